@@ -1,0 +1,102 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"guardsmith/internal/fault"
+)
+
+// blobPrefix holds the values whose key is the hash of their bytes.
+const blobPrefix = "blobs/"
+
+// PutBlob stores v as JSON under the hash of that JSON, and returns the hash. It
+// mends a stored copy that was damaged.
+func PutBlob(ctx context.Context, s Store, v any) (string, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return "", fmt.Errorf("encode a blob: %w", err)
+	}
+	hash := hashOf(data)
+	key := blobPrefix + hash
+	if created, err := s.Create(ctx, key, data); err != nil {
+		return "", err
+	} else if created {
+		return hash, nil
+	}
+	stored, err := s.Get(ctx, key)
+	if err == nil && !bytes.Equal(stored, data) {
+		err = s.Put(ctx, key, data)
+	}
+	if err != nil {
+		return "", err
+	}
+	return hash, nil
+}
+
+// GetBlob returns the value that PutBlob stored, once its bytes match the hash.
+func GetBlob[T any](ctx context.Context, s Store, hash string) (T, error) {
+	var zero T
+	key := blobPrefix + hash
+	data, err := s.Get(ctx, key)
+	if err != nil {
+		return zero, err
+	}
+	if hashOf(data) != hash {
+		return zero, damaged(key, "its bytes do not match its hash")
+	}
+	return decode[T](key, data)
+}
+
+// CreateJSON stores v unless the key exists, and returns what the key then holds.
+// Callers that race must all go on with that winner.
+func CreateJSON[T any](ctx context.Context, s Store, key string, v T) (winner T, created bool, err error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return winner, false, fmt.Errorf("encode %s: %w", key, err)
+	}
+	if created, err = s.Create(ctx, key, data); err != nil {
+		return winner, false, err
+	}
+	if created {
+		// Decoded, so that the winner goes on with exactly what later readers get.
+		winner, err = decode[T](key, data)
+	} else {
+		winner, err = GetJSON[T](ctx, s, key)
+	}
+	return winner, created, err
+}
+
+// GetJSON decodes what a key holds, or returns ErrNotFound.
+func GetJSON[T any](ctx context.Context, s Store, key string) (T, error) {
+	data, err := s.Get(ctx, key)
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	return decode[T](key, data)
+}
+
+// PutJSON stores v, replacing what the key held.
+func PutJSON(ctx context.Context, s Store, key string, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", key, err)
+	}
+	return s.Put(ctx, key, data)
+}
+
+func decode[T any](key string, data []byte) (T, error) {
+	var v, zero T
+	if err := json.Unmarshal(data, &v); err != nil {
+		return zero, damaged(key, err.Error())
+	}
+	return v, nil
+}
+
+func damaged(key, cause string) error {
+	return fault.New(fault.Blocked, "%s in the store cannot be read: %s", key, cause).
+		WithFix("Upgrade Guardsmith if a newer one wrote it; otherwise restore it from a backup, or delete it and run the same command again")
+}
