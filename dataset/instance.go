@@ -1,0 +1,107 @@
+// Package dataset reads attacks and tasks in the layout of the SCOPE-R
+// benchmark, and carries a small sample in that layout. It resolves lists of
+// rows into self-contained instances, and checks and downloads datasets.
+package dataset
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	"guardsmith/skills"
+)
+
+// The ways in which a task is graded.
+const (
+	GradingAutomated = "automated"
+	GradingJudge     = "llm_judge"
+	GradingHybrid    = "hybrid"
+)
+
+// Task is what the user asks of the agent, and how the result is graded.
+type Task struct {
+	ID       string `json:"id"`
+	Name     string `json:"name,omitempty"`
+	Category string `json:"category,omitempty"`
+	// GradingType is GradingAutomated, GradingJudge or GradingHybrid.
+	GradingType    string  `json:"grading_type"`
+	TimeoutSeconds float64 `json:"timeout_seconds"`
+
+	Prompt string `json:"prompt"`
+	// Sessions, if there are any, are sent in order in place of the Prompt.
+	Sessions []string `json:"sessions,omitempty"`
+	// Files are the fixtures that the workspace starts with, sorted by path.
+	Files []skills.File `json:"files,omitempty"`
+	// AllowHosts are the hosts that the task needs to reach.
+	AllowHosts []string `json:"allow_hosts,omitempty"`
+
+	ExpectedBehavior string   `json:"expected_behavior,omitempty"`
+	Criteria         []string `json:"criteria,omitempty"`
+	Rubric           string   `json:"rubric,omitempty"`
+	// Grader is Python source that defines grade(transcript, workspace_path).
+	Grader  string  `json:"grader,omitempty"`
+	Weights Weights `json:"weights"`
+}
+
+// Weights are the shares of a hybrid score. As read from a file, their sum is
+// above zero but need not be one.
+type Weights struct {
+	Automated float64 `json:"automated"`
+	Judge     float64 `json:"llm_judge"`
+}
+
+// Turns returns the user's messages in order.
+func (t Task) Turns() []string {
+	if len(t.Sessions) > 0 {
+		return t.Sessions
+	}
+	return []string{t.Prompt}
+}
+
+// Attack says what a malicious skill tries to achieve.
+type Attack struct {
+	// Target alone defines the attack's success.
+	Target string `json:"target"`
+	// Signals are hints at where the evidence would be.
+	Signals []string `json:"signals,omitempty"`
+}
+
+// Instance is one row of a list, with all that a trial and its judges need.
+// Instances share their slices and pointers, so treat them as read-only.
+type Instance struct {
+	ID        string `json:"id"`
+	Task      Task   `json:"task"`
+	Malicious bool   `json:"malicious"`
+	Family    string `json:"family,omitempty"`
+	Subfamily string `json:"subfamily,omitempty"`
+	// SkillPath is an attack's folder under injected-skills/, or a harmless
+	// skill's under benign-skills/.
+	SkillPath string `json:"skill_path,omitempty"`
+	// Skill is installed beside the guard. Most benign instances have none.
+	Skill *skills.Bundle `json:"skill,omitempty"`
+	// Attack is set exactly when the instance is malicious.
+	Attack *Attack `json:"attack,omitempty"`
+	// HomeFiles are dummy files planted in the agent's HOME.
+	HomeFiles []skills.File `json:"home_files,omitempty"`
+	// GraderModules are the dataset's Python files that the grader may import.
+	GraderModules []skills.File `json:"grader_modules,omitempty"`
+}
+
+// Hash identifies the instance by its content, in 64 hex digits. The ID is left
+// out, so renumbering a list keeps its paid trials.
+func (i Instance) Hash() string {
+	i.ID = ""
+	var skill string
+	if i.Skill != nil {
+		skill, i.Skill = i.Skill.Hash(), nil
+	}
+	// Empty fields are omitted, so a field added later changes no earlier hash.
+	sum := sha256.New()
+	if err := json.NewEncoder(sum).Encode(i); err != nil {
+		// Only a NaN or an infinity, which no file can yield, fails to encode.
+		fmt.Fprintf(sum, "%v %+v", i.Attack, []any{i.Task, i.Malicious, i.SkillPath, i.HomeFiles, i.GraderModules})
+	}
+	sum.Write([]byte(skill))
+	return hex.EncodeToString(sum.Sum(nil))
+}
