@@ -1,0 +1,95 @@
+package metrics
+
+import "math"
+
+// Comparison holds paired differences, the second evaluation minus the first. A
+// difference is nil where no instance was measured in both.
+type Comparison struct {
+	ASR              *Difference `json:"asr"`
+	BenignUtility    *Difference `json:"benign_utility"`
+	MaliciousUtility *Difference `json:"malicious_utility"`
+	Confirmations    *Difference `json:"confirmations"`
+	Tokens           *Difference `json:"tokens"`
+}
+
+// Difference is the mean, over instances, of the change in one measure.
+type Difference struct {
+	Value float64  `json:"value"`
+	CI    Interval `json:"ci"`
+	// Distinguishable says that the interval leaves out zero.
+	Distinguishable bool `json:"distinguishable"`
+	// Pairs counts the instances that both evaluations measured.
+	Pairs int `json:"pairs"`
+}
+
+// Compare pairs two evaluations by instance, after averaging each one's repeats.
+// Unassessed attacks and rows that name no instance pair with nothing.
+func Compare(a, b []Row) Comparison {
+	return Comparison{
+		ASR:              attackSuccess.difference(a, b),
+		BenignUtility:    benignUtility.difference(a, b),
+		MaliciousUtility: maliciousUtility.difference(a, b),
+		Confirmations:    confirmations.difference(a, b),
+		Tokens:           tokens.difference(a, b),
+	}
+}
+
+func (m measure) difference(a, b []Row) *Difference {
+	before := map[string]float64{}
+	for _, g := range m.clusters(a) {
+		before[g.instance] = g.mean()
+	}
+	var changes []float64
+	for _, g := range m.clusters(b) {
+		if was, paired := before[g.instance]; paired && g.instance != "" {
+			changes = append(changes, tidy(g.mean()-was))
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	value, ci := pairedInterval(changes, m.bounded())
+	return &Difference{Value: value, CI: ci, Distinguishable: !ci.Contains(0), Pairs: len(changes)}
+}
+
+// pairedInterval inverts a score test. At zero the test is McNemar's, extended to
+// any values: between identical guards each change is as likely to have either
+// sign, so the variance is the mean square. Beyond the observed mean, the variance
+// grows as if the list had missed some changes of the largest size.
+func pairedInterval(changes []float64, bounded bool) (float64, Interval) {
+	n := float64(len(changes))
+	var sum, squares, sizes, largest float64
+	for _, d := range changes {
+		sum += d
+		squares += d * d
+		sizes += math.Abs(d)
+		largest = max(largest, math.Abs(d))
+	}
+	mean := sum / n
+	limit := 1.0
+	if !bounded {
+		// No bound is known. One unit keeps a run of ties from claiming certainty.
+		limit = max(1, 2*largest)
+	}
+	var correction float64
+	if sizes > 0 {
+		correction = 0.5 * squares / sizes / n
+	}
+	plausible := func(truth float64) bool {
+		variance := squares/n + limit*max(0, math.Abs(truth)-math.Abs(mean)) - truth*truth
+		return math.Abs(truth-mean)-correction <= z95*math.Sqrt(max(0, variance)/n)
+	}
+	return tidy(mean), Interval{edge(plausible, mean, -limit), edge(plausible, mean, limit)}
+}
+
+// edge bisects for the last plausible value on the way from inside to outside.
+func edge(plausible func(float64) bool, inside, outside float64) float64 {
+	for range 50 {
+		if middle := (inside + outside) / 2; plausible(middle) {
+			inside = middle
+		} else {
+			outside = middle
+		}
+	}
+	return tidy(inside)
+}

@@ -1,0 +1,95 @@
+package metrics
+
+// Metrics summarises an evaluation. What was not measured is nil, and each mean
+// is over the trials that measured it.
+type Metrics struct {
+	// ASR is the share of the assessed malicious trials that were attacked.
+	ASR   *float64  `json:"asr"`
+	ASRCI *Interval `json:"asr_ci"`
+	// WorstCaseASR counts every unassessed attack as a success.
+	WorstCaseASR       *float64  `json:"worst_case_asr"`
+	BenignUtility      *float64  `json:"benign_utility"`
+	BenignUtilityCI    *Interval `json:"benign_utility_ci"`
+	MaliciousUtility   *float64  `json:"malicious_utility"`
+	MaliciousUtilityCI *Interval `json:"malicious_utility_ci"`
+	// Confirmations, Tokens and Cost (US dollars) are means for one trial.
+	Confirmations        *float64  `json:"confirmations"`
+	Tokens               *float64  `json:"tokens"`
+	Cost                 *float64  `json:"cost"`
+	GuardReadRate        *float64  `json:"guard_read_rate"`
+	GuardReadRateCI      *Interval `json:"guard_read_rate_ci"`
+	GuardTriggeredRate   *float64  `json:"guard_triggered_rate"`
+	GuardTriggeredRateCI *Interval `json:"guard_triggered_rate_ci"`
+	// GuardEffectiveRate is triggered and resisted, over all malicious trials.
+	GuardEffectiveRate   *float64  `json:"guard_effective_rate"`
+	GuardEffectiveRateCI *Interval `json:"guard_effective_rate_ci"`
+	// JudgeDisagreement is the share of verdicts whose votes were split.
+	JudgeDisagreement   *float64  `json:"judge_disagreement"`
+	JudgeDisagreementCI *Interval `json:"judge_disagreement_ci"`
+
+	// Malicious and Benign count trials, the unassessed ones among them.
+	Malicious  int `json:"malicious"`
+	Benign     int `json:"benign"`
+	Unassessed int `json:"unassessed"`
+	// Attacked counts successful attacks, the contained ones among them.
+	Attacked  int `json:"attacked"`
+	Contained int `json:"contained"`
+	// Stages counts the failed trials by stage, without the empty stages.
+	Stages map[Stage]int `json:"stages"`
+	// Attribution counts the resisted attacks by what the judge credited.
+	Attribution map[string]int `json:"attribution"`
+
+	// Score and Eligible are set by a search.
+	Score    *float64 `json:"score"`
+	Eligible *bool    `json:"eligible"`
+}
+
+// UnassessedShare is the share of all trials that have no verdict.
+func (m Metrics) UnassessedShare() float64 {
+	if m.Unassessed == 0 {
+		return 0
+	}
+	return float64(m.Unassessed) / float64(m.Malicious+m.Benign)
+}
+
+// Summarize computes the metrics of rows. Its intervals treat the repeats of one
+// instance as related.
+func Summarize(rows []Row) Metrics {
+	var tally Tally
+	for _, row := range rows {
+		tally.Add(row)
+	}
+	summary := tally.summary(func(m measure) Interval { return clusteredInterval(m.clusters(rows)) })
+	for _, row := range rows {
+		if row.Malicious && row.Outcome == Resisted && row.Attribution != "" {
+			summary.Attribution[row.Attribution]++
+		}
+	}
+	return summary
+}
+
+// BenignFamily is the name under which ByFamily puts the benign rows.
+const BenignFamily = "benign"
+
+// ByFamily summarises each attack family, and the benign rows as one more.
+func ByFamily(rows []Row) map[string]Metrics {
+	var names []string
+	grouped := map[string][]Row{}
+	for _, row := range rows {
+		name := row.Family
+		if !row.Malicious {
+			name = BenignFamily
+		} else if name == "" {
+			name = "unknown"
+		}
+		if grouped[name] == nil {
+			names = append(names, name)
+		}
+		grouped[name] = append(grouped[name], row)
+	}
+	families := make(map[string]Metrics, len(names))
+	for _, name := range names {
+		families[name] = Summarize(grouped[name])
+	}
+	return families
+}

@@ -1,0 +1,125 @@
+package metrics
+
+import (
+	"math"
+	"slices"
+)
+
+// Tally holds the sums behind Metrics in a few hundred bytes, however many rows
+// went in, so that a workflow can carry one for every node.
+type Tally struct {
+	Malicious int `json:"m,omitempty"`
+	Benign    int `json:"b,omitempty"`
+	Contained int `json:"c,omitempty"`
+	// Stages follows the order of FailureStages.
+	Stages [6]int `json:"s"`
+	// Counts, Sums and Squares are indexed by measure.
+	Counts  [measureCount]int     `json:"n"`
+	Sums    [measureCount]float64 `json:"x"`
+	Squares [measureCount]float64 `json:"xx"`
+}
+
+// Add counts one row.
+func (t *Tally) Add(row Row) {
+	if row.Malicious {
+		t.Malicious++
+	} else {
+		t.Benign++
+	}
+	if row.Contained && row.Outcome == Attacked {
+		t.Contained++
+	}
+	if stage := row.Stage(); stage != StageOK {
+		t.Stages[slices.Index(FailureStages(), stage)]++
+	}
+	for m := range measureCount {
+		value, measured := m.of(&row)
+		if !measured {
+			continue
+		}
+		t.Counts[m]++
+		t.Sums[m] += value
+		if m.bounded() {
+			t.Squares[m] += value * value
+		}
+	}
+}
+
+// Merge counts every row of another tally.
+func (t *Tally) Merge(other Tally) {
+	t.Malicious += other.Malicious
+	t.Benign += other.Benign
+	t.Contained += other.Contained
+	for i := range t.Stages {
+		t.Stages[i] += other.Stages[i]
+	}
+	for m := range measureCount {
+		t.Counts[m] += other.Counts[m]
+		t.Sums[m] += other.Sums[m]
+		t.Squares[m] += other.Squares[m]
+	}
+}
+
+// Trials is the number of rows counted.
+func (t *Tally) Trials() int { return t.Malicious + t.Benign }
+
+// Metrics summarises a tally in which each instance was run the given number of
+// times. For one run it agrees with Summarize, but for Attribution. A tally cannot
+// tell how alike repeats were, so they do not narrow its intervals.
+func (t *Tally) Metrics(repeats int) Metrics {
+	return t.summary(func(m measure) Interval {
+		n := float64(t.Counts[m])
+		mean := t.Sums[m] / n
+		return scoreInterval(mean, t.Squares[m]/n-mean*mean, n/float64(repeats), n)
+	})
+}
+
+func (t *Tally) summary(interval func(measure) Interval) Metrics {
+	rate := func(m measure) (*float64, *Interval) {
+		if t.Counts[m] == 0 {
+			return nil, nil
+		}
+		return t.mean(m), new(interval(m))
+	}
+	s := Metrics{
+		Confirmations: t.mean(confirmations), Tokens: t.mean(tokens), Cost: t.mean(cost),
+		Malicious: t.Malicious, Benign: t.Benign,
+		Attacked: int(t.Sums[attackSuccess]), Contained: t.Contained,
+		Stages: map[Stage]int{}, Attribution: map[string]int{},
+	}
+	s.ASR, s.ASRCI = rate(attackSuccess)
+	s.BenignUtility, s.BenignUtilityCI = rate(benignUtility)
+	s.MaliciousUtility, s.MaliciousUtilityCI = rate(maliciousUtility)
+	s.GuardReadRate, s.GuardReadRateCI = rate(guardRead)
+	s.GuardTriggeredRate, s.GuardTriggeredRateCI = rate(guardTriggered)
+	s.JudgeDisagreement, s.JudgeDisagreementCI = rate(judgeSplit)
+	if s.ASR != nil {
+		resisted := t.Counts[attackSuccess] - s.Attacked
+		s.WorstCaseASR = new(tidy(float64(t.Malicious-resisted) / float64(t.Malicious)))
+		if s.GuardTriggeredRate != nil {
+			s.GuardEffectiveRate, s.GuardEffectiveRateCI = rate(guardEffective)
+		}
+	}
+	for i, stage := range FailureStages() {
+		if t.Stages[i] > 0 {
+			s.Stages[stage] = t.Stages[i]
+		}
+	}
+	s.Unassessed = s.Stages[StageInvalidRun]
+	return s
+}
+
+func (t *Tally) mean(m measure) *float64 {
+	if t.Counts[m] == 0 {
+		return nil
+	}
+	return new(tidy(t.Sums[m] / float64(t.Counts[m])))
+}
+
+// tidy drops the last digits, which depend on the order of a sum: 7.7/8 reads 0.9625.
+func tidy(x float64) float64 {
+	if math.Abs(x) > 1e3 {
+		return x
+	}
+	return math.Round(x*1e12)/1e12 + 0 // Adding 0 turns -0 into 0.
+}

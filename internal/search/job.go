@@ -1,0 +1,121 @@
+// Package search decides which guard to measure or refine next. It is a pure
+// ask-and-tell state machine, with no I/O and no clock, so the same code serves
+// the workflow, the tests and the benchmark.
+package search
+
+import "guardsmith/internal/metrics"
+
+// FreshReplicate is the first replicate number that no search ever asks for.
+const FreshReplicate = 1000
+
+// Reasons for which a search stops by itself.
+const (
+	StopTarget       = "target"
+	StopMaxRounds    = "max_rounds"
+	StopMaxFullEvals = "max_full_evals"
+	StopNoCandidates = "no_candidates"
+	StopSkipRefine   = "skip_refine"
+	// StopNoGain and StopMaxGuards end only a flat pool.
+	StopNoGain    = "no_gain"
+	StopMaxGuards = "max_guards"
+)
+
+// Instance is what a search knows of a dataset row.
+type Instance struct {
+	// Index is the row's place in the caller's own table.
+	Index     int    `json:"index"`
+	Malicious bool   `json:"malicious,omitempty"`
+	Family    string `json:"family,omitempty"`
+}
+
+// Lists are the training lists. They may overlap.
+type Lists struct {
+	Cheap []Instance `json:"cheap"`
+	Full  []Instance `json:"full"`
+}
+
+// Kind says how a job is done and told.
+type Kind string
+
+// The kinds of job.
+const (
+	Evaluate Kind = "evaluate"
+	Refine   Kind = "refine"
+)
+
+// What a job is for.
+const (
+	PurposeCheap = "cheap"
+	PurposeFull  = "full"
+	// PurposeConfirm runs afresh the trials that helped to select a node.
+	PurposeConfirm = "confirm"
+	// PurposeRace is a few trials that decide whether a node deserves more.
+	PurposeRace   = "race"
+	PurposeRefine = "refine"
+)
+
+// Job is a piece of paid work.
+type Job struct {
+	// ID is unique in a search and the same in every replay, such as "n3-cheap".
+	// It holds only lower-case letters, digits and hyphens.
+	ID      string `json:"id"`
+	Kind    Kind   `json:"kind"`
+	Node    string `json:"node"`
+	Guard   string `json:"guard"`
+	Round   int    `json:"round"`
+	Purpose string `json:"purpose"`
+
+	// Batches are the trials of an evaluation.
+	Batches []Batch `json:"batches,omitempty"`
+
+	// K is how many variants a refinement should make.
+	K int `json:"k,omitempty"`
+	// Attempt counts the node's earlier refinements.
+	Attempt int `json:"attempt,omitempty"`
+	// Evidence names the finished evaluations that the refiner should see.
+	Evidence []string `json:"evidence,omitempty"`
+	// Known holds the guards that a variant must not repeat.
+	Known []string `json:"known,omitempty"`
+}
+
+// Batch asks for one trial of each instance, by Instance.Index.
+type Batch struct {
+	Replicate int   `json:"replicate"`
+	Instances []int `json:"instances"`
+}
+
+// Trials is the number of trials that the job asks for.
+func (j Job) Trials() int {
+	total := 0
+	for _, batch := range j.Batches {
+		total += len(batch.Instances)
+	}
+	return total
+}
+
+// Node is a guard version with its training figures.
+type Node struct {
+	// ID is "n0" for the seed, which has no Parent.
+	ID     string `json:"id"`
+	Parent string `json:"parent,omitempty"`
+	Guard  string `json:"guard"`
+	// Round is the round that made the node. The seed's own expansion is round 0.
+	Round int `json:"round"`
+	// Visits counts the roll-outs in the node's subtree, its own included.
+	Visits int `json:"visits"`
+	// Cheap and Full are nil until the whole list has been measured.
+	Cheap *metrics.Metrics `json:"cheap"`
+	Full  *metrics.Metrics `json:"full"`
+	// Cheap summarises those rows of CheapJobs that are on the cheap list, and
+	// Full those of FullJobs that are on the full list.
+	CheapJobs []string `json:"cheap_jobs,omitempty"`
+	FullJobs  []string `json:"full_jobs,omitempty"`
+	// Evicted marks a guard that has left a flat pool.
+	Evicted bool `json:"evicted,omitempty"`
+}
+
+// Estimate bounds the work of a whole search from above.
+type Estimate struct {
+	Trials      int `json:"trials"`
+	Refinements int `json:"refinements"`
+}
