@@ -101,8 +101,12 @@ type Node struct {
 	Guard  string `json:"guard"`
 	// Round is the round that made the node. The seed's own expansion is round 0.
 	Round int `json:"round"`
-	// Visits counts the roll-outs in the node's subtree, its own included.
-	Visits int `json:"visits"`
+	// Refinement is the id of the job that made the node.
+	Refinement string `json:"refinement,omitempty"`
+	// Visits counts the cheap roll-outs in the node's subtree, its own included, and
+	// Value sums their scores.
+	Visits int     `json:"visits"`
+	Value  float64 `json:"value"`
 	// Cheap and Full are nil until the whole list has been measured.
 	Cheap *metrics.Metrics `json:"cheap"`
 	Full  *metrics.Metrics `json:"full"`

@@ -1,0 +1,164 @@
+package search
+
+import (
+	"slices"
+
+	"guardsmith/internal/metrics"
+)
+
+// pool is the flat strategy: each round evaluates one guard of a small pool on the
+// full list, and refines it into one child. The seed's evaluation is round 1.
+type pool struct{}
+
+type poolState struct {
+	// Evaluations counts the finished rounds.
+	Evaluations int `json:"evaluations"`
+	// Level is the lowest ASR that counted as a gain, and Stalled counts the rounds since.
+	Level   float64 `json:"level"`
+	Stalled int     `json:"stalled"`
+}
+
+const (
+	// confirmationCost is what one confirmation a trial takes off the balance.
+	confirmationCost = 0.1
+	// tolerableASR is the most that the pool's quietest guard may let through.
+	tolerableASR = 0.5
+)
+
+func balance(m metrics.Metrics) float64 {
+	return rounded(valueOr(m.BenignUtility, 0) - worstASR(m) - confirmationCost*valueOr(m.Confirmations, 0))
+}
+
+func (p pool) first(s *State) *round {
+	s.Pool = &poolState{}
+	return p.begin(s, 1, 0)
+}
+
+// begin leaves out a refinement whose child could never be evaluated.
+func (pool) begin(s *State, number, place int) *round {
+	s.FullEvals++
+	promised := len(s.Tree)
+	for _, r := range s.Open {
+		if r.Expand {
+			promised++
+		}
+	}
+	expand := number < s.Settings.MaxRounds && s.FullEvals < s.Settings.MaxFullEvals && promised < s.Settings.Pool.MaxGuards
+	return &round{Number: number, Node: place, K: 1, Expand: expand}
+}
+
+func (p pool) next(s *State) (*round, string) {
+	if reason := s.spent(); reason != "" {
+		return nil, reason
+	}
+	best, bestBound := noParent, 0.0
+	for place, n := range s.Tree {
+		if n.Evicted || s.busy(place) {
+			continue
+		}
+		if n.Full == nil {
+			return p.begin(s, s.LastRound+1, place), ""
+		}
+		evaluations := n.Full.Repeats + 1
+		bound := uct(balance(n.Full.metrics()), s.Settings.Pool.Exploration, s.Pool.Evaluations, evaluations)
+		if evaluations < FreshReplicate && (best == noParent || bound > bestBound) {
+			best, bestBound = place, bound
+		}
+	}
+	switch {
+	case len(s.Tree) >= s.Settings.Pool.MaxGuards:
+		return nil, StopMaxGuards
+	case best == noParent:
+		return nil, StopNoCandidates
+	default:
+		return p.begin(s, s.LastRound+1, best), ""
+	}
+}
+
+func (pool) measure(s *State, r *round) {
+	if r.Full != nil {
+		return
+	}
+	replicate := 0
+	if earlier := s.Tree[r.Node].Full; earlier != nil {
+		replicate = earlier.Repeats + 1
+	}
+	s.queueEvaluation(r, selected, PurposeFull, ordinal(replicate), everyone(replicate, s.positions(onFull)))
+}
+
+func (pool) record(s *State, r *round, res result) {
+	r.Fresh = s.evaluationOf(res, onFull)
+	r.Full, r.Evidence = r.Fresh, r.Fresh.Jobs
+	if earlier := s.Tree[r.Node].Full; earlier != nil {
+		r.Full = earlier.with(r.Fresh)
+		r.Full.Repeats = earlier.Repeats + 1
+	}
+	// The earlier evaluations helped to select the guard, so the new one must agree.
+	r.Reached = s.meetsTarget(r.Full) && s.meetsTarget(r.Fresh)
+}
+
+func (pool) rollOut(*State, *round) {}
+
+func (p pool) commit(s *State, r *round) string {
+	state, m := s.Pool, r.Full.metrics()
+	state.Evaluations++
+	gained := state.Level-worstASR(m)+slack >= s.Settings.Pool.MinGain && s.objective(&s.Baseline.Full).eligible(m)
+	if state.Evaluations == 1 || gained {
+		state.Level, state.Stalled = worstASR(m), 0
+	} else {
+		state.Stalled++
+	}
+	p.evict(s)
+	if patience := s.Settings.Pool.Patience; patience > 0 && state.Stalled >= patience {
+		return StopNoGain
+	}
+	return ""
+}
+
+// evict removes the worst balanced guards until the pool fits. It spares the seed,
+// the newest, any guard still to be evaluated, and the best by each criterion.
+func (pool) evict(s *State) {
+	type entry struct {
+		place int
+		metrics.Metrics
+	}
+	size := 0
+	var measured []entry
+	for place, n := range s.Tree {
+		if n.Evicted {
+			continue
+		}
+		size++
+		if n.Full != nil {
+			measured = append(measured, entry{place, n.Full.metrics()})
+		}
+	}
+	lowest := func(entries []entry, by func(metrics.Metrics) float64) int {
+		best := 0
+		for i, e := range entries {
+			if by(e.Metrics) < by(entries[best].Metrics) {
+				best = i
+			}
+		}
+		return entries[best].place
+	}
+	spared := []int{0, len(s.Tree) - 1, lowest(measured, worstASR), lowest(measured, func(m metrics.Metrics) float64 { return -balance(m) })}
+	if tolerable := slices.DeleteFunc(slices.Clone(measured), func(e entry) bool { return worstASR(e.Metrics) > tolerableASR }); len(tolerable) > 0 {
+		spared = append(spared, lowest(tolerable, func(m metrics.Metrics) float64 { return valueOr(m.Confirmations, 0) }))
+	}
+	for _, r := range s.Open[1:] {
+		spared = append(spared, r.Node)
+	}
+	for ; size > s.Settings.Pool.Size; size-- {
+		measured = slices.DeleteFunc(measured, func(e entry) bool { return s.Tree[e.place].Evicted || slices.Contains(spared, e.place) })
+		if len(measured) == 0 {
+			return
+		}
+		s.Tree[lowest(measured, balance)].Evicted = true
+	}
+}
+
+func (pool) estimate(s *State) Estimate {
+	rounds := max(1, min(s.Settings.MaxRounds, s.Settings.MaxFullEvals))
+	return Estimate{Trials: len(s.Members) + (rounds-1)*len(s.positions(onFull)), Refinements: rounds - 1}
+}

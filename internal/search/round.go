@@ -1,0 +1,276 @@
+package search
+
+import (
+	"slices"
+	"strconv"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+)
+
+// strategy makes a search's decisions, and keeps what it needs in the State.
+// Rounds run at once, so measure, record and rollOut may write only to their round,
+// and may read nothing that a commit changes.
+type strategy interface {
+	// first returns the round that evaluates the seed.
+	first(*State) *round
+	// next returns the following round, or else the reason why there is none.
+	next(*State) (*round, string)
+	// measure and rollOut are called whenever a round has nothing outstanding,
+	// before and after its refinement. Queueing nothing ends that phase.
+	measure(*State, *round)
+	rollOut(*State, *round)
+	record(*State, *round, result)
+	// commit follows a round's joining the tree. It may give a reason to stop.
+	commit(*State, *round) string
+	estimate(*State) Estimate
+}
+
+func (s *State) strategy() strategy {
+	if s.Settings.Strategy == config.StrategyPool {
+		return pool{}
+	}
+	return fixed{}
+}
+
+type phase int
+
+const (
+	measuring phase = iota
+	refining
+	rollingOut
+	finished
+)
+
+// round measures one node, expands it and rolls its children out. It holds its
+// results until it joins the tree.
+type round struct {
+	Number int    `json:"number"`
+	Phase  phase  `json:"phase"`
+	Tasks  []task `json:"tasks,omitempty"`
+
+	// Node is the selected node's place in the tree.
+	Node int `json:"node"`
+	// Full is the node's full evaluation, if this round has made one.
+	Full *evaluation `json:"full,omitempty"`
+	// Fresh holds those of its trials that played no part in the selection.
+	Fresh *evaluation `json:"fresh,omitempty"`
+	// Reached says that Full meets the ASR target.
+	Reached bool `json:"reached,omitempty"`
+
+	Expand   bool     `json:"expand,omitempty"`
+	K        int      `json:"k,omitempty"`
+	Attempt  int      `json:"attempt,omitempty"`
+	Evidence []string `json:"evidence,omitempty"`
+	// Known is the size of the tree when the round began.
+	Known int `json:"known"`
+	// FirstID starts the K node ids set aside for the children.
+	FirstID  int    `json:"first_id"`
+	UsedIDs  int    `json:"used_ids,omitempty"`
+	Children []node `json:"children,omitempty"`
+}
+
+// task is an outstanding job. Its batches hold places in State.Members.
+type task struct {
+	ID      string `json:"id"`
+	Purpose string `json:"purpose"`
+	// Target is a place in the round's children, or selected.
+	Target  int     `json:"target"`
+	Batches []Batch `json:"batches,omitempty"`
+}
+
+// selected is the target that stands for the round's own node.
+const selected = -1
+
+func (t task) kind() Kind {
+	if t.Purpose == PurposeRefine {
+		return Refine
+	}
+	return Evaluate
+}
+
+func (s *State) target(r *round, target int) *node {
+	if target == selected {
+		return &s.Tree[r.Node]
+	}
+	return &r.Children[target]
+}
+
+// isFirst reports whether r makes the seed's first evaluation.
+func (s *State) isFirst(r *round) bool { return r.Node == 0 && s.Tree[0].Full == nil }
+
+func everyone(replicate int, positions []int) []Batch {
+	return []Batch{{Replicate: replicate, Instances: positions}}
+}
+
+// ordinal tells a node's later jobs of one purpose from its first: "", "-2", "-3".
+func ordinal(earlier int) string {
+	if earlier == 0 {
+		return ""
+	}
+	return "-" + strconv.Itoa(earlier+1)
+}
+
+func (s *State) queueEvaluation(r *round, target int, purpose, suffix string, batches []Batch) {
+	id := s.target(r, target).ID + "-" + purpose + suffix
+	r.Tasks = append(r.Tasks, task{ID: id, Purpose: purpose, Target: target, Batches: batches})
+}
+
+// open begins a round. Its children's ids are set aside now, so that they do not
+// depend on which refiner answers first.
+func (s *State) open(r *round) {
+	r.Known, r.FirstID = len(s.Tree), s.NextID
+	if r.Expand {
+		n := &s.Tree[r.Node]
+		r.Attempt = n.Refinements
+		n.Refinements++
+		s.NextID += r.K
+	}
+	s.LastRound = r.Number
+	s.Open = append(s.Open, r)
+}
+
+// advance does all that the results told so far allow.
+func (s *State) advance() {
+	for s.Stopped == "" {
+		for i := range s.Open {
+			s.advanceRound(i)
+		}
+		if s.Open[0].Phase != finished {
+			return
+		}
+		if reason := s.commit(); reason != "" {
+			// How far later rounds got is an accident of timing, so they are dropped.
+			s.Stopped, s.LastRound, s.Open = reason, s.Open[0].Number, nil
+			return
+		}
+		s.Open = slices.Delete(s.Open, 0, 1)
+		s.fill()
+	}
+}
+
+func (s *State) advanceRound(i int) {
+	r := s.Open[i]
+	for len(r.Tasks) == 0 && r.Phase != finished {
+		switch r.Phase {
+		case measuring:
+			if s.strategy().measure(s, r); len(r.Tasks) > 0 {
+				return
+			}
+			r.Phase = finished
+			if r.Expand && !r.Reached {
+				r.Phase = refining
+				id := s.Tree[r.Node].ID + "-" + PurposeRefine + ordinal(r.Attempt)
+				r.Tasks = []task{{ID: id, Purpose: PurposeRefine, Target: selected}}
+			}
+		case refining:
+			if !s.dropTwins(r, s.Open[:i]) {
+				return
+			}
+			r.Phase = rollingOut
+		default:
+			if s.strategy().rollOut(s, r); len(r.Tasks) == 0 {
+				r.Phase = finished
+			}
+		}
+	}
+}
+
+// dropTwins removes the children that an earlier round has made too. It returns
+// false while one of those rounds may yet make some.
+func (s *State) dropTwins(r *round, earlier []*round) bool {
+	if slices.ContainsFunc(earlier, func(e *round) bool { return e.Expand && e.Phase < rollingOut }) {
+		return false
+	}
+	r.Children = slices.DeleteFunc(r.Children, func(child node) bool {
+		return hasGuard(s.Tree[r.Known:], child.Guard) ||
+			slices.ContainsFunc(earlier, func(e *round) bool { return hasGuard(e.Children, child.Guard) })
+	})
+	return true
+}
+
+// commit joins the oldest open round to the tree, and gives any reason to stop.
+func (s *State) commit() string {
+	r := s.Open[0]
+	s.Tree = r.join(s.Tree)
+	if r.Expand && s.NextID == r.FirstID+r.K {
+		s.NextID = r.FirstID + r.UsedIDs
+	}
+	reason := s.strategy().commit(s, r)
+	switch {
+	case s.Settings.SkipRefine:
+		return StopSkipRefine
+	case r.Reached:
+		return StopTarget
+	default:
+		return reason
+	}
+}
+
+// fill begins as many rounds as may run at once, and stops if none is left.
+func (s *State) fill() {
+	for len(s.Open) < s.Settings.Parallel {
+		r, reason := s.strategy().next(s)
+		if r == nil {
+			if len(s.Open) == 0 {
+				s.Stopped = reason
+			}
+			return
+		}
+		s.open(r)
+	}
+}
+
+// spent names the budget that allows no further round, if there is one.
+func (s *State) spent() string {
+	switch {
+	case s.LastRound >= s.Settings.MaxRounds:
+		return StopMaxRounds
+	case s.FullEvals >= s.Settings.MaxFullEvals:
+		return StopMaxFullEvals
+	default:
+		return ""
+	}
+}
+
+// busy reports whether an open round has selected the node.
+func (s *State) busy(place int) bool {
+	return slices.ContainsFunc(s.Open, func(r *round) bool { return r.Node == place })
+}
+
+// join adds the round's results to a tree.
+func (r *round) join(tree []node) []node {
+	if r.Full != nil {
+		tree[r.Node].Full = r.Full
+	}
+	if r.Phase < rollingOut {
+		return tree
+	}
+	for _, child := range r.Children {
+		tree = append(tree, child)
+		if child.Cheap == nil {
+			continue
+		}
+		for at := len(tree) - 1; at != noParent; at = tree[at].Parent {
+			tree[at].Visits++
+		}
+	}
+	return tree
+}
+
+// evaluation is a tally, with the jobs whose rows went into it.
+type evaluation struct {
+	Jobs  []string      `json:"jobs"`
+	Tally metrics.Tally `json:"tally"`
+	// Repeats counts the runs of each instance beyond the first.
+	Repeats int `json:"repeats,omitempty"`
+}
+
+func (e *evaluation) metrics() metrics.Metrics { return e.Tally.Metrics(1 + e.Repeats) }
+
+// with returns both evaluations as one.
+func (e *evaluation) with(other *evaluation) *evaluation {
+	both := &evaluation{Jobs: slices.Concat(e.Jobs, other.Jobs), Tally: e.Tally}
+	both.Tally.Merge(other.Tally)
+	return both
+}
