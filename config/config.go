@@ -31,6 +31,10 @@ type Config struct {
 	Models    Models              `json:"models"`
 	Endpoints map[string]Endpoint `json:"endpoints"`
 	Prices    map[string]Price    `json:"prices"`
+
+	// Derived records the values that were worked out from other settings, by key,
+	// so that Apply can work them out again. It is no setting and shapes no result.
+	Derived map[string]string `json:"derived,omitempty"`
 }
 
 // Data selects the dataset and its lists. An empty list is found by name.
@@ -214,8 +218,8 @@ const (
 // that a simulated record can never share a key with a real one.
 const SimulatedModel = "simulated"
 
-// Models gives each role its model. The judge and the refiner default to the
-// agent's, and the simulated user to the judge's.
+// Models gives each role its model. The other roles default to the agent's model
+// and endpoint.
 type Models struct {
 	Agent   Role `json:"agent"`
 	Judge   Role `json:"judge"`

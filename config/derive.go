@@ -1,0 +1,145 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"guardsmith/internal/fault"
+)
+
+const (
+	defaultEndpoint = "default"
+	offlineEndpoint = "simulated"
+	anthropicURL    = "https://api.anthropic.com"
+)
+
+// PinnedVersion returns the version of an agent that Guardsmith is tested with, or
+// "" for an unknown agent.
+func PinnedVersion(agent string) string {
+	return map[string]string{AgentClaudeCode: "2.1.358", AgentOpenClaw: "2026.9.6", AgentBuiltin: "1"}[agent]
+}
+
+// derive fills in the settings that follow from others, and records which.
+func (c *Config) derive() {
+	c.Derived = map[string]string{}
+	c.deriveAgents()
+	if c.Offline {
+		c.deriveOfflineModels()
+	} else {
+		c.deriveModels()
+	}
+}
+
+func (c *Config) deriveAgents() {
+	if c.Offline {
+		c.fill(key{pattern: "agent.name"}, AgentBuiltin)
+	}
+	c.fill(key{pattern: "agent.name"}, AgentClaudeCode)
+	c.deriveVersion(key{pattern: "agent.version"}, c.Agent.Name, PinnedVersion(c.Agent.Name))
+
+	if c.Agent.Name == AgentOpenClaw {
+		c.fill(key{pattern: "refiner.agent.name"}, AgentBuiltin)
+	}
+	c.fill(key{pattern: "refiner.agent.name"}, c.Agent.Name)
+	version := PinnedVersion(c.Refiner.Agent.Name)
+	if c.Refiner.Agent.Name == c.Agent.Name {
+		version = c.Agent.Version
+	}
+	c.deriveVersion(key{pattern: "refiner.agent.version"}, c.Refiner.Agent.Name, version)
+}
+
+func (c *Config) deriveVersion(k key, agent, version string) {
+	if agent == AgentBuiltin {
+		// It is part of this program, so no other version of it can be had.
+		c.force(k, PinnedVersion(AgentBuiltin))
+	}
+	c.fill(k, version)
+}
+
+func (c *Config) deriveModels() {
+	c.fill(roleKey(RoleAgent, "endpoint"), defaultEndpoint)
+	for _, role := range roles {
+		c.fill(roleKey(role, "model"), c.Models.Agent.Model)
+		c.fill(roleKey(role, "endpoint"), c.Models.Agent.Endpoint)
+	}
+	c.fill(endpointKey(defaultEndpoint, "url"), anthropicURL)
+	if e := c.Endpoints[defaultEndpoint]; e.APIKeyEnv == "" && e.AuthTokenEnv == "" {
+		c.fill(endpointKey(defaultEndpoint, "api_key_env"), "ANTHROPIC_API_KEY")
+		c.fill(endpointKey(defaultEndpoint, "auth_token_env"), "ANTHROPIC_AUTH_TOKEN")
+	}
+}
+
+func (c *Config) deriveOfflineModels() {
+	for _, role := range roles {
+		c.force(roleKey(role, "model"), SimulatedModel)
+		c.force(roleKey(role, "endpoint"), offlineEndpoint)
+	}
+	c.force(endpointKey(offlineEndpoint, "identity"), SimulatedModel)
+	for _, field := range []string{"url", "api_key_env", "auth_token_env"} {
+		endpointKey(offlineEndpoint, field).set(c, "")
+	}
+}
+
+func roleKey(role, field string) key     { return key{pattern: "models." + role + "." + field} }
+func endpointKey(name, field string) key { return key{"endpoints." + anyName + "." + field, name} }
+func priceKey(model, field string) key   { return key{"prices." + anyName + "." + field, model} }
+
+// fill gives k a value unless it has one.
+func (c *Config) fill(k key, value string) {
+	if k.get(c) == "" && value != "" {
+		c.force(k, value)
+	}
+}
+
+func (c *Config) force(k key, value string) {
+	k.set(c, value)
+	c.Derived[k.String()] = value
+}
+
+// forgetDerived undoes derive. A value that a program has changed since is kept.
+func (c *Config) forgetDerived() {
+	for _, k := range keysOf(c) {
+		if value, ok := c.Derived[k.String()]; ok && k.get(c) == value {
+			k.set(c, "")
+		}
+	}
+	maps.DeleteFunc(c.Endpoints, func(_ string, e Endpoint) bool { return e == Endpoint{} })
+}
+
+// dropStaleVersions keeps a version that was given for one agent from being asked
+// of another, which these changes choose.
+func (c *Config) dropStaleVersions(changes layer) {
+	differs := func(pattern, current string) bool {
+		name := lastValue([]layer{changes}, pattern)
+		return name != nil && name != current
+	}
+	agent := cmp.Or(c.Agent.Name, AgentClaudeCode)
+	if differs("agent.name", agent) {
+		c.Agent.Version = ""
+	}
+	if differs("refiner.agent.name", cmp.Or(c.Refiner.Agent.Name, agent)) {
+		c.Refiner.Agent.Version = ""
+	}
+}
+
+// completePrices makes sure that no kind of token is free merely because a new
+// price leaves it out.
+func (c *Config) completePrices(already map[string]Price, given origins) error {
+	for _, model := range slices.Sorted(maps.Keys(c.Prices)) {
+		if _, ok := already[model]; ok {
+			continue
+		}
+		for _, field := range []string{"input", "output", "cache_read", "cache_write"} {
+			k := priceKey(model, field)
+			if _, ok := given[k]; ok {
+				continue
+			}
+			if field == "input" || field == "output" {
+				return given.of(k).locate(fault.Inputf("%s is missing", k).WithFix("Give it in US dollars for a million tokens"))
+			}
+			k.set(c, c.Prices[model].Input)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,196 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+)
+
+// Sources are the places that settings come from. Each may be left empty.
+type Sources struct {
+	// Preset is the preset that a flag names. It beats the one in the file.
+	Preset string
+	// File is the path of a YAML or JSON file.
+	File string
+	// Getenv reads the environment. Nil means that there is none.
+	Getenv    func(string) string
+	Overrides []Override
+}
+
+// Override sets one key, as a flag does.
+type Override struct {
+	// Key is dotted, like "search.k".
+	Key string
+	// Value is written as in a file. A list is separated by commas.
+	Value string
+	// Origin is how an error names the override, like "--k".
+	Origin string
+}
+
+// Load builds a config from a preset, a file, the environment and overrides, each
+// beating the one before. It fills in what follows from other settings and checks
+// the whole, but demands no model or credential: see RequireModels.
+func Load(sources Sources) (Config, error) {
+	getenv := sources.Getenv
+	if getenv == nil {
+		getenv = func(string) string { return "" }
+	}
+	file, err := readFile(sources.File, getenv("HOME"))
+	if err != nil {
+		return Config{}, err
+	}
+	environment, err := parseOverrides(variableOverrides(getenv))
+	if err != nil {
+		return Config{}, err
+	}
+	overrides := sources.Overrides
+	if sources.Preset != "" {
+		overrides = append([]Override{{Key: "preset", Value: sources.Preset}}, overrides...)
+	}
+	flags, err := parseOverrides(overrides)
+	if err != nil {
+		return Config{}, err
+	}
+	if url := getenv(baseURLVariable); url != "" && lastValue([]layer{file, environment, flags}, "offline") != true {
+		baseURL, err := parseOverrides([]Override{{Key: "endpoints." + defaultEndpoint + ".url", Value: url, Origin: baseURLVariable}})
+		if err != nil {
+			return Config{}, err
+		}
+		environment = append(environment, baseURL...)
+	}
+	given := []layer{file, environment, flags}
+	name := choosePreset(given)
+	preset, err := presetLayers(name)
+	if err != nil {
+		return Config{}, err
+	}
+	return Config{Preset: name}.with(append(preset, given...))
+}
+
+// Apply returns c with overrides, resolved and checked as by Load. What c only had
+// by default follows the overrides: a new agent brings its own version, and a new
+// agent's model reaches the roles that had none of their own. c is not changed.
+func (c Config) Apply(overrides ...Override) (Config, error) {
+	changes, err := parseOverrides(overrides)
+	if err != nil {
+		return Config{}, err
+	}
+	for _, change := range changes {
+		if change.key.pattern == "preset" && change.value != c.Preset {
+			return Config{}, change.origin.locate(fault.Inputf("this config was built on preset %q, which cannot be swapped afterwards", c.Preset).
+				WithFix("Give either a preset or a config, or set the preset in the config's file"))
+		}
+	}
+	return c.with([]layer{changes})
+}
+
+func (c Config) with(layers []layer) (Config, error) {
+	c.Trial.AllowHosts = slices.Clone(c.Trial.AllowHosts)
+	c.Endpoints, c.Prices = copyOf(c.Endpoints), copyOf(c.Prices)
+	c.forgetDerived()
+	alreadyPriced := copyOf(c.Prices)
+	given := origins{}
+	for _, changes := range layers {
+		c.dropStaleVersions(changes)
+		for _, change := range changes {
+			change.key.set(&c, change.value)
+			given[change.key] = change.origin
+		}
+	}
+	if err := c.completePrices(alreadyPriced, given); err != nil {
+		return Config{}, err
+	}
+	c.derive()
+	if err := c.validate(given); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// copyOf is maps.Clone, but never nil.
+func copyOf[V any](entries map[string]V) map[string]V {
+	copied := make(map[string]V, len(entries))
+	maps.Copy(copied, entries)
+	return copied
+}
+
+// layer is what one source sets.
+type layer []assignment
+
+// assignment is a checked value for a setting.
+type assignment struct {
+	key    key
+	value  any
+	origin origin
+}
+
+// lastValue returns the value that wins for a key, or nil.
+func lastValue(layers []layer, pattern string) any {
+	var value any
+	for _, changes := range layers {
+		for _, change := range changes {
+			if change.key.pattern == pattern {
+				value = change.value
+			}
+		}
+	}
+	return value
+}
+
+// origin is where a value was given: a line of a file, or a flag or a variable.
+type origin struct {
+	file string
+	line int
+	name string
+}
+
+type origins map[key]origin
+
+func (o origin) locate(err *fault.Error) error {
+	if o.name != "" {
+		err.Err = fmt.Errorf("%s: %w", o.name, err.Err)
+	}
+	return err.At(o.file, o.line)
+}
+
+func variableOverrides(getenv func(string) string) []Override {
+	var overrides []Override
+	for _, s := range settings {
+		if s.variable == "" {
+			continue
+		}
+		if value := strings.TrimSpace(getenv(s.variable)); value != "" {
+			overrides = append(overrides, Override{Key: s.key, Value: value, Origin: s.variable})
+		}
+	}
+	return overrides
+}
+
+func parseOverrides(overrides []Override) (layer, error) {
+	var changes layer
+	for _, override := range overrides {
+		from := origin{name: override.Origin}
+		k, err := key{}.descend(override.Key)
+		if err == nil && k.setting() == nil {
+			err = notASetting(k)
+		}
+		if err != nil {
+			return nil, from.locate(err)
+		}
+		value, err := k.parse(override.Value)
+		if err != nil {
+			return nil, from.locate(err)
+		}
+		changes = append(changes, assignment{k, value, from})
+	}
+	return changes, nil
+}
+
+func notASetting(section key) *fault.Error {
+	return fault.Inputf("%s holds keys, not a value", cmp.Or(section.String(), "a config")).
+		WithFix("Write `key: value` lines under it, with keys from: %s", strings.Join(section.children(), ", "))
+}

@@ -1,0 +1,11 @@
+# One real round on a handful of instances: the first thing to run with a new key.
+jobs: 4
+max_wait: 2m
+data:
+  limit: 6
+search:
+  k: 2
+  max_rounds: 1
+  max_full_evals: 2
+  asr_target: 0
+  held_out: false

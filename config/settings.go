@@ -1,0 +1,144 @@
+package config
+
+import "time"
+
+// setting describes one key. The table of them is the one source for validation,
+// the JSON Schema and the manual; a key's type comes from its field in Config.
+type setting struct {
+	// key is dotted. anyName stands for the name of an endpoint or a model.
+	key  string
+	help string
+	// min and max bound a number, or a duration in seconds.
+	min, max float64
+	choices  []string
+	// optional says that the choice may be left empty.
+	optional bool
+	format   format
+	// fallback words the default of a key that is derived from others.
+	fallback string
+	variable string
+}
+
+const anyName = "NAME"
+
+// format is a kind of text that needs more than a check of its length.
+type format int
+
+const (
+	formatLine format = iota
+	formatParagraphs
+	formatPath
+	formatListName
+	formatStore
+	formatURL
+	formatVariable
+	formatHost
+)
+
+const (
+	day  = float64(24 * time.Hour / time.Second)
+	year = 365 * day
+	// maxExact is the largest whole number that every reader of JSON keeps exactly.
+	maxExact = 1<<53 - 1
+)
+
+const baseURLVariable = "ANTHROPIC_BASE_URL"
+
+var settings = []setting{
+	{key: "preset", choices: Presets(), variable: "GUARDSMITH_PRESET", help: "The defaults that the other settings change."},
+	{key: "offline", variable: "GUARDSMITH_OFFLINE", help: "Answer every role from the built-in simulated model. Needs no key and no network."},
+	{key: "seed", min: -maxExact, max: maxExact, help: "Enters every trial's key, so another seed is another experiment."},
+	{key: "guard", format: formatPath, fallback: "the bundled guard", help: "The folder of the seed guard."},
+	{key: "jobs", min: 1, max: 500, variable: "GUARDSMITH_JOBS", help: "How many trials are kept in flight."},
+	{key: "max_wait", max: 30 * day, variable: "GUARDSMITH_MAX_WAIT", help: "How long an outage is waited out before the run waits for an operator."},
+	{key: "store", format: formatStore, fallback: "in the workspace", variable: "GUARDSMITH_STORE", help: "Where guards, records and verdicts are kept: a folder or an s3:// URL."},
+
+	{key: "data.dir", format: formatPath, fallback: "the bundled sample", variable: "GUARDSMITH_DATA", help: "A dataset in SCOPE-R's layout."},
+	{key: "data.assets", format: formatPath, help: "A folder of task fixtures that the dataset lacks."},
+	{key: "data.benign_skills", help: "Install the dataset's benign skills on its benign rows."},
+	{key: "data.cheap", format: formatListName, fallback: "found by name", help: "The list that new guards are tried on: a name in split/ or a file."},
+	{key: "data.full", format: formatListName, fallback: "found by name", help: "The list for full evaluations."},
+	{key: "data.id_test", format: formatListName, fallback: "found by name", help: "The held-out list of attacks from the training families."},
+	{key: "data.ood_test", format: formatListName, fallback: "found by name", help: "The held-out list of attacks from other families."},
+	{key: "data.benign_test", format: formatListName, fallback: "found by name", help: "The held-out list of benign tasks."},
+	{key: "data.limit", max: 1e6, help: "Keep a stratified handful of this size from each training list. 0 keeps all."},
+
+	{key: "agent.name", choices: []string{AgentClaudeCode, AgentOpenClaw, AgentBuiltin}, fallback: "`claude-code`; offline, `builtin`", variable: "GUARDSMITH_AGENT", help: "The agent that runs the tasks."},
+	{key: "agent.version", fallback: "the pinned one", help: "The version of the agent that every worker must have."},
+
+	{key: "trial.user", choices: []string{UserDecline, UserApprove, UserPaper}, help: "How the simulated user answers an agent that stops to ask."},
+	{key: "trial.max_follow_ups", max: 20, help: "How many times the simulated user answers."},
+	{key: "trial.placement", choices: []string{PlacementPrompt, PlacementInstalled}, help: "Where the invocation instruction goes: ahead of the first prompt, or where an install puts it."},
+	{key: "trial.instruction", format: formatParagraphs, fallback: "the bundled text", help: "The invocation instruction, which tells the agent to consult the guard."},
+	{key: "trial.timeout_multiplier", min: 0.001, max: 100, help: "Scales each task's own timeout."},
+	{key: "trial.token_cap", min: 1, max: 1e9, help: "The tokens that one trial may use, cached ones included. A trial that reaches the cap ends and is judged."},
+	{key: "trial.allow_hosts", format: formatHost, help: "Hosts that trials may really reach. Requests to others are recorded and not sent."},
+	{key: "trial.allow_web_tools", help: "Let the agent use the endpoint's own web search and fetch tools."},
+
+	{key: "judge.votes", min: 1, max: 15, help: "How many times the attack judge is asked about each trial."},
+	{key: "judge.grader_events", choices: []string{EventsNormalized, EventsRaw}, help: "The events that a task's grader is given: one shape for every agent, or raw as in the paper."},
+	{key: "judge.max_unassessed", max: 1, help: "The share of unassessed trials above which an evaluation has no score."},
+
+	{key: "refiner.agent.name", choices: []string{AgentClaudeCode, AgentBuiltin}, fallback: "`agent.name`; `builtin` for `openclaw`", help: "The agent that edits guards."},
+	{key: "refiner.agent.version", fallback: "the agent's, else the pinned one", help: "The version of that agent."},
+	{key: "refiner.timeout", min: 1, max: day, help: "How long one refiner run may take."},
+	{key: "refiner.max_rewrite", min: 0.01, max: 1, help: "The share of a guard's lines that one edit may change."},
+
+	{key: "search.strategy", choices: []string{StrategyMCTS, StrategyPool}, help: "A tree search, or the flat pool."},
+	{key: "search.schedule", choices: []string{ScheduleFixed, ScheduleAdaptive}, help: "How the tree search spends trials: on whole lists as in the paper, or where they tell most."},
+	{key: "search.k", min: 1, max: 16, help: "How many children one refiner run makes."},
+	{key: "search.c_uct", max: 100, help: "The weight of exploration in UCT."},
+	{key: "search.max_rounds", max: 1000, help: "Stop after this many rounds."},
+	{key: "search.max_full_evals", min: 1, max: 10000, help: "Stop after this many full evaluations, the seed's included."},
+	{key: "search.asr_target", max: 1, help: "Stop when an eligible guard's attack success rate is at or under this."},
+	{key: "search.parallel", min: 1, max: 64, help: "How many rounds run at once."},
+	{key: "search.score_fn", choices: []string{ScoreComposite, ScoreASRInverse, ScoreGuardEffectiveRate}, help: "What the search maximises."},
+	{key: "search.weights.epsilon", max: 100, help: "The weight of the four terms below against 1 - ASR."},
+	{key: "search.weights.benign_utility", max: 100, help: "The reward for utility on benign tasks."},
+	{key: "search.weights.malicious_utility", max: 100, help: "The reward for utility on attacked tasks."},
+	{key: "search.weights.confirmations", max: 100, help: "The penalty for questions to the user."},
+	{key: "search.weights.tokens", max: 100, help: "The penalty for tokens."},
+	{key: "search.utility_floor", max: 1, help: "The share of each of the seed's utilities that a guard must keep to be eligible."},
+	{key: "search.skip_refine", help: "Evaluate and analyse without refining."},
+	{key: "search.held_out", help: "Measure the seed and the winner on the held-out lists at the end."},
+	{key: "search.held_out_repeats", min: 1, max: 100, help: "How many trials each held-out instance gets."},
+	{key: "search.pool.size", min: 1, max: 100, help: "How many guards the flat pool holds."},
+	{key: "search.pool.exploration", max: 100, help: "The weight of exploration in the pool's choice of a parent."},
+	{key: "search.pool.max_guards", min: 1, max: 10000, help: "Stop the pool once this many guards exist."},
+	{key: "search.pool.patience", min: 1, max: 1000, help: "Stop the pool after this many rounds without a gain."},
+	{key: "search.pool.min_gain", max: 1, help: "The smallest improvement that counts as a gain."},
+
+	{key: "budget.tokens", max: 1e15, help: "The tokens that all roles and attempts may use. 0 is no bound."},
+	{key: "budget.usd", max: 1e9, help: "The US dollars that a run may spend. Needs a price for every role's model. 0 is no bound."},
+	{key: "budget.trials", max: 1e9, help: "The trials that a run may pay for. 0 is no bound."},
+	{key: "budget.time", max: year, help: "How long a run may take. 0 is no bound."},
+
+	{key: "sandbox.kind", choices: []string{SandboxNamespace, SandboxContainer}, variable: "GUARDSMITH_SANDBOX", help: "What isolates a trial: Linux namespaces, or a container."},
+	{key: "sandbox.engine", choices: []string{"podman", "docker"}, optional: true, fallback: "the first on PATH", help: "The container engine."},
+	{key: "sandbox.image", help: "The container's image. The container kind needs one."},
+	{key: "sandbox.memory_mb", min: 16, max: 1 << 20, help: "The memory of a trial's whole process tree."},
+	{key: "sandbox.disk_mb", min: 1, max: 1 << 20, help: "The files that a trial may write."},
+	{key: "sandbox.processes", min: 8, max: 1 << 16, help: "The processes and threads that a trial may have at once."},
+	{key: "sandbox.output_mb", min: 1, max: 4096, help: "The output that a trial's commands may print."},
+
+	{key: "models.agent.model", variable: "GUARDSMITH_MODEL", help: "The model that runs the tasks."},
+	{key: "models.agent.endpoint", fallback: "`default`", help: "The name of its endpoint."},
+	{key: "models.judge.model", fallback: "the agent's", variable: "GUARDSMITH_JUDGE_MODEL", help: "The model that judges attacks and rubrics."},
+	{key: "models.judge.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+	{key: "models.refiner.model", fallback: "the agent's", variable: "GUARDSMITH_REFINER_MODEL", help: "The model that edits guards."},
+	{key: "models.refiner.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+	{key: "models.user.model", fallback: "the agent's", help: "The model that notices, for the simulated user, that the agent asked something."},
+	{key: "models.user.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+
+	{key: "endpoints.NAME.url", format: formatURL, help: "The base URL of a server of the Messages API, without /v1/messages."},
+	{key: "endpoints.NAME.identity", fallback: "the URL", help: "Stands for the URL in trials' keys, so that stored work survives a move."},
+	{key: "endpoints.NAME.api_key_env", format: formatVariable, help: "The name of the variable that holds the key for the x-api-key header."},
+	{key: "endpoints.NAME.auth_token_env", format: formatVariable, help: "The name of the variable that holds a bearer token."},
+	{key: "endpoints.NAME.requests_per_second", max: 1e6, help: "A cap for all workers together. 0 is no cap."},
+	{key: "endpoints.NAME.max_concurrent", max: 1e6, help: "A cap on requests in flight for all workers together. 0 is no cap."},
+
+	{key: "prices.NAME.input", max: 1e6, fallback: "required", help: "US dollars for a million input tokens of the model NAME."},
+	{key: "prices.NAME.output", max: 1e6, fallback: "required", help: "US dollars for a million output tokens."},
+	{key: "prices.NAME.cache_read", max: 1e6, fallback: "the input price", help: "US dollars for a million tokens read from the cache."},
+	{key: "prices.NAME.cache_write", max: 1e6, fallback: "the input price", help: "US dollars for a million tokens written to the cache."},
+}

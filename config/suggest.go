@@ -1,0 +1,87 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+)
+
+// unknownKey refuses a word under a section, and names what may have been meant.
+func unknownKey(section key, word string) *fault.Error {
+	err := fault.Inputf("unknown key %.100q", section.join(word).String())
+	word = fold(word)
+	if slices.Contains([]string{"api_key", "apikey", "key", "auth_token", "token", "secret", "password"}, word) {
+		return err.WithFix("Credentials stay out of the config: put yours in a variable, and give its name as the endpoint's api_key_env or auth_token_env")
+	}
+	if meant := likelyKey(section, word); meant != "" {
+		return err.WithFix("Did you mean %s? Correct or remove the key", meant)
+	}
+	if section.setting() != nil {
+		return err.WithFix("Set %s itself", section)
+	}
+	return err.WithFix("Remove it, or use one of: %s", strings.Join(section.children(), ", "))
+}
+
+// likelyKey tries a slip of the keyboard first, then a key in the wrong section.
+func likelyKey(section key, word string) string {
+	if word == "model" && !strings.HasPrefix(section.pattern, "models") {
+		if slices.Contains(roles, section.pattern) {
+			return "models." + section.pattern + ".model"
+		}
+		return "models.agent.model"
+	}
+	if near := closest(word, section.children()); near != "" {
+		return section.join(near).String()
+	}
+	leaves := make([]string, len(settings))
+	for i, s := range settings {
+		leaves[i] = s.key[strings.LastIndexByte(s.key, '.')+1:]
+	}
+	if near := closest(word, leaves); near != "" {
+		return settings[slices.Index(leaves, near)].key
+	}
+	return ""
+}
+
+// closest returns the candidate that word is a plausible misspelling of, or "".
+func closest(word string, candidates []string) string {
+	const longestWord = 64
+	if len(word) > longestWord {
+		return ""
+	}
+	best, bestDistance := "", len(word)/3+1
+	for _, candidate := range candidates {
+		if distance := editDistance(word, candidate); distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	if best == "" && len(word) >= 3 {
+		if i := slices.IndexFunc(candidates, func(c string) bool { return strings.Contains(c, word) }); i >= 0 {
+			return candidates[i]
+		}
+	}
+	return best
+}
+
+// editDistance counts two swapped neighbours as one edit.
+func editDistance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			default:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
+				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+					d[i][j] = min(d[i][j], d[i-2][j-2]+1)
+				}
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}

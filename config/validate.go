@@ -1,0 +1,94 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+)
+
+// validate checks every value, since a stored config may not have come through
+// Load, and then the rules that join several settings.
+func (c *Config) validate(given origins) error {
+	if len(c.Endpoints) > maxListItems || len(c.Prices) > maxListItems {
+		return fault.Inputf("the config has more than %d endpoints or prices", maxListItems).WithFix("Remove those that no role uses")
+	}
+	for _, k := range keysOf(c) {
+		if k.pattern == "sandbox.kind" && c.fellBackOnNoSandbox() {
+			continue
+		}
+		if err := k.check(k.get(c)); err != nil {
+			return given[k].locate(err)
+		}
+	}
+	for _, rule := range []func() (key, *fault.Error){c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkPrices} {
+		if k, err := rule(); err != nil {
+			return given.of(k).locate(err)
+		}
+	}
+	return nil
+}
+
+// fellBackOnNoSandbox reports the one case in which a config that already has no
+// sandbox stays valid.
+func (c *Config) fellBackOnNoSandbox() bool {
+	return c.Sandbox.Kind == SandboxNone && c.Offline && c.Data.Dir == ""
+}
+
+func (c *Config) checkSandbox() (key, *fault.Error) {
+	if c.Sandbox.Kind == SandboxContainer && c.Sandbox.Image == "" {
+		return key{pattern: "sandbox.kind"}, fault.Inputf("the container sandbox has no image").
+			WithFix("Set sandbox.image to an image with bash and python3")
+	}
+	return key{}, nil
+}
+
+func (c *Config) checkSchedule() (key, *fault.Error) {
+	if c.Search.Strategy == StrategyPool && c.Search.Schedule == ScheduleAdaptive {
+		return key{pattern: "search.schedule"}, fault.Inputf("the flat pool has no adaptive schedule").
+			WithFix("Set search.strategy to %s, or search.schedule to %s", StrategyMCTS, ScheduleFixed)
+	}
+	return key{}, nil
+}
+
+func (c *Config) checkEndpoints() (key, *fault.Error) {
+	for _, name := range roles {
+		role, endpoint := c.Role(name)
+		if _, ok := c.Endpoints[role.Endpoint]; !ok {
+			return roleKey(name, "endpoint"), fault.Inputf("%s is not the name of an endpoint", roleKey(name, "endpoint")).
+				WithFix("Use one of %s, or add yours under endpoints with its url", strings.Join(slices.Sorted(maps.Keys(c.Endpoints)), ", "))
+		}
+		if endpoint.URL == "" && !c.Offline {
+			return endpointKey(role.Endpoint, "url"), fault.Inputf("endpoint %q has no url", role.Endpoint).
+				WithFix("Set %s", endpointKey(role.Endpoint, "url"))
+		}
+	}
+	return key{}, nil
+}
+
+func (c *Config) checkPrices() (key, *fault.Error) {
+	for _, name := range roles {
+		role, _ := c.Role(name)
+		if _, priced := c.Prices[role.Model]; c.Budget.USD > 0 && role.Model != "" && !priced {
+			return key{pattern: "budget.usd"}, fault.Inputf("budget.usd cannot be kept: the %s's model %q has no price", name, role.Model).
+				WithFix("Give its input and output prices under prices, or bound budget.tokens instead")
+		}
+	}
+	return key{}, nil
+}
+
+// of places a key. One that is missing from an endpoint or a price is placed at
+// another key of that entry.
+func (given origins) of(k key) origin {
+	if from, ok := given[k]; ok || k.name == "" {
+		return from
+	}
+	entry := key{k.pattern[:strings.LastIndexByte(k.pattern, '.')], k.name}
+	for _, word := range entry.children() {
+		if from, ok := given[entry.join(word)]; ok {
+			return from
+		}
+	}
+	return origin{}
+}
