@@ -78,6 +78,8 @@ type Response struct {
 	Content    Content
 	StopReason string
 	Usage      usage.Tokens
+	// Estimated says that the server left a count out, and Usage holds a guess.
+	Estimated bool
 	// Extra holds the fields not named above.
 	Extra Fields
 }

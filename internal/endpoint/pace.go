@@ -1,0 +1,157 @@
+package endpoint
+
+import (
+	"math"
+	"time"
+)
+
+// The pace falls by paceCut for a refusal and rises by paceGain for a success, so
+// it settles where about one request in twenty-five is refused, whatever the
+// limit is and however many workers share it.
+const (
+	paceCut  = 0.08
+	paceGain = 0.003
+	// maxRun bounds what one run of refusals counts for. An outage or a long
+	// Retry-After then costs a third of the pace, and not all of it.
+	maxRun = 5
+	// After calmStreak successes in a row the limit has probably lifted, and the
+	// gain grows with each further one, up to maxGain.
+	calmStreak = 40
+	maxGain    = 0.1
+	slowest    = 0.05
+	// fastest is where pacing stops.
+	fastest = 5000
+	// sampleSize is how many requests are taken to show a share of refusals.
+	sampleSize = 50
+	// noiseLasts is how long refusals that ignore the pace are allowed for, before
+	// slowing down is tried again.
+	noiseLasts = 2 * time.Minute
+)
+
+// pace finds how many requests a second an endpoint takes from this worker. It is
+// unlimited until the first refusal.
+type pace struct {
+	rate float64
+	// run counts refusals since the last success, and streak the reverse.
+	run, streak int
+	// recent holds the times of the latest successes, to give the first rate.
+	recent []time.Time
+
+	// Some endpoints refuse a share of requests at any pace. noise is that share,
+	// found by comparing the current sample with one from before slowing down.
+	current, before sample
+	noise           float64
+	noiseUntil      time.Time
+}
+
+type sample struct {
+	accepted, refused int
+	// logRates sums the logarithm of the pace at each success.
+	logRates float64
+}
+
+func (s sample) rate() float64 { return math.Exp(s.logRates / float64(s.accepted)) }
+
+func (s sample) refusedShare() float64 { return float64(s.refused) / float64(s.accepted+s.refused) }
+
+func newPace() pace { return pace{rate: math.Inf(1)} }
+
+func (p *pace) refused() {
+	p.run = min(p.run+1, maxRun)
+	p.streak = 0
+}
+
+// accepted is where the pace changes: only a success shows that the refusals
+// before it came from a limit, and not from an outage.
+func (p *pace) accepted(now time.Time) {
+	p.recent = append(p.recent[max(0, len(p.recent)-sampleSize+1):], now)
+	run := p.run
+	p.run = 0
+	if math.IsInf(p.rate, 1) {
+		if run == 0 {
+			return
+		}
+		p.rate = p.firstRate()
+	}
+	if now.After(p.noiseUntil) {
+		p.noise = 0
+	}
+	p.streak++
+	gain := min(paceGain*(1+float64(max(0, p.streak-calmStreak))/2), maxGain)
+	gain += paceCut * p.noise / (1 - p.noise)
+	p.rate = max(p.rate*math.Exp(gain-paceCut*float64(run)), slowest)
+	if p.rate > fastest {
+		p.rate, p.current, p.before = math.Inf(1), sample{}, sample{}
+		return
+	}
+	p.watchForNoise(run, now)
+}
+
+// firstRate errs on the fast side: refusals correct that within seconds, whereas
+// a pace that is too slow learns only as fast as it sends.
+func (p *pace) firstRate() float64 {
+	const atLeast = 10
+	rate := float64(atLeast)
+	if n := len(p.recent); n > atLeast {
+		rate = max(rate, float64(n-1)/max(p.recent[n-2].Sub(p.recent[0]).Seconds(), 0.1))
+	}
+	return rate
+}
+
+// watchForNoise notices when slowing down does not help. Under a real limit, a
+// third of the pace triples the share of requests that get through.
+func (p *pace) watchForNoise(run int, now time.Time) {
+	p.current.accepted++
+	p.current.refused += run
+	p.current.logRates += math.Log(p.rate)
+	if p.current.accepted+p.current.refused < sampleSize {
+		return
+	}
+	latest := p.current
+	p.current = sample{}
+	share := latest.refusedShare()
+	switch {
+	case share < 0.06 || share > 0.6:
+		p.before = sample{}
+	case p.before.accepted == 0 || latest.rate() > p.before.rate():
+		p.before = latest
+	case latest.rate() < p.before.rate()/3:
+		if earlier := p.before.refusedShare(); share > earlier/2 {
+			p.noise, p.noiseUntil = max(share, earlier), now.Add(noiseLasts)
+			p.rate = p.before.rate()
+		}
+		p.before = sample{}
+	}
+}
+
+// window finds how many requests an overloaded endpoint takes at once.
+type window struct {
+	size    float64
+	streak  int
+	lastCut time.Time
+}
+
+func newWindow() window { return window{size: math.Inf(1)} }
+
+// refused narrows the window once for all the requests that were out together.
+func (w *window) refused(inFlight int, sent, now time.Time) {
+	w.streak = 0
+	if sent.After(w.lastCut) {
+		w.size, w.lastCut = max(1, 0.75*min(w.size, float64(inFlight))), now
+	}
+}
+
+// accepted widens the window by half a slot for each window of successes, and
+// after a calm streak by a slot for each success.
+func (w *window) accepted() {
+	const widest = 1000
+	w.streak++
+	switch {
+	case w.size > widest:
+		w.size = math.Inf(1)
+	case w.streak > calmStreak:
+		w.size++
+	default:
+		w.size += 0.5 / w.size
+	}
+}
