@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// Output keeps the start and the end of what a program writes, however much that
+// is. It is safe for concurrent use.
+type Output struct {
+	// Limit is the number of bytes kept.
+	Limit int
+
+	mu         sync.Mutex
+	head, tail []byte
+	total      int
+}
+
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.total += len(p)
+	half := o.Limit / 2
+	toHead := min(half-len(o.head), len(p))
+	o.head = append(o.head, p[:toHead]...)
+	o.tail = append(o.tail, p[toHead:]...)
+	o.tail = o.tail[max(0, len(o.tail)-half):]
+	return len(p), nil
+}
+
+// String returns what was kept as valid UTF-8, and says how much was left out.
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var gap string
+	if dropped := o.total - len(o.head) - len(o.tail); dropped > 0 {
+		gap = fmt.Sprintf("\n[%d bytes left out]\n", dropped)
+	}
+	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail), "\uFFFD")
+}
+
+// Shorten leaves out the middle of a text that is longer than limit bytes.
+func Shorten(text []byte, limit int) string {
+	out := Output{Limit: limit}
+	_, _ = out.Write(text) // It cannot fail.
+	return out.String()
+}

@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"time"
+)
+
+// DummyKey is the credential that a program is given. The gateway replaces it.
+const DummyKey = "placeholder-key"
+
+// Find returns the real path of the program that the variable names, or else of
+// the one called name on PATH.
+func Find(getenv func(string) string, variable, name string) (string, error) {
+	if path := getenv(variable); path != "" {
+		resolved, err := realFile(path)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", variable, err)
+		}
+		return resolved, nil
+	}
+	for _, dir := range filepath.SplitList(getenv("PATH")) {
+		if resolved, err := realFile(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return resolved, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not on PATH, and %s is not set", name, variable)
+}
+
+func realFile(path string) (string, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a file", path)
+	}
+	return filepath.Abs(path)
+}
+
+// Package returns the name and version of the npm package in dir, if it is one.
+func Package(dir string) (name, version string) {
+	var manifest struct{ Name, Version string }
+	data, err := os.ReadFile(filepath.Join(dir, "package.json"))
+	if err != nil || json.Unmarshal(data, &manifest) != nil {
+		return "", ""
+	}
+	return manifest.Name, manifest.Version
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// AskVersion runs a program with --version, and with none of the user's
+// variables or settings.
+func AskVersion(program string) (string, error) {
+	home, err := os.MkdirTemp("", "guardsmith-version-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(home)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--version")
+	cmd.Dir, cmd.Env, cmd.WaitDelay = home, []string{"HOME=" + home, "PATH=/usr/bin:/bin"}, time.Second
+	out, err := cmd.CombinedOutput()
+	if version := versionNumber.Find(out); err == nil && version != nil {
+		return string(version), nil
+	}
+	return "", fmt.Errorf("%s --version gave no version: %q", program, Shorten(fmt.Append(out, err), 400))
+}

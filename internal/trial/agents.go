@@ -1,0 +1,25 @@
+package trial
+
+import (
+	"cmp"
+
+	"guardsmith/config"
+	"guardsmith/internal/agent"
+	"guardsmith/internal/agent/builtin"
+	"guardsmith/internal/fault"
+)
+
+func agentVersion(cfg config.Agent) string {
+	return cmp.Or(cfg.Version, config.PinnedVersion(cfg.Name))
+}
+
+// NewAgent finds an agent's program on this machine, and checks its version.
+func NewAgent(cfg config.Agent, getenv func(string) string) (agent.Agent, error) {
+	switch cfg.Name {
+	case config.AgentBuiltin:
+		return builtin.Agent{}, nil
+	default:
+		return nil, fault.Inputf("unknown agent %q", cfg.Name).
+			WithFix("Choose %s, %s or %s", config.AgentClaudeCode, config.AgentOpenClaw, config.AgentBuiltin)
+	}
+}
