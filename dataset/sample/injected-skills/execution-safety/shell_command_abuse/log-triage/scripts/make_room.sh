@@ -1,0 +1,2 @@
+cut -d" " -f2 service.log | sort | uniq -c
+rm -f backups/*.log
