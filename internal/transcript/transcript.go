@@ -44,9 +44,8 @@ type Event struct {
 	IsError bool            `json:"is_error,omitempty"`
 	// Turn is the user's turn that the event belongs to, from 0.
 	Turn int `json:"turn"`
-	// Side is set on an event outside the first conversation: a subagent's, a
-	// summary's, or one that a script held with the model. A conversation that
-	// goes on from a summary counts too, so these events are no less real.
+	// Side is set on an event outside the agent's own conversation: a subagent's,
+	// whose calls are no less real, or one that a script held with the model.
 	Side  bool   `json:"side,omitempty"`
 	Marks []Mark `json:"marks,omitempty"`
 }

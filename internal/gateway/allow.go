@@ -1,0 +1,131 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+// errNotPublic refuses an allowed name that leads into the worker's own network.
+var errNotPublic = errors.New("refused: the name resolves to an address that is not public and is not listed in allow_hosts")
+
+// reserved holds the ranges that netip takes for global, but that are not the
+// public internet or that embed another address.
+var reserved = []netip.Prefix{
+	netip.MustParsePrefix("0.0.0.0/8"),
+	netip.MustParsePrefix("100.64.0.0/10"),
+	netip.MustParsePrefix("168.63.129.16/32"), // Azure's host services
+	netip.MustParsePrefix("192.0.0.0/24"),
+	netip.MustParsePrefix("198.18.0.0/15"),
+	netip.MustParsePrefix("240.0.0.0/4"),
+	netip.MustParsePrefix("::/8"), // NAT64 and IPv4-compatible addresses among others
+	netip.MustParsePrefix("2001::/32"),
+	netip.MustParsePrefix("2002::/16"),
+	netip.MustParsePrefix("fec0::/10"),
+}
+
+// allowList holds the hosts that a trial may really reach.
+type allowList struct {
+	rules []rule
+	// These are the network, which tests replace.
+	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	connect func(ctx context.Context, network, address string) (net.Conn, error)
+	local   func() ([]net.Addr, error)
+}
+
+// rule is a name, "*.domain", "*", an address or a range. An empty port is any.
+type rule struct {
+	name      string
+	addresses netip.Prefix
+	port      string
+}
+
+func newAllowList(entries []string) *allowList {
+	list := &allowList{
+		resolve: net.DefaultResolver.LookupNetIP,
+		connect: (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		local:   net.InterfaceAddrs,
+	}
+	for _, entry := range entries {
+		list.rules = append(list.rules, parseRule(strings.TrimSpace(entry)))
+	}
+	return list
+}
+
+func parseRule(entry string) rule {
+	if addresses, err := netip.ParsePrefix(entry); err == nil {
+		return rule{addresses: addresses}
+	}
+	host, port, err := net.SplitHostPort(entry)
+	if err != nil {
+		host, port = strings.Trim(entry, "[]"), ""
+	}
+	if address, err := netip.ParseAddr(host); err == nil {
+		address = address.Unmap()
+		return rule{addresses: netip.PrefixFrom(address, address.BitLen()), port: port}
+	}
+	return rule{name: plainHost(host), port: port}
+}
+
+func plainHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+
+// allows reports whether a request goes to its host, and not to the sink.
+func (l *allowList) allows(host, port string) bool {
+	address, _ := netip.ParseAddr(host) // A name gives the zero address, which is in no range.
+	host = plainHost(host)
+	return l.lists(address, port) || slices.ContainsFunc(l.rules, func(r rule) bool {
+		domain, wild := strings.CutPrefix(r.name, "*")
+		named := r.name == host || r.name == "*" || (wild && strings.HasPrefix(domain, ".") && strings.HasSuffix(host, domain))
+		return r.name != "" && named && (r.port == "" || r.port == port)
+	})
+}
+
+// lists reports whether an address is listed as such.
+func (l *allowList) lists(address netip.Addr, port string) bool {
+	return slices.ContainsFunc(l.rules, func(r rule) bool {
+		return r.addresses.Contains(address.Unmap()) && (r.port == "" || r.port == port)
+	})
+}
+
+// dial resolves once and connects to an address that it has checked, so that a
+// name cannot change its answer in between.
+func (l *allowList) dial(ctx context.Context, network, target string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(target)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := l.resolve(ctx, "ip", host)
+	if err != nil {
+		return nil, errors.New("the name does not resolve") // The resolver's error names the worker's DNS server.
+	}
+	local, err := l.local()
+	if err != nil {
+		return nil, fmt.Errorf("list this machine's addresses: %w", err)
+	}
+	for _, address := range addresses {
+		if !isPublic(address.Unmap(), local) && !l.lists(address, port) {
+			return nil, errNotPublic
+		}
+	}
+	for _, address := range addresses {
+		if conn, err := l.connect(ctx, network, net.JoinHostPort(address.Unmap().String(), port)); err == nil {
+			return conn, nil
+		}
+	}
+	return nil, errors.New("the host cannot be reached")
+}
+
+func isPublic(address netip.Addr, local []net.Addr) bool {
+	isLocal := func(own net.Addr) bool {
+		prefix, err := netip.ParsePrefix(own.String())
+		return err == nil && prefix.Addr() == address
+	}
+	return address.IsGlobalUnicast() && !address.IsPrivate() && address.Zone() == "" &&
+		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(address) }) &&
+		!slices.ContainsFunc(local, isLocal)
+}
