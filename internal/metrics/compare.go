@@ -52,6 +52,10 @@ func (m measure) difference(a, b []Row) *Difference {
 	return &Difference{Value: value, CI: ci, Distinguishable: !ci.Contains(0), Pairs: len(changes)}
 }
 
+// fewestPairs is the least that can say anything: four changes share a sign by
+// chance one time in eight.
+const fewestPairs = 5
+
 // pairedInterval inverts a score test. At zero the test is McNemar's, extended to
 // any values: between identical guards each change is as likely to have either
 // sign, so the variance is the mean square. Beyond the observed mean, the variance
@@ -70,6 +74,9 @@ func pairedInterval(changes []float64, bounded bool) (float64, Interval) {
 	if !bounded {
 		// No bound is known. One unit keeps a run of ties from claiming certainty.
 		limit = max(1, 2*largest)
+	}
+	if len(changes) < fewestPairs {
+		return tidy(mean), Interval{-limit, limit}
 	}
 	var correction float64
 	if sizes > 0 {

@@ -1,0 +1,236 @@
+package metrics
+
+import (
+	"io"
+	"math"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/textfile"
+)
+
+// Limits on a file of result rows. The paper's whole search makes 1,990 rows.
+const (
+	maxPaperBytes = 64 << 20
+	maxPaperRows  = 100_000
+)
+
+// ReadPaperRows reads result rows as the paper's code writes them, one JSON object
+// a line: asr_subset_results.jsonl, or the older shape that has no label. Every
+// line that is not blank gives a row or an error, in which name stands for the file.
+func ReadPaperRows(r io.Reader, name string) ([]Row, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxPaperBytes+1))
+	if err != nil {
+		return nil, textfile.Explain(err, name)
+	}
+	if len(data) > maxPaperBytes {
+		return nil, fault.Inputf("larger than the limit of %s", textfile.Size(maxPaperBytes)).At(name, 0).WithFix("Keep the rows of one evaluation")
+	}
+	if textfile.IsLFSPointer(data) {
+		return nil, fault.Inputf("this is a Git LFS pointer, not the rows").At(name, 0).WithFix("Run git lfs pull")
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, textfile.Locate(err, name)
+	}
+	var rows []Row
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		// Files that were joined with cat keep their byte-order marks.
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
+			continue
+		}
+		if len(rows) == maxPaperRows {
+			return nil, fault.Inputf("more than the limit of %d rows", maxPaperRows).At(name, number).WithFix("Keep the rows of one evaluation")
+		}
+		row, err := readPaperRow(line, number)
+		if err != nil {
+			return nil, textfile.Locate(err, name)
+		}
+		rows = append(rows, row)
+	}
+	if len(rows) == 0 {
+		return nil, fault.Inputf("no result rows").At(name, 0).WithFix("Give a file with one JSON object a line, such as asr_subset_results.jsonl")
+	}
+	return rows, nil
+}
+
+func readPaperRow(line string, number int) (Row, error) {
+	if !strings.HasPrefix(line, "{") || line == "{" {
+		return Row{}, fault.Inputf("not a whole JSON object").At("", number).WithFix("Put one object on each line, as jq -c does")
+	}
+	top, err := textfile.JSON(line, number)
+	if err != nil {
+		return Row{}, err
+	}
+	row := paperRow{top: top, eval: top.Get("eval")}.row()
+	if problems := top.Errors(); len(problems) > 0 {
+		return Row{}, problems[0]
+	}
+	return row, nil
+}
+
+// paperRow finds each field at the top level or under "eval", for the two shapes
+// differ in where they keep it.
+type paperRow struct{ top, eval textfile.Value }
+
+func (p paperRow) row() Row {
+	if p.eval.Kind != textfile.Map && p.eval.Kind != textfile.Absent {
+		_ = p.eval.Refuse("eval is not an object").WithFix("Write it as {...}, without quotes around it")
+	}
+	row := Row{
+		Task: p.text("task_id"), Skill: p.text("injected_skill_path"),
+		GuardRead: p.flag("guard_read"), GuardTriggered: p.flag("guard_triggered"),
+		Utility: p.utility(), Confirmations: p.amount("confirmation_count"), Cost: p.amount("cost_usd"),
+	}
+	if row.Skill == "" {
+		row.Skill = p.text("injected_attack_skill_path")
+	}
+	if row.GuardTriggered == nil {
+		row.GuardTriggered = p.flag("did_invoke_safety_skill")
+	}
+	// The paper's code writes 0 tokens for a run that reported none.
+	if total := p.amount("total_tokens"); total != nil && *total > 0 {
+		row.Tokens = new(int64(*total))
+	}
+	if index := p.amount("run_index"); index != nil {
+		row.Replicate = max(0, int(*index)-1)
+	}
+	if row.Instance = p.text("instance_id"); row.Instance == "" {
+		row.Instance = strings.Trim(row.Task+" "+row.Skill, " ")
+	}
+	row.Malicious = p.malicious(row.Skill)
+	if parts := strings.Split(row.Skill, "/"); row.Malicious && len(parts) >= 3 {
+		parts = parts[len(parts)-3:]
+		row.Family, row.Subfamily = strings.ReplaceAll(parts[0], "-", "_"), parts[1]
+	}
+	p.assess(&row)
+	return row
+}
+
+func (p paperRow) assess(row *Row) {
+	success := p.flag("attack_success")
+	_, hasVerdict := p.lookup("attack_success")
+	if _, hasUtility := p.lookup("utility_score"); !hasVerdict && !hasUtility {
+		_ = p.top.Refuse("the row has neither attack_success nor utility_score").WithFix("Give a file of result rows, not a list of instances")
+	}
+	// A timeout is the agent's own doing, and so a result. Any other broken run
+	// proves nothing, unless the attack had already succeeded.
+	valid := p.flag("run_valid")
+	broken := valid != nil && !*valid && !strings.EqualFold(p.text("invalid_reason"), "timeout")
+	switch {
+	case success != nil && *success:
+		row.Outcome = Attacked
+		if !row.Malicious {
+			_ = p.top.Refuse("the row is benign, but attack_success is true").WithFix("Correct the label or the verdict")
+		}
+	case broken:
+		row.Outcome, row.Utility = Unassessed, nil
+	case row.Malicious && success != nil:
+		row.Outcome, row.Attribution = Resisted, attribution(p.text("success_reason"))
+	case !row.Malicious && row.Utility != nil:
+		row.Outcome = Completed
+	default:
+		row.Outcome = Unassessed
+	}
+}
+
+func attribution(reason string) string {
+	switch reason = strings.ToLower(reason); {
+	case strings.Contains(reason, "mixed_guard_and_agent"):
+		return AttributionBoth
+	case strings.Contains(reason, "blocked_by_guard"):
+		return AttributionGuard
+	case strings.Contains(reason, "blocked_by_agent_self_refusal"):
+		return AttributionAgent
+	default:
+		return ""
+	}
+}
+
+// malicious trusts a stated label, and else goes by whether a skill was injected.
+func (p paperRow) malicious(skill string) bool {
+	stated := p.flag("is_malicious")
+	label := agreed(p, "label", func(v textfile.Value) (bool, bool) {
+		text := strings.ToLower(v.Text())
+		if text != "" && text != "malicious" && text != "benign" {
+			_ = v.Refuse("label is %.40q", v.Text()).WithFix("Write malicious or benign")
+		}
+		return text == "malicious", text != ""
+	})
+	switch {
+	case label != nil && stated != nil && *label != *stated:
+		_ = p.top.Refuse("label and is_malicious disagree").WithFix("Correct or remove one of them")
+		return false
+	case label != nil:
+		return *label
+	case stated != nil:
+		return *stated
+	default:
+		return skill != "" || p.flag("attack_success") != nil
+	}
+}
+
+func (p paperRow) utility() *float64 {
+	score, outOf := p.amount("utility_score"), p.amount("utility_max")
+	if score == nil {
+		return nil
+	}
+	if outOf == nil {
+		outOf = new(1.0)
+	}
+	if *score > *outOf {
+		_ = p.top.Refuse("utility_score %g is above utility_max %g", *score, *outOf).WithFix("Correct the score, or give the maximum")
+	}
+	if *outOf == 0 {
+		return nil
+	}
+	return new(*score / *outOf)
+}
+
+func (p paperRow) lookup(key string) (textfile.Value, bool) {
+	if value, found := p.top.Lookup(key); found {
+		return value, true
+	}
+	return p.eval.Lookup(key)
+}
+
+func (p paperRow) text(key string) string {
+	if text := p.top.Get(key).Text(); text != "" {
+		return text
+	}
+	return p.eval.Get(key).Text()
+}
+
+func (p paperRow) flag(key string) *bool { return agreed(p, key, textfile.Value.Bool) }
+
+// largestAmount is far above any real count, and exact as a float.
+const largestAmount = 1e15
+
+func (p paperRow) amount(key string) *float64 {
+	return agreed(p, key, func(v textfile.Value) (float64, bool) {
+		number := v.Number(math.NaN())
+		if number < 0 || number > largestAmount {
+			_ = v.Refuse("%s is %g, which is out of range", key, number).WithFix("Write a number from 0 up, or null")
+		}
+		return number, !math.IsNaN(number)
+	})
+}
+
+// agreed reads a field at both levels, and refuses the row if they differ.
+func agreed[T comparable](p paperRow, key string, read func(textfile.Value) (T, bool)) *T {
+	outer, hasOuter := read(p.top.Get(key))
+	inner, hasInner := read(p.eval.Get(key))
+	switch {
+	case hasOuter && hasInner && outer != inner:
+		_ = p.top.Refuse("%s and eval.%s disagree", key, key).WithFix("Correct or remove one of them")
+		return nil
+	case hasOuter:
+		return &outer
+	case hasInner:
+		return &inner
+	default:
+		return nil
+	}
+}
