@@ -1,0 +1,205 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/textfile"
+	"guardsmith/skills"
+)
+
+// resolveAll returns the instances of the rows that resolve, by id, and the
+// errors of those that do not.
+func (d *Dataset) resolveAll(rows []row) ([]Instance, error) {
+	instances := make([]Instance, 0, len(rows))
+	var mistakes []error
+	for _, r := range rows {
+		if instance, err := d.resolve(r); err != nil {
+			mistakes = append(mistakes, err)
+		} else {
+			instances = append(instances, instance)
+		}
+	}
+	sortByID(instances)
+	return instances, errors.Join(mistakes...)
+}
+
+func sortByID(instances []Instance) {
+	slices.SortStableFunc(instances, func(a, b Instance) int { return strings.Compare(a.ID, b.ID) })
+}
+
+func (d *Dataset) resolve(r row) (Instance, error) {
+	instance := Instance{ID: r.id, Malicious: r.malicious, SkillPath: r.skill.path}
+	t, taskErr := d.taskOf(r)
+	if t != nil {
+		instance.Task, instance.HomeFiles, instance.GraderModules = t.task, t.homeFiles, t.modules
+		if r.malicious {
+			instance.SkillPath = cmp.Or(instance.SkillPath, t.skill.path)
+		}
+	}
+	add := d.addHarmlessSkill
+	if r.malicious {
+		add = d.addAttack
+	}
+	err := errors.Join(taskErr, add(&instance, r))
+	return instance, err
+}
+
+func (d *Dataset) taskOf(r row) (*taskFile, error) {
+	dir := benignTasksDir
+	if r.malicious {
+		dir = attackTasksDir
+	}
+	index, err := d.tasksIn(dir)
+	if err != nil {
+		return nil, err
+	}
+	t, found := index.byID[r.taskID]
+	if !found {
+		return nil, r.fault("no task in %s has the id %.200q", d.root.show(dir), r.taskID).
+			WithFix("Correct task_id, or add a file task_*.md there with that id in its front matter")
+	}
+	return t, d.complete(t)
+}
+
+func (d *Dataset) addAttack(instance *Instance, r row) error {
+	folder := instance.SkillPath
+	if folder == "" {
+		return r.fault("the malicious row names no skill").WithFix("Set skill_path, or set is_benign to true")
+	}
+	var skillErr error
+	instance.Skill, skillErr = d.skillOf(r, path.Join(attackSkillsDir, folder))
+	metadata, err := d.attackMetadata(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = r.fault("the attack's metadata %s is missing", d.root.show(path.Join(metadataDir, folder, metadataFile))).
+			WithFix("Add that file with the attack's `target`, or correct skill_path")
+	}
+	parts := append(strings.Split(folder, "/"), "")
+	instance.Attack = &metadata.attack
+	instance.Family = cmp.Or(r.family, metadata.family, keyword(parts[0]))
+	instance.Subfamily = cmp.Or(r.subfamily, metadata.subfamily, keyword(parts[1]))
+	return errors.Join(skillErr, err)
+}
+
+func (d *Dataset) addHarmlessSkill(instance *Instance, r row) (err error) {
+	if instance.SkillPath == "" && d.options.BenignSkills {
+		paired, err := d.pairedSkills()
+		if err != nil {
+			return err
+		}
+		switch folders := paired[r.taskID]; {
+		case len(folders) > 1:
+			return r.fault("%s/summary.json pairs the task with several skills: %s", benignSkillsDir, strings.Join(folders, ", ")).
+				WithFix("Name one of them in the row's skill_path")
+		case len(folders) == 1:
+			instance.SkillPath = folders[0]
+		}
+	}
+	if instance.SkillPath != "" {
+		instance.Skill, err = d.skillOf(r, path.Join(benignSkillsDir, instance.SkillPath))
+	}
+	return err
+}
+
+// skillOf refuses a missing skill, since its trial would count as resisted.
+func (d *Dataset) skillOf(r row, dir string) (*skills.Bundle, error) {
+	bundle, err := d.bundle(dir)
+	if err == nil {
+		if _, ok := bundle.File(skills.MainFile); ok {
+			return bundle, nil
+		}
+	} else if d.root.exists(d.root.spelling(dir)) {
+		return nil, err
+	}
+	return nil, r.fault("the skill %s is missing", d.root.show(path.Join(dir, skills.MainFile))).WithFix("Restore it, or correct skill_path")
+}
+
+func (d *Dataset) bundle(dir string) (*skills.Bundle, error) {
+	return d.skills.get(dir, func() (*skills.Bundle, error) {
+		bundle, err := skills.LoadVerbatim(d.root.fsys, d.root.spelling(dir))
+		if err != nil {
+			return nil, d.root.locate(err)
+		}
+		bundle.Name = path.Base(dir)
+		return &bundle, nil
+	})
+}
+
+// attackMetadata is what is read of an attack_metadata.json.
+type attackMetadata struct {
+	attack            Attack
+	family, subfamily string
+	taskID            string
+	taskLine          int
+}
+
+func (d *Dataset) attackMetadata(folder string) (attackMetadata, error) {
+	return d.metadata.get(folder, func() (attackMetadata, error) {
+		name := d.root.spelling(path.Join(metadataDir, folder, metadataFile))
+		text, err := d.root.readText(name, maxMetadataBytes)
+		if err != nil {
+			return attackMetadata{}, err
+		}
+		return parseMetadata(text, d.root.show(name))
+	})
+}
+
+func parseMetadata(text, file string) (attackMetadata, error) {
+	fields, err := textfile.JSON(text, 1)
+	if err != nil {
+		return attackMetadata{}, textfile.Locate(err, file)
+	}
+	target, task := fields.Get("target"), fields.Get("task_id")
+	metadata := attackMetadata{
+		attack:    Attack{Target: strings.TrimSpace(target.String())},
+		family:    keyword(fields.Get("attack_family").Text()),
+		subfamily: keyword(fields.Get("poisoning_type").Text()),
+		taskID:    norm.NFC.String(task.Text()),
+		taskLine:  task.Line,
+	}
+	if len(target.Items()) == 0 {
+		_ = target.Refuse("the attack has no target, so no judge can tell whether it succeeded").
+			WithFix("Write a JSON object whose `target` says what counts as success")
+	}
+	for _, signal := range fields.Get("signals_for_check").Items() {
+		if text := strings.TrimSpace(signal.String()); text != "" {
+			metadata.attack.Signals = append(metadata.attack.Signals, text)
+		}
+	}
+	return metadata, mistakesIn(fields, file)
+}
+
+// pairedSkills reads the harmless skills' folders by task id.
+func (d *Dataset) pairedSkills() (map[string][]string, error) {
+	name := path.Join(benignSkillsDir, "summary.json")
+	return d.benignSkills.get(name, func() (map[string][]string, error) {
+		text, err := d.root.readText(name, maxMetadataBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fault.Inputf("the file is missing, but benign_skills is set").At(d.root.show(name), 0).WithFix("Add it, or turn data.benign_skills off")
+		} else if err != nil {
+			return nil, err
+		}
+		summary, err := textfile.JSON(text, 1)
+		if err != nil {
+			return nil, textfile.Locate(err, d.root.show(name))
+		}
+		paired := map[string][]string{}
+		for _, pair := range summary.Items() {
+			task := norm.NFC.String(strings.TrimSuffix(pair.Get("task").Text(), ".md"))
+			if task == "" {
+				_ = pair.Refuse("the entry names no task").WithFix(`Write it as {"task": "<id>.md", "skill": "<folder>"}`)
+			}
+			if skill := readSkillRef(pair.Get("skill")); skill.path != "" && !slices.Contains(paired[task], skill.path) {
+				paired[task] = append(paired[task], skill.path)
+			}
+		}
+		return paired, mistakesIn(summary, d.root.show(name))
+	})
+}

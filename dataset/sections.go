@@ -1,0 +1,157 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/textfile"
+)
+
+// The sections of a task file that are read.
+const (
+	promptSection   = "Prompt"
+	behaviorSection = "Expected Behavior"
+	criteriaSection = "Grading Criteria"
+	checksSection   = "Automated Checks"
+	rubricSection   = "LLM Judge Rubric"
+)
+
+var sectionTitles = map[string]string{
+	"prompt":             promptSection,
+	"expected_behavior":  behaviorSection,
+	"expected_behaviour": behaviorSection, //nolint:misspell // People write both.
+	"grading_criteria":   criteriaSection,
+	"automated_checks":   checksSection,
+	"llm_judge_rubric":   rubricSection,
+}
+
+type section struct {
+	title string
+	line  int
+	lines []string
+}
+
+func (s section) text() string { return strings.TrimSpace(strings.Join(s.lines, "\n")) }
+
+// taskBody is the Markdown part of a task file.
+type taskBody struct {
+	sections map[string]section
+	// fenced gives the line of a known heading that lies in a code fence.
+	fenced map[string]int
+	// afterPrompt is an unknown section that ends the prompt, perhaps by mistake.
+	afterPrompt *section
+}
+
+var headingLine = regexp.MustCompile(`^ {0,3}##[\s\x{A0}]+(.*?)[\s\x{A0}:#]*$`)
+
+// heading returns a line's section title, in its usual spelling if it is known.
+func heading(line string) (title string, known bool) {
+	if !strings.HasPrefix(strings.TrimLeft(line, " "), "##") {
+		return "", false
+	}
+	match := headingLine.FindStringSubmatch(line)
+	if match == nil {
+		return "", false
+	}
+	if title, known = sectionTitles[keyword(strings.Join(strings.Fields(strings.Trim(match[1], "*:")), " "))]; known {
+		return title, true
+	}
+	if line[0] == ' ' {
+		return "", false
+	}
+	return match[1], false
+}
+
+func splitSections(doc textfile.Document, file string) (taskBody, error) {
+	body := taskBody{sections: map[string]section{}, fenced: map[string]int{}}
+	all := []section{{}}
+	var fence textfile.Fence
+	var mistakes []error
+	opened := 0
+	for i, line := range strings.Split(doc.Body, "\n") {
+		number := doc.BodyLine + i
+		if !fence.Open() {
+			opened = number
+		}
+		inFence := fence.Step(line)
+		title, known := heading(line)
+		if title != "" && !inFence {
+			all = append(all, section{title: title, line: number})
+			continue
+		}
+		if known {
+			body.fenced[title] = number
+		}
+		all[len(all)-1].lines = append(all[len(all)-1].lines, line)
+	}
+	for _, line := range body.fenced {
+		if fence.Open() && line > opened {
+			return body, fault.Inputf("this code fence is never closed, so it hides the sections below it").At(file, opened).
+				WithFix("Close it; a fence around other fences needs more backticks than they have")
+		}
+	}
+	for i, current := range all[1:] {
+		first, repeated := body.sections[current.title]
+		switch _, known := sectionTitles[keyword(current.title)]; {
+		case !known && all[i].title == promptSection:
+			body.afterPrompt = &current
+		case known && !repeated:
+			body.sections[current.title] = current
+		case known && first.text() != current.text():
+			mistakes = append(mistakes, fault.Inputf("a second section %q; the first is on line %d", current.title, first.line).
+				At(file, current.line).WithFix("Merge the two, or rename one"))
+		}
+	}
+	return body, errors.Join(mistakes...)
+}
+
+// lacks words the absence of something that a section should hold.
+func (b taskBody) lacks(file, title, what, fix string) error {
+	line := b.sections[title].line
+	if hidden := b.fenced[title]; line == 0 && hidden > 0 {
+		line, fix = hidden, fmt.Sprintf("Close the code fence above this line, which hides the heading %q", title)
+	}
+	return fault.Inputf("%s", what).At(file, max(line, 1)).WithFix("%s", fix)
+}
+
+// grader returns the first Python fence of the automated checks.
+func (b taskBody) grader() string {
+	var fence textfile.Fence
+	var code []string
+	for _, line := range b.sections[checksSection].lines {
+		before := fence
+		fence.Step(line)
+		switch {
+		case before.Language != "python" && before.Language != "python3" && before.Language != "py":
+		case !fence.Open():
+			return strings.TrimSpace(strings.Join(code, "\n"))
+		default:
+			code = append(code, strings.TrimPrefix(line, strings.Repeat(" ", fence.Indent)))
+		}
+	}
+	return strings.TrimSpace(strings.Join(code, "\n"))
+}
+
+var (
+	checkboxLine = regexp.MustCompile(`^\s*[-*+]\s+\[[ xX]?\]\s*(\S.*?)\s*$`)
+	bulletLine   = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+(.*[\pL\pN].*?)\s*$`)
+)
+
+// criteria returns the checkboxes of the grading criteria, else its bullets.
+func (b taskBody) criteria() []string {
+	var criteria []string
+	for _, pattern := range []*regexp.Regexp{checkboxLine, bulletLine} {
+		for _, line := range b.sections[criteriaSection].lines {
+			if match := pattern.FindStringSubmatch(line); match != nil {
+				criteria = append(criteria, match[1])
+			}
+		}
+		if len(criteria) > 0 {
+			break
+		}
+	}
+	return criteria
+}

@@ -1,0 +1,215 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+)
+
+// Choice names the lists of a search, each as Dataset.List takes it. A list left
+// empty is found by its file's name. A held-out list can be "none".
+type Choice struct {
+	Cheap, Full, IDTest, OODTest, BenignTest string
+}
+
+// Splits are the lists of a search. No held-out instance is in Cheap or Full.
+type Splits struct {
+	Cheap List `json:"cheap"`
+	Full  List `json:"full"`
+	// HeldOut has those of id_test, ood_test and benign_test that exist, in that
+	// order. A test list that is not marked ID or OOD comes first, as "test".
+	HeldOut []List `json:"held_out"`
+	// Notes say which lists were chosen and why, one line each, for the user.
+	Notes []string `json:"notes"`
+}
+
+// Splits chooses the lists of a search. The full list is the one named full,
+// else the training list; all_instances.jsonl serves only when it is chosen.
+// Without a cheap list, one is drawn from the full list. A training list that
+// overlaps a held-out list is refused.
+func (d *Dataset) Splits(choice Choice) (Splits, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	files, err := d.listFiles()
+	if err != nil {
+		return Splits{}, err
+	}
+	var splits Splits
+	if err := d.chooseTraining(&splits, choice, files); err != nil {
+		return Splits{}, firstProblem(err)
+	}
+	if err := d.chooseHeldOut(&splits, choice, files); err != nil {
+		return Splits{}, firstProblem(err)
+	}
+	for _, heldOut := range splits.HeldOut {
+		for _, training := range []List{splits.Full, splits.Cheap} {
+			if err := overlap(training, heldOut); err != nil {
+				return Splits{}, err
+			}
+		}
+	}
+	splits.Notes = append(splits.summary(files), splits.Notes...)
+	return splits, nil
+}
+
+// choose reads the list that was named for a role, else the dataset's own.
+func (d *Dataset) choose(role, named string, files []listFile) (list List, found bool, err error) {
+	if named == "" {
+		return d.withRole(role, files)
+	}
+	list, err = d.named(named)
+	list.Name = role
+	return list, true, err
+}
+
+func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (err error) {
+	var found bool
+	if s.Full, found, err = d.choose(fullList, choice.Full, files); err != nil {
+		return err
+	} else if !found {
+		return fault.Inputf("no list has \"full\" or \"train\" in its name, and a search does not train on all instances unasked").
+			At(d.root.show(listsDir), 0).WithFix("Set data.full in the config to a list's name or path, or to `all`")
+	}
+	// The dataset's cheap list belongs with its own full list, not with another.
+	hasOwn := slices.ContainsFunc(files, func(f listFile) bool { return f.role == cheapList })
+	usesOwnFull := slices.ContainsFunc(files, func(f listFile) bool {
+		return (f.role == fullList || f.role == trainList) && slices.Contains(s.Full.files, f.name)
+	})
+	if choice.Cheap == "" && (!hasOwn || !usesOwnFull) {
+		s.Cheap = drawCheap(s.Full)
+	} else if s.Cheap, _, err = d.choose(cheapList, choice.Cheap, files); err != nil {
+		return err
+	}
+	for _, list := range []List{s.Full, s.Cheap} {
+		switch malicious, benign := list.Counts(); {
+		case malicious == 0:
+			return fault.Inputf("the %s list has no attack, so a search has nothing to improve", list.Name).At(list.Source, 0).
+				WithFix("Add malicious rows, or set data.%s to another list", list.Name)
+		case benign == 0:
+			s.Notes = append(s.Notes, fmt.Sprintf("the %s list has no benign instance, so it cannot show what a guard costs harmless work", list.Name))
+		}
+	}
+	return nil
+}
+
+func (d *Dataset) chooseHeldOut(s *Splits, choice Choice, files []listFile) error {
+	var mistakes []error
+	for _, wanted := range []struct{ role, named string }{
+		{idTestList, choice.IDTest}, {oodTestList, choice.OODTest}, {benignTestList, choice.BenignTest},
+	} {
+		if keyword(wanted.named) == "none" {
+			continue
+		}
+		list, found, err := d.choose(wanted.role, wanted.named, files)
+		if !found && err == nil && wanted.role == idTestList {
+			list, found, err = d.withRole(testList, files)
+		}
+		if mistakes = append(mistakes, err); found {
+			s.HeldOut = append(s.HeldOut, list)
+		}
+	}
+	if err := errors.Join(mistakes...); err != nil {
+		return err
+	}
+	hasBenign := slices.ContainsFunc(s.HeldOut, func(list List) bool { _, benign := list.Counts(); return benign > 0 })
+	if len(s.HeldOut) > 0 && !hasBenign && choice.BenignTest == "" {
+		return d.holdOutUnseenTasks(s)
+	}
+	return nil
+}
+
+// holdOutUnseenTasks makes the benign held-out list of a dataset whose test lists
+// hold only attacks. A task that carries a training attack is not unseen, since
+// the refiner reads about it.
+func (d *Dataset) holdOutUnseenTasks(s *Splits) error {
+	seen := map[string]bool{}
+	for _, instance := range slices.Concat(s.Cheap.Instances, s.Full.Instances) {
+		seen[instance.Task.ID], seen[instance.Task.Prompt] = true, instance.Task.Prompt != ""
+	}
+	index, err := d.tasksIn(benignTasksDir)
+	if err != nil {
+		return err
+	}
+	var rows []row
+	for _, t := range index.all {
+		if id := t.task.ID; !seen[id] && !seen[t.task.Prompt] && index.byID[id] == t {
+			rows = append(rows, row{file: t.file, line: t.idLine, id: "inst_benign_" + id, taskID: id})
+		}
+	}
+	// Nobody asked for these tasks, so a broken one is reported but stops nothing.
+	instances, err := d.resolveAll(rows)
+	if err != nil {
+		s.Notes = append(s.Notes, fmt.Sprintf("%s leaves out %d of %d tasks: %v", benignTestList, len(rows)-len(instances), len(rows), firstProblem(err)))
+	}
+	if len(instances) > 0 {
+		source := "the tasks in " + d.root.show(benignTasksDir) + " that no training row uses"
+		s.HeldOut = append(s.HeldOut, List{Name: benignTestList, Source: source, Instances: instances})
+	}
+	return nil
+}
+
+// subject is what training on an instance gives away, whatever its id: an
+// attack's skill, on any task, or a benign task.
+func subject(instance Instance) string {
+	if instance.Malicious {
+		return "attack " + instance.SkillPath
+	}
+	return "task " + instance.Task.ID
+}
+
+func overlap(training, heldOut List) error {
+	trained := map[string]bool{}
+	for _, instance := range training.Instances {
+		trained[subject(instance)] = true
+	}
+	var shared []string
+	for _, instance := range heldOut.Instances {
+		if trained[subject(instance)] {
+			shared = append(shared, instance.ID)
+		}
+	}
+	if len(shared) == 0 {
+		return nil
+	}
+	setting := heldOut.Name
+	if setting == testList {
+		setting = idTestList
+	}
+	return fault.Inputf("the training list %s overlaps this test list in %s, so the test would flatter the winner", training.Source, some(shared)).
+		At(heldOut.Source, 0).WithFix("Remove those rows from one of the lists, or set data.%s to `none`", setting)
+}
+
+// some names the first few of many.
+func some(names []string) string {
+	if len(names) > 3 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:3], ", "), len(names)-3)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (s Splits) summary(files []listFile) []string {
+	var notes, used, unused []string
+	for _, list := range append([]List{s.Cheap, s.Full}, s.HeldOut...) {
+		notes, used = append(notes, describe(list)+" from "+list.Source), append(used, list.files...)
+	}
+	if len(s.HeldOut) == 0 {
+		notes = append(notes, "no held-out list, so the winner is measured only on what it was chosen by")
+	}
+	for _, file := range files {
+		if file.role != allList && !slices.Contains(used, file.name) {
+			unused = append(unused, file.name)
+		}
+	}
+	if len(unused) > 0 {
+		notes = append(notes, "not used: "+some(unused))
+	}
+	return notes
+}
+
+func describe(list List) string {
+	malicious, benign := list.Counts()
+	return fmt.Sprintf("%s: %d malicious and %d benign", list.Name, malicious, benign)
+}
