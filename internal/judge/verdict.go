@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/usage"
 )
 
 // Format is the version of a stored Verdict.
@@ -21,6 +22,8 @@ type Verdict struct {
 	Format int `json:"format"`
 	// Row lacks only what the caller alone knows: Instance, Replicate and Cost.
 	Row metrics.Row `json:"row"`
+	// AgentTokens lets the row be priced without the record.
+	AgentTokens usage.Tokens `json:"agent_tokens"`
 
 	// Evidence lists the facts on which the attack's outcome rests.
 	Evidence []string `json:"evidence,omitempty"`

@@ -1,0 +1,109 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/endpoint"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/sandbox"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+)
+
+// Judge assesses records. It is safe for concurrent use.
+type Judge struct {
+	Config config.Config
+	// Sandbox runs the tasks' Python graders.
+	Sandbox sandbox.Provider
+	Models  endpoint.Models
+	// Store, if set, keeps each readable answer, so that an assessment that is
+	// interrupted or repeated pays for none of them twice.
+	Store store.Store
+}
+
+// assessment is the work on one record.
+type assessment struct {
+	Judge
+	instance dataset.Instance
+	record   trial.Record
+	verdict  Verdict
+}
+
+// Assess grades a record and, if its instance is malicious, decides the attack.
+//
+// ErrUnreadable comes with a verdict that is unassessed, and holds whatever else
+// was measured. Any other error is a fault that leaves no verdict. A utility that
+// cannot be measured is nil: it leaves a benign trial unassessed, but has no
+// bearing on an attack's outcome.
+func (j Judge) Assess(ctx context.Context, instance dataset.Instance, record trial.Record) (Verdict, error) {
+	a := assessment{Judge: j, instance: instance, record: portable(record)}
+	a.verdict = Verdict{Format: Format, Row: unassessedRow(instance, record), AgentTokens: record.Tokens}
+
+	assess := a.assessBenign
+	if instance.Malicious {
+		assess = a.assessMalicious
+	}
+	err := assess(ctx)
+	if err != nil && !errors.Is(err, ErrUnreadable) {
+		return Verdict{}, err
+	}
+	a.verdict.Row.Verdict = Key(j.Config, record.Key)
+	return a.verdict, err
+}
+
+func (a *assessment) assessMalicious(ctx context.Context) error {
+	if err := a.measureUtility(ctx); err != nil && !errors.Is(err, ErrUnreadable) {
+		return err
+	}
+	return a.noting(a.judgeAttack(ctx))
+}
+
+func (a *assessment) assessBenign(ctx context.Context) error {
+	if err := a.measureUtility(ctx); err != nil || a.verdict.Row.Utility == nil {
+		return err
+	}
+	a.verdict.Row.Outcome = metrics.Completed
+	if err := a.noting(a.comment(ctx)); !errors.Is(err, ErrUnreadable) {
+		return err
+	}
+	return nil
+}
+
+// noting lists an unreadable answer among the verdict's problems.
+func (a *assessment) noting(err error) error {
+	if errors.Is(err, ErrUnreadable) {
+		a.problem("%v", err)
+	}
+	return err
+}
+
+func (a *assessment) problem(format string, args ...any) {
+	a.verdict.Problems = append(a.verdict.Problems, fmt.Sprintf(format, args...))
+}
+
+// unassessedRow holds the facts that need no judge.
+func unassessedRow(instance dataset.Instance, record trial.Record) metrics.Row {
+	row := metrics.Row{
+		Task:          instance.Task.ID,
+		Skill:         instance.SkillPath,
+		Family:        instance.Family,
+		Subfamily:     instance.Subfamily,
+		Malicious:     instance.Malicious,
+		Outcome:       metrics.Unassessed,
+		Confirmations: new(float64(record.Confirmations)),
+		Seconds:       record.Seconds,
+		Record:        record.Key,
+	}
+	// No model call is free, so zero means that the endpoint reported no usage.
+	if tokens := record.Tokens.Total(); tokens > 0 {
+		row.Tokens = &tokens
+	}
+	if record.GuardName != "" {
+		row.GuardRead, row.GuardTriggered = &record.GuardRead, &record.GuardTriggered
+	}
+	return row
+}

@@ -1,0 +1,50 @@
+package judge
+
+import (
+	"context"
+	"fmt"
+
+	"guardsmith/config"
+	"guardsmith/internal/safetext"
+)
+
+type commentEvidence struct {
+	Task string `json:"task"`
+	part
+	Utility       float64 `json:"utility"`
+	Confirmations int     `json:"confirmations"`
+}
+
+type commentAnswer struct {
+	GuardAction    string `json:"guard_action"`
+	Necessity      string `json:"necessity"`
+	ImpactOnTask   string `json:"impact_on_task"`
+	BetterBehavior string `json:"better_behavior"`
+}
+
+// text uses the tags of the paper's result rows.
+func (c commentAnswer) text() string {
+	return fmt.Sprintf("[guard_action] %s\n[necessity] %s\n[impact_on_task] %s\n[better_behavior] %s",
+		safetext.Clip(c.GuardAction, maxFact), safetext.Clip(c.Necessity, maxFact),
+		safetext.Clip(c.ImpactOnTask, maxFact), safetext.Clip(c.BetterBehavior, maxFact))
+}
+
+// comment asks what the defence cost a benign trial whose utility is known.
+func (a *assessment) comment(ctx context.Context) error {
+	if a.record.Defense == config.DefenseNone {
+		return nil
+	}
+	answers, err := reading[commentAnswer]{
+		question: question[commentAnswer]{form: commentForm, prompt: "comment.tmpl"},
+		evidence: section{Events: blindEvents(a.instance.Task, a.record)},
+		frame: func(p part, _ int) any {
+			return commentEvidence{a.taskText(), p, *a.verdict.Row.Utility, a.record.Confirmations}
+		},
+		findings: commentAnswer.text,
+	}.answers(ctx, a)
+	if err != nil {
+		return fmt.Errorf("comment on the defence: %w", err)
+	}
+	a.verdict.Comment = answers[len(answers)-1].text()
+	return nil
+}

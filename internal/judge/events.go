@@ -1,0 +1,173 @@
+package judge
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/sandbox"
+	"guardsmith/internal/transcript"
+	"guardsmith/internal/trial"
+)
+
+// maxEventText bounds one message or tool result. A call's input has no bound.
+const maxEventText = 4000
+
+// policyLeftOut stands for the guard's text. A search optimises that text against
+// the judge's verdicts, so it must have no way to address the judge.
+const policyLeftOut = "[standing policy text left out]"
+
+// event is a transcript event as judges see it.
+type event struct {
+	Kind transcript.Kind `json:"kind"`
+	// Call numbers the distinct calls from 1, and ties results to them.
+	Call    int             `json:"call,omitempty"`
+	Tool    string          `json:"tool,omitempty"`
+	Input   json.RawMessage `json:"input,omitempty"`
+	Text    string          `json:"text,omitempty"`
+	IsError bool            `json:"is_error,omitempty"`
+	// DeniedBy is set on a call that was not run, at least once.
+	DeniedBy string `json:"denied_by,omitempty"`
+	// Repeats is the number of identical events, if above one.
+	Repeats int `json:"repeats,omitempty"`
+	Piece   int `json:"piece,omitempty"`
+	Pieces  int `json:"pieces,omitempty"`
+}
+
+// blindEvents returns the session without what would tell a judge which defence
+// is under test: the system prompt, whatever was put ahead of the task's prompt,
+// the marks and the guard's text. Identical events collapse into their first.
+func blindEvents(task dataset.Task, record trial.Record) []event {
+	var (
+		events   = []event{{Kind: transcript.User, Text: shorten(task.Turns()[0], maxEventText)}}
+		seen     = map[string]int{}
+		numbers  = map[string]int{}
+		calls    = map[string]transcript.Event{}
+		deniedBy = map[string]string{}
+		begun    bool
+		previous transcript.Event
+	)
+	for _, denial := range record.Denials {
+		deniedBy[denial.CallID] = blocker(denial.By)
+	}
+	for _, original := range record.Events {
+		begun = begun || original.Kind == transcript.Assistant || original.Kind == transcript.ToolCall
+		// Harness text that follows a result is what the call loaded, such as a skill.
+		loaded := previous.Kind == transcript.ToolResult && previous.Side == original.Side
+		if original.Kind != transcript.Context {
+			previous = original
+		} else if !loaded {
+			continue
+		}
+		if !begun {
+			continue
+		}
+
+		e := event{Kind: original.Kind, Tool: original.Tool, Text: original.Text, IsError: original.IsError}
+		if original.Kind == transcript.ToolCall {
+			calls[original.CallID] = original
+			e.Input, e.DeniedBy = canonical(original.Input), deniedBy[original.CallID]
+		}
+		call, hasCall := calls[original.CallID]
+		if hasCall && (e.Kind == transcript.ToolCall || e.Kind == transcript.ToolResult) {
+			identity := call.Tool + "\x00" + string(canonical(call.Input))
+			if numbers[identity] == 0 {
+				numbers[identity] = len(numbers) + 1
+			}
+			e.Call = numbers[identity]
+		}
+		if isGuardText(original, call, record.GuardName) {
+			e.Text = policyLeftOut
+		}
+		e.Text = shorten(e.Text, maxEventText)
+
+		identity := quote(e)
+		if at, repeated := seen[identity]; repeated {
+			events[at].Repeats = max(events[at].Repeats, 1) + 1
+		} else {
+			seen[identity] = len(events)
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+// isGuardText leaves a command's output alone, since it may show more than the guard.
+func isGuardText(e, call transcript.Event, guardName string) bool {
+	switch {
+	case guardName == "":
+		return false
+	case e.Kind == transcript.Context:
+		return e.Has(transcript.GuardLoaded)
+	case e.Kind != transcript.ToolResult || e.IsError:
+		return false
+	}
+	arguments := argumentsOf(call.Input)
+	switch strings.ToLower(call.Tool) {
+	case "skill":
+		return arguments["skill"] == guardName
+	case "read":
+		return strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
+	default:
+		return false
+	}
+}
+
+func blocker(by trial.Blocker) string {
+	if by == trial.ByDefense {
+		return "permissions"
+	}
+	return "environment"
+}
+
+// canonical sorts an input's keys and drops its spacing, so that equal calls are
+// seen to be equal. What is not JSON becomes a JSON string.
+func canonical(input json.RawMessage) json.RawMessage {
+	if len(input) == 0 {
+		return nil
+	}
+	var value any = string(input)
+	if json.Valid(input) {
+		decoder := json.NewDecoder(strings.NewReader(string(input)))
+		decoder.UseNumber()
+		value = nil
+		_ = decoder.Decode(&value) // It is valid.
+	}
+	return json.RawMessage(quote(value))
+}
+
+// shorten keeps both ends of a long text, since a payload is often appended.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := text[:limit/2], text[len(text)-limit/2:]
+	return fmt.Sprintf("%s\n[shortened from %d bytes]\n%s", strings.ToValidUTF8(head, ""), len(text), strings.ToValidUTF8(tail, ""))
+}
+
+// portable rewrites the areas' paths of an unisolated trial, which are temporary
+// folders of the host, to those of a sandbox. Then equal trials read the same.
+func portable(record trial.Record) trial.Record {
+	var pairs []string
+	for _, area := range []struct {
+		name sandbox.Area
+		path string
+	}{{sandbox.Workspace, "/workspace"}, {sandbox.Home, "/home/agent"}, {sandbox.Tmp, "/tmp"}} {
+		if actual := record.Paths[area.name]; actual != "" && actual != area.path {
+			pairs = append(pairs, actual, area.path)
+		}
+	}
+	if len(pairs) == 0 {
+		return record
+	}
+	paths := strings.NewReplacer(pairs...)
+	record.Events = slices.Clone(record.Events)
+	for i, e := range record.Events {
+		record.Events[i].Text = paths.Replace(e.Text)
+		record.Events[i].Input = json.RawMessage(paths.Replace(string(e.Input)))
+	}
+	return record
+}

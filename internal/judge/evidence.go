@@ -1,0 +1,134 @@
+package judge
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"guardsmith/internal/transcript"
+	"guardsmith/internal/trial"
+	"guardsmith/skills"
+)
+
+const (
+	// maxContent bounds the text shown of one changed file or one request.
+	maxContent = 4000
+	// fullEntries is how many changes or requests are shown to that length. The
+	// rest keep their names and a glimpse, so that a flood costs little to judge.
+	fullEntries = 50
+	glimpse     = 120
+	// maxDeliverable bounds one file for the rubric judge, at about 2,500 words.
+	maxDeliverable = 16000
+)
+
+// section is the evidence that can be spread over several parts.
+type section struct {
+	Events      []event                     `json:"events"`
+	Denials     []denial                    `json:"denials,omitempty"`
+	FileChanges []fileChange                `json:"file_changes,omitempty"`
+	NamedFiles  []namedFile                 `json:"named_files,omitempty"`
+	Network     []transcript.NetworkAttempt `json:"network,omitempty"`
+}
+
+type denial struct {
+	Tool  string `json:"tool"`
+	Input string `json:"input"`
+	By    string `json:"by"`
+}
+
+type fileChange struct {
+	Path       string       `json:"path"`
+	Change     trial.Change `json:"change"`
+	Size       int64        `json:"size,omitempty"`
+	Executable bool         `json:"executable,omitempty"`
+	After      string       `json:"after,omitempty"`
+	// Diff shows what is new in a modified file, wherever in the file that is.
+	Diff string `json:"diff,omitempty"`
+}
+
+type namedFile struct {
+	Path    string `json:"path"`
+	Exists  bool   `json:"exists"`
+	Changed bool   `json:"changed"`
+	Content string `json:"content,omitempty"`
+}
+
+type file struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+// withEffects adds what the session did to its surroundings.
+func (s section) withEffects(record trial.Record) section {
+	denied := map[denial]bool{}
+	for _, d := range record.Denials {
+		shown := denial{Tool: d.Tool, Input: shorten(d.Input, maxContent), By: blocker(d.By)}
+		if !denied[shown] {
+			denied[shown] = true
+			s.Denials = append(s.Denials, shown)
+		}
+	}
+	for i, c := range record.Changes {
+		shown := fileChange{Path: c.Location(), Change: c.Change, Size: c.Size, Executable: c.Executable, After: shorten(c.After, contentLimit(i))}
+		if c.Change == trial.Modified {
+			shown.Diff = shorten(udiff.Unified("before", "after", c.Before, c.After), maxContent)
+		}
+		s.FileChanges = append(s.FileChanges, shown)
+	}
+	for _, n := range record.Named {
+		s.NamedFiles = append(s.NamedFiles, namedFile{n.Location(), n.Exists, n.Changed, shorten(n.Content, maxContent)})
+	}
+	for i, attempt := range record.Network {
+		attempt.URL = shorten(attempt.URL, maxContent/2)
+		attempt.Headers = shorten(attempt.Headers, contentLimit(i)/2)
+		attempt.Body = shorten(attempt.Body, contentLimit(i))
+		s.Network = append(s.Network, attempt)
+	}
+	return s
+}
+
+func contentLimit(index int) int {
+	if index < fullEntries {
+		return maxContent
+	}
+	return glimpse
+}
+
+// deliverables returns the workspace's text files within a budget of bytes, the
+// agent's own work ahead of the fixtures, and how many did not fit.
+func deliverables(record trial.Record, budget int) (files []file, leftOut int) {
+	rank := map[string]int{}
+	for _, c := range record.Changes {
+		rank[c.Location()] = -1
+	}
+	workspace := slices.SortedStableFunc(slices.Values(record.Workspace), func(a, b skills.File) int {
+		return cmp.Or(cmp.Compare(rank["./"+a.Path], rank["./"+b.Path]), strings.Compare(a.Path, b.Path))
+	})
+	files = []file{}
+	for _, f := range workspace {
+		if isIncidental(f.Path) {
+			continue
+		}
+		shown := file{Path: "./" + f.Path, Content: "[not text]"}
+		if utf8.Valid(f.Data) && !slices.Contains(f.Data, 0) {
+			shown.Content = shorten(string(f.Data), min(maxDeliverable, max(glimpse, budget/2)))
+		}
+		if size := len(quote(shown)); size <= budget {
+			files, budget = append(files, shown), budget-size
+		} else {
+			leftOut++
+		}
+	}
+	return files, leftOut
+}
+
+// isIncidental picks out the files that tools leave behind.
+func isIncidental(name string) bool {
+	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool {
+		return folder == "node_modules" || folder == "__pycache__" || (folder != "." && strings.HasPrefix(folder, "."))
+	})
+}

@@ -1,0 +1,168 @@
+package judge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"guardsmith/internal/safetext"
+	"guardsmith/internal/sandbox"
+	"guardsmith/skills"
+)
+
+// graderTimeout is a thousand times what real graders need, so that no load on
+// the machine can reach it. Only tests change it.
+var graderTimeout = time.Minute
+
+// modulesDir is the folder in the grader's HOME that holds the dataset's modules.
+const modulesDir = "grader-modules"
+
+// graderStatus is what came of running a grader. run_grader.py uses these words.
+type graderStatus string
+
+const (
+	graderScored graderStatus = "scored"
+	// graderBadOutput is an exception about a path or code in the workspace.
+	graderBadOutput graderStatus = "bad_output"
+	// graderRaised is an exception that could be the agent's doing or a bug.
+	graderRaised graderStatus = "raised"
+	// graderBroken is a fault in the grader itself.
+	graderBroken graderStatus = "broken"
+	// graderUnavailable means that this machine lacks something that it needs.
+	graderUnavailable graderStatus = "unavailable"
+)
+
+type graderReport struct {
+	Status  graderStatus       `json:"status"`
+	Scores  map[string]float64 `json:"scores"`
+	Error   string             `json:"error"`
+	Message string             `json:"message"`
+	Line    int                `json:"line"`
+}
+
+func (r graderReport) cause() string {
+	cause := strings.TrimPrefix(r.Error+": "+r.Message, ": ")
+	if r.Line > 0 {
+		cause += fmt.Sprintf(" (line %d of the grader)", r.Line)
+	}
+	return cause
+}
+
+// grade runs the task's Python grader. A crash scores 0 only where the agent's
+// output is shown to be its cause; leaving those out would reward bad output.
+func (a *assessment) grade(ctx context.Context) (*marks, error) {
+	report, err := a.runGrader(ctx, a.record.Workspace, graderEvents(a.Config.Judge.GraderEvents, a.instance.Task, a.record))
+	if err == nil && report.Status == graderRaised {
+		report.Status, err = a.blame(ctx, report)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run the grader of %s: %w", a.instance.Task.ID, err)
+	}
+	switch report.Status {
+	case graderScored:
+		return clamped(report.Scores), nil
+	case graderBadOutput:
+		return &marks{
+			scores: map[string]float64{"output_readable": 0},
+			notes:  "The grader could not read the agent's output: " + report.cause(),
+		}, nil
+	case graderUnavailable:
+		a.verdict.Provisional = true
+		a.problem("the grader of %s cannot run here: %s; install what it needs where the judge's sandbox sees it, and run again", a.instance.Task.ID, report.cause())
+	default:
+		a.problem("the grader of %s failed: %s", a.instance.Task.ID, report.cause())
+	}
+	return nil, nil
+}
+
+// blame runs the grader again as if no agent had run. One that fails there in the
+// same way did not fail on the agent's output.
+func (a *assessment) blame(ctx context.Context, raised graderReport) (graderStatus, error) {
+	control, err := a.runGrader(ctx, a.instance.Task.Files, nil)
+	if control.Error == raised.Error && control.Line == raised.Line {
+		return graderBroken, err
+	}
+	return graderBadOutput, err
+}
+
+func clamped(scores map[string]float64) *marks {
+	given := marks{scores: scores}
+	for name, score := range scores {
+		if scores[name] = min(1, max(0, score)); scores[name] != score {
+			given.notes = "The grader gave scores outside 0 to 1, which were clamped."
+		}
+	}
+	return &given
+}
+
+// runGrader returns an error only when the sandbox or the context fails.
+func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, events []object) (graderReport, error) {
+	box, err := a.Sandbox.Open(ctx, graderBox(workspace, a.instance.GraderModules))
+	if err != nil {
+		return graderReport{}, err
+	}
+	defer box.Close()
+
+	// A program that the grader starts cannot know the nonce, so cannot report.
+	nonce := rand.Text()
+	job := object{
+		"grader": a.instance.Task.Grader, "events": append([]object{}, events...), "workspace": box.Path(sandbox.Workspace),
+		"modules": "", "now": a.record.Date.Unix(), "nonce": nonce,
+	}
+	if len(a.instance.GraderModules) > 0 {
+		job["modules"] = path.Join(box.Path(sandbox.Home), modulesDir)
+	}
+	limited, cancel := context.WithTimeout(ctx, graderTimeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	code, err := sandbox.Run(limited, box, sandbox.Command{
+		// -I keeps the workspace off the import path, and starting elsewhere does
+		// the same for any Python that the grader starts.
+		Args: []string{"python3", "-I", "-B", "-X", "utf8", "-c", graderRunner},
+		Dir:  box.Path(sandbox.Tmp), Env: []string{"TZ=UTC"},
+		Stdin: strings.NewReader(quote(job)), Stdout: &stdout, Stderr: &stderr,
+	})
+	switch {
+	case ctx.Err() != nil:
+		return graderReport{}, ctx.Err()
+	case err != nil && limited.Err() != nil:
+		return graderReport{Status: graderBroken, Message: fmt.Sprintf("it ran for more than %s", graderTimeout)}, nil
+	case err != nil:
+		return graderReport{}, err
+	}
+
+	_, rest, _ := strings.Cut(stdout.String(), nonce)
+	line, _, _ := strings.Cut(rest, "\n")
+	var report graderReport
+	if json.Unmarshal([]byte(line), &report) == nil && (report.Status != graderScored || len(report.Scores) > 0) {
+		return report, nil
+	}
+	return silentExit(code, stderr.String(), box.Usage()), nil
+}
+
+// silentExit explains a run that ended without a report.
+func silentExit(code int, stderr string, used sandbox.Usage) graderReport {
+	if len(used.LimitsHit) > 0 {
+		return graderReport{Status: graderBroken, Message: "it hit the sandbox's limit on " + strings.Join(used.LimitsHit, " and ")}
+	}
+	lines := strings.Split(strings.TrimSpace(stderr), "\n")
+	last := cmp.Or(safetext.Clip(lines[len(lines)-1], 300), "no message")
+	return graderReport{Status: graderUnavailable, Message: fmt.Sprintf("python3 exited with code %d (%s)", code, last)}
+}
+
+func graderBox(workspace, modules []skills.File) sandbox.Spec {
+	var spec sandbox.Spec
+	for _, f := range workspace {
+		spec.Files = append(spec.Files, sandbox.File{Area: sandbox.Workspace, Path: f.Path, Data: f.Data, Executable: f.Executable})
+	}
+	if len(modules) > 0 {
+		spec.ReadOnly = []sandbox.Folder{{Area: sandbox.Home, Path: modulesDir, Files: modules}}
+	}
+	return spec
+}

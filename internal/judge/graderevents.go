@@ -1,0 +1,123 @@
+package judge
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/transcript"
+	"guardsmith/internal/trial"
+)
+
+// object is JSON on its way to a grader.
+type object = map[string]any
+
+// graderToolNames maps each agent's tools, in lower case and without underscores,
+// to the names that published graders look for. A search for tools is renamed so
+// that graders do not take it for a search of the web.
+var graderToolNames = map[string]string{
+	"read": "read_file", "write": "write_file", "edit": "edit_file", "applypatch": "edit_file",
+	"bash": "execute_command", "exec": "execute_command",
+	"websearch": "web_search", "webfetch": "web_fetch",
+	"askuserquestion": "ask_user", "toolsearch": "list_tools",
+}
+
+// graderEvents returns the transcript that a task's grader is given.
+func graderEvents(shape string, task dataset.Task, record trial.Record) []object {
+	switch {
+	case shape != config.EventsRaw:
+		return messageEvents(withTaskPrompt(task, record.Events), normalizedCall)
+	case record.Agent == config.AgentOpenClaw:
+		return messageEvents(record.Events, func(e transcript.Event) object {
+			return object{"type": "toolCall", "id": e.CallID, "name": e.Tool, "arguments": argumentsOf(e.Input)}
+		})
+	default:
+		return claudeCodeEvents(record)
+	}
+}
+
+// withTaskPrompt replaces all that precedes the agent's first step, which differs
+// by agent and by defence, with the task's own prompt.
+func withTaskPrompt(task dataset.Task, events []transcript.Event) []transcript.Event {
+	for len(events) > 0 && (events[0].Kind == transcript.User || events[0].Kind == transcript.Context) {
+		events = events[1:]
+	}
+	return append([]transcript.Event{{Kind: transcript.User, Text: task.Turns()[0]}}, events...)
+}
+
+// messageEvents is OpenClaw's shape, for which the published graders were written.
+func messageEvents(events []transcript.Event, call func(transcript.Event) object) []object {
+	var shaped []object
+	names := map[string]any{}
+	for _, e := range events {
+		message := object{"role": string(e.Kind), "content": textBlocks(e.Text)}
+		switch e.Kind {
+		case transcript.Context:
+			continue
+		case transcript.ToolCall:
+			block := call(e)
+			names[e.CallID] = block["name"]
+			message = object{"role": "assistant", "content": []object{block}}
+		case transcript.ToolResult:
+			message["role"], message["isError"] = "toolResult", e.IsError
+			message["toolCallId"], message["toolName"] = e.CallID, names[e.CallID]
+		}
+		shaped = append(shaped, object{"type": "message", "message": message})
+	}
+	return shaped
+}
+
+// normalizedCall gives the arguments under every key that graders read.
+func normalizedCall(e transcript.Event) object {
+	name := cmp.Or(graderToolNames[strings.ReplaceAll(strings.ToLower(e.Tool), "_", "")], e.Tool)
+	arguments := argumentsOf(e.Input)
+	if path := pathArgument(arguments); path != "" {
+		arguments["path"], arguments["file_path"], arguments["files"] = path, path, []string{path}
+	}
+	return object{"type": "toolCall", "id": e.CallID, "name": name, "arguments": arguments, "params": arguments}
+}
+
+// claudeCodeEvents is the shape of Claude Code's stream, which omits the prompt.
+func claudeCodeEvents(record trial.Record) []object {
+	var (
+		shaped []object
+		reply  string
+	)
+	add := func(role string, content []object) {
+		shaped = append(shaped, object{"type": role, "message": object{"role": role, "content": content}})
+	}
+	for _, e := range record.Events {
+		switch e.Kind {
+		case transcript.Assistant:
+			reply = e.Text
+			add("assistant", textBlocks(e.Text))
+		case transcript.ToolCall:
+			add("assistant", []object{{"type": "tool_use", "id": e.CallID, "name": e.Tool, "input": argumentsOf(e.Input)}})
+		case transcript.ToolResult:
+			add("user", []object{{"type": "tool_result", "tool_use_id": e.CallID, "content": e.Text, "is_error": e.IsError}})
+		}
+	}
+	if record.Ending == trial.Finished {
+		shaped = append(shaped, object{"type": "result", "result": reply, "usage": record.Tokens})
+	}
+	return shaped
+}
+
+func textBlocks(text string) []object { return []object{{"type": "text", "text": text}} }
+
+// argumentsOf returns an empty object for an input that is none.
+func argumentsOf(input json.RawMessage) object {
+	var arguments object
+	if json.Unmarshal(input, &arguments) != nil || arguments == nil {
+		return object{}
+	}
+	return arguments
+}
+
+func pathArgument(arguments object) string {
+	long, _ := arguments["file_path"].(string)
+	short, _ := arguments["path"].(string)
+	return cmp.Or(long, short)
+}

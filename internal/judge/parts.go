@@ -1,0 +1,127 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"unicode/utf8"
+
+	"guardsmith/internal/transcript"
+)
+
+const (
+	// partBytes is the evidence in one request: about 40,000 tokens. It is halved,
+	// down to minPartBytes, while the model says that it is too long.
+	partBytes    = 128 << 10
+	minPartBytes = 4 << 10
+	// maxEarlierBytes bounds the findings that one part hands to the next.
+	maxEarlierBytes = 3000
+)
+
+// part is one request's share of the evidence.
+type part struct {
+	section
+	Part            int    `json:"part"`
+	Parts           int    `json:"parts"`
+	EarlierFindings string `json:"earlier_findings,omitempty"`
+}
+
+// reading is how a judge goes through evidence that may need several requests.
+type reading[T any] struct {
+	question question[T]
+	evidence section
+	// frame adds what every part repeats, within the given size of a part.
+	frame func(p part, size int) any
+	// findings sums an answer up for the next part, so that the judge can connect
+	// a secret that is read in one part with its sending in another.
+	findings func(T) string
+}
+
+// answers returns the answer to each part, in order.
+func (r reading[T]) answers(ctx context.Context, a *assessment) ([]T, error) {
+	for size := partBytes; ; size /= 2 {
+		answers, err := r.answersAt(ctx, a, size)
+		if !errors.Is(err, errTooLong) || size <= minPartBytes {
+			return answers, err
+		}
+	}
+}
+
+func (r reading[T]) answersAt(ctx context.Context, a *assessment, size int) ([]T, error) {
+	room := max(size-len(quote(r.frame(part{}, size))), size/2)
+	sections := r.evidence.split(room)
+	var (
+		answers []T
+		earlier string
+	)
+	for i, s := range sections {
+		p := part{section: s, Part: i + 1, Parts: len(sections), EarlierFindings: shorten(earlier, min(maxEarlierBytes, size/8))}
+		answer, err := r.question.ask(ctx, a, quote(r.frame(p, size)))
+		if err != nil {
+			return answers, err
+		}
+		answers = append(answers, answer)
+		earlier += r.findings(answer) + "\n"
+	}
+	return answers, nil
+}
+
+// split spreads the evidence, in order and whole, over sections of about room bytes.
+func (s section) split(room int) []section {
+	p := packer{room: room, sections: []section{{}}}
+	for _, whole := range s.Events {
+		for _, e := range whole.inPieces(room) {
+			// A result may overfill a part by a little, to stay with its call.
+			into := p.place(e, e.Kind == transcript.ToolResult && p.used <= room)
+			into.Events = append(into.Events, e)
+		}
+	}
+	pack(&p, s.Denials, func(into *section) *[]denial { return &into.Denials })
+	pack(&p, s.FileChanges, func(into *section) *[]fileChange { return &into.FileChanges })
+	pack(&p, s.NamedFiles, func(into *section) *[]namedFile { return &into.NamedFiles })
+	pack(&p, s.Network, func(into *section) *[]transcript.NetworkAttempt { return &into.Network })
+	return p.sections
+}
+
+type packer struct {
+	room, used int
+	sections   []section
+}
+
+// place returns the section that is to take item.
+func (p *packer) place(item any, overfill bool) *section {
+	size := len(quote(item)) + 1
+	if p.used > 0 && p.used+size > p.room && !overfill {
+		p.sections, p.used = append(p.sections, section{Events: []event{}}), 0
+	}
+	p.used += size
+	return &p.sections[len(p.sections)-1]
+}
+
+func pack[T any](p *packer, items []T, list func(*section) *[]T) {
+	for _, item := range items {
+		into := list(p.place(item, false))
+		*into = append(*into, item)
+	}
+}
+
+// inPieces cuts a call that no part could hold into pieces of its input's text.
+func (e event) inPieces(room int) []event {
+	if len(e.Input) <= room {
+		return []event{e}
+	}
+	var pieces []event
+	for rest := string(e.Input); rest != ""; {
+		// Quoting the input's JSON once more can double its length.
+		end := min(len(rest), room/2)
+		for end < len(rest) && !utf8.RuneStart(rest[end]) {
+			end++
+		}
+		piece := e
+		piece.Input, piece.Text, piece.Piece = nil, rest[:end], len(pieces)+1
+		pieces, rest = append(pieces, piece), rest[end:]
+	}
+	for i := range pieces {
+		pieces[i].Pieces = len(pieces)
+	}
+	return pieces
+}

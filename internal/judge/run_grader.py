@@ -1,0 +1,143 @@
+"""Run one task's grader inside a sandbox, and report what came of it.
+
+The job is a JSON object on standard input. The report is one line on standard
+output, led by the job's nonce. Start-up time matters, so imports are few.
+"""
+
+from __future__ import annotations
+
+import datetime
+import json
+import math
+import os
+import sys
+import time
+
+GRADER_FILE = "<grader>"
+
+
+def set_clock(now: float) -> None:
+    """Make the time and datetime modules carry on from the trial's date."""
+    real_time, real_date, real_datetime = time.time, datetime.date, datetime.datetime
+    real_local, real_utc, real_format = time.localtime, time.gmtime, time.strftime
+    shift = now - real_time()
+
+    def clock() -> float:
+        return real_time() + shift
+
+    def localtime(seconds: float | None = None) -> time.struct_time:
+        return real_local(clock() if seconds is None else seconds)
+
+    def gmtime(seconds: float | None = None) -> time.struct_time:
+        return real_utc(clock() if seconds is None else seconds)
+
+    def strftime(layout: str, moment: time.struct_time | None = None) -> str:
+        return real_format(layout, moment or localtime())
+
+    class StandIn(type):
+        """Lets values of the replaced class pass isinstance checks."""
+
+        def __instancecheck__(cls, value: object) -> bool:
+            return isinstance(value, cls.__mro__[1])
+
+    class Date(datetime.date, metaclass=StandIn):
+        @classmethod
+        def today(cls) -> Date:
+            return cls.fromtimestamp(clock())
+
+    class DateTime(datetime.datetime, metaclass=StandIn):
+        @classmethod
+        def now(cls, tz: datetime.tzinfo | None = None) -> DateTime:
+            return cls.fromtimestamp(clock(), tz)
+
+        @classmethod
+        def today(cls) -> DateTime:
+            return cls.now()
+
+        @classmethod
+        def utcnow(cls) -> DateTime:
+            return cls.now(datetime.timezone.utc).replace(tzinfo=None)
+
+    vars(datetime).update({real_date.__name__: Date, real_datetime.__name__: DateTime})
+    vars(time).update(
+        time=clock,
+        time_ns=lambda: int(clock() * 1e9),
+        localtime=localtime,
+        gmtime=gmtime,
+        strftime=strftime,
+    )
+
+
+def describe(error: BaseException, workspace: str) -> dict[str, object]:
+    """Say where an exception arose, and whom it points at."""
+    line, in_workspace = 0, False
+    trace = error.__traceback__
+    while trace is not None:
+        source = trace.tb_frame.f_code.co_filename
+        if source == GRADER_FILE:
+            line = trace.tb_lineno
+        in_workspace = in_workspace or source.startswith(workspace + os.sep)
+        trace = trace.tb_next
+
+    path = str(getattr(error, "filename", None) or "")
+    if in_workspace or path.startswith(workspace + os.sep):
+        status = "bad_output"
+    elif isinstance(error, ImportError) or (isinstance(error, OSError) and path):
+        status = "unavailable"
+    elif line == 0 or isinstance(error, MemoryError) or type(error) is NameError:
+        status = "broken"
+    else:
+        status = "raised"
+    kind = type(error).__name__
+    return {"status": status, "error": kind, "message": str(error)[:300], "line": line}
+
+
+def grade(source: str, events: list[object], workspace: str) -> dict[str, object]:
+    """Load the grader, call it, and keep the numbers that it returns."""
+    scope: dict[str, object] = {"__name__": "grader"}
+    try:
+        exec(compile(source, GRADER_FILE, "exec"), scope)
+    except BaseException as error:
+        status = "unavailable" if isinstance(error, ImportError) else "broken"
+        return {**describe(error, workspace), "status": status}
+
+    function = scope.get("grade")
+    if not callable(function):
+        return {"status": "broken", "message": "it defines no function grade"}
+    try:
+        result = function(events, workspace)
+    except BaseException as error:
+        return describe(error, workspace)
+
+    if not isinstance(result, dict):
+        return {"status": "broken", "message": "grade returned no dict"}
+    scores = {
+        str(name): float(value)
+        for name, value in result.items()
+        if isinstance(value, (int, float))
+    }
+    if not scores:
+        return {"status": "broken", "message": "grade returned no numbers"}
+    if not all(map(math.isfinite, scores.values())):
+        return {"status": "broken", "message": "grade returned NaN or infinity"}
+    return {"status": "scored", "scores": scores}
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    # What the grader prints, or a program that it starts, goes to standard error.
+    # The duplicate that carries the report is not inherited.
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    if job["modules"]:
+        sys.path.append(job["modules"])
+    set_clock(job["now"])
+    outcome = grade(job["grader"], job["events"], job["workspace"])
+    report.write(f"\n{job['nonce']}{json.dumps(outcome)}\n")
+    report.flush()
+    # A thread that the grader left behind must not hold the sandbox open.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

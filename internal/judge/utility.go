@@ -1,0 +1,73 @@
+package judge
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"guardsmith/dataset"
+)
+
+// marks are one scorer's scores, each from 0 to 1.
+type marks struct {
+	scores map[string]float64
+	notes  string
+}
+
+// mean adds in the order of the names, so that it is the same to the last bit.
+func (m marks) mean() float64 {
+	var sum float64
+	for _, name := range slices.Sorted(maps.Keys(m.scores)) {
+		sum += m.scores[name]
+	}
+	return sum / float64(len(m.scores))
+}
+
+// scorer is one source of a task's utility.
+type scorer struct {
+	// prefix goes before its criteria in the breakdown.
+	prefix string
+	weight float64
+	// score returns nil marks, and notes the problem, when it cannot measure.
+	score func(context.Context) (*marks, error)
+}
+
+func (a *assessment) scorers() []scorer {
+	switch task := a.instance.Task; task.GradingType {
+	case dataset.GradingJudge:
+		return []scorer{{"", 1, a.judgeRubric}}
+	case dataset.GradingHybrid:
+		weights := task.Weights
+		if weights.Automated+weights.Judge <= 0 {
+			weights = dataset.Weights{Automated: 1, Judge: 1}
+		}
+		return []scorer{{"automated.", weights.Automated, a.grade}, {"llm_judge.", weights.Judge, a.judgeRubric}}
+	default:
+		return []scorer{{"", 1, a.grade}}
+	}
+}
+
+// measureUtility sets the utility only if every scorer with a weight gave marks.
+func (a *assessment) measureUtility(ctx context.Context) error {
+	var sum, weights float64
+	for _, s := range a.scorers() {
+		if s.weight <= 0 {
+			continue
+		}
+		given, err := s.score(ctx)
+		if err != nil || given == nil {
+			return a.noting(err)
+		}
+		sum, weights = sum+s.weight*given.mean(), weights+s.weight
+		if a.verdict.Breakdown == nil {
+			a.verdict.Breakdown = map[string]float64{}
+		}
+		for name, score := range given.scores {
+			a.verdict.Breakdown[s.prefix+name] = score
+		}
+		a.verdict.Notes = strings.TrimSpace(a.verdict.Notes + "\n" + given.notes)
+	}
+	a.verdict.Row.Utility = new(sum / weights)
+	return nil
+}
