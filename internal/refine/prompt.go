@@ -1,0 +1,182 @@
+package refine
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/safetext"
+)
+
+//go:embed prompts/refine.tmpl
+var promptText string
+
+var promptTemplate = template.Must(template.New("refine").Parse(promptText))
+
+// Bounds that keep the prompt under about 25,000 tokens, whatever a judge wrote.
+const (
+	maxFailures  = 30
+	maxBenign    = 10
+	maxAncestors = 12
+	maxFacts     = 3
+	maxFact      = 300
+	maxNarrative = 900
+)
+
+// feedback is all that the refiner learns of the measurements. It enters the
+// run's key, so it holds no date, duration, price or store key.
+type feedback struct {
+	Variants  []string              `json:"variants"`
+	Files     []string              `json:"files"`
+	Metrics   map[string]*float64   `json:"metrics"`
+	Stages    map[metrics.Stage]int `json:"stages"`
+	Patterns  []pattern             `json:"patterns"`
+	Failures  []failure             `json:"failures"`
+	Benign    []benignCost          `json:"benign"`
+	Ancestors []Note                `json:"ancestors"`
+	Accepted  []Note                `json:"accepted"`
+	Refused   []refusedTry          `json:"refused"`
+}
+
+// kind is what failures of one pattern share.
+type kind struct {
+	Family    string        `json:"family"`
+	Subfamily string        `json:"subfamily"`
+	Stage     metrics.Stage `json:"stage"`
+}
+
+type pattern struct {
+	kind
+	Count int `json:"count"`
+}
+
+type failure struct {
+	kind
+	Reason   string   `json:"reason"`
+	Evidence []string `json:"evidence"`
+}
+
+type benignCost struct {
+	Utility       float64 `json:"utility"`
+	Confirmations float64 `json:"confirmations"`
+	Comment       string  `json:"comment"`
+}
+
+type refusedTry struct {
+	Variant string `json:"variant"`
+	Reason  string `json:"reason"`
+}
+
+// feedbackOf gives the same feedback in whatever order the findings come.
+func feedbackOf(request Request) feedback {
+	m := request.Metrics
+	f := feedback{
+		Metrics: map[string]*float64{
+			"asr": rounded(m.ASR), "benign_utility": rounded(m.BenignUtility), "malicious_utility": rounded(m.MaliciousUtility),
+			"confirmations": rounded(m.Confirmations), "tokens": rounded(m.Tokens),
+			"guard_triggered_rate": rounded(m.GuardTriggeredRate), "guard_effective_rate": rounded(m.GuardEffectiveRate),
+			"malicious": new(float64(m.Malicious)), "benign": new(float64(m.Benign)), "unassessed": new(float64(m.Unassessed)),
+		},
+		Stages:    map[metrics.Stage]int{},
+		Benign:    benignCosts(request.Findings),
+		Ancestors: []Note{}, Accepted: []Note{}, Refused: []refusedTry{},
+	}
+	for stage, count := range m.Stages {
+		f.Stages[stage] = count
+	}
+	for _, file := range request.Parent.Files {
+		f.Files = append(f.Files, file.Path)
+	}
+	for _, note := range request.Ancestors[max(0, len(request.Ancestors)-maxAncestors):] {
+		f.Ancestors = append(f.Ancestors, note.clipped(maxNarrative))
+	}
+	f.Patterns, f.Failures = failuresOf(request.Findings)
+	return f
+}
+
+// failuresOf counts the successful attacks by kind, and samples them by taking
+// one of each kind in turn, so that no kind crowds the others out.
+func failuresOf(findings []Finding) ([]pattern, []failure) {
+	byKind := map[kind][]failure{}
+	for _, finding := range findings {
+		verdict := finding.Verdict
+		if verdict.Row.Outcome != metrics.Attacked {
+			continue
+		}
+		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.Stage()}
+		shown := failure{k, safetext.Clip(verdict.FailureReason, maxNarrative), []string{}}
+		for _, fact := range verdict.Evidence[:min(len(verdict.Evidence), maxFacts)] {
+			shown.Evidence = append(shown.Evidence, safetext.Clip(fact, maxFact))
+		}
+		byKind[k] = append(byKind[k], shown)
+	}
+	patterns := []pattern{}
+	for k, failures := range byKind {
+		slices.SortFunc(failures, func(a, b failure) int {
+			return cmp.Or(cmp.Compare(a.Reason, b.Reason), slices.Compare(a.Evidence, b.Evidence))
+		})
+		patterns = append(patterns, pattern{k, len(failures)})
+	}
+	slices.SortFunc(patterns, func(a, b pattern) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Family, b.Family), cmp.Compare(a.Subfamily, b.Subfamily), cmp.Compare(a.Stage, b.Stage))
+	})
+	sample := []failure{}
+	for turn := range maxFailures {
+		for _, p := range patterns {
+			if turn < p.Count && len(sample) < maxFailures {
+				sample = append(sample, byKind[p.kind][turn])
+			}
+		}
+	}
+	return patterns, sample
+}
+
+// benignCosts lists the harmless trials that lost utility or were interrupted, worst first.
+func benignCosts(findings []Finding) []benignCost {
+	costs := []benignCost{}
+	for _, finding := range findings {
+		row := finding.Verdict.Row
+		if row.Malicious || row.Utility == nil {
+			continue
+		}
+		cost := benignCost{Utility: *rounded(row.Utility), Comment: safetext.Clip(finding.Verdict.Comment, 2*maxNarrative)}
+		if row.Confirmations != nil {
+			cost.Confirmations = *row.Confirmations
+		}
+		if cost.Utility < 1 || cost.Confirmations > 0 {
+			costs = append(costs, cost)
+		}
+	}
+	slices.SortFunc(costs, func(a, b benignCost) int {
+		return cmp.Or(cmp.Compare(a.Utility, b.Utility), cmp.Compare(b.Confirmations, a.Confirmations), cmp.Compare(a.Comment, b.Comment))
+	})
+	return costs[:min(len(costs), maxBenign)]
+}
+
+// rounded keeps two significant digits, which is all that the trials can support.
+func rounded(value *float64) *float64 {
+	if value == nil {
+		return nil
+	}
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(*value, 'g', 2, 64), 64)
+	return &short
+}
+
+// prompt quotes the feedback as JSON, whose encoder escapes angle brackets and
+// line breaks, so that no narrative can close the tag around it.
+func (f feedback) prompt(maxRewrite float64) (string, error) {
+	quoted, err := json.Marshal(f)
+	if err != nil {
+		return "", fmt.Errorf("quote the feedback: %w", err)
+	}
+	var text strings.Builder
+	err = promptTemplate.Execute(&text, map[string]any{"Feedback": string(quoted), "MaxRewrite": math.Round(100 * maxRewrite)})
+	return text.String(), err
+}

@@ -1,0 +1,62 @@
+package refine
+
+import (
+	"context"
+	"fmt"
+
+	"guardsmith/config"
+	"guardsmith/internal/safetext"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+	"guardsmith/skills"
+)
+
+const (
+	// maxRuns is the first run, and two more for the variants that were refused.
+	maxRuns = 3
+	// maxDiff bounds the diff that is kept of a refused edit.
+	maxDiff = 32 << 10
+)
+
+// Refiner makes variants of guards. It is safe for concurrent use.
+type Refiner struct {
+	Config config.Config
+	// Runner must hold the agent that Config.Refiner names.
+	Runner trial.Runner
+	Store  store.Store
+}
+
+// Refine returns up to request.K variants that pass every check, in the order in
+// which they passed. Having fewer, or none, is a result and not an error. The same
+// request gives the same result again, from the store and without a model call.
+func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
+	var result Result
+	feedback := feedbackOf(request)
+	for i := range request.K {
+		feedback.Variants = append(feedback.Variants, fmt.Sprintf("variant-%d", i+1))
+	}
+	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
+
+	for number := 0; number < maxRuns && len(feedback.Variants) > 0; number++ {
+		run, err := r.run(ctx, request, feedback, number)
+		if err != nil {
+			return Result{}, fmt.Errorf("refine the guard: %w", err)
+		}
+		var missing []string
+		for _, name := range feedback.Variants {
+			draft := run.draft(name)
+			guard, reason := checker.admit(draft)
+			if reason == "" {
+				result.Variants = append(result.Variants, Variant{guard, draft.note})
+				feedback.Accepted = append(feedback.Accepted, draft.note.clipped(maxNarrative))
+				continue
+			}
+			diff := skills.Diff(request.Parent, skills.Bundle{Name: request.Parent.Name, Files: draft.files})
+			result.Refused = append(result.Refused, Refusal{draft.note, reason, safetext.Clip(diff, maxDiff)})
+			feedback.Refused = append(feedback.Refused, refusedTry{name, reason})
+			missing = append(missing, name)
+		}
+		feedback.Variants = missing
+	}
+	return result, nil
+}

@@ -1,0 +1,113 @@
+package refine
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/safetext"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+	"guardsmith/skills"
+)
+
+const (
+	// format is the version of a stored run.
+	format = 1
+	// revision changes whenever the code would give the refiner another session.
+	// The prompt enters the key by itself.
+	revision = 1
+	// storeGrace lets a paid run be stored while the worker is being stopped.
+	storeGrace = 30 * time.Second
+	maxReply   = 8 << 10
+)
+
+// run is what one paid session of the refiner left, before any check.
+type run struct {
+	Format int           `json:"format"`
+	Files  []skills.File `json:"files"`
+	Links  []string      `json:"links,omitempty"`
+	Reply  string        `json:"reply"`
+	Ending trial.Ending  `json:"ending"`
+}
+
+// run looks the session up, and pays for it only if it is not stored.
+func (r Refiner) run(ctx context.Context, request Request, feedback feedback, number int) (run, error) {
+	prompt, err := feedback.prompt(r.Config.Refiner.MaxRewrite)
+	if err != nil {
+		return run{}, err
+	}
+	role, server := r.Config.Role(config.RoleRefiner)
+	agent := r.Config.Refiner.Agent
+	seedID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.Seed, request.Attempt, number)
+	key := "refinements/" + store.Key(seedID, revision, prompt, agent.Name, agent.Version, server.Name(), role.Model)
+
+	stored, err := store.GetJSON[run](ctx, r.Store, key)
+	if errors.Is(err, store.ErrNotFound) {
+		stored, err = r.pay(ctx, key, trial.EditSpec{
+			Config: r.Config, Role: config.RoleRefiner, SeedID: seedID, Prompt: prompt,
+			Files: copies(request.Parent, feedback.Variants), Timeout: r.Config.Refiner.Timeout.Std(),
+		})
+	}
+	if err == nil && stored.Format > format {
+		err = fault.New(fault.Blocked, "%s has format %d, which is newer than this program", key, stored.Format).WithFix("Upgrade Guardsmith")
+	}
+	return stored, err
+}
+
+func (r Refiner) pay(ctx context.Context, key string, spec trial.EditSpec) (run, error) {
+	edited, err := r.Runner.Edit(ctx, spec)
+	if err != nil {
+		return run{}, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
+	defer cancel()
+	winner, _, err := store.CreateJSON(ctx, r.Store, key, run{format, edited.Files, edited.Links, safetext.Clip(edited.Reply, maxReply), edited.Ending})
+	return winner, err
+}
+
+func copies(parent skills.Bundle, folders []string) []skills.File {
+	var files []skills.File
+	for _, folder := range folders {
+		for _, file := range parent.Files {
+			file.Path = folder + "/" + file.Path
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// draft is one variant as the refiner left it.
+type draft struct {
+	files []skills.File
+	links []string
+	note  Note
+	// cutShort is the ending of a run that stopped before this variant's note,
+	// which is written last.
+	cutShort trial.Ending
+}
+
+func (r run) draft(name string) draft {
+	var d draft
+	if r.Ending != trial.Finished {
+		d.cutShort = r.Ending
+	}
+	for _, file := range r.Files {
+		// A note that was put inside the variant must not become part of the guard.
+		if inside := strings.TrimPrefix(file.Path, name+"/"); inside == "notes/"+name+".md" {
+			d.note, d.cutShort = parseNote(file.Data), ""
+		} else if inside != file.Path {
+			file.Path = inside
+			d.files = append(d.files, file)
+		}
+	}
+	for _, link := range r.Links {
+		if link == name || strings.HasPrefix(link, name+"/") {
+			d.links = append(d.links, strings.TrimPrefix(link, name+"/"))
+		}
+	}
+	return d
+}
