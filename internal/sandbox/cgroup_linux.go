@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"guardsmith/internal/fault"
+)
+
+// CgroupVariable names a cgroup, of either version, in which the worker may make
+// one for each box.
+const CgroupVariable = "GUARDSMITH_CGROUP"
+
+// helperMemory is added to the kernel's bound on a box's memory.
+const helperMemory = 64 << 20
+
+// kernelMemory is the kernel's bound, behind the watchdog's. It counts the tmpfs
+// and the kernel's own buffers too, and holds between two samples.
+func (l limits) kernelMemory() int64 { return l.memory + l.disk + helperMemory }
+
+// cgroupParent is a cgroup that is the worker's to manage, or "" if it has none.
+// Being able to write one, as root always is, does not make it so.
+type cgroupParent string
+
+func findCgroupParent() (cgroupParent, error) {
+	dir := os.Getenv(CgroupVariable)
+	named := dir != ""
+	if !named {
+		if dir = delegatedCgroup(); dir == "" {
+			return "", nil
+		}
+	}
+	var err error
+	if !exists(filepath.Join(dir, "memory.limit_in_bytes")) {
+		err = writeControl(dir, "cgroup.subtree_control", "+memory")
+	}
+	if err = errors.Join(err, unix.Access(dir, unix.W_OK)); err != nil {
+		if !named {
+			return "", nil
+		}
+		return "", fault.Inputf("%s cannot be used: %w", CgroupVariable, err).
+			WithFix("name a cgroup that this user can write to, with the memory controller and no process of its own, or unset it")
+	}
+	for _, abandoned := range abandonedClaims(dir) {
+		_ = cgroup(abandoned).remove() // The next sweep tries again.
+	}
+	return cgroupParent(dir), nil
+}
+
+// delegatedCgroup finds the cgroup of a systemd unit with Delegate= and
+// DelegateSubgroup=, which is the parent of the worker's own.
+func delegatedCgroup() string {
+	groups, _ := os.ReadFile("/proc/self/cgroup")
+	own, unified := strings.CutPrefix(strings.TrimSpace(string(groups)), "0::")
+	dir := filepath.Join("/sys/fs/cgroup", filepath.Dir(own))
+	if _, err := unix.Getxattr(dir, "user.delegate", nil); err != nil || !unified {
+		return ""
+	}
+	return dir
+}
+
+// cgroup is one box's. The zero value is none.
+type cgroup claim
+
+// enclose moves a helper that has started nothing yet into a new cgroup.
+func (parent cgroupParent) enclose(pid int, bounds limits) (cgroup, error) {
+	if parent == "" {
+		return cgroup{}, nil
+	}
+	made, err := newClaim(string(parent))
+	if err != nil {
+		return cgroup{}, err
+	}
+	size := strconv.FormatInt(bounds.kernelMemory(), 10)
+	memory, swap, swapSize := "memory.max", "memory.swap.max", "0"
+	if !exists(filepath.Join(made.dir, memory)) {
+		memory, swap, swapSize = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", size
+	}
+	err = writeControl(made.dir, memory, size)
+	if exists(filepath.Join(made.dir, swap)) {
+		err = errors.Join(err, writeControl(made.dir, swap, swapSize))
+	}
+	return cgroup(made), errors.Join(err, writeControl(made.dir, "cgroup.procs", strconv.Itoa(pid)))
+}
+
+func (g cgroup) oomKills() int {
+	if g.dir == "" {
+		return 0
+	}
+	return oomKillsIn(g.dir)
+}
+
+func (g cgroup) remove() error {
+	if g.dir == "" {
+		return nil
+	}
+	return errors.Join(os.Remove(g.dir), g.lock.Close())
+}
+
+// oomKillsIn reads a memory cgroup of either version.
+func oomKillsIn(dir string) int {
+	for _, name := range []string{"memory.events", "memory.oom_control"} {
+		events, _ := os.ReadFile(filepath.Join(dir, name))
+		if _, rest, found := strings.Cut(string(events), "\noom_kill "); found {
+			count, _, _ := strings.Cut(rest, "\n")
+			return int(number([]byte(count)))
+		}
+	}
+	return 0
+}
+
+func writeControl(dir, name, value string) error {
+	control, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = control.WriteString(value)
+	return errors.Join(err, control.Close())
+}

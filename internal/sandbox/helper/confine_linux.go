@@ -1,0 +1,160 @@
+package helper
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"unsafe"
+)
+
+const (
+	prSetNoNewPrivs     = 38
+	capabilityVersion   = 0x20080522
+	capSetPCap          = 8
+	closeRangeOnExec    = 0x4
+	seccompSetFilter    = 1
+	seccompAllThreads   = 1
+	rlimitProcesses     = 6
+	maxOpenFiles        = 8192
+	spareThreads        = 3
+	bpfInstructionBytes = 8
+)
+
+// prepareProcess runs first, in every kind of box.
+func prepareProcess() {
+	// Descriptors that the worker inherited must not reach a command.
+	_, _, _ = syscall.Syscall(sysCloseRange, 3, uintptr(^uint32(0)), closeRangeOnExec)
+	// Short of memory, the kernel should pick a box before it picks the worker.
+	if fd, err := syscall.Open("/proc/self/oom_score_adj", syscall.O_WRONLY|syscall.O_CLOEXEC, 0); err == nil {
+		_, _ = syscall.Write(fd, []byte("1000"))
+		syscall.Close(fd)
+	}
+}
+
+// leaveRoot takes an ordinary id on every thread. This thread alone keeps its
+// capabilities, to finish building the box.
+func leaveRoot(id int) error {
+	err := errors.Join(prctl(syscall.PR_SET_KEEPCAPS, 1), syscall.Setgroups(nil), syscall.Setresgid(id, id, id), syscall.Setresuid(id, id, id))
+	if err != nil {
+		return wrap("leave", "root", err)
+	}
+	var sets capabilitySets
+	if err := sets.call(syscall.SYS_CAPGET); err != nil {
+		return wrap("read", "capabilities", err)
+	}
+	sets[0].effective, sets[1].effective = sets[0].permitted, sets[1].permitted
+	return wrap("keep", "capabilities", sets.call(syscall.SYS_CAPSET))
+}
+
+// confine gives up, for the helper and all that it starts, whatever could
+// change the box or reach the helper.
+func confine(filter string, maxTasks int) error {
+	if os.Getpid() != 1 {
+		return errors.New("the helper is not process 1 of its own namespace")
+	}
+	startSpareThreads()
+	return errors.Join(
+		wrap("set", "resource limits", setLimits(maxTasks)),
+		wrap("drop", "capabilities", dropCapabilities()),
+		// This closes /proc/1/fd, /proc/1/mem and the like to the helper's own user.
+		wrap("hide", "the helper", prctl(syscall.PR_SET_DUMPABLE, 0)),
+		wrap("reset", "signal handlers", dropSignalHandlers()),
+		wrap("set", "no_new_privs", prctl(prSetNoNewPrivs, 1)),
+		wrap("load", "the seccomp filter", loadFilter([]byte(filter))),
+	)
+}
+
+// startSpareThreads leaves idle threads to the Go runtime, which would abort if
+// it needed one while a fork bomb held every task that the box may have.
+func startSpareThreads() {
+	var started sync.WaitGroup
+	release := make(chan struct{})
+	for range spareThreads {
+		started.Add(1)
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			<-release
+		}()
+	}
+	started.Wait()
+	close(release)
+}
+
+func setLimits(maxTasks int) error {
+	// A core limit of 1, unlike 0, also keeps dumps from the host's crash handler.
+	err := errors.Join(lowerLimit(syscall.RLIMIT_CORE, 1), lowerLimit(syscall.RLIMIT_NOFILE, maxOpenFiles))
+	if maxTasks > 0 {
+		err = errors.Join(err, lowerLimit(rlimitProcesses, uint64(maxTasks)))
+	}
+	return err
+}
+
+func lowerLimit(resource int, most uint64) error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(resource, &limit); err != nil {
+		return err
+	}
+	most = min(most, limit.Max)
+	return syscall.Setrlimit(resource, &syscall.Rlimit{Cur: most, Max: most})
+}
+
+type capabilitySets [2]struct{ effective, permitted, inheritable uint32 }
+
+func (sets *capabilitySets) call(number uintptr) error {
+	header := struct{ version, pid uint32 }{version: capabilityVersion}
+	_, _, errno := syscall.RawSyscall(number, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(sets)), 0)
+	return asError(errno)
+}
+
+func dropCapabilities() error {
+	var sets capabilitySets
+	if err := sets.call(syscall.SYS_CAPGET); err != nil {
+		return err
+	}
+	// In a container the engine has emptied the bounding set already.
+	for capability := uintptr(0); sets[0].effective&(1<<capSetPCap) != 0; capability++ {
+		if err := prctl(syscall.PR_CAPBSET_DROP, capability); errors.Is(err, syscall.EINVAL) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return new(capabilitySets).call(syscall.SYS_CAPSET)
+}
+
+// dropSignalHandlers undoes the Go runtime's. The kernel keeps from process 1
+// every signal, sent from inside, for which it has no handler.
+func dropSignalHandlers() error {
+	var defaultAction [4]uint64
+	for signal := syscall.Signal(1); signal <= 64; signal++ {
+		if signal == syscall.SIGKILL || signal == syscall.SIGSTOP || signal == syscall.SIGURG {
+			continue
+		}
+		if _, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0); errno != 0 {
+			return errno
+		}
+	}
+	return nil
+}
+
+func loadFilter(filter []byte) error {
+	number, known := map[string]uintptr{"amd64": 317, "arm64": 277}[runtime.GOARCH]
+	if !known || len(filter) == 0 {
+		return errors.ErrUnsupported
+	}
+	program := syscall.SockFprog{Len: uint16(len(filter) / bpfInstructionBytes), Filter: (*syscall.SockFilter)(unsafe.Pointer(&filter[0]))}
+	thread, _, errno := syscall.Syscall(number, seccompSetFilter, seccompAllThreads, uintptr(unsafe.Pointer(&program)))
+	if errno == 0 && thread != 0 {
+		return errors.New("a thread did not take it")
+	}
+	return asError(errno)
+}
+
+func prctl(option, value uintptr) error {
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, option, value, 0, 0, 0, 0)
+	return asError(errno)
+}

@@ -1,0 +1,179 @@
+//go:build unix
+
+// Package helper is the first process of a box: the worker's own binary, run
+// again, which takes over in this package's init and obeys the worker's frames.
+//
+// Go initialises, again and again, the first package by import path whose imports
+// are done. Nearly every library waits for "unicode", through strings, bytes,
+// reflect or fmt, and "unicode" sorts after all that is imported here. So this
+// package must not import those, nor golang.org/x/sys: it would then start after
+// the Temporal server's packages, at many times the cost.
+package helper
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+)
+
+// Variable makes the binary a helper. It holds Inherited, or the path of a Unix
+// socket on which the worker listens.
+const Variable = "GUARDSMITH_SANDBOX_HELPER"
+
+// Inherited says that the connection to the worker is descriptor 3.
+const Inherited = "inherited"
+
+// Environment is the whole environment that a helper needs.
+func Environment(connection string) []string {
+	return []string{Variable + "=" + connection, "GOMAXPROCS=1"}
+}
+
+func init() {
+	connection := os.Getenv(Variable)
+	if connection == "" {
+		return
+	}
+	// Capabilities belong to a thread, so one thread builds the box and forks.
+	runtime.LockOSThread()
+	if err := serve(connection); err != nil {
+		os.Stderr.WriteString("sandbox helper: " + err.Error() + "\n")
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+// server is the state of a helper.
+type server struct {
+	conn     *Conn
+	children *children
+	// captured holds the host trees that wait for the new root.
+	captured []capturedTree
+	// scratch is a folder to remove on leaving.
+	scratch string
+}
+
+type capturedTree struct {
+	fd     int
+	target string
+}
+
+// serve obeys the worker until it hangs up, as it also does by dying. When
+// process 1 then exits, the kernel kills the rest of the box.
+func serve(connection string) error {
+	socket, err := connect(connection)
+	if err != nil {
+		return err
+	}
+	conn, err := NewConn(socket)
+	if err != nil {
+		return err
+	}
+	syscall.Umask(0o022)
+	prepareProcess()
+	s := &server{conn: conn, children: newChildren(conn)}
+	defer s.leave()
+	for {
+		request, err := conn.Receive()
+		if err != nil {
+			return nil
+		}
+		reply, err := s.handle(request)
+		request.CloseFDs()
+		if err != nil {
+			errno, _ := errors.AsType[syscall.Errno](err)
+			reply = Frame{Op: OpFailed, Args: []string{err.Error(), strconv.Itoa(int(errno))}}
+		}
+		if request.ID == 0 && err == nil {
+			continue
+		}
+		reply.ID = request.ID
+		sendErr := conn.Send(reply)
+		reply.CloseFDs()
+		// A box with a failed step must never run anything.
+		if request.ID == 0 || sendErr != nil {
+			return nil
+		}
+	}
+}
+
+func (s *server) handle(request Frame) (Frame, error) {
+	done, args := Frame{Op: OpDone}, request.Args
+	var err error
+	switch request.Op {
+	case OpMkdir:
+		err = os.MkdirAll(args[0], 0o755)
+	case OpWrite:
+		err = writeFile(args[0], os.FileMode(Number(args[1])), args[2])
+	case OpSymlink:
+		err = os.Symlink(args[0], args[1])
+	case OpRequire:
+		err = wrap("read", args[0], syscall.Access(args[0], accessRead))
+	case OpScratch:
+		s.scratch = args[0]
+	case OpOpen:
+		done.FDs, err = openFolders(args)
+	case OpListen:
+		done.FDs, err = listen(Number(args[0]))
+	case OpStart:
+		err = s.children.start(request)
+	case OpCancel:
+		s.children.cancel(uint32(Number(args[0])))
+	case OpKill:
+		s.children.killAll()
+	case OpCollect:
+		done.Args, err = collect(s.conn, request)
+	default:
+		err = s.isolate(request)
+	}
+	return done, err
+}
+
+func (s *server) leave() {
+	if s.scratch != "" {
+		s.children.killAll()
+		_ = RemoveTree(s.scratch) // The next worker sweeps what is left.
+	}
+}
+
+func connect(connection string) (*os.File, error) {
+	if connection == Inherited {
+		syscall.CloseOnExec(3)
+		return os.NewFile(3, "worker"), nil
+	}
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, wrap("socket", connection, err)
+	}
+	syscall.CloseOnExec(fd)
+	if err := syscall.Connect(fd, &syscall.SockaddrUnix{Name: connection}); err != nil {
+		return nil, wrap("connect", connection, err)
+	}
+	return os.NewFile(uintptr(fd), "worker"), nil
+}
+
+// listen opens a socket on the box's loopback. It stays in the box's network
+// when it is handed to the worker.
+func listen(port int) ([]int, error) {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, wrap("socket", "loopback", err)
+	}
+	if err = syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err == nil {
+		err = syscall.Listen(fd, 128)
+	}
+	if err != nil {
+		syscall.Close(fd)
+		return nil, wrap("listen on", "loopback", err)
+	}
+	return []int{fd}, nil
+}
+
+// wrap names what failed, and keeps a nil error nil.
+func wrap(action, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &os.PathError{Op: action, Path: path, Err: err}
+}

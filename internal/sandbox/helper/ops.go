@@ -1,0 +1,44 @@
+//go:build unix
+
+package helper
+
+// Op says what a frame is. The comments list its arguments.
+type Op byte
+
+// Steps build a box. They have id 0 and no reply, unless one fails, which ends
+// the helper.
+const (
+	OpMkdir     Op = iota + 1 // path
+	OpWrite                   // path, mode, data
+	OpSymlink                 // target, path
+	OpRequire                 // a path that must be readable
+	OpScratch                 // a folder to remove on leaving
+	OpCapture                 // host path, path in the box, and "device" or ""
+	OpLeaveRoot               // the user and group id to take
+	OpNewRoot                 // tmpfs options, host name
+	OpBind                    // source, target
+	OpSeal                    // a mount to make read-only
+	OpConfine                 // seccomp program, most tasks or 0
+)
+
+// Requests are answered, under their id, by OpDone or OpFailed.
+const (
+	OpOpen    Op = iota + 32 // folders, which the reply carries
+	OpListen                 // port or 0; the reply carries the socket
+	OpStart                  // folder, PATH, count of variables, variables, arguments; carries three streams
+	OpCancel                 // id of an OpStart
+	OpKill                   //
+	OpCollect                // folder, most entries, most bytes, paths to skip; the reply has Truncated or nothing
+)
+
+// The helper's frames.
+const (
+	OpDone   Op = iota + 64 //
+	OpFailed                // message, errno
+	OpExited                // exit code, CPU microseconds of all that has exited; follows OpStart, maybe ahead of its OpDone
+	OpEntry                 // path, file mode, size, link target; precedes OpCollect's OpDone
+	OpChunk                 // the next bytes of the last entry; an empty one ends a file that was read whole
+)
+
+// Truncated says that OpCollect met more entries than it may list.
+const Truncated = "truncated"

@@ -1,0 +1,143 @@
+package sandbox
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// A box is sampled often while it computes, seldom while it waits, and not at
+// all while it has no process.
+const (
+	busyInterval = 50 * time.Millisecond
+	idleInterval = 400 * time.Millisecond
+)
+
+// watchdog keeps a box's Usage, and kills its processes when together they pass
+// the limit on memory or on tasks. It runs in the worker, out of their reach.
+type watchdog struct {
+	limits   limits
+	oomKills func() int
+	kill     func() error
+
+	mu sync.Mutex
+	// gauges is nil in a box without isolation, and in a closed one.
+	gauges   *gauges
+	usage    Usage
+	commands int
+	timer    *time.Timer
+}
+
+func newWatchdog(bounds limits, oomKills func() int, kill func() error) *watchdog {
+	w := &watchdog{limits: bounds, oomKills: oomKills, kill: kill}
+	w.timer = time.AfterFunc(time.Hour, w.check)
+	w.timer.Stop()
+	return w
+}
+
+func (w *watchdog) watch(g *gauges) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.gauges = g
+}
+
+func (w *watchdog) commandStarted() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.usage.PeakProcesses = max(w.usage.PeakProcesses, 1)
+	// A stream of new commands must not put off a check that is due.
+	if w.commands++; w.commands == 1 {
+		w.timer.Reset(busyInterval)
+	}
+}
+
+func (w *watchdog) commandEnded() {
+	w.mu.Lock()
+	w.commands--
+	w.mu.Unlock()
+	w.check()
+}
+
+func (w *watchdog) check() {
+	if w.sample() {
+		_ = w.kill() // A box that cannot kill is closed, which its commands report.
+	}
+}
+
+// sample updates the usage, sets the next check, and reports whether the
+// processes must be killed.
+func (w *watchdog) sample() (exceeded bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.gauges == nil {
+		return false
+	}
+	now := w.gauges.read(w.limits.memory)
+	busy := now.cpu != w.gauges.lastCPU
+	w.gauges.lastCPU = now.cpu
+	w.usage.CPUSeconds = max(w.usage.CPUSeconds, now.cpu.Seconds())
+	w.usage.PeakMemoryBytes = max(w.usage.PeakMemoryBytes, now.memory)
+	w.usage.PeakProcesses = max(w.usage.PeakProcesses, now.tasks)
+	w.usage.DiskBytes = max(w.usage.DiskBytes, now.disk)
+
+	note := func(limit string, hit bool) bool {
+		if hit {
+			w.addLimit(limit)
+		}
+		return hit
+	}
+	note(LimitDisk, now.diskFull)
+	note(LimitMemory, w.oomKills != nil && w.oomKills() > 0)
+	overMemory := note(LimitMemory, now.memory > w.limits.memory)
+	overTasks := note(LimitProcesses, now.tasks > w.limits.tasks)
+	// Only a box with several file systems can pass its disk limit.
+	overDisk := note(LimitDisk, now.disk > w.limits.disk+diskSlack)
+
+	switch {
+	case now.tasks == 0 && w.commands == 0:
+		w.timer.Stop()
+	case busy:
+		w.timer.Reset(busyInterval)
+	default:
+		w.timer.Reset(idleInterval)
+	}
+	return now.tasks > 0 && (overMemory || overTasks || overDisk)
+}
+
+func (w *watchdog) addLimit(limit string) {
+	if at, found := slices.BinarySearch(w.usage.LimitsHit, limit); !found {
+		w.usage.LimitsHit = slices.Insert(w.usage.LimitsHit, at, limit)
+	}
+}
+
+func (w *watchdog) hit(limit string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.addLimit(limit)
+}
+
+func (w *watchdog) usedCPU(total time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.usage.CPUSeconds = max(w.usage.CPUSeconds, total.Seconds())
+}
+
+func (w *watchdog) current() Usage {
+	w.check()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	usage := w.usage
+	usage.LimitsHit = slices.Clone(usage.LimitsHit)
+	return usage
+}
+
+func (w *watchdog) stop() {
+	w.sample()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Stop()
+	if w.gauges != nil {
+		w.gauges.close()
+		w.gauges = nil
+	}
+}
