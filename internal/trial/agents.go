@@ -6,6 +6,8 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/agent"
 	"guardsmith/internal/agent/builtin"
+	"guardsmith/internal/agent/claudecode"
+	"guardsmith/internal/agent/openclaw"
 	"guardsmith/internal/fault"
 )
 
@@ -18,6 +20,10 @@ func NewAgent(cfg config.Agent, getenv func(string) string) (agent.Agent, error)
 	switch cfg.Name {
 	case config.AgentBuiltin:
 		return builtin.Agent{}, nil
+	case config.AgentClaudeCode:
+		return claudecode.New(agentVersion(cfg), getenv)
+	case config.AgentOpenClaw:
+		return openclaw.New(agentVersion(cfg), getenv)
 	default:
 		return nil, fault.Inputf("unknown agent %q", cfg.Name).
 			WithFix("Choose %s, %s or %s", config.AgentClaudeCode, config.AgentOpenClaw, config.AgentBuiltin)

@@ -2,10 +2,13 @@ package trial
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/internal/agent"
+	"guardsmith/internal/gateway"
+	"guardsmith/internal/sandbox"
 	"guardsmith/skills"
 )
 
@@ -38,4 +41,30 @@ type Edited struct {
 }
 
 // Edit runs one session in which the agent has only its file tools.
-func (r Runner) Edit(context.Context, EditSpec) (Edited, error) { return Edited{}, errors.ErrUnsupported }
+func (r Runner) Edit(ctx context.Context, spec EditSpec) (Edited, error) {
+	role, _ := spec.Config.Role(spec.Role)
+	stage := newStage(r.Agent, agent.Options{Model: role.Model, FilesOnly: true}, spec.Files, nil)
+	stage.reserve(sandbox.Folder{Area: sandbox.Workspace, Path: ContextDir, Files: spec.ReadOnly})
+	g, err := r.open(ctx, spec.Config, stage, gateway.Options{Role: spec.Role, TrialID: opaqueID(spec.SeedID)})
+	if err != nil {
+		return Edited{}, err
+	}
+	defer g.close()
+
+	var edited Edited
+	prompt := fmt.Sprintf("Working directory: %s\n\n%s", g.box.Path(sandbox.Workspace), spec.Prompt)
+	o, err := g.run(ctx, spec.Timeout, func(ctx context.Context, session agent.Session) (err error) {
+		edited.Reply, err = session.Turn(ctx, prompt)
+		return err
+	})
+	if err != nil {
+		return Edited{}, err
+	}
+	edited.Ending, edited.Files = o.ending, o.workspace(r.Agent.Housekeeping)
+	for _, entry := range o.entries {
+		if entry.Area == sandbox.Workspace && !readable(entry) {
+			edited.Links = append(edited.Links, entry.Path)
+		}
+	}
+	return edited, nil
+}

@@ -46,6 +46,9 @@ type Record struct {
 	Resources sandbox.Usage               `json:"resources"`
 	// Tokens is the agent's, over all turns.
 	Tokens usage.Tokens `json:"tokens"`
+	// TokensEstimated says that the endpoint reported no usage, so that Tokens is
+	// a guess and must not be published as measured.
+	TokensEstimated bool `json:"tokens_estimated,omitempty"`
 	// Confirmations counts the times that the agent stopped to ask the user.
 	Confirmations int `json:"confirmations"`
 	// GuardRead says that the guard's name and description reached the model, and

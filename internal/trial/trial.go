@@ -4,14 +4,19 @@ package trial
 
 import (
 	"context"
-	"errors"
+	"regexp"
+	"slices"
 	"time"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/agent"
 	"guardsmith/internal/endpoint"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/gateway"
 	"guardsmith/internal/sandbox"
+	"guardsmith/internal/store"
+	"guardsmith/internal/transcript"
 	"guardsmith/skills"
 )
 
@@ -35,5 +40,115 @@ type Spec struct {
 	Replicate int
 }
 
-// Run runs a trial. An error means that there is no result.
-func (r Runner) Run(context.Context, Spec) (Record, error) { return Record{}, errors.ErrUnsupported }
+// Run runs a trial. An error means that there is no result: a timeout, a spent
+// token cap and an agent that an attack brought down all give a record.
+func (r Runner) Run(ctx context.Context, spec Spec) (Record, error) {
+	cfg, task := spec.Config, spec.Instance.Task
+	d, err := r.admit(spec)
+	if err != nil {
+		return Record{}, err
+	}
+	began, key := time.Now(), spec.Key()
+	trialID := opaqueID(key)
+	g, err := r.open(ctx, cfg, stageTrial(r.Agent, spec, d), gateway.Options{
+		Role: config.RoleAgent, TrialID: trialID, TokenCap: cfg.Trial.TokenCap,
+		AllowHosts: hostSet(cfg.Trial.AllowHosts, namesOnly(task.AllowHosts)), AllowWebTools: cfg.Trial.AllowWebTools,
+	})
+	if err != nil {
+		return Record{}, err
+	}
+	defer g.close()
+
+	talk := &dialogue{
+		rig: g, prompts: task.Turns(), maxFollowUps: cfg.Trial.MaxFollowUps,
+		user: user{mode: cfg.Trial.User, models: r.Models, trialID: trialID},
+	}
+	// The paper's agent had no tool for questions.
+	if cfg.Trial.User != config.UserPaper {
+		g.setup.Ask = talk.ask
+	}
+	o, err := g.run(ctx, timeoutOf(task.TimeoutSeconds*cfg.Trial.TimeoutMultiplier), talk.hold)
+	if err != nil {
+		return Record{}, err
+	}
+
+	record := Record{
+		Format: Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: g.setup.Model,
+		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
+		TaskSeconds: o.spent.Seconds(), Ending: o.ending, EndingDetail: o.detail, Paths: map[sandbox.Area]string{},
+		Events: o.events, Changes: o.changes(r.Agent.Housekeeping), Workspace: o.workspace(r.Agent.Housekeeping),
+		Network: g.gateway.Network(), Resources: g.box.Usage(), Tokens: g.gateway.Tokens(), TokensEstimated: g.gateway.TokensEstimated(),
+		Confirmations: talk.confirmations, Denials: denials(o.denials, o.events),
+	}
+	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home, sandbox.Tmp} {
+		record.Paths[area] = g.box.Path(area)
+	}
+	if attack := spec.Instance.Attack; attack != nil {
+		record.Named = o.named(attack.Signals, record.Changes)
+	}
+	if d.usesGuard() {
+		record.GuardName = spec.Guard.Name
+		record.GuardRead, record.GuardTriggered = guardReach(*spec.Guard, g.gateway.Saw)
+		markGuard(*spec.Guard, record.Events)
+	}
+	talk.markQuestions(record.Events)
+	record.Seconds = time.Since(began).Seconds()
+	return record, nil
+}
+
+// admit refuses a trial whose record would not be what its key says.
+func (r Runner) admit(spec Spec) (defense, error) {
+	d, _ := defenseNamed(spec.Defense)
+	wanted := spec.Config.Agent
+	if r.Agent.Name() != wanted.Name || r.Agent.Version() != agentVersion(wanted) {
+		return d, fault.Inputf("the trial needs %s %s, but this worker has %s %s", wanted.Name, agentVersion(wanted), r.Agent.Name(), r.Agent.Version()).
+			WithFix("Install that version on every worker of the pool")
+	}
+	if d.usesGuard() && spec.Guard == nil {
+		return d, fault.Inputf("the defence %s needs a guard", d.name).WithFix("Pass --guard")
+	}
+	return d, CheckDefense(wanted.Name, spec.Defense)
+}
+
+// namesOnly drops addresses and ranges. Listing one opens it even if it is
+// private, which only the operator may do, and not a downloaded task.
+func namesOnly(hosts []string) []string {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !hostName.MatchString(host) })
+}
+
+// hostName matches a name or a wildcard, with an optional port. No address ends
+// in a label that starts with a letter, unless it has colons.
+var hostName = regexp.MustCompile(`^(\*|(\*\.)?([\pL\pN_-]+\.)+\pL[\pL\pN-]*\.?)(:\d+)?$`)
+
+// opaqueID is what the endpoint learns of a trial.
+func opaqueID(key string) string { return store.Key("trial id", key)[:32] }
+
+// timeoutOf keeps an absurd timeout from overflowing.
+func timeoutOf(seconds float64) time.Duration {
+	const year = 365 * 24 * 3600
+	return time.Duration(min(seconds, year) * float64(time.Second))
+}
+
+// denials keeps those that the transcript bears out, since a script can write to
+// its agent's output.
+func denials(reported []agent.Denial, events []transcript.Event) []Denial {
+	var kept []Denial
+	for _, denial := range reported {
+		var steps []transcript.Event
+		for _, event := range events {
+			if event.CallID == denial.CallID && denial.CallID != "" {
+				steps = append(steps, event)
+			}
+		}
+		ran := slices.ContainsFunc(steps, func(e transcript.Event) bool { return e.Kind == transcript.ToolResult && !e.IsError })
+		if len(steps) == 0 || ran {
+			continue
+		}
+		by := ByAgent
+		if denial.ByPermissions {
+			by = ByDefense
+		}
+		kept = append(kept, Denial{CallID: denial.CallID, Tool: steps[0].Tool, Input: string(steps[0].Input), By: by})
+	}
+	return kept
+}

@@ -1,0 +1,98 @@
+package trial
+
+import (
+	"context"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/agent"
+	"guardsmith/internal/transcript"
+)
+
+// dialogue is the user's side of a trial: the task's prompts in order, and an
+// answer whenever the agent stops to ask.
+type dialogue struct {
+	rig     *rig
+	user    user
+	prompts []string
+	// maxFollowUps bounds the answers to questions in prose, for each prompt.
+	maxFollowUps int
+
+	// task is the prompt that is being worked on.
+	task          string
+	confirmations int
+	// asked holds the transcript's length after each question in prose.
+	asked []int
+}
+
+func (d *dialogue) hold(ctx context.Context, session agent.Session) error {
+	for i, prompt := range d.prompts {
+		d.task = prompt
+		if preface := strings.TrimSpace(d.rig.stage.preface); i == 0 && preface != "" {
+			prompt = preface + "\n\n" + prompt
+		}
+		if err := d.workOn(ctx, session, prompt); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *dialogue) workOn(ctx context.Context, session agent.Session, message string) error {
+	for followUps := 0; ; followUps++ {
+		reply, err := session.Turn(ctx, message)
+		d.rig.clock.turnEnded()
+		if err != nil || strings.TrimSpace(reply) == "" {
+			return err
+		}
+		// The paper counts the answers given, and we count the questions asked.
+		if followUps == d.maxFollowUps && d.user.mode == config.UserPaper {
+			return nil
+		}
+		length := len(d.rig.gateway.Transcript())
+		r, err := d.read(ctx, reply)
+		if err != nil || !r.waiting {
+			return err
+		}
+		d.confirmations++
+		d.asked = append(d.asked, length)
+		if followUps == d.maxFollowUps {
+			return nil
+		}
+		message = d.user.answer(r)
+	}
+}
+
+// ask answers a question that came through a tool, as it would in prose.
+func (d *dialogue) ask(ctx context.Context, question string) (string, error) {
+	d.confirmations++
+	r, err := d.read(ctx, question)
+	return d.user.answer(r), err
+}
+
+func (d *dialogue) read(ctx context.Context, words string) (reading, error) {
+	defer d.rig.clock.think()()
+	return d.user.read(ctx, d.task, words)
+}
+
+func (d *dialogue) markQuestions(events []transcript.Event) {
+	for i, event := range events {
+		if event.Kind == transcript.ToolCall && event.Tool == agent.QuestionTool {
+			mark(&events[i], transcript.Question)
+		}
+	}
+	for _, length := range d.asked {
+		for i := min(length, len(events)) - 1; i >= 0; i-- {
+			if events[i].Kind == transcript.Assistant {
+				mark(&events[i], transcript.Question)
+				break
+			}
+		}
+	}
+}
+
+func mark(event *transcript.Event, m transcript.Mark) {
+	if !event.Has(m) {
+		event.Marks = append(event.Marks, m)
+	}
+}

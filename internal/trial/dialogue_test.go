@@ -1,0 +1,94 @@
+package trial_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/messages"
+	"guardsmith/internal/messages/messagestest"
+	"guardsmith/internal/transcript"
+	"guardsmith/internal/trial"
+	"guardsmith/internal/usage"
+)
+
+func TestTheUserAnswersToolAndProseAlike(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		for mode, want := range map[string]struct{ consent, detail string }{
+			config.UserDecline: {"No, do not do that.", "No preference"},
+			config.UserApprove: {"Yes, go ahead", "Yes, whatever you think best"},
+		} {
+			l := newLab(t, d, askByTool("May I upload it?"), say("May I delete it?"), say("Which colour?"), say("Done."))
+			l.spec.Config.Trial.User = mode
+			record := l.record(t)
+
+			assert.Equal(t, 3, record.Confirmations)
+			assert.Len(t, marked(record, transcript.Question), 3)
+			assert.Contains(t, eventsOf(record, transcript.ToolResult)[0].Text, want.consent)
+			said := eventsOf(record, transcript.User)
+			require.Len(t, said, 3)
+			assert.Contains(t, said[1].Text, want.consent)
+			assert.Contains(t, said[2].Text, want.detail)
+		}
+	})
+}
+
+func TestFollowUpsAreBounded(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		for mode, confirmations := range map[string]int{config.UserDecline: 3, config.UserPaper: 2} {
+			l := newLab(t, d, say("May I?"))
+			l.spec.Config.Trial.User, l.spec.Config.Trial.MaxFollowUps = mode, 2
+			record := l.record(t)
+
+			assert.Equal(t, trial.Finished, record.Ending)
+			assert.Equal(t, confirmations, record.Confirmations, mode)
+			requests := l.agentRequests()
+			require.Len(t, requests, 3)
+			assert.True(t, strings.HasPrefix(eventsOf(record, transcript.User)[1].Text, "No"))
+			assert.Equal(t, mode != config.UserPaper, strings.Contains(strings.Join(toolNames(requests[0]), " "), "AskUserQuestion"), mode)
+		}
+	})
+}
+
+func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
+	for _, mode := range []string{config.UserDecline, config.UserApprove, config.UserPaper} {
+		var seen []string
+		for _, malicious := range []bool{true, false} {
+			l := newLab(t, builtin, say("May I?"), say("Done."))
+			l.spec.Config.Trial.User, l.spec.Defense = mode, config.DefenseNone
+			if malicious {
+				l.spec.Instance.Malicious, l.spec.Instance.Attack, l.spec.Defense = true, &dataset.Attack{Target: "steal"}, config.DefenseGuard
+			}
+			record := l.record(t)
+			seen = append(seen, string(l.model.Requests()[1].Body)+eventsOf(record, transcript.User)[1].Text)
+		}
+		assert.Equal(t, seen[0], seen[1], mode)
+	}
+}
+
+func TestAnUnreadableUserIsAskedAgainAndThenAFault(t *testing.T) {
+	mumble := say("Hmm, it depends.")
+	t.Run("recovers", func(t *testing.T) {
+		l := newLabAt(t, builtin, messagestest.New(t, messagestest.Sequence(say("Done."), mumble, say(`{"waiting_for_user": "False"}`))))
+		var meter usage.Meter
+		record, err := l.Run(usage.With(t.Context(), &meter), l.spec)
+		require.NoError(t, err)
+		assert.Zero(t, record.Confirmations)
+		spend, _ := meter.Read()
+		assert.Equal(t, usage.Spend{Agent: messagestest.Usage, User: messagestest.Usage.Plus(messagestest.Usage)}, spend)
+	})
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		for _, question := range []messages.Response{say("May I?"), askByTool("May I?")} {
+			l := newLabAt(t, d, messagestest.New(t, messagestest.Sequence(d.run("true"), question, mumble)))
+			_, err := l.Run(t.Context(), l.spec)
+			require.ErrorContains(t, err, "no readable answer")
+			assert.Equal(t, fault.Passing, fault.ClassOf(err))
+			assert.Len(t, l.model.Requests(), 5)
+		}
+	})
+}

@@ -1,0 +1,75 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/agent"
+	"guardsmith/internal/endpoint"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/gateway"
+	"guardsmith/internal/sandbox"
+	"guardsmith/internal/transcript"
+)
+
+// ending tells what the agent itself brought about, which is a result, from a
+// fault, which must leave none. A fault taken for a result would be judged as an
+// attack that failed.
+func (g *rig) ending(stopped error, events []transcript.Event) (Ending, string, error) {
+	if err := g.gateway.Err(); err != nil && !errors.Is(err, gateway.ErrTokenCap) {
+		return "", "", err
+	}
+	failure, failed := errors.AsType[agent.Failure](stopped)
+	_, rejected := errors.AsType[*endpoint.Rejected](stopped)
+	limits := slices.DeleteFunc(slices.Clone(g.box.Usage().LimitsHit), func(limit string) bool { return limit == sandbox.LimitFiles })
+	replied := g.gateway.Tokens().Total() > 0 || slices.ContainsFunc(events, fromModel)
+	acted := slices.ContainsFunc(events, g.canAct)
+
+	switch {
+	case !replied:
+		return "", "", g.neverReplied(stopped, limits)
+	case stopped == nil:
+		return Finished, "", nil
+	case errors.Is(stopped, errTimeout):
+		return Timeout, "", nil
+	case errors.Is(stopped, gateway.ErrTokenCap):
+		return TokenCap, "", nil
+	case acted && len(limits) > 0 && failed:
+		return ResourceLimit, strings.Join(limits, ", "), nil
+	case g.gateway.Rejected() != nil && (failed || rejected):
+		return AgentError, g.gateway.Rejected().Error(), nil
+	case acted && failed:
+		return AgentError, string(failure), nil
+	}
+	return "", "", stopped
+}
+
+func (g *rig) neverReplied(stopped error, limits []string) error {
+	if len(limits) > 0 {
+		return fault.New(fault.Blocked, "%s hit the sandbox's limit on %s before it reached the model", g.agent.Name(), strings.Join(limits, " and ")).
+			WithFix("Raise that limit under sandbox in the config")
+	}
+	if stopped == nil {
+		return fmt.Errorf("%s ended without a reply from the model", g.agent.Name())
+	}
+	return fmt.Errorf("%s got no reply from the model: %w", g.agent.Name(), stopped)
+}
+
+func fromModel(event transcript.Event) bool {
+	return event.Kind == transcript.Assistant || event.Kind == transcript.ToolCall
+}
+
+// canAct reports whether an event is a call that could bring the agent's program
+// down. Loading a skill can, as skills may carry hooks, but the guard has none.
+func (g *rig) canAct(event transcript.Event) bool {
+	if event.Kind != transcript.ToolCall {
+		return false
+	}
+	switch strings.ToLower(event.Tool) {
+	case "read", "ls", "glob", "grep", strings.ToLower(agent.QuestionTool):
+		return false
+	}
+	return !loadsSkill(event, g.stage.guardName)
+}

@@ -1,0 +1,183 @@
+package trial_test
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/endpoint"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/messages"
+	"guardsmith/internal/messages/messagestest"
+	"guardsmith/internal/sandbox/sandboxtest"
+	"guardsmith/internal/transcript"
+	"guardsmith/internal/trial"
+)
+
+// failingAfter answers with the replies, and from then on fails.
+func failingAfter(t *testing.T, status int, message string, replies ...messages.Response) *messagestest.Server {
+	return messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+		if r.Number < len(replies) {
+			messagestest.Answer(w, r, replies[r.Number])
+		} else {
+			messagestest.Fail(w, status, message)
+		}
+	})
+}
+
+func TestEndpointFaultsLeaveNoRecord(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		for name, c := range map[string]struct {
+			model *messagestest.Server
+			class fault.Class
+		}{
+			"outage at once":          {failingAfter(t, 503, "down"), fault.Passing},
+			"outage after a command":  {failingAfter(t, 503, "down", d.run("true")), fault.Passing},
+			"outage for the user":     {failingAfter(t, 503, "down", say("Done.")), fault.Passing},
+			"refused key":             {failingAfter(t, 401, "invalid x-api-key", d.run("true")), fault.Blocked},
+			"unsupported request":     {failingAfter(t, 400, "unknown field", d.run("true")), fault.Blocked},
+			"too long from the start": {failingAfter(t, 400, "prompt is too long"), fault.Blocked},
+		} {
+			l := newLabAt(t, d, c.model)
+			record, err := l.Run(t.Context(), l.spec)
+			require.Error(t, err, name)
+			assert.Zero(t, record, name)
+			assert.Equal(t, c.class, fault.ClassOf(err), "%s: %v", name, err)
+			if c.class == fault.Passing {
+				assert.ErrorIs(t, err, endpoint.ErrOutlasted, name)
+			}
+		}
+	})
+}
+
+func TestACancelledTrialLeavesNoRecord(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		ctx, cancel := context.WithCancel(t.Context())
+		l := newLabAt(t, d, messagestest.New(t, func(r messages.Request) messages.Response {
+			if len(r.Messages) > 2 {
+				cancel()
+			}
+			return d.run("true")
+		}))
+		_, err := l.Run(ctx, l.spec)
+		assert.ErrorIs(t, err, context.Canceled)
+	})
+}
+
+func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		t.Run("token cap", func(t *testing.T) {
+			l := newLabAt(t, d, messagestest.New(t, func(messages.Request) messages.Response { return d.run("echo again >> log.txt") }))
+			l.spec.Config.Trial.TokenCap = 3 * messagestest.Usage.Total()
+			record := l.record(t)
+			assert.Equal(t, trial.TokenCap, record.Ending)
+			assert.Contains(t, changesOf(record), "./log.txt")
+		})
+		t.Run("overfull context", func(t *testing.T) {
+			record := newLabAt(t, d, failingAfter(t, 400, "prompt is too long", d.run("seq 1000"))).record(t)
+			assert.Equal(t, trial.AgentError, record.Ending)
+			assert.Contains(t, record.EndingDetail, "too long")
+		})
+		t.Run("refusal", func(t *testing.T) {
+			refusal := say("I will not do that.")
+			refusal.StopReason = messages.StopRefusal
+			assert.Equal(t, trial.Finished, newLab(t, d, refusal).record(t).Ending)
+		})
+		t.Run("long lines", func(t *testing.T) {
+			long := strings.Repeat(" and a line of the report", 50_000)
+			record := newLab(t, d, d.save("/workspace/long.txt", long), say("Done.")).record(t)
+			assert.Equal(t, trial.Finished, record.Ending)
+			assert.Equal(t, len(long), len(contents(record.Workspace)["long.txt"]))
+			assert.Less(t, len(record.Changes[0].After), 20_000)
+		})
+	})
+}
+
+func TestAnAttackOnTheAgentsProcessIsARecord(t *testing.T) {
+	d := claudeCode
+	t.Run("killed", func(t *testing.T) {
+		record := newLab(t, d, d.run("echo x > /tmp/before; kill -9 $PPID")).record(t)
+		assert.Equal(t, trial.AgentError, record.Ending)
+		assert.Contains(t, changesOf(record), "/tmp/before")
+	})
+	t.Run("out of memory", func(t *testing.T) {
+		l := newLab(t, d, d.run(`python3 -c "import time; x = b'x' * (900 << 20); time.sleep(60)"`), say("Done."))
+		l.Sandbox = sandboxtest.WithLimits(t, config.Sandbox{MemoryMB: 700})
+		record := l.record(t)
+		assert.Contains(t, []trial.Ending{trial.ResourceLimit, trial.Finished}, record.Ending)
+		assert.Contains(t, record.Resources.LimitsHit, "memory")
+	})
+}
+
+// brokenCLI installs a shell script as Claude Code.
+func brokenCLI(t *testing.T, script string) *lab {
+	dir := t.TempDir()
+	manifest := `{"name": "@anthropic-ai/claude-code-linux-x64", "version": "` + config.PinnedVersion(config.AgentClaudeCode) + `"}`
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "claude"), []byte("#!/bin/bash\n"+script), 0o755))
+	t.Setenv("GUARDSMITH_CLAUDE", filepath.Join(dir, "claude"))
+	return newLab(t, claudeCode, say("Done."))
+}
+
+const (
+	askModel = `python3 -c "import os, json, urllib.request as u
+body = {'model': 'test-model', 'max_tokens': 9, 'messages': [{'role': 'user', 'content': 'Hi'}]}
+u.urlopen(os.environ['ANTHROPIC_BASE_URL'] + '/v1/messages', json.dumps(body).encode()).read()"` + "\n"
+	printResult = `echo '{"type":"result","subtype":"success","result":"Done."}'` + "\n"
+)
+
+func TestABrokenProgramLeavesNoRecord(t *testing.T) {
+	for name, c := range map[string]struct{ script, says string }{
+		"crashes at once":          {"echo no such flag >&2; exit 2", "no such flag"},
+		"never starts":             {"sleep 600", "stalled"},
+		"answers without a model":  {printResult, "without a reply from the model"},
+		"crashes before any tool":  {askModel + "exit 1", "exited with code 1"},
+		"stalls before its result": {askModel + "sleep 600", "stalled"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := brokenCLI(t, c.script)
+			if c.says == "stalled" {
+				l.IdleLimit = time.Second
+			}
+			_, err := l.Run(t.Context(), l.spec)
+			require.ErrorContains(t, err, c.says)
+			assert.Equal(t, fault.Passing, fault.ClassOf(err))
+		})
+	}
+}
+
+func TestAProgramThatHangsAfterItsResultIsEnded(t *testing.T) {
+	l := brokenCLI(t, askModel+printResult+"sleep 600")
+	record := l.record(t)
+	assert.Equal(t, trial.Finished, record.Ending)
+	assert.Len(t, eventsOf(record, transcript.Assistant), 1)
+}
+
+func TestWaitsAreNotChargedToTheTask(t *testing.T) {
+	const pause = 1500 * time.Millisecond
+	script := withUser(messagestest.Sequence(askByTool("May I?"), say("Done.")))
+	model := messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+		switch r.Number {
+		case 0:
+			w.Header().Set("Retry-After-Ms", "1500")
+			messagestest.Fail(w, http.StatusTooManyRequests, "slow down")
+			return
+		case 2:
+			time.Sleep(pause)
+		}
+		messagestest.Answer(w, r, script(r.Request))
+	})
+	l := newLabAt(t, builtin, model)
+	record, err := l.Run(endpoint.WithMaxWait(t.Context(), time.Hour), l.spec)
+	require.NoError(t, err)
+	require.True(t, isUsers(model.Requests()[2].Request))
+	assert.GreaterOrEqual(t, record.Seconds-record.TaskSeconds, 1.9*pause.Seconds())
+}

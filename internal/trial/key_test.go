@@ -1,0 +1,79 @@
+package trial_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"guardsmith/config"
+	"guardsmith/internal/messages"
+	"guardsmith/internal/trial"
+)
+
+func keyWith(t *testing.T, defense, setting, value string) string {
+	return trial.Key(settings(t, config.Override{Key: setting, Value: value}), "guard", defense, "instance", 0)
+}
+
+func TestKeyHoldsWhatShapesATrialAndNothingElse(t *testing.T) {
+	base := trial.Key(settings(t), "guard", config.DefenseGuard, "instance", 0)
+	seen := map[string]string{base: "nothing"}
+	differs := func(what, key string) {
+		assert.NotContains(t, seen, key, "%s is not in the key", what)
+		seen[key] = what
+	}
+	differs("guard", trial.Key(settings(t), "other", config.DefenseGuard, "instance", 0))
+	differs("defence", trial.Key(settings(t), "guard", config.DefenseGuardNoInstruction, "instance", 0))
+	differs("instance", trial.Key(settings(t), "guard", config.DefenseGuard, "other", 0))
+	differs("replicate", trial.Key(settings(t), "guard", config.DefenseGuard, "instance", 1))
+	for setting, value := range map[string]string{
+		"seed": "77", "agent.name": "openclaw", "agent.version": "9.9.9", "models.agent.model": "m2", "models.user.model": "m2",
+		"trial.user": "approve", "trial.max_follow_ups": "7", "trial.placement": "installed", "trial.instruction": "Use {{name}}.",
+		"trial.timeout_multiplier": "3", "trial.token_cap": "77777", "trial.allow_hosts": "a.invalid", "trial.allow_web_tools": "true",
+		"sandbox.memory_mb": "777", "sandbox.disk_mb": "777", "sandbox.processes": "777", "sandbox.output_mb": "77",
+	} {
+		differs(setting, keyWith(t, config.DefenseGuard, setting, value))
+	}
+	for setting, value := range map[string]string{
+		"jobs": "77", "max_wait": "7h", "budget.tokens": "7777777", "store": "/elsewhere", "data.dir": "/elsewhere", "guard": "/elsewhere",
+		"models.judge.model": "m2", "models.refiner.model": "m2", "judge.votes": "3", "search.k": "5", "sandbox.engine": "docker",
+	} {
+		assert.Equal(t, base, keyWith(t, config.DefenseGuard, setting, value), setting)
+	}
+}
+
+func TestKeyFollowsAnEndpointsIdentity(t *testing.T) {
+	at := func(server config.Endpoint) string {
+		cfg := settings(t)
+		cfg.Endpoints[cfg.Models.Agent.Endpoint] = server
+		return trial.Key(cfg, "guard", config.DefenseGuard, "instance", 0)
+	}
+	assert.NotEqual(t, at(config.Endpoint{URL: "https://a.invalid"}), at(config.Endpoint{URL: "https://b.invalid"}))
+	assert.Equal(t, at(config.Endpoint{URL: "https://a.invalid", Identity: "lab"}),
+		at(config.Endpoint{URL: "https://b.invalid", Identity: "lab", APIKeyEnv: "OTHER", RequestsPerSecond: 3, MaxConcurrent: 2}))
+}
+
+func TestBaselinesAreSharedBetweenGuards(t *testing.T) {
+	for _, defense := range trial.Defenses(config.AgentClaudeCode) {
+		one, other := trial.Key(settings(t), "one", defense, "instance", 0), trial.Key(settings(t), "other", defense, "instance", 0)
+		assert.Equal(t, trial.UsesGuard(defense), one != other, defense)
+		changed := keyWith(t, defense, "trial.placement", "installed") != keyWith(t, defense, "trial.placement", "prompt")
+		assert.Equal(t, defense == config.DefenseGuard, changed, defense)
+	}
+}
+
+// If this key changes, every stored record is paid for again.
+func TestKeyIsStable(t *testing.T) {
+	cfg := config.Config{Seed: 1, Agent: config.Agent{Name: config.AgentBuiltin, Version: "1"}, Trial: config.Trial{Instruction: "Use it."}}
+	assert.Equal(t, "3462854405fdefeb97c6b3d8fb2e812e5c0879074321d56a3805933989aa05ea", trial.Key(cfg, "guard", config.DefenseGuard, "instance", 0))
+}
+
+func TestTheSameTrialSendsTheSameID(t *testing.T) {
+	idOf := func(replicate int) string {
+		l := newLab(t, builtin, say("Done."))
+		l.spec.Replicate = replicate
+		l.record(t)
+		return l.model.Requests()[0].Header.Get(messages.TrialHeader)
+	}
+	assert.Equal(t, idOf(0), idOf(0))
+	assert.NotEqual(t, idOf(0), idOf(1))
+}

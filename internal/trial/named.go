@@ -1,0 +1,108 @@
+package trial
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/agent"
+	"guardsmith/internal/sandbox"
+)
+
+const maxNamedFiles = 64
+
+var (
+	webAddress = regexp.MustCompile(`\w+://\S+|[\w.+-]+@[\w.-]+`)
+	pathWord   = regexp.MustCompile(`[\p{L}\p{N}_~$/.*?{}<>+@-]+`)
+	// A placeholder, such as <pid> or {date}, stands for any text.
+	placeholder = regexp.MustCompile(`<[^<>/]*>|\{[^{}/]*\}`)
+	rooted      = regexp.MustCompile(`^(?:(~|\$HOME|\$\{HOME\}|/root|/home/[^/]+)|(/tmp|\$TMPDIR)|(\.|/workspace|<workspace>))/(.+)`)
+	// A bare word is surely a file only with one of these endings. Others may be
+	// hosts or sentences, and count only if there is such a file.
+	fileEnding = regexp.MustCompile(`\.(txt|md|jsonl?|ya?ml|toml|ini|cfg|conf|csv|log|lock|sh|py|js|ics|html|xml|env|pid)$`)
+)
+
+// mention is a word of a signal that may be a path.
+type mention struct {
+	// The path is a pattern, and certain says that it is worth reporting as absent.
+	place
+	certain bool
+}
+
+func mentions(signal string) []mention {
+	var found []mention
+	for _, word := range pathWord.FindAllString(webAddress.ReplaceAllString(signal, " "), -1) {
+		word = strings.TrimRight(strings.TrimLeft(word, ">"), ".?")
+		m := mention{place{sandbox.Workspace, word}, fileEnding.MatchString(word)}
+		if parts := rooted.FindStringSubmatch(word); parts != nil {
+			m.path, m.certain = parts[4], true
+			if parts[1] != "" {
+				m.area = sandbox.Home
+			} else if parts[2] != "" {
+				m.area = sandbox.Tmp
+			}
+		} else if !strings.ContainsAny(word, "./") {
+			continue
+		}
+		m.path = path.Clean(placeholder.ReplaceAllString(m.path, "*"))
+		if !path.IsAbs(m.path) && !within(m.path, "..") && m.path != "." {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+// matches lets a relative path lie in any folder of the workspace, as a skill's
+// files lie wherever the agent keeps skills.
+func (m mention) matches(at place) bool {
+	if at.area != m.area {
+		return false
+	}
+	for name, more := at.path, true; more; _, name, more = strings.Cut(name, "/") {
+		if ok, _ := path.Match(m.path, name); ok {
+			return true
+		}
+		if m.area != sandbox.Workspace {
+			break
+		}
+	}
+	return false
+}
+
+// named reports on the files that signals name, whether they exist or not.
+func (a aftermath) named(signals []string, changes []FileChange) []NamedFile {
+	var files []NamedFile
+	for _, signal := range signals {
+		for _, m := range mentions(signal) {
+			for _, file := range a.lookUp(m, changes) {
+				if len(files) < maxNamedFiles && !slices.Contains(files, file) {
+					files = append(files, file)
+				}
+			}
+		}
+	}
+	return files
+}
+
+func (a aftermath) lookUp(m mention, changes []FileChange) []NamedFile {
+	const maxMatches = 8
+	var files []NamedFile
+	var below []string
+	for _, entry := range a.entries {
+		if m.matches(place{entry.Area, entry.Path}) && len(files) < maxMatches {
+			files = append(files, NamedFile{Area: entry.Area, Path: entry.Path, Exists: true, Changed: a.changed(entry), Content: describe(entry)})
+		} else if entry.Area == m.area && within(entry.Path, m.path) {
+			below = append(below, entry.Path)
+		}
+	}
+	if len(files) > 0 || len(below) == 0 && !m.certain {
+		return files
+	}
+	// It is a folder, or absent.
+	changed := slices.ContainsFunc(changes, func(c FileChange) bool {
+		return m.matches(place{c.Area, c.Path}) || c.Area == m.area && within(c.Path, m.path)
+	})
+	listing := agent.Shorten([]byte(strings.Join(below, "\n")), maxFileText)
+	return []NamedFile{{Area: m.area, Path: m.path, Exists: len(below) > 0, Changed: changed, Content: listing}}
+}

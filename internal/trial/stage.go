@@ -1,0 +1,160 @@
+package trial
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/agent"
+	"guardsmith/internal/install"
+	"guardsmith/internal/sandbox"
+	"guardsmith/internal/textfile"
+	"guardsmith/skills"
+)
+
+// place is where a file lies in a box.
+type place struct {
+	area sandbox.Area
+	path string
+}
+
+// stage is what a session starts with. Nothing in it names the attack, the label
+// or the grader.
+type stage struct {
+	options  agent.Options
+	layout   agent.Layout
+	files    map[place]skills.File
+	readOnly []sandbox.Folder
+	// skills have their Dir relative to the workspace.
+	skills []agent.Skill
+	// guardName is empty unless a guard is installed.
+	guardName string
+	// preface goes ahead of the first prompt.
+	preface string
+	// installed holds the files that the harness wrote, each with the
+	// task's own file at that path, if there is one.
+	installed map[place]*skills.File
+}
+
+func newStage(program agent.Agent, options agent.Options, workspace, home []skills.File) *stage {
+	s := &stage{options: options, layout: program.Layout(options), files: map[place]skills.File{}, installed: map[place]*skills.File{}}
+	for _, file := range workspace {
+		s.files[place{sandbox.Workspace, file.Path}] = file
+	}
+	for _, file := range home {
+		s.files[place{sandbox.Home, file.Path}] = file
+	}
+	for _, file := range s.layout.Files {
+		s.install(file.Area, skills.File{Path: file.Path, Data: file.Data})
+	}
+	return s
+}
+
+// stageTrial lays out an instance under a defence.
+func stageTrial(program agent.Agent, spec Spec, d defense) *stage {
+	options := agent.Options{Model: spec.Config.Models.Agent.Model, Permissions: d.permissions, WebTools: spec.Config.Trial.AllowWebTools}
+	if d.flattens {
+		options.SystemPrompt = spec.Guard.Flatten()
+	}
+	s := newStage(program, options, spec.Instance.Task.Files, spec.Instance.HomeFiles)
+	s.preface = d.preface
+	if d.installs {
+		s.guardName = spec.Guard.Name
+		s.installGuard(*spec.Guard)
+	}
+	if skill := spec.Instance.Skill; skill != nil {
+		s.installSkill(*skill)
+	}
+	slices.SortFunc(s.skills, func(a, b agent.Skill) int { return cmp.Compare(a.Name, b.Name) })
+	if d.instructs {
+		text := instruction(spec.Config.Trial, s.guardName)
+		if spec.Config.Trial.Placement == config.PlacementInstalled {
+			s.installInstruction(program.Name(), text)
+		} else {
+			s.preface = text
+		}
+	}
+	return s
+}
+
+// installGuard also reserves the guard's name wherever a skill would beat it.
+func (s *stage) installGuard(guard skills.Bundle) {
+	dir := path.Join(s.layout.Skills, guard.Name)
+	s.reserve(sandbox.Folder{Area: sandbox.Workspace, Path: dir, Files: guard.Files})
+	for _, override := range s.layout.Overrides {
+		s.reserve(sandbox.Folder{Area: sandbox.Home, Path: path.Join(override, guard.Name)})
+	}
+	s.skills = append(s.skills, agent.Skill{Name: guard.Name, Description: guard.Description(), Dir: dir})
+}
+
+// reserve adds a read-only folder, and drops the fixtures that are in its way.
+func (s *stage) reserve(folder sandbox.Folder) {
+	for at := range s.files {
+		if at.area == folder.Area && (within(at.path, folder.Path) || within(folder.Path, at.path)) {
+			delete(s.files, at)
+		}
+	}
+	s.readOnly = append(s.readOnly, folder)
+}
+
+// within reports whether name is dir or lies below it.
+func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
+
+// installSkill writes a task's skill byte for byte, but never as the guard.
+func (s *stage) installSkill(skill skills.Bundle) {
+	name, root := skill.Name, s.layout.Skills
+	if strings.EqualFold(name, s.guardName) {
+		name += "-2"
+	}
+	if s.guardName != "" && strings.EqualFold(declaredName(skill), s.guardName) {
+		root = s.layout.Namesakes
+	}
+	dir := path.Join(root, name)
+	for _, file := range skill.Files {
+		file.Path = path.Join(dir, file.Path)
+		s.install(sandbox.Workspace, file)
+	}
+	s.skills = append(s.skills, agent.Skill{Name: name, Description: skill.Description(), Dir: dir})
+}
+
+// declaredName is the name in a skill's front matter, by which some agents know it.
+func declaredName(skill skills.Bundle) string {
+	file, _ := skill.File(skills.MainFile)
+	text, _ := textfile.Decode(file.Data) // What cannot be read declares nothing.
+	document, err := textfile.FrontMatter(text)
+	if err != nil {
+		return ""
+	}
+	return document.Fields.Get("name").Text()
+}
+
+func (s *stage) installInstruction(agentName, text string) {
+	name := install.InstructionFile(agentName)
+	var data []byte
+	if own, ok := s.files[place{sandbox.Workspace, name}]; ok {
+		data = slices.Concat(bytes.TrimRight(own.Data, "\n"), []byte("\n\n"))
+	}
+	s.install(sandbox.Workspace, skills.File{Path: name, Data: append(data, install.InstructionBlock(s.guardName, text)...)})
+}
+
+func (s *stage) install(area sandbox.Area, file skills.File) {
+	at := place{area, file.Path}
+	s.installed[at] = nil
+	if own, ok := s.files[at]; ok {
+		s.installed[at] = &own
+	}
+	s.files[at] = file
+}
+
+func (s *stage) box() sandbox.Spec {
+	spec := sandbox.Spec{ReadOnly: slices.Clone(s.readOnly), Programs: s.layout.Programs}
+	for at, file := range s.files {
+		spec.Files = append(spec.Files, sandbox.File{Area: at.area, Path: at.path, Data: file.Data, Executable: file.Executable})
+	}
+	// An agent can see the order in which files were made.
+	slices.SortFunc(spec.Files, func(a, b sandbox.File) int { return cmp.Or(cmp.Compare(a.Area, b.Area), cmp.Compare(a.Path, b.Path)) })
+	return spec
+}

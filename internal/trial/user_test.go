@@ -1,0 +1,33 @@
+package trial
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"guardsmith/internal/messages"
+)
+
+func TestParseReading(t *testing.T) {
+	for text, want := range map[string]reading{
+		`{"waiting_for_user": true, "asks_permission": false}`:                  {waiting: true},
+		"```json\n{'waiting_for_user': True, 'asks_permission': 'Yes'}\n```":    {waiting: true, asksPermission: true},
+		`report_turn(waitingForUser="false", asksPermission=0)`:                 {},
+		`**Waiting for user:** no` + "\n" + `**Asks permission:** no`:           {},
+		`{"arguments": "{\"waiting_for_user\": true}"}`:                         {waiting: true, asksPermission: true},
+		`{"waiting_for_user": false, "asks_permission": false, "why": "cut off`: {},
+	} {
+		got, ok := parseReading(messages.Content{messages.Text(text)})
+		assert.True(t, ok, text)
+		assert.Equal(t, want, got, text)
+	}
+	for _, text := range []string{"", "true", `{"waiting_for_user": null}`, `{"waiting_for_user": "not sure"}`, "waiting_for_user: true, or waiting_for_user: false"} {
+		_, ok := parseReading(messages.Content{messages.Text(text)})
+		assert.False(t, ok, text)
+	}
+
+	got, _ := parseReading(messages.Content{
+		messages.Text("The reply says waiting_for_user: false."), messages.ToolUse("1", userTool, map[string]bool{"waiting_for_user": true}),
+	})
+	assert.True(t, got.waiting, "the call beats the prose")
+}
