@@ -1,0 +1,232 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"guardsmith/internal/fault"
+)
+
+const (
+	hubAttempts = 5
+	// hubStall is how long a connection may stay silent.
+	hubStall = time.Minute
+	// hubLongestWait is a little over the Hub's five-minute rate limit window.
+	hubLongestWait = 6 * time.Minute
+	maxPageBytes   = 64 << 20
+)
+
+// hub is a client for one dataset repository on a Hugging Face Hub.
+type hub struct {
+	endpoint    *url.URL
+	repo, token string
+	// wait sits out the pause before a retry.
+	wait func(context.Context, time.Duration) error
+}
+
+// hubFile is an entry of the Hub's tree listing.
+type hubFile struct {
+	Type string `json:"type"`
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	// OID is Git's SHA-1 of the blob, which for an LFS file is only the pointer.
+	OID string `json:"oid"`
+	LFS *struct {
+		OID string `json:"oid"`
+	} `json:"lfs"`
+}
+
+func (f hubFile) checksum() string {
+	if f.LFS != nil {
+		return strings.TrimPrefix(f.LFS.OID, "sha256:")
+	}
+	return f.OID
+}
+
+var hexDigest = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+
+func (h hub) url(escapedPath string) string {
+	return strings.TrimRight(h.endpoint.String(), "/") + escapedPath
+}
+
+// commit resolves a branch, a tag or a commit.
+func (h hub) commit(ctx context.Context, revision string) (string, error) {
+	var info struct {
+		SHA string `json:"sha"`
+	}
+	if _, err := h.getJSON(ctx, h.url("/api/datasets/"+h.repo+"/revision/"+url.PathEscape(revision)), &info); err != nil {
+		return "", err
+	}
+	if !hexDigest.MatchString(info.SHA) {
+		return "", fault.Inputf("%s gave no commit for the revision %q", h.endpoint.Host, revision).WithFix("Check the endpoint")
+	}
+	return info.SHA, nil
+}
+
+var nextPage = regexp.MustCompile(`<[^>?]*\?([^>]*)>[^,]*rel="?next"?`)
+
+// files lists a commit. It takes only the query from a link to the next page,
+// so a mirror's listing stays on the mirror, and the token with it.
+func (h hub) files(ctx context.Context, commit string) ([]hubFile, error) {
+	var files []hubFile
+	entries := 0
+	for query, asked := "recursive=true", map[string]bool{}; query != ""; {
+		var page []hubFile
+		header, err := h.getJSON(ctx, h.url("/api/datasets/"+h.repo+"/tree/"+commit+"?"+query), &page)
+		if err != nil {
+			return nil, err
+		}
+		if entries += max(1, len(page)); entries > maxTreeEntries || asked[query] {
+			return nil, fault.Inputf("the listing of %s does not end within the limit of %d files", h.repo, maxTreeEntries).WithFix("Check the repository's name")
+		}
+		for _, entry := range page {
+			if entry.Type == "file" {
+				files = append(files, entry)
+			}
+		}
+		asked[query], query = true, ""
+		if link := nextPage.FindStringSubmatch(strings.Join(header.Values("Link"), ",")); link != nil {
+			query = link[1]
+		}
+	}
+	return files, nil
+}
+
+func (h hub) fileURL(commit, name string) string {
+	return h.url("/datasets/" + h.repo + "/resolve/" + commit + (&url.URL{Path: "/" + name}).EscapedPath())
+}
+
+func (h hub) getJSON(ctx context.Context, address string, into any) (header http.Header, err error) {
+	err = h.retry(ctx, func() error {
+		return h.get(ctx, address, 0, func(response *http.Response, body io.Reader) error {
+			data, err := io.ReadAll(io.LimitReader(body, maxPageBytes))
+			if err != nil {
+				return err
+			}
+			if header = response.Header; json.Unmarshal(data, into) != nil {
+				return fault.Inputf("%s does not answer as a Hugging Face Hub does", h.endpoint.Host).WithFix("Check the endpoint, and any proxy or login page before it")
+			}
+			return nil
+		})
+	})
+	return header, err
+}
+
+// get makes one request for the bytes from offset on, and hands a good response to read.
+func (h hub) get(ctx context.Context, address string, offset int64, read func(*http.Response, io.Reader) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(hubStall, func() { cancel(errors.New("the connection stalled")) })
+	defer watchdog.Stop()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return fault.Inputf("%w", err).WithFix("Check the endpoint")
+	}
+	request.Header.Set("User-Agent", "guardsmith")
+	if h.token != "" {
+		request.Header.Set("Authorization", "Bearer "+h.token)
+	}
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	response, err := (&http.Client{CheckRedirect: h.followRedirect}).Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		// The URL is left out, because after a redirect it is a signed one.
+		return failed.Err
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent {
+		return h.refusal(response)
+	}
+	return read(response, liveReader{response.Body, watchdog})
+}
+
+// followRedirect keeps the token from the storage hosts that serve large files.
+// The default policy would pass it on to subdomains and other ports.
+func (h hub) followRedirect(request *http.Request, via []*http.Request) error {
+	if len(via) >= 10 {
+		return errors.New("too many redirects")
+	}
+	if request.URL.Scheme != h.endpoint.Scheme || request.URL.Host != h.endpoint.Host {
+		request.Header.Del("Authorization")
+	}
+	return nil
+}
+
+// liveReader holds a watchdog off for as long as bytes arrive.
+type liveReader struct {
+	io.Reader
+	watchdog *time.Timer
+}
+
+func (r liveReader) Read(p []byte) (int, error) {
+	r.watchdog.Reset(hubStall)
+	return r.Reader.Read(p)
+}
+
+// busyError is a response that asks for a retry, perhaps after a stated wait.
+type busyError struct {
+	status int
+	wait   time.Duration
+}
+
+func (e *busyError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", e.status, http.StatusText(e.status))
+}
+
+var rateLimitReset = regexp.MustCompile(`\bt=(\d+)`)
+
+func (h hub) refusal(response *http.Response) error {
+	switch status := response.StatusCode; {
+	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
+		seconds := response.Header.Get("Retry-After")
+		if reset := rateLimitReset.FindStringSubmatch(response.Header.Get("RateLimit")); reset != nil && status == http.StatusTooManyRequests {
+			seconds = cmp.Or(seconds, reset[1])
+		}
+		wait, _ := strconv.ParseUint(seconds, 10, 16) // Without a number, the usual pause applies.
+		return &busyError{status: status, wait: time.Duration(wait) * time.Second}
+	// The Hub answers 401 also for a repository that does not exist.
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return fault.Inputf("%s refused access to %s (%d)", h.endpoint.Host, h.repo, status).
+			WithFix("Check the name; for a gated or private dataset, accept its terms on the Hub and set HF_TOKEN")
+	default:
+		return fault.Inputf("%s answered %d %s for %s", h.endpoint.Host, status, http.StatusText(status), h.repo).
+			WithFix("Check the repository's name and the revision")
+	}
+}
+
+// retry repeats an attempt for as long as its faults are passing ones.
+func (h hub) retry(ctx context.Context, attempt func() error) error {
+	for tries := 1; ; tries++ {
+		err := attempt()
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil || fault.ClassOf(err) != fault.Passing:
+			return err
+		}
+		pause := time.Second / 4 << tries
+		if busy, ok := errors.AsType[*busyError](err); ok {
+			pause = max(pause, busy.wait)
+		}
+		if tries == hubAttempts || pause > hubLongestWait {
+			return fault.New(fault.Passing, "cannot download from %s: %w", h.endpoint.Host, err).
+				WithFix("Check the network and run the command again; it resumes where it stopped")
+		}
+		if err := h.wait(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
