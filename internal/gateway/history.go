@@ -29,7 +29,8 @@ type history struct {
 	calls map[string]*toolCall
 	// unanswered holds the calls without a result, oldest first.
 	unanswered []*toolCall
-	// known holds every text of the model or the harness, and said the users'.
+	// known holds every text of the model or the harness. said holds the users',
+	// with whether the agent sent it, since a script could send the words first.
 	known map[digest]bool
 	said  map[utterance]bool
 	// shown holds every text in a request that the model answered.

@@ -123,8 +123,9 @@ func (p *replay) user(text string) {
 	said := utterance{text: digestOf(text), after: p.after}
 	p.times[said]++
 	said.nth = p.times[said]
+	byAgent, repeated := p.said[said]
 	switch {
-	case p.said[said]:
+	case byAgent, repeated && !p.own:
 	case p.own && p.midTurn:
 		// No user speaks between a call and the model's next reply.
 		p.context(text)
@@ -134,7 +135,7 @@ func (p *replay) user(text string) {
 			p.turn, p.turnOver = p.turn+1, false
 		}
 		if p.record(transcript.Event{Kind: transcript.User, Text: text}) {
-			p.said[said] = true
+			p.said[said] = p.own
 		}
 	}
 }
