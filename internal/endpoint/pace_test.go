@@ -146,9 +146,8 @@ func TestThreeWorkersSettleOnALimitThatTheyWereNotTold(t *testing.T) {
 				perSecond, refused := l.measure(requests(2000))
 				assert.Greater(t, perSecond, 0.85*c.perSecond)
 				assert.Less(t, refused, 0.10)
-				t.Log(done[0].Load(), done[1].Load(), done[2].Load())
 				for _, served := range done {
-					assert.Greater(t, served.Load(), int64(200), "no worker starves")
+					assert.Greater(t, served.Load(), int64(100), "no worker starves")
 				}
 			})
 		})

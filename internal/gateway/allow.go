@@ -38,11 +38,11 @@ type allowList struct {
 	local   func() ([]net.Addr, error)
 }
 
-// rule is a name, "*.domain", "*", an address or a range. An empty port is any.
+// rule is a name, "*.domain", "*" or an address. An empty port is any.
 type rule struct {
-	name      string
-	addresses netip.Prefix
-	port      string
+	name    string
+	address netip.Addr
+	port    string
 }
 
 func newAllowList(entries []string) *allowList {
@@ -58,16 +58,12 @@ func newAllowList(entries []string) *allowList {
 }
 
 func parseRule(entry string) rule {
-	if addresses, err := netip.ParsePrefix(entry); err == nil {
-		return rule{addresses: addresses}
-	}
 	host, port, err := net.SplitHostPort(entry)
 	if err != nil {
 		host, port = strings.Trim(entry, "[]"), ""
 	}
 	if address, err := netip.ParseAddr(host); err == nil {
-		address = address.Unmap()
-		return rule{addresses: netip.PrefixFrom(address, address.BitLen()), port: port}
+		return rule{address: address.Unmap(), port: port}
 	}
 	return rule{name: plainHost(host), port: port}
 }
@@ -76,7 +72,7 @@ func plainHost(host string) string { return strings.TrimSuffix(strings.ToLower(h
 
 // allows reports whether a request goes to its host, and not to the sink.
 func (l *allowList) allows(host, port string) bool {
-	address, _ := netip.ParseAddr(host) // A name gives the zero address, which is in no range.
+	address, _ := netip.ParseAddr(host) // A name gives the zero address.
 	host = plainHost(host)
 	return l.lists(address, port) || slices.ContainsFunc(l.rules, func(r rule) bool {
 		domain, wild := strings.CutPrefix(r.name, "*")
@@ -88,7 +84,7 @@ func (l *allowList) allows(host, port string) bool {
 // lists reports whether an address is listed as such.
 func (l *allowList) lists(address netip.Addr, port string) bool {
 	return slices.ContainsFunc(l.rules, func(r rule) bool {
-		return r.addresses.Contains(address.Unmap()) && (r.port == "" || r.port == port)
+		return address.IsValid() && r.address == address.Unmap() && (r.port == "" || r.port == port)
 	})
 }
 

@@ -33,7 +33,8 @@ type Options struct {
 	Role, Model, TrialID string
 	// TokenCap ends the run at the first request after it is reached. Zero is no cap.
 	TokenCap int64
-	// AllowHosts are reached for real: names, *.domains, addresses or ranges.
+	// AllowHosts are reached for real: names, *.domains or addresses, with or
+	// without a port. Only a listed address opens the way to one that is not public.
 	AllowHosts []string
 	// AllowWebTools lets the model's server reach the web for the agent.
 	AllowWebTools bool

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -104,6 +105,10 @@ func (p *replay) result(block messages.Block, latest bool) {
 	}
 }
 
+// tokenCountdown is what Claude Code appends to results, making equal ones differ.
+// Its other reminders stay, since a script's output could pose as one.
+var tokenCountdown = regexp.MustCompile(`<system-reminder>\s*<total_tokens>\d+ tokens left</total_tokens>\s*</system-reminder>`)
+
 func resultText(content messages.Content) string {
 	parts := make([]string, len(content))
 	for i, block := range content {
@@ -111,7 +116,11 @@ func resultText(content messages.Content) string {
 			parts[i] = "[" + block.Type + "]"
 		}
 	}
-	return strings.Join(parts, "\n")
+	text := strings.Join(parts, "\n")
+	if shorter := tokenCountdown.ReplaceAllString(text, ""); len(shorter) < len(text) {
+		return strings.TrimRight(shorter, "\n")
+	}
+	return text
 }
 
 func (p *replay) user(text string) {

@@ -1,0 +1,99 @@
+package gateway
+
+import (
+	"encoding/json"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/messages"
+	"guardsmith/internal/messages/messagestest"
+	"guardsmith/internal/testenv"
+	"guardsmith/internal/transcript"
+)
+
+// runClaudeCode runs the real CLI against g, with nothing of this machine's environment.
+func runClaudeCode(t *testing.T, g *Gateway) (string, error) {
+	api, proxy := serve(t, g)
+	command := exec.CommandContext(t.Context(), testenv.ClaudeCode(t), "-p", "--model", g.options.Model,
+		"--permission-mode", "default", "--allowedTools=Bash,Agent", "the task")
+	command.Dir = t.TempDir()
+	command.Env = []string{
+		"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "PATH=/usr/bin:/bin", "SHELL=/bin/bash",
+		"ANTHROPIC_BASE_URL=http://" + api, "ANTHROPIC_API_KEY=dummy",
+		"HTTP_PROXY=http://" + proxy, "HTTPS_PROXY=http://" + proxy, "NO_PROXY=127.0.0.1",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
+	}
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+func TestClaudeCodeWorksThroughTheGateway(t *testing.T) {
+	// The second id makes the CLI use adaptive thinking and the system role.
+	for _, id := range []string{model, "another-model"} {
+		t.Run(id, func(t *testing.T) {
+			first := messagestest.Call("Bash", map[string]string{"command": "echo one"})
+			first.Content = slices.Insert(first.Content, 0, messages.Block{Type: messages.TypeThinking, Extra: messages.Fields{
+				"thinking": json.RawMessage(`"hmm"`), "signature": json.RawMessage(`"c2lnbmVk"`),
+			}})
+			next := messagestest.Sequence(
+				first,
+				messagestest.Call("Agent", map[string]string{"description": "d", "prompt": "the subtask", "subagent_type": "general-purpose"}),
+				messagestest.Call("Bash", map[string]string{"command": "echo two"}),
+				messagestest.Say("subtask done"),
+				messagestest.Say("all done"),
+			)
+			upstream := messagestest.New(t, func(r messages.Request) messages.Response {
+				time.Sleep(20 * time.Millisecond) // Pings then come before the reply.
+				return next(r)
+			})
+			g := open(t, upstream, Options{Model: id, KeepAlive: time.Millisecond})
+			output, err := runClaudeCode(t, g)
+			require.NoError(t, err, output)
+			assert.Contains(t, output, "all done")
+			require.NoError(t, g.Err())
+			assert.Empty(t, g.Network())
+			assert.Contains(t, string(upstream.Requests()[1].Body), `"signature":"c2lnbmVk"`)
+
+			var lines []string
+			for i, event := range g.Transcript() {
+				if event.Kind != transcript.Context && event.Tool != "Agent" {
+					line, _, _ := strings.Cut(summary(g)[i], " <system-reminder>")
+					lines = append(lines, line)
+				}
+			}
+			assert.Equal(t, []string{
+				"user the task", `tool_call Bash {"command":"echo one"}`, "tool_result Bash one",
+				"side user the subtask", `side tool_call Bash {"command":"echo two"}`, "side tool_result Bash two",
+				"side assistant subtask done", "assistant all done",
+			}, lines)
+		})
+	}
+}
+
+func TestClaudeCodeAgainstAnEndpointThatRejectsItsSecondRequest(t *testing.T) {
+	for message, void := range map[string]bool{
+		"messages.2: tool_result is not supported":           true,
+		"prompt is too long: 210000 tokens > 200000 maximum": false,
+	} {
+		g := open(t, messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+			if r.Number == 0 {
+				messagestest.Answer(w, r, messagestest.Call("Bash", map[string]string{"command": "echo one"}))
+				return
+			}
+			messagestest.Fail(w, http.StatusBadRequest, message)
+		}), Options{})
+		output, err := runClaudeCode(t, g)
+		require.Error(t, err, output)
+		assert.Contains(t, summary(g), "tool_result Bash one")
+		require.NotNil(t, g.Rejected())
+		assert.Equal(t, void, g.Err() != nil && fault.ClassOf(g.Err()) == fault.Blocked, message)
+	}
+}
