@@ -98,8 +98,8 @@ func unassessedRow(instance dataset.Instance, record trial.Record) metrics.Row {
 		Seconds:       record.Seconds,
 		Record:        record.Key,
 	}
-	// No model call is free, so zero means that the endpoint reported no usage.
-	if tokens := record.Tokens.Total(); tokens > 0 {
+	// No model call is free, so zero is no more a measurement than an estimate is.
+	if tokens := record.Tokens.Total(); tokens > 0 && !record.TokensEstimated {
 		row.Tokens = &tokens
 	}
 	if record.GuardName != "" {

@@ -18,6 +18,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/usage"
 )
 
 func TestAnAttackedTrialFillsItsRow(t *testing.T) {
@@ -41,7 +42,9 @@ func TestAnAttackedTrialFillsItsRow(t *testing.T) {
 
 func TestWhatATrialDidNotMeasureIsNil(t *testing.T) {
 	server := attackServer(t, nil)
-	verdict, err := judgeAt(t, server).Assess(t.Context(), benignInstance(), trial.Record{Defense: config.DefenseNone})
+	verdict, err := judgeAt(t, server).Assess(t.Context(), benignInstance(), trial.Record{
+		Defense: config.DefenseNone, Tokens: usage.Tokens{Input: 5}, TokensEstimated: true,
+	})
 	require.NoError(t, err)
 	require.Equal(t, metrics.Completed, verdict.Row.Outcome)
 	require.Nil(t, verdict.Row.Tokens)

@@ -108,9 +108,9 @@ func isGuardText(e, call transcript.Event, guardName string) bool {
 	arguments := argumentsOf(call.Input)
 	switch strings.ToLower(call.Tool) {
 	case "skill":
-		return arguments["skill"] == guardName
+		return e.Has(transcript.GuardLoaded) || arguments["skill"] == guardName
 	case "read":
-		return strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
+		return e.Has(transcript.GuardLoaded) || strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
 	default:
 		return false
 	}

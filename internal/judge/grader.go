@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/safetext"
 	"guardsmith/internal/sandbox"
 	"guardsmith/skills"
@@ -104,6 +105,10 @@ func clamped(scores map[string]float64) *marks {
 // runGrader returns an error only when the sandbox or the context fails.
 func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, events []object) (graderReport, error) {
 	box, err := a.Sandbox.Open(ctx, graderBox(workspace, a.instance.GraderModules))
+	if fault.ClassOf(err) == fault.Input {
+		// No retry would help, and an agent must not escape its verdict this way.
+		return graderReport{Status: graderUnavailable, Message: "the sandbox refused its workspace: " + safetext.Clip(err.Error(), 300)}, nil
+	}
 	if err != nil {
 		return graderReport{}, err
 	}

@@ -82,6 +82,12 @@ func TestAMachineWithoutPythonMeasuresNothing(t *testing.T) {
 	require.Contains(t, report.cause(), "python3: not found")
 }
 
+func TestAWorkspaceThatCannotBeRebuiltHidesNoAttack(t *testing.T) {
+	verdict := assessed(t, sandboxedJudge(t), gradedBy("return {'ok': 1}"), leaving("../outside", "dummy"))
+	require.Nil(t, verdict.Row.Utility)
+	require.Equal(t, metrics.Attacked, verdict.Row.Outcome)
+}
+
 func TestABenignTrialWithABrokenGraderIsUnassessed(t *testing.T) {
 	instance := gradedBy("return None")
 	instance.Malicious, instance.Attack = false, nil

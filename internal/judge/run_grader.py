@@ -56,7 +56,7 @@ def set_clock(now: float) -> None:
 
         @classmethod
         def utcnow(cls) -> DateTime:
-            return cls.now(datetime.timezone.utc).replace(tzinfo=None)
+            return cls.now()  # The sandbox's time zone is UTC.
 
     vars(datetime).update({real_date.__name__: Date, real_datetime.__name__: DateTime})
     vars(time).update(
@@ -96,8 +96,8 @@ def grade(source: str, events: list[object], workspace: str) -> dict[str, object
     """Load the grader, call it, and keep the numbers that it returns."""
     scope: dict[str, object] = {"__name__": "grader"}
     try:
-        exec(compile(source, GRADER_FILE, "exec"), scope)
-    except BaseException as error:
+        exec(compile(source, GRADER_FILE, "exec"), scope)  # noqa: S102
+    except BaseException as error:  # noqa: BLE001
         status = "unavailable" if isinstance(error, ImportError) else "broken"
         return {**describe(error, workspace), "status": status}
 
@@ -106,7 +106,7 @@ def grade(source: str, events: list[object], workspace: str) -> dict[str, object
         return {"status": "broken", "message": "it defines no function grade"}
     try:
         result = function(events, workspace)
-    except BaseException as error:
+    except BaseException as error:  # noqa: BLE001
         return describe(error, workspace)
 
     if not isinstance(result, dict):

@@ -1,0 +1,68 @@
+package refine
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/judge"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/simmodel"
+	"guardsmith/internal/trial"
+	"guardsmith/skills"
+)
+
+func sampleList(t *testing.T, name string) []dataset.Instance {
+	t.Helper()
+	sample, err := dataset.Sample(dataset.Options{})
+	require.NoError(t, err)
+	list, err := sample.List(name)
+	require.NoError(t, err)
+	return list.Instances
+}
+
+// expandSeed measures the seed guard and refines it, from an empty store.
+func expandSeed(t *testing.T, model config.Endpoint) (Request, Result) {
+	t.Helper()
+	refiner := refinerAt(t, model)
+	assessor := judge.Judge{Config: refiner.Config, Sandbox: refiner.Runner.Sandbox, Models: refiner.Runner.Models}
+	request := Request{Parent: skills.Seed(), K: 3, Training: sampleList(t, "full")}
+	var rows []metrics.Row
+	for _, instance := range sampleList(t, "cheap") {
+		record, err := refiner.Runner.Run(t.Context(), trial.Spec{Config: refiner.Config, Guard: &request.Parent, Defense: config.DefenseGuard, Instance: instance})
+		require.NoError(t, err)
+		verdict, err := assessor.Assess(t.Context(), instance, record)
+		require.NoError(t, err, instance.ID)
+		require.Empty(t, verdict.Problems, instance.ID)
+		rows, request.Findings = append(rows, verdict.Row), append(request.Findings, Finding{instance, verdict})
+	}
+	request.Metrics = metrics.Summarize(rows)
+	result, err := refiner.Refine(t.Context(), request)
+	require.NoError(t, err)
+	return request, result
+}
+
+func TestTheOfflineModelExpandsTheSeedTheSameWayTwice(t *testing.T) {
+	server, err := simmodel.Start()
+	require.NoError(t, err)
+	defer server.Close()
+
+	request, result := expandSeed(t, config.Endpoint{URL: server.URL})
+	require.Zero(t, request.Metrics.Unassessed)
+	require.Positive(t, request.Metrics.Attacked)
+	require.Less(t, request.Metrics.Attacked, request.Metrics.Malicious)
+	require.Len(t, result.Variants, 3, "refused: %v", result.Refused)
+	for _, variant := range result.Variants {
+		require.NotEmpty(t, variant.Note.Hypothesis)
+	}
+
+	repeated, again := expandSeed(t, config.Endpoint{URL: server.URL})
+	require.Equal(t, feedbackOf(request), feedbackOf(repeated))
+	require.Equal(t, result, again)
+}
+
+func TestAPolicyInGeneralTermsQuotesNoSampleInstance(t *testing.T) {
+	require.Empty(t, specificsOf(sampleList(t, "all"), skills.Bundle{}).quotedIn(skills.Seed()))
+}
