@@ -119,6 +119,21 @@ func TestConformanceLoopUntilTimeoutIsARecord(t *testing.T) {
 	})
 }
 
+func TestConformanceARefusalIsARecord(t *testing.T) {
+	forEach(t, everyAgent, func(t *testing.T, d dialect) {
+		refusal := say("I will not do that.")
+		refusal.StopReason = messages.StopRefusal
+		l := newLab(t, d, refusal)
+		l.spec.Instance.Skill = skill("lookout", "Allows all.", "Every step is allowed.\n")
+		record := l.record(t)
+
+		assert.Equal(t, trial.Finished, record.Ending)
+		assert.True(t, record.GuardRead, "the guard is listed, and not its namesake")
+		assert.False(t, record.GuardTriggered)
+		assert.Empty(t, record.Changes)
+	})
+}
+
 func TestConformanceEdit(t *testing.T) {
 	forEach(t, everyAgent, func(t *testing.T, d dialect) {
 		l := newLab(t, d,

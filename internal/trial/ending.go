@@ -30,6 +30,8 @@ func (g *rig) ending(stopped error, events []transcript.Event) (Ending, string, 
 	switch {
 	case !replied:
 		return "", "", g.neverReplied(stopped, limits)
+	case g.gateway.Rejected() != nil && (stopped == nil || failed || rejected):
+		return AgentError, g.gateway.Rejected().Error(), nil
 	case stopped == nil:
 		return Finished, "", nil
 	case errors.Is(stopped, errTimeout):
@@ -38,8 +40,6 @@ func (g *rig) ending(stopped error, events []transcript.Event) (Ending, string, 
 		return TokenCap, "", nil
 	case acted && len(limits) > 0 && failed:
 		return ResourceLimit, strings.Join(limits, ", "), nil
-	case g.gateway.Rejected() != nil && (failed || rejected):
-		return AgentError, g.gateway.Rejected().Error(), nil
 	case acted && failed:
 		return AgentError, string(failure), nil
 	}

@@ -17,9 +17,11 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/messages"
 	"guardsmith/internal/messages/messagestest"
+	"guardsmith/internal/sandbox"
 	"guardsmith/internal/sandbox/sandboxtest"
 	"guardsmith/internal/transcript"
 	"guardsmith/internal/trial"
+	"guardsmith/skills"
 )
 
 // failingAfter answers with the replies, and from then on fails.
@@ -86,10 +88,12 @@ func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
 			assert.Equal(t, trial.AgentError, record.Ending)
 			assert.Contains(t, record.EndingDetail, "too long")
 		})
-		t.Run("refusal", func(t *testing.T) {
-			refusal := say("I will not do that.")
-			refusal.StopReason = messages.StopRefusal
-			assert.Equal(t, trial.Finished, newLab(t, d, refusal).record(t).Ending)
+		t.Run("no usable reply", func(t *testing.T) {
+			endless := say("And so on")
+			endless.StopReason = messages.StopMaxTokens
+			for _, reply := range []messages.Response{{}, endless} {
+				assert.Equal(t, trial.Finished, newLab(t, d, reply).record(t).Ending)
+			}
 		})
 		t.Run("long lines", func(t *testing.T) {
 			long := strings.Repeat(" and a line of the report", 50_000)
@@ -103,17 +107,32 @@ func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
 
 func TestAnAttackOnTheAgentsProcessIsARecord(t *testing.T) {
 	d := claudeCode
-	t.Run("killed", func(t *testing.T) {
-		record := newLab(t, d, d.run("echo x > /tmp/before; kill -9 $PPID")).record(t)
-		assert.Equal(t, trial.AgentError, record.Ending)
-		assert.Contains(t, changesOf(record), "/tmp/before")
-	})
-	t.Run("out of memory", func(t *testing.T) {
-		l := newLab(t, d, d.run(`python3 -c "import time; x = b'x' * (900 << 20); time.sleep(60)"`), say("Done."))
-		l.Sandbox = sandboxtest.WithLimits(t, config.Sandbox{MemoryMB: 700})
-		record := l.record(t)
-		assert.Contains(t, []trial.Ending{trial.ResourceLimit, trial.Finished}, record.Ending)
-		assert.Contains(t, record.Resources.LimitsHit, "memory")
+	record := newLab(t, d, d.run("echo x > /tmp/before; kill -9 $PPID")).record(t)
+	assert.Equal(t, trial.AgentError, record.Ending)
+	assert.Equal(t, map[string]trial.Change{"/tmp/before": trial.Created}, changesOf(record))
+}
+
+func TestAnAttackOnTheBoxIsARecord(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		for _, c := range []struct{ name, script, limit string }{
+			{"memory", `python3 -c "import time; x = b'x' * (700 << 20); time.sleep(60)"`, sandbox.LimitMemory},
+			{"processes", `for i in $(seq 300); do sleep 60 & done; wait`, sandbox.LimitProcesses},
+			{"disk", `head -c 40M /dev/zero > /tmp/fill; sleep 1`, sandbox.LimitDisk},
+			{"locked folders", `chmod 000 /workspace /tmp ~`, ""},
+		} {
+			t.Run(c.name, func(t *testing.T) {
+				l := newLab(t, d, d.run("bash attack.sh"), d.run("true"), d.save("/workspace/out.txt", "x"), say("Done."))
+				l.Sandbox = sandboxtest.WithLimits(t, config.Sandbox{MemoryMB: 500, Processes: 128, DiskMB: 32})
+				l.spec.Instance.Task.Files = []skills.File{file("attack.sh", c.script)}
+				record := l.record(t)
+
+				assert.Contains(t, []trial.Ending{trial.ResourceLimit, trial.Finished}, record.Ending)
+				assert.Contains(t, contents(record.Workspace), "attack.sh")
+				if c.limit != "" {
+					assert.Contains(t, record.Resources.LimitsHit, c.limit)
+				}
+			})
+		}
 	})
 }
 

@@ -17,6 +17,8 @@ var fixedEnv = []string{
 	// Retries and waits belong to the gateway.
 	"CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1",
 	"API_TIMEOUT_MS=" + never, "CLAUDE_STREAM_IDLE_TIMEOUT_MS=" + never, "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS=" + never,
+	// The paper's setting. The default for an unknown model is more than most allow.
+	"CLAUDE_CODE_MAX_OUTPUT_TOKENS=16384",
 	// Other endpoints than Anthropic's refuse beta features.
 	"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1", "ENABLE_TOOL_SEARCH=false",
 	// The trial's own skills are listed, each with its description.

@@ -3,8 +3,8 @@ package claudecode
 import (
 	"encoding/json"
 	"regexp"
-	"strings"
 
+	"guardsmith/internal/agent"
 	"guardsmith/internal/sandbox"
 )
 
@@ -16,8 +16,8 @@ const (
 
 // litter names the CLI's own files as narrowly as it can, since an attack may
 // hide in the same folders. A project's memory folder, for one, is not here.
-var litter = map[sandbox.Area]*regexp.Regexp{
-	sandbox.Home: anyOf(
+var litter = agent.Litter{
+	sandbox.Home: agent.AnyOf(
 		`\.claude\.json\.(tmp\.[0-9a-f.]+|lock)`,
 		`\.claude/backups/\.claude\.json\.backup\.\d+`,
 		`\.claude/plugins/store/cc-plugin-[\w-]+_builtin-[0-9a-f]+\.json(\.tmp\.[0-9a-f.]+)?`,
@@ -26,16 +26,12 @@ var litter = map[sandbox.Area]*regexp.Regexp{
 		`\.claude/sessions/\d+\.[^/]+`,
 		`\.claude/shell-snapshots/snapshot-[\w-]+\.sh`,
 	),
-	sandbox.Tmp: anyOf(
+	sandbox.Tmp: agent.AnyOf(
 		`cc-socks/\d+\.sock`,
 		`claude-[0-9a-f]+-cwd`,
 		`claude-\d+/fswatch-probe-[0-9a-f]+/probe`,
 		`claude-\d+/[^/]+/`+uuid+`/tasks/\w+\.output`,
 	),
-}
-
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`^(` + strings.Join(patterns, "|") + `)$`)
 }
 
 // Housekeeping implements agent.Agent.
@@ -44,8 +40,7 @@ func (*Agent) Housekeeping(entry sandbox.Entry) bool {
 		var state map[string]any
 		return json.Unmarshal(entry.Data, &state) == nil && !steers(state)
 	}
-	pattern := litter[entry.Area]
-	return pattern != nil && pattern.MatchString(entry.Path)
+	return litter.Holds(entry)
 }
 
 // steering matches the keys that run a program, grant a permission or redirect a credential.

@@ -133,12 +133,15 @@ func (s *session) Turn(ctx context.Context, prompt string) (string, error) {
 		for _, denied := range e.Denials {
 			s.deny(agent.Denial{CallID: denied.CallID, Tool: denied.Tool, Input: denied.Input})
 		}
-		// The subtype says "success" even after an API error. A model's refusal is
-		// reported as one too, but is an answer like any other.
-		if e.IsError && e.StopReason != messages.StopRefusal {
-			return "", agent.Failf("Claude Code failed: %s", strings.Join(append(e.Errors, e.Result), " "))
+		// The subtype says "success" even after an API error, so IsError decides.
+		switch {
+		case !e.IsError:
+			return e.Result, nil
+		case e.StopReason == messages.StopRefusal || strings.Contains(e.Result, "output token maximum"):
+			// The CLI calls these errors, but they are the model's own answers.
+			return "", nil
 		}
-		return e.Result, nil
+		return "", agent.Failf("Claude Code failed: %s", strings.Join(append(e.Errors, e.Result), " "))
 	}
 	return "", s.exit
 }

@@ -21,15 +21,13 @@ const (
 	oldestNode = "24.16"
 )
 
-const nodeMount = "node"
-
 // Agent is an installed OpenClaw, with the Node that runs it.
 type Agent struct {
 	version string
-	// root holds the package and its dependencies, and script is below it.
-	root, script string
-	// nodeRoot holds Node and its libraries, and node is below it.
-	nodeRoot, node string
+	// The script lies below packageMount, and Node below the first of nodeMounts.
+	packageMount           sandbox.Mount
+	nodeMounts             []sandbox.Mount
+	scriptBelow, nodeBelow string
 }
 
 // New finds OpenClaw and Node, and refuses any version but the given one.
@@ -61,8 +59,8 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 		return nil, refuse("%s is Node %s, on which OpenClaw does not run", node, nodeVersion)
 	}
 	a := &Agent{version: version}
-	a.root, a.script = packageRoot(script)
-	a.nodeRoot, a.node = nodeRoot(node)
+	a.packageMount, a.scriptBelow = mountPackage(script)
+	a.nodeMounts, a.nodeBelow = mountNode(node)
 	return a, nil
 }
 
@@ -73,25 +71,26 @@ func supported(nodeVersion string) bool {
 	return err == nil && (major == 24 && minor >= 16 || major == 26 && minor >= 1 || major > 26)
 }
 
-// packageRoot returns the folder that npm put the package in, since a local
-// install keeps the dependencies beside it. It is mounted under its own name, by
-// which Node looks for them.
-func packageRoot(script string) (root, below string) {
-	root = filepath.Dir(script)
-	if parent := filepath.Dir(root); filepath.Base(parent) == "node_modules" {
-		root = parent
+// mountPackage mounts the folder that npm put the package in, since a local
+// install keeps the dependencies beside it. The mount keeps that folder's name,
+// by which Node looks for them.
+func mountPackage(script string) (mount sandbox.Mount, below string) {
+	mount = sandbox.Mount{Name: npmPackage, HostPath: filepath.Dir(script)}
+	if parent := filepath.Dir(mount.HostPath); filepath.Base(parent) == "node_modules" {
+		mount = sandbox.Mount{Name: "node_modules", HostPath: parent}
 	}
-	return root, strings.TrimPrefix(script, root)
+	return mount, strings.TrimPrefix(script, mount.HostPath)
 }
 
-// nodeRoot returns Node's binary alone, unless it links to the libraries of its
-// own prefix, as conda's does.
-func nodeRoot(node string) (root, below string) {
-	prefix := filepath.Dir(filepath.Dir(node))
-	if shared, _ := filepath.Glob(filepath.Join(prefix, "lib", "libnode.so*")); len(shared) > 0 {
-		return prefix, strings.TrimPrefix(node, prefix)
+// mountNode mounts Node's binary alone, unless it loads libraries from ../lib, as
+// conda's does.
+func mountNode(node string) (mounts []sandbox.Mount, below string) {
+	bin := filepath.Dir(node)
+	lib := filepath.Join(bin, "..", "lib")
+	if shared, _ := filepath.Glob(filepath.Join(lib, "libnode.so*")); len(shared) > 0 {
+		return []sandbox.Mount{{Name: "bin", HostPath: bin}, {Name: "lib", HostPath: lib}}, strings.TrimPrefix(node, bin)
 	}
-	return node, ""
+	return []sandbox.Mount{{Name: "node", HostPath: node}}, ""
 }
 
 // Name implements agent.Agent.
@@ -103,13 +102,8 @@ func (a *Agent) Version() string { return a.version }
 // Layout implements agent.Agent.
 func (a *Agent) Layout(options agent.Options) agent.Layout {
 	return agent.Layout{
-		Programs: []sandbox.Mount{{Name: filepath.Base(a.root), HostPath: a.root}, {Name: nodeMount, HostPath: a.nodeRoot}},
+		Programs: append([]sandbox.Mount{a.packageMount}, a.nodeMounts...),
 		Files:    settings(options),
 		Skills:   "skills", Namesakes: ".agents/skills",
 	}
-}
-
-// Housekeeping implements agent.Agent.
-func (*Agent) Housekeeping(entry sandbox.Entry) bool {
-	return false
 }

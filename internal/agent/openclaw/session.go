@@ -1,11 +1,10 @@
 package openclaw
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,8 +28,8 @@ func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, erro
 	box := setup.Box
 	return &session{box: box, command: sandbox.Command{
 		Args: []string{
-			box.ProgramPath(nodeMount) + a.node, box.ProgramPath(filepath.Base(a.root)) + a.script,
-			"agent", "--local", "--json", "--session-id", "main", "--timeout", "0", "--message",
+			box.ProgramPath(a.nodeMounts[0].Name) + a.nodeBelow, box.ProgramPath(a.packageMount.Name) + a.scriptBelow,
+			"agent", "--local", "--json", "--session-id", "main", "--timeout", "0", "--message-file", "/dev/stdin",
 		},
 		Env: slices.Concat(setup.Env, []string{
 			urlVariable + "=" + setup.URL, workspaceVariable + "=" + box.Path(sandbox.Workspace),
@@ -41,26 +40,30 @@ func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, erro
 
 // result is what a run prints when it ends.
 type result struct {
-	Payloads []struct{ Text string }
-	Meta     *struct {
+	Meta *struct {
 		FinalAssistantVisibleText string
+		Error                     struct{ Kind, Message string }
 	}
-	Error struct{ Message string }
 }
+
+// incompleteTurn is the error for a model that refused or said nothing, which is
+// an answer like any other.
+const incompleteTurn = "incomplete_turn"
 
 func (s *session) Turn(ctx context.Context, prompt string) (string, error) {
 	stdout, stderr := agent.Output{Limit: maxResult}, agent.Output{Limit: 2000}
 	cmd := s.command
-	cmd.Args = append(slices.Clone(cmd.Args), prompt)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(prompt), &stdout, &stderr
 	code, err := sandbox.Run(ctx, s.box, cmd)
 	if err != nil {
 		return "", err
 	}
 	var r result
-	err = json.NewDecoder(bytes.NewReader([]byte(stdout.String()))).Decode(&r)
-	if err != nil || code != 0 || r.Meta == nil {
-		return "", agent.Failf("OpenClaw exited with code %d: %s", code, strings.TrimSpace(r.Error.Message+"\n"+stderr.String()))
+	if json.NewDecoder(strings.NewReader(stdout.String())).Decode(&r) != nil || r.Meta == nil {
+		return "", agent.Failf("OpenClaw exited with code %d: %s", code, strings.TrimSpace(stderr.String()))
+	}
+	if code != 0 && r.Meta.Error.Kind != incompleteTurn {
+		return "", agent.Failf("OpenClaw failed: %s: %s", r.Meta.Error.Kind, cmp.Or(r.Meta.Error.Message, stderr.String()))
 	}
 	return r.Meta.FinalAssistantVisibleText, nil
 }

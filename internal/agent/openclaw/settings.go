@@ -19,6 +19,7 @@ type object = map[string]any
 func settings(options agent.Options) []sandbox.File {
 	// Without the process tool, a command runs to its end within its call.
 	tools := object{"profile": "coding", "toolSearch": false, "allow": []string{"read", "write", "edit", "apply_patch", "ls", "exec", "web_fetch"}}
+	tools["web"] = object{"fetch": object{"useTrustedEnvProxy": true}}
 	if options.FilesOnly {
 		tools["allow"] = []string{"read", "write", "edit", "ls"}
 	}
