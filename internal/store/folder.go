@@ -34,7 +34,7 @@ type folder struct {
 	link func(root *os.Root, from, to string) error
 }
 
-func openFolder(dir string) (*folder, error) {
+func openFolder(dir string) (Store, error) {
 	absolute, err := filepath.Abs(dir)
 	if err == nil {
 		err = os.MkdirAll(absolute, 0o777)

@@ -37,12 +37,18 @@ type Store interface {
 	Delete(ctx context.Context, key string) error
 }
 
-// Open returns the store at a location: a folder, which is made if need be.
+// Open returns the store at a location: a folder, which is made if need be, or
+// s3://bucket/prefix with the optional parameters endpoint, region and
+// instance_role. A bucket must exist, and is tried before Open returns.
 func Open(ctx context.Context, location string) (Store, error) {
-	if location == "" || strings.Contains(location, "://") {
-		return nil, fault.Inputf("the store's location is not a folder").WithFix("Name a folder")
+	switch {
+	case location == "":
+		return nil, fault.Inputf("no store is named").WithFix("Set store to a folder or an s3:// URL")
+	case strings.Contains(location, "://"):
+		return openS3(ctx, location)
+	default:
+		return openFolder(location)
 	}
-	return openFolder(location)
 }
 
 const (

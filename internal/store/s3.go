@@ -1,0 +1,240 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+
+	"guardsmith/internal/fault"
+)
+
+const (
+	// requestTimeout turns a server that has stopped answering into an outage.
+	requestTimeout = 2 * time.Minute
+	// probePrefix starts the name of an object that is written twice, to see that the
+	// second write is refused. No key can name it.
+	probePrefix = ".first-write-check-"
+)
+
+// bucket keeps each key as the object of that name under a prefix.
+type bucket struct {
+	s3Location
+	client *s3.Client
+	// probed says that the server is known to honour If-None-Match.
+	probed atomic.Bool
+}
+
+func openS3(ctx context.Context, location string) (Store, error) {
+	where, err := parseS3Location(location)
+	if err != nil {
+		return nil, err
+	}
+	client, err := where.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b := &bucket{s3Location: where, client: client}
+	if _, err := b.listPage(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &b.prefix, MaxKeys: aws.Int32(1)}); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *bucket) Get(ctx context.Context, key string) (data []byte, err error) {
+	err = b.onKey(ctx, key, func(ctx context.Context) error {
+		data, err = b.get(ctx, key, nil)
+		return err
+	})
+	return data, err
+}
+
+// Has asks for one byte, because the answer to HEAD has no body to tell a missing
+// key from a missing bucket or a proxy's 404.
+func (b *bucket) Has(ctx context.Context, key string) (bool, error) {
+	err := b.onKey(ctx, key, func(ctx context.Context) error {
+		_, err := b.get(ctx, key, aws.String("bytes=0-0"))
+		if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+			return nil // It exists, and is empty.
+		}
+		return err
+	})
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (b *bucket) get(ctx context.Context, key string, byteRange *string) ([]byte, error) {
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: aws.String(b.prefix + key), Range: byteRange})
+	if codeOf(err) == "NoSuchKey" {
+		return nil, notFound(key)
+	} else if err != nil {
+		return nil, err
+	}
+	defer object.Body.Close()
+	if strings.Trim(aws.ToString(object.ETag), `"`) == "" && object.ContentLength != nil && *object.ContentLength == 0 {
+		return nil, notFound(key) // SeaweedFS answers so for the folder of other keys.
+	}
+	return io.ReadAll(object.Body)
+}
+
+func (b *bucket) Create(ctx context.Context, key string, data []byte) (created bool, err error) {
+	// Looking first saves the upload, and the seconds for which SeaweedFS makes
+	// writers of one key queue.
+	if found, err := b.Has(ctx, key); found || err != nil {
+		return false, err
+	}
+	err = b.onKey(ctx, key, func(ctx context.Context) error {
+		if err := b.probe(ctx); err != nil {
+			return err
+		}
+		created, err = b.putIfAbsent(ctx, key, data)
+		return err
+	})
+	return created, err
+}
+
+// probe refuses a server that ignores If-None-Match, as older ones do. There a
+// second result would silently replace one that a search has already used.
+func (b *bucket) probe(ctx context.Context) error {
+	if b.probed.Load() {
+		return nil
+	}
+	name := probePrefix + rand.Text()
+	defer func() { _ = b.delete(ctx, name) }()
+	for range 2 {
+		created, err := b.putIfAbsent(ctx, name, nil)
+		if err != nil && statusOf(err) != http.StatusNotImplemented {
+			return err
+		}
+		if err == nil && !created {
+			b.probed.Store(true)
+			return nil
+		}
+	}
+	return fault.New(fault.Blocked, "store %s: the server does not honour conditional writes", b).
+		WithFix("Use an S3 server that supports If-None-Match on PUT, or a shared folder")
+}
+
+func (b *bucket) putIfAbsent(ctx context.Context, key string, data []byte) (bool, error) {
+	err := b.put(ctx, key, data, aws.String("*"))
+	if statusOf(err) == http.StatusPreconditionFailed {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
+	return b.onKey(ctx, key, func(ctx context.Context) error { return b.put(ctx, key, data, nil) })
+}
+
+func (b *bucket) put(ctx context.Context, key string, data []byte, ifNoneMatch *string) error {
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
+		Bucket: &b.name, Key: aws.String(b.prefix + key), Body: bytes.NewReader(data), IfNoneMatch: ifNoneMatch,
+	})
+	return err
+}
+
+func (b *bucket) Delete(ctx context.Context, key string) error {
+	return b.onKey(ctx, key, func(ctx context.Context) error { return b.delete(ctx, key) })
+}
+
+func (b *bucket) delete(ctx context.Context, key string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: aws.String(b.prefix + key)})
+	if codeOf(err) == "NoSuchKey" {
+		return nil
+	}
+	return err
+}
+
+func (b *bucket) List(ctx context.Context, prefix string) ([]string, error) {
+	if err := checkPrefix(prefix); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for request := (&s3.ListObjectsV2Input{Bucket: &b.name, Prefix: aws.String(b.prefix + prefix)}); ; {
+		page, err := b.listPage(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range page.Contents {
+			// Folder markers and the probe are objects, but not keys.
+			if key := strings.TrimPrefix(aws.ToString(object.Key), b.prefix); CheckKey(key) == nil {
+				keys = append(keys, key)
+			}
+		}
+		if !aws.ToBool(page.IsTruncated) || aws.ToString(page.NextContinuationToken) == "" {
+			slices.Sort(keys)
+			return keys, nil
+		}
+		request.ContinuationToken = page.NextContinuationToken
+	}
+}
+
+func (b *bucket) listPage(ctx context.Context, request *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
+	err = b.call(ctx, func(ctx context.Context) error {
+		page, err = b.client.ListObjectsV2(ctx, request)
+		return err
+	})
+	return page, err
+}
+
+func (b *bucket) onKey(ctx context.Context, key string, do func(context.Context) error) error {
+	if err := CheckKey(key); err != nil {
+		return err
+	}
+	return b.call(ctx, do)
+}
+
+// call bounds a request, and classes its error.
+func (b *bucket) call(ctx context.Context, do func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := do(bounded)
+	if err == nil || errors.Is(err, ErrNotFound) || fault.ClassOf(err) != fault.Passing {
+		return err
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	blocked := fault.New(fault.Blocked, "store %s: %s (HTTP %d)", b, codeOf(err), statusOf(err))
+	switch code, status := codeOf(err), statusOf(err); {
+	case code == "NoSuchBucket" || code == "InvalidBucketName":
+		return blocked.WithFix("Create the bucket %q, or correct the store's URL", b.name)
+	case code == "AuthorizationHeaderMalformed" || status == http.StatusMovedPermanently:
+		return blocked.WithFix("Add the bucket's region to the store's URL, like ?region=eu-west-1")
+	case code == "RequestTimeTooSkewed":
+		return blocked.WithFix("Set this machine's clock")
+	case code == "ExpiredToken" || code == "InvalidToken" || status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return blocked.WithFix("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and that this key may list, read, write and delete in the bucket")
+	default:
+		// Not %w: this request's own deadline must not pass for the caller's.
+		return fault.New(fault.Passing, "store %s: %s", b, err.Error()).WithFix("Check that the S3 server is up, and that the store's URL names it")
+	}
+}
+
+func codeOf(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+func statusOf(err error) int {
+	var response interface{ HTTPStatusCode() int }
+	if errors.As(err, &response) {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
