@@ -33,11 +33,7 @@ func readFile(path, home string) (layer, error) {
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {
-		refusal := fault.Inputf("%w", err).At(path, 0).WithFix("Save the file as UTF-8")
-		if cause, ok := errors.AsType[*fault.Error](err); ok {
-			refusal.Err, refusal.Line = cause.Err, cause.Line
-		}
-		return nil, refusal
+		return nil, textfile.Locate(err, path)
 	}
 	changes, err := parseYAML(path, text)
 	if err != nil {

@@ -9,6 +9,10 @@ import (
 
 // unknownKey refuses a word under a section, and names what may have been meant.
 func unknownKey(section key, word string) *fault.Error {
+	if end := strings.IndexAny(word, ":="); end >= 0 {
+		// What follows is the value, which may be a credential.
+		return fault.Inputf("%.100q is not followed by a colon and a space", word[:end]).WithFix("Write it as `key: value`")
+	}
 	err := fault.Inputf("unknown key %.100q", section.join(word).String())
 	word = fold(word)
 	if slices.Contains([]string{"api_key", "apikey", "key", "auth_token", "token", "secret", "password"}, word) {
