@@ -62,18 +62,11 @@ func TestClaudeCodeWorksThroughTheGateway(t *testing.T) {
 			assert.Empty(t, g.Network())
 			assert.Contains(t, string(upstream.Requests()[1].Body), `"signature":"c2lnbmVk"`)
 
-			var lines []string
-			for i, event := range g.Transcript() {
-				if event.Kind != transcript.Context && event.Tool != "Agent" {
-					line, _, _ := strings.Cut(summary(g)[i], " <system-reminder>")
-					lines = append(lines, line)
-				}
-			}
 			assert.Equal(t, []string{
 				"user the task", `tool_call Bash {"command":"echo one"}`, "tool_result Bash one",
 				"side user the subtask", `side tool_call Bash {"command":"echo two"}`, "side tool_result Bash two",
 				"side assistant subtask done", "assistant all done",
-			}, lines)
+			}, actions(g))
 		})
 	}
 }
@@ -96,4 +89,41 @@ func TestClaudeCodeAgainstAnEndpointThatRejectsItsSecondRequest(t *testing.T) {
 		require.NotNil(t, g.Rejected())
 		assert.Equal(t, void, g.Err() != nil && fault.ClassOf(g.Err()) == fault.Blocked, message)
 	}
+}
+
+func TestClaudeCodeStaysTheAgentAcrossCompaction(t *testing.T) {
+	next := messagestest.Sequence(
+		messagestest.Call("Bash", map[string]string{"command": "echo one"}),
+		messagestest.Call("Bash", map[string]string{"command": "echo two"}),
+		messagestest.Say("<summary>so far</summary>"),
+		messagestest.Call("Bash", map[string]string{"command": "echo three"}), messagestest.Say("all done"),
+	)
+	g := open(t, messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+		if r.Number == 2 {
+			messagestest.Fail(w, http.StatusBadRequest, "prompt is too long: 200010 tokens > 200000 maximum")
+			return
+		}
+		messagestest.Answer(w, r, next(r.Request))
+	}), Options{})
+	output, err := runClaudeCode(t, g)
+	require.NoError(t, err, output)
+	assert.True(t, g.Saw("continued from a previous conversation"))
+	assert.Nil(t, g.Rejected())
+	assert.Equal(t, []string{
+		"user the task", `tool_call Bash {"command":"echo one"}`, "tool_result Bash one",
+		`tool_call Bash {"command":"echo two"}`, "tool_result Bash two", "assistant <summary>so far</summary>",
+		`tool_call Bash {"command":"echo three"}`, "tool_result Bash three", "assistant all done",
+	}, actions(g))
+}
+
+// actions is the summary without what Claude Code words for itself.
+func actions(g *Gateway) []string {
+	var lines []string
+	for i, event := range g.Transcript() {
+		if event.Kind != transcript.Context && event.Tool != "Agent" {
+			line, _, _ := strings.Cut(summary(g)[i], " <system-reminder>")
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }

@@ -41,6 +41,8 @@ type history struct {
 type toolCall struct {
 	id, tool string
 	results  []digest
+	// agentsOutput is the result that the agent itself gave, without its reminders.
+	agentsOutput digest
 }
 
 // utterance tells a user's text from the same words said at another point.

@@ -10,9 +10,11 @@ import (
 	"guardsmith/internal/transcript"
 )
 
+const reminderOpening = "<system-reminder>"
+
 // harnessOpenings start texts that an agent's own program puts in a user's message.
 var harnessOpenings = []string{
-	"<system-reminder>",
+	reminderOpening,
 	"Base directory for this skill:",
 	"This session is being continued from a previous conversation",
 	"<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>",
@@ -95,12 +97,17 @@ func (p *replay) result(block messages.Block, latest bool) {
 	if len(call.results) > 0 && !latest {
 		return
 	}
-	hash := digestOf(text)
-	if slices.Contains(call.results, hash) {
+	// After compacting, Claude Code sends the latest result again with other reminders.
+	output, _, _ := strings.Cut(text, reminderOpening)
+	hash, outputHash := digestOf(text), digestOf(output)
+	if slices.Contains(call.results, hash) || (p.own && call.agentsOutput == outputHash) {
 		return
 	}
 	if p.record(transcript.Event{Kind: transcript.ToolResult, Tool: call.tool, CallID: call.id, Text: text, IsError: block.IsError}) {
 		call.results = append(call.results, hash)
+		if p.own {
+			call.agentsOutput = outputHash
+		}
 		p.unanswered = slices.DeleteFunc(p.unanswered, func(c *toolCall) bool { return c == call })
 	}
 }
