@@ -1,0 +1,103 @@
+package install
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/textfile"
+	"guardsmith/skills"
+)
+
+const (
+	recordFile   = "installed.json"
+	recordFormat = 1
+)
+
+// record is what installs have written to one target.
+type record struct {
+	Format int                  `json:"format"`
+	Guards map[string]installed `json:"guards"`
+	// Created lists the files and folders that were not there before, relative to
+	// the layout's base. Uninstalling removes those that it leaves empty.
+	Created []string `json:"created"`
+}
+
+// installed holds the hashes by which a user's edit is recognised.
+type installed struct {
+	Files       string `json:"files"`
+	Instruction string `json:"instruction"`
+}
+
+func readRecord(l layout) (record, error) {
+	r, file := record{Format: recordFormat}, l.state(recordFile)
+	data, err := os.ReadFile(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return r, textfile.Explain(err, file)
+	case json.Unmarshal(data, &r) != nil:
+		return r, fault.Inputf("the record of installed guards is damaged").At(file, 0).
+			WithFix("Delete it and run the command again; the guard is then backed up as if it had been edited")
+	case r.Format > recordFormat:
+		return r, fault.Inputf("written in format %d by a newer Guardsmith", r.Format).At(file, 0).WithFix("Upgrade Guardsmith")
+	}
+	if r.Guards == nil {
+		r.Guards = map[string]installed{}
+	}
+	return r, nil
+}
+
+func (r record) save(l layout) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	pending := l.state(recordFile + ".new")
+	if err := writeNew(pending, append(data, '\n')); err != nil {
+		return err
+	}
+	return os.Rename(pending, l.state(recordFile))
+}
+
+// writeNew replaces what is at file, and does not follow it if it is a link.
+func writeNew(file string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.WriteFile(file, data, 0o644)
+}
+
+// willCreate notes those of a path and its parents that do not exist yet.
+func (r *record) willCreate(l layout, path string) {
+	for ; !exists(path) && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if relative, err := filepath.Rel(l.base, path); err == nil && !slices.Contains(r.Created, relative) {
+			r.Created = append(r.Created, relative)
+		}
+	}
+}
+
+func (r record) created(l layout, path string) bool {
+	relative, err := filepath.Rel(l.base, path)
+	return err == nil && slices.Contains(r.Created, relative)
+}
+
+// filesHash leaves out the name and the modes, which some file systems do not keep.
+func filesHash(guard skills.Bundle) string {
+	files := slices.Clone(guard.Files)
+	for i := range files {
+		files[i].Executable = false
+	}
+	return skills.Bundle{Files: files}.Hash()
+}
+
+func textHash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
