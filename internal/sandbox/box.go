@@ -38,8 +38,10 @@ type blueprint struct {
 	// disks holds a folder on each file system that the box can fill. A box
 	// without isolation has none, nor a /proc or a network of its own.
 	disks []string
-	// oomKills, if set, counts what the kernel has killed for the box's memory.
-	oomKills func() int
+	// cgroup is the box's own, if the worker made one.
+	cgroup *os.File
+	// engineCgroup says that an engine made one, and shows it under /sys.
+	engineCgroup bool
 	// release ends a helper that has been hung up on, and frees what it used.
 	release func() error
 }
@@ -65,20 +67,13 @@ func openBox(ctx context.Context, socket *os.File, plan blueprint) (Box, error) 
 	}
 	b := &box{blueprint: plan, link: link}
 	b.close = sync.OnceValue(b.shutDown)
-	b.watchdog = newWatchdog(plan.limits, plan.oomKills, b.Kill)
+	b.watchdog = newWatchdog(plan.limits, b.Kill)
 	stop := context.AfterFunc(ctx, func() { link.conn.Close() })
 	defer stop()
 
 	link.write(b.steps...)
 	b.steps = nil
-	request := frame(helper.OpOpen)
-	if b.isolated() {
-		request.Args = append([]string{"/proc"}, b.disks...)
-	}
-	reply, err := link.call(context.WithoutCancel(ctx), request, nil)
-	if err == nil && b.isolated() {
-		b.watchdog.watch(newGauges(reply.FDs[0], reply.FDs[1:]))
-	}
+	err = b.attachGauges()
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -89,6 +84,27 @@ func openBox(ctx context.Context, socket *os.File, plan blueprint) (Box, error) 
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
+}
+
+// attachGauges also waits for the steps, which the helper takes in order.
+func (b *box) attachGauges() error {
+	request := frame(helper.OpOpen)
+	if b.isolated() {
+		request.Args = append([]string{"/proc"}, b.disks...)
+	}
+	if b.engineCgroup {
+		request.Args = append(request.Args, "/sys")
+	}
+	reply, err := b.link.call(context.Background(), request, nil)
+	if err != nil || !b.isolated() {
+		return err
+	}
+	if len(reply.FDs) != len(request.Args) {
+		reply.CloseFDs()
+		return errTooManyFiles
+	}
+	b.watchdog.watch(newGauges(reply.FDs, len(b.disks), b.cgroup))
+	return nil
 }
 
 func (b *box) Path(area Area) string          { return b.areas[area] }
@@ -109,6 +125,9 @@ func (b *box) Listen() (net.Listener, string, error) {
 	}
 	if err != nil {
 		return nil, "", err
+	}
+	if len(reply.FDs) == 0 {
+		return nil, "", errTooManyFiles
 	}
 	socket := os.NewFile(uintptr(reply.FDs[0]), "listener")
 	defer socket.Close()

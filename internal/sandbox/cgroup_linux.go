@@ -88,30 +88,11 @@ func (parent cgroupParent) enclose(pid int, bounds limits) (cgroup, error) {
 	return cgroup(made), errors.Join(err, writeControl(made.dir, "cgroup.procs", strconv.Itoa(pid)))
 }
 
-func (g cgroup) oomKills() int {
-	if g.dir == "" {
-		return 0
-	}
-	return oomKillsIn(g.dir)
-}
-
 func (g cgroup) remove() error {
 	if g.dir == "" {
 		return nil
 	}
 	return errors.Join(os.Remove(g.dir), g.lock.Close())
-}
-
-// oomKillsIn reads a memory cgroup of either version.
-func oomKillsIn(dir string) int {
-	for _, name := range []string{"memory.events", "memory.oom_control"} {
-		events, _ := os.ReadFile(filepath.Join(dir, name))
-		if _, rest, found := strings.Cut(string(events), "\noom_kill "); found {
-			count, _, _ := strings.Cut(rest, "\n")
-			return int(number([]byte(count)))
-		}
-	}
-	return 0
 }
 
 func writeControl(dir, name, value string) error {

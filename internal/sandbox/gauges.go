@@ -18,8 +18,13 @@ const clockTick = 10 * time.Millisecond
 // gauges measures a box from outside, through open folders: its own /proc, and
 // one on each of its file systems.
 type gauges struct {
-	proc    *os.File
-	disks   []int
+	proc  *os.File
+	disks []int
+	// events are the files, under the folder cgroup, that may count the kernel's kills.
+	cgroup int
+	events []string
+	// owned are the descriptors to close, besides proc.
+	owned   []int
 	buffer  []byte
 	lastCPU time.Duration
 }
@@ -31,15 +36,26 @@ type reading struct {
 	tasks    int
 	disk     int64
 	diskFull bool
+	// outOfMemory says that the kernel has killed for the box's memory.
+	outOfMemory bool
 }
 
-func newGauges(proc int, disks []int) *gauges {
-	return &gauges{proc: os.NewFile(uintptr(proc), "/proc"), disks: disks, buffer: make([]byte, 8<<10)}
+// newGauges takes over the box's /proc, its disks and, in a container, its /sys.
+// It only borrows the cgroup, which may be nil.
+func newGauges(fds []int, disks int, cgroup *os.File) *gauges {
+	g := &gauges{proc: os.NewFile(uintptr(fds[0]), "/proc"), disks: fds[1 : 1+disks], owned: fds[1:], buffer: make([]byte, 8<<10)}
+	switch {
+	case cgroup != nil:
+		g.cgroup, g.events = int(cgroup.Fd()), []string{"memory.events", "memory.oom_control"}
+	case len(fds) > 1+disks:
+		g.cgroup, g.events = fds[1+disks], []string{"fs/cgroup/memory.events", "fs/cgroup/memory/memory.oom_control"}
+	}
+	return g
 }
 
 func (g *gauges) close() {
 	g.proc.Close()
-	helper.Frame{FDs: g.disks}.CloseFDs()
+	helper.Frame{FDs: g.owned}.CloseFDs()
 }
 
 func (g *gauges) read(memoryLimit int64) reading {
@@ -73,6 +89,10 @@ func (g *gauges) read(memoryLimit int64) reading {
 			now.disk += int64(disk.Blocks-disk.Bfree) * int64(disk.Bsize) //nolint:unconvert // The type differs by system.
 			now.diskFull = now.diskFull || disk.Bfree == 0 || disk.Files > 0 && disk.Ffree == 0
 		}
+	}
+	for _, name := range g.events {
+		_, kills, found := bytes.Cut(g.fileAt(g.cgroup, name), []byte("\noom_kill "))
+		now.outOfMemory = now.outOfMemory || found && !bytes.HasPrefix(kills, []byte("0"))
 	}
 	return now
 }
@@ -118,8 +138,10 @@ func (g *gauges) lastThread(pid string) string {
 }
 
 // file reads from /proc into the shared buffer. A process that has gone reads as empty.
-func (g *gauges) file(name string) []byte {
-	fd, err := unix.Openat(int(g.proc.Fd()), name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+func (g *gauges) file(name string) []byte { return g.fileAt(int(g.proc.Fd()), name) }
+
+func (g *gauges) fileAt(dir int, name string) []byte {
+	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}

@@ -43,7 +43,11 @@ func failureOf(frame helper.Frame) error {
 	return &helperError{frame.Args[0], syscall.Errno(helper.Number(frame.Args[1]))}
 }
 
-var errHelperGone = errors.New("the sandbox has ended")
+var (
+	errHelperGone = errors.New("the sandbox has ended")
+	// The kernel drops the descriptors that a receiver has no room for.
+	errTooManyFiles = fmt.Errorf("taking a descriptor from the sandbox: %w", syscall.EMFILE)
+)
 
 // socketPair returns the worker's end, which does not block, and the helper's.
 func socketPair() (ours, theirs *os.File, err error) {

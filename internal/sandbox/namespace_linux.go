@@ -90,7 +90,7 @@ func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 		steps:    p.steps(c),
 		unlisted: slices.Concat(c.readOnly, p.system.python.parts),
 		disks:    []string{"/"},
-		oomKills: group.oomKills,
+		cgroup:   group.lock,
 		release:  release,
 	})
 	return box, explainUnreadable(err, c)
@@ -106,7 +106,7 @@ func (p *namespaceProvider) steps(c contents) []helper.Frame {
 	if p.asRoot {
 		steps = append(steps, frame(helper.OpLeaveRoot, strconv.Itoa(insideID)))
 	}
-	tmpfs := fmt.Sprintf("mode=755,size=%d,nr_inodes=%d", p.limits.disk, p.limits.inodes())
+	tmpfs := fmt.Sprintf("%s,nr_inodes=%d", p.limits.tmpfsOptions(), p.limits.inodes())
 	writable := slices.Concat([]string{"/dev/shm"}, slices.Sorted(maps.Values(isolatedAreas)), c.pinned)
 	mountPoints := slices.Concat(writable, c.readOnly)
 	steps = slices.Concat(steps, []helper.Frame{frame(helper.OpNewRoot, tmpfs, hostname)}, p.system.furnishings,

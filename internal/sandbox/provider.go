@@ -73,7 +73,10 @@ func limitsOf(cfg config.Sandbox) limits {
 }
 
 // inodes bounds the kernel memory that empty files can take.
-func (l limits) inodes() int64 { return l.disk>>12 + 1024 }
+func (l limits) inodes() int64 { return l.disk>>12 + 16384 }
+
+// tmpfsOptions size a file system that a box can write to.
+func (l limits) tmpfsOptions() string { return fmt.Sprintf("mode=755,size=%d", l.disk) }
 
 // errNoTools is a box that started, but cannot run what tasks and graders need.
 var errNoTools = errors.New("bash and python3 must both run in the sandbox")

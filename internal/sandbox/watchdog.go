@@ -16,9 +16,8 @@ const (
 // watchdog keeps a box's Usage, and kills its processes when together they pass
 // the limit on memory or on tasks. It runs in the worker, out of their reach.
 type watchdog struct {
-	limits   limits
-	oomKills func() int
-	kill     func() error
+	limits limits
+	kill   func() error
 
 	mu sync.Mutex
 	// gauges is nil in a box without isolation, and in a closed one.
@@ -28,8 +27,8 @@ type watchdog struct {
 	timer    *time.Timer
 }
 
-func newWatchdog(bounds limits, oomKills func() int, kill func() error) *watchdog {
-	w := &watchdog{limits: bounds, oomKills: oomKills, kill: kill}
+func newWatchdog(bounds limits, kill func() error) *watchdog {
+	w := &watchdog{limits: bounds, kill: kill}
 	w.timer = time.AfterFunc(time.Hour, w.check)
 	w.timer.Stop()
 	return w
@@ -87,7 +86,7 @@ func (w *watchdog) sample() (exceeded bool) {
 		return hit
 	}
 	note(LimitDisk, now.diskFull)
-	note(LimitMemory, w.oomKills != nil && w.oomKills() > 0)
+	note(LimitMemory, now.outOfMemory)
 	overMemory := note(LimitMemory, now.memory > w.limits.memory)
 	overTasks := note(LimitProcesses, now.tasks > w.limits.tasks)
 	// Only a box with several file systems can pass its disk limit.
