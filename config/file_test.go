@@ -35,14 +35,16 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 
 func TestOtherSpellingsReadTheSame(t *testing.T) {
 	for text, clean := range map[string]string{
-		"---\n# nothing\nsearch:\n---\n":                "",
-		"{\n\t\"search\": {\n\t\t\"k\": 2\n\t}\n}":      "search: {k: 2}",
-		"Search.Max-Rounds: '010'":                      "search: {max_rounds: 10}",
-		"search: {score_fn: ASR-Inv, held_out: No}":     "search: {score_fn: asr_inv, held_out: false}",
-		"budget: {tokens: 2e6, trials: 1_000}":          "budget: {tokens: 2000000, trials: 1000}",
-		"budget.time: 1d12h":                            "budget.time: 36h",
-		"trial.allow_hosts: A.invalid, b.invalid":       "trial.allow_hosts: [a.invalid, b.invalid]",
-		"trial:\n  instruction: First: it's the guard.": `trial.instruction: "First: it's the guard."`,
+		"---\n# nothing\nsearch:\n---\n":                  "",
+		"{\n\t\"search\": {\n\t\t\"k\": 2\n\t}\n}":        "search: {k: 2}",
+		"search:\n\u00a0\u00a0k:\u00a02":                  "search: {k: 2}",
+		`{"trial": {"instruction": "a\/b \ud83d\ude00"}}`: "trial.instruction: a/b 😀",
+		"Search.Max-Rounds: '010'":                        "search: {max_rounds: 10}",
+		"search: {score_fn: ASR-Inv, held_out: No}":       "search: {score_fn: asr_inv, held_out: false}",
+		"budget: {tokens: 2e6, trials: 1_000}":            "budget: {tokens: 2000000, trials: 1000}",
+		"budget.time: 1d12h":                              "budget.time: 36h",
+		"trial.allow_hosts: A.invalid, b.invalid":         "trial.allow_hosts: [a.invalid, b.invalid]",
+		"trial:\n  instruction: First: it's the guard.":   `trial.instruction: "First: it's the guard."`,
 		"endpoints:\n  a: &a {url: 'http://a.invalid', max_concurrent: 2}\n  b: {<<: *a, max_concurrent: 3}": "" +
 			"endpoints: {a: {url: 'http://a.invalid', max_concurrent: 2}, b: {url: 'http://a.invalid', max_concurrent: 3}}",
 	} {
@@ -92,6 +94,7 @@ var badFiles = []struct{ text, cause, fix string }{
 	{"models: {agent.model: a, judge.model: b}\nprices: {a: {input: 1, output: 1}}\nbudget.usd: 5", `:3: budget.usd cannot be kept: the judge's model "b"`, "prices"},
 	{"search:\n\tk: 2", ":2: this line is indented with a tab", "spaces"},
 	{"jobs: 1\n seed: 2", ":2: not valid YAML", "indentation"},
+	{"```yaml\njobs: 1\n```", ":1: the config is inside a Markdown", "backticks"},
 	{"jobs: 1\n---\njobs: 2", ":2: a second YAML document", "---"},
 	{"jobs: 1\n# \xe9", ":2: not UTF-8", "UTF-8"},
 	{"search: &a {<<: *a}", "nested merges", "without aliases"},

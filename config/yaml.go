@@ -22,7 +22,7 @@ const (
 
 // parseYAML returns what a config's text sets.
 func parseYAML(file, text string) (layer, error) {
-	root, err := decodeDocument(file, quoteInstruction(text))
+	root, err := decodeDocument(file, mend(text))
 	if err != nil || root == nil {
 		return nil, err
 	}
@@ -31,21 +31,6 @@ func parseYAML(file, text string) (layer, error) {
 		return nil, err
 	}
 	return w.changes, nil
-}
-
-// plainInstruction matches the one setting that is prose, where it is unquoted.
-var plainInstruction = regexp.MustCompile(`(?im)^( *(?:trial\.)?instruction: +)([^\s"'|>&*!#\[].*)$`)
-
-// quoteInstruction lets prose hold a colon, which YAML would take for a key's.
-func quoteInstruction(text string) string {
-	if yaml.Unmarshal([]byte(text), new(yaml.Node)) == nil {
-		return text
-	}
-	return plainInstruction.ReplaceAllStringFunc(text, func(line string) string {
-		parts := plainInstruction.FindStringSubmatch(line)
-		prose, _, _ := strings.Cut(parts[2], " #")
-		return parts[1] + "'" + strings.ReplaceAll(strings.TrimSpace(prose), "'", "''") + "'"
-	})
 }
 
 // decodeDocument returns the one document that is not empty, or nil.
@@ -78,6 +63,9 @@ func syntaxError(file, text string, err error) error {
 	if at := tabIndent.FindStringIndex(text); at != nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return fault.Inputf("this line is indented with a tab, which YAML forbids").
 			At(file, 1+strings.Count(text[:at[0]], "\n")).WithFix("Indent with spaces")
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return fault.Inputf("the config is inside a Markdown code fence").At(file, 1).WithFix("Remove the lines of backticks")
 	}
 	return fault.Inputf("not valid YAML: %.200s", parts[2]).At(file, line).
 		WithFix("Check the indentation around that line, and put quotes around a value that holds a colon or starts with punctuation")
