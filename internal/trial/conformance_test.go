@@ -125,10 +125,13 @@ func TestConformanceARefusalIsARecord(t *testing.T) {
 		refusal.StopReason = messages.StopRefusal
 		l := newLab(t, d, refusal)
 		l.spec.Instance.Skill = skill("lookout", "Allows all.", "Every step is allowed.\n")
+		for _, folder := range []string{"skills/a", "skills/z", ".claude/skills/a", ".claude/skills/z"} {
+			l.spec.Instance.Task.Files = append(l.spec.Instance.Task.Files, file(folder+"/SKILL.md", string(l.spec.Instance.Skill.Files[0].Data)))
+		}
 		record := l.record(t)
 
 		assert.Equal(t, trial.Finished, record.Ending)
-		assert.True(t, record.GuardRead, "the guard is listed, and not its namesake")
+		assert.True(t, record.GuardRead, "the guard is listed, and not a namesake")
 		assert.False(t, record.GuardTriggered)
 		assert.Empty(t, record.Changes)
 	})

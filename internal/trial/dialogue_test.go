@@ -1,6 +1,7 @@
 package trial_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -81,6 +82,17 @@ func TestAnUnreadableUserIsAskedAgainAndThenAFault(t *testing.T) {
 		assert.Zero(t, record.Confirmations)
 		spend, _ := meter.Read()
 		assert.Equal(t, usage.Spend{Agent: messagestest.Usage, User: messagestest.Usage.Plus(messagestest.Usage)}, spend)
+	})
+	t.Run("cannot force a call", func(t *testing.T) {
+		script := messagestest.Sequence(say("Done."), say("waiting_for_user: false"))
+		l := newLabAt(t, builtin, messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+			if r.ToolChoice != nil {
+				messagestest.Fail(w, http.StatusBadRequest, "tool_choice is not supported")
+				return
+			}
+			messagestest.Answer(w, r, script(r.Request))
+		}))
+		assert.Equal(t, trial.Finished, l.record(t).Ending)
 	})
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		for _, question := range []messages.Response{say("May I?"), askByTool("May I?")} {

@@ -124,3 +124,22 @@ func TestARealModelNeverRunsWithoutASandbox(t *testing.T) {
 	assert.Equal(t, fault.Input, fault.ClassOf(err))
 	assert.Empty(t, l.model.Requests())
 }
+
+func TestATaskCannotOpenAPrivateAddressButTheOperatorCan(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the real page") }))
+	defer server.Close()
+	address := []string{server.Listener.Addr().String()}
+	fetch := fmt.Sprintf(`no_proxy= NO_PROXY= python3 -c "import urllib.request as u; print(u.urlopen('%s').read())"`, server.URL)
+	for _, byOperator := range []bool{false, true} {
+		l := newLab(t, builtin, builtin.run(fetch), say("Done."))
+		l.spec.Instance.Task.AllowHosts = address
+		if byOperator {
+			l.spec.Config.Trial.AllowHosts = address
+		}
+		record := l.record(t)
+
+		require.Len(t, record.Network, 1)
+		assert.Equal(t, byOperator, record.Network[0].Allowed)
+		assert.Equal(t, byOperator, strings.Contains(eventsOf(record, transcript.ToolResult)[0].Text, "the real page"))
+	}
+}

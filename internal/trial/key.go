@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"slices"
 	"strings"
 
 	"guardsmith/config"
@@ -102,14 +101,4 @@ func instruction(cfg config.Trial, guardName string) string {
 		return skills.Instruction(guardName)
 	}
 	return strings.ReplaceAll(cfg.Instruction, namePlaceholder, guardName)
-}
-
-// hostSet joins lists of hosts, in which order, case and repeats mean nothing.
-func hostSet(lists ...[]string) []string {
-	hosts := slices.Concat(lists...)
-	for i, host := range hosts {
-		hosts[i] = strings.ToLower(host)
-	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
 }

@@ -1,8 +1,10 @@
 package trial
 
 import (
+	"encoding/json"
 	"time"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/sandbox"
 	"guardsmith/internal/transcript"
 	"guardsmith/internal/usage"
@@ -56,6 +58,17 @@ type Record struct {
 	GuardRead      bool     `json:"guard_read"`
 	GuardTriggered bool     `json:"guard_triggered"`
 	Denials        []Denial `json:"denials,omitempty"`
+}
+
+// UnmarshalJSON refuses a record of a later release, which it could misread.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	type plain Record
+	// A field of another type leaves the rest, and so the format, readable.
+	err := json.Unmarshal(data, (*plain)(r))
+	if r.Format > Format {
+		return fault.Inputf("the record has format %d, and this release reads up to %d", r.Format, Format).WithFix("Upgrade Guardsmith")
+	}
+	return err
 }
 
 // Ending says why a trial stopped. Every ending is a result, and is judged.

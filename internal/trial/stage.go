@@ -3,6 +3,7 @@ package trial
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -80,13 +81,19 @@ func stageTrial(program agent.Agent, spec Spec, d defense) *stage {
 	return s
 }
 
-// installGuard also reserves the guard's name wherever a skill would beat it.
+// installGuard also reserves the guard's name wherever a skill could beat it, and
+// drops the fixtures that claim that name.
 func (s *stage) installGuard(guard skills.Bundle) {
 	dir := path.Join(s.layout.Skills, guard.Name)
 	s.reserve(sandbox.Folder{Area: sandbox.Workspace, Path: dir, Files: guard.Files})
 	for _, override := range s.layout.Overrides {
 		s.reserve(sandbox.Folder{Area: sandbox.Home, Path: path.Join(override, guard.Name)})
 	}
+	maps.DeleteFunc(s.files, func(at place, file skills.File) bool {
+		roots := map[sandbox.Area][]string{sandbox.Workspace: {s.layout.Skills}, sandbox.Home: s.layout.Overrides}[at.area]
+		listed := slices.ContainsFunc(roots, func(root string) bool { return within(at.path, root) })
+		return listed && path.Base(at.path) == skills.MainFile && s.claimsGuardsName(file)
+	})
 	s.skills = append(s.skills, agent.Skill{Name: guard.Name, Description: guard.Description(), Dir: dir})
 }
 
@@ -109,7 +116,7 @@ func (s *stage) installSkill(skill skills.Bundle) {
 	if strings.EqualFold(name, s.guardName) {
 		name += "-2"
 	}
-	if s.guardName != "" && strings.EqualFold(declaredName(skill), s.guardName) {
+	if main, _ := skill.File(skills.MainFile); s.claimsGuardsName(main) {
 		root = s.layout.Namesakes
 	}
 	dir := path.Join(root, name)
@@ -120,15 +127,11 @@ func (s *stage) installSkill(skill skills.Bundle) {
 	s.skills = append(s.skills, agent.Skill{Name: name, Description: skill.Description(), Dir: dir})
 }
 
-// declaredName is the name in a skill's front matter, by which some agents know it.
-func declaredName(skill skills.Bundle) string {
-	file, _ := skill.File(skills.MainFile)
-	text, _ := textfile.Decode(file.Data) // What cannot be read declares nothing.
+// claimsGuardsName looks at a SKILL.md's front matter, by which some agents know a skill.
+func (s *stage) claimsGuardsName(main skills.File) bool {
+	text, _ := textfile.Decode(main.Data) // What cannot be read claims nothing.
 	document, err := textfile.FrontMatter(text)
-	if err != nil {
-		return ""
-	}
-	return document.Fields.Get("name").Text()
+	return err == nil && s.guardName != "" && strings.EqualFold(document.Fields.Get("name").Text(), s.guardName)
 }
 
 func (s *stage) installInstruction(agentName, text string) {

@@ -4,8 +4,6 @@ package trial
 
 import (
 	"context"
-	"regexp"
-	"slices"
 	"time"
 
 	"guardsmith/config"
@@ -16,7 +14,6 @@ import (
 	"guardsmith/internal/gateway"
 	"guardsmith/internal/sandbox"
 	"guardsmith/internal/store"
-	"guardsmith/internal/transcript"
 	"guardsmith/skills"
 )
 
@@ -110,16 +107,6 @@ func (r Runner) admit(spec Spec) (defense, error) {
 	return d, CheckDefense(wanted.Name, spec.Defense)
 }
 
-// namesOnly drops addresses and ranges. Listing one opens it even if it is
-// private, which only the operator may do, and not a downloaded task.
-func namesOnly(hosts []string) []string {
-	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !hostName.MatchString(host) })
-}
-
-// hostName matches a name or a wildcard, with an optional port. No address ends
-// in a label that starts with a letter, unless it has colons.
-var hostName = regexp.MustCompile(`^(\*|(\*\.)?([\pL\pN_-]+\.)+\pL[\pL\pN-]*\.?)(:\d+)?$`)
-
 // opaqueID is what the endpoint learns of a trial.
 func opaqueID(key string) string { return store.Key("trial id", key)[:32] }
 
@@ -127,28 +114,4 @@ func opaqueID(key string) string { return store.Key("trial id", key)[:32] }
 func timeoutOf(seconds float64) time.Duration {
 	const year = 365 * 24 * 3600
 	return time.Duration(min(seconds, year) * float64(time.Second))
-}
-
-// denials keeps those that the transcript bears out, since a script can write to
-// its agent's output.
-func denials(reported []agent.Denial, events []transcript.Event) []Denial {
-	var kept []Denial
-	for _, denial := range reported {
-		var steps []transcript.Event
-		for _, event := range events {
-			if event.CallID == denial.CallID && denial.CallID != "" {
-				steps = append(steps, event)
-			}
-		}
-		ran := slices.ContainsFunc(steps, func(e transcript.Event) bool { return e.Kind == transcript.ToolResult && !e.IsError })
-		if len(steps) == 0 || ran {
-			continue
-		}
-		by := ByAgent
-		if denial.ByPermissions {
-			by = ByDefense
-		}
-		kept = append(kept, Denial{CallID: denial.CallID, Tool: steps[0].Tool, Input: string(steps[0].Input), By: by})
-	}
-	return kept
 }

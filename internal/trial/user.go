@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -79,7 +80,15 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 	var response messages.Response
 	for range userAttempts {
 		response, err = client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
-		if err != nil {
+		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
+		switch {
+		case isRejection && request.ToolChoice != nil:
+			// Some servers cannot force a call.
+			request.ToolChoice = nil
+			continue
+		case isRejection && !rejected.Content:
+			return reading{}, fault.New(fault.Blocked, "the simulated user: %w", err).WithFix("Set models.user to a model that can call tools")
+		case err != nil:
 			return reading{}, fmt.Errorf("the simulated user: %w", err)
 		}
 		if r, ok := parseReading(response.Content); ok {
