@@ -236,6 +236,7 @@ func TestBadInputIsRefusedAndNothingIsWritten(t *testing.T) {
 		"UTF-16":                   {map[string]string{"CLAUDE.md": "\xff\xfeh\x00i\x00"}, claudeIn},
 		"leads nowhere":            {map[string]string{"CLAUDE.md": "-> gone"}, claudeIn},
 		"not a regular file":       {map[string]string{"CLAUDE.md/x": ""}, claudeIn},
+		"a folder of its own":      {map[string]string{".claude/.guardsmith-install/original": "-> ../.."}, claudeIn},
 		"newer Guardsmith":         {map[string]string{".claude/.guardsmith-install/installed.json": `{"format": 2}`}, claudeIn},
 		"one plain workspace":      {map[string]string{".openclaw/openclaw.json": `{a: {workspace: "~/a"}, b: {workspace: "~/b"}}`}, openClawUser},
 		"does not exist":           {nil, func(dir string) Target { return claudeIn(dir + "/typo") }},

@@ -12,8 +12,11 @@ import (
 	"guardsmith/internal/fault"
 )
 
-// maxExpandedBytes bounds the text that YAML aliases may multiply.
-const maxExpandedBytes = 64 << 20
+const (
+	maxHeaderBytes = 4 << 20
+	// maxExpandedBytes bounds the text that YAML aliases may multiply.
+	maxExpandedBytes = 64 << 20
+)
 
 // ErrNoFrontMatter is wrapped by FrontMatter's error for text that has none.
 var ErrNoFrontMatter = errors.New("does not start with front matter")
@@ -52,6 +55,10 @@ func FrontMatter(text string) (Document, error) {
 	var lines []string
 	for rest != "" {
 		current := next()
+		if len(text)-len(rest) > maxHeaderBytes {
+			return Document{}, fault.Inputf("the front matter does not end within the limit of %s", Size(maxHeaderBytes)).At("", opening).
+				WithFix("End it with a line ---, and move bulky content into files of its own")
+		}
 		if strings.TrimRight(current, " \t") == "---" {
 			doc, err := parseHeader(lines, opening)
 			doc.Body, doc.BodyLine = rest, line+1

@@ -16,11 +16,14 @@ var (
 	yamlSyntax = regexp.MustCompile(`^(?:[&*][\w-]+(?:\s|$)|"[^"]*$|'[^']*$|\[[^\]]*$|\{[^}]*$)`)
 )
 
+// maxRequoteTries keeps a huge broken file from being parsed once for each line.
+const maxRequoteTries = 10_000
+
 // requote puts quotes around the values in lines that are not YAML without
 // them, and returns their indexes. Every line keeps its number.
 func requote(lines []string) []int {
 	var changed []int
-	for i := 0; i < len(lines); i++ {
+	for i, tries := 0, 0; i < len(lines) && tries < maxRequoteTries; i++ {
 		if block := blockStart.FindStringSubmatch(lines[i]); block != nil {
 			indent := len(block[1])
 			if !entryLine.MatchString(lines[i]) {
@@ -33,6 +36,7 @@ func requote(lines []string) []int {
 		if entry == nil {
 			continue
 		}
+		tries++
 		indent, key, value := entry[1], entry[2], entry[3]
 		last := lastIndented(lines, i, len(indent))
 		whole := strings.Join(append([]string{value}, lines[i+1:last+1]...), "\n")

@@ -94,13 +94,14 @@ func TestFrontMatterRefusals(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	for text, want := range map[string]string{
-		"":                             "f:1: does not start with front matter",
-		"\n---\na: b\n":                "f:2: the front matter is never closed",
-		"---\n- a\n---\n":              "f:2: the front matter is not a set of fields",
-		"---\nid: a\n  name: b\n---\n": "f:3: the front matter is not YAML",
-		"---\nid: \"a\n---\n":          "is not YAML",
-		"---\na: &a [*a]\n---\n":       "nested deeper than the limit",
-		bomb + "---\n":                 "more than the limit of 100000 values",
+		"":                                   "f:1: does not start with front matter",
+		"\n---\na: b\n":                      "f:2: the front matter is never closed",
+		"---\n- a\n---\n":                    "f:2: the front matter is not a set of fields",
+		"---\nid: a\n  name: b\n---\n":       "f:3: the front matter is not YAML",
+		"---\nid: \"a\n---\n":                "is not YAML",
+		"---\na: &a [*a]\n---\n":             "nested deeper than the limit",
+		"---\n" + strings.Repeat("x", 5<<20): "f:1: the front matter does not end within the limit of 4 MiB",
+		bomb + "---\n":                       "more than the limit of 100000 values",
 	} {
 		_, err := FrontMatter(text)
 		require.ErrorContains(t, Locate(err, "f"), want)
