@@ -78,7 +78,7 @@ func TestAccentedNamesResolveInEitherForm(t *testing.T) {
 	require.Equal(t, "café", listOf(t, files.open(t), "train").Instances[0].Skill.Name)
 }
 
-// Each case must stop List, and be the one kind of problem that Check finds.
+// Each case must stop List, and be found by Check too.
 func TestBadInputNamesFileLineAndFix(t *testing.T) {
 	rows := small()[smallList]
 	edit := func(old, replacement string) tree { return tree{smallList: strings.Replace(rows, old, replacement, 1)} }

@@ -22,7 +22,7 @@ const (
 var sectionTitles = map[string]string{
 	"prompt":             promptSection,
 	"expected_behavior":  behaviorSection,
-	"expected_behaviour": behaviorSection, //nolint:misspell // People write both.
+	"expected_behaviour": behaviorSection,
 	"grading_criteria":   criteriaSection,
 	"automated_checks":   checksSection,
 	"llm_judge_rubric":   rubricSection,
