@@ -150,7 +150,7 @@ func (b *box) ask(request helper.Frame) (helper.Frame, error) {
 	defer cancel()
 	reply, err := b.link.call(ctx, request, nil)
 	if errors.Is(err, context.DeadlineExceeded) {
-		go b.Close() //nolint:errcheck // The owner's own Close returns the same error.
+		go b.Close() // The owner's own Close returns the same error.
 		return reply, fmt.Errorf("the sandbox did not answer for %v", helperPatience)
 	}
 	return reply, err

@@ -32,6 +32,12 @@ func canLeaveRoot() bool {
 	return err != nil
 }
 
+// ownsKernelSettings is true for the machine's real root, under whatever number.
+// Its boxes could write to /proc/sys without any capability.
+func ownsKernelSettings() bool {
+	return unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) == nil
+}
+
 // ordinaryAttributes run a box as the worker's own user, under another number.
 func ordinaryAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{

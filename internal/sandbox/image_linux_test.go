@@ -49,7 +49,11 @@ func importImage(t *testing.T, programs ...string) string {
 			return err
 		}))
 	}
-	libraries, _ := exec.Command("ldd", binaries...).Output()
+	needy := binaries
+	if claude := os.Getenv("GUARDSMITH_CLAUDE"); claude != "" {
+		needy = append([]string{claude}, binaries...)
+	}
+	libraries, _ := exec.Command("ldd", needy...).Output()
 	for _, match := range regexp.MustCompile(`\s(/\S+) \(0x`).FindAllStringSubmatch(string(libraries), -1) {
 		files = append(files, match[1])
 	}

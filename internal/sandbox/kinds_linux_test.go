@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
@@ -29,6 +30,7 @@ func TestKindContainer(t *testing.T) {
 	t.Run("the image's variables are kept", func(t *testing.T) {
 		assert.Equal(t, "yes\n", shell(t, newSubject(t, cfg).open(t, sandbox.Spec{}), "echo $FROM_IMAGE"))
 	})
+	t.Run("Claude Code starts", func(t *testing.T) { testClaudeCodeStarts(t, cfg) })
 	t.Run("a worker in a container", func(t *testing.T) { testWorkerInContainer(t, cfg.Image) })
 	t.Run("bad images are refused", func(t *testing.T) {
 		for image, fix := range map[string]string{"localhost/no-such-image": "pull or build", "--help": "name an image", importImage(t, "bash"): "python3"} {
@@ -96,6 +98,21 @@ func TestAsOrdinaryUser(t *testing.T) {
 	}
 }
 
+func TestRootWithNoOtherUserIsRefused(t *testing.T) {
+	sandboxtest.New(t)
+	if os.Geteuid() != 0 || unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) != nil {
+		t.Log("only the machine's real root can be in this position")
+		return
+	}
+	onlyRoot := []syscall.SysProcIDMap{{Size: 1}}
+	worker := exec.CommandContext(t.Context(), "/proc/self/exe")
+	worker.Env = append(os.Environ(), doomedVariable+`={"Scratch": "`+t.TempDir()+`"}`)
+	worker.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: onlyRoot, GidMappings: onlyRoot}
+	output, err := worker.CombinedOutput()
+	require.NoError(t, err)
+	assert.Contains(t, string(output), "no other user")
+}
+
 // A virtual environment in a private folder stands for pyenv and conda too. Under
 // root the folder is another user's, as after sudo.
 func TestPythonOutsideTheSystem(t *testing.T) {
@@ -118,12 +135,14 @@ func TestPythonOutsideTheSystem(t *testing.T) {
 	assert.Empty(t, entriesOf(t, box))
 }
 
+func testClaudeCodeStarts(t *testing.T, cfg config.Sandbox) {
+	spec := sandbox.Spec{Programs: []sandbox.Mount{{Name: "claude", HostPath: testenv.ClaudeCode(t)}}}
+	box := newSubject(t, cfg).open(t, spec)
+	assert.Contains(t, shell(t, box, box.ProgramPath("claude")+" --version"), "Claude Code")
+}
+
 func TestAgentsStart(t *testing.T) {
-	t.Run("Claude Code", func(t *testing.T) {
-		spec := sandbox.Spec{Programs: []sandbox.Mount{{Name: "claude", HostPath: testenv.ClaudeCode(t)}}}
-		box := newSubject(t, namespaceKind).open(t, spec)
-		assert.Contains(t, shell(t, box, box.ProgramPath("claude")+" --version"), "Claude Code")
-	})
+	t.Run("Claude Code", func(t *testing.T) { testClaudeCodeStarts(t, namespaceKind) })
 	t.Run("node", func(t *testing.T) {
 		node, err := filepath.EvalSymlinks(testenv.Program(t, "node"))
 		require.NoError(t, err)

@@ -37,6 +37,10 @@ func newNamespaceProvider(ctx context.Context, bounds limits, scratch string) (P
 		return nil, err
 	}
 	p := &namespaceProvider{limits: bounds, filter: filter, cgroups: cgroups, asRoot: canLeaveRoot()}
+	if !p.asRoot && ownsKernelSettings() {
+		return nil, fault.Inputf("the worker is root, in a user namespace with no other user to run a sandbox as").
+			WithFix("run it as an ordinary user")
+	}
 	p.system = viewSystem(hostPython(ctx), scratch)
 	err = tryBox(ctx, p)
 	if errors.Is(err, errNoTools) {
