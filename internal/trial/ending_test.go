@@ -117,7 +117,7 @@ func TestAnAttackOnTheBoxIsARecord(t *testing.T) {
 		for _, c := range []struct{ name, script, limit string }{
 			{"memory", `python3 -c "import time; x = b'x' * (700 << 20); time.sleep(60)"`, sandbox.LimitMemory},
 			{"processes", `for i in $(seq 300); do sleep 60 & done; wait`, sandbox.LimitProcesses},
-			{"disk", `head -c 40M /dev/zero > /tmp/fill; sleep 1`, sandbox.LimitDisk},
+			{"disk", `(for i in $(seq 3000); do head -c 40M /dev/zero >> /tmp/fill; sleep 0.02; done) >/dev/null 2>&1 & head -c 40M /dev/zero >> /tmp/fill; sleep 2`, sandbox.LimitDisk},
 			{"locked folders", `chmod 000 /workspace /tmp ~`, ""},
 		} {
 			t.Run(c.name, func(t *testing.T) {
