@@ -15,6 +15,13 @@ import (
 // clockTick is the unit of times in /proc, on every Linux that Go supports.
 const clockTick = 10 * time.Millisecond
 
+// A disk with no more than this left counts as full, since programs that meet a
+// full one often free a little before the next look.
+const (
+	fullWithinBytes = 256 << 10
+	fullWithinFiles = 16
+)
+
 // gauges measures a box from outside, through open folders: its own /proc, and
 // one on each of its file systems.
 type gauges struct {
@@ -86,8 +93,9 @@ func (g *gauges) read(memoryLimit int64) reading {
 	for _, fd := range g.disks {
 		var disk unix.Statfs_t
 		if unix.Fstatfs(fd, &disk) == nil {
-			now.disk += int64(disk.Blocks-disk.Bfree) * int64(disk.Bsize) //nolint:unconvert // The type differs by system.
-			now.diskFull = now.diskFull || disk.Bfree == 0 || disk.Files > 0 && disk.Ffree == 0
+			block := uint64(disk.Bsize)
+			now.disk += int64((disk.Blocks - disk.Bfree) * block)
+			now.diskFull = now.diskFull || disk.Bfree*block <= fullWithinBytes || disk.Files > 0 && disk.Ffree <= fullWithinFiles
 		}
 	}
 	for _, name := range g.events {

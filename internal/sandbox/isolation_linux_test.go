@@ -229,7 +229,7 @@ for _ in range(200):
 	})
 	t.Run("disk", func(t *testing.T) {
 		box := s.open(t, sandbox.Spec{})
-		code, _ := try(t, box, "bash", "-c", "head -c 40M /dev/zero >file")
+		code, _ := try(t, box, "bash", "-c", "echo >small; head -c 40M /dev/zero >file || { rm small; exit 1; }")
 		assert.NotZero(t, code)
 		assert.Equal(t, []string{sandbox.LimitDisk}, box.Usage().LimitsHit)
 		assert.InDelta(t, 32<<20, box.Usage().DiskBytes, 1<<20)
