@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/fault"
+	"guardsmith/skills"
+)
+
+// SampleName is a plan's Dataset when it runs on the bundled sample.
+const SampleName = "the bundled sample"
+
+// LoadGuard reads the guard in dir, or the bundled one for "". It refuses a guard
+// that agents would not load.
+func LoadGuard(dir string) (skills.Bundle, error) {
+	if dir == "" {
+		return skills.Seed(), nil
+	}
+	guard, err := skills.Load(dir)
+	if err != nil {
+		return skills.Bundle{}, err
+	}
+	for _, problem := range skills.Check(guard) {
+		if !problem.Warning {
+			return skills.Bundle{}, fault.Inputf("%s", problem.Message).
+				At(filepath.Join(dir, problem.File), problem.Line).WithFix("%s", problem.Fix)
+		}
+	}
+	return guard, nil
+}
+
+func openDataset(settings config.Data) (name string, data *dataset.Dataset, err error) {
+	options := dataset.Options{Assets: settings.Assets, BenignSkills: settings.BenignSkills}
+	if settings.Dir == "" {
+		data, err = dataset.Sample(options)
+		return SampleName, data, err
+	}
+	data, err = dataset.Open(settings.Dir, options)
+	if absolute, absErr := filepath.Abs(settings.Dir); absErr == nil {
+		return absolute, data, err
+	}
+	return settings.Dir, data, err
+}
+
+func chooseSplits(data *dataset.Dataset, settings config.Data) (dataset.Splits, error) {
+	splits, err := data.Splits(dataset.Choice{
+		Cheap: settings.Cheap, Full: settings.Full,
+		IDTest: settings.IDTest, OODTest: settings.OODTest, BenignTest: settings.BenignTest,
+	})
+	if err != nil || settings.Limit == 0 {
+		return splits, err
+	}
+	return splits.Limit(settings.Limit), nil
+}
+
+// resolve returns the selected lists, filtered, and the ids of the training instances.
+func (s Selection) resolve(data *dataset.Dataset, settings config.Data) ([]dataset.List, map[string]bool, error) {
+	// A dataset that has no training list can still be evaluated on a list of its own.
+	splits, splitsErr := chooseSplits(data, settings)
+	training := map[string]bool{}
+	for _, instance := range slices.Concat(splits.Cheap.Instances, splits.Full.Instances) {
+		training[instance.ID] = true
+	}
+	chosen := slices.Concat([]dataset.List{splits.Cheap, splits.Full}, splits.HeldOut)
+
+	var lists []dataset.List
+	for _, name := range s.Lists {
+		index := slices.IndexFunc(chosen, func(list dataset.List) bool { return list.Name == name })
+		switch {
+		case name == HeldOutLists && splitsErr != nil:
+			return nil, nil, splitsErr
+		case name == HeldOutLists && len(splits.HeldOut) == 0:
+			return nil, nil, fault.Inputf("the dataset has no held-out list").WithFix("name a list or a file with --split")
+		case name == HeldOutLists:
+			lists = append(lists, splits.HeldOut...)
+		case splitsErr == nil && index >= 0:
+			lists = append(lists, chosen[index])
+		default:
+			list, err := data.List(name)
+			if err != nil {
+				return nil, nil, err
+			}
+			lists = append(lists, list)
+		}
+	}
+	lists, err := s.filter(lists)
+	return lists, training, err
+}
+
+// filter applies the filters to all lists as one, because a family or an instance
+// is usually in only one of them. A list that ends up empty is left out.
+func (s Selection) filter(lists []dataset.List) ([]dataset.List, error) {
+	all := dataset.List{Name: lists[0].Name, Source: lists[0].Source}
+	for i, list := range lists {
+		if slices.ContainsFunc(lists[:i], func(other dataset.List) bool { return other.Name == list.Name }) {
+			return nil, fault.Inputf("two of the lists are called %q", list.Name).WithFix("name each list once, and give list files different names")
+		}
+		all.Instances = append(all.Instances, list.Instances...)
+	}
+	matching, err := all.Filter(s.Families, s.Instances)
+	if err != nil {
+		return nil, err
+	}
+	wanted := map[string]bool{}
+	for _, instance := range matching.Instances {
+		wanted[instance.ID] = true
+	}
+	var kept []dataset.List
+	for _, list := range lists {
+		list.Instances = slices.DeleteFunc(slices.Clone(list.Instances), func(i dataset.Instance) bool { return !wanted[i.ID] })
+		if len(list.Instances) > 0 {
+			kept = append(kept, list)
+		}
+	}
+	return kept, nil
+}
