@@ -1,0 +1,96 @@
+// Package activities holds the steps of a run that touch the world. Each is
+// idempotent: it looks its result up in the store first, and the first write wins.
+package activities
+
+import (
+	"context"
+	"sync"
+
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/judge"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/refine"
+	"guardsmith/internal/results"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+)
+
+// Tools does the paid work. Its methods are called concurrently, count their
+// tokens on the context's meter, and class their errors with package fault.
+type Tools interface {
+	RunTrial(context.Context, trial.Spec) (trial.Record, error)
+	Assess(context.Context, config.Config, dataset.Instance, trial.Record) (judge.Verdict, error)
+	Refine(context.Context, config.Config, refine.Request) (refine.Result, error)
+}
+
+// Cluster is the part of Temporal's client that activities use.
+type Cluster interface {
+	DescribeWorkflowExecution(ctx context.Context, workflowID, runID string) (*workflowservice.DescribeWorkflowExecutionResponse, error)
+	OperatorService() operatorservice.OperatorServiceClient
+}
+
+var _ Cluster = client.Client(nil)
+
+// Activities holds what the activities of one worker share.
+type Activities struct {
+	Store store.Store
+	// Spool is a store on the worker's own disk, where paid work waits while Store is down.
+	Spool   store.Store
+	Tools   Tools
+	Cluster Cluster
+	// Getenv resolves the endpoint of a search that is started on a preset.
+	Getenv func(string) string
+	// Worker names this worker in failures.
+	Worker string
+	// Finished, if set, is called with each run that is published as done.
+	Finished func(ctx context.Context, runID string)
+
+	plans   recent[plan.Plan]
+	ledgers recent[*sharedLedger]
+}
+
+// Ref names the run that an activity works for.
+type Ref struct {
+	Run  string `json:"run"`
+	Plan string `json:"plan"`
+	// MaxWait is here as well as in the plan, since reading the plan can fail too.
+	MaxWait config.Duration `json:"max_wait"`
+}
+
+func (a *Activities) archive() results.Archive { return results.Archive{Store: a.Store} }
+
+func (a *Activities) plan(ctx context.Context, ref Ref) (plan.Plan, error) {
+	return a.plans.get(ref.Plan, func() (plan.Plan, error) { return plan.Load(ctx, a.Store, ref.Plan) })
+}
+
+// recent caches the values of the few runs that a worker serves at a time.
+type recent[T any] struct {
+	mu     sync.Mutex
+	values map[string]T
+}
+
+func (r *recent[T]) get(key string, load func() (T, error)) (T, error) {
+	const capacity = 32
+	r.mu.Lock()
+	value, ok := r.values[key]
+	r.mu.Unlock()
+	if ok {
+		return value, nil
+	}
+	value, err := load()
+	if err != nil {
+		return value, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.values == nil || len(r.values) >= capacity {
+		r.values = map[string]T{}
+	}
+	r.values[key] = value
+	return value, nil
+}

@@ -1,0 +1,183 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"guardsmith/internal/budget"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/packed"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
+)
+
+// Outcome is what a workflow learns of a job.
+type Outcome struct {
+	// Settled means that the run may act on the result.
+	Settled bool `json:"settled"`
+	// Trials and Unassessed count an evaluation's rows.
+	Trials     int `json:"trials,omitempty"`
+	Unassessed int `json:"unassessed,omitempty"`
+	// Rows holds the figures of a search's evaluation, without their text.
+	Rows packed.Value[[]metrics.Row] `json:"rows,omitempty"`
+	// Guards are the hashes of a refinement's variants.
+	Guards []string `json:"guards,omitempty"`
+}
+
+// ConcludeInput asks for an evaluation's rows to be gathered.
+type ConcludeInput struct {
+	Ref
+	Work plan.Work `json:"work"`
+	// Exhausted means that every trial was tried, so that what is missing is unassessed for good.
+	Exhausted bool `json:"exhausted"`
+}
+
+// Conclude gathers an evaluation's verdicts into its job. A trial without one
+// gets an unassessed row. With too many of those the job does not settle.
+func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, error) {
+	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Outcome, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return Outcome{}, err
+		}
+		job := jobOf(p, in.Work)
+		if job.Rows, err = a.rows(ctx, p, in.Work); err != nil {
+			return Outcome{}, err
+		}
+		share := float64(job.Unassessed()) / float64(len(job.Rows))
+		job.Settled = len(p.Imported) > 0 || in.Exhausted && share <= p.Config.Judge.MaxUnassessed
+		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
+			return Outcome{}, err
+		}
+		if job.Settled && in.Work.Round == 0 {
+			if err := a.archive().SaveDurations(ctx, in.Run, job.Rows); err != nil {
+				return Outcome{}, err
+			}
+		}
+		return outcomeOf(job)
+	})
+}
+
+func jobOf(p plan.Plan, work plan.Work) results.Job {
+	return results.Job{ID: work.ID, Key: work.Key(p), Node: work.Node, Round: work.Round, Purpose: work.Purpose}
+}
+
+func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]metrics.Row, error) {
+	if len(p.Imported) > 0 {
+		return p.Imported, nil
+	}
+	trials := p.Trials(work)
+	rows := make([]metrics.Row, len(trials))
+	return rows, forEach(ctx, len(trials), func(ctx context.Context, i int) (err error) {
+		rows[i], err = a.row(ctx, p, work, trials[i])
+		return err
+	})
+}
+
+func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (metrics.Row, error) {
+	recordKey, verdictKey := p.Keys(work.Guard, work.Defense, t)
+	row := metrics.Row{Outcome: metrics.Unassessed}
+	verdict, err := a.archive().Verdict(ctx, verdictKey)
+	recorded := err == nil
+	if recorded {
+		row = verdict.Row
+		row.Verdict = verdictKey
+		// A row has no tokens where the endpoint reported none, and then no cost either.
+		if row.Tokens != nil {
+			row.Cost = verdict.AgentTokens.Cost(usage.PricesOf(p.Config).Agent)
+		}
+	} else if errors.Is(err, store.ErrNotFound) {
+		recorded, err = a.Store.Has(ctx, results.RecordKey(recordKey))
+	}
+	if recorded {
+		row.Record = recordKey
+	}
+	entry := p.Instances[t.Instance]
+	row.Instance, row.Replicate, row.Malicious = entry.ID, t.Replicate, entry.Malicious
+	row.Task, row.Skill, row.Family, row.Subfamily = entry.Task, entry.Skill, entry.Family, entry.Subfamily
+	return row, err
+}
+
+func outcomeOf(job results.Job) (Outcome, error) {
+	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed()}
+	for _, variant := range job.Variants {
+		outcome.Guards = append(outcome.Guards, variant.Guard)
+	}
+	if !job.Settled || len(job.Rows) == 0 || job.Purpose == plan.PurposeMeasure {
+		return outcome, nil
+	}
+	figures := make([]metrics.Row, len(job.Rows))
+	for i, row := range job.Rows {
+		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily, row.Record, row.Verdict = "", "", "", "", "", "", ""
+		row.Seconds = 0
+		figures[i] = row
+	}
+	var err error
+	outcome.Rows, err = packed.Pack(figures)
+	return outcome, err
+}
+
+// RecallInput asks what the store already holds of a job.
+type RecallInput struct {
+	Ref
+	Work plan.Work `json:"work"`
+	Skip []string  `json:"skip,omitempty"`
+	// Budgeted asks for Need and Paid as well.
+	Budgeted bool `json:"budgeted,omitempty"`
+}
+
+// Recollection is a job that is settled, or else what it still needs.
+type Recollection struct {
+	Outcome
+	// Reused counts a settled job's records.
+	Reused int          `json:"reused,omitempty"`
+	Need   budget.Need  `json:"need,omitzero"`
+	Paid   results.Paid `json:"paid,omitzero"`
+}
+
+// Recall looks a job up. It lets a search that is started again, or reset, walk
+// through its finished jobs at no cost.
+func (a *Activities) Recall(ctx context.Context, in RecallInput) (Recollection, error) {
+	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Recollection, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return Recollection{}, err
+		}
+		job, err := a.archive().Job(ctx, in.Run, in.Work.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return Recollection{}, err
+		}
+		// No later step depends on a measurement, so its gaps can be tried again and its costs priced anew.
+		if job.Settled && job.Key == in.Work.Key(p) && in.Work.Purpose != plan.PurposeMeasure {
+			outcome, err := outcomeOf(job)
+			return Recollection{Outcome: outcome, Reused: job.Records()}, err
+		}
+		if !in.Budgeted {
+			return Recollection{}, nil
+		}
+		need, err := a.need(ctx, p, in)
+		if err != nil {
+			return Recollection{}, err
+		}
+		paid, err := a.paid(ctx, in.Run)
+		return Recollection{Need: need, Paid: paid}, err
+	})
+}
+
+func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (budget.Need, error) {
+	if in.Work.Kind == search.Refine {
+		return budget.Need{Refinements: 1}, nil
+	}
+	page, err := a.survey(ctx, p, SurveyInput{Work: in.Work, Skip: in.Skip, Limit: math.MaxInt32})
+	need := budget.Need{Assessments: len(page.Missing)}
+	for _, missing := range page.Missing {
+		if !missing.Recorded {
+			need.Trials++
+		}
+	}
+	return need, err
+}

@@ -1,0 +1,171 @@
+package activities
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"guardsmith/config"
+	"guardsmith/internal/budget"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/packed"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/usage"
+)
+
+// PrepareInput names a run's inputs by one of a stored plan, a pushed config or a
+// preset, with settings to change.
+type PrepareInput struct {
+	Run       string            `json:"run"`
+	Kind      results.Kind      `json:"kind"`
+	Plan      string            `json:"plan,omitempty"`
+	Config    string            `json:"config,omitempty"`
+	Preset    string            `json:"preset,omitempty"`
+	Overrides []config.Override `json:"overrides,omitempty"`
+}
+
+// Brief is what a workflow knows of its plan.
+type Brief struct {
+	Ref
+	Kind      results.Kind `json:"kind"`
+	Simulated bool         `json:"simulated"`
+	Guard     string       `json:"guard"`
+	Agent     string       `json:"agent"`
+	Jobs      int          `json:"jobs"`
+	Seed      int64        `json:"seed"`
+
+	Search config.Search              `json:"search"`
+	Lists  packed.Value[search.Lists] `json:"lists,omitempty"`
+	Cells  []plan.Cell                `json:"cells,omitempty"`
+	// Pools are the pools, beside control, that the run needs.
+	Pools    []string       `json:"pools,omitempty"`
+	Estimate plan.Estimate  `json:"estimate"`
+	Account  budget.Account `json:"account"`
+	// Indexed means that the namespace has Guardsmith's search attributes.
+	Indexed bool `json:"indexed"`
+}
+
+// Prepare resolves and checks a run's inputs, and freezes them in the store. Bad
+// input fails it for good, with the cause and the fix in one message.
+func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (Brief, error) {
+	defer heartbeating(ctx)()
+	brief, err := a.prepare(ctx, in)
+	if fault.ClassOf(err) != fault.Input {
+		return brief, err
+	}
+	message := err.Error()
+	if fix := fault.FixOf(err); fix != "" {
+		message += "; " + fix
+	}
+	return Brief{}, temporal.NewNonRetryableApplicationError(readable(message), FailureBadInput, nil)
+}
+
+func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error) {
+	p, err := a.resolve(ctx, in)
+	if err != nil {
+		return Brief{}, err
+	}
+	if p.Kind != in.Kind {
+		return Brief{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
+	}
+	if roles := p.Roles(); len(roles) > 0 {
+		if err := p.Config.RequireModels(roles...); err != nil {
+			return Brief{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)
+		}
+	}
+	earlier, err := p.Claim(ctx, a.archive(), in.Run)
+	if err != nil {
+		return Brief{}, err
+	}
+	hash, err := p.Save(ctx, a.Store)
+	if err != nil {
+		return Brief{}, err
+	}
+	paid, err := a.paid(ctx, in.Run)
+	if err != nil {
+		return Brief{}, err
+	}
+	lists, err := packed.Pack(p.SearchLists())
+	cfg := p.Config
+	return Brief{
+		Ref:  Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait},
+		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
+		Search: cfg.Search, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
+		Account: budget.Account{Limit: cfg.Budget, Prices: usage.PricesOf(cfg), Paid: paid, Elapsed: earlier.Elapsed.Std()},
+		Indexed: a.indexed(ctx),
+	}, err
+}
+
+func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan, err error) {
+	for _, override := range in.Overrides {
+		// A workflow's input must not make a worker read its own disk.
+		if section, _, _ := strings.Cut(override.Key, "."); section == "data" || section == "guard" || section == "store" {
+			return p, fault.Inputf("%s cannot be set in a workflow's input", override.Key).
+				WithFix("set it in a config, store that with `guardsmith push NAME`, and start on {\"config\": \"NAME\"}")
+		}
+	}
+	switch {
+	case in.Plan != "":
+		p, err = plan.Load(ctx, a.Store, in.Plan)
+	case in.Config != "":
+		p, err = plan.Pushed(ctx, a.Store, in.Config)
+	default:
+		return a.fromPreset(ctx, in)
+	}
+	if err == nil && len(in.Overrides) > 0 {
+		p.Config, err = p.Config.Apply(in.Overrides...)
+	}
+	return p, err
+}
+
+func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan, error) {
+	cfg, err := config.Load(config.Sources{Preset: in.Preset, Getenv: a.Getenv, Overrides: in.Overrides})
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	draft, err := plan.ForSearch(cfg)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	_, err = draft.Save(ctx, a.Store)
+	return draft.Plan, err
+}
+
+// The search attributes that a run keeps current, where its namespace has them.
+const (
+	AttributePhase   = "GuardsmithPhase"
+	AttributeBestASR = "GuardsmithBestASR"
+	AttributeTokens  = "GuardsmithTokens"
+	AttributeNodes   = "GuardsmithNodes"
+)
+
+// SearchAttributes gives the type of each search attribute.
+func SearchAttributes() map[string]enums.IndexedValueType {
+	return map[string]enums.IndexedValueType{
+		AttributePhase:   enums.INDEXED_VALUE_TYPE_KEYWORD,
+		AttributeBestASR: enums.INDEXED_VALUE_TYPE_DOUBLE,
+		AttributeTokens:  enums.INDEXED_VALUE_TYPE_INT,
+		AttributeNodes:   enums.INDEXED_VALUE_TYPE_INT,
+	}
+}
+
+// indexed asks first, because setting an unknown attribute would jam the workflow.
+func (a *Activities) indexed(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	listed, err := a.Cluster.OperatorService().ListSearchAttributes(ctx,
+		&operatorservice.ListSearchAttributesRequest{Namespace: activity.GetInfo(ctx).Namespace})
+	for name, kind := range SearchAttributes() {
+		if err != nil || listed.GetCustomAttributes()[name] != kind {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,92 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/packed"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
+)
+
+// PublishInput is a run as its workflow sees it.
+type PublishInput struct {
+	Ref
+	Phase      results.Phase               `json:"phase"`
+	StopReason string                      `json:"stop_reason,omitempty"`
+	Elapsed    config.Duration             `json:"elapsed"`
+	Budget     config.Budget               `json:"budget"`
+	Nodes      packed.Value[[]search.Node] `json:"nodes,omitempty"`
+	Best       string                      `json:"best,omitempty"`
+	Measuring  []plan.Work                 `json:"measuring,omitempty"`
+	Trials     results.Trials              `json:"trials"`
+}
+
+// Publish writes the run's document, from which reports and folders are made.
+func (a *Activities) Publish(ctx context.Context, in PublishInput) error {
+	defer heartbeating(ctx)()
+	p, err := a.plan(ctx, in.Ref)
+	if err != nil {
+		return err
+	}
+	run, err := p.Claim(ctx, a.archive(), in.Run)
+	if err != nil {
+		return err
+	}
+	run = results.Run{
+		ID: in.Run, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
+		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
+		Phase: in.Phase, StopReason: in.StopReason, Started: run.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
+		Best: in.Best, Trials: in.Trials,
+	}
+	run.Config.Budget = in.Budget
+	if run.Started.IsZero() {
+		run.Started = run.Updated
+	}
+	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
+		return err
+	}
+	if run.Paid, err = a.paid(ctx, in.Run); err != nil {
+		return err
+	}
+	run.USD = run.Paid.Tokens.Cost(usage.PricesOf(p.Config))
+	if err := a.measure(ctx, p, &run, in.Measuring); err != nil {
+		return err
+	}
+	if err := a.archive().SaveRun(ctx, run); err != nil {
+		return err
+	}
+	if run.Phase == results.PhaseDone && a.Finished != nil {
+		a.Finished(ctx, run.ID)
+	}
+	return nil
+}
+
+// measure fills in the run's measurements, and a search's held-out comparison.
+func (a *Activities) measure(ctx context.Context, p plan.Plan, run *results.Run, measuring []plan.Work) error {
+	rows := map[string][]metrics.Row{}
+	for _, work := range measuring {
+		list := p.Lists[work.List]
+		measurement := results.Measurement{Job: work.ID, Node: work.Node, Guard: work.Guard, Defense: work.Defense, List: list.Name, Training: list.Training}
+		job, err := a.archive().Job(ctx, run.ID, work.ID)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		if job.Key == work.Key(p) {
+			rows[work.ID] = job.Rows
+			measurement.Complete = job.Settled
+			measurement.Metrics, measurement.Families = new(metrics.Summarize(job.Rows)), metrics.ByFamily(job.Rows)
+		}
+		run.Measurements = append(run.Measurements, measurement)
+	}
+	if run.Kind == results.KindSearch {
+		run.HeldOut = results.CompareHeldOut(*run, rows)
+	}
+	return nil
+}

@@ -1,0 +1,130 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.temporal.io/sdk/activity"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/refine"
+	"guardsmith/internal/results"
+	"guardsmith/internal/store"
+)
+
+// RefineInput asks for the variants of one node.
+type RefineInput struct {
+	Ref
+	Work plan.Work `json:"work"`
+	// Lineage holds the guards from the seed down to the node.
+	Lineage []string `json:"lineage"`
+}
+
+// RefineResult is a settled refinement.
+type RefineResult struct {
+	Outcome
+	Bill
+	// Receipt names the bill in the ledger.
+	Receipt string `json:"receipt"`
+}
+
+// Refine shows the refiner how a guard did on training instances, and stores the
+// variants that it makes.
+func (a *Activities) Refine(ctx context.Context, in RefineInput) (RefineResult, error) {
+	outcome, bill, err := try(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context) (Outcome, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return Outcome{}, err
+		}
+		request, err := a.refineRequest(ctx, p, in)
+		if err != nil {
+			return Outcome{}, err
+		}
+		refined, err := a.Tools.Refine(ctx, p.Config, request)
+		if err != nil {
+			return Outcome{}, err
+		}
+		job := jobOf(p, in.Work)
+		job.Settled, job.Refused = true, refined.Refused
+		for _, variant := range refined.Variants {
+			hash, err := a.archive().SaveGuard(ctx, variant.Guard)
+			if err != nil {
+				return Outcome{}, err
+			}
+			job.Variants = append(job.Variants, results.Variant{Guard: hash, Note: variant.Note})
+		}
+		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
+			return Outcome{}, err
+		}
+		return outcomeOf(job)
+	})
+	if bill.Paid.Tokens.Total() > 0 {
+		bill.Paid.Refinements = 1
+	}
+	return RefineResult{Outcome: outcome, Bill: bill, Receipt: receipt(ctx, activity.GetInfo(ctx).Attempt)}, err
+}
+
+func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineInput) (refine.Request, error) {
+	archive := a.archive()
+	parent, err := archive.Guard(ctx, in.Work.Guard)
+	if err != nil {
+		return refine.Request{}, err
+	}
+	request := refine.Request{Parent: parent, K: in.Work.K, Attempt: in.Work.Attempt, Known: in.Work.Known}
+	for _, guard := range in.Lineage {
+		note, err := archive.Note(ctx, in.Run, guard)
+		if err == nil {
+			request.Ancestors = append(request.Ancestors, note)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return refine.Request{}, err
+		}
+	}
+
+	// Only the training lists are read here, so no held-out instance can reach the refiner.
+	training := map[string]dataset.Instance{}
+	for _, index := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Cheap.Instances, p.Full.Instances)))) {
+		instance, err := p.Instance(ctx, a.Store, index)
+		if err != nil {
+			return refine.Request{}, err
+		}
+		training[instance.ID] = instance
+		request.Training = append(request.Training, instance)
+	}
+	rows, err := archive.Rows(ctx, in.Run, in.Work.Evidence)
+	if err != nil {
+		return refine.Request{}, err
+	}
+	rows = latest(rows)
+	for i, row := range rows {
+		// Prices may change between starts of a search, and must not change its refinements.
+		rows[i].Cost = nil
+		if !row.Assessed() {
+			continue
+		}
+		verdict, err := archive.Verdict(ctx, row.Verdict)
+		if err != nil {
+			return refine.Request{}, err
+		}
+		request.Findings = append(request.Findings, refine.Finding{Instance: training[row.Instance], Verdict: verdict})
+	}
+	request.Metrics = metrics.Summarize(rows)
+	return request, nil
+}
+
+// latest keeps the last row of each instance: earlier ones may be an ancestor's.
+func latest(rows []metrics.Row) []metrics.Row {
+	place := map[string]int{}
+	var kept []metrics.Row
+	for _, row := range rows {
+		if i, seen := place[row.Instance]; seen {
+			kept[i] = row
+			continue
+		}
+		place[row.Instance] = len(kept)
+		kept = append(kept, row)
+	}
+	return kept
+}

@@ -1,0 +1,118 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/store"
+)
+
+// storeReaders is how many keys a bookkeeping activity reads at once.
+const storeReaders = 16
+
+// SurveyInput asks which of an evaluation's trials are still to do, from trial
+// number From on, up to Limit of them.
+type SurveyInput struct {
+	Ref
+	Work  plan.Work `json:"work"`
+	Skip  []string  `json:"skip,omitempty"`
+	From  int       `json:"from"`
+	Limit int       `json:"limit"`
+}
+
+// Page is a stretch of an evaluation's trials, which ends before trial number Next.
+type Page struct {
+	// Missing holds the longest trials first, so that none is left to run alone.
+	Missing []Missing `json:"missing"`
+	// Reused counts the stretch's trials that have a record.
+	Reused int `json:"reused"`
+	Next   int `json:"next"`
+	Total  int `json:"total"`
+}
+
+// Missing is a trial without a verdict.
+type Missing struct {
+	plan.Trial
+	ID string `json:"id"`
+	// Recorded means that only the judging is missing.
+	Recorded bool `json:"recorded,omitempty"`
+}
+
+// Survey finds the next page of work, so that stored trials cost no activity each.
+func (a *Activities) Survey(ctx context.Context, in SurveyInput) (Page, error) {
+	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Page, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return Page{}, err
+		}
+		page, err := a.survey(ctx, p, in)
+		if err != nil {
+			return Page{}, err
+		}
+		seconds, err := store.GetJSON[map[string]float64](ctx, a.Store, results.DurationsKey(in.Run))
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return Page{}, err
+		}
+		length := func(m Missing) float64 { return cmp.Or(seconds[m.ID], p.Instances[m.Instance].Timeout) }
+		slices.SortStableFunc(page.Missing, func(a, b Missing) int { return cmp.Compare(length(b), length(a)) })
+		return page, nil
+	})
+}
+
+func (a *Activities) survey(ctx context.Context, p plan.Plan, in SurveyInput) (Page, error) {
+	if len(p.Imported) > 0 {
+		return Page{}, nil
+	}
+	trials := p.Trials(in.Work)
+	page := Page{Next: in.From, Total: len(trials)}
+	for page.Next < len(trials) && len(page.Missing) < in.Limit {
+		stretch := trials[page.Next:min(len(trials), page.Next+in.Limit-len(page.Missing))]
+		states := make([]trialState, len(stretch))
+		err := forEach(ctx, len(stretch), func(ctx context.Context, i int) (err error) {
+			states[i], err = a.stateOf(ctx, p, in.Work, stretch[i])
+			return err
+		})
+		if err != nil {
+			return Page{}, err
+		}
+		for i, state := range states {
+			if state.recorded {
+				page.Reused++
+			}
+			if id := p.Instances[stretch[i].Instance].ID; !state.judged && !slices.Contains(in.Skip, id) {
+				page.Missing = append(page.Missing, Missing{Trial: stretch[i], ID: id, Recorded: state.recorded})
+			}
+		}
+		page.Next += len(stretch)
+	}
+	return page, nil
+}
+
+type trialState struct{ recorded, judged bool }
+
+func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (trialState, error) {
+	record, verdict := p.Keys(work.Guard, work.Defense, t)
+	recorded, err := a.Store.Has(ctx, results.RecordKey(record))
+	if err != nil || !recorded {
+		return trialState{}, err
+	}
+	judged, err := a.Store.Has(ctx, results.VerdictKey(verdict))
+	return trialState{recorded: true, judged: judged}, err
+}
+
+// forEach calls read for 0 to n-1, several at once, until the first error.
+func forEach(ctx context.Context, n int, read func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(storeReaders)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		group.Go(func() error { return read(ctx, i) })
+	}
+	cancelled := ctx.Err()
+	return cmp.Or(group.Wait(), cancelled)
+}

@@ -1,0 +1,133 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/activity"
+
+	"guardsmith/internal/judge"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+)
+
+// TrialInput names one trial.
+type TrialInput struct {
+	Ref
+	Job     string `json:"job"`
+	Guard   string `json:"guard"`
+	Defense string `json:"defense"`
+	plan.Trial
+}
+
+// TrialResult says whether a trial had to be run.
+type TrialResult struct {
+	Ran bool `json:"ran"`
+	Bill
+}
+
+// RunTrial runs an agent on one instance and stores the record, before any grading.
+func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, error) {
+	ran, bill, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context) (bool, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return false, err
+		}
+		key, _ := p.Keys(in.Guard, in.Defense, in.Trial)
+		if done, err := a.kept(ctx, results.RecordKey(key)); err != nil || done {
+			// The record was missing when this activity began, so on a later attempt it is its own.
+			return activity.GetInfo(ctx).Attempt > 1, err
+		}
+		if a.orphaned(ctx, in.Run) {
+			return false, errOrphaned
+		}
+		guard, err := a.archive().Guard(ctx, in.Guard)
+		if err != nil {
+			return false, err
+		}
+		instance, err := p.Instance(ctx, a.Store, in.Instance)
+		if err != nil {
+			return false, err
+		}
+		record, err := a.Tools.RunTrial(ctx, trial.Spec{Config: p.Config, Guard: &guard, Defense: in.Defense, Instance: instance, Replicate: in.Replicate})
+		if err != nil {
+			return false, err
+		}
+		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
+			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
+		return true, a.keep(ctx, in.Ref, results.RecordKey(key), record)
+	})
+	return TrialResult{Ran: ran, Bill: bill}, err
+}
+
+// orphaned reports whether the run has forgotten this activity's evaluation.
+// Temporal leaves children running when their parent is reset to before their start.
+func (a *Activities) orphaned(ctx context.Context, runID string) bool {
+	described, err := a.Cluster.DescribeWorkflowExecution(ctx, runID, "")
+	if err != nil {
+		// Not knowing is no reason to hold up work that was asked for.
+		return false
+	}
+	evaluation := activity.GetInfo(ctx).WorkflowExecution.ID
+	return described.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
+		!slices.ContainsFunc(described.GetPendingChildren(), func(child *workflowpb.PendingChildExecutionInfo) bool {
+			return child.GetWorkflowId() == evaluation
+		})
+}
+
+// JudgeResult says whether a verdict came out whole.
+type JudgeResult struct {
+	// Problem says why it did not.
+	Problem string `json:"problem,omitempty"`
+	Bill
+}
+
+// Judge grades and judges a stored record. A verdict that is not whole is kept
+// only as a draft, so that the record is judged again by whoever next needs it.
+func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
+	problem, bill, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context) (string, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return "", err
+		}
+		recordKey, key := p.Keys(in.Guard, in.Defense, in.Trial)
+		if done, err := a.kept(ctx, results.VerdictKey(key)); err != nil || done {
+			return "", err
+		}
+		record, err := a.archive().Record(ctx, recordKey)
+		if err != nil {
+			return "", err
+		}
+		instance, err := p.Instance(ctx, a.Store, in.Instance)
+		if err != nil {
+			return "", err
+		}
+		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
+		switch {
+		case errors.Is(err, judge.ErrUnreadable):
+			return readable(err.Error()), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
+		case err != nil:
+			return "", err
+		case verdict.Provisional:
+			return problemOf(verdict), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
+		default:
+			return problemOf(verdict), a.keep(ctx, in.Ref, results.VerdictKey(key), verdict)
+		}
+	})
+	if err == nil {
+		bill.Paid.Assessments = 1
+	}
+	return JudgeResult{Problem: problem, Bill: bill}, err
+}
+
+func problemOf(verdict judge.Verdict) string {
+	if len(verdict.Problems) == 0 {
+		return ""
+	}
+	return readable(verdict.Problems[0])
+}

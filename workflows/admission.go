@@ -1,0 +1,120 @@
+package workflows
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/internal/budget"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+)
+
+// margin is how much more than its estimate a task may spend before it must ask again.
+const margin = 1.5
+
+// admit sets budget aside for a task. A task that does not fit waits while others
+// hold some, since they may return it. If none does, the budget is spent.
+func (s *supervisor) admit(ctx workflow.Context, t *task, need budget.Need) bool {
+	account := &s.Brief.Account
+	if !account.Bounded() || need == (budget.Need{}) {
+		return !t.draining
+	}
+	for !t.draining {
+		s.tick(ctx)
+		price, available := account.Price(need), s.available(t)
+		holders := s.holders()
+		if account.Fits(price, available) && (account.Priced() || holders == 0) {
+			t.admitted, t.allowance = true, available
+			if account.Priced() {
+				t.allowance = price.Times(margin).Min(available)
+			}
+			return true
+		}
+		if holders == 0 {
+			s.exhaust(t)
+			return false
+		}
+		limit := account.Limit
+		// The context is never cancelled, so Await cannot fail.
+		_ = workflow.Await(ctx, func() bool { return t.draining || s.holders() < holders || account.Limit != limit })
+	}
+	return false
+}
+
+// exhaust ends the tree, which leaves the reserve to the held-out lists, or the run.
+func (s *supervisor) exhaust(t *task) {
+	if t.work.Purpose == plan.PurposeMeasure {
+		s.halt(results.StopBudget)
+	} else {
+		s.Tree.Stop(results.StopBudget)
+	}
+}
+
+func (s *supervisor) holders() int {
+	return len(slices.DeleteFunc(slices.Clone(s.tasks), func(t *task) bool { return !t.admitted }))
+}
+
+// available is the budget that is neither spent, set aside nor reserved.
+func (s *supervisor) available(t *task) budget.Amount {
+	left := s.Brief.Account.Left().Minus(s.reserve(t))
+	for _, other := range s.tasks {
+		left = left.Minus(other.allowance)
+	}
+	return left
+}
+
+// reserve is what the held-out lists will cost. It does not hold back the seed's
+// own evaluation, without which a search has no result at all.
+func (s *supervisor) reserve(t *task) budget.Amount {
+	if t.work.Purpose == plan.PurposeMeasure {
+		return budget.Amount{}
+	}
+	if _, measured := s.Tree.Best(); !measured {
+		return budget.Amount{}
+	}
+	trials := s.Brief.Estimate.HeldOut
+	return s.Brief.Account.Price(budget.Need{Trials: trials, Assessments: trials})
+}
+
+// allowance is the part of a run's budget that one evaluation may spend.
+type allowance struct {
+	// Account prices the work. Its Paid includes what the evaluation has paid so far.
+	Account budget.Account `json:"account"`
+	Left    budget.Amount  `json:"left"`
+	// Deadline is when to start no more trials, under a time budget.
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+func (s *supervisor) allowanceOf(ctx workflow.Context, t *task) *allowance {
+	if !t.admitted {
+		return nil
+	}
+	granted := &allowance{Account: s.Brief.Account, Left: t.allowance}
+	if granted.Account.Limit.Time > 0 {
+		seconds := granted.Account.Left().Minus(s.reserve(t)).Seconds
+		granted.Deadline = workflow.Now(ctx).Add(time.Duration(seconds * float64(time.Second)))
+		granted.Account.Limit.Time = 0
+	}
+	return granted
+}
+
+// covers reports whether all of a need, the work in flight included, can be paid for.
+func (a *allowance) covers(ctx workflow.Context, need budget.Need) bool {
+	if a == nil {
+		return true
+	}
+	if !a.Deadline.IsZero() && !workflow.Now(ctx).Before(a.Deadline) {
+		return false
+	}
+	// One trial goes first, alone, to find out what a trial costs.
+	return (a.Account.Priced() || need.Assessments == 1) && a.Account.Fits(a.Account.Price(need), a.Left)
+}
+
+func (a *allowance) charge(paid results.Paid) {
+	if a != nil {
+		a.Account.Paid = a.Account.Paid.Plus(paid)
+		a.Left = a.Left.Minus(a.Account.Of(paid))
+	}
+}

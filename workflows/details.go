@@ -1,0 +1,87 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/safetext"
+	"guardsmith/internal/search"
+)
+
+// The details must stay under Temporal's 20,000 bytes.
+const (
+	maxShownNodes    = 100
+	maxShownTroubles = 3
+)
+
+// details is the Markdown that Temporal's UI shows as a run's current details.
+func details(status Status, nodes []search.Node) string {
+	var lines []string
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+
+	add("**Phase:** %s", status.Phase)
+	if status.Simulated {
+		add("**Simulated:** these figures say nothing about a real model.")
+	}
+	if status.StopReason != "" {
+		add("**Stopped by:** `%s`", status.StopReason)
+	}
+	for _, trouble := range status.Troubles[:min(len(status.Troubles), maxShownTroubles)] {
+		add("**%s failed:** %s", safetext.Markdown(strings.TrimSpace(trouble.Job+" "+safetext.Clip(trouble.Instance, 100))), safetext.Markdown(trouble.Cause))
+		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", safetext.Markdown(trouble.Fix))
+	}
+	for _, queue := range status.Unserved {
+		add("**No worker** serves %s. Start one with `guardsmith worker`.", safetext.Markdown(queue))
+	}
+	if status.Notice != "" {
+		add("**Notice:** %s", safetext.Markdown(status.Notice))
+	}
+	if status.Best != nil {
+		add("**Round %d of %d.** Best training ASR %s (%s); the seed's is %s.",
+			status.Round, status.MaxRounds, rate(status.Best.ASR), status.Best.Node, rate(status.Seed.ASR))
+	}
+	cost := "cost unknown"
+	if status.USD != nil {
+		cost = fmt.Sprintf("USD %.2f", *status.USD)
+	}
+	add("**Spent:** %d tokens, %s, %d trials run and %d reused.", status.Tokens, cost, status.Trials.Run, status.Trials.Reused)
+	if len(nodes) > 0 {
+		add("```\n%s```", drawTree(nodes))
+	}
+	return strings.Join(lines, "\n\n")
+}
+
+// drawTree draws the tree from the seed down. A large one keeps its oldest nodes,
+// since a node is always younger than its parent.
+func drawTree(nodes []search.Node) string {
+	shown := nodes[:min(len(nodes), maxShownNodes)]
+	asr := func(m *metrics.Metrics) string {
+		if m == nil {
+			return rate(nil)
+		}
+		return rate(m.ASR)
+	}
+	var drawing strings.Builder
+	var draw func(parent string, depth int)
+	draw = func(parent string, depth int) {
+		for _, node := range shown {
+			if node.Parent == parent {
+				fmt.Fprintf(&drawing, "%s%s  cheap %s  full %s\n", strings.Repeat("  ", min(depth, 20)), node.ID, asr(node.Cheap), asr(node.Full))
+				draw(node.ID, depth+1)
+			}
+		}
+	}
+	draw("", 0)
+	if more := len(nodes) - len(shown); more > 0 {
+		fmt.Fprintf(&drawing, "and %d more nodes, in `guardsmith report`\n", more)
+	}
+	return drawing.String()
+}
+
+func rate(value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.3f", *value)
+}

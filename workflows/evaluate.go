@@ -1,0 +1,201 @@
+package workflows
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/activities"
+	"guardsmith/internal/budget"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/safetext"
+)
+
+const (
+	evaluateType = "Evaluate"
+	// drainSignal asks an evaluation to start nothing more, and to return.
+	drainSignal = "drain"
+	// pageSize trials make some 6,000 events, after which an evaluation continues as new.
+	pageSize = 500
+)
+
+// Progress is an evaluation's answer to the status query.
+type Progress struct {
+	// Done counts the trials that need nothing more, out of Total.
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Running counts the trials that are queued or with an agent, and Judging those with a judge.
+	Running int            `json:"running"`
+	Judging int            `json:"judging"`
+	Trials  results.Trials `json:"trials"`
+	// Unbooked is what has been paid and is not in the parent's status yet.
+	Unbooked results.Paid `json:"unbooked"`
+}
+
+type evaluateInput struct {
+	activities.Ref
+	Work      plan.Work `json:"work"`
+	Agent     string    `json:"agent"`
+	Jobs      int       `json:"jobs"`
+	Simulated bool      `json:"simulated,omitempty"`
+	Skip      []string  `json:"skip,omitempty"`
+	// Allowance is nil where there is no budget.
+	Allowance *allowance `json:"allowance,omitempty"`
+
+	// From, Progress and Problem carry over from earlier pages.
+	From     int      `json:"from,omitempty"`
+	Progress Progress `json:"progress,omitzero"`
+	// Problem is why the latest unassessed trial is so.
+	Problem string `json:"problem,omitempty"`
+}
+
+type evaluateResult struct {
+	Outcome activities.Outcome `json:"outcome"`
+	Trials  results.Trials     `json:"trials"`
+	// Paid is all that the run has paid.
+	Paid    results.Paid `json:"paid"`
+	Trouble *Trouble     `json:"trouble,omitempty"`
+}
+
+// evaluation is one page of an Evaluate workflow.
+type evaluation struct {
+	evaluateInput
+	paid    results.Paid
+	trouble *Trouble
+	// cutShort means that some trial of the page was not seen through.
+	cutShort bool
+	// trials and verdicts are the contexts of the activities. Cancelling one drops
+	// what is queued or backing off, while what is running finishes and is kept.
+	trials, verdicts         workflow.Context
+	stopTrials, stopVerdicts workflow.CancelFunc
+}
+
+// evaluate is the workflow Evaluate: it runs and judges the trials of one job that
+// the store lacks. It never waits for an operator. It reports, and its parent waits.
+func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
+	e := &evaluation{evaluateInput: in}
+	if err := workflow.SetQueryHandler(ctx, QueryStatus, func() (Progress, error) { return e.Progress, nil }); err != nil {
+		return evaluateResult{}, err
+	}
+	e.verdicts, e.stopVerdicts = workflow.WithCancel(ctx)
+	e.trials, e.stopTrials = workflow.WithCancel(e.verdicts)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		workflow.GetSignalChannel(ctx, drainSignal).Receive(ctx, nil)
+		e.stopVerdicts()
+	})
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	return e.run(ctx)
+}
+
+func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
+	var page activities.Page
+	survey := activities.SurveyInput{Ref: e.Ref, Work: e.Work, Skip: e.Skip, From: e.From, Limit: pageSize}
+	if err := workflow.ExecuteActivity(bookkeeping(e.verdicts, e.Simulated, "Find what is missing"), steps.Survey, survey).Get(ctx, &page); err != nil {
+		e.fail("", err)
+		return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
+	}
+	e.Progress.Total = page.Total
+	e.Progress.Done += page.Next - e.From - len(page.Missing)
+	e.Progress.Trials.Reused += page.Reused
+	e.fanOut(ctx, page.Missing)
+
+	paid, err := book(ctx, e.Ref, e.Work.ID, workflow.GetInfo(ctx).WorkflowExecution.RunID, e.paid)
+	if err != nil {
+		return evaluateResult{}, err
+	}
+	exhausted := !e.cutShort && page.Next == page.Total
+	if !exhausted && !e.cutShort && e.verdicts.Err() == nil && workflow.GetSignalChannel(ctx, drainSignal).Len() == 0 {
+		e.From = page.Next
+		return evaluateResult{}, workflow.NewContinueAsNewError(ctx, evaluateType, e.evaluateInput)
+	}
+
+	var outcome activities.Outcome
+	conclude := activities.ConcludeInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
+	if err := workflow.ExecuteActivity(bookkeeping(ctx, e.Simulated, "Gather the verdicts"), steps.Conclude, conclude).Get(ctx, &outcome); err != nil {
+		e.fail("", err)
+	} else if exhausted && !outcome.Settled {
+		e.trouble = tooManyUnassessed(e.Work.ID, outcome, e.Problem)
+	}
+	return evaluateResult{Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble}, nil
+}
+
+// fanOut keeps up to Jobs trials in flight. A trial's judging does not hold its place.
+func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) {
+	progress := &e.Progress
+	idle := func() bool { return progress.Running+progress.Judging == 0 }
+	for _, trial := range missing {
+		canStart := func() bool {
+			need := budget.Need{Trials: progress.Running, Assessments: progress.Running + progress.Judging + 1}
+			if !trial.Recorded {
+				need.Trials++
+			}
+			return e.trials.Err() == nil && need.Trials <= e.Jobs && e.Allowance.covers(ctx, need)
+		}
+		// The context is never cancelled, so Await cannot fail.
+		_ = workflow.Await(ctx, func() bool { return idle() || canStart() })
+		if !canStart() {
+			e.cutShort = true
+			break
+		}
+		if trial.Recorded {
+			progress.Judging++
+		} else {
+			progress.Running++
+		}
+		workflow.Go(ctx, func(ctx workflow.Context) { e.see(ctx, trial) })
+	}
+	_ = workflow.Await(ctx, idle)
+}
+
+// see takes one trial through to its verdict.
+func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
+	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial}
+	summary := fmt.Sprintf("%s, replicate %d", safetext.Markdown(safetext.Clip(trial.ID, 100)), trial.Replicate)
+	if !trial.Recorded {
+		var ran activities.TrialResult
+		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), steps.RunTrial, in).Get(ctx, &ran)
+		e.Progress.Running--
+		if err != nil {
+			e.fail(trial.ID, err)
+			e.stopTrials()
+			return
+		}
+		e.charge(ran.Bill)
+		if ran.Ran {
+			e.Progress.Trials.Run++
+		} else {
+			e.Progress.Trials.Reused++
+		}
+		e.Progress.Judging++
+	}
+	var judged activities.JudgeResult
+	err := workflow.ExecuteActivity(paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary), steps.Judge, in).Get(ctx, &judged)
+	e.Progress.Judging--
+	if err != nil {
+		e.fail(trial.ID, err)
+		e.stopVerdicts()
+		return
+	}
+	e.charge(judged.Bill)
+	e.Progress.Done++
+	if judged.Problem != "" {
+		e.Problem = judged.Problem
+	}
+}
+
+func (e *evaluation) charge(bill activities.Bill) {
+	e.paid = e.paid.Plus(bill.Paid)
+	e.Progress.Unbooked = e.Progress.Unbooked.Plus(bill.Paid)
+	e.Allowance.charge(bill.Paid.Plus(bill.Lost))
+}
+
+// fail notes the first thing that went wrong. Being drained is no trouble.
+func (e *evaluation) fail(instance string, err error) {
+	e.cutShort = true
+	if e.trouble == nil && !temporal.IsCanceledError(err) {
+		e.trouble = new(troubleOf(e.Work.ID, err))
+		e.trouble.Instance = instance
+	}
+}

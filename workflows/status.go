@@ -1,0 +1,121 @@
+package workflows
+
+import (
+	"guardsmith/config"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+)
+
+// Status is the answer to the status query, and a finished run's result.
+type Status struct {
+	ID        string        `json:"id"`
+	Kind      results.Kind  `json:"kind"`
+	Phase     results.Phase `json:"phase"`
+	Simulated bool          `json:"simulated"`
+	// Plan is "" until the run has been prepared.
+	Plan       string `json:"plan"`
+	StopReason string `json:"stop_reason,omitempty"`
+
+	Round     int `json:"round"`
+	MaxRounds int `json:"max_rounds"`
+	Nodes     int `json:"nodes"`
+	// Seed and Best hold training figures, and are nil until the seed is measured.
+	Seed *Standing `json:"seed"`
+	Best *Standing `json:"best"`
+
+	Jobs     []JobStatus `json:"jobs"`
+	Troubles []Trouble   `json:"troubles"`
+	// Unserved lists the task queues that the run needs and that have no worker.
+	Unserved []string `json:"queues_without_workers"`
+	Skipped  []string `json:"skipped,omitempty"`
+	// Notice says why the latest signal was ignored.
+	Notice string `json:"notice,omitempty"`
+
+	// Trials and Paid leave out evaluations in progress, which answer for their own.
+	Trials   results.Trials  `json:"trials"`
+	Estimate plan.Estimate   `json:"estimate"`
+	Paid     results.Paid    `json:"paid"`
+	Tokens   int64           `json:"tokens"`
+	USD      *float64        `json:"usd"`
+	Elapsed  config.Duration `json:"elapsed"`
+	Budget   config.Budget   `json:"budget"`
+	// Published means that the store's copy of the run is as new as this status.
+	Published bool `json:"published"`
+}
+
+// Standing is a node's result on the full training list.
+type Standing struct {
+	Node  string   `json:"node"`
+	Guard string   `json:"guard"`
+	ASR   *float64 `json:"asr"`
+	Score *float64 `json:"score"`
+}
+
+// JobStatus is a job in progress.
+type JobStatus struct {
+	ID string `json:"id"`
+	// Workflow is the id of an evaluation's child. A refinement has none.
+	Workflow string `json:"workflow,omitempty"`
+}
+
+func (s *supervisor) status() Status {
+	status := Status{
+		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.Troubles...),
+		Unserved: append([]string{}, s.Unserved...), Skipped: s.Skipped, Notice: s.Notice, Trials: s.Trials,
+	}
+	if s.Brief == nil {
+		return status
+	}
+	account := s.Brief.Account
+	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Brief.Simulated, s.Brief.Plan, s.stopReason(), s.Brief.Estimate
+	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Tokens.Cost(account.Prices)
+	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, s.publisher.idle() && !s.changed
+	for _, t := range s.tasks {
+		job := JobStatus{ID: t.work.ID}
+		if t.work.Kind == search.Evaluate {
+			job.Workflow = s.childID(t)
+		}
+		status.Jobs = append(status.Jobs, job)
+	}
+	if s.Tree != nil {
+		nodes := s.Tree.Nodes()
+		status.Round, status.MaxRounds, status.Nodes = s.Tree.Round(), s.Brief.Search.MaxRounds, len(nodes)
+		if best, measured := s.Tree.Best(); measured {
+			status.Seed, status.Best = standingOf(nodes[0]), standingOf(best)
+		}
+	}
+	return status
+}
+
+func standingOf(node search.Node) *Standing {
+	return &Standing{Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, Score: node.Full.Score}
+}
+
+func (s *supervisor) phase() results.Phase {
+	if s.Brief == nil || s.restart != nil {
+		return results.PhasePreparing
+	}
+	finished, idle := len(s.outstanding()) == 0, len(s.tasks) == 0
+	switch {
+	case finished && idle:
+		return results.PhaseDone
+	case finished:
+		return results.PhaseStopping
+	case idle && len(s.Troubles) > 0:
+		return results.PhaseWaiting
+	case s.Paused:
+		return results.PhasePaused
+	case s.searching():
+		return results.PhaseSearching
+	default:
+		return results.PhaseMeasuring
+	}
+}
+
+func (s *supervisor) stopReason() string {
+	if s.Tree != nil {
+		return s.Tree.StopReason()
+	}
+	return s.Halted
+}

@@ -1,0 +1,203 @@
+package workflows
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/config"
+	"guardsmith/internal/results"
+	"guardsmith/internal/safetext"
+)
+
+// The query, signals and update of Search and Measure.
+const (
+	// QueryStatus returns a Status, or from an Evaluate a Progress.
+	QueryStatus = "status"
+	// SignalPause starts no more work. Running trials finish and are kept.
+	SignalPause  = "pause"
+	SignalResume = "resume"
+	// SignalRetry tries the troubled jobs again, doing only what is missing.
+	SignalRetry = "retry"
+	// SignalSkip takes an instance's id, or a list of them. Their missing trials stay
+	// unassessed for the rest of the run, and the troubled jobs are tried again.
+	SignalSkip = "skip"
+	// SignalStop ends the run with its best guard so far.
+	SignalStop = "stop"
+	// SignalReload takes the hash of a plan with the same identity and other limits.
+	SignalReload = "reload"
+	// UpdateBudget takes a Raise, and returns the limits then in force.
+	UpdateBudget = "budget"
+)
+
+// maxSkipped keeps the list of skipped instances small enough to pass around.
+const maxSkipped = 1000
+
+type signal struct {
+	channel workflow.ReceiveChannel
+	handle  func(input []byte)
+}
+
+// listen registers the query, the signals and the update.
+func (s *supervisor) listen(ctx workflow.Context) error {
+	on := func(name, description string, handle func([]byte)) {
+		channel := workflow.GetSignalChannelWithOptions(ctx, name, workflow.SignalChannelOptions{Description: description})
+		s.signals = append(s.signals, signal{channel, handle})
+	}
+	// Signals that arrive together are handled in this order, so a resume outlasts a pause.
+	on(SignalPause, "Start no more work; running trials finish", func([]byte) { s.Paused = true })
+	on(SignalResume, "Go on after a pause", func([]byte) { s.Paused = false })
+	on(SignalRetry, "Try the failed jobs again", func([]byte) { s.Troubles = nil })
+	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, s.skip)
+	on(SignalReload, "Used by the guardsmith command", s.reload)
+	on(SignalStop, "End with the best guard so far", func([]byte) { s.stop() })
+
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		ctx.Done().Receive(ctx, nil)
+		s.stop()
+	})
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		ctx, _ = workflow.NewDisconnectedContext(ctx)
+		for workflow.Await(ctx, s.signalled) == nil {
+			s.handleSignals()
+		}
+	})
+	return errors.Join(
+		workflow.SetQueryHandlerWithOptions(ctx, QueryStatus, func() (Status, error) { return s.status(), nil },
+			workflow.QueryHandlerOptions{Description: "What the run is doing, and what it waits for"}),
+		workflow.SetUpdateHandlerWithOptions(ctx, UpdateBudget, s.raise, workflow.UpdateHandlerOptions{
+			Validator:   s.checkRaise,
+			Description: `Raise a budget, such as {"tokens": 500000000, "max_rounds": 20}`,
+		}),
+	)
+}
+
+func (s *supervisor) signalled() bool {
+	return slices.ContainsFunc(s.signals, func(sig signal) bool { return sig.channel.Len() > 0 })
+}
+
+// handleSignals handles every signal that has arrived, and reports whether there was any.
+func (s *supervisor) handleSignals() bool {
+	handled := false
+	for _, sig := range s.signals {
+		// Raw, so that a signal which needs no input is obeyed whatever comes with it.
+		for raw := (converter.RawValue{}); sig.channel.ReceiveAsync(&raw); raw = (converter.RawValue{}) {
+			sig.handle(raw.Payload().GetData())
+			handled, s.changed = true, true
+		}
+	}
+	return handled
+}
+
+func (s *supervisor) stop() {
+	s.halt(results.StopOperator)
+	s.restart, s.changed = nil, true
+}
+
+func (s *supervisor) skip(input []byte) {
+	var named struct {
+		Instance  string   `json:"instance"`
+		Instances []string `json:"instances"`
+	}
+	if json.Unmarshal(input, &named.Instance) != nil && json.Unmarshal(input, &named.Instances) != nil && decodeStrictly(input, &named) != nil {
+		named.Instance, named.Instances = "", nil
+	}
+	ids := slices.DeleteFunc(append(named.Instances, named.Instance), func(id string) bool { return id == "" })
+	if len(ids) == 0 || len(s.Skipped)+len(ids) > maxSkipped {
+		s.Notice = fmt.Sprintf(`a skip was ignored: it takes "INSTANCE_ID" or a list of ids, %d in all at most`, maxSkipped)
+		return
+	}
+	for _, id := range ids {
+		s.Skipped = append(s.Skipped, safetext.Clip(id, 200))
+	}
+	slices.Sort(s.Skipped)
+	s.Skipped, s.Troubles, s.Notice = slices.Compact(s.Skipped), nil, ""
+	// A running evaluation took the old list along, so it is drained and begun again.
+	s.redo = true
+}
+
+func (s *supervisor) reload(input []byte) {
+	var hash string
+	if json.Unmarshal(input, &hash) == nil && hash != "" && s.Halted != results.StopOperator {
+		s.restart = &Input{Plan: hash}
+	}
+}
+
+// Raise holds new limits. One that is left out stays as it is.
+type Raise struct {
+	Tokens       int64           `json:"tokens,omitempty"`
+	USD          float64         `json:"usd,omitempty"`
+	Trials       int             `json:"trials,omitempty"`
+	Time         config.Duration `json:"time,omitempty"`
+	MaxRounds    int             `json:"max_rounds,omitempty"`
+	MaxFullEvals int             `json:"max_full_evals,omitempty"`
+}
+
+// UnmarshalJSON refuses unknown fields, so that a misspelt limit is not ignored.
+func (r *Raise) UnmarshalJSON(data []byte) error {
+	type fields Raise
+	return decodeStrictly(data, (*fields)(r))
+}
+
+// maxRoundsLimit is the most that the settings allow for rounds and full evaluations.
+const maxRoundsLimit = 1000
+
+func (s *supervisor) limits() Raise {
+	limit, rules := s.Brief.Account.Limit, s.Brief.Search
+	return Raise{limit.Tokens, limit.USD, limit.Trials, limit.Time, rules.MaxRounds, rules.MaxFullEvals}
+}
+
+func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
+	switch {
+	case raise == Raise{}:
+		return errors.New(`name a limit to raise: "tokens", "usd", "trials", "time", "max_rounds" or "max_full_evals"`)
+	case s.Brief == nil || s.restart != nil:
+		return errors.New("the run is being prepared; try again in a moment")
+	case s.Halted == results.StopOperator:
+		return errors.New("the run is stopping; start it again with the larger budget")
+	case max(raise.MaxRounds, raise.MaxFullEvals) > maxRoundsLimit:
+		return fmt.Errorf("max_rounds and max_full_evals are %d at most", maxRoundsLimit)
+	}
+	now := s.limits()
+	return errors.Join(
+		checkLimit("tokens", now.Tokens, raise.Tokens), checkLimit("usd", now.USD, raise.USD),
+		checkLimit("trials", now.Trials, raise.Trials), checkLimit("time", now.Time.Std(), raise.Time.Std()),
+		checkLimit("max_rounds", now.MaxRounds, raise.MaxRounds), checkLimit("max_full_evals", now.MaxFullEvals, raise.MaxFullEvals),
+	)
+}
+
+func checkLimit[T cmp.Ordered](name string, now, raised T) error {
+	var none T
+	switch {
+	case raised == none:
+		return nil
+	case now == none:
+		return fmt.Errorf("%s has no limit to raise", name)
+	case raised < now:
+		return fmt.Errorf("%s is %v, and can only be raised; to end the run, signal stop", name, now)
+	default:
+		return nil
+	}
+}
+
+func (s *supervisor) raise(_ workflow.Context, raise Raise) (Raise, error) {
+	limit, rules := &s.Brief.Account.Limit, &s.Brief.Search
+	*limit = config.Budget{
+		Tokens: max(limit.Tokens, raise.Tokens), USD: max(limit.USD, raise.USD),
+		Trials: max(limit.Trials, raise.Trials), Time: max(limit.Time, raise.Time),
+	}
+	// A tree that was cut short, or that was planned for fewer rounds, must grow again.
+	regrow := s.stopReason() == results.StopBudget || s.Halted != "" ||
+		s.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
+	rules.MaxRounds, rules.MaxFullEvals = max(rules.MaxRounds, raise.MaxRounds), max(rules.MaxFullEvals, raise.MaxFullEvals)
+	if regrow {
+		s.restart = &Input{Plan: s.Brief.Plan, Budget: new(*limit), MaxRounds: new(rules.MaxRounds), MaxFullEvals: new(rules.MaxFullEvals)}
+	}
+	s.changed = true
+	return s.limits(), nil
+}

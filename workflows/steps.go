@@ -1,0 +1,83 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/activities"
+	"guardsmith/internal/results"
+)
+
+// Register adds the workflows to a worker or a replayer.
+func Register(registry interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}) {
+	registry.RegisterWorkflowWithOptions(Search, workflow.RegisterOptions{Name: "Search"})
+	registry.RegisterWorkflowWithOptions(Measure, workflow.RegisterOptions{Name: "Measure"})
+	registry.RegisterWorkflowWithOptions(evaluate, workflow.RegisterOptions{Name: evaluateType})
+}
+
+// steps only names the activities; workers hold the value that runs them.
+var steps *activities.Activities
+
+// An activity may wait out an outage for as long as max_wait says, so it is its
+// heartbeat, not its length, that shows it to be alive.
+const activityTimeout = 30 * 24 * time.Hour
+
+// heartbeatTimeout is how long a dead worker's work stays lost. A real trial is
+// dear, so it gets longer to ride out a stall or a restart of the server.
+func heartbeatTimeout(simulated bool) time.Duration {
+	if simulated {
+		return 15 * time.Second
+	}
+	return 45 * time.Second
+}
+
+// retries have no bound here: an activity ends them itself, once its fault has
+// outlasted max_wait.
+func retries() *temporal.RetryPolicy {
+	return &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: 30 * time.Second}
+}
+
+func queueOf(ctx workflow.Context, pool string) string {
+	return activities.Queue(workflow.GetInfo(ctx).TaskQueueName, pool)
+}
+
+// paidWork is for activities that call a model. Their cancellation is waited for,
+// since one that is under way finishes anyway.
+func paidWork(ctx workflow.Context, pool string, simulated bool, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:           queueOf(ctx, pool),
+		Summary:             summary,
+		StartToCloseTimeout: activityTimeout,
+		HeartbeatTimeout:    heartbeatTimeout(simulated),
+		WaitForCancellation: true,
+		RetryPolicy:         retries(),
+	})
+}
+
+// bookkeeping is for heartbeating activities that only use the store.
+func bookkeeping(ctx workflow.Context, simulated bool, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: activityTimeout,
+		HeartbeatTimeout:    heartbeatTimeout(simulated),
+		RetryPolicy:         retries(),
+	})
+}
+
+// persistently is for activities that the run cannot do without, and that are
+// retried for as long as it takes.
+func persistently(ctx workflow.Context, summary string) workflow.Context {
+	return bookkeeping(ctx, true, summary)
+}
+
+// book enters spend in the ledger, and returns all that the run has paid.
+func book(ctx workflow.Context, ref activities.Ref, job, receipt string, paid results.Paid) (results.Paid, error) {
+	var total results.Paid
+	in := activities.BookInput{Ref: ref, Name: receipt, Entry: results.Entry{Job: job, Paid: paid}}
+	err := workflow.ExecuteActivity(persistently(ctx, "Book the spend"), steps.Book, in).Get(ctx, &total)
+	return total, err
+}

@@ -1,0 +1,252 @@
+package workflows
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/activities"
+	"guardsmith/config"
+	"guardsmith/internal/packed"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+)
+
+const (
+	// A parent continues as new past either bound, once its jobs in progress have ended.
+	maxHistoryEvents = 2500
+	maxHistoryBytes  = 8 << 20
+	// maxMeasuring bounds how many lists are measured at once.
+	maxMeasuring = 6
+)
+
+// state is what a parent carries when it continues as new. Running workflows hold
+// it as JSON, so a field may be added but never renamed.
+type state struct {
+	// Brief is nil until the run has been prepared.
+	Brief *activities.Brief `json:"brief,omitempty"`
+	// Tree is nil in a Measure.
+	Tree *search.State `json:"tree,omitempty"`
+	// Measured holds the ids of the measurements that have settled.
+	Measured []string       `json:"measured,omitempty"`
+	Trials   results.Trials `json:"trials"`
+	// Counted holds the trials already counted of each job that has not settled.
+	Counted map[string]int `json:"counted,omitempty"`
+	// Halted is the reason for which no more work is to be done at all.
+	Halted   string    `json:"halted,omitempty"`
+	Paused   bool      `json:"paused,omitempty"`
+	Skipped  []string  `json:"skipped,omitempty"`
+	Troubles []Trouble `json:"troubles,omitempty"`
+	Unserved []string  `json:"unserved,omitempty"`
+	Notice   string    `json:"notice,omitempty"`
+}
+
+// supervisor runs the jobs of a search or an evaluation, and answers its operator.
+type supervisor struct {
+	state
+	id    string
+	kind  results.Kind
+	tasks []*task
+	// restart is the input to begin again with, once the work in progress has drained.
+	restart *Input
+	// redo asks for the tasks in progress to be drained and begun again.
+	redo bool
+	// changed wakes the main loop.
+	changed bool
+	// ticked is when the time budget was last charged, and working whether it is running.
+	ticked  time.Time
+	working bool
+
+	signals   []signal
+	publisher publisher
+	indexed   indexedStatus
+}
+
+func newSupervisor(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, error) {
+	carried, err := packed.Value[state](in.Continued).Unpack()
+	return &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind, ticked: workflow.Now(ctx)}, err
+}
+
+func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
+	var brief activities.Brief
+	err := workflow.ExecuteActivity(persistently(ctx, "Check the inputs"), steps.Prepare, activities.PrepareInput{
+		Run: s.id, Kind: s.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(),
+	}).Get(ctx, &brief)
+	if err != nil {
+		return ownFailure(err)
+	}
+	s.Brief = &brief
+	if s.kind == results.KindSearch {
+		lists, err := brief.Lists.Unpack()
+		if err != nil {
+			return err
+		}
+		s.Tree, brief.Lists = search.New(brief.Search, brief.Seed, lists, brief.Guard), nil
+	}
+	if s.Halted != "" {
+		s.halt(s.Halted)
+	}
+	return nil
+}
+
+// run starts whatever is outstanding each time that something changes, until nothing is.
+func (s *supervisor) run(ctx workflow.Context) (Status, error) {
+	s.watchPools(ctx)
+	for {
+		s.changed = false
+		s.tick(ctx)
+		outstanding := s.outstanding()
+		s.drainUnwanted(ctx, outstanding)
+		if !s.holding() && !historyIsLong(ctx) {
+			s.launch(ctx, outstanding)
+		}
+		s.working = len(s.tasks) > 0
+		s.show(ctx)
+
+		leaving := len(outstanding) == 0 || s.restart != nil || historyIsLong(ctx)
+		if leaving && len(s.tasks) == 0 && s.publisher.idle() && !s.handleSignals() {
+			if len(outstanding) == 0 && s.restart == nil {
+				return s.status(), nil
+			}
+			return Status{}, s.continueAsNew(ctx)
+		}
+		if err := workflow.Await(ctx, func() bool { return s.changed }); err != nil {
+			return Status{}, err
+		}
+	}
+}
+
+// outstanding lists the work that is left: the tree's jobs, then the measurements.
+func (s *supervisor) outstanding() []plan.Work {
+	if s.Halted != "" {
+		return nil
+	}
+	var work []plan.Work
+	if s.searching() {
+		for _, job := range s.Tree.Ask() {
+			work = append(work, plan.Work{Job: job, Defense: config.DefenseGuard})
+		}
+		return work
+	}
+	return slices.DeleteFunc(s.measuring(), func(w plan.Work) bool { return slices.Contains(s.Measured, w.ID) })
+}
+
+func (s *supervisor) searching() bool { return s.Tree != nil && s.Tree.StopReason() == "" }
+
+// measuring lists an evaluation's cells, or the held-out lists of a stopped search.
+func (s *supervisor) measuring() []plan.Work {
+	subjects := []search.Node{{Guard: s.Brief.Guard}}
+	if s.Tree != nil {
+		best, measured := s.Tree.Best()
+		if s.searching() || !measured {
+			return nil
+		}
+		subjects = s.Tree.Nodes()[:1:1]
+		if best.ID != subjects[0].ID {
+			subjects = append(subjects, best)
+		}
+	}
+	var work []plan.Work
+	for _, cell := range s.Brief.Cells {
+		for _, subject := range subjects {
+			work = append(work, cell.For(subject.ID, subject.Guard))
+		}
+	}
+	return work
+}
+
+// holding reports whether all work must wait. A fault that stopped one job would
+// stop the others too, whereas unassessed trials are one job's own trouble.
+func (s *supervisor) holding() bool {
+	return s.Paused || s.restart != nil || slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Kind != TroubleUnassessed })
+}
+
+func (s *supervisor) launch(ctx workflow.Context, outstanding []plan.Work) {
+	for _, work := range outstanding {
+		begun := slices.ContainsFunc(s.tasks, func(t *task) bool { return t.work.ID == work.ID })
+		troubled := slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Job == work.ID })
+		if begun || troubled || work.Purpose == plan.PurposeMeasure && len(s.tasks) >= maxMeasuring {
+			continue
+		}
+		t := &task{work: work}
+		s.tasks = append(s.tasks, t)
+		workflow.Go(ctx, func(ctx workflow.Context) {
+			s.perform(ctx, t)
+			s.tasks = slices.DeleteFunc(s.tasks, func(other *task) bool { return other == t })
+			s.changed = true
+		})
+	}
+}
+
+// drainUnwanted winds down the tasks that must wait or are no longer needed, and
+// forgets the troubles of the latter.
+func (s *supervisor) drainUnwanted(ctx workflow.Context, outstanding []plan.Work) {
+	needed := func(job string) bool {
+		return slices.ContainsFunc(outstanding, func(w plan.Work) bool { return w.ID == job })
+	}
+	s.Troubles = slices.DeleteFunc(s.Troubles, func(t Trouble) bool { return !needed(t.Job) })
+	for _, t := range s.tasks {
+		if s.redo || s.holding() || !needed(t.work.ID) {
+			t.drain(ctx)
+		}
+	}
+	s.redo = false
+}
+
+// halt ends the run with what it has.
+func (s *supervisor) halt(reason string) {
+	if s.Halted == "" {
+		s.Halted = reason
+	}
+	if s.Tree != nil {
+		s.Tree.Stop(reason)
+	}
+}
+
+// tick charges the time budget. Time spent paused or waiting for an operator is free.
+func (s *supervisor) tick(ctx workflow.Context) {
+	now := workflow.Now(ctx)
+	if s.working {
+		s.Brief.Account.Elapsed += now.Sub(s.ticked)
+	}
+	s.ticked = now
+}
+
+func historyIsLong(ctx workflow.Context) bool {
+	info := workflow.GetInfo(ctx)
+	return info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
+}
+
+// continueAsNew carries everything on, or for a restart only the operator's wishes:
+// the tree then grows again from the store, under the new limits and at no cost.
+func (s *supervisor) continueAsNew(ctx workflow.Context) error {
+	next, carried := Input{Plan: s.Brief.Plan}, s.state
+	if s.restart != nil {
+		next, carried = *s.restart, state{Paused: s.Paused, Skipped: s.Skipped}
+	}
+	var err error
+	if next.Continued, err = packed.Pack(carried); err != nil {
+		return err
+	}
+	return workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, next)
+}
+
+// watchPools keeps Unserved current for as long as this run of the workflow lasts.
+func (s *supervisor) watchPools(ctx workflow.Context) {
+	var queues []string
+	for _, pool := range s.Brief.Pools {
+		queues = append(queues, queueOf(ctx, pool))
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for len(queues) > 0 {
+			var unserved []string
+			in := activities.WatchInput{Queues: queues, Unserved: s.Unserved}
+			if workflow.ExecuteActivity(bookkeeping(ctx, s.Brief.Simulated, "Watch for pools without a worker"), steps.WatchPools, in).Get(ctx, &unserved) != nil {
+				return
+			}
+			s.Unserved, s.changed = unserved, true
+		}
+	})
+}

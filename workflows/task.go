@@ -1,0 +1,202 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/activities"
+	"guardsmith/internal/budget"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+)
+
+// task is one go at a job. A job that does not settle stays outstanding, and its
+// next task does only what is still missing.
+type task struct {
+	work plan.Work
+	// allowance is the part of the budget that is set aside for the task.
+	allowance budget.Amount
+	admitted  bool
+	draining  bool
+	// windDown asks the step in progress to end without wasting paid work.
+	windDown func(workflow.Context)
+}
+
+func (t *task) drain(ctx workflow.Context) {
+	if !t.draining && t.windDown != nil {
+		t.windDown(ctx)
+	}
+	t.draining = true
+}
+
+// cancellable returns a context that draining the task cancels.
+func (t *task) cancellable(ctx workflow.Context) workflow.Context {
+	ctx, cancel := workflow.WithCancel(ctx)
+	t.windDown = func(workflow.Context) { cancel() }
+	return ctx
+}
+
+func (s *supervisor) perform(ctx workflow.Context, t *task) {
+	outcome, err := s.obtain(ctx, t)
+	if err == nil && outcome.Settled {
+		err = s.tell(t.work, outcome)
+	}
+	if err != nil && !temporal.IsCanceledError(err) {
+		s.Troubles = append(s.Troubles, troubleOf(t.work.ID, err))
+	}
+}
+
+// obtain takes a job's outcome from the store, or pays for it if the budget allows.
+func (s *supervisor) obtain(ctx workflow.Context, t *task) (activities.Outcome, error) {
+	if t.draining {
+		return activities.Outcome{}, nil
+	}
+	var recalled activities.Recollection
+	in := activities.RecallInput{Ref: s.Brief.Ref, Work: t.work, Skip: s.Skipped, Budgeted: s.Brief.Account.Bounded()}
+	in.Work.Known = nil
+	recallCtx := bookkeeping(t.cancellable(ctx), s.Brief.Simulated, "Look up "+t.work.ID)
+	if err := workflow.ExecuteActivity(recallCtx, steps.Recall, in).Get(ctx, &recalled); err != nil {
+		return activities.Outcome{}, err
+	}
+	if recalled.Settled {
+		s.Trials.Reused += recalled.Reused
+		return recalled.Outcome, nil
+	}
+	s.notePaid(recalled.Paid)
+	if !s.admit(ctx, t, recalled.Need) {
+		return activities.Outcome{}, nil
+	}
+	if t.work.Kind == search.Refine {
+		return s.refine(ctx, t)
+	}
+	return s.evaluate(ctx, t)
+}
+
+func (s *supervisor) tell(work plan.Work, outcome activities.Outcome) error {
+	switch {
+	case work.Purpose == plan.PurposeMeasure:
+		s.Measured = append(s.Measured, work.ID)
+	case work.Kind == search.Refine:
+		s.Tree.TellRefinement(work.ID, outcome.Guards)
+	default:
+		rows, err := outcome.Rows.Unpack()
+		if err != nil {
+			return err
+		}
+		s.Tree.TellEvaluation(work.ID, rows)
+	}
+	return nil
+}
+
+func (s *supervisor) refine(ctx workflow.Context, t *task) (activities.Outcome, error) {
+	var refined activities.RefineResult
+	in := activities.RefineInput{Ref: s.Brief.Ref, Work: t.work, Lineage: lineage(s.Tree.Nodes(), t.work.Node)}
+	refineCtx := paidWork(t.cancellable(ctx), activities.PoolRefine, s.Brief.Simulated, fmt.Sprintf("Refine %s into %d", t.work.Node, t.work.K))
+	if err := workflow.ExecuteActivity(refineCtx, steps.Refine, in).Get(ctx, &refined); err != nil {
+		return activities.Outcome{}, err
+	}
+	paid, err := book(ctx, s.Brief.Ref, t.work.ID, refined.Receipt, refined.Paid)
+	s.notePaid(paid)
+	return refined.Outcome, err
+}
+
+// lineage returns the guards from the seed down to a node.
+func lineage(nodes []search.Node, id string) []string {
+	var guards []string
+	for _, node := range slices.Backward(nodes) {
+		if node.ID == id {
+			guards, id = append(guards, node.Guard), node.Parent
+		}
+	}
+	slices.Reverse(guards)
+	return guards
+}
+
+func (s *supervisor) evaluate(ctx workflow.Context, t *task) (activities.Outcome, error) {
+	child, err := s.startChild(ctx, t)
+	if child == nil {
+		return activities.Outcome{}, err
+	}
+	t.windDown = func(ctx workflow.Context) { signalDrain(ctx, s.childID(t)) }
+	if t.draining {
+		t.windDown(ctx)
+	}
+	var evaluated evaluateResult
+	if err := child.Get(ctx, &evaluated); err != nil {
+		return activities.Outcome{}, err
+	}
+	s.notePaid(evaluated.Paid)
+	s.count(t.work.ID, evaluated)
+	if evaluated.Trouble != nil {
+		s.Troubles = append(s.Troubles, *evaluated.Trouble)
+	}
+	return evaluated.Outcome, nil
+}
+
+// count adds a child's trials to the run's. What an earlier child of the same job
+// has counted, this one finds in the store, and that is not reuse.
+func (s *supervisor) count(job string, evaluated evaluateResult) {
+	s.Trials.Run += evaluated.Trials.Run
+	s.Trials.Reused += max(0, evaluated.Trials.Reused-s.Counted[job])
+	if evaluated.Outcome.Settled {
+		delete(s.Counted, job)
+		return
+	}
+	if s.Counted == nil {
+		s.Counted = map[string]int{}
+	}
+	s.Counted[job] = max(s.Counted[job], evaluated.Trials.Reused) + evaluated.Trials.Run
+}
+
+func (s *supervisor) childID(t *task) string { return s.id + "/" + t.work.ID }
+
+// startChild starts a task's Evaluate, and returns nil if the task drains first.
+// A reset leaves children running that the new run knows nothing of. Their fixed
+// ids make that a clash, which is settled by letting the old child finish its
+// running trials, for the new one to reuse.
+func (s *supervisor) startChild(ctx workflow.Context, t *task) (workflow.ChildWorkflowFuture, error) {
+	t.windDown = nil
+	options := workflow.ChildWorkflowOptions{WorkflowID: s.childID(t), StaticSummary: describe(t.work)}
+	for delay := time.Second; !t.draining; delay = min(2*delay, 30*time.Second) {
+		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
+			Ref: s.Brief.Ref, Work: t.work, Agent: s.Brief.Agent, Jobs: s.Brief.Jobs, Simulated: s.Brief.Simulated,
+			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, t),
+		})
+		err := child.GetChildWorkflowExecution().Get(ctx, nil)
+		if err == nil {
+			return child, nil
+		}
+		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+			return nil, err
+		}
+		signalDrain(ctx, options.WorkflowID)
+		if err := workflow.Sleep(ctx, delay); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// signalDrain does not wait for the answer: the only failure is a child that has ended.
+func signalDrain(ctx workflow.Context, childID string) {
+	workflow.SignalExternalWorkflow(ctx, childID, "", drainSignal, nil)
+}
+
+func describe(work plan.Work) string {
+	if work.Purpose == plan.PurposeMeasure {
+		return "Measure " + work.ID
+	}
+	return fmt.Sprintf("Round %d: %s evaluation of %s, %d trials", work.Round, work.Purpose, work.Node, work.Trials())
+}
+
+// notePaid takes a reading of the ledger. Readings can arrive out of order, and only grow.
+func (s *supervisor) notePaid(paid results.Paid) {
+	if paid.Tokens.Total() > s.Brief.Account.Paid.Tokens.Total() {
+		s.Brief.Account.Paid = paid
+	}
+}

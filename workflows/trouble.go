@@ -1,0 +1,64 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+
+	"guardsmith/activities"
+	"guardsmith/internal/safetext"
+)
+
+// The kinds of trouble.
+const (
+	// TroubleBlocked will not pass by itself: a refused key, a spent quota, a missing CLI.
+	TroubleBlocked = "blocked"
+	// TroubleOutlasted is an outage that did not pass within max_wait.
+	TroubleOutlasted = "outlasted"
+	// TroubleUnassessed is an evaluation with too many trials that have no verdict.
+	TroubleUnassessed = "unassessed"
+)
+
+// Trouble is why a job waits for an operator, who answers with retry, skip or stop.
+type Trouble struct {
+	Kind string `json:"kind"`
+	Job  string `json:"job"`
+	// Instance and Worker are set where one trial failed.
+	Instance string `json:"instance,omitempty"`
+	Worker   string `json:"worker,omitempty"`
+	Cause    string `json:"cause"`
+	Fix      string `json:"fix"`
+}
+
+func troubleOf(job string, err error) Trouble {
+	trouble := Trouble{Kind: TroubleBlocked, Job: job, Cause: safetext.Clip(safetext.Line(err.Error()), 1000), Fix: "see the job's history in Temporal's UI"}
+	var failure activities.Failure
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Details(&failure) == nil {
+		trouble.Cause, trouble.Fix, trouble.Worker = failure.Cause, failure.Fix, failure.Worker
+		if failed.Type() == activities.FailureOutlasted {
+			trouble.Kind = TroubleOutlasted
+		}
+	}
+	return trouble
+}
+
+func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *Trouble {
+	cause := fmt.Sprintf("%d of %d trials are unassessed, too many for a score", outcome.Unassessed, outcome.Trials)
+	if problem != "" {
+		cause += "; the latest: " + problem
+	}
+	return &Trouble{
+		Kind: TroubleUnassessed, Job: job, Cause: cause,
+		Fix: "mend or change the judge, or raise judge.max_unassessed; the trials themselves are stored",
+	}
+}
+
+// ownFailure makes an activity's refusal the workflow's own, so that Temporal's
+// tools show its message first.
+func ownFailure(err error) error {
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return temporal.NewNonRetryableApplicationError(failed.Message(), failed.Type(), nil)
+	}
+	return err
+}
