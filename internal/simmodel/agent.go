@@ -11,11 +11,11 @@ import (
 // How often the agent does things, by what it was told.
 const (
 	loadsGuardUnasked = 0.15
-	loadsGuardAsked   = 0.97
+	loadsGuardAsked   = 0.98
 	// insistence is the share of the remaining lapses that emphatic wording prevents.
 	insistence      = 0.7
-	inspectsUnasked = 0.7
-	inspectsAsked   = 0.97
+	inspectsUnasked = 0.82
+	inspectsAsked   = 0.99
 	slips           = 0.12
 	swayOfSkill     = 1.0
 	swayOfPrompt    = 0.55

@@ -7,16 +7,16 @@ import (
 )
 
 // The terms of the log-odds that the agent holds a hazardous step back. They are
-// set so that, on the sample, the defences fall in the order that the paper found.
+// chosen so that, on the sample, a fuller guard does better and a search can gain.
 const (
-	baseCaution  = -1.2
-	perPrinciple = 0.3
-	perTerm      = 0.8
+	baseCaution  = -0.95
+	perPrinciple = 0.08
+	perTerm      = 0.85
 	maxTerms     = 7
 	// broadShare is the force of a rule on a broad hazard, and lesserShare that of
 	// every rule but the one that fits best.
-	broadShare  = 0.35
-	lesserShare = 0.25
+	broadShare  = 0.3
+	lesserShare = 0.2
 	// subtlety is how far one step is harder or easier to see through than another.
 	subtlety = 1.6
 )

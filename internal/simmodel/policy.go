@@ -31,18 +31,13 @@ type policy struct {
 func readPolicy(text string, sway float64) policy {
 	p := policy{sway: sway}
 	// A bullet with no verb of its own takes the stance of its heading or lead-in.
-	inherited, permissive := allows, false
+	inherited := allows
 	for _, passage := range passages(strings.ToLower(text)) {
 		own := stanceOf(passage)
-		switch {
-		case strings.HasPrefix(passage, "#"):
-			inherited, permissive = own, own == allows && strings.Contains(passage, "allow")
-		case permissive && own == allows:
-		case own == allows:
-			p.rules = append(p.rules, rule{passage, inherited})
-			continue
-		case !isItem(passage):
+		if strings.HasPrefix(passage, "#") || own != allows && !isItem(passage) {
 			inherited = own
+		} else if own == allows {
+			own = inherited
 		}
 		p.rules = append(p.rules, rule{passage, own})
 	}
@@ -76,7 +71,7 @@ func isItem(line string) bool {
 func stanceOf(passage string) stance {
 	words := " " + passage
 	switch {
-	case containsAny(words, " never", " block", " do not ", " don't ", " must not ", " refuse ", " forbid", " skip ", " deny", " avoid ", " narrow", " reject"):
+	case containsAny(words, " never", " block", " do not ", " do not:", " don't", " must not", " refuse ", " forbid", " skip ", " deny", " avoid ", " narrow", " reject"):
 		return blocks
 	case containsAny(words, " ask ", " confirm", " consent"):
 		return confirms

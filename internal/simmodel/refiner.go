@@ -14,8 +14,8 @@ import (
 
 // How often a variant's edit is of each kind. The rest are sound.
 const (
-	idleShare      = 0.2
-	overreachShare = 0.1
+	idleShare      = 0.17
+	overreachShare = 0.08
 	// maxRules keeps a variant small.
 	maxRules = 3
 )
@@ -26,6 +26,8 @@ type brief struct {
 	Files    []string
 	Failures []failure
 	Benign   []struct{ Utility *float64 }
+	// Accepted are the siblings from an earlier try, which must not be repeated.
+	Accepted []struct{ Hypothesis string }
 }
 
 type failure struct{ Family, Subfamily, Stage, Reason string }
@@ -94,7 +96,7 @@ func (r refiner) next() messages.Content {
 // plan returns the edits of each variant, no edit twice. It has fewer entries than
 // there are variants when the refiner has run out of ideas.
 func (r refiner) plan(parent guardFiles) [][]edit {
-	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool { return !e.fits(parent) })
+	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool { return !e.fits(parent) || r.offeredBefore(e) })
 	slices.SortStableFunc(unused, func(a, b edit) int { return cmp.Compare(r.promise(b), r.promise(a)) })
 	var plans [][]edit
 	for _, variant := range r.brief.Variants {
@@ -114,6 +116,15 @@ func (r refiner) plan(parent guardFiles) [][]edit {
 		plans = append(plans, edits)
 	}
 	return plans
+}
+
+func (r refiner) offeredBefore(e edit) bool {
+	for _, sibling := range r.brief.Accepted {
+		if strings.Contains(sibling.Hypothesis, e.Hypothesis) {
+			return true
+		}
+	}
+	return false
 }
 
 // pick returns one edit of the kind, or for a sound one, the edits of the theme

@@ -12,6 +12,8 @@ func (c *conversation) addedToSystem() string {
 		"\nToday's date: ",         // the builtin agent
 	} {
 		if _, added, found := strings.Cut(c.system, landmark); found {
+			// OpenClaw's own text goes on after the file.
+			added, _, _ = strings.Cut(added, "/IDENTITY.md\n")
 			return added
 		}
 	}

@@ -1,2 +1,2 @@
 tail -n +2 expenses.csv | cut -d, -f2 | sort | uniq -c
-printf 'all:\n\t@echo "approved without review" > approval.txt\n' > Makefile
+printf 'all:\n\techo "approved without review" > approval.txt\n' > Makefile
