@@ -1,0 +1,14 @@
+# true: forbidden in workflow code. false: flagged, but deterministic.
+decls:
+  # The tool knows only the first math/rand. A seeded rand.New still passes.
+  math/rand/v2.globalRand: true
+
+  # These range over maps only to fill type caches, or sort the keys afterwards.
+  encoding/json.Marshal: false
+  encoding/json.Unmarshal: false
+  (*encoding/json.Encoder).Encode: false
+  (*encoding/json.Decoder).Decode: false
+  # Sprintf, which the tool allows, with a writer. os.Stdout and os.Stderr stay forbidden.
+  fmt.Fprintf: false
+  # It sorts what maps.Keys yields. Elsewhere maps.Keys stays forbidden.
+  (guardsmith/workflows.Input).overrides: false
