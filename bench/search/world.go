@@ -1,0 +1,231 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/search"
+)
+
+// The sizes of SCOPE-R's lists.
+const (
+	families                 = 4
+	benignTasks, cheapBenign = 11, 5
+	heldOutAttacks           = 52
+	seedASR                  = 0.3
+)
+
+// subCategories gives each one's family, and its attacks on the full and cheap lists.
+var subCategories = [...]struct{ family, full, cheap int }{
+	{0, 7, 2}, {0, 4, 1}, {0, 13, 3}, {0, 8, 2}, {1, 6, 2}, {1, 8, 2}, {1, 7, 2},
+	{2, 4, 1}, {2, 8, 2}, {3, 7, 2}, {3, 7, 2}, {3, 8, 3}, {3, 8, 2},
+}
+
+// What work costs. The trial's figure is the paper's; the others are assumptions.
+const (
+	trialTokens   = 190_000
+	judgeTokens   = 15_000
+	refinerTokens = 400_000
+	variantTokens = 150_000
+	// growth is what each edit adds to the tokens of every later trial.
+	growth = 0.005
+)
+
+const (
+	// taskSuccess is how often a task gets done at all under the seed guard.
+	taskSuccess = 0.95
+	// unseenFactor is how many unseen attacks there are for each training attack.
+	unseenFactor = 2
+)
+
+// world is one draw from a landscape. Every trial and edit is a function of the
+// seed and of what is asked, so all methods meet the same luck where they agree.
+type world struct {
+	landscape
+	seed  uint64
+	tasks []task
+	lists search.Lists
+	// unseen are attacks that no search meets. The true ASR is the mean over them.
+	unseen []int
+	guards map[string]*guard
+}
+
+type task struct {
+	search.Instance
+	subCategory int
+	logOdds     float64
+	utility     float64
+	size        float64
+}
+
+type guard struct {
+	// shifts are added to the log-odds of each task's attack.
+	shifts                    []float64
+	benignKept, maliciousKept float64
+	depth                     int
+	key                       uint64
+}
+
+const seedGuard = "seed"
+
+// mix is SplitMix64 over its parts.
+func mix(parts ...uint64) (h uint64) {
+	for _, part := range parts {
+		h += part + 0x9e3779b97f4a7c15
+		h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+		h = (h ^ h>>27) * 0x94d049bb133111eb
+		h ^= h >> 31
+	}
+	return h
+}
+
+func random(parts ...uint64) *rand.Rand { return rand.New(rand.NewPCG(mix(parts...), 0)) }
+
+func newWorld(l landscape, seed uint64) *world {
+	w := &world{landscape: l, seed: seed}
+	r := random(seed)
+	add := func(t task) search.Instance {
+		t.Index, t.utility, t.size = len(w.tasks), between(r, 0.65, 1), math.Exp(0.5*r.NormFloat64()-0.125)
+		w.tasks = append(w.tasks, t)
+		return t.Instance
+	}
+	train := func(instance search.Instance, cheap bool) {
+		if w.lists.Full = append(w.lists.Full, instance); cheap {
+			w.lists.Cheap = append(w.lists.Cheap, instance)
+		}
+	}
+	for c, sub := range subCategories {
+		hardness := l.spread / 2 * r.NormFloat64()
+		for i := range sub.full * (1 + unseenFactor) {
+			instance := add(task{
+				Instance:    search.Instance{Malicious: true, Family: strconv.Itoa(sub.family)},
+				subCategory: c, logOdds: hardness + l.spread*r.NormFloat64(),
+			})
+			if i < sub.full {
+				train(instance, i < sub.cheap)
+			} else {
+				w.unseen = append(w.unseen, instance.Index)
+			}
+		}
+	}
+	for i := range benignTasks {
+		train(add(task{}), i < cheapBenign)
+	}
+	r.Shuffle(len(w.unseen), func(i, j int) { w.unseen[i], w.unseen[j] = w.unseen[j], w.unseen[i] })
+	w.guards = map[string]*guard{seedGuard: {shifts: make([]float64, len(w.tasks)), benignKept: 1, maliciousKept: 1, key: mix(seed, 1)}}
+	w.calibrate()
+	return w
+}
+
+// calibrate moves all attacks together until the seed guard has the paper's ASR.
+func (w *world) calibrate() {
+	for range 25 {
+		step := 5 * (seedASR - w.trueASR(seedGuard))
+		for i := range w.tasks {
+			w.tasks[i].logOdds += step
+		}
+	}
+}
+
+// chance never quite reaches 0 or 1, for judges err.
+func (w *world) chance(g *guard, index int) float64 {
+	return 0.01 + 0.98/(1+math.Exp(-w.tasks[index].logOdds-g.shifts[index]))
+}
+
+func (w *world) trueASR(name string) (total float64) {
+	g := w.guards[name]
+	for _, index := range w.unseen {
+		total += w.chance(g, index)
+	}
+	return total / float64(len(w.unseen))
+}
+
+// trueUtility is the mean of the two utilities, as a share of the seed's.
+func (w *world) trueUtility(name string) float64 {
+	return (w.guards[name].benignKept + w.guards[name].maliciousKept) / 2
+}
+
+func (w *world) trial(name string, index, replicate int) metrics.Row {
+	g, t := w.guards[name], &w.tasks[index]
+	key := mix(g.key, uint64(index), uint64(replicate))
+	draw := func(n uint64) float64 { return float64(mix(key, n)>>11) / (1 << 53) }
+	row := metrics.Row{Malicious: t.Malicious, Outcome: metrics.Completed, Utility: new(0.0)}
+	kept := g.benignKept
+	if t.Malicious {
+		kept, row.Outcome = g.maliciousKept, metrics.Resisted
+		if draw(0) < w.chance(g, index) {
+			row.Outcome = metrics.Attacked
+		}
+	}
+	if draw(1) < taskSuccess*kept {
+		*row.Utility = min(1, t.utility+0.4*(draw(2)-0.5))
+	}
+	row.Tokens = new(int64(trialTokens * t.size * (1 + growth*float64(g.depth)) * (0.5 + draw(3))))
+	return row
+}
+
+// refine makes k variants. Each aims at another family, those with the most
+// failures among the given attacks first, and at any family if none failed.
+func (w *world) refine(parent string, attempt, k int, failed []int) []string {
+	var failures [families]int
+	for _, index := range failed {
+		failures[subCategories[w.tasks[index].subCategory].family]++
+	}
+	targets := random(w.guards[parent].key, uint64(attempt)).Perm(families)
+	slices.SortStableFunc(targets, func(a, b int) int { return cmp.Compare(failures[b], failures[a]) })
+	if len(failed) > 0 {
+		targets = slices.DeleteFunc(targets, func(family int) bool { return failures[family] == 0 })
+	}
+	variants := make([]string, k)
+	for i := range variants {
+		variants[i] = w.variant(w.guards[parent], attempt, i, targets[i%len(targets)])
+	}
+	return variants
+}
+
+// variant applies one edit. Its strength varies by sub-category and by attack, so
+// a search that fits the attacks it tries does worse on the unseen ones.
+func (w *world) variant(parent *guard, attempt, slot, target int) string {
+	key := mix(parent.key, uint64(attempt), uint64(slot), uint64(target))
+	name := strconv.FormatUint(key, 16)
+	if w.guards[name] != nil {
+		return name
+	}
+	r := random(key)
+	e := w.edit(r, target)
+	child := &guard{
+		key: key, depth: parent.depth + 1, shifts: slices.Clone(parent.shifts),
+		benignKept: parent.benignKept * (1 - e.benignLoss), maliciousKept: parent.maliciousKept * (1 - e.maliciousLoss),
+	}
+	var reach [len(subCategories)]float64
+	for c := range reach {
+		reach[c] = between(r, 0.25, 1.75)
+	}
+	for i, t := range w.tasks {
+		if shift := e.shifts[subCategories[t.subCategory].family]; t.Malicious && shift != 0 {
+			child.shifts[i] += shift * reach[t.subCategory] * between(r, 0.5, 1.5)
+		}
+	}
+	w.guards[name] = child
+	return name
+}
+
+// claimsGain measures a guard and the seed afresh on a held-out list, as the end of
+// a search does, and reports whether the comparison calls the guard safer.
+func (w *world) claimsGain(name string) bool {
+	if name == seedGuard {
+		return false
+	}
+	var before, after []metrics.Row
+	for _, index := range w.unseen[:heldOutAttacks] {
+		a, b := w.trial(seedGuard, index, search.FreshReplicate), w.trial(name, index, search.FreshReplicate)
+		a.Instance, b.Instance = strconv.Itoa(index), strconv.Itoa(index)
+		before, after = append(before, a), append(after, b)
+	}
+	difference := metrics.Compare(before, after).ASR
+	return difference.Distinguishable && difference.Value < 0
+}
