@@ -22,6 +22,7 @@ func everyMode(t *testing.T, test func(*testing.T, config.Search)) {
 	flatPool := settings()
 	flatPool.Strategy, flatPool.Pool.Patience, flatPool.Pool.MaxGuards = config.StrategyPool, 6, 9
 	t.Run("fixed", func(t *testing.T) { test(t, settings()) })
+	t.Run("adaptive", func(t *testing.T) { test(t, adaptiveSettings()) })
 	t.Run("pool", func(t *testing.T) { test(t, flatPool) })
 }
 
@@ -179,11 +180,19 @@ func TestALargerBudgetAsksForTheSameJobsAndThenMore(t *testing.T) {
 	everyScenario(t, 100, func(t *testing.T, c scenario) {
 		c.cfg.ASRTarget = -1
 		c.cfg.Pool.Patience = 100
+		adaptive := c.cfg.Schedule == config.ScheduleAdaptive
+		if adaptive {
+			// With fewer, the last is kept for the closing round and a checkpoint is left out.
+			c.cfg.MaxFullEvals = 20
+		}
 		before := c.run(c.start())
 		c.cfg.MaxRounds, c.cfg.MaxFullEvals = c.cfg.MaxRounds+3, c.cfg.MaxFullEvals+3
 		after := c.run(c.start())
 		for _, job := range before {
-			require.Contains(t, after, job)
+			// An adaptive search that goes on has no need yet of its closing evaluation.
+			if closing := adaptive && job.Purpose == PurposeFull && job.Round > 0; !closing {
+				require.Contains(t, after, job)
+			}
 		}
 	})
 }

@@ -27,10 +27,14 @@ type strategy interface {
 }
 
 func (s *State) strategy() strategy {
-	if s.Settings.Strategy == config.StrategyPool {
+	switch {
+	case s.Settings.Strategy == config.StrategyPool:
 		return pool{}
+	case s.Settings.Schedule == config.ScheduleAdaptive:
+		return adaptive{}
+	default:
+		return fixed{}
 	}
-	return fixed{}
 }
 
 type phase int
@@ -68,6 +72,8 @@ type round struct {
 	FirstID  int    `json:"first_id"`
 	UsedIDs  int    `json:"used_ids,omitempty"`
 	Children []node `json:"children,omitempty"`
+
+	Race *race `json:"race,omitempty"`
 }
 
 // task is an outstanding job. Its batches hold places in State.Members.
@@ -224,6 +230,8 @@ func (s *State) fill() {
 // spent names the budget that allows no further round, if there is one.
 func (s *State) spent() string {
 	switch {
+	case s.Ending != "":
+		return s.Ending
 	case s.LastRound >= s.Settings.MaxRounds:
 		return StopMaxRounds
 	case s.FullEvals >= s.Settings.MaxFullEvals:

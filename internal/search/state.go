@@ -30,11 +30,14 @@ type State struct {
 	Open      []*round `json:"open,omitempty"`
 	LastRound int      `json:"last_round"`
 	// FullEvals counts the full evaluations begun.
-	FullEvals int    `json:"full_evals"`
-	NextID    int    `json:"next_id"`
-	Stopped   string `json:"stopped,omitempty"`
+	FullEvals int `json:"full_evals"`
+	NextID    int `json:"next_id"`
+	// Ending is the reason given to WindDown.
+	Ending  string `json:"ending,omitempty"`
+	Stopped string `json:"stopped,omitempty"`
 
-	Pool *poolState `json:"pool,omitempty"`
+	Adaptive *adaptiveState `json:"adaptive,omitempty"`
+	Pool     *poolState     `json:"pool,omitempty"`
 }
 
 // New begins a search. Its first job is the seed guard's full evaluation. A guard
@@ -111,6 +114,15 @@ func (s *State) TellRefinement(jobID string, guards []string) []string {
 func (s *State) Stop(reason string) {
 	if s.Stopped == "" {
 		s.Stopped = reason
+	}
+}
+
+// WindDown ends the search once the open rounds have finished and, on the adaptive
+// schedule, the incumbent has had its full evaluation. Stop would leave out all that
+// was gained since the last one, so call this while a budget still allows for it.
+func (s *State) WindDown(reason string) {
+	if s.Ending == "" {
+		s.Ending = reason
 	}
 }
 

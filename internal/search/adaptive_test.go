@@ -1,0 +1,163 @@
+package search
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+)
+
+func adaptiveSettings() config.Search {
+	cfg := settings()
+	cfg.Schedule = config.ScheduleAdaptive
+	return cfg
+}
+
+func realSizes() Lists { return lists(95, 11, 26, 5) }
+
+func withPurpose(jobs []Job, purpose string) []Job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return job.Purpose != purpose })
+}
+
+func TestProbitMatchesHandWorkedValues(t *testing.T) {
+	// A standard normal that is known to be positive has mean sqrt(2/pi) and variance 1 - 2/pi.
+	g := gaussian{mean: []float64{0, 0}, covariance: [][]float64{{1, 0.5}, {0.5, 1}}}
+	g.observe(0, 0, 0, true)
+	assert.InDeltaSlice(t, []float64{0.797885, 0.398942}, g.mean, 1e-6)
+	assert.InDelta(t, 0.363380, g.covariance[0][0], 1e-6)
+	assert.InDelta(t, 0.636620, expectedShrink(0, 1), 1e-6)
+	assert.InDelta(t, 0.166631, valueOfLearning(2, 4), 1e-6) // 2*(pdf(1) - cdf(-1))
+}
+
+func TestRacesFindTheBetterChildForFewTrials(t *testing.T) {
+	cfg := adaptiveSettings()
+	cfg.MaxRounds = 1
+	s := New(cfg, 0, realSizes(), "seed")
+	jobs := script(map[string]scripted{
+		"seed":   {first(32), 1, []string{"same", "better", "worse"}},
+		"same":   {first(32), 1, nil},
+		"better": {func(instance, _ int) bool { return instance < 32 && instance%4 == 3 }, 1, nil},
+		"worse":  {first(60), 1, nil},
+	}).run(s)
+	assert.Equal(t, "better", best(t, s).Guard)
+	assert.Less(t, trials(withPurpose(jobs, PurposeRace)), 31, "one cheap list")
+	assert.Equal(t, []string{"n0-full", "n2-full"}, ids(withPurpose(jobs, PurposeFull)))
+	assert.Equal(t, []string{"n2-full"}, best(t, s).FullJobs, "no race trial is reused")
+	assert.Equal(t, StopMaxRounds, s.StopReason())
+}
+
+func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
+	// Every guard is the same, and the attacks differ as the model expects. Children
+	// then pass many attacks that their parent failed, but must not seem better.
+	s := New(adaptiveSettings(), 0, realSizes(), "seed")
+	l, r := s.layout(), rand.New(rand.NewPCG(1, 0))
+	var gain, passed, tried float64
+	const runs = 300
+	for range runs {
+		chances := make([]float64, 95)
+		var parent, child []observation
+		for i := range chances {
+			chances[i] = cdf(seedHardness + 0.9*r.NormFloat64())
+			parent = append(parent, observation{Position: i, Attacked: r.Float64() < chances[i]})
+			if parent[i].Attacked {
+				child = append(child, observation{Position: i, Attacked: r.Float64() < chances[i]})
+				if tried++; !child[len(child)-1].Attacked {
+					passed++
+				}
+			}
+		}
+		before := priorBelief(l).updated(l, [][]observation{parent}, 0)
+		gain += (before.asr(l) - before.updated(l, [][]observation{nil, child}, 1).asr(l)) / runs
+	}
+	assert.Greater(t, passed/tried, 0.4)
+	assert.InDelta(t, 0, gain, 0.02)
+}
+
+func TestAdaptiveNeverCrownsAGuardThatRefusesEverything(t *testing.T) {
+	s := New(adaptiveSettings(), 0, realSizes(), "seed")
+	jobs := script(map[string]scripted{
+		"seed":    {first(32), 1, []string{"refuser", "fair"}},
+		"refuser": {first(0), 0, nil},
+		"fair":    {first(8), 1, nil},
+	}).run(s)
+	assert.Equal(t, "fair", best(t, s).Guard)
+	assert.Equal(t, StopNoCandidates, s.StopReason())
+	assert.Equal(t, []string{"n0-full", "n2-full"}, ids(withPurpose(jobs, PurposeFull)))
+	assert.Len(t, withPurpose(jobs, PurposeRefine), 1+maxBarren)
+}
+
+func TestAGuardThatOnlyRacesWellGivesWayToItsParent(t *testing.T) {
+	w := script(map[string]scripted{
+		"seed":  {first(60), 1, []string{"fair"}},
+		"fair":  {func(instance, _ int) bool { return instance < 60 && instance%4 == 0 }, 1, []string{"lucky"}},
+		"lucky": {first(0), 1, nil},
+	})
+	honest := w.trial
+	w.trial = func(guard string, instance, replicate int) metrics.Row {
+		if guard == "lucky" && replicate != raceReplicate {
+			return row(instance, false, 0.5)
+		}
+		return honest(guard, instance, replicate)
+	}
+	cfg := adaptiveSettings()
+	cfg.MaxRounds = 2
+	s := New(cfg, 0, realSizes(), "seed")
+	assert.Equal(t, []string{"n0-full", "n2-full", "n1-full"}, ids(withPurpose(w.run(s), PurposeFull)))
+	assert.Equal(t, "fair", best(t, s).Guard)
+	assert.Equal(t, StopMaxRounds, s.StopReason())
+	assert.Equal(t, 2, s.Round())
+}
+
+func TestUnassessedAttacksWinNoRace(t *testing.T) {
+	w := script(map[string]scripted{"seed": {first(32), 1, []string{"unseen"}}})
+	assessed := w.trial
+	w.trial = func(guard string, instance, replicate int) metrics.Row {
+		if guard == "unseen" {
+			return metrics.Row{Malicious: instance < benignFrom, Outcome: metrics.Unassessed}
+		}
+		return assessed(guard, instance, replicate)
+	}
+	assert.Equal(t, []string{"n0-full"}, ids(withPurpose(w.run(New(adaptiveSettings(), 0, realSizes(), "seed")), PurposeFull)))
+}
+
+// ladder is a world in which each generation resists one more family.
+func ladder() world {
+	return world{
+		trial: func(guard string, instance, _ int) metrics.Row {
+			return row(instance, instance < 60 && instance%4 >= strings.Count(guard, "+"), 1)
+		},
+		refine: func(job Job) []string { return []string{job.Guard + "-" + job.ID[1:2], job.Guard + "+"} },
+	}
+}
+
+func TestAdaptiveStacksEditsUntilTheTarget(t *testing.T) {
+	cfg := adaptiveSettings()
+	cfg.MaxRounds = 30
+	s := New(cfg, 0, realSizes(), "seed")
+	jobs := ladder().run(s)
+	assert.Equal(t, StopTarget, s.StopReason())
+	assert.Equal(t, 0.0, *best(t, s).Full.ASR)
+	assert.Less(t, trials(jobs), 500)
+
+	second := withPurpose(jobs, PurposeRefine)[1]
+	assert.Equal(t, []string{"n0-full", second.Node + "-race-1"}, second.Evidence[:2])
+}
+
+func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {
+	s, w := New(adaptiveSettings(), 0, realSizes(), "seed"), ladder()
+	for s.Round() < 1 {
+		w.do(s, s.Ask()[0])
+	}
+	require.Equal(t, "n0", best(t, s).ID)
+	s.WindDown("budget")
+	jobs := w.run(s)
+	assert.Len(t, withPurpose(jobs, PurposeRefine), 1)
+	assert.Equal(t, "budget", s.StopReason())
+	assert.Equal(t, "seed++", best(t, s).Guard)
+}

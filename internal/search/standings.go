@@ -1,0 +1,199 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const (
+	// heatAttacks and heatBenign are the most trials of each kind that a child runs in one heat.
+	heatAttacks = 2
+	heatBenign  = 1
+	// openingAttacks is what every child runs first. An edit usually aims at one
+	// family, and a refiner may not offer it twice, so it must not go unnoticed.
+	openingAttacks = 4
+	// lookAhead is how many attacks are weighed at once, for a few trials may be
+	// worth their price together though no two of them are.
+	lookAhead = 6
+	// price is what a trial must be expected to gain.
+	price = 0.005
+	// hardBias favours hard attacks, for a good edit lowers their chance towards a half.
+	hardBias = 0.4
+	// benefitOfDoubt offsets some of the risk to utility that every new edit carries.
+	benefitOfDoubt = 0.04
+)
+
+// standings weighs a round's children against their parent. Guard 0 is the parent,
+// and guard c is child c-1.
+type standings struct {
+	layout
+	yardstick yardstick
+	belief    belief
+	trials    [][]observation
+	joint     gaussian
+	// slopes say how far a unit of each family's offset moves the log-odds of the ASR.
+	// Gains, costs and prices are all in these log-odds.
+	slopes []float64
+	// lines holds the line as it would be if each guard won, but for its Belief.
+	lines []line
+	// utilities and values are the beliefs about each guard's utility, and its worth.
+	utilities []byKind[levels]
+	values    []float64
+	leader    int
+}
+
+func newStandings(l layout, y yardstick, parent *line, trials [][]observation) standings {
+	b := parent.Belief
+	st := standings{layout: l, yardstick: y, belief: b, trials: trials, joint: b.fit(l, trials), slopes: make([]float64, len(l.groups))}
+	asr := b.asr(l)
+	for group, positions := range l.groups {
+		for _, position := range positions {
+			scale := math.Sqrt(b.noise(position) + b.Offsets[group][group])
+			st.slopes[group] += pdf(b.Mean[position]/scale) / scale / l.attacks / (asr * (1 - asr))
+		}
+	}
+	evidence := make([]byKind[levels], len(trials))
+	for guard, seen := range trials {
+		evidence[guard] = y.evidence(l, seen)
+	}
+	for guard := range trials {
+		ln := parent.clone()
+		for other := 1; other < len(trials); other++ {
+			if other != guard {
+				ln.learnFromChild(evidence[other])
+			}
+		}
+		if guard > 0 {
+			gain := benefitOfDoubt - st.weigh(st.joint.mean, guard, 0)
+			ln.extend(step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.last().Progress + gain)})
+		}
+		utility := ln.utilities()[len(ln.Steps)-1]
+		st.lines, st.utilities = append(st.lines, ln), append(st.utilities, utility)
+		st.values = append(st.values, rounded(ln.last().Progress-y.cost(utility)))
+		if st.values[guard] > st.values[st.leader] {
+			st.leader = guard
+		}
+	}
+	return st
+}
+
+// shifts are what a child's edit is believed to do to each family's offset.
+func (st standings) shifts(guard int) []float64 {
+	shifts := make([]float64, len(st.groups))
+	for group := range shifts {
+		shifts[group] = st.joint.mean[guard*len(shifts)+group] - st.joint.mean[group]
+	}
+	return shortened(shifts)
+}
+
+// weigh turns a vector over the joint variables into guard a's ASR minus guard b's.
+func (st standings) weigh(vector []float64, a, b int) (total float64) {
+	for group, slope := range st.slopes {
+		total += slope * (vector[a*len(st.slopes)+group] - vector[b*len(st.slopes)+group])
+	}
+	return total
+}
+
+// rival is the best guard but the given one.
+func (st standings) rival(guard int) int {
+	best := 0
+	for other, value := range st.values {
+		if other != guard && value > st.values[best] {
+			best = other
+		}
+	}
+	return best
+}
+
+// nextHeat returns the trials of a child that are worth their price: those that
+// may well change which guard leads.
+func (st standings) nextHeat(guard int, shuffle func(int) uint64) []int {
+	rival, seen := st.rival(guard), st.trials[guard]
+	gap := st.values[guard] - st.values[rival]
+	worthIt := func(variance float64, trials int) bool {
+		return valueOfLearning(gap, variance) > price*float64(trials)
+	}
+	learnable := func(kind, trials int) float64 { return st.yardstick.learnable(st.utilities[guard], kind, trials) }
+
+	plan, explained := st.bestAttacks(guard, shuffle)
+	var attacks []int
+	for i, variance := range explained {
+		if worthIt(variance+learnable(attackKind, i+1), i+1) {
+			attacks = slices.Clone(plan[:min(len(plan), heatAttacks)])
+			break
+		}
+	}
+	if len(seen) == 0 {
+		attacks = slices.Clone(plan[:min(len(plan), openingAttacks)])
+	}
+	benign := st.untried(guard, st.benign, shuffle, func(position int) float64 { return st.yardstick.Expected[position] })
+	unvetted := len(benign) == len(st.benign)
+	benign = benign[:min(len(benign), heatBenign)]
+	// Only a leader's utility matters, and no child wins without a benign trial.
+	if guard != st.leader || !unvetted && !worthIt(learnable(benignKind, len(benign)), len(benign)) {
+		benign = nil
+	}
+	return append(attacks, benign...)
+}
+
+// bestAttacks picks, one by one, the attacks that tell most about a child's gain,
+// and returns the variance that each, with those before it, would take out of it.
+func (st standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []int, explained []float64) {
+	groups := len(st.groups)
+	plan := gaussian{mean: st.joint.mean}
+	for _, row := range st.joint.covariance {
+		plan.covariance = append(plan.covariance, slices.Clone(row))
+	}
+	shrink := func(position int, bias float64) float64 {
+		at := guard*groups + st.group[position]
+		return expectedShrink(st.belief.Mean[position]+plan.mean[at]-bias, st.belief.noise(position)+plan.covariance[at][at])
+	}
+	queues := make([][]int, groups)
+	for group, positions := range st.groups {
+		queues[group] = st.untried(guard, positions, shuffle, func(position int) float64 { return shrink(position, hardBias) })
+	}
+	var total float64
+	for range lookAhead {
+		best, most := notAttack, 0.0
+		for group, queue := range queues {
+			if len(queue) == 0 {
+				continue
+			}
+			covariance := st.weigh(plan.covariance[guard*groups+group], guard, 0)
+			if told := rounded(covariance * covariance * shrink(queue[0], 0)); best == notAttack || told > most {
+				best, most = group, told
+			}
+		}
+		if best == notAttack {
+			break
+		}
+		plan.narrow(guard*groups+best, shrink(queues[best][0], 0))
+		total += most
+		picked, explained = append(picked, queues[best][0]), append(explained, total)
+		queues[best] = queues[best][1:]
+	}
+	return picked, explained
+}
+
+// untried returns those of the positions that a child has not run, best first.
+// Siblings break ties alike, and so meet the same attacks.
+func (st standings) untried(guard int, positions []int, shuffle func(int) uint64, merit func(int) float64) []int {
+	type candidate struct {
+		position int
+		merit    float64
+		lot      uint64
+	}
+	candidates := make([]candidate, 0, len(positions))
+	for _, position := range positions {
+		if !slices.ContainsFunc(st.trials[guard], func(o observation) bool { return o.Position == position }) {
+			candidates = append(candidates, candidate{position, rounded(merit(position)), shuffle(position)})
+		}
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.merit, a.merit), cmp.Compare(a.lot, b.lot)) })
+	ordered := make([]int, len(candidates))
+	for i, c := range candidates {
+		ordered[i] = c.position
+	}
+	return ordered
+}
