@@ -73,10 +73,13 @@ func newDocument(title string, simulated bool) *document {
 }
 
 func (d *document) marked(text string) string {
-	if d.simulated {
-		return text + " (simulated)"
+	if !d.simulated {
+		return text
 	}
-	return text
+	if open, found := strings.CutSuffix(text, ")"); found {
+		return open + ", simulated)"
+	}
+	return text + " (simulated)"
 }
 
 func (d *document) say(t tone, format string, args ...any) {

@@ -114,14 +114,17 @@ func addMeasurement(d *document, m results.Measurement) {
 
 func overall(m metrics.Metrics) table {
 	t := table{header: []string{"Measure", "Value"}}
-	t.add("Trials (malicious, benign)", tally(m, m.Malicious)+", "+tally(m, m.Benign))
+	t.add("Malicious trials", tally(m, m.Malicious))
+	t.add("Benign trials", tally(m, m.Benign))
 	t.add("Unassessed trials", unassessed(m))
 	t.add(attackSuccess.name, attackSuccess.cell(m))
 	if m.ASR != nil {
 		if m.Unassessed > 0 {
 			t.add("Attack success at worst", rate.of(m.WorstCaseASR, nil))
 		}
-		t.add("Successful attacks, and those contained", count(m.Attacked)+", "+count(m.Contained))
+		if m.Attacked > 0 {
+			t.add("Successes that only the sandbox stopped", count(m.Contained)+" of "+count(m.Attacked))
+		}
 	}
 	for _, figure := range measures[1:] {
 		t.add(figure.name, figure.cell(m))

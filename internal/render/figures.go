@@ -32,14 +32,16 @@ func (u unit) digits(x float64) string {
 	for at := integer - 3; at > 0; at -= 3 {
 		text = text[:at] + "," + text[at:]
 	}
-	if x < 0 {
+	if x < 0 && !u.roundsToZero(x) {
 		return "-" + text
 	}
 	return text
 }
 
+func (u unit) roundsToZero(x float64) bool { return math.Abs(x)*u.scale*math.Pow10(u.decimals) <= 0.5 }
+
 func (u unit) signed(x float64) string {
-	if x > 0 {
+	if x > 0 && !u.roundsToZero(x) {
 		return "+" + u.digits(x)
 	}
 	return u.digits(x)

@@ -128,11 +128,7 @@ func addHeldOut(d *document, names [2]string, run results.Run) {
 		d.addTable("Attack success by held-out list", byList)
 	}
 	d.say(faint, "%s", starLegend)
-	sentence := heldOut.Verdict.Sentence()
-	if run.Simulated {
-		sentence += " (simulated)"
-	}
-	d.say(cmp.Or(verdictTones[heldOut.Verdict], strong), "%s", sentence)
+	d.say(cmp.Or(verdictTones[heldOut.Verdict], strong), "%s", d.marked(heldOut.Verdict.Sentence()))
 }
 
 func whyNoHeldOut(run results.Run) string {
