@@ -143,16 +143,18 @@ func TestASearchThatHasNotBegunIsExported(t *testing.T) {
 	assert.NoDirExists(t, export.BestDir(dir))
 }
 
-func TestOriginFindsTheSearchOfAnExportedGuardAlone(t *testing.T) {
-	_, _, dir := exportedSearch(t)
+func TestOrigin(t *testing.T) {
+	_, run, dir := exportedSearch(t)
 	for _, place := range []string{"best", "best/", "best/SKILL.md", "nodes/n2/watch"} {
-		tree, found := export.Origin(dir + "/" + place)
+		tree, found := export.Origin("another workspace", dir+"/"+place, "edited")
 		assert.True(t, found, place)
 		assert.Equal(t, skills.Instruction("{{name}}"), tree.Instruction)
 	}
-	require.NoError(t, exporttest.Guard("Mine.").WriteTo(filepath.Join(dir, "mine")))
-	_, found := export.Origin(filepath.Join(dir, "mine"))
-	assert.False(t, found)
+	workspace, elsewhere := filepath.Dir(filepath.Dir(dir)), t.TempDir()
+	_, found := export.Origin(workspace, elsewhere, run.Nodes[1].Guard)
+	assert.True(t, found, "a copy is known by its hash")
+	_, found = export.Origin(workspace, elsewhere, run.Nodes[0].Guard)
+	assert.False(t, found, "no search made its own seed")
 }
 
 func TestThePapersRowsReadBackToTheSameFigures(t *testing.T) {

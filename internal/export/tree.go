@@ -66,31 +66,6 @@ func ReadTree(dir string) (Tree, error) {
 	return tree, err
 }
 
-// Origin returns the search that exported the guard in guardDir, if one did.
-func Origin(guardDir string) (Tree, bool) {
-	guardDir, err := filepath.Abs(guardDir)
-	if err == nil {
-		guardDir, err = filepath.EvalSymlinks(guardDir)
-	}
-	if err != nil {
-		return Tree{}, false
-	}
-	if filepath.Base(guardDir) == skills.MainFile {
-		guardDir = filepath.Dir(guardDir)
-	}
-	// A guard lies at best/, at edited/NAME/ or at nodes/ID/NAME/.
-	dir := guardDir
-	for _, top := range []string{bestDir, editedDir, nodesDir} {
-		if filepath.Base(dir) == top {
-			if tree, err := ReadTree(filepath.Dir(dir)); err == nil && tree.Instruction != "" {
-				return tree, true
-			}
-		}
-		dir = filepath.Dir(dir)
-	}
-	return Tree{}, false
-}
-
 func writeSearch(ctx context.Context, archive results.Archive, run results.Run, dir folder) error {
 	// Without a readable earlier tree, fewer guards are known to be ours and more are backed up.
 	earlier, _ := ReadTree(string(dir))
