@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/internal/endpoint"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/results"
 	"guardsmith/internal/usage"
 )
@@ -20,6 +21,8 @@ const (
 	heartbeatEvery = time.Second
 	// longWait is how long paid work may stand still before a drain hands it back.
 	longWait = 20 * time.Second
+	// fileTimeout is how long a receipt waits for the store before it is spooled.
+	fileTimeout = 10 * time.Second
 )
 
 // errHandedBack ends an attempt that a drain need not wait for.
@@ -32,17 +35,11 @@ type Beat struct {
 	// Spent is what attempt number Attempt has used.
 	Attempt int32       `json:"attempt"`
 	Spent   usage.Spend `json:"spent,omitzero"`
-	// Lost is what earlier attempts used, in Losses attempts. It is booked already.
+	// Lost is what earlier attempts used, in Losses attempts. It has its receipts.
 	Lost   results.Paid `json:"lost,omitzero"`
 	Losses int          `json:"losses,omitempty"`
 	// FailingSince is when the first attempt failed.
 	FailingSince time.Time `json:"failing_since,omitzero"`
-}
-
-// Bill is what an activity paid. The caller books Paid; Lost is booked already.
-type Bill struct {
-	Paid results.Paid `json:"paid,omitzero"`
-	Lost results.Paid `json:"lost,omitzero"`
 }
 
 // attempt is one try of an activity.
@@ -57,9 +54,9 @@ type attempt struct {
 }
 
 // try runs work as one attempt of the current activity. It heartbeats, meters what
-// the work spends, books that if the work fails, and decides on another attempt.
-func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(context.Context) (T, error)) (T, Bill, error) {
-	var result T
+// the work spends, files a receipt for that, and decides on another attempt. It
+// returns what all attempts paid. Work enters on bill what it finishes.
+func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, bill *results.Paid) (T, error)) (T, results.Paid, error) {
 	at := &attempt{activities: a, ref: ref, job: job}
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
@@ -71,25 +68,48 @@ func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work fu
 		_ = activity.GetHeartbeatDetails(ctx, &at.beat)
 	}
 	var watcher sync.WaitGroup
-	watcher.Go(func() { at.watch(ctx, workCtx.Done(), abandon) })
+	watching, stopWatching := context.WithCancel(lasting)
+	watcher.Go(func() { at.watch(ctx, watching.Done(), abandon) })
 
-	err := at.bookFailure(workCtx)
+	var result T
+	var bill results.Paid
+	err := at.begin(lasting)
 	if err == nil {
-		at.update(func(beat *Beat) { beat.Attempt = activity.GetInfo(ctx).Attempt })
-		result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()))
+		err = unpanicking(ctx, func() (err error) {
+			result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), &bill)
+			return err
+		})
 	}
 	abandonedFor := context.Cause(workCtx)
-	abandon(nil)
-	watcher.Wait()
 	beat := at.read(ctx)
 	if err == nil {
-		return result, Bill{Paid: billOf(beat.Spent), Lost: beat.Lost}, nil
+		bill.Tokens = beat.Spent
+		err = at.file(lasting, beat.Attempt, bill)
 	}
+	stopWatching()
+	watcher.Wait()
+	if err == nil {
+		return result, bill.Plus(beat.Lost), nil
+	}
+	return result, results.Paid{}, at.end(ctx, err, abandonedFor)
+}
 
-	bookCtx, cancel := context.WithTimeout(lasting, 10*time.Second)
-	defer cancel()
-	// What cannot be booked now stays in the beat, for the next attempt.
-	_ = at.bookFailure(bookCtx)
+// begin takes over from an earlier attempt, whose worker may have died unheard.
+func (at *attempt) begin(ctx context.Context) error {
+	if err := at.fileLoss(ctx); err != nil {
+		return err
+	}
+	if beat := at.update(func(beat *Beat) { beat.Attempt = activity.GetInfo(ctx).Attempt }); beat.Losses >= maxLosses {
+		return errWorkerDied
+	}
+	return nil
+}
+
+// end leaves the next attempt what it needs to know, and words the failure.
+func (at *attempt) end(ctx context.Context, err, abandonedFor error) error {
+	lasting := context.WithoutCancel(ctx)
+	// What cannot be filed now stays in the beat, for the next attempt.
+	_ = at.fileLoss(lasting)
 	if abandonedFor == nil && at.beat.FailingSince.IsZero() {
 		at.beat.FailingSince = time.Now()
 	}
@@ -97,18 +117,29 @@ func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work fu
 	activity.RecordHeartbeat(lasting, at.beat)
 	switch {
 	case abandonedFor == nil:
-		return result, Bill{}, at.failure(ctx, err)
+		return at.failure(ctx, err)
 	case temporal.IsCanceledError(context.Cause(ctx)):
-		return result, Bill{}, temporal.NewCanceledError()
+		return temporal.NewCanceledError()
 	default:
-		return result, Bill{}, temporal.NewApplicationErrorWithOptions(abandonedFor.Error(), FailurePassing,
+		return temporal.NewApplicationErrorWithOptions(abandonedFor.Error(), FailurePassing,
 			temporal.ApplicationErrorOptions{NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign})
 	}
 }
 
+// unpanicking makes a panic wait for an operator. The SDK would retry it, and pay, for ever.
+func unpanicking(ctx context.Context, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			activity.GetLogger(ctx).Error("panic", "cause", cause, "stack", string(debug.Stack()))
+			err = fault.New(fault.Blocked, "a bug in Guardsmith: %v", cause).WithFix("report it, with the stack in the worker's log")
+		}
+	}()
+	return work()
+}
+
 // unpaid is try for work that calls no model.
 func unpaid[T any](ctx context.Context, a *Activities, ref Ref, work func(context.Context) (T, error)) (T, error) {
-	result, _, err := try(ctx, a, ref, "", work)
+	result, _, err := try(ctx, a, ref, "", func(ctx context.Context, _ *results.Paid) (T, error) { return work(ctx) })
 	return result, err
 }
 
@@ -129,14 +160,6 @@ func heartbeating(ctx context.Context) (stop func()) {
 	return stop
 }
 
-func billOf(spent usage.Spend) results.Paid {
-	paid := results.Paid{Tokens: spent}
-	if spent.Agent.Total() > 0 {
-		paid.Attempts = 1
-	}
-	return paid
-}
-
 func (at *attempt) update(change func(*Beat)) Beat {
 	at.mu.Lock()
 	defer at.mu.Unlock()
@@ -153,27 +176,23 @@ func (at *attempt) read(ctx context.Context) Beat {
 	})
 }
 
-// bookFailure books what the beat's attempt spent in vain. The entry is named for
-// that attempt, so it counts once if both it and its successor book it.
-func (at *attempt) bookFailure(ctx context.Context) error {
+// fileLoss files what the beat's attempt spent in vain.
+func (at *attempt) fileLoss(ctx context.Context) error {
 	beat := at.update(func(*Beat) {})
 	if beat.Spent.Total() == 0 {
 		return nil
 	}
-	lost := billOf(beat.Spent)
-	if err := at.activities.archive().Book(ctx, at.ref.Run, receipt(ctx, beat.Attempt), results.Entry{Job: at.job, Paid: lost}); err != nil {
+	lost := results.Paid{Tokens: beat.Spent}
+	if beat.Spent.Agent.Total() > 0 {
+		lost.Attempts = 1
+	}
+	if err := at.file(ctx, beat.Attempt, lost); err != nil {
 		return err
 	}
 	at.update(func(beat *Beat) {
 		beat.Lost, beat.Losses, beat.Spent = beat.Lost.Plus(lost), beat.Losses+1, usage.Spend{}
 	})
 	return nil
-}
-
-// receipt names the spend of one attempt of the current activity.
-func receipt(ctx context.Context, attempt int32) string {
-	info := activity.GetInfo(ctx)
-	return fmt.Sprintf("%s/%s/%d", info.WorkflowExecution.RunID, info.ActivityID, attempt)
 }
 
 // watch heartbeats until done. When the workflow or the worker drains, it lets

@@ -2,41 +2,94 @@ package activities
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"sync"
+
+	"go.temporal.io/sdk/activity"
 
 	"guardsmith/internal/results"
 )
 
-// BookInput is an entry for a run's ledger.
+// BookInput names the job whose receipts are to be summed.
 type BookInput struct {
 	Ref
-	// Name is the same for the same spend, also after a reset, so that it counts once.
-	Name string `json:"name"`
-	results.Entry
+	Job string `json:"job"`
 }
 
-// Book enters spend in the run's ledger, and returns all that the run has paid.
+// Book enters in the ledger what the calling workflow's activities paid for a
+// job, and returns all that the run has paid.
 func (a *Activities) Book(ctx context.Context, in BookInput) (results.Paid, error) {
-	defer heartbeating(ctx)()
-	if err := a.archive().Book(ctx, in.Run, in.Name, in.Entry); err != nil {
-		return results.Paid{}, err
+	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) {
+		if err := a.archive().SumSheet(ctx, in.Run, sheet(ctx, in.Job)); err != nil {
+			return results.Paid{}, err
+		}
+		return a.paid(ctx, in.Run)
+	})
+}
+
+// sheet names the receipts that one run of a workflow gathers for a job.
+func sheet(ctx context.Context, job string) string {
+	return activity.GetInfo(ctx).WorkflowExecution.RunID + "/" + job
+}
+
+// file stores the receipt of one attempt of the current activity, or else spools it.
+// An attempt's own receipt replaces what its successor made of its last heartbeat.
+func (at *attempt) file(ctx context.Context, number int32, paid results.Paid) error {
+	if paid == (results.Paid{}) {
+		return nil
 	}
-	return a.paid(ctx, in.Run)
+	data, err := json.Marshal(results.Entry{Format: results.Format, Job: at.job, Paid: paid})
+	if err != nil {
+		return err
+	}
+	info := activity.GetInfo(ctx)
+	key := results.ReceiptKey(at.ref.Run, sheet(ctx, at.job), fmt.Sprintf("%s/%d", info.ActivityID, number))
+	storeCtx, cancel := context.WithTimeout(ctx, fileTimeout)
+	defer cancel()
+	if number == info.Attempt {
+		err = at.activities.Store.Put(storeCtx, key, data)
+	} else {
+		_, err = at.activities.Store.Create(storeCtx, key, data)
+	}
+	if err == nil {
+		return nil
+	}
+	if spoolErr := at.activities.Spool.Put(ctx, key, data); spoolErr != nil {
+		return errors.Join(err, spoolErr)
+	}
+	return nil
 }
 
-// sharedLedger spares a worker from reading an entry twice.
+// sharedLedger spares a worker from reading a line twice.
 type sharedLedger struct {
-	mu      sync.Mutex
-	entries results.Ledger
+	mu    sync.Mutex
+	lines results.Ledger
 }
 
+// paid reads the ledger, which lags behind the receipts of the work in progress.
 func (a *Activities) paid(ctx context.Context, runID string) (results.Paid, error) {
-	ledger, err := a.ledgers.get(runID, func() (*sharedLedger, error) { return &sharedLedger{entries: results.Ledger{}}, nil })
+	return a.readLedger(ctx, runID, false)
+}
+
+// audit first enters every receipt, also those of workflows that were reset or
+// terminated before they could book them.
+func (a *Activities) audit(ctx context.Context, runID string) (results.Paid, error) {
+	return a.readLedger(ctx, runID, true)
+}
+
+func (a *Activities) readLedger(ctx context.Context, runID string, audit bool) (results.Paid, error) {
+	ledger, err := a.ledgers.get(runID, func() (*sharedLedger, error) { return &sharedLedger{lines: results.Ledger{}}, nil })
 	if err != nil {
 		return results.Paid{}, err
 	}
 	ledger.mu.Lock()
 	defer ledger.mu.Unlock()
-	err = a.archive().ReadLedger(ctx, runID, ledger.entries)
-	return ledger.entries.Total(), err
+	archive := a.archive()
+	err = archive.ReadLedger(ctx, runID, ledger.lines)
+	if err == nil && audit {
+		err = errors.Join(archive.SumSheets(ctx, runID, ledger.lines), archive.ReadLedger(ctx, runID, ledger.lines))
+	}
+	return ledger.lines.Total(), err
 }

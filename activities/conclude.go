@@ -3,14 +3,11 @@ package activities
 import (
 	"context"
 	"errors"
-	"math"
 
-	"guardsmith/internal/budget"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/packed"
 	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
-	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
@@ -42,6 +39,10 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, e
 	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Outcome, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
+			return Outcome{}, err
+		}
+		// An evaluation that was cut short must not undo one that settled before it.
+		if _, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil || settled && !in.Exhausted {
 			return Outcome{}, err
 		}
 		job := jobOf(p, in.Work)
@@ -119,65 +120,4 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	var err error
 	outcome.Rows, err = packed.Pack(figures)
 	return outcome, err
-}
-
-// RecallInput asks what the store already holds of a job.
-type RecallInput struct {
-	Ref
-	Work plan.Work `json:"work"`
-	Skip []string  `json:"skip,omitempty"`
-	// Budgeted asks for Need and Paid as well.
-	Budgeted bool `json:"budgeted,omitempty"`
-}
-
-// Recollection is a job that is settled, or else what it still needs.
-type Recollection struct {
-	Outcome
-	// Reused counts a settled job's records.
-	Reused int          `json:"reused,omitempty"`
-	Need   budget.Need  `json:"need,omitzero"`
-	Paid   results.Paid `json:"paid,omitzero"`
-}
-
-// Recall looks a job up. It lets a search that is started again, or reset, walk
-// through its finished jobs at no cost.
-func (a *Activities) Recall(ctx context.Context, in RecallInput) (Recollection, error) {
-	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Recollection, error) {
-		p, err := a.plan(ctx, in.Ref)
-		if err != nil {
-			return Recollection{}, err
-		}
-		job, err := a.archive().Job(ctx, in.Run, in.Work.ID)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return Recollection{}, err
-		}
-		// No later step depends on a measurement, so its gaps can be tried again and its costs priced anew.
-		if job.Settled && job.Key == in.Work.Key(p) && in.Work.Purpose != plan.PurposeMeasure {
-			outcome, err := outcomeOf(job)
-			return Recollection{Outcome: outcome, Reused: job.Records()}, err
-		}
-		if !in.Budgeted {
-			return Recollection{}, nil
-		}
-		need, err := a.need(ctx, p, in)
-		if err != nil {
-			return Recollection{}, err
-		}
-		paid, err := a.paid(ctx, in.Run)
-		return Recollection{Need: need, Paid: paid}, err
-	})
-}
-
-func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (budget.Need, error) {
-	if in.Work.Kind == search.Refine {
-		return budget.Need{Refinements: 1}, nil
-	}
-	page, err := a.survey(ctx, p, SurveyInput{Work: in.Work, Skip: in.Skip, Limit: math.MaxInt32})
-	need := budget.Need{Assessments: len(page.Missing)}
-	for _, missing := range page.Missing {
-		if !missing.Recorded {
-			need.Trials++
-		}
-	}
-	return need, err
 }

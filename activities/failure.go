@@ -31,7 +31,10 @@ const (
 // of the work itself would otherwise repeat for all of max_wait.
 const maxLosses = 8
 
-var errOrphaned = errors.New("the run no longer waits for this evaluation")
+var (
+	errOrphaned   = errors.New("the run no longer waits for this evaluation")
+	errWorkerDied = errors.New("its worker died or was stopped")
+)
 
 // Failure is the details of a failure that is not retried.
 type Failure struct {

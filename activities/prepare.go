@@ -50,6 +50,8 @@ type Brief struct {
 	Account  budget.Account `json:"account"`
 	// Indexed means that the namespace has Guardsmith's search attributes.
 	Indexed bool `json:"indexed"`
+	// Resumed means that the store holds an earlier start of the run.
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // Prepare resolves and checks a run's inputs, and freezes them in the store. Bad
@@ -88,7 +90,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error
 	if err != nil {
 		return Brief{}, err
 	}
-	paid, err := a.paid(ctx, in.Run)
+	paid, err := a.audit(ctx, in.Run)
 	if err != nil {
 		return Brief{}, err
 	}
@@ -99,14 +101,13 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
 		Search: cfg.Search, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: usage.PricesOf(cfg), Paid: paid, Elapsed: earlier.Elapsed.Std()},
-		Indexed: a.indexed(ctx),
+		Indexed: a.indexed(ctx), Resumed: earlier.ID != "",
 	}, err
 }
 
 func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan, err error) {
 	for _, override := range in.Overrides {
-		// A workflow's input must not make a worker read its own disk.
-		if section, _, _ := strings.Cut(override.Key, "."); section == "data" || section == "guard" || section == "store" {
+		if !settable(override.Key) {
 			return p, fault.Inputf("%s cannot be set in a workflow's input", override.Key).
 				WithFix("set it in a config, store that with `guardsmith push NAME`, and start on {\"config\": \"NAME\"}")
 		}
@@ -123,6 +124,20 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 		p.Config, err = p.Config.Apply(in.Overrides...)
 	}
 	return p, err
+}
+
+// settable reports whether a workflow's input may set a key. It must not make a
+// worker read its own disk, run another image, or send a credential elsewhere.
+func settable(key string) bool {
+	section, _, _ := strings.Cut(strings.ToLower(key), ".")
+	switch strings.TrimSpace(section) {
+	case "data", "guard", "store", "sandbox":
+		return false
+	case "endpoints":
+		return strings.HasSuffix(key, ".requests_per_second") || strings.HasSuffix(key, ".max_concurrent")
+	default:
+		return true
+	}
 }
 
 func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan, error) {

@@ -28,16 +28,28 @@ type PublishInput struct {
 	Trials     results.Trials              `json:"trials"`
 }
 
-// Publish writes the run's document, from which reports and folders are made.
-func (a *Activities) Publish(ctx context.Context, in PublishInput) error {
+// Publish writes the run's document, from which reports and folders are made. It
+// returns all that the run has paid.
+func (a *Activities) Publish(ctx context.Context, in PublishInput) (results.Paid, error) {
 	defer heartbeating(ctx)()
+	run, err := a.document(ctx, in)
+	if err == nil {
+		err = a.archive().SaveRun(ctx, run)
+	}
+	if err == nil && run.Phase == results.PhaseDone && a.Finished != nil {
+		a.Finished(ctx, run.ID)
+	}
+	return run.Paid, err
+}
+
+func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run, error) {
 	p, err := a.plan(ctx, in.Ref)
 	if err != nil {
-		return err
+		return results.Run{}, err
 	}
 	run, err := p.Claim(ctx, a.archive(), in.Run)
 	if err != nil {
-		return err
+		return run, err
 	}
 	run = results.Run{
 		ID: in.Run, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
@@ -50,22 +62,14 @@ func (a *Activities) Publish(ctx context.Context, in PublishInput) error {
 		run.Started = run.Updated
 	}
 	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
-		return err
+		return run, err
 	}
-	if run.Paid, err = a.paid(ctx, in.Run); err != nil {
-		return err
+	if run.Paid, err = a.readLedger(ctx, in.Run, in.Phase == results.PhaseDone); err != nil {
+		return run, err
 	}
 	run.USD = run.Paid.Tokens.Cost(usage.PricesOf(p.Config))
-	if err := a.measure(ctx, p, &run, in.Measuring); err != nil {
-		return err
-	}
-	if err := a.archive().SaveRun(ctx, run); err != nil {
-		return err
-	}
-	if run.Phase == results.PhaseDone && a.Finished != nil {
-		a.Finished(ctx, run.ID)
-	}
-	return nil
+	err = a.measure(ctx, p, &run, in.Measuring)
+	return run, err
 }
 
 // measure fills in the run's measurements, and a search's held-out comparison.

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"go.temporal.io/sdk/activity"
-
 	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/plan"
 	"guardsmith/internal/refine"
 	"guardsmith/internal/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 // RefineInput asks for the variants of one node.
@@ -23,21 +22,18 @@ type RefineInput struct {
 	Lineage []string `json:"lineage"`
 }
 
-// RefineResult is a settled refinement.
-type RefineResult struct {
-	Outcome
-	Bill
-	// Receipt names the bill in the ledger.
-	Receipt string `json:"receipt"`
-}
-
 // Refine shows the refiner how a guard did on training instances, and stores the
 // variants that it makes.
-func (a *Activities) Refine(ctx context.Context, in RefineInput) (RefineResult, error) {
-	outcome, bill, err := try(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context) (Outcome, error) {
+func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
+	outcome, _, err := try(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, bill *results.Paid) (Outcome, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return Outcome{}, err
+		}
+		if job, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil {
+			return Outcome{}, err
+		} else if settled {
+			return outcomeOf(job)
 		}
 		request, err := a.refineRequest(ctx, p, in)
 		if err != nil {
@@ -46,6 +42,9 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (RefineResult, 
 		refined, err := a.Tools.Refine(ctx, p.Config, request)
 		if err != nil {
 			return Outcome{}, err
+		}
+		if spent, _ := usage.From(ctx).Read(); spent.Total() > 0 {
+			bill.Refinements = 1
 		}
 		job := jobOf(p, in.Work)
 		job.Settled, job.Refused = true, refined.Refused
@@ -61,10 +60,7 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (RefineResult, 
 		}
 		return outcomeOf(job)
 	})
-	if bill.Paid.Tokens.Total() > 0 {
-		bill.Paid.Refinements = 1
-	}
-	return RefineResult{Outcome: outcome, Bill: bill, Receipt: receipt(ctx, activity.GetInfo(ctx).Attempt)}, err
+	return outcome, err
 }
 
 func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineInput) (refine.Request, error) {

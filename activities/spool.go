@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
+	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
@@ -34,6 +36,9 @@ func (a *Activities) keep(ctx context.Context, ref Ref, key string, work any) er
 		if _, err = a.Store.Create(ctx, key, data); err == nil {
 			return a.Spool.Delete(ctx, key)
 		}
+	}
+	if fault.ClassOf(err) == fault.Passing {
+		err = fmt.Errorf("%w: %w", endpoint.ErrOutlasted, err)
 	}
 	return errors.Join(err, spoolErr)
 }

@@ -28,17 +28,23 @@ type TrialInput struct {
 // TrialResult says whether a trial had to be run.
 type TrialResult struct {
 	Ran bool `json:"ran"`
-	Bill
+	// Paid includes the attempts that failed.
+	Paid results.Paid `json:"paid,omitzero"`
 }
 
 // RunTrial runs an agent on one instance and stores the record, before any grading.
 func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, error) {
-	ran, bill, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context) (bool, error) {
+	ran, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *results.Paid) (bool, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return false, err
 		}
 		key, _ := p.Keys(in.Guard, in.Defense, in.Trial)
+		yield, err := a.turns.take(ctx, key)
+		if err != nil {
+			return false, err
+		}
+		defer yield()
 		if done, err := a.kept(ctx, results.RecordKey(key)); err != nil || done {
 			// The record was missing when this activity began, so on a later attempt it is its own.
 			return activity.GetInfo(ctx).Attempt > 1, err
@@ -58,11 +64,12 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
+		bill.Attempts = 1
 		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
 			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
 		return true, a.keep(ctx, in.Ref, results.RecordKey(key), record)
 	})
-	return TrialResult{Ran: ran, Bill: bill}, err
+	return TrialResult{Ran: ran, Paid: paid}, err
 }
 
 // orphaned reports whether the run has forgotten this activity's evaluation.
@@ -84,18 +91,24 @@ func (a *Activities) orphaned(ctx context.Context, runID string) bool {
 type JudgeResult struct {
 	// Problem says why it did not.
 	Problem string `json:"problem,omitempty"`
-	Bill
+	// Paid includes the attempts that failed.
+	Paid results.Paid `json:"paid,omitzero"`
 }
 
 // Judge grades and judges a stored record. A verdict that is not whole is kept
 // only as a draft, so that the record is judged again by whoever next needs it.
 func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
-	problem, bill, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context) (string, error) {
+	problem, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *results.Paid) (string, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return "", err
 		}
 		recordKey, key := p.Keys(in.Guard, in.Defense, in.Trial)
+		yield, err := a.turns.take(ctx, key)
+		if err != nil {
+			return "", err
+		}
+		defer yield()
 		if done, err := a.kept(ctx, results.VerdictKey(key)); err != nil || done {
 			return "", err
 		}
@@ -108,6 +121,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 			return "", err
 		}
 		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
+		bill.Assessments = 1
 		switch {
 		case errors.Is(err, judge.ErrUnreadable):
 			return readable(err.Error()), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
@@ -119,10 +133,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 			return problemOf(verdict), a.keep(ctx, in.Ref, results.VerdictKey(key), verdict)
 		}
 	})
-	if err == nil {
-		bill.Paid.Assessments = 1
-	}
-	return JudgeResult{Problem: problem, Bill: bill}, err
+	return JudgeResult{Problem: problem, Paid: paid}, err
 }
 
 func problemOf(verdict judge.Verdict) string {

@@ -11,8 +11,12 @@ import (
 	"guardsmith/internal/results"
 )
 
-// margin is how much more than its estimate a task may spend before it must ask again.
-const margin = 1.5
+const (
+	// margin is how much more than its estimate a task may spend before it must ask again.
+	margin = 1.5
+	// reserveMargin allows for held-out trials that cost more than the training ones.
+	reserveMargin = 1.1
+)
 
 // admit sets budget aside for a task. A task that does not fit waits while others
 // hold some, since they may return it. If none does, the budget is spent.
@@ -25,9 +29,9 @@ func (s *supervisor) admit(ctx workflow.Context, t *task, need budget.Need) bool
 		s.tick(ctx)
 		price, available := account.Price(need), s.available(t)
 		holders := s.holders()
-		if account.Fits(price, available) && (account.Priced() || holders == 0) {
+		if !account.UsedUp(available) && account.Fits(price, available) && (account.Priced(need) || holders == 0) {
 			t.admitted, t.allowance = true, available
-			if account.Priced() {
+			if account.Priced(need) {
 				t.allowance = price.Times(margin).Min(available)
 			}
 			return true
@@ -75,7 +79,9 @@ func (s *supervisor) reserve(t *task) budget.Amount {
 		return budget.Amount{}
 	}
 	trials := s.Brief.Estimate.HeldOut
-	return s.Brief.Account.Price(budget.Need{Trials: trials, Assessments: trials})
+	reserve := s.Brief.Account.Price(budget.Need{Trials: trials, Assessments: trials}).Times(reserveMargin)
+	reserve.Trials = float64(trials)
+	return reserve
 }
 
 // allowance is the part of a run's budget that one evaluation may spend.
@@ -101,15 +107,21 @@ func (s *supervisor) allowanceOf(ctx workflow.Context, t *task) *allowance {
 }
 
 // covers reports whether all of a need, the work in flight included, can be paid for.
-func (a *allowance) covers(ctx workflow.Context, need budget.Need) bool {
-	if a == nil {
-		return true
-	}
-	if !a.Deadline.IsZero() && !workflow.Now(ctx).Before(a.Deadline) {
-		return false
-	}
+func (a *allowance) covers(need budget.Need) bool {
 	// One trial goes first, alone, to find out what a trial costs.
-	return (a.Account.Priced() || need.Assessments == 1) && a.Account.Fits(a.Account.Price(need), a.Left)
+	return a == nil || (a.Account.Priced(need) || need.Assessments == 1) && a.Account.Fits(a.Account.Price(need), a.Left)
+}
+
+// onExpiry calls expire when the time budget runs out, if there is one.
+func (a *allowance) onExpiry(ctx workflow.Context, expire func()) {
+	if a == nil || a.Deadline.IsZero() {
+		return
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		if workflow.Sleep(ctx, a.Deadline.Sub(workflow.Now(ctx))) == nil {
+			expire()
+		}
+	})
 }
 
 func (a *allowance) charge(paid results.Paid) {

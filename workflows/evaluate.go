@@ -3,7 +3,6 @@ package workflows
 import (
 	"fmt"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
@@ -62,7 +61,6 @@ type evaluateResult struct {
 // evaluation is one page of an Evaluate workflow.
 type evaluation struct {
 	evaluateInput
-	paid    results.Paid
 	trouble *Trouble
 	// cutShort means that some trial of the page was not seen through.
 	cutShort bool
@@ -86,6 +84,7 @@ func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
 		e.stopVerdicts()
 	})
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	e.Allowance.onExpiry(ctx, e.stopTrials)
 	return e.run(ctx)
 }
 
@@ -101,9 +100,17 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	e.Progress.Trials.Reused += page.Reused
 	e.fanOut(ctx, page.Missing)
 
-	paid, err := book(ctx, e.Ref, e.Work.ID, workflow.GetInfo(ctx).WorkflowExecution.RunID, e.paid)
-	if err != nil {
-		return evaluateResult{}, err
+	if e.trouble != nil {
+		// The operator must hear of it now, and it may be the store that is down.
+		e.MaxWait = 0
+	}
+	var paid results.Paid
+	if len(page.Missing) > 0 {
+		var err error
+		if paid, err = book(ctx, e.Ref, e.Work.ID); err != nil {
+			e.fail("", err)
+			return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
+		}
 	}
 	exhausted := !e.cutShort && page.Next == page.Total
 	if !exhausted && !e.cutShort && e.verdicts.Err() == nil && workflow.GetSignalChannel(ctx, drainSignal).Len() == 0 {
@@ -131,7 +138,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 			if !trial.Recorded {
 				need.Trials++
 			}
-			return e.trials.Err() == nil && need.Trials <= e.Jobs && e.Allowance.covers(ctx, need)
+			return e.trials.Err() == nil && need.Trials <= e.Jobs && e.Allowance.covers(need)
 		}
 		// The context is never cancelled, so Await cannot fail.
 		_ = workflow.Await(ctx, func() bool { return idle() || canStart() })
@@ -162,11 +169,15 @@ func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
 			e.stopTrials()
 			return
 		}
-		e.charge(ran.Bill)
+		e.charge(ran.Paid)
 		if ran.Ran {
 			e.Progress.Trials.Run++
 		} else {
 			e.Progress.Trials.Reused++
+		}
+		if e.verdicts.Err() != nil {
+			e.cutShort = true
+			return
 		}
 		e.Progress.Judging++
 	}
@@ -178,23 +189,22 @@ func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
 		e.stopVerdicts()
 		return
 	}
-	e.charge(judged.Bill)
+	e.charge(judged.Paid)
 	e.Progress.Done++
 	if judged.Problem != "" {
 		e.Problem = judged.Problem
 	}
 }
 
-func (e *evaluation) charge(bill activities.Bill) {
-	e.paid = e.paid.Plus(bill.Paid)
-	e.Progress.Unbooked = e.Progress.Unbooked.Plus(bill.Paid)
-	e.Allowance.charge(bill.Paid.Plus(bill.Lost))
+func (e *evaluation) charge(paid results.Paid) {
+	e.Progress.Unbooked = e.Progress.Unbooked.Plus(paid)
+	e.Allowance.charge(paid)
 }
 
 // fail notes the first thing that went wrong. Being drained is no trouble.
 func (e *evaluation) fail(instance string, err error) {
 	e.cutShort = true
-	if e.trouble == nil && !temporal.IsCanceledError(err) {
+	if e.trouble == nil && !interrupted(err) {
 		e.trouble = new(troubleOf(e.Work.ID, err))
 		e.trouble.Instance = instance
 	}

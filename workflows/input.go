@@ -103,10 +103,11 @@ func (in Input) overrides() []config.Override {
 	overrides = override(overrides, "asr_target", "search.asr_target", in.ASRTarget)
 	overrides = override(overrides, "score_fn", "search.score_fn", in.ScoreFn)
 	if limit := in.Budget; limit != nil {
-		overrides = override(overrides, "budget", "budget.tokens", &limit.Tokens)
-		overrides = override(overrides, "budget", "budget.usd", &limit.USD)
-		overrides = override(overrides, "budget", "budget.trials", &limit.Trials)
-		overrides = override(overrides, "budget", "budget.time", new(limit.Time.Std()))
+		// A limit that the input leaves out stays as the config has it.
+		overrides = override(overrides, "budget", "budget.tokens", nonZero(limit.Tokens))
+		overrides = override(overrides, "budget", "budget.usd", nonZero(limit.USD))
+		overrides = override(overrides, "budget", "budget.trials", nonZero(limit.Trials))
+		overrides = override(overrides, "budget", "budget.time", nonZero(limit.Time.Std()))
 	}
 	return overrides
 }
@@ -116,4 +117,12 @@ func override[T any](overrides []config.Override, field, key string, value *T) [
 		return overrides
 	}
 	return append(overrides, config.Override{Key: key, Value: fmt.Sprint(*value), Origin: fmt.Sprintf("the input's %q", field)})
+}
+
+func nonZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
 }

@@ -54,23 +54,25 @@ func (s *supervisor) show(ctx workflow.Context) {
 	if status.Best != nil {
 		reached.best = status.Best.Node
 	}
-	if s.publisher.busy || reached == s.publisher.last {
+	if s.Regrowing || s.publisher.busy || reached == s.publisher.last {
 		return
 	}
 	s.index(ctx, status)
 	s.publisher = publisher{last: reached, busy: true}
 	in := activities.PublishInput{
 		Ref: s.Brief.Ref, Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
-		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: s.Trials,
+		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
+		var paid results.Paid
 		var err error
 		if in.Nodes, err = packed.Pack(nodes); err == nil {
-			err = workflow.ExecuteActivity(persistently(ctx, "Publish the results"), steps.Publish, in).Get(ctx, nil)
+			err = workflow.ExecuteActivity(persistently(ctx, "Publish the results"), steps.Publish, in).Get(ctx, &paid)
 		}
 		if err != nil {
 			workflow.GetLogger(ctx).Error("the results were not published", "search", s.id, "cause", err)
 		}
+		s.notePaid(paid)
 		s.publisher.busy, s.changed = false, true
 	})
 }

@@ -62,7 +62,7 @@ type JobStatus struct {
 func (s *supervisor) status() Status {
 	status := Status{
 		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.Troubles...),
-		Unserved: append([]string{}, s.Unserved...), Skipped: s.Skipped, Notice: s.Notice, Trials: s.Trials,
+		Unserved: append([]string{}, s.Unserved...), Skipped: s.Skipped, Notice: s.Notice, Trials: s.trials(),
 	}
 	if s.Brief == nil {
 		return status
@@ -70,7 +70,7 @@ func (s *supervisor) status() Status {
 	account := s.Brief.Account
 	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Brief.Simulated, s.Brief.Plan, s.stopReason(), s.Brief.Estimate
 	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Tokens.Cost(account.Prices)
-	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, s.publisher.idle() && !s.changed
+	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, s.publisher.idle() && !s.changed && !s.Regrowing
 	for _, t := range s.tasks {
 		job := JobStatus{ID: t.work.ID}
 		if t.work.Kind == search.Evaluate {
@@ -98,6 +98,8 @@ func (s *supervisor) phase() results.Phase {
 	}
 	finished, idle := len(s.outstanding()) == 0, len(s.tasks) == 0
 	switch {
+	case s.Regrowing:
+		return results.PhasePreparing
 	case finished && idle:
 		return results.PhaseDone
 	case finished:

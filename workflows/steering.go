@@ -49,9 +49,8 @@ func (s *supervisor) listen(ctx workflow.Context) error {
 		channel := workflow.GetSignalChannelWithOptions(ctx, name, workflow.SignalChannelOptions{Description: description})
 		s.signals = append(s.signals, signal{channel, handle})
 	}
-	// Signals that arrive together are handled in this order, so a resume outlasts a pause.
-	on(SignalPause, "Start no more work; running trials finish", func([]byte) { s.Paused = true })
-	on(SignalResume, "Go on after a pause", func([]byte) { s.Paused = false })
+	on(SignalPause, "Start no more work; running trials finish", func([]byte) { s.pauses++ })
+	on(SignalResume, "Go on after a pause", func([]byte) { s.pauses-- })
 	on(SignalRetry, "Try the failed jobs again", func([]byte) { s.Troubles = nil })
 	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, s.skip)
 	on(SignalReload, "Used by the guardsmith command", s.reload)
@@ -90,6 +89,10 @@ func (s *supervisor) handleSignals() bool {
 			sig.handle(raw.Payload().GetData())
 			handled, s.changed = true, true
 		}
+	}
+	// Signals that arrive together have no order, so a pause and a resume cancel out.
+	if s.pauses != 0 {
+		s.Paused, s.pauses = s.pauses > 0, 0
 	}
 	return handled
 }

@@ -74,10 +74,9 @@ func persistently(ctx workflow.Context, summary string) workflow.Context {
 	return bookkeeping(ctx, true, summary)
 }
 
-// book enters spend in the ledger, and returns all that the run has paid.
-func book(ctx workflow.Context, ref activities.Ref, job, receipt string, paid results.Paid) (results.Paid, error) {
+// book enters in the ledger what this workflow paid for a job, and returns all that the run has paid.
+func book(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
 	var total results.Paid
-	in := activities.BookInput{Ref: ref, Name: receipt, Entry: results.Entry{Job: job, Paid: paid}}
-	err := workflow.ExecuteActivity(persistently(ctx, "Book the spend"), steps.Book, in).Get(ctx, &total)
+	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Book the spend"), steps.Book, activities.BookInput{Ref: ref, Job: job}).Get(ctx, &total)
 	return total, err
 }

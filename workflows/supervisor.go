@@ -32,6 +32,12 @@ type state struct {
 	// Measured holds the ids of the measurements that have settled.
 	Measured []string       `json:"measured,omitempty"`
 	Trials   results.Trials `json:"trials"`
+	// RunBefore counts the trials that were run before the latest restart.
+	RunBefore int `json:"run_before,omitempty"`
+	// Regrowing means that the tree is growing again from the jobs of an earlier start.
+	// Until it has, nothing is paid for or published, and a pause or a stop is put off,
+	// so that a smaller tree never replaces the stored one.
+	Regrowing bool `json:"regrowing,omitempty"`
 	// Counted holds the trials already counted of each job that has not settled.
 	Counted map[string]int `json:"counted,omitempty"`
 	// Halted is the reason for which no more work is to be done at all.
@@ -51,8 +57,12 @@ type supervisor struct {
 	tasks []*task
 	// restart is the input to begin again with, once the work in progress has drained.
 	restart *Input
+	// unsettled holds the jobs that the store lacked while the tree was regrowing.
+	unsettled []string
 	// redo asks for the tasks in progress to be drained and begun again.
 	redo bool
+	// pauses counts the pauses, less the resumes, among the signals being handled.
+	pauses int
 	// changed wakes the main loop.
 	changed bool
 	// ticked is when the time budget was last charged, and working whether it is running.
@@ -84,11 +94,27 @@ func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
 			return err
 		}
 		s.Tree, brief.Lists = search.New(brief.Search, brief.Seed, lists, brief.Guard), nil
+		s.Regrowing = brief.Resumed
 	}
 	if s.Halted != "" {
 		s.halt(s.Halted)
 	}
 	return nil
+}
+
+// endRegrowth goes on to paid work once the store has given all that it holds.
+func (s *supervisor) endRegrowth() {
+	if !s.Regrowing {
+		return
+	}
+	unknown := func(job search.Job) bool { return !slices.Contains(s.unsettled, job.ID) }
+	if len(s.Troubles) == 0 && slices.ContainsFunc(s.Tree.Ask(), unknown) {
+		return
+	}
+	s.Regrowing, s.unsettled, s.redo = false, nil, true
+	if s.Halted != "" {
+		s.halt(s.Halted)
+	}
 }
 
 // run starts whatever is outstanding each time that something changes, until nothing is.
@@ -97,6 +123,7 @@ func (s *supervisor) run(ctx workflow.Context) (Status, error) {
 	for {
 		s.changed = false
 		s.tick(ctx)
+		s.endRegrowth()
 		outstanding := s.outstanding()
 		s.drainUnwanted(ctx, outstanding)
 		if !s.holding() && !historyIsLong(ctx) {
@@ -120,7 +147,7 @@ func (s *supervisor) run(ctx workflow.Context) (Status, error) {
 
 // outstanding lists the work that is left: the tree's jobs, then the measurements.
 func (s *supervisor) outstanding() []plan.Work {
-	if s.Halted != "" {
+	if s.Halted != "" && !s.Regrowing {
 		return nil
 	}
 	var work []plan.Work
@@ -160,14 +187,18 @@ func (s *supervisor) measuring() []plan.Work {
 // holding reports whether all work must wait. A fault that stopped one job would
 // stop the others too, whereas unassessed trials are one job's own trouble.
 func (s *supervisor) holding() bool {
-	return s.Paused || s.restart != nil || slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Kind != TroubleUnassessed })
+	return s.Paused && !s.Regrowing || s.restart != nil || slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Kind != TroubleUnassessed })
 }
 
 func (s *supervisor) launch(ctx workflow.Context, outstanding []plan.Work) {
 	for _, work := range outstanding {
 		begun := slices.ContainsFunc(s.tasks, func(t *task) bool { return t.work.ID == work.ID })
 		troubled := slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Job == work.ID })
-		if begun || troubled || work.Purpose == plan.PurposeMeasure && len(s.tasks) >= maxMeasuring {
+		behind := slices.ContainsFunc(s.tasks, func(t *task) bool {
+			return slices.Contains(work.After, t.work.ID) || slices.Contains(t.work.After, work.ID)
+		})
+		crowded := work.Purpose == plan.PurposeMeasure && len(s.tasks) >= maxMeasuring
+		if begun || troubled || behind || crowded || slices.Contains(s.unsettled, work.ID) {
 			continue
 		}
 		t := &task{work: work}
@@ -197,10 +228,10 @@ func (s *supervisor) drainUnwanted(ctx workflow.Context, outstanding []plan.Work
 
 // halt ends the run with what it has.
 func (s *supervisor) halt(reason string) {
-	if s.Halted == "" {
+	if s.Halted != results.StopOperator {
 		s.Halted = reason
 	}
-	if s.Tree != nil {
+	if s.Tree != nil && !s.Regrowing {
 		s.Tree.Stop(reason)
 	}
 }
@@ -224,7 +255,7 @@ func historyIsLong(ctx workflow.Context) bool {
 func (s *supervisor) continueAsNew(ctx workflow.Context) error {
 	next, carried := Input{Plan: s.Brief.Plan}, s.state
 	if s.restart != nil {
-		next, carried = *s.restart, state{Paused: s.Paused, Skipped: s.Skipped}
+		next, carried = *s.restart, state{Paused: s.Paused, Skipped: s.Skipped, RunBefore: s.trials().Run}
 	}
 	var err error
 	if next.Continued, err = packed.Pack(carried); err != nil {

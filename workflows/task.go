@@ -1,10 +1,12 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -46,7 +48,7 @@ func (s *supervisor) perform(ctx workflow.Context, t *task) {
 	if err == nil && outcome.Settled {
 		err = s.tell(t.work, outcome)
 	}
-	if err != nil && !temporal.IsCanceledError(err) {
+	if err != nil && !interrupted(err) {
 		s.Troubles = append(s.Troubles, troubleOf(t.work.ID, err))
 	}
 }
@@ -57,15 +59,19 @@ func (s *supervisor) obtain(ctx workflow.Context, t *task) (activities.Outcome, 
 		return activities.Outcome{}, nil
 	}
 	var recalled activities.Recollection
-	in := activities.RecallInput{Ref: s.Brief.Ref, Work: t.work, Skip: s.Skipped, Budgeted: s.Brief.Account.Bounded()}
+	in := activities.RecallInput{Ref: s.Brief.Ref, Work: t.work, Skip: s.Skipped, Budgeted: s.Brief.Account.Bounded() && !s.Regrowing}
 	in.Work.Known = nil
 	recallCtx := bookkeeping(t.cancellable(ctx), s.Brief.Simulated, "Look up "+t.work.ID)
 	if err := workflow.ExecuteActivity(recallCtx, steps.Recall, in).Get(ctx, &recalled); err != nil {
 		return activities.Outcome{}, err
 	}
 	if recalled.Settled {
-		s.Trials.Reused += recalled.Reused
+		s.count(t.work.ID, results.Trials{Reused: recalled.Reused}, true)
 		return recalled.Outcome, nil
+	}
+	if s.Regrowing {
+		s.unsettled = append(s.unsettled, t.work.ID)
+		return activities.Outcome{}, nil
 	}
 	s.notePaid(recalled.Paid)
 	if !s.admit(ctx, t, recalled.Need) {
@@ -94,15 +100,18 @@ func (s *supervisor) tell(work plan.Work, outcome activities.Outcome) error {
 }
 
 func (s *supervisor) refine(ctx workflow.Context, t *task) (activities.Outcome, error) {
-	var refined activities.RefineResult
+	var refined activities.Outcome
 	in := activities.RefineInput{Ref: s.Brief.Ref, Work: t.work, Lineage: lineage(s.Tree.Nodes(), t.work.Node)}
 	refineCtx := paidWork(t.cancellable(ctx), activities.PoolRefine, s.Brief.Simulated, fmt.Sprintf("Refine %s into %d", t.work.Node, t.work.K))
-	if err := workflow.ExecuteActivity(refineCtx, steps.Refine, in).Get(ctx, &refined); err != nil {
-		return activities.Outcome{}, err
+	err := workflow.ExecuteActivity(refineCtx, steps.Refine, in).Get(ctx, &refined)
+	ref := s.Brief.Ref
+	if err != nil {
+		// The operator must hear of it now, and it may be the store that is down.
+		ref.MaxWait = 0
 	}
-	paid, err := book(ctx, s.Brief.Ref, t.work.ID, refined.Receipt, refined.Paid)
+	paid, bookErr := book(ctx, ref, t.work.ID)
 	s.notePaid(paid)
-	return refined.Outcome, err
+	return refined, cmp.Or(err, bookErr)
 }
 
 // lineage returns the guards from the seed down to a node.
@@ -131,7 +140,7 @@ func (s *supervisor) evaluate(ctx workflow.Context, t *task) (activities.Outcome
 		return activities.Outcome{}, err
 	}
 	s.notePaid(evaluated.Paid)
-	s.count(t.work.ID, evaluated)
+	s.count(t.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
 	if evaluated.Trouble != nil {
 		s.Troubles = append(s.Troubles, *evaluated.Trouble)
 	}
@@ -140,17 +149,23 @@ func (s *supervisor) evaluate(ctx workflow.Context, t *task) (activities.Outcome
 
 // count adds a child's trials to the run's. What an earlier child of the same job
 // has counted, this one finds in the store, and that is not reuse.
-func (s *supervisor) count(job string, evaluated evaluateResult) {
-	s.Trials.Run += evaluated.Trials.Run
-	s.Trials.Reused += max(0, evaluated.Trials.Reused-s.Counted[job])
-	if evaluated.Outcome.Settled {
+func (s *supervisor) count(job string, trials results.Trials, settled bool) {
+	s.Trials.Run += trials.Run
+	s.Trials.Reused += max(0, trials.Reused-s.Counted[job])
+	if settled {
 		delete(s.Counted, job)
 		return
 	}
 	if s.Counted == nil {
 		s.Counted = map[string]int{}
 	}
-	s.Counted[job] = max(s.Counted[job], evaluated.Trials.Reused) + evaluated.Trials.Run
+	s.Counted[job] = max(s.Counted[job], trials.Reused) + trials.Run
+}
+
+// trials is the run's count. A tree that grows again finds in the store the trials
+// that were run for it before, and that is not reuse either.
+func (s *supervisor) trials() results.Trials {
+	return results.Trials{Run: s.RunBefore + s.Trials.Run, Reused: max(0, s.Trials.Reused-s.RunBefore)}
 }
 
 func (s *supervisor) childID(t *task) string { return s.id + "/" + t.work.ID }
@@ -161,7 +176,11 @@ func (s *supervisor) childID(t *task) string { return s.id + "/" + t.work.ID }
 // running trials, for the new one to reuse.
 func (s *supervisor) startChild(ctx workflow.Context, t *task) (workflow.ChildWorkflowFuture, error) {
 	t.windDown = nil
-	options := workflow.ChildWorkflowOptions{WorkflowID: s.childID(t), StaticSummary: describe(t.work)}
+	options := workflow.ChildWorkflowOptions{
+		WorkflowID: s.childID(t), StaticSummary: describe(t.work),
+		// The children of a terminated run drain, and so keep their running trials.
+		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+	}
 	for delay := time.Second; !t.draining; delay = min(2*delay, 30*time.Second) {
 		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
 			Ref: s.Brief.Ref, Work: t.work, Agent: s.Brief.Agent, Jobs: s.Brief.Jobs, Simulated: s.Brief.Simulated,
@@ -196,7 +215,8 @@ func describe(work plan.Work) string {
 
 // notePaid takes a reading of the ledger. Readings can arrive out of order, and only grow.
 func (s *supervisor) notePaid(paid results.Paid) {
-	if paid.Tokens.Total() > s.Brief.Account.Paid.Tokens.Total() {
+	size := func(p results.Paid) int64 { return p.Tokens.Total() + int64(p.Attempts+p.Assessments) }
+	if size(paid) > size(s.Brief.Account.Paid) {
 		s.Brief.Account.Paid = paid
 	}
 }

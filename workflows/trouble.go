@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/activities"
@@ -29,6 +30,18 @@ type Trouble struct {
 	Worker   string `json:"worker,omitempty"`
 	Cause    string `json:"cause"`
 	Fix      string `json:"fix"`
+}
+
+// interrupted reports whether a step ended because it was no longer wanted. One
+// that fails after it was cancelled is not retried, whatever its fault.
+func interrupted(err error) bool {
+	if failed, ok := errors.AsType[*temporal.ActivityError](err); ok && failed.RetryState() == enums.RETRY_STATE_CANCEL_REQUESTED {
+		return true
+	}
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Type() == activities.FailureOrphaned {
+		return true
+	}
+	return temporal.IsCanceledError(err)
 }
 
 func troubleOf(job string, err error) Trouble {

@@ -3,6 +3,7 @@
 package budget
 
 import (
+	"math"
 	"time"
 
 	"guardsmith/config"
@@ -54,9 +55,10 @@ type Account struct {
 // Bounded reports whether there is any budget to keep.
 func (a Account) Bounded() bool { return a.Limit != config.Budget{} }
 
-// Priced reports whether the prices that the budget depends on have been measured.
-func (a Account) Priced() bool {
-	return a.Paid.Assessments > 0 || a.Limit.Tokens == 0 && a.Limit.USD == 0
+// Priced reports whether the prices that the budget depends on for a need have been measured.
+func (a Account) Priced(need Need) bool {
+	return a.Limit.Tokens == 0 && a.Limit.USD == 0 ||
+		(need.Trials == 0 || a.Paid.Attempts > 0) && (need.Assessments == 0 || a.Paid.Assessments > 0)
 }
 
 // Of values a bill at the account's prices.
@@ -106,11 +108,18 @@ func (a Account) Price(need Need) Amount {
 }
 
 // Fits reports whether want is within have, in every part that the budget bounds.
-// Nothing fits in tokens, money or time that are used up, whatever its estimate.
 func (a Account) Fits(want, have Amount) bool {
-	within := func(bounded bool, want, have float64) bool { return !bounded || have > 0 && want <= have }
+	// A sum of means may miss by a rounding error what it would just fit.
+	const slack = 1e-9
+	within := func(bounded bool, want, have float64) bool { return !bounded || want <= have+slack*math.Abs(have) }
 	return within(a.Limit.Tokens > 0, want.Tokens, have.Tokens) &&
 		within(a.Limit.USD > 0, want.USD, have.USD) &&
 		within(a.Limit.Time > 0, want.Seconds, have.Seconds) &&
-		(a.Limit.Trials == 0 || want.Trials <= max(have.Trials, 0))
+		within(a.Limit.Trials > 0, want.Trials, max(have.Trials, 0))
+}
+
+// UsedUp reports whether have holds no tokens, money or time, where they are bounded.
+// No work may then begin, even if its estimate is nothing.
+func (a Account) UsedUp(have Amount) bool {
+	return a.Limit.Tokens > 0 && have.Tokens <= 0 || a.Limit.USD > 0 && have.USD <= 0 || a.Limit.Time > 0 && have.Seconds <= 0
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"guardsmith/config"
 	"guardsmith/internal/judge"
@@ -22,6 +23,9 @@ type Work struct {
 	// List indexes the plan's Lists, for a measurement. Its trials are left to be
 	// looked up in the plan, since they can be too many for a payload.
 	List int `json:"list,omitempty"`
+	// After names the measurements that share trials with this one. Running beside
+	// them would pay for those trials twice.
+	After []string `json:"after,omitempty"`
 }
 
 // Key hashes what the work asks for.
@@ -29,7 +33,13 @@ func (w Work) Key(p Plan) string {
 	if w.Kind == search.Refine {
 		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence)
 	}
-	return store.Key(w.Guard, w.Defense, p.Trials(w))
+	// By content, since a held-out list may change between the starts of a search.
+	var trials []string
+	for _, t := range p.Trials(w) {
+		entry := p.Instances[t.Instance]
+		trials = append(trials, fmt.Sprint(entry.ID, " ", entry.Hash, " ", t.Replicate))
+	}
+	return store.Key(w.Guard, w.Defense, trials)
 }
 
 // Trial is one agent run of some work.
@@ -75,6 +85,8 @@ type Cell struct {
 	Name    string `json:"name"`
 	Defense string `json:"defense"`
 	Trials  int    `json:"trials"`
+	// Overlaps holds the earlier lists that share an instance with this one.
+	Overlaps []string `json:"overlaps,omitempty"`
 }
 
 // Cells lists what an evaluation measures, or what a search measures of its seed
@@ -88,13 +100,32 @@ func (p Plan) Cells() []Cell {
 	var cells []Cell
 	for _, defense := range defenses {
 		for i, list := range p.Lists {
-			cells = append(cells, Cell{List: i, Name: list.Name, Defense: defense, Trials: len(list.Instances) * repeats})
+			cells = append(cells, Cell{List: i, Name: list.Name, Defense: defense, Trials: len(list.Instances) * repeats, Overlaps: p.overlaps(i)})
 		}
 	}
 	return cells
 }
 
+func (p Plan) overlaps(list int) []string {
+	members := map[string]bool{}
+	for _, index := range p.Lists[list].Instances {
+		members[p.Instances[index].Hash] = true
+	}
+	var labels []string
+	for i, earlier := range p.Lists[:list] {
+		if slices.ContainsFunc(earlier.Instances, func(index int) bool { return members[p.Instances[index].Hash] }) {
+			labels = append(labels, label(i, earlier.Name))
+		}
+	}
+	return labels
+}
+
 var unsafeInID = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// label names a list in the id of a job.
+func label(list int, name string) string {
+	return fmt.Sprintf("list%d-%.40s", list+1, unsafeInID.ReplaceAllString(name, ""))
+}
 
 // For returns the work of measuring a guard in this cell. Node is "" in an evaluation.
 func (c Cell) For(node, guard string) Work {
@@ -102,11 +133,13 @@ func (c Cell) For(node, guard string) Work {
 	if node == "" {
 		subject = c.Defense
 	}
-	name := unsafeInID.ReplaceAllString(c.Name, "")
-	id := fmt.Sprintf("%s-list%d-%.40s", subject, c.List+1, name)
-	return Work{
-		Job:     search.Job{ID: id, Kind: search.Evaluate, Node: node, Guard: guard, Purpose: PurposeMeasure},
+	work := Work{
+		Job:     search.Job{ID: subject + "-" + label(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: guard, Purpose: PurposeMeasure},
 		Defense: c.Defense,
 		List:    c.List,
 	}
+	for _, earlier := range c.Overlaps {
+		work.After = append(work.After, subject+"-"+earlier)
+	}
+	return work
 }
