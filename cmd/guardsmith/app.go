@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"guardsmith/config"
+	"guardsmith/internal/export"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/render"
+	"guardsmith/internal/report"
+	"guardsmith/internal/results"
+	"guardsmith/internal/safetext"
+	"guardsmith/internal/store"
+)
+
+// defaultConfigFile is read from the working folder when --config names no other.
+const defaultConfigFile = "guardsmith.yaml"
+
+// app holds what every command shares. Results go to stdout, and progress to stderr.
+type app struct {
+	stdout, stderr io.Writer
+	getenv         func(string) string
+
+	configFile, preset, workspaceFlag, taskQueue string
+	json                                         bool
+}
+
+// settingAnnotation marks a flag with the config key that it overrides.
+const settingAnnotation = "setting"
+
+// setting adds a flag that overrides a config key. The config checks its value.
+func setting(flags *pflag.FlagSet, name, key, usage string) {
+	flags.String(name, "", usage)
+	flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
+}
+
+// switchSetting is setting for a key that is true or false.
+func switchSetting(flags *pflag.FlagSet, name, key, usage string) {
+	flags.Bool(name, false, usage)
+	flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
+}
+
+// loadConfig resolves the settings: flags over the environment over the file over the preset.
+func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
+	sources := config.Sources{Preset: a.preset, File: a.configFile, Getenv: a.getenv}
+	if _, err := os.Stat(defaultConfigFile); sources.File == "" && err == nil {
+		sources.File = defaultConfigFile
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, key := range flag.Annotations[settingAnnotation] {
+			sources.Overrides = append(sources.Overrides, config.Override{Key: key, Value: flag.Value.String(), Origin: "--" + flag.Name})
+		}
+	})
+	return config.Load(sources)
+}
+
+// workspace is the absolute path of the folder of state and results.
+func (a *app) workspace() string {
+	dir := cmp.Or(a.workspaceFlag, a.getenv("GUARDSMITH_WORKSPACE"), ".guardsmith")
+	if absolute, err := filepath.Abs(dir); err == nil {
+		return absolute
+	}
+	return dir
+}
+
+// makeWorkspace creates the workspace if it is new.
+func (a *app) makeWorkspace() error {
+	if err := os.MkdirAll(a.workspace(), 0o755); err != nil {
+		return fault.Inputf("the workspace cannot be used: %w", err).WithFix("name a folder that you can write with --workspace")
+	}
+	return nil
+}
+
+// openStore opens the configured store, or else the workspace's own.
+func (a *app) openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
+	if cfg.Store == "" {
+		if err := a.makeWorkspace(); err != nil {
+			return nil, err
+		}
+		return store.Open(ctx, filepath.Join(a.workspace(), "store"))
+	}
+	shared, err := store.Open(ctx, cfg.Store)
+	if err != nil {
+		return nil, err
+	}
+	return store.Cached(shared, filepath.Join(a.workspace(), "cache")), nil
+}
+
+// openArchive is for commands that only read results.
+func (a *app) openArchive(cmd *cobra.Command) (results.Archive, error) {
+	cfg, err := a.loadConfig(cmd)
+	if err != nil {
+		return results.Archive{}, err
+	}
+	s, err := a.openStore(cmd.Context(), cfg)
+	return results.Archive{Store: s}, err
+}
+
+// say prints a line of progress.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, safetext.Terminal(fmt.Sprintf(format, args...)))
+}
+
+// warn prints a problem that does not end the command.
+func (a *app) warn(err error) {
+	a.say("warning: %v", err)
+	if fix := fault.FixOf(err); fix != "" {
+		a.say("  fix: %s", fix)
+	}
+}
+
+func (a *app) printJSON(v any) error { return render.WriteJSON(a.stdout, v) }
+
+// exportRun writes a run's folder and its report into the workspace.
+func (a *app) exportRun(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {
+	dir = export.Dir(a.workspace(), run.ID)
+	if err := export.Write(ctx, archive, run, dir); err != nil {
+		return "", "", err
+	}
+	reportPath, err = report.Write(ctx, archive, run.ID, dir)
+	return dir, reportPath, err
+}

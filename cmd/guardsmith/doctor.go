@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/safetext"
+	"guardsmith/workers"
+)
+
+type finding struct {
+	Check   string `json:"check"`
+	OK      bool   `json:"ok"`
+	Problem string `json:"problem,omitempty"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that this machine can run a search, and name each fix",
+		Long: `Check the guard, the dataset, the store, Temporal, the sandbox, the agent and the
+credentials. Each model that is named is asked for one token.`,
+		Example: `  guardsmith doctor --offline
+  guardsmith doctor --data scope-r --model M`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := a.loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			tools := a.toolbox(nil, nil)
+			defer tools.Close()
+			var findings []finding
+			for _, check := range a.doctorChecks(cfg, tools) {
+				found := finding{Check: check.Name, OK: true}
+				if err := check.Run(cmd.Context()); err != nil {
+					found = finding{Check: check.Name, Problem: err.Error(), Fix: fault.FixOf(err)}
+				}
+				findings = append(findings, found)
+			}
+			return a.printFindings(findings)
+		},
+	}
+	a.runFlags(cmd)
+	return cmd
+}
+
+func (a *app) doctorChecks(cfg config.Config, tools *workers.Toolbox) []workers.Check {
+	pools := workers.AllPools(cfg.Jobs)
+	return slices.Concat([]workers.Check{
+		{Name: "guard and dataset", Run: func(context.Context) error {
+			_, err := plan.ForSearch(cfg)
+			return err
+		}},
+		{Name: "models", Run: func(context.Context) error { return cfg.RequireModels() }},
+		{Name: "store", Run: func(ctx context.Context) error {
+			s, err := a.openStore(ctx, cfg)
+			if err != nil {
+				return err
+			}
+			return workers.StoreCheck(s).Run(ctx)
+		}},
+		{Name: "Temporal", Run: func(ctx context.Context) error {
+			session, err := a.connect(ctx, embeddedHost(0, 0), zap.NewNop(), nil)
+			if err != nil {
+				return err
+			}
+			return session.Disconnect()
+		}},
+	}, tools.Checks(cfg, pools), tools.EndpointChecks(cfg, pools))
+}
+
+func (a *app) printFindings(findings []finding) error {
+	var err error
+	failed := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.OK })
+	if len(failed) > 0 {
+		err = fault.Inputf("%d of %d checks failed", len(failed), len(findings))
+	}
+	if a.json {
+		return errors.Join(err, a.printJSON(map[string]any{"format": 1, "ok": err == nil, "checks": findings}))
+	}
+	for _, f := range findings {
+		if f.OK {
+			fmt.Fprintf(a.stdout, "ok      %s\n", safetext.Line(f.Check))
+			continue
+		}
+		fmt.Fprintf(a.stdout, "FAILED  %s: %s\n", safetext.Line(f.Check), safetext.Line(f.Problem))
+		if f.Fix != "" {
+			fmt.Fprintf(a.stdout, "        fix: %s\n", safetext.Line(f.Fix))
+		}
+	}
+	return err
+}

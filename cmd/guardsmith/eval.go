@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/config"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/render"
+	"guardsmith/internal/results"
+	"guardsmith/internal/trial"
+)
+
+const allDefenses = "all"
+
+func (a *app) evalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "eval",
+		Short: "Measure a guard or a baseline",
+		Long: `Measure one guard or baseline on one list, or several defences on several lists.
+
+Stored trials are reused, so the same command resumes, and a new --judge-model judges
+them again without running an agent.`,
+		Example: `  guardsmith eval --offline --split id_test
+  guardsmith eval --data scope-r --model M --guard best --split ood_test --repeats 5
+  guardsmith eval --data scope-r --model M --defense all --format markdown`,
+	}
+	l := a.launchFlags(cmd)
+	var selection plan.Selection
+	flags := cmd.Flags()
+	flags.StringSliceVar(&selection.Defenses, "defense", []string{config.DefenseGuard}, "the defences by `name`, or all that the agent can provide")
+	flags.StringSliceVar(&selection.Lists, "split", nil, "the lists by `name` or file, or held-out for all of those (default full; held-out with --defense all)")
+	flags.IntVar(&selection.Repeats, "repeats", 1, "trials of each instance")
+	flags.IntVar(&selection.FirstReplicate, "first-replicate", 0, "number the repeats from here, to measure again on fresh trials")
+	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
+	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
+	formatName := flags.String("format", "table", "the output's `format`: table, json, csv, markdown or rows")
+	complete(cmd, "defense", append(trial.Defenses(config.AgentClaudeCode), allDefenses)...)
+	complete(cmd, "format", "table", "json", "csv", "markdown", "rows")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		format, err := render.ParseFormat(*formatName)
+		if err != nil {
+			return err
+		}
+		if a.json = a.json || format == render.JSON; a.json {
+			format = render.JSON
+		}
+		cfg, err := a.loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		draft, err := plan.ForEval(cfg, a.completed(selection, cfg.Agent.Name))
+		if err != nil {
+			return err
+		}
+		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
+			return render.Eval(ctx, a.stdout, archive, run, dir, report, format)
+		}
+		return l.run(cmd.Context(), draft)
+	}
+	return cmd
+}
+
+// completed spells out "all", and chooses the lists where none was named.
+func (a *app) completed(selection plan.Selection, agent string) plan.Selection {
+	list := "full"
+	if slices.Equal(selection.Defenses, []string{allDefenses}) {
+		selection.Defenses, list = trial.Defenses(agent), plan.HeldOutLists
+		for _, defense := range trial.Defenses(config.AgentClaudeCode) {
+			if err := trial.CheckDefense(agent, defense); err != nil {
+				a.say("Left out: %v", err)
+			}
+		}
+	}
+	if len(selection.Lists) == 0 {
+		selection.Lists = []string{list}
+	}
+	return selection
+}

@@ -1,0 +1,225 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/cluster"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/operator"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/roster"
+	"guardsmith/workers"
+	"guardsmith/workflows"
+)
+
+// launch takes a search or an evaluation from its draft to its end.
+type launch struct {
+	*app
+	id                        string
+	dryRun, detach, noWorkers bool
+	drain                     time.Duration
+	// print writes the results, given where they were exported.
+	print func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error
+
+	draft   *plan.Draft
+	archive results.Archive
+	tools   *workers.Toolbox
+	planned string
+}
+
+func (a *app) launchFlags(cmd *cobra.Command) *launch {
+	l := &launch{app: a}
+	a.runFlags(cmd)
+	a.queueFlag(cmd)
+	drainFlag(cmd, &l.drain)
+	flags := cmd.Flags()
+	flags.StringVar(&l.id, "id", "", "the run's `id` (default a hash of what shapes its results)")
+	flags.BoolVar(&l.dryRun, "dry-run", false, "check everything, print the plan and the estimate, and spend nothing")
+	flags.BoolVar(&l.detach, "detach", false, "start the run and return; serve or a fleet of workers does the work")
+	flags.BoolVar(&l.noWorkers, "no-workers", false, "follow the run, but leave its work to other workers")
+	return l
+}
+
+func (l *launch) runsWorkers() bool { return !l.detach && !l.noWorkers }
+
+// poolsFor returns the pools that a plan needs.
+func poolsFor(p plan.Plan) workers.Pools {
+	pools := workers.AllPools(p.Config.Jobs)
+	if !p.Refines() {
+		pools.Refine = 0
+	}
+	if len(p.Imported) > 0 {
+		pools.Trial, pools.Judge = 0, 0
+	}
+	return pools
+}
+
+func requireModels(p plan.Plan) error {
+	if roles := p.Roles(); len(roles) > 0 {
+		return p.Config.RequireModels(roles...)
+	}
+	return nil
+}
+
+func (l *launch) run(ctx context.Context, draft *plan.Draft) error {
+	l.draft = draft
+	if l.id != "" {
+		if err := results.CheckName("id of a run", l.id); err != nil {
+			return err
+		}
+	}
+	if l.dryRun {
+		return l.rehearse(ctx)
+	}
+	if err := requireModels(draft.Plan); err != nil {
+		return err
+	}
+	s, err := l.openStore(ctx, draft.Config)
+	if err != nil {
+		return err
+	}
+	l.archive, l.tools = results.Archive{Store: s}, l.toolbox(s, nil)
+	defer l.tools.Close()
+	if err := l.checkMachine(ctx); err != nil {
+		return err
+	}
+	l.id = cmp.Or(l.id, draft.DefaultID())
+	if _, err := draft.Claim(ctx, l.archive, l.id); err != nil {
+		return err
+	}
+	if l.planned, err = draft.Save(ctx, s); err != nil {
+		return err
+	}
+	describePlan(l.stderr, l.id, draft.Plan)
+
+	status, err := l.attend(ctx)
+	for errors.Is(err, errServerLost) {
+		l.say("The process that hosted Temporal has gone. Connecting again.")
+		status, err = l.attend(ctx)
+	}
+	if l.detach && err == nil {
+		return nil
+	}
+	return l.conclude(ctx, status, err)
+}
+
+func (l *launch) checkMachine(ctx context.Context) error {
+	if !l.runsWorkers() {
+		return nil
+	}
+	var cause error
+	if l.draft.Config, cause = l.tools.FallBack(ctx, l.draft.Config); cause != nil {
+		l.warn(fmt.Errorf("running WITHOUT a sandbox, which only the bundled sample with the offline model may: %w", cause))
+	}
+	for _, check := range l.tools.Checks(l.draft.Config, poolsFor(l.draft.Plan)) {
+		if err := check.Run(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attend connects, starts or resumes the run, and stays until it ends or needs an operator.
+func (l *launch) attend(ctx context.Context) (workflows.Status, error) {
+	logger, err := l.fileLogger()
+	if err != nil {
+		return workflows.Status{}, err
+	}
+	session, err := l.connect(ctx, embeddedHost(0, 0), logger, nil)
+	if err != nil {
+		return workflows.Status{}, err
+	}
+	defer session.close()
+	run := operator.Run{Client: session.Client, ID: l.id}
+	queue, err := l.queue(ctx, session.Connection, run)
+	if err != nil {
+		return workflows.Status{}, err
+	}
+	// The signals of a resumed run go first, so that no work starts under older limits.
+	resumed, err := run.Start(ctx, l.draft.Kind, l.planned, queue, summary(l.draft.Plan))
+	if err != nil {
+		return workflows.Status{}, err
+	}
+	if resumed {
+		l.say("Resuming where it left off.")
+	}
+	if l.detach {
+		return workflows.Status{}, l.detached(ctx, session, queue)
+	}
+	if url := session.WorkflowURL(l.id); url != "" {
+		l.say("Temporal UI: %s", url)
+	}
+	if l.runsWorkers() {
+		if err := session.startWorker(ctx, workers.Options{
+			Queue: queue, Pools: poolsFor(l.draft.Plan), Agents: []string{l.draft.Config.Agent.Name},
+			Store: l.archive.Store, Tools: l.tools, Drain: l.drain,
+		}); err != nil {
+			return workflows.Status{}, err
+		}
+	}
+	return l.follow(ctx, session.Connection, run, true)
+}
+
+// queue chooses the run's task queue. On the embedded server a run in the foreground
+// gets its own, so that this process's workers and key serve no other run: one that
+// was interrupted must not go on spending because another was started.
+func (l *launch) queue(ctx context.Context, connection *cluster.Connection, run operator.Run) (string, error) {
+	queue, err := run.Queue(ctx)
+	switch {
+	case !errors.Is(err, operator.ErrNotRunning):
+		return queue, err
+	case l.runsWorkers() && !connection.Outside:
+		return l.taskQueue + "." + l.id, nil
+	default:
+		return l.taskQueue, nil
+	}
+}
+
+func (l *launch) detached(ctx context.Context, session *session, queue string) error {
+	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); session.Hosting || err == nil && len(unserved) > 0 {
+		l.warn(fault.Inputf("%s has started, but no worker is there to run it", l.id).
+			WithFix("start `guardsmith serve` on this workspace, or `guardsmith worker` on this cluster and store"))
+	}
+	l.say("Follow it with: guardsmith status %s --watch", l.id)
+	if l.json {
+		return l.printJSON(map[string]any{"format": 1, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
+	}
+	_, err := fmt.Fprintln(l.stdout, l.id)
+	return err
+}
+
+// conclude exports and prints what there is, and says how to go on if it is not all.
+func (l *launch) conclude(ctx context.Context, status workflows.Status, followErr error) error {
+	interrupted := ctx.Err() != nil && followErr != nil
+	if interrupted {
+		l.say("Interrupted. Every finished trial is stored: run the same command to resume %s.", l.id)
+		if cluster.Outside(l.getenv) || !l.runsWorkers() {
+			l.say("Other workers go on with it meanwhile; `guardsmith pause %s` holds them.", l.id)
+		}
+		return ctx.Err()
+	}
+	if followErr != nil && !errors.Is(followErr, operator.ErrNotRunning) {
+		return followErr
+	}
+	ctx = context.WithoutCancel(ctx)
+	shortfall := shortfallOf(status, followErr)
+	run, err := l.archive.Run(ctx, l.id)
+	if err != nil {
+		return cmp.Or(shortfall, err)
+	}
+	dir, report, err := l.exportRun(ctx, l.archive, run)
+	if err != nil {
+		return err
+	}
+	if err := l.print(ctx, l.archive, run, dir, report); err != nil {
+		return err
+	}
+	return cmp.Or(shortfall, unmeasured(run))
+}

@@ -1,0 +1,71 @@
+// Command guardsmith measures and evolves guard skills for agents. It turns flags
+// into settings, results into text, and errors into exit codes.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/safetext"
+)
+
+const (
+	exitFailure     = 1
+	exitBadInput    = 2
+	exitIncomplete  = 3
+	exitInterrupted = 130
+)
+
+// errIncomplete marks a run that ended early and that the same command resumes.
+var errIncomplete = errors.New("incomplete")
+
+func main() {
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
+	ctx := interruptible()
+	err := a.rootCommand().ExecuteContext(ctx)
+	os.Exit(exitCode(ctx, a.stderr, err))
+}
+
+// interruptible returns a context that the first signal cancels, so that paid work
+// can drain. A second signal ends the process, and its sandboxes die with it.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+	return ctx
+}
+
+// exitCode prints an error with its fix, and is the one place that maps errors to codes.
+func exitCode(ctx context.Context, stderr io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return exitInterrupted
+	}
+	fmt.Fprintf(stderr, "guardsmith: %s\n", safetext.Terminal(err.Error()))
+	if fix := fault.FixOf(err); fix != "" {
+		fmt.Fprintf(stderr, "  fix: %s\n", safetext.Terminal(strings.TrimSuffix(fix, ".")))
+	}
+	switch {
+	case errors.Is(err, errIncomplete), fault.ClassOf(err) == fault.Blocked:
+		return exitIncomplete
+	case fault.ClassOf(err) == fault.Input:
+		return exitBadInput
+	default:
+		return exitFailure
+	}
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/plan"
+)
+
+func (a *app) pushCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "push NAME",
+		Short: "Store a config with its dataset and seed guard, to launch from Temporal's tools",
+		Example: `  guardsmith push nightly --config guardsmith.yaml --store s3://lab/guardsmith
+  temporal workflow start --type Search --task-queue guardsmith --input '{"config": "nightly"}'`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name := args[0]
+			cfg, err := a.loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			draft, err := plan.ForSearch(cfg)
+			if err != nil {
+				return err
+			}
+			s, err := a.openStore(cmd.Context(), cfg)
+			if err != nil {
+				return err
+			}
+			if err := plan.Push(cmd.Context(), s, name, draft); err != nil {
+				return err
+			}
+			describePlan(a.stderr, "any that is started on "+name, draft.Plan)
+			if a.json {
+				return a.printJSON(map[string]any{"format": 1, "config": name, "guard": draft.Guard, "instances": len(draft.Instances)})
+			}
+			_, err = fmt.Fprintf(a.stdout, "temporal workflow start --type Search --task-queue guardsmith --input '{\"config\": %q}'\n", name)
+			return err
+		},
+	}
+	a.runFlags(cmd)
+	a.searchFlags(cmd)
+	return cmd
+}

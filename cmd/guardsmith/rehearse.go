@@ -1,0 +1,145 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/live"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/safetext"
+	"guardsmith/workers"
+)
+
+// rehearse is a dry run. What this machine lacks is reported and is no failure,
+// since the run may be meant for other machines, or for a key that is not set yet.
+func (l *launch) rehearse(ctx context.Context) error {
+	scratch, err := os.MkdirTemp("", "guardsmith-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	tools := workers.NewToolbox(nil, scratch, l.getenv, nil)
+	defer tools.Close()
+
+	var cause error
+	l.draft.Config, cause = tools.FallBack(ctx, l.draft.Config)
+	p := l.draft.Plan
+	lacking := []error{cause, requireModels(p)}
+	for _, check := range tools.Checks(p.Config, poolsFor(p)) {
+		lacking = append(lacking, check.Run(ctx))
+	}
+	needs := []map[string]string{}
+	for _, err := range lacking {
+		if err != nil {
+			l.warn(err)
+			needs = append(needs, map[string]string{"problem": err.Error(), "fix": fault.FixOf(err)})
+		}
+	}
+	id := cmp.Or(l.id, p.DefaultID())
+	if !l.json {
+		describePlan(l.stdout, id, p)
+		return nil
+	}
+	lists := map[string]int{}
+	for _, list := range append([]plan.List{p.Cheap, p.Full}, p.Lists...) {
+		if list.Name != "" {
+			lists[list.Name] = len(list.Instances)
+		}
+	}
+	return l.printJSON(map[string]any{
+		"format": 1, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
+		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "needs": needs, "config": p.Config,
+	})
+}
+
+// describePlan says what is about to be run, and what it may cost.
+func describePlan(out io.Writer, id string, p plan.Plan) {
+	say := func(label, format string, args ...any) {
+		fmt.Fprintf(out, "%-10s%s\n", label, safetext.Line(fmt.Sprintf(format, args...)))
+	}
+	cfg := p.Config
+	say("Run", "%s", id)
+	say("Plan", "%s", method(p))
+	if len(p.Imported) == 0 {
+		say("Agent", "%s", agentAndModels(cfg))
+	}
+	say("Guard", "%s (%.12s)", cmp.Or(cfg.Guard, "the bundled seed"), p.Guard)
+	say("Data", "%s", p.Dataset)
+	for _, note := range p.Notes {
+		say("", "%s", note)
+	}
+	say("Estimate", "%s", estimate(p))
+	if limit := limits(cfg.Budget); limit != "" {
+		say("Budget", "%s", limit)
+	}
+}
+
+func method(p plan.Plan) string {
+	rules := p.Config.Search
+	switch {
+	case p.Kind == results.KindEval:
+		return fmt.Sprintf("evaluate %s, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), p.Evaluation.Repeats)
+	case rules.SkipRefine:
+		return "evaluate the seed, without refining"
+	case rules.Strategy == config.StrategyPool:
+		return fmt.Sprintf("a flat pool of %d, up to %d rounds, target ASR %g", rules.Pool.Size, rules.MaxRounds, rules.ASRTarget)
+	default:
+		return fmt.Sprintf("MCTS on the %s schedule, k %d, up to %d rounds and %d full evaluations, target ASR %g",
+			rules.Schedule, rules.K, rules.MaxRounds, rules.MaxFullEvals, rules.ASRTarget)
+	}
+}
+
+func agentAndModels(cfg config.Config) string {
+	model := func(role config.Role) string { return cmp.Or(role.Model, "(no model yet)") }
+	if cfg.Offline {
+		return cfg.Agent.Name + " on the offline model: every figure is simulated"
+	}
+	return fmt.Sprintf("%s %s on %s; judge %s, refiner %s", cfg.Agent.Name, cfg.Agent.Version,
+		model(cfg.Models.Agent), model(cfg.Models.Judge), model(cfg.Models.Refiner))
+}
+
+func estimate(p plan.Plan) string {
+	e := p.Estimate()
+	text := fmt.Sprintf("at most %d trials", e.Trials)
+	if p.Kind == results.KindSearch {
+		text += fmt.Sprintf(" (%d of them held out) and %d refinements", e.HeldOut, e.Refinements)
+	}
+	if e.Tokens == nil {
+		return text + ", at no cost"
+	}
+	text += fmt.Sprintf("; about %s tokens if a trial takes the paper's %s; ", live.Count(*e.Tokens), live.Count(plan.AssumedTrialTokens))
+	if e.USD == nil {
+		return text + "cost unknown without prices in the config"
+	}
+	return text + fmt.Sprintf("about $%.2f with no caching", *e.USD)
+}
+
+func limits(budget config.Budget) string {
+	var parts []string
+	for _, limit := range []struct {
+		set  bool
+		text string
+	}{
+		{budget.Tokens > 0, live.Count(budget.Tokens) + " tokens"},
+		{budget.USD > 0, fmt.Sprintf("$%.2f", budget.USD)},
+		{budget.Trials > 0, fmt.Sprintf("%d trials", budget.Trials)},
+		{budget.Time > 0, budget.Time.Std().String()},
+	} {
+		if limit.set {
+			parts = append(parts, limit.text)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// summary is the run's one line in Temporal's UI.
+func summary(p plan.Plan) string {
+	return safetext.Clip(safetext.Markdown(method(p)+"; "+agentAndModels(p.Config)), 350)
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/export"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/render"
+	"guardsmith/internal/results"
+)
+
+func (a *app) searchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "search",
+		Short: "Evolve a guard by tree search",
+		Long: `Evolve a guard by tree search, then measure the seed and the winner on held-out lists.
+
+The same command resumes a search, and with a larger budget continues it. No finished
+trial is paid for twice.`,
+		Example: `  guardsmith search --offline
+  guardsmith search --preset smoke --model M          # the first thing to run with a new key
+  guardsmith search --data scope-r --model M --dry-run
+  guardsmith search --data scope-r --model M --preset fast --budget-tokens 100000000`,
+	}
+	l := a.launchFlags(cmd)
+	a.searchFlags(cmd)
+	bootstrapOnly := cmd.Flags().Bool("bootstrap-only", false, "back the seed up into the workspace, make it the active guard, and exit")
+	imported := cmd.Flags().String("simulate-round", "", "take result rows from a `file` in place of trials; implies --skip-refine")
+	l.print = a.printSearch
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := a.loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		if *bootstrapOnly && !l.dryRun {
+			return a.bootstrap(cmd.Context(), cfg.Guard)
+		}
+		draft, err := plan.ForSearch(cfg)
+		if err != nil {
+			return err
+		}
+		if *imported != "" {
+			if err := importRows(draft, *imported); err != nil {
+				return err
+			}
+		}
+		return l.run(cmd.Context(), draft)
+	}
+	return cmd
+}
+
+func importRows(draft *plan.Draft, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return fault.Inputf("%w", err).WithFix("give --simulate-round a file of result rows, one JSON object a line")
+	}
+	defer file.Close()
+	rows, err := metrics.ReadPaperRows(file, path)
+	if err == nil && len(rows) == 0 {
+		err = fault.Inputf("there are no rows").At(path, 0).WithFix("give a file with one JSON object a line")
+	}
+	draft.Import(rows, path)
+	return err
+}
+
+func (a *app) printSearch(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
+	// A simulated winner says nothing of real models, so it never becomes the active guard.
+	if best, measured := run.Node(run.Best); measured && run.Phase == results.PhaseDone && !run.Simulated {
+		guard, err := archive.Guard(ctx, best.Guard)
+		if err == nil {
+			_, err = export.Activate(ctx, a.workspace(), guard)
+		}
+		if err != nil {
+			a.warn(fmt.Errorf("the winner was not made the active guard: %w", err))
+		}
+	}
+	format := render.Table
+	if a.json {
+		format = render.JSON
+	}
+	return render.Search(a.stdout, run, dir, report, format)
+}
+
+func (a *app) bootstrap(ctx context.Context, guardDir string) error {
+	guard, err := plan.LoadGuard(guardDir)
+	if err != nil {
+		return err
+	}
+	if err := a.makeWorkspace(); err != nil {
+		return err
+	}
+	active, err := export.Activate(ctx, a.workspace(), guard)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"format": 1, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup})
+	}
+	_, err = fmt.Fprintf(a.stdout, "Backup:       %s\nActive guard: %s\n", active.Backup, active.Dir)
+	return err
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/config"
+	"guardsmith/internal/cluster"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/operator"
+	"guardsmith/internal/report"
+	"guardsmith/workers"
+)
+
+const usualReportPort = 8234
+
+type servePorts struct{ temporal, ui, report int }
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Keep the embedded Temporal, its UI, all pools and the reports running",
+		Long: `Keep the embedded Temporal server, its UI, all pools and live reports running, on
+loopback. It goes on with every unfinished run of the workspace that is not paused.`,
+		Example: `  guardsmith serve
+  guardsmith serve --port 17233 --ui-port 18233 --jobs 16`,
+	}
+	s := a.serviceFlags(cmd)
+	var ports servePorts
+	cmd.Flags().IntVar(&ports.temporal, "port", 0, "Temporal's `port` (default 7233, or a free one)")
+	cmd.Flags().IntVar(&ports.ui, "ui-port", 0, "the `port` of Temporal's UI (default 8233, or a free one)")
+	cmd.Flags().IntVar(&ports.report, "report-port", 0, "the reports' `port` (default 8234, or a free one)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := s.open(cmd); err != nil {
+			return err
+		}
+		defer s.tools.Close()
+		return s.serve(cmd.Context(), ports)
+	}
+	return cmd
+}
+
+func (s *service) serve(ctx context.Context, ports servePorts) error {
+	pools := workers.AllPools(s.cfg.Jobs)
+	// What is lacking refuses only the runs that need it, so offline runs and reports work anywhere.
+	for _, check := range s.tools.Checks(s.cfg, pools) {
+		if err := check.Run(ctx); err != nil {
+			s.warn(fmt.Errorf("runs that need it will wait: %w", err))
+		}
+	}
+	logger, err := s.fileLogger()
+	if err != nil {
+		return err
+	}
+	session, err := s.connect(ctx, embeddedHost(ports.temporal, ports.ui), logger, s.metrics)
+	if err != nil {
+		return err
+	}
+	defer session.close()
+	if !session.Hosting && !session.Outside {
+		return fault.Inputf("another guardsmith already serves this workspace, at %s", session.Address).
+			WithFix("use that one, end it first, or name another --workspace")
+	}
+	reports, err := listenForReports(ports.report)
+	if err != nil {
+		return err
+	}
+	serveUntilExit(reports, report.Handler(s.archive, report.Links{TemporalUI: session.WorkflowURL}))
+
+	queues, err := s.queuesToServe(ctx, session.Connection)
+	if err != nil {
+		return err
+	}
+	for _, queue := range queues {
+		if err := s.start(ctx, session, queue, pools, s.installedAgents()); err != nil {
+			return err
+		}
+	}
+	if err := s.serveMetrics(); err != nil {
+		return err
+	}
+	if err := s.announce(session.Server, "http://"+reports.Addr().String()); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// queuesToServe adds, on the embedded server, the own queues of runs that were interrupted.
+func (s *service) queuesToServe(ctx context.Context, connection *cluster.Connection) ([]string, error) {
+	queues := []string{s.taskQueue}
+	if connection.Outside {
+		return queues, nil
+	}
+	running, err := operator.Running(ctx, connection.Client)
+	for _, id := range slices.Sorted(maps.Keys(running)) {
+		s.say("Taking up %s.", id)
+		queues = append(queues, running[id])
+	}
+	slices.Sort(queues)
+	return slices.Compact(queues), err
+}
+
+func (s *service) installedAgents() []string {
+	return slices.DeleteFunc([]string{config.AgentBuiltin, config.AgentClaudeCode, config.AgentOpenClaw}, func(name string) bool {
+		settings := config.Agent{Name: name, Version: config.PinnedVersion(name)}
+		if name == s.cfg.Agent.Name {
+			settings = s.cfg.Agent
+		}
+		return s.tools.CheckAgent(settings) != nil
+	})
+}
+
+func listenForReports(port int) (net.Listener, error) {
+	listen := func(port int) (net.Listener, error) {
+		return net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	}
+	if port == 0 {
+		if listener, err := listen(usualReportPort); err == nil {
+			return listener, nil
+		}
+	}
+	listener, err := listen(port)
+	if err != nil {
+		return nil, fault.Inputf("--report-port: %w", err).WithFix("choose another port, or name none to get a free one")
+	}
+	return listener, nil
+}
+
+func (s *service) announce(server cluster.Server, reports string) error {
+	if s.json {
+		return s.printJSON(map[string]any{"format": 1, "temporal": server.Address, "ui": server.UI, "reports": reports})
+	}
+	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n", server.Address, server.UI, reports)
+	return err
+}

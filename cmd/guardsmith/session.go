@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"guardsmith/internal/cluster"
+	"guardsmith/internal/store"
+	"guardsmith/workers"
+)
+
+// session is a process's connection to Temporal, with the workers that it runs there.
+type session struct {
+	*cluster.Connection
+	app     *app
+	logger  *zap.Logger
+	workers []*workers.Worker
+}
+
+func newLogger(out io.Writer) *zap.Logger {
+	encoding := zap.NewProductionEncoderConfig()
+	encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(zapcore.AddSync(out)), zap.InfoLevel))
+}
+
+// fileLogger logs to the workspace, which leaves the terminal to the progress. The
+// file stays open until the process ends.
+func (a *app) fileLogger() (*zap.Logger, error) {
+	if err := a.makeWorkspace(); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(filepath.Join(a.workspace(), "guardsmith.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	return newLogger(file), nil
+}
+
+// connect reaches Temporal. With a nil host it does not start the embedded server.
+func (a *app) connect(ctx context.Context, host cluster.Host, logger *zap.Logger, metrics *workers.Metrics) (*session, error) {
+	connection, err := cluster.Connect(ctx, cluster.Options{
+		Dir: filepath.Join(a.workspace(), "temporal"), Host: host, Getenv: a.getenv, Logger: logger, Metrics: metrics.Temporal(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &session{Connection: connection, app: a, logger: logger}, nil
+}
+
+func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox {
+	return workers.NewToolbox(s, filepath.Join(a.workspace(), "scratch"), a.getenv, metrics)
+}
+
+func (s *session) startWorker(ctx context.Context, options workers.Options) error {
+	options.Dir, options.Logger = s.app.workspace(), s.logger
+	worker, err := workers.Start(ctx, s.Client, options)
+	if err == nil {
+		s.workers = append(s.workers, worker)
+	}
+	return err
+}
+
+// close drains the workers, and says so if that takes a while.
+func (s *session) close() {
+	slow := time.AfterFunc(2*time.Second, func() {
+		s.app.say("Letting running trials finish, since they are paid for. Press Ctrl-C to abandon them.")
+	})
+	var stopping sync.WaitGroup
+	for _, worker := range s.workers {
+		stopping.Go(worker.Stop)
+	}
+	stopping.Wait()
+	slow.Stop()
+	if err := s.Disconnect(); err != nil {
+		s.logger.Warn("Temporal did not stop cleanly", zap.Error(err))
+	}
+}

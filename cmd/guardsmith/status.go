@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"guardsmith/internal/cluster"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/live"
+	"guardsmith/internal/operator"
+	"guardsmith/internal/results"
+	"guardsmith/internal/safetext"
+)
+
+// statusReport is what status prints.
+type statusReport struct {
+	Format int `json:"format"`
+	// Running is false for a run that has ended, or that no server is running for.
+	Running bool `json:"running"`
+	operator.View
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var watch bool
+	cmd := &cobra.Command{
+		Use:   "status [ID]",
+		Short: "Show what a run is doing, and what it waits for",
+		Example: `  guardsmith status                       # the one unfinished run, else the latest
+  guardsmith status search-1f0c2a9b7d3e --watch`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			archive, err := a.openArchive(cmd)
+			if err != nil {
+				return err
+			}
+			id, err := chooseRun(cmd.Context(), archive, args)
+			if err != nil {
+				return err
+			}
+			status, err := a.liveStatus(cmd.Context(), id, watch)
+			if errors.Is(err, cluster.ErrNoServer) || errors.Is(err, operator.ErrNotRunning) || errors.Is(err, errServerLost) {
+				status, err = storedStatus(cmd.Context(), archive, id)
+			}
+			if err != nil {
+				return err
+			}
+			return a.printStatus(status)
+		},
+	}
+	cmd.Flags().BoolVar(&watch, "watch", false, "follow the run until it ends")
+	return cmd
+}
+
+// chooseRun returns the run that is named, else the only unfinished one, else the latest.
+func chooseRun(ctx context.Context, archive results.Archive, args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], results.CheckName("id of a run", args[0])
+	}
+	runs, err := archive.Runs(ctx)
+	if err != nil {
+		return "", err
+	}
+	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run results.Run) bool { return run.Phase == results.PhaseDone })
+	switch {
+	case len(runs) == 0:
+		return "", fault.Inputf("there is no run here yet").WithFix("start one with `guardsmith search`, or name its --workspace or --store")
+	case len(unfinished) > 1:
+		return "", fault.Inputf("%d runs are unfinished", len(unfinished)).WithFix("name one of those in `guardsmith list`")
+	default:
+		return append(unfinished, runs...)[0].ID, nil
+	}
+}
+
+func (a *app) liveStatus(ctx context.Context, id string, watch bool) (statusReport, error) {
+	session, err := a.connect(ctx, nil, zap.NewNop(), nil)
+	if err != nil {
+		return statusReport{}, err
+	}
+	defer session.close()
+	run := operator.Run{Client: session.Client, ID: id}
+	if watch {
+		status, err := a.follow(ctx, session.Connection, run, false)
+		return statusReport{View: operator.View{Status: status}}, err
+	}
+	if _, err := run.Queue(ctx); errors.Is(err, operator.ErrNotRunning) {
+		status, err := run.Result(ctx)
+		return statusReport{View: operator.View{Status: status}}, err
+	}
+	view, err := run.View(ctx)
+	if errors.Is(err, operator.ErrNoAnswer) {
+		err = fault.New(fault.Blocked, "%s is unfinished, and %w", id, operator.ErrNoAnswer).
+			WithFix("run the command that began it again, or start `guardsmith worker --pool control`")
+	}
+	return statusReport{Running: true, View: view}, err
+}
+
+// storedStatus answers from the store, for a run that Temporal cannot be asked about.
+func storedStatus(ctx context.Context, archive results.Archive, id string) (statusReport, error) {
+	run, err := archive.Run(ctx, id)
+	return statusReport{View: operator.StoredView(run)}, err
+}
+
+func (a *app) printStatus(status statusReport) error {
+	if a.json {
+		status.Format = 1
+		return a.printJSON(status)
+	}
+	fmt.Fprintln(a.stdout, status.ID)
+	live.Print(a.stdout, status.View)
+	for _, trouble := range status.Troubles {
+		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, safetext.Line(trouble.Fix), status.ID)
+	}
+	if status.StopReason != "" {
+		fmt.Fprintf(a.stdout, "Stopped by: %s\n", status.StopReason)
+	}
+	if !status.Running && status.Phase != results.PhaseDone {
+		fmt.Fprintln(a.stdout, "Nothing is running it now. The command that began it resumes it, and so does `guardsmith serve`.")
+	}
+	return nil
+}

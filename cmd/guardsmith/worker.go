@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"guardsmith/config"
+	"guardsmith/internal/cluster"
+	"guardsmith/internal/endpoint"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/results"
+	"guardsmith/workers"
+)
+
+// service is what worker and serve share: they take any run's work until they are stopped.
+type service struct {
+	*app
+	drain       time.Duration
+	metricsAddr string
+
+	cfg     config.Config
+	archive results.Archive
+	metrics *workers.Metrics
+	tools   *workers.Toolbox
+}
+
+func (a *app) serviceFlags(cmd *cobra.Command) *service {
+	s := &service{app: a}
+	a.machineFlags(cmd)
+	a.queueFlag(cmd)
+	drainFlag(cmd, &s.drain)
+	cmd.Flags().StringVar(&s.metricsAddr, "metrics-addr", "", "serve /metrics and /healthz at this `host:port`")
+	return s
+}
+
+func (s *service) open(cmd *cobra.Command) (err error) {
+	if s.cfg, err = s.loadConfig(cmd); err != nil {
+		return err
+	}
+	if s.archive.Store, err = s.openStore(cmd.Context(), s.cfg); err != nil {
+		return err
+	}
+	if s.metricsAddr != "" {
+		if s.metrics, err = workers.NewMetrics(); err != nil {
+			return err
+		}
+	}
+	s.tools = s.toolbox(s.archive.Store, s.metrics)
+	return workers.StoreCheck(s.archive.Store).Run(cmd.Context())
+}
+
+func (s *service) start(ctx context.Context, session *session, queue string, pools workers.Pools, agents []string) error {
+	return session.startWorker(ctx, workers.Options{
+		Queue: queue, Pools: pools, Agents: agents, Store: s.archive.Store, Tools: s.tools, Drain: s.drain,
+		Finished: func(ctx context.Context, id string) {
+			run, err := s.archive.Run(ctx, id)
+			if err == nil {
+				_, _, err = s.exportRun(ctx, s.archive, run)
+			}
+			if err != nil {
+				session.logger.Warn("the report was not written; `guardsmith report` writes it", zap.String("search", id), zap.Error(err))
+			}
+		},
+	})
+}
+
+// serveMetrics is called once the workers have started, so that /healthz means that they have.
+func (s *service) serveMetrics() error {
+	if s.metrics == nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", s.metricsAddr)
+	if err != nil {
+		return fault.Inputf("--metrics-addr: %w", err).WithFix("give a free address, such as 127.0.0.1:9464")
+	}
+	serveUntilExit(listener, s.metrics.Handler())
+	return nil
+}
+
+func serveUntilExit(listener net.Listener, handler http.Handler) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Join a Temporal cluster and take work",
+		Long: `Join the cluster that TEMPORAL_ADDRESS names, and take work from some pools.
+
+The worker checks its sandbox, agent, store and credentials first. It logs JSON to
+standard error. SIGTERM drains it: running trials finish, and the rest go to others.`,
+		Example: `  guardsmith worker --store s3://lab/guardsmith
+  guardsmith worker --pool trial=16 --agent openclaw --store s3://lab/guardsmith
+  guardsmith worker --pool control,judge=32,refine --metrics-addr 127.0.0.1:9464`,
+	}
+	s := a.serviceFlags(cmd)
+	names := cmd.Flags().StringSlice("pool", []string{"control", "trial", "judge", "refine"}, "the pools to serve, each as `name` or name=slots")
+	complete(cmd, "pool", "control", "trial", "judge", "refine")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := s.open(cmd); err != nil {
+			return err
+		}
+		defer s.tools.Close()
+		pools, err := workers.ParsePools(*names, s.cfg.Jobs)
+		if err != nil {
+			return err
+		}
+		return s.work(cmd.Context(), pools)
+	}
+	return cmd
+}
+
+func (s *service) work(ctx context.Context, pools workers.Pools) error {
+	logger := newLogger(s.stderr)
+	for _, check := range slices.Concat(s.tools.Checks(s.cfg, pools), s.tools.EndpointChecks(s.cfg, pools)) {
+		err := check.Run(ctx)
+		_, rejected := errors.AsType[*endpoint.Rejected](err)
+		switch {
+		case err == nil:
+		case fault.ClassOf(err) == fault.Passing && !rejected && ctx.Err() == nil:
+			// An endpoint that is busy now is no reason to stay out of the fleet.
+			logger.Warn("a check could not be made", zap.String("check", check.Name), zap.Error(err))
+		default:
+			return fault.Inputf("%s: %w", check.Name, err)
+		}
+	}
+	session, err := s.connect(ctx, nil, logger, s.metrics)
+	if errors.Is(err, cluster.ErrNoServer) {
+		return fault.Inputf("%w", err).WithFix("set TEMPORAL_ADDRESS to a cluster, or run `guardsmith serve`")
+	}
+	if err != nil {
+		return err
+	}
+	defer session.close()
+	// The builtin agent needs nothing installed, so every trial worker offers it too.
+	agents := slices.Compact([]string{s.cfg.Agent.Name, config.AgentBuiltin})
+	if err := s.start(ctx, session, s.taskQueue, pools, agents); err != nil {
+		return err
+	}
+	if err := s.serveMetrics(); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}

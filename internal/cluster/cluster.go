@@ -1,0 +1,146 @@
+// Package cluster connects to Temporal: an outside cluster if the environment names
+// one, or else the workspace's embedded server, which one process hosts and others join.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.uber.org/zap"
+
+	"guardsmith/internal/fault"
+)
+
+// patience is how long a server may take to answer, or to be started by another process.
+const patience = 15 * time.Second
+
+var (
+	// ErrNoServer means that no process hosts the workspace's server, and this one was not to.
+	ErrNoServer = errors.New("no Temporal server is running for this workspace")
+	// ErrHosted is what a Host returns when another process hosts the server.
+	ErrHosted = errors.New("another process hosts the server")
+)
+
+// Server is where an embedded server listens.
+type Server struct {
+	Address string `json:"address"`
+	UI      string `json:"ui"`
+}
+
+// Host starts the embedded server in a folder.
+type Host func(dir string) (server Server, stop func() error, err error)
+
+// Options say how to reach Temporal.
+type Options struct {
+	// Dir is the embedded server's folder.
+	Dir string
+	// Host is nil to join a running server only.
+	Host    Host
+	Getenv  func(string) string
+	Logger  *zap.Logger
+	Metrics client.MetricsHandler
+}
+
+// Connection is a client, and the server itself if this process hosts it.
+type Connection struct {
+	client.Client
+	Server
+	Namespace string
+	// Outside means a cluster that the environment names, and Hosting that the
+	// embedded server runs in this process.
+	Outside, Hosting bool
+
+	dir  string
+	stop func() error
+}
+
+// Outside reports whether the environment names a cluster.
+func Outside(getenv func(string) string) bool {
+	return getenv("TEMPORAL_ADDRESS") != "" || getenv("TEMPORAL_PROFILE") != ""
+}
+
+// Connect returns a connection to a server that answers.
+func Connect(ctx context.Context, options Options) (*Connection, error) {
+	c := &Connection{Namespace: client.DefaultNamespace, Outside: Outside(options.Getenv), dir: options.Dir, stop: func() error { return nil }}
+	var settings client.Options
+	var err error
+	if c.Outside {
+		if settings, err = envconfig.LoadDefaultClientOptions(); err != nil {
+			return nil, fault.Inputf("Temporal's settings: %w", err).WithFix("check the TEMPORAL_* variables and the files that they name")
+		}
+		c.Address, c.UI = cmp.Or(settings.HostPort, client.DefaultHostPort), strings.TrimSuffix(options.Getenv("GUARDSMITH_TEMPORAL_UI"), "/")
+		c.Namespace = cmp.Or(settings.Namespace, c.Namespace)
+	} else if err := c.joinOrHost(ctx, options.Host); err != nil {
+		return nil, err
+	}
+	settings.HostPort, settings.Namespace = c.Address, c.Namespace
+	settings.Logger, settings.MetricsHandler = logger{options.Logger.Sugar()}, options.Metrics
+	if err := c.dial(ctx, settings); err != nil {
+		return nil, errors.Join(err, c.stop())
+	}
+	return c, nil
+}
+
+func (c *Connection) dial(ctx context.Context, settings client.Options) error {
+	for deadline := time.Now().Add(patience); ; {
+		err := c.dialOnce(ctx, settings)
+		_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return ctx.Err()
+		case noNamespace:
+			return fault.Inputf("Temporal at %s has no namespace %q", c.Address, c.Namespace).
+				WithFix("set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %s`", c.Namespace)
+		case time.Now().After(deadline):
+			return fault.Inputf("Temporal at %s does not answer: %w", c.Address, err).
+				WithFix("check TEMPORAL_ADDRESS and the TLS and API key settings, or unset it to use the embedded server")
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
+func (c *Connection) dialOnce(ctx context.Context, settings client.Options) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	dialled, err := client.DialContext(ctx, settings)
+	if err != nil {
+		return err
+	}
+	if _, err := dialled.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace}); err != nil {
+		dialled.Close()
+		return err
+	}
+	c.Client = dialled
+	return nil
+}
+
+// WorkflowURL is a workflow's page in Temporal's UI, or "" if the UI is not known.
+func (c *Connection) WorkflowURL(id string) string {
+	if c.UI == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s/namespaces/%s/workflows/%s", c.UI, url.PathEscape(c.Namespace), url.PathEscape(id))
+}
+
+// Disconnect closes the client, and stops the server if this process hosts it.
+func (c *Connection) Disconnect() error {
+	c.Close()
+	return c.stop()
+}
+
+// logger lets the Temporal SDK write structured logs through zap.
+type logger struct{ sugar *zap.SugaredLogger }
+
+func (l logger) Debug(message string, fields ...any) { l.sugar.Debugw(message, fields...) }
+func (l logger) Info(message string, fields ...any)  { l.sugar.Infow(message, fields...) }
+func (l logger) Warn(message string, fields ...any)  { l.sugar.Warnw(message, fields...) }
+func (l logger) Error(message string, fields ...any) { l.sugar.Errorw(message, fields...) }

@@ -1,0 +1,133 @@
+package workers
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/sandbox"
+	"guardsmith/internal/store"
+)
+
+// Check is one thing that a machine needs. Its error names the fix.
+type Check struct {
+	Name string
+	Run  func(context.Context) error
+}
+
+// Checks lists what this machine needs to serve some pools under a config. None
+// of them calls a model.
+func (t *Toolbox) Checks(cfg config.Config, pools Pools) []Check {
+	var checks []Check
+	if pools.Trial+pools.Judge+pools.Refine > 0 {
+		checks = append(checks, Check{"sandbox (" + cfg.Sandbox.Kind + ") with python3", func(ctx context.Context) error { return t.checkSandbox(ctx, cfg.Sandbox) }})
+	}
+	var agents []config.Agent
+	if pools.Trial > 0 {
+		agents = append(agents, cfg.Agent)
+	}
+	if pools.Refine > 0 {
+		agents = append(agents, cfg.Refiner.Agent)
+	}
+	for _, settings := range slices.Compact(agents) {
+		checks = append(checks, Check{"agent " + settings.Name + " " + settings.Version, func(context.Context) error { return t.CheckAgent(settings) }})
+	}
+	for _, role := range distinctRoles(cfg, pools, func(_ config.Role, at config.Endpoint) any { return at }) {
+		_, at := cfg.Role(role)
+		checks = append(checks, Check{"credential for " + at.Name(), func(context.Context) error {
+			_, _, err := models{t, cfg}.Client(role)
+			return err
+		}})
+	}
+	return checks
+}
+
+// EndpointChecks try the credential of each model that the pools call, at the cost
+// of a token or so each. A role without a model cannot be tried.
+func (t *Toolbox) EndpointChecks(cfg config.Config, pools Pools) []Check {
+	var checks []Check
+	for _, name := range distinctRoles(cfg, pools, func(role config.Role, _ config.Endpoint) any { return role }) {
+		role, at := cfg.Role(name)
+		if role.Model == "" {
+			continue
+		}
+		checks = append(checks, Check{"model " + role.Model + " at " + at.Name(), func(ctx context.Context) error {
+			client, _, err := models{t, cfg}.Client(name)
+			if err != nil {
+				return err
+			}
+			return client.Check(ctx, role.Model)
+		}})
+	}
+	return checks
+}
+
+// distinctRoles returns the pools' roles, without those that are alike to an earlier one.
+func distinctRoles(cfg config.Config, pools Pools, likeness func(config.Role, config.Endpoint) any) []string {
+	var roles []string
+	seen := map[any]bool{}
+	for _, use := range []struct {
+		role  string
+		slots int
+	}{{config.RoleAgent, pools.Trial}, {config.RoleUser, pools.Trial}, {config.RoleJudge, pools.Judge}, {config.RoleRefiner, pools.Refine}} {
+		if like := likeness(cfg.Role(use.role)); use.slots > 0 && !seen[like] {
+			seen[like] = true
+			roles = append(roles, use.role)
+		}
+	}
+	return roles
+}
+
+// CheckAgent finds an agent's CLI and checks its version.
+func (t *Toolbox) CheckAgent(settings config.Agent) error {
+	_, err := t.agent(settings)
+	return err
+}
+
+func (t *Toolbox) checkSandbox(ctx context.Context, settings config.Sandbox) error {
+	boxes, err := t.sandbox(ctx, settings)
+	if err != nil {
+		return err
+	}
+	box, err := boxes.Open(ctx, sandbox.Spec{})
+	if err != nil {
+		return err
+	}
+	code, err := sandbox.Run(ctx, box, sandbox.Command{Args: []string{"python3", "-I", "-c", ""}})
+	if err == nil && code != 0 {
+		err = fault.Inputf("python3 does not run in the sandbox (exit code %d), and the tasks' graders need it", code).
+			WithFix("install python3 on this machine, or in the container's image")
+	}
+	return errors.Join(err, box.Close())
+}
+
+// FallBack returns cfg without a sandbox if none can start here and none is needed:
+// the bundled sample is inert, and the offline model runs nothing else. It also
+// returns why the sandbox cannot start. Any other cfg comes back as it is.
+func (t *Toolbox) FallBack(ctx context.Context, cfg config.Config) (fallen config.Config, cause error) {
+	harmless := cfg.Offline && cfg.Data.Dir == "" && cfg.Sandbox.Kind == config.SandboxNamespace &&
+		cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
+	if !harmless {
+		return cfg, nil
+	}
+	if _, cause = t.sandbox(ctx, cfg.Sandbox); cause != nil {
+		t.unsandboxed, cfg.Sandbox.Kind = true, config.SandboxNone
+	}
+	return cfg, cause
+}
+
+// StoreCheck writes, reads and deletes a key.
+func StoreCheck(s store.Store) Check {
+	return Check{"store", func(ctx context.Context) error {
+		key := "probes/" + rand.Text()
+		if _, err := s.Create(ctx, key, []byte(key)); err != nil {
+			return fmt.Errorf("write to the store: %w", err)
+		}
+		_, err := s.Get(ctx, key)
+		return errors.Join(err, s.Delete(ctx, key))
+	}}
+}

@@ -1,0 +1,156 @@
+// Package workers runs Guardsmith's pools against a Temporal cluster. A worker needs
+// Temporal, the store and its own credentials, and shares no disk with any other.
+package workers
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+	"go.uber.org/zap"
+
+	"guardsmith/activities"
+	"guardsmith/internal/roster"
+	"guardsmith/internal/store"
+	"guardsmith/workflows"
+)
+
+// Options say what one worker process serves.
+type Options struct {
+	// Queue is the control pool's task queue.
+	Queue string
+	Pools Pools
+	// Agents are those whose trials the trial pool runs, each with its own slots.
+	Agents []string
+	Store  store.Store
+	Tools  *Toolbox
+	// Dir holds paid work while the store is down.
+	Dir string
+	// Drain is how long Stop waits for work in progress.
+	Drain  time.Duration
+	Logger *zap.Logger
+	// Finished, if set, is called with each run that ends on this worker.
+	Finished func(ctx context.Context, runID string)
+}
+
+// Worker is a process's running pools.
+type Worker struct {
+	options    Options
+	activities *activities.Activities
+	queues     []string
+	pollers    []worker.Worker
+	stopUpkeep func()
+}
+
+// Start begins to take work.
+func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
+	spool, err := store.Open(ctx, filepath.Join(options.Dir, "spool"))
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	w := &Worker{options: options, stopUpkeep: func() {}, activities: &activities.Activities{
+		Store: options.Store, Spool: spool, Tools: options.Tools, Cluster: c, Getenv: options.Tools.getenv,
+		Worker: fmt.Sprintf("%d@%s/%.6s", os.Getpid(), host, rand.Text()), Finished: options.Finished,
+	}}
+	w.register(c)
+	w.stopUpkeep = w.startUpkeep(ctx)
+	for i, poller := range w.pollers {
+		if err := poller.Start(); err != nil {
+			w.pollers = w.pollers[:i]
+			w.Stop()
+			return nil, fmt.Errorf("start the worker of %s: %w", w.queues[i], err)
+		}
+	}
+	options.Logger.Info("worker started", zap.String("worker", w.activities.Worker), zap.Strings("queues", w.queues))
+	return w, nil
+}
+
+func (w *Worker) register(c client.Client) {
+	a, pools := w.activities, w.options.Pools
+	if pools.Control > 0 {
+		workflows.Register(w.add(c, activities.PoolControl, pools.Control, a.Prepare, a.Recall, a.Survey, a.Conclude, a.Book, a.Publish, a.WatchPools))
+	}
+	for _, agent := range w.options.Agents {
+		if pools.Trial > 0 {
+			w.add(c, activities.TrialPool(agent), pools.Trial, a.RunTrial)
+		}
+	}
+	if pools.Judge > 0 {
+		w.add(c, activities.PoolJudge, pools.Judge, a.Judge)
+	}
+	if pools.Refine > 0 {
+		w.add(c, activities.PoolRefine, pools.Refine, a.Refine)
+	}
+}
+
+func (w *Worker) add(c client.Client, pool string, slots int, steps ...any) worker.Worker {
+	queue := activities.Queue(w.options.Queue, pool)
+	poller := worker.New(c, queue, worker.Options{
+		Identity:                           w.activities.Worker,
+		MaxConcurrentActivityExecutionSize: slots,
+		MaxConcurrentActivityTaskPollers:   min(slots, 2+slots/16),
+		DisableWorkflowWorker:              pool != activities.PoolControl,
+		WorkerStopTimeout:                  w.options.Drain,
+		// Heartbeats carry spend and waits out and cancellation in, so they must not be held back long.
+		MaxHeartbeatThrottleInterval: 2 * time.Second,
+		// A host that is busy with trials can stall workflow code past the default second.
+		DeadlockDetectionTimeout: 8 * time.Second,
+	})
+	for _, step := range steps {
+		poller.RegisterActivity(step)
+	}
+	w.queues, w.pollers = append(w.queues, queue), append(w.pollers, poller)
+	return poller
+}
+
+// startUpkeep keeps the worker on the roster and empties its spool, until stopped.
+func (w *Worker) startUpkeep(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	upkeep := func() {
+		for _, err := range []error{roster.SignIn(ctx, w.options.Store, w.activities.Worker, w.queues), w.activities.FlushSpool(ctx)} {
+			if err != nil && ctx.Err() == nil {
+				w.options.Logger.Warn("the store does not answer", zap.Error(err))
+			}
+		}
+	}
+	upkeep()
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(roster.RenewEvery):
+				upkeep()
+			}
+		}
+	})
+	return func() { cancel(); running.Wait() }
+}
+
+// Queues lists the task queues that the worker serves.
+func (w *Worker) Queues() []string { return w.queues }
+
+// Stop takes no more work, and waits up to Drain for the work in progress. What is
+// only waiting on an endpoint, or is still unfinished then, goes back to Temporal.
+func (w *Worker) Stop() {
+	var stopping sync.WaitGroup
+	for _, poller := range w.pollers {
+		stopping.Go(poller.Stop)
+	}
+	stopping.Wait()
+	w.stopUpkeep()
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := roster.SignOut(ctx, w.options.Store, w.activities.Worker); err != nil {
+		w.options.Logger.Warn("the worker stays on the roster until its entry lapses", zap.Error(err))
+	}
+	w.options.Logger.Info("worker stopped", zap.String("worker", w.activities.Worker))
+}
