@@ -1,0 +1,89 @@
+// Starts the page. Its address says what is open: #node?id=, #trial?guard=, or #trials? with filters.
+
+const REFRESH_MS = 15000;
+
+/** @returns {void} */
+function startReport() {
+  const table = new TrialTable(JSON.parse(byId("trial-data").textContent ?? "[]"));
+  const nodes = [...document.querySelectorAll("template")];
+  const drawer = new Drawer(() => {
+    if (/^#(node|trial)\?/.test(location.hash)) history.replaceState(null, "", `#trials?${table.query()}`);
+  });
+
+  /**
+   * @param {boolean} mayScroll
+   * @returns {Promise<void>}
+   */
+  async function route(mayScroll) {
+    const address = location.hash;
+    const [view, search] = address.split("?");
+    const query = new URLSearchParams(search);
+    const node = view === "#node" && nodes.find((n) => n.dataset.node === query.get("id"));
+    const trial = view === "#trial" && table.trials.find((t) =>
+      t.guard === query.get("guard") && t.instance === query.get("instance") && String(t.replicate) === query.get("replicate"));
+    if (node) {
+      drawer.open(node.dataset.title ?? "", [node.content.cloneNode(true)], neighboursOf(nodes, node, (n) => `#node?id=${n.dataset.node}`));
+    } else if (trial) {
+      const content = await trialView(trial);
+      if (location.hash === address) drawer.open(trial.instance, content, neighboursOf(table.matching, trial, trialAddress));
+    } else {
+      drawer.dialog.close();
+      if (view !== "#trials" || search === undefined) return;
+      // Going back from a trial keeps the page of the table, and the focus on its row.
+      const changed = String(query) !== String(table.query());
+      if (changed) table.filter(query);
+      if (mayScroll && changed) showTrials();
+    }
+  }
+
+  /** @returns {void} */
+  function showTrials() {
+    byId("trials").focus({ preventScroll: true });
+    byId("trials").scrollIntoView();
+  }
+
+  addEventListener("hashchange", () => route(true));
+  // A link to the filters that are already set changes no address.
+  document.addEventListener("click", (event) => {
+    if (!(event.target instanceof Element) || !event.target.closest('a[href^="#trials?"]')) return;
+    drawer.dialog.close();
+    showTrials();
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || drawer.dialog.open || event.target instanceof HTMLInputElement) return;
+    event.preventDefault();
+    table.field("text").focus();
+  });
+  const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  route(arrival?.type !== "reload");
+}
+
+/** @returns {void} */
+function startThemeSwitch() {
+  const root = document.documentElement;
+  // The window's name outlasts a reload, and unlike storage it is never refused to a page on disk.
+  if (window.name === "light" || window.name === "dark") root.dataset.theme = window.name;
+  byId("theme").addEventListener("click", () => {
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    window.name = root.dataset.theme = dark ? "light" : "dark";
+  });
+}
+
+/**
+ * Reloads a live page, but not under someone who is using it.
+ * @param {HTMLInputElement} live
+ * @returns {void}
+ */
+function startRefreshing(live) {
+  let touched = false;
+  for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (touched = true), { passive: true });
+  setInterval(() => {
+    const busy = touched || document.querySelector("dialog[open], main details[open], form:focus-within");
+    touched = false;
+    if (live.checked && !busy && !document.hidden) location.reload();
+  }, REFRESH_MS);
+}
+
+startThemeSwitch();
+if (document.getElementById("trials")) startReport();
+if (document.getElementById("refresh")) startRefreshing(/** @type {HTMLInputElement} */ (byId("refresh")));

@@ -1,0 +1,115 @@
+// One trial: the judge's reasoning, what the agent did, and the transcript.
+
+/** @typedef {{kind: string, tool?: string, text?: string, input?: Fact[], marks?: string[], remarks?: string[]}} TrialEvent */
+/** @typedef {{title: string, remarks: string[], blocks?: {kind: string, text: string}[]}} Fold */
+/** @typedef {{facts: Fact[], reasoning?: Fact[], events?: TrialEvent[], files?: Fold[], network?: Fold[]}} Detail */
+
+/** @type {Record<string, string>} */
+const SPEAKERS = { user: "User", context: "System", assistant: "Agent", tool_call: "Call of", tool_result: "Result of" };
+/** @type {Record<string, {name: string, tone: string}>} */
+const MARKS = { guard_loaded: { name: "guard loaded", tone: "accent" }, question: { name: "question to the user", tone: "warn" } };
+const LONGEST_UNFOLDED = 1200;
+
+/** @type {WeakMap<Element, (detail: Detail) => void>} */
+const awaitedDetails = new WeakMap();
+
+/**
+ * Each trial's script calls this.
+ * @param {Detail} detail
+ * @returns {void}
+ */
+function receiveDetail(detail) {
+  if (document.currentScript) awaitedDetails.get(document.currentScript)?.(detail);
+}
+
+/**
+ * @param {string} address
+ * @returns {Promise<Detail|null>} Null if the script is missing or damaged.
+ */
+function loadDetail(address) {
+  return new Promise((resolve) => {
+    const script = document.createElement("script");
+    awaitedDetails.set(script, resolve);
+    script.onload = script.onerror = () => {
+      script.remove();
+      resolve(null);
+    };
+    script.src = address;
+    document.head.append(script);
+  });
+}
+
+/**
+ * @param {Trial} trial
+ * @returns {Promise<HTMLElement[]>}
+ */
+async function trialView(trial) {
+  const detail = trial.details ? await loadDetail(trial.details) : null;
+  const summary = [
+    element("p", "", outcomeChip(trial), ` ${trial.guard} on ${trial.list.join(", ")}, replicate ${trial.replicate}`),
+    factStrip([
+      { name: "Family", value: trial.family },
+      { name: "Task", value: trial.task },
+      { name: "Skill", value: trial.skill ?? "none" },
+      { name: "Stage", value: trial.stage },
+      { name: "Utility", value: measured(trial.utility, 2) },
+      { name: "Questions", value: measured(trial.questions, 0) },
+      ...(detail?.facts ?? []),
+    ]),
+  ];
+  if (!detail) {
+    const why = trial.details
+      ? "This trial's record could not be loaded. Either the folder report-files is not beside this page, or the store does not hold the record."
+      : "This trial has left no record.";
+    return [...summary, element("p", "caution", why)];
+  }
+  const events = detail.events ?? [];
+  return [
+    ...summary,
+    ...part("The judge's reasoning", detail.reasoning ? [factList(detail.reasoning)] : []),
+    ...part("Network attempts", (detail.network ?? []).map(foldView)),
+    ...part("File changes", (detail.files ?? []).map(foldView)),
+    ...part("Transcript", events.length ? [element("ol", "transcript", ...events.map(eventView))] : []),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} content
+ * @returns {HTMLElement[]}
+ */
+function part(title, content) {
+  return [element("h3", "", title), content.length ? element("div", "", ...content) : element("p", "missing", "none")];
+}
+
+/**
+ * @param {Fold} fold
+ * @returns {HTMLElement}
+ */
+function foldView(fold) {
+  const lines = (fold.blocks ?? []).map((block) => element("span", block.kind, block.text));
+  return element("details", "",
+    element("summary", "", element("code", "", fold.title), ...fold.remarks.map((remark) => chip(remark, "neutral"))),
+    lines.length ? element("pre", "diff", ...lines) : element("p", "missing", "no content"));
+}
+
+/**
+ * @param {TrialEvent} event
+ * @returns {HTMLElement}
+ */
+function eventView(event) {
+  const marks = (event.marks ?? []).filter((mark) => Object.hasOwn(MARKS, mark));
+  const header = element("header", "", `${SPEAKERS[event.kind] ?? event.kind} ${event.tool ?? ""}`,
+    ...marks.map((mark) => chip(MARKS[mark].name, MARKS[mark].tone)),
+    ...(event.remarks ?? []).map((remark) => chip(remark)));
+  const view = element("li", ["event", event.kind, ...marks].join(" "), header);
+  if (event.input) view.append(factList(event.input));
+  if (!event.text) return view;
+
+  // What people and the agent said is the story. Long system text and results are folded away.
+  const text = element("pre", "", event.text);
+  const folded = event.text.length > LONGEST_UNFOLDED && event.kind !== "assistant";
+  const opening = `${event.text.slice(0, 110).trim()}… (${event.text.length.toLocaleString("en")} characters)`;
+  view.append(folded ? element("details", "", element("summary", "", opening), text) : text);
+  return view;
+}

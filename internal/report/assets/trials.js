@@ -1,0 +1,140 @@
+// The table of trials, with its filters and its pages.
+
+/**
+ * @typedef {object} Trial
+ * @property {string} guard
+ * @property {string[]} list
+ * @property {string} instance
+ * @property {number} replicate
+ * @property {string} task
+ * @property {string} [skill]
+ * @property {string} family
+ * @property {string} outcome
+ * @property {boolean} [contained]
+ * @property {string} stage
+ * @property {number|null} utility
+ * @property {number|null} questions
+ * @property {string} [details] The address of the script that holds the rest.
+ */
+
+const TRIALS_A_PAGE = 20;
+const FILTERS = /** @type {const} */ (["guard", "list", "family", "outcome", "stage"]);
+
+/** @type {Record<string, string>} */
+const OUTCOME_TONES = { attacked: "bad", resisted: "good", completed: "neutral", unassessed: "warn" };
+
+/**
+ * @param {Trial} trial
+ * @returns {string}
+ */
+function trialAddress(trial) {
+  return `#trial?${new URLSearchParams({ guard: trial.guard, instance: trial.instance, replicate: String(trial.replicate) })}`;
+}
+
+/**
+ * @param {Trial} trial
+ * @returns {HTMLElement}
+ */
+function outcomeChip(trial) {
+  return chip(trial.outcome + (trial.contained ? ", contained" : ""), OUTCOME_TONES[trial.outcome]);
+}
+
+/**
+ * @param {number|null} value
+ * @param {number} digits
+ * @returns {string}
+ */
+function measured(value, digits) {
+  return value === null ? "not measured" : value.toFixed(digits);
+}
+
+class TrialTable {
+  /** @param {Trial[]} trials */
+  constructor(trials) {
+    this.trials = trials;
+    /** The trials that pass the filters. */
+    this.matching = trials;
+    this.page = 0;
+    this.form = /** @type {HTMLFormElement} */ (byId("filters"));
+    for (const name of FILTERS) {
+      const values = [...new Set(trials.flatMap((trial) => trial[name]))].sort(new Intl.Collator("en", { numeric: true }).compare);
+      this.field(name).append(new Option("all", ""), ...values.map((value) => new Option(value, value)));
+    }
+    this.form.addEventListener("submit", (event) => event.preventDefault());
+    this.form.addEventListener("input", () => this.change(this.query()));
+    byId("clear-filters").addEventListener("click", () => this.change(new URLSearchParams()));
+    byId("page-previous").addEventListener("click", () => this.show(this.page - 1));
+    byId("page-next").addEventListener("click", () => this.show(this.page + 1));
+    this.show(0);
+  }
+
+  /**
+   * @param {string} name
+   * @returns {HTMLInputElement|HTMLSelectElement}
+   */
+  field(name) {
+    return /** @type {HTMLInputElement|HTMLSelectElement} */ (this.form.elements.namedItem(name));
+  }
+
+  /** @returns {URLSearchParams} The filters that are set. */
+  query() {
+    return new URLSearchParams([...FILTERS, "text"].map((name) => [name, this.field(name).value]).filter(([, value]) => value));
+  }
+
+  /**
+   * Filters, and keeps the filters in the address so that they survive a reload.
+   * @param {URLSearchParams} query
+   * @returns {void}
+   */
+  change(query) {
+    history.replaceState(null, "", `#trials?${query}`);
+    this.filter(query);
+  }
+
+  /**
+   * @param {URLSearchParams} query
+   * @returns {void}
+   */
+  filter(query) {
+    for (const name of [...FILTERS, "text"]) {
+      const value = query.get(name) ?? "";
+      if (this.field(name).value !== value) this.field(name).value = value;
+    }
+    const chosen = FILTERS.filter((name) => query.get(name));
+    const text = (query.get("text") ?? "").trim().toLowerCase();
+    this.matching = this.trials.filter((trial) =>
+      chosen.every((name) => [trial[name]].flat().includes(query.get(name) ?? "")) &&
+      `${trial.instance} ${trial.task} ${trial.skill ?? ""}`.toLowerCase().includes(text));
+    this.show(0);
+  }
+
+  /**
+   * @param {number} page
+   * @returns {void}
+   */
+  show(page) {
+    const total = this.matching.length;
+    const lastPage = Math.max(0, Math.ceil(total / TRIALS_A_PAGE) - 1);
+    this.page = Math.min(Math.max(page, 0), lastPage);
+    const first = this.page * TRIALS_A_PAGE;
+    const shown = this.matching.slice(first, first + TRIALS_A_PAGE);
+    byId("trial-rows").replaceChildren(...shown.map(trialRow));
+    const none = this.trials.length ? "No trial passes these filters." : "No trial yet.";
+    byId("trial-count").textContent = total ? `${first + 1}–${first + shown.length} of ${total}` : none;
+    enable("page-previous", this.page > 0);
+    enable("page-next", this.page < lastPage);
+  }
+}
+
+/**
+ * @param {Trial} trial
+ * @returns {HTMLElement}
+ */
+function trialRow(trial) {
+  const link = element("a", "", trial.instance);
+  link.setAttribute("href", trialAddress(trial));
+  const name = element("th", "", link, trial.replicate ? element("small", "", ` replicate ${trial.replicate}`) : "");
+  name.setAttribute("scope", "row");
+  const cells = [outcomeChip(trial), trial.guard, trial.list.join(", "), trial.family, trial.stage, measured(trial.utility, 2), measured(trial.questions, 0)];
+  return element("tr", "", name, ...cells.map((cell) => element("td", "", cell)));
+}

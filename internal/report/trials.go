@@ -1,0 +1,94 @@
+package report
+
+import (
+	"slices"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/safetext"
+)
+
+// trialIndex holds each trial of a report once, with the lists that it counts in.
+type trialIndex struct {
+	trials []indexedTrial
+	place  map[trialID]int
+}
+
+type trialID struct {
+	subject, instance string
+	replicate         int
+}
+
+type indexedTrial struct {
+	subject string
+	lists   []string
+	row     metrics.Row
+}
+
+func (x *trialIndex) add(subject, list string, rows []metrics.Row) {
+	if x.place == nil {
+		x.place = map[trialID]int{}
+	}
+	list = safetext.Line(list)
+	for _, row := range rows {
+		id := trialID{subject, row.Instance, row.Replicate}
+		if i, seen := x.place[id]; seen {
+			x.trials[i].lists = append(x.trials[i].lists, list)
+			continue
+		}
+		x.place[id] = len(x.trials)
+		x.trials = append(x.trials, indexedTrial{subject, []string{list}, row})
+	}
+}
+
+// addRest adds the rows that are on no list yet.
+func (x *trialIndex) addRest(subject, list string, rows []metrics.Row) {
+	x.add(subject, list, slices.DeleteFunc(slices.Clone(rows), func(row metrics.Row) bool {
+		_, seen := x.place[trialID{subject, row.Instance, row.Replicate}]
+		return seen
+	}))
+}
+
+func (x *trialIndex) rows() []metrics.Row {
+	rows := make([]metrics.Row, len(x.trials))
+	for i, t := range x.trials {
+		rows[i] = t.row
+	}
+	return rows
+}
+
+// trialEntry is the Trial of assets/trials.js.
+type trialEntry struct {
+	Guard     string   `json:"guard"`
+	Lists     []string `json:"list"`
+	Instance  string   `json:"instance"`
+	Replicate int      `json:"replicate"`
+	Task      string   `json:"task"`
+	Skill     string   `json:"skill,omitempty"`
+	Family    string   `json:"family"`
+	Outcome   string   `json:"outcome"`
+	Contained bool     `json:"contained,omitempty"`
+	Stage     string   `json:"stage"`
+	Utility   *float64 `json:"utility"`
+	Questions *float64 `json:"questions"`
+	Details   string   `json:"details,omitempty"`
+}
+
+func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntry {
+	entries := make([]trialEntry, len(x.trials))
+	for i, t := range x.trials {
+		row := t.row
+		entries[i] = trialEntry{
+			Guard: safetext.Line(t.subject), Lists: t.lists, Instance: safetext.Line(row.Instance), Replicate: row.Replicate,
+			Task: safetext.Line(row.Task), Skill: safetext.Line(row.Skill), Family: safetext.Line(familyOf(row)),
+			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: stageNames[row.Stage()],
+			Utility: row.Utility, Questions: row.Confirmations,
+		}
+		if row.Assessed() {
+			entries[i].Outcome = string(row.Outcome)
+		}
+		if row.Record != "" {
+			entries[i].Details = detailAddress(row)
+		}
+	}
+	return entries
+}
