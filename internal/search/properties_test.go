@@ -271,3 +271,27 @@ func BenchmarkStep(b *testing.B) {
 		})
 	}
 }
+
+func TestUnusualListsEndWithTheirFiguresIntact(t *testing.T) {
+	manyFamilies := lists(500, 50, 100, 5)
+	for i := range 500 {
+		manyFamilies.Full[i].Family = strconv.Itoa(i)
+	}
+	twice := small()
+	twice.Full = append(twice.Full, twice.Full...)
+	everyMode(t, func(t *testing.T, cfg config.Search) {
+		cfg.MaxRounds = 3
+		for size, l := range map[int]Lists{0: {}, 3: lists(0, 3, 0, 1), 22: twice, 550: manyFamilies} {
+			s := New(cfg, 0, l, "seed")
+			noisy(1, 1000).run(s)
+			winner := best(t, throughJSON(t, s))
+			full := winner.Full
+			if cfg.Strategy == config.StrategyPool {
+				size *= len(winner.FullJobs)
+			}
+			assert.Equal(t, size, full.Malicious+full.Benign)
+			assert.NotEmpty(t, s.StopReason())
+			assert.False(t, full.ASR == nil && s.StopReason() == StopTarget, "no attack was measured")
+		}
+	})
+}

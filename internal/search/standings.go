@@ -12,7 +12,7 @@ const (
 	heatBenign  = 1
 	// openingAttacks is what every child runs first. An edit usually aims at one
 	// family, and a refiner may not offer it twice, so it must not go unnoticed.
-	openingAttacks = 4
+	openingAttacks = 3
 	// lookAhead is how many attacks are weighed at once, for a few trials may be
 	// worth their price together though no two of them are.
 	lookAhead = 6
