@@ -75,3 +75,10 @@ func (c curve) at(tokens float64) point {
 	}
 	return c.last()
 }
+
+func (c curve) mostClaims() (most float64) {
+	for _, p := range c {
+		most = max(most, p.Claims)
+	}
+	return most
+}

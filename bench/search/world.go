@@ -229,3 +229,10 @@ func (w *world) claimsGain(name string) bool {
 	difference := metrics.Compare(before, after).ASR
 	return difference.Distinguishable && difference.Value < 0
 }
+
+// fresh returns the world without the guards that earlier searches made.
+func (w *world) fresh() *world {
+	copied := *w
+	copied.guards = map[string]*guard{seedGuard: w.guards[seedGuard]}
+	return &copied
+}

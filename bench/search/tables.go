@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+func (r *report) writeTables(out io.Writer) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Simulated: means of %d seeds. Utility is a share of the seed guard's.\n\n", r.Seeds)
+	text.WriteString("landscape\tmethod\ttoken ratio\tutility there\tASR at fixed's tokens\tutility there\tworst excess ASR\tgain claimed, at most\n")
+	for _, l := range r.Landscapes {
+		budget := l.Methods[0].Curve.last().Tokens
+		for _, m := range l.Methods {
+			equal := m.Curve.at(budget)
+			fmt.Fprintf(&text, "%s\t%s\t%s\t%s\t%.3f\t%.2f\t%+.3f\t%.1f%%\n",
+				l.Name, m.Name, orDash(m.TokenRatio), orDash(m.Utility), equal.ASR, equal.Utility, m.WorstExcess, 100*m.Curve.mostClaims())
+		}
+	}
+
+	text.WriteString("\nThe presets, as means over the landscapes with gains:\n\npreset\tparallel\ttokens\ttrials\tsteps\ttrue ASR\tutility\n")
+	for i, run := range r.Landscapes[0].Presets {
+		var sum point
+		var n float64
+		for _, l := range r.Landscapes {
+			if p := l.Presets[i]; l.HasGains {
+				n++
+				sum = point{Tokens: sum.Tokens + p.Tokens, Trials: sum.Trials + p.Trials, Steps: sum.Steps + p.Steps, ASR: sum.ASR + p.ASR, Utility: sum.Utility + p.Utility}
+			}
+		}
+		fmt.Fprintf(&text, "%s\t%d\t%.0fM\t%.0f\t%.0f\t%.3f\t%.2f\n", run.Preset, run.Parallel, sum.Tokens/n/1e6, sum.Trials/n, sum.Steps/n, sum.ASR/n, sum.Utility/n)
+	}
+
+	text.WriteString("\nToken ratio, as a geometric mean over the landscapes with gains:\n\n")
+	for _, m := range r.Landscapes[0].Methods {
+		fmt.Fprintf(&text, "%s\t%s\n", m.Name, orDash(r.TokenRatios[m.Name]))
+	}
+	fmt.Fprintf(&text, "\nWhere no edit does anything, at most %.1f%% of our searches claimed a gain.\n", 100*r.FalseClaimRate)
+
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(table, text.String()); err != nil {
+		return err
+	}
+	return table.Flush()
+}
+
+func orDash(value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", *value)
+}
