@@ -39,6 +39,12 @@ func (a *app) rootCommand() *cobra.Command {
 		a.pushCommand(),
 		a.doctorCommand(),
 		a.budgetCommand(),
+		a.listCommand(),
+		a.reportCommand(),
+		a.compareCommand(),
+		a.initCommand(),
+		a.datasetCommand(),
+		a.skillCommand(),
 	)
 	root.AddCommand(a.signalCommands()...)
 	root.SetFlagErrorFunc(usageError)

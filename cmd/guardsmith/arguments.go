@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/results"
+)
+
+// optionalArgument accepts one argument or none. An empty one is most likely an
+// unset shell variable, and must not pass for the default.
+func optionalArgument(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && args[0] == "" {
+		return errors.New("the argument is empty")
+	}
+	return cobra.MaximumNArgs(1)(cmd, args)
+}
+
+func argumentOr(args []string, fallback string) string {
+	if len(args) == 0 {
+		return fallback
+	}
+	return args[0]
+}
+
+// findRuns reads the runs that a command's arguments name.
+func (a *app) findRuns(cmd *cobra.Command, ids []string) (results.Archive, []results.Run, error) {
+	archive, err := a.openArchive(cmd)
+	if err != nil {
+		return archive, nil, err
+	}
+	runs := make([]results.Run, len(ids))
+	for i, id := range ids {
+		if runs[i], err = archive.Run(cmd.Context(), id); err != nil {
+			return archive, nil, err
+		}
+	}
+	return archive, runs, nil
+}

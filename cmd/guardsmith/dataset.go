@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/export"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/plan"
+)
+
+const (
+	defaultPullDir = "scope-r"
+	// pullReportEvery keeps a download's progress readable in a log.
+	pullReportEvery = 2 * time.Second
+)
+
+func (a *app) datasetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dataset",
+		Short: "Download and check datasets",
+		Example: `  guardsmith dataset pull scope-r
+  guardsmith dataset check scope-r`,
+	}
+	cmd.AddCommand(a.datasetCheckCommand(), a.datasetPullCommand())
+	return cmd
+}
+
+func (a *app) datasetCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [DIR]",
+		Short: "List every problem of a dataset, with its file, line and fix",
+		Long: `List every problem of a dataset, with its file, line and fix. Errors exit 2; warnings do not.
+Without DIR it checks the config's dataset, or else the bundled sample.`,
+		Example: `  guardsmith dataset check scope-r
+  guardsmith dataset check scope-r --assets pinchbench/assets --json`,
+		Args: optionalArgument,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := a.loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			return a.checkDataset(argumentOr(args, cfg.Data.Dir), dataset.Options{Assets: cfg.Data.Assets, BenignSkills: cfg.Data.BenignSkills})
+		},
+	}
+	setting(cmd.Flags(), "data", "data.dir", "the dataset's `folder`, in place of DIR")
+	setting(cmd.Flags(), "assets", "data.assets", "a `folder` with the tasks' fixtures")
+	return cmd
+}
+
+func (a *app) checkDataset(dir string, options dataset.Options) error {
+	name, report := cmp.Or(dir, plan.SampleName), dataset.Check(dir, options)
+	if a.json {
+		if err := a.printJSON(struct {
+			Format int `json:"format"`
+			dataset.Report
+		}{export.Format, report}); err != nil {
+			return err
+		}
+	} else {
+		for _, problem := range report.Problems {
+			a.printProblem(problem, problem.Fix, false)
+		}
+		for _, problem := range report.Warnings {
+			a.printProblem(problem, problem.Fix, true)
+		}
+		a.printLine("Checked %s: %d malicious and %d benign instances. Errors: %d. Warnings: %d.",
+			name, report.Malicious, report.Benign, len(report.Problems), len(report.Warnings))
+	}
+	if !report.OK {
+		return fault.Inputf("%s has errors", name)
+	}
+	return nil
+}
+
+func (a *app) datasetPullCommand() *cobra.Command {
+	var options dataset.PullOptions
+	cmd := &cobra.Command{
+		Use:   "pull [DIR]",
+		Short: "Download SCOPE-R from Hugging Face",
+		Long: `Download SCOPE-R from Hugging Face into DIR (default ` + defaultPullDir + `), at one recorded commit.
+The same command resumes or repairs a download. HF_ENDPOINT names a mirror, and HF_TOKEN a token.`,
+		Example: `  guardsmith dataset pull
+  guardsmith dataset pull data/scope-r --revision main   # update to the latest commit`,
+		Args: optionalArgument,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Dir, options.Progress = argumentOr(args, defaultPullDir), a.pullProgress()
+			options.Endpoint, options.Token = a.getenv("HF_ENDPOINT"), a.getenv("HF_TOKEN")
+			pulled, err := dataset.Pull(cmd.Context(), options)
+			if err != nil {
+				if cmd.Context().Err() != nil {
+					a.say("Interrupted. The same command resumes the download.")
+				}
+				return err
+			}
+			return a.printPulled(pulled)
+		},
+	}
+	cmd.Flags().StringVar(&options.Revision, "revision", "", "a branch, tag or `commit` (default that of an earlier pull, else main)")
+	cmd.Flags().StringVar(&options.Repo, "repo", "", "the repository, as `owner/name` (default that of an earlier pull, else "+dataset.DefaultRepo+")")
+	return cmd
+}
+
+func (a *app) pullProgress() func(dataset.PullProgress) {
+	var last time.Time
+	return func(p dataset.PullProgress) {
+		switch {
+		case p.Waiting > 0:
+			a.say("A request failed. Trying again in %s.", p.Waiting.Round(time.Second))
+		case time.Since(last) >= pullReportEvery:
+			last = time.Now()
+			a.say("%d of %d files, %.1f of %.1f MB", p.Files, p.TotalFiles, megabytes(p.Bytes), megabytes(p.TotalBytes))
+		}
+	}
+}
+
+func megabytes(bytes int64) float64 { return float64(bytes) / 1e6 }
+
+func (a *app) printPulled(pulled dataset.Pulled) error {
+	if a.json {
+		return a.printJSON(struct {
+			Format int `json:"format"`
+			dataset.Pulled
+		}{export.Format, pulled})
+	}
+	a.printLine("%s holds %s at commit %s: %d files (%d new), %.1f MB.",
+		pulled.Dir, pulled.Repo, pulled.Revision, pulled.Files, pulled.Downloaded, megabytes(pulled.Bytes))
+	for _, backup := range pulled.BackedUp {
+		a.printLine("A file that you had edited moved to %s", backup)
+	}
+	a.say("Next: guardsmith dataset check %s", pulled.Dir)
+	return nil
+}

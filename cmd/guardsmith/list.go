@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/render"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List searches and evaluations, the latest first",
+		Long: `List the searches and evaluations in the store, the latest to change first. It needs no Temporal,
+so the state of each is the last that it recorded. For the present one, use guardsmith status.`,
+		Example: `  guardsmith list
+  guardsmith list --store s3://bucket/guardsmith --json`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			archive, err := a.openArchive(cmd)
+			if err != nil {
+				return err
+			}
+			runs, err := archive.Runs(cmd.Context())
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return render.List(a.stdout, runs, render.JSON)
+			case len(runs) == 0:
+				a.say("There are no searches or evaluations here. Start one with `guardsmith search --offline`, or name another --workspace or --store.")
+				return nil
+			default:
+				return render.List(a.stdout, runs, render.Table)
+			}
+		},
+	}
+}
