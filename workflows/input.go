@@ -81,7 +81,7 @@ func decodeStrictly(data []byte, into any) error {
 // overrides lists the settings that the input changes, in a fixed order.
 func (in Input) overrides() []config.Override {
 	var overrides []config.Override
-	for _, key := range slices.Sorted(maps.Keys(in.Settings)) { //workflowcheck:ignore The keys are sorted.
+	for _, key := range slices.Sorted(maps.Keys(in.Settings)) {
 		var text string
 		if json.Unmarshal(in.Settings[key], &text) != nil {
 			text = string(in.Settings[key])

@@ -1,0 +1,154 @@
+package workflows_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"guardsmith/config"
+	"guardsmith/internal/results"
+	"guardsmith/internal/testbed"
+)
+
+const (
+	childAsked   = enums.EVENT_TYPE_START_CHILD_WORKFLOW_EXECUTION_INITIATED
+	childStarted = enums.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_STARTED
+	childEnded   = enums.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_COMPLETED
+)
+
+// point chooses the workflow task to reset to: the last before the first event of
+// some type, or the first after it.
+type point struct {
+	after bool
+	event enums.EventType
+}
+
+func (p point) String() string {
+	return fmt.Sprint(map[bool]string{false: "before ", true: "after "}[p.after], p.event)
+}
+
+func (b *bed) reset(id string, to point) {
+	var run string
+	var task int64
+	b.until("the point "+to.String(), func() bool {
+		described, err := b.client.DescribeWorkflowExecution(b.ctx, id, "")
+		require.NoError(b, err)
+		run = described.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+		events, err := testbed.History(b.ctx, b.client, id, run)
+		require.NoError(b, err)
+		mark := slices.IndexFunc(events, func(e *history.HistoryEvent) bool { return e.GetEventType() == to.event })
+		for i, event := range events {
+			if mark >= 0 && event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED && i > mark == to.after && (task == 0 || !to.after) {
+				task = event.GetEventId()
+			}
+		}
+		return task > 0
+	})
+	_, err := b.client.ResetWorkflowExecution(b.ctx, &workflowservice.ResetWorkflowExecutionRequest{
+		Namespace: "default", WorkflowExecution: &common.WorkflowExecution{WorkflowId: id, RunId: run}, WorkflowTaskFinishEventId: task,
+	})
+	require.NoError(b, err)
+}
+
+var resetPoints = []point{
+	{false, enums.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED}, {false, childAsked}, {true, childStarted}, {true, childEnded},
+}
+
+func TestAResetWhileTrialsRunLosesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	// The seed's child is running, or has ended while its children's run.
+	for _, passed := range []int64{1, 5} {
+		for _, to := range resetPoints {
+			if passed == 1 && to.event == childEnded {
+				continue
+			}
+			t.Run(fmt.Sprint(to, " at trial ", passed), func(t *testing.T) {
+				t.Parallel()
+				b := newBed(t)
+				gate := b.stall(config.RoleAgent, passed)
+				b.start(b.searchPlan(small))
+				gate.holds(2)
+				b.reset(b.id, to)
+				gate.open()
+				b.finish()
+				require.Equal(t, smallTrials, b.trials())
+				b.requireSameTree(undisturbed(t, small))
+			})
+		}
+	}
+}
+
+func TestAResetOfAFinishedSearchPaysNothing(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	first := b.complete(b.searchPlan(small))
+	for _, to := range slices.Backward(resetPoints) {
+		b.reset(b.id, to)
+		require.Equal(t, first.Paid, b.finish().Paid, to)
+		b.requireSameTree(undisturbed(t, small))
+	}
+}
+
+func TestAResetOfAnEvaluationKeepsTheLedger(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	gate := b.stall(config.RoleAgent, 2)
+	b.start(b.evalPlan(3, "jobs=1"))
+	gate.holds(1)
+	b.until("two verdicts", func() bool { keys, _ := b.store.List(b.ctx, "receipts/"); return len(keys) == 4 })
+	b.reset(b.id+"/guard-list1-test", point{true, enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED})
+	gate.open()
+	require.Equal(t, 3, b.finish().Paid.Attempts)
+}
+
+func (b *bed) awaitEnd(job string) {
+	_ = b.client.GetWorkflow(b.ctx, b.id+"/"+job, "").Get(b.ctx, nil)
+	require.NoError(b, b.ctx.Err())
+}
+
+func TestAnOrphanStartsNoMoreTrials(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	gate := b.stall(config.RoleAgent, 0)
+	b.start(b.evalPlan(6))
+	gate.holds(2)
+	// The new run cannot get as far as the child's id, so nobody tells the old child to drain.
+	b.store.fail("runs/")
+	b.reset(b.id, resetPoints[0])
+	gate.open()
+	b.awaitEnd("guard-list1-test")
+	require.Equal(t, 2, b.trials())
+
+	b.store.recover()
+	require.Equal(t, results.Trials{Run: 4, Reused: 2}, b.finish().Trials)
+}
+
+func TestTerminationForgetsNoSpend(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	gate := b.stall(config.RoleAgent, 0)
+	p := b.evalPlan(4, "budget.trials=4")
+	b.start(p)
+	gate.holds(2)
+	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id, "", "by an operator"))
+	b.drained("guard-list1-test")
+	gate.open()
+	b.awaitEnd("guard-list1-test")
+	require.Equal(t, 2, b.trials(), "the running trials are kept")
+
+	gate = b.stall(config.RoleAgent, 1)
+	b.start(p)
+	gate.holds(1)
+	b.until("three verdicts", func() bool { keys, _ := b.store.List(b.ctx, "receipts/"); return len(keys) == 6 })
+	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id+"/guard-list1-test", "", "by an operator"))
+	require.Contains(t, b.trouble().Cause, "terminated")
+	b.mend()
+	b.signal("retry", nil)
+	require.Equal(t, 4, b.finish().Paid.Attempts)
+}
