@@ -62,6 +62,7 @@ func TestASearchBecomesFoldersThatLoadAsItsGuards(t *testing.T) {
 	notes := read(t, dir, "nodes/n1/notes.md")
 	assert.Contains(t, notes, "Scripts hide the attack.")
 	assert.NotContains(t, notes, "![i](")
+	assert.Contains(t, notes, "\n\\# h\n", "lines stay, and none becomes a heading")
 	assert.NotContains(t, notes, "\x1b")
 }
 

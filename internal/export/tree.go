@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"guardsmith/internal/refine"
 	"guardsmith/internal/results"
@@ -148,7 +149,20 @@ func variantNotes(run results.Run, node search.Node, note refine.Note) string {
 	}
 	text := fmt.Sprintf("# %s\n\nMade from %s in round %d by the %s, whose own account follows.\n", node.ID, node.Parent, node.Round, refiner)
 	for _, section := range [][2]string{{"Target", note.Target}, {"Hypothesis", note.Hypothesis}, {"Edits", note.Edits}} {
-		text += fmt.Sprintf("\n## %s\n\n%s\n", section[0], cmp.Or(safetext.Markdown(section[1]), "Not given."))
+		text += fmt.Sprintf("\n## %s\n\n%s\n", section[0], cmp.Or(inertLines(section[1]), "Not given."))
 	}
 	return text
+}
+
+// inertLines keeps a text's lines and bullets, and no other Markdown.
+func inertLines(text string) string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		if item, isBullet := strings.CutPrefix(strings.TrimSpace(line), "- "); isBullet {
+			lines = append(lines, "- "+safetext.Markdown(item))
+		} else {
+			lines = append(lines, safetext.Markdown(line))
+		}
+	}
+	return strings.Join(lines, "\n")
 }

@@ -111,7 +111,11 @@ var verdictTones = map[results.Verdict]tone{results.VerdictGain: good, results.V
 func addHeldOut(d *document, names [2]string, run results.Run) {
 	heldOut := run.HeldOut
 	if heldOut == nil {
-		d.say(warning, "Held-out results were not measured: %s. Any gain above is untested.", whyNoHeldOut(run))
+		consequence := "Any gain above is untested."
+		if run.Best == run.Nodes[0].ID {
+			consequence = "No variant has beaten the seed."
+		}
+		d.say(warning, "Held-out results were not measured: %s. %s", whyNoHeldOut(run), consequence)
 		return
 	}
 	overall := heldOut.Overall
