@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -70,10 +71,9 @@ func createDatabase(path string, attributes map[string]enumspb.IndexedValueType)
 }
 
 func sqliteConfig(path string, pragmas map[string]string) *config.SQL {
+	// Temporal passes on as a pragma any attribute that is not a URI parameter.
 	attributes := map[string]string{"mode": "rwc"}
-	for name, value := range pragmas {
-		attributes["_"+name] = value
-	}
+	maps.Copy(attributes, pragmas)
 	// The name goes into a file: URI, where a ? or # in a folder's name would cut it short.
 	escaped := (&url.URL{Path: path}).EscapedPath()
 	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: escaped, ConnectAttributes: attributes}
