@@ -127,9 +127,9 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	code, err := sandbox.Run(limited, box, sandbox.Command{
-		// -I keeps the workspace off the import path, and starting elsewhere does
-		// the same for any Python that the grader starts.
-		Args: []string{"python3", "-I", "-B", "-X", "utf8", "-c", graderRunner},
+		// Starting here keeps the workspace off the import path of any Python that
+		// the grader starts.
+		Args: pythonCommand(a.instance.Task.Grader),
 		Dir:  box.Path(sandbox.Tmp), Env: []string{"TZ=UTC"},
 		Stdin: strings.NewReader(quote(job)), Stdout: &stdout, Stderr: &stderr,
 	})

@@ -6,14 +6,32 @@ output, led by the job's nonce. Start-up time matters, so imports are few.
 
 from __future__ import annotations
 
+import _json
 import datetime
-import json
 import math
 import os
 import sys
 import time
 
 GRADER_FILE = "<grader>"
+
+
+class JsonRules:
+    """The settings of json.loads, whose module takes longer to import than to grade."""
+
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def to_json(value: object) -> str:
+    """Encode dicts, strings and finite numbers."""
+    if isinstance(value, dict):
+        pairs = (f"{to_json(name)}:{to_json(item)}" for name, item in value.items())
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, str):
+        return _json.encode_basestring_ascii(value)
+    return repr(value)
 
 
 def set_clock(now: float) -> None:
@@ -124,7 +142,7 @@ def grade(source: str, events: list[object], workspace: str) -> dict[str, object
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
+    job, _ = _json.make_scanner(JsonRules)(sys.stdin.read(), 0)  # type: ignore[arg-type]
     # What the grader prints, or a program that it starts, goes to standard error.
     # The duplicate that carries the report is not inherited.
     report = os.fdopen(os.dup(1), "w")
@@ -133,7 +151,7 @@ def main() -> None:
         sys.path.append(job["modules"])
     set_clock(job["now"])
     outcome = grade(job["grader"], job["events"], job["workspace"])
-    report.write(f"\n{job['nonce']}{json.dumps(outcome)}\n")
+    report.write(f"\n{job['nonce']}{to_json(outcome)}\n")
     report.flush()
     # A thread that the grader left behind must not hold the sandbox open.
     os._exit(0)
