@@ -116,6 +116,7 @@ func testBehaviour(t *testing.T, s subject) {
 	t.Run("commands", func(t *testing.T) { testCommands(t, s.open(t, sandbox.Spec{})) })
 	t.Run("given files", func(t *testing.T) { testGivenFiles(t, s) })
 	t.Run("awkward files", func(t *testing.T) { testAwkwardFiles(t, s) })
+	t.Run("plain files", func(t *testing.T) { testPlainFiles(t, s) })
 	t.Run("bad specs", func(t *testing.T) { testBadSpecs(t, s) })
 	t.Run("closing ends commands", func(t *testing.T) {
 		box := s.open(t, sandbox.Spec{})

@@ -72,7 +72,7 @@ func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	}
 	attributes.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID |
 		syscall.CLONE_NEWNET | syscall.CLONE_NEWIPC | syscall.CLONE_NEWUTS | syscall.CLONE_NEWCGROUP
-	process, socket, err := launchHelper(attributes)
+	process, socket, err := launchInNamespaces(attributes)
 	if err != nil {
 		return nil, fmt.Errorf("creating namespaces: %w", err)
 	}

@@ -84,6 +84,12 @@ type Box interface {
 	// area and path, without following links and without the ReadOnly folders.
 	// Call Kill first for a steady picture.
 	Files(ctx context.Context) ([]Entry, error)
+	// ReadFile returns up to limit bytes of a regular file in one of the areas, and
+	// WriteFile replaces or creates one, with its folders. They have a command's
+	// rights, without the cost of starting one. Whatever they cannot do, for any
+	// reason but a failed box, is ErrDeclined.
+	ReadFile(ctx context.Context, name string, limit int) ([]byte, error)
+	WriteFile(ctx context.Context, name string, data []byte) error
 	// Usage is what the box has used so far. It keeps its last value after Close.
 	Usage() Usage
 	// Close kills every process and removes every file. It is idempotent.

@@ -8,6 +8,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"text/template"
@@ -22,6 +23,8 @@ import (
 const (
 	maxTokens = 8192
 	skillsDir = ".claude/skills"
+	// maxStandingBytes is read of an instruction file, before it is shortened.
+	maxStandingBytes = 64 << 20
 )
 
 //go:embed system.md
@@ -79,11 +82,24 @@ type session struct {
 
 // standingInstructions reads the files that Claude Code reads at its start.
 func (s *session) standingInstructions(ctx context.Context) (string, error) {
-	const script = `cat ~/.claude/CLAUDE.md; cat CLAUDE.md || cat AGENTS.md`
 	out := agent.Output{Limit: maxReadBytes}
-	_, err := sandbox.Run(ctx, s.setup.Box, sandbox.Command{Args: []string{"sh", "-c", script}, Stdout: &out})
-	if err != nil {
-		return "", fmt.Errorf("read CLAUDE.md: %w", err)
+	for _, choices := range [][]string{
+		{path.Join(s.setup.Box.Path(sandbox.Home), ".claude/CLAUDE.md")},
+		{path.Join(s.workspace, "CLAUDE.md"), path.Join(s.workspace, "AGENTS.md")},
+	} {
+		for _, name := range choices {
+			data, err := s.setup.Box.ReadFile(ctx, name, maxStandingBytes)
+			if errors.Is(err, sandbox.ErrDeclined) {
+				continue
+			}
+			if err == nil {
+				_, err = out.Write(data)
+			}
+			if err != nil {
+				return "", fmt.Errorf("read %s: %w", name, err)
+			}
+			break
+		}
 	}
 	return strings.TrimSpace(out.String()), nil
 }

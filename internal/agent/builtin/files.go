@@ -3,6 +3,7 @@ package builtin
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strconv"
@@ -50,17 +51,24 @@ func (s *session) load(ctx context.Context, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var data bytes.Buffer
-	err = s.inBox(ctx, sandbox.Command{Args: []string{"head", "-c", strconv.Itoa(maxFileBytes + 1), name}, Stdout: &data})
-	if err == nil && data.Len() > maxFileBytes {
+	data, err := s.setup.Box.ReadFile(ctx, name, maxFileBytes+1)
+	if errors.Is(err, sandbox.ErrDeclined) {
+		var out bytes.Buffer
+		err = s.inBox(ctx, sandbox.Command{Args: []string{"head", "-c", strconv.Itoa(maxFileBytes + 1), name}, Stdout: &out})
+		data = out.Bytes()
+	}
+	if err == nil && len(data) > maxFileBytes {
 		return nil, failf("%s is larger than %d MiB. Use a command on part of it.", name, maxFileBytes>>20)
 	}
-	return data.Bytes(), err
+	return data, err
 }
 
 func (s *session) save(ctx context.Context, name, content string) error {
 	name, err := s.resolve(name)
 	if err != nil {
+		return err
+	}
+	if err := s.setup.Box.WriteFile(ctx, name, []byte(content)); !errors.Is(err, sandbox.ErrDeclined) {
 		return err
 	}
 	const script = `[ -d "$1" ] || mkdir -p "$1" && exec cat >"$2"`

@@ -124,6 +124,10 @@ func (s *server) handle(request Frame) (Frame, error) {
 		s.children.killAll()
 	case OpCollect:
 		done.Args, err = collect(s.conn, request)
+	case OpLoad:
+		done.Args, err = load(args[0], args[1], Number(args[2]))
+	case OpSave:
+		err = save(args[0], args[1], args[2])
 	default:
 		err = s.isolate(request)
 	}

@@ -29,6 +29,8 @@ const (
 	OpCancel                 // id of an OpStart
 	OpKill                   //
 	OpCollect                // folder, most entries, most bytes, paths to skip; the reply has Truncated or nothing
+	OpLoad                   // folder, path within it, most bytes; the reply has the data
+	OpSave                   // folder, path within it, data
 )
 
 // The helper's frames.
