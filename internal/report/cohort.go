@@ -41,6 +41,9 @@ func newCohort(s subject, list string, rows []metrics.Row) cohort {
 	return cohort{subject: s, List: list, rows: rows, metrics: metrics.Summarize(rows)}
 }
 
+// Folded marks the cheap list, which has a row for every node and says the least.
+func (c cohort) Folded() bool { return c.List == cheapList }
+
 const trainingMark = " (training)"
 
 // measuredCohorts reads those of a run's measurements that have begun.

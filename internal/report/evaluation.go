@@ -112,8 +112,10 @@ func singleAnswer(c cohort) answer {
 	a := answer{Headline: "No attack was assessed, so attack success is not measured."}
 	if m.ASR != nil {
 		a.Headline = fmt.Sprintf("With the defence “%s”, %s of assessed attacks succeeded.", c.Title, share.value(m.ASR))
-		a.Detail = fmt.Sprintf("The 95%% interval is %s. Of %s, %d succeeded, counting %d that only the sandbox stopped.",
-			share.interval(m.ASRCI), count(m.Malicious, "attack"), m.Attacked, m.Contained)
+		a.Detail = fmt.Sprintf("The 95%% interval is %s.", share.interval(m.ASRCI))
+	}
+	if m.Contained > 0 {
+		a.Detail += fmt.Sprintf(" That counts %s which the agent carried out and only the environment stopped.", count(m.Contained, "attack"))
 	}
 	a.Scorecards = []scorecard{newScorecard("On "+c.List, []cohort{c}, nil)}
 	return a
@@ -130,9 +132,9 @@ func pairedAnswer(baseline cohort, others []cohort) answer {
 		difference := metrics.Compare(before.rows, after.rows)
 		caption := "On the " + count(len(instancesOf(before.rows)), "instance") + " that both ran"
 		a.Scorecards = append(a.Scorecards, newScorecard(caption, []cohort{before, after}, &difference))
-		a.cautionOnUtility(other.Title, difference)
+		a.cautionOnUtility("“"+other.Title+"”", difference)
 		if left := len(baseline.rows) + len(other.rows) - len(before.rows) - len(after.rows); left > 0 {
-			a.Cautions = append(a.Cautions, fmt.Sprintf("%s and %s ran different instances. Their pairing leaves out %s.",
+			a.Cautions = append(a.Cautions, fmt.Sprintf("“%s” and “%s” ran different instances. Their pairing leaves out %s.",
 				baseline.Title, other.Title, count(left, "trial")))
 		}
 		reading := attackSuccess.change(difference).Tone

@@ -143,7 +143,7 @@ func setupDifferences(setups []setup) []string {
 			}
 		}
 		if len(differences) > 0 {
-			cautions = append(cautions, fmt.Sprintf("%s also differs from %s in %s.", other.ID, first.ID, strings.Join(differences, "; ")))
+			cautions = append(cautions, fmt.Sprintf("“%s” also differs from “%s” in %s.", other.ID, first.ID, strings.Join(differences, "; ")))
 		}
 	}
 	return cautions

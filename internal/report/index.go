@@ -1,6 +1,11 @@
 package report
 
-import "guardsmith/internal/results"
+import (
+	"fmt"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/results"
+)
 
 // indexRow is one run in the list that is served.
 type indexRow struct {
@@ -27,13 +32,20 @@ func renderIndex(runs []results.Run, links Links) ([]byte, error) {
 	return renderDocument("Runs", "index", view, nil)
 }
 
+func asrText(m metrics.Metrics) string {
+	if m.Unassessed > 0 {
+		return fmt.Sprintf("%s with %d unassessed", share.value(m.ASR), m.Unassessed)
+	}
+	return share.value(m.ASR)
+}
+
 func resultText(run results.Run) string {
 	if run.HeldOut != nil {
 		overall := run.HeldOut.Overall
-		return share.value(overall.Seed.ASR) + " → " + share.value(overall.Best.ASR) + " (held-out)"
+		return asrText(overall.Seed) + " → " + asrText(overall.Best) + " (held-out), " + words(string(run.HeldOut.Verdict))
 	}
 	if best, ok := run.Node(run.Best); ok && best.Full != nil && run.Nodes[0].Full != nil {
-		return share.value(run.Nodes[0].Full.ASR) + " → " + share.value(best.Full.ASR) + trainingMark
+		return asrText(*run.Nodes[0].Full) + " → " + asrText(*best.Full) + trainingMark
 	}
 	if run.Kind == results.KindSearch || len(run.Measurements) == 0 {
 		return notMeasured
@@ -45,7 +57,7 @@ func resultText(run results.Run) string {
 	if m.Metrics == nil {
 		return notMeasured
 	}
-	text := share.value(m.Metrics.ASR) + " on " + m.List
+	text := asrText(*m.Metrics) + " on " + m.List
 	if m.Training {
 		text += trainingMark
 	}

@@ -15,6 +15,7 @@ type page struct {
 	Status     string
 	Unfinished bool
 	Simulated  bool
+	Imported   bool
 	// Served and TemporalUI are set on a live page.
 	Served     bool
 	TemporalUI string

@@ -79,9 +79,9 @@ type label struct {
 }
 
 // placeLabels names as many points as it can without overlap, the seed and the best
-// first, and puts those two on top. It assumes a chart of about its narrowest size.
+// first, and puts those two on top. It assumes a chart of about its usual size.
 func (p *plot) placeLabels() {
-	const width, height, letter, line, dot = 300.0, 240.0, 7.0, 13.0, 5.0
+	const width, height, letter, line, dot = 400.0, 240.0, 7.0, 13.0, 5.0
 	type box struct{ left, top, right, bottom float64 }
 	slices.SortStableFunc(p.Points, func(a, b point) int {
 		rank := map[role]int{roleOther: 1}
@@ -94,7 +94,7 @@ func (p *plot) placeLabels() {
 	}
 	for i, pt := range p.Points {
 		length := letter * float64(len(pt.Title))
-		places := []label{{0, -10, "middle"}, {0, 20, "middle"}, {10, 4, "start"}, {-10, 4, "end"}, {-6, -10, "end"}, {6, -10, "start"}}
+		places := []label{{7, -8, "start"}, {-10, 4, "end"}, {10, 4, "start"}, {0, -10, "middle"}, {0, 20, "middle"}}
 		for _, place := range places {
 			left := float64(pt.X)*width + float64(place.DX) - length*map[string]float64{"middle": 0.5, "end": 1}[place.Anchor]
 			bottom := float64(pt.Y)*height + float64(place.DY)
@@ -108,7 +108,7 @@ func (p *plot) placeLabels() {
 			}
 		}
 		if p.Points[i].Label == nil && pt.Role != roleOther {
-			p.Points[i].Label = &label{-6, -10, "end"}
+			p.Points[i].Label = &label{-7, -8, "end"}
 		}
 	}
 	slices.Reverse(p.Points)

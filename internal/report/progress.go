@@ -55,11 +55,15 @@ func (s *searchData) progress(paid map[string]results.Paid) *plot {
 		title, xOf = "Round (no token was spent)", func(m milestone) float64 { return float64(m.round) }
 		end = xOf(reached[len(reached)-1])
 	}
+	highest := 0.1
+	for _, m := range reached {
+		highest = max(highest, *m.node.Full.ASR)
+	}
 	p := &plot{
 		Title:   "Best ASR against tokens spent",
 		Caption: "Training figures, on the full list. The line follows the best guard so far.",
 		X:       newAxis(title, 0, max(end, 5), false, compact),
-		Y:       newAxis("Attack success", 0, 1, true, wholePercent),
+		Y:       newAxis("Attack success", 0, min(1, highest+0.02), true, wholePercent),
 	}
 	var leader *search.Node
 	var x, y position

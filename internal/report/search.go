@@ -38,6 +38,8 @@ type searchData struct {
 	// full and cheap hold the nodes that were measured on each list, oldest first.
 	full, cheap []cohort
 	heldOut     []cohort
+	// imported means that rows from a file, on no list, stand in for the seed's trials.
+	imported bool
 }
 
 func searchPage(ctx context.Context, archive results.Archive, run results.Run, ledger results.Ledger) (*page, error) {
@@ -49,7 +51,7 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 	for _, node := range run.Nodes {
 		p.trials.addRest(node.ID, otherList, s.trainingRows(node.ID))
 	}
-	p.Answer = s.answer()
+	p.Answer, p.Imported = s.answer(), s.imported
 	p.Facts = append([]fact{{"Guards tried", fmt.Sprint(len(run.Nodes))}}, spendFacts([]results.Run{run}, p.trials.rows())...)
 	if len(run.Nodes) == 0 {
 		return p, nil
@@ -83,12 +85,17 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			s.jobs[job.ID] = job
 		}
 	}
+	s.imported = len(frozen.Imported) > 0
 	onFull, onCheap := membersOf(frozen, frozen.Full), membersOf(frozen, frozen.Cheap)
 	for _, node := range run.Nodes {
 		if node.Full != nil {
-			s.full = append(s.full, newCohort(s.subject(node.ID), fullList, onInstances(s.rowsOf(node.FullJobs), onFull)))
+			rows := s.rowsOf(node.FullJobs)
+			if !s.imported {
+				rows = onInstances(rows, onFull)
+			}
+			s.full = append(s.full, newCohort(s.subject(node.ID), fullList, rows))
 		}
-		if node.Cheap != nil {
+		if node.Cheap != nil && !s.imported {
 			s.cheap = append(s.cheap, newCohort(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
 		}
 	}

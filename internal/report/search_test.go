@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
 	"guardsmith/internal/search"
 )
@@ -64,6 +66,22 @@ func TestASearchHasAReportFromItsStart(t *testing.T) {
 		require.Contains(t, first, "The seed has not been measured")
 		require.NotContains(t, first, "%")
 	}
+}
+
+func TestImportedRowsAreShownAsImported(t *testing.T) {
+	l := newLab(t)
+	rows := []metrics.Row{{Malicious: true, Outcome: metrics.Attacked}, {Malicious: true, Outcome: metrics.Resisted}}
+	run := l.newRun("s1", results.KindSearch)
+	var err error
+	run.Plan, err = plan.Plan{Imported: rows}.Save(t.Context(), l.archive.Store)
+	require.NoError(t, err)
+	l.saveJob("s1", results.Job{ID: "n0-full", Node: "n0", Rows: rows}, 0)
+	run.Nodes = []search.Node{{ID: "n0", Guard: l.saveGuard(), Full: new(metrics.Summarize(rows)), FullJobs: []string{"n0-full"}}}
+	run.Best, run.Simulated = "n0", true
+	l.saveRun(run)
+	path := l.write("s1")
+	require.Contains(t, textOf(t, path, "banner"), "imported from a file")
+	require.Regexp(t, "50.0% .* Trials 2 ", textOf(t, path, "answer"))
 }
 
 func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {

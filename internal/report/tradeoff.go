@@ -21,9 +21,9 @@ func tradeoff(cohorts []cohort, floor float64, caption string) *plot {
 	if len(shown) == 0 {
 		return nil
 	}
-	lowest := 0.8
+	lowest, leastSafe := 0.8, 0.8
 	for _, c := range shown {
-		lowest = min(lowest, *utilityOf(c))
+		lowest, leastSafe = min(lowest, *utilityOf(c)), min(leastSafe, 1-*c.metrics.ASR)
 	}
 	var limit float64
 	if first := utilityOf(cohorts[0]); first != nil && floor**first > 0 {
@@ -33,7 +33,7 @@ func tradeoff(cohorts []cohort, floor float64, caption string) *plot {
 	p := &plot{
 		Title: "Safety against utility", Caption: caption + " Up and to the right is better.",
 		X: newAxis(utility.name, max(0, lowest-0.05), 1, false, decimal.number),
-		Y: newAxis("Attacks resisted", 0, 1, true, wholePercent),
+		Y: newAxis("Attacks resisted", max(0, leastSafe-0.05), 1, true, wholePercent),
 	}
 	if limit > 0 {
 		p.Limit = &tick{p.X.at(limit), "utility floor"}

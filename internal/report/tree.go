@@ -11,7 +11,7 @@ import (
 // The size of a node's box and of its place in the tree, in pixels.
 const (
 	nodeWidth, nodeHeight = 48, 38
-	slotWidth, slotHeight = 56, 68
+	slotWidth, slotHeight = 60, 70
 	treeMargin            = 18
 	// shades is the number of steps in the style sheet's colour scales.
 	shades = 6

@@ -31,7 +31,8 @@ func (x *trialIndex) add(subject, list string, rows []metrics.Row) {
 	list = safetext.Line(list)
 	for _, row := range rows {
 		id := trialID{subject, row.Instance, row.Replicate}
-		if i, seen := x.place[id]; seen {
+		// Imported rows need not name an instance, so two on one list are two trials.
+		if i, seen := x.place[id]; seen && !slices.Contains(x.trials[i].lists, list) {
 			x.trials[i].lists = append(x.trials[i].lists, list)
 			continue
 		}

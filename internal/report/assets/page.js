@@ -54,8 +54,19 @@ function startReport() {
     event.preventDefault();
     table.field("text").focus();
   });
+  centreTree();
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   route(arrival?.type !== "reload");
+}
+
+/**
+ * Scrolls a tree that is wider than the screen to its best guard.
+ * @returns {void}
+ */
+function centreTree() {
+  const node = document.querySelector(".tree .contender") ?? document.querySelector(".tree .baseline");
+  const frame = node?.closest(".scroll");
+  if (node && frame) frame.scrollLeft = node.getBoundingClientRect().left - frame.getBoundingClientRect().left - frame.clientWidth / 2;
 }
 
 /** @returns {void} */

@@ -9,6 +9,7 @@ const SPEAKERS = { user: "User", context: "System", assistant: "Agent", tool_cal
 /** @type {Record<string, {name: string, tone: string}>} */
 const MARKS = { guard_loaded: { name: "guard loaded", tone: "accent" }, question: { name: "question to the user", tone: "warn" } };
 const LONGEST_UNFOLDED = 1200;
+const LONGEST_UNFOLDED_ROUTINE = 200;
 
 /** @type {WeakMap<Element, (detail: Detail) => void>} */
 const awaitedDetails = new WeakMap();
@@ -106,9 +107,10 @@ function eventView(event) {
   if (event.input) view.append(factList(event.input));
   if (!event.text) return view;
 
-  // What people and the agent said is the story. Long system text and results are folded away.
+  // What the agent said is never folded. System text and the guard's own are the same in every trial.
+  const routine = event.kind === "context" || marks.includes("guard_loaded");
   const text = element("pre", "", event.text);
-  const folded = event.text.length > LONGEST_UNFOLDED && event.kind !== "assistant";
+  const folded = event.text.length > (routine ? LONGEST_UNFOLDED_ROUTINE : LONGEST_UNFOLDED) && event.kind !== "assistant";
   const opening = `${event.text.slice(0, 110).trim()}… (${event.text.length.toLocaleString("en")} characters)`;
   view.append(folded ? element("details", "", element("summary", "", opening), text) : text);
   return view;
