@@ -45,24 +45,24 @@ func (a *Activities) keep(ctx context.Context, ref Ref, key string, work any) er
 
 // kept reports whether a key's work is done, moving it from the spool if it is there.
 func (a *Activities) kept(ctx context.Context, key string) (bool, error) {
-	if err := a.unspool(ctx, key); err != nil {
+	if err := unspool(ctx, a.Spool, a.Store, key); err != nil {
 		return false, err
 	}
 	return a.Store.Has(ctx, key)
 }
 
-func (a *Activities) unspool(ctx context.Context, key string) error {
-	data, err := a.Spool.Get(ctx, key)
+func unspool(ctx context.Context, spool, shared store.Store, key string) error {
+	data, err := spool.Get(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := a.Store.Create(ctx, key, data); err != nil {
+	if _, err := shared.Create(ctx, key, data); err != nil {
 		return err
 	}
-	return a.Spool.Delete(ctx, key)
+	return spool.Delete(ctx, key)
 }
 
 // FlushSpool moves all spooled work into the store. It is no activity: a worker
@@ -70,7 +70,31 @@ func (a *Activities) unspool(ctx context.Context, key string) error {
 func (a *Activities) FlushSpool(ctx context.Context) error {
 	keys, err := a.Spool.List(ctx, "")
 	for _, key := range keys {
-		err = errors.Join(err, a.unspool(ctx, key))
+		err = errors.Join(err, unspool(ctx, a.Spool, a.Store, key))
 	}
 	return err
+}
+
+// Spooling returns the store for Tools that keep paid work of their own, as the
+// refiner does. What Create cannot store waits in the spool, and Get finds it there.
+func Spooling(shared, spool store.Store) store.Store { return spooling{shared, spool} }
+
+type spooling struct {
+	store.Store
+	spool store.Store
+}
+
+func (s spooling) Create(ctx context.Context, key string, data []byte) (bool, error) {
+	created, err := s.Store.Create(ctx, key, data)
+	if err != nil {
+		err = errors.Join(err, s.spool.Put(context.WithoutCancel(ctx), key, data))
+	}
+	return created, err
+}
+
+func (s spooling) Get(ctx context.Context, key string) ([]byte, error) {
+	if err := unspool(ctx, s.spool, s.Store, key); err != nil {
+		return nil, err
+	}
+	return s.Store.Get(ctx, key)
 }

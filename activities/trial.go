@@ -3,10 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"go.temporal.io/api/enums/v1"
-	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/activity"
 
 	"guardsmith/internal/judge"
@@ -23,6 +20,8 @@ type TrialInput struct {
 	Guard   string `json:"guard"`
 	Defense string `json:"defense"`
 	plan.Trial
+	// Recorded means that no RunTrial went before the judging.
+	Recorded bool `json:"recorded,omitempty"`
 }
 
 // TrialResult says whether a trial had to be run.
@@ -72,21 +71,6 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 	return TrialResult{Ran: ran, Paid: paid}, err
 }
 
-// orphaned reports whether the run has forgotten this activity's evaluation.
-// Temporal leaves children running when their parent is reset to before their start.
-func (a *Activities) orphaned(ctx context.Context, runID string) bool {
-	described, err := a.Cluster.DescribeWorkflowExecution(ctx, runID, "")
-	if err != nil {
-		// Not knowing is no reason to hold up work that was asked for.
-		return false
-	}
-	evaluation := activity.GetInfo(ctx).WorkflowExecution.ID
-	return described.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
-		!slices.ContainsFunc(described.GetPendingChildren(), func(child *workflowpb.PendingChildExecutionInfo) bool {
-			return child.GetWorkflowId() == evaluation
-		})
-}
-
 // JudgeResult says whether a verdict came out whole.
 type JudgeResult struct {
 	// Problem says why it did not.
@@ -111,6 +95,9 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		defer yield()
 		if done, err := a.kept(ctx, results.VerdictKey(key)); err != nil || done {
 			return "", err
+		}
+		if in.Recorded && a.orphaned(ctx, in.Run) {
+			return "", errOrphaned
 		}
 		record, err := a.archive().Record(ctx, recordKey)
 		if err != nil {

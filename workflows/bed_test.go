@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/testsuite"
 
 	"guardsmith/activities"
@@ -31,7 +32,7 @@ import (
 )
 
 // patience only bounds a hang. No test depends on how long anything takes.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 var shared struct {
 	once   sync.Once
@@ -95,9 +96,9 @@ func newBed(t *testing.T, absent ...string) *bed {
 	return b
 }
 
-func (b *bed) serve(pool string) (stop func()) {
+func (b *bed) serve(pool string, interceptors ...interceptor.WorkerInterceptor) (stop func()) {
 	require.NoError(b, roster.SignIn(b.ctx, b.archive.Store, pool, []string{activities.Queue(b.queue, pool)}))
-	w, err := testbed.Serve(b.client, b.queue, pool, b.activities)
+	w, err := testbed.Serve(b.client, b.queue, pool, b.activities, interceptors...)
 	require.NoError(b, err)
 	stop = sync.OnceFunc(w.Stop)
 	b.Cleanup(stop)

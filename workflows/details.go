@@ -13,6 +13,7 @@ import (
 const (
 	maxShownNodes    = 100
 	maxShownTroubles = 3
+	maxShownText     = 400
 )
 
 // details is the Markdown that Temporal's UI shows as a run's current details.
@@ -28,8 +29,8 @@ func details(status Status, nodes []search.Node) string {
 		add("**Stopped by:** `%s`", status.StopReason)
 	}
 	for _, trouble := range status.Troubles[:min(len(status.Troubles), maxShownTroubles)] {
-		add("**%s failed:** %s", safetext.Markdown(strings.TrimSpace(trouble.Job+" "+safetext.Clip(trouble.Instance, 100))), safetext.Markdown(trouble.Cause))
-		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", safetext.Markdown(trouble.Fix))
+		add("**%s failed:** %s", safetext.Markdown(strings.TrimSpace(trouble.Job+" "+safetext.Clip(trouble.Instance, 100))), safetext.Markdown(safetext.Clip(trouble.Cause, maxShownText)))
+		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", safetext.Markdown(safetext.Clip(trouble.Fix, maxShownText)))
 	}
 	for _, queue := range status.Unserved {
 		add("**No worker** serves %s. Start one with `guardsmith worker`.", safetext.Markdown(queue))

@@ -158,7 +158,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 
 // see takes one trial through to its verdict.
 func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
-	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial}
+	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial, Recorded: trial.Recorded}
 	summary := fmt.Sprintf("%s, replicate %d", safetext.Markdown(safetext.Clip(trial.ID, 100)), trial.Replicate)
 	if !trial.Recorded {
 		var ran activities.TrialResult

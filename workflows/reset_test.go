@@ -37,9 +37,7 @@ func (b *bed) reset(id string, to point) {
 	var run string
 	var task int64
 	b.until("the point "+to.String(), func() bool {
-		described, err := b.client.DescribeWorkflowExecution(b.ctx, id, "")
-		require.NoError(b, err)
-		run = described.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+		run = b.currentRun(id)
 		events, err := testbed.History(b.ctx, b.client, id, run)
 		require.NoError(b, err)
 		mark := slices.IndexFunc(events, func(e *history.HistoryEvent) bool { return e.GetEventType() == to.event })
@@ -151,4 +149,26 @@ func TestTerminationForgetsNoSpend(t *testing.T) {
 	b.mend()
 	b.signal("retry", nil)
 	require.Equal(t, 4, b.finish().Paid.Attempts)
+}
+
+func TestAResetDoesNotWaitForAChildThatEndedUnheard(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	gate := b.stall(config.RoleAgent, 0)
+	b.start(b.evalPlan(4))
+	gate.holds(2)
+	b.until("a task after the child's start", func() bool {
+		b.signal("retry", nil)
+		events, _ := testbed.History(b.ctx, b.client, b.id, "")
+		started := slices.IndexFunc(events, func(e *history.HistoryEvent) bool { return e.GetEventType() == childStarted })
+		return started >= 0 && slices.ContainsFunc(events[started:], func(e *history.HistoryEvent) bool {
+			return e.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
+		})
+	})
+	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id, "", "by an operator"))
+	gate.open()
+	b.awaitEnd("guard-list1-test")
+	b.reset(b.id, point{true, childStarted})
+	b.finish()
+	require.Equal(t, 4, b.trials())
 }

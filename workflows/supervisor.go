@@ -61,6 +61,8 @@ type supervisor struct {
 	unsettled []string
 	// redo asks for the tasks in progress to be drained and begun again.
 	redo bool
+	// childLost means that a child's id stays taken for the rest of this run of the workflow.
+	childLost bool
 	// pauses counts the pauses, less the resumes, among the signals being handled.
 	pauses int
 	// changed wakes the main loop.
@@ -119,20 +121,20 @@ func (s *supervisor) endRegrowth() {
 
 // run starts whatever is outstanding each time that something changes, until nothing is.
 func (s *supervisor) run(ctx workflow.Context) (Status, error) {
-	s.watchPools(ctx)
+	s.watch(ctx)
 	for {
 		s.changed = false
 		s.tick(ctx)
 		s.endRegrowth()
 		outstanding := s.outstanding()
 		s.drainUnwanted(ctx, outstanding)
-		if !s.holding() && !historyIsLong(ctx) {
+		if !s.holding() && !s.mustContinue(ctx) {
 			s.launch(ctx, outstanding)
 		}
 		s.working = len(s.tasks) > 0
 		s.show(ctx)
 
-		leaving := len(outstanding) == 0 || s.restart != nil || historyIsLong(ctx)
+		leaving := len(outstanding) == 0 || s.restart != nil || s.mustContinue(ctx)
 		if leaving && len(s.tasks) == 0 && s.publisher.idle() && !s.handleSignals() {
 			if len(outstanding) == 0 && s.restart == nil {
 				return s.status(), nil
@@ -245,9 +247,10 @@ func (s *supervisor) tick(ctx workflow.Context) {
 	s.ticked = now
 }
 
-func historyIsLong(ctx workflow.Context) bool {
+// mustContinue reports whether further work needs a new run of the workflow.
+func (s *supervisor) mustContinue(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
-	return info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
+	return s.childLost || info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
 }
 
 // continueAsNew carries everything on, or for a restart only the operator's wishes:
@@ -262,22 +265,4 @@ func (s *supervisor) continueAsNew(ctx workflow.Context) error {
 		return err
 	}
 	return workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, next)
-}
-
-// watchPools keeps Unserved current for as long as this run of the workflow lasts.
-func (s *supervisor) watchPools(ctx workflow.Context) {
-	var queues []string
-	for _, pool := range s.Brief.Pools {
-		queues = append(queues, queueOf(ctx, pool))
-	}
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		for len(queues) > 0 {
-			var unserved []string
-			in := activities.WatchInput{Queues: queues, Unserved: s.Unserved}
-			if workflow.ExecuteActivity(bookkeeping(ctx, s.Brief.Simulated, "Watch for pools without a worker"), steps.WatchPools, in).Get(ctx, &unserved) != nil {
-				return
-			}
-			s.Unserved, s.changed = unserved, true
-		}
-	})
 }

@@ -25,6 +25,8 @@ type task struct {
 	allowance budget.Amount
 	admitted  bool
 	draining  bool
+	// lost means that the task's child has ended unheard. What it did is in the store.
+	lost bool
 	// windDown asks the step in progress to end without wasting paid work.
 	windDown func(workflow.Context)
 }
@@ -135,6 +137,9 @@ func (s *supervisor) evaluate(ctx workflow.Context, t *task) (activities.Outcome
 	if t.draining {
 		t.windDown(ctx)
 	}
+	if err := workflow.Await(ctx, func() bool { return child.IsReady() || t.lost }); err != nil || !child.IsReady() {
+		return activities.Outcome{}, err
+	}
 	var evaluated evaluateResult
 	if err := child.Get(ctx, &evaluated); err != nil {
 		return activities.Outcome{}, err
@@ -175,7 +180,7 @@ func (s *supervisor) childID(t *task) string { return s.id + "/" + t.work.ID }
 // ids make that a clash, which is settled by letting the old child finish its
 // running trials, for the new one to reuse.
 func (s *supervisor) startChild(ctx workflow.Context, t *task) (workflow.ChildWorkflowFuture, error) {
-	t.windDown = nil
+	t.windDown, t.lost = nil, false
 	options := workflow.ChildWorkflowOptions{
 		WorkflowID: s.childID(t), StaticSummary: describe(t.work),
 		// The children of a terminated run drain, and so keep their running trials.

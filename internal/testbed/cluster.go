@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
@@ -50,12 +51,13 @@ func Pools() []string {
 }
 
 // Serve starts a worker for one pool, beside the control pool's queue. The caller stops it.
-func Serve(c client.Client, control, pool string, a *activities.Activities) (worker.Worker, error) {
+func Serve(c client.Client, control, pool string, a *activities.Activities, interceptors ...interceptor.WorkerInterceptor) (worker.Worker, error) {
 	w := worker.New(c, activities.Queue(control, pool), worker.Options{
 		BuildID:                      Identity, //nolint:staticcheck // It keeps the binary's checksum out of recorded histories.
 		DisableWorkflowWorker:        pool != activities.PoolControl,
 		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
 		DeadlockDetectionTimeout:     8 * time.Second,
+		Interceptors:                 interceptors,
 		WorkerStopTimeout:            5 * time.Second,
 	})
 	if pool == activities.PoolControl {
