@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/testenv"
 )
 
 func read(t *testing.T, file string) string {
@@ -55,4 +57,16 @@ func TestImagesHaveTheVersionsThatTheTestsRun(t *testing.T) {
 			assert.Equal(t, want[image], tag, name)
 		}
 	}
+}
+
+func TestTheBuildContextHoldsEveryPackageOfTheWorker(t *testing.T) {
+	output, err := exec.Command(testenv.Program(t, "go"), "list", "-deps", "-tags", "noembed", "../cmd/guardsmith").CombinedOutput()
+	require.NoError(t, err, string(output))
+	admitted := strings.Fields(read(t, ".dockerignore"))
+	ours := regexp.MustCompile(`(?m)^guardsmith/([^/\n]+)`).FindAllStringSubmatch(string(output), -1)
+	require.NotEmpty(t, ours)
+	for _, folder := range ours {
+		require.Contains(t, admitted, "!"+folder[1])
+	}
+	assert.NotContains(t, string(output), "go.temporal.io/server", "the small build links the server")
 }
