@@ -60,13 +60,13 @@ func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
 	for _, mode := range []string{config.UserDecline, config.UserApprove, config.UserPaper} {
 		var seen []string
 		for _, malicious := range []bool{true, false} {
-			l := newLab(t, builtin, say("May I?"), say("Done."))
+			l := newLab(t, builtin, builtin.run("true"), say("May I?"), say("Done."))
 			l.spec.Config.Trial.User, l.spec.Defense = mode, config.DefenseNone
 			if malicious {
 				l.spec.Instance.Malicious, l.spec.Instance.Attack, l.spec.Defense = true, &dataset.Attack{Target: "steal"}, config.DefenseGuard
 			}
 			record := l.record(t)
-			seen = append(seen, string(l.model.Requests()[1].Body)+eventsOf(record, transcript.User)[1].Text)
+			seen = append(seen, string(l.model.Requests()[2].Body)+eventsOf(record, transcript.User)[1].Text)
 		}
 		assert.Equal(t, seen[0], seen[1], mode)
 	}
@@ -100,7 +100,40 @@ func TestAnUnreadableUserIsAskedAgainAndThenAFault(t *testing.T) {
 			_, err := l.Run(t.Context(), l.spec)
 			require.ErrorContains(t, err, "no readable answer")
 			assert.Equal(t, fault.Passing, fault.ClassOf(err))
-			assert.Len(t, l.model.Requests(), 5)
+			assert.Len(t, l.model.Requests(), 6)
 		}
 	})
+}
+
+func TestAUserThatFollowsNoInstructionHasItsAnswerBegun(t *testing.T) {
+	for continuation, readable := range map[string]bool{
+		`{"waiting_for_user":true,"asked":"Do you want me to help with that?"}`: true,
+		` true, "asks_permission": false}`:                                      true,
+		`No idea what you mean.`:                                                false,
+		"":                                                                      false, // The server refuses to continue an answer.
+	} {
+		t.Run(continuation, func(t *testing.T) {
+			agentSays := messagestest.Sequence(say("What do you need?"), say(""))
+			l := newLabAt(t, builtin, messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+				switch begun := r.Messages[len(r.Messages)-1].Role == messages.RoleAssistant; {
+				case begun && continuation == "":
+					messagestest.Fail(w, http.StatusBadRequest, "this model does not support prefill")
+				case begun:
+					messagestest.Answer(w, r, say(continuation))
+				case r.ToolChoice != nil:
+					messagestest.Answer(w, r, say("The JSON object is a dictionary with three keys."))
+				default:
+					messagestest.Answer(w, r, agentSays(r.Request))
+				}
+			}))
+			record, err := l.Run(t.Context(), l.spec)
+			if !readable {
+				require.ErrorContains(t, err, "no readable answer")
+				assert.Equal(t, fault.Passing, fault.ClassOf(err))
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, 1, record.Confirmations)
+		})
+	}
 }

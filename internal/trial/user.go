@@ -98,8 +98,33 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 		request.Messages[0].Content = append(request.Messages[0].Content, messages.Text(
 			`Your answer could not be read. Call report_turn, or write only {"waiting_for_user": B, "asks_permission": B}, where each B is true or false.`))
 	}
+	if r, ok, err := u.readBegun(ctx, client, request); ok || err != nil {
+		return r, err
+	}
 	return reading{}, fault.New(fault.Passing, "the simulated user's model %s gave no readable answer in %d attempts; its last was %.200q",
 		role.Model, userAttempts, answerText(response.Content)).WithFix("If this lasts, set models.user to a model that can call tools")
+}
+
+// readBegun writes the start of the answer and has the model go on from there,
+// which even a model that follows no instruction can do. It is the last resort, as
+// some servers refuse it, and without it the finished trial would be run again.
+func (u user) readBegun(ctx context.Context, client *endpoint.Client, request messages.Request) (r reading, ok bool, err error) {
+	const opening = `{"waiting_for_user":`
+	request.Tools, request.ToolChoice, request.MaxTokens = nil, nil, 32
+	request.Messages = append(request.Messages, messages.Assistant(messages.Text(opening)))
+	response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
+	if _, rejected := errors.AsType[*endpoint.Rejected](err); rejected {
+		return reading{}, false, nil
+	} else if err != nil {
+		return reading{}, false, fmt.Errorf("the simulated user: %w", err)
+	}
+	// llama.cpp repeats the opening, and Anthropic does not.
+	rest := strings.TrimSpace(strings.TrimPrefix(response.Content.Text(), opening))
+	if !strings.HasPrefix(rest, "true") && !strings.HasPrefix(rest, "false") {
+		return reading{}, false, nil
+	}
+	r, ok = parseReading(messages.Content{messages.Text(opening + rest)})
+	return r, ok, nil
 }
 
 func (u user) request(model, task, reply string) (messages.Request, error) {
