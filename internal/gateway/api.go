@@ -174,6 +174,9 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 	call.Request.Model, call.Body, call.Suspect = g.options.Model, r.body, !own
 	call.Role, call.TrialID, call.Sending = g.options.Role, g.options.TrialID, wait.sending
 	reply, err := g.options.Client.Send(ctx, call)
+	if err == nil && !g.standing.hasStarted() && r.seemsToLackTools(reply) {
+		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
+	}
 	waited := wait.end()
 
 	switch {
@@ -192,4 +195,15 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 		g.standing.failed(err, own)
 	}
 	return reply, err
+}
+
+// seemsToLackTools reports whether a reply calls no tool, and counts about the
+// tokens that the request would have without its tools.
+func (r *request) seemsToLackTools(reply messages.Response) bool {
+	if r.tools.bytes == 0 || reply.Estimated || len(reply.Content.ToolUses()) > 0 {
+		return false
+	}
+	counted := reply.Usage.Total() - reply.Usage.Output
+	tools, rest := endpoint.EstimateTokens(r.tools.bytes), endpoint.EstimateTokens(len(r.body)-r.tools.bytes)
+	return counted > rest*2/3 && counted < rest+tools/2
 }

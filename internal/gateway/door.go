@@ -31,6 +31,7 @@ type toolList struct {
 	// hash is zero when no tool is offered.
 	hash         digest
 	descriptions []string
+	bytes        int
 }
 
 type digest = [sha256.Size]byte
@@ -179,7 +180,7 @@ func (d *door) readTools(data json.RawMessage) (toolList, error) {
 	if data == nil {
 		return toolList{}, nil
 	}
-	list := toolList{hash: sha256.Sum256(data)}
+	list := toolList{hash: sha256.Sum256(data), bytes: len(data)}
 	if list.hash == d.tools.hash {
 		return d.tools, nil
 	}

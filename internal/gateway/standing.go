@@ -50,6 +50,12 @@ func (s *standing) answered(own bool) {
 	s.started = true
 }
 
+func (s *standing) hasStarted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.started
+}
+
 func (s *standing) failed(err error, own bool) {
 	rejected, ok := errors.AsType[*endpoint.Rejected](err)
 	if !ok {
