@@ -8,6 +8,7 @@ import (
 	"guardsmith/internal/packed"
 	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
+	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
@@ -49,8 +50,7 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, e
 		if job.Rows, err = a.rows(ctx, p, in.Work); err != nil {
 			return Outcome{}, err
 		}
-		share := float64(job.Unassessed()) / float64(len(job.Rows))
-		job.Settled = len(p.Imported) > 0 || in.Exhausted && share <= p.Config.Judge.MaxUnassessed
+		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, p.Config.Judge.MaxUnassessed)
 		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
 			return Outcome{}, err
 		}
@@ -61,6 +61,13 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, e
 		}
 		return outcomeOf(job)
 	})
+}
+
+// assessedEnough allows a heat, which has a handful of trials, one that is unassessed.
+// A judge that refuses everything is still caught, since a race opens with several.
+func assessedEnough(job results.Job, maxShare float64) bool {
+	unassessed := job.Unassessed()
+	return float64(unassessed)/float64(len(job.Rows)) <= maxShare || job.Purpose == search.PurposeRace && unassessed == 1 && maxShare > 0
 }
 
 func jobOf(p plan.Plan, work plan.Work) results.Job {

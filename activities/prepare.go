@@ -50,6 +50,8 @@ type Brief struct {
 	Account  budget.Account `json:"account"`
 	// Indexed means that the namespace has Guardsmith's search attributes.
 	Indexed bool `json:"indexed"`
+	// FullTrials is the length of the full training list.
+	FullTrials int `json:"full_trials,omitempty"`
 	// Resumed means that the store holds an earlier start of the run.
 	Resumed bool `json:"resumed,omitempty"`
 }
@@ -101,7 +103,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
 		Search: cfg.Search, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: usage.PricesOf(cfg), Paid: paid, Elapsed: earlier.Elapsed.Std()},
-		Indexed: a.indexed(ctx), Resumed: earlier.ID != "",
+		Indexed: a.indexed(ctx), FullTrials: len(p.Full.Instances), Resumed: earlier.ID != "",
 	}, err
 }
 

@@ -12,6 +12,9 @@ import (
 	"guardsmith/internal/store"
 )
 
+// usualRace is about how many trials a variant runs on the adaptive schedule.
+const usualRace = 10
+
 // RecallInput asks what the store already holds of a job.
 type RecallInput struct {
 	Ref
@@ -28,6 +31,8 @@ type Recollection struct {
 	Reused int          `json:"reused,omitempty"`
 	Need   budget.Need  `json:"need,omitzero"`
 	Paid   results.Paid `json:"paid,omitzero"`
+	// Forfeit, where a search can do without the job, is its outcome if no more is paid for it.
+	Forfeit *Outcome `json:"forfeit,omitempty"`
 }
 
 // Recall looks a job up. It lets a search that is started again, or reset, walk
@@ -50,12 +55,15 @@ func (a *Activities) Recall(ctx context.Context, in RecallInput) (Recollection, 
 		if !in.Budgeted {
 			return Recollection{}, nil
 		}
-		need, err := a.need(ctx, p, in)
-		if err != nil {
+		var lacking Recollection
+		if lacking.Need, err = a.need(ctx, p, in); err != nil {
 			return Recollection{}, err
 		}
-		paid, err := a.audit(ctx, in.Run)
-		return Recollection{Need: need, Paid: paid}, err
+		if lacking.Forfeit, err = a.forfeit(ctx, p, in.Work); err != nil {
+			return Recollection{}, err
+		}
+		lacking.Paid, err = a.audit(ctx, in.Run)
+		return lacking, err
 	})
 }
 
@@ -72,6 +80,9 @@ func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (bud
 	if in.Work.Kind == search.Refine {
 		// Variants are worth nothing unless one of them, at least, can be tried.
 		rollOut := len(p.Cheap.Instances)
+		if p.Races() {
+			rollOut = in.Work.K * min(usualRace, len(p.Full.Instances))
+		}
 		return budget.Need{Refinements: 1, Trials: rollOut, Assessments: rollOut}, nil
 	}
 	page, err := a.survey(ctx, p, SurveyInput{Work: in.Work, Skip: in.Skip, Limit: math.MaxInt32})
@@ -82,4 +93,19 @@ func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (bud
 		}
 	}
 	return need, err
+}
+
+// forfeit lets a search that races give up a refinement or a heat, and so keep its
+// budget for measuring what it has gained. A heat's missing trials count as lost,
+// which only steers: no figure is reported from a heat.
+func (a *Activities) forfeit(ctx context.Context, p plan.Plan, work plan.Work) (*Outcome, error) {
+	if !p.Races() || work.Kind != search.Refine && work.Purpose != search.PurposeRace {
+		return nil, nil
+	}
+	rows, err := a.rows(ctx, p, work)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := outcomeOf(results.Job{Settled: true, Rows: rows})
+	return &outcome, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"guardsmith/activities"
 	"guardsmith/internal/budget"
 	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
@@ -37,7 +38,6 @@ func (s *supervisor) admit(ctx workflow.Context, t *task, need budget.Need) bool
 			return true
 		}
 		if holders == 0 {
-			s.exhaust(t)
 			return false
 		}
 		limit := account.Limit
@@ -47,13 +47,20 @@ func (s *supervisor) admit(ctx workflow.Context, t *task, need budget.Need) bool
 	return false
 }
 
-// exhaust ends the tree, which leaves the reserve to the held-out lists, or the run.
-func (s *supervisor) exhaust(t *task) {
-	if t.work.Purpose == plan.PurposeMeasure {
+// exhaust ends the run, or only the tree, which leaves the reserve to the held-out
+// lists. A tree that can do without the job first measures its incumbent.
+func (s *supervisor) exhaust(t *task) activities.Outcome {
+	switch {
+	case t.forfeit != nil:
+		s.WindingDown = true
+		s.Tree.WindDown(results.StopBudget)
+		return *t.forfeit
+	case t.work.Purpose == plan.PurposeMeasure:
 		s.halt(results.StopBudget)
-	} else {
+	default:
 		s.Tree.Stop(results.StopBudget)
 	}
+	return activities.Outcome{}
 }
 
 func (s *supervisor) holders() int {
@@ -69,8 +76,8 @@ func (s *supervisor) available(t *task) budget.Amount {
 	return left
 }
 
-// reserve is what the held-out lists will cost. It does not hold back the seed's
-// own evaluation, without which a search has no result at all.
+// reserve is what the held-out lists will cost, and a race's closing evaluation. It
+// does not hold back the seed's own, without which a search has no result at all.
 func (s *supervisor) reserve(t *task) budget.Amount {
 	if t.work.Purpose == plan.PurposeMeasure {
 		return budget.Amount{}
@@ -79,6 +86,9 @@ func (s *supervisor) reserve(t *task) budget.Amount {
 		return budget.Amount{}
 	}
 	trials := s.Brief.Estimate.HeldOut
+	if t.forfeit != nil {
+		trials += s.Brief.FullTrials
+	}
 	reserve := s.Brief.Account.Price(budget.Need{Trials: trials, Assessments: trials}).Times(reserveMargin)
 	reserve.Trials = float64(trials)
 	return reserve

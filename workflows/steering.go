@@ -127,7 +127,17 @@ func (s *supervisor) skip(input []byte) {
 func (s *supervisor) reload(input []byte) {
 	var hash string
 	if json.Unmarshal(input, &hash) == nil && hash != "" && s.Halted != results.StopOperator {
-		s.restart = &Input{Plan: hash}
+		if raised := s.restart != nil && s.restart.Budget != nil; !raised || hash != s.restart.Plan {
+			s.restart = &Input{Plan: hash}
+		}
+		s.dropIdleReload()
+	}
+}
+
+// dropIdleReload spares the run a restart on the plan that is in force.
+func (s *supervisor) dropIdleReload() {
+	if s.Brief != nil && s.restart != nil && s.restart.Plan == s.Brief.Plan && s.restart.Budget == nil {
+		s.restart = nil
 	}
 }
 
@@ -195,7 +205,7 @@ func (s *supervisor) raise(_ workflow.Context, raise Raise) (Raise, error) {
 		Trials: max(limit.Trials, raise.Trials), Time: max(limit.Time, raise.Time),
 	}
 	// A tree that was cut short, or that was planned for fewer rounds, must grow again.
-	regrow := s.stopReason() == results.StopBudget || s.Halted != "" ||
+	regrow := s.WindingDown || s.stopReason() == results.StopBudget || s.Halted != "" ||
 		s.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
 	rules.MaxRounds, rules.MaxFullEvals = max(rules.MaxRounds, raise.MaxRounds), max(rules.MaxFullEvals, raise.MaxFullEvals)
 	if regrow {

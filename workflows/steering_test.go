@@ -143,8 +143,12 @@ func TestReloadTakesNewLimitsAndKeepsThePause(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
 	gate := b.stall(config.RoleAgent, 0)
-	b.start(b.evalPlan(4))
+	first := b.start(b.evalPlan(4))
 	gate.holds(2)
+	b.signal(workflows.SignalReload, b.save(b.evalPlan(4)))
+	require.Equal(t, results.PhaseMeasuring, b.statusWhen("an answer", func(workflows.Status) bool { return true }).Phase,
+		"the plan in force restarts nothing")
+
 	reloaded := b.save(b.evalPlan(4, "budget.trials=100"))
 	b.signal(workflows.SignalReload, reloaded)
 	b.signal(workflows.SignalPause, nil)
@@ -154,5 +158,6 @@ func TestReloadTakesNewLimitsAndKeepsThePause(t *testing.T) {
 	b.signal(workflows.SignalResume, nil)
 	status := b.finish()
 	require.Equal(t, 100, status.Budget.Trials)
+	require.Equal(t, 2, b.runs(first)[b.id])
 	require.Equal(t, results.Trials{Run: 4}, status.Trials)
 }

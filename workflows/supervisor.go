@@ -38,6 +38,8 @@ type state struct {
 	// Until it has, nothing is paid for or published, and a pause or a stop is put off,
 	// so that a smaller tree never replaces the stored one.
 	Regrowing bool `json:"regrowing,omitempty"`
+	// WindingDown means that a budget has made the tree give up a job.
+	WindingDown bool `json:"winding_down,omitempty"`
 	// Counted holds the trials already counted of each job that has not settled.
 	Counted map[string]int `json:"counted,omitempty"`
 	// Halted is the reason for which no more work is to be done at all.
@@ -90,6 +92,7 @@ func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
 		return ownFailure(err)
 	}
 	s.Brief = &brief
+	s.dropIdleReload()
 	if s.kind == results.KindSearch {
 		lists, err := brief.Lists.Unpack()
 		if err != nil {

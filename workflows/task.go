@@ -25,6 +25,8 @@ type task struct {
 	allowance budget.Amount
 	admitted  bool
 	draining  bool
+	// forfeit is the job's outcome if it cannot be paid for. It is nil where the search needs the job.
+	forfeit *activities.Outcome
 	// lost means that the task's child has ended unheard. What it did is in the store.
 	lost bool
 	// windDown asks the step in progress to end without wasting paid work.
@@ -76,8 +78,12 @@ func (s *supervisor) obtain(ctx workflow.Context, t *task) (activities.Outcome, 
 		return activities.Outcome{}, nil
 	}
 	s.notePaid(recalled.Paid)
+	t.forfeit = recalled.Forfeit
 	if !s.admit(ctx, t, recalled.Need) {
-		return activities.Outcome{}, nil
+		if t.draining {
+			return activities.Outcome{}, nil
+		}
+		return s.exhaust(t), nil
 	}
 	if t.work.Kind == search.Refine {
 		return s.refine(ctx, t)

@@ -177,3 +177,9 @@ func (p Plan) Roles() []string {
 
 // Refines reports whether the run needs a refiner.
 func (p Plan) Refines() bool { return p.Kind == results.KindSearch && !p.Config.Search.SkipRefine }
+
+// Races reports whether variants race, and so can win only after one more full evaluation.
+func (p Plan) Races() bool {
+	rules := p.Config.Search
+	return p.Refines() && rules.Strategy == config.StrategyMCTS && rules.Schedule == config.ScheduleAdaptive
+}

@@ -1,0 +1,84 @@
+package workflows_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/judge"
+	"guardsmith/internal/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/testbed"
+	"guardsmith/workflows"
+)
+
+func TestABudgetLetsARaceMeasureItsIncumbent(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	// The seed, one race of a single variant, and the closing evaluation.
+	const limit = 4 + 4 + 4
+	p := b.searchPlan(testbed.Sizes{Cheap: 2, Full: 4},
+		"search.schedule=adaptive", "search.k=1", "search.max_rounds=9", fmt.Sprint("budget.trials=", limit))
+	status := b.complete(p)
+	require.Equal(t, results.StopBudget, status.StopReason)
+	require.LessOrEqual(t, b.trials(), limit)
+	require.Equal(t, "n1", status.Best.Node)
+	first := b.stored()
+
+	require.Equal(t, status.Paid, b.complete(p).Paid)
+	b.requireSameTree(first)
+}
+
+func TestAHeatThatCannotBePaidForLeavesTheReserveAlone(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	// The second refinement costs so much more than the first that its heat no longer fits.
+	b.on(config.RoleRefiner, func(ctx context.Context, call testbed.Call) error {
+		if len(call.Request.Ancestors) > 0 {
+			b.waste(ctx, call, 4000)
+		}
+		return nil
+	})
+	const limit = 25_000
+	status := b.complete(b.searchPlan(testbed.Sizes{Cheap: 2, Full: 4},
+		"search.schedule=adaptive", "search.k=1", "search.max_rounds=9", fmt.Sprint("budget.tokens=", limit)))
+	require.Equal(t, results.StopBudget, status.StopReason)
+	require.LessOrEqual(t, status.Tokens, int64(limit))
+	require.Equal(t, []int{2, 3}, []int{status.Paid.Refinements, status.Nodes})
+	require.Equal(t, "n1", status.Best.Node)
+	_, err := b.archive.Job(b.ctx, b.id, "n2-race-1")
+	require.Error(t, err)
+}
+
+func TestAHeatBearsOneUnassessedTrialButNotADeadJudge(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	var judged atomic.Int64
+	b.on(config.RoleJudge, func(context.Context, testbed.Call) error {
+		if judged.Add(1) > 4 {
+			return judge.ErrUnreadable
+		}
+		return nil
+	})
+	b.start(b.searchPlan(testbed.Sizes{Cheap: 2, Full: 4}, "search.schedule=adaptive", "search.k=1"))
+	trouble := b.trouble()
+	require.Equal(t, []string{workflows.TroubleUnassessed, "n1-race-1"}, []string{trouble.Kind, trouble.Job})
+
+	judged.Store(0)
+	b.on(config.RoleJudge, func(context.Context, testbed.Call) error {
+		if judged.Add(1) == 1 {
+			return judge.ErrUnreadable
+		}
+		return nil
+	})
+	b.signal(workflows.SignalRetry, nil)
+	require.Equal(t, search.StopMaxRounds, b.finish().StopReason)
+	heat, err := b.archive.Job(b.ctx, b.id, "n1-race-1")
+	require.NoError(t, err)
+	require.True(t, heat.Settled)
+	require.Equal(t, 1, heat.Unassessed())
+}
