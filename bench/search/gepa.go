@@ -30,7 +30,7 @@ type gepaSetup struct {
 func gepaSetups() []gepaSetup {
 	return []gepaSetup{
 		{name: "gepa", minibatch: 3, selection: "pareto"},
-		{name: "gepa-tuned", minibatch: 3, selection: "pareto", cheap: true, strict: true},
+		{name: "gepa-tuned", minibatch: 1, selection: "pareto", cheap: true, strict: true},
 	}
 }
 
