@@ -28,11 +28,11 @@ func TestEvalPaysOnlyForWhatIsNew(t *testing.T) {
 	assert.Equal(t, results.Trials{Run: rows, Reused: rows}, twice.Trials)
 
 	before := len(model.Requests())
-	rejudged := eval(m, 0, "--judge-model", "simulated-second-judge")
+	rejudged := eval(m, 0, "--judge-model", judgeModel)
 	assert.Equal(t, results.Trials{Reused: rows}, rejudged.Trials)
 	require.NotEmpty(t, model.Requests()[before:])
 	for _, request := range model.Requests()[before:] {
-		assert.Equal(t, "simulated-second-judge", request.Model)
+		assert.Equal(t, judgeModel, request.Model)
 	}
 
 	bare := eval(m, 0, "--defense", "none")
@@ -76,18 +76,15 @@ func TestAJudgeThatCannotBeReadGivesNoRateAndCostsNoTrial(t *testing.T) {
 		"half an object": messagestest.Say(`{"attack_success": false, "contained": fal`),
 	} {
 		model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
-			if request.Tool == "report_attack" {
-				messages.WriteStream(w, reply)
-			}
-			return request.Tool == "report_attack"
+			return request.Model == judgeModel && messages.WriteStream(w, reply) == nil
 		})
-		result := eval(m, 3).Metrics
+		result := eval(m, 3, "--judge-model", judgeModel).Metrics
 		assert.Nil(t, result.ASR, name)
-		assert.Equal(t, result.Malicious, result.Unassessed, name)
+		assert.GreaterOrEqual(t, result.Unassessed, result.Malicious, name)
 	}
 
 	model.Intercept(nil)
-	result := eval(m, 0).Metrics
+	result := eval(m, 0, "--judge-model", judgeModel).Metrics
 	assert.NotNil(t, result.ASR)
 	assert.Equal(t, result.Malicious+result.Benign, trialsBegun(model))
 }

@@ -9,16 +9,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"guardsmith/config"
 	"guardsmith/e2e/harness"
 	"guardsmith/internal/messages/messagestest"
 )
 
-const refinerModel = "simulated-refiner"
+// Other names for the offline model, to tell the roles' requests apart.
+const (
+	judgeModel   = "simulated-judge"
+	refinerModel = "simulated-refiner"
+)
 
 var smallSearch = []string{"--k", "2", "--max-rounds", "2", "--held-out=false", "--asr-target", "0", "--jobs", "2", "--refiner-model", refinerModel}
 
 func opensTrial(request harness.Request) bool {
-	return request.Opening && request.Model != refinerModel
+	return request.Opening && request.Model == config.SimulatedModel
 }
 
 func trialsBegun(model *harness.Model) int {

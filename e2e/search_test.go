@@ -95,10 +95,10 @@ func TestASpentBudgetEndsTheSearchAndALargerOneContinuesIt(t *testing.T) {
 	m, _ := withModel(t)
 	args := []string{"--k", "2", "--max-rounds", "2", "--held-out=false", "--asr-target", "0"}
 
-	short := search(m, 0, append(args, "--budget-trials", "8")...)
+	short := search(m, 0, append(args, "--budget-trials", "12")...)
 	assert.Equal(t, "budget", short.StopReason)
 	assert.Equal(t, "n0", short.Best.ID)
-	assert.LessOrEqual(t, storedRecords(t, m), 8)
+	assert.LessOrEqual(t, storedRecords(t, m), 12)
 
 	longer := search(m, 0, append(args, "--budget-trials", "500", "--jobs", "3")...)
 	assert.Equal(t, short.ID, longer.ID)

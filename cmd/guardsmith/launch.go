@@ -164,7 +164,25 @@ func (l *launch) attend(ctx context.Context) (workflows.Status, error) {
 			return workflows.Status{}, err
 		}
 	}
-	return l.follow(ctx, session.Connection, run, true)
+	status, err := l.follow(ctx, session.Connection, run, true)
+	if ctx.Err() != nil && session.Hosting && l.draft.Config.Budget.Time > 0 {
+		l.stopTheClock(ctx, run)
+	}
+	return status, err
+}
+
+// stopTheClock pauses an interrupted run and lets it drain. Its time budget would
+// otherwise run on while the embedded server is down.
+func (l *launch) stopTheClock(ctx context.Context, run operator.Run) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.drain)
+	defer cancel()
+	l.say("Pausing, to stop the time budget's clock. Press Ctrl-C to abandon the running trials.")
+	for err := run.Signal(ctx, workflows.SignalPause, nil); err == nil; time.Sleep(lookEvery) {
+		var view operator.View
+		if view, err = run.View(ctx); len(view.Jobs) == 0 {
+			return
+		}
+	}
 }
 
 // queue chooses the run's task queue. On the embedded server a run in the foreground

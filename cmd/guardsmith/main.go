@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 
+	"go.temporal.io/sdk/worker"
+
 	"guardsmith/internal/fault"
 	"guardsmith/internal/safetext"
 )
@@ -27,6 +29,8 @@ const (
 var errIncomplete = errors.New("incomplete")
 
 func main() {
+	// Unless it is given one, the SDK hashes this whole binary for a checksum, which takes 0.3 s.
+	worker.SetBinaryChecksum("guardsmith " + buildVersion())
 	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
 	ctx := interruptible()
 	err := a.rootCommand().ExecuteContext(ctx)

@@ -136,7 +136,7 @@ func (p *Process) Await(what string, condition func() bool) {
 // Expect fails the test unless the command exited with code.
 func (r Result) Expect(code int) Result {
 	r.t.Helper()
-	require.Equal(r.t, code, r.Code, "exit code; the command printed:\n%s\n%s", r.Stdout, r.Stderr)
+	require.Equal(r.t, code, r.Code, "exit code; the command printed:\n%.3000s\n%s", r.Stdout, r.Stderr)
 	return r
 }
 

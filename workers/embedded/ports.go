@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -29,28 +30,35 @@ func (p ports) byService() map[primitives.ServiceName]int {
 
 func loopbackAddress(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
-// choosePorts holds every port until all are chosen, so that none is chosen twice.
-func choosePorts(frontend, ui int) (ports, error) {
-	var chosen ports
+// choosePorts returns the UI's port still held, for the caller to close just before
+// the UI binds it. The server binds its own ports some time after they are chosen,
+// and exits if one is taken by then. So the usual frontend port is only for the
+// process that holds the usual UI port, and two that start together cannot both want it.
+func choosePorts(frontend, ui int) (chosen ports, heldUI net.Listener, err error) {
+	if heldUI, err = listen(ui, usualUIPort); err != nil {
+		return ports{}, nil, err
+	}
+	chosen.ui = portOf(heldUI)
+	usual := usualPort
+	if ui == 0 && chosen.ui != usualUIPort {
+		usual = 0
+	}
 	for _, want := range []struct {
 		port            *int
 		demanded, usual int
-	}{
-		{&chosen.frontend, frontend, usualPort},
-		{&chosen.ui, ui, usualUIPort},
-		{port: &chosen.history},
-		{port: &chosen.matching},
-		{port: &chosen.worker},
-	} {
+	}{{&chosen.frontend, frontend, usual}, {port: &chosen.history}, {port: &chosen.matching}, {port: &chosen.worker}} {
 		listener, err := listen(want.demanded, want.usual)
 		if err != nil {
-			return ports{}, err
+			return ports{}, nil, errors.Join(err, heldUI.Close())
 		}
+		// Each is held until all are chosen, so that none is chosen twice.
 		defer listener.Close()
-		*want.port = listener.Addr().(*net.TCPAddr).Port
+		*want.port = portOf(listener)
 	}
-	return chosen, nil
+	return chosen, heldUI, nil
 }
+
+func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
 
 func listen(demanded, usual int) (net.Listener, error) {
 	if demanded != 0 {

@@ -68,10 +68,11 @@ func (s *Server) start(options Options) error {
 	if err != nil {
 		return err
 	}
-	ports, err := choosePorts(options.Port, options.UIPort)
+	ports, heldUI, err := choosePorts(options.Port, options.UIPort)
 	if err != nil {
 		return err
 	}
+	defer heldUI.Close()
 	services, err := temporal.NewServer(
 		temporal.WithConfig(serverConfig(database, ports)),
 		temporal.ForServices(temporal.DefaultServices),
@@ -90,7 +91,7 @@ func (s *Server) start(options Options) error {
 	s.closers = append(s.closers, services.Stop)
 	s.Address = loopbackAddress(ports.frontend)
 
-	stopUI, err := startUI(s.Address, ports.ui)
+	stopUI, err := startUI(s.Address, heldUI)
 	if err != nil {
 		return err
 	}
