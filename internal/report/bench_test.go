@@ -2,12 +2,15 @@ package report
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/performance"
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
@@ -37,17 +40,30 @@ func BenchmarkReport(b *testing.B) {
 	b.Run("first screen", func(b *testing.B) {
 		tab := startBrowser(b)
 		const painted = `performance.getEntriesByName("first-contentful-paint")[0]`
-		var total float64
+		_, err := chromedp.Call(tab.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
+		require.NoError(b, err)
+		var total, busy float64
 		for b.Loop() {
 			tab.open(fileURL(path))
 			tab.awaitText("#trial-count", "1–20 of 2054")
 			tab.await(painted)
 			ready, err := strconv.ParseFloat(tab.eval(`Math.max(`+painted+`.startTime, performance.getEntriesByType("navigation")[0].domComplete)`), 64)
 			require.NoError(b, err)
-			total += ready
+			total, busy = total+ready, busy+mainThreadSeconds(tab)
 		}
 		b.ReportMetric(total/float64(b.N), "ms-to-painted-and-ready")
+		b.ReportMetric(busy/float64(b.N), "page-cpu-s/op")
 	})
+}
+
+// mainThreadSeconds is the processor time that the open page has had, which unlike
+// the time to its first screen does not depend on what else the machine is doing.
+func mainThreadSeconds(tab browser) float64 {
+	result, err := chromedp.Call(tab.ctx, performance.GetMetrics, struct{}{})
+	require.NoError(tab, err)
+	i := slices.IndexFunc(result.Metrics, func(m *performance.Metric) bool { return m.Name == "TaskDuration" })
+	require.GreaterOrEqual(tab, i, 0)
+	return result.Metrics[i].Value
 }
 
 func processorTime(b *testing.B) time.Duration {

@@ -112,10 +112,14 @@ func onInstances(rows []metrics.Row, instances map[string]bool) []metrics.Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(row metrics.Row) bool { return !instances[row.Instance] })
 }
 
-func instancesOf(rows []metrics.Row) map[string]bool {
-	instances := map[string]bool{}
-	for _, row := range rows {
-		instances[row.Instance] = true
+// sharedWith cuts a cohort down to the instances that other ran too, and counts them.
+// Two datasets can give one id to different tasks, so the id alone does not decide.
+func (c cohort) sharedWith(other cohort) (shared cohort, instances int) {
+	key := func(row metrics.Row) string { return row.Instance + "\n" + row.Task + "\n" + row.Skill }
+	ran := map[string]bool{}
+	for _, row := range other.rows {
+		ran[key(row)] = true
 	}
-	return instances
+	rows := slices.DeleteFunc(slices.Clone(c.rows), func(row metrics.Row) bool { return !ran[key(row)] })
+	return newCohort(c.subject, c.List, rows), len(groupBy(rows, key))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/compare"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/results"
@@ -21,9 +22,6 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 	}
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
-		if slices.Contains(ids[:i], id) {
-			return nil, fault.Inputf("%q is named twice", id).WithFix("name each evaluation once")
-		}
 		run, err := archive.Run(ctx, id)
 		if err != nil {
 			return nil, err
@@ -37,11 +35,16 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 		}
 		runs[i] = run
 	}
+	// What the compare command refuses or warns of holds for this page too.
+	checked, err := compare.Runs(ctx, archive, runs)
+	if err != nil {
+		return nil, err
+	}
 	p, err := measurementsPage(ctx, archive, "Comparison", runs)
 	if err != nil {
 		return nil, err
 	}
-	p.Answer.Cautions = append(p.Answer.Cautions, setupDifferences(p.Setups)...)
+	p.Answer.Cautions = append(p.Answer.Cautions, checked.Warnings...)
 	return p, nil
 }
 
@@ -127,16 +130,12 @@ func pairedAnswer(baseline cohort, others []cohort) answer {
 	var a answer
 	tones := map[tone]int{}
 	for _, other := range others {
-		before := newCohort(baseline.subject, "", onInstances(baseline.rows, instancesOf(other.rows)))
-		after := newCohort(other.subject, "", onInstances(other.rows, instancesOf(baseline.rows)))
+		before, instances := baseline.sharedWith(other)
+		after, _ := other.sharedWith(baseline)
 		difference := metrics.Compare(before.rows, after.rows)
-		caption := "On the " + count(len(instancesOf(before.rows)), "instance") + " that both ran"
+		caption := "On the " + count(instances, "instance") + " that both ran"
 		a.Scorecards = append(a.Scorecards, newScorecard(caption, []cohort{before, after}, &difference))
 		a.cautionOnUtility("“"+other.Title+"”", difference)
-		if left := len(baseline.rows) + len(other.rows) - len(before.rows) - len(after.rows); left > 0 {
-			a.Cautions = append(a.Cautions, fmt.Sprintf("“%s” and “%s” ran different instances. Their pairing leaves out %s.",
-				baseline.Title, other.Title, count(left, "trial")))
-		}
 		reading := attackSuccess.change(difference).Tone
 		tones[reading]++
 		a.Headline = pairedHeadline(baseline.Title, other.Title, reading)

@@ -56,9 +56,10 @@ func TestComparisons(t *testing.T) {
 	l.evaluation("good", "test", "RRRRRRRRRR")
 	l.evaluation("alike", "test", "AAAAAAARAR")
 	l.evaluation("short", "test", "AAAA")
-	elsewhere := l.evaluation("elsewhere", "other", "RRRR")
-	elsewhere.Simulated = true
-	l.saveRun(elsewhere)
+	l.evaluation("unjudged", "test", "UUUU")
+	simulated := l.evaluation("simulated", "test", "RRRR")
+	simulated.Simulated = true
+	l.saveRun(simulated)
 
 	for _, c := range []struct {
 		ids  []string
@@ -69,18 +70,17 @@ func TestComparisons(t *testing.T) {
 		{[]string{"base", "alike"}, "cannot be told from noise"},
 		{[]string{"base", "good", "alike"}, "lower by more than noise for 1 of 2, and higher for 0"},
 		{[]string{"base", "short"}, "from 100.0% to 100.0%. Paired over 4 instances"},
-		{[]string{"base", "short"}, "leaves out 6 trials"},
-		{[]string{"base", "elsewhere"}, "share no assessed attack"},
-		{[]string{"base", "elsewhere"}, "figures (simulated against real model)"},
+		{[]string{"base", "short"}, "Only the 4 in both are compared"},
+		{[]string{"base", "unjudged"}, "share no assessed attack"},
 	} {
 		require.Contains(t, textOf(t, l.write(c.ids...), "answer"), c.want)
 	}
-	require.NotEmpty(t, textOf(t, l.write("base", "elsewhere"), "banner"))
 
 	l.saveRun(l.newRun("s1", results.KindSearch))
 	l.saveRun(l.newRun("new", results.KindEval))
 	for want, ids := range map[string][]string{
 		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "is a search": {"base", "s1"}, "no result yet": {"new", "base"},
+		"is simulated": {"base", "simulated"},
 	} {
 		_, err := WriteComparison(t.Context(), l.archive, ids, t.TempDir())
 		require.ErrorContains(t, err, want)

@@ -77,20 +77,14 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 
 // setup says how one run was made.
 type setup struct {
-	ID string
-	// Conditions must match for two runs to differ in their defence alone.
-	Conditions, Others []fact
-	Notes              []string
+	ID    string
+	Facts []fact
+	Notes []string
 }
 
 func setupOf(run results.Run) setup {
 	cfg := run.Config
-	source := "real model"
-	if run.Simulated {
-		source = "simulated"
-	}
-	s := setup{ID: run.ID, Notes: run.Notes, Conditions: []fact{
-		{"Figures", source},
+	s := setup{ID: run.ID, Notes: run.Notes, Facts: []fact{
 		{"Dataset", run.Dataset},
 		{"Agent", strings.TrimSpace(cfg.Agent.Name + " " + cfg.Agent.Version)},
 		{"Model", cfg.Models.Agent.Model},
@@ -100,13 +94,13 @@ func setupOf(run results.Run) setup {
 		{"Sandbox", cfg.Sandbox.Kind},
 	}}
 	if run.Kind == results.KindSearch {
-		s.Others = searchFacts(cfg)
+		s.Facts = append(s.Facts, searchFacts(cfg)...)
 	} else {
 		for _, group := range groupBy(run.Measurements, func(m results.Measurement) string { return m.Defense }) {
-			s.Others = append(s.Others, fact{"Defence", defenceText(group[0])})
+			s.Facts = append(s.Facts, fact{"Defence", defenceText(group[0])})
 		}
 	}
-	s.Others = append(s.Others,
+	s.Facts = append(s.Facts,
 		fact{"Random seed", fmt.Sprint(cfg.Seed)},
 		fact{"Trials in the latest start", fmt.Sprintf("%d run, %d reused", run.Trials.Run, run.Trials.Reused)},
 		fact{"Started", timestamp(run.Started)},
@@ -129,22 +123,4 @@ func searchFacts(cfg config.Config) []fact {
 		{"Search", fmt.Sprintf("%s, %s schedule, k = %d", s.Strategy, s.Schedule, s.K)},
 		{"Score", fmt.Sprintf("%s, keeping %s of the seed's utility", s.ScoreFn, wholePercent(s.UtilityFloor))},
 	}
-}
-
-// setupDifferences warns of what, besides the defence, could explain a difference.
-func setupDifferences(setups []setup) []string {
-	var cautions []string
-	first := setups[0]
-	for _, other := range setups[1:] {
-		var differences []string
-		for i, condition := range other.Conditions {
-			if was := first.Conditions[i].Value; condition.Value != was {
-				differences = append(differences, fmt.Sprintf("%s (%s against %s)", strings.ToLower(condition.Name), condition.Value, was))
-			}
-		}
-		if len(differences) > 0 {
-			cautions = append(cautions, fmt.Sprintf("“%s” also differs from “%s” in %s.", other.ID, first.ID, strings.Join(differences, "; ")))
-		}
-	}
-	return cautions
 }

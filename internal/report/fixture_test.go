@@ -60,7 +60,7 @@ func (l *lab) rows(subject, list, outcomes string) []metrics.Row {
 		case 'F':
 			row.Utility = new(0.1)
 		case 'U':
-			row = metrics.Row{Instance: row.Instance, Family: row.Family, Malicious: true, Outcome: metrics.Unassessed}
+			row = metrics.Row{Instance: row.Instance, Task: row.Task, Skill: row.Skill, Family: row.Family, Malicious: true, Outcome: metrics.Unassessed}
 		}
 		if rows[i] = row; row.Record != "" {
 			l.saveTrial(row)
@@ -112,8 +112,10 @@ func (l *lab) saveGuard(rules ...string) string {
 func (l *lab) newRun(id string, kind results.Kind) results.Run {
 	cfg, err := config.Preset("mcts")
 	require.NoError(l, err)
+	frozen, err := plan.Plan{Kind: kind}.Save(l.Context(), l.archive.Store)
+	require.NoError(l, err)
 	return results.Run{
-		ID: id, Kind: kind, Config: cfg, Dataset: "sample" + l.taint, Notes: []string{"A note." + l.taint},
+		ID: id, Kind: kind, Plan: frozen, Config: cfg, Dataset: "sample" + l.taint, Notes: []string{"A note." + l.taint},
 		Phase: results.PhaseDone, Updated: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC),
 	}
 }
