@@ -79,6 +79,9 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error
 	if p.Kind != in.Kind {
 		return Brief{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
 	}
+	if err := plan.CheckTreeSize(p.Config.Search); err != nil && p.Kind == results.KindSearch {
+		return Brief{}, err
+	}
 	if roles := p.Roles(); len(roles) > 0 {
 		if err := p.Config.RequireModels(roles...); err != nil {
 			return Brief{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)

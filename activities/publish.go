@@ -47,8 +47,9 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if err != nil {
 		return results.Run{}, err
 	}
-	run, err := p.Claim(ctx, a.archive(), in.Run)
-	if err != nil {
+	// Prepare has claimed the id. An upgrade since then may have changed how identities come out.
+	run, err := a.archive().Run(ctx, in.Run)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return run, err
 	}
 	run = results.Run{

@@ -36,6 +36,7 @@ func TestBadInputFailsAtOnceAndSaysWhy(t *testing.T) {
 		`{"plan": "../runs"}`:                 "cannot name anything",
 		`{"offline": true, "k": 0}`:           `the input's "k"`,
 		`{"budget": {"time": "soon"}}`:        "soon",
+		`{"k": 6, "max_rounds": 1000}`:        "a search holds up to 5000",
 		`{}`:                                  `"offline": true`,
 
 		`{"settings": {"judge.vote": 3}}`:                              "judge.vote",

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/config"
+	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
 	"guardsmith/internal/safetext"
 )
@@ -176,8 +177,10 @@ func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
 	case max(raise.MaxRounds, raise.MaxFullEvals) > maxRoundsLimit:
 		return fmt.Errorf("max_rounds and max_full_evals are %d at most", maxRoundsLimit)
 	}
-	now := s.limits()
+	now, rules := s.limits(), s.Brief.Search
+	rules.MaxRounds = raise.MaxRounds
 	return errors.Join(
+		plan.CheckTreeSize(rules),
 		checkLimit("tokens", now.Tokens, raise.Tokens), checkLimit("usd", now.USD, raise.USD),
 		checkLimit("trials", now.Trials, raise.Trials), checkLimit("time", now.Time.Std(), raise.Time.Std()),
 		checkLimit("max_rounds", now.MaxRounds, raise.MaxRounds), checkLimit("max_full_evals", now.MaxFullEvals, raise.MaxFullEvals),

@@ -21,7 +21,17 @@ const (
 	maxTrainingRows = 5000
 	maxRepeats      = 1000
 	maxTrials       = 1_000_000
+	maxNodes        = 5000
 )
+
+// CheckTreeSize refuses rules under which the tree could outgrow a payload.
+func CheckTreeSize(rules config.Search) error {
+	if nodes := rules.K * rules.MaxRounds; nodes > maxNodes {
+		return fault.Inputf("%d rounds of %d variants make %d guards, and a search holds up to %d", rules.MaxRounds, rules.K, nodes, maxNodes).
+			WithFix("lower search.max_rounds or search.k; a later search can start from this one's best guard")
+	}
+	return nil
+}
 
 // Draft is a plan whose guard and instances are not in the store yet.
 type Draft struct {
@@ -44,6 +54,9 @@ const HeldOutLists = "held-out"
 
 // ForSearch reads the guard and the dataset that cfg names.
 func ForSearch(cfg config.Config) (*Draft, error) {
+	if err := CheckTreeSize(cfg.Search); err != nil {
+		return nil, err
+	}
 	draft, data, err := begin(results.KindSearch, cfg)
 	if err != nil {
 		return nil, err
