@@ -41,7 +41,7 @@ func NewMetrics() (*Metrics, error) {
 	}
 	return &Metrics{
 		registry: registry,
-		temporal: opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{Meter: meter}),
+		temporal: opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{Meter: meter, UseMonotonicCounters: true}),
 		trials:   counter("trials_total", "Agent runs, by how they ended. A failed one left no record.", "ending"),
 		verdicts: counter("verdicts_total", "Records that were judged.", "outcome"),
 		requests: counter("model_requests_total", "Requests to model endpoints, retries included.", "endpoint", "role", "outcome"),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/agent"
@@ -26,6 +27,9 @@ type Toolbox struct {
 	metrics *Metrics
 	// unsandboxed is set only by FallBack, so that no stored plan can turn isolation off.
 	unsandboxed bool
+	// keeping is the store for judges' answers and refinements, which an outage must not lose.
+	keeping  store.Store
+	spooling sync.Once
 
 	sandboxes lazy[config.Sandbox, sandbox.Provider]
 	agents    lazy[config.Agent, agent.Agent]
@@ -36,7 +40,12 @@ type Toolbox struct {
 // NewToolbox returns a toolbox that keeps its sandboxes under scratch. The store
 // may be nil in one that only runs checks, and so may the metrics.
 func NewToolbox(s store.Store, scratch string, getenv func(string) string, metrics *Metrics) *Toolbox {
-	return &Toolbox{store: s, scratch: scratch, getenv: getenv, metrics: metrics}
+	return &Toolbox{store: s, keeping: s, scratch: scratch, getenv: getenv, metrics: metrics}
+}
+
+// spoolTo is called before any work is taken. The workers of one process share a spool.
+func (t *Toolbox) spoolTo(spool store.Store) {
+	t.spooling.Do(func() { t.keeping = activities.Spooling(t.store, spool) })
 }
 
 // RunTrial implements activities.Tools.
@@ -56,7 +65,7 @@ func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance datase
 	if err != nil {
 		return judge.Verdict{}, err
 	}
-	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.store}.Assess(ctx, instance, record)
+	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.keeping}.Assess(ctx, instance, record)
 	t.metrics.countVerdict(verdict)
 	return verdict, err
 }
@@ -67,7 +76,7 @@ func (t *Toolbox) Refine(ctx context.Context, cfg config.Config, request refine.
 	if err != nil {
 		return refine.Result{}, err
 	}
-	return refine.Refiner{Config: cfg, Runner: runner, Store: t.store}.Refine(ctx, request)
+	return refine.Refiner{Config: cfg, Runner: runner, Store: t.keeping}.Refine(ctx, request)
 }
 
 // Close hands back the endpoints' leases, and stops the offline model.

@@ -54,6 +54,7 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 	if err != nil {
 		return nil, err
 	}
+	options.Tools.spoolTo(spool)
 	host, _ := os.Hostname()
 	w := &Worker{options: options, stopUpkeep: func() {}, activities: &activities.Activities{
 		Store: options.Store, Spool: spool, Tools: options.Tools, Cluster: c, Getenv: options.Tools.getenv,
@@ -141,6 +142,7 @@ func (w *Worker) Queues() []string { return w.queues }
 // Stop takes no more work, and waits up to Drain for the work in progress. What is
 // only waiting on an endpoint, or is still unfinished then, goes back to Temporal.
 func (w *Worker) Stop() {
+	w.options.Logger.Info("worker draining", zap.String("worker", w.activities.Worker), zap.Stringer("for_at_most", w.options.Drain))
 	var stopping sync.WaitGroup
 	for _, poller := range w.pollers {
 		stopping.Go(poller.Stop)

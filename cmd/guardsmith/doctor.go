@@ -44,6 +44,9 @@ credentials. Each model that is named is asked for one token.`,
 				if err := check.Run(cmd.Context()); err != nil {
 					found = finding{Check: check.Name, Problem: err.Error(), Fix: fault.FixOf(err)}
 				}
+				if err := cmd.Context().Err(); err != nil {
+					return err
+				}
 				findings = append(findings, found)
 			}
 			return a.printFindings(findings)
@@ -69,7 +72,7 @@ func (a *app) doctorChecks(cfg config.Config, tools *workers.Toolbox) []workers.
 			return workers.StoreCheck(s).Run(ctx)
 		}},
 		{Name: "Temporal", Run: func(ctx context.Context) error {
-			session, err := a.connect(ctx, embeddedHost(0, 0), zap.NewNop(), nil)
+			session, err := a.connect(ctx, briefHost, zap.NewNop(), nil)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -82,9 +83,7 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 			return err
 		}
 	}
-	if err := s.serveMetrics(); err != nil {
-		return err
-	}
+	s.serveMetrics()
 	if err := s.announce(session.Server, "http://"+reports.Addr().String()); err != nil {
 		return err
 	}
@@ -133,10 +132,32 @@ func listenForReports(port int) (net.Listener, error) {
 	return listener, nil
 }
 
+// briefHost hosts the embedded server for the length of one short command. It
+// leaves the usual ports to a serve that may be starting on another workspace.
+func briefHost(dir string) (cluster.Server, func() error, error) {
+	ports, err := freePorts()
+	if err != nil {
+		return cluster.Server{}, nil, err
+	}
+	return embeddedHost(ports[0], ports[1])(dir)
+}
+
+func freePorts() (ports [2]int, err error) {
+	for i := range ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return ports, fmt.Errorf("find a free port on loopback: %w", err)
+		}
+		defer listener.Close()
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
+}
+
 func (s *service) announce(server cluster.Server, reports string) error {
 	if s.json {
 		return s.printJSON(map[string]any{"format": 1, "temporal": server.Address, "ui": server.UI, "reports": reports})
 	}
-	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n", server.Address, server.UI, reports)
+	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n", server.Address, cmp.Or(server.UI, "unknown; GUARDSMITH_TEMPORAL_UI names it"), reports)
 	return err
 }

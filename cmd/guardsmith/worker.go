@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -29,6 +30,8 @@ type service struct {
 	archive results.Archive
 	metrics *workers.Metrics
 	tools   *workers.Toolbox
+	// metricsListener is opened first, so that a bad address is refused before any work is taken.
+	metricsListener net.Listener
 }
 
 func (a *app) serviceFlags(cmd *cobra.Command) *service {
@@ -48,6 +51,9 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if s.metricsAddr != "" {
+		if s.metricsListener, err = net.Listen("tcp", s.metricsAddr); err != nil {
+			return fault.Inputf("--metrics-addr: %w", err).WithFix("give a free address, such as 127.0.0.1:9464")
+		}
 		if s.metrics, err = workers.NewMetrics(); err != nil {
 			return err
 		}
@@ -72,16 +78,10 @@ func (s *service) start(ctx context.Context, session *session, queue string, poo
 }
 
 // serveMetrics is called once the workers have started, so that /healthz means that they have.
-func (s *service) serveMetrics() error {
-	if s.metrics == nil {
-		return nil
+func (s *service) serveMetrics() {
+	if s.metrics != nil {
+		serveUntilExit(s.metricsListener, s.metrics.Handler())
 	}
-	listener, err := net.Listen("tcp", s.metricsAddr)
-	if err != nil {
-		return fault.Inputf("--metrics-addr: %w", err).WithFix("give a free address, such as 127.0.0.1:9464")
-	}
-	serveUntilExit(listener, s.metrics.Handler())
-	return nil
 }
 
 func serveUntilExit(listener net.Listener, handler http.Handler) {
@@ -120,6 +120,9 @@ standard error. SIGTERM drains it: running trials finish, and the rest go to oth
 
 func (s *service) work(ctx context.Context, pools workers.Pools) error {
 	logger := newLogger(s.stderr)
+	// Progress goes through the logger, so that each line of the log is JSON.
+	defer func(stderr io.Writer) { s.stderr = stderr }(s.stderr)
+	s.stderr = zap.NewStdLog(logger).Writer()
 	for _, check := range slices.Concat(s.tools.Checks(s.cfg, pools), s.tools.EndpointChecks(s.cfg, pools)) {
 		err := check.Run(ctx)
 		_, rejected := errors.AsType[*endpoint.Rejected](err)
@@ -140,14 +143,15 @@ func (s *service) work(ctx context.Context, pools workers.Pools) error {
 		return err
 	}
 	defer session.close()
+	if session.Outside && s.cfg.Store == "" {
+		logger.Warn("no --store is given, so only processes with this workspace share this worker's results", zap.String("workspace", s.workspace()))
+	}
 	// The builtin agent needs nothing installed, so every trial worker offers it too.
 	agents := slices.Compact([]string{s.cfg.Agent.Name, config.AgentBuiltin})
 	if err := s.start(ctx, session, s.taskQueue, pools, agents); err != nil {
 		return err
 	}
-	if err := s.serveMetrics(); err != nil {
-		return err
-	}
+	s.serveMetrics()
 	<-ctx.Done()
 	return nil
 }
