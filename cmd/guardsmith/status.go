@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -15,6 +16,7 @@ import (
 	"guardsmith/internal/operator"
 	"guardsmith/internal/results"
 	"guardsmith/internal/safetext"
+	"guardsmith/internal/store"
 )
 
 // statusReport is what status prints.
@@ -23,6 +25,8 @@ type statusReport struct {
 	// Running is false for a run that has ended, or that no server is running for.
 	Running bool `json:"running"`
 	operator.View
+
+	noServer bool
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -42,9 +46,11 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status, err := a.liveStatus(cmd.Context(), id, watch)
-			if errors.Is(err, cluster.ErrNoServer) || errors.Is(err, operator.ErrNotRunning) || errors.Is(err, errServerLost) {
+			status, err := a.liveStatus(cmd.Context(), archive, id, watch)
+			noServer := errors.Is(err, cluster.ErrNoServer) || errors.Is(err, errServerLost)
+			if noServer || errors.Is(err, operator.ErrNotRunning) {
 				status, err = storedStatus(cmd.Context(), archive, id)
+				status.noServer = noServer
 			}
 			if err != nil {
 				return err
@@ -76,7 +82,7 @@ func chooseRun(ctx context.Context, archive results.Archive, args []string) (str
 	}
 }
 
-func (a *app) liveStatus(ctx context.Context, id string, watch bool) (statusReport, error) {
+func (a *app) liveStatus(ctx context.Context, archive results.Archive, id string, watch bool) (statusReport, error) {
 	session, err := a.connect(ctx, nil, zap.NewNop(), nil)
 	if err != nil {
 		return statusReport{}, err
@@ -85,18 +91,34 @@ func (a *app) liveStatus(ctx context.Context, id string, watch bool) (statusRepo
 	run := operator.Run{Client: session.Client, ID: id}
 	if watch {
 		status, err := a.follow(ctx, session.Connection, run, false)
-		return statusReport{View: operator.View{Status: status}}, err
+		return statusReport{View: operator.ViewOf(status)}, err
 	}
-	if _, err := run.Queue(ctx); errors.Is(err, operator.ErrNotRunning) {
+	queue, err := run.Queue(ctx)
+	var view operator.View
+	if err == nil {
+		view, err = run.View(ctx)
+	}
+	switch {
+	case errors.Is(err, operator.ErrNotRunning):
 		status, err := run.Result(ctx)
-		return statusReport{View: operator.View{Status: status}}, err
+		return statusReport{View: operator.ViewOf(status)}, err
+	case errors.Is(err, operator.ErrNoAnswer):
+		return unansweredStatus(ctx, archive, id, queue)
+	default:
+		return statusReport{Running: true, View: view}, err
 	}
-	view, err := run.View(ctx)
-	if errors.Is(err, operator.ErrNoAnswer) {
-		err = fault.New(fault.Blocked, "%s is unfinished, and %w", id, operator.ErrNoAnswer).
-			WithFix("run the command that began it again, or start `guardsmith worker --pool control`")
+}
+
+// unansweredStatus is what the store knows of a run for which no control worker answers.
+func unansweredStatus(ctx context.Context, archive results.Archive, id, queue string) (statusReport, error) {
+	status, err := storedStatus(ctx, archive, id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && status.Phase == results.PhaseDone {
+		// This start of the run has published nothing yet.
+		status.View, err = operator.StoredView(results.Run{ID: id, Kind: status.Kind, Phase: results.PhasePreparing}), nil
 	}
-	return statusReport{Running: true, View: view}, err
+	status.Running, status.Unserved = true, []string{queue}
+	status.Notice = operator.ErrNoAnswer.Error() + ", so this is the state that was last stored"
+	return status, err
 }
 
 // storedStatus answers from the store, for a run that Temporal cannot be asked about.
@@ -112,14 +134,24 @@ func (a *app) printStatus(status statusReport) error {
 	}
 	fmt.Fprintln(a.stdout, status.ID)
 	live.Print(a.stdout, status.View)
+	if limit := limits(status.Budget); limit != "" {
+		fmt.Fprintln(a.stdout, "Limit:", limit)
+	}
+	if len(status.Skipped) > 0 {
+		fmt.Fprintln(a.stdout, "Skipped:", safetext.Line(strings.Join(status.Skipped, ", ")))
+	}
 	for _, trouble := range status.Troubles {
 		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, safetext.Line(trouble.Fix), status.ID)
 	}
 	if status.StopReason != "" {
 		fmt.Fprintf(a.stdout, "Stopped by: %s\n", status.StopReason)
 	}
-	if !status.Running && status.Phase != results.PhaseDone {
+	switch {
+	case status.Running || status.Phase == results.PhaseDone:
+	case status.noServer:
 		fmt.Fprintln(a.stdout, "Nothing is running it now. The command that began it resumes it, and so does `guardsmith serve`.")
+	default:
+		fmt.Fprintln(a.stdout, "Temporal is no longer running it. The command that began it resumes it.")
 	}
 	return nil
 }

@@ -10,14 +10,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/cluster"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/operator"
+	"guardsmith/internal/plan"
+	"guardsmith/internal/results"
+	"guardsmith/internal/roster"
 	"guardsmith/workers"
 	"guardsmith/workflows"
 )
 
-// answerPatience is how long a command waits for the control pool to take an update.
-const answerPatience = 30 * time.Second
+const (
+	// answerPatience is how long a command waits for the control pool to take an update.
+	answerPatience = 30 * time.Second
+	// settlePatience outlasts the heartbeat timeout of a trial whose worker was killed.
+	settlePatience = time.Minute
+)
 
 func (a *app) signalCommands() []*cobra.Command {
 	var commands []*cobra.Command
@@ -46,19 +54,26 @@ func (a *app) signalCommands() []*cobra.Command {
 	})
 }
 
-func (a *app) signal(cmd *cobra.Command, args []string, name string, input any) error {
-	return a.steer(cmd, args, func(ctx context.Context, session *session, run operator.Run) error {
+func (a *app) signal(cmd *cobra.Command, args []string, name string, instances []string) error {
+	return a.steer(cmd, args, func(ctx context.Context, run steered) error {
+		var input any
+		if name == workflows.SignalSkip {
+			if err := checkInstances(ctx, run, instances); err != nil {
+				return err
+			}
+			input = instances
+		}
 		if err := run.Signal(ctx, name, input); err != nil {
 			return err
 		}
 		switch {
-		case session.Hosting && name == workflows.SignalStop:
-			if _, err := a.follow(ctx, session.Connection, run, false); err != nil {
+		case run.alone && name == workflows.SignalStop:
+			if _, err := a.follow(ctx, run.connection, run.Run, false); err != nil {
 				return err
 			}
 			a.say("Stopped. `guardsmith report %s` writes its results.", run.ID)
-		case session.Hosting:
-			a.say("Nothing is running %s now. The command that began it resumes it, and so does `guardsmith serve`.", run.ID)
+		case run.alone:
+			a.say("Nothing is running %s now. The command that began it resumes it, and so does starting `guardsmith serve`.", run.ID)
 		}
 		if a.json {
 			return a.printJSON(map[string]any{"format": 1, "id": run.ID, "signal": name})
@@ -68,9 +83,36 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, input any) 
 	})
 }
 
-// steer acts on a running run. If nothing serves the workspace, it hosts Temporal
-// and the control pool meanwhile, which spends nothing.
-func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context, *session, operator.Run) error) error {
+// checkInstances refuses a misspelt id, which the workflow would take and never match.
+func checkInstances(ctx context.Context, run steered, ids []string) error {
+	stored, err := run.archive.Run(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	p, err := plan.Load(ctx, run.archive.Store, stored.Plan)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if !slices.ContainsFunc(p.Instances, func(entry plan.Entry) bool { return entry.ID == id }) {
+			return fault.Inputf("%s has no instance %q", run.ID, id).WithFix("give the id that `guardsmith status %s` names", run.ID)
+		}
+	}
+	return nil
+}
+
+// steered is a running run that a command acts on.
+type steered struct {
+	operator.Run
+	connection *cluster.Connection
+	archive    results.Archive
+	// alone means that no other process serves the run.
+	alone bool
+}
+
+// steer acts on a running run. If nothing in the workspace serves it, it runs the
+// control pool meanwhile, which spends nothing, and if need be Temporal too.
+func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context, steered) error) error {
 	ctx := cmd.Context()
 	archive, err := a.openArchive(cmd)
 	if err != nil {
@@ -84,25 +126,50 @@ func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context,
 	if err != nil {
 		return err
 	}
-	session, err := a.connect(ctx, embeddedHost(0, 0), logger, nil)
+	session, err := a.connect(ctx, briefHost, logger, nil)
 	if err != nil {
 		return err
 	}
 	defer session.close()
-	run := operator.Run{Client: session.Client, ID: id}
+	run := steered{Run: operator.Run{Client: session.Client, ID: id}, connection: session.Connection, archive: archive}
 	queue, err := run.Queue(ctx)
 	if err != nil {
 		return err
 	}
-	if session.Hosting {
-		if err := session.startWorker(ctx, workers.Options{
-			Queue: queue, Pools: workers.Pools{Control: workers.AllPools(0).Control},
-			Store: archive.Store, Tools: a.toolbox(archive.Store, nil), Drain: answerPatience,
-		}); err != nil {
-			return err
+	// A store that is down must not stand in the way of a pause.
+	unserved, rosterErr := roster.Unserved(ctx, archive.Store, []string{queue})
+	nobody := rosterErr == nil && len(unserved) > 0
+	if run.alone = session.Hosting || nobody && !session.Outside; !run.alone {
+		if nobody {
+			a.warn(fault.Inputf("no worker of this store serves %s, and the run hears nothing until one does", queue).
+				WithFix("start `guardsmith worker --pool control`, or name the workers' --store"))
 		}
+		return act(ctx, run)
 	}
-	return act(ctx, session, run)
+	if err := session.startWorker(ctx, workers.Options{
+		Queue: queue, Pools: workers.Pools{Control: workers.AllPools(0).Control},
+		Store: archive.Store, Tools: a.toolbox(archive.Store, nil), Drain: answerPatience,
+	}); err != nil {
+		return err
+	}
+	// Signals that a run takes in together have no order, so none is left waiting on either side.
+	if err := settle(ctx, run.Run); err != nil {
+		return err
+	}
+	if err := act(ctx, run); err != nil {
+		return err
+	}
+	return settle(ctx, run.Run)
+}
+
+// settle gives a run time to take in its signals. One that needs longer does so when next served.
+func settle(ctx context.Context, run operator.Run) error {
+	patient, cancel := context.WithTimeout(ctx, settlePatience)
+	defer cancel()
+	if run.Settle(patient) != nil {
+		return ctx.Err()
+	}
+	return nil
 }
 
 func (a *app) budgetCommand() *cobra.Command {
@@ -116,7 +183,7 @@ func (a *app) budgetCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			raise.Time = config.Duration(length)
-			return a.steer(cmd, args, func(ctx context.Context, _ *session, run operator.Run) error {
+			return a.steer(cmd, args, func(ctx context.Context, run steered) error {
 				ctx, cancel := context.WithTimeout(ctx, answerPatience)
 				defer cancel()
 				now, err := run.Raise(ctx, raise)
@@ -126,7 +193,7 @@ func (a *app) budgetCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printLimits(now)
+				return a.printLimits(run.ID, now)
 			})
 		},
 	}
@@ -140,9 +207,9 @@ func (a *app) budgetCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printLimits(now workflows.Raise) error {
+func (a *app) printLimits(id string, now workflows.Raise) error {
 	if a.json {
-		return a.printJSON(now)
+		return a.printJSON(map[string]any{"format": 1, "id": id, "limits": now})
 	}
 	lines := []string{
 		limits(config.Budget{Tokens: now.Tokens, USD: now.USD, Trials: now.Trials, Time: now.Time}),

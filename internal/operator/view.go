@@ -41,9 +41,14 @@ type Wait struct {
 	Until      time.Time `json:"until,omitzero"`
 }
 
+// ViewOf is a view of a run that has no work in progress.
+func ViewOf(status workflows.Status) View {
+	return View{Status: status, Evaluations: []Evaluation{}, Waits: []Wait{}}
+}
+
 // View asks a running run and its children how they are doing.
 func (r Run) View(ctx context.Context) (View, error) {
-	view := View{Evaluations: []Evaluation{}, Waits: []Wait{}}
+	view := ViewOf(workflows.Status{})
 	if err := r.query(ctx, r.ID, &view.Status); err != nil {
 		if _, notRunning := r.Queue(ctx); notRunning != nil {
 			return View{}, notRunning
@@ -62,6 +67,27 @@ func (r Run) View(ctx context.Context) (View, error) {
 		}
 	}
 	return view, nil
+}
+
+// Settle returns once the run has taken in every signal so far and has published its
+// state, and if it is paused, once its jobs have wound down. A run that ends has settled.
+func (r Run) Settle(ctx context.Context) error {
+	for {
+		var status workflows.Status
+		err := r.query(ctx, r.ID, &status)
+		windingDown := status.Phase == results.PhasePaused && len(status.Jobs) > 0
+		if err == nil && status.Published && !windingDown {
+			return nil
+		}
+		if _, err := r.Queue(ctx); errors.Is(err, ErrNotRunning) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
 }
 
 func (r Run) query(ctx context.Context, workflowID string, answer any) error {
@@ -107,12 +133,12 @@ func waitOf(pending *workflowpb.PendingActivityInfo) Wait {
 
 // StoredView is a view of a run as it was last published.
 func StoredView(run results.Run) View {
-	view := View{Evaluations: []Evaluation{}, Waits: []Wait{}, Status: workflows.Status{
+	view := ViewOf(workflows.Status{
 		ID: run.ID, Kind: run.Kind, Phase: run.Phase, Simulated: run.Simulated, Plan: run.Plan, StopReason: run.StopReason,
 		Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
 		Elapsed: run.Elapsed, Budget: run.Config.Budget, Published: true,
-	}}
+	})
 	standing := func(node search.Node) *workflows.Standing {
 		return &workflows.Standing{Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, Score: node.Full.Score}
 	}
