@@ -1,0 +1,145 @@
+package runbook
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/e2e/harness"
+	"guardsmith/internal/results"
+	"guardsmith/workflows"
+)
+
+// cli finds one program's steering commands on the page.
+type cli struct {
+	name, query, budget string
+	// signal is a format that takes the signal's name.
+	signal string
+}
+
+var (
+	ourCLI      = cli{name: "guardsmith", query: `guardsmith status "$ID"`, budget: "guardsmith budget", signal: "guardsmith %s"}
+	temporalCLI = cli{name: "temporal", query: "workflow query", budget: "workflow update", signal: "--name %s"}
+)
+
+func testSteering(c console, cli cli, seed int) {
+	t, gate := c.t, c.gate()
+	// A query waits for the signals before it, so the next step finds this one taken in.
+	signal := func(c console, name string) {
+		c.run(fmt.Sprintf(cli.signal, name))
+		c.run(cli.query)
+	}
+	waitingOnOtherThan := func(instance string) func(status) bool {
+		return func(s status) bool { return s.Phase == results.PhaseWaiting && s.Troubles[0].Instance != instance }
+	}
+
+	gate.hold(anyone)
+	c.launch(seed, "")
+	gate.awaitHeld()
+	signal(c, "pause")
+	c.awaitDraining()
+	gate.open()
+	paused := c.awaitStatus("the pause", func(s status) bool { return s.Phase == results.PhasePaused && len(s.Jobs) == 0 })
+	assert.Contains(t, c.run(cli.query).Stdout, "paused")
+	assert.Equal(t, 1, paused.Trials.Run, "the running trial is kept")
+	assert.Equal(t, 1, gate.paidOnce(), "no other starts")
+
+	assert.EqualValues(t, 100_000_000, paused.Budget.Tokens)
+	c.run(cli.budget)
+	assert.EqualValues(t, 500_000_000, c.status().Budget.Tokens)
+	if cli == ourCLI {
+		assert.Contains(t, c.start(cli.budget, "--tokens 5").Wait().Expect(2).Stderr, "can only be raised")
+		assert.Contains(t, c.with("INSTANCE=typo").start("guardsmith skip").Wait().Expect(2).Stderr, `no instance "typo"`)
+	}
+
+	gate.refuse(true)
+	signal(c, "resume")
+	trouble := c.awaitStatus("the refused key", waitingOnOtherThan("")).Troubles[0]
+	assert.Equal(t, workflows.TroubleBlocked, trouble.Kind)
+	assert.Contains(t, trouble.Fix, "ANTHROPIC_API_KEY")
+	assert.Contains(t, c.run(cli.query).Stdout, "invalid x-api-key")
+	assert.Contains(t, c.run("workflow metadata").Stdout, "**To do:**")
+
+	signal(c.with("INSTANCE="+trouble.Instance), "skip")
+	assert.Equal(t, []string{trouble.Instance}, c.awaitStatus("the next instance", waitingOnOtherThan(trouble.Instance)).Skipped)
+
+	gate.refuse(false)
+	gate.hold(refiner)
+	signal(c, "retry")
+	gate.awaitHeld()
+	signal(c, "stop")
+	gate.open()
+	final := c.finish()
+	assert.Equal(t, results.StopOperator, final.StopReason)
+	require.NotNil(t, final.Best)
+	assert.Equal(t, "n0", final.Best.Node)
+	assert.Equal(t, 1, final.Paid.Refinements, "the running refinement is kept")
+	assert.Equal(t, final.Trials.Run+1, gate.paidOnce(), "the seed's trials and one refinement")
+}
+
+// awaitDraining waits until the seed's evaluation has been told to drain, and so
+// has asked to cancel its running trial.
+func (c console) awaitDraining() {
+	c.t.Helper()
+	eventually(c.t, "the evaluation to drain", func() (bool, any) {
+		described := c.spawn(`temporal workflow describe --workflow-id "$ID/n0-full" --output json`).Wait().Expect(0).Stdout
+		return strings.Contains(described, "PENDING_ACTIVITY_STATE_CANCEL_REQUESTED"), described
+	})
+}
+
+func (s *site) testReset(t *testing.T) {
+	c := s.console(t, "reset")
+	gate := c.gate()
+	refined := false
+	afterRefining := func(request harness.Request) bool {
+		refined = refined || refiner(request)
+		return refined && !refiner(request)
+	}
+
+	gate.hold(anyone)
+	c.launch(20, "k: 1")
+	gate.awaitHeld()
+	// Late: the new run knows of the evaluation in progress, and takes its result.
+	first, event := c.lastWorkflowTask()
+	c.with("EVENT=" + event).run("--event-id")
+	second, _ := c.lastWorkflowTask()
+	assert.NotEqual(t, first, second)
+
+	gate.hold(afterRefining)
+	gate.awaitHeld()
+	// Early: the new run knows of no child, and one is running.
+	c.run("FirstWorkflowTask")
+	third, _ := c.lastWorkflowTask()
+	assert.NotEqual(t, second, third)
+	gate.open()
+
+	final := c.finish()
+	assert.Equal(t, 2, final.Nodes)
+	assert.Equal(t, "max_rounds", final.StopReason)
+	assert.Equal(t, final.Paid.Attempts+1, gate.paidOnce(), "the ledger holds every trial, beside one refinement")
+	eventually(t, "every workflow to end", func() (bool, any) {
+		running := c.spawn(`temporal workflow list --query 'ExecutionStatus = "Running"'`).Wait().Expect(0).Stdout
+		return !strings.Contains(running, c.id), running
+	})
+}
+
+// lastWorkflowTask returns the id of the workflow's current run, and the latest event to which it can be reset.
+func (c console) lastWorkflowTask() (run, event string) {
+	c.t.Helper()
+	type description struct {
+		WorkflowExecutionInfo struct{ Execution struct{ RunID string } }
+	}
+	type history struct {
+		Events []struct{ EventID, EventType string }
+	}
+	described := harness.Decode[description](c.spawn(`temporal workflow describe --workflow-id "$ID" --output json`).Wait().Expect(0))
+	for _, e := range harness.Decode[history](c.spawn(`temporal workflow show --workflow-id "$ID" --output json`).Wait().Expect(0)).Events {
+		if e.EventType == "EVENT_TYPE_WORKFLOW_TASK_COMPLETED" {
+			event = e.EventID
+		}
+	}
+	return described.WorkflowExecutionInfo.Execution.RunID, event
+}
