@@ -1,0 +1,130 @@
+package fleet
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"guardsmith/e2e/harness"
+)
+
+// Fault is a kind of thing that goes wrong.
+type Fault string
+
+// The faults.
+const (
+	// CutStream drops the connection part of the way through a reply.
+	CutStream Fault = "cut stream"
+	// Storm answers the next 10 to 24 requests with 429.
+	Storm Fault = "429 storm"
+	// KillInTrial is kill -9 of a worker whose agent is waiting for the model.
+	KillInTrial Fault = "worker killed in a trial"
+	// KillAfterRecord is kill -9 of a worker that has stored a record and told no one.
+	KillAfterRecord Fault = "worker killed after storing a record"
+	// StoreOutage drops the next 20 to 49 requests to the store, or their answers.
+	StoreOutage Fault = "store outage"
+	// KillServer is kill -9 of Temporal.
+	KillServer Fault = "Temporal killed"
+)
+
+// Faults returns every kind of fault.
+func Faults() []Fault {
+	return []Fault{CutStream, Storm, KillAfterRecord, KillInTrial, StoreOutage, KillServer}
+}
+
+// Schedule spreads faults evenly over a search, in the order given.
+type Schedule struct {
+	Faults []Fault
+	// Requests is how many model requests the search makes without faults.
+	Requests int
+	// Seed decides how long storms and outages last, and where streams are cut.
+	Seed uint64
+}
+
+// injector carries a schedule out. The search's progress is its only clock.
+type injector struct {
+	Schedule
+	server *service
+	outage outage
+
+	mu       sync.Mutex
+	random   *rand.Rand
+	answered int
+	injected []Fault
+	// serving means that Temporal has handed out new work since it was last killed.
+	serving   bool
+	begun     map[string]bool
+	stormLeft int
+	refusals  map[string]int
+}
+
+func newInjector(schedule Schedule, server *service) *injector {
+	return &injector{
+		Schedule: schedule, server: server, random: rand.New(rand.NewPCG(schedule.Seed, 0)),
+		begun: map[string]bool{}, refusals: map[string]int{},
+	}
+}
+
+// due returns the next fault if its time has come, and else "". The last fifth of
+// the search is kept free for faults that have had to wait for their occasion.
+func (in *injector) due() Fault {
+	next := len(in.injected)
+	if next == len(in.Faults) || in.answered < (next+1)*in.Requests*4/5/len(in.Faults) {
+		return ""
+	}
+	return in.Faults[next]
+}
+
+// refuses reports whether a storm takes a request. It spares one that it has taken
+// three times, or a lone caller's back-off would draw the storm out for minutes.
+func (in *injector) refuses(request harness.Request) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.stormLeft == 0 || in.refusals[request.Trial] == 3 {
+		return false
+	}
+	in.stormLeft--
+	in.refusals[request.Trial]++
+	return true
+}
+
+// answering is called before a worker gets a reply. It returns the share of the reply to send.
+func (in *injector) answering(request harness.Request, worker *service) (share float64) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if request.Opening && !in.begun[request.Trial] {
+		in.begun[request.Trial], in.serving = true, true
+	}
+	in.answered++
+	share = 1
+	switch fault := in.due(); {
+	case fault == CutStream:
+		share = 0.9 * in.random.Float64()
+	case fault == Storm:
+		in.stormLeft += 10 + in.random.IntN(15)
+		clear(in.refusals)
+	case fault == StoreOutage:
+		in.outage.left.Add(20 + in.random.Int64N(30))
+	case fault == KillInTrial && request.Tool == "" && worker.kill():
+	case fault == KillServer && in.serving && in.server.kill():
+		in.serving = false
+	default:
+		return share
+	}
+	in.injected = append(in.injected, in.due())
+	return share
+}
+
+// recorded is called before a worker hears that its record is stored.
+func (in *injector) recorded(worker *service) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.due() == KillAfterRecord && worker.kill() {
+		in.injected = append(in.injected, KillAfterRecord)
+	}
+}
+
+func (in *injector) done() []Fault {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.injected
+}

@@ -1,0 +1,46 @@
+package fleet_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"guardsmith/e2e/fleet"
+)
+
+const maxConcurrent = 3
+
+func TestFleet(t *testing.T) {
+	cluster := fleet.Start(t)
+	flags := []string{"--preset=smoke", "--jobs=6"}
+	calm := cluster.Run(t, fleet.Search{Name: "calm", Flags: flags, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute})
+	calm.Check(t)
+	assert.Equal(t, calm.Tokens, calm.Run.Paid.Tokens.Total(), "without faults the ledger is exact")
+	assert.Greater(t, calm.Peak, maxConcurrent, "a fleet without the cap stays under it, so the cap is not tested")
+	t.Logf("%d trials and %d requests in %s", len(calm.Records), len(calm.Admitted), calm.Took)
+
+	t.Run("faults change nothing", func(t *testing.T) {
+		schedule := fleet.Schedule{Faults: fleet.Faults(), Requests: len(calm.Admitted), Seed: 1}
+		shaken := cluster.Run(t, fleet.Search{Name: "shaken", Flags: flags, Schedule: schedule})
+		assert.Equal(t, schedule.Faults, shaken.Injected)
+		assert.NotEmpty(t, shaken.Refused)
+		assert.Positive(t, shaken.StoreDrops)
+		assert.Positive(t, shaken.Restarted(), "no trial was killed")
+		assert.Positive(t, shaken.Orphans, "no sandbox lost its worker")
+		shaken.Check(t)
+		shaken.CheckSame(t, calm)
+	})
+
+	t.Run("a rate limit changes nothing, and the fleet's cap holds", func(t *testing.T) {
+		throttled := cluster.Run(t, fleet.Search{
+			Name: "throttled", Flags: flags, MaxConcurrent: maxConcurrent, RateLimit: 10, Burst: 2,
+			Crowd: maxConcurrent + 1, CrowdWait: 5 * time.Second, Latency: 50 * time.Millisecond,
+		})
+		t.Logf("%d requests refused, and at most %d in progress", len(throttled.Refused), throttled.Peak)
+		assert.NotEmpty(t, throttled.Refused)
+		assert.LessOrEqual(t, throttled.Peak, maxConcurrent)
+		throttled.Check(t)
+		throttled.CheckSame(t, calm)
+	})
+}

@@ -1,0 +1,145 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/e2e/harness"
+	"guardsmith/internal/results"
+	"guardsmith/internal/store"
+)
+
+const workerCount = 3
+
+// Search is one run of `guardsmith search`, and what it has to put up with.
+type Search struct {
+	// Name is its id, its task queue and its prefix in the bucket.
+	Name  string
+	Flags []string
+	// MaxConcurrent is the fleet-wide cap in its config, or 0.
+	MaxConcurrent int
+
+	Schedule Schedule
+	// RateLimit is the requests that the endpoint admits a second, Burst of them at
+	// once. The workers are not told. Zero admits all.
+	RateLimit, Burst int
+	// Latency is how long the endpoint takes over a reply.
+	Latency time.Duration
+	// The endpoint holds the first requests until Crowd of them are in progress, or
+	// for CrowdWait. That shows how many the fleet is willing to send at once.
+	Crowd     int
+	CrowdWait time.Duration
+}
+
+// Run runs a search to its end, on three new workers and an empty store.
+func (f *Fleet) Run(t testing.TB, search Search) Outcome {
+	faults := newInjector(search.Schedule, f.temporal.service)
+	model := newEndpoint(search, faults)
+	workers := f.startWorkers(t, search.Name, model, faults)
+	f.model.Intercept(model.intercept)
+	defer f.model.Intercept(nil)
+
+	operator := f.machine(t, f.s3.Location(search.Name))
+	if search.MaxConcurrent > 0 {
+		operator.Write("guardsmith.yaml", fmt.Sprintf("endpoints:\n  default:\n    max_concurrent: %d\n", search.MaxConcurrent))
+	}
+	began := time.Now()
+	command := operator.Start(slices.Concat(
+		[]string{"search", "--no-workers", "--max-wait=30m", "--id=" + search.Name, "--task-queue=" + search.Name}, search.Flags)...)
+	supervise(t, command, model, append(slices.Clone(workers), f.temporal.service))
+	command.Wait().Expect(0)
+
+	outcome := Outcome{Took: time.Since(began), Injected: faults.done(), StoreDrops: int(faults.outage.dropped.Load())}
+	model.note(func(traffic *Traffic) { outcome.Traffic = *traffic })
+	outcome.Leftovers = leftovers(t, workers)
+	for _, worker := range workers {
+		outcome.Orphans += len(worker.orphans)
+		require.NotContains(t, worker.log(), "\ngoroutine ", "a worker panicked")
+		worker.kill()
+	}
+	outcome.read(t, f.s3.Location(search.Name), search.Name)
+	return outcome
+}
+
+func (f *Fleet) machine(t testing.TB, store string, env ...string) *harness.Machine {
+	return harness.NewMachine(t, f.binary, slices.Concat(f.model.Env(), f.s3.Env(),
+		[]string{"TEMPORAL_ADDRESS=" + f.temporal.address, "GUARDSMITH_STORE=" + store}, env)...)
+}
+
+// startWorkers gives each worker its own API key and way to the store, by which a fault finds it.
+func (f *Fleet) startWorkers(t testing.TB, name string, model *endpoint, faults *injector) []*service {
+	workers, byKey := make([]*service, workerCount), map[string]*service{}
+	started := make(chan struct{})
+	defer close(started)
+	for i := range workers {
+		proxy := proxyStore(t, f.s3.Endpoint, &faults.outage, func(trialKey string) {
+			<-started
+			model.recorded(trialKey)
+			faults.recorded(workers[i])
+		})
+		key := fmt.Sprintf("%s-%d", harness.Key, i)
+		machine := f.machine(t, strings.Replace(f.s3.Location(name), f.s3.Endpoint, proxy, 1), "ANTHROPIC_API_KEY="+key)
+		machine.Write(temporaryDir+"/"+placeholder, "")
+		machine.Env = append(machine.Env, "TMPDIR="+machine.Dir+"/"+temporaryDir)
+		workers[i] = startService(machine, "worker", "--pool=control,trial=4,judge=4,refine", "--task-queue="+name)
+		byKey[key] = workers[i]
+	}
+	model.workerOf = func(key string) *service { return byKey[key] }
+	for _, worker := range workers {
+		process := worker.current()
+		process.Await("the worker's start", func() bool { return strings.Contains(process.Stderr(), "worker started") })
+	}
+	return workers
+}
+
+// supervise keeps the services running until the command ends, or the search stands still.
+func supervise(t testing.TB, command *harness.Process, model *endpoint, services []*service) {
+	requests, progressed := 0, time.Now()
+	for !ended(command) && time.Since(progressed) < harness.Patience/2 {
+		for _, service := range services {
+			service.revive()
+		}
+		model.note(func(traffic *Traffic) {
+			if len(traffic.Admitted) > requests {
+				requests, progressed = len(traffic.Admitted), time.Now()
+			}
+		})
+		time.Sleep(100 * time.Millisecond)
+	}
+	command.Kill()
+	if command.Wait().Code != 0 {
+		for _, service := range services {
+			log := service.log()
+			t.Logf("%v ended its log with:\n%s", service.args, log[max(0, len(log)-6000):])
+		}
+	}
+}
+
+// read fetches what a search left in the store.
+func (o *Outcome) read(t testing.TB, location, id string) {
+	ctx := context.Background()
+	s, err := store.Open(ctx, location)
+	require.NoError(t, err)
+	archive := results.Archive{Store: s}
+	o.Run, err = archive.Run(ctx, id)
+	require.NoError(t, err)
+	o.jobs, err = archive.Jobs(ctx, id)
+	require.NoError(t, err)
+	for _, job := range o.jobs {
+		for i := range job.Rows {
+			// A trial's length is the one figure that faults may change.
+			job.Rows[i].Seconds = 0
+		}
+	}
+	records, err := s.List(ctx, results.RecordKey(""))
+	require.NoError(t, err)
+	for _, key := range records {
+		o.Records = append(o.Records, strings.TrimPrefix(key, results.RecordKey("")))
+	}
+}
