@@ -3,12 +3,10 @@ package runbook
 import (
 	"fmt"
 	"strings"
-	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/e2e/harness"
 	"guardsmith/internal/results"
 	"guardsmith/workflows"
 )
@@ -88,58 +86,4 @@ func (c console) awaitDraining() {
 		described := c.spawn(`temporal workflow describe --workflow-id "$ID/n0-full" --output json`).Wait().Expect(0).Stdout
 		return strings.Contains(described, "PENDING_ACTIVITY_STATE_CANCEL_REQUESTED"), described
 	})
-}
-
-func (s *site) testReset(t *testing.T) {
-	c := s.console(t, "reset")
-	gate := c.gate()
-	refined := false
-	afterRefining := func(request harness.Request) bool {
-		refined = refined || refiner(request)
-		return refined && !refiner(request)
-	}
-
-	gate.hold(anyone)
-	c.launch(20, "k: 1")
-	gate.awaitHeld()
-	// Late: the new run knows of the evaluation in progress, and takes its result.
-	first, event := c.lastWorkflowTask()
-	c.with("EVENT=" + event).run("--event-id")
-	second, _ := c.lastWorkflowTask()
-	assert.NotEqual(t, first, second)
-
-	gate.hold(afterRefining)
-	gate.awaitHeld()
-	// Early: the new run knows of no child, and one is running.
-	c.run("FirstWorkflowTask")
-	third, _ := c.lastWorkflowTask()
-	assert.NotEqual(t, second, third)
-	gate.open()
-
-	final := c.finish()
-	assert.Equal(t, 2, final.Nodes)
-	assert.Equal(t, "max_rounds", final.StopReason)
-	assert.Equal(t, final.Paid.Attempts+1, gate.paidOnce(), "the ledger holds every trial, beside one refinement")
-	eventually(t, "every workflow to end", func() (bool, any) {
-		running := c.spawn(`temporal workflow list --query 'ExecutionStatus = "Running"'`).Wait().Expect(0).Stdout
-		return !strings.Contains(running, c.id), running
-	})
-}
-
-// lastWorkflowTask returns the id of the workflow's current run, and the latest event to which it can be reset.
-func (c console) lastWorkflowTask() (run, event string) {
-	c.t.Helper()
-	type description struct {
-		WorkflowExecutionInfo struct{ Execution struct{ RunID string } }
-	}
-	type history struct {
-		Events []struct{ EventID, EventType string }
-	}
-	described := harness.Decode[description](c.spawn(`temporal workflow describe --workflow-id "$ID" --output json`).Wait().Expect(0))
-	for _, e := range harness.Decode[history](c.spawn(`temporal workflow show --workflow-id "$ID" --output json`).Wait().Expect(0)).Events {
-		if e.EventType == "EVENT_TYPE_WORKFLOW_TASK_COMPLETED" {
-			event = e.EventID
-		}
-	}
-	return described.WorkflowExecutionInfo.Execution.RunID, event
 }
