@@ -119,6 +119,7 @@ func TestAUserThatFollowsNoInstructionHasItsAnswerBegun(t *testing.T) {
 				case begun && continuation == "":
 					messagestest.Fail(w, http.StatusBadRequest, "this model does not support prefill")
 				case begun:
+					assert.NotContains(t, r.Messages[0].Content.Text(), "could not be read")
 					messagestest.Answer(w, r, say(continuation))
 				case r.ToolChoice != nil:
 					messagestest.Answer(w, r, say("The JSON object is a dictionary with three keys."))

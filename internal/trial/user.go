@@ -111,7 +111,8 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 func (u user) readBegun(ctx context.Context, client *endpoint.Client, request messages.Request) (r reading, ok bool, err error) {
 	const opening = `{"waiting_for_user":`
 	request.Tools, request.ToolChoice, request.MaxTokens = nil, nil, 32
-	request.Messages = append(request.Messages, messages.Assistant(messages.Text(opening)))
+	// The reminders are left out: a small model copies their placeholder as its answer.
+	request.Messages = []messages.Message{messages.User(request.Messages[0].Content[0]), messages.Assistant(messages.Text(opening))}
 	response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
 	if _, rejected := errors.AsType[*endpoint.Rejected](err); rejected {
 		return reading{}, false, nil
