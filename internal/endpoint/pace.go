@@ -37,17 +37,25 @@ type pace struct {
 	// recent holds the times of the latest successes, to give the first rate.
 	recent []time.Time
 
-	// Some endpoints refuse a share of requests at any pace. noise is that share,
-	// found by comparing the current sample with one from before slowing down.
+	// Some endpoints refuse a share of requests at any pace, which shows when the
+	// current sample is compared with one from before slowing down. The pace then
+	// keeps to a floor for a while.
 	current, before sample
-	noise           float64
-	noiseUntil      time.Time
+	floor, noise    float64
+	floorUntil      time.Time
 }
 
 type sample struct {
 	accepted, refused int
 	// logRates sums the logarithm of the pace at each success.
-	logRates float64
+	logRates     float64
+	began, ended time.Time
+}
+
+// sent is the number of requests a second that were really made, which is less than
+// the pace where that is above the demand.
+func (s sample) sent() float64 {
+	return min(s.rate(), float64(s.accepted+s.refused)/s.ended.Sub(s.began).Seconds())
 }
 
 func (s sample) rate() float64 { return math.Exp(s.logRates / float64(s.accepted)) }
@@ -73,13 +81,16 @@ func (p *pace) accepted(now time.Time) {
 		}
 		p.rate = p.firstRate()
 	}
-	if now.After(p.noiseUntil) {
-		p.noise = 0
+	floor := slowest
+	if now.Before(p.floorUntil) {
+		floor = p.floor
+	} else if now.After(p.floorUntil.Add(noiseLasts)) {
+		// The refusals have not come back, so the next floor starts afresh.
+		p.floor = 0
 	}
 	p.streak++
 	gain := min(paceGain*(1+float64(max(0, p.streak-calmStreak))/2), maxGain)
-	gain += paceCut * p.noise / (1 - p.noise)
-	p.rate = max(p.rate*math.Exp(gain-paceCut*float64(run)), slowest)
+	p.rate = max(p.rate*math.Exp(gain-paceCut*float64(run)), floor)
 	if p.rate > fastest {
 		p.rate, p.current, p.before = math.Inf(1), sample{}, sample{}
 		return
@@ -99,8 +110,14 @@ func (p *pace) firstRate() float64 {
 }
 
 // watchForNoise notices when slowing down does not help. Under a real limit, a
-// third of the pace triples the share of requests that get through.
+// third of the pace triples the share of requests that get through. A worker that
+// is losing its share to others sees the same, so the answer is a fixed floor, near a
+// pace that it had: one that kept pushing would set off the others in turn.
 func (p *pace) watchForNoise(run int, now time.Time) {
+	if p.current.accepted == 0 {
+		p.current.began = now
+	}
+	p.current.ended = now
 	p.current.accepted++
 	p.current.refused += run
 	p.current.logRates += math.Log(p.rate)
@@ -110,15 +127,22 @@ func (p *pace) watchForNoise(run int, now time.Time) {
 	latest := p.current
 	p.current = sample{}
 	share := latest.refusedShare()
+	if now.Before(p.floorUntil) {
+		// Noise is the same at any pace. A share that has moved came from a limit after all.
+		if share < p.noise/3 || share > 1.5*p.noise {
+			p.floor, p.floorUntil = 0, now
+		}
+		return
+	}
 	switch {
 	case share < 0.06 || share > 0.6:
 		p.before = sample{}
-	case p.before.accepted == 0 || latest.rate() > p.before.rate():
+	case p.before.accepted == 0 || latest.sent() > p.before.sent():
 		p.before = latest
-	case latest.rate() < p.before.rate()/3:
-		if earlier := p.before.refusedShare(); share > earlier/2 {
-			p.noise, p.noiseUntil = max(share, earlier), now.Add(noiseLasts)
-			p.rate = p.before.rate()
+	case latest.sent() < p.before.sent()/3:
+		if share > p.before.refusedShare()/2 {
+			p.floor, p.floorUntil = max(p.floor, 2*p.before.sent()), now.Add(noiseLasts)
+			p.noise = max(share, p.before.refusedShare())
 		}
 		p.before = sample{}
 	}

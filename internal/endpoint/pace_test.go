@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -143,9 +144,15 @@ func TestThreeWorkersSettleOnALimitThatTheyWereNotTold(t *testing.T) {
 				}
 				requests := func(n float64) time.Duration { return time.Duration(n / c.perSecond * float64(time.Second)) }
 				time.Sleep(requests(400))
-				perSecond, refused := l.measure(requests(2000))
-				assert.Greater(t, perSecond, 0.85*c.perSecond)
-				assert.Less(t, refused, 0.10)
+				// A worker can take a limit for noise, and hold its pace for two minutes.
+				// That spoils two of these stretches at most, so the median is the settled pace.
+				var served, refused []float64
+				for range 5 {
+					perSecond, share := l.measure(max(requests(500), 2*time.Minute))
+					served, refused = append(served, perSecond), append(refused, share)
+				}
+				assert.Greater(t, slices.Min(served), 0.85*c.perSecond)
+				assert.Less(t, slices.Sorted(slices.Values(refused))[2], 0.10)
 				for _, served := range done {
 					assert.Greater(t, served.Load(), int64(100), "no worker starves")
 				}
