@@ -103,7 +103,7 @@ func (d *Display) Clear() {
 // Print writes a view once, in full and without colour.
 func Print(out io.Writer, view operator.View) {
 	for _, l := range frame(view, view.Elapsed.Std()) {
-		fmt.Fprintln(out, safetext.Line(l.text))
+		fmt.Fprintln(out, l.inert())
 	}
 }
 
@@ -121,7 +121,7 @@ func (d *Display) redraw(lines []line) {
 		frame.WriteString("\r" + ansi.CursorUp(d.drawn) + ansi.EraseScreenBelow)
 	}
 	for _, l := range lines {
-		frame.WriteString(d.paint(ansi.Truncate(safetext.Line(l.text), width-1, "..."), l.tone) + "\n")
+		frame.WriteString(d.paint(ansi.Truncate(l.inert(), width-1, "..."), l.tone) + "\n")
 	}
 	d.drawn = len(lines)
 	fmt.Fprint(d.out, frame.String())

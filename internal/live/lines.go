@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/internal/operator"
 	"guardsmith/internal/results"
+	"guardsmith/internal/safetext"
 	"guardsmith/workflows"
 )
 
@@ -28,6 +29,11 @@ const (
 type line struct {
 	text string
 	tone tone
+}
+
+// inert returns the line's text on one line, with its spacing and with no control character.
+func (l line) inert() string {
+	return strings.NewReplacer("\n", " ", "\t", " ").Replace(safetext.Terminal(l.text))
 }
 
 // headline says where the run stands. It changes a few times a round.
