@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	cases = flag.String("cases", "1:1:1:2s,8:1:3:6s,32:1:4:6s,32:4:10:6s,32:8:10:6s,64:1:4:6s,64:8:10:6s",
+	cases = flag.String("cases", "1:1:1:600ms,8:1:2:2s,32:1:2:4s,32:4:10:2s,32:8:10:2s,64:8:10:3s",
 		"the searches, which run side by side, each as slots:parallel:rounds:mean trial time")
 	temporal = flag.String("temporal", "temporal", "Temporal's CLI, which serves as the cluster")
 	asJSON   = flag.Bool("json", false, "print JSON")
@@ -63,9 +63,10 @@ func run() error {
 		return json.NewEncoder(os.Stdout).Encode(map[string]any{"simulated": true, "cases": rows})
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "slots\tparallel\trounds\ttrials\twall s\tideal s\tin use (simulated)\t")
+	fmt.Fprintln(table, "slots\tparallel\trounds\ttrials\twall s\tideal s\tin use (simulated)\tmidway\t")
 	for _, r := range rows {
-		fmt.Fprintf(table, "%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f%%\t\n", r.Slots, r.Parallel, r.Rounds, r.Trials, r.WallSeconds, r.IdealSeconds, 100*r.InUse)
+		fmt.Fprintf(table, "%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f%%\t%.0f%%\t\n",
+			r.Slots, r.Parallel, r.Rounds, r.Trials, r.WallSeconds, r.IdealSeconds, 100*r.InUse, 100*r.InUseMidway)
 	}
 	return table.Flush()
 }

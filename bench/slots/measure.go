@@ -37,6 +37,8 @@ type row struct {
 	// IdealSeconds is the wall time if no slot had ever stood idle.
 	IdealSeconds float64 `json:"ideal_seconds"`
 	InUse        float64 `json:"in_use"`
+	// InUseMidway leaves out the first and the last quarter of the wall time.
+	InUseMidway float64 `json:"in_use_midway"`
 }
 
 // measure runs one search, with a store and task queues of its own.
@@ -75,8 +77,13 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 	if err == nil {
 		err = search.Get(ctx, nil)
 	}
-	wall, ideal := time.Since(start).Seconds(), time.Duration(tools.busy.Load()).Seconds()/float64(s.Slots)
-	return row{setup: s, MeanSeconds: s.mean.Seconds(), Trials: tools.Trials.Load(), WallSeconds: wall, IdealSeconds: ideal, InUse: ideal / wall}, err
+	end := time.Now()
+	wall, slots := end.Sub(start), float64(s.Slots)
+	ideal, midway := tools.busy(start, end)/slots, tools.busy(start.Add(wall/4), end.Add(-wall/4))/slots
+	return row{
+		setup: s, MeanSeconds: s.mean.Seconds(), Trials: tools.Trials.Load(), WallSeconds: wall.Seconds(),
+		IdealSeconds: ideal, InUse: ideal / wall.Seconds(), InUseMidway: midway / (wall / 2).Seconds(),
+	}, err
 }
 
 func savePlan(ctx context.Context, kept store.Store, s setup) (string, error) {
