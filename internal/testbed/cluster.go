@@ -53,7 +53,8 @@ func Pools() []string {
 // Serve starts a worker for one pool, beside the control pool's queue. The caller stops it.
 func Serve(c client.Client, control, pool string, a *activities.Activities, interceptors ...interceptor.WorkerInterceptor) (worker.Worker, error) {
 	w := worker.New(c, activities.Queue(control, pool), worker.Options{
-		BuildID:                      Identity, //nolint:staticcheck // It keeps the binary's checksum out of recorded histories.
+		// It keeps the checksum of the binary out of recorded histories.
+		BuildID:                      Identity,
 		DisableWorkflowWorker:        pool != activities.PoolControl,
 		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
 		DeadlockDetectionTimeout:     8 * time.Second,
