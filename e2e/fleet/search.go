@@ -22,8 +22,8 @@ type Search struct {
 	// Name is its id, its task queue and its prefix in the bucket.
 	Name  string
 	Flags []string
-	// MaxConcurrent is the fleet-wide cap in its config, or 0.
-	MaxConcurrent int
+	// Config is its guardsmith.yaml, if it has one.
+	Config string
 
 	Schedule Schedule
 	// RateLimit is the requests that the endpoint admits a second, Burst of them at
@@ -46,8 +46,8 @@ func (f *Fleet) Run(t testing.TB, search Search) Outcome {
 	defer f.model.Intercept(nil)
 
 	operator := f.machine(t, f.s3.Location(search.Name))
-	if search.MaxConcurrent > 0 {
-		operator.Write("guardsmith.yaml", fmt.Sprintf("endpoints:\n  default:\n    max_concurrent: %d\n", search.MaxConcurrent))
+	if search.Config != "" {
+		operator.Write("guardsmith.yaml", search.Config)
 	}
 	began := time.Now()
 	command := operator.Start(slices.Concat(
