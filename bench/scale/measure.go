@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -71,7 +72,8 @@ func measure(ctx context.Context, program, dir string, size size, progress io.Wr
 	}
 	search, searchErr := b.run(ctx, "search", "Search", long, size.Full+size.Rounds*((cfg.Search.K-1)*size.Cheap+size.Full))
 	evaluation, err := b.run(ctx, "evaluation", "Measure", wide, size.Instances)
-	return []report{search, evaluation}, errors.Join(searchErr, err)
+	unfinished := func(r report) bool { return r.Histories == 0 }
+	return slices.DeleteFunc([]report{search, evaluation}, unfinished), errors.Join(searchErr, err)
 }
 
 type bench struct {
