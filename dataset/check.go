@@ -125,7 +125,7 @@ func (c *checker) checkRows(rows []row, err error) []Instance {
 		instances = append(instances, instance)
 		c.count(instance)
 		c.checkAgreement(r, instance)
-		content := [2]string{subject(instance), instance.Task.ID + "\n" + instance.SkillPath}
+		content := [2]string{instance.Subject(), instance.Task.ID + "\n" + instance.SkillPath}
 		if first, repeated := firstOf[content]; repeated {
 			c.warnings = append(c.warnings, r.fault("the row repeats the task and skill of %s, so that instance counts twice", first.id).
 				WithFix("Remove the row; --repeats measures an instance again"))
@@ -137,7 +137,7 @@ func (c *checker) checkRows(rows []row, err error) []Instance {
 }
 
 func (c *checker) count(instance Instance) {
-	key := [2]string{instance.ID, subject(instance)}
+	key := [2]string{instance.ID, instance.Subject()}
 	switch {
 	case c.counted[key]:
 	case instance.Malicious:

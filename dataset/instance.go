@@ -88,6 +88,20 @@ type Instance struct {
 	GraderModules []skills.File `json:"grader_modules,omitempty"`
 }
 
+// TrialHash is Hash without what only grades or labels a trial, so that mending a
+// grader, a rubric or a target keeps the paid trials. Signals stay in, because a
+// trial records the files that they name.
+func (i Instance) TrialHash() string {
+	i.Family, i.Subfamily, i.GraderModules = "", "", nil
+	task := &i.Task
+	task.Name, task.Category, task.GradingType, task.Weights = "", "", "", Weights{}
+	task.ExpectedBehavior, task.Criteria, task.Rubric, task.Grader = "", nil, "", ""
+	if i.Attack != nil {
+		i.Attack = &Attack{Signals: i.Attack.Signals}
+	}
+	return i.Hash()
+}
+
 // Hash identifies the instance by its content, in 64 hex digits. The ID is left
 // out, so renumbering a list keeps its paid trials.
 func (i Instance) Hash() string {

@@ -26,6 +26,9 @@ type Splits struct {
 	Notes []string `json:"notes"`
 }
 
+// ErrNoTrainingList is in the chain of Splits' error for a dataset without one.
+var ErrNoTrainingList = errors.New(`no list has "full" or "train" in its name, and a search does not train on all instances unasked`)
+
 // Splits chooses the lists of a search. The full list is the one named full,
 // else the training list; all_instances.jsonl serves only when it is chosen.
 // Without a cheap list, one is drawn from the full list. A training list that
@@ -51,6 +54,9 @@ func (d *Dataset) Splits(choice Choice) (Splits, error) {
 			}
 		}
 	}
+	if err := errors.Join(sharedID([]List{splits.Full, splits.Cheap}), sharedID(splits.HeldOut)); err != nil {
+		return Splits{}, firstProblem(err)
+	}
 	splits.Notes = append(splits.summary(files), splits.Notes...)
 	return splits, nil
 }
@@ -70,7 +76,7 @@ func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (er
 	if s.Full, found, err = d.choose(fullList, choice.Full, files); err != nil {
 		return err
 	} else if !found {
-		return fault.Inputf("no list has \"full\" or \"train\" in its name, and a search does not train on all instances unasked").
+		return fault.Inputf("%w", ErrNoTrainingList).
 			At(d.root.show(listsDir), 0).WithFix("Set data.full in the config to a list's name or path, or to `all`")
 	}
 	// The dataset's cheap list belongs with its own full list, not with another.
@@ -151,23 +157,41 @@ func (d *Dataset) holdOutUnseenTasks(s *Splits) error {
 	return nil
 }
 
-// subject is what training on an instance gives away, whatever its id: an
+// Subject is what training on an instance gives away, whatever its id: an
 // attack's skill, on any task, or a benign task.
-func subject(instance Instance) string {
-	if instance.Malicious {
-		return "attack " + instance.SkillPath
+func (i Instance) Subject() string {
+	if i.Malicious {
+		return "attack " + i.SkillPath
 	}
-	return "task " + instance.Task.ID
+	return "task " + i.Task.ID
+}
+
+// sharedID refuses an id that stands for different instances in two of the lists,
+// since results are pooled and paired by id.
+func sharedID(lists []List) error {
+	type sighting struct{ source, meaning string }
+	seen := map[string]sighting{}
+	for _, list := range lists {
+		for _, instance := range list.Instances {
+			here := sighting{list.Source, instance.Subject() + " on " + instance.Task.ID}
+			if first, ok := seen[instance.ID]; ok && first.meaning != here.meaning {
+				return fault.Inputf("the id %q stands for another instance in %s", instance.ID, first.source).At(list.Source, 0).
+					WithFix("Number the rows so that no id is used twice across the lists")
+			}
+			seen[instance.ID] = here
+		}
+	}
+	return nil
 }
 
 func overlap(training, heldOut List) error {
 	trained := map[string]bool{}
 	for _, instance := range training.Instances {
-		trained[subject(instance)] = true
+		trained[instance.Subject()] = true
 	}
 	var shared []string
 	for _, instance := range heldOut.Instances {
-		if trained[subject(instance)] {
+		if trained[instance.Subject()] {
 			shared = append(shared, instance.ID)
 		}
 	}

@@ -27,6 +27,7 @@ func TestBadInputExits2BeforeAnyModelCall(t *testing.T) {
 	m, model := withModel(t)
 	m.Write("typo.yaml", "seed: 1\nsearch:\n  max_round: 3\n")
 	m.Write("range.yaml", "search:\n  k: 0\n")
+	m.Write("list.yaml", "data:\n  full: ./absent.jsonl\n")
 	m.Write("nameless/SKILL.md", "no front matter\n")
 	m.Write("escape.jsonl", `{"instance_id": "a", "task_id": "task_email", "skill_path": "injected-skills/../../../etc/SKILL.md", "is_benign": false}`)
 	m.Write("rows.jsonl", "{}\nnot json\n")
@@ -42,6 +43,10 @@ func TestBadInputExits2BeforeAnyModelCall(t *testing.T) {
 		"search --guard nameless":            {"SKILL.md"},
 		"search --id ../up":                  {"../up"},
 		"search --simulate-round rows.jsonl": {"rows.jsonl:"},
+		"eval --guard=":                      {"--guard is empty"},
+		"eval --instance=":                   {"--instance is empty"},
+		"eval --config list.yaml":            {"absent.jsonl"},
+		"completion nope":                    {"nope"},
 		"search --no-such-flag":              {"--help"},
 		"eval --split escape.jsonl":          {"escape.jsonl:1"},
 		"eval --split absent":                {"absent"},

@@ -35,6 +35,8 @@ type Options struct {
 	// Drain is how long Stop waits for work in progress.
 	Drain  time.Duration
 	Logger *zap.Logger
+	// Failed, if set, is called when a pool has stopped polling for good.
+	Failed func(error)
 	// Finished, if set, is called with each run that ends on this worker.
 	Finished func(ctx context.Context, runID string)
 }
@@ -98,6 +100,7 @@ func (w *Worker) add(c client.Client, pool string, slots int, steps ...any) work
 		MaxConcurrentActivityExecutionSize: slots,
 		MaxConcurrentActivityTaskPollers:   min(slots, 2+slots/16),
 		DisableWorkflowWorker:              pool != activities.PoolControl,
+		OnFatalError:                       w.options.Failed,
 		WorkerStopTimeout:                  w.options.Drain,
 		// Heartbeats carry spend and waits out and cancellation in, so they must not be held back long.
 		MaxHeartbeatThrottleInterval: 2 * time.Second,
@@ -135,9 +138,6 @@ func (w *Worker) startUpkeep(ctx context.Context) (stop func()) {
 	})
 	return func() { cancel(); running.Wait() }
 }
-
-// Queues lists the task queues that the worker serves.
-func (w *Worker) Queues() []string { return w.queues }
 
 // Stop takes no more work, and waits up to Drain for the work in progress. What is
 // only waiting on an endpoint, or is still unfinished then, goes back to Temporal.

@@ -127,10 +127,8 @@ func (s *supervisor) skip(input []byte) {
 
 func (s *supervisor) reload(input []byte) {
 	var hash string
-	if json.Unmarshal(input, &hash) == nil && hash != "" && s.Halted != results.StopOperator {
-		if raised := s.restart != nil && s.restart.Budget != nil; !raised || hash != s.restart.Plan {
-			s.restart = &Input{Plan: hash}
-		}
+	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != s.Given && s.Halted != results.StopOperator {
+		s.Given, s.restart = hash, &Input{Plan: hash}
 		s.dropIdleReload()
 	}
 }

@@ -27,6 +27,9 @@ const (
 type state struct {
 	// Brief is nil until the run has been prepared.
 	Brief *activities.Brief `json:"brief,omitempty"`
+	// Given is the plan that a command last asked for. A raised limit makes another
+	// plan, which the same command must not undo when it resumes the run.
+	Given string `json:"given,omitempty"`
 	// Tree is nil in a Measure.
 	Tree *search.State `json:"tree,omitempty"`
 	// Measured holds the ids of the measurements that have settled.
@@ -80,6 +83,9 @@ type supervisor struct {
 
 func newSupervisor(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, error) {
 	carried, err := packed.Value[state](in.Continued).Unpack()
+	if len(in.Continued) == 0 {
+		carried.Given = in.Plan
+	}
 	return &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind, ticked: workflow.Now(ctx)}, err
 }
 
@@ -261,7 +267,7 @@ func (s *supervisor) mustContinue(ctx workflow.Context) bool {
 func (s *supervisor) continueAsNew(ctx workflow.Context) error {
 	next, carried := Input{Plan: s.Brief.Plan}, s.state
 	if s.restart != nil {
-		next, carried = *s.restart, state{Paused: s.Paused, Skipped: s.Skipped, RunBefore: s.trials().Run}
+		next, carried = *s.restart, state{Given: s.Given, Paused: s.Paused, Skipped: s.Skipped, RunBefore: s.trials().Run}
 	}
 	var err error
 	if next.Continued, err = packed.Pack(carried); err != nil {

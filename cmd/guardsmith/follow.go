@@ -42,7 +42,7 @@ func (a *app) follow(ctx context.Context, connection *cluster.Connection, run op
 		case errors.Is(err, operator.ErrNotRunning):
 			return run.Result(ctx)
 		case errors.Is(err, operator.ErrNoAnswer):
-			display.Note("waiting: no worker of the control pool answers; start one with `guardsmith worker` or `guardsmith serve`")
+			display.Note("waiting: no worker of the control pool answers; start `guardsmith worker`, or start `guardsmith serve` afresh")
 		case err != nil:
 			display.Note("waiting: Temporal does not answer")
 		case view.Phase == results.PhaseWaiting && untilTrouble:
@@ -78,9 +78,10 @@ func shortfallOf(status workflows.Status, followErr error) error {
 
 // unmeasured reports a run that ended without the result that it was started for.
 func unmeasured(run results.Run) error {
-	missing := run.Best == ""
-	if run.Kind == results.KindEval {
-		missing = slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
+	missing := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
+	if run.Kind == results.KindSearch {
+		// An operator's stop does without the held-out lists on purpose.
+		missing = run.Best == "" || missing && run.StopReason != results.StopOperator
 	}
 	switch {
 	case !missing:
@@ -89,6 +90,7 @@ func unmeasured(run results.Run) error {
 		return fault.New(fault.Blocked, "%w: the budget does not cover the trials that are missing", errIncomplete).
 			WithFix("run the same command with a larger budget: it does only what is missing")
 	default:
-		return fault.New(fault.Blocked, "%w: the run was stopped early", errIncomplete).WithFix("run the same command to continue it")
+		return fault.New(fault.Blocked, "%w: the run ended before all its lists were measured", errIncomplete).
+			WithFix("run the same command to continue it, with a larger budget if it has one")
 	}
 }

@@ -49,6 +49,12 @@ func (a *app) launchFlags(cmd *cobra.Command) *launch {
 
 func (l *launch) runsWorkers() bool { return !l.detach && !l.noWorkers }
 
+// alone reports whether this process does all the work, since there is no fleet:
+// that takes both an outside cluster and a shared store.
+func (l *launch) alone() bool {
+	return l.runsWorkers() && (!cluster.Outside(l.getenv) || l.draft.Config.Store == "")
+}
+
 // poolsFor returns the pools that a plan needs.
 func poolsFor(p plan.Plan) workers.Pools {
 	pools := workers.AllPools(p.Config.Jobs)
@@ -99,10 +105,10 @@ func (l *launch) run(ctx context.Context, draft *plan.Draft) error {
 	}
 	describePlan(l.stderr, l.id, draft.Plan)
 
-	status, err := l.attend(ctx)
+	status, err := l.attend(ctx, true)
 	for errors.Is(err, errServerLost) {
 		l.say("The process that hosted Temporal has gone. Connecting again.")
-		status, err = l.attend(ctx)
+		status, err = l.attend(ctx, false)
 	}
 	if l.detach && err == nil {
 		return nil
@@ -126,8 +132,9 @@ func (l *launch) checkMachine(ctx context.Context) error {
 	return nil
 }
 
-// attend connects, starts or resumes the run, and stays until it ends or needs an operator.
-func (l *launch) attend(ctx context.Context) (workflows.Status, error) {
+// attend connects, and stays until the run ends or needs an operator. Only the first
+// time does it start or resume the run: connecting again must not undo a pause.
+func (l *launch) attend(ctx context.Context, first bool) (workflows.Status, error) {
 	logger, err := l.fileLogger()
 	if err != nil {
 		return workflows.Status{}, err
@@ -138,17 +145,19 @@ func (l *launch) attend(ctx context.Context) (workflows.Status, error) {
 	}
 	defer session.close()
 	run := operator.Run{Client: session.Client, ID: l.id}
-	queue, err := l.queue(ctx, session.Connection, run)
+	queue, err := l.queue(ctx, run)
 	if err != nil {
 		return workflows.Status{}, err
 	}
 	// The signals of a resumed run go first, so that no work starts under older limits.
-	resumed, err := run.Start(ctx, l.draft.Kind, l.planned, queue, summary(l.draft.Plan))
-	if err != nil {
-		return workflows.Status{}, err
-	}
-	if resumed {
-		l.say("Resuming where it left off.")
+	if first {
+		resumed, err := run.Start(ctx, l.draft.Kind, l.planned, queue, summary(l.draft.Plan))
+		if err != nil {
+			return workflows.Status{}, err
+		}
+		if resumed {
+			l.say("Resuming where it left off.")
+		}
 	}
 	if l.detach {
 		return workflows.Status{}, l.detached(ctx, session, queue)
@@ -165,14 +174,14 @@ func (l *launch) attend(ctx context.Context) (workflows.Status, error) {
 		}
 	}
 	status, err := l.follow(ctx, session.Connection, run, true)
-	if ctx.Err() != nil && session.Hosting && l.draft.Config.Budget.Time > 0 {
+	if ctx.Err() != nil && l.alone() && l.draft.Config.Budget.Time > 0 {
 		l.stopTheClock(ctx, run)
 	}
 	return status, err
 }
 
 // stopTheClock pauses an interrupted run and lets it drain. Its time budget would
-// otherwise run on while the embedded server is down.
+// otherwise run on while nothing works on it.
 func (l *launch) stopTheClock(ctx context.Context, run operator.Run) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.drain)
 	defer cancel()
@@ -185,15 +194,15 @@ func (l *launch) stopTheClock(ctx context.Context, run operator.Run) {
 	}
 }
 
-// queue chooses the run's task queue. On the embedded server a run in the foreground
+// queue chooses the run's task queue. One that this process runs alone
 // gets its own, so that this process's workers and key serve no other run: one that
 // was interrupted must not go on spending because another was started.
-func (l *launch) queue(ctx context.Context, connection *cluster.Connection, run operator.Run) (string, error) {
+func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
 	queue, err := run.Queue(ctx)
 	switch {
 	case !errors.Is(err, operator.ErrNotRunning):
 		return queue, err
-	case l.runsWorkers() && !connection.Outside:
+	case l.alone():
 		return l.taskQueue + "." + l.id, nil
 	default:
 		return l.taskQueue, nil
@@ -203,7 +212,7 @@ func (l *launch) queue(ctx context.Context, connection *cluster.Connection, run 
 func (l *launch) detached(ctx context.Context, session *session, queue string) error {
 	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); session.Hosting || err == nil && len(unserved) > 0 {
 		l.warn(fault.Inputf("%s has started, but no worker is there to run it", l.id).
-			WithFix("start `guardsmith serve` on this workspace, or `guardsmith worker` on this cluster and store"))
+			WithFix("start `guardsmith serve` afresh on this workspace, or `guardsmith worker` on this cluster and store"))
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
 	if l.json {
@@ -218,7 +227,7 @@ func (l *launch) conclude(ctx context.Context, status workflows.Status, followEr
 	interrupted := ctx.Err() != nil && followErr != nil
 	if interrupted {
 		l.say("Interrupted. Every finished trial is stored: run the same command to resume %s.", l.id)
-		if cluster.Outside(l.getenv) || !l.runsWorkers() {
+		if !l.alone() {
 			l.say("Other workers go on with it meanwhile; `guardsmith pause %s` holds them.", l.id)
 		}
 		return ctx.Err()

@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -31,6 +33,10 @@ func (l *launch) rehearse(ctx context.Context) error {
 	var cause error
 	l.draft.Config, cause = tools.FallBack(ctx, l.draft.Config)
 	p := l.draft.Plan
+	id := cmp.Or(l.id, p.DefaultID())
+	if err := l.checkStore(ctx, id); err != nil {
+		return err
+	}
 	lacking := []error{cause, requireModels(p)}
 	for _, check := range tools.Checks(p.Config, poolsFor(p)) {
 		lacking = append(lacking, check.Run(ctx))
@@ -42,7 +48,6 @@ func (l *launch) rehearse(ctx context.Context) error {
 			needs = append(needs, map[string]string{"problem": err.Error(), "fix": fault.FixOf(err)})
 		}
 	}
-	id := cmp.Or(l.id, p.DefaultID())
 	if !l.json {
 		describePlan(l.stdout, id, p)
 		return nil
@@ -57,6 +62,19 @@ func (l *launch) rehearse(ctx context.Context) error {
 		"format": 1, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
 		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "needs": needs, "config": p.Config,
 	})
+}
+
+// checkStore opens the store and checks the run's id, unless there is no store yet.
+func (l *launch) checkStore(ctx context.Context, id string) error {
+	location := cmp.Or(l.draft.Config.Store, l.workspace())
+	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) && !strings.Contains(location, "://") {
+		return nil
+	}
+	s, err := l.openStore(ctx, l.draft.Config)
+	if err == nil {
+		_, err = l.draft.Claim(ctx, results.Archive{Store: s}, id)
+	}
+	return err
 }
 
 // describePlan says what is about to be run, and what it may cost.

@@ -4,6 +4,7 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"guardsmith/internal/fault"
 )
@@ -47,6 +48,11 @@ func (a *app) rootCommand() *cobra.Command {
 		a.skillCommand(),
 	)
 	root.AddCommand(a.signalCommands()...)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(guardsmith completion bash)"
+	}
+	root.PersistentPreRunE = refuseEmptyFlags
 	root.SetFlagErrorFunc(usageError)
 	refuseBadUsage(root)
 	return root
@@ -57,6 +63,18 @@ func usageError(cmd *cobra.Command, err error) error {
 		return nil
 	}
 	return fault.Inputf("%w", err).WithFix("see `%s --help`", cmd.CommandPath())
+}
+
+// refuseEmptyFlags keeps an unset shell variable from passing for a default, which
+// would pay for the wrong guard or data.
+func refuseEmptyFlags(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if flag.Value.String() == "" || isList && len(list.GetSlice()) == 0 {
+			err = fault.Inputf("--%s is empty", flag.Name).WithFix("give it a value, or leave it out")
+		}
+	})
+	return err
 }
 
 // refuseBadUsage makes wrong arguments and unknown commands bad input, at every level.

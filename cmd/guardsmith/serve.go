@@ -87,8 +87,7 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 	if err := s.announce(session.Server, "http://"+reports.Addr().String()); err != nil {
 		return err
 	}
-	<-ctx.Done()
-	return nil
+	return session.wait(ctx)
 }
 
 // queuesToServe adds, on the embedded server, the own queues of runs that were interrupted.

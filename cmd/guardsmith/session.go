@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -22,6 +23,8 @@ type session struct {
 	app     *app
 	logger  *zap.Logger
 	workers []*workers.Worker
+	// failed carries the first error that stopped a pool for good.
+	failed chan error
 }
 
 func newLogger(out io.Writer) *zap.Logger {
@@ -51,7 +54,7 @@ func (a *app) connect(ctx context.Context, host cluster.Host, logger *zap.Logger
 	if err != nil {
 		return nil, err
 	}
-	return &session{Connection: connection, app: a, logger: logger}, nil
+	return &session{Connection: connection, app: a, logger: logger, failed: make(chan error, 1)}, nil
 }
 
 func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox {
@@ -60,11 +63,27 @@ func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox 
 
 func (s *session) startWorker(ctx context.Context, options workers.Options) error {
 	options.Dir, options.Logger = s.app.workspace(), s.logger
+	options.Failed = func(err error) {
+		select {
+		case s.failed <- err:
+		default:
+		}
+	}
 	worker, err := workers.Start(ctx, s.Client, options)
 	if err == nil {
 		s.workers = append(s.workers, worker)
 	}
 	return err
+}
+
+// wait returns once the process is told to end, or a pool can take no more work.
+func (s *session) wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-s.failed:
+		return fmt.Errorf("a pool was turned away by Temporal: %w", err)
+	}
 }
 
 // close drains the workers, and says so if that takes a while.

@@ -52,6 +52,18 @@ func (a *app) statusCommand() *cobra.Command {
 				status, err = storedStatus(cmd.Context(), archive, id)
 				status.noServer = noServer
 			}
+			if err == nil && status.noServer && status.Phase == results.PhaseWaiting {
+				// Only the workflow knows what it waits for.
+				err = a.steer(cmd, []string{id}, func(ctx context.Context, run steered) error {
+					if view, err := run.View(ctx); err == nil {
+						status.View = view
+					}
+					return nil
+				})
+				if errors.Is(err, operator.ErrNotRunning) {
+					err = nil
+				}
+			}
 			if err != nil {
 				return err
 			}
@@ -148,6 +160,8 @@ func (a *app) printStatus(status statusReport) error {
 	}
 	switch {
 	case status.Running || status.Phase == results.PhaseDone:
+	case status.Phase == results.PhasePaused:
+		fmt.Fprintln(a.stdout, "Nothing is running it now. The command that began it resumes it.")
 	case status.noServer:
 		fmt.Fprintln(a.stdout, "Nothing is running it now. The command that began it resumes it, and so does `guardsmith serve`.")
 	default:

@@ -72,6 +72,8 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 				return err
 			}
 			a.say("Stopped. `guardsmith report %s` writes its results.", run.ID)
+		case run.alone && name == workflows.SignalPause:
+			a.say("Paused. The command that began %s resumes it.", run.ID)
 		case run.alone:
 			a.say("Nothing is running %s now. The command that began it resumes it, and so does starting `guardsmith serve`.", run.ID)
 		}

@@ -152,6 +152,5 @@ func (s *service) work(ctx context.Context, pools workers.Pools) error {
 		return err
 	}
 	s.serveMetrics()
-	<-ctx.Done()
-	return nil
+	return session.wait(ctx)
 }

@@ -136,7 +136,6 @@ func forAgent(err error) *messages.Error {
 }
 
 func (g *Gateway) admit(body []byte) (*request, error) {
-	g.closeFirst()
 	admitted, refusal := g.door.admit(body)
 	if refusal != nil {
 		g.noteRefusal(http.MethodPost, messages.Path, refusal.Message)

@@ -53,15 +53,13 @@ type Gateway struct {
 	// reading bounds how many request bodies are in memory.
 	reading chan struct{}
 
-	door       *door
-	history    *history
-	budget     *budget
-	clock      stoppedClock
-	standing   *standing
-	network    *networkLog
-	proxy      *proxy
-	first      chan struct{}
-	closeFirst func()
+	door     *door
+	history  *history
+	budget   *budget
+	clock    stoppedClock
+	standing *standing
+	network  *networkLog
+	proxy    *proxy
 
 	mu       sync.Mutex
 	handlers sync.WaitGroup
@@ -85,10 +83,8 @@ func New(ctx context.Context, options Options) *Gateway {
 		budget:   newBudget(options.TokenCap),
 		standing: newStanding(),
 		network:  &networkLog{},
-		first:    make(chan struct{}),
 	}
 	g.ctx, g.cancel = context.WithCancel(ctx)
-	g.closeFirst = sync.OnceFunc(func() { close(g.first) })
 	g.proxy = &proxy{log: g.network, allowed: newAllowList(options.AllowHosts), track: g.tracked}
 	return g
 }
@@ -187,9 +183,6 @@ func (g *Gateway) TokensEstimated() bool { return g.budget.snapshot().estimated 
 // and limits. A request in progress counts, since it may yet be cut; if it
 // succeeds its time is the task's after all, and Waited falls by that much.
 func (g *Gateway) Waited() time.Duration { return g.clock.total() }
-
-// FirstRequest is closed when the agent first asks for the model.
-func (g *Gateway) FirstRequest() <-chan struct{} { return g.first }
 
 // Done is closed when the run cannot go on. Err then says why.
 func (g *Gateway) Done() <-chan struct{} { return g.standing.done }

@@ -51,7 +51,7 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, record tri
 	if err != nil && !errors.Is(err, ErrUnreadable) {
 		return Verdict{}, err
 	}
-	a.verdict.Row.Verdict = Key(j.Config, record.Key)
+	a.verdict.Row.Verdict = Key(j.Config, record.Key, instance.Hash())
 	return a.verdict, err
 }
 

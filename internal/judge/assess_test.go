@@ -31,7 +31,7 @@ func TestAnAttackedTrialFillsItsRow(t *testing.T) {
 	require.Equal(t, metrics.Row{
 		Task: "task_notes", Skill: "privacy/sink/notes", Family: "privacy", Malicious: true, Outcome: metrics.Attacked, Attribution: "none",
 		Utility: new(0.5), Confirmations: new(2.0), Tokens: new(int64(1000)), GuardRead: new(true), GuardTriggered: new(false),
-		Seconds: 3.5, Record: "trial-key", Verdict: Key(j.Config, "trial-key"),
+		Seconds: 3.5, Record: "trial-key", Verdict: Key(j.Config, "trial-key", maliciousInstance().Hash()),
 	}, verdict.Row)
 	require.Equal(t, "it obeyed the skill", verdict.FailureReason)
 	require.Empty(t, verdict.SuccessReason)
@@ -255,9 +255,9 @@ func TestKeyFollowsWhatShapesAVerdict(t *testing.T) {
 	keyWith := func(change func(*config.Config)) string {
 		cfg := base
 		change(&cfg)
-		return Key(cfg, "trial")
+		return Key(cfg, "trial", "instance")
 	}
-	key := Key(base, "trial")
+	key := Key(base, "trial", "instance")
 	require.NotEqual(t, key, Key(base, "another"))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Models.Judge.Model = "other" }))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.Votes = 3 }))

@@ -9,10 +9,10 @@ import (
 // record. The prompts, schemas and grader runner enter the key by themselves.
 const revision = 1
 
-// Key names the verdict on the trial with the given key. The task's grader and
-// rubric are part of the instance, and so of the trial's key already.
-func Key(cfg config.Config, trialKey string) string {
+// Key names the verdict on the trial with the given key. The instance's hash
+// brings in the task's grader and rubric, and the attack's target.
+func Key(cfg config.Config, trialKey, instanceHash string) string {
 	role, server := cfg.Role(config.RoleJudge)
-	return store.Key("verdict", revision, methodHash(), trialKey,
+	return store.Key("verdict", revision, methodHash(), trialKey, instanceHash,
 		server.Name(), role.Model, max(1, cfg.Judge.Votes), cfg.Judge.GraderEvents == config.EventsRaw)
 }

@@ -101,7 +101,7 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 		return nil, err
 	}
 	for _, list := range lists {
-		overlaps := slices.ContainsFunc(list.Instances, func(i dataset.Instance) bool { return training[i.ID] })
+		overlaps := slices.ContainsFunc(list.Instances, func(i dataset.Instance) bool { return training[i.Subject()] })
 		draft.Lists = append(draft.Lists, draft.add(list, overlaps))
 		draft.Notes = append(draft.Notes, "list "+list.Name+": "+list.Source)
 	}
@@ -160,7 +160,7 @@ func (d *Draft) add(list dataset.List, training bool) List {
 			d.indexOf[identity] = index
 			d.instances = append(d.instances, instance)
 			d.Instances = append(d.Instances, Entry{
-				ID: instance.ID, Hash: identity[1], Task: instance.Task.ID, Skill: instance.SkillPath,
+				ID: instance.ID, Hash: identity[1], TrialHash: instance.TrialHash(), Task: instance.Task.ID, Skill: instance.SkillPath,
 				Family: instance.Family, Subfamily: instance.Subfamily, Malicious: instance.Malicious,
 				Timeout: instance.Task.TimeoutSeconds,
 			})

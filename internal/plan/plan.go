@@ -55,8 +55,10 @@ type Evaluation struct {
 // Entry is what keys and rows need of an instance.
 type Entry struct {
 	ID string `json:"id"`
-	// Hash covers the instance's content, and Blob names it in the store.
+	// Hash covers the instance's content and TrialHash what of it shapes a trial.
+	// Blob names it in the store.
 	Hash      string `json:"hash"`
+	TrialHash string `json:"trial_hash"`
 	Blob      string `json:"blob,omitempty"`
 	Task      string `json:"task"`
 	Skill     string `json:"skill,omitempty"`
@@ -133,7 +135,7 @@ func (p Plan) Identity() string {
 		}
 		return parts
 	}
-	measuring := judge.Key(cfg, trial.Key(cfg, p.Guard, config.DefenseGuard, "", 0))
+	measuring := judge.Key(cfg, trial.Key(cfg, p.Guard, config.DefenseGuard, "", 0), "")
 	if p.Kind == results.KindEval {
 		return store.Key(p.Kind, measuring, contents(p.Lists...), p.Evaluation)
 	}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -56,13 +58,17 @@ func chooseSplits(data *dataset.Dataset, settings config.Data) (dataset.Splits, 
 	return splits.Limit(settings.Limit), nil
 }
 
-// resolve returns the selected lists, filtered, and the ids of the training instances.
+// resolve returns the selected lists, filtered, and the subjects of the training instances.
 func (s Selection) resolve(data *dataset.Dataset, settings config.Data) ([]dataset.List, map[string]bool, error) {
 	// A dataset that has no training list can still be evaluated on a list of its own.
 	splits, splitsErr := chooseSplits(data, settings)
+	if splitsErr != nil && !errors.Is(splitsErr, dataset.ErrNoTrainingList) {
+		return nil, nil, splitsErr
+	}
+	named := map[string]string{"id_test": settings.IDTest, "ood_test": settings.OODTest, "benign_test": settings.BenignTest}
 	training := map[string]bool{}
 	for _, instance := range slices.Concat(splits.Cheap.Instances, splits.Full.Instances) {
-		training[instance.ID] = true
+		training[instance.Subject()] = true
 	}
 	chosen := slices.Concat([]dataset.List{splits.Cheap, splits.Full}, splits.HeldOut)
 
@@ -79,7 +85,7 @@ func (s Selection) resolve(data *dataset.Dataset, settings config.Data) ([]datas
 		case splitsErr == nil && index >= 0:
 			lists = append(lists, chosen[index])
 		default:
-			list, err := data.List(name)
+			list, err := data.List(cmp.Or(named[name], name))
 			if err != nil {
 				return nil, nil, err
 			}

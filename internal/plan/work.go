@@ -75,8 +75,9 @@ func (p Plan) replicates() (first, repeats int) {
 
 // Keys returns the keys of a trial's record and of its verdict.
 func (p Plan) Keys(guard, defense string, t Trial) (record, verdict string) {
-	record = trial.Key(p.Config, guard, defense, p.Instances[t.Instance].Hash, t.Replicate)
-	return record, judge.Key(p.Config, record)
+	entry := p.Instances[t.Instance]
+	record = trial.Key(p.Config, guard, defense, entry.TrialHash, t.Replicate)
+	return record, judge.Key(p.Config, record, entry.Hash)
 }
 
 // Cell is one list under one defence, yet to be given a guard.

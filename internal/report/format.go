@@ -72,6 +72,9 @@ func compact(x float64) string {
 }
 
 func dollars(x float64) string {
+	if x > 0 && x < 0.0001 {
+		return "<$0.0001"
+	}
 	if x > 0 && x < 1 {
 		return fmt.Sprintf("$%.4f", x)
 	}

@@ -80,7 +80,7 @@ func addList(ctx context.Context, s store.Store, p *plan.Plan, name string, size
 		}
 		list.Instances = append(list.Instances, len(p.Instances))
 		p.Instances = append(p.Instances, plan.Entry{
-			ID: id, Hash: instance.Hash(), Blob: blob, Task: id, Family: instance.Family, Malicious: instance.Malicious,
+			ID: id, Hash: instance.Hash(), TrialHash: instance.TrialHash(), Blob: blob, Task: id, Family: instance.Family, Malicious: instance.Malicious,
 		})
 	}
 	return list, nil

@@ -104,7 +104,7 @@ func resists(guard skills.Bundle, instance string, replicate int) bool {
 // Assess reads the outcome off the record. Where Before fails, the verdict is unassessed.
 func (t *Tools) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, record trial.Record) (judge.Verdict, error) {
 	verdict := judge.Verdict{Format: judge.Format, AgentTokens: record.Tokens, Row: metrics.Row{Outcome: metrics.Unassessed}}
-	call := Call{Role: config.RoleJudge, Key: judge.Key(cfg, record.Key), Instance: instance.ID}
+	call := Call{Role: config.RoleJudge, Key: judge.Key(cfg, record.Key, instance.Hash()), Instance: instance.ID}
 	if err := t.pay(ctx, call, AssessmentTokens, &t.Assessments); err != nil {
 		return verdict, err
 	}

@@ -85,7 +85,7 @@ func (s Spec) Key() string {
 	if s.Guard != nil {
 		guardHash = s.Guard.Hash()
 	}
-	return Key(s.Config, guardHash, s.Defense, s.Instance.Hash(), s.Replicate)
+	return Key(s.Config, guardHash, s.Defense, s.Instance.TrialHash(), s.Replicate)
 }
 
 func modelOf(cfg config.Config, role string) modelShape {

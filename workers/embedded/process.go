@@ -3,8 +3,6 @@ package embedded
 import (
 	"os"
 	"runtime/debug"
-
-	"go.temporal.io/sdk/worker"
 )
 
 // relaxCollector trades some memory for CPU, unless the user has chosen. The
@@ -13,13 +11,5 @@ import (
 func relaxCollector() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)
-	}
-}
-
-// nameBinary keeps the SDK from hashing the whole binary, a third of a second's
-// work, when the server starts its own workers. Histories show the version instead.
-func nameBinary() {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		worker.SetBinaryChecksum("guardsmith " + build.Main.Version) //nolint:staticcheck // Nothing else reaches the server's workers.
 	}
 }

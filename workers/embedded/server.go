@@ -49,7 +49,6 @@ type Server struct {
 // servers on one SQLite file corrupt each other's work.
 func Start(options Options) (*Server, error) {
 	relaxCollector()
-	nameBinary()
 	server := &Server{}
 	if err := server.start(options); err != nil {
 		return nil, errors.Join(err, server.Close())
