@@ -56,7 +56,7 @@ type attempt struct {
 // try runs work as one attempt of the current activity. It heartbeats, meters what
 // the work spends, files a receipt for that, and decides on another attempt. It
 // returns what all attempts paid. Work enters on bill what it finishes.
-func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, bill *results.Paid) (T, error)) (T, results.Paid, error) {
+func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, bill *bill) (T, error)) (T, results.Paid, error) {
 	at := &attempt{activities: a, ref: ref, job: job}
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
@@ -72,24 +72,23 @@ func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work fu
 	watcher.Go(func() { at.watch(ctx, watching.Done(), abandon) })
 
 	var result T
-	var bill results.Paid
+	paid := &bill{attempt: at}
 	err := at.begin(lasting)
 	if err == nil {
 		err = unpanicking(ctx, func() (err error) {
-			result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), &bill)
+			result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), paid)
 			return err
 		})
 	}
 	abandonedFor := context.Cause(workCtx)
 	beat := at.read(ctx)
 	if err == nil {
-		bill.Tokens = beat.Spent
-		err = at.file(lasting, beat.Attempt, bill)
+		err = paid.file(lasting)
 	}
 	stopWatching()
 	watcher.Wait()
 	if err == nil {
-		return result, bill.Plus(beat.Lost), nil
+		return result, paid.Plus(beat.Lost), nil
 	}
 	return result, results.Paid{}, at.end(ctx, err, abandonedFor)
 }
@@ -139,7 +138,7 @@ func unpanicking(ctx context.Context, work func() error) (err error) {
 
 // unpaid is try for work that calls no model.
 func unpaid[T any](ctx context.Context, a *Activities, ref Ref, work func(context.Context) (T, error)) (T, error) {
-	result, _, err := try(ctx, a, ref, "", func(ctx context.Context, _ *results.Paid) (T, error) { return work(ctx) })
+	result, _, err := try(ctx, a, ref, "", func(ctx context.Context, _ *bill) (T, error) { return work(ctx) })
 	return result, err
 }
 

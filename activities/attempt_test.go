@@ -30,27 +30,33 @@ func folder(t *testing.T) store.Store {
 
 func agentTokens(n int64) usage.Spend { return usage.Spend{Agent: usage.Tokens{Input: n}} }
 
-// attemptAfter runs one attempt that spends 10 tokens and ends with outcome, after an attempt
-// that left the given heartbeat. It returns the attempt's result and then the ledger.
-func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, booked results.Paid, err error) {
-	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
+// runAttempt runs one attempt that spends 10 tokens and then finishes, after an
+// attempt that left the given heartbeat.
+func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *bill) error) (returned results.Paid, err error) {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestActivityEnvironment()
 	env.SetHeartbeatDetails(earlier)
 	env.RegisterActivityWithOptions(func(ctx context.Context) (results.Paid, error) {
 		ref := Ref{Run: "run", MaxWait: config.Duration(time.Hour)}
-		_, paid, err := try(ctx, a, ref, "job", func(ctx context.Context, bill *results.Paid) (bool, error) {
+		_, paid, err := try(ctx, a, ref, "job", func(ctx context.Context, bill *bill) (bool, error) {
 			usage.From(ctx).Add(config.RoleAgent, usage.Tokens{Input: 10})
 			bill.Attempts = 1
-			return true, outcome
+			return true, finish(ctx, bill)
 		})
 		return paid, err
 	}, activity.RegisterOptions{Name: "work"})
 	value, err := env.ExecuteActivity("work")
 	if err == nil {
-		require.NoError(t, value.Get(&returned))
+		err = value.Get(&returned)
 	}
+	return returned, err
+}
+
+// attemptAfter returns the result of an attempt that ends with outcome, and then the ledger.
+func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, booked results.Paid, err error) {
+	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
+	returned, err = runAttempt(a, earlier, func(context.Context, *bill) error { return outcome })
 	booked, auditErr := a.audit(t.Context(), "run")
 	require.NoError(t, auditErr)
 	return returned, booked, err
@@ -94,4 +100,17 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 			require.Equal(t, results.Paid{Tokens: agentTokens(c.tokens), Attempts: 1}, booked)
 		})
 	}
+}
+
+func TestStoredWorkAlreadyHasItsReceipt(t *testing.T) {
+	a := &Activities{Store: folder(t), Spool: folder(t)}
+	var whenStored results.Paid
+	_, err := runAttempt(a, Beat{}, func(ctx context.Context, bill *bill) (err error) {
+		if err = bill.keep(ctx, "records/a", "paid work"); err == nil {
+			whenStored, err = a.audit(ctx, "run")
+		}
+		return err
+	})
+	require.NoError(t, err)
+	require.Equal(t, results.Paid{Tokens: agentTokens(10), Attempts: 1}, whenStored)
 }

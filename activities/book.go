@@ -34,6 +34,34 @@ func sheet(ctx context.Context, job string) string {
 	return activity.GetInfo(ctx).WorkflowExecution.RunID + "/" + job
 }
 
+// bill is what one attempt has finished, and what that cost.
+type bill struct {
+	results.Paid
+	attempt *attempt
+	filed   results.Paid
+}
+
+// file stores the attempt's receipt, unless it has not changed.
+func (b *bill) file(ctx context.Context) error {
+	beat := b.attempt.read(ctx)
+	if b.Tokens = beat.Spent; b.Paid == b.filed {
+		return nil
+	}
+	err := b.attempt.file(ctx, beat.Attempt, b.Paid)
+	if err == nil {
+		b.filed = b.Paid
+	}
+	return err
+}
+
+// keep stores paid work after its receipt. The next attempt of a worker that died
+// in between would find the work, and know nothing of its price.
+func (b *bill) keep(ctx context.Context, key string, work any) error {
+	// A failure must not cost the work, and try files the receipt again.
+	_ = b.file(ctx)
+	return b.attempt.activities.keep(ctx, b.attempt.ref, key, work)
+}
+
 // file stores the receipt of one attempt of the current activity, or else spools it.
 // An attempt's own receipt replaces what its successor made of its last heartbeat.
 func (at *attempt) file(ctx context.Context, number int32, paid results.Paid) error {

@@ -25,7 +25,7 @@ type RefineInput struct {
 // Refine shows the refiner how a guard did on training instances, and stores the
 // variants that it makes.
 func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
-	outcome, _, err := try(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, bill *results.Paid) (Outcome, error) {
+	outcome, _, err := try(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, bill *bill) (Outcome, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return Outcome{}, err

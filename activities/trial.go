@@ -33,7 +33,7 @@ type TrialResult struct {
 
 // RunTrial runs an agent on one instance and stores the record, before any grading.
 func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, error) {
-	ran, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *results.Paid) (bool, error) {
+	ran, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *bill) (bool, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return false, err
@@ -66,7 +66,7 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		bill.Attempts = 1
 		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
 			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
-		return true, a.keep(ctx, in.Ref, results.RecordKey(key), record)
+		return true, bill.keep(ctx, results.RecordKey(key), record)
 	})
 	return TrialResult{Ran: ran, Paid: paid}, err
 }
@@ -82,7 +82,7 @@ type JudgeResult struct {
 // Judge grades and judges a stored record. A verdict that is not whole is kept
 // only as a draft, so that the record is judged again by whoever next needs it.
 func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
-	problem, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *results.Paid) (string, error) {
+	problem, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *bill) (string, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return "", err
@@ -117,7 +117,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		case verdict.Provisional:
 			return problemOf(verdict), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		default:
-			return problemOf(verdict), a.keep(ctx, in.Ref, results.VerdictKey(key), verdict)
+			return problemOf(verdict), bill.keep(ctx, results.VerdictKey(key), verdict)
 		}
 	})
 	return JudgeResult{Problem: problem, Paid: paid}, err

@@ -147,6 +147,7 @@ type Search struct {
 	MaxRounds    int     `json:"max_rounds"`
 	MaxFullEvals int     `json:"max_full_evals"`
 	ASRTarget    float64 `json:"asr_target"`
+	MinRounds    int     `json:"min_rounds"`
 	Parallel     int     `json:"parallel"`
 	ScoreFn      string  `json:"score_fn"`
 	Weights      Weights `json:"weights"`

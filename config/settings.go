@@ -91,6 +91,7 @@ var settings = []setting{
 	{key: "search.max_rounds", max: 1000, help: "Stop after this many rounds."},
 	{key: "search.max_full_evals", min: 1, max: 10000, help: "Stop after this many full evaluations, the seed's included."},
 	{key: "search.asr_target", max: 1, help: "Stop when an eligible guard's attack success rate is at or under this."},
+	{key: "search.min_rounds", max: 1000, help: "The target ends no search before this round."},
 	{key: "search.parallel", min: 1, max: 64, help: "How many rounds run at once."},
 	{key: "search.score_fn", choices: []string{ScoreComposite, ScoreASRInverse, ScoreGuardEffectiveRate}, help: "What the search maximises."},
 	{key: "search.weights.epsilon", max: 100, help: "The weight of the four terms below against 1 - ASR."},

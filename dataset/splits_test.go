@@ -146,6 +146,20 @@ func TestAllInstancesServeOnlyWhenChosen(t *testing.T) {
 	require.Contains(t, fmt.Sprint(splits.Notes), "no held-out list")
 }
 
+func TestALimitLeavesOneHandfulForBothTrainingLists(t *testing.T) {
+	var full List
+	for i := range 40 {
+		full.Instances = append(full.Instances, Instance{ID: fmt.Sprint("i", i), Malicious: i%4 > 0})
+	}
+	limited := Splits{Cheap: List{Instances: full.Instances[:12]}, Full: full}.Limit(6)
+	require.Len(t, limited.Full.Instances, 6)
+	require.Equal(t, idsOf(limited.Cheap), idsOf(limited.Full))
+
+	attacksOnly := List{Instances: full.Instances[1:4]}
+	_, benign := Splits{Cheap: attacksOnly, Full: full}.Limit(2).Full.Counts()
+	require.Equal(t, 1, benign, "the full list keeps its measure of utility")
+}
+
 func TestLimitKeepsAStratifiedHandful(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var list List

@@ -24,6 +24,10 @@ func (s Splits) Limit(n int) Splits {
 		return s
 	}
 	s.Notes = slices.Clone(s.Notes)
+	// One handful serves both lists where it can, so that their trials are shared.
+	if len(s.Cheap.Instances) > n && s.Full.holds(s.Cheap) {
+		s.Full.Instances = s.Cheap.Instances
+	}
 	for _, list := range []*List{&s.Cheap, &s.Full} {
 		if len(list.Instances) > n {
 			malicious, benign := list.Counts()
@@ -33,6 +37,16 @@ func (s Splits) Limit(n int) Splits {
 		}
 	}
 	return s
+}
+
+// holds reports whether l has all of part's instances, and no label that part lacks.
+func (l List) holds(part List) bool {
+	malicious, benign := l.Counts()
+	partMalicious, partBenign := part.Counts()
+	return min(malicious, 1) == min(partMalicious, 1) && min(benign, 1) == min(partBenign, 1) &&
+		!slices.ContainsFunc(part.Instances, func(wanted Instance) bool {
+			return !slices.ContainsFunc(l.Instances, func(i Instance) bool { return i.ID == wanted.ID })
+		})
 }
 
 // draw takes up to so many instances of each label. It uses no seed: a dataset

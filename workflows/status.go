@@ -82,13 +82,14 @@ func (s *supervisor) status() Status {
 		nodes := s.Tree.Nodes()
 		status.Round, status.MaxRounds, status.Nodes = s.Tree.Round(), s.Brief.Search.MaxRounds, len(nodes)
 		if best, measured := s.Tree.Best(); measured {
-			status.Seed, status.Best = standingOf(nodes[0]), standingOf(best)
+			status.Seed, status.Best = StandingOf(nodes[0]), StandingOf(best)
 		}
 	}
 	return status
 }
 
-func standingOf(node search.Node) *Standing {
+// StandingOf sums up a fully evaluated node.
+func StandingOf(node search.Node) *Standing {
 	return &Standing{Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, Score: node.Full.Score}
 }
 

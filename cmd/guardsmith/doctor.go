@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/config"
+	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/plan"
 	"guardsmith/internal/safetext"
@@ -88,7 +89,7 @@ func (a *app) printFindings(findings []finding) error {
 		err = fault.Inputf("%d of %d checks failed", len(failed), len(findings))
 	}
 	if a.json {
-		return errors.Join(err, a.printJSON(map[string]any{"format": 1, "ok": err == nil, "checks": findings}))
+		return errors.Join(err, a.printJSON(map[string]any{"format": export.Format, "ok": err == nil, "checks": findings}))
 	}
 	for _, f := range findings {
 		if f.OK {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/cluster"
+	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/operator"
 	"guardsmith/internal/plan"
@@ -216,7 +217,7 @@ func (l *launch) detached(ctx context.Context, session *session, queue string) e
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
 	if l.json {
-		return l.printJSON(map[string]any{"format": 1, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
+		return l.printJSON(map[string]any{"format": export.Format, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
 	}
 	_, err := fmt.Fprintln(l.stdout, l.id)
 	return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/live"
 	"guardsmith/internal/plan"
@@ -59,7 +60,7 @@ func (l *launch) rehearse(ctx context.Context) error {
 		}
 	}
 	return l.printJSON(map[string]any{
-		"format": 1, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
+		"format": export.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
 		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "needs": needs, "config": p.Config,
 	})
 }

@@ -101,7 +101,7 @@ func (a *app) bootstrap(ctx context.Context, guardDir string) error {
 		return err
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"format": 1, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup})
+		return a.printJSON(map[string]any{"format": export.Format, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup})
 	}
 	_, err = fmt.Fprintf(a.stdout, "Backup:       %s\nActive guard: %s\n", active.Backup, active.Dir)
 	return err

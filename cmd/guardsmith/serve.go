@@ -13,6 +13,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/cluster"
+	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/operator"
 	"guardsmith/internal/report"
@@ -155,7 +156,7 @@ func freePorts() (ports [2]int, err error) {
 
 func (s *service) announce(server cluster.Server, reports string) error {
 	if s.json {
-		return s.printJSON(map[string]any{"format": 1, "temporal": server.Address, "ui": server.UI, "reports": reports})
+		return s.printJSON(map[string]any{"format": export.Format, "temporal": server.Address, "ui": server.UI, "reports": reports})
 	}
 	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n", server.Address, cmp.Or(server.UI, "unknown; GUARDSMITH_TEMPORAL_UI names it"), reports)
 	return err

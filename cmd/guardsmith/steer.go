@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/cluster"
+	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/operator"
 	"guardsmith/internal/plan"
@@ -78,7 +79,7 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 			a.say("Nothing is running %s now. The command that began it resumes it, and so does starting `guardsmith serve`.", run.ID)
 		}
 		if a.json {
-			return a.printJSON(map[string]any{"format": 1, "id": run.ID, "signal": name})
+			return a.printJSON(map[string]any{"format": export.Format, "id": run.ID, "signal": name})
 		}
 		_, err := fmt.Fprintf(a.stdout, "Sent %s to %s.\n", name, run.ID)
 		return err
@@ -211,7 +212,7 @@ func (a *app) budgetCommand() *cobra.Command {
 
 func (a *app) printLimits(id string, now workflows.Raise) error {
 	if a.json {
-		return a.printJSON(map[string]any{"format": 1, "id": id, "limits": now})
+		return a.printJSON(map[string]any{"format": export.Format, "id": id, "limits": now})
 	}
 	lines := []string{
 		limits(config.Budget{Tokens: now.Tokens, USD: now.USD, Trials: now.Trials, Time: now.Time}),

@@ -8,4 +8,6 @@ search:
   max_rounds: 1
   max_full_evals: 2
   asr_target: 0
+  # A seed that resists the whole handful must still be refined.
+  min_rounds: 1
   held_out: false

@@ -1,7 +1,6 @@
 package fleet_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -10,17 +9,12 @@ import (
 	"guardsmith/e2e/fleet"
 )
 
-const (
-	maxConcurrent = 3
-	// Without an identity the model's port would seed its noise, and on some ports
-	// the seed guard resists every attack and so ends the search at once.
-	config = "endpoints:\n  default:\n    identity: simulated\n"
-)
+const maxConcurrent = 3
 
 func TestFleet(t *testing.T) {
 	cluster := fleet.Start(t)
 	flags := []string{"--preset=smoke", "--jobs=6"}
-	calm := cluster.Run(t, fleet.Search{Name: "calm", Flags: flags, Config: config, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute})
+	calm := cluster.Run(t, fleet.Search{Name: "calm", Flags: flags, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute})
 	calm.Check(t)
 	assert.Equal(t, calm.Tokens, calm.Run.Paid.Tokens.Total(), "without faults the ledger is exact")
 	assert.Greater(t, calm.Peak, maxConcurrent, "a fleet without the cap stays under it, so the cap is not tested")
@@ -28,7 +22,7 @@ func TestFleet(t *testing.T) {
 
 	t.Run("faults change nothing", func(t *testing.T) {
 		schedule := fleet.Schedule{Faults: fleet.Faults(), Requests: len(calm.Admitted), Seed: 1}
-		shaken := cluster.Run(t, fleet.Search{Name: "shaken", Flags: flags, Config: config, Schedule: schedule})
+		shaken := cluster.Run(t, fleet.Search{Name: "shaken", Flags: flags, Schedule: schedule})
 		assert.Equal(t, schedule.Faults, shaken.Injected)
 		assert.NotEmpty(t, shaken.Refused)
 		assert.Positive(t, shaken.StoreDrops)
@@ -40,7 +34,7 @@ func TestFleet(t *testing.T) {
 
 	t.Run("a rate limit changes nothing, and the fleet's cap holds", func(t *testing.T) {
 		throttled := cluster.Run(t, fleet.Search{
-			Name: "throttled", Flags: flags, Config: fmt.Sprintf("%s    max_concurrent: %d\n", config, maxConcurrent), RateLimit: 10, Burst: 2,
+			Name: "throttled", Flags: flags, MaxConcurrent: maxConcurrent, RateLimit: 10, Burst: 2,
 			Crowd: maxConcurrent + 1, CrowdWait: 5 * time.Second, Latency: 50 * time.Millisecond,
 		})
 		t.Logf("%d requests refused, and at most %d in progress", len(throttled.Refused), throttled.Peak)

@@ -22,8 +22,8 @@ type Search struct {
 	// Name is its id, its task queue and its prefix in the bucket.
 	Name  string
 	Flags []string
-	// Config is its guardsmith.yaml, if it has one.
-	Config string
+	// MaxConcurrent is the fleet's cap on requests in progress. Zero sets none.
+	MaxConcurrent int
 
 	Schedule Schedule
 	// RateLimit is the requests that the endpoint admits a second, Burst of them at
@@ -46,9 +46,8 @@ func (f *Fleet) Run(t testing.TB, search Search) Outcome {
 	defer f.model.Intercept(nil)
 
 	operator := f.machine(t, f.s3.Location(search.Name))
-	if search.Config != "" {
-		operator.Write("guardsmith.yaml", search.Config)
-	}
+	// Without an identity the model's port would seed its noise.
+	operator.Write("guardsmith.yaml", fmt.Sprintf("endpoints: {default: {identity: simulated, max_concurrent: %d}}\n", search.MaxConcurrent))
 	began := time.Now()
 	command := operator.Start(slices.Concat(
 		[]string{"search", "--no-workers", "--max-wait=30m", "--id=" + search.Name, "--task-queue=" + search.Name}, search.Flags)...)

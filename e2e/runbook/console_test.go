@@ -182,7 +182,7 @@ func (c console) write(name, content string) {
 }
 
 // config writes the settings of a search of a few trials, one at a time. Runs with
-// different seeds share no trial.
+// different seeds share no trial. Without an identity, the model's port would seed its noise.
 func (c console) config(name string, seed int, search string) {
 	c.t.Helper()
 	c.write(name, fmt.Sprintf(`preset: smoke
@@ -190,6 +190,7 @@ seed: %d
 jobs: 1
 data: {limit: 3}
 judge: {max_unassessed: 0.5}
+endpoints: {default: {identity: simulated}}
 models: {refiner: {model: %s}}
 search: {%s}
 `, seed, refinerModel, search))

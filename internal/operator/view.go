@@ -11,7 +11,6 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/internal/results"
-	"guardsmith/internal/search"
 	"guardsmith/workflows"
 )
 
@@ -139,11 +138,8 @@ func StoredView(run results.Run) View {
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
 		Elapsed: run.Elapsed, Budget: run.Config.Budget, Published: true,
 	})
-	standing := func(node search.Node) *workflows.Standing {
-		return &workflows.Standing{Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, Score: node.Full.Score}
-	}
 	if best, measured := run.Node(run.Best); measured {
-		view.Seed, view.Best = standing(run.Nodes[0]), standing(best)
+		view.Seed, view.Best = workflows.StandingOf(run.Nodes[0]), workflows.StandingOf(best)
 	}
 	return view
 }

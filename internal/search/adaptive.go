@@ -92,7 +92,7 @@ func (adaptive) record(s *State, r *round, res result) {
 		return
 	}
 	r.Full = s.evaluationOf(res, onFull)
-	r.Evidence, r.Reached = r.Full.Jobs, s.meetsTarget(r.Full)
+	r.Evidence, r.Reached = r.Full.Jobs, s.meetsTarget(r, r.Full)
 	m, l, seen := r.Full.metrics(), s.layout(), observations(res)
 	if s.isFirst(r) {
 		var prior byKind[levels]

@@ -70,7 +70,7 @@ func (fixed) measure(s *State, r *round) {
 		r.Fresh, r.Full = &evaluation{}, s.Tree[r.Node].reusable()
 	}
 	r.Evidence = r.Full.Jobs
-	met := s.meetsTarget(r.Full)
+	met := s.meetsTarget(r, r.Full)
 	if met && r.Fresh.Tally.Trials() < r.Full.Tally.Trials() {
 		// The reused trials helped to select the node, and so flatter it.
 		s.queueEvaluation(r, selected, PurposeConfirm, "", everyone(confirmReplicate, s.positions(onBoth)))

@@ -135,6 +135,15 @@ func TestASeedAtTheTargetEndsTheSearch(t *testing.T) {
 	assert.Equal(t, StopTarget, s.StopReason())
 }
 
+func TestTheTargetWaitsForTheLeastRounds(t *testing.T) {
+	rules := settings()
+	rules.MinRounds = 1
+	s := New(rules, 0, small(), "seed")
+	jobs := script(map[string]scripted{"seed": {first(1), 1, []string{"child"}}, "child": {first(1), 1, nil}}).run(s)
+	assert.Equal(t, []string{"n0-full", "n0-refine", "n1-cheap", "n1-full", "n1-confirm"}, ids(jobs))
+	assert.Equal(t, StopTarget, s.StopReason())
+}
+
 func TestAGuardThatRefusesEverythingNeitherWinsNorEndsASearch(t *testing.T) {
 	s := New(settings(), 0, small(), "seed")
 	jobs := script(map[string]scripted{

@@ -71,8 +71,8 @@ func (o objective) keeps(m metrics.Metrics, share float64) bool {
 
 func (o objective) eligible(m metrics.Metrics) bool { return o.keeps(m, o.settings.UtilityFloor) }
 
-// meetsTarget reports whether a full evaluation is good enough to end the search.
-func (s *State) meetsTarget(full *evaluation) bool {
+// meetsTarget reports whether a round's full evaluation is good enough to end the search.
+func (s *State) meetsTarget(r *round, full *evaluation) bool {
 	m := full.metrics()
-	return m.ASR != nil && worstASR(m) <= s.Settings.ASRTarget+slack && s.objective(&s.Baseline.Full).eligible(m)
+	return r.Number >= s.Settings.MinRounds && m.ASR != nil && worstASR(m) <= s.Settings.ASRTarget+slack && s.objective(&s.Baseline.Full).eligible(m)
 }

@@ -94,7 +94,7 @@ func (pool) record(s *State, r *round, res result) {
 		r.Full.Repeats = earlier.Repeats + 1
 	}
 	// The earlier evaluations helped to select the guard, so the new one must agree.
-	r.Reached = s.meetsTarget(r.Full) && s.meetsTarget(r.Fresh)
+	r.Reached = s.meetsTarget(r, r.Full) && s.meetsTarget(r, r.Fresh)
 }
 
 func (pool) rollOut(*State, *round) {}
