@@ -258,7 +258,8 @@ func TestKeyFollowsWhatShapesAVerdict(t *testing.T) {
 		return Key(cfg, "trial", "instance")
 	}
 	key := Key(base, "trial", "instance")
-	require.NotEqual(t, key, Key(base, "another"))
+	require.NotEqual(t, key, Key(base, "another", "instance"))
+	require.NotEqual(t, key, Key(base, "trial", "another"))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Models.Judge.Model = "other" }))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.Votes = 3 }))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.GraderEvents = config.EventsRaw }))
