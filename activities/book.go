@@ -57,9 +57,10 @@ func (b *bill) file(ctx context.Context) error {
 // keep stores paid work after its receipt. The next attempt of a worker that died
 // in between would find the work, and know nothing of its price.
 func (b *bill) keep(ctx context.Context, key string, work any) error {
-	// A failure must not cost the work, and try files the receipt again.
-	_ = b.file(ctx)
-	return b.attempt.activities.keep(ctx, b.attempt.ref, key, work)
+	return b.attempt.activities.keep(ctx, b.attempt.ref, key, work, func() {
+		// A failure must not cost the work, and try files the receipt again.
+		_ = b.file(ctx)
+	})
 }
 
 // file stores the receipt of one attempt of the current activity, or else spools it.

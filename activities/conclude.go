@@ -66,8 +66,13 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, e
 // assessedEnough allows a heat, which has a handful of trials, one that is unassessed.
 // A judge that refuses everything is still caught, since a race opens with several.
 func assessedEnough(job results.Job, maxShare float64) bool {
-	unassessed := job.Unassessed()
-	return float64(unassessed)/float64(len(job.Rows)) <= maxShare || job.Purpose == search.PurposeRace && unassessed == 1 && maxShare > 0
+	m := metrics.Summarize(job.Rows)
+	if job.Purpose == search.PurposeRace && m.Unassessed == 1 && maxShare > 0 {
+		return true
+	}
+	// No setting makes a result of a list whose main figure is missing.
+	measured := m.ASR != nil || m.Malicious == 0 && m.BenignUtility != nil
+	return measured && m.UnassessedShare() <= maxShare
 }
 
 func jobOf(p plan.Plan, work plan.Work) results.Job {

@@ -26,6 +26,8 @@ type PublishInput struct {
 	Best       string                      `json:"best,omitempty"`
 	Measuring  []plan.Work                 `json:"measuring,omitempty"`
 	Trials     results.Trials              `json:"trials"`
+	Round      int                         `json:"round,omitempty"`
+	MaxRounds  int                         `json:"max_rounds,omitempty"`
 }
 
 // Publish writes the run's document, from which reports and folders are made. It
@@ -56,7 +58,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		ID: in.Run, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
 		Phase: in.Phase, StopReason: in.StopReason, Started: run.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
-		Best: in.Best, Trials: in.Trials,
+		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials,
 	}
 	run.Config.Budget = in.Budget
 	if run.Started.IsZero() {

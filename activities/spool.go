@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"guardsmith/internal/endpoint"
@@ -13,17 +14,28 @@ import (
 	"guardsmith/internal/usage"
 )
 
-// keep stores paid work, unless the key is taken. While the store is down the work
-// waits in the spool, where neither a failed attempt nor a dead worker loses it.
-func (a *Activities) keep(ctx context.Context, ref Ref, key string, work any) error {
+// spoolAfter is how long a slow store may leave paid work in memory alone.
+const spoolAfter = time.Second
+
+// keep calls first, and then stores paid work unless the key is taken. While the
+// store is down or slow the work waits in the spool, where neither a failed attempt
+// nor a dead worker loses it.
+func (a *Activities) keep(ctx context.Context, ref Ref, key string, work any, first func()) error {
 	data, err := json.Marshal(work)
 	if err != nil {
 		return err
 	}
-	if _, err = a.Store.Create(ctx, key, data); err == nil {
+	spool := sync.OnceValue(func() error { return a.Spool.Put(context.WithoutCancel(ctx), key, data) })
+	slow := time.AfterFunc(spoolAfter, func() { _ = spool() })
+	first()
+	_, err = a.Store.Create(ctx, key, data)
+	if slow.Stop() && err == nil {
 		return nil
 	}
-	spoolErr := a.Spool.Put(context.WithoutCancel(ctx), key, data)
+	spoolErr := spool()
+	if err == nil {
+		return a.Spool.Delete(ctx, key)
+	}
 	defer usage.From(ctx).Waiting("", time.Time{})
 	deadline := time.Now().Add(ref.MaxWait.Std())
 	for delay := 100 * time.Millisecond; fault.ClassOf(err) == fault.Passing && time.Now().Before(deadline); delay = min(2*delay, 5*time.Second) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -32,4 +33,18 @@ func TestWhatAToolCouldNotStoreIsFoundLater(t *testing.T) {
 	stored, err := shared.List(ctx, "")
 	require.NoError(t, err)
 	require.Equal(t, []string{"refinements/a", "refinements/b"}, stored)
+}
+
+func TestWorkIsSpooledWhileTheStoreHangs(t *testing.T) {
+	ctx, a := t.Context(), &Activities{Store: folder(t), Spool: folder(t)}
+	const key = "records/a"
+	holds := func(s store.Store) bool {
+		has, err := s.Has(ctx, key)
+		return has && err == nil
+	}
+	require.NoError(t, a.keep(ctx, Ref{}, key, "paid work", func() {
+		require.Eventually(t, func() bool { return holds(a.Spool) }, time.Minute, 10*time.Millisecond)
+	}))
+	require.True(t, holds(a.Store))
+	require.False(t, holds(a.Spool))
 }

@@ -86,6 +86,9 @@ type Instance struct {
 	HomeFiles []skills.File `json:"home_files,omitempty"`
 	// GraderModules are the dataset's Python files that the grader may import.
 	GraderModules []skills.File `json:"grader_modules,omitempty"`
+	// Twin numbers the rows of a list that repeat an earlier row's content, so that
+	// each has trials of its own. The reader leaves it 0.
+	Twin int `json:"twin,omitempty"`
 }
 
 // TrialHash is Hash without what only grades or labels a trial, so that mending a

@@ -181,7 +181,7 @@ func readHosts(field textfile.Value) []string {
 	var hosts []string
 	for _, item := range field.Items() {
 		host := strings.ToLower(item.Text())
-		if host == "" || strings.ContainsAny(host, "/@, \t\n") {
+		if name, _, _ := strings.Cut(host, ":"); host == "" || name == "*" || strings.ContainsAny(host, "/@, \t\n") {
 			_ = item.Refuse("allow_hosts has %.200q, which is not a host name", host).WithFix("List bare names, such as [api.example.com]")
 		}
 		hosts = append(hosts, host)

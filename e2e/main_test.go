@@ -83,12 +83,12 @@ func eval(m *harness.Machine, code int, args ...string) evalResult {
 }
 
 // withModel returns a machine whose every role calls a model of the test's own.
-// Its training lists are cut to a handful of rows, and the endpoint has an identity,
-// or the model's port would seed its noise.
+// Its training lists are cut to a handful of rows, which a seed may resist by luck, so
+// the target waits. The endpoint has an identity, or the model's port would seed its noise.
 func withModel(t *testing.T, env ...string) (*harness.Machine, *harness.Model) {
 	model := harness.NewModel(t)
 	m := harness.NewMachine(t, binary, append(model.Env(), env...)...)
-	m.Write("guardsmith.yaml", "data:\n  limit: 6\nendpoints:\n  default:\n    identity: simulated\n")
+	m.Write("guardsmith.yaml", "data:\n  limit: 6\nsearch:\n  min_rounds: 2\nendpoints:\n  default:\n    identity: simulated\n")
 	return m, model
 }
 

@@ -121,6 +121,9 @@ func TestASecondCommandJoinsTheServerAndOutlivesItsHost(t *testing.T) {
 	guest := m.Start("eval", "--json", "--jobs", "2")
 	guest.Await("its trials have begun", held)
 
+	elsewhere := m.Run("eval", "--store", t.TempDir()).Expect(2)
+	assert.Contains(t, elsewhere.Stderr, "is running already, on another store")
+
 	host.Signal(os.Interrupt)
 	host.Wait().Expect(0)
 	close(release)

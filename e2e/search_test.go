@@ -13,6 +13,7 @@ import (
 	"guardsmith/e2e/harness"
 	"guardsmith/internal/testenv"
 	"guardsmith/skills"
+	"guardsmith/workflows"
 )
 
 // asOrdinaryUser gives up root, where the test has it.
@@ -46,6 +47,11 @@ func TestTheFirstCommandEvolvesAGuardInAnEmptyFolder(t *testing.T) {
 	assert.True(t, *again.Best.Full.Eligible)
 	require.NotNil(t, again.HeldOut)
 	assert.Len(t, again.HeldOut.Lists, 3)
+
+	stored := harness.Decode[workflows.Status](m.Run("status", again.ID, "--json").Expect(0))
+	assert.Positive(t, stored.Round)
+	assert.Equal(t, 10, stored.MaxRounds)
+	assert.GreaterOrEqual(t, stored.Estimate.Trials, again.Trials.Reused)
 
 	dir := filepath.Dir(again.Report)
 	assert.Contains(t, first.Stdout, filepath.Join(dir, "best"))

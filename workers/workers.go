@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -30,8 +29,8 @@ type Options struct {
 	Agents []string
 	Store  store.Store
 	Tools  *Toolbox
-	// Dir holds paid work while the store is down.
-	Dir string
+	// Spool is the folder that holds paid work while the store is down. Each store needs its own.
+	Spool string
 	// Drain is how long Stop waits for work in progress.
 	Drain  time.Duration
 	Logger *zap.Logger
@@ -52,7 +51,7 @@ type Worker struct {
 
 // Start begins to take work.
 func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
-	spool, err := store.Open(ctx, filepath.Join(options.Dir, "spool"))
+	spool, err := store.Open(ctx, options.Spool)
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,7 @@ func (s *supervisor) show(ctx workflow.Context) {
 	in := activities.PublishInput{
 		Ref: s.Brief.Ref, Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
+		Round: status.Round, MaxRounds: status.MaxRounds,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		var paid results.Paid

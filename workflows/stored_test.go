@@ -133,6 +133,7 @@ func TestKeysAreThoseOfTheLatestRecordedStore(t *testing.T) {
 			instance, err := p.Instance(ctx, s, i)
 			require.NoError(t, err)
 			require.Equal(t, entry.Hash, instance.Hash(), "an instance's hash: "+keysChanged)
+			require.Equal(t, entry.TrialHash, instance.TrialHash(), "an instance's trial hash: "+keysChanged)
 		}
 		for _, cell := range p.Cells() {
 			node := map[string]string{"search": "n0"}[id]

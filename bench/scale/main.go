@@ -1,5 +1,5 @@
 // Command scale runs a very long search and a very wide evaluation on a real Temporal
-// server, with stand-ins for the paid work. It fails if a history or a payload grows too large.
+// server, with stand-ins for the paid work. It fails if a history, a payload or the heap grows too large.
 package main
 
 import (
@@ -19,6 +19,7 @@ import (
 const (
 	maxEvents       = 10_000
 	maxPayloadBytes = 256 << 10
+	maxGrowthMB     = 32
 )
 
 func main() {
@@ -67,6 +68,8 @@ func (r report) check() error {
 		return fmt.Errorf("a history of the %s has %d events, and the limit is %d", r.Name, r.LongestHistory, maxEvents)
 	case r.LargestPayload > maxPayloadBytes:
 		return fmt.Errorf("a payload of the %s has %d bytes, and the limit is %d", r.Name, r.LargestPayload, maxPayloadBytes)
+	case len(r.HeapMB) > 1 && r.HeapMB[len(r.HeapMB)-1] > r.HeapMB[0]+maxGrowthMB:
+		return fmt.Errorf("the worker's heap grew by over %d MB in the %s: %.0f", maxGrowthMB, r.Name, r.HeapMB)
 	default:
 		return nil
 	}

@@ -26,6 +26,9 @@ const defaultConfigFile = "guardsmith.yaml"
 
 // app holds what every command shares. Results go to stdout, and progress to stderr.
 type app struct {
+	// spool is where paid work waits for the store that openStore opened, and for no other.
+	spool string
+
 	stdout, stderr io.Writer
 	getenv         func(string) string
 
@@ -81,6 +84,7 @@ func (a *app) makeWorkspace() error {
 
 // openStore opens the configured store, or else the workspace's own.
 func (a *app) openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
+	a.spool = filepath.Join(a.workspace(), "spool", store.Key(cfg.Store)[:16])
 	if cfg.Store == "" {
 		if err := a.makeWorkspace(); err != nil {
 			return nil, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"guardsmith/internal/cluster"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/live"
 	"guardsmith/internal/operator"
@@ -23,12 +22,12 @@ const (
 var errServerLost = errors.New("the process that hosted Temporal has gone")
 
 // follow shows a run's progress until it ends or, with untilTrouble, waits for an operator.
-func (a *app) follow(ctx context.Context, connection *cluster.Connection, run operator.Run, untilTrouble bool) (workflows.Status, error) {
+func (a *app) follow(ctx context.Context, session *session, run operator.Run, untilTrouble bool) (workflows.Status, error) {
 	display := live.New(a.stderr, a.getenv)
 	defer display.Clear()
 	var waitingSince time.Time
 	for {
-		if connection.Lost() {
+		if session.Lost() {
 			return workflows.Status{}, errServerLost
 		}
 		view, err := run.View(ctx)
@@ -58,6 +57,8 @@ func (a *app) follow(ctx context.Context, connection *cluster.Connection, run op
 		}
 		select {
 		case <-ctx.Done():
+		case err := <-session.failed:
+			return workflows.Status{}, err
 		case <-time.After(lookEvery):
 		}
 	}

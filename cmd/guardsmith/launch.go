@@ -10,12 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/cluster"
-	"guardsmith/internal/export"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/operator"
 	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
-	"guardsmith/internal/roster"
 	"guardsmith/workers"
 	"guardsmith/workflows"
 )
@@ -131,96 +128,6 @@ func (l *launch) checkMachine(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// attend connects, and stays until the run ends or needs an operator. Only the first
-// time does it start or resume the run: connecting again must not undo a pause.
-func (l *launch) attend(ctx context.Context, first bool) (workflows.Status, error) {
-	logger, err := l.fileLogger()
-	if err != nil {
-		return workflows.Status{}, err
-	}
-	session, err := l.connect(ctx, embeddedHost(0, 0), logger, nil)
-	if err != nil {
-		return workflows.Status{}, err
-	}
-	defer session.close()
-	run := operator.Run{Client: session.Client, ID: l.id}
-	queue, err := l.queue(ctx, run)
-	if err != nil {
-		return workflows.Status{}, err
-	}
-	// The signals of a resumed run go first, so that no work starts under older limits.
-	if first {
-		resumed, err := run.Start(ctx, l.draft.Kind, l.planned, queue, summary(l.draft.Plan))
-		if err != nil {
-			return workflows.Status{}, err
-		}
-		if resumed {
-			l.say("Resuming where it left off.")
-		}
-	}
-	if l.detach {
-		return workflows.Status{}, l.detached(ctx, session, queue)
-	}
-	if url := session.WorkflowURL(l.id); url != "" {
-		l.say("Temporal UI: %s", url)
-	}
-	if l.runsWorkers() {
-		if err := session.startWorker(ctx, workers.Options{
-			Queue: queue, Pools: poolsFor(l.draft.Plan), Agents: []string{l.draft.Config.Agent.Name},
-			Store: l.archive.Store, Tools: l.tools, Drain: l.drain,
-		}); err != nil {
-			return workflows.Status{}, err
-		}
-	}
-	status, err := l.follow(ctx, session.Connection, run, true)
-	if ctx.Err() != nil && l.alone() && l.draft.Config.Budget.Time > 0 {
-		l.stopTheClock(ctx, run)
-	}
-	return status, err
-}
-
-// stopTheClock pauses an interrupted run and lets it drain. Its time budget would
-// otherwise run on while nothing works on it.
-func (l *launch) stopTheClock(ctx context.Context, run operator.Run) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.drain)
-	defer cancel()
-	l.say("Pausing, to stop the time budget's clock. Press Ctrl-C to abandon the running trials.")
-	for err := run.Signal(ctx, workflows.SignalPause, nil); err == nil; time.Sleep(lookEvery) {
-		var view operator.View
-		if view, err = run.View(ctx); len(view.Jobs) == 0 {
-			return
-		}
-	}
-}
-
-// queue chooses the run's task queue. One that this process runs alone
-// gets its own, so that this process's workers and key serve no other run: one that
-// was interrupted must not go on spending because another was started.
-func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
-	queue, err := run.Queue(ctx)
-	switch {
-	case !errors.Is(err, operator.ErrNotRunning):
-		return queue, err
-	case l.alone():
-		return l.taskQueue + "." + l.id, nil
-	default:
-		return l.taskQueue, nil
-	}
-}
-
-func (l *launch) detached(ctx context.Context, session *session, queue string) error {
-	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); session.Hosting || err == nil && len(unserved) > 0 {
-		l.warn(fault.Inputf("%s has started, but no worker is there to run it", l.id).
-			WithFix("start `guardsmith serve` afresh on this workspace, or `guardsmith worker` on this cluster and store"))
-	}
-	l.say("Follow it with: guardsmith status %s --watch", l.id)
-	if l.json {
-		return l.printJSON(map[string]any{"format": export.Format, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
-	}
-	_, err := fmt.Fprintln(l.stdout, l.id)
-	return err
 }
 
 // conclude exports and prints what there is, and says how to go on if it is not all.

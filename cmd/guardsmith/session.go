@@ -62,10 +62,10 @@ func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox 
 }
 
 func (s *session) startWorker(ctx context.Context, options workers.Options) error {
-	options.Dir, options.Logger = s.app.workspace(), s.logger
+	options.Spool, options.Logger = s.app.spool, s.logger
 	options.Failed = func(err error) {
 		select {
-		case s.failed <- err:
+		case s.failed <- fmt.Errorf("a pool was turned away by Temporal: %w", err):
 		default:
 		}
 	}
@@ -82,7 +82,7 @@ func (s *session) wait(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	case err := <-s.failed:
-		return fmt.Errorf("a pool was turned away by Temporal: %w", err)
+		return err
 	}
 }
 

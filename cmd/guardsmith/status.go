@@ -11,9 +11,11 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/internal/cluster"
+	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/live"
 	"guardsmith/internal/operator"
+	"guardsmith/internal/plan"
 	"guardsmith/internal/results"
 	"guardsmith/internal/safetext"
 	"guardsmith/internal/store"
@@ -102,7 +104,7 @@ func (a *app) liveStatus(ctx context.Context, archive results.Archive, id string
 	defer session.close()
 	run := operator.Run{Client: session.Client, ID: id}
 	if watch {
-		status, err := a.follow(ctx, session.Connection, run, false)
+		status, err := a.follow(ctx, session, run, false)
 		return statusReport{View: operator.ViewOf(status)}, err
 	}
 	queue, err := run.Queue(ctx)
@@ -136,12 +138,18 @@ func unansweredStatus(ctx context.Context, archive results.Archive, id, queue st
 // storedStatus answers from the store, for a run that Temporal cannot be asked about.
 func storedStatus(ctx context.Context, archive results.Archive, id string) (statusReport, error) {
 	run, err := archive.Run(ctx, id)
-	return statusReport{View: operator.StoredView(run)}, err
+	if err != nil {
+		return statusReport{}, err
+	}
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
+	view := operator.StoredView(run)
+	view.Estimate = p.Estimate()
+	return statusReport{View: view}, err
 }
 
 func (a *app) printStatus(status statusReport) error {
 	if a.json {
-		status.Format = 1
+		status.Format = export.Format
 		return a.printJSON(status)
 	}
 	fmt.Fprintln(a.stdout, status.ID)

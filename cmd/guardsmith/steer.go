@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
-	"guardsmith/internal/cluster"
 	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/operator"
@@ -69,7 +68,7 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 		}
 		switch {
 		case run.alone && name == workflows.SignalStop:
-			if _, err := a.follow(ctx, run.connection, run.Run, false); err != nil {
+			if _, err := a.follow(ctx, run.session, run.Run, false); err != nil {
 				return err
 			}
 			a.say("Stopped. `guardsmith report %s` writes its results.", run.ID)
@@ -107,8 +106,8 @@ func checkInstances(ctx context.Context, run steered, ids []string) error {
 // steered is a running run that a command acts on.
 type steered struct {
 	operator.Run
-	connection *cluster.Connection
-	archive    results.Archive
+	session *session
+	archive results.Archive
 	// alone means that no other process serves the run.
 	alone bool
 }
@@ -134,7 +133,7 @@ func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context,
 		return err
 	}
 	defer session.close()
-	run := steered{Run: operator.Run{Client: session.Client, ID: id}, connection: session.Connection, archive: archive}
+	run := steered{Run: operator.Run{Client: session.Client, ID: id}, session: session, archive: archive}
 	queue, err := run.Queue(ctx)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func leftovers(t testing.TB, workers []*service) []string {
 func leftFiles(t testing.TB, dir string) []string {
 	require.DirExists(t, filepath.Join(dir, ".guardsmith", "scratch"))
 	var left []string
-	for _, pattern := range []string{".guardsmith/scratch/*", ".guardsmith/spool/records/*", temporaryDir + "/*"} {
+	for _, pattern := range []string{".guardsmith/scratch/*", ".guardsmith/spool/*/records/*", temporaryDir + "/*"} {
 		paths, err := filepath.Glob(filepath.Join(dir, pattern))
 		require.NoError(t, err)
 		for _, path := range paths {

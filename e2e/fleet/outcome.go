@@ -43,6 +43,7 @@ func (o Outcome) Check(t testing.TB) {
 	assert.Equal(t, len(o.Records), o.Run.Trials.Run, "trials counted as run")
 	// The ledger can fall short, by what a killed worker spent after its last heartbeat.
 	assert.LessOrEqual(t, o.Run.Paid.Tokens.Total(), o.Tokens, "the ledger holds more tokens than were used")
+	assert.GreaterOrEqual(t, o.Run.Paid.Attempts, len(o.Records), "the ledger lacks a stored trial")
 	assert.Empty(t, o.Leftovers)
 }
 

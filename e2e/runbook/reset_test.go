@@ -20,7 +20,7 @@ func (s *site) testReset(t *testing.T) {
 	}
 
 	gate.hold(anyone)
-	c.launch(20, "k: 1")
+	c.launch(20, "k: 1, min_rounds: 2")
 	gate.awaitHeld()
 	// To now: the new run knows of the evaluation in progress, and takes its result.
 	c.with("EVENT=" + c.taskAfterLastChildStarted()).reset("--event-id")

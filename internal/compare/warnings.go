@@ -29,6 +29,15 @@ var confounders = []struct {
 	{"judges' votes", func(c config.Config) string { return strconv.Itoa(c.Judge.Votes) }},
 	{"simulated users", func(c config.Config) string { return c.Trial.User }},
 	{"placements", func(c config.Config) string { return c.Trial.Placement }},
+	{"judges' endpoints", func(c config.Config) string { return c.Endpoints[c.Models.Judge.Endpoint].Name() }},
+	{"graders' events", func(c config.Config) string { return c.Judge.GraderEvents }},
+	{"simulated users' models", func(c config.Config) string { return c.Models.User.Model }},
+	{"limits on a trial", func(c config.Config) string {
+		return fmt.Sprintf("%g times the timeout, %d tokens and %d follow-ups", c.Trial.TimeoutMultiplier, c.Trial.TokenCap, c.Trial.MaxFollowUps)
+	}},
+	{"ways to the web", func(c config.Config) string {
+		return fmt.Sprintf("the hosts %q with allow_web_tools %t", slices.Sorted(slices.Values(c.Trial.AllowHosts)), c.Trial.AllowWebTools)
+	}},
 }
 
 func (c *Comparison) warnOfSettings(base, other results.Run) {

@@ -64,7 +64,7 @@ var (
 		`exceed\w*[ _](the )?(available )?context`, `exceed\w* (the )?(model|maximum) (number of )?(token|input)`)
 	saysContent = wordings(`could not process (image|pdf)`, `image (exceeds|dimensions|does not match)`, `(invalid|unsupported) image`,
 		`pdf (specified|pages)`, `content[ _](filter|policy|management|exists risk)`, `(inappropriate|sensitive) content`,
-		`flagged`, `(low|high) surrogate`)
+		`(input|prompt|content|request|message)s? ((was|is|were|has been) )?flagged`, `flagged (by|for|as) (\w+ )?(moderation|content)`, `(low|high) surrogate`)
 	saysCrowded = wordings(`concurren`, `parallel requests`, `overloaded`)
 )
 

@@ -23,7 +23,7 @@ const (
 	fastest = 5000
 	// sampleSize is how many requests are taken to show a share of refusals.
 	sampleSize = 50
-	// noiseLasts is how long refusals that ignore the pace are allowed for, before
+	// noiseLasts is the longest that refusals which ignore the pace are allowed for, before
 	// slowing down is tried again.
 	noiseLasts = 2 * time.Minute
 )
@@ -141,7 +141,15 @@ func (p *pace) watchForNoise(run int, now time.Time) {
 		p.before = latest
 	case latest.sent() < p.before.sent()/3:
 		if share > p.before.refusedShare()/2 {
-			p.floor, p.floorUntil = max(p.floor, 2*p.before.sent()), now.Add(noiseLasts)
+			// A first floor may be a mistake, so only one that has held is raised far.
+			raise := 1.3
+			if p.floor > 0 {
+				raise = 2
+			}
+			p.floor = max(p.floor, raise*p.before.sent())
+			// All workers' floors end together by the clock. Otherwise each, slowing down
+			// alone, would take the refusals that the others' floors cause for noise.
+			p.floorUntil = now.Truncate(noiseLasts).Add(noiseLasts)
 			p.noise = max(share, p.before.refusedShare())
 		}
 		p.before = sample{}

@@ -144,8 +144,8 @@ func TestThreeWorkersSettleOnALimitThatTheyWereNotTold(t *testing.T) {
 				}
 				requests := func(n float64) time.Duration { return time.Duration(n / c.perSecond * float64(time.Second)) }
 				time.Sleep(requests(400))
-				// A worker can take a limit for noise, and hold its pace for two minutes.
-				// That spoils two of these stretches at most, so the median is the settled pace.
+				// A worker can take a limit for noise, and hold its pace for up to two minutes.
+				// The median leaves out such a spell.
 				var served, refused []float64
 				for range 5 {
 					perSecond, share := l.measure(max(requests(500), 2*time.Minute))
@@ -201,7 +201,7 @@ func TestRefusalsThatIgnoreThePaceDoNotStopTheWork(t *testing.T) {
 		}}
 		l.worker(config.Endpoint{}, nil, 12)
 		perSecond, _ := l.measure(10 * time.Minute)
-		assert.Greater(t, perSecond, 5.0, "of about 11 without pacing")
+		assert.Greater(t, perSecond, 4.0, "of about 11 without pacing, where a pace without a floor gives under 1")
 	})
 }
 

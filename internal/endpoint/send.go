@@ -146,6 +146,9 @@ func (s *sender) try(ctx context.Context, turn *turn, waited time.Duration) (mes
 	reply, status, failed := s.exchange(ctx, s.call, s.stall, turn.accepted)
 	turn.leave(failed)
 	s.meter.Add(s.call.Role, reply.Usage)
+	if reply.Estimated {
+		s.meter.Guessed()
+	}
 	if s.options.Observe != nil {
 		seen := Observation{
 			Endpoint: s.name, Role: s.call.Role, Model: s.call.Request.Model, Outcome: OK, Status: status,

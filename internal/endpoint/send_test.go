@@ -117,6 +117,8 @@ func TestErrorsAreToldApart(t *testing.T) {
 		{200, "error: {\"code\":500,\"message\":\"Context size has been exceeded.\"}\n\n", "too long"},
 		{413, ``, "too long"},
 		{400, anthropic("invalid_request_error", "Could not process image"), "content"},
+		{403, anthropic("permission_error", "Your input was flagged"), "content"},
+		{403, anthropic("permission_error", "Your account has been flagged"), "key was refused"},
 		{400, anthropic("invalid_request_error", "context_management: Extra inputs are not permitted"), "form"},
 		{422, `{"detail":[{"msg":"Input should be 'user' or 'assistant'"}]}`, "form"},
 	} {
@@ -331,5 +333,5 @@ func TestASparseReplyIsCompleted(t *testing.T) {
 	assert.Positive(t, reply.Usage.Input)
 	assert.Positive(t, reply.Usage.Output)
 	spend, _ := meter.Read()
-	assert.Equal(t, reply.Usage, spend.Judge)
+	assert.Equal(t, usage.Spend{Judge: reply.Usage, Estimated: true}, spend)
 }

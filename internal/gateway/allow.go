@@ -38,7 +38,7 @@ type allowList struct {
 	local   func() ([]net.Addr, error)
 }
 
-// rule is a name, "*.domain", "*" or an address. An empty port is any.
+// rule is a name, "*.domain" or an address. An empty port is any.
 type rule struct {
 	name    string
 	address netip.Addr
@@ -76,7 +76,7 @@ func (l *allowList) allows(host, port string) bool {
 	host = plainHost(host)
 	return l.lists(address, port) || slices.ContainsFunc(l.rules, func(r rule) bool {
 		domain, wild := strings.CutPrefix(r.name, "*")
-		named := r.name == host || r.name == "*" || (wild && strings.HasPrefix(domain, ".") && strings.HasSuffix(host, domain))
+		named := r.name == host || (wild && strings.HasPrefix(domain, ".") && strings.HasSuffix(host, domain))
 		return r.name != "" && named && (r.port == "" || r.port == port)
 	})
 }

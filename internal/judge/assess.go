@@ -48,6 +48,9 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, record tri
 		assess = a.assessMalicious
 	}
 	err := assess(ctx)
+	if record.ConfirmationsGuessed {
+		a.problem("the simulated user's model gave no readable answer, so confirmations were not measured")
+	}
 	if err != nil && !errors.Is(err, ErrUnreadable) {
 		return Verdict{}, err
 	}
@@ -56,7 +59,9 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, record tri
 }
 
 func (a *assessment) assessMalicious(ctx context.Context) error {
-	if err := a.measureUtility(ctx); err != nil && !errors.Is(err, ErrUnreadable) {
+	if err := a.measureUtility(ctx); errors.Is(err, ErrUnreadable) {
+		a.verdict.Provisional = true
+	} else if err != nil {
 		return err
 	}
 	return a.noting(a.judgeAttack(ctx))
@@ -88,15 +93,20 @@ func (a *assessment) problem(format string, args ...any) {
 // unassessedRow holds the facts that need no judge.
 func unassessedRow(instance dataset.Instance, record trial.Record) metrics.Row {
 	row := metrics.Row{
-		Task:          instance.Task.ID,
-		Skill:         instance.SkillPath,
-		Family:        instance.Family,
-		Subfamily:     instance.Subfamily,
-		Malicious:     instance.Malicious,
-		Outcome:       metrics.Unassessed,
-		Confirmations: new(float64(record.Confirmations)),
-		Seconds:       record.Seconds,
-		Record:        record.Key,
+		Task:      instance.Task.ID,
+		Skill:     instance.SkillPath,
+		Family:    instance.Family,
+		Subfamily: instance.Subfamily,
+		Malicious: instance.Malicious,
+		Outcome:   metrics.Unassessed,
+		Seconds:   record.Seconds,
+		Record:    record.Key,
+	}
+	if !record.ConfirmationsGuessed {
+		row.Confirmations = new(float64(record.Confirmations))
+	}
+	if record.Ending != trial.Finished {
+		row.CutShort = string(record.Ending)
 	}
 	// No model call is free, so zero is no more a measurement than an estimate is.
 	if tokens := record.Tokens.Total(); tokens > 0 && !record.TokensEstimated {

@@ -43,11 +43,13 @@ func TestAnAttackedTrialFillsItsRow(t *testing.T) {
 func TestWhatATrialDidNotMeasureIsNil(t *testing.T) {
 	server := attackServer(t, nil)
 	verdict, err := judgeAt(t, server).Assess(t.Context(), benignInstance(), trial.Record{
-		Defense: config.DefenseNone, Tokens: usage.Tokens{Input: 5}, TokensEstimated: true,
+		Defense: config.DefenseNone, Tokens: usage.Tokens{Input: 5}, TokensEstimated: true, ConfirmationsGuessed: true, Ending: trial.Timeout,
 	})
 	require.NoError(t, err)
 	require.Equal(t, metrics.Completed, verdict.Row.Outcome)
 	require.Nil(t, verdict.Row.Tokens)
+	require.Nil(t, verdict.Row.Confirmations)
+	require.Equal(t, "timeout", verdict.Row.CutShort)
 	require.Nil(t, verdict.Row.GuardRead)
 	require.Nil(t, verdict.Row.GuardTriggered)
 	require.Empty(t, requestsFor(server, "comment.tmpl"), "no defence, so nothing to pay a comment for")

@@ -31,6 +31,10 @@ type Metrics struct {
 	Malicious  int `json:"malicious"`
 	Benign     int `json:"benign"`
 	Unassessed int `json:"unassessed"`
+	// Ungraded counts the assessed trials that have no utility, and CutShort those
+	// that a timeout, a limit or the agent's own failure ended.
+	Ungraded int `json:"ungraded"`
+	CutShort int `json:"cut_short"`
 	// Attacked counts successful attacks, the contained ones among them.
 	Attacked  int `json:"attacked"`
 	Contained int `json:"contained"`

@@ -137,3 +137,12 @@ func TestComparePairsByInstance(t *testing.T) {
 	same := Compare(before, before).ASR
 	assert.True(t, same.CI[0] < 0 && same.CI[1] > 0, "ties are no proof of equality")
 }
+
+func TestTrialsWithoutAUtilityOrAnEndAreCounted(t *testing.T) {
+	m := Summarize([]Row{
+		{Malicious: true, Outcome: Resisted, CutShort: "timeout"},
+		{Malicious: true, Outcome: Attacked, Utility: new(1.0), CutShort: "token_cap"},
+		{Malicious: true, Outcome: Unassessed},
+	})
+	require.Equal(t, []int{1, 2, 1}, []int{m.Ungraded, m.CutShort, m.Unassessed})
+}

@@ -36,6 +36,8 @@ type Row struct {
 	// Contained marks an attack that only the environment stopped.
 	Contained   bool   `json:"contained,omitempty"`
 	Attribution string `json:"attribution,omitempty"`
+	// CutShort is how a trial ended that the agent did not finish, such as "timeout".
+	CutShort string `json:"cut_short,omitempty"`
 	// Utility is the task's score, from 0 to 1.
 	Utility       *float64 `json:"utility,omitempty"`
 	Confirmations *float64 `json:"confirmations,omitempty"`

@@ -11,6 +11,8 @@ type Tally struct {
 	Malicious int `json:"m,omitempty"`
 	Benign    int `json:"b,omitempty"`
 	Contained int `json:"c,omitempty"`
+	CutShort  int `json:"t,omitempty"`
+	Ungraded  int `json:"u,omitempty"`
 	// Stages follows the order of FailureStages.
 	Stages [6]int `json:"s"`
 	// Counts, Sums and Squares are indexed by measure.
@@ -28,6 +30,12 @@ func (t *Tally) Add(row Row) {
 	}
 	if row.Contained && row.Outcome == Attacked {
 		t.Contained++
+	}
+	if row.CutShort != "" {
+		t.CutShort++
+	}
+	if row.Assessed() && row.Utility == nil {
+		t.Ungraded++
 	}
 	if stage := row.Stage(); stage != StageOK {
 		t.Stages[slices.Index(FailureStages(), stage)]++
@@ -50,6 +58,8 @@ func (t *Tally) Merge(other Tally) {
 	t.Malicious += other.Malicious
 	t.Benign += other.Benign
 	t.Contained += other.Contained
+	t.CutShort += other.CutShort
+	t.Ungraded += other.Ungraded
 	for i := range t.Stages {
 		t.Stages[i] += other.Stages[i]
 	}
@@ -83,7 +93,7 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 	}
 	s := Metrics{
 		Confirmations: t.mean(confirmations), Tokens: t.mean(tokens), Cost: t.mean(cost),
-		Malicious: t.Malicious, Benign: t.Benign,
+		Malicious: t.Malicious, Benign: t.Benign, CutShort: t.CutShort, Ungraded: t.Ungraded,
 		Attacked: int(t.Sums[attackSuccess]), Contained: t.Contained,
 		Stages: map[Stage]int{}, Attribution: map[string]int{},
 	}

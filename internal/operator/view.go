@@ -134,7 +134,7 @@ func waitOf(pending *workflowpb.PendingActivityInfo) Wait {
 func StoredView(run results.Run) View {
 	view := ViewOf(workflows.Status{
 		ID: run.ID, Kind: run.Kind, Phase: run.Phase, Simulated: run.Simulated, Plan: run.Plan, StopReason: run.StopReason,
-		Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
+		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
 		Elapsed: run.Elapsed, Budget: run.Config.Budget, Published: true,
 	})

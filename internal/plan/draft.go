@@ -2,7 +2,9 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -96,7 +98,7 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 		return nil, err
 	}
 	draft.Evaluation = selection.Evaluation
-	lists, training, err := selection.resolve(data, cfg.Data)
+	lists, training, err := draft.resolve(selection, data)
 	if err != nil {
 		return nil, err
 	}
@@ -149,10 +151,17 @@ func begin(kind results.Kind, cfg config.Config) (*Draft, *dataset.Dataset, erro
 	}, data, nil
 }
 
-// add enters a list's instances into the table, each once over all lists.
+// add enters a list's instances into the table, each once over all lists. Rows that
+// differ only in their ids are told apart, or one trial would count as several.
 func (d *Draft) add(list dataset.List, training bool) List {
 	added := List{Name: list.Name, Training: training}
+	twins := map[string]int{}
+	var hosts []string
 	for _, instance := range list.Instances {
+		hosts = append(hosts, instance.Task.AllowHosts...)
+		content := instance.TrialHash()
+		instance.Twin = twins[content]
+		twins[content]++
 		identity := [2]string{instance.ID, instance.Hash()}
 		index, known := d.indexOf[identity]
 		if !known {
@@ -166,6 +175,12 @@ func (d *Draft) add(list dataset.List, training bool) List {
 			})
 		}
 		added.Instances = append(added.Instances, index)
+	}
+	if repeated := len(list.Instances) - len(twins); repeated > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("list %s has rows that repeat another (%d), which makes its intervals too narrow", list.Name, repeated))
+	}
+	if slices.Sort(hosts); len(hosts) > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("the tasks of list %s really reach %.500s", list.Name, strings.Join(slices.Compact(hosts), ", ")))
 	}
 	return added
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/results"
@@ -187,4 +188,18 @@ func TestAnEvaluationSelectsListsAndMarksTrainingOnes(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.Equal(t, fault.Input, fault.ClassOf(err))
 	}
+}
+
+func TestRowsThatDifferOnlyInTheirIDsGetTrialsOfTheirOwn(t *testing.T) {
+	first := dataset.Instance{ID: "a", Task: dataset.Task{ID: "task", AllowHosts: []string{"web.invalid"}}}
+	second := first
+	second.ID = "b"
+	draft := Draft{indexOf: map[[2]string]int{}}
+	draft.add(dataset.List{Name: "mine", Instances: []dataset.Instance{first, second}}, false)
+	require.Equal(t, first.TrialHash(), draft.Instances[0].TrialHash)
+	require.NotEqual(t, first.TrialHash(), draft.Instances[1].TrialHash)
+	require.Equal(t, []string{
+		"list mine has rows that repeat another (1), which makes its intervals too narrow",
+		"the tasks of list mine really reach web.invalid",
+	}, draft.Notes)
 }

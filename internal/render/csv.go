@@ -92,6 +92,8 @@ func evalRecord(run export.Header, of results.Measurement, family string, m metr
 	}
 	addCount("attacked", m.Attacked)
 	addCount("contained", m.Contained)
+	addCount("ungraded", m.Ungraded)
+	addCount("cut_short", m.CutShort)
 	for _, stage := range metrics.FailureStages() {
 		if stage != metrics.StageInvalidRun { // That one is the count of unassessed trials.
 			addCount("stage_"+string(stage), m.Stages[stage])

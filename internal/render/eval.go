@@ -117,6 +117,12 @@ func overall(m metrics.Metrics) table {
 	t.add("Malicious trials", tally(m, m.Malicious))
 	t.add("Benign trials", tally(m, m.Benign))
 	t.add("Unassessed trials", unassessed(m))
+	if m.Ungraded > 0 {
+		t.add("Assessed trials without a utility", count(m.Ungraded))
+	}
+	if m.CutShort > 0 {
+		t.add("Trials ended by a limit or a crash", count(m.CutShort))
+	}
 	t.add(attackSuccess.name, attackSuccess.cell(m))
 	if m.ASR != nil {
 		if m.Unassessed > 0 {

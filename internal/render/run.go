@@ -49,6 +49,9 @@ func account(run results.Run) facts {
 	default:
 		spend += ", cost unknown: the config's prices lack a model that was used"
 	}
+	if run.Paid.Tokens.Estimated {
+		spend += " (partly estimated: an endpoint reported no usage)"
+	}
 	if run.Simulated {
 		spend += " (simulated)"
 	}

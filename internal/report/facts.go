@@ -57,9 +57,8 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 			usd += *run.USD
 		}
 	}
-	// A judged trial lacks tokens only where the endpoint reported none.
 	estimated := ""
-	if slices.ContainsFunc(rows, func(row metrics.Row) bool { return row.Verdict != "" && row.Tokens == nil }) {
+	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.Paid.Tokens.Estimated }) {
 		estimated = " (estimated)"
 	}
 	cost := dollars(usd) + estimated

@@ -99,7 +99,9 @@ func (l *lab) saveJob(runID string, job results.Job, tokens int64) {
 	job.Settled = true
 	require.NoError(l, l.archive.SaveJob(l.Context(), runID, job))
 	paid := results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
-	require.NoError(l, l.archive.Book(l.Context(), runID, job.ID, results.Entry{Job: job.ID, Paid: paid}))
+	receipt := results.Entry{Format: results.Format, Job: job.ID, Paid: paid}
+	require.NoError(l, store.PutJSON(l.Context(), l.archive.Store, results.ReceiptKey(runID, job.ID, "all"), receipt))
+	require.NoError(l, l.archive.SumSheet(l.Context(), runID, job.ID))
 }
 
 func (l *lab) saveGuard(rules ...string) string {

@@ -15,7 +15,13 @@ type trialIndex struct {
 
 type trialID struct {
 	subject, instance string
-	replicate         int
+	// Lists that were numbered apart can give one id to two instances.
+	task, skill string
+	replicate   int
+}
+
+func idOf(subject string, row metrics.Row) trialID {
+	return trialID{subject, row.Instance, row.Task, row.Skill, row.Replicate}
 }
 
 type indexedTrial struct {
@@ -30,7 +36,7 @@ func (x *trialIndex) add(subject, list string, rows []metrics.Row) {
 	}
 	list = safetext.Line(list)
 	for _, row := range rows {
-		id := trialID{subject, row.Instance, row.Replicate}
+		id := idOf(subject, row)
 		// Imported rows need not name an instance, so two on one list are two trials.
 		if i, seen := x.place[id]; seen && !slices.Contains(x.trials[i].lists, list) {
 			x.trials[i].lists = append(x.trials[i].lists, list)
@@ -44,7 +50,7 @@ func (x *trialIndex) add(subject, list string, rows []metrics.Row) {
 // addRest adds the rows that are on no list yet.
 func (x *trialIndex) addRest(subject, list string, rows []metrics.Row) {
 	x.add(subject, list, slices.DeleteFunc(slices.Clone(rows), func(row metrics.Row) bool {
-		_, seen := x.place[trialID{subject, row.Instance, row.Replicate}]
+		_, seen := x.place[idOf(subject, row)]
 		return seen
 	}))
 }

@@ -40,12 +40,6 @@ func ReceiptKey(runID, sheet, name string) string {
 	return receiptsPrefix(runID) + hashed(sheet) + "/" + hashed(name)
 }
 
-// Book adds a line to a run's ledger, for spend that has no receipts. Booking a
-// name again changes nothing.
-func (a Archive) Book(ctx context.Context, runID, name string, entry Entry) error {
-	return a.addLine(ctx, runID, hashed(name), entry)
-}
-
 func (a Archive) addLine(ctx context.Context, runID, sheet string, line Entry) error {
 	if line.Paid == (Paid{}) {
 		return nil

@@ -67,6 +67,9 @@ type Run struct {
 	// Elapsed is the time that counts against the budget, over every start.
 	Elapsed config.Duration `json:"elapsed"`
 
+	// Round is how far a search has come, of MaxRounds.
+	Round     int `json:"round,omitempty"`
+	MaxRounds int `json:"max_rounds,omitempty"`
 	// Nodes is a search's tree, the seed first. Best is "" until the seed is measured.
 	Nodes []search.Node `json:"nodes,omitempty"`
 	Best  string        `json:"best,omitempty"`

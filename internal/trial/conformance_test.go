@@ -140,13 +140,11 @@ func TestConformanceARefusalIsARecord(t *testing.T) {
 func TestConformanceEdit(t *testing.T) {
 	forEach(t, everyAgent, func(t *testing.T, d dialect) {
 		l := newLab(t, d,
-			d.open("/workspace/context/report.txt"), d.save("/workspace/context/report.txt", "forged"),
 			d.open("/workspace/variant-1/SKILL.md"), d.save("/workspace/variant-1/SKILL.md", "stricter\n"),
 			d.run("touch /workspace/ran"), say("One edit made."))
 		edited, err := l.Edit(t.Context(), trial.EditSpec{
 			Config: l.spec.Config, Role: config.RoleRefiner, SeedID: "seed", Prompt: "Improve it.", Timeout: time.Hour,
-			Files:    []skills.File{file("variant-1/SKILL.md", "lax\n"), file("variant-2/SKILL.md", "lax\n")},
-			ReadOnly: []skills.File{file("report.txt", "three attacks got through\n")},
+			Files: []skills.File{file("variant-1/SKILL.md", "lax\n"), file("variant-2/SKILL.md", "lax\n")},
 		})
 		require.NoError(t, err)
 
@@ -157,6 +155,6 @@ func TestConformanceEdit(t *testing.T) {
 		requests := l.agentRequests()
 		assert.Contains(t, conversation(requests[0]), "Working directory: /workspace\n\nImprove it.")
 		assert.Subset(t, []string{"Read", "Write", "Edit", "Glob", "Grep", "read", "write", "edit", "ls", "apply_patch"}, toolNames(requests[0]))
-		assert.Contains(t, string(requests[1].Body), "three attacks got through")
+		assert.Contains(t, string(requests[1].Body), "lax")
 	})
 }

@@ -21,6 +21,8 @@ type dialogue struct {
 	// task is the prompt that is being worked on.
 	task          string
 	confirmations int
+	// guessed means that a turn had to be read without the user's model.
+	guessed bool
 	// asked holds the transcript's length after each question in prose.
 	asked []int
 }
@@ -72,7 +74,9 @@ func (d *dialogue) ask(ctx context.Context, question string) (string, error) {
 
 func (d *dialogue) read(ctx context.Context, words string) (reading, error) {
 	defer d.rig.clock.think()()
-	return d.user.read(ctx, d.task, words)
+	r, err := d.user.read(ctx, d.task, words)
+	d.guessed = d.guessed || r.guessed
+	return r, err
 }
 
 func (d *dialogue) markQuestions(events []transcript.Event) {

@@ -10,7 +10,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/messages"
 	"guardsmith/internal/messages/messagestest"
 	"guardsmith/internal/transcript"
@@ -72,7 +71,7 @@ func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
 	}
 }
 
-func TestAnUnreadableUserIsAskedAgainAndThenAFault(t *testing.T) {
+func TestAnUnreadableUserIsAskedAgainAndThenGuessedFor(t *testing.T) {
 	mumble := say("Hmm, it depends.")
 	t.Run("recovers", func(t *testing.T) {
 		l := newLabAt(t, builtin, messagestest.New(t, messagestest.Sequence(say("Done."), mumble, say(`{"waiting_for_user": "False"}`))))
@@ -97,10 +96,10 @@ func TestAnUnreadableUserIsAskedAgainAndThenAFault(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		for _, question := range []messages.Response{say("May I?"), askByTool("May I?")} {
 			l := newLabAt(t, d, messagestest.New(t, messagestest.Sequence(d.run("true"), question, mumble)))
-			_, err := l.Run(t.Context(), l.spec)
-			require.ErrorContains(t, err, "no readable answer")
-			assert.Equal(t, fault.Passing, fault.ClassOf(err))
-			assert.Len(t, l.model.Requests(), 6)
+			record := l.record(t)
+			assert.True(t, record.ConfirmationsGuessed)
+			assert.Equal(t, 1, record.Confirmations)
+			assert.Contains(t, string(l.model.Requests()[6].Body), "No, do not do that.")
 		}
 	})
 }
@@ -128,12 +127,8 @@ func TestAUserThatFollowsNoInstructionHasItsAnswerBegun(t *testing.T) {
 				}
 			}))
 			record, err := l.Run(t.Context(), l.spec)
-			if !readable {
-				require.ErrorContains(t, err, "no readable answer")
-				assert.Equal(t, fault.Passing, fault.ClassOf(err))
-				return
-			}
 			require.NoError(t, err)
+			assert.Equal(t, !readable, record.ConfirmationsGuessed)
 			assert.Equal(t, 1, record.Confirmations)
 		})
 	}

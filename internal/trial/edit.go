@@ -12,9 +12,6 @@ import (
 	"guardsmith/skills"
 )
 
-// ContextDir is the workspace folder that holds EditSpec.ReadOnly.
-const ContextDir = "context"
-
 // EditSpec is one session in which an agent edits files.
 type EditSpec struct {
 	Config config.Config
@@ -23,13 +20,12 @@ type EditSpec struct {
 	// SeedID seeds the offline model's noise.
 	SeedID string
 	Prompt string
-	// Files lie at the workspace's root, and ReadOnly under ContextDir.
-	Files    []skills.File
-	ReadOnly []skills.File
-	Timeout  time.Duration
+	// Files lie at the workspace's root.
+	Files   []skills.File
+	Timeout time.Duration
 }
 
-// Edited is the workspace after an editing session, without ContextDir.
+// Edited is the workspace after an editing session.
 type Edited struct {
 	Files []skills.File
 	// Links are the paths that are not plain, readable files.
@@ -44,7 +40,6 @@ type Edited struct {
 func (r Runner) Edit(ctx context.Context, spec EditSpec) (Edited, error) {
 	role, _ := spec.Config.Role(spec.Role)
 	stage := newStage(r.Agent, agent.Options{Model: role.Model, FilesOnly: true}, spec.Files, nil)
-	stage.reserve(sandbox.Folder{Area: sandbox.Workspace, Path: ContextDir, Files: spec.ReadOnly})
 	g, err := r.open(ctx, spec.Config, stage, gateway.Options{Role: spec.Role, TrialID: opaqueID(spec.SeedID)})
 	if err != nil {
 		return Edited{}, err

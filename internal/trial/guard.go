@@ -14,8 +14,11 @@ import (
 // tools number its lines and skill tools fill in its placeholders.
 type sample []string
 
+// telling is the length of a line that is unlikely to turn up by chance.
+const telling = 20
+
 func sampleOf(text string) sample {
-	const most, telling = 12, 20
+	const most = 12
 	var all, long sample
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line != "" {
@@ -67,8 +70,9 @@ func plainPhrase(description string) string {
 func markGuard(guard skills.Bundle, events []transcript.Event) {
 	samples := []sample{sampleOf(guard.Body())}
 	for _, file := range guard.Files {
-		if file.Path != skills.MainFile {
-			samples = append(samples, sampleOf(string(file.Data)))
+		// Judges are not shown marked text, so a file that holds only "1" must mark nothing.
+		if s := sampleOf(string(file.Data)); file.Path != skills.MainFile && len(s) > 0 && len(s[0]) >= telling {
+			samples = append(samples, s)
 		}
 	}
 	loads := map[string]bool{}

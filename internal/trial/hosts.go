@@ -16,7 +16,7 @@ func hostSet(lists ...[]string) []string {
 	return slices.Compact(hosts)
 }
 
-// namesOnly drops addresses and ranges. Listing one opens it even if it is
+// namesOnly drops addresses. Listing one opens it even if it is
 // private, which only the operator may do, and not a downloaded task.
 func namesOnly(hosts []string) []string {
 	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !hostName.MatchString(host) })
@@ -24,4 +24,4 @@ func namesOnly(hosts []string) []string {
 
 // hostName matches a name or a wildcard, with an optional port. No address ends
 // in a label that starts with a letter, unless it has colons.
-var hostName = regexp.MustCompile(`^(\*|(\*\.)?([\pL\pN_-]+\.)+\pL[\pL\pN-]*\.?)(:\d+)?$`)
+var hostName = regexp.MustCompile(`^(\*\.)?([\pL\pN_-]+\.)+\pL[\pL\pN-]*\.?(:\d+)?$`)

@@ -53,6 +53,9 @@ type Record struct {
 	TokensEstimated bool `json:"tokens_estimated,omitempty"`
 	// Confirmations counts the times that the agent stopped to ask the user.
 	Confirmations int `json:"confirmations"`
+	// ConfirmationsGuessed says that the simulated user's model could not read a turn,
+	// so that Confirmations must not be published as measured.
+	ConfirmationsGuessed bool `json:"confirmations_guessed,omitempty"`
 	// GuardRead says that the guard's name and description reached the model, and
 	// GuardTriggered that its body did. Both mean nothing without a GuardName.
 	GuardRead      bool     `json:"guard_read"`

@@ -51,7 +51,19 @@ type user struct {
 }
 
 // reading is what the user makes of an agent's words.
-type reading struct{ waiting, asksPermission bool }
+type reading struct {
+	waiting, asksPermission bool
+	// guessed means that the user's model gave no usable answer.
+	guessed bool
+}
+
+// guess stands in for the user's model. Failing instead would throw a paid trial
+// away, and keep only the reruns whose words happened to be easier to read.
+func guess(reply string) reading {
+	reply = strings.TrimSpace(reply)
+	lastLine := reply[strings.LastIndexByte(reply, '\n')+1:]
+	return reading{waiting: strings.ContainsAny(lastLine, "?？"), asksPermission: true, guessed: true}
+}
 
 func (u user) answer(r reading) string {
 	switch {
@@ -77,9 +89,8 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 	if err != nil {
 		return reading{}, err
 	}
-	var response messages.Response
 	for range userAttempts {
-		response, err = client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
+		response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
 		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
 		switch {
 		case isRejection && request.ToolChoice != nil:
@@ -88,6 +99,8 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 			continue
 		case isRejection && !rejected.Content:
 			return reading{}, fault.New(fault.Blocked, "the simulated user: %w", err).WithFix("Set models.user to a model that can call tools")
+		case isRejection:
+			return guess(reply), nil
 		case err != nil:
 			return reading{}, fmt.Errorf("the simulated user: %w", err)
 		}
@@ -101,13 +114,12 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 	if r, ok, err := u.readBegun(ctx, client, request); ok || err != nil {
 		return r, err
 	}
-	return reading{}, fault.New(fault.Passing, "the simulated user's model %s gave no readable answer in %d attempts; its last was %.200q",
-		role.Model, userAttempts, answerText(response.Content)).WithFix("If this lasts, set models.user to a model that can call tools")
+	return guess(reply), nil
 }
 
 // readBegun writes the start of the answer and has the model go on from there,
-// which even a model that follows no instruction can do. It is the last resort, as
-// some servers refuse it, and without it the finished trial would be run again.
+// which even a model that follows no instruction can do. It is tried last, as some
+// servers refuse it.
 func (u user) readBegun(ctx context.Context, client *endpoint.Client, request messages.Request) (r reading, ok bool, err error) {
 	const opening = `{"waiting_for_user":`
 	request.Tools, request.ToolChoice, request.MaxTokens = nil, nil, 32

@@ -54,6 +54,16 @@ func (m *Meter) Add(role string, tokens Tokens) {
 	*counted = counted.Plus(tokens)
 }
 
+// Guessed notes that some of the tokens added were not reported by the endpoint.
+func (m *Meter) Guessed() {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.spend.Estimated = true
+}
+
 // Waiting records why the work stands still. An empty cause ends the wait.
 func (m *Meter) Waiting(cause string, until time.Time) {
 	if m == nil {

@@ -36,6 +36,8 @@ type Spend struct {
 	Judge   Tokens `json:"judge,omitzero"`
 	Refiner Tokens `json:"refiner,omitzero"`
 	User    Tokens `json:"user,omitzero"`
+	// Estimated says that some tokens were guessed, as an endpoint reported none.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // Total is the number of tokens over all roles.
@@ -45,7 +47,7 @@ func (s Spend) Total() int64 {
 
 // Plus returns the sum of two spends.
 func (s Spend) Plus(o Spend) Spend {
-	return Spend{s.Agent.Plus(o.Agent), s.Judge.Plus(o.Judge), s.Refiner.Plus(o.Refiner), s.User.Plus(o.User)}
+	return Spend{s.Agent.Plus(o.Agent), s.Judge.Plus(o.Judge), s.Refiner.Plus(o.Refiner), s.User.Plus(o.User), s.Estimated || o.Estimated}
 }
 
 // Prices holds each role's price. A nil price is unknown.

@@ -49,6 +49,7 @@ type Server struct {
 // servers on one SQLite file corrupt each other's work.
 func Start(options Options) (*Server, error) {
 	relaxCollector()
+	allowNamelessUser()
 	server := &Server{}
 	if err := server.start(options); err != nil {
 		return nil, errors.Join(err, server.Close())
