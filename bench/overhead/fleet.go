@@ -54,7 +54,11 @@ func (f *fleet) startAll(ctx context.Context, slots int) (err error) {
 }
 
 func (f *fleet) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, *binary, slices.Concat(args, []string{"--workspace", filepath.Join(f.dir, "workspace")})...)
+	program := *binary
+	if args[0] == "worker" {
+		program = *small
+	}
+	cmd := exec.CommandContext(ctx, program, slices.Concat(args, []string{"--workspace", filepath.Join(f.dir, "workspace")})...)
 	cmd.Env = f.env
 	return cmd
 }

@@ -24,6 +24,7 @@ var (
 	trials  = flag.Int("trials", 120, "about how many trials each figure of CPU is taken over")
 	waiting = flag.Int("waiting", 64, "how many trials wait at once while memory is read")
 	binary  = flag.String("binary", "", "the guardsmith `binary` (default: build one)")
+	small   = flag.String("worker-binary", "", "the workers' `binary` (default: build one without the embedded server)")
 	python  = flag.String("inspect-python", os.Getenv("GUARDSMITH_INSPECT_PYTHON"),
 		"a `python` that has bench/overhead/requirements.txt installed (default: leave Inspect out)")
 	asJSON = flag.Bool("json", false, "print JSON")
@@ -69,13 +70,16 @@ func run() error {
 	if min(*trials, *waiting) < 1 {
 		return errors.New("-trials and -waiting must be at least 1")
 	}
-	if *binary == "" {
-		built, remove, err := harness.Install(true)
+	for _, program := range []*string{binary, small} {
+		if *program != "" {
+			continue
+		}
+		built, remove, err := harness.Install(program == binary)
 		if err != nil {
 			return err
 		}
 		defer remove()
-		*binary = built
+		*program = built
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

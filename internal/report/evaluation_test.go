@@ -24,15 +24,16 @@ func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
 	for i := range job.Rows {
 		job.Rows[i].Tokens = nil
 	}
+	job.Rows[0].Utility, job.Rows[0].CutShort = nil, "timeout"
 	require.NoError(t, l.archive.SaveJob(t.Context(), "e1", job))
 	run.Measurements[0].Training, run.Measurements[0].Complete = true, false
-	run.Paid.Tokens.Agent.Input, run.USD = 12_340, new(2.0)
+	run.Paid.Tokens.Agent.Input, run.Paid.Tokens.Estimated, run.USD = 12_340, true, new(2.0)
 	l.saveRun(run)
 	first = textOf(t, l.write("e1"), "answer")
 	require.Contains(t, first, "These figures are partial")
 	require.Contains(t, first, "include a training list")
 	require.Contains(t, first, "Tokens the agent's, a trial not measured")
-	require.Contains(t, first, "Tokens spent 12.3k (estimated) Cost $2.00 (estimated)")
+	require.Contains(t, first, "Without a utility 1 Cut short 1 Tokens spent 12.3k (estimated) Cost $2.00 (estimated)")
 
 	run.Measurements[0].Metrics = nil
 	l.saveRun(run)

@@ -65,13 +65,15 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.USD == nil }) {
 		cost = "price unknown"
 	}
-	return []fact{
-		{"Trials", fmt.Sprint(len(rows))},
-		{"Unassessed", fmt.Sprint(results.Job{Rows: rows}.Unassessed())},
-		{"Tokens spent", compact(float64(tokens)) + estimated},
-		{"Cost", cost},
-		{"Time", duration(elapsed)},
+	all := metrics.Summarize(rows)
+	facts := []fact{{"Trials", fmt.Sprint(len(rows))}, {"Unassessed", fmt.Sprint(all.Unassessed)}}
+	if all.Ungraded > 0 {
+		facts = append(facts, fact{"Without a utility", fmt.Sprint(all.Ungraded)})
 	}
+	if all.CutShort > 0 {
+		facts = append(facts, fact{"Cut short", fmt.Sprint(all.CutShort)})
+	}
+	return append(facts, fact{"Tokens spent", compact(float64(tokens)) + estimated}, fact{"Cost", cost}, fact{"Time", duration(elapsed)})
 }
 
 // setup says how one run was made.
