@@ -87,7 +87,7 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 }
 
 func savePlan(ctx context.Context, kept store.Store, s setup) (string, error) {
-	cfg, err := testbed.Config(fmt.Sprint("jobs=", s.Slots), fmt.Sprint("search.parallel=", s.Parallel), "search.asr_target=0",
+	cfg, err := testbed.Config(fmt.Sprint("jobs=", s.Slots), fmt.Sprint("search.parallel=", s.Parallel), fmt.Sprint("search.min_rounds=", s.Rounds),
 		fmt.Sprint("search.max_rounds=", s.Rounds), fmt.Sprint("search.max_full_evals=", s.Rounds+1))
 	if err != nil {
 		return "", err

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -31,6 +32,11 @@ var errIncomplete = errors.New("incomplete")
 func main() {
 	// Unless it is given one, the SDK hashes this whole binary for a checksum, which takes 0.3 s.
 	worker.SetBinaryChecksum("guardsmith " + buildVersion())
+	// Workers and the embedded server make garbage quickly over a small live heap, so
+	// a little more memory saves much CPU.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
 	ctx := interruptible()
 	err := a.rootCommand().ExecuteContext(ctx)

@@ -48,7 +48,6 @@ type Server struct {
 // the server and its UI. It returns ErrLocked if the lock is taken, because two
 // servers on one SQLite file corrupt each other's work.
 func Start(options Options) (*Server, error) {
-	relaxCollector()
 	allowNamelessUser()
 	server := &Server{}
 	if err := server.start(options); err != nil {
