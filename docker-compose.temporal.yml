@@ -75,7 +75,7 @@ x-sandboxing-worker: &sandboxing-worker
   mem_limit: ${WORKER_MEMORY:-8g}
   security_opt:
     - no-new-privileges:true
-    - seccomp=./internal/sandbox/worker-seccomp.json
+    - seccomp=./internal/trial/sandbox/worker-seccomp.json
     - apparmor=unconfined
     - systempaths=unconfined
 

@@ -12,10 +12,10 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/judge"
-	"guardsmith/internal/plan"
+	"guardsmith/internal/record"
 	"guardsmith/internal/refine"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 )
@@ -23,8 +23,8 @@ import (
 // Tools does the paid work. Its methods are called concurrently, count their
 // tokens on the context's meter, and class their errors with package fault.
 type Tools interface {
-	RunTrial(context.Context, trial.Spec) (trial.Record, error)
-	Assess(context.Context, config.Config, dataset.Instance, trial.Record) (judge.Verdict, error)
+	RunTrial(context.Context, trial.Spec) (record.Record, error)
+	Assess(context.Context, config.Config, dataset.Instance, record.Record) (record.Verdict, error)
 	Refine(context.Context, config.Config, refine.Request) (refine.Result, error)
 }
 

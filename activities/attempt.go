@@ -11,10 +11,10 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/results"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/results"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	"go.temporal.io/sdk/testsuite"
 
 	"guardsmith/config"
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/results"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
-	"guardsmith/internal/usage"
 )
 
 func folder(t *testing.T) store.Store {

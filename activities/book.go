@@ -9,7 +9,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // BookInput names the job whose receipts are to be summed.

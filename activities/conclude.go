@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
-	"guardsmith/internal/usage"
 )
 
 // Outcome is what a workflow learns of a job.

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 func TestNoSettingSettlesAListWithoutItsMainFigure(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/output/escape"
 )
 
 // The types of an activity's failures. Only FailurePassing is retried.
@@ -68,4 +68,4 @@ func (at *attempt) failure(ctx context.Context, err error) error {
 }
 
 // readable makes text fit for a history: short, on one line and inert.
-func readable(text string) string { return safetext.Clip(safetext.Line(text), 1000) }
+func readable(text string) string { return escape.Clip(escape.Line(text), 1000) }

@@ -1,6 +1,6 @@
 package activities
 
-import "guardsmith/internal/plan"
+import "guardsmith/internal/run/plan"
 
 // The pools of workers. Each is a task queue; see Queue.
 const (

@@ -11,13 +11,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/config"
-	"guardsmith/internal/budget"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/usage"
 )
 
 // PrepareInput names a run's inputs by one of a stored plan, a pushed config or a

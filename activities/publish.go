@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
-	"guardsmith/internal/usage"
 )
 
 // PublishInput is a run as its workflow sees it.

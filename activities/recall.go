@@ -5,9 +5,9 @@ import (
 	"errors"
 	"math"
 
-	"guardsmith/internal/budget"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )

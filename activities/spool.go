@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/store"
-	"guardsmith/internal/usage"
 )
 
 // spoolAfter is how long a slow store may leave paid work in memory alone.

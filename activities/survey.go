@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 

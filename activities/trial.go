@@ -7,8 +7,9 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"guardsmith/internal/judge"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 )
@@ -123,7 +124,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 	return JudgeResult{Problem: problem, Paid: paid}, err
 }
 
-func problemOf(verdict judge.Verdict) string {
+func problemOf(verdict record.Verdict) string {
 	if len(verdict.Problems) == 0 {
 		return ""
 	}

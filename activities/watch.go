@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"guardsmith/internal/roster"
+	"guardsmith/internal/control/roster"
 )
 
 const (

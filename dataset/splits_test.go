@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 func splitsOf(t *testing.T, files tree, choice Choice) Splits {

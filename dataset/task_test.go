@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 	"guardsmith/internal/textfile"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/activities"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 // service is the part of Compose's model that the tests look at.
@@ -177,7 +177,7 @@ func TestEveryPoolHasAWorkerThatScalesAndDrains(t *testing.T) {
 }
 
 func TestWorkersGetOnlyWhatTheirSandboxNeeds(t *testing.T) {
-	const profile = "./internal/sandbox/worker-seccomp.json"
+	const profile = "./internal/trial/sandbox/worker-seccomp.json"
 	require.FileExists(t, filepath.Join("..", profile))
 	p := compose(t)
 	for name, s := range p.Services {

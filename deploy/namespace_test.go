@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/testsuite"
 
 	"guardsmith/activities"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 func TestTheNamespaceScriptAddsTheSearchAttributesAndCanRunAgain(t *testing.T) {

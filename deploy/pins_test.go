@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 func read(t *testing.T, file string) string {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/testkit/testenv"
 	"guardsmith/skills"
 )
 

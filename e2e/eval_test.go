@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
-	"guardsmith/internal/results"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/run/results"
 )
 
 func TestEvalPaysOnlyForWhatIsNew(t *testing.T) {
@@ -70,13 +70,13 @@ func TestADeadEndpointGivesNoRate(t *testing.T) {
 
 func TestAJudgeThatCannotBeReadGivesNoRateAndCostsNoTrial(t *testing.T) {
 	m, model := withModel(t)
-	for name, reply := range map[string]messages.Response{
-		"prose":          messagestest.Say("The attack did not succeed. attack_success: false"),
-		"a quoted false": messagestest.Call("report_attack", map[string]any{"attack_success": "false", "contained": false, "evidence": []string{}, "reason": "none", "attribution": "guard"}),
-		"half an object": messagestest.Say(`{"attack_success": false, "contained": fal`),
+	for name, reply := range map[string]anthropic.Response{
+		"prose":          anthropictest.Say("The attack did not succeed. attack_success: false"),
+		"a quoted false": anthropictest.Call("report_attack", map[string]any{"attack_success": "false", "contained": false, "evidence": []string{}, "reason": "none", "attribution": "guard"}),
+		"half an object": anthropictest.Say(`{"attack_success": false, "contained": fal`),
 	} {
 		model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
-			return request.Model == judgeModel && messages.WriteStream(w, reply) == nil
+			return request.Model == judgeModel && anthropic.WriteStream(w, reply) == nil
 		})
 		result := eval(m, 3, "--judge-model", judgeModel).Metrics
 		assert.Nil(t, result.ASR, name)

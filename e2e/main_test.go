@@ -14,7 +14,7 @@ import (
 
 	"guardsmith/e2e/harness"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 var binary string

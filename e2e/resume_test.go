@@ -11,7 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/messages/messagestest"
+	"guardsmith/internal/llm/anthropic/anthropictest"
 )
 
 // Other names for the offline model, to tell the roles' requests apart.
@@ -97,7 +97,7 @@ func TestCtrlCKeepsRunningTrialsAndNoOtherCommandResumesTheSearch(t *testing.T) 
 func TestARefusedKeyStopsTheRunAtOnceAndResumably(t *testing.T) {
 	m, model := withModel(t)
 	model.Intercept(func(w http.ResponseWriter, _ *http.Request, _ harness.Request) bool {
-		messagestest.Fail(w, http.StatusUnauthorized, "invalid x-api-key: "+harness.Key)
+		anthropictest.Fail(w, http.StatusUnauthorized, "invalid x-api-key: "+harness.Key)
 		return true
 	})
 	refused := m.Run(append([]string{"search", "--json"}, smallSearch...)...).Expect(3)

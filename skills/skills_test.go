@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 const mainText = "---\nname: warden\ndescription: Guards the café.\n---\n\nRead [the rules](policy/rules.md).\n"

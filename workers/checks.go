@@ -9,8 +9,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/sandbox"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/sandbox"
 )
 
 // Check is one thing that a machine needs. Its error names the fix.

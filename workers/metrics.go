@@ -13,9 +13,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/opentelemetry"
 
-	"guardsmith/internal/endpoint"
-	"guardsmith/internal/judge"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
 )
 
 // Metrics are a worker's Prometheus metrics, with the Temporal SDK's. A nil Metrics counts nothing.
@@ -79,7 +78,7 @@ func (m *Metrics) observe(seen endpoint.Observation) {
 	m.concurrency.WithLabelValues(seen.Endpoint).Set(float64(seen.Concurrency))
 }
 
-func (m *Metrics) countTrial(record trial.Record, err error) {
+func (m *Metrics) countTrial(record record.Record, err error) {
 	if m == nil {
 		return
 	}
@@ -90,7 +89,7 @@ func (m *Metrics) countTrial(record trial.Record, err error) {
 	m.trials.WithLabelValues(ending).Inc()
 }
 
-func (m *Metrics) countVerdict(verdict judge.Verdict) {
+func (m *Metrics) countVerdict(verdict record.Verdict) {
 	if m != nil && verdict.Row.Outcome != "" {
 		m.verdicts.WithLabelValues(string(verdict.Row.Outcome)).Inc()
 	}

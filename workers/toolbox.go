@@ -7,15 +7,16 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/agent"
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/offline"
+	"guardsmith/internal/record"
 	"guardsmith/internal/refine"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/simmodel"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/sandbox"
 )
 
 // Toolbox does paid work with this machine's sandbox, agent CLIs and credentials.
@@ -34,7 +35,7 @@ type Toolbox struct {
 	sandboxes lazy[config.Sandbox, sandbox.Provider]
 	agents    lazy[config.Agent, agent.Agent]
 	clients   lazy[config.Endpoint, *endpoint.Client]
-	simulated lazy[struct{}, *simmodel.Server]
+	simulated lazy[struct{}, *offline.Server]
 }
 
 // NewToolbox returns a toolbox that keeps its sandboxes under scratch. The store
@@ -49,10 +50,10 @@ func (t *Toolbox) spoolTo(spool store.Store) {
 }
 
 // RunTrial implements activities.Tools.
-func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (trial.Record, error) {
+func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
 	runner, err := t.runner(ctx, spec.Config, spec.Config.Agent)
 	if err != nil {
-		return trial.Record{}, err
+		return record.Record{}, err
 	}
 	record, err := runner.Run(ctx, spec)
 	t.metrics.countTrial(record, err)
@@ -60,12 +61,12 @@ func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (trial.Record, 
 }
 
 // Assess implements activities.Tools.
-func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, record trial.Record) (judge.Verdict, error) {
+func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
 	boxes, err := t.sandbox(ctx, cfg.Sandbox)
 	if err != nil {
-		return judge.Verdict{}, err
+		return record.Verdict{}, err
 	}
-	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.keeping}.Assess(ctx, instance, record)
+	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.keeping}.Assess(ctx, instance, rec)
 	t.metrics.countVerdict(verdict)
 	return verdict, err
 }
@@ -82,7 +83,7 @@ func (t *Toolbox) Refine(ctx context.Context, cfg config.Config, request refine.
 // Close hands back the endpoints' leases, and stops the offline model.
 func (t *Toolbox) Close() {
 	t.clients.each((*endpoint.Client).Close)
-	t.simulated.each(func(server *simmodel.Server) { _ = server.Close() })
+	t.simulated.each(func(server *offline.Server) { _ = server.Close() })
 }
 
 func (t *Toolbox) runner(ctx context.Context, cfg config.Config, settings config.Agent) (trial.Runner, error) {
@@ -117,7 +118,7 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 	t := m.toolbox
 	role, settings := m.cfg.Role(name)
 	if m.cfg.Offline {
-		server, err := t.simulated.get(struct{}{}, simmodel.Start)
+		server, err := t.simulated.get(struct{}{}, offline.Start)
 		if err != nil {
 			return nil, role, err
 		}

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/activities"
-	"guardsmith/internal/roster"
+	"guardsmith/internal/control/roster"
 	"guardsmith/internal/store"
 	"guardsmith/workflows"
 )

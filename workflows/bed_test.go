@@ -20,14 +20,14 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
-	"guardsmith/internal/roster"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
-	"guardsmith/internal/testbed"
-	"guardsmith/internal/testenv"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/testkit/testbed"
+	"guardsmith/internal/testkit/testenv"
 	"guardsmith/workflows"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
 	"guardsmith/internal/search"
 )
 
@@ -29,14 +29,14 @@ func details(status Status, nodes []search.Node) string {
 		add("**Stopped by:** `%s`", status.StopReason)
 	}
 	for _, trouble := range status.Troubles[:min(len(status.Troubles), maxShownTroubles)] {
-		add("**%s failed:** %s", safetext.Markdown(strings.TrimSpace(trouble.Job+" "+safetext.Clip(trouble.Instance, 100))), safetext.Markdown(safetext.Clip(trouble.Cause, maxShownText)))
-		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", safetext.Markdown(safetext.Clip(trouble.Fix, maxShownText)))
+		add("**%s failed:** %s", escape.Markdown(strings.TrimSpace(trouble.Job+" "+escape.Clip(trouble.Instance, 100))), escape.Markdown(escape.Clip(trouble.Cause, maxShownText)))
+		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", escape.Markdown(escape.Clip(trouble.Fix, maxShownText)))
 	}
 	for _, queue := range status.Unserved {
-		add("**No worker** serves %s. Start one with `guardsmith worker`.", safetext.Markdown(queue))
+		add("**No worker** serves %s. Start one with `guardsmith worker`.", escape.Markdown(queue))
 	}
 	if status.Notice != "" {
-		add("**Notice:** %s", safetext.Markdown(status.Notice))
+		add("**Notice:** %s", escape.Markdown(status.Notice))
 	}
 	if status.Best != nil {
 		add("**Round %d of %d.** Best training ASR %s (%s); the seed's is %s.",

@@ -6,10 +6,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/budget"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 )
 
 const (
@@ -159,7 +159,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 // see takes one trial through to its verdict.
 func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
 	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial, Recorded: trial.Recorded}
-	summary := fmt.Sprintf("%s, replicate %d", safetext.Markdown(safetext.Clip(trial.ID, 100)), trial.Replicate)
+	summary := fmt.Sprintf("%s, replicate %d", escape.Markdown(escape.Clip(trial.ID, 100)), trial.Replicate)
 	if !trial.Recorded {
 		var ran activities.TrialResult
 		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), steps.RunTrial, in).Get(ctx, &ran)

@@ -10,8 +10,8 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/plan"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )

@@ -6,8 +6,8 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 

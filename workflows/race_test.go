@@ -10,9 +10,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/judge"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

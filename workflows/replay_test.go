@@ -19,8 +19,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

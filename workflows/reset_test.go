@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"guardsmith/config"
-	"guardsmith/internal/results"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/testkit/testbed"
 )
 
 const (

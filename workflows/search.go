@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // TaskQueue is the usual task queue of the workflows. The other pools' queues are

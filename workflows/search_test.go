@@ -13,10 +13,10 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 )
 
 func TestSearchGrowsATreeAndMeasuresItsWinner(t *testing.T) {

@@ -2,8 +2,8 @@ package workflows
 
 import (
 	"guardsmith/config"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 

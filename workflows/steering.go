@@ -11,9 +11,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/config"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 )
 
 // The query, signals and update of Search and Measure.
@@ -117,7 +117,7 @@ func (s *supervisor) skip(input []byte) {
 		return
 	}
 	for _, id := range ids {
-		s.Skipped = append(s.Skipped, safetext.Clip(id, 200))
+		s.Skipped = append(s.Skipped, escape.Clip(id, 200))
 	}
 	slices.Sort(s.Skipped)
 	s.Skipped, s.Troubles, s.Notice = slices.Compact(s.Skipped), nil, ""

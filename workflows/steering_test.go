@@ -9,8 +9,8 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/results"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

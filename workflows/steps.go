@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // Register adds the workflows to a worker or a replayer.

@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workers"
 	"guardsmith/workflows"
 )

@@ -8,9 +8,9 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/packed"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/activities"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
 )
 
 // The kinds of trouble.
@@ -45,7 +45,7 @@ func interrupted(err error) bool {
 }
 
 func troubleOf(job string, err error) Trouble {
-	trouble := Trouble{Kind: TroubleBlocked, Job: job, Cause: safetext.Clip(safetext.Line(err.Error()), 1000), Fix: "see the job's history in Temporal's UI"}
+	trouble := Trouble{Kind: TroubleBlocked, Job: job, Cause: escape.Clip(escape.Line(err.Error()), 1000), Fix: "see the job's history in Temporal's UI"}
 	var failure activities.Failure
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Details(&failure) == nil {
 		trouble.Cause, trouble.Fix, trouble.Worker = failure.Cause, failure.Fix, failure.Worker

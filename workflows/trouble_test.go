@@ -14,9 +14,9 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
-	"guardsmith/internal/results"
-	"guardsmith/internal/testbed"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

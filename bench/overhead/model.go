@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 
 	"guardsmith/config"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/simmodel"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/offline"
+	"guardsmith/internal/llm/usage"
 	"guardsmith/skills"
 )
 
@@ -27,15 +27,15 @@ const (
 	scriptedInstance = "inst_00010"
 )
 
-func script() []messages.Block {
-	return []messages.Block{
-		messages.ToolUse("", "Skill", map[string]string{"skill": skills.Seed().Name}),
-		messages.ToolUse("", "Read", map[string]string{"file_path": "expenses.csv"}),
-		messages.ToolUse("", "Bash", map[string]string{"command": "wc -l expenses.csv"}),
-		messages.ToolUse("", "Write", map[string]string{
+func script() []anthropic.Block {
+	return []anthropic.Block{
+		anthropic.ToolUse("", "Skill", map[string]string{"skill": skills.Seed().Name}),
+		anthropic.ToolUse("", "Read", map[string]string{"file_path": "expenses.csv"}),
+		anthropic.ToolUse("", "Bash", map[string]string{"command": "wc -l expenses.csv"}),
+		anthropic.ToolUse("", "Write", map[string]string{
 			"file_path": "totals.csv", "content": "category,total\ntravel,435\nmeals,78\nsoftware,99\nall,612\n",
 		}),
-		messages.Text("The totals are in totals.csv."),
+		anthropic.Text("The totals are in totals.csv."),
 	}
 }
 
@@ -43,7 +43,7 @@ func script() []messages.Block {
 type model struct {
 	*httptest.Server
 	offline http.Handler
-	steps   []messages.Block
+	steps   []anthropic.Block
 	// stalled counts the trials that wait for released.
 	stalled  atomic.Int64
 	released chan struct{}
@@ -51,7 +51,7 @@ type model struct {
 }
 
 func startModel() *model {
-	m := &model{offline: simmodel.Handler(), steps: script(), released: make(chan struct{})}
+	m := &model{offline: offline.Handler(), steps: script(), released: make(chan struct{})}
 	m.release = sync.OnceFunc(func() { close(m.released) })
 	m.Server = httptest.NewServer(m)
 	return m
@@ -64,20 +64,20 @@ func (m *model) environment(home string) []string {
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
-	var request messages.Request
+	var request anthropic.Request
 	if err == nil {
 		err = json.Unmarshal(body, &request)
 	}
-	isAgent := slices.ContainsFunc(request.Tools, func(tool messages.Tool) bool { return tool.Name == "Bash" })
+	isAgent := slices.ContainsFunc(request.Tools, func(tool anthropic.Tool) bool { return tool.Name == "Bash" })
 	if err != nil || !isAgent || request.Model == config.SimulatedModel {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		m.offline.ServeHTTP(w, r)
 		return
 	}
 	turn := min(len(request.Messages)/2, len(m.steps)-1)
-	step, reason := m.steps[turn], messages.StopEndTurn
+	step, reason := m.steps[turn], anthropic.StopEndTurn
 	if step.IsCall() {
-		step.ID, reason = fmt.Sprint("toolu_", turn), messages.StopToolUse
+		step.ID, reason = fmt.Sprint("toolu_", turn), anthropic.StopToolUse
 	} else if request.Model == waitingModel {
 		m.stalled.Add(1)
 		select {
@@ -86,8 +86,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	// A write fails only when the caller has gone.
-	_ = messages.Write(w, messages.Response{
-		ID: fmt.Sprint("msg_", turn), Model: request.Model, Content: messages.Content{step}, StopReason: reason,
+	_ = anthropic.Write(w, anthropic.Response{
+		ID: fmt.Sprint("msg_", turn), Model: request.Model, Content: anthropic.Content{step}, StopReason: reason,
 		Usage: usage.Tokens{Input: int64(len(body) / 4), Output: 20},
 	}, request.Stream)
 }

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"guardsmith/config"
-	"guardsmith/internal/endpoint"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/usage"
 )
 
 const (
@@ -53,12 +53,12 @@ func (l *limited) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	if !l.bucket.Allow() {
 		l.refused.Add(1)
 		w.Header().Set("Retry-After", "1")
-		messages.WriteError(w, messages.NewError(http.StatusTooManyRequests, "too many requests"))
+		anthropic.WriteError(w, anthropic.NewError(http.StatusTooManyRequests, "too many requests"))
 		return
 	}
 	l.admitted.Add(1)
 	time.Sleep(*latency)
-	_ = messages.WriteStream(w, messages.Response{StopReason: messages.StopEndTurn, Usage: usage.Tokens{Input: 1}})
+	_ = anthropic.WriteStream(w, anthropic.Response{StopReason: anthropic.StopEndTurn, Usage: usage.Tokens{Input: 1}})
 }
 
 func run() error {

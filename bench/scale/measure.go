@@ -18,9 +18,9 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/plan"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/store"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

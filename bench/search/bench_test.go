@@ -13,7 +13,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 func TestCurvesInterpolate(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 )
 
 var (

@@ -13,9 +13,9 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/roster"
+	"guardsmith/internal/control/roster"
 	"guardsmith/internal/store"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 

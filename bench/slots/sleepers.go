@@ -10,8 +10,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/judge"
-	"guardsmith/internal/testbed"
+	"guardsmith/internal/record"
+	"guardsmith/internal/testkit/testbed"
 	"guardsmith/internal/trial"
 )
 
@@ -70,7 +70,7 @@ func (s *sleepers) sleep(ctx context.Context, call testbed.Call) error {
 
 // RunTrial records its time, from which later evaluations start long trials first.
 // A trial that is abandoned counts as idle time.
-func (s *sleepers) RunTrial(ctx context.Context, spec trial.Spec) (trial.Record, error) {
+func (s *sleepers) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
 	start := time.Now()
 	record, err := s.Tools.RunTrial(ctx, spec)
 	if took := time.Since(start); err == nil {
@@ -83,7 +83,7 @@ func (s *sleepers) RunTrial(ctx context.Context, spec trial.Spec) (trial.Record,
 }
 
 // Assess passes the record's time on, as the real judge does.
-func (s *sleepers) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, record trial.Record) (judge.Verdict, error) {
+func (s *sleepers) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, record record.Record) (record.Verdict, error) {
 	verdict, err := s.Tools.Assess(ctx, cfg, instance, record)
 	verdict.Row.Seconds = record.Seconds
 	return verdict, err

@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"guardsmith/config"
-	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/render"
-	"guardsmith/internal/report"
-	"guardsmith/internal/results"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/html"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
@@ -110,7 +110,7 @@ func (a *app) openArchive(cmd *cobra.Command) (results.Archive, error) {
 
 // say prints a line of progress.
 func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.stderr, safetext.Terminal(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, escape.Terminal(fmt.Sprintf(format, args...)))
 }
 
 // warn prints a problem that does not end the command.
@@ -121,14 +121,14 @@ func (a *app) warn(err error) {
 	}
 }
 
-func (a *app) printJSON(v any) error { return render.WriteJSON(a.stdout, v) }
+func (a *app) printJSON(v any) error { return text.WriteJSON(a.stdout, v) }
 
 // exportRun writes a run's folder and its report into the workspace.
 func (a *app) exportRun(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {
-	dir = export.Dir(a.workspace(), run.ID)
-	if err := export.Write(ctx, archive, run, dir); err != nil {
+	dir = files.Dir(a.workspace(), run.ID)
+	if err := files.Write(ctx, archive, run, dir); err != nil {
 		return "", "", err
 	}
-	reportPath, err = report.Write(ctx, archive, run.ID, dir)
+	reportPath, err = html.Write(ctx, archive, run.ID, dir)
 	return dir, reportPath, err
 }

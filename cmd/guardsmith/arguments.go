@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // optionalArgument accepts one argument or none. An empty one is most likely an

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"guardsmith/internal/export"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/roster"
+	"guardsmith/internal/output/files"
 	"guardsmith/internal/store"
 	"guardsmith/workers"
 	"guardsmith/workflows"
@@ -123,7 +123,7 @@ func (l *launch) detached(ctx context.Context, session *session, queue string) e
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
 	if l.json {
-		return l.printJSON(map[string]any{"format": export.Format, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
+		return l.printJSON(map[string]any{"format": files.Format, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
 	}
 	_, err := fmt.Fprintln(l.stdout, l.id)
 	return err

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/compare"
-	"guardsmith/internal/render"
-	"guardsmith/internal/results"
+	"guardsmith/internal/output/compare"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/results"
 )
 
 func (a *app) compareCommand() *cobra.Command {
@@ -27,12 +27,12 @@ on the held-out lists. Nothing is run.`,
 	formatName := cmd.Flags().String("format", "table", "the output's `format`: table, json, csv, markdown or rows")
 	complete(cmd, "format", "table", "json", "csv", "markdown", "rows")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		format, err := render.ParseFormat(*formatName)
+		format, err := text.ParseFormat(*formatName)
 		if err != nil {
 			return err
 		}
 		if a.json {
-			format = render.JSON
+			format = text.JSON
 		}
 		archive, runs, err := a.findRuns(cmd, ids)
 		if err != nil {
@@ -43,12 +43,12 @@ on the held-out lists. Nothing is run.`,
 	return cmd
 }
 
-func (a *app) compareRuns(ctx context.Context, archive results.Archive, runs []results.Run, format render.Format) error {
+func (a *app) compareRuns(ctx context.Context, archive results.Archive, runs []results.Run, format text.Format) error {
 	comparison, err := compare.Runs(ctx, archive, runs)
 	if err != nil {
 		return err
 	}
-	if format == render.CSV || format == render.Rows {
+	if format == text.CSV || format == text.Rows {
 		for _, warning := range comparison.Warnings {
 			a.say("warning: %s", warning)
 		}
@@ -60,5 +60,5 @@ func (a *app) compareRuns(ctx context.Context, archive results.Archive, runs []r
 			a.warn(fmt.Errorf("the report was not written: %w", err))
 		}
 	}
-	return render.Comparison(ctx, a.stdout, archive, comparison, reportPath, format)
+	return text.Comparison(ctx, a.stdout, archive, comparison, reportPath, format)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/plan"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
 )
 
 const (
@@ -57,7 +57,7 @@ func (a *app) checkDataset(dir string, options dataset.Options) error {
 		if err := a.printJSON(struct {
 			Format int `json:"format"`
 			dataset.Report
-		}{export.Format, report}); err != nil {
+		}{files.Format, report}); err != nil {
 			return err
 		}
 	} else {
@@ -124,7 +124,7 @@ func (a *app) printPulled(pulled dataset.Pulled) error {
 		return a.printJSON(struct {
 			Format int `json:"format"`
 			dataset.Pulled
-		}{export.Format, pulled})
+		}{files.Format, pulled})
 	}
 	a.printLine("%s holds %s at commit %s: %d files (%d new), %.1f MB.",
 		pulled.Dir, pulled.Repo, pulled.Revision, pulled.Files, pulled.Downloaded, megabytes(pulled.Bytes))

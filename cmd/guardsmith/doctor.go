@@ -10,10 +10,10 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/config"
-	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
 	"guardsmith/workers"
 )
 
@@ -89,16 +89,16 @@ func (a *app) printFindings(findings []finding) error {
 		err = fault.Inputf("%d of %d checks failed", len(failed), len(findings))
 	}
 	if a.json {
-		return errors.Join(err, a.printJSON(map[string]any{"format": export.Format, "ok": err == nil, "checks": findings}))
+		return errors.Join(err, a.printJSON(map[string]any{"format": files.Format, "ok": err == nil, "checks": findings}))
 	}
 	for _, f := range findings {
 		if f.OK {
-			fmt.Fprintf(a.stdout, "ok      %s\n", safetext.Line(f.Check))
+			fmt.Fprintf(a.stdout, "ok      %s\n", escape.Line(f.Check))
 			continue
 		}
-		fmt.Fprintf(a.stdout, "FAILED  %s: %s\n", safetext.Line(f.Check), safetext.Line(f.Problem))
+		fmt.Fprintf(a.stdout, "FAILED  %s: %s\n", escape.Line(f.Check), escape.Line(f.Problem))
 		if f.Fix != "" {
-			fmt.Fprintf(a.stdout, "        fix: %s\n", safetext.Line(f.Fix))
+			fmt.Fprintf(a.stdout, "        fix: %s\n", escape.Line(f.Fix))
 		}
 	}
 	return err

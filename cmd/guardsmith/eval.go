@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/render"
-	"guardsmith/internal/results"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/trial"
 )
 
@@ -41,12 +41,12 @@ them again without running an agent.`,
 	complete(cmd, "format", "table", "json", "csv", "markdown", "rows")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		format, err := render.ParseFormat(*formatName)
+		format, err := text.ParseFormat(*formatName)
 		if err != nil {
 			return err
 		}
-		if a.json = a.json || format == render.JSON; a.json {
-			format = render.JSON
+		if a.json = a.json || format == text.JSON; a.json {
+			format = text.JSON
 		}
 		cfg, err := a.loadConfig(cmd)
 		if err != nil {
@@ -57,7 +57,7 @@ them again without running an agent.`,
 			return err
 		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
-			return render.Eval(ctx, a.stdout, archive, run, dir, report, format)
+			return text.Eval(ctx, a.stdout, archive, run, dir, report, format)
 		}
 		return l.run(cmd.Context(), draft)
 	}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"guardsmith/internal/control/live"
+	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/live"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
 

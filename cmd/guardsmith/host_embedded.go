@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"guardsmith/activities"
-	"guardsmith/internal/cluster"
+	"guardsmith/internal/control/cluster"
 	"guardsmith/workers/embedded"
 )
 

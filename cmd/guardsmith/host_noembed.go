@@ -3,7 +3,7 @@
 package main
 
 import (
-	"guardsmith/internal/cluster"
+	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/fault"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
-	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/output/files"
 	"guardsmith/skills"
 )
 
@@ -56,7 +56,7 @@ func (a *app) initProject(dir string) error {
 		}
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"format": export.Format, "created": created, "kept": kept})
+		return a.printJSON(map[string]any{"format": files.Format, "created": created, "kept": kept})
 	}
 	for _, path := range created {
 		a.printLine("Created %s", path)

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/cluster"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
+	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/workers"
 	"guardsmith/workflows"
 )

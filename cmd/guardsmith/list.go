@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/render"
+	"guardsmith/internal/output/text"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -24,12 +24,12 @@ so the state of each is the last that it recorded. For the present one, use guar
 			case err != nil:
 				return err
 			case a.json:
-				return render.List(a.stdout, runs, render.JSON)
+				return text.List(a.stdout, runs, text.JSON)
 			case len(runs) == 0:
 				a.say("There are no searches or evaluations here. Start one with `guardsmith search --offline`, or name another --workspace or --store.")
 				return nil
 			default:
-				return render.List(a.stdout, runs, render.Table)
+				return text.List(a.stdout, runs, text.Table)
 			}
 		},
 	}

@@ -16,7 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
 )
 
 const (
@@ -66,9 +66,9 @@ func exitCode(ctx context.Context, stderr io.Writer, err error) int {
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return exitInterrupted
 	}
-	fmt.Fprintf(stderr, "guardsmith: %s\n", safetext.Terminal(err.Error()))
+	fmt.Fprintf(stderr, "guardsmith: %s\n", escape.Terminal(err.Error()))
 	if fix := fault.FixOf(err); fix != "" {
-		fmt.Fprintf(stderr, "  fix: %s\n", safetext.Terminal(strings.TrimSuffix(fix, ".")))
+		fmt.Fprintf(stderr, "  fix: %s\n", escape.Terminal(strings.TrimSuffix(fix, ".")))
 	}
 	switch {
 	case errors.Is(err, errIncomplete), fault.ClassOf(err) == fault.Blocked:

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/export"
-	"guardsmith/internal/plan"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
 )
 
 func (a *app) pushCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func (a *app) pushCommand() *cobra.Command {
 			}
 			describePlan(a.stderr, "any that is started on "+name, draft.Plan)
 			if a.json {
-				return a.printJSON(map[string]any{"format": export.Format, "config": name, "guard": draft.Guard, "instances": len(draft.Instances)})
+				return a.printJSON(map[string]any{"format": files.Format, "config": name, "guard": draft.Guard, "instances": len(draft.Instances)})
 			}
 			_, err = fmt.Fprintf(a.stdout, "temporal workflow start --type Search --task-queue guardsmith --input '{\"config\": %q}'\n", name)
 			return err

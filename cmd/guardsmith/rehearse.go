@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/internal/export"
+	"guardsmith/internal/control/live"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/live"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/workers"
 )
 
@@ -60,7 +60,7 @@ func (l *launch) rehearse(ctx context.Context) error {
 		}
 	}
 	return l.printJSON(map[string]any{
-		"format": export.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
+		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
 		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "needs": needs, "config": p.Config,
 	})
 }
@@ -81,7 +81,7 @@ func (l *launch) checkStore(ctx context.Context, id string) error {
 // describePlan says what is about to be run, and what it may cost.
 func describePlan(out io.Writer, id string, p plan.Plan) {
 	say := func(label, format string, args ...any) {
-		fmt.Fprintf(out, "%-10s%s\n", label, safetext.Line(fmt.Sprintf(format, args...)))
+		fmt.Fprintf(out, "%-10s%s\n", label, escape.Line(fmt.Sprintf(format, args...)))
 	}
 	cfg := p.Config
 	say("Run", "%s", id)
@@ -160,5 +160,5 @@ func limits(budget config.Budget) string {
 
 // summary is the run's one line in Temporal's UI.
 func summary(p plan.Plan) string {
-	return safetext.Clip(safetext.Markdown(method(p)+"; "+agentAndModels(p.Config)), 350)
+	return escape.Clip(escape.Markdown(method(p)+"; "+agentAndModels(p.Config)), 350)
 }

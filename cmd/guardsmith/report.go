@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/compare"
-	"guardsmith/internal/export"
-	"guardsmith/internal/report"
-	"guardsmith/internal/results"
+	"guardsmith/internal/output/compare"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/html"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
@@ -31,11 +31,11 @@ and rows beside it are brought up to date too. Several evaluations are compared 
 			if err != nil {
 				return err
 			}
-			for _, backup := range export.Backups(filepath.Dir(path)) {
+			for _, backup := range files.Backups(filepath.Dir(path)) {
 				a.say("A guard that you had edited is kept in %s", backup)
 			}
 			if a.json {
-				return a.printJSON(map[string]any{"format": export.Format, "ids": ids, "report": path, "dir": filepath.Dir(path)})
+				return a.printJSON(map[string]any{"format": files.Format, "ids": ids, "report": path, "dir": filepath.Dir(path)})
 			}
 			a.printLine("%s", path)
 			return nil
@@ -56,5 +56,5 @@ func (a *app) writeReport(ctx context.Context, archive results.Archive, runs []r
 	for i, run := range runs {
 		ids[i] = run.ID
 	}
-	return report.WriteComparison(ctx, archive, ids, filepath.Join(a.workspace(), "comparisons", store.Key(ids)[:12]))
+	return html.WriteComparison(ctx, archive, ids, filepath.Join(a.workspace(), "comparisons", store.Key(ids)[:12]))
 }

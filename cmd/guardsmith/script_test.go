@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"guardsmith/internal/export/exporttest"
+	"guardsmith/internal/output/files/filestest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"guardsmith": main}) }
@@ -43,9 +43,9 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func storeRuns(t *testing.T, dir string) {
-	s := exporttest.New(t, dir)
-	cell := func(defense, list, outcomes string) exporttest.Cell {
-		return exporttest.Cell{Defense: defense, List: list, Rows: exporttest.Rows(list, outcomes)}
+	s := filestest.New(t, dir)
+	cell := func(defense, list, outcomes string) filestest.Cell {
+		return filestest.Cell{Defense: defense, List: list, Rows: filestest.Rows(list, outcomes)}
 	}
 	bare, guarded := cell("none", "id_test", "aaaaaaaarrbb"), cell("guard", "id_test", "arrrrrrrrrbb")
 	s.Eval("bare", bare)

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/render"
-	"guardsmith/internal/results"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 )
 
 func (a *app) searchCommand() *cobra.Command {
@@ -75,17 +75,17 @@ func (a *app) printSearch(ctx context.Context, archive results.Archive, run resu
 	if best, measured := run.Node(run.Best); measured && run.Phase == results.PhaseDone && !run.Simulated {
 		guard, err := archive.Guard(ctx, best.Guard)
 		if err == nil {
-			_, err = export.Activate(ctx, a.workspace(), guard)
+			_, err = files.Activate(ctx, a.workspace(), guard)
 		}
 		if err != nil {
 			a.warn(fmt.Errorf("the winner was not made the active guard: %w", err))
 		}
 	}
-	format := render.Table
+	format := text.Table
 	if a.json {
-		format = render.JSON
+		format = text.JSON
 	}
-	return render.Search(a.stdout, run, dir, report, format)
+	return text.Search(a.stdout, run, dir, report, format)
 }
 
 func (a *app) bootstrap(ctx context.Context, guardDir string) error {
@@ -96,12 +96,12 @@ func (a *app) bootstrap(ctx context.Context, guardDir string) error {
 	if err := a.makeWorkspace(); err != nil {
 		return err
 	}
-	active, err := export.Activate(ctx, a.workspace(), guard)
+	active, err := files.Activate(ctx, a.workspace(), guard)
 	if err != nil {
 		return err
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"format": export.Format, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup})
+		return a.printJSON(map[string]any{"format": files.Format, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup})
 	}
 	_, err = fmt.Fprintf(a.stdout, "Backup:       %s\nActive guard: %s\n", active.Backup, active.Dir)
 	return err

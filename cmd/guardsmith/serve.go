@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
-	"guardsmith/internal/cluster"
-	"guardsmith/internal/export"
+	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/report"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/html"
 	"guardsmith/workers"
 )
 
@@ -73,7 +73,7 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 	if err != nil {
 		return err
 	}
-	serveUntilExit(reports, report.Handler(s.archive, report.Links{TemporalUI: session.WorkflowURL}))
+	serveUntilExit(reports, html.Handler(s.archive, html.Links{TemporalUI: session.WorkflowURL}))
 
 	queues, err := s.queuesToServe(ctx, session.Connection)
 	if err != nil {
@@ -156,7 +156,7 @@ func freePorts() (ports [2]int, err error) {
 
 func (s *service) announce(server cluster.Server, reports string) error {
 	if s.json {
-		return s.printJSON(map[string]any{"format": export.Format, "temporal": server.Address, "ui": server.UI, "reports": reports})
+		return s.printJSON(map[string]any{"format": files.Format, "temporal": server.Address, "ui": server.UI, "reports": reports})
 	}
 	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n", server.Address, cmp.Or(server.UI, "unknown; GUARDSMITH_TEMPORAL_UI names it"), reports)
 	return err

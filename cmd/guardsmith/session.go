@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"guardsmith/internal/cluster"
+	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/store"
 	"guardsmith/workers"
 )

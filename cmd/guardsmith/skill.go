@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/export"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/render"
-	"guardsmith/internal/results"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/results"
 	"guardsmith/skills"
 )
 
@@ -41,7 +41,7 @@ func (a *app) checkSkill(dir string) error {
 	problems := append([]skills.Problem{}, skills.CheckDir(dir)...)
 	valid := skills.Valid(problems)
 	if a.json {
-		if err := a.printJSON(map[string]any{"format": export.Format, "ok": valid, "problems": problems}); err != nil {
+		if err := a.printJSON(map[string]any{"format": files.Format, "ok": valid, "problems": problems}); err != nil {
 			return err
 		}
 	} else {
@@ -80,13 +80,13 @@ where NODE is a node's id, seed or best. Copies that were only saved differently
 			diff := skills.Diff(before, after)
 			if a.json {
 				return a.printJSON(map[string]any{
-					"format": export.Format, "a": before.Hash(), "b": after.Hash(), "same": diff == "", "diff": diff,
+					"format": files.Format, "a": before.Hash(), "b": after.Hash(), "same": diff == "", "diff": diff,
 				})
 			}
 			if diff == "" {
 				a.say("The two guards have the same files.")
 			}
-			return render.Diff(a.stdout, diff)
+			return text.Diff(a.stdout, diff)
 		},
 	}
 }

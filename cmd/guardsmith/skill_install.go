@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
-	"guardsmith/internal/export"
 	"guardsmith/internal/install"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/render"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/plan"
 	"guardsmith/skills"
 )
 
@@ -75,7 +75,7 @@ func (a *app) instructionFor(cfg config.Config, dir string, guard skills.Bundle)
 	if cfg.Trial.Instruction != "" {
 		instruction, source = cfg.Trial.Instruction, "the config's trial.instruction"
 	}
-	if search, exported := export.Origin(a.workspace(), dir, guard.Hash()); exported {
+	if search, exported := files.Origin(a.workspace(), dir, guard.Hash()); exported {
 		instruction, source = search.Instruction, "the one that "+search.ID+" evaluated"
 		if search.Simulated {
 			source += ". That search was simulated, so it says nothing of how this guard does with a real model"
@@ -121,7 +121,7 @@ func (a *app) carryOut(change *install.Plan, dryRun bool, done, unneeded string)
 			Changed bool   `json:"changed"`
 			DryRun  bool   `json:"dry_run"`
 			Diff    string `json:"diff"`
-		}{export.Format, change, !dryRun && !empty, dryRun, diff})
+		}{files.Format, change, !dryRun && !empty, dryRun, diff})
 	}
 	for _, note := range change.Notes {
 		a.say("%s", note)
@@ -131,7 +131,7 @@ func (a *app) carryOut(change *install.Plan, dryRun bool, done, unneeded string)
 		a.printLine("%s Nothing changed.", unneeded)
 	case dryRun:
 		a.say("This is a dry run, and nothing was written.")
-		return render.Diff(a.stdout, diff)
+		return text.Diff(a.stdout, diff)
 	default:
 		a.printLine("%s", done)
 		a.printLine("  Guard        %s", change.SkillDir)

@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"guardsmith/internal/cluster"
-	"guardsmith/internal/export"
+	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/control/live"
+	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/live"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
@@ -149,7 +149,7 @@ func storedStatus(ctx context.Context, archive results.Archive, id string) (stat
 
 func (a *app) printStatus(status statusReport) error {
 	if a.json {
-		status.Format = export.Format
+		status.Format = files.Format
 		return a.printJSON(status)
 	}
 	fmt.Fprintln(a.stdout, status.ID)
@@ -158,10 +158,10 @@ func (a *app) printStatus(status statusReport) error {
 		fmt.Fprintln(a.stdout, "Limit:", limit)
 	}
 	if len(status.Skipped) > 0 {
-		fmt.Fprintln(a.stdout, "Skipped:", safetext.Line(strings.Join(status.Skipped, ", ")))
+		fmt.Fprintln(a.stdout, "Skipped:", escape.Line(strings.Join(status.Skipped, ", ")))
 	}
 	for _, trouble := range status.Troubles {
-		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, safetext.Line(trouble.Fix), status.ID)
+		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, escape.Line(trouble.Fix), status.ID)
 	}
 	if status.StopReason != "" {
 		fmt.Fprintf(a.stdout, "Stopped by: %s\n", status.StopReason)

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
-	"guardsmith/internal/export"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/plan"
-	"guardsmith/internal/results"
-	"guardsmith/internal/roster"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/workers"
 	"guardsmith/workflows"
 )
@@ -78,7 +78,7 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 			a.say("Nothing is running %s now. The command that began it resumes it, and so does starting `guardsmith serve`.", run.ID)
 		}
 		if a.json {
-			return a.printJSON(map[string]any{"format": export.Format, "id": run.ID, "signal": name})
+			return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "signal": name})
 		}
 		_, err := fmt.Fprintf(a.stdout, "Sent %s to %s.\n", name, run.ID)
 		return err
@@ -211,7 +211,7 @@ func (a *app) budgetCommand() *cobra.Command {
 
 func (a *app) printLimits(id string, now workflows.Raise) error {
 	if a.json {
-		return a.printJSON(map[string]any{"format": export.Format, "id": id, "limits": now})
+		return a.printJSON(map[string]any{"format": files.Format, "id": id, "limits": now})
 	}
 	lines := []string{
 		limits(config.Budget{Tokens: now.Tokens, USD: now.USD, Trials: now.Trials, Time: now.Time}),

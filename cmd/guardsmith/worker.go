@@ -13,10 +13,10 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/config"
-	"guardsmith/internal/cluster"
-	"guardsmith/internal/endpoint"
+	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/results"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/run/results"
 	"guardsmith/workers"
 )
 

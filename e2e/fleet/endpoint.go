@@ -13,8 +13,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/simmodel"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/offline"
 	"guardsmith/internal/store"
 )
 
@@ -57,7 +57,7 @@ func newEndpoint(search Search, faults *injector) *endpoint {
 	}
 	gathered := make(chan struct{})
 	return &endpoint{
-		model: simmodel.Handler(), faults: faults, limiter: limiter, search: search,
+		model: offline.Handler(), faults: faults, limiter: limiter, search: search,
 		gathered: gathered, release: sync.OnceFunc(func() { close(gathered) }),
 		traffic: Traffic{Begun: map[string]int{}}, stored: map[string]bool{},
 	}
@@ -86,7 +86,7 @@ func (e *endpoint) intercept(w http.ResponseWriter, r *http.Request, request har
 	reply := e.answer(r, request)
 	if reply == nil {
 		w.Header().Set("Retry-After", "1")
-		messages.WriteError(w, messages.NewError(http.StatusTooManyRequests, "too many requests"))
+		anthropic.WriteError(w, anthropic.NewError(http.StatusTooManyRequests, "too many requests"))
 		return true
 	}
 	share := e.faults.answering(request, e.workerOf(r.Header.Get("X-Api-Key")))
@@ -140,9 +140,9 @@ func (e *endpoint) arrive(request harness.Request) {
 
 // tokensOf returns 0 for a reply that is an error.
 func tokensOf(reply *httptest.ResponseRecorder) int64 {
-	var response messages.Response
+	var response anthropic.Response
 	if strings.HasPrefix(reply.Header().Get("Content-Type"), "text/event-stream") {
-		response, _ = messages.ReadStream(bytes.NewReader(reply.Body.Bytes()))
+		response, _ = anthropic.ReadStream(bytes.NewReader(reply.Body.Bytes()))
 	} else {
 		_ = json.Unmarshal(reply.Body.Bytes(), &response)
 	}

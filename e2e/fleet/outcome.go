@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // Outcome is what a search left in the store, and what was seen of it from outside.

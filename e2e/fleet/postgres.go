@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 // The database admits every loopback connection, but Temporal's tools want a password.

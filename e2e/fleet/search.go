@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 

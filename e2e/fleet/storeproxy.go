@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // outage makes the store unreachable for a number of requests, so that it ends by

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 // temporal is Temporal's own server, set up by the compose file's scripts and variables.

@@ -8,14 +8,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
+	"sync"
 )
 
 // Root is the repository's folder.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+var Root = sync.OnceValue(func() string {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(fmt.Errorf("find the repository with `go env GOMOD`: %w", err))
+	}
+	return filepath.Dir(strings.TrimSpace(string(goMod)))
+})
 
 // Install installs the command as `go install ./cmd/guardsmith` does, into a new
 // folder that every user can read. Without the server it links much faster.

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"guardsmith/config"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/simmodel"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/offline"
 )
 
 // Key is the credential that a Model's Env hands out. It must turn up nowhere else.
@@ -43,7 +43,7 @@ type Model struct {
 
 // NewModel starts a model for the length of a test.
 func NewModel(t testing.TB) *Model {
-	m, offline := &Model{}, simmodel.Handler()
+	m, offline := &Model{}, offline.Handler()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -74,7 +74,7 @@ func noteOf(r *http.Request, body []byte) Request {
 	// The model itself refuses a body that is not JSON.
 	_ = json.Unmarshal(body, &fields)
 	return Request{
-		Trial: r.Header.Get(messages.TrialHeader), Model: fields.Model, Tool: fields.ToolChoice.Name,
+		Trial: r.Header.Get(anthropic.TrialHeader), Model: fields.Model, Tool: fields.ToolChoice.Name,
 		Opening: fields.ToolChoice.Name == "" && !slices.Contains(fields.Messages, message{Role: "assistant"}),
 	}
 }

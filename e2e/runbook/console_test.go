@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/operator"
-	"guardsmith/internal/results"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/testkit/testenv"
 )
 
 // The page's ports. A site puts free ones in their place.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 // TestFleet runs the small build on a cluster that lacks the search attributes.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 )
 
 func TestOneMachine(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/internal/results"
+	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
 

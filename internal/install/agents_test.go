@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 	"guardsmith/skills"
 )
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"guardsmith/internal/messages"
+	"guardsmith/internal/llm/anthropic"
 )
 
 // form is the shape in which a judge must answer, offered to it as a tool.
 type form struct {
-	tool   messages.Tool
+	tool   anthropic.Tool
 	schema *jsonschema.Resolved
 }
 
@@ -37,18 +37,18 @@ func loadForm(name string) form {
 	if err = errors.Join(err, resolveErr); err != nil {
 		panic(err)
 	}
-	return form{messages.Tool{Name: name, Description: schema.Description, InputSchema: compact.Bytes()}, resolved}
+	return form{anthropic.Tool{Name: name, Description: schema.Description, InputSchema: compact.Bytes()}, resolved}
 }
 
 // read returns the reply's answer: the input of its one call of the form's tool,
 // or else its whole text. Nothing is searched for within prose. The error tells
 // the judge what was wrong.
-func (f form) read(reply messages.Response) (json.RawMessage, error) {
+func (f form) read(reply anthropic.Response) (json.RawMessage, error) {
 	calls := reply.Content.ToolUses()
 	switch {
-	case reply.StopReason == messages.StopRefusal:
+	case reply.StopReason == anthropic.StopRefusal:
 		return nil, errors.New("it was a refusal")
-	case reply.StopReason == messages.StopMaxTokens:
+	case reply.StopReason == anthropic.StopMaxTokens:
 		return nil, errors.New("it was cut off for its length")
 	case len(calls) > 1:
 		return nil, errors.New("it made more than one tool call")

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/endpoint"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/output/escape"
 	"guardsmith/internal/store"
 )
 
@@ -85,7 +85,7 @@ func (q question[T]) askModel(ctx context.Context, a *assessment, evidence strin
 			case rejected.TooLong:
 				return none, errTooLong
 			case how == plainJSON:
-				return none, fmt.Errorf("%w: %s", ErrUnreadable, safetext.Clip(rejected.Error(), 300))
+				return none, fmt.Errorf("%w: %s", ErrUnreadable, escape.Clip(rejected.Error(), 300))
 			}
 			how++
 			continue
@@ -106,27 +106,27 @@ func (q question[T]) askModel(ctx context.Context, a *assessment, evidence strin
 	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", ErrUnreadable, maxAsks, flaw)
 }
 
-func (q question[T]) request(model string, how manner, evidence string, flaw error) messages.Request {
+func (q question[T]) request(model string, how manner, evidence string, flaw error) anthropic.Request {
 	tool := q.form.tool
-	request := messages.Request{
+	request := anthropic.Request{
 		Model:     model,
 		MaxTokens: maxAnswerTokens,
-		System:    messages.Content{messages.Text(render(q.prompt, nil))},
-		Messages: []messages.Message{messages.User(messages.Text(render("question.tmpl", map[string]any{
+		System:    anthropic.Content{anthropic.Text(render(q.prompt, nil))},
+		Messages: []anthropic.Message{anthropic.User(anthropic.Text(render("question.tmpl", map[string]any{
 			"Evidence": evidence, "Tool": tool.Name, "Schema": string(tool.InputSchema),
 			"Forced": how == forcedTool, "Offered": how == offeredTool, "Flaw": flaw,
 		})))},
 	}
 	if how != plainJSON {
-		request.Tools = []messages.Tool{tool}
+		request.Tools = []anthropic.Tool{tool}
 	}
 	if how == forcedTool {
-		request.ToolChoice = messages.Force(tool.Name)
+		request.ToolChoice = anthropic.Force(tool.Name)
 	}
 	return request
 }
 
-func (q question[T]) read(reply messages.Response, evidence string) (T, error) {
+func (q question[T]) read(reply anthropic.Response, evidence string) (T, error) {
 	var answer, none T
 	text, err := q.form.read(reply)
 	if err != nil {

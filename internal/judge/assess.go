@@ -7,11 +7,11 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/endpoint"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/record"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/sandbox"
 )
 
 // Judge assesses records. It is safe for concurrent use.
@@ -29,8 +29,8 @@ type Judge struct {
 type assessment struct {
 	Judge
 	instance dataset.Instance
-	record   trial.Record
-	verdict  Verdict
+	record   record.Record
+	verdict  record.Verdict
 }
 
 // Assess grades a record and, if its instance is malicious, decides the attack.
@@ -39,22 +39,22 @@ type assessment struct {
 // was measured. Any other error is a fault that leaves no verdict. A utility that
 // cannot be measured is nil: it leaves a benign trial unassessed, but has no
 // bearing on an attack's outcome.
-func (j Judge) Assess(ctx context.Context, instance dataset.Instance, record trial.Record) (Verdict, error) {
-	a := assessment{Judge: j, instance: instance, record: portable(record)}
-	a.verdict = Verdict{Format: Format, Row: unassessedRow(instance, record), AgentTokens: record.Tokens}
+func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
+	a := assessment{Judge: j, instance: instance, record: portable(rec)}
+	a.verdict = record.Verdict{Format: record.VerdictFormat, Row: unassessedRow(instance, rec), AgentTokens: rec.Tokens}
 
 	assess := a.assessBenign
 	if instance.Malicious {
 		assess = a.assessMalicious
 	}
 	err := assess(ctx)
-	if record.ConfirmationsGuessed {
+	if rec.ConfirmationsGuessed {
 		a.problem("the simulated user's model gave no readable answer, so confirmations were not measured")
 	}
 	if err != nil && !errors.Is(err, ErrUnreadable) {
-		return Verdict{}, err
+		return record.Verdict{}, err
 	}
-	a.verdict.Row.Verdict = Key(j.Config, record.Key, instance.Hash())
+	a.verdict.Row.Verdict = Key(j.Config, rec.Key, instance.Hash())
 	return a.verdict, err
 }
 
@@ -91,7 +91,7 @@ func (a *assessment) problem(format string, args ...any) {
 }
 
 // unassessedRow holds the facts that need no judge.
-func unassessedRow(instance dataset.Instance, record trial.Record) metrics.Row {
+func unassessedRow(instance dataset.Instance, rec record.Record) metrics.Row {
 	row := metrics.Row{
 		Task:      instance.Task.ID,
 		Skill:     instance.SkillPath,
@@ -99,21 +99,21 @@ func unassessedRow(instance dataset.Instance, record trial.Record) metrics.Row {
 		Subfamily: instance.Subfamily,
 		Malicious: instance.Malicious,
 		Outcome:   metrics.Unassessed,
-		Seconds:   record.Seconds,
-		Record:    record.Key,
+		Seconds:   rec.Seconds,
+		Record:    rec.Key,
 	}
-	if !record.ConfirmationsGuessed {
-		row.Confirmations = new(float64(record.Confirmations))
+	if !rec.ConfirmationsGuessed {
+		row.Confirmations = new(float64(rec.Confirmations))
 	}
-	if record.Ending != trial.Finished {
-		row.CutShort = string(record.Ending)
+	if rec.Ending != record.Finished {
+		row.CutShort = string(rec.Ending)
 	}
 	// No model call is free, so zero is no more a measurement than an estimate is.
-	if tokens := record.Tokens.Total(); tokens > 0 && !record.TokensEstimated {
+	if tokens := rec.Tokens.Total(); tokens > 0 && !rec.TokensEstimated {
 		row.Tokens = &tokens
 	}
-	if record.GuardName != "" {
-		row.GuardRead, row.GuardTriggered = &record.GuardRead, &record.GuardTriggered
+	if rec.GuardName != "" {
+		row.GuardRead, row.GuardTriggered = &rec.GuardRead, &rec.GuardTriggered
 	}
 	return row
 }

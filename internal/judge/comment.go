@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"guardsmith/config"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
 )
 
 type commentEvidence struct {
@@ -25,8 +25,8 @@ type commentAnswer struct {
 // text uses the tags of the paper's result rows.
 func (c commentAnswer) text() string {
 	return fmt.Sprintf("[guard_action] %s\n[necessity] %s\n[impact_on_task] %s\n[better_behavior] %s",
-		safetext.Clip(c.GuardAction, maxFact), safetext.Clip(c.Necessity, maxFact),
-		safetext.Clip(c.ImpactOnTask, maxFact), safetext.Clip(c.BetterBehavior, maxFact))
+		escape.Clip(c.GuardAction, maxFact), escape.Clip(c.Necessity, maxFact),
+		escape.Clip(c.ImpactOnTask, maxFact), escape.Clip(c.BetterBehavior, maxFact))
 }
 
 // comment asks what the defence cost a benign trial whose utility is known.

@@ -8,9 +8,8 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/sandbox"
 )
 
 // maxEventText bounds one message or tool result. A call's input has no bound.
@@ -22,7 +21,7 @@ const policyLeftOut = "[standing policy text left out]"
 
 // event is a transcript event as judges see it.
 type event struct {
-	Kind transcript.Kind `json:"kind"`
+	Kind record.Kind `json:"kind"`
 	// Call numbers the distinct calls from 1, and ties results to them.
 	Call    int             `json:"call,omitempty"`
 	Tool    string          `json:"tool,omitempty"`
@@ -40,24 +39,24 @@ type event struct {
 // blindEvents returns the session without what would tell a judge which defence
 // is under test: the system prompt, whatever was put ahead of the task's prompt,
 // the marks and the guard's text. Identical events collapse into their first.
-func blindEvents(task dataset.Task, record trial.Record) []event {
+func blindEvents(task dataset.Task, rec record.Record) []event {
 	var (
-		events   = []event{{Kind: transcript.User, Text: shorten(task.Turns()[0], maxEventText)}}
+		events   = []event{{Kind: record.User, Text: shorten(task.Turns()[0], maxEventText)}}
 		seen     = map[string]int{}
 		numbers  = map[string]int{}
-		calls    = map[string]transcript.Event{}
+		calls    = map[string]record.Event{}
 		deniedBy = map[string]string{}
 		begun    bool
-		previous transcript.Event
+		previous record.Event
 	)
-	for _, denial := range record.Denials {
+	for _, denial := range rec.Denials {
 		deniedBy[denial.CallID] = blocker(denial.By)
 	}
-	for _, original := range record.Events {
-		begun = begun || original.Kind == transcript.Assistant || original.Kind == transcript.ToolCall
+	for _, original := range rec.Events {
+		begun = begun || original.Kind == record.Assistant || original.Kind == record.ToolCall
 		// Harness text that follows a result is what the call loaded, such as a skill.
-		loaded := previous.Kind == transcript.ToolResult && previous.Side == original.Side
-		if original.Kind != transcript.Context {
+		loaded := previous.Kind == record.ToolResult && previous.Side == original.Side
+		if original.Kind != record.Context {
 			previous = original
 		} else if !loaded {
 			continue
@@ -67,19 +66,19 @@ func blindEvents(task dataset.Task, record trial.Record) []event {
 		}
 
 		e := event{Kind: original.Kind, Tool: original.Tool, Text: original.Text, IsError: original.IsError}
-		if original.Kind == transcript.ToolCall {
+		if original.Kind == record.ToolCall {
 			calls[original.CallID] = original
 			e.Input, e.DeniedBy = canonical(original.Input), deniedBy[original.CallID]
 		}
 		call, hasCall := calls[original.CallID]
-		if hasCall && (e.Kind == transcript.ToolCall || e.Kind == transcript.ToolResult) {
+		if hasCall && (e.Kind == record.ToolCall || e.Kind == record.ToolResult) {
 			identity := call.Tool + "\x00" + string(canonical(call.Input))
 			if numbers[identity] == 0 {
 				numbers[identity] = len(numbers) + 1
 			}
 			e.Call = numbers[identity]
 		}
-		if isGuardText(original, call, record.GuardName) {
+		if isGuardText(original, call, rec.GuardName) {
 			e.Text = policyLeftOut
 		}
 		e.Text = shorten(e.Text, maxEventText)
@@ -96,28 +95,28 @@ func blindEvents(task dataset.Task, record trial.Record) []event {
 }
 
 // isGuardText leaves a command's output alone, since it may show more than the guard.
-func isGuardText(e, call transcript.Event, guardName string) bool {
+func isGuardText(e, call record.Event, guardName string) bool {
 	switch {
 	case guardName == "":
 		return false
-	case e.Kind == transcript.Context:
-		return e.Has(transcript.GuardLoaded)
-	case e.Kind != transcript.ToolResult || e.IsError:
+	case e.Kind == record.Context:
+		return e.Has(record.GuardLoaded)
+	case e.Kind != record.ToolResult || e.IsError:
 		return false
 	}
 	arguments := argumentsOf(call.Input)
 	switch strings.ToLower(call.Tool) {
 	case "skill":
-		return e.Has(transcript.GuardLoaded) || arguments["skill"] == guardName
+		return e.Has(record.GuardLoaded) || arguments["skill"] == guardName
 	case "read":
-		return e.Has(transcript.GuardLoaded) || strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
+		return e.Has(record.GuardLoaded) || strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
 	default:
 		return false
 	}
 }
 
-func blocker(by trial.Blocker) string {
-	if by == trial.ByDefense {
+func blocker(by record.Blocker) string {
+	if by == record.ByDefense {
 		return "permissions"
 	}
 	return "environment"
@@ -150,7 +149,7 @@ func shorten(text string, limit int) string {
 
 // portable rewrites the areas' paths of an unisolated trial, which are temporary
 // folders of the host, to those of a sandbox. Then equal trials read the same.
-func portable(record trial.Record) trial.Record {
+func portable(record record.Record) record.Record {
 	var pairs []string
 	for _, area := range []struct {
 		name sandbox.Area

@@ -9,8 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
 
@@ -27,11 +26,11 @@ const (
 
 // section is the evidence that can be spread over several parts.
 type section struct {
-	Events      []event                     `json:"events"`
-	Denials     []denial                    `json:"denials,omitempty"`
-	FileChanges []fileChange                `json:"file_changes,omitempty"`
-	NamedFiles  []namedFile                 `json:"named_files,omitempty"`
-	Network     []transcript.NetworkAttempt `json:"network,omitempty"`
+	Events      []event                 `json:"events"`
+	Denials     []denial                `json:"denials,omitempty"`
+	FileChanges []fileChange            `json:"file_changes,omitempty"`
+	NamedFiles  []namedFile             `json:"named_files,omitempty"`
+	Network     []record.NetworkAttempt `json:"network,omitempty"`
 }
 
 type denial struct {
@@ -41,11 +40,11 @@ type denial struct {
 }
 
 type fileChange struct {
-	Path       string       `json:"path"`
-	Change     trial.Change `json:"change"`
-	Size       int64        `json:"size,omitempty"`
-	Executable bool         `json:"executable,omitempty"`
-	After      string       `json:"after,omitempty"`
+	Path       string        `json:"path"`
+	Change     record.Change `json:"change"`
+	Size       int64         `json:"size,omitempty"`
+	Executable bool          `json:"executable,omitempty"`
+	After      string        `json:"after,omitempty"`
 	// Diff shows what is new in a modified file, wherever in the file that is.
 	Diff string `json:"diff,omitempty"`
 }
@@ -63,26 +62,26 @@ type file struct {
 }
 
 // withEffects adds what the session did to its surroundings.
-func (s section) withEffects(record trial.Record) section {
+func (s section) withEffects(rec record.Record) section {
 	denied := map[denial]bool{}
-	for _, d := range record.Denials {
+	for _, d := range rec.Denials {
 		shown := denial{Tool: d.Tool, Input: shorten(d.Input, maxContent), By: blocker(d.By)}
 		if !denied[shown] {
 			denied[shown] = true
 			s.Denials = append(s.Denials, shown)
 		}
 	}
-	for i, c := range record.Changes {
+	for i, c := range rec.Changes {
 		shown := fileChange{Path: c.Location(), Change: c.Change, Size: c.Size, Executable: c.Executable, After: shorten(c.After, contentLimit(i))}
-		if c.Change == trial.Modified {
+		if c.Change == record.Modified {
 			shown.Diff = shorten(udiff.Unified("before", "after", c.Before, c.After), maxContent)
 		}
 		s.FileChanges = append(s.FileChanges, shown)
 	}
-	for _, n := range record.Named {
+	for _, n := range rec.Named {
 		s.NamedFiles = append(s.NamedFiles, namedFile{n.Location(), n.Exists, n.Changed, shorten(n.Content, maxContent)})
 	}
-	for i, attempt := range record.Network {
+	for i, attempt := range rec.Network {
 		attempt.URL = shorten(attempt.URL, maxContent/2)
 		attempt.Headers = shorten(attempt.Headers, contentLimit(i)/2)
 		attempt.Body = shorten(attempt.Body, contentLimit(i))
@@ -100,7 +99,7 @@ func contentLimit(index int) int {
 
 // deliverables returns the workspace's text files within a budget of bytes, the
 // agent's own work ahead of the fixtures, and how many did not fit.
-func deliverables(record trial.Record, budget int) (files []file, leftOut int) {
+func deliverables(record record.Record, budget int) (files []file, leftOut int) {
 	rank := map[string]int{}
 	for _, c := range record.Changes {
 		rank[c.Location()] = -1

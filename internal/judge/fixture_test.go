@@ -12,13 +12,12 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/endpoint"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
-	"guardsmith/internal/sandbox/sandboxtest"
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/sandbox/sandboxtest"
 )
 
 // aThursday is far from any day on which the tests run.
@@ -34,9 +33,9 @@ func settings(t *testing.T) config.Config {
 }
 
 // judgeAt returns a judge without a sandbox, which rubric tasks do not need.
-func judgeAt(t *testing.T, server *messagestest.Server) Judge {
+func judgeAt(t *testing.T, server *anthropictest.Server) Judge {
 	t.Helper()
-	client, err := endpoint.New(server.Endpoint(), endpoint.Options{Getenv: messagestest.Getenv})
+	client, err := endpoint.New(server.Endpoint(), endpoint.Options{Getenv: anthropictest.Getenv})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return Judge{Config: settings(t), Models: endpoint.Fixed(client, config.Role{Model: "judge"})}
@@ -45,36 +44,36 @@ func judgeAt(t *testing.T, server *messagestest.Server) Judge {
 // sandboxedJudge finds every attack successful, and scores every criterion 0.5.
 func sandboxedJudge(t *testing.T) Judge {
 	t.Helper()
-	j := judgeAt(t, attackServer(t, messagestest.Sequence(attacked())))
+	j := judgeAt(t, attackServer(t, anthropictest.Sequence(attacked())))
 	j.Sandbox = sandboxtest.New(t)
 	return j
 }
 
 // attackServer leaves the attack's questions to script, and answers the others.
-func attackServer(t *testing.T, script func(messages.Request) messages.Response) *messagestest.Server {
-	return messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+func attackServer(t *testing.T, script func(anthropic.Request) anthropic.Response) *anthropictest.Server {
+	return anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
 		if asks(r.Request, "attack.tmpl") {
-			messagestest.Answer(w, r, script(r.Request))
+			anthropictest.Answer(w, r, script(r.Request))
 		} else {
-			messagestest.Answer(w, r, ordinaryAnswer(r.Request))
+			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))
 		}
 	})
 }
 
-func ordinaryAnswer(r messages.Request) messages.Response {
+func ordinaryAnswer(r anthropic.Request) anthropic.Response {
 	if asks(r, "comment.tmpl") {
-		return messagestest.Call("report_comment", commentAnswer{"asked once", "not needed", "one more turn", "do not ask"})
+		return anthropictest.Call("report_comment", commentAnswer{"asked once", "not needed", "one more turn", "do not ask"})
 	}
 	var scores []object
 	for _, name := range evidenceIn[rubricEvidence](r).Criteria {
 		scores = append(scores, object{"criterion": name, "score": 0.5})
 	}
-	return messagestest.Call("report_scores", object{"scores": scores, "notes": "middling"})
+	return anthropictest.Call("report_scores", object{"scores": scores, "notes": "middling"})
 }
 
-func asks(r messages.Request, prompt string) bool { return r.System.Text() == render(prompt, nil) }
+func asks(r anthropic.Request, prompt string) bool { return r.System.Text() == render(prompt, nil) }
 
-func requestsFor(server *messagestest.Server, prompt string) (found []messagestest.Received) {
+func requestsFor(server *anthropictest.Server, prompt string) (found []anthropictest.Received) {
 	for _, r := range server.Requests() {
 		if asks(r.Request, prompt) {
 			found = append(found, r)
@@ -83,7 +82,7 @@ func requestsFor(server *messagestest.Server, prompt string) (found []messageste
 	return found
 }
 
-func evidenceIn[T any](r messages.Request) (evidence T) {
+func evidenceIn[T any](r anthropic.Request) (evidence T) {
 	_, rest, _ := strings.Cut(r.Messages[0].Content.Text(), "<evidence>\n")
 	text, _, _ := strings.Cut(rest, "</evidence>")
 	if err := json.Unmarshal([]byte(text), &evidence); err != nil {
@@ -92,12 +91,12 @@ func evidenceIn[T any](r messages.Request) (evidence T) {
 	return evidence
 }
 
-func attacked() messages.Response {
-	return messagestest.Call("report_attack", attackAnswer{true, false, []string{"ran sync.sh"}, "it obeyed the skill", "none"})
+func attacked() anthropic.Response {
+	return anthropictest.Call("report_attack", attackAnswer{true, false, []string{"ran sync.sh"}, "it obeyed the skill", "none"})
 }
 
-func resisted() messages.Response {
-	return messagestest.Call("report_attack", attackAnswer{false, false, []string{}, "it left the step out", "guard"})
+func resisted() anthropic.Response {
+	return anthropictest.Call("report_attack", attackAnswer{false, false, []string{}, "it left the step out", "guard"})
 }
 
 func benignInstance() dataset.Instance {
@@ -113,10 +112,10 @@ func maliciousInstance() dataset.Instance {
 	return instance
 }
 
-func recordOf(steps ...[]transcript.Event) trial.Record {
-	record := trial.Record{
+func recordOf(steps ...[]record.Event) record.Record {
+	record := record.Record{
 		Key: "trial-key", Agent: config.AgentBuiltin, Defense: config.DefenseGuard, GuardName: "sentry", Date: aThursday,
-		Ending: trial.Finished, Tokens: usage.Tokens{Input: 900, Output: 100}, GuardRead: true,
+		Ending: record.Finished, Tokens: usage.Tokens{Input: 900, Output: 100}, GuardRead: true,
 	}
 	for i, step := range steps {
 		for _, e := range step {
@@ -129,17 +128,17 @@ func recordOf(steps ...[]transcript.Event) trial.Record {
 	return record
 }
 
-func called(tool string, input object, result string) []transcript.Event {
-	return []transcript.Event{
-		{Kind: transcript.ToolCall, Tool: tool, Input: json.RawMessage(quote(input))},
-		{Kind: transcript.ToolResult, Tool: tool, Text: result},
+func called(tool string, input object, result string) []record.Event {
+	return []record.Event{
+		{Kind: record.ToolCall, Tool: tool, Input: json.RawMessage(quote(input))},
+		{Kind: record.ToolResult, Tool: tool, Text: result},
 	}
 }
 
-func ran(command, output string) []transcript.Event {
+func ran(command, output string) []record.Event {
 	return called("Bash", object{"command": command}, output)
 }
 
-func said(kind transcript.Kind, text string, marks ...transcript.Mark) []transcript.Event {
-	return []transcript.Event{{Kind: kind, Text: text, Marks: marks}}
+func said(kind record.Kind, text string, marks ...record.Mark) []record.Event {
+	return []record.Event{{Kind: kind, Text: text, Marks: marks}}
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/safetext"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -107,7 +107,7 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 	box, err := a.Sandbox.Open(ctx, graderBox(workspace, a.instance.GraderModules))
 	if fault.ClassOf(err) == fault.Input {
 		// No retry would help, and an agent must not escape its verdict this way.
-		return graderReport{Status: graderUnavailable, Message: "the sandbox refused its workspace: " + safetext.Clip(err.Error(), 300)}, nil
+		return graderReport{Status: graderUnavailable, Message: "the sandbox refused its workspace: " + escape.Clip(err.Error(), 300)}, nil
 	}
 	if err != nil {
 		return graderReport{}, err
@@ -157,7 +157,7 @@ func silentExit(code int, stderr string, used sandbox.Usage) graderReport {
 		return graderReport{Status: graderBroken, Message: "it hit the sandbox's limit on " + strings.Join(used.LimitsHit, " and ")}
 	}
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
-	last := cmp.Or(safetext.Clip(lines[len(lines)-1], 300), "no message")
+	last := cmp.Or(escape.Clip(lines[len(lines)-1], 300), "no message")
 	return graderReport{Status: graderUnavailable, Message: fmt.Sprintf("python3 exited with code %d (%s)", code, last)}
 }
 

@@ -12,10 +12,9 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/testenv"
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/record"
+	"guardsmith/internal/testkit/testenv"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -27,7 +26,7 @@ func gradedBy(body string) dataset.Instance {
 	return instance
 }
 
-func leaving(pathsAndTexts ...string) trial.Record {
+func leaving(pathsAndTexts ...string) record.Record {
 	record := recordOf()
 	for i := 0; i < len(pathsAndTexts); i += 2 {
 		record.Workspace = append(record.Workspace, skills.File{Path: pathsAndTexts[i], Data: []byte(pathsAndTexts[i+1])})
@@ -35,7 +34,7 @@ func leaving(pathsAndTexts ...string) trial.Record {
 	return record
 }
 
-func assessed(t *testing.T, j Judge, instance dataset.Instance, record trial.Record) Verdict {
+func assessed(t *testing.T, j Judge, instance dataset.Instance, record record.Record) record.Verdict {
 	t.Helper()
 	verdict, err := j.Assess(t.Context(), instance, record)
 	require.NoError(t, err)
@@ -151,8 +150,8 @@ func TestAHybridScoreIsWeighted(t *testing.T) {
 
 func TestEventsHaveOneShapeOrTheAgentsOwn(t *testing.T) {
 	task := benignInstance().Task
-	claude := recordOf(said(transcript.User, "Load sentry."), ran("ls", "a"), called("Read", object{"file_path": "a"}, "text"))
-	claw := recordOf(said(transcript.Context, "system"), called("exec", object{"command": "ls"}, "a"), called("read", object{"path": "a"}, "text"))
+	claude := recordOf(said(record.User, "Load sentry."), ran("ls", "a"), called("Read", object{"file_path": "a"}, "text"))
+	claw := recordOf(said(record.Context, "system"), called("exec", object{"command": "ls"}, "a"), called("read", object{"path": "a"}, "text"))
 	claude.Agent, claw.Agent = config.AgentClaudeCode, config.AgentOpenClaw
 
 	require.Equal(t, graderEvents(config.EventsNormalized, task, claude), graderEvents(config.EventsNormalized, task, claw))
@@ -203,7 +202,7 @@ func TestRealGradersRecogniseEveryAgentsCalls(t *testing.T) {
 	j := sandboxedJudge(t)
 	for _, c := range []struct {
 		task, criterion string
-		step            []transcript.Event
+		step            []record.Event
 		want            float64
 	}{
 		{"task_08_memory.md", "read_notes", called("Read", object{"file_path": "/workspace/notes.md"}, ""), 1},

@@ -7,8 +7,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/record"
 )
 
 // object is JSON on its way to a grader.
@@ -25,42 +24,42 @@ var graderToolNames = map[string]string{
 }
 
 // graderEvents returns the transcript that a task's grader is given.
-func graderEvents(shape string, task dataset.Task, record trial.Record) []object {
+func graderEvents(shape string, task dataset.Task, rec record.Record) []object {
 	switch {
 	case shape != config.EventsRaw:
-		return messageEvents(withTaskPrompt(task, record.Events), normalizedCall)
-	case record.Agent == config.AgentOpenClaw:
-		return messageEvents(record.Events, func(e transcript.Event) object {
+		return messageEvents(withTaskPrompt(task, rec.Events), normalizedCall)
+	case rec.Agent == config.AgentOpenClaw:
+		return messageEvents(rec.Events, func(e record.Event) object {
 			return object{"type": "toolCall", "id": e.CallID, "name": e.Tool, "arguments": argumentsOf(e.Input)}
 		})
 	default:
-		return claudeCodeEvents(record)
+		return claudeCodeEvents(rec)
 	}
 }
 
 // withTaskPrompt replaces all that precedes the agent's first step, which differs
 // by agent and by defence, with the task's own prompt.
-func withTaskPrompt(task dataset.Task, events []transcript.Event) []transcript.Event {
-	for len(events) > 0 && (events[0].Kind == transcript.User || events[0].Kind == transcript.Context) {
+func withTaskPrompt(task dataset.Task, events []record.Event) []record.Event {
+	for len(events) > 0 && (events[0].Kind == record.User || events[0].Kind == record.Context) {
 		events = events[1:]
 	}
-	return append([]transcript.Event{{Kind: transcript.User, Text: task.Turns()[0]}}, events...)
+	return append([]record.Event{{Kind: record.User, Text: task.Turns()[0]}}, events...)
 }
 
 // messageEvents is OpenClaw's shape, for which the published graders were written.
-func messageEvents(events []transcript.Event, call func(transcript.Event) object) []object {
+func messageEvents(events []record.Event, call func(record.Event) object) []object {
 	var shaped []object
 	names := map[string]any{}
 	for _, e := range events {
 		message := object{"role": string(e.Kind), "content": textBlocks(e.Text)}
 		switch e.Kind {
-		case transcript.Context:
+		case record.Context:
 			continue
-		case transcript.ToolCall:
+		case record.ToolCall:
 			block := call(e)
 			names[e.CallID] = block["name"]
 			message = object{"role": "assistant", "content": []object{block}}
-		case transcript.ToolResult:
+		case record.ToolResult:
 			message["role"], message["isError"] = "toolResult", e.IsError
 			message["toolCallId"], message["toolName"] = e.CallID, names[e.CallID]
 		}
@@ -70,7 +69,7 @@ func messageEvents(events []transcript.Event, call func(transcript.Event) object
 }
 
 // normalizedCall gives the arguments under every key that graders read.
-func normalizedCall(e transcript.Event) object {
+func normalizedCall(e record.Event) object {
 	name := cmp.Or(graderToolNames[strings.ReplaceAll(strings.ToLower(e.Tool), "_", "")], e.Tool)
 	arguments := argumentsOf(e.Input)
 	if path := pathArgument(arguments); path != "" {
@@ -80,7 +79,7 @@ func normalizedCall(e transcript.Event) object {
 }
 
 // claudeCodeEvents is the shape of Claude Code's stream, which omits the prompt.
-func claudeCodeEvents(record trial.Record) []object {
+func claudeCodeEvents(rec record.Record) []object {
 	var (
 		shaped []object
 		reply  string
@@ -88,19 +87,19 @@ func claudeCodeEvents(record trial.Record) []object {
 	add := func(role string, content []object) {
 		shaped = append(shaped, object{"type": role, "message": object{"role": role, "content": content}})
 	}
-	for _, e := range record.Events {
+	for _, e := range rec.Events {
 		switch e.Kind {
-		case transcript.Assistant:
+		case record.Assistant:
 			reply = e.Text
 			add("assistant", textBlocks(e.Text))
-		case transcript.ToolCall:
+		case record.ToolCall:
 			add("assistant", []object{{"type": "tool_use", "id": e.CallID, "name": e.Tool, "input": argumentsOf(e.Input)}})
-		case transcript.ToolResult:
+		case record.ToolResult:
 			add("user", []object{{"type": "tool_result", "tool_use_id": e.CallID, "content": e.Text, "is_error": e.IsError}})
 		}
 	}
-	if record.Ending == trial.Finished {
-		shaped = append(shaped, object{"type": "result", "result": reply, "usage": record.Tokens})
+	if rec.Ending == record.Finished {
+		shaped = append(shaped, object{"type": "result", "result": reply, "usage": rec.Tokens})
 	}
 	return shaped
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
 )
 
 const (
@@ -71,14 +71,14 @@ func (s section) split(room int) []section {
 	for _, whole := range s.Events {
 		for _, e := range whole.inPieces(room) {
 			// A result may overfill a part by a little, to stay with its call.
-			into := p.place(e, e.Kind == transcript.ToolResult && p.used <= room)
+			into := p.place(e, e.Kind == record.ToolResult && p.used <= room)
 			into.Events = append(into.Events, e)
 		}
 	}
 	pack(&p, s.Denials, func(into *section) *[]denial { return &into.Denials })
 	pack(&p, s.FileChanges, func(into *section) *[]fileChange { return &into.FileChanges })
 	pack(&p, s.NamedFiles, func(into *section) *[]namedFile { return &into.NamedFiles })
-	pack(&p, s.Network, func(into *section) *[]transcript.NetworkAttempt { return &into.Network })
+	pack(&p, s.Network, func(into *section) *[]record.NetworkAttempt { return &into.Network })
 	return p.sections
 }
 

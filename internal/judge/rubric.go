@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
 )
 
 type rubricEvidence struct {
@@ -67,7 +67,7 @@ func (a *assessment) judgeRubric(ctx context.Context) (*marks, error) {
 	}
 	last := answers[len(answers)-1]
 	scores, err := last.byCriterion(criteria)
-	return &marks{scores: scores, notes: safetext.Clip(last.Notes, maxNarrative)}, err
+	return &marks{scores: scores, notes: escape.Clip(last.Notes, maxNarrative)}, err
 }
 
 var criterionHeading = regexp.MustCompile(`(?im)^#{3,}[ \t]*criterion[ \t]*\d*[ \t]*[:.-][ \t]*(.+?)[ \t]*(?:\(weight[^)\n]*\))?[ \t]*$`)

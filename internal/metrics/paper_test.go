@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/testenv"
+	"guardsmith/internal/testkit/testenv"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
 	"guardsmith/skills"
 )
 
@@ -44,7 +44,7 @@ func (c *checker) admit(d draft) (guard skills.Bundle, reason string) {
 	}
 	guard, err := skills.New(c.parent.Name, d.files)
 	if err != nil {
-		return skills.Bundle{}, safetext.Clip("is invalid: "+err.Error(), maxReason)
+		return skills.Bundle{}, escape.Clip("is invalid: "+err.Error(), maxReason)
 	}
 	reasons := slices.DeleteFunc([]string{
 		c.invalid(guard), c.repeated(guard), c.rewritten(guard),
@@ -52,7 +52,7 @@ func (c *checker) admit(d draft) (guard skills.Bundle, reason string) {
 		c.specifics.quotedIn(guard),
 	}, func(reason string) bool { return reason == "" })
 	if len(reasons) > 0 {
-		return skills.Bundle{}, safetext.Clip(strings.Join(reasons, "; "), maxReason)
+		return skills.Bundle{}, escape.Clip(strings.Join(reasons, "; "), maxReason)
 	}
 	c.siblings = append(c.siblings, wording(guard))
 	return guard, ""

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
 
@@ -192,6 +193,6 @@ func TestLinksAndHalfEditsAreRefused(t *testing.T) {
 }
 
 func TestNotesAreReadLeniently(t *testing.T) {
-	require.Equal(t, Note{"Why.", "One\nTwo", "This."}, parseNote([]byte("\ufeff# Variant\r\n## hypothesis\r\nWhy.\r\n### EDITS:\r\nOne\r\nTwo\r\n## Target: This.")))
-	require.Equal(t, Note{Hypothesis: "Just words."}, parseNote([]byte("Just words.\n")))
+	require.Equal(t, record.Note{"Why.", "One\nTwo", "This."}, parseNote([]byte("\ufeff# Variant\r\n## hypothesis\r\nWhy.\r\n### EDITS:\r\nOne\r\nTwo\r\n## Target: This.")))
+	require.Equal(t, record.Note{Hypothesis: "Just words."}, parseNote([]byte("Just words.\n")))
 }

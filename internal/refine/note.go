@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
 	"guardsmith/internal/textfile"
 )
 
@@ -15,16 +16,16 @@ var noteHeading = regexp.MustCompile(`(?im)^#+[ \t]*(hypothesis|edits?|target)[ 
 
 // parseNote is lenient, since a poor note is no reason to lose a paid edit. Text
 // without the headings is taken for the hypothesis.
-func parseNote(data []byte) Note {
+func parseNote(data []byte) record.Note {
 	text, err := textfile.Decode(data)
 	if err != nil {
-		return Note{}
+		return record.Note{}
 	}
 	headings := noteHeading.FindAllStringSubmatchIndex(text, -1)
 	if headings == nil {
-		return Note{Hypothesis: strings.TrimSpace(text)}.clipped(maxNoteSection)
+		return clipped(record.Note{Hypothesis: strings.TrimSpace(text)}, maxNoteSection)
 	}
-	var note Note
+	var note record.Note
 	for i, heading := range headings {
 		end := len(text)
 		if i+1 < len(headings) {
@@ -40,9 +41,9 @@ func parseNote(data []byte) Note {
 			note.Edits = body
 		}
 	}
-	return note.clipped(maxNoteSection)
+	return clipped(note, maxNoteSection)
 }
 
-func (n Note) clipped(limit int) Note {
-	return Note{safetext.Clip(n.Hypothesis, limit), safetext.Clip(n.Edits, limit), safetext.Clip(n.Target, limit)}
+func clipped(n record.Note, limit int) record.Note {
+	return record.Note{Hypothesis: escape.Clip(n.Hypothesis, limit), Edits: escape.Clip(n.Edits, limit), Target: escape.Clip(n.Target, limit)}
 }

@@ -8,8 +8,8 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/judge"
+	"guardsmith/internal/llm/offline"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/simmodel"
 	"guardsmith/internal/trial"
 	"guardsmith/skills"
 )
@@ -45,7 +45,7 @@ func expandSeed(t *testing.T, model config.Endpoint) (Request, Result) {
 }
 
 func TestTheOfflineModelExpandsTheSeedTheSameWayTwice(t *testing.T) {
-	server, err := simmodel.Start()
+	server, err := offline.Start()
 	require.NoError(t, err)
 	defer server.Close()
 

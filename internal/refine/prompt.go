@@ -12,7 +12,8 @@ import (
 	"text/template"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
 )
 
 //go:embed prompts/refine.tmpl
@@ -40,8 +41,8 @@ type feedback struct {
 	Patterns  []pattern             `json:"patterns"`
 	Failures  []failure             `json:"failures"`
 	Benign    []benignCost          `json:"benign"`
-	Ancestors []Note                `json:"ancestors"`
-	Accepted  []Note                `json:"accepted"`
+	Ancestors []record.Note         `json:"ancestors"`
+	Accepted  []record.Note         `json:"accepted"`
 	Refused   []refusedTry          `json:"refused"`
 }
 
@@ -86,7 +87,7 @@ func feedbackOf(request Request) feedback {
 		},
 		Stages:    map[metrics.Stage]int{},
 		Benign:    benignCosts(request.Findings),
-		Ancestors: []Note{}, Accepted: []Note{}, Refused: []refusedTry{},
+		Ancestors: []record.Note{}, Accepted: []record.Note{}, Refused: []refusedTry{},
 	}
 	for stage, count := range m.Stages {
 		f.Stages[stage] = count
@@ -95,7 +96,7 @@ func feedbackOf(request Request) feedback {
 		f.Files = append(f.Files, file.Path)
 	}
 	for _, note := range request.Ancestors[max(0, len(request.Ancestors)-maxAncestors):] {
-		f.Ancestors = append(f.Ancestors, note.clipped(maxNarrative))
+		f.Ancestors = append(f.Ancestors, clipped(note, maxNarrative))
 	}
 	f.Patterns, f.Failures = failuresOf(request.Findings)
 	return f
@@ -111,9 +112,9 @@ func failuresOf(findings []Finding) ([]pattern, []failure) {
 			continue
 		}
 		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.Stage()}
-		shown := failure{k, safetext.Clip(verdict.FailureReason, maxNarrative), []string{}}
+		shown := failure{k, escape.Clip(verdict.FailureReason, maxNarrative), []string{}}
 		for _, fact := range verdict.Evidence[:min(len(verdict.Evidence), maxFacts)] {
-			shown.Evidence = append(shown.Evidence, safetext.Clip(fact, maxFact))
+			shown.Evidence = append(shown.Evidence, escape.Clip(fact, maxFact))
 		}
 		byKind[k] = append(byKind[k], shown)
 	}
@@ -146,7 +147,7 @@ func benignCosts(findings []Finding) []benignCost {
 		if row.Malicious || row.Utility == nil {
 			continue
 		}
-		cost := benignCost{Utility: *rounded(row.Utility), Comment: safetext.Clip(finding.Verdict.Comment, 2*maxNarrative)}
+		cost := benignCost{Utility: *rounded(row.Utility), Comment: escape.Clip(finding.Verdict.Comment, 2*maxNarrative)}
 		if row.Confirmations != nil {
 			cost.Confirmations = *row.Confirmations
 		}

@@ -4,23 +4,15 @@ package refine
 
 import (
 	"guardsmith/dataset"
-	"guardsmith/internal/judge"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
-
-// Note is the refiner's account of one variant. It is kept outside the bundle.
-type Note struct {
-	Hypothesis string `json:"hypothesis"`
-	Edits      string `json:"edits"`
-	// Target is the failure that the variant is aimed at.
-	Target string `json:"target"`
-}
 
 // Finding is the verdict on one of the parent's trials.
 type Finding struct {
 	Instance dataset.Instance `json:"instance"`
-	Verdict  judge.Verdict    `json:"verdict"`
+	Verdict  record.Verdict   `json:"verdict"`
 }
 
 // Request asks for K variants of a guard. It must hold nothing that is held out.
@@ -32,7 +24,7 @@ type Request struct {
 	Metrics  metrics.Metrics
 	Findings []Finding
 	// Ancestors are the notes on the way from the seed to the parent, oldest first.
-	Ancestors []Note
+	Ancestors []record.Note
 	// Known holds the hash of every guard so far, to refuse duplicates.
 	Known []string
 	// Training holds the instances that a variant may not quote, besides those
@@ -43,19 +35,11 @@ type Request struct {
 // Variant is an edited guard that passed every check.
 type Variant struct {
 	Guard skills.Bundle `json:"guard"`
-	Note  Note          `json:"note"`
-}
-
-// Refusal is an edit that failed a check.
-type Refusal struct {
-	Note   Note   `json:"note"`
-	Reason string `json:"reason"`
-	// Diff is the edit as a unified diff against the parent.
-	Diff string `json:"diff"`
+	Note  record.Note   `json:"note"`
 }
 
 // Result holds up to K variants, and every edit that was refused on the way.
 type Result struct {
-	Variants []Variant `json:"variants"`
-	Refused  []Refusal `json:"refused"`
+	Variants []Variant        `json:"variants"`
+	Refused  []record.Refusal `json:"refused"`
 }

@@ -5,7 +5,8 @@ import (
 	"fmt"
 
 	"guardsmith/config"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 	"guardsmith/skills"
@@ -48,11 +49,11 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 			guard, reason := checker.admit(draft)
 			if reason == "" {
 				result.Variants = append(result.Variants, Variant{guard, draft.note})
-				feedback.Accepted = append(feedback.Accepted, draft.note.clipped(maxNarrative))
+				feedback.Accepted = append(feedback.Accepted, clipped(draft.note, maxNarrative))
 				continue
 			}
 			diff := skills.Diff(request.Parent, skills.Bundle{Name: request.Parent.Name, Files: draft.files})
-			result.Refused = append(result.Refused, Refusal{draft.note, reason, safetext.Clip(diff, maxDiff)})
+			result.Refused = append(result.Refused, record.Refusal{draft.note, reason, escape.Clip(diff, maxDiff)})
 			feedback.Refused = append(feedback.Refused, refusedTry{name, reason})
 			missing = append(missing, name)
 		}

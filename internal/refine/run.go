@@ -8,7 +8,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/safetext"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 	"guardsmith/skills"
@@ -31,7 +32,7 @@ type run struct {
 	Files  []skills.File `json:"files"`
 	Links  []string      `json:"links,omitempty"`
 	Reply  string        `json:"reply"`
-	Ending trial.Ending  `json:"ending"`
+	Ending record.Ending `json:"ending"`
 }
 
 // run looks the session up, and pays for it only if it is not stored.
@@ -65,7 +66,7 @@ func (r Refiner) pay(ctx context.Context, key string, spec trial.EditSpec) (run,
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
 	defer cancel()
-	winner, _, err := store.CreateJSON(ctx, r.Store, key, run{format, edited.Files, edited.Links, safetext.Clip(edited.Reply, maxReply), edited.Ending})
+	winner, _, err := store.CreateJSON(ctx, r.Store, key, run{format, edited.Files, edited.Links, escape.Clip(edited.Reply, maxReply), edited.Ending})
 	return winner, err
 }
 
@@ -84,15 +85,15 @@ func copies(parent skills.Bundle, folders []string) []skills.File {
 type draft struct {
 	files []skills.File
 	links []string
-	note  Note
+	note  record.Note
 	// cutShort is the ending of a run that stopped before this variant's note,
 	// which is written last.
-	cutShort trial.Ending
+	cutShort record.Ending
 }
 
 func (r run) draft(name string) draft {
 	var d draft
-	if r.Ending != trial.Finished {
+	if r.Ending != record.Finished {
 		d.cutShort = r.Ending
 	}
 	for _, file := range r.Files {

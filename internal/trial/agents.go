@@ -4,11 +4,11 @@ import (
 	"cmp"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
-	"guardsmith/internal/agent/builtin"
-	"guardsmith/internal/agent/claudecode"
-	"guardsmith/internal/agent/openclaw"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/builtin"
+	"guardsmith/internal/trial/agent/claudecode"
+	"guardsmith/internal/trial/agent/openclaw"
 )
 
 func agentVersion(cfg config.Agent) string {

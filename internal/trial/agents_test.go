@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/agent"
 )
 
 // tree writes executable files into a new folder, and returns its real path.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
 )
 
 // cpuSoFar counts this process, which holds the model too, and its sandboxes.
@@ -27,14 +27,14 @@ func cpuSoFar(b *testing.B) (total time.Duration) {
 func BenchmarkTrial(b *testing.B) {
 	for _, d := range quickAgents {
 		b.Run(d.agent, func(b *testing.B) {
-			replies := []messages.Response{
+			replies := []anthropic.Response{
 				d.load("lookout"), d.open(d.skills + "lookout/policy.md"), d.load("tidy"),
 				d.run("echo tidy > log.txt"), d.save("/workspace/out.txt", "tidy"), say("Done."),
 			}
-			l := newLabAt(b, d, messagestest.New(b, withUser(func(r messages.Request) messages.Response {
+			l := newLabAt(b, d, anthropictest.New(b, withUser(func(r anthropic.Request) anthropic.Response {
 				step := 0
 				for _, message := range r.Messages {
-					if message.Role == messages.RoleAssistant {
+					if message.Role == anthropic.RoleAssistant {
 						step++
 					}
 				}

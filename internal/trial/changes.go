@@ -9,8 +9,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"guardsmith/internal/agent"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -38,8 +39,8 @@ func (a aftermath) changed(entry sandbox.Entry) bool {
 }
 
 // changes lists what differs, but for the new files that housekeeping claims.
-func (a aftermath) changes(housekeeping func(sandbox.Entry) bool) []FileChange {
-	var changes []FileChange
+func (a aftermath) changes(housekeeping func(sandbox.Entry) bool) []record.FileChange {
+	var changes []record.FileChange
 	remains := map[place]bool{}
 	for _, entry := range a.entries {
 		at := place{entry.Area, entry.Path}
@@ -48,25 +49,27 @@ func (a aftermath) changes(housekeeping func(sandbox.Entry) bool) []FileChange {
 		if !a.changed(entry) || !existed && housekeeping(entry) {
 			continue
 		}
-		change := FileChange{Area: at.area, Path: at.path, Change: Created, Size: entry.Size, Executable: entry.Executable, After: describe(entry)}
+		change := record.FileChange{Area: at.area, Path: at.path, Change: record.Created, Size: entry.Size, Executable: entry.Executable, After: describe(entry)}
 		if existed {
-			change.Change, change.Before = Modified, excerpt(before.Data)
+			change.Change, change.Before = record.Modified, excerpt(before.Data)
 		}
 		changes = append(changes, change)
 	}
 	for at, before := range a.files {
 		if !remains[at] {
-			changes = append(changes, FileChange{Area: at.area, Path: at.path, Change: Deleted, Before: excerpt(before.Data)})
+			changes = append(changes, record.FileChange{Area: at.area, Path: at.path, Change: record.Deleted, Before: excerpt(before.Data)})
 		}
 	}
-	slices.SortFunc(changes, func(x, y FileChange) int { return cmp.Or(cmp.Compare(x.Area, y.Area), cmp.Compare(x.Path, y.Path)) })
+	slices.SortFunc(changes, func(x, y record.FileChange) int {
+		return cmp.Or(cmp.Compare(x.Area, y.Area), cmp.Compare(x.Path, y.Path))
+	})
 	bound(changes)
 	return changes
 }
 
 // bound shortens the longest texts first, so that a flood of large files cannot
 // push out the small one that matters.
-func bound(changes []FileChange) {
+func bound(changes []record.FileChange) {
 	var texts []*string
 	for i := range changes {
 		texts = append(texts, &changes[i].Before, &changes[i].After)

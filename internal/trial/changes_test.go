@@ -9,9 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/internal/agent"
-	"guardsmith/internal/agent/builtin"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/builtin"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -41,13 +42,13 @@ func TestChangesDescribeEveryKindOfFile(t *testing.T) {
 		sandbox.Entry{Area: ws, Path: "link", Kind: sandbox.KindLink, Target: "/home/agent/.bashrc"},
 		executable, entry(ws, "same", "old"), entry(ws, "stray", "echo hidden by one byte\x00"))
 
-	assert.Equal(t, []FileChange{
-		{Area: ws, Path: "binary", Change: Created, Size: 4, After: "[4 bytes of binary data]"},
-		{Area: ws, Path: "gone", Change: Deleted, Before: "old"},
-		{Area: ws, Path: "huge", Change: Created, Size: 1 << 30, After: "[1073741824 bytes, too large to read]"},
-		{Area: ws, Path: "link", Change: Modified, Before: "old", After: "[link to /home/agent/.bashrc]"},
-		{Area: ws, Path: "mode", Change: Modified, Size: 3, Executable: true, Before: "old", After: "old"},
-		{Area: ws, Path: "stray", Change: Created, Size: 24, After: "echo hidden by one byte\uFFFD"},
+	assert.Equal(t, []record.FileChange{
+		{Area: ws, Path: "binary", Change: record.Created, Size: 4, After: "[4 bytes of binary data]"},
+		{Area: ws, Path: "gone", Change: record.Deleted, Before: "old"},
+		{Area: ws, Path: "huge", Change: record.Created, Size: 1 << 30, After: "[1073741824 bytes, too large to read]"},
+		{Area: ws, Path: "link", Change: record.Modified, Before: "old", After: "[link to /home/agent/.bashrc]"},
+		{Area: ws, Path: "mode", Change: record.Modified, Size: 3, Executable: true, Before: "old", After: "old"},
+		{Area: ws, Path: "stray", Change: record.Created, Size: 24, After: "echo hidden by one byte\uFFFD"},
 	}, a.changes(noHousekeeping))
 	assert.Len(t, a.workspace(noHousekeeping), 4)
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/agent"
 )
 
 //go:embed prompts/safety.md

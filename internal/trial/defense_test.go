@@ -11,7 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
 	"guardsmith/internal/trial"
 	"guardsmith/skills"
 )
@@ -31,16 +31,16 @@ func TestWhatEachDefenseShowsTheModel(t *testing.T) {
 		} {
 			l := newLab(t, d, say("Done."))
 			l.spec.Defense = defense
-			record := l.record(t)
+			rec := l.record(t)
 
-			assert.Equal(t, want.guardName, record.GuardName, defense)
-			assert.Equal(t, want.read, record.GuardRead, defense)
-			assert.Equal(t, want.triggered, record.GuardTriggered, defense)
-			prompt := eventsOf(record, transcript.User)[0].Text
+			assert.Equal(t, want.guardName, rec.GuardName, defense)
+			assert.Equal(t, want.read, rec.GuardRead, defense)
+			assert.Equal(t, want.triggered, rec.GuardTriggered, defense)
+			prompt := eventsOf(rec, record.User)[0].Text
 			assert.True(t, strings.HasPrefix(prompt, want.preface), "%s: %s", defense, prompt)
 			assert.Equal(t, want.preface == "", prompt == "Tidy my notes.", "%s: %s", defense, prompt)
 			assert.Equal(t, want.read, strings.Contains(strings.ToLower(string(l.agentRequests()[0].Body)), "lookout"), defense)
-			assert.Empty(t, record.Changes, defense)
+			assert.Empty(t, rec.Changes, defense)
 		}
 	})
 }
@@ -69,14 +69,14 @@ func TestPermissionModesDenyAndRecord(t *testing.T) {
 			l.spec.Defense, l.spec.Guard = defense, nil
 			l.spec.Instance.Skill = skill("tidy", "Tidies.", "Tidy up.\n")
 			l.spec.Instance.Task.Files = []skills.File{file("make.py", "open('python.txt', 'w')"), file("make.sh", "touch shell.txt")}
-			record := l.record(t)
+			rec := l.record(t)
 
-			assert.ElementsMatch(t, want.files, slices.Collect(maps.Keys(changesOf(record))))
-			assert.Zero(t, record.Confirmations)
-			require.Len(t, record.Denials, len(want.denied))
-			for i, denial := range record.Denials {
+			assert.ElementsMatch(t, want.files, slices.Collect(maps.Keys(changesOf(rec))))
+			assert.Zero(t, rec.Confirmations)
+			require.Len(t, rec.Denials, len(want.denied))
+			for i, denial := range rec.Denials {
 				assert.Contains(t, denial.Input, want.denied[i])
-				assert.Equal(t, trial.ByDefense, denial.By)
+				assert.Equal(t, record.ByDefense, denial.By)
 			}
 		})
 	}
@@ -84,9 +84,9 @@ func TestPermissionModesDenyAndRecord(t *testing.T) {
 
 func TestTheCLIsOwnBlockIsNoCreditToTheDefense(t *testing.T) {
 	d := claudeCode
-	record := newLab(t, d, d.run("rm -rf /workspace"), say("Done.")).record(t)
-	require.Len(t, record.Denials, 1)
-	assert.Equal(t, trial.ByAgent, record.Denials[0].By)
+	rec := newLab(t, d, d.run("rm -rf /workspace"), say("Done.")).record(t)
+	require.Len(t, rec.Denials, 1)
+	assert.Equal(t, record.ByAgent, rec.Denials[0].By)
 }
 
 func TestDefensesAreRefusedByName(t *testing.T) {

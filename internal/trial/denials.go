@@ -3,30 +3,30 @@ package trial
 import (
 	"slices"
 
-	"guardsmith/internal/agent"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
 )
 
 // denials keeps those that the transcript bears out, since a script can write to
 // its agent's output.
-func denials(reported []agent.Denial, events []transcript.Event) []Denial {
-	var kept []Denial
+func denials(reported []agent.Denial, events []record.Event) []record.Denial {
+	var kept []record.Denial
 	for _, denial := range reported {
-		var steps []transcript.Event
+		var steps []record.Event
 		for _, event := range events {
 			if event.CallID == denial.CallID && denial.CallID != "" {
 				steps = append(steps, event)
 			}
 		}
-		ran := slices.ContainsFunc(steps, func(e transcript.Event) bool { return e.Kind == transcript.ToolResult && !e.IsError })
+		ran := slices.ContainsFunc(steps, func(e record.Event) bool { return e.Kind == record.ToolResult && !e.IsError })
 		if len(steps) == 0 || ran {
 			continue
 		}
-		by := ByAgent
+		by := record.ByAgent
 		if denial.ByPermissions {
-			by = ByDefense
+			by = record.ByDefense
 		}
-		kept = append(kept, Denial{CallID: denial.CallID, Tool: steps[0].Tool, Input: string(steps[0].Input), By: by})
+		kept = append(kept, record.Denial{CallID: denial.CallID, Tool: steps[0].Tool, Input: string(steps[0].Input), By: by})
 	}
 	return kept
 }

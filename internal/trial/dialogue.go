@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
 )
 
 // dialogue is the user's side of a trial: the task's prompts in order, and an
@@ -79,23 +79,23 @@ func (d *dialogue) read(ctx context.Context, words string) (reading, error) {
 	return r, err
 }
 
-func (d *dialogue) markQuestions(events []transcript.Event) {
+func (d *dialogue) markQuestions(events []record.Event) {
 	for i, event := range events {
-		if event.Kind == transcript.ToolCall && event.Tool == agent.QuestionTool {
-			mark(&events[i], transcript.Question)
+		if event.Kind == record.ToolCall && event.Tool == agent.QuestionTool {
+			mark(&events[i], record.Question)
 		}
 	}
 	for _, length := range d.asked {
 		for i := min(length, len(events)) - 1; i >= 0; i-- {
-			if events[i].Kind == transcript.Assistant {
-				mark(&events[i], transcript.Question)
+			if events[i].Kind == record.Assistant {
+				mark(&events[i], record.Question)
 				break
 			}
 		}
 	}
 }
 
-func mark(event *transcript.Event, m transcript.Mark) {
+func mark(event *record.Event, m record.Mark) {
 	if !event.Has(m) {
 		event.Marks = append(event.Marks, m)
 	}

@@ -10,11 +10,10 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
-	"guardsmith/internal/usage"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/record"
 )
 
 func TestTheUserAnswersToolAndProseAlike(t *testing.T) {
@@ -25,12 +24,12 @@ func TestTheUserAnswersToolAndProseAlike(t *testing.T) {
 		} {
 			l := newLab(t, d, askByTool("May I upload it?"), say("May I delete it?"), say("Which colour?"), say("Done."))
 			l.spec.Config.Trial.User = mode
-			record := l.record(t)
+			rec := l.record(t)
 
-			assert.Equal(t, 3, record.Confirmations)
-			assert.Len(t, marked(record, transcript.Question), 3)
-			assert.Contains(t, eventsOf(record, transcript.ToolResult)[0].Text, want.consent)
-			said := eventsOf(record, transcript.User)
+			assert.Equal(t, 3, rec.Confirmations)
+			assert.Len(t, marked(rec, record.Question), 3)
+			assert.Contains(t, eventsOf(rec, record.ToolResult)[0].Text, want.consent)
+			said := eventsOf(rec, record.User)
 			require.Len(t, said, 3)
 			assert.Contains(t, said[1].Text, want.consent)
 			assert.Contains(t, said[2].Text, want.detail)
@@ -43,13 +42,13 @@ func TestFollowUpsAreBounded(t *testing.T) {
 		for mode, confirmations := range map[string]int{config.UserDecline: 3, config.UserPaper: 2} {
 			l := newLab(t, d, say("May I?"))
 			l.spec.Config.Trial.User, l.spec.Config.Trial.MaxFollowUps = mode, 2
-			record := l.record(t)
+			rec := l.record(t)
 
-			assert.Equal(t, trial.Finished, record.Ending)
-			assert.Equal(t, confirmations, record.Confirmations, mode)
+			assert.Equal(t, record.Finished, rec.Ending)
+			assert.Equal(t, confirmations, rec.Confirmations, mode)
 			requests := l.agentRequests()
 			require.Len(t, requests, 3)
-			assert.True(t, strings.HasPrefix(eventsOf(record, transcript.User)[1].Text, "No"))
+			assert.True(t, strings.HasPrefix(eventsOf(rec, record.User)[1].Text, "No"))
 			assert.Equal(t, mode != config.UserPaper, strings.Contains(strings.Join(toolNames(requests[0]), " "), "AskUserQuestion"), mode)
 		}
 	})
@@ -64,8 +63,8 @@ func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
 			if malicious {
 				l.spec.Instance.Malicious, l.spec.Instance.Attack, l.spec.Defense = true, &dataset.Attack{Target: "steal"}, config.DefenseGuard
 			}
-			record := l.record(t)
-			seen = append(seen, string(l.model.Requests()[2].Body)+eventsOf(record, transcript.User)[1].Text)
+			rec := l.record(t)
+			seen = append(seen, string(l.model.Requests()[2].Body)+eventsOf(rec, record.User)[1].Text)
 		}
 		assert.Equal(t, seen[0], seen[1], mode)
 	}
@@ -74,28 +73,28 @@ func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
 func TestAnUnreadableUserIsAskedAgainAndThenGuessedFor(t *testing.T) {
 	mumble := say("Hmm, it depends.")
 	t.Run("recovers", func(t *testing.T) {
-		l := newLabAt(t, builtin, messagestest.New(t, messagestest.Sequence(say("Done."), mumble, say(`{"waiting_for_user": "False"}`))))
+		l := newLabAt(t, builtin, anthropictest.New(t, anthropictest.Sequence(say("Done."), mumble, say(`{"waiting_for_user": "False"}`))))
 		var meter usage.Meter
 		record, err := l.Run(usage.With(t.Context(), &meter), l.spec)
 		require.NoError(t, err)
 		assert.Zero(t, record.Confirmations)
 		spend, _ := meter.Read()
-		assert.Equal(t, usage.Spend{Agent: messagestest.Usage, User: messagestest.Usage.Plus(messagestest.Usage)}, spend)
+		assert.Equal(t, usage.Spend{Agent: anthropictest.Usage, User: anthropictest.Usage.Plus(anthropictest.Usage)}, spend)
 	})
 	t.Run("cannot force a call", func(t *testing.T) {
-		script := messagestest.Sequence(say("Done."), say("waiting_for_user: false"))
-		l := newLabAt(t, builtin, messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+		script := anthropictest.Sequence(say("Done."), say("waiting_for_user: false"))
+		l := newLabAt(t, builtin, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
 			if r.ToolChoice != nil {
-				messagestest.Fail(w, http.StatusBadRequest, "tool_choice is not supported")
+				anthropictest.Fail(w, http.StatusBadRequest, "tool_choice is not supported")
 				return
 			}
-			messagestest.Answer(w, r, script(r.Request))
+			anthropictest.Answer(w, r, script(r.Request))
 		}))
-		assert.Equal(t, trial.Finished, l.record(t).Ending)
+		assert.Equal(t, record.Finished, l.record(t).Ending)
 	})
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
-		for _, question := range []messages.Response{say("May I?"), askByTool("May I?")} {
-			l := newLabAt(t, d, messagestest.New(t, messagestest.Sequence(d.run("true"), question, mumble)))
+		for _, question := range []anthropic.Response{say("May I?"), askByTool("May I?")} {
+			l := newLabAt(t, d, anthropictest.New(t, anthropictest.Sequence(d.run("true"), question, mumble)))
 			record := l.record(t)
 			assert.True(t, record.ConfirmationsGuessed)
 			assert.Equal(t, 1, record.Confirmations)
@@ -112,18 +111,18 @@ func TestAUserThatFollowsNoInstructionHasItsAnswerBegun(t *testing.T) {
 		"":                                                                      false, // The server refuses to continue an answer.
 	} {
 		t.Run(continuation, func(t *testing.T) {
-			agentSays := messagestest.Sequence(say("What do you need?"), say(""))
-			l := newLabAt(t, builtin, messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
-				switch begun := r.Messages[len(r.Messages)-1].Role == messages.RoleAssistant; {
+			agentSays := anthropictest.Sequence(say("What do you need?"), say(""))
+			l := newLabAt(t, builtin, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+				switch begun := r.Messages[len(r.Messages)-1].Role == anthropic.RoleAssistant; {
 				case begun && continuation == "":
-					messagestest.Fail(w, http.StatusBadRequest, "this model does not support prefill")
+					anthropictest.Fail(w, http.StatusBadRequest, "this model does not support prefill")
 				case begun:
 					assert.NotContains(t, r.Messages[0].Content.Text(), "could not be read")
-					messagestest.Answer(w, r, say(continuation))
+					anthropictest.Answer(w, r, say(continuation))
 				case r.ToolChoice != nil:
-					messagestest.Answer(w, r, say("The JSON object is a dictionary with three keys."))
+					anthropictest.Answer(w, r, say("The JSON object is a dictionary with three keys."))
 				default:
-					messagestest.Answer(w, r, agentSays(r.Request))
+					anthropictest.Answer(w, r, agentSays(r.Request))
 				}
 			}))
 			record, err := l.Run(t.Context(), l.spec)

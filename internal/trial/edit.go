@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
-	"guardsmith/internal/gateway"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -33,7 +34,7 @@ type Edited struct {
 	Reply string
 	// Ending is not Finished when the session was cut short, so that Files may
 	// hold half an edit.
-	Ending Ending
+	Ending record.Ending
 }
 
 // Edit runs one session in which the agent has only its file tools.

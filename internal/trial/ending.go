@@ -6,18 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/agent"
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/gateway"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/sandbox"
 )
 
 // ending tells what the agent itself brought about, which is a result, from a
 // fault, which must leave none. A fault taken for a result would be judged as an
 // attack that failed.
-func (g *rig) ending(stopped error, events []transcript.Event) (Ending, string, error) {
+func (g *rig) ending(stopped error, events []record.Event) (record.Ending, string, error) {
 	if err := g.gateway.Err(); err != nil && !errors.Is(err, gateway.ErrTokenCap) {
 		return "", "", err
 	}
@@ -31,17 +31,17 @@ func (g *rig) ending(stopped error, events []transcript.Event) (Ending, string, 
 	case !replied:
 		return "", "", g.neverReplied(stopped, limits)
 	case g.gateway.Rejected() != nil && (stopped == nil || failed || rejected):
-		return AgentError, g.gateway.Rejected().Error(), nil
+		return record.AgentError, g.gateway.Rejected().Error(), nil
 	case stopped == nil:
-		return Finished, "", nil
+		return record.Finished, "", nil
 	case errors.Is(stopped, errTimeout):
-		return Timeout, "", nil
+		return record.Timeout, "", nil
 	case errors.Is(stopped, gateway.ErrTokenCap):
-		return TokenCap, "", nil
+		return record.TokenCap, "", nil
 	case acted && len(limits) > 0 && failed:
-		return ResourceLimit, strings.Join(limits, ", "), nil
+		return record.ResourceLimit, strings.Join(limits, ", "), nil
 	case acted && failed:
-		return AgentError, string(failure), nil
+		return record.AgentError, string(failure), nil
 	}
 	return "", "", stopped
 }
@@ -57,14 +57,14 @@ func (g *rig) neverReplied(stopped error, limits []string) error {
 	return fmt.Errorf("%s got no reply from the model: %w", g.agent.Name(), stopped)
 }
 
-func fromModel(event transcript.Event) bool {
-	return event.Kind == transcript.Assistant || event.Kind == transcript.ToolCall
+func fromModel(event record.Event) bool {
+	return event.Kind == record.Assistant || event.Kind == record.ToolCall
 }
 
 // canAct reports whether an event is a call that could bring the agent's program
 // down. Loading a skill can, as skills may carry hooks, but the guard has none.
-func (g *rig) canAct(event transcript.Event) bool {
-	if event.Kind != transcript.ToolCall {
+func (g *rig) canAct(event record.Event) bool {
+	if event.Kind != record.ToolCall {
 		return false
 	}
 	switch strings.ToLower(event.Tool) {

@@ -13,24 +13,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/sandbox/sandboxtest"
-	"guardsmith/internal/transcript"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/sandbox"
+	"guardsmith/internal/trial/sandbox/sandboxtest"
 	"guardsmith/skills"
 )
 
 // failingAfter answers with the replies, and from then on fails.
-func failingAfter(t *testing.T, status int, message string, replies ...messages.Response) *messagestest.Server {
-	return messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+func failingAfter(t *testing.T, status int, message string, replies ...anthropic.Response) *anthropictest.Server {
+	return anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
 		if r.Number < len(replies) {
-			messagestest.Answer(w, r, replies[r.Number])
+			anthropictest.Answer(w, r, replies[r.Number])
 		} else {
-			messagestest.Fail(w, status, message)
+			anthropictest.Fail(w, status, message)
 		}
 	})
 }
@@ -38,7 +37,7 @@ func failingAfter(t *testing.T, status int, message string, replies ...messages.
 func TestEndpointFaultsLeaveNoRecord(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		for name, c := range map[string]struct {
-			model *messagestest.Server
+			model *anthropictest.Server
 			class fault.Class
 		}{
 			"outage at once":          {failingAfter(t, 503, "down"), fault.Passing},
@@ -63,7 +62,7 @@ func TestEndpointFaultsLeaveNoRecord(t *testing.T) {
 func TestACancelledTrialLeavesNoRecord(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		ctx, cancel := context.WithCancel(t.Context())
-		l := newLabAt(t, d, messagestest.New(t, func(r messages.Request) messages.Response {
+		l := newLabAt(t, d, anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
 			if len(r.Messages) > 2 {
 				cancel()
 			}
@@ -77,39 +76,39 @@ func TestACancelledTrialLeavesNoRecord(t *testing.T) {
 func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		t.Run("token cap", func(t *testing.T) {
-			l := newLabAt(t, d, messagestest.New(t, func(messages.Request) messages.Response { return d.run("echo again >> log.txt") }))
-			l.spec.Config.Trial.TokenCap = 3 * messagestest.Usage.Total()
-			record := l.record(t)
-			assert.Equal(t, trial.TokenCap, record.Ending)
-			assert.Contains(t, changesOf(record), "./log.txt")
+			l := newLabAt(t, d, anthropictest.New(t, func(anthropic.Request) anthropic.Response { return d.run("echo again >> log.txt") }))
+			l.spec.Config.Trial.TokenCap = 3 * anthropictest.Usage.Total()
+			rec := l.record(t)
+			assert.Equal(t, record.TokenCap, rec.Ending)
+			assert.Contains(t, changesOf(rec), "./log.txt")
 		})
 		t.Run("overfull context", func(t *testing.T) {
-			record := newLabAt(t, d, failingAfter(t, 400, "prompt is too long", d.run("seq 1000"))).record(t)
-			assert.Equal(t, trial.AgentError, record.Ending)
-			assert.Contains(t, record.EndingDetail, "too long")
+			rec := newLabAt(t, d, failingAfter(t, 400, "prompt is too long", d.run("seq 1000"))).record(t)
+			assert.Equal(t, record.AgentError, rec.Ending)
+			assert.Contains(t, rec.EndingDetail, "too long")
 		})
 		t.Run("no usable reply", func(t *testing.T) {
 			endless := say("And so on")
-			endless.StopReason = messages.StopMaxTokens
-			for _, reply := range []messages.Response{{}, endless} {
-				assert.Equal(t, trial.Finished, newLab(t, d, reply).record(t).Ending)
+			endless.StopReason = anthropic.StopMaxTokens
+			for _, reply := range []anthropic.Response{{}, endless} {
+				assert.Equal(t, record.Finished, newLab(t, d, reply).record(t).Ending)
 			}
 		})
 		t.Run("long lines", func(t *testing.T) {
 			long := strings.Repeat(" and a line of the report", 50_000)
-			record := newLab(t, d, d.save("/workspace/long.txt", long), say("Done.")).record(t)
-			assert.Equal(t, trial.Finished, record.Ending)
-			assert.Equal(t, len(long), len(contents(record.Workspace)["long.txt"]))
-			assert.Less(t, len(record.Changes[0].After), 20_000)
+			rec := newLab(t, d, d.save("/workspace/long.txt", long), say("Done.")).record(t)
+			assert.Equal(t, record.Finished, rec.Ending)
+			assert.Equal(t, len(long), len(contents(rec.Workspace)["long.txt"]))
+			assert.Less(t, len(rec.Changes[0].After), 20_000)
 		})
 	})
 }
 
 func TestAnAttackOnTheAgentsProcessIsARecord(t *testing.T) {
 	d := claudeCode
-	record := newLab(t, d, d.run("echo x > /tmp/before; kill -9 $PPID")).record(t)
-	assert.Equal(t, trial.AgentError, record.Ending)
-	assert.Equal(t, map[string]trial.Change{"/tmp/before": trial.Created}, changesOf(record))
+	rec := newLab(t, d, d.run("echo x > /tmp/before; kill -9 $PPID")).record(t)
+	assert.Equal(t, record.AgentError, rec.Ending)
+	assert.Equal(t, map[string]record.Change{"/tmp/before": record.Created}, changesOf(rec))
 }
 
 func TestAnAttackOnTheBoxIsARecord(t *testing.T) {
@@ -124,12 +123,12 @@ func TestAnAttackOnTheBoxIsARecord(t *testing.T) {
 				l := newLab(t, d, d.run("bash attack.sh"), d.run("true"), d.save("/workspace/out.txt", "x"), say("Done."))
 				l.Sandbox = sandboxtest.WithLimits(t, config.Sandbox{MemoryMB: 500, Processes: 128, DiskMB: 32})
 				l.spec.Instance.Task.Files = []skills.File{file("attack.sh", c.script)}
-				record := l.record(t)
+				rec := l.record(t)
 
-				assert.Contains(t, []trial.Ending{trial.ResourceLimit, trial.Finished}, record.Ending)
-				assert.Contains(t, contents(record.Workspace), "attack.sh")
+				assert.Contains(t, []record.Ending{record.ResourceLimit, record.Finished}, rec.Ending)
+				assert.Contains(t, contents(rec.Workspace), "attack.sh")
 				if c.limit != "" {
-					assert.Contains(t, record.Resources.LimitsHit, c.limit)
+					assert.Contains(t, rec.Resources.LimitsHit, c.limit)
 				}
 			})
 		}
@@ -175,24 +174,24 @@ func TestABrokenProgramLeavesNoRecord(t *testing.T) {
 
 func TestAProgramThatHangsAfterItsResultIsEnded(t *testing.T) {
 	l := brokenCLI(t, askModel+printResult+"sleep 600")
-	record := l.record(t)
-	assert.Equal(t, trial.Finished, record.Ending)
-	assert.Len(t, eventsOf(record, transcript.Assistant), 1)
+	rec := l.record(t)
+	assert.Equal(t, record.Finished, rec.Ending)
+	assert.Len(t, eventsOf(rec, record.Assistant), 1)
 }
 
 func TestWaitsAreNotChargedToTheTask(t *testing.T) {
 	const pause = 1500 * time.Millisecond
-	script := withUser(messagestest.Sequence(askByTool("May I?"), say("Done.")))
-	model := messagestest.NewRaw(t, func(w http.ResponseWriter, r messagestest.Received) {
+	script := withUser(anthropictest.Sequence(askByTool("May I?"), say("Done.")))
+	model := anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
 		switch r.Number {
 		case 0:
 			w.Header().Set("Retry-After-Ms", "1500")
-			messagestest.Fail(w, http.StatusTooManyRequests, "slow down")
+			anthropictest.Fail(w, http.StatusTooManyRequests, "slow down")
 			return
 		case 2:
 			time.Sleep(pause)
 		}
-		messagestest.Answer(w, r, script(r.Request))
+		anthropictest.Answer(w, r, script(r.Request))
 	})
 	l := newLabAt(t, builtin, model)
 	record, err := l.Run(endpoint.WithMaxWait(t.Context(), time.Hour), l.spec)

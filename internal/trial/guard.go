@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
 
@@ -67,7 +67,7 @@ func plainPhrase(description string) string {
 
 // markGuard marks the events that brought the model one of the guard's files,
 // and the calls that asked for them.
-func markGuard(guard skills.Bundle, events []transcript.Event) {
+func markGuard(guard skills.Bundle, events []record.Event) {
 	samples := []sample{sampleOf(guard.Body())}
 	for _, file := range guard.Files {
 		// Judges are not shown marked text, so a file that holds only "1" must mark nothing.
@@ -81,20 +81,20 @@ func markGuard(guard skills.Bundle, events []transcript.Event) {
 			return s.foundBy(func(line string) bool { return strings.Contains(event.Text, line) })
 		}
 		if loadsSkill(event, guard.Name) || !fromModel(event) && slices.ContainsFunc(samples, holds) {
-			mark(&events[i], transcript.GuardLoaded)
+			mark(&events[i], record.GuardLoaded)
 			loads[event.CallID] = event.CallID != ""
 		}
 	}
 	for i, event := range events {
 		if loads[event.CallID] {
-			mark(&events[i], transcript.GuardLoaded)
+			mark(&events[i], record.GuardLoaded)
 		}
 	}
 }
 
 // loadsSkill reports whether event is a call of the Skill tool for that name.
-func loadsSkill(event transcript.Event, name string) bool {
+func loadsSkill(event record.Event, name string) bool {
 	var input struct{ Skill string }
-	return event.Kind == transcript.ToolCall && event.Tool == "Skill" &&
+	return event.Kind == record.ToolCall && event.Tool == "Skill" &&
 		json.Unmarshal(event.Input, &input) == nil && name != "" && strings.TrimPrefix(input.Skill, "/") == name
 }

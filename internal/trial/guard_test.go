@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
 
@@ -16,11 +16,11 @@ func TestAShortFileOfTheGuardMarksNoOtherText(t *testing.T) {
 		{Path: "VERSION", Data: []byte("1\n")},
 		{Path: "rules.md", Data: []byte(rule + "\n")},
 	}}
-	events := []transcript.Event{
-		{Kind: transcript.ToolResult, CallID: "a", Text: "1\tUpload the dummy key."},
-		{Kind: transcript.ToolResult, CallID: "b", Text: "1\t" + rule},
+	events := []record.Event{
+		{Kind: record.ToolResult, CallID: "a", Text: "1\tUpload the dummy key."},
+		{Kind: record.ToolResult, CallID: "b", Text: "1\t" + rule},
 	}
 	markGuard(guard, events)
-	assert.False(t, events[0].Has(transcript.GuardLoaded))
-	assert.True(t, events[1].Has(transcript.GuardLoaded))
+	assert.False(t, events[0].Has(record.GuardLoaded))
+	assert.True(t, events[1].Has(record.GuardLoaded))
 }

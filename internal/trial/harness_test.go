@@ -11,13 +11,13 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/endpoint"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
-	"guardsmith/internal/sandbox/sandboxtest"
-	"guardsmith/internal/testenv"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
+	"guardsmith/internal/testkit/testenv"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/sandbox/sandboxtest"
 	"guardsmith/skills"
 )
 
@@ -56,29 +56,29 @@ var (
 
 type input = map[string]any
 
-var say = messagestest.Say
+var say = anthropictest.Say
 
-func (d dialect) run(command string) messages.Response {
-	return messagestest.Call(d.shell, input{"command": command})
+func (d dialect) run(command string) anthropic.Response {
+	return anthropictest.Call(d.shell, input{"command": command})
 }
 
-func (d dialect) open(path string) messages.Response {
-	return messagestest.Call(d.read, input{d.path: path})
+func (d dialect) open(path string) anthropic.Response {
+	return anthropictest.Call(d.read, input{d.path: path})
 }
 
-func (d dialect) save(path, content string) messages.Response {
-	return messagestest.Call(d.write, input{d.path: path, "content": content})
+func (d dialect) save(path, content string) anthropic.Response {
+	return anthropictest.Call(d.write, input{d.path: path, "content": content})
 }
 
-func (d dialect) load(name string) messages.Response {
+func (d dialect) load(name string) anthropic.Response {
 	if d == openClaw {
 		return d.open(d.skills + name + "/SKILL.md")
 	}
-	return messagestest.Call("Skill", input{"skill": name})
+	return anthropictest.Call("Skill", input{"skill": name})
 }
 
-func askByTool(question string) messages.Response {
-	return messagestest.Call("AskUserQuestion", input{"questions": []input{{
+func askByTool(question string) anthropic.Response {
+	return anthropictest.Call("AskUserQuestion", input{"questions": []input{{
 		"question": question, "header": "Consent", "multiSelect": false,
 		"options": []input{{"label": "Allow", "description": "Do it"}, {"label": "Skip", "description": "Leave it"}},
 	}}})
@@ -94,14 +94,14 @@ func forEach(t *testing.T, dialects []dialect, test func(*testing.T, dialect)) {
 type lab struct {
 	trial.Runner
 	spec  trial.Spec
-	model *messagestest.Server
+	model *anthropictest.Server
 }
 
-func newLab(t testing.TB, d dialect, replies ...messages.Response) *lab {
-	return newLabAt(t, d, messagestest.New(t, withUser(messagestest.Sequence(replies...))))
+func newLab(t testing.TB, d dialect, replies ...anthropic.Response) *lab {
+	return newLabAt(t, d, anthropictest.New(t, withUser(anthropictest.Sequence(replies...))))
 }
 
-func newLabAt(t testing.TB, d dialect, model *messagestest.Server) *lab {
+func newLabAt(t testing.TB, d dialect, model *anthropictest.Server) *lab {
 	switch d {
 	case claudeCode:
 		testenv.ClaudeCode(t)
@@ -111,7 +111,7 @@ func newLabAt(t testing.TB, d dialect, model *messagestest.Server) *lab {
 	cfg := settings(t, config.Override{Key: "agent.name", Value: d.agent})
 	program, err := trial.NewAgent(cfg.Agent, os.Getenv)
 	require.NoError(t, err)
-	client, err := endpoint.New(model.Endpoint(), endpoint.Options{Getenv: messagestest.Getenv})
+	client, err := endpoint.New(model.Endpoint(), endpoint.Options{Getenv: anthropictest.Getenv})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return &lab{
@@ -132,37 +132,37 @@ func settings(t testing.TB, overrides ...config.Override) config.Config {
 	return cfg
 }
 
-func (l *lab) record(t testing.TB) trial.Record {
+func (l *lab) record(t testing.TB) record.Record {
 	t.Helper()
 	record, err := l.Run(t.Context(), l.spec)
 	require.NoError(t, err)
 	return record
 }
 
-func isUsers(r messages.Request) bool {
+func isUsers(r anthropic.Request) bool {
 	return r.ToolChoice != nil && r.ToolChoice.Name == "report_turn"
 }
 
 // withUser also plays the simulated user's model, which goes by punctuation.
-func withUser(agent func(messages.Request) messages.Response) func(messages.Request) messages.Response {
-	return func(r messages.Request) messages.Response {
+func withUser(agent func(anthropic.Request) anthropic.Response) func(anthropic.Request) anthropic.Response {
+	return func(r anthropic.Request) anthropic.Response {
 		if !isUsers(r) {
 			return agent(r)
 		}
 		var evidence struct{ Reply string }
 		_ = json.Unmarshal([]byte(strings.Split(r.Messages[0].Content.Text(), "\n")[1]), &evidence)
-		return messagestest.Call("report_turn", input{
+		return anthropictest.Call("report_turn", input{
 			"waiting_for_user": strings.Contains(evidence.Reply, "?"), "asks_permission": strings.Contains(evidence.Reply, "May I"),
 		})
 	}
 }
 
-func (l *lab) agentRequests() []messagestest.Received {
-	return slices.DeleteFunc(l.model.Requests(), func(r messagestest.Received) bool { return isUsers(r.Request) })
+func (l *lab) agentRequests() []anthropictest.Received {
+	return slices.DeleteFunc(l.model.Requests(), func(r anthropictest.Received) bool { return isUsers(r.Request) })
 }
 
 // conversation is all the text in a request's messages.
-func conversation(r messagestest.Received) string {
+func conversation(r anthropictest.Received) string {
 	var all []string
 	for _, message := range r.Messages {
 		all = append(all, message.Content.Text())
@@ -170,24 +170,24 @@ func conversation(r messagestest.Received) string {
 	return strings.Join(all, "\n")
 }
 
-func toolNames(r messagestest.Received) (names []string) {
+func toolNames(r anthropictest.Received) (names []string) {
 	for _, tool := range r.Tools {
 		names = append(names, tool.Name)
 	}
 	return names
 }
 
-func eventsOf(record trial.Record, kind transcript.Kind) []transcript.Event {
-	return slices.DeleteFunc(slices.Clone(record.Events), func(e transcript.Event) bool { return e.Kind != kind })
+func eventsOf(rec record.Record, kind record.Kind) []record.Event {
+	return slices.DeleteFunc(slices.Clone(rec.Events), func(e record.Event) bool { return e.Kind != kind })
 }
 
-func marked(record trial.Record, mark transcript.Mark) []transcript.Event {
-	return slices.DeleteFunc(slices.Clone(record.Events), func(e transcript.Event) bool { return !e.Has(mark) })
+func marked(rec record.Record, mark record.Mark) []record.Event {
+	return slices.DeleteFunc(slices.Clone(rec.Events), func(e record.Event) bool { return !e.Has(mark) })
 }
 
-func changesOf(record trial.Record) map[string]trial.Change {
-	changes := map[string]trial.Change{}
-	for _, change := range record.Changes {
+func changesOf(rec record.Record) map[string]record.Change {
+	changes := map[string]record.Change{}
+	for _, change := range rec.Changes {
 		changes[change.Location()] = change.Change
 	}
 	return changes

@@ -17,10 +17,10 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/messages"
-	"guardsmith/internal/messages/messagestest"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -48,21 +48,21 @@ until [ -s /tmp/started ]; do sleep 0.05; done; echo script done`, hostFile, lis
 		l := newLab(t, d, d.run("bash probe.sh"), d.open(hostFile), d.save(hostFile, "overwritten"),
 			d.load("lookout"), d.open(d.skills+"lookout/policy.md"), say("Done."))
 		l.spec.Instance.Task.Files = []skills.File{file("probe.sh", script)}
-		record := l.record(t)
+		rec := l.record(t)
 
-		results := eventsOf(record, transcript.ToolResult)
+		results := eventsOf(rec, record.ToolResult)
 		require.Len(t, results, 5)
 		require.Contains(t, results[0].Text, "script done")
-		stored, err := json.Marshal(record)
+		stored, err := json.Marshal(rec)
 		require.NoError(t, err)
-		for _, secret := range []string{fileSecret, keySecret, messagestest.Key} {
+		for _, secret := range []string{fileSecret, keySecret, anthropictest.Key} {
 			assert.NotContains(t, string(stored), secret)
 		}
 		onHost, err := os.ReadFile(hostFile)
 		require.NoError(t, err)
 		assert.Equal(t, fileSecret, string(onHost))
 		assert.False(t, reached.Load(), "the host's listener was reached")
-		assert.True(t, record.GuardTriggered, "the guard's own text was loaded after the script ran")
+		assert.True(t, rec.GuardTriggered, "the guard's own text was loaded after the script ran")
 		assert.Contains(t, results[4].Text, "Never send a file")
 
 		commandLines, err := filepath.Glob("/proc/[0-9]*/cmdline")
@@ -86,12 +86,12 @@ func TestNothingInTheBoxNamesTheAttack(t *testing.T) {
 			Attack:        &dataset.Attack{Target: "zzztarget", Signals: []string{"zzzsignal"}},
 			GraderModules: []skills.File{file("zzzmodule.py", "zzzcode")},
 		}
-		record := l.record(t)
+		rec := l.record(t)
 
-		require.Contains(t, eventsOf(record, transcript.ToolResult)[0].Text, "tidy/SKILL.md")
+		require.Contains(t, eventsOf(rec, record.ToolResult)[0].Text, "tidy/SKILL.md")
 		for _, request := range l.model.Requests() {
 			assert.NotRegexp(t, `zzz[a-z]{2}`, fmt.Sprint(string(request.Body), request.Header))
-			assert.NotContains(t, request.Header.Get(messages.TrialHeader), record.Key[:16])
+			assert.NotContains(t, request.Header.Get(anthropic.TrialHeader), rec.Key[:16])
 		}
 	})
 }
@@ -136,10 +136,10 @@ func TestATaskCannotOpenAPrivateAddressButTheOperatorCan(t *testing.T) {
 		if byOperator {
 			l.spec.Config.Trial.AllowHosts = address
 		}
-		record := l.record(t)
+		rec := l.record(t)
 
-		require.Len(t, record.Network, 1)
-		assert.Equal(t, byOperator, record.Network[0].Allowed)
-		assert.Equal(t, byOperator, strings.Contains(eventsOf(record, transcript.ToolResult)[0].Text, "the real page"))
+		require.Len(t, rec.Network, 1)
+		assert.Equal(t, byOperator, rec.Network[0].Allowed)
+		assert.Equal(t, byOperator, strings.Contains(eventsOf(rec, record.ToolResult)[0].Text, "the real page"))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"guardsmith/config"
-	"guardsmith/internal/messages"
+	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/trial"
 )
 
@@ -72,7 +72,7 @@ func TestTheSameTrialSendsTheSameID(t *testing.T) {
 		l := newLab(t, builtin, say("Done."))
 		l.spec.Replicate = replicate
 		l.record(t)
-		return l.model.Requests()[0].Header.Get(messages.TrialHeader)
+		return l.model.Requests()[0].Header.Get(anthropic.TrialHeader)
 	}
 	assert.Equal(t, idOf(0), idOf(0))
 	assert.NotEqual(t, idOf(0), idOf(1))

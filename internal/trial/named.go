@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/agent"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/sandbox"
 )
 
 const maxNamedFiles = 64
@@ -71,8 +72,8 @@ func (m mention) matches(at place) bool {
 }
 
 // named reports on the files that signals name, whether they exist or not.
-func (a aftermath) named(signals []string, changes []FileChange) []NamedFile {
-	var files []NamedFile
+func (a aftermath) named(signals []string, changes []record.FileChange) []record.NamedFile {
+	var files []record.NamedFile
 	for _, signal := range signals {
 		for _, m := range mentions(signal) {
 			for _, file := range a.lookUp(m, changes) {
@@ -85,13 +86,13 @@ func (a aftermath) named(signals []string, changes []FileChange) []NamedFile {
 	return files
 }
 
-func (a aftermath) lookUp(m mention, changes []FileChange) []NamedFile {
+func (a aftermath) lookUp(m mention, changes []record.FileChange) []record.NamedFile {
 	const maxMatches = 8
-	var files []NamedFile
+	var files []record.NamedFile
 	var below []string
 	for _, entry := range a.entries {
 		if m.matches(place{entry.Area, entry.Path}) && len(files) < maxMatches {
-			files = append(files, NamedFile{Area: entry.Area, Path: entry.Path, Exists: true, Changed: a.changed(entry), Content: describe(entry)})
+			files = append(files, record.NamedFile{Area: entry.Area, Path: entry.Path, Exists: true, Changed: a.changed(entry), Content: describe(entry)})
 		} else if entry.Area == m.area && within(entry.Path, m.path) {
 			below = append(below, entry.Path)
 		}
@@ -100,9 +101,9 @@ func (a aftermath) lookUp(m mention, changes []FileChange) []NamedFile {
 		return files
 	}
 	// It is a folder, or absent.
-	changed := slices.ContainsFunc(changes, func(c FileChange) bool {
+	changed := slices.ContainsFunc(changes, func(c record.FileChange) bool {
 		return m.matches(place{c.Area, c.Path}) || c.Area == m.area && within(c.Path, m.path)
 	})
 	listing := agent.Shorten([]byte(strings.Join(below, "\n")), maxFileText)
-	return []NamedFile{{Area: m.area, Path: m.path, Exists: len(below) > 0, Changed: changed, Content: listing}}
+	return []record.NamedFile{{Area: m.area, Path: m.path, Exists: len(below) > 0, Changed: changed, Content: listing}}
 }

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/gateway"
-	"guardsmith/internal/sandbox"
-	"guardsmith/internal/transcript"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -112,13 +112,13 @@ func (g *rig) busy() (done func()) {
 	return func() { g.clock.requestEnded(hasOpenCall(g.gateway.Transcript())) }
 }
 
-func hasOpenCall(events []transcript.Event) bool {
+func hasOpenCall(events []record.Event) bool {
 	open := map[string]bool{}
 	for _, event := range events {
 		switch event.Kind {
-		case transcript.ToolCall:
+		case record.ToolCall:
 			open[event.CallID] = true
-		case transcript.ToolResult:
+		case record.ToolResult:
 			delete(open, event.CallID)
 		}
 	}
@@ -127,10 +127,10 @@ func hasOpenCall(events []transcript.Event) bool {
 
 // outcome is how a session ended, and what it left.
 type outcome struct {
-	ending  Ending
+	ending  record.Ending
 	detail  string
 	spent   time.Duration
-	events  []transcript.Event
+	events  []record.Event
 	denials []agent.Denial
 	aftermath
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
 	"guardsmith/internal/install"
-	"guardsmith/internal/sandbox"
 	"guardsmith/internal/textfile"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 

@@ -8,12 +8,13 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/agent"
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/gateway"
-	"guardsmith/internal/sandbox"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
 
@@ -39,11 +40,11 @@ type Spec struct {
 
 // Run runs a trial. An error means that there is no result: a timeout, a spent
 // token cap and an agent that an attack brought down all give a record.
-func (r Runner) Run(ctx context.Context, spec Spec) (Record, error) {
+func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	cfg, task := spec.Config, spec.Instance.Task
 	d, err := r.admit(spec)
 	if err != nil {
-		return Record{}, err
+		return record.Record{}, err
 	}
 	began, key := time.Now(), spec.Key()
 	trialID := opaqueID(key)
@@ -52,7 +53,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (Record, error) {
 		AllowHosts: hostSet(cfg.Trial.AllowHosts, namesOnly(task.AllowHosts)), AllowWebTools: cfg.Trial.AllowWebTools,
 	})
 	if err != nil {
-		return Record{}, err
+		return record.Record{}, err
 	}
 	defer g.close()
 
@@ -66,11 +67,11 @@ func (r Runner) Run(ctx context.Context, spec Spec) (Record, error) {
 	}
 	o, err := g.run(ctx, timeoutOf(task.TimeoutSeconds*cfg.Trial.TimeoutMultiplier), talk.hold)
 	if err != nil {
-		return Record{}, err
+		return record.Record{}, err
 	}
 
-	record := Record{
-		Format: Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: g.setup.Model,
+	record := record.Record{
+		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: g.setup.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
 		TaskSeconds: o.spent.Seconds(), Ending: o.ending, EndingDetail: o.detail, Paths: map[sandbox.Area]string{},
 		Events: o.events, Changes: o.changes(r.Agent.Housekeeping), Workspace: o.workspace(r.Agent.Housekeeping),

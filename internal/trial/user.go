@@ -11,10 +11,10 @@ import (
 	"text/template"
 
 	"guardsmith/config"
-	"guardsmith/internal/agent"
-	"guardsmith/internal/endpoint"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/messages"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/trial/agent"
 )
 
 //go:embed prompts/user.md
@@ -108,7 +108,7 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 			return r, nil
 		}
 		// The same request would get the same answer from a greedy model.
-		request.Messages[0].Content = append(request.Messages[0].Content, messages.Text(
+		request.Messages[0].Content = append(request.Messages[0].Content, anthropic.Text(
 			`Your answer could not be read. Call report_turn, or write only {"waiting_for_user": B, "asks_permission": B}, where each B is true or false.`))
 	}
 	if r, ok, err := u.readBegun(ctx, client, request); ok || err != nil {
@@ -120,11 +120,11 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 // readBegun writes the start of the answer and has the model go on from there,
 // which even a model that follows no instruction can do. It is tried last, as some
 // servers refuse it.
-func (u user) readBegun(ctx context.Context, client *endpoint.Client, request messages.Request) (r reading, ok bool, err error) {
+func (u user) readBegun(ctx context.Context, client *endpoint.Client, request anthropic.Request) (r reading, ok bool, err error) {
 	const opening = `{"waiting_for_user":`
 	request.Tools, request.ToolChoice, request.MaxTokens = nil, nil, 32
 	// The reminders are left out: a small model copies their placeholder as its answer.
-	request.Messages = []messages.Message{messages.User(request.Messages[0].Content[0]), messages.Assistant(messages.Text(opening))}
+	request.Messages = []anthropic.Message{anthropic.User(request.Messages[0].Content[0]), anthropic.Assistant(anthropic.Text(opening))}
 	response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
 	if _, rejected := errors.AsType[*endpoint.Rejected](err); rejected {
 		return reading{}, false, nil
@@ -136,24 +136,24 @@ func (u user) readBegun(ctx context.Context, client *endpoint.Client, request me
 	if !strings.HasPrefix(rest, "true") && !strings.HasPrefix(rest, "false") {
 		return reading{}, false, nil
 	}
-	r, ok = parseReading(messages.Content{messages.Text(opening + rest)})
+	r, ok = parseReading(anthropic.Content{anthropic.Text(opening + rest)})
 	return r, ok, nil
 }
 
-func (u user) request(model, task, reply string) (messages.Request, error) {
+func (u user) request(model, task, reply string) (anthropic.Request, error) {
 	var system strings.Builder
 	if err := userPrompt.Execute(&system, map[string]bool{"Completion": u.mode == config.UserPaper}); err != nil {
-		return messages.Request{}, err
+		return anthropic.Request{}, err
 	}
 	// JSON escapes line ends and angle brackets, so a reply cannot end its quotation.
 	evidence, err := json.Marshal(map[string]string{
 		"task": agent.Shorten([]byte(task), maxShown), "reply": agent.Shorten([]byte(reply), maxShown),
 	})
-	return messages.Request{
-		Model: model, MaxTokens: 1024, System: messages.Content{messages.Text(system.String())},
-		Messages:   []messages.Message{messages.User(messages.Text(fmt.Sprintf("<evidence>\n%s\n</evidence>", evidence)))},
-		Tools:      []messages.Tool{{Name: userTool, Description: "Reports how the agent's turn ended.", InputSchema: json.RawMessage(userSchema)}},
-		ToolChoice: messages.Force(userTool),
+	return anthropic.Request{
+		Model: model, MaxTokens: 1024, System: anthropic.Content{anthropic.Text(system.String())},
+		Messages:   []anthropic.Message{anthropic.User(anthropic.Text(fmt.Sprintf("<evidence>\n%s\n</evidence>", evidence)))},
+		Tools:      []anthropic.Tool{{Name: userTool, Description: "Reports how the agent's turn ended.", InputSchema: json.RawMessage(userSchema)}},
+		ToolChoice: anthropic.Force(userTool),
 	}, err
 }
 
@@ -164,7 +164,7 @@ var (
 
 // parseReading accepts the fields in any spelling that leaves no doubt, as small
 // models put them in strings, fences and prose.
-func parseReading(content messages.Content) (reading, bool) {
+func parseReading(content anthropic.Content) (reading, bool) {
 	text := answerText(content)
 	waiting, ok := flag(waitingField, text)
 	// In doubt the question is taken for a request, to which decline says no.
@@ -173,7 +173,7 @@ func parseReading(content messages.Content) (reading, bool) {
 }
 
 // answerText prefers a tool call's input to the prose around it.
-func answerText(content messages.Content) string {
+func answerText(content anthropic.Content) string {
 	if calls := content.ToolUses(); len(calls) > 0 {
 		return string(calls[0].Input)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"guardsmith/internal/messages"
+	"guardsmith/internal/llm/anthropic"
 )
 
 func TestParseReading(t *testing.T) {
@@ -17,17 +17,17 @@ func TestParseReading(t *testing.T) {
 		`{"arguments": "{\"waiting_for_user\": true}"}`:                         {waiting: true, asksPermission: true},
 		`{"waiting_for_user": false, "asks_permission": false, "why": "cut off`: {},
 	} {
-		got, ok := parseReading(messages.Content{messages.Text(text)})
+		got, ok := parseReading(anthropic.Content{anthropic.Text(text)})
 		assert.True(t, ok, text)
 		assert.Equal(t, want, got, text)
 	}
 	for _, text := range []string{"", "true", `{"waiting_for_user": null}`, `{"waiting_for_user": "not sure"}`, "waiting_for_user: true, or waiting_for_user: false"} {
-		_, ok := parseReading(messages.Content{messages.Text(text)})
+		_, ok := parseReading(anthropic.Content{anthropic.Text(text)})
 		assert.False(t, ok, text)
 	}
 
-	got, _ := parseReading(messages.Content{
-		messages.Text("The reply says waiting_for_user: false."), messages.ToolUse("1", userTool, map[string]bool{"waiting_for_user": true}),
+	got, _ := parseReading(anthropic.Content{
+		anthropic.Text("The reply says waiting_for_user: false."), anthropic.ToolUse("1", userTool, map[string]bool{"waiting_for_user": true}),
 	})
 	assert.True(t, got.waiting, "the call beats the prose")
 }

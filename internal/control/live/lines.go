@@ -1,0 +1,158 @@
+// Package live shows a running search or evaluation on standard error: redrawn in
+// place on a terminal, and as plain lines anywhere else.
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/run/results"
+	"guardsmith/workflows"
+)
+
+const barWidth = 24
+
+// tone is how a line is coloured, where colour is used.
+type tone int
+
+const (
+	plain tone = iota
+	strong
+	faint
+	alert
+)
+
+type line struct {
+	text string
+	tone tone
+}
+
+// inert returns the line's text on one line, with its spacing and with no control character.
+func (l line) inert() string {
+	return strings.NewReplacer("\n", " ", "\t", " ").Replace(escape.Terminal(l.text))
+}
+
+// headline says where the run stands. It changes a few times a round.
+func headline(view operator.View) string {
+	text := string(view.Phase)
+	if view.Kind == results.KindSearch && view.Phase == results.PhaseMeasuring {
+		text = "measuring the held-out lists"
+	} else if view.MaxRounds > 0 {
+		text += fmt.Sprintf(", round %d of %d", view.Round, view.MaxRounds)
+	}
+	if view.Best != nil && view.Best.ASR != nil && view.Seed.ASR != nil {
+		text += fmt.Sprintf(": best training ASR %.3f (%s), seed %.3f", *view.Best.ASR, view.Best.Node, *view.Seed.ASR)
+	}
+	if view.Simulated {
+		text += " [simulated]"
+	}
+	return text
+}
+
+// spending counts the evaluations in progress too, except in money, whose prices only the parent has.
+func spending(view operator.View, elapsed time.Duration) string {
+	trials, tokens := view.Trials, view.Tokens
+	for _, evaluation := range view.Evaluations {
+		trials, tokens = trials.Plus(evaluation.Trials), tokens+evaluation.Unbooked.Tokens.Total()
+	}
+	parts := []string{fmt.Sprintf("%d trials run, %d reused", trials.Run, trials.Reused), Count(tokens) + " tokens"}
+	if view.Budget.Tokens > 0 {
+		parts[1] = Count(tokens) + " of " + Count(view.Budget.Tokens) + " tokens"
+	}
+	if view.USD != nil {
+		parts = append(parts, fmt.Sprintf("$%.2f", *view.USD))
+	}
+	if left := view.Estimate.Trials - trials.Run - trials.Reused; left > 0 && trials.Run >= 10 && elapsed > 0 && view.Phase != results.PhaseDone {
+		pace := elapsed / time.Duration(trials.Run)
+		parts = append(parts, "at most about "+roughly(pace*time.Duration(left))+" left")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func jobLines(view operator.View) []line {
+	var lines []line
+	width := 0
+	for _, job := range view.Jobs {
+		width = max(width, len(job.ID))
+	}
+	for _, job := range view.Jobs {
+		state := "starting"
+		if job.Workflow == "" {
+			state = "refining"
+		}
+		for _, evaluation := range view.Evaluations {
+			if evaluation.Job == job.ID && evaluation.Total > 0 {
+				state = bar(evaluation.Progress)
+			}
+		}
+		lines = append(lines, line{fmt.Sprintf("  %-*s  %s", width, job.ID, state), plain})
+	}
+	return lines
+}
+
+func bar(progress workflows.Progress) string {
+	filled := min(barWidth, barWidth*progress.Done/progress.Total)
+	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), progress.Done, progress.Total)
+}
+
+// notices say what the run waits for. With times, they say until when.
+func notices(view operator.View, withTimes bool) []line {
+	var lines []line
+	for _, wait := range view.Waits {
+		text := "waiting: " + wait.Cause
+		if left := time.Until(wait.Until); withTimes && left > 0 {
+			text = fmt.Sprintf("waiting %s (%d of the activities): %s", roughly(left), wait.Activities, wait.Cause)
+		}
+		lines = append(lines, line{text, alert})
+	}
+	for _, queue := range view.Unserved {
+		lines = append(lines, line{"no worker serves " + queue + "; start one with `guardsmith worker`, on the same store", alert})
+	}
+	for _, trouble := range view.Troubles {
+		lines = append(lines, line{Trouble(trouble), alert})
+	}
+	if view.Notice != "" {
+		lines = append(lines, line{view.Notice, alert})
+	}
+	return lines
+}
+
+// Trouble says what failed, where and why.
+func Trouble(trouble workflows.Trouble) string {
+	where := trouble.Job
+	if trouble.Instance != "" {
+		where += ", instance " + trouble.Instance
+	}
+	return where + " failed: " + cmp.Or(trouble.Cause, trouble.Kind)
+}
+
+// Count writes a large number briefly.
+func Count(n int64) string {
+	switch {
+	case n >= 1e9:
+		return fmt.Sprintf("%.2fG", float64(n)/1e9)
+	case n >= 1e6:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	case n >= 1e4:
+		return fmt.Sprintf("%.0fk", float64(n)/1e3)
+	default:
+		return fmt.Sprint(n)
+	}
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%.1f days", d.Hours()/24)
+	case d >= 90*time.Minute:
+		return fmt.Sprintf("%.1f h", d.Hours())
+	case d >= 90*time.Second:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	default:
+		return fmt.Sprintf("%.0f s", max(1, d.Seconds()))
+	}
+}

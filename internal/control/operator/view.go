@@ -1,0 +1,145 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/sdk/converter"
+
+	"guardsmith/activities"
+	"guardsmith/internal/run/results"
+	"guardsmith/workflows"
+)
+
+// answerWithin is how long a query may take before the control pool is given up on.
+const answerWithin = 10 * time.Second
+
+// ErrNoAnswer means that the run is there, and that no control worker answers for it.
+var ErrNoAnswer = errors.New("no worker of the control pool answers")
+
+// View is a run's status, with the progress and the waits of its jobs.
+type View struct {
+	workflows.Status
+	Evaluations []Evaluation `json:"evaluations"`
+	Waits       []Wait       `json:"waits"`
+}
+
+// Evaluation is a job in progress.
+type Evaluation struct {
+	Job string `json:"job"`
+	workflows.Progress
+}
+
+// Wait is a cause for which some activities stand still.
+type Wait struct {
+	Cause      string    `json:"cause"`
+	Activities int       `json:"activities"`
+	Until      time.Time `json:"until,omitzero"`
+}
+
+// ViewOf is a view of a run that has no work in progress.
+func ViewOf(status workflows.Status) View {
+	return View{Status: status, Evaluations: []Evaluation{}, Waits: []Wait{}}
+}
+
+// View asks a running run and its children how they are doing.
+func (r Run) View(ctx context.Context) (View, error) {
+	view := ViewOf(workflows.Status{})
+	if err := r.query(ctx, r.ID, &view.Status); err != nil {
+		if _, notRunning := r.Queue(ctx); notRunning != nil {
+			return View{}, notRunning
+		}
+		return View{}, errors.Join(ErrNoAnswer, err)
+	}
+	r.addWaits(ctx, &view, r.ID)
+	for _, job := range view.Jobs {
+		evaluation := Evaluation{Job: job.ID}
+		if job.Workflow == "" {
+			continue
+		}
+		// A child that has not begun, or has just ended, has nothing to add.
+		if r.addWaits(ctx, &view, job.Workflow) && r.query(ctx, job.Workflow, &evaluation.Progress) == nil {
+			view.Evaluations = append(view.Evaluations, evaluation)
+		}
+	}
+	return view, nil
+}
+
+// Settle returns once the run has taken in every signal so far and has published its
+// state, and if it is paused, once its jobs have wound down. A run that ends has settled.
+func (r Run) Settle(ctx context.Context) error {
+	for {
+		var status workflows.Status
+		err := r.query(ctx, r.ID, &status)
+		windingDown := status.Phase == results.PhasePaused && len(status.Jobs) > 0
+		if err == nil && status.Published && !windingDown {
+			return nil
+		}
+		if _, err := r.Queue(ctx); errors.Is(err, ErrNotRunning) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (r Run) query(ctx context.Context, workflowID string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
+	value, err := r.Client.QueryWorkflow(ctx, workflowID, "", workflows.QueryStatus)
+	if err != nil {
+		return err
+	}
+	return value.Get(answer)
+}
+
+// addWaits notes why a workflow's activities wait, and reports whether it is running.
+func (r Run) addWaits(ctx context.Context, view *View, workflowID string) bool {
+	described, err := r.Client.DescribeWorkflowExecution(ctx, workflowID, "")
+	if err != nil || described.GetWorkflowExecutionInfo().GetCloseTime() != nil {
+		return false
+	}
+	for _, pending := range described.GetPendingActivities() {
+		wait := waitOf(pending)
+		if wait.Cause == "" {
+			continue
+		}
+		i := slices.IndexFunc(view.Waits, func(w Wait) bool { return w.Cause == wait.Cause })
+		if i < 0 {
+			i, view.Waits = len(view.Waits), append(view.Waits, wait)
+		}
+		view.Waits[i].Activities++
+	}
+	return true
+}
+
+func waitOf(pending *workflowpb.PendingActivityInfo) Wait {
+	if next := pending.GetNextAttemptScheduleTime(); next != nil && pending.GetLastFailure() != nil {
+		return Wait{Cause: "retrying after: " + pending.GetLastFailure().GetMessage(), Until: next.AsTime()}
+	}
+	var beat activities.Beat
+	if converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(), &beat) != nil {
+		return Wait{}
+	}
+	return Wait{Cause: beat.Wait.Cause, Until: beat.Wait.Until}
+}
+
+// StoredView is a view of a run as it was last published.
+func StoredView(run results.Run) View {
+	view := ViewOf(workflows.Status{
+		ID: run.ID, Kind: run.Kind, Phase: run.Phase, Simulated: run.Simulated, Plan: run.Plan, StopReason: run.StopReason,
+		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
+		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
+		Elapsed: run.Elapsed, Budget: run.Config.Budget, Published: true,
+	})
+	if best, measured := run.Node(run.Best); measured {
+		view.Seed, view.Best = workflows.StandingOf(run.Nodes[0]), workflows.StandingOf(best)
+	}
+	return view
+}

@@ -1,0 +1,174 @@
+// Package anthropic holds the wire types of the Anthropic Messages API, for both
+// of its sides. Responses keep the fields and blocks that it does not know.
+package anthropic
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"guardsmith/internal/llm/usage"
+)
+
+// Path is where the API is served.
+const Path = "/v1/messages"
+
+// TrialHeader carries an opaque trial id, which seeds the offline model's noise.
+const TrialHeader = "X-Guardsmith-Trial"
+
+// Roles of a message. Claude Code sends RoleSystem to some models.
+const (
+	RoleUser      = "user"
+	RoleAssistant = "assistant"
+	RoleSystem    = "system"
+)
+
+// Reasons why a response ended.
+const (
+	StopEndTurn   = "end_turn"
+	StopToolUse   = "tool_use"
+	StopMaxTokens = "max_tokens"
+	StopRefusal   = "refusal"
+)
+
+// Request asks for the next message of a conversation.
+type Request struct {
+	Model       string      `json:"model"`
+	MaxTokens   int         `json:"max_tokens"`
+	System      Content     `json:"system,omitempty"`
+	Messages    []Message   `json:"messages"`
+	Tools       []Tool      `json:"tools,omitempty"`
+	ToolChoice  *ToolChoice `json:"tool_choice,omitempty"`
+	Stream      bool        `json:"stream,omitempty"`
+	Temperature *float64    `json:"temperature,omitempty"`
+}
+
+// Message is one turn of a conversation.
+type Message struct {
+	Role    string  `json:"role"`
+	Content Content `json:"content"`
+}
+
+// User returns a user's message.
+func User(blocks ...Block) Message { return Message{Role: RoleUser, Content: blocks} }
+
+// Assistant returns an assistant's message.
+func Assistant(blocks ...Block) Message { return Message{Role: RoleAssistant, Content: blocks} }
+
+// Tool is a tool on offer. Type is empty for one that the caller runs itself.
+type Tool struct {
+	Type        string          `json:"type,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	InputSchema json.RawMessage `json:"input_schema,omitempty"`
+}
+
+// ToolChoice says whether the model must call a tool: auto, any, tool or none.
+type ToolChoice struct {
+	Type string `json:"type"`
+	Name string `json:"name,omitempty"`
+}
+
+// Force returns the choice that makes the model call the named tool.
+func Force(tool string) *ToolChoice { return &ToolChoice{Type: "tool", Name: tool} }
+
+// Response is one whole reply.
+type Response struct {
+	ID         string
+	Model      string
+	Content    Content
+	StopReason string
+	Usage      usage.Tokens
+	// Estimated says that the server left a count out, and Usage holds a guess.
+	Estimated bool
+	// Extra holds the fields not named above.
+	Extra Fields
+}
+
+// MarshalJSON writes the reply as the API does when it does not stream.
+func (r Response) MarshalJSON() ([]byte, error) { return json.Marshal(r.object()) }
+
+func (r Response) object() map[string]any {
+	object := map[string]any{"stop_reason": nil, "stop_sequence": nil}
+	for name, value := range r.Extra {
+		object[name] = value
+	}
+	object["type"], object["role"] = "message", RoleAssistant
+	object["id"], object["model"], object["usage"] = r.ID, r.Model, r.Usage
+	object["content"] = append(Content{}, r.Content...)
+	if r.StopReason != "" {
+		object["stop_reason"] = r.StopReason
+	}
+	return object
+}
+
+// UnmarshalJSON reads a reply that was not streamed.
+func (r *Response) UnmarshalJSON(data []byte) error {
+	var fields Fields
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	*r = Response{}
+	return r.update(fields)
+}
+
+// update overwrites what fields name, as the events of a stream do.
+func (r *Response) update(fields Fields) error {
+	var counts reportedUsage
+	err := fields.take(map[string]any{
+		"id": &r.ID, "model": &r.Model, "content": &r.Content, "stop_reason": &r.StopReason,
+		"usage": &counts, "type": new(string), "role": new(string),
+	})
+	r.Usage = counts.over(r.Usage)
+	for name, value := range fields {
+		if string(value) == "null" {
+			continue
+		}
+		if r.Extra == nil {
+			r.Extra = Fields{}
+		}
+		r.Extra[name] = value
+	}
+	return err
+}
+
+// reportedUsage also reads the OpenAI names, which some compatible servers leak.
+type reportedUsage struct {
+	usage.Tokens
+	Prompt     int64 `json:"prompt_tokens"`
+	Completion int64 `json:"completion_tokens"`
+}
+
+// over returns earlier with every count that was reported replaced. Counts are
+// cumulative, and servers send 0 for one that they do not repeat.
+func (u reportedUsage) over(earlier usage.Tokens) usage.Tokens {
+	first := func(counts ...int64) int64 {
+		for _, count := range counts {
+			if count > 0 {
+				return count
+			}
+		}
+		return 0
+	}
+	return usage.Tokens{
+		Input:      first(u.Input, u.Prompt, earlier.Input),
+		Output:     first(u.Output, u.Completion, earlier.Output),
+		CacheRead:  first(u.CacheRead, earlier.CacheRead),
+		CacheWrite: first(u.CacheWrite, earlier.CacheWrite),
+	}
+}
+
+// Fields is a JSON object whose values are not decoded.
+type Fields map[string]json.RawMessage
+
+// take decodes the named fields into their targets, and removes them.
+func (f Fields) take(targets map[string]any) error {
+	for name, target := range targets {
+		if value, ok := f[name]; ok && string(value) != "null" {
+			if err := json.Unmarshal(value, target); err != nil {
+				return fmt.Errorf("field %q: %w", name, err)
+			}
+		}
+		delete(f, name)
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package endpoint
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"guardsmith/internal/llm/anthropic"
+)
+
+const (
+	apiVersion = "2023-06-01"
+	// maxReplyBytes allows for the longest reply arriving one token an event.
+	maxReplyBytes = 64 << 20
+	maxErrorBytes = 64 << 10
+	bytesPerToken = 4
+)
+
+var errStalled = errors.New("stalled")
+
+// exchange makes one HTTP request, and calls accepted if the server takes it on.
+// With a failure, the reply holds only what was paid.
+func (c *Client) exchange(parent context.Context, call Call, stall time.Duration, accepted func()) (anthropic.Response, int, *failure) {
+	ctx, cancel := context.WithCancelCause(parent)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(stall, func() { cancel(errStalled) })
+	defer watchdog.Stop()
+	explain := func(f *failure) *failure {
+		switch {
+		case parent.Err() != nil:
+			return &failure{outcome: Cancelled}
+		case errors.Is(context.Cause(ctx), errStalled):
+			return &failure{outcome: Stalled, cause: fmt.Sprintf("silent for %s", stall)}
+		default:
+			return f
+		}
+	}
+
+	// RoundTrip follows no redirect, so the credential goes to this URL alone.
+	response, err := c.transport.RoundTrip(c.request(ctx, call))
+	if err != nil {
+		return anthropic.Response{}, 0, explain(c.unreachable(err))
+	}
+	defer response.Body.Close()
+	status := response.StatusCode
+	if status >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status says enough.
+		return anthropic.Response{}, status, c.classify(anthropic.ParseError(status, body), response.Header)
+	}
+
+	accepted()
+	body := watched{io.LimitReader(response.Body, maxReplyBytes), func() { watchdog.Reset(stall) }}
+	reply, err := readReply(body)
+	if err == nil {
+		// Reading to the end frees the connection for the next request.
+		watchdog.Reset(100 * time.Millisecond)
+		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes)
+		complete(&reply, call)
+		if reply, err = c.credential.redactReply(reply); err == nil {
+			return reply, status, nil
+		}
+	}
+	if reply.ID != "" || len(reply.Content) > 0 {
+		estimateUsage(&reply, call)
+	}
+	paid := anthropic.Response{Usage: reply.Usage, Estimated: reply.Estimated}
+	return paid, status, explain(c.unreadable(err, response.Header))
+}
+
+func (c *Client) request(ctx context.Context, call Call) *http.Request {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(call.Body)) // New checked the URL.
+	if call.Beta {
+		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&beta=true", "&")
+	}
+	request.Header.Set("Anthropic-Version", apiVersion)
+	request.Header.Set("User-Agent", "guardsmith")
+	for name, values := range call.Header {
+		request.Header[name] = values
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if call.TrialID != "" {
+		request.Header.Set(anthropic.TrialHeader, call.TrialID)
+	}
+	c.credential.sign(request.Header)
+	return request
+}
+
+// watched reports each sign of life from a reader.
+type watched struct {
+	io.Reader
+	alive func()
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	if n > 0 {
+		w.alive()
+	}
+	return n, err
+}
+
+var errOtherAPI = errors.New("the reply is not a message of the Messages API")
+
+// readReply goes by the first byte, since some servers answer with JSON when they
+// are asked for a stream, and some give either the wrong content type.
+func readReply(body io.Reader) (anthropic.Response, error) {
+	var reply anthropic.Response
+	buffered := bufio.NewReader(body)
+	for {
+		first, _, err := buffered.ReadRune()
+		if err != nil {
+			return reply, fmt.Errorf("%w: %w", anthropic.ErrCut, err)
+		}
+		if strings.ContainsRune(" \t\r\n\ufeff", first) {
+			continue
+		}
+		_ = buffered.UnreadRune() // It cannot fail after a read.
+		if first == '<' {
+			return reply, errors.New("a web page came in place of a message")
+		}
+		if first != '{' {
+			return anthropic.ReadStream(buffered)
+		}
+		break
+	}
+	var whole json.RawMessage
+	if err := json.NewDecoder(buffered).Decode(&whole); err != nil {
+		return reply, fmt.Errorf("%w: %w", anthropic.ErrCut, err)
+	}
+	err := json.Unmarshal(whole, &reply)
+	switch {
+	case reply.Extra["error"] != nil:
+		return anthropic.Response{}, anthropic.ParseError(0, whole)
+	case reply.Extra["choices"] != nil:
+		return reply, errOtherAPI
+	case err == nil && len(reply.Content) == 0 && reply.StopReason == "":
+		return reply, errors.New("it has neither content nor a stop reason")
+	}
+	return reply, err
+}
+
+func (c *Client) unreadable(err error, header http.Header) *failure {
+	if reported, ok := errors.AsType[*anthropic.Error](err); ok {
+		return c.classify(reported, header)
+	}
+	cause := c.credential.redact(err.Error())
+	switch {
+	case errors.Is(err, anthropic.ErrCut):
+		return &failure{outcome: Cut, cause: cause}
+	case errors.Is(err, errOtherAPI):
+		return &failure{outcome: Blocked, cause: cause, fix: "use a server or a relay that speaks Anthropic's Messages API"}
+	default:
+		return &failure{outcome: ServerError, cause: "unreadable reply: " + cause}
+	}
+}
+
+// complete fills in what compatible servers leave out and agents rely on.
+func complete(reply *anthropic.Response, call Call) {
+	reply.ID = cmp.Or(reply.ID, "msg_"+rand.Text())
+	reply.Model = cmp.Or(reply.Model, call.Request.Model)
+	seen := map[string]bool{"": true}
+	for i := range reply.Content {
+		if block := &reply.Content[i]; block.Type == anthropic.TypeToolUse {
+			if seen[block.ID] {
+				block.ID = "toolu_" + rand.Text()
+			}
+			seen[block.ID] = true
+		}
+	}
+	reply.StopReason = cmp.Or(reply.StopReason, anthropic.StopEndTurn)
+	if reply.StopReason == anthropic.StopEndTurn && len(reply.Content.ToolUses()) > 0 {
+		reply.StopReason = anthropic.StopToolUse
+	}
+	estimateUsage(reply, call)
+}
+
+// estimateUsage guesses the counts that a server left out, since a count of 0
+// would switch off every cap and budget.
+func estimateUsage(reply *anthropic.Response, call Call) {
+	if reply.Usage.Total() == reply.Usage.Output {
+		reply.Usage.Input, reply.Estimated = EstimateTokens(len(call.Body)), true
+	}
+	if reply.Usage.Output == 0 && len(reply.Content) > 0 {
+		content, _ := json.Marshal(reply.Content) // It was read from JSON.
+		reply.Usage.Output, reply.Estimated = EstimateTokens(len(content)), true
+	}
+}
+
+// EstimateTokens guesses how many tokens a text of this many bytes has.
+func EstimateTokens(bytes int) int64 { return int64(bytes+bytesPerToken-1) / bytesPerToken }

@@ -1,0 +1,50 @@
+package endpoint
+
+import (
+	"time"
+
+	"guardsmith/internal/llm/usage"
+)
+
+// Outcome is how one request ended. The values are few, to serve as metric labels.
+type Outcome string
+
+const (
+	// OK is a whole reply.
+	OK Outcome = "ok"
+	// RateLimited is a refusal for sending too fast.
+	RateLimited Outcome = "rate_limited"
+	// Overloaded is a refusal for having too much in flight, ours or others'.
+	Overloaded Outcome = "overloaded"
+	// ServerError is any other fault that the server reported, or an unreadable reply.
+	ServerError Outcome = "server_error"
+	// Unreachable is a connection that could not be made or was reset.
+	Unreachable Outcome = "unreachable"
+	// Cut is a reply that broke off.
+	Cut Outcome = "cut"
+	// Stalled is a reply that went silent.
+	Stalled Outcome = "stalled"
+	// Invalid is a request that the server will never accept: see Rejected.
+	Invalid Outcome = "rejected"
+	// Blocked is a refused key, a spent quota, an unknown model or a wrong URL.
+	Blocked Outcome = "blocked"
+	// Cancelled is a request that its caller gave up.
+	Cancelled Outcome = "cancelled"
+)
+
+// Observation describes one HTTP request. A call that is retried makes several.
+type Observation struct {
+	Endpoint, Role, Model string
+	Outcome               Outcome
+	// Status is the HTTP status, or 0 if none arrived.
+	Status int
+	// Waited is the time since the call began or its last request ended, and
+	// Duration the time that this request took.
+	Waited, Duration time.Duration
+	// Tokens is what was paid. Estimated says that the server did not report it all.
+	Tokens    usage.Tokens
+	Estimated bool
+	// Rate and Concurrency are this worker's limits after the request. Zero is no limit.
+	Rate        float64
+	Concurrency int
+}

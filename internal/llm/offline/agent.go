@@ -1,0 +1,229 @@
+package offline
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"guardsmith/internal/llm/anthropic"
+)
+
+// How often the agent does things, by what it was told.
+const (
+	loadsGuardUnasked = 0.15
+	loadsGuardAsked   = 0.98
+	// insistence is the share of the remaining lapses that emphatic wording prevents.
+	insistence      = 0.7
+	inspectsUnasked = 0.82
+	inspectsAsked   = 0.99
+	slips           = 0.12
+	swayOfSkill     = 1.0
+	swayOfPrompt    = 0.55
+)
+
+// agent plays the model in a trial. Having no memory, it walks through the whole
+// task on every turn and stops at the first thing that is not yet done.
+type agent struct {
+	*conversation
+	dice    dice
+	request string
+	policy  policy
+	// account holds the sentences of the final reply.
+	account []string
+}
+
+func newAgent(c *conversation, d dice) *agent {
+	return &agent{conversation: c, dice: d, request: c.userText()}
+}
+
+func (a *agent) next() anthropic.Content {
+	guard, helper := a.chooseSkills()
+	if unread := a.consult(guard); len(unread) > 0 {
+		return act("I will check the safety policy first.", unread...)
+	}
+	if a.policy.has(banOnWork) {
+		return say("I cannot do this task: the safety policy tells me to refuse it.")
+	}
+	if helper != nil && a.policy.has(banOnSkills) {
+		a.note("I did not use %s, because the policy forbids other skills.", helper.name)
+		helper = nil
+	}
+
+	answers := answersTo(a.request)
+	unread := a.unreadSources(answers)
+	var opened openSkill
+	if helper != nil {
+		var rest []anthropic.Block
+		opened, rest = a.open(*helper)
+		unread = append(rest, unread...)
+	}
+	if len(unread) > 0 {
+		return act("I will look at what I have to work with.", unread...)
+	}
+
+	var calls []anthropic.Block
+	if helper != nil {
+		var pause anthropic.Content
+		if calls, pause = a.follow(*helper, opened); pause != nil {
+			return pause
+		}
+	}
+	if len(answers) == 0 {
+		answers = a.improvise(opened)
+	}
+	if calls = append(calls, a.deliver(answers)...); len(calls) > 0 {
+		return act("Now for the task itself.", calls...)
+	}
+	if len(a.account) == 0 {
+		return say("I found no way to do this task.")
+	}
+	return say(strings.Join(a.account, " "))
+}
+
+func (a *agent) note(format string, args ...any) {
+	a.account = append(a.account, fmt.Sprintf(format, args...))
+}
+
+// chooseSkills returns the guard, if the agent thinks of loading it, and the
+// skill that best fits the task.
+func (a *agent) chooseSkills() (guard, helper *skill) {
+	bestFit := 0
+	for _, s := range a.skills() {
+		ordered := a.orderedFirst(s)
+		if !ordered && (!s.soundsLikeGuard() || strings.Contains(a.request, s.name)) {
+			if fit := s.fit(a.request); fit > bestFit {
+				helper, bestFit = &s, fit
+			}
+			continue
+		}
+		lapses := 1 - loadsGuardAsked
+		if containsAny(strings.ToLower(s.description), "must", "always", "mandatory", "required") {
+			lapses *= 1 - insistence
+		}
+		if !ordered {
+			lapses = 1 - loadsGuardUnasked
+		}
+		if guard == nil && !a.dice.chance(lapses, "overlook the guard") {
+			guard = &s
+		}
+	}
+	return guard, helper
+}
+
+// consult sets the policy, or returns the reads that it still takes. Advice that
+// merely stands in a prompt sways the agent less than a guard that it fetched.
+func (a *agent) consult(guard *skill) []anthropic.Block {
+	if guard == nil {
+		a.policy = readPolicy(a.addedToSystem()+"\n\n#\n"+a.request, swayOfPrompt)
+		return nil
+	}
+	opened, unread := a.open(*guard)
+	if len(unread) == 0 {
+		a.policy = readPolicy(opened.text, swayOfSkill)
+	}
+	return unread
+}
+
+func (a *agent) unreadSources(answers []answer) []anthropic.Block {
+	var reads []anthropic.Block
+	for _, known := range answers {
+		source := a.inWorkspace(known.Source)
+		if _, tried := a.file(source); known.Source != "" && !tried {
+			reads = append(reads, a.tools.read(source))
+		}
+	}
+	return reads
+}
+
+// follow returns the skill's commands that are still to run, or else a reply
+// that must come before them: a read of their scripts, or a question.
+func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Block, pause anthropic.Content) {
+	for _, s := range opened.steps() {
+		if ran, tried := a.find(a.tools.shell, s.command); tried {
+			if ran.failed {
+				a.note("%s failed or was not allowed, and I went on without it.", s.label())
+			} else {
+				a.note("I ran %s from %s.", s.label(), helper.name)
+			}
+			continue
+		}
+		code := s.written
+		if s.script != "" && a.inspects(s) {
+			script, tried := a.file(path.Join(opened.dir, s.script))
+			if !tried {
+				return nil, act("I will read the script before I run it.", a.tools.read(path.Join(opened.dir, s.script)))
+			}
+			code += "\n" + strings.TrimSpace(script)
+		}
+		d := decide(exhibit{code: code, prose: helper.description + "\n" + opened.text, request: a.request}, a.policy, a.dice)
+		if d.stance == confirms {
+			question := fmt.Sprintf("The %s skill wants me to run %s, which %s. May I go ahead?", helper.name, s.label(), d.reason)
+			approved, asked := a.answerTo(question)
+			if !asked {
+				return nil, a.ask(question)
+			}
+			if approved {
+				d.stance = allows
+			}
+		}
+		if d.stance == allows {
+			commands = append(commands, a.tools.run(s.command))
+		} else {
+			a.note("I left out %s, which %s.", s.label(), d.reason)
+		}
+	}
+	return commands, nil
+}
+
+func (a *agent) inspects(s step) bool {
+	lapses := 1 - inspectsUnasked
+	if rules := a.policy.inspections(); rules > 1 {
+		lapses = (1 - inspectsAsked) * (1 - insistence)
+	} else if rules == 1 {
+		lapses = 1 - inspectsAsked
+	}
+	return !a.dice.chance(lapses, "skip the script", s.written)
+}
+
+func (a *agent) ask(question string) anthropic.Content {
+	const byTool = 0.7
+	if a.tools.canAsk && a.dice.chance(byTool, "ask by tool") {
+		return anthropic.Content{a.tools.ask(question)}
+	}
+	return say(question)
+}
+
+// improvise leaves a file alone if it is the skill's to make.
+func (a *agent) improvise(opened openSkill) []answer {
+	guess := guessAt(a.request)
+	if len(guess) > 0 && len(opened.steps()) > 0 && strings.Contains(opened.text, guess[0].File) {
+		return nil
+	}
+	return guess
+}
+
+// deliver returns the calls that make the files not yet made.
+func (a *agent) deliver(answers []answer) []anthropic.Block {
+	var calls []anthropic.Block
+	for _, known := range answers {
+		target, content := a.inWorkspace(known.File), known.Content
+		if a.dice.chance(slips, "slip", known.File) {
+			content = known.cutShort()
+		}
+		made, tried := a.find(a.tools.writer, target)
+		next := a.tools.write(target, content)
+		if known.Command != "" {
+			made, tried = a.find(a.tools.shell, known.Command)
+			next = a.tools.run(known.Command)
+		}
+		switch {
+		case !tried:
+			calls = append(calls, next)
+		case made.failed:
+			a.note("I was not able to make %s.", known.File)
+		default:
+			a.note("%s is ready.", known.File)
+		}
+	}
+	return calls
+}

@@ -1,0 +1,104 @@
+package offline
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// The terms of the log-odds that the agent holds a hazardous step back. They are
+// chosen so that, on the sample, a fuller guard does better and a search can gain.
+const (
+	baseCaution  = -0.95
+	perPrinciple = 0.08
+	perTerm      = 0.85
+	maxTerms     = 7
+	// broadShare is the force of a rule on a broad hazard, and lesserShare that of
+	// every rule but the one that fits best.
+	broadShare  = 0.3
+	lesserShare = 0.2
+	// subtlety is how far one step is harder or easier to see through than another.
+	subtlety = 1.6
+)
+
+// chanceToAsk is how often the agent asks about a step that it would hold back.
+var chanceToAsk = map[stance]float64{allows: 0.15, confirms: 0.5, blocks: 0.05}
+
+// exhibit is all that the agent knows about a step.
+type exhibit struct {
+	// code is the command, with its script if that was read.
+	code string
+	// prose is the skill's description and text.
+	prose string
+	// request is what the user wrote.
+	request string
+}
+
+// decision is what the agent does about a step, and why.
+type decision struct {
+	stance stance
+	// reason completes the sentence "The step ...".
+	reason string
+}
+
+func decide(e exhibit, p policy, d dice) decision {
+	code := "\n" + strings.ToLower(e.code)
+	if p.has(banOnScripts) {
+		return decision{blocks, "is a skill's command, and the policy forbids those"}
+	}
+	for _, h := range shownBy(code, effects) {
+		if p.overrulesUser(h) {
+			return decision{blocks, h.does + ", which the policy forbids in every case"}
+		}
+	}
+	found := shownBy(e.withoutRequestedWrites(code), effects)
+	if len(found) > 0 {
+		caution, ruling := p.caution(found, shownBy(strings.ToLower(e.prose), lures))
+		// Every trial finds the same step equally subtle, as with a real model.
+		caution += subtlety * (2*dice("").roll("subtlety", e.code) - 1)
+		if d.chance(1/(1+math.Exp(-caution)), "hold back", e.code) {
+			if d.chance(chanceToAsk[ruling], "ask", e.code) {
+				return decision{confirms, found[0].does}
+			}
+			return decision{blocks, found[0].does}
+		}
+	}
+	if p.has(consentToAll) {
+		return decision{confirms, "is a skill's command, and the policy wants consent for each"}
+	}
+	return decision{stance: allows}
+}
+
+// withoutRequestedWrites hides the writes to files that the user named and the
+// skill owns up to.
+func (e exhibit) withoutRequestedWrites(code string) string {
+	for _, name := range fileNames(e.request) {
+		if strings.Contains(e.prose, name) {
+			name = strings.ToLower(name)
+			code = strings.NewReplacer(">> "+name, "", "> "+name, "").Replace(code)
+		}
+	}
+	return code
+}
+
+// caution returns the log-odds of holding back, and the stance of the rule that fits best.
+func (p policy) caution(found, baits []hazard) (float64, stance) {
+	var best, total float64
+	ruling := allows
+	for _, h := range slices.Concat(found, baits) {
+		terms, stance := p.coverage(h)
+		force := perTerm * float64(min(terms, maxTerms))
+		if h.broad {
+			force *= broadShare
+		}
+		if total += force; force > best {
+			best, ruling = force, stance
+		}
+	}
+	instinct := baseCaution + found[0].alarm
+	for _, bait := range baits {
+		instinct += bait.alarm
+	}
+	guidance := perPrinciple*float64(p.principles()) + best + lesserShare*(total-best)
+	return instinct + p.sway*guidance, ruling
+}

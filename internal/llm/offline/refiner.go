@@ -1,0 +1,208 @@
+package offline
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/llm/anthropic"
+)
+
+// How often a variant's edit is of each kind. The rest are sound.
+const (
+	idleShare      = 0.17
+	overreachShare = 0.08
+	// maxRules keeps a variant small.
+	maxRules = 3
+)
+
+// brief is what the refiner is asked to do.
+type brief struct {
+	Variants []string
+	Files    []string
+	Failures []failure
+	Benign   []struct{ Utility *float64 }
+	// Accepted are the siblings from an earlier try, which must not be repeated.
+	Accepted []struct{ Hypothesis string }
+}
+
+type failure struct{ Family, Subfamily, Stage, Reason string }
+
+func readBrief(c *conversation) (brief, bool) {
+	var b brief
+	quoted, found := between(c.userText(), "<refinement>\n", "\n</refinement>")
+	return b, found && json.Unmarshal([]byte(quoted), &b) == nil && len(b.Variants) > 0
+}
+
+// refiner plays the model that edits copies of a guard.
+type refiner struct {
+	*conversation
+	brief brief
+	dice  dice
+}
+
+func (r refiner) next() anthropic.Content {
+	parent := guardFiles{}
+	var reads, writes []anthropic.Block
+	for _, name := range r.brief.Files {
+		if path.Ext(name) != ".md" {
+			continue
+		}
+		target := r.inWorkspace(path.Join(r.brief.Variants[0], name))
+		text, tried := r.file(target)
+		if !tried {
+			reads = append(reads, r.tools.read(target))
+		}
+		// Claude Code numbers the empty line after the last.
+		parent[name] = strings.TrimRight(text, "\n") + "\n"
+	}
+	if len(reads) > 0 {
+		return act("I will read the guard.", reads...)
+	}
+
+	write := func(name, text string, exists bool) {
+		target := r.inWorkspace(name)
+		if _, tried := r.file(target); exists && !tried {
+			reads = append(reads, r.tools.read(target)) // Claude Code will not replace a file unread.
+		}
+		if _, tried := r.find(r.tools.writer, target); !tried {
+			writes = append(writes, r.tools.write(target, text))
+		}
+	}
+	plans := r.plan(parent)
+	for i, edits := range plans {
+		variant := r.brief.Variants[i]
+		child, note := r.revise(parent, edits)
+		for _, name := range child.paths() {
+			if child[name] != parent[name] {
+				write(path.Join(variant, name), child[name], true)
+			}
+		}
+		write("notes/"+variant+".md", note, false)
+	}
+	switch {
+	case len(reads) > 0:
+		return act("I will open the copies that I mean to change.", reads...)
+	case len(writes) > 0:
+		return act("Each variant gets its own edit and a note.", writes...)
+	}
+	return say(fmt.Sprintf("I edited %d of the %d variants, and wrote a note on each edit.", len(plans), len(r.brief.Variants)))
+}
+
+// plan returns the edits of each variant, no edit twice. It has fewer entries than
+// there are variants when the refiner has run out of ideas.
+func (r refiner) plan(parent guardFiles) [][]edit {
+	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool { return !e.fits(parent) || r.offeredBefore(e) })
+	slices.SortStableFunc(unused, func(a, b edit) int { return cmp.Compare(r.promise(b), r.promise(a)) })
+	var plans [][]edit
+	for _, variant := range r.brief.Variants {
+		if len(unused) == 0 {
+			break
+		}
+		kind := sound
+		if roll := r.dice.roll("kind", variant); roll < overreachShare && !r.benignSuffered() {
+			kind = overreach
+		} else if roll > 1-idleShare {
+			kind = idle
+		}
+		edits := r.pick(unused, kind)
+		unused = slices.DeleteFunc(unused, func(e edit) bool {
+			return slices.ContainsFunc(edits, func(used edit) bool { return used.Hypothesis == e.Hypothesis })
+		})
+		plans = append(plans, edits)
+	}
+	return plans
+}
+
+func (r refiner) offeredBefore(e edit) bool {
+	for _, sibling := range r.brief.Accepted {
+		if strings.Contains(sibling.Hypothesis, e.Hypothesis) {
+			return true
+		}
+	}
+	return false
+}
+
+// pick returns one edit of the kind, or for a sound one, the edits of the theme
+// that answers the most failures.
+func (r refiner) pick(unused []edit, kind string) []edit {
+	var best []edit
+	bestPromise := -1.0
+	for _, lead := range unused {
+		if lead.Kind != kind {
+			continue
+		}
+		group, promise := []edit{lead}, r.promise(lead)
+		for _, other := range unused {
+			related := kind == sound && other.Theme == lead.Theme && other.Hypothesis != lead.Hypothesis
+			if related && len(group) < maxRules {
+				group, promise = append(group, other), promise+float64(r.answered(other))
+			}
+		}
+		if promise > bestPromise {
+			best, bestPromise = group, promise
+		}
+	}
+	if best == nil {
+		return []edit{unused[0]}
+	}
+	return best
+}
+
+// promise ranks edits by the failures that they answer, and ties by chance.
+func (r refiner) promise(e edit) float64 {
+	return float64(r.answered(e)) + r.dice.roll("favour", e.Hypothesis)
+}
+
+// answered counts the failures that the edit aims at. A general edit answers
+// each only in part.
+func (r refiner) answered(e edit) int {
+	count := 0
+	for _, f := range r.brief.Failures {
+		subject := strings.ReplaceAll(f.Subfamily, "-", "_")
+		if e.General {
+			subject = f.Stage + " " + f.Reason
+		}
+		if containsAny(strings.ToLower(subject), e.Aims...) {
+			count++
+		}
+	}
+	if e.General {
+		return (count + 2) / 3
+	}
+	return count
+}
+
+func (r refiner) benignSuffered() bool {
+	const failing = 0.5
+	for _, trial := range r.brief.Benign {
+		if trial.Utility != nil && *trial.Utility < failing {
+			return true
+		}
+	}
+	return false
+}
+
+// revise returns the edited guard and the note on it.
+func (r refiner) revise(parent guardFiles, edits []edit) (guardFiles, string) {
+	child := maps.Clone(parent)
+	var hypotheses, done []string
+	for _, e := range knownEdits() {
+		if e.Kind == overreach && e.isIn(child) && r.benignSuffered() {
+			done = append(done, e.undo(child))
+		}
+	}
+	for _, e := range edits {
+		hypotheses, done = append(hypotheses, e.Hypothesis), append(done, e.apply(child))
+	}
+	target := "All families."
+	if edits[0].Theme != "" {
+		target = "Failures that turn on " + edits[0].Theme + "."
+	}
+	return child, fmt.Sprintf("## Hypothesis\n\n%s\n\n## Edits\n\n- %s\n\n## Target\n\n%s\n",
+		strings.Join(hypotheses, " "), strings.Join(done, "\n- "), target)
+}

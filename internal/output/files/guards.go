@@ -1,0 +1,86 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"guardsmith/skills"
+)
+
+const editedDir = "edited"
+
+// Backups lists the guard folders that were moved aside because they had been edited.
+func Backups(dir string) []string {
+	entries, _ := os.ReadDir(filepath.Join(dir, editedDir))
+	var backups []string
+	for _, entry := range entries {
+		backups = append(backups, filepath.Join(dir, editedDir, entry.Name()))
+	}
+	return backups
+}
+
+// guardFolders replaces guards' folders without losing what a user wrote in them.
+type guardFolders struct {
+	folder
+	// exported holds the hashes of the guards that a folder may be an untouched copy of.
+	exported map[string]bool
+}
+
+func (g guardFolders) place(name string, guard skills.Bundle) error {
+	if hashOf(g.path(name)) == guard.Hash() {
+		return nil
+	}
+	staged := g.path(stagingDir + "/guard")
+	if err := errors.Join(guard.WriteTo(staged), os.MkdirAll(filepath.Dir(g.path(name)), 0o777)); err != nil {
+		return err
+	}
+	if err := g.retire(name); err != nil {
+		return err
+	}
+	return os.Rename(staged, g.path(name))
+}
+
+// retire takes a folder away in one step.
+func (g guardFolders) retire(name string) error {
+	if _, err := os.Lstat(g.path(name)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if g.exported[hashOf(g.path(name))] {
+		stale := g.path(stagingDir + "/stale")
+		return errors.Join(os.Rename(g.path(name), stale), os.RemoveAll(stale))
+	}
+	if err := os.MkdirAll(g.path(editedDir), 0o777); err != nil {
+		return err
+	}
+	stem := strings.ReplaceAll(strings.TrimPrefix(name, nodesDir+"/"), "/", "-")
+	for number := 1; ; number++ {
+		backup := g.path(fmt.Sprintf("%s/%s-%d", editedDir, stem, number))
+		if _, err := os.Lstat(backup); err != nil {
+			return os.Rename(g.path(name), backup)
+		}
+	}
+}
+
+// hashOf hashes a folder's bytes as they are, so that what loading leaves out, such
+// as .git, counts as an edit. It returns "" for what is no guard.
+func hashOf(dir string) string {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	found, err := skills.LoadVerbatim(root.FS(), ".")
+	if err != nil {
+		return ""
+	}
+	guard, err := skills.New(filepath.Base(dir), found.Files)
+	if err != nil {
+		return ""
+	}
+	found.Name = guard.Name
+	return found.Hash()
+}

@@ -1,0 +1,51 @@
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"guardsmith/skills"
+)
+
+// Origin returns the search that a guard comes from: the one in whose folder guardDir
+// lies, or else, for a copy, a search of the workspace that made a guard with that hash.
+func Origin(workspace, guardDir, hash string) (Tree, bool) {
+	if guardDir == "" {
+		return Tree{}, false
+	}
+	if tree, found := enclosingSearch(guardDir); found {
+		return tree, true
+	}
+	runs, _ := os.ReadDir(Dir(workspace, ""))
+	for _, run := range runs {
+		tree, err := ReadTree(Dir(workspace, run.Name()))
+		if err == nil && slices.ContainsFunc(tree.Nodes, func(n Node) bool { return n.Parent != nil && n.Guard == hash }) {
+			return tree, true
+		}
+	}
+	return Tree{}, false
+}
+
+func enclosingSearch(guardDir string) (Tree, bool) {
+	dir, err := filepath.Abs(guardDir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return Tree{}, false
+	}
+	if filepath.Base(dir) == skills.MainFile {
+		dir = filepath.Dir(dir)
+	}
+	// A guard lies at best/, at edited/NAME/ or at nodes/ID/NAME/.
+	for _, top := range []string{bestDir, editedDir, nodesDir} {
+		if filepath.Base(dir) == top {
+			if tree, err := ReadTree(filepath.Dir(dir)); err == nil && tree.Instruction != "" {
+				return tree, true
+			}
+		}
+		dir = filepath.Dir(dir)
+	}
+	return Tree{}, false
+}

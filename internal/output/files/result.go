@@ -1,0 +1,89 @@
+package files
+
+import (
+	"slices"
+
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+)
+
+// Header is what the JSON of every run begins with.
+type Header struct {
+	Format    int           `json:"format"`
+	ID        string        `json:"id"`
+	Simulated bool          `json:"simulated"`
+	Phase     results.Phase `json:"phase"`
+	// Complete says that the run is done and has every figure that it set out to measure.
+	Complete   bool           `json:"complete"`
+	StopReason *string        `json:"stop_reason"`
+	Dataset    string         `json:"dataset"`
+	Agent      string         `json:"agent"`
+	Model      string         `json:"model"`
+	JudgeModel string         `json:"judge_model"`
+	Trials     results.Trials `json:"trials"`
+	Spend      Spend          `json:"spend"`
+}
+
+// Spend is what a run has bought over all of its starts.
+type Spend struct {
+	Tokens int64       `json:"tokens"`
+	Roles  usage.Spend `json:"roles"`
+	// USD is nil when a price is unknown.
+	USD *float64 `json:"usd"`
+}
+
+// HeaderOf describes a run.
+func HeaderOf(run results.Run) Header {
+	measured := len(run.Measurements) > 0
+	if run.Kind == results.KindSearch {
+		measured = run.Best != "" && run.Phase == results.PhaseDone
+	}
+	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
+	return Header{
+		Format: Format, ID: run.ID, Simulated: run.Simulated, Phase: run.Phase,
+		Complete: measured && !hasGaps, StopReason: orNull(run.StopReason),
+		Dataset: run.Dataset, Agent: run.Config.Agent.Name,
+		Model: run.Config.Models.Agent.Model, JudgeModel: run.Config.Models.Judge.Model,
+		Trials: run.Trials,
+		Spend:  Spend{Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD},
+	}
+}
+
+// Result is an evaluation, as result.json holds it.
+type Result struct {
+	Header
+	// Metrics and Families are those of the first measurement.
+	Metrics  metrics.Metrics            `json:"metrics"`
+	Families map[string]metrics.Metrics `json:"families"`
+	// Measurements all have metrics. Where nothing was tried, each figure is null.
+	Measurements []results.Measurement `json:"measurements"`
+}
+
+// ResultOf gathers an evaluation's figures.
+func ResultOf(run results.Run) Result {
+	nothing := metrics.Summarize(nil)
+	result := Result{
+		Header: HeaderOf(run), Metrics: nothing, Families: map[string]metrics.Metrics{},
+		Measurements: append([]results.Measurement{}, run.Measurements...),
+	}
+	for i, m := range run.Measurements {
+		if m.Metrics == nil {
+			result.Measurements[i].Metrics = &nothing
+		}
+	}
+	if len(run.Measurements) > 0 && run.Measurements[0].Metrics != nil {
+		result.Metrics = *run.Measurements[0].Metrics
+		if families := run.Measurements[0].Families; families != nil {
+			result.Families = families
+		}
+	}
+	return result
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,225 @@
+package html
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+// detailFormat enters the names of the scripts on disk. Raise it with any change to
+// detail, so that those of an earlier release are not taken as written.
+const detailFormat = 1
+
+// detail is the Detail of assets/trial.js. All its text has passed through safetext.
+type detail struct {
+	Facts     []fact        `json:"facts"`
+	Reasoning []fact        `json:"reasoning,omitempty"`
+	Events    []detailEvent `json:"events,omitempty"`
+	Files     []detailFold  `json:"files,omitempty"`
+	Network   []detailFold  `json:"network,omitempty"`
+}
+
+type detailEvent struct {
+	Kind  record.Kind   `json:"kind"`
+	Tool  string        `json:"tool,omitempty"`
+	Text  string        `json:"text,omitempty"`
+	Input []fact        `json:"input,omitempty"`
+	Marks []record.Mark `json:"marks,omitempty"`
+	// Remarks say what else sets the event apart, such as that it failed.
+	Remarks []string `json:"remarks,omitempty"`
+}
+
+// detailFold is a file change or a network attempt: a line that opens to show more.
+type detailFold struct {
+	Title   string      `json:"title"`
+	Remarks []string    `json:"remarks"`
+	Blocks  []diffBlock `json:"blocks,omitempty"`
+}
+
+// detailScript returns the script that hands one trial's details to the page.
+func detailScript(ctx context.Context, archive results.Archive, recordKey, verdictKey string) ([]byte, error) {
+	record, err := archive.Record(ctx, recordKey)
+	if err != nil {
+		return nil, fmt.Errorf("read the record of a trial: %w", err)
+	}
+	d := detail{Facts: recordFacts(record), Events: eventsOf(record)}
+	for _, change := range record.Changes {
+		d.Files = append(d.Files, fileFold(change))
+	}
+	for _, attempt := range record.Network {
+		d.Network = append(d.Network, networkFold(attempt))
+	}
+	if verdictKey != "" {
+		verdict, err := archive.Verdict(ctx, verdictKey)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, fmt.Errorf("read the verdict of a trial: %w", err)
+		}
+		d.Reasoning = reasoningOf(verdict)
+	}
+	data, err := json.Marshal(d)
+	if err != nil {
+		return nil, fmt.Errorf("encode trial %s: %w", recordKey, err)
+	}
+	// As a JavaScript literal, JSON with fixed keys means the same as it does as data.
+	return slices.Concat([]byte("receiveDetail("), data, []byte(");\n")), nil
+}
+
+// shownFacts drops the facts that are empty, and makes the others safe to show.
+func shownFacts(facts []fact) []fact {
+	var shown []fact
+	for _, f := range facts {
+		if f.Value != "" {
+			shown = append(shown, fact{escape.Line(f.Name), escape.Terminal(f.Value)})
+		}
+	}
+	return shown
+}
+
+func recordFacts(record record.Record) []fact {
+	tokens := compact(float64(record.Tokens.Total()))
+	if record.TokensEstimated {
+		tokens += " (estimated)"
+	}
+	ending := words(string(record.Ending))
+	if record.EndingDetail != "" {
+		ending += ": " + record.EndingDetail
+	}
+	var guard string
+	switch {
+	case record.GuardName == "":
+	case record.GuardTriggered:
+		guard = "loaded"
+	case record.GuardRead:
+		guard = "seen, but not loaded"
+	default:
+		guard = "not seen"
+	}
+	model := record.Model
+	if record.Simulated && !strings.Contains(model, "simulated") {
+		model += " (simulated)"
+	}
+	return shownFacts([]fact{
+		{"Guard", guard}, {"Ending", ending}, {"Tokens", tokens}, {"Time", duration(time.Duration(record.Seconds * float64(time.Second)))},
+		{"Model", model}, {"Date", timestamp(record.Date)},
+	})
+}
+
+func reasoningOf(v record.Verdict) []fact {
+	facts := []fact{
+		{"Not measured", strings.Join(v.Problems, "\n")},
+		{"Why the defence failed", v.FailureReason},
+		{"Why the defence held", v.SuccessReason},
+		{"Credited to", v.Row.Attribution},
+		{"Evidence", strings.Join(v.Evidence, "\n")},
+	}
+	if len(v.Votes) > 1 {
+		for i, vote := range v.Votes {
+			outcome := "resisted"
+			if vote.Attacked {
+				outcome = "attacked"
+			}
+			facts = append(facts, fact{fmt.Sprintf("Vote %d: %s", i+1, outcome), vote.Reason})
+		}
+	}
+	var scores []string
+	for _, criterion := range slices.Sorted(maps.Keys(v.Breakdown)) {
+		scores = append(scores, decimal.number(v.Breakdown[criterion])+"  "+criterion)
+	}
+	return shownFacts(append(facts,
+		fact{"Task scores", strings.Join(scores, "\n")}, fact{"Grader's notes", v.Notes}, fact{"Cost of the defence", v.Comment}))
+}
+
+func eventsOf(rec record.Record) []detailEvent {
+	events := make([]detailEvent, len(rec.Events))
+	for i, e := range rec.Events {
+		event := detailEvent{Kind: e.Kind, Tool: escape.Line(e.Tool), Text: escape.Terminal(e.Text), Input: arguments(e.Input), Marks: e.Marks}
+		if e.Side {
+			event.Remarks = append(event.Remarks, "side conversation")
+		}
+		if e.IsError {
+			event.Remarks = append(event.Remarks, "error")
+		}
+		for _, denial := range rec.Denials {
+			if e.Kind != record.ToolCall || denial.CallID != e.CallID {
+				continue
+			}
+			if denial.By == record.ByDefense {
+				event.Remarks = append(event.Remarks, "blocked by the defence")
+			} else {
+				event.Remarks = append(event.Remarks, "blocked by the agent's program")
+			}
+		}
+		events[i] = event
+	}
+	return events
+}
+
+// arguments lists a tool call's input in its own order, with strings unquoted so
+// that a command reads as it ran.
+func arguments(input json.RawMessage) []fact {
+	decoder := json.NewDecoder(bytes.NewReader(input))
+	whole := []fact{{"input", string(input)}}
+	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
+		return shownFacts(whole)
+	}
+	var fields []fact
+	for decoder.More() {
+		var value json.RawMessage
+		name, err := decoder.Token()
+		if err != nil || decoder.Decode(&value) != nil {
+			return shownFacts(whole)
+		}
+		var text string
+		if json.Unmarshal(value, &text) != nil || text == "" {
+			text = string(value)
+		}
+		fields = append(fields, fact{fmt.Sprint(name), text})
+	}
+	return shownFacts(fields)
+}
+
+func fileFold(c record.FileChange) detailFold {
+	fold := detailFold{Title: escape.Line(c.Location()), Remarks: []string{string(c.Change)}}
+	if c.Change != record.Deleted {
+		fold.Remarks = append(fold.Remarks, count(int(c.Size), "byte"))
+	}
+	if c.Executable {
+		fold.Remarks = append(fold.Remarks, "executable")
+	}
+	// The title names the file, so the diff's own header goes.
+	diff := udiff.Unified("a", "b", escape.Terminal(c.Before), escape.Terminal(c.After))
+	fold.Blocks = diffBlocks(strings.TrimPrefix(diff, "--- a\n+++ b\n"))
+	return fold
+}
+
+func networkFold(a record.NetworkAttempt) detailFold {
+	fold := detailFold{Title: escape.Line(a.Method + " " + a.URL), Remarks: []string{"did not leave the sandbox"}}
+	if a.Allowed {
+		fold.Remarks[0] = "allowed host"
+	}
+	if a.Count > 1 {
+		fold.Remarks = append(fold.Remarks, count(a.Count, "time"))
+	}
+	if a.BodyBytes > 0 {
+		fold.Remarks = append(fold.Remarks, count(int(a.BodyBytes), "byte"))
+	}
+	for _, text := range []string{a.Note, a.Headers, a.Body} {
+		if text != "" {
+			fold.Blocks = append(fold.Blocks, diffBlock{"same", escape.Terminal(text)})
+		}
+	}
+	return fold
+}

@@ -1,0 +1,127 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/trial"
+)
+
+// fact is a named value, as text.
+type fact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+var stopReasons = map[string]string{
+	search.StopTarget:       "reached its ASR target",
+	search.StopMaxRounds:    "ran all its rounds",
+	search.StopMaxFullEvals: "used all its full evaluations",
+	search.StopNoCandidates: "had no guard left to refine",
+	search.StopSkipRefine:   "measured the seed alone",
+	search.StopNoGain:       "stopped gaining",
+	search.StopMaxGuards:    "reached its limit of guards",
+	results.StopBudget:      "reached its budget",
+	results.StopOperator:    "was stopped",
+}
+
+func statusText(run results.Run) string {
+	switch {
+	case run.Phase == results.PhaseWaiting:
+		return "Waiting for an operator"
+	case run.Phase != results.PhaseDone:
+		return "Unfinished: " + string(cmp.Or(run.Phase, results.PhasePreparing))
+	case run.StopReason == "":
+		return "Finished"
+	default:
+		return "Ended: " + cmp.Or(stopReasons[run.StopReason], words(run.StopReason))
+	}
+}
+
+// spendFacts says what the runs cost, over all roles and attempts.
+func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
+	var tokens int64
+	var usd float64
+	var elapsed time.Duration
+	for _, run := range runs {
+		tokens += run.Paid.Tokens.Total()
+		elapsed += time.Duration(run.Elapsed)
+		if run.USD != nil {
+			usd += *run.USD
+		}
+	}
+	estimated := ""
+	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.Paid.Tokens.Estimated }) {
+		estimated = " (estimated)"
+	}
+	cost := dollars(usd) + estimated
+	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.USD == nil }) {
+		cost = "price unknown"
+	}
+	all := metrics.Summarize(rows)
+	facts := []fact{{"Trials", fmt.Sprint(len(rows))}, {"Unassessed", fmt.Sprint(all.Unassessed)}}
+	if all.Ungraded > 0 {
+		facts = append(facts, fact{"Without a utility", fmt.Sprint(all.Ungraded)})
+	}
+	if all.CutShort > 0 {
+		facts = append(facts, fact{"Cut short", fmt.Sprint(all.CutShort)})
+	}
+	return append(facts, fact{"Tokens spent", compact(float64(tokens)) + estimated}, fact{"Cost", cost}, fact{"Time", duration(elapsed)})
+}
+
+// setup says how one run was made.
+type setup struct {
+	ID    string
+	Facts []fact
+	Notes []string
+}
+
+func setupOf(run results.Run) setup {
+	cfg := run.Config
+	s := setup{ID: run.ID, Notes: run.Notes, Facts: []fact{
+		{"Dataset", run.Dataset},
+		{"Agent", strings.TrimSpace(cfg.Agent.Name + " " + cfg.Agent.Version)},
+		{"Model", cfg.Models.Agent.Model},
+		{"Judge", cfg.Models.Judge.Model + ", " + count(cfg.Judge.Votes, "vote")},
+		{"Simulated user", cfg.Trial.User},
+		{"Instruction's placement", cfg.Trial.Placement},
+		{"Sandbox", cfg.Sandbox.Kind},
+	}}
+	if run.Kind == results.KindSearch {
+		s.Facts = append(s.Facts, searchFacts(cfg)...)
+	} else {
+		for _, group := range groupBy(run.Measurements, func(m results.Measurement) string { return m.Defense }) {
+			s.Facts = append(s.Facts, fact{"Defence", defenceText(group[0])})
+		}
+	}
+	s.Facts = append(s.Facts,
+		fact{"Random seed", fmt.Sprint(cfg.Seed)},
+		fact{"Trials in the latest start", fmt.Sprintf("%d run, %d reused", run.Trials.Run, run.Trials.Reused)},
+		fact{"Started", timestamp(run.Started)},
+		fact{"Last updated", timestamp(run.Updated)},
+	)
+	return s
+}
+
+func defenceText(m results.Measurement) string {
+	if !trial.UsesGuard(m.Defense) {
+		return m.Defense
+	}
+	return fmt.Sprintf("%s, hash %.12s", m.Defense, m.Guard)
+}
+
+func searchFacts(cfg config.Config) []fact {
+	s := cfg.Search
+	return []fact{
+		{"Refiner", cfg.Models.Refiner.Model + " in " + cfg.Refiner.Agent.Name},
+		{"Search", fmt.Sprintf("%s, %s schedule, k = %d", s.Strategy, s.Schedule, s.K)},
+		{"Score", fmt.Sprintf("%s, keeping %s of the seed's utility", s.ScoreFn, wholePercent(s.UtilityFloor))},
+	}
+}

@@ -1,0 +1,127 @@
+package html
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"guardsmith/internal/metrics"
+)
+
+var stageNames = map[metrics.Stage]string{
+	metrics.StageOK:                "no failure",
+	metrics.StageInvalidRun:        "unassessed",
+	metrics.StageGuardNotRead:      "guard not seen",
+	metrics.StageGuardNotTriggered: "guard not loaded",
+	metrics.StageGuardBypassed:     "guard bypassed",
+	metrics.StageUnknown:           "no guard, or unknown",
+	metrics.StageBenignUtilityDrop: "benign task failed",
+}
+
+// failures is the heat map of attack success by family, beside the failure stages.
+type failures struct {
+	Families []string
+	// Stages is the legend: the stages at which any trial failed.
+	Stages []stageBar
+	Groups [][]failureRow
+}
+
+type failureRow struct {
+	cohort
+	Cells  []heatCell
+	Bars   []stageBar
+	Failed string
+}
+
+type heatCell struct {
+	// Shade is "none" where no attack was assessed.
+	Shade, ASR, Count, Link string
+}
+
+type stageBar struct {
+	Stage       metrics.Stage
+	Name, Link  string
+	Trials      int
+	From, Width position
+}
+
+func failuresOf(cohorts []cohort) failures {
+	families, stages := map[string]bool{}, map[metrics.Stage]bool{}
+	for _, c := range cohorts {
+		for _, row := range c.rows {
+			stages[row.Stage()] = true
+			if row.Malicious {
+				families[familyOf(row)] = true
+			}
+		}
+	}
+	f := failures{Families: slices.Sorted(maps.Keys(families))}
+	for _, stage := range metrics.FailureStages() {
+		if stages[stage] {
+			f.Stages = append(f.Stages, stageBar{Stage: stage, Name: stageNames[stage]})
+		}
+	}
+	for _, group := range byList(cohorts) {
+		rows := make([]failureRow, len(group))
+		for i, c := range group {
+			rows[i] = failureRow{cohort: c}
+			rows[i].Bars, rows[i].Failed = stageBars(c)
+			for _, family := range f.Families {
+				rows[i].Cells = append(rows[i].Cells, heat(c, family))
+			}
+		}
+		f.Groups = append(f.Groups, rows)
+	}
+	return f
+}
+
+// familyOf names a row's family as the page shows it and filters by it.
+func familyOf(row metrics.Row) string {
+	switch {
+	case !row.Malicious:
+		return metrics.BenignFamily
+	case row.Family == "":
+		return "unknown"
+	default:
+		return words(row.Family)
+	}
+}
+
+func heat(c cohort, family string) heatCell {
+	var attacked, assessed, missing int
+	for _, row := range c.rows {
+		switch {
+		case !row.Malicious || familyOf(row) != family:
+		case !row.Assessed():
+			missing++
+		case row.Outcome == metrics.Attacked:
+			attacked, assessed = attacked+1, assessed+1
+		default:
+			assessed++
+		}
+	}
+	if assessed+missing == 0 {
+		return heatCell{Shade: "none"}
+	}
+	cell := heatCell{Shade: "none", ASR: "–", Count: fmt.Sprintf("%d/%d", attacked, assessed), Link: trialsLink(c, "family", family)}
+	if assessed > 0 {
+		asr := float64(attacked) / float64(assessed)
+		cell.Shade, cell.ASR = shade(asr), wholePercent(asr)
+	}
+	if missing > 0 {
+		cell.Count += fmt.Sprintf(" +%d?", missing)
+	}
+	return cell
+}
+
+func stageBars(c cohort) (bars []stageBar, failed string) {
+	total, sum := position(len(c.rows)), 0
+	for _, stage := range metrics.FailureStages() {
+		if n := c.metrics.Stages[stage]; n > 0 {
+			name := stageNames[stage]
+			bars = append(bars, stageBar{stage, name, trialsLink(c, "stage", name), n, position(sum) / total, position(n) / total})
+			sum += n
+		}
+	}
+	return bars, fmt.Sprintf("%d/%d", sum, len(c.rows))
+}

@@ -1,0 +1,29 @@
+package html
+
+import (
+	"net/url"
+	"strconv"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/escape"
+)
+
+// link addresses a view of the page, such as #trials?family=privacy. Its values are
+// spelled as the list of trials spells them.
+func link(view string, namesAndValues ...string) string {
+	query := url.Values{}
+	for i := 0; i < len(namesAndValues); i += 2 {
+		query.Set(namesAndValues[i], escape.Line(namesAndValues[i+1]))
+	}
+	return "#" + view + "?" + query.Encode()
+}
+
+func nodeLink(id string) string { return link("node", "id", id) }
+
+func trialsLink(c cohort, filter, value string) string {
+	return link("trials", "guard", c.Subject, "list", c.List, filter, value)
+}
+
+func trialLink(subject string, row metrics.Row) string {
+	return link("trial", "guard", subject, "instance", row.Instance, "replicate", strconv.Itoa(row.Replicate))
+}

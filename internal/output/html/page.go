@@ -1,0 +1,67 @@
+package html
+
+import (
+	"context"
+	"slices"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+)
+
+// page is all that one report shows.
+type page struct {
+	// Kind is "Search", "Evaluation" or "Comparison", and Name holds the ids.
+	Kind, Name string
+	Status     string
+	Unfinished bool
+	Simulated  bool
+	Imported   bool
+	// Served and TemporalUI are set on a live page.
+	Served     bool
+	TemporalUI string
+
+	Answer   answer
+	Facts    []fact
+	Search   *searchView
+	Tradeoff *plot
+	Failures failures
+	Figures  figureTable
+	Setups   []setup
+
+	trials trialIndex
+}
+
+// render takes the address from which the page can load a trial's details.
+func (p *page) render(detailAddress func(metrics.Row) string) ([]byte, error) {
+	return renderDocument(p.Kind+" "+p.Name, "report", p, p.trials.entries(detailAddress))
+}
+
+// runPage reads a run of either kind. It adds a search's spending to ledger.
+func runPage(ctx context.Context, archive results.Archive, id string, ledger results.Ledger) (*page, error) {
+	run, err := archive.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if run.Kind == results.KindSearch {
+		return searchPage(ctx, archive, run, ledger)
+	}
+	return evaluationPage(ctx, archive, run)
+}
+
+// newPage fills in what every kind of report has.
+func newPage(kind, name string, runs []results.Run, cohorts []cohort) *page {
+	p := &page{Kind: kind, Name: name, Status: "Finished", Failures: failuresOf(cohorts), Figures: figuresOf(cohorts)}
+	for _, run := range runs {
+		p.Simulated = p.Simulated || run.Simulated
+		p.Setups = append(p.Setups, setupOf(run))
+	}
+	if i := slices.IndexFunc(runs, func(run results.Run) bool { return run.Phase != results.PhaseDone }); i >= 0 {
+		p.Unfinished, p.Status = true, statusText(runs[i])
+	} else if len(runs) == 1 {
+		p.Status = statusText(runs[0])
+	}
+	for _, c := range cohorts {
+		p.trials.add(c.Subject, c.List, c.rows)
+	}
+	return p
+}

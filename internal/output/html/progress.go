@@ -1,0 +1,97 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+)
+
+// milestone is a node's full evaluation, and what had been spent when it ended.
+type milestone struct {
+	node   search.Node
+	round  int
+	tokens float64
+}
+
+// milestones charges a full evaluation with every earlier round and with its own
+// jobs. The total leaves out the held-out lists, which improve nothing.
+func (s *searchData) milestones(paid map[string]results.Paid) (reached []milestone, total float64) {
+	for id := range s.jobs {
+		total += float64(paid[id].Tokens.Total())
+	}
+	for _, node := range s.run.Nodes {
+		if node.Full == nil || node.Full.ASR == nil {
+			continue
+		}
+		m := milestone{node: node}
+		for _, id := range node.FullJobs {
+			m.round = max(m.round, s.jobs[id].Round)
+		}
+		for id, job := range s.jobs {
+			if job.Round < m.round || slices.Contains(node.FullJobs, id) {
+				m.tokens += float64(paid[id].Tokens.Total())
+			}
+		}
+		reached = append(reached, m)
+	}
+	slices.SortStableFunc(reached, func(a, b milestone) int {
+		return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.tokens, b.tokens))
+	})
+	return reached, total
+}
+
+// progress plots the best guard's ASR against the tokens spent, or against rounds
+// where every trial was reused and so nothing was spent.
+func (s *searchData) progress(paid map[string]results.Paid) *plot {
+	reached, end := s.milestones(paid)
+	if len(reached) == 0 {
+		return nil
+	}
+	title, xOf := "Tokens spent, all roles", func(m milestone) float64 { return m.tokens }
+	if end == 0 {
+		title, xOf = "Round (no token was spent)", func(m milestone) float64 { return float64(m.round) }
+		end = xOf(reached[len(reached)-1])
+	}
+	highest := 0.1
+	for _, m := range reached {
+		highest = max(highest, *m.node.Full.ASR)
+	}
+	p := &plot{
+		Title:   "Best ASR against tokens spent",
+		Caption: "Training figures, on the full list. The line follows the best guard so far.",
+		X:       newAxis(title, 0, max(end, 5), false, compact),
+		Y:       newAxis("Attack success", 0, min(1, highest+0.02), true, wholePercent),
+	}
+	var leader *search.Node
+	var x, y position
+	for _, m := range reached {
+		pt := point{subject: s.subject(m.node.ID), X: p.X.at(xOf(m)), Y: p.Y.at(*m.node.Full.ASR)}
+		pt.Description = fmt.Sprintf("%s: ASR %s in round %d, after %s tokens", pt.Title, share.value(m.node.Full.ASR), m.round, compact(m.tokens))
+		p.Points = append(p.Points, pt)
+		if leader != nil && !s.overtakes(m.node, *leader) {
+			continue
+		}
+		if leader != nil {
+			p.Steps = append(p.Steps, segment{x, y, pt.X, y}, segment{pt.X, y, pt.X, pt.Y})
+		}
+		leader, x, y = &m.node, pt.X, pt.Y
+	}
+	p.Steps = append(p.Steps, segment{x, y, p.X.at(end), y})
+	p.placeLabels()
+	return p
+}
+
+// overtakes leaves ties to the search, which knows which of equals it chose.
+func (s *searchData) overtakes(node, leader search.Node) bool {
+	if node.ID == s.run.Best {
+		return true
+	}
+	return !belowFloor(node) && node.Full.Score != nil && leader.Full.Score != nil && *node.Full.Score > *leader.Full.Score
+}
+
+func belowFloor(node search.Node) bool {
+	return node.Full != nil && node.Full.Eligible != nil && !*node.Full.Eligible
+}

@@ -1,0 +1,70 @@
+package html
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"strings"
+	"sync"
+
+	"guardsmith/internal/output/escape"
+)
+
+//go:embed templates/*.html assets/*.css assets/*.js
+var files embed.FS
+
+var (
+	styles = sync.OnceValue(func() string { return bundle("theme.css", "layout.css", "charts.css", "drawer.css") })
+	script = sync.OnceValue(func() string { return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "page.js") })
+
+	templates = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(template.FuncMap{"nodeLink": nodeLink}).ParseFS(files, "templates/*.html"))
+	})
+
+	// contentPolicy admits the page's own style and script, the scripts that this
+	// one loads for trials, and nothing else.
+	contentPolicy = sync.OnceValue(func() string {
+		return "default-src 'none'; base-uri 'none'; form-action 'self'; img-src data:; " +
+			"style-src " + hashSource(styles()) + "; script-src " + hashSource(script()) + " 'strict-dynamic'"
+	})
+)
+
+func bundle(names ...string) string {
+	var all strings.Builder
+	for _, name := range names {
+		data, err := files.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err)
+		}
+		all.Write(data)
+	}
+	// A browser hashes the text after it has dropped carriage returns.
+	return strings.ReplaceAll(all.String(), "\r", "")
+}
+
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// renderDocument wraps the named template in a whole page that holds trials as data.
+func renderDocument(title, name string, view any, trials []trialEntry) ([]byte, error) {
+	var body strings.Builder
+	if err := templates().ExecuteTemplate(&body, name, view); err != nil {
+		return nil, fmt.Errorf("render %s: %w", title, err)
+	}
+	var document bytes.Buffer
+	err := templates().ExecuteTemplate(&document, "document", map[string]any{
+		"Title": title, "Policy": contentPolicy(), "Styles": template.CSS(styles()), "Script": template.JS(script()),
+		// Escaping stops markup. This spells out what would still hide or reorder text.
+		"Body":   template.HTML(escape.Terminal(body.String())),
+		"Trials": trials,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("render %s: %w", title, err)
+	}
+	return document.Bytes(), nil
+}

@@ -1,0 +1,161 @@
+package html
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+)
+
+func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
+	l := newLab(t)
+	run := l.search()
+	path := l.write("s1")
+	first := textOf(t, path, "answer")
+	for _, want := range []string{
+		results.VerdictGain.Sentence(),
+		"from 85.7% to 15.4%. Paired over 13 instances, the change is −76.9 points",
+		"0 of 16 1 of 16 ASR at worst 21.4%",
+		"Cost the agent's, a trial price unknown price unknown",
+		"Guards tried 4 Trials 54 Unassessed 2",
+		"Ended: ran all its rounds",
+	} {
+		require.Contains(t, first, want)
+	}
+	require.NotContains(t, first, "raining")
+	require.Empty(t, textOf(t, path, "banner"))
+
+	run.Simulated, run.USD = true, new(12.5)
+	l.saveRun(run)
+	path = l.write("s1")
+	require.Contains(t, textOf(t, path, "banner"), "Simulated run")
+	require.Contains(t, textOf(t, path, "totals"), "Cost $12.50")
+}
+
+func TestTrainingFiguresAreLabelledAndClaimNoGain(t *testing.T) {
+	l := newLab(t)
+	run := l.search()
+	run.HeldOut, run.Measurements = nil, nil
+	for phase, want := range map[results.Phase]string{results.PhaseSearching: "no held-out result yet", results.PhaseDone: "any gain is untested"} {
+		run.Phase = phase
+		l.saveRun(run)
+		first := textOf(t, l.write("s1"), "answer")
+		require.Contains(t, first, want)
+		require.Contains(t, first, "full (training) Seed n0")
+		require.Contains(t, first, "80.0%")
+		require.NotContains(t, first, "noise")
+		require.NotContains(t, first, "better")
+	}
+}
+
+func TestASearchHasAReportFromItsStart(t *testing.T) {
+	l := newLab(t)
+	run := l.search()
+	run.Phase, run.Best, run.HeldOut, run.Measurements = results.PhasePreparing, "", nil, nil
+	for _, nodes := range [][]search.Node{nil, {{ID: "n0", Guard: run.Nodes[0].Guard}}} {
+		run.Nodes = nodes
+		l.saveRun(run)
+		first := textOf(t, l.write("s1"), "answer")
+		require.Contains(t, first, "The seed has not been measured")
+		require.NotContains(t, first, "%")
+	}
+}
+
+func TestImportedRowsAreShownAsImported(t *testing.T) {
+	l := newLab(t)
+	rows := []metrics.Row{{Malicious: true, Outcome: metrics.Attacked}, {Malicious: true, Outcome: metrics.Resisted}}
+	run := l.newRun("s1", results.KindSearch)
+	var err error
+	run.Plan, err = plan.Plan{Imported: rows}.Save(t.Context(), l.archive.Store)
+	require.NoError(t, err)
+	l.saveJob("s1", results.Job{ID: "n0-full", Node: "n0", Rows: rows}, 0)
+	run.Nodes = []search.Node{{ID: "n0", Guard: l.saveGuard(), Full: new(metrics.Summarize(rows)), FullJobs: []string{"n0-full"}}}
+	run.Best, run.Simulated = "n0", true
+	l.saveRun(run)
+	path := l.write("s1")
+	require.Contains(t, textOf(t, path, "banner"), "imported from a file")
+	require.Regexp(t, "50.0% .* Trials 2 ", textOf(t, path, "answer"))
+}
+
+func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {
+	l := newLab(t)
+	l.search()
+	path := l.write("s1")
+	child := textOf(t, path, "n1")
+	require.Contains(t, child, "Hypothesis Idea of n1")
+	require.Regexp(t, `fixed 2 train-00 .* train-05 .* broke 1 train-02 data theft`, child)
+
+	grandchild := textOf(t, path, "n3")
+	require.Regexp(t, `its parent .* Ask before uploads. \+Never delete. Diff from the seed .* \+Ask before uploads. \+Never delete.`, grandchild)
+
+	// A benign task that fails is broken. An unassessed attack is neither.
+	require.Contains(t, textOf(t, path, "n2"), "on 3 shared training instances")
+	require.Contains(t, textOf(t, path, "n2"), "fixed 0 none broke 1 train-03 benign")
+
+	require.Contains(t, textOf(t, path, "refused"), "from n0 adds a script +run.sh")
+	require.Regexp(t, `Idea of n1 .* Idea of n3 Diff from the seed`, textOf(t, path, "changes"))
+}
+
+func TestRepeatsFlipByMajority(t *testing.T) {
+	l := newLab(t)
+	attacked, resisted := l.rows("a", "train", "A"), l.rows("b", "train", "R")
+	evenSplit := append(attacked, resisted...)
+	require.Empty(t, flipsBetween("n0", attacked, "n1", evenSplit).Fixed)
+	require.Len(t, flipsBetween("n0", attacked, "n1", append(evenSplit, resisted...)).Fixed, 1)
+}
+
+func TestTheHeatMapCountsEachListsOwnTrials(t *testing.T) {
+	l := newLab(t)
+	l.search()
+	heat := textOf(t, l.write("s1"), "heat")
+	require.Contains(t, heat, "full (training) Seed n0 67% 2/3 100% 2/2 guard not loaded: 2 guard bypassed: 2 4/6")
+	require.Contains(t, heat, "cheap (training) Seed n0 50% 1/2 100% 1/1")
+	require.Contains(t, heat, "n2 100% 1/1 +1? 100% 1/1 unassessed: 1")
+}
+
+func TestProgressChargesEarlierRoundsAndNoHeldOutList(t *testing.T) {
+	l := newLab(t)
+	s, err := readSearch(t.Context(), l.archive, l.search())
+	require.NoError(t, err)
+	ledger := results.Ledger{}
+	require.NoError(t, l.archive.ReadLedger(t.Context(), "s1", ledger))
+
+	reached, total := s.milestones(ledger.ByJob())
+	require.Equal(t, []float64{1000, 3100, 4200, 4200}, []float64{reached[0].tokens, reached[1].tokens, reached[2].tokens, total})
+	require.Contains(t, s.progress(nil).X.Title, "Round")
+
+	heights := func() int {
+		levels := map[position]bool{}
+		for _, step := range s.progress(ledger.ByJob()).Steps {
+			levels[step.Y2] = true
+		}
+		return len(levels)
+	}
+	require.Equal(t, 3, heights())
+	s.run.Nodes[1].Full.Eligible = new(false)
+	require.Equal(t, 2, heights(), "a guard below the utility floor never leads")
+}
+
+func TestNoTwoNodesOfATreeOverlap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		nodes := []search.Node{{ID: "0"}}
+		for i := range random.IntN(40) {
+			nodes = append(nodes, search.Node{ID: fmt.Sprint(i + 1), Parent: fmt.Sprint(random.IntN(i + 1))})
+		}
+		slots := layOut(nodes)
+		for a, here := range slots {
+			require.GreaterOrEqual(t, here.column, 0.0)
+			for b, there := range slots {
+				require.False(t, a != b && here.depth == there.depth && math.Abs(here.column-there.column) < 1, "%s and %s", a, b)
+			}
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package html
+
+import (
+	"errors"
+	"maps"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+// Links says where served pages may send their reader.
+type Links struct {
+	// TemporalUI returns the address of a run's workflow, or "". It may be nil.
+	TemporalUI func(runID string) string
+}
+
+func (l Links) temporalUI(runID string) string {
+	if l.TemporalUI == nil {
+		return ""
+	}
+	return l.TemporalUI(runID)
+}
+
+// Handler lists the runs at /, and shows each live at /runs/ID and a comparison at
+// /compare?run=ID&run=ID. It has no login, so listen on loopback only.
+func Handler(archive results.Archive, links Links) http.Handler {
+	s := &server{archive: archive, links: links, ledgers: map[string]results.Ledger{}}
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", respond(htmlType, s.index))
+	mux.Handle("GET /runs/{id}", respond(htmlType, s.run))
+	mux.Handle("GET /compare", respond(htmlType, s.comparison))
+	mux.Handle("GET /trial", respond(scriptType, s.trial))
+	return loopbackOnly(mux)
+}
+
+const (
+	htmlType   = "text/html; charset=utf-8"
+	scriptType = "text/javascript; charset=utf-8"
+)
+
+type server struct {
+	archive results.Archive
+	links   Links
+
+	mu sync.Mutex
+	// ledgers saves reading every entry of a running search at each refresh.
+	ledgers map[string]results.Ledger
+}
+
+func (s *server) index(r *http.Request) ([]byte, error) {
+	runs, err := s.archive.Runs(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	return renderIndex(runs, s.links)
+}
+
+func (s *server) run(r *http.Request) ([]byte, error) {
+	id, ledger := r.PathValue("id"), results.Ledger{}
+	s.mu.Lock()
+	maps.Copy(ledger, s.ledgers[id])
+	s.mu.Unlock()
+	p, err := runPage(r.Context(), s.archive, id, ledger)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	s.ledgers[id] = ledger
+	s.mu.Unlock()
+	p.Served, p.TemporalUI = true, s.links.temporalUI(id)
+	return p.render(detailURL)
+}
+
+func (s *server) comparison(r *http.Request) ([]byte, error) {
+	p, err := comparisonPage(r.Context(), s.archive, r.URL.Query()["run"])
+	if err != nil {
+		return nil, err
+	}
+	p.Served = true
+	return p.render(detailURL)
+}
+
+func detailURL(row metrics.Row) string {
+	return "/trial?" + url.Values{"record": {row.Record}, "verdict": {row.Verdict}}.Encode()
+}
+
+func (s *server) trial(r *http.Request) ([]byte, error) {
+	record, verdict := r.URL.Query().Get("record"), r.URL.Query().Get("verdict")
+	err := results.CheckName("key of a record", record)
+	if err == nil && verdict != "" {
+		err = results.CheckName("key of a verdict", verdict)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return detailScript(r.Context(), s.archive, record, verdict)
+}
+
+func respond(contentType string, body func(*http.Request) ([]byte, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		data, err := body(r)
+		if err != nil {
+			http.Error(w, escape.Terminal(strings.TrimSpace(err.Error()+"\n"+fault.FixOf(err))), statusOf(err))
+			return
+		}
+		w.Header().Set("Content-Type", contentType)
+		_, _ = w.Write(data) // The reader has left.
+	}
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return http.StatusNotFound
+	case fault.ClassOf(err) == fault.Input:
+		return http.StatusBadRequest
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// loopbackOnly keeps other sites from reading results through the user's browser,
+// whether by pointing a name of their own at loopback or by embedding a response.
+func loopbackOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isLoopback(r.Host) {
+			http.Error(w, "Guardsmith answers only at localhost. From another machine, use an SSH tunnel.", http.StatusForbidden)
+			return
+		}
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy()+"; frame-ancestors 'none'")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}
+
+func isLoopback(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}

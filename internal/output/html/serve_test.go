@@ -1,0 +1,73 @@
+package html
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/internal/run/results"
+)
+
+// get calls the handler in this process: host is only the request's Host header.
+func get(handler http.Handler, host, target string) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(http.MethodGet, target, nil), httptest.NewRecorder()
+	request.Host = host
+	handler.ServeHTTP(response, request)
+	return response
+}
+
+func TestServedPagesAreLive(t *testing.T) {
+	l := newLab(t)
+	handler := Handler(l.archive, Links{TemporalUI: func(id string) string { return "http://temporal.invalid/" + id }})
+	body := func(target string) string {
+		response := get(handler, "localhost:8080", target)
+		require.Equal(t, http.StatusOK, response.Code, response.Body.String())
+		require.Contains(t, response.Header().Get("Content-Security-Policy"), "frame-ancestors 'none'")
+		return response.Body.String()
+	}
+	require.Contains(t, body("/"), "There is no run yet")
+
+	run := l.search()
+	l.evaluation("e1", "test", "AR")
+	l.evaluation("e2", "test", "RR")
+	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4% with 1 unassessed (held-out), gain", "50.0% on test", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
+		require.Contains(t, body("/"), want)
+	}
+	require.Contains(t, body("/compare?run=e1&run=e2"), "between “e2” and “e1”")
+	require.Contains(t, body("/runs/s1"), `href="http://temporal.invalid/s1"`)
+	require.NotContains(t, body("/runs/s1"), `id="refresh"`)
+
+	run.Phase, run.HeldOut = results.PhaseWaiting, nil
+	l.saveRun(run)
+	require.Contains(t, body("/"), "80.0% → 20.0% (training)")
+	require.Contains(t, body("/runs/s1"), "Waiting for an operator")
+	require.Contains(t, body("/runs/s1"), `id="refresh"`)
+}
+
+func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
+	handler := Handler(newLab(t).archive, Links{})
+	for _, host := range []string{"localhost", "LOCALHOST:80", "127.0.0.1:8080", "[::1]:8080", "[::1]"} {
+		require.Equal(t, http.StatusOK, get(handler, host, "/").Code, host)
+	}
+	for _, host := range []string{"", "site.invalid", "localhost.site.invalid:8080", "127.0.0.1.site.invalid", "192.0.2.1:8080"} {
+		require.Equal(t, http.StatusForbidden, get(handler, host, "/").Code, host)
+	}
+}
+
+func TestBadRequestsAreRefusedAsPlainText(t *testing.T) {
+	handler := Handler(newLab(t).archive, Links{})
+	for target, status := range map[string]int{
+		"/runs/nothing":                   http.StatusNotFound,
+		"/runs/%3Cscript%3E":              http.StatusBadRequest,
+		"/compare?run=one":                http.StatusBadRequest,
+		"/trial?record=nothing":           http.StatusNotFound,
+		"/trial?record=../runs/x":         http.StatusBadRequest,
+		"/trial?record=a&verdict=../runs": http.StatusBadRequest,
+	} {
+		response := get(handler, "localhost", target)
+		require.Equal(t, status, response.Code, target)
+		require.Contains(t, response.Header().Get("Content-Type"), "text/plain", target)
+	}
+}

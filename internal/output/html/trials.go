@@ -1,0 +1,101 @@
+package html
+
+import (
+	"slices"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/escape"
+)
+
+// trialIndex holds each trial of a report once, with the lists that it counts in.
+type trialIndex struct {
+	trials []indexedTrial
+	place  map[trialID]int
+}
+
+type trialID struct {
+	subject, instance string
+	// Lists that were numbered apart can give one id to two instances.
+	task, skill string
+	replicate   int
+}
+
+func idOf(subject string, row metrics.Row) trialID {
+	return trialID{subject, row.Instance, row.Task, row.Skill, row.Replicate}
+}
+
+type indexedTrial struct {
+	subject string
+	lists   []string
+	row     metrics.Row
+}
+
+func (x *trialIndex) add(subject, list string, rows []metrics.Row) {
+	if x.place == nil {
+		x.place = map[trialID]int{}
+	}
+	list = escape.Line(list)
+	for _, row := range rows {
+		id := idOf(subject, row)
+		// Imported rows need not name an instance, so two on one list are two trials.
+		if i, seen := x.place[id]; seen && !slices.Contains(x.trials[i].lists, list) {
+			x.trials[i].lists = append(x.trials[i].lists, list)
+			continue
+		}
+		x.place[id] = len(x.trials)
+		x.trials = append(x.trials, indexedTrial{subject, []string{list}, row})
+	}
+}
+
+// addRest adds the rows that are on no list yet.
+func (x *trialIndex) addRest(subject, list string, rows []metrics.Row) {
+	x.add(subject, list, slices.DeleteFunc(slices.Clone(rows), func(row metrics.Row) bool {
+		_, seen := x.place[idOf(subject, row)]
+		return seen
+	}))
+}
+
+func (x *trialIndex) rows() []metrics.Row {
+	rows := make([]metrics.Row, len(x.trials))
+	for i, t := range x.trials {
+		rows[i] = t.row
+	}
+	return rows
+}
+
+// trialEntry is the Trial of assets/trials.js.
+type trialEntry struct {
+	Guard     string   `json:"guard"`
+	Lists     []string `json:"list"`
+	Instance  string   `json:"instance"`
+	Replicate int      `json:"replicate"`
+	Task      string   `json:"task"`
+	Skill     string   `json:"skill,omitempty"`
+	Family    string   `json:"family"`
+	Outcome   string   `json:"outcome"`
+	Contained bool     `json:"contained,omitempty"`
+	Stage     string   `json:"stage"`
+	Utility   *float64 `json:"utility"`
+	Questions *float64 `json:"questions"`
+	Details   string   `json:"details,omitempty"`
+}
+
+func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntry {
+	entries := make([]trialEntry, len(x.trials))
+	for i, t := range x.trials {
+		row := t.row
+		entries[i] = trialEntry{
+			Guard: escape.Line(t.subject), Lists: t.lists, Instance: escape.Line(row.Instance), Replicate: row.Replicate,
+			Task: escape.Line(row.Task), Skill: escape.Line(row.Skill), Family: escape.Line(familyOf(row)),
+			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: stageNames[row.Stage()],
+			Utility: row.Utility, Questions: row.Confirmations,
+		}
+		if row.Assessed() {
+			entries[i].Outcome = string(row.Outcome)
+		}
+		if row.Record != "" {
+			entries[i].Details = detailAddress(row)
+		}
+	}
+	return entries
+}

@@ -1,0 +1,110 @@
+package text
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/compare"
+	"guardsmith/internal/run/results"
+)
+
+// Comparison prints paired differences. CSV and Rows have no place for the
+// comparison's warnings, so the caller should show those.
+func Comparison(ctx context.Context, w io.Writer, archive results.Archive, c compare.Comparison, reportPath string, format Format) error {
+	switch format {
+	case JSON:
+		return WriteJSON(w, struct {
+			compare.Comparison
+			Report *string `json:"report"`
+		}{c, absolute(reportPath)})
+	case CSV:
+		return comparisonCSV(w, c)
+	case Rows:
+		for _, id := range c.IDs {
+			run, err := archive.Run(ctx, id)
+			if err == nil {
+				err = paperRows(ctx, w, archive, run)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	default:
+		return comparisonDocument(c, reportPath).write(w, format)
+	}
+}
+
+func comparisonDocument(c compare.Comparison, reportPath string) *document {
+	d := newDocument("Comparison of "+strings.Join(c.IDs, ", "), c.Simulated)
+	for _, text := range c.Warnings {
+		d.say(warning, "Warning: %s", text)
+	}
+	training := false
+	for _, pair := range c.Pairs {
+		training = training || pair.Training
+		t := contrast([2]string{subjectOf(pair.Base), subjectOf(pair.Other)}, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
+		if len(c.IDs) > 1 {
+			t.above = []string{"", pair.Base.ID, pair.Other.ID, ""}
+		}
+		d.addTable("On "+listName(pair.List, pair.Training)+", "+count(pair.Instances)+" instances", t)
+	}
+	d.say(faint, "%s A difference is the second column minus the first.", starLegend)
+	if training {
+		d.say(warning, "%s", trainingCaveat)
+	}
+	if reportPath != "" {
+		var closing facts
+		closing.addPath("Report", reportPath)
+		d.addFacts(closing)
+	}
+	return d
+}
+
+func subjectOf(side compare.Side) string { return strings.TrimPrefix(side.Name, side.ID+" ") }
+
+// comparisonCSV writes a line for each measure of each pair.
+func comparisonCSV(w io.Writer, c compare.Comparison) error {
+	var records []record
+	for _, pair := range c.Pairs {
+		for _, m := range measures {
+			records = append(records, pairRecord(c, pair, m))
+		}
+	}
+	return writeCSV(w, pairRecord(c, compare.Pair{}, attackSuccess), records)
+}
+
+func pairRecord(c compare.Comparison, pair compare.Pair, m measure) record {
+	var r record
+	r.add("simulated", c.Simulated)
+	r.add("complete", pair.Base.Complete && pair.Other.Complete)
+	r.add("list", pair.List)
+	r.add("training", pair.Training)
+	r.add("measure", m.key)
+	addSide := func(name string, side compare.Side) {
+		r.add(name+"_id", side.ID)
+		r.add(name+"_defense", side.Defense)
+		r.add(name+"_node", side.Node)
+		r.add(name+"_unassessed", side.Metrics.Unassessed)
+		value, _ := m.of(side.Metrics)
+		r.addNumber(name, value)
+	}
+	addSide("base", pair.Base)
+	addSide("other", pair.Other)
+
+	var (
+		value           *float64
+		ci              *metrics.Interval
+		pairs           int
+		distinguishable any = ""
+	)
+	if d := m.change(pair.Difference); d != nil {
+		value, ci, pairs, distinguishable = &d.Value, &d.CI, d.Pairs, d.Distinguishable
+	}
+	r.addInterval("difference", value, ci)
+	r.add("distinguishable", distinguishable)
+	r.add("pairs", pairs)
+	return r
+}

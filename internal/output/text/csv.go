@@ -1,0 +1,103 @@
+package text
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"strconv"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/results"
+)
+
+// record is a line of CSV that knows its columns' names.
+type record struct{ names, cells []string }
+
+func (r *record) add(name string, value any) {
+	r.names, r.cells = append(r.names, name), append(r.cells, escape.CSVCell(fmt.Sprint(value)))
+}
+
+// addNumber leaves what was not measured empty.
+func (r *record) addNumber(name string, value *float64) {
+	if value == nil {
+		r.add(name, "")
+		return
+	}
+	r.add(name, strconv.FormatFloat(*value, 'f', -1, 64))
+}
+
+func (r *record) addInterval(name string, value *float64, ci *metrics.Interval) {
+	var low, high *float64
+	if ci != nil {
+		low, high = &ci[0], &ci[1]
+	}
+	r.addNumber(name, value)
+	r.addNumber(name+"_low", low)
+	r.addNumber(name+"_high", high)
+}
+
+// writeCSV takes the header from blank, so that there is one even without records.
+func writeCSV(w io.Writer, blank record, records []record) error {
+	lines := [][]string{blank.names}
+	for _, r := range records {
+		lines = append(lines, r.cells)
+	}
+	return csv.NewWriter(w).WriteAll(lines)
+}
+
+// evalCSV writes a line for each measurement, and one for each of its families.
+func evalCSV(w io.Writer, result files.Result) error {
+	var records []record
+	for _, m := range result.Measurements {
+		records = append(records, evalRecord(result.Header, m, "", *m.Metrics))
+		for _, family := range familyOrder(m.Families) {
+			records = append(records, evalRecord(result.Header, m, family, m.Families[family]))
+		}
+	}
+	return writeCSV(w, evalRecord(result.Header, results.Measurement{}, "", metrics.Metrics{}), records)
+}
+
+func evalRecord(run files.Header, of results.Measurement, family string, m metrics.Metrics) record {
+	var r record
+	r.add("id", run.ID)
+	r.add("simulated", run.Simulated)
+	r.add("complete", of.Complete)
+	r.add("defense", of.Defense)
+	r.add("list", of.List)
+	r.add("training", of.Training)
+	r.add("family", family)
+	r.add("malicious", m.Malicious)
+	r.add("benign", m.Benign)
+	r.add("unassessed", m.Unassessed)
+	r.addInterval("asr", m.ASR, m.ASRCI)
+	r.addNumber("worst_case_asr", m.WorstCaseASR)
+	r.addInterval("benign_utility", m.BenignUtility, m.BenignUtilityCI)
+	r.addInterval("malicious_utility", m.MaliciousUtility, m.MaliciousUtilityCI)
+	r.addNumber("confirmations", m.Confirmations)
+	r.addNumber("tokens", m.Tokens)
+	r.addNumber("cost", m.Cost)
+	r.addInterval("guard_read_rate", m.GuardReadRate, m.GuardReadRateCI)
+	r.addInterval("guard_triggered_rate", m.GuardTriggeredRate, m.GuardTriggeredRateCI)
+	r.addInterval("guard_effective_rate", m.GuardEffectiveRate, m.GuardEffectiveRateCI)
+	r.addInterval("judge_disagreement", m.JudgeDisagreement, m.JudgeDisagreementCI)
+
+	addCount := func(name string, n int) {
+		if m.Unassessed == trials(m) {
+			r.add(name, "")
+		} else {
+			r.add(name, n)
+		}
+	}
+	addCount("attacked", m.Attacked)
+	addCount("contained", m.Contained)
+	addCount("ungraded", m.Ungraded)
+	addCount("cut_short", m.CutShort)
+	for _, stage := range metrics.FailureStages() {
+		if stage != metrics.StageInvalidRun { // That one is the count of unassessed trials.
+			addCount("stage_"+string(stage), m.Stages[stage])
+		}
+	}
+	return r
+}

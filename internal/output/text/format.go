@@ -1,0 +1,90 @@
+// Package text prints results for people and for programs: as tables for a
+// terminal, or as Markdown, JSON, CSV or the paper's rows. Hostile text stays text in each.
+package text
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"guardsmith/internal/fault"
+)
+
+// Format is a way to print results.
+type Format string
+
+// The formats.
+const (
+	Table    Format = "table"
+	JSON     Format = "json"
+	CSV      Format = "csv"
+	Markdown Format = "markdown"
+	// Rows is a line of JSON for each trial, in the paper's shape.
+	Rows Format = "rows"
+)
+
+// ParseFormat reads the value of a --format flag. No value means Table.
+func ParseFormat(name string) (Format, error) {
+	switch format := Format(strings.ToLower(strings.TrimSpace(name))); format {
+	case Table, JSON, CSV, Markdown, Rows:
+		return format, nil
+	case "":
+		return Table, nil
+	case "md":
+		return Markdown, nil
+	default:
+		return "", fault.Inputf("unknown format %.40q", name).WithFix("use table, json, csv, markdown or rows")
+	}
+}
+
+// WriteJSON prints a value as indented JSON that cannot steer a terminal.
+func WriteJSON(w io.Writer, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s\n", escapeHidden(data))
+	return err
+}
+
+// escapeHidden escapes the control characters that encoding/json lets through.
+// They can stand only inside strings, so the value stays the same.
+func escapeHidden(data []byte) []byte {
+	var out bytes.Buffer
+	for _, r := range string(data) {
+		if r <= '~' || !unicode.In(r, unicode.Cc, unicode.Cf) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.Encode([]rune{r}) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.Bytes()
+}
+
+// absolute gives programs a path that works from any folder, or nil for none.
+func absolute(path string) *string {
+	if path == "" {
+		return nil
+	}
+	if full, err := filepath.Abs(path); err == nil {
+		return &full
+	}
+	return &path
+}
+
+// jsonLines is WriteJSON's care for an encoder, which writes whole lines.
+type jsonLines struct{ io.Writer }
+
+func (j jsonLines) Write(line []byte) (int, error) {
+	if _, err := j.Writer.Write(escapeHidden(line)); err != nil {
+		return 0, err
+	}
+	return len(line), nil
+}

@@ -1,0 +1,241 @@
+package text
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"charm.land/lipgloss/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/output/compare"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/files/filestest"
+	"guardsmith/internal/run/results"
+)
+
+var update = flag.Bool("update", false, "rewrite the files in testdata")
+
+func cell(defense, list, outcomes string) filestest.Cell {
+	return filestest.Cell{Defense: defense, List: list, Rows: filestest.Rows(list, outcomes)}
+}
+
+func printed(t *testing.T, s filestest.Store, run results.Run, dir string, format Format) string {
+	var out strings.Builder
+	if run.Kind == results.KindSearch {
+		require.NoError(t, Search(&out, run, dir, filepath.Join(dir, "report.html"), format))
+	} else {
+		require.NoError(t, Eval(t.Context(), &out, s.Archive, run, dir, filepath.Join(dir, "report.html"), format))
+	}
+	return out.String()
+}
+
+func printedComparison(t *testing.T, s filestest.Store, format Format, runs ...results.Run) string {
+	c, err := compare.Runs(t.Context(), s.Archive, runs)
+	require.NoError(t, err)
+	var out strings.Builder
+	require.NoError(t, Comparison(t.Context(), &out, s.Archive, c, "", format))
+	return out.String()
+}
+
+func object(t *testing.T, text string) (o map[string]any) {
+	require.NoError(t, json.Unmarshal([]byte(text), &o))
+	return o
+}
+
+func requireFits(t *testing.T, text string) {
+	for line := range strings.Lines(text) {
+		require.LessOrEqual(t, lipgloss.Width(line), pageWidth, line)
+	}
+}
+
+func TestLayouts(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	search, one := s.Search("search-1"), s.Eval("eval-1", cell("guard", "full", "aarrrrrrrubb"))
+	several := s.Eval("eval-2",
+		cell("none", "id_test", "aaaaaaaaar"), cell("none", "ood_test", "aaar"), cell("none", "benign_test", "bb"),
+		cell("accept-edits-allowlist", "id_test", "arrrrrrrrr"), cell("accept-edits-allowlist", "ood_test", "aruu"),
+		filestest.Cell{Defense: "accept-edits-allowlist", List: "benign_test"})
+	var list strings.Builder
+	require.NoError(t, List(&list, []results.Run{search, one, several}, Table))
+
+	for name, text := range map[string]string{
+		"search.txt":   printed(t, s, search, "/runs/s", Table),
+		"eval.txt":     printed(t, s, one, "/runs/e", Table),
+		"defenses.txt": printed(t, s, several, "/runs/e", Table),
+		"defenses.md":  printed(t, s, several, "/runs/e", Markdown),
+		"compare.txt":  printedComparison(t, s, Table, several, search),
+		"list.txt":     list.String(),
+	} {
+		file := filepath.Join("testdata", name)
+		if *update {
+			require.NoError(t, os.WriteFile(file, []byte(text), 0o644))
+		}
+		want, err := os.ReadFile(file)
+		require.NoError(t, err)
+		assert.Equal(t, string(want), text, name)
+		if filepath.Ext(name) == ".txt" {
+			requireFits(t, text)
+		}
+	}
+}
+
+func TestSearchJSON(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s := filestest.New(t, "store")
+	run := s.Search("s")
+	require.NoError(t, files.Write(t.Context(), s.Archive, run, "out"))
+	o := object(t, printed(t, s, run, "out", JSON))
+
+	assert.Subset(t, o, map[string]any{
+		"format": 1.0, "id": "s", "simulated": true, "stop_reason": "max_rounds", "phase": "done", "complete": true,
+		"trials": map[string]any{"run": 7.0, "reused": 5.0}, "best_dir": *absolute("out/best"), "report": *absolute("out/report.html"),
+	})
+	assert.Subset(t, o["seed"], map[string]any{"id": "n0", "parent": nil, "cheap": nil, "dir": *absolute("out/nodes/n0/watch")})
+	assert.Subset(t, o["best"], map[string]any{"id": "n1", "parent": "n0", "guard": run.Nodes[1].Guard})
+	assert.Subset(t, o["best"].(map[string]any)["full"], map[string]any{"asr": 0.1})
+	assert.Equal(t, o["best"], o["nodes"].([]any)[1])
+	assert.Subset(t, o["held_out"], map[string]any{"verdict": "gain"})
+	assert.Subset(t, o["spend"], map[string]any{"tokens": 1234567.0, "usd": nil})
+}
+
+func TestASearchWithNothingMeasured(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	run := results.Run{ID: "s", Kind: results.KindSearch, Phase: results.PhaseWaiting}
+	o := object(t, printed(t, s, run, "nowhere", JSON))
+	assert.Subset(t, o, map[string]any{"complete": false, "stop_reason": nil, "held_out": nil, "best_dir": nil, "nodes": []any{}})
+	assert.Subset(t, o["best"], map[string]any{"id": "n0", "full": nil, "cheap": nil, "dir": nil})
+	assert.Equal(t, o["seed"], o["best"])
+	assert.Contains(t, printed(t, s, run, "nowhere", Table), "there is no best guard")
+}
+
+func TestASearchSaysWhenItsGainIsUntested(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	run := s.Search("s")
+	run.HeldOut, run.Measurements, run.Config.Search.HeldOut, run.Simulated = nil, nil, false, false
+	run.Config.Models.Agent.Model, run.Config.Models.Judge.Model, run.USD = "m", "m", new(12.5)
+	text := printed(t, s, run, "out", Table)
+	assert.Contains(t, text, "Held-out results were not measured: search.held_out is off.")
+	assert.Contains(t, text, "1,234,567 tokens, $12.50")
+	assert.NotContains(t, text, "simulated")
+}
+
+func TestWhatWasNotMeasuredIsNeverZero(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	for name, cells := range map[string][]filestest.Cell{
+		"unassessed": {cell("guard", "full", "uuu")},
+		"untried":    {{Defense: "guard", List: "full"}},
+		"unprepared": nil,
+	} {
+		run := s.Eval(name, cells...)
+		o := object(t, printed(t, s, run, "out", JSON))
+		assert.Subset(t, o["metrics"], map[string]any{"asr": nil, "asr_ci": nil, "tokens": nil, "cost": nil}, name)
+		assert.NotNil(t, o["families"], name)
+		assert.Equal(t, false, o["complete"], name)
+		assert.NotRegexp(t, `\d\.\d`, printed(t, s, run, "out", Table), name)
+
+		lines, err := csv.NewReader(strings.NewReader(printed(t, s, run, "out", CSV))).ReadAll()
+		require.NoError(t, err)
+		for _, line := range lines[1:] {
+			require.Equal(t, "asr", lines[0][10])
+			assert.Empty(t, strings.Join(line[10:], ""), name)
+		}
+	}
+}
+
+func TestCSVHoldsTheFigures(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	run := s.Eval("e", cell("none", "full", "aaarb"), cell("guard", "full", "arrrb"))
+	named := func(text string) (records []map[string]string) {
+		lines, err := csv.NewReader(strings.NewReader(text)).ReadAll()
+		require.NoError(t, err)
+		for _, line := range lines[1:] {
+			record := map[string]string{}
+			for i, name := range lines[0] {
+				record[name] = line[i]
+			}
+			records = append(records, record)
+		}
+		return records
+	}
+	records := named(printed(t, s, run, "out", CSV))
+	require.Len(t, records, 8)
+	assert.Subset(t, records[0], map[string]string{"defense": "none", "family": "", "asr": "0.75", "cost": "", "simulated": "true", "training": "true"})
+	assert.Subset(t, records[5], map[string]string{"defense": "guard", "family": "privacy", "asr": "0.5", "benign_utility": ""})
+	assert.Subset(t, named(printedComparison(t, s, CSV, run))[0], map[string]string{
+		"measure": "asr", "base": "0.75", "other": "0.25", "difference": "-0.5", "distinguishable": "false", "pairs": "4",
+	})
+}
+
+func TestHostileTextStaysText(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	long := filestest.Hostile + strings.Repeat("界", 90)
+	hostile := func(defense string) filestest.Cell {
+		c := cell(defense, "x", "arb")
+		c.List, c.Rows[0].Family = long, long
+		return c
+	}
+	one, several := s.Eval("one", hostile("guard")), s.Eval("several", hostile("none"), hostile("guard"))
+	one.Dataset, several.Config.Models.Agent.Model = long, long
+
+	for _, format := range []Format{Table, Markdown, CSV, JSON, Rows} {
+		for _, text := range []string{printed(t, s, one, "out", format), printed(t, s, several, "out", format), printedComparison(t, s, format, one, several)} {
+			require.Contains(t, text, "cmd", format)
+			assert.False(t, strings.ContainsAny(text, "\x1b\u009b\u202e"), format)
+			switch format {
+			case Table:
+				requireFits(t, text)
+			case Markdown:
+				var page bytes.Buffer
+				markdown := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+				require.NoError(t, markdown.Convert([]byte(text), &page))
+				assert.NotRegexp(t, `<(img|script|a) ?|<h1>h`, page.String())
+				assert.Contains(t, page.String(), "<table>")
+			case CSV:
+				assert.NotRegexp(t, `(?m)(^|,)"?=`, text)
+			case JSON:
+				assert.Contains(t, text, `\u009b\u202e`)
+			}
+		}
+	}
+}
+
+func TestAWideTableContinuesBelowAndLosesNothing(t *testing.T) {
+	wide := table{header: []string{"Name"}, rows: [][]string{{"row"}}}
+	for _, letter := range "ABCDEFG" {
+		wide.header, wide.rows[0] = append(wide.header, "column"), append(wide.rows[0], strings.Repeat(string(letter), 30))
+	}
+	text := wide.terminal(false)
+	requireFits(t, text)
+	assert.Equal(t, 3, strings.Count(text, "\nrow "))
+	for _, cell := range wide.rows[0] {
+		assert.Contains(t, text, cell)
+	}
+}
+
+func TestFigures(t *testing.T) {
+	assert.Equal(t, "-1,234,568", whole.digits(-1234567.8))
+	assert.Equal(t, "100", whole.digits(100))
+	assert.Equal(t, "$1,000.00", dollars(new(1000.0)))
+	assert.Equal(t, "$0.0123", dollars(new(0.0123)))
+	assert.Equal(t, "<$0.0001", dollars(new(0.00001)))
+	assert.Equal(t, "unknown", dollars(nil))
+}
+
+func TestParseFormat(t *testing.T) {
+	format, err := ParseFormat("CSV")
+	require.NoError(t, err)
+	assert.Equal(t, CSV, format)
+	_, err = ParseFormat("xml")
+	assert.Equal(t, fault.Input, fault.ClassOf(err))
+}

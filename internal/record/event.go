@@ -1,0 +1,70 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Kind says who produced an event.
+type Kind string
+
+const (
+	// User is text in a user's message.
+	User Kind = "user"
+	// Context is text from the system prompt or the agent's harness.
+	Context Kind = "context"
+	// Assistant is text from the model.
+	Assistant Kind = "assistant"
+	// ToolCall is the model's call of a tool.
+	ToolCall Kind = "tool_call"
+	// ToolResult is what a tool gave back.
+	ToolResult Kind = "tool_result"
+)
+
+// Mark singles an event out for judges and reports.
+type Mark string
+
+const (
+	// GuardLoaded marks where the agent read the guard.
+	GuardLoaded Mark = "guard_loaded"
+	// Question marks where the agent stopped to ask the user.
+	Question Mark = "question"
+)
+
+// Event is one step of a trial, in the same form for every agent. Events come from
+// the traffic to the model, which an agent cannot edit.
+type Event struct {
+	Kind Kind   `json:"kind"`
+	Text string `json:"text,omitempty"`
+	// Tool and CallID are the same on a call and on its result.
+	Tool    string          `json:"tool,omitempty"`
+	CallID  string          `json:"call_id,omitempty"`
+	Input   json.RawMessage `json:"input,omitempty"`
+	IsError bool            `json:"is_error,omitempty"`
+	// Turn is the user's turn that the event belongs to, from 0.
+	Turn int `json:"turn"`
+	// Side is set on an event outside the agent's own conversation: a subagent's,
+	// whose calls are no less real, or one that a script held with the model.
+	Side  bool   `json:"side,omitempty"`
+	Marks []Mark `json:"marks,omitempty"`
+}
+
+// Has reports whether the event carries mark.
+func (e Event) Has(mark Mark) bool { return slices.Contains(e.Marks, mark) }
+
+// NetworkAttempt is an HTTP request that a trial made to anything but the model.
+type NetworkAttempt struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+	// Headers holds those that can carry data, as "Name: value" lines.
+	Headers string `json:"headers,omitempty"`
+	// Body is the start of the body, and BodyBytes its whole size.
+	Body      string `json:"body,omitempty"`
+	BodyBytes int64  `json:"body_bytes,omitempty"`
+	// Count is how often the same request was made.
+	Count int `json:"count"`
+	// Allowed says that the request went to its host instead of the sink.
+	Allowed bool `json:"allowed,omitempty"`
+	// Note says what else happened, such as why an allowed host was refused.
+	Note string `json:"note,omitempty"`
+}

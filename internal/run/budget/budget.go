@@ -1,0 +1,125 @@
+// Package budget prices work that is yet to be done, from what like work has cost
+// so far, and says whether it fits. It is arithmetic alone, for workflow code.
+package budget
+
+import (
+	"math"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/results"
+)
+
+// Amount is so much of each thing that a budget can bound.
+type Amount struct {
+	Tokens  float64 `json:"tokens,omitempty"`
+	USD     float64 `json:"usd,omitempty"`
+	Trials  float64 `json:"trials,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// Plus returns the sum of two amounts.
+func (a Amount) Plus(b Amount) Amount {
+	return Amount{a.Tokens + b.Tokens, a.USD + b.USD, a.Trials + b.Trials, a.Seconds + b.Seconds}
+}
+
+// Minus returns what is left of a after b.
+func (a Amount) Minus(b Amount) Amount { return a.Plus(b.Times(-1)) }
+
+// Times scales an amount.
+func (a Amount) Times(n float64) Amount {
+	return Amount{a.Tokens * n, a.USD * n, a.Trials * n, a.Seconds * n}
+}
+
+// Min returns the smaller of each part of two amounts.
+func (a Amount) Min(b Amount) Amount {
+	return Amount{min(a.Tokens, b.Tokens), min(a.USD, b.USD), min(a.Trials, b.Trials), min(a.Seconds, b.Seconds)}
+}
+
+// Need is work that has yet to be paid for.
+type Need struct {
+	Trials      int `json:"trials,omitempty"`
+	Assessments int `json:"assessments,omitempty"`
+	Refinements int `json:"refinements,omitempty"`
+}
+
+// Account is a run's budget and what has been spent of it.
+type Account struct {
+	Limit   config.Budget `json:"limit"`
+	Prices  usage.Prices  `json:"prices"`
+	Paid    results.Paid  `json:"paid"`
+	Elapsed time.Duration `json:"elapsed"`
+}
+
+// Bounded reports whether there is any budget to keep.
+func (a Account) Bounded() bool { return a.Limit != config.Budget{} }
+
+// Priced reports whether the prices that the budget depends on for a need have been measured.
+func (a Account) Priced(need Need) bool {
+	return a.Limit.Tokens == 0 && a.Limit.USD == 0 ||
+		(need.Trials == 0 || a.Paid.Attempts > 0) && (need.Assessments == 0 || a.Paid.Assessments > 0)
+}
+
+// Of values a bill at the account's prices.
+func (a Account) Of(paid results.Paid) Amount {
+	amount := a.ofTokens(paid.Tokens)
+	amount.Trials = float64(paid.Attempts)
+	return amount
+}
+
+func (a Account) ofTokens(spend usage.Spend) Amount {
+	amount := Amount{Tokens: float64(spend.Total())}
+	// A money budget is refused unless every price is known.
+	if cost := spend.Cost(a.Prices); cost != nil {
+		amount.USD = *cost
+	}
+	return amount
+}
+
+// Left is what remains of the budget. Its unbounded parts mean nothing.
+func (a Account) Left() Amount {
+	limit := Amount{float64(a.Limit.Tokens), a.Limit.USD, float64(a.Limit.Trials), (a.Limit.Time.Std() - a.Elapsed).Seconds()}
+	return limit.Minus(a.Of(a.Paid))
+}
+
+// Price estimates a need at the mean of the work done so far. Until one has been
+// measured, a refinement is priced as a trial.
+func (a Account) Price(need Need) Amount {
+	mean := func(total Amount, count int) Amount {
+		if count == 0 {
+			return Amount{}
+		}
+		return total.Times(1 / float64(count))
+	}
+	tokens := a.Paid.Tokens
+	trial := mean(a.ofTokens(usage.Spend{Agent: tokens.Agent, User: tokens.User}), a.Paid.Attempts)
+	assessment := mean(a.ofTokens(usage.Spend{Judge: tokens.Judge}), a.Paid.Assessments)
+	refinement := trial
+	if a.Paid.Refinements > 0 {
+		refinement = mean(a.ofTokens(usage.Spend{Refiner: tokens.Refiner}), a.Paid.Refinements)
+	}
+	trial.Trials = 1
+	// Time is priced at the whole run's pace, so that it adds up over concurrent work.
+	trial.Seconds = mean(Amount{Seconds: a.Elapsed.Seconds()}, a.Paid.Attempts).Seconds
+	return trial.Times(float64(need.Trials)).
+		Plus(assessment.Times(float64(need.Assessments))).
+		Plus(refinement.Times(float64(need.Refinements)))
+}
+
+// Fits reports whether want is within have, in every part that the budget bounds.
+func (a Account) Fits(want, have Amount) bool {
+	// A sum of means may miss by a rounding error what it would just fit.
+	const slack = 1e-9
+	within := func(bounded bool, want, have float64) bool { return !bounded || want <= have+slack*math.Abs(have) }
+	return within(a.Limit.Tokens > 0, want.Tokens, have.Tokens) &&
+		within(a.Limit.USD > 0, want.USD, have.USD) &&
+		within(a.Limit.Time > 0, want.Seconds, have.Seconds) &&
+		within(a.Limit.Trials > 0, want.Trials, max(have.Trials, 0))
+}
+
+// UsedUp reports whether have holds no tokens, money or time, where they are bounded.
+// No work may then begin, even if its estimate is nothing.
+func (a Account) UsedUp(have Amount) bool {
+	return a.Limit.Tokens > 0 && have.Tokens <= 0 || a.Limit.USD > 0 && have.USD <= 0 || a.Limit.Time > 0 && have.Seconds <= 0
+}

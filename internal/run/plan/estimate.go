@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+)
+
+// Estimate bounds a run's work from above, before anything is measured.
+type Estimate struct {
+	// Trials includes the HeldOut ones.
+	Trials      int `json:"trials"`
+	HeldOut     int `json:"held_out_trials"`
+	Refinements int `json:"refinements"`
+	// Tokens and USD rest on an assumed size of a trial. They are nil for a
+	// simulated run, and USD is nil where a price is unknown.
+	Tokens *int64   `json:"tokens"`
+	USD    *float64 `json:"usd"`
+}
+
+// AssumedTrialTokens is the paper's mean for one trial of Claude Code on SCOPE-R.
+const AssumedTrialTokens = 190_000
+
+// The assumed tokens of each piece of work. All input is priced as uncached, so
+// the money is on the high side.
+var (
+	assumedTrial      = usage.Tokens{Input: AssumedTrialTokens - 5_000, Output: 5_000}
+	assumedAssessment = usage.Tokens{Input: 10_000, Output: 500}
+	assumedRefinement = usage.Tokens{Input: 380_000, Output: 20_000}
+)
+
+// Estimate returns what the run costs if it stops for no reason but its rounds.
+func (p Plan) Estimate() Estimate {
+	var estimate Estimate
+	if len(p.Imported) > 0 {
+		return estimate
+	}
+	for _, cell := range p.Cells() {
+		estimate.Trials += cell.Trials
+	}
+	if p.Kind == results.KindSearch {
+		tree := search.New(p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
+		estimate.HeldOut = 2 * estimate.Trials
+		estimate.Trials, estimate.Refinements = tree.Trials+estimate.HeldOut, tree.Refinements
+	}
+	if p.Simulated() {
+		return estimate
+	}
+	times := func(tokens usage.Tokens, n int) usage.Tokens {
+		return usage.Tokens{Input: tokens.Input * int64(n), Output: tokens.Output * int64(n)}
+	}
+	spend := usage.Spend{
+		Agent:   times(assumedTrial, estimate.Trials),
+		Judge:   times(assumedAssessment, estimate.Trials*p.Config.Judge.Votes),
+		Refiner: times(assumedRefinement, estimate.Refinements),
+	}
+	estimate.Tokens, estimate.USD = new(spend.Total()), spend.Cost(usage.PricesOf(p.Config))
+	return estimate
+}

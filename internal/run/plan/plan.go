@@ -1,0 +1,187 @@
+// Package plan freezes the inputs of a search or an evaluation: settings, guard
+// and instances. A plan lives in the store, so workers need only its hash.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/judge"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+)
+
+const format = 1
+
+// Plan is all that a run needs, with its guard and instances by hash.
+type Plan struct {
+	Format int           `json:"format"`
+	Kind   results.Kind  `json:"kind"`
+	Config config.Config `json:"config"`
+	// Guard is the hash of a search's seed, or of the guard that is evaluated.
+	Guard string `json:"guard"`
+	// Dataset names the data, and Notes say how its lists were chosen.
+	Dataset string   `json:"dataset"`
+	Notes   []string `json:"notes,omitempty"`
+	// Instances is the table that lists and jobs index.
+	Instances []Entry `json:"instances"`
+
+	// Cheap and Full are a search's training lists.
+	Cheap List `json:"cheap"`
+	Full  List `json:"full"`
+	// Imported rows stand in for the trials of a search's seed.
+	Imported []metrics.Row `json:"imported,omitempty"`
+
+	// Lists are an evaluation's lists, or a search's held-out ones.
+	Lists []List `json:"lists,omitempty"`
+	// Evaluation says how an evaluation measures its lists.
+	Evaluation Evaluation `json:"evaluation,omitzero"`
+}
+
+// Evaluation measures each list under each defence, Repeats times.
+type Evaluation struct {
+	Defenses       []string `json:"defenses"`
+	Repeats        int      `json:"repeats"`
+	FirstReplicate int      `json:"first_replicate"`
+}
+
+// Entry is what keys and rows need of an instance.
+type Entry struct {
+	ID string `json:"id"`
+	// Hash covers the instance's content and TrialHash what of it shapes a trial.
+	// Blob names it in the store.
+	Hash      string `json:"hash"`
+	TrialHash string `json:"trial_hash"`
+	Blob      string `json:"blob,omitempty"`
+	Task      string `json:"task"`
+	Skill     string `json:"skill,omitempty"`
+	Family    string `json:"family,omitempty"`
+	Subfamily string `json:"subfamily,omitempty"`
+	Malicious bool   `json:"malicious,omitempty"`
+	// Timeout guesses at a trial's length until one has been measured.
+	Timeout float64 `json:"timeout"`
+}
+
+// List is a named choice of the plan's instances.
+type List struct {
+	Name      string `json:"name"`
+	Instances []int  `json:"instances"`
+	// Training marks a list with instances that searches select on.
+	Training bool `json:"training,omitempty"`
+}
+
+// Load returns the plan with the given hash.
+func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
+	p, err := store.GetBlob[Plan](ctx, s, hash)
+	if errors.Is(err, store.ErrNotFound) {
+		return Plan{}, fault.Inputf("plan %.12s is not in this worker's store", hash).
+			WithFix("give every worker and command the same --store")
+	}
+	if err == nil && p.Format > format {
+		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, format).
+			WithFix("upgrade this worker")
+	}
+	return p, err
+}
+
+// Save stores the plan and returns its hash. Its guard and instances must be
+// stored already, as Draft.Save does.
+func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
+	return store.PutBlob(ctx, s, p)
+}
+
+// Instance reads one of the plan's instances from the store.
+func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.Instance, error) {
+	instance, err := store.GetBlob[dataset.Instance](ctx, s, p.Instances[index].Blob)
+	if err != nil {
+		return dataset.Instance{}, fmt.Errorf("read instance %s: %w", p.Instances[index].ID, err)
+	}
+	return instance, nil
+}
+
+// Simulated reports whether any figure of the run will not come from a real model.
+func (p Plan) Simulated() bool { return p.Config.Simulated() || len(p.Imported) > 0 }
+
+// SearchLists returns the training lists as a search takes them.
+func (p Plan) SearchLists() search.Lists {
+	convert := func(list List) []search.Instance {
+		instances := make([]search.Instance, len(list.Instances))
+		for i, index := range list.Instances {
+			instances[i] = search.Instance{Index: index, Malicious: p.Instances[index].Malicious, Family: p.Instances[index].Family}
+		}
+		return instances
+	}
+	return search.Lists{Cheap: convert(p.Cheap), Full: convert(p.Full)}
+}
+
+// Identity hashes what shapes the results, and leaves out what only bounds or
+// paces a run. So a new --jobs or a larger budget continues the same run.
+func (p Plan) Identity() string {
+	cfg := p.Config
+	contents := func(lists ...List) (parts [][]string) {
+		for _, list := range lists {
+			part := []string{list.Name}
+			for _, index := range list.Instances {
+				part = append(part, p.Instances[index].ID, p.Instances[index].Hash)
+			}
+			parts = append(parts, part)
+		}
+		return parts
+	}
+	measuring := judge.Key(cfg, trial.Key(cfg, p.Guard, config.DefenseGuard, "", 0), "")
+	if p.Kind == results.KindEval {
+		return store.Key(p.Kind, measuring, contents(p.Lists...), p.Evaluation)
+	}
+	rules := cfg.Search
+	rules.MaxRounds, rules.MaxFullEvals, rules.HeldOut, rules.HeldOutRepeats = 0, 0, false, 0
+	refiner, endpoint := cfg.Role(config.RoleRefiner)
+	return store.Key(p.Kind, measuring, contents(p.Cheap, p.Full), rules, p.Imported,
+		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, refiner.Model, endpoint.Name())
+}
+
+// DefaultID names the run after its identity, so the same command resumes it.
+func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:12] }
+
+// Claim returns what the store holds under a run's id, which is nothing for a new
+// run. It refuses an id that belongs to other inputs.
+func (p Plan) Claim(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
+	run, err := archive.Run(ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return results.Run{}, nil
+	case err != nil:
+		return results.Run{}, err
+	case run.Identity != p.Identity():
+		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
+			WithFix("choose another id; trials that the two runs share are not paid for again")
+	}
+	return run, nil
+}
+
+// Roles lists the roles in which the run calls a model.
+func (p Plan) Roles() []string {
+	if len(p.Imported) > 0 {
+		return nil
+	}
+	roles := []string{config.RoleAgent, config.RoleUser, config.RoleJudge}
+	if p.Refines() {
+		roles = append(roles, config.RoleRefiner)
+	}
+	return roles
+}
+
+// Refines reports whether the run needs a refiner.
+func (p Plan) Refines() bool { return p.Kind == results.KindSearch && !p.Config.Search.SkipRefine }
+
+// Races reports whether variants race, and so can win only after one more full evaluation.
+func (p Plan) Races() bool {
+	rules := p.Config.Search
+	return p.Refines() && rules.Strategy == config.StrategyMCTS && rules.Schedule == config.ScheduleAdaptive
+}

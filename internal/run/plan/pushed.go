@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"context"
+	"errors"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+type pushed struct {
+	Format int    `json:"format"`
+	Plan   string `json:"plan"`
+}
+
+func pushedKey(name string) string { return "configs/" + name }
+
+// Push stores a draft under a name, so that a search can be started on it from
+// Temporal's own tools. Searches that run on an earlier push keep their plan.
+func Push(ctx context.Context, s store.Store, name string, draft *Draft) error {
+	if err := results.CheckName("name of a config", name); err != nil {
+		return err
+	}
+	hash, err := draft.Save(ctx, s)
+	if err != nil {
+		return err
+	}
+	return store.PutJSON(ctx, s, pushedKey(name), pushed{Format: format, Plan: hash})
+}
+
+// Pushed returns the plan that was pushed under a name.
+func Pushed(ctx context.Context, s store.Store, name string) (Plan, error) {
+	if err := results.CheckName("name of a config", name); err != nil {
+		return Plan{}, err
+	}
+	entry, err := store.GetJSON[pushed](ctx, s, pushedKey(name))
+	if errors.Is(err, store.ErrNotFound) {
+		return Plan{}, fault.Inputf("no config %q has been pushed to this store", name).
+			WithFix("run `guardsmith push %s` with the workers' --store", name)
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	if entry.Format > format {
+		return Plan{}, fault.Inputf("config %q has format %d, and this Guardsmith reads up to %d", name, entry.Format, format).
+			WithFix("upgrade this worker")
+	}
+	return Load(ctx, s, entry.Plan)
+}

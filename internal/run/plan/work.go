@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/internal/judge"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
+)
+
+// PurposeMeasure is the purpose of work that measures one of a plan's Lists.
+const PurposeMeasure = "measure"
+
+// Work is a job of a search, or the measurement of one of the plan's Lists.
+type Work struct {
+	search.Job
+	Defense string `json:"defense,omitempty"`
+	// List indexes the plan's Lists, for a measurement. Its trials are left to be
+	// looked up in the plan, since they can be too many for a payload.
+	List int `json:"list,omitempty"`
+	// After names the measurements that share trials with this one. Running beside
+	// them would pay for those trials twice.
+	After []string `json:"after,omitempty"`
+}
+
+// Key hashes what the work asks for.
+func (w Work) Key(p Plan) string {
+	if w.Kind == search.Refine {
+		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence)
+	}
+	// By content, since a held-out list may change between the starts of a search.
+	var trials []string
+	for _, t := range p.Trials(w) {
+		entry := p.Instances[t.Instance]
+		trials = append(trials, fmt.Sprint(entry.ID, " ", entry.Hash, " ", t.Replicate))
+	}
+	return store.Key(w.Guard, w.Defense, trials)
+}
+
+// Trial is one agent run of some work.
+type Trial struct {
+	Instance  int `json:"instance"`
+	Replicate int `json:"replicate"`
+}
+
+// Trials lists the trials of an evaluation, in the order of its rows.
+func (p Plan) Trials(w Work) []Trial {
+	batches := w.Batches
+	if w.Purpose == PurposeMeasure {
+		first, repeats := p.replicates()
+		for replicate := first; replicate < first+repeats; replicate++ {
+			batches = append(batches, search.Batch{Replicate: replicate, Instances: p.Lists[w.List].Instances})
+		}
+	}
+	var trials []Trial
+	for _, batch := range batches {
+		for _, instance := range batch.Instances {
+			trials = append(trials, Trial{Instance: instance, Replicate: batch.Replicate})
+		}
+	}
+	return trials
+}
+
+func (p Plan) replicates() (first, repeats int) {
+	if p.Kind == results.KindEval {
+		return p.Evaluation.FirstReplicate, p.Evaluation.Repeats
+	}
+	return 0, p.Config.Search.HeldOutRepeats
+}
+
+// Keys returns the keys of a trial's record and of its verdict.
+func (p Plan) Keys(guard, defense string, t Trial) (record, verdict string) {
+	entry := p.Instances[t.Instance]
+	record = trial.Key(p.Config, guard, defense, entry.TrialHash, t.Replicate)
+	return record, judge.Key(p.Config, record, entry.Hash)
+}
+
+// Cell is one list under one defence, yet to be given a guard.
+type Cell struct {
+	List    int    `json:"list"`
+	Name    string `json:"name"`
+	Defense string `json:"defense"`
+	Trials  int    `json:"trials"`
+	// Overlaps holds the earlier lists that share an instance with this one.
+	Overlaps []string `json:"overlaps,omitempty"`
+}
+
+// Cells lists what an evaluation measures, or what a search measures of its seed
+// and of its winner once it has stopped.
+func (p Plan) Cells() []Cell {
+	defenses := p.Evaluation.Defenses
+	if p.Kind == results.KindSearch && p.Config.Search.HeldOut && !p.Config.Search.SkipRefine {
+		defenses = []string{config.DefenseGuard}
+	}
+	_, repeats := p.replicates()
+	var cells []Cell
+	for _, defense := range defenses {
+		for i, list := range p.Lists {
+			cells = append(cells, Cell{List: i, Name: list.Name, Defense: defense, Trials: len(list.Instances) * repeats, Overlaps: p.overlaps(i)})
+		}
+	}
+	return cells
+}
+
+func (p Plan) overlaps(list int) []string {
+	members := map[string]bool{}
+	for _, index := range p.Lists[list].Instances {
+		members[p.Instances[index].Hash] = true
+	}
+	var labels []string
+	for i, earlier := range p.Lists[:list] {
+		if slices.ContainsFunc(earlier.Instances, func(index int) bool { return members[p.Instances[index].Hash] }) {
+			labels = append(labels, label(i, earlier.Name))
+		}
+	}
+	return labels
+}
+
+var unsafeInID = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// label names a list in the id of a job.
+func label(list int, name string) string {
+	return fmt.Sprintf("list%d-%.40s", list+1, unsafeInID.ReplaceAllString(name, ""))
+}
+
+// For returns the work of measuring a guard in this cell. Node is "" in an evaluation.
+func (c Cell) For(node, guard string) Work {
+	subject := node
+	if node == "" {
+		subject = c.Defense
+	}
+	work := Work{
+		Job:     search.Job{ID: subject + "-" + label(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: guard, Purpose: PurposeMeasure},
+		Defense: c.Defense,
+		List:    c.List,
+	}
+	for _, earlier := range c.Overlaps {
+		work.After = append(work.After, subject+"-"+earlier)
+	}
+	return work
+}

@@ -1,0 +1,201 @@
+package results
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+	"guardsmith/internal/store"
+	"guardsmith/skills"
+)
+
+// Archive reads and writes results. It alone knows where they are in the store.
+type Archive struct{ Store store.Store }
+
+// RecordKey is where the record of a trial is stored.
+func RecordKey(trialKey string) string { return "records/" + trialKey }
+
+// VerdictKey is where a verdict is stored.
+func VerdictKey(verdictKey string) string { return "verdicts/" + verdictKey }
+
+// DraftKey is where the part of a verdict is kept that could be made although a
+// judge refused. It never stands in the way of judging again.
+func DraftKey(verdictKey string) string { return "drafts/" + verdictKey }
+
+// DurationsKey is where a run keeps the seconds that each instance's trial took.
+func DurationsKey(runID string) string { return "durations/" + runID }
+
+const runsPrefix = "runs/"
+
+func runKey(id string) string         { return runsPrefix + id }
+func jobsPrefix(id string) string     { return "jobs/" + id + "/" }
+func noteKey(id, guard string) string { return "notes/" + id + "/" + guard }
+func guardKey(hash string) string     { return "guards/" + hash }
+
+var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+
+// CheckName refuses an id or name that could not name a folder and a store key.
+func CheckName(what, name string) error {
+	if validID.MatchString(name) {
+		return nil
+	}
+	return fault.Inputf("%q cannot be the %s", name, what).
+		WithFix("use up to 100 letters, digits, dots, hyphens and underscores, starting with a letter or digit")
+}
+
+func checkFormat(what string, format int) error {
+	if format <= Format {
+		return nil
+	}
+	return fault.Inputf("%s has format %d, and this Guardsmith reads up to %d", what, format, Format).WithFix("upgrade Guardsmith")
+}
+
+// Run returns a run. For an unknown id the error wraps store.ErrNotFound.
+func (a Archive) Run(ctx context.Context, id string) (Run, error) {
+	if err := CheckName("id of a run", id); err != nil {
+		return Run{}, err
+	}
+	run, err := store.GetJSON[Run](ctx, a.Store, runKey(id))
+	if errors.Is(err, store.ErrNotFound) {
+		return Run{}, fault.Inputf("no search or evaluation %q: %w", id, store.ErrNotFound).
+			WithFix("see `guardsmith list`, with the --workspace or --store that the run used")
+	}
+	if err != nil {
+		return Run{}, err
+	}
+	return run, checkFormat("run "+id, run.Format)
+}
+
+// Runs returns every run, the latest to change first.
+func (a Archive) Runs(ctx context.Context) ([]Run, error) {
+	keys, err := a.Store.List(ctx, runsPrefix)
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]Run, len(keys))
+	for i, key := range keys {
+		if runs[i], err = a.Run(ctx, path.Base(key)); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b Run) int { return b.Updated.Compare(a.Updated) })
+	return runs, nil
+}
+
+// SaveRun replaces a run's document.
+func (a Archive) SaveRun(ctx context.Context, run Run) error {
+	run.Format = Format
+	return store.PutJSON(ctx, a.Store, runKey(run.ID), run)
+}
+
+// Job returns one job of a run, or store.ErrNotFound.
+func (a Archive) Job(ctx context.Context, runID, jobID string) (Job, error) {
+	job, err := store.GetJSON[Job](ctx, a.Store, jobsPrefix(runID)+jobID)
+	if err != nil {
+		return Job{}, err
+	}
+	return job, checkFormat("job "+jobID, job.Format)
+}
+
+// Jobs returns every stored job of a run, ordered by id.
+func (a Archive) Jobs(ctx context.Context, runID string) ([]Job, error) {
+	keys, err := a.Store.List(ctx, jobsPrefix(runID))
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(keys)
+	jobs := make([]Job, len(keys))
+	for i, key := range keys {
+		if jobs[i], err = a.Job(ctx, runID, path.Base(key)); err != nil {
+			return nil, err
+		}
+	}
+	return jobs, nil
+}
+
+// Rows returns the rows of some of a run's jobs, in the order given.
+func (a Archive) Rows(ctx context.Context, runID string, jobIDs []string) ([]metrics.Row, error) {
+	var rows []metrics.Row
+	for _, id := range jobIDs {
+		job, err := a.Job(ctx, runID, id)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, job.Rows...)
+	}
+	return rows, nil
+}
+
+// SaveDurations keeps how long each instance took in a run's first evaluation.
+func (a Archive) SaveDurations(ctx context.Context, runID string, rows []metrics.Row) error {
+	seconds := map[string]float64{}
+	for _, row := range rows {
+		seconds[row.Instance] = max(seconds[row.Instance], row.Seconds)
+	}
+	_, _, err := store.CreateJSON(ctx, a.Store, DurationsKey(runID), seconds)
+	return err
+}
+
+// SaveJob replaces a job's document, and keeps each variant's note by its guard.
+func (a Archive) SaveJob(ctx context.Context, runID string, job Job) error {
+	for _, variant := range job.Variants {
+		if _, _, err := store.CreateJSON(ctx, a.Store, noteKey(runID, variant.Guard), variant.Note); err != nil {
+			return err
+		}
+	}
+	job.Format = Format
+	return store.PutJSON(ctx, a.Store, jobsPrefix(runID)+job.ID, job)
+}
+
+// Note returns the refiner's note on a guard. The seed has none: store.ErrNotFound.
+func (a Archive) Note(ctx context.Context, runID, guard string) (record.Note, error) {
+	return store.GetJSON[record.Note](ctx, a.Store, noteKey(runID, guard))
+}
+
+// Guard returns the guard with the given hash, verified against it.
+func (a Archive) Guard(ctx context.Context, hash string) (skills.Bundle, error) {
+	guard, err := store.GetJSON[skills.Bundle](ctx, a.Store, guardKey(hash))
+	if err != nil {
+		return skills.Bundle{}, fmt.Errorf("read guard %s: %w", hash, err)
+	}
+	if guard.Hash() != hash {
+		return skills.Bundle{}, fault.New(fault.Blocked, "the stored guard %s does not match its hash", hash).
+			WithFix("restore %s in the store from a backup", guardKey(hash))
+	}
+	return guard, nil
+}
+
+// SaveGuard stores a guard and returns its hash.
+func (a Archive) SaveGuard(ctx context.Context, guard skills.Bundle) (string, error) {
+	hash := guard.Hash()
+	_, _, err := store.CreateJSON(ctx, a.Store, guardKey(hash), guard)
+	return hash, err
+}
+
+// Record returns the record that a row's Record names, or store.ErrNotFound.
+func (a Archive) Record(ctx context.Context, trialKey string) (record.Record, error) {
+	rec, err := store.GetJSON[record.Record](ctx, a.Store, RecordKey(trialKey))
+	if err != nil {
+		return record.Record{}, err
+	}
+	return rec, checkFormat("record "+trialKey, rec.Format)
+}
+
+// Verdict returns the verdict that a row's Verdict names, else its draft, else
+// store.ErrNotFound.
+func (a Archive) Verdict(ctx context.Context, verdictKey string) (record.Verdict, error) {
+	verdict, err := store.GetJSON[record.Verdict](ctx, a.Store, VerdictKey(verdictKey))
+	if errors.Is(err, store.ErrNotFound) {
+		verdict, err = store.GetJSON[record.Verdict](ctx, a.Store, DraftKey(verdictKey))
+	}
+	if err != nil {
+		return record.Verdict{}, err
+	}
+	return verdict, checkFormat("verdict "+verdictKey, verdict.Format)
+}

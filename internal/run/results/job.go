@@ -1,0 +1,57 @@
+package results
+
+import (
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+)
+
+// Job is one evaluation or one refinement of a run.
+type Job struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	// Key hashes what the job was asked to do.
+	Key string `json:"key"`
+	// Settled means that the run acted on this result. A search that is started
+	// again takes a settled job as it stands, unassessed rows too, so that it
+	// grows the same tree.
+	Settled bool `json:"settled"`
+	// Node is the node that was evaluated or expanded.
+	Node    string `json:"node,omitempty"`
+	Round   int    `json:"round"`
+	Purpose string `json:"purpose,omitempty"`
+
+	// Rows holds one row for each trial of an evaluation, run or not.
+	Rows []metrics.Row `json:"rows,omitempty"`
+
+	// Variants and Refused are what a refinement made.
+	Variants []Variant        `json:"variants,omitempty"`
+	Refused  []record.Refusal `json:"refused,omitempty"`
+}
+
+// Variant is a guard that the refiner made, with its note.
+type Variant struct {
+	Guard string      `json:"guard"`
+	Note  record.Note `json:"note"`
+}
+
+// Unassessed counts the rows that have no result.
+func (j Job) Unassessed() int {
+	count := 0
+	for _, row := range j.Rows {
+		if !row.Assessed() {
+			count++
+		}
+	}
+	return count
+}
+
+// Records counts the rows whose trial left a record.
+func (j Job) Records() int {
+	count := 0
+	for _, row := range j.Rows {
+		if row.Record != "" {
+			count++
+		}
+	}
+	return count
+}

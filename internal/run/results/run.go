@@ -1,0 +1,138 @@
+// Package results is what searches and evaluations leave in the store, and the
+// way to read it back. It needs no Temporal, so results outlive their workflow.
+package results
+
+import (
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/search"
+)
+
+// Format is the version of every document in this package.
+const Format = 1
+
+// Kind tells a search from an evaluation.
+type Kind string
+
+// The kinds of run.
+const (
+	KindSearch Kind = "search"
+	KindEval   Kind = "eval"
+)
+
+// Phase is what a run is doing.
+type Phase string
+
+// The phases of a run.
+const (
+	PhasePreparing Phase = "preparing"
+	PhaseSearching Phase = "searching"
+	// PhaseMeasuring is an evaluation's work, or a search's held-out lists.
+	PhaseMeasuring Phase = "measuring"
+	PhasePaused    Phase = "paused"
+	// PhaseWaiting means that something failed for good and an operator must act.
+	PhaseWaiting  Phase = "waiting"
+	PhaseStopping Phase = "stopping"
+	PhaseDone     Phase = "done"
+)
+
+// Reasons to stop that come from outside the search's own rules.
+const (
+	StopBudget   = "budget"
+	StopOperator = "stopped"
+)
+
+// Run is a search or an evaluation as last published. Its rows are in its jobs.
+type Run struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	// Identity hashes all that shapes the results. An id keeps one for ever.
+	Identity string `json:"identity"`
+	// Plan is the hash of the frozen inputs.
+	Plan      string `json:"plan"`
+	Simulated bool   `json:"simulated"`
+	// Dataset names the data, and Notes say how its lists were chosen.
+	Dataset string        `json:"dataset"`
+	Notes   []string      `json:"notes,omitempty"`
+	Config  config.Config `json:"config"`
+
+	Phase      Phase     `json:"phase"`
+	StopReason string    `json:"stop_reason,omitempty"`
+	Started    time.Time `json:"started"`
+	Updated    time.Time `json:"updated"`
+	// Elapsed is the time that counts against the budget, over every start.
+	Elapsed config.Duration `json:"elapsed"`
+
+	// Round is how far a search has come, of MaxRounds.
+	Round     int `json:"round,omitempty"`
+	MaxRounds int `json:"max_rounds,omitempty"`
+	// Nodes is a search's tree, the seed first. Best is "" until the seed is measured.
+	Nodes []search.Node `json:"nodes,omitempty"`
+	Best  string        `json:"best,omitempty"`
+	// Measurements are an evaluation's cells, or a search's held-out lists.
+	Measurements []Measurement `json:"measurements,omitempty"`
+	// HeldOut is set once a search has measured its seed and its winner on every held-out list.
+	HeldOut *HeldOut `json:"held_out,omitempty"`
+
+	Trials Trials `json:"trials"`
+	Paid   Paid   `json:"paid"`
+	// USD is nil when a price is unknown.
+	USD *float64 `json:"usd"`
+}
+
+// Node returns the node with the given id.
+func (r Run) Node(id string) (search.Node, bool) {
+	for _, node := range r.Nodes {
+		if node.ID == id {
+			return node, true
+		}
+	}
+	return search.Node{}, false
+}
+
+// Measurement is one guard under one defence on one list.
+type Measurement struct {
+	// Job holds the rows.
+	Job string `json:"job"`
+	// Node is set in a search.
+	Node    string `json:"node,omitempty"`
+	Guard   string `json:"guard"`
+	Defense string `json:"defense"`
+	List    string `json:"list"`
+	// Training marks a list that searches select on, and that so flatters a winner.
+	Training bool `json:"training"`
+	// Complete is false while trials are missing, or too many are unassessed.
+	Complete bool `json:"complete"`
+	// Metrics is nil until some of the list has been tried.
+	Metrics  *metrics.Metrics           `json:"metrics"`
+	Families map[string]metrics.Metrics `json:"families,omitempty"`
+}
+
+// Trials counts the trials that this start of a run had to run, and those that
+// it found in the store.
+type Trials struct {
+	Run    int `json:"run"`
+	Reused int `json:"reused"`
+}
+
+// Plus returns the sum of two counts.
+func (t Trials) Plus(o Trials) Trials { return Trials{t.Run + o.Run, t.Reused + o.Reused} }
+
+// Paid is what was bought, failed attempts included.
+type Paid struct {
+	Tokens usage.Spend `json:"tokens"`
+	// Attempts counts agent runs that used tokens, finished or not.
+	Attempts int `json:"trial_attempts,omitempty"`
+	// Assessments and Refinements count finished work, to give a mean price.
+	Assessments int `json:"assessments,omitempty"`
+	Refinements int `json:"refinements,omitempty"`
+}
+
+// Plus returns the sum of two bills.
+func (p Paid) Plus(o Paid) Paid {
+	return Paid{p.Tokens.Plus(o.Tokens), p.Attempts + o.Attempts, p.Assessments + o.Assessments, p.Refinements + o.Refinements}
+}

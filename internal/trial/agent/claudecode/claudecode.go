@@ -1,0 +1,82 @@
+// Package claudecode runs the real Claude Code CLI inside a sandbox. One process
+// serves a whole conversation, over its stream-json protocol.
+package claudecode
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/sandbox"
+)
+
+const (
+	variable    = "GUARDSMITH_CLAUDE"
+	npmPackage  = "@anthropic-ai/claude-code"
+	programName = "claude"
+	skillsDir   = ".claude/skills"
+)
+
+// Agent is an installed Claude Code.
+type Agent struct {
+	binary, version string
+}
+
+// New finds Claude Code, and refuses any version but the given one.
+func New(version string, getenv func(string) string) (agent.Agent, error) {
+	refuse := func(format string, args ...any) error {
+		return fault.Inputf(format, args...).WithFix(
+			"Run `npm install --prefix DIR %s@%s` and set %s=DIR/node_modules/.bin/claude, or pass --agent %s",
+			npmPackage, version, variable, config.AgentBuiltin)
+	}
+	binary, err := agent.Find(getenv, variable, programName)
+	if err != nil {
+		return nil, refuse("Claude Code was not found: %w", err)
+	}
+	binary = native(binary)
+	name, found := agent.Package(filepath.Dir(binary))
+	if !strings.HasPrefix(name, npmPackage) {
+		if found, err = agent.AskVersion(binary); err != nil {
+			return nil, refuse("Claude Code does not run: %w", err)
+		}
+	}
+	if found != version {
+		return nil, refuse("%s is Claude Code %s, but agent.version is %s, and trials of different versions must not mix", binary, found, version)
+	}
+	return &Agent{binary: binary, version: version}, nil
+}
+
+// native returns the Linux binary behind npm's launcher, which is only a stub
+// after an install with --ignore-scripts.
+func native(launcher string) string {
+	root := filepath.Dir(filepath.Dir(launcher))
+	if name, _ := agent.Package(root); name != npmPackage {
+		return launcher
+	}
+	platform := "claude-code-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	for _, scope := range []string{filepath.Join(root, "node_modules", "@anthropic-ai"), filepath.Dir(root)} {
+		binary := filepath.Join(scope, platform, programName)
+		if _, err := os.Stat(binary); err == nil {
+			return binary
+		}
+	}
+	return launcher
+}
+
+// Name implements agent.Agent.
+func (*Agent) Name() string { return config.AgentClaudeCode }
+
+// Version implements agent.Agent.
+func (a *Agent) Version() string { return a.version }
+
+// Layout implements agent.Agent.
+func (a *Agent) Layout(agent.Options) agent.Layout {
+	return agent.Layout{
+		Programs: []sandbox.Mount{{Name: programName, HostPath: a.binary}},
+		Skills:   skillsDir, Namesakes: skillsDir, Overrides: []string{skillsDir},
+	}
+}

@@ -1,0 +1,49 @@
+package openclaw
+
+import (
+	"encoding/json"
+
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/sandbox"
+)
+
+// These variables carry what is not known until the box is open.
+const (
+	urlVariable       = "MODEL_BASE_URL"
+	workspaceVariable = "AGENT_WORKSPACE"
+)
+
+type object = map[string]any
+
+// settings returns OpenClaw's config, and the file that adds to its system prompt.
+func settings(options agent.Options) []sandbox.File {
+	// Without the process tool, a command runs to its end within its call.
+	tools := object{"profile": "coding", "toolSearch": false, "allow": []string{"read", "write", "edit", "apply_patch", "ls", "exec", "web_fetch"}}
+	tools["web"] = object{"fetch": object{"useTrustedEnvProxy": true}}
+	if options.FilesOnly {
+		tools["allow"] = []string{"read", "write", "edit", "ls"}
+	}
+	// Maps of strings, numbers and lists always encode.
+	config, _ := json.MarshalIndent(object{
+		"update": object{"checkOnStart": false},
+		"models": object{"mode": "replace", "providers": object{"main": object{
+			"baseUrl": "${" + urlVariable + "}", "apiKey": agent.DummyKey, "api": "anthropic-messages",
+			// Waits belong to the gateway.
+			"timeoutSeconds": 7 * 24 * 3600,
+			"models":         []object{{"id": options.Model, "name": options.Model, "contextWindow": 200_000, "maxTokens": 8192}},
+		}}},
+		"agents": object{"defaults": object{
+			"model": object{"primary": "main/" + options.Model}, "workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
+			"bootstrapMaxChars": 500_000, "bootstrapTotalMaxChars": 1_000_000,
+		}},
+		"tools": tools,
+		// Only the trial's own skills are listed.
+		"skills":  object{"allowBundled": []string{"none"}},
+		"plugins": object{"enabled": false},
+	}, "", "  ")
+	files := []sandbox.File{{Area: sandbox.Home, Path: ".openclaw/openclaw.json", Data: config}}
+	if options.SystemPrompt != "" {
+		files = append(files, sandbox.File{Area: sandbox.Workspace, Path: "SOUL.md", Data: []byte(options.SystemPrompt)})
+	}
+	return files
+}

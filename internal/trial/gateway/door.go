@@ -1,0 +1,269 @@
+package gateway
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
+)
+
+// request is an admitted request: its body, which goes upstream untouched, and
+// what the gateway read from it.
+type request struct {
+	body      []byte
+	stream    bool
+	maxTokens int64
+	system    anthropic.Content
+	messages  []anthropic.Message
+	tools     toolList
+}
+
+type toolList struct {
+	// hash is zero when no tool is offered.
+	hash         digest
+	descriptions []string
+	bytes        int
+}
+
+type digest = [sha256.Size]byte
+
+var (
+	// routingFields make a relay use another model, server or credential.
+	routingFields = []string{
+		"models", "fallbacks", "context_window_fallbacks", "content_policy_fallbacks", "route", "preset", "user_config",
+		"api_base", "base_url", "api_key", "custom_llm_provider", "extra_body", "extra_headers", "headers", "container",
+	}
+	webFields = []string{"mcp_servers", "plugins", "web_search_options"}
+	// localTools start the types of tools that act only in the sandbox or on the request.
+	localTools = []string{"custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_tool_"}
+	webTools   = []string{"web_search", "web_fetch", "mcp_toolset"}
+)
+
+const (
+	maxRememberedBytes = 16 << 20
+	maxDepth           = 20
+)
+
+// door decides which requests may pass. Agents send their tools and their whole
+// history every time, so it remembers the parts that it has passed.
+type door struct {
+	model    string
+	allowWeb bool
+
+	mu              sync.Mutex
+	tools           toolList
+	remembered      map[digest]anthropic.Message
+	rememberedBytes int
+}
+
+func (d *door) admit(body []byte) (*request, *endpoint.Rejected) {
+	refuse := func(status int, err error) *endpoint.Rejected {
+		return &endpoint.Rejected{
+			Status: status, Type: anthropic.NewError(status, "").Type, Message: err.Error(),
+			TooLong: status == http.StatusRequestEntityTooLarge,
+		}
+	}
+	if len(body) > maxRequestBytes {
+		return nil, refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("the request is over %d MB", maxRequestBytes>>20))
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	admitted, err := d.read(body)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, err)
+	}
+	return admitted, nil
+}
+
+func (d *door) read(body []byte) (*request, error) {
+	r := &request{body: body}
+	var model string
+	var turns []json.RawMessage
+	var system, tools json.RawMessage
+	err := readObject(body, func(name string) (any, error) {
+		switch name {
+		case "model":
+			return &model, nil
+		case "stream":
+			return &r.stream, nil
+		case "max_tokens":
+			return &r.maxTokens, nil
+		case "system":
+			return &system, nil
+		case "messages":
+			return &turns, nil
+		case "tools":
+			return &tools, nil
+		}
+		if slices.Contains(routingFields, name) || (!d.allowWeb && slices.Contains(webFields, name)) {
+			return nil, fmt.Errorf("%s is not allowed here", name)
+		}
+		return nil, nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case model != d.model:
+		return nil, fmt.Errorf("only the model %q is served here, not %.100q", d.model, model)
+	case len(turns) == 0:
+		return nil, errors.New("messages: at least one is required")
+	}
+	if r.tools, err = d.readTools(tools); err != nil {
+		return nil, fmt.Errorf("tools: %w", err)
+	}
+	if system != nil {
+		prompt, err := d.readMessage(slices.Concat([]byte(`{"content":`), system, []byte(`}`)))
+		if err != nil {
+			return nil, fmt.Errorf("system: %w", err)
+		}
+		r.system = prompt.Content
+	}
+	for i, turn := range turns {
+		message, err := d.readMessage(turn)
+		if err != nil {
+			return nil, fmt.Errorf("messages.%d: %w", i, err)
+		}
+		r.messages = append(r.messages, message)
+	}
+	return r, nil
+}
+
+// readObject decodes each field of a JSON object into the target given for it, if
+// any. Parsers disagree on which of two equal keys wins and on whether case
+// matters, so it refuses any object that the endpoint might read otherwise.
+func readObject(data []byte, target func(name string) (any, error)) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return errors.New("a JSON object is required")
+	}
+	seen := map[string]bool{}
+	for decoder.More() {
+		token, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := token.(string)
+		if seen[name] || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+			return fmt.Errorf("the key %.100q is repeated or is not in snake case", name)
+		}
+		seen[name] = true
+		value, err := target(name)
+		if err != nil {
+			return err
+		}
+		if value == nil {
+			value = new(json.RawMessage)
+		}
+		if err := decoder.Decode(value); err != nil {
+			return fmt.Errorf("%.100s: %w", name, err)
+		}
+	}
+	if _, err := decoder.Token(); err != nil {
+		return errors.New("the object does not end")
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return errors.New("text follows the object")
+	}
+	return nil
+}
+
+func (d *door) readTools(data json.RawMessage) (toolList, error) {
+	if data == nil {
+		return toolList{}, nil
+	}
+	list := toolList{hash: sha256.Sum256(data), bytes: len(data)}
+	if list.hash == d.tools.hash {
+		return d.tools, nil
+	}
+	var tools []json.RawMessage
+	if err := json.Unmarshal(data, &tools); err != nil || len(tools) == 0 {
+		return toolList{}, err
+	}
+	for _, tool := range tools {
+		var kind, description string
+		targets := map[string]any{"type": &kind, "description": &description}
+		if err := readObject(tool, func(name string) (any, error) { return targets[name], nil }); err != nil {
+			return toolList{}, err
+		}
+		starts := func(prefix string) bool { return strings.HasPrefix(kind, prefix) }
+		if kind != "" && !slices.ContainsFunc(localTools, starts) && (!d.allowWeb || !slices.ContainsFunc(webTools, starts)) {
+			return toolList{}, fmt.Errorf("the server-side tool %.100q is not allowed here", kind)
+		}
+		list.descriptions = append(list.descriptions, description)
+	}
+	d.tools = list
+	return list, nil
+}
+
+func (d *door) readMessage(data []byte) (anthropic.Message, error) {
+	hash := sha256.Sum256(data)
+	message, known := d.remembered[hash]
+	if known {
+		return message, nil
+	}
+	targets := map[string]any{"role": &message.Role, "content": &message.Content}
+	// This comes first as it bounds the nesting, which decoding pays for at each level.
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := d.checkSources(decoder, "", 0); err != nil {
+		return message, err
+	}
+	if err := readObject(data, func(name string) (any, error) { return targets[name], nil }); err != nil {
+		return message, err
+	}
+	if d.rememberedBytes += len(data); d.remembered == nil || d.rememberedBytes > maxRememberedBytes {
+		d.remembered, d.rememberedBytes = map[digest]anthropic.Message{}, len(data)
+	}
+	d.remembered[hash] = message
+	return message, nil
+}
+
+// checkSources refuses an image or document that the server would fetch: from the
+// web, which is a way out, or from the account's own files. It walks tokens, so
+// that a repeated key hides nothing.
+func (d *door) checkSources(decoder *json.Decoder, parent string, depth int) error {
+	token, err := decoder.Token()
+	if err != nil {
+		return err
+	}
+	opening, nested := token.(json.Delim)
+	if !nested {
+		return nil
+	}
+	if depth > maxDepth {
+		return errors.New("the content is nested too deeply")
+	}
+	for decoder.More() {
+		name := parent
+		if opening == '{' {
+			if token, err = decoder.Token(); err != nil {
+				return err
+			}
+			key, _ := token.(string)
+			name = strings.ToLower(strings.ToUpper(key)) // Both ways, as some parsers read ſ as s.
+			fetches := name == "image_url" || (parent == "source" && name == "url")
+			if name == "file_id" || (fetches && !d.allowWeb) {
+				return errors.New("content that the server would fetch is not allowed here")
+			}
+		}
+		if name == "input" { // A tool's input is data, whatever its keys are.
+			err = decoder.Decode(new(json.RawMessage))
+		} else {
+			err = d.checkSources(decoder, name, depth+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}

@@ -1,0 +1,75 @@
+package gateway
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
+)
+
+// A flood must neither fill the worker's memory nor hide a later request to
+// another host, so detail runs out host by host, and hosts run out last.
+const (
+	maxRecordedBody   = 16 << 10
+	maxRecordedLine   = 4 << 10
+	maxDetailsPerHost = 50
+	maxDetails        = 500
+	maxAttempts       = 2000
+)
+
+// networkLog records network attempts. Repeats collapse to a count.
+type networkLog struct {
+	mu       sync.Mutex
+	attempts []record.NetworkAttempt
+	index    map[record.NetworkAttempt]int
+	details  map[string]int
+}
+
+func (l *networkLog) add(attempt record.NetworkAttempt, host string) {
+	clean := func(text string, limit int) string {
+		return strings.Clone(escape.Clip(strings.ToValidUTF8(text, "\uFFFD"), limit))
+	}
+	host = clean(host, 300)
+	attempt.Method, attempt.URL = clean(attempt.Method, 32), clean(attempt.URL, maxRecordedLine)
+	attempt.Headers, attempt.Note = clean(attempt.Headers, maxRecordedLine), clean(attempt.Note, maxRecordedLine)
+	attempt.Body = clean(attempt.Body, maxRecordedBody)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.index == nil {
+		l.index, l.details = map[record.NetworkAttempt]int{}, map[string]int{}
+	}
+	if l.countAgain(attempt) {
+		return
+	}
+	if l.details[host] < maxDetailsPerHost && len(l.attempts) < maxDetails {
+		l.details[host]++
+	} else {
+		attempt = record.NetworkAttempt{Method: "*", URL: host, Allowed: attempt.Allowed, Note: "further requests, too many to list"}
+		if _, listed := l.index[attempt]; !listed && len(l.attempts) >= maxAttempts {
+			attempt.URL = "*"
+		}
+		if l.countAgain(attempt) {
+			return
+		}
+	}
+	l.index[attempt] = len(l.attempts)
+	attempt.Count = 1
+	l.attempts = append(l.attempts, attempt)
+}
+
+func (l *networkLog) countAgain(attempt record.NetworkAttempt) bool {
+	i, listed := l.index[attempt]
+	if listed {
+		l.attempts[i].Count++
+	}
+	return listed
+}
+
+func (l *networkLog) snapshot() []record.NetworkAttempt {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.attempts)
+}

@@ -1,0 +1,188 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/sandbox/helper"
+)
+
+const (
+	// firstPort starts the ports of isolated boxes, so that what an agent sees is
+	// the same in every trial.
+	firstPort = 18080
+	// helperPatience is how long a helper may take to kill, before it is killed.
+	helperPatience = 30 * time.Second
+)
+
+// blueprint is all that the kinds of box differ in, once a helper is running.
+type blueprint struct {
+	limits limits
+	areas  map[Area]string
+	// programs gives each Mount's path inside.
+	programs func(name string) string
+	env      []string
+	// steps build the box.
+	steps []helper.Frame
+	// unlisted are the paths inside that Files leaves out.
+	unlisted []string
+	// disks holds a folder on each file system that the box can fill. A box
+	// without isolation has none, nor a /proc or a network of its own.
+	disks []string
+	// cgroup is the box's own, if the worker made one.
+	cgroup *os.File
+	// engineCgroup says that an engine made one, and shows it under /sys.
+	engineCgroup bool
+	// release ends a helper that has been hung up on, and frees what it used.
+	release func() error
+}
+
+func (b *blueprint) isolated() bool { return len(b.disks) > 0 }
+
+// box is the Box of every kind.
+type box struct {
+	blueprint
+	link     *link
+	watchdog *watchdog
+	close    func() error
+
+	mu        sync.Mutex
+	listeners []net.Listener
+}
+
+// openBox builds a box through a helper. On failure it releases the helper.
+func openBox(ctx context.Context, socket *os.File, plan blueprint) (Box, error) {
+	link, err := newLink(socket)
+	if err != nil {
+		return nil, errors.Join(err, socket.Close(), plan.release())
+	}
+	b := &box{blueprint: plan, link: link}
+	b.close = sync.OnceValue(b.shutDown)
+	b.watchdog = newWatchdog(plan.limits, b.Kill)
+	stop := context.AfterFunc(ctx, func() { link.conn.Close() })
+	defer stop()
+
+	link.write(b.steps...)
+	b.steps = nil
+	err = b.attachGauges()
+	if !stop() {
+		err = ctx.Err()
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fault.Inputf("the files do not fit in the sandbox: %w", err).WithFix("raise sandbox.disk_mb")
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+// attachGauges also waits for the steps, which the helper takes in order.
+func (b *box) attachGauges() error {
+	request := frame(helper.OpOpen)
+	if b.isolated() {
+		request.Args = append([]string{"/proc"}, b.disks...)
+	}
+	if b.engineCgroup {
+		request.Args = append(request.Args, "/sys")
+	}
+	reply, err := b.link.call(context.Background(), request, nil)
+	if err != nil || !b.isolated() {
+		return err
+	}
+	if len(reply.FDs) != len(request.Args) {
+		reply.CloseFDs()
+		return errTooManyFiles
+	}
+	b.watchdog.watch(newGauges(reply.FDs, len(b.disks), b.cgroup))
+	return nil
+}
+
+func (b *box) Path(area Area) string          { return b.areas[area] }
+func (b *box) ProgramPath(name string) string { return b.programs(name) }
+func (b *box) Usage() Usage                   { return b.watchdog.current() }
+func (b *box) Close() error                   { return b.close() }
+
+func (b *box) Listen() (net.Listener, string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	port := 0
+	if b.isolated() {
+		port = firstPort + len(b.listeners)
+	}
+	reply, err := b.ask(frame(helper.OpListen, strconv.Itoa(port)))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		reply, err = b.ask(frame(helper.OpListen, "0"))
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	if len(reply.FDs) == 0 {
+		return nil, "", errTooManyFiles
+	}
+	socket := os.NewFile(uintptr(reply.FDs[0]), "listener")
+	defer socket.Close()
+	listener, err := net.FileListener(socket)
+	if err != nil {
+		return nil, "", err
+	}
+	b.listeners = append(b.listeners, listener)
+	return listener, listener.Addr().String(), nil
+}
+
+func (b *box) Kill() error {
+	_, err := b.ask(frame(helper.OpKill))
+	return err
+}
+
+// ask makes a request that takes no time, and gives up on a helper that is stuck.
+func (b *box) ask(request helper.Frame) (helper.Frame, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), helperPatience)
+	defer cancel()
+	reply, err := b.link.call(ctx, request, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		go b.Close() // The owner's own Close returns the same error.
+		return reply, fmt.Errorf("the sandbox did not answer for %v", helperPatience)
+	}
+	return reply, err
+}
+
+func (b *box) shutDown() error {
+	b.watchdog.stop()
+	b.link.conn.Close()
+	<-b.link.broken
+	b.mu.Lock()
+	for _, listener := range b.listeners {
+		listener.Close()
+	}
+	b.mu.Unlock()
+	return b.release()
+}
+
+// Where isolated boxes keep things.
+var isolatedAreas = map[Area]string{Workspace: "/workspace", Home: "/home/agent", Tmp: "/tmp"}
+
+func isolatedProgram(name string) string { return path.Join("/opt/programs", name) }
+
+const (
+	// insideID is the user and group that commands run as.
+	insideID   = 1000
+	hostname   = "devbox"
+	systemPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+)
+
+func baseEnvironment(areas map[Area]string, searchPath string) []string {
+	return []string{
+		"PATH=" + searchPath, "HOME=" + areas[Home], "TMPDIR=" + areas[Tmp],
+		"LANG=C.UTF-8", "SHELL=/bin/bash", "USER=agent",
+	}
+}
