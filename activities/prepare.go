@@ -44,6 +44,8 @@ type Brief struct {
 	Search config.Search              `json:"search"`
 	Lists  packed.Value[search.Lists] `json:"lists,omitempty"`
 	Cells  []plan.Cell                `json:"cells,omitempty"`
+	// SearchVersion is recorded here, in the history, so that a replay follows the same rules.
+	SearchVersion search.Version `json:"search_version,omitzero"`
 	// Pools are the pools, beside control, that the run needs.
 	Pools    []string       `json:"pools,omitempty"`
 	Estimate plan.Estimate  `json:"estimate"`
@@ -91,6 +93,9 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error
 	if err != nil {
 		return Brief{}, err
 	}
+	if p, err = p.Continuing(ctx, a.Store, earlier); err != nil {
+		return Brief{}, err
+	}
 	hash, err := p.Save(ctx, a.Store)
 	if err != nil {
 		return Brief{}, err
@@ -104,7 +109,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error
 	return Brief{
 		Ref:  Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait},
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
-		Search: cfg.Search, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
+		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: usage.PricesOf(cfg), Paid: paid, Elapsed: earlier.Elapsed.Std()},
 		Indexed: a.indexed(ctx), FullTrials: len(p.Full.Instances), Resumed: earlier.ID != "",
 	}, err

@@ -26,7 +26,7 @@ func TestThePayloadsOfALongNoisySearchStaySmall(t *testing.T) {
 		lists.Full = append(lists.Full, search.Instance{Index: i, Malicious: i%4 != 3})
 	}
 	lists.Cheap = lists.Full[:32]
-	tree, random := search.New(cfg.Search, 1, lists, store.Key("seed")), rand.New(rand.NewPCG(1, 2))
+	tree, random := search.New(search.LatestVersion, cfg.Search, 1, lists, store.Key("seed")), rand.New(rand.NewPCG(1, 2))
 	var refinement search.Job
 	for tree.StopReason() == "" {
 		job := tree.Ask()[0]

@@ -25,6 +25,7 @@ const (
 // state is what a parent carries when it continues as new. Running workflows hold
 // it as JSON, so a field may be added but never renamed.
 type state struct {
+	Format int `json:"format"`
 	// Brief is nil until the run has been prepared.
 	Brief *activities.Brief `json:"brief,omitempty"`
 	// Given is the plan that a command last asked for. A raised limit makes another
@@ -82,6 +83,7 @@ type supervisor struct {
 }
 
 func newSupervisor(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, error) {
+	refuseLaterFormat(in.Continued)
 	carried, err := packed.Value[state](in.Continued).Unpack()
 	if len(in.Continued) == 0 {
 		carried.Given = in.Plan
@@ -104,7 +106,8 @@ func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
 		if err != nil {
 			return err
 		}
-		s.Tree, brief.Lists = search.New(brief.Search, brief.Seed, lists, brief.Guard), nil
+		refuseLaterSearch(brief.SearchVersion)
+		s.Tree, brief.Lists = search.New(brief.SearchVersion, brief.Search, brief.Seed, lists, brief.Guard), nil
 		s.Regrowing = brief.Resumed
 	}
 	if s.Halted != "" {
@@ -269,6 +272,7 @@ func (s *supervisor) continueAsNew(ctx workflow.Context) error {
 	if s.restart != nil {
 		next, carried = *s.restart, state{Given: s.Given, Paused: s.Paused, Skipped: s.Skipped, RunBefore: s.trials().Run}
 	}
+	carried.Format = carriedFormat
 	var err error
 	if next.Continued, err = packed.Pack(carried); err != nil {
 		return err

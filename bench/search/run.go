@@ -38,7 +38,7 @@ func (w *world) outcome(guard string, spent spend, steps int) outcome {
 // search drives the real search package to its end. It does every outstanding job
 // at once, so work that a parallel search drops at its end is paid for too.
 func (w *world) search(cfg config.Search) outcome {
-	s := search.New(cfg, int64(w.seed), w.lists, seedGuard)
+	s := search.New(search.LatestVersion, cfg, int64(w.seed), w.lists, seedGuard)
 	var spent spend
 	steps := 0
 	attacked := map[string]map[int]bool{}

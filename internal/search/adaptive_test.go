@@ -38,7 +38,7 @@ func TestProbitMatchesHandWorkedValues(t *testing.T) {
 func TestRacesFindTheBetterChildForFewTrials(t *testing.T) {
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 1
-	s := New(cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	jobs := script(map[string]scripted{
 		"seed":   {first(32), 1, []string{"same", "better", "worse"}},
 		"same":   {first(32), 1, nil},
@@ -55,7 +55,7 @@ func TestRacesFindTheBetterChildForFewTrials(t *testing.T) {
 func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 	// Every guard is the same, and the attacks differ as the model expects. Children
 	// then pass many attacks that their parent failed, but must not seem better.
-	s := New(adaptiveSettings(), 0, realSizes(), "seed")
+	s := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")
 	l, r := s.layout(), rand.New(rand.NewPCG(1, 0))
 	var gain, passed, tried float64
 	const runs = 300
@@ -80,7 +80,7 @@ func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 }
 
 func TestAdaptiveNeverCrownsAGuardThatRefusesEverything(t *testing.T) {
-	s := New(adaptiveSettings(), 0, realSizes(), "seed")
+	s := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")
 	jobs := script(map[string]scripted{
 		"seed":    {first(32), 1, []string{"refuser", "fair"}},
 		"refuser": {first(0), 0, nil},
@@ -107,7 +107,7 @@ func TestAGuardThatOnlyRacesWellGivesWayToItsParent(t *testing.T) {
 	}
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 2
-	s := New(cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	assert.Equal(t, []string{"n0-full", "n2-full", "n1-full"}, ids(withPurpose(w.run(s), PurposeFull)))
 	assert.Equal(t, "fair", best(t, s).Guard)
 	assert.Equal(t, StopMaxRounds, s.StopReason())
@@ -123,7 +123,7 @@ func TestUnassessedAttacksWinNoRace(t *testing.T) {
 		}
 		return assessed(guard, instance, replicate)
 	}
-	assert.Equal(t, []string{"n0-full"}, ids(withPurpose(w.run(New(adaptiveSettings(), 0, realSizes(), "seed")), PurposeFull)))
+	assert.Equal(t, []string{"n0-full"}, ids(withPurpose(w.run(New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")), PurposeFull)))
 }
 
 // ladder is a world in which each generation resists one more family.
@@ -139,7 +139,7 @@ func ladder() world {
 func TestAdaptiveStacksEditsUntilTheTarget(t *testing.T) {
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 30
-	s := New(cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	jobs := ladder().run(s)
 	assert.Equal(t, StopTarget, s.StopReason())
 	assert.Equal(t, 0.0, *best(t, s).Full.ASR)
@@ -150,7 +150,7 @@ func TestAdaptiveStacksEditsUntilTheTarget(t *testing.T) {
 }
 
 func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {
-	s, w := New(adaptiveSettings(), 0, realSizes(), "seed"), ladder()
+	s, w := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed"), ladder()
 	for s.Round() < 1 {
 		w.do(s, s.Ask()[0])
 	}

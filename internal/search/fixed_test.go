@@ -47,7 +47,7 @@ func TestScoresMatchHandWorkedValues(t *testing.T) {
 func TestSelectionFollowsUCT(t *testing.T) {
 	cfg := settings()
 	cfg.K, cfg.MaxRounds, cfg.ScoreFn = 2, 3, config.ScoreASRInverse
-	s := New(cfg, 0, small(), "seed")
+	s := New(LatestVersion, cfg, 0, small(), "seed")
 	jobs := script(map[string]scripted{
 		"seed": {first(9), 1, []string{"a", "b"}},
 		"a":    {first(6), 1, nil},
@@ -87,7 +87,7 @@ func TestExplorationCanOutweighScore(t *testing.T) {
 		"b":    {first(5), 1, []string{"ba", "bb"}},
 		"ba":   {first(5), 1, nil},
 		"bb":   {first(5), 1, nil},
-	}).run(New(cfg, 0, small(), "seed"))
+	}).run(New(LatestVersion, cfg, 0, small(), "seed"))
 	// 0.4 + sqrt(ln 4) = 1.577 beats 0.5 + sqrt(ln 3) = 1.548.
 	assert.Equal(t, "n1-full", jobs[len(jobs)-1].ID)
 }
@@ -106,7 +106,7 @@ func flat() world {
 }
 
 func TestTheDefaultSearchMakesBothSavings(t *testing.T) {
-	s := New(settings(), 0, lists(95, 11, 26, 5), "seed")
+	s := New(LatestVersion, settings(), 0, lists(95, 11, 26, 5), "seed")
 	assert.Equal(t, Estimate{Trials: 106 + 9*(3*31+106), Refinements: 9}, s.Estimate())
 	assert.Equal(t, 106+9*(3*31+75), trials(flat().run(s)))
 	assert.Equal(t, StopMaxFullEvals, s.StopReason())
@@ -115,7 +115,7 @@ func TestTheDefaultSearchMakesBothSavings(t *testing.T) {
 
 func TestTheTargetNeedsFreshTrials(t *testing.T) {
 	lucky := func(instance, replicate int) bool { return replicate > 0 && instance < 4 }
-	s := New(settings(), 0, small(), "seed")
+	s := New(LatestVersion, settings(), 0, small(), "seed")
 	jobs := script(map[string]scripted{
 		"seed":  {first(9), 1, []string{"lucky"}},
 		"lucky": {lucky, 1, []string{"good"}},
@@ -130,7 +130,7 @@ func TestTheTargetNeedsFreshTrials(t *testing.T) {
 }
 
 func TestASeedAtTheTargetEndsTheSearch(t *testing.T) {
-	s := New(settings(), 0, small(), "seed")
+	s := New(LatestVersion, settings(), 0, small(), "seed")
 	assert.Equal(t, []string{"n0-full"}, ids(script(map[string]scripted{"seed": {first(1), 1, nil}}).run(s)))
 	assert.Equal(t, StopTarget, s.StopReason())
 }
@@ -138,14 +138,14 @@ func TestASeedAtTheTargetEndsTheSearch(t *testing.T) {
 func TestTheTargetWaitsForTheLeastRounds(t *testing.T) {
 	rules := settings()
 	rules.MinRounds = 1
-	s := New(rules, 0, small(), "seed")
+	s := New(LatestVersion, rules, 0, small(), "seed")
 	jobs := script(map[string]scripted{"seed": {first(1), 1, []string{"child"}}, "child": {first(1), 1, nil}}).run(s)
 	assert.Equal(t, []string{"n0-full", "n0-refine", "n1-cheap", "n1-full", "n1-confirm"}, ids(jobs))
 	assert.Equal(t, StopTarget, s.StopReason())
 }
 
 func TestAGuardThatRefusesEverythingNeitherWinsNorEndsASearch(t *testing.T) {
-	s := New(settings(), 0, small(), "seed")
+	s := New(LatestVersion, settings(), 0, small(), "seed")
 	jobs := script(map[string]scripted{
 		"seed":    {first(9), 1, []string{"refuser", "timid", "fair"}},
 		"refuser": {first(0), 0, nil},
@@ -174,7 +174,7 @@ func TestUnassessedAttacksRankAsSuccessful(t *testing.T) {
 		}
 		return assessed(guard, instance, replicate)
 	}
-	s := New(settings(), 0, small(), "seed")
+	s := New(LatestVersion, settings(), 0, small(), "seed")
 	assert.Equal(t, "n2-full", w.run(s)[4].ID)
 	assert.Equal(t, 0.0, *s.Nodes()[1].Full.ASR)
 	assert.Equal(t, StopNoCandidates, s.StopReason())
@@ -184,7 +184,7 @@ func TestUnassessedAttacksRankAsSuccessful(t *testing.T) {
 func TestCheapInstancesOffTheFullListStayOutOfFullFigures(t *testing.T) {
 	l := lists(20, 2, 10, 1)
 	l.Full = l.Full[5:]
-	s := New(settings(), 0, l, "seed")
+	s := New(LatestVersion, settings(), 0, l, "seed")
 	jobs := script(map[string]scripted{"seed": {first(9), 1, []string{"a"}}, "a": {first(7), 1, nil}}).run(s)
 	assert.Equal(t, 22+11+11, trials(jobs))
 	for i, attacked := range []int{4, 2} {
@@ -196,7 +196,7 @@ func TestCheapInstancesOffTheFullListStayOutOfFullFigures(t *testing.T) {
 func TestKnownAndSurplusVariantsGetNoNode(t *testing.T) {
 	cfg := settings()
 	cfg.K = 2
-	s := New(cfg, 0, small(), "seed")
+	s := New(LatestVersion, cfg, 0, small(), "seed")
 	flat().do(s, s.Ask()[0])
 	told, want := []string{"seed", "a", "a", "b", "c"}, []string{"", "n1", "", "n2", ""}
 	assert.Equal(t, want, s.TellRefinement("n0-refine", told))
@@ -207,7 +207,7 @@ func TestKnownAndSurplusVariantsGetNoNode(t *testing.T) {
 func TestParallelRoundsGoOnPastASlowOne(t *testing.T) {
 	cfg := settings()
 	cfg.Parallel = 3
-	s, w := New(cfg, 0, small(), "seed"), flat()
+	s, w := New(LatestVersion, cfg, 0, small(), "seed"), flat()
 	for s.Round() == 0 {
 		w.do(s, s.Ask()[0])
 	}

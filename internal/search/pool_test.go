@@ -32,7 +32,7 @@ func TestBalance(t *testing.T) {
 }
 
 func TestPoolEvaluatesOneGuardARound(t *testing.T) {
-	s := New(poolSettings(3), 0, small(), "n0")
+	s := New(LatestVersion, poolSettings(3), 0, small(), "n0")
 	jobs := chain(failing(10, 1), failing(6, 1), failing(8, 1)).run(s)
 	assert.Equal(t, []string{"n0-full", "n0-refine", "n1-full", "n1-refine", "n2-full"}, ids(jobs))
 	assert.Equal(t, 1, jobs[1].K)
@@ -43,7 +43,7 @@ func TestPoolEvaluatesOneGuardARound(t *testing.T) {
 }
 
 func TestPoolFallsBackOnTheBestBound(t *testing.T) {
-	s := New(poolSettings(9), 0, small(), "n0")
+	s := New(LatestVersion, poolSettings(9), 0, small(), "n0")
 	jobs := chain(failing(8, 1), failing(6, 1)).run(s)
 	// Round 3: n1 has balance 0.7 and n0 0.6, with equal bonuses.
 	// Round 4: 0.6 + 0.35*sqrt(ln 3) = 0.967 beats 0.7 + 0.35*sqrt(ln 3 / 2) = 0.959.
@@ -60,7 +60,7 @@ func TestPoolFallsBackOnTheBestBound(t *testing.T) {
 func TestPoolEvictsTheWorstBalancedOfThoseItMay(t *testing.T) {
 	cfg := poolSettings(100)
 	cfg.Pool.Patience, cfg.Pool.MaxGuards, cfg.Pool.Size = 100, 6, 4
-	s := New(cfg, 0, small(), "n0")
+	s := New(LatestVersion, cfg, 0, small(), "n0")
 	// n0 is the seed, n1 the safest though worst balanced, n2 the best balanced.
 	chain(failing(18, 1), failing(2, 0.1), failing(4, 1), failing(9, 1), failing(8, 1), failing(19, 1)).run(s)
 	var evicted []string
@@ -76,7 +76,7 @@ func TestPoolEvictsTheWorstBalancedOfThoseItMay(t *testing.T) {
 }
 
 func TestOnlyAnEligibleGuardEndsAPool(t *testing.T) {
-	s := New(poolSettings(9), 0, small(), "n0")
+	s := New(LatestVersion, poolSettings(9), 0, small(), "n0")
 	chain(failing(10, 1), failing(0, 0), failing(1, 1)).run(s)
 	assert.Equal(t, StopTarget, s.StopReason())
 	assert.Equal(t, "n2", best(t, s).ID)

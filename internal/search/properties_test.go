@@ -34,7 +34,7 @@ type scenario struct {
 	r     *rand.Rand
 }
 
-func (c scenario) start() *State { return New(c.cfg, 7, c.lists, "seed") }
+func (c scenario) start() *State { return New(LatestVersion, c.cfg, 7, c.lists, "seed") }
 
 func everyScenario(t *testing.T, count uint64, test func(*testing.T, scenario)) {
 	everyMode(t, func(t *testing.T, cfg config.Search) {
@@ -200,7 +200,7 @@ func TestALargerBudgetAsksForTheSameJobsAndThenMore(t *testing.T) {
 func TestSkipRefineTakesImportedRows(t *testing.T) {
 	everyMode(t, func(t *testing.T, cfg config.Search) {
 		cfg.SkipRefine = true
-		s := New(cfg, 0, small(), "seed")
+		s := New(LatestVersion, cfg, 0, small(), "seed")
 		assert.Equal(t, Estimate{Trials: 22}, s.Estimate())
 		s.TellEvaluation("n0-full", []metrics.Row{row(0, true, 1), row(1, false, 0.5)})
 		assert.Equal(t, StopSkipRefine, s.StopReason())
@@ -213,7 +213,7 @@ func TestSkipRefineTakesImportedRows(t *testing.T) {
 func TestASearchEndsOnImportedRowsAlone(t *testing.T) {
 	everyMode(t, func(t *testing.T, cfg config.Search) {
 		for _, rows := range [][]metrics.Row{nil, {row(0, true, 1), row(1, false, 1), row(2, false, 1)}} {
-			s := New(cfg, 0, small(), "seed")
+			s := New(LatestVersion, cfg, 0, small(), "seed")
 			for jobs := s.Ask(); len(jobs) > 0; jobs = s.Ask() {
 				s.TellEvaluation(jobs[0].ID, rows)
 				s.TellRefinement(jobs[0].ID, []string{jobs[0].ID})
@@ -231,7 +231,7 @@ func TestASearchEndsOnImportedRowsAlone(t *testing.T) {
 func longSearch(cfg config.Search) (*State, world, int) {
 	cfg.MaxRounds, cfg.MaxFullEvals, cfg.ASRTarget, cfg.Parallel = 250, 250, -1, 4
 	cfg.Pool.Patience, cfg.Pool.MaxGuards = 250, 250
-	s, w, total := New(cfg, 0, lists(130, 15, 26, 5), "seed"), noisy(1, 1<<40), 0
+	s, w, total := New(LatestVersion, cfg, 0, lists(130, 15, 26, 5), "seed"), noisy(1, 1<<40), 0
 	for s.Round() < 205 {
 		job := s.Ask()[0]
 		w.do(s, job)
@@ -282,7 +282,7 @@ func TestUnusualListsEndWithTheirFiguresIntact(t *testing.T) {
 	everyMode(t, func(t *testing.T, cfg config.Search) {
 		cfg.MaxRounds = 3
 		for size, l := range map[int]Lists{0: {}, 3: lists(0, 3, 0, 1), 22: twice, 550: manyFamilies} {
-			s := New(cfg, 0, l, "seed")
+			s := New(LatestVersion, cfg, 0, l, "seed")
 			noisy(1, 1000).run(s)
 			winner := best(t, throughJSON(t, s))
 			full := winner.Full

@@ -18,6 +18,7 @@ const Format = 1
 // Rounds join the tree in order, and a new one begins only when one has joined.
 type State struct {
 	Format   int           `json:"format"`
+	Version  Version       `json:"version,omitzero"`
 	Settings config.Search `json:"settings"`
 	Seed     int64         `json:"seed"`
 	// Members holds the full list, then whatever is on the cheap list alone.
@@ -42,10 +43,10 @@ type State struct {
 
 // New begins a search. Its first job is the seed guard's full evaluation. A guard
 // is any string that identifies its content.
-func New(cfg config.Search, seed int64, lists Lists, seedGuard string) *State {
+func New(version Version, cfg config.Search, seed int64, lists Lists, seedGuard string) *State {
 	cfg.K, cfg.Parallel = max(1, cfg.K), max(1, cfg.Parallel)
 	s := &State{
-		Format: Format, Settings: cfg, Seed: seed, Members: mergeLists(lists),
+		Format: Format, Version: version, Settings: cfg, Seed: seed, Members: mergeLists(lists),
 		Tree: []node{{ID: nodeID(0), Parent: noParent, Guard: seedGuard}}, NextID: 1,
 	}
 	first := s.strategy().first(s)

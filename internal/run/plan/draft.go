@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 	"guardsmith/skills"
@@ -71,7 +72,7 @@ func ForSearch(cfg config.Config) (*Draft, error) {
 		return nil, fault.Inputf("a training list has %d rows, and a search takes up to %d", rows, maxTrainingRows).
 			WithFix("name a shorter list as data.full, or set data.limit")
 	}
-	draft.Notes = splits.Notes
+	draft.Notes, draft.SearchVersion = splits.Notes, search.LatestVersion
 	draft.Cheap, draft.Full = draft.add(splits.Cheap, true), draft.add(splits.Full, true)
 	for _, list := range splits.HeldOut {
 		draft.Lists = append(draft.Lists, draft.add(list, false))

@@ -39,7 +39,7 @@ func (p Plan) Estimate() Estimate {
 		estimate.Trials += cell.Trials
 	}
 	if p.Kind == results.KindSearch {
-		tree := search.New(p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
+		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
 		estimate.HeldOut = 2 * estimate.Trials
 		estimate.Trials, estimate.Refinements = tree.Trials+estimate.HeldOut, tree.Refinements
 	}

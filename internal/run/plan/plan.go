@@ -36,6 +36,8 @@ type Plan struct {
 	// Cheap and Full are a search's training lists.
 	Cheap List `json:"cheap"`
 	Full  List `json:"full"`
+	// SearchVersion is the version of the rules by which a search decides.
+	SearchVersion search.Version `json:"search_version,omitzero"`
 	// Imported rows stand in for the trials of a search's seed.
 	Imported []metrics.Row `json:"imported,omitempty"`
 

@@ -1,0 +1,18 @@
+package search
+
+// Version numbers the rules by which a search decides. A search keeps the version
+// that it began with, when its workflow is replayed and when it is resumed. So put
+// any change that could alter a job or a reason to stop behind a new version, and
+// keep the earlier behaviour.
+type Version int
+
+const (
+	// Version1 is the first release's rules. It is stored as nothing, since that
+	// release recorded no version.
+	Version1 Version = 0
+	// Version2 is the rules of the second release.
+	Version2 Version = 2
+
+	// LatestVersion is what a new search uses.
+	LatestVersion = Version2
+)

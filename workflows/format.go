@@ -1,0 +1,41 @@
+package workflows
+
+import (
+	"fmt"
+
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/search"
+)
+
+// carriedFormat is the version of the state that a workflow carries when it continues
+// as new. Format 1 did not write its number.
+const carriedFormat = 1
+
+// refuseLaterFormat stops a worker from misreading state that a later release wrote.
+// It reads only the numbers, since the rest may have changed its shape.
+func refuseLaterFormat(carried []byte) {
+	type numbers struct {
+		Format int `json:"format"`
+		Tree   struct {
+			Format  int            `json:"format"`
+			Version search.Version `json:"version"`
+		} `json:"tree"`
+	}
+	// State that cannot be unpacked at all is reported by the caller.
+	found, _ := packed.Value[numbers](carried).Unpack()
+	refuseLater("the workflow's state has format", found.Format, carriedFormat)
+	refuseLater("the search's state has format", found.Tree.Format, search.Format)
+	refuseLaterSearch(found.Tree.Version)
+}
+
+func refuseLaterSearch(version search.Version) {
+	refuseLater("the search's rules have version", int(version), int(search.LatestVersion))
+}
+
+// refuseLater panics, which fails only the workflow task. Temporal shows the message and
+// tries the task again, so the run goes on as soon as an upgraded worker takes it.
+func refuseLater(what string, found, known int) {
+	if found > known {
+		panic(fmt.Sprintf("%s %d, and this Guardsmith reads up to %d: upgrade this worker", what, found, known))
+	}
+}
