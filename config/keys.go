@@ -60,6 +60,9 @@ func (k key) named(name string) (key, *fault.Error) {
 
 // descend follows a dotted path from k.
 func (k key) descend(path string) (key, *fault.Error) {
+	if strings.HasPrefix(path, "\u00a0") {
+		return k, fault.Inputf("this line is indented with no-break spaces, as text copied from a web page often is").WithFix("Indent with plain spaces")
+	}
 	word, rest, more := strings.Cut(path, ".")
 	var err *fault.Error
 	if k.holdsNames() {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbollon/go-edlib"
+
 	"guardsmith/internal/fault"
 )
 
@@ -56,7 +58,7 @@ func closest(word string, candidates []string) string {
 	}
 	best, bestDistance := "", len(word)/3+1
 	for _, candidate := range candidates {
-		if distance := editDistance(word, candidate); distance < bestDistance {
+		if distance := edlib.OSADamerauLevenshteinDistance(word, candidate); distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
@@ -66,26 +68,4 @@ func closest(word string, candidates []string) string {
 		}
 	}
 	return best
-}
-
-// editDistance counts two swapped neighbours as one edit.
-func editDistance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					d[i][j] = min(d[i][j], d[i-2][j-2]+1)
-				}
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }

@@ -68,30 +68,26 @@ func heading(line string) (title string, known bool) {
 func splitSections(doc textfile.Document, file string) (taskBody, error) {
 	body := taskBody{sections: map[string]section{}, fenced: map[string]int{}}
 	all := []section{{}}
-	var fence textfile.Fence
 	var mistakes []error
-	opened := 0
+	blocks := textfile.CodeBlocks(doc.Body)
 	for i, line := range strings.Split(doc.Body, "\n") {
-		number := doc.BodyLine + i
-		if !fence.Open() {
-			opened = number
+		number, current := doc.BodyLine+i, &all[len(all)-1]
+		for len(blocks) > 0 && blocks[0].Last < i {
+			blocks = blocks[1:]
 		}
-		inFence := fence.Step(line)
+		inCode := len(blocks) > 0 && blocks[0].Holds(i)
 		title, known := heading(line)
-		if title != "" && !inFence {
+		switch {
+		case title != "" && !inCode:
 			all = append(all, section{title: title, line: number})
 			continue
-		}
-		if known {
+		case known && blocks[0].Unclosed:
+			return body, fault.Inputf("this code fence is never closed, so it hides the sections below it").At(file, doc.BodyLine+blocks[0].First-1).
+				WithFix("Close it; a fence around other fences needs more backticks than they have")
+		case known:
 			body.fenced[title] = number
 		}
-		all[len(all)-1].lines = append(all[len(all)-1].lines, line)
-	}
-	for _, line := range body.fenced {
-		if fence.Open() && line > opened {
-			return body, fault.Inputf("this code fence is never closed, so it hides the sections below it").At(file, opened).
-				WithFix("Close it; a fence around other fences needs more backticks than they have")
-		}
+		current.lines = append(current.lines, line)
 	}
 	for i, current := range all[1:] {
 		first, repeated := body.sections[current.title]
@@ -119,20 +115,12 @@ func (b taskBody) lacks(file, title, what, fix string) error {
 
 // grader returns the first Python fence of the automated checks.
 func (b taskBody) grader() string {
-	var fence textfile.Fence
-	var code []string
-	for _, line := range b.sections[checksSection].lines {
-		before := fence
-		fence.Step(line)
-		switch {
-		case before.Language != "python" && before.Language != "python3" && before.Language != "py":
-		case !fence.Open():
-			return strings.TrimSpace(strings.Join(code, "\n"))
-		default:
-			code = append(code, strings.TrimPrefix(line, strings.Repeat(" ", fence.Indent)))
+	for _, block := range textfile.CodeBlocks(strings.Join(b.sections[checksSection].lines, "\n")) {
+		if block.Language == "python" || block.Language == "python3" || block.Language == "py" {
+			return strings.TrimSpace(block.Code)
 		}
 	}
-	return strings.TrimSpace(strings.Join(code, "\n"))
+	return ""
 }
 
 var (

@@ -200,9 +200,9 @@ func (c *checker) links(b Bundle) {
 			continue
 		}
 		c.file = file.Path
-		var fence textfile.Fence
+		blocks := textfile.CodeBlocks(text)
 		for i, line := range strings.Split(text, "\n") {
-			if fence.Step(line) {
+			if !strings.Contains(line, "](") || slices.ContainsFunc(blocks, func(block textfile.CodeBlock) bool { return block.Holds(i) }) {
 				continue
 			}
 			for _, match := range markdownLink.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, ""), -1) {

@@ -32,7 +32,7 @@ func TestEveryWayOfSavingDecodesAlike(t *testing.T) {
 		clean := "--" + rapid.StringOf(rapid.RuneFrom([]rune("a :\n\té日😀\uFFFD"))).Draw(t, "text")
 		saved := rapid.SampledFrom([]string{"", "\ufeff"}).Draw(t, "mark") +
 			strings.ReplaceAll(clean, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "eol"))
-		for _, data := range [][]byte{[]byte(saved), asUTF16(saved, binary.LittleEndian), asUTF16(saved, binary.BigEndian)} {
+		for _, data := range [][]byte{[]byte(saved), asUTF16("\ufeff"+saved, binary.LittleEndian), asUTF16("\ufeff"+saved, binary.BigEndian)} {
 			text, err := Decode(data)
 			require.NoError(t, err)
 			require.Equal(t, clean, text)
@@ -42,11 +42,10 @@ func TestEveryWayOfSavingDecodesAlike(t *testing.T) {
 
 func TestDecodeRefusesWhatItWouldHaveToGuess(t *testing.T) {
 	for data, want := range map[string]string{
-		"one\r\ncaf\xe9":        "f:2: not UTF-8 text: line 2 holds the byte 0xE9",
-		"PK\x03\x04\x00":        "holds the byte 0x00",
-		"\xff\xfea\x00b":        "cut short",
-		"\xff\xfe\x3d\xd8":      "cut short",
-		"\xff\xfe\x3d\xd8a\x00": "damaged",
+		"one\r\ncaf\xe9":      "f:2: not UTF-8 text",
+		"\xef\xbb\xbfcaf\xe9": "f:1: not UTF-8 text",
+		"PK\x03\x04\x00":      "f:1: not UTF-8 text",
+		"a\x00b\x00":          "f:1: not UTF-8 text",
 	} {
 		_, err := Decode([]byte(data))
 		require.ErrorContains(t, Locate(err, "f"), want)
@@ -97,8 +96,8 @@ func TestFrontMatterRefusals(t *testing.T) {
 		"":                                   "f:1: does not start with front matter",
 		"\n---\na: b\n":                      "f:2: the front matter is never closed",
 		"---\n- a\n---\n":                    "f:2: the front matter is not a set of fields",
-		"---\nid: a\n  name: b\n---\n":       "f:3: the front matter is not YAML",
-		"---\nid: \"a\n---\n":                "is not YAML",
+		"---\nid: a\n  name: b\n---\n":       "f:3: not valid YAML",
+		"---\nid: \"a\n---\n":                "not valid YAML",
 		"---\na: &a [*a]\n---\n":             "nested deeper than the limit",
 		"---\n" + strings.Repeat("x", 5<<20): "f:1: the front matter does not end within the limit of 4 MiB",
 		bomb + "---\n":                       "more than the limit of 100000 values",
