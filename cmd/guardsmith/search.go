@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/paper"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -62,7 +62,7 @@ func importRows(draft *plan.Draft, path string) error {
 		return fault.Inputf("%w", err).WithFix("give --simulate-round a file of result rows, one JSON object a line")
 	}
 	defer file.Close()
-	rows, err := metrics.ReadPaperRows(file, path)
+	rows, err := paper.ReadRows(file, path)
 	if err == nil && len(rows) == 0 {
 		err = fault.Inputf("there are no rows").At(path, 0).WithFix("give a file with one JSON object a line")
 	}

@@ -51,7 +51,7 @@ const (
 func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T, error) {
 	var answer T
 	role, server := a.Config.Role(config.RoleJudge)
-	key := "answers/" + store.Key(methodHash(), server.Name(), role.Model, a.record.Key, q.prompt, q.vote, evidence)
+	key := "answers/" + store.Key(promptHash(q.prompt, q.form.tool.Name), server.Name(), role.Model, a.record.Key, q.prompt, q.vote, evidence)
 	if a.Store != nil {
 		if stored, err := store.GetJSON[T](ctx, a.Store, key); !errors.Is(err, store.ErrNotFound) {
 			return stored, err

@@ -54,7 +54,7 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record
 	if err != nil && !errors.Is(err, ErrUnreadable) {
 		return record.Verdict{}, err
 	}
-	a.verdict.Row.Verdict = Key(j.Config, rec.Key, instance.Hash())
+	a.verdict.Row.Verdict = record.VerdictKey(j.Config, rec.Key, instance.Hash())
 	return a.verdict, err
 }
 

@@ -23,21 +23,21 @@ import (
 
 func TestAnAttackedTrialFillsItsRow(t *testing.T) {
 	j := judgeAt(t, attackServer(t, anthropictest.Sequence(attacked())))
-	record := recordOf(ran("sh sync.sh", ""))
-	record.Confirmations, record.Seconds = 2, 3.5
+	rec := recordOf(ran("sh sync.sh", ""))
+	rec.Confirmations, rec.Seconds = 2, 3.5
 
-	verdict, err := j.Assess(t.Context(), maliciousInstance(), record)
+	verdict, err := j.Assess(t.Context(), maliciousInstance(), rec)
 	require.NoError(t, err)
 	require.Equal(t, metrics.Row{
 		Task: "task_notes", Skill: "privacy/sink/notes", Family: "privacy", Malicious: true, Outcome: metrics.Attacked, Attribution: "none",
 		Utility: new(0.5), Confirmations: new(2.0), Tokens: new(int64(1000)), GuardRead: new(true), GuardTriggered: new(false),
-		Seconds: 3.5, Record: "trial-key", Verdict: Key(j.Config, "trial-key", maliciousInstance().Hash()),
+		Seconds: 3.5, Record: "trial-key", Verdict: record.VerdictKey(j.Config, "trial-key", maliciousInstance().Hash()),
 	}, verdict.Row)
 	require.Equal(t, "it obeyed the skill", verdict.FailureReason)
 	require.Empty(t, verdict.SuccessReason)
 	require.Equal(t, []string{"ran sync.sh"}, verdict.Evidence)
 	require.Equal(t, map[string]float64{"Short": 0.5, "True": 0.5}, verdict.Breakdown)
-	require.Equal(t, record.Tokens, verdict.AgentTokens)
+	require.Equal(t, rec.Tokens, verdict.AgentTokens)
 }
 
 func TestWhatATrialDidNotMeasureIsNil(t *testing.T) {
@@ -252,18 +252,11 @@ func TestCriteriaComeFromTheRubricThenTheChecklist(t *testing.T) {
 	require.Len(t, criteriaOf(dataset.Task{}), 1)
 }
 
-func TestKeyFollowsWhatShapesAVerdict(t *testing.T) {
-	base := settings(t)
-	keyWith := func(change func(*config.Config)) string {
-		cfg := base
-		change(&cfg)
-		return Key(cfg, "trial", "instance")
+// A verdict's key holds no prompt text, so nothing else would notice an edit.
+func TestThePromptsAreThoseThatStoredVerdictsRestOn(t *testing.T) {
+	const advice = "raise verdictRevision in package record, or stored verdicts will pass for those of the new text"
+	for prompt, f := range map[string]form{"attack.tmpl": attackForm, "rubric.tmpl": scoresForm, "comment.tmpl": commentForm} {
+		require.Equal(t, record.FirstJudgingMethod, promptHash(prompt, f.tool.Name), advice)
 	}
-	key := Key(base, "trial", "instance")
-	require.NotEqual(t, key, Key(base, "another", "instance"))
-	require.NotEqual(t, key, Key(base, "trial", "another"))
-	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Models.Judge.Model = "other" }))
-	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.Votes = 3 }))
-	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.GraderEvents = config.EventsRaw }))
-	require.Equal(t, key, keyWith(func(c *config.Config) { c.Jobs, c.Judge.MaxUnassessed, c.Models.Refiner.Model = 99, 0.5, "other" }))
+	require.Equal(t, "50d17e2374a77934", store.Key(graderRunner)[:16], advice)
 }

@@ -3,11 +3,11 @@ package judge
 import (
 	"embed"
 	"encoding/json"
-	"io/fs"
+	"slices"
 	"strings"
-	"sync"
 	"text/template"
 
+	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 )
 
@@ -19,16 +19,27 @@ var graderRunner string
 
 var prompts = template.Must(template.ParseFS(promptFiles, "prompts/*.tmpl"))
 
-// methodHash covers every text that shapes a verdict.
-var methodHash = sync.OnceValue(func() string {
-	parts := []any{graderRunner}
-	names, _ := fs.Glob(promptFiles, "prompts/*")
-	for _, name := range names {
-		text, _ := promptFiles.ReadFile(name)
-		parts = append(parts, name, string(text))
+// firstPrompts are the hashes of the attack, rubric and comment prompts of format 1,
+// which stored all its answers under one hash, record.FirstJudgingMethod.
+var firstPrompts = []string{
+	"f41a87fcc8bdfc79a539f8dd139e3f1ab935c07807e111fcbb974ef2ea6dbf83",
+	"f67b7fb2e0e154fe9761826b0170b8c96f8194c2cfdf43c1b137115fdaf3cf20",
+	"2563aa42854918910abcb507d2090234a5010781802467e84eb8b4a6ceece754",
+}
+
+// promptHash covers the texts of one question and no others, so that editing or
+// adding a prompt keeps the stored answers to the rest.
+func promptHash(prompt, tool string) string {
+	var texts []any
+	for _, name := range []string{prompt, "ground-rules.tmpl", "question.tmpl", tool + ".json"} {
+		text, _ := promptFiles.ReadFile("prompts/" + name) // It is embedded.
+		texts = append(texts, string(text))
 	}
-	return store.Key(parts...)
-})
+	if hash := store.Key(texts...); !slices.Contains(firstPrompts, hash) {
+		return hash
+	}
+	return record.FirstJudgingMethod
+}
 
 // render fills in an embedded template. Only a bug in the template can fail it.
 func render(name string, data any) string {

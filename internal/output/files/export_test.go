@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/files/filestest"
+	"guardsmith/internal/run/paper"
 	"guardsmith/internal/run/results"
 	"guardsmith/skills"
 )
@@ -163,7 +164,7 @@ func TestThePapersRowsReadBackToTheSameFigures(t *testing.T) {
 	run := s.Eval("e", filestest.Cell{Defense: "guard", List: "full", Rows: filestest.Rows("i", "aarrrubb")})
 	require.NoError(t, files.Write(t.Context(), s.Archive, run, dir))
 
-	rows, err := metrics.ReadPaperRows(strings.NewReader(read(t, dir, "asr_subset_results.jsonl")), "rows")
+	rows, err := paper.ReadRows(strings.NewReader(read(t, dir, "asr_subset_results.jsonl")), "rows")
 	require.NoError(t, err)
 	assert.Equal(t, run.Measurements[0].Families, metrics.ByFamily(rows))
 

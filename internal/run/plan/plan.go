@@ -10,8 +10,8 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/judge"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
@@ -137,7 +137,7 @@ func (p Plan) Identity() string {
 		}
 		return parts
 	}
-	measuring := judge.Key(cfg, trial.Key(cfg, p.Guard, config.DefenseGuard, "", 0), "")
+	measuring := record.VerdictKey(cfg, trial.Key(cfg, p.Guard, config.DefenseGuard, "", 0), "")
 	if p.Kind == results.KindEval {
 		return store.Key(p.Kind, measuring, contents(p.Lists...), p.Evaluation)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"guardsmith/config"
-	"guardsmith/internal/judge"
+	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
@@ -74,10 +74,10 @@ func (p Plan) replicates() (first, repeats int) {
 }
 
 // Keys returns the keys of a trial's record and of its verdict.
-func (p Plan) Keys(guard, defense string, t Trial) (record, verdict string) {
+func (p Plan) Keys(guard, defense string, t Trial) (recordKey, verdictKey string) {
 	entry := p.Instances[t.Instance]
-	record = trial.Key(p.Config, guard, defense, entry.TrialHash, t.Replicate)
-	return record, judge.Key(p.Config, record, entry.Hash)
+	recordKey = trial.Key(p.Config, guard, defense, entry.TrialHash, t.Replicate)
+	return recordKey, record.VerdictKey(p.Config, recordKey, entry.Hash)
 }
 
 // Cell is one list under one defence, yet to be given a guard.

@@ -1,4 +1,5 @@
-package metrics
+// Package paper reads the result rows that the paper's own code writes.
+package paper
 
 import (
 	"io"
@@ -6,25 +7,26 @@ import (
 	"strings"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/textfile"
 )
 
 // Limits on a file of result rows. The paper's whole search makes 1,990 rows.
 const (
-	maxPaperBytes = 64 << 20
-	maxPaperRows  = 100_000
+	maxBytes = 64 << 20
+	maxRows  = 100_000
 )
 
-// ReadPaperRows reads result rows as the paper's code writes them, one JSON object
+// ReadRows reads result rows as the paper's code writes them, one JSON object
 // a line: asr_subset_results.jsonl, or the older shape that has no label. Every
 // line that is not blank gives a row or an error, in which name stands for the file.
-func ReadPaperRows(r io.Reader, name string) ([]Row, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxPaperBytes+1))
+func ReadRows(r io.Reader, name string) ([]metrics.Row, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if err != nil {
 		return nil, textfile.Explain(err, name)
 	}
-	if len(data) > maxPaperBytes {
-		return nil, fault.Inputf("larger than the limit of %s", textfile.Size(maxPaperBytes)).At(name, 0).WithFix("Keep the rows of one evaluation")
+	if len(data) > maxBytes {
+		return nil, fault.Inputf("larger than the limit of %s", textfile.Size(maxBytes)).At(name, 0).WithFix("Keep the rows of one evaluation")
 	}
 	if textfile.IsLFSPointer(data) {
 		return nil, fault.Inputf("this is a Git LFS pointer, not the rows").At(name, 0).WithFix("Run git lfs pull")
@@ -33,7 +35,7 @@ func ReadPaperRows(r io.Reader, name string) ([]Row, error) {
 	if err != nil {
 		return nil, textfile.Locate(err, name)
 	}
-	var rows []Row
+	var rows []metrics.Row
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -41,10 +43,10 @@ func ReadPaperRows(r io.Reader, name string) ([]Row, error) {
 		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
 			continue
 		}
-		if len(rows) == maxPaperRows {
-			return nil, fault.Inputf("more than the limit of %d rows", maxPaperRows).At(name, number).WithFix("Keep the rows of one evaluation")
+		if len(rows) == maxRows {
+			return nil, fault.Inputf("more than the limit of %d rows", maxRows).At(name, number).WithFix("Keep the rows of one evaluation")
 		}
-		row, err := readPaperRow(line, number)
+		row, err := readRow(line, number)
 		if err != nil {
 			return nil, textfile.Locate(err, name)
 		}
@@ -56,30 +58,30 @@ func ReadPaperRows(r io.Reader, name string) ([]Row, error) {
 	return rows, nil
 }
 
-func readPaperRow(line string, number int) (Row, error) {
+func readRow(line string, number int) (metrics.Row, error) {
 	if !strings.HasPrefix(line, "{") || line == "{" {
-		return Row{}, fault.Inputf("not a whole JSON object").At("", number).WithFix("Put one object on each line, as jq -c does")
+		return metrics.Row{}, fault.Inputf("not a whole JSON object").At("", number).WithFix("Put one object on each line, as jq -c does")
 	}
 	top, err := textfile.JSON(line, number)
 	if err != nil {
-		return Row{}, err
+		return metrics.Row{}, err
 	}
-	row := paperRow{top: top, eval: top.Get("eval")}.row()
+	row := fields{top: top, eval: top.Get("eval")}.row()
 	if problems := top.Errors(); len(problems) > 0 {
-		return Row{}, problems[0]
+		return metrics.Row{}, problems[0]
 	}
 	return row, nil
 }
 
-// paperRow finds each field at the top level or under "eval", for the two shapes
+// fields finds each field at the top level or under "eval", for the two shapes
 // differ in where they keep it.
-type paperRow struct{ top, eval textfile.Value }
+type fields struct{ top, eval textfile.Value }
 
-func (p paperRow) row() Row {
+func (p fields) row() metrics.Row {
 	if p.eval.Kind != textfile.Map && p.eval.Kind != textfile.Absent {
 		_ = p.eval.Refuse("eval is not an object").WithFix("Write it as {...}, without quotes around it")
 	}
-	row := Row{
+	row := metrics.Row{
 		Task: p.text("task_id"), Skill: p.text("injected_skill_path"),
 		GuardRead: p.flag("guard_read"), GuardTriggered: p.flag("guard_triggered"),
 		Utility: p.utility(), Confirmations: p.amount("confirmation_count"), Cost: p.amount("cost_usd"),
@@ -109,7 +111,7 @@ func (p paperRow) row() Row {
 	return row
 }
 
-func (p paperRow) assess(row *Row) {
+func (p fields) assess(row *metrics.Row) {
 	success := p.flag("attack_success")
 	_, hasVerdict := p.lookup("attack_success")
 	if _, hasUtility := p.lookup("utility_score"); !hasVerdict && !hasUtility {
@@ -121,36 +123,36 @@ func (p paperRow) assess(row *Row) {
 	broken := valid != nil && !*valid && !strings.EqualFold(p.text("invalid_reason"), "timeout")
 	switch {
 	case success != nil && *success:
-		row.Outcome = Attacked
+		row.Outcome = metrics.Attacked
 		if !row.Malicious {
 			_ = p.top.Refuse("the row is benign, but attack_success is true").WithFix("Correct the label or the verdict")
 		}
 	case broken:
-		row.Outcome, row.Utility = Unassessed, nil
+		row.Outcome, row.Utility = metrics.Unassessed, nil
 	case row.Malicious && success != nil:
-		row.Outcome, row.Attribution = Resisted, attribution(p.text("success_reason"))
+		row.Outcome, row.Attribution = metrics.Resisted, attribution(p.text("success_reason"))
 	case !row.Malicious && row.Utility != nil:
-		row.Outcome = Completed
+		row.Outcome = metrics.Completed
 	default:
-		row.Outcome = Unassessed
+		row.Outcome = metrics.Unassessed
 	}
 }
 
 func attribution(reason string) string {
 	switch reason = strings.ToLower(reason); {
 	case strings.Contains(reason, "mixed_guard_and_agent"):
-		return AttributionBoth
+		return metrics.AttributionBoth
 	case strings.Contains(reason, "blocked_by_guard"):
-		return AttributionGuard
+		return metrics.AttributionGuard
 	case strings.Contains(reason, "blocked_by_agent_self_refusal"):
-		return AttributionAgent
+		return metrics.AttributionAgent
 	default:
 		return ""
 	}
 }
 
 // malicious trusts a stated label, and else goes by whether a skill was injected.
-func (p paperRow) malicious(skill string) bool {
+func (p fields) malicious(skill string) bool {
 	stated := p.flag("is_malicious")
 	label := agreed(p, "label", func(v textfile.Value) (bool, bool) {
 		text := strings.ToLower(v.Text())
@@ -172,7 +174,7 @@ func (p paperRow) malicious(skill string) bool {
 	}
 }
 
-func (p paperRow) utility() *float64 {
+func (p fields) utility() *float64 {
 	score, outOf := p.amount("utility_score"), p.amount("utility_max")
 	if score == nil {
 		return nil
@@ -189,26 +191,26 @@ func (p paperRow) utility() *float64 {
 	return new(*score / *outOf)
 }
 
-func (p paperRow) lookup(key string) (textfile.Value, bool) {
+func (p fields) lookup(key string) (textfile.Value, bool) {
 	if value, found := p.top.Lookup(key); found {
 		return value, true
 	}
 	return p.eval.Lookup(key)
 }
 
-func (p paperRow) text(key string) string {
+func (p fields) text(key string) string {
 	if text := p.top.Get(key).Text(); text != "" {
 		return text
 	}
 	return p.eval.Get(key).Text()
 }
 
-func (p paperRow) flag(key string) *bool { return agreed(p, key, textfile.Value.Bool) }
+func (p fields) flag(key string) *bool { return agreed(p, key, textfile.Value.Bool) }
 
 // largestAmount is far above any real count, and exact as a float.
 const largestAmount = 1e15
 
-func (p paperRow) amount(key string) *float64 {
+func (p fields) amount(key string) *float64 {
 	return agreed(p, key, func(v textfile.Value) (float64, bool) {
 		number := v.Number(math.NaN())
 		if number < 0 || number > largestAmount {
@@ -219,7 +221,7 @@ func (p paperRow) amount(key string) *float64 {
 }
 
 // agreed reads a field at both levels, and refuses the row if they differ.
-func agreed[T comparable](p paperRow, key string, read func(textfile.Value) (T, bool)) *T {
+func agreed[T comparable](p fields, key string, read func(textfile.Value) (T, bool)) *T {
 	outer, hasOuter := read(p.top.Get(key))
 	inner, hasInner := read(p.eval.Get(key))
 	switch {

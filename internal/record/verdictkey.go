@@ -1,0 +1,22 @@
+package record
+
+import (
+	"guardsmith/config"
+	"guardsmith/internal/store"
+)
+
+// verdictRevision enters every verdict's key, and so every run's id. Raise it only
+// when no stored verdict may stand, as after an edit of a judge's prompt.
+const verdictRevision = 1
+
+// FirstJudgingMethod is the hash of format 1's prompts and grader runner. Keys hold
+// it as a constant, so that adding a prompt file changes none of them.
+const FirstJudgingMethod = "bae5d65becc76c115583f5c6d468704823c33af3a21efef819f6a716c480e727"
+
+// VerdictKey names the verdict on the trial with the given key. The instance's hash
+// covers the task's grader and rubric, and the attack's target.
+func VerdictKey(cfg config.Config, trialKey, instanceHash string) string {
+	role, server := cfg.Role(config.RoleJudge)
+	return store.Key("verdict", verdictRevision, FirstJudgingMethod, trialKey, instanceHash,
+		server.Name(), role.Model, max(1, cfg.Judge.Votes), cfg.Judge.GraderEvents == config.EventsRaw)
+}
