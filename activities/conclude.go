@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/packed"
@@ -101,7 +102,7 @@ func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t pla
 		row.Verdict = verdictKey
 		// A row has no tokens where the endpoint reported none, and then no cost either.
 		if row.Tokens != nil {
-			row.Cost = verdict.AgentTokens.Cost(usage.PricesOf(p.Config).Agent)
+			row.Cost = verdict.AgentTokens.Cost(usage.PricesOf(p.Config)[config.RoleAgent])
 		}
 	} else if errors.Is(err, store.ErrNotFound) {
 		recorded, err = a.Store.Has(ctx, results.RecordKey(recordKey))

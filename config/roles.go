@@ -2,27 +2,26 @@ package config
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
 )
 
+// To add a role, list it here and add a field of its name to Models and to usage.Spend.
 var roles = []string{RoleAgent, RoleJudge, RoleRefiner, RoleUser}
+
+// Roles lists the roles in which a model is called.
+func Roles() []string { return slices.Clone(roles) }
 
 // Role returns a role's model and its endpoint. Both are zero for an unknown name.
 func (c Config) Role(name string) (Role, Endpoint) {
-	var role Role
-	switch name {
-	case RoleAgent:
-		role = c.Models.Agent
-	case RoleJudge:
-		role = c.Models.Judge
-	case RoleRefiner:
-		role = c.Models.Refiner
-	case RoleUser:
-		role = c.Models.User
+	if !slices.Contains(roles, name) {
+		return Role{}, Endpoint{}
 	}
+	field := reflect.ValueOf(c.Models).FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) })
+	role, _ := reflect.TypeAssert[Role](field)
 	return role, c.Endpoints[role.Endpoint]
 }
 

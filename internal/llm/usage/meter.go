@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"guardsmith/config"
 )
 
 // Wait says why work stands still, and until when.
@@ -42,16 +40,7 @@ func (m *Meter) Add(role string, tokens Tokens) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	counted := &m.spend.Agent
-	switch role {
-	case config.RoleJudge:
-		counted = &m.spend.Judge
-	case config.RoleRefiner:
-		counted = &m.spend.Refiner
-	case config.RoleUser:
-		counted = &m.spend.User
-	}
-	*counted = counted.Plus(tokens)
+	m.spend.Add(role, tokens)
 }
 
 // Guessed notes that some of the tokens added were not reported by the endpoint.

@@ -2,7 +2,12 @@
 // model call under it is counted, whether or not the work that made it succeeds.
 package usage
 
-import "guardsmith/config"
+import (
+	"reflect"
+	"strings"
+
+	"guardsmith/config"
+)
 
 // Tokens is a token count, with the field names of the Messages API.
 type Tokens struct {
@@ -30,61 +35,100 @@ func (t Tokens) Cost(price *config.Price) *float64 {
 	return &cost
 }
 
-// Spend is the tokens used in each role.
+// Spend is the tokens used in each role. It has one field for each of config.Roles,
+// named after the role. It is a struct and not a map because it is part of a run's
+// public status, and because it is copied and compared as a value.
 type Spend struct {
 	Agent   Tokens `json:"agent,omitzero"`
 	Judge   Tokens `json:"judge,omitzero"`
 	Refiner Tokens `json:"refiner,omitzero"`
 	User    Tokens `json:"user,omitzero"`
-	// Estimated says that some tokens were guessed, as an endpoint reported none.
+	// Estimated means that some tokens were estimated, because an endpoint reported none.
 	Estimated bool `json:"estimated,omitempty"`
+}
+
+// roleFields gives the index of each role's field in Spend.
+var roleFields = func() map[string]int {
+	fields := map[string]int{}
+	for _, role := range config.Roles() {
+		field, _ := reflect.TypeFor[Spend]().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, role) })
+		if field.Index == nil {
+			panic("usage.Spend has no field for the role " + role)
+		}
+		fields[role] = field.Index[0]
+	}
+	return fields
+}()
+
+// field returns where a role's tokens are counted. An unknown role counts as the
+// agent, so that no token goes uncounted.
+func (s *Spend) field(role string) *Tokens {
+	tokens, _ := reflect.TypeAssert[*Tokens](reflect.ValueOf(s).Elem().Field(roleFields[role]).Addr())
+	return tokens
+}
+
+// Of returns the tokens used in one role.
+func (s Spend) Of(role string) Tokens { return *s.field(role) }
+
+// Add counts tokens for one role.
+func (s *Spend) Add(role string, tokens Tokens) { *s.field(role) = s.Of(role).Plus(tokens) }
+
+// Only returns the part of the spend that belongs to some roles.
+func (s Spend) Only(roles ...string) Spend {
+	var part Spend
+	for _, role := range roles {
+		part.Add(role, s.Of(role))
+	}
+	return part
 }
 
 // Total is the number of tokens over all roles.
 func (s Spend) Total() int64 {
-	return s.Agent.Total() + s.Judge.Total() + s.Refiner.Total() + s.User.Total()
+	var total int64
+	for _, role := range config.Roles() {
+		total += s.Of(role).Total()
+	}
+	return total
 }
 
 // Plus returns the sum of two spends.
 func (s Spend) Plus(o Spend) Spend {
-	return Spend{s.Agent.Plus(o.Agent), s.Judge.Plus(o.Judge), s.Refiner.Plus(o.Refiner), s.User.Plus(o.User), s.Estimated || o.Estimated}
+	for _, role := range config.Roles() {
+		s.Add(role, o.Of(role))
+	}
+	s.Estimated = s.Estimated || o.Estimated
+	return s
 }
 
-// Prices holds each role's price. A nil price is unknown.
-type Prices struct {
-	Agent   *config.Price `json:"agent,omitempty"`
-	Judge   *config.Price `json:"judge,omitempty"`
-	Refiner *config.Price `json:"refiner,omitempty"`
-	User    *config.Price `json:"user,omitempty"`
-}
+// Prices holds the price of each role's model, where it is known.
+type Prices map[string]*config.Price
 
 // PricesOf looks up the price of each role's model.
 func PricesOf(cfg config.Config) Prices {
-	of := func(role config.Role) *config.Price {
+	prices := Prices{}
+	for _, name := range config.Roles() {
+		role, _ := cfg.Role(name)
 		if price, ok := cfg.Prices[role.Model]; ok {
-			return &price
+			prices[name] = &price
 		}
-		return nil
 	}
-	return Prices{of(cfg.Models.Agent), of(cfg.Models.Judge), of(cfg.Models.Refiner), of(cfg.Models.User)}
+	return prices
 }
 
 // Cost returns the spend in US dollars, or nil unless the agent's price and that
 // of every other role that used tokens are known.
 func (s Spend) Cost(prices Prices) *float64 {
-	total := s.Agent.Cost(prices.Agent)
-	for _, role := range []struct {
-		tokens Tokens
-		price  *config.Price
-	}{{s.Judge, prices.Judge}, {s.Refiner, prices.Refiner}, {s.User, prices.User}} {
-		if total == nil || role.tokens.Total() == 0 {
+	var total float64
+	for _, role := range config.Roles() {
+		tokens := s.Of(role)
+		if tokens.Total() == 0 && role != config.RoleAgent {
 			continue
 		}
-		cost := role.tokens.Cost(role.price)
+		cost := tokens.Cost(prices[role])
 		if cost == nil {
 			return nil
 		}
-		*total += *cost
+		total += *cost
 	}
-	return total
+	return &total
 }

@@ -4,6 +4,7 @@ package budget
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"guardsmith/config"
@@ -93,11 +94,13 @@ func (a Account) Price(need Need) Amount {
 		return total.Times(1 / float64(count))
 	}
 	tokens := a.Paid.Tokens
-	trial := mean(a.ofTokens(usage.Spend{Agent: tokens.Agent, User: tokens.User}), a.Paid.Attempts)
-	assessment := mean(a.ofTokens(usage.Spend{Judge: tokens.Judge}), a.Paid.Assessments)
+	// Every other role is taken to spend during trials.
+	inTrials := slices.DeleteFunc(config.Roles(), func(role string) bool { return role == config.RoleJudge || role == config.RoleRefiner })
+	trial := mean(a.ofTokens(tokens.Only(inTrials...)), a.Paid.Attempts)
+	assessment := mean(a.ofTokens(tokens.Only(config.RoleJudge)), a.Paid.Assessments)
 	refinement := trial
 	if a.Paid.Refinements > 0 {
-		refinement = mean(a.ofTokens(usage.Spend{Refiner: tokens.Refiner}), a.Paid.Refinements)
+		refinement = mean(a.ofTokens(tokens.Only(config.RoleRefiner)), a.Paid.Refinements)
 	}
 	trial.Trials = 1
 	// Time is priced at the whole run's pace, so that it adds up over concurrent work.

@@ -15,7 +15,7 @@ import (
 func account(limit config.Budget) Account {
 	price := &config.Price{Input: 1, CacheRead: 0.5}
 	return Account{
-		Limit: limit, Prices: usage.Prices{Agent: price, Judge: price, Refiner: price, User: price}, Elapsed: 100 * time.Second,
+		Limit: limit, Prices: usage.Prices{"agent": price, "judge": price, "refiner": price, "user": price}, Elapsed: 100 * time.Second,
 		Paid: results.Paid{Attempts: 4, Assessments: 2, Refinements: 1, Tokens: usage.Spend{
 			Agent: usage.Tokens{Input: 2e6, CacheRead: 4e6}, User: usage.Tokens{Input: 2e6},
 			Judge: usage.Tokens{Input: 1e6}, Refiner: usage.Tokens{Input: 3e6},
