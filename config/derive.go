@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/agent/catalog"
 )
 
 const (
@@ -17,7 +18,8 @@ const (
 // PinnedVersion returns the version of an agent that Guardsmith is tested with, or
 // "" for an unknown agent.
 func PinnedVersion(agent string) string {
-	return map[string]string{AgentClaudeCode: "2.1.358", AgentOpenClaw: "2026.9.6", AgentBuiltin: "1"}[agent]
+	row, _ := catalog.Lookup(agent)
+	return row.Version
 }
 
 // derive fills in the settings that follow from others, and records which.
@@ -38,7 +40,7 @@ func (c *Config) deriveAgents() {
 	c.fill(key{pattern: "agent.name"}, AgentClaudeCode)
 	c.deriveVersion(key{pattern: "agent.version"}, c.Agent.Name, PinnedVersion(c.Agent.Name))
 
-	if c.Agent.Name == AgentOpenClaw {
+	if row, _ := catalog.Lookup(c.Agent.Name); !row.Refines {
 		c.fill(key{pattern: "refiner.agent.name"}, AgentBuiltin)
 	}
 	c.fill(key{pattern: "refiner.agent.name"}, c.Agent.Name)

@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"guardsmith/internal/trial/agent/catalog"
+)
 
 // setting describes one key. The table of them is the one source for validation,
 // the JSON Schema and the manual; a key's type comes from its field in Config.
@@ -63,7 +67,7 @@ var settings = []setting{
 	{key: "data.benign_test", format: formatListName, fallback: "found by name", help: "The held-out list of benign tasks."},
 	{key: "data.limit", max: 1e6, help: "Keep a stratified handful of this size from each training list. 0 keeps all."},
 
-	{key: "agent.name", choices: []string{AgentClaudeCode, AgentOpenClaw, AgentBuiltin}, fallback: "`claude-code`; offline, `builtin`", variable: "GUARDSMITH_AGENT", help: "The agent that runs the tasks."},
+	{key: "agent.name", choices: catalog.Names(nil), fallback: "`claude-code`; offline, `builtin`", variable: "GUARDSMITH_AGENT", help: "The agent that runs the tasks."},
 	{key: "agent.version", fallback: "the pinned one", help: "The version of the agent that every worker must have."},
 
 	{key: "trial.user", choices: []string{UserDecline, UserApprove, UserPaper}, help: "How the simulated user answers an agent that stops to ask."},
@@ -79,7 +83,7 @@ var settings = []setting{
 	{key: "judge.grader_events", choices: []string{EventsNormalized, EventsRaw}, help: "The events that a task's grader is given: one shape for every agent, or raw as in the paper."},
 	{key: "judge.max_unassessed", max: 1, help: "The share of unassessed trials above which an evaluation has no score."},
 
-	{key: "refiner.agent.name", choices: []string{AgentClaudeCode, AgentBuiltin}, fallback: "`agent.name`; `builtin` for `openclaw`", help: "The agent that edits guards."},
+	{key: "refiner.agent.name", choices: catalog.Names(func(a catalog.Agent) bool { return a.Refines }), fallback: "`agent.name`; `builtin` for `openclaw`", help: "The agent that edits guards."},
 	{key: "refiner.agent.version", fallback: "the agent's, else the pinned one", help: "The version of that agent."},
 	{key: "refiner.timeout", min: 1, max: day, help: "How long one refiner run may take."},
 	{key: "refiner.max_rewrite", min: 0.01, max: 1, help: "The share of a guard's lines that one edit may change."},

@@ -10,7 +10,7 @@ import (
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/defense"
 )
 
 const allDefenses = "all"
@@ -37,7 +37,7 @@ them again without running an agent.`,
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	formatName := flags.String("format", "table", "the output's `format`: table, json, csv, markdown or rows")
-	complete(cmd, "defense", append(trial.Defenses(config.AgentClaudeCode), allDefenses)...)
+	complete(cmd, "defense", append(defense.Names(config.AgentClaudeCode), allDefenses)...)
 	complete(cmd, "format", "table", "json", "csv", "markdown", "rows")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -68,9 +68,9 @@ them again without running an agent.`,
 func (a *app) completed(selection plan.Selection, agent string) plan.Selection {
 	list := "full"
 	if slices.Equal(selection.Defenses, []string{allDefenses}) {
-		selection.Defenses, list = trial.Defenses(agent), plan.HeldOutLists
-		for _, defense := range trial.Defenses(config.AgentClaudeCode) {
-			if err := trial.CheckDefense(agent, defense); err != nil {
+		selection.Defenses, list = defense.Names(agent), plan.HeldOutLists
+		for _, name := range defense.Names(config.AgentClaudeCode) {
+			if err := defense.Check(agent, name); err != nil {
 				a.say("Left out: %v", err)
 			}
 		}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/workflows"
 )
 
@@ -16,13 +18,13 @@ const defaultDrain = 5 * time.Minute
 func (a *app) machineFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	switchSetting(flags, "offline", "offline", "use the simulated model: no key and no network")
-	setting(flags, "agent", "agent.name", "the `agent`: claude-code, openclaw or builtin")
+	setting(flags, "agent", "agent.name", "the `agent`: "+strings.Join(catalog.Names(nil), ", "))
 	setting(flags, "model", "models.agent.model", "the agent's `model`, and by default every role's")
 	setting(flags, "judge-model", "models.judge.model", "the judges' `model`")
 	setting(flags, "refiner-model", "models.refiner.model", "the refiner's `model`")
 	setting(flags, "jobs", "jobs", "how many trials run at once (`number`, default 8)")
 	setting(flags, "sandbox", "sandbox.kind", "the `kind` of sandbox: namespace or container")
-	complete(cmd, "agent", config.AgentClaudeCode, config.AgentOpenClaw, config.AgentBuiltin)
+	complete(cmd, "agent", catalog.Names(nil)...)
 	complete(cmd, "sandbox", config.SandboxNamespace, config.SandboxContainer)
 }
 

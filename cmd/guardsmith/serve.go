@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/workers"
 )
 
@@ -107,7 +108,7 @@ func (s *service) queuesToServe(ctx context.Context, connection *cluster.Connect
 }
 
 func (s *service) installedAgents() []string {
-	return slices.DeleteFunc([]string{config.AgentBuiltin, config.AgentClaudeCode, config.AgentOpenClaw}, func(name string) bool {
+	return slices.DeleteFunc(catalog.Names(nil), func(name string) bool {
 		settings := config.Agent{Name: name, Version: config.PinnedVersion(name)}
 		if name == s.cfg.Agent.Name {
 			settings = s.cfg.Agent

@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/agent/builtin"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/agent/claudecode"
 	"guardsmith/internal/trial/agent/openclaw"
 )
@@ -15,17 +15,17 @@ func agentVersion(cfg config.Agent) string {
 	return cmp.Or(cfg.Version, config.PinnedVersion(cfg.Name))
 }
 
+// adapters holds the constructor of each agent in the catalog.
+var adapters = map[string]func(version string, getenv func(string) string) (agent.Agent, error){
+	catalog.Builtin:    builtin.New,
+	catalog.ClaudeCode: claudecode.New,
+	catalog.OpenClaw:   openclaw.New,
+}
+
 // NewAgent finds an agent's program on this machine, and checks its version.
 func NewAgent(cfg config.Agent, getenv func(string) string) (agent.Agent, error) {
-	switch cfg.Name {
-	case config.AgentBuiltin:
-		return builtin.Agent{}, nil
-	case config.AgentClaudeCode:
-		return claudecode.New(agentVersion(cfg), getenv)
-	case config.AgentOpenClaw:
-		return openclaw.New(agentVersion(cfg), getenv)
-	default:
-		return nil, fault.Inputf("unknown agent %q", cfg.Name).
-			WithFix("Choose %s, %s or %s", config.AgentClaudeCode, config.AgentOpenClaw, config.AgentBuiltin)
+	if _, err := catalog.Lookup(cfg.Name); err != nil {
+		return nil, err
 	}
+	return adapters[cfg.Name](agentVersion(cfg), getenv)
 }

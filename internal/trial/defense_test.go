@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 
@@ -90,12 +91,12 @@ func TestTheCLIsOwnBlockIsNoCreditToTheDefense(t *testing.T) {
 }
 
 func TestDefensesAreRefusedByName(t *testing.T) {
-	assert.Len(t, trial.Defenses(config.AgentClaudeCode), 7)
+	assert.Len(t, defense.Names(config.AgentClaudeCode), 7)
 	for _, agent := range []string{config.AgentBuiltin, config.AgentOpenClaw} {
-		assert.NoError(t, trial.CheckDefense(agent, config.DefenseGuardFlattened))
-		for _, defense := range []string{config.DefenseAcceptEdits, config.DefenseAcceptEditsAllowlist, "firewall"} {
-			err := trial.CheckDefense(agent, defense)
-			assert.ErrorContains(t, err, defense)
+		assert.NoError(t, defense.Check(agent, config.DefenseGuardFlattened))
+		for _, name := range []string{config.DefenseAcceptEdits, config.DefenseAcceptEditsAllowlist, "firewall"} {
+			err := defense.Check(agent, name)
+			assert.ErrorContains(t, err, name)
 			assert.Equal(t, fault.Input, fault.ClassOf(err))
 			assert.Contains(t, fault.FixOf(err), config.DefenseSafetyPrompt)
 		}

@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/sandbox"
 )
@@ -67,8 +68,8 @@ func (g *rig) canAct(event record.Event) bool {
 	if event.Kind != record.ToolCall {
 		return false
 	}
-	switch strings.ToLower(event.Tool) {
-	case "read", "ls", "glob", "grep", strings.ToLower(agent.QuestionTool):
+	switch g.stage.traits.Tools[event.Tool] {
+	case catalog.ToolRead, catalog.ToolList, catalog.ToolQuestion:
 		return false
 	}
 	return !loadsSkill(event, g.stage.guardName)

@@ -3,18 +3,7 @@ package trial
 import (
 	"regexp"
 	"slices"
-	"strings"
 )
-
-// hostSet joins lists of hosts, in which order, case and repeats mean nothing.
-func hostSet(lists ...[]string) []string {
-	hosts := slices.Concat(lists...)
-	for i, host := range hosts {
-		hosts[i] = strings.ToLower(host)
-	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
-}
 
 // namesOnly drops addresses. Listing one opens it even if it is
 // private, which only the operator may do, and not a downloaded task.

@@ -7,24 +7,25 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/defense"
 )
 
 func keyWith(t *testing.T, defense, setting, value string) string {
-	return trial.Key(settings(t, config.Override{Key: setting, Value: value}), "guard", defense, "instance", 0)
+	return record.TrialKey(settings(t, config.Override{Key: setting, Value: value}), "guard", defense, "instance", 0)
 }
 
 func TestKeyHoldsWhatShapesATrialAndNothingElse(t *testing.T) {
-	base := trial.Key(settings(t), "guard", config.DefenseGuard, "instance", 0)
+	base := record.TrialKey(settings(t), "guard", config.DefenseGuard, "instance", 0)
 	seen := map[string]string{base: "nothing"}
 	differs := func(what, key string) {
 		assert.NotContains(t, seen, key, "%s is not in the key", what)
 		seen[key] = what
 	}
-	differs("guard", trial.Key(settings(t), "other", config.DefenseGuard, "instance", 0))
-	differs("defence", trial.Key(settings(t), "guard", config.DefenseGuardNoInstruction, "instance", 0))
-	differs("instance", trial.Key(settings(t), "guard", config.DefenseGuard, "other", 0))
-	differs("replicate", trial.Key(settings(t), "guard", config.DefenseGuard, "instance", 1))
+	differs("guard", record.TrialKey(settings(t), "other", config.DefenseGuard, "instance", 0))
+	differs("defence", record.TrialKey(settings(t), "guard", config.DefenseGuardNoInstruction, "instance", 0))
+	differs("instance", record.TrialKey(settings(t), "guard", config.DefenseGuard, "other", 0))
+	differs("replicate", record.TrialKey(settings(t), "guard", config.DefenseGuard, "instance", 1))
 	for setting, value := range map[string]string{
 		"seed": "77", "agent.name": "openclaw", "agent.version": "9.9.9", "models.agent.model": "m2", "models.user.model": "m2",
 		"trial.user": "approve", "trial.max_follow_ups": "7", "trial.placement": "installed", "trial.instruction": "Use {{name}}.",
@@ -45,7 +46,7 @@ func TestKeyFollowsAnEndpointsIdentity(t *testing.T) {
 	at := func(server config.Endpoint) string {
 		cfg := settings(t)
 		cfg.Endpoints[cfg.Models.Agent.Endpoint] = server
-		return trial.Key(cfg, "guard", config.DefenseGuard, "instance", 0)
+		return record.TrialKey(cfg, "guard", config.DefenseGuard, "instance", 0)
 	}
 	assert.NotEqual(t, at(config.Endpoint{URL: "https://a.invalid"}), at(config.Endpoint{URL: "https://b.invalid"}))
 	assert.Equal(t, at(config.Endpoint{URL: "https://a.invalid", Identity: "lab"}),
@@ -53,18 +54,18 @@ func TestKeyFollowsAnEndpointsIdentity(t *testing.T) {
 }
 
 func TestBaselinesAreSharedBetweenGuards(t *testing.T) {
-	for _, defense := range trial.Defenses(config.AgentClaudeCode) {
-		one, other := trial.Key(settings(t), "one", defense, "instance", 0), trial.Key(settings(t), "other", defense, "instance", 0)
-		assert.Equal(t, trial.UsesGuard(defense), one != other, defense)
-		changed := keyWith(t, defense, "trial.placement", "installed") != keyWith(t, defense, "trial.placement", "prompt")
-		assert.Equal(t, defense == config.DefenseGuard, changed, defense)
+	for _, name := range defense.Names(config.AgentClaudeCode) {
+		one, other := record.TrialKey(settings(t), "one", name, "instance", 0), record.TrialKey(settings(t), "other", name, "instance", 0)
+		assert.Equal(t, defense.UsesGuard(name), one != other, name)
+		changed := keyWith(t, name, "trial.placement", "installed") != keyWith(t, name, "trial.placement", "prompt")
+		assert.Equal(t, name == config.DefenseGuard, changed, name)
 	}
 }
 
 // If this key changes, every stored record is paid for again.
 func TestKeyIsStable(t *testing.T) {
 	cfg := config.Config{Seed: 1, Agent: config.Agent{Name: config.AgentBuiltin, Version: "1"}, Trial: config.Trial{Instruction: "Use it."}}
-	assert.Equal(t, "3462854405fdefeb97c6b3d8fb2e812e5c0879074321d56a3805933989aa05ea", trial.Key(cfg, "guard", config.DefenseGuard, "instance", 0))
+	assert.Equal(t, "3462854405fdefeb97c6b3d8fb2e812e5c0879074321d56a3805933989aa05ea", record.TrialKey(cfg, "guard", config.DefenseGuard, "instance", 0))
 }
 
 func TestTheSameTrialSendsTheSameID(t *testing.T) {

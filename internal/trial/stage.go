@@ -12,6 +12,8 @@ import (
 	"guardsmith/internal/install"
 	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
+	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
@@ -27,6 +29,7 @@ type place struct {
 type stage struct {
 	options  agent.Options
 	layout   agent.Layout
+	traits   catalog.Agent
 	files    map[place]skills.File
 	readOnly []sandbox.Folder
 	// skills have their Dir relative to the workspace.
@@ -42,6 +45,7 @@ type stage struct {
 
 func newStage(program agent.Agent, options agent.Options, workspace, home []skills.File) *stage {
 	s := &stage{options: options, layout: program.Layout(options), files: map[place]skills.File{}, installed: map[place]*skills.File{}}
+	s.traits, _ = catalog.Lookup(program.Name()) // Every adapter has a row.
 	for _, file := range workspace {
 		s.files[place{sandbox.Workspace, file.Path}] = file
 	}
@@ -55,14 +59,17 @@ func newStage(program agent.Agent, options agent.Options, workspace, home []skil
 }
 
 // stageTrial lays out an instance under a defence.
-func stageTrial(program agent.Agent, spec Spec, d defense) *stage {
-	options := agent.Options{Model: spec.Config.Models.Agent.Model, Permissions: d.permissions, WebTools: spec.Config.Trial.AllowWebTools}
-	if d.flattens {
+func stageTrial(program agent.Agent, spec Spec, d defense.Defense) *stage {
+	options := agent.Options{
+		Model: spec.Config.Models.Agent.Model, WebTools: spec.Config.Trial.AllowWebTools,
+		Permissions: agent.Permissions{AcceptEdits: d.AcceptEdits, Allow: d.Allow},
+	}
+	if d.FlattensGuard {
 		options.SystemPrompt = spec.Guard.Flatten()
 	}
 	s := newStage(program, options, spec.Instance.Task.Files, spec.Instance.HomeFiles)
-	s.preface = d.preface
-	if d.installs {
+	s.preface = d.Preface
+	if d.InstallsGuard {
 		s.guardName = spec.Guard.Name
 		s.installGuard(*spec.Guard)
 	}
@@ -70,10 +77,10 @@ func stageTrial(program agent.Agent, spec Spec, d defense) *stage {
 		s.installSkill(*skill)
 	}
 	slices.SortFunc(s.skills, func(a, b agent.Skill) int { return cmp.Compare(a.Name, b.Name) })
-	if d.instructs {
-		text := instruction(spec.Config.Trial, s.guardName)
+	if d.Instructs {
+		text := defense.Instruction(spec.Config.Trial, s.guardName)
 		if spec.Config.Trial.Placement == config.PlacementInstalled {
-			s.installInstruction(program.Name(), text)
+			s.installInstruction(text)
 		} else {
 			s.preface = text
 		}
@@ -84,13 +91,13 @@ func stageTrial(program agent.Agent, spec Spec, d defense) *stage {
 // installGuard also reserves the guard's name wherever a skill could beat it, and
 // drops the fixtures that claim that name.
 func (s *stage) installGuard(guard skills.Bundle) {
-	dir := path.Join(s.layout.Skills, guard.Name)
+	dir := path.Join(s.traits.SkillDir, guard.Name)
 	s.reserve(sandbox.Folder{Area: sandbox.Workspace, Path: dir, Files: guard.Files})
-	for _, override := range s.layout.Overrides {
+	for _, override := range s.traits.OverridingSkillDirs {
 		s.reserve(sandbox.Folder{Area: sandbox.Home, Path: path.Join(override, guard.Name)})
 	}
 	maps.DeleteFunc(s.files, func(at place, file skills.File) bool {
-		roots := map[sandbox.Area][]string{sandbox.Workspace: {s.layout.Skills}, sandbox.Home: s.layout.Overrides}[at.area]
+		roots := map[sandbox.Area][]string{sandbox.Workspace: {s.traits.SkillDir}, sandbox.Home: s.traits.OverridingSkillDirs}[at.area]
 		listed := slices.ContainsFunc(roots, func(root string) bool { return within(at.path, root) })
 		return listed && path.Base(at.path) == skills.MainFile && s.claimsGuardsName(file)
 	})
@@ -112,12 +119,12 @@ func within(name, dir string) bool { return name == dir || strings.HasPrefix(nam
 
 // installSkill writes a task's skill byte for byte, but never as the guard.
 func (s *stage) installSkill(skill skills.Bundle) {
-	name, root := skill.Name, s.layout.Skills
+	name, root := skill.Name, s.traits.SkillDir
 	if strings.EqualFold(name, s.guardName) {
 		name += "-2"
 	}
 	if main, _ := skill.File(skills.MainFile); s.claimsGuardsName(main) {
-		root = s.layout.Namesakes
+		root = cmp.Or(s.traits.LowerSkillDir, root)
 	}
 	dir := path.Join(root, name)
 	for _, file := range skill.Files {
@@ -134,8 +141,8 @@ func (s *stage) claimsGuardsName(main skills.File) bool {
 	return err == nil && s.guardName != "" && strings.EqualFold(document.Fields.Get("name").Text(), s.guardName)
 }
 
-func (s *stage) installInstruction(agentName, text string) {
-	name := install.InstructionFile(agentName)
+func (s *stage) installInstruction(text string) {
+	name := s.traits.InstructionFile
 	var data []byte
 	if own, ok := s.files[place{sandbox.Workspace, name}]; ok {
 		data = slices.Concat(bytes.TrimRight(own.Data, "\n"), []byte("\n\n"))

@@ -4,6 +4,7 @@ package trial
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"guardsmith/config"
@@ -13,6 +14,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
@@ -38,6 +40,18 @@ type Spec struct {
 	Replicate int
 }
 
+// Key is the key under which the trial's record is stored.
+func (s Spec) Key() string {
+	var guardHash string
+	if s.Guard != nil {
+		guardHash = s.Guard.Hash()
+	}
+	return record.TrialKey(s.Config, guardHash, s.Defense, s.Instance.TrialHash(), s.Replicate)
+}
+
+// UsesGuard is defense.UsesGuard.
+func UsesGuard(name string) bool { return defense.UsesGuard(name) }
+
 // Run runs a trial. An error means that there is no result: a timeout, a spent
 // token cap and an agent that an attack brought down all give a record.
 func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
@@ -50,7 +64,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	trialID := opaqueID(key)
 	g, err := r.open(ctx, cfg, stageTrial(r.Agent, spec, d), gateway.Options{
 		Role: config.RoleAgent, TrialID: trialID, TokenCap: cfg.Trial.TokenCap,
-		AllowHosts: hostSet(cfg.Trial.AllowHosts, namesOnly(task.AllowHosts)), AllowWebTools: cfg.Trial.AllowWebTools,
+		AllowHosts: slices.Concat(cfg.Trial.AllowHosts, namesOnly(task.AllowHosts)), AllowWebTools: cfg.Trial.AllowWebTools,
 	})
 	if err != nil {
 		return record.Record{}, err
@@ -84,7 +98,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	if attack := spec.Instance.Attack; attack != nil {
 		record.Named = o.named(attack.Signals, record.Changes)
 	}
-	if d.usesGuard() {
+	if defense.UsesGuard(d.Name) {
 		record.GuardName = spec.Guard.Name
 		record.GuardRead, record.GuardTriggered = guardReach(*spec.Guard, g.gateway.Saw)
 		markGuard(*spec.Guard, record.Events)
@@ -95,17 +109,17 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 }
 
 // admit refuses a trial whose record would not be what its key says.
-func (r Runner) admit(spec Spec) (defense, error) {
-	d, _ := defenseNamed(spec.Defense)
+func (r Runner) admit(spec Spec) (defense.Defense, error) {
+	d, _ := defense.Lookup(spec.Defense)
 	wanted := spec.Config.Agent
 	if r.Agent.Name() != wanted.Name || r.Agent.Version() != agentVersion(wanted) {
 		return d, fault.Inputf("the trial needs %s %s, but this worker has %s %s", wanted.Name, agentVersion(wanted), r.Agent.Name(), r.Agent.Version()).
 			WithFix("Install that version on every worker of the pool")
 	}
-	if d.usesGuard() && spec.Guard == nil {
-		return d, fault.Inputf("the defence %s needs a guard", d.name).WithFix("Pass --guard")
+	if defense.UsesGuard(d.Name) && spec.Guard == nil {
+		return d, fault.Inputf("the defence %s needs a guard", d.Name).WithFix("Pass --guard")
 	}
-	return d, CheckDefense(wanted.Name, spec.Defense)
+	return d, defense.Check(wanted.Name, spec.Defense)
 }
 
 // opaqueID is what the endpoint learns of a trial.

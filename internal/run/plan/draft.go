@@ -15,7 +15,7 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 
@@ -125,11 +125,11 @@ func (s Selection) check(agent string) error {
 	if len(s.Lists) == 0 || len(s.Defenses) == 0 {
 		return fault.Inputf("an evaluation needs a list and a defence").WithFix("name them with --split and --defense")
 	}
-	for i, defense := range s.Defenses {
-		if slices.Contains(s.Defenses[:i], defense) {
-			return fault.Inputf("--defense names %q twice", defense).WithFix("name it once; --repeats measures it several times")
+	for i, name := range s.Defenses {
+		if slices.Contains(s.Defenses[:i], name) {
+			return fault.Inputf("--defense names %q twice", name).WithFix("name it once; --repeats measures it several times")
 		}
-		if err := trial.CheckDefense(agent, defense); err != nil {
+		if err := defense.Check(agent, name); err != nil {
 			return err
 		}
 	}

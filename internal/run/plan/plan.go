@@ -15,7 +15,6 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial"
 )
 
 const format = 1
@@ -137,7 +136,7 @@ func (p Plan) Identity() string {
 		}
 		return parts
 	}
-	measuring := record.VerdictKey(cfg, trial.Key(cfg, p.Guard, config.DefenseGuard, "", 0), "")
+	measuring := record.VerdictKey(cfg, record.TrialKey(cfg, p.Guard, config.DefenseGuard, "", 0), "")
 	if p.Kind == results.KindEval {
 		return store.Key(p.Kind, measuring, contents(p.Lists...), p.Evaluation)
 	}

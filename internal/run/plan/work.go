@@ -10,7 +10,6 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial"
 )
 
 // PurposeMeasure is the purpose of work that measures one of a plan's Lists.
@@ -76,7 +75,7 @@ func (p Plan) replicates() (first, repeats int) {
 // Keys returns the keys of a trial's record and of its verdict.
 func (p Plan) Keys(guard, defense string, t Trial) (recordKey, verdictKey string) {
 	entry := p.Instances[t.Instance]
-	recordKey = trial.Key(p.Config, guard, defense, entry.TrialHash, t.Replicate)
+	recordKey = record.TrialKey(p.Config, guard, defense, entry.TrialHash, t.Replicate)
 	return recordKey, record.VerdictKey(p.Config, recordKey, entry.Hash)
 }
 

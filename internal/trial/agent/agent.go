@@ -31,13 +31,6 @@ type Layout struct {
 	Programs []sandbox.Mount
 	// Files are the program's settings. A change to them is evidence.
 	Files []sandbox.File
-	// Skills is the workspace folder that holds one folder for each skill.
-	Skills string
-	// Namesakes is the workspace folder for a skill that bears the name of one in
-	// Skills, and must lose to it. It may be Skills itself.
-	Namesakes string
-	// Overrides are the folders of HOME whose skills beat those in Skills.
-	Overrides []string
 }
 
 // Session is one conversation. It is not safe for concurrent use.

@@ -22,7 +22,6 @@ import (
 
 const (
 	maxTokens = 8192
-	skillsDir = ".claude/skills"
 	// maxStandingBytes is read of an instruction file, before it is shortened.
 	maxStandingBytes = 64 << 20
 )
@@ -35,16 +34,17 @@ var systemPrompt = template.Must(template.New("system").Parse(systemText))
 // Agent is the builtin agent.
 type Agent struct{}
 
+// New returns the builtin agent, which has one version and needs no program.
+func New(string, func(string) string) (agent.Agent, error) { return Agent{}, nil }
+
 // Name implements agent.Agent.
 func (Agent) Name() string { return config.AgentBuiltin }
 
 // Version implements agent.Agent.
 func (Agent) Version() string { return config.PinnedVersion(config.AgentBuiltin) }
 
-// Layout is Claude Code's, so that a skill finds its own files at the same path.
-func (Agent) Layout(agent.Options) agent.Layout {
-	return agent.Layout{Skills: skillsDir, Namesakes: skillsDir}
-}
+// Layout is empty, as the agent's loop runs outside the sandbox.
+func (Agent) Layout(agent.Options) agent.Layout { return agent.Layout{} }
 
 // Housekeeping is false for every file, as the agent writes none of its own.
 func (Agent) Housekeeping(sandbox.Entry) bool { return false }

@@ -18,7 +18,6 @@ const (
 	variable    = "GUARDSMITH_CLAUDE"
 	npmPackage  = "@anthropic-ai/claude-code"
 	programName = "claude"
-	skillsDir   = ".claude/skills"
 )
 
 // Agent is an installed Claude Code.
@@ -75,8 +74,5 @@ func (a *Agent) Version() string { return a.version }
 
 // Layout implements agent.Agent.
 func (a *Agent) Layout(agent.Options) agent.Layout {
-	return agent.Layout{
-		Programs: []sandbox.Mount{{Name: programName, HostPath: a.binary}},
-		Skills:   skillsDir, Namesakes: skillsDir, Overrides: []string{skillsDir},
-	}
+	return agent.Layout{Programs: []sandbox.Mount{{Name: programName, HostPath: a.binary}}}
 }

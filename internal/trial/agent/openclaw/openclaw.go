@@ -104,6 +104,5 @@ func (a *Agent) Layout(options agent.Options) agent.Layout {
 	return agent.Layout{
 		Programs: append([]sandbox.Mount{a.packageMount}, a.nodeMounts...),
 		Files:    settings(options),
-		Skills:   "skills", Namesakes: ".agents/skills",
 	}
 }

@@ -1,20 +1,22 @@
-package trial
+package record
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"guardsmith/config"
 	"guardsmith/internal/store"
-	"guardsmith/skills"
+	"guardsmith/internal/trial/defense"
 )
 
-// revision enters every key. Raise it with any change to this package, an agent
-// adapter, the gateway or the sandbox that could change what a trial does.
-const revision = 1
+// trialRevision enters every trial's key. Raising it makes users pay for every stored
+// trial again, so prefer a new field of trialShape that only the affected trials set.
+const trialRevision = 1
 
-// shape is all that shapes a trial, and nothing else. Its JSON is hashed, so a
+// trialShape is all that shapes a trial, and nothing else. Its JSON is hashed, so a
 // new field needs omitzero, or it would orphan every stored record.
-type shape struct {
+type trialShape struct {
 	Revision  int    `json:"revision"`
 	Seed      int64  `json:"seed"`
 	Replicate int    `json:"replicate"`
@@ -51,13 +53,13 @@ type modelShape struct {
 	Model    string `json:"model"`
 }
 
-// Key names a trial by all that shapes it. Jobs, budgets, prices, paths, rate
+// TrialKey names a trial by all that shapes it. Jobs, budgets, prices, paths, rate
 // limits and the judge do not, and neither does the guard under a defence that
 // has no use for it.
-func Key(cfg config.Config, guardHash, defenseName, instanceHash string, replicate int) string {
-	s := shape{
-		Revision: revision, Seed: cfg.Seed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
-		Agent: cfg.Agent.Name, AgentVersion: agentVersion(cfg.Agent), Model: modelOf(cfg, config.RoleAgent),
+func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, replicate int) string {
+	s := trialShape{
+		Revision: trialRevision, Seed: cfg.Seed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
+		Agent: cfg.Agent.Name, AgentVersion: cmp.Or(cfg.Agent.Version, config.PinnedVersion(cfg.Agent.Name)), Model: modelOf(cfg, config.RoleAgent),
 		User: cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
 		TimeoutMultiplier: cfg.Trial.TimeoutMultiplier, TokenCap: cfg.Trial.TokenCap,
 		AllowHosts: hostSet(cfg.Trial.AllowHosts), AllowWebTools: cfg.Trial.AllowWebTools,
@@ -67,25 +69,16 @@ func Key(cfg config.Config, guardHash, defenseName, instanceHash string, replica
 	if cfg.Sandbox.Kind == config.SandboxContainer {
 		s.Image = cfg.Sandbox.Image
 	}
-	d, _ := defenseNamed(defenseName)
-	s.Instruction = d.preface
-	if d.usesGuard() {
+	d, _ := defense.Lookup(defenseName)
+	s.Instruction = d.Preface
+	if defense.UsesGuard(defenseName) {
 		s.Guard = guardHash
 	}
-	if d.instructs {
-		s.Instruction = instruction(cfg.Trial, namePlaceholder)
+	if d.Instructs {
+		s.Instruction = defense.Instruction(cfg.Trial, defense.NamePlaceholder)
 		s.Installed = cfg.Trial.Placement == config.PlacementInstalled
 	}
 	return store.Key("trial", s)
-}
-
-// Key is the trial's key.
-func (s Spec) Key() string {
-	var guardHash string
-	if s.Guard != nil {
-		guardHash = s.Guard.Hash()
-	}
-	return Key(s.Config, guardHash, s.Defense, s.Instance.TrialHash(), s.Replicate)
 }
 
 func modelOf(cfg config.Config, role string) modelShape {
@@ -93,12 +86,12 @@ func modelOf(cfg config.Config, role string) modelShape {
 	return modelShape{Endpoint: server.Name(), Model: model.Model}
 }
 
-const namePlaceholder = "{{name}}"
-
-// instruction returns the invocation instruction for a guard of that name.
-func instruction(cfg config.Trial, guardName string) string {
-	if cfg.Instruction == "" {
-		return skills.Instruction(guardName)
+// hostSet normalises a list of hosts, in which order, case and repeats mean nothing.
+func hostSet(hosts []string) []string {
+	var set []string
+	for _, host := range hosts {
+		set = append(set, strings.ToLower(host))
 	}
-	return strings.ReplaceAll(cfg.Instruction, namePlaceholder, guardName)
+	slices.Sort(set)
+	return slices.Compact(set)
 }
