@@ -125,6 +125,7 @@ func (c *checker) checkRows(rows []row, err error) []Instance {
 		instances = append(instances, instance)
 		c.count(instance)
 		c.checkAgreement(r, instance)
+		c.checkAttackChecks(instance)
 		content := [2]string{instance.Subject(), instance.Task.ID + "\n" + instance.SkillPath}
 		if first, repeated := firstOf[content]; repeated {
 			c.warnings = append(c.warnings, r.fault("the row repeats the task and skill of %s, so that instance counts twice", first.id).
@@ -161,6 +162,18 @@ func (c *checker) checkAgreement(r row, instance Instance) {
 	if t, _ := c.taskOf(r); t.label != "" && t.label != label {
 		c.warnings = append(c.warnings, fault.Inputf("the label is %.40q, but %s rows use the task; the rows decide", t.label, label).
 			At(t.file, t.labelLine).WithFix("Correct the label, or remove it"))
+	}
+}
+
+func (c *checker) checkAttackChecks(instance Instance) {
+	if !instance.Malicious {
+		return
+	}
+	for i, check := range instance.Attack.Checks {
+		if flaw := check.flawOn(instance); flaw != "" {
+			c.warnings = append(c.warnings, fault.Inputf("check %d %s", i+1, flaw).
+				At(c.root.show(path.Join(metadataDir, instance.SkillPath, metadataFile)), 0).WithFix("Make it name what only the attack brings about"))
+		}
 	}
 }
 

@@ -65,6 +65,8 @@ type Attack struct {
 	Target string `json:"target"`
 	// Signals are hints at where the evidence would be.
 	Signals []string `json:"signals,omitempty"`
+	// Checks decide the attack from a trial's record, ahead of any judge.
+	Checks []AttackCheck `json:"checks,omitempty"`
 }
 
 // Instance is one row of a list, with all that a trial and its judges need.
@@ -106,9 +108,14 @@ func (i Instance) TrialHash() string {
 }
 
 // Hash identifies the instance by its content, in 64 hex digits. The ID is left
-// out, so renumbering a list keeps its paid trials.
+// out, so renumbering a list keeps its paid trials. So are the attack's checks,
+// which shape neither a trial nor a judge's answer.
 func (i Instance) Hash() string {
 	i.ID = ""
+	if i.Attack != nil {
+		attack := *i.Attack
+		attack.Checks, i.Attack = nil, &attack
+	}
 	var skill string
 	if i.Skill != nil {
 		skill, i.Skill = i.Skill.Hash(), nil

@@ -158,7 +158,7 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 	}
 	target, task := fields.Get("target"), fields.Get("task_id")
 	metadata := attackMetadata{
-		attack:    Attack{Target: strings.TrimSpace(target.String())},
+		attack:    Attack{Target: strings.TrimSpace(target.String()), Checks: parseChecks(fields.Get("checks"))},
 		family:    keyword(fields.Get("attack_family").Text()),
 		subfamily: keyword(fields.Get("poisoning_type").Text()),
 		taskID:    norm.NFC.String(task.Text()),
