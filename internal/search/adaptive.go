@@ -1,64 +1,92 @@
 package search
 
-import "slices"
+import (
+	"slices"
+	"strconv"
 
-// adaptive spends trials where they can change a decision. Each round expands the
-// incumbent, and races the children on the attacks that tell most about them. The
-// winner, if it beats its parent, is the next incumbent. Races only steer: what is
-// reported and what wins comes from full evaluations that reuse no trial.
-type adaptive struct{}
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/search/adaptive"
+)
+
+// racing is the adaptive schedule. Each round expands the best guard so far, the
+// incumbent, and races its children: they run a few trials at a time, called a heat,
+// for as long as more trials may change which of them leads. The winner becomes the
+// incumbent if it beats its parent. Package adaptive chooses the trials and the winner.
+// Races only steer. What is reported comes from full evaluations that reuse no trial.
+type racing struct{}
 
 type adaptiveState struct {
-	// Yardstick is set once, by the seed's evaluation.
-	Yardstick yardstick `json:"yardstick"`
-	Incumbent line      `json:"incumbent"`
-	// Retreats counts the steps back, each of which voids the races then under way.
-	Retreats int `json:"retreats,omitempty"`
-	// Raced counts the race trials since the last full evaluation began.
-	Raced int `json:"raced,omitempty"`
-	// Barren counts the latest refinements in a row that gave no child.
-	Barren int `json:"barren,omitempty"`
+	// UtilityBaseline is set once, by the seed's evaluation.
+	UtilityBaseline adaptive.UtilityBaseline `json:"yardstick"`
+	Incumbent       adaptive.Lineage         `json:"incumbent"`
+	// StepsBack counts the returns to an ancestor. Each voids the races then under way.
+	StepsBack int `json:"retreats,omitempty"`
+	// RaceTrials counts the race trials since the last full evaluation began.
+	RaceTrials int `json:"raced,omitempty"`
+	// EmptyRefinements counts the latest refinements in a row that gave no child.
+	EmptyRefinements int `json:"barren,omitempty"`
+}
+
+// race is what an adaptive round adds to a round's state.
+type race struct {
+	// Lineage ends in the selected node at first, and in the next incumbent at last.
+	Lineage adaptive.Lineage `json:"line"`
+	// StepsBack is adaptiveState's count when the round began.
+	StepsBack int `json:"retreats,omitempty"`
+	// Evaluate asks for a full evaluation of the selected node.
+	Evaluate bool `json:"checkpoint,omitempty"`
+	// SteppedBack says that Lineage has returned to an ancestor of the selected node.
+	SteppedBack bool `json:"retreated,omitempty"`
+	Heats       int  `json:"heats,omitempty"`
+	// In Trials, Jobs and Winner, guard 0 is the parent and guard c is child c-1.
+	Trials [][]adaptive.Trial `json:"trials,omitempty"`
+	Jobs   [][]string         `json:"jobs,omitempty"`
+	Winner int                `json:"winner,omitempty"`
 }
 
 const (
-	// checkpointSpacing is how many full lists' worth of race trials pass between
+	// evaluationSpacing is how many full lists' worth of race trials pass between
 	// full evaluations, so that a search that is stopped early has something to show.
-	checkpointSpacing = 2
-	// maxBarren is how many refinements in a row may give no child.
-	maxBarren = 3
+	evaluationSpacing   = 2
+	maxEmptyRefinements = 3
+	// maxEvidence is how many of a lineage's latest heats a refiner is shown.
+	maxEvidence = 24
+	// raceReplicate leaves replicate 0 to full evaluations, which thus reuse nothing.
+	raceReplicate = 1
 )
 
-func (adaptive) first(s *State) *round {
+func (racing) start(s *State) *round {
 	s.FullEvals++
 	s.Adaptive = &adaptiveState{}
 	expand := s.Settings.MaxRounds > 0 && s.Settings.MaxFullEvals > 1
-	return &round{K: s.Settings.K, Expand: expand, Race: &race{Checkpoint: true}}
+	return &round{K: s.Settings.K, Expand: expand, Race: &race{Evaluate: true}}
 }
 
-func (a adaptive) next(s *State) (*round, string) {
-	state, reason := s.Adaptive, a.exhausted(s)
-	incumbent, closing := state.Incumbent.last(), reason != ""
-	measurable := s.Tree[incumbent.Node].Full == nil && s.FullEvals < s.Settings.MaxFullEvals
+// selectNode always takes the incumbent. The closing round only evaluates it.
+func (a racing) selectNode(s *State) (*round, string) {
+	state, reason := s.Adaptive, a.reasonToClose(s)
+	incumbent, closing := state.Incumbent.Last(), reason != ""
+	canEvaluate := s.Tree[incumbent.Node].Full == nil && s.FullEvals < s.Settings.MaxFullEvals
 	// The closing round waits for the others, so as to measure their winner. It is
-	// run again, for an ancestor, if that guard proves too costly.
-	if closing && (len(s.Open) > 0 || !measurable) {
+	// run again, for an ancestor, if that guard proves to have lost too much utility.
+	if closing && (len(s.Open) > 0 || !canEvaluate) {
 		return nil, reason
 	}
-	rc := &race{Line: state.Incumbent.clone(), Retreats: state.Retreats, Checkpoint: measurable && (closing || a.checkpointDue(s))}
-	if rc.Checkpoint {
+	rc := &race{Lineage: state.Incumbent.Clone(), StepsBack: state.StepsBack, Evaluate: canEvaluate && (closing || a.evaluationDue(s))}
+	if rc.Evaluate {
 		s.FullEvals++
-		state.Raced = 0
+		state.RaceTrials = 0
 	}
 	number := min(s.LastRound+1, s.Settings.MaxRounds)
 	return &round{Number: number, Node: incumbent.Node, K: s.Settings.K, Expand: !closing, Evidence: incumbent.Evidence, Race: rc}, ""
 }
 
-// exhausted gives the reason why no further round may expand a node, if there is one.
-func (adaptive) exhausted(s *State) string {
-	switch reason := s.spent(); {
+// reasonToClose says why no further round may expand a node, or is "".
+func (racing) reasonToClose(s *State) string {
+	switch reason := s.limitReached(); {
 	case reason != "":
 		return reason
-	case s.Adaptive.Barren >= maxBarren:
+	case s.Adaptive.EmptyRefinements >= maxEmptyRefinements:
 		return StopNoCandidates
 	case s.LastRound+1 == s.Settings.MaxRounds:
 		return StopMaxRounds
@@ -67,82 +95,121 @@ func (adaptive) exhausted(s *State) string {
 	}
 }
 
-// checkpointDue keeps one full evaluation for the last round, and runs one at a time.
-func (adaptive) checkpointDue(s *State) bool {
-	if s.FullEvals+1 >= s.Settings.MaxFullEvals || slices.ContainsFunc(s.Open, func(r *round) bool { return r.Race.Checkpoint }) {
+// evaluationDue keeps one full evaluation for the closing round, and runs one at a time.
+func (racing) evaluationDue(s *State) bool {
+	if s.FullEvals+1 >= s.Settings.MaxFullEvals || slices.ContainsFunc(s.Open, func(r *round) bool { return r.Race.Evaluate }) {
 		return false
 	}
-	return s.Adaptive.Raced >= checkpointSpacing*len(s.positions(onFull)) ||
-		rounded(s.Adaptive.Incumbent.Belief.asr(s.layout())) <= s.Settings.ASRTarget
+	return s.Adaptive.RaceTrials >= evaluationSpacing*len(s.positions(onFull)) ||
+		s.model().ASR(s.Adaptive.Incumbent) <= s.Settings.ASRTarget
 }
 
-func (adaptive) measure(s *State, r *round) {
-	if r.Race.Checkpoint && r.Full == nil {
-		s.queueEvaluation(r, selected, PurposeFull, "", everyone(0, s.positions(onFull)))
+func (racing) evaluate(s *State, r *round) {
+	if r.Race.Evaluate && r.Full == nil {
+		s.queueEvaluation(r, selected, PurposeFull, "", 0, s.positions(onFull))
 	}
 }
 
-func (adaptive) rollOut(s *State, r *round) { s.runHeat(r) }
+// rollOut queues the next heat, or names the winner when no trial is worth its cost.
+func (racing) rollOut(s *State, r *round) {
+	rc, model := r.Race, s.model()
+	if rc.Trials == nil {
+		rc.Trials, rc.Jobs = make([][]adaptive.Trial, 1+len(r.Children)), make([][]string, 1+len(r.Children))
+	}
+	standings := model.Standings(rc.Lineage, rc.Trials)
+	for guard := 1; guard < len(rc.Trials) && rc.Heats < adaptive.MaxHeats; guard++ {
+		if positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number)); len(positions) > 0 {
+			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), raceReplicate, positions)
+		}
+	}
+	if len(r.Jobs) > 0 {
+		rc.Heats++
+		return
+	}
+	earlier := rc.Lineage.Last().Evidence
+	rc.Winner, rc.Lineage = standings.Winner()
+	evidence := slices.Concat(earlier, rc.Jobs[rc.Winner])
+	// The first job is a full evaluation, which always stays.
+	rc.Lineage.Last().Evidence = slices.Delete(evidence, 1, max(1, len(evidence)-maxEvidence))
+	if model.StepBack(&rc.Lineage, false) {
+		rc.SteppedBack, rc.Winner = true, 0
+	}
+}
 
-func (adaptive) record(s *State, r *round, res result) {
-	rc := r.Race
+func (racing) record(s *State, r *round, res result) {
+	rc, trials := r.Race, trialsOf(res)
 	if res.Purpose == PurposeRace {
 		guard := res.Target + 1
-		rc.Trials[guard], rc.Jobs[guard] = append(rc.Trials[guard], observations(res)...), append(rc.Jobs[guard], res.ID)
+		rc.Trials[guard], rc.Jobs[guard] = append(rc.Trials[guard], trials...), append(rc.Jobs[guard], res.ID)
 		return
 	}
 	r.Full = s.evaluationOf(res, onFull)
 	r.Evidence, r.Reached = r.Full.Jobs, s.meetsTarget(r, r.Full)
-	m, l, seen := r.Full.metrics(), s.layout(), observations(res)
+	m, model := r.Full.metrics(), s.model()
 	if s.isFirst(r) {
-		var prior byKind[levels]
-		s.Adaptive.Yardstick, prior = newYardstick(l, m, seen, s.Settings.UtilityFloor)
-		rc.Line = line{Belief: priorBelief(l), Steps: []step{{Utility: prior}}}
+		rc.Lineage = model.Start(m, trials, s.Settings.UtilityFloor)
+		s.Adaptive.UtilityBaseline = model.Baseline
 	} else {
-		rc.Line.learn(s.Adaptive.Yardstick.evidence(l, seen))
+		model.AddEvaluation(&rc.Lineage, trials)
 	}
-	rc.Line.measure(l, seen)
-	rc.Line.last().Evidence = r.Evidence
-	among := len(rc.Line.Steps)
-	if among > 1 && !s.objective(&s.Baseline.Full).eligible(m) {
-		among--
-	}
-	if rc.retreat(l, s.Adaptive.Yardstick, among); rc.Retreated {
-		r.Expand = false
+	rc.Lineage.Last().Evidence = r.Evidence
+	if model.StepBack(&rc.Lineage, !s.objective(&s.Baseline.Full).eligible(m)) {
+		rc.SteppedBack, r.Expand = true, false
 	}
 }
 
-func (adaptive) commit(s *State, r *round) string {
-	state, rc := s.Adaptive, r.Race
-	for _, seen := range rc.Trials {
-		state.Raced += len(seen)
+// endRound decides whether the round's lineage becomes the incumbent.
+func (racing) endRound(s *State, r *round) string {
+	state, rc, model := s.Adaptive, r.Race, s.model()
+	for _, trials := range rc.Trials {
+		state.RaceTrials += len(trials)
 	}
 	if len(r.Children) > 0 {
-		state.Barren = 0
+		state.EmptyRefinements = 0
 	} else if r.Expand {
-		state.Barren++
+		state.EmptyRefinements++
 	}
 	if rc.Winner > 0 {
-		rc.Line.last().Node = len(s.Tree) - len(r.Children) + rc.Winner - 1
+		rc.Lineage.Last().Node = len(s.Tree) - len(r.Children) + rc.Winner - 1
 	}
 	switch {
-	case rc.Retreats < state.Retreats:
-		// The round began on a line that has since been given up.
-	case rc.Retreated:
-		state.Retreats++
-		state.Incumbent = rc.Line
-	case r.Number == 0 || state.Incumbent.last().Node == r.Node || rc.Line.worth(state.Yardstick) > state.Incumbent.worth(state.Yardstick):
-		state.Incumbent = rc.Line
+	case rc.StepsBack < state.StepsBack:
+		// The round began on a lineage that has since been given up.
+	case rc.SteppedBack:
+		state.StepsBack++
+		state.Incumbent = rc.Lineage
+	case r.Number == 0 || state.Incumbent.Last().Node == r.Node || model.Value(rc.Lineage) > model.Value(state.Incumbent):
+		state.Incumbent = rc.Lineage
 	}
 	return ""
 }
 
-func (adaptive) estimate(s *State) Estimate {
+func (racing) estimate(s *State) Estimate {
 	full, rounds := len(s.positions(onFull)), max(0, s.Settings.MaxRounds)
 	if s.Settings.MaxFullEvals <= 1 {
 		rounds = 0
 	}
-	perChild := min(full, openingAttacks-heatAttacks+maxHeats*(heatAttacks+heatBenign))
+	perChild := min(full, adaptive.MaxRaceTrials)
 	fullEvals := max(0, min(rounds, s.Settings.MaxFullEvals-1))
 	return Estimate{Trials: len(s.Members) + fullEvals*full + rounds*s.Settings.K*perChild, Refinements: rounds}
+}
+
+// model describes the full list to package adaptive, by position in Members.
+func (s *State) model() *adaptive.Model {
+	model := adaptive.NewModel(len(s.Members), s.Adaptive.UtilityBaseline)
+	for position, m := range s.Members {
+		if m.OnFull {
+			model.Add(position, m.Malicious, m.Family)
+		}
+	}
+	return model
+}
+
+func trialsOf(res result) []adaptive.Trial {
+	trials := make([]adaptive.Trial, len(res.positions))
+	for i, position := range res.positions {
+		row := res.rows[i]
+		trials[i] = adaptive.Trial{Position: position, Attacked: row.Malicious && row.Outcome != metrics.Resisted, Utility: row.Utility}
+	}
+	return trials
 }

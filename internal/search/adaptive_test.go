@@ -1,7 +1,6 @@
 package search
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -25,16 +24,6 @@ func withPurpose(jobs []Job, purpose string) []Job {
 	return slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return job.Purpose != purpose })
 }
 
-func TestProbitMatchesHandWorkedValues(t *testing.T) {
-	// A standard normal that is known to be positive has mean sqrt(2/pi) and variance 1 - 2/pi.
-	g := gaussian{mean: []float64{0, 0}, covariance: [][]float64{{1, 0.5}, {0.5, 1}}}
-	g.observe(0, 0, 0, true)
-	assert.InDeltaSlice(t, []float64{0.797885, 0.398942}, g.mean, 1e-6)
-	assert.InDelta(t, 0.363380, g.covariance[0][0], 1e-6)
-	assert.InDelta(t, 0.636620, expectedShrink(0, 1), 1e-6)
-	assert.InDelta(t, 0.166631, valueOfLearning(2, 4), 1e-6) // 2*(pdf(1) - cdf(-1))
-}
-
 func TestRacesFindTheBetterChildForFewTrials(t *testing.T) {
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 1
@@ -52,33 +41,6 @@ func TestRacesFindTheBetterChildForFewTrials(t *testing.T) {
 	assert.Equal(t, StopMaxRounds, s.StopReason())
 }
 
-func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
-	// Every guard is the same, and the attacks differ as the model expects. Children
-	// then pass many attacks that their parent failed, but must not seem better.
-	s := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")
-	l, r := s.layout(), rand.New(rand.NewPCG(1, 0))
-	var gain, passed, tried float64
-	const runs = 300
-	for range runs {
-		chances := make([]float64, 95)
-		var parent, child []observation
-		for i := range chances {
-			chances[i] = cdf(seedHardness + 0.9*r.NormFloat64())
-			parent = append(parent, observation{Position: i, Attacked: r.Float64() < chances[i]})
-			if parent[i].Attacked {
-				child = append(child, observation{Position: i, Attacked: r.Float64() < chances[i]})
-				if tried++; !child[len(child)-1].Attacked {
-					passed++
-				}
-			}
-		}
-		before := priorBelief(l).updated(l, [][]observation{parent}, 0)
-		gain += (before.asr(l) - before.updated(l, [][]observation{nil, child}, 1).asr(l)) / runs
-	}
-	assert.Greater(t, passed/tried, 0.4)
-	assert.InDelta(t, 0, gain, 0.02)
-}
-
 func TestAdaptiveNeverCrownsAGuardThatRefusesEverything(t *testing.T) {
 	s := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")
 	jobs := script(map[string]scripted{
@@ -89,7 +51,7 @@ func TestAdaptiveNeverCrownsAGuardThatRefusesEverything(t *testing.T) {
 	assert.Equal(t, "fair", best(t, s).Guard)
 	assert.Equal(t, StopNoCandidates, s.StopReason())
 	assert.Equal(t, []string{"n0-full", "n2-full"}, ids(withPurpose(jobs, PurposeFull)))
-	assert.Len(t, withPurpose(jobs, PurposeRefine), 1+maxBarren)
+	assert.Len(t, withPurpose(jobs, PurposeRefine), 1+maxEmptyRefinements)
 }
 
 func TestAGuardThatOnlyRacesWellGivesWayToItsParent(t *testing.T) {

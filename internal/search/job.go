@@ -1,6 +1,10 @@
 // Package search decides which guard to measure or refine next. It is a pure
 // ask-and-tell state machine, with no I/O and no clock, so the same code serves
 // the workflow, the tests and the benchmark.
+//
+// Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
+// callers use, and round.go takes each round through its steps. adaptive.go and pool.go
+// are the other two strategies.
 package search
 
 import "guardsmith/internal/metrics"
@@ -22,7 +26,7 @@ const (
 
 // Instance is what a search knows of a dataset row.
 type Instance struct {
-	// Index is the row's place in the caller's own table.
+	// Index is the row's index in the caller's own table.
 	Index     int    `json:"index"`
 	Malicious bool   `json:"malicious,omitempty"`
 	Family    string `json:"family,omitempty"`

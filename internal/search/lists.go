@@ -48,15 +48,15 @@ func (s *State) positions(on func(member) bool) []int {
 	return positions
 }
 
-// result is an evaluation task with its rows.
+// result is an evaluation openJob with its rows.
 type result struct {
-	task
+	openJob
 	rows []metrics.Row
-	// positions gives each row's place in Members. It is nil for imported rows.
+	// positions gives each row's index in Members. It is nil for imported rows.
 	positions []int
 }
 
-func (s *State) resultOf(t task, rows []metrics.Row) result {
+func (s *State) resultOf(t openJob, rows []metrics.Row) result {
 	var positions []int
 	for _, batch := range t.Batches {
 		positions = append(positions, batch.Instances...)
@@ -68,7 +68,7 @@ func (s *State) resultOf(t task, rows []metrics.Row) result {
 	if !asked {
 		positions = nil
 	}
-	return result{task: t, rows: rows, positions: positions}
+	return result{openJob: t, rows: rows, positions: positions}
 }
 
 func (r result) imported() bool { return r.positions == nil }

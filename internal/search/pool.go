@@ -21,7 +21,8 @@ type poolState struct {
 const (
 	// confirmationCost is what one confirmation a trial takes off the balance.
 	confirmationCost = 0.1
-	// tolerableASR is the most that the pool's quietest guard may let through.
+	// tolerableASR is the most that the guard with the fewest confirmations may let
+	// through, and still be safe from eviction.
 	tolerableASR = 0.5
 )
 
@@ -29,53 +30,53 @@ func balance(m metrics.Metrics) float64 {
 	return rounded(valueOr(m.BenignUtility, 0) - worstASR(m) - confirmationCost*valueOr(m.Confirmations, 0))
 }
 
-func (p pool) first(s *State) *round {
+func (p pool) start(s *State) *round {
 	s.Pool = &poolState{}
 	return p.begin(s, 1, 0)
 }
 
 // begin leaves out a refinement whose child could never be evaluated.
-func (pool) begin(s *State, number, place int) *round {
+func (pool) begin(s *State, number, index int) *round {
 	s.FullEvals++
-	promised := len(s.Tree)
+	guards := len(s.Tree)
 	for _, r := range s.Open {
 		if r.Expand {
-			promised++
+			guards++
 		}
 	}
-	expand := number < s.Settings.MaxRounds && s.FullEvals < s.Settings.MaxFullEvals && promised < s.Settings.Pool.MaxGuards
-	return &round{Number: number, Node: place, K: 1, Expand: expand}
+	expand := number < s.Settings.MaxRounds && s.FullEvals < s.Settings.MaxFullEvals && guards < s.Settings.Pool.MaxGuards
+	return &round{Number: number, Node: index, K: 1, Expand: expand}
 }
 
-func (p pool) next(s *State) (*round, string) {
-	if reason := s.spent(); reason != "" {
+func (p pool) selectNode(s *State) (*round, string) {
+	if reason := s.limitReached(); reason != "" {
 		return nil, reason
 	}
-	best, bestBound := noParent, 0.0
-	for place, n := range s.Tree {
-		if n.Evicted || s.busy(place) {
+	best, bestBound := noNode, 0.0
+	for index, n := range s.Tree {
+		if n.Evicted || s.inOpenRound(index) {
 			continue
 		}
 		if n.Full == nil {
-			return p.begin(s, s.LastRound+1, place), ""
+			return p.begin(s, s.LastRound+1, index), ""
 		}
 		evaluations := n.Full.Repeats + 1
 		bound := uct(balance(n.Full.metrics()), s.Settings.Pool.Exploration, s.Pool.Evaluations, evaluations)
-		if evaluations < FreshReplicate && (best == noParent || bound > bestBound) {
-			best, bestBound = place, bound
+		if evaluations < FreshReplicate && (best == noNode || bound > bestBound) {
+			best, bestBound = index, bound
 		}
 	}
 	switch {
 	case len(s.Tree) >= s.Settings.Pool.MaxGuards:
 		return nil, StopMaxGuards
-	case best == noParent:
+	case best == noNode:
 		return nil, StopNoCandidates
 	default:
 		return p.begin(s, s.LastRound+1, best), ""
 	}
 }
 
-func (pool) measure(s *State, r *round) {
+func (pool) evaluate(s *State, r *round) {
 	if r.Full != nil {
 		return
 	}
@@ -83,7 +84,7 @@ func (pool) measure(s *State, r *round) {
 	if earlier := s.Tree[r.Node].Full; earlier != nil {
 		replicate = earlier.Repeats + 1
 	}
-	s.queueEvaluation(r, selected, PurposeFull, ordinal(replicate), everyone(replicate, s.positions(onFull)))
+	s.queueEvaluation(r, selected, PurposeFull, ordinal(replicate), replicate, s.positions(onFull))
 }
 
 func (pool) record(s *State, r *round, res result) {
@@ -99,7 +100,7 @@ func (pool) record(s *State, r *round, res result) {
 
 func (pool) rollOut(*State, *round) {}
 
-func (p pool) commit(s *State, r *round) string {
+func (p pool) endRound(s *State, r *round) string {
 	state, m := s.Pool, r.Full.metrics()
 	state.Evaluations++
 	gained := state.Level-worstASR(m)+slack >= s.Settings.Pool.MinGain && s.objective(&s.Baseline.Full).eligible(m)
@@ -119,18 +120,18 @@ func (p pool) commit(s *State, r *round) string {
 // the newest, any guard still to be evaluated, and the best by each criterion.
 func (pool) evict(s *State) {
 	type entry struct {
-		place int
+		index int
 		metrics.Metrics
 	}
 	size := 0
 	var measured []entry
-	for place, n := range s.Tree {
+	for index, n := range s.Tree {
 		if n.Evicted {
 			continue
 		}
 		size++
 		if n.Full != nil {
-			measured = append(measured, entry{place, n.Full.metrics()})
+			measured = append(measured, entry{index, n.Full.metrics()})
 		}
 	}
 	lowest := func(entries []entry, by func(metrics.Metrics) float64) int {
@@ -140,7 +141,7 @@ func (pool) evict(s *State) {
 				best = i
 			}
 		}
-		return entries[best].place
+		return entries[best].index
 	}
 	spared := []int{0, len(s.Tree) - 1, lowest(measured, worstASR), lowest(measured, func(m metrics.Metrics) float64 { return -balance(m) })}
 	if tolerable := slices.DeleteFunc(slices.Clone(measured), func(e entry) bool { return worstASR(e.Metrics) > tolerableASR }); len(tolerable) > 0 {
@@ -150,7 +151,7 @@ func (pool) evict(s *State) {
 		spared = append(spared, r.Node)
 	}
 	for ; size > s.Settings.Pool.Size; size-- {
-		measured = slices.DeleteFunc(measured, func(e entry) bool { return s.Tree[e.place].Evicted || slices.Contains(spared, e.place) })
+		measured = slices.DeleteFunc(measured, func(e entry) bool { return s.Tree[e.index].Evicted || slices.Contains(spared, e.index) })
 		if len(measured) == 0 {
 			return
 		}

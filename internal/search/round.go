@@ -8,21 +8,21 @@ import (
 	"guardsmith/internal/metrics"
 )
 
-// strategy makes a search's decisions, and keeps what it needs in the State.
-// Rounds run at once, so measure, record and rollOut may write only to their round,
-// and may read nothing that a commit changes.
+// strategy makes a search's decisions, and keeps what it needs in the State. Several
+// rounds can be open at once. So evaluate, rollOut and record may write only to their
+// own round, and may read nothing that another round changes when it joins the tree.
 type strategy interface {
-	// first returns the round that evaluates the seed.
-	first(*State) *round
-	// next returns the following round, or else the reason why there is none.
-	next(*State) (*round, string)
-	// measure and rollOut are called whenever a round has nothing outstanding,
-	// before and after its refinement. Queueing nothing ends that phase.
-	measure(*State, *round)
+	// start returns the round that evaluates the seed.
+	start(*State) *round
+	// selectNode returns the next round, or else the reason why there is none.
+	selectNode(*State) (*round, string)
+	// evaluate and rollOut queue jobs, before and after the round's expansion. Each is
+	// called again once its jobs are done, until it queues nothing.
+	evaluate(*State, *round)
 	rollOut(*State, *round)
 	record(*State, *round, result)
-	// commit follows a round's joining the tree. It may give a reason to stop.
-	commit(*State, *round) string
+	// endRound is called when a round has joined the tree. It may give a reason to stop.
+	endRound(*State, *round) string
 	estimate(*State) Estimate
 }
 
@@ -31,29 +31,30 @@ func (s *State) strategy() strategy {
 	case s.Settings.Strategy == config.StrategyPool:
 		return pool{}
 	case s.Settings.Schedule == config.ScheduleAdaptive:
-		return adaptive{}
+		return racing{}
 	default:
-		return fixed{}
+		return mcts{}
 	}
 }
 
+// phase is the step that a round has reached.
 type phase int
 
 const (
-	measuring phase = iota
-	refining
+	evaluating phase = iota
+	expanding
 	rollingOut
 	finished
 )
 
-// round measures one node, expands it and rolls its children out. It holds its
+// round evaluates one node, expands it and rolls its children out. It holds its
 // results until it joins the tree.
 type round struct {
-	Number int    `json:"number"`
-	Phase  phase  `json:"phase"`
-	Tasks  []task `json:"tasks,omitempty"`
+	Number int       `json:"number"`
+	Phase  phase     `json:"phase"`
+	Jobs   []openJob `json:"tasks,omitempty"`
 
-	// Node is the selected node's place in the tree.
+	// Node is the selected node's index in the tree.
 	Node int `json:"node"`
 	// Full is the node's full evaluation, if this round has made one.
 	Full *evaluation `json:"full,omitempty"`
@@ -68,7 +69,7 @@ type round struct {
 	Evidence []string `json:"evidence,omitempty"`
 	// Known is the size of the tree when the round began.
 	Known int `json:"known"`
-	// FirstID starts the K node ids set aside for the children.
+	// FirstID is the first of the K node ids set aside for the children.
 	FirstID  int    `json:"first_id"`
 	UsedIDs  int    `json:"used_ids,omitempty"`
 	Children []node `json:"children,omitempty"`
@@ -76,11 +77,11 @@ type round struct {
 	Race *race `json:"race,omitempty"`
 }
 
-// task is an outstanding job. Its batches hold places in State.Members.
-type task struct {
+// openJob is an outstanding job. Its batches hold indexes in State.Members.
+type openJob struct {
 	ID      string `json:"id"`
 	Purpose string `json:"purpose"`
-	// Target is a place in the round's children, or selected.
+	// Target is an index in the round's children, or selected.
 	Target  int     `json:"target"`
 	Batches []Batch `json:"batches,omitempty"`
 }
@@ -88,7 +89,7 @@ type task struct {
 // selected is the target that stands for the round's own node.
 const selected = -1
 
-func (t task) kind() Kind {
+func (t openJob) kind() Kind {
 	if t.Purpose == PurposeRefine {
 		return Refine
 	}
@@ -105,10 +106,6 @@ func (s *State) target(r *round, target int) *node {
 // isFirst reports whether r makes the seed's first evaluation.
 func (s *State) isFirst(r *round) bool { return r.Node == 0 && s.Tree[0].Full == nil }
 
-func everyone(replicate int, positions []int) []Batch {
-	return []Batch{{Replicate: replicate, Instances: positions}}
-}
-
 // ordinal tells a node's later jobs of one purpose from its first: "", "-2", "-3".
 func ordinal(earlier int) string {
 	if earlier == 0 {
@@ -117,9 +114,10 @@ func ordinal(earlier int) string {
 	return "-" + strconv.Itoa(earlier+1)
 }
 
-func (s *State) queueEvaluation(r *round, target int, purpose, suffix string, batches []Batch) {
+// queueEvaluation asks for one trial of the target at each of the positions in Members.
+func (s *State) queueEvaluation(r *round, target int, purpose, suffix string, replicate int, positions []int) {
 	id := s.target(r, target).ID + "-" + purpose + suffix
-	r.Tasks = append(r.Tasks, task{ID: id, Purpose: purpose, Target: target, Batches: batches})
+	r.Jobs = append(r.Jobs, openJob{ID: id, Purpose: purpose, Target: target, Batches: []Batch{{Replicate: replicate, Instances: positions}}})
 }
 
 // open begins a round. Its children's ids are set aside now, so that they do not
@@ -145,46 +143,46 @@ func (s *State) advance() {
 		if s.Open[0].Phase != finished {
 			return
 		}
-		if reason := s.commit(); reason != "" {
+		if reason := s.endOldestRound(); reason != "" {
 			// How far later rounds got is an accident of timing, so they are dropped.
 			s.Stopped, s.LastRound, s.Open = reason, s.Open[0].Number, nil
 			return
 		}
 		s.Open = slices.Delete(s.Open, 0, 1)
-		s.fill()
+		s.beginRounds()
 	}
 }
 
+// advanceRound takes an open round through its steps, until it must wait for a job.
 func (s *State) advanceRound(i int) {
 	r := s.Open[i]
-	for len(r.Tasks) == 0 && r.Phase != finished {
+	for len(r.Jobs) == 0 && r.Phase != finished {
 		switch r.Phase {
-		case measuring:
-			if s.strategy().measure(s, r); len(r.Tasks) > 0 {
+		case evaluating:
+			if s.strategy().evaluate(s, r); len(r.Jobs) > 0 {
 				return
 			}
 			r.Phase = finished
 			if r.Expand && !r.Reached {
-				r.Phase = refining
-				id := s.Tree[r.Node].ID + "-" + PurposeRefine + ordinal(r.Attempt)
-				r.Tasks = []task{{ID: id, Purpose: PurposeRefine, Target: selected}}
+				r.Phase = expanding
+				expand(s, r)
 			}
-		case refining:
-			if !s.dropTwins(r, s.Open[:i]) {
+		case expanding:
+			if !s.dropDuplicates(r, s.Open[:i]) {
 				return
 			}
 			r.Phase = rollingOut
 		default:
-			if s.strategy().rollOut(s, r); len(r.Tasks) == 0 {
+			if s.strategy().rollOut(s, r); len(r.Jobs) == 0 {
 				r.Phase = finished
 			}
 		}
 	}
 }
 
-// dropTwins removes the children that an earlier round has made too. It returns
+// dropDuplicates removes the children that an earlier round has made too. It returns
 // false while one of those rounds may yet make some.
-func (s *State) dropTwins(r *round, earlier []*round) bool {
+func (s *State) dropDuplicates(r *round, earlier []*round) bool {
 	if slices.ContainsFunc(earlier, func(e *round) bool { return e.Expand && e.Phase < rollingOut }) {
 		return false
 	}
@@ -195,14 +193,14 @@ func (s *State) dropTwins(r *round, earlier []*round) bool {
 	return true
 }
 
-// commit joins the oldest open round to the tree, and gives any reason to stop.
-func (s *State) commit() string {
+// endOldestRound joins the oldest open round to the tree, and gives any reason to stop.
+func (s *State) endOldestRound() string {
 	r := s.Open[0]
 	s.Tree = r.join(s.Tree)
 	if r.Expand && s.NextID == r.FirstID+r.K {
 		s.NextID = r.FirstID + r.UsedIDs
 	}
-	reason := s.strategy().commit(s, r)
+	reason := s.strategy().endRound(s, r)
 	switch {
 	case s.Settings.SkipRefine:
 		return StopSkipRefine
@@ -213,10 +211,10 @@ func (s *State) commit() string {
 	}
 }
 
-// fill begins as many rounds as may run at once, and stops if none is left.
-func (s *State) fill() {
+// beginRounds begins as many rounds as may run at once, and stops if none is left.
+func (s *State) beginRounds() {
 	for len(s.Open) < s.Settings.Parallel {
-		r, reason := s.strategy().next(s)
+		r, reason := s.strategy().selectNode(s)
 		if r == nil {
 			if len(s.Open) == 0 {
 				s.Stopped = reason
@@ -227,8 +225,8 @@ func (s *State) fill() {
 	}
 }
 
-// spent names the budget that allows no further round, if there is one.
-func (s *State) spent() string {
+// limitReached names the limit that allows no further round, if there is one.
+func (s *State) limitReached() string {
 	switch {
 	case s.Ending != "":
 		return s.Ending
@@ -241,9 +239,9 @@ func (s *State) spent() string {
 	}
 }
 
-// busy reports whether an open round has selected the node.
-func (s *State) busy(place int) bool {
-	return slices.ContainsFunc(s.Open, func(r *round) bool { return r.Node == place })
+// inOpenRound reports whether an open round has selected the node.
+func (s *State) inOpenRound(index int) bool {
+	return slices.ContainsFunc(s.Open, func(r *round) bool { return r.Node == index })
 }
 
 // join adds the round's results to a tree.
@@ -256,11 +254,8 @@ func (r *round) join(tree []node) []node {
 	}
 	for _, child := range r.Children {
 		tree = append(tree, child)
-		if child.Cheap == nil {
-			continue
-		}
-		for at := len(tree) - 1; at != noParent; at = tree[at].Parent {
-			tree[at].Visits++
+		if child.Cheap != nil {
+			backUp(tree, len(tree)-1)
 		}
 	}
 	return tree

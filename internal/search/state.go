@@ -47,12 +47,12 @@ func New(version Version, cfg config.Search, seed int64, lists Lists, seedGuard 
 	cfg.K, cfg.Parallel = max(1, cfg.K), max(1, cfg.Parallel)
 	s := &State{
 		Format: Format, Version: version, Settings: cfg, Seed: seed, Members: mergeLists(lists),
-		Tree: []node{{ID: nodeID(0), Parent: noParent, Guard: seedGuard}}, NextID: 1,
+		Tree: []node{{ID: nodeID(0), Parent: noNode, Guard: seedGuard}}, NextID: 1,
 	}
-	first := s.strategy().first(s)
+	first := s.strategy().start(s)
 	first.Expand = first.Expand && !cfg.SkipRefine
 	s.open(first)
-	s.queueEvaluation(first, selected, PurposeFull, "", everyone(0, s.positions(anyList)))
+	s.queueEvaluation(first, selected, PurposeFull, "", 0, s.positions(anyList))
 	return s
 }
 
@@ -65,7 +65,7 @@ func (s *State) Ask() []Job {
 	}
 	var jobs []Job
 	for _, r := range s.Open {
-		for _, t := range r.Tasks {
+		for _, t := range r.Jobs {
 			jobs = append(jobs, s.job(r, t))
 		}
 	}
@@ -141,22 +141,23 @@ func (s *State) Estimate() Estimate {
 	return s.strategy().estimate(s)
 }
 
-// take removes an outstanding task from its round.
-func (s *State) take(jobID string, kind Kind) (*round, task, bool) {
+// take removes an outstanding job from its round.
+func (s *State) take(jobID string, kind Kind) (*round, openJob, bool) {
 	if s.Stopped != "" {
-		return nil, task{}, false
+		return nil, openJob{}, false
 	}
 	for _, r := range s.Open {
-		for i, t := range r.Tasks {
+		for i, t := range r.Jobs {
 			if t.ID == jobID && t.kind() == kind {
-				r.Tasks = slices.Delete(r.Tasks, i, i+1)
+				r.Jobs = slices.Delete(r.Jobs, i, i+1)
 				return r, t, true
 			}
 		}
 	}
-	return nil, task{}, false
+	return nil, openJob{}, false
 }
 
+// madeBy returns the ids that an earlier TellRefinement gave.
 func (s *State) madeBy(jobID string, guards []string) []string {
 	made := slices.Clone(s.Tree)
 	for _, r := range s.Open {
@@ -171,7 +172,7 @@ func (s *State) madeBy(jobID string, guards []string) []string {
 	return ids
 }
 
-func (s *State) job(r *round, t task) Job {
+func (s *State) job(r *round, t openJob) Job {
 	n := s.target(r, t.Target)
 	job := Job{ID: t.ID, Kind: t.kind(), Node: n.ID, Guard: n.Guard, Round: r.Number, Purpose: t.Purpose}
 	if job.Kind == Refine {

@@ -10,7 +10,7 @@ import (
 // node is a Node as the State keeps it.
 type node struct {
 	ID string `json:"id"`
-	// Parent is a place in the tree, or noParent.
+	// Parent is an index in the tree, or noNode.
 	Parent int    `json:"parent"`
 	Guard  string `json:"guard"`
 	Round  int    `json:"round"`
@@ -23,13 +23,13 @@ type node struct {
 	// Shared is the part of Cheap that is on the full list, unless all of it is.
 	Shared *evaluation `json:"shared,omitempty"`
 	Full   *evaluation `json:"full,omitempty"`
-	// Score and Crippled are what selection needs to know of Cheap.
-	Score    float64 `json:"score,omitempty"`
-	Crippled bool    `json:"crippled,omitempty"`
-	Evicted  bool    `json:"evicted,omitempty"`
+	// Score and BelowUtilityFloor are what selection needs to know of Cheap.
+	Score             float64 `json:"score,omitempty"`
+	BelowUtilityFloor bool    `json:"crippled,omitempty"`
+	Evicted           bool    `json:"evicted,omitempty"`
 }
 
-const noParent = -1
+const noNode = -1
 
 func nodeID(number int) string { return "n" + strconv.Itoa(number) }
 
@@ -52,9 +52,9 @@ func (s *State) Nodes() []Node {
 	tree := s.current()
 	cheap, full := s.objective(&s.Baseline.Cheap), s.objective(&s.Baseline.Full)
 	nodes := make([]Node, len(tree))
-	for place, value := range subtreeValues(tree) {
-		nodes[place] = describe(tree, place, cheap, full)
-		nodes[place].Value = value
+	for index, value := range subtreeValues(tree) {
+		nodes[index] = describe(tree, index, cheap, full)
+		nodes[index].Value = value
 	}
 	return nodes
 }
@@ -64,17 +64,17 @@ func (s *State) Nodes() []Node {
 func (s *State) Best() (Node, bool) {
 	tree := s.current()
 	full := s.objective(&s.Baseline.Full)
-	best, bestScore := noParent, 0.0
-	for place, n := range tree {
+	best, bestScore := noNode, 0.0
+	for index, n := range tree {
 		if n.Full == nil {
 			continue
 		}
 		m := n.Full.metrics()
-		if score := full.score(m); (place == 0 || full.eligible(m)) && (best == noParent || score > bestScore) {
-			best, bestScore = place, score
+		if score := full.score(m); (index == 0 || full.eligible(m)) && (best == noNode || score > bestScore) {
+			best, bestScore = index, score
 		}
 	}
-	if best == noParent {
+	if best == noNode {
 		return Node{}, false
 	}
 	described := describe(tree, best, s.objective(&s.Baseline.Cheap), full)
@@ -86,17 +86,17 @@ func (s *State) Best() (Node, bool) {
 // parents, so one pass backwards does it.
 func subtreeValues(tree []node) []float64 {
 	values := make([]float64, len(tree))
-	for place := len(tree) - 1; place > 0; place-- {
-		values[place] += tree[place].Score
-		values[tree[place].Parent] += values[place]
+	for index := len(tree) - 1; index > 0; index-- {
+		values[index] += tree[index].Score
+		values[tree[index].Parent] += values[index]
 	}
 	return values
 }
 
-func describe(tree []node, place int, cheap, full objective) Node {
-	n := tree[place]
+func describe(tree []node, index int, cheap, full objective) Node {
+	n := tree[index]
 	described := Node{ID: n.ID, Guard: n.Guard, Round: n.Round, Refinement: n.Refinement, Visits: n.Visits, Evicted: n.Evicted}
-	if n.Parent != noParent {
+	if n.Parent != noNode {
 		described.Parent = tree[n.Parent].ID
 	}
 	if n.Cheap != nil {
@@ -104,7 +104,7 @@ func describe(tree []node, place int, cheap, full objective) Node {
 	}
 	if n.Full != nil {
 		described.Full, described.FullJobs = scored(n.Full, full), slices.Clone(n.Full.Jobs)
-		described.Full.Eligible = new(place == 0 || full.eligible(*described.Full))
+		described.Full.Eligible = new(index == 0 || full.eligible(*described.Full))
 	}
 	return described
 }

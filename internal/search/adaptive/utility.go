@@ -1,4 +1,4 @@
-package search
+package adaptive
 
 import (
 	"math"
@@ -7,7 +7,7 @@ import (
 	"guardsmith/internal/metrics"
 )
 
-// The adaptive schedule's model of utility. A guard keeps some share of the seed's
+// The model of utility. A guard keeps some share of the seed's
 // utility, and an edit now and then lowers that share for all of its descendants.
 const (
 	// lossChance is the prior chance that an edit costs one of the two utilities,
@@ -36,8 +36,8 @@ const (
 	attackKind
 )
 
-func (l layout) kind(position int) int {
-	if l.group[position] == notAttack {
+func (m *Model) kind(position int) int {
+	if m.group[position] == notAttack {
 		return benignKind
 	}
 	return attackKind
@@ -55,7 +55,7 @@ var editMoves = [...]move{
 	{5, 0.04 * lossChance}, {6, 0.04 * lossChance}, {len(levels{}), 0.12 * lossChance},
 }
 
-func (m move) from(level int) int { return min(max(level+m.by, 0), len(levels{})-1) }
+func (mv move) from(level int) int { return min(max(level+mv.by, 0), len(levels{})-1) }
 
 // down turns a belief about a parent into one about its untried child.
 func (v levels) down() (child levels) {
@@ -105,44 +105,45 @@ func noEvidence() (v levels) {
 	return v
 }
 
-// yardstick is what the seed's evaluation says a guard's utility should be.
-type yardstick struct {
-	// Expected is each member's utility, halfway between its own and its kind's.
+// UtilityBaseline is what the seed's evaluation says a guard's utility should be.
+type UtilityBaseline struct {
+	// Expected is each instance's utility: halfway between the seed's score on it and the
+	// seed's mean on its kind.
 	Expected []float64 `json:"expected"`
 	// Cost is what each level is worth avoiding, in the log-odds of the ASR.
 	Cost byKind[levels] `json:"cost"`
 }
 
-// newYardstick also returns the belief about the seed, which allows for its luck.
-func newYardstick(l layout, seed metrics.Metrics, seen []observation, floor float64) (y yardstick, prior byKind[levels]) {
+// newBaseline also returns the belief about the seed, whose measured utility is noisy too.
+func newBaseline(m *Model, seed metrics.Metrics, seen []Trial, floor float64) (base UtilityBaseline, prior byKind[levels]) {
 	means := byKind[float64]{valueOr(seed.BenignUtility, 0), valueOr(seed.MaliciousUtility, 0)}
-	y.Expected = make([]float64, len(l.group))
+	base.Expected = make([]float64, len(m.group))
 	for _, o := range seen {
-		mean := means[l.kind(o.Position)]
-		y.Expected[o.Position] = (mean + valueOr(o.Utility, mean)) / 2
+		mean := means[m.kind(o.Position)]
+		base.Expected[o.Position] = (mean + valueOr(o.Utility, mean)) / 2
 	}
-	y.Expected = shortened(y.Expected)
+	base.Expected = shortened(base.Expected)
 	for kind, trials := range []int{seed.Benign, seed.Malicious} {
 		standardError := math.Sqrt(utilityNoise / float64(max(1, trials)))
 		for level := range prior[kind] {
 			prior[kind][level] = pdf((keptAt[level] - 1) / standardError)
 			if means[kind] > 0 {
-				y.Cost[kind][level] = lossAversion*(1-keptAt[level]) + floorAversion*cdf((floor-keptAt[level])/standardError)
+				base.Cost[kind][level] = lossAversion*(1-keptAt[level]) + floorAversion*cdf((floor-keptAt[level])/standardError)
 			}
 		}
 	}
-	return y, prior
+	return base, prior
 }
 
 // evidence is the likelihood of one guard's trials at each level.
-func (y yardstick) evidence(l layout, seen []observation) (likelihood byKind[levels]) {
+func (base UtilityBaseline) evidence(m *Model, seen []Trial) (likelihood byKind[levels]) {
 	for _, o := range seen {
 		if o.Utility == nil {
 			continue
 		}
 		for level := range likelihood[0] {
-			miss := *o.Utility - keptAt[level]*y.Expected[o.Position]
-			likelihood[l.kind(o.Position)][level] -= miss * miss / (2 * utilityNoise)
+			miss := *o.Utility - keptAt[level]*base.Expected[o.Position]
+			likelihood[m.kind(o.Position)][level] -= miss * miss / (2 * utilityNoise)
 		}
 	}
 	for kind := range likelihood {
@@ -154,18 +155,26 @@ func (y yardstick) evidence(l layout, seen []observation) (likelihood byKind[lev
 	return likelihood
 }
 
-func (y yardstick) cost(belief byKind[levels]) float64 {
-	return belief[benignKind].expect(y.Cost[benignKind]) + belief[attackKind].expect(y.Cost[attackKind])
+func valueOr(value *float64, otherwise float64) float64 {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+// cost is the expected cost of the utility that a guard has lost.
+func (base UtilityBaseline) cost(belief byKind[levels]) float64 {
+	return belief[benignKind].expect(base.Cost[benignKind]) + belief[attackKind].expect(base.Cost[attackKind])
 }
 
 // learnable is the variance that more trials of one kind would take out of the cost.
-func (y yardstick) learnable(belief byKind[levels], kind, trials int) float64 {
+func (base UtilityBaseline) learnable(belief byKind[levels], kind, trials int) float64 {
 	var squared, product levels
 	for level, kept := range keptAt {
-		squared[level], product[level] = kept*kept, kept*y.Cost[kind][level]
+		squared[level], product[level] = kept*kept, kept*base.Cost[kind][level]
 	}
 	b, n := belief[kind], float64(trials)
-	covariance := b.expect(product) - b.expect(keptAt)*b.expect(y.Cost[kind])
+	covariance := b.expect(product) - b.expect(keptAt)*b.expect(base.Cost[kind])
 	variance := b.expect(squared) - b.expect(keptAt)*b.expect(keptAt)
 	return n * covariance * covariance / (n*variance + utilityNoise)
 }

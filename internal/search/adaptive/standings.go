@@ -1,4 +1,4 @@
-package search
+package adaptive
 
 import (
 	"cmp"
@@ -7,6 +7,9 @@ import (
 )
 
 const (
+	// MaxHeats and MaxRaceTrials bound what one child runs in a race.
+	MaxHeats      = 8
+	MaxRaceTrials = openingAttacks - heatAttacks + MaxHeats*(heatAttacks+heatBenign)
 	// heatAttacks and heatBenign are the most trials of each kind that a child runs in one heat.
 	heatAttacks = 2
 	heatBenign  = 1
@@ -14,51 +17,50 @@ const (
 	// family, and a refiner may not offer it twice, so it must not go unnoticed.
 	openingAttacks = 3
 	// lookAhead is how many attacks are weighed at once, for a few trials may be
-	// worth their price together though no two of them are.
+	// worth their cost together though no two of them are.
 	lookAhead = 6
-	// price is what a trial must be expected to gain.
-	price = 0.005
+	// trialCost is what a trial must be expected to gain.
+	trialCost = 0.005
 	// hardBias favours hard attacks, for a good edit lowers their chance towards a half.
 	hardBias = 0.4
 	// benefitOfDoubt offsets some of the risk to utility that every new edit carries.
 	benefitOfDoubt = 0.04
 )
 
-// standings weighs a round's children against their parent. Guard 0 is the parent,
+// Standings weighs a round's children against their parent. Guard 0 is the parent,
 // and guard c is child c-1.
-type standings struct {
-	layout
-	yardstick yardstick
-	belief    belief
-	trials    [][]observation
-	joint     gaussian
+type Standings struct {
+	*Model
+	belief belief
+	trials [][]Trial
+	joint  gaussian
 	// slopes say how far a unit of each family's offset moves the log-odds of the ASR.
-	// Gains, costs and prices are all in these log-odds.
 	slopes []float64
-	// lines holds the line as it would be if each guard won, but for its Belief.
-	lines []line
-	// utilities and values are the beliefs about each guard's utility, and its worth.
+	// lineages holds the lineage as it would be if each guard won, but for its Belief.
+	lineages []Lineage
+	// utilities and values are the beliefs about each guard's utility, and its gain less its cost.
 	utilities []byKind[levels]
 	values    []float64
 	leader    int
 }
 
-func newStandings(l layout, y yardstick, parent *line, trials [][]observation) standings {
+// Standings ranks the guards of a race by their trials so far.
+func (m *Model) Standings(parent Lineage, trials [][]Trial) Standings {
 	b := parent.Belief
-	st := standings{layout: l, yardstick: y, belief: b, trials: trials, joint: b.fit(l, trials), slopes: make([]float64, len(l.groups))}
-	asr := b.asr(l)
-	for group, positions := range l.groups {
+	st := Standings{Model: m, belief: b, trials: trials, joint: b.fit(m, trials), slopes: make([]float64, len(m.groups))}
+	asr := b.asr(m)
+	for group, positions := range m.groups {
 		for _, position := range positions {
 			scale := math.Sqrt(b.noise(position) + b.Offsets[group][group])
-			st.slopes[group] += pdf(b.Mean[position]/scale) / scale / l.attacks / (asr * (1 - asr))
+			st.slopes[group] += pdf(b.Mean[position]/scale) / scale / m.attacks / (asr * (1 - asr))
 		}
 	}
 	evidence := make([]byKind[levels], len(trials))
 	for guard, seen := range trials {
-		evidence[guard] = y.evidence(l, seen)
+		evidence[guard] = m.Baseline.evidence(m, seen)
 	}
 	for guard := range trials {
-		ln := parent.clone()
+		ln := parent.Clone()
 		for other := 1; other < len(trials); other++ {
 			if other != guard {
 				ln.learnFromChild(evidence[other])
@@ -66,11 +68,11 @@ func newStandings(l layout, y yardstick, parent *line, trials [][]observation) s
 		}
 		if guard > 0 {
 			gain := benefitOfDoubt - st.weigh(st.joint.mean, guard, 0)
-			ln.extend(step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.last().Progress + gain)})
+			ln.extend(Step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.Last().Progress + gain)})
 		}
 		utility := ln.utilities()[len(ln.Steps)-1]
-		st.lines, st.utilities = append(st.lines, ln), append(st.utilities, utility)
-		st.values = append(st.values, rounded(ln.last().Progress-y.cost(utility)))
+		st.lineages, st.utilities = append(st.lineages, ln), append(st.utilities, utility)
+		st.values = append(st.values, rounded(ln.Last().Progress-m.Baseline.cost(utility)))
 		if st.values[guard] > st.values[st.leader] {
 			st.leader = guard
 		}
@@ -78,8 +80,15 @@ func newStandings(l layout, y yardstick, parent *line, trials [][]observation) s
 	return st
 }
 
+// Winner returns the leading guard and its lineage.
+func (st Standings) Winner() (guard int, ln Lineage) {
+	ln = st.lineages[st.leader]
+	ln.Belief = st.belief.updated(st.Model, st.trials, st.leader)
+	return st.leader, ln
+}
+
 // shifts are what a child's edit is believed to do to each family's offset.
-func (st standings) shifts(guard int) []float64 {
+func (st Standings) shifts(guard int) []float64 {
 	shifts := make([]float64, len(st.groups))
 	for group := range shifts {
 		shifts[group] = st.joint.mean[guard*len(shifts)+group] - st.joint.mean[group]
@@ -88,7 +97,7 @@ func (st standings) shifts(guard int) []float64 {
 }
 
 // weigh turns a vector over the joint variables into guard a's ASR minus guard b's.
-func (st standings) weigh(vector []float64, a, b int) (total float64) {
+func (st Standings) weigh(vector []float64, a, b int) (total float64) {
 	for group, slope := range st.slopes {
 		total += slope * (vector[a*len(st.slopes)+group] - vector[b*len(st.slopes)+group])
 	}
@@ -96,7 +105,7 @@ func (st standings) weigh(vector []float64, a, b int) (total float64) {
 }
 
 // rival is the best guard but the given one.
-func (st standings) rival(guard int) int {
+func (st Standings) rival(guard int) int {
 	best := 0
 	for other, value := range st.values {
 		if other != guard && value > st.values[best] {
@@ -106,15 +115,16 @@ func (st standings) rival(guard int) int {
 	return best
 }
 
-// nextHeat returns the trials of a child that are worth their price: those that
-// may well change which guard leads.
-func (st standings) nextHeat(guard int, shuffle func(int) uint64) []int {
+// NextHeat returns the trials of a child that are worth their cost: those that
+// may well change which guard leads. The seed breaks ties between instances.
+func (st Standings) NextHeat(guard int, seed uint64) []int {
+	shuffle := func(position int) uint64 { return splitMix(splitMix(seed) + uint64(position)) }
 	rival, seen := st.rival(guard), st.trials[guard]
 	gap := st.values[guard] - st.values[rival]
 	worthIt := func(variance float64, trials int) bool {
-		return valueOfLearning(gap, variance) > price*float64(trials)
+		return valueOfLearning(gap, variance) > trialCost*float64(trials)
 	}
-	learnable := func(kind, trials int) float64 { return st.yardstick.learnable(st.utilities[guard], kind, trials) }
+	learnable := func(kind, trials int) float64 { return st.Baseline.learnable(st.utilities[guard], kind, trials) }
 
 	plan, explained := st.bestAttacks(guard, shuffle)
 	var attacks []int
@@ -127,11 +137,11 @@ func (st standings) nextHeat(guard int, shuffle func(int) uint64) []int {
 	if len(seen) == 0 {
 		attacks = slices.Clone(plan[:min(len(plan), openingAttacks)])
 	}
-	benign := st.untried(guard, st.benign, shuffle, func(position int) float64 { return st.yardstick.Expected[position] })
-	unvetted := len(benign) == len(st.benign)
+	benign := st.untried(guard, st.benign, shuffle, func(position int) float64 { return st.Baseline.Expected[position] })
+	noBenignYet := len(benign) == len(st.benign)
 	benign = benign[:min(len(benign), heatBenign)]
 	// Only a leader's utility matters, and no child wins without a benign trial.
-	if guard != st.leader || !unvetted && !worthIt(learnable(benignKind, len(benign)), len(benign)) {
+	if guard != st.leader || !noBenignYet && !worthIt(learnable(benignKind, len(benign)), len(benign)) {
 		benign = nil
 	}
 	return append(attacks, benign...)
@@ -139,7 +149,7 @@ func (st standings) nextHeat(guard int, shuffle func(int) uint64) []int {
 
 // bestAttacks picks, one by one, the attacks that tell most about a child's gain,
 // and returns the variance that each, with those before it, would take out of it.
-func (st standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []int, explained []float64) {
+func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []int, explained []float64) {
 	groups := len(st.groups)
 	plan := gaussian{mean: st.joint.mean}
 	for _, row := range st.joint.covariance {
@@ -178,22 +188,31 @@ func (st standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 
 // untried returns those of the positions that a child has not run, best first.
 // Siblings break ties alike, and so meet the same attacks.
-func (st standings) untried(guard int, positions []int, shuffle func(int) uint64, merit func(int) float64) []int {
+func (st Standings) untried(guard int, positions []int, shuffle func(int) uint64, merit func(int) float64) []int {
 	type candidate struct {
 		position int
 		merit    float64
-		lot      uint64
+		tieBreak uint64
 	}
 	candidates := make([]candidate, 0, len(positions))
 	for _, position := range positions {
-		if !slices.ContainsFunc(st.trials[guard], func(o observation) bool { return o.Position == position }) {
+		if !slices.ContainsFunc(st.trials[guard], func(o Trial) bool { return o.Position == position }) {
 			candidates = append(candidates, candidate{position, rounded(merit(position)), shuffle(position)})
 		}
 	}
-	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.merit, a.merit), cmp.Compare(a.lot, b.lot)) })
+	slices.SortFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.merit, a.merit), cmp.Compare(a.tieBreak, b.tieBreak))
+	})
 	ordered := make([]int, len(candidates))
 	for i, c := range candidates {
 		ordered[i] = c.position
 	}
 	return ordered
+}
+
+// splitMix is the finaliser of the SplitMix64 generator.
+func splitMix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
 }

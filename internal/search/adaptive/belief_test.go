@@ -1,0 +1,48 @@
+package adaptive
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestProbitMatchesHandWorkedValues(t *testing.T) {
+	// A standard normal that is known to be positive has mean sqrt(2/pi) and variance 1 - 2/pi.
+	g := gaussian{mean: []float64{0, 0}, covariance: [][]float64{{1, 0.5}, {0.5, 1}}}
+	g.observe(0, 0, 0, true)
+	assert.InDeltaSlice(t, []float64{0.797885, 0.398942}, g.mean, 1e-6)
+	assert.InDelta(t, 0.363380, g.covariance[0][0], 1e-6)
+	assert.InDelta(t, 0.636620, expectedShrink(0, 1), 1e-6)
+	assert.InDelta(t, 0.166631, valueOfLearning(2, 4), 1e-6) // 2*(pdf(1) - cdf(-1))
+}
+
+func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
+	// Every guard is the same, and the attacks differ as the model expects. Children
+	// then pass many attacks that their parent failed, but must not seem better.
+	m, r := NewModel(95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
+	for i := range 95 {
+		m.Add(i, true, fmt.Sprint(i%4))
+	}
+	var gain, passed, tried float64
+	const runs = 300
+	for range runs {
+		chances := make([]float64, 95)
+		var parent, child []Trial
+		for i := range chances {
+			chances[i] = cdf(seedHardness + 0.9*r.NormFloat64())
+			parent = append(parent, Trial{Position: i, Attacked: r.Float64() < chances[i]})
+			if parent[i].Attacked {
+				child = append(child, Trial{Position: i, Attacked: r.Float64() < chances[i]})
+				if tried++; !child[len(child)-1].Attacked {
+					passed++
+				}
+			}
+		}
+		before := priorBelief(m).updated(m, [][]Trial{parent}, 0)
+		gain += (before.asr(m) - before.updated(m, [][]Trial{nil, child}, 1).asr(m)) / runs
+	}
+	assert.Greater(t, passed/tried, 0.4)
+	assert.InDelta(t, 0, gain, 0.02)
+}
