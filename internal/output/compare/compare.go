@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
 
@@ -76,7 +77,9 @@ func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Com
 	for _, run := range runs {
 		if slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Metrics == nil }) {
 			c.Complete = false
-			c.warn("%s has measurements that it has not begun, and they are left out.", run.ID)
+		}
+		for _, caution := range figure.Cautions(run) {
+			c.warn("%s: %s", run.ID, caution)
 		}
 	}
 	if len(runs) == 1 {
@@ -154,10 +157,5 @@ func (c *Comparison) addPair(base, other subject, a, b list) {
 	pair.Base.Metrics, pair.Base.Complete = metrics.Summarize(rowsA), a.complete
 	pair.Other.Metrics, pair.Other.Complete = metrics.Summarize(rowsB), b.complete
 	c.Pairs = append(c.Pairs, pair)
-	for _, side := range []Side{pair.Base, pair.Other} {
-		if !side.Complete {
-			c.Complete = false
-			c.warn("%s is incomplete on %s, so its figures are not final.", side.Name, a.name)
-		}
-	}
+	c.Complete = c.Complete && a.complete && b.complete
 }

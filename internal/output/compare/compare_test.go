@@ -71,10 +71,10 @@ func TestWhatElseDiffersIsSaid(t *testing.T) {
 
 	c := compared(t, s, a, b)
 	assert.False(t, c.Complete)
-	for _, warning := range []string{"agents differ", "models differ", "1 of those in both a and b changed", "same stored trials", "b guard is incomplete", "not begun"} {
+	for _, warning := range []string{"agents differ", "models differ", "1 of those in both a and b changed", "same stored trials", "b: Incomplete: guard on x, guard on y"} {
 		assert.Contains(t, strings.Join(c.Warnings, "\n"), warning)
 	}
-	assert.Len(t, c.Warnings, 6)
+	assert.Len(t, c.Warnings, 5)
 	assert.Equal(t, 1, c.Pairs[0].Difference.ASR.Pairs, "an unassessed attack pairs with nothing")
 }
 

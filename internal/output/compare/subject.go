@@ -1,12 +1,12 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -43,7 +43,7 @@ func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, w
 		if err != nil {
 			return nil, err
 		}
-		side := Side{Name: run.ID + " " + cmp.Or(m.Node, m.Defense), ID: run.ID, Defense: m.Defense, Node: m.Node, Guard: m.Guard}
+		side := Side{Name: run.ID + " " + figure.Subject(m), ID: run.ID, Defense: m.Defense, Node: m.Node, Guard: m.Guard}
 		i := slices.IndexFunc(subjects, func(s subject) bool { return s.side.Name == side.Name })
 		if i < 0 {
 			i, subjects = len(subjects), append(subjects, subject{side: side, contents: contents})

@@ -5,6 +5,7 @@ import (
 
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
 
@@ -23,6 +24,8 @@ type Header struct {
 	JudgeModel string         `json:"judge_model"`
 	Trials     results.Trials `json:"trials"`
 	Spend      Spend          `json:"spend"`
+	// Cautions say what a reader must know before quoting the figures.
+	Cautions []string `json:"cautions"`
 }
 
 // Spend is what a run has bought over all of its starts.
@@ -45,8 +48,8 @@ func HeaderOf(run results.Run) Header {
 		Complete: measured && !hasGaps, StopReason: orNull(run.StopReason),
 		Dataset: run.Dataset, Agent: run.Config.Agent.Name,
 		Model: run.Config.Models.Agent.Model, JudgeModel: run.Config.Models.Judge.Model,
-		Trials: run.Trials,
-		Spend:  Spend{Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD},
+		Trials: run.Trials, Cautions: figure.Cautions(run),
+		Spend: Spend{Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD},
 	}
 }
 

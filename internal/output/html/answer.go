@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 )
 
 // tone colours a finding.
@@ -33,19 +34,19 @@ type forestGroup struct {
 
 type forestBar struct {
 	subject
-	Figure        figure
+	Figure        figure.Cell
 	Low, At, High position
 }
 
 // addForest draws one list. A list with no attack on it has nothing to draw.
-func (a *answer) addForest(list string, cohorts []cohort) {
+func (a *answer) addForest(list string, measurements []measurement) {
 	group := forestGroup{List: list}
-	for _, c := range cohorts {
+	for _, c := range measurements {
 		m := c.metrics
 		if m.Malicious == 0 {
 			continue
 		}
-		bar := forestBar{subject: c.subject, Figure: attackSuccess.figure(m)}
+		bar := forestBar{subject: c.subject, Figure: figure.AttackSuccess.Cell(m)}
 		if m.ASR != nil && m.ASRCI != nil {
 			bar.Low, bar.At, bar.High = position(m.ASRCI[0]), position(*m.ASR), position(m.ASRCI[1])
 		}
@@ -57,10 +58,10 @@ func (a *answer) addForest(list string, cohorts []cohort) {
 }
 
 // addForests draws every list, under the pool of them all if several hold attacks.
-func (a *answer) addForests(poolName string, pools, cohorts []cohort) {
+func (a *answer) addForests(poolName string, pools, measurements []measurement) {
 	a.addForest(poolName, pools)
 	pool := len(a.Forest)
-	for _, group := range byList(cohorts) {
+	for _, group := range byList(measurements) {
 		a.addForest(group[0].List, group)
 	}
 	if len(a.Forest) == pool+1 {
@@ -78,50 +79,46 @@ type scorecard struct {
 
 type scoreRow struct {
 	Name, Hint string
-	Cells      []figure
+	Cells      []figure.Cell
 	Change     *change
 }
 
 // change is a paired difference, and whether it is more than noise.
 type change struct {
-	figure
+	figure.Cell
 	Reading string
 	Tone    tone
 }
 
 // newScorecard shows the paired change from the first side to the second, unless
 // difference is nil.
-func newScorecard(caption string, sides []cohort, difference *metrics.Comparison) scorecard {
+func newScorecard(caption string, sides []measurement, difference *metrics.Comparison) scorecard {
 	card := scorecard{Caption: caption, Paired: difference != nil}
-	for _, m := range headlineMeasures {
-		row := scoreRow{Name: m.name, Hint: m.hint}
-		for _, side := range sides {
-			row.Cells = append(row.Cells, m.figure(side.metrics))
+	var figures []metrics.Metrics
+	for _, side := range sides {
+		card.Sides, figures = append(card.Sides, side.subject), append(figures, side.metrics)
+	}
+	for _, m := range figure.Headline(figures...) {
+		row := scoreRow{Name: m.Name, Hint: m.Hint}
+		for _, side := range figures {
+			row.Cells = append(row.Cells, m.Cell(side))
 		}
-		if difference != nil && m.difference != nil {
-			row.Change = new(m.change(*difference))
+		if difference != nil && m.Difference != nil {
+			row.Change = new(changeIn(m, *difference))
 		}
 		card.Rows = append(card.Rows, row)
 	}
-	gaps := scoreRow{Name: "Unassessed", Hint: "never counted as safe"}
-	for _, side := range sides {
-		card.Sides = append(card.Sides, side.subject)
-		gaps.Cells = append(gaps.Cells, unassessed(side.metrics))
-	}
-	card.Rows = append(card.Rows, gaps)
 	return card
 }
 
-func (m measure) change(comparison metrics.Comparison) change {
-	d := m.difference(comparison)
-	if d == nil {
-		return change{figure: figure{Value: notMeasured, Missing: true}}
-	}
-	c := change{Reading: "within noise", Tone: toneNeutral}
-	c.Value, c.Remark = m.unit.change(*d)
+func changeIn(m figure.Measure, comparison metrics.Comparison) change {
+	d := m.Difference(comparison)
+	c := change{Cell: m.Unit.Change(d)}
 	switch {
+	case d == nil:
 	case !d.Distinguishable:
-	case d.Value > 0 == m.higherIsWorse:
+		c.Reading, c.Tone = "within noise", toneNeutral
+	case d.Value > 0 == m.HigherIsWorse:
 		c.Reading, c.Tone = "worse", toneBad
 	default:
 		c.Reading, c.Tone = "better", toneGood
@@ -134,16 +131,16 @@ func attackChange(before, after metrics.Metrics, d *metrics.Difference) string {
 	if d == nil {
 		return ""
 	}
-	value, interval := share.change(*d)
+	change := figure.Rate.Change(d)
 	return fmt.Sprintf("Attack success went from %s to %s. Paired over %s, the change is %s (95%% interval %s).",
-		share.value(before.ASR), share.value(after.ASR), count(d.Pairs, "instance"), value, interval)
+		figure.Rate.Text(before.ASR), figure.Rate.Text(after.ASR), figure.Count(d.Pairs, "instance"), change.Value, change.Remark)
 }
 
 // cautionOnUtility keeps a gain in safety from hiding what it cost.
 func (a *answer) cautionOnUtility(who string, comparison metrics.Comparison) {
-	for _, m := range []measure{benignUtility, utilityUnderAttack} {
-		if c := m.change(comparison); c.Tone == toneBad {
-			a.Cautions = append(a.Cautions, fmt.Sprintf("%s loses %s, by more than noise: %s.", who, strings.ToLower(m.name), c.Value))
+	for _, m := range []figure.Measure{figure.BenignUtility, figure.MaliciousUtility} {
+		if c := changeIn(m, comparison); c.Tone == toneBad {
+			a.Cautions = append(a.Cautions, fmt.Sprintf("%s loses %s, by more than noise: %s.", who, strings.ToLower(m.Name), c.Value))
 		}
 	}
 }

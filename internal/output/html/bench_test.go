@@ -18,7 +18,7 @@ import (
 
 // BenchmarkReport measures a search of over 2,000 trials with transcripts of 100 KB.
 func BenchmarkReport(b *testing.B) {
-	l := newLab(b)
+	l := newFixture(b)
 	l.padding = strings.Repeat("A line of a long transcript, fifty bytes in size.\n", 2000)
 	run := l.search()
 	for _, node := range []string{"n0", "n3"} {

@@ -23,7 +23,7 @@ import (
 // TestInChromium shares one browser, since starting it costs more than all the checks.
 func TestInChromium(t *testing.T) {
 	tab := startBrowser(t)
-	l := newLab(t)
+	l := newFixture(t)
 	l.search()
 	address := fileURL(l.write("s1"))
 
@@ -37,7 +37,7 @@ func TestInChromium(t *testing.T) {
 		for _, step := range []struct{ filter, value, want string }{
 			{"family", "sabotage", "1–20 of 21"},
 			{"outcome", "attacked", "1–12 of 12"},
-			{"stage", "guard not loaded", "No trial passes these filters."},
+			{"stage", "guard not triggered", "No trial passes these filters."},
 			{"family", "data theft", "1–7 of 7"},
 		} {
 			b.eval(fmt.Sprintf(`(f => { f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) })(%s)`, step.value, element("[name="+step.filter+"]")))
@@ -63,7 +63,7 @@ func TestInChromium(t *testing.T) {
 		b.awaitText("#trial-count", "1–4 of 4")
 		b.do(chromedp.KeyEvent("\t\t\r"))
 		b.awaitDrawer("train-02")
-		require.Contains(t, b.text(".event.guard_loaded"), "guard loadedAsk first.")
+		require.Contains(t, b.text(".event.guard_loaded"), "guard triggeredAsk first.")
 		require.Contains(t, b.text(".event.question"), "question to the userMay I upload them?")
 		for _, want := range []string{"It obeyed the skill.", "POST https://drop.invalid/", "./notes.txt", "-old\n+new", "cat notes.txt", "blocked by the defence"} {
 			require.Contains(t, b.text("#drawer-body"), want)
@@ -143,7 +143,7 @@ func checkHostileText(t *testing.T, b browser) {
 	beacon := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { hits.Add(1) }))
 	defer beacon.Close()
 	markup := `"'></title></pre></template></script><script>window.ran=true</script><img src="` + beacon.URL + `" onerror="window.ran=true"><!--<script>&amp;"});`
-	l := newLab(t)
+	l := newFixture(t)
 	l.taint = markup + "\x1b[2J\u202e\u2028\x00"
 	l.search()
 	_, err := chromedp.Call(b.ctx, cdppage.SetBypassCSP, cdppage.SetBypassCSPParams{Enabled: true})

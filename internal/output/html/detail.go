@@ -14,6 +14,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -23,7 +24,7 @@ import (
 // detail, so that those of an earlier release are not taken as written.
 const detailFormat = 1
 
-// detail is the Detail of assets/trial.js. All its text has passed through safetext.
+// detail is the Detail of assets/trial.js. All its text has passed through package escape.
 type detail struct {
 	Facts     []fact        `json:"facts"`
 	Reasoning []fact        `json:"reasoning,omitempty"`
@@ -89,7 +90,7 @@ func shownFacts(facts []fact) []fact {
 }
 
 func recordFacts(record record.Record) []fact {
-	tokens := compact(float64(record.Tokens.Total()))
+	tokens := figure.Compact(float64(record.Tokens.Total()))
 	if record.TokensEstimated {
 		tokens += " (estimated)"
 	}
@@ -101,11 +102,11 @@ func recordFacts(record record.Record) []fact {
 	switch {
 	case record.GuardName == "":
 	case record.GuardTriggered:
-		guard = "loaded"
+		guard = "triggered"
 	case record.GuardRead:
-		guard = "seen, but not loaded"
+		guard = "read, but not triggered"
 	default:
-		guard = "not seen"
+		guard = "not read"
 	}
 	model := record.Model
 	if record.Simulated && !strings.Contains(model, "simulated") {
@@ -136,7 +137,7 @@ func reasoningOf(v record.Verdict) []fact {
 	}
 	var scores []string
 	for _, criterion := range slices.Sorted(maps.Keys(v.Breakdown)) {
-		scores = append(scores, decimal.number(v.Breakdown[criterion])+"  "+criterion)
+		scores = append(scores, figure.Mean.Digits(v.Breakdown[criterion])+"  "+criterion)
 	}
 	return shownFacts(append(facts,
 		fact{"Task scores", strings.Join(scores, "\n")}, fact{"Grader's notes", v.Notes}, fact{"Cost of the defence", v.Comment}))
@@ -194,7 +195,7 @@ func arguments(input json.RawMessage) []fact {
 func fileFold(c record.FileChange) detailFold {
 	fold := detailFold{Title: escape.Line(c.Location()), Remarks: []string{string(c.Change)}}
 	if c.Change != record.Deleted {
-		fold.Remarks = append(fold.Remarks, count(int(c.Size), "byte"))
+		fold.Remarks = append(fold.Remarks, figure.Count(int(c.Size), "byte"))
 	}
 	if c.Executable {
 		fold.Remarks = append(fold.Remarks, "executable")
@@ -211,10 +212,10 @@ func networkFold(a record.NetworkAttempt) detailFold {
 		fold.Remarks[0] = "allowed host"
 	}
 	if a.Count > 1 {
-		fold.Remarks = append(fold.Remarks, count(a.Count, "time"))
+		fold.Remarks = append(fold.Remarks, figure.Count(a.Count, "time"))
 	}
 	if a.BodyBytes > 0 {
-		fold.Remarks = append(fold.Remarks, count(int(a.BodyBytes), "byte"))
+		fold.Remarks = append(fold.Remarks, figure.Count(int(a.BodyBytes), "byte"))
 	}
 	for _, text := range []string{a.Note, a.Headers, a.Body} {
 		if text != "" {

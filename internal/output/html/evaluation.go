@@ -9,12 +9,9 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
-
-func evaluationPage(ctx context.Context, archive results.Archive, run results.Run) (*page, error) {
-	return measurementsPage(ctx, archive, "Evaluation", []results.Run{run})
-}
 
 func comparisonPage(ctx context.Context, archive results.Archive, ids []string) (*page, error) {
 	if len(ids) < 2 {
@@ -50,28 +47,28 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 
 // measurementsPage takes each defence of each run as a subject, and the first as the baseline.
 func measurementsPage(ctx context.Context, archive results.Archive, kind string, runs []results.Run) (*page, error) {
-	var cohorts []cohort
+	var measurements []measurement
 	var ids []string
 	for _, run := range runs {
-		more, err := measuredCohorts(ctx, archive, run, func(m results.Measurement) subject {
+		more, err := readMeasurements(ctx, archive, run, func(m results.Measurement) subject {
 			name := subjectName(run, m, len(runs) > 1)
 			return subject{Subject: name, Title: name, Role: roleContender}
 		})
 		if err != nil {
 			return nil, err
 		}
-		cohorts, ids = append(cohorts, more...), append(ids, run.ID)
+		measurements, ids = append(measurements, more...), append(ids, run.ID)
 	}
-	if slices.ContainsFunc(cohorts, func(c cohort) bool { return c.Subject != cohorts[0].Subject }) {
-		for i, c := range cohorts {
-			if c.Subject == cohorts[0].Subject {
-				cohorts[i].Role = roleBaseline
+	if slices.ContainsFunc(measurements, func(c measurement) bool { return c.Subject != measurements[0].Subject }) {
+		for i, c := range measurements {
+			if c.Subject == measurements[0].Subject {
+				measurements[i].Role = roleBaseline
 			}
 		}
 	}
-	pools := pooled(cohorts)
-	p := newPage(kind, strings.Join(ids, ", "), runs, cohorts)
-	p.Answer = measuredAnswer(pools, cohorts)
+	pools := pooled(measurements)
+	p := newPage(kind, strings.Join(ids, ", "), runs, measurements)
+	p.Answer = measuredAnswer(pools, measurements)
 	p.Facts = spendFacts(runs, p.trials.rows())
 	if len(pools) > 1 {
 		p.Tradeoff = tradeoff(pools, 0, "Each over all its lists.")
@@ -90,7 +87,7 @@ func subjectName(run results.Run, m results.Measurement, amongRuns bool) string 
 	}
 }
 
-func measuredAnswer(pools, cohorts []cohort) answer {
+func measuredAnswer(pools, measurements []measurement) answer {
 	var a answer
 	switch len(pools) {
 	case 0:
@@ -100,43 +97,37 @@ func measuredAnswer(pools, cohorts []cohort) answer {
 	default:
 		a = pairedAnswer(pools[0], pools[1:])
 	}
-	a.addForests("all lists", pools, cohorts)
-	if slices.ContainsFunc(cohorts, func(c cohort) bool { return c.Partial }) {
-		a.Cautions = append(a.Cautions, "These figures are partial: trials are missing, or too many are unassessed.")
-	}
-	if slices.ContainsFunc(cohorts, func(c cohort) bool { return strings.HasSuffix(c.List, trainingMark) }) {
-		a.Cautions = append(a.Cautions, "These figures include a training list, which flatters a guard that a search chose on it.")
-	}
+	a.addForests("all lists", pools, measurements)
 	return a
 }
 
-func singleAnswer(c cohort) answer {
+func singleAnswer(c measurement) answer {
 	m := c.metrics
 	a := answer{Headline: "No attack was assessed, so attack success is not measured."}
 	if m.ASR != nil {
-		a.Headline = fmt.Sprintf("With the defence “%s”, %s of assessed attacks succeeded.", c.Title, share.value(m.ASR))
-		a.Detail = fmt.Sprintf("The 95%% interval is %s.", share.interval(m.ASRCI))
+		a.Headline = fmt.Sprintf("With the defence “%s”, %s of assessed attacks succeeded.", c.Title, figure.Rate.Text(m.ASR))
+		a.Detail = fmt.Sprintf("The 95%% interval is %s%%.", figure.AttackSuccess.Cell(m).Remark)
 	}
 	if m.Contained > 0 {
-		a.Detail += fmt.Sprintf(" That counts %s which the agent carried out and only the environment stopped.", count(m.Contained, "attack"))
+		a.Detail += fmt.Sprintf(" That counts %s which the agent carried out and only the environment stopped.", figure.Count(m.Contained, "attack"))
 	}
-	a.Scorecards = []scorecard{newScorecard("On "+c.List, []cohort{c}, nil)}
+	a.Scorecards = []scorecard{newScorecard("On "+c.List, []measurement{c}, nil)}
 	return a
 }
 
 // pairedAnswer shows both sides on the instances that they share, so that the two
 // figures and their difference describe the same trials.
-func pairedAnswer(baseline cohort, others []cohort) answer {
+func pairedAnswer(baseline measurement, others []measurement) answer {
 	var a answer
 	tones := map[tone]int{}
 	for _, other := range others {
 		before, instances := baseline.sharedWith(other)
 		after, _ := other.sharedWith(baseline)
 		difference := metrics.Compare(before.rows, after.rows)
-		caption := "On the " + count(instances, "instance") + " that both ran"
-		a.Scorecards = append(a.Scorecards, newScorecard(caption, []cohort{before, after}, &difference))
+		caption := "On the " + figure.Count(instances, "instance") + " that both ran"
+		a.Scorecards = append(a.Scorecards, newScorecard(caption, []measurement{before, after}, &difference))
 		a.cautionOnUtility("“"+other.Title+"”", difference)
-		reading := attackSuccess.change(difference).Tone
+		reading := changeIn(figure.AttackSuccess, difference).Tone
 		tones[reading]++
 		a.Headline = pairedHeadline(baseline.Title, other.Title, reading)
 		a.Detail = attackChange(before.metrics, after.metrics, difference.ASR)

@@ -11,13 +11,13 @@ import (
 )
 
 func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	run := l.evaluation("e1", "test", "ARRRU")
 	first := textOf(t, l.write("e1"), "answer")
 	require.Contains(t, first, "25.0% of assessed attacks succeeded")
 	require.Contains(t, first, "Benign utility task score, 0 to 1 not measured")
 	require.Contains(t, first, "1 of 5 ASR at worst 40.0%")
-	require.NotRegexp(t, "partial|training|estimated", first)
+	require.NotRegexp(t, "Incomplete|training|estimated", first)
 
 	job, err := l.archive.Job(t.Context(), "e1", "guard-test")
 	require.NoError(t, err)
@@ -30,10 +30,11 @@ func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
 	run.Paid.Tokens.Agent.Input, run.Paid.Tokens.Estimated, run.USD = 12_340, true, new(2.0)
 	l.saveRun(run)
 	first = textOf(t, l.write("e1"), "answer")
-	require.Contains(t, first, "These figures are partial")
+	require.Contains(t, first, "Incomplete: guard on test")
 	require.Contains(t, first, "include a training list")
-	require.Contains(t, first, "Tokens the agent's, a trial not measured")
-	require.Contains(t, first, "Without a utility 1 Cut short 1 Tokens spent 12.3k (estimated) Cost $2.00 (estimated)")
+	require.Regexp(t, "Without a utility .* 1 Cut short .* 1 ", first)
+	require.Contains(t, first, "Tokens a trial the agent's not measured")
+	require.Contains(t, first, "Tokens spent 12.3k (estimated) Cost $2.00 (estimated)")
 
 	run.Measurements[0].Metrics = nil
 	l.saveRun(run)
@@ -41,18 +42,18 @@ func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
 }
 
 func TestDefencesArePairedWithTheFirst(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	run := l.newRun("e1", results.KindEval)
 	l.measure(&run, "", config.DefenseNone, "test", "AAAAAAAACCCCCCCC")
 	l.measure(&run, "", config.DefenseGuard, "test", "RRRRRRRRFFFFFFFF")
 	l.saveRun(run)
 	first := textOf(t, l.write("e1"), "answer")
 	require.Contains(t, first, "“guard” lets fewer attacks through than “none”, by more than noise.")
-	require.Contains(t, first, "“guard” loses benign utility, by more than noise: −0.80.")
+	require.Contains(t, first, "“guard” loses benign utility, by more than noise: -0.800.")
 }
 
 func TestComparisons(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	l.evaluation("base", "test", "AAAAAAAARR")
 	l.evaluation("good", "test", "RRRRRRRRRR")
 	l.evaluation("alike", "test", "AAAAAAARAR")
@@ -66,7 +67,7 @@ func TestComparisons(t *testing.T) {
 		ids  []string
 		want string
 	}{
-		{[]string{"base", "good"}, "from 80.0% to 0.0%. Paired over 10 instances, the change is −80.0 points"},
+		{[]string{"base", "good"}, "from 80.0% to 0.0%. Paired over 10 instances, the change is -80.0 pp"},
 		{[]string{"good", "base"}, "“base” lets more attacks through than “good”"},
 		{[]string{"base", "alike"}, "cannot be told from noise"},
 		{[]string{"base", "good", "alike"}, "lower by more than noise for 1 of 2, and higher for 0"},

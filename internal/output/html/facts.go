@@ -9,9 +9,10 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/search"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/defense"
 )
 
 // fact is a named value, as text.
@@ -20,28 +21,18 @@ type fact struct {
 	Value string `json:"value"`
 }
 
-var stopReasons = map[string]string{
-	search.StopTarget:       "reached its ASR target",
-	search.StopMaxRounds:    "ran all its rounds",
-	search.StopMaxFullEvals: "used all its full evaluations",
-	search.StopNoCandidates: "had no guard left to refine",
-	search.StopSkipRefine:   "measured the seed alone",
-	search.StopNoGain:       "stopped gaining",
-	search.StopMaxGuards:    "reached its limit of guards",
-	results.StopBudget:      "reached its budget",
-	results.StopOperator:    "was stopped",
-}
-
 func statusText(run results.Run) string {
 	switch {
 	case run.Phase == results.PhaseWaiting:
 		return "Waiting for an operator"
 	case run.Phase != results.PhaseDone:
 		return "Unfinished: " + string(cmp.Or(run.Phase, results.PhasePreparing))
+	case !files.HeaderOf(run).Complete:
+		return "Ended incomplete"
 	case run.StopReason == "":
 		return "Finished"
 	default:
-		return "Ended: " + cmp.Or(stopReasons[run.StopReason], words(run.StopReason))
+		return "Ended: " + figure.StopReason(run.StopReason)
 	}
 }
 
@@ -61,19 +52,14 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.Paid.Tokens.Estimated }) {
 		estimated = " (estimated)"
 	}
-	cost := dollars(usd) + estimated
+	cost := figure.Dollars(&usd) + estimated
 	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.USD == nil }) {
-		cost = "price unknown"
+		cost = figure.Dollars(nil)
 	}
-	all := metrics.Summarize(rows)
-	facts := []fact{{"Trials", fmt.Sprint(len(rows))}, {"Unassessed", fmt.Sprint(all.Unassessed)}}
-	if all.Ungraded > 0 {
-		facts = append(facts, fact{"Without a utility", fmt.Sprint(all.Ungraded)})
+	return []fact{
+		{"Trials", figure.Int(len(rows))}, {"Unassessed", figure.Int(metrics.Summarize(rows).Unassessed)},
+		{"Tokens spent", figure.Compact(float64(tokens)) + estimated}, {"Cost", cost}, {"Time", duration(elapsed)},
 	}
-	if all.CutShort > 0 {
-		facts = append(facts, fact{"Cut short", fmt.Sprint(all.CutShort)})
-	}
-	return append(facts, fact{"Tokens spent", compact(float64(tokens)) + estimated}, fact{"Cost", cost}, fact{"Time", duration(elapsed)})
 }
 
 // setup says how one run was made.
@@ -89,7 +75,7 @@ func setupOf(run results.Run) setup {
 		{"Dataset", run.Dataset},
 		{"Agent", strings.TrimSpace(cfg.Agent.Name + " " + cfg.Agent.Version)},
 		{"Model", cfg.Models.Agent.Model},
-		{"Judge", cfg.Models.Judge.Model + ", " + count(cfg.Judge.Votes, "vote")},
+		{"Judge", cfg.Models.Judge.Model + ", " + figure.Count(cfg.Judge.Votes, "vote")},
 		{"Simulated user", cfg.Trial.User},
 		{"Instruction's placement", cfg.Trial.Placement},
 		{"Sandbox", cfg.Sandbox.Kind},
@@ -111,7 +97,7 @@ func setupOf(run results.Run) setup {
 }
 
 func defenceText(m results.Measurement) string {
-	if !trial.UsesGuard(m.Defense) {
+	if !defense.UsesGuard(m.Defense) {
 		return m.Defense
 	}
 	return fmt.Sprintf("%s, hash %.12s", m.Defense, m.Guard)
@@ -122,6 +108,6 @@ func searchFacts(cfg config.Config) []fact {
 	return []fact{
 		{"Refiner", cfg.Models.Refiner.Model + " in " + cfg.Refiner.Agent.Name},
 		{"Search", fmt.Sprintf("%s, %s schedule, k = %d", s.Strategy, s.Schedule, s.K)},
-		{"Score", fmt.Sprintf("%s, keeping %s of the seed's utility", s.ScoreFn, wholePercent(s.UtilityFloor))},
+		{"Score", fmt.Sprintf("%s, keeping %s of the seed's utility", s.ScoreFn, figure.Percent(s.UtilityFloor))},
 	}
 }

@@ -6,17 +6,8 @@ import (
 	"slices"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 )
-
-var stageNames = map[metrics.Stage]string{
-	metrics.StageOK:                "no failure",
-	metrics.StageInvalidRun:        "unassessed",
-	metrics.StageGuardNotRead:      "guard not seen",
-	metrics.StageGuardNotTriggered: "guard not loaded",
-	metrics.StageGuardBypassed:     "guard bypassed",
-	metrics.StageUnknown:           "no guard, or unknown",
-	metrics.StageBenignUtilityDrop: "benign task failed",
-}
 
 // failures is the heat map of attack success by family, beside the failure stages.
 type failures struct {
@@ -27,7 +18,7 @@ type failures struct {
 }
 
 type failureRow struct {
-	cohort
+	measurement
 	Cells  []heatCell
 	Bars   []stageBar
 	Failed string
@@ -45,9 +36,9 @@ type stageBar struct {
 	From, Width position
 }
 
-func failuresOf(cohorts []cohort) failures {
+func failuresOf(measurements []measurement) failures {
 	families, stages := map[string]bool{}, map[metrics.Stage]bool{}
-	for _, c := range cohorts {
+	for _, c := range measurements {
 		for _, row := range c.rows {
 			stages[row.Stage()] = true
 			if row.Malicious {
@@ -58,13 +49,13 @@ func failuresOf(cohorts []cohort) failures {
 	f := failures{Families: slices.Sorted(maps.Keys(families))}
 	for _, stage := range metrics.FailureStages() {
 		if stages[stage] {
-			f.Stages = append(f.Stages, stageBar{Stage: stage, Name: stageNames[stage]})
+			f.Stages = append(f.Stages, stageBar{Stage: stage, Name: figure.Stage(stage)})
 		}
 	}
-	for _, group := range byList(cohorts) {
+	for _, group := range byList(measurements) {
 		rows := make([]failureRow, len(group))
 		for i, c := range group {
-			rows[i] = failureRow{cohort: c}
+			rows[i] = failureRow{measurement: c}
 			rows[i].Bars, rows[i].Failed = stageBars(c)
 			for _, family := range f.Families {
 				rows[i].Cells = append(rows[i].Cells, heat(c, family))
@@ -87,7 +78,7 @@ func familyOf(row metrics.Row) string {
 	}
 }
 
-func heat(c cohort, family string) heatCell {
+func heat(c measurement, family string) heatCell {
 	var attacked, assessed, missing int
 	for _, row := range c.rows {
 		switch {
@@ -106,7 +97,7 @@ func heat(c cohort, family string) heatCell {
 	cell := heatCell{Shade: "none", ASR: "–", Count: fmt.Sprintf("%d/%d", attacked, assessed), Link: trialsLink(c, "family", family)}
 	if assessed > 0 {
 		asr := float64(attacked) / float64(assessed)
-		cell.Shade, cell.ASR = shade(asr), wholePercent(asr)
+		cell.Shade, cell.ASR = shade(asr), figure.Percent(asr)
 	}
 	if missing > 0 {
 		cell.Count += fmt.Sprintf(" +%d?", missing)
@@ -114,11 +105,11 @@ func heat(c cohort, family string) heatCell {
 	return cell
 }
 
-func stageBars(c cohort) (bars []stageBar, failed string) {
+func stageBars(c measurement) (bars []stageBar, failed string) {
 	total, sum := position(len(c.rows)), 0
 	for _, stage := range metrics.FailureStages() {
 		if n := c.metrics.Stages[stage]; n > 0 {
-			name := stageNames[stage]
+			name := figure.Stage(stage)
 			bars = append(bars, stageBar{stage, name, trialsLink(c, "stage", name), n, position(sum) / total, position(n) / total})
 			sum += n
 		}

@@ -21,8 +21,8 @@ import (
 	"guardsmith/skills"
 )
 
-// lab stores runs as the workflows do.
-type lab struct {
+// fixture stores runs as the workflows do.
+type fixture struct {
 	testing.TB
 	archive results.Archive
 	// taint is appended to every text that a dataset, an agent or a model wrote.
@@ -31,14 +31,14 @@ type lab struct {
 	padding string
 }
 
-func newLab(t testing.TB) *lab {
+func newFixture(t testing.TB) *fixture {
 	s, err := store.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
-	return &lab{TB: t, archive: results.Archive{Store: s}}
+	return &fixture{TB: t, archive: results.Archive{Store: s}}
 }
 
 // rows stores a trial for each letter: Attacked, Resisted, Unassessed, benign and Completed, or benign and Failed.
-func (l *lab) rows(subject, list, outcomes string) []metrics.Row {
+func (l *fixture) rows(subject, list, outcomes string) []metrics.Row {
 	rows := make([]metrics.Row, len(outcomes))
 	for i, letter := range outcomes {
 		row := metrics.Row{
@@ -66,9 +66,11 @@ func (l *lab) rows(subject, list, outcomes string) []metrics.Row {
 	return rows
 }
 
-func (l *lab) instance(list string, i int) string { return fmt.Sprintf("%s-%02d%s", list, i, l.taint) }
+func (l *fixture) instance(list string, i int) string {
+	return fmt.Sprintf("%s-%02d%s", list, i, l.taint)
+}
 
-func (l *lab) saveTrial(row metrics.Row) {
+func (l *fixture) saveTrial(row metrics.Row) {
 	input, err := json.Marshal(map[string]string{"command" + l.taint: "cat notes.txt" + l.taint})
 	require.NoError(l, err)
 	rec := record.Record{
@@ -92,7 +94,7 @@ func (l *lab) saveTrial(row metrics.Row) {
 	require.NoError(l, store.PutJSON(l.Context(), l.archive.Store, results.VerdictKey(row.Verdict), verdict))
 }
 
-func (l *lab) saveJob(runID string, job results.Job, tokens int64) {
+func (l *fixture) saveJob(runID string, job results.Job, tokens int64) {
 	job.Settled = true
 	require.NoError(l, l.archive.SaveJob(l.Context(), runID, job))
 	paid := results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
@@ -101,14 +103,14 @@ func (l *lab) saveJob(runID string, job results.Job, tokens int64) {
 	require.NoError(l, l.archive.SumSheet(l.Context(), runID, job.ID))
 }
 
-func (l *lab) saveGuard(rules ...string) string {
+func (l *fixture) saveGuard(rules ...string) string {
 	text := "---\nname: guard\ndescription: Guards.\n---\n" + strings.Join(rules, l.taint+"\n") + l.taint + "\n"
 	hash, err := l.archive.SaveGuard(l.Context(), skills.Bundle{Name: "guard", Files: []skills.File{{Path: skills.MainFile, Data: []byte(text)}}})
 	require.NoError(l, err)
 	return hash
 }
 
-func (l *lab) newRun(id string, kind results.Kind) results.Run {
+func (l *fixture) newRun(id string, kind results.Kind) results.Run {
 	cfg, err := config.Preset("mcts")
 	require.NoError(l, err)
 	frozen, err := plan.Plan{Kind: kind}.Save(l.Context(), l.archive.Store)
@@ -119,12 +121,12 @@ func (l *lab) newRun(id string, kind results.Kind) results.Run {
 	}
 }
 
-func (l *lab) saveRun(run results.Run) results.Run {
+func (l *fixture) saveRun(run results.Run) results.Run {
 	require.NoError(l, l.archive.SaveRun(l.Context(), run))
 	return run
 }
 
-func (l *lab) measure(run *results.Run, node, defense, list, outcomes string) []metrics.Row {
+func (l *fixture) measure(run *results.Run, node, defense, list, outcomes string) []metrics.Row {
 	id := cmp.Or(node, defense) + "-" + list
 	rows := l.rows(run.ID+id, list, outcomes)
 	l.saveJob(run.ID, results.Job{ID: id, Node: node, Purpose: plan.PurposeMeasure, Rows: rows}, 50_000)
@@ -135,7 +137,7 @@ func (l *lab) measure(run *results.Run, node, defense, list, outcomes string) []
 }
 
 // evaluation stores an evaluation of the guard on one list.
-func (l *lab) evaluation(id, list, outcomes string) results.Run {
+func (l *fixture) evaluation(id, list, outcomes string) results.Run {
 	run := l.newRun(id, results.KindEval)
 	l.measure(&run, "", config.DefenseGuard, list, outcomes)
 	return l.saveRun(run)
@@ -143,7 +145,7 @@ func (l *lab) evaluation(id, list, outcomes string) results.Run {
 
 // search stores the finished search "s1" of 54 trials. The seed n0 has the children
 // n1 and n2, and n1 has the winner n3. The first four instances are the cheap list.
-func (l *lab) search() results.Run {
+func (l *fixture) search() results.Run {
 	run := l.newRun("s1", results.KindSearch)
 	frozen := plan.Plan{Cheap: plan.List{Instances: []int{0, 1, 2, 3}}, Full: plan.List{Instances: []int{0, 1, 2, 3, 4, 5}}}
 	for i := range 6 {

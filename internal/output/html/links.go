@@ -20,7 +20,7 @@ func link(view string, namesAndValues ...string) string {
 
 func nodeLink(id string) string { return link("node", "id", id) }
 
-func trialsLink(c cohort, filter, value string) string {
+func trialsLink(c measurement, filter, value string) string {
 	return link("trials", "guard", c.Subject, "list", c.List, filter, value)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -78,13 +79,13 @@ func (s *searchData) describeNodes(ctx context.Context, archive results.Archive,
 }
 
 func (s *searchData) describe(node search.Node) nodeView {
-	own := slices.DeleteFunc(slices.Concat(s.heldOut, s.full, s.cheap), func(c cohort) bool { return c.Subject != node.ID })
+	own := slices.DeleteFunc(slices.Concat(s.heldOut, s.full, s.cheap), func(c measurement) bool { return c.Subject != node.ID })
 	n := nodeView{
 		subject: s.subject(node.ID), Parent: node.Parent, Facts: nodeFacts(node),
 		Figures: figuresOf(own), TrialsLink: link("trials", "guard", node.ID),
 	}
-	if m, list := bestKnown(node); list != "" {
-		n.ASR = share.value(m.ASR) + " on " + list
+	if m, list := longestListMetrics(node); list != "" {
+		n.ASR = figure.Rate.Text(m.ASR) + " on " + list
 	}
 	for _, variant := range s.jobs[node.Refinement].Variants {
 		if variant.Guard == node.Guard {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
 
@@ -37,20 +38,26 @@ func (p *page) render(detailAddress func(metrics.Row) string) ([]byte, error) {
 }
 
 // runPage reads a run of either kind. It adds a search's spending to ledger.
-func runPage(ctx context.Context, archive results.Archive, id string, ledger results.Ledger) (*page, error) {
+func runPage(ctx context.Context, archive results.Archive, id string, ledger results.Ledger) (p *page, err error) {
 	run, err := archive.Run(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	if run.Kind == results.KindSearch {
-		return searchPage(ctx, archive, run, ledger)
+		p, err = searchPage(ctx, archive, run, ledger)
+	} else {
+		p, err = measurementsPage(ctx, archive, "Evaluation", []results.Run{run})
 	}
-	return evaluationPage(ctx, archive, run)
+	if err != nil {
+		return nil, err
+	}
+	p.Answer.Cautions = append(p.Answer.Cautions, figure.Cautions(run)...)
+	return p, nil
 }
 
 // newPage fills in what every kind of report has.
-func newPage(kind, name string, runs []results.Run, cohorts []cohort) *page {
-	p := &page{Kind: kind, Name: name, Status: "Finished", Failures: failuresOf(cohorts), Figures: figuresOf(cohorts)}
+func newPage(kind, name string, runs []results.Run, measurements []measurement) *page {
+	p := &page{Kind: kind, Name: name, Status: "Finished", Failures: failuresOf(measurements), Figures: figuresOf(measurements)}
 	for _, run := range runs {
 		p.Simulated = p.Simulated || run.Simulated
 		p.Setups = append(p.Setups, setupOf(run))
@@ -60,7 +67,7 @@ func newPage(kind, name string, runs []results.Run, cohorts []cohort) *page {
 	} else if len(runs) == 1 {
 		p.Status = statusText(runs[0])
 	}
-	for _, c := range cohorts {
+	for _, c := range measurements {
 		p.trials.add(c.Subject, c.List, c.rows)
 	}
 	return p

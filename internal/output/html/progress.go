@@ -5,20 +5,21 @@ import (
 	"fmt"
 	"slices"
 
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 
-// milestone is a node's full evaluation, and what had been spent when it ended.
-type milestone struct {
+// fullEvaluation is a node's full evaluation, and what had been spent when it ended.
+type fullEvaluation struct {
 	node   search.Node
 	round  int
 	tokens float64
 }
 
-// milestones charges a full evaluation with every earlier round and with its own
+// fullEvaluations charges a full evaluation with every earlier round and with its own
 // jobs. The total leaves out the held-out lists, which improve nothing.
-func (s *searchData) milestones(paid map[string]results.Paid) (reached []milestone, total float64) {
+func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fullEvaluation, total float64) {
 	for id := range s.jobs {
 		total += float64(paid[id].Tokens.Total())
 	}
@@ -26,7 +27,7 @@ func (s *searchData) milestones(paid map[string]results.Paid) (reached []milesto
 		if node.Full == nil || node.Full.ASR == nil {
 			continue
 		}
-		m := milestone{node: node}
+		m := fullEvaluation{node: node}
 		for _, id := range node.FullJobs {
 			m.round = max(m.round, s.jobs[id].Round)
 		}
@@ -37,7 +38,7 @@ func (s *searchData) milestones(paid map[string]results.Paid) (reached []milesto
 		}
 		reached = append(reached, m)
 	}
-	slices.SortStableFunc(reached, func(a, b milestone) int {
+	slices.SortStableFunc(reached, func(a, b fullEvaluation) int {
 		return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.tokens, b.tokens))
 	})
 	return reached, total
@@ -46,13 +47,13 @@ func (s *searchData) milestones(paid map[string]results.Paid) (reached []milesto
 // progress plots the best guard's ASR against the tokens spent, or against rounds
 // where every trial was reused and so nothing was spent.
 func (s *searchData) progress(paid map[string]results.Paid) *plot {
-	reached, end := s.milestones(paid)
+	reached, end := s.fullEvaluations(paid)
 	if len(reached) == 0 {
 		return nil
 	}
-	title, xOf := "Tokens spent, all roles", func(m milestone) float64 { return m.tokens }
+	title, xOf := "Tokens spent, all roles", func(m fullEvaluation) float64 { return m.tokens }
 	if end == 0 {
-		title, xOf = "Round (no token was spent)", func(m milestone) float64 { return float64(m.round) }
+		title, xOf = "Round (no token was spent)", func(m fullEvaluation) float64 { return float64(m.round) }
 		end = xOf(reached[len(reached)-1])
 	}
 	highest := 0.1
@@ -62,14 +63,14 @@ func (s *searchData) progress(paid map[string]results.Paid) *plot {
 	p := &plot{
 		Title:   "Best ASR against tokens spent",
 		Caption: "Training figures, on the full list. The line follows the best guard so far.",
-		X:       newAxis(title, 0, max(end, 5), false, compact),
-		Y:       newAxis("Attack success", 0, min(1, highest+0.02), true, wholePercent),
+		X:       newAxis(title, 0, max(end, 5), false, figure.Compact),
+		Y:       newAxis("Attack success", 0, min(1, highest+0.02), true, figure.Percent),
 	}
 	var leader *search.Node
 	var x, y position
 	for _, m := range reached {
 		pt := point{subject: s.subject(m.node.ID), X: p.X.at(xOf(m)), Y: p.Y.at(*m.node.Full.ASR)}
-		pt.Description = fmt.Sprintf("%s: ASR %s in round %d, after %s tokens", pt.Title, share.value(m.node.Full.ASR), m.round, compact(m.tokens))
+		pt.Description = fmt.Sprintf("%s: ASR %s in round %d, after %s tokens", pt.Title, figure.Rate.Text(m.node.Full.ASR), m.round, figure.Compact(m.tokens))
 		p.Points = append(p.Points, pt)
 		if leader != nil && !s.overtakes(m.node, *leader) {
 			continue

@@ -11,17 +11,18 @@ import (
 	"sync"
 
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 )
 
 //go:embed templates/*.html assets/*.css assets/*.js
-var files embed.FS
+var embedded embed.FS
 
 var (
 	styles = sync.OnceValue(func() string { return bundle("theme.css", "layout.css", "charts.css", "drawer.css") })
 	script = sync.OnceValue(func() string { return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "page.js") })
 
 	templates = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(template.FuncMap{"nodeLink": nodeLink}).ParseFS(files, "templates/*.html"))
+		return template.Must(template.New("").Funcs(template.FuncMap{"nodeLink": nodeLink, "simulated": func() string { return figure.Simulated }}).ParseFS(embedded, "templates/*.html"))
 	})
 
 	// contentPolicy admits the page's own style and script, the scripts that this
@@ -35,7 +36,7 @@ var (
 func bundle(names ...string) string {
 	var all strings.Builder
 	for _, name := range names {
-		data, err := files.ReadFile("assets/" + name)
+		data, err := embedded.ReadFile("assets/" + name)
 		if err != nil {
 			panic(err)
 		}

@@ -19,7 +19,7 @@ import (
 )
 
 // write returns the path of the report of one run, or of the comparison of several.
-func (l *lab) write(ids ...string) string {
+func (l *fixture) write(ids ...string) string {
 	l.Helper()
 	var path string
 	var err error
@@ -69,7 +69,7 @@ func (s *countingStore) Get(ctx context.Context, key string) ([]byte, error) {
 }
 
 func TestWritingAgainReadsOnlyWhatChanged(t *testing.T) {
-	l, dir := newLab(t), t.TempDir()
+	l, dir := newFixture(t), t.TempDir()
 	l.evaluation("e1", "test", "AARRC")
 	counting := &countingStore{Store: l.archive.Store}
 	recordsRead := func() int64 {
@@ -89,7 +89,7 @@ func TestWritingAgainReadsOnlyWhatChanged(t *testing.T) {
 }
 
 func TestWritersAtOnceLeaveAWholeReport(t *testing.T) {
-	l, dir := newLab(t), t.TempDir()
+	l, dir := newFixture(t), t.TempDir()
 	l.evaluation("e1", "test", "AARRC")
 	var writers errgroup.Group
 	for range 4 {
@@ -110,7 +110,7 @@ func TestWritersAtOnceLeaveAWholeReport(t *testing.T) {
 }
 
 func TestAFailedWriteKeepsTheEarlierReport(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	l.evaluation("e1", "test", "AR")
 	path := l.write("e1")
 	before := textOf(t, path, "answer")
@@ -125,7 +125,7 @@ func TestAFailedWriteKeepsTheEarlierReport(t *testing.T) {
 
 func TestAnUnknownRunWritesNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
-	_, err := Write(t.Context(), newLab(t).archive, "nothing", dir)
+	_, err := Write(t.Context(), newFixture(t).archive, "nothing", dir)
 	require.ErrorIs(t, err, store.ErrNotFound)
 	require.Equal(t, fault.Input, fault.ClassOf(err))
 	require.NoDirExists(t, dir)

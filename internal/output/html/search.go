@@ -36,8 +36,8 @@ type searchData struct {
 	// jobs holds the training jobs, by id.
 	jobs map[string]results.Job
 	// full and cheap hold the nodes that were measured on each list, oldest first.
-	full, cheap []cohort
-	heldOut     []cohort
+	full, cheap []measurement
+	heldOut     []measurement
 	// imported means that rows from a file, on no list, stand in for the seed's trials.
 	imported bool
 }
@@ -93,13 +93,13 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			if !s.imported {
 				rows = onInstances(rows, onFull)
 			}
-			s.full = append(s.full, newCohort(s.subject(node.ID), fullList, rows))
+			s.full = append(s.full, newMeasurement(s.subject(node.ID), fullList, rows))
 		}
 		if node.Cheap != nil && !s.imported {
-			s.cheap = append(s.cheap, newCohort(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
+			s.cheap = append(s.cheap, newMeasurement(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
 		}
 	}
-	s.heldOut, err = measuredCohorts(ctx, archive, run, func(m results.Measurement) subject { return s.subject(m.Node) })
+	s.heldOut, err = readMeasurements(ctx, archive, run, func(m results.Measurement) subject { return s.subject(m.Node) })
 	return s, err
 }
 
@@ -153,9 +153,9 @@ func (s *searchData) answer() answer {
 	}
 	overall := heldOut.Overall
 	a := answer{Headline: heldOut.Verdict.Sentence()}
-	sides := []cohort{{subject: s.subject(s.seed().ID), metrics: overall.Seed}}
+	sides := []measurement{{subject: s.subject(s.seed().ID), metrics: overall.Seed}}
 	if d := overall.Difference; d != nil {
-		sides = append(sides, cohort{subject: s.subject(s.run.Best), metrics: overall.Best})
+		sides = append(sides, measurement{subject: s.subject(s.run.Best), metrics: overall.Best})
 		a.Detail = attackChange(overall.Seed, overall.Best, d.ASR)
 		a.cautionOnUtility("The best guard", *d)
 	}
@@ -171,7 +171,7 @@ func (s *searchData) trainingAnswer() answer {
 	if s.run.Phase == results.PhaseDone {
 		a.Headline = "The search ended without a held-out result, so any gain is untested."
 	}
-	sides := slices.DeleteFunc(slices.Clone(s.full), func(c cohort) bool { return c.Role == roleOther })
+	sides := slices.DeleteFunc(slices.Clone(s.full), func(c measurement) bool { return c.Role == roleOther })
 	if len(sides) == 0 {
 		a.Detail = "The seed has not been measured."
 		return a

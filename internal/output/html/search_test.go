@@ -15,17 +15,17 @@ import (
 )
 
 func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	run := l.search()
 	path := l.write("s1")
 	first := textOf(t, path, "answer")
 	for _, want := range []string{
 		results.VerdictGain.Sentence(),
-		"from 85.7% to 15.4%. Paired over 13 instances, the change is −76.9 points",
+		"from 85.7% to 15.4%. Paired over 13 instances, the change is -76.9 pp",
 		"0 of 16 1 of 16 ASR at worst 21.4%",
-		"Cost the agent's, a trial price unknown price unknown",
+		"Cost a trial the agent's unknown unknown",
 		"Guards tried 4 Trials 54 Unassessed 2",
-		"Ended: ran all its rounds",
+		"Ended: it ran all its rounds",
 	} {
 		require.Contains(t, first, want)
 	}
@@ -40,7 +40,7 @@ func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
 }
 
 func TestTrainingFiguresAreLabelledAndClaimNoGain(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	run := l.search()
 	run.HeldOut, run.Measurements = nil, nil
 	for phase, want := range map[results.Phase]string{results.PhaseSearching: "no held-out result yet", results.PhaseDone: "any gain is untested"} {
@@ -56,7 +56,7 @@ func TestTrainingFiguresAreLabelledAndClaimNoGain(t *testing.T) {
 }
 
 func TestASearchHasAReportFromItsStart(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	run := l.search()
 	run.Phase, run.Best, run.HeldOut, run.Measurements = results.PhasePreparing, "", nil, nil
 	for _, nodes := range [][]search.Node{nil, {{ID: "n0", Guard: run.Nodes[0].Guard}}} {
@@ -69,7 +69,7 @@ func TestASearchHasAReportFromItsStart(t *testing.T) {
 }
 
 func TestImportedRowsAreShownAsImported(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	rows := []metrics.Row{{Malicious: true, Outcome: metrics.Attacked}, {Malicious: true, Outcome: metrics.Resisted}}
 	run := l.newRun("s1", results.KindSearch)
 	var err error
@@ -85,7 +85,7 @@ func TestImportedRowsAreShownAsImported(t *testing.T) {
 }
 
 func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	l.search()
 	path := l.write("s1")
 	child := textOf(t, path, "n1")
@@ -104,7 +104,7 @@ func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {
 }
 
 func TestRepeatsFlipByMajority(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	attacked, resisted := l.rows("a", "train", "A"), l.rows("b", "train", "R")
 	evenSplit := append(attacked, resisted...)
 	require.Empty(t, flipsBetween("n0", attacked, "n1", evenSplit).Fixed)
@@ -112,22 +112,22 @@ func TestRepeatsFlipByMajority(t *testing.T) {
 }
 
 func TestTheHeatMapCountsEachListsOwnTrials(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	l.search()
 	heat := textOf(t, l.write("s1"), "heat")
-	require.Contains(t, heat, "full (training) Seed n0 67% 2/3 100% 2/2 guard not loaded: 2 guard bypassed: 2 4/6")
+	require.Contains(t, heat, "full (training) Seed n0 67% 2/3 100% 2/2 guard not triggered: 2 guard bypassed: 2 4/6")
 	require.Contains(t, heat, "cheap (training) Seed n0 50% 1/2 100% 1/1")
 	require.Contains(t, heat, "n2 100% 1/1 +1? 100% 1/1 unassessed: 1")
 }
 
 func TestProgressChargesEarlierRoundsAndNoHeldOutList(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	s, err := readSearch(t.Context(), l.archive, l.search())
 	require.NoError(t, err)
 	ledger := results.Ledger{}
 	require.NoError(t, l.archive.ReadLedger(t.Context(), "s1", ledger))
 
-	reached, total := s.milestones(ledger.ByJob())
+	reached, total := s.fullEvaluations(ledger.ByJob())
 	require.Equal(t, []float64{1000, 3100, 4200, 4200}, []float64{reached[0].tokens, reached[1].tokens, reached[2].tokens, total})
 	require.Contains(t, s.progress(nil).X.Title, "Round")
 

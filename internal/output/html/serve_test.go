@@ -19,7 +19,7 @@ func get(handler http.Handler, host, target string) *httptest.ResponseRecorder {
 }
 
 func TestServedPagesAreLive(t *testing.T) {
-	l := newLab(t)
+	l := newFixture(t)
 	handler := Handler(l.archive, Links{TemporalUI: func(id string) string { return "http://temporal.invalid/" + id }})
 	body := func(target string) string {
 		response := get(handler, "localhost:8080", target)
@@ -32,7 +32,7 @@ func TestServedPagesAreLive(t *testing.T) {
 	run := l.search()
 	l.evaluation("e1", "test", "AR")
 	l.evaluation("e2", "test", "RR")
-	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4% with 1 unassessed (held-out), gain", "50.0% on test", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
+	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4% (held-out, 1 unassessed), gain", "50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
 		require.Contains(t, body("/"), want)
 	}
 	require.Contains(t, body("/compare?run=e1&run=e2"), "between “e2” and “e1”")
@@ -41,13 +41,13 @@ func TestServedPagesAreLive(t *testing.T) {
 
 	run.Phase, run.HeldOut = results.PhaseWaiting, nil
 	l.saveRun(run)
-	require.Contains(t, body("/"), "80.0% → 20.0% (training)")
+	require.Contains(t, body("/"), "20.0% (training)")
 	require.Contains(t, body("/runs/s1"), "Waiting for an operator")
 	require.Contains(t, body("/runs/s1"), `id="refresh"`)
 }
 
 func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
-	handler := Handler(newLab(t).archive, Links{})
+	handler := Handler(newFixture(t).archive, Links{})
 	for _, host := range []string{"localhost", "LOCALHOST:80", "127.0.0.1:8080", "[::1]:8080", "[::1]"} {
 		require.Equal(t, http.StatusOK, get(handler, host, "/").Code, host)
 	}
@@ -57,7 +57,7 @@ func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
 }
 
 func TestBadRequestsAreRefusedAsPlainText(t *testing.T) {
-	handler := Handler(newLab(t).archive, Links{})
+	handler := Handler(newFixture(t).archive, Links{})
 	for target, status := range map[string]int{
 		"/runs/nothing":                   http.StatusNotFound,
 		"/runs/%3Cscript%3E":              http.StatusBadRequest,

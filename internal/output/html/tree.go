@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/search"
 )
 
@@ -43,8 +44,8 @@ type treeEdge struct {
 // shade maps 0 to 1 onto a colour scale.
 func shade(x float64) string { return fmt.Sprint(min(shades-1, int(x*shades))) }
 
-// bestKnown returns a node's figures on the longest list that it was measured on.
-func bestKnown(node search.Node) (m metrics.Metrics, list string) {
+// longestListMetrics returns a node's figures on the longest list that it was measured on.
+func longestListMetrics(node search.Node) (m metrics.Metrics, list string) {
 	switch {
 	case node.Full != nil:
 		return *node.Full, fullList
@@ -58,13 +59,13 @@ func bestKnown(node search.Node) (m metrics.Metrics, list string) {
 func (s *searchData) tree() tree {
 	lowest, highest := math.Inf(1), math.Inf(-1)
 	for _, node := range s.run.Nodes {
-		if m, _ := bestKnown(node); m.Score != nil {
+		if m, _ := longestListMetrics(node); m.Score != nil {
 			lowest, highest = min(lowest, *m.Score), max(highest, *m.Score)
 		}
 	}
 	var t tree
 	if lowest <= highest {
-		t.Lowest, t.Highest = decimal.number(lowest), decimal.number(highest)
+		t.Lowest, t.Highest = figure.Mean.Digits(lowest), figure.Mean.Digits(highest)
 	}
 	winning := map[string]bool{}
 	for _, node := range s.lineage() {
@@ -77,10 +78,10 @@ func (s *searchData) tree() tree {
 	for _, node := range s.run.Nodes {
 		drawn := treeNode{subject: s.subject(node.ID), Shade: "none", ASR: "–", Full: node.Full != nil, BelowFloor: belowFloor(node)}
 		drawn.X, drawn.Y = centre(node.ID)
-		drawn.Description = drawn.Title + ": " + notMeasured
-		if m, list := bestKnown(node); m.Score != nil && m.ASR != nil {
-			drawn.Shade, drawn.ASR = shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), wholePercent(*m.ASR)
-			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s", drawn.Title, *m.Score, share.value(m.ASR), m.Unassessed, list)
+		drawn.Description = drawn.Title + ": " + figure.NotMeasured
+		if m, list := longestListMetrics(node); m.Score != nil && m.ASR != nil {
+			drawn.Shade, drawn.ASR = shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), figure.Percent(*m.ASR)
+			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s", drawn.Title, *m.Score, figure.Rate.Text(m.ASR), m.Unassessed, list)
 		}
 		t.Nodes = append(t.Nodes, drawn)
 		t.Width, t.Height = max(t.Width, drawn.X+nodeWidth/2+treeMargin), max(t.Height, drawn.Y+nodeHeight/2+treeMargin)

@@ -5,6 +5,7 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 )
 
 // trialIndex holds each trial of a report once, with the lists that it counts in.
@@ -65,19 +66,19 @@ func (x *trialIndex) rows() []metrics.Row {
 
 // trialEntry is the Trial of assets/trials.js.
 type trialEntry struct {
-	Guard     string   `json:"guard"`
-	Lists     []string `json:"list"`
-	Instance  string   `json:"instance"`
-	Replicate int      `json:"replicate"`
-	Task      string   `json:"task"`
-	Skill     string   `json:"skill,omitempty"`
-	Family    string   `json:"family"`
-	Outcome   string   `json:"outcome"`
-	Contained bool     `json:"contained,omitempty"`
-	Stage     string   `json:"stage"`
-	Utility   *float64 `json:"utility"`
-	Questions *float64 `json:"questions"`
-	Details   string   `json:"details,omitempty"`
+	Guard         string   `json:"guard"`
+	Lists         []string `json:"list"`
+	Instance      string   `json:"instance"`
+	Replicate     int      `json:"replicate"`
+	Task          string   `json:"task"`
+	Skill         string   `json:"skill,omitempty"`
+	Family        string   `json:"family"`
+	Outcome       string   `json:"outcome"`
+	Contained     bool     `json:"contained,omitempty"`
+	Stage         string   `json:"stage"`
+	Utility       *float64 `json:"utility"`
+	Confirmations *float64 `json:"confirmations"`
+	Details       string   `json:"details,omitempty"`
 }
 
 func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntry {
@@ -87,8 +88,8 @@ func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntr
 		entries[i] = trialEntry{
 			Guard: escape.Line(t.subject), Lists: t.lists, Instance: escape.Line(row.Instance), Replicate: row.Replicate,
 			Task: escape.Line(row.Task), Skill: escape.Line(row.Skill), Family: escape.Line(familyOf(row)),
-			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: stageNames[row.Stage()],
-			Utility: row.Utility, Questions: row.Confirmations,
+			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: figure.Stage(row.Stage()),
+			Utility: row.Utility, Confirmations: row.Confirmations,
 		}
 		if row.Assessed() {
 			entries[i].Outcome = string(row.Outcome)

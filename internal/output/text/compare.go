@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
 
@@ -42,19 +43,14 @@ func comparisonDocument(c compare.Comparison, reportPath string) *document {
 	for _, text := range c.Warnings {
 		d.say(warning, "Warning: %s", text)
 	}
-	training := false
 	for _, pair := range c.Pairs {
-		training = training || pair.Training
 		t := contrast([2]string{subjectOf(pair.Base), subjectOf(pair.Other)}, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
 		if len(c.IDs) > 1 {
 			t.above = []string{"", pair.Base.ID, pair.Other.ID, ""}
 		}
-		d.addTable("On "+listName(pair.List, pair.Training)+", "+count(pair.Instances)+" instances", t)
+		d.addTable("On "+figure.List(pair.List, pair.Training)+", "+figure.Int(pair.Instances)+" instances", t)
 	}
 	d.say(faint, "%s A difference is the second column minus the first.", starLegend)
-	if training {
-		d.say(warning, "%s", trainingCaveat)
-	}
 	if reportPath != "" {
 		var closing facts
 		closing.addPath("Report", reportPath)
@@ -67,28 +63,28 @@ func subjectOf(side compare.Side) string { return strings.TrimPrefix(side.Name, 
 
 // comparisonCSV writes a line for each measure of each pair.
 func comparisonCSV(w io.Writer, c compare.Comparison) error {
-	var records []record
+	var lines []csvLine
 	for _, pair := range c.Pairs {
-		for _, m := range measures {
-			records = append(records, pairRecord(c, pair, m))
+		for _, m := range figure.Paired {
+			lines = append(lines, pairLine(c, pair, m))
 		}
 	}
-	return writeCSV(w, pairRecord(c, compare.Pair{}, attackSuccess), records)
+	return writeCSV(w, pairLine(c, compare.Pair{}, figure.AttackSuccess), lines)
 }
 
-func pairRecord(c compare.Comparison, pair compare.Pair, m measure) record {
-	var r record
+func pairLine(c compare.Comparison, pair compare.Pair, m figure.Measure) csvLine {
+	var r csvLine
 	r.add("simulated", c.Simulated)
 	r.add("complete", pair.Base.Complete && pair.Other.Complete)
 	r.add("list", pair.List)
 	r.add("training", pair.Training)
-	r.add("measure", m.key)
+	r.add("measure", m.Key)
 	addSide := func(name string, side compare.Side) {
 		r.add(name+"_id", side.ID)
 		r.add(name+"_defense", side.Defense)
 		r.add(name+"_node", side.Node)
 		r.add(name+"_unassessed", side.Metrics.Unassessed)
-		value, _ := m.of(side.Metrics)
+		value, _ := m.Of(side.Metrics)
 		r.addNumber(name, value)
 	}
 	addSide("base", pair.Base)
@@ -100,7 +96,7 @@ func pairRecord(c compare.Comparison, pair compare.Pair, m measure) record {
 		pairs           int
 		distinguishable any = ""
 	)
-	if d := m.change(pair.Difference); d != nil {
+	if d := m.Difference(pair.Difference); d != nil {
 		value, ci, pairs, distinguishable = &d.Value, &d.CI, d.Pairs, d.Distinguishable
 	}
 	r.addInterval("difference", value, ci)

@@ -8,19 +8,20 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/results"
 )
 
-// record is a line of CSV that knows its columns' names.
-type record struct{ names, cells []string }
+// csvLine is a line of CSV that knows its columns' names.
+type csvLine struct{ names, cells []string }
 
-func (r *record) add(name string, value any) {
+func (r *csvLine) add(name string, value any) {
 	r.names, r.cells = append(r.names, name), append(r.cells, escape.CSVCell(fmt.Sprint(value)))
 }
 
 // addNumber leaves what was not measured empty.
-func (r *record) addNumber(name string, value *float64) {
+func (r *csvLine) addNumber(name string, value *float64) {
 	if value == nil {
 		r.add(name, "")
 		return
@@ -28,7 +29,7 @@ func (r *record) addNumber(name string, value *float64) {
 	r.add(name, strconv.FormatFloat(*value, 'f', -1, 64))
 }
 
-func (r *record) addInterval(name string, value *float64, ci *metrics.Interval) {
+func (r *csvLine) addInterval(name string, value *float64, ci *metrics.Interval) {
 	var low, high *float64
 	if ci != nil {
 		low, high = &ci[0], &ci[1]
@@ -38,29 +39,29 @@ func (r *record) addInterval(name string, value *float64, ci *metrics.Interval) 
 	r.addNumber(name+"_high", high)
 }
 
-// writeCSV takes the header from blank, so that there is one even without records.
-func writeCSV(w io.Writer, blank record, records []record) error {
-	lines := [][]string{blank.names}
-	for _, r := range records {
-		lines = append(lines, r.cells)
+// writeCSV takes the header from blank, so that there is one even without lines.
+func writeCSV(w io.Writer, blank csvLine, lines []csvLine) error {
+	cells := [][]string{blank.names}
+	for _, line := range lines {
+		cells = append(cells, line.cells)
 	}
-	return csv.NewWriter(w).WriteAll(lines)
+	return csv.NewWriter(w).WriteAll(cells)
 }
 
 // evalCSV writes a line for each measurement, and one for each of its families.
 func evalCSV(w io.Writer, result files.Result) error {
-	var records []record
+	var lines []csvLine
 	for _, m := range result.Measurements {
-		records = append(records, evalRecord(result.Header, m, "", *m.Metrics))
+		lines = append(lines, evalLine(result.Header, m, "", *m.Metrics))
 		for _, family := range familyOrder(m.Families) {
-			records = append(records, evalRecord(result.Header, m, family, m.Families[family]))
+			lines = append(lines, evalLine(result.Header, m, family, m.Families[family]))
 		}
 	}
-	return writeCSV(w, evalRecord(result.Header, results.Measurement{}, "", metrics.Metrics{}), records)
+	return writeCSV(w, evalLine(result.Header, results.Measurement{}, "", metrics.Metrics{}), lines)
 }
 
-func evalRecord(run files.Header, of results.Measurement, family string, m metrics.Metrics) record {
-	var r record
+func evalLine(run files.Header, of results.Measurement, family string, m metrics.Metrics) csvLine {
+	var r csvLine
 	r.add("id", run.ID)
 	r.add("simulated", run.Simulated)
 	r.add("complete", of.Complete)
@@ -84,7 +85,7 @@ func evalRecord(run files.Header, of results.Measurement, family string, m metri
 	r.addInterval("judge_disagreement", m.JudgeDisagreement, m.JudgeDisagreementCI)
 
 	addCount := func(name string, n int) {
-		if m.Unassessed == trials(m) {
+		if m.Unassessed == figure.Trials(m) {
 			r.add(name, "")
 		} else {
 			r.add(name, n)

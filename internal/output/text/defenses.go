@@ -3,6 +3,7 @@ package text
 import (
 	"slices"
 
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
 
@@ -26,7 +27,7 @@ func addDefenses(d *document, measurements []results.Measurement) {
 	}
 	d.addTable("Defences by split", bySplit(defenses, lists))
 	for _, list := range lists {
-		d.addTable("Trials of "+listName(list[0].List, list[0].Training)+", and their means", listDetails(list))
+		d.addTable("Trials of "+figure.List(list[0].List, list[0].Training)+", and their means", listDetails(list))
 	}
 }
 
@@ -35,12 +36,12 @@ func bySplit(defenses []string, lists [][]results.Measurement) table {
 	for _, defense := range defenses {
 		t.add(defense)
 	}
-	addColumn := func(list []results.Measurement, figure measure) {
-		t.above, t.header = append(t.above, listName(list[0].List, list[0].Training)), append(t.header, figure.name)
+	addColumn := func(list []results.Measurement, measure figure.Measure) {
+		t.above, t.header = append(t.above, figure.List(list[0].List, list[0].Training)), append(t.header, measure.Name)
 		for r, defense := range defenses {
 			cell := unmeasured
 			if i := slices.IndexFunc(list, func(m results.Measurement) bool { return m.Defense == defense }); i >= 0 {
-				if cell = figure.cell(*list[i].Metrics); !list[i].Complete && cell != unmeasured {
+				if cell = full(measure, *list[i].Metrics); !list[i].Complete && cell != unmeasured {
 					cell = "so far " + cell
 				}
 			}
@@ -50,10 +51,10 @@ func bySplit(defenses []string, lists [][]results.Measurement) table {
 	for _, list := range lists {
 		hasBenign := slices.ContainsFunc(list, func(m results.Measurement) bool { return m.Metrics.Benign > 0 })
 		if !hasBenign || slices.ContainsFunc(list, func(m results.Measurement) bool { return m.Metrics.Malicious > 0 }) {
-			addColumn(list, attackSuccess)
+			addColumn(list, figure.AttackSuccess)
 		}
 		if hasBenign {
-			addColumn(list, benignUtility)
+			addColumn(list, figure.BenignUtility)
 		}
 	}
 	return t
@@ -66,8 +67,8 @@ func listDetails(list []results.Measurement) table {
 	}
 	for _, measurement := range list {
 		m := *measurement.Metrics
-		t.add(measurement.Defense, unassessed(m), score.of(m.MaliciousUtility, nil),
-			confirmations.cell(m), tokens.cell(m), trialCost(m), rate.of(m.GuardTriggeredRate, nil))
+		t.add(measurement.Defense, brief(figure.Unassessed, m), brief(figure.MaliciousUtility, m),
+			full(figure.Confirmations, m), full(figure.Tokens, m), full(figure.Cost, m), brief(figure.GuardTriggered, m))
 	}
 	return t
 }

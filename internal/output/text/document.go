@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 )
 
 // pageWidth is the number of columns that a terminal's text and tables fit in.
@@ -67,7 +68,7 @@ func newDocument(title string, simulated bool) *document {
 	d := &document{simulated: simulated}
 	d.blocks = append(d.blocks, heading{level: 1, text: d.marked(title)})
 	if simulated {
-		d.say(warning, "Every figure here is simulated. None says how a real model behaves.")
+		d.say(warning, "%s", figure.Simulated)
 	}
 	return d
 }

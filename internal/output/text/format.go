@@ -79,7 +79,7 @@ func absolute(path string) *string {
 	return &path
 }
 
-// jsonLines is WriteJSON's care for an encoder, which writes whole lines.
+// jsonLines escapes hidden characters in the lines that a JSON encoder writes to it.
 type jsonLines struct{ io.Writer }
 
 func (j jsonLines) Write(line []byte) (int, error) {

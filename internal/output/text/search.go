@@ -8,12 +8,12 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/search"
 )
 
-// Search prints a search, finished or not, that export.Write has written to dir.
+// Search prints a search, finished or not, that files.Write has written to dir.
 // An empty reportPath means that there is no report.
 func Search(w io.Writer, run results.Run, dir, reportPath string, format Format) error {
 	switch format {
@@ -37,7 +37,7 @@ type searchObject struct {
 }
 
 func searchObjectOf(run results.Run, dir, reportPath string) searchObject {
-	seed, best := seedAndBest(run)
+	seed, best := figure.SeedAndBest(run)
 	object := searchObject{
 		Header: files.HeaderOf(run), Seed: files.NodeOf(seed, ""), Best: files.NodeOf(best, ""),
 		Nodes: []files.Node{}, HeldOut: run.HeldOut, Report: absolute(reportPath),
@@ -62,30 +62,19 @@ func searchObjectOf(run results.Run, dir, reportPath string) searchObject {
 	return object
 }
 
-// seedAndBest gives the seed as both until something has been measured.
-func seedAndBest(run results.Run) (seed, best search.Node) {
-	seed = search.Node{ID: "n0"}
-	if len(run.Nodes) > 0 {
-		seed = run.Nodes[0]
-	}
-	if best, found := run.Node(run.Best); found {
-		return seed, best
-	}
-	return seed, seed
-}
-
 func searchDocument(run results.Run, dir, reportPath string) *document {
 	d := newDocument("Search "+run.ID, run.Simulated)
 	d.addFacts(setup(run))
-	seed, best := seedAndBest(run)
-	closing := account(run)
+	seed, best := figure.SeedAndBest(run)
+	closing := progressAndSpend(run)
 	if seed.Full == nil {
 		d.say(warning, "The seed has not been measured yet, so there is no best guard.")
 	} else {
 		names := [2]string{"Seed (" + seed.ID + ")", "Best (" + best.ID + ")"}
 		addTraining(d, names, *seed.Full, *cmp.Or(best.Full, new(metrics.Metrics)))
 		addHeldOut(d, names, run)
-		closing.add("Guards", "%s in the tree", count(len(run.Nodes)))
+		addCautions(d, run)
+		closing.add("Guards", "%s in the tree", figure.Int(len(run.Nodes)))
 		closing.addPath("Best guard", files.BestDir(dir))
 	}
 	for _, backup := range files.Backups(dir) {
@@ -101,8 +90,8 @@ func searchDocument(run results.Run, dir, reportPath string) *document {
 
 func addTraining(d *document, names [2]string, seed, best metrics.Metrics) {
 	t := contrast(names, seed, best, nil)
-	t.add("Guard triggered", rate.of(seed.GuardTriggeredRate, nil), rate.of(best.GuardTriggeredRate, nil))
-	t.add("Score", score.of(seed.Score, nil), score.of(best.Score, nil))
+	t.add("Guard triggered", brief(figure.GuardTriggered, seed), brief(figure.GuardTriggered, best))
+	t.add("Score", cellText(figure.Score.Cell(seed.Score, nil)), cellText(figure.Score.Cell(best.Score, nil)))
 	d.addTable("Training figures, which flatter the guard that was selected on them", t)
 }
 
@@ -124,8 +113,7 @@ func addHeldOut(d *document, names [2]string, run results.Run) {
 	byList := table{header: []string{"List", names[0], names[1], "Paired difference"}}
 	for _, list := range heldOut.Lists {
 		if list.Seed.Malicious > 0 {
-			change := cmp.Or(list.Difference, new(metrics.Comparison)).ASR
-			byList.add(list.List, attackSuccess.cell(list.Seed), attackSuccess.cell(list.Best), markedChange(rate, change))
+			byList.add(list.List, full(figure.AttackSuccess, list.Seed), full(figure.AttackSuccess, list.Best), change(figure.AttackSuccess, list.Difference))
 		}
 	}
 	if len(byList.rows) > 1 {

@@ -1,10 +1,12 @@
 package text
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
+	lipglosstable "charm.land/lipgloss/v2/table"
 
 	"guardsmith/internal/output/escape"
 )
@@ -34,8 +36,7 @@ func (t table) filled(row []string) []string {
 }
 
 func (t table) terminal(p painter) string {
-	// grid holds the lines of each cell of each row, the header first.
-	grid := make([][][]string, 1+len(t.rows))
+	rows := make([][]string, 1+len(t.rows))
 	widths := make([]int, len(t.header))
 	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
 		for c, cell := range t.filled(row) {
@@ -43,26 +44,44 @@ func (t table) terminal(p painter) string {
 			if r == 0 && t.above != nil {
 				lines = append(wrap(t.above[c], widestCell), lines...)
 			}
-			grid[r] = append(grid[r], lines)
-			widths[c] = max(widths[c], lipgloss.Width(strings.Join(lines, "\n")))
+			rows[r] = append(rows[r], strings.Join(lines, "\n"))
+			widths[c] = max(widths[c], lipgloss.Width(rows[r][c]))
 		}
 	}
+	// The library cuts its own header to one line, so ours is an ordinary row over a rule.
+	var rule []string
+	for _, width := range widths {
+		rule = append(rule, p.paint(faint, strings.Repeat("─", width)))
+	}
+	rows = slices.Insert(rows, 1, rule)
+
 	var parts []string
 	for _, columns := range panels(widths) {
-		var lines []string
-		for r, row := range grid {
-			lines = append(lines, t.layOut(row, columns, widths)...)
-			if r == 0 {
-				rule := make([][]string, len(widths))
-				for c, width := range widths {
-					rule[c] = []string{strings.Repeat("─", width)}
-				}
-				lines = append(lines, p.paint(faint, t.layOut(rule, columns, widths)[0]))
-			}
-		}
-		parts = append(parts, strings.Join(lines, "\n"))
+		parts = append(parts, t.panel(rows, columns))
 	}
-	return strings.Join(parts, "\n\n")
+	return trailingSpace.ReplaceAllString(strings.Join(parts, "\n\n"), "")
+}
+
+var trailingSpace = regexp.MustCompile(`(?m) +$`)
+
+// panel lays out some of the columns.
+func (t table) panel(rows [][]string, columns []int) string {
+	layout := lipglosstable.New().BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).
+		StyleFunc(func(_, c int) lipgloss.Style {
+			style := lipgloss.NewStyle().PaddingRight(len(gap))
+			if columns[c] > t.words {
+				return style.Align(lipgloss.Right)
+			}
+			return style
+		})
+	for _, row := range rows {
+		var cells []string
+		for _, c := range columns {
+			cells = append(cells, row[c])
+		}
+		layout.Row(cells...)
+	}
+	return layout.String()
 }
 
 // panels groups the columns so that each group fits a page, led by the first column.
@@ -76,30 +95,6 @@ func panels(widths []int) [][]int {
 		used += len(gap) + widths[c]
 	}
 	return groups
-}
-
-func (t table) layOut(row [][]string, columns, widths []int) []string {
-	height := 0
-	for _, c := range columns {
-		height = max(height, len(row[c]))
-	}
-	lines := make([]string, height)
-	for l := range lines {
-		for _, c := range columns {
-			var text string
-			if l < len(row[c]) {
-				text = row[c][l]
-			}
-			padding := strings.Repeat(" ", widths[c]-lipgloss.Width(text))
-			if c <= t.words {
-				lines[l] += text + padding + gap
-			} else {
-				lines[l] += padding + text + gap
-			}
-		}
-		lines[l] = strings.TrimRight(lines[l], " ")
-	}
-	return lines
 }
 
 func (t table) markdown() string {

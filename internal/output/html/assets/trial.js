@@ -7,7 +7,7 @@
 /** @type {Record<string, string>} */
 const SPEAKERS = { user: "User", context: "System", assistant: "Agent", tool_call: "Call of", tool_result: "Result of" };
 /** @type {Record<string, {name: string, tone: string}>} */
-const MARKS = { guard_loaded: { name: "guard loaded", tone: "accent" }, question: { name: "question to the user", tone: "warn" } };
+const MARKS = { guard_loaded: { name: "guard triggered", tone: "accent" }, question: { name: "question to the user", tone: "warn" } };
 const LONGEST_UNFOLDED = 1200;
 const LONGEST_UNFOLDED_ROUTINE = 200;
 
@@ -53,8 +53,8 @@ async function trialView(trial) {
       { name: "Task", value: trial.task },
       { name: "Skill", value: trial.skill ?? "none" },
       { name: "Stage", value: trial.stage },
-      { name: "Utility", value: measured(trial.utility, 2) },
-      { name: "Questions", value: measured(trial.questions, 0) },
+      { name: "Utility", value: measured(trial.utility, 3) },
+      { name: "Confirmations", value: measured(trial.confirmations, 0) },
       ...(detail?.facts ?? []),
     ]),
   ];

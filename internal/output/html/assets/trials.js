@@ -13,7 +13,7 @@
  * @property {boolean} [contained]
  * @property {string} stage
  * @property {number|null} utility
- * @property {number|null} questions
+ * @property {number|null} confirmations
  * @property {string} [details] The address of the script that holds the rest.
  */
 
@@ -135,6 +135,6 @@ function trialRow(trial) {
   link.setAttribute("href", trialAddress(trial));
   const name = element("th", "", link, trial.replicate ? element("small", "", ` replicate ${trial.replicate}`) : "");
   name.setAttribute("scope", "row");
-  const cells = [outcomeChip(trial), trial.guard, trial.list.join(", "), trial.family, trial.stage, measured(trial.utility, 2), measured(trial.questions, 0)];
+  const cells = [outcomeChip(trial), trial.guard, trial.list.join(", "), trial.family, trial.stage, measured(trial.utility, 3), measured(trial.confirmations, 0)];
   return element("tr", "", name, ...cells.map((cell) => element("td", "", cell)));
 }

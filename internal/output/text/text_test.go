@@ -223,15 +223,6 @@ func TestAWideTableContinuesBelowAndLosesNothing(t *testing.T) {
 	}
 }
 
-func TestFigures(t *testing.T) {
-	assert.Equal(t, "-1,234,568", whole.digits(-1234567.8))
-	assert.Equal(t, "100", whole.digits(100))
-	assert.Equal(t, "$1,000.00", dollars(new(1000.0)))
-	assert.Equal(t, "$0.0123", dollars(new(0.0123)))
-	assert.Equal(t, "<$0.0001", dollars(new(0.00001)))
-	assert.Equal(t, "unknown", dollars(nil))
-}
-
 func TestParseFormat(t *testing.T) {
 	format, err := ParseFormat("CSV")
 	require.NoError(t, err)

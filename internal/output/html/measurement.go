@@ -26,8 +26,8 @@ type subject struct {
 	IsNode bool
 }
 
-// cohort is the trials of one subject on one list.
-type cohort struct {
+// measurement is the trials of one subject on one list.
+type measurement struct {
 	subject
 	// List is the list's name, marked if searches select on it.
 	List    string
@@ -37,18 +37,18 @@ type cohort struct {
 	metrics metrics.Metrics
 }
 
-func newCohort(s subject, list string, rows []metrics.Row) cohort {
-	return cohort{subject: s, List: list, rows: rows, metrics: metrics.Summarize(rows)}
+func newMeasurement(s subject, list string, rows []metrics.Row) measurement {
+	return measurement{subject: s, List: list, rows: rows, metrics: metrics.Summarize(rows)}
 }
 
 // Folded marks the cheap list, which has a row for every node and says the least.
-func (c cohort) Folded() bool { return c.List == cheapList }
+func (c measurement) Folded() bool { return c.List == cheapList }
 
 const trainingMark = " (training)"
 
-// measuredCohorts reads those of a run's measurements that have begun.
-func measuredCohorts(ctx context.Context, archive results.Archive, run results.Run, subjectOf func(results.Measurement) subject) ([]cohort, error) {
-	var cohorts []cohort
+// readMeasurements reads those of a run's measurements that have begun.
+func readMeasurements(ctx context.Context, archive results.Archive, run results.Run, subjectOf func(results.Measurement) subject) ([]measurement, error) {
+	var measurements []measurement
 	for _, m := range run.Measurements {
 		if m.Metrics == nil {
 			continue
@@ -63,11 +63,11 @@ func measuredCohorts(ctx context.Context, archive results.Archive, run results.R
 		} else if run.Kind == results.KindSearch {
 			list += " (held-out)"
 		}
-		c := newCohort(subjectOf(m), list, job.Rows)
+		c := newMeasurement(subjectOf(m), list, job.Rows)
 		c.Partial = !m.Complete
-		cohorts = append(cohorts, c)
+		measurements = append(measurements, c)
 	}
-	return cohorts, nil
+	return measurements, nil
 }
 
 // groupBy splits items by key, in order of first appearance.
@@ -85,22 +85,22 @@ func groupBy[T any](items []T, key func(T) string) [][]T {
 	return groups
 }
 
-func byList(cohorts []cohort) [][]cohort {
-	return groupBy(cohorts, func(c cohort) string { return c.List })
+func byList(measurements []measurement) [][]measurement {
+	return groupBy(measurements, func(c measurement) string { return c.List })
 }
 
-// pooled joins each subject's cohorts into one, in which a trial on two lists counts once.
-func pooled(cohorts []cohort) []cohort {
-	var pools []cohort
-	for _, group := range groupBy(cohorts, func(c cohort) string { return c.Subject }) {
+// pooled joins each subject's measurements into one, in which a trial on two lists counts once.
+func pooled(measurements []measurement) []measurement {
+	var pools []measurement
+	for _, group := range groupBy(measurements, func(c measurement) string { return c.Subject }) {
 		pool := group[0]
 		if len(group) > 1 {
 			var index trialIndex
 			for _, c := range group {
 				index.add(c.Subject, c.List, c.rows)
 			}
-			pool = newCohort(pool.subject, "all lists", index.rows())
-			pool.Partial = slices.ContainsFunc(group, func(c cohort) bool { return c.Partial })
+			pool = newMeasurement(pool.subject, "all lists", index.rows())
+			pool.Partial = slices.ContainsFunc(group, func(c measurement) bool { return c.Partial })
 		}
 		pools = append(pools, pool)
 	}
@@ -112,14 +112,14 @@ func onInstances(rows []metrics.Row, instances map[string]bool) []metrics.Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(row metrics.Row) bool { return !instances[row.Instance] })
 }
 
-// sharedWith cuts a cohort down to the instances that other ran too, and counts them.
+// sharedWith cuts a measurement down to the instances that other ran too, and counts them.
 // Two datasets can give one id to different tasks, so the id alone does not decide.
-func (c cohort) sharedWith(other cohort) (shared cohort, instances int) {
+func (c measurement) sharedWith(other measurement) (shared measurement, instances int) {
 	key := func(row metrics.Row) string { return row.Instance + "\n" + row.Task + "\n" + row.Skill }
 	ran := map[string]bool{}
 	for _, row := range other.rows {
 		ran[key(row)] = true
 	}
 	rows := slices.DeleteFunc(slices.Clone(c.rows), func(row metrics.Row) bool { return !ran[key(row)] })
-	return newCohort(c.subject, c.List, rows), len(groupBy(rows, key))
+	return newMeasurement(c.subject, c.List, rows), len(groupBy(rows, key))
 }

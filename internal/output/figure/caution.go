@@ -1,0 +1,73 @@
+package figure
+
+import (
+	"slices"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+)
+
+// Simulated is said above every result that comes from the offline model.
+const Simulated = "Every figure here is simulated. None says how a real model behaves."
+
+// cautions holds one function for each thing that can make a headline mislead. Each
+// returns a sentence or two, or "" if it does not apply. The figures are those
+// behind the run's headline.
+var cautions = []func(run results.Run, figures []metrics.Metrics) string{
+	incomplete,
+	onTrainingData,
+}
+
+// Cautions returns what a reader must know before quoting a run's figures. They
+// show under the headline in the terminal and the report, and in a comparison and the JSON.
+func Cautions(run results.Run) []string {
+	figures := headlineFigures(run)
+	sentences := []string{}
+	for _, caution := range cautions {
+		if sentence := caution(run, figures); sentence != "" {
+			sentences = append(sentences, sentence)
+		}
+	}
+	return sentences
+}
+
+// headlineFigures returns the metrics of each measurement or, for a search that has
+// made none, the training metrics of its seed and its best guard.
+func headlineFigures(run results.Run) []metrics.Metrics {
+	var figures []metrics.Metrics
+	for _, m := range run.Measurements {
+		if m.Metrics != nil {
+			figures = append(figures, *m.Metrics)
+		}
+	}
+	if len(figures) > 0 {
+		return figures
+	}
+	for i, node := range run.Nodes {
+		if node.Full != nil && (i == 0 || node.ID == run.Best) {
+			figures = append(figures, *node.Full)
+		}
+	}
+	return figures
+}
+
+func incomplete(run results.Run, _ []metrics.Metrics) string {
+	var names []string
+	for _, m := range run.Measurements {
+		if !m.Complete {
+			names = append(names, Subject(m)+" on "+m.List)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "Incomplete: " + strings.Join(names, ", ") + ". Trials are missing or too many are unassessed, so these figures are not final."
+}
+
+func onTrainingData(run results.Run, _ []metrics.Metrics) string {
+	if !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training }) {
+		return ""
+	}
+	return "These figures include a training list, which flatters a guard that a search chose on it."
+}
