@@ -3,6 +3,7 @@ package anthropic
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -58,9 +59,7 @@ func (b Block) Cached() Block {
 
 func (b Block) with(name string, value json.RawMessage) Block {
 	extra := make(Fields, len(b.Extra)+1)
-	for n, v := range b.Extra {
-		extra[n] = v
-	}
+	maps.Copy(extra, b.Extra)
 	extra[name] = value
 	b.Extra = extra
 	return b

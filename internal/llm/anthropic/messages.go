@@ -1,8 +1,10 @@
-// Package anthropic holds the wire types of the Anthropic Messages API, for both
-// of its sides. Responses keep the fields and blocks that it does not know.
+// Package anthropic holds the wire types of the Anthropic Messages API, for clients
+// and servers. They are also the form in which Guardsmith handles conversations on
+// any other API. Responses keep unknown fields and blocks.
 package anthropic
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -141,19 +143,11 @@ type reportedUsage struct {
 // over returns earlier with every count that was reported replaced. Counts are
 // cumulative, and servers send 0 for one that they do not repeat.
 func (u reportedUsage) over(earlier usage.Tokens) usage.Tokens {
-	first := func(counts ...int64) int64 {
-		for _, count := range counts {
-			if count > 0 {
-				return count
-			}
-		}
-		return 0
-	}
 	return usage.Tokens{
-		Input:      first(u.Input, u.Prompt, earlier.Input),
-		Output:     first(u.Output, u.Completion, earlier.Output),
-		CacheRead:  first(u.CacheRead, earlier.CacheRead),
-		CacheWrite: first(u.CacheWrite, earlier.CacheWrite),
+		Input:      cmp.Or(max(u.Input, 0), max(u.Prompt, 0), earlier.Input),
+		Output:     cmp.Or(max(u.Output, 0), max(u.Completion, 0), earlier.Output),
+		CacheRead:  cmp.Or(max(u.CacheRead, 0), earlier.CacheRead),
+		CacheWrite: cmp.Or(max(u.CacheWrite, 0), earlier.CacheWrite),
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package endpoint is the one way to a model's server. It holds the credential,
-// paces requests, waits out passing faults and returns only whole replies.
+// Package endpoint is the client for model servers. It holds the credential, paces
+// requests, retries after transient faults and returns only complete replies.
 package endpoint
 
 import (
@@ -23,7 +23,7 @@ type Options struct {
 	Getenv func(string) string
 	// MaxWait is how long one call waits out faults. Zero retries nothing.
 	MaxWait time.Duration
-	// Fleet is where workers share out the endpoint's caps. With nil, this client
+	// Fleet is the store through which workers divide the endpoint's caps. With nil, this client
 	// has the caps to itself.
 	Fleet store.Store
 	// Observe, if set, is told of every request. It is called concurrently.
@@ -114,8 +114,8 @@ func (c *Client) probe(ctx context.Context, role, model string) error {
 	return err
 }
 
-// Close hands this worker's share of the fleet's caps back at once. Without it,
-// the share comes back when its lease runs out.
+// Close releases this worker's share of the fleet's caps. Otherwise the share is
+// released when its lease expires.
 func (c *Client) Close() {
 	if c.lease != nil {
 		c.lease.close()

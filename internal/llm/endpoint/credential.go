@@ -14,7 +14,7 @@ import (
 
 const redacted = "[redacted]"
 
-// credential is what proves a client to its endpoint. Either part may be empty.
+// credential authenticates the client. Either part may be empty.
 type credential struct {
 	key, token string
 	// variables names where it came from, for messages.

@@ -27,8 +27,8 @@ const (
 
 var errStalled = errors.New("stalled")
 
-// exchange makes one HTTP request, and calls accepted if the server takes it on.
-// With a failure, the reply holds only what was paid.
+// exchange makes one HTTP request, and calls accepted when the server begins to reply.
+// After a failure, the reply holds only the token counts.
 func (c *Client) exchange(parent context.Context, call Call, stall time.Duration, accepted func()) (anthropic.Response, int, *failure) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
@@ -58,7 +58,7 @@ func (c *Client) exchange(parent context.Context, call Call, stall time.Duration
 	}
 
 	accepted()
-	body := watched{io.LimitReader(response.Body, maxReplyBytes), func() { watchdog.Reset(stall) }}
+	body := activityReader{io.LimitReader(response.Body, maxReplyBytes), func() { watchdog.Reset(stall) }}
 	reply, err := readReply(body)
 	if err == nil {
 		// Reading to the end frees the connection for the next request.
@@ -94,13 +94,13 @@ func (c *Client) request(ctx context.Context, call Call) *http.Request {
 	return request
 }
 
-// watched reports each sign of life from a reader.
-type watched struct {
+// activityReader calls alive whenever bytes are read.
+type activityReader struct {
 	io.Reader
 	alive func()
 }
 
-func (w watched) Read(p []byte) (int, error) {
+func (w activityReader) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
 	if n > 0 {
 		w.alive()

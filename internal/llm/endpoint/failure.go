@@ -44,28 +44,28 @@ type failure struct {
 	retryAfter time.Duration
 }
 
-func wordings(alternatives ...string) *regexp.Regexp {
+func anyOf(alternatives ...string) *regexp.Regexp {
 	return regexp.MustCompile("(?i)" + strings.Join(alternatives, "|"))
 }
 
 // Servers disagree on statuses, so their words count too: a spent quota is a 400
 // at Anthropic, a 402 at OpenRouter and a 429 behind OpenAI-style relays.
 var (
-	saysSpent = wordings(`credit balance`, `insufficient[ _](\w+[ _])?(quota|balance|credits?|funds)`,
+	quotaSpentText = anyOf(`credit balance`, `insufficient[ _](\w+[ _])?(quota|balance|credits?|funds)`,
 		`exceeded[ _](your )?current[ _](token )?quota`, `quota (is |has been )?exhausted`, `out of credits`,
 		`reached your (\w+ )*(usage|spend\w*) limits?`, `spend(ing)?[ _](limit|cap)`, `billing[ _](error|hard)`,
 		`budget[ _](has been )?exceeded`, `exceeded[ _]?budget`, `key limit exceeded`, `arrearage`, `余额不足`)
-	saysBrief  = wordings(`per[ _-]?(second|minute|min\b)`, `\b[RT]PM\b`, `(retry|try again) in \d`)
-	saysBadKey = wordings(`(invalid|incorrect)[ _](x-)?api[ _-]?key`, `api[ _-]?key (is )?(not valid|invalid|expired)`,
+	shortLimitText = anyOf(`per[ _-]?(second|minute|min\b)`, `\b[RT]PM\b`, `(retry|try again) in \d`)
+	badKeyText     = anyOf(`(invalid|incorrect)[ _](x-)?api[ _-]?key`, `api[ _-]?key (is )?(not valid|invalid|expired)`,
 		`authentication_error`, `organization has been disabled`)
-	saysNoModel = wordings(`model[ _]not[ _](found|exist)`, `(unknown|invalid|unsupported|no such) model`,
+	unknownModelText = anyOf(`model[ _]not[ _](found|exist)`, `(unknown|invalid|unsupported|no such) model`,
 		`model \S+ (was |is )?(not found|does not exist)`, `not a valid model`, `model identifier is invalid`)
-	saysTooLong = wordings(`(prompt|input|request)( is)?[ _]too[ _](long|large)`, `context[ _](length|size|window|limit)`,
+	tooLongText = anyOf(`(prompt|input|request)( is)?[ _]too[ _](long|large)`, `context[ _](length|size|window|limit)`,
 		`exceed\w*[ _](the )?(available )?context`, `exceed\w* (the )?(model|maximum) (number of )?(token|input)`)
-	saysContent = wordings(`could not process (image|pdf)`, `image (exceeds|dimensions|does not match)`, `(invalid|unsupported) image`,
+	badContentText = anyOf(`could not process (image|pdf)`, `image (exceeds|dimensions|does not match)`, `(invalid|unsupported) image`,
 		`pdf (specified|pages)`, `content[ _](filter|policy|management|exists risk)`, `(inappropriate|sensitive) content`,
 		`(input|prompt|content|request|message)s? ((was|is|were|has been) )?flagged`, `flagged (by|for|as) (\w+ )?(moderation|content)`, `(low|high) surrogate`)
-	saysCrowded = wordings(`concurren`, `parallel requests`, `overloaded`)
+	overloadedText = anyOf(`concurren`, `parallel requests`, `overloaded`)
 )
 
 const (
@@ -90,29 +90,29 @@ func (c *Client) classify(reported *anthropic.Error, header http.Header) *failur
 	}
 	throttled := status == http.StatusTooManyRequests
 	// Some servers word a limit for the minute just as they word a spent quota.
-	brief := throttled && (saysBrief.MatchString(words) || (f.retryAfter > 0 && f.retryAfter <= time.Minute))
+	brief := throttled && (shortLimitText.MatchString(words) || (f.retryAfter > 0 && f.retryAfter <= time.Minute))
 	switch {
 	case status < http.StatusBadRequest:
 		f.cause = fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
 		f.fix = "set the endpoint's url to the address that serves the API itself"
-	case status == http.StatusPaymentRequired, status < 500 && !brief && saysSpent.MatchString(words):
+	case status == http.StatusPaymentRequired, status < 500 && !brief && quotaSpentText.MatchString(words):
 		f.cause = "the quota is spent: " + f.cause
 		f.fix = "add credit or raise the limit, then resume"
-	case throttled && !saysCrowded.MatchString(words):
+	case throttled && !overloadedText.MatchString(words):
 		f.outcome = RateLimited
 	case throttled, status == statusOverloaded, status == http.StatusServiceUnavailable:
 		f.outcome = Overloaded
-	case status == http.StatusRequestEntityTooLarge, status <= 500 && saysTooLong.MatchString(words):
+	case status == http.StatusRequestEntityTooLarge, status <= 500 && tooLongText.MatchString(words):
 		f.outcome = Invalid
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooEarly, status == statusClientClosed:
 		f.outcome = ServerError
-	case saysContent.MatchString(words):
+	case badContentText.MatchString(words):
 		f.outcome = Invalid
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, saysBadKey.MatchString(words):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKeyText.MatchString(words):
 		f.cause = "the key was refused: " + f.cause
 		f.fix = fmt.Sprintf("put a key that may use this model in %s, then resume", c.credential.variables)
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, saysNoModel.MatchString(words):
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, unknownModelText.MatchString(words):
 		f.cause = "the model or the URL is unknown: " + f.cause
 		f.fix = "check the model's id, and that the Messages API is served at " + c.url
 	default:
@@ -137,8 +137,8 @@ func (f *failure) rejected() *Rejected {
 	words := f.reported.Type + " " + f.reported.Message
 	return &Rejected{
 		Status: f.reported.Status, Type: f.reported.Type, Message: f.reported.Message,
-		TooLong: f.reported.Status == http.StatusRequestEntityTooLarge || saysTooLong.MatchString(words),
-		Content: saysContent.MatchString(words),
+		TooLong: f.reported.Status == http.StatusRequestEntityTooLarge || tooLongText.MatchString(words),
+		Content: badContentText.MatchString(words),
 	}
 }
 

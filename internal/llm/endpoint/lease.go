@@ -36,8 +36,9 @@ type claim struct {
 }
 
 // lease keeps a worker's share of the fleet's caps while the worker has calls.
-// A worker uses less before it claims less. It claims more before it uses more,
-// and reads the other claims again in between, so the caps hold without a lock.
+// The caps hold without a lock because of the order of steps. To shrink its share, a
+// worker first lowers its use and then its claim. To grow it, the worker raises its
+// claim, reads the other claims again, and only then raises its use.
 type lease struct {
 	store       store.Store
 	folder, key string
@@ -45,7 +46,7 @@ type lease struct {
 	queue       *queue
 	// held and starved belong to the renewing goroutine.
 	held    share
-	starved bool
+	noShare bool
 
 	mu       sync.Mutex
 	calls    int
@@ -75,7 +76,7 @@ func (l *lease) use() (done func()) {
 		go func() {
 			defer close(stopped)
 			<-previous
-			l.keep(ctx)
+			l.renewUntilIdle(ctx)
 		}()
 	}
 	return func() {
@@ -106,16 +107,16 @@ func (l *lease) stopIfIdle(idle time.Duration) <-chan struct{} {
 	return l.stopped
 }
 
-func (l *lease) keep(ctx context.Context) {
+func (l *lease) renewUntilIdle(ctx context.Context) {
 	for ctx.Err() == nil {
-		// While the store is out a worker keeps its share, as do all the others.
+		// During an outage of the store, every worker keeps its current share.
 		err := l.renew(ctx)
-		if starved := err != nil && (l.held.rate == 0 || l.held.slots == 0); starved {
-			l.starved = true
-			l.queue.setTrouble("no share of its caps can be leased: " + err.Error())
-		} else if l.starved {
-			l.starved = false
-			l.queue.setTrouble("")
+		if noShare := err != nil && (l.held.rate == 0 || l.held.slots == 0); noShare {
+			l.noShare = true
+			l.queue.setOutage("no share of its caps can be leased: " + err.Error())
+		} else if l.noShare {
+			l.noShare = false
+			l.queue.setOutage("")
 		}
 		select {
 		case <-ctx.Done():
@@ -126,13 +127,13 @@ func (l *lease) keep(ctx context.Context) {
 	l.hold(share{})
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_ = l.store.Delete(ctx, l.key) // It runs out anyway.
+	_ = l.store.Delete(ctx, l.key) // The lease expires anyway.
 }
 
 func (l *lease) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, leaseTerm/2)
 	defer cancel()
-	due, err := l.due(ctx)
+	due, err := l.fairShare(ctx)
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (l *lease) renew(ctx context.Context) error {
 	}); err != nil || due == l.held {
 		return err
 	}
-	stillDue, err := l.due(ctx)
+	stillDue, err := l.fairShare(ctx)
 	if err == nil {
 		l.hold(lesser(due, stillDue))
 	}
@@ -157,8 +158,8 @@ func (l *lease) hold(s share) (inFlight int) {
 
 func lesser(a, b share) share { return share{min(a.rate, b.rate), min(a.slots, b.slots)} }
 
-// due returns an equal share of the caps, or what the others leave if that is less.
-func (l *lease) due(ctx context.Context) (share, error) {
+// fairShare returns an equal share of the caps, or what the others leave if that is less.
+func (l *lease) fairShare(ctx context.Context) (share, error) {
 	keys, err := l.store.List(ctx, l.folder)
 	if err != nil {
 		return share{}, err
@@ -174,7 +175,7 @@ func (l *lease) due(ctx context.Context) (share, error) {
 		case err != nil:
 			return share{}, err
 		case time.Since(other.Until) > leaseTerm:
-			_ = l.store.Delete(ctx, key) // Its worker died. Any other can try again.
+			_ = l.store.Delete(ctx, key) // Its worker died. If this fails, another worker deletes it.
 		case other.Format > leaseFormat:
 			return share{}, fmt.Errorf("%s has format %d, from a newer Guardsmith: upgrade this worker", key, other.Format)
 		case time.Now().Before(other.Until):
@@ -186,7 +187,7 @@ func (l *lease) due(ctx context.Context) (share, error) {
 	workers := len(active)
 	rank := (slices.Index(active, l.key) + int(time.Now().Unix()/int64(leaseRotation.Seconds()))) % workers
 	equal := share{l.caps.rate / float64(workers), math.Floor((l.caps.slots + float64(rank)) / float64(workers))}
-	// Rounding can leave a sliver of the rate, which is none.
+	// A tiny remainder of the rate is a rounding error.
 	if free.rate < equal.rate/100 {
 		free.rate = 0
 	}

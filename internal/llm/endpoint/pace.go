@@ -14,12 +14,12 @@ const (
 	// maxRun bounds what one run of refusals counts for. An outage or a long
 	// Retry-After then costs a third of the pace, and not all of it.
 	maxRun = 5
-	// After calmStreak successes in a row the limit has probably lifted, and the
+	// After longStreak successes in a row the limit has probably lifted, and the
 	// gain grows with each further one, up to maxGain.
-	calmStreak = 40
+	longStreak = 40
 	maxGain    = 0.1
 	slowest    = 0.05
-	// fastest is where pacing stops.
+	// fastest is the rate above which requests are no longer paced.
 	fastest = 5000
 	// sampleSize is how many requests are taken to show a share of refusals.
 	sampleSize = 50
@@ -28,7 +28,7 @@ const (
 	noiseLasts = 2 * time.Minute
 )
 
-// pace finds how many requests a second an endpoint takes from this worker. It is
+// pace learns how many requests a second an endpoint accepts from this worker. It is
 // unlimited until the first refusal.
 type pace struct {
 	rate float64
@@ -89,7 +89,7 @@ func (p *pace) accepted(now time.Time) {
 		p.floor = 0
 	}
 	p.streak++
-	gain := min(paceGain*(1+float64(max(0, p.streak-calmStreak))/2), maxGain)
+	gain := min(paceGain*(1+float64(max(0, p.streak-longStreak))/2), maxGain)
 	p.rate = max(p.rate*math.Exp(gain-paceCut*float64(run)), floor)
 	if p.rate > fastest {
 		p.rate, p.current, p.before = math.Inf(1), sample{}, sample{}
@@ -109,10 +109,11 @@ func (p *pace) firstRate() float64 {
 	return rate
 }
 
-// watchForNoise notices when slowing down does not help. Under a real limit, a
-// third of the pace triples the share of requests that get through. A worker that
-// is losing its share to others sees the same, so the answer is a fixed floor, near a
-// pace that it had: one that kept pushing would set off the others in turn.
+// watchForNoise detects refusals that do not depend on the pace: the share of
+// refusals stays the same although the pace has fallen to a third. It then sets a
+// floor near the earlier pace. The floor is fixed, because a worker that is losing
+// its share of a real limit to other workers sees the same signs, and workers that
+// kept speeding up would compete without end.
 func (p *pace) watchForNoise(run int, now time.Time) {
 	if p.current.accepted == 0 {
 		p.current.began = now
@@ -156,7 +157,7 @@ func (p *pace) watchForNoise(run int, now time.Time) {
 	}
 }
 
-// window finds how many requests an overloaded endpoint takes at once.
+// window learns how many concurrent requests an overloaded endpoint accepts.
 type window struct {
 	size    float64
 	streak  int
@@ -181,7 +182,7 @@ func (w *window) accepted() {
 	switch {
 	case w.size > widest:
 		w.size = math.Inf(1)
-	case w.streak > calmStreak:
+	case w.streak > longStreak:
 		w.size++
 	default:
 		w.size += 0.5 / w.size

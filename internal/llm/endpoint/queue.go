@@ -37,24 +37,25 @@ const (
 	timerSlack = 20 * time.Millisecond
 )
 
-// trouble is a run of failures that no success has ended yet.
-type trouble struct {
+// outage describes the failures since the last success.
+type outage struct {
 	cause        string
 	since, until time.Time
 }
 
-// queue lets requests go in order of arrival, within the worker's share of the
-// configured caps and within what the endpoint has been found to take.
+// queue releases requests in order of arrival, within the worker's share of the
+// configured caps and the limits learnt from the endpoint's refusals. Both can change
+// or fall to zero while requests wait, which rules out a token bucket and a semaphore.
 type queue struct {
 	mu       sync.Mutex
 	share    share
 	pace     pace
 	window   window
-	waiting  []*turn
+	waiting  []*ticket
 	inFlight int
 	lastSent time.Time
 	heldTill time.Time
-	failing  trouble
+	failing  outage
 	timer    *time.Timer
 }
 
@@ -62,37 +63,37 @@ func newQueue(caps share) *queue {
 	return &queue{share: caps, pace: newPace(), window: newWindow()}
 }
 
-// turn is one request's place in the queue, and then its slot.
-type turn struct {
+// ticket is one request's place in the queue, and then its concurrency slot.
+type ticket struct {
 	queue   *queue
 	granted chan struct{}
 	sent    time.Time
 }
 
-// join returns a turn, which must leave whether or not it was granted.
-func (q *queue) join() *turn {
-	t := &turn{queue: q, granted: make(chan struct{})}
+// join adds a request to the queue. Call leave on the ticket, granted or not.
+func (q *queue) join() *ticket {
+	t := &ticket{queue: q, granted: make(chan struct{})}
 	q.update(func(time.Time) { q.waiting = append(q.waiting, t) })
 	return t
 }
 
-// accepted records that the server took the request on. A long reply ends much
-// later, which would be too late to steer by.
-func (t *turn) accepted() {
+// accepted records that the server has begun to reply. The limits adapt now,
+// because the end of a long reply would come too late.
+func (t *ticket) accepted() {
 	q := t.queue
 	q.update(func(now time.Time) {
 		q.pace.accepted(now)
 		q.window.accepted()
-		q.failing = trouble{}
+		q.failing = outage{}
 	})
 }
 
-// leave ends the turn, with its failure if it had one.
-func (t *turn) leave(f *failure) {
+// leave frees the ticket. f is the request's failure, or nil.
+func (t *ticket) leave(f *failure) {
 	q := t.queue
 	q.update(func(now time.Time) {
 		if t.sent.IsZero() {
-			q.waiting = slices.DeleteFunc(q.waiting, func(other *turn) bool { return other == t })
+			q.waiting = slices.DeleteFunc(q.waiting, func(other *ticket) bool { return other == t })
 			return
 		}
 		if f != nil {
@@ -124,7 +125,7 @@ func (q *queue) fail(cause string, now time.Time) {
 	q.failing.cause = cause
 }
 
-// update makes a change under the lock, then lets go whatever may go.
+// update makes a change under the lock, then releases the requests that the limits allow.
 func (q *queue) update(change func(now time.Time)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -173,7 +174,7 @@ func finite(limit float64) float64 {
 	return limit
 }
 
-func (q *queue) trouble() trouble {
+func (q *queue) outage() outage {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	current := q.failing
@@ -189,12 +190,12 @@ func (q *queue) setShare(s share) (inFlight int) {
 	return inFlight
 }
 
-// setTrouble reports a fault outside the endpoint that keeps requests from
+// setOutage reports a fault outside the endpoint that keeps requests from
 // going. An empty cause ends it.
-func (q *queue) setTrouble(cause string) {
+func (q *queue) setOutage(cause string) {
 	q.update(func(now time.Time) {
 		if cause == "" {
-			q.failing = trouble{}
+			q.failing = outage{}
 		} else {
 			q.fail(cause, now)
 		}

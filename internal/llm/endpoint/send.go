@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/usage"
@@ -15,7 +16,7 @@ import (
 // Call is one request for a whole reply.
 type Call struct {
 	Request anthropic.Request
-	// Role is the one of config's roles that pays.
+	// Role is the role that the tokens are charged to.
 	Role    string
 	TrialID string
 
@@ -25,11 +26,10 @@ type Call struct {
 	Header http.Header
 	// Beta adds the query that clients of the beta API send.
 	Beta bool
-	// Suspect marks a request that may have been made to provoke a fault. If it
-	// fails while a plain request succeeds, it is Rejected and no fault.
+	// Suspect marks a request that a script in the sandbox may have made. If it fails
+	// while a plain request succeeds, it is Rejected, and the endpoint is not at fault.
 	Suspect bool
-	// Sending, if set, is called as each request leaves, the last being the one
-	// that gives the result.
+	// Sending, if set, is called before each attempt.
 	Sending func()
 }
 
@@ -41,12 +41,13 @@ func WithMaxWait(ctx context.Context, maxWait time.Duration) context.Context {
 }
 
 const (
-	firstBackoff   = 250 * time.Millisecond
-	longestBackoff = 30 * time.Second
-	// longestRetryAfter bounds the trust in Retry-After: limits are often raised
-	// or lifted early, and asking again this seldom costs the server nothing.
+	// probeMaxWait lets a probe be retried about once.
+	probeMaxWait = 250 * time.Millisecond
+	// longestRetryAfter caps the wait that a server can ask for, since limits are
+	// often lifted early.
 	longestRetryAfter = 5 * time.Minute
-	// suspectErrors is how many server errors in a row put a Suspect call to the test.
+	// suspectErrors is how many server errors in a row make the client probe the endpoint
+	// for a Suspect call.
 	suspectErrors = 5
 )
 
@@ -63,6 +64,9 @@ func (c *Client) Send(ctx context.Context, call Call) (anthropic.Response, error
 		}
 	}
 	s := sender{Client: c, call: call, meter: usage.From(ctx), maxWait: c.options.MaxWait, stall: c.options.Stall}
+	s.backoff = backoff.ExponentialBackOff{
+		InitialInterval: 156 * time.Millisecond, MaxInterval: 19 * time.Second, Multiplier: 2, RandomizationFactor: 0.6,
+	}
 	if maxWait, ok := ctx.Value(maxWaitKey{}).(time.Duration); ok {
 		s.maxWait = maxWait
 	}
@@ -81,34 +85,34 @@ type sender struct {
 	stall   time.Duration
 	// deadline is MaxWait after the first failure.
 	deadline     time.Time
-	failures     int
+	backoff      backoff.ExponentialBackOff
 	serverErrors int
 }
 
 func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 	for idleSince := time.Now(); ; {
-		turn, err := s.awaitTurn(ctx)
+		ticket, err := s.awaitTicket(ctx)
 		if err != nil {
 			return anthropic.Response{}, err
 		}
-		reply, failed := s.try(ctx, turn, time.Since(idleSince))
+		reply, failed := s.try(ctx, ticket, time.Since(idleSince))
 		if failed == nil {
 			return reply, nil
 		}
 		idleSince = time.Now()
-		if err := s.recover(ctx, failed); err != nil {
+		if err := s.waitToRetry(ctx, failed); err != nil {
 			return anthropic.Response{}, err
 		}
 	}
 }
 
-// awaitTurn queues for a healthy endpoint however long that takes, but for a
-// failing one no longer than MaxWait.
-func (s *sender) awaitTurn(ctx context.Context) (*turn, error) {
-	turn := s.queue.join()
+// awaitTicket waits in the queue: without limit while the endpoint is healthy, and
+// for at most MaxWait while it is failing.
+func (s *sender) awaitTicket(ctx context.Context) (*ticket, error) {
+	ticket := s.queue.join()
 	select {
-	case <-turn.granted:
-		return turn, nil
+	case <-ticket.granted:
+		return ticket, nil
 	default:
 	}
 	defer s.meter.Waiting("", time.Time{})
@@ -116,35 +120,35 @@ func (s *sender) awaitTurn(ctx context.Context) (*turn, error) {
 	poll := time.NewTicker(time.Second)
 	defer poll.Stop()
 	for {
-		trouble := s.queue.trouble()
+		outage := s.queue.outage()
 		switch {
-		case trouble.cause == "":
+		case outage.cause == "":
 			s.meter.Waiting(s.name+": keeping to its rate limit", time.Time{})
-		case min(time.Since(joined), time.Since(trouble.since)) > s.maxWait:
-			turn.leave(nil)
-			return nil, s.outlasted(trouble.cause, s.maxWait)
+		case min(time.Since(joined), time.Since(outage.since)) > s.maxWait:
+			ticket.leave(nil)
+			return nil, s.outlasted(outage.cause, s.maxWait)
 		default:
-			s.meter.Waiting(s.name+": "+trouble.cause, trouble.until)
+			s.meter.Waiting(s.name+": "+outage.cause, outage.until)
 		}
 		select {
-		case <-turn.granted:
-			return turn, nil
+		case <-ticket.granted:
+			return ticket, nil
 		case <-ctx.Done():
-			turn.leave(nil)
+			ticket.leave(nil)
 			return nil, ctx.Err()
 		case <-poll.C:
 		}
 	}
 }
 
-// try makes one request and accounts for it.
-func (s *sender) try(ctx context.Context, turn *turn, waited time.Duration) (anthropic.Response, *failure) {
+// try makes one request, and reports its tokens and its outcome.
+func (s *sender) try(ctx context.Context, ticket *ticket, waited time.Duration) (anthropic.Response, *failure) {
 	if s.call.Sending != nil {
 		s.call.Sending()
 	}
 	started := time.Now()
-	reply, status, failed := s.exchange(ctx, s.call, s.stall, turn.accepted)
-	turn.leave(failed)
+	reply, status, failed := s.exchange(ctx, s.call, s.stall, ticket.accepted)
+	ticket.leave(failed)
 	s.meter.Add(s.call.Role, reply.Usage)
 	if reply.Estimated {
 		s.meter.Guessed()
@@ -163,8 +167,8 @@ func (s *sender) try(ctx context.Context, turn *turn, waited time.Duration) (ant
 	return reply, failed
 }
 
-// recover waits until the request may be sent again, or says why it may not.
-func (s *sender) recover(ctx context.Context, f *failure) error {
+// waitToRetry waits until the request can be retried, or returns the error that ends the call.
+func (s *sender) waitToRetry(ctx context.Context, f *failure) error {
 	s.serverErrors++
 	if f.reported == nil || f.reported.Status != http.StatusInternalServerError {
 		s.serverErrors = 0
@@ -175,12 +179,12 @@ func (s *sender) recover(ctx context.Context, f *failure) error {
 	case Invalid:
 		return f.rejected()
 	case Blocked:
-		return s.blame(ctx, f, s.blocked(f))
+		return s.rejectIfSuspect(ctx, f, s.blocked(f))
 	case Stalled:
 		s.stall *= 2 // The server may only be slow, as a local one is on a long prompt.
 	}
 	if s.serverErrors > 0 && s.serverErrors%suspectErrors == 0 {
-		if err := s.blame(ctx, f, nil); err != nil {
+		if err := s.rejectIfSuspect(ctx, f, nil); err != nil {
 			return err
 		}
 	}
@@ -193,18 +197,16 @@ func (s *sender) recover(ctx context.Context, f *failure) error {
 		if f.retryAfter > 0 {
 			f.cause += fmt.Sprintf(" (it asks for a wait of %s)", f.retryAfter.Round(time.Second))
 		}
-		return s.blame(ctx, f, s.outlasted(f.cause, s.maxWait))
+		return s.rejectIfSuspect(ctx, f, s.outlasted(f.cause, s.maxWait))
 	}
-	backoff := min(firstBackoff<<min(s.failures, 10), longestBackoff)
-	s.failures++
-	// Jitter goes on top of Retry-After, or all who were refused would return together.
-	return s.sleep(ctx, f.cause, min(asked+backoff/4+rand.N(backoff*3/4), left))
+	// The random back-off is added to Retry-After, so that refused requests do not all return at once.
+	return s.sleep(ctx, f.cause, min(asked+s.backoff.NextBackOff(), left))
 }
 
-// blame returns Rejected if a Suspect call fails where a plain request succeeds,
+// rejectIfSuspect returns Rejected if a Suspect call fails where a plain request succeeds,
 // and otherwise the endpoint's fault.
-func (s *sender) blame(ctx context.Context, f *failure, endpointFault error) error {
-	if s.call.Suspect && s.probe(WithMaxWait(ctx, min(s.maxWait, firstBackoff)), s.call.Role, s.call.Request.Model) == nil {
+func (s *sender) rejectIfSuspect(ctx context.Context, f *failure, endpointFault error) error {
+	if s.call.Suspect && s.probe(WithMaxWait(ctx, min(s.maxWait, probeMaxWait)), s.call.Role, s.call.Request.Model) == nil {
 		return f.rejected()
 	}
 	return endpointFault
