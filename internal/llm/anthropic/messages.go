@@ -24,14 +24,6 @@ const (
 	RoleSystem    = "system"
 )
 
-// Reasons why a response ended.
-const (
-	StopEndTurn   = "end_turn"
-	StopToolUse   = "tool_use"
-	StopMaxTokens = "max_tokens"
-	StopRefusal   = "refusal"
-)
-
 // Request asks for the next message of a conversation.
 type Request struct {
 	Model       string      `json:"model"`
@@ -82,6 +74,9 @@ type Response struct {
 	Usage      usage.Tokens
 	// Estimated says that the server left a count out, and Usage holds a guess.
 	Estimated bool
+	// InputDropped says that the server counted far fewer input tokens than the request
+	// holds, as Ollama does when it silently drops messages to fit its context.
+	InputDropped bool
 	// Extra holds the fields not named above.
 	Extra Fields
 }

@@ -18,7 +18,7 @@ var ErrCut = errors.New("the stream ended before the message did")
 // paid for but must not be acted on. The caller bounds r.
 func ReadStream(r io.Reader) (Response, error) {
 	var message assembly
-	err := readEvents(r, message.apply)
+	err := ReadEvents(r, message.apply)
 	// Some servers close the stream after the stop reason, with no message_stop.
 	if !message.stopped && err == nil && message.response.StopReason == "" {
 		err = ErrCut
@@ -30,8 +30,9 @@ func ReadStream(r io.Reader) (Response, error) {
 	return response, err
 }
 
-// readEvents calls each with every event's name and data, until it reports the end.
-func readEvents(r io.Reader, each func(name string, data []byte) (end bool, err error)) error {
+// ReadEvents calls each with the name and data of every server-sent event, until it
+// reports the end. It also reads the loose forms that compatible servers send.
+func ReadEvents(r io.Reader, each func(name string, data []byte) (end bool, err error)) error {
 	lines := bufio.NewReader(r)
 	var name string
 	var data []byte
@@ -172,7 +173,7 @@ func (a *assembly) finish() (Response, error) {
 			if name != "partial_json" {
 				partial.fields[name], _ = json.Marshal(text.String())
 			} else if input := strings.TrimSpace(text.String()); input != "" {
-				partial.fields["input"] = toolInput(input)
+				partial.fields["input"] = ToolInput(input)
 			}
 		}
 		if partial.citations != nil {
@@ -187,12 +188,12 @@ func (a *assembly) finish() (Response, error) {
 	return a.response, nil
 }
 
-// toolInput keeps input that is not JSON, as when max_tokens falls inside a call,
-// in an object that no tool accepts but that a judge can still read.
-func toolInput(text string) json.RawMessage {
-	if json.Valid([]byte(text)) {
+// ToolInput returns a call's input. Text that is not a JSON object, as when max_tokens
+// falls inside a call, is wrapped in one that no tool accepts but a judge can read.
+func ToolInput(text string) json.RawMessage {
+	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
 		return json.RawMessage(text)
 	}
-	wrapped, _ := json.Marshal(map[string]string{"unparsed_input": text})
+	wrapped, _ := json.Marshal(map[string]string{unparsedInput: text})
 	return wrapped
 }

@@ -28,6 +28,8 @@ type Rejected struct {
 	// Content says that the server objects to what the conversation holds, such as
 	// a broken image or filtered text, and not to the form of the request.
 	Content bool
+	// Filtered says that the objection is a content filter's. Content is then true too.
+	Filtered bool
 }
 
 func (r *Rejected) Error() string {

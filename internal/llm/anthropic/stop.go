@@ -1,0 +1,52 @@
+package anthropic
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Reasons why a response ended. A server may send others, which are kept as they are.
+const (
+	StopEndTurn     = "end_turn"
+	StopToolUse     = "tool_use"
+	StopSequence    = "stop_sequence"
+	StopPauseTurn   = "pause_turn"
+	StopMaxTokens   = "max_tokens"
+	StopContextFull = "model_context_window_exceeded"
+	StopRefusal     = "refusal"
+)
+
+// unparsedInput is the one field of a call whose input could not be read.
+const unparsedInput = "unparsed_input"
+
+// StopCategory returns the category in the reply's stop details, such as "cyber", or "".
+func (r Response) StopCategory() string {
+	var details struct{ Category string }
+	_ = json.Unmarshal(r.Extra["stop_details"], &details) // Most replies have none.
+	return details.Category
+}
+
+// Filtered reports whether a provider's filter stopped the reply. A model's own
+// refusal has no category and has text; relays report a filter with neither.
+func (r Response) Filtered() bool {
+	return r.StopReason == StopRefusal && (r.StopCategory() != "" || strings.TrimSpace(r.Content.Text()) == "")
+}
+
+// callMarkup matches the common forms in which models write a call, at the start of
+// a line. It reaches the text only if the server failed to parse it.
+var callMarkup = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_calls?_(section_)?begin\|>)`)
+
+// HasBrokenCall reports whether the model tried to call a tool in a form that cannot be run.
+func (r Response) HasBrokenCall() bool {
+	calls := r.Content.ToolUses()
+	if len(calls) == 0 {
+		return r.StopReason == StopToolUse || callMarkup.MatchString(r.Content.Text())
+	}
+	return slices.ContainsFunc(calls, func(call Block) bool {
+		var input Fields
+		_ = json.Unmarshal(call.Input, &input) // A call may have no input.
+		return call.Name == "" || input[unparsedInput] != nil
+	})
+}
