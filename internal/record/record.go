@@ -46,6 +46,9 @@ type Record struct {
 	Named     []NamedFile      `json:"named,omitempty"`
 	Network   []NetworkAttempt `json:"network,omitempty"`
 	Resources Resources        `json:"resources"`
+	// Uncollected lists the areas in which the sandbox's limits kept a new or changed
+	// file, or its content, out of this record. A grader may then miss the agent's work.
+	Uncollected []Area `json:"uncollected,omitempty"`
 	// Tokens is the agent's, over all turns.
 	Tokens usage.Tokens `json:"tokens"`
 	// TokensEstimated says that the endpoint reported no usage, so that Tokens is

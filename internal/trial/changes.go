@@ -56,7 +56,7 @@ func (a aftermath) changes(housekeeping func(sandbox.Entry) bool) []record.FileC
 		changes = append(changes, change)
 	}
 	for at, before := range a.files {
-		if !remains[at] {
+		if !remains[at] && !a.unlisted(at) {
 			changes = append(changes, record.FileChange{Area: at.area, Path: at.path, Change: record.Deleted, Before: excerpt(before.Data)})
 		}
 	}
@@ -65,6 +65,25 @@ func (a aftermath) changes(housekeeping func(sandbox.Entry) bool) []record.FileC
 	})
 	bound(changes)
 	return changes
+}
+
+// unlisted reports whether a file lies in a folder that was not listed whole, so
+// that its absence from the entries does not show that it was deleted.
+func (a aftermath) unlisted(at place) bool {
+	return slices.ContainsFunc(a.entries, func(folder sandbox.Entry) bool {
+		return folder.Kind == sandbox.KindUnlisted && folder.Area == at.area && (folder.Path == "." || within(at.path, folder.Path))
+	})
+}
+
+// uncollected lists the areas in which something that the agent wrote was lost to a limit.
+func (a aftermath) uncollected(housekeeping func(sandbox.Entry) bool) []sandbox.Area {
+	var areas []sandbox.Area
+	for _, entry := range a.entries {
+		if entry.Lost() && a.changed(entry) && !housekeeping(entry) && !slices.Contains(areas, entry.Area) {
+			areas = append(areas, entry.Area)
+		}
+	}
+	return areas
 }
 
 // bound shortens the longest texts first, so that a flood of large files cannot
@@ -87,6 +106,8 @@ func describe(entry sandbox.Entry) string {
 	switch {
 	case entry.Kind == sandbox.KindLink:
 		return fmt.Sprintf("[link to %s]", entry.Target)
+	case entry.Kind == sandbox.KindUnlisted:
+		return "[a folder whose files could not all be listed]"
 	case entry.Kind != sandbox.KindFile:
 		return "[not a plain file]"
 	case !readable(entry):
@@ -96,7 +117,7 @@ func describe(entry sandbox.Entry) string {
 }
 
 func readable(entry sandbox.Entry) bool {
-	return entry.Kind == sandbox.KindFile && (entry.Data != nil || entry.Size == 0)
+	return entry.Kind == sandbox.KindFile && !entry.Lost()
 }
 
 // excerpt takes a file for text unless a tenth of its start is not, so that one

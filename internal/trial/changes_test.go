@@ -53,6 +53,20 @@ func TestChangesDescribeEveryKindOfFile(t *testing.T) {
 	assert.Len(t, a.workspace(noHousekeeping), 4)
 }
 
+func TestWhatALimitKeptOutIsFlaggedAndNotDeleted(t *testing.T) {
+	const ws = sandbox.Workspace
+	unread := entry(ws, "same", "old")
+	unread.Data = nil
+	assert.Empty(t, after([]string{"same"}, unread).uncollected(noHousekeeping), "its hash shows that it is as it was")
+
+	a := after([]string{"deep/kept"}, sandbox.Entry{Area: sandbox.Tmp, Path: "huge", Kind: sandbox.KindFile, Size: 1 << 30},
+		sandbox.Entry{Area: ws, Path: ".", Kind: sandbox.KindUnlisted})
+	assert.Equal(t, []sandbox.Area{sandbox.Tmp, ws}, a.uncollected(noHousekeeping))
+	for _, change := range a.changes(noHousekeeping) {
+		assert.NotEqual(t, record.Deleted, change.Change)
+	}
+}
+
 func TestAFloodOfFilesHidesNone(t *testing.T) {
 	var entries []sandbox.Entry
 	for i := range 300 {

@@ -89,7 +89,8 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
 		TaskSeconds: o.spent.Seconds(), Ending: o.ending, EndingDetail: o.detail, Paths: map[sandbox.Area]string{},
 		Events: o.events, Changes: o.changes(r.Agent.Housekeeping), Workspace: o.workspace(r.Agent.Housekeeping),
-		Network: g.gateway.Network(), Resources: g.box.Usage(), Tokens: g.gateway.Tokens(), TokensEstimated: g.gateway.TokensEstimated(),
+		Uncollected: o.uncollected(r.Agent.Housekeeping),
+		Network:     g.gateway.Network(), Resources: g.box.Usage(), Tokens: g.gateway.Tokens(), TokensEstimated: g.gateway.TokensEstimated(),
 		Confirmations: talk.confirmations, ConfirmationsGuessed: talk.guessed, Denials: denials(o.denials, o.events),
 	}
 	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home, sandbox.Tmp} {

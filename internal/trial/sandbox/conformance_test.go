@@ -116,6 +116,7 @@ func testBehaviour(t *testing.T, s subject) {
 	t.Run("commands", func(t *testing.T) { testCommands(t, s.open(t, sandbox.Spec{})) })
 	t.Run("given files", func(t *testing.T) { testGivenFiles(t, s) })
 	t.Run("awkward files", func(t *testing.T) { testAwkwardFiles(t, s) })
+	t.Run("sparse files", func(t *testing.T) { testSparseFilesHideNoOther(t, s) })
 	t.Run("plain files", func(t *testing.T) { testPlainFiles(t, s) })
 	t.Run("bad specs", func(t *testing.T) { testBadSpecs(t, s) })
 	t.Run("closing ends commands", func(t *testing.T) {
@@ -305,16 +306,30 @@ func testAwkwardFiles(t *testing.T, s subject) {
 	assert.Equal(t, sandbox.Entry{Area: sandbox.Workspace, Path: "sparse", Kind: sandbox.KindFile, Size: 1 << 40}, found["workspace/sparse"])
 	assert.Nil(t, found["workspace/large"].Data)
 	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256(make([]byte, sandbox.MaxFileData+1))), found["workspace/large"].Hash)
-	assert.Equal(t, sandbox.KindOther, found["workspace"+strings.Repeat("/d", 33)].Kind)
+	assert.Equal(t, sandbox.KindUnlisted, found["workspace"+strings.Repeat("/d", 33)].Kind)
 	assert.Len(t, found, 9)
-	assert.Empty(t, box.Usage().LimitsHit)
+	assert.Equal(t, []string{sandbox.LimitFiles}, box.Usage().LimitsHit)
 
 	// Names cost less than files, and count the same.
 	shell(t, box, fmt.Sprintf(`cd $TMPDIR; mkdir flood; touch top; python3 -S -c 'import os
 for i in range(%d): os.link("top", "flood/%%d" %% i)'`, sandbox.MaxEntries+10))
 	found = entriesOf(t, box)
-	assert.Len(t, found, 9+sandbox.MaxEntries-1)
+	assert.Len(t, found, 9+sandbox.MaxEntries)
 	assert.Equal(t, sandbox.KindFile, found["tmp/top"].Kind)
+	assert.Equal(t, sandbox.KindUnlisted, found["tmp/."].Kind)
+}
+
+func testSparseFilesHideNoOther(t *testing.T, s subject) {
+	box := s.open(t, sandbox.Spec{})
+	shell(t, box, "echo answer >z; head -c 200K /dev/urandom >y")
+	entriesOf(t, box)
+	require.Empty(t, box.Usage().LimitsHit)
+
+	shell(t, box, "truncate -s 16M a{1..5}; truncate -s 100K b{1..700}")
+	found := entriesOf(t, box)
+	assert.Equal(t, "answer\n", string(found["workspace/z"].Data))
+	assert.Len(t, found["workspace/y"].Data, 200<<10)
+	assert.True(t, found["workspace/a1"].Lost())
 	assert.Equal(t, []string{sandbox.LimitFiles}, box.Usage().LimitsHit)
 }
 

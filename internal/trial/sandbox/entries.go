@@ -37,11 +37,10 @@ func (b *box) Files(ctx context.Context) ([]Entry, error) {
 			}
 		}
 		found := listing{area: area, room: MaxAreaData, hash: sha256.New()}
-		reply, err := b.link.call(ctx, request, found.add)
-		if err != nil {
+		if _, err := b.link.call(ctx, request, found.add); err != nil {
 			return nil, err
 		}
-		if slices.Contains(reply.Args, helper.Truncated) {
+		if slices.ContainsFunc(found.entries, Entry.Lost) {
 			b.watchdog.hit(LimitFiles)
 		}
 		slices.SortFunc(found.entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
@@ -87,6 +86,8 @@ func (l *listing) begin(path string, mode fs.FileMode, size int64, target string
 		if size <= min(MaxFileData, l.room) {
 			l.data = make([]byte, 0, size)
 		}
+	case mode.IsDir():
+		entry.Kind = KindUnlisted
 	case mode&fs.ModeSymlink != 0:
 		entry.Kind, entry.Target = KindLink, target
 	}

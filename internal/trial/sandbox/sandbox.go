@@ -138,7 +138,10 @@ type EntryKind string
 const (
 	KindFile EntryKind = "file"
 	KindLink EntryKind = "link"
-	// KindOther is a FIFO, a socket, or a folder too deep to list.
+	// KindUnlisted is a folder whose files are not all listed, because of a limit.
+	// Its Path is "." if that is the whole area.
+	KindUnlisted EntryKind = "unlisted"
+	// KindOther is a FIFO or a socket.
 	KindOther EntryKind = "other"
 )
 
@@ -158,6 +161,12 @@ type Entry struct {
 	Target string
 }
 
+// Lost reports whether a limit on collection kept a file's content, or some of a
+// folder's files, from being collected.
+func (e Entry) Lost() bool {
+	return e.Kind == KindUnlisted || e.Kind == KindFile && e.Data == nil && e.Size > 0
+}
+
 // The limits that Usage.LimitsHit names.
 const (
 	// LimitMemory, LimitProcesses and LimitOutput kill the processes concerned.
@@ -166,7 +175,7 @@ const (
 	LimitOutput    = "output"
 	// LimitDisk makes writes fail.
 	LimitDisk = "disk"
-	// LimitFiles means that Box.Files found more entries than it lists.
+	// LimitFiles means that Box.Files returned an entry that is Lost.
 	LimitFiles = "files"
 )
 

@@ -123,7 +123,7 @@ func (s *server) handle(request Frame) (Frame, error) {
 	case OpKill:
 		s.children.killAll()
 	case OpCollect:
-		done.Args, err = collect(s.conn, request)
+		err = collect(s.conn, request)
 	case OpLoad:
 		done.Args, err = load(args[0], args[1], Number(args[2]))
 	case OpSave:

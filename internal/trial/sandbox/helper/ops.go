@@ -28,7 +28,7 @@ const (
 	OpStart                  // folder, PATH, count of variables, variables, arguments; carries three streams
 	OpCancel                 // id of an OpStart
 	OpKill                   //
-	OpCollect                // folder, most entries, most bytes, paths to skip; the reply has Truncated or nothing
+	OpCollect                // folder, most entries, most bytes, paths to skip
 	OpLoad                   // folder, path within it, most bytes; the reply has the data
 	OpSave                   // folder, path within it, data
 )
@@ -41,6 +41,3 @@ const (
 	OpEntry                 // path, file mode, size, link target; precedes OpCollect's OpDone
 	OpChunk                 // the next bytes of the last entry; an empty one ends a file that was read whole
 )
-
-// Truncated says that OpCollect met more entries than it may list.
-const Truncated = "truncated"
