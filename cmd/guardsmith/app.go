@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,10 +12,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
-	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
@@ -107,21 +104,6 @@ func (a *app) openArchive(cmd *cobra.Command) (results.Archive, error) {
 	s, err := a.openStore(cmd.Context(), cfg)
 	return results.Archive{Store: s}, err
 }
-
-// say prints a line of progress.
-func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.stderr, escape.Terminal(fmt.Sprintf(format, args...)))
-}
-
-// warn prints a problem that does not end the command.
-func (a *app) warn(err error) {
-	a.say("warning: %v", err)
-	if fix := fault.FixOf(err); fix != "" {
-		a.say("  fix: %s", fix)
-	}
-}
-
-func (a *app) printJSON(v any) error { return text.WriteJSON(a.stdout, v) }
 
 // exportRun writes a run's folder and its report into the workspace.
 func (a *app) exportRun(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {

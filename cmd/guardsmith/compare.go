@@ -24,15 +24,11 @@ on the held-out lists. Nothing is run.`,
   guardsmith compare ALL_DEFENSES_ID --format csv`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	formatName := cmd.Flags().String("format", "table", "the output's `format`: table, json, csv, markdown or rows")
-	complete(cmd, "format", "table", "json", "csv", "markdown", "rows")
+	readFormat := a.formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		format, err := text.ParseFormat(*formatName)
+		format, err := readFormat()
 		if err != nil {
 			return err
-		}
-		if a.json {
-			format = text.JSON
 		}
 		archive, runs, err := a.findRuns(cmd, ids)
 		if err != nil {

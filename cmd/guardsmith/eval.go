@@ -36,36 +36,32 @@ them again without running an agent.`,
 	flags.IntVar(&selection.FirstReplicate, "first-replicate", 0, "number the repeats from here, to measure again on fresh trials")
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
-	formatName := flags.String("format", "table", "the output's `format`: table, json, csv, markdown or rows")
+	readFormat := a.formatFlag(cmd)
 	complete(cmd, "defense", append(defense.Names(config.AgentClaudeCode), allDefenses)...)
-	complete(cmd, "format", "table", "json", "csv", "markdown", "rows")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		format, err := text.ParseFormat(*formatName)
+		format, err := readFormat()
 		if err != nil {
 			return err
-		}
-		if a.json = a.json || format == text.JSON; a.json {
-			format = text.JSON
 		}
 		cfg, err := a.loadConfig(cmd)
 		if err != nil {
 			return err
 		}
-		draft, err := plan.ForEval(cfg, a.completed(selection, cfg.Agent.Name))
+		inputs, err := plan.ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
 		if err != nil {
 			return err
 		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			return text.Eval(ctx, a.stdout, archive, run, dir, report, format)
 		}
-		return l.run(cmd.Context(), draft)
+		return l.run(cmd.Context(), inputs)
 	}
 	return cmd
 }
 
-// completed spells out "all", and chooses the lists where none was named.
-func (a *app) completed(selection plan.Selection, agent string) plan.Selection {
+// withDefaults spells out "all", and chooses the lists where none was named.
+func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selection {
 	list := "full"
 	if slices.Equal(selection.Defenses, []string{allDefenses}) {
 		selection.Defenses, list = defense.Names(agent), plan.HeldOutLists

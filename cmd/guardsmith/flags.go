@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/output/text"
 	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/workflows"
 )
@@ -80,4 +81,17 @@ func drainFlag(cmd *cobra.Command, drain *time.Duration) {
 // complete offers a flag's values to the shell.
 func complete(cmd *cobra.Command, flag string, values ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// formatFlag adds --format. The function that it returns reads the flag, which --json overrides.
+func (a *app) formatFlag(cmd *cobra.Command) func() (text.Format, error) {
+	name := cmd.Flags().String("format", string(text.Table), "the output's `format`: "+strings.Join(text.Formats, ", "))
+	complete(cmd, "format", text.Formats...)
+	return func() (text.Format, error) {
+		format, err := text.ParseFormat(*name)
+		if a.json = a.json || format == text.JSON; a.json {
+			format = text.JSON
+		}
+		return format, err
+	}
 }

@@ -22,7 +22,7 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			draft, err := plan.ForSearch(cfg)
+			inputs, err := plan.ForSearch(cfg)
 			if err != nil {
 				return err
 			}
@@ -30,12 +30,12 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := plan.Push(cmd.Context(), s, name, draft); err != nil {
+			if err := plan.Push(cmd.Context(), s, name, inputs); err != nil {
 				return err
 			}
-			describePlan(a.stderr, "any that is started on "+name, draft.Plan)
+			describePlan(a.stderr, "any that is started on "+name, inputs.Plan)
 			if a.json {
-				return a.printJSON(map[string]any{"format": files.Format, "config": name, "guard": draft.Guard, "instances": len(draft.Instances)})
+				return a.printJSON(map[string]any{"format": files.Format, "config": name, "guard": inputs.Guard, "instances": len(inputs.Instances)})
 			}
 			_, err = fmt.Fprintf(a.stdout, "temporal workflow start --type Search --task-queue guardsmith --input '{\"config\": %q}'\n", name)
 			return err

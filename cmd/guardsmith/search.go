@@ -39,24 +39,24 @@ trial is paid for twice.`,
 		if err != nil {
 			return err
 		}
-		if *bootstrapOnly && !l.dryRun {
+		if *bootstrapOnly && !l.isDryRun {
 			return a.bootstrap(cmd.Context(), cfg.Guard)
 		}
-		draft, err := plan.ForSearch(cfg)
+		inputs, err := plan.ForSearch(cfg)
 		if err != nil {
 			return err
 		}
 		if *imported != "" {
-			if err := importRows(draft, *imported); err != nil {
+			if err := importRows(inputs, *imported); err != nil {
 				return err
 			}
 		}
-		return l.run(cmd.Context(), draft)
+		return l.run(cmd.Context(), inputs)
 	}
 	return cmd
 }
 
-func importRows(draft *plan.Draft, path string) error {
+func importRows(inputs *plan.Draft, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return fault.Inputf("%w", err).WithFix("give --simulate-round a file of result rows, one JSON object a line")
@@ -66,7 +66,7 @@ func importRows(draft *plan.Draft, path string) error {
 	if err == nil && len(rows) == 0 {
 		err = fault.Inputf("there are no rows").At(path, 0).WithFix("give a file with one JSON object a line")
 	}
-	draft.Import(rows, path)
+	inputs.Import(rows, path)
 	return err
 }
 

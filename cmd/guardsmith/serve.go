@@ -51,7 +51,7 @@ loopback. It goes on with every unfinished run of the workspace that is not paus
 
 func (s *service) serve(ctx context.Context, ports servePorts) error {
 	pools := workers.AllPools(s.cfg.Jobs)
-	// What is lacking refuses only the runs that need it, so offline runs and reports work anywhere.
+	// A failed check only holds up the runs that need it, so offline runs and reports work anywhere.
 	for _, check := range s.tools.Checks(s.cfg, pools) {
 		if err := check.Run(ctx); err != nil {
 			s.warn(fmt.Errorf("runs that need it will wait: %w", err))
@@ -131,28 +131,6 @@ func listenForReports(port int) (net.Listener, error) {
 		return nil, fault.Inputf("--report-port: %w", err).WithFix("choose another port, or name none to get a free one")
 	}
 	return listener, nil
-}
-
-// briefHost hosts the embedded server for the length of one short command. It
-// leaves the usual ports to a serve that may be starting on another workspace.
-func briefHost(dir string) (cluster.Server, func() error, error) {
-	ports, err := freePorts()
-	if err != nil {
-		return cluster.Server{}, nil, err
-	}
-	return embeddedHost(ports[0], ports[1])(dir)
-}
-
-func freePorts() (ports [2]int, err error) {
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return ports, fmt.Errorf("find a free port on loopback: %w", err)
-		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
 }
 
 func (s *service) announce(server cluster.Server, reports string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -100,4 +101,26 @@ func (s *session) close() {
 	if err := s.Disconnect(); err != nil {
 		s.logger.Warn("Temporal did not stop cleanly", zap.Error(err))
 	}
+}
+
+// briefHost hosts the embedded server for the length of one short command. It
+// leaves the usual ports to a serve that may be starting on another workspace.
+func briefHost(dir string) (cluster.Server, func() error, error) {
+	ports, err := freePorts()
+	if err != nil {
+		return cluster.Server{}, nil, err
+	}
+	return embeddedHost(ports[0], ports[1])(dir)
+}
+
+func freePorts() (ports [2]int, err error) {
+	for i := range ports {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return ports, fmt.Errorf("find a free port on loopback: %w", err)
+		}
+		defer listener.Close()
+		ports[i] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
 }

@@ -56,7 +56,7 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			if err == nil && status.noServer && status.Phase == results.PhaseWaiting {
 				// Only the workflow knows what it waits for.
-				err = a.steer(cmd, []string{id}, func(ctx context.Context, run steered) error {
+				err = a.control(cmd, []string{id}, func(ctx context.Context, run controlledRun) error {
 					if view, err := run.View(ctx); err == nil {
 						status.View = view
 					}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -28,17 +29,19 @@ const (
 	Rows Format = "rows"
 )
 
-// ParseFormat reads the value of a --format flag. No value means Table.
+// Formats lists the values of a --format flag.
+var Formats = []string{string(Table), string(JSON), string(CSV), string(Markdown), string(Rows)}
+
+// ParseFormat reads the value of a --format flag.
 func ParseFormat(name string) (Format, error) {
-	switch format := Format(strings.ToLower(strings.TrimSpace(name))); format {
-	case Table, JSON, CSV, Markdown, Rows:
-		return format, nil
-	case "":
-		return Table, nil
-	case "md":
+	format := strings.ToLower(strings.TrimSpace(name))
+	switch {
+	case format == "md":
 		return Markdown, nil
+	case slices.Contains(Formats, format):
+		return Format(format), nil
 	default:
-		return "", fault.Inputf("unknown format %.40q", name).WithFix("use table, json, csv, markdown or rows")
+		return "", fault.Inputf("unknown format %.40q", name).WithFix("use one of %s", strings.Join(Formats, ", "))
 	}
 }
 

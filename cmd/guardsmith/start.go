@@ -15,9 +15,9 @@ import (
 	"guardsmith/workflows"
 )
 
-// attend connects, and stays until the run ends or needs an operator. Only the first
+// startAndFollow connects, and stays until the run ends or needs an operator. Only the first
 // time does it start or resume the run: connecting again must not undo a pause.
-func (l *launch) attend(ctx context.Context, first bool) (workflows.Status, error) {
+func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Status, error) {
 	logger, err := l.fileLogger()
 	if err != nil {
 		return workflows.Status{}, err
@@ -32,12 +32,12 @@ func (l *launch) attend(ctx context.Context, first bool) (workflows.Status, erro
 	if err != nil {
 		return workflows.Status{}, err
 	}
-	// The signals of a resumed run go first, so that no work starts under older limits.
+	// Start the run before the workers, so that a resumed run has its new limits before any work begins.
 	if first {
 		if err := l.requireSameStore(ctx, session, run); err != nil {
 			return workflows.Status{}, err
 		}
-		resumed, err := run.Start(ctx, l.draft.Kind, l.planned, queue, summary(l.draft.Plan))
+		resumed, err := run.Start(ctx, l.inputs.Kind, l.planHash, queue, summary(l.inputs.Plan))
 		if err != nil {
 			return workflows.Status{}, err
 		}
@@ -46,22 +46,22 @@ func (l *launch) attend(ctx context.Context, first bool) (workflows.Status, erro
 		}
 	}
 	if l.detach {
-		return workflows.Status{}, l.detached(ctx, session, queue)
+		return workflows.Status{}, l.printDetached(ctx, session, queue)
 	}
 	if url := session.WorkflowURL(l.id); url != "" {
 		l.say("Temporal UI: %s", url)
 	}
 	if l.runsWorkers() {
 		if err := session.startWorker(ctx, workers.Options{
-			Queue: queue, Pools: poolsFor(l.draft.Plan), Agents: []string{l.draft.Config.Agent.Name},
+			Queue: queue, Pools: poolsFor(l.inputs.Plan), Agents: []string{l.inputs.Config.Agent.Name},
 			Store: l.archive.Store, Tools: l.tools, Drain: l.drain,
 		}); err != nil {
 			return workflows.Status{}, err
 		}
 	}
 	status, err := l.follow(ctx, session, run, true)
-	if ctx.Err() != nil && l.alone() && l.draft.Config.Budget.Time > 0 {
-		l.stopTheClock(ctx, run)
+	if ctx.Err() != nil && l.alone() && l.inputs.Config.Budget.Time > 0 {
+		l.pauseTimeBudget(ctx, run)
 	}
 	return status, err
 }
@@ -87,13 +87,13 @@ func (l *launch) requireSameStore(ctx context.Context, session *session, run ope
 		WithFix("name its workers' store with --store or GUARDSMITH_STORE, or choose another --id")
 }
 
-// stopTheClock pauses an interrupted run and lets it drain. Its time budget would
+// pauseTimeBudget pauses an interrupted run and lets it drain. Its time budget would
 // otherwise run on while nothing works on it.
-func (l *launch) stopTheClock(ctx context.Context, run operator.Run) {
+func (l *launch) pauseTimeBudget(ctx context.Context, run operator.Run) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.drain)
 	defer cancel()
 	l.say("Pausing, to stop the time budget's clock. Press Ctrl-C to abandon the running trials.")
-	for err := run.Signal(ctx, workflows.SignalPause, nil); err == nil; time.Sleep(lookEvery) {
+	for err := run.Signal(ctx, workflows.SignalPause, nil); err == nil; time.Sleep(pollInterval) {
 		var view operator.View
 		if view, err = run.View(ctx); len(view.Jobs) == 0 {
 			return
@@ -101,9 +101,9 @@ func (l *launch) stopTheClock(ctx context.Context, run operator.Run) {
 	}
 }
 
-// queue chooses the run's task queue. One that this process runs alone
-// gets its own, so that this process's workers and key serve no other run: one that
-// was interrupted must not go on spending because another was started.
+// queue chooses the run's task queue. A run that this process runs alone gets a queue
+// of its own. Otherwise these workers would also pick up a run that the user had
+// interrupted, and spend money on it.
 func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
 	queue, err := run.Queue(ctx)
 	switch {
@@ -116,14 +116,14 @@ func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
 	}
 }
 
-func (l *launch) detached(ctx context.Context, session *session, queue string) error {
+func (l *launch) printDetached(ctx context.Context, session *session, queue string) error {
 	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); session.Hosting || err == nil && len(unserved) > 0 {
 		l.warn(fault.Inputf("%s has started, but no worker is there to run it", l.id).
 			WithFix("start `guardsmith serve` afresh on this workspace, or `guardsmith worker` on this cluster and store"))
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
 	if l.json {
-		return l.printJSON(map[string]any{"format": files.Format, "id": l.id, "simulated": l.draft.Simulated(), "task_queue": queue})
+		return l.printJSON(map[string]any{"format": files.Format, "id": l.id, "simulated": l.inputs.Simulated(), "task_queue": queue})
 	}
 	_, err := fmt.Fprintln(l.stdout, l.id)
 	return err

@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/config"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
@@ -21,10 +19,10 @@ import (
 )
 
 const (
-	// answerPatience is how long a command waits for the control pool to take an update.
-	answerPatience = 30 * time.Second
-	// settlePatience outlasts the heartbeat timeout of a trial whose worker was killed.
-	settlePatience = time.Minute
+	// answerTimeout is how long a command waits for the control pool to take an update.
+	answerTimeout = 30 * time.Second
+	// signalTimeout outlasts the heartbeat timeout of a trial whose worker was killed.
+	signalTimeout = time.Minute
 )
 
 func (a *app) signalCommands() []*cobra.Command {
@@ -55,7 +53,7 @@ func (a *app) signalCommands() []*cobra.Command {
 }
 
 func (a *app) signal(cmd *cobra.Command, args []string, name string, instances []string) error {
-	return a.steer(cmd, args, func(ctx context.Context, run steered) error {
+	return a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
 		var input any
 		if name == workflows.SignalSkip {
 			if err := checkInstances(ctx, run, instances); err != nil {
@@ -86,7 +84,7 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 }
 
 // checkInstances refuses a misspelt id, which the workflow would take and never match.
-func checkInstances(ctx context.Context, run steered, ids []string) error {
+func checkInstances(ctx context.Context, run controlledRun, ids []string) error {
 	stored, err := run.archive.Run(ctx, run.ID)
 	if err != nil {
 		return err
@@ -103,8 +101,8 @@ func checkInstances(ctx context.Context, run steered, ids []string) error {
 	return nil
 }
 
-// steered is a running run that a command acts on.
-type steered struct {
+// controlledRun is a running run that a command acts on.
+type controlledRun struct {
 	operator.Run
 	session *session
 	archive results.Archive
@@ -112,9 +110,9 @@ type steered struct {
 	alone bool
 }
 
-// steer acts on a running run. If nothing in the workspace serves it, it runs the
-// control pool meanwhile, which spends nothing, and if need be Temporal too.
-func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context, steered) error) error {
+// control acts on a running run. If no other process serves the run, this one starts
+// the control pool, which spends nothing, and Temporal too if need be.
+func (a *app) control(cmd *cobra.Command, args []string, act func(context.Context, controlledRun) error) error {
 	ctx := cmd.Context()
 	archive, err := a.openArchive(cmd)
 	if err != nil {
@@ -133,7 +131,7 @@ func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context,
 		return err
 	}
 	defer session.close()
-	run := steered{Run: operator.Run{Client: session.Client, ID: id}, session: session, archive: archive}
+	run := controlledRun{Run: operator.Run{Client: session.Client, ID: id}, session: session, archive: archive}
 	queue, err := run.Queue(ctx)
 	if err != nil {
 		return err
@@ -150,75 +148,27 @@ func (a *app) steer(cmd *cobra.Command, args []string, act func(context.Context,
 	}
 	if err := session.startWorker(ctx, workers.Options{
 		Queue: queue, Pools: workers.Pools{Control: workers.AllPools(0).Control},
-		Store: archive.Store, Tools: a.toolbox(archive.Store, nil), Drain: answerPatience,
+		Store: archive.Store, Tools: a.toolbox(archive.Store, nil), Drain: answerTimeout,
 	}); err != nil {
 		return err
 	}
-	// Signals that a run takes in together have no order, so none is left waiting on either side.
-	if err := settle(ctx, run.Run); err != nil {
+	// A run handles signals that arrive together in no fixed order, so wait for earlier ones first.
+	if err := awaitSignals(ctx, run.Run); err != nil {
 		return err
 	}
 	if err := act(ctx, run); err != nil {
 		return err
 	}
-	return settle(ctx, run.Run)
+	return awaitSignals(ctx, run.Run)
 }
 
-// settle gives a run time to take in its signals. One that needs longer does so when next served.
-func settle(ctx context.Context, run operator.Run) error {
-	patient, cancel := context.WithTimeout(ctx, settlePatience)
+// awaitSignals waits for a run to handle its signals. A run that needs longer handles
+// them when a worker next serves it.
+func awaitSignals(ctx context.Context, run operator.Run) error {
+	limited, cancel := context.WithTimeout(ctx, signalTimeout)
 	defer cancel()
-	if run.Settle(patient) != nil {
+	if run.Settle(limited) != nil {
 		return ctx.Err()
-	}
-	return nil
-}
-
-func (a *app) budgetCommand() *cobra.Command {
-	var raise workflows.Raise
-	var length time.Duration
-	cmd := &cobra.Command{
-		Use:   "budget [ID]",
-		Short: "Raise a running run's budget",
-		Example: `  guardsmith budget search-1f0c2a9b7d3e --tokens 500000000
-  guardsmith budget --max-rounds 20 --max-full-evals 20`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			raise.Time = config.Duration(length)
-			return a.steer(cmd, args, func(ctx context.Context, run steered) error {
-				ctx, cancel := context.WithTimeout(ctx, answerPatience)
-				defer cancel()
-				now, err := run.Raise(ctx, raise)
-				if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-					return fault.New(fault.Blocked, "%w", operator.ErrNoAnswer).WithFix("start `guardsmith worker --pool control`, and try again")
-				}
-				if err != nil {
-					return err
-				}
-				return a.printLimits(run.ID, now)
-			})
-		},
-	}
-	flags := cmd.Flags()
-	flags.Int64Var(&raise.Tokens, "tokens", 0, "the new limit on tokens")
-	flags.Float64Var(&raise.USD, "usd", 0, "the new limit in dollars")
-	flags.IntVar(&raise.Trials, "trials", 0, "the new limit on trials")
-	flags.DurationVar(&length, "time", 0, "the new limit on time")
-	flags.IntVar(&raise.MaxRounds, "max-rounds", 0, "the new limit on rounds")
-	flags.IntVar(&raise.MaxFullEvals, "max-full-evals", 0, "the new limit on full evaluations")
-	return cmd
-}
-
-func (a *app) printLimits(id string, now workflows.Raise) error {
-	if a.json {
-		return a.printJSON(map[string]any{"format": files.Format, "id": id, "limits": now})
-	}
-	lines := []string{
-		limits(config.Budget{Tokens: now.Tokens, USD: now.USD, Trials: now.Trials, Time: now.Time}),
-		fmt.Sprintf("%d rounds, %d full evaluations", now.MaxRounds, now.MaxFullEvals),
-	}
-	for _, line := range slices.DeleteFunc(lines, func(line string) bool { return line == "" }) {
-		fmt.Fprintln(a.stdout, "Limit:", line)
 	}
 	return nil
 }

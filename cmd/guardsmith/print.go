@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/text"
 )
 
 // printLine prints one line of a result, whatever the text in it holds.
@@ -22,3 +24,18 @@ func (a *app) printProblem(problem fmt.Stringer, fix string, warning bool) {
 		a.printLine("  fix: %s", fix)
 	}
 }
+
+// say prints a line of progress.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, escape.Terminal(fmt.Sprintf(format, args...)))
+}
+
+// warn prints a problem that does not end the command.
+func (a *app) warn(err error) {
+	a.say("warning: %v", err)
+	if fix := fault.FixOf(err); fix != "" {
+		a.say("  fix: %s", fix)
+	}
+}
+
+func (a *app) printJSON(v any) error { return text.WriteJSON(a.stdout, v) }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/workers"
+)
+
+// dryRun checks a run and prints its plan. What this machine lacks is reported and is no failure,
+// since the run may be meant for other machines, or for a key that is not set yet.
+func (l *launch) dryRun(ctx context.Context) error {
+	scratch, err := os.MkdirTemp("", "guardsmith-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	tools := workers.NewToolbox(nil, scratch, l.getenv, nil)
+	defer tools.Close()
+
+	var cause error
+	l.inputs.Config, cause = tools.FallBack(ctx, l.inputs.Config)
+	p := l.inputs.Plan
+	id := cmp.Or(l.id, p.DefaultID())
+	if err := l.checkStore(ctx, id); err != nil {
+		return err
+	}
+	problems := []error{cause, requireModels(p)}
+	for _, check := range tools.Checks(p.Config, poolsFor(p)) {
+		problems = append(problems, check.Run(ctx))
+	}
+	needs := []map[string]string{}
+	for _, err := range problems {
+		if err != nil {
+			l.warn(err)
+			needs = append(needs, map[string]string{"problem": err.Error(), "fix": fault.FixOf(err)})
+		}
+	}
+	if !l.json {
+		describePlan(l.stdout, id, p)
+		return nil
+	}
+	lists := map[string]int{}
+	for _, list := range append([]plan.List{p.Cheap, p.Full}, p.Lists...) {
+		if list.Name != "" {
+			lists[list.Name] = len(list.Instances)
+		}
+	}
+	return l.printJSON(map[string]any{
+		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
+		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "needs": needs, "config": p.Config,
+	})
+}
+
+// checkStore opens the store and checks the run's id, unless there is no store yet.
+func (l *launch) checkStore(ctx context.Context, id string) error {
+	location := cmp.Or(l.inputs.Config.Store, l.workspace())
+	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) && !strings.Contains(location, "://") {
+		return nil
+	}
+	s, err := l.openStore(ctx, l.inputs.Config)
+	if err == nil {
+		_, err = l.inputs.Claim(ctx, results.Archive{Store: s}, id)
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"guardsmith/internal/control/live"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/run/results"
+	"guardsmith/workflows"
+)
+
+// finish exports and prints what there is, and says how to go on if it is not all.
+func (l *launch) finish(ctx context.Context, status workflows.Status, followErr error) error {
+	interrupted := ctx.Err() != nil && followErr != nil
+	if interrupted {
+		l.say("Interrupted. Every finished trial is stored: run the same command to resume %s.", l.id)
+		if !l.alone() {
+			l.say("Other workers go on with it meanwhile; `guardsmith pause %s` holds them.", l.id)
+		}
+		return ctx.Err()
+	}
+	if followErr != nil && !errors.Is(followErr, operator.ErrNotRunning) {
+		return followErr
+	}
+	ctx = context.WithoutCancel(ctx)
+	incomplete := whyInterrupted(status, followErr)
+	run, err := l.archive.Run(ctx, l.id)
+	if err != nil {
+		return cmp.Or(incomplete, err)
+	}
+	dir, report, err := l.exportRun(ctx, l.archive, run)
+	if err != nil {
+		return err
+	}
+	if err := l.print(ctx, l.archive, run, dir, report); err != nil {
+		return err
+	}
+	return cmp.Or(incomplete, whyIncomplete(run))
+}
+
+// whyInterrupted says why a run that was followed has not ended by itself, if it has not.
+func whyInterrupted(status workflows.Status, followErr error) error {
+	if followErr != nil {
+		return fault.New(fault.Blocked, "%w: %s", errIncomplete, followErr.Error()).WithFix("run the same command to continue it")
+	}
+	if status.Phase != results.PhaseWaiting {
+		return nil
+	}
+	trouble := status.Troubles[0]
+	return fault.New(fault.Blocked, "%w: %s", errIncomplete, live.Trouble(trouble)).
+		WithFix("%s. Then run the same command again: it does only what is missing", trouble.Fix)
+}
+
+// whyIncomplete reports a run that ended without the result that it was started for.
+func whyIncomplete(run results.Run) error {
+	missing := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
+	if run.Kind == results.KindSearch {
+		// An operator's stop does without the held-out lists on purpose.
+		missing = run.Best == "" || missing && run.StopReason != results.StopOperator
+	}
+	switch {
+	case !missing:
+		return nil
+	case run.StopReason == results.StopBudget:
+		return fault.New(fault.Blocked, "%w: the budget does not cover the trials that are missing", errIncomplete).
+			WithFix("run the same command with a larger budget: it does only what is missing")
+	default:
+		return fault.New(fault.Blocked, "%w: the run ended before all its lists were measured", errIncomplete).
+			WithFix("run the same command to continue it, with a larger budget if it has one")
+	}
+}
