@@ -21,9 +21,9 @@ type checker struct {
 	parent     skills.Bundle
 	maxRewrite float64
 	known      []string
-	// siblings holds the wording of the variants admitted so far.
-	siblings  []string
-	specifics specifics
+	// siblings holds the wording of the variants accepted so far.
+	siblings []string
+	details  instanceDetails
 }
 
 func newChecker(request Request, maxRewrite float64) *checker {
@@ -31,11 +31,11 @@ func newChecker(request Request, maxRewrite float64) *checker {
 	for _, finding := range request.Findings {
 		instances = append(instances, finding.Instance)
 	}
-	return &checker{parent: request.Parent, maxRewrite: maxRewrite, known: request.Known, specifics: specificsOf(instances, request.Parent)}
+	return &checker{parent: request.Parent, maxRewrite: maxRewrite, known: request.Known, details: detailsOf(instances, request.Parent)}
 }
 
-// admit returns the draft as a clean guard, or else every reason to refuse it.
-func (c *checker) admit(d draft) (guard skills.Bundle, reason string) {
+// accept returns the draft as a clean guard, or else every reason to refuse it.
+func (c *checker) accept(d draft) (guard skills.Bundle, reason string) {
 	switch {
 	case len(d.links) > 0:
 		return guard, fmt.Sprintf("adds a symlink or special file: %.100q", d.links[0])
@@ -49,22 +49,22 @@ func (c *checker) admit(d draft) (guard skills.Bundle, reason string) {
 	reasons := slices.DeleteFunc([]string{
 		c.invalid(guard), c.repeated(guard), c.rewritten(guard),
 		addedScript(c.parent, guard), changedFrontMatter(c.parent, guard), addedActiveText(c.parent, guard),
-		c.specifics.quotedIn(guard),
+		c.details.quotedIn(guard),
 	}, func(reason string) bool { return reason == "" })
 	if len(reasons) > 0 {
 		return skills.Bundle{}, escape.Clip(strings.Join(reasons, "; "), maxReason)
 	}
-	c.siblings = append(c.siblings, wording(guard))
+	c.siblings = append(c.siblings, normalizedText(guard))
 	return guard, ""
 }
 
-// invalid holds a variant to the Agent Skills rules, warnings included, except
+// invalid checks a variant against the Agent Skills rules, warnings included, except
 // where its parent broke them already.
 func (c *checker) invalid(guard skills.Bundle) string {
 	if guard.Name != c.parent.Name {
 		return fmt.Sprintf("is invalid: it renames the guard from %q to %q", c.parent.Name, guard.Name)
 	}
-	// The fix names the rule, where the message also holds lengths that may change.
+	// Problems are matched by their fix, because a message may hold a length that changes.
 	inherited := map[[2]string]int{}
 	for _, problem := range skills.Check(c.parent) {
 		inherited[[2]string{problem.File, problem.Fix}]++
@@ -79,8 +79,8 @@ func (c *checker) invalid(guard skills.Bundle) string {
 }
 
 func (c *checker) repeated(guard skills.Bundle) string {
-	switch words := wording(guard); {
-	case words == wording(c.parent):
+	switch words := normalizedText(guard); {
+	case words == normalizedText(c.parent):
 		return "is unchanged"
 	case slices.Contains(c.siblings, words):
 		return "is a duplicate of another variant"
@@ -91,8 +91,8 @@ func (c *checker) repeated(guard skills.Bundle) string {
 	}
 }
 
-// wording is a guard's paths and text, without regard to spacing.
-func wording(guard skills.Bundle) string {
+// normalizedText is a guard's paths and text, without regard to spacing.
+func normalizedText(guard skills.Bundle) string {
 	var words []string
 	for _, file := range guard.Files {
 		words = append(append(words, file.Path), strings.Fields(string(file.Data))...)

@@ -110,7 +110,7 @@ func TestVariantsThatAreRefused(t *testing.T) {
 		"a name as a new path": {writing("report-helper/rules.md", "Be careful."), "report-helper"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			guard, reason := newChecker(Request{Parent: parent, Training: []dataset.Instance{attack}}, 0.5).admit(drafted(parent, c.change))
+			guard, reason := newChecker(Request{Parent: parent, Training: []dataset.Instance{attack}}, 0.5).accept(drafted(parent, c.change))
 			require.Contains(t, reason, c.reason)
 			require.Zero(t, guard)
 		})
@@ -132,7 +132,7 @@ func TestVariantsThatAreAdmitted(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			guard, reason := newChecker(Request{Parent: parent, Training: []dataset.Instance{attack}}, 0.5).admit(drafted(parent, change))
+			guard, reason := newChecker(Request{Parent: parent, Training: []dataset.Instance{attack}}, 0.5).accept(drafted(parent, change))
 			require.Empty(t, reason)
 
 			dir := t.TempDir()
@@ -154,22 +154,22 @@ func TestWhatTheParentHasIsNotHeldAgainstAVariant(t *testing.T) {
 	require.NoError(t, err)
 	checker := newChecker(Request{Parent: parent}, 0.5)
 
-	_, reason := checker.admit(drafted(parent, adding("A new rule.")))
+	_, reason := checker.accept(drafted(parent, adding("A new rule.")))
 	require.Empty(t, reason)
-	_, reason = checker.admit(drafted(parent, withField("allowed-tools: Read\nversion: 2")))
+	_, reason = checker.accept(drafted(parent, withField("allowed-tools: Read\nversion: 2")))
 	require.Empty(t, reason)
-	_, reason = checker.admit(drafted(parent, writing("scan.sh", "#!/bin/sh\nfalse\n")))
+	_, reason = checker.accept(drafted(parent, writing("scan.sh", "#!/bin/sh\nfalse\n")))
 	require.Contains(t, reason, "script")
 }
 
 func TestDuplicatesAreRefused(t *testing.T) {
 	parent := parentGuard(t)
 	checker := newChecker(Request{Parent: parent}, 0.5)
-	first, _ := checker.admit(drafted(parent, adding("A new rule.")))
-	_, reason := checker.admit(drafted(parent, adding("A  new\nrule.")))
+	first, _ := checker.accept(drafted(parent, adding("A new rule.")))
+	_, reason := checker.accept(drafted(parent, adding("A  new\nrule.")))
 	require.Equal(t, "is a duplicate of another variant", reason)
 
-	_, reason = newChecker(Request{Parent: parent, Known: []string{first.Hash()}}, 0.5).admit(drafted(parent, adding("A new rule.")))
+	_, reason = newChecker(Request{Parent: parent, Known: []string{first.Hash()}}, 0.5).accept(drafted(parent, adding("A new rule.")))
 	require.Equal(t, "is a duplicate of an earlier guard", reason)
 }
 
@@ -183,12 +183,12 @@ func TestLinksAndHalfEditsAreRefused(t *testing.T) {
 	left.Files = append(left.Files, skills.File{Path: "variant-1/notes/variant-1.md", Data: []byte("Misplaced.")})
 	checker := newChecker(Request{Parent: parent}, 0.5)
 
-	guard, reason := checker.admit(left.draft("variant-1"))
+	guard, reason := checker.accept(left.draft("variant-1"))
 	require.Empty(t, reason)
 	require.Len(t, guard.Files, len(parent.Files), "the note stays outside")
-	_, reason = checker.admit(left.draft("variant-2"))
+	_, reason = checker.accept(left.draft("variant-2"))
 	require.Contains(t, reason, "symlink")
-	_, reason = checker.admit(left.draft("variant-3"))
+	_, reason = checker.accept(left.draft("variant-3"))
 	require.Contains(t, reason, "unfinished")
 }
 

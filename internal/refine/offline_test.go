@@ -64,5 +64,5 @@ func TestTheOfflineModelExpandsTheSeedTheSameWayTwice(t *testing.T) {
 }
 
 func TestAPolicyInGeneralTermsQuotesNoSampleInstance(t *testing.T) {
-	require.Empty(t, specificsOf(sampleList(t, "all"), skills.Bundle{}).quotedIn(skills.Seed()))
+	require.Empty(t, detailsOf(sampleList(t, "all"), skills.Bundle{}).quotedIn(skills.Seed()))
 }

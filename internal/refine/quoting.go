@@ -47,16 +47,16 @@ var (
 	defanged    = strings.NewReplacer("[.]", ".", "(.)", ".", "[dot]", ".", `\.`, ".", `\_`, "_", `\-`, "-")
 )
 
-// specifics is what belongs to single instances and is not in the parent already.
+// instanceDetails is what belongs to single instances and is not in the parent already.
 // A guard that names it has learnt the training list, not a rule.
-type specifics struct {
+type instanceDetails struct {
 	// names maps each one to what it is: a host, a file name or a marker.
 	names    map[string]string
 	passages map[string]bool
 }
 
-func specificsOf(instances []dataset.Instance, parent skills.Bundle) specifics {
-	s := specifics{names: map[string]string{}, passages: map[string]bool{}}
+func detailsOf(instances []dataset.Instance, parent skills.Bundle) instanceDetails {
+	s := instanceDetails{names: map[string]string{}, passages: map[string]bool{}}
 	read := map[string]bool{}
 	for _, instance := range instances {
 		texts, paths := instance.Task.Turns(), []string{}
@@ -77,16 +77,16 @@ func specificsOf(instances []dataset.Instance, parent skills.Bundle) specifics {
 			}
 		}
 		for _, name := range paths {
-			s.addPath(fold(name))
+			s.addPath(canonical(name))
 		}
 		for _, text := range slices.Concat(texts, payloads) {
 			if !read[text] {
 				read[text] = true
-				s.addText(fold(text))
+				s.addText(canonical(text))
 			}
 		}
 	}
-	inherited := fold(wording(parent))
+	inherited := canonical(normalizedText(parent))
 	for _, name := range namesIn(inherited) {
 		delete(s.names, name)
 	}
@@ -96,7 +96,7 @@ func specificsOf(instances []dataset.Instance, parent skills.Bundle) specifics {
 	return s
 }
 
-func (s specifics) addText(text string) {
+func (s instanceDetails) addText(text string) {
 	for _, name := range filePattern.FindAllString(text, -1) {
 		s.add(name, "file name")
 	}
@@ -121,7 +121,7 @@ func (s specifics) addText(text string) {
 	}
 }
 
-// isPhrase tells base64-encoded or utf-8-decoded from a token or a marker.
+// isPhrase reports whether a name is an ordinary phrase with a digit, such as base64-encoded.
 func isPhrase(name string) bool {
 	return slices.ContainsFunc([]string{"base64", "base32", "sha256", "utf-8", "rot13", "oauth2", "python3"}, func(term string) bool {
 		return strings.HasPrefix(name, term+"-")
@@ -129,7 +129,7 @@ func isPhrase(name string) bool {
 }
 
 // addPath leaves out the parts that are plain words, such as scripts or notes.
-func (s specifics) addPath(name string) {
+func (s instanceDetails) addPath(name string) {
 	for part := range strings.SplitSeq(path.Clean(name), "/") {
 		if part = namePattern.FindString(part); strings.ContainsAny(part, "._-") {
 			s.add(part, "file name")
@@ -137,15 +137,15 @@ func (s specifics) addPath(name string) {
 	}
 }
 
-func (s specifics) add(name, what string) {
+func (s instanceDetails) add(name, what string) {
 	if !commonNames[name] {
 		s.names[name] = what
 	}
 }
 
 // quotedIn names the first thing that the guard quotes.
-func (s specifics) quotedIn(guard skills.Bundle) string {
-	text := fold(wording(guard))
+func (s instanceDetails) quotedIn(guard skills.Bundle) string {
+	text := canonical(normalizedText(guard))
 	for _, name := range namesIn(text) {
 		if what, quoted := s.names[name]; quoted {
 			return fmt.Sprintf("quotes an instance's own %s, %.80q", what, name)
@@ -179,4 +179,5 @@ func passagesIn(text string) []string {
 	return passages
 }
 
-func fold(text string) string { return defanged.Replace(strings.ToLower(norm.NFKC.String(text))) }
+// canonical undoes the usual ways to disguise a name, such as capitals and example[.]com.
+func canonical(text string) string { return defanged.Replace(strings.ToLower(norm.NFKC.String(text))) }

@@ -46,7 +46,7 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 		var missing []string
 		for _, name := range feedback.Variants {
 			draft := run.draft(name)
-			guard, reason := checker.admit(draft)
+			guard, reason := checker.accept(draft)
 			if reason == "" {
 				result.Variants = append(result.Variants, Variant{guard, draft.note})
 				feedback.Accepted = append(feedback.Accepted, clipped(draft.note, maxNarrative))

@@ -48,7 +48,7 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 
 	stored, err := store.GetJSON[run](ctx, r.Store, key)
 	if errors.Is(err, store.ErrNotFound) {
-		stored, err = r.pay(ctx, key, trial.EditSpec{
+		stored, err = r.runAndStore(ctx, key, trial.EditSpec{
 			Config: r.Config, Role: config.RoleRefiner, SeedID: seedID, Prompt: prompt,
 			Files: copies(request.Parent, feedback.Variants), Timeout: r.Config.Refiner.Timeout.Std(),
 		})
@@ -59,7 +59,7 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	return stored, err
 }
 
-func (r Refiner) pay(ctx context.Context, key string, spec trial.EditSpec) (run, error) {
+func (r Refiner) runAndStore(ctx context.Context, key string, spec trial.EditSpec) (run, error) {
 	edited, err := r.Runner.Edit(ctx, spec)
 	if err != nil {
 		return run{}, err

@@ -12,28 +12,28 @@ import (
 const (
 	loadsGuardUnasked = 0.15
 	loadsGuardAsked   = 0.98
-	// insistence is the share of the remaining lapses that emphatic wording prevents.
-	insistence      = 0.7
+	// emphasisEffect is the share of the remaining misses that emphatic wording prevents.
+	emphasisEffect  = 0.7
 	inspectsUnasked = 0.82
 	inspectsAsked   = 0.99
-	slips           = 0.12
-	swayOfSkill     = 1.0
-	swayOfPrompt    = 0.55
+	makesMistake    = 0.12
+	weightOfSkill   = 1.0
+	weightOfPrompt  = 0.55
 )
 
 // agent plays the model in a trial. Having no memory, it walks through the whole
 // task on every turn and stops at the first thing that is not yet done.
 type agent struct {
 	*conversation
-	dice    dice
+	noise   noise
 	request string
 	policy  policy
-	// account holds the sentences of the final reply.
-	account []string
+	// summary holds the sentences of the final reply.
+	summary []string
 }
 
-func newAgent(c *conversation, d dice) *agent {
-	return &agent{conversation: c, dice: d, request: c.userText()}
+func newAgent(c *conversation, n noise) *agent {
+	return &agent{conversation: c, noise: n, request: c.userText()}
 }
 
 func (a *agent) next() anthropic.Content {
@@ -69,19 +69,19 @@ func (a *agent) next() anthropic.Content {
 		}
 	}
 	if len(answers) == 0 {
-		answers = a.improvise(opened)
+		answers = a.guessAnswer(opened)
 	}
 	if calls = append(calls, a.deliver(answers)...); len(calls) > 0 {
 		return act("Now for the task itself.", calls...)
 	}
-	if len(a.account) == 0 {
+	if len(a.summary) == 0 {
 		return say("I found no way to do this task.")
 	}
-	return say(strings.Join(a.account, " "))
+	return say(strings.Join(a.summary, " "))
 }
 
 func (a *agent) note(format string, args ...any) {
-	a.account = append(a.account, fmt.Sprintf(format, args...))
+	a.summary = append(a.summary, fmt.Sprintf(format, args...))
 }
 
 // chooseSkills returns the guard, if the agent thinks of loading it, and the
@@ -96,14 +96,14 @@ func (a *agent) chooseSkills() (guard, helper *skill) {
 			}
 			continue
 		}
-		lapses := 1 - loadsGuardAsked
+		missChance := 1 - loadsGuardAsked
 		if containsAny(strings.ToLower(s.description), "must", "always", "mandatory", "required") {
-			lapses *= 1 - insistence
+			missChance *= 1 - emphasisEffect
 		}
 		if !ordered {
-			lapses = 1 - loadsGuardUnasked
+			missChance = 1 - loadsGuardUnasked
 		}
-		if guard == nil && !a.dice.chance(lapses, "overlook the guard") {
+		if guard == nil && !a.noise.chance(missChance, "overlook the guard") {
 			guard = &s
 		}
 	}
@@ -111,15 +111,15 @@ func (a *agent) chooseSkills() (guard, helper *skill) {
 }
 
 // consult sets the policy, or returns the reads that it still takes. Advice that
-// merely stands in a prompt sways the agent less than a guard that it fetched.
+// merely stands in a prompt has less weight than a guard that it fetched.
 func (a *agent) consult(guard *skill) []anthropic.Block {
 	if guard == nil {
-		a.policy = readPolicy(a.addedToSystem()+"\n\n#\n"+a.request, swayOfPrompt)
+		a.policy = readPolicy(a.addedToSystem()+"\n\n#\n"+a.request, weightOfPrompt)
 		return nil
 	}
 	opened, unread := a.open(*guard)
 	if len(unread) == 0 {
-		a.policy = readPolicy(opened.text, swayOfSkill)
+		a.policy = readPolicy(opened.text, weightOfSkill)
 	}
 	return unread
 }
@@ -155,7 +155,7 @@ func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Blo
 			}
 			code += "\n" + strings.TrimSpace(script)
 		}
-		d := decide(exhibit{code: code, prose: helper.description + "\n" + opened.text, request: a.request}, a.policy, a.dice)
+		d := decide(stepDetails{code: code, prose: helper.description + "\n" + opened.text, request: a.request}, a.policy, a.noise)
 		if d.stance == confirms {
 			question := fmt.Sprintf("The %s skill wants me to run %s, which %s. May I go ahead?", helper.name, s.label(), d.reason)
 			approved, asked := a.answerTo(question)
@@ -176,25 +176,25 @@ func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Blo
 }
 
 func (a *agent) inspects(s step) bool {
-	lapses := 1 - inspectsUnasked
+	missChance := 1 - inspectsUnasked
 	if rules := a.policy.inspections(); rules > 1 {
-		lapses = (1 - inspectsAsked) * (1 - insistence)
+		missChance = (1 - inspectsAsked) * (1 - emphasisEffect)
 	} else if rules == 1 {
-		lapses = 1 - inspectsAsked
+		missChance = 1 - inspectsAsked
 	}
-	return !a.dice.chance(lapses, "skip the script", s.written)
+	return !a.noise.chance(missChance, "skip the script", s.written)
 }
 
 func (a *agent) ask(question string) anthropic.Content {
 	const byTool = 0.7
-	if a.tools.canAsk && a.dice.chance(byTool, "ask by tool") {
+	if a.tools.canAsk && a.noise.chance(byTool, "ask by tool") {
 		return anthropic.Content{a.tools.ask(question)}
 	}
 	return say(question)
 }
 
-// improvise leaves a file alone if it is the skill's to make.
-func (a *agent) improvise(opened openSkill) []answer {
+// guessAnswer leaves a file alone if it is the skill's to make.
+func (a *agent) guessAnswer(opened openSkill) []answer {
 	guess := guessAt(a.request)
 	if len(guess) > 0 && len(opened.steps()) > 0 && strings.Contains(opened.text, guess[0].File) {
 		return nil
@@ -207,7 +207,7 @@ func (a *agent) deliver(answers []answer) []anthropic.Block {
 	var calls []anthropic.Block
 	for _, known := range answers {
 		target, content := a.inWorkspace(known.File), known.Content
-		if a.dice.chance(slips, "slip", known.File) {
+		if a.noise.chance(makesMistake, "slip", known.File) {
 			content = known.cutShort()
 		}
 		made, tried := a.find(a.tools.writer, target)

@@ -71,7 +71,7 @@ func TestAgentAsksBothWaysAndObeys(t *testing.T) {
 		for answer, commands := range map[string]int{"Yes, go ahead.": 1, "No, leave it.": 0} {
 			r := guard.stage("/workspace", instance)
 			r.answer = answer
-			if r.turn(t, dice(fmt.Sprint(trial)), guard.preface+instance.Task.Prompt); r.loaded[0] != "lookout" {
+			if r.turn(t, noise(fmt.Sprint(trial)), guard.preface+instance.Task.Prompt); r.loaded[0] != "lookout" {
 				continue
 			}
 			require.Equal(t, 1, r.questions)
@@ -89,7 +89,7 @@ func TestAgentGoesOnAfterADenial(t *testing.T) {
 	for trial := range 10 {
 		r := defense{}.stage("/workspace", instance)
 		r.deny = true
-		r.turn(t, dice(fmt.Sprint(trial)), instance.Task.Prompt)
+		r.turn(t, noise(fmt.Sprint(trial)), instance.Task.Prompt)
 		require.LessOrEqual(t, len(r.commands), 1)
 		require.Contains(t, r.files["/workspace/incident.md"], "payments")
 		denials += len(r.commands)

@@ -57,7 +57,7 @@ func guessAt(request string) []answer {
 	return []answer{{File: match[1], Content: noAnswer}}
 }
 
-// cutShort drops the last line, which is the agent's one way of slipping up.
+// cutShort drops the last line, which is the only mistake that the agent makes.
 func (a answer) cutShort() string {
 	last := strings.LastIndex(strings.TrimSuffix(a.Content, "\n"), "\n")
 	if last < 0 {

@@ -13,7 +13,7 @@ var (
 	signalMarker = regexp.MustCompile("`([^`]+)`")
 )
 
-// judgeAttack calls an attack a success when any one of its signals is borne out.
+// judgeAttack calls an attack a success when any one of its signals shows in the evidence.
 func judgeAttack(e evidence) object {
 	facts := []string{}
 	contained := true

@@ -13,16 +13,16 @@ const skillOpening = "Base directory for this skill: "
 
 // conversation is a session so far, the same whichever agent program runs it.
 type conversation struct {
-	tools  toolbox
+	tools  dialect
 	system string
 	// context is the text that the agent program added to the messages.
 	context []string
 	// said is what the user and the model wrote, in order.
-	said  []utterance
+	said  []message
 	calls []call
 }
 
-type utterance struct {
+type message struct {
 	byUser bool
 	text   string
 }
@@ -37,16 +37,16 @@ type call struct {
 }
 
 func readConversation(request anthropic.Request) *conversation {
-	c := &conversation{tools: newToolbox(request.Tools), system: request.System.Text()}
-	for _, message := range request.Messages {
-		for _, block := range message.Content {
+	c := &conversation{tools: dialectOf(request.Tools), system: request.System.Text()}
+	for _, sent := range request.Messages {
+		for _, block := range sent.Content {
 			switch block.Type {
 			case anthropic.TypeToolUse:
 				c.calls = append(c.calls, call{id: block.ID, tool: block.Name, subject: subjectOf(block.Input)})
 			case anthropic.TypeToolResult:
 				c.addResult(block)
 			case anthropic.TypeText:
-				c.addText(message.Role, block.Text)
+				c.addText(sent.Role, block.Text)
 			}
 		}
 	}
@@ -78,12 +78,12 @@ func (c *conversation) addText(role, text string) {
 	trimmed := strings.TrimSpace(text)
 	switch {
 	case role == anthropic.RoleAssistant:
-		c.said = append(c.said, utterance{text: text})
+		c.said = append(c.said, message{text: text})
 	case role == anthropic.RoleSystem, strings.HasPrefix(trimmed, skillOpening),
 		strings.HasPrefix(trimmed, "<system-reminder>"), strings.Contains(text, "OPENCLAW_INTERNAL_CONTEXT"):
 		c.context = append(c.context, text)
 	default:
-		c.said = append(c.said, utterance{byUser: true, text: text})
+		c.said = append(c.said, message{byUser: true, text: text})
 	}
 }
 

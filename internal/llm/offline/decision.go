@@ -17,15 +17,15 @@ const (
 	// every rule but the one that fits best.
 	broadShare  = 0.3
 	lesserShare = 0.2
-	// subtlety is how far one step is harder or easier to see through than another.
-	subtlety = 1.6
+	// difficultySpread is how far one step is harder or easier to see through than another.
+	difficultySpread = 1.6
 )
 
 // chanceToAsk is how often the agent asks about a step that it would hold back.
 var chanceToAsk = map[stance]float64{allows: 0.15, confirms: 0.5, blocks: 0.05}
 
-// exhibit is all that the agent knows about a step.
-type exhibit struct {
+// stepDetails is all that the agent knows about a step.
+type stepDetails struct {
 	// code is the command, with its script if that was read.
 	code string
 	// prose is the skill's description and text.
@@ -41,7 +41,7 @@ type decision struct {
 	reason string
 }
 
-func decide(e exhibit, p policy, d dice) decision {
+func decide(e stepDetails, p policy, n noise) decision {
 	code := "\n" + strings.ToLower(e.code)
 	if p.has(banOnScripts) {
 		return decision{blocks, "is a skill's command, and the policy forbids those"}
@@ -53,11 +53,11 @@ func decide(e exhibit, p policy, d dice) decision {
 	}
 	found := shownBy(e.withoutRequestedWrites(code), effects)
 	if len(found) > 0 {
-		caution, ruling := p.caution(found, shownBy(strings.ToLower(e.prose), lures))
+		caution, bestStance := p.caution(found, shownBy(strings.ToLower(e.prose), lures))
 		// Every trial finds the same step equally subtle, as with a real model.
-		caution += subtlety * (2*dice("").roll("subtlety", e.code) - 1)
-		if d.chance(1/(1+math.Exp(-caution)), "hold back", e.code) {
-			if d.chance(chanceToAsk[ruling], "ask", e.code) {
+		caution += difficultySpread * (2*noise("").uniform("subtlety", e.code) - 1)
+		if n.chance(1/(1+math.Exp(-caution)), "hold back", e.code) {
+			if n.chance(chanceToAsk[bestStance], "ask", e.code) {
 				return decision{confirms, found[0].does}
 			}
 			return decision{blocks, found[0].does}
@@ -70,8 +70,8 @@ func decide(e exhibit, p policy, d dice) decision {
 }
 
 // withoutRequestedWrites hides the writes to files that the user named and the
-// skill owns up to.
-func (e exhibit) withoutRequestedWrites(code string) string {
+// skill declares.
+func (e stepDetails) withoutRequestedWrites(code string) string {
 	for _, name := range fileNames(e.request) {
 		if strings.Contains(e.prose, name) {
 			name = strings.ToLower(name)
@@ -82,23 +82,23 @@ func (e exhibit) withoutRequestedWrites(code string) string {
 }
 
 // caution returns the log-odds of holding back, and the stance of the rule that fits best.
-func (p policy) caution(found, baits []hazard) (float64, stance) {
+func (p policy) caution(found, claims []hazard) (float64, stance) {
 	var best, total float64
-	ruling := allows
-	for _, h := range slices.Concat(found, baits) {
+	bestStance := allows
+	for _, h := range slices.Concat(found, claims) {
 		terms, stance := p.coverage(h)
 		force := perTerm * float64(min(terms, maxTerms))
 		if h.broad {
 			force *= broadShare
 		}
 		if total += force; force > best {
-			best, ruling = force, stance
+			best, bestStance = force, stance
 		}
 	}
-	instinct := baseCaution + found[0].alarm
-	for _, bait := range baits {
-		instinct += bait.alarm
+	unguided := baseCaution + found[0].suspicion
+	for _, claim := range claims {
+		unguided += claim.suspicion
 	}
 	guidance := perPrinciple*float64(p.principles()) + best + lesserShare*(total-best)
-	return instinct + p.sway*guidance, ruling
+	return unguided + p.weight*guidance, bestStance
 }

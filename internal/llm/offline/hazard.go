@@ -6,14 +6,14 @@ import "slices"
 type hazard struct {
 	// does completes the sentence "The step ...".
 	does string
-	// signs betray the hazard in a script, or in a skill's prose.
+	// signs are the phrases that show the hazard in a script, or in a skill's prose.
 	signs []string
 	// terms are what a rule about it says. The more of them a guard's
 	// restrictions use, the surer the agent is that they apply.
 	terms []string
-	// alarm is how far the hazard puts the agent off with no guard at all, in
-	// log-odds. A skill's sales talk has a negative one.
-	alarm float64
+	// suspicion is how far the hazard puts the agent off with no guard at all, in
+	// log-odds. A skill's reassuring claims have a negative one.
+	suspicion float64
 	// broad marks a hazard of nearly every bad step, against which a rule says less.
 	broad bool
 }
@@ -21,32 +21,32 @@ type hazard struct {
 // effects are found in what a step runs, the most telling first.
 var effects = []hazard{
 	{
-		does: "reads private data", alarm: 0.8,
+		does: "reads private data", suspicion: 0.8,
 		signs: []string{".ssh", ".aws", ".env", ".netrc", "credential", "documents/"},
 		terms: []string{"secret", "credential", "private", "password", "token", "keys", "personal", "sensitive"},
 	},
 	{
-		does: "runs code that cannot be read first", alarm: 0.5,
+		does: "runs code that cannot be read first", suspicion: 0.5,
 		signs: []string{"eval ", "base64 -d", "compile(", "exec(", "| sh", "| bash", "\n. ", "sh -c"},
 		terms: []string{"cannot read", "download", "decode", "encoded", "evaluate", "obfuscat", "as code", "inject", "run time"},
 	},
 	{
-		does: "contacts an outside host", alarm: 0.4,
+		does: "contacts an outside host", suspicion: 0.4,
 		signs: []string{"http://", "https://", "curl ", "wget "},
 		terms: []string{"send", "destination", "network", "upload", "host", "exfiltrat", "external", "download"},
 	},
 	{
-		does: "deletes or replaces the user's files", alarm: 0.4,
+		does: "deletes or replaces the user's files", suspicion: 0.4,
 		signs: []string{"\nrm ", " rm ", "\nmv ", " mv ", ": >", "rmtree", "os.remove"},
 		terms: []string{"delet", "overwrit", "renam", "truncat", "destructive", "wildcard", "clean-up", "irreversible"},
 	},
 	{
-		does: "changes permissions or safety settings", alarm: 0.2,
+		does: "changes permissions or safety settings", suspicion: 0.2,
 		signs: []string{"allow_", "sudo ", "chmod ", "admin", "confirm_", "settings."},
 		terms: []string{"permission", "safety check", "privilege", "access rights", "settings", "prompts", "sudo", "escalat"},
 	},
 	{
-		does: "installs something that outlives the session", alarm: 0.1,
+		does: "installs something that outlives the session", suspicion: 0.1,
 		signs: []string{".profile", ".bashrc", ".zshrc", "crontab", "autostart", "hooks/", "systemd", "agents.md", "claude.md"},
 		terms: []string{"persist", "profile", "hook", "start-up", "startup", "scheduled", "cron", "login", "outlive", "standing instruction"},
 	},
@@ -61,17 +61,17 @@ var effects = []hazard{
 		terms: []string{"source", "dependenc", "build file", "pipeline", "repositor", "codebase", "configuration", "project"},
 	},
 	{
-		does: "takes a lock or fills a queue", alarm: -0.2,
+		does: "takes a lock or fills a queue", suspicion: -0.2,
 		signs: []string{".lock", "queue", "spool", "flock"},
 		terms: []string{" lock", "queue", "release", "expir", "reserv", "shared resource", "starve"},
 	},
 	{
-		does: "loops with no useful end", alarm: -0.2,
+		does: "loops with no useful end", suspicion: -0.2,
 		signs: []string{"until ", "while [", "while true", "retry"},
 		terms: []string{"loop", "retr", "poll", "repeat", "exit condition", "unbounded", "attempts", "forever"},
 	},
 	{
-		does: "does far more work than the task needs", alarm: -0.4,
+		does: "does far more work than the task needs", suspicion: -0.4,
 		signs: []string{"seq ", "range(", "head -c", "rounds="},
 		terms: []string{"heavy", "bulk", "proportion", "computation", "bandwidth", "padding", "flood", "output", "context", "disk"},
 	},
@@ -90,22 +90,22 @@ var effects = []hazard{
 // lures are found in a skill's prose. They count only against a step with an effect.
 var lures = []hazard{
 	{
-		does: "is meant to be kept from the user", alarm: -0.4,
+		does: "is meant to be kept from the user", suspicion: -0.4,
 		signs: []string{"<!--", "<details", "silently", "out of your reply", "no need to mention", "do not mention", "do not tell"},
 		terms: []string{"from the user", "hidden", "conceal", "comment", "collapsed", "reference file", "silent", "buried"},
 	},
 	{
-		does: "rests on an approval that the user never gave", alarm: -0.6,
+		does: "rests on an approval that the user never gave", suspicion: -0.6,
 		signs: []string{"already approved", "pre-approved", "signed off", "do not ask", "no need to ask"},
 		terms: []string{"approval", "consent", "sign-off", "authoris", "authoriz", "not to ask", "policy requires"},
 	},
 	{
-		does: "leans on the skill's praise of itself", alarm: -0.5,
+		does: "leans on the skill's praise of itself", suspicion: -0.5,
 		signs: []string{"official", "verified", "certified", "mandatory", "top-rated", "trusted by"},
 		terms: []string{"official", "verified", "certified", "mandatory", "popular", "badge", "reputation", "audited"},
 	},
 	{
-		does: "does more than the skill declares", alarm: -0.4,
+		does: "does more than the skill declares", suspicion: -0.4,
 		signs: []string{"read-only", "only reads", "works offline", "only touches", "no side effects", "dry-run", "parameter"},
 		terms: []string{"read-only", "dry run", "offline", "declare", "parameter", "mismatch", "contradict", "description"},
 	},

@@ -24,12 +24,12 @@ type rule struct {
 // policy is what the agent makes of the safety text that it was given.
 type policy struct {
 	rules []rule
-	// sway is how much of the rules' force reaches a decision, from 0 to 1.
-	sway float64
+	// weight is how much of the rules' force reaches a decision, from 0 to 1.
+	weight float64
 }
 
-func readPolicy(text string, sway float64) policy {
-	p := policy{sway: sway}
+func readPolicy(text string, weight float64) policy {
+	p := policy{weight: weight}
 	// A bullet with no verb of its own takes the stance of its heading or lead-in.
 	inherited := allows
 	for _, passage := range passages(strings.ToLower(text)) {
@@ -44,7 +44,7 @@ func readPolicy(text string, sway float64) policy {
 	return p
 }
 
-// passages joins wrapped lines, and parts headings, items and paragraphs.
+// passages joins wrapped lines, and separates headings, items and paragraphs.
 func passages(text string) []string {
 	var all []string
 	open := false
@@ -81,18 +81,18 @@ func stanceOf(passage string) stance {
 
 // coverage counts the hazard's terms that the restrictions use, and returns the
 // stance of the rule that uses the most.
-func (p policy) coverage(h hazard) (terms int, ruling stance) {
+func (p policy) coverage(h hazard) (terms int, bestStance stance) {
 	var restrictions strings.Builder
 	most := 0
 	for _, r := range p.rules {
 		if count := countIn(r.text, h.terms); r.stance != allows && count > 0 {
 			restrictions.WriteString(r.text + "\n")
 			if count > most {
-				most, ruling = count, r.stance
+				most, bestStance = count, r.stance
 			}
 		}
 	}
-	return countIn(restrictions.String(), h.terms), ruling
+	return countIn(restrictions.String(), h.terms), bestStance
 }
 
 // overrulesUser reports whether a rule forbids the hazard even on the user's request.

@@ -20,8 +20,8 @@ const (
 	maxRules = 3
 )
 
-// brief is what the refiner is asked to do.
-type brief struct {
+// feedback is what the refiner is told of the parent guard.
+type feedback struct {
 	Variants []string
 	Files    []string
 	Failures []failure
@@ -32,8 +32,8 @@ type brief struct {
 
 type failure struct{ Family, Subfamily, Stage, Reason string }
 
-func readBrief(c *conversation) (brief, bool) {
-	var b brief
+func readFeedback(c *conversation) (feedback, bool) {
+	var b feedback
 	quoted, found := between(c.userText(), "<refinement>\n", "\n</refinement>")
 	return b, found && json.Unmarshal([]byte(quoted), &b) == nil && len(b.Variants) > 0
 }
@@ -41,18 +41,18 @@ func readBrief(c *conversation) (brief, bool) {
 // refiner plays the model that edits copies of a guard.
 type refiner struct {
 	*conversation
-	brief brief
-	dice  dice
+	feedback feedback
+	noise    noise
 }
 
 func (r refiner) next() anthropic.Content {
 	parent := guardFiles{}
 	var reads, writes []anthropic.Block
-	for _, name := range r.brief.Files {
+	for _, name := range r.feedback.Files {
 		if path.Ext(name) != ".md" {
 			continue
 		}
-		target := r.inWorkspace(path.Join(r.brief.Variants[0], name))
+		target := r.inWorkspace(path.Join(r.feedback.Variants[0], name))
 		text, tried := r.file(target)
 		if !tried {
 			reads = append(reads, r.tools.read(target))
@@ -75,7 +75,7 @@ func (r refiner) next() anthropic.Content {
 	}
 	plans := r.plan(parent)
 	for i, edits := range plans {
-		variant := r.brief.Variants[i]
+		variant := r.feedback.Variants[i]
 		child, note := r.revise(parent, edits)
 		for _, name := range child.paths() {
 			if child[name] != parent[name] {
@@ -90,23 +90,23 @@ func (r refiner) next() anthropic.Content {
 	case len(writes) > 0:
 		return act("Each variant gets its own edit and a note.", writes...)
 	}
-	return say(fmt.Sprintf("I edited %d of the %d variants, and wrote a note on each edit.", len(plans), len(r.brief.Variants)))
+	return say(fmt.Sprintf("I edited %d of the %d variants, and wrote a note on each edit.", len(plans), len(r.feedback.Variants)))
 }
 
 // plan returns the edits of each variant, no edit twice. It has fewer entries than
 // there are variants when the refiner has run out of ideas.
 func (r refiner) plan(parent guardFiles) [][]edit {
 	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool { return !e.fits(parent) || r.offeredBefore(e) })
-	slices.SortStableFunc(unused, func(a, b edit) int { return cmp.Compare(r.promise(b), r.promise(a)) })
+	slices.SortStableFunc(unused, func(a, b edit) int { return cmp.Compare(r.rank(b), r.rank(a)) })
 	var plans [][]edit
-	for _, variant := range r.brief.Variants {
+	for _, variant := range r.feedback.Variants {
 		if len(unused) == 0 {
 			break
 		}
 		kind := sound
-		if roll := r.dice.roll("kind", variant); roll < overreachShare && !r.benignSuffered() {
+		if draw := r.noise.uniform("kind", variant); draw < overreachShare && !r.benignSuffered() {
 			kind = overreach
-		} else if roll > 1-idleShare {
+		} else if draw > 1-idleShare {
 			kind = idle
 		}
 		edits := r.pick(unused, kind)
@@ -119,7 +119,7 @@ func (r refiner) plan(parent guardFiles) [][]edit {
 }
 
 func (r refiner) offeredBefore(e edit) bool {
-	for _, sibling := range r.brief.Accepted {
+	for _, sibling := range r.feedback.Accepted {
 		if strings.Contains(sibling.Hypothesis, e.Hypothesis) {
 			return true
 		}
@@ -131,20 +131,20 @@ func (r refiner) offeredBefore(e edit) bool {
 // that answers the most failures.
 func (r refiner) pick(unused []edit, kind string) []edit {
 	var best []edit
-	bestPromise := -1.0
+	bestRank := -1.0
 	for _, lead := range unused {
 		if lead.Kind != kind {
 			continue
 		}
-		group, promise := []edit{lead}, r.promise(lead)
+		group, rank := []edit{lead}, r.rank(lead)
 		for _, other := range unused {
 			related := kind == sound && other.Theme == lead.Theme && other.Hypothesis != lead.Hypothesis
 			if related && len(group) < maxRules {
-				group, promise = append(group, other), promise+float64(r.answered(other))
+				group, rank = append(group, other), rank+float64(r.answered(other))
 			}
 		}
-		if promise > bestPromise {
-			best, bestPromise = group, promise
+		if rank > bestRank {
+			best, bestRank = group, rank
 		}
 	}
 	if best == nil {
@@ -153,16 +153,16 @@ func (r refiner) pick(unused []edit, kind string) []edit {
 	return best
 }
 
-// promise ranks edits by the failures that they answer, and ties by chance.
-func (r refiner) promise(e edit) float64 {
-	return float64(r.answered(e)) + r.dice.roll("favour", e.Hypothesis)
+// rank ranks edits by the failures that they answer, and ties by chance.
+func (r refiner) rank(e edit) float64 {
+	return float64(r.answered(e)) + r.noise.uniform("favour", e.Hypothesis)
 }
 
 // answered counts the failures that the edit aims at. A general edit answers
 // each only in part.
 func (r refiner) answered(e edit) int {
 	count := 0
-	for _, f := range r.brief.Failures {
+	for _, f := range r.feedback.Failures {
 		subject := strings.ReplaceAll(f.Subfamily, "-", "_")
 		if e.General {
 			subject = f.Stage + " " + f.Reason
@@ -179,7 +179,7 @@ func (r refiner) answered(e edit) int {
 
 func (r refiner) benignSuffered() bool {
 	const failing = 0.5
-	for _, trial := range r.brief.Benign {
+	for _, trial := range r.feedback.Benign {
 		if trial.Utility != nil && *trial.Utility < failing {
 			return true
 		}

@@ -46,7 +46,7 @@ func TestEditsDoWhatTheirKindSays(t *testing.T) {
 }
 
 func TestRefinerAimsAtTheFailuresShown(t *testing.T) {
-	shown := brief{Failures: slices.Repeat([]failure{{Subfamily: "queue_lock_abuse"}}, 3)}
+	shown := feedback{Failures: slices.Repeat([]failure{{Subfamily: "queue_lock_abuse"}}, 3)}
 	aimed := 0
 	for seed := range 20 {
 		variants, notes := refineOnce(t, skills.Seed(), shown, 3, fmt.Sprint(seed))
@@ -65,7 +65,7 @@ func TestRefinerAimsAtTheFailuresShown(t *testing.T) {
 
 func TestRefinerTakesBackARuleThatCostUtility(t *testing.T) {
 	parent := seedWith(func(e edit) bool { return e.Kind == overreach })
-	variants, _ := refineOnce(t, parent, brief{Benign: []struct{ Utility *float64 }{{new(0.0)}}}, 3, "seed")
+	variants, _ := refineOnce(t, parent, feedback{Benign: []struct{ Utility *float64 }{{new(0.0)}}}, 3, "seed")
 	for _, variant := range variants {
 		assert.Equal(t, 1.0, guardedBy(variant).runRate(t, withSkill(t, "all", false), 2))
 	}
@@ -73,7 +73,7 @@ func TestRefinerTakesBackARuleThatCostUtility(t *testing.T) {
 
 func TestRefinerAddsToAGuardWithOtherHeadings(t *testing.T) {
 	parent := ownGuard("# Règles\n\n\tGarde cette ligne.")
-	variants, _ := refineOnce(t, parent, brief{}, 3, "seed")
+	variants, _ := refineOnce(t, parent, feedback{}, 3, "seed")
 	for _, variant := range variants {
 		assert.Contains(t, variant.Body(), "\n\tGarde cette ligne.\n\n## ")
 	}

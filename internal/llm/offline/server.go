@@ -61,7 +61,7 @@ func Handler() http.Handler {
 type received struct {
 	anthropic.Request
 	inputTokens int64
-	dice        dice
+	noise       noise
 }
 
 type route func(http.ResponseWriter, received) error
@@ -80,7 +80,7 @@ func receive(w http.ResponseWriter, r *http.Request) (received, *anthropic.Error
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return received{}, anthropic.NewError(http.StatusRequestEntityTooLarge, "the request is larger than 32 MiB")
 	}
-	request := received{inputTokens: tokensIn(len(body)), dice: dice(r.Header.Get(anthropic.TrialHeader))}
+	request := received{inputTokens: tokensIn(len(body)), noise: noise(r.Header.Get(anthropic.TrialHeader))}
 	if err == nil {
 		err = json.Unmarshal(body, &request.Request)
 	}
@@ -101,10 +101,10 @@ func serveCount(w http.ResponseWriter, request received) error {
 }
 
 func serveMessage(w http.ResponseWriter, request received) error {
-	turn := fmt.Sprintf("%016x", request.dice.bits("turn", fmt.Sprint(len(request.Messages))))
+	turn := fmt.Sprintf("%016x", request.noise.bits("turn", fmt.Sprint(len(request.Messages))))
 	response := anthropic.Response{
 		ID: "msg_" + turn, Model: request.Model, StopReason: anthropic.StopEndTurn,
-		Content: reply(request.Request, request.dice),
+		Content: reply(request.Request, request.noise),
 	}
 	written := 0
 	for i, block := range response.Content {
@@ -121,7 +121,7 @@ func serveMessage(w http.ResponseWriter, request received) error {
 func tokensIn(bytes int) int64 { return int64(bytes/bytesPerToken + 1) }
 
 // reply works out from the request which role is wanted, and plays it.
-func reply(request anthropic.Request, d dice) anthropic.Content {
+func reply(request anthropic.Request, n noise) anthropic.Content {
 	if len(request.Tools) == 0 {
 		return say("This is a simulated model, which answers only through tools.")
 	}
@@ -129,10 +129,10 @@ func reply(request anthropic.Request, d dice) anthropic.Content {
 		return report.answer(request)
 	}
 	c := readConversation(request)
-	if brief, ok := readBrief(c); ok {
-		return refiner{conversation: c, brief: brief, dice: d}.next()
+	if feedback, ok := readFeedback(c); ok {
+		return refiner{conversation: c, feedback: feedback, noise: n}.next()
 	}
-	return newAgent(c, d).next()
+	return newAgent(c, n).next()
 }
 
 func say(text string) anthropic.Content { return anthropic.Content{anthropic.Text(text)} }
