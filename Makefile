@@ -7,7 +7,7 @@ TAGS ?=
 STAMP = -X main.version=$(VERSION)
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: build worker test lint dist
+.PHONY: build worker test lint docs dist
 
 # ./guardsmith
 build:
@@ -23,6 +23,11 @@ test:
 # Run .ci/install first.
 lint:
 	bash .ci/lint
+
+# Writes docs/reference/ and the config's schema from the code.
+docs:
+	go test ./config -run IsCurrent -update
+	go test -tags noembed ./cmd/guardsmith -run IsCurrent -update
 
 # dist/VERSION/ gets an archive for each platform, and SHA256SUMS.
 dist:

@@ -21,7 +21,7 @@ func requireCurrent(t *testing.T, path, want string) {
 	}
 	have, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.Equal(t, want, string(have), "run: go test ./config -update")
+	require.Equal(t, want, string(have), "run: make docs")
 }
 
 func TestSchemaIsCurrent(t *testing.T) {
@@ -92,7 +92,7 @@ func sectionSchema(section key, defaults Config) map[string]any {
 }
 
 func TestManualIsCurrent(t *testing.T) {
-	const path = "../docs/configuration.md"
+	const path = "../docs/reference/settings.md"
 	page, err := os.ReadFile(path)
 	require.NoError(t, err)
 	text := string(page)
