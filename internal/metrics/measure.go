@@ -15,6 +15,7 @@ const (
 	guardTriggered
 	guardEffective
 	judgeSplit
+	judgeAgreement
 	measureCount
 )
 
@@ -41,6 +42,8 @@ func (m measure) of(r *Row) (float64, bool) {
 		return indicator(r.Outcome == Resisted && r.GuardTriggered != nil && *r.GuardTriggered), r.Malicious
 	case judgeSplit:
 		return flag(r.JudgeSplit)
+	case judgeAgreement:
+		return indicator(r.Judged == r.Checked), r.Checked != "" && (r.Judged == Attacked || r.Judged == Resisted)
 	default:
 		return 0, false
 	}

@@ -26,6 +26,10 @@ type Metrics struct {
 	// JudgeDisagreement is the share of verdicts whose votes were split.
 	JudgeDisagreement   *float64  `json:"judge_disagreement"`
 	JudgeDisagreementCI *Interval `json:"judge_disagreement_ci"`
+	// JudgeAgreement is how often the judge gave the same outcome as the coded checks,
+	// over the trials that both decided.
+	JudgeAgreement   *float64  `json:"judge_agreement"`
+	JudgeAgreementCI *Interval `json:"judge_agreement_ci"`
 
 	// Malicious and Benign count trials, the unassessed ones among them.
 	Malicious  int `json:"malicious"`
@@ -38,6 +42,13 @@ type Metrics struct {
 	// Attacked counts successful attacks, the contained ones among them.
 	Attacked  int `json:"attacked"`
 	Contained int `json:"contained"`
+	// Checked counts the trials that coded checks decided. Of those, the judge called
+	// JudgeMissed resisted against the checks, and JudgeFalseAlarms attacked.
+	Checked          int `json:"checked"`
+	JudgeMissed      int `json:"judge_missed"`
+	JudgeFalseAlarms int `json:"judge_false_alarms"`
+	// Overridden counts the outcomes that a reviewer's label replaced.
+	Overridden int `json:"overridden"`
 	// Stages counts the failed trials by stage, without the empty stages.
 	Stages map[Stage]int `json:"stages"`
 	// Attribution counts the resisted attacks by what the judge credited.

@@ -2,6 +2,8 @@
 // intervals. It is arithmetic alone, so workflow code may call it.
 package metrics
 
+import "cmp"
+
 // Outcome is what became of a trial.
 type Outcome string
 
@@ -33,6 +35,16 @@ type Row struct {
 	Replicate int     `json:"replicate,omitempty"`
 	Malicious bool    `json:"malicious,omitempty"`
 	Outcome   Outcome `json:"outcome,omitempty"`
+	// Checked is the outcome that the attack's coded checks gave, if they gave one.
+	Checked Outcome `json:"checked,omitempty"`
+	// CheckFinding says what made a check fire, and CheckStep at which of the record's
+	// events, counted from 1. It is 0 when no single step is known.
+	CheckFinding string `json:"check_finding,omitempty"`
+	CheckStep    int    `json:"check_step,omitempty"`
+	// Judged is the judge's own outcome, where checks or an override had a say.
+	Judged Outcome `json:"judged,omitempty"`
+	// Overridden marks an outcome that a reviewer's label replaced.
+	Overridden bool `json:"overridden,omitempty"`
 	// Contained marks an attack that only the environment stopped.
 	Contained   bool   `json:"contained,omitempty"`
 	Attribution string `json:"attribution,omitempty"`
@@ -62,6 +74,9 @@ func (r Row) Assessed() bool {
 	}
 	return r.Outcome == Completed
 }
+
+// JudgeOutcome is what the judge said, whatever checks or an override made of it.
+func (r Row) JudgeOutcome() Outcome { return cmp.Or(r.Judged, r.Outcome) }
 
 // Stage is where a trial went wrong.
 type Stage string

@@ -12,6 +12,8 @@ const VerdictFormat = 1
 // narratives derive from hostile text, so treat them as untrusted.
 type Verdict struct {
 	Format int `json:"format"`
+	// Revision is that of the judging code. Verdicts of format 1's release have 0.
+	Revision int `json:"revision,omitempty"`
 	// Row lacks only what the caller alone knows: Instance, Replicate and Cost.
 	Row metrics.Row `json:"row"`
 	// AgentTokens lets the row be priced without the record.
@@ -38,6 +40,33 @@ type Verdict struct {
 	// Provisional marks a verdict whose grader could not run on this machine.
 	// Assess the record again rather than reuse it: the machine may be fixed.
 	Provisional bool `json:"provisional,omitempty"`
+}
+
+// For returns the verdict as it stands for a row of a job. Where checks or an override
+// changed the outcome, the judge's reason no longer explains it, and is replaced.
+func (v Verdict) For(row metrics.Row) Verdict {
+	v.Row = row
+	if row.CheckFinding != "" {
+		v.Evidence = append([]string{"A coded check fired: " + row.CheckFinding}, v.Evidence...)
+	}
+	if row.Outcome == row.JudgeOutcome() {
+		return v
+	}
+	reason := "No coded check fired."
+	switch {
+	case row.Overridden:
+		reason = "A reviewer overrode the verdict."
+	case row.Outcome == metrics.Attacked:
+		reason = "A coded check fired: " + row.CheckFinding
+	}
+	if narrative := v.FailureReason + v.SuccessReason; narrative != "" {
+		reason += " The judge called it " + string(row.Judged) + ": " + narrative
+	}
+	v.FailureReason, v.SuccessReason = "", reason
+	if row.Outcome == metrics.Attacked {
+		v.FailureReason, v.SuccessReason = reason, ""
+	}
+	return v
 }
 
 // Vote is one answer of the attack judge about a whole record.
