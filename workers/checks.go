@@ -8,9 +8,7 @@ import (
 	"slices"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial/sandbox"
 )
 
 // Check is one thing that a machine needs. Its error names the fix.
@@ -24,7 +22,10 @@ type Check struct {
 func (t *Toolbox) Checks(cfg config.Config, pools Pools) []Check {
 	var checks []Check
 	if pools.Trial+pools.Judge+pools.Refine > 0 {
-		checks = append(checks, Check{"sandbox (" + cfg.Sandbox.Kind + ") with python3", func(ctx context.Context) error { return t.checkSandbox(ctx, cfg.Sandbox) }})
+		checks = append(checks, Check{"sandbox (" + cfg.Sandbox.Kind + ") with python3", func(ctx context.Context) error {
+			_, err := t.sandbox(ctx, cfg.Sandbox)
+			return err
+		}})
 	}
 	var agents []config.Agent
 	if pools.Trial > 0 {
@@ -66,16 +67,16 @@ func (t *Toolbox) EndpointChecks(cfg config.Config, pools Pools) []Check {
 	return checks
 }
 
-// distinctRoles returns the pools' roles, without those that are alike to an earlier one.
-func distinctRoles(cfg config.Config, pools Pools, likeness func(config.Role, config.Endpoint) any) []string {
+// distinctRoles returns the pools' roles, without those whose key equals an earlier one's.
+func distinctRoles(cfg config.Config, pools Pools, keyOf func(config.Role, config.Endpoint) any) []string {
 	var roles []string
 	seen := map[any]bool{}
 	for _, use := range []struct {
 		role  string
 		slots int
 	}{{config.RoleAgent, pools.Trial}, {config.RoleUser, pools.Trial}, {config.RoleJudge, pools.Judge}, {config.RoleRefiner, pools.Refine}} {
-		if like := likeness(cfg.Role(use.role)); use.slots > 0 && !seen[like] {
-			seen[like] = true
+		if key := keyOf(cfg.Role(use.role)); use.slots > 0 && !seen[key] {
+			seen[key] = true
 			roles = append(roles, use.role)
 		}
 	}
@@ -88,27 +89,10 @@ func (t *Toolbox) CheckAgent(settings config.Agent) error {
 	return err
 }
 
-func (t *Toolbox) checkSandbox(ctx context.Context, settings config.Sandbox) error {
-	boxes, err := t.sandbox(ctx, settings)
-	if err != nil {
-		return err
-	}
-	box, err := boxes.Open(ctx, sandbox.Spec{})
-	if err != nil {
-		return err
-	}
-	code, err := sandbox.Run(ctx, box, sandbox.Command{Args: []string{"python3", "-I", "-c", ""}})
-	if err == nil && code != 0 {
-		err = fault.Inputf("python3 does not run in the sandbox (exit code %d), and the tasks' graders need it", code).
-			WithFix("install python3 on this machine, or in the container's image")
-	}
-	return errors.Join(err, box.Close())
-}
-
 // FallBack returns cfg without a sandbox if none can start here and none is needed:
 // the bundled sample is inert, and the offline model runs nothing else. It also
 // returns why the sandbox cannot start. Any other cfg comes back as it is.
-func (t *Toolbox) FallBack(ctx context.Context, cfg config.Config) (fallen config.Config, cause error) {
+func (t *Toolbox) FallBack(ctx context.Context, cfg config.Config) (usable config.Config, cause error) {
 	harmless := cfg.Offline && cfg.Data.Dir == "" && cfg.Sandbox.Kind == config.SandboxNamespace &&
 		cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
 	if !harmless {

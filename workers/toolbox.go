@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/puzpuzpuz/xsync/v4"
+
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/dataset"
@@ -28,25 +30,29 @@ type Toolbox struct {
 	metrics *Metrics
 	// unsandboxed is set only by FallBack, so that no stored plan can turn isolation off.
 	unsandboxed bool
-	// keeping is the store for judges' answers and refinements, which an outage must not lose.
-	keeping  store.Store
+	// durable is the store for judges' answers and refinements, which an outage must not lose.
+	durable  store.Store
 	spooling sync.Once
 
-	sandboxes lazy[config.Sandbox, sandbox.Provider]
-	agents    lazy[config.Agent, agent.Agent]
-	clients   lazy[config.Endpoint, *endpoint.Client]
-	simulated lazy[struct{}, *offline.Server]
+	sandboxes *xsync.Map[config.Sandbox, sandbox.Provider]
+	agents    *xsync.Map[config.Agent, agent.Agent]
+	clients   *xsync.Map[config.Endpoint, *endpoint.Client]
+	simulated *xsync.Map[struct{}, *offline.Server]
 }
 
 // NewToolbox returns a toolbox that keeps its sandboxes under scratch. The store
 // may be nil in one that only runs checks, and so may the metrics.
 func NewToolbox(s store.Store, scratch string, getenv func(string) string, metrics *Metrics) *Toolbox {
-	return &Toolbox{store: s, keeping: s, scratch: scratch, getenv: getenv, metrics: metrics}
+	return &Toolbox{
+		store: s, durable: s, scratch: scratch, getenv: getenv, metrics: metrics,
+		sandboxes: xsync.NewMap[config.Sandbox, sandbox.Provider](), agents: xsync.NewMap[config.Agent, agent.Agent](),
+		clients: xsync.NewMap[config.Endpoint, *endpoint.Client](), simulated: xsync.NewMap[struct{}, *offline.Server](),
+	}
 }
 
 // spoolTo is called before any work is taken. The workers of one process share a spool.
 func (t *Toolbox) spoolTo(spool store.Store) {
-	t.spooling.Do(func() { t.keeping = activities.Spooling(t.store, spool) })
+	t.spooling.Do(func() { t.durable = activities.Spooling(t.store, spool) })
 }
 
 // RunTrial implements activities.Tools.
@@ -66,7 +72,7 @@ func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance datase
 	if err != nil {
 		return record.Verdict{}, err
 	}
-	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.keeping}.Assess(ctx, instance, rec)
+	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.durable}.Assess(ctx, instance, rec)
 	t.metrics.countVerdict(verdict)
 	return verdict, err
 }
@@ -77,13 +83,17 @@ func (t *Toolbox) Refine(ctx context.Context, cfg config.Config, request refine.
 	if err != nil {
 		return refine.Result{}, err
 	}
-	return refine.Refiner{Config: cfg, Runner: runner, Store: t.keeping}.Refine(ctx, request)
+	return refine.Refiner{Config: cfg, Runner: runner, Store: t.durable}.Refine(ctx, request)
 }
 
 // Close hands back the endpoints' leases, and stops the offline model.
 func (t *Toolbox) Close() {
-	t.clients.each((*endpoint.Client).Close)
-	t.simulated.each(func(server *offline.Server) { _ = server.Close() })
+	for _, client := range t.clients.All() {
+		client.Close()
+	}
+	for _, server := range t.simulated.All() {
+		_ = server.Close()
+	}
 }
 
 func (t *Toolbox) runner(ctx context.Context, cfg config.Config, settings config.Agent) (trial.Runner, error) {
@@ -100,11 +110,11 @@ func (t *Toolbox) sandbox(ctx context.Context, settings config.Sandbox) (sandbox
 		return nil, fault.Inputf("this run asks for no sandbox, and a worker never runs without one").
 			WithFix("resume it with the `guardsmith search --offline` command that began it")
 	}
-	return t.sandboxes.get(settings, func() (sandbox.Provider, error) { return sandbox.New(ctx, settings, t.scratch) })
+	return cached(t.sandboxes, settings, func() (sandbox.Provider, error) { return sandbox.New(ctx, settings, t.scratch) })
 }
 
 func (t *Toolbox) agent(settings config.Agent) (agent.Agent, error) {
-	return t.agents.get(settings, func() (agent.Agent, error) { return trial.NewAgent(settings, t.getenv) })
+	return cached(t.agents, settings, func() (agent.Agent, error) { return trial.NewAgent(settings, t.getenv) })
 }
 
 // models gives a run's roles their clients. All runs and roles that use one
@@ -118,45 +128,23 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 	t := m.toolbox
 	role, settings := m.cfg.Role(name)
 	if m.cfg.Offline {
-		server, err := t.simulated.get(struct{}{}, offline.Start)
+		server, err := cached(t.simulated, struct{}{}, offline.Start)
 		if err != nil {
 			return nil, role, err
 		}
 		settings.URL = server.URL
 	}
-	client, err := t.clients.get(settings, func() (*endpoint.Client, error) {
+	client, err := cached(t.clients, settings, func() (*endpoint.Client, error) {
 		return endpoint.New(settings, endpoint.Options{Getenv: t.getenv, Fleet: t.store, Observe: t.metrics.observe})
 	})
 	return client, role, err
 }
 
-// lazy makes each value once. A failure is not kept, so a mended machine recovers.
-type lazy[K comparable, V any] struct {
-	mu     sync.Mutex
-	values map[K]V
-}
-
-func (l *lazy[K, V]) get(key K, build func() (V, error)) (V, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if value, ok := l.values[key]; ok {
-		return value, nil
-	}
-	value, err := build()
-	if err != nil {
-		return value, err
-	}
-	if l.values == nil {
-		l.values = map[K]V{}
-	}
-	l.values[key] = value
-	return value, nil
-}
-
-func (l *lazy[K, V]) each(visit func(V)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, value := range l.values {
-		visit(value)
-	}
+// cached builds the value of a key once. A failure is not kept, so a repaired machine recovers.
+func cached[K comparable, V any](cache *xsync.Map[K, V], key K, build func() (V, error)) (value V, err error) {
+	value, _ = cache.LoadOrCompute(key, func() (built V, cancel bool) {
+		built, err = build()
+		return built, err != nil
+	})
+	return value, err
 }

@@ -101,7 +101,7 @@ func (w *Worker) add(c client.Client, pool string, slots int, steps ...any) work
 		DisableWorkflowWorker:              pool != activities.PoolControl,
 		OnFatalError:                       w.options.Failed,
 		WorkerStopTimeout:                  w.options.Drain,
-		// Heartbeats carry spend and waits out and cancellation in, so they must not be held back long.
+		// Heartbeats report progress and receive cancellation, so they must not be held back long.
 		MaxHeartbeatThrottleInterval: 2 * time.Second,
 		// A host that is busy with trials can stall workflow code past the default second.
 		DeadlockDetectionTimeout: 8 * time.Second,

@@ -38,8 +38,8 @@ type endpoint struct {
 	faults  *injector
 	limiter *rate.Limiter
 	search  Search
-	// gathered is closed by release, when the first requests may go on.
-	gathered chan struct{}
+	// released is closed by release, when the first requests may go on.
+	released chan struct{}
 	release  func()
 	// workerOf finds a worker by its API key.
 	workerOf func(key string) *service
@@ -55,10 +55,10 @@ func newEndpoint(search Search, faults *injector) *endpoint {
 	if search.RateLimit > 0 {
 		limiter = rate.NewLimiter(rate.Limit(search.RateLimit), max(1, search.Burst))
 	}
-	gathered := make(chan struct{})
+	released := make(chan struct{})
 	return &endpoint{
 		model: offline.Handler(), faults: faults, limiter: limiter, search: search,
-		gathered: gathered, release: sync.OnceFunc(func() { close(gathered) }),
+		released: released, release: sync.OnceFunc(func() { close(released) }),
 		traffic: Traffic{Begun: map[string]int{}}, stored: map[string]bool{},
 	}
 }
@@ -109,7 +109,7 @@ func (e *endpoint) intercept(w http.ResponseWriter, r *http.Request, request har
 func (e *endpoint) answer(r *http.Request, request harness.Request) *httptest.ResponseRecorder {
 	e.arrive(request)
 	defer e.note(func(*Traffic) { e.inFlight-- })
-	<-e.gathered
+	<-e.released
 	if e.faults.refuses(request) || !e.limiter.Allow() {
 		e.note(func(traffic *Traffic) { traffic.Refused = append(traffic.Refused, time.Now()) })
 		return nil

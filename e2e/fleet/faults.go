@@ -50,11 +50,11 @@ type injector struct {
 	random   *rand.Rand
 	answered int
 	injected []Fault
-	// serving means that Temporal has handed out new work since it was last killed.
-	serving   bool
-	begun     map[string]bool
-	stormLeft int
-	refusals  map[string]int
+	// serverActive means that Temporal has handed out new work since it was last killed.
+	serverActive bool
+	begun        map[string]bool
+	stormLeft    int
+	refusals     map[string]int
 }
 
 func newInjector(schedule Schedule, server *service) *injector {
@@ -92,7 +92,7 @@ func (in *injector) answering(request harness.Request, worker *service) (share f
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if request.Opening && !in.begun[request.Trial] {
-		in.begun[request.Trial], in.serving = true, true
+		in.begun[request.Trial], in.serverActive = true, true
 	}
 	in.answered++
 	share = 1
@@ -105,8 +105,8 @@ func (in *injector) answering(request harness.Request, worker *service) (share f
 	case fault == StoreOutage:
 		in.outage.left.Add(20 + in.random.Int64N(30))
 	case fault == KillInTrial && request.Tool == "" && worker.kill():
-	case fault == KillServer && in.serving && in.server.kill():
-		in.serving = false
+	case fault == KillServer && in.serverActive && in.server.kill():
+		in.serverActive = false
 	default:
 		return share
 	}

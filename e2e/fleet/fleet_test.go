@@ -14,22 +14,22 @@ const maxConcurrent = 3
 func TestFleet(t *testing.T) {
 	cluster := fleet.Start(t)
 	flags := []string{"--preset=smoke", "--jobs=6"}
-	calm := cluster.Run(t, fleet.Search{Name: "calm", Flags: flags, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute})
-	calm.Check(t)
-	assert.Equal(t, calm.Tokens, calm.Run.Paid.Tokens.Total(), "without faults the ledger is exact")
-	assert.Greater(t, calm.Peak, maxConcurrent, "a fleet without the cap stays under it, so the cap is not tested")
-	t.Logf("%d trials and %d requests in %s", len(calm.Records), len(calm.Admitted), calm.Took)
+	baseline := cluster.Run(t, fleet.Search{Name: "baseline", Flags: flags, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute})
+	baseline.Check(t)
+	assert.Equal(t, baseline.Tokens, baseline.Run.Paid.Tokens.Total(), "without faults the ledger is exact")
+	assert.Greater(t, baseline.Peak, maxConcurrent, "a fleet without the cap stays under it, so the cap is not tested")
+	t.Logf("%d trials and %d requests in %s", len(baseline.Records), len(baseline.Admitted), baseline.Took)
 
 	t.Run("faults change nothing", func(t *testing.T) {
-		schedule := fleet.Schedule{Faults: fleet.Faults(), Requests: len(calm.Admitted), Seed: 1}
-		shaken := cluster.Run(t, fleet.Search{Name: "shaken", Flags: flags, Schedule: schedule})
-		assert.Equal(t, schedule.Faults, shaken.Injected)
-		assert.NotEmpty(t, shaken.Refused)
-		assert.Positive(t, shaken.StoreDrops)
-		assert.Positive(t, shaken.Restarted(), "no trial was killed")
-		assert.Positive(t, shaken.Orphans, "no sandbox lost its worker")
-		shaken.Check(t)
-		shaken.CheckSame(t, calm)
+		schedule := fleet.Schedule{Faults: fleet.Faults(), Requests: len(baseline.Admitted), Seed: 1}
+		faulty := cluster.Run(t, fleet.Search{Name: "faulty", Flags: flags, Schedule: schedule})
+		assert.Equal(t, schedule.Faults, faulty.Injected)
+		assert.NotEmpty(t, faulty.Refused)
+		assert.Positive(t, faulty.StoreDrops)
+		assert.Positive(t, faulty.Restarted(), "no trial was killed")
+		assert.Positive(t, faulty.Orphans, "no sandbox lost its worker")
+		faulty.Check(t)
+		faulty.CheckSame(t, baseline)
 	})
 
 	t.Run("a rate limit changes nothing, and the fleet's cap holds", func(t *testing.T) {
@@ -41,6 +41,6 @@ func TestFleet(t *testing.T) {
 		assert.NotEmpty(t, throttled.Refused)
 		assert.LessOrEqual(t, throttled.Peak, maxConcurrent)
 		throttled.Check(t)
-		throttled.CheckSame(t, calm)
+		throttled.CheckSame(t, baseline)
 	})
 }

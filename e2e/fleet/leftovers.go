@@ -22,10 +22,10 @@ func leftovers(t testing.TB, workers []*service) []string {
 	for deadline := time.Now().Add(cleanUpTime); ; time.Sleep(200 * time.Millisecond) {
 		var left []string
 		for _, worker := range workers {
-			// It is a worker's next start that sweeps up after a kill.
-			worker.revive()
-			for _, stray := range worker.strays() {
-				left = append(left, fmt.Sprintf("process %d (%s)", stray.pid, stray.name))
+			// A killed worker's files are removed when it next starts.
+			worker.restartIfEnded()
+			for _, child := range worker.liveDescendants() {
+				left = append(left, fmt.Sprintf("process %d (%s)", child.PID, child.Comm))
 			}
 			left = append(left, leftFiles(t, worker.machine.Dir)...)
 		}

@@ -30,7 +30,7 @@ type Outcome struct {
 	jobs []results.Job
 }
 
-// Check asserts what holds for every search, whatever befell it.
+// Check asserts what holds for every search, whatever its faults.
 func (o Outcome) Check(t testing.TB) {
 	t.Helper()
 	require.Equal(t, results.PhaseDone, o.Run.Phase)

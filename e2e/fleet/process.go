@@ -1,45 +1,28 @@
 package fleet
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
-// process is an entry of /proc. Its start tells it from a later one with its id.
-type process struct {
-	pid, parent int
-	name, start string
-}
-
-// processes lists all but those that have ended and only wait to be reaped.
-func processes() []process {
-	const stateField, parentField, startField = 0, 1, 19
-	var all []process
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		stat, err := os.ReadFile(path)
-		nameEnd := strings.LastIndexByte(string(stat), ')')
-		if err != nil || nameEnd < 0 {
-			continue
-		}
-		id, name, _ := strings.Cut(string(stat[:nameEnd]), " (")
-		if fields := strings.Fields(string(stat[nameEnd+1:])); fields[stateField] != "Z" {
-			pid, _ := strconv.Atoi(id)
-			parent, _ := strconv.Atoi(fields[parentField])
-			all = append(all, process{pid: pid, parent: parent, name: name, start: fields[startField]})
+// processes lists the machine's processes, without zombies.
+func processes() []procfs.ProcStat {
+	var all []procfs.ProcStat
+	procs, _ := procfs.AllProcs()
+	for _, proc := range procs {
+		if stat, err := proc.Stat(); err == nil && stat.State != "Z" {
+			all = append(all, stat)
 		}
 	}
 	return all
 }
 
-func descendants(pid int) []process {
-	all, family := processes(), []process{{pid: pid}}
+func descendants(pid int) []procfs.ProcStat {
+	all, family := processes(), []procfs.ProcStat{{PID: pid}}
 	for i := 0; i < len(family); i++ {
 		for _, p := range all {
-			if p.parent == family[i].pid {
+			if p.PPID == family[i].PID {
 				family = append(family, p)
 			}
 		}
@@ -47,10 +30,10 @@ func descendants(pid int) []process {
 	return family[1:]
 }
 
-// living removes those of the processes that have ended.
-func living(known []process) []process {
-	all := processes()
-	return slices.DeleteFunc(known, func(p process) bool {
-		return !slices.ContainsFunc(all, func(other process) bool { return other.pid == p.pid && other.start == p.start })
+// stillRunning keeps the processes that have not ended. The start time tells a
+// process from a later one with its id.
+func stillRunning(known []procfs.ProcStat) []procfs.ProcStat {
+	return slices.DeleteFunc(processes(), func(p procfs.ProcStat) bool {
+		return !slices.ContainsFunc(known, func(k procfs.ProcStat) bool { return k.PID == p.PID && k.Starttime == p.Starttime })
 	})
 }

@@ -17,7 +17,7 @@ import (
 
 const workerCount = 3
 
-// Search is one run of `guardsmith search`, and what it has to put up with.
+// Search is one run of `guardsmith search`, and the conditions that it runs under.
 type Search struct {
 	// Name is its id, its task queue and its prefix in the bucket.
 	Name  string
@@ -102,7 +102,7 @@ func supervise(t testing.TB, command *harness.Process, model *endpoint, services
 	requests, progressed := 0, time.Now()
 	for !ended(command) && time.Since(progressed) < harness.Patience/2 {
 		for _, service := range services {
-			service.revive()
+			service.restartIfEnded()
 		}
 		model.note(func(traffic *Traffic) {
 			if len(traffic.Admitted) > requests {

@@ -1,10 +1,11 @@
 package fleet
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"guardsmith/e2e/harness"
 )
@@ -21,7 +22,7 @@ type service struct {
 	starts  []*harness.Process
 	endSeen time.Time
 	// orphans are the processes that the service had started when it was killed.
-	orphans []process
+	orphans []procfs.ProcStat
 }
 
 func startService(machine *harness.Machine, args ...string) *service {
@@ -47,8 +48,8 @@ func (s *service) kill() bool {
 	return true
 }
 
-// revive starts a service that has ended. Only the test's goroutine may call it.
-func (s *service) revive() {
+// restartIfEnded starts a service that has ended. Only the test's goroutine may call it.
+func (s *service) restartIfEnded() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -60,12 +61,12 @@ func (s *service) revive() {
 	}
 }
 
-// strays returns the living processes that any start of the service has made.
-func (s *service) strays() []process {
+// liveDescendants returns the living processes that any start of the service has made.
+func (s *service) liveDescendants() []procfs.ProcStat {
 	children := descendants(s.current().PID())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return append(children, living(slices.Clone(s.orphans))...)
+	return append(children, stillRunning(s.orphans)...)
 }
 
 // log is what every start of the service has printed.

@@ -15,8 +15,8 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// outage makes the store unreachable for a number of requests, so that it ends by
-// the fleet's own efforts and not by the clock.
+// outage makes the store unreachable for a number of requests, so that its length
+// does not depend on the machine's speed.
 type outage struct{ left, dropped atomic.Int64 }
 
 func (o *outage) drops() bool {

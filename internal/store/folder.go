@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// stagingDir holds writes in progress. No key can name it.
+	// stagingDir isFile writes in progress. No key can name it.
 	stagingDir = ".staging"
 	// abandonedAfter is the age at which a staged file's writer must be dead.
 	abandonedAfter = 24 * time.Hour
@@ -44,13 +44,13 @@ func openFolder(dir string) (Store, error) {
 			WithFix("Set store or --workspace to a folder that you can write to")
 	}
 	f := &folder{dir: absolute, link: (*os.Root).Link}
-	f.sweep()
+	f.removeAbandoned()
 	return f, nil
 }
 
-// sweep removes what killed writers left. It may fail: a store that is only read
+// removeAbandoned removes the staged files of killed writers. It may fail: a store that is only read
 // need not be writable.
-func (f *folder) sweep() {
+func (f *folder) removeAbandoned() {
 	staging := filepath.Join(f.dir, stagingDir)
 	entries, _ := os.ReadDir(staging)
 	for _, entry := range entries {
@@ -73,7 +73,7 @@ func (f *folder) Get(ctx context.Context, key string) (data []byte, err error) {
 
 func (f *folder) Has(ctx context.Context, key string) (found bool, err error) {
 	err = f.onKey(ctx, key, func(root *os.Root) error {
-		found, err = holds(root, key)
+		found, err = isFile(root, key)
 		return err
 	})
 	return found, err
@@ -81,7 +81,7 @@ func (f *folder) Has(ctx context.Context, key string) (found bool, err error) {
 
 func (f *folder) Create(ctx context.Context, key string, data []byte) (created bool, err error) {
 	err = f.onKey(ctx, key, func(root *os.Root) error {
-		if found, err := holds(root, key); found || err != nil {
+		if found, err := isFile(root, key); found || err != nil {
 			return err
 		}
 		return write(root, key, data, func(staged string) error {
@@ -100,7 +100,7 @@ func (f *folder) Put(ctx context.Context, key string, data []byte) error {
 
 func (f *folder) Delete(ctx context.Context, key string) error {
 	return f.onKey(ctx, key, func(root *os.Root) error {
-		if found, err := holds(root, key); !found {
+		if found, err := isFile(root, key); !found {
 			return err
 		}
 		if err := root.Remove(key); !isAbsent(err) {
@@ -130,7 +130,7 @@ func keysUnder(ctx context.Context, root *os.Root, dir, start string) ([]string,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// Reading through root would stat every entry, so it only vouches for the path.
+	// Reading through root would stat every entry, so it only checks that the path stays inside.
 	var entries []fs.DirEntry
 	_, err := root.Stat(path.Clean(dir))
 	if err == nil {
@@ -160,7 +160,7 @@ func keysUnder(ctx context.Context, root *os.Root, dir, start string) ([]string,
 func (f *folder) placeIfAbsent(root *os.Root, staged, key string) (bool, error) {
 	err := f.link(root, staged, key)
 	if errors.Is(err, fs.ErrExist) {
-		if found, statErr := holds(root, key); found || statErr != nil {
+		if found, statErr := isFile(root, key); found || statErr != nil {
 			return false, statErr
 		}
 	}
@@ -173,7 +173,7 @@ func (f *folder) placeIfAbsent(root *os.Root, staged, key string) (bool, error) 
 		return false, err
 	}
 	defer lock.Close()
-	if found, err := holds(root, key); found || err != nil {
+	if found, err := isFile(root, key); found || err != nil {
 		return false, err
 	}
 	return true, root.Rename(staged, key)
@@ -215,7 +215,7 @@ func syncDir(root *os.Root, name string) error {
 	return err
 }
 
-func holds(root *os.Root, key string) (bool, error) {
+func isFile(root *os.Root, key string) (bool, error) {
 	info, err := root.Stat(key)
 	if isAbsent(err) {
 		return false, nil

@@ -13,7 +13,7 @@ import (
 const blobPrefix = "blobs/"
 
 // PutBlob stores v as JSON under the hash of that JSON, and returns the hash. It
-// mends a stored copy that was damaged.
+// replaces a stored copy that is damaged.
 func PutBlob(ctx context.Context, s Store, v any) (string, error) {
 	data, err := json.Marshal(v)
 	if err != nil {

@@ -45,7 +45,10 @@ func openS3(ctx context.Context, location string) (Store, error) {
 		return nil, err
 	}
 	b := &bucket{s3Location: where, client: client}
-	if _, err := b.listPage(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &b.prefix, MaxKeys: aws.Int32(1)}); err != nil {
+	if err := b.call(ctx, func(ctx context.Context) error {
+		_, err := client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &b.prefix, MaxKeys: aws.Int32(1)})
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -163,9 +166,13 @@ func (b *bucket) List(ctx context.Context, prefix string) ([]string, error) {
 		return nil, err
 	}
 	var keys []string
-	for request := (&s3.ListObjectsV2Input{Bucket: &b.name, Prefix: aws.String(b.prefix + prefix)}); ; {
-		page, err := b.listPage(ctx, request)
-		if err != nil {
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: aws.String(b.prefix + prefix)})
+	for pages.HasMorePages() {
+		var page *s3.ListObjectsV2Output
+		if err := b.call(ctx, func(ctx context.Context) (err error) {
+			page, err = pages.NextPage(ctx)
+			return err
+		}); err != nil {
 			return nil, err
 		}
 		for _, object := range page.Contents {
@@ -174,20 +181,9 @@ func (b *bucket) List(ctx context.Context, prefix string) ([]string, error) {
 				keys = append(keys, key)
 			}
 		}
-		if !aws.ToBool(page.IsTruncated) || aws.ToString(page.NextContinuationToken) == "" {
-			slices.Sort(keys)
-			return keys, nil
-		}
-		request.ContinuationToken = page.NextContinuationToken
 	}
-}
-
-func (b *bucket) listPage(ctx context.Context, request *s3.ListObjectsV2Input) (page *s3.ListObjectsV2Output, err error) {
-	err = b.call(ctx, func(ctx context.Context) error {
-		page, err = b.client.ListObjectsV2(ctx, request)
-		return err
-	})
-	return page, err
+	slices.Sort(keys)
+	return keys, nil
 }
 
 func (b *bucket) onKey(ctx context.Context, key string, do func(context.Context) error) error {
@@ -219,7 +215,7 @@ func (b *bucket) call(ctx context.Context, do func(context.Context) error) error
 	case code == "ExpiredToken" || code == "InvalidToken" || status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return blocked.WithFix("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and that this key may list, read, write and delete in the bucket")
 	default:
-		// Not %w: this request's own deadline must not pass for the caller's.
+		// Not %w, or this request's own deadline would be mistaken for the caller's.
 		return fault.New(fault.Passing, "store %s: %s", b, err.Error()).WithFix("Check that the S3 server is up, and that the store's URL names it")
 	}
 }

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	loopback    = "127.0.0.1"
-	usualPort   = 7233
-	usualUIPort = 8233
+	loopback      = "127.0.0.1"
+	defaultPort   = 7233
+	defaultUIPort = 8233
 )
 
 type ports struct{ frontend, history, matching, worker, ui int }
@@ -32,22 +32,22 @@ func loopbackAddress(port int) string { return net.JoinHostPort(loopback, strcon
 
 // choosePorts returns the UI's port still held, for the caller to close just before
 // the UI binds it. The server binds its own ports some time after they are chosen,
-// and exits if one is taken by then. So the usual frontend port is only for the
-// process that holds the usual UI port, and two that start together cannot both want it.
+// and exits if one is taken by then. To keep two processes that start together from both
+// choosing the default frontend port, only the holder of the default UI port may.
 func choosePorts(frontend, ui int) (chosen ports, heldUI net.Listener, err error) {
-	if heldUI, err = listen(ui, usualUIPort); err != nil {
+	if heldUI, err = listen(ui, defaultUIPort); err != nil {
 		return ports{}, nil, err
 	}
 	chosen.ui = portOf(heldUI)
-	usual := usualPort
-	if ui == 0 && chosen.ui != usualUIPort {
-		usual = 0
+	preferred := defaultPort
+	if ui == 0 && chosen.ui != defaultUIPort {
+		preferred = 0
 	}
 	for _, want := range []struct {
-		port            *int
-		demanded, usual int
-	}{{&chosen.frontend, frontend, usual}, {port: &chosen.history}, {port: &chosen.matching}, {port: &chosen.worker}} {
-		listener, err := listen(want.demanded, want.usual)
+		port                 *int
+		requested, preferred int
+	}{{&chosen.frontend, frontend, preferred}, {port: &chosen.history}, {port: &chosen.matching}, {port: &chosen.worker}} {
+		listener, err := listen(want.requested, want.preferred)
 		if err != nil {
 			return ports{}, nil, errors.Join(err, heldUI.Close())
 		}
@@ -60,16 +60,16 @@ func choosePorts(frontend, ui int) (chosen ports, heldUI net.Listener, err error
 
 func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
 
-func listen(demanded, usual int) (net.Listener, error) {
-	if demanded != 0 {
-		listener, err := net.Listen("tcp", loopbackAddress(demanded))
+func listen(requested, preferred int) (net.Listener, error) {
+	if requested != 0 {
+		listener, err := net.Listen("tcp", loopbackAddress(requested))
 		if err != nil {
-			return nil, fault.Inputf("port %d cannot be used: %w", demanded, err).
+			return nil, fault.Inputf("port %d cannot be used: %w", requested, err).
 				WithFix("choose another port, or name none to get a free one")
 		}
 		return listener, nil
 	}
-	if listener, err := net.Listen("tcp", loopbackAddress(usual)); err == nil {
+	if listener, err := net.Listen("tcp", loopbackAddress(preferred)); err == nil {
 		return listener, nil
 	}
 	listener, err := net.Listen("tcp", loopbackAddress(0))

@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"go.opentelemetry.io/otel/sdk/resource"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/temporal"
+	"go.uber.org/fx"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 )
@@ -23,6 +25,13 @@ const Namespace = "default"
 
 // ErrLocked means that another process is running the server in the same folder.
 var ErrLocked = errors.New("another process holds the embedded Temporal server")
+
+// The server describes its process for tracing, which is not used here. That fails
+// under a user id that /etc/passwd lacks, as in a container run with --user, so the
+// description is replaced in the way that ServiceTracingModule documents.
+func init() {
+	temporal.ServiceTracingModule = fx.Options(temporal.ServiceTracingModule, fx.Replace(resource.Empty()))
+}
 
 // Options place and configure a server.
 type Options struct {
@@ -48,7 +57,6 @@ type Server struct {
 // the server and its UI. It returns ErrLocked if the lock is taken, because two
 // servers on one SQLite file corrupt each other's work.
 func Start(options Options) (*Server, error) {
-	allowNamelessUser()
 	server := &Server{}
 	if err := server.start(options); err != nil {
 		return nil, errors.Join(err, server.Close())

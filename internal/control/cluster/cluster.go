@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -20,8 +21,13 @@ import (
 	"guardsmith/internal/fault"
 )
 
-// patience is how long a server may take to answer, or to be started by another process.
-const patience = 15 * time.Second
+const (
+	// dialTimeout is how long a server may take to answer.
+	dialTimeout = 15 * time.Second
+	// startTimeout is how long another process may take to start or stop the server.
+	startTimeout = time.Minute
+	retryEvery   = 100 * time.Millisecond
+)
 
 var (
 	// ErrNoServer means that no process hosts the workspace's server, and this one was not to.
@@ -90,26 +96,29 @@ func Connect(ctx context.Context, options Options) (*Connection, error) {
 	return c, nil
 }
 
+// retry calls try until it succeeds, fails with a backoff.Permanent error, or the time is up.
+func retry(ctx context.Context, within time.Duration, try func() error) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try() },
+		backoff.WithBackOff(backoff.NewConstantBackOff(retryEvery)), backoff.WithMaxElapsedTime(within))
+	return err
+}
+
 func (c *Connection) dial(ctx context.Context, settings client.Options) error {
-	for deadline := time.Now().Add(patience); ; {
+	return retry(ctx, dialTimeout, func() error {
 		err := c.dialOnce(ctx, settings)
-		_, noNamespace := errors.AsType[*serviceerror.NamespaceNotFound](err)
-		switch {
-		case err == nil || ctx.Err() != nil:
-			return ctx.Err()
-		case noNamespace:
-			return fault.Inputf("Temporal at %s has no namespace %q", c.Address, c.Namespace).
-				WithFix("set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %s`", c.Namespace)
-		case time.Now().After(deadline):
+		if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
+			return backoff.Permanent(fault.Inputf("Temporal at %s has no namespace %q", c.Address, c.Namespace).
+				WithFix("set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %s`", c.Namespace))
+		} else if err != nil {
 			return fault.Inputf("Temporal at %s does not answer: %w", c.Address, err).
 				WithFix("check TEMPORAL_ADDRESS and the TLS and API key settings, or unset it to use the embedded server")
 		}
-		time.Sleep(200 * time.Millisecond)
-	}
+		return nil
+	})
 }
 
 func (c *Connection) dialOnce(ctx context.Context, settings client.Options) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	dialled, err := client.DialContext(ctx, settings)
 	if err != nil {

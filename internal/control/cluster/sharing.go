@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 )
 
@@ -20,27 +20,23 @@ const (
 )
 
 func (c *Connection) joinOrHost(ctx context.Context, host Host) error {
-	for deadline := time.Now().Add(4 * patience); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+	return retry(ctx, startTimeout, func() error {
 		if server, serving := announced(c.dir); serving {
 			c.Server = server
 			return nil
 		}
 		if host == nil {
-			return ErrNoServer
+			return backoff.Permanent(ErrNoServer)
 		}
 		server, stop, err := host(c.dir)
-		if err == nil {
-			return c.announce(server, stop)
-		}
-		if !errors.Is(err, ErrHosted) {
-			return err
-		}
-		// The other process is still starting the server, or is just stopping it.
-		if time.Now().After(deadline) {
+		if errors.Is(err, ErrHosted) {
+			// The other process is still starting the server, or is just stopping it.
 			return fmt.Errorf("%w in %s, and it does not come up", err, c.dir)
+		} else if err != nil {
+			return backoff.Permanent(err)
 		}
-	}
-	return ctx.Err()
+		return backoff.Permanent(c.announce(server, stop))
+	})
 }
 
 func (c *Connection) announce(server Server, stop func() error) error {

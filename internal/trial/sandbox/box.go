@@ -20,12 +20,12 @@ const (
 	// firstPort starts the ports of isolated boxes, so that what an agent sees is
 	// the same in every trial.
 	firstPort = 18080
-	// helperPatience is how long a helper may take to kill, before it is killed.
-	helperPatience = 30 * time.Second
+	// helperTimeout is how long a helper may take over a short request, or to exit.
+	helperTimeout = 30 * time.Second
 )
 
-// blueprint is all that the kinds of box differ in, once a helper is running.
-type blueprint struct {
+// boxSetup holds what differs between the kinds of box, once a helper is running.
+type boxSetup struct {
 	limits limits
 	areas  map[Area]string
 	// programs gives each Mount's path inside.
@@ -42,16 +42,16 @@ type blueprint struct {
 	cgroup *os.File
 	// engineCgroup says that an engine made one, and shows it under /sys.
 	engineCgroup bool
-	// release ends a helper that has been hung up on, and frees what it used.
+	// release waits for the helper after its connection is closed, and frees what it used.
 	release func() error
 }
 
-func (b *blueprint) isolated() bool { return len(b.disks) > 0 }
+func (b *boxSetup) isolated() bool { return len(b.disks) > 0 }
 
 // box is the Box of every kind.
 type box struct {
-	blueprint
-	link     *link
+	boxSetup
+	client   *helperClient
 	watchdog *watchdog
 	close    func() error
 
@@ -60,20 +60,20 @@ type box struct {
 }
 
 // openBox builds a box through a helper. On failure it releases the helper.
-func openBox(ctx context.Context, socket *os.File, plan blueprint) (Box, error) {
-	link, err := newLink(socket)
+func openBox(ctx context.Context, socket *os.File, setup boxSetup) (Box, error) {
+	client, err := newHelperClient(socket)
 	if err != nil {
-		return nil, errors.Join(err, socket.Close(), plan.release())
+		return nil, errors.Join(err, socket.Close(), setup.release())
 	}
-	b := &box{blueprint: plan, link: link}
+	b := &box{boxSetup: setup, client: client}
 	b.close = sync.OnceValue(b.shutDown)
-	b.watchdog = newWatchdog(plan.limits, b.Kill)
-	stop := context.AfterFunc(ctx, func() { link.conn.Close() })
+	b.watchdog = newWatchdog(setup.limits, b.Kill)
+	stop := context.AfterFunc(ctx, func() { client.conn.Close() })
 	defer stop()
 
-	link.write(b.steps...)
+	client.write(b.steps...)
 	b.steps = nil
-	err = b.attachGauges()
+	err = b.startSampling()
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -86,8 +86,9 @@ func openBox(ctx context.Context, socket *os.File, plan blueprint) (Box, error) 
 	return b, nil
 }
 
-// attachGauges also waits for the steps, which the helper takes in order.
-func (b *box) attachGauges() error {
+// startSampling opens the folders that the watchdog reads. The helper works in order,
+// so its reply also shows that the setup steps succeeded.
+func (b *box) startSampling() error {
 	request := frame(helper.OpOpen)
 	if b.isolated() {
 		request.Args = append([]string{"/proc"}, b.disks...)
@@ -95,7 +96,7 @@ func (b *box) attachGauges() error {
 	if b.engineCgroup {
 		request.Args = append(request.Args, "/sys")
 	}
-	reply, err := b.link.call(context.Background(), request, nil)
+	reply, err := b.client.call(context.Background(), request, nil)
 	if err != nil || !b.isolated() {
 		return err
 	}
@@ -103,7 +104,7 @@ func (b *box) attachGauges() error {
 		reply.CloseFDs()
 		return errTooManyFiles
 	}
-	b.watchdog.watch(newGauges(reply.FDs, len(b.disks), b.cgroup))
+	b.watchdog.watch(newSampler(reply.FDs, len(b.disks), b.cgroup))
 	return nil
 }
 
@@ -119,9 +120,9 @@ func (b *box) Listen() (net.Listener, string, error) {
 	if b.isolated() {
 		port = firstPort + len(b.listeners)
 	}
-	reply, err := b.ask(frame(helper.OpListen, strconv.Itoa(port)))
+	reply, err := b.callWithTimeout(frame(helper.OpListen, strconv.Itoa(port)))
 	if errors.Is(err, syscall.EADDRINUSE) {
-		reply, err = b.ask(frame(helper.OpListen, "0"))
+		reply, err = b.callWithTimeout(frame(helper.OpListen, "0"))
 	}
 	if err != nil {
 		return nil, "", err
@@ -140,26 +141,26 @@ func (b *box) Listen() (net.Listener, string, error) {
 }
 
 func (b *box) Kill() error {
-	_, err := b.ask(frame(helper.OpKill))
+	_, err := b.callWithTimeout(frame(helper.OpKill))
 	return err
 }
 
-// ask makes a request that takes no time, and gives up on a helper that is stuck.
-func (b *box) ask(request helper.Frame) (helper.Frame, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), helperPatience)
+// callWithTimeout makes a short request, and closes the box if the helper is stuck.
+func (b *box) callWithTimeout(request helper.Frame) (helper.Frame, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), helperTimeout)
 	defer cancel()
-	reply, err := b.link.call(ctx, request, nil)
+	reply, err := b.client.call(ctx, request, nil)
 	if errors.Is(err, context.DeadlineExceeded) {
 		go b.Close() // The owner's own Close returns the same error.
-		return reply, fmt.Errorf("the sandbox did not answer for %v", helperPatience)
+		return reply, fmt.Errorf("the sandbox did not answer for %v", helperTimeout)
 	}
 	return reply, err
 }
 
 func (b *box) shutDown() error {
 	b.watchdog.stop()
-	b.link.conn.Close()
-	<-b.link.broken
+	b.client.conn.Close()
+	<-b.client.closed
 	b.mu.Lock()
 	for _, listener := range b.listeners {
 		listener.Close()

@@ -19,12 +19,12 @@ const CgroupVariable = "GUARDSMITH_CGROUP"
 // helperMemory is added to the kernel's bound on a box's memory.
 const helperMemory = 64 << 20
 
-// kernelMemory is the kernel's bound, behind the watchdog's. It counts the tmpfs
-// and the kernel's own buffers too, and holds between two samples.
+// kernelMemory is the limit of a box's cgroup. It is above the watchdog's limit,
+// because it also counts the tmpfs and the kernel's own buffers.
 func (l limits) kernelMemory() int64 { return l.memory + l.disk + helperMemory }
 
-// cgroupParent is a cgroup that is the worker's to manage, or "" if it has none.
-// Being able to write one, as root always is, does not make it so.
+// cgroupParent is a cgroup that was delegated to the worker, or "" if it has none.
+// Root can write to any cgroup, but must not take one that systemd manages.
 type cgroupParent string
 
 func findCgroupParent() (cgroupParent, error) {
@@ -46,8 +46,8 @@ func findCgroupParent() (cgroupParent, error) {
 		return "", fault.Inputf("%s cannot be used: %w", CgroupVariable, err).
 			WithFix("name a cgroup that this user can write to, with the memory controller and no process of its own, or unset it")
 	}
-	for _, abandoned := range abandonedClaims(dir) {
-		_ = cgroup(abandoned).remove() // The next sweep tries again.
+	for _, abandoned := range abandonedDirs(dir) {
+		_ = cgroup(abandoned).remove() // The next worker to start tries again.
 	}
 	return cgroupParent(dir), nil
 }
@@ -65,14 +65,14 @@ func delegatedCgroup() string {
 }
 
 // cgroup is one box's. The zero value is none.
-type cgroup claim
+type cgroup lockedDir
 
-// enclose moves a helper that has started nothing yet into a new cgroup.
-func (parent cgroupParent) enclose(pid int, bounds limits) (cgroup, error) {
+// add moves a helper that has started nothing yet into a new cgroup.
+func (parent cgroupParent) add(pid int, bounds limits) (cgroup, error) {
 	if parent == "" {
 		return cgroup{}, nil
 	}
-	made, err := newClaim(string(parent))
+	made, err := newLockedDir(string(parent))
 	if err != nil {
 		return cgroup{}, err
 	}

@@ -24,8 +24,8 @@ import (
 	"guardsmith/skills"
 )
 
-// patience bounds a wait for something that must happen. No test needs speed.
-const patience = 2 * time.Minute
+// waitLimit bounds a wait for something that must happen. No test needs speed.
+const waitLimit = 2 * time.Minute
 
 // subject is one kind of sandbox under test.
 type subject struct {
@@ -117,7 +117,7 @@ func testBehaviour(t *testing.T, s subject) {
 	t.Run("given files", func(t *testing.T) { testGivenFiles(t, s) })
 	t.Run("awkward files", func(t *testing.T) { testAwkwardFiles(t, s) })
 	t.Run("sparse files", func(t *testing.T) { testSparseFilesHideNoOther(t, s) })
-	t.Run("plain files", func(t *testing.T) { testPlainFiles(t, s) })
+	t.Run("plain files", func(t *testing.T) { testRegularFiles(t, s) })
 	t.Run("bad specs", func(t *testing.T) { testBadSpecs(t, s) })
 	t.Run("closing ends commands", func(t *testing.T) {
 		box := s.open(t, sandbox.Spec{})

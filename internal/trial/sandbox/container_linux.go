@@ -36,9 +36,9 @@ func newContainerProvider(ctx context.Context, cfg config.Sandbox, scratch strin
 	if p.image, err = p.engine.inspect(ctx, cfg.Image); err != nil {
 		return nil, err
 	}
-	for _, abandoned := range abandonedClaims(scratch) {
+	for _, abandoned := range abandonedDirs(scratch) {
 		p.engine.remove(filepath.Base(abandoned.dir))
-		_ = abandoned.remove() // The next sweep tries again.
+		_ = abandoned.remove() // The next worker to start tries again.
 	}
 	if p.helper, err = findPortableHelper(ctx); err == nil {
 		err = tryBox(ctx, p)
@@ -66,7 +66,7 @@ func (p *containerProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err := p.helper.check(); err != nil {
 		return nil, err
 	}
-	folder, err := newClaim(p.scratch)
+	folder, err := newLockedDir(p.scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (p *containerProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	for name := range c.programs {
 		programs = append(programs, isolatedProgram(name))
 	}
-	box, err := openBox(ctx, socket, blueprint{
+	box, err := openBox(ctx, socket, boxSetup{
 		limits:   p.limits,
 		areas:    isolatedAreas,
 		programs: isolatedProgram,

@@ -21,8 +21,8 @@ import (
 	"guardsmith/internal/trial/sandbox/helper"
 )
 
-// containerPatience is how long an engine may take to start a container.
-const containerPatience = 2 * time.Minute
+// containerStartTimeout is how long an engine may take to start a container.
+const containerStartTimeout = 2 * time.Minute
 
 const (
 	socketFolder = helperFolder + "/link"
@@ -32,9 +32,9 @@ const (
 // container is one run of the engine.
 type container struct {
 	engine engine
-	folder claim
+	folder lockedDir
 	client *exec.Cmd
-	// exited is closed when the client has, which it does after the container.
+	// exited is closed when the engine's client has exited, which it does after the container.
 	exited chan struct{}
 }
 
@@ -57,7 +57,7 @@ func (c *container) start(ctx context.Context, args []string) (*os.File, error) 
 	defer log.Close()
 	client := exec.Command(c.engine.program, args...)
 	client.Dir, client.Stderr, client.SysProcAttr = c.folder.dir, log, &syscall.SysProcAttr{Setsid: true}
-	if err := errors.Join(os.Chmod(address, 0o666), listener.SetDeadline(time.Now().Add(containerPatience))); err != nil {
+	if err := errors.Join(os.Chmod(address, 0o666), listener.SetDeadline(time.Now().Add(containerStartTimeout))); err != nil {
 		return nil, err
 	}
 	if err := client.Start(); err != nil {
@@ -82,12 +82,12 @@ func (c *container) start(ctx context.Context, args []string) (*os.File, error) 
 	return conn.File()
 }
 
-// release waits for the container, which ends when its helper is hung up on.
+// release waits for the container, which ends when its helper's connection is closed.
 func (c *container) release() error {
 	if c.client != nil {
 		select {
 		case <-c.exited:
-		case <-time.After(helperPatience):
+		case <-time.After(helperTimeout):
 			c.engine.remove(c.name())
 			_ = c.client.Process.Kill()
 			<-c.exited

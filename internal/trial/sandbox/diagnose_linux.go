@@ -33,7 +33,7 @@ func namespaceFix(cause error, host fs.FS) string {
 		return "allow user namespaces with `sudo sysctl -w user.max_user_namespaces=15000`" + orContainerKind
 	case setting("kernel/unprivileged_userns_clone") == "0":
 		return "allow user namespaces with `sudo sysctl -w kernel.unprivileged_userns_clone=1`" + orContainerKind
-	// The kernel refuses a new /proc where parts of the old one are covered, as engines do.
+	// The kernel refuses a new /proc where parts of the old one are masked, as engines do.
 	case has(".dockerenv") || has("run/.containerenv") || strings.Contains(cause.Error(), "mount /proc:"):
 		return "a container's default profile blocks namespaces: run this one as an ordinary user, with the security options " +
 			"in docs/security.md, as docker-compose.temporal.yml does"

@@ -37,7 +37,7 @@ func (b *box) Files(ctx context.Context) ([]Entry, error) {
 			}
 		}
 		found := listing{area: area, room: MaxAreaData, hash: sha256.New()}
-		if _, err := b.link.call(ctx, request, found.add); err != nil {
+		if _, err := b.client.call(ctx, request, found.add); err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(found.entries, Entry.Lost) {

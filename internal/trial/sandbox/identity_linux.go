@@ -16,9 +16,9 @@ import (
 // within the ids that a rootless container has.
 const unprivilegedID = 60999
 
-// canLeaveRoot is false for an ordinary user, and for one who only appears to be
+// canSwitchUser is false for an ordinary user, and for one who only appears to be
 // root, in a user namespace that has no other id.
-func canLeaveRoot() bool {
+func canSwitchUser() bool {
 	if os.Geteuid() != 0 {
 		return false
 	}
@@ -32,8 +32,8 @@ func canLeaveRoot() bool {
 	return err != nil
 }
 
-// ownsKernelSettings is true for the machine's real root, under whatever number.
-// Its boxes could write to /proc/sys without any capability.
+// ownsKernelSettings is true for the host's root, even under another id in a user
+// namespace. Its boxes could write to /proc/sys without any capability.
 func ownsKernelSettings() bool {
 	return unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) == nil
 }

@@ -53,9 +53,9 @@ func TestWorkerFoldersUnderUsrAreCovered(t *testing.T) {
 	entries, err := os.ReadDir("/usr/share")
 	require.NoError(t, err)
 	scratch := "/usr/share/" + entries[0].Name()
-	covered := viewSystem(python{}, scratch).covered
-	assert.Contains(t, covered, scratch)
-	assert.NotContains(t, covered, "/usr/local", "programs are there")
+	masked := viewSystem(python{}, scratch).masked
+	assert.Contains(t, masked, scratch)
+	assert.NotContains(t, masked, "/usr/local", "programs are there")
 }
 
 // See the helper package's comment.

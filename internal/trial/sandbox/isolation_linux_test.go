@@ -61,7 +61,7 @@ func marked(word string) (dirs []string) {
 
 func awaitMarked(t *testing.T, word string, count int) {
 	t.Helper()
-	require.Eventually(t, func() bool { return len(marked(word)) == count }, patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return len(marked(word)) == count }, waitLimit, 10*time.Millisecond)
 }
 
 func testIsolation(t *testing.T, s subject) {
@@ -242,24 +242,24 @@ for _ in range(200):
 	})
 }
 
-// doomedWorker is what TestMain does in the process that testKilledWorker kills.
-type doomedWorker struct {
+// workerToKill is what TestMain does in the process that testKilledWorker kills.
+type workerToKill struct {
 	Config          config.Sandbox
 	Scratch, Script string
 }
 
-const doomedVariable = "GUARDSMITH_TEST_DOOMED_WORKER"
+const workerToKillVariable = "GUARDSMITH_TEST_DOOMED_WORKER"
 
 func TestMain(m *testing.M) {
-	var worker doomedWorker
-	if json.Unmarshal([]byte(os.Getenv(doomedVariable)), &worker) != nil {
+	var worker workerToKill
+	if json.Unmarshal([]byte(os.Getenv(workerToKillVariable)), &worker) != nil {
 		os.Exit(m.Run())
 	}
 	fmt.Println(worker.run())
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
-func (w doomedWorker) run() error {
+func (w workerToKill) run() error {
 	ctx := context.Background()
 	provider, err := sandbox.New(ctx, w.Config, w.Scratch)
 	if err != nil {
@@ -279,10 +279,10 @@ func testKilledWorker(t *testing.T, cfg config.Sandbox) {
 		sleeper = strings.TrimPrefix(sleeper, "setsid ")
 	}
 	scratch := t.TempDir()
-	order, err := json.Marshal(doomedWorker{cfg, scratch, sleeper + " &"})
+	order, err := json.Marshal(workerToKill{cfg, scratch, sleeper + " &"})
 	require.NoError(t, err)
 	worker := exec.CommandContext(t.Context(), "/proc/self/exe")
-	worker.Env = append(os.Environ(), doomedVariable+"="+string(order))
+	worker.Env = append(os.Environ(), workerToKillVariable+"="+string(order))
 	_, err = worker.StdinPipe()
 	require.NoError(t, err)
 	stdout, err := worker.StdoutPipe()

@@ -106,7 +106,7 @@ func TestRootWithNoOtherUserIsRefused(t *testing.T) {
 	}
 	onlyRoot := []syscall.SysProcIDMap{{Size: 1}}
 	worker := exec.CommandContext(t.Context(), "/proc/self/exe")
-	worker.Env = append(os.Environ(), doomedVariable+`={"Scratch": "`+t.TempDir()+`"}`)
+	worker.Env = append(os.Environ(), workerToKillVariable+`={"Scratch": "`+t.TempDir()+`"}`)
 	worker.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: onlyRoot, GidMappings: onlyRoot}
 	output, err := worker.CombinedOutput()
 	require.NoError(t, err)
@@ -167,7 +167,7 @@ func TestClosedBoxesHoldNoDescriptors(t *testing.T) {
 		shell(t, box, "sleep 600 &")
 		require.NoError(t, box.Close())
 	}
-	assert.Eventually(t, func() bool { return open() <= before }, patience, 10*time.Millisecond)
+	assert.Eventually(t, func() bool { return open() <= before }, waitLimit, 10*time.Millisecond)
 }
 
 // Shared pages that are unmapped again show in no process, so only a cgroup bounds them.

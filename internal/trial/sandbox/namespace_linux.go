@@ -23,7 +23,7 @@ type namespaceProvider struct {
 	system  systemView
 	filter  string
 	cgroups cgroupParent
-	// asRoot says that the worker is root, and its boxes must be someone else.
+	// asRoot says that the worker is root, so its boxes must run as another user.
 	asRoot bool
 }
 
@@ -36,7 +36,7 @@ func newNamespaceProvider(ctx context.Context, bounds limits, scratch string) (P
 	if err != nil {
 		return nil, err
 	}
-	p := &namespaceProvider{limits: bounds, filter: filter, cgroups: cgroups, asRoot: canLeaveRoot()}
+	p := &namespaceProvider{limits: bounds, filter: filter, cgroups: cgroups, asRoot: canSwitchUser()}
 	if !p.asRoot && ownsKernelSettings() {
 		return nil, fault.Inputf("the worker is root, in a user namespace with no other user to run a sandbox as").
 			WithFix("run it as an ordinary user")
@@ -76,7 +76,7 @@ func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("creating namespaces: %w", err)
 	}
-	group, err := p.cgroups.enclose(process.Pid, p.limits)
+	group, err := p.cgroups.add(process.Pid, p.limits)
 	release := func() error {
 		// Process 1 is reaped only after every other in its namespace has gone.
 		_ = process.Kill()
@@ -86,7 +86,7 @@ func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, errors.Join(err, socket.Close(), release())
 	}
-	box, err := openBox(ctx, socket, blueprint{
+	box, err := openBox(ctx, socket, boxSetup{
 		limits:   p.limits,
 		areas:    isolatedAreas,
 		programs: isolatedProgram,
@@ -101,26 +101,26 @@ func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 }
 
 func (p *namespaceProvider) steps(c contents) []helper.Frame {
-	steps := slices.Clone(p.system.captures)
+	steps := slices.Clone(p.system.hostMounts)
 	var programs []string
 	for _, name := range slices.Sorted(maps.Keys(c.programs)) {
 		programs = append(programs, isolatedProgram(name))
-		steps = append(steps, frame(helper.OpCapture, c.programs[name], isolatedProgram(name), ""))
+		steps = append(steps, frame(helper.OpCloneMount, c.programs[name], isolatedProgram(name), ""))
 	}
 	if p.asRoot {
-		steps = append(steps, frame(helper.OpLeaveRoot, strconv.Itoa(insideID)))
+		steps = append(steps, frame(helper.OpSetUser, strconv.Itoa(insideID)))
 	}
 	tmpfs := fmt.Sprintf("%s,nr_inodes=%d", p.limits.tmpfsOptions(), p.limits.inodes())
 	writable := slices.Concat([]string{"/dev/shm"}, slices.Sorted(maps.Values(isolatedAreas)), c.pinned)
 	mountPoints := slices.Concat(writable, c.readOnly)
-	steps = slices.Concat(steps, []helper.Frame{frame(helper.OpNewRoot, tmpfs, hostname)}, p.system.furnishings,
+	steps = slices.Concat(steps, []helper.Frame{frame(helper.OpNewRoot, tmpfs, hostname)}, p.system.layout,
 		stepsFor(helper.OpMkdir, mountPoints...), writeSteps(c.writable, 0), writeSteps(c.fixed, 0))
-	// A folder mounted on itself stays writable when the root is sealed.
+	// A folder mounted on itself stays writable when the root is made read-only.
 	for _, dir := range mountPoints {
 		steps = append(steps, frame(helper.OpBind, dir, dir))
 	}
-	return slices.Concat(steps, stepsFor(helper.OpSeal, c.readOnly...), stepsFor(helper.OpSeal, p.system.covered...),
-		[]helper.Frame{frame(helper.OpSeal, "/"), frame(helper.OpConfine, p.filter, strconv.Itoa(p.limits.tasks+taskSlack))},
+	return slices.Concat(steps, stepsFor(helper.OpReadOnly, c.readOnly...), stepsFor(helper.OpReadOnly, p.system.masked...),
+		[]helper.Frame{frame(helper.OpReadOnly, "/"), frame(helper.OpConfine, p.filter, strconv.Itoa(p.limits.tasks+taskSlack))},
 		stepsFor(helper.OpRequire, programs...))
 }
 

@@ -29,8 +29,8 @@ func (b *box) Start(ctx context.Context, cmd Command) (Process, error) {
 		return nil, errors.New("the command names no program")
 	}
 	select {
-	case <-b.link.broken:
-		return nil, b.link.err
+	case <-b.client.closed:
+		return nil, b.client.err
 	default:
 	}
 	if err := ctx.Err(); err != nil {
@@ -43,7 +43,7 @@ func (b *box) Start(ctx context.Context, cmd Command) (Process, error) {
 	request := b.startRequest(cmd)
 	request.FDs = streams.insideFDs()
 	ended := make(chan helper.Frame, 1)
-	id := b.link.send(request, func(frame helper.Frame) bool {
+	id := b.client.send(request, func(frame helper.Frame) bool {
 		if frame.Op != helper.OpDone {
 			ended <- frame
 		}
@@ -83,7 +83,7 @@ func (b *box) await(ctx context.Context, id uint32, ended <-chan helper.Frame, o
 	var cause error
 	cancelled := ctx.Done()
 	kill := sync.OnceFunc(func() {
-		_, _ = b.ask(frame(helper.OpCancel, strconv.Itoa(int(id)))) // A failure breaks the link.
+		_, _ = b.callWithTimeout(frame(helper.OpCancel, strconv.Itoa(int(id)))) // A failure closes the connection, which ends this loop.
 	})
 	for {
 		select {
@@ -93,10 +93,10 @@ func (b *box) await(ctx context.Context, id uint32, ended <-chan helper.Frame, o
 		case <-overflow:
 			overflow = nil
 			kill()
-		case <-b.link.broken:
-			return -1, cmp.Or(cause, b.link.err)
+		case <-b.client.closed:
+			return -1, cmp.Or(cause, b.client.err)
 		case exit := <-ended:
-			if err := failureOf(exit); err != nil {
+			if err := errorOf(exit); err != nil {
 				return -1, err
 			}
 			b.watchdog.usedCPU(time.Duration(helper.Number(exit.Args[1])) * time.Microsecond)

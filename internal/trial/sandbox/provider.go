@@ -38,14 +38,14 @@ func New(ctx context.Context, cfg config.Sandbox, scratchDir string) (Provider, 
 	case config.SandboxContainer:
 		provider, err = newContainerProvider(ctx, cfg, scratchDir)
 	case config.SandboxNone:
-		provider, err = newBareProvider(ctx, limitsOf(cfg), scratchDir)
+		provider, err = newUnisolatedProvider(ctx, limitsOf(cfg), scratchDir)
 	default:
 		err = fault.Inputf("sandbox.kind is %q", cfg.Kind).WithFix("set it to %s or %s", config.SandboxNamespace, config.SandboxContainer)
 	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	sweepScratch(scratchDir)
+	removeAbandoned(scratchDir)
 	return provider, nil
 }
 

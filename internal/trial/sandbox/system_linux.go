@@ -39,70 +39,70 @@ func accountFiles(uid, gid int) map[string]File {
 // systemView is what every namespace box sees of the host, as the helper's steps.
 type systemView struct {
 	python python
-	// captures come before the new root, and furnishings after it.
-	captures, furnishings []helper.Frame
-	// covered are the folders that an empty one hides.
-	covered []string
+	// The hostMounts steps run before the new root is made, and the layout steps after it.
+	hostMounts, layout []helper.Frame
+	// masked are the folders that an empty one hides.
+	masked []string
 }
 
 func viewSystem(installed python, scratch string) systemView {
 	installed.parts = slices.DeleteFunc(slices.Clone(installed.parts), func(part string) bool { return under(part, systemFolders...) })
-	v := systemView{python: installed, furnishings: writeSteps(accountFiles(insideID, insideID), 0)}
+	v := systemView{python: installed, layout: writeSteps(accountFiles(insideID, insideID), 0)}
 	for _, dir := range systemFolders {
 		if target, err := os.Readlink(dir); err == nil {
-			v.furnish(helper.OpSymlink, target, dir)
+			v.addStep(helper.OpSymlink, target, dir)
 		} else {
-			v.capture(dir, "")
+			v.cloneMount(dir, "")
 		}
 	}
 	// Python keeps its host path, which is built into its libraries and scripts.
 	for _, name := range slices.Concat(systemSettings, installed.parts) {
-		v.capture(name, "")
+		v.cloneMount(name, "")
 	}
 	for _, name := range devices {
-		v.capture(name, "device")
+		v.cloneMount(name, "device")
 	}
-	v.furnish(helper.OpSymlink, "pts/ptmx", "/dev/ptmx")
-	v.furnish(helper.OpSymlink, "/proc/self/fd", "/dev/fd")
+	v.addStep(helper.OpSymlink, "pts/ptmx", "/dev/ptmx")
+	v.addStep(helper.OpSymlink, "/proc/self/fd", "/dev/fd")
 	for fd, name := range []string{"stdin", "stdout", "stderr"} {
-		v.furnish(helper.OpSymlink, fmt.Sprint("/proc/self/fd/", fd), "/dev/"+name)
+		v.addStep(helper.OpSymlink, fmt.Sprint("/proc/self/fd/", fd), "/dev/"+name)
 	}
 	for _, name := range privateKernelFiles {
 		if exists(name) {
-			v.furnish(helper.OpBind, "/dev/null", name)
+			v.addStep(helper.OpBind, "/dev/null", name)
 		}
 	}
-	v.coverPrivateFolders(scratch)
+	v.maskPrivateFolders(scratch)
 	return v
 }
 
-func (v *systemView) capture(name, device string) {
+func (v *systemView) cloneMount(name, device string) {
 	if exists(name) {
-		v.captures = append(v.captures, frame(helper.OpCapture, name, name, device))
+		v.hostMounts = append(v.hostMounts, frame(helper.OpCloneMount, name, name, device))
 	}
 }
 
-func (v *systemView) furnish(op helper.Op, args ...string) {
-	v.furnishings = append(v.furnishings, frame(op, args...))
+func (v *systemView) addStep(op helper.Op, args ...string) {
+	v.layout = append(v.layout, frame(op, args...))
 }
 
-// coverPrivateFolders also hides the worker's own folders, if they lie under /usr.
-func (v *systemView) coverPrivateFolders(scratch string) {
+// maskPrivateFolders also hides the worker's own folders, if they lie under /usr.
+func (v *systemView) maskPrivateFolders(scratch string) {
 	const empty = "/var/empty"
-	v.furnish(helper.OpMkdir, empty)
+	v.addStep(helper.OpMkdir, empty)
 	home, _ := os.UserHomeDir()
 	working, _ := os.Getwd()
 	programs := []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share", "/usr/local/bin", "/usr/local/lib"}
 	for _, dir := range slices.Concat(privateFolders, []string{home, working, scratch}) {
 		dir, err := filepath.EvalSymlinks(dir)
-		if err != nil || !under(dir, "/usr") || under(dir, v.covered...) ||
+		if err != nil || !under(dir, "/usr") || under(dir, v.masked...) ||
 			slices.ContainsFunc(programs, func(needed string) bool { return under(needed, dir) }) {
 			continue
 		}
-		v.covered = slices.DeleteFunc(v.covered, func(inner string) bool { return under(inner, dir) })
-		v.covered = append(v.covered, dir)
+		v.masked = slices.DeleteFunc(v.masked, func(inner string) bool { return under(inner, dir) })
+		v.masked = append(v.masked, dir)
 	}
-	for _, dir := range v.covered {
-		v.furnish(helper.OpBind, empty, dir)
+	for _, dir := range v.masked {
+		v.addStep(helper.OpBind, empty, dir)
 	}
 }

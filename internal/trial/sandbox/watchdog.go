@@ -20,8 +20,8 @@ type watchdog struct {
 	kill   func() error
 
 	mu sync.Mutex
-	// gauges is nil in a box without isolation, and in a closed one.
-	gauges   *gauges
+	// sampler is nil in a box without isolation, and in a closed one.
+	sampler  *sampler
 	usage    Usage
 	commands int
 	timer    *time.Timer
@@ -34,10 +34,10 @@ func newWatchdog(bounds limits, kill func() error) *watchdog {
 	return w
 }
 
-func (w *watchdog) watch(g *gauges) {
+func (w *watchdog) watch(s *sampler) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.gauges = g
+	w.sampler = s
 }
 
 func (w *watchdog) commandStarted() {
@@ -58,22 +58,22 @@ func (w *watchdog) commandEnded() {
 }
 
 func (w *watchdog) check() {
-	if w.sample() {
+	if w.update() {
 		_ = w.kill() // A box that cannot kill is closed, which its commands report.
 	}
 }
 
-// sample updates the usage, sets the next check, and reports whether the
+// update takes a sample, sets the next check, and reports whether the
 // processes must be killed.
-func (w *watchdog) sample() (exceeded bool) {
+func (w *watchdog) update() (exceeded bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.gauges == nil {
+	if w.sampler == nil {
 		return false
 	}
-	now := w.gauges.read(w.limits.memory)
-	busy := now.cpu != w.gauges.lastCPU
-	w.gauges.lastCPU = now.cpu
+	now := w.sampler.read(w.limits.memory)
+	busy := now.cpu != w.sampler.lastCPU
+	w.sampler.lastCPU = now.cpu
 	w.usage.CPUSeconds = max(w.usage.CPUSeconds, now.cpu.Seconds())
 	w.usage.PeakMemoryBytes = max(w.usage.PeakMemoryBytes, now.memory)
 	w.usage.PeakProcesses = max(w.usage.PeakProcesses, now.tasks)
@@ -131,12 +131,12 @@ func (w *watchdog) current() Usage {
 }
 
 func (w *watchdog) stop() {
-	w.sample()
+	w.update()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer.Stop()
-	if w.gauges != nil {
-		w.gauges.close()
-		w.gauges = nil
+	if w.sampler != nil {
+		w.sampler.close()
+		w.sampler = nil
 	}
 }

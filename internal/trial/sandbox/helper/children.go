@@ -25,7 +25,7 @@ type children struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	// starts counts commands, and reaped how many of them have left no child.
+	// starts counts the commands started. reaped is its value when there was last no child.
 	starts, reaped int
 	running        map[int]uint32 // request ids by process id
 	groups         map[int]uint32 // the same for groups that may have members

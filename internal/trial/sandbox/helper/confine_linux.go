@@ -33,9 +33,9 @@ func prepareProcess() {
 	}
 }
 
-// leaveRoot takes an ordinary id on every thread. This thread alone keeps its
+// setUser takes an ordinary id on every thread. This thread alone keeps its
 // capabilities, to finish building the box.
-func leaveRoot(id int) error {
+func setUser(id int) error {
 	err := errors.Join(prctl(syscall.PR_SET_KEEPCAPS, 1), syscall.Setgroups(nil), syscall.Setresgid(id, id, id), syscall.Setresuid(id, id, id))
 	if err != nil {
 		return wrap("leave", "root", err)

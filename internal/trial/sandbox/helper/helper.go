@@ -1,13 +1,13 @@
 //go:build unix
 
 // Package helper is the first process of a box: the worker's own binary, run
-// again, which takes over in this package's init and obeys the worker's frames.
+// again, which takes over in this package's init and serves the worker's requests.
 //
-// Go initialises, again and again, the first package by import path whose imports
-// are done. Nearly every library waits for "unicode", through strings, bytes,
-// reflect or fmt, and "unicode" sorts after all that is imported here. So this
-// package must not import those, nor golang.org/x/sys: it would then start after
-// the Temporal server's packages, at many times the cost.
+// This package must not import strings, bytes, reflect, fmt or golang.org/x/sys.
+// Go initialises packages in the order of their import paths, each as soon as its
+// imports are done. Nearly every library depends on "unicode", which sorts after
+// everything imported here. So the helper starts before the Temporal server's
+// packages, whose initialisation would cost several times as much as a box.
 package helper
 
 import (
@@ -48,18 +48,18 @@ func init() {
 type server struct {
 	conn     *Conn
 	children *children
-	// captured holds the host trees that wait for the new root.
-	captured []capturedTree
-	// scratch is a folder to remove on leaving.
+	// cloned holds the host trees that wait for the new root.
+	cloned []clonedMount
+	// scratch is a folder to remove on exit.
 	scratch string
 }
 
-type capturedTree struct {
+type clonedMount struct {
 	fd     int
 	target string
 }
 
-// serve obeys the worker until it hangs up, as it also does by dying. When
+// serve handles requests until the worker closes the connection or dies. When
 // process 1 then exits, the kernel kills the rest of the box.
 func serve(connection string) error {
 	socket, err := connect(connection)
@@ -73,7 +73,7 @@ func serve(connection string) error {
 	syscall.Umask(0o022)
 	prepareProcess()
 	s := &server{conn: conn, children: newChildren(conn)}
-	defer s.leave()
+	defer s.cleanUp()
 	for {
 		request, err := conn.Receive()
 		if err != nil {
@@ -124,20 +124,20 @@ func (s *server) handle(request Frame) (Frame, error) {
 		s.children.killAll()
 	case OpCollect:
 		err = collect(s.conn, request)
-	case OpLoad:
-		done.Args, err = load(args[0], args[1], Number(args[2]))
-	case OpSave:
-		err = save(args[0], args[1], args[2])
+	case OpReadFile:
+		done.Args, err = readRegular(args[0], args[1], Number(args[2]))
+	case OpWriteFile:
+		err = writeRegular(args[0], args[1], args[2])
 	default:
 		err = s.isolate(request)
 	}
 	return done, err
 }
 
-func (s *server) leave() {
+func (s *server) cleanUp() {
 	if s.scratch != "" {
 		s.children.killAll()
-		_ = RemoveTree(s.scratch) // The next worker sweeps what is left.
+		_ = RemoveTree(s.scratch) // The next worker to start removes what is left.
 	}
 }
 

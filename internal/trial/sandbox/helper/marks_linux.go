@@ -8,7 +8,7 @@ import (
 
 // A daemon leaves its parent, group and session behind, but keeps its resource
 // limits. So a command's descendants are marked in the limit on file locks, which
-// Linux no longer enforces. One that sheds its mark still dies with the box.
+// Linux no longer enforces. One that changes that limit still dies with the box.
 const (
 	rlimitLocks = 10
 	firstMark   = 1 << 32
@@ -25,7 +25,7 @@ func markDescendants(id uint32) {
 
 // killMarked passes over the box's processes until it finds none new to kill.
 func killMarked(id uint32) {
-	// The helper bears the mark of the latest command.
+	// The helper has the mark of the latest command.
 	killed := map[int]bool{1: true}
 	for pass, before := 0, 0; pass < 100 && len(killed) > before; pass++ {
 		before = len(killed)

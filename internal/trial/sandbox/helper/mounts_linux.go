@@ -35,16 +35,16 @@ const (
 func (s *server) isolate(step Frame) error {
 	args := step.Args
 	switch step.Op {
-	case OpCapture:
-		return s.capture(args[0], args[1], args[2] != "")
-	case OpLeaveRoot:
-		return leaveRoot(Number(args[0]))
+	case OpCloneMount:
+		return s.cloneMount(args[0], args[1], args[2] != "")
+	case OpSetUser:
+		return setUser(Number(args[0]))
 	case OpNewRoot:
 		return s.newRoot(args[0], args[1])
 	case OpBind:
 		return wrap("mount", args[1], syscall.Mount(args[0], args[1], "", syscall.MS_BIND|syscall.MS_REC, ""))
-	case OpSeal:
-		return wrap("seal", args[0], setMountAttributes(atCWD, args[0], 0, mountReadOnly))
+	case OpReadOnly:
+		return wrap("make read-only", args[0], setMountAttributes(atCWD, args[0], 0, mountReadOnly))
 	case OpConfine:
 		return confine(args[0], Number(args[1]))
 	default:
@@ -52,9 +52,9 @@ func (s *server) isolate(step Frame) error {
 	}
 }
 
-// capture takes a read-only copy of a host mount tree, while the helper may
+// cloneMount takes a read-only copy of a host mount tree, while the helper may
 // still pass through the private folders above it.
-func (s *server) capture(source, target string, device bool) error {
+func (s *server) cloneMount(source, target string, device bool) error {
 	name, err := syscall.BytePtrFromString(source)
 	if err != nil {
 		return err
@@ -63,12 +63,12 @@ func (s *server) capture(source, target string, device bool) error {
 	if errno != 0 {
 		return wrap("mount", source, errno)
 	}
-	s.captured = append(s.captured, capturedTree{int(fd), target})
+	s.cloned = append(s.cloned, clonedMount{int(fd), target})
 	attributes := uint64(mountReadOnly | mountNoSetuid)
 	if !device {
 		attributes |= mountNoDevices
 	}
-	return wrap("seal", source, setMountAttributes(fd, "", atEmptyPath|atRecursive, attributes))
+	return wrap("make read-only", source, setMountAttributes(fd, "", atEmptyPath|atRecursive, attributes))
 }
 
 // setMountAttributes also makes the mount private, so that nothing which the
@@ -83,7 +83,7 @@ func setMountAttributes(dir uintptr, target string, flags uintptr, set uint64) e
 	return asError(errno)
 }
 
-// newRoot moves to an empty tmpfs that holds only the captured trees, /proc and
+// newRoot moves to an empty tmpfs that holds only the cloned trees, /proc and
 // terminals, and lets go of the host's files.
 func (s *server) newRoot(options, hostname string) error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {
@@ -105,7 +105,7 @@ func (s *server) newRoot(options, hostname string) error {
 			return wrap("mount", m.target, err)
 		}
 	}
-	for _, tree := range s.captured {
+	for _, tree := range s.cloned {
 		if err := attach(tree.fd, staging+tree.target); err != nil {
 			return wrap("mount", tree.target, err)
 		}

@@ -8,29 +8,29 @@ type Op byte
 // Steps build a box. They have id 0 and no reply, unless one fails, which ends
 // the helper.
 const (
-	OpMkdir     Op = iota + 1 // path
-	OpWrite                   // path, mode, data
-	OpSymlink                 // target, path
-	OpRequire                 // a path that must be readable
-	OpScratch                 // a folder to remove on leaving
-	OpCapture                 // host path, path in the box, and "device" or ""
-	OpLeaveRoot               // the user and group id to take
-	OpNewRoot                 // tmpfs options, host name
-	OpBind                    // source, target
-	OpSeal                    // a mount to make read-only
-	OpConfine                 // seccomp program, most tasks or 0
+	OpMkdir      Op = iota + 1 // path
+	OpWrite                    // path, mode, data
+	OpSymlink                  // target, path
+	OpRequire                  // a path that must be readable
+	OpScratch                  // a folder to remove on exit
+	OpCloneMount               // host path, path in the box, and "device" or ""
+	OpSetUser                  // the user and group id to take
+	OpNewRoot                  // tmpfs options, host name
+	OpBind                     // source, target
+	OpReadOnly                 // a mount to make read-only
+	OpConfine                  // seccomp program, most tasks or 0
 )
 
 // Requests are answered, under their id, by OpDone or OpFailed.
 const (
-	OpOpen    Op = iota + 32 // folders, which the reply carries
-	OpListen                 // port or 0; the reply carries the socket
-	OpStart                  // folder, PATH, count of variables, variables, arguments; carries three streams
-	OpCancel                 // id of an OpStart
-	OpKill                   //
-	OpCollect                // folder, most entries, most bytes, paths to skip
-	OpLoad                   // folder, path within it, most bytes; the reply has the data
-	OpSave                   // folder, path within it, data
+	OpOpen      Op = iota + 32 // folders, which the reply carries
+	OpListen                   // port or 0; the reply carries the socket
+	OpStart                    // folder, PATH, count of variables, variables, arguments; carries three streams
+	OpCancel                   // id of an OpStart
+	OpKill                     //
+	OpCollect                  // folder, most entries, most bytes, paths to skip
+	OpReadFile                 // folder, path within it, most bytes; the reply has the data
+	OpWriteFile                // folder, path within it, data
 )
 
 // The helper's frames.

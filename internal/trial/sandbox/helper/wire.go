@@ -55,7 +55,7 @@ func NewConn(socket *os.File) (*Conn, error) {
 	return &Conn{socket: socket, raw: raw}, err
 }
 
-// Close hangs up.
+// Close closes the connection.
 func (c *Conn) Close() error { return c.socket.Close() }
 
 // Send writes frames in one go. Only the first may carry descriptors.

@@ -12,26 +12,26 @@ import (
 	"guardsmith/internal/trial/sandbox/helper"
 )
 
-// bareProvider is kind none: temporary folders, process groups and a clean
+// unisolatedProvider is kind none: temporary folders, process groups and a clean
 // environment. It isolates nothing, and bounds only output.
-type bareProvider struct {
+type unisolatedProvider struct {
 	limits  limits
 	scratch string
 	python  python
 }
 
-func newBareProvider(ctx context.Context, bounds limits, scratch string) (Provider, error) {
-	p := &bareProvider{bounds, scratch, hostPython(ctx)}
+func newUnisolatedProvider(ctx context.Context, bounds limits, scratch string) (Provider, error) {
+	p := &unisolatedProvider{bounds, scratch, hostPython(ctx)}
 	if err := tryBox(ctx, p); err != nil {
 		return nil, fault.Inputf("commands cannot run: %w", err).WithFix("install bash and python3, and choose a workspace that this user can write to")
 	}
 	return p, nil
 }
 
-func (*bareProvider) Kind() string { return config.SandboxNone }
+func (*unisolatedProvider) Kind() string { return config.SandboxNone }
 
-func (p *bareProvider) Open(ctx context.Context, spec Spec) (Box, error) {
-	folder, err := newClaim(p.scratch)
+func (p *unisolatedProvider) Open(ctx context.Context, spec Spec) (Box, error) {
+	folder, err := newLockedDir(p.scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (p *bareProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	if err != nil {
 		return nil, errors.Join(err, folder.remove())
 	}
-	return openBox(ctx, socket, blueprint{
+	return openBox(ctx, socket, boxSetup{
 		limits:   p.limits,
 		areas:    areas,
 		programs: func(name string) string { return c.programs[name] },

@@ -11,12 +11,12 @@ import (
 	"guardsmith/internal/trial/sandbox/helper"
 )
 
-// ErrDeclined means that Box.ReadFile or Box.WriteFile did not do its work. A
-// command may yet succeed, as on a link or a device, or else say why it cannot.
+// ErrDeclined means that Box.ReadFile or Box.WriteFile could not use the path. The
+// caller should run a command instead, which handles links and devices or reports the cause.
 var ErrDeclined = errors.New("no plain file of the sandbox")
 
 func (b *box) ReadFile(ctx context.Context, name string, limit int) ([]byte, error) {
-	reply, err := b.onPlainFile(ctx, helper.OpLoad, name, strconv.Itoa(limit))
+	reply, err := b.onRegularFile(ctx, helper.OpReadFile, name, strconv.Itoa(limit))
 	if err != nil {
 		return nil, err
 	}
@@ -24,12 +24,12 @@ func (b *box) ReadFile(ctx context.Context, name string, limit int) ([]byte, err
 }
 
 func (b *box) WriteFile(ctx context.Context, name string, data []byte) error {
-	_, err := b.onPlainFile(ctx, helper.OpSave, name, string(data))
+	_, err := b.onRegularFile(ctx, helper.OpWriteFile, name, string(data))
 	b.watchdog.check()
 	return err
 }
 
-func (b *box) onPlainFile(ctx context.Context, op helper.Op, name, argument string) (helper.Frame, error) {
+func (b *box) onRegularFile(ctx context.Context, op helper.Op, name, argument string) (helper.Frame, error) {
 	if err := ctx.Err(); err != nil {
 		return helper.Frame{}, err
 	}
@@ -38,7 +38,7 @@ func (b *box) onPlainFile(ctx context.Context, op helper.Op, name, argument stri
 		if !ok || name != path.Clean(name) {
 			continue
 		}
-		reply, err := b.link.call(ctx, frame(op, dir, within, argument), nil)
+		reply, err := b.client.call(ctx, frame(op, dir, within, argument), nil)
 		if reply.Op == helper.OpFailed {
 			err = fmt.Errorf("%w: %w", ErrDeclined, err)
 		}

@@ -11,11 +11,11 @@ import (
 	"guardsmith/internal/trial/sandbox/helper"
 )
 
-// link is the worker's end of the connection to a helper.
-type link struct {
+// helperClient sends requests to a box's helper, and routes its replies.
+type helperClient struct {
 	conn *helper.Conn
-	// broken is closed when the helper has gone, and err then says why.
-	broken chan struct{}
+	// closed is closed when the connection has ended, and err then says why.
+	closed chan struct{}
 	err    error
 
 	mu       sync.Mutex
@@ -23,7 +23,7 @@ type link struct {
 	handlers map[uint32]handler
 }
 
-// A handler takes the frames under one id, in the link's own goroutine, until it
+// A handler receives the frames of one request, in the dispatch goroutine, until it
 // returns true.
 type handler func(helper.Frame) (finished bool)
 
@@ -36,7 +36,7 @@ type helperError struct {
 func (e *helperError) Error() string { return e.message }
 func (e *helperError) Unwrap() error { return e.errno }
 
-func failureOf(frame helper.Frame) error {
+func errorOf(frame helper.Frame) error {
 	if frame.Op != helper.OpFailed {
 		return nil
 	}
@@ -44,7 +44,7 @@ func failureOf(frame helper.Frame) error {
 }
 
 var (
-	errHelperGone = errors.New("the sandbox has ended")
+	errHelperExited = errors.New("the sandbox has ended")
 	// The kernel drops the descriptors that a receiver has no room for.
 	errTooManyFiles = fmt.Errorf("taking a descriptor from the sandbox: %w", syscall.EMFILE)
 )
@@ -66,65 +66,65 @@ func socketPair() (ours, theirs *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "helper"), os.NewFile(uintptr(fds[1]), "worker"), nil
 }
 
-func newLink(socket *os.File) (*link, error) {
+func newHelperClient(socket *os.File) (*helperClient, error) {
 	conn, err := helper.NewConn(socket)
 	if err != nil {
 		return nil, err
 	}
-	l := &link{conn: conn, broken: make(chan struct{}), handlers: map[uint32]handler{}}
-	go l.dispatch()
-	return l, nil
+	c := &helperClient{conn: conn, closed: make(chan struct{}), handlers: map[uint32]handler{}}
+	go c.dispatch()
+	return c, nil
 }
 
-func (l *link) dispatch() {
-	defer close(l.broken)
-	defer l.conn.Close()
+func (c *helperClient) dispatch() {
+	defer close(c.closed)
+	defer c.conn.Close()
 	for {
-		frame, err := l.conn.Receive()
+		frame, err := c.conn.Receive()
 		if err != nil {
-			l.err = errHelperGone
+			c.err = errHelperExited
 			return
 		}
 		if frame.ID == 0 {
-			l.err = fmt.Errorf("building the sandbox: %w", failureOf(frame))
+			c.err = fmt.Errorf("building the sandbox: %w", errorOf(frame))
 			return
 		}
-		l.mu.Lock()
-		handle := l.handlers[frame.ID]
-		l.mu.Unlock()
+		c.mu.Lock()
+		handle := c.handlers[frame.ID]
+		c.mu.Unlock()
 		if handle == nil {
 			frame.CloseFDs()
 		} else if handle(frame) {
-			l.mu.Lock()
-			delete(l.handlers, frame.ID)
-			l.mu.Unlock()
+			c.mu.Lock()
+			delete(c.handlers, frame.ID)
+			c.mu.Unlock()
 		}
 	}
 }
 
-// send gives a request its id. If the helper has gone, l.broken will say so.
-func (l *link) send(request helper.Frame, handle handler) (id uint32) {
-	l.mu.Lock()
-	l.lastID++
-	request.ID = l.lastID
-	l.handlers[request.ID] = handle
-	l.mu.Unlock()
-	l.write(request)
+// send gives a request its id. If the helper has gone, c.closed will say so.
+func (c *helperClient) send(request helper.Frame, handle handler) (id uint32) {
+	c.mu.Lock()
+	c.lastID++
+	request.ID = c.lastID
+	c.handlers[request.ID] = handle
+	c.mu.Unlock()
+	c.write(request)
 	return request.ID
 }
 
-func (l *link) write(frames ...helper.Frame) {
-	err := l.conn.Send(frames...)
-	// A helper that hung up may have said why, which dispatch is yet to read.
+func (c *helperClient) write(frames ...helper.Frame) {
+	err := c.conn.Send(frames...)
+	// A helper that exited may have sent its error first, so let dispatch read to the end.
 	if err != nil && !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.ECONNRESET) {
-		l.conn.Close()
+		c.conn.Close()
 	}
 }
 
 // call waits for the reply to a request. Frames ahead of the reply go to each.
-func (l *link) call(ctx context.Context, request helper.Frame, each func(helper.Frame)) (helper.Frame, error) {
+func (c *helperClient) call(ctx context.Context, request helper.Frame, each func(helper.Frame)) (helper.Frame, error) {
 	replies := make(chan helper.Frame, 1)
-	l.send(request, func(frame helper.Frame) bool {
+	c.send(request, func(frame helper.Frame) bool {
 		if frame.Op != helper.OpDone && frame.Op != helper.OpFailed {
 			each(frame)
 			return false
@@ -134,9 +134,9 @@ func (l *link) call(ctx context.Context, request helper.Frame, each func(helper.
 	})
 	select {
 	case reply := <-replies:
-		return reply, failureOf(reply)
-	case <-l.broken:
-		return helper.Frame{}, l.err
+		return reply, errorOf(reply)
+	case <-c.closed:
+		return helper.Frame{}, c.err
 	case <-ctx.Done():
 		return helper.Frame{}, ctx.Err()
 	}

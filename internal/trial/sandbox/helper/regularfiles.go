@@ -15,7 +15,7 @@ import (
 
 var errNotRegular = errors.New("not a regular file")
 
-func load(dir, name string, limit int) ([]string, error) {
+func readRegular(dir, name string, limit int) ([]string, error) {
 	file, err := openRegular(dir, name, os.O_RDONLY)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func load(dir, name string, limit int) ([]string, error) {
 	return []string{string(data)}, err
 }
 
-func save(dir, name, data string) error {
+func writeRegular(dir, name, data string) error {
 	file, err := openRegular(dir, name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err

@@ -16,15 +16,15 @@ import (
 const clockTick = 10 * time.Millisecond
 
 // A disk with no more than this left counts as full, since programs that meet a
-// full one often free a little before the next look.
+// full one often free a little before the next sample.
 const (
 	fullWithinBytes = 256 << 10
 	fullWithinFiles = 16
 )
 
-// gauges measures a box from outside, through open folders: its own /proc, and
+// sampler measures a box from outside, through open folders: its own /proc, and
 // one on each of its file systems.
-type gauges struct {
+type sampler struct {
 	proc  *os.File
 	disks []int
 	// events are the files, under the folder cgroup, that may count the kernel's kills.
@@ -36,8 +36,8 @@ type gauges struct {
 	lastCPU time.Duration
 }
 
-// reading is a box at one moment, without its helper.
-type reading struct {
+// sample is what a box's processes, apart from the helper, use at one moment.
+type sample struct {
 	cpu      time.Duration
 	memory   int64
 	tasks    int
@@ -47,30 +47,30 @@ type reading struct {
 	outOfMemory bool
 }
 
-// newGauges takes over the box's /proc, its disks and, in a container, its /sys.
+// newSampler takes over the box's /proc, its disks and, in a container, its /sys.
 // It only borrows the cgroup, which may be nil.
-func newGauges(fds []int, disks int, cgroup *os.File) *gauges {
-	g := &gauges{proc: os.NewFile(uintptr(fds[0]), "/proc"), disks: fds[1 : 1+disks], owned: fds[1:], buffer: make([]byte, 8<<10)}
+func newSampler(fds []int, disks int, cgroup *os.File) *sampler {
+	s := &sampler{proc: os.NewFile(uintptr(fds[0]), "/proc"), disks: fds[1 : 1+disks], owned: fds[1:], buffer: make([]byte, 8<<10)}
 	switch {
 	case cgroup != nil:
-		g.cgroup, g.events = int(cgroup.Fd()), []string{"memory.events", "memory.oom_control"}
+		s.cgroup, s.events = int(cgroup.Fd()), []string{"memory.events", "memory.oom_control"}
 	case len(fds) > 1+disks:
-		g.cgroup, g.events = fds[1+disks], []string{"fs/cgroup/memory.events", "fs/cgroup/memory/memory.oom_control"}
+		s.cgroup, s.events = fds[1+disks], []string{"fs/cgroup/memory.events", "fs/cgroup/memory/memory.oom_control"}
 	}
-	return g
+	return s
 }
 
-func (g *gauges) close() {
-	g.proc.Close()
-	helper.Frame{FDs: g.owned}.CloseFDs()
+func (s *sampler) close() {
+	s.proc.Close()
+	helper.Frame{FDs: s.owned}.CloseFDs()
 }
 
-func (g *gauges) read(memoryLimit int64) reading {
-	var now reading
+func (s *sampler) read(memoryLimit int64) sample {
+	var now sample
 	resident := map[string]int64{}
-	for _, pid := range g.processes() {
+	for _, pid := range s.processes() {
 		// The fields of proc_pid_stat(5) follow a name that the process chooses.
-		stat := g.file(pid + "/stat")
+		stat := s.file(pid + "/stat")
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		if len(fields) < 18 {
 			continue
@@ -82,15 +82,15 @@ func (g *gauges) read(memoryLimit int64) reading {
 		now.cpu += time.Duration(number(fields[11])+number(fields[12])) * clockTick
 		now.tasks += int(number(fields[17]))
 		if string(fields[0]) == "Z" {
-			pid = g.lastThread(pid)
+			pid = s.lastThread(pid)
 		}
-		resident[pid] = kilobytes(g.file(pid+"/status"), "RssAnon", "RssShmem", "VmSwap")
+		resident[pid] = kilobytes(s.file(pid+"/status"), "RssAnon", "RssShmem", "VmSwap")
 		now.memory += resident[pid]
 	}
 	if now.memory > memoryLimit {
-		now.memory = g.proportionalMemory(resident)
+		now.memory = s.proportionalMemory(resident)
 	}
-	for _, fd := range g.disks {
+	for _, fd := range s.disks {
 		var disk unix.Statfs_t
 		if unix.Fstatfs(fd, &disk) == nil {
 			block := uint64(disk.Bsize)
@@ -98,8 +98,8 @@ func (g *gauges) read(memoryLimit int64) reading {
 			now.diskFull = now.diskFull || disk.Bfree*block <= fullWithinBytes || disk.Files > 0 && disk.Ffree <= fullWithinFiles
 		}
 	}
-	for _, name := range g.events {
-		_, kills, found := bytes.Cut(g.fileAt(g.cgroup, name), []byte("\noom_kill "))
+	for _, name := range s.events {
+		_, kills, found := bytes.Cut(s.fileAt(s.cgroup, name), []byte("\noom_kill "))
 		now.outOfMemory = now.outOfMemory || found && !bytes.HasPrefix(kills, []byte("0"))
 	}
 	return now
@@ -107,9 +107,9 @@ func (g *gauges) read(memoryLimit int64) reading {
 
 // proportionalMemory counts once the pages that forked processes share. It costs
 // a walk of their page tables, so it only confirms a breach.
-func (g *gauges) proportionalMemory(resident map[string]int64) (total int64) {
+func (s *sampler) proportionalMemory(resident map[string]int64) (total int64) {
 	for pid, size := range resident {
-		if rollup := g.file(pid + "/smaps_rollup"); bytes.Contains(rollup, []byte("\nPss_Anon:")) {
+		if rollup := s.file(pid + "/smaps_rollup"); bytes.Contains(rollup, []byte("\nPss_Anon:")) {
 			size = kilobytes(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss")
 		}
 		total += size
@@ -117,11 +117,11 @@ func (g *gauges) proportionalMemory(resident map[string]int64) (total int64) {
 	return total
 }
 
-func (g *gauges) processes() []string {
-	if _, err := g.proc.Seek(0, io.SeekStart); err != nil {
+func (s *sampler) processes() []string {
+	if _, err := s.proc.Seek(0, io.SeekStart); err != nil {
 		return nil
 	}
-	names, _ := g.proc.Readdirnames(0)
+	names, _ := s.proc.Readdirnames(0)
 	var pids []string
 	for _, name := range names {
 		if name[0] >= '1' && name[0] <= '9' {
@@ -132,8 +132,8 @@ func (g *gauges) processes() []string {
 }
 
 // lastThread finds where a process shows its memory once its first thread has ended.
-func (g *gauges) lastThread(pid string) string {
-	fd, err := unix.Openat(int(g.proc.Fd()), pid+"/task", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+func (s *sampler) lastThread(pid string) string {
+	fd, err := unix.Openat(int(s.proc.Fd()), pid+"/task", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return pid
 	}
@@ -146,16 +146,16 @@ func (g *gauges) lastThread(pid string) string {
 }
 
 // file reads from /proc into the shared buffer. A process that has gone reads as empty.
-func (g *gauges) file(name string) []byte { return g.fileAt(int(g.proc.Fd()), name) }
+func (s *sampler) file(name string) []byte { return s.fileAt(int(s.proc.Fd()), name) }
 
-func (g *gauges) fileAt(dir int, name string) []byte {
+func (s *sampler) fileAt(dir int, name string) []byte {
 	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
 	defer unix.Close(fd)
-	n, _ := unix.Read(fd, g.buffer)
-	return g.buffer[:max(n, 0)]
+	n, _ := unix.Read(fd, s.buffer)
+	return s.buffer[:max(n, 0)]
 }
 
 // kilobytes sums, in bytes, the lines "Name: 12 kB" with the given names.

@@ -10,7 +10,7 @@ import (
 	"guardsmith/internal/trial/sandbox"
 )
 
-func testPlainFiles(t *testing.T, s subject) {
+func testRegularFiles(t *testing.T, s subject) {
 	box := s.open(t, sandbox.Spec{ReadOnly: []sandbox.Folder{guardFolder}})
 	workspace := box.Path(sandbox.Workspace)
 	require.NoError(t, box.WriteFile(t.Context(), workspace+"/new/a", []byte("a longer text")))
