@@ -2,6 +2,8 @@
 // environment, which beats the file, which beats the preset.
 package config
 
+import "encoding/json"
+
 // Config is every setting of a search or an evaluation. It never holds a
 // credential, only the name of the variable that does, so it is safe to store.
 type Config struct {
@@ -232,11 +234,27 @@ type Models struct {
 type Role struct {
 	Model    string `json:"model"`
 	Endpoint string `json:"endpoint"`
+	// Temperature, MaxTokens and ReasoningEffort replace what the role's requests
+	// would ask for. Each is left alone while it is empty or zero.
+	Temperature     json.Number `json:"temperature,omitzero"`
+	MaxTokens       int         `json:"max_tokens,omitzero"`
+	ReasoningEffort string      `json:"reasoning_effort,omitzero"`
+	// ContextTokens is the model's context size, if it is known.
+	ContextTokens int `json:"context_tokens,omitzero"`
 }
 
-// Endpoint is a server of the Messages API.
+// APIs that an endpoint can speak.
+const (
+	APIAnthropic       = "anthropic"
+	APIOpenAIChat      = "openai-chat"
+	APIOpenAIResponses = "openai-responses"
+)
+
+// Endpoint is a model server.
 type Endpoint struct {
 	URL string `json:"url"`
+	// API is one of the API constants. Empty means APIAnthropic.
+	API string `json:"api,omitzero"`
 	// Identity stands for the URL in keys, so that stored work survives a move.
 	Identity string `json:"identity"`
 	// APIKeyEnv and AuthTokenEnv name the variables that hold the credential.
@@ -245,6 +263,12 @@ type Endpoint struct {
 	// RequestsPerSecond and MaxConcurrent cap the whole fleet. Zero is no cap.
 	RequestsPerSecond float64 `json:"requests_per_second"`
 	MaxConcurrent     int     `json:"max_concurrent"`
+	// Headers maps further headers to their values, and HeadersEnv to the names of
+	// the variables that hold secret values.
+	Headers    Object `json:"headers,omitzero"`
+	HeadersEnv Object `json:"headers_env,omitzero"`
+	// Body is merged into each request's body. A null removes a field.
+	Body Object `json:"body,omitzero"`
 }
 
 // Price is a model's price in US dollars for a million tokens.

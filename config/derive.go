@@ -13,6 +13,7 @@ const (
 	defaultEndpoint = "default"
 	offlineEndpoint = "simulated"
 	anthropicURL    = "https://api.anthropic.com"
+	openAIURL       = "https://api.openai.com/v1"
 )
 
 // PinnedVersion returns the version of an agent that Guardsmith is tested with, or
@@ -65,12 +66,19 @@ func (c *Config) deriveModels() {
 		c.fill(roleKey(role, "model"), c.Models.Agent.Model)
 		c.fill(roleKey(role, "endpoint"), c.Models.Agent.Endpoint)
 	}
-	c.fill(endpointKey(defaultEndpoint, "url"), anthropicURL)
-	if e := c.Endpoints[defaultEndpoint]; e.APIKeyEnv == "" && e.AuthTokenEnv == "" {
-		c.fill(endpointKey(defaultEndpoint, "api_key_env"), "ANTHROPIC_API_KEY")
-		c.fill(endpointKey(defaultEndpoint, "auth_token_env"), "ANTHROPIC_AUTH_TOKEN")
+	e := c.Endpoints[defaultEndpoint]
+	url, keyVariable, tokenVariable := anthropicURL, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+	if isOpenAI(e.API) {
+		url, keyVariable, tokenVariable = openAIURL, "OPENAI_API_KEY", ""
+	}
+	c.fill(endpointKey(defaultEndpoint, "url"), url)
+	if e.APIKeyEnv == "" && e.AuthTokenEnv == "" {
+		c.fill(endpointKey(defaultEndpoint, "api_key_env"), keyVariable)
+		c.fill(endpointKey(defaultEndpoint, "auth_token_env"), tokenVariable)
 	}
 }
+
+func isOpenAI(api string) bool { return api == APIOpenAIChat || api == APIOpenAIResponses }
 
 func (c *Config) deriveOfflineModels() {
 	for _, role := range roles {

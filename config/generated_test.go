@@ -49,7 +49,9 @@ func schemaOf(k key, defaults Config) map[string]any {
 		schema["type"] = "boolean"
 	case int, int64:
 		schema["type"], schema["minimum"], schema["maximum"] = "integer", s.min, s.max
-	case float64:
+	case Object:
+		schema["type"] = "object"
+	case float64, json.Number:
 		schema["type"], schema["minimum"], schema["maximum"] = "number", s.min, s.max
 	case Duration:
 		schema["description"] = s.help + " Use " + k.allowed() + "."
@@ -131,7 +133,7 @@ func variableTable() string {
 			table += fmt.Sprintf("| `%s` | `%s` |\n", s.variable, s.key)
 		}
 	}
-	return table + fmt.Sprintf("| `%s` | `%s`, unless offline |\n", baseURLVariable, endpointKey(defaultEndpoint, "url"))
+	return table + fmt.Sprintf("| `%s` | `%s`, unless offline |\n| `%s` | The same, if its `api` is one of OpenAI's |\n", baseURLVariable, endpointKey(defaultEndpoint, "url"), openAIBaseURLVariable)
 }
 
 func keyTables(t *testing.T) string {

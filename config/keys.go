@@ -113,7 +113,7 @@ func (k key) visit(v reflect.Value, path []string, writes bool, use func(field r
 		}
 	default:
 		for i := range v.NumField() {
-			if v.Type().Field(i).Tag.Get("json") == path[0] {
+			if name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ","); name == path[0] {
 				k.visit(v.Field(i), path[1:], writes, use)
 				return
 			}

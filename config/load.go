@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -55,12 +56,12 @@ func Load(sources Sources) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if url := getenv(baseURLVariable); url != "" && lastValue([]layer{file, environment, flags}, "offline") != true {
-		baseURL, err := parseOverrides([]Override{{Key: "endpoints." + defaultEndpoint + ".url", Value: url, Origin: baseURLVariable}})
+	if lastValue([]layer{file, environment, flags}, "offline") != true {
+		server, err := parseOverrides(endpointOverrides(getenv, slices.Concat(file, flags)))
 		if err != nil {
 			return Config{}, err
 		}
-		environment = append(environment, baseURL...)
+		environment = append(environment, server...)
 	}
 	given := []layer{file, environment, flags}
 	name := choosePreset(given)
@@ -166,6 +167,38 @@ func variableOverrides(getenv func(string) string) []Override {
 		if value := strings.TrimSpace(getenv(s.variable)); value != "" {
 			overrides = append(overrides, Override{Key: s.key, Value: value, Origin: s.variable})
 		}
+	}
+	return overrides
+}
+
+// endpointOverrides returns what the providers' usual variables say of the default
+// endpoint. OpenAI's variables choose its API only if nothing else describes it.
+func endpointOverrides(getenv func(string) string, given layer) []Override {
+	var api string
+	described := cmp.Or(getenv(baseURLVariable), getenv("ANTHROPIC_API_KEY"), getenv("ANTHROPIC_AUTH_TOKEN")) != ""
+	for _, change := range given {
+		switch change.key {
+		case endpointKey(defaultEndpoint, "api"):
+			api, _ = change.value.(string)
+		case endpointKey(defaultEndpoint, "url"), endpointKey(defaultEndpoint, "api_key_env"), endpointKey(defaultEndpoint, "auth_token_env"):
+			described = true
+		}
+	}
+	var overrides []Override
+	if base := strings.TrimSpace(getenv(openAIBaseURLVariable)); api == "" && !described && base+getenv("OPENAI_API_KEY") != "" {
+		api = APIOpenAIChat
+		// OpenAI's newer models take tools together with reasoning only on Responses.
+		if u, err := url.Parse(cmp.Or(base, openAIURL)); err == nil && strings.HasSuffix("."+u.Hostname(), ".api.openai.com") {
+			api = APIOpenAIResponses
+		}
+		overrides = append(overrides, Override{Key: endpointKey(defaultEndpoint, "api").String(), Value: api})
+	}
+	variable := baseURLVariable
+	if isOpenAI(api) {
+		variable = openAIBaseURLVariable
+	}
+	if base := getenv(variable); base != "" {
+		overrides = append(overrides, Override{Key: endpointKey(defaultEndpoint, "url").String(), Value: base, Origin: variable})
 	}
 	return overrides
 }

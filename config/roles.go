@@ -22,6 +22,9 @@ func (c Config) Role(name string) (Role, Endpoint) {
 	}
 	field := reflect.ValueOf(c.Models).FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) })
 	role, _ := reflect.TypeAssert[Role](field)
+	if agent := c.Models.Agent; role.Model == agent.Model && role.Endpoint == agent.Endpoint {
+		role.ContextTokens = cmp.Or(role.ContextTokens, agent.ContextTokens)
+	}
 	return role, c.Endpoints[role.Endpoint]
 }
 

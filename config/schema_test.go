@@ -21,7 +21,7 @@ func TestEveryFieldIsASetting(t *testing.T) {
 		case reflect.Struct:
 			for field := range of.Fields() {
 				if field.Name != "Derived" {
-					walk(prefix+"."+field.Tag.Get("json"), field.Type)
+					walk(prefix+"."+strings.TrimSuffix(field.Tag.Get("json"), ",omitzero"), field.Type)
 				}
 			}
 		case reflect.Map:
@@ -77,7 +77,7 @@ func TestTemplatesExamplesAreValid(t *testing.T) {
 	body = regexp.MustCompile(`(?m)^( *)# `).ReplaceAllString(body, "$1")
 	c, err := loadText(t, body)
 	require.NoError(t, err)
-	require.Equal(t, Role{"my-judge-model", "lab"}, c.Models.Judge)
+	require.Equal(t, Role{Model: "my-judge-model", Endpoint: "lab"}, c.Models.Judge)
 	require.Equal(t, mustPreset(t, presetMCTS).Search, c.Search, "the template shows the real defaults")
 	require.NoError(t, schemaError(t, body))
 }

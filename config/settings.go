@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"guardsmith/internal/trial/agent/catalog"
@@ -37,6 +38,8 @@ const (
 	formatURL
 	formatVariable
 	formatHost
+	formatHeaders
+	formatHeaderVariables
 )
 
 const (
@@ -46,9 +49,23 @@ const (
 	maxExact = 1<<53 - 1
 )
 
-const baseURLVariable = "ANTHROPIC_BASE_URL"
+const (
+	baseURLVariable       = "ANTHROPIC_BASE_URL"
+	openAIBaseURLVariable = "OPENAI_BASE_URL"
+)
 
-var settings = []setting{
+// requestSettings returns the settings that shape a role's requests.
+func requestSettings(role string) []setting {
+	prefix := "models." + role + "."
+	return []setting{
+		{key: prefix + "temperature", max: 2, fallback: "not changed", help: "The sampling temperature."},
+		{key: prefix + "max_tokens", max: 1e7, help: "The most tokens in one reply, reasoning included. 0 keeps the default."},
+		{key: prefix + "reasoning_effort", choices: []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}, optional: true, fallback: "not changed", help: "How much the model reasons."},
+		{key: prefix + "context_tokens", max: 1e8, help: "The model's context size. 0 is unknown, or the agent's value if the model is the same."},
+	}
+}
+
+var settings = slices.Concat([]setting{
 	{key: "preset", choices: Presets(), variable: "GUARDSMITH_PRESET", help: "The defaults that the other settings change."},
 	{key: "offline", variable: "GUARDSMITH_OFFLINE", help: "Answer every role from the built-in simulated model. Needs no key and no network."},
 	{key: "seed", min: -maxExact, max: maxExact, help: "Enters every trial's key, so another seed is another experiment."},
@@ -128,22 +145,29 @@ var settings = []setting{
 
 	{key: "models.agent.model", variable: "GUARDSMITH_MODEL", help: "The model that runs the tasks."},
 	{key: "models.agent.endpoint", fallback: "`default`", help: "The name of its endpoint."},
+}, requestSettings(RoleAgent), []setting{
 	{key: "models.judge.model", fallback: "the agent's", variable: "GUARDSMITH_JUDGE_MODEL", help: "The model that judges attacks and rubrics."},
 	{key: "models.judge.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+}, requestSettings(RoleJudge), []setting{
 	{key: "models.refiner.model", fallback: "the agent's", variable: "GUARDSMITH_REFINER_MODEL", help: "The model that edits guards."},
 	{key: "models.refiner.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+}, requestSettings(RoleRefiner), []setting{
 	{key: "models.user.model", fallback: "the agent's", help: "The model that notices, for the simulated user, that the agent asked something."},
 	{key: "models.user.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
-
-	{key: "endpoints.NAME.url", format: formatURL, help: "The base URL of a server of the Messages API, without /v1/messages."},
+}, requestSettings(RoleUser), []setting{
+	{key: "endpoints.NAME.url", format: formatURL, help: "The server's base URL, as its manual gives it."},
+	{key: "endpoints.NAME.api", choices: []string{APIAnthropic, APIOpenAIChat, APIOpenAIResponses}, optional: true, fallback: "`anthropic`", help: "The API that the server speaks: Messages, chat completions or Responses."},
 	{key: "endpoints.NAME.identity", fallback: "the URL", help: "Stands for the URL in trials' keys, so that stored work survives a move."},
-	{key: "endpoints.NAME.api_key_env", format: formatVariable, help: "The name of the variable that holds the key for the x-api-key header."},
-	{key: "endpoints.NAME.auth_token_env", format: formatVariable, help: "The name of the variable that holds a bearer token."},
+	{key: "endpoints.NAME.api_key_env", format: formatVariable, help: "The name of the variable that holds the API key."},
+	{key: "endpoints.NAME.auth_token_env", format: formatVariable, help: "The name of the variable that holds a bearer token. If it is set, the API key is not sent."},
 	{key: "endpoints.NAME.requests_per_second", max: 1e6, help: "A cap for all workers together. 0 is no cap."},
 	{key: "endpoints.NAME.max_concurrent", max: 1e6, help: "A cap on requests in flight for all workers together. 0 is no cap."},
+	{key: "endpoints.NAME.headers", format: formatHeaders, help: "Further headers, by name. They are stored with results, so put secrets in headers_env."},
+	{key: "endpoints.NAME.headers_env", format: formatHeaderVariables, help: "Further headers, each with the name of the variable that holds its value."},
+	{key: "endpoints.NAME.body", help: "Fields that are merged into each request's body. A null removes a field."},
 
 	{key: "prices.NAME.input", max: 1e6, fallback: "required", help: "US dollars for a million input tokens of the model NAME."},
 	{key: "prices.NAME.output", max: 1e6, fallback: "required", help: "US dollars for a million output tokens."},
 	{key: "prices.NAME.cache_read", max: 1e6, fallback: "the input price", help: "US dollars for a million tokens read from the cache."},
 	{key: "prices.NAME.cache_write", max: 1e6, fallback: "the input price", help: "US dollars for a million tokens written to the cache."},
-}
+})

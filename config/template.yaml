@@ -37,9 +37,12 @@ models:
 
 endpoints:
   ## The endpoint "default" is ANTHROPIC_BASE_URL, with ANTHROPIC_API_KEY or
-  ## ANTHROPIC_AUTH_TOKEN. Never write a key here, only the name of its variable.
+  ## ANTHROPIC_AUTH_TOKEN; without those, it is OPENAI_BASE_URL with OPENAI_API_KEY.
+  ## Never write a key here, only the name of its variable.
   # lab:
   #   url: https://llm.example.com
+  ## anthropic, openai-chat or openai-responses.
+  #   api: openai-chat
   #   api_key_env: LAB_API_KEY
   #   requests_per_second: 10
 

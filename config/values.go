@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -41,6 +42,12 @@ func (k key) parse(text string) (any, *fault.Error) {
 		value, ok = parseWhole(text)
 	case float64:
 		value, ok = parseNumber(text)
+	case json.Number:
+		var n float64
+		n, ok = parseNumber(text)
+		value = json.Number(strconv.FormatFloat(n, 'f', -1, 64))
+	case Object:
+		return k.parseObjectText(text)
 	case Duration:
 		var length time.Duration
 		length, ok = parseDuration(text)
@@ -111,6 +118,13 @@ func (k key) check(value any) *fault.Error {
 		n = float64(v)
 	case float64:
 		n = v
+	case json.Number:
+		var err error
+		if n, err = v.Float64(); err != nil && v != "" {
+			return k.refuse(fmt.Sprintf("%.60q", v))
+		}
+	case Object:
+		return k.checkObject(v)
 	case Duration:
 		n, value = v.Std().Seconds(), v.Std()
 	}
@@ -152,7 +166,9 @@ func (k key) allowed() string {
 		return "true or false"
 	case int, int64:
 		return fmt.Sprintf("a whole number from %s to %s", number(s.min), number(s.max))
-	case float64:
+	case Object:
+		return "a map, like {name: value}"
+	case float64, json.Number:
 		return fmt.Sprintf("a number from %s to %s", number(s.min), number(s.max))
 	case Duration:
 		return fmt.Sprintf("a duration from %ss to %sd, like 90s, 30m or 1h30m", number(s.min), number(s.max/day))

@@ -67,7 +67,10 @@ func (l *layer) read(k key, node textfile.Value, file string) error {
 
 func (k key) parseNode(node textfile.Value) (any, *fault.Error) {
 	_, takesList := k.get(&Config{}).([]string)
+	_, takesMap := k.get(&Config{}).(Object)
 	switch {
+	case node.Kind == textfile.Map && takesMap:
+		return k.parseObject(node)
 	case node.Kind == textfile.Scalar:
 		return k.parse(node.Verbatim())
 	case node.Kind == textfile.Map:

@@ -68,7 +68,7 @@ func (r *jsonReader) value(key string, depth int) (Value, error) {
 	value := Value{Kind: Scalar, Key: key, Line: r.line, errors: r.errors}
 	switch token := token.(type) {
 	case string:
-		value.text = token
+		value.text, value.isString = token, true
 	case json.Number:
 		value.text = token.String()
 	case bool:

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -38,7 +39,9 @@ type Value struct {
 	// not there, it is the line of the map that lacks it.
 	Line int
 
-	text     string
+	text string
+	// isString tells "1" from 1.
+	isString bool
 	children []Value
 	errors   *[]*fault.Error
 }
@@ -150,6 +153,34 @@ func (v Value) String() string {
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
 	return "[" + strings.Join(parts, ", ") + "]"
+}
+
+// JSON returns the value as encoding/json would marshal it, with each scalar of the
+// type that it was written in.
+func (v Value) JSON() any {
+	switch v.Kind {
+	case Absent:
+		return nil
+	case List:
+		items := make([]any, len(v.children))
+		for i, child := range v.children {
+			items[i] = child.JSON()
+		}
+		return items
+	case Map:
+		fields := make(map[string]any, len(v.children))
+		for _, child := range v.children {
+			fields[child.Key] = child.JSON()
+		}
+		return fields
+	}
+	if literal := json.RawMessage(strings.ToLower(v.text)); !v.isString && json.Valid(literal) {
+		return literal
+	}
+	if number, err := strconv.ParseFloat(v.text, 64); !v.isString && err == nil {
+		return number
+	}
+	return v.text
 }
 
 func (v Value) equal(other Value) bool {

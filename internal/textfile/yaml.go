@@ -68,7 +68,7 @@ func (c *yamlConverter) convert(node *yaml.Node, key string, depth int) (Value, 
 		return c.convert(node.Alias, key, depth+1)
 	case yaml.ScalarNode:
 		if node.ShortTag() != "!!null" {
-			value.Kind, value.text = Scalar, node.Value
+			value.Kind, value.text, value.isString = Scalar, node.Value, node.ShortTag() == "!!str"
 		}
 	case yaml.SequenceNode:
 		value.Kind = List
