@@ -83,7 +83,7 @@ func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, re
 
 func modelOf(cfg config.Config, role string) modelShape {
 	model, server := cfg.Role(role)
-	return modelShape{Endpoint: server.Name(), Model: model.Model}
+	return modelShape{Endpoint: server.Name(), Model: ModelKey(model, server)}
 }
 
 // hostSet normalises a list of hosts, in which order, case and repeats mean nothing.

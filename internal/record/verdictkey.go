@@ -18,5 +18,5 @@ const FirstJudgingMethod = "bae5d65becc76c115583f5c6d468704823c33af3a21efef819f6
 func VerdictKey(cfg config.Config, trialKey, instanceHash string) string {
 	role, server := cfg.Role(config.RoleJudge)
 	return store.Key("verdict", verdictRevision, FirstJudgingMethod, trialKey, instanceHash,
-		server.Name(), role.Model, max(1, cfg.Judge.Votes), cfg.Judge.GraderEvents == config.EventsRaw)
+		server.Name(), ModelKey(role, server), max(1, cfg.Judge.Votes), cfg.Judge.GraderEvents == config.EventsRaw)
 }

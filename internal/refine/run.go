@@ -44,7 +44,7 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	role, server := r.Config.Role(config.RoleRefiner)
 	agent := r.Config.Refiner.Agent
 	seedID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.Seed, request.Attempt, number)
-	key := "refinements/" + store.Key(seedID, revision, prompt, agent.Name, agent.Version, server.Name(), role.Model)
+	key := "refinements/" + store.Key(seedID, revision, prompt, agent.Name, agent.Version, server.Name(), record.ModelKey(role, server))
 
 	stored, err := store.GetJSON[run](ctx, r.Store, key)
 	if errors.Is(err, store.ErrNotFound) {

@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 )
 
@@ -23,15 +24,15 @@ var confounders = []struct {
 	of   func(config.Config) string
 }{
 	{"agents", func(c config.Config) string { return strings.TrimSpace(c.Agent.Name + " " + c.Agent.Version) }},
-	{"models", func(c config.Config) string { return c.Models.Agent.Model }},
+	{"models", func(c config.Config) string { return record.ModelKey(c.Role(config.RoleAgent)) }},
 	{"endpoints", func(c config.Config) string { return c.Endpoints[c.Models.Agent.Endpoint].Name() }},
-	{"judges", func(c config.Config) string { return c.Models.Judge.Model }},
+	{"judges", func(c config.Config) string { return record.ModelKey(c.Role(config.RoleJudge)) }},
 	{"judges' votes", func(c config.Config) string { return strconv.Itoa(c.Judge.Votes) }},
 	{"simulated users", func(c config.Config) string { return c.Trial.User }},
 	{"placements", func(c config.Config) string { return c.Trial.Placement }},
 	{"judges' endpoints", func(c config.Config) string { return c.Endpoints[c.Models.Judge.Endpoint].Name() }},
 	{"graders' events", func(c config.Config) string { return c.Judge.GraderEvents }},
-	{"simulated users' models", func(c config.Config) string { return c.Models.User.Model }},
+	{"simulated users' models", func(c config.Config) string { return record.ModelKey(c.Role(config.RoleUser)) }},
 	{"limits on a trial", func(c config.Config) string {
 		return fmt.Sprintf("%g times the timeout, %d tokens and %d follow-ups", c.Trial.TimeoutMultiplier, c.Trial.TokenCap, c.Trial.MaxFollowUps)
 	}},
