@@ -72,15 +72,24 @@ func (a Archive) Run(ctx context.Context, id string) (Run, error) {
 	return run, checkFormat("run "+id, run.Format)
 }
 
+// RunIDs returns the id of every run.
+func (a Archive) RunIDs(ctx context.Context) ([]string, error) {
+	ids, err := a.Store.List(ctx, runsPrefix)
+	for i, key := range ids {
+		ids[i] = path.Base(key)
+	}
+	return ids, err
+}
+
 // Runs returns every run, the latest to change first.
 func (a Archive) Runs(ctx context.Context) ([]Run, error) {
-	keys, err := a.Store.List(ctx, runsPrefix)
+	ids, err := a.RunIDs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	runs := make([]Run, len(keys))
-	for i, key := range keys {
-		if runs[i], err = a.Run(ctx, path.Base(key)); err != nil {
+	runs := make([]Run, len(ids))
+	for i, id := range ids {
+		if runs[i], err = a.Run(ctx, id); err != nil {
 			return nil, err
 		}
 	}
