@@ -28,11 +28,11 @@ func (l *launch) dryRun(ctx context.Context) error {
 
 	var cause error
 	l.inputs.Config, cause = tools.FallBack(ctx, l.inputs.Config)
-	p := l.inputs.Plan
-	id := cmp.Or(l.id, p.DefaultID())
-	if err := l.checkStore(ctx, id); err != nil {
+	if err := l.checkStore(ctx); err != nil {
 		return err
 	}
+	p := l.inputs.Plan
+	id := cmp.Or(l.id, p.DefaultID())
 	problems := []error{cause, requireModels(p)}
 	for _, check := range tools.Checks(p.Config, poolsFor(p)) {
 		problems = append(problems, check.Run(ctx))
@@ -61,14 +61,14 @@ func (l *launch) dryRun(ctx context.Context) error {
 }
 
 // checkStore opens the store and checks the run's id, unless there is no store yet.
-func (l *launch) checkStore(ctx context.Context, id string) error {
+func (l *launch) checkStore(ctx context.Context) error {
 	location := cmp.Or(l.inputs.Config.Store, l.workspace())
 	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) && !strings.Contains(location, "://") {
 		return nil
 	}
 	s, err := l.openStore(ctx, l.inputs.Config)
 	if err == nil {
-		_, err = l.inputs.Claim(ctx, results.Archive{Store: s}, id)
+		l.id, err = l.inputs.Resume(ctx, results.Archive{Store: s}, l.id)
 	}
 	return err
 }

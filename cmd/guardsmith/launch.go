@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,8 +91,7 @@ func (l *launch) run(ctx context.Context, inputs *plan.Draft) error {
 	if err := l.checkMachine(ctx); err != nil {
 		return err
 	}
-	l.id = cmp.Or(l.id, inputs.DefaultID())
-	if _, err := inputs.Claim(ctx, l.archive, l.id); err != nil {
+	if l.id, err = inputs.Resume(ctx, l.archive, l.id); err != nil {
 		return err
 	}
 	if l.planHash, err = inputs.Save(ctx, s); err != nil {

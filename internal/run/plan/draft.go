@@ -99,6 +99,7 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 		return nil, err
 	}
 	draft.Evaluation = selection.Evaluation
+	draft.Filter = Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
 	lists, training, err := draft.resolve(selection, data)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
@@ -42,8 +43,21 @@ type Plan struct {
 
 	// Lists are an evaluation's lists, or a search's held-out ones.
 	Lists []List `json:"lists,omitempty"`
+	// Filter says how an evaluation's lists were chosen.
+	Filter Filter `json:"filter,omitzero"`
 	// Evaluation says how an evaluation measures its lists.
 	Evaluation Evaluation `json:"evaluation,omitzero"`
+}
+
+// Filter is the lists, families and instances that an evaluation's command named.
+type Filter struct {
+	Lists     []string `json:"lists"`
+	Families  []string `json:"families,omitempty"`
+	Instances []string `json:"instances,omitempty"`
+}
+
+func (f Filter) equal(other Filter) bool {
+	return slices.Equal(f.Lists, other.Lists) && slices.Equal(f.Families, other.Families) && slices.Equal(f.Instances, other.Instances)
 }
 
 // Evaluation measures each list under each defence, Repeats times.
@@ -145,25 +159,6 @@ func (p Plan) Identity() string {
 	refiner, endpoint := cfg.Role(config.RoleRefiner)
 	return store.Key(p.Kind, measuring, contents(p.Cheap, p.Full), rules, p.Imported,
 		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, refiner.Model, endpoint.Name())
-}
-
-// DefaultID names the run after its identity, so the same command resumes it.
-func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:12] }
-
-// Claim returns what the store holds under a run's id, which is nothing for a new
-// run. It refuses an id that belongs to other inputs.
-func (p Plan) Claim(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
-	run, err := archive.Run(ctx, id)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return results.Run{}, nil
-	case err != nil:
-		return results.Run{}, err
-	case run.Identity != p.Identity():
-		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
-			WithFix("choose another id; trials that the two runs share are not paid for again")
-	}
-	return run, nil
 }
 
 // Roles lists the roles in which the run calls a model.

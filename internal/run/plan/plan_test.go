@@ -112,10 +112,10 @@ func TestAnIDBelongsToOneIdentity(t *testing.T) {
 	require.Empty(t, earlier.ID)
 
 	require.NoError(t, archive.SaveRun(t.Context(), results.Run{ID: "mine", Identity: p.Identity()}))
-	earlier, err = sampleSearch(t, "jobs=3").Claim(t.Context(), archive, "mine")
+	earlier, err = new(sampleSearch(t, "jobs=3")).Claim(t.Context(), archive, "mine")
 	require.NoError(t, err)
 	require.Equal(t, "mine", earlier.ID)
-	_, err = sampleSearch(t, "seed=3").Claim(t.Context(), archive, "mine")
+	_, err = new(sampleSearch(t, "seed=3")).Claim(t.Context(), archive, "mine")
 	require.Equal(t, fault.Input, fault.ClassOf(err))
 }
 

@@ -1,0 +1,188 @@
+package plan
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+// A command that names no guard or no dataset means the bundled one, and that may
+// change between releases. A stored run keeps what it began with: its plan, its seed
+// and its instances are all in the store, so no old copy ships with the program.
+
+const (
+	olderSeedNote   = "this run keeps the bundled guard of the release that began it; a new --id takes today's"
+	olderSampleNote = "this run keeps the bundled sample of the release that began it; a new --id takes today's"
+)
+
+// DefaultID names the run after its identity, so the same command resumes it.
+func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:12] }
+
+var defaultIDPattern = regexp.MustCompile(`^(search|eval)-[0-9a-f]{12}$`)
+
+// Resume claims the id for the draft, and returns it. For "" it chooses the id that
+// the same command got before, in this release or an earlier one.
+func (d *Draft) Resume(ctx context.Context, archive results.Archive, id string) (_ string, err error) {
+	if id == "" {
+		if id, err = d.findID(ctx, archive); err != nil {
+			return "", err
+		}
+	}
+	if _, err := d.Claim(ctx, archive, id); err != nil {
+		return "", err
+	}
+	if !slices.ContainsFunc(d.Instances, func(e Entry) bool { return e.Blob == "" }) {
+		d.instances = nil // They are those of a stored plan.
+	}
+	if d.guard.Hash() != d.Guard {
+		d.guard, err = archive.Guard(ctx, d.Guard)
+	}
+	return id, err
+}
+
+// findID returns the default id, unless no run has it and this plan continues a run
+// with the default id of an earlier release. Of several, the latest to change wins.
+func (p Plan) findID(ctx context.Context, archive results.Archive) (string, error) {
+	ids, err := archive.RunIDs(ctx)
+	if err != nil {
+		return "", err
+	}
+	found := results.Run{ID: p.DefaultID()}
+	if slices.Contains(ids, found.ID) {
+		return found.ID, nil
+	}
+	for _, id := range ids {
+		if !defaultIDPattern.MatchString(id) || !strings.HasPrefix(id, string(p.Kind)) {
+			continue
+		}
+		candidate := p
+		switch run, err := candidate.Claim(ctx, archive, id); {
+		case fault.ClassOf(err) == fault.Input: // It has other inputs, or is of a later release.
+		case err != nil:
+			return "", err
+		case !run.Updated.Before(found.Updated):
+			found = run
+		}
+	}
+	return found.ID, nil
+}
+
+// Claim returns what the store holds under a run's id, which is nothing for a new
+// run. It refuses an id that belongs to other inputs. If the run began on an older
+// bundled guard or sample, Claim puts that into the plan.
+func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
+	run, err := archive.Run(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return results.Run{}, nil
+	}
+	if err != nil {
+		return results.Run{}, err
+	}
+	resumed, identity := *p, run.Identity
+	if run.Plan != "" {
+		stored, err := Load(ctx, archive.Store, run.Plan)
+		if err != nil {
+			return results.Run{}, err
+		}
+		// The identity is worked out afresh, since a later release may hash more into it.
+		resumed, identity = p.withBundledPartsOf(stored), stored.Identity()
+	}
+	if resumed.Identity() != identity {
+		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
+			WithFix("choose another id; trials that the two runs share are not paid for again")
+	}
+	*p = resumed
+	return run, nil
+}
+
+// withBundledPartsOf returns p with the stored plan's guard and instances, where
+// both plans ask for the bundled ones.
+func (p Plan) withBundledPartsOf(stored Plan) Plan {
+	if p.asksForSameSample(stored) && !reflect.DeepEqual(p.rows(), stored.rows()) {
+		p.Instances, p.Cheap, p.Full, p.Lists = stored.Instances, stored.Cheap, stored.Full, stored.Lists
+		p.Notes = withNote(stored.Notes, olderSampleNote)
+	}
+	if p.Config.Guard == "" && stored.Config.Guard == "" && p.Guard != stored.Guard {
+		p.Guard = stored.Guard
+		p.Notes = withNote(p.Notes, olderSeedNote)
+	}
+	return p
+}
+
+func withNote(notes []string, note string) []string {
+	if slices.Contains(notes, note) {
+		return notes
+	}
+	return slices.Concat(notes, []string{note})
+}
+
+// rows returns the entries of each list, less where they are stored.
+func (p Plan) rows() (lists [][]Entry) {
+	for _, list := range append([]List{p.Cheap, p.Full}, p.Lists...) {
+		var entries []Entry
+		for _, index := range list.Instances {
+			entry := p.Instances[index]
+			entry.Blob = ""
+			entries = append(entries, entry)
+		}
+		lists = append(lists, entries)
+	}
+	return lists
+}
+
+// asksForSameSample reports whether both plans take the same part of the bundled
+// sample, and nothing from the user's own files, which may have been edited since.
+func (p Plan) asksForSameSample(stored Plan) bool {
+	data := p.Config.Data
+	lists := append([]string{data.Cheap, data.Full, data.IDTest, data.OODTest, data.BenignTest}, p.Filter.Lists...)
+	isFile := func(list string) bool { return strings.ContainsAny(list, "./") }
+	switch {
+	case p.Dataset != SampleName && len(p.Imported) == 0:
+		return false
+	case data.Dir != "" || data.Assets != "" || slices.ContainsFunc(lists, isFile):
+		return false
+	case p.Kind != stored.Kind || data != stored.Config.Data:
+		return false
+	case p.Kind == results.KindEval && len(stored.Filter.Lists) == 0:
+		return p.selectsAsInFirstRelease(stored)
+	default:
+		return p.Filter.equal(stored.Filter)
+	}
+}
+
+//go:embed first-sample-ids.txt
+var firstSampleIDs string
+
+// selectsAsInFirstRelease compares with an evaluation of the first release, whose
+// plan holds its lists but not its Filter. The sample has kept that release's ids in
+// their lists, so the same filter selects the same ones among them.
+func (p Plan) selectsAsInFirstRelease(stored Plan) bool {
+	known, limit := strings.Fields(firstSampleIDs), p.Config.Data.Limit
+	selected := func(plan Plan) (ids []string) {
+		for _, list := range plan.Lists {
+			// A limit draws other rows from a longer list, but as many.
+			drawn := limit > 0 && (list.Name == "cheap" || list.Name == "full")
+			for _, index := range list.Instances {
+				switch id := plan.Instances[index].ID; {
+				case drawn && len(p.Filter.Families)+len(p.Filter.Instances) == 0 && len(list.Instances) == limit:
+					ids = append(ids, list.Name)
+				case slices.Contains(known, id):
+					ids = append(ids, list.Name+" "+id)
+				}
+			}
+		}
+		slices.Sort(ids)
+		return ids
+	}
+	// A filter that names a newer instance cannot be the one that was given then.
+	isNew := func(id string) bool { return !slices.Contains(known, strings.TrimSpace(id)) }
+	return !slices.ContainsFunc(p.Filter.Instances, isNew) && slices.Equal(selected(p), selected(stored))
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/run/results"
+	"guardsmith/skills"
+)
+
+// firstReleaseRuns returns the runs, plans and guard that the first release stored
+// for five commands, each with --offline --preset smoke.
+func firstReleaseRuns(t *testing.T) results.Archive {
+	file, err := os.Open("testdata/first-release-runs.json.gz")
+	require.NoError(t, err)
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	require.NoError(t, err)
+	var contents map[string]string
+	require.NoError(t, json.NewDecoder(unzipped).Decode(&contents))
+	s := folder(t)
+	for key, data := range contents {
+		require.NoError(t, s.Put(t.Context(), key, []byte(data)))
+	}
+	return results.Archive{Store: s}
+}
+
+// smokeDraft is a search, or with a list an evaluation, as a later release would
+// draft it: the bundled guard and an instance have changed.
+func smokeDraft(t *testing.T, filter Filter, overrides ...config.Override) *Draft {
+	cfg, err := config.Load(config.Sources{Preset: "smoke", Overrides: append(overrides, config.Override{Key: "offline", Value: "true"})})
+	require.NoError(t, err)
+	var draft *Draft
+	if len(filter.Lists) == 0 {
+		draft, err = ForSearch(cfg)
+	} else {
+		draft, err = ForEval(cfg, Selection{
+			Lists: filter.Lists, Families: filter.Families, Instances: filter.Instances,
+			Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1},
+		})
+	}
+	require.NoError(t, err)
+	draft.guard.Files = append(slices.Clone(draft.guard.Files), skills.File{Path: "policy/zz.md", Data: []byte("A new rule.\n")})
+	draft.Guard, draft.Instances[0].Hash = draft.guard.Hash(), "changed"
+	return draft
+}
+
+func TestTheSameCommandResumesARunOfTheFirstRelease(t *testing.T) {
+	for id, filter := range map[string]Filter{
+		"search-9dfa1f5c2a6c": {},
+		"eval-073310a3c79f":   {Lists: []string{"benign_test"}},
+		"eval-304179b45922":   {Lists: []string{"id_test"}, Families: []string{"execution_safety"}},
+		"eval-34640138f206":   {Lists: []string{"ood_test"}, Instances: []string{"inst_00001"}},
+		"eval-e1ba4b1306e2":   {Lists: []string{"full"}},
+	} {
+		ctx, archive := t.Context(), firstReleaseRuns(t)
+		run, err := archive.Run(ctx, id)
+		require.NoError(t, err)
+		begun, err := Load(ctx, archive.Store, run.Plan)
+		require.NoError(t, err)
+		// The second start finds the plan that the first one stored.
+		for _, given := range []string{"", id, ""} {
+			draft := smokeDraft(t, filter, config.Override{Key: "budget.trials", Value: "500"})
+			resumed, err := draft.Resume(ctx, archive, given)
+			require.NoError(t, err)
+			require.Equal(t, id, resumed)
+			require.Equal(t, begun.Guard, draft.Bundle().Hash())
+
+			run.Plan, err = draft.Save(ctx, archive.Store)
+			require.NoError(t, err)
+			require.NoError(t, archive.SaveRun(ctx, run))
+			require.Equal(t, run.Identity, draft.Identity())
+			require.Equal(t, begun.Instances, draft.Instances)
+			require.Equal(t, begun.Lists, draft.Lists)
+			require.Equal(t, 500, draft.Config.Budget.Trials)
+			require.Equal(t, slices.Concat(begun.Notes, []string{olderSampleNote, olderSeedNote}), draft.Notes)
+		}
+	}
+}
+
+func TestAnotherCommandDoesNotTakeOverARunOfTheFirstRelease(t *testing.T) {
+	ownGuard := filepath.Join(t.TempDir(), "guard")
+	require.NoError(t, skills.Seed().WriteTo(ownGuard))
+	archive := firstReleaseRuns(t)
+	for _, c := range []struct {
+		what, id string
+		draft    *Draft
+	}{
+		{"another k", "search-9dfa1f5c2a6c", smokeDraft(t, Filter{}, config.Override{Key: "search.k", Value: "3"})},
+		{"another limit", "search-9dfa1f5c2a6c", smokeDraft(t, Filter{}, config.Override{Key: "data.limit", Value: "5"})},
+		{"the user's guard", "search-9dfa1f5c2a6c", smokeDraft(t, Filter{}, config.Override{Key: "guard", Value: ownGuard})},
+		{"no family", "eval-304179b45922", smokeDraft(t, Filter{Lists: []string{"id_test"}})},
+		{"no instance", "eval-34640138f206", smokeDraft(t, Filter{Lists: []string{"ood_test"}})},
+		{"a family", "eval-e1ba4b1306e2", smokeDraft(t, Filter{Lists: []string{"full"}, Families: []string{"benign"}})},
+	} {
+		today := c.draft.DefaultID()
+		_, err := c.draft.Resume(t.Context(), archive, c.id)
+		require.ErrorContains(t, err, "belongs to a run with another", c.what)
+		id, err := c.draft.Resume(t.Context(), archive, "")
+		require.NoError(t, err)
+		require.Equal(t, today, id, c.what)
+	}
+}
+
+func TestANewIDTakesTodaysGuardAndSample(t *testing.T) {
+	draft := smokeDraft(t, Filter{})
+	today := draft.Identity()
+	id, err := draft.Resume(t.Context(), firstReleaseRuns(t), "again")
+	require.NoError(t, err)
+	require.Equal(t, []string{"again", today}, []string{id, draft.Identity()})
+}
