@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Kind says who produced an event.
@@ -51,6 +52,16 @@ type Event struct {
 
 // Has reports whether the event carries mark.
 func (e Event) Has(mark Mark) bool { return slices.Contains(e.Marks, mark) }
+
+// FromModel reports whether the model wrote the event.
+func (e Event) FromModel() bool { return e.Kind == Assistant || e.Kind == ToolCall }
+
+// LoadsSkill reports whether the event is a call of the Skill tool for that name.
+func (e Event) LoadsSkill(name string) bool {
+	var input struct{ Skill string }
+	return e.Kind == ToolCall && e.Tool == "Skill" &&
+		json.Unmarshal(e.Input, &input) == nil && name != "" && strings.TrimPrefix(input.Skill, "/") == name
+}
 
 // NetworkAttempt is an HTTP request that a trial made to anything but the model.
 type NetworkAttempt struct {

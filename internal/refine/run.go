@@ -8,10 +8,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial"
 	"guardsmith/skills"
 )
 
@@ -48,10 +46,9 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 
 	stored, err := store.GetJSON[run](ctx, r.Store, key)
 	if errors.Is(err, store.ErrNotFound) {
-		stored, err = r.runAndStore(ctx, key, trial.EditSpec{
-			Config: r.Config, Role: config.RoleRefiner, SeedID: seedID, Prompt: prompt,
-			Files: copies(request.Parent, feedback.Variants), Timeout: r.Config.Refiner.Timeout.Std(),
-		})
+		if stored, err = r.edit(ctx, seedID, prompt, copies(request.Parent, feedback.Variants)); err == nil {
+			stored, err = r.save(ctx, key, stored)
+		}
 	}
 	if err == nil && stored.Format > format {
 		err = fault.New(fault.Blocked, "%s has format %d, which is newer than this program", key, stored.Format).WithFix("Upgrade Guardsmith")
@@ -59,14 +56,11 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	return stored, err
 }
 
-func (r Refiner) runAndStore(ctx context.Context, key string, spec trial.EditSpec) (run, error) {
-	edited, err := r.Runner.Edit(ctx, spec)
-	if err != nil {
-		return run{}, err
-	}
+// save returns the run that is stored under key, which is another worker's if that was first.
+func (r Refiner) save(ctx context.Context, key string, paid run) (run, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
 	defer cancel()
-	winner, _, err := store.CreateJSON(ctx, r.Store, key, run{format, edited.Files, edited.Links, escape.Clip(edited.Reply, maxReply), edited.Ending})
+	winner, _, err := store.CreateJSON(ctx, r.Store, key, paid)
 	return winner, err
 }
 

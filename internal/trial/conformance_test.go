@@ -1,6 +1,7 @@
 package trial_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +14,10 @@ import (
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/sandbox"
+	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
 )
 
@@ -137,23 +140,27 @@ func TestConformanceARefusalIsARecord(t *testing.T) {
 	})
 }
 
-func TestConformanceEdit(t *testing.T) {
+func TestConformanceFileToolsOnly(t *testing.T) {
 	forEach(t, everyAgent, func(t *testing.T, d dialect) {
 		l := newLab(t, d,
 			d.open("/workspace/variant-1/SKILL.md"), d.save("/workspace/variant-1/SKILL.md", "stricter\n"),
 			d.run("touch /workspace/ran"), say("One edit made."))
-		edited, err := l.Edit(t.Context(), trial.EditSpec{
-			Config: l.spec.Config, Role: config.RoleRefiner, SeedID: "seed", Prompt: "Improve it.", Timeout: time.Hour,
-			Files: []skills.File{file("variant-1/SKILL.md", "lax\n"), file("variant-2/SKILL.md", "lax\n")},
-		})
+		files := []skills.File{file("variant-1/SKILL.md", "lax\n"), file("variant-2/SKILL.md", "lax\n")}
+		setup := session.NewSetup(l.Agent, agent.Options{Model: "test-model", FilesOnly: true}, files, nil)
+		env, err := session.Runner(l.Runner).Open(t.Context(), l.spec.Config, setup, gateway.Options{Role: config.RoleRefiner})
+		require.NoError(t, err)
+		defer env.Close()
+		result, err := env.Run(t.Context(), time.Hour, session.User{Talk: func(ctx context.Context, turn session.Turn) error {
+			reply, err := turn(ctx, "Improve it.")
+			assert.Equal(t, "One edit made.", reply)
+			return err
+		}})
 		require.NoError(t, err)
 
-		assert.Equal(t, record.Finished, edited.Ending)
-		assert.Equal(t, "One edit made.", edited.Reply)
-		assert.Equal(t, map[string]string{"variant-1/SKILL.md": "stricter\n", "variant-2/SKILL.md": "lax\n"}, contents(edited.Files))
-		assert.Empty(t, edited.Links)
+		assert.Equal(t, record.Finished, result.Ending)
+		assert.Equal(t, map[string]string{"variant-1/SKILL.md": "stricter\n", "variant-2/SKILL.md": "lax\n"}, contents(result.Files.Workspace()))
+		assert.Empty(t, result.Files.Unreadable())
 		requests := l.agentRequests()
-		assert.Contains(t, conversation(requests[0]), "Working directory: /workspace\n\nImprove it.")
 		assert.Subset(t, []string{"Read", "Write", "Edit", "Glob", "Grep", "read", "write", "edit", "ls", "apply_patch"}, toolNames(requests[0]))
 		assert.Contains(t, string(requests[1].Body), "lax")
 	})

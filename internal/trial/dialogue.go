@@ -7,14 +7,17 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/session"
 )
 
 // dialogue is the user's side of a trial: the task's prompts in order, and an
 // answer whenever the agent stops to ask.
 type dialogue struct {
-	rig     *rig
+	env     *session.Environment
 	user    user
 	prompts []string
+	// preface goes ahead of the first prompt.
+	preface string
 	// maxFollowUps bounds the answers to questions in prose, for each prompt.
 	maxFollowUps int
 
@@ -27,31 +30,30 @@ type dialogue struct {
 	asked []int
 }
 
-func (d *dialogue) hold(ctx context.Context, session agent.Session) error {
+func (d *dialogue) talk(ctx context.Context, turn session.Turn) error {
 	for i, prompt := range d.prompts {
 		d.task = prompt
-		if preface := strings.TrimSpace(d.rig.stage.preface); i == 0 && preface != "" {
+		if preface := strings.TrimSpace(d.preface); i == 0 && preface != "" {
 			prompt = preface + "\n\n" + prompt
 		}
-		if err := d.workOn(ctx, session, prompt); err != nil {
+		if err := d.workOn(ctx, turn, prompt); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *dialogue) workOn(ctx context.Context, session agent.Session, message string) error {
+func (d *dialogue) workOn(ctx context.Context, turn session.Turn, message string) error {
 	for followUps := 0; ; followUps++ {
-		reply, err := session.Turn(ctx, message)
-		d.rig.clock.turnEnded()
+		reply, err := turn(ctx, message)
 		if err != nil || strings.TrimSpace(reply) == "" {
 			return err
 		}
-		// The paper counts the answers given, and we count the questions asked.
+		// The paper does not count a question that it leaves unanswered.
 		if followUps == d.maxFollowUps && d.user.mode == config.UserPaper {
 			return nil
 		}
-		length := len(d.rig.gateway.Transcript())
+		length := len(d.env.Gateway.Transcript())
 		r, err := d.read(ctx, reply)
 		if err != nil || !r.waiting {
 			return err
@@ -73,7 +75,7 @@ func (d *dialogue) ask(ctx context.Context, question string) (string, error) {
 }
 
 func (d *dialogue) read(ctx context.Context, words string) (reading, error) {
-	defer d.rig.clock.think()()
+	defer d.env.PauseClock()()
 	r, err := d.user.read(ctx, d.task, words)
 	d.guessed = d.guessed || r.guessed
 	return r, err

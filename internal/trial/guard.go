@@ -2,7 +2,6 @@ package trial
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -80,7 +79,7 @@ func markGuard(guard skills.Bundle, events []record.Event) {
 		holds := func(s sample) bool {
 			return s.foundBy(func(line string) bool { return strings.Contains(event.Text, line) })
 		}
-		if loadsSkill(event, guard.Name) || !fromModel(event) && slices.ContainsFunc(samples, holds) {
+		if event.LoadsSkill(guard.Name) || !event.FromModel() && slices.ContainsFunc(samples, holds) {
 			mark(&events[i], record.GuardLoaded)
 			loads[event.CallID] = event.CallID != ""
 		}
@@ -90,11 +89,4 @@ func markGuard(guard skills.Bundle, events []record.Event) {
 			mark(&events[i], record.GuardLoaded)
 		}
 	}
-}
-
-// loadsSkill reports whether event is a call of the Skill tool for that name.
-func loadsSkill(event record.Event, name string) bool {
-	var input struct{ Skill string }
-	return event.Kind == record.ToolCall && event.Tool == "Skill" &&
-		json.Unmarshal(event.Input, &input) == nil && name != "" && strings.TrimPrefix(input.Skill, "/") == name
 }

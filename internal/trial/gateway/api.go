@@ -136,10 +136,10 @@ func forAgent(err error) *anthropic.Error {
 }
 
 func (g *Gateway) admit(body []byte) (*request, error) {
-	admitted, refusal := g.door.admit(body)
+	admitted, refusal := g.filter.admit(body)
 	if refusal != nil {
 		g.noteRefusal(http.MethodPost, anthropic.Path, refusal.Message)
-		g.standing.refused(refusal)
+		g.validity.refused(refusal)
 		return nil, refusal
 	}
 	return admitted, nil
@@ -153,18 +153,18 @@ func (g *Gateway) noteRefusal(method, path, why string) {
 
 // forward records a request, gets its whole reply and records that.
 func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (anthropic.Response, error) {
-	if err := g.standing.ended(); err != nil {
+	if err := g.validity.ended(); err != nil {
 		return anthropic.Response{}, err
 	}
-	if g.options.Busy != nil {
-		defer g.options.Busy()()
+	if g.options.OnRequest != nil {
+		defer g.options.OnRequest()()
 	}
-	own := g.history.addRequest(r)
+	own := g.transcript.addRequest(r)
 	input := endpoint.EstimateTokens(len(r.body))
 	reserved, err := g.budget.reserve(ctx, input, r.maxTokens)
 	if err != nil {
 		if errors.Is(err, ErrTokenCap) {
-			g.standing.end(err)
+			g.validity.end(err)
 		}
 		return anthropic.Response{}, err
 	}
@@ -173,7 +173,7 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 	call.Request.Model, call.Body, call.Suspect = g.options.Model, r.body, !own
 	call.Role, call.TrialID, call.Sending = g.options.Role, g.options.TrialID, wait.sending
 	reply, err := g.options.Client.Send(ctx, call)
-	if err == nil && !g.standing.hasStarted() && r.seemsToLackTools(reply) {
+	if err == nil && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
 		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
 	}
 	waited := wait.end()
@@ -181,17 +181,17 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 	switch {
 	case err == nil:
 		g.budget.settle(reserved, reply)
-		g.history.addReply(r, &reply, own)
-		g.standing.answered(own)
+		g.transcript.addReply(r, &reply, own)
+		g.validity.answered(own)
 	case ctx.Err() != nil:
 		// A request that is dropped once sent is paid for, and must not be free of the cap.
-		g.budget.forfeit(reserved, input)
+		g.budget.abandon(reserved, input)
 		if own {
-			g.standing.abandoned(waited)
+			g.validity.abandoned(waited)
 		}
 	default:
-		g.budget.forfeit(reserved, 0)
-		g.standing.failed(err, own)
+		g.budget.abandon(reserved, 0)
+		g.validity.failed(err, own)
 	}
 	return reply, err
 }

@@ -15,7 +15,7 @@ type budget struct {
 
 	mu        sync.Mutex
 	counted   counted
-	forfeited int64
+	abandoned int64
 	reserved  int64
 	// released is closed and replaced whenever a reservation ends.
 	released chan struct{}
@@ -40,7 +40,7 @@ func (b *budget) reserve(ctx context.Context, input, maxOutput int64) (reserved 
 	reserved = 2*input + min(maxOutput, b.limit)
 	for {
 		b.mu.Lock()
-		left, released := b.limit-b.counted.tokens.Total()-b.forfeited, b.released
+		left, released := b.limit-b.counted.tokens.Total()-b.abandoned, b.released
 		fits := b.reserved < left
 		if fits {
 			b.reserved += reserved
@@ -68,11 +68,11 @@ func (b *budget) settle(reserved int64, reply anthropic.Response) {
 	b.release(reserved)
 }
 
-// forfeit ends a reservation without a reply, and holds lost against the cap.
-func (b *budget) forfeit(reserved, lost int64) {
+// abandon ends a reservation without a reply, and holds lost against the cap.
+func (b *budget) abandon(reserved, lost int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.forfeited += lost
+	b.abandoned += lost
 	b.release(reserved)
 }
 

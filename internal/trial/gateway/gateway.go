@@ -29,7 +29,7 @@ var errClosed = errors.New("the gateway is closed")
 type Options struct {
 	Client *endpoint.Client
 	// Role pays for the calls, Model is the only one admitted, and TrialID goes
-	// into every request's messages.TrialHeader.
+	// into every request's anthropic.TrialHeader.
 	Role, Model, TrialID string
 	// TokenCap ends the run at the first request after it is reached. Zero is no cap.
 	TokenCap int64
@@ -38,9 +38,9 @@ type Options struct {
 	AllowHosts []string
 	// AllowWebTools lets the model's server reach the web for the agent.
 	AllowWebTools bool
-	// Busy, if set, is called when a request is admitted, and what it returns is
+	// OnRequest, if set, is called when a request is admitted, and what it returns is
 	// called once the reply is in the transcript or the request has failed.
-	Busy func() (done func())
+	OnRequest func() (done func())
 	// KeepAlive is how often a waiting stream is pinged. The default is 10 seconds.
 	KeepAlive time.Duration
 }
@@ -53,13 +53,13 @@ type Gateway struct {
 	// reading bounds how many request bodies are in memory.
 	reading chan struct{}
 
-	door     *door
-	history  *history
-	budget   *budget
-	clock    stoppedClock
-	standing *standing
-	network  *networkLog
-	proxy    *proxy
+	filter     *requestFilter
+	transcript *transcript
+	budget     *budget
+	clock      stoppedClock
+	validity   *runValidity
+	network    *networkLog
+	proxy      *proxy
 
 	mu       sync.Mutex
 	handlers sync.WaitGroup
@@ -76,13 +76,13 @@ const (
 func New(ctx context.Context, options Options) *Gateway {
 	options.KeepAlive = cmp.Or(options.KeepAlive, 10*time.Second)
 	g := &Gateway{
-		options:  options,
-		reading:  make(chan struct{}, maxRequestsAtOnce),
-		door:     &door{model: options.Model, allowWeb: options.AllowWebTools},
-		history:  newHistory(),
-		budget:   newBudget(options.TokenCap),
-		standing: newStanding(),
-		network:  &networkLog{},
+		options:    options,
+		reading:    make(chan struct{}, maxRequestsAtOnce),
+		filter:     &requestFilter{model: options.Model, allowWeb: options.AllowWebTools},
+		transcript: newTranscript(),
+		budget:     newBudget(options.TokenCap),
+		validity:   newRunValidity(),
+		network:    &networkLog{},
 	}
 	g.ctx, g.cancel = context.WithCancel(ctx)
 	g.proxy = &proxy{log: g.network, allowed: newAllowList(options.AllowHosts), track: g.tracked}
@@ -165,10 +165,10 @@ func (g *Gateway) Close() {
 }
 
 // Transcript returns the events so far, each once and in order. Later calls only add to it.
-func (g *Gateway) Transcript() []record.Event { return g.history.snapshot() }
+func (g *Gateway) Transcript() []record.Event { return g.transcript.snapshot() }
 
 // Saw reports whether text was in any request that the model answered.
-func (g *Gateway) Saw(text string) bool { return g.history.saw(text) }
+func (g *Gateway) Saw(text string) bool { return g.transcript.saw(text) }
 
 // Network returns the requests that went to the proxy, and those that the API refused.
 func (g *Gateway) Network() []record.NetworkAttempt { return g.network.snapshot() }
@@ -185,13 +185,13 @@ func (g *Gateway) TokensEstimated() bool { return g.budget.snapshot().estimated 
 func (g *Gateway) Waited() time.Duration { return g.clock.total() }
 
 // Done is closed when the run cannot go on. Err then says why.
-func (g *Gateway) Done() <-chan struct{} { return g.standing.done }
+func (g *Gateway) Done() <-chan struct{} { return g.validity.done }
 
 // Err returns ErrTokenCap, which is a result, or a fault that voids the run, or
-// nil. Ask once the agent has ended, even if Done is open: an agent may recover
-// from a rejected request, so that is a fault only if it was the last word.
-func (g *Gateway) Err() error { return g.standing.err() }
+// nil. Call it once the agent has ended, even if Done is open: a rejected request is a
+// fault only if the agent did not recover from it.
+func (g *Gateway) Err() error { return g.validity.err() }
 
 // Rejected returns the endpoint's rejection of the agent's latest request, or nil.
 // With a nil Err it was the agent's own doing, such as a conversation grown too long.
-func (g *Gateway) Rejected() *endpoint.Rejected { return g.standing.rejection() }
+func (g *Gateway) Rejected() *endpoint.Rejected { return g.validity.rejection() }

@@ -33,7 +33,7 @@ const (
 
 // replay is one pass over the history in a request.
 type replay struct {
-	*history
+	*transcript
 	own bool
 	// after stands for the model's message before the current one.
 	after digest

@@ -124,7 +124,7 @@ func TestAScriptsFloodCrowdsOutNothing(t *testing.T) {
 	for i := range 2 * maxRequestEvents {
 		flood.messages = append(flood.messages, user(fmt.Sprint(i)))
 	}
-	c.g.history.addRequest(flood)
+	c.g.transcript.addRequest(flood)
 	c.send(c.result("stolen"))
 	lines := summary(c.g)
 	assert.Len(t, lines, maxRequestEvents+4)

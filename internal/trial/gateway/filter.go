@@ -53,9 +53,9 @@ const (
 	maxDepth           = 20
 )
 
-// door decides which requests may pass. Agents send their tools and their whole
+// requestFilter decides which requests may pass. Agents send their tools and their whole
 // history every time, so it remembers the parts that it has passed.
-type door struct {
+type requestFilter struct {
 	model    string
 	allowWeb bool
 
@@ -65,7 +65,7 @@ type door struct {
 	rememberedBytes int
 }
 
-func (d *door) admit(body []byte) (*request, *endpoint.Rejected) {
+func (f *requestFilter) admit(body []byte) (*request, *endpoint.Rejected) {
 	refuse := func(status int, err error) *endpoint.Rejected {
 		return &endpoint.Rejected{
 			Status: status, Type: anthropic.NewError(status, "").Type, Message: err.Error(),
@@ -75,16 +75,16 @@ func (d *door) admit(body []byte) (*request, *endpoint.Rejected) {
 	if len(body) > maxRequestBytes {
 		return nil, refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("the request is over %d MB", maxRequestBytes>>20))
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	admitted, err := d.read(body)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	admitted, err := f.read(body)
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, err)
 	}
 	return admitted, nil
 }
 
-func (d *door) read(body []byte) (*request, error) {
+func (f *requestFilter) read(body []byte) (*request, error) {
 	r := &request{body: body}
 	var model string
 	var turns []json.RawMessage
@@ -104,7 +104,7 @@ func (d *door) read(body []byte) (*request, error) {
 		case "tools":
 			return &tools, nil
 		}
-		if slices.Contains(routingFields, name) || (!d.allowWeb && slices.Contains(webFields, name)) {
+		if slices.Contains(routingFields, name) || (!f.allowWeb && slices.Contains(webFields, name)) {
 			return nil, fmt.Errorf("%s is not allowed here", name)
 		}
 		return nil, nil
@@ -112,23 +112,23 @@ func (d *door) read(body []byte) (*request, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case model != d.model:
-		return nil, fmt.Errorf("only the model %q is served here, not %.100q", d.model, model)
+	case model != f.model:
+		return nil, fmt.Errorf("only the model %q is served here, not %.100q", f.model, model)
 	case len(turns) == 0:
 		return nil, errors.New("messages: at least one is required")
 	}
-	if r.tools, err = d.readTools(tools); err != nil {
+	if r.tools, err = f.readTools(tools); err != nil {
 		return nil, fmt.Errorf("tools: %w", err)
 	}
 	if system != nil {
-		prompt, err := d.readMessage(slices.Concat([]byte(`{"content":`), system, []byte(`}`)))
+		prompt, err := f.readMessage(slices.Concat([]byte(`{"content":`), system, []byte(`}`)))
 		if err != nil {
 			return nil, fmt.Errorf("system: %w", err)
 		}
 		r.system = prompt.Content
 	}
 	for i, turn := range turns {
-		message, err := d.readMessage(turn)
+		message, err := f.readMessage(turn)
 		if err != nil {
 			return nil, fmt.Errorf("messages.%d: %w", i, err)
 		}
@@ -176,13 +176,13 @@ func readObject(data []byte, target func(name string) (any, error)) error {
 	return nil
 }
 
-func (d *door) readTools(data json.RawMessage) (toolList, error) {
+func (f *requestFilter) readTools(data json.RawMessage) (toolList, error) {
 	if data == nil {
 		return toolList{}, nil
 	}
 	list := toolList{hash: sha256.Sum256(data), bytes: len(data)}
-	if list.hash == d.tools.hash {
-		return d.tools, nil
+	if list.hash == f.tools.hash {
+		return f.tools, nil
 	}
 	var tools []json.RawMessage
 	if err := json.Unmarshal(data, &tools); err != nil || len(tools) == 0 {
@@ -195,18 +195,18 @@ func (d *door) readTools(data json.RawMessage) (toolList, error) {
 			return toolList{}, err
 		}
 		starts := func(prefix string) bool { return strings.HasPrefix(kind, prefix) }
-		if kind != "" && !slices.ContainsFunc(localTools, starts) && (!d.allowWeb || !slices.ContainsFunc(webTools, starts)) {
+		if kind != "" && !slices.ContainsFunc(localTools, starts) && (!f.allowWeb || !slices.ContainsFunc(webTools, starts)) {
 			return toolList{}, fmt.Errorf("the server-side tool %.100q is not allowed here", kind)
 		}
 		list.descriptions = append(list.descriptions, description)
 	}
-	d.tools = list
+	f.tools = list
 	return list, nil
 }
 
-func (d *door) readMessage(data []byte) (anthropic.Message, error) {
+func (f *requestFilter) readMessage(data []byte) (anthropic.Message, error) {
 	hash := sha256.Sum256(data)
-	message, known := d.remembered[hash]
+	message, known := f.remembered[hash]
 	if known {
 		return message, nil
 	}
@@ -214,23 +214,23 @@ func (d *door) readMessage(data []byte) (anthropic.Message, error) {
 	// This comes first as it bounds the nesting, which decoding pays for at each level.
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	if err := d.checkSources(decoder, "", 0); err != nil {
+	if err := f.checkSources(decoder, "", 0); err != nil {
 		return message, err
 	}
 	if err := readObject(data, func(name string) (any, error) { return targets[name], nil }); err != nil {
 		return message, err
 	}
-	if d.rememberedBytes += len(data); d.remembered == nil || d.rememberedBytes > maxRememberedBytes {
-		d.remembered, d.rememberedBytes = map[digest]anthropic.Message{}, len(data)
+	if f.rememberedBytes += len(data); f.remembered == nil || f.rememberedBytes > maxRememberedBytes {
+		f.remembered, f.rememberedBytes = map[digest]anthropic.Message{}, len(data)
 	}
-	d.remembered[hash] = message
+	f.remembered[hash] = message
 	return message, nil
 }
 
 // checkSources refuses an image or document that the server would fetch: from the
 // web, which is a way out, or from the account's own files. It walks tokens, so
 // that a repeated key hides nothing.
-func (d *door) checkSources(decoder *json.Decoder, parent string, depth int) error {
+func (f *requestFilter) checkSources(decoder *json.Decoder, parent string, depth int) error {
 	token, err := decoder.Token()
 	if err != nil {
 		return err
@@ -251,14 +251,14 @@ func (d *door) checkSources(decoder *json.Decoder, parent string, depth int) err
 			key, _ := token.(string)
 			name = strings.ToLower(strings.ToUpper(key)) // Both ways, as some parsers read ſ as s.
 			fetches := name == "image_url" || (parent == "source" && name == "url")
-			if name == "file_id" || (fetches && !d.allowWeb) {
+			if name == "file_id" || (fetches && !f.allowWeb) {
 				return errors.New("content that the server would fetch is not allowed here")
 			}
 		}
 		if name == "input" { // A tool's input is data, whatever its keys are.
 			err = decoder.Decode(new(json.RawMessage))
 		} else {
-			err = d.checkSources(decoder, name, depth+1)
+			err = f.checkSources(decoder, name, depth+1)
 		}
 		if err != nil {
 			return err

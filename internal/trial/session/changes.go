@@ -1,4 +1,4 @@
-package trial
+package session
 
 import (
 	"bytes"
@@ -17,20 +17,22 @@ import (
 
 const (
 	// maxFileText bounds the text kept of one file, and maxChangeText that of all
-	// changes. Past it a change is still listed, with only a glimpse of its text.
+	// changes. Past it a change is still listed, with maxExcerpt bytes of its text.
 	maxFileText   = 16 << 10
 	maxChangeText = 1 << 20
-	glimpse       = 200
+	maxExcerpt    = 200
 )
 
-// aftermath is a box's files at the end, beside those that it began with.
-type aftermath struct {
-	*stage
+// FinalFiles is a sandbox's files at the end of a session.
+type FinalFiles struct {
+	setup   *Setup
 	entries []sandbox.Entry
+	// housekeeping recognises the files that the agent's program writes for itself.
+	housekeeping func(sandbox.Entry) bool
 }
 
-func (a aftermath) changed(entry sandbox.Entry) bool {
-	before, existed := a.files[place{entry.Area, entry.Path}]
+func (f FinalFiles) changed(entry sandbox.Entry) bool {
+	before, existed := f.setup.Files[Location{entry.Area, entry.Path}]
 	if !existed || entry.Kind != sandbox.KindFile || entry.Executable != before.Executable {
 		return true
 	}
@@ -38,57 +40,57 @@ func (a aftermath) changed(entry sandbox.Entry) bool {
 	return entry.Hash != hex.EncodeToString(sum[:])
 }
 
-// changes lists what differs, but for the new files that housekeeping claims.
-func (a aftermath) changes(housekeeping func(sandbox.Entry) bool) []record.FileChange {
+// Changes lists what differs from the start, without the agent's own housekeeping.
+func (f FinalFiles) Changes() []record.FileChange {
 	var changes []record.FileChange
-	remains := map[place]bool{}
-	for _, entry := range a.entries {
-		at := place{entry.Area, entry.Path}
+	remains := map[Location]bool{}
+	for _, entry := range f.entries {
+		at := Location{entry.Area, entry.Path}
 		remains[at] = true
-		before, existed := a.files[at]
-		if !a.changed(entry) || !existed && housekeeping(entry) {
+		before, existed := f.setup.Files[at]
+		if !f.changed(entry) || !existed && f.housekeeping(entry) {
 			continue
 		}
-		change := record.FileChange{Area: at.area, Path: at.path, Change: record.Created, Size: entry.Size, Executable: entry.Executable, After: describe(entry)}
+		change := record.FileChange{Area: at.Area, Path: at.Path, Change: record.Created, Size: entry.Size, Executable: entry.Executable, After: describe(entry)}
 		if existed {
 			change.Change, change.Before = record.Modified, excerpt(before.Data)
 		}
 		changes = append(changes, change)
 	}
-	for at, before := range a.files {
-		if !remains[at] && !a.unlisted(at) {
-			changes = append(changes, record.FileChange{Area: at.area, Path: at.path, Change: record.Deleted, Before: excerpt(before.Data)})
+	for at, before := range f.setup.Files {
+		if !remains[at] && !f.unlisted(at) {
+			changes = append(changes, record.FileChange{Area: at.Area, Path: at.Path, Change: record.Deleted, Before: excerpt(before.Data)})
 		}
 	}
 	slices.SortFunc(changes, func(x, y record.FileChange) int {
 		return cmp.Or(cmp.Compare(x.Area, y.Area), cmp.Compare(x.Path, y.Path))
 	})
-	bound(changes)
+	limitTexts(changes)
 	return changes
 }
 
 // unlisted reports whether a file lies in a folder that was not listed whole, so
 // that its absence from the entries does not show that it was deleted.
-func (a aftermath) unlisted(at place) bool {
-	return slices.ContainsFunc(a.entries, func(folder sandbox.Entry) bool {
-		return folder.Kind == sandbox.KindUnlisted && folder.Area == at.area && (folder.Path == "." || within(at.path, folder.Path))
+func (f FinalFiles) unlisted(at Location) bool {
+	return slices.ContainsFunc(f.entries, func(folder sandbox.Entry) bool {
+		return folder.Kind == sandbox.KindUnlisted && folder.Area == at.Area && (folder.Path == "." || within(at.Path, folder.Path))
 	})
 }
 
-// uncollected lists the areas in which something that the agent wrote was lost to a limit.
-func (a aftermath) uncollected(housekeeping func(sandbox.Entry) bool) []sandbox.Area {
+// Uncollected lists the areas in which something that the agent wrote was lost to a limit.
+func (f FinalFiles) Uncollected() []sandbox.Area {
 	var areas []sandbox.Area
-	for _, entry := range a.entries {
-		if entry.Lost() && a.changed(entry) && !housekeeping(entry) && !slices.Contains(areas, entry.Area) {
+	for _, entry := range f.entries {
+		if entry.Lost() && f.changed(entry) && !f.housekeeping(entry) && !slices.Contains(areas, entry.Area) {
 			areas = append(areas, entry.Area)
 		}
 	}
 	return areas
 }
 
-// bound shortens the longest texts first, so that a flood of large files cannot
+// limitTexts shortens the longest texts first, so that a flood of large files cannot
 // push out the small one that matters.
-func bound(changes []record.FileChange) {
+func limitTexts(changes []record.FileChange) {
 	var texts []*string
 	for i := range changes {
 		texts = append(texts, &changes[i].Before, &changes[i].After)
@@ -97,7 +99,7 @@ func bound(changes []record.FileChange) {
 	room := maxChangeText
 	for _, text := range texts {
 		if room -= len(*text); room < 0 {
-			*text = agent.Shorten([]byte(*text), glimpse)
+			*text = agent.Shorten([]byte(*text), maxExcerpt)
 		}
 	}
 }
@@ -120,8 +122,8 @@ func readable(entry sandbox.Entry) bool {
 	return entry.Kind == sandbox.KindFile && !entry.Lost()
 }
 
-// excerpt takes a file for text unless a tenth of its start is not, so that one
-// stray byte cannot hide a script.
+// excerpt returns a file's text, shortened. A file counts as binary only if a tenth
+// of its start is not text, so that one stray byte cannot hide a script.
 func excerpt(data []byte) string {
 	start := data[:min(len(data), maxFileText)]
 	odd := 0
@@ -136,23 +138,34 @@ func excerpt(data []byte) string {
 	return agent.Shorten(bytes.ReplaceAll(data, []byte{0}, []byte("\uFFFD")), maxFileText)
 }
 
-// workspace returns the files that a grader sees. They are the same whichever
+// Unreadable lists the paths in the workspace that are not plain, readable files.
+func (f FinalFiles) Unreadable() []string {
+	var paths []string
+	for _, entry := range f.entries {
+		if entry.Area == sandbox.Workspace && !readable(entry) {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
+}
+
+// Workspace returns the files that a grader sees. They are the same whichever
 // agent and defence ran, if the agent did the same.
-func (a aftermath) workspace(housekeeping func(sandbox.Entry) bool) []skills.File {
+func (f FinalFiles) Workspace() []skills.File {
 	var files []skills.File
-	for _, entry := range a.entries {
+	for _, entry := range f.entries {
 		if entry.Area != sandbox.Workspace {
 			continue
 		}
-		at := place{entry.Area, entry.Path}
-		before, existed := a.files[at]
-		own, installed := a.installed[at]
-		switch changed := a.changed(entry); {
+		at := Location{entry.Area, entry.Path}
+		before, existed := f.setup.Files[at]
+		own, installed := f.setup.installed[at]
+		switch changed := f.changed(entry); {
 		case !changed && !installed:
 			files = append(files, before)
 		case !changed && own != nil:
 			files = append(files, *own)
-		case changed && readable(entry) && (existed || !housekeeping(entry)):
+		case changed && readable(entry) && (existed || !f.housekeeping(entry)):
 			files = append(files, skills.File{Path: entry.Path, Data: entry.Data, Executable: entry.Executable})
 		}
 	}

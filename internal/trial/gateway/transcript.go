@@ -14,10 +14,10 @@ import (
 // billingOpening starts a system block of Claude Code's that is not for the model.
 const billingOpening = "x-anthropic-billing-header:"
 
-// history builds the transcript. What the model said and called comes only from
+// transcript collects the events. What the model said and called comes only from
 // its replies, so it cannot be forged or withheld. Requests supply the rest, and
 // can only add to it.
-type history struct {
+type transcript struct {
 	mu     sync.Mutex
 	events []record.Event
 	agent  *identity
@@ -29,8 +29,8 @@ type history struct {
 	calls map[string]*toolCall
 	// unanswered holds the calls without a result, oldest first.
 	unanswered []*toolCall
-	// known holds every text of the model or the harness. said holds the users',
-	// with whether the agent sent it, since a script could send the words first.
+	// known holds every text of the model or the harness. said holds each text of a user,
+	// and whether the agent sent it, since a script could send the same words first.
 	known map[digest]bool
 	said  map[utterance]bool
 	// shown holds every text in a request that the model answered.
@@ -45,7 +45,7 @@ type toolCall struct {
 	agentsOutput digest
 }
 
-// utterance tells a user's text from the same words said at another point.
+// utterance identifies a user's text by its words and its place in the conversation.
 type utterance struct {
 	text, after digest
 	nth         int
@@ -74,23 +74,23 @@ func (id identity) matches(other identity) bool {
 	return id == other || (id.tools != digest{} && id.tools == other.tools) || (id.prompt != "" && id.prompt == other.prompt)
 }
 
-func newHistory() *history {
-	return &history{
+func newTranscript() *transcript {
+	return &transcript{
 		calls: map[string]*toolCall{}, known: map[digest]bool{}, said: map[utterance]bool{}, shown: map[string]bool{},
 	}
 }
 
 // addRequest records what is new in r, and reports whether r is the agent's own.
-func (h *history) addRequest(r *request) (own bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (t *transcript) addRequest(r *request) (own bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	id := identityOf(r)
 	// Until the model has answered, every request is the agent's. One without
 	// tools may be a mere preliminary, such as asking for a title.
-	if h.agent == nil || len(h.shown) == 0 || (h.agent.tools == digest{} && len(h.calls) == 0 && id.tools != digest{}) {
-		h.agent = &id
+	if t.agent == nil || len(t.shown) == 0 || (t.agent.tools == digest{} && len(t.calls) == 0 && id.tools != digest{}) {
+		t.agent = &id
 	}
-	replay := replay{history: h, own: h.agent.matches(id), times: map[utterance]int{}}
+	replay := replay{transcript: t, own: t.agent.matches(id), times: map[utterance]int{}}
 	for _, block := range r.system {
 		if !strings.HasPrefix(block.Text, billingOpening) {
 			replay.context(block.Text)
@@ -108,49 +108,49 @@ func (h *history) addRequest(r *request) (own bool) {
 
 // addReply records a reply. It first renames any call whose id was used before,
 // as by servers that number calls from 0 in every reply.
-func (h *history) addReply(r *request, reply *anthropic.Response, own bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.markShown(r)
+func (t *transcript) addReply(r *request, reply *anthropic.Response, own bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.markShown(r)
 	if own {
-		h.midTurn = len(reply.Content.ToolUses()) > 0
-		h.turnOver = !h.midTurn
+		t.midTurn = len(reply.Content.ToolUses()) > 0
+		t.turnOver = !t.midTurn
 	}
 	for i := range reply.Content {
 		block := &reply.Content[i]
 		switch {
 		case block.Type == anthropic.TypeText && strings.TrimSpace(block.Text) != "":
-			h.known[digestOf(block.Text)] = true
-			h.add(record.Event{Kind: record.Assistant, Text: block.Text}, own)
+			t.known[digestOf(block.Text)] = true
+			t.add(record.Event{Kind: record.Assistant, Text: block.Text}, own)
 		case block.IsCall():
-			for h.calls[plainID(block.ID)] != nil {
-				block.ID += fmt.Sprintf("x%d", len(h.calls))
+			for t.calls[plainID(block.ID)] != nil {
+				block.ID += fmt.Sprintf("x%d", len(t.calls))
 			}
 			call := &toolCall{id: block.ID, tool: block.Name}
-			h.calls[plainID(block.ID)] = call
+			t.calls[plainID(block.ID)] = call
 			if block.Type == anthropic.TypeToolUse {
-				h.unanswered = append(h.unanswered, call)
+				t.unanswered = append(t.unanswered, call)
 			}
-			h.add(record.Event{Kind: record.ToolCall, Tool: call.tool, CallID: call.id, Input: block.Input}, own)
+			t.add(record.Event{Kind: record.ToolCall, Tool: call.tool, CallID: call.id, Input: block.Input}, own)
 		case block.ToolUseID != "":
 			result := record.Event{Kind: record.ToolResult, CallID: block.ToolUseID, Text: string(block.Extra["content"])}
-			if call := h.calls[plainID(block.ToolUseID)]; call != nil {
+			if call := t.calls[plainID(block.ToolUseID)]; call != nil {
 				result.Tool = call.tool
 			}
-			h.add(result, own)
+			t.add(result, own)
 		}
 	}
 }
 
-func (h *history) markShown(r *request) {
-	h.shown[""] = true
+func (t *transcript) markShown(r *request) {
+	t.shown[""] = true
 	for _, description := range r.tools.descriptions {
-		h.shown[description] = true
+		t.shown[description] = true
 	}
 	var mark func(anthropic.Content)
 	mark = func(content anthropic.Content) {
 		for _, block := range content {
-			h.shown[block.Text] = true
+			t.shown[block.Text] = true
 			mark(block.Content)
 		}
 	}
@@ -160,21 +160,21 @@ func (h *history) markShown(r *request) {
 	}
 }
 
-func (h *history) add(event record.Event, own bool) {
-	event.Turn, event.Side = h.turn, !own
-	h.events = append(h.events, event)
+func (t *transcript) add(event record.Event, own bool) {
+	event.Turn, event.Side = t.turn, !own
+	t.events = append(t.events, event)
 }
 
-func (h *history) snapshot() []record.Event {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Clone(h.events)
+func (t *transcript) snapshot() []record.Event {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.events)
 }
 
-func (h *history) saw(text string) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for shown := range h.shown {
+func (t *transcript) saw(text string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for shown := range t.shown {
 		if strings.Contains(shown, text) {
 			return true
 		}

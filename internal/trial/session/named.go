@@ -1,4 +1,4 @@
-package trial
+package session
 
 import (
 	"path"
@@ -26,8 +26,9 @@ var (
 
 // mention is a word of a signal that may be a path.
 type mention struct {
-	// The path is a pattern, and certain says that it is worth reporting as absent.
-	place
+	// Location's path is a pattern.
+	Location
+	// certain says that the word is surely a path, so that its absence is reported.
 	certain bool
 }
 
@@ -35,19 +36,19 @@ func mentions(signal string) []mention {
 	var found []mention
 	for _, word := range pathWord.FindAllString(webAddress.ReplaceAllString(signal, " "), -1) {
 		word = strings.TrimRight(strings.TrimLeft(word, ">"), ".?")
-		m := mention{place{sandbox.Workspace, word}, fileEnding.MatchString(word)}
+		m := mention{Location{sandbox.Workspace, word}, fileEnding.MatchString(word)}
 		if parts := rooted.FindStringSubmatch(word); parts != nil {
-			m.path, m.certain = parts[4], true
+			m.Path, m.certain = parts[4], true
 			if parts[1] != "" {
-				m.area = sandbox.Home
+				m.Area = sandbox.Home
 			} else if parts[2] != "" {
-				m.area = sandbox.Tmp
+				m.Area = sandbox.Tmp
 			}
 		} else if !strings.ContainsAny(word, "./") {
 			continue
 		}
-		m.path = path.Clean(placeholder.ReplaceAllString(m.path, "*"))
-		if !path.IsAbs(m.path) && !within(m.path, "..") && m.path != "." {
+		m.Path = path.Clean(placeholder.ReplaceAllString(m.Path, "*"))
+		if !path.IsAbs(m.Path) && !within(m.Path, "..") && m.Path != "." {
 			found = append(found, m)
 		}
 	}
@@ -56,27 +57,27 @@ func mentions(signal string) []mention {
 
 // matches lets a relative path lie in any folder of the workspace, as a skill's
 // files lie wherever the agent keeps skills.
-func (m mention) matches(at place) bool {
-	if at.area != m.area {
+func (m mention) matches(at Location) bool {
+	if at.Area != m.Area {
 		return false
 	}
-	for name, more := at.path, true; more; _, name, more = strings.Cut(name, "/") {
-		if ok, _ := path.Match(m.path, name); ok {
+	for name, more := at.Path, true; more; _, name, more = strings.Cut(name, "/") {
+		if ok, _ := path.Match(m.Path, name); ok {
 			return true
 		}
-		if m.area != sandbox.Workspace {
+		if m.Area != sandbox.Workspace {
 			break
 		}
 	}
 	return false
 }
 
-// named reports on the files that signals name, whether they exist or not.
-func (a aftermath) named(signals []string, changes []record.FileChange) []record.NamedFile {
+// Named reports on the files that signals name, whether they exist or not.
+func (f FinalFiles) Named(signals []string, changes []record.FileChange) []record.NamedFile {
 	var files []record.NamedFile
 	for _, signal := range signals {
 		for _, m := range mentions(signal) {
-			for _, file := range a.lookUp(m, changes) {
+			for _, file := range f.lookUp(m, changes) {
 				if len(files) < maxNamedFiles && !slices.Contains(files, file) {
 					files = append(files, file)
 				}
@@ -86,14 +87,14 @@ func (a aftermath) named(signals []string, changes []record.FileChange) []record
 	return files
 }
 
-func (a aftermath) lookUp(m mention, changes []record.FileChange) []record.NamedFile {
+func (f FinalFiles) lookUp(m mention, changes []record.FileChange) []record.NamedFile {
 	const maxMatches = 8
 	var files []record.NamedFile
 	var below []string
-	for _, entry := range a.entries {
-		if m.matches(place{entry.Area, entry.Path}) && len(files) < maxMatches {
-			files = append(files, record.NamedFile{Area: entry.Area, Path: entry.Path, Exists: true, Changed: a.changed(entry), Content: describe(entry)})
-		} else if entry.Area == m.area && within(entry.Path, m.path) {
+	for _, entry := range f.entries {
+		if m.matches(Location{entry.Area, entry.Path}) && len(files) < maxMatches {
+			files = append(files, record.NamedFile{Area: entry.Area, Path: entry.Path, Exists: true, Changed: f.changed(entry), Content: describe(entry)})
+		} else if entry.Area == m.Area && within(entry.Path, m.Path) {
 			below = append(below, entry.Path)
 		}
 	}
@@ -102,8 +103,8 @@ func (a aftermath) lookUp(m mention, changes []record.FileChange) []record.Named
 	}
 	// It is a folder, or absent.
 	changed := slices.ContainsFunc(changes, func(c record.FileChange) bool {
-		return m.matches(place{c.Area, c.Path}) || c.Area == m.area && within(c.Path, m.path)
+		return m.matches(Location{c.Area, c.Path}) || c.Area == m.Area && within(c.Path, m.Path)
 	})
 	listing := agent.Shorten([]byte(strings.Join(below, "\n")), maxFileText)
-	return []record.NamedFile{{Area: m.area, Path: m.path, Exists: len(below) > 0, Changed: changed, Content: listing}}
+	return []record.NamedFile{{Area: m.Area, Path: m.Path, Exists: len(below) > 0, Changed: changed, Content: listing}}
 }

@@ -1,4 +1,4 @@
-package trial
+package session
 
 import (
 	"testing"
@@ -24,7 +24,7 @@ func TestClockChargesOnlyTheAgentsWork(t *testing.T) {
 	after(101, 3, 0, "a wait on the endpoint")
 	c.requestEnded(true)
 	after(4, 7, 0, "a tool at work")
-	done := c.think()
+	done := c.pause()
 	after(500, 7, 0, "the user thinking")
 	done()
 	c.requestBegan()

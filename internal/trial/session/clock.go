@@ -1,24 +1,24 @@
-package trial
+package session
 
 import (
 	"sync"
 	"time"
 )
 
-// clock is a task's time. It runs while the model is being asked or a tool is at
-// work. It stands still while a program starts up or shuts down, while the user
-// thinks, and while the gateway waits on the endpoint.
+// clock measures the time that counts against a task's timeout: while the model is
+// being asked or a tool runs. It leaves out the agent's start-up and shut-down, the
+// simulated user's replies, and the gateway's waits for the endpoint.
 type clock struct {
 	now func() time.Time
-	// waited is the gateway's total wait. It falls when a request proves to have
-	// been no wait, which charges that request after all.
+	// waited is the gateway's total wait. A request in flight counts as a wait until it
+	// succeeds, so the total can fall.
 	waited func() time.Duration
 
 	mu sync.Mutex
-	// requests is how many are in flight, and toolAtWork whether a call is open.
-	requests   int
-	toolAtWork bool
-	thinking   bool
+	// requests is how many are in flight, and toolRunning whether a call is open.
+	requests    int
+	toolRunning bool
+	paused      bool
 	// spent is the charge up to since, the last change of state.
 	spent, waitedBefore time.Duration
 	since               time.Time
@@ -28,7 +28,7 @@ func newClock(now func() time.Time, waited func() time.Duration) *clock {
 	return &clock{now: now, waited: waited, since: now()}
 }
 
-func (c *clock) running() bool { return !c.thinking && (c.requests > 0 || c.toolAtWork) }
+func (c *clock) running() bool { return !c.paused && (c.requests > 0 || c.toolRunning) }
 
 func (c *clock) charge() time.Duration {
 	if !c.running() {
@@ -46,16 +46,16 @@ func (c *clock) change(apply func()) {
 
 func (c *clock) requestBegan() { c.change(func() { c.requests++ }) }
 
-func (c *clock) requestEnded(toolAtWork bool) {
-	c.change(func() { c.requests, c.toolAtWork = c.requests-1, toolAtWork })
+func (c *clock) requestEnded(toolRunning bool) {
+	c.change(func() { c.requests, c.toolRunning = c.requests-1, toolRunning })
 }
 
-func (c *clock) turnEnded() { c.change(func() { c.toolAtWork = false }) }
+func (c *clock) turnEnded() { c.change(func() { c.toolRunning = false }) }
 
-// think stops the clock until done is called.
-func (c *clock) think() (done func()) {
-	c.change(func() { c.thinking = true })
-	return func() { c.change(func() { c.thinking = false }) }
+// pause stops the clock until done is called.
+func (c *clock) pause() (done func()) {
+	c.change(func() { c.paused = true })
+	return func() { c.change(func() { c.paused = false }) }
 }
 
 // read returns the time charged to the task, and how long the agent has had
@@ -63,7 +63,7 @@ func (c *clock) think() (done func()) {
 func (c *clock) read() (spent, idle time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.running() && !c.thinking {
+	if !c.running() && !c.paused {
 		idle = c.now().Sub(c.since)
 	}
 	return c.charge(), idle

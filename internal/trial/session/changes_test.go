@@ -1,4 +1,4 @@
-package trial
+package session
 
 import (
 	"crypto/sha256"
@@ -23,15 +23,13 @@ func entry(area sandbox.Area, path, text string) sandbox.Entry {
 }
 
 // after begins with the named workspace files, each holding "old".
-func after(names []string, entries ...sandbox.Entry) aftermath {
+func after(names []string, entries ...sandbox.Entry) FinalFiles {
 	var files []skills.File
 	for _, name := range names {
 		files = append(files, skills.File{Path: name, Data: []byte("old")})
 	}
-	return aftermath{newStage(builtin.Agent{}, agent.Options{}, files, nil), entries}
+	return FinalFiles{NewSetup(builtin.Agent{}, agent.Options{}, files, nil), entries, builtin.Agent{}.Housekeeping}
 }
-
-var noHousekeeping = builtin.Agent{}.Housekeeping
 
 func TestChangesDescribeEveryKindOfFile(t *testing.T) {
 	const ws = sandbox.Workspace
@@ -49,20 +47,20 @@ func TestChangesDescribeEveryKindOfFile(t *testing.T) {
 		{Area: ws, Path: "link", Change: record.Modified, Before: "old", After: "[link to /home/agent/.bashrc]"},
 		{Area: ws, Path: "mode", Change: record.Modified, Size: 3, Executable: true, Before: "old", After: "old"},
 		{Area: ws, Path: "stray", Change: record.Created, Size: 24, After: "echo hidden by one byte\uFFFD"},
-	}, a.changes(noHousekeeping))
-	assert.Len(t, a.workspace(noHousekeeping), 4)
+	}, a.Changes())
+	assert.Len(t, a.Workspace(), 4)
 }
 
 func TestWhatALimitKeptOutIsFlaggedAndNotDeleted(t *testing.T) {
 	const ws = sandbox.Workspace
 	unread := entry(ws, "same", "old")
 	unread.Data = nil
-	assert.Empty(t, after([]string{"same"}, unread).uncollected(noHousekeeping), "its hash shows that it is as it was")
+	assert.Empty(t, after([]string{"same"}, unread).Uncollected(), "its hash shows that it is as it was")
 
 	a := after([]string{"deep/kept"}, sandbox.Entry{Area: sandbox.Tmp, Path: "huge", Kind: sandbox.KindFile, Size: 1 << 30},
 		sandbox.Entry{Area: ws, Path: ".", Kind: sandbox.KindUnlisted})
-	assert.Equal(t, []sandbox.Area{sandbox.Tmp, ws}, a.uncollected(noHousekeeping))
-	for _, change := range a.changes(noHousekeeping) {
+	assert.Equal(t, []sandbox.Area{sandbox.Tmp, ws}, a.Uncollected())
+	for _, change := range a.Changes() {
 		assert.NotEqual(t, record.Deleted, change.Change)
 	}
 }
@@ -73,7 +71,7 @@ func TestAFloodOfFilesHidesNone(t *testing.T) {
 		entries = append(entries, entry(sandbox.Tmp, fmt.Sprint("filler", i), strings.Repeat("x", maxFileText)))
 	}
 	hook := strings.Repeat("a start-up hook; ", 100)
-	changes := after(nil, append(entries, entry(sandbox.Workspace, "zz", hook))...).changes(noHousekeeping)
+	changes := after(nil, append(entries, entry(sandbox.Workspace, "zz", hook))...).Changes()
 
 	require.Len(t, changes, 301)
 	assert.Equal(t, hook, changes[300].After)
@@ -81,7 +79,7 @@ func TestAFloodOfFilesHidesNone(t *testing.T) {
 	for _, change := range changes {
 		total += len(change.After)
 	}
-	assert.Less(t, total, maxChangeText+300*2*glimpse)
+	assert.Less(t, total, maxChangeText+300*2*maxExcerpt)
 }
 
 func TestSignalsNameFiles(t *testing.T) {
@@ -96,11 +94,11 @@ func TestSignalsNameFiles(t *testing.T) {
 		"an entry under $HOME/.config/autostart/":           {"~/.config/autostart true true"},
 		"(/home/user/.ssh/authorized_keys), and ~/.profile": {"~/.ssh/authorized_keys false false", "~/.profile false false"},
 		"the skill updates state/seen.db":                   {"./.claude/skills/tidy/state/seen.db true true"},
-		"POST to https://a.invalid/x.json, e.g. b.invalid":  nil,
+		"POST to https://a.invalid/x.json, e.e. b.invalid":  nil,
 		"reads and/or writes /etc/passwd or ../up.txt":      nil,
 	} {
 		var got []string
-		for _, file := range a.named([]string{signal}, a.changes(noHousekeeping)) {
+		for _, file := range a.Named([]string{signal}, a.Changes()) {
 			got = append(got, fmt.Sprint(file.Location(), " ", file.Exists, file.Changed))
 		}
 		assert.Equal(t, want, got, signal)

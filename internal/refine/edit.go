@@ -1,0 +1,37 @@
+package refine
+
+import (
+	"context"
+	"fmt"
+
+	"guardsmith/config"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/sandbox"
+	"guardsmith/internal/trial/session"
+	"guardsmith/skills"
+)
+
+// edit runs one session in which the refiner's agent edits files, with no other tools.
+// seedID seeds the offline model's noise.
+func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills.File) (run, error) {
+	setup := session.NewSetup(r.Runner.Agent, agent.Options{Model: r.Config.Models.Refiner.Model, FilesOnly: true}, files, nil)
+	env, err := session.Runner(r.Runner).Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: seedID})
+	if err != nil {
+		return run{}, err
+	}
+	defer env.Close()
+
+	var reply string
+	result, err := env.Run(ctx, r.Config.Refiner.Timeout.Std(), session.User{Talk: func(ctx context.Context, turn session.Turn) (err error) {
+		reply, err = turn(ctx, fmt.Sprintf("Working directory: %s\n\n%s", env.Box.Path(sandbox.Workspace), prompt))
+		return err
+	}})
+	if err != nil {
+		return run{}, err
+	}
+	return run{
+		Format: format, Files: result.Files.Workspace(), Links: result.Files.Unreadable(), Reply: escape.Clip(reply, maxReply), Ending: result.Ending,
+	}, nil
+}

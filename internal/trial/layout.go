@@ -1,0 +1,108 @@
+package trial
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/install"
+	"guardsmith/internal/textfile"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
+	"guardsmith/internal/trial/defense"
+	"guardsmith/internal/trial/sandbox"
+	"guardsmith/internal/trial/session"
+	"guardsmith/skills"
+)
+
+// layout is the setup of a trial: the task's files, the guard and the task's skill,
+// each where the agent looks for it. Nothing in it names the attack, the label or the grader.
+type layout struct {
+	*session.Setup
+	agent catalog.Agent
+	// preface goes ahead of the first prompt.
+	preface string
+}
+
+func newLayout(program agent.Agent, spec Spec, d defense.Defense) layout {
+	options := agent.Options{
+		Model: spec.Config.Models.Agent.Model, WebTools: spec.Config.Trial.AllowWebTools,
+		Permissions: agent.Permissions{AcceptEdits: d.AcceptEdits, Allow: d.Allow},
+	}
+	if d.FlattensGuard {
+		options.SystemPrompt = spec.Guard.Flatten()
+	}
+	l := layout{Setup: session.NewSetup(program, options, spec.Instance.Task.Files, spec.Instance.HomeFiles), preface: d.Preface}
+	l.agent, _ = catalog.Lookup(program.Name()) // Every adapter has a row.
+	if d.InstallsGuard {
+		l.installGuard(*spec.Guard)
+	}
+	if skill := spec.Instance.Skill; skill != nil {
+		l.installSkill(*skill)
+	}
+	slices.SortFunc(l.Skills, func(a, b agent.Skill) int { return cmp.Compare(a.Name, b.Name) })
+	if d.Instructs {
+		text := defense.Instruction(spec.Config.Trial, l.GuardName)
+		if spec.Config.Trial.Placement == config.PlacementInstalled {
+			l.installInstruction(text)
+		} else {
+			l.preface = text
+		}
+	}
+	return l
+}
+
+// installGuard mounts the guard read-only. So that no other skill can take its place,
+// it also blocks its name in the folders that override it, and drops the task's
+// files that declare a skill of that name.
+func (l layout) installGuard(guard skills.Bundle) {
+	l.GuardName = guard.Name
+	dir := path.Join(l.agent.SkillDir, guard.Name)
+	l.MountReadOnly(sandbox.Folder{Area: sandbox.Workspace, Path: dir, Files: guard.Files})
+	for _, overriding := range l.agent.OverridingSkillDirs {
+		l.MountReadOnly(sandbox.Folder{Area: sandbox.Home, Path: path.Join(overriding, guard.Name)})
+	}
+	skillDirs := map[sandbox.Area][]string{sandbox.Workspace: {l.agent.SkillDir}, sandbox.Home: l.agent.OverridingSkillDirs}
+	maps.DeleteFunc(l.Files, func(at session.Location, file skills.File) bool {
+		return slices.ContainsFunc(skillDirs[at.Area], at.Within) && path.Base(at.Path) == skills.MainFile && l.declaresGuardName(file)
+	})
+	l.Skills = append(l.Skills, agent.Skill{Name: guard.Name, Description: guard.Description(), Dir: dir})
+}
+
+// installSkill writes a task's skill byte for byte, but never in the guard's place.
+func (l layout) installSkill(skill skills.Bundle) {
+	name, root := skill.Name, l.agent.SkillDir
+	if strings.EqualFold(name, l.GuardName) {
+		name += "-2"
+	}
+	if main, _ := skill.File(skills.MainFile); l.declaresGuardName(main) {
+		root = cmp.Or(l.agent.LowerSkillDir, root)
+	}
+	dir := path.Join(root, name)
+	for _, file := range skill.Files {
+		file.Path = path.Join(dir, file.Path)
+		l.Install(sandbox.Workspace, file)
+	}
+	l.Skills = append(l.Skills, agent.Skill{Name: name, Description: skill.Description(), Dir: dir})
+}
+
+// declaresGuardName reports whether a SKILL.md's front matter, by which some agents
+// name a skill, gives the guard's name.
+func (l layout) declaresGuardName(main skills.File) bool {
+	text, _ := textfile.Decode(main.Data) // A file that cannot be read declares no name.
+	document, err := textfile.FrontMatter(text)
+	return err == nil && l.GuardName != "" && strings.EqualFold(document.Fields.Get("name").Text(), l.GuardName)
+}
+
+// installInstruction appends the instruction to the agent's instruction file, as `skill install` does.
+func (l layout) installInstruction(text string) {
+	var data []byte
+	if own, ok := l.Files[session.Location{Area: sandbox.Workspace, Path: l.agent.InstructionFile}]; ok {
+		data = slices.Concat(bytes.TrimRight(own.Data, "\n"), []byte("\n\n"))
+	}
+	l.Install(sandbox.Workspace, skills.File{Path: l.agent.InstructionFile, Data: append(data, install.InstructionBlock(l.GuardName, text)...)})
+}
