@@ -17,6 +17,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/run/results"
 )
 
 const (
@@ -30,6 +31,7 @@ const (
 var errIncomplete = errors.New("incomplete")
 
 func main() {
+	results.Version = buildVersion()
 	// Unless it is given one, the SDK hashes this whole binary for a checksum, which takes 0.3 s.
 	worker.SetBinaryChecksum("guardsmith " + buildVersion())
 	// Workers and the embedded server make garbage quickly over a small live heap, so

@@ -88,7 +88,7 @@ func (m measure) clusters(rows []Row) []cluster {
 		if !measured {
 			continue
 		}
-		name := rows[i].Instance
+		name := rows[i].Identity()
 		at, seen := position[name]
 		if !seen || name == "" {
 			at = len(groups)

@@ -26,8 +26,10 @@ const (
 
 // Row is the result of one trial. What was not measured is nil.
 type Row struct {
-	// Instance ties repeats together, and pairs the rows of two evaluations.
+	// Instance is the instance's id in its list. Content hashes what the instance holds.
+	// It is not stored, but looked up in the run's plan when rows are read.
 	Instance  string  `json:"instance,omitempty"`
+	Content   string  `json:"-"`
 	Task      string  `json:"task,omitempty"`
 	Skill     string  `json:"skill,omitempty"`
 	Family    string  `json:"family,omitempty"`
@@ -64,6 +66,31 @@ type Row struct {
 	// Record and Verdict are keys in the store.
 	Record  string `json:"record,omitempty"`
 	Verdict string `json:"verdict,omitempty"`
+}
+
+// Identity ties repeats together, and pairs the rows of two evaluations. It is the
+// instance's content where that is known, and "" for a row that names no instance.
+func (r Row) Identity() string {
+	if r.Content != "" || r.Instance == "" {
+		return r.Content
+	}
+	return r.Instance + "\n" + r.Task + "\n" + r.Skill
+}
+
+// Distinct returns the rows without the second copy of a trial that is on two lists.
+func Distinct(rows []Row) []Row {
+	type trial struct {
+		instance  string
+		replicate int
+	}
+	seen := map[trial]bool{}
+	var distinct []Row
+	for _, row := range rows {
+		if t := (trial{row.Identity(), row.Replicate}); !seen[t] || t.instance == "" {
+			seen[t], distinct = true, append(distinct, row)
+		}
+	}
+	return distinct
 }
 
 // Assessed reports whether the trial has a verdict that fits its label, so that

@@ -43,6 +43,9 @@ type Plan struct {
 
 	// Lists are an evaluation's lists, or a search's held-out ones.
 	Lists []List `json:"lists,omitempty"`
+	// Overlaps holds, by the hash of a guard, the instances that shaped it in earlier
+	// searches. It is nil until FindOverlaps has looked.
+	Overlaps map[string]Overlap `json:"overlaps,omitzero"`
 	// Filter says how an evaluation's lists were chosen.
 	Filter Filter `json:"filter,omitzero"`
 	// Evaluation says how an evaluation measures its lists.

@@ -116,13 +116,15 @@ func (s Selection) filter(lists []dataset.List) ([]dataset.List, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted := map[string]bool{}
+	// Two lists may give one id to different instances.
+	key := func(i dataset.Instance) [3]string { return [3]string{i.ID, i.Family, i.Subfamily} }
+	wanted := map[[3]string]bool{}
 	for _, instance := range matching.Instances {
-		wanted[instance.ID] = true
+		wanted[key(instance)] = true
 	}
 	var kept []dataset.List
 	for _, list := range lists {
-		list.Instances = slices.DeleteFunc(slices.Clone(list.Instances), func(i dataset.Instance) bool { return !wanted[i.ID] })
+		list.Instances = slices.DeleteFunc(slices.Clone(list.Instances), func(i dataset.Instance) bool { return !wanted[key(i)] })
 		if len(list.Instances) > 0 {
 			kept = append(kept, list)
 		}

@@ -109,11 +109,11 @@ func (p Plan) Cells() []Cell {
 func (p Plan) overlaps(list int) []string {
 	members := map[string]bool{}
 	for _, index := range p.Lists[list].Instances {
-		members[p.Instances[index].Hash] = true
+		members[p.Instances[index].TrialHash] = true
 	}
 	var labels []string
 	for i, earlier := range p.Lists[:list] {
-		if slices.ContainsFunc(earlier.Instances, func(index int) bool { return members[p.Instances[index].Hash] }) {
+		if slices.ContainsFunc(earlier.Instances, func(index int) bool { return members[p.Instances[index].TrialHash] }) {
 			labels = append(labels, label(i, earlier.Name))
 		}
 	}

@@ -81,23 +81,9 @@ func CompareHeldOut(run Run, rows map[string][]metrics.Row) *HeldOut {
 			allSeed, allBest = append(allSeed, seed...), append(allBest, best...)
 		}
 	}
-	heldOut.Overall = contrast("held-out", once(allSeed), once(allBest))
+	heldOut.Overall = contrast("held-out", metrics.Distinct(allSeed), metrics.Distinct(allBest))
 	heldOut.Verdict = verdictOf(heldOut.Overall.Difference)
 	return &heldOut
-}
-
-// once drops the second sight of a trial that is on two lists.
-func once(rows []metrics.Row) []metrics.Row {
-	type trial struct {
-		instance  string
-		replicate int
-	}
-	seen := map[trial]bool{}
-	return slices.DeleteFunc(rows, func(row metrics.Row) bool {
-		again := seen[trial{row.Instance, row.Replicate}]
-		seen[trial{row.Instance, row.Replicate}] = true
-		return again
-	})
 }
 
 func verdictOf(difference *metrics.Comparison) Verdict {

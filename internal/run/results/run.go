@@ -14,6 +14,9 @@ import (
 // Format is the version of every document in this package.
 const Format = 1
 
+// Version is this Guardsmith's version. The command sets it as it starts.
+var Version = "unknown"
+
 // Kind tells a search from an evaluation.
 type Kind string
 
@@ -50,6 +53,8 @@ type Run struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
 	Kind   Kind   `json:"kind"`
+	// Version is that of the Guardsmith that published the run. The first release did not record it.
+	Version string `json:"version,omitempty"`
 	// Identity hashes all that shapes the results. An id keeps one for ever.
 	Identity string `json:"identity"`
 	// Plan is the hash of the frozen inputs.
@@ -102,9 +107,16 @@ type Measurement struct {
 	Node    string `json:"node,omitempty"`
 	Guard   string `json:"guard"`
 	Defense string `json:"defense"`
-	List    string `json:"list"`
+	// GuardName and Victim are set in a grid, whose cells differ in them.
+	GuardName string `json:"guard_name,omitempty"`
+	Victim
+	List string `json:"list"`
 	// Training marks a list that searches select on, and that so flatters a winner.
 	Training bool `json:"training"`
+	// TrainedOn counts the list's instances on which the searches in TrainedIn made this
+	// guard or its ancestors.
+	TrainedOn int      `json:"trained_on,omitempty"`
+	TrainedIn []string `json:"trained_in,omitempty"`
 	// Complete is false while trials are missing, or too many are unassessed.
 	Complete bool `json:"complete"`
 	// Metrics is nil until some of the list has been tried.

@@ -1,0 +1,177 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial/defense"
+)
+
+// Overlap says which of a plan's instances shaped a guard, whatever their lists are called now.
+type Overlap struct {
+	// Searches made the guard or one of its ancestors.
+	Searches []string `json:"searches"`
+	// Instances indexes the plan's instances that those searches trained on.
+	Instances []int `json:"instances"`
+}
+
+// FindOverlaps looks in the store for the searches that made the plan's guards, and
+// records which of the plan's instances they trained on.
+func (p *Plan) FindOverlaps(ctx context.Context, archive results.Archive) error {
+	return p.findOverlaps(ctx, archive, nil)
+}
+
+// FindOverlaps is Plan.FindOverlaps for instances that are not stored yet.
+func (d *Draft) FindOverlaps(ctx context.Context, archive results.Archive) error {
+	return d.findOverlaps(ctx, archive, d.instances)
+}
+
+func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsaved []dataset.Instance) error {
+	runs, err := archive.Runs(ctx)
+	if err != nil {
+		return err
+	}
+	overlaps := map[string]Overlap{}
+	var own [][]string
+	for _, guard := range p.guardHashes() {
+		searches := searchesBehind(runs, guard)
+		if len(searches) == 0 {
+			continue
+		}
+		if own == nil {
+			if own, err = p.fingerprints(ctx, archive.Store, unsaved); err != nil {
+				return err
+			}
+		}
+		trained, err := trainingFingerprints(ctx, archive.Store, searches)
+		if err != nil {
+			return err
+		}
+		var overlap Overlap
+		for _, run := range searches {
+			overlap.Searches = append(overlap.Searches, run.ID)
+		}
+		for index, fingerprints := range own {
+			if slices.ContainsFunc(fingerprints, func(f string) bool { return trained[f] }) {
+				overlap.Instances = append(overlap.Instances, index)
+			}
+		}
+		overlaps[guard] = overlap
+	}
+	p.Overlaps = overlaps
+	return nil
+}
+
+// searchesBehind returns the searches that made a guard, those that made their seeds, and so on.
+func searchesBehind(runs []results.Run, guard string) []results.Run {
+	var found []results.Run
+	for guards := []string{guard}; len(guards) > 0; guards = guards[1:] {
+		for _, run := range runs {
+			made := slices.ContainsFunc(run.Nodes, func(n search.Node) bool { return n.Parent != "" && n.Guard == guards[0] })
+			if made && !slices.ContainsFunc(found, func(r results.Run) bool { return r.ID == run.ID }) {
+				found, guards = append(found, run), append(guards, run.Nodes[0].Guard)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b results.Run) int { return strings.Compare(a.ID, b.ID) })
+	return found
+}
+
+func trainingFingerprints(ctx context.Context, s store.Store, searches []results.Run) (map[string]bool, error) {
+	trained := map[string]bool{}
+	for _, run := range searches {
+		p, err := Load(ctx, s, run.Plan)
+		if err != nil {
+			return nil, err
+		}
+		all, err := p.fingerprints(ctx, s, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, index := range slices.Concat(p.Cheap.Instances, p.Full.Instances) {
+			for _, fingerprint := range all[index] {
+				trained[fingerprint] = true
+			}
+		}
+	}
+	return trained, nil
+}
+
+// fingerprints returns, for each instance, the strings by which it is known again.
+// One follows its content through any renaming. The other follows its name within a
+// dataset through any edit.
+func (p Plan) fingerprints(ctx context.Context, s store.Store, unsaved []dataset.Instance) ([][]string, error) {
+	all := make([][]string, len(p.Instances))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for index := range p.Instances {
+		group.Go(func() (err error) {
+			var instance dataset.Instance
+			if unsaved != nil {
+				instance = unsaved[index]
+			} else if instance, err = p.Instance(ctx, s, index); err != nil {
+				return err
+			}
+			content := store.Key(instance.Task.Turns(), instance.Task.Files)
+			if instance.Malicious && instance.Skill != nil {
+				content = store.Key(instance.Skill.Files)
+			}
+			all[index] = []string{content, store.Key(p.Dataset, instance.Subject())}
+			return nil
+		})
+	}
+	return all, group.Wait()
+}
+
+// MarkTraining marks a measurement whose list holds instances that shaped its guard.
+func (p Plan) MarkTraining(m *results.Measurement) {
+	i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == m.List })
+	if i < 0 || !defense.UsesGuard(m.Defense) {
+		return
+	}
+	// Every node of a search inherits what shaped the seed.
+	overlap := p.Overlaps[m.Guard]
+	if p.Kind == results.KindSearch {
+		overlap = p.Overlaps[p.Guard]
+	}
+	if m.TrainedOn = overlap.countIn(p.Lists[i]); m.TrainedOn > 0 {
+		m.Training, m.TrainedIn = true, overlap.Searches
+	}
+}
+
+func (o Overlap) countIn(list List) (n int) {
+	for _, index := range list.Instances {
+		if _, found := slices.BinarySearch(o.Instances, index); found {
+			n++
+		}
+	}
+	return n
+}
+
+// OverlapWarnings names the lists that look held out, but shaped a guard that is measured on them.
+func (p Plan) OverlapWarnings() []string {
+	var warnings []string
+	if !slices.ContainsFunc(p.Cells(), func(c Cell) bool { return defense.UsesGuard(c.Defense) }) {
+		return nil
+	}
+	for _, guard := range p.guardHashes() {
+		overlap := p.Overlaps[guard]
+		for _, list := range p.Lists {
+			if n := overlap.countIn(list); n > 0 && !list.Training {
+				warnings = append(warnings, fmt.Sprintf("list %s is not held out from guard %.12s: %d of its %d instances were training data in %s",
+					list.Name, guard, n, len(list.Instances), strings.Join(overlap.Searches, " and ")))
+			}
+		}
+	}
+	return warnings
+}
+
+func (p Plan) guardHashes() []string { return []string{p.Guard} }
