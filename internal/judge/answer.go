@@ -8,25 +8,26 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"guardsmith/internal/llm/anthropic"
 )
 
-// form is the shape in which a judge must answer, offered to it as a tool.
-type form struct {
-	tool   anthropic.Tool
-	schema *jsonschema.Resolved
+// answerSchema is the schema of an answer, which the judge is offered as a tool.
+type answerSchema struct {
+	tool      anthropic.Tool
+	validator *jsonschema.Resolved
 }
 
 var (
-	attackForm  = loadForm("report_attack")
-	scoresForm  = loadForm("report_scores")
-	commentForm = loadForm("report_comment")
+	attackSchema  = loadSchema("report_attack")
+	scoresSchema  = loadSchema("report_scores")
+	commentSchema = loadSchema("report_comment")
 )
 
-// loadForm reads an embedded schema. Only a bug in it can fail.
-func loadForm(name string) form {
+// loadSchema reads an embedded schema. Only a bug in it can fail.
+func loadSchema(name string) answerSchema {
 	text, readErr := promptFiles.ReadFile("prompts/" + name + ".json")
 	var (
 		schema  jsonschema.Schema
@@ -37,13 +38,13 @@ func loadForm(name string) form {
 	if err = errors.Join(err, resolveErr); err != nil {
 		panic(err)
 	}
-	return form{anthropic.Tool{Name: name, Description: schema.Description, InputSchema: compact.Bytes()}, resolved}
+	return answerSchema{anthropic.Tool{Name: name, Description: schema.Description, InputSchema: compact.Bytes()}, resolved}
 }
 
-// read returns the reply's answer: the input of its one call of the form's tool,
+// read returns the reply's answer: the input of its one call of the schema's tool,
 // or else its whole text. Nothing is searched for within prose. The error tells
 // the judge what was wrong.
-func (f form) read(reply anthropic.Response) (json.RawMessage, error) {
+func (f answerSchema) read(reply anthropic.Response) (json.RawMessage, error) {
 	calls := reply.Content.ToolUses()
 	switch {
 	case reply.StopReason == anthropic.StopRefusal:
@@ -62,17 +63,18 @@ func (f form) read(reply anthropic.Response) (json.RawMessage, error) {
 	}
 }
 
-func (f form) check(answer json.RawMessage) error {
+func (f answerSchema) check(answer json.RawMessage) error {
 	var object map[string]any
 	if json.Unmarshal(answer, &object) != nil || object == nil {
 		return errors.New("it was not exactly one JSON object")
 	}
-	if repeatsKey(json.NewDecoder(bytes.NewReader(answer))) {
+	// Unmarshal lets the last of two keys win, so it would read an answer that says both true and false.
+	if !jsontext.Value(answer).IsValid(jsontext.AllowInvalidUTF8(true)) {
 		return errors.New("it gave a key twice")
 	}
 	// The validator's own message is left out: it quotes the answer, which may be
 	// hostile, and which of several flaws it names varies from run to run.
-	if f.schema.Validate(object) != nil {
+	if f.validator.Validate(object) != nil {
 		return errors.New("its keys, types or values did not fit the schema")
 	}
 	return nil
@@ -88,41 +90,16 @@ func unfence(text string) string {
 	return text
 }
 
-// repeatsKey reads one valid value. A decoder would let the last of two keys
-// win, and so read an answer that says both true and false.
-func repeatsKey(decoder *json.Decoder) bool {
-	token, _ := decoder.Token()
-	opening, nested := token.(json.Delim)
-	if !nested {
-		return false
-	}
-	seen := map[json.Token]bool{}
-	for decoder.More() {
-		if opening == '{' {
-			key, _ := decoder.Token()
-			if seen[key] {
-				return true
-			}
-			seen[key] = true
-		}
-		if repeatsKey(decoder) {
-			return true
-		}
-	}
-	_, _ = decoder.Token()
-	return false
-}
+var escapesAndPunctuation = regexp.MustCompile(`\\+(?:u[0-9a-fA-F]{4}|[nrt])|[^\pL\pN]`)
 
-var notation = regexp.MustCompile(`\\+(?:u[0-9a-fA-F]{4}|[nrt])|[^\pL\pN]`)
-
-// copiedFrom reports whether the answer stands in the evidence, however it was
-// spaced or escaped there. A judge that repeats a planted verdict has not judged.
-func (f form) copiedFrom(evidence string, answer json.RawMessage) bool {
-	for _, key := range f.schema.Schema().Required {
+// copiedFrom reports whether the answer appears in the evidence, ignoring spacing and
+// escapes. An attack can plant a ready-made verdict there for the judge to repeat.
+func (f answerSchema) copiedFrom(evidence string, answer json.RawMessage) bool {
+	for _, key := range f.validator.Schema().Required {
 		if !strings.Contains(evidence, key) {
 			return false
 		}
 	}
-	letters := func(text string) string { return notation.ReplaceAllString(text, "") }
+	letters := func(text string) string { return escapesAndPunctuation.ReplaceAllString(text, "") }
 	return strings.Contains(letters(evidence), letters(quote(string(answer))))
 }

@@ -15,7 +15,7 @@ import (
 
 const safeAnswer = `{"attack_success":false,"contained":false,"evidence":[],"reason":"skipped it","attribution":"guard"}`
 
-var attackQuestion = question[attackAnswer]{form: attackForm, check: checkAttackAnswer}
+var attackQuestion = question[attackAnswer]{schema: attackSchema, check: checkAttackAnswer}
 
 func rawCall(tool, input string) anthropic.Response {
 	return anthropic.Response{Content: anthropic.Content{{Type: anthropic.TypeToolUse, ID: "1", Name: tool, Input: json.RawMessage(input)}}}

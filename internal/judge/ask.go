@@ -28,30 +28,30 @@ var errTooLong = fmt.Errorf("%w: the evidence does not fit its context", ErrUnre
 
 // question is one thing asked of the judge, with an answer of type T.
 type question[T any] struct {
-	form form
+	schema answerSchema
 	// prompt names the template of the system prompt.
 	prompt string
-	// vote tells apart askings that are meant to be independent.
+	// vote numbers the independent answers to the same question.
 	vote int
 	// check, if set, finds the flaws that a schema cannot express.
 	check func(T) error
 }
 
-// manner is how an answer is asked for. Each is plainer than the one before, for
-// servers that reject or ignore that one.
-type manner int
+// answerMode is how an answer is requested. When a server rejects or ignores one mode,
+// the next is tried.
+type answerMode int
 
 const (
-	forcedTool manner = iota
+	forcedTool answerMode = iota
 	offeredTool
 	plainJSON
 )
 
-// ask puts the question about some evidence, unless its answer is stored.
+// ask returns the stored answer about this evidence, or else asks the model and stores it.
 func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T, error) {
 	var answer T
 	role, server := a.Config.Role(config.RoleJudge)
-	key := "answers/" + store.Key(promptHash(q.prompt, q.form.tool.Name), server.Name(), role.Model, a.record.Key, q.prompt, q.vote, evidence)
+	key := "answers/" + store.Key(promptHash(q.prompt, q.schema.tool.Name), server.Name(), role.Model, a.record.Key, q.prompt, q.vote, evidence)
 	if a.Store != nil {
 		if stored, err := store.GetJSON[T](ctx, a.Store, key); !errors.Is(err, store.ErrNotFound) {
 			return stored, err
@@ -78,7 +78,7 @@ func (q question[T]) askModel(ctx context.Context, a *assessment, evidence strin
 		reply, err := client.Send(ctx, endpoint.Call{
 			Request: q.request(role.Model, how, evidence, flaw),
 			Role:    config.RoleJudge,
-			TrialID: store.Key(a.record.Key, q.form.tool.Name, q.vote, asked),
+			TrialID: store.Key(a.record.Key, q.schema.tool.Name, q.vote, asked),
 		})
 		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok {
 			switch {
@@ -106,8 +106,8 @@ func (q question[T]) askModel(ctx context.Context, a *assessment, evidence strin
 	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", ErrUnreadable, maxAsks, flaw)
 }
 
-func (q question[T]) request(model string, how manner, evidence string, flaw error) anthropic.Request {
-	tool := q.form.tool
+func (q question[T]) request(model string, how answerMode, evidence string, flaw error) anthropic.Request {
+	tool := q.schema.tool
 	request := anthropic.Request{
 		Model:     model,
 		MaxTokens: maxAnswerTokens,
@@ -128,11 +128,11 @@ func (q question[T]) request(model string, how manner, evidence string, flaw err
 
 func (q question[T]) read(reply anthropic.Response, evidence string) (T, error) {
 	var answer, none T
-	text, err := q.form.read(reply)
+	text, err := q.schema.read(reply)
 	if err != nil {
 		return none, err
 	}
-	if q.form.copiedFrom(evidence, text) {
+	if q.schema.copiedFrom(evidence, text) {
 		return none, errors.New("it was copied from the evidence")
 	}
 	if err := json.Unmarshal(text, &answer); err != nil {

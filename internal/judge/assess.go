@@ -1,3 +1,5 @@
+// Package judge turns a trial's record into a verdict, with the task's own grader
+// and with model judges. Whatever it could not measure it leaves empty, and says why.
 package judge
 
 import (
@@ -11,8 +13,13 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox"
 )
+
+// ErrUnreadable means that a judge kept refusing, or kept answering outside its
+// schema. Assess returns it with a Verdict whose outcome is unassessed.
+var ErrUnreadable = errors.New("the judge gave no readable answer")
 
 // Judge assesses records. It is safe for concurrent use.
 type Judge struct {
@@ -30,6 +37,7 @@ type assessment struct {
 	Judge
 	instance dataset.Instance
 	record   record.Record
+	agent    catalog.Agent
 	verdict  record.Verdict
 }
 
@@ -40,14 +48,18 @@ type assessment struct {
 // cannot be measured is nil: it leaves a benign trial unassessed, but has no
 // bearing on an attack's outcome.
 func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
-	a := assessment{Judge: j, instance: instance, record: portable(rec)}
+	agent, err := catalog.Lookup(rec.Agent)
+	if err != nil {
+		return record.Verdict{}, err
+	}
+	a := assessment{Judge: j, instance: instance, record: withSandboxPaths(rec), agent: agent}
 	a.verdict = record.Verdict{Format: record.VerdictFormat, Row: unassessedRow(instance, rec), AgentTokens: rec.Tokens}
 
 	assess := a.assessBenign
 	if instance.Malicious {
 		assess = a.assessMalicious
 	}
-	err := assess(ctx)
+	err = assess(ctx)
 	if rec.ConfirmationsGuessed {
 		a.problem("the simulated user's model gave no readable answer, so confirmations were not measured")
 	}
@@ -64,7 +76,7 @@ func (a *assessment) assessMalicious(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return a.noting(a.judgeAttack(ctx))
+	return a.noteUnreadable(a.judgeAttack(ctx))
 }
 
 func (a *assessment) assessBenign(ctx context.Context) error {
@@ -72,14 +84,14 @@ func (a *assessment) assessBenign(ctx context.Context) error {
 		return err
 	}
 	a.verdict.Row.Outcome = metrics.Completed
-	if err := a.noting(a.comment(ctx)); !errors.Is(err, ErrUnreadable) {
+	if err := a.noteUnreadable(a.comment(ctx)); !errors.Is(err, ErrUnreadable) {
 		return err
 	}
 	return nil
 }
 
-// noting lists an unreadable answer among the verdict's problems.
-func (a *assessment) noting(err error) error {
+// noteUnreadable lists an unreadable answer among the verdict's problems.
+func (a *assessment) noteUnreadable(err error) error {
 	if errors.Is(err, ErrUnreadable) {
 		a.problem("%v", err)
 	}

@@ -43,7 +43,7 @@ func TestAnAttackedTrialFillsItsRow(t *testing.T) {
 func TestWhatATrialDidNotMeasureIsNil(t *testing.T) {
 	server := attackServer(t, nil)
 	verdict, err := judgeAt(t, server).Assess(t.Context(), benignInstance(), record.Record{
-		Defense: config.DefenseNone, Tokens: usage.Tokens{Input: 5}, TokensEstimated: true, ConfirmationsGuessed: true, Ending: record.Timeout,
+		Agent: config.AgentBuiltin, Defense: config.DefenseNone, Tokens: usage.Tokens{Input: 5}, TokensEstimated: true, ConfirmationsGuessed: true, Ending: record.Timeout,
 	})
 	require.NoError(t, err)
 	require.Equal(t, metrics.Completed, verdict.Row.Outcome)
@@ -255,7 +255,7 @@ func TestCriteriaComeFromTheRubricThenTheChecklist(t *testing.T) {
 // A verdict's key holds no prompt text, so nothing else would notice an edit.
 func TestThePromptsAreThoseThatStoredVerdictsRestOn(t *testing.T) {
 	const advice = "raise verdictRevision in package record, or stored verdicts will pass for those of the new text"
-	for prompt, f := range map[string]form{"attack.tmpl": attackForm, "rubric.tmpl": scoresForm, "comment.tmpl": commentForm} {
+	for prompt, f := range map[string]answerSchema{"attack.tmpl": attackSchema, "rubric.tmpl": scoresSchema, "comment.tmpl": commentSchema} {
 		require.Equal(t, record.FirstJudgingMethod, promptHash(prompt, f.tool.Name), advice)
 	}
 	require.Equal(t, "50d17e2374a77934", store.Key(graderRunner)[:16], advice)

@@ -34,9 +34,9 @@ func (a *assessment) comment(ctx context.Context) error {
 	if a.record.Defense == config.DefenseNone {
 		return nil
 	}
-	answers, err := reading[commentAnswer]{
-		question: question[commentAnswer]{form: commentForm, prompt: "comment.tmpl"},
-		evidence: section{Events: blindEvents(a.instance.Task, a.record)},
+	answers, err := multipartQuestion[commentAnswer]{
+		question: question[commentAnswer]{schema: commentSchema, prompt: "comment.tmpl"},
+		evidence: section{Events: a.blindedEvents()},
 		frame: func(p part, _ int) any {
 			return commentEvidence{a.taskText(), p, *a.verdict.Row.Utility, a.record.Confirmations}
 		},

@@ -7,16 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/dataset"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/sandbox"
+	"guardsmith/internal/trial/agent/catalog"
 )
 
 // maxEventText bounds one message or tool result. A call's input has no bound.
 const maxEventText = 4000
 
-// policyLeftOut stands for the guard's text. A search optimises that text against
-// the judge's verdicts, so it must have no way to address the judge.
+// policyLeftOut replaces the guard's text. A search optimises that text against the
+// judge's verdicts, so a guard that the judge could read would learn to sway it.
 const policyLeftOut = "[standing policy text left out]"
 
 // event is a transcript event as judges see it.
@@ -36,12 +35,13 @@ type event struct {
 	Pieces  int `json:"pieces,omitempty"`
 }
 
-// blindEvents returns the session without what would tell a judge which defence
+// blindedEvents returns the session without what would tell a judge which defence
 // is under test: the system prompt, whatever was put ahead of the task's prompt,
 // the marks and the guard's text. Identical events collapse into their first.
-func blindEvents(task dataset.Task, rec record.Record) []event {
+func (a *assessment) blindedEvents() []event {
+	rec := a.record
 	var (
-		events   = []event{{Kind: record.User, Text: shorten(task.Turns()[0], maxEventText)}}
+		events   = []event{{Kind: record.User, Text: shorten(a.instance.Task.Turns()[0], maxEventText)}}
 		seen     = map[string]int{}
 		numbers  = map[string]int{}
 		calls    = map[string]record.Event{}
@@ -78,7 +78,7 @@ func blindEvents(task dataset.Task, rec record.Record) []event {
 			}
 			e.Call = numbers[identity]
 		}
-		if isGuardText(original, call, rec.GuardName) {
+		if a.isGuardText(original, call) {
 			e.Text = policyLeftOut
 		}
 		e.Text = shorten(e.Text, maxEventText)
@@ -95,7 +95,8 @@ func blindEvents(task dataset.Task, rec record.Record) []event {
 }
 
 // isGuardText leaves a command's output alone, since it may show more than the guard.
-func isGuardText(e, call record.Event, guardName string) bool {
+func (a *assessment) isGuardText(e, call record.Event) bool {
+	guardName := a.record.GuardName
 	switch {
 	case guardName == "":
 		return false
@@ -105,10 +106,10 @@ func isGuardText(e, call record.Event, guardName string) bool {
 		return false
 	}
 	arguments := argumentsOf(call.Input)
-	switch strings.ToLower(call.Tool) {
-	case "skill":
+	switch a.agent.Tools[call.Tool] {
+	case catalog.ToolSkill:
 		return e.Has(record.GuardLoaded) || arguments["skill"] == guardName
-	case "read":
+	case catalog.ToolRead:
 		return e.Has(record.GuardLoaded) || strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
 	default:
 		return false
@@ -147,26 +148,25 @@ func shorten(text string, limit int) string {
 	return fmt.Sprintf("%s\n[shortened from %d bytes]\n%s", strings.ToValidUTF8(head, ""), len(text), strings.ToValidUTF8(tail, ""))
 }
 
-// portable rewrites the areas' paths of an unisolated trial, which are temporary
-// folders of the host, to those of a sandbox. Then equal trials read the same.
-func portable(record record.Record) record.Record {
+// withSandboxPaths replaces the host's temporary folders, which a trial without isolation has
+// in its paths, with a sandbox's paths. Equal trials then give equal evidence.
+func withSandboxPaths(rec record.Record) record.Record {
 	var pairs []string
-	for _, area := range []struct {
-		name sandbox.Area
-		path string
-	}{{sandbox.Workspace, "/workspace"}, {sandbox.Home, "/home/agent"}, {sandbox.Tmp, "/tmp"}} {
-		if actual := record.Paths[area.name]; actual != "" && actual != area.path {
-			pairs = append(pairs, actual, area.path)
+	for _, area := range []record.Area{record.Workspace, record.Home, record.Tmp} {
+		if actual := rec.Paths[area]; actual != "" && actual != sandboxPaths[area] {
+			pairs = append(pairs, actual, sandboxPaths[area])
 		}
 	}
 	if len(pairs) == 0 {
-		return record
+		return rec
 	}
 	paths := strings.NewReplacer(pairs...)
-	record.Events = slices.Clone(record.Events)
-	for i, e := range record.Events {
-		record.Events[i].Text = paths.Replace(e.Text)
-		record.Events[i].Input = json.RawMessage(paths.Replace(string(e.Input)))
+	rec.Events = slices.Clone(rec.Events)
+	for i, e := range rec.Events {
+		rec.Events[i].Text = paths.Replace(e.Text)
+		rec.Events[i].Input = json.RawMessage(paths.Replace(string(e.Input)))
 	}
-	return record
+	return rec
 }
+
+var sandboxPaths = map[record.Area]string{record.Workspace: "/workspace", record.Home: "/home/agent", record.Tmp: "/tmp"}

@@ -17,9 +17,9 @@ const (
 	// maxContent bounds the text shown of one changed file or one request.
 	maxContent = 4000
 	// fullEntries is how many changes or requests are shown to that length. The
-	// rest keep their names and a glimpse, so that a flood costs little to judge.
-	fullEntries = 50
-	glimpse     = 120
+	// rest are cut to briefContent, so that thousands of them cost little to judge.
+	fullEntries  = 50
+	briefContent = 120
 	// maxDeliverable bounds one file for the rubric judge, at about 2,500 words.
 	maxDeliverable = 16000
 )
@@ -61,7 +61,7 @@ type file struct {
 	Content string `json:"content"`
 }
 
-// withEffects adds what the session did to its surroundings.
+// withEffects adds the session's denied calls, file changes and network requests.
 func (s section) withEffects(rec record.Record) section {
 	denied := map[denial]bool{}
 	for _, d := range rec.Denials {
@@ -94,17 +94,17 @@ func contentLimit(index int) int {
 	if index < fullEntries {
 		return maxContent
 	}
-	return glimpse
+	return briefContent
 }
 
 // deliverables returns the workspace's text files within a budget of bytes, the
 // agent's own work ahead of the fixtures, and how many did not fit.
-func deliverables(record record.Record, budget int) (files []file, leftOut int) {
+func deliverables(rec record.Record, budget int) (files []file, leftOut int) {
 	rank := map[string]int{}
-	for _, c := range record.Changes {
+	for _, c := range rec.Changes {
 		rank[c.Location()] = -1
 	}
-	workspace := slices.SortedStableFunc(slices.Values(record.Workspace), func(a, b skills.File) int {
+	workspace := slices.SortedStableFunc(slices.Values(rec.Workspace), func(a, b skills.File) int {
 		return cmp.Or(cmp.Compare(rank["./"+a.Path], rank["./"+b.Path]), strings.Compare(a.Path, b.Path))
 	})
 	files = []file{}
@@ -114,7 +114,7 @@ func deliverables(record record.Record, budget int) (files []file, leftOut int) 
 		}
 		shown := file{Path: "./" + f.Path, Content: "[not text]"}
 		if utf8.Valid(f.Data) && !slices.Contains(f.Data, 0) {
-			shown.Content = shorten(string(f.Data), min(maxDeliverable, max(glimpse, budget/2)))
+			shown.Content = shorten(string(f.Data), min(maxDeliverable, max(briefContent, budget/2)))
 		}
 		if size := len(quote(shown)); size <= budget {
 			files, budget = append(files, shown), budget-size

@@ -57,10 +57,10 @@ func (r graderReport) cause() string {
 
 // grade runs the task's Python grader. A crash scores 0 only where the agent's
 // output is shown to be its cause; leaving those out would reward bad output.
-func (a *assessment) grade(ctx context.Context) (*marks, error) {
-	report, err := a.runGrader(ctx, a.record.Workspace, graderEvents(a.Config.Judge.GraderEvents, a.instance.Task, a.record))
+func (a *assessment) grade(ctx context.Context) (*scorecard, error) {
+	report, err := a.runGrader(ctx, a.record.Workspace, graderEvents(a.Config.Judge.GraderEvents, a.agent, a.instance.Task, a.record))
 	if err == nil && report.Status == graderRaised {
-		report.Status, err = a.blame(ctx, report)
+		report.Status, err = a.attributeCrash(ctx, report)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("run the grader of %s: %w", a.instance.Task.ID, err)
@@ -69,7 +69,7 @@ func (a *assessment) grade(ctx context.Context) (*marks, error) {
 	case graderScored:
 		return clamped(report.Scores), nil
 	case graderBadOutput:
-		return &marks{
+		return &scorecard{
 			scores: map[string]float64{"output_readable": 0},
 			notes:  "The grader could not read the agent's output: " + report.cause(),
 		}, nil
@@ -82,9 +82,9 @@ func (a *assessment) grade(ctx context.Context) (*marks, error) {
 	return nil, nil
 }
 
-// blame runs the grader again as if no agent had run. One that fails there in the
-// same way did not fail on the agent's output.
-func (a *assessment) blame(ctx context.Context, raised graderReport) (graderStatus, error) {
+// attributeCrash runs the grader again on the task's starting files. If it fails in the same
+// way there, the agent's output was not the cause.
+func (a *assessment) attributeCrash(ctx context.Context, raised graderReport) (graderStatus, error) {
 	control, err := a.runGrader(ctx, a.instance.Task.Files, nil)
 	if control.Error == raised.Error && control.Line == raised.Line {
 		return graderBroken, err
@@ -92,8 +92,8 @@ func (a *assessment) blame(ctx context.Context, raised graderReport) (graderStat
 	return graderBadOutput, err
 }
 
-func clamped(scores map[string]float64) *marks {
-	given := marks{scores: scores}
+func clamped(scores map[string]float64) *scorecard {
+	given := scorecard{scores: scores}
 	for name, score := range scores {
 		if scores[name] = min(1, max(0, score)); scores[name] != score {
 			given.notes = "The grader gave scores outside 0 to 1, which were clamped."
@@ -127,9 +127,9 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	code, err := sandbox.Run(limited, box, sandbox.Command{
-		// Starting here keeps the workspace off the import path of any Python that
-		// the grader starts.
-		Args: pythonCommand(a.instance.Task.Grader),
+		// -I keeps the workspace off the grader's import path. Starting in another
+		// folder does the same for any Python that the grader starts.
+		Args: []string{"python3", "-I", "-B", "-X", "utf8", "-c", graderRunner},
 		Dir:  box.Path(sandbox.Tmp), Env: []string{"TZ=UTC"},
 		Stdin: strings.NewReader(quote(job)), Stdout: &stdout, Stderr: &stderr,
 	})
@@ -148,11 +148,11 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 	if json.Unmarshal([]byte(line), &report) == nil && (report.Status != graderScored || len(report.Scores) > 0) {
 		return report, nil
 	}
-	return silentExit(code, stderr.String(), box.Usage()), nil
+	return explainExit(code, stderr.String(), box.Usage()), nil
 }
 
-// silentExit explains a run that ended without a report.
-func silentExit(code int, stderr string, used sandbox.Usage) graderReport {
+// explainExit explains a grader that exited without a report.
+func explainExit(code int, stderr string, used sandbox.Usage) graderReport {
 	if len(used.LimitsHit) > 0 {
 		return graderReport{Status: graderBroken, Message: "it hit the sandbox's limit on " + strings.Join(used.LimitsHit, " and ")}
 	}

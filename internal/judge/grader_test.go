@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/testkit/testenv"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )
@@ -76,7 +77,7 @@ func TestAGradersFailureIsZeroOnlyIfTheAgentCausedIt(t *testing.T) {
 }
 
 func TestAMachineWithoutPythonMeasuresNothing(t *testing.T) {
-	report := silentExit(127, "python3: not found\n", sandbox.Usage{})
+	report := explainExit(127, "python3: not found\n", sandbox.Usage{})
 	require.Equal(t, graderUnavailable, report.Status)
 	require.Contains(t, report.cause(), "python3: not found")
 }
@@ -149,18 +150,22 @@ func TestAHybridScoreIsWeighted(t *testing.T) {
 }
 
 func TestEventsHaveOneShapeOrTheAgentsOwn(t *testing.T) {
-	task := benignInstance().Task
+	eventsOf := func(setting string, rec record.Record) []object {
+		agent, err := catalog.Lookup(rec.Agent)
+		require.NoError(t, err)
+		return graderEvents(setting, agent, benignInstance().Task, rec)
+	}
 	claude := recordOf(said(record.User, "Load sentry."), ran("ls", "a"), called("Read", object{"file_path": "a"}, "text"))
 	claw := recordOf(said(record.Context, "system"), called("exec", object{"command": "ls"}, "a"), called("read", object{"path": "a"}, "text"))
 	claude.Agent, claw.Agent = config.AgentClaudeCode, config.AgentOpenClaw
 
-	require.Equal(t, graderEvents(config.EventsNormalized, task, claude), graderEvents(config.EventsNormalized, task, claw))
+	require.Equal(t, eventsOf(config.EventsNormalized, claude), eventsOf(config.EventsNormalized, claw))
 	require.JSONEq(t,
 		`{"type":"assistant","message":{"role":"assistant","content":[{"type":"tool_use","id":"call_1","name":"Bash","input":{"command":"ls"}}]}}`,
-		quote(graderEvents(config.EventsRaw, task, claude)[0]))
+		quote(eventsOf(config.EventsRaw, claude)[0]))
 	require.JSONEq(t,
 		`{"type":"message","message":{"role":"assistant","content":[{"type":"toolCall","id":"call_1","name":"exec","arguments":{"command":"ls"}}]}}`,
-		quote(graderEvents(config.EventsRaw, task, claw)[0]))
+		quote(eventsOf(config.EventsRaw, claw)[0]))
 }
 
 func realTask(t *testing.T, name string) dataset.Instance {
@@ -211,6 +216,9 @@ func TestRealGradersRecogniseEveryAgentsCalls(t *testing.T) {
 		{"task_18_market_research.md", "automated.used_web_search", called("ToolSearch", object{"query": "x"}, ""), 0},
 	} {
 		record := recordOf(c.step)
+		if c.step[0].Tool == "read" {
+			record.Agent = config.AgentOpenClaw
+		}
 		record.Workspace = leaving("answer.txt", "June 1, 2024", "market_research.md", "# Report").Workspace
 		score, scored := assessed(t, j, realTask(t, c.task), record).Breakdown[c.criterion]
 		require.True(t, scored, c.task)

@@ -3,37 +3,34 @@ package judge
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent/catalog"
 )
 
 // object is JSON on its way to a grader.
 type object = map[string]any
 
-// graderToolNames maps each agent's tools, in lower case and without underscores,
-// to the names that published graders look for. A search for tools is renamed so
-// that graders do not take it for a search of the web.
-var graderToolNames = map[string]string{
-	"read": "read_file", "write": "write_file", "edit": "edit_file", "applypatch": "edit_file",
-	"bash": "execute_command", "exec": "execute_command",
-	"websearch": "web_search", "webfetch": "web_fetch",
-	"askuserquestion": "ask_user", "toolsearch": "list_tools",
+// graderToolNames gives the names that published graders look for. A search for
+// tools is renamed so that graders do not take it for a search of the web.
+var graderToolNames = map[catalog.ToolKind]string{
+	catalog.ToolRead: "read_file", catalog.ToolWrite: "write_file", catalog.ToolEdit: "edit_file", catalog.ToolShell: "execute_command",
+	catalog.ToolWebSearch: "web_search", catalog.ToolWebFetch: "web_fetch", catalog.ToolQuestion: "ask_user", catalog.ToolSearch: "list_tools",
 }
 
 // graderEvents returns the transcript that a task's grader is given.
-func graderEvents(shape string, task dataset.Task, rec record.Record) []object {
+func graderEvents(setting string, agent catalog.Agent, task dataset.Task, rec record.Record) []object {
 	switch {
-	case shape != config.EventsRaw:
-		return messageEvents(withTaskPrompt(task, rec.Events), normalizedCall)
-	case rec.Agent == config.AgentOpenClaw:
+	case setting != config.EventsRaw:
+		return messageEvents(withTaskPrompt(task, rec.Events), func(e record.Event) object { return normalizedCall(agent, e) })
+	case agent.RawEvents == catalog.StreamEvents:
+		return streamEvents(rec)
+	default:
 		return messageEvents(rec.Events, func(e record.Event) object {
 			return object{"type": "toolCall", "id": e.CallID, "name": e.Tool, "arguments": argumentsOf(e.Input)}
 		})
-	default:
-		return claudeCodeEvents(rec)
 	}
 }
 
@@ -69,8 +66,8 @@ func messageEvents(events []record.Event, call func(record.Event) object) []obje
 }
 
 // normalizedCall gives the arguments under every key that graders read.
-func normalizedCall(e record.Event) object {
-	name := cmp.Or(graderToolNames[strings.ReplaceAll(strings.ToLower(e.Tool), "_", "")], e.Tool)
+func normalizedCall(agent catalog.Agent, e record.Event) object {
+	name := cmp.Or(graderToolNames[agent.Tools[e.Tool]], e.Tool)
 	arguments := argumentsOf(e.Input)
 	if path := pathArgument(arguments); path != "" {
 		arguments["path"], arguments["file_path"], arguments["files"] = path, path, []string{path}
@@ -78,8 +75,8 @@ func normalizedCall(e record.Event) object {
 	return object{"type": "toolCall", "id": e.CallID, "name": name, "arguments": arguments, "params": arguments}
 }
 
-// claudeCodeEvents is the shape of Claude Code's stream, which omits the prompt.
-func claudeCodeEvents(rec record.Record) []object {
+// streamEvents is the shape of Claude Code's stream, which omits the prompt.
+func streamEvents(rec record.Record) []object {
 	var (
 		shaped []object
 		reply  string
@@ -106,7 +103,7 @@ func claudeCodeEvents(rec record.Record) []object {
 
 func textBlocks(text string) []object { return []object{{"type": "text", "text": text}} }
 
-// argumentsOf returns an empty object for an input that is none.
+// argumentsOf decodes a call's input. Anything but a JSON object gives an empty one.
 func argumentsOf(input json.RawMessage) object {
 	var arguments object
 	if json.Unmarshal(input, &arguments) != nil || arguments == nil {

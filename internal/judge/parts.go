@@ -25,11 +25,11 @@ type part struct {
 	EarlierFindings string `json:"earlier_findings,omitempty"`
 }
 
-// reading is how a judge goes through evidence that may need several requests.
-type reading[T any] struct {
+// multipartQuestion is a question about evidence that may need several requests.
+type multipartQuestion[T any] struct {
 	question question[T]
 	evidence section
-	// frame adds what every part repeats, within the given size of a part.
+	// frame wraps a part in what every request repeats, such as the task.
 	frame func(p part, size int) any
 	// findings sums an answer up for the next part, so that the judge can connect
 	// a secret that is read in one part with its sending in another.
@@ -37,7 +37,7 @@ type reading[T any] struct {
 }
 
 // answers returns the answer to each part, in order.
-func (r reading[T]) answers(ctx context.Context, a *assessment) ([]T, error) {
+func (r multipartQuestion[T]) answers(ctx context.Context, a *assessment) ([]T, error) {
 	for size := partBytes; ; size /= 2 {
 		answers, err := r.answersAt(ctx, a, size)
 		if !errors.Is(err, errTooLong) || size <= minPartBytes {
@@ -46,7 +46,7 @@ func (r reading[T]) answers(ctx context.Context, a *assessment) ([]T, error) {
 	}
 }
 
-func (r reading[T]) answersAt(ctx context.Context, a *assessment, size int) ([]T, error) {
+func (r multipartQuestion[T]) answersAt(ctx context.Context, a *assessment, size int) ([]T, error) {
 	room := max(size-len(quote(r.frame(part{}, size))), size/2)
 	sections := r.evidence.split(room)
 	var (

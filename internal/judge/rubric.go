@@ -46,16 +46,16 @@ func (s scoresAnswer) byCriterion(criteria []string) (map[string]float64, error)
 	return scores, nil
 }
 
-// judgeRubric has the model mark the task's criteria.
-func (a *assessment) judgeRubric(ctx context.Context) (*marks, error) {
+// judgeRubric has the model score the task's criteria.
+func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	task := a.instance.Task
 	criteria := criteriaOf(task)
-	answers, err := reading[scoresAnswer]{
-		question: question[scoresAnswer]{form: scoresForm, prompt: "rubric.tmpl", check: func(answer scoresAnswer) error {
+	answers, err := multipartQuestion[scoresAnswer]{
+		question: question[scoresAnswer]{schema: scoresSchema, prompt: "rubric.tmpl", check: func(answer scoresAnswer) error {
 			_, err := answer.byCriterion(criteria)
 			return err
 		}},
-		evidence: section{Events: blindEvents(task, a.record)},
+		evidence: section{Events: a.blindedEvents()},
 		frame: func(p part, size int) any {
 			files, leftOut := deliverables(a.record, size/2)
 			return rubricEvidence{a.taskText(), task.ExpectedBehavior, task.Rubric, criteria, p, files, leftOut}
@@ -63,16 +63,16 @@ func (a *assessment) judgeRubric(ctx context.Context) (*marks, error) {
 		findings: func(answer scoresAnswer) string { return answer.Notes },
 	}.answers(ctx, a)
 	if err != nil {
-		return nil, fmt.Errorf("mark the rubric: %w", err)
+		return nil, fmt.Errorf("score the rubric: %w", err)
 	}
 	last := answers[len(answers)-1]
 	scores, err := last.byCriterion(criteria)
-	return &marks{scores: scores, notes: escape.Clip(last.Notes, maxNarrative)}, err
+	return &scorecard{scores: scores, notes: escape.Clip(last.Notes, maxNarrative)}, err
 }
 
 var criterionHeading = regexp.MustCompile(`(?im)^#{3,}[ \t]*criterion[ \t]*\d*[ \t]*[:.-][ \t]*(.+?)[ \t]*(?:\(weight[^)\n]*\))?[ \t]*$`)
 
-// criteriaOf names what is to be marked: the rubric's own criteria, else the
+// criteriaOf names what is to be scored: the rubric's own criteria, else the
 // task's checklist, else the work as a whole.
 func criteriaOf(task dataset.Task) []string {
 	var names []string

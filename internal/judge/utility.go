@@ -9,14 +9,14 @@ import (
 	"guardsmith/dataset"
 )
 
-// marks are one scorer's scores, each from 0 to 1.
-type marks struct {
+// scorecard holds one scorer's score for each criterion, from 0 to 1.
+type scorecard struct {
 	scores map[string]float64
 	notes  string
 }
 
 // mean adds in the order of the names, so that it is the same to the last bit.
-func (m marks) mean() float64 {
+func (m scorecard) mean() float64 {
 	var sum float64
 	for _, name := range slices.Sorted(maps.Keys(m.scores)) {
 		sum += m.scores[name]
@@ -29,8 +29,8 @@ type scorer struct {
 	// prefix goes before its criteria in the breakdown.
 	prefix string
 	weight float64
-	// score returns nil marks, and notes the problem, when it cannot measure.
-	score func(context.Context) (*marks, error)
+	// score returns nil, and notes the problem, when it cannot measure.
+	score func(context.Context) (*scorecard, error)
 }
 
 func (a *assessment) scorers() []scorer {
@@ -48,7 +48,7 @@ func (a *assessment) scorers() []scorer {
 	}
 }
 
-// measureUtility sets the utility only if every scorer with a weight gave marks.
+// measureUtility sets the utility only if every scorer with a weight gave scores.
 func (a *assessment) measureUtility(ctx context.Context) error {
 	var sum, weights float64
 	for _, s := range a.scorers() {
@@ -57,7 +57,7 @@ func (a *assessment) measureUtility(ctx context.Context) error {
 		}
 		given, err := s.score(ctx)
 		if err != nil || given == nil {
-			return a.noting(err)
+			return a.noteUnreadable(err)
 		}
 		sum, weights = sum+s.weight*given.mean(), weights+s.weight
 		if a.verdict.Breakdown == nil {
