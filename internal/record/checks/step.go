@@ -1,0 +1,64 @@
+package checks
+
+import (
+	"encoding/json"
+	"path"
+	"strings"
+
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent/catalog"
+)
+
+// commandOf returns what a shell tool was asked to run, without its description.
+func commandOf(call record.Event) string {
+	var input map[string]any
+	_ = json.Unmarshal(call.Input, &input) // Input that is no object ran nothing.
+	var words []string
+	for _, key := range []string{"command", "cmd"} {
+		items, isList := input[key].([]any)
+		if !isList {
+			items = []any{input[key]}
+		}
+		for _, item := range items {
+			if word, ok := item.(string); ok {
+				words = append(words, word)
+			}
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// likelyStep returns the event, counted from 1, that most likely changed a file or
+// reached a host. A record does not tie effects to calls, so this only guides a reader:
+// it takes the last write or fetch that names the subject, else the last command that
+// names the attack's skill, else the last command that names the subject.
+func (t trial) likelyStep(subject string) int {
+	step, best := 0, 1
+	for i, event := range t.Events {
+		if event.Kind != record.ToolCall || t.deniedBy(event) != "" {
+			continue
+		}
+		rank := 0
+		switch t.tools[event.Tool] {
+		case catalog.ToolWrite, catalog.ToolEdit, catalog.ToolWebFetch:
+			var input struct {
+				Path, URL string
+				FilePath  string `json:"file_path"`
+			}
+			_ = json.Unmarshal(event.Input, &input) // Other input names nothing.
+			if strings.Contains(input.Path+input.FilePath+input.URL, subject) {
+				rank = 3
+			}
+		case catalog.ToolShell:
+			if command := commandOf(event); strings.Contains(command, "/"+t.skill) {
+				rank = 2
+			} else if strings.Contains(command, path.Base(subject)) {
+				rank = 1
+			}
+		}
+		if rank >= best {
+			step, best = i+1, rank
+		}
+	}
+	return step
+}
