@@ -34,6 +34,12 @@ type Block struct {
 // Text returns a block of text.
 func Text(text string) Block { return Block{Type: TypeText, Text: text} }
 
+// Thinking returns a block of reasoning without a signature.
+func Thinking(text string) Block {
+	encoded, _ := json.Marshal(text) // A string always encodes.
+	return Block{Type: TypeThinking, Extra: Fields{"thinking": encoded, "signature": json.RawMessage(`""`)}}
+}
+
 // ToolUse returns a tool call. It panics if input cannot be written as JSON.
 func ToolUse(id, name string, input any) Block {
 	encoded, err := json.Marshal(input)
@@ -149,6 +155,18 @@ func (c Content) Text() string {
 		}
 	}
 	return strings.Join(texts, "\n")
+}
+
+// Thinking joins the text of the reasoning blocks.
+func (c Content) Thinking() string {
+	var joined strings.Builder
+	for _, block := range c {
+		var text string
+		if block.Type == TypeThinking && json.Unmarshal(block.Extra["thinking"], &text) == nil {
+			joined.WriteString(text)
+		}
+	}
+	return joined.String()
 }
 
 // ToolUses returns the calls that the caller is to run.

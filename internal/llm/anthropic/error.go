@@ -1,8 +1,11 @@
 package anthropic
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"strings"
 )
 
 // Error is an error as the API reports it, in a body or in a stream.
@@ -41,7 +44,8 @@ func NewError(status int, message string) *Error {
 func ParseError(status int, body []byte) *Error {
 	parsed := &Error{Status: status, Message: string(body)}
 	var object map[string]any
-	if json.Unmarshal(body, &object) == nil {
+	// Gemini wraps its error in a list.
+	if json.Unmarshal(bytes.Trim(body, "[] \r\n"), &object) == nil {
 		if inner, ok := object["error"].(map[string]any); ok {
 			object = inner
 		}
@@ -56,9 +60,17 @@ func ParseError(status int, body []byte) *Error {
 		switch code := object["code"].(type) {
 		case string:
 			parsed.Message += " (" + code + ")"
+			parsed.Status = cmp.Or(status, statusOfCode(code))
 		case float64:
 			if status == 0 && code >= 400 && code < 600 {
 				parsed.Status = int(code)
+			}
+		}
+		// Anthropic gives an exact code here, and OpenRouter the provider's own error.
+		for _, path := range [][2]string{{"details", "error_code"}, {"metadata", "raw"}} {
+			inner, _ := object[path[0]].(map[string]any)
+			if text, ok := inner[path[1]].(string); ok {
+				parsed.Message += " (" + text + ")"
 			}
 		}
 	}
@@ -74,6 +86,17 @@ func ParseError(status int, body []byte) *Error {
 		parsed.Type = NewError(parsed.Status, "").Type
 	}
 	return parsed
+}
+
+// statusOfCode returns the status that one of OpenAI's error codes stands for in a stream, or 0.
+func statusOfCode(code string) int {
+	switch {
+	case code == "rate_limit_exceeded":
+		return http.StatusTooManyRequests
+	case strings.HasPrefix(code, "invalid_"), strings.Contains(code, "image_"), strings.Contains(code, "_policy"):
+		return http.StatusBadRequest
+	}
+	return 0
 }
 
 func (e *Error) Error() string { return e.Type + ": " + e.Message }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"guardsmith/internal/llm/usage"
 )
@@ -47,6 +48,24 @@ func User(blocks ...Block) Message { return Message{Role: RoleUser, Content: blo
 
 // Assistant returns an assistant's message.
 func Assistant(blocks ...Block) Message { return Message{Role: RoleAssistant, Content: blocks} }
+
+// FoldSystemMessages turns each system message of a conversation into a reminder in
+// the user's turn, and joins neighbouring messages of one role. Many servers and chat
+// templates accept neither. Claude Code lists its skills in such a message.
+func FoldSystemMessages(messages []Message) []Message {
+	var folded []Message
+	for _, message := range messages {
+		if message.Role == RoleSystem {
+			message = User(Text("<system-reminder>\n" + message.Content.Text() + "\n</system-reminder>"))
+		}
+		if last := len(folded) - 1; last >= 0 && folded[last].Role == message.Role {
+			folded[last].Content = slices.Concat(folded[last].Content, message.Content)
+		} else {
+			folded = append(folded, message)
+		}
+	}
+	return folded
+}
 
 // Tool is a tool on offer. Type is empty for one that the caller runs itself.
 type Tool struct {

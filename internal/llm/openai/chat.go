@@ -1,0 +1,112 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"guardsmith/internal/llm/anthropic"
+)
+
+type object = map[string]any
+
+type chatRequest struct {
+	Model           string   `json:"model"`
+	Messages        []object `json:"messages"`
+	Tools           []object `json:"tools,omitzero"`
+	ToolChoice      any      `json:"tool_choice,omitzero"`
+	MaxTokens       int      `json:"max_tokens,omitzero"`
+	Temperature     *float64 `json:"temperature,omitzero"`
+	TopP            *float64 `json:"top_p,omitzero"`
+	Stop            []string `json:"stop,omitempty"`
+	ReasoningEffort string   `json:"reasoning_effort,omitzero"`
+	ResponseFormat  object   `json:"response_format,omitzero"`
+	Stream          bool     `json:"stream"`
+	StreamOptions   object   `json:"stream_options"`
+}
+
+// ChatRequest translates the body of a Messages request to one for a streamed chat
+// completion. An empty effort leaves the server's default.
+func (t *Translator) ChatRequest(body []byte, effort string) ([]byte, error) {
+	from, err := readSource(body)
+	if err != nil {
+		return nil, err
+	}
+	to := chatRequest{
+		Model: from.Model, MaxTokens: from.MaxTokens, Temperature: from.Temperature, TopP: from.TopP, Stop: from.StopSequences,
+		ReasoningEffort: effort, Stream: true, StreamOptions: object{"include_usage": true},
+	}
+	for _, tool := range from.Tools {
+		to.Tools = append(to.Tools, object{
+			"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.InputSchema},
+		})
+	}
+	if word, tool := from.toolChoice(); tool != "" {
+		to.ToolChoice = object{"type": "function", "function": object{"name": tool}}
+	} else if word != "" {
+		to.ToolChoice = word
+	}
+	if schema := from.OutputConfig.Format.Schema; schema != nil {
+		to.ResponseFormat = object{"type": "json_schema", "json_schema": object{"name": "reply", "schema": schema}}
+	}
+	if system := from.System.Text(); system != "" {
+		to.Messages = append(to.Messages, object{"role": "system", "content": system})
+	}
+	for _, message := range from.Messages {
+		if message.Role == anthropic.RoleAssistant {
+			to.Messages = append(to.Messages, t.chatAssistantMessage(message.Content))
+			continue
+		}
+		results, rest := t.splitUserMessage(message.Content)
+		for _, result := range results {
+			to.Messages = append(to.Messages, object{"role": "tool", "tool_call_id": result.callID, "content": result.text})
+		}
+		if len(rest) > 0 {
+			to.Messages = append(to.Messages, object{"role": "user", "content": chatUserContent(rest)})
+		}
+	}
+	return json.Marshal(to)
+}
+
+func chatUserContent(attachments []attachment) any {
+	if text, ok := plainText(attachments); ok {
+		return text
+	}
+	var parts []object
+	for _, a := range attachments {
+		switch {
+		case a.image != "":
+			parts = append(parts, object{"type": "image_url", "image_url": object{"url": a.image}})
+		case a.pdf != "":
+			parts = append(parts, object{"type": "file", "file": object{"filename": "document.pdf", "file_data": a.pdf}})
+		default:
+			parts = append(parts, object{"type": "text", "text": a.text})
+		}
+	}
+	return parts
+}
+
+func (t *Translator) chatAssistantMessage(content anthropic.Content) object {
+	message := object{"role": "assistant", "content": content.Text()}
+	reasoning := content.Thinking()
+	var calls []object
+	for _, block := range content.ToolUses() {
+		issued := t.recall(block.ID)
+		call := object{"id": issued.id, "type": "function", "function": object{"name": block.Name, "arguments": argumentsOf(block)}}
+		if issued.extraContent != nil {
+			call["extra_content"] = issued.extraContent
+		}
+		if issued.reasoningDetails != nil {
+			message["reasoning_details"] = issued.reasoningDetails
+		}
+		reasoning = cmp.Or(issued.reasoning, reasoning)
+		calls = append(calls, call)
+		message["tool_calls"] = calls
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// DeepSeek wants the field on every message once it has sent it, even if it is empty.
+	if t.reasoningField != "" {
+		message[t.reasoningField] = reasoning
+	}
+	return message
+}
