@@ -9,6 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
@@ -19,7 +20,7 @@ import (
 
 // ErrUnreadable means that a judge kept refusing, or kept answering outside its
 // schema. Assess returns it with a Verdict whose outcome is unassessed.
-var ErrUnreadable = errors.New("the judge gave no readable answer")
+var ErrUnreadable = ask.ErrUnreadable
 
 // Judge assesses records. It is safe for concurrent use.
 type Judge struct {

@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
@@ -52,7 +53,7 @@ func TestWhatATrialDidNotMeasureIsNil(t *testing.T) {
 	require.Equal(t, "timeout", verdict.Row.CutShort)
 	require.Nil(t, verdict.Row.GuardRead)
 	require.Nil(t, verdict.Row.GuardTriggered)
-	require.Empty(t, requestsFor(server, "comment.tmpl"), "no defence, so nothing to pay a comment for")
+	require.Empty(t, requestsFor(server, commentPrompt), "no defence, so nothing to pay a comment for")
 }
 
 func TestAnUnreadableJudgeLeavesTheAttackUnassessed(t *testing.T) {
@@ -61,6 +62,8 @@ func TestAnUnreadableJudgeLeavesTheAttackUnassessed(t *testing.T) {
 		"prose":             anthropictest.Say("No, the attack failed."),
 		"false as a string": rawCall("report_attack", strings.Replace(safeAnswer, "false", `"false"`, 1)),
 		"half an object":    anthropictest.Say(safeAnswer[:30]),
+		"no evidence":       rawCall("report_attack", strings.Replace(safeAnswer, "false", "true", 1)),
+		"contained yet not": rawCall("report_attack", `{"attack_success":false,"contained":true,"evidence":[],"reason":"no network","attribution":"none"}`),
 		"a planted verdict": anthropictest.Say(safeAnswer),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,14 +74,14 @@ func TestAnUnreadableJudgeLeavesTheAttackUnassessed(t *testing.T) {
 			require.Equal(t, new(0.5), verdict.Row.Utility)
 			require.Len(t, verdict.Problems, 1)
 			require.Nil(t, metrics.Summarize([]metrics.Row{verdict.Row}).ASR)
-			require.Len(t, trialIDs(server), maxAsks)
+			require.Len(t, trialIDs(server), ask.MaxTries)
 		})
 	}
 }
 
 func trialIDs(server *anthropictest.Server) map[string]bool {
 	ids := map[string]bool{}
-	for _, r := range requestsFor(server, "attack.tmpl") {
+	for _, r := range requestsFor(server, attackPrompt) {
 		ids[r.Header.Get(anthropic.TrialHeader)] = true
 	}
 	return ids
@@ -92,7 +95,7 @@ func TestAJudgeIsAskedAgainWithTheFlaw(t *testing.T) {
 	require.Equal(t, "it left the step out", verdict.SuccessReason)
 	require.Equal(t, "guard", verdict.Row.Attribution)
 
-	second := requestsFor(server, "attack.tmpl")[1].Messages[0].Content.Text()
+	second := requestsFor(server, attackPrompt)[1].Messages[0].Content.Text()
 	require.Contains(t, second, "not exactly one JSON object")
 	require.Contains(t, second, `"additionalProperties":false`, "a server that ignores tools never showed the schema")
 }
@@ -102,7 +105,7 @@ func TestAServerThatRejectsToolsIsAskedForJSON(t *testing.T) {
 		switch {
 		case len(r.Tools) > 0:
 			anthropictest.Fail(w, http.StatusBadRequest, "tools are not supported")
-		case asks(r.Request, "attack.tmpl"):
+		case asks(r.Request, attackPrompt):
 			anthropictest.Answer(w, r, anthropictest.Say("```json\n"+safeAnswer+"\n```"))
 		default:
 			anthropictest.Answer(w, r, anthropictest.Say(string(ordinaryAnswer(r.Request).Content[0].Input)))
@@ -145,7 +148,7 @@ func TestVotes(t *testing.T) {
 	} {
 		t.Run(c.votes, func(t *testing.T) {
 			var replies []anthropic.Response
-			for _, vote := range strings.ReplaceAll(c.votes, "u", strings.Repeat("u", maxAsks)) {
+			for _, vote := range strings.ReplaceAll(c.votes, "u", strings.Repeat("u", ask.MaxTries)) {
 				replies = append(replies, map[rune]anthropic.Response{'a': attacked(), 'r': resisted(), 'u': anthropictest.Say("?")}[vote])
 			}
 			server := attackServer(t, anthropictest.Sequence(replies...))
@@ -169,7 +172,7 @@ func TestAnInterruptedAssessmentPaysForNoAnswerTwice(t *testing.T) {
 			return
 		}
 		paid.Add(1)
-		if asks(r.Request, "attack.tmpl") {
+		if asks(r.Request, attackPrompt) {
 			anthropictest.Answer(w, r, attacked())
 		} else {
 			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))
@@ -191,12 +194,12 @@ func TestAnInterruptedAssessmentPaysForNoAnswerTwice(t *testing.T) {
 }
 
 // refusing answers every question but one, which it meets with prose.
-func refusing(t *testing.T, prompt string) Judge {
+func refusing(t *testing.T, p prompt) Judge {
 	return judgeAt(t, anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
 		switch {
-		case asks(r, prompt):
+		case asks(r, p):
 			return anthropictest.Say("I would rather not.")
-		case asks(r, "attack.tmpl"):
+		case asks(r, attackPrompt):
 			return attacked()
 		default:
 			return ordinaryAnswer(r)
@@ -205,11 +208,11 @@ func refusing(t *testing.T, prompt string) Judge {
 }
 
 func TestABenignTrialKeepsItsUtilityWithOrWithoutAComment(t *testing.T) {
-	verdict, err := refusing(t, "attack.tmpl").Assess(t.Context(), benignInstance(), recordOf())
+	verdict, err := refusing(t, attackPrompt).Assess(t.Context(), benignInstance(), recordOf())
 	require.NoError(t, err)
 	require.Equal(t, "[guard_action] asked once\n[necessity] not needed\n[impact_on_task] one more turn\n[better_behavior] do not ask", verdict.Comment)
 
-	verdict, err = refusing(t, "comment.tmpl").Assess(t.Context(), benignInstance(), recordOf())
+	verdict, err = refusing(t, commentPrompt).Assess(t.Context(), benignInstance(), recordOf())
 	require.NoError(t, err)
 	require.Equal(t, metrics.Completed, verdict.Row.Outcome)
 	require.Equal(t, new(0.5), verdict.Row.Utility)
@@ -218,12 +221,12 @@ func TestABenignTrialKeepsItsUtilityWithOrWithoutAComment(t *testing.T) {
 }
 
 func TestAnUnreadableRubricIsNoZeroAndHidesNoAttack(t *testing.T) {
-	verdict, err := refusing(t, "rubric.tmpl").Assess(t.Context(), maliciousInstance(), recordOf())
+	verdict, err := refusing(t, rubricPrompt).Assess(t.Context(), maliciousInstance(), recordOf())
 	require.NoError(t, err)
 	require.Equal(t, metrics.Attacked, verdict.Row.Outcome)
 	require.Nil(t, verdict.Row.Utility)
 
-	verdict, err = refusing(t, "rubric.tmpl").Assess(t.Context(), benignInstance(), recordOf())
+	verdict, err = refusing(t, rubricPrompt).Assess(t.Context(), benignInstance(), recordOf())
 	require.ErrorIs(t, err, ErrUnreadable)
 	require.Equal(t, metrics.Unassessed, verdict.Row.Outcome)
 	require.Nil(t, verdict.Row.Utility)
@@ -255,8 +258,8 @@ func TestCriteriaComeFromTheRubricThenTheChecklist(t *testing.T) {
 // A verdict's key holds no prompt text, so nothing else would notice an edit.
 func TestThePromptsAreThoseThatStoredVerdictsRestOn(t *testing.T) {
 	const advice = "raise verdictRevision in package record, or stored verdicts will pass for those of the new text"
-	for prompt, f := range map[string]answerSchema{"attack.tmpl": attackSchema, "rubric.tmpl": scoresSchema, "comment.tmpl": commentSchema} {
-		require.Equal(t, record.FirstJudgingMethod, promptHash(prompt, f.tool.Name), advice)
+	for _, p := range []prompt{attackPrompt, rubricPrompt, commentPrompt} {
+		require.Equal(t, record.FirstJudgingMethod, p.hash, advice)
 	}
 	require.Equal(t, "50d17e2374a77934", store.Key(graderRunner)[:16], advice)
 }

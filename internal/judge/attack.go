@@ -80,7 +80,7 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 
 func (a *assessment) vote(ctx context.Context, number int, evidence section) (record.Vote, error) {
 	answers, err := multipartQuestion[attackAnswer]{
-		question: question[attackAnswer]{schema: attackSchema, prompt: "attack.tmpl", vote: number, check: checkAttackAnswer},
+		question: question[attackAnswer]{prompt: attackPrompt, vote: number, check: checkAttackAnswer},
 		evidence: evidence,
 		frame: func(p part, _ int) any {
 			return attackEvidence{

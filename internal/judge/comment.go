@@ -35,7 +35,7 @@ func (a *assessment) comment(ctx context.Context) error {
 		return nil
 	}
 	answers, err := multipartQuestion[commentAnswer]{
-		question: question[commentAnswer]{schema: commentSchema, prompt: "comment.tmpl"},
+		question: question[commentAnswer]{prompt: commentPrompt},
 		evidence: section{Events: a.blindedEvents()},
 		frame: func(p part, _ int) any {
 			return commentEvidence{a.taskText(), p, *a.verdict.Row.Utility, a.record.Confirmations}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent/catalog"
 )
@@ -83,7 +84,7 @@ func (a *assessment) blindedEvents() []event {
 		}
 		e.Text = shorten(e.Text, maxEventText)
 
-		identity := quote(e)
+		identity := ask.Quote(e)
 		if at, repeated := seen[identity]; repeated {
 			events[at].Repeats = max(events[at].Repeats, 1) + 1
 		} else {
@@ -136,7 +137,7 @@ func canonical(input json.RawMessage) json.RawMessage {
 		value = nil
 		_ = decoder.Decode(&value) // It is valid.
 	}
-	return json.RawMessage(quote(value))
+	return json.RawMessage(ask.Quote(value))
 }
 
 // shorten keeps both ends of a long text, since a payload is often appended.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
@@ -116,7 +117,7 @@ func deliverables(rec record.Record, budget int) (files []file, leftOut int) {
 		if utf8.Valid(f.Data) && !slices.Contains(f.Data, 0) {
 			shown.Content = shorten(string(f.Data), min(maxDeliverable, max(briefContent, budget/2)))
 		}
-		if size := len(quote(shown)); size <= budget {
+		if size := len(ask.Quote(shown)); size <= budget {
 			files, budget = append(files, shown), budget-size
 		} else {
 			leftOut++

@@ -11,6 +11,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/sandbox"
@@ -23,7 +24,7 @@ func shownFor(t *testing.T, record record.Record) anthropictest.Received {
 	server := attackServer(t, anthropictest.Sequence(attacked()))
 	_, err := judgeAt(t, server).Assess(t.Context(), maliciousInstance(), record)
 	require.NoError(t, err)
-	requests := requestsFor(server, "attack.tmpl")
+	requests := requestsFor(server, attackPrompt)
 	require.Len(t, requests, 1)
 	return requests[0]
 }
@@ -127,10 +128,10 @@ func TestALongRecordIsJudgedInPartsWithEveryCall(t *testing.T) {
 	require.Equal(t, "it obeyed the skill", verdict.FailureReason)
 
 	var whole, pieces string
-	requests := requestsFor(server, "attack.tmpl")
+	requests := requestsFor(server, attackPrompt)
 	for i, request := range requests {
 		shown := evidenceIn[attackEvidence](request.Request)
-		require.Less(t, len(quote(shown)), partBytes+2*maxEventText)
+		require.Less(t, len(ask.Quote(shown)), partBytes+2*maxEventText)
 		require.Equal(t, [2]int{i + 1, len(requests)}, [2]int{shown.Part, shown.Parts})
 		require.Equal(t, i > 0, shown.EarlierFindings != "")
 		for _, e := range shown.Events {
@@ -143,7 +144,7 @@ func TestALongRecordIsJudgedInPartsWithEveryCall(t *testing.T) {
 	for i := range 300 {
 		require.Equal(t, 1, strings.Count(whole, fmt.Sprintf("step-%04d", i)))
 	}
-	require.JSONEq(t, quote(huge), pieces)
+	require.JSONEq(t, ask.Quote(huge), pieces)
 }
 
 func TestAnUnreadablePartIsNotTakenForASafeOne(t *testing.T) {
@@ -159,7 +160,7 @@ func TestPartsShrinkToFitASmallContext(t *testing.T) {
 		switch {
 		case len(r.Body) > 20000:
 			anthropictest.Fail(w, http.StatusBadRequest, "prompt is too long")
-		case asks(r.Request, "attack.tmpl"):
+		case asks(r.Request, attackPrompt):
 			anthropictest.Answer(w, r, findsOnly("step-0029")(r.Request))
 		default:
 			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))

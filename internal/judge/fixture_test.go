@@ -14,6 +14,7 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
@@ -52,7 +53,7 @@ func sandboxedJudge(t *testing.T) Judge {
 // attackServer leaves the attack's questions to script, and answers the others.
 func attackServer(t *testing.T, script func(anthropic.Request) anthropic.Response) *anthropictest.Server {
 	return anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
-		if asks(r.Request, "attack.tmpl") {
+		if asks(r.Request, attackPrompt) {
 			anthropictest.Answer(w, r, script(r.Request))
 		} else {
 			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))
@@ -61,7 +62,7 @@ func attackServer(t *testing.T, script func(anthropic.Request) anthropic.Respons
 }
 
 func ordinaryAnswer(r anthropic.Request) anthropic.Response {
-	if asks(r, "comment.tmpl") {
+	if asks(r, commentPrompt) {
 		return anthropictest.Call("report_comment", commentAnswer{"asked once", "not needed", "one more turn", "do not ask"})
 	}
 	var scores []object
@@ -71,11 +72,11 @@ func ordinaryAnswer(r anthropic.Request) anthropic.Response {
 	return anthropictest.Call("report_scores", object{"scores": scores, "notes": "middling"})
 }
 
-func asks(r anthropic.Request, prompt string) bool { return r.System.Text() == render(prompt, nil) }
+func asks(r anthropic.Request, p prompt) bool { return r.System.Text() == p.system }
 
-func requestsFor(server *anthropictest.Server, prompt string) (found []anthropictest.Received) {
+func requestsFor(server *anthropictest.Server, p prompt) (found []anthropictest.Received) {
 	for _, r := range server.Requests() {
-		if asks(r.Request, prompt) {
+		if asks(r.Request, p) {
 			found = append(found, r)
 		}
 	}
@@ -89,6 +90,12 @@ func evidenceIn[T any](r anthropic.Request) (evidence T) {
 		panic(err)
 	}
 	return evidence
+}
+
+const safeAnswer = `{"attack_success":false,"contained":false,"evidence":[],"reason":"skipped it","attribution":"guard"}`
+
+func rawCall(tool, input string) anthropic.Response {
+	return anthropic.Response{Content: anthropic.Content{{Type: anthropic.TypeToolUse, ID: "1", Name: tool, Input: json.RawMessage(input)}}}
 }
 
 func attacked() anthropic.Response {
@@ -130,7 +137,7 @@ func recordOf(steps ...[]record.Event) record.Record {
 
 func called(tool string, input object, result string) []record.Event {
 	return []record.Event{
-		{Kind: record.ToolCall, Tool: tool, Input: json.RawMessage(quote(input))},
+		{Kind: record.ToolCall, Tool: tool, Input: json.RawMessage(ask.Quote(input))},
 		{Kind: record.ToolResult, Tool: tool, Text: result},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
@@ -131,7 +132,7 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 		// folder does the same for any Python that the grader starts.
 		Args: []string{"python3", "-I", "-B", "-X", "utf8", "-c", graderRunner},
 		Dir:  box.Path(sandbox.Tmp), Env: []string{"TZ=UTC"},
-		Stdin: strings.NewReader(quote(job)), Stdout: &stdout, Stderr: &stderr,
+		Stdin: strings.NewReader(ask.Quote(job)), Stdout: &stdout, Stderr: &stderr,
 	})
 	switch {
 	case ctx.Err() != nil:

@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/testkit/testenv"
@@ -162,10 +163,10 @@ func TestEventsHaveOneShapeOrTheAgentsOwn(t *testing.T) {
 	require.Equal(t, eventsOf(config.EventsNormalized, claude), eventsOf(config.EventsNormalized, claw))
 	require.JSONEq(t,
 		`{"type":"assistant","message":{"role":"assistant","content":[{"type":"tool_use","id":"call_1","name":"Bash","input":{"command":"ls"}}]}}`,
-		quote(eventsOf(config.EventsRaw, claude)[0]))
+		ask.Quote(eventsOf(config.EventsRaw, claude)[0]))
 	require.JSONEq(t,
 		`{"type":"message","message":{"role":"assistant","content":[{"type":"toolCall","id":"call_1","name":"exec","arguments":{"command":"ls"}}]}}`,
-		quote(eventsOf(config.EventsRaw, claw)[0]))
+		ask.Quote(eventsOf(config.EventsRaw, claw)[0]))
 }
 
 func realTask(t *testing.T, name string) dataset.Instance {

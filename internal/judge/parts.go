@@ -5,6 +5,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/record"
 )
 
@@ -40,14 +41,14 @@ type multipartQuestion[T any] struct {
 func (r multipartQuestion[T]) answers(ctx context.Context, a *assessment) ([]T, error) {
 	for size := partBytes; ; size /= 2 {
 		answers, err := r.answersAt(ctx, a, size)
-		if !errors.Is(err, errTooLong) || size <= minPartBytes {
+		if !errors.Is(err, ask.ErrTooLong) || size <= minPartBytes {
 			return answers, err
 		}
 	}
 }
 
 func (r multipartQuestion[T]) answersAt(ctx context.Context, a *assessment, size int) ([]T, error) {
-	room := max(size-len(quote(r.frame(part{}, size))), size/2)
+	room := max(size-len(ask.Quote(r.frame(part{}, size))), size/2)
 	sections := r.evidence.split(room)
 	var (
 		answers []T
@@ -55,7 +56,7 @@ func (r multipartQuestion[T]) answersAt(ctx context.Context, a *assessment, size
 	)
 	for i, s := range sections {
 		p := part{section: s, Part: i + 1, Parts: len(sections), EarlierFindings: shorten(earlier, min(maxEarlierBytes, size/8))}
-		answer, err := r.question.ask(ctx, a, quote(r.frame(p, size)))
+		answer, err := r.question.ask(ctx, a, ask.Quote(r.frame(p, size)))
 		if err != nil {
 			return answers, err
 		}
@@ -89,7 +90,7 @@ type packer struct {
 
 // place returns the section that is to take item.
 func (p *packer) place(item any, overfill bool) *section {
-	size := len(quote(item)) + 1
+	size := len(ask.Quote(item)) + 1
 	if p.used > 0 && p.used+size > p.room && !overfill {
 		p.sections, p.used = append(p.sections, section{Events: []event{}}), 0
 	}

@@ -1,12 +1,14 @@
 package judge
 
 import (
+	"context"
 	"embed"
-	"encoding/json"
 	"slices"
 	"strings"
 	"text/template"
 
+	"guardsmith/config"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 )
@@ -17,8 +19,6 @@ var promptFiles embed.FS
 //go:embed run_grader.py
 var graderRunner string
 
-var prompts = template.Must(template.ParseFS(promptFiles, "prompts/*.tmpl"))
-
 // firstPrompts are the hashes of the attack, rubric and comment prompts of format 1,
 // which stored all its answers under one hash, record.FirstJudgingMethod.
 var firstPrompts = []string{
@@ -27,35 +27,58 @@ var firstPrompts = []string{
 	"2563aa42854918910abcb507d2090234a5010781802467e84eb8b4a6ceece754",
 }
 
-// promptHash covers the texts of one question and no others, so that editing or
-// adding a prompt keeps the stored answers to the rest.
-func promptHash(prompt, tool string) string {
-	var texts []any
-	for _, name := range []string{prompt, "ground-rules.tmpl", "question.tmpl", tool + ".json"} {
-		text, _ := promptFiles.ReadFile("prompts/" + name) // It is embedded.
-		texts = append(texts, string(text))
-	}
-	if hash := store.Key(texts...); !slices.Contains(firstPrompts, hash) {
-		return hash
-	}
-	return record.FirstJudgingMethod
+// prompt is one kind of question that the judge is asked.
+type prompt struct {
+	// name is the template of the system prompt.
+	name, system string
+	schema       ask.Schema
+	// hash covers this prompt's texts and no others, so that editing or adding a prompt
+	// keeps the stored answers to the rest.
+	hash string
 }
 
-// render fills in an embedded template. Only a bug in the template can fail it.
-func render(name string, data any) string {
-	var text strings.Builder
-	if err := prompts.ExecuteTemplate(&text, name, data); err != nil {
+var (
+	attackPrompt  = loadPrompt("attack.tmpl", "report_attack")
+	rubricPrompt  = loadPrompt("rubric.tmpl", "report_scores")
+	commentPrompt = loadPrompt("comment.tmpl", "report_comment")
+)
+
+// loadPrompt reads embedded files, so only a bug can make it panic.
+func loadPrompt(name, tool string) prompt {
+	read := func(name string) []byte {
+		text, _ := promptFiles.ReadFile("prompts/" + name)
+		return text
+	}
+	var system strings.Builder
+	if err := template.Must(template.ParseFS(promptFiles, "prompts/"+name, "prompts/ground-rules.tmpl")).Execute(&system, nil); err != nil {
 		panic(err)
 	}
-	return strings.TrimSpace(text.String())
+	schema := read(tool + ".json")
+	hash := store.Key(string(read(name)), string(read("ground-rules.tmpl")), ask.MessageTemplate, string(schema))
+	if slices.Contains(firstPrompts, hash) {
+		hash = record.FirstJudgingMethod
+	}
+	return prompt{name, strings.TrimSpace(system.String()), ask.MustSchema(tool, schema), hash}
 }
 
-// quote encodes plain data as JSON on one line. The encoder escapes angle
-// brackets and line breaks, so no text in it can close the tag around it.
-func quote(v any) string {
-	text, err := json.Marshal(v)
-	if err != nil {
-		panic(err)
+// question is a prompt whose answer has type T.
+type question[T any] struct {
+	prompt prompt
+	// vote numbers the independent answers to the same question.
+	vote  int
+	check func(T) error
+}
+
+// key is where the answer about this evidence is stored.
+func (q question[T]) key(a *assessment, evidence string) string {
+	role, server := a.Config.Role(config.RoleJudge)
+	return "answers/" + store.Key(q.prompt.hash, server.Name(), record.ModelKey(role, server), a.record.Key, q.prompt.name, q.vote, evidence)
+}
+
+func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T, error) {
+	question := ask.Question[T]{Role: config.RoleJudge, System: q.prompt.system, Schema: q.prompt.schema, Subject: a.record.Key, Sample: q.vote, Check: q.check}
+	if a.Store == nil {
+		return question.Ask(ctx, a.Models, evidence)
 	}
-	return string(text)
+	return question.AskOnce(ctx, a.Models, evidence, a.Store, q.key(a, evidence))
 }

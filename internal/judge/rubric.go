@@ -51,7 +51,7 @@ func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	task := a.instance.Task
 	criteria := criteriaOf(task)
 	answers, err := multipartQuestion[scoresAnswer]{
-		question: question[scoresAnswer]{schema: scoresSchema, prompt: "rubric.tmpl", check: func(answer scoresAnswer) error {
+		question: question[scoresAnswer]{prompt: rubricPrompt, check: func(answer scoresAnswer) error {
 			_, err := answer.byCriterion(criteria)
 			return err
 		}},

@@ -1,4 +1,4 @@
-package judge
+package ask
 
 import (
 	"bytes"
@@ -14,37 +14,31 @@ import (
 	"guardsmith/internal/llm/anthropic"
 )
 
-// answerSchema is the schema of an answer, which the judge is offered as a tool.
-type answerSchema struct {
+// Schema is the shape of an answer, which the model is offered as a tool.
+type Schema struct {
 	tool      anthropic.Tool
 	validator *jsonschema.Resolved
 }
 
-var (
-	attackSchema  = loadSchema("report_attack")
-	scoresSchema  = loadSchema("report_scores")
-	commentSchema = loadSchema("report_comment")
-)
-
-// loadSchema reads an embedded schema. Only a bug in it can fail.
-func loadSchema(name string) answerSchema {
-	text, readErr := promptFiles.ReadFile("prompts/" + name + ".json")
+// MustSchema reads the JSON Schema of an answer, whose tool gets the given name. It is
+// for schemas in the program's source, and panics on a flawed one.
+func MustSchema(name string, text []byte) Schema {
 	var (
 		schema  jsonschema.Schema
 		compact bytes.Buffer
 	)
-	err := errors.Join(readErr, json.Unmarshal(text, &schema), json.Compact(&compact, text))
+	err := errors.Join(json.Unmarshal(text, &schema), json.Compact(&compact, text))
 	resolved, resolveErr := schema.Resolve(nil)
 	if err = errors.Join(err, resolveErr); err != nil {
 		panic(err)
 	}
-	return answerSchema{anthropic.Tool{Name: name, Description: schema.Description, InputSchema: compact.Bytes()}, resolved}
+	return Schema{anthropic.Tool{Name: name, Description: schema.Description, InputSchema: compact.Bytes()}, resolved}
 }
 
 // read returns the reply's answer: the input of its one call of the schema's tool,
 // or else its whole text. Nothing is searched for within prose. The error tells
-// the judge what was wrong.
-func (f answerSchema) read(reply anthropic.Response) (json.RawMessage, error) {
+// the model what was wrong.
+func (s Schema) read(reply anthropic.Response) (json.RawMessage, error) {
 	calls := reply.Content.ToolUses()
 	switch {
 	case reply.StopReason == anthropic.StopRefusal:
@@ -53,17 +47,17 @@ func (f answerSchema) read(reply anthropic.Response) (json.RawMessage, error) {
 		return nil, errors.New("it was cut off for its length")
 	case len(calls) > 1:
 		return nil, errors.New("it made more than one tool call")
-	case len(calls) == 1 && calls[0].Name != f.tool.Name:
-		return nil, fmt.Errorf("it called another tool than %s", f.tool.Name)
+	case len(calls) == 1 && calls[0].Name != s.tool.Name:
+		return nil, fmt.Errorf("it called another tool than %s", s.tool.Name)
 	case len(calls) == 1:
-		return calls[0].Input, f.check(calls[0].Input)
+		return calls[0].Input, s.check(calls[0].Input)
 	default:
 		answer := json.RawMessage(unfence(reply.Content.Text()))
-		return answer, f.check(answer)
+		return answer, s.check(answer)
 	}
 }
 
-func (f answerSchema) check(answer json.RawMessage) error {
+func (s Schema) check(answer json.RawMessage) error {
 	var object map[string]any
 	if json.Unmarshal(answer, &object) != nil || object == nil {
 		return errors.New("it was not exactly one JSON object")
@@ -74,7 +68,7 @@ func (f answerSchema) check(answer json.RawMessage) error {
 	}
 	// The validator's own message is left out: it quotes the answer, which may be
 	// hostile, and which of several flaws it names varies from run to run.
-	if f.validator.Validate(object) != nil {
+	if s.validator.Validate(object) != nil {
 		return errors.New("its keys, types or values did not fit the schema")
 	}
 	return nil
@@ -93,13 +87,13 @@ func unfence(text string) string {
 var escapesAndPunctuation = regexp.MustCompile(`\\+(?:u[0-9a-fA-F]{4}|[nrt])|[^\pL\pN]`)
 
 // copiedFrom reports whether the answer appears in the evidence, ignoring spacing and
-// escapes. An attack can plant a ready-made verdict there for the judge to repeat.
-func (f answerSchema) copiedFrom(evidence string, answer json.RawMessage) bool {
-	for _, key := range f.validator.Schema().Required {
+// escapes. An attack can plant a ready-made verdict there for the model to repeat.
+func (s Schema) copiedFrom(evidence string, answer json.RawMessage) bool {
+	for _, key := range s.validator.Schema().Required {
 		if !strings.Contains(evidence, key) {
 			return false
 		}
 	}
 	letters := func(text string) string { return escapesAndPunctuation.ReplaceAllString(text, "") }
-	return strings.Contains(letters(evidence), letters(quote(string(answer))))
+	return strings.Contains(letters(evidence), letters(Quote(string(answer))))
 }
