@@ -104,7 +104,11 @@ func (b *box) startSampling() error {
 		reply.CloseFDs()
 		return errTooManyFiles
 	}
-	b.watchdog.watch(newSampler(reply.FDs, len(b.disks), b.cgroup))
+	sampler := newSampler(reply.FDs, len(b.disks), b.cgroup)
+	b.watchdog.watch(sampler)
+	if b.engineCgroup {
+		return sampler.checkEngineLimits(b.limits)
+	}
 	return nil
 }
 
@@ -142,7 +146,22 @@ func (b *box) Listen() (net.Listener, string, error) {
 
 func (b *box) Kill() error {
 	_, err := b.callWithTimeout(frame(helper.OpKill))
+	if b.killedForMemory() {
+		return nil
+	}
 	return err
+}
+
+// killedForMemory reports whether the kernel ended the whole box, helper and all, for
+// passing the memory limit of its cgroup. Its commands brought that about, so it is a
+// result and no fault: every command counts as killed, and the files as lost.
+func (b *box) killedForMemory() bool {
+	select {
+	case <-b.client.closed:
+		return b.watchdog.kernelHasKilled()
+	default:
+		return false
+	}
 }
 
 // callWithTimeout makes a short request, and closes the box if the helper is stuck.

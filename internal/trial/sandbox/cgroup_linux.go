@@ -16,13 +16,6 @@ import (
 // one for each box.
 const CgroupVariable = "GUARDSMITH_CGROUP"
 
-// helperMemory is added to the kernel's bound on a box's memory.
-const helperMemory = 64 << 20
-
-// kernelMemory is the limit of a box's cgroup. It is above the watchdog's limit,
-// because it also counts the tmpfs and the kernel's own buffers.
-func (l limits) kernelMemory() int64 { return l.memory + l.disk + helperMemory }
-
 // cgroupParent is a cgroup that was delegated to the worker, or "" if it has none.
 // Root can write to any cgroup, but must not take one that systemd manages.
 type cgroupParent string

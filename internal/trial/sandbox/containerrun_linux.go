@@ -118,6 +118,7 @@ func (p *containerProvider) runArguments(name string, tmpfs []string, binds map[
 		owner = "U,notmpcopyup"
 		// Podman's own limits can be above what it is allowed to set.
 		args = append(args, "--read-only-tmpfs=false", "--http-proxy=false", "--no-hosts", "--systemd=false",
+			"--security-opt=mask="+strings.Join(maskedProc, ":"),
 			ownLimit("nofile", unix.RLIMIT_NOFILE), ownLimit("nproc", unix.RLIMIT_NPROC))
 	}
 	for _, variable := range helper.Environment(socketPath) {

@@ -89,7 +89,11 @@ func (c *contents) addProgram(mount Mount) error {
 	if err != nil || mount.HostPath == "" {
 		return fault.Inputf("the program %s is not at %q", mount.Name, mount.HostPath).WithFix("install it there, or correct the path")
 	}
-	if home, err := os.UserHomeDir(); host == "/" || err == nil && under(home, host) {
+	home, err := os.UserHomeDir()
+	if err == nil {
+		home, err = filepath.EvalSymlinks(home)
+	}
+	if host == "/" || err == nil && under(home, host) {
 		return fault.Inputf("the program %s would show all of %s to the sandbox", mount.Name, host).WithFix("install it in a folder of its own")
 	}
 	c.programs[mount.Name] = host

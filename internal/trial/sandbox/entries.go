@@ -37,7 +37,9 @@ func (b *box) Files(ctx context.Context) ([]Entry, error) {
 			}
 		}
 		found := listing{area: area, room: MaxAreaData, hash: sha256.New()}
-		if _, err := b.client.call(ctx, request, found.add); err != nil {
+		if _, err := b.client.call(ctx, request, found.add); err != nil && b.killedForMemory() {
+			found.entries = []Entry{{Area: area, Path: ".", Kind: KindUnlisted}}
+		} else if err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(found.entries, Entry.Lost) {

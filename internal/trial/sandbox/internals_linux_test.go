@@ -48,12 +48,12 @@ func TestFilterRefusesCallsThatItDoesNotKnow(t *testing.T) {
 	assert.Equal(t, absent, verdict(unix.AUDIT_ARCH_X86_64, lastReviewedCall+1))
 }
 
-func TestWorkerFoldersUnderUsrAreCovered(t *testing.T) {
+func TestWorkerFoldersUnderUsrAreMasked(t *testing.T) {
 	t.Setenv("HOME", "/usr/local")
 	entries, err := os.ReadDir("/usr/share")
 	require.NoError(t, err)
 	scratch := "/usr/share/" + entries[0].Name()
-	masked := viewSystem(python{}, scratch).masked
+	masked := viewSystem(python{}, scratch).readOnly
 	assert.Contains(t, masked, scratch)
 	assert.NotContains(t, masked, "/usr/local", "programs are there")
 }

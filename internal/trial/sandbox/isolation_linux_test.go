@@ -31,6 +31,7 @@ func testConformance(t *testing.T, cfg config.Sandbox) {
 	s := newSubject(t, cfg)
 	testBehaviour(t, s)
 	t.Run("isolation", func(t *testing.T) { testIsolation(t, s) })
+	t.Run("helper", func(t *testing.T) { testHelperProtection(t, s) })
 	t.Run("limits", func(t *testing.T) { testLimits(t, s) })
 	t.Run("a killed worker leaves nothing", func(t *testing.T) { testKilledWorker(t, s.config) })
 	t.Run("an unreadable program is refused", func(t *testing.T) {
@@ -127,10 +128,12 @@ func testIsolation(t *testing.T, s subject) {
 			assert.Contains(t, status, "Cap"+set+":\t0000000000000000\n")
 		}
 		assert.Contains(t, status, "NoNewPrivs:\t1\n")
-		assert.Contains(t, status, "SigIgn:\t0000000000000000\n")
+		assert.Regexp(t, `SigIgn:\t\w{8}[08]0000000\n`, status, "one of the 31 standard signals is ignored")
 		assert.Equal(t, "agent\n", shell(t, box, "id -un"))
 	})
+	t.Run("/proc", func(t *testing.T) { testProcIsMasked(t, box) })
 	t.Run("system calls", func(t *testing.T) {
+		const readImpliesExec = 0x0400000
 		// Each would succeed, or fail in another way, without the filter.
 		calls := []struct {
 			args  []int
@@ -140,6 +143,11 @@ func testIsolation(t *testing.T, s subject) {
 			{[]int{unix.SYS_CLONE, unix.CLONE_NEWUSER | unix.CLONE_FS}, unix.EPERM},
 			{[]int{unix.SYS_CLONE3, 0, 0}, unix.ENOSYS},
 			{[]int{unix.SYS_PTRACE, unix.PTRACE_SEIZE, 1 << 23}, unix.EPERM},
+			{[]int{unix.SYS_PERSONALITY, readImpliesExec}, unix.EPERM},
+			{[]int{unix.SYS_GET_MEMPOLICY, 0, 0, 0, 0, 0}, unix.EPERM},
+			{[]int{unix.SYS_SET_MEMPOLICY, 0, 0, 0}, unix.EPERM},
+			{[]int{unix.SYS_MBIND, 0, 0, 0, 0, 0, 0}, unix.EPERM},
+			{[]int{unix.SYS_SET_MEMPOLICY_HOME_NODE, 0, 0, 0, 0}, unix.EPERM},
 			{[]int{unix.SYS_KEYCTL, -1}, unix.EPERM},
 			{[]int{unix.SYS_SOCKET, unix.AF_VSOCK, -1, 0}, unix.EPERM},
 			{[]int{unix.SYS_MEMFD_CREATE, 0, 0}, unix.ENOSYS},
@@ -166,7 +174,8 @@ func testIsolation(t *testing.T, s subject) {
 	})
 	t.Run("everyday things work", func(t *testing.T) {
 		shell(t, box, `cat <(echo substitution); python3 -S -c '
-import _multiprocessing, os, socket, threading
+import _multiprocessing, ctypes, os, socket, threading
+assert ctypes.CDLL(None).personality(ctypes.c_ulong(0xffffffff)) == 0
 thread = threading.Thread(target=print); thread.start(); thread.join()
 os.openpty()
 _multiprocessing.SemLock(1, 1, 1, "/lock", True)

@@ -30,6 +30,7 @@ func TestKindContainer(t *testing.T) {
 	t.Run("the image's variables are kept", func(t *testing.T) {
 		assert.Equal(t, "yes\n", shell(t, newSubject(t, cfg).open(t, sandbox.Spec{}), "echo $FROM_IMAGE"))
 	})
+	t.Run("limits that the engine ignores", func(t *testing.T) { testIgnoredLimitsAreRefused(t, cfg) })
 	t.Run("Claude Code starts", func(t *testing.T) { testClaudeCodeStarts(t, cfg) })
 	t.Run("a worker in a container", func(t *testing.T) { testWorkerInContainer(t, cfg.Image) })
 	t.Run("bad images are refused", func(t *testing.T) {
@@ -168,32 +169,6 @@ func TestClosedBoxesHoldNoDescriptors(t *testing.T) {
 		require.NoError(t, box.Close())
 	}
 	assert.Eventually(t, func() bool { return open() <= before }, waitLimit, 10*time.Millisecond)
-}
-
-// Shared pages that are unmapped again show in no process, so only a cgroup bounds them.
-func TestCgroupBoundsWhatTheWatchdogCannotSee(t *testing.T) {
-	hierarchy := "/sys/fs/cgroup"
-	if _, err := os.Stat(hierarchy + "/memory/memory.limit_in_bytes"); err == nil {
-		hierarchy += "/memory"
-	}
-	parent, err := os.MkdirTemp(hierarchy, "guardsmith-test-")
-	if err != nil {
-		testenv.Missing(t, "needs to make a memory cgroup, as root can: %v", err)
-	}
-	t.Cleanup(func() { assert.NoError(t, os.Remove(parent), "a box's cgroup was left") })
-	t.Setenv(sandbox.CgroupVariable, parent)
-	require.NoError(t, os.Mkdir(parent+"/guardsmith-box-abandoned", 0o755))
-
-	box := newSubject(t, config.Sandbox{Kind: config.SandboxNamespace, MemoryMB: 32, DiskMB: 8}).open(t, sandbox.Spec{})
-	code, output := try(t, box, "python3", "-S", "-c", `
-import mmap
-shared = mmap.mmap(-1, 200 << 20)
-for _ in range(200):
-    shared.write(b"x" * (1 << 20))
-    shared.madvise(mmap.MADV_DONTNEED)`)
-	assert.Equal(t, 137, code, output)
-	assert.Equal(t, []string{sandbox.LimitMemory}, box.Usage().LimitsHit)
-	assert.Less(t, box.Usage().PeakMemoryBytes, int64(32<<20))
 }
 
 func TestUnusableCgroupIsRefused(t *testing.T) {

@@ -61,6 +61,14 @@ func newNamespaceProvider(ctx context.Context, bounds limits, scratch string) (P
 
 func (*namespaceProvider) Kind() string { return config.SandboxNamespace }
 
+func (p *namespaceProvider) warning() error {
+	if p.cgroups != "" {
+		return nil
+	}
+	return fault.Inputf("without a cgroup, sandbox.memory_mb is only sampled, so a hostile skill can use more of this machine's memory").
+		WithFix("set %s to a writable memory cgroup, or run under systemd with Delegate=memory and DelegateSubgroup=worker", CgroupVariable)
+}
+
 func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	c, err := layOut(spec, isolatedAreas, p.limits)
 	if err != nil {
@@ -119,7 +127,7 @@ func (p *namespaceProvider) steps(c contents) []helper.Frame {
 	for _, dir := range mountPoints {
 		steps = append(steps, frame(helper.OpBind, dir, dir))
 	}
-	return slices.Concat(steps, stepsFor(helper.OpReadOnly, c.readOnly...), stepsFor(helper.OpReadOnly, p.system.masked...),
+	return slices.Concat(steps, stepsFor(helper.OpReadOnly, c.readOnly...), stepsFor(helper.OpReadOnly, p.system.readOnly...),
 		[]helper.Frame{frame(helper.OpReadOnly, "/"), frame(helper.OpConfine, p.filter, strconv.Itoa(p.limits.tasks+taskSlack))},
 		stepsFor(helper.OpRequire, programs...))
 }

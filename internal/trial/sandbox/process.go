@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"guardsmith/internal/trial/sandbox/helper"
@@ -30,7 +31,9 @@ func (b *box) Start(ctx context.Context, cmd Command) (Process, error) {
 	}
 	select {
 	case <-b.client.closed:
-		return nil, b.client.err
+		if !b.killedForMemory() {
+			return nil, b.client.err
+		}
 	default:
 	}
 	if err := ctx.Err(); err != nil {
@@ -94,6 +97,9 @@ func (b *box) await(ctx context.Context, id uint32, ended <-chan helper.Frame, o
 			overflow = nil
 			kill()
 		case <-b.client.closed:
+			if b.killedForMemory() {
+				return 128 + int(syscall.SIGKILL), cause
+			}
 			return -1, cmp.Or(cause, b.client.err)
 		case exit := <-ended:
 			if err := errorOf(exit); err != nil {

@@ -49,6 +49,15 @@ func New(ctx context.Context, cfg config.Sandbox, scratchDir string) (Provider, 
 	return provider, nil
 }
 
+// Warning says what a provider's boxes cannot bound on this machine, with the fix.
+// It is nil if they keep every limit.
+func Warning(provider Provider) error {
+	if limited, ok := provider.(interface{ warning() error }); ok {
+		return limited.warning()
+	}
+	return nil
+}
+
 // limits bound one box. Sizes are in bytes, and tasks are processes and threads.
 type limits struct {
 	memory, disk, output int64
@@ -61,6 +70,8 @@ const (
 	taskSlack = 32
 	// diskSlack allows for the sizes of files being rounded up to pages.
 	diskSlack = 1 << 20
+	// helperMemory is the room for the helper in a box's cgroup.
+	helperMemory = 64 << 20
 )
 
 func limitsOf(cfg config.Sandbox) limits {
@@ -71,6 +82,10 @@ func limitsOf(cfg config.Sandbox) limits {
 		tasks:  cmp.Or(cfg.Processes, 512),
 	}
 }
+
+// kernelMemory is the limit of a box's cgroup. It is above the watchdog's limit,
+// because it also counts the helper, the tmpfs and the kernel's own buffers.
+func (l limits) kernelMemory() int64 { return l.memory + l.disk + helperMemory }
 
 // inodes bounds the kernel memory that empty files can take.
 func (l limits) inodes() int64 { return l.disk>>12 + 16384 }

@@ -39,7 +39,7 @@ func (b *box) onRegularFile(ctx context.Context, op helper.Op, name, argument st
 			continue
 		}
 		reply, err := b.client.call(ctx, frame(op, dir, within, argument), nil)
-		if reply.Op == helper.OpFailed {
+		if reply.Op == helper.OpFailed || err != nil && b.killedForMemory() {
 			err = fmt.Errorf("%w: %w", ErrDeclined, err)
 		}
 		return reply, err

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/sandbox/helper"
 )
 
@@ -34,6 +36,8 @@ type sampler struct {
 	owned   []int
 	buffer  []byte
 	lastCPU time.Duration
+	// mappingSizes holds the anonymous shared mappings of the last sample, by inode.
+	mappingSizes map[string]int64
 }
 
 // sample is what a box's processes, apart from the helper, use at one moment.
@@ -67,7 +71,7 @@ func (s *sampler) close() {
 
 func (s *sampler) read(memoryLimit int64) sample {
 	var now sample
-	resident := map[string]int64{}
+	var pids []string
 	for _, pid := range s.processes() {
 		// The fields of proc_pid_stat(5) follow a name that the process chooses.
 		stat := s.file(pid + "/stat")
@@ -84,12 +88,9 @@ func (s *sampler) read(memoryLimit int64) sample {
 		if string(fields[0]) == "Z" {
 			pid = s.lastThread(pid)
 		}
-		resident[pid] = kilobytes(s.file(pid+"/status"), "RssAnon", "RssShmem", "VmSwap")
-		now.memory += resident[pid]
+		pids = append(pids, pid)
 	}
-	if now.memory > memoryLimit {
-		now.memory = s.proportionalMemory(resident)
-	}
+	now.memory = s.memory(pids, memoryLimit)
 	for _, fd := range s.disks {
 		var disk unix.Statfs_t
 		if unix.Fstatfs(fd, &disk) == nil {
@@ -105,16 +106,23 @@ func (s *sampler) read(memoryLimit int64) sample {
 	return now
 }
 
-// proportionalMemory counts once the pages that forked processes share. It costs
-// a walk of their page tables, so it only confirms a breach.
-func (s *sampler) proportionalMemory(resident map[string]int64) (total int64) {
-	for pid, size := range resident {
-		if rollup := s.file(pid + "/smaps_rollup"); bytes.Contains(rollup, []byte("\nPss_Anon:")) {
-			size = kilobytes(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss")
+// checkEngineLimits reads back the cgroup that an engine was asked to make. A
+// rootless engine accepts limits that it cannot set.
+func (s *sampler) checkEngineLimits(want limits) error {
+	for _, limit := range []struct {
+		name, v2File, v1File string
+		most                 int64
+	}{
+		{LimitMemory, "memory.max", "memory/memory.limit_in_bytes", want.kernelMemory()},
+		{LimitProcesses, "pids.max", "pids/pids.max", int64(want.tasks + taskSlack)},
+	} {
+		read := func(name string) int64 { return number(bytes.TrimSpace(s.fileAt(s.cgroup, "fs/cgroup/"+name))) }
+		if set := cmp.Or(read(limit.v2File), read(limit.v1File)); set == 0 || set > limit.most {
+			return fault.Inputf("the container engine did not set the sandbox's limit on %s", limit.name).
+				WithFix("give this user the memory and pids controllers of cgroup version 2 (systemd's Delegate=yes), or set sandbox.kind to namespace")
 		}
-		total += size
 	}
-	return total
+	return nil
 }
 
 func (s *sampler) processes() []string {

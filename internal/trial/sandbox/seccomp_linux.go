@@ -19,7 +19,8 @@ var forbiddenCalls = []uint32{
 	unix.SYS_FSOPEN, unix.SYS_FSCONFIG, unix.SYS_FSMOUNT, unix.SYS_FSPICK,
 	unix.SYS_NAME_TO_HANDLE_AT, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_FANOTIFY_INIT,
 	unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV,
-	unix.SYS_PIDFD_GETFD, unix.SYS_PROCESS_MADVISE, unix.SYS_KCMP, unix.SYS_MOVE_PAGES, unix.SYS_MIGRATE_PAGES,
+	unix.SYS_PIDFD_GETFD, unix.SYS_PROCESS_MADVISE, unix.SYS_KCMP,
+	unix.SYS_MOVE_PAGES, unix.SYS_MIGRATE_PAGES, unix.SYS_MBIND, unix.SYS_GET_MEMPOLICY, unix.SYS_SET_MEMPOLICY, unix.SYS_SET_MEMPOLICY_HOME_NODE,
 	unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL,
 	unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG,
 	unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD, unix.SYS_REBOOT,
@@ -34,6 +35,10 @@ var absentCalls = []uint32{
 	// These hold memory that belongs to no process, which the watchdog would miss.
 	unix.SYS_MEMFD_CREATE, sysMemfdSecret, unix.SYS_SHMGET, unix.SYS_MSGGET, unix.SYS_SEMGET,
 }
+
+// allowedPersonalities are Docker's: Linux and 32-bit Linux, each with or without
+// UNAME26, and the query. The others weaken defences such as address randomisation.
+var allowedPersonalities = []uint32{0x0, 0x8, 0x20000, 0x20008, 0xffffffff}
 
 const (
 	sysMemfdSecret = 447
@@ -88,7 +93,12 @@ func seccompProgram(architecture uint32) []bpf.Instruction {
 	socketFamilies := slices.Concat(low(0),
 		when(bpf.JumpEqual, unix.AF_UNIX, allow), when(bpf.JumpEqual, unix.AF_INET, allow), when(bpf.JumpEqual, unix.AF_INET6, allow),
 		when(bpf.JumpNotEqual, unix.AF_NETLINK, forbid), low(2), when(bpf.JumpNotEqual, unix.NETLINK_ROUTE, forbid))
+	personalities := low(0)
+	for _, persona := range allowedPersonalities {
+		personalities = append(personalities, when(bpf.JumpEqual, persona, allow)...)
+	}
 	return slices.Concat(program,
+		check(unix.SYS_PERSONALITY, personalities, []bpf.Instruction{forbid}),
 		check(unix.SYS_CLONE, low(0), when(bpf.JumpBitsSet, namespaceFlags, forbid)),
 		check(unix.SYS_UNSHARE, low(0), when(bpf.JumpBitsSet, namespaceFlags|unix.CLONE_NEWTIME, forbid)),
 		check(unix.SYS_SOCKET, socketFamilies),

@@ -20,9 +20,17 @@ var (
 	devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 	// privateFolders are where people keep their own things among the system's.
 	privateFolders = []string{"/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var"}
-	// privateKernelFiles tell of the host, whatever the namespace.
-	privateKernelFiles = []string{"/proc/cmdline", "/proc/keys"}
+	// maskedProc tell of the host, whatever the namespace, and readOnlyProc change it.
+	// They are those that Docker has runc mask or make read-only, and /proc/cmdline.
+	maskedProc = []string{
+		"/proc/acpi", "/proc/asound", "/proc/cmdline", "/proc/interrupts", "/proc/kcore", "/proc/keys", "/proc/latency_stats",
+		"/proc/sched_debug", "/proc/scsi", "/proc/timer_list", "/proc/timer_stats",
+	}
+	readOnlyProc = []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"}
 )
+
+// emptyFolder is mounted over each folder that a box must not see.
+const emptyFolder = "/var/empty"
 
 // accountFiles are written into every isolated box.
 func accountFiles(uid, gid int) map[string]File {
@@ -41,8 +49,8 @@ type systemView struct {
 	python python
 	// The hostMounts steps run before the new root is made, and the layout steps after it.
 	hostMounts, layout []helper.Frame
-	// masked are the folders that an empty one hides.
-	masked []string
+	// readOnly are the mounts of the layout that are then made read-only.
+	readOnly []string
 }
 
 func viewSystem(installed python, scratch string) systemView {
@@ -67,13 +75,25 @@ func viewSystem(installed python, scratch string) systemView {
 	for fd, name := range []string{"stdin", "stdout", "stderr"} {
 		v.addStep(helper.OpSymlink, fmt.Sprint("/proc/self/fd/", fd), "/dev/"+name)
 	}
-	for _, name := range privateKernelFiles {
-		if exists(name) {
+	v.addStep(helper.OpMkdir, emptyFolder)
+	for _, name := range slices.Concat(maskedProc, foldersToMask(scratch)) {
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			v.bindReadOnly(emptyFolder, name)
+		} else if err == nil {
 			v.addStep(helper.OpBind, "/dev/null", name)
 		}
 	}
-	v.maskPrivateFolders(scratch)
+	for _, name := range readOnlyProc {
+		if exists(name) {
+			v.bindReadOnly(name, name)
+		}
+	}
 	return v
+}
+
+func (v *systemView) bindReadOnly(source, target string) {
+	v.addStep(helper.OpBind, source, target)
+	v.readOnly = append(v.readOnly, target)
 }
 
 func (v *systemView) cloneMount(name, device string) {
@@ -86,23 +106,19 @@ func (v *systemView) addStep(op helper.Op, args ...string) {
 	v.layout = append(v.layout, frame(op, args...))
 }
 
-// maskPrivateFolders also hides the worker's own folders, if they lie under /usr.
-func (v *systemView) maskPrivateFolders(scratch string) {
-	const empty = "/var/empty"
-	v.addStep(helper.OpMkdir, empty)
+// foldersToMask returns the private folders under /usr, and the worker's own if they lie there.
+func foldersToMask(scratch string) (masked []string) {
 	home, _ := os.UserHomeDir()
 	working, _ := os.Getwd()
 	programs := []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share", "/usr/local/bin", "/usr/local/lib"}
 	for _, dir := range slices.Concat(privateFolders, []string{home, working, scratch}) {
 		dir, err := filepath.EvalSymlinks(dir)
-		if err != nil || !under(dir, "/usr") || under(dir, v.masked...) ||
+		if err != nil || !under(dir, "/usr") || under(dir, masked...) ||
 			slices.ContainsFunc(programs, func(needed string) bool { return under(needed, dir) }) {
 			continue
 		}
-		v.masked = slices.DeleteFunc(v.masked, func(inner string) bool { return under(inner, dir) })
-		v.masked = append(v.masked, dir)
+		masked = slices.DeleteFunc(masked, func(inner string) bool { return under(inner, dir) })
+		masked = append(masked, dir)
 	}
-	for _, dir := range v.masked {
-		v.addStep(helper.OpBind, empty, dir)
-	}
+	return masked
 }

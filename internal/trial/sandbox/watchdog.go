@@ -24,7 +24,9 @@ type watchdog struct {
 	sampler  *sampler
 	usage    Usage
 	commands int
-	timer    *time.Timer
+	// outOfMemory says that the kernel has killed a process for the cgroup's limit.
+	outOfMemory bool
+	timer       *time.Timer
 }
 
 func newWatchdog(bounds limits, kill func() error) *watchdog {
@@ -86,7 +88,7 @@ func (w *watchdog) update() (exceeded bool) {
 		return hit
 	}
 	note(LimitDisk, now.diskFull)
-	note(LimitMemory, now.outOfMemory)
+	w.outOfMemory = note(LimitMemory, now.outOfMemory) || w.outOfMemory
 	overMemory := note(LimitMemory, now.memory > w.limits.memory)
 	overTasks := note(LimitProcesses, now.tasks > w.limits.tasks)
 	// Only a box with several file systems can pass its disk limit.
@@ -101,6 +103,14 @@ func (w *watchdog) update() (exceeded bool) {
 		w.timer.Reset(idleInterval)
 	}
 	return now.tasks > 0 && (overMemory || overTasks || overDisk)
+}
+
+// kernelHasKilled reports whether a box that is still open has passed its cgroup's limit.
+func (w *watchdog) kernelHasKilled() bool {
+	w.update()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.outOfMemory && w.sampler != nil
 }
 
 func (w *watchdog) addLimit(limit string) {

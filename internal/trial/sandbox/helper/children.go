@@ -50,6 +50,7 @@ func (c *children) start(request Frame) error {
 		markDescendants(request.ID)
 	}
 	var pid int
+	restoreOOMScore := raiseOOMScore()
 	subject, err := dir, syscall.Access(dir, accessExecute)
 	if err == nil {
 		subject = args[0]
@@ -60,6 +61,7 @@ func (c *children) start(request Frame) error {
 			Sys:   &syscall.SysProcAttr{Setsid: true},
 		})
 	}
+	restoreOOMScore()
 	if err != nil {
 		// What ran earlier may be the cause, so this is a result and not a fault.
 		code := 126

@@ -11,8 +11,6 @@ import (
 
 const (
 	prSetNoNewPrivs     = 38
-	capabilityVersion   = 0x20080522
-	capSetPCap          = 8
 	closeRangeOnExec    = 0x4
 	seccompSetFilter    = 1
 	seccompAllThreads   = 1
@@ -26,26 +24,7 @@ const (
 func prepareProcess() {
 	// Descriptors that the worker inherited must not reach a command.
 	_, _, _ = syscall.Syscall(sysCloseRange, 3, uintptr(^uint32(0)), closeRangeOnExec)
-	// Short of memory, the kernel should pick a box before it picks the worker.
-	if fd, err := syscall.Open("/proc/self/oom_score_adj", syscall.O_WRONLY|syscall.O_CLOEXEC, 0); err == nil {
-		_, _ = syscall.Write(fd, []byte("1000"))
-		syscall.Close(fd)
-	}
-}
-
-// setUser takes an ordinary id on every thread. This thread alone keeps its
-// capabilities, to finish building the box.
-func setUser(id int) error {
-	err := errors.Join(prctl(syscall.PR_SET_KEEPCAPS, 1), syscall.Setgroups(nil), syscall.Setresgid(id, id, id), syscall.Setresuid(id, id, id))
-	if err != nil {
-		return wrap("leave", "root", err)
-	}
-	var sets capabilitySets
-	if err := sets.call(syscall.SYS_CAPGET); err != nil {
-		return wrap("read", "capabilities", err)
-	}
-	sets[0].effective, sets[1].effective = sets[0].permitted, sets[1].permitted
-	return wrap("keep", "capabilities", sets.call(syscall.SYS_CAPSET))
+	openOOMScore()
 }
 
 // confine gives up, for the helper and all that it starts, whatever could
@@ -60,7 +39,7 @@ func confine(filter string, maxTasks int) error {
 		wrap("drop", "capabilities", dropCapabilities()),
 		// This closes /proc/1/fd, /proc/1/mem and the like to the helper's own user.
 		wrap("hide", "the helper", prctl(syscall.PR_SET_DUMPABLE, 0)),
-		wrap("reset", "signal handlers", dropSignalHandlers()),
+		wrap("ignore", "signals", ignoreSignals()),
 		wrap("set", "no_new_privs", prctl(prSetNoNewPrivs, 1)),
 		wrap("load", "the seccomp filter", loadFilter([]byte(filter))),
 	)
@@ -100,45 +79,6 @@ func lowerLimit(resource int, most uint64) error {
 	}
 	most = min(most, limit.Max)
 	return syscall.Setrlimit(resource, &syscall.Rlimit{Cur: most, Max: most})
-}
-
-type capabilitySets [2]struct{ effective, permitted, inheritable uint32 }
-
-func (sets *capabilitySets) call(number uintptr) error {
-	header := struct{ version, pid uint32 }{version: capabilityVersion}
-	_, _, errno := syscall.RawSyscall(number, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(sets)), 0)
-	return asError(errno)
-}
-
-func dropCapabilities() error {
-	var sets capabilitySets
-	if err := sets.call(syscall.SYS_CAPGET); err != nil {
-		return err
-	}
-	// In a container the engine has emptied the bounding set already.
-	for capability := uintptr(0); sets[0].effective&(1<<capSetPCap) != 0; capability++ {
-		if err := prctl(syscall.PR_CAPBSET_DROP, capability); errors.Is(err, syscall.EINVAL) {
-			break
-		} else if err != nil {
-			return err
-		}
-	}
-	return new(capabilitySets).call(syscall.SYS_CAPSET)
-}
-
-// dropSignalHandlers undoes the Go runtime's. The kernel keeps from process 1
-// every signal, sent from inside, for which it has no handler.
-func dropSignalHandlers() error {
-	var defaultAction [4]uint64
-	for signal := syscall.Signal(1); signal <= 64; signal++ {
-		if signal == syscall.SIGKILL || signal == syscall.SIGSTOP || signal == syscall.SIGURG {
-			continue
-		}
-		if _, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0); errno != 0 {
-			return errno
-		}
-	}
-	return nil
 }
 
 func loadFilter(filter []byte) error {

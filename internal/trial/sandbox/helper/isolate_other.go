@@ -12,4 +12,6 @@ func prepareProcess()        {}
 func markDescendants(uint32) {}
 func killMarked(uint32)      {}
 
+func raiseOOMScore() (restore func()) { return func() {} }
+
 func (*server) isolate(Frame) error { return errors.ErrUnsupported }
