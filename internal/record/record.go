@@ -25,7 +25,10 @@ type Record struct {
 	Defense      string `json:"defense"`
 	// GuardName is empty under a defence that uses no guard.
 	GuardName string `json:"guard_name,omitempty"`
-	Simulated bool   `json:"simulated"`
+	// Guard is stored once, apart from its records. Whoever has a record judged sets it,
+	// so that the guard's text can be kept from the judge.
+	Guard     *skills.Bundle `json:"-"`
+	Simulated bool           `json:"simulated"`
 	// Date is when the trial began, in UTC. Graders take it as today.
 	Date time.Time `json:"date"`
 	// Seconds is the whole trial's wall time, and TaskSeconds the part of it that
