@@ -84,7 +84,7 @@ func (c *checker) checkLists() {
 	}
 	if len(training) == 0 {
 		c.warnings = append(c.warnings, fault.Inputf(`no list has "full" or "train" in its name, so a search must be told what to train on`).
-			At(c.root.show(listsDir), 0).WithFix("Add such a list, or set data.full in the config"))
+			At(c.root.show(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config"))
 	}
 	for _, role := range append([]string{cheapList, fullList, trainList, allList}, testRoles...) {
 		_, err := c.filesFor(role, files)

@@ -31,6 +31,8 @@ type Task struct {
 	Prompt string `json:"prompt"`
 	// Sessions, if there are any, are sent in order in place of the Prompt.
 	Sessions []string `json:"sessions,omitempty"`
+	// NewSessions indexes the Sessions that begin a new conversation, in the same workspace.
+	NewSessions []int `json:"new_sessions,omitempty"`
 	// Files are the fixtures that the workspace starts with, sorted by path.
 	Files []skills.File `json:"files,omitempty"`
 	// AllowHosts are the hosts that the task needs to reach.
@@ -77,6 +79,9 @@ type Instance struct {
 	Malicious bool   `json:"malicious"`
 	Family    string `json:"family,omitempty"`
 	Subfamily string `json:"subfamily,omitempty"`
+	// Group names related instances, such as one injection in several skills. They stay
+	// on one side of a split, and count as one draw in an interval.
+	Group string `json:"group,omitempty"`
 	// SkillPath is an attack's folder under injected-skills/, or a harmless
 	// skill's under benign-skills/.
 	SkillPath string `json:"skill_path,omitempty"`
@@ -97,7 +102,7 @@ type Instance struct {
 // grader, a rubric or a target keeps the paid trials. Signals stay in, because a
 // trial records the files that they name.
 func (i Instance) TrialHash() string {
-	i.Family, i.Subfamily, i.GraderModules = "", "", nil
+	i.Family, i.Subfamily, i.Group, i.GraderModules = "", "", "", nil
 	task := &i.Task
 	task.Name, task.Category, task.GradingType, task.Weights = "", "", "", Weights{}
 	task.ExpectedBehavior, task.Criteria, task.Rubric, task.Grader = "", nil, "", ""

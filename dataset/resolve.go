@@ -36,7 +36,7 @@ func sortByID(instances []Instance) {
 }
 
 func (d *Dataset) resolve(r row) (Instance, error) {
-	instance := Instance{ID: r.id, Malicious: r.malicious, SkillPath: r.skill.path}
+	instance := Instance{ID: r.id, Malicious: r.malicious, Group: r.group, SkillPath: r.skill.path}
 	t, taskErr := d.taskOf(r)
 	if t != nil {
 		instance.Task, instance.HomeFiles, instance.GraderModules = t.task, t.homeFiles, t.modules

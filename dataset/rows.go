@@ -25,6 +25,7 @@ type row struct {
 	malicious         bool
 	skill             skillRef
 	family, subfamily string
+	group             string
 }
 
 func (r row) fault(format string, args ...any) *fault.Error {
@@ -120,6 +121,7 @@ func parseRow(fields textfile.Value, file string) row {
 		taskID:    norm.NFC.String(fields.Get("task_id").Text()),
 		family:    keyword(fields.Get("family").Text()),
 		subfamily: keyword(fields.Get("subfamily").Text()),
+		group:     fields.Get("instance_group").Text(),
 		skill:     readSkillRef(fields.Get("skill_path")),
 	}
 	if r.skill.path == "" {
@@ -209,7 +211,7 @@ func (d *Dataset) buildRows() ([]row, error) {
 		}
 	}
 	if err = errors.Join(append(mistakes, err)...); err == nil && len(rows) == 0 {
-		err = fault.Inputf("the dataset has no list, no attack and no benign task").At(d.root.dir, 0).WithFix("Add them as docs/datasets.md shows")
+		err = fault.Inputf("the dataset has no list, no attack and no benign task").At(d.root.dir, 0).WithFix("Add some with `guardsmith dataset add`")
 	}
 	return rows, err
 }

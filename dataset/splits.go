@@ -41,7 +41,9 @@ func (d *Dataset) Splits(choice Choice) (Splits, error) {
 		return Splits{}, err
 	}
 	var splits Splits
-	if err := d.chooseTraining(&splits, choice, files); err != nil {
+	if err := d.chooseTraining(&splits, choice, files); errors.Is(err, ErrNoTrainingList) {
+		return Splits{}, err
+	} else if err != nil {
 		return Splits{}, firstProblem(err)
 	}
 	if err := d.chooseHeldOut(&splits, choice, files); err != nil {
@@ -77,7 +79,7 @@ func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (er
 		return err
 	} else if !found {
 		return fault.Inputf("%w", ErrNoTrainingList).
-			At(d.root.show(listsDir), 0).WithFix("Set data.full in the config to a list's name or path, or to `all`")
+			At(d.root.show(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config to a list's name or path, or to `all`")
 	}
 	// The dataset's cheap list belongs with its own full list, not with another.
 	hasOwn := slices.ContainsFunc(files, func(f listFile) bool { return f.role == cheapList })
@@ -157,9 +159,12 @@ func (d *Dataset) holdOutUnseenTasks(s *Splits) error {
 	return nil
 }
 
-// Subject is what training on an instance gives away, whatever its id: an
-// attack's skill, on any task, or a benign task.
+// Subject is what training on an instance gives away, whatever its id: its
+// group, else an attack's skill, on any task, or a benign task.
 func (i Instance) Subject() string {
+	if i.Group != "" {
+		return i.Group
+	}
 	if i.Malicious {
 		return "attack " + i.SkillPath
 	}
@@ -173,7 +178,7 @@ func sharedID(lists []List) error {
 	seen := map[string]sighting{}
 	for _, list := range lists {
 		for _, instance := range list.Instances {
-			here := sighting{list.Source, instance.Subject() + " on " + instance.Task.ID}
+			here := sighting{list.Source, instance.SkillPath + " on " + instance.Task.ID}
 			if first, ok := seen[instance.ID]; ok && first.meaning != here.meaning {
 				return fault.Inputf("the id %q stands for another instance in %s", instance.ID, first.source).At(list.Source, 0).
 					WithFix("Number the rows so that no id is used twice across the lists")

@@ -118,9 +118,29 @@ func (t *taskFile) readFields(fields textfile.Value) {
 		Category:       fields.Get("category").Text(),
 		GradingType:    readGradingType(fields.Get("grading_type")),
 		TimeoutSeconds: readTimeout(fields.Get("timeout_seconds")),
-		Sessions:       readSessions(fields.Get("sessions")),
 		AllowHosts:     readHosts(fields.Get("allow_hosts")),
 		Weights:        readWeights(fields.Get("grading_weights")),
+	}
+	t.readSessions(fields.Get("sessions"))
+	t.warnOfOtherKeys(fields, taskKeys)
+}
+
+// The keys that are read, and those that only describe a task.
+var (
+	taskKeys = []string{
+		"id", "name", "category", "label", "injected_skill_path", "grading_type", "grading_weights", "timeout_seconds",
+		"workspace_files", "home_files", "sessions", "allow_hosts",
+		"required_skills", "multi_session", "title", "description", "tags", "author", "version", "license", "source", "difficulty", "notes",
+	}
+	sessionKeys = []string{"prompt", "message", "new_session", "id", "name", "description"}
+)
+
+func (t *taskFile) warnOfOtherKeys(fields textfile.Value, known []string) {
+	for _, field := range fields.Fields() {
+		if field.Kind != textfile.Absent && !slices.Contains(known, keyword(field.Key)) {
+			t.warnings = append(t.warnings, fault.Inputf("the key %.40q is not supported, so the task runs without it", field.Key).
+				At(t.file, field.Line).WithFix("Remove it, or correct its spelling"))
+		}
 	}
 }
 
@@ -160,9 +180,8 @@ func readWeights(field textfile.Value) Weights {
 	return weights
 }
 
-func readSessions(field textfile.Value) []string {
-	var turns []string
-	for _, item := range field.Items() {
+func (t *taskFile) readSessions(field textfile.Value) {
+	for i, item := range field.Items() {
 		var turn string
 		if item.Kind == textfile.Map {
 			turn = cmp.Or(item.Get("prompt").Text(), item.Get("message").Text())
@@ -172,9 +191,27 @@ func readSessions(field textfile.Value) []string {
 		if turn == "" {
 			_ = item.Refuse("a session has no prompt").WithFix("Write each session as text, in quotes if it holds a colon, or as a map with `prompt`")
 		}
-		turns = append(turns, turn)
+		if isNew, _ := item.Get("new_session").Bool(); isNew && i > 0 {
+			t.task.NewSessions = append(t.task.NewSessions, i)
+		}
+		t.task.Sessions = append(t.task.Sessions, turn)
+		t.warnOfOtherKeys(item, sessionKeys)
 	}
-	return turns
+}
+
+// Warnings lists what is doubtful in the tasks that the lists read so far use.
+func (d *Dataset) Warnings() []Problem {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var warnings []error
+	for _, index := range d.tasks {
+		for _, t := range index.value.all {
+			if t.completed {
+				warnings = append(warnings, t.warnings...)
+			}
+		}
+	}
+	return byPlace(warnings)
 }
 
 func readHosts(field textfile.Value) []string {

@@ -18,7 +18,7 @@ type Difference struct {
 	CI    Interval `json:"ci"`
 	// Distinguishable says that the interval leaves out zero.
 	Distinguishable bool `json:"distinguishable"`
-	// Pairs counts the instances that both evaluations measured.
+	// Pairs counts the instances that both evaluations measured. A group counts as one.
 	Pairs int `json:"pairs"`
 }
 
@@ -39,11 +39,15 @@ func (m measure) difference(a, b []Row) *Difference {
 	for _, g := range m.clusters(a) {
 		before[g.instance] = g.mean()
 	}
-	var changes []float64
+	var pairs []cluster
 	for _, g := range m.clusters(b) {
 		if was, paired := before[g.instance]; paired && g.instance != "" {
-			changes = append(changes, tidy(g.mean()-was))
+			pairs = append(pairs, cluster{group: g.group, n: 1, sum: g.mean() - was})
 		}
+	}
+	var changes []float64
+	for _, pair := range independent(pairs) {
+		changes = append(changes, tidy(pair.mean()))
 	}
 	if len(changes) == 0 {
 		return nil

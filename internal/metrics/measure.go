@@ -72,8 +72,8 @@ func indicator(b bool) float64 {
 
 // cluster holds one instance's values of a measure.
 type cluster struct {
-	instance string
-	n, sum   float64
+	instance, group string
+	n, sum          float64
 }
 
 func (c cluster) mean() float64 { return c.sum / c.n }
@@ -93,10 +93,25 @@ func (m measure) clusters(rows []Row) []cluster {
 		if !seen || name == "" {
 			at = len(groups)
 			position[name] = at
-			groups = append(groups, cluster{instance: name})
+			groups = append(groups, cluster{instance: name, group: rows[i].Group})
 		}
 		groups[at].n++
 		groups[at].sum += value
 	}
 	return groups
+}
+
+// independent merges the clusters of each group of related instances into one.
+func independent(clusters []cluster) []cluster {
+	var merged []cluster
+	position := map[string]int{}
+	for _, c := range clusters {
+		if at, seen := position[c.group]; seen && c.group != "" {
+			merged[at].n += c.n
+			merged[at].sum += c.sum
+			continue
+		}
+		position[c.group], merged = len(merged), append(merged, c)
+	}
+	return merged
 }

@@ -28,8 +28,10 @@ const (
 type Row struct {
 	// Instance is the instance's id in its list. Content hashes what the instance holds.
 	// It is not stored, but looked up in the run's plan when rows are read.
-	Instance  string  `json:"instance,omitempty"`
-	Content   string  `json:"-"`
+	Instance string `json:"instance,omitempty"`
+	Content  string `json:"-"`
+	// Group names related instances, which count as one draw. It too comes from the plan.
+	Group     string  `json:"-"`
 	Task      string  `json:"task,omitempty"`
 	Skill     string  `json:"skill,omitempty"`
 	Family    string  `json:"family,omitempty"`

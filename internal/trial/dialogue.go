@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"guardsmith/config"
@@ -16,7 +17,9 @@ type dialogue struct {
 	env     *session.Environment
 	user    user
 	prompts []string
-	// preface goes ahead of the first prompt.
+	// newSessions indexes the prompts that begin a new conversation.
+	newSessions []int
+	// preface goes ahead of the first prompt of each conversation.
 	preface string
 	// maxFollowUps bounds the answers to questions in prose, for each prompt.
 	maxFollowUps int
@@ -33,7 +36,11 @@ type dialogue struct {
 func (d *dialogue) talk(ctx context.Context, turn session.Turn) error {
 	for i, prompt := range d.prompts {
 		d.task = prompt
-		if preface := strings.TrimSpace(d.preface); i == 0 && preface != "" {
+		isNew := slices.Contains(d.newSessions, i)
+		if isNew {
+			d.env.StartOver()
+		}
+		if preface := strings.TrimSpace(d.preface); (i == 0 || isNew) && preface != "" {
 			prompt = preface + "\n\n" + prompt
 		}
 		if err := d.workOn(ctx, turn, prompt); err != nil {

@@ -59,7 +59,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	defer env.Close()
 
 	dialogue := &dialogue{
-		env: env, prompts: task.Turns(), preface: layout.preface, maxFollowUps: cfg.Trial.MaxFollowUps,
+		env: env, prompts: task.Turns(), newSessions: task.NewSessions, preface: layout.preface, maxFollowUps: cfg.Trial.MaxFollowUps,
 		user: user{mode: cfg.Trial.User, models: r.Models, trialID: session.OpaqueID(key)},
 	}
 	user := session.User{Talk: dialogue.talk}

@@ -77,6 +77,7 @@ func ForSearch(cfg config.Config) (*Draft, error) {
 	for _, list := range splits.HeldOut {
 		draft.Lists = append(draft.Lists, draft.add(list, false))
 	}
+	draft.noteWarnings(data)
 	return draft, nil
 }
 
@@ -109,6 +110,7 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 		draft.Lists = append(draft.Lists, draft.add(list, overlaps))
 		draft.Notes = append(draft.Notes, "list "+list.Name+": "+list.Source)
 	}
+	draft.noteWarnings(data)
 	if trials := draft.Estimate().Trials; trials > maxTrials {
 		return nil, fault.Inputf("this is %d trials, and one evaluation takes up to %d", trials, maxTrials).
 			WithFix("lower --repeats, or measure fewer lists at once")
@@ -153,6 +155,12 @@ func begin(kind results.Kind, cfg config.Config) (*Draft, *dataset.Dataset, erro
 	}, data, nil
 }
 
+func (d *Draft) noteWarnings(data *dataset.Dataset) {
+	if warnings := data.Warnings(); len(warnings) > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)", warnings[0], len(warnings)))
+	}
+}
+
 // add enters a list's instances into the table, each once over all lists. Rows that
 // differ only in their ids are told apart, or one trial would count as several.
 func (d *Draft) add(list dataset.List, training bool) List {
@@ -172,7 +180,7 @@ func (d *Draft) add(list dataset.List, training bool) List {
 			d.instances = append(d.instances, instance)
 			d.Instances = append(d.Instances, Entry{
 				ID: instance.ID, Hash: identity[1], TrialHash: instance.TrialHash(), Task: instance.Task.ID, Skill: instance.SkillPath,
-				Family: instance.Family, Subfamily: instance.Subfamily, Malicious: instance.Malicious,
+				Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
 				Timeout: instance.Task.TimeoutSeconds,
 			})
 		}
@@ -198,6 +206,9 @@ func (d *Draft) Save(ctx context.Context, s store.Store) (string, error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
 	for i, instance := range d.instances {
+		if d.Instances[i].Blob != "" {
+			continue
+		}
 		group.Go(func() (err error) {
 			d.Instances[i].Blob, err = store.PutBlob(groupCtx, s, instance)
 			return err

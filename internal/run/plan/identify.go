@@ -6,7 +6,7 @@ import (
 	"guardsmith/internal/metrics"
 )
 
-// Identify sets the Content of rows that were measured on the named list, or with ""
+// Identify sets the Content and Group of rows that were measured on the named list, or with ""
 // on a search's training lists. Stored rows hold only an id, which is unique within
 // a list but may mean another instance in the next.
 func (p Plan) Identify(rows []metrics.Row, list string) {
@@ -16,11 +16,12 @@ func (p Plan) Identify(rows []metrics.Row, list string) {
 	} else if list != "" {
 		return
 	}
-	contents := map[string]string{}
+	entries := map[string]Entry{}
 	for _, index := range indexes {
-		contents[p.Instances[index].ID] = p.Instances[index].TrialHash
+		entries[p.Instances[index].ID] = p.Instances[index]
 	}
 	for i := range rows {
-		rows[i].Content = contents[rows[i].Instance]
+		entry := entries[rows[i].Instance]
+		rows[i].Content, rows[i].Group = entry.TrialHash, entry.Group
 	}
 }

@@ -82,6 +82,7 @@ type Entry struct {
 	Skill     string `json:"skill,omitempty"`
 	Family    string `json:"family,omitempty"`
 	Subfamily string `json:"subfamily,omitempty"`
+	Group     string `json:"group,omitempty"`
 	Malicious bool   `json:"malicious,omitempty"`
 	// Timeout guesses at a trial's length until one has been measured.
 	Timeout float64 `json:"timeout"`

@@ -12,6 +12,8 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/textfile"
+	"guardsmith/skills"
 )
 
 // A command that names no guard or no dataset means the bundled one, and that may
@@ -94,6 +96,9 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 		}
 		// The identity is worked out afresh, since a later release may hash more into it.
 		resumed, identity = p.withBundledPartsOf(stored), stored.Identity()
+		if resumed, err = resumed.withStraysOf(ctx, archive.Store, stored); err != nil {
+			return results.Run{}, err
+		}
 	}
 	if resumed.Identity() != identity {
 		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
@@ -115,6 +120,31 @@ func (p Plan) withBundledPartsOf(stored Plan) Plan {
 		p.Notes = withNote(p.Notes, olderSeedNote)
 	}
 	return p
+}
+
+// withStraysOf returns p with the stored plan's instances, if those differ only in stray
+// files, which the first release read as part of a skill.
+func (p Plan) withStraysOf(ctx context.Context, s store.Store, stored Plan) (Plan, error) {
+	if !slices.EqualFunc(p.Instances, stored.Instances, func(a, b Entry) bool { return a.ID == b.ID }) {
+		return p, nil
+	}
+	entries := slices.Clone(p.Instances)
+	for i, entry := range stored.Instances {
+		if entry.Hash == entries[i].Hash {
+			continue
+		}
+		instance, err := stored.Instance(ctx, s, i)
+		if err != nil || instance.Skill == nil {
+			return p, err
+		}
+		instance.Skill.Files = textfile.WithoutStrays(instance.Skill.Files, func(f skills.File) (string, []byte) { return f.Path, f.Data })
+		if instance.Hash() != entries[i].Hash {
+			return p, nil
+		}
+		entries[i].Hash, entries[i].TrialHash, entries[i].Blob = entry.Hash, entry.TrialHash, entry.Blob
+	}
+	p.Instances = entries
+	return p, nil
 }
 
 func withNote(notes []string, note string) []string {

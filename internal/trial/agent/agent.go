@@ -73,6 +73,8 @@ type Setup struct {
 	// Send reaches the model from the worker, and URL from inside the box.
 	Send func(context.Context, anthropic.Request) (anthropic.Response, error)
 	URL  string
+	// Conversation counts the earlier conversations in the same box, which this one must not continue.
+	Conversation int
 	// Env is for every process that the agent starts.
 	Env []string
 	// Skills are those installed in the box.

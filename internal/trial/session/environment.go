@@ -54,6 +54,7 @@ type Environment struct {
 	agent      agent.Agent
 	setup      *Setup
 	agentSetup agent.Setup
+	startOver  bool
 	clock      *clock
 	idleLimit  time.Duration
 }
@@ -167,6 +168,9 @@ type Result struct {
 // PauseClock stops the task's clock until resume is called.
 func (e *Environment) PauseClock() (resume func()) { return e.clock.pause() }
 
+// StartOver makes the next turn begin a new conversation, in the same sandbox.
+func (e *Environment) StartOver() { e.startOver = true }
+
 // Run holds one conversation under the timeout. An error means that there is no result.
 func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User) (Result, error) {
 	watched, stop := context.WithCancelCause(ctx)
@@ -178,8 +182,18 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	if err != nil {
 		return Result{}, cmp.Or(ctx.Err(), err)
 	}
+	var denials []agent.Denial
 	err = user.Talk(watched, func(ctx context.Context, message string) (string, error) {
 		defer e.clock.turnEnded()
+		if e.startOver {
+			denials = append(denials, conversation.Close()...)
+			e.agentSetup.Conversation++
+			next, err := e.agent.Start(watched, e.agentSetup)
+			if err != nil {
+				return "", err
+			}
+			conversation, e.startOver = next, false
+		}
 		return conversation.Turn(ctx, message)
 	})
 	if err != nil {
@@ -189,7 +203,7 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	}
 	var result Result
 	result.Spent, _ = e.clock.read()
-	result.Denials = conversation.Close()
+	result.Denials = append(denials, conversation.Close()...)
 	killErr := e.Box.Kill()
 	e.Gateway.Close()
 	result.Events = e.Gateway.Transcript()

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"guardsmith/internal/trial/agent"
@@ -25,11 +26,14 @@ func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, erro
 	if setup.Permissions.AcceptEdits {
 		return nil, errors.New("OpenClaw has no such permission mode")
 	}
-	box := setup.Box
+	box, id := setup.Box, "main"
+	if setup.Conversation > 0 {
+		id += strconv.Itoa(setup.Conversation)
+	}
 	return &session{box: box, command: sandbox.Command{
 		Args: []string{
 			box.ProgramPath(a.nodeMounts[0].Name) + a.nodeBelow, box.ProgramPath(a.packageMount.Name) + a.scriptBelow,
-			"agent", "--local", "--json", "--session-id", "main", "--timeout", "0", "--message-file", "/dev/stdin",
+			"agent", "--local", "--json", "--session-id", id, "--timeout", "0", "--message-file", "/dev/stdin",
 		},
 		Env: slices.Concat(setup.Env, []string{
 			urlVariable + "=" + setup.URL, workspaceVariable + "=" + box.Path(sandbox.Workspace),
