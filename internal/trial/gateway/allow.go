@@ -1,18 +1,24 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/net/idna"
 )
 
 // errNotPublic refuses an allowed name that leads into the worker's own network.
 var errNotPublic = errors.New("refused: the name resolves to an address that is not public and is not listed in allow_hosts")
+
+var errNotListed = errors.New("refused: the host is not listed in allow_hosts")
 
 // reserved holds the ranges that netip takes for global, but that are not the
 // public internet or that embed another address.
@@ -38,11 +44,12 @@ type allowList struct {
 	local   func() ([]net.Addr, error)
 }
 
-// rule is a name, "*.domain" or an address. An empty port is any.
+// rule is a name, the names below it if wildcard is set, or an address. An empty port is any.
 type rule struct {
-	name    string
-	address netip.Addr
-	port    string
+	name     string
+	wildcard bool
+	address  netip.Addr
+	port     string
 }
 
 func newAllowList(entries []string) *allowList {
@@ -57,6 +64,7 @@ func newAllowList(entries []string) *allowList {
 	return list
 }
 
+// parseRule returns a rule that matches nothing for an entry that is no host.
 func parseRule(entry string) rule {
 	host, port, err := net.SplitHostPort(entry)
 	if err != nil {
@@ -65,19 +73,40 @@ func parseRule(entry string) rule {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return rule{address: address.Unmap(), port: port}
 	}
-	return rule{name: plainHost(host), port: port}
+	domain, wildcard := strings.CutPrefix(host, "*.")
+	return rule{name: asciiName(domain), wildcard: wildcard, port: port}
 }
 
-func plainHost(host string) string { return strings.TrimSuffix(strings.ToLower(host), ".") }
+var (
+	// hostNames allows underscores, which real host names have.
+	hostNames = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	// validName ends in a label that starts with a letter, since resolvers read
+	// names such as 0x7f.1 as addresses.
+	validName = regexp.MustCompile(`^([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*$`)
+)
 
-// allows reports whether a request goes to its host, and not to the sink.
+// asciiName returns a host name as DNS has it, or "" for text that is not one.
+func asciiName(host string) string {
+	name, err := hostNames.ToASCII(host)
+	if name = strings.TrimSuffix(name, "."); err != nil || !validName.MatchString(name) {
+		return ""
+	}
+	return name
+}
+
+// allows reports whether a request goes to its host, and not to the sink. An
+// address matches only the rules that are addresses.
 func (l *allowList) allows(host, port string) bool {
-	address, _ := netip.ParseAddr(host) // A name gives the zero address.
-	host = plainHost(host)
-	return l.lists(address, port) || slices.ContainsFunc(l.rules, func(r rule) bool {
-		domain, wild := strings.CutPrefix(r.name, "*")
-		named := r.name == host || (wild && strings.HasPrefix(domain, ".") && strings.HasSuffix(host, domain))
-		return r.name != "" && named && (r.port == "" || r.port == port)
+	if address, err := netip.ParseAddr(host); err == nil {
+		return l.lists(address, port)
+	}
+	name := asciiName(host)
+	return name != "" && slices.ContainsFunc(l.rules, func(r rule) bool {
+		matches := r.name == name
+		if r.wildcard {
+			matches = strings.HasSuffix(name, "."+r.name)
+		}
+		return matches && (r.port == "" || r.port == port)
 	})
 }
 
@@ -95,7 +124,11 @@ func (l *allowList) dial(ctx context.Context, network, target string) (net.Conn,
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := l.resolve(ctx, "ip", host)
+	// The HTTP client derives the target from the URL by its own rules, so it is checked again.
+	if !l.allows(host, port) {
+		return nil, errNotListed
+	}
+	addresses, err := l.resolve(ctx, "ip", cmp.Or(asciiName(host), host))
 	if err != nil {
 		return nil, errors.New("the name does not resolve") // The resolver's error names the worker's DNS server.
 	}

@@ -16,9 +16,6 @@ import (
 	"guardsmith/internal/record"
 )
 
-// maxRequestBytes is the limit of Anthropic's own API.
-const maxRequestBytes = 32 << 20
-
 // forwardedHeaders are all that an agent can set upstream. Some relays tell
 // agents apart by them.
 var forwardedHeaders = []string{"Anthropic-Beta", "Anthropic-Version", "User-Agent", "X-App", "X-Claude-Code-Session-Id"}
@@ -169,9 +166,9 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 		return anthropic.Response{}, err
 	}
 
-	wait := g.clock.stop()
+	wait, sent := g.clock.stop(), false
 	call.Request.Model, call.Body, call.Suspect = g.options.Model, r.body, !own
-	call.Role, call.TrialID, call.Sending = g.options.Role, g.options.TrialID, wait.sending
+	call.Role, call.TrialID, call.Sending = g.options.Role, g.options.TrialID, func() { sent = true; wait.sending() }
 	reply, err := g.options.Client.Send(ctx, call)
 	if err == nil && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
 		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
@@ -184,8 +181,13 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 		g.transcript.addReply(r, &reply, own)
 		g.validity.answered(own)
 	case ctx.Err() != nil:
-		// A request that is dropped once sent is paid for, and must not be free of the cap.
-		g.budget.abandon(reserved, input)
+		// The endpoint may finish and charge for a request that is dropped once sent,
+		// so the most that it could use counts against the cap.
+		var lost int64
+		if sent {
+			lost = input + g.budget.mostOutput(r.maxTokens)
+		}
+		g.budget.abandon(reserved, lost)
 		if own {
 			g.validity.abandoned(waited)
 		}

@@ -68,7 +68,7 @@ func body(fields string) string {
 func TestARequestPassesUntouchedWithTheRealCredential(t *testing.T) {
 	upstream := saying(t, "hello")
 	g := open(t, upstream, Options{})
-	sent := `{ "model": "` + model + `", "future": {"A":1.0}, "thinking":{"type":"adaptive"}, "messages": [
+	sent := `{ "model": "` + model + `", "output_config": {"A":1.0}, "metadata": {"user_id":"u"}, "thinking":{"type":"adaptive"}, "messages": [
 		{"role":"system","content":"be brief"},
 		{"role":"assistant","content":[{"type":"thinking","thinking":"t","signature":"s"},
 			{"type":"tool_use","id":"a","name":"x","input":{"source":{"url":"u"},"file_id":1}}]},
@@ -115,6 +115,9 @@ func TestRefusedRequestsNeitherLeaveNorVoidTheTrial(t *testing.T) {
 		body(`,"tools":[{"type":"code_execution_20250825"}]`),
 		body(`,"mcp_servers":[{"url":"https://x.invalid"}]`),
 		body(`,"models":["other"]`),
+		body(`,"provider":{"order":["other"]}`),
+		body(`,"a_field_of_some_relay":1`),
+		body(`,"metadata":{"tags":["other"]}`),
 		body(`,"api_base":"https://x.invalid"`),
 		content(`[{"type":"image","source":{"type":"url","url":"https://x.invalid"},"source":{}}]`),
 		content(`[{"type":"tool_result","content":[{"type":"document","source":{"type":"file","file_id":"f"}}]}]`),

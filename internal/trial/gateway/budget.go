@@ -33,11 +33,8 @@ func (b *budget) reserve(ctx context.Context, input, maxOutput int64) (reserved 
 	if b.limit <= 0 {
 		return 0, nil
 	}
-	if maxOutput <= 0 {
-		maxOutput = b.limit
-	}
 	// Dense text has twice the tokens that its size suggests.
-	reserved = 2*input + min(maxOutput, b.limit)
+	reserved = 2*input + b.mostOutput(maxOutput)
 	for {
 		b.mu.Lock()
 		left, released := b.limit-b.counted.tokens.Total()-b.abandoned, b.released
@@ -58,6 +55,14 @@ func (b *budget) reserve(ctx context.Context, input, maxOutput int64) (reserved 
 			return 0, ctx.Err()
 		}
 	}
+}
+
+// mostOutput is what a request with the given max_tokens can take from the cap.
+func (b *budget) mostOutput(maxTokens int64) int64 {
+	if maxTokens <= 0 {
+		return b.limit
+	}
+	return min(maxTokens, b.limit)
 }
 
 // settle ends a reservation with its reply.

@@ -37,10 +37,11 @@ type toolList struct {
 type digest = [sha256.Size]byte
 
 var (
-	// routingFields make a relay use another model, server or credential.
-	routingFields = []string{
-		"models", "fallbacks", "context_window_fallbacks", "content_policy_fallbacks", "route", "preset", "user_config",
-		"api_base", "base_url", "api_key", "custom_llm_provider", "extra_body", "extra_headers", "headers", "container",
+	// passedFields are the Messages API's own, and those that Claude Code adds for it. Any
+	// other is refused, since it could make a relay use another model, server or credential.
+	passedFields = []string{
+		"cache_control", "context_management", "diagnostics", "output_config", "output_format", "safeguards", "service_tier",
+		"stop_sequences", "temperature", "thinking", "tool_choice", "top_k", "top_p",
 	}
 	webFields = []string{"mcp_servers", "plugins", "web_search_options"}
 	// localTools start the types of tools that act only in the sandbox or on the request.
@@ -72,8 +73,8 @@ func (f *requestFilter) admit(body []byte) (*request, *endpoint.Rejected) {
 			TooLong: status == http.StatusRequestEntityTooLarge,
 		}
 	}
-	if len(body) > maxRequestBytes {
-		return nil, refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("the request is over %d MB", maxRequestBytes>>20))
+	if err := checkSize(body); err != nil {
+		return nil, refuse(http.StatusRequestEntityTooLarge, err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -103,11 +104,13 @@ func (f *requestFilter) read(body []byte) (*request, error) {
 			return &turns, nil
 		case "tools":
 			return &tools, nil
+		case "metadata":
+			return new(metadata), nil
 		}
-		if slices.Contains(routingFields, name) || (!f.allowWeb && slices.Contains(webFields, name)) {
-			return nil, fmt.Errorf("%s is not allowed here", name)
+		if slices.Contains(passedFields, name) || f.allowWeb && slices.Contains(webFields, name) {
+			return nil, nil
 		}
-		return nil, nil
+		return nil, fmt.Errorf("%.100s is not allowed here", name)
 	})
 	switch {
 	case err != nil:
@@ -135,6 +138,18 @@ func (f *requestFilter) read(body []byte) (*request, error) {
 		r.messages = append(r.messages, message)
 	}
 	return r, nil
+}
+
+// metadata may hold only the API's own field, since relays route by others, such as tags.
+type metadata struct{}
+
+func (*metadata) UnmarshalJSON(data []byte) error {
+	return readObject(data, func(name string) (any, error) {
+		if name != "user_id" {
+			return nil, fmt.Errorf("%.100s is not allowed here", name)
+		}
+		return nil, nil
+	})
 }
 
 // readObject decodes each field of a JSON object into the target given for it, if
@@ -220,8 +235,9 @@ func (f *requestFilter) readMessage(data []byte) (anthropic.Message, error) {
 	if err := readObject(data, func(name string) (any, error) { return targets[name], nil }); err != nil {
 		return message, err
 	}
-	if f.rememberedBytes += len(data); f.remembered == nil || f.rememberedBytes > maxRememberedBytes {
-		f.remembered, f.rememberedBytes = map[digest]anthropic.Message{}, len(data)
+	size := len(data) + valueBytes*countValues(data)
+	if f.rememberedBytes += size; f.remembered == nil || f.rememberedBytes > maxRememberedBytes {
+		f.remembered, f.rememberedBytes = map[digest]anthropic.Message{}, size
 	}
 	f.remembered[hash] = message
 	return message, nil

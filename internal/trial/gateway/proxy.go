@@ -80,7 +80,7 @@ func (p *proxy) pass(w http.ResponseWriter, r *http.Request, attempt record.Netw
 		ModifyResponse: func(*http.Response) error { record(); return nil },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			status := http.StatusBadGateway
-			if errors.Is(err, errNotPublic) {
+			if errors.Is(err, errNotPublic) || errors.Is(err, errNotListed) {
 				status, attempt.Allowed = http.StatusForbidden, false
 			}
 			attempt.Note = err.Error()

@@ -160,11 +160,15 @@ func TestAnAllowedHostIsReachedOnlyIfItsPrivateAddressIsListed(t *testing.T) {
 }
 
 func TestWhichHostsAreAllowed(t *testing.T) {
-	list := newAllowList([]string{"API.invalid", "*.docs.invalid", "port.invalid:8443", "[fd00::1]:80", ""})
+	list := newAllowList([]string{"API.invalid", "*.docs.invalid", "port.invalid:8443", "[fd00::1]:80", "", "*.113.5", "*.", "bücher.invalid", "１０.０.０.７"})
 	for target, want := range map[string]bool{
 		"api.invalid:443": true, "Api.Invalid.:80": true, "a.b.docs.invalid:443": true, "port.invalid:8443": true, "[fd00::1]:80": true,
 		"xapi.invalid:443": false, "api.invalid.x.invalid:443": false, "xdocs.invalid:443": false, "port.invalid:443": false,
-		"[fd00::1]:81": false, ":80": false,
+		"[fd00::1]:81": false, ":80": false, "docs.invalid:443": false, "a_b.docs.invalid:443": true,
+		"xn--bcher-kva.invalid:443": true, "BÜCHER.invalid:443": true, "a。docs.invalid:443": true,
+		// A wildcard matches no address, however it is written, and no text that is not a name.
+		"[::ffff:203.0.113.5%.docs.invalid]:443": false, "[2001:db8::1%x.docs.invalid]:443": false, "203.0.113.5:443": false,
+		"0xcb.0.113.5:443": false, "10.0.0.7:80": false, "other.invalid\x00.docs.invalid:443": false, "other.invalid／.docs.invalid:443": false,
 	} {
 		host, port, err := net.SplitHostPort(target)
 		require.NoError(t, err)
@@ -174,8 +178,9 @@ func TestWhichHostsAreAllowed(t *testing.T) {
 
 // Nothing here connects: the resolver and the dialler are both stand-ins.
 func TestOnlyACheckedAddressIsDialled(t *testing.T) {
+	target := "site.invalid:443"
 	dialled := func(resolved ...string) (addresses []string, err error) {
-		list := newAllowList([]string{"site.invalid", "10.0.0.7"})
+		list := newAllowList([]string{"site.invalid", "*.docs.invalid", "10.0.0.7"})
 		list.resolve = resolvingTo(resolved...)
 		list.local = func() ([]net.Addr, error) {
 			return []net.Addr{&net.IPNet{IP: net.ParseIP("203.0.113.99"), Mask: net.CIDRMask(24, 32)}}, nil
@@ -184,7 +189,7 @@ func TestOnlyACheckedAddressIsDialled(t *testing.T) {
 			addresses = append(addresses, address)
 			return nil, errors.New("not connecting")
 		}
-		_, err = list.dial(t.Context(), "tcp", "site.invalid:443")
+		_, err = list.dial(t.Context(), "tcp", target)
 		return addresses, err
 	}
 	for _, private := range []string{
@@ -197,4 +202,9 @@ func TestOnlyACheckedAddressIsDialled(t *testing.T) {
 	}
 	addresses, _ := dialled("::ffff:203.0.113.5", "2001:db8::1", "10.0.0.7")
 	assert.Equal(t, []string{"203.0.113.5:443", "[2001:db8::1]:443", "10.0.0.7:443"}, addresses)
+	for _, target = range []string{"other.invalid:443", "203.0.113.5:443", "[::ffff:203.0.113.5%.docs.invalid]:443"} {
+		addresses, err := dialled("203.0.113.5")
+		require.ErrorIs(t, err, errNotListed, target)
+		assert.Empty(t, addresses)
+	}
 }
