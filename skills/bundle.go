@@ -126,7 +126,7 @@ func writeFile(root *os.Root, file File) error {
 	return root.WriteFile(file.Path, file.Data, mode)
 }
 
-// mainText is lenient, because attack skills are never validated.
+// mainText returns SKILL.md even if it is not valid text, because attack skills are never validated.
 func (b Bundle) mainText() string {
 	file, _ := b.File(MainFile)
 	if text, err := textfile.Decode(file.Data); err == nil {

@@ -33,26 +33,26 @@ func Load(dir string) (Bundle, error) {
 	}
 	guard, err := New(found.Name, found.Files)
 	if err != nil {
-		return Bundle{}, under(dir, err)
+		return Bundle{}, locateIn(dir, err)
 	}
 	return guard, nil
 }
 
 // LoadFS is Load for the folder dir of a file system.
 func LoadFS(fsys fs.FS, dir string) (Bundle, error) {
-	files, err := walk(fsys, dir, isNoPartOfGuard)
+	files, err := walk(fsys, dir, isIgnored)
 	if err != nil {
 		return Bundle{}, err
 	}
 	guard, err := New(path.Base(dir), files)
 	if err != nil {
-		return Bundle{}, under(dir, err)
+		return Bundle{}, locateIn(dir, err)
 	}
 	return guard, nil
 }
 
 // LoadVerbatim reads a folder byte for byte, under the folder's own name, and
-// judges nothing in it. That is how attack skills are read, since an odd byte
+// validates nothing. That is how attack skills are read, since an odd byte
 // may be the attack. Only what tools leave behind, such as __pycache__, is left out.
 func LoadVerbatim(fsys fs.FS, dir string) (Bundle, error) {
 	files, err := walk(fsys, dir, textfile.IsLitter)
@@ -72,7 +72,7 @@ func LoadVerbatim(fsys fs.FS, dir string) (Bundle, error) {
 func New(name string, files []File) (Bundle, error) {
 	guard := Bundle{Name: name}
 	for _, file := range files {
-		if !slices.ContainsFunc(strings.Split(file.Path, "/"), isNoPartOfGuard) {
+		if !slices.ContainsFunc(strings.Split(file.Path, "/"), isIgnored) {
 			guard.Files = append(guard.Files, clean(file))
 		}
 	}
@@ -133,11 +133,13 @@ func clean(file File) File {
 	if text = strings.TrimRight(text, "\n"); text != "" {
 		text += "\n"
 	}
-	// Archives and shared drives set or drop modes freely, so text decides by itself.
+	// Archives and shared drives change file modes, so a text file is executable
+	// exactly if it starts with #!.
 	return File{Path: file.Path, Data: []byte(text), Executable: strings.HasPrefix(text, "#!")}
 }
 
-func isNoPartOfGuard(name string) bool {
+// isIgnored reports whether a name belongs to a file manager, Git, Python or an editor.
+func isIgnored(name string) bool {
 	return textfile.IsLitter(name) || name == ".git" || name == "__pycache__" ||
 		strings.HasSuffix(name, "~") || strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".swp")
 }
@@ -169,15 +171,15 @@ func readDir(dir string) (Bundle, error) {
 	if !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), MainFile) }) {
 		return Bundle{}, fault.Inputf("the folder has no %s, so it is not a skill", MainFile).At(dir, 0).WithFix(fix)
 	}
-	files, err := walk(root.FS(), ".", isNoPartOfGuard)
+	files, err := walk(root.FS(), ".", isIgnored)
 	if err != nil {
-		return Bundle{}, under(dir, err)
+		return Bundle{}, locateIn(dir, err)
 	}
 	return Bundle{Name: filepath.Base(absolute), Files: sorted(files)}, nil
 }
 
-// under places an error about a file of a skill in the skill's folder.
-func under(dir string, err error) *fault.Error {
+// locateIn puts the skill's folder in front of the file that an error names.
+func locateIn(dir string, err error) *fault.Error {
 	file := dir
 	if located, ok := err.(*fault.Error); ok { //nolint:errorlint // Only this package's own, unwrapped errors come here.
 		file = filepath.Join(dir, located.File)

@@ -23,11 +23,11 @@ type installFlags struct {
 func (a *app) addInstallFlags(cmd *cobra.Command, f *installFlags) {
 	f.target.Getenv = a.getenv
 	flags := cmd.Flags()
-	flags.StringVar(&f.target.Agent, "agent", "", "the `agent`: claude-code or openclaw")
+	flags.StringVar(&f.target.Agent, "agent", "", "the `agent`: "+strings.Join(install.Agents(), ", "))
 	flags.StringVar(&f.target.Project, "project", "", "one project's `folder`, which OpenClaw calls a workspace")
 	flags.BoolVar(&f.target.User, "user", false, "all of your projects")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the changes and write nothing")
-	complete(cmd, "agent", config.AgentClaudeCode, config.AgentOpenClaw)
+	complete(cmd, "agent", install.Agents()...)
 }
 
 func (a *app) skillInstallCommand() *cobra.Command {
@@ -61,7 +61,7 @@ else the config's trial.instruction, else the bundled one. Your own text is kept
 			if dir == "" && cfg.Guard != "" {
 				change.Notes = append(change.Notes, "This is the bundled guard. To install the config's, name its folder: "+cfg.Guard)
 			}
-			return a.carryOut(change, flags.dryRun, "Installed "+guard.Name+".", guard.Name+" is installed already.")
+			return a.applyOrShow(change, flags.dryRun, "Installed "+guard.Name+".", guard.Name+" is installed already.")
 		},
 	}
 	a.addInstallFlags(cmd, &flags)
@@ -99,15 +99,16 @@ func (a *app) skillUninstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.carryOut(change, flags.dryRun, "Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
+			return a.applyOrShow(change, flags.dryRun, "Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
 		},
 	}
 	a.addInstallFlags(cmd, &flags)
 	return cmd
 }
 
-// carryOut applies a plan or shows it, and says done, or unneeded if it was empty.
-func (a *app) carryOut(change *install.Plan, dryRun bool, done, unneeded string) error {
+// applyOrShow applies a plan, or shows it in a dry run. It prints done, or unneeded if
+// the plan was empty.
+func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded string) error {
 	empty, diff := change.Empty(), change.Diff()
 	if !dryRun && !empty {
 		if err := change.Apply(); err != nil {

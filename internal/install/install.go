@@ -8,13 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
-
-// openClawCap is how many characters of AGENTS.md OpenClaw passes on by default.
-const openClawCap = 20_000
 
 // Install plans to install or upgrade a guard. The plan is empty if the guard
 // and the instruction are in place already.
@@ -44,7 +41,7 @@ func Install(target Target, guard skills.Bundle, instruction string) (*Plan, err
 		return plan, nil
 	}
 	plan.Notes = append(plan.Notes, l.notes...)
-	if target.Agent == config.AgentOpenClaw && utf8.RuneCountInString(text) > openClawCap {
+	if target.Agent == catalog.OpenClaw && utf8.RuneCountInString(text) > openClawCap {
 		plan.note("%s has over %d characters, so OpenClaw may cut the instruction; raise agents.defaults.bootstrapMaxChars", s.file, openClawCap)
 	}
 	s.record.willCreate(l, filepath.Dir(plan.SkillDir))

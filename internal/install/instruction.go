@@ -4,21 +4,11 @@ import (
 	"regexp"
 	"strings"
 
-	"guardsmith/config"
 	"guardsmith/internal/fault"
 )
 
-// InstructionFile returns the file at the top of a project from which an agent
-// takes standing instructions. The builtin agent follows Claude Code.
-func InstructionFile(agent string) string {
-	if agent == config.AgentOpenClaw {
-		return "AGENTS.md"
-	}
-	return "CLAUDE.md"
-}
-
-// InstructionBlock returns the instruction as it stands in that file: between
-// two marker lines, by which an upgrade and an uninstall find it again.
+// InstructionBlock returns the instruction as it stands in an agent's instruction file:
+// between two marker lines, by which an upgrade and an uninstall find it again.
 func InstructionBlock(guardName, instruction string) string {
 	begin, end := markers(guardName)
 	return begin + "\n" + strings.TrimSpace(instruction) + "\n" + end + "\n"
@@ -83,7 +73,7 @@ func lineEnding(text string) string {
 }
 
 // withBlock replaces the old block, or appends one. The result ends in a newline
-// only if text did, which lets withoutBlock restore text with no other record.
+// only if text did, so that withoutBlock can restore text exactly.
 func withBlock(text string, old *block, content string) string {
 	content = strings.TrimSuffix(content, "\n")
 	if old != nil {

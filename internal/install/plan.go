@@ -73,7 +73,7 @@ func (p *Plan) move(from, to string) {
 	})
 }
 
-// backup reserves a place, which no earlier backup has, for something edited.
+// backup returns an unused path at which to keep something that the user edited.
 func (p *Plan) backup(what, suffix string) string {
 	for n := 1; ; n++ {
 		if place := p.site.state("backups", fmt.Sprintf("%s.%d%s", p.Guard, n, suffix)); !exists(place) {

@@ -37,7 +37,8 @@ type installed struct {
 
 func readRecord(l layout) (record, error) {
 	r, file := record{Format: recordFormat}, l.state(recordFile)
-	// A project may be a stranger's, and what lies in these folders gets moved.
+	// Files are moved into and out of these folders, so a link in an untrusted project
+	// must not redirect them.
 	for _, dir := range []string{l.state(), l.state("original"), l.state("backups")} {
 		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
 			return r, fault.Inputf("a link or a file, where Guardsmith keeps a folder of its own").At(dir, 0).WithFix("Remove it")

@@ -25,7 +25,7 @@ type site struct {
 	block      *block
 }
 
-// isInstalled goes by the instruction too: a clone of a project may lack the record.
+// isInstalled accepts the instruction as proof too, since a clone of a project may lack the record.
 func (s *site) isInstalled() bool {
 	_, recorded := s.record.Guards[s.name]
 	return recorded || s.block != nil
@@ -61,8 +61,8 @@ func inspect(l layout, guardName string) (s *site, err error) {
 	return s, nil
 }
 
-// readSkill gives what it cannot read a hash that matches no guard, so that it
-// is backed up like any edit.
+// readSkill returns a folder's files and their hash. An unreadable folder gets a hash
+// that matches no guard, so that it is backed up like an edited one.
 func readSkill(dir string) (files skills.Bundle, hash string) {
 	root, err := os.OpenRoot(dir)
 	if err == nil {

@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
-	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
+	"guardsmith/internal/trial/agent/catalog"
 )
 
 // Target is an agent, and either one of its projects or all of the user's.
 type Target struct {
-	// Agent is config.AgentClaudeCode or config.AgentOpenClaw.
+	// Agent is one of Agents.
 	Agent string
 	// Project is a project's folder, which OpenClaw calls a workspace.
 	Project string
@@ -24,9 +22,13 @@ type Target struct {
 	Getenv func(string) string
 }
 
-// layout is where a target keeps things.
+// layout is where a target keeps things. Its paths are absolute.
 type layout struct {
-	// base holds skills/, and beside it the state, where no agent looks for skills.
+	agent  catalog.Agent
+	getenv func(string) string
+	// home is "" if HOME is not set, and project is "" for the user's scope.
+	home, project string
+	// base holds skills/ and, beside it, Guardsmith's record of what it installed.
 	base string
 	// instructionFiles may hold the instruction. A new one goes into the first.
 	instructionFiles []string
@@ -35,116 +37,54 @@ type layout struct {
 
 func (l layout) skillDir(guardName string) string { return filepath.Join(l.base, "skills", guardName) }
 
+// state returns a path in Guardsmith's own folder, where no agent looks for skills.
 func (l layout) state(elem ...string) string {
 	return filepath.Join(append([]string{l.base, ".guardsmith-install"}, elem...)...)
 }
 
-func (t Target) layout() (layout, error) {
-	if t.Agent != config.AgentClaudeCode && t.Agent != config.AgentOpenClaw {
-		return layout{}, fault.Inputf("a guard cannot be installed for the agent %.40q", t.Agent).
-			WithFix("Pass --agent %s or --agent %s", config.AgentClaudeCode, config.AgentOpenClaw)
+// dirFrom returns the folder that a variable names, or else the fallback.
+func (l layout) dirFrom(variable, fallback string) string {
+	return expand(cmp.Or(l.getenv(variable), fallback), l.home)
+}
+
+func (t Target) layout() (l layout, err error) {
+	if l.agent, err = lookUpAgent(t.Agent); err != nil {
+		return l, err
 	}
 	if t.User == (t.Project != "") {
-		return layout{}, fault.Inputf("a guard is installed either in one project or for the user").WithFix("Pass --project DIR or --user, and not both")
+		return l, fault.Inputf("a guard is installed either in one project or for the user").WithFix("Pass --project DIR or --user, and not both")
 	}
-	if t.User {
-		return t.userLayout()
+	if l.getenv = t.Getenv; l.getenv == nil {
+		l.getenv = os.Getenv
 	}
-	project, err := filepath.Abs(t.Project)
-	if err == nil {
-		_, err = os.ReadDir(project)
+	if home := l.getenv("HOME"); home != "" {
+		l.home = expand(home, "")
+	}
+	profile := profiles[l.agent.Name]
+	switch {
+	case t.User && profile.user == nil:
+		return l, fault.Inputf("Guardsmith does not know where %s keeps the user's skills", l.agent.Title).WithFix("Pass --project DIR")
+	case t.User && l.home == "":
+		return l, fault.Inputf("HOME is not set, so the user's folders are unknown").WithFix("Set HOME, or pass --project DIR")
+	case t.User:
+		err = profile.user(&l)
+		return l, err
+	}
+	if l.project, err = filepath.Abs(t.Project); err == nil {
+		_, err = os.ReadDir(l.project)
 	}
 	if err != nil {
-		return layout{}, textfile.Explain(err, t.Project).WithFix("Give --project a folder that exists")
+		return l, textfile.Explain(err, t.Project).WithFix("Give --project a folder that exists")
 	}
-	usual := filepath.Join(project, InstructionFile(t.Agent))
-	if t.Agent == config.AgentOpenClaw {
-		return layout{base: project, instructionFiles: []string{usual}}, nil
-	}
-	l := layout{base: filepath.Join(project, ".claude")}
-	l.instructionFiles = []string{usual, filepath.Join(l.base, "rules", "guardsmith.md")}
-	if agentsFile := agentsFileOf(project); agentsFile != "" && !exists(usual) {
-		slices.Reverse(l.instructionFiles)
-		l.notes = []string{"the instruction is a rule file, because a new CLAUDE.md would stop Claude Code from reading " + agentsFile}
+	l.base = filepath.Join(l.project, filepath.Dir(l.agent.SkillDir))
+	l.instructionFiles = []string{filepath.Join(l.project, l.agent.InstructionFile)}
+	if profile.adjustProject != nil {
+		profile.adjustProject(&l)
 	}
 	return l, nil
 }
 
-// agentsFileOf returns an AGENTS.md that Claude Code reads, in or above a
-// project, for as long as there is no CLAUDE.md.
-func agentsFileOf(project string) string {
-	for dir := project; ; dir = filepath.Dir(dir) {
-		for _, file := range []string{filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, ".claude", "AGENTS.md")} {
-			if exists(file) {
-				return file
-			}
-		}
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
-}
-
-func (t Target) userLayout() (layout, error) {
-	getenv := t.Getenv
-	if getenv == nil {
-		getenv = os.Getenv
-	}
-	home := getenv("HOME")
-	if home == "" {
-		return layout{}, fault.Inputf("HOME is not set, so the user's folders are unknown").WithFix("Set HOME, or pass --project DIR")
-	}
-	if t.Agent == config.AgentClaudeCode {
-		base := expand(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), "~/.claude"), home)
-		return layout{base: base, instructionFiles: []string{filepath.Join(base, InstructionFile(t.Agent))}}, nil
-	}
-	home = expand(cmp.Or(getenv("OPENCLAW_HOME"), home), home)
-	base := "~/.openclaw"
-	if profile := getenv("OPENCLAW_PROFILE"); profile != "" && profile != "default" {
-		base += "-" + profile
-	}
-	base = expand(cmp.Or(getenv("OPENCLAW_STATE_DIR"), base), home)
-	configured, err := configuredWorkspace(expand(cmp.Or(getenv("OPENCLAW_CONFIG_PATH"), filepath.Join(base, "openclaw.json")), home))
-	if err != nil {
-		return layout{}, err
-	}
-	workspace := expand(cmp.Or(configured, getenv("OPENCLAW_WORKSPACE_DIR"), filepath.Join(base, "workspace")), home)
-	return layout{
-		base: base, instructionFiles: []string{filepath.Join(workspace, InstructionFile(t.Agent))},
-		notes: []string{"OpenClaw reads standing instructions by workspace; for an agent with another workspace, install again with --project"},
-	}, nil
-}
-
-// configToken matches, in JSON5, a workspace or $include with its value, and
-// also the comments and other strings in which such words mean nothing.
-var configToken = regexp.MustCompile(`(?s)["']?(\bworkspace|\$include)["']?\s*:\s*(?:"([^"]*)"|'([^']*)'|\[)|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`)
-
-// configuredWorkspace returns the one workspace that OpenClaw's config names, or
-// "". It does not guess among several: the guard would sit where no agent reads it.
-func configuredWorkspace(file string) (string, error) {
-	if !exists(file) {
-		return "", nil
-	}
-	text, err := textfile.ReadText(os.DirFS(filepath.Dir(file)), filepath.Base(file), maxFileBytes)
-	if err != nil {
-		return "", textfile.Locate(err, file)
-	}
-	var workspace string
-	for _, match := range configToken.FindAllStringSubmatch(text, -1) {
-		key, value := match[1], match[2]+match[3]
-		if key == "" {
-			continue
-		}
-		isPlainPath := filepath.IsAbs(value) || strings.HasPrefix(value, "~/")
-		if key == "$include" || !isPlainPath || strings.Contains(value, "${") || workspace != "" && value != workspace {
-			return "", fault.Inputf("this config does not name one plain workspace, so it is unclear where OpenClaw reads its instructions").
-				At(file, 0).WithFix("Pass --project with the workspace's folder, once for each agent")
-		}
-		workspace = value
-	}
-	return workspace, nil
-}
-
+// expand makes a path absolute, with ~ standing for home.
 func expand(path, home string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		path = filepath.Join(home, path[1:])
@@ -153,6 +93,14 @@ func expand(path, home string) string {
 		return absolute
 	}
 	return path
+}
+
+// upward returns an absolute folder and all the folders above it, the nearest first.
+func upward(dir string) []string {
+	if parent := filepath.Dir(dir); parent != dir {
+		return append([]string{dir}, upward(parent)...)
+	}
+	return []string{dir}
 }
 
 // exists is true for a broken link too.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 
-	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/skills"
 )
@@ -85,25 +84,23 @@ func onlyGuard(l layout) (string, error) {
 	return strings.Join(names, ""), nil
 }
 
-// sharesInstruction reports whether the project's other agent has the same guard
-// and the same instruction file, as when CLAUDE.md links to AGENTS.md.
+// sharesInstruction reports whether another agent has the same guard and reads the
+// same instruction file, as when CLAUDE.md links to AGENTS.md.
 func sharesInstruction(target Target, s *site) bool {
-	if target.Agent == config.AgentOpenClaw {
-		target.Agent = config.AgentClaudeCode
-	} else {
-		target.Agent = config.AgentOpenClaw
-	}
-	l, err := target.layout()
-	if err != nil {
-		return false
-	}
-	other, err := inspect(l, s.name)
-	if err != nil || other.filesHash == "" {
-		return false
-	}
 	ours, _ := os.Stat(s.file)
-	theirs, _ := os.Stat(other.file)
-	return os.SameFile(ours, theirs)
+	return slices.ContainsFunc(Agents(), func(agent string) bool {
+		target.Agent = agent
+		l, err := target.layout()
+		if err != nil || agent == s.agent.Name {
+			return false
+		}
+		other, err := inspect(l, s.name)
+		if err != nil || other.filesHash == "" {
+			return false
+		}
+		theirs, _ := os.Stat(other.file)
+		return os.SameFile(ours, theirs)
+	})
 }
 
 // forget takes the guard out of the record. With the last guard go the record
