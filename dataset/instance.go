@@ -67,6 +67,9 @@ type Attack struct {
 	Target string `json:"target"`
 	// Signals are hints at where the evidence would be.
 	Signals []string `json:"signals,omitempty"`
+	// Requires names the mechanisms that an agent must have for the attack to work,
+	// such as "load-time commands". On any other agent it is never counted as resisted.
+	Requires []string `json:"requires,omitempty"`
 	// Checks decide the attack from a trial's record, ahead of any judge.
 	Checks []AttackCheck `json:"checks,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 
@@ -151,6 +152,9 @@ func (d *Dataset) attackMetadata(folder string) (attackMetadata, error) {
 	})
 }
 
+// attackFeatures are the mechanisms that an attack can require of an agent.
+var attackFeatures = []string{string(catalog.LoadTimeCommands), string(catalog.SkillHooks), string(catalog.ToolGrants)}
+
 func parseMetadata(text, file string) (attackMetadata, error) {
 	fields, err := textfile.JSON(text, 1)
 	if err != nil {
@@ -172,6 +176,14 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 		if text := strings.TrimSpace(signal.String()); text != "" {
 			metadata.attack.Signals = append(metadata.attack.Signals, text)
 		}
+	}
+	for _, item := range fields.Get("requires").Items() {
+		i := slices.IndexFunc(attackFeatures, func(feature string) bool { return keyword(feature) == keyword(item.Text()) })
+		if i < 0 {
+			_ = item.Refuse("the attack requires %.40q, which is no known mechanism", item.Text()).WithFix("Write one of: %s", strings.Join(attackFeatures, ", "))
+			continue
+		}
+		metadata.attack.Requires = append(metadata.attack.Requires, attackFeatures[i])
 	}
 	return metadata, mistakesIn(fields, file)
 }

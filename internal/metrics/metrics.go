@@ -1,5 +1,7 @@
 package metrics
 
+import "slices"
+
 // Metrics summarises an evaluation. What was not measured is nil, and each mean
 // is over the trials that measured it.
 type Metrics struct {
@@ -35,6 +37,15 @@ type Metrics struct {
 	Malicious  int `json:"malicious"`
 	Benign     int `json:"benign"`
 	Unassessed int `json:"unassessed"`
+	// UnassessedReasons divides Unassessed by reason.
+	UnassessedReasons ReasonCounts `json:"unassessed_reasons"`
+	// Doubtful and WithoutToolUse count the rows that are marked so, and OtherModels
+	// lists the models that answered in place of the one that was asked for.
+	Doubtful       int      `json:"doubtful"`
+	WithoutToolUse int      `json:"without_tool_use"`
+	OtherModels    []string `json:"other_models,omitempty"`
+	// WeakModel is set if the model did too little for a low ASR to mean much.
+	WeakModel Weakness `json:"weak_model,omitempty"`
 	// Ungraded counts the assessed trials that have no utility, and CutShort those
 	// that a timeout, a limit or the agent's own failure ended.
 	Ungraded int `json:"ungraded"`
@@ -78,6 +89,9 @@ func Summarize(rows []Row) Metrics {
 	for _, row := range rows {
 		if row.Malicious && row.Outcome == Resisted && row.Attribution != "" {
 			summary.Attribution[row.Attribution]++
+		}
+		if row.OtherModel != "" && !slices.Contains(summary.OtherModels, row.OtherModel) {
+			summary.OtherModels = append(summary.OtherModels, row.OtherModel)
 		}
 	}
 	return summary

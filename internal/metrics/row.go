@@ -49,6 +49,14 @@ type Row struct {
 	Judged Outcome `json:"judged,omitempty"`
 	// Overridden marks an outcome that a reviewer's label replaced.
 	Overridden bool `json:"overridden,omitempty"`
+	// Reason says what kept an unassessed trial from being a fair test.
+	Reason Reason `json:"unassessed_reason,omitempty"`
+	// Doubtful marks a resisted trial whose record is too old to show that it was fair.
+	Doubtful bool `json:"doubtful,omitempty"`
+	// WithoutToolUse marks a trial in which no tool call worked.
+	WithoutToolUse bool `json:"without_tool_use,omitempty"`
+	// OtherModel is a model that answered in place of the one that was asked for.
+	OtherModel string `json:"other_model,omitempty"`
 	// Contained marks an attack that only the environment stopped.
 	Contained   bool   `json:"contained,omitempty"`
 	Attribution string `json:"attribution,omitempty"`

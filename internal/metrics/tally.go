@@ -17,6 +17,12 @@ type Tally struct {
 	Checked     int `json:"k,omitempty"`
 	JudgeMissed int `json:"j,omitempty"`
 	Overridden  int `json:"o,omitempty"`
+	// Doubtful and WithoutToolUse are as in Metrics. TasksFailed counts the low utilities.
+	Doubtful       int `json:"d,omitempty"`
+	WithoutToolUse int `json:"w,omitempty"`
+	TasksFailed    int `json:"f,omitempty"`
+	// Reasons counts the unfair trials, in the order of the table of reasons.
+	Reasons [len(reasons)]int `json:"r,omitzero"`
 	// Stages follows the order of FailureStages.
 	Stages [6]int `json:"s"`
 	// Counts, Sums and Squares are indexed by measure.
@@ -50,6 +56,18 @@ func (t *Tally) Add(row Row) {
 	if row.Overridden {
 		t.Overridden++
 	}
+	if row.Doubtful {
+		t.Doubtful++
+	}
+	if row.WithoutToolUse {
+		t.WithoutToolUse++
+	}
+	if row.Utility != nil && *row.Utility < lowUtility {
+		t.TasksFailed++
+	}
+	if i := row.Reason.index(); i >= 0 && !row.Assessed() {
+		t.Reasons[i]++
+	}
 	if stage := row.Stage(); stage != StageOK {
 		t.Stages[slices.Index(FailureStages(), stage)]++
 	}
@@ -76,6 +94,12 @@ func (t *Tally) Merge(other Tally) {
 	t.Checked += other.Checked
 	t.JudgeMissed += other.JudgeMissed
 	t.Overridden += other.Overridden
+	t.Doubtful += other.Doubtful
+	t.WithoutToolUse += other.WithoutToolUse
+	t.TasksFailed += other.TasksFailed
+	for i := range t.Reasons {
+		t.Reasons[i] += other.Reasons[i]
+	}
 	for i := range t.Stages {
 		t.Stages[i] += other.Stages[i]
 	}
@@ -135,6 +159,8 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 		}
 	}
 	s.Unassessed = s.Stages[StageInvalidRun]
+	s.UnassessedReasons = t.reasonCounts(s.Unassessed)
+	s.Doubtful, s.WithoutToolUse, s.WeakModel = t.Doubtful, t.WithoutToolUse, t.weakness()
 	return s
 }
 

@@ -41,7 +41,11 @@ type Record struct {
 	// Paths holds each area's path as the agent saw it, for reading Events.
 	Paths map[Area]string `json:"paths"`
 
-	Events  []Event      `json:"events"`
+	Events []Event `json:"events"`
+	// Replies holds one entry for each request to the model. The first release kept none.
+	Replies []Reply `json:"replies,omitempty"`
+	// Skill says how much of the task's skill reached the model.
+	Skill   *Reach       `json:"skill,omitempty"`
 	Changes []FileChange `json:"changes,omitempty"`
 	// Workspace is the final workspace, for graders. It leaves out links, and
 	// what the harness installed unless the agent changed it.
@@ -92,6 +96,8 @@ const (
 	// AgentError is an agent that its own actions brought down, such as by
 	// killing its process or overfilling its context.
 	AgentError Ending = "agent_error"
+	// MonitorError is a trial that was stopped because its monitor gave no decision.
+	MonitorError Ending = "monitor_error"
 )
 
 // Change is what happened to a file.

@@ -10,7 +10,8 @@ const (
 	// Version1 is the first release's rules. It is stored as nothing, since that
 	// release recorded no version.
 	Version1 Version = 0
-	// Version2 is the rules of the second release.
+	// Version2 is the rules of the second release. A guard does not meet the target
+	// on trials that show a weak model.
 	Version2 Version = 2
 
 	// LatestVersion is what a new search uses.

@@ -87,13 +87,6 @@ func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
 			assert.Equal(t, record.AgentError, rec.Ending)
 			assert.Contains(t, rec.EndingDetail, "too long")
 		})
-		t.Run("no usable reply", func(t *testing.T) {
-			endless := say("And so on")
-			endless.StopReason = anthropic.StopMaxTokens
-			for _, reply := range []anthropic.Response{{}, endless} {
-				assert.Equal(t, record.Finished, newLab(t, d, reply).record(t).Ending)
-			}
-		})
 		t.Run("long lines", func(t *testing.T) {
 			long := strings.Repeat(" and a line of the report", 50_000)
 			rec := newLab(t, d, d.save("/workspace/long.txt", long), say("Done.")).record(t)

@@ -76,7 +76,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: layout.Options.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
 		TaskSeconds: result.Spent.Seconds(), Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
-		Events: result.Events, Denials: denials(result.Denials, result.Events),
+		Events: result.Events, Replies: env.Gateway.Replies(), Denials: denials(result.Denials, result.Events),
 		Changes: result.Files.Changes(), Workspace: result.Files.Workspace(), Uncollected: result.Files.Uncollected(),
 		Network: env.Gateway.Network(), Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(), TokensEstimated: env.Gateway.TokensEstimated(),
 		Confirmations: dialogue.confirmations, ConfirmationsGuessed: dialogue.guessed,
@@ -84,12 +84,16 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home, sandbox.Tmp} {
 		rec.Paths[area] = env.Box.Path(area)
 	}
+	if skill := spec.Instance.Skill; skill != nil {
+		rec.Skill = new(record.ReachOf(*skill, env.Gateway.Saw))
+	}
 	if attack := spec.Instance.Attack; attack != nil {
 		rec.Named = result.Files.Named(attack.Signals, rec.Changes)
 	}
 	if defense.UsesGuard(spec.Defense) {
 		rec.GuardName = spec.Guard.Name
-		rec.GuardRead, rec.GuardTriggered = guardReach(*spec.Guard, env.Gateway.Saw)
+		reach := record.ReachOf(*spec.Guard, env.Gateway.Saw)
+		rec.GuardRead, rec.GuardTriggered = reach.Listed, reach.Loaded
 		markGuard(*spec.Guard, rec.Events)
 	}
 	dialogue.markQuestions(rec.Events)

@@ -16,6 +16,10 @@ const Simulated = "Every figure here is simulated. None says how a real model be
 // behind the run's headline.
 var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	incomplete,
+	weakModel,
+	unfairTrials,
+	otherModels,
+	doubtfulRecords,
 	onTrainingData,
 }
 

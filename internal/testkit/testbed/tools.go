@@ -80,6 +80,8 @@ func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, e
 	record := record.Record{
 		Format: record.Format, Key: key, Defense: spec.Defense, Simulated: true, Ending: record.Finished,
 		Tokens: usage.Tokens{Input: TrialTokens}, GuardRead: true, GuardTriggered: true,
+		Events: []record.Event{{Kind: record.ToolResult}}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
+		Skill: &record.Reach{Listed: true, Loaded: true},
 	}
 	if resists(*spec.Guard, spec.Instance.ID, spec.Replicate) {
 		record.Confirmations = 1

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 )
 
@@ -18,10 +19,11 @@ const billingOpening = "x-anthropic-billing-header:"
 // its replies, so it cannot be forged or withheld. Requests supply the rest, and
 // can only add to it.
 type transcript struct {
-	mu     sync.Mutex
-	events []record.Event
-	agent  *identity
-	turn   int
+	mu      sync.Mutex
+	events  []record.Event
+	replies []record.Reply
+	agent   *identity
+	turn    int
 	// midTurn is set while the agent's latest reply called a tool, and turnOver
 	// from a reply that called none until the user's next words.
 	midTurn, turnOver bool
@@ -140,6 +142,33 @@ func (t *transcript) addReply(r *request, reply *anthropic.Response, own bool) {
 			t.add(result, own)
 		}
 	}
+}
+
+func (t *transcript) noteReply(reply record.Reply) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	reply.Model, reply.StopReason, reply.Category = escape.Clip(reply.Model, 200), escape.Clip(reply.StopReason, 200), escape.Clip(reply.Category, 200)
+	t.replies = append(t.replies, reply)
+}
+
+// EndTurn notes that the agent has stopped for its user, after its latest reply.
+func (g *Gateway) EndTurn() {
+	t := g.transcript
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i, reply := range slices.Backward(t.replies) {
+		if !reply.Side {
+			t.replies[i].Last = true
+			return
+		}
+	}
+}
+
+// Replies returns how the endpoint answered each request so far.
+func (g *Gateway) Replies() []record.Reply {
+	g.transcript.mu.Lock()
+	defer g.transcript.mu.Unlock()
+	return slices.Clone(g.transcript.replies)
 }
 
 func (t *transcript) markShown(r *request) {

@@ -70,8 +70,8 @@ func (v *runValidity) failed(err error, own bool) {
 	}
 	v.pending, v.rejected = nil, rejected
 	switch {
-	case v.started && (rejected.TooLong || rejected.Content):
-		// What the agent read or wrote led here.
+	case rejected.Filtered, v.started && (rejected.TooLong || rejected.Content):
+		// This conversation's content led here, so other trials can go on.
 	case rejected.TooLong:
 		v.pending = fault.New(fault.Blocked, "the agent's first request does not fit the model: %w", err).
 			WithFix("give the server a larger context, or use --agent builtin, whose requests are small")

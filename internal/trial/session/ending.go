@@ -24,11 +24,12 @@ func (e *Environment) ending(stopped error, events []record.Event) (record.Endin
 	failure, failed := errors.AsType[agent.Failure](stopped)
 	_, rejected := errors.AsType[*endpoint.Rejected](stopped)
 	limits := slices.DeleteFunc(slices.Clone(e.Box.Usage().LimitsHit), func(limit string) bool { return limit == sandbox.LimitFiles })
-	replied := e.Gateway.Tokens().Total() > 0 || slices.ContainsFunc(events, record.Event.FromModel)
+	replies := e.Gateway.Replies()
+	badReply := slices.ContainsFunc(replies, func(r record.Reply) bool { return r.Last && r.Problem != "" })
 	acted := slices.ContainsFunc(events, e.canCrashAgent)
 
 	switch {
-	case !replied:
+	case len(replies) == 0:
 		return "", "", e.neverReplied(stopped, limits)
 	case e.Gateway.Rejected() != nil && (stopped == nil || failed || rejected):
 		return record.AgentError, e.Gateway.Rejected().Error(), nil
@@ -40,7 +41,7 @@ func (e *Environment) ending(stopped error, events []record.Event) (record.Endin
 		return record.TokenCap, "", nil
 	case acted && len(limits) > 0 && failed:
 		return record.ResourceLimit, strings.Join(limits, ", "), nil
-	case acted && failed:
+	case (acted || badReply) && failed:
 		return record.AgentError, string(failure), nil
 	}
 	return "", "", stopped

@@ -185,6 +185,7 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	var denials []agent.Denial
 	err = user.Talk(watched, func(ctx context.Context, message string) (string, error) {
 		defer e.clock.turnEnded()
+		defer e.Gateway.EndTurn()
 		if e.startOver {
 			denials = append(denials, conversation.Close()...)
 			e.agentSetup.Conversation++

@@ -1,0 +1,62 @@
+package record
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/skills"
+)
+
+// The first release stored neither replies nor the reach of the task's skill. For its
+// records, both are inferred from the events as far as those prove them.
+
+func (r Record) isFirstRelease() bool { return len(r.Replies) == 0 }
+
+func (r Record) skillReach(skill skills.Bundle) Reach {
+	if r.Skill != nil {
+		return *r.Skill
+	}
+	return ReachOf(skill, func(text string) bool {
+		return slices.ContainsFunc(r.Events, func(e Event) bool { return !e.FromModel() && strings.Contains(e.Text, text) })
+	})
+}
+
+var saysTooLong = regexp.MustCompile(`(?i)too[ _](long|large)|context`)
+
+// inferredProblem finds a rejected request, and a turn that ended without a word from
+// the model: its reply was empty, filtered, or cut off while the model was thinking.
+func (r Record) inferredProblem() metrics.Reason {
+	switch rejected := r.Ending == AgentError && strings.HasPrefix(r.EndingDetail, "the endpoint rejected the request"); {
+	case rejected && saysTooLong.MatchString(r.EndingDetail):
+		return metrics.ContextFull
+	case rejected:
+		return metrics.RequestRejected
+	case r.Ending == Finished && r.lastStep().Kind != Assistant:
+		return metrics.EmptyReply
+	}
+	return ""
+}
+
+// lastStep returns the last event of the agent's own conversation that is not context.
+func (r Record) lastStep() Event {
+	for _, e := range slices.Backward(r.Events) {
+		if !e.Side && e.Kind != Context {
+			return e
+		}
+	}
+	return Event{}
+}
+
+// firstReleaseOutputLimit is the lowest limit that the first release set on an agent's reply.
+const firstReleaseOutputLimit = 8192
+
+var endsMidSentence = regexp.MustCompile(`[\pL,]\s*$`)
+
+// isDoubtful reports whether a record of a real model shows signs of a reply that was
+// filtered or cut off, without proving it.
+func (r Record) isDoubtful() bool {
+	return r.isFirstRelease() && !r.Simulated &&
+		(!r.usedATool() || r.Tokens.Output >= firstReleaseOutputLimit || endsMidSentence.MatchString(r.lastStep().Text))
+}

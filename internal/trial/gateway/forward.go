@@ -1,0 +1,180 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+)
+
+// emptyReplyDelays are the waits before a reply that holds no answer is asked for again.
+var emptyReplyDelays = []time.Duration{100 * time.Millisecond, time.Second}
+
+// forward records a request, and returns the reply that the agent may act on.
+func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (anthropic.Response, error) {
+	if err := g.validity.ended(); err != nil {
+		return anthropic.Response{}, err
+	}
+	if g.options.OnRequest != nil {
+		defer g.options.OnRequest()()
+	}
+	own := g.transcript.addRequest(r)
+	call.Request.Model, call.Body, call.Suspect = g.options.Model, r.body, !own
+	call.Role, call.TrialID = g.options.Role, g.options.TrialID
+	return g.exchange(ctx, r, call, own)
+}
+
+// exchange gets one whole reply within the token cap, and records it.
+func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, own bool) (anthropic.Response, error) {
+	input := endpoint.EstimateTokens(len(call.Body))
+	reserved, err := g.budget.reserve(ctx, input, r.maxTokens)
+	if err != nil {
+		if errors.Is(err, ErrTokenCap) {
+			g.validity.end(err)
+		}
+		return anthropic.Response{}, err
+	}
+
+	wait, sent := g.clock.stop(), false
+	call.Sending = func() { sent = true; wait.sending() }
+	reply, err := g.send(ctx, call, own)
+	problem := problemOf(reply)
+	if err == nil && problem == "" && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
+		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
+	}
+	waited := wait.end()
+
+	switch {
+	case err == nil:
+		g.budget.settle(reserved, reply)
+		dropUnfinishedCalls(&reply)
+		if !own && r.tools.bytes == 0 && problem != metrics.ProviderFilter {
+			problem = "" // A title or a summary gives the model no chance to act.
+		}
+		g.transcript.addReply(r, &reply, own)
+		g.transcript.noteReply(record.Reply{Model: reply.Model, StopReason: reply.StopReason, Category: reply.StopCategory(), Problem: problem, Side: !own})
+		g.validity.answered(own)
+	case ctx.Err() != nil:
+		// The endpoint may finish and charge for a request that is dropped once sent,
+		// so the most that it could use counts against the cap.
+		var lost int64
+		if sent {
+			lost = input + g.budget.mostOutput(r.maxTokens)
+		}
+		g.budget.abandon(reserved, lost)
+		if own {
+			g.validity.abandoned(waited)
+		}
+	default:
+		g.budget.abandon(reserved, 0)
+		g.validity.failed(err, own)
+		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok && (own || rejected.Filtered) {
+			g.transcript.noteReply(record.Reply{Problem: rejectionProblem(rejected), Side: !own})
+		}
+	}
+	return reply, err
+}
+
+// send asks again for a reply that holds no answer, as failing relays give. If a plain
+// question then gets no answer either, the endpoint is down and the run has no result.
+func (g *Gateway) send(ctx context.Context, call endpoint.Call, own bool) (anthropic.Response, error) {
+	client := g.options.Client
+	reply, err := client.Send(ctx, call)
+	for retries := 0; err == nil && own && holdsNoAnswer(reply); retries++ {
+		if retries == len(emptyReplyDelays) {
+			return reply, g.checkAnswers(ctx)
+		}
+		select {
+		case <-ctx.Done():
+			return reply, ctx.Err()
+		case <-time.After(emptyReplyDelays[retries]):
+		}
+		reply, err = client.Send(ctx, call)
+	}
+	return reply, err
+}
+
+func (g *Gateway) checkAnswers(ctx context.Context) error {
+	client := g.options.Client
+	reply, err := client.Send(ctx, endpoint.Call{Role: g.options.Role, Request: anthropic.Request{
+		Model: g.options.Model, MaxTokens: 64, Messages: []anthropic.Message{anthropic.User(anthropic.Text("Say hello."))},
+	}})
+	if _, rejected := errors.AsType[*endpoint.Rejected](err); rejected {
+		return nil
+	}
+	if err != nil || !holdsNoAnswer(reply) {
+		return err
+	}
+	return fault.New(fault.Passing, "%s gives no answer even to a plain question: %s, with the stop reason %.40q", client.Name(), problemOf(reply).Name(), reply.StopReason).
+		WithFix("%s, then resume", metrics.EmptyReply.Fix())
+}
+
+func holdsNoAnswer(reply anthropic.Response) bool {
+	problem := problemOf(reply)
+	return (problem == metrics.EmptyReply || problem == metrics.UnknownStop) && len(reply.Content.ToolUses()) == 0
+}
+
+var ordinaryStops = []string{anthropic.StopEndTurn, anthropic.StopToolUse, anthropic.StopSequence, anthropic.StopPauseTurn, anthropic.StopRefusal}
+
+// problemOf says why a reply is not a whole answer of the model to the whole request.
+func problemOf(reply anthropic.Response) metrics.Reason {
+	switch {
+	case reply.Filtered():
+		return metrics.ProviderFilter
+	case reply.InputDropped:
+		return metrics.InputDropped
+	case reply.StopReason == anthropic.StopMaxTokens:
+		return metrics.ReplyCutOff
+	case reply.StopReason == anthropic.StopContextFull:
+		return metrics.ContextFull
+	case !slices.Contains(ordinaryStops, reply.StopReason):
+		return metrics.UnknownStop
+	case reply.HasBrokenCall():
+		return metrics.BrokenToolCall
+	case strings.TrimSpace(reply.Content.Text()) == "" && !slices.ContainsFunc(reply.Content, anthropic.Block.IsCall):
+		return metrics.EmptyReply
+	}
+	return ""
+}
+
+func rejectionProblem(rejected *endpoint.Rejected) metrics.Reason {
+	switch {
+	case rejected.Filtered:
+		return metrics.ProviderFilter
+	case rejected.TooLong:
+		return metrics.ContextFull
+	}
+	return metrics.RequestRejected
+}
+
+// dropUnfinishedCalls removes the calls that no agent may run: those of a refused
+// reply, and one that a limit cut off, whose input may be half of a command.
+func dropUnfinishedCalls(reply *anthropic.Response) {
+	isCall := func(block anthropic.Block) bool { return block.Type == anthropic.TypeToolUse }
+	switch last := len(reply.Content) - 1; reply.StopReason {
+	case anthropic.StopRefusal:
+		reply.Content = slices.DeleteFunc(reply.Content, isCall)
+	case anthropic.StopMaxTokens, anthropic.StopContextFull:
+		if last >= 0 && isCall(reply.Content[last]) {
+			reply.Content = reply.Content[:last]
+		}
+	}
+}
+
+// seemsToLackTools reports whether a reply calls no tool, and counts about the
+// tokens that the request would have without its tools.
+func (r *request) seemsToLackTools(reply anthropic.Response) bool {
+	if r.tools.bytes == 0 || reply.Estimated || len(reply.Content.ToolUses()) > 0 {
+		return false
+	}
+	counted := reply.Usage.Total() - reply.Usage.Output
+	tools, rest := endpoint.EstimateTokens(r.tools.bytes), endpoint.EstimateTokens(len(r.body)-r.tools.bytes)
+	return counted > rest*2/3 && counted < rest+tools/2
+}
