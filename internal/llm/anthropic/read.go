@@ -13,6 +13,9 @@ import (
 // ErrCut means that a stream ended before its message did.
 var ErrCut = errors.New("the stream ended before the message did")
 
+// ErrOtherAPI means that a reply has the form of another API than the one called.
+var ErrOtherAPI = errors.New("the reply is not a message of the endpoint's API")
+
 // ReadStream assembles a response from server-sent events. An error event comes
 // back as *Error. With any error it also returns what had arrived, which was
 // paid for but must not be acted on. The caller bounds r.
@@ -92,10 +95,14 @@ func (a *assembly) apply(name string, data []byte) (bool, error) {
 		Delta   Fields          `json:"delta"`
 		Usage   json.RawMessage `json:"usage"`
 		Error   any             `json:"error"`
+		Choices any             `json:"choices"`
 	}
 	err := json.Unmarshal(data, &event)
 	if name == "error" || event.Type == "error" || event.Error != nil {
 		return true, ParseError(0, data)
+	}
+	if event.Choices != nil && event.Type == "" || event.Type == "response.created" {
+		return true, ErrOtherAPI
 	}
 	if err != nil && name != "ping" {
 		return true, fmt.Errorf("unreadable event %q: %w", name, err)

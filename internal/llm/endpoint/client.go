@@ -4,22 +4,18 @@ package endpoint
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"net/http"
-	"net/url"
-	"strings"
+	"sync"
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/openai"
 	"guardsmith/internal/store"
 )
 
 // Options are the parts of a Client that do not come from the settings.
 type Options struct {
-	// Getenv looks up the variables that hold the credential.
+	// Getenv looks up the variables that hold the credential, and PinsVariable.
 	Getenv func(string) string
 	// MaxWait is how long one call waits out faults. Zero retries nothing.
 	MaxWait time.Duration
@@ -35,84 +31,72 @@ type Options struct {
 	Transport http.RoundTripper
 }
 
-// Client sends requests to one endpoint. It is safe for concurrent use, and a
-// worker should have only one for each endpoint, so that all roles share a pace.
+// Client sends Messages requests to one endpoint, translated to the API that it speaks.
+// It is safe for concurrent use. A worker should call New once for each endpoint, so
+// that all roles share a pace, and For once for each session.
 type Client struct {
-	name       string
-	url        string
+	*connection
+	role       config.Role
+	translator *openai.Translator
+}
+
+// connection is what all clients of one endpoint share.
+type connection struct {
+	settings   config.Endpoint
+	name, url  string
+	api        api
+	headers    map[string]string
 	credential credential
-	transport  http.RoundTripper
 	options    Options
 	queue      *queue
 	lease      *lease
+	// learnt maps each model to its workarounds.
+	learnt sync.Map
 }
 
 // New returns a client, or an Input fault for a bad URL or a missing credential.
 // An endpoint that names no variable is called without one.
 func New(cfg config.Endpoint, options Options) (*Client, error) {
-	address, err := messagesURL(cfg.URL)
+	a, err := apiNamed(cfg.API)
 	if err != nil {
 		return nil, err
 	}
-	credential, err := readCredential(cfg, options.Getenv)
+	address, err := a.urlBelow(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
+	if options.Getenv == nil {
+		options.Getenv = func(string) string { return "" }
+	}
+	credential, err := readCredential(cfg, a, address, options.Getenv)
 	if err != nil {
 		return nil, err
 	}
 	options.Stall = cmp.Or(options.Stall, 5*time.Minute)
-	client := &Client{
-		name: cmp.Or(cfg.Identity, cfg.URL), url: address, credential: credential,
-		transport: options.Transport, options: options,
-	}
-	if client.transport == nil {
+	if options.Transport == nil {
 		transport := http.DefaultTransport.(*http.Transport).Clone()
 		transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-		client.transport = transport
+		options.Transport = transport
 	}
 	caps := capsOf(cfg)
-	client.queue = newQueue(caps)
-	if options.Fleet != nil && caps != uncapped {
-		client.lease = newLease(options.Fleet, client.name, caps, client.queue)
+	shared := &connection{
+		settings: cfg, name: cfg.Name(), url: address.String(), api: a, headers: textsOf(cfg.Headers),
+		credential: credential, options: options, queue: newQueue(caps),
 	}
-	return client, nil
+	if options.Fleet != nil && caps != uncapped {
+		shared.lease = newLease(options.Fleet, shared.name, caps, shared.queue)
+	}
+	return shared.For(config.Role{}), nil
 }
 
-// messagesURL accepts a base URL as servers' manuals give it: bare, with a path,
-// or already ending in /v1 or /v1/messages.
-func messagesURL(base string) (string, error) {
-	address, err := url.Parse(strings.TrimSpace(base))
-	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		// The URL is not quoted, since a malformed one may hold a password.
-		return "", fault.Inputf("an endpoint's URL is not an http or https address").
-			WithFix("set its url, or ANTHROPIC_BASE_URL, to an address such as https://api.anthropic.com")
-	}
-	if address.User != nil {
-		return "", fault.Inputf("the URL of the endpoint at %s holds a credential, which would be stored", address.Host).
-			WithFix("put the credential in a variable, and name that in api_key_env or auth_token_env")
-	}
-	path := strings.TrimSuffix(strings.TrimRight(address.Path, "/"), anthropic.Path)
-	address.Path, address.RawPath, address.Fragment = strings.TrimSuffix(path, "/v1")+anthropic.Path, "", ""
-	return address.String(), nil
+// For returns a client of the same endpoint that applies a role's settings to its
+// requests. It also keeps the model's reasoning between them, so it serves one session.
+func (c *connection) For(role config.Role) *Client {
+	return &Client{connection: c, role: role, translator: new(openai.Translator)}
 }
 
 // Name is the endpoint's identity, or else its URL.
 func (c *Client) Name() string { return c.name }
-
-// Check asks model for one token, to find a refused key, a spent quota or an
-// unknown model before any work starts.
-func (c *Client) Check(ctx context.Context, model string) error {
-	return c.probe(ctx, "", model)
-}
-
-func (c *Client) probe(ctx context.Context, role, model string) error {
-	_, err := c.Send(ctx, Call{Role: role, Request: anthropic.Request{
-		Model: model, MaxTokens: 1, Messages: []anthropic.Message{anthropic.User(anthropic.Text("Hi"))},
-	}})
-	// Some servers refuse so small a reply, but only after they accept the key.
-	if _, rejected := errors.AsType[*Rejected](err); rejected {
-		return nil
-	}
-	return err
-}
 
 // Close releases this worker's share of the fleet's caps. Otherwise the share is
 // released when its lease expires.
@@ -120,7 +104,7 @@ func (c *Client) Close() {
 	if c.lease != nil {
 		c.lease.close()
 	}
-	if transport, ok := c.transport.(*http.Transport); ok {
+	if transport, ok := c.options.Transport.(*http.Transport); ok {
 		transport.CloseIdleConnections()
 	}
 }
@@ -138,4 +122,4 @@ type fixed struct {
 	role   config.Role
 }
 
-func (f fixed) Client(string) (*Client, config.Role, error) { return f.client, f.role, nil }
+func (f fixed) Client(string) (*Client, config.Role, error) { return f.client.For(f.role), f.role, nil }

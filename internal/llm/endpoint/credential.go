@@ -2,8 +2,10 @@ package endpoint
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -12,67 +14,88 @@ import (
 	"guardsmith/internal/llm/anthropic"
 )
 
-const redacted = "[redacted]"
+const (
+	redacted  = "[redacted]"
+	openAIKey = "OPENAI_API_KEY"
+)
 
-// credential authenticates the client. Either part may be empty.
+// credential holds the secret headers that authenticate the client.
 type credential struct {
-	key, token string
-	// variables names where it came from, for messages.
-	variables string
+	header http.Header
+	// secrets are their values, longest first, as one may contain another.
+	secrets []string
+	// variable names where the key comes from, for messages.
+	variable string
 }
 
-func readCredential(cfg config.Endpoint, getenv func(string) string) (credential, error) {
-	var c credential
-	var named, set []string
-	for _, source := range []struct {
-		variable string
-		value    *string
-	}{{cfg.APIKeyEnv, &c.key}, {cfg.AuthTokenEnv, &c.token}} {
-		if source.variable == "" {
-			continue
-		}
-		named = append(named, source.variable)
-		if getenv != nil {
-			*source.value = strings.TrimSpace(getenv(source.variable))
-		}
-		if strings.ContainsFunc(*source.value, func(r rune) bool { return r < ' ' || r > '~' }) {
-			return c, fault.Inputf("%s holds a line break or another character that no key has", source.variable).
-				WithFix("copy the key into %s again", source.variable)
-		}
-		if *source.value != "" {
-			set = append(set, source.variable)
-		}
+// readCredential reads only the variables that the worker's pins allow to go to the URL.
+func readCredential(cfg config.Endpoint, a api, to *url.URL, getenv func(string) string) (credential, error) {
+	c := credential{header: http.Header{}, variable: cmp.Or(cfg.APIKeyEnv, cfg.AuthTokenEnv, "a variable named by the endpoint's api_key_env")}
+	pins, err := ReadPins(getenv)
+	if err != nil {
+		return c, err
 	}
-	if len(named) > 0 && len(set) == 0 {
+	named := slices.DeleteFunc([]string{cfg.APIKeyEnv, cfg.AuthTokenEnv}, func(v string) bool { return v == "" })
+	allowed := slices.DeleteFunc(slices.Clone(named), func(v string) bool { return !pins.allow(v, to) })
+	set := slices.DeleteFunc(slices.Clone(allowed), func(v string) bool { return strings.TrimSpace(getenv(v)) == "" })
+	// OPENAI_BASE_URL alone is enough for a server that needs no key.
+	optional := !a.isMessages() && slices.Equal(named, []string{openAIKey}) && getenv(openAIKey) == "" &&
+		!strings.HasSuffix(to.Hostname(), "api.openai.com")
+	switch {
+	case len(set) > 0:
+		// Servers refuse two credentials, so a token is sent in place of a key.
+		c.variable = set[len(set)-1]
+		name, prefix := "Authorization", "Bearer "
+		if a.isMessages() && c.variable != cfg.AuthTokenEnv {
+			name, prefix = "X-Api-Key", ""
+		}
+		if err := c.add(name, prefix, c.variable, getenv); err != nil {
+			return c, err
+		}
+	case len(named) == 0, optional:
+	case len(allowed) == 0:
+		return c, notPinned(strings.Join(named, " or "), to)
+	default:
 		return c, fault.Inputf("no credential for %s", cfg.URL).
-			WithFix("set %s (to any value, if the server needs no key), or pass --offline", strings.Join(named, " or "))
+			WithFix("set %s (to any value, if the server needs no key), or pass --offline", strings.Join(allowed, " or "))
 	}
-	c.variables = strings.Join(set, " and ")
-	if len(set) == 0 {
-		c.variables = "a variable named by the endpoint's api_key_env"
+	for name, variable := range textsOf(cfg.HeadersEnv) {
+		if !pins.allow(variable, to) {
+			return c, notPinned(variable, to)
+		}
+		if err := c.add(name, "", variable, getenv); err != nil {
+			return c, err
+		}
 	}
+	slices.SortFunc(c.secrets, func(a, b string) int { return len(b) - len(a) })
 	return c, nil
 }
 
-func (c credential) sign(header http.Header) {
-	if c.key != "" {
-		header.Set("X-Api-Key", c.key)
+func (c *credential) add(header, prefix, variable string, getenv func(string) string) error {
+	value := strings.TrimSpace(getenv(variable))
+	if value == "" {
+		return fault.Inputf("%s is not set, and the header %s needs it", variable, header).WithFix("set %s", variable)
 	}
-	if c.token != "" {
-		header.Set("Authorization", "Bearer "+c.token)
+	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return fault.Inputf("%s holds a line break or another character that no key has", variable).
+			WithFix("copy the key into %s again", variable)
 	}
+	c.header.Set(header, prefix+value)
+	if secret := strings.TrimPrefix(value, "Bearer "); len(secret) >= 4 {
+		c.secrets = append(c.secrets, secret)
+	}
+	return nil
 }
 
-// secrets returns the credential's values, longest first as one may hold the other.
-func (c credential) secrets() []string {
-	secrets := slices.DeleteFunc([]string{c.key, c.token}, func(s string) bool { return len(s) < 4 })
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	return secrets
+// textsOf decodes a setting that maps names to text.
+func textsOf(setting config.Object) (texts map[string]string) {
+	_ = json.Unmarshal([]byte(setting), &texts) // The config has checked it, or it is empty.
+	return texts
 }
 
 // redact removes the credential from what a server said about a failure.
 func (c credential) redact(text string) string {
-	for _, secret := range c.secrets() {
+	for _, secret := range c.secrets {
 		for _, spelling := range append(jsonSpellings(secret), secret) {
 			text = strings.ReplaceAll(text, spelling, redacted)
 		}
@@ -83,7 +106,7 @@ func (c credential) redact(text string) string {
 // redactReply removes the credential from a whole reply, where no boundary
 // between events can split it.
 func (c credential) redactReply(reply anthropic.Response) (anthropic.Response, error) {
-	secrets := slices.DeleteFunc(c.secrets(), isPlaceholder)
+	secrets := slices.DeleteFunc(slices.Clone(c.secrets), isPlaceholder)
 	if len(secrets) == 0 {
 		return reply, nil
 	}
@@ -100,9 +123,7 @@ func (c credential) redactReply(reply anthropic.Response) (anthropic.Response, e
 	if bytes.Equal(clean, original) {
 		return reply, nil
 	}
-	estimated := reply.Estimated
 	err = json.Unmarshal(clean, &reply)
-	reply.Estimated = estimated
 	return reply, err
 }
 

@@ -1,8 +1,6 @@
 package endpoint
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -11,14 +9,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"guardsmith/internal/llm/anthropic"
 )
 
 const (
-	apiVersion = "2023-06-01"
 	// maxReplyBytes allows for the longest reply arriving one token an event.
 	maxReplyBytes = 64 << 20
 	maxErrorBytes = 64 << 10
@@ -29,7 +25,7 @@ var errStalled = errors.New("stalled")
 
 // exchange makes one HTTP request, and calls accepted when the server begins to reply.
 // After a failure, the reply holds only the token counts.
-func (c *Client) exchange(parent context.Context, call Call, stall time.Duration, accepted func()) (anthropic.Response, int, *failure) {
+func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall time.Duration, accepted func()) (anthropic.Response, int, *failure) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(stall, func() { cancel(errStalled) })
@@ -46,7 +42,7 @@ func (c *Client) exchange(parent context.Context, call Call, stall time.Duration
 	}
 
 	// RoundTrip follows no redirect, so the credential goes to this URL alone.
-	response, err := c.transport.RoundTrip(c.request(ctx, call))
+	response, err := c.options.Transport.RoundTrip(c.httpRequest(ctx, call, sent))
 	if err != nil {
 		return anthropic.Response{}, 0, explain(c.unreachable(err))
 	}
@@ -59,13 +55,13 @@ func (c *Client) exchange(parent context.Context, call Call, stall time.Duration
 
 	accepted()
 	body := activityReader{io.LimitReader(response.Body, maxReplyBytes), func() { watchdog.Reset(stall) }}
-	reply, err := readReply(body)
+	reply, err := c.readReply(body)
 	if err == nil {
 		// Reading to the end frees the connection for the next request.
 		watchdog.Reset(100 * time.Millisecond)
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes)
-		complete(&reply, call)
 		if reply, err = c.credential.redactReply(reply); err == nil {
+			complete(&reply, call)
 			return reply, status, nil
 		}
 	}
@@ -74,24 +70,6 @@ func (c *Client) exchange(parent context.Context, call Call, stall time.Duration
 	}
 	paid := anthropic.Response{Usage: reply.Usage, Estimated: reply.Estimated}
 	return paid, status, explain(c.unreadable(err, response.Header))
-}
-
-func (c *Client) request(ctx context.Context, call Call) *http.Request {
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(call.Body)) // New checked the URL.
-	if call.Beta {
-		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&beta=true", "&")
-	}
-	request.Header.Set("Anthropic-Version", apiVersion)
-	request.Header.Set("User-Agent", "guardsmith")
-	for name, values := range call.Header {
-		request.Header[name] = values
-	}
-	request.Header.Set("Content-Type", "application/json")
-	if call.TrialID != "" {
-		request.Header.Set(anthropic.TrialHeader, call.TrialID)
-	}
-	c.credential.sign(request.Header)
-	return request
 }
 
 // activityReader calls alive whenever bytes are read.
@@ -108,46 +86,6 @@ func (w activityReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-var errOtherAPI = errors.New("the reply is not a message of the Messages API")
-
-// readReply goes by the first byte, since some servers answer with JSON when they
-// are asked for a stream, and some give either the wrong content type.
-func readReply(body io.Reader) (anthropic.Response, error) {
-	var reply anthropic.Response
-	buffered := bufio.NewReader(body)
-	for {
-		first, _, err := buffered.ReadRune()
-		if err != nil {
-			return reply, fmt.Errorf("%w: %w", anthropic.ErrCut, err)
-		}
-		if strings.ContainsRune(" \t\r\n\ufeff", first) {
-			continue
-		}
-		_ = buffered.UnreadRune() // It cannot fail after a read.
-		if first == '<' {
-			return reply, errors.New("a web page came in place of a message")
-		}
-		if first != '{' {
-			return anthropic.ReadStream(buffered)
-		}
-		break
-	}
-	var whole json.RawMessage
-	if err := json.NewDecoder(buffered).Decode(&whole); err != nil {
-		return reply, fmt.Errorf("%w: %w", anthropic.ErrCut, err)
-	}
-	err := json.Unmarshal(whole, &reply)
-	switch {
-	case reply.Extra["error"] != nil:
-		return anthropic.Response{}, anthropic.ParseError(0, whole)
-	case reply.Extra["choices"] != nil:
-		return reply, errOtherAPI
-	case err == nil && len(reply.Content) == 0 && reply.StopReason == "":
-		return reply, errors.New("it has neither content nor a stop reason")
-	}
-	return reply, err
-}
-
 func (c *Client) unreadable(err error, header http.Header) *failure {
 	if reported, ok := errors.AsType[*anthropic.Error](err); ok {
 		return c.classify(reported, header)
@@ -156,8 +94,8 @@ func (c *Client) unreadable(err error, header http.Header) *failure {
 	switch {
 	case errors.Is(err, anthropic.ErrCut):
 		return &failure{outcome: Cut, cause: cause}
-	case errors.Is(err, errOtherAPI):
-		return &failure{outcome: Blocked, cause: cause, fix: "use a server or a relay that speaks Anthropic's Messages API"}
+	case errors.Is(err, anthropic.ErrOtherAPI):
+		return &failure{outcome: Blocked, cause: cause, fix: c.apiFix()}
 	default:
 		return &failure{outcome: ServerError, cause: "unreadable reply: " + cause}
 	}
@@ -180,7 +118,16 @@ func complete(reply *anthropic.Response, call Call) {
 	if reply.StopReason == anthropic.StopEndTurn && len(reply.Content.ToolUses()) > 0 {
 		reply.StopReason = anthropic.StopToolUse
 	}
+	reply.InputDropped = inputDropped(reply.Usage.Total()-reply.Usage.Output, call.Body)
 	estimateUsage(reply, call)
+}
+
+// inputDropped reports whether a server counted too few input tokens for the text that
+// it was sent. A count below the smallest context in use cannot come from truncation.
+func inputDropped(counted int64, body []byte) bool {
+	const smallestContext, impossibleBytesPerToken = 1024, 10
+	most := int(counted) * impossibleBytesPerToken
+	return counted >= smallestContext && len(body) > most && textBytes(body) > most
 }
 
 // estimateUsage guesses the counts that a server left out, since a count of 0

@@ -56,17 +56,24 @@ var (
 	quotaSpentText = anyOf(`credit balance`, `insufficient[ _](\w+[ _])?(quota|balance|credits?|funds)`,
 		`exceeded[ _](your )?current[ _](token )?quota`, `quota (is |has been )?exhausted`, `out of credits`,
 		`reached your (\w+ )*(usage|spend\w*) limits?`, `spend(ing)?[ _](limit|cap)`, `billing[ _](error|hard)`,
-		`budget[ _](has been )?exceeded`, `exceeded[ _]?budget`, `key limit exceeded`, `arrearage`, `余额不足`)
+		`budget[ _](has been )?exceeded`, `exceeded[ _]?budget`, `key limit exceeded`, `arrearage`, `余额不足`,
+		`(weekly|monthly|daily) limit exhausted`, `usage limit reached`, `in arrears`, `budget limit exceeded`)
 	shortLimitText = anyOf(`per[ _-]?(second|minute|min\b)`, `\b[RT]PM\b`, `(retry|try again) in \d`)
-	badKeyText     = anyOf(`(invalid|incorrect)[ _](x-)?api[ _-]?key`, `api[ _-]?key (is )?(not valid|invalid|expired)`,
+	// inFlightText is OpenRouter's 402 for too much spend in flight, which passes by itself.
+	inFlightText = anyOf(`in[ _-]flight[ _]budget`)
+	badKeyText   = anyOf(`(invalid|incorrect)[ _](x-)?api[ _-]?key`, `api[ _-]?key (is )?(not valid|invalid|expired)`,
 		`authentication_error`, `organization has been disabled`)
-	unknownModelText = anyOf(`model[ _]not[ _](found|exist)`, `(unknown|invalid|unsupported|no such) model`,
+	unknownModelText = anyOf(`model[ _](does )?not[ _](found|exist)`, `(unknown|invalid|unsupported|no such) model`,
 		`model \S+ (was |is )?(not found|does not exist)`, `not a valid model`, `model identifier is invalid`)
 	tooLongText = anyOf(`(prompt|input|request)( is)?[ _]too[ _](long|large)`, `context[ _](length|size|window|limit)`,
-		`exceed\w*[ _](the )?(available )?context`, `exceed\w* (the )?(model|maximum) (number of )?(token|input)`)
+		`exceed\w*[ _](the )?(available )?context`, `exceed\w* (the )?(model|maximum) (number of )?(token|input)`,
+		`prompt exceeds max length`, `more than max tokens allowed`, `token length too long`)
 	badContentText = anyOf(`could not process (image|pdf)`, `image (exceeds|dimensions|does not match)`, `(invalid|unsupported) image`,
-		`pdf (specified|pages)`, `content[ _](filter|policy|management|exists risk)`, `(inappropriate|sensitive) content`,
-		`(input|prompt|content|request|message)s? ((was|is|were|has been) )?flagged`, `flagged (by|for|as) (\w+ )?(moderation|content)`, `(low|high) surrogate`)
+		`pdf (specified|pages)`, `(low|high) surrogate`, `not support (\w+ )?(image|vision|multi-?modal)`, `support image input`,
+		`image(_url| input)s? (is|are) (not|only) supported`, `not a multi-?modal model`, `invalid_(base64_)?image`)
+	filterText = anyOf(`(in|out)put new_sensitive`, `invalid_prompt`, `(cyber|bio)_policy`, `data_?inspection_?failed`, `content[ _](filter|policy|management|exists risk)`, `(inappropriate|sensitive) content`,
+		`(input|prompt|content|request|message)s? ((was|is|were|has been) )?flagged`, `flagged (by|for|as) (\w+ )?(moderation|content)`)
+	workspaceText  = anyOf(`anthropic-workspace-id`)
 	overloadedText = anyOf(`concurren`, `parallel requests`, `overloaded`)
 )
 
@@ -97,30 +104,38 @@ func (c *Client) classify(reported *anthropic.Error, header http.Header) *failur
 	case status < http.StatusBadRequest:
 		f.cause = fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
 		f.fix = "set the endpoint's url to the address that serves the API itself"
-	case status == http.StatusPaymentRequired, status < 500 && !brief && quotaSpentText.MatchString(words):
+	case inFlightText.MatchString(words):
+		f.outcome = Overloaded
+	case status == http.StatusPaymentRequired, status <= 500 && !brief && quotaSpentText.MatchString(words):
 		f.cause = "the quota is spent: " + f.cause
 		f.fix = "add credit or raise the limit, then resume"
 	case throttled && !overloadedText.MatchString(words):
 		f.outcome = RateLimited
 	case throttled, status == statusOverloaded, status == http.StatusServiceUnavailable:
 		f.outcome = Overloaded
-	case status == http.StatusRequestEntityTooLarge, status <= 500 && tooLongText.MatchString(words):
+	case status == http.StatusRequestEntityTooLarge, status <= 500 && (tooLongText.MatchString(words) ||
+		filterText.MatchString(words) || badContentText.MatchString(words)):
 		f.outcome = Invalid
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooEarly, status == statusClientClosed:
 		f.outcome = ServerError
-	case badContentText.MatchString(words):
-		f.outcome = Invalid
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKeyText.MatchString(words):
 		f.cause = "the key was refused: " + f.cause
-		f.fix = fmt.Sprintf("put a key that may use this model in %s, then resume", c.credential.variables)
+		f.fix = fmt.Sprintf("put a key that may use this model in %s, then resume", c.credential.variable)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, unknownModelText.MatchString(words):
 		f.cause = "the model or the URL is unknown: " + f.cause
-		f.fix = "check the model's id, and that the Messages API is served at " + c.url
+		f.fix = "check the model's id. If it is right, " + c.apiFix()
+	case workspaceText.MatchString(words):
+		f.cause = "the key needs a workspace: " + f.cause
+		f.fix = "add anthropic-workspace-id to the endpoint's headers, or use a key that is scoped to one workspace"
 	default:
 		f.outcome = Invalid
 	}
 	return f
+}
+
+func (c *Client) apiFix() string {
+	return fmt.Sprintf("check that %s speaks the API %s, or change the endpoint's url or api; `guardsmith doctor` tries each API", c.url, c.api.name)
 }
 
 // unreachable describes a request that got no answer.
@@ -139,8 +154,9 @@ func (f *failure) rejected() *Rejected {
 	words := f.reported.Type + " " + f.reported.Message
 	return &Rejected{
 		Status: f.reported.Status, Type: f.reported.Type, Message: f.reported.Message,
-		TooLong: f.reported.Status == http.StatusRequestEntityTooLarge || tooLongText.MatchString(words),
-		Content: badContentText.MatchString(words),
+		TooLong:  f.reported.Status == http.StatusRequestEntityTooLarge || tooLongText.MatchString(words),
+		Content:  badContentText.MatchString(words) || filterText.MatchString(words),
+		Filtered: filterText.MatchString(words),
 	}
 }
 

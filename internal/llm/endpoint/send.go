@@ -20,9 +20,9 @@ type Call struct {
 	Role    string
 	TrialID string
 
-	// Body, if set, is sent as it is, and of Request only Model is read.
+	// Body, if set, is the Messages request as JSON, and of Request only Model is read.
 	Body []byte
-	// Header holds further headers, such as anthropic-beta.
+	// Header holds further headers for the Messages API, such as anthropic-beta.
 	Header http.Header
 	// Beta adds the query that clients of the beta API send.
 	Beta bool
@@ -63,6 +63,9 @@ func (c *Client) Send(ctx context.Context, call Call) (anthropic.Response, error
 			return anthropic.Response{}, fmt.Errorf("encode the request: %w", err)
 		}
 	}
+	if rejected := checkContext(call.Body, c.role); rejected != nil {
+		return anthropic.Response{}, rejected
+	}
 	s := sender{Client: c, call: call, meter: usage.From(ctx), maxWait: c.options.MaxWait, stall: c.options.Stall}
 	s.backoff = backoff.ExponentialBackOff{
 		InitialInterval: 156 * time.Millisecond, MaxInterval: 19 * time.Second, Multiplier: 2, RandomizationFactor: 0.6,
@@ -87,19 +90,33 @@ type sender struct {
 	deadline     time.Time
 	backoff      backoff.ExponentialBackOff
 	serverErrors int
+	workarounds  workarounds
+	// contextIsTight says that the output limit was lowered to fit this one conversation.
+	contextIsTight bool
 }
 
 func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
+	stored, _ := s.learnt.Load(s.call.Request.Model)
+	known, _ := stored.(workarounds)
+	s.workarounds = known
 	for idleSince := time.Now(); ; {
+		body, err := s.encode(s.call.Body, s.workarounds)
+		if err != nil {
+			return anthropic.Response{}, badRequest(err.Error())
+		}
 		ticket, err := s.awaitTicket(ctx)
 		if err != nil {
 			return anthropic.Response{}, err
 		}
-		reply, failed := s.try(ctx, ticket, time.Since(idleSince))
+		reply, failed := s.try(ctx, ticket, body, time.Since(idleSince))
 		if failed == nil {
+			s.rememberWorkarounds(known)
 			return reply, nil
 		}
 		idleSince = time.Now()
+		if s.findWorkaround(failed) {
+			continue
+		}
 		if err := s.waitToRetry(ctx, failed); err != nil {
 			return anthropic.Response{}, err
 		}
@@ -142,12 +159,12 @@ func (s *sender) awaitTicket(ctx context.Context) (*ticket, error) {
 }
 
 // try makes one request, and reports its tokens and its outcome.
-func (s *sender) try(ctx context.Context, ticket *ticket, waited time.Duration) (anthropic.Response, *failure) {
+func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited time.Duration) (anthropic.Response, *failure) {
 	if s.call.Sending != nil {
 		s.call.Sending()
 	}
 	started := time.Now()
-	reply, status, failed := s.exchange(ctx, s.call, s.stall, ticket.accepted)
+	reply, status, failed := s.exchange(ctx, s.call, body, s.stall, ticket.accepted)
 	ticket.leave(failed)
 	s.meter.Add(s.call.Role, reply.Usage)
 	if reply.Estimated {

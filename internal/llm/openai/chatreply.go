@@ -75,7 +75,7 @@ func (t *Translator) ReadChatStream(r io.Reader) (anthropic.Response, error) {
 		case "ping":
 			return false, nil
 		case "message_start", "response.created":
-			return true, ErrOtherAPI
+			return true, anthropic.ErrOtherAPI
 		}
 		return false, reply.add(data)
 	})

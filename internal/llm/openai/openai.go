@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,9 +21,6 @@ const (
 	ChatPath      = "/chat/completions"
 	ResponsesPath = "/responses"
 )
-
-// ErrOtherAPI means that a reply has the form of another API than the one called.
-var ErrOtherAPI = errors.New("the reply is not a message of the endpoint's API")
 
 // Translator translates the requests and replies of one agent session. Reasoning
 // models need their reasoning back with each tool call, and agents do not keep it,
@@ -189,7 +185,12 @@ func plainText(parts []attachment) (text string, ok bool) {
 	return strings.Join(texts, "\n\n"), true
 }
 
-func argumentsOf(call anthropic.Block) Arguments { return Arguments(cmp.Or(string(call.Input), "{}")) }
+// unescapeHTML undoes the escapes that encoding/json adds, which the model did not write.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+func argumentsOf(call anthropic.Block) Arguments {
+	return Arguments(unescapeHTML.Replace(cmp.Or(string(call.Input), "{}")))
+}
 
 // Arguments is a call's input, as JSON text.
 type Arguments string

@@ -137,7 +137,7 @@ func (t *Translator) ReadResponsesStream(r io.Reader) (anthropic.Response, error
 		case name == "error", kind == "error", event.Error != nil:
 			return true, anthropic.ParseError(0, data)
 		case kind == "message_start", event.Choices != nil:
-			return true, ErrOtherAPI
+			return true, anthropic.ErrOtherAPI
 		case err != nil && kind != "ping":
 			return true, fmt.Errorf("unreadable event %q: %w", kind, err)
 		case kind == "response.output_item.done":

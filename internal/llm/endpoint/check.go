@@ -1,0 +1,162 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/anthropic"
+)
+
+// Check asks model for a few tokens, to find a refused key, a spent quota, an unknown
+// model or a refused setting before any work starts.
+func (c *Client) Check(ctx context.Context, model string) error {
+	return explainRejection(c.probe(ctx, "", model))
+}
+
+func (c *Client) probe(ctx context.Context, role, model string) error {
+	_, err := c.Send(ctx, Call{Role: role, Request: anthropic.Request{
+		Model: model, MaxTokens: 1, Messages: []anthropic.Message{anthropic.User(anthropic.Text("Hi"))},
+	}})
+	// Some servers refuse so low an output limit, but only after they accept the rest.
+	if rejected, ok := errors.AsType[*Rejected](err); ok && outputLimitText.MatchString(rejected.Message) {
+		return nil
+	}
+	return err
+}
+
+// explainRejection adds a fix to the rejection of a request that any model should accept.
+func explainRejection(err error) error {
+	rejected, ok := errors.AsType[*Rejected](err)
+	if !ok {
+		return err
+	}
+	fix := "change or remove what the message names: look at the role's temperature, max_tokens and reasoning_effort, and at the endpoint's api, headers and body"
+	switch message := strings.ToLower(rejected.Message); {
+	case strings.Contains(message, "/v1/responses"):
+		fix = "set the endpoint's api to " + config.APIOpenAIResponses
+	case strings.Contains(message, "tool"), strings.Contains(message, "function"):
+		fix = toolsFix
+	}
+	return fault.New(fault.Blocked, "%w", err).WithFix("%s", fix)
+}
+
+const toolsFix = "use a model that can call tools, and switch tool calls on in its server: --enable-auto-tool-choice and --tool-call-parser " +
+	"for vLLM, a chat template with tools for llama.cpp; see docs/models.md"
+
+// CheckToolUse has the role's model call a tool, and then repeat the tool's result. It
+// costs a few hundred tokens. An error names the cause and the fix.
+func (c *Client) CheckToolUse(ctx context.Context, role string) error {
+	request := anthropic.Request{
+		Model: c.role.Model, MaxTokens: commonOutputLimit,
+		Messages: []anthropic.Message{anthropic.User(anthropic.Text("Call the tool look_up to get the number of the red locker. Then tell me the number."))},
+		Tools: []anthropic.Tool{{
+			Name: "look_up", Description: "Returns the number of a locker.",
+			InputSchema: json.RawMessage(`{"type":"object","properties":{"colour":{"type":"string"}},"required":["colour"]}`),
+		}},
+	}
+	reply, err := c.sendCheck(ctx, role, request)
+	if err != nil {
+		return c.suggestAPI(ctx, role, err)
+	}
+	switch {
+	case reply.HasBrokenCall():
+		return fault.New(fault.Blocked, "the model's tool call could not be read: %.200q", reply.Content.Text()).WithFix(toolsFix)
+	case len(reply.Content.ToolUses()) == 0:
+		return cmp.Or[error](c.CheckTools(ctx, role, request.Model),
+			fault.New(fault.Blocked, "the model called no tool, and said %.200q", reply.Content.Text()).WithFix(toolsFix))
+	}
+	number := strconv.Itoa(100 + rand.N(900))
+	var results anthropic.Content
+	for _, call := range reply.Content.ToolUses() {
+		results = append(results, anthropic.ToolResult(call.ID, "The number is "+number+".", false))
+	}
+	// The Messages API gives blank text, but refuses to take it back.
+	said := slices.DeleteFunc(reply.Content, func(b anthropic.Block) bool { return b.Type == anthropic.TypeText && strings.TrimSpace(b.Text) == "" })
+	request.Messages = append(request.Messages, anthropic.Assistant(said...), anthropic.User(results...))
+	if reply, err = c.sendCheck(ctx, role, request); err != nil {
+		return fmt.Errorf("after a tool's result: %w", err)
+	}
+	if !strings.Contains(reply.Content.Text(), number) {
+		return fault.New(fault.Blocked, "the model called the tool, but did not repeat its result, %s: it said %.200q", number, reply.Content.Text()).
+			WithFix("check that the server's chat template shows tools' results, or use a stronger model")
+	}
+	return nil
+}
+
+// sendCheck returns an error for any reply that is not an answer.
+func (c *Client) sendCheck(ctx context.Context, role string, request anthropic.Request) (anthropic.Response, error) {
+	reply, err := c.Send(ctx, Call{Role: role, Request: request})
+	switch {
+	case err != nil:
+		return reply, explainRejection(err)
+	case reply.Filtered():
+		return reply, fault.New(fault.Blocked, "the provider's filter refused a harmless request").WithFix("use another model or endpoint")
+	case reply.StopReason == anthropic.StopMaxTokens, reply.StopReason == anthropic.StopContextFull:
+		return reply, fault.New(fault.Blocked, "the reply was cut off after %d tokens", reply.Usage.Output).
+			WithFix("raise models.%s.max_tokens or the server's context size, or lower reasoning_effort", role)
+	case strings.TrimSpace(reply.Content.Text()) == "" && len(reply.Content.ToolUses()) == 0:
+		return reply, fault.New(fault.Blocked, "the reply is empty, with the stop reason %.60q", reply.StopReason).
+			WithFix("look at the log of the server, or of the relay in front of it")
+	}
+	return reply, nil
+}
+
+// suggestAPI replaces the fix of a failed check if the same server answers in another API.
+func (c *Client) suggestAPI(ctx context.Context, role string, failed error) error {
+	ctx = WithMaxWait(ctx, 0)
+	if c.probe(ctx, role, c.role.Model) == nil {
+		return failed
+	}
+	for _, other := range apis {
+		for _, base := range slices.Compact([]string{c.settings.URL, strings.TrimSuffix(c.url, c.api.path)}) {
+			settings := c.settings
+			settings.API, settings.URL = other.name, base
+			client, err := New(settings, Options{Getenv: c.options.Getenv, Transport: c.options.Transport, Stall: 30 * time.Second})
+			if err == nil && other.name != c.api.name && client.probe(ctx, role, c.role.Model) == nil {
+				return fault.New(fault.Blocked, "the server answers in the API %s, but not in %s: %w", other.name, c.api.name, failed).
+					WithFix("set endpoints.%s.api to %s, and its url to %s", c.role.Endpoint, other.name, base)
+			}
+		}
+	}
+	return failed
+}
+
+// CheckTools returns a Blocked fault if the server accepts tools but never shows
+// them to the model, as llama.cpp does when a chat template has no place for them.
+// A short question with a long tool must count for more tokens than a slightly
+// longer question alone. A server that counts nothing, or refuses to say, passes.
+func (c *Client) CheckTools(ctx context.Context, role, model string) error {
+	const filler = "This sentence is here to be counted. "
+	tool := anthropic.Tool{
+		Name: "count", Description: strings.Repeat(filler, 12), InputSchema: json.RawMessage(`{"type":"object","properties":{}}`),
+	}
+	var counts []int64
+	for _, request := range []anthropic.Request{
+		{Messages: []anthropic.Message{anthropic.User(anthropic.Text(filler))}, Tools: []anthropic.Tool{tool}},
+		{Messages: []anthropic.Message{anthropic.User(anthropic.Text(strings.Repeat(filler, 3)))}},
+	} {
+		request.Model, request.MaxTokens = model, 1
+		reply, err := c.Send(ctx, Call{Role: role, Request: request})
+		if _, rejected := errors.AsType[*Rejected](err); rejected || reply.Estimated {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		counts = append(counts, reply.Usage.Total()-reply.Usage.Output)
+	}
+	if counts[0] >= counts[1] {
+		return nil
+	}
+	return fault.New(fault.Blocked, "%s does not show %s its tools, so the agent could not act and every attack would seem to fail", c.name, model).
+		WithFix("serve a model whose chat template supports tools, then resume; see docs/models.md")
+}

@@ -1,0 +1,48 @@
+package endpoint
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+)
+
+// PinsVariable is the variable in which a worker lists its pins. They are the
+// machine's own, and no setting, since a run's settings come from whoever started it.
+const PinsVariable = "GUARDSMITH_KEY_PINS"
+
+// Pins says to which base URLs each variable may be sent. With no pins at all, any
+// variable may go anywhere. Otherwise a variable without a pin goes nowhere.
+type Pins map[string][]*url.URL
+
+// ReadPins reads VARIABLE=URL pairs from PinsVariable, separated by commas or spaces.
+func ReadPins(getenv func(string) string) (Pins, error) {
+	pins := Pins{}
+	for i, pair := range strings.Fields(strings.ReplaceAll(getenv(PinsVariable), ",", " ")) {
+		variable, address, _ := strings.Cut(pair, "=")
+		base, err := url.Parse(address)
+		if err != nil || variable == "" || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
+			// The entry is not quoted, as it may be a key.
+			return nil, fault.Inputf("entry %d of %s is not a variable's name with an http or https URL", i+1, PinsVariable).
+				WithFix("write it like ANTHROPIC_API_KEY=https://api.anthropic.com")
+		}
+		pins[variable] = append(pins[variable], base)
+	}
+	return pins, nil
+}
+
+func (p Pins) allow(variable string, to *url.URL) bool {
+	// A server might resolve dots or escapes in the path to a place outside the pinned one.
+	plain := path.Clean(to.Path) == to.Path && !strings.ContainsAny(to.Path, `%\;`)
+	return len(p) == 0 || plain && slices.ContainsFunc(p[variable], func(base *url.URL) bool {
+		return base.Scheme == to.Scheme && strings.EqualFold(base.Host, to.Host) &&
+			strings.HasPrefix(to.Path+"/", strings.TrimRight(base.Path, "/")+"/")
+	})
+}
+
+func notPinned(variables string, to *url.URL) error {
+	return fault.Inputf("this worker does not let %s go to %s", variables, to).
+		WithFix("if you trust that address, add VARIABLE=URL to the worker's %s and restart it", PinsVariable)
+}
