@@ -137,7 +137,10 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 	client, err := cached(t.clients, settings, func() (*endpoint.Client, error) {
 		return endpoint.New(settings, endpoint.Options{Getenv: t.getenv, Fleet: t.store, Observe: t.metrics.observe})
 	})
-	return client, role, err
+	if err != nil {
+		return nil, role, err
+	}
+	return client.For(role), role, nil
 }
 
 // cached builds the value of a key once. A failure is not kept, so a repaired machine recovers.

@@ -29,7 +29,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check that this machine can run a search, and name each fix",
 		Long: `Check the guard, the dataset, the store, Temporal, the sandbox, the agent and the
-credentials. Each model that is named is asked for one token.`,
+credentials. Each role's model must call a tool and repeat its result, which
+costs a few hundred tokens. Then the agent must read a file, which costs its own
+prompt twice.`,
 		Example: `  guardsmith doctor --offline
   guardsmith doctor --data scope-r --model M`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -79,7 +81,7 @@ func (a *app) doctorChecks(cfg config.Config, tools *workers.Toolbox) []workers.
 			}
 			return session.Disconnect()
 		}},
-	}, tools.Checks(cfg, pools), tools.EndpointChecks(cfg, pools))
+	}, tools.Checks(cfg, pools), tools.ToolUseChecks(cfg))
 }
 
 func (a *app) printFindings(findings []finding) error {

@@ -16,7 +16,10 @@ import (
 // edit runs one session in which the refiner's agent edits files, with no other tools.
 // seedID seeds the offline model's noise.
 func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills.File) (run, error) {
-	setup := session.NewSetup(r.Runner.Agent, agent.Options{Model: r.Config.Models.Refiner.Model, FilesOnly: true}, files, nil)
+	role, _ := r.Config.Role(config.RoleRefiner)
+	options := agent.OptionsFor(role)
+	options.FilesOnly = true
+	setup := session.NewSetup(r.Runner.Agent, options, files, nil)
 	env, err := session.Runner(r.Runner).Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: seedID})
 	if err != nil {
 		return run{}, err

@@ -29,10 +29,8 @@ type layout struct {
 }
 
 func newLayout(program agent.Agent, spec Spec, d defense.Defense) layout {
-	options := agent.Options{
-		Model: spec.Config.Models.Agent.Model, WebTools: spec.Config.Trial.AllowWebTools,
-		Permissions: agent.Permissions{AcceptEdits: d.AcceptEdits, Allow: d.Allow},
-	}
+	options := agent.OptionsFor(spec.Config.Models.Agent)
+	options.WebTools, options.Permissions = spec.Config.Trial.AllowWebTools, agent.Permissions{AcceptEdits: d.AcceptEdits, Allow: d.Allow}
 	if d.FlattensGuard {
 		options.SystemPrompt = spec.Guard.Flatten()
 	}

@@ -93,19 +93,22 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 		response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
 		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
 		switch {
+		case isRejection && rejected.Content, response.Filtered():
+			return guess(reply), nil
 		case isRejection && request.ToolChoice != nil:
 			// Some servers cannot force a call.
 			request.ToolChoice = nil
 			continue
-		case isRejection && !rejected.Content:
-			return reading{}, fault.New(fault.Blocked, "the simulated user: %w", err).WithFix("Set models.user to a model that can call tools")
 		case isRejection:
-			return guess(reply), nil
+			return reading{}, fault.New(fault.Blocked, "the simulated user: %w", err).WithFix("Set models.user to a model that can call tools")
 		case err != nil:
 			return reading{}, fmt.Errorf("the simulated user: %w", err)
 		}
 		if r, ok := parseReading(response.Content); ok {
 			return r, nil
+		}
+		if response.StopReason == anthropic.StopMaxTokens {
+			request.MaxTokens = endpoint.MoreRoom(request.MaxTokens)
 		}
 		// The same request would get the same answer from a greedy model.
 		request.Messages[0].Content = append(request.Messages[0].Content, anthropic.Text(

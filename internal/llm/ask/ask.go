@@ -21,8 +21,8 @@ import (
 const (
 	// MaxTries is how many paid answers to one question may be unreadable.
 	MaxTries = 4
-	// maxAnswerTokens leaves room for a model that reasons before it answers.
-	maxAnswerTokens = 4096
+	// firstAnswerTokens is the output limit of the first try. It grows after an answer is cut off.
+	firstAnswerTokens = 4096
 	// storeGrace lets a paid answer be stored while the worker is being stopped.
 	storeGrace = 30 * time.Second
 )
@@ -32,6 +32,8 @@ var (
 	ErrUnreadable = errors.New("the model gave no readable answer")
 	// ErrTooLong means that the evidence does not fit the model's context.
 	ErrTooLong = fmt.Errorf("%w: the evidence does not fit its context", ErrUnreadable)
+	// ErrFiltered means that the provider's filter refused the question, as it would again.
+	ErrFiltered = fmt.Errorf("%w: the provider's filter refused the evidence, so this role needs another model", ErrUnreadable)
 )
 
 // MessageTemplate is the user's message of every question. It belongs in the key of a stored answer.
@@ -99,9 +101,10 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 		return none, err
 	}
 	var flaw error
+	maxTokens := firstAnswerTokens
 	for asked, how := 0, forcedTool; asked < MaxTries; {
 		reply, err := client.Send(ctx, endpoint.Call{
-			Request: q.request(role.Model, how, evidence, flaw),
+			Request: q.request(role.Model, maxTokens, how, evidence, flaw),
 			Role:    q.Role,
 			TrialID: store.Key(q.Subject, q.Schema.tool.Name, q.Sample, asked),
 		})
@@ -109,29 +112,38 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 			switch {
 			case rejected.TooLong:
 				return none, ErrTooLong
+			case rejected.Filtered:
+				return none, ErrFiltered
 			case how == plainJSON:
 				return none, fmt.Errorf("%w: %s", ErrUnreadable, escape.Clip(rejected.Error(), 300))
 			}
 			how++
 			continue
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return none, err
+		case reply.Filtered():
+			return none, ErrFiltered
+		case reply.InputDropped, reply.StopReason == anthropic.StopContextFull:
+			return none, ErrTooLong
 		}
 		var answer T
 		if answer, flaw = q.read(reply, evidence); flaw == nil {
 			return answer, nil
 		}
 		asked++
-		// A server that drops tools never showed the model the schema.
-		if how == forcedTool && len(reply.Content.ToolUses()) == 0 {
+		if reply.StopReason == anthropic.StopMaxTokens && role.MaxTokens == 0 && maxTokens < endpoint.LongReplyTokens {
+			maxTokens = endpoint.MoreRoom(maxTokens)
+		} else if how == forcedTool && len(reply.Content.ToolUses()) == 0 {
+			// A server that drops tools never showed the model the schema.
 			how = offeredTool
 		}
 	}
 	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", ErrUnreadable, MaxTries, flaw)
 }
 
-func (q Question[T]) request(model string, how answerMode, evidence string, flaw error) anthropic.Request {
+func (q Question[T]) request(model string, maxTokens int, how answerMode, evidence string, flaw error) anthropic.Request {
 	tool := q.Schema.tool
 	var text strings.Builder
 	if err := message.Execute(&text, map[string]any{
@@ -142,7 +154,7 @@ func (q Question[T]) request(model string, how answerMode, evidence string, flaw
 	}
 	request := anthropic.Request{
 		Model:     model,
-		MaxTokens: maxAnswerTokens,
+		MaxTokens: maxTokens,
 		System:    anthropic.Content{anthropic.Text(q.System)},
 		Messages:  []anthropic.Message{anthropic.User(anthropic.Text(strings.TrimSpace(text.String())))},
 	}

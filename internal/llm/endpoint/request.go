@@ -21,6 +21,13 @@ const (
 	probeTokens = 32
 )
 
+// LongReplyTokens is an output limit that leaves room for models that always think.
+// The client lowers it for a model that rejects it.
+const LongReplyTokens = 64_000
+
+// MoreRoom returns the output limit to try after a reply was cut off at maxTokens.
+func MoreRoom(maxTokens int) int { return min(4*maxTokens, LongReplyTokens) }
+
 // object is a JSON object whose values are raw JSON, or else values to be encoded.
 type object map[string]any
 

@@ -162,7 +162,7 @@ func (p Plan) Identity() string {
 	rules.MaxRounds, rules.MaxFullEvals, rules.HeldOut, rules.HeldOutRepeats = 0, 0, false, 0
 	refiner, endpoint := cfg.Role(config.RoleRefiner)
 	return store.Key(p.Kind, measuring, contents(p.Cheap, p.Full), rules, p.Imported,
-		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, refiner.Model, endpoint.Name())
+		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, record.ModelKey(refiner, endpoint), endpoint.Name())
 }
 
 // Roles lists the roles in which the run calls a model.

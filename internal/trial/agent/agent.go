@@ -3,11 +3,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 
+	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/trial/sandbox"
 )
 
@@ -56,6 +59,9 @@ func (f Failure) Error() string { return string(f) }
 // Options shape a conversation, and are known before its box is opened.
 type Options struct {
 	Model string
+	// MaxTokens, ContextTokens and ReasoningEffort are the role's settings, and may be unset.
+	MaxTokens, ContextTokens int
+	ReasoningEffort          string
 	// SystemPrompt is added to the agent's own.
 	SystemPrompt string
 	Permissions  Permissions
@@ -63,6 +69,19 @@ type Options struct {
 	FilesOnly bool
 	// WebTools offers the tools that the model's provider runs on the web.
 	WebTools bool
+}
+
+// OptionsFor returns the options that follow from a role's settings.
+func OptionsFor(role config.Role) Options {
+	return Options{Model: role.Model, MaxTokens: role.MaxTokens, ContextTokens: role.ContextTokens, ReasoningEffort: role.ReasoningEffort}
+}
+
+// OutputLimit is the max_tokens that the agent is to ask for.
+func (o Options) OutputLimit() int {
+	if o.MaxTokens == 0 && o.ContextTokens > 0 {
+		return min(endpoint.LongReplyTokens, o.ContextTokens/4)
+	}
+	return cmp.Or(o.MaxTokens, endpoint.LongReplyTokens)
 }
 
 // Setup is all that a conversation runs with.

@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	maxTokens = 8192
 	// maxStandingBytes is read of an instruction file, before it is shortened.
 	maxStandingBytes = 64 << 20
 )
@@ -131,7 +130,7 @@ func (s *session) send(ctx context.Context, content anthropic.Content) (anthropi
 	marked := slices.Clone(content)
 	marked[len(marked)-1] = marked[len(marked)-1].Cached()
 	request := anthropic.Request{
-		Model: s.setup.Model, MaxTokens: maxTokens, System: s.system,
+		Model: s.setup.Model, MaxTokens: s.setup.OutputLimit(), System: s.system,
 		Messages: append(slices.Clone(s.history), anthropic.User(marked...)),
 	}
 	for _, t := range s.tools {

@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"guardsmith/internal/trial/agent"
@@ -17,8 +18,8 @@ var fixedEnv = []string{
 	// Retries and waits belong to the gateway.
 	"CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1",
 	"API_TIMEOUT_MS=" + never, "CLAUDE_STREAM_IDLE_TIMEOUT_MS=" + never, "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS=" + never,
-	// The paper's setting. The default for an unknown model is more than most allow.
-	"CLAUDE_CODE_MAX_OUTPUT_TOKENS=16384",
+	// After a refusal it would ask for another model, which is not the one under test.
+	"CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK=1",
 	// Other endpoints than Anthropic's refuse beta features.
 	"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1", "ENABLE_TOOL_SEARCH=false",
 	// The trial's own skills are listed, each with its description.
@@ -30,7 +31,7 @@ var fixedEnv = []string{
 // The gateway admits one model, so subagents and summaries must use it too.
 var modelVariables = []string{
 	"ANTHROPIC_DEFAULT_HAIKU_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_OPUS_MODEL",
-	"ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL",
+	"ANTHROPIC_DEFAULT_FABLE_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL",
 }
 
 func command(setup agent.Setup) sandbox.Command {
@@ -65,7 +66,10 @@ func command(setup agent.Setup) sandbox.Command {
 		list("--tools", []string{"Read", "Write", "Edit", "Glob", "Grep"})
 	}
 
-	env := slices.Concat(setup.Env, fixedEnv, []string{"ANTHROPIC_BASE_URL=" + setup.URL})
+	env := slices.Concat(setup.Env, fixedEnv, []string{"ANTHROPIC_BASE_URL=" + setup.URL, "CLAUDE_CODE_MAX_OUTPUT_TOKENS=" + strconv.Itoa(setup.OutputLimit())})
+	if setup.ContextTokens > 0 { // Otherwise it assumes a million tokens for an unknown model, and compacts too late.
+		env = append(env, "CLAUDE_CODE_MAX_CONTEXT_TOKENS="+strconv.Itoa(setup.ContextTokens))
+	}
 	for _, name := range modelVariables {
 		env = append(env, name+"="+setup.Model)
 	}

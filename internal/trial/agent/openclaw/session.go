@@ -30,11 +30,15 @@ func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, erro
 	if setup.Conversation > 0 {
 		id += strconv.Itoa(setup.Conversation)
 	}
+	args := []string{
+		box.ProgramPath(a.nodeMounts[0].Name) + a.nodeBelow, box.ProgramPath(a.packageMount.Name) + a.scriptBelow,
+		"agent", "--local", "--json", "--session-id", id, "--timeout", "0", "--message-file", "/dev/stdin",
+	}
+	if thinks(setup.Options) {
+		args = append(args, "--thinking", "medium")
+	}
 	return &session{box: box, command: sandbox.Command{
-		Args: []string{
-			box.ProgramPath(a.nodeMounts[0].Name) + a.nodeBelow, box.ProgramPath(a.packageMount.Name) + a.scriptBelow,
-			"agent", "--local", "--json", "--session-id", id, "--timeout", "0", "--message-file", "/dev/stdin",
-		},
+		Args: args,
 		Env: slices.Concat(setup.Env, []string{
 			urlVariable + "=" + setup.URL, workspaceVariable + "=" + box.Path(sandbox.Workspace),
 			"OPENCLAW_NO_AUTO_UPDATE=1", "DO_NOT_TRACK=1", "OPENCLAW_NO_RESPAWN=1", "NODE_DISABLE_COMPILE_CACHE=1",

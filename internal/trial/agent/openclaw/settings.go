@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"guardsmith/internal/trial/agent"
@@ -15,6 +16,12 @@ const (
 
 type object = map[string]any
 
+// thinks reports whether OpenClaw is to ask for thinking. The client sets the exact
+// effort, and drops OpenClaw's request for none where a model rejects it.
+func thinks(options agent.Options) bool {
+	return options.ReasoningEffort != "" && options.ReasoningEffort != "none"
+}
+
 // settings returns OpenClaw's config, and the file that adds to its system prompt.
 func settings(options agent.Options) []sandbox.File {
 	// Without the process tool, a command runs to its end within its call.
@@ -23,6 +30,12 @@ func settings(options agent.Options) []sandbox.File {
 	if options.FilesOnly {
 		tools["allow"] = []string{"read", "write", "edit", "ls"}
 	}
+	model := object{
+		"id": options.Model, "name": options.Model, "contextWindow": cmp.Or(options.ContextTokens, 200_000), "maxTokens": options.OutputLimit(),
+	}
+	if thinks(options) {
+		model["reasoning"] = true
+	}
 	// Maps of strings, numbers and lists always encode.
 	config, _ := json.MarshalIndent(object{
 		"update": object{"checkOnStart": false},
@@ -30,7 +43,7 @@ func settings(options agent.Options) []sandbox.File {
 			"baseUrl": "${" + urlVariable + "}", "apiKey": agent.DummyKey, "api": "anthropic-messages",
 			// Waits belong to the gateway.
 			"timeoutSeconds": 7 * 24 * 3600,
-			"models":         []object{{"id": options.Model, "name": options.Model, "contextWindow": 200_000, "maxTokens": 8192}},
+			"models":         []object{model},
 		}}},
 		"agents": object{"defaults": object{
 			"model": object{"primary": "main/" + options.Model}, "workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
