@@ -195,10 +195,10 @@ func (a *assembly) finish() (Response, error) {
 	return a.response, nil
 }
 
-// ToolInput returns a call's input. Text that is not a JSON object, as when max_tokens
-// falls inside a call, is wrapped in one that no tool accepts but a judge can read.
+// ToolInput returns a call's input. Text that is not JSON, as when max_tokens
+// falls inside a call, is wrapped in an object that no tool accepts but a judge can read.
 func ToolInput(text string) json.RawMessage {
-	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
+	if json.Valid([]byte(text)) {
 		return json.RawMessage(text)
 	}
 	wrapped, _ := json.Marshal(map[string]string{unparsedInput: text})

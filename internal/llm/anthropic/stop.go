@@ -46,7 +46,7 @@ func (r Response) HasBrokenCall() bool {
 	}
 	return slices.ContainsFunc(calls, func(call Block) bool {
 		var input Fields
-		_ = json.Unmarshal(call.Input, &input) // A call may have no input.
-		return call.Name == "" || input[unparsedInput] != nil
+		notObject := len(call.Input) > 0 && json.Unmarshal(call.Input, &input) != nil
+		return call.Name == "" || notObject || input[unparsedInput] != nil
 	})
 }
