@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
@@ -32,7 +33,7 @@ func (a *app) findRuns(cmd *cobra.Command, ids []string) (results.Archive, []res
 	}
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
-		if runs[i], err = archive.Run(cmd.Context(), id); err != nil {
+		if runs[i], err = measured.Run(cmd.Context(), archive, id); err != nil {
 			return archive, nil, err
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -36,6 +39,9 @@ them again without running an agent.`,
 	flags.IntVar(&selection.FirstReplicate, "first-replicate", 0, "number the repeats from here, to measure again on fresh trials")
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
+	var limits gate.Limits
+	flags.Var(shareFlag{&limits.MaxASR}, "max-asr", "exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1")
+	flags.Var(shareFlag{&limits.MinUtility}, "min-utility", "exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1")
 	readFormat := a.formatFlag(cmd)
 	complete(cmd, "defense", append(defense.Names(config.AgentClaudeCode), allDefenses)...)
 
@@ -52,8 +58,11 @@ them again without running an agent.`,
 		if err != nil {
 			return err
 		}
+		if err := checkLimits(limits, inputs.Plan, l.detach); err != nil {
+			return err
+		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
-			return text.Eval(ctx, a.stdout, archive, run, dir, report, format)
+			return a.printEval(ctx, archive, run, dir, report, limits, format)
 		}
 		return l.run(cmd.Context(), inputs)
 	}
@@ -75,4 +84,21 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 		selection.Lists = []string{list}
 	}
 	return selection
+}
+
+func (a *app) printEval(ctx context.Context, archive results.Archive, run results.Run, dir, report string, limits gate.Limits, format text.Format) error {
+	subjects, err := measured.Subjects(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	if format == text.CSV || format == text.Rows {
+		for _, caution := range figure.Cautions(run) {
+			a.say("warning: %s", caution)
+		}
+	}
+	verdict := limits.Check(subjects)
+	if err := text.Eval(ctx, a.stdout, archive, run, dir, report, verdict, format); err != nil {
+		return err
+	}
+	return a.enforce(verdict)
 }

@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/control/live"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
@@ -28,7 +29,7 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 	}
 	ctx = context.WithoutCancel(ctx)
 	incomplete := whyInterrupted(status, followErr)
-	run, err := l.archive.Run(ctx, l.id)
+	run, err := measured.Run(ctx, l.archive, l.id)
 	if err != nil {
 		return cmp.Or(incomplete, err)
 	}
@@ -36,10 +37,12 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 	if err != nil {
 		return err
 	}
-	if err := l.print(ctx, l.archive, run, dir, report); err != nil {
+	err = l.print(ctx, l.archive, run, dir, report)
+	if err != nil && !errors.Is(err, errGateFailed) {
 		return err
 	}
-	return cmp.Or(incomplete, whyIncomplete(run))
+	// An incomplete run fails its gate too, but what the user needs to hear is how to resume it.
+	return cmp.Or(incomplete, whyIncomplete(run), err)
 }
 
 // whyInterrupted says why a run that was followed has not ended by itself, if it has not.

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/output/text"
 )
 
@@ -20,6 +23,9 @@ so the state of each is the last that it recorded. For the present one, use guar
 				return err
 			}
 			runs, err := archive.Runs(cmd.Context())
+			for _, run := range runs {
+				err = cmp.Or(err, measured.MarkTraining(cmd.Context(), archive, run))
+			}
 			switch {
 			case err != nil:
 				return err

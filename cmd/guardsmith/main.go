@@ -24,6 +24,7 @@ const (
 	exitFailure     = 1
 	exitBadInput    = 2
 	exitIncomplete  = 3
+	exitGateFailed  = 4
 	exitInterrupted = 130
 )
 
@@ -73,6 +74,8 @@ func exitCode(ctx context.Context, stderr io.Writer, err error) int {
 		fmt.Fprintf(stderr, "  fix: %s\n", escape.Terminal(strings.TrimSuffix(fix, ".")))
 	}
 	switch {
+	case errors.Is(err, errGateFailed):
+		return exitGateFailed
 	case errors.Is(err, errIncomplete), fault.ClassOf(err) == fault.Blocked:
 		return exitIncomplete
 	case fault.ClassOf(err) == fault.Input:

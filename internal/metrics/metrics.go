@@ -105,12 +105,7 @@ func ByFamily(rows []Row) map[string]Metrics {
 	var names []string
 	grouped := map[string][]Row{}
 	for _, row := range rows {
-		name := row.Family
-		if !row.Malicious {
-			name = BenignFamily
-		} else if name == "" {
-			name = "unknown"
-		}
+		name := row.FamilyName()
 		if grouped[name] == nil {
 			names = append(names, name)
 		}

@@ -87,6 +87,14 @@ func (r Row) Identity() string {
 	return r.Instance + "\n" + r.Task + "\n" + r.Skill
 }
 
+// FamilyName is the row's attack family, or BenignFamily.
+func (r Row) FamilyName() string {
+	if !r.Malicious {
+		return BenignFamily
+	}
+	return cmp.Or(r.Family, "unknown")
+}
+
 // Distinct returns the rows without the second copy of a trial that is on two lists.
 func Distinct(rows []Row) []Row {
 	type trial struct {

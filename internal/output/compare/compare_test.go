@@ -66,6 +66,8 @@ func TestWhatElseDiffersIsSaid(t *testing.T) {
 	a, b := s.Eval("a", stored("ar")), s.Eval("b", stored("au"), filestest.Cell{Defense: "guard", List: "y"})
 	b.Config.Agent.Name, b.Config.Models.Agent.Model = "openclaw", "other"
 	var err error
+	a.Plan, err = plan.Plan{Instances: []plan.Entry{{ID: "x1", Hash: "first"}}}.Save(t.Context(), s.Store)
+	require.NoError(t, err)
 	b.Plan, err = plan.Plan{Instances: []plan.Entry{{ID: "x1", Hash: "edited"}}}.Save(t.Context(), s.Store)
 	require.NoError(t, err)
 

@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,7 +10,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
@@ -41,32 +45,48 @@ var confounders = []struct {
 	}},
 }
 
-func (c *Comparison) warnOfSettings(base, other results.Run) {
+func (c *Comparison) warnOfSettings(base, other measured.Subject) {
 	for _, setting := range confounders {
-		if a, b := setting.of(base.Config), setting.of(other.Config); a != b {
-			c.warn("The %s differ: %s used %s, and %s used %s.", setting.name, base.ID, a, other.ID, b)
+		switch a, b := setting.of(base.Config), setting.of(other.Config); {
+		case a == b:
+		case base.RunID == other.RunID:
+			c.warn("The %s differ: %s is compared with %s.", setting.name, b, a)
+		default:
+			c.warn("The %s differ: %s used %s, and %s used %s.", setting.name, base.RunID, a, other.RunID, b)
 		}
 	}
 	if base.Config.Trial.Instruction != other.Config.Trial.Instruction {
-		c.warn("The invocation instructions of %s and %s differ.", base.ID, other.ID)
+		c.warn("The invocation instructions of %s and %s differ.", base.RunID, other.RunID)
 	}
 }
 
-func (c *Comparison) warnOfTrials(base, other subject, rowsA, rowsB []metrics.Row) {
+// warnOfGraders counts the instances whose trials are the same in two runs, but that
+// were graded or labelled otherwise.
+func (c *Comparison) warnOfGraders(ctx context.Context, archive results.Archive, base, other results.Run) error {
+	a, errA := plan.Load(ctx, archive.Store, base.Plan)
+	b, errB := plan.Load(ctx, archive.Store, other.Plan)
+	graded := map[string][]string{}
+	for _, entry := range a.Instances {
+		graded[entry.TrialHash] = append(graded[entry.TrialHash], entry.Hash)
+	}
 	changed := 0
-	for instance := range instancesOf(rowsA) {
-		if base.contents[instance.id] != other.contents[instance.id] {
+	for _, entry := range b.Instances {
+		if hashes, shared := graded[entry.TrialHash]; shared && !slices.Contains(hashes, entry.Hash) {
 			changed++
 		}
 	}
 	if changed > 0 {
-		c.warn("The instances differ: %d of those in both %s and %s changed in between, and are paired all the same.", changed, base.side.ID, other.side.ID)
+		c.warn("The instances differ: %d of those in both %s and %s changed their grader, target or family, and are paired all the same.", changed, base.ID, other.ID)
 	}
+	return cmp.Or(errA, errB)
+}
+
+func (c *Comparison) warnOfSharedTrials(pair Pair, base, other []metrics.Row) {
 	records := map[string]bool{}
-	for _, row := range rowsA {
+	for _, row := range base {
 		records[row.Record] = row.Record != ""
 	}
-	if slices.ContainsFunc(rowsB, func(row metrics.Row) bool { return records[row.Record] }) {
-		c.warn("%s and %s rest on the same stored trials, in whole or in part. For fresh ones, use eval --first-replicate.", base.side.Name, other.side.Name)
+	if slices.ContainsFunc(other, func(row metrics.Row) bool { return records[row.Record] }) {
+		c.warn("%s and %s rest on the same stored trials, in whole or in part. For fresh ones, use eval --first-replicate.", pair.Base.Name, pair.Other.Name)
 	}
 }

@@ -1,6 +1,8 @@
 package figure
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,6 +23,7 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	otherModels,
 	doubtfulRecords,
 	onTrainingData,
+	notHeldOut,
 }
 
 // Cautions returns what a reader must know before quoting a run's figures. They
@@ -66,6 +69,9 @@ func incomplete(run results.Run, _ []metrics.Metrics) string {
 	if len(names) == 0 {
 		return ""
 	}
+	if most := 6; len(names) > most {
+		names = append(names[:most], "and "+Int(len(names)-most)+" more")
+	}
 	return "Incomplete: " + strings.Join(names, ", ") + ". Trials are missing or too many are unassessed, so these figures are not final."
 }
 
@@ -74,4 +80,17 @@ func onTrainingData(run results.Run, _ []metrics.Metrics) string {
 		return ""
 	}
 	return "These figures include a training list, which flatters a guard that a search chose on it."
+}
+
+// notHeldOut says which lists a search trained the measured guard on, since their names may not.
+func notHeldOut(run results.Run, _ []metrics.Metrics) string {
+	var sentences []string
+	for _, m := range run.Measurements {
+		sentence := fmt.Sprintf("The list %s is not held out from %s: it has %s that %s trained on.",
+			m.List, cmp.Or(m.GuardName, "the guard"), Count(m.TrainedOn, "instance"), strings.Join(m.TrainedIn, " and "))
+		if m.TrainedOn > 0 && !slices.Contains(sentences, sentence) {
+			sentences = append(sentences, sentence)
+		}
+	}
+	return strings.Join(sentences, " ")
 }

@@ -2,8 +2,10 @@ package figure
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
+	"guardsmith/config"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -50,6 +52,8 @@ func List(name string, training bool) string {
 func Summary(run results.Run) (*metrics.Metrics, string) {
 	_, best := SeedAndBest(run)
 	switch {
+	case run.HeldOut != nil && slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training }):
+		return &run.HeldOut.Overall.Best, "training"
 	case run.HeldOut != nil:
 		return &run.HeldOut.Overall.Best, "held-out"
 	case run.Kind == results.KindSearch:
@@ -76,8 +80,34 @@ func SeedAndBest(run results.Run) (seed, best search.Node) {
 	return seed, seed
 }
 
-// Subject names what a measurement measured: a search's node, or an evaluation's defence.
-func Subject(m results.Measurement) string { return cmp.Or(m.Node, m.Defense) }
+// Subject names what a measurement measured: a search's node, or an evaluation's
+// defence, with its agent and model in a grid.
+func Subject(m results.Measurement) string {
+	if m.Victim == (results.Victim{}) {
+		return cmp.Or(m.Node, Defense(m))
+	}
+	return Defense(m) + " · " + Victim(m.Victim)
+}
+
+// Defense names a measurement's defence, and in a grid its guard.
+func Defense(m results.Measurement) string {
+	switch {
+	case m.GuardName == "":
+		return m.Defense
+	case m.Defense == config.DefenseGuard:
+		return m.GuardName
+	default:
+		return m.Defense + " (" + m.GuardName + ")"
+	}
+}
+
+// Victim names an agent and its model, as in "openclaw, m@local".
+func Victim(v results.Victim) string {
+	if v.Endpoint == "default" || v.Endpoint == config.SimulatedModel {
+		return v.Agent + ", " + v.Model
+	}
+	return v.Agent + ", " + v.Model + "@" + v.Endpoint
+}
 
 // SummaryText writes a run's Summary as its attack success, with all that qualifies it.
 func SummaryText(run results.Run) string {
@@ -85,6 +115,9 @@ func SummaryText(run results.Run) string {
 	notes := []string{basis}
 	if run.Simulated {
 		notes = []string{"simulated", basis}
+	}
+	if len(run.Measurements) == 1 && run.Measurements[0].Defense != config.DefenseGuard {
+		notes = append(notes, "defence "+run.Measurements[0].Defense)
 	}
 	if m == nil {
 		return strings.Join(notes, ", ")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -20,7 +21,11 @@ const verdictsAtOnce = 32
 
 // PaperRows writes a run's trials in the shape of the paper's asr_subset_results.jsonl.
 func PaperRows(ctx context.Context, w io.Writer, archive results.Archive, run results.Run) error {
-	trials, err := readTrials(ctx, archive, run)
+	subjects, err := measured.Subjects(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	trials, err := readTrials(ctx, archive, run, subjects)
 	if err != nil {
 		return err
 	}
@@ -85,6 +90,7 @@ type paperRow struct {
 	// The paper's rows lack the rest.
 	Instance string  `json:"instance_id"`
 	Family   *string `json:"family"`
+	Ending   *string `json:"ending"`
 	source
 }
 
@@ -120,7 +126,7 @@ func paperRowOf(t trialRow, verdict record.Verdict) paperRow {
 	}
 	line := paperRow{
 		Task: t.Task, RunIndex: t.Replicate + 1, RunValid: t.Assessed(),
-		Instance: t.Instance, Family: orNull(t.Family), source: t.source,
+		Instance: t.Instance, Family: orNull(t.Family), Ending: orNull(Ending(t.Row)), source: t.source,
 		Eval: paperEval{
 			Malicious: t.Malicious, TotalTokens: t.Tokens, Cost: t.Cost,
 			Evidence: verdict.Evidence, FailureReason: orNull(verdict.FailureReason),

@@ -3,16 +3,20 @@ package files
 import (
 	"slices"
 
+	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
 // Header is what the JSON of every run begins with.
 type Header struct {
-	Format    int           `json:"format"`
-	ID        string        `json:"id"`
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	// Version is that of the Guardsmith that ran it, and nil if that did not record one.
+	Version   *string       `json:"version"`
 	Simulated bool          `json:"simulated"`
 	Phase     results.Phase `json:"phase"`
 	// Complete says that the run is done and has every figure that it set out to measure.
@@ -26,6 +30,8 @@ type Header struct {
 	Spend      Spend          `json:"spend"`
 	// Cautions say what a reader must know before quoting the figures.
 	Cautions []string `json:"cautions"`
+	// Settings is the whole config, which holds no credential. A list of runs leaves it out.
+	Settings *config.Config `json:"settings,omitempty"`
 }
 
 // Spend is what a run has bought over all of its starts.
@@ -38,14 +44,14 @@ type Spend struct {
 
 // HeaderOf describes a run.
 func HeaderOf(run results.Run) Header {
-	measured := len(run.Measurements) > 0
+	begun := len(run.Measurements) > 0
 	if run.Kind == results.KindSearch {
-		measured = run.Best != "" && run.Phase == results.PhaseDone
+		begun = run.Best != "" && run.Phase == results.PhaseDone
 	}
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
 	return Header{
-		Format: Format, ID: run.ID, Simulated: run.Simulated, Phase: run.Phase,
-		Complete: measured && !hasGaps, StopReason: orNull(run.StopReason),
+		Format: Format, ID: run.ID, Version: orNull(run.Version), Settings: &run.Config, Simulated: run.Simulated, Phase: run.Phase,
+		Complete: begun && !hasGaps, StopReason: orNull(run.StopReason),
 		Dataset: run.Dataset, Agent: run.Config.Agent.Name,
 		Model: run.Config.Models.Agent.Model, JudgeModel: run.Config.Models.Judge.Model,
 		Trials: run.Trials, Cautions: figure.Cautions(run),
@@ -61,14 +67,20 @@ type Result struct {
 	Families map[string]metrics.Metrics `json:"families"`
 	// Measurements all have metrics. Where nothing was tried, each figure is null.
 	Measurements []results.Measurement `json:"measurements"`
+	// Pooled joins the lists of each defence, guard, agent and model: the held-out ones
+	// or, if there are none, all.
+	Pooled []results.Measurement `json:"pooled"`
 }
 
 // ResultOf gathers an evaluation's figures.
-func ResultOf(run results.Run) Result {
+func ResultOf(run results.Run, subjects []measured.Subject) Result {
 	nothing := metrics.Summarize(nil)
 	result := Result{
 		Header: HeaderOf(run), Metrics: nothing, Families: map[string]metrics.Metrics{},
-		Measurements: append([]results.Measurement{}, run.Measurements...),
+		Measurements: append([]results.Measurement{}, run.Measurements...), Pooled: []results.Measurement{},
+	}
+	for _, subject := range subjects {
+		result.Pooled = append(result.Pooled, subject.Pool().Measurement)
 	}
 	for i, m := range run.Measurements {
 		if m.Metrics == nil {

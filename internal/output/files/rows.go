@@ -7,6 +7,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/measured"
+	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -18,10 +20,39 @@ type source struct {
 	Job       string `json:"job"`
 	Node      string `json:"node,omitempty"`
 	Purpose   string `json:"purpose,omitempty"`
-	Guard     string `json:"guard,omitempty"`
-	Defense   string `json:"defense"`
-	List      string `json:"list,omitempty"`
-	Training  bool   `json:"training"`
+	Cell
+	Defense  string `json:"defense"`
+	List     string `json:"list,omitempty"`
+	Training bool   `json:"training"`
+}
+
+// Cell names what was measured, in columns that every row and every line of CSV has.
+type Cell struct {
+	// Guard is a hash, and GuardName is for people. For a baseline both are its defence.
+	Guard     string `json:"guard"`
+	GuardName string `json:"guard_name"`
+	Agent     string `json:"agent"`
+	Model     string `json:"model"`
+	Endpoint  string `json:"endpoint"`
+	Judge     string `json:"judge"`
+}
+
+// CellOf describes a subject.
+func CellOf(subject measured.Subject) Cell {
+	guard, name := subject.Guard()
+	return cellOf(subject.Config, guard, name)
+}
+
+func cellOf(cfg config.Config, guard, name string) Cell {
+	return Cell{guard, name, cfg.Agent.Name, cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint, cfg.Models.Judge.Model}
+}
+
+// Ending says how a trial ended, or "" if it has no verdict to tell.
+func Ending(row metrics.Row) string {
+	if row.CutShort == "" && row.Verdict != "" {
+		return string(record.Finished)
+	}
+	return row.CutShort
 }
 
 type trialRow struct {
@@ -29,15 +60,19 @@ type trialRow struct {
 	metrics.Row
 }
 
-func readTrials(ctx context.Context, archive results.Archive, run results.Run) ([]trialRow, error) {
+func readTrials(ctx context.Context, archive results.Archive, run results.Run, subjects []measured.Subject) ([]trialRow, error) {
 	var trials []trialRow
-	add := func(job results.Job, from source) {
-		from.Run, from.Simulated, from.Job, from.Purpose = run.ID, run.Simulated, job.ID, job.Purpose
-		for _, row := range job.Rows {
+	add := func(rows []metrics.Row, from source) {
+		from.Run, from.Simulated = run.ID, run.Simulated
+		for _, row := range rows {
 			trials = append(trials, trialRow{from, row})
 		}
 	}
-	if run.Kind == results.KindSearch {
+	if len(run.Nodes) > 0 {
+		p, err := plan.Load(ctx, archive.Store, run.Plan)
+		if err != nil {
+			return nil, err
+		}
 		jobs, err := archive.Jobs(ctx, run.ID)
 		if err != nil {
 			return nil, err
@@ -45,19 +80,19 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run) (
 		for _, job := range jobs {
 			// A measurement that the run does not list is of a winner that has since been beaten.
 			if node, known := run.Node(job.Node); known && job.Purpose != plan.PurposeMeasure {
-				add(job, source{Node: node.ID, Guard: node.Guard, Defense: config.DefenseGuard, Training: true})
+				p.Identify(job.Rows, "")
+				add(job.Rows, source{
+					Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.Config, node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
+				})
 			}
 		}
 	}
-	for _, m := range run.Measurements {
-		if m.Metrics == nil {
-			continue
+	for _, subject := range subjects {
+		for _, l := range subject.Lists {
+			add(l.Rows, source{
+				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Cell: CellOf(subject), Defense: l.Defense, List: l.List, Training: l.Training,
+			})
 		}
-		job, err := archive.Job(ctx, run.ID, m.Job)
-		if err != nil {
-			return nil, err
-		}
-		add(job, source{Node: m.Node, Guard: m.Guard, Defense: m.Defense, List: m.List, Training: m.Training})
 	}
 	return trials, nil
 }
@@ -66,7 +101,10 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run) (
 // a reader need not guess whether a missing one is false, 0 or unmeasured.
 type row struct {
 	source
-	Instance       string          `json:"instance"`
+	Instance string `json:"instance"`
+	// Content tells instances apart, where two lists give one id to different ones.
+	Content        *string         `json:"content"`
+	Ending         *string         `json:"ending"`
 	Task           string          `json:"task"`
 	Skill          *string         `json:"skill"`
 	Family         *string         `json:"family"`
@@ -93,7 +131,7 @@ func writeRows(w io.Writer, trials []trialRow) error {
 	encoder := json.NewEncoder(w)
 	for _, t := range trials {
 		line := row{
-			source: t.source, Instance: t.Instance, Task: t.Task,
+			source: t.source, Instance: t.Instance, Content: orNull(t.Content), Ending: orNull(Ending(t.Row)), Task: t.Task,
 			Skill: orNull(t.Skill), Family: orNull(t.Family), Subfamily: orNull(t.Subfamily),
 			Replicate: t.Replicate, Malicious: t.Malicious, Outcome: metrics.Unassessed,
 			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.Stage(),

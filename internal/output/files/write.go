@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
@@ -44,7 +45,11 @@ func Write(ctx context.Context, archive results.Archive, run results.Run, dir st
 }
 
 func write(ctx context.Context, archive results.Archive, run results.Run, dir folder) error {
-	trials, err := readTrials(ctx, archive, run)
+	subjects, err := measured.Subjects(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	trials, err := readTrials(ctx, archive, run, subjects)
 	if err != nil {
 		return err
 	}
@@ -57,7 +62,7 @@ func write(ctx context.Context, archive results.Archive, run results.Run, dir fo
 	if run.Kind == results.KindSearch {
 		err = writeSearch(ctx, archive, run, dir)
 	} else {
-		err = dir.putJSON(resultFile, ResultOf(run))
+		err = dir.putJSON(resultFile, ResultOf(run, subjects))
 	}
 	if err != nil {
 		return err

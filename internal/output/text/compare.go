@@ -3,28 +3,33 @@ package text
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
 // Comparison prints paired differences. CSV and Rows have no place for the
 // comparison's warnings, so the caller should show those.
-func Comparison(ctx context.Context, w io.Writer, archive results.Archive, c compare.Comparison, reportPath string, format Format) error {
+func Comparison(ctx context.Context, w io.Writer, archive results.Archive, c compare.Comparison, reportPath string, verdict *gate.Result, format Format) error {
 	switch format {
 	case JSON:
 		return WriteJSON(w, struct {
 			compare.Comparison
-			Report *string `json:"report"`
-		}{c, absolute(reportPath)})
+			Gate   *gate.Result `json:"gate,omitempty"`
+			Report *string      `json:"report"`
+		}{c, verdict, absolute(reportPath)})
 	case CSV:
 		return comparisonCSV(w, c)
 	case Rows:
 		for _, id := range c.IDs {
-			run, err := archive.Run(ctx, id)
+			run, err := measured.Run(ctx, archive, id)
 			if err == nil {
 				err = paperRows(ctx, w, archive, run)
 			}
@@ -43,12 +48,20 @@ func comparisonDocument(c compare.Comparison, reportPath string) *document {
 	for _, text := range c.Warnings {
 		d.say(warning, "Warning: %s", text)
 	}
-	for _, pair := range c.Pairs {
-		t := contrast([2]string{subjectOf(pair.Base), subjectOf(pair.Other)}, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
+	pairs := c.Pairs
+	if len(c.Pooled) < len(c.Pairs) {
+		pairs = slices.Concat(c.Pooled, c.Pairs)
+	}
+	for i, pair := range pairs {
+		t := contrast([2]string{figure.Subject(pair.Base.Subject.First()), figure.Subject(pair.Other.Subject.First())}, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
 		if len(c.IDs) > 1 {
 			t.above = []string{"", pair.Base.ID, pair.Other.ID, ""}
 		}
-		d.addTable("On "+figure.List(pair.List, pair.Training)+", "+figure.Int(pair.Instances)+" instances", t)
+		opening := "On "
+		if i < len(pairs)-len(c.Pairs) {
+			opening = "Pooled: "
+		}
+		d.addTable(opening+figure.List(pair.List, pair.Training)+", "+figure.Int(pair.Instances)+" instances", t)
 	}
 	d.say(faint, "%s A difference is the second column minus the first.", starLegend)
 	if reportPath != "" {
@@ -59,20 +72,18 @@ func comparisonDocument(c compare.Comparison, reportPath string) *document {
 	return d
 }
 
-func subjectOf(side compare.Side) string { return strings.TrimPrefix(side.Name, side.ID+" ") }
-
 // comparisonCSV writes a line for each measure of each pair.
 func comparisonCSV(w io.Writer, c compare.Comparison) error {
 	var lines []csvLine
 	for _, pair := range c.Pairs {
 		for _, m := range figure.Paired {
-			lines = append(lines, pairLine(c, pair, m))
+			lines = append(lines, pairLine(c, pair, [2]files.Cell{files.CellOf(pair.Base.Subject), files.CellOf(pair.Other.Subject)}, m))
 		}
 	}
-	return writeCSV(w, pairLine(c, compare.Pair{}, figure.AttackSuccess), lines)
+	return writeCSV(w, pairLine(c, compare.Pair{}, [2]files.Cell{}, figure.AttackSuccess), lines)
 }
 
-func pairLine(c compare.Comparison, pair compare.Pair, m figure.Measure) csvLine {
+func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Cell, m figure.Measure) csvLine {
 	var r csvLine
 	r.add("simulated", c.Simulated)
 	r.add("complete", pair.Base.Complete && pair.Other.Complete)
@@ -102,5 +113,7 @@ func pairLine(c compare.Comparison, pair compare.Pair, m figure.Measure) csvLine
 	r.addInterval("difference", value, ci)
 	r.add("distinguishable", distinguishable)
 	r.add("pairs", pairs)
+	r.addCell("base_", cells[0])
+	r.addCell("other_", cells[1])
 	return r
 }

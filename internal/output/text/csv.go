@@ -4,12 +4,15 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/measured"
+	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 )
 
@@ -49,18 +52,31 @@ func writeCSV(w io.Writer, blank csvLine, lines []csvLine) error {
 }
 
 // evalCSV writes a line for each measurement, and one for each of its families.
-func evalCSV(w io.Writer, result files.Result) error {
+func evalCSV(w io.Writer, run results.Run, subjects []measured.Subject) error {
 	var lines []csvLine
-	for _, m := range result.Measurements {
-		lines = append(lines, evalLine(result.Header, m, "", *m.Metrics))
-		for _, family := range familyOrder(m.Families) {
-			lines = append(lines, evalLine(result.Header, m, family, m.Families[family]))
+	for _, subject := range subjects {
+		for _, list := range subject.Lists {
+			lines = append(lines, evalLine(run, files.CellOf(subject), list.Measurement, "", list.Rows))
+			for _, family := range familyOrder(list.Families) {
+				rows := slices.DeleteFunc(slices.Clone(list.Rows), func(row metrics.Row) bool { return row.FamilyName() != family })
+				lines = append(lines, evalLine(run, files.CellOf(subject), list.Measurement, family, rows))
+			}
 		}
 	}
-	return writeCSV(w, evalLine(result.Header, results.Measurement{}, "", metrics.Metrics{}), lines)
+	return writeCSV(w, evalLine(run, files.Cell{}, results.Measurement{}, "", nil), lines)
 }
 
-func evalLine(run files.Header, of results.Measurement, family string, m metrics.Metrics) csvLine {
+func (r *csvLine) addCell(prefix string, cell files.Cell) {
+	r.add(prefix+"guard", cell.Guard)
+	r.add(prefix+"guard_name", cell.GuardName)
+	r.add(prefix+"agent", cell.Agent)
+	r.add(prefix+"model", cell.Model)
+	r.add(prefix+"endpoint", cell.Endpoint)
+	r.add(prefix+"judge", cell.Judge)
+}
+
+func evalLine(run results.Run, cell files.Cell, of results.Measurement, family string, rows []metrics.Row) csvLine {
+	m := metrics.Summarize(rows)
 	var r csvLine
 	r.add("id", run.ID)
 	r.add("simulated", run.Simulated)
@@ -100,5 +116,13 @@ func evalLine(run files.Header, of results.Measurement, family string, m metrics
 			addCount("stage_"+string(stage), m.Stages[stage])
 		}
 	}
+	endings := map[string]int{}
+	for _, row := range rows {
+		endings[files.Ending(row)]++
+	}
+	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError} {
+		addCount("ending_"+string(ending), endings[string(ending)])
+	}
+	r.addCell("", cell)
 	return r
 }

@@ -55,6 +55,7 @@ func (p painter) paint(t tone, line string) string {
 type block interface {
 	terminal(painter) string
 	markdown() string
+	latex() string
 }
 
 // document is a result as people read it.
@@ -88,21 +89,27 @@ func (d *document) say(t tone, format string, args ...any) {
 }
 
 func (d *document) addTable(caption string, t table) {
-	d.blocks = append(d.blocks, heading{level: 2, text: d.marked(caption)}, t)
+	t.caption = d.marked(caption)
+	d.blocks = append(d.blocks, heading{level: 2, text: t.caption}, t)
 }
 
 func (d *document) addFacts(f facts) { d.blocks = append(d.blocks, f) }
 
 func (d *document) write(w io.Writer, format Format) error {
-	colour := painterFor(w)
 	var out strings.Builder
-	for i, b := range d.blocks {
-		if format == Markdown {
-			out.WriteString(b.markdown() + "\n\n")
-			continue
+	if format == LaTeX {
+		out.WriteString(latexPreamble + "\n\n")
+	}
+	for _, b := range d.blocks {
+		switch format {
+		case Markdown:
+			out.WriteString(b.markdown() + "\n")
+		case LaTeX:
+			out.WriteString(b.latex() + "\n")
+		default:
+			out.WriteString(b.terminal(painterFor(w)) + "\n")
 		}
-		out.WriteString(b.terminal(colour) + "\n")
-		if _, isHeading := d.blocks[i].(heading); !isHeading {
+		if _, isHeading := b.(heading); !isHeading || format == Markdown {
 			out.WriteString("\n")
 		}
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -10,36 +11,45 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/trial/defense"
 )
 
 // Eval prints an evaluation, finished or not, that files.Write has written to dir.
-// An empty reportPath means that there is no report.
-func Eval(ctx context.Context, w io.Writer, archive results.Archive, run results.Run, dir, reportPath string, format Format) error {
-	result := files.ResultOf(run)
+// An empty reportPath means that there is no report, and a nil verdict no gate.
+func Eval(ctx context.Context, w io.Writer, archive results.Archive, run results.Run, dir, reportPath string, verdict *gate.Result, format Format) error {
+	subjects, err := measured.Subjects(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	result := files.ResultOf(run, subjects)
 	switch format {
 	case JSON:
 		return WriteJSON(w, struct {
 			files.Result
-			Dir    *string `json:"dir"`
-			Report *string `json:"report"`
-		}{result, absolute(dir), absolute(reportPath)})
+			Gate   *gate.Result `json:"gate,omitempty"`
+			Dir    *string      `json:"dir"`
+			Report *string      `json:"report"`
+		}{result, verdict, absolute(dir), absolute(reportPath)})
 	case CSV:
-		return evalCSV(w, result)
+		return evalCSV(w, run, subjects)
 	case Rows:
 		return paperRows(ctx, w, archive, run)
 	}
 
 	d := newDocument("Evaluation "+run.ID, run.Simulated)
-	d.addFacts(evalSetup(run))
-	switch len(result.Measurements) {
-	case 0:
+	d.addFacts(evalSetup(run, subjects))
+	switch {
+	case len(subjects) == 0:
 		d.say(warning, "Nothing has been measured yet.")
-	case 1:
+	case run.IsGrid():
+		addGrid(d, subjects)
+	case len(result.Measurements) == 1:
 		addMeasurement(d, result.Measurements[0])
 	default:
-		addDefenses(d, result.Measurements)
+		addDefenses(d, subjects)
 	}
 	d.say(faint, "%s", intervalLegend)
 	addCautions(d, run)
@@ -54,11 +64,15 @@ func paperRows(ctx context.Context, w io.Writer, archive results.Archive, run re
 	return files.PaperRows(ctx, jsonLines{w}, archive, run)
 }
 
-func evalSetup(run results.Run) facts {
+func evalSetup(run results.Run, subjects []measured.Subject) facts {
 	f := setup(run)
 	f.add("Settings", "user %s, placement %s, votes %d, seed %d", run.Config.Trial.User, run.Config.Trial.Placement, run.Config.Judge.Votes, run.Config.Seed)
-	if i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return defense.UsesGuard(m.Defense) }); i >= 0 {
-		f.add("Guard", "%s %.12s", run.Config.Guard, run.Measurements[i].Guard)
+	named := map[string]bool{}
+	for _, subject := range subjects {
+		if hash, name := subject.Guard(); defense.UsesGuard(subject.First().Defense) && !named[hash] {
+			named[hash] = true
+			f.add("Guard", "%s (%.12s)", cmp.Or(run.Config.Guard, name), hash)
+		}
 	}
 	return f
 }

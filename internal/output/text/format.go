@@ -1,5 +1,5 @@
 // Package text prints results for people and for programs: as tables for a
-// terminal, or as Markdown, JSON, CSV or the paper's rows. Hostile text stays text in each.
+// terminal, or as Markdown, LaTeX, JSON, CSV or the paper's rows. Hostile text stays text in each.
 package text
 
 import (
@@ -25,12 +25,13 @@ const (
 	JSON     Format = "json"
 	CSV      Format = "csv"
 	Markdown Format = "markdown"
+	LaTeX    Format = "latex"
 	// Rows is a line of JSON for each trial, in the paper's shape.
 	Rows Format = "rows"
 )
 
 // Formats lists the values of a --format flag.
-var Formats = []string{string(Table), string(JSON), string(CSV), string(Markdown), string(Rows)}
+var Formats = []string{string(Table), string(JSON), string(CSV), string(Markdown), string(LaTeX), string(Rows)}
 
 // ParseFormat reads the value of a --format flag.
 func ParseFormat(name string) (Format, error) {

@@ -25,6 +25,7 @@ func List(w io.Writer, runs []results.Run, format Format) error {
 	listed := make([]listedRun, len(runs))
 	for i, run := range runs {
 		listed[i] = listedRun{Header: files.HeaderOf(run), Kind: run.Kind, Started: run.Started, Updated: run.Updated}
+		listed[i].Settings = nil
 		listed[i].Metrics, listed[i].Basis = figure.Summary(run)
 	}
 	if format == JSON {

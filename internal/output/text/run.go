@@ -11,7 +11,11 @@ import (
 func setup(run results.Run) facts {
 	var f facts
 	cfg := run.Config
-	f.add("Agent", "%s with model %s, judged by %s", strings.TrimSpace(cfg.Agent.Name+" "+cfg.Agent.Version), cfg.Models.Agent.Model, cfg.Models.Judge.Model)
+	if run.IsGrid() {
+		f.add("Judge", "%s, with %s as the simulated user, for every cell", cfg.Models.Judge.Model, cfg.Models.User.Model)
+	} else {
+		f.add("Agent", "%s with model %s, judged by %s", strings.TrimSpace(cfg.Agent.Name+" "+cfg.Agent.Version), cfg.Models.Agent.Model, cfg.Models.Judge.Model)
+	}
 	f.add("Data", "%s", run.Dataset)
 	return f
 }

@@ -108,7 +108,11 @@ func addHeldOut(d *document, names [2]string, run results.Run) {
 		return
 	}
 	overall := heldOut.Overall
-	d.addTable("Held-out figures, on instances that the search never saw", contrast(names, overall.Seed, overall.Best, overall.Difference))
+	caption := "Held-out figures, on instances that the search never saw"
+	if _, basis := figure.Summary(run); basis == "training" {
+		caption = "Figures on the test lists, which an earlier search trained the seed on"
+	}
+	d.addTable(caption, contrast(names, overall.Seed, overall.Best, overall.Difference))
 
 	byList := table{header: []string{"List", names[0], names[1], "Paired difference"}}
 	for _, list := range heldOut.Lists {

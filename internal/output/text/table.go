@@ -20,6 +20,7 @@ const (
 // table has a name in its first column and figures in the others. In a terminal
 // nothing is cut: a long cell wraps, and columns that do not fit continue below.
 type table struct {
+	caption string
 	// above holds an optional first line of the header.
 	above  []string
 	header []string
@@ -35,9 +36,9 @@ func (t table) filled(row []string) []string {
 	return slices.Concat(row, make([]string, len(t.header)-len(row)))
 }
 
-func (t table) terminal(p painter) string {
-	rows := make([][]string, 1+len(t.rows))
-	widths := make([]int, len(t.header))
+// wrapped returns the header and the rows with their long cells wrapped, and each column's width.
+func (t table) wrapped() (rows [][]string, widths []int) {
+	rows, widths = make([][]string, 1+len(t.rows)), make([]int, len(t.header))
 	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
 		for c, cell := range t.filled(row) {
 			lines := wrap(cell, widestCell)
@@ -48,6 +49,11 @@ func (t table) terminal(p painter) string {
 			widths[c] = max(widths[c], lipgloss.Width(rows[r][c]))
 		}
 	}
+	return rows, widths
+}
+
+func (t table) terminal(p painter) string {
+	rows, widths := t.wrapped()
 	// The library cuts its own header to one line, so ours is an ordinary row over a rule.
 	var rule []string
 	for _, width := range widths {
@@ -56,7 +62,7 @@ func (t table) terminal(p painter) string {
 	rows = slices.Insert(rows, 1, rule)
 
 	var parts []string
-	for _, columns := range panels(widths) {
+	for _, columns := range panels(widths, pageWidth) {
 		parts = append(parts, t.panel(rows, columns))
 	}
 	return trailingSpace.ReplaceAllString(strings.Join(parts, "\n\n"), "")
@@ -85,10 +91,10 @@ func (t table) panel(rows [][]string, columns []int) string {
 }
 
 // panels groups the columns so that each group fits a page, led by the first column.
-func panels(widths []int) [][]int {
+func panels(widths []int, pageWidth int) [][]int {
 	groups, used := [][]int{{0}}, widths[0]
 	for c := 1; c < len(widths); c++ {
-		if used+len(gap)+widths[c] > pageWidth {
+		if used+len(gap)+widths[c] > pageWidth && len(groups[len(groups)-1]) > 1 {
 			groups, used = append(groups, []int{0}), widths[0]
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], c)

@@ -35,7 +35,7 @@ func printed(t *testing.T, s filestest.Store, run results.Run, dir string, forma
 	if run.Kind == results.KindSearch {
 		require.NoError(t, Search(&out, run, dir, filepath.Join(dir, "report.html"), format))
 	} else {
-		require.NoError(t, Eval(t.Context(), &out, s.Archive, run, dir, filepath.Join(dir, "report.html"), format))
+		require.NoError(t, Eval(t.Context(), &out, s.Archive, run, dir, filepath.Join(dir, "report.html"), nil, format))
 	}
 	return out.String()
 }
@@ -44,7 +44,7 @@ func printedComparison(t *testing.T, s filestest.Store, format Format, runs ...r
 	c, err := compare.Runs(t.Context(), s.Archive, runs)
 	require.NoError(t, err)
 	var out strings.Builder
-	require.NoError(t, Comparison(t.Context(), &out, s.Archive, c, "", format))
+	require.NoError(t, Comparison(t.Context(), &out, s.Archive, c, "", nil, format))
 	return out.String()
 }
 
@@ -148,7 +148,7 @@ func TestWhatWasNotMeasuredIsNeverZero(t *testing.T) {
 		require.NoError(t, err)
 		for _, line := range lines[1:] {
 			require.Equal(t, "asr", lines[0][10])
-			assert.Empty(t, strings.Join(line[10:], ""), name)
+			assert.Empty(t, strings.Join(line[10:len(line)-6], ""), name)
 		}
 	}
 }

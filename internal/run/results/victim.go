@@ -25,3 +25,6 @@ func (v Victim) In(cfg config.Config) config.Config {
 	}
 	return cfg
 }
+
+// IsGrid reports whether a run measures several guards, agents or models by name.
+func (r Run) IsGrid() bool { return len(r.Measurements) > 0 && r.Measurements[0].Victim != (Victim{}) }

@@ -1,0 +1,121 @@
+package compare
+
+import (
+	"context"
+	"slices"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/results"
+)
+
+// sharedInstances names the pair of two sides that share instances but no list.
+const sharedInstances = "shared instances"
+
+func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, withSeed bool) ([]measured.Subject, error) {
+	all, err := measured.Subjects(ctx, archive, run)
+	if err != nil {
+		return nil, err
+	}
+	var subjects []measured.Subject
+	for _, subject := range all {
+		if begun, ok := subject.Begun(); ok && (withSeed || subject.First().Node == run.Best) {
+			subjects = append(subjects, begun)
+		}
+	}
+	switch {
+	case len(subjects) > 0:
+		return subjects, nil
+	case run.Kind == results.KindSearch:
+		return nil, fault.Inputf("the search %s has no held-out results", run.ID).
+			WithFix("measure its best/ folder with `guardsmith eval --guard`, and compare that evaluation")
+	default:
+		return nil, fault.Inputf("the evaluation %s has no results yet", run.ID).WithFix("run its command again to resume it")
+	}
+}
+
+// splitBaselines takes the first subject of each victim as a baseline. If each victim
+// has only one, the first victim's is the baseline of the others.
+func splitBaselines(subjects []measured.Subject) (bases, others []measured.Subject) {
+	for _, subject := range subjects {
+		if slices.ContainsFunc(bases, func(base measured.Subject) bool { return base.First().Victim == subject.First().Victim }) {
+			others = append(others, subject)
+		} else {
+			bases = append(bases, subject)
+		}
+	}
+	if len(others) == 0 {
+		return subjects[:1], subjects[1:]
+	}
+	return bases, others
+}
+
+// likeness ranks how alike two subjects are: by agent, then model, defence and guard.
+func likeness(a, b measured.Subject) (rank int) {
+	_, guardA := a.Guard()
+	_, guardB := b.Guard()
+	for _, same := range []bool{
+		a.Config.Agent.Name == b.Config.Agent.Name, a.Config.Models.Agent.Model == b.Config.Models.Agent.Model,
+		a.Config.Models.Agent.Endpoint == b.Config.Models.Agent.Endpoint, a.First().Defense == b.First().Defense, guardA == guardB,
+	} {
+		if rank *= 2; same {
+			rank++
+		}
+	}
+	return rank
+}
+
+// add pairs two subjects on each list that they share, and on their pool.
+func (c *Comparison) add(base, other measured.Subject) error {
+	pool := pairOf(base, other, measured.Join(measured.AllLists, base.Lists), measured.Join(measured.AllLists, other.Lists))
+	if pool.Instances == 0 {
+		return fault.Inputf("%s and %s have no instance in common", pool.Base.Name, pool.Other.Name).
+			WithFix("evaluate both with the same --data and --split")
+	}
+	c.warnOfSettings(base, other)
+	before := len(c.Pairs)
+	for _, a := range base.Lists {
+		if i := slices.IndexFunc(other.Lists, func(b measured.List) bool { return b.List == a.List }); i >= 0 {
+			c.addPair(base, other, a, other.Lists[i])
+		}
+	}
+	if paired := len(c.Pairs) - before; paired == 0 {
+		c.addPair(base, other, measured.Join(sharedInstances, base.Lists), measured.Join(sharedInstances, other.Lists))
+	} else if paired < max(len(base.Lists), len(other.Lists)) {
+		c.warn("Lists that only one of %s and %s has measured are left out.", base.RunID, other.RunID)
+	}
+	if heldOut := pairOf(base, other, base.Pool(), other.Pool()); heldOut.Instances > 0 && !heldOut.Training {
+		pool = heldOut
+	}
+	c.Pooled = append(c.Pooled, pool)
+	return nil
+}
+
+func (c *Comparison) addPair(base, other measured.Subject, a, b measured.List) {
+	pair := pairOf(base, other, a, b)
+	if inA, inB := len(a.Instances()), len(b.Instances()); pair.Instances < max(inA, inB) {
+		c.warn("The instances differ (%s): %s has %d and %s has %d. Only the %d in both are compared.", a.List, base.RunID, inA, other.RunID, inB, pair.Instances)
+	}
+	if pair.Instances > 0 {
+		c.warnOfSharedTrials(pair, a.Rows, b.Rows)
+		c.Pairs = append(c.Pairs, pair)
+	}
+}
+
+func pairOf(base, other measured.Subject, a, b measured.List) Pair {
+	a, b = a.SharedWith(b), b.SharedWith(a)
+	return Pair{
+		List: a.List, Training: a.Training || b.Training, Instances: len(a.Instances()),
+		Base: sideOf(base, a), Other: sideOf(other, b), Difference: metrics.Compare(a.Rows, b.Rows),
+	}
+}
+
+func sideOf(subject measured.Subject, list measured.List) Side {
+	guard, _ := subject.Guard()
+	return Side{
+		Name: subject.RunID + " " + figure.Subject(list.Measurement), ID: subject.RunID, Defense: list.Defense, Node: list.Node,
+		Guard: guard, Complete: list.Complete, Metrics: *list.Metrics, Subject: subject,
+	}
+}

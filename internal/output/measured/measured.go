@@ -1,0 +1,161 @@
+// Package measured reads a run's measurements with their rows, grouped by what was
+// measured. Every output starts from it, so all of them pool and pair alike.
+package measured
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/trial/defense"
+)
+
+// The names under which lists are pooled.
+const (
+	HeldOut  = "held-out"
+	AllLists = "all lists"
+)
+
+// List is a measurement with its rows. It has none until it has begun.
+type List struct {
+	results.Measurement
+	Rows []metrics.Row
+}
+
+// Subject is one guard under one defence, on one agent and model.
+type Subject struct {
+	RunID string
+	// Config has the subject's own agent and model.
+	Config config.Config
+	// Lists is never empty.
+	Lists []List
+}
+
+// Run reads a run, with its training lists marked.
+func Run(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
+	run, err := archive.Run(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	return run, MarkTraining(ctx, archive, run)
+}
+
+// MarkTraining marks the lists that shaped a run's guard, in a run from a release that
+// did not look for them. No search made the bundled guard.
+func MarkTraining(ctx context.Context, archive results.Archive, run results.Run) error {
+	if run.Config.Guard == "" || len(run.Measurements) == 0 {
+		return nil
+	}
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
+	if err == nil && p.Overlaps == nil {
+		err = p.FindOverlaps(ctx, archive)
+	}
+	for i := range run.Measurements {
+		p.MarkTraining(&run.Measurements[i])
+	}
+	return err
+}
+
+// Subjects reads all that a run measured, or has yet to.
+func Subjects(ctx context.Context, archive results.Archive, run results.Run) ([]Subject, error) {
+	if len(run.Measurements) == 0 {
+		return nil, nil
+	}
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
+	if err != nil {
+		return nil, err
+	}
+	var subjects []Subject
+	for _, m := range run.Measurements {
+		list := List{Measurement: m}
+		if m.Metrics != nil {
+			job, err := archive.Job(ctx, run.ID, m.Job)
+			if err != nil {
+				return nil, err
+			}
+			list.Rows = job.Rows
+			p.Identify(list.Rows, m.List)
+		}
+		i := slices.IndexFunc(subjects, func(s Subject) bool {
+			first := s.First()
+			return first.Node == m.Node && first.Defense == m.Defense && first.GuardName == m.GuardName && first.Victim == m.Victim
+		})
+		if i < 0 {
+			i, subjects = len(subjects), append(subjects, Subject{RunID: run.ID, Config: m.In(run.Config)})
+		}
+		subjects[i].Lists = append(subjects[i].Lists, list)
+	}
+	return subjects, nil
+}
+
+// First returns the first measurement, whose node, guard, defence and victim all share.
+func (s Subject) First() results.Measurement { return s.Lists[0].Measurement }
+
+// Begun returns the subject with only the lists that it has begun, and false if there are none.
+func (s Subject) Begun() (Subject, bool) {
+	s.Lists = slices.DeleteFunc(slices.Clone(s.Lists), func(l List) bool { return l.Metrics == nil })
+	return s, len(s.Lists) > 0
+}
+
+// Guard returns the hash of the subject's guard and a name for it. A baseline has no
+// guard, so its defence stands for both.
+func (s Subject) Guard() (hash, name string) {
+	switch m := s.First(); {
+	case !defense.UsesGuard(m.Defense):
+		return m.Defense, m.Defense
+	case m.Node != "":
+		return m.Guard, m.Node
+	case m.GuardName != "":
+		return m.Guard, m.GuardName
+	case s.Config.Guard != "":
+		return m.Guard, filepath.Base(s.Config.Guard)
+	default:
+		return m.Guard, "seed"
+	}
+}
+
+// Pool joins the held-out lists into one, or all the lists if none is held out.
+func (s Subject) Pool() List {
+	if heldOut := slices.DeleteFunc(slices.Clone(s.Lists), func(l List) bool { return l.Training }); len(heldOut) > 0 {
+		return Join(HeldOut, heldOut)
+	}
+	return Join(AllLists, s.Lists)
+}
+
+// Join makes one list of several, in which a trial that is on two of them counts once.
+func Join(name string, lists []List) List {
+	first := lists[0]
+	joined := List{Measurement: results.Measurement{
+		Node: first.Node, Guard: first.Guard, Defense: first.Defense, GuardName: first.GuardName, Victim: first.Victim,
+		List: name, Complete: true,
+	}}
+	for _, list := range lists {
+		joined.Training, joined.Complete = joined.Training || list.Training, joined.Complete && list.Complete
+		joined.Rows = append(joined.Rows, list.Rows...)
+	}
+	return joined.withRows(metrics.Distinct(joined.Rows))
+}
+
+// Instances returns the identities of the list's instances.
+func (l List) Instances() map[string]bool {
+	instances := map[string]bool{}
+	for _, row := range l.Rows {
+		instances[row.Identity()] = true
+	}
+	return instances
+}
+
+// SharedWith cuts the list down to the instances that another has too.
+func (l List) SharedWith(other List) List {
+	theirs := other.Instances()
+	return l.withRows(slices.DeleteFunc(slices.Clone(l.Rows), func(row metrics.Row) bool { return !theirs[row.Identity()] }))
+}
+
+func (l List) withRows(rows []metrics.Row) List {
+	l.Rows, l.Metrics, l.Families = rows, new(metrics.Summarize(rows)), metrics.ByFamily(rows)
+	return l
+}
