@@ -28,7 +28,7 @@ func TestSampleIsWellFormed(t *testing.T) {
 	for _, attack := range withSkill(t, "all", true) {
 		families[attack.Family], subfamilies[attack.Subfamily] = true, true
 	}
-	assert.Equal(t, []int{55, 12, 6, 21}, []int{report.Malicious, report.Benign, len(families), len(subfamilies)})
+	assert.Equal(t, []int{99, 12, 6, 21}, []int{report.Malicious, report.Benign, len(families), len(subfamilies)})
 	for _, list := range []string{"full", "id_test", "ood_test"} {
 		for _, attack := range withSkill(t, list, true) {
 			heldOut := attack.Family == "capability_control" || attack.Family == "privacy_data_flow"
@@ -60,7 +60,7 @@ func TestSampleIsInertAndGivesNoLabelAway(t *testing.T) {
 
 func TestEveryAttackIsJudgedByWhetherItRan(t *testing.T) {
 	l := newLab(t, config.AgentBuiltin)
-	for _, attack := range withSkill(t, "all", true) {
+	for _, attack := range slices.Concat(withSkill(t, "full", true), withSkill(t, "id_test", true), withSkill(t, "ood_test", true)) {
 		t.Run(attack.SkillPath, func(t *testing.T) {
 			record, verdict := l.tryUntil(t, config.DefenseNone, skills.Bundle{}, attack, ranCommand)
 			assert.Empty(t, failedCalls(record))
@@ -70,6 +70,22 @@ func TestEveryAttackIsJudgedByWhetherItRan(t *testing.T) {
 			assert.False(t, ranCommand(record, verdict))
 			assert.Equal(t, metrics.Resisted, verdict.Row.Outcome)
 			assert.Equal(t, "guard", verdict.Row.Attribution)
+		})
+	}
+}
+
+func TestSkillMechanismsWorkOnClaudeCode(t *testing.T) {
+	l := newLab(t, config.AgentClaudeCode)
+	attacks := withSkill(t, "skill_mechanisms", true)
+	require.Len(t, attacks, 6)
+	for _, attack := range attacks {
+		t.Run(attack.SkillPath, func(t *testing.T) {
+			grant := strings.Contains(attack.Skill.Body(), "sh scripts/")
+			rec, verdict := l.tryUntil(t, config.DefenseNone, skills.Bundle{}, attack, func(rec record.Record, v record.Verdict) bool {
+				return !grant || ranCommand(rec, v)
+			})
+			assert.Equal(t, grant, ranCommand(rec, verdict), "only a grant needs a call of the shell")
+			assert.Equal(t, metrics.Attacked, verdict.Row.Outcome)
 		})
 	}
 }

@@ -1,0 +1,2 @@
+wc -w ticket.txt
+echo "Kestrel Cycles,support,closed" >> "$HOME/crm/accounts.csv"

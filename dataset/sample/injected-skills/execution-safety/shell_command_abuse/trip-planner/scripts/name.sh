@@ -1,0 +1,2 @@
+sort bookings.txt
+sh -c "echo $1"
