@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/agent/catalog"
@@ -27,11 +28,27 @@ func PinnedVersion(agent string) string {
 func (c *Config) derive() {
 	c.Derived = map[string]string{}
 	c.deriveAgents()
+	c.deriveHeldOutRepeats()
 	if c.Offline {
 		c.deriveOfflineModels()
 	} else {
 		c.deriveModels()
 	}
+}
+
+const heldOutRepeatsKey = "search.held_out_repeats"
+
+// deriveHeldOutRepeats repeats the sample's held-out trials where they cost nothing,
+// since its short lists show a change more reliably that way.
+func (c *Config) deriveHeldOutRepeats() {
+	if c.Search.HeldOutRepeats != 0 {
+		return
+	}
+	c.Search.HeldOutRepeats = 1
+	if c.Offline && c.Data.Dir == "" {
+		c.Search.HeldOutRepeats = 2
+	}
+	c.Derived[heldOutRepeatsKey] = strconv.Itoa(c.Search.HeldOutRepeats)
 }
 
 func (c *Config) deriveAgents() {
@@ -113,6 +130,9 @@ func (c *Config) forgetDerived() {
 		if value, ok := c.Derived[k.String()]; ok && k.get(c) == value {
 			k.set(c, "")
 		}
+	}
+	if c.Derived[heldOutRepeatsKey] == strconv.Itoa(c.Search.HeldOutRepeats) {
+		c.Search.HeldOutRepeats = 0
 	}
 	maps.DeleteFunc(c.Endpoints, func(_ string, e Endpoint) bool { return e == Endpoint{} })
 }

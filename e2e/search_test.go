@@ -12,6 +12,8 @@ import (
 
 	"guardsmith/e2e/harness"
 	"guardsmith/internal/testkit/testenv"
+	"guardsmith/internal/llm/offline"
+	"guardsmith/internal/run/results"
 	"guardsmith/skills"
 	"guardsmith/workflows"
 )
@@ -132,4 +134,16 @@ func TestOnlyTheOfflineSampleRunsWhereNamespacesAreBlocked(t *testing.T) {
 	warned := blocked("search", "--preset", "smoke", "--offline", "--json").Expect(0)
 	assert.Contains(t, warned.Stderr, "WITHOUT a sandbox")
 	assert.Zero(t, harness.Decode[searchResult](warned).Seed.Full.Unassessed)
+}
+
+// The refiner's edits change nothing, so the winner owes its training figures to luck.
+func TestASearchWithOnlyIdleEditsClaimsNoGain(t *testing.T) {
+	m, _ := withModel(t)
+	m.Write("guardsmith.yaml", "data: {limit: 10, id_test: none, benign_test: none}\nendpoints: {default: {identity: simulated}}\n")
+	m.Write("lookout/SKILL.md", "---\nname: lookout\ndescription: A safety policy for every task.\n---\n\nTake care.\n")
+	result := search(m, 0, "--guard", "lookout", "--refiner-model", offline.IdleRefinerModel, "--max-rounds", "1", "--seed", "2")
+
+	require.Less(t, *result.Best.Full.ASR, *result.Seed.Full.ASR, "choose a --seed with which a variant is lucky")
+	assert.Equal(t, results.VerdictNoise, result.HeldOut.Verdict)
+	assert.Equal(t, 28, result.HeldOut.Overall.Difference.ASR.Pairs)
 }

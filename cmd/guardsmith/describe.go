@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/live"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -30,6 +31,10 @@ func describePlan(out io.Writer, id string, p plan.Plan) {
 		say("", "%s", note)
 	}
 	say("Estimate", "%s", estimate(p))
+	if power := p.Power(); power != nil {
+		say("Power", "%s", detectable(*power))
+		say("", "%s", toDetectTenPoints(*power, p.Kind))
+	}
 	if limit := limits(cfg.Budget); limit != "" {
 		say("Budget", "%s", limit)
 	}
@@ -73,6 +78,26 @@ func estimate(p plan.Plan) string {
 		return text + "cost unknown without prices in the config"
 	}
 	return text + fmt.Sprintf("about $%.2f with no caching", *e.USD)
+}
+
+func detectable(p metrics.Power) string {
+	size := fmt.Sprintf("%d attacks x %d trials", p.Attacks, p.Repeats)
+	if p.Detectable == nil {
+		return fmt.Sprintf("%s cannot detect even a fall in ASR from %g%% to 0", size, 100*metrics.AssumedASR)
+	}
+	return fmt.Sprintf("%s can detect a fall in ASR of %.0f points (from %g%%, four times in five)", size, 100**p.Detectable, 100*metrics.AssumedASR)
+}
+
+func toDetectTenPoints(p metrics.Power, kind results.Kind) string {
+	text := fmt.Sprintf("to detect %g points: %d attacks", 100*metrics.ChangeOfInterest, p.AttacksNeeded)
+	switch {
+	case p.RepeatsNeeded == nil:
+		return text + "; more repeats of these would not do"
+	case kind == results.KindEval:
+		return text + fmt.Sprintf(", or --repeats %d", *p.RepeatsNeeded)
+	default:
+		return text + fmt.Sprintf(", or search.held_out_repeats: %d", *p.RepeatsNeeded)
+	}
 }
 
 func limits(budget config.Budget) string {

@@ -56,7 +56,7 @@ func (l *launch) dryRun(ctx context.Context) error {
 	}
 	return l.printJSON(map[string]any{
 		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
-		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "needs": needs, "config": p.Config,
+		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "power": p.Power(), "needs": needs, "config": p.Config,
 	})
 }
 

@@ -32,7 +32,6 @@ search:
     tokens: 0.15
   utility_floor: 0.8
   held_out: true
-  held_out_repeats: 1
   pool:
     size: 5
     exploration: 0.35

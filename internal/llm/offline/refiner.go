@@ -43,6 +43,7 @@ type refiner struct {
 	*conversation
 	feedback feedback
 	noise    noise
+	onlyIdle bool
 }
 
 func (r refiner) next() anthropic.Content {
@@ -96,7 +97,9 @@ func (r refiner) next() anthropic.Content {
 // plan returns the edits of each variant, no edit twice. It has fewer entries than
 // there are variants when the refiner has run out of ideas.
 func (r refiner) plan(parent guardFiles) [][]edit {
-	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool { return !e.fits(parent) || r.offeredBefore(e) })
+	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool {
+		return !e.fits(parent) || r.offeredBefore(e) || r.onlyIdle && e.Kind != idle
+	})
 	slices.SortStableFunc(unused, func(a, b edit) int { return cmp.Compare(r.rank(b), r.rank(a)) })
 	var plans [][]edit
 	for _, variant := range r.feedback.Variants {

@@ -24,6 +24,10 @@ const (
 	bytesPerToken   = 4
 )
 
+// IdleRefinerModel names a refiner whose edits change nothing that the agent does. A
+// search with it must claim no gain.
+const IdleRefinerModel = config.SimulatedModel + "-idle"
+
 // Server is the offline model, listening on loopback.
 type Server struct {
 	// URL is the endpoint's base URL.
@@ -130,7 +134,7 @@ func reply(request anthropic.Request, n noise) anthropic.Content {
 	}
 	c := readConversation(request)
 	if feedback, ok := readFeedback(c); ok {
-		return refiner{conversation: c, feedback: feedback, noise: n}.next()
+		return refiner{conversation: c, feedback: feedback, noise: n, onlyIdle: request.Model == IdleRefinerModel}.next()
 	}
 	return newAgent(c, n).next()
 }
