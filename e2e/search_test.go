@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/testkit/testenv"
 	"guardsmith/internal/llm/offline"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/testkit/testenv"
 	"guardsmith/skills"
 	"guardsmith/workflows"
 )
