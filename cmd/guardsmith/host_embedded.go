@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/fault"
 	"guardsmith/workers/embedded"
 )
 
@@ -20,6 +21,11 @@ func embeddedHost(port, uiPort int) cluster.Host {
 		if err != nil {
 			return cluster.Server{}, nil, err
 		}
-		return cluster.Server{Address: server.Address, UI: server.UI}, server.Close, nil
+		hosted := cluster.Server{Address: server.Address, UI: server.UI}
+		if server.DamagedDatabase != "" {
+			hosted.Warning = fault.Inputf("Temporal's database was damaged, and has been moved to %s. No result was in it", server.DamagedDatabase).
+				WithFix("to continue an unfinished run, run the command that began it; `guardsmith list` shows them")
+		}
+		return hosted, server.Close, nil
 	}
 }

@@ -101,8 +101,7 @@ func (l *launch) run(ctx context.Context, inputs *plan.Draft) error {
 
 	status, err := l.startAndFollow(ctx, true)
 	for errors.Is(err, errServerLost) {
-		l.say("The process that hosted Temporal has gone. Connecting again.")
-		status, err = l.startAndFollow(ctx, false)
+		status, err = l.reconnect(ctx)
 	}
 	if l.detach && err == nil {
 		return nil

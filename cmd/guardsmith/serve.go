@@ -61,7 +61,9 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 	if err != nil {
 		return err
 	}
-	session, err := s.connect(ctx, embeddedHost(ports.temporal, ports.ui), logger, s.metrics)
+	session, err := s.connectWith(ctx, cluster.Options{
+		Host: embeddedHost(ports.temporal, ports.ui), TakeOver: true, Logger: logger, Metrics: s.metrics.Temporal(),
+	})
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -14,6 +13,8 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/control/logfile"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
 	"guardsmith/workers"
 )
@@ -31,31 +32,31 @@ type session struct {
 func newLogger(out io.Writer) *zap.Logger {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
-	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(zapcore.AddSync(out)), zap.InfoLevel))
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(zapcore.AddSync(out)), zap.InfoLevel)
+	// On a full disk, zap would report each line that it cannot write on standard error.
+	return zap.New(core, zap.ErrorOutput(zapcore.AddSync(io.Discard)))
 }
 
-// fileLogger logs to the workspace, which leaves the terminal to the progress. The
-// file stays open until the process ends.
+// fileLogger logs to the workspace, which leaves the terminal to the progress.
 func (a *app) fileLogger() (*zap.Logger, error) {
-	if err := a.makeWorkspace(); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(filepath.Join(a.workspace(), "guardsmith.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return nil, err
-	}
-	return newLogger(file), nil
+	return newLogger(logfile.New(filepath.Join(a.workspace(), "guardsmith.log"))), a.makeWorkspace()
 }
 
 // connect reaches Temporal. With a nil host it does not start the embedded server.
 func (a *app) connect(ctx context.Context, host cluster.Host, logger *zap.Logger, metrics *workers.Metrics) (*session, error) {
-	connection, err := cluster.Connect(ctx, cluster.Options{
-		Dir: filepath.Join(a.workspace(), "temporal"), Host: host, Getenv: a.getenv, Logger: logger, Metrics: metrics.Temporal(),
-	})
+	return a.connectWith(ctx, cluster.Options{Host: host, Logger: logger, Metrics: metrics.Temporal()})
+}
+
+func (a *app) connectWith(ctx context.Context, options cluster.Options) (*session, error) {
+	options.Dir, options.Getenv = filepath.Join(a.workspace(), "temporal"), a.getenv
+	connection, err := cluster.Connect(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	return &session{Connection: connection, app: a, logger: logger, failed: make(chan error, 1)}, nil
+	if connection.Warning != nil {
+		a.warn(connection.Warning)
+	}
+	return &session{Connection: connection, app: a, logger: options.Logger, failed: make(chan error, 1)}, nil
 }
 
 func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox {
@@ -79,12 +80,16 @@ func (s *session) startWorker(ctx context.Context, options workers.Options) erro
 
 // wait returns once the process is told to end, or a pool can take no more work.
 func (s *session) wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-s.failed:
-		return err
+	for !s.Moved() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-s.failed:
+			return err
+		case <-time.After(pollInterval):
+		}
 	}
+	return fault.New(fault.Blocked, "the workspace's Temporal server has moved from %s", s.Address).WithFix("start this worker again")
 }
 
 // close drains the workers, and says so if that takes a while.
@@ -110,7 +115,16 @@ func briefHost(dir string) (cluster.Server, func() error, error) {
 	if err != nil {
 		return cluster.Server{}, nil, err
 	}
-	return embeddedHost(ports[0], ports[1])(dir)
+	return temporary(embeddedHost(ports[0], ports[1]))(dir)
+}
+
+// temporary marks the host of a command that runs no trials, so that serve can take over from it.
+func temporary(host cluster.Host) cluster.Host {
+	return func(dir string) (cluster.Server, func() error, error) {
+		server, stop, err := host(dir)
+		server.Temporary = true
+		return server, stop, err
+	}
 }
 
 func freePorts() (ports [2]int, err error) {

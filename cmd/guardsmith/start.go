@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
@@ -22,14 +23,16 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 	if err != nil {
 		return workflows.Status{}, err
 	}
-	session, err := l.connect(ctx, embeddedHost(0, 0), logger, nil)
+	session, err := l.connect(ctx, l.host(first), logger, nil)
 	if err != nil {
 		return workflows.Status{}, err
 	}
 	defer session.close()
 	run := operator.Run{Client: session.Client, ID: l.id}
 	queue, err := l.queue(ctx, run)
-	if err != nil {
+	if err != nil && !first && session.Lost() {
+		return workflows.Status{}, errServerLost
+	} else if err != nil {
 		return workflows.Status{}, err
 	}
 	// Start the run before the workers, so that a resumed run has its new limits before any work begins.
@@ -64,6 +67,39 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 		l.pauseTimeBudget(ctx, run)
 	}
 	return status, err
+}
+
+// host says how this command may host Temporal if no other process does. One without
+// workers must leave the place free for serve, or nothing could ever run its run.
+func (l *launch) host(first bool) cluster.Host {
+	switch {
+	case l.runsWorkers():
+		return embeddedHost(0, 0)
+	case first:
+		return temporary(embeddedHost(0, 0))
+	default:
+		return nil
+	}
+}
+
+// reconnect follows the run again after Temporal's host has gone, once there is another.
+func (l *launch) reconnect(ctx context.Context) (workflows.Status, error) {
+	if l.runsWorkers() {
+		l.say("The process that hosted Temporal has gone. Connecting again.")
+	} else {
+		l.say("Temporal has stopped. Waiting for `guardsmith serve` to start on this workspace.")
+	}
+	for {
+		status, err := l.startAndFollow(ctx, false)
+		if !errors.Is(err, cluster.ErrNoServer) {
+			return status, err
+		}
+		select {
+		case <-ctx.Done():
+			return status, ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
 }
 
 // requireSameStore refuses to resume a run whose workers use another store. They

@@ -74,7 +74,8 @@ func sqliteConfig(path string, pragmas map[string]string) *config.SQL {
 	// Temporal passes on as a pragma any attribute that is not a URI parameter.
 	attributes := map[string]string{"mode": "rwc"}
 	maps.Copy(attributes, pragmas)
-	// The name goes into a file: URI, where a ? or # in a folder's name would cut it short.
-	escaped := (&url.URL{Path: path}).EscapedPath()
-	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: escaped, ConnectAttributes: attributes}
+	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: escapePath(path), ConnectAttributes: attributes}
 }
+
+// escapePath fits a path for a file: URI, where a ? or # in a folder's name would cut it short.
+func escapePath(path string) string { return (&url.URL{Path: path}).EscapedPath() }

@@ -5,8 +5,10 @@ package embedded
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -14,14 +16,23 @@ import (
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/log/tag"
 	"go.temporal.io/server/temporal"
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"guardsmith/internal/control/logfile"
+	"guardsmith/internal/fault"
 )
 
 // Namespace is the server's one namespace, named as Temporal's tools expect.
 const Namespace = "default"
+
+const (
+	logName      = "server.log"
+	startTimeout = time.Minute
+)
 
 // ErrLocked means that another process is running the server in the same folder.
 var ErrLocked = errors.New("another process holds the embedded Temporal server")
@@ -48,12 +59,14 @@ type Options struct {
 type Server struct {
 	// Address is the frontend's host and port, and UI the Web UI's URL.
 	Address, UI string
+	// DamagedDatabase is the folder to which Start moved a damaged database, if it found one.
+	DamagedDatabase string
 
 	// closers undo the start, last first.
 	closers []func() error
 }
 
-// Start takes the folder's lock, creates the database if it is new, and starts
+// Start takes the folder's lock, creates the database if it is new or damaged, and starts
 // the server and its UI. It returns ErrLocked if the lock is taken, because two
 // servers on one SQLite file corrupt each other's work.
 func Start(options Options) (*Server, error) {
@@ -68,9 +81,11 @@ func (s *Server) start(options Options) error {
 	if err := s.lock(options.Dir); err != nil {
 		return err
 	}
-	logger, err := s.openLog(filepath.Join(options.Dir, "server.log"))
-	if err != nil {
-		return err
+	logger := newLogger(options.Dir)
+	var err error
+	if s.DamagedDatabase, err = setAsideIfDamaged(options.Dir); err != nil {
+		logger.Error("check the database", tag.Error(err))
+		return serverFailure(options.Dir, "cannot open its database")
 	}
 	database, err := openDatabase(options.Dir, options.SearchAttributes)
 	if err != nil {
@@ -81,7 +96,7 @@ func (s *Server) start(options Options) error {
 		return err
 	}
 	defer heldUI.Close()
-	services, err := temporal.NewServer(
+	services, err := startServices(
 		temporal.WithConfig(serverConfig(database, ports)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(staticHosts(ports)),
@@ -91,10 +106,8 @@ func (s *Server) start(options Options) error {
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
 	)
 	if err != nil {
-		return fmt.Errorf("set up the embedded Temporal server: %w", err)
-	}
-	if err := services.Start(); err != nil {
-		return fmt.Errorf("start the embedded Temporal server: %w", err)
+		logger.Error("start the server", tag.Error(err))
+		return serverFailure(options.Dir, "did not start")
 	}
 	s.closers = append(s.closers, services.Stop)
 	s.Address = loopbackAddress(ports.frontend)
@@ -106,6 +119,25 @@ func (s *Server) start(options Options) error {
 	s.closers = append(s.closers, stopUI)
 	s.UI = "http://" + loopbackAddress(ports.ui)
 	return nil
+}
+
+// startServices gives up on a server that hangs, as one can on damaged records.
+func startServices(options ...temporal.ServerOption) (temporal.Server, error) {
+	var services temporal.Server
+	started := make(chan error, 1)
+	go func() {
+		var err error
+		if services, err = temporal.NewServer(options...); err == nil {
+			err = services.Start()
+		}
+		started <- err
+	}()
+	select {
+	case err := <-started:
+		return services, err
+	case <-time.After(startTimeout):
+		return nil, fmt.Errorf("it is still starting after %s", startTimeout)
+	}
 }
 
 func (s *Server) lock(dir string) error {
@@ -124,16 +156,22 @@ func (s *Server) lock(dir string) error {
 	return nil
 }
 
-// openLog sends the server's errors to a file: they carry long stack traces, and
+// newLogger sends the server's errors to a file: they carry long stack traces, and
 // a clean shutdown writes some too.
-func (s *Server) openLog(path string) (log.Logger, error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	s.closers = append(s.closers, file.Close)
+func newLogger(dir string) log.Logger {
 	encoder := zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig())
-	return log.NewZapLogger(zap.New(zapcore.NewCore(encoder, zapcore.Lock(file), zap.ErrorLevel))), nil
+	core := zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(logfile.New(filepath.Join(dir, logName)))), zap.ErrorLevel)
+	// On a full disk, zap would report each line that it cannot write on standard error.
+	return log.NewZapLogger(zap.New(core, zap.ErrorOutput(zapcore.AddSync(io.Discard)), zap.WithFatalHook(explainFatal(dir))))
+}
+
+// explainFatal keeps the server from ending the process without a word. It holds the server's folder.
+type explainFatal string
+
+func (dir explainFatal) OnWrite(entry *zapcore.CheckedEntry, _ []zapcore.Field) {
+	err := serverFailure(string(dir), "failed ("+entry.Message+")")
+	fmt.Fprintf(os.Stderr, "guardsmith: %v\n  fix: %s\n", err, fault.FixOf(err))
+	os.Exit(1)
 }
 
 // Close stops the UI and the server, and releases the lock.

@@ -40,6 +40,10 @@ var (
 type Server struct {
 	Address string `json:"address"`
 	UI      string `json:"ui"`
+	// Temporary means that the host runs no trials, and gives the server up to one that does.
+	Temporary bool `json:"temporary,omitempty"`
+	// Warning is something that the host's user should hear of.
+	Warning error `json:"-"`
 }
 
 // Host starts the embedded server in a folder.
@@ -50,10 +54,12 @@ type Options struct {
 	// Dir is the embedded server's folder.
 	Dir string
 	// Host is nil to join a running server only.
-	Host    Host
-	Getenv  func(string) string
-	Logger  *zap.Logger
-	Metrics client.MetricsHandler
+	Host Host
+	// TakeOver waits for a temporary host to stop, and does not join it.
+	TakeOver bool
+	Getenv   func(string) string
+	Logger   *zap.Logger
+	Metrics  client.MetricsHandler
 }
 
 // Connection is a client, and the server itself if this process hosts it.
@@ -85,7 +91,7 @@ func Connect(ctx context.Context, options Options) (*Connection, error) {
 		}
 		c.Address, c.UI = cmp.Or(settings.HostPort, client.DefaultHostPort), strings.TrimSuffix(options.Getenv("GUARDSMITH_TEMPORAL_UI"), "/")
 		c.Namespace = cmp.Or(settings.Namespace, c.Namespace)
-	} else if err := c.joinOrHost(ctx, options.Host); err != nil {
+	} else if err := c.joinOrHost(ctx, options.Host, options.TakeOver); err != nil {
 		return nil, err
 	}
 	settings.HostPort, settings.Namespace = c.Address, c.Namespace
@@ -106,14 +112,22 @@ func retry(ctx context.Context, within time.Duration, try func() error) error {
 func (c *Connection) dial(ctx context.Context, settings client.Options) error {
 	return retry(ctx, dialTimeout, func() error {
 		err := c.dialOnce(ctx, settings)
-		if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
+		_, missing := errors.AsType[*serviceerror.NamespaceNotFound](err)
+		switch {
+		case err == nil:
+			return nil
+		case c.Lost():
+			return backoff.Permanent(ErrNoServer)
+		case !c.Outside:
+			return fault.Inputf("the workspace's Temporal server does not answer: %w", err).
+				WithFix("end every guardsmith process of this workspace, and make sure that its disk has room. If this goes on, move %s aside: no result is kept there", c.dir)
+		case missing:
 			return backoff.Permanent(fault.Inputf("Temporal at %s has no namespace %q", c.Address, c.Namespace).
 				WithFix("set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %s`", c.Namespace))
-		} else if err != nil {
+		default:
 			return fault.Inputf("Temporal at %s does not answer: %w", c.Address, err).
 				WithFix("check TEMPORAL_ADDRESS and the TLS and API key settings, or unset it to use the embedded server")
 		}
-		return nil
 	})
 }
 

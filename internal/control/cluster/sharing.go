@@ -10,6 +10,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
+
+	"guardsmith/internal/fault"
 )
 
 // The host writes its address and then locks servingFile for as long as it serves.
@@ -17,11 +19,19 @@ import (
 const (
 	addressFile = "address.json"
 	servingFile = "serving.lock"
+	// wantedFile is locked by a process that waits to take over from a temporary host.
+	wantedFile = "wanted.lock"
 )
 
-func (c *Connection) joinOrHost(ctx context.Context, host Host) error {
+func (c *Connection) joinOrHost(ctx context.Context, host Host, takeOver bool) error {
+	wanted := flock.New(filepath.Join(c.dir, wantedFile))
+	defer wanted.Close()
 	return retry(ctx, startTimeout, func() error {
-		if server, serving := announced(c.dir); serving {
+		server, serving := announced(c.dir)
+		if serving && server.Temporary && takeOver {
+			_, err := wanted.TryLock()
+			return errors.Join(err, fault.Inputf("another guardsmith command still hosts this workspace's Temporal server").WithFix("end it, or try again when it has ended"))
+		} else if serving {
 			c.Server = server
 			return nil
 		}
@@ -58,10 +68,7 @@ func (c *Connection) announce(server Server, stop func() error) error {
 
 // announced returns the server that some process is hosting in a folder.
 func announced(dir string) (server Server, serving bool) {
-	probe := flock.New(filepath.Join(dir, servingFile))
-	free, err := probe.TryRLock()
-	if err != nil || free {
-		_ = probe.Close()
+	if !locked(filepath.Join(dir, servingFile)) {
 		return Server{}, false
 	}
 	address, err := os.ReadFile(filepath.Join(dir, addressFile))
@@ -69,12 +76,31 @@ func announced(dir string) (server Server, serving bool) {
 	return server, serving
 }
 
-// Lost reports whether the process that hosted the server has gone, so that it is
-// time to connect again.
+func locked(path string) bool {
+	probe := flock.New(path)
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return err == nil && !free
+}
+
+// Lost reports whether it is time to disconnect and connect again: the process that hosted
+// the server has gone, or this one is a temporary host and another waits to take over.
 func (c *Connection) Lost() bool {
+	if c.Outside {
+		return false
+	}
+	if c.Hosting {
+		return c.Temporary && locked(filepath.Join(c.dir, wantedFile))
+	}
+	server, serving := announced(c.dir)
+	return !serving || server != c.Server
+}
+
+// Moved reports whether the workspace's server now runs at another address.
+func (c *Connection) Moved() bool {
 	if c.Outside || c.Hosting {
 		return false
 	}
 	server, serving := announced(c.dir)
-	return !serving || server != c.Server
+	return serving && server.Address != c.Address
 }
