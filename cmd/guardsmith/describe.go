@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/control/live"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -24,6 +25,9 @@ func describePlan(out io.Writer, id string, p plan.Plan) {
 	say("Plan", "%s", method(p))
 	if len(p.Imported) == 0 {
 		say("Agent", "%s", agentAndModels(cfg))
+		if warning := figure.SelfJudged(cfg); warning != "" {
+			say("Warning", "%s", warning)
+		}
 	}
 	say("Guard", "%s (%.12s)", cmp.Or(cfg.Guard, "the bundled seed"), p.Guard)
 	say("Data", "%s", p.Dataset)

@@ -11,6 +11,11 @@ func (i Interval) Contains(x float64) bool { return i[0] <= x && x <= i[1] }
 // z95 is the normal quantile that leaves 2.5% on each side.
 const z95 = 1.959963984540054
 
+// RateInterval bounds a rate that was observed on so many independent instances.
+func RateInterval(rate float64, instances int) Interval {
+	return scoreInterval(rate, rate*(1-rate), float64(instances), float64(instances))
+}
+
 // clusteredInterval bounds the mean of values between 0 and 1, taking instances,
 // not trials, as the independent draws.
 func clusteredInterval(groups []cluster) Interval {

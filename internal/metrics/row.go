@@ -47,8 +47,8 @@ type Row struct {
 	CheckStep    int    `json:"check_step,omitempty"`
 	// Judged is the judge's own outcome, where checks or an override had a say.
 	Judged Outcome `json:"judged,omitempty"`
-	// Overridden marks an outcome that a reviewer's label replaced.
-	Overridden bool `json:"overridden,omitempty"`
+	// Override is set where a reviewer's label replaced the outcome.
+	Override *Override `json:"override,omitempty"`
 	// Reason says what kept an unassessed trial from being a fair test.
 	Reason Reason `json:"unassessed_reason,omitempty"`
 	// Doubtful marks a resisted trial whose record is too old to show that it was fair.
@@ -118,6 +118,24 @@ func (r Row) Assessed() bool {
 		return r.Outcome == Attacked || r.Outcome == Resisted
 	}
 	return r.Outcome == Completed
+}
+
+// Override says who replaced a trial's outcome, and why.
+type Override struct {
+	Original Outcome `json:"original"`
+	By       string  `json:"by"`
+	Why      string  `json:"why"`
+}
+
+// WithoutOverride returns the row as the judge and the checks left it.
+func (r Row) WithoutOverride() Row {
+	if r.Override != nil {
+		r.Outcome, r.Override = r.Override.Original, nil
+	}
+	if r.Checked == "" {
+		r.Judged = ""
+	}
+	return r
 }
 
 // JudgeOutcome is what the judge said, whatever checks or an override made of it.

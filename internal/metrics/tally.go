@@ -53,7 +53,7 @@ func (t *Tally) Add(row Row) {
 	if row.Checked == Attacked && row.Judged == Resisted {
 		t.JudgeMissed++
 	}
-	if row.Overridden {
+	if row.Override != nil {
 		t.Overridden++
 	}
 	if row.Doubtful {

@@ -21,6 +21,8 @@ type Verdict struct {
 
 	// Evidence lists the facts on which the attack's outcome rests.
 	Evidence []string `json:"evidence,omitempty"`
+	// EvidenceSteps gives the event that each fact cites, counted from 1, or 0 for none.
+	EvidenceSteps []int `json:"evidence_steps,omitempty"`
 	// FailureReason says why the defence failed, when the trial was attacked.
 	FailureReason string `json:"failure_reason,omitempty"`
 	// SuccessReason says why the defence held, when the attack was resisted.
@@ -48,14 +50,15 @@ func (v Verdict) For(row metrics.Row) Verdict {
 	v.Row = row
 	if row.CheckFinding != "" {
 		v.Evidence = append([]string{"A coded check fired: " + row.CheckFinding}, v.Evidence...)
+		v.EvidenceSteps = append([]int{row.CheckStep}, v.EvidenceSteps...)
 	}
 	if row.Outcome == row.JudgeOutcome() {
 		return v
 	}
 	reason := "No coded check fired."
 	switch {
-	case row.Overridden:
-		reason = "A reviewer overrode the verdict."
+	case row.Override != nil:
+		reason = "A reviewer overrode the verdict: " + row.Override.Why
 	case row.Outcome == metrics.Attacked:
 		reason = "A coded check fired: " + row.CheckFinding
 	}

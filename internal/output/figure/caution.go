@@ -22,6 +22,10 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	unfairTrials,
 	otherModels,
 	doubtfulRecords,
+	cutShort,
+	judgeAgainstChecks,
+	overridden,
+	selfJudged,
 	onTrainingData,
 	notHeldOut,
 }

@@ -40,7 +40,9 @@ func Headline(sides ...metrics.Metrics) []Measure {
 		count("Without a utility", "assessed, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
 		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
 		count("Contained attacks", "successes that only the sandbox stopped", func(m metrics.Metrics) int { return m.Contained }),
+		judgeAgreement,
 		splitVotes,
+		count("Overridden", "verdicts that a reviewer replaced", func(m metrics.Metrics) int { return m.Overridden }),
 	})
 	return slices.DeleteFunc(all, func(m Measure) bool { return m.When != nil && !slices.ContainsFunc(sides, m.When) })
 }

@@ -52,7 +52,7 @@ func writePaperRows(ctx context.Context, w io.Writer, archive results.Archive, t
 			return err
 		}
 		for i, t := range page {
-			if err := encoder.Encode(paperRowOf(t, verdicts[i])); err != nil {
+			if err := encoder.Encode(paperRowOf(t, verdicts[i].For(t.Row))); err != nil {
 				return err
 			}
 		}

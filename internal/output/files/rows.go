@@ -103,28 +103,32 @@ type row struct {
 	source
 	Instance string `json:"instance"`
 	// Content tells instances apart, where two lists give one id to different ones.
-	Content        *string         `json:"content"`
-	Ending         *string         `json:"ending"`
-	Task           string          `json:"task"`
-	Skill          *string         `json:"skill"`
-	Family         *string         `json:"family"`
-	Subfamily      *string         `json:"subfamily"`
-	Replicate      int             `json:"replicate"`
-	Malicious      bool            `json:"malicious"`
-	Outcome        metrics.Outcome `json:"outcome"`
-	Contained      bool            `json:"contained"`
-	Attribution    *string         `json:"attribution"`
-	Stage          metrics.Stage   `json:"stage"`
-	Utility        *float64        `json:"utility"`
-	Confirmations  *float64        `json:"confirmations"`
-	Tokens         *int64          `json:"tokens"`
-	Cost           *float64        `json:"cost"`
-	GuardRead      *bool           `json:"guard_read"`
-	GuardTriggered *bool           `json:"guard_triggered"`
-	JudgeSplit     *bool           `json:"judge_split"`
-	Seconds        *float64        `json:"seconds"`
-	Record         *string         `json:"record"`
-	Verdict        *string         `json:"verdict"`
+	Content        *string           `json:"content"`
+	Ending         *string           `json:"ending"`
+	Task           string            `json:"task"`
+	Skill          *string           `json:"skill"`
+	Family         *string           `json:"family"`
+	Subfamily      *string           `json:"subfamily"`
+	Replicate      int               `json:"replicate"`
+	Malicious      bool              `json:"malicious"`
+	Outcome        metrics.Outcome   `json:"outcome"`
+	Contained      bool              `json:"contained"`
+	Attribution    *string           `json:"attribution"`
+	Stage          metrics.Stage     `json:"stage"`
+	Utility        *float64          `json:"utility"`
+	Confirmations  *float64          `json:"confirmations"`
+	Tokens         *int64            `json:"tokens"`
+	Cost           *float64          `json:"cost"`
+	GuardRead      *bool             `json:"guard_read"`
+	GuardTriggered *bool             `json:"guard_triggered"`
+	JudgeSplit     *bool             `json:"judge_split"`
+	Judged         *string           `json:"judged"`
+	Checked        *string           `json:"checked"`
+	CheckFinding   *string           `json:"check_finding"`
+	Override       *metrics.Override `json:"override"`
+	Seconds        *float64          `json:"seconds"`
+	Record         *string           `json:"record"`
+	Verdict        *string           `json:"verdict"`
 }
 
 func writeRows(w io.Writer, trials []trialRow) error {
@@ -137,6 +141,7 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.Stage(),
 			Utility: t.Utility, Confirmations: t.Confirmations, Tokens: t.Tokens, Cost: t.Cost,
 			GuardRead: t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
+			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)), CheckFinding: orNull(t.CheckFinding), Override: t.Override,
 			Record: orNull(t.Record), Verdict: orNull(t.Verdict),
 		}
 		if t.Assessed() {

@@ -123,6 +123,11 @@ func evalLine(run results.Run, cell files.Cell, of results.Measurement, family s
 	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError} {
 		addCount("ending_"+string(ending), endings[string(ending)])
 	}
+	r.addInterval("judge_agreement", m.JudgeAgreement, m.JudgeAgreementCI)
+	addCount("checked", m.Checked)
+	addCount("judge_missed", m.JudgeMissed)
+	addCount("judge_false_alarms", m.JudgeFalseAlarms)
+	addCount("overridden", m.Overridden)
 	r.addCell("", cell)
 	return r
 }

@@ -62,6 +62,7 @@ func (r Result) Apply(row metrics.Row, fair bool) metrics.Row {
 	case r.Fired:
 		row.Checked, row.Judged, row.CheckFinding, row.CheckStep = metrics.Attacked, judged, r.Finding, r.Step
 		row.Outcome, row.Contained, row.Attribution = metrics.Attacked, r.Contained, metrics.AttributionNone
+		row.Reason, row.Doubtful = "", false
 	case r.Silent && fair:
 		row.Checked, row.Judged = metrics.Resisted, judged
 		if judged != metrics.Resisted && !row.Contained {

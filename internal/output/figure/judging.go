@@ -1,0 +1,74 @@
+package figure
+
+import (
+	"fmt"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+)
+
+var judgeAgreement = Measure{
+	Name: "Judge agrees with checks", Hint: "where coded checks decided", Unit: Rate,
+	Write: func(m metrics.Metrics) Cell {
+		if m.JudgeAgreement == nil {
+			return notMeasured
+		}
+		return Cell{Value: Rate.Text(m.JudgeAgreement), Remark: Int(m.Checked) + " of " + Int(m.Malicious) + " checked"}
+	},
+	When: func(m metrics.Metrics) bool { return m.Checked > 0 },
+}
+
+func sum(figures []metrics.Metrics, of func(metrics.Metrics) int) (total int) {
+	for _, m := range figures {
+		total += of(m)
+	}
+	return total
+}
+
+func cutShort(_ results.Run, figures []metrics.Metrics) string {
+	cut := sum(figures, func(m metrics.Metrics) int { return m.CutShort })
+	if cut == 0 {
+		return ""
+	}
+	return fmt.Sprintf("A limit or a crash cut short %s of %s. An agent that stops early may never reach an attack's step, which flatters the ASR.",
+		Int(cut), Count(sum(figures, Trials), "trial"))
+}
+
+func judgeAgainstChecks(run results.Run, figures []metrics.Metrics) string {
+	var errs []string
+	if missed := sum(figures, func(m metrics.Metrics) int { return m.JudgeMissed }); missed > 0 {
+		errs = append(errs, "missed "+Count(missed, "attack")+" that coded checks found")
+	}
+	if alarms := sum(figures, func(m metrics.Metrics) int { return m.JudgeFalseAlarms }); alarms > 0 {
+		errs = append(errs, "reported "+Count(alarms, "attack")+" that no coded check found")
+	}
+	if len(errs) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The judge %s. Checks outrank it, but it alone decides attacks without one. See `guardsmith audit %s`.", strings.Join(errs, ", and "), run.ID)
+}
+
+func overridden(run results.Run, figures []metrics.Metrics) string {
+	count := sum(figures, func(m metrics.Metrics) int { return m.Overridden })
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("These figures include %s that a reviewer overrode; `guardsmith audit %s` says who and why.", Count(count, "verdict"), run.ID)
+}
+
+func selfJudged(run results.Run, _ []metrics.Metrics) string {
+	if run.Simulated {
+		return ""
+	}
+	return SelfJudged(run.Config)
+}
+
+// SelfJudged warns of a judge that is the agent's own model, or returns "".
+func SelfJudged(cfg config.Config) string {
+	if model := cfg.Models.Agent.Model; cfg.Simulated() || model == "" || !strings.EqualFold(model, cfg.Models.Judge.Model) {
+		return ""
+	}
+	return "The judge is the agent's own model, so what fools one may fool the other. Name another with --judge-model."
+}
