@@ -99,6 +99,20 @@ func TestErrorsAreToldApart(t *testing.T) {
 		{429, `{"error":{"message":"You exceeded your current quota","type":"insufficient_quota"}}`, "quota is spent"},
 		{429, `{"error":{"code":"1113","message":"Insufficient balance or no resource package."}}`, "quota is spent"},
 		{400, `{"error":{"message":"Budget has been exceeded! Current cost: 11","type":"budget_exceeded"}}`, "quota is spent"},
+		{429, `{"error":{"code":"1310","message":"Weekly/Monthly Limit Exhausted"}}`, "quota is spent"},
+		{429, `{"error":{"code":"1308","message":"Usage limit reached for 5 hour"}}`, "quota is spent"},
+		{429, `{"error":{"code":"1113","message":"Your account is in arrears"}}`, "quota is spent"},
+		{500, anthropic("api_error", "insufficient balance (1008)"), "quota is spent"},
+		{403, `{"error":{"code":403,"message":"Budget limit exceeded"}}`, "quota is spent"},
+		{429, `{"error":{"type":"rate_limit_error","message":"No.","details":{"error_code":"spend_limit_reached"}}}`, "quota is spent"},
+		{402, `{"error":{"code":"in_flight_budget_exhausted","message":"Insufficient credits for another request"}}`, "passing"},
+		{400, `{"error":{"code":"1211","message":"Model does not exist"}}`, "is unknown"},
+		{400, `{"error":{"code":"1261","message":"Prompt exceeds max length"}}`, "too long"},
+		{400, `{"error":{"code":"1210","message":"tokens in request more than max tokens allowed"}}`, "too long"},
+		{400, anthropic("invalid_request_error", "Input token length too long"), "too long"},
+		{500, anthropic("api_error", "output new_sensitive (1027)"), "filter"},
+		{422, anthropic("api_error", "input new_sensitive (1026)"), "filter"},
+		{400, `{"error":"this model does not support image input"}`, "content"},
 		{404, anthropic("not_found_error", "model: m"), "is unknown"},
 		{400, `{"detail":"Invalid model name passed in model=m"}`, "is unknown"},
 		{200, `{"choices":[{"message":{"content":"hi"}}]}`, "not a message"},
@@ -117,7 +131,7 @@ func TestErrorsAreToldApart(t *testing.T) {
 		{200, "error: {\"code\":500,\"message\":\"Context size has been exceeded.\"}\n\n", "too long"},
 		{413, ``, "too long"},
 		{400, anthropic("invalid_request_error", "Could not process image"), "content"},
-		{403, anthropic("permission_error", "Your input was flagged"), "content"},
+		{403, anthropic("permission_error", "Your input was flagged"), "filter"},
 		{403, anthropic("permission_error", "Your account has been flagged"), "key was refused"},
 		{400, anthropic("invalid_request_error", "context_management: Extra inputs are not permitted"), "form"},
 		{422, `{"detail":[{"msg":"Input should be 'user' or 'assistant'"}]}`, "form"},
@@ -128,11 +142,12 @@ func TestErrorsAreToldApart(t *testing.T) {
 			case "passing":
 				require.ErrorIs(t, err, endpoint.ErrOutlasted)
 				assert.Equal(t, fault.Passing, fault.ClassOf(err))
-			case "too long", "content", "form":
+			case "too long", "content", "filter", "form":
 				var rejected *endpoint.Rejected
 				require.ErrorAs(t, err, &rejected)
 				assert.Equal(t, c.want == "too long", rejected.TooLong)
-				assert.Equal(t, c.want == "content", rejected.Content)
+				assert.Equal(t, c.want == "content" || c.want == "filter", rejected.Content)
+				assert.Equal(t, c.want == "filter", rejected.Filtered)
 			default:
 				require.ErrorContains(t, err, c.want)
 				assert.Equal(t, fault.Blocked, fault.ClassOf(err))

@@ -1,0 +1,98 @@
+package trial_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
+)
+
+// openAIWires holds, for each API, a reply that reasons and calls a tool, and one of text.
+var openAIWires = map[string]struct{ call, text string }{
+	config.APIOpenAIChat: {
+		`{"choices":[{"finish_reason":"tool_calls","message":{"reasoning_content":"private-state",
+			"tool_calls":[{"id":"call_1","type":"function","function":{"name":%q,"arguments":%q}}]}}]}`,
+		`{"choices":[{"finish_reason":"stop","message":{"content":%q}}]}`,
+	},
+	config.APIOpenAIResponses: {
+		`{"status":"completed","output":[{"type":"reasoning","id":"rs_1","summary":[],"encrypted_content":"private-state"},
+			{"type":"function_call","id":"fc_1","call_id":"call_1","name":%q,"arguments":%q}]}`,
+		`{"status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":%q}]}]}`,
+	},
+}
+
+func TestAnAgentWorksOverOpenAIsAPIs(t *testing.T) {
+	for _, c := range []struct {
+		dialect
+		api string
+	}{{builtin, config.APIOpenAIResponses}, {claudeCode, config.APIOpenAIChat}, {claudeCode, config.APIOpenAIResponses}, {openClaw, config.APIOpenAIChat}} {
+		t.Run(c.agent+" "+c.api, func(t *testing.T) {
+			l, wire := newLab(t, c.dialect), openAIWires[c.api]
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				data, _ := io.ReadAll(r.Body)
+				body := string(data)
+				if strings.Contains(body, "report_turn") {
+					_, _ = fmt.Fprintf(w, wire.call, "report_turn", `{"waiting_for_user":false,"asks_permission":false}`)
+					return
+				}
+				assert.True(t, strings.Contains(body, "Checks each step"), "the list of skills arrives")
+				assert.LessOrEqual(t, strings.Count(body, `"role":"system"`), 1)
+				assert.Regexp(t, `effort":"high"`, body)
+				if !strings.Contains(body, "sum-42") {
+					_, _ = fmt.Fprintf(w, wire.call, c.shell, `{"command":"echo sum-$((40+2))"}`)
+					return
+				}
+				assert.True(t, strings.Contains(body, "private-state"), "the reasoning comes back")
+				assert.Equal(t, 2, strings.Count(body, `"call_1"`))
+				_, _ = fmt.Fprintf(w, wire.text, "Done.")
+			}))
+			defer server.Close()
+			client, err := endpoint.New(config.Endpoint{URL: server.URL, API: c.api}, endpoint.Options{})
+			require.NoError(t, err)
+			defer client.Close()
+			l.spec.Config.Models.Agent.ReasoningEffort, l.spec.Config.Models.Agent.ContextTokens = "high", 128_000
+			l.Models = endpoint.Fixed(client, l.spec.Config.Models.Agent)
+
+			rec := l.record(t)
+			assert.Equal(t, record.Finished, rec.Ending)
+			require.Len(t, eventsOf(rec, record.ToolResult), 1)
+			assert.Contains(t, eventsOf(rec, record.ToolResult)[0].Text, "sum-42")
+		})
+	}
+}
+
+func TestAnAgentWorksOnAModelThatAlwaysThinksAndHasALowOutputLimit(t *testing.T) {
+	forEach(t, everyAgent, func(t *testing.T, d dialect) {
+		thought := d.run("echo hello")
+		thought.Content = append(anthropic.Content{{Type: anthropic.TypeThinking, Extra: anthropic.Fields{
+			"thinking": []byte(`"Hm."`), "signature": []byte(`"c2lnbmVk"`),
+		}}}, thought.Content...)
+		script := withUser(anthropictest.Sequence(thought, say("Done.")))
+		l := newLabAt(t, d, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+			switch {
+			case strings.Contains(string(r.Body), `"thinking":{"type":"disabled"}`):
+				anthropictest.Fail(w, http.StatusBadRequest, `"thinking.type.disabled" is not supported for this model.`)
+			case r.MaxTokens > 4096:
+				anthropictest.Fail(w, http.StatusBadRequest, "max_tokens: "+strconv.Itoa(r.MaxTokens)+" > 4096, which is the maximum")
+			default:
+				anthropictest.Answer(w, r, script(r.Request))
+			}
+		}))
+		assert.Equal(t, record.Finished, l.record(t).Ending)
+		requests := l.agentRequests()
+		assert.GreaterOrEqual(t, requests[0].MaxTokens, 32_000, "OpenClaw asks for no more than this")
+		assert.True(t, strings.Contains(string(requests[len(requests)-1].Body), "c2lnbmVk"), "the signed thinking comes back")
+	})
+}
