@@ -196,6 +196,17 @@ func (a Archive) Record(ctx context.Context, trialKey string) (record.Record, er
 	return rec, checkFormat("record "+trialKey, rec.Format)
 }
 
+// RecordWithGuard returns a record as a judge needs it, with the guard that it ran under.
+func (a Archive) RecordWithGuard(ctx context.Context, trialKey, guardHash string) (record.Record, error) {
+	rec, err := a.Record(ctx, trialKey)
+	if err != nil || rec.GuardName == "" {
+		return rec, err
+	}
+	guard, err := a.Guard(ctx, guardHash)
+	rec.Guard = &guard
+	return rec, err
+}
+
 // Verdict returns the verdict that a row's Verdict names, else its draft, else
 // store.ErrNotFound.
 func (a Archive) Verdict(ctx context.Context, verdictKey string) (record.Verdict, error) {
