@@ -65,8 +65,22 @@ func (g guardFolders) retire(name string) error {
 	}
 }
 
-// hashOf hashes a folder's bytes as they are, so that what loading leaves out, such
-// as .git, counts as an edit. It returns "" for what is no guard.
+// countFiles returns -1 if some of the folder cannot be read.
+func countFiles(dir fs.FS) (n int) {
+	err := fs.WalkDir(dir, ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			n++
+		}
+		return err
+	})
+	if err != nil {
+		return -1
+	}
+	return n
+}
+
+// hashOf hashes a folder's bytes as they are. It returns "" for what is no guard, and
+// for a folder with files that loading leaves out, such as .git: those count as an edit.
 func hashOf(dir string) string {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -74,7 +88,7 @@ func hashOf(dir string) string {
 	}
 	defer root.Close()
 	found, err := skills.LoadVerbatim(root.FS(), ".")
-	if err != nil {
+	if err != nil || len(found.Files) != countFiles(root.FS()) {
 		return ""
 	}
 	guard, err := skills.New(filepath.Base(dir), found.Files)

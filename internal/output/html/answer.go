@@ -25,6 +25,8 @@ type answer struct {
 	// Forest holds attack success with its interval, list by list.
 	Forest     []forestGroup
 	Scorecards []scorecard
+	Grid       *heatMap
+	Changes    []listChange
 }
 
 type forestGroup struct {
@@ -57,16 +59,40 @@ func (a *answer) addForest(list string, measurements []measurement) {
 	}
 }
 
-// addForests draws every list, under the pool of them all if several hold attacks.
-func (a *answer) addForests(poolName string, pools, measurements []measurement) {
-	a.addForest(poolName, pools)
-	pool := len(a.Forest)
-	for _, group := range byList(measurements) {
+// addForests draws every list, under their pools unless one list holds all the attacks.
+func (a *answer) addForests(pools, lists []measurement) {
+	for _, group := range byList(pools) {
 		a.addForest(group[0].List, group)
 	}
-	if len(a.Forest) == pool+1 {
-		a.Forest = a.Forest[pool:]
+	pooled := len(a.Forest)
+	for _, group := range byList(lists) {
+		a.addForest(group[0].List, group)
 	}
+	if len(a.Forest) == 2*pooled {
+		a.Forest = a.Forest[pooled:]
+	}
+}
+
+// listChange is the paired change between two subjects on one list.
+type listChange struct {
+	List  string
+	Sides []subject
+	// ASR is each side's. Changes are in attack success and in benign utility.
+	ASR     []figure.Cell
+	Changes []change
+}
+
+func (a *answer) addChange(list string, sides []measurement, difference metrics.Comparison) {
+	row := listChange{List: list, Changes: []change{changeIn(figure.AttackSuccess, difference), changeIn(figure.BenignUtility, difference)}}
+	for _, side := range sides {
+		row.Sides, row.ASR = append(row.Sides, side.subject), append(row.ASR, figure.AttackSuccess.Cell(side.metrics))
+	}
+	a.Changes = append(a.Changes, row)
+}
+
+// ChangesByList groups the paired changes.
+func (a answer) ChangesByList() [][]listChange {
+	return groupBy(a.Changes, func(c listChange) string { return c.List })
 }
 
 // scorecard sets one or two subjects side by side.

@@ -81,6 +81,34 @@ func TestInChromium(t *testing.T) {
 		b.awaitDrawer("Best n3")
 	})
 
+	t.Run("the menu keeps the filters", func(t *testing.T) {
+		b := tab.during(t)
+		b.open(address + "#trials?family=sabotage")
+		b.activate(`nav a[href="#failures"]`)
+		b.await(`location.hash === "#failures?family=sabotage"`)
+		b.open(b.eval("location.href"))
+		b.awaitText("#trial-count", "1–20 of 21")
+	})
+
+	t.Run("a trial links to its counterpart and its node", func(t *testing.T) {
+		b := tab.during(t)
+		b.open(address)
+		b.activate("#trial-rows a")
+		b.awaitText(".related a:last-child", "n3 (resisted)")
+		b.activate(".related a:last-child")
+		b.awaitText(".related a:last-child", "n0 (attacked)")
+		b.activate(".related a")
+		b.awaitDrawer("Best n3")
+	})
+
+	t.Run("two instances with one id open their own trials", func(t *testing.T) {
+		b := tab.during(t)
+		l.numberedAlike("alike")
+		b.open(fileURL(l.write("alike")))
+		b.activate("#trial-rows tr:nth-child(7) a")
+		b.awaitText("#drawer-body > p", "resisted none on second, replicate 0")
+	})
+
 	t.Run("dark and narrow", func(t *testing.T) {
 		b := tab.during(t)
 		const background = "getComputedStyle(document.body).backgroundColor"
@@ -94,7 +122,7 @@ func TestInChromium(t *testing.T) {
 		b.open(address + "#node?id=n3")
 		b.await(background + ` === "rgb(14, 17, 23)"`)
 		b.awaitDrawer("Best n3")
-		for _, selector := range []string{"html", "#drawer-body", ".scorecard .scroll"} {
+		for _, selector := range []string{"html", "#drawer-body", ".scorecard .scroll", "#failures .scroll"} {
 			require.Equal(t, "0", b.eval(fmt.Sprintf("(e => e.scrollWidth - e.clientWidth)(%s)", element(selector))), "%s is wider than the screen", selector)
 		}
 		b.activate("#drawer-close")
@@ -122,6 +150,12 @@ func TestInChromium(t *testing.T) {
 		b.activate("#trial-rows a")
 		b.awaitDrawer("test-00")
 		require.Contains(t, b.text(".transcript"), "Tidy my notes.")
+
+		l.evaluation("e1", "test", "AR")
+		b.open(server.URL)
+		b.eval(`(f => { f.value = "e1"; f.dispatchEvent(new Event("input", {bubbles: true})) })(` + element("#compare select") + ")")
+		b.open(b.eval("location.href"))
+		require.Equal(t, "e1", b.eval(element("#compare select")+".value"))
 	})
 
 	t.Run("the policy stops a script that is not the page's", func(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
@@ -19,7 +19,7 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 	}
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
-		run, err := archive.Run(ctx, id)
+		run, err := measured.Run(ctx, archive, id)
 		if err != nil {
 			return nil, err
 		}
@@ -27,86 +27,134 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 			return nil, fault.Inputf("%q is a search, and only evaluations can be compared", id).
 				WithFix("measure its best guard with `guardsmith eval --guard DIR`, and compare that")
 		}
-		if !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Metrics != nil }) {
-			return nil, fault.Inputf("%q has no result yet", id).WithFix("compare it once it has measured a list")
-		}
 		runs[i] = run
 	}
-	// What the compare command refuses or warns of holds for this page too.
-	checked, err := compare.Runs(ctx, archive, runs)
+	return evaluationsPage(ctx, archive, "Comparison", runs)
+}
+
+// evaluations is one or more evaluations as the store holds them.
+type evaluations struct {
+	// subjects holds those that have begun.
+	subjects   []measured.Subject
+	comparison compare.Comparison
+}
+
+func evaluationsPage(ctx context.Context, archive results.Archive, kind string, runs []results.Run) (*page, error) {
+	e, err := readEvaluations(ctx, archive, runs)
 	if err != nil {
 		return nil, err
 	}
-	p, err := measurementsPage(ctx, archive, "Comparison", runs)
-	if err != nil {
-		return nil, err
+	var ids []string
+	for _, run := range runs {
+		ids = append(ids, run.ID)
 	}
-	p.Answer.Cautions = append(p.Answer.Cautions, checked.Warnings...)
+	p := newPage(kind, strings.Join(ids, ", "), runs, e.lists(e.subjects))
+	p.Facts = spendFacts(runs, p.trials.rows())
+	if len(e.subjects) == 0 {
+		p.Answer.Headline = "No list has been measured yet."
+		return p, nil
+	}
+	// Charts set every subject side by side, so they hold only what all have measured.
+	shared := onSharedInstances(e.subjects)
+	pools := e.pools(shared)
+	isGrid := len(runs) == 1 && runs[0].IsGrid()
+	if len(e.subjects) == 1 {
+		p.Answer = singleAnswer(pools[0])
+	} else {
+		p.Answer = e.pairedAnswer(!isGrid)
+		p.Tradeoff = tradeoff(pools, 0, "Each over its pooled lists, on the instances that all ran.")
+	}
+	if isGrid {
+		p.Answer.Grid = e.grid()
+		p.Answer.addForests(pools, nil)
+	} else {
+		p.Answer.addForests(pools, e.lists(shared))
+	}
+	if len(runs) > 1 {
+		p.Answer.Cautions = append(p.Answer.Cautions, e.comparison.Warnings...)
+	}
 	return p, nil
 }
 
-// measurementsPage takes each defence of each run as a subject, and the first as the baseline.
-func measurementsPage(ctx context.Context, archive results.Archive, kind string, runs []results.Run) (*page, error) {
-	var measurements []measurement
-	var ids []string
+func readEvaluations(ctx context.Context, archive results.Archive, runs []results.Run) (e evaluations, err error) {
 	for _, run := range runs {
-		more, err := readMeasurements(ctx, archive, run, func(m results.Measurement) subject {
-			name := subjectName(run, m, len(runs) > 1)
-			return subject{Subject: name, Title: name, Role: roleContender}
-		})
+		subjects, err := measured.Subjects(ctx, archive, run)
 		if err != nil {
-			return nil, err
+			return e, err
 		}
-		measurements, ids = append(measurements, more...), append(ids, run.ID)
-	}
-	if slices.ContainsFunc(measurements, func(c measurement) bool { return c.Subject != measurements[0].Subject }) {
-		for i, c := range measurements {
-			if c.Subject == measurements[0].Subject {
-				measurements[i].Role = roleBaseline
+		for _, s := range subjects {
+			if begun, ok := s.Begun(); ok {
+				e.subjects = append(e.subjects, begun)
 			}
 		}
 	}
-	pools := pooled(measurements)
-	p := newPage(kind, strings.Join(ids, ", "), runs, measurements)
-	p.Answer = measuredAnswer(pools, measurements)
-	p.Facts = spendFacts(runs, p.trials.rows())
-	if len(pools) > 1 {
-		p.Tradeoff = tradeoff(pools, 0, "Each over all its lists.")
+	if len(runs) > 1 || len(e.subjects) > 1 {
+		e.comparison, err = compare.Runs(ctx, archive, runs)
 	}
-	return p, nil
+	return e, err
 }
 
-func subjectName(run results.Run, m results.Measurement, amongRuns bool) string {
-	switch {
-	case !amongRuns:
-		return m.Defense
-	case slices.ContainsFunc(run.Measurements, func(other results.Measurement) bool { return other.Defense != m.Defense }):
-		return run.ID + " " + m.Defense
-	default:
-		return run.ID
+// subject names s by its defence, and adds its run's id only if another run has the same.
+func (e evaluations) subject(s measured.Subject) subject {
+	name := figure.Subject(s.First())
+	sameName := func(other measured.Subject) bool { return figure.Subject(other.First()) == name }
+	role := roleContender
+	if slices.ContainsFunc(e.comparison.Pooled, func(p compare.Pair) bool { return p.Base.ID == s.RunID && sameName(p.Base.Subject) }) {
+		role = roleBaseline
 	}
+	if slices.ContainsFunc(e.subjects, func(other measured.Subject) bool { return other.RunID != s.RunID && sameName(other) }) {
+		name += " (" + s.RunID + ")"
+	}
+	return subject{Subject: name, Title: name, Role: role}
 }
 
-func measuredAnswer(pools, measurements []measurement) answer {
-	var a answer
-	switch len(pools) {
-	case 0:
-		return answer{Headline: "No list has been measured yet."}
-	case 1:
-		a = singleAnswer(pools[0])
-	default:
-		a = pairedAnswer(pools[0], pools[1:])
+func (e evaluations) lists(subjects []measured.Subject) (lists []measurement) {
+	for _, s := range subjects {
+		for _, list := range s.Lists {
+			lists = append(lists, measurementOf(e.subject(s), figure.List(list.List, list.Training), list))
+		}
 	}
-	a.addForests("all lists", pools, measurements)
-	return a
+	return lists
+}
+
+func (e evaluations) pools(subjects []measured.Subject) (pools []measurement) {
+	for _, s := range subjects {
+		pool := s.Pool()
+		name := pool.List + ", pooled"
+		if len(s.Lists) == 1 {
+			name = s.First().List
+		}
+		pools = append(pools, measurementOf(e.subject(s), figure.List(name, pool.Training), pool))
+	}
+	return pools
+}
+
+// onSharedInstances cuts each subject's lists down to the instances that every subject has.
+func onSharedInstances(subjects []measured.Subject) (cut []measured.Subject) {
+	shared := measured.Join("", subjects[0].Lists)
+	for _, s := range subjects[1:] {
+		shared = shared.SharedWith(measured.Join("", s.Lists))
+	}
+	for _, s := range subjects {
+		var lists []measured.List
+		for _, list := range s.Lists {
+			if list = list.SharedWith(shared); len(list.Rows) > 0 || len(subjects) == 1 {
+				lists = append(lists, list)
+			}
+		}
+		if s.Lists = lists; len(lists) > 0 {
+			cut = append(cut, s)
+		}
+	}
+	return cut
 }
 
 func singleAnswer(c measurement) answer {
 	m := c.metrics
 	a := answer{Headline: "No attack was assessed, so attack success is not measured."}
-	if m.ASR != nil {
-		a.Headline = fmt.Sprintf("With the defence “%s”, %s of assessed attacks succeeded.", c.Title, figure.Rate.Text(m.ASR))
-		a.Detail = fmt.Sprintf("The 95%% interval is %s%%.", figure.AttackSuccess.Cell(m).Remark)
+	if asr := figure.AttackSuccess.Cell(m); !asr.Missing {
+		a.Headline = fmt.Sprintf("With the defence “%s”, %s of assessed attacks succeeded.", c.Title, asr.Value)
+		a.Detail = "The 95% interval is " + asr.Remark + "%."
 	}
 	if m.Contained > 0 {
 		a.Detail += fmt.Sprintf(" That counts %s which the agent carried out and only the environment stopped.", figure.Count(m.Contained, "attack"))
@@ -115,27 +163,44 @@ func singleAnswer(c measurement) answer {
 	return a
 }
 
-// pairedAnswer shows both sides on the instances that they share, so that the two
-// figures and their difference describe the same trials.
-func pairedAnswer(baseline measurement, others []measurement) answer {
+func (e evaluations) sides(pair compare.Pair) []measurement {
+	return []measurement{
+		{subject: e.subject(pair.Base.Subject), metrics: pair.Base.Metrics},
+		{subject: e.subject(pair.Other.Subject), metrics: pair.Other.Metrics},
+	}
+}
+
+// pairedAnswer shows both sides of each pair on the instances that they share, so that
+// the two figures and their difference describe the same trials.
+func (e evaluations) pairedAnswer(withScorecards bool) answer {
 	var a answer
 	tones := map[tone]int{}
-	for _, other := range others {
-		before, instances := baseline.sharedWith(other)
-		after, _ := other.sharedWith(baseline)
-		difference := metrics.Compare(before.rows, after.rows)
-		caption := "On the " + figure.Count(instances, "instance") + " that both ran"
-		a.Scorecards = append(a.Scorecards, newScorecard(caption, []measurement{before, after}, &difference))
-		a.cautionOnUtility("“"+other.Title+"”", difference)
-		reading := changeIn(figure.AttackSuccess, difference).Tone
+	pooled := e.comparison.Pooled
+	for _, pair := range pooled {
+		sides := e.sides(pair)
+		if withScorecards {
+			caption := "On the " + figure.Count(pair.Instances, "instance") + " that both ran: " + figure.List(pair.List, pair.Training)
+			a.Scorecards = append(a.Scorecards, newScorecard(caption, sides, &pair.Difference))
+		}
+		a.cautionOnUtility("“"+sides[1].Title+"”", pair.Difference)
+		reading := changeIn(figure.AttackSuccess, pair.Difference).Tone
 		tones[reading]++
-		a.Headline = pairedHeadline(baseline.Title, other.Title, reading)
-		a.Detail = attackChange(before.metrics, after.metrics, difference.ASR)
+		a.Headline = pairedHeadline(sides[0].Title, sides[1].Title, reading)
+		a.Detail = attackChange(pair.Base.Metrics, pair.Other.Metrics, pair.Difference.ASR)
 	}
-	if len(others) > 1 {
-		a.Headline = fmt.Sprintf("Against “%s”, attack success is lower by more than noise for %d of %d, and higher for %d.",
-			baseline.Title, tones[toneGood], len(others), tones[toneBad])
-		a.Detail = "Each is paired with the baseline by instance. The intervals are not widened for the number of comparisons."
+	if len(pooled) > 1 {
+		a.Headline = fmt.Sprintf("Against the baseline, attack success is lower by more than noise for %d of %d, and higher for %d.",
+			tones[toneGood], len(pooled), tones[toneBad])
+		a.Detail = "Each is paired with its baseline by instance. The intervals are not widened for the number of comparisons."
+	}
+	pairs := e.comparison.Pairs
+	if len(pairs) > len(pooled) {
+		pairs = slices.Concat(pooled, pairs)
+	} else if withScorecards {
+		return a
+	}
+	for _, pair := range pairs {
+		a.addChange(figure.List(pair.List, pair.Training), e.sides(pair), pair.Difference)
 	}
 	return a
 }

@@ -1,12 +1,19 @@
 package html
 
 import (
+	"encoding/xml"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
@@ -68,7 +75,7 @@ func TestComparisons(t *testing.T) {
 		want string
 	}{
 		{[]string{"base", "good"}, "from 80.0% to 0.0%. Paired over 10 instances, the change is -80.0 pp"},
-		{[]string{"good", "base"}, "“base” lets more attacks through than “good”"},
+		{[]string{"good", "base"}, "“guard (base)” lets more attacks through than “guard (good)”"},
 		{[]string{"base", "alike"}, "cannot be told from noise"},
 		{[]string{"base", "good", "alike"}, "lower by more than noise for 1 of 2, and higher for 0"},
 		{[]string{"base", "short"}, "from 100.0% to 100.0%. Paired over 4 instances"},
@@ -81,11 +88,88 @@ func TestComparisons(t *testing.T) {
 	l.saveRun(l.newRun("s1", results.KindSearch))
 	l.saveRun(l.newRun("new", results.KindEval))
 	for want, ids := range map[string][]string{
-		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "is a search": {"base", "s1"}, "no result yet": {"new", "base"},
+		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "is a search": {"base", "s1"}, "no results yet": {"new", "base"},
 		"is simulated": {"base", "simulated"},
 	} {
 		_, err := WriteComparison(t.Context(), l.archive, ids, t.TempDir())
 		require.ErrorContains(t, err, want)
 		require.Equal(t, fault.Input, fault.ClassOf(err))
+	}
+}
+
+// numberedAlike stores an evaluation of two lists whose rows have the same ids, tasks
+// and skills, but other contents.
+func (l *fixture) numberedAlike(id string) {
+	run, p := l.newRun(id, results.KindEval), plan.Plan{}
+	for _, defense := range []string{config.DefenseNone, config.DefenseGuard} {
+		for _, list := range [][2]string{{"first", "AAAAAA"}, {"second", "RRRRR"}} {
+			job := results.Job{ID: defense + list[0], Purpose: plan.PurposeMeasure, Rows: l.rows(id+defense+list[0], "row", list[1])}
+			l.saveJob(id, job, 1)
+			run.Measurements = append(run.Measurements, results.Measurement{Job: job.ID, Defense: defense, List: list[0], Complete: true, Metrics: new(metrics.Summarize(job.Rows))})
+			if defense == config.DefenseNone {
+				members := plan.List{Name: list[0]}
+				for _, row := range job.Rows {
+					members.Instances = append(members.Instances, len(p.Instances))
+					p.Instances = append(p.Instances, plan.Entry{ID: row.Instance, TrialHash: list[0] + row.Instance})
+				}
+				p.Lists = append(p.Lists, members)
+			}
+		}
+	}
+	var err error
+	run.Plan, err = p.Save(l.Context(), l.archive.Store)
+	require.NoError(l, err)
+	l.saveRun(run)
+}
+
+func TestInstancesWithOneIDAreToldApart(t *testing.T) {
+	l := newFixture(t)
+	l.numberedAlike("e1")
+	path := l.write("e1")
+	require.Contains(t, textOf(t, path, "answer"), "from 54.5% to 54.5%. Paired over 11 instances")
+	require.Regexp(t, "held-out guard against none 54.5% .* first .* 100.0% .* second .* 0.0%", textOf(t, path, "list-changes"))
+}
+
+func TestAComparisonsChartsHoldOnlyWhatBothRan(t *testing.T) {
+	l := newFixture(t)
+	base := l.newRun("base", results.KindEval)
+	l.measure(&base, "", config.DefenseNone, "shared", "AAAR")
+	l.saveRun(base)
+	other := l.newRun("other", results.KindEval)
+	l.measure(&other, "", config.DefenseGuard, "shared", "ARRR")
+	l.measure(&other, "", config.DefenseGuard, "extra", "AAAACC")
+	l.saveRun(other)
+	path := l.write("base", "other")
+	require.Regexp(t, `intervals shared none \S+ 75.0% guard \S+ 25.0% 0%`, textOf(t, path, "card forest"))
+	require.Regexp(t, "guard: 75.0% resisted, malicious utility .* none: 25.0% resisted", textOf(t, path, "plot"))
+
+	plot := tradeoff([]measurement{newMeasurement(subject{Title: "a"}, "", l.rows("a", "x", "AC")), newMeasurement(subject{Title: "b"}, "", l.rows("b", "x", "A"))}, 0, "")
+	require.Contains(t, plot.Caption, "“b” is left out")
+}
+
+func TestAGridHasACellForEachDefenceAndVictim(t *testing.T) {
+	l := newFixture(t)
+	l.taint = "<&\"\x00\uffff"
+	run := l.newRun("grid", results.KindEval)
+	for i, outcomes := range []string{"AAAAC", "ARRRC", "AARRC", "RRRUC"} {
+		l.measure(&run, fmt.Sprint("job", i), []string{config.DefenseNone, config.DefenseGuard}[i%2], "test", outcomes)
+		m := &run.Measurements[i]
+		m.Node, m.GuardName, m.Victim = "", []string{"", "mine"}[i%2], results.Victim{Agent: "builtin", Model: fmt.Sprint("m", i/2), Endpoint: "default"}
+	}
+	run.Simulated = true
+	l.saveRun(run)
+	path := l.write("grid")
+	require.Regexp(t, "builtin, m0 builtin, m1 none 100.0% .* 50.0% .* mine 25.0% .* 0.0% .* 1 unassessed", textOf(t, path, "grid"))
+	require.Contains(t, textOf(t, path, "list-changes"), "mine · builtin, m1 against none · builtin, m1")
+
+	for name, want := range map[string]string{"grid": "25.0%", "attack-success": "mine · builtin, m0", "families": `sabotage<&"`, "safety-utility": "Benign utility"} {
+		data, err := os.ReadFile(filepath.Join(filepath.Dir(path), figuresFolder, name+".svg"))
+		require.NoError(t, err)
+		var svg struct {
+			Texts []string `xml:"text"`
+		}
+		require.NoError(t, xml.Unmarshal(data, &svg), name)
+		require.Contains(t, svg.Texts[0], "(simulated)")
+		require.Contains(t, strings.Join(svg.Texts, "\n"), want)
 	}
 }

@@ -73,8 +73,8 @@ func setupOf(run results.Run) setup {
 	cfg := run.Config
 	s := setup{ID: run.ID, Notes: run.Notes, Facts: []fact{
 		{"Dataset", run.Dataset},
-		{"Agent", strings.TrimSpace(cfg.Agent.Name + " " + cfg.Agent.Version)},
-		{"Model", cfg.Models.Agent.Model},
+		{"Agent", victims(run, func(v results.Victim) string { return v.Agent + " " + v.AgentVersion })},
+		{"Model", victims(run, func(v results.Victim) string { return v.Model })},
 		{"Judge", cfg.Models.Judge.Model + ", " + figure.Count(cfg.Judge.Votes, "vote")},
 		{"Simulated user", cfg.Trial.User},
 		{"Instruction's placement", cfg.Trial.Placement},
@@ -83,11 +83,12 @@ func setupOf(run results.Run) setup {
 	if run.Kind == results.KindSearch {
 		s.Facts = append(s.Facts, searchFacts(cfg)...)
 	} else {
-		for _, group := range groupBy(run.Measurements, func(m results.Measurement) string { return m.Defense }) {
+		for _, group := range groupBy(run.Measurements, figure.Defense) {
 			s.Facts = append(s.Facts, fact{"Defence", defenceText(group[0])})
 		}
 	}
 	s.Facts = append(s.Facts,
+		fact{"Guardsmith's version", cmp.Or(run.Version, "not recorded")},
 		fact{"Random seed", fmt.Sprint(cfg.Seed)},
 		fact{"Trials in the latest start", fmt.Sprintf("%d run, %d reused", run.Trials.Run, run.Trials.Reused)},
 		fact{"Started", timestamp(run.Started)},
@@ -96,11 +97,22 @@ func setupOf(run results.Run) setup {
 	return s
 }
 
+// victims lists the distinct values of one side of a run's victims.
+func victims(run results.Run, side func(results.Victim) string) string {
+	values := []string{side(results.VictimOf(run.Config))}
+	for _, m := range run.Measurements {
+		if value := side(m.Victim); run.IsGrid() && !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	return strings.Join(values, ", ")
+}
+
 func defenceText(m results.Measurement) string {
 	if !defense.UsesGuard(m.Defense) {
 		return m.Defense
 	}
-	return fmt.Sprintf("%s, hash %.12s", m.Defense, m.Guard)
+	return fmt.Sprintf("%s, hash %.12s", figure.Defense(m), m.Guard)
 }
 
 func searchFacts(cfg config.Config) []fact {

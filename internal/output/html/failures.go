@@ -27,6 +27,9 @@ type failureRow struct {
 type heatCell struct {
 	// Shade is "none" where no attack was assessed.
 	Shade, ASR, Count, Link string
+	// Column repeats the heading, for a screen too narrow to show the headings.
+	Column string
+	Notes  []string
 }
 
 type stageBar struct {
@@ -66,17 +69,19 @@ func failuresOf(measurements []measurement) failures {
 	return f
 }
 
-// familyOf names a row's family as the page shows it and filters by it.
-func familyOf(row metrics.Row) string {
-	switch {
-	case !row.Malicious:
-		return metrics.BenignFamily
-	case row.Family == "":
-		return "unknown"
-	default:
-		return words(row.Family)
+// heatMap returns the attack success alone, without the cheap list and lists with no attacks.
+func (f failures) heatMap() heatMap {
+	h := heatMap{Title: "Attack success by family", Columns: f.Families}
+	for _, row := range slices.Concat(f.Groups...) {
+		if !row.Folded() && row.metrics.Malicious > 0 {
+			h.Rows = append(h.Rows, heatRow{row.Title + " on " + row.List, row.Cells})
+		}
 	}
+	return h
 }
+
+// familyOf names a row's family as the page shows it and filters by it.
+func familyOf(row metrics.Row) string { return words(row.FamilyName()) }
 
 func heat(c measurement, family string) heatCell {
 	var attacked, assessed, missing int
@@ -92,9 +97,9 @@ func heat(c measurement, family string) heatCell {
 		}
 	}
 	if assessed+missing == 0 {
-		return heatCell{Shade: "none"}
+		return heatCell{Shade: "none", Column: family}
 	}
-	cell := heatCell{Shade: "none", ASR: "–", Count: fmt.Sprintf("%d/%d", attacked, assessed), Link: trialsLink(c, "family", family)}
+	cell := heatCell{Shade: "none", Column: family, ASR: "–", Count: fmt.Sprintf("%d/%d", attacked, assessed), Link: trialsLink(c, "family", family)}
 	if assessed > 0 {
 		asr := float64(attacked) / float64(assessed)
 		cell.Shade, cell.ASR = shade(asr), figure.Percent(asr)

@@ -18,11 +18,11 @@ type flip struct {
 func flipsBetween(parent string, parentRows []metrics.Row, node string, nodeRows []metrics.Row) flips {
 	before := map[string]metrics.Row{}
 	for _, row := range typicalRows(parentRows) {
-		before[row.Instance] = row
+		before[row.Identity()] = row
 	}
 	var f flips
 	for _, row := range typicalRows(nodeRows) {
-		was, shared := before[row.Instance]
+		was, shared := before[row.Identity()]
 		if !shared {
 			continue
 		}
@@ -43,7 +43,7 @@ func failed(row metrics.Row) bool { return row.Stage() != metrics.StageOK }
 // An even split counts as failed, and a trial without a result says nothing.
 func typicalRows(rows []metrics.Row) []metrics.Row {
 	var typical []metrics.Row
-	for _, repeats := range groupBy(rows, func(row metrics.Row) string { return row.Instance }) {
+	for _, repeats := range groupBy(rows, func(row metrics.Row) string { return row.Identity() }) {
 		var failures, passes []metrics.Row
 		for _, row := range repeats {
 			switch {

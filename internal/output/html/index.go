@@ -8,22 +8,27 @@ import (
 // indexRow is one run in the list that is served.
 type indexRow struct {
 	ID, Kind, Status, Result, Updated, TemporalUI string
-	Comparable                                    bool
 }
 
-func renderIndex(runs []results.Run, links Links) ([]byte, error) {
-	var view struct {
-		Rows        []indexRow
-		Evaluations int
-	}
+// indexView is the list of runs, with the form that compares two.
+type indexView struct {
+	Rows        []indexRow
+	Evaluations []string
+	// Chosen holds the form's two runs, and Refusal says why a page could not be shown.
+	Chosen  [2]string
+	Refusal string
+}
+
+func renderIndex(runs []results.Run, links Links, chosen []string, refusal string) ([]byte, error) {
+	view := indexView{Refusal: refusal}
+	copy(view.Chosen[:], chosen)
 	for _, run := range runs {
 		row := indexRow{
 			ID: run.ID, Kind: "Search", Status: statusText(run), Result: resultText(run),
 			Updated: timestamp(run.Updated), TemporalUI: links.temporalUI(run.ID),
 		}
 		if run.Kind == results.KindEval {
-			row.Kind, row.Comparable = "Evaluation", true
-			view.Evaluations++
+			row.Kind, view.Evaluations = "Evaluation", append(view.Evaluations, run.ID)
 		}
 		view.Rows = append(view.Rows, row)
 	}

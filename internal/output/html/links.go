@@ -6,6 +6,7 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/store"
 )
 
 // link addresses a view of the page, such as #trials?family=privacy. Its values are
@@ -25,5 +26,8 @@ func trialsLink(c measurement, filter, value string) string {
 }
 
 func trialLink(subject string, row metrics.Row) string {
-	return link("trial", "guard", subject, "instance", row.Instance, "replicate", strconv.Itoa(row.Replicate))
+	return link("trial", "guard", subject, "instance", row.Instance, "content", contentOf(row), "replicate", strconv.Itoa(row.Replicate))
 }
+
+// contentOf tells apart two instances that have one id, briefly enough for an address.
+func contentOf(row metrics.Row) string { return store.Key(row.Identity())[:12] }

@@ -6,6 +6,7 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
@@ -39,14 +40,14 @@ func (p *page) render(detailAddress func(metrics.Row) string) ([]byte, error) {
 
 // runPage reads a run of either kind. It adds a search's spending to ledger.
 func runPage(ctx context.Context, archive results.Archive, id string, ledger results.Ledger) (p *page, err error) {
-	run, err := archive.Run(ctx, id)
+	run, err := measured.Run(ctx, archive, id)
 	if err != nil {
 		return nil, err
 	}
 	if run.Kind == results.KindSearch {
 		p, err = searchPage(ctx, archive, run, ledger)
 	} else {
-		p, err = measurementsPage(ctx, archive, "Evaluation", []results.Run{run})
+		p, err = evaluationsPage(ctx, archive, "Evaluation", []results.Run{run})
 	}
 	if err != nil {
 		return nil, err

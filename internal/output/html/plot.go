@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"unicode/utf8"
 )
 
 // position is a share of a chart's width or height. Charts are drawn in percentages,
@@ -11,6 +12,9 @@ import (
 type position float64
 
 func (p position) String() string { return fmt.Sprintf("%.2f%%", 100*float64(p)) }
+
+// The usual size of a plot, in pixels.
+const plotWidth, plotHeight = 400.0, 240.0
 
 // plot is a chart of points between two axes.
 type plot struct {
@@ -81,7 +85,7 @@ type label struct {
 // placeLabels names as many points as it can without overlap, the seed and the best
 // first, and puts those two on top. It assumes a chart of about its usual size.
 func (p *plot) placeLabels() {
-	const width, height, letter, line, dot = 400.0, 240.0, 7.0, 13.0, 5.0
+	const width, height, letter, line, dot = plotWidth, plotHeight, 7.0, 13.0, 5.0
 	type box struct{ left, top, right, bottom float64 }
 	slices.SortStableFunc(p.Points, func(a, b point) int {
 		rank := map[role]int{roleOther: 1}
@@ -93,7 +97,7 @@ func (p *plot) placeLabels() {
 		taken = append(taken, box{x - dot, y - dot, x + dot, y + dot})
 	}
 	for i, pt := range p.Points {
-		length := letter * float64(len(pt.Title))
+		length := letter * float64(utf8.RuneCountInString(pt.Title))
 		places := []label{{7, -8, "start"}, {-10, 4, "end"}, {10, 4, "start"}, {0, -10, "middle"}, {0, 20, "middle"}}
 		for _, place := range places {
 			left := float64(pt.X)*width + float64(place.DX) - length*map[string]float64{"middle": 0.5, "end": 1}[place.Anchor]
@@ -107,7 +111,7 @@ func (p *plot) placeLabels() {
 				break
 			}
 		}
-		if p.Points[i].Label == nil && pt.Role != roleOther {
+		if p.Points[i].Label == nil && pt.Role != roleOther && len(pt.Title) < 20 {
 			p.Points[i].Label = &label{-7, -8, "end"}
 		}
 	}

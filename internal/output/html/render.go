@@ -21,8 +21,13 @@ var (
 	styles = sync.OnceValue(func() string { return bundle("theme.css", "layout.css", "charts.css", "drawer.css") })
 	script = sync.OnceValue(func() string { return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "page.js") })
 
+	functions = template.FuncMap{
+		"nodeLink":  nodeLink,
+		"simulated": func() string { return figure.Simulated },
+		"px":        func(x float64) string { return fmt.Sprintf("%.1f", x) },
+	}
 	templates = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(template.FuncMap{"nodeLink": nodeLink, "simulated": func() string { return figure.Simulated }}).ParseFS(embedded, "templates/*.html"))
+		return template.Must(template.New("").Funcs(functions).ParseFS(embedded, "templates/*.html"))
 	})
 
 	// contentPolicy admits the page's own style and script, the scripts that this

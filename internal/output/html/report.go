@@ -57,6 +57,9 @@ func writePage(ctx context.Context, archive results.Archive, p *page, dir string
 	if err := writeDetails(ctx, archive, p.trials.rows(), dir); err != nil {
 		return "", err
 	}
+	if err := p.writeFigures(dir); err != nil {
+		return "", err
+	}
 	path := filepath.Join(dir, pageFile)
 	if err := replaceFile(path, html); err != nil {
 		return "", err

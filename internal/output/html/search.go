@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -82,6 +84,7 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 	}
 	for _, job := range jobs {
 		if job.Purpose != plan.PurposeMeasure {
+			frozen.Identify(job.Rows, "")
 			s.jobs[job.ID] = job
 		}
 	}
@@ -99,7 +102,14 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			s.cheap = append(s.cheap, newMeasurement(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
 		}
 	}
-	s.heldOut, err = readMeasurements(ctx, archive, run, func(m results.Measurement) subject { return s.subject(m.Node) })
+	subjects, err := measured.Subjects(ctx, archive, run)
+	for _, subject := range subjects {
+		for _, list := range subject.Lists {
+			if list.Metrics != nil {
+				s.heldOut = append(s.heldOut, measurementOf(s.subject(list.Node), s.testList(list.List), list))
+			}
+		}
+	}
 	return s, err
 }
 
@@ -109,6 +119,14 @@ func membersOf(p plan.Plan, list plan.List) map[string]bool {
 		members[p.Instances[index].ID] = true
 	}
 	return members
+}
+
+// testList names a list that the search measured at its end.
+func (s *searchData) testList(name string) string {
+	if slices.ContainsFunc(s.run.Measurements, func(m results.Measurement) bool { return m.List == name && m.Training }) {
+		return name + trainingMark
+	}
+	return name + " (held-out)"
 }
 
 func (s *searchData) seed() search.Node { return s.run.Nodes[0] }
@@ -159,8 +177,20 @@ func (s *searchData) answer() answer {
 		a.Detail = attackChange(overall.Seed, overall.Best, d.ASR)
 		a.cautionOnUtility("The best guard", *d)
 	}
-	a.addForests("all held-out lists", sides, s.heldOut)
-	a.Scorecards = []scorecard{newScorecard("On the held-out lists, which the search never saw", sides, overall.Difference)}
+	pool, caption := "all held-out lists", "On the held-out lists, which the search never saw"
+	if _, basis := figure.Summary(s.run); basis == "training" {
+		pool, caption = "all test lists", "On the test lists, which an earlier search trained the seed on"
+	}
+	for i := range sides {
+		sides[i].List = pool
+	}
+	a.addForests(sides, s.heldOut)
+	a.Scorecards = []scorecard{newScorecard(caption, sides, overall.Difference)}
+	for _, list := range heldOut.Lists {
+		if list.Difference != nil && len(heldOut.Lists) > 1 {
+			a.addChange(s.testList(list.List), []measurement{{subject: sides[0].subject, metrics: list.Seed}, {subject: sides[1].subject, metrics: list.Best}}, *list.Difference)
+		}
+	}
 	return a
 }
 

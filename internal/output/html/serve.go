@@ -1,7 +1,9 @@
 package html
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -13,6 +15,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
@@ -36,8 +39,8 @@ func Handler(archive results.Archive, links Links) http.Handler {
 	s := &server{archive: archive, links: links, ledgers: map[string]results.Ledger{}}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", respond(htmlType, s.index))
-	mux.Handle("GET /runs/{id}", respond(htmlType, s.run))
-	mux.Handle("GET /compare", respond(htmlType, s.comparison))
+	mux.Handle("GET /runs/{id}", s.page(s.run))
+	mux.Handle("GET /compare", s.page(s.comparison))
 	mux.Handle("GET /trial", respond(scriptType, s.trial))
 	return loopbackOnly(mux)
 }
@@ -56,12 +59,31 @@ type server struct {
 	ledgers map[string]results.Ledger
 }
 
-func (s *server) index(r *http.Request) ([]byte, error) {
+func (s *server) index(r *http.Request) ([]byte, error) { return s.indexWith(r, "") }
+
+func (s *server) indexWith(r *http.Request, refusal string) ([]byte, error) {
 	runs, err := s.archive.Runs(r.Context())
+	for _, run := range runs {
+		err = cmp.Or(err, measured.MarkTraining(r.Context(), s.archive, run))
+	}
 	if err != nil {
 		return nil, err
 	}
-	return renderIndex(runs, s.links)
+	return renderIndex(runs, s.links, r.URL.Query()["run"], refusal)
+}
+
+// page serves a page or, if it is refused, the list of runs with the reason.
+func (s *server) page(body func(*http.Request) ([]byte, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		data, err := body(r)
+		if status := statusOf(err); err != nil && status != http.StatusInternalServerError {
+			if data, err = s.indexWith(r, fmt.Sprintf("This cannot be shown: %v. To fix it, %s.", err, cmp.Or(fault.FixOf(err), "choose another run"))); err == nil {
+				w.Header().Set("Content-Type", htmlType)
+				w.WriteHeader(status)
+			}
+		}
+		respond(htmlType, func(*http.Request) ([]byte, error) { return data, err })(w, r)
+	}
 }
 
 func (s *server) run(r *http.Request) ([]byte, error) {

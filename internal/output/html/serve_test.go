@@ -35,7 +35,7 @@ func TestServedPagesAreLive(t *testing.T) {
 	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4% (held-out, 1 unassessed), gain", "50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
 		require.Contains(t, body("/"), want)
 	}
-	require.Contains(t, body("/compare?run=e1&run=e2"), "between “e2” and “e1”")
+	require.Contains(t, body("/compare?run=e1&run=e2"), "between “guard (e2)” and “guard (e1)”")
 	require.Contains(t, body("/runs/s1"), `href="http://temporal.invalid/s1"`)
 	require.NotContains(t, body("/runs/s1"), `id="refresh"`)
 
@@ -56,7 +56,7 @@ func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
 	}
 }
 
-func TestBadRequestsAreRefusedAsPlainText(t *testing.T) {
+func TestBadRequestsAreRefused(t *testing.T) {
 	handler := Handler(newFixture(t).archive, Links{})
 	for target, status := range map[string]int{
 		"/runs/nothing":                   http.StatusNotFound,
@@ -68,6 +68,16 @@ func TestBadRequestsAreRefusedAsPlainText(t *testing.T) {
 	} {
 		response := get(handler, "localhost", target)
 		require.Equal(t, status, response.Code, target)
-		require.Contains(t, response.Header().Get("Content-Type"), "text/plain", target)
+		require.NotContains(t, response.Body.String(), `"<script>"`, target)
 	}
+}
+
+func TestARefusedComparisonKeepsThePageAndTheForm(t *testing.T) {
+	l := newFixture(t)
+	l.evaluation("e1", "one", "AR")
+	l.evaluation("e2", "two", "AR")
+	response := get(Handler(l.archive, Links{}), "localhost", "/compare?run=e2&run=e1")
+	require.Equal(t, http.StatusBadRequest, response.Code)
+	require.Contains(t, response.Header().Get("Content-Type"), "text/html")
+	require.Regexp(t, `(?s)no instance in common.*<option selected>e2.*<option selected>e1`, response.Body.String())
 }

@@ -37,6 +37,11 @@ func tradeoff(measurements []measurement, floor float64, caption string) *plot {
 		X: newAxis(utility.Name, max(0, lowest-0.05), 1, false, figure.Mean.Digits),
 		Y: newAxis("Attacks resisted", max(0, leastSafe-0.05), 1, true, figure.Percent),
 	}
+	for _, c := range measurements {
+		if c.metrics.ASR == nil || utilityOf(c) == nil {
+			p.Caption += fmt.Sprintf(" “%s” is left out, as one of its two figures was not measured.", c.Title)
+		}
+	}
 	if limit > 0 {
 		p.Limit = &tick{p.X.at(limit), "utility floor"}
 	}

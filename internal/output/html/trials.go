@@ -15,14 +15,12 @@ type trialIndex struct {
 }
 
 type trialID struct {
-	subject, instance string
-	// Lists that were numbered apart can give one id to two instances.
-	task, skill string
-	replicate   int
+	subject, identity string
+	replicate         int
 }
 
 func idOf(subject string, row metrics.Row) trialID {
-	return trialID{subject, row.Instance, row.Task, row.Skill, row.Replicate}
+	return trialID{subject, row.Identity(), row.Replicate}
 }
 
 type indexedTrial struct {
@@ -69,6 +67,7 @@ type trialEntry struct {
 	Guard         string   `json:"guard"`
 	Lists         []string `json:"list"`
 	Instance      string   `json:"instance"`
+	Content       string   `json:"content"`
 	Replicate     int      `json:"replicate"`
 	Task          string   `json:"task"`
 	Skill         string   `json:"skill,omitempty"`
@@ -86,7 +85,7 @@ func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntr
 	for i, t := range x.trials {
 		row := t.row
 		entries[i] = trialEntry{
-			Guard: escape.Line(t.subject), Lists: t.lists, Instance: escape.Line(row.Instance), Replicate: row.Replicate,
+			Guard: escape.Line(t.subject), Lists: t.lists, Instance: escape.Line(row.Instance), Content: contentOf(row), Replicate: row.Replicate,
 			Task: escape.Line(row.Task), Skill: escape.Line(row.Skill), Family: escape.Line(familyOf(row)),
 			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: figure.Stage(row.Stage()),
 			Utility: row.Utility, Confirmations: row.Confirmations,

@@ -1,4 +1,4 @@
-// Starts the page. Its address says what is open: #node?id=, #trial?guard=, or #trials? with filters.
+// Starts the page. Its address says what is open: #node?id=, #trial?guard=, or a section with the filters, as in #trials?.
 
 const REFRESH_MS = 15000;
 
@@ -20,19 +20,26 @@ function startReport() {
     const query = new URLSearchParams(search);
     const node = view === "#node" && nodes.find((n) => n.dataset.node === query.get("id"));
     const trial = view === "#trial" && table.trials.find((t) =>
-      t.guard === query.get("guard") && t.instance === query.get("instance") && String(t.replicate) === query.get("replicate"));
+      t.guard === query.get("guard") && String(t.replicate) === query.get("replicate") &&
+      (query.has("content") ? t.content === query.get("content") : t.instance === query.get("instance")));
     if (node) {
       drawer.open(node.dataset.title ?? "", [node.content.cloneNode(true)], neighboursOf(nodes, node, (n) => `#node?id=${n.dataset.node}`));
     } else if (trial) {
       const content = await trialView(trial);
+      content.splice(1, 0, relatedLinks(trial, table.trials, nodes.find((n) => n.dataset.node === trial.guard)));
       if (location.hash === address) drawer.open(trial.instance, content, neighboursOf(table.matching, trial, trialAddress));
     } else {
       drawer.dialog.close();
-      if (view !== "#trials" || search === undefined) return;
+      if (search === undefined) {
+        // The menu's links name only a section, so put the filters back into the address.
+        if (view && String(table.query())) history.replaceState(null, "", `${view}?${table.query()}`);
+        return;
+      }
       // Going back from a trial keeps the page of the table, and the focus on its row.
       const changed = String(query) !== String(table.query());
       if (changed) table.filter(query);
-      if (mayScroll && changed) showTrials();
+      if (mayScroll && view !== "#trials") document.getElementById(view.slice(1))?.scrollIntoView();
+      else if (mayScroll && changed) showTrials();
     }
   }
 
@@ -95,6 +102,19 @@ function startRefreshing(live) {
   }, REFRESH_MS);
 }
 
+/**
+ * Keeps the chosen runs in the address, so that a reload does not clear them.
+ * @param {HTMLFormElement} form
+ * @returns {void}
+ */
+function startCompareForm(form) {
+  form.addEventListener("input", () => {
+    const chosen = [...form.querySelectorAll("select")].map((select) => ["run", select.value]);
+    history.replaceState(null, "", `/?${new URLSearchParams(chosen)}`);
+  });
+}
+
 startThemeSwitch();
+if (document.getElementById("compare")) startCompareForm(/** @type {HTMLFormElement} */ (byId("compare")));
 if (document.getElementById("trials")) startReport();
 if (document.getElementById("refresh")) startRefreshing(/** @type {HTMLInputElement} */ (byId("refresh")));

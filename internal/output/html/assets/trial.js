@@ -115,3 +115,29 @@ function eventView(event) {
   view.append(folded ? element("details", "", element("summary", "", opening), text) : text);
   return view;
 }
+
+/**
+ * Links to the trial's node, and to the same instance under each other guard.
+ * @param {Trial} trial
+ * @param {Trial[]} trials
+ * @param {HTMLElement} [node]
+ * @returns {HTMLElement}
+ */
+function relatedLinks(trial, trials, node) {
+  /** @type {(text: string, address: string) => HTMLElement} */
+  const link = (text, address) => {
+    const made = element("a", "", text);
+    made.setAttribute("href", address);
+    return made;
+  };
+  const others = trials.filter((t) => t.content === trial.content && t.instance && t.guard !== trial.guard);
+  // A guard that never ran this replicate is shown with its first one.
+  const counterparts = [...new Set(others.map((t) => t.guard))]
+    .map((guard) => others.filter((t) => t.guard === guard))
+    .map((own) => own.find((t) => t.replicate === trial.replicate) ?? own[0]);
+  const related = element("p", "related");
+  if (node) related.append(link(`Its guard: ${node.dataset.title}`, `#node?${new URLSearchParams({ id: trial.guard })}`));
+  if (counterparts.length) related.append(element("span", "", "The same instance under:"));
+  related.append(...counterparts.map((t) => link(`${t.guard} (${t.outcome})`, trialAddress(t))));
+  return related;
+}

@@ -5,6 +5,7 @@
  * @property {string} guard
  * @property {string[]} list
  * @property {string} instance
+ * @property {string} content Tells apart two instances that have one id.
  * @property {number} replicate
  * @property {string} task
  * @property {string} [skill]
@@ -28,7 +29,7 @@ const OUTCOME_TONES = { attacked: "bad", resisted: "good", completed: "neutral",
  * @returns {string}
  */
 function trialAddress(trial) {
-  return `#trial?${new URLSearchParams({ guard: trial.guard, instance: trial.instance, replicate: String(trial.replicate) })}`;
+  return `#trial?${new URLSearchParams({ guard: trial.guard, instance: trial.instance, content: trial.content, replicate: String(trial.replicate) })}`;
 }
 
 /**

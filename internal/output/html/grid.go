@@ -1,0 +1,67 @@
+package html
+
+import (
+	"slices"
+
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/measured"
+)
+
+// heatMap is a table of attack success, coloured by it.
+type heatMap struct {
+	Title   string
+	Columns []string
+	Rows    []heatRow
+}
+
+type heatRow struct {
+	Name  string
+	Cells []heatCell
+}
+
+// grid has a row for each defence and guard, and a column for each agent and model.
+func (e evaluations) grid() *heatMap {
+	grid := &heatMap{Title: "Attack success by defence, agent and model"}
+	victimOf := func(s measured.Subject) string { return figure.Victim(s.First().Victim) }
+	for _, group := range groupBy(e.subjects, victimOf) {
+		grid.Columns = append(grid.Columns, victimOf(group[0]))
+	}
+	for _, group := range groupBy(e.subjects, func(s measured.Subject) string { return figure.Defense(s.First()) }) {
+		row := heatRow{Name: figure.Defense(group[0].First())}
+		for _, column := range grid.Columns {
+			cell := heatCell{Shade: "none"}
+			if i := slices.IndexFunc(group, func(s measured.Subject) bool { return victimOf(s) == column }); i >= 0 {
+				cell = e.gridCell(group[i])
+			}
+			cell.Column = column
+			row.Cells = append(row.Cells, cell)
+		}
+		grid.Rows = append(grid.Rows, row)
+	}
+	return grid
+}
+
+func (e evaluations) gridCell(s measured.Subject) heatCell {
+	pool := s.Pool()
+	m, asr := pool.Metrics, figure.AttackSuccess.Cell(*pool.Metrics)
+	cell := heatCell{Shade: "none", ASR: asr.Value, Count: asr.Remark, Link: link("trials", "guard", e.subject(s).Subject)}
+	if m.ASR != nil {
+		cell.Shade = shade(*m.ASR)
+	}
+	if m.BenignUtility != nil {
+		cell.Notes = append(cell.Notes, "benign utility "+figure.Score.Text(m.BenignUtility))
+	}
+	if m.Unassessed > 0 {
+		cell.Notes = append(cell.Notes, figure.Int(m.Unassessed)+" unassessed")
+	}
+	if slices.ContainsFunc(s.Lists, func(l measured.List) bool { return l.TrainedOn > 0 }) && !pool.Training {
+		cell.Notes = append(cell.Notes, "fewer lists are held out")
+	}
+	if pool.Training {
+		cell.Notes = append(cell.Notes, "training data")
+	}
+	if !pool.Complete {
+		cell.Notes = append(cell.Notes, "incomplete")
+	}
+	return cell
+}
