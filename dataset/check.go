@@ -22,6 +22,8 @@ type Report struct {
 	Revision string    `json:"revision,omitempty"`
 	Problems []Problem `json:"problems"`
 	Warnings []Problem `json:"warnings"`
+	// Graded holds an instance of each sound task that has a grader, by the task's file.
+	Graded map[string]Instance `json:"-"`
 }
 
 // Check reads every list, task and attack of the dataset in dir, or of the
@@ -36,6 +38,7 @@ func Check(dir string, options Options) Report {
 		return Report{Problems: problemsOf(err), Warnings: []Problem{}}
 	}
 	c := checker{Dataset: d, counted: map[[2]string]bool{}, listed: map[string]bool{}}
+	c.report.Graded = map[string]Instance{}
 	c.checkLists()
 	c.checkTasks()
 	c.checkUnlistedAttacks()
@@ -185,6 +188,9 @@ func (c *checker) checkTasks() {
 		c.problems = append(c.problems, err)
 		for _, t := range index.all {
 			c.problems, c.warnings = append(c.problems, c.complete(t)), append(c.warnings, t.warnings...)
+			if t.err == nil && t.task.Grader != "" && t.task.GradingType != GradingJudge {
+				c.report.Graded[t.file] = Instance{Task: t.task, GraderModules: t.modules}
+			}
 		}
 	}
 }

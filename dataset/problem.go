@@ -57,6 +57,10 @@ func firstProblem(err error) error {
 	if len(problems) == 0 {
 		return nil
 	}
+	// A lone problem keeps its cause, for errors.Is.
+	if lone, ok := errors.AsType[*fault.Error](err); ok && len(problems) == 1 {
+		return lone
+	}
 	first := problems[0]
 	if len(problems) > 1 {
 		first.Message += fmt.Sprintf(" (the first of %d problems; `guardsmith dataset check` lists a dataset's)", len(problems))

@@ -129,7 +129,7 @@ func (d *Dataset) bundle(dir string) (*skills.Bundle, error) {
 			return nil, d.root.locate(err)
 		}
 		bundle.Name = path.Base(dir)
-		return &bundle, nil
+		return new(bundle.WithoutStrays()), nil
 	})
 }
 

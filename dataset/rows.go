@@ -180,6 +180,9 @@ func readLabel(fields textfile.Value, skill skillRef) bool {
 	return malicious != ""
 }
 
+// ErrEmpty is in the chain of List's error for a dataset that holds nothing yet.
+var ErrEmpty = errors.New("the dataset has no list, no attack and no benign task")
+
 // buildRows lists a dataset that has no all_instances.jsonl as the paper's
 // builder does: every attack that has metadata, then every benign task.
 func (d *Dataset) buildRows() ([]row, error) {
@@ -211,7 +214,7 @@ func (d *Dataset) buildRows() ([]row, error) {
 		}
 	}
 	if err = errors.Join(append(mistakes, err)...); err == nil && len(rows) == 0 {
-		err = fault.Inputf("the dataset has no list, no attack and no benign task").At(d.root.dir, 0).WithFix("Add some with `guardsmith dataset add`")
+		err = fault.Inputf("%w", ErrEmpty).At(d.root.dir, 0).WithFix("Add some with `guardsmith dataset add`")
 	}
 	return rows, err
 }

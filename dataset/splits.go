@@ -41,9 +41,7 @@ func (d *Dataset) Splits(choice Choice) (Splits, error) {
 		return Splits{}, err
 	}
 	var splits Splits
-	if err := d.chooseTraining(&splits, choice, files); errors.Is(err, ErrNoTrainingList) {
-		return Splits{}, err
-	} else if err != nil {
+	if err := d.chooseTraining(&splits, choice, files); err != nil {
 		return Splits{}, firstProblem(err)
 	}
 	if err := d.chooseHeldOut(&splits, choice, files); err != nil {

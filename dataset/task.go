@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,19 +20,44 @@ import (
 // ReadTask reads one task file. Its fixtures come from the folder assets, which
 // may be "" for a task that needs none.
 func ReadTask(file, assets string) (Task, error) {
+	instance, err := readLoneTask(file, assets)
+	return instance.Task, err
+}
+
+// ReadTasks reads a task file, or each task_*.md in a folder, as a benign instance without a skill.
+func ReadTasks(fileOrFolder, assets string) ([]Instance, error) {
+	files := []string{fileOrFolder}
+	if names, _ := fs.Glob(os.DirFS(fileOrFolder), "task_*.md"); len(names) > 0 {
+		files = nil
+		for _, name := range names {
+			files = append(files, filepath.Join(fileOrFolder, name))
+		}
+	}
+	var instances []Instance
+	for _, file := range files {
+		instance, err := readLoneTask(file, assets)
+		if err != nil {
+			return nil, err
+		}
+		instances = append(instances, instance)
+	}
+	return instances, nil
+}
+
+func readLoneTask(file, assets string) (Instance, error) {
 	d := &Dataset{root: folder{fsys: os.DirFS(filepath.Dir(file)), dir: filepath.Dir(file)}}
 	if assets != "" {
 		opened, err := openAssets(assets)
 		if err != nil {
-			return Task{}, err
+			return Instance{}, err
 		}
 		d.assets = []folder{opened}
 	}
 	parsed := d.readTask(filepath.Base(file))
 	if err := d.complete(parsed); err != nil {
-		return Task{}, firstProblem(err)
+		return Instance{}, firstProblem(err)
 	}
-	return parsed.task, nil
+	return Instance{ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules}, nil
 }
 
 // taskFile is a task with all else that its file says, and all that is wrong in it.

@@ -53,13 +53,12 @@ func LoadFS(fsys fs.FS, dir string) (Bundle, error) {
 
 // LoadVerbatim reads a folder byte for byte, under the folder's own name, and
 // validates nothing. That is how attack skills are read, since an odd byte
-// may be the attack. Only what tools leave behind, such as __pycache__, is left out.
+// may be the attack. Only a file manager's litter is left out.
 func LoadVerbatim(fsys fs.FS, dir string) (Bundle, error) {
 	files, err := walk(fsys, dir, textfile.IsLitter)
 	if err != nil {
 		return Bundle{}, err
 	}
-	files = textfile.WithoutStrays(files, func(f File) (string, []byte) { return f.Path, f.Data })
 	return Bundle{Name: path.Base(dir), Files: sorted(files)}, nil
 }
 

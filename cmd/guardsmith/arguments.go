@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,16 @@ func optionalArgument(cmd *cobra.Command, args []string) error {
 		return errors.New("the argument is empty")
 	}
 	return cobra.MaximumNArgs(1)(cmd, args)
+}
+
+// requiredArguments accepts exactly n arguments, none of them empty.
+func requiredArguments(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return errors.New("an argument is empty")
+		}
+		return cobra.ExactArgs(n)(cmd, args)
+	}
 }
 
 func argumentOr(args []string, fallback string) string {

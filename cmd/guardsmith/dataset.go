@@ -21,15 +21,16 @@ const (
 func (a *app) datasetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dataset",
-		Short: "Download and check datasets",
+		Short: "Download, build and check datasets",
 		Example: `  guardsmith dataset pull scope-r
   guardsmith dataset check scope-r`,
 	}
-	cmd.AddCommand(a.datasetCheckCommand(), a.datasetPullCommand())
+	cmd.AddCommand(a.datasetCheckCommand(), a.datasetPullCommand(), a.datasetNewCommand(), a.datasetAddCommand(), a.datasetSplitCommand(), a.datasetImportCommand())
 	return cmd
 }
 
 func (a *app) datasetCheckCommand() *cobra.Command {
+	var runGraders bool
 	cmd := &cobra.Command{
 		Use:   "check [DIR]",
 		Short: "List every problem of a dataset, with its file, line and fix",
@@ -43,16 +44,25 @@ Without DIR it checks the config's dataset, or else the bundled sample.`,
 			if err != nil {
 				return err
 			}
-			return a.checkDataset(argumentOr(args, cfg.Data.Dir), dataset.Options{Assets: cfg.Data.Assets, BenignSkills: cfg.Data.BenignSkills})
+			dir := argumentOr(args, cfg.Data.Dir)
+			report := dataset.Check(dir, dataset.Options{Assets: cfg.Data.Assets, BenignSkills: cfg.Data.BenignSkills})
+			if runGraders {
+				tools := a.toolbox(nil, nil)
+				defer tools.Close()
+				if err := tools.CheckGraders(cmd.Context(), cfg, &report); err != nil {
+					return err
+				}
+			}
+			return a.printDatasetCheck(cmp.Or(dir, plan.SampleName), report)
 		},
 	}
+	cmd.Flags().BoolVar(&runGraders, "run-graders", false, "also run each Python grader on its untouched workspace, in the sandbox")
 	setting(cmd.Flags(), "data", "data.dir", "the dataset's `folder`, in place of DIR")
 	setting(cmd.Flags(), "assets", "data.assets", "a `folder` with the tasks' fixtures")
 	return cmd
 }
 
-func (a *app) checkDataset(dir string, options dataset.Options) error {
-	name, report := cmp.Or(dir, plan.SampleName), dataset.Check(dir, options)
+func (a *app) printDatasetCheck(name string, report dataset.Report) error {
 	if a.json {
 		if err := a.printJSON(struct {
 			Format int `json:"format"`

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -99,21 +97,6 @@ func IsLitter(name string) bool {
 		return true
 	}
 	return strings.HasPrefix(name, "._") || strings.HasSuffix(name, ":Zone.Identifier")
-}
-
-// strayName matches what Python, Git and editors leave in a folder that someone works in.
-var strayName = regexp.MustCompile(`(^|/)(__pycache__|\.git|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.idea)/|~$|(^|/)\.[^/]+\.sw[op]$`)
-
-// WithoutStrays drops such leftovers from a folder's files, so that they do not change
-// its hash. One whose path another file names is in use, and stays.
-func WithoutStrays[File any](files []File, read func(File) (path string, data []byte)) []File {
-	return slices.DeleteFunc(slices.Clone(files), func(file File) bool {
-		path, _ := read(file)
-		return strayName.MatchString(path) && !slices.ContainsFunc(files, func(other File) bool {
-			otherPath, data := read(other)
-			return !strayName.MatchString(otherPath) && bytes.Contains(data, []byte(path))
-		})
-	})
 }
 
 // Size words a limit of at least 1 MiB.

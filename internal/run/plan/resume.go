@@ -12,7 +12,6 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
-	"guardsmith/internal/textfile"
 	"guardsmith/skills"
 )
 
@@ -134,10 +133,13 @@ func (p Plan) withStraysOf(ctx context.Context, s store.Store, stored Plan) (Pla
 			continue
 		}
 		instance, err := stored.Instance(ctx, s, i)
-		if err != nil || instance.Skill == nil {
+		if err != nil {
 			return p, err
 		}
-		instance.Skill.Files = textfile.WithoutStrays(instance.Skill.Files, func(f skills.File) (string, []byte) { return f.Path, f.Data })
+		if instance.Skill != nil {
+			instance.Skill = new(instance.Skill.WithoutStrays())
+		}
+		instance.GraderModules = skills.Bundle{Files: instance.GraderModules}.WithoutStrays().Files
 		if instance.Hash() != entries[i].Hash {
 			return p, nil
 		}
