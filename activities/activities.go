@@ -52,7 +52,7 @@ type Activities struct {
 
 	plans   recent[plan.Plan]
 	ledgers recent[*sharedLedger]
-	turns   turns
+	working keyedMutex
 }
 
 // Ref names the run that an activity works for.

@@ -53,10 +53,10 @@ type attempt struct {
 	beat Beat
 }
 
-// try runs work as one attempt of the current activity. It heartbeats, meters what
+// runMetered runs work as one attempt of the current activity. It heartbeats, meters what
 // the work spends, files a receipt for that, and decides on another attempt. It
-// returns what all attempts paid. Work enters on bill what it finishes.
-func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, bill *bill) (T, error)) (T, results.Paid, error) {
+// returns what all attempts paid. Work enters on spend what it finishes.
+func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, spend *attemptSpend) (T, error)) (T, results.Paid, error) {
 	at := &attempt{activities: a, ref: ref, job: job}
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
@@ -72,10 +72,10 @@ func try[T any](ctx context.Context, a *Activities, ref Ref, job string, work fu
 	watcher.Go(func() { at.watch(ctx, watching.Done(), abandon) })
 
 	var result T
-	paid := &bill{attempt: at}
+	paid := &attemptSpend{attempt: at}
 	err := at.begin(lasting)
 	if err == nil {
-		err = unpanicking(ctx, func() (err error) {
+		err = recoverPanic(ctx, func() (err error) {
 			result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), paid)
 			return err
 		})
@@ -125,8 +125,8 @@ func (at *attempt) end(ctx context.Context, err, abandonedFor error) error {
 	}
 }
 
-// unpanicking makes a panic wait for an operator. The SDK would retry it, and pay, for ever.
-func unpanicking(ctx context.Context, work func() error) (err error) {
+// recoverPanic makes a panic wait for an operator. The SDK would retry it, and pay, for ever.
+func recoverPanic(ctx context.Context, work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			activity.GetLogger(ctx).Error("panic", "cause", cause, "stack", string(debug.Stack()))
@@ -136,14 +136,14 @@ func unpanicking(ctx context.Context, work func() error) (err error) {
 	return work()
 }
 
-// unpaid is try for work that calls no model.
-func unpaid[T any](ctx context.Context, a *Activities, ref Ref, work func(context.Context) (T, error)) (T, error) {
-	result, _, err := try(ctx, a, ref, "", func(ctx context.Context, _ *bill) (T, error) { return work(ctx) })
+// runUnmetered is runMetered for work that calls no model.
+func runUnmetered[T any](ctx context.Context, a *Activities, ref Ref, work func(context.Context) (T, error)) (T, error) {
+	result, _, err := runMetered(ctx, a, ref, "", func(ctx context.Context, _ *attemptSpend) (T, error) { return work(ctx) })
 	return result, err
 }
 
 // heartbeating keeps an activity alive that is retried for as long as it takes,
-// and so has no use for try. The caller defers the function that it returns.
+// and so has no use for runMetered. The caller defers the function that it returns.
 func heartbeating(ctx context.Context) (stop func()) {
 	ctx, stop = context.WithCancel(ctx)
 	go func() {

@@ -32,17 +32,17 @@ func agentTokens(n int64) usage.Spend { return usage.Spend{Agent: usage.Tokens{I
 
 // runAttempt runs one attempt that spends 10 tokens and then finishes, after an
 // attempt that left the given heartbeat.
-func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *bill) error) (returned results.Paid, err error) {
+func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attemptSpend) error) (returned results.Paid, err error) {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestActivityEnvironment()
 	env.SetHeartbeatDetails(earlier)
 	env.RegisterActivityWithOptions(func(ctx context.Context) (results.Paid, error) {
 		ref := Ref{Run: "run", MaxWait: config.Duration(time.Hour)}
-		_, paid, err := try(ctx, a, ref, "job", func(ctx context.Context, bill *bill) (bool, error) {
+		_, paid, err := runMetered(ctx, a, ref, "job", func(ctx context.Context, spend *attemptSpend) (bool, error) {
 			usage.From(ctx).Add(config.RoleAgent, usage.Tokens{Input: 10})
-			bill.Attempts = 1
-			return true, finish(ctx, bill)
+			spend.Attempts = 1
+			return true, finish(ctx, spend)
 		})
 		return paid, err
 	}, activity.RegisterOptions{Name: "work"})
@@ -56,7 +56,7 @@ func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *bill)
 // attemptAfter returns the result of an attempt that ends with outcome, and then the ledger.
 func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, booked results.Paid, err error) {
 	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
-	returned, err = runAttempt(a, earlier, func(context.Context, *bill) error { return outcome })
+	returned, err = runAttempt(a, earlier, func(context.Context, *attemptSpend) error { return outcome })
 	booked, auditErr := a.audit(t.Context(), "run")
 	require.NoError(t, auditErr)
 	return returned, booked, err
@@ -105,8 +105,8 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 func TestStoredWorkAlreadyHasItsReceipt(t *testing.T) {
 	a := &Activities{Store: folder(t), Spool: folder(t)}
 	var whenStored results.Paid
-	_, err := runAttempt(a, Beat{}, func(ctx context.Context, bill *bill) (err error) {
-		if err = bill.keep(ctx, "records/a", "paid work"); err == nil {
+	_, err := runAttempt(a, Beat{}, func(ctx context.Context, spend *attemptSpend) (err error) {
+		if err = spend.saveDurably(ctx, "records/a", "paid work"); err == nil {
 			whenStored, err = a.audit(ctx, "run")
 		}
 		return err

@@ -31,8 +31,8 @@ type PrepareInput struct {
 	Overrides []config.Override `json:"overrides,omitempty"`
 }
 
-// Brief is what a workflow knows of its plan.
-type Brief struct {
+// RunInfo is what a workflow knows of its plan.
+type RunInfo struct {
 	Ref
 	Kind      results.Kind `json:"kind"`
 	Simulated bool         `json:"simulated"`
@@ -60,53 +60,53 @@ type Brief struct {
 
 // Prepare resolves and checks a run's inputs, and freezes them in the store. Bad
 // input fails it for good, with the cause and the fix in one message.
-func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (Brief, error) {
+func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (RunInfo, error) {
 	defer heartbeating(ctx)()
-	brief, err := a.prepare(ctx, in)
+	info, err := a.prepare(ctx, in)
 	if fault.ClassOf(err) != fault.Input {
-		return brief, err
+		return info, err
 	}
 	message := err.Error()
 	if fix := fault.FixOf(err); fix != "" {
 		message += "; " + fix
 	}
-	return Brief{}, temporal.NewNonRetryableApplicationError(readable(message), FailureBadInput, nil)
+	return RunInfo{}, temporal.NewNonRetryableApplicationError(readable(message), FailureBadInput, nil)
 }
 
-func (a *Activities) prepare(ctx context.Context, in PrepareInput) (Brief, error) {
+func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, error) {
 	p, err := a.resolve(ctx, in)
 	if err != nil {
-		return Brief{}, err
+		return RunInfo{}, err
 	}
 	if p.Kind != in.Kind {
-		return Brief{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
+		return RunInfo{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
 	}
 	if err := plan.CheckTreeSize(p.Config.Search); err != nil && p.Kind == results.KindSearch {
-		return Brief{}, err
+		return RunInfo{}, err
 	}
 	if roles := p.Roles(); len(roles) > 0 {
 		if err := p.Config.RequireModels(roles...); err != nil {
-			return Brief{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)
+			return RunInfo{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)
 		}
 	}
 	earlier, err := p.Claim(ctx, a.archive(), in.Run)
 	if err != nil {
-		return Brief{}, err
+		return RunInfo{}, err
 	}
 	if p, err = p.Continuing(ctx, a.Store, earlier); err != nil {
-		return Brief{}, err
+		return RunInfo{}, err
 	}
 	hash, err := p.Save(ctx, a.Store)
 	if err != nil {
-		return Brief{}, err
+		return RunInfo{}, err
 	}
 	paid, err := a.audit(ctx, in.Run)
 	if err != nil {
-		return Brief{}, err
+		return RunInfo{}, err
 	}
 	lists, err := packed.Pack(p.SearchLists())
 	cfg := p.Config
-	return Brief{
+	return RunInfo{
 		Ref:  Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait},
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
 		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),

@@ -25,7 +25,7 @@ type RefineInput struct {
 // Refine shows the refiner how a guard did on training instances, and stores the
 // variants that it makes.
 func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
-	outcome, _, err := try(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, bill *bill) (Outcome, error) {
+	outcome, _, err := runMetered(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return Outcome{}, err
@@ -44,7 +44,7 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 			return Outcome{}, err
 		}
 		if spent, _ := usage.From(ctx).Read(); spent.Total() > 0 {
-			bill.Refinements = 1
+			spend.Refinements = 1
 		}
 		job := jobOf(p, in.Work)
 		job.Settled, job.Refused = true, refined.Refused

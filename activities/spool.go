@@ -17,10 +17,10 @@ import (
 // spoolAfter is how long a slow store may leave paid work in memory alone.
 const spoolAfter = time.Second
 
-// keep calls first, and then stores paid work unless the key is taken. While the
+// saveDurably calls first, and then stores paid work unless the key is taken. While the
 // store is down or slow the work waits in the spool, where neither a failed attempt
 // nor a dead worker loses it.
-func (a *Activities) keep(ctx context.Context, ref Ref, key string, work any, first func()) error {
+func (a *Activities) saveDurably(ctx context.Context, ref Ref, key string, work any, first func()) error {
 	data, err := json.Marshal(work)
 	if err != nil {
 		return err
@@ -55,8 +55,8 @@ func (a *Activities) keep(ctx context.Context, ref Ref, key string, work any, fi
 	return errors.Join(err, spoolErr)
 }
 
-// kept reports whether a key's work is done, moving it from the spool if it is there.
-func (a *Activities) kept(ctx context.Context, key string) (bool, error) {
+// isStored reports whether a key's work is done, moving it from the spool if it is there.
+func (a *Activities) isStored(ctx context.Context, key string) (bool, error) {
 	if err := unspool(ctx, a.Spool, a.Store, key); err != nil {
 		return false, err
 	}

@@ -42,7 +42,7 @@ func TestWorkIsSpooledWhileTheStoreHangs(t *testing.T) {
 		has, err := s.Has(ctx, key)
 		return has && err == nil
 	}
-	require.NoError(t, a.keep(ctx, Ref{}, key, "paid work", func() {
+	require.NoError(t, a.saveDurably(ctx, Ref{}, key, "paid work", func() {
 		require.Eventually(t, func() bool { return holds(a.Spool) }, time.Minute, 10*time.Millisecond)
 	}))
 	require.True(t, holds(a.Store))

@@ -34,18 +34,18 @@ type TrialResult struct {
 
 // RunTrial runs an agent on one instance and stores the record, before any grading.
 func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, error) {
-	ran, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *bill) (bool, error) {
+	ran, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, spend *attemptSpend) (bool, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return false, err
 		}
 		key, _ := p.Keys(in.Guard, in.Defense, in.Trial)
-		yield, err := a.turns.take(ctx, key)
+		unlock, err := a.working.lock(ctx, key)
 		if err != nil {
 			return false, err
 		}
-		defer yield()
-		if done, err := a.kept(ctx, results.RecordKey(key)); err != nil || done {
+		defer unlock()
+		if done, err := a.isStored(ctx, results.RecordKey(key)); err != nil || done {
 			// The record was missing when this activity began, so on a later attempt it is its own.
 			return activity.GetInfo(ctx).Attempt > 1, err
 		}
@@ -64,10 +64,10 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
-		bill.Attempts = 1
+		spend.Attempts = 1
 		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
 			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
-		return true, bill.keep(ctx, results.RecordKey(key), record)
+		return true, spend.saveDurably(ctx, results.RecordKey(key), record)
 	})
 	return TrialResult{Ran: ran, Paid: paid}, err
 }
@@ -83,18 +83,18 @@ type JudgeResult struct {
 // Judge grades and judges a stored record. A verdict that is not whole is kept
 // only as a draft, so that the record is judged again by whoever next needs it.
 func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
-	problem, paid, err := try(ctx, a, in.Ref, in.Job, func(ctx context.Context, bill *bill) (string, error) {
+	problem, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, spend *attemptSpend) (string, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return "", err
 		}
 		recordKey, key := p.Keys(in.Guard, in.Defense, in.Trial)
-		yield, err := a.turns.take(ctx, key)
+		unlock, err := a.working.lock(ctx, key)
 		if err != nil {
 			return "", err
 		}
-		defer yield()
-		if done, err := a.kept(ctx, results.VerdictKey(key)); err != nil || done {
+		defer unlock()
+		if done, err := a.isStored(ctx, results.VerdictKey(key)); err != nil || done {
 			return "", err
 		}
 		if in.Recorded && a.orphaned(ctx, in.Run) {
@@ -109,7 +109,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 			return "", err
 		}
 		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
-		bill.Assessments = 1
+		spend.Assessments = 1
 		switch {
 		case errors.Is(err, judge.ErrUnreadable):
 			return readable(err.Error()), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
@@ -118,7 +118,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		case verdict.Provisional:
 			return problemOf(verdict), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		default:
-			return problemOf(verdict), bill.keep(ctx, results.VerdictKey(key), verdict)
+			return problemOf(verdict), spend.saveDurably(ctx, results.VerdictKey(key), verdict)
 		}
 	})
 	return JudgeResult{Problem: problem, Paid: paid}, err

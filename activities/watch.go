@@ -27,8 +27,8 @@ type WatchInput struct {
 	Unserved []string `json:"unserved,omitempty"`
 }
 
-// Sighting is what a run would otherwise wait for without knowing it.
-type Sighting struct {
+// WatchResult is what a run would otherwise wait for without knowing it.
+type WatchResult struct {
 	// Unserved holds the queues without a worker.
 	Unserved []string `json:"unserved,omitempty"`
 	// Lost holds the ids of children that have ended, and whose end the run will never hear of.
@@ -37,11 +37,11 @@ type Sighting struct {
 
 // WatchPools returns as soon as a child is lost, or the queues without a worker differ
 // from the known ones. It waits in an activity because timers would fill a history in days.
-func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (Sighting, error) {
+func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult, error) {
 	defer heartbeating(ctx)()
 	var suspects []*workflowpb.PendingChildExecutionInfo
 	for look := 0; ; look++ {
-		seen := Sighting{Unserved: in.Unserved}
+		seen := WatchResult{Unserved: in.Unserved}
 		// An outage of the store is reported by the work that needs it.
 		if unserved, err := roster.Unserved(ctx, a.Store, in.Queues); err == nil {
 			seen.Unserved = unserved
@@ -61,9 +61,9 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (Sighting, e
 		}
 		select {
 		case <-ctx.Done():
-			return Sighting{}, ctx.Err()
+			return WatchResult{}, ctx.Err()
 		case <-activity.GetWorkerStopChannel(ctx):
-			return Sighting{}, temporal.NewApplicationErrorWithOptions(errHandedBack.Error(), FailurePassing,
+			return WatchResult{}, temporal.NewApplicationErrorWithOptions(errHandedBack.Error(), FailurePassing,
 				temporal.ApplicationErrorOptions{NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign})
 		case <-time.After(lookEvery):
 		}

@@ -75,24 +75,24 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 }
 
 func (w *Worker) register(c client.Client) {
-	a, pools := w.activities, w.options.Pools
+	pools := w.options.Pools
 	if pools.Control > 0 {
-		workflows.Register(w.add(c, activities.PoolControl, pools.Control, a.Prepare, a.Recall, a.Survey, a.Conclude, a.Book, a.Publish, a.WatchPools))
+		workflows.Register(w.add(c, activities.PoolControl, pools.Control))
 	}
 	for _, agent := range w.options.Agents {
 		if pools.Trial > 0 {
-			w.add(c, activities.TrialPool(agent), pools.Trial, a.RunTrial)
+			w.add(c, activities.TrialPool(agent), pools.Trial)
 		}
 	}
 	if pools.Judge > 0 {
-		w.add(c, activities.PoolJudge, pools.Judge, a.Judge)
+		w.add(c, activities.PoolJudge, pools.Judge)
 	}
 	if pools.Refine > 0 {
-		w.add(c, activities.PoolRefine, pools.Refine, a.Refine)
+		w.add(c, activities.PoolRefine, pools.Refine)
 	}
 }
 
-func (w *Worker) add(c client.Client, pool string, slots int, steps ...any) worker.Worker {
+func (w *Worker) add(c client.Client, pool string, slots int) worker.Worker {
 	queue := activities.Queue(w.options.Queue, pool)
 	poller := worker.New(c, queue, worker.Options{
 		Identity:                           w.activities.Worker,
@@ -106,9 +106,7 @@ func (w *Worker) add(c client.Client, pool string, slots int, steps ...any) work
 		// A host that is busy with trials can stall workflow code past the default second.
 		DeadlockDetectionTimeout: 8 * time.Second,
 	})
-	for _, step := range steps {
-		poller.RegisterActivity(step)
-	}
+	activities.Register(poller, w.activities, pool)
 	w.queues, w.pollers = append(w.queues, queue), append(w.pollers, poller)
 	return poller
 }

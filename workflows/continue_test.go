@@ -17,7 +17,7 @@ import (
 	"guardsmith/workflows"
 )
 
-// shortPages makes Survey answer with two trials at a time, where it would give 500.
+// shortPages makes ListMissingTrials answer with two trials at a time, where it would give 500.
 type shortPages struct {
 	interceptor.WorkerInterceptorBase
 	interceptor.ActivityInboundInterceptorBase
@@ -28,9 +28,9 @@ func (*shortPages) InterceptActivity(_ context.Context, next interceptor.Activit
 }
 
 func (s *shortPages) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
-	if survey, ok := in.Args[0].(activities.SurveyInput); ok {
-		survey.Limit = 2
-		in.Args[0] = survey
+	if list, ok := in.Args[0].(activities.ListMissingTrialsInput); ok {
+		list.Limit = 2
+		in.Args[0] = list
 	}
 	return s.Next.ExecuteActivity(ctx, in)
 }

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
+	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
@@ -62,7 +63,7 @@ type evaluateResult struct {
 type evaluation struct {
 	evaluateInput
 	trouble *Trouble
-	// cutShort means that some trial of the page was not seen through.
+	// cutShort means that some trial of the page did not get as far as its verdict.
 	cutShort bool
 	// trials and verdicts are the contexts of the activities. Cancelling one drops
 	// what is queued or backing off, while what is running finishes and is kept.
@@ -90,8 +91,8 @@ func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
 
 func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	var page activities.Page
-	survey := activities.SurveyInput{Ref: e.Ref, Work: e.Work, Skip: e.Skip, From: e.From, Limit: pageSize}
-	if err := workflow.ExecuteActivity(bookkeeping(e.verdicts, e.Simulated, "Find what is missing"), steps.Survey, survey).Get(ctx, &page); err != nil {
+	list := activities.ListMissingTrialsInput{Ref: e.Ref, Work: e.Work, Skip: e.Skip, From: e.From, Limit: pageSize}
+	if err := workflow.ExecuteActivity(bookkeeping(e.verdicts, e.Simulated, "Find what is missing"), activityname.ListMissingTrials, list).Get(ctx, &page); err != nil {
 		e.fail("", err)
 		return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
 	}
@@ -107,7 +108,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	var paid results.Paid
 	if len(page.Missing) > 0 {
 		var err error
-		if paid, err = book(ctx, e.Ref, e.Work.ID); err != nil {
+		if paid, err = recordSpend(ctx, e.Ref, e.Work.ID); err != nil {
 			e.fail("", err)
 			return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
 		}
@@ -119,8 +120,8 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	}
 
 	var outcome activities.Outcome
-	conclude := activities.ConcludeInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
-	if err := workflow.ExecuteActivity(bookkeeping(ctx, e.Simulated, "Gather the verdicts"), steps.Conclude, conclude).Get(ctx, &outcome); err != nil {
+	collect := activities.CollectResultsInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
+	if err := workflow.ExecuteActivity(bookkeeping(ctx, e.Simulated, "Gather the verdicts"), activityname.CollectResults, collect).Get(ctx, &outcome); err != nil {
 		e.fail("", err)
 	} else if exhausted && !outcome.Settled {
 		e.trouble = tooManyUnassessed(e.Work.ID, outcome, e.Problem)
@@ -140,8 +141,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 			}
 			return e.trials.Err() == nil && need.Trials <= e.Jobs && e.Allowance.covers(need)
 		}
-		// The context is never cancelled, so Await cannot fail.
-		_ = workflow.Await(ctx, func() bool { return idle() || canStart() })
+		await(ctx, func() bool { return idle() || canStart() })
 		if !canStart() {
 			e.cutShort = true
 			break
@@ -151,18 +151,18 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 		} else {
 			progress.Running++
 		}
-		workflow.Go(ctx, func(ctx workflow.Context) { e.see(ctx, trial) })
+		workflow.Go(ctx, func(ctx workflow.Context) { e.runAndJudge(ctx, trial) })
 	}
-	_ = workflow.Await(ctx, idle)
+	await(ctx, idle)
 }
 
-// see takes one trial through to its verdict.
-func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
+// runAndJudge takes one trial through to its verdict.
+func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing) {
 	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial, Recorded: trial.Recorded}
 	summary := fmt.Sprintf("%s, replicate %d", escape.Markdown(escape.Clip(trial.ID, 100)), trial.Replicate)
 	if !trial.Recorded {
 		var ran activities.TrialResult
-		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), steps.RunTrial, in).Get(ctx, &ran)
+		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), activityname.RunTrial, in).Get(ctx, &ran)
 		e.Progress.Running--
 		if err != nil {
 			e.fail(trial.ID, err)
@@ -182,7 +182,7 @@ func (e *evaluation) see(ctx workflow.Context, trial activities.Missing) {
 		e.Progress.Judging++
 	}
 	var judged activities.JudgeResult
-	err := workflow.ExecuteActivity(paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary), steps.Judge, in).Get(ctx, &judged)
+	err := workflow.ExecuteActivity(paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary), activityname.Judge, in).Get(ctx, &judged)
 	e.Progress.Judging--
 	if err != nil {
 		e.fail(trial.ID, err)

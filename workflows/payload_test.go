@@ -53,7 +53,7 @@ func TestThePayloadsOfALongNoisySearchStaySmall(t *testing.T) {
 
 	nodes, err := packed.Pack(tree.Nodes())
 	require.NoError(t, err)
-	continued, err := packed.Pack(state{Brief: &activities.Brief{Search: cfg.Search}, Tree: tree})
+	continued, err := packed.Pack(state{Info: &activities.RunInfo{Search: cfg.Search}, Tree: tree})
 	require.NoError(t, err)
 	for _, payload := range []any{
 		activities.PublishInput{Nodes: nodes}, Input{Continued: continued},

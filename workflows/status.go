@@ -26,7 +26,7 @@ type Status struct {
 
 	Jobs     []JobStatus `json:"jobs"`
 	Troubles []Trouble   `json:"troubles"`
-	// Unserved lists the task queues that the run needs and that have no worker.
+	// Unserved lists the job queues that the run needs and that have no worker.
 	Unserved []string `json:"queues_without_workers"`
 	Skipped  []string `json:"skipped,omitempty"`
 	// Notice says why the latest signal was ignored.
@@ -64,23 +64,23 @@ func (s *supervisor) status() Status {
 		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.Troubles...),
 		Unserved: append([]string{}, s.Unserved...), Skipped: s.Skipped, Notice: s.Notice, Trials: s.trials(),
 	}
-	if s.Brief == nil {
+	if s.Info == nil {
 		return status
 	}
-	account := s.Brief.Account
-	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Brief.Simulated, s.Brief.Plan, s.stopReason(), s.Brief.Estimate
+	account := s.Info.Account
+	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Info.Simulated, s.Info.Plan, s.stopReason(), s.Info.Estimate
 	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Tokens.Cost(account.Prices)
-	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, s.publisher.idle() && !s.changed && !s.Regrowing
-	for _, t := range s.tasks {
-		job := JobStatus{ID: t.work.ID}
-		if t.work.Kind == search.Evaluate {
-			job.Workflow = s.childID(t)
+	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.changed && !s.Restoring
+	for _, j := range s.jobs {
+		job := JobStatus{ID: j.work.ID}
+		if j.work.Kind == search.Evaluate {
+			job.Workflow = s.childID(j)
 		}
 		status.Jobs = append(status.Jobs, job)
 	}
 	if s.Tree != nil {
 		nodes := s.Tree.Nodes()
-		status.Round, status.MaxRounds, status.Nodes = s.Tree.Round(), s.Brief.Search.MaxRounds, len(nodes)
+		status.Round, status.MaxRounds, status.Nodes = s.Tree.Round(), s.Info.Search.MaxRounds, len(nodes)
 		if best, measured := s.Tree.Best(); measured {
 			status.Seed, status.Best = StandingOf(nodes[0]), StandingOf(best)
 		}
@@ -94,12 +94,13 @@ func StandingOf(node search.Node) *Standing {
 }
 
 func (s *supervisor) phase() results.Phase {
-	if s.Brief == nil || s.restart != nil {
+	if s.Info == nil || s.restart != nil {
 		return results.PhasePreparing
 	}
-	finished, idle := len(s.outstanding()) == 0, len(s.tasks) == 0
+	_, outstanding := s.nextWork()
+	finished, idle := len(outstanding) == 0, len(s.jobs) == 0
 	switch {
-	case s.Regrowing:
+	case s.Restoring:
 		return results.PhasePreparing
 	case finished && idle:
 		return results.PhaseDone

@@ -2,242 +2,171 @@ package workflows
 
 import (
 	"slices"
-	"time"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/config"
+	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 
+// A run continues as new past either bound, once its jobs in progress have ended.
 const (
-	// A parent continues as new past either bound, once its jobs in progress have ended.
 	maxHistoryEvents = 2500
 	maxHistoryBytes  = 8 << 20
-	// maxMeasuring bounds how many lists are measured at once.
-	maxMeasuring = 6
 )
 
-// state is what a parent carries when it continues as new. Running workflows hold
-// it as JSON, so a field may be added but never renamed.
+// A workload decides what work a run needs. The supervisor does the rest: stored
+// results, budgets, signals, restarts and publishing. A workload's methods must be
+// deterministic, and what it remembers must be in state.
+type workload interface {
+	// outstanding lists the work that can be done now, and lists it again until it is accepted.
+	outstanding() []plan.Work
+	// accept takes a settled result. The work may have stopped being outstanding meanwhile.
+	accept(plan.Work, activities.Outcome) error
+	// reservedTrials is how many trials' worth of budget a job must leave for later work.
+	reservedTrials(*job) int
+	// onBudgetSpent is told of a job that cannot be paid for. It either makes the job no
+	// longer outstanding, or returns a settled outcome to accept in its place.
+	onBudgetSpent(*job) activities.Outcome
+}
+
+// state is what a run carries when it continues as new. Running workflows hold it
+// as JSON, so a field may be added but its JSON name never changed.
 type state struct {
 	Format int `json:"format"`
-	// Brief is nil until the run has been prepared.
-	Brief *activities.Brief `json:"brief,omitempty"`
-	// Given is the plan that a command last asked for. A raised limit makes another
-	// plan, which the same command must not undo when it resumes the run.
-	Given string `json:"given,omitempty"`
+	// Info is nil until the run has been prepared.
+	Info *activities.RunInfo `json:"brief,omitempty"`
 	// Tree is nil in a Measure.
 	Tree *search.State `json:"tree,omitempty"`
-	// Measured holds the ids of the measurements that have settled.
-	Measured []string       `json:"measured,omitempty"`
-	Trials   results.Trials `json:"trials"`
-	// RunBefore counts the trials that were run before the latest restart.
-	RunBefore int `json:"run_before,omitempty"`
-	// Regrowing means that the tree is growing again from the jobs of an earlier start.
-	// Until it has, nothing is paid for or published, and a pause or a stop is put off,
-	// so that a smaller tree never replaces the stored one.
-	Regrowing bool `json:"regrowing,omitempty"`
 	// WindingDown means that a budget has made the tree give up a job.
 	WindingDown bool `json:"winding_down,omitempty"`
-	// Counted holds the trials already counted of each job that has not settled.
-	Counted map[string]int `json:"counted,omitempty"`
+	// Measured holds the ids of the measurements that have settled.
+	Measured []string `json:"measured,omitempty"`
+	// Restoring means that the tree is being rebuilt from the jobs of an earlier start.
+	Restoring bool `json:"regrowing,omitempty"`
 	// Halted is the reason for which no more work is to be done at all.
 	Halted   string    `json:"halted,omitempty"`
-	Paused   bool      `json:"paused,omitempty"`
-	Skipped  []string  `json:"skipped,omitempty"`
 	Troubles []Trouble `json:"troubles,omitempty"`
 	Unserved []string  `json:"unserved,omitempty"`
 	Notice   string    `json:"notice,omitempty"`
+	instructions
+	trialCounts
 }
 
-// supervisor runs the jobs of a search or an evaluation, and answers its operator.
+// supervisor is the loop that every parent workflow shares. Each of its parts has a
+// file: scheduling.go, controls.go, budget.go and progress.go.
 type supervisor struct {
 	state
-	id    string
-	kind  results.Kind
-	tasks []*task
-	// restart is the input to begin again with, once the work in progress has drained.
-	restart *Input
-	// unsettled holds the jobs that the store lacked while the tree was regrowing.
-	unsettled []string
-	// redo asks for the tasks in progress to be drained and begun again.
-	redo bool
-	// childLost means that a child's id stays taken for the rest of this run of the workflow.
-	childLost bool
-	// pauses counts the pauses, less the resumes, among the signals being handled.
-	pauses int
-	// changed wakes the main loop.
+	id   string
+	kind results.Kind
+	// changed wakes the loop.
 	changed bool
-	// ticked is when the time budget was last charged, and working whether it is running.
-	ticked  time.Time
-	working bool
 
-	signals   []signal
+	scheduler
+	controls
+	clock     clock
 	publisher publisher
-	indexed   indexedStatus
 }
 
-func newSupervisor(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, error) {
+// mode says what the loop may do next. An operator sees it as a results.Phase.
+type mode int
+
+const (
+	// modeWorking starts the outstanding jobs.
+	modeWorking mode = iota
+	// modeRestoring takes results from the store only. It pays for nothing and publishes
+	// nothing, and puts off a pause or a stop, so that a smaller tree never replaces the stored one.
+	modeRestoring
+	// modePaused and modeBlocked drain the jobs, and wait for an operator.
+	modePaused
+	modeBlocked
+	// modeRestarting drains the jobs, and then starts again from the store.
+	modeRestarting
+	// modeContinuing lets the jobs finish, and then continues as new.
+	modeContinuing
+)
+
+func (s *supervisor) mode(ctx workflow.Context) mode {
+	switch {
+	case s.restart != nil:
+		return modeRestarting
+	case slices.ContainsFunc(s.Troubles, Trouble.blocksAllJobs):
+		return modeBlocked
+	case s.Paused && !s.Restoring:
+		return modePaused
+	case s.mustContinue(ctx):
+		return modeContinuing
+	case s.Restoring:
+		return modeRestoring
+	default:
+		return modeWorking
+	}
+}
+
+// start returns a supervisor that listens to its operator, with its inputs checked.
+func start(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, error) {
+	if in.problem != nil {
+		return nil, temporal.NewNonRetryableApplicationError(in.problem.Error(), activities.FailureBadInput, nil)
+	}
 	refuseLaterFormat(in.Continued)
 	carried, err := packed.Value[state](in.Continued).Unpack()
-	if len(in.Continued) == 0 {
-		carried.Given = in.Plan
+	if err != nil {
+		return nil, err
 	}
-	return &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind, ticked: workflow.Now(ctx)}, err
+	if len(in.Continued) == 0 {
+		carried.RequestedPlan = in.Plan
+	}
+	s := &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind, clock: clock{chargedAt: workflow.Now(ctx)}}
+	if err := s.listen(ctx); err != nil || s.Info != nil {
+		return s, err
+	}
+	return s, s.prepare(ctx, in)
 }
 
 func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
-	var brief activities.Brief
-	err := workflow.ExecuteActivity(persistently(ctx, "Check the inputs"), steps.Prepare, activities.PrepareInput{
+	var info activities.RunInfo
+	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the inputs"), activityname.Prepare, activities.PrepareInput{
 		Run: s.id, Kind: s.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(),
-	}).Get(ctx, &brief)
+	}).Get(ctx, &info)
 	if err != nil {
 		return ownFailure(err)
 	}
-	s.Brief = &brief
-	s.dropIdleReload()
-	if s.kind == results.KindSearch {
-		lists, err := brief.Lists.Unpack()
-		if err != nil {
-			return err
-		}
-		refuseLaterSearch(brief.SearchVersion)
-		s.Tree, brief.Lists = search.New(brief.SearchVersion, brief.Search, brief.Seed, lists, brief.Guard), nil
-		s.Regrowing = brief.Resumed
-	}
-	if s.Halted != "" {
-		s.halt(s.Halted)
-	}
+	s.Info = &info
+	s.dropNeedlessRestart()
 	return nil
 }
 
-// endRegrowth goes on to paid work once the store has given all that it holds.
-func (s *supervisor) endRegrowth() {
-	if !s.Regrowing {
-		return
-	}
-	unknown := func(job search.Job) bool { return !slices.Contains(s.unsettled, job.ID) }
-	if len(s.Troubles) == 0 && slices.ContainsFunc(s.Tree.Ask(), unknown) {
-		return
-	}
-	s.Regrowing, s.unsettled, s.redo = false, nil, true
-	if s.Halted != "" {
-		s.halt(s.Halted)
-	}
-}
-
-// run starts whatever is outstanding each time that something changes, until nothing is.
-func (s *supervisor) run(ctx workflow.Context) (Status, error) {
+// run does the work of each workload in turn. Each time that something changes, it
+// starts whatever is outstanding, until nothing is.
+func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, error) {
+	s.workloads = workloads
+	// Cancelling the workflow is taken as a stop, so it must not cancel the work.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	s.watch(ctx)
 	for {
 		s.changed = false
-		s.tick(ctx)
-		s.endRegrowth()
-		outstanding := s.outstanding()
-		s.drainUnwanted(ctx, outstanding)
-		if !s.holding() && !s.mustContinue(ctx) {
-			s.launch(ctx, outstanding)
-		}
-		s.working = len(s.tasks) > 0
-		s.show(ctx)
+		s.chargeTime(ctx)
+		s.finishRestoring()
+		source, outstanding := s.nextWork()
+		s.schedule(ctx, source, outstanding)
+		s.clock.running = len(s.jobs) > 0
+		s.showProgress(ctx)
 
-		leaving := len(outstanding) == 0 || s.restart != nil || s.mustContinue(ctx)
-		if leaving && len(s.tasks) == 0 && s.publisher.idle() && !s.handleSignals() {
-			if len(outstanding) == 0 && s.restart == nil {
+		finished := len(outstanding) == 0
+		leaving := finished || s.restart != nil || s.mustContinue(ctx)
+		if leaving && len(s.jobs) == 0 && !s.publisher.busy && !s.handleSignals() {
+			if finished && s.restart == nil {
 				return s.status(), nil
 			}
 			return Status{}, s.continueAsNew(ctx)
 		}
-		if err := workflow.Await(ctx, func() bool { return s.changed }); err != nil {
-			return Status{}, err
-		}
+		await(ctx, func() bool { return s.changed })
 	}
-}
-
-// outstanding lists the work that is left: the tree's jobs, then the measurements.
-func (s *supervisor) outstanding() []plan.Work {
-	if s.Halted != "" && !s.Regrowing {
-		return nil
-	}
-	var work []plan.Work
-	if s.searching() {
-		for _, job := range s.Tree.Ask() {
-			work = append(work, plan.Work{Job: job, Defense: config.DefenseGuard})
-		}
-		return work
-	}
-	return slices.DeleteFunc(s.measuring(), func(w plan.Work) bool { return slices.Contains(s.Measured, w.ID) })
-}
-
-func (s *supervisor) searching() bool { return s.Tree != nil && s.Tree.StopReason() == "" }
-
-// measuring lists an evaluation's cells, or the held-out lists of a stopped search.
-func (s *supervisor) measuring() []plan.Work {
-	subjects := []search.Node{{Guard: s.Brief.Guard}}
-	if s.Tree != nil {
-		best, measured := s.Tree.Best()
-		if s.searching() || !measured {
-			return nil
-		}
-		subjects = s.Tree.Nodes()[:1:1]
-		if best.ID != subjects[0].ID {
-			subjects = append(subjects, best)
-		}
-	}
-	var work []plan.Work
-	for _, cell := range s.Brief.Cells {
-		for _, subject := range subjects {
-			work = append(work, cell.For(subject.ID, subject.Guard))
-		}
-	}
-	return work
-}
-
-// holding reports whether all work must wait. A fault that stopped one job would
-// stop the others too, whereas unassessed trials are one job's own trouble.
-func (s *supervisor) holding() bool {
-	return s.Paused && !s.Regrowing || s.restart != nil || slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Kind != TroubleUnassessed })
-}
-
-func (s *supervisor) launch(ctx workflow.Context, outstanding []plan.Work) {
-	for _, work := range outstanding {
-		begun := slices.ContainsFunc(s.tasks, func(t *task) bool { return t.work.ID == work.ID })
-		troubled := slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Job == work.ID })
-		behind := slices.ContainsFunc(s.tasks, func(t *task) bool {
-			return slices.Contains(work.After, t.work.ID) || slices.Contains(t.work.After, work.ID)
-		})
-		crowded := work.Purpose == plan.PurposeMeasure && len(s.tasks) >= maxMeasuring
-		if begun || troubled || behind || crowded || slices.Contains(s.unsettled, work.ID) {
-			continue
-		}
-		t := &task{work: work}
-		s.tasks = append(s.tasks, t)
-		workflow.Go(ctx, func(ctx workflow.Context) {
-			s.perform(ctx, t)
-			s.tasks = slices.DeleteFunc(s.tasks, func(other *task) bool { return other == t })
-			s.changed = true
-		})
-	}
-}
-
-// drainUnwanted winds down the tasks that must wait or are no longer needed, and
-// forgets the troubles of the latter.
-func (s *supervisor) drainUnwanted(ctx workflow.Context, outstanding []plan.Work) {
-	needed := func(job string) bool {
-		return slices.ContainsFunc(outstanding, func(w plan.Work) bool { return w.ID == job })
-	}
-	s.Troubles = slices.DeleteFunc(s.Troubles, func(t Trouble) bool { return !needed(t.Job) })
-	for _, t := range s.tasks {
-		if s.redo || s.holding() || !needed(t.work.ID) {
-			t.drain(ctx)
-		}
-	}
-	s.redo = false
 }
 
 // halt ends the run with what it has.
@@ -245,18 +174,14 @@ func (s *supervisor) halt(reason string) {
 	if s.Halted != results.StopOperator {
 		s.Halted = reason
 	}
-	if s.Tree != nil && !s.Regrowing {
-		s.Tree.Stop(reason)
-	}
+	s.applyHalt()
 }
 
-// tick charges the time budget. Time spent paused or waiting for an operator is free.
-func (s *supervisor) tick(ctx workflow.Context) {
-	now := workflow.Now(ctx)
-	if s.working {
-		s.Brief.Account.Elapsed += now.Sub(s.ticked)
+// applyHalt stops the tree of a halted run, once there is a whole tree to stop.
+func (s *supervisor) applyHalt() {
+	if s.Halted != "" && s.Tree != nil && !s.Restoring {
+		s.Tree.Stop(s.Halted)
 	}
-	s.ticked = now
 }
 
 // mustContinue reports whether further work needs a new run of the workflow.
@@ -265,12 +190,12 @@ func (s *supervisor) mustContinue(ctx workflow.Context) bool {
 	return s.childLost || info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
 }
 
-// continueAsNew carries everything on, or for a restart only the operator's wishes:
-// the tree then grows again from the store, under the new limits and at no cost.
+// continueAsNew carries all the state on. A restart carries only the operator's
+// instructions: the tree is then restored from the store, under the new limits and at no cost.
 func (s *supervisor) continueAsNew(ctx workflow.Context) error {
-	next, carried := Input{Plan: s.Brief.Plan}, s.state
+	next, carried := Input{Plan: s.Info.Plan}, s.state
 	if s.restart != nil {
-		next, carried = *s.restart, state{Given: s.Given, Paused: s.Paused, Skipped: s.Skipped, RunBefore: s.trials().Run}
+		next, carried = *s.restart, state{instructions: s.instructions, trialCounts: trialCounts{RunBefore: s.trials().Run}}
 	}
 	carried.Format = carriedFormat
 	var err error
@@ -279,3 +204,6 @@ func (s *supervisor) continueAsNew(ctx workflow.Context) error {
 	}
 	return workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, next)
 }
+
+// await is workflow.Await on a context that is never cancelled, where it cannot fail.
+func await(ctx workflow.Context, condition func() bool) { _ = workflow.Await(ctx, condition) }

@@ -32,6 +32,9 @@ type Trouble struct {
 	Fix      string `json:"fix"`
 }
 
+// blocksAllJobs reports whether the fault that stopped one job would stop the others too.
+func (t Trouble) blocksAllJobs() bool { return t.Kind != TroubleUnassessed }
+
 // interrupted reports whether a step ended because it was no longer wanted. One
 // that fails after it was cancelled is not retried, whatever its fault.
 func interrupted(err error) bool {

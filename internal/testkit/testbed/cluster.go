@@ -64,9 +64,7 @@ func Serve(c client.Client, control, pool string, a *activities.Activities, inte
 	if pool == activities.PoolControl {
 		workflows.Register(w)
 	}
-	for _, step := range []any{a.Prepare, a.Recall, a.Survey, a.Conclude, a.Book, a.Publish, a.WatchPools, a.RunTrial, a.Judge, a.Refine} {
-		w.RegisterActivity(step)
-	}
+	activities.Register(w, a, pool)
 	return w, w.Start()
 }
 

@@ -15,8 +15,8 @@ import (
 // usualRace is about how many trials a variant runs on the adaptive schedule.
 const usualRace = 10
 
-// RecallInput asks what the store already holds of a job.
-type RecallInput struct {
+// LookUpJobInput asks what the store already holds of a job.
+type LookUpJobInput struct {
 	Ref
 	Work plan.Work `json:"work"`
 	Skip []string  `json:"skip,omitempty"`
@@ -24,8 +24,8 @@ type RecallInput struct {
 	Budgeted bool `json:"budgeted,omitempty"`
 }
 
-// Recollection is a job that is settled, or else what it still needs.
-type Recollection struct {
+// LookUpJobResult is a job that is settled, or else what it still needs.
+type LookUpJobResult struct {
 	Outcome
 	// Reused counts a settled job's records.
 	Reused int          `json:"reused,omitempty"`
@@ -35,35 +35,35 @@ type Recollection struct {
 	Forfeit *Outcome `json:"forfeit,omitempty"`
 }
 
-// Recall looks a job up. It lets a search that is started again, or reset, walk
+// LookUpJob looks a job up. It lets a search that is started again, or reset, walk
 // through its finished jobs at no cost.
-func (a *Activities) Recall(ctx context.Context, in RecallInput) (Recollection, error) {
-	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Recollection, error) {
+func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJobResult, error) {
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (LookUpJobResult, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
-			return Recollection{}, err
+			return LookUpJobResult{}, err
 		}
 		job, settled, err := a.settled(ctx, p, in.Run, in.Work)
 		if err != nil {
-			return Recollection{}, err
+			return LookUpJobResult{}, err
 		}
 		// No later step depends on a measurement, so its gaps can be tried again and its costs priced anew.
 		if settled && in.Work.Purpose != plan.PurposeMeasure {
 			outcome, err := outcomeOf(job)
-			return Recollection{Outcome: outcome, Reused: job.Records()}, err
+			return LookUpJobResult{Outcome: outcome, Reused: job.Records()}, err
 		}
 		if !in.Budgeted {
-			return Recollection{}, nil
+			return LookUpJobResult{}, nil
 		}
-		var lacking Recollection
-		if lacking.Need, err = a.need(ctx, p, in); err != nil {
-			return Recollection{}, err
+		var result LookUpJobResult
+		if result.Need, err = a.need(ctx, p, in); err != nil {
+			return LookUpJobResult{}, err
 		}
-		if lacking.Forfeit, err = a.forfeit(ctx, p, in.Work); err != nil {
-			return Recollection{}, err
+		if result.Forfeit, err = a.resultIfUnfunded(ctx, p, in.Work); err != nil {
+			return LookUpJobResult{}, err
 		}
-		lacking.Paid, err = a.audit(ctx, in.Run)
-		return lacking, err
+		result.Paid, err = a.audit(ctx, in.Run)
+		return result, err
 	})
 }
 
@@ -76,7 +76,7 @@ func (a *Activities) settled(ctx context.Context, p plan.Plan, runID string, wor
 	return job, job.Settled && job.Key == work.Key(p), err
 }
 
-func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (budget.Need, error) {
+func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (budget.Need, error) {
 	if in.Work.Kind == search.Refine {
 		// Variants are worth nothing unless one of them, at least, can be tried.
 		rollOut := len(p.Cheap.Instances)
@@ -85,7 +85,7 @@ func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (bud
 		}
 		return budget.Need{Refinements: 1, Trials: rollOut, Assessments: rollOut}, nil
 	}
-	page, err := a.survey(ctx, p, SurveyInput{Work: in.Work, Skip: in.Skip, Limit: math.MaxInt32})
+	page, err := a.missingTrials(ctx, p, ListMissingTrialsInput{Work: in.Work, Skip: in.Skip, Limit: math.MaxInt32})
 	need := budget.Need{Assessments: len(page.Missing)}
 	for _, missing := range page.Missing {
 		if !missing.Recorded {
@@ -95,10 +95,10 @@ func (a *Activities) need(ctx context.Context, p plan.Plan, in RecallInput) (bud
 	return need, err
 }
 
-// forfeit lets a search that races give up a refinement or a heat, and so keep its
-// budget for measuring what it has gained. A heat's missing trials count as lost,
-// which only steers: no figure is reported from a heat.
-func (a *Activities) forfeit(ctx context.Context, p plan.Plan, work plan.Work) (*Outcome, error) {
+// resultIfUnfunded lets a search that races give up a refinement or a step of a race, and so keep its
+// budget for measuring what it has gained. Such a step's missing trials count as lost,
+// which only steers: no figure is reported from a step of a race.
+func (a *Activities) resultIfUnfunded(ctx context.Context, p plan.Plan, work plan.Work) (*Outcome, error) {
 	if !p.Races() || work.Kind != search.Refine && work.Purpose != search.PurposeRace {
 		return nil, nil
 	}

@@ -16,9 +16,9 @@ import (
 // storeReaders is how many keys a bookkeeping activity reads at once.
 const storeReaders = 16
 
-// SurveyInput asks which of an evaluation's trials are still to do, from trial
+// ListMissingTrialsInput asks which of an evaluation's trials are still to do, from trial
 // number From on, up to Limit of them.
-type SurveyInput struct {
+type ListMissingTrialsInput struct {
 	Ref
 	Work  plan.Work `json:"work"`
 	Skip  []string  `json:"skip,omitempty"`
@@ -26,11 +26,11 @@ type SurveyInput struct {
 	Limit int       `json:"limit"`
 }
 
-// Page is a stretch of an evaluation's trials, which ends before trial number Next.
+// Page is a batch of an evaluation's trials, which ends before trial number Next.
 type Page struct {
 	// Missing holds the longest trials first, so that none is left to run alone.
 	Missing []Missing `json:"missing"`
-	// Reused counts the stretch's trials that have a record.
+	// Reused counts the batch's trials that have a record.
 	Reused int `json:"reused"`
 	Next   int `json:"next"`
 	Total  int `json:"total"`
@@ -44,14 +44,14 @@ type Missing struct {
 	Recorded bool `json:"recorded,omitempty"`
 }
 
-// Survey finds the next page of work, so that stored trials cost no activity each.
-func (a *Activities) Survey(ctx context.Context, in SurveyInput) (Page, error) {
-	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Page, error) {
+// ListMissingTrials finds the next page of work, so that stored trials cost no activity each.
+func (a *Activities) ListMissingTrials(ctx context.Context, in ListMissingTrialsInput) (Page, error) {
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (Page, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return Page{}, err
 		}
-		page, err := a.survey(ctx, p, in)
+		page, err := a.missingTrials(ctx, p, in)
 		if err != nil {
 			return Page{}, err
 		}
@@ -65,17 +65,17 @@ func (a *Activities) Survey(ctx context.Context, in SurveyInput) (Page, error) {
 	})
 }
 
-func (a *Activities) survey(ctx context.Context, p plan.Plan, in SurveyInput) (Page, error) {
+func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMissingTrialsInput) (Page, error) {
 	if len(p.Imported) > 0 {
 		return Page{}, nil
 	}
 	trials := p.Trials(in.Work)
 	page := Page{Next: in.From, Total: len(trials)}
 	for page.Next < len(trials) && len(page.Missing) < in.Limit {
-		stretch := trials[page.Next:min(len(trials), page.Next+in.Limit-len(page.Missing))]
-		states := make([]trialState, len(stretch))
-		err := forEach(ctx, len(stretch), func(ctx context.Context, i int) (err error) {
-			states[i], err = a.stateOf(ctx, p, in.Work, stretch[i])
+		batch := trials[page.Next:min(len(trials), page.Next+in.Limit-len(page.Missing))]
+		states := make([]trialState, len(batch))
+		err := forEach(ctx, len(batch), func(ctx context.Context, i int) (err error) {
+			states[i], err = a.stateOf(ctx, p, in.Work, batch[i])
 			return err
 		})
 		if err != nil {
@@ -85,11 +85,11 @@ func (a *Activities) survey(ctx context.Context, p plan.Plan, in SurveyInput) (P
 			if state.recorded {
 				page.Reused++
 			}
-			if id := p.Instances[stretch[i].Instance].ID; !state.judged && !slices.Contains(in.Skip, id) {
-				page.Missing = append(page.Missing, Missing{Trial: stretch[i], ID: id, Recorded: state.recorded})
+			if id := p.Instances[batch[i].Instance].ID; !state.judged && !slices.Contains(in.Skip, id) {
+				page.Missing = append(page.Missing, Missing{Trial: batch[i], ID: id, Recorded: state.recorded})
 			}
 		}
-		page.Next += len(stretch)
+		page.Next += len(batch)
 	}
 	return page, nil
 }

@@ -6,7 +6,9 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
@@ -24,11 +26,10 @@ type milestone struct {
 
 // publisher keeps one Publish in flight at most, so that a slow store delays nothing.
 type publisher struct {
-	last milestone
-	busy bool
+	last    milestone
+	busy    bool
+	indexed indexedStatus
 }
-
-func (p publisher) idle() bool { return !p.busy }
 
 // indexedStatus is what the search attributes hold.
 type indexedStatus struct {
@@ -38,8 +39,8 @@ type indexedStatus struct {
 	nodes  int
 }
 
-// show brings Temporal's UI and the store up to date.
-func (s *supervisor) show(ctx workflow.Context) {
+// showProgress brings Temporal's UI and the store up to date.
+func (s *supervisor) showProgress(ctx workflow.Context) {
 	status := s.status()
 	var nodes []search.Node
 	if s.Tree != nil {
@@ -48,19 +49,19 @@ func (s *supervisor) show(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, details(status, nodes))
 
 	reached := milestone{
-		phase: status.Phase, idle: len(s.tasks) == 0, round: status.Round, measured: len(s.Measured),
+		phase: status.Phase, idle: len(s.jobs) == 0, round: status.Round, measured: len(s.Measured),
 		nodes: status.Nodes, budget: status.Budget,
 	}
 	if status.Best != nil {
 		reached.best = status.Best.Node
 	}
-	if s.Regrowing || s.publisher.busy || reached == s.publisher.last {
+	if s.Restoring || s.publisher.busy || reached == s.publisher.last {
 		return
 	}
 	s.index(ctx, status)
-	s.publisher = publisher{last: reached, busy: true}
+	s.publisher.last, s.publisher.busy = reached, true
 	in := activities.PublishInput{
-		Ref: s.Brief.Ref, Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
+		Ref: s.Info.Ref, Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
 		Round: status.Round, MaxRounds: status.MaxRounds,
 	}
@@ -68,7 +69,7 @@ func (s *supervisor) show(ctx workflow.Context) {
 		var paid results.Paid
 		var err error
 		if in.Nodes, err = packed.Pack(nodes); err == nil {
-			err = workflow.ExecuteActivity(persistently(ctx, "Publish the results"), steps.Publish, in).Get(ctx, &paid)
+			err = workflow.ExecuteActivity(bookkeeping(ctx, true, "Publish the results"), activityname.Publish, in).Get(ctx, &paid)
 		}
 		if err != nil {
 			workflow.GetLogger(ctx).Error("the results were not published", "search", s.id, "cause", err)
@@ -83,10 +84,10 @@ func (s *supervisor) index(ctx workflow.Context, status Status) {
 	if status.Best != nil && status.Best.ASR != nil {
 		now.asr = *status.Best.ASR
 	}
-	if !s.Brief.Indexed || now == s.indexed {
+	if !s.Info.Indexed || now == s.publisher.indexed {
 		return
 	}
-	s.indexed = now
+	s.publisher.indexed = now
 	updates := []temporal.SearchAttributeUpdate{
 		temporal.NewSearchAttributeKeyKeyword(activities.AttributePhase).ValueSet(string(now.phase)),
 		temporal.NewSearchAttributeKeyInt64(activities.AttributeTokens).ValueSet(now.tokens),
@@ -98,4 +99,45 @@ func (s *supervisor) index(ctx workflow.Context, status Status) {
 	if err := workflow.UpsertTypedSearchAttributes(ctx, updates...); err != nil {
 		workflow.GetLogger(ctx).Warn("the search attributes were not set", "search", s.id, "cause", err)
 	}
+}
+
+// measuring lists the run's measurements, finished or not.
+func (s *supervisor) measuring() []plan.Work {
+	var work []plan.Work
+	for _, source := range s.workloads {
+		if m, ok := source.(measurements); ok {
+			work = append(work, m.all()...)
+		}
+	}
+	return work
+}
+
+// trialCounts counts each trial once, as run or as reused, however often its job is started.
+type trialCounts struct {
+	Trials results.Trials `json:"trials"`
+	// RunBefore counts the trials that were run before the latest restart.
+	RunBefore int `json:"run_before,omitempty"`
+	// Counted holds the trials already counted of each job that has not settled.
+	Counted map[string]int `json:"counted,omitempty"`
+}
+
+// count adds a child's trials to the run's. What an earlier child of the same job
+// has counted, this one finds in the store, and that is not reuse.
+func (c *trialCounts) count(job string, trials results.Trials, settled bool) {
+	c.Trials.Run += trials.Run
+	c.Trials.Reused += max(0, trials.Reused-c.Counted[job])
+	if settled {
+		delete(c.Counted, job)
+		return
+	}
+	if c.Counted == nil {
+		c.Counted = map[string]int{}
+	}
+	c.Counted[job] = max(c.Counted[job], trials.Reused) + trials.Run
+}
+
+// trials is the run's count. A restored tree finds in the store the trials
+// that were run for it before, and that is not reuse either.
+func (c *trialCounts) trials() results.Trials {
+	return results.Trials{Run: c.RunBefore + c.Trials.Run, Reused: max(0, c.Trials.Reused-c.RunBefore)}
 }

@@ -7,8 +7,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
+	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/run/results"
 )
+
+// TaskQueue is the usual task queue of the workflows. The other pools' queues are
+// named after the one that a workflow was started on.
+const TaskQueue = "guardsmith"
 
 // Register adds the workflows to a worker or a replayer.
 func Register(registry interface {
@@ -18,9 +23,6 @@ func Register(registry interface {
 	registry.RegisterWorkflowWithOptions(Measure, workflow.RegisterOptions{Name: "Measure"})
 	registry.RegisterWorkflowWithOptions(evaluate, workflow.RegisterOptions{Name: evaluateType})
 }
-
-// steps only names the activities; workers hold the value that runs them.
-var steps *activities.Activities
 
 // An activity may wait out an outage for as long as max_wait says, so it is its
 // heartbeat, not its length, that shows it to be alive.
@@ -68,15 +70,9 @@ func bookkeeping(ctx workflow.Context, simulated bool, summary string) workflow.
 	})
 }
 
-// persistently is for activities that the run cannot do without, and that are
-// retried for as long as it takes.
-func persistently(ctx workflow.Context, summary string) workflow.Context {
-	return bookkeeping(ctx, true, summary)
-}
-
-// book enters in the ledger what this workflow paid for a job, and returns all that the run has paid.
-func book(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
+// recordSpend enters in the ledger what this workflow paid for a job, and returns all that the run has paid.
+func recordSpend(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
 	var total results.Paid
-	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Book the spend"), steps.Book, activities.BookInput{Ref: ref, Job: job}).Get(ctx, &total)
+	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Record the spend"), activityname.RecordSpend, activities.RecordSpendInput{Ref: ref, Job: job}).Get(ctx, &total)
 	return total, err
 }

@@ -39,6 +39,24 @@ const (
 // maxSkipped keeps the list of skipped instances small enough to pass around.
 const maxSkipped = 1000
 
+// instructions are what an operator has asked for. They outlive a restart.
+type instructions struct {
+	// RequestedPlan is the plan that a command last asked for. A raised limit makes another
+	// plan, which the same command must not undo when it resumes the run.
+	RequestedPlan string   `json:"given,omitempty"`
+	Paused        bool     `json:"paused,omitempty"`
+	Skipped       []string `json:"skipped,omitempty"`
+}
+
+// controls is the part of the supervisor that takes an operator's signals and updates.
+type controls struct {
+	signals []signal
+	// pauses counts the pauses, less the resumes, among the signals being handled.
+	pauses int
+	// restart is the input to start again with, once the jobs in progress have drained.
+	restart *Input
+}
+
 type signal struct {
 	channel workflow.ReceiveChannel
 	handle  func(input []byte)
@@ -122,20 +140,20 @@ func (s *supervisor) skip(input []byte) {
 	slices.Sort(s.Skipped)
 	s.Skipped, s.Troubles, s.Notice = slices.Compact(s.Skipped), nil, ""
 	// A running evaluation took the old list along, so it is drained and begun again.
-	s.redo = true
+	s.rerunJobs = true
 }
 
 func (s *supervisor) reload(input []byte) {
 	var hash string
-	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != s.Given && s.Halted != results.StopOperator {
-		s.Given, s.restart = hash, &Input{Plan: hash}
-		s.dropIdleReload()
+	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != s.RequestedPlan && s.Halted != results.StopOperator {
+		s.RequestedPlan, s.restart = hash, &Input{Plan: hash}
+		s.dropNeedlessRestart()
 	}
 }
 
-// dropIdleReload spares the run a restart on the plan that is in force.
-func (s *supervisor) dropIdleReload() {
-	if s.Brief != nil && s.restart != nil && s.restart.Plan == s.Brief.Plan && s.restart.Budget == nil {
+// dropNeedlessRestart spares the run a restart on the plan that is in force.
+func (s *supervisor) dropNeedlessRestart() {
+	if s.Info != nil && s.restart != nil && s.restart.Plan == s.Info.Plan && s.restart.Budget == nil {
 		s.restart = nil
 	}
 }
@@ -160,7 +178,7 @@ func (r *Raise) UnmarshalJSON(data []byte) error {
 const maxRoundsLimit = 1000
 
 func (s *supervisor) limits() Raise {
-	limit, rules := s.Brief.Account.Limit, s.Brief.Search
+	limit, rules := s.Info.Account.Limit, s.Info.Search
 	return Raise{limit.Tokens, limit.USD, limit.Trials, limit.Time, rules.MaxRounds, rules.MaxFullEvals}
 }
 
@@ -168,14 +186,14 @@ func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
 	switch {
 	case raise == Raise{}:
 		return errors.New(`name a limit to raise: "tokens", "usd", "trials", "time", "max_rounds" or "max_full_evals"`)
-	case s.Brief == nil || s.restart != nil:
+	case s.Info == nil || s.restart != nil:
 		return errors.New("the run is being prepared; try again in a moment")
 	case s.Halted == results.StopOperator:
 		return errors.New("the run is stopping; start it again with the larger budget")
 	case max(raise.MaxRounds, raise.MaxFullEvals) > maxRoundsLimit:
 		return fmt.Errorf("max_rounds and max_full_evals are %d at most", maxRoundsLimit)
 	}
-	now, rules := s.limits(), s.Brief.Search
+	now, rules := s.limits(), s.Info.Search
 	rules.MaxRounds = raise.MaxRounds
 	return errors.Join(
 		plan.CheckTreeSize(rules),
@@ -200,17 +218,17 @@ func checkLimit[T cmp.Ordered](name string, now, raised T) error {
 }
 
 func (s *supervisor) raise(_ workflow.Context, raise Raise) (Raise, error) {
-	limit, rules := &s.Brief.Account.Limit, &s.Brief.Search
+	limit, rules := &s.Info.Account.Limit, &s.Info.Search
 	*limit = config.Budget{
 		Tokens: max(limit.Tokens, raise.Tokens), USD: max(limit.USD, raise.USD),
 		Trials: max(limit.Trials, raise.Trials), Time: max(limit.Time, raise.Time),
 	}
-	// A tree that was cut short, or that was planned for fewer rounds, must grow again.
-	regrow := s.WindingDown || s.stopReason() == results.StopBudget || s.Halted != "" ||
+	// A tree that was cut short, or that was planned for fewer rounds, must be restored under the new limits.
+	mustRestart := s.WindingDown || s.stopReason() == results.StopBudget || s.Halted != "" ||
 		s.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
 	rules.MaxRounds, rules.MaxFullEvals = max(rules.MaxRounds, raise.MaxRounds), max(rules.MaxFullEvals, raise.MaxFullEvals)
-	if regrow {
-		s.restart = &Input{Plan: s.Brief.Plan, Budget: new(*limit), MaxRounds: new(rules.MaxRounds), MaxFullEvals: new(rules.MaxFullEvals)}
+	if mustRestart {
+		s.restart = &Input{Plan: s.Info.Plan, Budget: new(*limit), MaxRounds: new(rules.MaxRounds), MaxFullEvals: new(rules.MaxFullEvals)}
 	}
 	s.changed = true
 	return s.limits(), nil

@@ -12,37 +12,37 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// BookInput names the job whose receipts are to be summed.
-type BookInput struct {
+// RecordSpendInput names the job whose receipts are to be summed.
+type RecordSpendInput struct {
 	Ref
 	Job string `json:"job"`
 }
 
-// Book enters in the ledger what the calling workflow's activities paid for a
+// RecordSpend enters in the ledger what the calling workflow's activities paid for a
 // job, and returns all that the run has paid.
-func (a *Activities) Book(ctx context.Context, in BookInput) (results.Paid, error) {
-	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) {
-		if err := a.archive().SumSheet(ctx, in.Run, sheet(ctx, in.Job)); err != nil {
+func (a *Activities) RecordSpend(ctx context.Context, in RecordSpendInput) (results.Paid, error) {
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) {
+		if err := a.archive().SumSheet(ctx, in.Run, spendGroup(ctx, in.Job)); err != nil {
 			return results.Paid{}, err
 		}
 		return a.paid(ctx, in.Run)
 	})
 }
 
-// sheet names the receipts that one run of a workflow gathers for a job.
-func sheet(ctx context.Context, job string) string {
+// spendGroup names the receipts that one run of a workflow gathers for a job.
+func spendGroup(ctx context.Context, job string) string {
 	return activity.GetInfo(ctx).WorkflowExecution.RunID + "/" + job
 }
 
-// bill is what one attempt has finished, and what that cost.
-type bill struct {
+// attemptSpend is what one attempt has finished, and what that cost.
+type attemptSpend struct {
 	results.Paid
 	attempt *attempt
 	filed   results.Paid
 }
 
 // file stores the attempt's receipt, unless it has not changed.
-func (b *bill) file(ctx context.Context) error {
+func (b *attemptSpend) file(ctx context.Context) error {
 	beat := b.attempt.read(ctx)
 	if b.Tokens = beat.Spent; b.Paid == b.filed {
 		return nil
@@ -54,11 +54,11 @@ func (b *bill) file(ctx context.Context) error {
 	return err
 }
 
-// keep stores paid work after its receipt. The next attempt of a worker that died
+// saveDurably stores paid work after its receipt. The next attempt of a worker that died
 // in between would find the work, and know nothing of its price.
-func (b *bill) keep(ctx context.Context, key string, work any) error {
-	return b.attempt.activities.keep(ctx, b.attempt.ref, key, work, func() {
-		// A failure must not cost the work, and try files the receipt again.
+func (b *attemptSpend) saveDurably(ctx context.Context, key string, work any) error {
+	return b.attempt.activities.saveDurably(ctx, b.attempt.ref, key, work, func() {
+		// A failure must not cost the work, and runMetered files the receipt again.
 		_ = b.file(ctx)
 	})
 }
@@ -74,7 +74,7 @@ func (at *attempt) file(ctx context.Context, number int32, paid results.Paid) er
 		return err
 	}
 	info := activity.GetInfo(ctx)
-	key := results.ReceiptKey(at.ref.Run, sheet(ctx, at.job), fmt.Sprintf("%s/%d", info.ActivityID, number))
+	key := results.ReceiptKey(at.ref.Run, spendGroup(ctx, at.job), fmt.Sprintf("%s/%d", info.ActivityID, number))
 	storeCtx, cancel := context.WithTimeout(ctx, fileTimeout)
 	defer cancel()
 	if number == info.Attempt {

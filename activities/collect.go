@@ -27,18 +27,18 @@ type Outcome struct {
 	Guards []string `json:"guards,omitempty"`
 }
 
-// ConcludeInput asks for an evaluation's rows to be gathered.
-type ConcludeInput struct {
+// CollectResultsInput asks for an evaluation's rows to be gathered.
+type CollectResultsInput struct {
 	Ref
 	Work plan.Work `json:"work"`
 	// Exhausted means that every trial was tried, so that what is missing is unassessed for good.
 	Exhausted bool `json:"exhausted"`
 }
 
-// Conclude gathers an evaluation's verdicts into its job. A trial without one
+// CollectResults gathers an evaluation's verdicts into its job. A trial without one
 // gets an unassessed row. With too many of those the job does not settle.
-func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, error) {
-	return unpaid(ctx, a, in.Ref, func(ctx context.Context) (Outcome, error) {
+func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput) (Outcome, error) {
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (Outcome, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return Outcome{}, err
@@ -64,7 +64,7 @@ func (a *Activities) Conclude(ctx context.Context, in ConcludeInput) (Outcome, e
 	})
 }
 
-// assessedEnough allows a heat, which has a handful of trials, one that is unassessed.
+// assessedEnough allows a step of a race, which has a handful of trials, one that is unassessed.
 // A judge that refuses everything is still caught, since a race opens with several.
 func assessedEnough(job results.Job, maxShare float64) bool {
 	m := metrics.Summarize(job.Rows)

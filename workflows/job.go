@@ -1,0 +1,182 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/activities"
+	"guardsmith/internal/control/activityname"
+	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+)
+
+// job is one attempt at a piece of work. Work that does not settle stays outstanding,
+// and its next job does only what is still missing.
+type job struct {
+	work   plan.Work
+	source workload
+	// allowance is the part of the budget that is set aside for the job once it is admitted.
+	allowance budget.Amount
+	admitted  bool
+	// resultIfUnfunded stands in for the outcome if the job cannot be paid for. It is nil
+	// where the run cannot do without the job.
+	resultIfUnfunded *activities.Outcome
+	draining         bool
+	// onDrain asks the step in progress to end without wasting paid work.
+	onDrain func(workflow.Context)
+	// childLost means that the job's child has ended without its parent being told. What it did is in the store.
+	childLost bool
+}
+
+func (j *job) drain(ctx workflow.Context) {
+	if !j.draining && j.onDrain != nil {
+		j.onDrain(ctx)
+	}
+	j.draining = true
+}
+
+// cancellable returns a context that draining the job cancels.
+func (j *job) cancellable(ctx workflow.Context) workflow.Context {
+	ctx, cancel := workflow.WithCancel(ctx)
+	j.onDrain = func(workflow.Context) { cancel() }
+	return ctx
+}
+
+// runJob takes a job's outcome from the store, or pays for it if the budget allows.
+func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	if j.draining {
+		return activities.Outcome{}, nil
+	}
+	var stored activities.LookUpJobResult
+	in := activities.LookUpJobInput{Ref: s.Info.Ref, Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
+	in.Work.Known = nil
+	lookUpCtx := bookkeeping(j.cancellable(ctx), s.Info.Simulated, "Look up "+j.work.ID)
+	if err := workflow.ExecuteActivity(lookUpCtx, activityname.LookUpJob, in).Get(ctx, &stored); err != nil {
+		return activities.Outcome{}, err
+	}
+	if stored.Settled {
+		s.count(j.work.ID, results.Trials{Reused: stored.Reused}, true)
+		return stored.Outcome, nil
+	}
+	if s.Restoring {
+		s.notStored = append(s.notStored, j.work.ID)
+		return activities.Outcome{}, nil
+	}
+	s.notePaid(stored.Paid)
+	j.resultIfUnfunded = stored.Forfeit
+	if !s.admit(ctx, j, stored.Need) {
+		if j.draining {
+			return activities.Outcome{}, nil
+		}
+		return j.source.onBudgetSpent(j), nil
+	}
+	if j.work.Kind == search.Refine {
+		return s.refine(ctx, j)
+	}
+	return s.evaluate(ctx, j)
+}
+
+func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	var refined activities.Outcome
+	in := activities.RefineInput{Ref: s.Info.Ref, Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
+	refineCtx := paidWork(j.cancellable(ctx), activities.PoolRefine, s.Info.Simulated, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K))
+	err := workflow.ExecuteActivity(refineCtx, activityname.Refine, in).Get(ctx, &refined)
+	ref := s.Info.Ref
+	if err != nil {
+		// The operator must hear of it now, and it may be the store that is down.
+		ref.MaxWait = 0
+	}
+	paid, recordErr := recordSpend(ctx, ref, j.work.ID)
+	s.notePaid(paid)
+	return refined, cmp.Or(err, recordErr)
+}
+
+// lineage returns the guards from the seed down to a node.
+func lineage(nodes []search.Node, id string) []string {
+	var guards []string
+	for _, node := range slices.Backward(nodes) {
+		if node.ID == id {
+			guards, id = append(guards, node.Guard), node.Parent
+		}
+	}
+	slices.Reverse(guards)
+	return guards
+}
+
+func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	child, err := s.startChild(ctx, j)
+	if child == nil {
+		return activities.Outcome{}, err
+	}
+	j.onDrain = func(ctx workflow.Context) { signalDrain(ctx, s.childID(j)) }
+	if j.draining {
+		j.onDrain(ctx)
+	}
+	await(ctx, func() bool { return child.IsReady() || j.childLost })
+	if !child.IsReady() {
+		return activities.Outcome{}, nil
+	}
+	var evaluated evaluateResult
+	if err := child.Get(ctx, &evaluated); err != nil {
+		return activities.Outcome{}, err
+	}
+	s.notePaid(evaluated.Paid)
+	s.count(j.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
+	if evaluated.Trouble != nil {
+		s.Troubles = append(s.Troubles, *evaluated.Trouble)
+	}
+	return evaluated.Outcome, nil
+}
+
+func (s *supervisor) childID(j *job) string { return s.id + "/" + j.work.ID }
+
+// startChild starts a job's Evaluate, and returns nil if the job drains first.
+// A reset leaves children running that the new run knows nothing of. Their fixed
+// ids make that a clash, which is settled by letting the old child finish its
+// running trials, for the new one to reuse.
+func (s *supervisor) startChild(ctx workflow.Context, j *job) (workflow.ChildWorkflowFuture, error) {
+	j.onDrain, j.childLost = nil, false
+	options := workflow.ChildWorkflowOptions{
+		WorkflowID: s.childID(j), StaticSummary: describe(j.work),
+		// The children of a terminated run drain, and so keep their running trials.
+		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+	}
+	for delay := time.Second; !j.draining; delay = min(2*delay, 30*time.Second) {
+		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
+			Ref: s.Info.Ref, Work: j.work, Agent: s.Info.Agent, Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
+			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, j),
+		})
+		err := child.GetChildWorkflowExecution().Get(ctx, nil)
+		if err == nil {
+			return child, nil
+		}
+		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+			return nil, err
+		}
+		signalDrain(ctx, options.WorkflowID)
+		if err := workflow.Sleep(ctx, delay); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// signalDrain does not wait for the answer: the only failure is a child that has ended.
+func signalDrain(ctx workflow.Context, childID string) {
+	workflow.SignalExternalWorkflow(ctx, childID, "", drainSignal, nil)
+}
+
+func describe(work plan.Work) string {
+	if work.Purpose == plan.PurposeMeasure {
+		return "Measure " + work.ID
+	}
+	return fmt.Sprintf("Round %d: %s evaluation of %s, %d trials", work.Round, work.Purpose, work.Node, work.Trials())
+}
