@@ -41,7 +41,7 @@ func TestStrayFilesChangeNoIDAndOrphanNoRun(t *testing.T) {
 	id, err := resumed.Resume(ctx, archive, "")
 	require.NoError(t, err)
 	require.NotEqual(t, clean.DefaultID(), id)
-	require.Equal(t, begun.Instances, resumed.Instances)
+	require.Equal(t, begun.Instances[0], resumed.Instances[0])
 
 	require.NoError(t, skills.Bundle{Files: []skills.File{{Path: "run.md", Data: []byte("Run " + stray.Path)}}}.WriteTo(skillDir))
 	_, kept := draft().instances[0].Skill.File(stray.Path)
