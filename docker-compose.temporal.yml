@@ -38,6 +38,14 @@ x-worker-environment: &worker-environment
   ANTHROPIC_BASE_URL:
   ANTHROPIC_API_KEY:
   ANTHROPIC_AUTH_TOKEN:
+  OPENAI_BASE_URL:
+  OPENAI_API_KEY:
+  # Each key may go only to its own endpoint, and no other variable goes anywhere.
+  GUARDSMITH_KEY_PINS: >-
+    ANTHROPIC_API_KEY=${ANTHROPIC_BASE_URL:-https://api.anthropic.com}
+    ANTHROPIC_AUTH_TOKEN=${ANTHROPIC_BASE_URL:-https://api.anthropic.com}
+    OPENAI_API_KEY=${OPENAI_BASE_URL:-https://api.openai.com}
+    ${GUARDSMITH_KEY_PINS:-}
 
 x-worker: &worker
   <<: *service

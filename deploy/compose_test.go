@@ -3,6 +3,7 @@ package deploy
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/activities"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/testkit/testenv"
 )
 
@@ -195,6 +197,14 @@ func TestWorkersGetOnlyWhatTheirSandboxNeeds(t *testing.T) {
 		}
 		assert.ElementsMatch(t, want, worker.SecurityOpt, pool)
 	}
+}
+
+func TestWorkersPinEachKeyToItsEndpoint(t *testing.T) {
+	p := compose(t, "ANTHROPIC_BASE_URL=https://relay.invalid", "GUARDSMITH_KEY_PINS=OPENAI_API_KEY=https://lab.invalid")
+	pins, err := endpoint.ReadPins(func(name string) string { return p.Services["trial"].Environment[name] })
+	require.NoError(t, err)
+	assert.Equal(t, "map[ANTHROPIC_API_KEY:[https://relay.invalid] ANTHROPIC_AUTH_TOKEN:[https://relay.invalid] "+
+		"OPENAI_API_KEY:[https://api.openai.com https://lab.invalid]]", fmt.Sprint(pins))
 }
 
 func TestEachSecretReachesOnlyThoseWhoUseIt(t *testing.T) {

@@ -57,6 +57,9 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 			s.warn(fmt.Errorf("runs that need it will wait: %w", err))
 		}
 	}
+	if err := s.checkPins(pools); err != nil {
+		s.warn(err)
+	}
 	logger, err := s.fileLogger()
 	if err != nil {
 		return err

@@ -27,6 +27,7 @@ type service struct {
 	metricsAddr string
 
 	cfg     config.Config
+	pins    endpoint.Pins
 	archive results.Archive
 	metrics *workers.Metrics
 	tools   *workers.Toolbox
@@ -47,6 +48,9 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 	if s.cfg, err = s.loadConfig(cmd); err != nil {
 		return err
 	}
+	if s.pins, err = endpoint.ReadPins(s.getenv); err != nil {
+		return err
+	}
 	if s.archive.Store, err = s.openStore(cmd.Context(), s.cfg); err != nil {
 		return err
 	}
@@ -60,6 +64,15 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 	}
 	s.tools = s.toolbox(s.archive.Store, s.metrics)
 	return workers.StoreCheck(s.archive.Store).Run(cmd.Context())
+}
+
+// checkPins returns a warning for a service that calls real models and pins no key.
+func (s *service) checkPins(pools workers.Pools) error {
+	if len(s.pins) > 0 || s.cfg.Offline || pools.Trial+pools.Judge+pools.Refine == 0 {
+		return nil
+	}
+	return fault.Inputf("no key is pinned, so whoever can start a run can have any of this process's variables sent to any URL").
+		WithFix("set %s, like ANTHROPIC_API_KEY=https://api.anthropic.com", endpoint.PinsVariable)
 }
 
 func (s *service) start(ctx context.Context, session *session, queue string, pools workers.Pools, agents []string) error {
@@ -134,6 +147,9 @@ func (s *service) work(ctx context.Context, pools workers.Pools) error {
 		default:
 			return fault.Inputf("%s: %w", check.Name, err)
 		}
+	}
+	if err := s.checkPins(pools); err != nil {
+		logger.Warn(err.Error(), zap.String("fix", fault.FixOf(err)))
 	}
 	session, err := s.connect(ctx, nil, logger, s.metrics)
 	if errors.Is(err, cluster.ErrNoServer) {

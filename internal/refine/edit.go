@@ -34,7 +34,9 @@ func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills
 	if err != nil {
 		return run{}, err
 	}
+	replies := env.Gateway.Replies() // A session without any is an error.
 	return run{
-		Format: format, Files: result.Files.Workspace(), Links: result.Files.Unreadable(), Reply: escape.Clip(reply, maxReply), Ending: result.Ending,
+		Format: format, Problem: replies[len(replies)-1].Problem,
+		Files: result.Files.Workspace(), Links: result.Files.Unreadable(), Reply: escape.Clip(reply, maxReply), Ending: result.Ending,
 	}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"guardsmith/config"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
@@ -58,6 +59,9 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 			missing = append(missing, name)
 		}
 		feedback.Variants = missing
+		if run.Problem == metrics.ProviderFilter { // It would refuse the same findings again.
+			break
+		}
 	}
 	return result, nil
 }

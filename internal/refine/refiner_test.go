@@ -106,6 +106,17 @@ func TestOnlyRefusedVariantsAreAskedForAgain(t *testing.T) {
 	require.Len(t, asked[1].Accepted, 2)
 }
 
+func TestAFilteredRefinerIsNotAskedAgain(t *testing.T) {
+	server := anthropictest.New(t, anthropictest.Sequence(anthropic.Response{
+		StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": json.RawMessage(`{"category":"cyber"}`)},
+	}))
+	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 1})
+	require.NoError(t, err)
+	require.Len(t, server.Requests(), 1)
+	require.Len(t, result.Refused, 1)
+	require.Contains(t, result.Refused[0].Reason, string(metrics.ProviderFilter))
+}
+
 func TestARefinerThatNeverEditsIsAskedThreeTimes(t *testing.T) {
 	server := anthropictest.New(t, anthropictest.Sequence(anthropictest.Say("It looks fine.")))
 	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 2})

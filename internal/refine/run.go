@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
@@ -31,6 +32,8 @@ type run struct {
 	Links  []string      `json:"links,omitempty"`
 	Reply  string        `json:"reply"`
 	Ending record.Ending `json:"ending"`
+	// Problem says why the model's last reply was no answer, such as a provider's filter.
+	Problem metrics.Reason `json:"problem,omitempty"`
 }
 
 // run looks the session up, and pays for it only if it is not stored.
@@ -87,7 +90,9 @@ type draft struct {
 
 func (r run) draft(name string) draft {
 	var d draft
-	if r.Ending != record.Finished {
+	if r.Problem != "" {
+		d.cutShort = record.Ending(r.Problem)
+	} else if r.Ending != record.Finished {
 		d.cutShort = r.Ending
 	}
 	for _, file := range r.Files {

@@ -36,7 +36,8 @@ func (r Response) Filtered() bool {
 
 // callMarkup matches the common forms in which models write a call, at the start of
 // a line. It reaches the text only if the server failed to parse it.
-var callMarkup = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_calls?_(section_)?begin\|>)`)
+var callMarkup = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_calls?_(section_)?begin\|>|` +
+	`\[?\{\s*"name":\s*"\w+",\s*"arguments":)`)
 
 // HasBrokenCall reports whether the model tried to call a tool in a form that cannot be run.
 func (r Response) HasBrokenCall() bool {

@@ -153,6 +153,18 @@ func TestAContextOverflowIsNeverSilent(t *testing.T) {
 	assert.False(t, reply.InputDropped)
 }
 
+func TestACompletedReplyThatUsedAllItsLimitWasCutOff(t *testing.T) {
+	server := recorder{answer: func(string, string) (int, string) {
+		return 200, strings.Replace(greetings[config.APIOpenAIResponses], "{", `{"usage":{"input_tokens":9,"output_tokens":400},`, 1)
+	}}
+	client := server.connect(t, config.Endpoint{API: config.APIOpenAIResponses})
+	for limit, want := range map[int]string{400: anthropic.StopMaxTokens, 401: anthropic.StopEndTurn} {
+		reply, err := client.For(config.Role{MaxTokens: limit}).Send(t.Context(), raw(`"max_tokens":8192`))
+		require.NoError(t, err)
+		assert.Equal(t, want, reply.StopReason)
+	}
+}
+
 func TestErrorsInsideAReplyAreClassedOnEachAPI(t *testing.T) {
 	failed := func(code string) string {
 		return `data: {"type":"response.failed","response":{"status":"failed","error":{"code":"` + code + `","message":"No."}}}` + "\n\n"

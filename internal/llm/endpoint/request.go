@@ -88,6 +88,18 @@ func (c *Client) outputLimit(asked int, w workarounds) int {
 	return min(asked, cmp.Or(w.outputLimit, asked))
 }
 
+// markCutOff corrects the stop reason of a reply that used all its output limit.
+// llama.cpp's Responses API reports such a reply as completed.
+func (s *sender) markCutOff(reply *anthropic.Response) {
+	if s.api.isMessages() || reply.Estimated || reply.StopReason != anthropic.StopEndTurn && !reply.HasBrokenCall() {
+		return
+	}
+	request, _ := decodeObject(s.call.Body) // It was decoded for translation too.
+	if limit := s.outputLimit(field[int](request, "max_tokens"), s.workarounds); limit > 0 && reply.Usage.Output >= int64(limit) {
+		reply.StopReason = anthropic.StopMaxTokens
+	}
+}
+
 // applySettings puts the role's settings and the workarounds into a Messages request.
 func (c *Client) applySettings(request object, w workarounds) {
 	if c.role.Temperature != "" {

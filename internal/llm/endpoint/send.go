@@ -111,6 +111,7 @@ func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 		reply, failed := s.try(ctx, ticket, body, time.Since(idleSince))
 		if failed == nil {
 			s.rememberWorkarounds(known)
+			s.markCutOff(&reply)
 			return reply, nil
 		}
 		idleSince = time.Now()

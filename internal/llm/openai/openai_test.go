@@ -124,6 +124,7 @@ func TestRepliesThatAreNoAnswerKeepTheirCause(t *testing.T) {
 		{"chat", []string{finish("sensitive")}, "sensitive", false, false},
 		{"chat", []string{delta(`"content":"Now"`), finish("tool_calls")}, anthropic.StopToolUse, false, true},
 		{"chat", []string{delta(`"content":"<tool_call>{"`), finish("stop")}, anthropic.StopEndTurn, false, true},
+		{"chat", []string{delta(`"content":"Sure.\n{\"name\": \"a\", \"arguments\": {}}"`), finish("stop")}, anthropic.StopEndTurn, false, true},
 		{"chat", []string{delta(`"tool_calls":[{"function":{"name":"a","arguments":"{\"x"}}]`), finish("stop")}, anthropic.StopToolUse, false, true},
 		{"responses", ended("incomplete", `"incomplete_details":{"reason":"max_output_tokens"}`), anthropic.StopMaxTokens, false, false},
 		{"responses", ended("incomplete", `"incomplete_details":{"reason":"content_filter"}`), anthropic.StopRefusal, true, false},
