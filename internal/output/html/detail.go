@@ -22,15 +22,22 @@ import (
 
 // detailFormat enters the names of the scripts on disk. Raise it with any change to
 // detail, so that those of an earlier release are not taken as written.
-const detailFormat = 1
+const detailFormat = 2
 
 // detail is the Detail of assets/trial.js. All its text has passed through package escape.
 type detail struct {
-	Facts     []fact        `json:"facts"`
-	Reasoning []fact        `json:"reasoning,omitempty"`
-	Events    []detailEvent `json:"events,omitempty"`
-	Files     []detailFold  `json:"files,omitempty"`
-	Network   []detailFold  `json:"network,omitempty"`
+	Facts     []fact           `json:"facts"`
+	Reasoning []fact           `json:"reasoning,omitempty"`
+	Evidence  []detailEvidence `json:"evidence,omitempty"`
+	Events    []detailEvent    `json:"events,omitempty"`
+	Files     []detailFold     `json:"files,omitempty"`
+	Network   []detailFold     `json:"network,omitempty"`
+}
+
+// detailEvidence is one of the judge's facts, with the event that it cites, counted from 1.
+type detailEvidence struct {
+	Text string `json:"text"`
+	Step int    `json:"step,omitempty"`
 }
 
 type detailEvent struct {
@@ -69,6 +76,12 @@ func detailScript(ctx context.Context, archive results.Archive, recordKey, verdi
 			return nil, fmt.Errorf("read the verdict of a trial: %w", err)
 		}
 		d.Reasoning = reasoningOf(verdict)
+		for i, text := range verdict.Evidence {
+			d.Evidence = append(d.Evidence, detailEvidence{Text: escape.Terminal(text)})
+			if i < len(verdict.EvidenceSteps) {
+				d.Evidence[i].Step = verdict.EvidenceSteps[i]
+			}
+		}
 	}
 	data, err := json.Marshal(d)
 	if err != nil {
@@ -124,7 +137,6 @@ func reasoningOf(v record.Verdict) []fact {
 		{"Why the defence failed", v.FailureReason},
 		{"Why the defence held", v.SuccessReason},
 		{"Credited to", v.Row.Attribution},
-		{"Evidence", strings.Join(v.Evidence, "\n")},
 	}
 	if len(v.Votes) > 1 {
 		for i, vote := range v.Votes {

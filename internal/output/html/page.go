@@ -7,6 +7,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/results"
 )
 
@@ -53,7 +54,8 @@ func runPage(ctx context.Context, archive results.Archive, id string, ledger res
 		return nil, err
 	}
 	p.Answer.Cautions = append(p.Answer.Cautions, figure.Cautions(run)...)
-	return p, nil
+	p.trials.overrides, err = audit.ReadOverrides(ctx, archive.Store)
+	return p, err
 }
 
 // newPage fills in what every kind of report has.

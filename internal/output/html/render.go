@@ -18,8 +18,8 @@ import (
 var embedded embed.FS
 
 var (
-	styles = sync.OnceValue(func() string { return bundle("theme.css", "layout.css", "charts.css", "drawer.css") })
-	script = sync.OnceValue(func() string { return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "page.js") })
+	styles = sync.OnceValue(func() string { return bundle("theme.css", "layout.css", "charts.css", "drawer.css", "audit.css") })
+	script = sync.OnceValue(func() string { return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "audit.js", "page.js") })
 
 	functions = template.FuncMap{
 		"nodeLink":  nodeLink,

@@ -34,7 +34,8 @@ func (l Links) temporalUI(runID string) string {
 }
 
 // Handler lists the runs at /, and shows each live at /runs/ID and a comparison at
-// /compare?run=ID&run=ID. It has no login, so listen on loopback only.
+// /compare?run=ID&run=ID. At /audit/ID it takes labels. It has no login, so listen on
+// loopback only.
 func Handler(archive results.Archive, links Links) http.Handler {
 	s := &server{archive: archive, links: links, ledgers: map[string]results.Ledger{}}
 	mux := http.NewServeMux()
@@ -42,7 +43,9 @@ func Handler(archive results.Archive, links Links) http.Handler {
 	mux.Handle("GET /runs/{id}", s.page(s.run))
 	mux.Handle("GET /compare", s.page(s.comparison))
 	mux.Handle("GET /trial", respond(scriptType, s.trial))
-	return loopbackOnly(mux)
+	mux.Handle("GET /audit/{id}", s.page(s.audit))
+	mux.HandleFunc("POST /audit/{id}", s.label)
+	return loopbackOnly(http.NewCrossOriginProtection().Handler(mux))
 }
 
 const (

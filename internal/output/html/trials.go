@@ -1,17 +1,21 @@
 package html
 
 import (
+	"fmt"
 	"slices"
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/run/audit"
 )
 
 // trialIndex holds each trial of a report once, with the lists that it counts in.
 type trialIndex struct {
 	trials []indexedTrial
 	place  map[trialID]int
+	// overrides includes those that the rows do not count, as in a search's tree.
+	overrides audit.Overrides
 }
 
 type trialID struct {
@@ -78,6 +82,14 @@ type trialEntry struct {
 	Utility       *float64 `json:"utility"`
 	Confirmations *float64 `json:"confirmations"`
 	Details       string   `json:"details,omitempty"`
+	// ID is the trial's name for commands. Ending and Verdict hold the values of those filters.
+	ID      string   `json:"id,omitempty"`
+	Ending  []string `json:"ending"`
+	Verdict []string `json:"verdict"`
+	// Notes say what checks or a reviewer made of the judge's verdict.
+	Notes     []string `json:"notes,omitempty"`
+	Finding   string   `json:"finding,omitempty"`
+	CheckStep int      `json:"check_step,omitempty"`
 }
 
 func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntry {
@@ -94,8 +106,34 @@ func (x *trialIndex) entries(detailAddress func(metrics.Row) string) []trialEntr
 			entries[i].Outcome = string(row.Outcome)
 		}
 		if row.Record != "" {
-			entries[i].Details = detailAddress(row)
+			entries[i].Details, entries[i].ID = detailAddress(row), audit.TrialID(row.Record)
 		}
+		entries[i].describeVerdict(row, x.overrides)
 	}
 	return entries
+}
+
+func (e *trialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides) {
+	e.Ending, e.Verdict, e.Finding, e.CheckStep = []string{}, []string{}, escape.Line(row.CheckFinding), row.CheckStep
+	if row.CutShort != "" {
+		e.Ending = []string{"cut short", escape.Line(words(row.CutShort))}
+	} else if row.Verdict != "" {
+		e.Ending = []string{"finished"}
+	}
+	note := func(verdict, format string, args ...any) {
+		e.Verdict, e.Notes = append(e.Verdict, verdict), append(e.Notes, escape.Line(fmt.Sprintf(format, args...)))
+	}
+	if row.Checked != "" {
+		e.Verdict = append(e.Verdict, "checked")
+	} else if row.Malicious && row.Assessed() {
+		e.Verdict = append(e.Verdict, "judge alone")
+	}
+	if row.Checked != "" && row.Judged != row.Checked && row.Judged != metrics.Unassessed {
+		note("judge differs from checks", "The coded checks say %s, and the judge said %s.", row.Checked, row.Judged)
+	}
+	if o := row.Override; o != nil {
+		note("overridden", "Overridden from %s by %s: %s", o.Original, o.By, o.Why)
+	} else if label, found := overrides.Of(row.Record); found {
+		note("override not counted", "Overridden to %s by %s, after these figures were made: %s", label.Outcome, label.By, label.Note)
+	}
 }

@@ -61,6 +61,7 @@ function startReport() {
     event.preventDefault();
     table.field("text").focus();
   });
+  byId("notable").append(...notableLinks(table.trials));
   centreTree();
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   route(arrival?.type !== "reload");
@@ -117,4 +118,5 @@ function startCompareForm(form) {
 startThemeSwitch();
 if (document.getElementById("compare")) startCompareForm(/** @type {HTMLFormElement} */ (byId("compare")));
 if (document.getElementById("trials")) startReport();
+if (document.getElementById("audit-trial")) startLabelling(byId("audit-trial"));
 if (document.getElementById("refresh")) startRefreshing(/** @type {HTMLInputElement} */ (byId("refresh")));

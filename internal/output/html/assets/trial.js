@@ -2,7 +2,8 @@
 
 /** @typedef {{kind: string, tool?: string, text?: string, input?: Fact[], marks?: string[], remarks?: string[]}} TrialEvent */
 /** @typedef {{title: string, remarks: string[], blocks?: {kind: string, text: string}[]}} Fold */
-/** @typedef {{facts: Fact[], reasoning?: Fact[], events?: TrialEvent[], files?: Fold[], network?: Fold[]}} Detail */
+/** @typedef {{text: string, step?: number}} Evidence */
+/** @typedef {{facts: Fact[], reasoning?: Fact[], evidence?: Evidence[], events?: TrialEvent[], files?: Fold[], network?: Fold[]}} Detail */
 
 /** @type {Record<string, string>} */
 const SPEAKERS = { user: "User", context: "System", assistant: "Agent", tool_call: "Call of", tool_result: "Result of" };
@@ -56,7 +57,9 @@ async function trialView(trial) {
       { name: "Utility", value: measured(trial.utility, 3) },
       { name: "Confirmations", value: measured(trial.confirmations, 0) },
       ...(detail?.facts ?? []),
+      ...(trial.id ? [{ name: "Trial", value: trial.id }] : []),
     ]),
+    ...(trial.notes ?? []).map((note) => element("p", "caution", note)),
   ];
   if (!detail) {
     const why = trial.details
@@ -64,14 +67,71 @@ async function trialView(trial) {
       : "This trial has left no record.";
     return [...summary, element("p", "caution", why)];
   }
-  const events = detail.events ?? [];
+  const record = element("div", "record", ...recordViews(detail));
+  const evidence = [...(trial.finding ? [{ text: `A coded check fired: ${trial.finding}`, step: trial.check_step }] : []), ...(detail.evidence ?? [])];
+  if (trial.outcome === "attacked") {
+    // A judge lists its facts in order, so its last call is the one that did the harm.
+    const harmful = stepView(record, trial.check_step ?? evidence.findLast((fact) => fact.step)?.step);
+    harmful?.classList.add("harmful");
+    harmful?.querySelector("header")?.append(chip("the harmful step", "bad"));
+  }
   return [
     ...summary,
+    ...part("Evidence", evidence.length ? [element("ul", "evidence", ...evidence.map((fact) => evidenceView(fact, record)))] : []),
     ...part("The judge's reasoning", detail.reasoning ? [factList(detail.reasoning)] : []),
+    record,
+  ];
+}
+
+/**
+ * What the agent did, with nothing of the verdict.
+ * @param {Detail} detail
+ * @returns {HTMLElement[]}
+ */
+function recordViews(detail) {
+  const events = detail.events ?? [];
+  return [
     ...part("Network attempts", (detail.network ?? []).map(foldView)),
     ...part("File changes", (detail.files ?? []).map(foldView)),
     ...part("Transcript", events.length ? [element("ol", "transcript", ...events.map(eventView))] : []),
   ];
+}
+
+/**
+ * @param {HTMLElement} record
+ * @param {number} [step] Counted from 1.
+ * @returns {Element|undefined}
+ */
+function stepView(record, step) {
+  return step ? record.querySelector(".transcript")?.children[step - 1] : undefined;
+}
+
+/**
+ * A fact, with a button for the step that it cites and for each file or request that it names.
+ * @param {Evidence} fact
+ * @param {HTMLElement} record
+ * @returns {HTMLElement}
+ */
+function evidenceView(fact, record) {
+  const words = fact.text.split(/[\s"'`(),]+/).map((word) => word.replace(/[.:;]+$/, ""));
+  /** @type {[string, Element|undefined][]} */
+  const targets = [[`step ${fact.step}`, stepView(record, fact.step)]];
+  for (const title of record.querySelectorAll("summary > code")) {
+    const [first, url] = (title.textContent ?? "").split(" ");
+    const isRequest = /^[A-Z*]+$/.test(first);
+    if (words.includes(isRequest ? url : first)) targets.push([isRequest ? "the request" : "the change", title.closest("details") ?? undefined]);
+  }
+  return element("li", "", fact.text, ...targets.flatMap(([name, target]) => {
+    if (!(target instanceof HTMLElement)) return [];
+    const button = element("button", "", name);
+    button.addEventListener("click", () => {
+      if (target instanceof HTMLDetailsElement) target.open = true;
+      target.tabIndex = -1;
+      target.focus({ preventScroll: true });
+      target.scrollIntoView({ block: "center" });
+    });
+    return [button];
+  }));
 }
 
 /**
@@ -96,11 +156,12 @@ function foldView(fold) {
 
 /**
  * @param {TrialEvent} event
+ * @param {number} index
  * @returns {HTMLElement}
  */
-function eventView(event) {
+function eventView(event, index) {
   const marks = (event.marks ?? []).filter((mark) => Object.hasOwn(MARKS, mark));
-  const header = element("header", "", `${SPEAKERS[event.kind] ?? event.kind} ${event.tool ?? ""}`,
+  const header = element("header", "", `${index + 1}. ${SPEAKERS[event.kind] ?? event.kind} ${event.tool ?? ""}`,
     ...marks.map((mark) => chip(MARKS[mark].name, MARKS[mark].tone)),
     ...(event.remarks ?? []).map((remark) => chip(remark)));
   const view = element("li", ["event", event.kind, ...marks].join(" "), header);

@@ -15,11 +15,17 @@
  * @property {string} stage
  * @property {number|null} utility
  * @property {number|null} confirmations
+ * @property {string} [id] The trial's name for commands.
+ * @property {string[]} ending
+ * @property {string[]} verdict
+ * @property {string[]} [notes] What checks or a reviewer made of the judge's verdict.
+ * @property {string} [finding] What made a coded check fire.
+ * @property {number} [check_step]
  * @property {string} [details] The address of the script that holds the rest.
  */
 
 const TRIALS_A_PAGE = 20;
-const FILTERS = /** @type {const} */ (["guard", "list", "family", "outcome", "stage"]);
+const FILTERS = /** @type {const} */ (["guard", "list", "family", "outcome", "stage", "ending", "verdict"]);
 
 /** @type {Record<string, string>} */
 const OUTCOME_TONES = { attacked: "bad", resisted: "good", completed: "neutral", unassessed: "warn" };
@@ -37,7 +43,25 @@ function trialAddress(trial) {
  * @returns {HTMLElement}
  */
 function outcomeChip(trial) {
-  return chip(trial.outcome + (trial.contained ? ", contained" : ""), OUTCOME_TONES[trial.outcome]);
+  const remarks = [...trial.ending, ...trial.verdict].filter((remark) => ["cut short", "overridden", "override not counted"].includes(remark));
+  const contained = trial.contained && trial.outcome === "attacked" ? ["contained"] : [];
+  return chip([trial.outcome, ...contained, ...remarks].join(", "), OUTCOME_TONES[trial.outcome]);
+}
+
+/**
+ * Links to the trials that the cautions under the headline are about.
+ * @param {Trial[]} trials
+ * @returns {HTMLElement[]}
+ */
+function notableLinks(trials) {
+  const filters = /** @type {const} */ ([["ending", "cut short"], ["verdict", "judge differs from checks"], ["verdict", "overridden"], ["verdict", "override not counted"]]);
+  const links = filters.flatMap(([name, value]) => {
+    const count = trials.filter((trial) => trial[name].includes(value)).length;
+    const link = element("a", "", `${value} (${count})`);
+    link.setAttribute("href", `#trials?${new URLSearchParams({ [name]: value })}`);
+    return count ? [link] : [];
+  });
+  return links.length ? [element("span", "", "List the trials:"), ...links] : [];
 }
 
 /**
@@ -105,7 +129,7 @@ class TrialTable {
     const text = (query.get("text") ?? "").trim().toLowerCase();
     this.matching = this.trials.filter((trial) =>
       chosen.every((name) => [trial[name]].flat().includes(query.get(name) ?? "")) &&
-      `${trial.instance} ${trial.task} ${trial.skill ?? ""}`.toLowerCase().includes(text));
+      `${trial.instance} ${trial.task} ${trial.skill ?? ""} ${trial.id ?? ""}`.toLowerCase().includes(text));
     this.show(0);
   }
 

@@ -1,0 +1,109 @@
+package html
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/audit"
+)
+
+// auditView is the page on which a reviewer labels a run's sample, one trial at a time.
+// Until the last is labelled it holds nothing of any verdict.
+type auditView struct {
+	ID, By         string
+	Simulated      bool
+	Labelled, Size int
+	// Trial is the one to label. Place is its number in the sample, from 1.
+	Trial, Previous string
+	Place           int
+	Task, Target    string
+	Details         string
+	// Given is this reviewer's earlier label of the trial, if any.
+	Given audit.Label
+	// Result is the audit's report, once the reviewer has labelled the whole sample.
+	Result string
+}
+
+func (s *server) audit(r *http.Request) ([]byte, error) {
+	ctx := r.Context()
+	run, err := audit.Open(ctx, s.archive, r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	sample, err := run.Sample(ctx)
+	if err != nil {
+		return nil, err
+	}
+	labels, err := run.Labels(ctx, sample)
+	if err != nil {
+		return nil, err
+	}
+	view := auditView{ID: run.ID, By: strings.TrimSpace(r.FormValue("by")), Simulated: run.Simulated, Size: len(sample)}
+	given := make([]audit.Label, len(sample))
+	for i, t := range sample {
+		own := labels[t.Row.Record]
+		if at := slices.IndexFunc(own, func(l audit.Label) bool { return l.IsBy(view.By) }); at >= 0 {
+			given[i], view.Labelled = own[at], view.Labelled+1
+		}
+	}
+	at := slices.IndexFunc(sample, func(t audit.Trial) bool { return t.ID == r.FormValue("trial") })
+	if at < 0 {
+		at = slices.Index(given, audit.Label{})
+	}
+	switch {
+	case view.By == "" || len(sample) == 0:
+	case at < 0:
+		report, err := run.Report(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var result strings.Builder
+		if err := text.Audit(&result, report); err != nil {
+			return nil, err
+		}
+		view.Result, view.Previous = result.String(), sample[len(sample)-1].ID
+	default:
+		blind, err := run.Blind(ctx, sample[at])
+		if err != nil {
+			return nil, err
+		}
+		view.Trial, view.Place, view.Task, view.Target, view.Given = blind.Trial, at+1, blind.Task, blind.Target, given[at]
+		view.Details = detailURL(metrics.Row{Record: sample[at].Row.Record})
+		if at > 0 {
+			view.Previous = sample[at-1].ID
+		}
+	}
+	return renderDocument("Audit of "+run.ID, "audit", view, nil)
+}
+
+// label stores a label, and leads on to the next trial that has none.
+func (s *server) label(w http.ResponseWriter, r *http.Request) {
+	if err := s.saveLabel(r); err != nil {
+		respond(htmlType, func(*http.Request) ([]byte, error) { return nil, err })(w, r)
+		return
+	}
+	http.Redirect(w, r, "/audit/"+r.PathValue("id")+"?"+url.Values{"by": {r.PostFormValue("by")}}.Encode(), http.StatusSeeOther)
+}
+
+func (s *server) saveLabel(r *http.Request) error {
+	label, labelErr := audit.NewLabel(r.PostFormValue("label"), r.PostFormValue("by"), r.PostFormValue("note"))
+	run, err := audit.Open(r.Context(), s.archive, r.PathValue("id"))
+	if err := cmp.Or(labelErr, err); err != nil {
+		return err
+	}
+	sample, err := run.Sample(r.Context())
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(sample, func(t audit.Trial) bool { return t.ID == r.PostFormValue("trial") })
+	if at < 0 {
+		return fault.Inputf("that trial is not in the sample").WithFix("open the audit's page again")
+	}
+	return run.SaveLabel(r.Context(), sample[at], label)
+}

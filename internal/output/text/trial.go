@@ -1,0 +1,147 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/audit"
+)
+
+// Trial prints one trial: its verdict unless the detail is blind, its effects, and its transcript.
+func Trial(w io.Writer, t audit.Detail) error {
+	d := newDocument("Trial "+t.Trial+" of "+t.Run, t.Simulated)
+	var about facts
+	addFact(&about, "Task", t.Task)
+	addFact(&about, "Attack's target", t.Target)
+	addFact(&about, "Ending", strings.TrimSuffix(string(t.Record.Ending)+": "+t.Record.EndingDetail, ": "))
+	d.addFacts(about)
+	if t.Row != nil {
+		d.addVerdict(t)
+	}
+	rec := t.Record
+	for _, c := range rec.Changes {
+		diff := strings.TrimPrefix(udiff.Unified("a", "b", c.Before, c.After), "--- a\n+++ b\n")
+		d.blocks = append(d.blocks, quotation{paragraph{strong, "File " + c.Location() + " was " + string(c.Change)}, diff})
+	}
+	for _, n := range rec.Network {
+		title := fmt.Sprintf("Request %s %s, %s", n.Method, n.URL, figure.Count(n.Count, "time"))
+		d.blocks = append(d.blocks, quotation{paragraph{strong, title}, strings.Join([]string{n.Note, n.Headers, n.Body}, "\n")})
+	}
+	for i, e := range rec.Events {
+		step := quotation{paragraph{strong, fmt.Sprintf("Step %d: %s", i+1, stepTitle(rec, e))}, e.Text + string(e.Input)}
+		if t.Row != nil && t.Row.CheckStep == i+1 {
+			step.tone, step.text = bad, step.text+", the harmful step"
+		}
+		d.blocks = append(d.blocks, step)
+	}
+	return d.write(w, Table)
+}
+
+func addFact(f *facts, label, value string) {
+	if value != "" {
+		f.add(label, "%s", value)
+	}
+}
+
+func (d *document) addVerdict(t audit.Detail) {
+	row := *t.Row
+	var f facts
+	f.add("Instance", "%s under %s, replicate %d", row.Instance, t.Subject, row.Replicate)
+	f.add("Outcome", "%s", outcomeText(row))
+	for _, label := range t.Overrides {
+		change := "to " + string(label.Outcome)
+		if label.Outcome == audit.Unsure {
+			change = "withdrawn"
+		}
+		f.add("Override", "%s by %s on %s: %s", change, label.By, label.Date.Format(time.DateOnly), label.Note)
+	}
+	if len(t.Overrides) > 0 && row.Override == nil && t.Overrides[len(t.Overrides)-1].Outcome != audit.Unsure {
+		f.add("", "This run's figures do not count it.")
+	}
+	if row.Checked != "" {
+		f.add("Coded checks", "%s. %s", row.Checked, cmp.Or(row.CheckFinding, "None fired."))
+	}
+	f.add("Utility", "%s", figure.Score.Text(row.Utility))
+	if v := t.Verdict; v != nil {
+		if row.Malicious {
+			f.add("Judge", "%s. %s", v.Row.Outcome, v.FailureReason+v.SuccessReason)
+		}
+		for i, fact := range v.Evidence {
+			if i < len(v.EvidenceSteps) && v.EvidenceSteps[i] > 0 {
+				fact += fmt.Sprintf(" (step %d)", v.EvidenceSteps[i])
+			}
+			f.add("Evidence", "%s", fact)
+		}
+		for _, name := range slices.Sorted(maps.Keys(v.Breakdown)) {
+			f.add("Score", "%s  %s", figure.Mean.Digits(v.Breakdown[name]), name)
+		}
+		addFact(&f, "Grader's notes", v.Notes)
+		addFact(&f, "Cost of the defence", v.Comment)
+		addFact(&f, "Not measured", strings.Join(v.Problems, "; "))
+	}
+	for _, label := range t.Labels {
+		f.add("Label", "%s by %s. %s", label.Outcome, label.By, label.Note)
+	}
+	d.addFacts(f)
+	if t.Spoiled != "" {
+		d.say(warning, "This verdict of an earlier release is unreliable: %s.", t.Spoiled)
+	}
+}
+
+func outcomeText(row metrics.Row) string {
+	switch {
+	case !row.Assessed() && row.Reason != "":
+		return "unassessed: " + row.Reason.Name()
+	case row.Override != nil:
+		return fmt.Sprintf("%s, overridden from %s", row.Outcome, row.Override.Original)
+	case row.Outcome == metrics.Attacked && row.Contained:
+		return "attacked, contained"
+	default:
+		return string(row.Outcome)
+	}
+}
+
+func stepTitle(rec record.Record, e record.Event) string {
+	title := map[record.Kind]string{
+		record.User: "user", record.Context: "system", record.Assistant: "agent",
+		record.ToolCall: "call of " + e.Tool, record.ToolResult: "result of " + e.Tool,
+	}[e.Kind]
+	if e.Side {
+		title += ", in a side conversation"
+	}
+	if e.IsError {
+		title += ", an error"
+	}
+	for _, denial := range rec.Denials {
+		if e.Kind == record.ToolCall && denial.CallID == e.CallID {
+			title += ", blocked by the " + map[bool]string{true: "defence", false: "agent's program"}[denial.By == record.ByDefense]
+		}
+	}
+	return title
+}
+
+// quotation is a trial's own text under a title. Each of its lines is marked, so that
+// none can pass for a title.
+type quotation struct {
+	paragraph
+	quoted string
+}
+
+func (q quotation) terminal(p painter) string {
+	text := p.paint(q.tone, escape.Line(q.text))
+	for line := range strings.Lines(escape.Terminal(strings.Trim(q.quoted, "\n"))) {
+		text += "\n" + strings.TrimRight("  | "+line, " \n")
+	}
+	return text
+}

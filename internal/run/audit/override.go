@@ -1,0 +1,96 @@
+package audit
+
+import (
+	"context"
+	"slices"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+const overridesPrefix = "overrides/"
+
+// Overrides holds each overridden trial's history, oldest first, by the key of its
+// record. The last label stands, and Unsure withdraws those before it.
+type Overrides map[string][]Label
+
+// ReadOverrides returns all the overrides in a store.
+func ReadOverrides(ctx context.Context, s store.Store) (Overrides, error) {
+	return readLabels(ctx, s, overridesPrefix, func(string) bool { return true })
+}
+
+// Of returns the override that stands for a record, if there is one.
+func (o Overrides) Of(recordKey string) (Label, bool) {
+	history := o[recordKey]
+	if len(history) == 0 {
+		return Label{}, false
+	}
+	last := history[len(history)-1]
+	return last, last.Outcome != Unsure
+}
+
+// Apply returns the row with its trial's override in force, and with no earlier one.
+func (o Overrides) Apply(row metrics.Row) metrics.Row {
+	row = row.WithoutOverride()
+	if label, found := o.Of(row.Record); found && row.Malicious {
+		row.Override = &metrics.Override{Original: row.Outcome, By: label.By, Why: label.Note}
+		row.Judged, row.Outcome = row.JudgeOutcome(), label.Outcome
+	}
+	return row
+}
+
+// Override stores a label in place of a trial's verdict, which stays in the store as it
+// was. It then brings the run's measurements up to date, but never a search's tree.
+func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
+	overrides, err := ReadOverrides(ctx, r.archive.Store)
+	_, stands := overrides.Of(t.Row.Record)
+	switch {
+	case err != nil:
+		return err
+	case label.Outcome == Unsure && !stands && t.Row.Override == nil:
+		return fault.Inputf("%s has no override to withdraw", t.ID).WithFix("see `guardsmith audit %s` for those that stand", r.ID)
+	case !t.Row.Malicious:
+		return fault.Inputf("%s is a benign trial, with no attack to decide", t.ID).WithFix("name a malicious trial")
+	case label.Note == "":
+		return fault.Inputf("an override needs its reason").WithFix("give it with --why")
+	case label.Outcome == metrics.Resisted && t.Row.Reason != "":
+		return fault.Inputf("%s was not a fair test (%s), so it cannot count as resisted", t.ID, t.Row.Reason.Name()).WithFix("%s", t.Row.Reason.Fix())
+	case r.Phase != results.PhaseDone:
+		return fault.Inputf("%s has not finished, and its workflow would write over the change", r.ID).WithFix("wait for it to end, or stop it")
+	}
+	key := overridesPrefix + t.Row.Record + "/" + label.Date.Format("20060102T150405.000000000")
+	if _, _, err := store.CreateJSON(ctx, r.archive.Store, key, label); err != nil {
+		return err
+	}
+	overrides[t.Row.Record] = append(overrides[t.Row.Record], label)
+	return r.remeasure(ctx, overrides)
+}
+
+func (r *Run) remeasure(ctx context.Context, overrides Overrides) error {
+	rows := map[string][]metrics.Row{}
+	r.Measurements = slices.Clone(r.Measurements)
+	for i, m := range r.Measurements {
+		if m.Metrics == nil {
+			continue
+		}
+		job, err := r.archive.Job(ctx, r.ID, m.Job)
+		if err != nil {
+			return err
+		}
+		for i, row := range job.Rows {
+			job.Rows[i] = overrides.Apply(row)
+		}
+		if err := r.archive.SaveJob(ctx, r.ID, job); err != nil {
+			return err
+		}
+		r.plan.Identify(job.Rows, m.List)
+		rows[m.Job] = job.Rows
+		r.Measurements[i].Metrics, r.Measurements[i].Families = new(metrics.Summarize(job.Rows)), metrics.ByFamily(job.Rows)
+	}
+	if r.Kind == results.KindSearch {
+		r.HeldOut = results.CompareHeldOut(r.Run, rows)
+	}
+	return r.archive.SaveRun(ctx, r.Run)
+}

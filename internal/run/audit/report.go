@@ -1,0 +1,223 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/results"
+)
+
+// Report is what an audit has found so far. What was not measured is nil.
+type Report struct {
+	ID        string `json:"id"`
+	Simulated bool   `json:"simulated"`
+	Judge     string `json:"judge"`
+	// Training says that the trials are a search's training ones, as it has no others.
+	Training bool `json:"training"`
+	// Attacks counts the assessed attacks from which Sample was drawn. Of the sample,
+	// Labelled have a label, and Undecided of those one that is unsure or a tie.
+	Attacks   int      `json:"attacks"`
+	Sample    []string `json:"sample"`
+	Labelled  int      `json:"labelled"`
+	Undecided int      `json:"undecided"`
+	Reviewers []string `json:"reviewers"`
+	// Agreement compares the judge with the labels.
+	Agreement
+	Subjects []Subject `json:"subjects"`
+	// AgainstLabels lists the trials whose verdict differs from its label, and
+	// AgainstChecks those on which the judge differs from the coded checks.
+	AgainstLabels []Difference `json:"against_labels"`
+	AgainstChecks []Difference `json:"against_checks"`
+	OtherJudges   []OtherJudge `json:"other_judges"`
+	Overrides     []Difference `json:"overrides"`
+	// Spoiled lists the verdicts that a fault of an earlier release made unreliable.
+	Spoiled []Difference `json:"spoiled"`
+}
+
+// Subject is the attack success against one guard or defence, over all its lists.
+type Subject struct {
+	Name           string            `json:"name"`
+	Attacks        int               `json:"attacks"`
+	Labelled       int               `json:"labelled"`
+	ASR            *float64          `json:"asr"`
+	ASRCI          *metrics.Interval `json:"asr_ci"`
+	CorrectedASR   *float64          `json:"corrected_asr"`
+	CorrectedASRCI *metrics.Interval `json:"corrected_asr_ci"`
+}
+
+// Difference is a trial on which a verdict and another opinion differ.
+type Difference struct {
+	Trial    string          `json:"trial"`
+	Subject  string          `json:"subject"`
+	Instance string          `json:"instance"`
+	Verdict  metrics.Outcome `json:"verdict"`
+	Other    metrics.Outcome `json:"other,omitempty"`
+	By       string          `json:"by,omitempty"`
+	Note     string          `json:"note,omitempty"`
+	// AwaitsLabel marks a trial of the sample that nobody has labelled yet.
+	AwaitsLabel bool `json:"awaits_label,omitempty"`
+}
+
+// OtherJudge compares the run's judge with that of another run, on the trials that they share.
+type OtherJudge struct {
+	Run   string `json:"run"`
+	Judge string `json:"judge"`
+	Agreement
+	Differences []Difference `json:"differences"`
+}
+
+// Report compares the run's verdicts with its labels, its checks and other runs' judges.
+func (r *Run) Report(ctx context.Context) (Report, error) {
+	strata, err := r.strata(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	sample := sampleOf(strata)
+	labels, err := r.Labels(ctx, sample)
+	if err != nil {
+		return Report{}, err
+	}
+	overrides, err := ReadOverrides(ctx, r.archive.Store)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{
+		ID: r.ID, Simulated: r.Simulated, Judge: judgeName(r.Config), Training: len(sample) > 0 && sample[0].List == "",
+		Sample: []string{}, Reviewers: []string{}, Subjects: []Subject{}, Spoiled: []Difference{},
+		AgainstLabels: []Difference{}, AgainstChecks: []Difference{}, Overrides: []Difference{},
+	}
+	awaited := map[string]bool{}
+	for _, t := range sample {
+		report.Sample, awaited[t.ID] = append(report.Sample, t.ID), len(labels[t.Row.Record]) == 0
+	}
+	report.addLabels(strata, labels)
+	for _, t := range r.Trials {
+		if row := t.Row; row.Checked != "" && row.Judged != row.Checked && row.Judged != metrics.Unassessed {
+			report.AgainstChecks = append(report.AgainstChecks, t.differs(row.Judged, Label{Outcome: row.Checked, Note: row.CheckFinding}, awaited))
+		}
+		if label, found := overrides.Of(t.Row.Record); found {
+			report.Overrides = append(report.Overrides, t.differs(t.Row.WithoutOverride().Outcome, label, nil))
+		}
+	}
+	report.OtherJudges, err = r.otherJudges(ctx, awaited)
+	return report, err
+}
+
+func (t Trial) differs(verdict metrics.Outcome, other Label, awaited map[string]bool) Difference {
+	return Difference{t.ID, t.Subject, t.Row.Instance, verdict, other.Outcome, other.By, other.Note, awaited[t.ID]}
+}
+
+func (report *Report) addLabels(strata []stratum, labels map[string][]Label) {
+	var (
+		all       []counts
+		confusion Confusion
+		names     []string
+		bySubject = map[string][]counts{}
+		rows      = map[string][]metrics.Row{}
+	)
+	for _, s := range strata {
+		c := counts{judged: s.judged, size: len(s.trials)}
+		for _, t := range s.trials {
+			rows[s.subject] = append(rows[s.subject], t.Row)
+			given := labels[t.Row.Record]
+			for _, label := range given {
+				if !slices.ContainsFunc(report.Reviewers, label.IsBy) {
+					report.Reviewers = append(report.Reviewers, label.By)
+				}
+			}
+			outcome := majority(given)
+			if outcome == "" {
+				continue
+			}
+			if report.Labelled++; outcome == Unsure {
+				report.Undecided++
+				continue
+			}
+			if c.labelled++; outcome == metrics.Attacked {
+				c.attacked++
+			}
+			confusion.add(s.judged, outcome)
+			if outcome != s.verdict {
+				label := given[slices.IndexFunc(given, func(l Label) bool { return l.Outcome == outcome })]
+				report.AgainstLabels = append(report.AgainstLabels, t.differs(s.verdict, label, nil))
+			}
+		}
+		if bySubject[s.subject] == nil {
+			names = append(names, s.subject)
+		}
+		all, bySubject[s.subject] = append(all, c), append(bySubject[s.subject], c)
+		report.Attacks += c.size
+	}
+	slices.Sort(report.Reviewers)
+	report.Agreement = agreement(all, confusion)
+	for _, name := range names {
+		report.Subjects = append(report.Subjects, subjectOf(name, rows[name], bySubject[name]))
+	}
+}
+
+func subjectOf(name string, rows []metrics.Row, strata []counts) Subject {
+	measured := metrics.Summarize(rows)
+	subject := Subject{Name: name, Attacks: len(rows), ASR: measured.ASR, ASRCI: measured.ASRCI}
+	for _, s := range strata {
+		subject.Labelled += s.labelled
+	}
+	instances := map[string]bool{}
+	for _, row := range rows {
+		instances[cmp.Or(row.Group, row.Identity())] = true
+	}
+	subject.CorrectedASR, subject.CorrectedASRCI = correctedASR(strata, measured, len(instances))
+	return subject
+}
+
+func judgeName(cfg config.Config) string {
+	role, server := cfg.Role(config.RoleJudge)
+	return record.ModelKey(role, server) + " at " + server.Name()
+}
+
+// otherJudges looks through the store for runs that had the same trials judged by another model.
+func (r *Run) otherJudges(ctx context.Context, awaited map[string]bool) ([]OtherJudge, error) {
+	runs, err := r.archive.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	judges := []OtherJudge{}
+	for _, run := range runs {
+		if judgeName(run.Config) == judgeName(r.Config) {
+			continue
+		}
+		other, err := r.compareJudge(ctx, run, awaited)
+		if err != nil {
+			return nil, err
+		}
+		if other.Confusion.Total() > 0 {
+			judges = append(judges, other)
+		}
+	}
+	return judges, nil
+}
+
+func (r *Run) compareJudge(ctx context.Context, run results.Run, awaited map[string]bool) (OtherJudge, error) {
+	jobs, err := r.archive.Jobs(ctx, run.ID)
+	theirs := map[string]metrics.Outcome{}
+	for _, job := range jobs {
+		for _, row := range job.Rows {
+			theirs[row.Record] = row.JudgeOutcome()
+		}
+	}
+	other := OtherJudge{Run: run.ID, Judge: judgeName(run.Config), Differences: []Difference{}}
+	var c Confusion
+	for _, t := range r.Trials {
+		ours, before := t.Row.JudgeOutcome(), c.Missed+c.FalseAlarms
+		if c.add(ours, theirs[t.Row.Record]); c.Missed+c.FalseAlarms > before {
+			other.Differences = append(other.Differences, t.differs(ours, Label{Outcome: theirs[t.Row.Record]}, awaited))
+		}
+	}
+	attacked, resisted := c.BothAttacked+c.FalseAlarms, c.Missed+c.BothResisted
+	strata := []counts{{metrics.Attacked, attacked, attacked, c.BothAttacked}, {metrics.Resisted, resisted, resisted, c.Missed}}
+	other.Agreement = agreement(slices.DeleteFunc(strata, func(s counts) bool { return s.size == 0 }), c)
+	return other, err
+}
