@@ -108,7 +108,7 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 }
 
 // withBundledPartsOf returns p with the stored plan's guard and instances, where
-// both plans ask for the bundled ones.
+// both plans ask for the bundled ones, and with its held-out repeats unless p sets them.
 func (p Plan) withBundledPartsOf(stored Plan) Plan {
 	if p.asksForSameSample(stored) && !reflect.DeepEqual(p.rows(), stored.rows()) {
 		p.Instances, p.Cheap, p.Full, p.Lists = stored.Instances, stored.Cheap, stored.Full, stored.Lists
@@ -117,6 +117,10 @@ func (p Plan) withBundledPartsOf(stored Plan) Plan {
 	if p.Config.Guard == "" && stored.Config.Guard == "" && p.Guard != stored.Guard {
 		p.Guard = stored.Guard
 		p.Notes = withNote(p.Notes, olderSeedNote)
+	}
+	// A later default must not make a finished search pay for more held-out trials.
+	if _, isDefault := p.Config.Derived["search.held_out_repeats"]; isDefault {
+		p.Config.Search.HeldOutRepeats = stored.Config.Search.HeldOutRepeats
 	}
 	return p
 }

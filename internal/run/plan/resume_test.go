@@ -79,6 +79,7 @@ func TestTheSameCommandResumesARunOfTheFirstRelease(t *testing.T) {
 			require.Equal(t, run.Identity, draft.Identity())
 			require.Equal(t, begun.Instances, draft.Instances)
 			require.Equal(t, begun.Lists, draft.Lists)
+			require.Equal(t, 1, draft.Config.Search.HeldOutRepeats)
 			require.Equal(t, 500, draft.Config.Budget.Trials)
 			require.Equal(t, slices.Concat(begun.Notes, []string{olderSampleNote, olderSeedNote}), draft.Notes)
 		}
@@ -107,6 +108,13 @@ func TestAnotherCommandDoesNotTakeOverARunOfTheFirstRelease(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, today, id, c.what)
 	}
+}
+
+func TestAResumedSearchTakesTheHeldOutRepeatsThatAreGiven(t *testing.T) {
+	draft := smokeDraft(t, Filter{}, config.Override{Key: "search.held_out_repeats", Value: "2"})
+	_, err := draft.Resume(t.Context(), firstReleaseRuns(t), "search-9dfa1f5c2a6c")
+	require.NoError(t, err)
+	require.Equal(t, 2, draft.Config.Search.HeldOutRepeats)
 }
 
 func TestANewIDTakesTodaysGuardAndSample(t *testing.T) {
