@@ -45,6 +45,8 @@ type Activities struct {
 	Cluster Cluster
 	// Getenv resolves the endpoint of a search that is started on a preset.
 	Getenv func(string) string
+	// Defaults, if set, gives a search that is started on a preset its models and agents.
+	Defaults *config.Config
 	// Worker names this worker in failures.
 	Worker string
 	// Finished, if set, is called with each run that is published as done.

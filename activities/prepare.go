@@ -2,6 +2,9 @@ package activities
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -151,7 +154,7 @@ func settable(key string) bool {
 }
 
 func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan, error) {
-	cfg, err := config.Load(config.Sources{Preset: in.Preset, Getenv: a.Getenv, Overrides: in.Overrides})
+	cfg, err := a.presetConfig(in)
 	if err != nil {
 		return plan.Plan{}, err
 	}
@@ -161,6 +164,28 @@ func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan
 	}
 	_, err = draft.Save(ctx, a.Store)
 	return draft.Plan, err
+}
+
+// presetConfig puts the worker's own models and agents between the preset and the input.
+func (a *Activities) presetConfig(in PrepareInput) (config.Config, error) {
+	own := a.Defaults
+	if own == nil {
+		return config.Load(config.Sources{Preset: in.Preset, Getenv: a.Getenv, Overrides: in.Overrides})
+	}
+	cfg, err := config.Load(config.Sources{Preset: in.Preset, Getenv: a.Getenv, Overrides: slices.Concat(
+		[]config.Override{{Key: "offline", Value: strconv.FormatBool(own.Offline)}}, in.Overrides)})
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Agent, cfg.Refiner.Agent, cfg.Models, cfg.Endpoints, cfg.Prices = own.Agent, own.Refiner.Agent, own.Models, own.Endpoints, own.Prices
+	// What the worker only derived, such as a judge's model from the agent's, then follows the input.
+	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool { return !strings.HasPrefix(key, "search.") })
+	for key, value := range own.Derived {
+		if !strings.HasPrefix(key, "search.") {
+			cfg.Derived[key] = value
+		}
+	}
+	return cfg.Apply(in.Overrides...)
 }
 
 // The search attributes that a run keeps current, where its namespace has them.

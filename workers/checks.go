@@ -9,6 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/sandbox"
 )
 
 // Check is one thing that a machine needs. Its error names the fix.
@@ -89,13 +90,26 @@ func (t *Toolbox) CheckAgent(settings config.Agent) error {
 	return err
 }
 
+// SandboxWarning returns what cfg's sandbox cannot bound on this machine, or nil.
+func (t *Toolbox) SandboxWarning(ctx context.Context, cfg config.Config, pools Pools) error {
+	if pools.Trial+pools.Judge+pools.Refine == 0 || isInert(cfg) {
+		return nil
+	}
+	// A sandbox that cannot start fails its check, and has no warning besides.
+	boxes, _ := t.sandbox(ctx, cfg.Sandbox)
+	return sandbox.Warning(boxes)
+}
+
+// isInert reports whether cfg runs only the bundled sample, with the offline model.
+func isInert(cfg config.Config) bool {
+	return cfg.Offline && cfg.Data.Dir == "" && cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
+}
+
 // FallBack returns cfg without a sandbox if none can start here and none is needed:
 // the bundled sample is inert, and the offline model runs nothing else. It also
 // returns why the sandbox cannot start. Any other cfg comes back as it is.
 func (t *Toolbox) FallBack(ctx context.Context, cfg config.Config) (usable config.Config, cause error) {
-	harmless := cfg.Offline && cfg.Data.Dir == "" && cfg.Sandbox.Kind == config.SandboxNamespace &&
-		cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
-	if !harmless {
+	if !isInert(cfg) || cfg.Sandbox.Kind != config.SandboxNamespace {
 		return cfg, nil
 	}
 	if _, cause = t.sandbox(ctx, cfg.Sandbox); cause != nil {

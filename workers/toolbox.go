@@ -31,8 +31,11 @@ type Toolbox struct {
 	// unsandboxed is set only by FallBack, so that no stored plan can turn isolation off.
 	unsandboxed bool
 	// durable is the store for judges' answers and refinements, which an outage must not lose.
-	durable  store.Store
-	spooling sync.Once
+	durable store.Store
+	// These are set by the first worker that starts. The workers of one process share them.
+	serving sync.Mutex
+	spool   *store.Spool
+	offline bool
 
 	sandboxes *xsync.Map[config.Sandbox, sandbox.Provider]
 	agents    *xsync.Map[config.Agent, agent.Agent]
@@ -50,9 +53,34 @@ func NewToolbox(s store.Store, scratch string, getenv func(string) string, metri
 	}
 }
 
-// spoolTo is called before any work is taken. The workers of one process share a spool.
-func (t *Toolbox) spoolTo(spool store.Store) {
-	t.spooling.Do(func() { t.durable = activities.Spooling(t.store, spool) })
+// startServing is called before a worker takes any work.
+func (t *Toolbox) startServing(options Options) (*store.Spool, error) {
+	t.serving.Lock()
+	defer t.serving.Unlock()
+	if t.spool == nil {
+		spool, err := store.OpenSpool(options.Spool)
+		if err != nil {
+			return nil, err
+		}
+		t.spool, t.durable = spool, activities.Spooling(t.store, spool)
+		t.offline = options.Defaults != nil && options.Defaults.Offline
+	}
+	return t.spool, nil
+}
+
+// admit decides whether paid work may start, and returns the sandbox for it.
+func (t *Toolbox) admit(ctx context.Context, cfg config.Config) (sandbox.Provider, error) {
+	if t.offline && !cfg.Offline {
+		return nil, fault.Inputf("this run calls a real model, and its worker was started with --offline").
+			WithFix("start the worker, or `guardsmith serve`, again without --offline")
+	}
+	if err := store.CheckRoom(t.store); err != nil {
+		return nil, err
+	}
+	if t.spool != nil {
+		t.spool.Reserve()
+	}
+	return t.sandbox(ctx, cfg.Sandbox)
 }
 
 // RunTrial implements activities.Tools.
@@ -68,7 +96,7 @@ func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record,
 
 // Assess implements activities.Tools.
 func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
-	boxes, err := t.sandbox(ctx, cfg.Sandbox)
+	boxes, err := t.admit(ctx, cfg)
 	if err != nil {
 		return record.Verdict{}, err
 	}
@@ -97,7 +125,7 @@ func (t *Toolbox) Close() {
 }
 
 func (t *Toolbox) runner(ctx context.Context, cfg config.Config, settings config.Agent) (trial.Runner, error) {
-	boxes, err := t.sandbox(ctx, cfg.Sandbox)
+	boxes, err := t.admit(ctx, cfg)
 	if err != nil {
 		return trial.Runner{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/activities"
+	"guardsmith/config"
 	"guardsmith/internal/control/roster"
 	"guardsmith/internal/store"
 	"guardsmith/workflows"
@@ -29,6 +30,9 @@ type Options struct {
 	Agents []string
 	Store  store.Store
 	Tools  *Toolbox
+	// Defaults, if set, gives a search that is started on a preset its models and agents. If
+	// it is offline, the worker calls no real model for any run.
+	Defaults *config.Config
 	// Spool is the folder that holds paid work while the store is down. Each store needs its own.
 	Spool string
 	// Drain is how long Stop waits for work in progress.
@@ -51,14 +55,13 @@ type Worker struct {
 
 // Start begins to take work.
 func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
-	spool, err := store.Open(ctx, options.Spool)
+	spool, err := options.Tools.startServing(options)
 	if err != nil {
 		return nil, err
 	}
-	options.Tools.spoolTo(spool)
 	host, _ := os.Hostname()
 	w := &Worker{options: options, stopUpkeep: func() {}, activities: &activities.Activities{
-		Store: options.Store, Spool: spool, Tools: options.Tools, Cluster: c, Getenv: options.Tools.getenv,
+		Store: options.Store, Spool: spool, Tools: options.Tools, Cluster: c, Getenv: options.Tools.getenv, Defaults: options.Defaults,
 		Worker: fmt.Sprintf("%d@%s/%.6s", os.Getpid(), host, rand.Text()), Finished: options.Finished,
 	}}
 	w.register(c)
@@ -146,10 +149,26 @@ func (w *Worker) Stop() {
 	}
 	stopping.Wait()
 	w.stopUpkeep()
+	w.closeSpool()
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	if err := roster.SignOut(ctx, w.options.Store, w.activities.Worker); err != nil {
 		w.options.Logger.Warn("the worker stays on the roster until its entry lapses", zap.Error(err))
 	}
 	w.options.Logger.Info("worker stopped", zap.String("worker", w.activities.Worker))
+}
+
+// closeSpool waits, for up to Drain, to store the paid work that a full disk has left in memory.
+func (w *Worker) closeSpool() {
+	spool := w.options.Tools.spool
+	spool.Release()
+	ctx, cancel := context.WithTimeout(context.Background(), w.options.Drain)
+	defer cancel()
+	for spool.InMemory() > 0 && w.activities.FlushSpool(ctx) != nil {
+		if ctx.Err() != nil {
+			w.options.Logger.Error("the disk is still full, and finished work is lost", zap.Int("objects", spool.InMemory()))
+			return
+		}
+		time.Sleep(time.Second)
+	}
 }

@@ -52,6 +52,9 @@ prompt twice.`,
 				}
 				findings = append(findings, found)
 			}
+			if warning := tools.SandboxWarning(cmd.Context(), cfg, workers.AllPools(cfg.Jobs)); warning != nil {
+				a.warn(warning)
+			}
 			return a.printFindings(findings)
 		},
 	}

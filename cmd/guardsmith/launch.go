@@ -122,5 +122,8 @@ func (l *launch) checkMachine(ctx context.Context) error {
 			return err
 		}
 	}
+	if warning := l.tools.SandboxWarning(ctx, l.inputs.Config, poolsFor(l.inputs.Plan)); warning != nil {
+		l.warn(warning)
+	}
 	return nil
 }

@@ -30,7 +30,10 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Keep the embedded Temporal, its UI, all pools and the reports running",
 		Long: `Keep the embedded Temporal server, its UI, all pools and live reports running, on
-loopback. It goes on with every unfinished run of the workspace that is not paused.`,
+loopback. It goes on with every unfinished run of the workspace that is not paused.
+
+Its models and agent are the defaults of a search that is started on a preset from Temporal's
+UI or CLI. With --offline it calls no real model for any run.`,
 		Example: `  guardsmith serve
   guardsmith serve --port 17233 --ui-port 18233 --jobs 16`,
 	}
@@ -57,9 +60,10 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 			s.warn(fmt.Errorf("runs that need it will wait: %w", err))
 		}
 	}
-	if err := s.checkPins(pools); err != nil {
-		s.warn(err)
+	for _, warning := range s.warnings(ctx, pools) {
+		s.warn(warning)
 	}
+	s.defaults = &s.cfg
 	logger, err := s.fileLogger()
 	if err != nil {
 		return err

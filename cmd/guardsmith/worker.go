@@ -26,11 +26,13 @@ type service struct {
 	drain       time.Duration
 	metricsAddr string
 
-	cfg     config.Config
-	pins    endpoint.Pins
-	archive results.Archive
-	metrics *workers.Metrics
-	tools   *workers.Toolbox
+	cfg  config.Config
+	pins endpoint.Pins
+	// defaults is cfg, if searches that are started on a preset are to take their models from it.
+	defaults *config.Config
+	archive  results.Archive
+	metrics  *workers.Metrics
+	tools    *workers.Toolbox
 	// metricsListener is opened first, so that a bad address is refused before any work is taken.
 	metricsListener net.Listener
 }
@@ -66,6 +68,11 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 	return workers.StoreCheck(s.archive.Store).Run(cmd.Context())
 }
 
+// warnings lists the protections that this service lacks.
+func (s *service) warnings(ctx context.Context, pools workers.Pools) []error {
+	return slices.DeleteFunc([]error{s.checkPins(pools), s.tools.SandboxWarning(ctx, s.cfg, pools)}, func(err error) bool { return err == nil })
+}
+
 // checkPins returns a warning for a service that calls real models and pins no key.
 func (s *service) checkPins(pools workers.Pools) error {
 	if len(s.pins) > 0 || s.cfg.Offline || pools.Trial+pools.Judge+pools.Refine == 0 {
@@ -77,7 +84,7 @@ func (s *service) checkPins(pools workers.Pools) error {
 
 func (s *service) start(ctx context.Context, session *session, queue string, pools workers.Pools, agents []string) error {
 	return session.startWorker(ctx, workers.Options{
-		Queue: queue, Pools: pools, Agents: agents, Store: s.archive.Store, Tools: s.tools, Drain: s.drain,
+		Queue: queue, Pools: pools, Agents: agents, Store: s.archive.Store, Tools: s.tools, Drain: s.drain, Defaults: s.defaults,
 		Finished: func(ctx context.Context, id string) {
 			run, err := s.archive.Run(ctx, id)
 			if err == nil {
@@ -148,8 +155,12 @@ func (s *service) work(ctx context.Context, pools workers.Pools) error {
 			return fault.Inputf("%s: %w", check.Name, err)
 		}
 	}
-	if err := s.checkPins(pools); err != nil {
-		logger.Warn(err.Error(), zap.String("fix", fault.FixOf(err)))
+	for _, warning := range s.warnings(ctx, pools) {
+		logger.Warn(warning.Error(), zap.String("fix", fault.FixOf(warning)))
+	}
+	// A fleet's workers may differ, so a run must not take its models from whichever prepares it.
+	if s.cfg.Offline {
+		s.defaults = &s.cfg
 	}
 	session, err := s.connect(ctx, nil, logger, s.metrics)
 	if errors.Is(err, cluster.ErrNoServer) {
