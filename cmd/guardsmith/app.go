@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,6 +27,8 @@ const defaultConfigFile = "guardsmith.yaml"
 type app struct {
 	// spool is where paid work waits for the store that openStore opened, and for no other.
 	spool string
+
+	damageWarning sync.Once
 
 	stdout, stderr io.Writer
 	getenv         func(string) string
@@ -102,12 +106,17 @@ func (a *app) openArchive(cmd *cobra.Command) (results.Archive, error) {
 		return results.Archive{}, err
 	}
 	s, err := a.openStore(cmd.Context(), cfg)
-	return results.Archive{Store: s}, err
+	return results.Archive{Store: s, OnDamage: a.warnOfDamage}, err
+}
+
+// warnOfDamage warns of the first damaged object that a command goes on without.
+func (a *app) warnOfDamage(err error) {
+	a.damageWarning.Do(func() { a.warn(fmt.Errorf("left out, perhaps with others: %w", err)) })
 }
 
 // exportRun writes a run's folder and its report into the workspace.
 func (a *app) exportRun(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {
-	dir = files.Dir(a.workspace(), run.ID)
+	dir, archive.OnDamage = files.Dir(a.workspace(), run.ID), a.warnOfDamage
 	if err := files.Write(ctx, archive, run, dir); err != nil {
 		return "", "", err
 	}

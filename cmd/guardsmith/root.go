@@ -46,6 +46,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(),
 		a.datasetCommand(),
 		a.skillCommand(),
+		a.storeCommand(),
 	)
 	root.AddCommand(a.signalCommands()...)
 	root.InitDefaultCompletionCmd()

@@ -4,13 +4,21 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"guardsmith/internal/fault"
 )
 
-// blobPrefix holds the values whose key is the hash of their bytes.
-const blobPrefix = "blobs/"
+const (
+	// blobPrefix holds the values whose key is the hash of their bytes.
+	blobPrefix = "blobs/"
+	// firstFormat is the format of every object of the first release.
+	firstFormat = 1
+)
+
+// ErrDamaged is in the chain of the error for a key whose bytes are not what was written.
+var ErrDamaged = errors.New("damaged")
 
 // PutBlob stores v as JSON under the hash of that JSON, and returns the hash. It
 // replaces a stored copy that is damaged.
@@ -45,7 +53,7 @@ func GetBlob[T any](ctx context.Context, s Store, hash string) (T, error) {
 		return zero, err
 	}
 	if hashOf(data) != hash {
-		return zero, damaged(key, "its bytes do not match its hash")
+		return zero, Damaged(key, "its bytes do not match its hash")
 	}
 	return decode[T](key, data)
 }
@@ -90,13 +98,25 @@ func PutJSON(ctx context.Context, s Store, key string, v any) error {
 
 func decode[T any](key string, data []byte) (T, error) {
 	var v, zero T
-	if err := json.Unmarshal(data, &v); err != nil {
-		return zero, damaged(key, err.Error())
+	err := json.Unmarshal(data, &v)
+	switch {
+	case err == nil:
+		return v, nil
+	case isLaterFormat(data):
+		return zero, fault.New(fault.Blocked, "%s in the store is from a later release: %s", key, err.Error()).WithFix("Upgrade Guardsmith")
+	default:
+		return zero, Damaged(key, err.Error())
 	}
-	return v, nil
 }
 
-func damaged(key, cause string) error {
-	return fault.New(fault.Blocked, "%s in the store cannot be read: %s", key, cause).
-		WithFix("Upgrade Guardsmith if a newer one wrote it; otherwise restore it from a backup, or delete it and run the same command again")
+// isLaterFormat tells an object that this release cannot decode from one that is damaged.
+func isLaterFormat(data []byte) bool {
+	var object struct{ Format int }
+	return json.Unmarshal(data, &object) == nil && object.Format > firstFormat
+}
+
+// Damaged returns the error for a key that does not hold what was written to it.
+func Damaged(key, cause string) error {
+	return fault.New(fault.Blocked, "%s in the store is %w: %s", key, ErrDamaged, cause).
+		WithFix("Restore it from a backup, or run `guardsmith store check --repair`")
 }

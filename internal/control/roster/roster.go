@@ -47,7 +47,7 @@ func Alive(ctx context.Context, s store.Store) ([]Worker, error) {
 	for _, key := range keys {
 		worker, err := store.GetJSON[Worker](ctx, s, key)
 		switch {
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged): // A living worker soon writes it again.
 			err = nil
 		case err != nil:
 		case time.Since(worker.Seen) < staleAfter:

@@ -20,10 +20,11 @@ func TestAQueueIsServedOnlyByAWorkerThatSignedInLately(t *testing.T) {
 	for name, age := range map[string]time.Duration{"killed": time.Hour, "long dead": 48 * time.Hour} {
 		require.NoError(t, store.PutJSON(ctx, s, key(name), Worker{Name: name, Queues: []string{name}, Seen: time.Now().Add(-age)}))
 	}
+	require.NoError(t, s.Put(ctx, key("damaged"), nil))
 	unserved, err := Unserved(ctx, s, []string{"alive", "left", "killed", "long dead"})
 	require.NoError(t, err)
 	require.Equal(t, []string{"left", "killed", "long dead"}, unserved)
 	keys, err := s.List(ctx, prefix)
 	require.NoError(t, err)
-	require.ElementsMatch(t, []string{key("alive"), key("killed")}, keys)
+	require.ElementsMatch(t, []string{key("alive"), key("killed"), key("damaged")}, keys)
 }

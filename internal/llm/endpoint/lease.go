@@ -171,7 +171,7 @@ func (l *lease) fairShare(ctx context.Context) (share, error) {
 		}
 		other, err := store.GetJSON[claim](ctx, l.store, key)
 		switch {
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged): // A living worker soon writes it again.
 		case err != nil:
 			return share{}, err
 		case time.Since(other.Until) > leaseTerm:

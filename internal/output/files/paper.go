@@ -3,7 +3,6 @@ package files
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/store"
 )
 
 // verdictsAtOnce bounds both the requests to the store and the verdicts in memory.
@@ -42,7 +40,7 @@ func writePaperRows(ctx context.Context, w io.Writer, archive results.Archive, t
 				continue
 			}
 			group.Go(func() (err error) {
-				if verdicts[i], err = archive.Verdict(ctx, t.Verdict); errors.Is(err, store.ErrNotFound) {
+				if verdicts[i], err = archive.Verdict(ctx, t.Verdict); archive.CanOmit(err) {
 					return nil // The row has the figures, and only the judge's words are missing.
 				}
 				return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,7 +17,6 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
 
@@ -131,7 +129,7 @@ func writeNotes(ctx context.Context, archive results.Archive, run results.Run, n
 	text := fmt.Sprintf("# %s\n\nThe seed of %s.\n", node.ID, escape.Markdown(run.ID))
 	if node.Parent != "" {
 		note, err := archive.Note(ctx, run.ID, node.Guard)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !archive.CanOmit(err) {
 			return err
 		}
 		text = variantNotes(run, node, note)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/store"
 )
 
 // detailFormat enters the names of the scripts on disk. Raise it with any change to
@@ -72,7 +70,7 @@ func detailScript(ctx context.Context, archive results.Archive, recordKey, verdi
 	}
 	if verdictKey != "" {
 		verdict, err := archive.Verdict(ctx, verdictKey)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !archive.CanOmit(err) {
 			return nil, fmt.Errorf("read the verdict of a trial: %w", err)
 		}
 		d.Reasoning = reasoningOf(verdict)

@@ -90,7 +90,7 @@ func writeDetails(ctx context.Context, archive results.Archive, rows []metrics.R
 				return err
 			}
 			script, err := detailScript(ctx, archive, row.Record, row.Verdict)
-			if errors.Is(err, store.ErrNotFound) {
+			if archive.CanOmit(err) {
 				return nil // The page says so when the trial is opened.
 			}
 			if err != nil {

@@ -100,7 +100,7 @@ type List struct {
 func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 	p, err := store.GetBlob[Plan](ctx, s, hash)
 	if errors.Is(err, store.ErrNotFound) {
-		return Plan{}, fault.Inputf("plan %.12s is not in this worker's store", hash).
+		return Plan{}, fault.Inputf("plan %.12s is %w of this worker", hash, store.ErrNotFound).
 			WithFix("give every worker and command the same --store")
 	}
 	if err == nil && p.Format > format {
@@ -120,7 +120,7 @@ func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.Instance, error) {
 	instance, err := store.GetBlob[dataset.Instance](ctx, s, p.Instances[index].Blob)
 	if err != nil {
-		return dataset.Instance{}, fmt.Errorf("read instance %s: %w", p.Instances[index].ID, err)
+		return dataset.Instance{}, fmt.Errorf("read instance %s: %w", p.Instances[index].ID, results.Required(err))
 	}
 	return instance, nil
 }

@@ -66,7 +66,7 @@ func (p Plan) findID(ctx context.Context, archive results.Archive) (string, erro
 		}
 		candidate := p
 		switch run, err := candidate.Claim(ctx, archive, id); {
-		case fault.ClassOf(err) == fault.Input: // It has other inputs, or is of a later release.
+		case fault.ClassOf(err) == fault.Input, archive.CanOmit(err): // It has other inputs, or is of a later release.
 		case err != nil:
 			return "", err
 		case !run.Updated.Before(found.Updated):
@@ -88,8 +88,8 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 		return results.Run{}, err
 	}
 	resumed, identity := *p, run.Identity
-	if run.Plan != "" {
-		stored, err := Load(ctx, archive.Store, run.Plan)
+	// Without the stored plan the run's own identity serves, and saving this plan replaces what was lost.
+	if stored, err := Load(ctx, archive.Store, run.Plan); run.Plan != "" && !archive.CanOmit(err) {
 		if err != nil {
 			return results.Run{}, err
 		}

@@ -3,7 +3,6 @@ package results
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -16,7 +15,11 @@ import (
 )
 
 // Archive reads and writes results. It alone knows where they are in the store.
-type Archive struct{ Store store.Store }
+type Archive struct {
+	Store store.Store
+	// OnDamage, if set, hears of each damaged object that a reader goes on without. It is called concurrently.
+	OnDamage func(error)
+}
 
 // RecordKey is where the record of a trial is stored.
 func RecordKey(trialKey string) string { return "records/" + trialKey }
@@ -28,15 +31,19 @@ func VerdictKey(verdictKey string) string { return "verdicts/" + verdictKey }
 // judge refused. It never stands in the way of judging again.
 func DraftKey(verdictKey string) string { return "drafts/" + verdictKey }
 
+// GuardKey is where a guard is stored.
+func GuardKey(hash string) string { return "guards/" + hash }
+
+// NoteKey is where a run keeps the refiner's note on a guard.
+func NoteKey(runID, guard string) string { return "notes/" + runID + "/" + guard }
+
 // DurationsKey is where a run keeps the seconds that each instance's trial took.
 func DurationsKey(runID string) string { return "durations/" + runID }
 
 const runsPrefix = "runs/"
 
-func runKey(id string) string         { return runsPrefix + id }
-func jobsPrefix(id string) string     { return "jobs/" + id + "/" }
-func noteKey(id, guard string) string { return "notes/" + id + "/" + guard }
-func guardKey(hash string) string     { return "guards/" + hash }
+func runKey(id string) string     { return runsPrefix + id }
+func jobsPrefix(id string) string { return "jobs/" + id + "/" }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
@@ -81,15 +88,17 @@ func (a Archive) RunIDs(ctx context.Context) ([]string, error) {
 	return ids, err
 }
 
-// Runs returns every run, the latest to change first.
+// Runs returns every run that can be read, the latest to change first.
 func (a Archive) Runs(ctx context.Context) ([]Run, error) {
 	ids, err := a.RunIDs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	runs := make([]Run, len(ids))
-	for i, id := range ids {
-		if runs[i], err = a.Run(ctx, id); err != nil {
+	runs := make([]Run, 0, len(ids))
+	for _, id := range ids {
+		if run, err := a.Run(ctx, id); err == nil {
+			runs = append(runs, run)
+		} else if !a.CanOmit(err) {
 			return nil, err
 		}
 	}
@@ -134,7 +143,7 @@ func (a Archive) Rows(ctx context.Context, runID string, jobIDs []string) ([]met
 	for _, id := range jobIDs {
 		job, err := a.Job(ctx, runID, id)
 		if err != nil {
-			return nil, err
+			return nil, Required(err)
 		}
 		rows = append(rows, job.Rows...)
 	}
@@ -154,7 +163,7 @@ func (a Archive) SaveDurations(ctx context.Context, runID string, rows []metrics
 // SaveJob replaces a job's document, and keeps each variant's note by its guard.
 func (a Archive) SaveJob(ctx context.Context, runID string, job Job) error {
 	for _, variant := range job.Variants {
-		if _, _, err := store.CreateJSON(ctx, a.Store, noteKey(runID, variant.Guard), variant.Note); err != nil {
+		if _, _, err := store.CreateJSON(ctx, a.Store, NoteKey(runID, variant.Guard), variant.Note); err != nil {
 			return err
 		}
 	}
@@ -164,26 +173,28 @@ func (a Archive) SaveJob(ctx context.Context, runID string, job Job) error {
 
 // Note returns the refiner's note on a guard. The seed has none: store.ErrNotFound.
 func (a Archive) Note(ctx context.Context, runID, guard string) (record.Note, error) {
-	return store.GetJSON[record.Note](ctx, a.Store, noteKey(runID, guard))
+	return store.GetJSON[record.Note](ctx, a.Store, NoteKey(runID, guard))
 }
 
 // Guard returns the guard with the given hash, verified against it.
 func (a Archive) Guard(ctx context.Context, hash string) (skills.Bundle, error) {
-	guard, err := store.GetJSON[skills.Bundle](ctx, a.Store, guardKey(hash))
+	guard, err := store.GetJSON[skills.Bundle](ctx, a.Store, GuardKey(hash))
 	if err != nil {
-		return skills.Bundle{}, fmt.Errorf("read guard %s: %w", hash, err)
+		return skills.Bundle{}, Required(err)
 	}
 	if guard.Hash() != hash {
-		return skills.Bundle{}, fault.New(fault.Blocked, "the stored guard %s does not match its hash", hash).
-			WithFix("restore %s in the store from a backup", guardKey(hash))
+		return skills.Bundle{}, store.Damaged(GuardKey(hash), "it does not match its hash")
 	}
 	return guard, nil
 }
 
-// SaveGuard stores a guard and returns its hash.
+// SaveGuard stores a guard and returns its hash. It replaces a damaged copy.
 func (a Archive) SaveGuard(ctx context.Context, guard skills.Bundle) (string, error) {
 	hash := guard.Hash()
-	_, _, err := store.CreateJSON(ctx, a.Store, guardKey(hash), guard)
+	stored, _, err := store.CreateJSON(ctx, a.Store, GuardKey(hash), guard)
+	if errors.Is(err, store.ErrDamaged) || err == nil && stored.Hash() != hash {
+		err = store.PutJSON(ctx, a.Store, GuardKey(hash), guard)
+	}
 	return hash, err
 }
 

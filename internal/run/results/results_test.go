@@ -64,7 +64,7 @@ func TestAnAlteredGuardIsRefused(t *testing.T) {
 	hash, err := a.SaveGuard(ctx, guard)
 	require.NoError(t, err)
 	guard.Files[0].Data = []byte("Be careless.")
-	require.NoError(t, store.PutJSON(ctx, a.Store, guardKey(hash), guard))
+	require.NoError(t, store.PutJSON(ctx, a.Store, GuardKey(hash), guard))
 	_, err = a.Guard(ctx, hash)
 	require.ErrorContains(t, err, "does not match its hash")
 }

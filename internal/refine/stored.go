@@ -1,0 +1,26 @@
+package refine
+
+import (
+	"context"
+	"strings"
+
+	"guardsmith/internal/store"
+	"guardsmith/skills"
+)
+
+// StoredVariants returns every valid guard, accepted or not, that the refinement stored
+// under key left. The guards take the given name, which is their parent's.
+func StoredVariants(ctx context.Context, s store.Store, key, name string) ([]skills.Bundle, error) {
+	stored, err := store.GetJSON[run](ctx, s, key)
+	var guards []skills.Bundle
+	seen := map[string]bool{}
+	for _, file := range stored.Files {
+		if folder, _, _ := strings.Cut(file.Path, "/"); !seen[folder] {
+			seen[folder] = true
+			if guard, err := skills.New(name, stored.draft(folder).files); err == nil {
+				guards = append(guards, guard)
+			}
+		}
+	}
+	return guards, err
+}
