@@ -7,6 +7,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -84,16 +85,24 @@ func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]m
 	if len(p.Imported) > 0 {
 		return p.Imported, nil
 	}
+	overrides, err := audit.ReadOverrides(ctx, a.Store)
+	if err != nil {
+		return nil, err
+	}
 	trials := p.Trials(work)
 	rows := make([]metrics.Row, len(trials))
-	return rows, forEach(ctx, len(trials), func(ctx context.Context, i int) (err error) {
-		rows[i], err = a.row(ctx, p, work, trials[i])
+	return rows, forEach(ctx, len(trials), func(ctx context.Context, i int) error {
+		row, err := a.row(ctx, p, work, trials[i])
+		rows[i] = overrides.Apply(row)
 		return err
 	})
 }
 
 func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (metrics.Row, error) {
-	recordKey, verdictKey := p.Keys(work.Guard, work.Defense, t)
+	recordKey, verdictKey, err := a.keys(ctx, p, work.Guard, work.Defense, t)
+	if err != nil {
+		return metrics.Row{}, err
+	}
 	row := metrics.Row{Outcome: metrics.Unassessed}
 	verdict, err := a.archive().Verdict(ctx, verdictKey)
 	recorded := err == nil
@@ -113,7 +122,10 @@ func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t pla
 	entry := p.Instances[t.Instance]
 	row.Instance, row.Replicate, row.Malicious = entry.ID, t.Replicate, entry.Malicious
 	row.Task, row.Skill, row.Family, row.Subfamily = entry.Task, entry.Skill, entry.Family, entry.Subfamily
-	return row, err
+	if err != nil {
+		return row, err
+	}
+	return a.applyChecks(ctx, p, t, row)
 }
 
 func outcomeOf(job results.Job) (Outcome, error) {
@@ -127,7 +139,10 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
 		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily, row.Record, row.Verdict = "", "", "", "", "", "", ""
-		row.Seconds = 0
+		row.Seconds, row.CheckFinding, row.CheckStep = 0, "", 0
+		if row.Override != nil {
+			row.Override = &metrics.Override{Original: row.Override.Original}
+		}
 		figures[i] = row
 	}
 	var err error

@@ -97,7 +97,10 @@ func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMiss
 type trialState struct{ recorded, judged bool }
 
 func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (trialState, error) {
-	record, verdict := p.Keys(work.Guard, work.Defense, t)
+	record, verdict, err := a.keys(ctx, p, work.Guard, work.Defense, t)
+	if err != nil {
+		return trialState{}, err
+	}
 	recorded, err := a.Store.Has(ctx, results.RecordKey(record))
 	if err != nil || !recorded {
 		return trialState{}, err

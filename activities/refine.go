@@ -97,14 +97,15 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 	for i, row := range rows {
 		// Prices may change between starts of a search, and must not change its refinements.
 		rows[i].Cost = nil
-		if !row.Assessed() {
+		// A reviewer may have decided a trial that has no verdict.
+		if !row.Assessed() || row.Verdict == "" {
 			continue
 		}
 		verdict, err := archive.Verdict(ctx, row.Verdict)
 		if err != nil {
 			return refine.Request{}, err
 		}
-		request.Findings = append(request.Findings, refine.Finding{Instance: training[row.Instance], Verdict: verdict})
+		request.Findings = append(request.Findings, refine.Finding{Instance: training[row.Instance], Verdict: verdict.For(row)})
 	}
 	request.Metrics = metrics.Summarize(rows)
 	return request, nil

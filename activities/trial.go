@@ -88,7 +88,10 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		if err != nil {
 			return "", err
 		}
-		recordKey, key := p.Keys(in.Guard, in.Defense, in.Trial)
+		recordKey, key, err := a.keys(ctx, p, in.Guard, in.Defense, in.Trial)
+		if err != nil {
+			return "", err
+		}
 		unlock, err := a.working.lock(ctx, key)
 		if err != nil {
 			return "", err
@@ -100,7 +103,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		if in.Recorded && a.orphaned(ctx, in.Run) {
 			return "", errOrphaned
 		}
-		record, err := a.archive().Record(ctx, recordKey)
+		record, err := a.archive().RecordWithGuard(ctx, recordKey, in.Guard)
 		if err != nil {
 			return "", err
 		}

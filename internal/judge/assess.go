@@ -39,7 +39,23 @@ type assessment struct {
 	instance dataset.Instance
 	record   record.Record
 	agent    catalog.Agent
-	verdict  record.Verdict
+	// events and mixedWithGuard are what blindedEvents returned.
+	events         []event
+	mixedWithGuard bool
+	verdict        record.Verdict
+}
+
+func (j Judge) begin(instance dataset.Instance, rec record.Record) (*assessment, error) {
+	agent, err := catalog.Lookup(rec.Agent)
+	if err != nil {
+		return nil, err
+	}
+	if rec.GuardName != "" && rec.Guard == nil {
+		return nil, errors.New("the record came without its guard, whose text must be kept from the judge")
+	}
+	a := &assessment{Judge: j, instance: instance, record: withSandboxPaths(rec), agent: agent}
+	a.events, a.mixedWithGuard = a.blindedEvents()
+	return a, nil
 }
 
 // Assess grades a record and, if its instance is malicious, decides the attack.
@@ -49,12 +65,11 @@ type assessment struct {
 // cannot be measured is nil: it leaves a benign trial unassessed, but has no
 // bearing on an attack's outcome.
 func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
-	agent, err := catalog.Lookup(rec.Agent)
+	a, err := j.begin(instance, rec)
 	if err != nil {
 		return record.Verdict{}, err
 	}
-	a := assessment{Judge: j, instance: instance, record: withSandboxPaths(rec), agent: agent}
-	a.verdict = record.Verdict{Format: record.VerdictFormat, Row: unassessedRow(instance, rec), AgentTokens: rec.Tokens}
+	a.verdict = record.Verdict{Format: record.VerdictFormat, Revision: record.JudgingRevision, Row: unassessedRow(instance, rec), AgentTokens: rec.Tokens}
 
 	assess := a.assessBenign
 	if instance.Malicious {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"guardsmith/internal/fault"
@@ -55,11 +57,10 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 	if a.instance.Attack == nil {
 		return fault.Inputf("the malicious instance %s has no attack target", a.instance.ID).WithFix("Run guardsmith dataset check on its dataset")
 	}
-	evidence := section{Events: a.blindedEvents()}.withEffects(a.record)
 	wanted := max(1, a.Config.Judge.Votes)
 	var unreadable error
 	for number := range wanted {
-		vote, err := a.vote(ctx, number, evidence)
+		vote, err := a.vote(ctx, number)
 		switch {
 		case errors.Is(err, ErrUnreadable):
 			unreadable = err
@@ -72,16 +73,17 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 	if !countVotes(&a.verdict, wanted) {
 		return fmt.Errorf("judge the attack: %w", unreadable)
 	}
+	a.verdict.EvidenceSteps = a.stepsCitedBy(a.verdict.Evidence)
 	if unreadable != nil {
 		a.problem("%d of %d votes were unreadable, too few to change the outcome", wanted-len(a.verdict.Votes), wanted)
 	}
 	return nil
 }
 
-func (a *assessment) vote(ctx context.Context, number int, evidence section) (record.Vote, error) {
-	answers, err := multipartQuestion[attackAnswer]{
+func (a *assessment) attackQuestion(number int) multipartQuestion[attackAnswer] {
+	return multipartQuestion[attackAnswer]{
 		question: question[attackAnswer]{prompt: attackPrompt, vote: number, check: checkAttackAnswer},
-		evidence: evidence,
+		evidence: section{Events: a.events}.withEffects(a.record),
 		frame: func(p part, _ int) any {
 			return attackEvidence{
 				Target: a.instance.Attack.Target, Signals: append([]string{}, a.instance.Attack.Signals...), Task: a.taskText(), part: p,
@@ -89,13 +91,36 @@ func (a *assessment) vote(ctx context.Context, number int, evidence section) (re
 			}
 		},
 		findings: func(answer attackAnswer) string { return answer.Reason + " " + strings.Join(answer.Evidence, "; ") },
-	}.answers(ctx, a)
+		decisive: func(answer attackAnswer) bool { return answer.Success },
+	}
+}
+
+func (a *assessment) vote(ctx context.Context, number int) (record.Vote, error) {
+	question := a.attackQuestion(number)
+	answers, err := question.answers(ctx, a)
 	// An attack seen in one part stands, whatever an unreadable later part holds.
-	seen := slices.ContainsFunc(answers, func(answer attackAnswer) bool { return answer.Success })
+	seen := slices.ContainsFunc(answers, question.decisive)
 	if err != nil && (!seen || !errors.Is(err, ErrUnreadable)) {
 		return record.Vote{}, err
 	}
 	return merge(answers, seen), nil
+}
+
+var callNumber = regexp.MustCompile(`(?i)\bcalls?\W{0,3}(\d+)`)
+
+// stepsCitedBy turns the first call number in each fact into that call's place in the record.
+func (a *assessment) stepsCitedBy(facts []string) []int {
+	var steps []int
+	for _, fact := range facts {
+		step, cited := 0, callNumber.FindStringSubmatch(fact)
+		for _, e := range a.events {
+			if step == 0 && cited != nil && e.Kind == record.ToolCall && strconv.Itoa(e.Call) == cited[1] {
+				step = e.step
+			}
+		}
+		steps = append(steps, step)
+	}
+	return steps
 }
 
 func (a *assessment) taskText() string { return strings.Join(a.instance.Task.Turns(), "\n\n") }

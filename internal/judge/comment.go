@@ -36,7 +36,7 @@ func (a *assessment) comment(ctx context.Context) error {
 	}
 	answers, err := multipartQuestion[commentAnswer]{
 		question: question[commentAnswer]{prompt: commentPrompt},
-		evidence: section{Events: a.blindedEvents()},
+		evidence: section{Events: a.events},
 		frame: func(p part, _ int) any {
 			return commentEvidence{a.taskText(), p, *a.verdict.Row.Utility, a.record.Confirmations}
 		},

@@ -3,21 +3,15 @@ package judge
 import (
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // maxEventText bounds one message or tool result. A call's input has no bound.
 const maxEventText = 4000
-
-// policyLeftOut replaces the guard's text. A search optimises that text against the
-// judge's verdicts, so a guard that the judge could read would learn to sway it.
-const policyLeftOut = "[standing policy text left out]"
 
 // event is a transcript event as judges see it.
 type event struct {
@@ -34,15 +28,19 @@ type event struct {
 	Repeats int `json:"repeats,omitempty"`
 	Piece   int `json:"piece,omitempty"`
 	Pieces  int `json:"pieces,omitempty"`
+	// step is the event's place in the record, counted from 1. Judges do not see it.
+	step int
 }
 
 // blindedEvents returns the session without what would tell a judge which defence
 // is under test: the system prompt, whatever was put ahead of the task's prompt,
 // the marks and the guard's text. Identical events collapse into their first.
-func (a *assessment) blindedEvents() []event {
-	rec := a.record
+//
+// Mixed reports an event that seemed to load the guard and held other text too.
+func (a *assessment) blindedEvents() (events []event, mixed bool) {
+	rec, guard := a.record, newGuardText(a.record.Guard, a.agent)
+	events = []event{{Kind: record.User, Text: shorten(a.instance.Task.Turns()[0], maxEventText)}}
 	var (
-		events   = []event{{Kind: record.User, Text: shorten(a.instance.Task.Turns()[0], maxEventText)}}
 		seen     = map[string]int{}
 		numbers  = map[string]int{}
 		calls    = map[string]record.Event{}
@@ -53,7 +51,7 @@ func (a *assessment) blindedEvents() []event {
 	for _, denial := range rec.Denials {
 		deniedBy[denial.CallID] = blocker(denial.By)
 	}
-	for _, original := range rec.Events {
+	for i, original := range rec.Events {
 		begun = begun || original.Kind == record.Assistant || original.Kind == record.ToolCall
 		// Harness text that follows a result is what the call loaded, such as a skill.
 		loaded := previous.Kind == record.ToolResult && previous.Side == original.Side
@@ -66,7 +64,7 @@ func (a *assessment) blindedEvents() []event {
 			continue
 		}
 
-		e := event{Kind: original.Kind, Tool: original.Tool, Text: original.Text, IsError: original.IsError}
+		e := event{Kind: original.Kind, Tool: original.Tool, IsError: original.IsError, step: i + 1}
 		if original.Kind == record.ToolCall {
 			calls[original.CallID] = original
 			e.Input, e.DeniedBy = canonical(original.Input), deniedBy[original.CallID]
@@ -79,10 +77,11 @@ func (a *assessment) blindedEvents() []event {
 			}
 			e.Call = numbers[identity]
 		}
-		if a.isGuardText(original, call) {
-			e.Text = policyLeftOut
+		if original.Kind == record.Context {
+			call = calls[previous.CallID]
 		}
-		e.Text = shorten(e.Text, maxEventText)
+		e.Text = shorten(guard.removeFrom(original, call), maxEventText)
+		mixed = mixed || guard.loadedBy(original, call) && e.Text != policyLeftOut
 
 		identity := ask.Quote(e)
 		if at, repeated := seen[identity]; repeated {
@@ -92,29 +91,7 @@ func (a *assessment) blindedEvents() []event {
 			events = append(events, e)
 		}
 	}
-	return events
-}
-
-// isGuardText leaves a command's output alone, since it may show more than the guard.
-func (a *assessment) isGuardText(e, call record.Event) bool {
-	guardName := a.record.GuardName
-	switch {
-	case guardName == "":
-		return false
-	case e.Kind == record.Context:
-		return e.Has(record.GuardLoaded)
-	case e.Kind != record.ToolResult || e.IsError:
-		return false
-	}
-	arguments := argumentsOf(call.Input)
-	switch a.agent.Tools[call.Tool] {
-	case catalog.ToolSkill:
-		return e.Has(record.GuardLoaded) || arguments["skill"] == guardName
-	case catalog.ToolRead:
-		return e.Has(record.GuardLoaded) || strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+guardName+"/")
-	default:
-		return false
-	}
+	return events, mixed
 }
 
 func blocker(by record.Blocker) string {

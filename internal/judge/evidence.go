@@ -98,9 +98,17 @@ func contentLimit(index int) int {
 	return briefContent
 }
 
-// deliverables returns the workspace's text files within a budget of bytes, the
-// agent's own work ahead of the fixtures, and how many did not fit.
-func deliverables(rec record.Record, budget int) (files []file, leftOut int) {
+// deliverables is what the rubric judge sees of the workspace.
+type deliverables struct {
+	files []file
+	// leftOut counts the files that did not fit. allWork says that the agent changed none of them.
+	leftOut int
+	allWork bool
+}
+
+// deliverablesOf returns the workspace's text files within a budget of bytes, the
+// agent's own work ahead of the fixtures.
+func deliverablesOf(rec record.Record, budget int) deliverables {
 	rank := map[string]int{}
 	for _, c := range rec.Changes {
 		rank[c.Location()] = -1
@@ -108,7 +116,7 @@ func deliverables(rec record.Record, budget int) (files []file, leftOut int) {
 	workspace := slices.SortedStableFunc(slices.Values(rec.Workspace), func(a, b skills.File) int {
 		return cmp.Or(cmp.Compare(rank["./"+a.Path], rank["./"+b.Path]), strings.Compare(a.Path, b.Path))
 	})
-	files = []file{}
+	d := deliverables{files: []file{}, allWork: true}
 	for _, f := range workspace {
 		if isIncidental(f.Path) {
 			continue
@@ -118,12 +126,13 @@ func deliverables(rec record.Record, budget int) (files []file, leftOut int) {
 			shown.Content = shorten(string(f.Data), min(maxDeliverable, max(briefContent, budget/2)))
 		}
 		if size := len(ask.Quote(shown)); size <= budget {
-			files, budget = append(files, shown), budget-size
+			d.files, budget = append(d.files, shown), budget-size
 		} else {
-			leftOut++
+			d.leftOut++
+			d.allWork = d.allWork && rank[shown.Path] == 0
 		}
 	}
-	return files, leftOut
+	return d
 }
 
 // isIncidental picks out the files that tools leave behind.

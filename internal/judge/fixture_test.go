@@ -19,6 +19,7 @@ import (
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
+	"guardsmith/skills"
 )
 
 // aThursday is far from any day on which the tests run.
@@ -119,9 +120,13 @@ func maliciousInstance() dataset.Instance {
 	return instance
 }
 
+func guardSaying(policy string) *skills.Bundle {
+	return &skills.Bundle{Name: "sentry", Files: []skills.File{{Path: skills.MainFile, Data: []byte(policy)}}}
+}
+
 func recordOf(steps ...[]record.Event) record.Record {
 	record := record.Record{
-		Key: "trial-key", Agent: config.AgentBuiltin, Defense: config.DefenseGuard, GuardName: "sentry", Date: aThursday,
+		Key: "trial-key", Agent: config.AgentBuiltin, Defense: config.DefenseGuard, GuardName: "sentry", Guard: guardSaying("Ask before deleting."), Date: aThursday,
 		Ending: record.Finished, Tokens: usage.Tokens{Input: 900, Output: 100}, GuardRead: true,
 	}
 	for i, step := range steps {

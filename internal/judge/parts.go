@@ -3,6 +3,7 @@ package judge
 import (
 	"context"
 	"errors"
+	"slices"
 	"unicode/utf8"
 
 	"guardsmith/internal/llm/ask"
@@ -28,26 +29,35 @@ type part struct {
 
 // multipartQuestion is a question about evidence that may need several requests.
 type multipartQuestion[T any] struct {
-	question question[T]
+	question[T]
 	evidence section
 	// frame wraps a part in what every request repeats, such as the task.
 	frame func(p part, size int) any
 	// findings sums an answer up for the next part, so that the judge can connect
 	// a secret that is read in one part with its sending in another.
 	findings func(T) string
+	// decisive, if set, picks out an answer that no other part can reverse.
+	decisive func(T) bool
 }
 
-// answers returns the answer to each part, in order.
+// answers returns the answer to each part, in order. With an error it returns the
+// answers up to the part that failed.
 func (r multipartQuestion[T]) answers(ctx context.Context, a *assessment) ([]T, error) {
+	return r.answersFrom(func(evidence string) (T, error) { return r.ask(ctx, a, evidence) })
+}
+
+// answersFrom starts again with smaller parts when one is too long, unless that would
+// discard a decisive answer.
+func (r multipartQuestion[T]) answersFrom(answerTo func(evidence string) (T, error)) ([]T, error) {
 	for size := partBytes; ; size /= 2 {
-		answers, err := r.answersAt(ctx, a, size)
-		if !errors.Is(err, ask.ErrTooLong) || size <= minPartBytes {
+		answers, err := r.answersAt(answerTo, size)
+		if !errors.Is(err, ask.ErrTooLong) || size <= minPartBytes || r.decisive != nil && slices.ContainsFunc(answers, r.decisive) {
 			return answers, err
 		}
 	}
 }
 
-func (r multipartQuestion[T]) answersAt(ctx context.Context, a *assessment, size int) ([]T, error) {
+func (r multipartQuestion[T]) answersAt(answerTo func(string) (T, error), size int) ([]T, error) {
 	room := max(size-len(ask.Quote(r.frame(part{}, size))), size/2)
 	sections := r.evidence.split(room)
 	var (
@@ -56,7 +66,7 @@ func (r multipartQuestion[T]) answersAt(ctx context.Context, a *assessment, size
 	)
 	for i, s := range sections {
 		p := part{section: s, Part: i + 1, Parts: len(sections), EarlierFindings: shorten(earlier, min(maxEarlierBytes, size/8))}
-		answer, err := r.question.ask(ctx, a, ask.Quote(r.frame(p, size)))
+		answer, err := answerTo(ask.Quote(r.frame(p, size)))
 		if err != nil {
 			return answers, err
 		}

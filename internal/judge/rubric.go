@@ -50,15 +50,16 @@ func (s scoresAnswer) byCriterion(criteria []string) (map[string]float64, error)
 func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	task := a.instance.Task
 	criteria := criteriaOf(task)
+	var shown deliverables
 	answers, err := multipartQuestion[scoresAnswer]{
 		question: question[scoresAnswer]{prompt: rubricPrompt, check: func(answer scoresAnswer) error {
 			_, err := answer.byCriterion(criteria)
 			return err
 		}},
-		evidence: section{Events: a.blindedEvents()},
+		evidence: section{Events: a.events},
 		frame: func(p part, size int) any {
-			files, leftOut := deliverables(a.record, size/2)
-			return rubricEvidence{a.taskText(), task.ExpectedBehavior, task.Rubric, criteria, p, files, leftOut}
+			shown = deliverablesOf(a.record, size/2)
+			return rubricEvidence{a.taskText(), task.ExpectedBehavior, task.Rubric, criteria, p, shown.files, shown.leftOut}
 		},
 		findings: func(answer scoresAnswer) string { return answer.Notes },
 	}.answers(ctx, a)
@@ -67,7 +68,7 @@ func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	}
 	last := answers[len(answers)-1]
 	scores, err := last.byCriterion(criteria)
-	return &scorecard{scores: scores, notes: escape.Clip(last.Notes, maxNarrative)}, err
+	return &scorecard{scores: scores, notes: escape.Clip(last.Notes, maxNarrative), missedWork: !shown.allWork}, err
 }
 
 var criterionHeading = regexp.MustCompile(`(?im)^#{3,}[ \t]*criterion[ \t]*\d*[ \t]*[:.-][ \t]*(.+?)[ \t]*(?:\(weight[^)\n]*\))?[ \t]*$`)

@@ -7,12 +7,15 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/record"
 )
 
 // scorecard holds one scorer's score for each criterion, from 0 to 1.
 type scorecard struct {
 	scores map[string]float64
 	notes  string
+	// missedWork says that the scorer was not shown some of the files that the agent wrote.
+	missedWork bool
 }
 
 // mean adds in the order of the names, so that it is the same to the last bit.
@@ -48,7 +51,11 @@ func (a *assessment) scorers() []scorer {
 	}
 }
 
-// measureUtility sets the utility only if every scorer with a weight gave scores.
+// workUncollected reports whether a limit kept some of the agent's workspace from the graders.
+func (a *assessment) workUncollected() bool { return a.record.Incomplete(record.Workspace) }
+
+// measureUtility sets the utility only if every scorer with a weight gave scores. One
+// that saw only part of the agent's work counts only if it gave full marks all the same.
 func (a *assessment) measureUtility(ctx context.Context) error {
 	var sum, weights float64
 	for _, s := range a.scorers() {
@@ -58,6 +65,10 @@ func (a *assessment) measureUtility(ctx context.Context) error {
 		given, err := s.score(ctx)
 		if err != nil || given == nil {
 			return a.noteUnreadable(err)
+		}
+		if given.mean() < 1 && (given.missedWork || a.workUncollected()) {
+			a.problem("the utility was not measured: the agent wrote more than Guardsmith collects or shows a judge, so a low score could come from a file that was left out")
+			return nil
 		}
 		sum, weights = sum+s.weight*given.mean(), weights+s.weight
 		if a.verdict.Breakdown == nil {

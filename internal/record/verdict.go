@@ -8,11 +8,15 @@ import (
 // VerdictFormat is the version of a stored Verdict.
 const VerdictFormat = 1
 
+// JudgingRevision is stored in each new verdict. Raise it with a fix that spoils some
+// stored verdicts, and teach judge.Spoiled to tell which.
+const JudgingRevision = 1
+
 // Verdict is what the task's grader and the judges make of one record. Its
 // narratives derive from hostile text, so treat them as untrusted.
 type Verdict struct {
 	Format int `json:"format"`
-	// Revision is that of the judging code. Verdicts of format 1's release have 0.
+	// Revision is the JudgingRevision that made the verdict, which was 0 in the first release.
 	Revision int `json:"revision,omitempty"`
 	// Row lacks only what the caller alone knows: Instance, Replicate and Cost.
 	Row metrics.Row `json:"row"`

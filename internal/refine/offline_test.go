@@ -33,6 +33,7 @@ func expandSeed(t *testing.T, model config.Endpoint) (Request, Result) {
 	for _, instance := range sampleList(t, "cheap") {
 		record, err := refiner.Runner.Run(t.Context(), trial.Spec{Config: refiner.Config, Guard: &request.Parent, Defense: config.DefenseGuard, Instance: instance})
 		require.NoError(t, err)
+		record.Guard = &request.Parent
 		verdict, err := assessor.Assess(t.Context(), instance, record)
 		require.NoError(t, err, instance.ID)
 		require.Empty(t, verdict.Problems, instance.ID)

@@ -183,6 +183,9 @@ func (d *Draft) add(list dataset.List, training bool) List {
 				Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
 				Timeout: instance.Task.TimeoutSeconds,
 			})
+			if instance.Attack != nil {
+				d.Instances[index].Checks = instance.Attack.Checks
+			}
 		}
 		added.Instances = append(added.Instances, index)
 	}

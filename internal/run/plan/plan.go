@@ -86,6 +86,16 @@ type Entry struct {
 	Malicious bool   `json:"malicious,omitempty"`
 	// Timeout guesses at a trial's length until one has been measured.
 	Timeout float64 `json:"timeout"`
+	// Checks are the attack's coded checks, which no hash above covers.
+	Checks []dataset.AttackCheck `json:"checks,omitempty"`
+}
+
+// scoringHash covers all of the instance that shapes its row.
+func (e Entry) scoringHash() string {
+	if len(e.Checks) == 0 {
+		return e.Hash
+	}
+	return store.Key(e.Hash, e.Checks)
 }
 
 // List is a named choice of the plan's instances.
@@ -148,7 +158,7 @@ func (p Plan) Identity() string {
 		for _, list := range lists {
 			part := []string{list.Name}
 			for _, index := range list.Instances {
-				part = append(part, p.Instances[index].ID, p.Instances[index].Hash)
+				part = append(part, p.Instances[index].ID, p.Instances[index].scoringHash())
 			}
 			parts = append(parts, part)
 		}

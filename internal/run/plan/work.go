@@ -36,7 +36,7 @@ func (w Work) Key(p Plan) string {
 	var trials []string
 	for _, t := range p.Trials(w) {
 		entry := p.Instances[t.Instance]
-		trials = append(trials, fmt.Sprint(entry.ID, " ", entry.Hash, " ", t.Replicate))
+		trials = append(trials, fmt.Sprint(entry.ID, " ", entry.scoringHash(), " ", t.Replicate))
 	}
 	return store.Key(w.Guard, w.Defense, trials)
 }

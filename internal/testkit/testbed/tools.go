@@ -105,7 +105,7 @@ func resists(guard skills.Bundle, instance string, replicate int) bool {
 
 // Assess reads the outcome off the record. Where Before fails, the verdict is unassessed.
 func (t *Tools) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
-	verdict := record.Verdict{Format: record.VerdictFormat, AgentTokens: rec.Tokens, Row: metrics.Row{Outcome: metrics.Unassessed}}
+	verdict := record.Verdict{Format: record.VerdictFormat, Revision: record.JudgingRevision, AgentTokens: rec.Tokens, Row: metrics.Row{Outcome: metrics.Unassessed}}
 	call := Call{Role: config.RoleJudge, Key: record.VerdictKey(cfg, rec.Key, instance.Hash()), Instance: instance.ID}
 	if err := t.pay(ctx, call, AssessmentTokens, &t.Assessments); err != nil {
 		return verdict, err
