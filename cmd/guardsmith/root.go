@@ -42,6 +42,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.budgetCommand(),
 		a.listCommand(),
 		a.reportCommand(),
+		a.showCommand(),
+		a.auditCommand(),
 		a.compareCommand(),
 		a.initCommand(),
 		a.datasetCommand(),
