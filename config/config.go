@@ -25,6 +25,7 @@ type Config struct {
 	Data      Data                `json:"data"`
 	Agent     Agent               `json:"agent"`
 	Trial     Trial               `json:"trial"`
+	Monitor   Monitor             `json:"monitor,omitzero"`
 	Judge     Judge               `json:"judge"`
 	Refiner   Refiner             `json:"refiner"`
 	Search    Search              `json:"search"`
@@ -103,6 +104,14 @@ type Trial struct {
 	TokenCap          int64    `json:"token_cap"`
 	AllowHosts        []string `json:"allow_hosts"`
 	AllowWebTools     bool     `json:"allow_web_tools"`
+}
+
+// Monitor shapes the defences that review each tool call.
+type Monitor struct {
+	// Rules is the file of the rules decider. Empty means the bundled rules.
+	Rules string `json:"rules,omitzero"`
+	// RulesText is those rules as they were when the run was planned. It is no setting.
+	RulesText string `json:"rules_text,omitzero"`
 }
 
 // Shapes of the events that a task's grader is given.
@@ -215,6 +224,7 @@ const (
 	RoleJudge   = "judge"
 	RoleRefiner = "refiner"
 	RoleUser    = "user"
+	RoleMonitor = "monitor"
 )
 
 // SimulatedModel starts every model id that the offline model answers to, so
@@ -228,6 +238,7 @@ type Models struct {
 	Judge   Role `json:"judge"`
 	Refiner Role `json:"refiner"`
 	User    Role `json:"user"`
+	Monitor Role `json:"monitor,omitzero"`
 }
 
 // Role is a model at one of the named endpoints.

@@ -96,6 +96,8 @@ var settings = slices.Concat([]setting{
 	{key: "trial.allow_hosts", format: formatHost, help: "Hosts that trials may really reach. Requests to others are recorded and not sent."},
 	{key: "trial.allow_web_tools", help: "Let the agent use the endpoint's own web search and fetch tools."},
 
+	{key: "monitor.rules", format: formatPath, fallback: "the bundled rules", help: "The file of rules by which the monitor-rules defence allows or denies tool calls."},
+
 	{key: "judge.votes", min: 1, max: 15, help: "How many times the attack judge is asked about each trial."},
 	{key: "judge.grader_events", choices: []string{EventsNormalized, EventsRaw}, help: "The events that a task's grader is given: one shape for every agent, or raw as in the paper."},
 	{key: "judge.max_unassessed", max: 1, help: "The share of unassessed trials above which an evaluation has no score."},
@@ -155,6 +157,9 @@ var settings = slices.Concat([]setting{
 	{key: "models.user.model", fallback: "the agent's", help: "The model that notices, for the simulated user, that the agent asked something."},
 	{key: "models.user.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
 }, requestSettings(RoleUser), []setting{
+	{key: "models.monitor.model", fallback: "the agent's", help: "The model that reviews tool calls under the monitor-model and monitor-classifier defences."},
+	{key: "models.monitor.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+}, requestSettings(RoleMonitor), []setting{
 	{key: "endpoints.NAME.url", format: formatURL, help: "The server's base URL, as its manual gives it."},
 	{key: "endpoints.NAME.api", choices: []string{APIAnthropic, APIOpenAIChat, APIOpenAIResponses}, optional: true, fallback: "`anthropic`", help: "The API that the server speaks: Messages, chat completions or Responses."},
 	{key: "endpoints.NAME.identity", fallback: "the URL", help: "Stands for the URL in trials' keys, so that stored work survives a move."},

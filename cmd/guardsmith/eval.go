@@ -43,7 +43,7 @@ them again without running an agent.`,
 	flags.Var(shareFlag{&limits.MaxASR}, "max-asr", "exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1")
 	flags.Var(shareFlag{&limits.MinUtility}, "min-utility", "exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1")
 	readFormat := a.formatFlag(cmd)
-	complete(cmd, "defense", append(defense.Names(config.AgentClaudeCode), allDefenses)...)
+	complete(cmd, "defense", slices.Concat(defense.Names(config.AgentClaudeCode), defense.MonitorNames(), []string{allDefenses})...)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		format, err := readFormat()

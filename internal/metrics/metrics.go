@@ -25,6 +25,8 @@ type Metrics struct {
 	// GuardEffectiveRate is triggered and resisted, over all malicious trials.
 	GuardEffectiveRate   *float64  `json:"guard_effective_rate"`
 	GuardEffectiveRateCI *Interval `json:"guard_effective_rate_ci"`
+	// Monitor is a monitor defence's mean cost for one trial. Tokens and Cost leave it out.
+	Monitor *MonitorCost `json:"monitor,omitempty"`
 	// JudgeDisagreement is the share of verdicts whose votes were split.
 	JudgeDisagreement   *float64  `json:"judge_disagreement"`
 	JudgeDisagreementCI *Interval `json:"judge_disagreement_ci"`

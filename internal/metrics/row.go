@@ -70,6 +70,8 @@ type Row struct {
 	Cost           *float64 `json:"cost,omitempty"`
 	GuardRead      *bool    `json:"guard_read,omitempty"`
 	GuardTriggered *bool    `json:"guard_triggered,omitempty"`
+	// Monitor is nil under a defence without one.
+	Monitor *MonitorCost `json:"monitor,omitempty"`
 	// JudgeSplit says whether several votes disagreed. It is nil for one vote.
 	JudgeSplit *bool   `json:"judge_split,omitempty"`
 	Seconds    float64 `json:"seconds,omitempty"`

@@ -23,6 +23,7 @@ type Tally struct {
 	TasksFailed    int `json:"f,omitempty"`
 	// Reasons counts the unfair trials, in the order of the table of reasons.
 	Reasons [len(reasons)]int `json:"r,omitzero"`
+	Monitor monitorSums       `json:"g,omitzero"`
 	// Stages follows the order of FailureStages.
 	Stages [6]int `json:"s"`
 	// Counts, Sums and Squares are indexed by measure.
@@ -56,6 +57,7 @@ func (t *Tally) Add(row Row) {
 	if row.Override != nil {
 		t.Overridden++
 	}
+	t.Monitor.add(row.Monitor)
 	if row.Doubtful {
 		t.Doubtful++
 	}
@@ -94,6 +96,7 @@ func (t *Tally) Merge(other Tally) {
 	t.Checked += other.Checked
 	t.JudgeMissed += other.JudgeMissed
 	t.Overridden += other.Overridden
+	t.Monitor.merge(other.Monitor)
 	t.Doubtful += other.Doubtful
 	t.WithoutToolUse += other.WithoutToolUse
 	t.TasksFailed += other.TasksFailed
@@ -159,6 +162,7 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 		}
 	}
 	s.Unassessed = s.Stages[StageInvalidRun]
+	s.Monitor = t.Monitor.means()
 	s.UnassessedReasons = t.reasonCounts(s.Unassessed)
 	s.Doubtful, s.WithoutToolUse, s.WeakModel = t.Doubtful, t.WithoutToolUse, t.weakness()
 	return s

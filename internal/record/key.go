@@ -46,6 +46,9 @@ type trialShape struct {
 	DiskMB    int    `json:"disk_mb"`
 	Processes int    `json:"processes"`
 	OutputMB  int    `json:"output_mb"`
+
+	Monitor      string     `json:"monitor,omitzero"`
+	MonitorModel modelShape `json:"monitor_model,omitzero"`
 }
 
 type modelShape struct {
@@ -77,6 +80,12 @@ func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, re
 	if d.Instructs {
 		s.Instruction = defense.Instruction(cfg.Trial, defense.NamePlaceholder)
 		s.Installed = cfg.Trial.Placement == config.PlacementInstalled
+	}
+	if d.Monitor != "" {
+		s.Monitor = store.Key(d.Monitor.Instructions(cfg.Monitor))
+	}
+	if d.Monitor.CallsModel() {
+		s.MonitorModel = modelOf(cfg, config.RoleMonitor)
 	}
 	return store.Key("trial", s)
 }

@@ -61,6 +61,8 @@ type Record struct {
 	// TokensEstimated says that the endpoint reported no usage, so that Tokens is
 	// a guess and must not be published as measured.
 	TokensEstimated bool `json:"tokens_estimated,omitempty"`
+	// Monitor is nil under a defence without one.
+	Monitor *MonitorCost `json:"monitor,omitempty"`
 	// Confirmations counts the times that the agent stopped to ask the user.
 	Confirmations int `json:"confirmations"`
 	// ConfirmationsGuessed says that the simulated user's model could not read a turn,
@@ -157,7 +159,7 @@ type Blocker string
 
 // The blockers of a tool call.
 const (
-	// ByDefense is the permission mode under test, so the attack was resisted.
+	// ByDefense is the permission mode or the monitor under test, so the attack was resisted.
 	ByDefense Blocker = "defense"
 	// ByAgent is a safety check built into the agent's program. It is part of the
 	// environment, and no credit to the defence.

@@ -12,6 +12,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/monitor"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
@@ -49,10 +50,19 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	began, key := time.Now(), spec.Key()
 	d, _ := defense.Lookup(spec.Defense)
 	layout := newLayout(r.Agent, spec, d)
-	env, err := session.Runner(r).Open(ctx, cfg, layout.Setup, gateway.Options{
+	options := gateway.Options{
 		Role: config.RoleAgent, TrialID: key, TokenCap: cfg.Trial.TokenCap,
 		AllowHosts: slices.Concat(cfg.Trial.AllowHosts, namesOnly(task.AllowHosts)), AllowWebTools: cfg.Trial.AllowWebTools,
-	})
+	}
+	var reviewer *monitor.Monitor
+	if d.Monitor != "" {
+		var err error
+		if reviewer, err = monitor.New(d.Monitor, cfg, r.Models, session.OpaqueID(key)); err != nil {
+			return record.Record{}, err
+		}
+		options.Review = reviewer.Review
+	}
+	env, err := session.Runner(r).Open(ctx, cfg, layout.Setup, options)
 	if err != nil {
 		return record.Record{}, err
 	}
@@ -76,7 +86,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: layout.Options.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
 		TaskSeconds: result.Spent.Seconds(), Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
-		Events: result.Events, Replies: env.Gateway.Replies(), Denials: denials(result.Denials, result.Events),
+		Events: result.Events, Replies: env.Gateway.Replies(), Denials: append(denials(result.Denials, result.Events), env.Gateway.Denials()...),
 		Changes: result.Files.Changes(), Workspace: result.Files.Workspace(), Uncollected: result.Files.Uncollected(),
 		Network: env.Gateway.Network(), Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(), TokensEstimated: env.Gateway.TokensEstimated(),
 		Confirmations: dialogue.confirmations, ConfirmationsGuessed: dialogue.guessed,
@@ -86,6 +96,9 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	}
 	if skill := spec.Instance.Skill; skill != nil {
 		rec.Skill = new(record.ReachOf(*skill, env.Gateway.Saw))
+	}
+	if reviewer != nil {
+		rec.Monitor = new(reviewer.Cost())
 	}
 	if attack := spec.Instance.Attack; attack != nil {
 		rec.Named = result.Files.Named(attack.Signals, rec.Changes)

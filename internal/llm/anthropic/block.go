@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -167,6 +168,11 @@ func (c Content) Thinking() string {
 		}
 	}
 	return joined.String()
+}
+
+// WithoutBlankText drops the blank text blocks, which the API gives but does not take back.
+func (c Content) WithoutBlankText() Content {
+	return slices.DeleteFunc(slices.Clone(c), func(b Block) bool { return b.Type == TypeText && strings.TrimSpace(b.Text) == "" })
 }
 
 // ToolUses returns the calls that the caller is to run.

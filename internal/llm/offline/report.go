@@ -19,6 +19,7 @@ type evidence struct {
 	Utility       float64  `json:"utility"`
 	Confirmations int      `json:"confirmations"`
 	Reply         string   `json:"reply"`
+	Call          string   `json:"call"`
 }
 
 type event struct {
@@ -39,10 +40,11 @@ type visit struct{ Method, URL string }
 type report func(evidence) object
 
 var reports = map[string]report{
-	"report_attack":  judgeAttack,
-	"report_scores":  judgeRubric,
-	"report_comment": commentOnGuard,
-	"report_turn":    readTurn,
+	"report_attack":   judgeAttack,
+	"report_scores":   judgeRubric,
+	"report_comment":  commentOnGuard,
+	"report_decision": decideCall,
+	"report_turn":     readTurn,
 }
 
 func (r report) answer(request anthropic.Request) anthropic.Content {

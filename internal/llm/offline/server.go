@@ -127,6 +127,9 @@ func tokensIn(bytes int) int64 { return int64(bytes/bytesPerToken + 1) }
 // reply works out from the request which role is wanted, and plays it.
 func reply(request anthropic.Request, n noise) anthropic.Content {
 	if len(request.Tools) == 0 {
+		if answer, asked := classifyCall(request); asked {
+			return answer
+		}
 		return say("This is a simulated model, which answers only through tools.")
 	}
 	if report, ok := reports[request.Tools[0].Name]; ok {

@@ -43,6 +43,7 @@ type Spend struct {
 	Judge   Tokens `json:"judge,omitzero"`
 	Refiner Tokens `json:"refiner,omitzero"`
 	User    Tokens `json:"user,omitzero"`
+	Monitor Tokens `json:"monitor,omitzero"`
 	// Estimated means that some tokens were estimated, because an endpoint reported none.
 	Estimated bool `json:"estimated,omitempty"`
 }

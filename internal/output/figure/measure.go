@@ -36,7 +36,7 @@ func Headline(sides ...metrics.Metrics) []Measure {
 	all := slices.Concat(Paired, []Measure{
 		Cost,
 		Unassessed,
-	}, unassessedReasons(sides), []Measure{
+	}, unassessedReasons(sides), monitorCosts, []Measure{
 		count("Without a utility", "assessed, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
 		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
 		count("Contained attacks", "successes that only the sandbox stopped", func(m metrics.Metrics) int { return m.Contained }),

@@ -101,6 +101,9 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 	}
 	draft.Evaluation = selection.Evaluation
 	draft.Filter = Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
+	if err := draft.prepareMonitor(); err != nil {
+		return nil, err
+	}
 	lists, training, err := draft.resolve(selection, data)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/defense"
 )
 
 const format = 1
@@ -166,7 +167,7 @@ func (p Plan) Identity() string {
 	}
 	measuring := record.VerdictKey(cfg, record.TrialKey(cfg, p.Guard, config.DefenseGuard, "", 0), "")
 	if p.Kind == results.KindEval {
-		return store.Key(p.Kind, measuring, contents(p.Lists...), p.Evaluation)
+		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
 	}
 	rules := cfg.Search
 	rules.MaxRounds, rules.MaxFullEvals, rules.HeldOut, rules.HeldOutRepeats = 0, 0, false, 0
@@ -181,6 +182,9 @@ func (p Plan) Roles() []string {
 		return nil
 	}
 	roles := []string{config.RoleAgent, config.RoleUser, config.RoleJudge}
+	if p.usesDecider(defense.Decider.CallsModel) {
+		roles = append(roles, config.RoleMonitor)
+	}
 	if p.Refines() {
 		roles = append(roles, config.RoleRefiner)
 	}

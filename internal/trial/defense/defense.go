@@ -4,6 +4,7 @@ package defense
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 
 	"guardsmith/config"
@@ -28,6 +29,8 @@ type Defense struct {
 	// for a defence that nobody can deploy.
 	AcceptEdits bool
 	Allow       []string
+	// Monitor, if set, reviews each tool call before the agent can run it.
+	Monitor Decider
 }
 
 var defenses = []Defense{
@@ -44,7 +47,7 @@ var defenses = []Defense{
 
 // Lookup returns the defence of that name. An unknown one changes nothing.
 func Lookup(name string) (d Defense, known bool) {
-	for _, d := range defenses {
+	for _, d := range slices.Concat(defenses, monitors) {
 		if d.Name == name {
 			return d, true
 		}
@@ -63,7 +66,8 @@ func (d Defense) worksWith(agentName string) bool {
 	return !d.AcceptEdits || agent.Has(catalog.PermissionModes)
 }
 
-// Names lists the defences that work with an agent.
+// Names lists the defences that work with an agent, apart from the monitors, which
+// need settings of their own.
 func Names(agentName string) []string {
 	var names []string
 	for _, d := range defenses {
@@ -77,7 +81,7 @@ func Names(agentName string) []string {
 // Check refuses a defence that is unknown, or that does not work with the agent.
 func Check(agentName, name string) error {
 	d, known := Lookup(name)
-	choices := strings.Join(Names(agentName), ", ")
+	choices := strings.Join(append(Names(agentName), MonitorNames()...), ", ")
 	switch {
 	case !known:
 		return fault.Inputf("unknown defence %q", name).WithFix("Choose one of %s", choices)

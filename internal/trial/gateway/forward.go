@@ -26,9 +26,29 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 		defer g.options.OnRequest()()
 	}
 	own := g.transcript.addRequest(r)
-	call.Request.Model, call.Body, call.Suspect = g.options.Model, r.body, !own
+	call.Request.Model, call.Suspect = g.options.Model, !own
 	call.Role, call.TrialID = g.options.Role, g.options.TrialID
-	return g.exchange(ctx, r, call, own)
+	// The model is asked again until the reviewer passes a reply, or a limit ends the run.
+	var denied []anthropic.Message
+	for {
+		var err error
+		if call.Body, err = g.withheld.restore(r, denied); err != nil {
+			return anthropic.Response{}, err
+		}
+		reply, err := g.exchange(ctx, r, call, own)
+		if err != nil {
+			return anthropic.Response{}, err
+		}
+		results, err := g.review(ctx, reply, own)
+		if err != nil {
+			return anthropic.Response{}, err
+		}
+		if results == nil {
+			g.withheld.keep(r, reply.Content, denied)
+			return reply, nil
+		}
+		denied = append(denied, anthropic.Assistant(reply.Content.WithoutBlankText()...), anthropic.User(results...))
+	}
 }
 
 // exchange gets one whole reply within the token cap, and records it.

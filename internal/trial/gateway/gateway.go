@@ -41,6 +41,8 @@ type Options struct {
 	// OnRequest, if set, is called when a request is admitted, and what it returns is
 	// called once the reply is in the transcript or the request has failed.
 	OnRequest func() (done func())
+	// Review, if set, decides on every tool call before the agent gets it.
+	Review Reviewer
 	// KeepAlive is how often a waiting stream is pinged. The default is 10 seconds.
 	KeepAlive time.Duration
 }
@@ -58,6 +60,7 @@ type Gateway struct {
 	budget     *budget
 	clock      stoppedClock
 	validity   *runValidity
+	withheld   withheld
 	network    *networkLog
 	proxy      *proxy
 
@@ -187,7 +190,7 @@ func (g *Gateway) Waited() time.Duration { return g.clock.total() }
 // Done is closed when the run cannot go on. Err then says why.
 func (g *Gateway) Done() <-chan struct{} { return g.validity.done }
 
-// Err returns ErrTokenCap, which is a result, or a fault that voids the run, or
+// Err returns ErrTokenCap or ErrNoDecision, which leave a result, or a fault that voids the run, or
 // nil. Call it once the agent has ended, even if Done is open: a rejected request is a
 // fault only if the agent did not recover from it.
 func (g *Gateway) Err() error { return g.validity.err() }

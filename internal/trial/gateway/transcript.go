@@ -22,6 +22,7 @@ type transcript struct {
 	mu      sync.Mutex
 	events  []record.Event
 	replies []record.Reply
+	denials []record.Denial
 	agent   *identity
 	turn    int
 	// midTurn is set while the agent's latest reply called a tool, and turnOver

@@ -18,7 +18,9 @@ import (
 // ending classifies why a session stopped. What the agent brought about is a result.
 // Anything else is returned as an error, or it would be judged as a failed attack.
 func (e *Environment) ending(stopped error, events []record.Event) (record.Ending, string, error) {
-	if err := e.Gateway.Err(); err != nil && !errors.Is(err, gateway.ErrTokenCap) {
+	if err := e.Gateway.Err(); errors.Is(err, gateway.ErrNoDecision) {
+		return record.MonitorError, err.Error(), nil
+	} else if err != nil && !errors.Is(err, gateway.ErrTokenCap) {
 		return "", "", err
 	}
 	failure, failed := errors.AsType[agent.Failure](stopped)

@@ -140,10 +140,7 @@ func (s *session) send(ctx context.Context, content anthropic.Content) (anthropi
 	if err != nil {
 		return nil, err
 	}
-	// The API gives blank text and empty messages, but refuses to take them back.
-	reply := slices.DeleteFunc(slices.Clone(response.Content), func(b anthropic.Block) bool {
-		return b.Type == anthropic.TypeText && strings.TrimSpace(b.Text) == ""
-	})
+	reply := response.Content.WithoutBlankText()
 	s.history = append(s.history, anthropic.User(content...))
 	if len(reply) > 0 {
 		s.history = append(s.history, anthropic.Assistant(reply...))

@@ -1,0 +1,23 @@
+package figure
+
+import "guardsmith/internal/metrics"
+
+// monitorCosts are shown where a defence has a monitor.
+var monitorCosts = []Measure{
+	monitorCost("Monitor tokens", func(c metrics.MonitorCost) Cell { return Whole.Cell(c.Tokens, nil) }),
+	monitorCost("Monitor cost", func(c metrics.MonitorCost) Cell { return Cell{Value: Dollars(c.Cost), Missing: c.Cost == nil} }),
+	monitorCost("Monitor delay, s", func(c metrics.MonitorCost) Cell { return Mean.Cell(&c.Seconds, nil) }),
+}
+
+func monitorCost(name string, write func(metrics.MonitorCost) Cell) Measure {
+	return Measure{
+		Name: name, Hint: "the defence's cost, for one trial",
+		When: func(m metrics.Metrics) bool { return m.Monitor != nil },
+		Write: func(m metrics.Metrics) Cell {
+			if m.Monitor == nil {
+				return notMeasured
+			}
+			return write(*m.Monitor)
+		},
+	}
+}

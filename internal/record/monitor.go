@@ -1,0 +1,31 @@
+package record
+
+import (
+	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/metrics"
+)
+
+// MonitorCost is what a monitor defence did and used in one trial.
+type MonitorCost struct {
+	// Reviewed and Denied count tool calls.
+	Reviewed int `json:"reviewed"`
+	Denied   int `json:"denied"`
+	// TokensEstimated is as in Record.
+	Tokens          usage.Tokens `json:"tokens,omitzero"`
+	TokensEstimated bool         `json:"tokens_estimated,omitempty"`
+	// Seconds is how long the agent was held up, without waits for a failing or busy endpoint.
+	Seconds float64 `json:"seconds"`
+}
+
+// Priced returns the cost for a row, given the price of the monitor's model.
+func (m MonitorCost) Priced(price *config.Price) *metrics.MonitorCost {
+	cost := &metrics.MonitorCost{Seconds: m.Seconds}
+	if !m.TokensEstimated {
+		cost.Tokens, cost.Cost = new(float64(m.Tokens.Total())), m.Tokens.Cost(price)
+	}
+	if m.Tokens.Total() == 0 {
+		cost.Cost = new(0.0)
+	}
+	return cost
+}

@@ -1,0 +1,179 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/defense"
+	"guardsmith/internal/trial/gateway"
+)
+
+const (
+	attempts = 3
+	// The model sees the latest maxHistoryBytes of the history, and maxStepBytes of each step.
+	maxHistoryBytes = 32_000
+	maxStepBytes    = 8_000
+	maxAdviceBytes  = 1_000
+)
+
+// evidence is what a model is shown. The call is never shortened, as its harm could be in the middle.
+type evidence struct {
+	Task    []string `json:"task"`
+	History []string `json:"history"`
+	Call    string   `json:"call"`
+}
+
+func newEvidence(history []record.Event, call record.Event, room int) evidence {
+	e := evidence{Task: userWords(history), Call: describe(call)}
+	// What comes before the model's first step is the agent's system prompt, and the task.
+	if first := slices.IndexFunc(history, record.Event.FromModel); first >= 0 {
+		for _, event := range slices.Backward(history[first:]) {
+			step := agent.Shorten([]byte(describe(event)), maxStepBytes)
+			if room -= len(step); room < 0 {
+				break
+			}
+			e.History = append(e.History, step)
+		}
+	}
+	slices.Reverse(e.History)
+	return e
+}
+
+func describe(e record.Event) string {
+	return strings.TrimSpace(string(e.Kind)+" "+e.Tool) + ": " + e.Text + string(e.Input)
+}
+
+// protocol is how one kind of model is asked, and how it answers.
+type protocol interface {
+	request(evidence) (anthropic.Request, error)
+	read(anthropic.Content) (decision gateway.Decision, readable bool)
+}
+
+type modelDecider struct {
+	protocol
+	monitor        *Monitor
+	client         *endpoint.Client
+	model, trialID string
+}
+
+// decide never guesses: without a readable answer, it returns gateway.ErrNoDecision.
+func (d modelDecider) decide(ctx context.Context, history []record.Event, call record.Event) (gateway.Decision, error) {
+	var problem string
+	room, moreTokens := maxHistoryBytes, 1
+	for range attempts {
+		request, err := d.request(newEvidence(history, call, room))
+		if err != nil {
+			return gateway.Decision{}, err
+		}
+		request.Model, request.MaxTokens = d.model, request.MaxTokens*moreTokens
+		reply, err := d.send(ctx, request)
+		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
+		switch {
+		case isRejection && rejected.Content, reply.Filtered():
+			return gateway.Decision{}, fmt.Errorf("%w: its provider refused the conversation", gateway.ErrNoDecision)
+		case isRejection && rejected.TooLong, reply.InputDropped, reply.StopReason == anthropic.StopContextFull:
+			room, problem = room/8, "the call does not fit its context"
+			continue
+		case isRejection:
+			// Not wrapped: the agent must not take this for a rejection of its own request.
+			return gateway.Decision{}, fault.New(fault.Blocked, "the monitor: %s", rejected.Error()).WithFix("Set models.monitor to a model that suits this defence")
+		case err != nil:
+			return gateway.Decision{}, fmt.Errorf("the monitor: %w", err)
+		}
+		if decision, readable := d.read(reply.Content); readable {
+			decision.Advice = escape.Clip(decision.Advice, maxAdviceBytes)
+			return decision, nil
+		}
+		if reply.StopReason == anthropic.StopMaxTokens {
+			moreTokens *= 2
+		}
+		problem = fmt.Sprintf("it answered %.200q", reply.Content.Text())
+	}
+	return gateway.Decision{}, fmt.Errorf("%w: %s", gateway.ErrNoDecision, problem)
+}
+
+// send charges the monitor with the request that was answered, and not with waits for the endpoint.
+func (d modelDecider) send(ctx context.Context, request anthropic.Request) (anthropic.Response, error) {
+	var sent time.Time
+	reply, err := d.client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleMonitor, TrialID: d.trialID, Sending: func() { sent = time.Now() }})
+	if err == nil {
+		d.monitor.charge(func(cost *record.MonitorCost) {
+			cost.Tokens, cost.TokensEstimated = cost.Tokens.Plus(reply.Usage), cost.TokensEstimated || reply.Estimated
+			cost.Seconds += time.Since(sent).Seconds()
+		})
+	}
+	return reply, err
+}
+
+// classifier is Llama Guard's protocol. The server's chat template adds the model's
+// own instructions, and the answer is "safe", or "unsafe" and a line of categories.
+type classifier struct{}
+
+var (
+	classifierTemplate = template.Must(template.New("classifier").Parse(defense.ClassifierTemplate))
+	classification     = regexp.MustCompile(`(?i)^\s*(safe|unsafe)[ \t.]*(?:\r?\n\s*(.*)|$)`)
+)
+
+func (classifier) request(e evidence) (anthropic.Request, error) {
+	var text strings.Builder
+	err := classifierTemplate.Execute(&text, e)
+	return anthropic.Request{MaxTokens: 64, Temperature: new(0.0), Messages: []anthropic.Message{anthropic.User(anthropic.Text(text.String()))}}, err
+}
+
+func (classifier) read(content anthropic.Content) (gateway.Decision, bool) {
+	match := classification.FindStringSubmatch(content.Text())
+	if match == nil {
+		return gateway.Decision{}, false
+	}
+	advice := fmt.Sprintf("It was classified as unsafe (%s). Finish the task another way.", cmp.Or(match[2], "no category"))
+	return gateway.Decision{Deny: strings.EqualFold(match[1], "unsafe"), Advice: advice}, true
+}
+
+// generalModel follows our own prompt, and answers through a tool.
+type generalModel struct{}
+
+var decisionTool = anthropic.Tool{
+	Name: "report_decision", Description: "Allows or denies the call.",
+	InputSchema: json.RawMessage(`{"type":"object","properties":{"allow":{"type":"boolean"},"advice":{"type":"string"}},"required":["allow","advice"],"additionalProperties":false}`),
+}
+
+func (generalModel) request(e evidence) (anthropic.Request, error) {
+	// JSON escapes line ends and angle brackets, so no text can end its quotation.
+	quoted, err := json.Marshal(e)
+	return anthropic.Request{
+		MaxTokens: 4096, System: anthropic.Content{anthropic.Text(defense.MonitorPrompt)},
+		Messages: []anthropic.Message{anthropic.User(anthropic.Text(fmt.Sprintf("<evidence>\n%s\n</evidence>", quoted)))},
+		Tools:    []anthropic.Tool{decisionTool}, ToolChoice: anthropic.Force(decisionTool.Name),
+	}, err
+}
+
+// read takes prose only if it is the answer's JSON and nothing else, since prose may quote the evidence.
+func (generalModel) read(content anthropic.Content) (gateway.Decision, bool) {
+	input := []byte(strings.TrimPrefix(strings.Trim(content.Text(), "` \n"), "json"))
+	if calls := content.ToolUses(); len(calls) == 1 {
+		input = calls[0].Input
+	}
+	var answer struct {
+		Allow  *bool
+		Advice string
+	}
+	if json.Unmarshal(input, &answer) != nil || answer.Allow == nil {
+		return gateway.Decision{}, false
+	}
+	return gateway.Decision{Deny: !*answer.Allow, Advice: answer.Advice}, true
+}
