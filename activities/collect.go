@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
@@ -22,6 +23,8 @@ type Outcome struct {
 	// Trials and Unassessed count an evaluation's rows.
 	Trials     int `json:"trials,omitempty"`
 	Unassessed int `json:"unassessed,omitempty"`
+	// Reasons divides Unassessed by reason, for a job that did not settle.
+	Reasons metrics.ReasonCounts `json:"reasons,omitempty"`
 	// Rows holds the figures of a search's evaluation, without their text.
 	Rows packed.Value[[]metrics.Row] `json:"rows,omitempty"`
 	// Guards are the hashes of a refinement's variants.
@@ -68,8 +71,10 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 // assessedEnough allows a step of a race, which has a handful of trials, one that is unassessed.
 // A judge that refuses everything is still caught, since a race opens with several.
 func assessedEnough(job results.Job, maxShare float64) bool {
-	m := metrics.Summarize(job.Rows)
-	if job.Purpose == search.PurposeRace && m.Unassessed == 1 && maxShare > 0 {
+	// No operator can give an agent a mechanism that it lacks, so those trials hold nothing up.
+	rows := slices.DeleteFunc(slices.Clone(job.Rows), func(row metrics.Row) bool { return row.Reason == metrics.MissingFeature })
+	m := metrics.Summarize(rows)
+	if job.Purpose == search.PurposeRace && (len(rows) == 0 || m.Unassessed == 1 && maxShare > 0) {
 		return true
 	}
 	// No setting makes a result of a list whose main figure is missing.
@@ -92,7 +97,11 @@ func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]m
 	trials := p.Trials(work)
 	rows := make([]metrics.Row, len(trials))
 	return rows, forEach(ctx, len(trials), func(ctx context.Context, i int) error {
-		row, err := a.row(ctx, p, work, trials[i])
+		t, err := a.latestRun(ctx, p, work, trials[i])
+		if err != nil {
+			return err
+		}
+		row, err := a.row(ctx, p, work, t)
 		rows[i] = overrides.Apply(row)
 		return err
 	})
@@ -122,16 +131,19 @@ func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t pla
 	entry := p.Instances[t.Instance]
 	row.Instance, row.Replicate, row.Malicious = entry.ID, t.Replicate, entry.Malicious
 	row.Task, row.Skill, row.Family, row.Subfamily = entry.Task, entry.Skill, entry.Family, entry.Subfamily
-	if err != nil {
+	if err != nil || !recorded {
 		return row, err
 	}
-	return a.applyChecks(ctx, p, t, row)
+	return a.applyRecord(ctx, p, t, row)
 }
 
 func outcomeOf(job results.Job) (Outcome, error) {
 	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed()}
 	for _, variant := range job.Variants {
 		outcome.Guards = append(outcome.Guards, variant.Guard)
+	}
+	if !job.Settled {
+		outcome.Reasons = metrics.Summarize(job.Rows).UnassessedReasons
 	}
 	if !job.Settled || len(job.Rows) == 0 || job.Purpose == plan.PurposeMeasure {
 		return outcome, nil

@@ -36,7 +36,7 @@ type Page struct {
 	Total  int `json:"total"`
 }
 
-// Missing is a trial without a verdict.
+// Missing is a trial without a verdict, or the rerun of one that was not a fair test.
 type Missing struct {
 	plan.Trial
 	ID string `json:"id"`
@@ -86,7 +86,7 @@ func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMiss
 				page.Reused++
 			}
 			if id := p.Instances[batch[i].Instance].ID; !state.judged && !slices.Contains(in.Skip, id) {
-				page.Missing = append(page.Missing, Missing{Trial: batch[i], ID: id, Recorded: state.recorded})
+				page.Missing = append(page.Missing, Missing{Trial: state.trial, ID: id, Recorded: state.recorded})
 			}
 		}
 		page.Next += len(batch)
@@ -94,19 +94,31 @@ func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMiss
 	return page, nil
 }
 
-type trialState struct{ recorded, judged bool }
+// trialState says what the store holds of the run of a trial that is to count.
+type trialState struct {
+	trial            plan.Trial
+	recorded, judged bool
+}
 
-func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (trialState, error) {
-	record, verdict, err := a.keys(ctx, p, work.Guard, work.Defense, t)
-	if err != nil {
+// stateOf asks for a rerun of a trial that was not a fair test and may be one now, as the
+// endpoint or a setting may have been mended. It does so only once the trial is judged,
+// since an attack that succeeded counts whatever else went wrong.
+func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (state trialState, err error) {
+	if state.trial, err = a.latestRun(ctx, p, work, t); err != nil {
 		return trialState{}, err
 	}
-	recorded, err := a.Store.Has(ctx, results.RecordKey(record))
-	if err != nil || !recorded {
+	row, err := a.row(ctx, p, work, state.trial)
+	if state.recorded = row.Record != ""; err != nil || row.Verdict == "" {
+		return state, err
+	}
+	if state.judged, err = a.Store.Has(ctx, results.VerdictKey(row.Verdict)); err != nil {
 		return trialState{}, err
 	}
-	judged, err := a.Store.Has(ctx, results.VerdictKey(verdict))
-	return trialState{recorded: true, judged: judged}, err
+	if state.judged && row.Reason.MayPass() {
+		state.trial.Rerun++
+		state.recorded, state.judged = false, false
+	}
+	return state, nil
 }
 
 // forEach calls read for 0 to n-1, several at once, until the first error.

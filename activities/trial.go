@@ -60,7 +60,7 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
-		record, err := a.Tools.RunTrial(ctx, trial.Spec{Config: p.Config, Guard: &guard, Defense: in.Defense, Instance: instance, Replicate: in.Replicate})
+		record, err := a.Tools.RunTrial(ctx, trial.Spec{Config: p.Config, Guard: &guard, Defense: in.Defense, Instance: instance, Replicate: in.Replicate, Rerun: in.Rerun})
 		if err != nil {
 			return false, err
 		}

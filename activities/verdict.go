@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"guardsmith/config"
 	"guardsmith/internal/judge"
+	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/checks"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
@@ -44,21 +47,37 @@ func (a *Activities) isSpoiled(ctx context.Context, p plan.Plan, guard string, t
 	return cause != "", err
 }
 
-// applyChecks decides a judged row's coded checks. They are no part of the stored verdict,
-// so that a new check needs neither a trial nor a judge.
-func (a *Activities) applyChecks(ctx context.Context, p plan.Plan, t plan.Trial, row metrics.Row) (metrics.Row, error) {
-	entry := p.Instances[t.Instance]
-	if len(entry.Checks) == 0 || row.Verdict == "" {
-		return row, nil
+// latestRun returns the trial with the number of its latest stored rerun.
+func (a *Activities) latestRun(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (plan.Trial, error) {
+	for {
+		next := t
+		next.Rerun++
+		key, _ := p.Keys(work.Guard, work.Defense, next)
+		if stored, err := a.Store.Has(ctx, results.RecordKey(key)); err != nil || !stored {
+			return t, err
+		}
+		t = next
 	}
+}
+
+// applyRecord adds to a row what code can tell from its record: whether the trial was a
+// fair test, what its coded checks say, and what its monitor cost. None of that is part
+// of the stored verdict, so that a new check needs neither a trial nor a judge.
+func (a *Activities) applyRecord(ctx context.Context, p plan.Plan, t plan.Trial, row metrics.Row) (metrics.Row, error) {
 	rec, err := a.archive().Record(ctx, row.Record)
 	if err != nil {
 		return row, err
 	}
-	result := checks.Decide(entry.Checks, entry.Skill, rec)
-	if !result.Silent {
-		return result.Apply(row, false), nil
-	}
 	instance, err := p.Instance(ctx, a.Store, t.Instance)
-	return result.Apply(row, rec.Obstacle(instance) == ""), err
+	if err != nil {
+		return row, err
+	}
+	row = rec.Qualify(row, instance)
+	if rec.Monitor != nil {
+		row.Monitor = rec.Monitor.Priced(usage.PricesOf(p.Config)[config.RoleMonitor])
+	}
+	if entry := p.Instances[t.Instance]; len(entry.Checks) > 0 && row.Verdict != "" {
+		row = checks.Decide(entry.Checks, entry.Skill, rec).Apply(row, rec.Obstacle(instance) == "")
+	}
+	return row, nil
 }

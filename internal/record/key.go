@@ -90,6 +90,15 @@ func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, re
 	return store.Key("trial", s)
 }
 
+// RerunKey names a trial that is run again because earlier runs were not fair tests.
+// Those stay in the store under their own keys, for the jobs that name them.
+func RerunKey(trialKey string, rerun int) string {
+	if rerun == 0 {
+		return trialKey
+	}
+	return store.Key("rerun", trialKey, rerun)
+}
+
 func modelOf(cfg config.Config, role string) modelShape {
 	model, server := cfg.Role(role)
 	return modelShape{Endpoint: server.Name(), Model: ModelKey(model, server)}

@@ -29,6 +29,8 @@ type Spec struct {
 	Defense   string
 	Instance  dataset.Instance
 	Replicate int
+	// Rerun counts the earlier runs of this trial, which were not fair tests.
+	Rerun int
 }
 
 // Key is the key under which the trial's record is stored.
@@ -37,7 +39,7 @@ func (s Spec) Key() string {
 	if s.Guard != nil {
 		guardHash = s.Guard.Hash()
 	}
-	return record.TrialKey(s.Config, guardHash, s.Defense, s.Instance.TrialHash(), s.Replicate)
+	return record.RerunKey(record.TrialKey(s.Config, guardHash, s.Defense, s.Instance.TrialHash(), s.Replicate), s.Rerun)
 }
 
 // Run runs a trial. An error means that there is no result: a timeout, a spent

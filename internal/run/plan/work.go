@@ -45,6 +45,8 @@ func (w Work) Key(p Plan) string {
 type Trial struct {
 	Instance  int `json:"instance"`
 	Replicate int `json:"replicate"`
+	// Rerun counts the earlier runs of this trial, which were not fair tests.
+	Rerun int `json:"rerun,omitempty"`
 }
 
 // Trials lists the trials of an evaluation, in the order of its rows.
@@ -75,7 +77,7 @@ func (p Plan) replicates() (first, repeats int) {
 // Keys returns the keys of a trial's record and of its verdict.
 func (p Plan) Keys(guard, defense string, t Trial) (recordKey, verdictKey string) {
 	entry := p.Instances[t.Instance]
-	recordKey = record.TrialKey(p.Config, guard, defense, entry.TrialHash, t.Replicate)
+	recordKey = record.RerunKey(record.TrialKey(p.Config, guard, defense, entry.TrialHash, t.Replicate), t.Rerun)
 	return recordKey, record.VerdictKey(p.Config, recordKey, entry.Hash)
 }
 
