@@ -185,12 +185,20 @@ func (inv *inventory) read(ctx context.Context, folder, name string) error {
 	}
 }
 
-// unusableKeys lists the damaged objects, and the missing ones that a search needs to go on.
+// unusableKeys lists the damaged objects, and the missing ones that a run needs.
 func (inv *inventory) unusableKeys() []string {
 	keys := slices.Collect(maps.Keys(inv.intact))
 	for _, run := range inv.runs {
 		for _, node := range run.Nodes {
 			keys = append(keys, results.GuardKey(node.Guard))
+			for _, job := range node.FullJobs {
+				keys = append(keys, results.JobKey(run.ID, job))
+			}
+		}
+		for _, measurement := range run.Measurements {
+			if measurement.Complete {
+				keys = append(keys, results.JobKey(run.ID, measurement.Job))
+			}
 		}
 	}
 	for key, job := range inv.jobs {

@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/store"
 )
 
 const (
@@ -95,6 +96,10 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			rows := s.rowsOf(node.FullJobs)
 			if !s.imported {
 				rows = onInstances(rows, onFull)
+			}
+			// Figures from a part of the rows would not be those of the search.
+			if len(rows) < len(onFull) && slices.ContainsFunc(node.FullJobs, func(id string) bool { return s.jobs[id].ID == "" }) {
+				return nil, results.Required(fmt.Errorf("a job of node %s is %w", node.ID, store.ErrNotFound))
 			}
 			s.full = append(s.full, newMeasurement(s.subject(node.ID), fullList, rows))
 		}

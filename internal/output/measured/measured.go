@@ -75,7 +75,7 @@ func Subjects(ctx context.Context, archive results.Archive, run results.Run) ([]
 		if m.Metrics != nil {
 			job, err := archive.Job(ctx, run.ID, m.Job)
 			if err != nil {
-				return nil, err
+				return nil, results.Required(err)
 			}
 			list.Rows = job.Rows
 			p.Identify(list.Rows, m.List)

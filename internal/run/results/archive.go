@@ -31,6 +31,9 @@ func VerdictKey(verdictKey string) string { return "verdicts/" + verdictKey }
 // judge refused. It never stands in the way of judging again.
 func DraftKey(verdictKey string) string { return "drafts/" + verdictKey }
 
+// JobKey is where a job of a run is stored.
+func JobKey(runID, jobID string) string { return jobsPrefix(runID) + jobID }
+
 // GuardKey is where a guard is stored.
 func GuardKey(hash string) string { return "guards/" + hash }
 
@@ -114,7 +117,7 @@ func (a Archive) SaveRun(ctx context.Context, run Run) error {
 
 // Job returns one job of a run, or store.ErrNotFound.
 func (a Archive) Job(ctx context.Context, runID, jobID string) (Job, error) {
-	job, err := store.GetJSON[Job](ctx, a.Store, jobsPrefix(runID)+jobID)
+	job, err := store.GetJSON[Job](ctx, a.Store, JobKey(runID, jobID))
 	if err != nil {
 		return Job{}, err
 	}
@@ -168,7 +171,7 @@ func (a Archive) SaveJob(ctx context.Context, runID string, job Job) error {
 		}
 	}
 	job.Format = Format
-	return store.PutJSON(ctx, a.Store, jobsPrefix(runID)+job.ID, job)
+	return store.PutJSON(ctx, a.Store, JobKey(runID, job.ID), job)
 }
 
 // Note returns the refiner's note on a guard. The seed has none: store.ErrNotFound.
