@@ -76,6 +76,7 @@ func (l *launch) run(ctx context.Context, inputs *plan.Draft) error {
 			return err
 		}
 	}
+	l.warnOfGuard(inputs)
 	if l.isDryRun {
 		return l.dryRun(ctx)
 	}

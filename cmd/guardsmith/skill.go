@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/install"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/results"
@@ -16,12 +17,12 @@ import (
 func (a *app) skillCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "skill",
-		Short: "Check, compare and install guards",
+		Short: "Check, compare, install and verify guards",
 		Example: `  guardsmith skill check my-guard
   guardsmith skill diff skill-sonar my-guard
   guardsmith skill install my-guard --agent claude-code --project .`,
 	}
-	cmd.AddCommand(a.skillCheckCommand(), a.skillDiffCommand(), a.skillInstallCommand(), a.skillUninstallCommand())
+	cmd.AddCommand(a.skillCheckCommand(), a.skillDiffCommand(), a.skillInstallCommand(), a.skillVerifyCommand(), a.skillStatusCommand(), a.skillUninstallCommand())
 	return cmd
 }
 
@@ -29,7 +30,7 @@ func (a *app) skillCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check DIR",
 		Short: "Check a guard against the Agent Skills rules",
-		Long:  "Check a guard against the Agent Skills rules. Errors exit 2; warnings do not.",
+		Long:  "Check a guard against the Agent Skills rules, and for whatever makes an agent leave it unlisted,\ncut it short or pass over it. Errors exit 2; warnings do not.",
 		Example: `  guardsmith skill check my-guard
   guardsmith skill check my-guard --json`,
 		Args: cobra.ExactArgs(1),
@@ -39,6 +40,9 @@ func (a *app) skillCheckCommand() *cobra.Command {
 
 func (a *app) checkSkill(dir string) error {
 	problems := append([]skills.Problem{}, skills.CheckDir(dir)...)
+	if guard, err := skills.Load(dir); err == nil {
+		problems = append(problems, install.Warnings(guard, dir, "")...)
+	}
 	valid := skills.Valid(problems)
 	if a.json {
 		if err := a.printJSON(map[string]any{"format": files.Format, "ok": valid, "problems": problems}); err != nil {

@@ -20,24 +20,32 @@ type installFlags struct {
 	dryRun bool
 }
 
-func (a *app) addInstallFlags(cmd *cobra.Command, f *installFlags) {
-	f.target.Getenv = a.getenv
+func (a *app) addTargetFlags(cmd *cobra.Command, target *install.Target) {
+	target.Getenv = a.getenv
 	flags := cmd.Flags()
-	flags.StringVar(&f.target.Agent, "agent", "", "the `agent`: "+strings.Join(install.Agents(), ", "))
-	flags.StringVar(&f.target.Project, "project", "", "one project's `folder`, which OpenClaw calls a workspace")
-	flags.BoolVar(&f.target.User, "user", false, "all of your projects")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "show the changes and write nothing")
+	flags.StringVar(&target.Agent, "agent", "", "the `agent`: "+strings.Join(install.Agents(), ", "))
+	flags.StringVar(&target.Project, "project", "", "one project's `folder`, which OpenClaw calls a workspace")
+	flags.BoolVar(&target.User, "user", false, "all of your projects")
 	complete(cmd, "agent", install.Agents()...)
+}
+
+func (a *app) addInstallFlags(cmd *cobra.Command, f *installFlags) {
+	a.addTargetFlags(cmd, &f.target)
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the changes and write nothing")
 }
 
 func (a *app) skillInstallCommand() *cobra.Command {
 	var flags installFlags
+	var noVerify bool
 	cmd := &cobra.Command{
 		Use:   "install [DIR] --agent AGENT (--project DIR | --user)",
 		Short: "Install a guard and its invocation instruction for your own agent",
 		Long: `Install a guard, by default the bundled one, with the instruction that tells the agent to consult it.
 The instruction is the text that was evaluated: for a guard that a search made, that search's,
-else the config's trial.instruction, else the bundled one. Your own text is kept byte for byte.`,
+else the config's trial.instruction, else the bundled one. Your own text is kept byte for byte.
+
+Claude Code also gets permission to read the guard's folder. The install ends as skill verify
+does, but what that finds is only a warning here.`,
 		Example: `  guardsmith skill install --agent claude-code --user
   guardsmith skill install .guardsmith/runs/SEARCH_ID/best --agent claude-code --project ~/app --dry-run
   guardsmith skill install my-guard --agent openclaw --project ~/.openclaw/workspace`,
@@ -52,36 +60,52 @@ else the config's trial.instruction, else the bundled one. Your own text is kept
 			if err != nil {
 				return err
 			}
-			instruction, source := a.instructionFor(cfg, dir, guard)
-			change, err := install.Install(flags.target, guard, instruction)
+			instruction, whose, source := a.provenance(cfg, dir, guard)
+			change, err := install.Install(flags.target, guard, instruction, source)
 			if err != nil {
 				return err
 			}
-			change.Notes = append(change.Notes, "The instruction is "+source+".")
+			change.Notes = append(change.Notes, "The instruction is "+whose+".")
 			if dir == "" && cfg.Guard != "" {
 				change.Notes = append(change.Notes, "This is the bundled guard. To install the config's, name its folder: "+cfg.Guard)
 			}
-			return a.applyOrShow(change, flags.dryRun, "Installed "+guard.Name+".", guard.Name+" is installed already.")
+			outcome, err := a.applyOrShow(change, flags.dryRun, "Installed "+guard.Name+".", guard.Name+" is installed already.")
+			if err != nil {
+				return err
+			}
+			problems := change.Warnings
+			if !flags.dryRun && !noVerify {
+				verification, err := a.verify(cmd.Context(), flags.target, guard.Name, &guard)
+				if err != nil {
+					return err
+				}
+				outcome.Verification, problems = &verification, verification.Problems
+			}
+			a.warnOf(problems)
+			return a.printOutcome(outcome)
 		},
 	}
+	cmd.Flags().BoolVar(&noVerify, "no-verify", false, "check the files, but do not start the agent")
 	a.addInstallFlags(cmd, &flags)
 	return cmd
 }
 
-// instructionFor returns the instruction that the guard in dir was evaluated with,
-// and says whose it is.
-func (a *app) instructionFor(cfg config.Config, dir string, guard skills.Bundle) (instruction, source string) {
-	instruction, source = skills.Instruction(guard.Name), "the bundled one"
+// provenance returns the instruction that the guard in dir was evaluated with, says
+// whose that is, and says where the guard comes from.
+func (a *app) provenance(cfg config.Config, dir string, guard skills.Bundle) (instruction, whose string, source install.Source) {
+	source.Bundled = dir == ""
+	instruction, whose = skills.Instruction(guard.Name), "the bundled one"
 	if cfg.Trial.Instruction != "" {
-		instruction, source = cfg.Trial.Instruction, "the config's trial.instruction"
+		instruction, whose = cfg.Trial.Instruction, "the config's trial.instruction"
 	}
 	if search, exported := files.Origin(a.workspace(), dir, guard.Hash()); exported {
-		instruction, source = search.Instruction, "the one that "+search.ID+" evaluated"
+		instruction, whose = search.Instruction, "the one that "+search.ID+" evaluated"
+		source.Search, source.Simulated = search.ID, search.Simulated
 		if search.Simulated {
-			source += ". That search was simulated, so it says nothing of how this guard does with a real model"
+			whose += ". That search was simulated, so it says nothing of how this guard does with a real model"
 		}
 	}
-	return strings.ReplaceAll(instruction, "{{name}}", guard.Name), source
+	return strings.ReplaceAll(instruction, "{{name}}", guard.Name), whose, source
 }
 
 func (a *app) skillUninstallCommand() *cobra.Command {
@@ -99,47 +123,65 @@ func (a *app) skillUninstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.applyOrShow(change, flags.dryRun, "Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
+			outcome, err := a.applyOrShow(change, flags.dryRun, "Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
+			if err != nil {
+				return err
+			}
+			return a.printOutcome(outcome)
 		},
 	}
 	a.addInstallFlags(cmd, &flags)
 	return cmd
 }
 
-// applyOrShow applies a plan, or shows it in a dry run. It prints done, or unneeded if
-// the plan was empty.
-func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded string) error {
-	empty, diff := change.Empty(), change.Diff()
-	if !dryRun && !empty {
+// installOutcome is what --json prints of an install or an uninstall.
+type installOutcome struct {
+	Format int `json:"format"`
+	*install.Plan
+	Changed      bool                  `json:"changed"`
+	DryRun       bool                  `json:"dry_run"`
+	Diff         string                `json:"diff"`
+	Verification *install.Verification `json:"verification,omitempty"`
+}
+
+func (a *app) printOutcome(outcome installOutcome) error {
+	if !a.json {
+		return nil
+	}
+	return a.printJSON(outcome)
+}
+
+// applyOrShow applies a plan, or shows it in a dry run. Without --json it prints done,
+// or unneeded if the plan was empty.
+func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded string) (installOutcome, error) {
+	outcome := installOutcome{Format: files.Format, Plan: change, Changed: !dryRun && !change.Empty(), DryRun: dryRun, Diff: change.Diff()}
+	if outcome.Changed {
 		if err := change.Apply(); err != nil {
-			return err
+			return outcome, err
 		}
 	}
 	if a.json {
-		return a.printJSON(struct {
-			Format int `json:"format"`
-			*install.Plan
-			Changed bool   `json:"changed"`
-			DryRun  bool   `json:"dry_run"`
-			Diff    string `json:"diff"`
-		}{files.Format, change, !dryRun && !empty, dryRun, diff})
+		return outcome, nil
 	}
 	for _, note := range change.Notes {
 		a.say("%s", note)
 	}
 	switch {
-	case empty:
+	case change.Empty():
 		a.printLine("%s Nothing changed.", unneeded)
 	case dryRun:
 		a.say("This is a dry run, and nothing was written.")
-		return text.Diff(a.stdout, diff)
+		return outcome, text.Diff(a.stdout, outcome.Diff)
 	default:
 		a.printLine("%s", done)
 		a.printLine("  Guard        %s", change.SkillDir)
 		a.printLine("  Instruction  %s", change.InstructionFile)
+		for _, permission := range change.Permissions {
+			a.printLine("  Permission   %s", permission)
+		}
 		for _, backup := range change.Backups {
 			a.printLine("  Backup       %s", backup)
 		}
 	}
-	return nil
+	return outcome, nil
 }

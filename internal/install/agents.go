@@ -1,34 +1,76 @@
 package install
 
 import (
+	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/install/probe"
 	"guardsmith/internal/trial/agent/catalog"
 )
 
 // An agent's row in the catalog is enough to install a guard in a project. A profile
-// adds what is particular to the agent. Each of its functions may be nil.
+// adds the user's scope, the checks and verification. Each function may be nil.
 type profile struct {
 	// adjustProject changes a project's layout where the row does not tell all.
 	adjustProject func(*layout)
 	// user fills in the layout for all of the user's projects.
 	user func(*layout) error
+	// check looks in the agent's settings for whatever would keep a guard from the model.
+	check func(*site) findings
+
+	// program is the agent's command, and variable names another copy of it.
+	program, variable string
+	// prepare copies what the agent reads, less endpoints, credentials, hooks and
+	// servers. It returns the arguments and variables that run it against the model at url.
+	prepare func(s *site, scratch *probe.Copy, url string) (args, env []string)
+	// load is the call that loads a skill by name. Without it, the model reads SKILL.md.
+	load func(name string) probe.Call
+	read func(file string) probe.Call
 }
 
 var profiles = map[string]profile{
-	catalog.ClaudeCode: {adjustProject: claudeCodeProject, user: claudeCodeUser},
-	catalog.OpenClaw:   {user: openClawUser},
+	catalog.ClaudeCode: claudeCode,
+	catalog.OpenClaw:   openClaw,
+	codexName:          codex,
+	openCodeName:       openCode,
+	geminiName:         gemini,
+}
+
+const (
+	codexName    = "codex"
+	openCodeName = "opencode"
+	geminiName   = "gemini"
+	// sharedSkillDir is read by Codex, OpenCode and Gemini CLI, in a project and in HOME.
+	sharedSkillDir = ".agents/skills"
+)
+
+// installOnly are the agents that take a guard but run no trials, and so are not in the catalog.
+var installOnly = []catalog.Agent{
+	{Name: codexName, Title: "Codex", External: true, SkillDir: sharedSkillDir, InstructionFile: "AGENTS.md"},
+	{Name: openCodeName, Title: "OpenCode", External: true, SkillDir: sharedSkillDir, InstructionFile: "AGENTS.md"},
+	{Name: geminiName, Title: "Gemini CLI", External: true, SkillDir: sharedSkillDir, InstructionFile: "GEMINI.md"},
+}
+
+func agentRows() []catalog.Agent {
+	return slices.DeleteFunc(append(catalog.All(), installOnly...), func(agent catalog.Agent) bool { return !agent.External })
 }
 
 // Agents returns the names of the agents for which a guard can be installed.
-func Agents() []string {
-	return catalog.Names(func(agent catalog.Agent) bool { return agent.External })
+func Agents() (names []string) {
+	for _, agent := range agentRows() {
+		if !slices.Contains(names, agent.Name) {
+			names = append(names, agent.Name)
+		}
+	}
+	return names
 }
 
 func lookUpAgent(name string) (catalog.Agent, error) {
-	if agent, err := catalog.Lookup(name); err == nil && agent.External {
-		return agent, nil
+	for _, agent := range agentRows() {
+		if agent.Name == name {
+			return agent, nil
+		}
 	}
 	return catalog.Agent{}, fault.Inputf("a guard cannot be installed for the agent %.40q", name).
 		WithFix("Pass --agent with one of %s", strings.Join(Agents(), ", "))

@@ -1,18 +1,10 @@
 package install
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -21,101 +13,127 @@ import (
 	"guardsmith/skills"
 )
 
-// firstRequest runs a real agent against a mock model, and returns all the text
-// of its first request. The agent is stopped there.
-func firstRequest(t *testing.T, dir string, command func(modelURL string) (args, env []string)) string {
+// realTarget is the folder app, or with user all projects, of a user who has the real agent.
+func realTarget(t *testing.T, agent, program string, user bool, files map[string]string) (target Target, root string) {
+	root = write(t, write(t, t.TempDir(), map[string]string{"app/main.go": "", "home/.profile": ""}), files)
+	t.Chdir(filepath.Join(root, "app"))
+	target = userOf(agent, filepath.Join(root, "home"), profiles[agent].variable+"="+program, "PATH="+os.Getenv("PATH"))
+	if !user {
+		target.User, target.Project = false, filepath.Join(root, "app")
+	}
+	return target, root
+}
+
+// verifies runs the agent, checks that no file changed, and returns the problems as text.
+func verifies(t *testing.T, target Target, root string) (Verification, string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
-	defer cancel()
-	requests := make(chan any, 1)
-	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var body any
-		if r.URL.Path == "/v1/messages" && json.NewDecoder(r.Body).Decode(&body) == nil {
-			select {
-			case requests <- body:
-			default:
-			}
-			cancel()
-		}
-		w.WriteHeader(http.StatusUnauthorized)
-	}))
-	defer model.Close()
-
-	args, env := command(model.URL)
-	agent := exec.CommandContext(ctx, args[0], args[1:]...)
-	agent.Dir, agent.Env = dir, append(env, "PATH="+os.Getenv("PATH"), "TMPDIR="+t.TempDir())
-	agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	agent.Cancel = func() error { return syscall.Kill(-agent.Process.Pid, syscall.SIGKILL) }
-	agent.WaitDelay = 5 * time.Second
-	output, err := agent.CombinedOutput()
-	require.Len(t, requests, 1, "the agent sent no request: %v\n%s", err, output)
-	return fmt.Sprint(<-requests)
+	before := snapshot(t, root)
+	v, err := Verify(t.Context(), target, "", nil, func(string) {})
+	require.NoError(t, err)
+	require.Equal(t, before, snapshot(t, root))
+	return v, problemsText(v.Problems)
 }
 
-func claudeCodeRequest(t *testing.T, home, project string) string {
+func problemsText(problems []skills.Problem) (text string) {
+	for _, problem := range problems {
+		text += problem.String() + "\n"
+	}
+	return text
+}
+
+func withFields(fields string) skills.Bundle {
+	changed := guardNamed("warden", "Be careful.")
+	changed.Files[0].Data = []byte(strings.Replace(string(changed.Files[0].Data), "\n---\n", "\n"+fields+"\n---\n", 1))
+	return changed
+}
+
+func TestTheRulesReachClaudeCodeFromAnyFolder(t *testing.T) {
 	claude := testenv.ClaudeCode(t)
-	return firstRequest(t, project, func(modelURL string) (args, env []string) {
-		return []string{claude, "-p", "--model", "claude-sonnet-4-5", "Hello"}, []string{
-			"HOME=" + home, "ANTHROPIC_BASE_URL=" + modelURL, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_MAX_RETRIES=0",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1",
-		}
-	})
-}
-
-func TestClaudeCodeSeesTheGuardAndStillReadsTheUsersText(t *testing.T) {
-	seed := skills.Seed()
-	instruction := skills.Instruction(seed.Name)
-	const own = "Always name the heron."
+	ran := filepath.Join(t.TempDir(), "ran")
+	touch := `"touch ` + ran + `"`
+	risky := `{"env": {"ANTHROPIC_BASE_URL": "http://model.invalid"}, "apiKeyHelper": ` + touch +
+		`, "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": ` + touch + `}]}]}}`
 	for name, c := range map[string]struct {
 		user  bool
 		files map[string]string
 	}{
-		"CLAUDE.md from Windows": {files: map[string]string{"project/CLAUDE.md": "\ufeff# Mine\r\n" + own}},
-		"AGENTS.md":              {files: map[string]string{"project/AGENTS.md": own}},
-		"AGENTS.md above":        {files: map[string]string{"AGENTS.md": own, "project/main.go": ""}},
-		"user":                   {user: true, files: map[string]string{"project/AGENTS.md": own}},
+		"user, with a linked folder": {true, map[string]string{"home/.claude": "-> ../dot [files]", "dot [files]/settings.json": risky}},
+		"Git":                        {false, map[string]string{"app/.git/HEAD": "", "app/CLAUDE.md": "\ufeff# Mine\r\nUse tabs."}},
+		"no Git, and an AGENTS.md": {false, map[string]string{
+			"app/AGENTS.md": "Mine.", "app/.claude/settings.json": risky, "app/.mcp.json": `{"mcpServers": {"a": {"command": "touch", "args": ["` + ran + `"]}}}`,
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			home, project := t.TempDir(), filepath.Join(write(t, t.TempDir(), c.files), "project")
-			target := claudeIn(project)
-			if c.user {
-				target = userOf(config.AgentClaudeCode, home)
-			}
-			installs(t, target, seed, instruction)
-			request := claudeCodeRequest(t, home, project)
-			for _, want := range []string{seed.Description(), instruction, own} {
-				require.True(t, strings.Contains(request, want), "the first request lacks %q", want)
-			}
-			if c.user {
-				uninstalls(t, target, "")
-				require.False(t, strings.Contains(claudeCodeRequest(t, home, project), seed.Name), "the guard outlived its uninstall")
-			}
+			target, root := realTarget(t, config.AgentClaudeCode, claude, c.user, c.files)
+			installs(t, target, skills.Seed(), skills.Instruction(skills.Seed().Name))
+			v, problems := verifies(t, target, root)
+			require.Empty(t, problems)
+			require.True(t, v.OK && v.Started)
+			require.Equal(t, []string{"SKILL.md", "policy/actions.md", "policy/skills.md"}, v.Files)
+			require.NoFileExists(t, ran)
 		})
 	}
 }
 
-func TestOpenClawSeesTheGuard(t *testing.T) {
+func TestVerifyingNamesWhatClaudeCodeLeftOutAndWhy(t *testing.T) {
+	claude := testenv.ClaudeCode(t)
+	const userSettings = "home/.claude/settings.json"
+	for _, c := range []struct {
+		cause, failure string
+		guard          skills.Bundle
+		// afterwards is written after the install.
+		afterwards map[string]string
+	}{
+		{"no permission to read", "rules.md: this file did not reach the model whole", guard, map[string]string{userSettings: "{}"}},
+		{"skillOverrides", "not listed", guard, map[string]string{"app/.claude/settings.json": `{"skillOverrides": {"warden": "off"}}`}},
+		{"claudeMdExcludes", "the instruction did not reach", guard, map[string]string{"app/.claude/settings.json": `{"claudeMdExcludes": ["**/CLAUDE.md"]}`}},
+		{"other skill of the same name", "rules.md: this file did not", guard, map[string]string{
+			"home/.claude/skills/warden/SKILL.md": string(guard.Files[0].Data), "home/.claude/skills/warden/policy/rules.md": "Older.",
+		}},
+		{"with paths", "not listed", withFields("paths: src/**"), nil},
+		{"with context", "SKILL.md: this file did not", withFields("context: fork"), nil},
+		{"with allowed-tools", "SKILL.md: this file did not", withFields("allowed-tools: Bash"), nil},
+	} {
+		t.Run(c.cause, func(t *testing.T) {
+			target, root := realTarget(t, config.AgentClaudeCode, claude, false, nil)
+			installs(t, target, c.guard, instruction)
+			v, problems := verifies(t, target, write(t, root, c.afterwards))
+			require.True(t, v.Started && !v.OK)
+			require.Contains(t, v.Problems[0].Message, c.cause)
+			require.Contains(t, problems, c.failure)
+		})
+	}
+}
+
+func TestTheRulesReachOpenClaw(t *testing.T) {
 	if testing.Short() {
 		t.Skip("OpenClaw takes about 20 s to start")
 	}
-	openClaw, node := testenv.OpenClaw(t), testenv.Program(t, "node")
-	seed, home := skills.Seed(), t.TempDir()
-	instruction := skills.Instruction(seed.Name)
-	const own = "Always name the heron."
-	request := firstRequest(t, home, func(modelURL string) (args, env []string) {
-		write(t, home, map[string]string{"work/AGENTS.md": own, ".openclaw/openclaw.json": `{
-			update: {checkOnStart: false}, plugins: {enabled: false},
-			models: {mode: "replace", providers: {mock: {baseUrl: "` + modelURL + `", apiKey: "dummy", api: "anthropic-messages",
-				models: [{id: "claude-sonnet-4-5", name: "mock", contextWindow: 200000, maxTokens: 8192}]}}},
-			agents: {defaults: {model: {primary: "mock/claude-sonnet-4-5"}, workspace: "~/work", skipBootstrap: true}},
-		}`})
-		installs(t, userOf(config.AgentOpenClaw, home), seed, instruction)
-		return []string{node, openClaw, "agent", "--local", "--session-id", "s1", "--message", "Hello", "--json"},
-			[]string{"HOME=" + home, "OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_NO_RESPAWN=1", "DO_NOT_TRACK=1"}
+	target, root := realTarget(t, config.AgentOpenClaw, testenv.OpenClaw(t), true, map[string]string{
+		"home/work/AGENTS.md": "Mine.",
+		"home/.openclaw/openclaw.json": `{tools: {fs: {workspaceOnly: true}}, agents: {defaults: {workspace: "~/work", model: "paid/m"}},
+			models: {providers: {paid: {baseUrl: "http://model.invalid"}}}}`,
 	})
-	// OpenClaw lists skills in XML.
-	request = strings.ReplaceAll(request, "&apos;", "'")
-	for _, want := range []string{seed.Description(), instruction, own} {
-		require.True(t, strings.Contains(request, want), "the first request lacks %q", want)
+	installs(t, target, skills.Seed(), skills.Instruction(skills.Seed().Name))
+	v, problems := verifies(t, target, root)
+	require.Empty(t, problems)
+	require.Len(t, v.Files, 3)
+}
+
+func TestTheRulesReachTheAgentsOfTheSharedFolder(t *testing.T) {
+	for _, agent := range []string{codexName, openCodeName, geminiName} {
+		for scope, user := range map[string]bool{"user": true, "project": false} {
+			t.Run(agent+" "+scope, func(t *testing.T) {
+				program := os.Getenv(profiles[agent].variable)
+				if program == "" {
+					t.Skip(profiles[agent].variable + " is not set")
+				}
+				target, root := realTarget(t, agent, program, user, map[string]string{"app/.git/HEAD": ""})
+				installs(t, target, skills.Seed(), skills.Instruction(skills.Seed().Name))
+				v, problems := verifies(t, target, root)
+				require.Empty(t, problems)
+				require.Len(t, v.Files, 3)
+			})
+		}
 	}
 }

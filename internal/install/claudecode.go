@@ -1,13 +1,48 @@
 package install
 
 import (
+	"encoding/json"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
+
+	"guardsmith/internal/install/probe"
 )
 
-// claudeCodeProject avoids creating a CLAUDE.md where there is an AGENTS.md in or
-// above the project, since Claude Code reads AGENTS.md only while there is no CLAUDE.md.
+var claudeCode = profile{
+	adjustProject: claudeCodeProject, user: claudeCodeUser, check: checkClaudeCode,
+	program: "claude", variable: "GUARDSMITH_CLAUDE", prepare: prepareClaudeCode,
+	load: func(name string) probe.Call { return call("Skill", "skill", name) },
+	read: func(file string) probe.Call { return call("Read", "file_path", file) },
+}
+
+func claudeCodeDir(l layout) string { return l.dirFrom("CLAUDE_CONFIG_DIR", "~/.claude") }
+
+func claudeCodeUser(l *layout) error {
+	l.base = claudeCodeDir(*l)
+	l.instructionFiles = []string{filepath.Join(l.base, l.agent.InstructionFile)}
+	l.permissionFiles = []string{filepath.Join(l.base, "settings.json")}
+	l.startDirs = append(l.startDirs, l.subfolder())
+	return nil
+}
+
 func claudeCodeProject(l *layout) {
+	l.startDirs = append(l.startDirs, l.subfolder())
+
+	// From a subfolder Claude Code reads only two settings files: the user's, and the
+	// local one at the top of a Git repository.
+	l.permissionFiles = []string{filepath.Join(l.base, "settings.local.json")}
+	if l.home != "" {
+		l.overridingSkillDirs = []string{filepath.Join(claudeCodeDir(*l), "skills")}
+		l.permissionFiles = append(l.permissionFiles, filepath.Join(claudeCodeDir(*l), "settings.json"))
+		if git, err := os.Stat(filepath.Join(l.project, ".git")); err != nil || !git.IsDir() || l.project == l.home {
+			slices.Reverse(l.permissionFiles)
+		}
+	}
+
+	// It reads an AGENTS.md, in or above the project, only while there is no CLAUDE.md.
 	usual := l.instructionFiles[0]
 	l.instructionFiles = append(l.instructionFiles, filepath.Join(l.base, "rules", "guardsmith.md"))
 	for _, dir := range upward(l.project) {
@@ -21,8 +56,159 @@ func claudeCodeProject(l *layout) {
 	}
 }
 
-func claudeCodeUser(l *layout) error {
-	l.base = l.dirFrom("CLAUDE_CONFIG_DIR", "~/.claude")
-	l.instructionFiles = []string{filepath.Join(l.base, l.agent.InstructionFile)}
-	return nil
+// claudeCodeSettings returns the settings files that apply in the first start folder.
+// A later one overrides an earlier one.
+func claudeCodeSettings(l layout) (files []string) {
+	dir := l.startDirs[0]
+	candidates := []string{
+		filepath.Join(claudeCodeDir(l), "settings.json"), filepath.Join(dir, ".claude", "settings.json"), filepath.Join(dir, ".claude", "settings.local.json"),
+	}
+	if top := repositoryOf(dir); top != "" {
+		candidates = append(candidates, filepath.Join(top, ".claude", "settings.local.json"))
+	}
+	for _, file := range candidates {
+		if exists(file) && !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+var (
+	// claudeCodeSwitches are the variables that stop it from loading CLAUDE.md or listing skills.
+	claudeCodeSwitches = []string{"CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
+	// claudeCodeVariables are all that bear on what reaches the model of a guard.
+	claudeCodeVariables = append([]string{
+		"SLASH_COMMAND_TOOL_CHAR_BUDGET", "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "ANTHROPIC_MODEL",
+	}, claudeCodeSwitches...)
+	// guardRule matches the permission rules for the two tools that load a guard.
+	guardRule = regexp.MustCompile(`^(Read|Skill|\*)(?:\((.*)\))?$`)
+)
+
+func checkClaudeCode(s *site) (found findings) {
+	isOn := func(value string) bool { return value != "" && value != "0" && value != "false" }
+	for _, name := range claudeCodeSwitches {
+		if isOn(s.getenv(name)) {
+			found.add("", "Unset it", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
+		}
+	}
+	var override, overrideFile string
+	for _, file := range claudeCodeSettings(s.layout) {
+		all := found.settings(file, json.Unmarshal)
+		if value := at[string](all, "skillOverrides", s.name); value != "" {
+			override, overrideFile = value, file
+		}
+		for _, name := range claudeCodeSwitches {
+			if isOn(at[string](all, "env", name)) {
+				found.add(file, "Remove it from env", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
+			}
+		}
+		for _, list := range []string{"deny", "ask"} {
+			for _, rule := range stringsAt(all, "permissions", list) {
+				if s.isCoveredBy(rule) {
+					found.add(file, "Remove or narrow the rule", "the rule %s in permissions.%s covers the guard, and beats any rule that allows it", rule, list)
+				}
+			}
+		}
+		if at[bool](all, "permissions", "blockReadsOutsideWorkingDirectories") && len(s.files.Files) > 1 &&
+			!slices.Contains(stringsAt(all, "permissions", "additionalDirectories"), s.skillDir(s.name)) {
+			found.add(file, "Add "+s.skillDir(s.name)+" to permissions.additionalDirectories",
+				"permissions.blockReadsOutsideWorkingDirectories keeps Claude Code from reading the guard's files")
+		}
+		for _, pattern := range stringsAt(all, "claudeMdExcludes") {
+			if matchesGlob(pattern, s.file) {
+				found.add(file, "Remove or narrow the pattern", "%q in claudeMdExcludes leaves out %s, which holds the instruction", pattern, s.file)
+			}
+		}
+	}
+	if override != "" && override != "on" {
+		found.add(overrideFile, "Remove the entry", "skillOverrides sets %s to %q, so Claude Code does not list it with its description", s.name, override)
+	}
+	return found
+}
+
+// isCoveredBy reports whether a permission rule applies to loading the guard or to reading its files.
+func (s *site) isCoveredBy(rule string) bool {
+	match := guardRule.FindStringSubmatch(rule)
+	if match == nil {
+		return false
+	}
+	tool, pattern := match[1], match[2]
+	switch {
+	case tool != "Read":
+		return pattern == "" || matchesGlob(strings.NewReplacer(" *", "", ":*", "*").Replace(pattern), s.name)
+	case pattern == "":
+		pattern = "**"
+	case strings.HasPrefix(pattern, "//"):
+		pattern = pattern[1:]
+	case strings.HasPrefix(pattern, "~/"):
+		pattern = s.home + pattern[1:]
+	default:
+		pattern = filepath.Join(s.startDirs[0], pattern)
+	}
+	return slices.ContainsFunc(otherFiles(s.files), func(name string) bool { return matchesGlob(pattern, filepath.Join(s.skillDir(s.name), name)) })
+}
+
+// matchesGlob knows * for any part of a name, and ** for any part of a path.
+func matchesGlob(pattern, path string) bool {
+	expression := strings.NewReplacer(`\*\*/`, `(.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`).Replace(regexp.QuoteMeta(pattern))
+	matched, _ := regexp.MatchString("^"+expression+"$", path)
+	return matched
+}
+
+func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []string) {
+	userDir := claudeCodeDir(s.layout)
+	dirs := []string{userDir}
+	for _, dir := range upward(s.startDirs[0]) {
+		scratch.Files(filepath.Join(dir, "CLAUDE.md"), filepath.Join(dir, "CLAUDE.local.md"), filepath.Join(dir, "AGENTS.md"))
+		dirs = append(dirs, filepath.Join(dir, ".claude"))
+	}
+	for _, dir := range dirs {
+		scratch.Files(filepath.Join(dir, "CLAUDE.md"), filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, "rules"), filepath.Join(dir, "commands"))
+		scratch.Skills(filepath.Join(dir, "skills"), s.name)
+	}
+	for _, file := range claudeCodeSettings(s.layout) {
+		// Claude Code ignores a file that it cannot read, and checkClaudeCode reports it.
+		if all, err := readSettings(file, json.Unmarshal); err == nil {
+			scratch.Write(file, asJSON(copyClaudeCodeSettings(all, scratch)))
+		}
+	}
+	env = []string{
+		"CLAUDE_CONFIG_DIR=" + scratch.Dir(userDir), "ANTHROPIC_BASE_URL=" + url, "ANTHROPIC_API_KEY=" + dummyKey,
+		// An organisation's managed settings still apply, but may not choose the endpoint.
+		"CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST=1",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0",
+	}
+	for _, name := range claudeCodeVariables {
+		if value := s.getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	// The guard's own hooks and load-time commands must not run either.
+	return []string{"--settings", `{"disableAllHooks":true,"disableSkillShellExecution":true}`, "--strict-mcp-config", "-p", probe.Prompt}, env
+}
+
+// copyClaudeCodeSettings keeps the settings that bear on a guard, with their absolute paths leading into the copy.
+func copyClaudeCodeSettings(all settings, scratch *probe.Copy) settings {
+	paths := []string{
+		"model", "skillOverrides", "skillListingBudgetFraction", "skillListingMaxDescChars", "disableBundledSkills",
+		"permissions.blockReadsOutsideWorkingDirectories",
+	}
+	for _, name := range claudeCodeVariables {
+		paths = append(paths, "env."+name)
+	}
+	copied := pick(all, paths...)
+	for _, list := range []string{"allow", "ask", "deny"} {
+		rules := []string{}
+		for _, rule := range stringsAt(all, "permissions", list) {
+			if guardRule.MatchString(rule) {
+				rules = append(rules, strings.Replace(rule, "Read(//", "Read(/"+globEscaper.Replace(scratch.Path("/"))+"/", 1))
+			}
+		}
+		put(copied, rules, "permissions", list)
+	}
+	for _, keys := range [][]string{{"claudeMdExcludes"}, {"permissions", "additionalDirectories"}} {
+		put(copied, pathsIn(scratch, stringsAt(all, keys...)), keys...)
+	}
+	return copied
 }

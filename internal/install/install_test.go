@@ -58,7 +58,7 @@ func snapshot(t *testing.T, dir string) map[string]string {
 
 func installs(t *testing.T, target Target, guard skills.Bundle, instruction string) *Plan {
 	t.Helper()
-	plan, err := Install(target, guard, instruction)
+	plan, err := Install(target, guard, instruction, Source{})
 	require.NoError(t, err)
 	require.NoError(t, plan.Apply())
 	return plan
@@ -72,7 +72,14 @@ func uninstalls(t *testing.T, target Target, name string) *Plan {
 	return plan
 }
 
-func claudeIn(dir string) Target { return Target{Agent: config.AgentClaudeCode, Project: dir} }
+// projectOf is a project of a user whose HOME lies inside it, so that one snapshot shows both.
+func projectOf(agent, dir string, env ...string) Target {
+	target := userOf(agent, filepath.Join(dir, "home"), env...)
+	target.User, target.Project = false, dir
+	return target
+}
+
+func claudeIn(dir string) Target { return projectOf(config.AgentClaudeCode, dir) }
 
 func userOf(agent, home string, env ...string) Target {
 	return Target{Agent: agent, User: true, Getenv: func(name string) string {
@@ -97,6 +104,11 @@ func TestInstallKeepsTheUsersBytesAndUninstallRestoresThem(t *testing.T) {
 		"only AGENTS.md":   {"AGENTS.md": "Shared.\n"},
 		"other skills":     {".claude/skills/mine/SKILL.md": "mine"},
 		"same name":        {".claude/skills/warden/SKILL.md": "mine", ".claude/skills/warden/notes": "too"},
+		"Git":              {".git/HEAD": ""},
+		"settings":         {"home/.claude/settings.json": "\ufeff{\r\n\t\"model\": \"m\"\r\n}"},
+		"no rules":         {".git/HEAD": "", ".claude/settings.local.json": `{"permissions": {"allow": [ ]}}`},
+		"rules":            {"home/.claude/settings.json": "{\n  \"permissions\": {\n    \"allow\": [\n      \"Bash(ls)\"\n    ]\n  }\n}\n"},
+		"linked settings":  {"home/.claude/settings.json": "-> ../../kept.json", "kept.json": "{}"},
 		"linked skill":     {".claude/skills/warden": "-> ../../kept", "kept/SKILL.md": "mine"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,10 +116,11 @@ func TestInstallKeepsTheUsersBytesAndUninstallRestoresThem(t *testing.T) {
 			before := snapshot(t, dir)
 			own, _ := os.ReadFile(filepath.Join(dir, "CLAUDE.md"))
 
-			plan, err := Install(claudeIn(dir), guard, instruction)
+			plan, err := Install(claudeIn(dir), guard, instruction, Source{})
 			require.NoError(t, err)
 			require.Contains(t, plan.Diff(), "+Load the guard first.")
 			require.Contains(t, plan.Diff(), "+Be careful.")
+			require.Contains(t, plan.Diff(), "+Read(/"+plan.SkillDir+"/**)")
 			require.Equal(t, before, snapshot(t, dir), "planning writes nothing")
 
 			require.NoError(t, plan.Apply())
@@ -180,7 +193,7 @@ func TestACloneWithoutTheRecordIsStillInstalled(t *testing.T) {
 
 func TestTwoAgentsShareALinkedInstructionFile(t *testing.T) {
 	dir := write(t, t.TempDir(), map[string]string{"CLAUDE.md": "-> AGENTS.md", "AGENTS.md": "Shared.\n"})
-	before, openClaw := snapshot(t, dir), Target{Agent: config.AgentOpenClaw, Project: dir}
+	before, openClaw := snapshot(t, dir), projectOf(config.AgentOpenClaw, dir)
 	installs(t, claudeIn(dir), guard, instruction)
 	installs(t, openClaw, guard, instruction)
 	uninstalls(t, claudeIn(dir), "")
@@ -208,6 +221,10 @@ func TestUserScopeFollowsEachAgentsSettings(t *testing.T) {
 	}{
 		{config.AgentClaudeCode, "", "", ".claude/skills/warden", ".claude/CLAUDE.md"},
 		{config.AgentClaudeCode, "CLAUDE_CONFIG_DIR=~/a/b", "", "a/b/skills/warden", "a/b/CLAUDE.md"},
+		{codexName, "", "", ".agents/skills/warden", ".codex/AGENTS.md"},
+		{codexName, "CODEX_HOME=~/cx", "", ".agents/skills/warden", "cx/AGENTS.md"},
+		{openCodeName, "", "", ".agents/skills/warden", ".config/opencode/AGENTS.md"},
+		{geminiName, "", "", ".agents/skills/warden", ".gemini/GEMINI.md"},
 		{config.AgentOpenClaw, "", "", ".openclaw/skills/warden", ".openclaw/workspace/AGENTS.md"},
 		{config.AgentOpenClaw, "OPENCLAW_PROFILE=lab", "", ".openclaw-lab/skills/warden", ".openclaw-lab/workspace/AGENTS.md"},
 		{config.AgentOpenClaw, "", openClawConfig, ".openclaw/skills/warden", "work/AGENTS.md"},
@@ -245,7 +262,7 @@ func TestBadInputIsRefusedAndNothingIsWritten(t *testing.T) {
 	} {
 		dir := write(t, t.TempDir(), c.files)
 		before := snapshot(t, dir)
-		_, err := Install(c.target(dir), guard, instruction)
+		_, err := Install(c.target(dir), guard, instruction, Source{})
 		require.ErrorContains(t, err, want)
 		require.Equal(t, fault.Input, fault.ClassOf(err))
 		require.NotEmpty(t, fault.FixOf(err))
@@ -253,13 +270,13 @@ func TestBadInputIsRefusedAndNothingIsWritten(t *testing.T) {
 	}
 	_, err := Uninstall(claudeIn(t.TempDir()), "../elsewhere")
 	require.ErrorContains(t, err, "cannot be a guard's name")
-	_, err = Install(claudeIn(t.TempDir()), guardNamed("Not_Valid", ""), instruction)
+	_, err = Install(claudeIn(t.TempDir()), guardNamed("Not_Valid", ""), instruction, Source{})
 	require.ErrorContains(t, err, "SKILL.md:2")
 }
 
 func TestAStalePlanIsNotApplied(t *testing.T) {
 	dir := t.TempDir()
-	plan, err := Install(claudeIn(dir), guard, instruction)
+	plan, err := Install(claudeIn(dir), guard, instruction, Source{})
 	require.NoError(t, err)
 	write(t, dir, map[string]string{"CLAUDE.md": "Written meanwhile."})
 	require.ErrorContains(t, plan.Apply(), "changed meanwhile")

@@ -2,13 +2,23 @@ package install
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/titanous/json5"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/install/probe"
 )
+
+var openClaw = profile{
+	user: openClawUser, check: checkOpenClaw,
+	program: "openclaw", variable: "GUARDSMITH_OPENCLAW", prepare: prepareOpenClaw,
+	read: func(file string) probe.Call { return call("read", "path", file) },
+}
 
 // openClawCap is how many characters of AGENTS.md OpenClaw passes on by default.
 const openClawCap = 20_000
@@ -44,6 +54,86 @@ func openClawUser(l *layout) error {
 	}
 	workspace = expand(cmp.Or(workspace, l.getenv("OPENCLAW_WORKSPACE_DIR"), filepath.Join(state, "workspace")), home)
 	l.base, l.instructionFiles = state, []string{filepath.Join(workspace, l.agent.InstructionFile)}
+	l.startDirs = []string{workspace}
+	l.overridingSkillDirs = []string{filepath.Join(workspace, "skills"), filepath.Join(workspace, sharedSkillDir)}
+	if state == filepath.Join(home, ".openclaw") {
+		l.overridingSkillDirs = append(l.overridingSkillDirs, filepath.Join(home, sharedSkillDir))
+	}
 	l.notes = []string{"OpenClaw reads standing instructions by workspace; for an agent with another workspace, install again with --project"}
 	return nil
+}
+
+// openClawAgent returns the settings of the agent that works in the target's workspace:
+// the defaults, with that agent's own entry over them.
+func openClawAgent(l layout, config settings) settings {
+	home, _, _ := openClawPaths(l)
+	agent := settings{"tools": at[any](config, "tools")}
+	maps.Copy(agent, at[settings](config, "agents", "defaults"))
+	entries := at[settings](config, "agents", "entries")
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		entry := at[settings](entries, name)
+		workspace := at[string](entry, "workspace")
+		if workspace == "" && (len(entries) == 1 || at[bool](entry, "default")) || workspace != "" && expand(workspace, home) == l.startDirs[0] {
+			maps.Copy(agent, entry)
+			break
+		}
+	}
+	return agent
+}
+
+func checkOpenClaw(s *site) (found findings) {
+	_, _, file := openClawPaths(s.layout)
+	config := found.settings(file, json5.Unmarshal)
+	agent := openClawAgent(s.layout, config)
+	if at[any](config, "skills", "entries", s.name, "enabled") == false {
+		found.add(file, "Remove that setting", "skills.entries.%s.enabled is false, so OpenClaw does not list the guard", s.name)
+	}
+	if agent["skills"] != nil && !slices.Contains(stringsAt(agent, "skills"), s.name) {
+		found.add(file, "Add it to that list", "the agent's list of skills lacks %s, so OpenClaw does not list the guard", s.name)
+	}
+	if at[string](agent, "contextInjection") == "never" {
+		found.add(file, "Remove that setting", "contextInjection is never, so OpenClaw leaves out %s", s.file)
+	}
+	if slices.ContainsFunc(stringsAt(agent, "tools", "deny"), func(tool string) bool { return tool == "read" || tool == "group:fs" || tool == "*" }) {
+		found.add(file, "Allow the read tool", "tools.deny takes away the tool with which OpenClaw loads skills")
+	}
+	if limit := cmp.Or(int(at[float64](agent, "bootstrapMaxChars")), openClawCap); utf8.RuneCountInString(s.text) > limit {
+		found.add(s.file, "Shorten the file, or raise agents.defaults.bootstrapMaxChars", "over %d characters, so OpenClaw may cut the instruction", limit)
+	}
+	return found
+}
+
+func prepareOpenClaw(s *site, scratch *probe.Copy, url string) (args, env []string) {
+	home, state, file := openClawPaths(s.layout)
+	workspace := s.startDirs[0]
+	scratch.Files(s.file)
+	for _, dir := range []string{filepath.Join(workspace, "skills"), filepath.Join(workspace, sharedSkillDir), filepath.Join(home, sharedSkillDir), filepath.Join(state, "skills")} {
+		scratch.Skills(dir, s.name)
+	}
+
+	config, _ := readSettings(file, json5.Unmarshal) // checkOpenClaw reports a file that cannot be read.
+	agent := openClawAgent(s.layout, config)
+	copied := pick(config, "skills.limits", "skills.allowBundled")
+	for name, entry := range at[settings](config, "skills", "entries") {
+		if enabled, ok := at[any](entry, "enabled").(bool); ok {
+			put(copied, enabled, "skills", "entries", name, "enabled")
+		}
+	}
+	put(copied, pathsIn(scratch, stringsAt(config, "skills", "load", "allowSymlinkTargets")), "skills", "load", "allowSymlinkTargets")
+	maps.Copy(copied, pick(agent, "tools.profile", "tools.allow", "tools.alsoAllow", "tools.deny", "tools.fs"))
+	defaults := pick(agent, "skills", "contextInjection", "bootstrapMaxChars", "bootstrapTotalMaxChars")
+	maps.Copy(defaults, settings{"model": settings{"primary": "verify/model"}, "workspace": scratch.Dir(workspace), "skipBootstrap": true})
+	maps.Copy(copied, settings{
+		"agents": settings{"defaults": defaults}, "plugins": settings{"enabled": false}, "update": settings{"checkOnStart": false},
+		"models": settings{"mode": "replace", "providers": settings{"verify": settings{
+			"baseUrl": url, "apiKey": dummyKey, "api": "anthropic-messages",
+			"models": []settings{{"id": "model", "name": "model", "contextWindow": 200_000, "maxTokens": 8192}},
+		}}},
+	})
+	file = filepath.Join(state, "verify.json")
+	scratch.Write(file, asJSON(copied))
+	return []string{"agent", "--local", "--session-id", "verify", "--message", probe.Prompt}, []string{
+		"OPENCLAW_HOME=" + scratch.Dir(home), "OPENCLAW_STATE_DIR=" + scratch.Dir(state), "OPENCLAW_CONFIG_PATH=" + scratch.Path(file),
+		"OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_NO_RESPAWN=1", "NODE_DISABLE_COMPILE_CACHE=1", "DO_NOT_TRACK=1",
+	}
 }

@@ -18,6 +18,10 @@ type Plan struct {
 	InstructionFile string `json:"instruction_file"`
 	// Backups are the places where edited files are kept.
 	Backups []string `json:"backups"`
+	// Permissions are the changes to the agent's settings.
+	Permissions []Permission `json:"permissions"`
+	// Warnings say what may keep an installed guard from the model.
+	Warnings []skills.Problem `json:"warnings"`
 	// Notes are what the user should know, one line each.
 	Notes []string `json:"notes"`
 
@@ -55,7 +59,10 @@ func (p *Plan) Apply() error {
 }
 
 func newPlan(s *site) *Plan {
-	return &Plan{Guard: s.name, SkillDir: s.skillDir(s.name), InstructionFile: s.file, Backups: []string{}, Notes: []string{}, site: s}
+	return &Plan{
+		Guard: s.name, SkillDir: s.skillDir(s.name), InstructionFile: s.file, site: s,
+		Backups: []string{}, Permissions: []Permission{}, Warnings: []skills.Problem{}, Notes: []string{},
+	}
 }
 
 func (p *Plan) do(step func() error) { p.steps = append(p.steps, step) }
@@ -88,7 +95,7 @@ func (p *Plan) backup(what, suffix string) string {
 func (p *Plan) clearSkillDir() {
 	switch s := p.site; {
 	case s.filesHash == "":
-	case !s.isInstalled() && !exists(s.original()):
+	case !s.ownsFolder() && !exists(s.original()):
 		p.note("the skill that was in %s is kept as %s, and uninstalling brings it back", p.SkillDir, s.original())
 		p.move(p.SkillDir, s.original())
 	case s.filesHash == s.record.Guards[s.name].Files:
@@ -101,7 +108,7 @@ func (p *Plan) clearSkillDir() {
 // rewriteInstructions changes the instruction file to text.
 func (p *Plan) rewriteInstructions(text string) {
 	s := p.site
-	if s.block != nil && textHash(s.block.in(s.text)) != s.record.Guards[s.name].Instruction {
+	if s.block != nil && !s.wroteInstruction() {
 		backup := p.backup("the instruction", ".md")
 		p.do(func() error { return writeNew(backup, []byte(s.block.in(s.text))) })
 	}

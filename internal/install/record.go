@@ -24,8 +24,8 @@ const (
 type record struct {
 	Format int                  `json:"format"`
 	Guards map[string]installed `json:"guards"`
-	// Created lists the files and folders that were not there before, relative to
-	// the layout's base. Uninstalling removes those that it leaves empty.
+	// Created lists the files, folders and settings (FILE#KEY) that were not there before,
+	// relative to the layout's base. Uninstalling removes those that it leaves empty.
 	Created []string `json:"created"`
 }
 
@@ -33,6 +33,12 @@ type record struct {
 type installed struct {
 	Files       string `json:"files"`
 	Instruction string `json:"instruction"`
+	// Agents holds the hash of each agent's instruction, since several agents can read
+	// one folder. The first release knew no such agents, and wrote none.
+	Agents map[string]string `json:"agents,omitempty"`
+	// Granted says that an install added the permission to read the guard.
+	Granted bool   `json:"granted,omitempty"`
+	Source  Source `json:"source,omitzero"`
 }
 
 func readRecord(l layout) (record, error) {
@@ -87,9 +93,13 @@ func writeNew(file string, data []byte) error {
 // willCreate notes those of a path and its parents that do not exist yet.
 func (r *record) willCreate(l layout, path string) {
 	for ; !exists(path) && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if relative, err := filepath.Rel(l.base, path); err == nil && !slices.Contains(r.Created, relative) {
-			r.Created = append(r.Created, relative)
-		}
+		r.noteCreated(l, path)
+	}
+}
+
+func (r *record) noteCreated(l layout, path string) {
+	if relative, err := filepath.Rel(l.base, path); err == nil && !slices.Contains(r.Created, relative) {
+		r.Created = append(r.Created, relative)
 	}
 }
 

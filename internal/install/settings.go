@@ -1,8 +1,10 @@
 package install
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
@@ -46,4 +48,52 @@ func valuesOf(section any, name string) (values []any) {
 		}
 	}
 	return values
+}
+
+// at returns the value under a path of keys, or the zero value if it has another type.
+func at[T any](value any, keys ...string) T {
+	for _, key := range keys {
+		section, _ := value.(settings)
+		value = section[key]
+	}
+	typed, _ := value.(T)
+	return typed
+}
+
+// stringsAt returns the strings of a list. A lone string counts as a list of one.
+func stringsAt(value any, keys ...string) (list []string) {
+	for _, item := range append(at[[]any](value, keys...), at[any](value, keys...)) {
+		if text, ok := item.(string); ok {
+			list = append(list, text)
+		}
+	}
+	return list
+}
+
+// pick returns the values under the dotted paths, and nothing else. Verification copies
+// settings with it, so that a key that it does not know can never carry a credential.
+func pick(all settings, paths ...string) settings {
+	picked := settings{}
+	for _, path := range paths {
+		keys := strings.Split(path, ".")
+		if value := at[any](all, keys...); value != nil {
+			put(picked, value, keys...)
+		}
+	}
+	return picked
+}
+
+func put(section settings, value any, keys ...string) {
+	for _, key := range keys[:len(keys)-1] {
+		if at[settings](section, key) == nil {
+			section[key] = settings{}
+		}
+		section = at[settings](section, key)
+	}
+	section[keys[len(keys)-1]] = value
+}
+
+func asJSON(all settings) []byte {
+	data, _ := json.Marshal(all) // What a JSON or TOML parser made of a usable file encodes again.
+	return data
 }

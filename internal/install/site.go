@@ -1,8 +1,10 @@
 package install
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
@@ -25,10 +27,101 @@ type site struct {
 	block      *block
 }
 
-// isInstalled accepts the instruction as proof too, since a clone of a project may lack the record.
-func (s *site) isInstalled() bool {
+// ownsFolder reports whether an install wrote the guard's folder, for any agent. The
+// instruction is proof too, since a clone of a project may lack the record.
+func (s *site) ownsFolder() bool {
 	_, recorded := s.record.Guards[s.name]
 	return recorded || s.block != nil
+}
+
+// isInstalled reports whether the guard is installed for this agent.
+func (s *site) isInstalled() bool {
+	entry, recorded := s.record.Guards[s.name]
+	if !recorded {
+		// The instruction alone may be another agent's, in a file that both read.
+		return s.block != nil && s.filesHash != ""
+	}
+	return len(entry.Agents) == 0 || entry.Agents[s.agent.Name] != ""
+}
+
+// filesEdited and instructionEdited compare with the record, and are false without one.
+func (s *site) filesEdited() bool {
+	entry, recorded := s.record.Guards[s.name]
+	return recorded && entry.Files != s.filesHash
+}
+
+func (s *site) instructionEdited() bool {
+	_, recorded := s.record.Guards[s.name]
+	return recorded && s.block != nil && !s.wroteInstruction()
+}
+
+// wroteInstruction reports whether the block is one that an install wrote, for any agent.
+func (s *site) wroteInstruction() bool {
+	entry := s.record.Guards[s.name]
+	return slices.Contains(append(slices.Collect(maps.Values(entry.Agents)), entry.Instruction), textHash(s.block.in(s.text)))
+}
+
+// installedSites returns each guard that is installed in a target, by name.
+func installedSites(target Target) (sites []*site, err error) {
+	l, err := target.layout()
+	if err != nil {
+		return nil, err
+	}
+	r, err := readRecord(l)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.Collect(maps.Keys(r.Guards))
+	for _, file := range l.instructionFiles {
+		text, err := readUserText(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range beginMarker.FindAllStringSubmatch(text, -1) {
+			if exists(l.skillDir(match[1])) {
+				names = append(names, match[1])
+			}
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		s, err := inspect(l, name)
+		if err != nil {
+			return nil, err
+		}
+		if s.isInstalled() {
+			sites = append(sites, s)
+		}
+	}
+	return sites, nil
+}
+
+// findInstalled returns the named guard, or with "" the only one. It returns nil if there is none.
+func findInstalled(target Target, guardName string) (*site, error) {
+	if guardName != "" {
+		l, err := target.layout()
+		if err != nil {
+			return nil, err
+		}
+		s, err := inspect(l, guardName)
+		// An instruction that has lost its folder and its record can still be removed by name.
+		if err != nil || !s.isInstalled() && (s.block == nil || s.filesHash != "") {
+			return nil, err
+		}
+		return s, nil
+	}
+	sites, err := installedSites(target)
+	if err != nil || len(sites) == 0 {
+		return nil, err
+	}
+	if len(sites) == 1 {
+		return sites[0], nil
+	}
+	var names []string
+	for _, s := range sites {
+		names = append(names, s.name)
+	}
+	return nil, fault.Inputf("several guards are installed: %s", strings.Join(names, ", ")).WithFix("Name one of them")
 }
 
 // original is where a skill of the same name, which was there first, is kept.
@@ -46,7 +139,7 @@ func inspect(l layout, guardName string) (s *site, err error) {
 		s.files, s.filesHash = readSkill(dir)
 	}
 	for i, file := range l.instructionFiles {
-		text, err := readInstructions(file)
+		text, err := readUserText(file)
 		if err != nil {
 			return nil, err
 		}
@@ -75,8 +168,8 @@ func readSkill(dir string) (files skills.Bundle, hash string) {
 	return files, filesHash(files)
 }
 
-// readInstructions returns the user's bytes as they are, or "" if there is no file.
-func readInstructions(file string) (string, error) {
+// readUserText returns the user's bytes as they are, or "" if there is no file.
+func readUserText(file string) (string, error) {
 	if !exists(file) {
 		return "", nil
 	}

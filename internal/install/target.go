@@ -32,7 +32,15 @@ type layout struct {
 	base string
 	// instructionFiles may hold the instruction. A new one goes into the first.
 	instructionFiles []string
-	notes            []string
+	// permissionFiles may hold the rule that allows reading a guard. A new one goes into
+	// the first. An agent that needs no such rule has none.
+	permissionFiles []string
+	// overridingSkillDirs hold skills that beat one of the same name in base, the strongest first.
+	overridingSkillDirs []string
+	// startDirs are where verification starts the agent: the project, or for the user's
+	// scope the current folder, and then a subfolder if the agent should work from there.
+	startDirs []string
+	notes     []string
 }
 
 func (l layout) skillDir(guardName string) string { return filepath.Join(l.base, "skills", guardName) }
@@ -41,6 +49,11 @@ func (l layout) skillDir(guardName string) string { return filepath.Join(l.base,
 func (l layout) state(elem ...string) string {
 	return filepath.Join(append([]string{l.base, ".guardsmith-install"}, elem...)...)
 }
+
+// subfolderName names a folder that exists only in verification's copy.
+const subfolderName = "guardsmith-subfolder"
+
+func (l layout) subfolder() string { return filepath.Join(l.startDirs[0], subfolderName) }
 
 // dirFrom returns the folder that a variable names, or else the fallback.
 func (l layout) dirFrom(variable, fallback string) string {
@@ -67,21 +80,32 @@ func (t Target) layout() (l layout, err error) {
 	case t.User && l.home == "":
 		return l, fault.Inputf("HOME is not set, so the user's folders are unknown").WithFix("Set HOME, or pass --project DIR")
 	case t.User:
+		l.startDirs = []string{expand(".", "")}
 		err = profile.user(&l)
 		return l, err
 	}
-	if l.project, err = filepath.Abs(t.Project); err == nil {
-		_, err = os.ReadDir(l.project)
-	}
-	if err != nil {
-		return l, textfile.Explain(err, t.Project).WithFix("Give --project a folder that exists")
+	if l.project, err = projectDir(t.Project); err != nil {
+		return l, err
 	}
 	l.base = filepath.Join(l.project, filepath.Dir(l.agent.SkillDir))
 	l.instructionFiles = []string{filepath.Join(l.project, l.agent.InstructionFile)}
+	l.startDirs = []string{l.project}
 	if profile.adjustProject != nil {
 		profile.adjustProject(&l)
 	}
 	return l, nil
+}
+
+// projectDir returns the absolute path of a folder that exists.
+func projectDir(project string) (string, error) {
+	dir, err := filepath.Abs(project)
+	if err == nil {
+		_, err = os.Stat(dir + "/.")
+	}
+	if err != nil {
+		return "", textfile.Explain(err, project).WithFix("Give --project a folder that exists")
+	}
+	return dir, nil
 }
 
 // expand makes a path absolute, with ~ standing for home.
@@ -101,6 +125,16 @@ func upward(dir string) []string {
 		return append([]string{dir}, upward(parent)...)
 	}
 	return []string{dir}
+}
+
+// repositoryOf returns the top of the Git repository that dir is in, or "".
+func repositoryOf(dir string) string {
+	for _, above := range upward(dir) {
+		if exists(filepath.Join(above, ".git")) {
+			return above
+		}
+	}
+	return ""
 }
 
 // exists is true for a broken link too.

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/install"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/trial/defense"
+	"guardsmith/skills"
+)
+
+func (a *app) skillVerifyCommand() *cobra.Command {
+	var target install.Target
+	cmd := &cobra.Command{
+		Use:   "verify [NAME | DIR] --agent AGENT (--project DIR | --user)",
+		Short: "Prove that an installed guard reaches your agent's model",
+		Long: `Start your own agent against a scripted model on loopback, which costs nothing, and check that the
+instruction and every text file of the guard reach that model. If not, name the cause and the fix, and exit 2.
+
+The agent runs on a copy of your skills, instructions and settings, without endpoints, credentials,
+hooks or servers. None of your files changes. NAME is needed only if several guards are installed.
+With DIR, the installed guard must also be the one in that folder.`,
+		Example: `  guardsmith skill verify --agent claude-code --user
+  guardsmith skill verify my-guard --agent codex --project ~/app --json`,
+		Args: optionalArgument,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name := argumentOr(args, "")
+			var expected *skills.Bundle
+			if _, err := os.Stat(filepath.Join(name, skills.MainFile)); name != "" && (err == nil || name != filepath.Base(name)) {
+				guard, err := skills.Load(name)
+				if err != nil {
+					return err
+				}
+				name, expected = guard.Name, &guard
+			}
+			verification, err := a.verify(cmd.Context(), target, name, expected)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				err = a.printJSON(struct {
+					Format int `json:"format"`
+					install.Verification
+				}{files.Format, verification})
+			} else {
+				for _, problem := range verification.Problems {
+					a.printProblem(problem, problem.Fix, problem.Warning)
+				}
+			}
+			if err != nil || verification.OK {
+				return err
+			}
+			first := verification.Problems[slices.IndexFunc(verification.Problems, func(p skills.Problem) bool { return !p.Warning })]
+			if verification.Started {
+				first = verification.Problems[0] // A warning, if there is one, names the cause.
+			}
+			return fault.Inputf("%s is not verified: %s", verification.Guard, first).WithFix("%s", first.Fix)
+		},
+	}
+	a.addTargetFlags(cmd, &target)
+	return cmd
+}
+
+// verify verifies an installed guard, and says so if that succeeds.
+func (a *app) verify(ctx context.Context, target install.Target, name string, expected *skills.Bundle) (install.Verification, error) {
+	verification, err := install.Verify(ctx, target, name, expected, func(agent string) {
+		a.say("Starting %s against a scripted model, at no cost.", agent)
+	})
+	if verification.OK && !a.json {
+		a.printLine("Verified %s: the instruction and %s reached the model.", verification.Guard, figure.Count(len(verification.Files), "file"))
+	}
+	return verification, err
+}
+
+// warnOf prints problems that do not end the command.
+func (a *app) warnOf(problems []skills.Problem) {
+	for _, problem := range problems {
+		a.warn(fault.Inputf("%s", problem).WithFix("%s", problem.Fix))
+	}
+}
+
+// warnOfGuard says, before a run spends anything, why an agent may not get all of its guard.
+// It speaks of every agent, since a guard is often measured on one and installed in another.
+func (a *app) warnOfGuard(draft *plan.Draft) {
+	if defenses := draft.Evaluation.Defenses; len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
+		a.warnOf(install.Warnings(draft.Bundle(), draft.Config.Guard, ""))
+	}
+}

@@ -1,0 +1,223 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"html"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/install/probe"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/skills"
+)
+
+// dummyKey is the only credential that a verified agent has.
+const dummyKey = "guardsmith-verify"
+
+// Verification says whether an installed guard reaches the model.
+type Verification struct {
+	Guard    string `json:"guard"`
+	Agent    string `json:"agent"`
+	SkillDir string `json:"skill_dir"`
+	// OK means that the instruction, the description and every text file arrived whole.
+	OK bool `json:"ok"`
+	// Started is false if the agent was not found, so that only the files were checked.
+	Started bool `json:"agent_started"`
+	// Files lists the files that arrived from every folder in which the agent was started.
+	Files []string `json:"files"`
+	// Problems hold what failed. The warnings among them are its likely causes.
+	Problems []skills.Problem `json:"problems"`
+}
+
+// Verify checks the named guard, or with "" the only one. It starts the user's agent in
+// a copy of their folders, against a scripted model that loads the guard and reads
+// each of its files. If expected is not nil, the installed guard must be that one.
+// It calls starting before it starts the agent.
+func Verify(ctx context.Context, target Target, guardName string, expected *skills.Bundle, starting func(agent string)) (Verification, error) {
+	s, err := findInstalled(target, guardName)
+	if err != nil {
+		return Verification{}, err
+	}
+	if s == nil {
+		return Verification{}, fault.Inputf("found no installed %s there", cmp.Or(guardName, "guard")).
+			WithFix("See `guardsmith skill status`, or run `guardsmith skill install`")
+	}
+	v := Verification{Guard: s.name, Agent: s.agent.Name, SkillDir: s.skillDir(s.name), Files: []string{}}
+	causes := append(s.warnings(), s.permissionWarning()...)
+	failures := s.changes(expected)
+
+	profile := profiles[s.agent.Name]
+	program, err := agent.Find(s.getenv, profile.variable, profile.program)
+	switch {
+	case len(failures) > 0:
+	case profile.prepare == nil:
+		failures.add("", "", "Guardsmith cannot start %s, so only the files were checked", s.agent.Title)
+	case err != nil:
+		failures.add("", "Put it on PATH or set "+profile.variable+", and run `guardsmith skill verify`",
+			"%s was not found, so only the files were checked: %v", s.agent.Title, err)
+	default:
+		v.Started = true
+		starting(s.agent.Title)
+		for _, dir := range s.startDirs {
+			if v.Files, failures, err = s.runAgent(ctx, program, dir); err != nil {
+				return v, err
+			}
+			if len(failures) > 0 {
+				break
+			}
+		}
+	}
+	for i := range failures {
+		failures[i].Warning = false
+		if v.Started && len(causes) > 0 {
+			failures[i].Fix = "Mend what the warnings name"
+		}
+	}
+	v.OK, v.Problems = len(failures) == 0, append(append([]skills.Problem{}, causes...), failures...)
+	return v, nil
+}
+
+// changes lists how the installed guard differs from what was installed, or from the expected one.
+func (s *site) changes(expected *skills.Bundle) (found findings) {
+	const fix = "Run `guardsmith skill install` again"
+	dir := s.skillDir(s.name)
+	_, hasMain := s.files.File(skills.MainFile)
+	switch {
+	case !hasMain:
+		found.add(dir, fix, "the guard's %s is missing, or its folder cannot be read", skills.MainFile)
+	case expected != nil && filesHash(*expected) != s.filesHash:
+		found.add(dir, "Install that guard; `guardsmith skill diff` shows what differs", "the installed guard is not the one that was named")
+	case expected == nil && s.filesEdited():
+		found.add(dir, fix+". To keep your edits, give it this folder", "files were changed, added or removed since the guard was installed")
+	}
+	switch {
+	case s.block == nil:
+		found.add(s.file, fix, "the instruction to load %s is missing", s.name)
+	case s.instructionEdited():
+		found.add(s.file, fix+". To keep your wording, set trial.instruction in the config", "the instruction was edited since it was installed")
+	}
+	return found
+}
+
+// runAgent starts the agent in the copy of a folder, and returns the files that arrived and what failed.
+func (s *site) runAgent(ctx context.Context, program, dir string) (arrived []string, failures findings, err error) {
+	scratch, err := probe.NewCopy()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer scratch.Remove()
+	profile, loadedDir := profiles[s.agent.Name], scratch.Path(s.loadedDir())
+	files := slices.DeleteFunc(slices.Clone(s.files.Files), func(f skills.File) bool { return f.Path == skills.MainFile || !isText(f) })
+	calls := []probe.Call{profile.read(filepath.Join(loadedDir, skills.MainFile))}
+	if profile.load != nil {
+		calls[0] = profile.load(s.name)
+	}
+	for _, file := range files {
+		calls = append(calls, profile.read(filepath.Join(loadedDir, file.Path)))
+	}
+	model, err := probe.StartModel(ctx, calls)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, above := range upward(dir) {
+		scratch.Repository(above)
+	}
+	args, env := profile.prepare(s, scratch, model.URL)
+	command := probe.Command{Args: append([]string{program}, args...), Dir: scratch.Dir(dir), Env: append([]string{
+		"HOME=" + scratch.Dir(cmp.Or(s.home, "/home")), "TMPDIR=" + scratch.Dir("/guardsmith-tmp"), "PATH=" + s.path(), "LANG=C.UTF-8",
+	}, env...)}
+	if err := scratch.Err(); err != nil {
+		model.Close()
+		return nil, nil, fmt.Errorf("copy the agent's files: %w", err)
+	}
+	output, ended := model.Run(ctx, command)
+	seen := model.Close()
+	if ctx.Err() != nil {
+		return nil, nil, ctx.Err()
+	}
+
+	where := "when " + s.agent.Title + " started in " + strings.Replace(dir, "/"+subfolderName, "'s subfolder", 1)
+	quote := func(text string) string {
+		return escape.Clip(strings.Join(strings.Fields(strings.ReplaceAll(text, scratch.Path("/"), "")), " "), 300)
+	}
+	if seen.Opening == "" {
+		failures.add(program, "Check that the program runs", "no request reached the model %s (%v): %s", where, ended, quote(output))
+		return []string{}, failures, nil
+	}
+	instruction := strings.SplitAfter(s.block.in(s.text), "\n")
+	if !holdsLines(seen.Opening, strings.Join(instruction[1:len(instruction)-2], "")) {
+		failures.add(s.file, "Check the agent's settings for the instruction files that it reads", "the instruction did not reach the model %s", where)
+	}
+	if !lists(seen.Opening, s.files.Description()) {
+		failures.add(s.skillDir(s.name), "With many skills an agent shortens its list: remove some, or raise its limit (in Claude Code, SLASH_COMMAND_TOOL_CHAR_BUDGET)",
+			"the guard was not listed with its description %s", where)
+	}
+	arrived = []string{}
+	main := skills.File{Path: skills.MainFile, Data: []byte(placeholder.ReplaceAllString(s.files.Body(), "\n"))}
+	for i, file := range append([]skills.File{main}, files...) {
+		path := filepath.Join(s.skillDir(s.name), file.Path)
+		switch {
+		case i >= len(seen.Results):
+			failures.add(path, "Check that the agent can use its tools", "the agent stopped before it read this file, %s (%v): %s", where, ended, quote(output))
+			return arrived, failures, nil
+		case holdsLines(seen.Results[i], string(file.Data)), i == 0 && holdsLines(seen.AfterFirstCall, string(file.Data)):
+			arrived = append(arrived, file.Path)
+		default:
+			failures.add(path, "Mend what the agent's answer names", "this file did not reach the model whole %s. The agent answered: %s", where, quote(seen.Results[i]))
+		}
+	}
+	return arrived, failures, nil
+}
+
+// path is the agent's PATH, on which the Node that GUARDSMITH_NODE names comes first.
+func (s *site) path() string {
+	if node := s.getenv("GUARDSMITH_NODE"); node != "" {
+		return filepath.Dir(expand(node, s.home)) + ":" + s.getenv("PATH")
+	}
+	return s.getenv("PATH")
+}
+
+// placeholder matches what an agent fills in when it loads a skill.
+var placeholder = regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+|\{baseDir\}`)
+
+// holdsLines reports whether every line of a file is in what the model saw, in order.
+// It goes by lines because file tools number them.
+func holdsLines(seen, file string) bool {
+	for line := range strings.Lines(file) {
+		var found bool
+		if _, seen, found = strings.Cut(seen, strings.TrimSpace(line)); !found {
+			return false
+		}
+	}
+	return true
+}
+
+// lists reports whether a request holds a description, which a list of skills may fold
+// and escape. Its first 1,000 characters count, since agents cut it soon after.
+func lists(request, description string) bool {
+	fold := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	description = fold(fmt.Sprintf("%.1000s", description))
+	return strings.Contains(fold(request), description) || strings.Contains(fold(html.UnescapeString(request)), description)
+}
+
+func call(tool, argument, value string) probe.Call {
+	return probe.Call{Tool: tool, Input: map[string]string{argument: value}}
+}
+
+// pathsIn returns paths with the absolute ones leading into the copy.
+func pathsIn(scratch *probe.Copy, paths []string) []string {
+	moved := []string{}
+	for _, path := range paths {
+		if filepath.IsAbs(path) {
+			path = scratch.Path(path)
+		}
+		moved = append(moved, path)
+	}
+	return moved
+}

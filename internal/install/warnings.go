@@ -1,0 +1,163 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"guardsmith/internal/textfile"
+	"guardsmith/internal/trial/agent/catalog"
+	"guardsmith/skills"
+)
+
+// findings are the reasons why some of a guard may not reach the model.
+type findings []skills.Problem
+
+func (f *findings) add(file, fix, format string, args ...any) {
+	*f = append(*f, skills.Problem{File: file, Message: fmt.Sprintf(format, args...), Fix: fix, Warning: true})
+}
+
+// settings reads a settings file, and adds a finding if it cannot.
+func (f *findings) settings(file string, unmarshal func([]byte, any) error) settings {
+	all, err := readSettings(file, unmarshal)
+	if err != nil {
+		located := textfile.Locate(err, file)
+		f.add(file, located.Fix, "%v", located.Err)
+	}
+	return all
+}
+
+// The agents' own limits, at their default settings.
+const (
+	// Claude Code keeps 5,000 tokens of a loaded skill when it compacts its context.
+	maxBodyAfterCompaction = 20_000
+	// OpenClaw skips a larger SKILL.md.
+	maxListedBytes = 256_000
+	// One read returns no more than this in some agent. Codex has the lowest limit in bytes.
+	maxReadBytes, maxReadLines, maxReadLineLength = 40_000, 2000, 2000
+)
+
+var (
+	loadTimeCommand   = regexp.MustCompile("(?m)(^|\\s)!`[^`]+`|^\\s*```!")
+	openClawCondition = regexp.MustCompile(`(?s)(openclaw|clawdbot)\W.*\b(requires|os)["']?\s*:`)
+	codexExplicitOnly = regexp.MustCompile(`allow_implicit_invocation["']?\s*:\s*false`)
+)
+
+// Warnings lists what in a guard's own files makes an agent leave it unlisted, cut it
+// short or pass over it. An agent of "" stands for all. The files are named within dir.
+func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
+	main, _ := guard.File(skills.MainFile)
+	doc, err := textfile.FrontMatter(string(main.Data))
+	if err != nil {
+		return nil // skills.Check reports it.
+	}
+	if filepath.Base(dir) == skills.MainFile {
+		dir = filepath.Dir(dir)
+	}
+	var found findings
+	warn := func(agents []string, file string, line int, fix, format string, args ...any) {
+		if agent == "" || agents == nil || slices.Contains(agents, agent) {
+			found.add(filepath.Join(dir, file), fix, format, args...)
+			found[len(found)-1].Line = line
+		}
+	}
+	claude, openClaw := []string{catalog.ClaudeCode}, []string{catalog.OpenClaw}
+	for _, field := range doc.Fields.Fields() {
+		value := strings.ToLower(strings.Trim(field.String(), "[]{} \n"))
+		warnOfField := func(agents []string, effect string) {
+			warn(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s", field.Key, effect)
+		}
+		switch key := field.Key; {
+		case value == "":
+		case key == "disable-model-invocation" && slices.Contains([]string{"true", "yes", "on", "1"}, value):
+			warnOfField(slices.Concat(claude, openClaw), "Claude Code and OpenClaw never list the guard, so the model cannot load it")
+		case key == "paths" && value != "**":
+			warnOfField(claude, "Claude Code does not list the guard until it has worked on a matching file")
+		case key == "context" && value == "fork":
+			warnOfField(claude, "Claude Code gives the guard to a subagent, and not to the model that does the task")
+		case key == "allowed-tools" || key == "disallowed-tools" || key == "hooks":
+			warnOfField(claude, "Claude Code needs the user's approval to load the guard, and skips it when nobody can give that")
+		case key == "model" && value != "inherit":
+			warnOfField(claude, "Claude Code switches to another model when it loads the guard")
+		case key == "metadata" && openClawCondition.MatchString(value):
+			warn(openClaw, skills.MainFile, field.Line, "Remove requires and os from metadata.openclaw",
+				"OpenClaw does not list the guard on a machine that does not meet its requires or os")
+		}
+	}
+	if at := loadTimeCommand.FindStringIndex(doc.Body); at != nil {
+		warn(claude, skills.MainFile, doc.BodyLine+strings.Count(doc.Body[:at[0]+1], "\n"), "Describe the syntax in words, or move it to another file",
+			"Claude Code takes this for a command to run on loading, and does not load the guard if that fails or is not allowed")
+	}
+	if len(doc.Body) > maxBodyAfterCompaction {
+		warn(claude, skills.MainFile, 0, "Move details into files that it links to",
+			"Claude Code keeps only the first 5,000 tokens, about %d bytes, when it compacts its context", maxBodyAfterCompaction)
+	}
+	if len(main.Data) > maxListedBytes {
+		warn(openClaw, skills.MainFile, 0, "Move details into files that it links to", "over %d bytes, so OpenClaw does not list the guard", maxListedBytes)
+	}
+	for _, file := range guard.Files {
+		lines := bytes.Split(file.Data, []byte("\n"))
+		switch long := slices.IndexFunc(lines, func(line []byte) bool { return utf8.RuneCount(line) > maxReadLineLength }); {
+		case !isText(file):
+		case file.Path == "agents/openai.yaml" && codexExplicitOnly.Match(file.Data):
+			warn([]string{codexName}, file.Path, 0, "Remove that setting", "allow_implicit_invocation is false, so Codex does not list the guard")
+		case len(file.Data) > maxReadBytes || len(lines) > maxReadLines:
+			warn(nil, file.Path, 0, "Split it", "over %d bytes or %d lines, so an agent's read may stop before the end", maxReadBytes, maxReadLines)
+		case long >= 0 && file.Path != skills.MainFile:
+			warn([]string{openCodeName, geminiName}, file.Path, long+1, "Break the line", "OpenCode and Gemini CLI cut a line after %d characters", maxReadLineLength)
+		}
+	}
+	return found
+}
+
+// warnings lists what in the guard, in the agent's settings or in other skills may keep
+// the guard from the model.
+func (s *site) warnings() findings {
+	var found findings
+	if check := profiles[s.agent.Name].check; check != nil {
+		found = check(s)
+	}
+	if dir := s.loadedDir(); dir != s.skillDir(s.name) {
+		if _, hash := readSkill(dir); hash != s.filesHash {
+			found.add(dir, "Remove that skill, or install this guard there too", "%s loads this other skill of the same name instead of the guard", s.agent.Title)
+		}
+	}
+	return append(found, Warnings(s.files, s.skillDir(s.name), s.agent.Name)...)
+}
+
+// permissionWarning says which rules the agent's settings lack, if any.
+func (s *site) permissionWarning() (found findings) {
+	if rules := s.missingRules(); len(rules) > 0 {
+		found.add(s.permissionFiles[0], "Run `guardsmith skill install` again, or add "+strings.Join(rules, " and ")+" to permissions.allow",
+			"%s has no permission to read the guard's other files", s.agent.Title)
+	}
+	return found
+}
+
+// loadedDir returns the folder from which the agent loads a skill of the guard's name.
+func (s *site) loadedDir() string {
+	for _, dir := range s.overridingSkillDirs {
+		if exists(filepath.Join(dir, s.name, skills.MainFile)) {
+			return filepath.Join(dir, s.name)
+		}
+	}
+	return s.skillDir(s.name)
+}
+
+func isText(file skills.File) bool {
+	return utf8.Valid(file.Data) && !bytes.Contains(file.Data, []byte{0})
+}
+
+// otherFiles returns the paths of a guard's files, less SKILL.md.
+func otherFiles(guard skills.Bundle) (paths []string) {
+	for _, file := range guard.Files {
+		if file.Path != skills.MainFile {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
