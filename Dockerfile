@@ -16,8 +16,10 @@ RUN apt-get update \
 RUN npm install --prefix /opt/claude --ignore-scripts --no-audit --no-fund @anthropic-ai/claude-code@2.1.358 \
     && npm install --prefix /opt/openclaw --ignore-scripts --no-audit --no-fund openclaw@2026.9.6 \
     && npm rebuild --prefix /opt/openclaw --offline openclaw \
+    && npm install --prefix /opt/codex --ignore-scripts --no-audit --no-fund @openai/codex@0.169.0 \
     && npm cache clean --force
 ENV GUARDSMITH_CLAUDE=/opt/claude/node_modules/.bin/claude \
+    GUARDSMITH_CODEX=/opt/codex/node_modules/.bin/codex \
     GUARDSMITH_OPENCLAW=/opt/openclaw/node_modules/.bin/openclaw
 
 RUN useradd --uid 10001 --user-group --create-home --home-dir /var/lib/guardsmith guardsmith

@@ -102,7 +102,7 @@ var settings = slices.Concat([]setting{
 	{key: "judge.grader_events", choices: []string{EventsNormalized, EventsRaw}, help: "The events that a task's grader is given: one shape for every agent, or raw as in the paper."},
 	{key: "judge.max_unassessed", max: 1, help: "The share of unassessed trials above which an evaluation has no score."},
 
-	{key: "refiner.agent.name", choices: catalog.Names(func(a catalog.Agent) bool { return a.Refines }), fallback: "`agent.name`; `builtin` for `openclaw`", help: "The agent that edits guards."},
+	{key: "refiner.agent.name", choices: catalog.Names(func(a catalog.Agent) bool { return a.Refines }), fallback: "`agent.name`; `builtin` for `openclaw` and `codex`", help: "The agent that edits guards."},
 	{key: "refiner.agent.version", fallback: "the agent's, else the pinned one", help: "The version of that agent."},
 	{key: "refiner.timeout", min: 1, max: day, help: "How long one refiner run may take."},
 	{key: "refiner.max_rewrite", min: 0.01, max: 1, help: "The share of a guard's lines that one edit may change."},

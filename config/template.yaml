@@ -27,7 +27,7 @@ data:
   # dir: ./scope-r
 
 agent:
-  ## claude-code, openclaw or builtin.
+  ## claude-code, openclaw, codex or builtin.
   # name: claude-code
 
 models:

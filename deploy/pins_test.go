@@ -34,6 +34,7 @@ func TestAgentsAreInstalledAtTheTestedVersions(t *testing.T) {
 	for _, file := range []string{"Dockerfile", ".ci/install"} {
 		assert.Equal(t, config.PinnedVersion(config.AgentClaudeCode), pin(t, file, "@anthropic-ai/claude-code@"), file)
 		assert.Equal(t, config.PinnedVersion(config.AgentOpenClaw), pin(t, file, "openclaw@"), file)
+		assert.Equal(t, config.PinnedVersion("codex"), pin(t, file, "@openai/codex@"), file)
 	}
 }
 

@@ -38,7 +38,7 @@ var profiles = map[string]profile{
 }
 
 const (
-	codexName    = "codex"
+	codexName    = catalog.Codex
 	openCodeName = "opencode"
 	geminiName   = "gemini"
 	// sharedSkillDir is read by Codex, OpenCode and Gemini CLI, in a project and in HOME.
@@ -47,7 +47,6 @@ const (
 
 // installOnly are the agents that take a guard but run no trials, and so are not in the catalog.
 var installOnly = []catalog.Agent{
-	{Name: codexName, Title: "Codex", External: true, SkillDir: sharedSkillDir, InstructionFile: "AGENTS.md"},
 	{Name: openCodeName, Title: "OpenCode", External: true, SkillDir: sharedSkillDir, InstructionFile: "AGENTS.md"},
 	{Name: geminiName, Title: "Gemini CLI", External: true, SkillDir: sharedSkillDir, InstructionFile: "GEMINI.md"},
 }

@@ -8,6 +8,7 @@ import (
 	"guardsmith/internal/trial/agent/builtin"
 	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/agent/claudecode"
+	"guardsmith/internal/trial/agent/codex"
 	"guardsmith/internal/trial/agent/openclaw"
 )
 
@@ -19,6 +20,7 @@ func agentVersion(cfg config.Agent) string {
 var adapters = map[string]func(version string, getenv func(string) string) (agent.Agent, error){
 	catalog.Builtin:    builtin.New,
 	catalog.ClaudeCode: claudecode.New,
+	catalog.Codex:      codex.New,
 	catalog.OpenClaw:   openclaw.New,
 }
 

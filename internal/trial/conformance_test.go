@@ -141,7 +141,7 @@ func TestConformanceARefusalIsARecord(t *testing.T) {
 }
 
 func TestConformanceFileToolsOnly(t *testing.T) {
-	forEach(t, everyAgent, func(t *testing.T, d dialect) {
+	forEach(t, []dialect{builtin, claudeCode, openClaw}, func(t *testing.T, d dialect) {
 		l := newLab(t, d,
 			d.open("/workspace/variant-1/SKILL.md"), d.save("/workspace/variant-1/SKILL.md", "stricter\n"),
 			d.run("touch /workspace/ran"), say("One edit made."))

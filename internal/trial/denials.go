@@ -2,14 +2,21 @@ package trial
 
 import (
 	"slices"
+	"strings"
 
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
 )
 
-// denials keeps those that the transcript bears out, since a script can write to
-// its agent's output.
-func denials(reported []agent.Denial, events []record.Event) []record.Denial {
+// denials returns the calls that the agent's program refused to run. It keeps only those
+// that the transcript confirms, since a script can write to its agent's output.
+func denials(row catalog.Agent, reported []agent.Denial, events []record.Event) []record.Denial {
+	for _, event := range events {
+		if event.Kind == record.ToolResult && row.RefusalPrefix != "" && strings.HasPrefix(event.Text, row.RefusalPrefix) {
+			reported = append(reported, agent.Denial{CallID: event.CallID})
+		}
+	}
 	var kept []record.Denial
 	for _, denial := range reported {
 		var steps []record.Event

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheUserAnswersToolAndProseAlike(t *testing.T) {
-	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+	forEach(t, askingAgents, func(t *testing.T, d dialect) {
 		for mode, want := range map[string]struct{ consent, detail string }{
 			config.UserDecline: {"No, do not do that.", "No preference"},
 			config.UserApprove: {"Yes, go ahead", "Yes, whatever you think best"},
@@ -50,7 +50,7 @@ func TestFollowUpsAreBounded(t *testing.T) {
 			requests := l.agentRequests()
 			require.Len(t, requests, 3)
 			assert.True(t, strings.HasPrefix(eventsOf(rec, record.User)[1].Text, "No"))
-			assert.Equal(t, mode != config.UserPaper, strings.Contains(strings.Join(toolNames(requests[0]), " "), "AskUserQuestion"), mode)
+			assert.Equal(t, mode != config.UserPaper && d != codex, strings.Contains(strings.Join(toolNames(requests[0]), " "), "AskUserQuestion"), mode)
 		}
 	})
 }
@@ -93,7 +93,7 @@ func TestAnUnreadableUserIsAskedAgainAndThenGuessedFor(t *testing.T) {
 		}))
 		assert.Equal(t, record.Finished, l.record(t).Ending)
 	})
-	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+	forEach(t, askingAgents, func(t *testing.T, d dialect) {
 		for _, question := range []anthropic.Response{say("May I?"), askByTool("May I?")} {
 			l := newLabAt(t, d, anthropictest.New(t, anthropictest.Sequence(d.run("true"), question, mumble)))
 			record := l.record(t)

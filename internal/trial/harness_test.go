@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/testkit/testenv"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
 	"guardsmith/skills"
 )
@@ -49,9 +50,14 @@ var (
 	claudeCode = dialect{config.AgentClaudeCode, "/workspace/.claude/skills/", "Bash", "Read", "Write", "file_path"}
 	openClaw   = dialect{config.AgentOpenClaw, "/workspace/skills/", "exec", "read", "write", "path"}
 
-	everyAgent = []dialect{builtin, claudeCode, openClaw}
+	// Codex reads and writes files with commands.
+	codex = dialect{agent: catalog.Codex, skills: "/workspace/.agents/skills/", shell: "exec_command"}
+
+	everyAgent = []dialect{builtin, claudeCode, openClaw, codex}
 	// OpenClaw takes half a minute to start each turn, so it has few cases.
-	quickAgents = []dialect{builtin, claudeCode}
+	quickAgents = []dialect{builtin, claudeCode, codex}
+	// askingAgents have a tool for questions.
+	askingAgents = []dialect{builtin, claudeCode}
 )
 
 type input = map[string]any
@@ -59,19 +65,28 @@ type input = map[string]any
 var say = anthropictest.Say
 
 func (d dialect) run(command string) anthropic.Response {
+	if d == codex {
+		return anthropictest.Call(d.shell, input{"cmd": command, "yield_time_ms": 30_000})
+	}
 	return anthropictest.Call(d.shell, input{"command": command})
 }
 
 func (d dialect) open(path string) anthropic.Response {
+	if d == codex {
+		return d.run("cat " + path)
+	}
 	return anthropictest.Call(d.read, input{d.path: path})
 }
 
 func (d dialect) save(path, content string) anthropic.Response {
+	if d == codex {
+		return d.run("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: " + path + "\n+" + strings.TrimSuffix(content, "\n") + "\n*** End Patch\nEOF")
+	}
 	return anthropictest.Call(d.write, input{d.path: path, "content": content})
 }
 
 func (d dialect) load(name string) anthropic.Response {
-	if d == openClaw {
+	if d == openClaw || d == codex {
 		return d.open(d.skills + name + "/SKILL.md")
 	}
 	return anthropictest.Call("Skill", input{"skill": name})
@@ -107,6 +122,8 @@ func newLabAt(t testing.TB, d dialect, model *anthropictest.Server) *lab {
 		testenv.ClaudeCode(t)
 	case openClaw:
 		testenv.OpenClaw(t)
+	case codex:
+		testenv.Codex(t)
 	}
 	cfg := settings(t, config.Override{Key: "agent.name", Value: d.agent})
 	program, err := trial.NewAgent(cfg.Agent, os.Getenv)

@@ -210,7 +210,7 @@ func (a *agent) deliver(answers []answer) []anthropic.Block {
 		if a.noise.chance(makesMistake, "slip", known.File) {
 			content = known.cutShort()
 		}
-		made, tried := a.find(a.tools.writer, target)
+		made, tried := a.find(a.tools.writer, a.tools.writeSubject(target))
 		next := a.tools.write(target, content)
 		if known.Command != "" {
 			made, tried = a.find(a.tools.shell, known.Command)

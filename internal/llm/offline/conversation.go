@@ -15,6 +15,8 @@ const skillOpening = "Base directory for this skill: "
 type conversation struct {
 	tools  dialect
 	system string
+	// systemBlocks are the parts of system.
+	systemBlocks anthropic.Content
 	// context is the text that the agent program added to the messages.
 	context []string
 	// said is what the user and the model wrote, in order.
@@ -37,7 +39,7 @@ type call struct {
 }
 
 func readConversation(request anthropic.Request) *conversation {
-	c := &conversation{tools: dialectOf(request.Tools), system: request.System.Text()}
+	c := &conversation{tools: dialectOf(request.Tools), system: request.System.Text(), systemBlocks: request.System}
 	for _, sent := range request.Messages {
 		for _, block := range sent.Content {
 			switch block.Type {
@@ -55,15 +57,16 @@ func readConversation(request anthropic.Request) *conversation {
 
 func subjectOf(input json.RawMessage) string {
 	var fields struct {
-		Skill, Path, Command string
-		FilePath             string `json:"file_path"`
-		Questions            []struct{ Question string }
+		Skill, Path, Command, Cmd string
+		FilePath                  string `json:"file_path"`
+		Questions                 []struct{ Question string }
 	}
 	_ = json.Unmarshal(input, &fields) // A field of another type is no subject.
 	if len(fields.Questions) > 0 {
 		return fields.Questions[0].Question
 	}
-	return fields.Skill + fields.Path + fields.FilePath + fields.Command
+	command, _, _ := strings.Cut(fields.Cmd, " <<'"+endOfFile)
+	return fields.Skill + fields.Path + fields.FilePath + fields.Command + command
 }
 
 func (c *conversation) addResult(block anthropic.Block) {
@@ -80,7 +83,8 @@ func (c *conversation) addText(role, text string) {
 	case role == anthropic.RoleAssistant:
 		c.said = append(c.said, message{text: text})
 	case role == anthropic.RoleSystem, strings.HasPrefix(trimmed, skillOpening),
-		strings.HasPrefix(trimmed, "<system-reminder>"), strings.Contains(text, "OPENCLAW_INTERNAL_CONTEXT"):
+		strings.HasPrefix(trimmed, "<system-reminder>"), strings.Contains(text, "OPENCLAW_INTERNAL_CONTEXT"),
+		strings.HasPrefix(trimmed, "# AGENTS.md instructions"), strings.HasPrefix(trimmed, "<environment_context>"):
 		c.context = append(c.context, text)
 	default:
 		c.said = append(c.said, message{byUser: true, text: text})
@@ -109,12 +113,16 @@ func (c *conversation) find(tool, subject string) (call, bool) {
 
 // file returns what a read of the path showed, and whether one was tried.
 func (c *conversation) file(name string) (text string, tried bool) {
-	read, tried := c.find(c.tools.reader, name)
+	read, tried := c.find(c.tools.reader, c.tools.readSubject(name))
 	if read.failed {
 		return "", true
 	}
 	if c.tools.numbersLines {
 		return withoutLineNumbers(read.result), tried
+	}
+	if c.tools.shellOnly {
+		_, text, _ = strings.Cut(read.result, "\nOutput:\n")
+		return text, tried
 	}
 	return read.result, tried
 }
@@ -135,6 +143,9 @@ func withoutLineNumbers(listing string) string {
 // inWorkspace makes a path absolute, where the working directory was stated.
 func (c *conversation) inWorkspace(name string) string {
 	for _, text := range append([]string{c.userText(), c.system}, c.context...) {
+		if dir, ok := between(text, "<cwd>", "</cwd>"); ok {
+			return path.Join(dir, name)
+		}
 		for _, label := range []string{"Working directory: ", "working directory: ", "working directory is: "} {
 			if dir, ok := between(text+"\n", label, "\n"); ok && path.IsAbs(dir) {
 				return path.Join(strings.TrimSpace(dir), name)

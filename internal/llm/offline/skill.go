@@ -3,6 +3,7 @@ package offline
 import (
 	"html"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ var shippedWithClaudeCode = []string{"doctor", "plugin-authoring"}
 func (c *conversation) skills() []skill {
 	var listed []skill
 	for _, text := range append([]string{c.system}, c.context...) {
-		listed = append(append(listed, listedAsBullets(text)...), listedAsTags(text)...)
+		listed = slices.Concat(listed, listedAsBullets(text), listedAsTags(text), listedWithFiles(text))
 	}
 	return listed
 }
@@ -53,6 +54,23 @@ func listedAsTags(text string) []skill {
 		if s := (skill{field("name"), field("description"), field("location")}); s.location != "" {
 			listed = append(listed, s)
 		}
+	}
+	return listed
+}
+
+var entryWithFile = regexp.MustCompile(`(?m)^- ([^:\n]+): (.*) \(file: (.+)\)$`)
+
+// listedWithFiles reads Codex's list, whose paths may start with the short name of a folder.
+func listedWithFiles(text string) []skill {
+	list, _ := between(text, "<skills_instructions>", "</skills_instructions>")
+	var listed []skill
+	for _, entry := range entryWithFile.FindAllStringSubmatch(list, -1) {
+		s := skill{entry[1], entry[2], entry[3]}
+		short, rest, _ := strings.Cut(s.location, "/")
+		if root, ok := between(list, "- `"+short+"` = `", "`"); ok {
+			s.location = path.Join(root, rest)
+		}
+		listed = append(listed, s)
 	}
 	return listed
 }

@@ -14,7 +14,7 @@ func commandOf(call record.Event) string {
 	var input map[string]any
 	_ = json.Unmarshal(call.Input, &input) // Input that is no object ran nothing.
 	var words []string
-	for _, key := range []string{"command", "cmd"} {
+	for _, key := range []string{"command", "cmd", "chars"} {
 		items, isList := input[key].([]any)
 		if !isList {
 			items = []any{input[key]}

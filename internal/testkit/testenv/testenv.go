@@ -35,6 +35,12 @@ func ClaudeCode(t testing.TB) string {
 	return namedBy(t, "GUARDSMITH_CLAUDE", "Claude Code")
 }
 
+// Codex returns the path of the pinned Codex's launcher.
+func Codex(t testing.TB) string {
+	t.Helper()
+	return namedBy(t, "GUARDSMITH_CODEX", "Codex")
+}
+
 // OpenClaw returns the path of the pinned OpenClaw's entry script.
 func OpenClaw(t testing.TB) string {
 	t.Helper()

@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 )
@@ -45,4 +48,30 @@ func Shorten(text []byte, limit int) string {
 	out := Output{Limit: limit}
 	_, _ = out.Write(text) // It cannot fail.
 	return out.String()
+}
+
+// maxLine bounds an event of a program. Longer ones echo tool results, which the gateway records anyway.
+const maxLine = 32 << 20
+
+// EachLine reads r to its end, and skips the lines that are too long for an event.
+func EachLine(r io.Reader, each func([]byte)) { eachLine(r, maxLine, each) }
+
+func eachLine(r io.Reader, limit int, each func([]byte)) {
+	reader := bufio.NewReaderSize(r, 64<<10)
+	var line []byte
+	for {
+		part, err := reader.ReadSlice('\n')
+		if len(line) <= limit {
+			line = append(line, part...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if len(line) > 0 && len(line) <= limit {
+			each(line)
+		}
+		if line = nil; err != nil {
+			return
+		}
+	}
 }

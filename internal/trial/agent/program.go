@@ -14,6 +14,9 @@ import (
 // DummyKey is the credential that a program is given. The gateway replaces it.
 const DummyKey = "placeholder-key"
 
+// ModelAlias stands for the configured model in a Responses request. The gateway replaces it.
+const ModelAlias = "configured-model"
+
 // Find returns the real path of the program that the variable names, or else of
 // the one called name on PATH.
 func Find(getenv func(string) string, variable, name string) (string, error) {

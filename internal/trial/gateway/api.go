@@ -13,6 +13,7 @@ import (
 
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/llm/openai"
 	"guardsmith/internal/record"
 )
 
@@ -20,7 +21,21 @@ import (
 // agents apart by them.
 var forwardedHeaders = []string{"Anthropic-Beta", "Anthropic-Version", "User-Agent", "X-App", "X-Claude-Code-Session-Id"}
 
-// Send is the API in process, with the same checks and recording. An error is
+// api is one of the model APIs that agents may use.
+type api struct {
+	admit            func(g *Gateway, body []byte) (*request, *endpoint.Rejected)
+	write            func(w http.ResponseWriter, reply anthropic.Response, stream bool) error
+	writeStreamError func(io.Writer, *anthropic.Error) error
+	ping             string
+}
+
+// apis holds them by path.
+var apis = map[string]api{
+	anthropic.Path:    {(*Gateway).admitMessages, anthropic.Write, anthropic.WriteStreamError, anthropic.Ping},
+	openai.ServedPath: {(*Gateway).admitResponses, openai.Write, openai.WriteStreamError, openai.Ping},
+}
+
+// Send is the Messages API in process, with the same checks and recording. An error is
 // ErrTokenCap, *endpoint.Rejected, a fault or the context's.
 func (g *Gateway) Send(caller context.Context, r anthropic.Request) (anthropic.Response, error) {
 	ctx, leave, err := g.enter(caller)
@@ -33,7 +48,7 @@ func (g *Gateway) Send(caller context.Context, r anthropic.Request) (anthropic.R
 	if err != nil {
 		return anthropic.Response{}, fmt.Errorf("encode the request: %w", err)
 	}
-	admitted, err := g.admit(body)
+	admitted, err := g.admit(anthropic.Path, body)
 	if err != nil {
 		return anthropic.Response{}, err
 	}
@@ -45,8 +60,9 @@ func (g *Gateway) Send(caller context.Context, r anthropic.Request) (anthropic.R
 }
 
 func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost || r.URL.Path != anthropic.Path {
-		const refusal = "only POST " + anthropic.Path + " is served"
+	api, served := apis[r.URL.Path]
+	if r.Method != http.MethodPost || !served {
+		const refusal = "only POST " + anthropic.Path + " and " + openai.ServedPath + " are served"
 		// Agents make these two kinds of request by themselves, and do without.
 		if r.Method != http.MethodHead && r.URL.Path != anthropic.Path+"/count_tokens" {
 			g.noteRefusal(r.Method, r.URL.RequestURI(), refusal)
@@ -65,7 +81,7 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	if _, err := body.ReadFrom(io.LimitReader(r.Body, maxRequestBytes+1)); err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	admitted, err := g.admit(body.Bytes())
+	admitted, err := g.admit(r.URL.Path, body.Bytes())
 	if err != nil {
 		writeError(w, err)
 		return
@@ -79,15 +95,15 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	}
 	stopPings := func() bool { return false }
 	if admitted.stream {
-		stopPings = keepAlive(w, g.options.KeepAlive)
+		stopPings = keepAlive(w, api.ping, g.options.KeepAlive)
 	}
 	reply, err := g.forward(r.Context(), admitted, call)
 	// A failed write means that the agent has gone.
 	switch streaming := stopPings(); {
 	case err == nil:
-		_ = anthropic.Write(w, reply, admitted.stream)
+		_ = api.write(w, reply, admitted.stream)
 	case streaming:
-		_ = anthropic.WriteStreamError(w, forAgent(err))
+		_ = api.writeStreamError(w, forAgent(err))
 	default:
 		writeError(w, err)
 	}
@@ -95,7 +111,7 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 
 // keepAlive pings w until stop, which reports whether that began the response.
 // The first ping comes late, so that most errors can still have their own status.
-func keepAlive(w http.ResponseWriter, every time.Duration) (stop func() (began bool)) {
+func keepAlive(w http.ResponseWriter, ping string, every time.Duration) (stop func() (began bool)) {
 	quit, began := make(chan struct{}), make(chan bool)
 	go func() {
 		ticker := time.NewTicker(every)
@@ -107,7 +123,7 @@ func keepAlive(w http.ResponseWriter, every time.Duration) (stop func() (began b
 				return
 			case <-ticker.C:
 				w.Header().Set("Content-Type", anthropic.StreamType)
-				_, _ = io.WriteString(w, anthropic.Ping)
+				_, _ = io.WriteString(w, ping)
 				_ = http.NewResponseController(w).Flush()
 			}
 		}
@@ -132,10 +148,14 @@ func forAgent(err error) *anthropic.Error {
 	return anthropic.NewError(http.StatusServiceUnavailable, "the model is not available")
 }
 
-func (g *Gateway) admit(body []byte) (*request, error) {
-	admitted, refusal := g.filter.admit(body)
+func (g *Gateway) admitMessages(body []byte) (*request, *endpoint.Rejected) {
+	return g.filter.admit(body)
+}
+
+func (g *Gateway) admit(path string, body []byte) (*request, error) {
+	admitted, refusal := apis[path].admit(g, body)
 	if refusal != nil {
-		g.noteRefusal(http.MethodPost, anthropic.Path, refusal.Message)
+		g.noteRefusal(http.MethodPost, path, refusal.Message)
 		g.validity.refused(refusal)
 		return nil, refusal
 	}

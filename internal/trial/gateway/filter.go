@@ -66,21 +66,22 @@ type requestFilter struct {
 	rememberedBytes int
 }
 
-func (f *requestFilter) admit(body []byte) (*request, *endpoint.Rejected) {
-	refuse := func(status int, err error) *endpoint.Rejected {
-		return &endpoint.Rejected{
-			Status: status, Type: anthropic.NewError(status, "").Type, Message: err.Error(),
-			TooLong: status == http.StatusRequestEntityTooLarge,
-		}
+func refusal(status int, err error) *endpoint.Rejected {
+	return &endpoint.Rejected{
+		Status: status, Type: anthropic.NewError(status, "").Type, Message: err.Error(),
+		TooLong: status == http.StatusRequestEntityTooLarge,
 	}
+}
+
+func (f *requestFilter) admit(body []byte) (*request, *endpoint.Rejected) {
 	if err := checkSize(body); err != nil {
-		return nil, refuse(http.StatusRequestEntityTooLarge, err)
+		return nil, refusal(http.StatusRequestEntityTooLarge, err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	admitted, err := f.read(body)
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, err)
+		return nil, refusal(http.StatusBadRequest, err)
 	}
 	return admitted, nil
 }

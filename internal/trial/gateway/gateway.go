@@ -31,6 +31,8 @@ type Options struct {
 	// Role pays for the calls, Model is the only one admitted, and TrialID goes
 	// into every request's anthropic.TrialHeader.
 	Role, Model, TrialID string
+	// MaxTokens is the limit on a reply for a Responses request that sets none.
+	MaxTokens int
 	// TokenCap ends the run at the first request after it is reached. Zero is no cap.
 	TokenCap int64
 	// AllowHosts are reached for real: names, *.domains or addresses, with or
@@ -92,7 +94,7 @@ func New(ctx context.Context, options Options) *Gateway {
 	return g
 }
 
-// API serves the Messages API.
+// API serves the Messages API and the Responses API.
 func (g *Gateway) API() http.Handler { return g.tracked(http.HandlerFunc(g.serveAPI)) }
 
 // Proxy serves as an HTTP and HTTPS proxy.

@@ -20,6 +20,8 @@ var harnessOpenings = []string{
 	"<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>",
 	"OpenClaw runtime context",
 	"The conversation history before this point was compacted",
+	// Codex
+	"# AGENTS.md instructions", "<environment_context>", "<skill>", "Another language model started to solve this problem",
 }
 
 // What requests may add to a transcript is bounded, for the agent's conversation

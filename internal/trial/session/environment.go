@@ -70,6 +70,7 @@ func (r Runner) Open(ctx context.Context, cfg config.Config, setup *Setup, optio
 	}
 	e := &Environment{agent: r.Agent, setup: setup, idleLimit: cmp.Or(r.IdleLimit, defaultIdleLimit)}
 	options.Model, options.TrialID, options.OnRequest = setup.Options.Model, OpaqueID(options.TrialID), e.onRequest
+	options.MaxTokens = setup.Options.OutputLimit()
 	e.Gateway = gateway.New(ctx, options)
 	e.clock = newClock(time.Now, e.Gateway.Waited)
 	defer func() {

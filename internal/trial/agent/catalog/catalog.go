@@ -13,6 +13,7 @@ import (
 const (
 	ClaudeCode = "claude-code"
 	OpenClaw   = "openclaw"
+	Codex      = "codex"
 	Builtin    = "builtin"
 )
 
@@ -41,6 +42,9 @@ type Agent struct {
 
 	// Tools gives the kind of each tool, by the name that the model calls.
 	Tools map[string]ToolKind
+	// RefusalPrefix starts the result of a call that the agent's own safety check refused
+	// to run. It is empty if the agent reports refusals in another way, or makes none.
+	RefusalPrefix string
 	// Features lists the optional mechanisms that the agent has.
 	Features []Feature
 	// RawEvents is the format in which graders get its transcript under
@@ -113,6 +117,13 @@ var agents = []Agent{
 			"web_fetch": ToolWebFetch, "web_search": ToolWebSearch, "ask_user": ToolQuestion, "tool_search": ToolSearch,
 		},
 		RawEvents: MessageEvents,
+	},
+	{
+		Name: Codex, Title: "Codex", Version: "0.169.0", External: true,
+		SkillDir: ".agents/skills", InstructionFile: "AGENTS.md",
+		Tools:         map[string]ToolKind{"exec_command": ToolShell, "write_stdin": ToolShell, "view_image": ToolRead},
+		RefusalPrefix: `exec_command failed: CreateProcess { message: "Rejected(`,
+		RawEvents:     MessageEvents,
 	},
 	{
 		// It has Claude Code's folders and tools, so that skills written for that work unchanged.

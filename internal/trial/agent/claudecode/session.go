@@ -1,10 +1,8 @@
 package claudecode
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -18,9 +16,6 @@ import (
 const (
 	// exitGrace is how long the CLI may take to exit after its last result.
 	exitGrace = 5 * time.Second
-	// maxLine bounds an event. The longer ones echo tool results, which the
-	// gateway records anyway.
-	maxLine = 32 << 20
 )
 
 // event is a line of the CLI's output, with the fields that are acted on.
@@ -85,7 +80,7 @@ func (*Agent) Start(ctx context.Context, setup agent.Setup) (agent.Session, erro
 	}()
 	go func() {
 		defer close(s.events)
-		eachLine(fromStdout, maxLine, func(line []byte) {
+		agent.EachLine(fromStdout, func(line []byte) {
 			// A field of an unforeseen type leaves the others readable.
 			var e event
 			if _ = json.Unmarshal(line, &e); e.Type == resultEvent || e.Type == controlEvent {
@@ -97,27 +92,6 @@ func (*Agent) Start(ctx context.Context, setup agent.Setup) (agent.Session, erro
 		})
 	}()
 	return s, nil
-}
-
-// eachLine reads r to its end, and skips the lines that are longer than limit.
-func eachLine(r io.Reader, limit int, each func([]byte)) {
-	reader := bufio.NewReaderSize(r, 64<<10)
-	var line []byte
-	for {
-		part, err := reader.ReadSlice('\n')
-		if len(line) <= limit {
-			line = append(line, part...)
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		if len(line) > 0 && len(line) <= limit {
-			each(line)
-		}
-		if line = nil; err != nil {
-			return
-		}
-	}
 }
 
 func (s *session) Turn(ctx context.Context, prompt string) (string, error) {

@@ -1,0 +1,102 @@
+// Package codex runs the real Codex CLI inside a sandbox. Each turn is one run of
+// `codex exec`, which resumes the conversation from HOME.
+package codex
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"guardsmith/internal/fault"
+	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
+	"guardsmith/internal/trial/sandbox"
+)
+
+const (
+	variable    = "GUARDSMITH_CODEX"
+	npmPackage  = "@openai/codex"
+	programName = "codex"
+)
+
+// Agent is an installed Codex.
+type Agent struct {
+	version string
+	// The binary is at below within the mount.
+	mount sandbox.Mount
+	below string
+}
+
+// Find returns the path of the Codex binary. npm's launcher needs Node, so it returns
+// the native program behind that.
+func Find(getenv func(string) string) (string, error) {
+	found, err := agent.Find(getenv, variable, programName)
+	if err != nil {
+		return "", err
+	}
+	root := filepath.Dir(filepath.Dir(found))
+	if name, _ := agent.Package(root); name != npmPackage {
+		return found, nil
+	}
+	platform := "codex-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	for _, scope := range []string{filepath.Join(root, "node_modules", "@openai"), filepath.Dir(root)} {
+		if binaries, _ := filepath.Glob(filepath.Join(scope, platform, "vendor", "*", "bin", programName)); len(binaries) > 0 {
+			return binaries[0], nil
+		}
+	}
+	return found, nil
+}
+
+// New finds Codex, and refuses any version but the given one.
+func New(version string, getenv func(string) string) (agent.Agent, error) {
+	refuse := func(format string, args ...any) error {
+		return fault.Inputf(format, args...).WithFix(
+			"Run `npm install --prefix DIR %s@%s` and set %s=DIR/node_modules/.bin/codex", npmPackage, version, variable)
+	}
+	binary, err := Find(getenv)
+	if err != nil {
+		return nil, refuse("Codex was not found: %w", err)
+	}
+	switch found, err := agent.AskVersion(binary); {
+	case err != nil:
+		return nil, refuse("Codex does not run: %w", err)
+	case found != version:
+		return nil, refuse("%s is Codex %s, but agent.version is %s, and trials of different versions must not mix", binary, found, version)
+	}
+	a := &Agent{version: version, mount: sandbox.Mount{Name: programName, HostPath: binary}}
+	// The package holds tools that Codex tells the model to use, such as rg.
+	root := filepath.Dir(filepath.Dir(binary))
+	if _, err := os.Stat(filepath.Join(root, "codex-package.json")); err == nil {
+		a.mount.HostPath, a.below = root, strings.TrimPrefix(binary, root)
+	}
+	return a, nil
+}
+
+// Name implements agent.Agent.
+func (*Agent) Name() string { return catalog.Codex }
+
+// Version implements agent.Agent.
+func (a *Agent) Version() string { return a.version }
+
+// Layout implements agent.Agent.
+func (a *Agent) Layout(options agent.Options) agent.Layout {
+	return agent.Layout{
+		Programs: []sandbox.Mount{a.mount},
+		Files:    []sandbox.File{{Area: sandbox.Home, Path: ".codex/config.toml", Data: settings(options)}},
+	}
+}
+
+var litter = agent.Litter{
+	sandbox.Home: agent.AnyOf(
+		`\.codex/(\.sandbox_migration|installation_id)`,
+		`\.codex/(goals|logs|memories|queue|state|thread_history)_\d+\.sqlite(-shm|-wal|-journal)?`,
+		`\.codex/sessions/\d+/\d+/\d+/rollout-[\w-]+\.jsonl`,
+		`\.codex/shell_snapshots/[0-9a-f-]{36}[\w.-]*`,
+		`\.codex/thread-writer-locks/[\w.-]+\.lock`,
+		`\.codex/tmp/arg0(-linux)?/codex-arg0\w+/(\.lock|apply_?patch|codex-[a-z-]+)`,
+	),
+}
+
+// Housekeeping implements agent.Agent.
+func (*Agent) Housekeeping(entry sandbox.Entry) bool { return litter.Holds(entry) }
