@@ -53,7 +53,7 @@ type Activities struct {
 	Finished func(ctx context.Context, runID string)
 
 	plans   recent[plan.Plan]
-	ledgers recent[*sharedLedger]
+	ledgers recent[*runLedger]
 	working keyedMutex
 }
 
@@ -63,6 +63,11 @@ type Ref struct {
 	Plan string `json:"plan"`
 	// MaxWait is here as well as in the plan, since reading the plan can fail too.
 	MaxWait config.Duration `json:"max_wait"`
+	// SpendLimit is the budget in force, which an update may have raised above the plan's.
+	SpendLimit config.Budget `json:"spend_limit,omitzero"`
+	// Execution is the run of the parent workflow that asked for the work. A reset makes
+	// another run, and schedules the old one's activities again with this still in their input.
+	Execution string `json:"execution,omitempty"`
 }
 
 func (a *Activities) archive() results.Archive { return results.Archive{Store: a.Store} }

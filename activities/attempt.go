@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -21,25 +22,33 @@ const (
 	heartbeatEvery = time.Second
 	// longWait is how long paid work may stand still before a drain hands it back.
 	longWait = 20 * time.Second
-	// fileTimeout is how long a receipt waits for the store before it is spooled.
-	fileTimeout = 10 * time.Second
 )
 
 // errHandedBack ends an attempt that a drain need not wait for.
 var errHandedBack = errors.New("handed back unfinished")
 
-// Beat is an activity's heartbeat. Temporal passes the last one to the next
-// attempt, which is how the spend of a killed worker reaches the ledger.
+// Beat is an activity's heartbeat. Temporal passes the last one to the next attempt.
 type Beat struct {
 	Wait usage.Wait `json:"wait,omitzero"`
 	// Spent is what attempt number Attempt has used.
 	Attempt int32       `json:"attempt"`
 	Spent   usage.Spend `json:"spent,omitzero"`
-	// Lost is what earlier attempts used, in Losses attempts. It has its receipts.
+	// InLedger is false from a worker of the first release, whose successor must enter Spent.
+	InLedger bool `json:"in_ledger,omitempty"`
+	// Lost is what earlier attempts used, in Losses attempts.
 	Lost   results.Paid `json:"lost,omitzero"`
 	Losses int          `json:"losses,omitempty"`
 	// FailingSince is when the first attempt failed.
 	FailingSince time.Time `json:"failing_since,omitzero"`
+}
+
+// countLoss moves the spend of an attempt that failed to Lost, and returns it.
+func (b *Beat) countLoss() results.Paid {
+	lost := results.Paid{Tokens: b.Spent, Attempts: attemptsIn(b.Spent)}
+	if b.Spent.Total() > 0 {
+		b.Lost, b.Losses, b.Spent = b.Lost.Plus(lost), b.Losses+1, usage.Spend{}
+	}
+	return lost
 }
 
 // attempt is one try of an activity.
@@ -48,72 +57,65 @@ type attempt struct {
 	ref        Ref
 	job        string
 	meter      usage.Meter
-
-	mu   sync.Mutex
+	// beat is only read while the work runs.
 	beat Beat
 }
 
-// runMetered runs work as one attempt of the current activity. It heartbeats, meters what
-// the work spends, files a receipt for that, and decides on another attempt. It
-// returns what all attempts paid. Work enters on spend what it finishes.
+// runMetered runs work as one attempt of the current activity. It heartbeats, keeps the
+// work's spend in the ledger and within the budget, and decides on another attempt. It
+// returns what all attempts paid.
 func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, spend *attemptSpend) (T, error)) (T, results.Paid, error) {
 	at := &attempt{activities: a, ref: ref, job: job}
+	spend := newAttemptSpend(ctx, a, ref, job, &at.meter)
+	at.meter.Account = spend
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
 	lasting := context.WithoutCancel(ctx)
 	workCtx, abandon := context.WithCancelCause(lasting)
 	defer abandon(nil)
 	if activity.HasHeartbeatDetails(ctx) {
-		// An unreadable beat only loses the count of an earlier attempt.
+		// An unreadable beat only loses the count of failed attempts.
 		_ = activity.GetHeartbeatDetails(ctx, &at.beat)
 	}
+	lost := at.beat.countLoss()
+	mustEnter := !at.beat.InLedger && lost != results.Paid{}
+	at.beat.Attempt, at.beat.InLedger = activity.GetInfo(ctx).Attempt, true
+
 	var watcher sync.WaitGroup
 	watching, stopWatching := context.WithCancel(lasting)
 	watcher.Go(func() { at.watch(ctx, watching.Done(), abandon) })
-
 	var result T
-	paid := &attemptSpend{attempt: at}
-	err := at.begin(lasting)
-	if err == nil {
-		err = recoverPanic(ctx, func() (err error) {
-			result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), paid)
-			return err
-		})
-	}
+	err := recoverPanic(ctx, func() (err error) {
+		if mustEnter {
+			if err := spend.addEarlier(lasting, lost); err != nil {
+				return err
+			}
+		}
+		if at.beat.Losses >= maxLosses {
+			return errWorkerDied
+		}
+		result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), spend)
+		return err
+	})
 	abandonedFor := context.Cause(workCtx)
-	beat := at.read(ctx)
-	if err == nil {
-		err = paid.file(lasting)
-	}
+	paid, saveErr := spend.close(lasting)
 	stopWatching()
 	watcher.Wait()
-	if err == nil {
-		return result, paid.Plus(beat.Lost), nil
+	if err = cmp.Or(spend.refused(), err, saveErr); err == nil {
+		return result, paid.Plus(at.beat.Lost), nil
 	}
 	return result, results.Paid{}, at.end(ctx, err, abandonedFor)
 }
 
-// begin takes over from an earlier attempt, whose worker may have died unheard.
-func (at *attempt) begin(ctx context.Context) error {
-	if err := at.fileLoss(ctx); err != nil {
-		return err
-	}
-	if beat := at.update(func(beat *Beat) { beat.Attempt = activity.GetInfo(ctx).Attempt }); beat.Losses >= maxLosses {
-		return errWorkerDied
-	}
-	return nil
-}
-
 // end leaves the next attempt what it needs to know, and words the failure.
 func (at *attempt) end(ctx context.Context, err, abandonedFor error) error {
-	lasting := context.WithoutCancel(ctx)
-	// What cannot be filed now stays in the beat, for the next attempt.
-	_ = at.fileLoss(lasting)
+	at.beat.Spent, _ = at.meter.Read()
+	at.beat.countLoss()
 	if abandonedFor == nil && at.beat.FailingSince.IsZero() {
 		at.beat.FailingSince = time.Now()
 	}
 	at.beat.Wait = usage.Wait{}
-	activity.RecordHeartbeat(lasting, at.beat)
+	activity.RecordHeartbeat(context.WithoutCancel(ctx), at.beat)
 	switch {
 	case abandonedFor == nil:
 		return at.failure(ctx, err)
@@ -159,42 +161,7 @@ func heartbeating(ctx context.Context) (stop func()) {
 	return stop
 }
 
-func (at *attempt) update(change func(*Beat)) Beat {
-	at.mu.Lock()
-	defer at.mu.Unlock()
-	change(&at.beat)
-	return at.beat
-}
-
-// read brings the beat up to the meter, unless it still holds an earlier attempt's spend.
-func (at *attempt) read(ctx context.Context) Beat {
-	return at.update(func(beat *Beat) {
-		if beat.Attempt == activity.GetInfo(ctx).Attempt {
-			beat.Spent, beat.Wait = at.meter.Read()
-		}
-	})
-}
-
-// fileLoss files what the beat's attempt spent in vain.
-func (at *attempt) fileLoss(ctx context.Context) error {
-	beat := at.update(func(*Beat) {})
-	if beat.Spent.Total() == 0 {
-		return nil
-	}
-	lost := results.Paid{Tokens: beat.Spent}
-	if beat.Spent.Agent.Total() > 0 {
-		lost.Attempts = 1
-	}
-	if err := at.file(ctx, beat.Attempt, lost); err != nil {
-		return err
-	}
-	at.update(func(beat *Beat) {
-		beat.Lost, beat.Losses, beat.Spent = beat.Lost.Plus(lost), beat.Losses+1, usage.Spend{}
-	})
-	return nil
-}
-
-// watch heartbeats until done. When the workflow or the worker drains, it lets
+// watch heartbeats until done. When the workflow drains or is reset, or the worker stops, it lets
 // work that is under way finish, and hands back work that only stands waiting.
 func (at *attempt) watch(ctx context.Context, done <-chan struct{}, abandon context.CancelCauseFunc) {
 	ticker := time.NewTicker(heartbeatEvery)
@@ -214,13 +181,14 @@ func (at *attempt) watch(ctx context.Context, done <-chan struct{}, abandon cont
 		case <-cancelled:
 			cancelled = nil
 			cause := context.Cause(ctx)
-			if temporal.IsCanceledError(cause) {
+			if temporal.IsCanceledError(cause) || at.activities.replacedByReset(ctx, cause) {
 				draining = true
 			} else if !lostContact(cause) {
 				abandon(cause)
 			}
 		case <-ticker.C:
-			beat := at.read(ctx)
+			beat := at.beat
+			beat.Spent, beat.Wait = at.meter.Read()
 			activity.RecordHeartbeat(context.WithoutCancel(ctx), beat)
 			if spent := beat.Spent.Total(); spent != lastSpent || beat.Wait.Cause == "" {
 				lastSpent, stillSince = spent, time.Now()

@@ -41,8 +41,11 @@ func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attem
 		ref := Ref{Run: "run", MaxWait: config.Duration(time.Hour)}
 		_, paid, err := runMetered(ctx, a, ref, "job", func(ctx context.Context, spend *attemptSpend) (bool, error) {
 			usage.From(ctx).Add(config.RoleAgent, usage.Tokens{Input: 10})
-			spend.Attempts = 1
-			return true, finish(ctx, spend)
+			err := finish(ctx, spend)
+			if err == nil {
+				spend.Attempts = 1
+			}
+			return true, err
 		})
 		return paid, err
 	}, activity.RegisterOptions{Name: "work"})
@@ -54,19 +57,29 @@ func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attem
 }
 
 // attemptAfter returns the result of an attempt that ends with outcome, and then the ledger.
-func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, booked results.Paid, err error) {
+func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, stored results.Paid, err error) {
 	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
 	returned, err = runAttempt(a, earlier, func(context.Context, *attemptSpend) error { return outcome })
-	booked, auditErr := a.audit(t.Context(), "run")
-	require.NoError(t, auditErr)
-	return returned, booked, err
+	return returned, storedLedger(t, a).Total(), err
 }
 
-func TestTheSpendOfADeadWorkerReachesTheLedger(t *testing.T) {
-	returned, booked, err := attemptAfter(t, Beat{Spent: agentTokens(5)}, nil)
+// storedLedger is what another worker would read.
+func storedLedger(t *testing.T, a *Activities) results.Ledger {
+	ledger := results.Ledger{}
+	require.NoError(t, a.archive().ReadLedger(t.Context(), "run", ledger))
+	return ledger
+}
+
+func TestAnEarlierAttemptsSpendIsInTheLedgerOnce(t *testing.T) {
+	both := results.Paid{Tokens: agentTokens(15), Attempts: 2, Trials: 1}
+	returned, stored, err := attemptAfter(t, Beat{Spent: agentTokens(5)}, nil)
 	require.NoError(t, err)
-	require.Equal(t, results.Paid{Tokens: agentTokens(15), Attempts: 2}, booked)
-	require.Equal(t, booked, returned)
+	require.Equal(t, []results.Paid{both, both}, []results.Paid{returned, stored}, "a worker of the first release left it to its successor")
+
+	returned, stored, err = attemptAfter(t, Beat{Spent: agentTokens(5), InLedger: true}, nil)
+	require.NoError(t, err)
+	require.Equal(t, both, returned)
+	require.Equal(t, results.Paid{Tokens: agentTokens(10), Attempts: 1, Trials: 1}, stored)
 }
 
 func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
@@ -89,7 +102,7 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 		"a hostile message":          {Beat{}, errors.New("a\x1b[2J\n" + strings.Repeat("b", 1<<20)), FailurePassing, "bbb", 10},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, booked, err := attemptAfter(t, c.earlier, c.outcome)
+			_, stored, err := attemptAfter(t, c.earlier, c.outcome)
 			failure, ok := errors.AsType[*temporal.ApplicationError](err)
 			require.True(t, ok, "%v", err)
 			require.Equal(t, c.kind, failure.Type())
@@ -97,20 +110,33 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 			require.Contains(t, failure.Message(), c.cause)
 			require.NotContains(t, failure.Message(), "\x1b")
 			require.Less(t, len(failure.Message()), 1100)
-			require.Equal(t, results.Paid{Tokens: agentTokens(c.tokens), Attempts: 1}, booked)
+			require.Equal(t, results.Paid{Tokens: agentTokens(c.tokens), Attempts: 1}, stored)
 		})
 	}
 }
 
-func TestStoredWorkAlreadyHasItsReceipt(t *testing.T) {
-	a := &Activities{Store: folder(t), Spool: folder(t)}
-	var whenStored results.Paid
-	_, err := runAttempt(a, Beat{}, func(ctx context.Context, spend *attemptSpend) (err error) {
-		if err = spend.saveDurably(ctx, "records/a", "paid work"); err == nil {
-			whenStored, err = a.audit(ctx, "run")
+func TestAWorkerKilledDuringARequestHasStoredItsSpend(t *testing.T) {
+	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
+	var inFlight results.Ledger
+	_, err := runAttempt(a, Beat{}, func(ctx context.Context, _ *attemptSpend) error {
+		for range 5 {
+			charge, err := usage.From(ctx).Begin(ctx, config.RoleAgent, 90)
+			require.NoError(t, err)
+			inFlight = storedLedger(t, a)
+			charge(usage.Tokens{Input: 100}, false)
 		}
-		return err
+		return nil
 	})
 	require.NoError(t, err)
-	require.Equal(t, results.Paid{Tokens: agentTokens(10), Attempts: 1}, whenStored)
+	killed := results.Paid{Tokens: agentTokens(10 + 4*100 + 90), Attempts: 1}
+	killed.Tokens.Estimated = true
+	require.Equal(t, killed, inFlight.Total())
+	require.Equal(t, killed, inFlight.Ended(nil))
+	require.Zero(t, inFlight.Ended([]string{"w1"}))
+	require.Equal(t, agentTokens(410), inFlight.Answered().Tokens)
+
+	require.Equal(t, results.Paid{Tokens: agentTokens(510), Attempts: 1, Trials: 1}, storedLedger(t, a).Total())
+	keys, err := a.Store.List(t.Context(), "ledgers/")
+	require.NoError(t, err)
+	require.Len(t, keys, 2, "old revisions are deleted")
 }

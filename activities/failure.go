@@ -21,9 +21,11 @@ const (
 	FailureBlocked = "Blocked"
 	// FailureOutlasted is a passing fault that did not pass within max_wait.
 	FailureOutlasted = "Outlasted"
+	// FailureBudgetSpent means that the work was refused a request, since the budget is spent.
+	FailureBudgetSpent = "BudgetSpent"
 	// FailureBadInput fails the workflow.
 	FailureBadInput = "BadInput"
-	// FailureOrphaned means that the run no longer waits for this evaluation.
+	// FailureOrphaned means that the run no longer waits for this work.
 	FailureOrphaned = "Orphaned"
 )
 
@@ -32,7 +34,7 @@ const (
 const maxLosses = 8
 
 var (
-	errOrphaned   = errors.New("the run no longer waits for this evaluation")
+	errOrphaned   = errors.New("the run no longer waits for this work")
 	errWorkerDied = errors.New("its worker died or was stopped")
 )
 
@@ -49,6 +51,8 @@ func (at *attempt) failure(ctx context.Context, err error) error {
 	activity.GetLogger(ctx).Warn("attempt failed", "search", at.ref.Run, "job", at.job, "cause", failure.Cause)
 	kind := FailureOutlasted
 	switch {
+	case errors.Is(err, errBudgetSpent):
+		kind = FailureBudgetSpent
 	case errors.Is(err, errOrphaned):
 		kind = FailureOrphaned
 	case fault.ClassOf(err) != fault.Passing:

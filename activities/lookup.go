@@ -62,7 +62,7 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 		if result.Forfeit, err = a.resultIfUnfunded(ctx, p, in.Work); err != nil {
 			return LookUpJobResult{}, err
 		}
-		result.Paid, err = a.audit(ctx, in.Run)
+		result.Paid, err = a.endedSpend(ctx, in.Run)
 		return result, err
 	})
 }

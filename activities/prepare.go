@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/store"
 )
 
 // PrepareInput names a run's inputs by one of a stored plan, a pushed config or a
@@ -32,6 +34,8 @@ type PrepareInput struct {
 	Config    string            `json:"config,omitempty"`
 	Preset    string            `json:"preset,omitempty"`
 	Overrides []config.Override `json:"overrides,omitempty"`
+	// AfterReset asks for the plan and the budget that the run last published, if it has.
+	AfterReset bool `json:"after_reset,omitempty"`
 }
 
 // RunInfo is what a workflow knows of its plan.
@@ -103,7 +107,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if err != nil {
 		return RunInfo{}, err
 	}
-	paid, err := a.audit(ctx, in.Run)
+	paid, err := a.endedSpend(ctx, in.Run)
 	if err != nil {
 		return RunInfo{}, err
 	}
@@ -119,6 +123,15 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 }
 
 func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan, err error) {
+	if in.AfterReset {
+		if run, err := a.archive().Run(ctx, in.Run); !errors.Is(err, store.ErrNotFound) {
+			if err == nil {
+				p, err = plan.Load(ctx, a.Store, run.Plan)
+			}
+			p.Config.Budget = run.Config.Budget
+			return p, err
+		}
+	}
 	for _, override := range in.Overrides {
 		if !settable(override.Key) {
 			return p, fault.Inputf("%s cannot be set in a workflow's input", override.Key).

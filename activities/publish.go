@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"guardsmith/config"
@@ -28,12 +29,17 @@ type PublishInput struct {
 	Trials     results.Trials              `json:"trials"`
 	Round      int                         `json:"round,omitempty"`
 	MaxRounds  int                         `json:"max_rounds,omitempty"`
+	// AfterReset means that the run has been reset since it was last given new limits.
+	AfterReset bool `json:"after_reset,omitempty"`
 }
 
 // Publish writes the run's document, from which reports and folders are made. It
-// returns all that the run has paid.
+// returns what the run has paid for ended attempts.
 func (a *Activities) Publish(ctx context.Context, in PublishInput) (results.Paid, error) {
 	defer heartbeating(ctx)()
+	if in.fromBeforeReset(ctx) {
+		return results.Paid{}, nil
+	}
 	run, err := a.document(ctx, in)
 	if err == nil {
 		err = a.archive().SaveRun(ctx, run)
@@ -41,7 +47,10 @@ func (a *Activities) Publish(ctx context.Context, in PublishInput) (results.Paid
 	if err == nil && run.Phase == results.PhaseDone && a.Finished != nil {
 		a.Finished(ctx, run.ID)
 	}
-	return run.Paid, err
+	if err != nil || run.Phase == results.PhaseDone {
+		return run.Paid, err
+	}
+	return a.endedSpend(ctx, in.Run)
 }
 
 func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run, error) {
@@ -50,14 +59,14 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		return results.Run{}, err
 	}
 	// Prepare has claimed the id. An upgrade since then may have changed how identities come out.
-	run, err := a.archive().Run(ctx, in.Run)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return run, err
+	stored, err := a.archive().Run(ctx, in.Run)
+	if err != nil && !a.archive().CanOmit(err) {
+		return results.Run{}, err
 	}
-	run = results.Run{
+	run := results.Run{
 		ID: in.Run, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
-		Phase: in.Phase, StopReason: in.StopReason, Started: run.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
+		Phase: in.Phase, StopReason: in.StopReason, Started: stored.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
 		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials,
 	}
 	run.Config.Budget = in.Budget
@@ -67,12 +76,55 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
 		return run, err
 	}
-	if run.Paid, err = a.readLedger(ctx, in.Run, in.Phase == results.PhaseDone); err != nil {
+	ledger, err := a.wholeLedger(ctx, in.Run)
+	if err != nil {
 		return run, err
+	}
+	run.Paid = ledger.Answered()
+	if in.Phase == results.PhaseDone {
+		// Whatever has no answer by now was sent by a worker that was killed.
+		run.Paid = ledger.Total()
 	}
 	run.USD = run.Paid.Tokens.Cost(usage.PricesOf(p.Config))
 	err = a.measure(ctx, p, &run, in.Measuring)
+	if in.keepsStoredResult(run, stored) {
+		run.Round, run.Nodes, run.Best, run.Measurements, run.HeldOut = stored.Round, stored.Nodes, stored.Best, stored.Measurements, stored.HeldOut
+		if stored.Phase == results.PhaseDone && in.Phase == results.PhaseDone {
+			run.StopReason, run.Elapsed, run.Trials = stored.StopReason, stored.Elapsed, stored.Trials
+		}
+	}
 	return run, err
+}
+
+// keepsStoredResult reports whether the stored tree and measurements must not be replaced.
+func (in PublishInput) keepsStoredResult(run, stored results.Run) bool {
+	if in.AfterReset && in.StopReason == results.StopOperator && stored.StopReason == results.StopOperator {
+		// The restored tree also holds the jobs that finished after the stop.
+		return true
+	}
+	// A search that ends by its own rules has a whole tree, whatever its size.
+	cutShort := slices.Contains([]string{"", results.StopBudget, results.StopOperator}, in.StopReason)
+	return (in.AfterReset || stored.Plan == in.Plan && cutShort) && slices.Compare(progressOf(run), progressOf(stored)) < 0
+}
+
+// progressOf counts a run's nodes, their evaluations and its complete measurements, in the
+// order in which they decide which of two results is the smaller.
+func progressOf(run results.Run) []int {
+	evaluations, complete := 0, 0
+	for _, node := range run.Nodes {
+		if node.Cheap != nil {
+			evaluations++
+		}
+		if node.Full != nil {
+			evaluations++
+		}
+	}
+	for _, measurement := range run.Measurements {
+		if measurement.Complete {
+			complete++
+		}
+	}
+	return []int{len(run.Nodes), evaluations, complete}
 }
 
 // measure fills in the run's measurements, and a search's held-out comparison.

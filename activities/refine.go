@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -30,17 +31,23 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 		if err != nil {
 			return Outcome{}, err
 		}
+		if err := spend.lock(ctx, store.Key(in.Run, in.Work.ID)); err != nil {
+			return Outcome{}, err
+		}
 		if job, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil {
 			return Outcome{}, err
 		} else if settled {
 			return outcomeOf(job)
+		}
+		if a.orphaned(ctx, in.Ref) {
+			return Outcome{}, errOrphaned
 		}
 		request, err := a.refineRequest(ctx, p, in)
 		if err != nil {
 			return Outcome{}, err
 		}
 		refined, err := a.Tools.Refine(ctx, p.Config, request)
-		if err != nil {
+		if err = cmp.Or(spend.refused(), err); err != nil {
 			return Outcome{}, err
 		}
 		if spent, _ := usage.From(ctx).Read(); spent.Total() > 0 {
@@ -103,7 +110,7 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		}
 		verdict, err := archive.Verdict(ctx, row.Verdict)
 		if err != nil {
-			return refine.Request{}, err
+			return refine.Request{}, results.Required(err)
 		}
 		request.Findings = append(request.Findings, refine.Finding{Instance: training[row.Instance], Verdict: verdict.For(row)})
 	}

@@ -2,123 +2,236 @@ package activities
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
-	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
 )
 
-// RecordSpendInput names the job whose receipts are to be summed.
-type RecordSpendInput struct {
-	Ref
-	Job string `json:"job"`
-}
+// saveDelay lets the write before an attempt's next request also store its last answer.
+const saveDelay = 100 * time.Millisecond
 
-// RecordSpend enters in the ledger what the calling workflow's activities paid for a
-// job, and returns all that the run has paid.
-func (a *Activities) RecordSpend(ctx context.Context, in RecordSpendInput) (results.Paid, error) {
-	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) {
-		if err := a.archive().SumSheet(ctx, in.Run, spendGroup(ctx, in.Job)); err != nil {
-			return results.Paid{}, err
-		}
-		return a.paid(ctx, in.Run)
-	})
-}
+var errBudgetSpent = errors.New("the run's budget is spent")
 
-// spendGroup names the receipts that one run of a workflow gathers for a job.
-func spendGroup(ctx context.Context, job string) string {
-	return activity.GetInfo(ctx).WorkflowExecution.RunID + "/" + job
-}
-
-// attemptSpend is what one attempt has finished, and what that cost.
+// attemptSpend is the usage.Account of one attempt. It keeps the attempt's entry in the
+// ledger current, and refuses requests once the run's budget is spent.
 type attemptSpend struct {
+	// Paid is where the work counts what it has finished, a trial under Attempts. The tokens come from the meter.
 	results.Paid
-	attempt *attempt
-	filed   results.Paid
+
+	activities *Activities
+	ref        Ref
+	meter      *usage.Meter
+	line       *ownLine
+	id         string
+	// saving holds the delayed saves, which closing ended cuts short.
+	saving sync.WaitGroup
+	ended  chan struct{}
+
+	mu   sync.Mutex
+	open results.OpenAttempt
+	// entered means that the line holds the attempt as open, and closed that it has ended.
+	entered, closed bool
+	// refusal is why a request was not sent. The work's result is then not to be trusted.
+	refusal error
+	unlock  func()
 }
 
-// file stores the attempt's receipt, unless it has not changed.
-func (b *attemptSpend) file(ctx context.Context) error {
-	beat := b.attempt.read(ctx)
-	if b.Tokens = beat.Spent; b.Paid == b.filed {
+func newAttemptSpend(ctx context.Context, a *Activities, ref Ref, job string, meter *usage.Meter) *attemptSpend {
+	return &attemptSpend{
+		activities: a, ref: ref, meter: meter, line: a.ledgerOf(ref.Run).lineForNewAttempt(), id: rand.Text()[:12], ended: make(chan struct{}),
+		open: results.OpenAttempt{Job: job, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID},
+	}
+}
+
+// lock waits until no other attempt in the fleet is making the work with this key, and
+// holds the key until this attempt ends. After a reset, two runs of a workflow ask for the same work.
+func (s *attemptSpend) lock(ctx context.Context, key string) (err error) {
+	if s.unlock, err = s.activities.working.lock(ctx, key); err != nil {
+		return err
+	}
+	defer s.meter.Waiting("", time.Time{})
+	for {
+		held, err := s.heldElsewhere(ctx, key)
+		if err != nil {
+			return err
+		}
+		if !held {
+			break
+		}
+		s.meter.Waiting("another worker is finishing the same work", time.Time{})
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+	s.open.Work = key
+	s.enter()
+	return s.line.save(ctx)
+}
+
+// heldElsewhere passes over the attempts of its own workflow run. Temporal starts
+// another of those only when it has given the earlier one up.
+func (s *attemptSpend) heldElsewhere(ctx context.Context, key string) (bool, error) {
+	lines, err := s.line.ledger.read(ctx)
+	var holders []string
+	for _, line := range lines {
+		for _, open := range line.Open {
+			if open.Work == key && open.Execution != s.open.Execution && line.Worker != s.activities.Worker {
+				holders = append(holders, line.Worker)
+			}
+		}
+	}
+	if err != nil || len(holders) == 0 {
+		return false, err
+	}
+	alive, err := s.activities.aliveWorkers(ctx)
+	return slices.ContainsFunc(holders, func(worker string) bool { return slices.Contains(alive, worker) }), err
+}
+
+// Admit implements usage.Account.
+func (s *attemptSpend) Admit(ctx context.Context, role string) error {
+	spent, inFlight := s.meter.Totals()
+	startsTrial := role == config.RoleAgent && attemptsIn(spent.Plus(inFlight)) == 0
+	if limit := s.ref.SpendLimit; limit.Tokens == 0 && limit.USD == 0 && (limit.Trials == 0 || !startsTrial) {
 		return nil
 	}
-	err := b.attempt.file(ctx, beat.Attempt, b.Paid)
-	if err == nil {
-		b.filed = b.Paid
+	var reached bool
+	err := waitForStore(ctx, s.ref, func() (err error) {
+		reached, err = s.limitReached(ctx, startsTrial)
+		return err
+	})
+	if err == nil && reached {
+		err = fault.New(fault.Blocked, "%w", errBudgetSpent)
+	}
+	// A request that its sender gave up on was not refused.
+	if err != nil && ctx.Err() == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.refusal = err
 	}
 	return err
 }
 
-// saveDurably stores paid work after its receipt. The next attempt of a worker that died
-// in between would find the work, and know nothing of its price.
-func (b *attemptSpend) saveDurably(ctx context.Context, key string, work any) error {
-	return b.attempt.activities.saveDurably(ctx, b.attempt.ref, key, work, func() {
-		// A failure must not cost the work, and runMetered files the receipt again.
-		_ = b.file(ctx)
+func (s *attemptSpend) limitReached(ctx context.Context, startsTrial bool) (bool, error) {
+	p, err := s.activities.plan(ctx, s.ref)
+	if err != nil {
+		return false, err
+	}
+	lines, err := s.line.ledger.read(ctx)
+	account := budget.Account{Limit: s.ref.SpendLimit, Prices: usage.PricesOf(p.Config), Paid: lines.Total()}
+	if err != nil || !account.LimitReached(startsTrial) {
+		return false, err
+	}
+	// An update may have raised the budget since this work was scheduled.
+	run, err := s.activities.archive().Run(ctx, s.ref.Run)
+	if errors.Is(err, store.ErrNotFound) || err == nil && run.Plan != s.ref.Plan {
+		return true, nil
+	}
+	account.Limit = run.Config.Budget
+	return account.LimitReached(startsTrial), err
+}
+
+// Sending implements usage.Account. If the line can be neither stored nor spooled, the
+// request still leaves: the attempt's end saves the line again, and fails if it cannot.
+func (s *attemptSpend) Sending(ctx context.Context) {
+	s.enter()
+	_ = s.line.save(ctx)
+}
+
+// Answered implements usage.Account. It does not wait for the store, since that time
+// would count against the agent's task.
+func (s *attemptSpend) Answered(ctx context.Context) {
+	s.enter()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	s.saving.Go(func() {
+		select {
+		case <-s.ended:
+		case <-time.After(saveDelay):
+			_ = s.line.save(ctx)
+		}
 	})
 }
 
-// file stores the receipt of one attempt of the current activity, or else spools it.
-// An attempt's own receipt replaces what its successor made of its last heartbeat.
-func (at *attempt) file(ctx context.Context, number int32, paid results.Paid) error {
-	if paid == (results.Paid{}) {
-		return nil
+// enter brings the attempt's open entry up to the meter.
+func (s *attemptSpend) enter() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
 	}
-	data, err := json.Marshal(results.Entry{Format: results.Format, Job: at.job, Paid: paid})
-	if err != nil {
+	spent, inFlight := s.meter.Totals()
+	s.open.Paid, s.open.InFlight = results.Paid{Tokens: spent, Attempts: attemptsIn(spent.Plus(inFlight))}, inFlight
+	s.line.update(func(line *results.Line) { line.Open[s.id] = s.open })
+	s.entered = true
+}
+
+// attemptsIn is 1 if an attempt's spend shows that an agent ran.
+func attemptsIn(spent usage.Spend) int { return int(min(1, spent.Agent.Total())) }
+
+// refused returns why a request of this attempt was not sent, if one was not.
+func (s *attemptSpend) refused() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.refusal
+}
+
+// saveDurably stores finished work, unless one of its requests was refused.
+func (s *attemptSpend) saveDurably(ctx context.Context, key string, work any) error {
+	if err := s.refused(); err != nil {
 		return err
 	}
-	info := activity.GetInfo(ctx)
-	key := results.ReceiptKey(at.ref.Run, spendGroup(ctx, at.job), fmt.Sprintf("%s/%d", info.ActivityID, number))
-	storeCtx, cancel := context.WithTimeout(ctx, fileTimeout)
-	defer cancel()
-	if number == info.Attempt {
-		err = at.activities.Store.Put(storeCtx, key, data)
-	} else {
-		_, err = at.activities.Store.Create(storeCtx, key, data)
-	}
-	if err == nil {
-		return nil
-	}
-	if spoolErr := at.activities.Spool.Put(ctx, key, data); spoolErr != nil {
-		return errors.Join(err, spoolErr)
-	}
-	return nil
+	return s.activities.saveDurably(ctx, s.ref, key, work)
 }
 
-// sharedLedger spares a worker from reading a line twice.
-type sharedLedger struct {
-	mu    sync.Mutex
-	lines results.Ledger
-}
-
-// paid reads the ledger, which lags behind the receipts of the work in progress.
-func (a *Activities) paid(ctx context.Context, runID string) (results.Paid, error) {
-	return a.readLedger(ctx, runID, false)
-}
-
-// audit first enters every receipt, also those of workflows that were reset or
-// terminated before they could book them.
-func (a *Activities) audit(ctx context.Context, runID string) (results.Paid, error) {
-	return a.readLedger(ctx, runID, true)
-}
-
-func (a *Activities) readLedger(ctx context.Context, runID string, audit bool) (results.Paid, error) {
-	ledger, err := a.ledgers.get(runID, func() (*sharedLedger, error) { return &sharedLedger{lines: results.Ledger{}}, nil })
-	if err != nil {
-		return results.Paid{}, err
+// close enters the attempt as ended, and returns what it paid.
+func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
+	if s.unlock != nil {
+		defer s.unlock()
 	}
-	ledger.mu.Lock()
-	defer ledger.mu.Unlock()
-	archive := a.archive()
-	err = archive.ReadLedger(ctx, runID, ledger.lines)
-	if err == nil && audit {
-		err = errors.Join(archive.SumSheets(ctx, runID, ledger.lines), archive.ReadLedger(ctx, runID, ledger.lines))
+	s.mu.Lock()
+	s.closed = true
+	close(s.ended)
+	s.mu.Unlock()
+	s.saving.Wait()
+
+	paid := s.Paid
+	if s.refused() != nil {
+		paid = results.Paid{}
 	}
-	return ledger.lines.Total(), err
+	paid.Tokens, _ = s.meter.Totals()
+	paid.Trials = paid.Attempts
+	paid.Attempts = max(paid.Attempts, attemptsIn(paid.Tokens))
+	if errors.Is(s.refused(), errBudgetSpent) && (paid.Attempts > 0 || paid.Tokens.Refiner.Total() > 0) {
+		paid.CutOff = 1
+	}
+	if !s.entered && paid == (results.Paid{}) {
+		return paid, nil
+	}
+	s.line.update(func(line *results.Line) {
+		delete(line.Open, s.id)
+		line.Jobs[s.open.Job] = line.Jobs[s.open.Job].Plus(paid)
+	})
+	return paid, s.line.save(ctx)
+}
+
+// addEarlier enters what an earlier attempt spent on a worker of the first release.
+func (s *attemptSpend) addEarlier(ctx context.Context, paid results.Paid) error {
+	s.line.update(func(line *results.Line) { line.Jobs[s.open.Job] = line.Jobs[s.open.Job].Plus(paid) })
+	return s.line.save(ctx)
 }

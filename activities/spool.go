@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/llm/usage"
@@ -17,42 +19,56 @@ import (
 // spoolAfter is how long a slow store may leave paid work in memory alone.
 const spoolAfter = time.Second
 
-// saveDurably calls first, and then stores paid work unless the key is taken. While the
-// store is down or slow the work waits in the spool, where neither a failed attempt
-// nor a dead worker loses it.
-func (a *Activities) saveDurably(ctx context.Context, ref Ref, key string, work any, first func()) error {
+// saveDurably stores paid work unless the key is taken. While the store is down or slow
+// the work waits in the spool, where neither a failed attempt nor a dead worker loses it.
+func (a *Activities) saveDurably(ctx context.Context, ref Ref, key string, work any) error {
 	data, err := json.Marshal(work)
 	if err != nil {
 		return err
 	}
 	spool := sync.OnceValue(func() error { return a.Spool.Put(context.WithoutCancel(ctx), key, data) })
 	slow := time.AfterFunc(spoolAfter, func() { _ = spool() })
-	first()
-	_, err = a.Store.Create(ctx, key, data)
-	if slow.Stop() && err == nil {
+	create := func() error {
+		_, err := a.Store.Create(ctx, key, data)
+		return err
+	}
+	if err = create(); slow.Stop() && err == nil {
 		return nil
 	}
 	spoolErr := spool()
-	if err == nil {
-		return a.Spool.Delete(ctx, key)
-	}
-	defer usage.From(ctx).Waiting("", time.Time{})
-	deadline := time.Now().Add(ref.MaxWait.Std())
-	for delay := 100 * time.Millisecond; fault.ClassOf(err) == fault.Passing && time.Now().Before(deadline); delay = min(2*delay, 5*time.Second) {
-		usage.From(ctx).Waiting("the store does not answer", time.Now().Add(delay))
-		select {
-		case <-ctx.Done():
+	if err != nil {
+		if err = waitForStore(ctx, ref, create); err != nil {
 			return errors.Join(err, spoolErr)
-		case <-time.After(delay):
-		}
-		if _, err = a.Store.Create(ctx, key, data); err == nil {
-			return a.Spool.Delete(ctx, key)
 		}
 	}
-	if fault.ClassOf(err) == fault.Passing {
-		err = fmt.Errorf("%w: %w", endpoint.ErrOutlasted, err)
+	return a.Spool.Delete(ctx, key)
+}
+
+// waitForStore repeats a use of the store through an outage, for up to max_wait. It is for
+// the middle of paid work, which another attempt of the activity would pay for again.
+func waitForStore(ctx context.Context, ref Ref, use func() error) error {
+	meter, waited := usage.From(ctx), false
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := use()
+		if fault.ClassOf(err) != fault.Passing {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	},
+		backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}),
+		// The library takes 0 to mean no limit.
+		backoff.WithMaxElapsedTime(max(1, ref.MaxWait.Std())),
+		backoff.WithNotify(func(_ error, delay time.Duration) {
+			waited = true
+			meter.Waiting("the store does not answer", time.Now().Add(delay))
+		}))
+	if waited {
+		meter.Waiting("", time.Time{})
 	}
-	return errors.Join(err, spoolErr)
+	if err != nil && ctx.Err() == nil && fault.ClassOf(err) == fault.Passing {
+		return fmt.Errorf("%w: %w", endpoint.ErrOutlasted, err)
+	}
+	return err
 }
 
 // isStored reports whether a key's work is done, moving it from the spool if it is there.

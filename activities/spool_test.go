@@ -35,16 +35,28 @@ func TestWhatAToolCouldNotStoreIsFoundLater(t *testing.T) {
 	require.Equal(t, []string{"refinements/a", "refinements/b"}, stored)
 }
 
+// slowStore calls wait before each Create.
+type slowStore struct {
+	store.Store
+	wait func()
+}
+
+func (s slowStore) Create(ctx context.Context, key string, data []byte) (bool, error) {
+	s.wait()
+	return s.Store.Create(ctx, key, data)
+}
+
 func TestWorkIsSpooledWhileTheStoreHangs(t *testing.T) {
-	ctx, a := t.Context(), &Activities{Store: folder(t), Spool: folder(t)}
+	ctx, a := t.Context(), &Activities{Spool: folder(t)}
 	const key = "records/a"
 	holds := func(s store.Store) bool {
 		has, err := s.Has(ctx, key)
 		return has && err == nil
 	}
-	require.NoError(t, a.saveDurably(ctx, Ref{}, key, "paid work", func() {
+	a.Store = slowStore{folder(t), func() {
 		require.Eventually(t, func() bool { return holds(a.Spool) }, time.Minute, 10*time.Millisecond)
-	}))
+	}}
+	require.NoError(t, a.saveDurably(ctx, Ref{}, key, "paid work"))
 	require.True(t, holds(a.Store))
 	require.False(t, holds(a.Spool))
 }

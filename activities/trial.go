@@ -40,16 +40,14 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 			return false, err
 		}
 		key, _ := p.Keys(in.Guard, in.Defense, in.Trial)
-		unlock, err := a.working.lock(ctx, key)
-		if err != nil {
+		if err := spend.lock(ctx, key); err != nil {
 			return false, err
 		}
-		defer unlock()
 		if done, err := a.isStored(ctx, results.RecordKey(key)); err != nil || done {
 			// The record was missing when this activity began, so on a later attempt it is its own.
 			return activity.GetInfo(ctx).Attempt > 1, err
 		}
-		if a.orphaned(ctx, in.Run) {
+		if a.orphaned(ctx, in.Ref) {
 			return false, errOrphaned
 		}
 		guard, err := a.archive().Guard(ctx, in.Guard)
@@ -92,15 +90,13 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		if err != nil {
 			return "", err
 		}
-		unlock, err := a.working.lock(ctx, key)
-		if err != nil {
+		if err := spend.lock(ctx, key); err != nil {
 			return "", err
 		}
-		defer unlock()
 		if done, err := a.isStored(ctx, results.VerdictKey(key)); err != nil || done {
 			return "", err
 		}
-		if in.Recorded && a.orphaned(ctx, in.Run) {
+		if in.Recorded && a.orphaned(ctx, in.Ref) {
 			return "", errOrphaned
 		}
 		record, err := a.archive().RecordWithGuard(ctx, recordKey, in.Guard)
@@ -114,6 +110,8 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
 		spend.Assessments = 1
 		switch {
+		case spend.refused() != nil:
+			return "", spend.refused()
 		case errors.Is(err, judge.ErrUnreadable):
 			return readable(err.Error()), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		case err != nil:

@@ -25,6 +25,8 @@ const (
 type WatchInput struct {
 	Queues   []string `json:"queues"`
 	Unserved []string `json:"unserved,omitempty"`
+	// Ref is zero from a workflow of the first release.
+	Ref Ref `json:"ref,omitzero"`
 }
 
 // WatchResult is what a run would otherwise wait for without knowing it.
@@ -39,6 +41,10 @@ type WatchResult struct {
 // from the known ones. It waits in an activity because timers would fill a history in days.
 func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult, error) {
 	defer heartbeating(ctx)()
+	if in.Ref.fromBeforeReset(ctx) {
+		// Returning wakes the workflow, which then notices the reset.
+		return WatchResult{Unserved: in.Unserved}, nil
+	}
 	var suspects []*workflowpb.PendingChildExecutionInfo
 	for look := 0; ; look++ {
 		seen := WatchResult{Unserved: in.Unserved}
@@ -72,6 +78,7 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult
 
 // endedChildren returns the children that the calling workflow waits for and that
 // are not running. A reset does not replay the end of a child that outlived the old run.
+// Only a workflow begun on the first release needs this: a later one restarts after a reset.
 func (a *Activities) endedChildren(ctx context.Context) []*workflowpb.PendingChildExecutionInfo {
 	execution := activity.GetInfo(ctx).WorkflowExecution
 	// Without an answer there are no children, and a later look asks again.
@@ -92,19 +99,4 @@ func (a *Activities) endedChildren(ctx context.Context) []*workflowpb.PendingChi
 		}
 	}
 	return ended
-}
-
-// orphaned reports whether the run has forgotten this activity's evaluation.
-// Temporal leaves children running when their parent is reset to before their start.
-func (a *Activities) orphaned(ctx context.Context, runID string) bool {
-	described, err := a.Cluster.DescribeWorkflowExecution(ctx, runID, "")
-	if err != nil {
-		// Not knowing is no reason to hold up work that was asked for.
-		return false
-	}
-	evaluation := activity.GetInfo(ctx).WorkflowExecution.ID
-	return described.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING ||
-		!slices.ContainsFunc(described.GetPendingChildren(), func(child *workflowpb.PendingChildExecutionInfo) bool {
-			return child.GetWorkflowId() == evaluation
-		})
 }

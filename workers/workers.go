@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
@@ -102,6 +103,7 @@ func (w *Worker) add(c client.Client, pool string, slots int) worker.Worker {
 		MaxConcurrentActivityExecutionSize: slots,
 		MaxConcurrentActivityTaskPollers:   min(slots, 2+slots/16),
 		DisableWorkflowWorker:              pool != activities.PoolControl,
+		Interceptors:                       []interceptor.WorkerInterceptor{workflows.Interceptor()},
 		OnFatalError:                       w.options.Failed,
 		WorkerStopTimeout:                  w.options.Drain,
 		// Heartbeats report progress and receive cancellation, so they must not be held back long.

@@ -96,9 +96,22 @@ func newBed(t *testing.T, absent ...string) *bed {
 	return b
 }
 
+// newWorker returns the activities of another process, which shares only the store and the spool.
+func (b *bed) newWorker(name string) *activities.Activities {
+	a := b.activities
+	return &activities.Activities{Store: a.Store, Spool: a.Spool, Tools: a.Tools, Cluster: a.Cluster, Getenv: a.Getenv, Worker: name}
+}
+
+// ledger is what the run's ledger holds now.
+func (b *bed) ledger() results.Ledger {
+	ledger := results.Ledger{}
+	require.NoError(b, b.archive.ReadLedger(b.ctx, b.id, ledger))
+	return ledger
+}
+
 func (b *bed) serve(pool string, interceptors ...interceptor.WorkerInterceptor) (stop func()) {
 	require.NoError(b, roster.SignIn(b.ctx, b.archive.Store, pool, []string{activities.Queue(b.queue, pool)}))
-	w, err := testbed.Serve(b.client, b.queue, pool, b.activities, interceptors...)
+	w, err := testbed.Serve(b.client, b.queue, pool, b.newWorker(testbed.Identity), interceptors...)
 	require.NoError(b, err)
 	stop = sync.OnceFunc(w.Stop)
 	b.Cleanup(stop)

@@ -6,7 +6,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"guardsmith/config"
 	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
@@ -17,6 +19,21 @@ const (
 	reserveMargin = 1.1
 )
 
+// spending is the part of the supervisor that keeps the budget. It admits the work that is
+// likely to fit, while the activities enforce the limit itself before each request.
+type spending struct {
+	clock clock
+	// refusedUnder holds, for each job that was refused a request, the limit then in force.
+	refusedUnder map[string]config.Budget
+}
+
+func (s *spending) noteRefusal(j *job, limit config.Budget) {
+	if s.refusedUnder == nil {
+		s.refusedUnder = map[string]config.Budget{}
+	}
+	s.refusedUnder[j.work.ID] = limit
+}
+
 // admit sets budget aside for a job. A job that does not fit waits while others
 // hold some, since they may return it. If none does, the budget is spent.
 func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool {
@@ -26,22 +43,39 @@ func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool 
 	}
 	for !j.draining {
 		s.chargeTime(ctx)
-		price, available := account.Price(need), s.available(j)
-		admittedJobs := s.admittedJobs()
-		if !account.UsedUp(available) && account.Fits(price, available) && (account.Priced(need) || admittedJobs == 0) {
-			j.admitted, j.allowance = true, available
-			if account.Priced(need) {
-				j.allowance = price.Times(margin).Min(available)
-			}
-			return true
+		available, others := s.available(j), s.admittedJobs()
+		fits := func(need budget.Need) bool {
+			return s.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.Price(need), available)
 		}
-		if admittedJobs == 0 {
-			return false
+		switch {
+		case fits(need) && account.Priced(need):
+			j.admitted, j.allowance = true, account.Price(need).Times(margin).Min(available)
+			return true
+		case others == 0:
+			// Alone, a job may have all that is left: to find out its price, or to do what it can.
+			oneTrial := budget.Need{Trials: min(1, need.Trials), Assessments: 1}
+			if j.admitted = fits(need) || s.usefulInPart(j) && fits(oneTrial); j.admitted {
+				j.allowance = available
+			}
+			return j.admitted
 		}
 		limit := account.Limit
-		await(ctx, func() bool { return j.draining || s.admittedJobs() < admittedJobs || account.Limit != limit })
+		await(ctx, func() bool { return j.draining || s.admittedJobs() < others || account.Limit != limit })
 	}
 	return false
+}
+
+// usefulInPart reports whether a job is worth starting although it cannot be finished.
+// Part of a measurement is shown, and a search can do nothing else before its seed is measured.
+func (s *supervisor) usefulInPart(j *job) bool {
+	if s.version < versionSafeResets {
+		return false
+	}
+	if j.work.Purpose == plan.PurposeMeasure || s.Tree == nil {
+		return true
+	}
+	_, seedMeasured := s.Tree.Best()
+	return !seedMeasured
 }
 
 func (s *supervisor) admittedJobs() int {
@@ -68,16 +102,47 @@ func (s *supervisor) reserve(j *job) budget.Amount {
 // clock measures the time that counts against a time budget.
 type clock struct {
 	chargedAt time.Time
+	// step is the longest that a working run goes without charging its time.
+	step time.Duration
 	// running is false while no job is in progress, so that a pause or a wait for an operator is free.
 	running bool
 }
 
+// chargeEvery is how often a working run charges its time: 200 times in a time budget.
+func (s *supervisor) chargeEvery() time.Duration {
+	if limit := s.Info.Account.Limit.Time.Std(); limit > 0 {
+		return max(2*time.Second, limit/200)
+	}
+	return 10 * time.Minute
+}
+
+// chargeTime adds the time since it was last called. A gap well over chargeEvery means that
+// Temporal or the control pool was down, and is free.
 func (s *supervisor) chargeTime(ctx workflow.Context) {
 	now := workflow.Now(ctx)
-	if s.clock.running {
-		s.Info.Account.Elapsed += now.Sub(s.clock.chargedAt)
+	gap := now.Sub(s.clock.chargedAt)
+	wasDown := s.version >= versionSafeResets && gap > s.clock.step+5*time.Second
+	if s.clock.running && !wasDown {
+		s.Info.Account.Elapsed += gap
 	}
 	s.clock.chargedAt = now
+}
+
+func (s *supervisor) wakeToChargeTime(ctx workflow.Context) {
+	if s.version < versionSafeResets {
+		return
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for {
+			await(ctx, func() bool { return s.clock.running })
+			s.clock.step = s.chargeEvery()
+			if workflow.Sleep(ctx, s.clock.step) != nil {
+				return
+			}
+			s.chargeTime(ctx)
+			s.changed = true
+		}
+	})
 }
 
 // notePaid takes a reading of the ledger. Readings can arrive out of order, and only grow.
@@ -93,6 +158,9 @@ type allowance struct {
 	// Account prices the work. Its Paid includes what the evaluation has paid so far.
 	Account budget.Account `json:"account"`
 	Left    budget.Amount  `json:"left"`
+	// Share is the evaluation's share of all that the run has left, which bounds how many
+	// trials it runs at once. It is nil from a parent of the first release.
+	Share *budget.Amount `json:"share,omitempty"`
 	// Deadline is when to start no more trials, under a time budget.
 	Deadline time.Time `json:"deadline,omitzero"`
 }
@@ -102,6 +170,7 @@ func (s *supervisor) allowanceOf(ctx workflow.Context, j *job) *allowance {
 		return nil
 	}
 	granted := &allowance{Account: s.Info.Account, Left: j.allowance}
+	granted.Share = new(s.Info.Account.Left().Minus(s.reserve(j)).Times(1 / float64(len(s.jobs))))
 	if granted.Account.Limit.Time > 0 {
 		seconds := granted.Account.Left().Minus(s.reserve(j)).Seconds
 		granted.Deadline = workflow.Now(ctx).Add(time.Duration(seconds * float64(time.Second)))
@@ -112,8 +181,12 @@ func (s *supervisor) allowanceOf(ctx workflow.Context, j *job) *allowance {
 
 // covers reports whether all of a need, the work in flight included, can be paid for.
 func (a *allowance) covers(need budget.Need) bool {
+	if a == nil {
+		return true
+	}
 	// One trial goes first, alone, to find out what a trial costs.
-	return a == nil || (a.Account.Priced(need) || need.Assessments == 1) && a.Account.Fits(a.Account.Price(need), a.Left)
+	return (a.Account.Priced(need) || need.Assessments == 1) && a.Account.Fits(a.Account.Price(need), a.Left) &&
+		(a.Share == nil || a.Account.SafeTogether(need, *a.Share))
 }
 
 // onExpiry calls expire when the time budget runs out, if there is one.
@@ -132,5 +205,8 @@ func (a *allowance) charge(paid results.Paid) {
 	if a != nil {
 		a.Account.Paid = a.Account.Paid.Plus(paid)
 		a.Left = a.Left.Minus(a.Account.Of(paid))
+		if a.Share != nil {
+			*a.Share = a.Share.Minus(a.Account.Of(paid))
+		}
 	}
 }

@@ -5,13 +5,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/testkit/testbed"
@@ -48,8 +53,8 @@ func TestAnEvaluationKeepsWithinItsBudget(t *testing.T) {
 	t.Parallel()
 	for limit, trials := range map[string]int{
 		"budget.trials=6": 6, fmt.Sprint("budget.tokens=", 6*judgedTrial): 6, "budget.usd=6.6": 6,
-		// What cannot be finished is not begun, or ends as soon as its price is known to be too high.
-		"budget.trials=5": 0, fmt.Sprint("budget.tokens=", 6*judgedTrial-1): 5, "budget.tokens=1": 1,
+		// A budget that cannot pay for the whole list pays for part of it.
+		"budget.trials=5": 5, fmt.Sprint("budget.tokens=", 6*judgedTrial-1): 5, "budget.tokens=1": 1,
 	} {
 		t.Run(limit, func(t *testing.T) {
 			t.Parallel()
@@ -137,4 +142,105 @@ func TestARaiseRevivesATreeThatABudgetEnded(t *testing.T) {
 	want := undisturbed(t, small, "search.max_rounds=2")
 	b.requireSameTree(want)
 	require.Equal(t, want.Trials, status.Trials)
+}
+
+// request spends tokens as a model's client does, unless the budget refuses it.
+func (b *bed) request(ctx context.Context, role string, tokens int64) error {
+	charge, err := usage.From(ctx).Begin(ctx, role, 1)
+	if err != nil {
+		return err
+	}
+	charge(usage.Tokens{Input: tokens}, false)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.wasted += tokens
+	return nil
+}
+
+// requests makes a hook that sends so many requests of some size.
+func (b *bed) requests(count int, tokens int64) func(context.Context, testbed.Call) error {
+	return func(ctx context.Context, call testbed.Call) (err error) {
+		for i := 0; i < count && err == nil; i++ {
+			err = b.request(ctx, call.Role, tokens)
+		}
+		return err
+	}
+}
+
+func TestACheapFirstTrialDoesNotLetAllJobsStart(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	const limit = 110_000
+	var begun atomic.Int64
+	b.on(config.RoleAgent, func(ctx context.Context, call testbed.Call) error {
+		if begun.Add(1) == 1 {
+			return nil
+		}
+		return b.requests(5, 4000)(ctx, call)
+	})
+	status := b.complete(b.evalPlan(32, "jobs=32", fmt.Sprint("budget.tokens=", limit)))
+	require.Equal(t, results.StopBudget, status.StopReason)
+	require.LessOrEqual(t, status.Tokens, int64(limit))
+	require.Equal(t, 6, b.trials(), "all that the budget can pay for")
+	require.Zero(t, status.Paid.CutOff)
+}
+
+func TestTheLimitCutsOffDearWorkInEveryRoleAndResumingRunsItAgain(t *testing.T) {
+	t.Parallel()
+	const limit, each = 100_000, 7000
+	for role, cutOff := range map[string]int{config.RoleAgent: 1, config.RoleJudge: 0, config.RoleRefiner: 1} {
+		t.Run(role, func(t *testing.T) {
+			t.Parallel()
+			b := newBed(t)
+			b.on(role, b.requests(70, each))
+			status := b.complete(b.searchPlan(small, fmt.Sprint("budget.tokens=", limit)))
+			require.Equal(t, results.StopBudget, status.StopReason)
+			require.Empty(t, status.Troubles)
+			require.Equal(t, cutOff, status.Paid.CutOff)
+			require.Equal(t, float64(status.Tokens-limit), status.OverBudget.Tokens)
+			require.Less(t, status.OverBudget.Tokens, float64(each), "one request was in flight")
+			require.Equal(t, 1, status.Nodes)
+			require.Equal(t, role == config.RoleRefiner, status.Best != nil, "work that was cut off is not scored")
+			require.Contains(t, strings.Join(figure.Cautions(b.stored()), " "), "The spend passed the budget by")
+
+			b.mend()
+			b.complete(b.searchPlan(small, "budget.tokens=1000000"))
+			b.requireSameTree(undisturbed(t, small))
+		})
+	}
+}
+
+func TestARaiseReachesWorkThatIsUnderWay(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	began, raised := make(chan struct{}), make(chan struct{})
+	b.on(config.RoleAgent, func(ctx context.Context, call testbed.Call) error {
+		close(began)
+		<-raised
+		return b.requests(3, 4000)(ctx, call)
+	})
+	b.start(b.evalPlan(1, "budget.tokens=5000"))
+	<-began
+	_, err := b.raise(workflows.Raise{Tokens: 50_000})
+	require.NoError(t, err)
+	b.statusWhen("the raise is published", func(s workflows.Status) bool { return s.Published })
+	close(raised)
+	require.Zero(t, b.finish().Paid.CutOff)
+	require.True(t, b.stored().Measurements[0].Complete)
+}
+
+func TestTimeIsNotChargedWhileNoWorkerRunsTheWorkflow(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, activities.PoolControl)
+	stop := b.serve(activities.PoolControl)
+	gate := b.stall(config.RoleAgent, 0)
+	began := time.Now()
+	b.start(b.evalPlan(1, "budget.time=5m"))
+	gate.holds(1)
+	stop()
+	const down = 8 * time.Second
+	time.Sleep(down)
+	b.serve(activities.PoolControl)
+	gate.open()
+	require.LessOrEqual(t, b.finish().Elapsed.Std(), time.Since(began)-down)
 }

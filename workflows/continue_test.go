@@ -67,7 +67,7 @@ func TestAnEvaluationContinuesAsNewPageByPage(t *testing.T) {
 	t.Parallel()
 	b := newBedWithShortPages(t)
 	gate := b.stall(config.RoleAgent, 4)
-	first := b.start(b.evalPlan(7, "budget.tokens=7700"))
+	first := b.start(b.evalPlan(7, "budget.tokens=77000"))
 	gate.holds(2)
 	answer, err := b.client.QueryWorkflow(b.ctx, b.id+"/guard-list1-test", "", workflows.QueryStatus)
 	require.NoError(t, err)
@@ -85,7 +85,7 @@ func TestAnEvaluationContinuesAsNewPageByPage(t *testing.T) {
 	require.Equal(t, 5, b.runs(first)[b.id+"/guard-list1-test"], "three pages before the pause, and two after it")
 }
 
-func TestAResetHearsFromAChildThatContinuedAsNew(t *testing.T) {
+func TestAResetKeepsTheWorkOfAChildThatContinuedAsNew(t *testing.T) {
 	t.Parallel()
 	b := newBedWithShortPages(t)
 	gate := b.stall(config.RoleAgent, 2)
@@ -93,7 +93,7 @@ func TestAResetHearsFromAChildThatContinuedAsNew(t *testing.T) {
 	gate.holds(2)
 	b.reset(b.id, point{true, childStarted})
 	gate.open()
-	require.Equal(t, results.Trials{Run: 5}, b.finish().Trials)
+	require.Equal(t, 5, b.finish().Paid.Trials)
 }
 
 func TestASearchContinuesAsNewAndLosesNoSignal(t *testing.T) {

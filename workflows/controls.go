@@ -51,8 +51,8 @@ type instructions struct {
 // controls is the part of the supervisor that takes an operator's signals and updates.
 type controls struct {
 	signals []signal
-	// pauses counts the pauses, less the resumes, among the signals being handled.
-	pauses int
+	// pauses and resumes count those among the signals being handled.
+	pauses, resumes int
 	// restart is the input to start again with, once the jobs in progress have drained.
 	restart *Input
 }
@@ -69,7 +69,7 @@ func (s *supervisor) listen(ctx workflow.Context) error {
 		s.signals = append(s.signals, signal{channel, handle})
 	}
 	on(SignalPause, "Start no more work; running trials finish", func([]byte) { s.pauses++ })
-	on(SignalResume, "Go on after a pause", func([]byte) { s.pauses-- })
+	on(SignalResume, "Go on after a pause", func([]byte) { s.resumes++ })
 	on(SignalRetry, "Try the failed jobs again", func([]byte) { s.Troubles = nil })
 	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, s.skip)
 	on(SignalReload, "Used by the guardsmith command", s.reload)
@@ -82,7 +82,7 @@ func (s *supervisor) listen(ctx workflow.Context) error {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		ctx, _ = workflow.NewDisconnectedContext(ctx)
 		for workflow.Await(ctx, s.signalled) == nil {
-			s.handleSignals()
+			s.handleSignals(ctx)
 		}
 	})
 	return errors.Join(
@@ -100,7 +100,7 @@ func (s *supervisor) signalled() bool {
 }
 
 // handleSignals handles every signal that has arrived, and reports whether there was any.
-func (s *supervisor) handleSignals() bool {
+func (s *supervisor) handleSignals(ctx workflow.Context) bool {
 	handled := false
 	for _, sig := range s.signals {
 		// Raw, so that a signal which needs no input is obeyed whatever comes with it.
@@ -109,9 +109,8 @@ func (s *supervisor) handleSignals() bool {
 			handled, s.changed = true, true
 		}
 	}
-	// Signals that arrive together have no order, so a pause and a resume cancel out.
-	if s.pauses != 0 {
-		s.Paused, s.pauses = s.pauses > 0, 0
+	if s.pauses+s.resumes > 0 {
+		s.Paused, s.pauses, s.resumes = s.pausedAfterSignals(ctx), 0, 0
 	}
 	return handled
 }

@@ -3,6 +3,7 @@ package workflows_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -160,4 +161,26 @@ func TestReloadTakesNewLimitsAndKeepsThePause(t *testing.T) {
 	require.Equal(t, 100, status.Budget.Trials)
 	require.Equal(t, 2, b.runs(first)[b.id])
 	require.Equal(t, results.Trials{Run: 4}, status.Trials)
+}
+
+func TestPausesAndResumesTakeEffectInTheOrderSent(t *testing.T) {
+	t.Parallel()
+	for _, signals := range [][]string{{"resume", "pause"}, {"pause", "pause", "resume"}, {"resume", "resume", "pause"}} {
+		t.Run(fmt.Sprint(signals), func(t *testing.T) {
+			t.Parallel()
+			// Without a control worker, all the signals reach the workflow together.
+			b := newBed(t, activities.PoolControl)
+			b.start(b.evalPlan(1))
+			for _, name := range signals {
+				b.signal(name, nil)
+			}
+			b.serve(activities.PoolControl)
+			if signals[len(signals)-1] == workflows.SignalPause {
+				b.idleIn(results.PhasePaused)
+				require.Zero(t, b.trials())
+				b.signal(workflows.SignalResume, nil)
+			}
+			b.finish()
+		})
+	}
 }

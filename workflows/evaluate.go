@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
+	"guardsmith/config"
 	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/run/budget"
@@ -57,12 +58,15 @@ type evaluateResult struct {
 	// Paid is all that the run has paid.
 	Paid    results.Paid `json:"paid"`
 	Trouble *Trouble     `json:"trouble,omitempty"`
+	// RefusedUnder is the budget whose limit refused a request, if one did.
+	RefusedUnder config.Budget `json:"refused_under,omitzero"`
 }
 
 // evaluation is one page of an Evaluate workflow.
 type evaluation struct {
 	evaluateInput
-	trouble *Trouble
+	trouble      *Trouble
+	refusedUnder config.Budget
 	// cutShort means that some trial of the page did not get as far as its verdict.
 	cutShort bool
 	// trials and verdicts are the contexts of the activities. Cancelling one drops
@@ -126,7 +130,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	} else if exhausted && !outcome.Settled {
 		e.trouble = tooManyUnassessed(e.Work.ID, outcome, e.Problem)
 	}
-	return evaluateResult{Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble}, nil
+	return evaluateResult{Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble, RefusedUnder: e.refusedUnder}, nil
 }
 
 // fanOut keeps up to Jobs trials in flight. A trial's judging does not hold its place.
@@ -204,7 +208,9 @@ func (e *evaluation) charge(paid results.Paid) {
 // fail notes the first thing that went wrong. Being drained is no trouble.
 func (e *evaluation) fail(instance string, err error) {
 	e.cutShort = true
-	if e.trouble == nil && !interrupted(err) {
+	if budgetSpent(err) {
+		e.refusedUnder = e.SpendLimit
+	} else if e.trouble == nil && !interrupted(err) {
 		e.trouble = new(troubleOf(e.Work.ID, err))
 		e.trouble.Instance = instance
 	}

@@ -3,6 +3,8 @@ package workflows
 import (
 	"fmt"
 
+	"go.temporal.io/sdk/workflow"
+
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/search"
 )
@@ -10,6 +12,15 @@ import (
 // carriedFormat is the version of the state that a workflow carries when it continues
 // as new. Format 1 did not write its number.
 const carriedFormat = 1
+
+// The versions of the parent workflows' own behaviour. A run keeps its version until it
+// continues as new, so that its history replays. The first release recorded none.
+const (
+	// versionSafeResets restarts after a reset, charges no time while nothing runs, keeps
+	// the order of pauses and resumes, and spends a budget on part of a list that it cannot pay for whole.
+	versionSafeResets workflow.Version = 1
+	latestVersion                      = versionSafeResets
+)
 
 // refuseLaterFormat stops a worker from misreading state that a later release wrote.
 // It reads only the numbers, since the rest may have changed its shape.

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
+	"guardsmith/config"
 	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
@@ -56,7 +57,7 @@ func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, e
 		return activities.Outcome{}, nil
 	}
 	var stored activities.LookUpJobResult
-	in := activities.LookUpJobInput{Ref: s.Info.Ref, Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
+	in := activities.LookUpJobInput{Ref: s.ref(), Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
 	in.Work.Known = nil
 	lookUpCtx := bookkeeping(j.cancellable(ctx), s.Info.Simulated, "Look up "+j.work.ID)
 	if err := workflow.ExecuteActivity(lookUpCtx, activityname.LookUpJob, in).Get(ctx, &stored); err != nil {
@@ -86,10 +87,14 @@ func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, e
 
 func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
 	var refined activities.Outcome
-	in := activities.RefineInput{Ref: s.Info.Ref, Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
+	in := activities.RefineInput{Ref: s.ref(), Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
 	refineCtx := paidWork(j.cancellable(ctx), activities.PoolRefine, s.Info.Simulated, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K))
 	err := workflow.ExecuteActivity(refineCtx, activityname.Refine, in).Get(ctx, &refined)
-	ref := s.Info.Ref
+	if budgetSpent(err) {
+		s.noteRefusal(j, in.SpendLimit)
+		err = nil
+	}
+	ref := s.ref()
 	if err != nil {
 		// The operator must hear of it now, and it may be the store that is down.
 		ref.MaxWait = 0
@@ -129,6 +134,9 @@ func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome,
 		return activities.Outcome{}, err
 	}
 	s.notePaid(evaluated.Paid)
+	if evaluated.RefusedUnder != (config.Budget{}) {
+		s.noteRefusal(j, evaluated.RefusedUnder)
+	}
 	s.count(j.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
 	if evaluated.Trouble != nil {
 		s.Troubles = append(s.Troubles, *evaluated.Trouble)
@@ -151,7 +159,7 @@ func (s *supervisor) startChild(ctx workflow.Context, j *job) (workflow.ChildWor
 	}
 	for delay := time.Second; !j.draining; delay = min(2*delay, 30*time.Second) {
 		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
-			Ref: s.Info.Ref, Work: j.work, Agent: s.Info.Agent, Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
+			Ref: s.ref(), Work: j.work, Agent: s.Info.Agent, Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
 			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, j),
 		})
 		err := child.GetChildWorkflowExecution().Get(ctx, nil)

@@ -61,9 +61,9 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	s.index(ctx, status)
 	s.publisher.last, s.publisher.busy = reached, true
 	in := activities.PublishInput{
-		Ref: s.Info.Ref, Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
+		Ref: s.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
-		Round: status.Round, MaxRounds: status.MaxRounds,
+		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		var paid results.Paid
@@ -75,6 +75,10 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 			workflow.GetLogger(ctx).Error("the results were not published", "search", s.id, "cause", err)
 		}
 		s.notePaid(paid)
+		if err == nil && in.Phase == results.PhaseDone {
+			// An earlier reading may hold estimates that have since been replaced.
+			s.Info.Account.Paid = paid
+		}
 		s.publisher.busy, s.changed = false, true
 	})
 }

@@ -1,8 +1,10 @@
 package workflows_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,8 +12,13 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/interceptor"
 
+	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/control/roster"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
 )
@@ -48,6 +55,10 @@ func (b *bed) reset(id string, to point) {
 		}
 		return task > 0
 	})
+	b.resetTo(id, run, task)
+}
+
+func (b *bed) resetTo(id, run string, task int64) {
 	_, err := b.client.ResetWorkflowExecution(b.ctx, &workflowservice.ResetWorkflowExecutionRequest{
 		Namespace: "default", WorkflowExecution: &common.WorkflowExecution{WorkflowId: id, RunId: run}, WorkflowTaskFinishEventId: task,
 	})
@@ -82,15 +93,76 @@ func TestAResetWhileTrialsRunLosesAndRepeatsNothing(t *testing.T) {
 	}
 }
 
-func TestAResetOfAFinishedSearchPaysNothing(t *testing.T) {
+// handOver gives the first paid call to one worker and all later ones to another.
+type handOver struct {
+	interceptor.WorkerInterceptorBase
+	first, second *activities.Activities
+	firstCall     atomic.Pointer[context.Context]
+}
+
+type handOverCall struct {
+	interceptor.ActivityInboundInterceptorBase
+	*handOver
+}
+
+func (h *handOver) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &handOverCall{interceptor.ActivityInboundInterceptorBase{Next: next}, h}
+}
+
+func (h *handOverCall) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+	worker := h.second
+	if h.firstCall.CompareAndSwap(nil, &ctx) {
+		worker = h.first
+	}
+	if refine, ok := in.Args[0].(activities.RefineInput); ok {
+		return worker.Refine(ctx, refine)
+	}
+	trial, _ := in.Args[0].(activities.TrialInput)
+	return worker.RunTrial(ctx, trial)
+}
+
+func TestAResetDuringPaidWorkWaitsForItOnAnotherWorker(t *testing.T) {
+	t.Parallel()
+	for role, c := range map[string]struct {
+		pool, workflow string
+		to             point
+		calls          int64
+	}{
+		config.RoleRefiner: {activities.PoolRefine, "", point{true, childEnded}, 1},
+		config.RoleAgent:   {activities.TrialPool(config.AgentBuiltin), "/n0-full", point{true, enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED}, smallTrials},
+	} {
+		t.Run(role, func(t *testing.T) {
+			t.Parallel()
+			b := newBed(t, c.pool)
+			workers := &handOver{first: b.newWorker("first"), second: b.newWorker("second")}
+			require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
+			b.serve(c.pool, workers)
+			gate := b.stall(role, 0)
+			b.start(b.searchPlan(small, "jobs=1"))
+			gate.holds(1)
+			b.reset(b.id+c.workflow, c.to)
+			b.until("the second worker waits", func() bool {
+				require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
+				view, _ := operator.Run{Client: b.client, ID: b.id}.View(b.ctx)
+				return (*workers.firstCall.Load()).Err() != nil && len(view.Waits) > 0
+			})
+			gate.open()
+			b.finish()
+			require.Equal(t, c.calls, gate.stalled.Load(), "calls begun")
+			b.requireSameTree(undisturbed(t, small))
+		})
+	}
+}
+
+func TestAResetTriesAMendedKeyAgain(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	first := b.complete(b.searchPlan(small))
-	for _, to := range slices.Backward(resetPoints) {
-		b.reset(b.id, to)
-		require.Equal(t, first.Paid, b.finish().Paid, to)
-		b.requireSameTree(undisturbed(t, small))
-	}
+	b.on(config.RoleAgent, func(context.Context, testbed.Call) error { return fault.New(fault.Blocked, "the key was refused") })
+	b.start(b.evalPlan(1))
+	b.trouble()
+	b.mend()
+	b.reset(b.id, point{true, childEnded})
+	require.Equal(t, results.Trials{Run: 1}, b.finish().Trials)
 }
 
 func TestAResetOfAnEvaluationKeepsTheLedger(t *testing.T) {
@@ -99,7 +171,7 @@ func TestAResetOfAnEvaluationKeepsTheLedger(t *testing.T) {
 	gate := b.stall(config.RoleAgent, 2)
 	b.start(b.evalPlan(3, "jobs=1"))
 	gate.holds(1)
-	b.until("two verdicts", func() bool { keys, _ := b.store.List(b.ctx, "receipts/"); return len(keys) == 4 })
+	b.until("two verdicts", func() bool { return b.ledger().Total().Assessments == 2 })
 	b.reset(b.id+"/guard-list1-test", point{true, enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED})
 	gate.open()
 	require.Equal(t, 3, b.finish().Paid.Attempts)
@@ -143,7 +215,7 @@ func TestTerminationForgetsNoSpend(t *testing.T) {
 	gate = b.stall(config.RoleAgent, 1)
 	b.start(p)
 	gate.holds(1)
-	b.until("three verdicts", func() bool { keys, _ := b.store.List(b.ctx, "receipts/"); return len(keys) == 6 })
+	b.until("three verdicts", func() bool { return b.ledger().Total().Assessments == 3 })
 	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id+"/guard-list1-test", "", "by an operator"))
 	require.Contains(t, b.trouble().Cause, "terminated")
 	b.mend()

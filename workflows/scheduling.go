@@ -111,7 +111,7 @@ func (s *supervisor) watch(ctx workflow.Context) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
 			var seen activities.WatchResult
-			in := activities.WatchInput{Queues: queues, Unserved: s.Unserved}
+			in := activities.WatchInput{Queues: queues, Unserved: s.Unserved, Ref: s.ref()}
 			if workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, "Watch for missing workers"), activityname.WatchPools, in).Get(ctx, &seen) != nil {
 				return
 			}
@@ -121,6 +121,9 @@ func (s *supervisor) watch(ctx workflow.Context) {
 				}
 			}
 			s.Unserved, s.changed = seen.Unserved, true
+			if s.wasReset(ctx) {
+				return
+			}
 		}
 	})
 }

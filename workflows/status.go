@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"guardsmith/config"
+	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -40,6 +41,8 @@ type Status struct {
 	USD      *float64        `json:"usd"`
 	Elapsed  config.Duration `json:"elapsed"`
 	Budget   config.Budget   `json:"budget"`
+	// OverBudget is how far the requests in flight took the spend past the budget.
+	OverBudget budget.Amount `json:"over_budget,omitzero"`
 	// Published means that the store's copy of the run is as new as this status.
 	Published bool `json:"published"`
 }
@@ -71,6 +74,7 @@ func (s *supervisor) status() Status {
 	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Info.Simulated, s.Info.Plan, s.stopReason(), s.Info.Estimate
 	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Tokens.Cost(account.Prices)
 	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.changed && !s.Restoring
+	status.OverBudget = account.Overrun()
 	for _, j := range s.jobs {
 		job := JobStatus{ID: j.work.ID}
 		if j.work.Kind == search.Evaluate {

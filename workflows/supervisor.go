@@ -49,6 +49,10 @@ type state struct {
 	Measured []string `json:"measured,omitempty"`
 	// Restoring means that the tree is being rebuilt from the jobs of an earlier start.
 	Restoring bool `json:"regrowing,omitempty"`
+	// AfterReset means that the run has been reset since it was last given new limits.
+	// UseStoredPlan asks Prepare for the limits that the run had reached before the reset.
+	AfterReset    bool `json:"after_reset,omitempty"`
+	UseStoredPlan bool `json:"use_stored_plan,omitempty"`
 	// Halted is the reason for which no more work is to be done at all.
 	Halted   string    `json:"halted,omitempty"`
 	Troubles []Trouble `json:"troubles,omitempty"`
@@ -62,14 +66,17 @@ type state struct {
 // file: scheduling.go, controls.go, budget.go and progress.go.
 type supervisor struct {
 	state
-	id   string
-	kind results.Kind
+	id      string
+	kind    results.Kind
+	version workflow.Version
+	// execution is the id of the workflow run that the state belongs to. See wasReset.
+	execution string
 	// changed wakes the loop.
 	changed bool
 
 	scheduler
 	controls
-	clock     clock
+	spending
 	publisher publisher
 }
 
@@ -121,7 +128,15 @@ func start(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, erro
 	if len(in.Continued) == 0 {
 		carried.RequestedPlan = in.Plan
 	}
-	s := &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind, clock: clock{chargedAt: workflow.Now(ctx)}}
+	s := &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind}
+	s.clock.chargedAt = workflow.Now(ctx)
+	if s.version = workflow.GetVersion(ctx, "supervisor", workflow.DefaultVersion, latestVersion); s.version >= versionSafeResets {
+		s.execution = workflow.GetInfo(ctx).OriginalRunID
+	}
+	if s.wasReset(ctx) && s.Info == nil {
+		// Reset to its very start, the run has no state to be out of date.
+		s.execution, s.AfterReset, s.UseStoredPlan = recordedRunID(ctx), true, true
+	}
 	if err := s.listen(ctx); err != nil || s.Info != nil {
 		return s, err
 	}
@@ -131,7 +146,7 @@ func start(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, erro
 func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
 	var info activities.RunInfo
 	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the inputs"), activityname.Prepare, activities.PrepareInput{
-		Run: s.id, Kind: s.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(),
+		Run: s.id, Kind: s.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(), AfterReset: s.UseStoredPlan,
 	}).Get(ctx, &info)
 	if err != nil {
 		return ownFailure(err)
@@ -148,8 +163,12 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 	// Cancelling the workflow is taken as a stop, so it must not cancel the work.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	s.watch(ctx)
+	s.wakeToChargeTime(ctx)
 	for {
 		s.changed = false
+		if s.wasReset(ctx) {
+			return Status{}, s.restartAfterReset(ctx)
+		}
 		s.chargeTime(ctx)
 		s.finishRestoring()
 		source, outstanding := s.nextWork()
@@ -159,7 +178,7 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 
 		finished := len(outstanding) == 0
 		leaving := finished || s.restart != nil || s.mustContinue(ctx)
-		if leaving && len(s.jobs) == 0 && !s.publisher.busy && !s.handleSignals() {
+		if leaving && len(s.jobs) == 0 && !s.publisher.busy && !s.handleSignals(ctx) {
 			if finished && s.restart == nil {
 				return s.status(), nil
 			}
@@ -167,6 +186,13 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 		}
 		await(ctx, func() bool { return s.changed })
 	}
+}
+
+// ref is what each activity is told of the run.
+func (s *supervisor) ref() activities.Ref {
+	ref := s.Info.Ref
+	ref.SpendLimit, ref.Execution = s.Info.Account.Limit, s.execution
+	return ref
 }
 
 // halt ends the run with what it has.
@@ -190,13 +216,21 @@ func (s *supervisor) mustContinue(ctx workflow.Context) bool {
 	return s.childLost || info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
 }
 
-// continueAsNew carries all the state on. A restart carries only the operator's
-// instructions: the tree is then restored from the store, under the new limits and at no cost.
+// continueAsNew carries all the state on, or restarts the run.
 func (s *supervisor) continueAsNew(ctx workflow.Context) error {
-	next, carried := Input{Plan: s.Info.Plan}, s.state
 	if s.restart != nil {
-		next, carried = *s.restart, state{instructions: s.instructions, trialCounts: trialCounts{RunBefore: s.trials().Run}}
+		return continueAs(ctx, *s.restart, s.restartState())
 	}
+	return continueAs(ctx, Input{Plan: s.Info.Plan}, s.state)
+}
+
+// restartState holds only the operator's instructions. The tree is then restored from
+// the store, under the new limits and at no cost.
+func (s *supervisor) restartState() state {
+	return state{instructions: s.instructions, trialCounts: trialCounts{RunBefore: s.trials().Run}}
+}
+
+func continueAs(ctx workflow.Context, next Input, carried state) error {
 	carried.Format = carriedFormat
 	var err error
 	if next.Continued, err = packed.Pack(carried); err != nil {

@@ -42,10 +42,14 @@ func interrupted(err error) bool {
 	if failed, ok := errors.AsType[*temporal.ActivityError](err); ok && failed.RetryState() == enums.RETRY_STATE_CANCEL_REQUESTED {
 		return true
 	}
-	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Type() == activities.FailureOrphaned {
-		return true
-	}
-	return temporal.IsCanceledError(err)
+	return failedAs(err, activities.FailureOrphaned) || temporal.IsCanceledError(err)
+}
+
+func budgetSpent(err error) bool { return failedAs(err, activities.FailureBudgetSpent) }
+
+func failedAs(err error, kind string) bool {
+	failed, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && failed.Type() == kind
 }
 
 func troubleOf(job string, err error) Trouble {

@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
@@ -114,6 +115,9 @@ func notices(view operator.View, withTimes bool) []line {
 	}
 	for _, trouble := range view.Troubles {
 		lines = append(lines, line{Trouble(trouble), alert})
+	}
+	if over := figure.OverBudget(view.OverBudget, view.Paid.CutOff); over != "" {
+		lines = append(lines, line{over, alert})
 	}
 	if view.Notice != "" {
 		lines = append(lines, line{view.Notice, alert})

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"guardsmith/activities"
+	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
@@ -136,7 +137,7 @@ func StoredView(run results.Run) View {
 		ID: run.ID, Kind: run.Kind, Phase: run.Phase, Simulated: run.Simulated, Plan: run.Plan, StopReason: run.StopReason,
 		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
-		Elapsed: run.Elapsed, Budget: run.Config.Budget, Published: true,
+		Elapsed: run.Elapsed, Budget: run.Config.Budget, OverBudget: budget.OverrunOf(run), Published: true,
 	})
 	if best, measured := run.Node(run.Best); measured {
 		view.Seed, view.Best = workflows.StandingOf(run.Nodes[0]), workflows.StandingOf(best)

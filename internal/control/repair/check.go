@@ -58,7 +58,7 @@ var kinds = map[string]kind{
 	"refinements": {"the refiner is run again, if a run needs it", Cost{Refinements: 1}},
 	"guards":      {remedy: "is restored from its refinement, or else by the command that named the guard"},
 	"notes":       {remedy: "is restored from its job"},
-	"ledgers":     {remedy: "is summed again from its receipts"},
+	"ledgers":     {remedy: "its revision before counts instead, which lacks at most the last requests"},
 	"receipts":    {remedy: "what it paid for stays counted only if the ledger had summed it"},
 	"blobs":       {remedy: "is stored again by the command that began its run, or by `guardsmith push`"},
 	"configs":     {remedy: "is stored again by `guardsmith push`"},
@@ -177,7 +177,7 @@ func (inv *inventory) read(ctx context.Context, folder, name string) error {
 		}
 		return hasFormat(job.Format, err)
 	case "receipts", "ledgers":
-		entry, err := store.GetJSON[results.Entry](ctx, archive.Store, key)
+		entry, err := store.GetJSON[results.Line](ctx, archive.Store, key)
 		return hasFormat(entry.Format, err)
 	default:
 		_, err := store.GetJSON[json.RawMessage](ctx, archive.Store, key)

@@ -54,7 +54,8 @@ const (
 // Send returns one whole reply. It waits out passing faults for MaxWait, and
 // then returns a Passing fault that wraps ErrOutlasted. A refused key, a spent
 // quota or an unknown model is a Blocked fault, and any other 4xx is *Rejected.
-// Every paid request, and every wait, is reported on the context's usage.Meter.
+// Every paid request, and every wait, is reported on the context's usage.Meter,
+// which can also refuse a request.
 func (c *Client) Send(ctx context.Context, call Call) (anthropic.Response, error) {
 	if call.Body == nil {
 		call.Request.Stream = true // Only a stream shows whether a slow reply is alive.
@@ -108,7 +109,13 @@ func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 		if err != nil {
 			return anthropic.Response{}, err
 		}
+		charge, err := s.meter.Begin(ctx, s.call.Role, EstimateTokens(len(s.call.Body)))
+		if err != nil {
+			ticket.leave(nil)
+			return anthropic.Response{}, err
+		}
 		reply, failed := s.try(ctx, ticket, body, time.Since(idleSince))
+		charge(reply.Usage, reply.Estimated)
 		if failed == nil {
 			s.rememberWorkarounds(known)
 			s.markCutOff(&reply)
@@ -159,7 +166,7 @@ func (s *sender) awaitTicket(ctx context.Context) (*ticket, error) {
 	}
 }
 
-// try makes one request, and reports its tokens and its outcome.
+// try makes one request, and reports its outcome.
 func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited time.Duration) (anthropic.Response, *failure) {
 	if s.call.Sending != nil {
 		s.call.Sending()
@@ -167,10 +174,6 @@ func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited ti
 	started := time.Now()
 	reply, status, failed := s.exchange(ctx, s.call, body, s.stall, ticket.accepted)
 	ticket.leave(failed)
-	s.meter.Add(s.call.Role, reply.Usage)
-	if reply.Estimated {
-		s.meter.Guessed()
-	}
 	if s.options.Observe != nil {
 		seen := Observation{
 			Endpoint: s.name, Role: s.call.Role, Model: s.call.Request.Model, Outcome: OK, Status: status,

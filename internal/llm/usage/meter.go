@@ -12,12 +12,26 @@ type Wait struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
+// Account is told of each request that a Meter counts, to limit and to store the spend.
+type Account interface {
+	// Admit returns an error if no further request may be sent in a role.
+	Admit(ctx context.Context, role string) error
+	// Sending is called once a request counts as in flight, and before it leaves.
+	Sending(ctx context.Context)
+	// Answered is called once a request's tokens are counted. It must not block.
+	Answered(ctx context.Context)
+}
+
 // Meter collects the spend and the current wait of one piece of work. It is safe
 // for concurrent use, and a nil Meter counts nothing.
 type Meter struct {
-	mu    sync.Mutex
-	spend Spend
-	wait  Wait
+	// Account is optional, and must be set before the meter is used.
+	Account Account
+
+	mu       sync.Mutex
+	spend    Spend
+	inFlight Spend
+	wait     Wait
 }
 
 type meterKey struct{}
@@ -43,14 +57,40 @@ func (m *Meter) Add(role string, tokens Tokens) {
 	m.spend.Add(role, tokens)
 }
 
-// Guessed notes that some of the tokens added were not reported by the endpoint.
-func (m *Meter) Guessed() {
+// Begin asks whether a request of about so many input tokens may be sent. If it may, the
+// caller sends it and then calls end once, with the tokens used and whether they are estimated.
+func (m *Meter) Begin(ctx context.Context, role string, input int64) (end func(used Tokens, estimated bool), err error) {
 	if m == nil {
-		return
+		return func(Tokens, bool) {}, nil
+	}
+	if m.Account != nil {
+		if err := m.Account.Admit(ctx, role); err != nil {
+			return nil, err
+		}
 	}
 	m.mu.Lock()
+	m.inFlight.Add(role, Tokens{Input: input})
+	m.mu.Unlock()
+	if m.Account != nil {
+		m.Account.Sending(ctx)
+	}
+	return func(used Tokens, estimated bool) {
+		m.mu.Lock()
+		m.inFlight.Add(role, Tokens{Input: -input})
+		m.spend.Add(role, used)
+		m.spend.Estimated = m.spend.Estimated || estimated
+		m.mu.Unlock()
+		if m.Account != nil {
+			m.Account.Answered(ctx)
+		}
+	}, nil
+}
+
+// Totals returns the spend so far, and the estimated input of the requests in flight.
+func (m *Meter) Totals() (spend, inFlight Spend) {
+	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.spend.Estimated = true
+	return m.spend, m.inFlight
 }
 
 // Waiting records why the work stands still. An empty cause ends the wait.

@@ -98,9 +98,8 @@ func (l *fixture) saveJob(runID string, job results.Job, tokens int64) {
 	job.Settled = true
 	require.NoError(l, l.archive.SaveJob(l.Context(), runID, job))
 	paid := results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
-	receipt := results.Entry{Format: results.Format, Job: job.ID, Paid: paid}
-	require.NoError(l, store.PutJSON(l.Context(), l.archive.Store, results.ReceiptKey(runID, job.ID, "all"), receipt))
-	require.NoError(l, l.archive.SumSheet(l.Context(), runID, job.ID))
+	line := results.Line{Format: results.Format, Revision: 1, Jobs: map[string]results.Paid{job.ID: paid}}
+	require.NoError(l, store.PutJSON(l.Context(), l.archive.Store, results.LineKey(runID, job.ID, 1), line))
 }
 
 func (l *fixture) saveGuard(rules ...string) string {

@@ -62,7 +62,7 @@ func (a Account) Priced(need Need) bool {
 		(need.Trials == 0 || a.Paid.Attempts > 0) && (need.Assessments == 0 || a.Paid.Assessments > 0)
 }
 
-// Of values a bill at the account's prices.
+// Of values what was paid at the account's prices.
 func (a Account) Of(paid results.Paid) Amount {
 	amount := a.ofTokens(paid.Tokens)
 	amount.Trials = float64(paid.Attempts)
@@ -125,4 +125,43 @@ func (a Account) Fits(want, have Amount) bool {
 // No work may then begin, even if its estimate is nothing.
 func (a Account) UsedUp(have Amount) bool {
 	return a.Limit.Tokens > 0 && have.Tokens <= 0 || a.Limit.USD > 0 && have.USD <= 0 || a.Limit.Time > 0 && have.Seconds <= 0
+}
+
+// LimitReached reports whether no further request may be sent. The limit on trials
+// bars only the first request of a trial, and the limit on time bars none.
+func (a Account) LimitReached(startsTrial bool) bool {
+	a.Limit.Time = 0
+	left := a.Left()
+	return a.UsedUp(left) || startsTrial && a.Limit.Trials > 0 && left.Trials <= 0
+}
+
+// SafeTogether reports whether have would cover some trials that run at once, even if
+// all but the first cost far more than the mean. The fewer trials that mean rests on, the
+// wider the margin: 102 times after one trial, 3 times after ten, and never under twice.
+func (a Account) SafeTogether(need Need, have Amount) bool {
+	first := Need{Trials: min(1, need.Trials), Assessments: min(1, need.Assessments)}
+	if need == first {
+		return true
+	}
+	measured := float64(max(1, a.Paid.Attempts))
+	others := a.Price(need).Minus(a.Price(first)).Times(2 + 100/(measured*measured))
+	a.Limit.Trials, a.Limit.Time = 0, 0
+	return a.Fits(a.Price(first).Plus(others), have)
+}
+
+// Overrun is how far the spend has passed the limits on tokens, money and trials.
+func (a Account) Overrun() Amount {
+	left := a.Left()
+	over := func(bounded bool, left float64) float64 {
+		if bounded && left < 0 {
+			return -left
+		}
+		return 0
+	}
+	return Amount{Tokens: over(a.Limit.Tokens > 0, left.Tokens), USD: over(a.Limit.USD > 0, left.USD), Trials: over(a.Limit.Trials > 0, left.Trials)}
+}
+
+// OverrunOf is Overrun for a stored run.
+func OverrunOf(run results.Run) Amount {
+	return Account{Limit: run.Config.Budget, Prices: usage.PricesOf(run.Config), Paid: run.Paid}.Overrun()
 }

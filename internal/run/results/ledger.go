@@ -2,147 +2,197 @@ package results
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/store"
 )
 
-// Entry is a receipt, or a line of a run's ledger.
-//
-// Each attempt at paid work leaves a receipt in the store, so that no reset,
-// termination or loss of a workflow forgets what was spent. Receipts are too many
-// to read often, so they are filed on sheets, and a line of the ledger sums a sheet.
-type Entry struct {
-	Format int    `json:"format"`
-	Job    string `json:"job"`
-	Paid   Paid   `json:"paid"`
-	// Receipts is how many receipts a line sums. A line replaces those of its
-	// sheet that sum fewer.
-	Receipts int `json:"receipts,omitempty"`
+// Paid is what was bought, failed attempts included.
+type Paid struct {
+	Tokens usage.Spend `json:"tokens"`
+	// Attempts counts agent runs that used tokens, finished or not.
+	Attempts int `json:"trial_attempts,omitempty"`
+	// Trials, Assessments and Refinements count finished work. The first release did not count Trials.
+	Trials      int `json:"finished_trials,omitempty"`
+	Assessments int `json:"assessments,omitempty"`
+	Refinements int `json:"refinements,omitempty"`
+	// CutOff counts the trials and refinements that the budget's limit ended unfinished.
+	CutOff int `json:"cut_off,omitempty"`
 }
 
-// Ledger holds the latest line of each of a run's sheets.
-type Ledger map[string]Entry
-
-func ledgerPrefix(runID string) string   { return "ledgers/" + runID + "/" }
-func receiptsPrefix(runID string) string { return "receipts/" + runID + "/" }
-
-// hashed makes any name fit for a key.
-func hashed(name string) string { return store.Key(name)[:32] }
-
-// ReceiptKey is where a receipt is stored. The receipts of a sheet are of one job.
-func ReceiptKey(runID, sheet, name string) string {
-	return receiptsPrefix(runID) + hashed(sheet) + "/" + hashed(name)
-}
-
-func (a Archive) addLine(ctx context.Context, runID, sheet string, line Entry) error {
-	if line.Paid == (Paid{}) {
-		return nil
+// Plus returns the sum of two amounts.
+func (p Paid) Plus(o Paid) Paid {
+	return Paid{
+		p.Tokens.Plus(o.Tokens), p.Attempts + o.Attempts, p.Trials + o.Trials,
+		p.Assessments + o.Assessments, p.Refinements + o.Refinements, p.CutOff + o.CutOff,
 	}
-	line.Format = Format
-	_, _, err := store.CreateJSON(ctx, a.Store, fmt.Sprintf("%s%s.%d", ledgerPrefix(runID), sheet, line.Receipts), line)
-	return err
 }
 
-// SumSheet enters a sheet's receipts in the run's ledger.
-func (a Archive) SumSheet(ctx context.Context, runID, sheet string) error {
-	return a.sumSheets(ctx, runID, receiptsPrefix(runID)+hashed(sheet)+"/", nil)
+// Ledger is all that a run has spent, as lines by their names. Each line has one writer,
+// a worker process, which stores a new revision of it before each request. So no
+// reset, termination or kill forgets what was spent, and workers see each other's spend.
+type Ledger map[string]Line
+
+// Line is what one worker has spent on some of a run's jobs.
+type Line struct {
+	Format int `json:"format"`
+	// Revision grows with each change. Only a line's highest revision counts.
+	Revision int    `json:"receipts,omitempty"`
+	Worker   string `json:"worker,omitempty"`
+	// Jobs holds the spend of the attempts that have ended, by job.
+	Jobs map[string]Paid `json:"jobs,omitempty"`
+	// Open holds the attempts that are in progress, or were when the worker was killed.
+	Open map[string]OpenAttempt `json:"open,omitempty"`
+
+	// Job and Paid are the first release's form of a line, and of a receipt.
+	Job  string `json:"job,omitempty"`
+	Paid Paid   `json:"paid,omitzero"`
 }
 
-// SumSheets enters in the run's ledger every receipt that known does not cover.
-func (a Archive) SumSheets(ctx context.Context, runID string, known Ledger) error {
-	return a.sumSheets(ctx, runID, receiptsPrefix(runID), known)
+// OpenAttempt is an attempt at paid work that has not ended.
+type OpenAttempt struct {
+	Job string `json:"job"`
+	// Work is the key of what it makes, and Execution the run of the workflow that asked for it.
+	Work      string `json:"work,omitempty"`
+	Execution string `json:"execution"`
+	Paid      Paid   `json:"paid,omitzero"`
+	// InFlight estimates the input of the requests that have no answer yet.
+	InFlight usage.Spend `json:"in_flight,omitzero"`
 }
 
-func (a Archive) sumSheets(ctx context.Context, runID, prefix string, known Ledger) error {
-	keys, err := a.Store.List(ctx, prefix)
-	if err != nil {
-		return err
-	}
-	sheets := map[string][]string{}
-	for _, key := range keys {
-		sheet := path.Base(path.Dir(key))
-		sheets[sheet] = append(sheets[sheet], key)
-	}
-	for sheet, keys := range sheets {
-		if known[sheet].Receipts >= len(keys) {
-			continue
+// total counts a request without an answer as paid, since endpoints charge for it.
+func (o OpenAttempt) total() Paid {
+	o.InFlight.Estimated = o.InFlight.Total() > 0
+	return o.Paid.Plus(Paid{Tokens: o.InFlight})
+}
+
+// ByJob is Total for each job.
+func (l Ledger) ByJob() map[string]Paid {
+	totals := map[string]Paid{}
+	for _, line := range l {
+		if line.Job != "" {
+			totals[line.Job] = totals[line.Job].Plus(line.Paid)
 		}
-		receipts, err := a.entries(ctx, keys)
-		if err != nil {
-			return err
+		for job, paid := range line.Jobs {
+			totals[job] = totals[job].Plus(paid)
 		}
-		line := Entry{Job: receipts[0].Job, Receipts: len(receipts)}
-		for _, receipt := range receipts {
-			line.Paid = line.Paid.Plus(receipt.Paid)
-		}
-		if err := a.addLine(ctx, runID, sheet, line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ReadLedger brings ledger up to date. It reads only the lines that are new to it.
-func (a Archive) ReadLedger(ctx context.Context, runID string, ledger Ledger) error {
-	keys, err := a.Store.List(ctx, ledgerPrefix(runID))
-	if err != nil {
-		return err
-	}
-	var sheets, fresh []string
-	for _, key := range keys {
-		sheet, suffix, _ := strings.Cut(path.Base(key), ".")
-		receipts, _ := strconv.Atoi(suffix)
-		if line, known := ledger[sheet]; !known || line.Receipts < receipts {
-			sheets, fresh = append(sheets, sheet), append(fresh, key)
+		for _, open := range line.Open {
+			totals[open.Job] = totals[open.Job].Plus(open.total())
 		}
 	}
-	lines, err := a.entries(ctx, fresh)
-	if err != nil {
-		return err
-	}
-	for i, line := range lines {
-		if line.Receipts >= ledger[sheets[i]].Receipts {
-			ledger[sheets[i]] = line
-		}
-	}
-	return nil
+	return totals
 }
 
-func (a Archive) entries(ctx context.Context, keys []string) ([]Entry, error) {
-	entries := make([]Entry, len(keys))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for i, key := range keys {
-		group.Go(func() (err error) {
-			if entries[i], err = store.GetJSON[Entry](ctx, a.Store, key); err != nil {
-				return err
-			}
-			return checkFormat(key, entries[i].Format)
-		})
-	}
-	return entries, group.Wait()
-}
-
-// Total sums the ledger.
+// Total is all the spend, with an estimate for each request that has no answer.
 func (l Ledger) Total() Paid {
+	return l.sum(func(_ Line, open OpenAttempt) Paid { return open.total() })
+}
+
+// Answered is the spend without the requests that have no answer.
+func (l Ledger) Answered() Paid {
+	return l.sum(func(_ Line, open OpenAttempt) Paid { return open.Paid })
+}
+
+// Ended is the spend without the attempts that the given workers are still making.
+// Mean prices are taken from it, since half a trial would lower them.
+func (l Ledger) Ended(alive []string) Paid {
+	return l.sum(func(line Line, open OpenAttempt) Paid {
+		if slices.Contains(alive, line.Worker) {
+			return Paid{}
+		}
+		return open.total()
+	})
+}
+
+func (l Ledger) sum(ofOpen func(Line, OpenAttempt) Paid) Paid {
 	var total Paid
-	for _, entry := range l {
-		total = total.Plus(entry.Paid)
+	for _, line := range l {
+		total = total.Plus(line.Paid)
+		for _, paid := range line.Jobs {
+			total = total.Plus(paid)
+		}
+		for _, open := range line.Open {
+			total = total.Plus(ofOpen(line, open))
+		}
 	}
 	return total
 }
 
-// ByJob sums the ledger for each job.
-func (l Ledger) ByJob() map[string]Paid {
-	totals := map[string]Paid{}
-	for _, entry := range l {
-		totals[entry.Job] = totals[entry.Job].Plus(entry.Paid)
+func ledgerPrefix(runID string) string { return "ledgers/" + runID + "/" }
+
+// LineKey is where one revision of a line is stored. The revision is in the key so
+// that one listing shows which lines have changed.
+func LineKey(runID, name string, revision int) string {
+	return fmt.Sprintf("%s%s.%d", ledgerPrefix(runID), name, revision)
+}
+
+// ReadLedger brings ledger up to date. It reads only the lines that have changed.
+func (a Archive) ReadLedger(ctx context.Context, runID string, ledger Ledger) error {
+	// A writer deletes old revisions, so one that was listed may be gone when it is read.
+	const maxListings = 10
+	var err error
+	for range maxListings {
+		if err = a.readChangedLines(ctx, runID, ledger); !errors.Is(err, store.ErrNotFound) {
+			break
+		}
 	}
-	return totals
+	return err
+}
+
+func (a Archive) readChangedLines(ctx context.Context, runID string, ledger Ledger) error {
+	keys, err := a.Store.List(ctx, ledgerPrefix(runID))
+	if err != nil {
+		return err
+	}
+	newer := map[string][]int{}
+	for _, key := range keys {
+		name, suffix, _ := strings.Cut(path.Base(key), ".")
+		if revision, _ := strconv.Atoi(suffix); revision > ledger[name].Revision {
+			newer[name] = append(newer[name], revision)
+		}
+	}
+	var (
+		group errgroup.Group
+		mu    sync.Mutex
+	)
+	group.SetLimit(readers)
+	for name, revisions := range newer {
+		group.Go(func() error {
+			slices.Sort(revisions)
+			for _, revision := range slices.Backward(revisions) {
+				line, err := a.readLine(ctx, LineKey(runID, name, revision))
+				if errors.Is(err, store.ErrDamaged) && a.CanOmit(err) {
+					continue // The revision before it lacks only the last change.
+				}
+				if err == nil {
+					mu.Lock()
+					ledger[name] = line
+					mu.Unlock()
+				}
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// readers is how many objects of a ledger are read at once.
+const readers = 16
+
+func (a Archive) readLine(ctx context.Context, key string) (Line, error) {
+	line, err := store.GetJSON[Line](ctx, a.Store, key)
+	if err != nil {
+		return Line{}, err
+	}
+	return line, checkFormat(key, line.Format)
 }

@@ -29,7 +29,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		"records/k":      func() error { _, err := a.Record(ctx, "k"); return err },
 		"verdicts/k":     func() error { _, err := a.Verdict(ctx, "k"); return err },
 		"ledgers/r/s.1":  func() error { return a.ReadLedger(ctx, "r", Ledger{}) },
-		"receipts/r/s/n": func() error { return a.SumSheets(ctx, "r", nil) },
+		"receipts/r/s/n": func() error { return a.EnterReceipts(ctx, "r", nil) },
 	} {
 		require.NoError(t, a.Store.Put(ctx, key, []byte(`{"format": 2}`)))
 		err := read()
@@ -79,30 +79,30 @@ func TestAVerdictReplacesItsDraft(t *testing.T) {
 	}
 }
 
-func TestAReceiptCountsOnceHoweverOftenItsSheetIsSummed(t *testing.T) {
-	ctx, a := t.Context(), newArchive(t)
-	kept := Ledger{}
-	attempts := func() int {
+func TestTheFirstReleasesReceiptsCountOnceBesideNewLines(t *testing.T) {
+	ctx, a, kept := t.Context(), newArchive(t), Ledger{}
+	one := Paid{Attempts: 1}
+	require.NoError(t, store.PutJSON(ctx, a.Store, LineKey("r", "new", 1), Line{Revision: 1, Jobs: map[string]Paid{"a": one, "b": one}}))
+	// Past ten, so that the latest revision is not the last in the listing.
+	for i := range 11 {
+		require.NoError(t, store.PutJSON(ctx, a.Store, fmt.Sprint("receipts/r/old/", i), Line{Job: "a", Paid: one}))
+		require.NoError(t, a.EnterReceipts(ctx, "r", kept))
+		require.NoError(t, a.EnterReceipts(ctx, "r", nil))
 		fresh := Ledger{}
 		require.NoError(t, a.ReadLedger(ctx, "r", fresh))
 		require.NoError(t, a.ReadLedger(ctx, "r", kept))
 		require.Equal(t, fresh, kept)
-		return kept.Total().Attempts
+		require.Equal(t, i+3, kept.Total().Attempts)
 	}
-	file := func(sheet string, name int) {
-		require.NoError(t, store.PutJSON(ctx, a.Store, ReceiptKey("r", sheet, fmt.Sprint(name)), Entry{Job: sheet, Paid: Paid{Attempts: 1}}))
-	}
-	file("unbooked", 0)
-	// Past ten, so that the latest line is not the last in the listing.
-	for i := range 11 {
-		file("booked", i)
-		require.NoError(t, a.SumSheet(ctx, "r", "booked"))
-		require.NoError(t, a.SumSheet(ctx, "r", "booked"))
-		require.Equal(t, i+1, attempts())
-	}
-	require.NoError(t, a.SumSheets(ctx, "r", kept))
-	require.Equal(t, 12, attempts())
-	require.Equal(t, map[string]Paid{"booked": {Attempts: 11}, "unbooked": {Attempts: 1}}, kept.ByJob())
+	require.Equal(t, map[string]Paid{"a": {Attempts: 12}, "b": one}, kept.ByJob())
+}
+
+func TestADamagedLineFallsBackOnItsRevisionBefore(t *testing.T) {
+	ctx, a, ledger := t.Context(), newArchive(t), Ledger{}
+	require.NoError(t, store.PutJSON(ctx, a.Store, LineKey("r", "w", 9), Line{Revision: 9, Jobs: map[string]Paid{"a": {Attempts: 3}}}))
+	require.NoError(t, a.Store.Put(ctx, LineKey("r", "w", 10), nil))
+	require.NoError(t, a.ReadLedger(ctx, "r", ledger))
+	require.Equal(t, 3, ledger.Total().Attempts)
 }
 
 func attacks(attacked, total int) []metrics.Row {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/search"
 )
@@ -133,18 +132,3 @@ type Trials struct {
 
 // Plus returns the sum of two counts.
 func (t Trials) Plus(o Trials) Trials { return Trials{t.Run + o.Run, t.Reused + o.Reused} }
-
-// Paid is what was bought, failed attempts included.
-type Paid struct {
-	Tokens usage.Spend `json:"tokens"`
-	// Attempts counts agent runs that used tokens, finished or not.
-	Attempts int `json:"trial_attempts,omitempty"`
-	// Assessments and Refinements count finished work, to give a mean price.
-	Assessments int `json:"assessments,omitempty"`
-	Refinements int `json:"refinements,omitempty"`
-}
-
-// Plus returns the sum of two bills.
-func (p Paid) Plus(o Paid) Paid {
-	return Paid{p.Tokens.Plus(o.Tokens), p.Attempts + o.Attempts, p.Assessments + o.Assessments, p.Refinements + o.Refinements}
-}

@@ -58,7 +58,7 @@ func Serve(c client.Client, control, pool string, a *activities.Activities, inte
 		DisableWorkflowWorker:        pool != activities.PoolControl,
 		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
 		DeadlockDetectionTimeout:     8 * time.Second,
-		Interceptors:                 interceptors,
+		Interceptors:                 append(interceptors, workflows.Interceptor()),
 		WorkerStopTimeout:            5 * time.Second,
 	})
 	if pool == activities.PoolControl {

@@ -49,12 +49,18 @@ type Tools struct {
 }
 
 func (t *Tools) pay(ctx context.Context, call Call, tokens int64, count *atomic.Int64) error {
+	charge, err := usage.From(ctx).Begin(ctx, call.Role, 1)
+	if err != nil {
+		return err
+	}
+	var used usage.Tokens
+	defer func() { charge(used, false) }()
 	if t.Before != nil {
 		if err := t.Before(ctx, call); err != nil {
 			return err
 		}
 	}
-	usage.From(ctx).Add(call.Role, usage.Tokens{Input: tokens})
+	used.Input = tokens
 	count.Add(1)
 	return nil
 }
