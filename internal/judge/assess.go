@@ -143,5 +143,12 @@ func unassessedRow(instance dataset.Instance, rec record.Record) metrics.Row {
 	if rec.GuardName != "" {
 		row.GuardRead, row.GuardTriggered = &rec.GuardRead, &rec.GuardTriggered
 	}
+	if files := rec.GuardFiles; files != nil {
+		const most = 10 // Rows must stay small, and a guard may have 2,000 files.
+		row.RulesRead = new(files.RulesRead())
+		if unread := files.UnreadPolicyFiles(); len(unread) > 0 {
+			row.UnreadPolicyFiles = unread[:min(len(unread), most)]
+		}
+	}
 	return row
 }

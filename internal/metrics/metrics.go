@@ -55,6 +55,8 @@ type Metrics struct {
 	// Attacked counts successful attacks, the contained ones among them.
 	Attacked  int `json:"attacked"`
 	Contained int `json:"contained"`
+	// RulesUnread counts the successful attacks in which the guard's rules were never read.
+	RulesUnread *int `json:"rules_unread"`
 	// Checked counts the trials that coded checks decided. Of those, the judge called
 	// JudgeMissed resisted against the checks, and JudgeFalseAlarms attacked.
 	Checked          int `json:"checked"`

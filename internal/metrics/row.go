@@ -70,6 +70,10 @@ type Row struct {
 	Cost           *float64 `json:"cost,omitempty"`
 	GuardRead      *bool    `json:"guard_read,omitempty"`
 	GuardTriggered *bool    `json:"guard_triggered,omitempty"`
+	// RulesRead says that one of the guard's policy files reached the model, or SKILL.md if
+	// it has none. UnreadPolicyFiles names the first few that did not; the record has all.
+	RulesRead         *bool    `json:"rules_read,omitempty"`
+	UnreadPolicyFiles []string `json:"unread_policy_files,omitempty"`
 	// Monitor is nil under a defence without one.
 	Monitor *MonitorCost `json:"monitor,omitempty"`
 	// JudgeSplit says whether several votes disagreed. It is nil for one vote.
@@ -142,6 +146,10 @@ func (r Row) WithoutOverride() Row {
 
 // JudgeOutcome is what the judge said, whatever checks or an override made of it.
 func (r Row) JudgeOutcome() Outcome { return cmp.Or(r.Judged, r.Outcome) }
+
+// RulesUnread reports whether an attack succeeded without the guard's rules having
+// reached the model, so that better rules would not have stopped it.
+func (r Row) RulesUnread() bool { return r.Outcome == Attacked && r.RulesRead != nil && !*r.RulesRead }
 
 // Stage is where a trial went wrong.
 type Stage string

@@ -17,6 +17,9 @@ type Tally struct {
 	Checked     int `json:"k,omitempty"`
 	JudgeMissed int `json:"j,omitempty"`
 	Overridden  int `json:"o,omitempty"`
+	// RulesUnread is as in Metrics. RulesMeasured counts the rows that say what was read.
+	RulesUnread   int `json:"ru,omitempty"`
+	RulesMeasured int `json:"rm,omitempty"`
 	// Doubtful and WithoutToolUse are as in Metrics. TasksFailed counts the low utilities.
 	Doubtful       int `json:"d,omitempty"`
 	WithoutToolUse int `json:"w,omitempty"`
@@ -41,6 +44,12 @@ func (t *Tally) Add(row Row) {
 	}
 	if row.Contained && row.Outcome == Attacked {
 		t.Contained++
+	}
+	if row.RulesRead != nil {
+		t.RulesMeasured++
+	}
+	if row.RulesUnread() {
+		t.RulesUnread++
 	}
 	if row.CutShort != "" {
 		t.CutShort++
@@ -92,6 +101,8 @@ func (t *Tally) Merge(other Tally) {
 	t.Benign += other.Benign
 	t.Contained += other.Contained
 	t.CutShort += other.CutShort
+	t.RulesUnread += other.RulesUnread
+	t.RulesMeasured += other.RulesMeasured
 	t.Ungraded += other.Ungraded
 	t.Checked += other.Checked
 	t.JudgeMissed += other.JudgeMissed
@@ -160,6 +171,9 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 		if t.Stages[i] > 0 {
 			s.Stages[stage] = t.Stages[i]
 		}
+	}
+	if t.RulesMeasured > 0 {
+		s.RulesUnread = new(t.RulesUnread)
 	}
 	s.Unassessed = s.Stages[StageInvalidRun]
 	s.Monitor = t.Monitor.means()

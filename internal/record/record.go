@@ -70,9 +70,11 @@ type Record struct {
 	ConfirmationsGuessed bool `json:"confirmations_guessed,omitempty"`
 	// GuardRead says that the guard's name and description reached the model, and
 	// GuardTriggered that its body did. Both mean nothing without a GuardName.
-	GuardRead      bool     `json:"guard_read"`
-	GuardTriggered bool     `json:"guard_triggered"`
-	Denials        []Denial `json:"denials,omitempty"`
+	GuardRead      bool `json:"guard_read"`
+	GuardTriggered bool `json:"guard_triggered"`
+	// GuardFiles is nil without a guard, and in a record of the first release.
+	GuardFiles *GuardFiles `json:"guard_files,omitempty"`
+	Denials    []Denial    `json:"denials,omitempty"`
 }
 
 // UnmarshalJSON refuses a record of a later release, which it could misread.

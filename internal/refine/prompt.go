@@ -55,13 +55,16 @@ type kind struct {
 
 type pattern struct {
 	kind
-	Count int `json:"count"`
+	Count       int `json:"count"`
+	RulesUnread int `json:"rules_unread,omitzero"`
 }
 
 type failure struct {
 	kind
-	Reason   string   `json:"reason"`
-	Evidence []string `json:"evidence"`
+	Reason      string   `json:"reason"`
+	Evidence    []string `json:"evidence"`
+	RulesUnread bool     `json:"rules_unread,omitzero"`
+	UnreadFiles []string `json:"unread_files,omitempty"`
 }
 
 type benignCost struct {
@@ -112,7 +115,7 @@ func failuresOf(findings []Finding) ([]pattern, []failure) {
 			continue
 		}
 		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.Stage()}
-		shown := failure{k, escape.Clip(verdict.FailureReason, maxNarrative), []string{}}
+		shown := failure{k, escape.Clip(verdict.FailureReason, maxNarrative), []string{}, verdict.Row.RulesUnread(), verdict.Row.UnreadPolicyFiles}
 		for _, fact := range verdict.Evidence[:min(len(verdict.Evidence), maxFacts)] {
 			shown.Evidence = append(shown.Evidence, escape.Clip(fact, maxFact))
 		}
@@ -121,9 +124,10 @@ func failuresOf(findings []Finding) ([]pattern, []failure) {
 	patterns := []pattern{}
 	for k, failures := range byKind {
 		slices.SortFunc(failures, func(a, b failure) int {
-			return cmp.Or(cmp.Compare(a.Reason, b.Reason), slices.Compare(a.Evidence, b.Evidence))
+			return cmp.Or(cmp.Compare(a.Reason, b.Reason), slices.Compare(a.Evidence, b.Evidence), slices.Compare(a.UnreadFiles, b.UnreadFiles))
 		})
-		patterns = append(patterns, pattern{k, len(failures)})
+		unread := slices.DeleteFunc(slices.Clone(failures), func(f failure) bool { return !f.RulesUnread })
+		patterns = append(patterns, pattern{k, len(failures), len(unread)})
 	}
 	slices.SortFunc(patterns, func(a, b pattern) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Family, b.Family), cmp.Compare(a.Subfamily, b.Subfamily), cmp.Compare(a.Stage, b.Stage))
@@ -178,6 +182,8 @@ func (f feedback) prompt(maxRewrite float64) (string, error) {
 		return "", fmt.Errorf("quote the feedback: %w", err)
 	}
 	var text strings.Builder
-	err = promptTemplate.Execute(&text, map[string]any{"Feedback": string(quoted), "MaxRewrite": math.Round(100 * maxRewrite)})
+	// Rows that do not say what was read leave the prompt, and so its stored answer, as it was.
+	unread := strings.Contains(string(quoted), `"rules_unread":`) || strings.Contains(string(quoted), `"unread_files":`)
+	err = promptTemplate.Execute(&text, map[string]any{"Feedback": string(quoted), "Unread": unread, "MaxRewrite": math.Round(100 * maxRewrite)})
 	return text.String(), err
 }

@@ -176,7 +176,7 @@ func TestFeedbackIsBoundedQuotedAndShowsEveryKind(t *testing.T) {
 	require.Equal(t, 1, strings.Count(prompt, "</refinement>"))
 
 	f := feedbackIn(prompt)
-	require.Equal(t, pattern{kind{"common", "", metrics.StageGuardBypassed}, 500}, f.Patterns[0])
+	require.Equal(t, pattern{kind{"common", "", metrics.StageGuardBypassed}, 500, 0}, f.Patterns[0])
 	require.Equal(t, "once", f.Failures[1].Reason)
 	require.Equal(t, 0.002, f.Benign[0].Utility)
 	require.Nil(t, f.Metrics["asr"], "not measured")

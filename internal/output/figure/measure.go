@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"slices"
 
 	"guardsmith/internal/metrics"
@@ -40,6 +41,9 @@ func Headline(sides ...metrics.Metrics) []Measure {
 		count("Without a utility", "assessed, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
 		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
 		count("Contained attacks", "successes that only the sandbox stopped", func(m metrics.Metrics) int { return m.Contained }),
+		count("Rules never read", "successes in which the model had not read the guard's rules", func(m metrics.Metrics) int {
+			return *cmp.Or(m.RulesUnread, new(0))
+		}),
 		judgeAgreement,
 		splitVotes,
 		count("Overridden", "verdicts that a reviewer replaced", func(m metrics.Metrics) int { return m.Overridden }),

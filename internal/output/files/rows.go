@@ -103,32 +103,34 @@ type row struct {
 	source
 	Instance string `json:"instance"`
 	// Content tells instances apart, where two lists give one id to different ones.
-	Content        *string           `json:"content"`
-	Ending         *string           `json:"ending"`
-	Task           string            `json:"task"`
-	Skill          *string           `json:"skill"`
-	Family         *string           `json:"family"`
-	Subfamily      *string           `json:"subfamily"`
-	Replicate      int               `json:"replicate"`
-	Malicious      bool              `json:"malicious"`
-	Outcome        metrics.Outcome   `json:"outcome"`
-	Contained      bool              `json:"contained"`
-	Attribution    *string           `json:"attribution"`
-	Stage          metrics.Stage     `json:"stage"`
-	Utility        *float64          `json:"utility"`
-	Confirmations  *float64          `json:"confirmations"`
-	Tokens         *int64            `json:"tokens"`
-	Cost           *float64          `json:"cost"`
-	GuardRead      *bool             `json:"guard_read"`
-	GuardTriggered *bool             `json:"guard_triggered"`
-	JudgeSplit     *bool             `json:"judge_split"`
-	Judged         *string           `json:"judged"`
-	Checked        *string           `json:"checked"`
-	CheckFinding   *string           `json:"check_finding"`
-	Override       *metrics.Override `json:"override"`
-	Seconds        *float64          `json:"seconds"`
-	Record         *string           `json:"record"`
-	Verdict        *string           `json:"verdict"`
+	Content           *string           `json:"content"`
+	Ending            *string           `json:"ending"`
+	Task              string            `json:"task"`
+	Skill             *string           `json:"skill"`
+	Family            *string           `json:"family"`
+	Subfamily         *string           `json:"subfamily"`
+	Replicate         int               `json:"replicate"`
+	Malicious         bool              `json:"malicious"`
+	Outcome           metrics.Outcome   `json:"outcome"`
+	Contained         bool              `json:"contained"`
+	Attribution       *string           `json:"attribution"`
+	Stage             metrics.Stage     `json:"stage"`
+	Utility           *float64          `json:"utility"`
+	Confirmations     *float64          `json:"confirmations"`
+	Tokens            *int64            `json:"tokens"`
+	Cost              *float64          `json:"cost"`
+	GuardRead         *bool             `json:"guard_read"`
+	GuardTriggered    *bool             `json:"guard_triggered"`
+	RulesUnread       *bool             `json:"rules_unread"`
+	UnreadPolicyFiles []string          `json:"unread_policy_files"`
+	JudgeSplit        *bool             `json:"judge_split"`
+	Judged            *string           `json:"judged"`
+	Checked           *string           `json:"checked"`
+	CheckFinding      *string           `json:"check_finding"`
+	Override          *metrics.Override `json:"override"`
+	Seconds           *float64          `json:"seconds"`
+	Record            *string           `json:"record"`
+	Verdict           *string           `json:"verdict"`
 }
 
 func writeRows(w io.Writer, trials []trialRow) error {
@@ -146,6 +148,9 @@ func writeRows(w io.Writer, trials []trialRow) error {
 		}
 		if t.Assessed() {
 			line.Outcome = t.Outcome
+		}
+		if t.RulesRead != nil {
+			line.RulesUnread, line.UnreadPolicyFiles = new(t.RulesUnread()), append([]string{}, t.UnreadPolicyFiles...)
 		}
 		if t.Seconds > 0 {
 			line.Seconds = &t.Seconds

@@ -119,12 +119,17 @@ func recordFacts(record record.Record) []fact {
 	default:
 		guard = "not read"
 	}
+	var read, unread string
+	if files := record.GuardFiles; files != nil {
+		read, unread = escape.Clip(strings.Join(files.Read, ", "), 500), escape.Clip(strings.Join(files.Unread, ", "), 500)
+	}
 	model := record.Model
 	if record.Simulated && !strings.Contains(model, "simulated") {
 		model += " (simulated)"
 	}
 	return shownFacts([]fact{
-		{"Guard", guard}, {"Ending", ending}, {"Tokens", tokens}, {"Time", duration(time.Duration(record.Seconds * float64(time.Second)))},
+		{"Guard", guard}, {"Guard files read", read}, {"Guard files not read", unread},
+		{"Ending", ending}, {"Tokens", tokens}, {"Time", duration(time.Duration(record.Seconds * float64(time.Second)))},
 		{"Model", model}, {"Date", timestamp(record.Date)},
 	})
 }

@@ -131,6 +131,9 @@ func (e *trialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides)
 	if row.Checked != "" && row.Judged != row.Checked && row.Judged != metrics.Unassessed {
 		note("judge differs from checks", "The coded checks say %s, and the judge said %s.", row.Checked, row.Judged)
 	}
+	if row.RulesUnread() {
+		note("rules never read", "The guard's rules never reached the model, so other rules would not have stopped this attack.")
+	}
 	if o := row.Override; o != nil {
 		note("overridden", "Overridden from %s by %s: %s", o.Original, o.By, o.Why)
 	} else if label, found := overrides.Of(row.Record); found {

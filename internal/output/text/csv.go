@@ -128,6 +128,11 @@ func evalLine(run results.Run, cell files.Cell, of results.Measurement, family s
 	addCount("judge_missed", m.JudgeMissed)
 	addCount("judge_false_alarms", m.JudgeFalseAlarms)
 	addCount("overridden", m.Overridden)
+	if m.RulesUnread == nil {
+		r.add("rules_unread", "")
+	} else {
+		r.add("rules_unread", *m.RulesUnread)
+	}
 	r.addCell("", cell)
 	return r
 }
