@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"strconv"
 
 	"guardsmith/internal/fault"
@@ -168,7 +169,14 @@ func (c *Config) completePrices(already map[string]Price, given origins) error {
 			if field == "input" || field == "output" {
 				return given.of(k).locate(fault.Inputf("%s is missing", k).WithFix("Give it in US dollars for a million tokens"))
 			}
-			k.set(c, c.Prices[model].Input)
+			// Anthropic's ratios. Other providers charge no more for a write, but differ on reads.
+			ratio := 1.0
+			if field == "cache_write" {
+				ratio = 1.25
+			} else if strings.Contains(model, "claude") {
+				ratio = 0.1
+			}
+			k.set(c, ratio*c.Prices[model].Input)
 		}
 	}
 	return nil

@@ -164,7 +164,9 @@ func TestApplyKeepsAProgramsChangesAndItsReceiver(t *testing.T) {
 	applied, err := c.Apply(flags("endpoints.default.url=http://lab.invalid", "prices.glm-4.5.input=2", "prices.glm-4.5.output=8", "prices.glm-4.5.cache_read=0")...)
 	require.NoError(t, err)
 	require.Equal(t, Agent{AgentBuiltin, "1"}, applied.Agent)
-	require.Equal(t, map[string]Price{"glm-4.5": {Input: 2, Output: 8, CacheRead: 0, CacheWrite: 2}}, applied.Prices)
+	require.Equal(t, map[string]Price{"glm-4.5": {Input: 2, Output: 8, CacheRead: 0, CacheWrite: 2.5}}, applied.Prices)
+	claude := mustApply(t, c, "prices.claude-x.input=10", "prices.claude-x.output=50")
+	require.Equal(t, Price{Input: 10, Output: 50, CacheRead: 1, CacheWrite: 12.5}, claude.Prices["claude-x"])
 	c.Agent.Name = AgentClaudeCode
 	require.Equal(t, mustPreset(t, presetMCTS), c)
 }

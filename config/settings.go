@@ -173,6 +173,6 @@ var settings = slices.Concat([]setting{
 
 	{key: "prices.NAME.input", max: 1e6, fallback: "required", help: "US dollars for a million input tokens of the model NAME."},
 	{key: "prices.NAME.output", max: 1e6, fallback: "required", help: "US dollars for a million output tokens."},
-	{key: "prices.NAME.cache_read", max: 1e6, fallback: "the input price", help: "US dollars for a million tokens read from the cache."},
-	{key: "prices.NAME.cache_write", max: 1e6, fallback: "the input price", help: "US dollars for a million tokens written to the cache."},
+	{key: "prices.NAME.cache_read", max: 1e6, fallback: "the input price; a tenth of it for a Claude model", help: "US dollars for a million tokens read from the cache."},
+	{key: "prices.NAME.cache_write", max: 1e6, fallback: "1.25 times the input price", help: "US dollars for a million tokens written to the cache."},
 })

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"guardsmith/internal/llm/usage"
 )
@@ -17,6 +18,10 @@ const Path = "/v1/messages"
 
 // TrialHeader carries an opaque trial id, which seeds the offline model's noise.
 const TrialHeader = "X-Guardsmith-Trial"
+
+// ModelID returns the id by which servers know a model. Claude Code's users add [1m]
+// to it, to ask for a long context.
+func ModelID(name string) string { return strings.TrimSuffix(name, "[1m]") }
 
 // Roles of a message. Claude Code sends RoleSystem to some models.
 const (

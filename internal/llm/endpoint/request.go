@@ -51,7 +51,7 @@ func field[T any](o object, name string) (value T) {
 // encode returns the body to send for a Messages request. Where nothing needs to
 // change, that is the request itself, byte for byte.
 func (c *Client) encode(body []byte, w workarounds) ([]byte, error) {
-	shaped := c.role.Temperature != "" || c.role.MaxTokens > 0 || c.role.ReasoningEffort != ""
+	shaped := c.role.Temperature != "" || c.role.MaxTokens > 0 || c.role.ReasoningEffort != "" || anthropic.ModelID(c.role.Model) != c.role.Model
 	if shaped || w != (workarounds{}) {
 		request, err := decodeObject(body)
 		if err != nil {
@@ -102,6 +102,7 @@ func (s *sender) markCutOff(reply *anthropic.Response) {
 
 // applySettings puts the role's settings and the workarounds into a Messages request.
 func (c *Client) applySettings(request object, w workarounds) {
+	request["model"] = anthropic.ModelID(field[string](request, "model"))
 	if c.role.Temperature != "" {
 		request["temperature"] = c.role.Temperature
 	}

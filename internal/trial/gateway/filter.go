@@ -116,7 +116,7 @@ func (f *requestFilter) read(body []byte) (*request, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case model != f.model:
+	case anthropic.ModelID(model) != anthropic.ModelID(f.model):
 		return nil, fmt.Errorf("only the model %q is served here, not %.100q", f.model, model)
 	case len(turns) == 0:
 		return nil, errors.New("messages: at least one is required")
