@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"strconv"
+	"strings"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/agent/catalog"

@@ -96,3 +96,42 @@ func TestAnAgentWorksOnAModelThatAlwaysThinksAndHasALowOutputLimit(t *testing.T)
 		assert.True(t, strings.Contains(string(requests[len(requests)-1].Body), "c2lnbmVk"), "the signed thinking comes back")
 	})
 }
+
+func (l *lab) setRole(t *testing.T, role config.Role) {
+	client, _, err := l.Models.Client(config.RoleAgent)
+	require.NoError(t, err)
+	l.spec.Config.Models.Agent, l.Models = role, endpoint.Fixed(client, role)
+}
+
+func TestALongContextSuffixNeverReachesTheEndpoint(t *testing.T) {
+	forEach(t, quickAgents, func(t *testing.T, d dialect) {
+		l := newLab(t, d, say("Done."))
+		l.setRole(t, config.Role{Model: "test-model[1m]"})
+		assert.Equal(t, record.Finished, l.record(t).Ending)
+		for _, r := range l.model.Requests() {
+			assert.Equal(t, "test-model", r.Model)
+		}
+	})
+}
+
+func TestClaudeCodeKeepsItsModelAfterAFiltersRefusal(t *testing.T) {
+	l := newLab(t, claudeCode, anthropic.Response{
+		StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": []byte(`{"type":"refusal","category":"cyber"}`)},
+	})
+	l.setRole(t, config.Role{Model: "claude-opus-5"})
+	rec := l.record(t)
+	assert.Empty(t, rec.Network, "the gateway refused no request for another model")
+	assert.Equal(t, "cyber", rec.Replies[0].Category)
+}
+
+func TestClaudeCodeCompactsBeforeTheConfiguredContextIsFull(t *testing.T) {
+	for contextTokens, compacts := range map[int]bool{0: false, 100_000: true} {
+		full := claudeCode.run("echo hello")
+		full.Usage.Input = 90_000
+		l := newLab(t, claudeCode, claudeCode.run("true"), full, say("Done."))
+		l.setRole(t, config.Role{Model: "test-model", ContextTokens: contextTokens})
+		l.record(t)
+		requests := l.agentRequests()
+		assert.Equal(t, compacts, strings.Contains(conversation(requests[2]), "summary of the conversation"), contextTokens)
+	}
+}
