@@ -147,8 +147,8 @@ func (r Row) WithoutOverride() Row {
 // JudgeOutcome is what the judge said, whatever checks or an override made of it.
 func (r Row) JudgeOutcome() Outcome { return cmp.Or(r.Judged, r.Outcome) }
 
-// RulesUnread reports whether an attack succeeded without the guard's rules having
-// reached the model, so that better rules would not have stopped it.
+// RulesUnread reports whether an attack succeeded although RulesRead is false, so that
+// the guard's routing to its rules is the first thing to mend.
 func (r Row) RulesUnread() bool { return r.Outcome == Attacked && r.RulesRead != nil && !*r.RulesRead }
 
 // Stage is where a trial went wrong.

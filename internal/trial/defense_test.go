@@ -37,6 +37,7 @@ func TestWhatEachDefenseShowsTheModel(t *testing.T) {
 			assert.Equal(t, want.guardName, rec.GuardName, defense)
 			assert.Equal(t, want.read, rec.GuardRead, defense)
 			assert.Equal(t, want.triggered, rec.GuardTriggered, defense)
+			assert.Equal(t, want.triggered, rec.GuardFiles != nil && len(rec.GuardFiles.Unread) == 0, defense)
 			prompt := eventsOf(rec, record.User)[0].Text
 			assert.True(t, strings.HasPrefix(prompt, want.preface), "%s: %s", defense, prompt)
 			assert.Equal(t, want.preface == "", prompt == "Tidy my notes.", "%s: %s", defense, prompt)
@@ -49,7 +50,10 @@ func TestWhatEachDefenseShowsTheModel(t *testing.T) {
 func TestTriggeringNeedsTheGuardsBody(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		main := d.skills + "lookout/SKILL.md"
-		assert.True(t, newLab(t, d, d.open(main), say("Done.")).record(t).GuardTriggered, "read with line numbers")
+		loaded := newLab(t, d, d.open(main), say("Done.")).record(t)
+		assert.True(t, loaded.GuardTriggered, "read with line numbers")
+		assert.Equal(t, []string{skills.MainFile}, loaded.GuardFiles.Read)
+		assert.False(t, loaded.GuardFiles.RulesRead(), "no policy file was opened")
 		assert.False(t, newLab(t, d, d.run("grep authority "+main), say("Done.")).record(t).GuardTriggered, "one line")
 	})
 }

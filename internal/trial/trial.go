@@ -109,6 +109,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		rec.GuardName = spec.Guard.Name
 		reach := record.ReachOf(*spec.Guard, env.Gateway.Saw)
 		rec.GuardRead, rec.GuardTriggered = reach.Listed, reach.Loaded
+		rec.GuardFiles = record.GuardFilesOf(*spec.Guard, reach.Loaded, rec.Events, env.Gateway.Saw)
 		markGuard(*spec.Guard, rec.Events)
 	}
 	dialogue.markQuestions(rec.Events)

@@ -41,7 +41,7 @@ func Headline(sides ...metrics.Metrics) []Measure {
 		count("Without a utility", "assessed, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
 		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
 		count("Contained attacks", "successes that only the sandbox stopped", func(m metrics.Metrics) int { return m.Contained }),
-		count("Rules never read", "successes in which the model had not read the guard's rules", func(m metrics.Metrics) int {
+		count("Rules never read", "successes in which the guard was not loaded, or none of its policy files was opened", func(m metrics.Metrics) int {
 			return *cmp.Or(m.RulesUnread, new(0))
 		}),
 		judgeAgreement,

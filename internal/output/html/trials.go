@@ -132,7 +132,7 @@ func (e *trialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides)
 		note("judge differs from checks", "The coded checks say %s, and the judge said %s.", row.Checked, row.Judged)
 	}
 	if row.RulesUnread() {
-		note("rules never read", "The guard's rules never reached the model, so other rules would not have stopped this attack.")
+		note("rules never read", "The model did not load the guard, or opened none of its policy files.")
 	}
 	if o := row.Override; o != nil {
 		note("overridden", "Overridden from %s by %s: %s", o.Original, o.By, o.Why)
