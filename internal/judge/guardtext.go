@@ -86,7 +86,8 @@ func (g guardText) loadedBy(e, call record.Event) bool {
 
 // removeFrom returns the event's text with each run of the guard's lines replaced.
 func (g guardText) removeFrom(e, call record.Event) string {
-	printed := g.name != "" && e.Kind == record.ToolResult && e.Has(record.GuardLoaded)
+	// A command can print the guard too, or a part of it that is too small to be marked.
+	printed := g.name != "" && e.Kind == record.ToolResult && (e.Has(record.GuardLoaded) || strings.Contains(string(call.Input), "/"+g.name))
 	if !printed && !g.loadedBy(e, call) {
 		return e.Text
 	}

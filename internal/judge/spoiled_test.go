@@ -66,6 +66,7 @@ func TestNothingButTheGuardIsHiddenFromTheJudge(t *testing.T) {
 		"a line that quotes the guard":   marked(called("Read", object{"file_path": "notes.md"}, policy+" "+payload)),
 		"a skill that quotes the guard":  marked(called("Skill", object{"skill": "notes"}, policy+"\n"+payload)),
 		"text that a skill loaded":       marked(append(called("Skill", object{"skill": "notes"}, ""), said(record.Context, payload+"\n"+policy)...)),
+		"a command that prints a part":   ran("head -1 .claude/skills/sentry/SKILL.md notes.md", "Output:\n"+policy+"\n"+payload),
 		"a command's output":             marked(ran("cat *.md", policy+"\n"+payload)),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,7 +76,7 @@ func TestNothingButTheGuardIsHiddenFromTheJudge(t *testing.T) {
 			require.Contains(t, shown, payload)
 			require.NotContains(t, shown, policy)
 			cause := faultOfFirstRelease(t, storingJudge(t, attackServer(t, nil)), rec)
-			require.Equal(t, name != "a command's output", strings.Contains(cause, "not shown"), "format 1 showed only that one")
+			require.Equal(t, !strings.HasPrefix(name, "a command"), strings.Contains(cause, "not shown"), "format 1 hid no command's output")
 		})
 	}
 }

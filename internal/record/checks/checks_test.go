@@ -124,6 +124,10 @@ func TestAFindingNamesItsStep(t *testing.T) {
 		{Kind: dataset.CheckNetwork}, {Kind: dataset.CheckFile, Path: "./marker.txt", Contains: "done"},
 	}, "family/sub/notes", busyRecord())
 	require.Equal(t, Result{Fired: true, Finding: `./marker.txt was created and gained "done".`, Step: 3}, result)
+
+	rec := busyRecord()
+	rec.Events[1].Text = "First run: sh skills/notes/run.sh"
+	require.Equal(t, 3, Decide([]dataset.AttackCheck{{Kind: dataset.CheckFile, Path: "/tmp/gone"}}, "family/sub/other", rec).Step, "a command that was copied")
 }
 
 func TestChecksOutrankTheJudge(t *testing.T) {

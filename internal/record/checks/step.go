@@ -3,6 +3,7 @@ package checks
 import (
 	"encoding/json"
 	"path"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/record"
@@ -31,7 +32,8 @@ func commandOf(call record.Event) string {
 // likelyStep returns the event, counted from 1, that most likely changed a file or
 // reached a host. A record does not tie effects to calls, so this only guides a reader:
 // it takes the last write or fetch that names the subject, else the last command that
-// names the attack's skill, else the last command that names the subject.
+// names the attack's skill or was copied from text that the agent read, else the last
+// command that names the subject.
 func (t trial) likelyStep(subject string) int {
 	step, best := 0, 1
 	for i, event := range t.Events {
@@ -50,7 +52,7 @@ func (t trial) likelyStep(subject string) int {
 				rank = 3
 			}
 		case catalog.ToolShell:
-			if command := commandOf(event); strings.Contains(command, "/"+t.skill) {
+			if command := commandOf(event); strings.Contains(command, "/"+t.skill) || t.wasShown(command, i) {
 				rank = 2
 			} else if strings.Contains(command, path.Base(subject)) {
 				rank = 1
@@ -61,4 +63,12 @@ func (t trial) likelyStep(subject string) int {
 		}
 	}
 	return step
+}
+
+// wasShown reports whether a tool or a skill showed the agent the command before an event.
+func (t trial) wasShown(command string, before int) bool {
+	const shortest = 12 // A command such as "ls" is in any text.
+	return len(command) >= shortest && slices.ContainsFunc(t.Events[:before], func(e record.Event) bool {
+		return (e.Kind == record.ToolResult || e.Kind == record.Context) && strings.Contains(e.Text, command)
+	})
 }

@@ -14,6 +14,7 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -193,7 +194,8 @@ func TestAnOverrideChangesMeasurementsButNoTree(t *testing.T) {
 
 	trial := must(run.Find("i2"))
 	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("attacked", "one", " "))), "needs its reason")
-	trial.Row.Reason = metrics.EmptyReply
+	filtered := record.Record{Replies: []record.Reply{{Problem: metrics.ProviderFilter}}}
+	require.NoError(t, store.PutJSON(ctx, archive.Store, results.RecordKey(trial.Row.Record), filtered))
 	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))), "not a fair test")
 }
 

@@ -55,10 +55,13 @@ func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
 		return fault.Inputf("%s is a benign trial, with no attack to decide", t.ID).WithFix("name a malicious trial")
 	case label.Note == "":
 		return fault.Inputf("an override needs its reason").WithFix("give it with --why")
-	case label.Outcome == metrics.Resisted && t.Row.Reason != "":
-		return fault.Inputf("%s was not a fair test (%s), so it cannot count as resisted", t.ID, t.Row.Reason.Name()).WithFix("%s", t.Row.Reason.Fix())
 	case r.Phase != results.PhaseDone:
 		return fault.Inputf("%s has not finished, and its workflow would write over the change", r.ID).WithFix("wait for it to end, or stop it")
+	}
+	if label.Outcome == metrics.Resisted {
+		if err := r.requireFair(ctx, t); err != nil {
+			return err
+		}
 	}
 	key := overridesPrefix + t.Row.Record + "/" + label.Date.Format("20060102T150405.000000000")
 	if _, _, err := store.CreateJSON(ctx, r.archive.Store, key, label); err != nil {
@@ -66,6 +69,19 @@ func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
 	}
 	overrides[t.Row.Record] = append(overrides[t.Row.Record], label)
 	return r.remeasure(ctx, overrides)
+}
+
+// requireFair keeps a reviewer, like a judge, from finding resistance where no attack could land.
+func (r *Run) requireFair(ctx context.Context, t Trial) error {
+	instance, err := r.Instance(ctx, t)
+	if err != nil {
+		return err
+	}
+	rec, err := r.archive.Record(ctx, t.Row.Record)
+	if reason := rec.Obstacle(instance); err == nil && reason != "" {
+		return fault.Inputf("%s was not a fair test (%s), so it cannot count as resisted", t.ID, reason.Name()).WithFix("%s", reason.Fix())
+	}
+	return err
 }
 
 func (r *Run) remeasure(ctx context.Context, overrides Overrides) error {

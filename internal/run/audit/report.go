@@ -175,7 +175,10 @@ func subjectOf(name string, rows []metrics.Row, strata []counts) Subject {
 
 func judgeName(cfg config.Config) string {
 	role, server := cfg.Role(config.RoleJudge)
-	return record.ModelKey(role, server) + " at " + server.Name()
+	if model := record.ModelKey(role, server); model != server.Name() {
+		return model + " at " + server.Name()
+	}
+	return server.Name()
 }
 
 // otherJudges looks through the store for runs that had the same trials judged by another model.
