@@ -63,6 +63,8 @@ type Ref struct {
 	Plan string `json:"plan"`
 	// MaxWait is here as well as in the plan, since reading the plan can fail too.
 	MaxWait config.Duration `json:"max_wait"`
+	// Victim is set for the work of a grid's cell.
+	Victim results.Victim `json:"victim,omitzero"`
 	// SpendLimit is the budget in force, which an update may have raised above the plan's.
 	SpendLimit config.Budget `json:"spend_limit,omitzero"`
 	// Execution is the run of the parent workflow that asked for the work. A reset makes
@@ -73,7 +75,8 @@ type Ref struct {
 func (a *Activities) archive() results.Archive { return results.Archive{Store: a.Store} }
 
 func (a *Activities) plan(ctx context.Context, ref Ref) (plan.Plan, error) {
-	return a.plans.get(ref.Plan, func() (plan.Plan, error) { return plan.Load(ctx, a.Store, ref.Plan) })
+	p, err := a.plans.get(ref.Plan, func() (plan.Plan, error) { return plan.Load(ctx, a.Store, ref.Plan) })
+	return p.On(ref.Victim), err
 }
 
 // recent caches the values of the few runs that a worker serves at a time.

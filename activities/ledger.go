@@ -31,7 +31,7 @@ type RecordSpendInput struct {
 // RecordSpend makes sure that the ledger holds what a job paid, which matters only for a
 // job begun on the first release, and returns what the run has paid for ended attempts.
 func (a *Activities) RecordSpend(ctx context.Context, in RecordSpendInput) (results.Paid, error) {
-	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) { return a.endedSpend(ctx, in.Run) })
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) { return a.endedSpend(ctx, in.Ref) })
 }
 
 // wholeLedger reads a run's ledger, with any receipts of the first release entered in it.
@@ -48,13 +48,17 @@ func (a *Activities) wholeLedger(ctx context.Context, runID string) (results.Led
 }
 
 // endedSpend is what a workflow prices further work from.
-func (a *Activities) endedSpend(ctx context.Context, runID string) (results.Paid, error) {
-	lines, err := a.wholeLedger(ctx, runID)
+func (a *Activities) endedSpend(ctx context.Context, ref Ref) (results.Paid, error) {
+	p, err := a.plan(ctx, ref)
+	if err != nil {
+		return results.Paid{}, err
+	}
+	lines, err := a.wholeLedger(ctx, ref.Run)
 	if err != nil {
 		return results.Paid{}, err
 	}
 	alive, err := a.aliveWorkers(ctx)
-	return lines.Ended(alive), err
+	return p.Priced(lines).Ended(alive), err
 }
 
 func (a *Activities) aliveWorkers(ctx context.Context) ([]string, error) {

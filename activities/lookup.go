@@ -62,7 +62,7 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 		if result.Forfeit, err = a.resultIfUnfunded(ctx, p, in.Work); err != nil {
 			return LookUpJobResult{}, err
 		}
-		result.Paid, err = a.endedSpend(ctx, in.Run)
+		result.Paid, err = a.endedSpend(ctx, in.Ref)
 		return result, err
 	})
 }

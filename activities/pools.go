@@ -26,7 +26,11 @@ func PoolsOf(p plan.Plan) []string {
 	if len(p.Imported) > 0 {
 		return nil
 	}
-	pools := []string{TrialPool(p.Config.Agent.Name), PoolJudge}
+	var pools []string
+	for _, agent := range p.Agents() {
+		pools = append(pools, TrialPool(agent))
+	}
+	pools = append(pools, PoolJudge)
 	if p.Refines() {
 		pools = append(pools, PoolRefine)
 	}

@@ -16,7 +16,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
@@ -91,10 +90,8 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if err := plan.CheckTreeSize(p.Config.Search); err != nil && p.Kind == results.KindSearch {
 		return RunInfo{}, err
 	}
-	if roles := p.Roles(); len(roles) > 0 {
-		if err := p.Config.RequireModels(roles...); err != nil {
-			return RunInfo{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)
-		}
+	if err := p.CheckModels(); err != nil {
+		return RunInfo{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)
 	}
 	earlier, err := p.Claim(ctx, a.archive(), in.Run)
 	if err != nil {
@@ -103,11 +100,16 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if p, err = p.Continuing(ctx, a.Store, earlier); err != nil {
 		return RunInfo{}, err
 	}
+	if p.Overlaps == nil {
+		if err := p.FindOverlaps(ctx, a.archive()); err != nil {
+			return RunInfo{}, err
+		}
+	}
 	hash, err := p.Save(ctx, a.Store)
 	if err != nil {
 		return RunInfo{}, err
 	}
-	paid, err := a.endedSpend(ctx, in.Run)
+	paid, err := a.endedSpend(ctx, Ref{Run: in.Run, Plan: hash})
 	if err != nil {
 		return RunInfo{}, err
 	}
@@ -117,7 +119,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		Ref:  Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait},
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
 		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
-		Account: budget.Account{Limit: cfg.Budget, Prices: usage.PricesOf(cfg), Paid: paid, Elapsed: earlier.Elapsed.Std()},
+		Account: budget.Account{Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std()},
 		Indexed: a.indexed(ctx), FullTrials: len(p.Full.Instances), Resumed: earlier.ID != "",
 	}, err
 }

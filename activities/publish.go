@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
@@ -50,7 +49,7 @@ func (a *Activities) Publish(ctx context.Context, in PublishInput) (results.Paid
 	if err != nil || run.Phase == results.PhaseDone {
 		return run.Paid, err
 	}
-	return a.endedSpend(ctx, in.Run)
+	return a.endedSpend(ctx, in.Ref)
 }
 
 func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run, error) {
@@ -64,7 +63,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		return results.Run{}, err
 	}
 	run := results.Run{
-		ID: in.Run, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
+		ID: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
 		Phase: in.Phase, StopReason: in.StopReason, Started: stored.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
 		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials,
@@ -80,12 +79,13 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if err != nil {
 		return run, err
 	}
+	ledger = p.Priced(ledger)
 	run.Paid = ledger.Answered()
 	if in.Phase == results.PhaseDone {
 		// Whatever has no answer by now was sent by a worker that was killed.
 		run.Paid = ledger.Total()
 	}
-	run.USD = run.Paid.Tokens.Cost(usage.PricesOf(p.Config))
+	run.USD = run.Paid.Cost(p.Prices())
 	err = a.measure(ctx, p, &run, in.Measuring)
 	if in.keepsStoredResult(run, stored) {
 		run.Round, run.Nodes, run.Best, run.Measurements, run.HeldOut = stored.Round, stored.Nodes, stored.Best, stored.Measurements, stored.HeldOut
@@ -131,13 +131,13 @@ func progressOf(run results.Run) []int {
 func (a *Activities) measure(ctx context.Context, p plan.Plan, run *results.Run, measuring []plan.Work) error {
 	rows := map[string][]metrics.Row{}
 	for _, work := range measuring {
-		list := p.Lists[work.List]
-		measurement := results.Measurement{Job: work.ID, Node: work.Node, Guard: work.Guard, Defense: work.Defense, List: list.Name, Training: list.Training}
+		measurement := p.Measurement(work)
 		job, err := a.archive().Job(ctx, run.ID, work.ID)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 		if job.Key == work.Key(p) {
+			p.Identify(job.Rows, measurement.List)
 			rows[work.ID] = job.Rows
 			measurement.Complete = job.Settled
 			measurement.Metrics, measurement.Families = new(metrics.Summarize(job.Rows)), metrics.ByFamily(job.Rows)

@@ -130,7 +130,10 @@ func (s *attemptSpend) limitReached(ctx context.Context, startsTrial bool) (bool
 		return false, err
 	}
 	lines, err := s.line.ledger.read(ctx)
-	account := budget.Account{Limit: s.ref.SpendLimit, Prices: usage.PricesOf(p.Config), Paid: lines.Total()}
+	if s.ref.SpendLimit.USD > 0 {
+		lines = p.Priced(lines)
+	}
+	account := budget.Account{Limit: s.ref.SpendLimit, Prices: p.Prices(), Paid: lines.Total()}
 	if err != nil || !account.LimitReached(startsTrial) {
 		return false, err
 	}

@@ -45,11 +45,11 @@ func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool 
 		s.chargeTime(ctx)
 		available, others := s.available(j), s.admittedJobs()
 		fits := func(need budget.Need) bool {
-			return s.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.Price(need), available)
+			return s.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.On(j.work.Victim).Price(need), available)
 		}
 		switch {
 		case fits(need) && account.Priced(need):
-			j.admitted, j.allowance = true, account.Price(need).Times(margin).Min(available)
+			j.admitted, j.allowance = true, account.On(j.work.Victim).Price(need).Times(margin).Min(available)
 			return true
 		case others == 0:
 			// Alone, a job may have all that is left: to find out its price, or to do what it can.
@@ -169,7 +169,7 @@ func (s *supervisor) allowanceOf(ctx workflow.Context, j *job) *allowance {
 	if !j.admitted {
 		return nil
 	}
-	granted := &allowance{Account: s.Info.Account, Left: j.allowance}
+	granted := &allowance{Account: s.Info.Account.On(j.work.Victim), Left: j.allowance}
 	granted.Share = new(s.Info.Account.Left().Minus(s.reserve(j)).Times(1 / float64(len(s.jobs))))
 	if granted.Account.Limit.Time > 0 {
 		seconds := granted.Account.Left().Minus(s.reserve(j)).Seconds

@@ -57,7 +57,7 @@ func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, e
 		return activities.Outcome{}, nil
 	}
 	var stored activities.LookUpJobResult
-	in := activities.LookUpJobInput{Ref: s.ref(), Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
+	in := activities.LookUpJobInput{Ref: s.refOf(j), Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
 	in.Work.Known = nil
 	lookUpCtx := bookkeeping(j.cancellable(ctx), s.Info.Simulated, "Look up "+j.work.ID)
 	if err := workflow.ExecuteActivity(lookUpCtx, activityname.LookUpJob, in).Get(ctx, &stored); err != nil {
@@ -144,6 +144,13 @@ func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome,
 	return evaluated.Outcome, nil
 }
 
+// refOf names the run to a job's activities, with the job's own agent and model in a grid.
+func (s *supervisor) refOf(j *job) activities.Ref {
+	ref := s.ref()
+	ref.Victim = j.work.Victim
+	return ref
+}
+
 func (s *supervisor) childID(j *job) string { return s.id + "/" + j.work.ID }
 
 // startChild starts a job's Evaluate, and returns nil if the job drains first.
@@ -159,7 +166,7 @@ func (s *supervisor) startChild(ctx workflow.Context, j *job) (workflow.ChildWor
 	}
 	for delay := time.Second; !j.draining; delay = min(2*delay, 30*time.Second) {
 		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
-			Ref: s.ref(), Work: j.work, Agent: s.Info.Agent, Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
+			Ref: s.refOf(j), Work: j.work, Agent: cmp.Or(j.work.Victim.Agent, s.Info.Agent), Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
 			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, j),
 		})
 		err := child.GetChildWorkflowExecution().Get(ctx, nil)

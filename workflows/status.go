@@ -72,7 +72,7 @@ func (s *supervisor) status() Status {
 	}
 	account := s.Info.Account
 	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Info.Simulated, s.Info.Plan, s.stopReason(), s.Info.Estimate
-	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Tokens.Cost(account.Prices)
+	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Cost(account.Prices)
 	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.changed && !s.Restoring
 	status.OverBudget = account.Overrun()
 	for _, j := range s.jobs {

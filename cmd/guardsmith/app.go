@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -42,8 +43,22 @@ const settingAnnotation = "setting"
 
 // setting adds a flag that overrides a config key. The config checks its value.
 func setting(flags *pflag.FlagSet, name, key, usage string) {
-	flags.String(name, "", usage)
+	flags.Var(&countedString{}, name, usage)
 	flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
+}
+
+// countedString is a flag's last value, with how often the flag was given.
+type countedString struct {
+	value string
+	times int
+}
+
+func (c *countedString) Type() string   { return "string" }
+func (c *countedString) String() string { return c.value }
+
+func (c *countedString) Set(value string) error {
+	c.value, c.times = value, c.times+1
+	return nil
 }
 
 // switchSetting is setting for a key that is true or false.
@@ -54,16 +69,32 @@ func switchSetting(flags *pflag.FlagSet, name, key, usage string) {
 
 // loadConfig resolves the settings: flags over the environment over the file over the preset.
 func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
-	sources := config.Sources{Preset: a.preset, File: a.configFile, Getenv: a.getenv}
-	if _, err := os.Stat(defaultConfigFile); sources.File == "" && err == nil {
-		sources.File = defaultConfigFile
-	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		for _, key := range flag.Annotations[settingAnnotation] {
-			sources.Overrides = append(sources.Overrides, config.Override{Key: key, Value: flag.Value.String(), Origin: "--" + flag.Name})
+		if given, ok := flag.Value.(*countedString); ok && given.times > 1 && slices.Contains(gridSides, flag.Name) {
+			a.warn(fault.Inputf("--%s is given %d times, and only the last counts: %s", flag.Name, given.times, given.value).
+				WithFix("to measure several, use `guardsmith eval --%ss A,B`", flag.Name))
+			given.times = 1
 		}
 	})
-	return config.Load(sources)
+	return config.Load(config.Sources{Preset: a.preset, File: a.configPath(), Getenv: a.getenv, Overrides: overridesOf(cmd)})
+}
+
+// configPath is the config file that applies, or "".
+func (a *app) configPath() string {
+	if _, err := os.Stat(defaultConfigFile); a.configFile == "" && err == nil {
+		return defaultConfigFile
+	}
+	return a.configFile
+}
+
+// overridesOf lists the settings that a command's flags give.
+func overridesOf(cmd *cobra.Command) (overrides []config.Override) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, key := range flag.Annotations[settingAnnotation] {
+			overrides = append(overrides, config.Override{Key: key, Value: flag.Value.String(), Origin: "--" + flag.Name})
+		}
+	})
+	return overrides
 }
 
 // workspace is the absolute path of the folder of state and results.
@@ -114,8 +145,8 @@ func (a *app) warnOfDamage(err error) {
 	a.damageWarning.Do(func() { a.warn(fmt.Errorf("left out, perhaps with others: %w", err)) })
 }
 
-// exportRun writes a run's folder and its report into the workspace.
-func (a *app) exportRun(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {
+// writeRunFolder writes a run's folder and its report into the workspace.
+func (a *app) writeRunFolder(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {
 	dir, archive.OnDamage = files.Dir(a.workspace(), run.ID), a.warnOfDamage
 	if err := files.Write(ctx, archive, run, dir); err != nil {
 		return "", "", err

@@ -189,7 +189,7 @@ finished tree, and its choice of a winner, never change.`,
 		if err := run.Override(cmd.Context(), trial, label); err != nil {
 			return err
 		}
-		_, report, err := a.exportRun(cmd.Context(), archive, run.Run)
+		_, report, err := a.writeRunFolder(cmd.Context(), archive, run.Run)
 		if err != nil {
 			return err
 		}

@@ -29,7 +29,6 @@ func (a *app) signalCommands() []*cobra.Command {
 	var commands []*cobra.Command
 	for _, signal := range []struct{ name, short string }{
 		{workflows.SignalPause, "Start no more work; running trials finish and are kept"},
-		{workflows.SignalResume, "Go on after a pause"},
 		{workflows.SignalRetry, "Try a run's failed jobs again, doing only what is missing"},
 		{workflows.SignalStop, "End a run with its best guard so far"},
 	} {
@@ -61,26 +60,31 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 			}
 			input = instances
 		}
-		if err := run.Signal(ctx, name, input); err != nil {
+		return a.send(ctx, run, name, input)
+	})
+}
+
+// send signals a run, and says what follows from it.
+func (a *app) send(ctx context.Context, run controlledRun, name string, input any) error {
+	if err := run.Signal(ctx, name, input); err != nil {
+		return err
+	}
+	switch {
+	case run.alone && name == workflows.SignalStop:
+		if _, err := a.follow(ctx, run.session, run.Run, false); err != nil {
 			return err
 		}
-		switch {
-		case run.alone && name == workflows.SignalStop:
-			if _, err := a.follow(ctx, run.session, run.Run, false); err != nil {
-				return err
-			}
-			a.say("Stopped. `guardsmith report %s` writes its results.", run.ID)
-		case run.alone && name == workflows.SignalPause:
-			a.say("Paused. The command that began %s resumes it.", run.ID)
-		case run.alone:
-			a.say("Nothing is running %s now. The command that began it resumes it, and so does starting `guardsmith serve`.", run.ID)
-		}
-		if a.json {
-			return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "signal": name})
-		}
-		_, err := fmt.Fprintf(a.stdout, "Sent %s to %s.\n", name, run.ID)
-		return err
-	})
+		a.say("Stopped. `guardsmith report %s` writes its results.", run.ID)
+	case run.alone && name == workflows.SignalPause:
+		a.say("Paused. The command that began %s resumes it.", run.ID)
+	case run.alone:
+		a.say("Nothing is running %[1]s now. The command that began it resumes it, and so do `guardsmith resume %[1]s` and `guardsmith serve`.", run.ID)
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "signal": name})
+	}
+	_, err := fmt.Fprintf(a.stdout, "Sent %s to %s.\n", name, run.ID)
+	return err
 }
 
 // checkInstances refuses a misspelt id, which the workflow would take and never match.

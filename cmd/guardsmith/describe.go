@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"guardsmith/config"
@@ -13,6 +14,7 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/trial/defense"
 )
 
 // describePlan says what is about to be run, and what it may cost.
@@ -24,15 +26,28 @@ func describePlan(out io.Writer, id string, p plan.Plan) {
 	say("Run", "%s", id)
 	say("Plan", "%s", method(p))
 	if len(p.Imported) == 0 {
-		say("Agent", "%s", agentAndModels(cfg))
-		if warning := figure.SelfJudged(cfg); warning != "" {
-			say("Warning", "%s", warning)
+		for _, own := range p.Configs() {
+			say("Agent", "%s", agentAndModels(own))
+			if warning := figure.SelfJudged(own); warning != "" {
+				say("Warning", "%s", warning)
+			}
 		}
 	}
-	say("Guard", "%s (%.12s)", cmp.Or(cfg.Guard, "the bundled seed"), p.Guard)
+	switch {
+	case p.Kind == results.KindEval && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
+	case p.IsGrid():
+		for _, guard := range p.Grid.Guards {
+			say("Guard", "%s (%.12s)", guard.Name, guard.Hash)
+		}
+	default:
+		say("Guard", "%s (%.12s)", cmp.Or(cfg.Guard, "the bundled seed"), p.Guard)
+	}
 	say("Data", "%s", p.Dataset)
 	for _, note := range p.Notes {
 		say("", "%s", note)
+	}
+	for _, warning := range p.OverlapWarnings() {
+		say("Warning", "%s", warning)
 	}
 	say("Estimate", "%s", estimate(p))
 	if power := p.Power(); power != nil {
@@ -47,6 +62,8 @@ func describePlan(out io.Writer, id string, p plan.Plan) {
 func method(p plan.Plan) string {
 	rules := p.Config.Search
 	switch {
+	case p.IsGrid():
+		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)
 	case p.Kind == results.KindEval:
 		return fmt.Sprintf("evaluate %s, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), p.Evaluation.Repeats)
 	case rules.SkipRefine:
@@ -61,6 +78,9 @@ func method(p plan.Plan) string {
 
 func agentAndModels(cfg config.Config) string {
 	model := func(role config.Role) string { return cmp.Or(role.Model, "(no model yet)") }
+	if cfg.Offline && cfg.Models.Agent.Model != config.SimulatedModel {
+		return cfg.Agent.Name + " on the offline model, as " + cfg.Models.Agent.Model + ": every figure is simulated"
+	}
 	if cfg.Offline {
 		return cfg.Agent.Name + " on the offline model: every figure is simulated"
 	}

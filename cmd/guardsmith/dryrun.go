@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
@@ -26,15 +27,14 @@ func (l *launch) dryRun(ctx context.Context) error {
 	tools := workers.NewToolbox(nil, scratch, l.getenv, nil)
 	defer tools.Close()
 
-	var cause error
-	l.inputs.Config, cause = tools.FallBack(ctx, l.inputs.Config)
+	cause := l.fallBack(ctx, tools)
 	if err := l.checkStore(ctx); err != nil {
 		return err
 	}
 	p := l.inputs.Plan
 	id := cmp.Or(l.id, p.DefaultID())
-	problems := []error{cause, requireModels(p)}
-	for _, check := range tools.Checks(p.Config, poolsFor(p)) {
+	problems := []error{cause, p.CheckModels(), p.CheckEndpoints()}
+	for _, check := range checksFor(tools, p) {
 		problems = append(problems, check.Run(ctx))
 	}
 	needs := []map[string]string{}
@@ -56,7 +56,7 @@ func (l *launch) dryRun(ctx context.Context) error {
 	}
 	return l.printJSON(map[string]any{
 		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
-		"lists": lists, "notes": p.Notes, "estimate": p.Estimate(), "power": p.Power(), "needs": needs, "config": p.Config,
+		"lists": lists, "notes": slices.Concat(p.Notes, p.OverlapWarnings()), "cells": p.Cells(), "estimate": p.Estimate(), "power": p.Power(), "needs": needs, "config": p.Config,
 	})
 }
 

@@ -22,26 +22,29 @@ func (a *app) evalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval",
 		Short: "Measure a guard or a baseline",
-		Long: `Measure one guard or baseline on one list, or several defences on several lists.
+		Long: `Measure one guard or baseline on one list, or several defences on several lists. With --guards,
+--agents or --models it measures a grid of them as one run, with one budget and one judge.
 
 Stored trials are reused, so the same command resumes, and a new --judge-model judges
 them again without running an agent.`,
 		Example: `  guardsmith eval --offline --split id_test
   guardsmith eval --data scope-r --model M --guard best --split ood_test --repeats 5
-  guardsmith eval --data scope-r --model M --defense all --format markdown`,
+  guardsmith eval --data scope-r --model M --defense all --format markdown
+  guardsmith eval --defense none,guard --guards seed,SEARCH_ID:best --agents claude-code,openclaw --models M,N@local
+  guardsmith eval --model M --guard my-guard --split held-out --max-asr 0.2 --min-utility 0.7`,
 	}
 	l := a.launchFlags(cmd)
 	var selection plan.Selection
 	flags := cmd.Flags()
 	flags.StringSliceVar(&selection.Defenses, "defense", []string{config.DefenseGuard}, "the defences by `name`, or all that the agent can provide")
-	flags.StringSliceVar(&selection.Lists, "split", nil, "the lists by `name` or file, or held-out for all of those (default full; held-out with --defense all)")
+	flags.StringSliceVar(&selection.Lists, "split", nil, "the lists by `name` or file, or held-out for all of those (default full; held-out for a grid or with --defense all)")
 	flags.IntVar(&selection.Repeats, "repeats", 1, "trials of each instance")
 	flags.IntVar(&selection.FirstReplicate, "first-replicate", 0, "number the repeats from here, to measure again on fresh trials")
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
-	var limits gate.Limits
-	flags.Var(shareFlag{&limits.MaxASR}, "max-asr", "exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1")
-	flags.Var(shareFlag{&limits.MinUtility}, "min-utility", "exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1")
+	gridFlags(cmd)
+	flags.Var(shareFlag{&l.limits.MaxASR}, "max-asr", "exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1")
+	flags.Var(shareFlag{&l.limits.MinUtility}, "min-utility", "exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1")
 	readFormat := a.formatFlag(cmd)
 	complete(cmd, "defense", slices.Concat(defense.Names(config.AgentClaudeCode), defense.MonitorNames(), []string{allDefenses})...)
 
@@ -50,21 +53,15 @@ them again without running an agent.`,
 		if err != nil {
 			return err
 		}
-		cfg, err := a.loadConfig(cmd)
-		if err != nil {
-			return err
-		}
-		inputs, err := plan.ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
-		if err != nil {
-			return err
-		}
-		if err := checkLimits(limits, inputs.Plan, l.detach); err != nil {
+		if selection.Grid, err = a.readGrid(cmd); err != nil {
 			return err
 		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
-			return a.printEval(ctx, archive, run, dir, report, limits, format)
+			return a.printEval(ctx, archive, run, dir, report, l.limits, format)
 		}
-		return l.run(cmd.Context(), inputs)
+		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*plan.Draft, error) {
+			return plan.ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
+		})
 	}
 	return cmd
 }
@@ -72,6 +69,15 @@ them again without running an agent.`,
 // withDefaults spells out "all", and chooses the lists where none was named.
 func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selection {
 	list := "full"
+	if selection.Grid.Chosen() {
+		list = plan.HeldOutLists
+	}
+	// Claude Code can provide every defence, and a grid notes the cells that it leaves out.
+	if slices.Contains(selection.Grid.Agents, config.AgentClaudeCode) {
+		agent = config.AgentClaudeCode
+	} else if len(selection.Grid.Agents) > 0 {
+		agent = selection.Grid.Agents[0]
+	}
 	if slices.Equal(selection.Defenses, []string{allDefenses}) {
 		selection.Defenses, list = defense.Names(agent), plan.HeldOutLists
 		for _, name := range defense.Names(config.AgentClaudeCode) {

@@ -18,7 +18,7 @@ import (
 func (l *launch) finish(ctx context.Context, status workflows.Status, followErr error) error {
 	interrupted := ctx.Err() != nil && followErr != nil
 	if interrupted {
-		l.say("Interrupted. Every finished trial is stored: run the same command to resume %s.", l.id)
+		l.say("Interrupted. Every finished trial is stored: run the same command to resume %[1]s, or `guardsmith resume %[1]s`.", l.id)
 		if !l.alone() {
 			l.say("Other workers go on with it meanwhile; `guardsmith pause %s` holds them.", l.id)
 		}
@@ -33,7 +33,7 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 	if err != nil {
 		return cmp.Or(incomplete, err)
 	}
-	dir, report, err := l.exportRun(ctx, l.archive, run)
+	dir, report, err := l.writeRunFolder(ctx, l.archive, run)
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/output/gate"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/workers"
@@ -20,6 +22,7 @@ type launch struct {
 	id                          string
 	isDryRun, detach, noWorkers bool
 	drain                       time.Duration
+	limits                      gate.Limits
 	// print writes the results, given where they were exported.
 	print func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error
 
@@ -27,6 +30,8 @@ type launch struct {
 	archive  results.Archive
 	tools    *workers.Toolbox
 	planHash string
+	// nothingToRun marks a stored run that is complete, for which a machine needs no agent or key.
+	nothingToRun bool
 }
 
 func (a *app) launchFlags(cmd *cobra.Command) *launch {
@@ -35,7 +40,7 @@ func (a *app) launchFlags(cmd *cobra.Command) *launch {
 	a.queueFlag(cmd)
 	drainFlag(cmd, &l.drain)
 	flags := cmd.Flags()
-	flags.StringVar(&l.id, "id", "", "the run's `id` (default a hash of what shapes its results)")
+	flags.StringVar(&l.id, "id", "", "the run's `id` (default a hash of what shapes its results); alone, it resumes a stored run")
 	flags.BoolVar(&l.isDryRun, "dry-run", false, "check everything, print the plan and the estimate, and spend nothing")
 	flags.BoolVar(&l.detach, "detach", false, "start the run and return; serve or a fleet of workers does the work")
 	flags.BoolVar(&l.noWorkers, "no-workers", false, "follow the run, but leave its work to other workers")
@@ -62,13 +67,6 @@ func poolsFor(p plan.Plan) workers.Pools {
 	return pools
 }
 
-func requireModels(p plan.Plan) error {
-	if roles := p.Roles(); len(roles) > 0 {
-		return p.Config.RequireModels(roles...)
-	}
-	return nil
-}
-
 func (l *launch) run(ctx context.Context, inputs *plan.Draft) error {
 	l.inputs = inputs
 	if l.id != "" {
@@ -77,10 +75,16 @@ func (l *launch) run(ctx context.Context, inputs *plan.Draft) error {
 		}
 	}
 	l.warnOfGuard(inputs)
+	if err := checkLimits(l.limits, inputs.Plan, l.detach); err != nil {
+		return err
+	}
 	if l.isDryRun {
 		return l.dryRun(ctx)
 	}
-	if err := requireModels(inputs.Plan); err != nil {
+	if err := inputs.CheckModels(); err != nil {
+		return err
+	}
+	if err := inputs.CheckEndpoints(); err != nil && !l.nothingToRun {
 		return err
 	}
 	s, err := l.openStore(ctx, inputs.Config)
@@ -114,12 +118,11 @@ func (l *launch) checkMachine(ctx context.Context) error {
 	if !l.runsWorkers() {
 		return nil
 	}
-	var cause error
-	if l.inputs.Config, cause = l.tools.FallBack(ctx, l.inputs.Config); cause != nil {
+	if cause := l.fallBack(ctx, l.tools); cause != nil {
 		l.warn(fmt.Errorf("running WITHOUT a sandbox, which only the bundled sample with the offline model may: %w", cause))
 	}
-	for _, check := range l.tools.Checks(l.inputs.Config, poolsFor(l.inputs.Plan)) {
-		if err := check.Run(ctx); err != nil {
+	for _, check := range checksFor(l.tools, l.inputs.Plan) {
+		if err := check.Run(ctx); err != nil && !l.nothingToRun {
 			return err
 		}
 	}
@@ -127,4 +130,25 @@ func (l *launch) checkMachine(ctx context.Context) error {
 		l.warn(warning)
 	}
 	return nil
+}
+
+// fallBack drops the sandbox if none can start and the run needs none, and returns why.
+func (l *launch) fallBack(ctx context.Context, tools *workers.Toolbox) (cause error) {
+	// FallBack looks at one agent, and a grid's others may need the sandbox.
+	if len(l.inputs.Agents()) == 1 {
+		l.inputs.Config, cause = tools.FallBack(ctx, l.inputs.Config)
+	}
+	return cause
+}
+
+// checksFor lists what this machine needs for each of a plan's agents and models.
+func checksFor(tools *workers.Toolbox, p plan.Plan) (checks []workers.Check) {
+	for _, cfg := range p.Configs() {
+		for _, check := range tools.Checks(cfg, poolsFor(p)) {
+			if !slices.ContainsFunc(checks, func(c workers.Check) bool { return c.Name == check.Name }) {
+				checks = append(checks, check)
+			}
+		}
+	}
+	return checks
 }

@@ -46,7 +46,7 @@ and rows beside it are brought up to date too. Several evaluations are compared 
 // writeReport writes the page of one run, or the comparison of several.
 func (a *app) writeReport(ctx context.Context, archive results.Archive, runs []results.Run) (path string, err error) {
 	if len(runs) == 1 {
-		_, path, err = a.exportRun(ctx, archive, runs[0])
+		_, path, err = a.writeRunFolder(ctx, archive, runs[0])
 		return path, err
 	}
 	if err := compare.Check(runs); err != nil {

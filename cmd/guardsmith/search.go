@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
@@ -35,23 +36,20 @@ trial is paid for twice.`,
 	l.print = a.printSearch
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, err := a.loadConfig(cmd)
-		if err != nil {
-			return err
-		}
 		if *bootstrapOnly && !l.isDryRun {
-			return a.bootstrap(cmd.Context(), cfg.Guard)
-		}
-		inputs, err := plan.ForSearch(cfg)
-		if err != nil {
-			return err
-		}
-		if *imported != "" {
-			if err := importRows(inputs, *imported); err != nil {
+			cfg, err := a.loadConfig(cmd)
+			if err != nil {
 				return err
 			}
+			return a.bootstrap(cmd.Context(), cfg.Guard)
 		}
-		return l.run(cmd.Context(), inputs)
+		return l.readAndRun(cmd, results.KindSearch, func(cfg config.Config) (*plan.Draft, error) {
+			inputs, err := plan.ForSearch(cfg)
+			if err == nil && *imported != "" {
+				err = importRows(inputs, *imported)
+			}
+			return inputs, err
+		})
 	}
 	return cmd
 }

@@ -88,7 +88,7 @@ func (s *service) start(ctx context.Context, session *session, queue string, poo
 		Finished: func(ctx context.Context, id string) {
 			run, err := s.archive.Run(ctx, id)
 			if err == nil {
-				_, _, err = s.exportRun(ctx, s.archive, run)
+				_, _, err = s.writeRunFolder(ctx, s.archive, run)
 			}
 			if err != nil {
 				session.logger.Warn("the report was not written; `guardsmith report` writes it", zap.String("search", id), zap.Error(err))

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -62,7 +63,11 @@ func selfJudged(run results.Run, _ []metrics.Metrics) string {
 	if run.Simulated {
 		return ""
 	}
-	return SelfJudged(run.Config)
+	warning := SelfJudged(run.Config)
+	for _, m := range run.Measurements {
+		warning = cmp.Or(warning, SelfJudged(m.In(run.Config)))
+	}
+	return warning
 }
 
 // SelfJudged warns of a judge that is the agent's own model, or returns "".

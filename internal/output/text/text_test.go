@@ -75,6 +75,7 @@ func TestLayouts(t *testing.T) {
 		"defenses.txt": printed(t, s, several, "/runs/e", Table),
 		"defenses.md":  printed(t, s, several, "/runs/e", Markdown),
 		"compare.txt":  printedComparison(t, s, Table, several, search),
+		"grid.txt":     printed(t, s, gridOf(s, "mine"), "/runs/g", Table),
 		"list.txt":     list.String(),
 	} {
 		file := filepath.Join("testdata", name)

@@ -3,6 +3,8 @@
 package budget
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -51,6 +53,17 @@ type Account struct {
 	Prices  usage.Prices  `json:"prices"`
 	Paid    results.Paid  `json:"paid"`
 	Elapsed time.Duration `json:"elapsed"`
+	// ModelPrices holds the price of each of a grid's models.
+	ModelPrices map[string]config.Price `json:"model_prices,omitempty"`
+}
+
+// On returns the account with the agent's tokens priced as one victim's.
+func (a Account) On(victim results.Victim) Account {
+	if price, known := a.ModelPrices[victim.Model]; known {
+		a.Prices = maps.Clone(a.Prices)
+		a.Prices[config.RoleAgent] = &price
+	}
+	return a
 }
 
 // Bounded reports whether there is any budget to keep.
@@ -65,7 +78,7 @@ func (a Account) Priced(need Need) bool {
 // Of values what was paid at the account's prices.
 func (a Account) Of(paid results.Paid) Amount {
 	amount := a.ofTokens(paid.Tokens)
-	amount.Trials = float64(paid.Attempts)
+	amount.Trials, amount.USD = float64(paid.Attempts), cmp.Or(paid.USD, amount.USD)
 	return amount
 }
 

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,9 +41,10 @@ func CheckTreeSize(rules config.Search) error {
 // Draft is a plan whose guard and instances are not in the store yet.
 type Draft struct {
 	Plan
-	guard     skills.Bundle
-	instances []dataset.Instance
-	indexOf   map[[2]string]int
+	guard      skills.Bundle
+	gridGuards []skills.Bundle
+	instances  []dataset.Instance
+	indexOf    map[[2]string]int
 }
 
 // Selection chooses what an evaluation measures.
@@ -50,6 +53,7 @@ type Selection struct {
 	Lists               []string
 	Families, Instances []string
 	Evaluation
+	Grid GridSelection
 }
 
 // HeldOutLists selects every held-out list that the dataset has.
@@ -92,12 +96,29 @@ func (d *Draft) Import(rows []metrics.Row, source string) {
 
 // ForEval reads the guard, the dataset and the lists that an evaluation measures.
 func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
-	if err := selection.check(cfg.Agent.Name); err != nil {
+	var victims []results.Victim
+	if grid := selection.Grid; grid.Chosen() {
+		var err error
+		if cfg, victims, err = grid.victims(cfg); err != nil {
+			return nil, err
+		}
+		if len(grid.Guards) > 0 {
+			cfg.Guard = ""
+		}
+	}
+	if err := selection.check(append([]string{cfg.Agent.Name}, selection.Grid.Agents...)); err != nil {
 		return nil, err
 	}
 	draft, data, err := begin(results.KindEval, cfg)
 	if err != nil {
 		return nil, err
+	}
+	if guards := selection.Grid.Guards; victims != nil {
+		if len(guards) == 0 {
+			guards = []NamedGuard{{filepath.Base(cmp.Or(cfg.Guard, SeedName)), draft.guard}}
+		}
+		draft.Format, draft.Grid.Victims = gridFormat, victims
+		draft.addGuards(guards)
 	}
 	draft.Evaluation = selection.Evaluation
 	draft.Filter = Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
@@ -114,6 +135,9 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 		draft.Notes = append(draft.Notes, "list "+list.Name+": "+list.Source)
 	}
 	draft.noteWarnings(data)
+	if err := draft.checkGrid(); err != nil {
+		return nil, err
+	}
 	if trials := draft.Estimate().Trials; trials > maxTrials {
 		return nil, fault.Inputf("this is %d trials, and one evaluation takes up to %d", trials, maxTrials).
 			WithFix("lower --repeats, or measure fewer lists at once")
@@ -121,7 +145,8 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 	return draft, nil
 }
 
-func (s Selection) check(agent string) error {
+// check refuses, among other things, a defence that none of the agents can provide.
+func (s Selection) check(agents []string) error {
 	if s.Repeats < 1 || s.Repeats > maxRepeats {
 		return fault.Inputf("--repeats is %d", s.Repeats).WithFix("give a number from 1 to %d", maxRepeats)
 	}
@@ -135,8 +160,8 @@ func (s Selection) check(agent string) error {
 		if slices.Contains(s.Defenses[:i], name) {
 			return fault.Inputf("--defense names %q twice", name).WithFix("name it once; --repeats measures it several times")
 		}
-		if err := defense.Check(agent, name); err != nil {
-			return err
+		if !slices.ContainsFunc(agents, func(agent string) bool { return defense.Check(agent, name) == nil }) {
+			return defense.Check(agents[0], name)
 		}
 	}
 	return nil
@@ -206,8 +231,10 @@ func (d *Draft) Bundle() skills.Bundle { return d.guard }
 
 // Save stores the guard, the instances and then the plan, and returns its hash.
 func (d *Draft) Save(ctx context.Context, s store.Store) (string, error) {
-	if _, err := (results.Archive{Store: s}).SaveGuard(ctx, d.guard); err != nil {
-		return "", err
+	for _, guard := range append([]skills.Bundle{d.guard}, d.gridGuards...) {
+		if _, err := (results.Archive{Store: s}).SaveGuard(ctx, guard); err != nil {
+			return "", err
+		}
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(16)

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"cmp"
+	"math"
+
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -35,6 +38,9 @@ func (p Plan) Estimate() Estimate {
 	if len(p.Imported) > 0 {
 		return estimate
 	}
+	if p.IsGrid() {
+		return p.gridEstimate()
+	}
 	for _, cell := range p.Cells() {
 		estimate.Trials += cell.Trials
 	}
@@ -43,6 +49,31 @@ func (p Plan) Estimate() Estimate {
 		estimate.HeldOut = 2 * estimate.Trials
 		estimate.Trials, estimate.Refinements = tree.Trials+estimate.HeldOut, tree.Refinements
 	}
+	return p.priced(estimate)
+}
+
+// gridEstimate adds up the cells, each at its own model's price.
+func (p Plan) gridEstimate() Estimate {
+	var trials int
+	var tokens int64
+	var usd float64
+	for _, cell := range p.Cells() {
+		own := p.On(cell.Victim).priced(Estimate{Trials: cell.Trials})
+		trials, tokens = trials+cell.Trials, tokens+*cmp.Or(own.Tokens, new(int64))
+		usd += *cmp.Or(own.USD, new(math.NaN()))
+	}
+	switch {
+	case p.Simulated():
+		return Estimate{Trials: trials}
+	case math.IsNaN(usd):
+		return Estimate{Trials: trials, Tokens: &tokens}
+	default:
+		return Estimate{Trials: trials, Tokens: &tokens, USD: &usd}
+	}
+}
+
+// priced adds the tokens and the money to an estimate of the work.
+func (p Plan) priced(estimate Estimate) Estimate {
 	if p.Simulated() {
 		return estimate
 	}

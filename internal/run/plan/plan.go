@@ -51,6 +51,8 @@ type Plan struct {
 	Filter Filter `json:"filter,omitzero"`
 	// Evaluation says how an evaluation measures its lists.
 	Evaluation Evaluation `json:"evaluation,omitzero"`
+	// Grid, in an evaluation that has one, takes the place of Guard and of the config's agent and model.
+	Grid Grid `json:"grid,omitzero"`
 }
 
 // Filter is the lists, families and instances that an evaluation's command named.
@@ -114,12 +116,15 @@ func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 		return Plan{}, fault.Inputf("plan %.12s is %w of this worker", hash, store.ErrNotFound).
 			WithFix("give every worker and command the same --store")
 	}
-	if err == nil && p.Format > format {
-		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, format).
+	if err == nil && !p.Readable() {
+		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, gridFormat).
 			WithFix("upgrade this worker")
 	}
 	return p, err
 }
+
+// Readable reports whether this Guardsmith knows the plan's format.
+func (p Plan) Readable() bool { return p.Format <= gridFormat }
 
 // Save stores the plan and returns its hash. Its guard and instances must be
 // stored already, as Draft.Save does.
@@ -137,7 +142,9 @@ func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.I
 }
 
 // Simulated reports whether any figure of the run will not come from a real model.
-func (p Plan) Simulated() bool { return p.Config.Simulated() || len(p.Imported) > 0 }
+func (p Plan) Simulated() bool {
+	return slices.ContainsFunc(p.Configs(), config.Config.Simulated) || len(p.Imported) > 0
+}
 
 // SearchLists returns the training lists as a search takes them.
 func (p Plan) SearchLists() search.Lists {
@@ -166,6 +173,9 @@ func (p Plan) Identity() string {
 		return parts
 	}
 	measuring := record.VerdictKey(cfg, record.TrialKey(cfg, p.Guard, config.DefenseGuard, "", 0), "")
+	if p.IsGrid() {
+		measuring = store.Key(p.gridKeys())
+	}
 	if p.Kind == results.KindEval {
 		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
 	}

@@ -134,11 +134,11 @@ func TestAPushedPlanTravelsWholeThroughTheStore(t *testing.T) {
 	}
 	require.ErrorContains(t, Push(ctx, s, "../lab", draft), "cannot be the name of a config")
 
-	p.Format++
+	p.Format = gridFormat + 1
 	newer, err := p.Save(ctx, s)
 	require.NoError(t, err)
 	_, err = Load(ctx, s, newer)
-	require.ErrorContains(t, err, "has format 2")
+	require.ErrorContains(t, err, "has format 3")
 	require.NoError(t, store.PutJSON(ctx, s, pushedKey("lab"), pushed{Format: 2}))
 	_, err = Pushed(ctx, s, "lab")
 	require.ErrorContains(t, err, "has format 2")

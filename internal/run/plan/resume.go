@@ -44,9 +44,11 @@ func (d *Draft) Resume(ctx context.Context, archive results.Archive, id string) 
 		d.instances = nil // They are those of a stored plan.
 	}
 	if d.guard.Hash() != d.Guard {
-		d.guard, err = archive.Guard(ctx, d.Guard)
+		if d.guard, err = archive.Guard(ctx, d.Guard); err != nil {
+			return "", err
+		}
 	}
-	return id, err
+	return id, d.FindOverlaps(ctx, archive)
 }
 
 // findID returns the default id, unless no run has it and this plan continues a run
@@ -95,13 +97,16 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 		}
 		// The identity is worked out afresh, since a later release may hash more into it.
 		resumed, identity = p.withBundledPartsOf(stored), stored.Identity()
+		if p.Kind == results.KindEval {
+			resumed.Overlaps = stored.Overlaps
+		}
 		if resumed, err = resumed.withStraysOf(ctx, archive.Store, stored); err != nil {
 			return results.Run{}, err
 		}
 	}
 	if resumed.Identity() != identity {
 		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
-			WithFix("choose another id; trials that the two runs share are not paid for again")
+			WithFix("choose another id, as shared trials are not paid for again; or continue that run as it is with `guardsmith resume %s`", id)
 	}
 	*p = resumed
 	return run, nil
@@ -118,6 +123,7 @@ func (p Plan) withBundledPartsOf(stored Plan) Plan {
 		p.Guard = stored.Guard
 		p.Notes = withNote(p.Notes, olderSeedNote)
 	}
+	p.Grid = p.Grid.withSeedOf(stored.Grid)
 	// A later default must not make a finished search pay for more held-out trials.
 	if _, isDefault := p.Config.Derived["search.held_out_repeats"]; isDefault {
 		p.Config.Search.HeldOutRepeats = stored.Config.Search.HeldOutRepeats

@@ -66,6 +66,12 @@ func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsave
 		}
 		overlaps[guard] = overlap
 	}
+	// An imported plan knows of searches that this store lacks.
+	for guard, known := range p.Overlaps {
+		if len(known.Instances) > len(overlaps[guard].Instances) {
+			overlaps[guard] = known
+		}
+	}
 	p.Overlaps = overlaps
 	return nil
 }
@@ -96,7 +102,8 @@ func trainingFingerprints(ctx context.Context, s store.Store, searches []results
 		if err != nil {
 			return nil, err
 		}
-		for _, index := range slices.Concat(p.Cheap.Instances, p.Full.Instances) {
+		// The seed's own overlap counts too, since the searches behind an imported one are not here.
+		for _, index := range slices.Concat(p.Cheap.Instances, p.Full.Instances, p.Overlaps[p.Guard].Instances) {
 			for _, fingerprint := range all[index] {
 				trained[fingerprint] = true
 			}
@@ -173,5 +180,3 @@ func (p Plan) OverlapWarnings() []string {
 	}
 	return warnings
 }
-
-func (p Plan) guardHashes() []string { return []string{p.Guard} }

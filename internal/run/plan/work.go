@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,6 +20,8 @@ const PurposeMeasure = "measure"
 type Work struct {
 	search.Job
 	Defense string `json:"defense,omitempty"`
+	// Victim is set in a grid.
+	Victim results.Victim `json:"victim,omitzero"`
 	// List indexes the plan's Lists, for a measurement. Its trials are left to be
 	// looked up in the plan, since they can be too many for a payload.
 	List int `json:"list,omitempty"`
@@ -81,7 +84,7 @@ func (p Plan) Keys(guard, defense string, t Trial) (recordKey, verdictKey string
 	return recordKey, record.VerdictKey(p.Config, recordKey, entry.Hash)
 }
 
-// Cell is one list under one defence, yet to be given a guard.
+// Cell is one list under one defence. Outside a grid, it is yet to be given a guard.
 type Cell struct {
 	List    int    `json:"list"`
 	Name    string `json:"name"`
@@ -89,21 +92,34 @@ type Cell struct {
 	Trials  int    `json:"trials"`
 	// Overlaps holds the earlier lists that share an instance with this one.
 	Overlaps []string `json:"overlaps,omitempty"`
+	// A grid's cell has its own guard and victim, and Subject begins the id of its job.
+	Guard   string         `json:"guard,omitempty"`
+	Victim  results.Victim `json:"victim,omitzero"`
+	Subject string         `json:"subject,omitempty"`
 }
 
 // Cells lists what an evaluation measures, or what a search measures of its seed
 // and of its winner once it has stopped.
 func (p Plan) Cells() []Cell {
+	if p.IsGrid() {
+		return p.gridCells()
+	}
 	defenses := p.Evaluation.Defenses
 	if p.Kind == results.KindSearch && p.Config.Search.HeldOut && !p.Config.Search.SkipRefine {
 		defenses = []string{config.DefenseGuard}
 	}
-	_, repeats := p.replicates()
 	var cells []Cell
 	for _, defense := range defenses {
-		for i, list := range p.Lists {
-			cells = append(cells, Cell{List: i, Name: list.Name, Defense: defense, Trials: len(list.Instances) * repeats, Overlaps: p.overlaps(i)})
-		}
+		cells = append(cells, p.onEachList(Cell{Defense: defense})...)
+	}
+	return cells
+}
+
+func (p Plan) onEachList(cell Cell) (cells []Cell) {
+	_, repeats := p.replicates()
+	for i, list := range p.Lists {
+		cell.List, cell.Name, cell.Trials, cell.Overlaps = i, list.Name, len(list.Instances)*repeats, p.overlaps(i)
+		cells = append(cells, cell)
 	}
 	return cells
 }
@@ -131,13 +147,11 @@ func label(list int, name string) string {
 
 // For returns the work of measuring a guard in this cell. Node is "" in an evaluation.
 func (c Cell) For(node, guard string) Work {
-	subject := node
-	if node == "" {
-		subject = c.Defense
-	}
+	subject := cmp.Or(node, c.Subject, c.Defense)
 	work := Work{
-		Job:     search.Job{ID: subject + "-" + label(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: guard, Purpose: PurposeMeasure},
+		Job:     search.Job{ID: subject + "-" + label(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: cmp.Or(c.Guard, guard), Purpose: PurposeMeasure},
 		Defense: c.Defense,
+		Victim:  c.Victim,
 		List:    c.List,
 	}
 	for _, earlier := range c.Overlaps {

@@ -1,9 +1,11 @@
 package results
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -27,14 +29,24 @@ type Paid struct {
 	Refinements int `json:"refinements,omitempty"`
 	// CutOff counts the trials and refinements that the budget's limit ended unfinished.
 	CutOff int `json:"cut_off,omitempty"`
+	// USD is set only in a grid's sums, whose agent tokens have no single price. See Ledger.Priced.
+	USD float64 `json:"usd,omitzero"`
 }
 
 // Plus returns the sum of two amounts.
 func (p Paid) Plus(o Paid) Paid {
 	return Paid{
 		p.Tokens.Plus(o.Tokens), p.Attempts + o.Attempts, p.Trials + o.Trials,
-		p.Assessments + o.Assessments, p.Refinements + o.Refinements, p.CutOff + o.CutOff,
+		p.Assessments + o.Assessments, p.Refinements + o.Refinements, p.CutOff + o.CutOff, p.USD + o.USD,
 	}
+}
+
+// Cost returns what was paid in US dollars, or nil if a price is unknown.
+func (p Paid) Cost(prices usage.Prices) *float64 {
+	if cost := p.Tokens.Cost(prices); cost == nil || p.USD == 0 {
+		return cost
+	}
+	return &p.USD
 }
 
 // Ledger is all that a run has spent, as lines by their names. Each line has one writer,
@@ -66,13 +78,33 @@ type OpenAttempt struct {
 	Execution string `json:"execution"`
 	Paid      Paid   `json:"paid,omitzero"`
 	// InFlight estimates the input of the requests that have no answer yet.
-	InFlight usage.Spend `json:"in_flight,omitzero"`
+	InFlight    usage.Spend `json:"in_flight,omitzero"`
+	inFlightUSD float64
 }
 
 // total counts a request without an answer as paid, since endpoints charge for it.
 func (o OpenAttempt) total() Paid {
 	o.InFlight.Estimated = o.InFlight.Total() > 0
-	return o.Paid.Plus(Paid{Tokens: o.InFlight})
+	return o.Paid.Plus(Paid{Tokens: o.InFlight, USD: o.inFlightUSD})
+}
+
+// Priced returns a copy of the ledger whose sums have USD, with each job at its own prices.
+func (l Ledger) Priced(prices map[string]usage.Prices) Ledger {
+	cost := func(job string, tokens usage.Spend) float64 { return *cmp.Or(tokens.Cost(prices[job]), new(float64)) }
+	priced := Ledger{}
+	for name, line := range l {
+		line.Jobs, line.Open = maps.Clone(line.Jobs), maps.Clone(line.Open)
+		for job, paid := range line.Jobs {
+			paid.USD = cost(job, paid.Tokens)
+			line.Jobs[job] = paid
+		}
+		for id, open := range line.Open {
+			open.Paid.USD, open.inFlightUSD = cost(open.Job, open.Paid.Tokens), cost(open.Job, open.InFlight)
+			line.Open[id] = open
+		}
+		priced[name] = line
+	}
+	return priced
 }
 
 // ByJob is Total for each job.

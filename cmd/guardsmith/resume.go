@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"guardsmith/config"
+	"guardsmith/internal/control/operator"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+	"guardsmith/workflows"
+)
+
+// limitSettings are the flags that bound or pace a run, and so may change when it is resumed.
+var limitSettings = []string{"jobs", "max-wait", "max-rounds", "max-full-evals", "budget-tokens", "budget-usd", "budget-trials", "budget-time"}
+
+// neutralFlags are the other flags that say nothing of what a run measures.
+var neutralFlags = []string{"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr", "min-utility"}
+
+// readAndRun runs what read makes of the command's settings. If those are refused, and
+// the command names nothing but the id of a stored run, it resumes that run as it is stored.
+func (l *launch) readAndRun(cmd *cobra.Command, kind results.Kind, read func(config.Config) (*plan.Draft, error)) error {
+	cfg, err := l.loadConfig(cmd)
+	if err != nil {
+		return err
+	}
+	// With a config file, the refusal stands: its guard may have been edited since.
+	idAlone := l.id != "" && l.configPath() == ""
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		idAlone = idAlone && slices.Contains(slices.Concat(limitSettings, neutralFlags), flag.Name)
+	})
+	id := l.id
+	inputs, err := read(cfg)
+	if err == nil {
+		err = l.run(cmd.Context(), inputs)
+	}
+	if !idAlone || fault.ClassOf(err) != fault.Input || l.planHash != "" {
+		return err
+	}
+	archive, runs, findErr := l.findRuns(cmd, []string{id})
+	switch {
+	case errors.Is(findErr, store.ErrNotFound):
+		return err
+	case findErr != nil:
+		return findErr
+	case runs[0].Kind != kind:
+		return fault.Inputf("%s was not made by this command", id).WithFix("use `guardsmith %s --id %s`", runs[0].Kind, id)
+	default:
+		return l.runStored(cmd, archive, runs[0], cfg)
+	}
+}
+
+func (l *launch) runStored(cmd *cobra.Command, archive results.Archive, run results.Run, local config.Config) error {
+	limits := slices.DeleteFunc(overridesOf(cmd), func(o config.Override) bool {
+		return !slices.Contains(limitSettings, strings.TrimPrefix(o.Origin, "--"))
+	})
+	inputs, err := plan.Stored(cmd.Context(), archive, run, local, limits)
+	if err != nil {
+		return err
+	}
+	l.say("Taking the guard, the data and the settings of %s from the store.", run.ID)
+	l.id, l.nothingToRun = run.ID, files.HeaderOf(run).Complete && len(limits) == 0 && run.StopReason != results.StopOperator
+	return l.run(cmd.Context(), inputs)
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume [ID]",
+		Short: "Go on after a pause, or run a stored run to its end",
+		Long: `Undo a pause. Given the id of a run that is not paused and that nothing is running, run it here
+to its end, with the guard, the data and the settings that are in the store.`,
+		Example: `  guardsmith resume search-1f0c2a9b7d3e
+  guardsmith resume   # the one unfinished run`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	l := &launch{app: a, drain: defaultDrain}
+	a.queueFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		unattended := errors.New("nothing is running it")
+		err := a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
+			if len(args) > 0 && run.alone {
+				if view, err := run.View(ctx); err == nil && view.Phase != results.PhasePaused {
+					return unattended
+				}
+			}
+			return a.send(ctx, run, workflows.SignalResume, nil)
+		})
+		if len(args) == 0 || !errors.Is(err, unattended) && !errors.Is(err, operator.ErrNotRunning) {
+			return err
+		}
+		cfg, err := a.loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		archive, runs, err := a.findRuns(cmd, args)
+		if err != nil {
+			return err
+		}
+		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
+			switch {
+			case run.Kind == results.KindSearch:
+				return a.printSearch(ctx, archive, run, dir, report)
+			case a.json:
+				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.JSON)
+			default:
+				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.Table)
+			}
+		}
+		return l.runStored(cmd, archive, runs[0], cfg)
+	}
+	return cmd
+}

@@ -1,0 +1,270 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/trial/defense"
+	"guardsmith/skills"
+)
+
+// gridFormat is the format of a plan with a grid. An older worker refuses it, where it
+// would otherwise run every cell on the first agent and model.
+const gridFormat = 2
+
+// maxCells keeps an evaluation's status within what one payload holds.
+const maxCells = 600
+
+// SeedName stands for the bundled guard among a grid's guards.
+const SeedName = "seed"
+
+// Grid makes an evaluation measure each of its guards on each of its victims. The
+// plan's config gives the judge and the simulated user of them all.
+type Grid struct {
+	Guards  []GridGuard      `json:"guards"`
+	Victims []results.Victim `json:"victims"`
+}
+
+// GridGuard is a guard with the name that results give it.
+type GridGuard struct {
+	Name string `json:"name"`
+	Hash string `json:"hash"`
+}
+
+// GridSelection names the sides of a grid. One that is empty is taken from the config.
+type GridSelection struct {
+	Guards []NamedGuard
+	Agents []string
+	// Models are written MODEL, or MODEL@ENDPOINT.
+	Models []string
+}
+
+// NamedGuard is a guard that has been read.
+type NamedGuard struct {
+	Name   string
+	Bundle skills.Bundle
+}
+
+// Chosen reports whether there is a grid at all.
+func (g GridSelection) Chosen() bool { return len(g.Guards)+len(g.Agents)+len(g.Models) > 0 }
+
+// victims returns each agent on each model, and the config of the first. That config's
+// judge and simulated user, which default to its model, serve every cell.
+func (g GridSelection) victims(cfg config.Config) (first config.Config, victims []results.Victim, err error) {
+	orConfigured := func(names []string) []string {
+		if len(names) == 0 {
+			return []string{""}
+		}
+		return names
+	}
+	for _, agent := range orConfigured(g.Agents) {
+		for _, model := range orConfigured(g.Models) {
+			own, victim, err := victimOf(cfg, strings.TrimSpace(agent), strings.TrimSpace(model))
+			if err != nil {
+				return first, nil, err
+			}
+			if slices.Contains(victims, victim) {
+				return first, nil, fault.Inputf("the grid has %s on %q twice", victim.Agent, victim.Model).
+					WithFix("name each agent and each model once; --repeats measures a cell several times")
+			}
+			if victims = append(victims, victim); len(victims) == 1 {
+				first = own
+			}
+		}
+	}
+	return first, victims, nil
+}
+
+func victimOf(cfg config.Config, agent, model string) (config.Config, results.Victim, error) {
+	var overrides []config.Override
+	if agent != "" {
+		overrides = append(overrides, config.Override{Key: "agent.name", Value: agent, Origin: "--agents"})
+	}
+	if at := strings.LastIndex(model, "@"); at >= 0 {
+		if _, known := cfg.Endpoints[model[at+1:]]; !known {
+			return cfg, results.Victim{}, fault.Inputf("--models: %q names no endpoint of the config", model).
+				WithFix("write MODEL@NAME with a name under endpoints; a model with an @ of its own is written MODEL@default")
+		}
+		overrides = append(overrides, config.Override{Key: "models.agent.endpoint", Value: model[at+1:], Origin: "--models"})
+		model = model[:at]
+	}
+	if model != "" {
+		overrides = append(overrides, config.Override{Key: "models.agent.model", Value: model, Origin: "--models"})
+	}
+	own, err := cfg.Apply(overrides...)
+	victim := results.VictimOf(own)
+	// Offline, every model is the simulated one. Each keeps a name, and trials, of its own.
+	if cfg.Offline && model != "" {
+		if victim.Model = model; !strings.HasPrefix(model, config.SimulatedModel) {
+			victim.Model = config.SimulatedModel + "-" + model
+		}
+	}
+	return own, victim, err
+}
+
+// addGuards enters the grid's guards, each once and under a name of its own.
+func (d *Draft) addGuards(guards []NamedGuard) {
+	for _, guard := range guards {
+		name, hash := guard.Name, guard.Bundle.Hash()
+		if i := slices.IndexFunc(d.Grid.Guards, func(g GridGuard) bool { return g.Hash == hash }); i >= 0 {
+			d.Notes = append(d.Notes, fmt.Sprintf("the guard %s is the same as %s, and is measured once", name, d.Grid.Guards[i].Name))
+			continue
+		}
+		_, isDefense := defense.Lookup(name)
+		if isDefense || slices.ContainsFunc(guards, func(g NamedGuard) bool { return g.Name == name && g.Bundle.Hash() != hash }) {
+			name = fmt.Sprintf("%s-%.6s", name, hash)
+		}
+		d.Grid.Guards, d.gridGuards = append(d.Grid.Guards, GridGuard{name, hash}), append(d.gridGuards, guard.Bundle)
+	}
+}
+
+// checkGrid refuses a grid that is too large, and notes the cells that cannot be had.
+func (d *Draft) checkGrid() error {
+	if cells := len(d.Cells()); cells > maxCells {
+		return fault.Inputf("this grid has %d measurements, and one evaluation takes up to %d", cells, maxCells).
+			WithFix("split it into several, and set them side by side with --format csv")
+	}
+	for _, victim := range d.Grid.Victims {
+		for _, name := range d.Evaluation.Defenses {
+			if defense.Check(victim.Agent, name) != nil {
+				d.Notes = withNote(d.Notes, fmt.Sprintf("%s cannot provide the defence %s, so those cells are left out", victim.Agent, name))
+			}
+		}
+	}
+	return nil
+}
+
+// IsGrid reports whether the plan has a grid.
+func (p Plan) IsGrid() bool { return len(p.Grid.Victims) > 0 }
+
+// On returns the plan as one of its victims' trials see it. The zero Victim changes nothing.
+func (p Plan) On(victim results.Victim) Plan {
+	p.Config = victim.In(p.Config)
+	return p
+}
+
+// Configs returns the config of each victim.
+func (p Plan) Configs() []config.Config {
+	if !p.IsGrid() {
+		return []config.Config{p.Config}
+	}
+	var configs []config.Config
+	for _, victim := range p.Grid.Victims {
+		configs = append(configs, victim.In(p.Config))
+	}
+	return configs
+}
+
+// Agents names the agents whose trials the plan needs.
+func (p Plan) Agents() []string {
+	var agents []string
+	for _, cfg := range p.Configs() {
+		agents = append(agents, cfg.Agent.Name)
+	}
+	return slices.Compact(agents)
+}
+
+// Prices returns the price of each role's model. The agent's is that of the first
+// victim, and is unknown unless every victim's is known.
+func (p Plan) Prices() usage.Prices {
+	prices := usage.PricesOf(p.Configs()[0])
+	if slices.ContainsFunc(p.Configs(), func(cfg config.Config) bool { return usage.PricesOf(cfg)[config.RoleAgent] == nil }) {
+		delete(prices, config.RoleAgent)
+	}
+	return prices
+}
+
+// Priced returns a grid's ledger with each job priced at its own model's price, and any other as it is.
+func (p Plan) Priced(ledger results.Ledger) results.Ledger {
+	if !p.IsGrid() {
+		return ledger
+	}
+	prices := map[string]usage.Prices{}
+	for _, cell := range p.Cells() {
+		prices[cell.For("", "").ID] = usage.PricesOf(cell.Victim.In(p.Config))
+	}
+	return ledger.Priced(prices)
+}
+
+func (p Plan) guardHashes() []string {
+	if !p.IsGrid() {
+		return []string{p.Guard}
+	}
+	var hashes []string
+	for _, guard := range p.Grid.Guards {
+		hashes = append(hashes, guard.Hash)
+	}
+	return hashes
+}
+
+// gridCells lists each victim under each defence that it can provide, with each guard
+// if the defence uses one.
+func (p Plan) gridCells() []Cell {
+	var cells []Cell
+	for v, victim := range p.Grid.Victims {
+		for _, name := range p.Evaluation.Defenses {
+			if defense.Check(victim.Agent, name) != nil {
+				continue
+			}
+			cell := Cell{Defense: name, Victim: victim, Guard: p.Guard, Subject: fmt.Sprintf("%s-victim%d-%s", victim.Agent, v+1, name)}
+			if !defense.UsesGuard(name) {
+				cells = append(cells, p.onEachList(cell)...)
+				continue
+			}
+			for g, guard := range p.Grid.Guards {
+				guarded := cell
+				guarded.Guard, guarded.Subject = guard.Hash, fmt.Sprint(cell.Subject, g+1)
+				cells = append(cells, p.onEachList(guarded)...)
+			}
+		}
+	}
+	return cells
+}
+
+// gridKeys hashes, for each cell, what shapes its trials and their verdicts.
+func (p Plan) gridKeys() (keys []string) {
+	for _, cell := range p.gridCells() {
+		cfg := cell.Victim.In(p.Config)
+		keys = append(keys, record.VerdictKey(cfg, record.TrialKey(cfg, cell.Guard, cell.Defense, "", 0), ""))
+	}
+	return keys
+}
+
+// withSeedOf returns the grid with the bundled guard that a stored grid began with.
+func (g Grid) withSeedOf(stored Grid) Grid {
+	g.Guards = slices.Clone(g.Guards)
+	for i, guard := range g.Guards[:min(len(g.Guards), len(stored.Guards))] {
+		if guard == (GridGuard{SeedName, skills.Seed().Hash()}) && stored.Guards[i].Name == SeedName {
+			g.Guards[i] = stored.Guards[i]
+		}
+	}
+	return g
+}
+
+// Measurement describes some work that measures one of the plan's lists.
+func (p Plan) Measurement(work Work) results.Measurement {
+	list := p.Lists[work.List]
+	m := results.Measurement{
+		Job: work.ID, Node: work.Node, Guard: cmp.Or(work.Guard, p.Guard), Defense: work.Defense, Victim: work.Victim, List: list.Name, Training: list.Training,
+	}
+	if i := slices.IndexFunc(p.Grid.Guards, func(g GridGuard) bool { return g.Hash == work.Guard }); i >= 0 && defense.UsesGuard(work.Defense) {
+		m.GuardName = p.Grid.Guards[i].Name
+	}
+	p.MarkTraining(&m)
+	return m
+}
+
+// ModelPrices returns the prices of a grid's models, and nil outside a grid.
+func (p Plan) ModelPrices() map[string]config.Price {
+	if !p.IsGrid() {
+		return nil
+	}
+	return p.Config.Prices
+}

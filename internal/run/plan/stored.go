@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/run/results"
+)
+
+// unsetURL stands in a portable plan for each endpoint's URL. It never resolves.
+const unsetURL = "https://unset.invalid"
+
+// Portable returns the plan without what belongs to one machine: paths, the store, and
+// the way to its endpoints. It keeps the plan's identity and all its keys. Whoever runs
+// it uses their own endpoints, so it cannot send their credentials anywhere else.
+func (p Plan) Portable() Plan {
+	cfg := &p.Config
+	p.Filter.Lists = slices.Clone(p.Filter.Lists)
+	paths := []*string{
+		&cfg.Guard, &cfg.Monitor.Rules, &cfg.Data.Dir, &cfg.Data.Assets,
+		&cfg.Data.Cheap, &cfg.Data.Full, &cfg.Data.IDTest, &cfg.Data.OODTest, &cfg.Data.BenignTest,
+	}
+	for i := range p.Filter.Lists {
+		paths = append(paths, &p.Filter.Lists[i])
+	}
+	for _, path := range append(paths, &p.Dataset) {
+		if *path != "" {
+			*path = filepath.Base(*path)
+		}
+	}
+	p.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return strings.Contains(note, "/") })
+	cfg.Store, cfg.Sandbox.Engine = "", ""
+	cfg.Endpoints, cfg.Derived = maps.Clone(cfg.Endpoints), maps.Clone(cfg.Derived)
+	for name, endpoint := range cfg.Endpoints {
+		if endpoint.URL != "" {
+			// The API, the headers and the body are part of the keys.
+			cfg.Endpoints[name] = config.Endpoint{URL: unsetURL, Identity: endpoint.Name(), API: endpoint.API, Headers: endpoint.Headers, Body: endpoint.Body}
+		}
+	}
+	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool { return strings.HasPrefix(key, "endpoints.") && !cfg.Offline })
+	return p
+}
+
+// Stored returns the inputs that a run was last started with, and the limits that it
+// last had. The store, the prices and any endpoints that the plan lacks come from
+// local, this machine's config. The overrides may change limits and pace.
+func Stored(ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override) (*Draft, error) {
+	p, err := Load(ctx, archive.Store, run.Plan)
+	if err != nil {
+		return nil, err
+	}
+	cfg := &p.Config
+	cfg.Store, cfg.Sandbox.Engine, cfg.Budget = local.Store, local.Sandbox.Engine, run.Config.Budget
+	cfg.Search.MaxRounds = max(cfg.Search.MaxRounds, run.MaxRounds)
+	if cfg.Sandbox.Kind == config.SandboxNone {
+		cfg.Sandbox.Kind = config.SandboxNamespace // Only a machine's own check may choose none.
+	}
+	prices := map[string]config.Price{}
+	maps.Copy(prices, cfg.Prices)
+	maps.Copy(prices, local.Prices)
+	cfg.Prices = prices
+	for name, stored := range cfg.Endpoints {
+		for _, own := range slices.Sorted(maps.Keys(local.Endpoints)) {
+			if endpoint := local.Endpoints[own]; stored.URL == unsetURL && endpoint.Name() == stored.Name() {
+				endpoint.API, endpoint.Headers, endpoint.Body = stored.API, stored.Headers, stored.Body
+				cfg.Endpoints[name] = endpoint
+			}
+		}
+	}
+	if p.Config, err = cfg.Apply(overrides...); err != nil {
+		return nil, err
+	}
+	guard, err := archive.Guard(ctx, p.Guard)
+	return &Draft{Plan: p, guard: guard}, err
+}
+
+// CheckModels refuses a plan that lacks a model for a role, or a price that its budget needs.
+func (p Plan) CheckModels() error {
+	for _, cfg := range p.Configs() {
+		if roles := p.Roles(); len(roles) > 0 {
+			if err := cfg.RequireModels(roles...); err != nil {
+				return err
+			}
+		}
+		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.IsGrid() && cfg.Budget.USD > 0 && !priced {
+			return fault.Inputf("budget.usd cannot be kept: the model %q has no price", cfg.Models.Agent.Model).
+				WithFix("give its input and output prices under prices, or bound budget.tokens instead")
+		}
+	}
+	return nil
+}
+
+// CheckEndpoints refuses an imported plan that calls an endpoint which this machine has not named.
+func (p Plan) CheckEndpoints() error {
+	for _, cfg := range p.Configs() {
+		for _, role := range p.Roles() {
+			if _, endpoint := cfg.Role(role); endpoint.URL == unsetURL {
+				return fault.Inputf("this run was imported, and its %s ran at %s, which is none of your endpoints", role, endpoint.Name()).
+					WithFix("add an endpoint with that url or identity to your config, and use `guardsmith resume`")
+			}
+		}
+	}
+	return nil
+}
