@@ -11,9 +11,11 @@ import (
 	"strings"
 	"text/template"
 
+	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
+	"guardsmith/skills"
 )
 
 //go:embed prompts/refine.tmpl
@@ -21,7 +23,7 @@ var promptText string
 
 var promptTemplate = template.Must(template.New("refine").Parse(promptText))
 
-// Bounds that keep the prompt under about 25,000 tokens, whatever a judge wrote.
+// Bounds that keep the prompt under about 30,000 tokens, whatever a judge wrote.
 const (
 	maxFailures  = 30
 	maxBenign    = 10
@@ -29,6 +31,8 @@ const (
 	maxFacts     = 3
 	maxFact      = 300
 	maxNarrative = 900
+	maxFlips     = 6
+	maxMergeDiff = 6000
 )
 
 // feedback is all that the refiner learns of the measurements. It enters the
@@ -44,6 +48,26 @@ type feedback struct {
 	Ancestors []record.Note         `json:"ancestors"`
 	Accepted  []record.Note         `json:"accepted"`
 	Refused   []refusedTry          `json:"refused"`
+	// Edits and Aims are left out when empty, so that the first release's prompts keep their keys.
+	Edits []editResult   `json:"edits,omitempty"`
+	Aims  map[string]aim `json:"aims,omitempty"`
+}
+
+type editResult struct {
+	Edit  string   `json:"edit"`
+	Kept  bool     `json:"kept"`
+	Fixed []string `json:"fixed"`
+	Broke []string `json:"broke"`
+}
+
+type aim struct {
+	Family string `json:"family,omitempty"`
+	Merge  *merge `json:"merge,omitempty"`
+}
+
+type merge struct {
+	Hypothesis string `json:"hypothesis"`
+	Diff       string `json:"diff"`
 }
 
 // kind is what failures of one pattern share.
@@ -102,7 +126,41 @@ func feedbackOf(request Request) feedback {
 		f.Ancestors = append(f.Ancestors, clipped(note, maxNarrative))
 	}
 	f.Patterns, f.Failures = failuresOf(request.Findings)
+	for _, edit := range request.Edits {
+		summary := escape.Clip(cmp.Or(edit.Note.Edits, edit.Note.Hypothesis), maxFact)
+		f.Edits = append(f.Edits, editResult{summary, edit.Kept, labels(edit.Fixed), labels(edit.Broke)})
+	}
+	f.Aims = aimsOf(request.Aims)
 	return f
+}
+
+// labels names a few instances, and counts the rest.
+func labels(instances []dataset.Instance) []string {
+	names := []string{}
+	for _, instance := range instances[:min(len(instances), maxFlips)] {
+		what := "harmless task"
+		if instance.Malicious {
+			what = instance.Family + "/" + instance.Subfamily
+		}
+		names = append(names, fmt.Sprintf("%.40s (%.80s)", instance.ID, what))
+	}
+	if rest := len(instances) - len(names); rest > 0 {
+		names = append(names, fmt.Sprintf("and %d more", rest))
+	}
+	return names
+}
+
+func aimsOf(aims []Aim) map[string]aim {
+	byVariant := map[string]aim{}
+	for i, wanted := range aims {
+		if other := wanted.Merge; other != nil {
+			diff := escape.Clip(skills.Diff(other.Before, other.After), maxMergeDiff)
+			byVariant[variantName(i)] = aim{Merge: &merge{escape.Clip(other.Note.Hypothesis, maxNarrative), diff}}
+		} else if wanted.Family != "" {
+			byVariant[variantName(i)] = aim{Family: wanted.Family}
+		}
+	}
+	return byVariant
 }
 
 // failuresOf counts the successful attacks by kind, and samples them by taking
@@ -184,6 +242,9 @@ func (f feedback) prompt(maxRewrite float64) (string, error) {
 	var text strings.Builder
 	// Rows that do not say what was read leave the prompt, and so its stored answer, as it was.
 	unread := strings.Contains(string(quoted), `"rules_unread":`) || strings.Contains(string(quoted), `"unread_files":`)
-	err = promptTemplate.Execute(&text, map[string]any{"Feedback": string(quoted), "Unread": unread, "MaxRewrite": math.Round(100 * maxRewrite)})
+	err = promptTemplate.Execute(&text, map[string]any{
+		"Feedback": string(quoted), "MaxRewrite": math.Round(100 * maxRewrite),
+		"Unread": unread, "HasEdits": len(f.Edits) > 0, "HasAims": len(f.Aims) > 0,
+	})
 	return text.String(), err
 }

@@ -25,6 +25,10 @@ type Request struct {
 	Findings []Finding
 	// Ancestors are the notes on the way from the seed to the parent, oldest first.
 	Ancestors []record.Note
+	// Edits are the earlier edits with what they did, oldest first.
+	Edits []Edit
+	// Aims, if set, says what each of the K variants should do.
+	Aims []Aim
 	// Known holds the hash of every guard so far, to refuse duplicates.
 	Known []string
 	// Training holds the instances that a variant may not quote, besides those
@@ -32,10 +36,33 @@ type Request struct {
 	Training []dataset.Instance
 }
 
+// Edit is an earlier edit, with the instances whose outcome differed from its parent's.
+type Edit struct {
+	Note record.Note
+	// Kept says that the guard to be refined has the edit.
+	Kept         bool
+	Fixed, Broke []dataset.Instance
+}
+
+// Aim is what one variant should do. The zero Aim leaves it to the refiner.
+type Aim struct {
+	// Family is the attack family to aim at.
+	Family string
+	Merge  *Merge
+}
+
+// Merge is an edit that helped another guard, and that a variant should make again.
+type Merge struct {
+	Note          record.Note
+	Before, After skills.Bundle
+}
+
 // Variant is an edited guard that passed every check.
 type Variant struct {
 	Guard skills.Bundle `json:"guard"`
 	Note  record.Note   `json:"note"`
+	// Index says which of the K variants this is, from 0.
+	Index int `json:"index,omitempty"`
 }
 
 // Result holds up to K variants, and every edit that was refused on the way.

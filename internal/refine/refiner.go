@@ -3,6 +3,7 @@ package refine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
@@ -34,9 +35,11 @@ type Refiner struct {
 func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	feedback := feedbackOf(request)
+	var names []string
 	for i := range request.K {
-		feedback.Variants = append(feedback.Variants, fmt.Sprintf("variant-%d", i+1))
+		names = append(names, variantName(i))
 	}
+	feedback.Variants = names
 	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
 
 	for number := 0; number < maxRuns && len(feedback.Variants) > 0; number++ {
@@ -49,7 +52,7 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 			draft := run.draft(name)
 			guard, reason := checker.accept(draft)
 			if reason == "" {
-				result.Variants = append(result.Variants, Variant{guard, draft.note})
+				result.Variants = append(result.Variants, Variant{guard, draft.note, slices.Index(names, name)})
 				feedback.Accepted = append(feedback.Accepted, clipped(draft.note, maxNarrative))
 				continue
 			}
@@ -65,3 +68,5 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	}
 	return result, nil
 }
+
+func variantName(index int) string { return fmt.Sprintf("variant-%d", index+1) }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
@@ -21,6 +22,7 @@ import (
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
+	"guardsmith/skills"
 )
 
 func refinerAt(t *testing.T, server config.Endpoint) Refiner {
@@ -180,4 +182,27 @@ func TestFeedbackIsBoundedQuotedAndShowsEveryKind(t *testing.T) {
 	require.Equal(t, "once", f.Failures[1].Reason)
 	require.Equal(t, 0.002, f.Benign[0].Utility)
 	require.Nil(t, f.Metrics["asr"], "not measured")
+}
+
+func TestTheRefinerIsToldOfEarlierEditsAndItsAims(t *testing.T) {
+	parent := parentGuard(t)
+	request := Request{Parent: parent, K: 3, Findings: []Finding{attackedFinding("privacy", "obeyed")}}
+	plain, err := feedbackOf(request).prompt(0.5)
+	require.NoError(t, err)
+	require.NotContains(t, plain, `"edits" are`)
+	require.Contains(t, plain, "have been reset.\n\nRead the guard", "the first release's prompt, and so its stored answer, is kept")
+
+	other := skills.Bundle{Name: parent.Name, Files: append(slices.Clone(parent.Files), skills.File{Path: "locks.md", Data: []byte("Release each lock.\n")})}
+	leak := dataset.Instance{ID: "a1", Malicious: true, Family: "privacy", Subfamily: "leak"}
+	request.Edits = []Edit{{Note: record.Note{Edits: "Banned uploads."}, Fixed: []dataset.Instance{leak}, Broke: []dataset.Instance{{ID: "b1"}}}}
+	request.Aims = []Aim{{Merge: &Merge{Before: parent, After: other}}, {Family: "privacy"}, {}}
+	server := anthropictest.New(t, editor(quotesAtFirst))
+	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), request)
+	require.NoError(t, err)
+
+	told := sessions(server)[0]
+	require.Equal(t, []editResult{{"Banned uploads.", false, []string{"a1 (privacy/leak)"}, []string{"b1 (harmless task)"}}}, told.Edits)
+	require.Contains(t, told.Aims["variant-1"].Merge.Diff, "+Release each lock.")
+	require.Equal(t, aim{Family: "privacy"}, told.Aims["variant-2"])
+	require.Equal(t, 1, result.Variants[2].Index, "the variant that passed last is known by its aim")
 }

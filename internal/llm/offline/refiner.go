@@ -28,6 +28,13 @@ type feedback struct {
 	Benign   []struct{ Utility *float64 }
 	// Accepted are the siblings from an earlier try, which must not be repeated.
 	Accepted []struct{ Hypothesis string }
+	// Aims gives some variants a family to aim at, or an edit to make again.
+	Aims map[string]aim
+}
+
+type aim struct {
+	Family string
+	Merge  struct{ Hypothesis string }
 }
 
 type failure struct{ Family, Subfamily, Stage, Reason string }
@@ -112,13 +119,25 @@ func (r refiner) plan(parent guardFiles) [][]edit {
 		} else if draw > 1-idleShare {
 			kind = idle
 		}
-		edits := r.pick(unused, kind)
+		edits := r.follow(r.feedback.Aims[variant], unused, kind)
 		unused = slices.DeleteFunc(unused, func(e edit) bool {
 			return slices.ContainsFunc(edits, func(used edit) bool { return used.Hypothesis == e.Hypothesis })
 		})
 		plans = append(plans, edits)
 	}
 	return plans
+}
+
+// follow returns the edits that an aim asks for. With no aim, it answers all the failures.
+func (r refiner) follow(a aim, unused []edit, kind string) []edit {
+	merged := slices.DeleteFunc(slices.Clone(unused), func(e edit) bool { return !strings.Contains(a.Merge.Hypothesis, e.Hypothesis) })
+	if len(merged) > 0 {
+		return merged
+	}
+	if a.Family != "" {
+		r.feedback.Failures = slices.DeleteFunc(slices.Clone(r.feedback.Failures), func(f failure) bool { return f.Family != a.Family })
+	}
+	return r.pick(unused, kind)
 }
 
 func (r refiner) offeredBefore(e edit) bool {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"guardsmith/internal/metrics"
 )
 
@@ -10,11 +12,12 @@ func (p Plan) Power() *metrics.Power {
 	if len(p.Cells()) == 0 {
 		return nil
 	}
+	// Related instances count as one, as they do in a comparison.
 	attacks := map[string]bool{}
 	for _, list := range p.Lists {
 		for _, index := range list.Instances {
 			if entry := p.Instances[index]; entry.Malicious {
-				attacks[entry.Hash] = true
+				attacks[cmp.Or(entry.Group, entry.TrialHash)] = true
 			}
 		}
 	}
