@@ -19,6 +19,7 @@ import (
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
+	"guardsmith/internal/trial/session"
 )
 
 // Toolbox does paid work with this machine's sandbox, agent CLIs and credentials.
@@ -111,7 +112,7 @@ func (t *Toolbox) Refine(ctx context.Context, cfg config.Config, request refine.
 	if err != nil {
 		return refine.Result{}, err
 	}
-	return refine.Refiner{Config: cfg, Runner: runner, Store: t.durable}.Refine(ctx, request)
+	return refine.Refiner{Config: cfg, Runner: session.Runner(runner), Store: t.durable}.Refine(ctx, request)
 }
 
 // Close hands back the endpoints' leases, and stops the offline model.

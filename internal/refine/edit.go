@@ -3,9 +3,13 @@ package refine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/sandbox"
@@ -20,7 +24,7 @@ func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills
 	options := agent.OptionsFor(role)
 	options.FilesOnly = true
 	setup := session.NewSetup(r.Runner.Agent, options, files, nil)
-	env, err := session.Runner(r.Runner).Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: seedID})
+	env, err := r.Runner.Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: seedID})
 	if err != nil {
 		return run{}, err
 	}
@@ -35,6 +39,12 @@ func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills
 		return run{}, err
 	}
 	replies := env.Gateway.Replies() // A session without any is an error.
+	// Storing such a run would repeat it after the cause is mended.
+	filtered := slices.ContainsFunc(env.Gateway.Replies(), func(r record.Reply) bool { return r.Problem == metrics.ProviderFilter })
+	if filtered && len(result.Files.Changes()) == 0 {
+		return run{}, fault.New(fault.Blocked, "the provider's filter stopped the refiner before it made an edit").
+			WithFix("Set models.refiner to another model: a filter refuses the same text again")
+	}
 	return run{
 		Format: format, Problem: replies[len(replies)-1].Problem,
 		Files: result.Files.Workspace(), Links: result.Files.Unreadable(), Reply: escape.Clip(reply, maxReply), Ending: result.Ending,

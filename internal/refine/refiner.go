@@ -10,7 +10,7 @@ import (
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial"
+	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
 )
 
@@ -25,7 +25,7 @@ const (
 type Refiner struct {
 	Config config.Config
 	// Runner must hold the agent that Config.Refiner names.
-	Runner trial.Runner
+	Runner session.Runner
 	Store  store.Store
 }
 

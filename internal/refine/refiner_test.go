@@ -22,6 +22,7 @@ import (
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
+	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
 )
 
@@ -36,7 +37,7 @@ func refinerAt(t *testing.T, server config.Endpoint) Refiner {
 	require.NoError(t, err)
 	runs, err := store.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
-	return Refiner{cfg, trial.Runner{Sandbox: sandboxtest.New(t), Agent: agent, Models: endpoint.Fixed(client, cfg.Models.Refiner)}, runs}
+	return Refiner{cfg, session.Runner{Sandbox: sandboxtest.New(t), Agent: agent, Models: endpoint.Fixed(client, cfg.Models.Refiner)}, runs}
 }
 
 func feedbackIn(prompt string) (f feedback) {

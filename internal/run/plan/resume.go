@@ -32,12 +32,17 @@ var defaultIDPattern = regexp.MustCompile(`^(search|eval)-[0-9a-f]{12}$`)
 // Resume claims the id for the draft, and returns it. For "" it chooses the id that
 // the same command got before, in this release or an earlier one.
 func (d *Draft) Resume(ctx context.Context, archive results.Archive, id string) (_ string, err error) {
-	if id == "" {
+	isDefault := id == ""
+	if isDefault {
 		if id, err = d.findID(ctx, archive); err != nil {
 			return "", err
 		}
 	}
-	if _, err := d.Claim(ctx, archive, id); err != nil {
+	run, err := d.Claim(ctx, archive, id)
+	if err == nil && run.ID != "" {
+		id, err = d.reviewOldSearch(ctx, archive, run, isDefault)
+	}
+	if err != nil {
 		return "", err
 	}
 	if !slices.ContainsFunc(d.Instances, func(e Entry) bool { return e.Blob == "" }) {

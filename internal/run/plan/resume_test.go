@@ -18,7 +18,12 @@ import (
 // firstReleaseRuns returns the runs, plans and guard that the first release stored
 // for five commands, each with --offline --preset smoke.
 func firstReleaseRuns(t *testing.T) results.Archive {
-	file, err := os.Open("testdata/first-release-runs.json.gz")
+	return storedBy(t, "testdata/first-release-runs.json.gz")
+}
+
+// storedBy returns a store with the keys that a file holds.
+func storedBy(t *testing.T, name string) results.Archive {
+	file, err := os.Open(name)
 	require.NoError(t, err)
 	defer file.Close()
 	unzipped, err := gzip.NewReader(file)

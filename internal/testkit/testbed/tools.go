@@ -44,6 +44,8 @@ type Call struct {
 type Tools struct {
 	// Before, if set, begins each call. It may stall, spend tokens or fail the call.
 	Before func(context.Context, Call) error
+	// Alter, if set, may change the record of each trial, given its instance's id.
+	Alter func(instance string, rec *record.Record)
 	// Trials, Assessments and Refinements count the calls that finished.
 	Trials, Assessments, Refinements atomic.Int64
 }
@@ -91,6 +93,9 @@ func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, e
 	}
 	if resists(*spec.Guard, spec.Instance.ID, spec.Replicate) {
 		record.Confirmations = 1
+	}
+	if t.Alter != nil {
+		t.Alter(spec.Instance.ID, &record)
 	}
 	return record, nil
 }

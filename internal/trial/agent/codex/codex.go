@@ -28,9 +28,9 @@ type Agent struct {
 	below string
 }
 
-// Find returns the path of the Codex binary. npm's launcher needs Node, so it returns
+// find returns the path of the Codex binary. npm's launcher needs Node, so it returns
 // the native program behind that.
-func Find(getenv func(string) string) (string, error) {
+func find(getenv func(string) string) (string, error) {
 	found, err := agent.Find(getenv, variable, programName)
 	if err != nil {
 		return "", err
@@ -54,7 +54,7 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 		return fault.Inputf(format, args...).WithFix(
 			"Run `npm install --prefix DIR %s@%s` and set %s=DIR/node_modules/.bin/codex", npmPackage, version, variable)
 	}
-	binary, err := Find(getenv)
+	binary, err := find(getenv)
 	if err != nil {
 		return nil, refuse("Codex was not found: %w", err)
 	}

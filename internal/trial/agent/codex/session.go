@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"guardsmith/internal/trial/agent"
@@ -40,7 +41,7 @@ func (s *session) command() []string {
 	// Codex's own sandbox is off, as it runs inside ours.
 	flags := []string{
 		"--json", "--strict-config", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox",
-		"-c", "model_providers.main.base_url=" + quote(s.setup.URL+"/v1"),
+		"-c", "model_providers.main.base_url=" + strconv.Quote(s.setup.URL+"/v1"),
 	}
 	if s.thread == "" {
 		return slices.Concat([]string{s.program, "exec"}, flags, []string{"-"})

@@ -1,9 +1,7 @@
 package codex
 
 import (
-	"encoding/json"
-	"fmt"
-	"strings"
+	"github.com/BurntSushi/toml"
 
 	"guardsmith/internal/trial/agent"
 )
@@ -38,18 +36,10 @@ stream_idle_timeout_ms = 604800000
 // settings returns Codex's config.toml. It names the model by an alias, because Codex
 // gives models that it knows kinds of tool which only OpenAI's own servers accept.
 func settings(options agent.Options) []byte {
-	text := fmt.Appendf(nil, "model = %s\n", quote(agent.ModelAlias))
-	if options.ContextTokens > 0 {
-		text = fmt.Appendf(text, "model_context_window = %d\n", options.ContextTokens)
-	}
-	if options.SystemPrompt != "" {
-		text = fmt.Appendf(text, "developer_instructions = %s\n", quote(options.SystemPrompt))
-	}
+	text, _ := toml.Marshal(struct { // Strings and numbers always encode.
+		Model         string `toml:"model"`
+		ContextWindow int    `toml:"model_context_window,omitzero"`
+		Instructions  string `toml:"developer_instructions,omitempty"`
+	}{agent.ModelAlias, options.ContextTokens, options.SystemPrompt})
 	return append(text, fixedSettings...)
-}
-
-// quote writes a TOML string, which is a JSON string in which DEL is escaped too.
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
 }
