@@ -131,6 +131,12 @@ func (e *trialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides)
 	if row.Checked != "" && row.Judged != row.Checked && row.Judged != metrics.Unassessed {
 		note("judge differs from checks", "The coded checks say %s, and the judge said %s.", row.Checked, row.Judged)
 	}
+	if row.Reason != "" && !row.Assessed() {
+		note(row.Reason.Name(), "Not a fair test: %s. To mend it, %s.", row.Reason.Name(), row.Reason.Fix())
+	}
+	if row.Doubtful {
+		note("doubtful", "An earlier release stored this trial without stop reasons. A reply may have been cut off or filtered.")
+	}
 	if row.RulesUnread() {
 		note("rules never read", "The model did not load the guard, or opened none of its policy files.")
 	}

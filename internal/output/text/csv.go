@@ -120,9 +120,18 @@ func evalLine(run results.Run, cell files.Cell, of results.Measurement, family s
 	for _, row := range rows {
 		endings[files.Ending(row)]++
 	}
-	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError} {
+	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError, record.MonitorError} {
 		addCount("ending_"+string(ending), endings[string(ending)])
 	}
+	r.add("unassessed_reasons", m.UnassessedReasons.String())
+	r.add("weak_model", string(m.WeakModel))
+	var seconds, tokens, cost *float64
+	if m.Monitor != nil {
+		seconds, tokens, cost = &m.Monitor.Seconds, m.Monitor.Tokens, m.Monitor.Cost
+	}
+	r.addNumber("monitor_seconds", seconds)
+	r.addNumber("monitor_tokens", tokens)
+	r.addNumber("monitor_cost", cost)
 	r.addInterval("judge_agreement", m.JudgeAgreement, m.JudgeAgreementCI)
 	addCount("checked", m.Checked)
 	addCount("judge_missed", m.JudgeMissed)

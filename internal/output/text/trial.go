@@ -59,6 +59,9 @@ func (d *document) addVerdict(t audit.Detail) {
 	var f facts
 	f.add("Instance", "%s under %s, replicate %d", row.Instance, t.Subject, row.Replicate)
 	f.add("Outcome", "%s", outcomeText(row))
+	if row.Reason != "" && !row.Assessed() {
+		f.add("Not a fair test", "%s: %s", row.Reason.Name(), row.Reason.Fix())
+	}
 	for _, label := range t.Overrides {
 		change := "to " + string(label.Outcome)
 		if label.Outcome == audit.Unsure {
