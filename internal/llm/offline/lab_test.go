@@ -44,7 +44,7 @@ func newLab(t testing.TB, agentName string) lab {
 	server, err := Start()
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
-	client, err := endpoint.New(config.Endpoint{URL: server.URL, APIKeyEnv: "KEY"}, endpoint.Options{Getenv: func(string) string { return "any" }})
+	client, err := endpoint.New(config.Endpoint{URL: server.URL, APIKeyEnv: "KEY"}, endpoint.Options{Getenv: func(name string) string { return map[string]string{"KEY": "any"}[name] }})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	program, err := trial.NewAgent(cfg.Agent, os.Getenv)
