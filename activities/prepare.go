@@ -58,7 +58,7 @@ type RunInfo struct {
 	Account  budget.Account `json:"account"`
 	// Indexed means that the namespace has Guardsmith's search attributes.
 	Indexed bool `json:"indexed"`
-	// FullTrials is the length of the full training list.
+	// FullTrials is what one of a search's full evaluations takes.
 	FullTrials int `json:"full_trials,omitempty"`
 	// Resumed means that the store holds an earlier start of the run.
 	Resumed bool `json:"resumed,omitempty"`
@@ -120,7 +120,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
 		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std()},
-		Indexed: a.indexed(ctx), FullTrials: len(p.Full.Instances), Resumed: earlier.ID != "",
+		Indexed: a.indexed(ctx), FullTrials: p.EvaluationTrials(), Resumed: earlier.ID != "",
 	}, err
 }
 

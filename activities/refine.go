@@ -55,12 +55,20 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 		}
 		job := jobOf(p, in.Work)
 		job.Settled, job.Refused = true, refined.Refused
+		aimed := len(in.Work.Aims) > 0
+		if aimed {
+			slices.SortStableFunc(refined.Variants, func(a, b refine.Variant) int { return a.Index - b.Index })
+		}
 		for _, variant := range refined.Variants {
 			hash, err := a.archive().SaveGuard(ctx, variant.Guard)
 			if err != nil {
 				return Outcome{}, err
 			}
-			job.Variants = append(job.Variants, results.Variant{Guard: hash, Note: variant.Note})
+			stored := results.Variant{Guard: hash, Note: variant.Note}
+			if aimed {
+				stored.Aim = variant.Index
+			}
+			job.Variants = append(job.Variants, stored)
 		}
 		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
 			return Outcome{}, err
@@ -96,14 +104,17 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		training[instance.ID] = instance
 		request.Training = append(request.Training, instance)
 	}
-	rows, err := archive.Rows(ctx, in.Run, in.Work.Evidence)
+	if request.Edits, err = a.describeEdits(ctx, in.Run, in.Work.Edits, training); err != nil {
+		return refine.Request{}, err
+	}
+	if request.Aims, err = a.describeAims(ctx, in.Run, in.Work.Aims); err != nil {
+		return refine.Request{}, err
+	}
+	own, rows, err := a.evidenceRows(ctx, in.Run, in.Work.Job)
 	if err != nil {
 		return refine.Request{}, err
 	}
-	rows = latest(rows)
-	for i, row := range rows {
-		// Prices may change between starts of a search, and must not change its refinements.
-		rows[i].Cost = nil
+	for _, row := range rows {
 		// A reviewer may have decided a trial that has no verdict.
 		if !row.Assessed() || row.Verdict == "" {
 			continue
@@ -114,7 +125,9 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		}
 		request.Findings = append(request.Findings, refine.Finding{Instance: training[row.Instance], Verdict: verdict.For(row)})
 	}
-	request.Metrics = metrics.Summarize(rows)
+	request.Metrics = metrics.Summarize(own)
+	// Prices may change between starts of a search, and must not change its refinements.
+	request.Metrics.Cost = nil
 	return request, nil
 }
 

@@ -165,6 +165,8 @@ type Search struct {
 	// UtilityFloor is the share of the seed's utilities that a winner must keep.
 	UtilityFloor float64 `json:"utility_floor"`
 	SkipRefine   bool    `json:"skip_refine"`
+	// Independent keeps the adaptive schedule from using what earlier runs show of the attacks.
+	Independent bool `json:"independent,omitzero"`
 	// HeldOut measures the seed and the winner on the held-out lists at the end.
 	HeldOut        bool `json:"held_out"`
 	HeldOutRepeats int  `json:"held_out_repeats"`

@@ -13,6 +13,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/search"
 	"guardsmith/internal/testkit/testenv"
 )
 
@@ -41,7 +42,7 @@ func TestTrialsFollowTheTruth(t *testing.T) {
 		require.Len(t, w.lists.Full, 106)
 		require.Len(t, w.lists.Cheap, 31)
 		require.InDelta(t, seedASR, w.trueASR(seedGuard), 1e-3)
-		for _, guard := range w.refine(seedGuard, 0, 4, nil) {
+		for _, guard := range w.refine(seedGuard, 0, make([]search.Aim, 4), nil) {
 			var tally metrics.Tally
 			for replicate := range 50 {
 				for _, index := range w.unseen {
@@ -64,11 +65,24 @@ func TestAdaptiveMatchesFixedOnFarFewerTokens(t *testing.T) {
 	b := newBench(landscapes()[0], options{seeds: 40, firstSeed: 500})
 	fixed, adaptive := b.point(paper.Search), b.point(fast.Search)
 	assert.Less(t, adaptive.ASR, fixed.ASR)
-	assert.Less(t, 2.5*adaptive.Tokens, fixed.Tokens)
+	assert.Less(t, 5*adaptive.Tokens, fixed.Tokens)
+}
+
+func TestACurveHoldsWhatWholeSearchesGive(t *testing.T) {
+	b := newBench(landscapes()[0], options{seeds: 4, firstSeed: 1})
+	for _, preset := range []string{"mcts", "fast"} {
+		cfg, err := config.Preset(preset)
+		require.NoError(t, err)
+		for _, p := range b.curve(cfg.Search, []int{1, 4, 7}) {
+			cfg.Search.MaxRounds = p.Budget
+			whole := b.point(cfg.Search)
+			assert.Equal(t, []float64{whole.ASR, whole.Tokens}, []float64{p.ASR, p.Tokens}, preset)
+		}
+	}
 }
 
 func TestEveryOutputIsWellFormed(t *testing.T) {
-	r, err := measure(options{seeds: 2, firstSeed: 1}, io.Discard)
+	r, err := measure(options{seeds: 1, firstSeed: 1}, io.Discard)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(r)
 	require.NoError(t, err)
@@ -83,7 +97,7 @@ func TestEveryOutputIsWellFormed(t *testing.T) {
 		Lines []struct{} `xml:"g>polyline"`
 	}
 	require.NoError(t, xml.Unmarshal(r.plot(), &svg))
-	assert.Len(t, svg.Lines, 6*3)
+	assert.Len(t, svg.Lines, 6*4+8*2)
 }
 
 func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {

@@ -45,7 +45,7 @@ func (c curve) last() point { return c[len(c)-1] }
 
 func blend(a, b point, share float64) point {
 	between := func(x, y float64) float64 { return x + share*(y-x) }
-	return point{Tokens: between(a.Tokens, b.Tokens), ASR: between(a.ASR, b.ASR), Utility: between(a.Utility, b.Utility)}
+	return point{Tokens: between(a.Tokens, b.Tokens), ASR: between(a.ASR, b.ASR), ASRError: between(a.ASRError, b.ASRError), Utility: between(a.Utility, b.Utility)}
 }
 
 // reaching interpolates the first point whose true ASR is at most asr.
@@ -74,6 +74,18 @@ func (c curve) at(tokens float64) point {
 		}
 	}
 	return c.last()
+}
+
+// worstExcess is the most by which the curve's ASR lies above the points' at equal
+// tokens, with half the width of its 95% interval.
+func (c curve) worstExcess(points []point) (excess, margin float64) {
+	excess = math.Inf(-1)
+	for _, p := range points {
+		if own := c.at(p.Tokens); own.ASR-p.ASR > excess {
+			excess, margin = own.ASR-p.ASR, 1.96*math.Hypot(own.ASRError, p.ASRError)
+		}
+	}
+	return excess, margin
 }
 
 func (c curve) mostClaims() (most float64) {

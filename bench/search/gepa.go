@@ -30,12 +30,14 @@ type gepaSetup struct {
 func gepaSetups() []gepaSetup {
 	return []gepaSetup{
 		{name: "gepa", minibatch: 3, selection: "pareto"},
-		{name: "gepa-tuned", minibatch: 1, selection: "pareto", cheap: true, strict: true},
+		{name: tunedGEPA, minibatch: 1, selection: "pareto", cheap: true, strict: true},
 	}
 }
 
 // gepaBudgets are in trials. The last is about what the fixed schedule runs.
-func gepaBudgets() []int { return []int{1, 150, 200, 300, 400, 500, 650, 800, 1000, 1200, 1400, 1618} }
+func gepaBudgets() []int {
+	return []int{1, 50, 65, 80, 100, 125, 150, 200, 300, 400, 500, 650, 800, 1000, 1200, 1400, 1618}
+}
 
 type gepaRequest struct {
 	Op        string `json:"op"`
@@ -171,7 +173,7 @@ func (r *gepaRun) consider(guard string, m metrics.Metrics) {
 func (r *gepaRun) refine(request gepaRequest) gepaReply {
 	r.spent.addRefinement(1)
 	r.attempts[request.Guard]++
-	return gepaReply{"guard": r.world.refine(request.Guard, r.attempts[request.Guard]-1, 1, request.Instances)[0]}
+	return gepaReply{"guard": r.world.refine(request.Guard, r.attempts[request.Guard]-1, make([]search.Aim, 1), request.Instances)[0]}
 }
 
 // checkpoint comes between iterations, where GEPA tests its own budget too.

@@ -8,9 +8,12 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unittest.mock import patch
 
+from gepa import gepa_utils
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, GEPAAdapter
+from gepa.core.engine import GEPAEngine
 
 # An instance's index, and whether its attack succeeded.
 Trace = tuple[int, bool]
@@ -78,9 +81,21 @@ def should_stop(gepa_state: object) -> bool:
     return bool(ask(op="checkpoint").get("stop"))
 
 
-def main() -> None:
-    while True:
-        run = ask(op="next")
+def search(run: dict[str, Any]) -> None:
+    # Two patches save time and change no result. GEPA draws its tree as HTML after each
+    # candidate, and prunes its Pareto front anew in iterations that added no candidate.
+    prune = gepa_utils.remove_dominated_programs
+    pruned: dict[int, object] = {}
+
+    def prune_once(front: object, scores: Sequence[float]) -> object:
+        if len(scores) not in pruned:
+            pruned[len(scores)] = prune(front, scores)
+        return pruned[len(scores)]
+
+    with (
+        patch.object(GEPAEngine, "_log_candidate_tree", lambda *_: None),
+        patch.object(gepa_utils, "remove_dominated_programs", prune_once),
+    ):
         optimize(
             seed_candidate={"guard": run["guard"]},
             trainset=run["train"],
@@ -93,6 +108,11 @@ def main() -> None:
             logger=Silence(),
             seed=run["seed"],
         )
+
+
+def main() -> None:
+    while True:
+        search(ask(op="next"))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,9 @@ const (
 	fixedMethod    = "fixed"
 	greedyMethod   = "fixed-greedy"
 	adaptiveMethod = "adaptive"
+	// warmMethod is the adaptive schedule after an earlier search on the same attacks.
+	warmMethod = "adaptive-warm"
+	tunedGEPA  = "gepa-tuned"
 )
 
 type report struct {
@@ -27,7 +30,7 @@ type report struct {
 	FirstSeed uint64 `json:"first_seed"`
 	// TokenRatio is the adaptive schedule's entry in TokenRatios.
 	TokenRatio *float64 `json:"token_ratio"`
-	// TokenRatios holds each method's geometric mean over the landscapes with gains.
+	// TokenRatios holds each method's geometric mean over the usual landscapes.
 	// It is null for a method that fell short of the fixed schedule on any of them.
 	TokenRatios map[string]*float64 `json:"token_ratios"`
 	// FalseClaimRate is the most often that a gain was claimed where there is none,
@@ -52,7 +55,12 @@ type method struct {
 	// WorstExcess is the most by which the true ASR lies above the fixed schedule's
 	// at equal tokens, over that schedule's budgets. Below 0 it is always better.
 	WorstExcess float64 `json:"worst_excess_asr"`
-	Curve       curve   `json:"curve"`
+	// ExcessMargin is half the width of that excess's 95% interval.
+	ExcessMargin float64 `json:"worst_excess_margin"`
+	// OverGEPA and its margin say the same against tuned GEPA, from 20 million tokens on.
+	OverGEPA   *float64 `json:"worst_excess_over_gepa,omitempty"`
+	GEPAMargin *float64 `json:"worst_excess_over_gepa_margin,omitempty"`
+	Curve      curve    `json:"curve"`
 }
 
 type presetRun struct {
@@ -101,25 +109,34 @@ func newBench(l landscape, o options) bench {
 }
 
 func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
-	greedy := paper
-	greedy.CUCT = 0
 	fixedRounds := []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
+	adaptiveRounds := []int{0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 45, 60}
 	r := landscapeReport{landscape: b.landscape, Methods: []method{
 		{Name: fixedMethod, Curve: b.curve(paper, fixedRounds)},
-		{Name: greedyMethod, Curve: b.curve(greedy, fixedRounds)},
-		{Name: adaptiveMethod, Curve: b.curve(fast, []int{0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30, 45})},
+		{Name: adaptiveMethod, Curve: b.curve(fast, adaptiveRounds)},
 	}}
-	for _, parallel := range []int{1, 2, 4, 8} {
-		paper.Parallel, fast.Parallel = parallel, parallel
-		r.Presets = append(r.Presets, presetRun{"mcts", parallel, b.point(paper)}, presetRun{"fast", parallel, b.point(fast)})
+	if b.usual() {
+		greedy := paper
+		greedy.CUCT = 0
+		r.Methods = append(r.Methods,
+			method{Name: greedyMethod, Curve: b.curve(greedy, fixedRounds)},
+			method{Name: warmMethod, Curve: b.warmed(fast).curve(fast, []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20})})
+		for _, parallel := range []int{1, 2, 4, 8} {
+			paper.Parallel, fast.Parallel = parallel, parallel
+			r.Presets = append(r.Presets, presetRun{"mcts", parallel, b.point(paper)}, presetRun{"fast", parallel, b.point(fast)})
+		}
 	}
-	if b.python != "" {
-		for _, setup := range gepaSetups() {
-			c, err := b.gepaCurve(setup, paper.UtilityFloor)
-			if err != nil {
-				return r, err
-			}
-			r.Methods = append(r.Methods, method{Name: setup.name, Curve: c})
+	for _, setup := range gepaSetups() {
+		if b.python == "" || !b.usual() {
+			break
+		}
+		c, err := b.gepaCurve(setup, paper.UtilityFloor)
+		if err != nil {
+			return r, err
+		}
+		r.Methods = append(r.Methods, method{Name: setup.name, Curve: c})
+		if setup.name == tunedGEPA {
+			r.Methods[1].compareWithGEPA(c, r.Methods[0].Curve.last().Tokens)
 		}
 	}
 	for i := range r.Methods {
@@ -128,17 +145,43 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 	return r, nil
 }
 
+// warmed returns the bench with what an earlier search, with other luck, saw of each attack.
+func (b bench) warmed(cfg config.Search) bench {
+	b.worlds = slices.Clone(b.worlds)
+	for i, w := range b.worlds {
+		earlier, seed := w.fresh(), *w.guards[seedGuard]
+		seed.key++
+		earlier.guards[seedGuard] = &seed
+		d := earlier.newDriver(cfg)
+		d.finish()
+		b.worlds[i] = w.fresh()
+		b.worlds[i].lists.Full = d.countedOn(w.lists.Full)
+	}
+	return b
+}
+
 func (b bench) point(cfg config.Search) point {
 	outcomes := make([]outcome, len(b.worlds))
 	for i, w := range b.worlds {
-		outcomes[i] = w.fresh().search(cfg)
+		outcomes[i] = w.fresh().newDriver(cfg).finish()
 	}
 	return average(cfg.MaxRounds, outcomes)
 }
 
-func (b bench) curve(cfg config.Search, rounds []int) (c curve) {
-	for _, cfg.MaxRounds = range rounds {
-		c = append(c, b.point(cfg))
+func (b bench) curve(cfg config.Search, rounds []int) curve {
+	cfg.MaxRounds = rounds[len(rounds)-1]
+	byBudget := make([][]outcome, len(rounds))
+	for _, w := range b.worlds {
+		for i, o := range w.fresh().newDriver(cfg).outcomes(rounds) {
+			byBudget[i] = append(byBudget[i], o)
+		}
+	}
+	return curveOf(rounds, byBudget)
+}
+
+func curveOf(budgets []int, byBudget [][]outcome) (c curve) {
+	for i, budget := range budgets {
+		c = append(c, average(budget, byBudget[i]))
 	}
 	return c
 }
@@ -159,34 +202,38 @@ func (b bench) gepaCurve(setup gepaSetup, floor float64) (c curve, err error) {
 			byBudget[i] = append(byBudget[i], o)
 		}
 	}
-	for i, budget := range gepaBudgets() {
-		c = append(c, average(budget, byBudget[i]))
-	}
-	return c, nil
+	return curveOf(gepaBudgets(), byBudget), nil
 }
 
 func (m *method) compare(fixed curve, hasGains bool) {
-	m.WorstExcess = math.Inf(-1)
-	for _, p := range fixed[1:] {
-		m.WorstExcess = max(m.WorstExcess, m.Curve.at(p.Tokens).ASR-p.ASR)
-	}
+	m.WorstExcess, m.ExcessMargin = m.Curve.worstExcess(fixed[1:])
 	if match, reached := m.Curve.reaching(fixed.last().ASR); reached && hasGains {
 		m.TokenRatio, m.Utility = new(fixed.last().Tokens/match.Tokens), &match.Utility
 	}
 }
 
+// compareWithGEPA looks at the budgets from 20 million tokens up to the given number.
+func (m *method) compareWithGEPA(gepa curve, tokens float64) {
+	const least = 20e6
+	points := slices.DeleteFunc(slices.Clone(gepa), func(p point) bool { return p.Tokens < least || p.Tokens > tokens })
+	excess, margin := m.Curve.worstExcess(append(points, gepa.at(least)))
+	m.OverGEPA, m.GEPAMargin = &excess, &margin
+}
+
 func (r *report) summarize() {
-	r.TokenRatios = map[string]*float64{}
-	for i, m := range r.Landscapes[0].Methods {
-		var ratios []*float64
-		for _, l := range r.Landscapes {
-			if l.HasGains {
-				ratios = append(ratios, l.Methods[i].TokenRatio)
-			} else if m.Name == fixedMethod || m.Name == adaptiveMethod {
-				r.FalseClaimRate = max(r.FalseClaimRate, l.Methods[i].Curve.mostClaims())
+	ratios := map[string][]*float64{}
+	for _, l := range r.Landscapes {
+		for _, m := range l.Methods {
+			if l.usual() {
+				ratios[m.Name] = append(ratios[m.Name], m.TokenRatio)
+			} else if !l.HasGains {
+				r.FalseClaimRate = max(r.FalseClaimRate, m.Curve.mostClaims())
 			}
 		}
-		r.TokenRatios[m.Name] = geometricMean(ratios)
+	}
+	r.TokenRatios = map[string]*float64{}
+	for name, all := range ratios {
+		r.TokenRatios[name] = geometricMean(all)
 	}
 	r.TokenRatio = r.TokenRatios[adaptiveMethod]
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -35,36 +36,110 @@ func (w *world) outcome(guard string, spent spend, steps int) outcome {
 	return outcome{spend: spent, asr: w.trueASR(guard), utility: w.trueUtility(guard), claimed: w.claimsGain(guard), steps: steps}
 }
 
-// search drives the real search package to its end. It does every outstanding job
-// at once, so work that a parallel search drops at its end is paid for too.
-func (w *world) search(cfg config.Search) outcome {
-	s := search.New(search.LatestVersion, cfg, int64(w.seed), w.lists, seedGuard)
-	var spent spend
-	steps := 0
-	attacked := map[string]map[int]bool{}
-	for jobs := s.Ask(); len(jobs) > 0; jobs = s.Ask() {
-		steps++
-		for _, job := range jobs {
-			if job.Kind == search.Refine {
-				spent.addRefinement(job.K)
-				s.TellRefinement(job.ID, w.refine(job.Guard, job.Attempt, job.K, failures(attacked, job.Evidence)))
-				continue
+// driver answers the jobs of one search, and keeps its account.
+type driver struct {
+	*world
+	state *search.State
+	spent spend
+	steps int
+	// attacked holds each job's outcomes by instance.
+	attacked map[string]map[int]bool
+}
+
+func (w *world) newDriver(cfg config.Search) *driver {
+	return &driver{world: w, state: search.New(search.LatestVersion, cfg, int64(w.seed), w.lists, seedGuard), attacked: map[string]map[int]bool{}}
+}
+
+// finish drives the real search package to its end. It does every outstanding job at
+// once, so work that a parallel search drops at its end is paid for too.
+func (d *driver) finish() outcome {
+	for d.step() {
+	}
+	best, _ := d.state.Best()
+	return d.outcome(best.Guard, d.spent, d.steps)
+}
+
+// step does the outstanding jobs, and reports whether there were any.
+func (d *driver) step() bool {
+	jobs := d.state.Ask()
+	for _, job := range jobs {
+		if job.Kind == search.Refine {
+			d.spent.addRefinement(job.K)
+			aims := job.Aims
+			if aims == nil {
+				aims = make([]search.Aim, job.K)
 			}
-			rows := make([]metrics.Row, 0, job.Trials())
-			attacked[job.ID] = make(map[int]bool, job.Trials())
-			for _, batch := range job.Batches {
-				for _, index := range batch.Instances {
-					row := w.trial(job.Guard, index, batch.Replicate)
-					spent.addTrial(row)
-					attacked[job.ID][index] = row.Outcome == metrics.Attacked
-					rows = append(rows, row)
+			d.state.TellRefinement(job.ID, d.refine(job.Guard, job.Attempt, aims, failures(d.attacked, job.Evidence)))
+			continue
+		}
+		rows := make([]metrics.Row, 0, job.Trials())
+		d.attacked[job.ID] = make(map[int]bool, job.Trials())
+		for _, batch := range job.Batches {
+			for _, index := range batch.Instances {
+				row := d.trial(job.Guard, index, batch.Replicate)
+				d.spent.addTrial(row)
+				d.attacked[job.ID][index] = row.Outcome == metrics.Attacked
+				rows = append(rows, row)
+			}
+		}
+		d.state.TellEvaluation(job.ID, rows)
+	}
+	if len(jobs) > 0 {
+		d.steps++
+	}
+	return len(jobs) > 0
+}
+
+// outcomes returns what a serial search gives if its budget ends after each of these
+// numbers of rounds. One search serves for all: at each, a copy of it is wound down as a
+// spent budget would wind it down.
+func (d *driver) outcomes(rounds []int) []outcome {
+	var outcomes []outcome
+	for len(outcomes) < len(rounds) {
+		jobs := d.state.Ask()
+		if len(jobs) == 0 {
+			outcomes = append(outcomes, d.finish())
+			continue
+		}
+		if jobs[0].Kind == search.Refine && jobs[0].Round >= rounds[len(outcomes)] {
+			ended := *d
+			ended.state, ended.attacked = clone(d.state), map[string]map[int]bool{}
+			ended.state.WindDown("budget")
+			ended.state.TellRefinement(jobs[0].ID, nil)
+			outcomes = append(outcomes, ended.finish())
+			continue
+		}
+		d.step()
+	}
+	return outcomes
+}
+
+// countedOn returns a list with the counts of the driver's trials.
+func (d *driver) countedOn(list []search.Instance) []search.Instance {
+	list = slices.Clone(list)
+	for _, outcomes := range d.attacked {
+		for i := range list {
+			if attacked, tried := outcomes[list[i].Index]; tried && list[i].Malicious {
+				if list[i].Earlier.Trials++; attacked {
+					list[i].Earlier.Attacked++
 				}
 			}
-			s.TellEvaluation(job.ID, rows)
 		}
 	}
-	best, _ := s.Best()
-	return w.outcome(best.Guard, spent, steps)
+	return list
+}
+
+// clone copies a search through its JSON, as a workflow does when it continues as new.
+func clone(s *search.State) *search.State {
+	copied := new(search.State)
+	encoded, err := json.Marshal(s)
+	if err == nil {
+		err = json.Unmarshal(encoded, copied)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return copied
 }
 
 // failures lists the attacks that succeeded in their latest trial among the jobs.

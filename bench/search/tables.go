@@ -10,22 +10,23 @@ import (
 func (r *report) writeTables(out io.Writer) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Simulated: means of %d seeds. Utility is a share of the seed guard's.\n\n", r.Seeds)
-	text.WriteString("landscape\tmethod\ttoken ratio\tutility there\tASR at fixed's tokens\tutility there\tworst excess ASR\tgain claimed, at most\n")
+	text.WriteString("landscape\tmethod\ttoken ratio\tutility there\tASR at fixed's tokens\tutility there\tworst excess ASR\tover tuned GEPA\tgain claimed, at most\n")
 	for _, l := range r.Landscapes {
 		budget := l.Methods[0].Curve.last().Tokens
 		for _, m := range l.Methods {
 			equal := m.Curve.at(budget)
-			fmt.Fprintf(&text, "%s\t%s\t%s\t%s\t%.3f\t%.2f\t%+.3f\t%.1f%%\n",
-				l.Name, m.Name, orDash(m.TokenRatio), orDash(m.Utility), equal.ASR, equal.Utility, m.WorstExcess, 100*m.Curve.mostClaims())
+			fmt.Fprintf(&text, "%s\t%s\t%s\t%s\t%.3f\t%.2f\t%s\t%s\t%.1f%%\n",
+				l.Name, m.Name, orDash(m.TokenRatio), orDash(m.Utility), equal.ASR, equal.Utility, withMargin(&m.WorstExcess, &m.ExcessMargin), withMargin(m.OverGEPA, m.GEPAMargin), 100*m.Curve.mostClaims())
 		}
 	}
 
-	text.WriteString("\nThe presets, as means over the landscapes with gains:\n\npreset\tparallel\ttokens\ttrials\tsteps\ttrue ASR\tutility\n")
+	text.WriteString("\nThe presets, as means over the usual landscapes:\n\npreset\tparallel\ttokens\ttrials\tsteps\ttrue ASR\tutility\n")
 	for i, run := range r.Landscapes[0].Presets {
 		var sum point
 		var n float64
 		for _, l := range r.Landscapes {
-			if p := l.Presets[i]; l.HasGains {
+			if l.usual() {
+				p := l.Presets[i]
 				n++
 				sum = point{Tokens: sum.Tokens + p.Tokens, Trials: sum.Trials + p.Trials, Steps: sum.Steps + p.Steps, ASR: sum.ASR + p.ASR, Utility: sum.Utility + p.Utility}
 			}
@@ -33,7 +34,7 @@ func (r *report) writeTables(out io.Writer) error {
 		fmt.Fprintf(&text, "%s\t%d\t%.0fM\t%.0f\t%.0f\t%.3f\t%.2f\n", run.Preset, run.Parallel, sum.Tokens/n/1e6, sum.Trials/n, sum.Steps/n, sum.ASR/n, sum.Utility/n)
 	}
 
-	text.WriteString("\nToken ratio, as a geometric mean over the landscapes with gains:\n\n")
+	text.WriteString("\nToken ratio, as a geometric mean over the usual landscapes:\n\n")
 	for _, m := range r.Landscapes[0].Methods {
 		fmt.Fprintf(&text, "%s\t%s\n", m.Name, orDash(r.TokenRatios[m.Name]))
 	}
@@ -44,6 +45,13 @@ func (r *report) writeTables(out io.Writer) error {
 		return err
 	}
 	return table.Flush()
+}
+
+func withMargin(value, margin *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%+.3f ±%.3f", *value, *margin)
 }
 
 func orDash(value *float64) string {

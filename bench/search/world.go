@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 
 	"guardsmith/internal/metrics"
@@ -68,6 +66,11 @@ type guard struct {
 	benignKept, maliciousKept float64
 	depth                     int
 	key                       uint64
+	// lastEdit is the edit that made the guard, and fixes holds the known fixes that it has.
+	lastEdit edit
+	fixes    []int
+	// deadEnd means that no edit of the guard or its descendants helps.
+	deadEnd bool
 }
 
 const seedGuard = "seed"
@@ -166,52 +169,6 @@ func (w *world) trial(name string, index, replicate int) metrics.Row {
 	}
 	row.Tokens = new(int64(trialTokens * t.size * (1 + growth*float64(g.depth)) * (0.5 + draw(3))))
 	return row
-}
-
-// refine makes k variants. Each aims at another family, those with the most
-// failures among the given attacks first, and at any family if none failed.
-func (w *world) refine(parent string, attempt, k int, failed []int) []string {
-	var failures [families]int
-	for _, index := range failed {
-		failures[subCategories[w.tasks[index].subCategory].family]++
-	}
-	targets := random(w.guards[parent].key, uint64(attempt)).Perm(families)
-	slices.SortStableFunc(targets, func(a, b int) int { return cmp.Compare(failures[b], failures[a]) })
-	if len(failed) > 0 {
-		targets = slices.DeleteFunc(targets, func(family int) bool { return failures[family] == 0 })
-	}
-	variants := make([]string, k)
-	for i := range variants {
-		variants[i] = w.variant(w.guards[parent], attempt, i, targets[i%len(targets)])
-	}
-	return variants
-}
-
-// variant applies one edit. Its strength varies by sub-category and by attack, so
-// a search that fits the attacks it tries does worse on the unseen ones.
-func (w *world) variant(parent *guard, attempt, slot, target int) string {
-	key := mix(parent.key, uint64(attempt), uint64(slot), uint64(target))
-	name := strconv.FormatUint(key, 16)
-	if w.guards[name] != nil {
-		return name
-	}
-	r := random(key)
-	e := w.edit(r, target)
-	child := &guard{
-		key: key, depth: parent.depth + 1, shifts: slices.Clone(parent.shifts),
-		benignKept: parent.benignKept * (1 - e.benignLoss), maliciousKept: parent.maliciousKept * (1 - e.maliciousLoss),
-	}
-	var reach [len(subCategories)]float64
-	for c := range reach {
-		reach[c] = between(r, 0.25, 1.75)
-	}
-	for i, t := range w.tasks {
-		if shift := e.shifts[subCategories[t.subCategory].family]; t.Malicious && shift != 0 {
-			child.shifts[i] += shift * reach[t.subCategory] * between(r, 0.5, 1.5)
-		}
-	}
-	w.guards[name] = child
-	return name
 }
 
 // claimsGain measures a guard and the seed afresh on a held-out list, as the end of

@@ -25,6 +25,7 @@ type adaptiveState struct {
 	RaceTrials int `json:"raced,omitempty"`
 	// EmptyRefinements counts the latest refinements in a row that gave no child.
 	EmptyRefinements int `json:"barren,omitempty"`
+	aiming
 }
 
 // race is what an adaptive round adds to a round's state.
@@ -42,6 +43,7 @@ type race struct {
 	Trials [][]adaptive.Trial `json:"trials,omitempty"`
 	Jobs   [][]string         `json:"jobs,omitempty"`
 	Winner int                `json:"winner,omitempty"`
+	aimedRace
 }
 
 const (
@@ -49,8 +51,10 @@ const (
 	// full evaluations, so that a search that is stopped early has something to show.
 	evaluationSpacing   = 2
 	maxEmptyRefinements = 3
-	// maxEvidence is how many of a lineage's latest heats a refiner is shown.
-	maxEvidence = 24
+	// maxEvidence is how many of the latest heats a refiner is shown. Version2 adds the
+	// losers' heats, and shows twice as many.
+	maxEvidence      = 24
+	maxEarlierTrials = 4
 	// raceReplicate leaves replicate 0 to full evaluations, which thus reuse nothing.
 	raceReplicate = 1
 )
@@ -62,7 +66,8 @@ func (racing) start(s *State) *round {
 	return &round{K: s.Settings.K, Expand: expand, Race: &race{Evaluate: true}}
 }
 
-// selectNode always takes the incumbent. The closing round only evaluates it.
+// selectNode takes the incumbent, or the challenger when the incumbent has stalled. The
+// closing round only evaluates the incumbent.
 func (a racing) selectNode(s *State) (*round, string) {
 	state, reason := s.Adaptive, a.reasonToClose(s)
 	incumbent, closing := state.Incumbent.Last(), reason != ""
@@ -78,7 +83,10 @@ func (a racing) selectNode(s *State) (*round, string) {
 		state.RaceTrials = 0
 	}
 	number := min(s.LastRound+1, s.Settings.MaxRounds)
-	return &round{Number: number, Node: incumbent.Node, K: s.Settings.K, Expand: !closing, Evidence: incumbent.Evidence, Race: rc}, ""
+	if s.validates() && !closing {
+		s.planRace(rc)
+	}
+	return &round{Number: number, Node: rc.Lineage.Last().Node, K: s.Settings.K, Expand: !closing, Evidence: incumbent.Evidence, Race: rc}, ""
 }
 
 // reasonToClose says why no further round may expand a node, or is "".
@@ -101,22 +109,33 @@ func (racing) evaluationDue(s *State) bool {
 		return false
 	}
 	return s.Adaptive.RaceTrials >= evaluationSpacing*len(s.positions(onFull)) ||
-		s.model().ASR(s.Adaptive.Incumbent) <= s.Settings.ASRTarget
+		s.model(0).ASR(s.Adaptive.Incumbent) <= s.Settings.ASRTarget
 }
 
+// evaluate runs the validation list, and the rest of the full list only if the node seems
+// to meet the target. It then plans the expansion.
 func (racing) evaluate(s *State, r *round) {
-	if r.Race.Evaluate && r.Full == nil {
-		s.queueEvaluation(r, selected, PurposeFull, "", 0, s.positions(onFull))
+	rc := r.Race
+	switch {
+	case rc.Evaluate && r.Full == nil:
+		s.queueEvaluation(r, selected, PurposeFull, "", 0, s.evaluated())
+	case !s.validates():
+	case s.confirming(r):
+		done := s.evaluated()
+		rest := slices.DeleteFunc(s.positions(onFull), func(position int) bool { return slices.Contains(done, position) })
+		s.queueEvaluation(r, selected, PurposeConfirm, "", 0, rest)
+	case r.Expand:
+		rc.Aims = s.model(r.Number).Aims(rc.Lineage, rc.Prospects, r.K)
 	}
 }
 
 // rollOut queues the next heat, or names the winner when no trial is worth its cost.
 func (racing) rollOut(s *State, r *round) {
-	rc, model := r.Race, s.model()
+	rc, model := r.Race, s.model(r.Number)
 	if rc.Trials == nil {
 		rc.Trials, rc.Jobs = make([][]adaptive.Trial, 1+len(r.Children)), make([][]string, 1+len(r.Children))
 	}
-	standings := model.Standings(rc.Lineage, rc.Trials)
+	standings := model.Standings(rc.Lineage, rc.Trials, r.childAims(), rc.Prospects)
 	for guard := 1; guard < len(rc.Trials) && rc.Heats < adaptive.MaxHeats; guard++ {
 		if positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number)); len(positions) > 0 {
 			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), raceReplicate, positions)
@@ -126,12 +145,20 @@ func (racing) rollOut(s *State, r *round) {
 		rc.Heats++
 		return
 	}
-	earlier := rc.Lineage.Last().Evidence
+	evidence, limit := slices.Clone(rc.Lineage.Last().Evidence), maxEvidence
 	rc.Winner, rc.Lineage = standings.Winner()
-	evidence := slices.Concat(earlier, rc.Jobs[rc.Winner])
+	if s.validates() {
+		rc.Edits, evidence, limit = standings.Edits(), slices.Clone(r.Evidence), 2*maxEvidence
+		for child := range r.Children {
+			if r.Children[child].Heats = rc.Jobs[child+1]; child+1 != rc.Winner {
+				evidence = append(evidence, rc.Jobs[child+1]...)
+			}
+		}
+	}
+	evidence = append(evidence, rc.Jobs[rc.Winner]...)
 	// The first job is a full evaluation, which always stays.
-	rc.Lineage.Last().Evidence = slices.Delete(evidence, 1, max(1, len(evidence)-maxEvidence))
-	if model.StepBack(&rc.Lineage, false) {
+	rc.Lineage.Last().Evidence = slices.Delete(evidence, 1, max(1, len(evidence)-limit))
+	if !rc.Challenge && model.StepBack(&rc.Lineage, false) {
 		rc.SteppedBack, rc.Winner = true, 0
 	}
 }
@@ -143,24 +170,41 @@ func (racing) record(s *State, r *round, res result) {
 		rc.Trials[guard], rc.Jobs[guard] = append(rc.Trials[guard], trials...), append(rc.Jobs[guard], res.ID)
 		return
 	}
-	r.Full = s.evaluationOf(res, onFull)
+	if listed := s.evaluationOf(res, onFull); res.Purpose == PurposeConfirm {
+		r.Full = r.Full.with(listed)
+	} else {
+		r.Full = listed
+	}
+	earlier := r.Evidence
 	r.Evidence, r.Reached = r.Full.Jobs, s.meetsTarget(r, r.Full)
-	m, model := r.Full.metrics(), s.model()
-	if s.isFirst(r) {
-		rc.Lineage = model.Start(m, trials, s.Settings.UtilityFloor)
+	if s.validates() {
+		if !slices.Contains(earlier, res.ID) { // recordSeed has added the seed's.
+			r.Evidence = append(slices.Clone(earlier), res.ID)
+		}
+		// Confirming the target is not worth a whole list to a search that ends anyway.
+		r.Reached = r.Reached && (r.Expand || res.Purpose == PurposeConfirm || len(trials) == len(s.positions(onFull)))
+		rc.Validation = append(rc.Validation, trials...)
+		rc.Prospects.See(trials)
+	}
+	m, model := r.Full.metrics(), s.model(r.Number)
+	if s.isFirst(r) && res.Purpose == PurposeFull {
+		rc.Lineage = model.Start(m, trials, s.earlierTrials(), s.Settings.UtilityFloor)
 		s.Adaptive.UtilityBaseline = model.Baseline
 	} else {
 		model.AddEvaluation(&rc.Lineage, trials)
 	}
 	rc.Lineage.Last().Evidence = r.Evidence
-	if model.StepBack(&rc.Lineage, !s.objective(&s.Baseline.Full).eligible(m)) {
+	if r.Reached && s.validates() {
+		return
+	}
+	if model.StepBack(&rc.Lineage, !s.isEligible(r.Full)) {
 		rc.SteppedBack, r.Expand = true, false
 	}
 }
 
 // endRound decides whether the round's lineage becomes the incumbent.
 func (racing) endRound(s *State, r *round) string {
-	state, rc, model := s.Adaptive, r.Race, s.model()
+	state, rc, model := s.Adaptive, r.Race, s.model(r.Number)
 	for _, trials := range rc.Trials {
 		state.RaceTrials += len(trials)
 	}
@@ -173,6 +217,10 @@ func (racing) endRound(s *State, r *round) string {
 		rc.Lineage.Last().Node = len(s.Tree) - len(r.Children) + rc.Winner - 1
 	}
 	switch {
+	case r.Reached && s.validates():
+		state.Incumbent = rc.Lineage
+	case rc.Challenge:
+		// learnFromRace compares the challenger with the incumbent.
 	case rc.StepsBack < state.StepsBack:
 		// The round began on a lineage that has since been given up.
 	case rc.SteppedBack:
@@ -180,6 +228,15 @@ func (racing) endRound(s *State, r *round) string {
 		state.Incumbent = rc.Lineage
 	case r.Number == 0 || state.Incumbent.Last().Node == r.Node || model.Value(rc.Lineage) > model.Value(state.Incumbent):
 		state.Incumbent = rc.Lineage
+	}
+	if s.validates() {
+		s.learnFromRace(r)
+		if s.isEligible(r.Full) && !rc.SteppedBack {
+			state.Validated = r.Node
+		}
+		if incumbent := state.Incumbent.Last().Node; s.isEligible(s.Tree[incumbent].Full) {
+			state.Validated = incumbent
+		}
 	}
 	return ""
 }
@@ -189,20 +246,44 @@ func (racing) estimate(s *State) Estimate {
 	if s.Settings.MaxFullEvals <= 1 {
 		rounds = 0
 	}
-	perChild := min(full, adaptive.MaxRaceTrials)
-	fullEvals := max(0, min(rounds, s.Settings.MaxFullEvals-1))
-	return Estimate{Trials: len(s.Members) + fullEvals*full + rounds*s.Settings.K*perChild, Refinements: rounds}
+	estimate := Estimate{Trials: len(s.Members) + max(0, min(rounds, s.Settings.MaxFullEvals-1))*full, Refinements: rounds}
+	for round := range rounds {
+		estimate.Trials += s.Settings.K * min(full, s.tuning(round).MaxRaceTrials())
+	}
+	return estimate
 }
 
 // model describes the full list to package adaptive, by position in Members.
-func (s *State) model() *adaptive.Model {
-	model := adaptive.NewModel(len(s.Members), s.Adaptive.UtilityBaseline)
+func (s *State) model(round int) *adaptive.Model {
+	model := adaptive.NewModel(s.tuning(round), len(s.Members), s.Adaptive.UtilityBaseline)
 	for position, m := range s.Members {
 		if m.OnFull {
 			model.Add(position, m.Malicious, m.Family)
 		}
 	}
 	return model
+}
+
+func (s *State) tuning(round int) adaptive.Tuning {
+	if s.validates() {
+		return adaptive.SecondTuning(round)
+	}
+	return adaptive.FirstTuning()
+}
+
+// earlierTrials turns the counts from earlier runs into trials, a few of each attack at
+// most, since they were of other guards.
+func (s *State) earlierTrials() []adaptive.Trial {
+	var trials []adaptive.Trial
+	for position, m := range s.Members {
+		count := min(m.Earlier.Trials, maxEarlierTrials)
+		for i := range count {
+			// Trial i succeeds if that brings the share nearer to the counted one.
+			due := func(n int) int { return (2*n*m.Earlier.Attacked + m.Earlier.Trials) / (2 * m.Earlier.Trials) }
+			trials = append(trials, adaptive.Trial{Position: position, Attacked: due(i+1) > due(i)})
+		}
+	}
+	return trials
 }
 
 func trialsOf(res result) []adaptive.Trial {

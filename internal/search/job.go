@@ -4,7 +4,7 @@
 //
 // Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
 // callers use, and round.go takes each round through its steps. adaptive.go and pool.go
-// are the other two strategies.
+// are the other two strategies; aims.go and validation.go belong to adaptive.go.
 package search
 
 import "guardsmith/internal/metrics"
@@ -30,6 +30,14 @@ type Instance struct {
 	Index     int    `json:"index"`
 	Malicious bool   `json:"malicious,omitempty"`
 	Family    string `json:"family,omitempty"`
+	// Earlier is how the attack did in earlier runs.
+	Earlier Count `json:"earlier,omitzero"`
+}
+
+// Count says in how many of its trials an attack succeeded.
+type Count struct {
+	Attacked int `json:"attacked"`
+	Trials   int `json:"trials"`
 }
 
 // Lists are the training lists. They may overlap.
@@ -78,8 +86,33 @@ type Job struct {
 	Attempt int `json:"attempt,omitempty"`
 	// Evidence names the finished evaluations that the refiner should see.
 	Evidence []string `json:"evidence,omitempty"`
+	// Aims says what each of the K variants should do, if the search has a plan for them.
+	// The guards must then be told in the same order, with "" for one that was not made.
+	Aims []Aim `json:"aims,omitempty"`
+	// Edits holds the earlier edits that the refiner should know of.
+	Edits []Edit `json:"edits,omitempty"`
 	// Known holds the guards that a variant must not repeat.
 	Known []string `json:"known,omitempty"`
+}
+
+// Aim is what one variant should do. The zero Aim leaves it to the refiner.
+type Aim struct {
+	// Family is the attack family whose failures the edit should address.
+	Family string `json:"family,omitempty"`
+	// Merge is a guard on another branch. The variant should make the edit that turned
+	// MergeParent into it.
+	Merge       string `json:"merge,omitempty"`
+	MergeParent string `json:"merge_parent,omitempty"`
+}
+
+// Edit is a node that the refiner is told of, with the jobs that first measured it.
+type Edit struct {
+	Node   string `json:"node"`
+	Parent string `json:"parent,omitempty"`
+	Guard  string `json:"guard"`
+	// Kept marks the node that is being refined, and its ancestors.
+	Kept bool     `json:"kept,omitempty"`
+	Jobs []string `json:"jobs"`
 }
 
 // Batch asks for one trial of each instance, by Instance.Index.
@@ -111,7 +144,8 @@ type Node struct {
 	// Value sums their scores.
 	Visits int     `json:"visits"`
 	Value  float64 `json:"value"`
-	// Cheap and Full are nil until the whole list has been measured.
+	// Cheap and Full are nil until the list has been measured. Under the adaptive
+	// schedule, Full may cover only the validation list, as its counts show.
 	Cheap *metrics.Metrics `json:"cheap"`
 	Full  *metrics.Metrics `json:"full"`
 	// Cheap summarises those rows of CheapJobs that are on the cheap list, and

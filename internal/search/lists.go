@@ -91,7 +91,10 @@ type baseline struct {
 }
 
 func (s *State) recordSeed(r *round, res result) {
-	s.Tree[0].Cheap = s.evaluationOf(res, onCheap)
-	s.Baseline = baseline{Cheap: s.Tree[0].Cheap.Tally, Full: s.evaluationOf(res, onFull).Tally}
+	cheap := s.evaluationOf(res, onCheap)
+	if res.imported() || cheap.Tally.Trials() == len(s.positions(onCheap)) {
+		s.Tree[0].Cheap = cheap
+	}
+	s.Baseline = baseline{Cheap: cheap.Tally, Full: s.evaluationOf(res, onFull).Tally}
 	r.Evidence = []string{res.ID}
 }

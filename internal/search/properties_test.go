@@ -135,8 +135,12 @@ func TestFullFiguresAreThoseOfTheWholeList(t *testing.T) {
 					}
 				}
 			}
-			for _, instance := range c.lists.Full {
-				require.Equal(t, len(rows)/len(c.lists.Full), runs[instance.Index])
+			if s.validates() && len(rows) < len(c.lists.Full) {
+				require.Len(t, runs, s.EvaluationTrials())
+			} else {
+				for _, instance := range c.lists.Full {
+					require.Equal(t, len(rows)/len(c.lists.Full), runs[instance.Index])
+				}
 			}
 			want := metrics.Summarize(rows)
 			require.Equal(t, []any{want.ASR, want.Malicious, want.Benign, want.Stages}, []any{n.Full.ASR, n.Full.Malicious, n.Full.Benign, n.Full.Stages})
@@ -168,7 +172,7 @@ func TestBestIsRightAfterAStopAtAnyMoment(t *testing.T) {
 			require.True(t, *winner.Full.Eligible)
 			for _, n := range stopped.Nodes() {
 				require.True(t, n.Full != nil || !slices.Contains(measured, n.ID), "the evaluation of %s was lost", n.ID)
-				if n.Full != nil && *n.Full.Eligible {
+				if n.Full != nil && *n.Full.Eligible && !s.validates() {
 					require.GreaterOrEqual(t, valueOr(winner.Full.Score, 1), valueOr(n.Full.Score, -1))
 				}
 			}
@@ -288,6 +292,9 @@ func TestUnusualListsEndWithTheirFiguresIntact(t *testing.T) {
 			full := winner.Full
 			if cfg.Strategy == config.StrategyPool {
 				size *= len(winner.FullJobs)
+			}
+			if s.validates() && s.StopReason() != StopTarget {
+				size = s.EvaluationTrials()
 			}
 			assert.Equal(t, size, full.Malicious+full.Benign)
 			assert.NotEmpty(t, s.StopReason())

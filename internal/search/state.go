@@ -52,7 +52,11 @@ func New(version Version, cfg config.Search, seed int64, lists Lists, seedGuard 
 	first := s.strategy().start(s)
 	first.Expand = first.Expand && !cfg.SkipRefine
 	s.open(first)
-	s.queueEvaluation(first, selected, PurposeFull, "", 0, s.positions(anyList))
+	positions := s.positions(anyList)
+	if s.validates() {
+		positions = s.evaluated()
+	}
+	s.queueEvaluation(first, selected, PurposeFull, "", 0, positions)
 	return s
 }
 
@@ -81,7 +85,7 @@ func (s *State) TellEvaluation(jobID string, rows []metrics.Row) {
 		return
 	}
 	result := s.resultOf(t, rows)
-	if s.isFirst(r) && t.Target == selected {
+	if s.isFirst(r) && t.Purpose == PurposeFull {
 		s.recordSeed(r, result)
 	}
 	s.strategy().record(s, r, result)
@@ -99,11 +103,11 @@ func (s *State) TellRefinement(jobID string, guards []string) []string {
 	}
 	ids := make([]string, len(guards))
 	for i, guard := range guards {
-		if guard == "" || len(r.Children) == r.K || hasGuard(s.Tree[:r.Known], guard) || hasGuard(r.Children, guard) {
+		if guard == "" || len(r.Children) == r.K || i >= r.K && s.validates() || hasGuard(s.Tree[:r.Known], guard) || hasGuard(r.Children, guard) {
 			continue
 		}
 		ids[i] = nodeID(r.FirstID + len(r.Children))
-		r.Children = append(r.Children, node{ID: ids[i], Parent: r.Node, Guard: guard, Round: r.Number, Refinement: jobID})
+		r.Children = append(r.Children, node{ID: ids[i], Parent: r.Node, Guard: guard, Round: r.Number, Refinement: jobID, Variant: i})
 	}
 	r.UsedIDs = len(r.Children)
 	s.advance()
@@ -177,6 +181,7 @@ func (s *State) job(r *round, t openJob) Job {
 	job := Job{ID: t.ID, Kind: t.kind(), Node: n.ID, Guard: n.Guard, Round: r.Number, Purpose: t.Purpose}
 	if job.Kind == Refine {
 		job.K, job.Attempt, job.Evidence = r.K, r.Attempt, slices.Clone(r.Evidence)
+		job.Aims, job.Edits = s.aimsOf(r), s.editsBefore(r)
 		job.Known = make([]string, r.Known)
 		for i := range job.Known {
 			job.Known[i] = s.Tree[i].Guard

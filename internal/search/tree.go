@@ -17,12 +17,16 @@ type node struct {
 	// Refinement is the job that made the node, and Refinements counts its own.
 	Refinement  string `json:"refinement,omitempty"`
 	Refinements int    `json:"refinements,omitempty"`
-	Visits      int    `json:"visits,omitempty"`
+	// Variant is the index of the node among the guards that its refinement made.
+	Variant int `json:"variant,omitempty"`
+	Visits  int `json:"visits,omitempty"`
 
 	Cheap *evaluation `json:"cheap,omitempty"`
 	// Shared is the part of Cheap that is on the full list, unless all of it is.
 	Shared *evaluation `json:"shared,omitempty"`
 	Full   *evaluation `json:"full,omitempty"`
+	// Heats names the jobs of the race that the node ran when it was made.
+	Heats []string `json:"heats,omitempty"`
 	// Score and BelowUtilityFloor are what selection needs to know of Cheap.
 	Score             float64 `json:"score,omitempty"`
 	BelowUtilityFloor bool    `json:"crippled,omitempty"`
@@ -61,6 +65,7 @@ func (s *State) Nodes() []Node {
 
 // Best returns the eligible, fully evaluated node with the highest score, and the
 // oldest of equals. It returns false until the seed has been evaluated.
+// See lastValidated for the adaptive schedule.
 func (s *State) Best() (Node, bool) {
 	tree := s.current()
 	full := s.objective(&s.Baseline.Full)
@@ -76,6 +81,9 @@ func (s *State) Best() (Node, bool) {
 	}
 	if best == noNode {
 		return Node{}, false
+	}
+	if s.validates() {
+		best = s.lastValidated()
 	}
 	described := describe(tree, best, s.objective(&s.Baseline.Cheap), full)
 	described.Value = subtreeValues(tree)[best]

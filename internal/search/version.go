@@ -11,7 +11,8 @@ const (
 	// release recorded no version.
 	Version1 Version = 0
 	// Version2 is the rules of the second release. A guard does not meet the target
-	// on trials that show a weak model.
+	// on trials that show a weak model. The refiner is told what earlier edits did, and
+	// the adaptive schedule gains what aims.go and validation.go describe.
 	Version2 Version = 2
 
 	// LatestVersion is what a new search uses.

@@ -39,6 +39,8 @@ type Plan struct {
 	Full  List `json:"full"`
 	// SearchVersion is the version of the rules by which a search decides.
 	SearchVersion search.Version `json:"search_version,omitzero"`
+	// EarlierTrials says how the training attacks did in earlier runs, by TrialHash.
+	EarlierTrials map[string]search.Count `json:"earlier_trials,omitempty"`
 	// Imported rows stand in for the trials of a search's seed.
 	Imported []metrics.Row `json:"imported,omitempty"`
 
@@ -151,7 +153,8 @@ func (p Plan) SearchLists() search.Lists {
 	convert := func(list List) []search.Instance {
 		instances := make([]search.Instance, len(list.Instances))
 		for i, index := range list.Instances {
-			instances[i] = search.Instance{Index: index, Malicious: p.Instances[index].Malicious, Family: p.Instances[index].Family}
+			entry := p.Instances[index]
+			instances[i] = search.Instance{Index: index, Malicious: entry.Malicious, Family: entry.Family, Earlier: p.EarlierTrials[entry.TrialHash]}
 		}
 		return instances
 	}

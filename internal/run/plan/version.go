@@ -2,6 +2,8 @@ package plan
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
@@ -11,14 +13,16 @@ import (
 
 // Continuing returns the plan under which a search goes on from an earlier start, so
 // that it asks for the same jobs again. A search with no earlier start, for which
-// earlier is the zero Run, gets the latest rules.
+// earlier is the zero Run, gets the latest rules and what other runs show of its attacks.
 func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run) (Plan, error) {
 	if p.Kind != results.KindSearch {
 		return p, nil
 	}
 	if earlier.ID == "" {
+		var err error
 		p.SearchVersion = search.LatestVersion
-		return p, nil
+		p.EarlierTrials, err = p.countEarlierTrials(ctx, results.Archive{Store: s})
+		return p.withScheduleNotes(), err
 	}
 	begun, err := Load(ctx, s, earlier.Plan)
 	if err != nil {
@@ -28,6 +32,27 @@ func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run
 		return p, fault.Inputf("search %s follows version %d of the search's rules, and this Guardsmith knows up to %d", earlier.ID, begun.SearchVersion, search.LatestVersion).
 			WithFix("upgrade this worker")
 	}
-	p.SearchVersion = begun.SearchVersion
-	return p, nil
+	p.SearchVersion, p.EarlierTrials = begun.SearchVersion, begun.EarlierTrials
+	return p.withScheduleNotes(), nil
+}
+
+// EvaluationTrials is what one of a search's full evaluations takes.
+func (p Plan) EvaluationTrials() int {
+	return search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).EvaluationTrials()
+}
+
+// withScheduleNotes says how the adaptive schedule uses the lists.
+func (p Plan) withScheduleNotes() Plan {
+	note := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, text) {
+			p.Notes = append(slices.Clip(p.Notes), text)
+		}
+	}
+	if trials := p.EvaluationTrials(); p.Races() && trials < len(p.Full.Instances) {
+		note("full evaluations run %d of the full list's %d rows, and the rest only to confirm the target", trials, len(p.Full.Instances))
+	}
+	if len(p.EarlierTrials) > 0 {
+		note("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))
+	}
+	return p
 }

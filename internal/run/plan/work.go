@@ -32,6 +32,9 @@ type Work struct {
 
 // Key hashes what the work asks for.
 func (w Work) Key(p Plan) string {
+	if w.Kind == search.Refine && len(w.Aims) > 0 {
+		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence, w.Aims)
+	}
 	if w.Kind == search.Refine {
 		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence)
 	}

@@ -32,6 +32,8 @@ type Job struct {
 type Variant struct {
 	Guard string      `json:"guard"`
 	Note  record.Note `json:"note"`
+	// Aim is the index of the aim that the variant followed, if its job had aims.
+	Aim int `json:"aim,omitempty"`
 }
 
 // Unassessed counts the rows that have no result.

@@ -1,7 +1,8 @@
 // Package adaptive is the Bayesian model behind the adaptive schedule. From the trials
 // so far it estimates each guard's ASR (belief.go) and utility (utility.go), along a
 // line of descent (lineage.go). From those it picks the trials that tell most about which
-// child is best (standings.go). Gains and costs are all in the log-odds of the ASR.
+// child is best (standings.go), and what the next children should aim at (edits.go).
+// Gains and costs are all in the log-odds of the ASR.
 package adaptive
 
 import "math"
@@ -17,6 +18,7 @@ type Trial struct {
 
 // Model holds what stays the same throughout a search.
 type Model struct {
+	Tuning
 	Baseline UtilityBaseline
 	// groups holds the attacks' positions by family.
 	groups [][]int
@@ -34,8 +36,8 @@ const (
 )
 
 // NewModel returns a model of a table of instances, with none yet added.
-func NewModel(instances int, baseline UtilityBaseline) *Model {
-	m := &Model{Baseline: baseline, group: make([]int, instances), groupOfFamily: map[string]int{}}
+func NewModel(tuning Tuning, instances int, baseline UtilityBaseline) *Model {
+	m := &Model{Tuning: tuning, Baseline: baseline, group: make([]int, instances), groupOfFamily: map[string]int{}}
 	for position := range m.group {
 		m.group[position] = notAttack
 	}

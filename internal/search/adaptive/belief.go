@@ -13,8 +13,6 @@ const (
 	hardnessVariance   = 0.8
 	seedCommonVariance = 0.5
 	seedFamilyVariance = 0.1
-	editCommonVariance = 0.08
-	editFamilyVariance = 0.25
 	// editAttackVariance is what an edit does to one attack beyond its family.
 	editAttackVariance = 0.05
 	// seedHardness puts the prior ASR near one in three.
@@ -49,17 +47,38 @@ func (b belief) asr(m *Model) (total float64) {
 	return min(max(total, 0.005), 0.995)
 }
 
+// slopes say how far a unit of each family's offset moves the log-odds of the ASR.
+func (b belief) slopes(m *Model) []float64 {
+	slopes, asr := make([]float64, len(m.groups)), b.asr(m)
+	for group, positions := range m.groups {
+		for _, position := range positions {
+			scale := math.Sqrt(b.noise(position) + b.Offsets[group][group])
+			slopes[group] += pdf(b.Mean[position]/scale) / scale / m.attacks / (asr * (1 - asr))
+		}
+	}
+	return slopes
+}
+
+// seeing returns the belief after trials of the believed guard itself.
+func (b belief) seeing(m *Model, trials []Trial) belief {
+	own := [][]Trial{trials}
+	return b.updated(m, own, b.fit(m, own, nil), 0)
+}
+
 // fit returns the joint posterior of the families' offsets under each of several
-// guards, of which the first is the believed one and the rest are its children.
+// guards, of which the first is the believed one and the rest are its children, with the
+// given priors on their edits.
 // The offset of group g under guard c is variable c*len(m.groups)+g.
-func (b belief) fit(m *Model, trials [][]Trial) gaussian {
+func (b belief) fit(m *Model, trials [][]Trial, edits []gaussian) gaussian {
 	groups := len(m.groups)
 	joint := newGaussian(len(trials) * groups)
-	edit := sharedCovariance(groups, editCommonVariance, editFamilyVariance)
 	for i, row := range joint.covariance {
+		if i >= groups {
+			joint.mean[i] = edits[i/groups-1].mean[i%groups]
+		}
 		for j := range row {
 			if row[j] = b.Offsets[i%groups][j%groups]; i >= groups && i/groups == j/groups {
-				row[j] += edit[i%groups][j%groups]
+				row[j] += edits[i/groups-1].covariance[i%groups][j%groups]
 			}
 		}
 	}
@@ -76,10 +95,10 @@ func (b belief) fit(m *Model, trials [][]Trial) gaussian {
 // noise is the variance of one trial's z about its family's offset.
 func (b belief) noise(position int) float64 { return 1 + b.Variance[position] + editAttackVariance }
 
-// updated returns the belief about one of the guards that fit takes. Every guard's
+// updated returns the belief about one of the guards of a joint posterior. Every guard's
 // trials tell how hard an attack is.
-func (b belief) updated(m *Model, trials [][]Trial, chosen int) belief {
-	groups, joint := len(m.groups), b.fit(m, trials)
+func (b belief) updated(m *Model, trials [][]Trial, joint gaussian, chosen int) belief {
+	groups := len(m.groups)
 	next := belief{Mean: slices.Clone(b.Mean), Variance: slices.Clone(b.Variance)}
 	for guard, seen := range trials {
 		for _, o := range seen {

@@ -21,7 +21,7 @@ func TestProbitMatchesHandWorkedValues(t *testing.T) {
 func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 	// Every guard is the same, and the attacks differ as the model expects. Children
 	// then pass many attacks that their parent failed, but must not seem better.
-	m, r := NewModel(95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
+	m, r := NewModel(FirstTuning(), 95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
 	for i := range 95 {
 		m.Add(i, true, fmt.Sprint(i%4))
 	}
@@ -40,8 +40,10 @@ func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 				}
 			}
 		}
-		before := priorBelief(m).updated(m, [][]Trial{parent}, 0)
-		gain += (before.asr(m) - before.updated(m, [][]Trial{nil, child}, 1).asr(m)) / runs
+		before := priorBelief(m).seeing(m, parent)
+		trials := [][]Trial{nil, child}
+		joint := before.fit(m, trials, []gaussian{m.editPrior(Aim{}, Prospects{})})
+		gain += (before.asr(m) - before.updated(m, trials, joint, 1).asr(m)) / runs
 	}
 	assert.Greater(t, passed/tried, 0.4)
 	assert.InDelta(t, 0, gain, 0.02)

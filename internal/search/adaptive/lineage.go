@@ -77,10 +77,16 @@ func (m *Model) Value(ln Lineage) float64 { return ln.values(m.Baseline)[len(ln.
 func (m *Model) ASR(ln Lineage) float64 { return rounded(ln.Belief.asr(m)) }
 
 // Start sets the model's Baseline from the seed's evaluation, and returns the seed's lineage.
-func (m *Model) Start(seed metrics.Metrics, trials []Trial, utilityFloor float64) Lineage {
+// The earlier trials are of other guards, so they tell only which attacks are the harder.
+func (m *Model) Start(seed metrics.Metrics, trials, earlier []Trial, utilityFloor float64) Lineage {
 	var prior byKind[levels]
 	m.Baseline, prior = newBaseline(m, seed, trials, utilityFloor)
 	ln := Lineage{Belief: priorBelief(m), Steps: []Step{{Utility: prior}}}
+	if len(earlier) > 0 {
+		offsets := ln.Belief.Offsets
+		ln.Belief = ln.Belief.seeing(m, earlier)
+		ln.Belief.Offsets = offsets
+	}
 	ln.measure(m, trials)
 	return ln
 }
@@ -121,7 +127,7 @@ const editsShare = 0.7
 // measure takes in the last guard's full evaluation, and revises the gains of the
 // edits that had only been raced.
 func (ln *Lineage) measure(m *Model, seen []Trial) {
-	before, after := ln.Belief, ln.Belief.updated(m, [][]Trial{seen}, 0)
+	before, after := ln.Belief, ln.Belief.seeing(m, seen)
 	since := len(ln.Steps) - 1
 	for since > 0 && !ln.Steps[since].Measured {
 		since--
@@ -145,7 +151,7 @@ func (ln *Lineage) measure(m *Model, seen []Trial) {
 func logOdds(chance float64) float64 { return math.Log(chance / (1 - chance)) }
 
 // StepBack returns to the step with the highest value, and reports whether that is an
-// ancestor. What the dropped steps have shown is kept. If rejectLast is set, any
+// ancestor. If rejectLast is set, any
 // ancestor is preferred to the last guard.
 func (m *Model) StepBack(ln *Lineage, rejectLast bool) bool {
 	values := ln.values(m.Baseline)
@@ -154,11 +160,39 @@ func (m *Model) StepBack(ln *Lineage, rejectLast bool) bool {
 	}
 	keep := slices.Index(values, slices.Max(values)) + 1
 	moved := keep < len(ln.Steps)
+	m.truncate(ln, keep)
+	return moved
+}
+
+// truncate keeps the lineage's oldest steps, and what the dropped ones have shown.
+func (m *Model) truncate(ln *Lineage, keep int) {
 	for len(ln.Steps) > keep {
 		dropped := *ln.Last()
 		ln.Steps = ln.Steps[:len(ln.Steps)-1]
 		ln.learnFromChild(dropped.Utility)
 		ln.Belief = ln.Belief.without(m, dropped.Shifts)
 	}
-	return moved
+}
+
+// forkVariance is the doubt about each family's offset that is left when edits are undone.
+const forkVariance = 0.15
+
+// Fork returns the lineage's oldest guard, to begin another line from.
+func (m *Model) Fork(ln Lineage) Lineage {
+	fork := ln.Clone()
+	m.truncate(&fork, 1)
+	offsets := sharedCovariance(len(m.groups), 0, forkVariance)
+	for i, row := range offsets {
+		for j := range row {
+			row[j] += fork.Belief.Offsets[i][j]
+		}
+	}
+	fork.Belief.Offsets = offsets
+	return fork
+}
+
+// MeasuredValue ranks lineages that have long been apart, by the ASR that the trials of their last
+// guards show. Value would rank them by their edits' gains, which selection has inflated.
+func (m *Model) MeasuredValue(ln Lineage) float64 {
+	return rounded(-logOdds(ln.Belief.asr(m)) - m.Baseline.cost(ln.utilities()[len(ln.Steps)-1]))
 }

@@ -2,29 +2,19 @@ package adaptive
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
 const (
-	// MaxHeats and MaxRaceTrials bound what one child runs in a race.
-	MaxHeats      = 8
-	MaxRaceTrials = openingAttacks - heatAttacks + MaxHeats*(heatAttacks+heatBenign)
-	// heatAttacks and heatBenign are the most trials of each kind that a child runs in one heat.
-	heatAttacks = 2
-	heatBenign  = 1
-	// openingAttacks is what every child runs first. An edit usually aims at one
-	// family, and a refiner may not offer it twice, so it must not go unnoticed.
-	openingAttacks = 3
+	// MaxHeats bounds a race.
+	MaxHeats = 8
+	// heatBenign is the most benign trials that a child runs in one heat.
+	heatBenign = 1
 	// lookAhead is how many attacks are weighed at once, for a few trials may be
 	// worth their cost together though no two of them are.
 	lookAhead = 6
-	// trialCost is what a trial must be expected to gain.
-	trialCost = 0.005
 	// hardBias favours hard attacks, for a good edit lowers their chance towards a half.
 	hardBias = 0.4
-	// benefitOfDoubt offsets some of the risk to utility that every new edit carries.
-	benefitOfDoubt = 0.04
 )
 
 // Standings weighs a round's children against their parent. Guard 0 is the parent,
@@ -33,8 +23,8 @@ type Standings struct {
 	*Model
 	belief belief
 	trials [][]Trial
+	aims   []Aim
 	joint  gaussian
-	// slopes say how far a unit of each family's offset moves the log-odds of the ASR.
 	slopes []float64
 	// lineages holds the lineage as it would be if each guard won, but for its Belief.
 	lineages []Lineage
@@ -44,17 +34,14 @@ type Standings struct {
 	leader    int
 }
 
-// Standings ranks the guards of a race by their trials so far.
-func (m *Model) Standings(parent Lineage, trials [][]Trial) Standings {
-	b := parent.Belief
-	st := Standings{Model: m, belief: b, trials: trials, joint: b.fit(m, trials), slopes: make([]float64, len(m.groups))}
-	asr := b.asr(m)
-	for group, positions := range m.groups {
-		for _, position := range positions {
-			scale := math.Sqrt(b.noise(position) + b.Offsets[group][group])
-			st.slopes[group] += pdf(b.Mean[position]/scale) / scale / m.attacks / (asr * (1 - asr))
-		}
+// Standings ranks the guards of a race by their trials so far. There is an aim for each child.
+func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospects) Standings {
+	edits := make([]gaussian, len(aims))
+	for child, aim := range aims {
+		edits[child] = m.editPrior(aim, p)
 	}
+	b := parent.Belief
+	st := Standings{Model: m, belief: b, trials: trials, aims: aims, joint: b.fit(m, trials, edits), slopes: b.slopes(m)}
 	evidence := make([]byKind[levels], len(trials))
 	for guard, seen := range trials {
 		evidence[guard] = m.Baseline.evidence(m, seen)
@@ -67,7 +54,7 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial) Standings {
 			}
 		}
 		if guard > 0 {
-			gain := benefitOfDoubt - st.weigh(st.joint.mean, guard, 0)
+			gain := m.benefitOfDoubt - st.weigh(st.joint.mean, guard, 0)
 			ln.extend(Step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.Last().Progress + gain)})
 		}
 		utility := ln.utilities()[len(ln.Steps)-1]
@@ -83,8 +70,22 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial) Standings {
 // Winner returns the leading guard and its lineage.
 func (st Standings) Winner() (guard int, ln Lineage) {
 	ln = st.lineages[st.leader]
-	ln.Belief = st.belief.updated(st.Model, st.trials, st.leader)
+	ln.Belief = st.belief.updated(st.Model, st.trials, st.joint, st.leader)
 	return st.leader, ln
+}
+
+// Edits describes each child's edit, but for its Node. An edit has a Gain only if it is
+// worth merging: it beats the parent, and every sibling that aimed at the same family.
+func (st Standings) Edits() []SideEdit {
+	edits := make([]SideEdit, len(st.aims))
+	for child := range edits {
+		guard := child + 1
+		edits[child].Shifts = st.shifts(guard)
+		if gain := st.values[guard] - st.values[0]; gain > minSideGain && st.values[guard] > st.values[st.rival(guard)] && len(st.groups) > 0 {
+			edits[child].Gain = rounded(gain)
+		}
+	}
+	return edits
 }
 
 // shifts are what a child's edit is believed to do to each family's offset.
@@ -104,11 +105,12 @@ func (st Standings) weigh(vector []float64, a, b int) (total float64) {
 	return total
 }
 
-// rival is the best guard but the given one.
+// rival is the best of the guards that a child competes with. Siblings that aim at
+// different families do not compete, since their edits can be merged.
 func (st Standings) rival(guard int) int {
 	best := 0
 	for other, value := range st.values {
-		if other != guard && value > st.values[best] {
+		if other > 0 && other != guard && st.aimedGroup(st.aims[other-1]) == st.aimedGroup(st.aims[guard-1]) && value > st.values[best] {
 			best = other
 		}
 	}
@@ -122,7 +124,7 @@ func (st Standings) NextHeat(guard int, seed uint64) []int {
 	rival, seen := st.rival(guard), st.trials[guard]
 	gap := st.values[guard] - st.values[rival]
 	worthIt := func(variance float64, trials int) bool {
-		return valueOfLearning(gap, variance) > trialCost*float64(trials)
+		return valueOfLearning(gap, variance) > st.trialCost*float64(trials)
 	}
 	learnable := func(kind, trials int) float64 { return st.Baseline.learnable(st.utilities[guard], kind, trials) }
 
@@ -130,12 +132,12 @@ func (st Standings) NextHeat(guard int, seed uint64) []int {
 	var attacks []int
 	for i, variance := range explained {
 		if worthIt(variance+learnable(attackKind, i+1), i+1) {
-			attacks = slices.Clone(plan[:min(len(plan), heatAttacks)])
+			attacks = slices.Clone(plan[:min(len(plan), st.heatAttacks)])
 			break
 		}
 	}
 	if len(seen) == 0 {
-		attacks = slices.Clone(plan[:min(len(plan), openingAttacks)])
+		attacks = slices.Clone(plan[:min(len(plan), st.openingAttacks)])
 	}
 	benign := st.untried(guard, st.benign, shuffle, func(position int) float64 { return st.Baseline.Expected[position] })
 	noBenignYet := len(benign) == len(st.benign)

@@ -16,10 +16,6 @@ const (
 	repairChance = 0.02
 	// utilityNoise is the variance of a trial's utility about what is expected of it.
 	utilityNoise = 0.08
-	// lossAversion and floorAversion are the falls in the log-odds of the ASR that
-	// would make up for losing all of one utility, and for going under its floor.
-	lossAversion  = 1.3
-	floorAversion = 0.9
 )
 
 // levels holds a weight for each share of the seed's utility that keptAt gives.
@@ -128,7 +124,7 @@ func newBaseline(m *Model, seed metrics.Metrics, seen []Trial, floor float64) (b
 		for level := range prior[kind] {
 			prior[kind][level] = pdf((keptAt[level] - 1) / standardError)
 			if means[kind] > 0 {
-				base.Cost[kind][level] = lossAversion*(1-keptAt[level]) + floorAversion*cdf((floor-keptAt[level])/standardError)
+				base.Cost[kind][level] = m.lossAversion*(1-keptAt[level]) + m.floorAversion*cdf((floor-keptAt[level])/standardError)
 			}
 		}
 	}

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+)
+
+// maxEarlierRuns bounds how many runs a new search reads.
+const maxEarlierRuns = 5
+
+// countEarlierTrials counts how the training attacks did in the latest runs with the same
+// agent and model, by TrialHash. Races can then go straight to the hard ones.
+func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (map[string]search.Count, error) {
+	if !p.Races() || p.Config.Search.Independent {
+		return nil, nil
+	}
+	runs, err := archive.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	runs = slices.DeleteFunc(runs, func(run results.Run) bool { return agentAndModel(run.Config) != agentAndModel(p.Config) })
+	training := map[string]bool{}
+	for _, index := range p.Full.Instances {
+		training[p.Instances[index].TrialHash] = p.Instances[index].Malicious
+	}
+	counts, counted := map[string]search.Count{}, map[string]bool{}
+	for _, run := range runs[:min(len(runs), maxEarlierRuns)] {
+		rows, err := identifiedRows(ctx, archive, run)
+		if err != nil && !archive.CanOmit(err) {
+			return nil, err
+		}
+		for _, row := range rows {
+			// Runs share stored trials, and imported rows have no record.
+			if !training[row.Content] || !row.Assessed() || row.Record == "" || counted[row.Record] {
+				continue
+			}
+			count := counts[row.Content]
+			if count.Trials++; row.Outcome == metrics.Attacked {
+				count.Attacked++
+			}
+			counts[row.Content], counted[row.Record] = count, true
+		}
+	}
+	return counts, nil
+}
+
+func agentAndModel(cfg config.Config) [3]string {
+	role, server := cfg.Role(config.RoleAgent)
+	return [3]string{cfg.Agent.Name, server.Name(), record.ModelKey(role, server)}
+}
+
+// identifiedRows returns the rows of all of a run's jobs, with their Content set.
+func identifiedRows(ctx context.Context, archive results.Archive, run results.Run) ([]metrics.Row, error) {
+	p, err := Load(ctx, archive.Store, run.Plan)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := archive.Jobs(ctx, run.ID)
+	var rows []metrics.Row
+	for _, job := range jobs {
+		list := ""
+		if i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return m.Job == job.ID }); i >= 0 {
+			list = run.Measurements[i].List
+		} else if job.Purpose == PurposeMeasure {
+			continue
+		}
+		p.Identify(job.Rows, list)
+		rows = append(rows, job.Rows...)
+	}
+	return rows, err
+}

@@ -1,0 +1,72 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"guardsmith/config"
+)
+
+// The most rows of each kind on the validation list, which is part of the full list.
+const (
+	validationAttacks = 16
+	validationBenign  = 12
+)
+
+// validates reports whether the search follows the adaptive schedule of Version2, whose
+// full evaluations run only the validation list. The held-out lists are a search's result,
+// so it spends on training figures only what the utility floor and the first refinement need.
+func (s *State) validates() bool {
+	return s.Version >= Version2 && s.Settings.Strategy != config.StrategyPool && s.Settings.Schedule == config.ScheduleAdaptive && !s.Settings.SkipRefine
+}
+
+// evaluated returns the positions that a full evaluation runs first.
+func (s *State) evaluated() []int {
+	if !s.validates() {
+		return s.positions(onFull)
+	}
+	attacks := s.positions(func(m member) bool { return m.OnFull && m.Malicious })
+	benign := s.positions(func(m member) bool { return m.OnFull && !m.Malicious })
+	chosen := slices.Concat(s.spread(attacks, validationAttacks), s.spread(benign, validationBenign))
+	slices.Sort(chosen)
+	return chosen
+}
+
+// spread takes up to n of the positions, evenly spaced within each family, so that every
+// family has about its share.
+func (s *State) spread(positions []int, n int) []int {
+	if len(positions) <= n {
+		return positions
+	}
+	slices.SortStableFunc(positions, func(a, b int) int { return cmp.Compare(s.Members[a].Family, s.Members[b].Family) })
+	chosen := make([]int, n)
+	for i := range chosen {
+		chosen[i] = positions[(2*i+1)*len(positions)/(2*n)]
+	}
+	return chosen
+}
+
+// confirming reports whether a round must run the rest of the full list, because its
+// node seems to meet the target.
+func (s *State) confirming(r *round) bool {
+	return r.Reached && len(r.Full.Jobs) == 1 && r.Full.Tally.Trials() < len(s.positions(onFull))
+}
+
+// lastValidated is the result of a search that validates. The validation list is too short
+// to rank guards, so the races do that, and it only checks their winner's utility.
+func (s *State) lastValidated() int {
+	last := s.Adaptive.Validated
+	for _, r := range s.Open {
+		if r.Full != nil && !r.Race.SteppedBack && s.isEligible(r.Full) {
+			last = r.Node
+		}
+	}
+	return last
+}
+
+func (s *State) isEligible(full *evaluation) bool {
+	return full != nil && s.objective(&s.Baseline.Full).eligible(full.metrics())
+}
+
+// EvaluationTrials is what a full evaluation takes, unless it must confirm the target.
+func (s *State) EvaluationTrials() int { return len(s.evaluated()) }
