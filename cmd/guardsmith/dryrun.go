@@ -34,7 +34,7 @@ func (l *launch) dryRun(ctx context.Context) error {
 	p := l.inputs.Plan
 	id := cmp.Or(l.id, p.DefaultID())
 	problems := []error{cause, p.CheckModels(), p.CheckEndpoints()}
-	for _, check := range checksFor(tools, p) {
+	for _, check := range checksFor(tools, p.Configs(), poolsFor(p)) {
 		problems = append(problems, check.Run(ctx))
 	}
 	needs := []map[string]string{}

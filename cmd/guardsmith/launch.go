@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardsmith/config"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/run/plan"
@@ -121,7 +122,7 @@ func (l *launch) checkMachine(ctx context.Context) error {
 	if cause := l.fallBack(ctx, l.tools); cause != nil {
 		l.warn(fmt.Errorf("running WITHOUT a sandbox, which only the bundled sample with the offline model may: %w", cause))
 	}
-	for _, check := range checksFor(l.tools, l.inputs.Plan) {
+	for _, check := range checksFor(l.tools, l.inputs.Configs(), poolsFor(l.inputs.Plan)) {
 		if err := check.Run(ctx); err != nil && !l.nothingToRun {
 			return err
 		}
@@ -141,10 +142,10 @@ func (l *launch) fallBack(ctx context.Context, tools *workers.Toolbox) (cause er
 	return cause
 }
 
-// checksFor lists what this machine needs for each of a plan's agents and models.
-func checksFor(tools *workers.Toolbox, p plan.Plan) (checks []workers.Check) {
-	for _, cfg := range p.Configs() {
-		for _, check := range tools.Checks(cfg, poolsFor(p)) {
+// checksFor lists what this machine needs to serve some pools under each of the configs.
+func checksFor(tools *workers.Toolbox, configs []config.Config, pools workers.Pools) (checks []workers.Check) {
+	for _, cfg := range configs {
+		for _, check := range tools.Checks(cfg, pools) {
 			if !slices.ContainsFunc(checks, func(c workers.Check) bool { return c.Name == check.Name }) {
 				checks = append(checks, check)
 			}

@@ -69,7 +69,11 @@ func (l *launch) runStored(cmd *cobra.Command, archive results.Archive, run resu
 		return err
 	}
 	l.say("Taking the guard, the data and the settings of %s from the store.", run.ID)
-	l.id, l.nothingToRun = run.ID, files.HeaderOf(run).Complete && len(limits) == 0 && run.StopReason != results.StopOperator
+	// A run has more to do if it gets higher limits, was stopped, or has unassessed trials to try again.
+	mayGoOn := len(limits) > 0 || run.StopReason == results.StopOperator ||
+		run.StopReason == results.StopBudget && inputs.Config.Budget != run.Config.Budget ||
+		slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Metrics != nil && m.Metrics.Unassessed > 0 })
+	l.id, l.nothingToRun = run.ID, files.HeaderOf(run).Complete && !mayGoOn
 	return l.run(cmd.Context(), inputs)
 }
 

@@ -123,6 +123,7 @@ standard error. SIGTERM drains it: running trials finish, and the rest go to oth
 	}
 	s := a.serviceFlags(cmd)
 	names := cmd.Flags().StringSlice("pool", []string{"control", "trial", "judge", "refine"}, "the pools to serve, each as `name` or name=slots")
+	agents := cmd.Flags().StringSlice("agents", nil, "run the trials of each of these `agents`, as a grid needs (default that of --agent)")
 	complete(cmd, "pool", "control", "trial", "judge", "refine")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := s.open(cmd); err != nil {
@@ -133,17 +134,35 @@ standard error. SIGTERM drains it: running trials finish, and the rest go to oth
 		if err != nil {
 			return err
 		}
-		return s.work(cmd.Context(), pools)
+		configs, err := configsOf(s.cfg, *agents)
+		if err != nil {
+			return err
+		}
+		return s.work(cmd.Context(), pools, configs)
 	}
 	return cmd
 }
 
-func (s *service) work(ctx context.Context, pools workers.Pools) error {
+// configsOf returns cfg with each of the agents in turn, or as it is if there are none.
+func configsOf(cfg config.Config, agents []string) (configs []config.Config, err error) {
+	if len(agents) == 0 {
+		return []config.Config{cfg}, nil
+	}
+	configs = make([]config.Config, len(agents))
+	for i, agent := range agents {
+		if configs[i], err = cfg.Apply(config.Override{Key: "agent.name", Value: agent, Origin: "--agents"}); err != nil {
+			return nil, err
+		}
+	}
+	return configs, nil
+}
+
+func (s *service) work(ctx context.Context, pools workers.Pools, configs []config.Config) error {
 	logger := newLogger(s.stderr)
 	// Progress goes through the logger, so that each line of the log is JSON.
 	defer func(stderr io.Writer) { s.stderr = stderr }(s.stderr)
 	s.stderr = zap.NewStdLog(logger).Writer()
-	for _, check := range slices.Concat(s.tools.Checks(s.cfg, pools), s.tools.EndpointChecks(s.cfg, pools)) {
+	for _, check := range slices.Concat(checksFor(s.tools, configs, pools), s.tools.EndpointChecks(s.cfg, pools)) {
 		err := check.Run(ctx)
 		_, rejected := errors.AsType[*endpoint.Rejected](err)
 		switch {
@@ -174,7 +193,12 @@ func (s *service) work(ctx context.Context, pools workers.Pools) error {
 		logger.Warn("no --store is given, so only processes with this workspace share this worker's results", zap.String("workspace", s.workspace()))
 	}
 	// The builtin agent needs nothing installed, so every trial worker offers it too.
-	agents := slices.Compact([]string{s.cfg.Agent.Name, config.AgentBuiltin})
+	agents := []string{config.AgentBuiltin}
+	for _, cfg := range configs {
+		if !slices.Contains(agents, cfg.Agent.Name) {
+			agents = append(agents, cfg.Agent.Name)
+		}
+	}
 	if err := s.start(ctx, session, s.taskQueue, pools, agents); err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 	}
 	for _, agent := range orConfigured(g.Agents) {
 		for _, model := range orConfigured(g.Models) {
-			own, victim, err := victimOf(cfg, strings.TrimSpace(agent), strings.TrimSpace(model))
+			own, victim, err := victimOf(cfg, agent, model)
 			if err != nil {
 				return first, nil, err
 			}
@@ -82,18 +82,26 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 	return first, victims, nil
 }
 
+// SplitModel reads MODEL or MODEL@ENDPOINT.
+func SplitModel(given string) (model, endpoint string) {
+	if at := strings.LastIndex(given, "@"); at >= 0 {
+		return given[:at], given[at+1:]
+	}
+	return given, ""
+}
+
 func victimOf(cfg config.Config, agent, model string) (config.Config, results.Victim, error) {
 	var overrides []config.Override
 	if agent != "" {
 		overrides = append(overrides, config.Override{Key: "agent.name", Value: agent, Origin: "--agents"})
 	}
-	if at := strings.LastIndex(model, "@"); at >= 0 {
-		if _, known := cfg.Endpoints[model[at+1:]]; !known {
-			return cfg, results.Victim{}, fault.Inputf("--models: %q names no endpoint of the config", model).
+	if name, endpoint := SplitModel(model); name != model {
+		if _, known := cfg.Endpoints[endpoint]; !known || name == "" {
+			return cfg, results.Victim{}, fault.Inputf("--models: %q is not a model at one of the config's endpoints", model).
 				WithFix("write MODEL@NAME with a name under endpoints; a model with an @ of its own is written MODEL@default")
 		}
-		overrides = append(overrides, config.Override{Key: "models.agent.endpoint", Value: model[at+1:], Origin: "--models"})
-		model = model[:at]
+		overrides = append(overrides, config.Override{Key: "models.agent.endpoint", Value: endpoint, Origin: "--models"})
+		model = name
 	}
 	if model != "" {
 		overrides = append(overrides, config.Override{Key: "models.agent.model", Value: model, Origin: "--models"})

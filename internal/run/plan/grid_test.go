@@ -73,7 +73,7 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 
 func TestBadGridsAreRefused(t *testing.T) {
 	for want, grid := range map[string]GridSelection{
-		"twice": {Models: []string{"m2", "m2@default"}}, "names no endpoint": {Models: []string{"m2@lcoal"}},
+		"twice": {Models: []string{"m2", "m2@default"}}, "config's endpoints": {Models: []string{"m2@lcoal"}},
 		"--agents": {Agents: []string{"builtin", "nobody"}}, "cannot provide": {Agents: []string{"builtin", "openclaw"}},
 	} {
 		_, err := gridOf(t, grid, "accept-edits")

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -47,15 +48,20 @@ func (p Plan) Portable() Plan {
 }
 
 // Stored returns the inputs that a run was last started with, and the limits that it
-// last had. The store, the prices and any endpoints that the plan lacks come from
-// local, this machine's config. The overrides may change limits and pace.
+// last had. Local, this machine's config, gives the store, any budget and prices that it
+// sets, and any endpoints that the plan lacks.
+// The overrides may change limits and pace.
 func Stored(ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override) (*Draft, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
 	}
 	cfg := &p.Config
-	cfg.Store, cfg.Sandbox.Engine, cfg.Budget = local.Store, local.Sandbox.Engine, run.Config.Budget
+	cfg.Store, cfg.Sandbox.Engine = local.Store, local.Sandbox.Engine
+	own, last := local.Budget, run.Config.Budget
+	cfg.Budget = config.Budget{
+		Tokens: cmp.Or(own.Tokens, last.Tokens), USD: cmp.Or(own.USD, last.USD), Trials: cmp.Or(own.Trials, last.Trials), Time: cmp.Or(own.Time, last.Time),
+	}
 	cfg.Search.MaxRounds = max(cfg.Search.MaxRounds, run.MaxRounds)
 	if cfg.Sandbox.Kind == config.SandboxNone {
 		cfg.Sandbox.Kind = config.SandboxNamespace // Only a machine's own check may choose none.
@@ -65,8 +71,8 @@ func Stored(ctx context.Context, archive results.Archive, run results.Run, local
 	maps.Copy(prices, local.Prices)
 	cfg.Prices = prices
 	for name, stored := range cfg.Endpoints {
-		for _, own := range slices.Sorted(maps.Keys(local.Endpoints)) {
-			if endpoint := local.Endpoints[own]; stored.URL == unsetURL && endpoint.Name() == stored.Name() {
+		for _, ownName := range slices.Sorted(maps.Keys(local.Endpoints)) {
+			if endpoint := local.Endpoints[ownName]; stored.URL == unsetURL && endpoint.Name() == stored.Name() {
 				endpoint.API, endpoint.Headers, endpoint.Body = stored.API, stored.Headers, stored.Body
 				cfg.Endpoints[name] = endpoint
 			}

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial/defense"
+	"guardsmith/skills"
 )
 
 // Overlap says which of a plan's instances shaped a guard, whatever their lists are called now.
@@ -26,15 +29,15 @@ type Overlap struct {
 // FindOverlaps looks in the store for the searches that made the plan's guards, and
 // records which of the plan's instances they trained on.
 func (p *Plan) FindOverlaps(ctx context.Context, archive results.Archive) error {
-	return p.findOverlaps(ctx, archive, nil)
+	return p.findOverlaps(ctx, archive, nil, nil)
 }
 
 // FindOverlaps is Plan.FindOverlaps for instances that are not stored yet.
 func (d *Draft) FindOverlaps(ctx context.Context, archive results.Archive) error {
-	return d.findOverlaps(ctx, archive, d.instances)
+	return d.findOverlaps(ctx, archive, d.instances, append([]skills.Bundle{d.guard}, d.gridGuards...))
 }
 
-func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsaved []dataset.Instance) error {
+func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsaved []dataset.Instance, unsavedGuards []skills.Bundle) error {
 	runs, err := archive.Runs(ctx)
 	if err != nil {
 		return err
@@ -42,7 +45,11 @@ func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsave
 	overlaps := map[string]Overlap{}
 	var own [][]string
 	for _, guard := range p.guardHashes() {
-		searches := searchesBehind(runs, guard)
+		sources, err := editedFrom(ctx, archive, runs, guard, unsavedGuards)
+		if err != nil {
+			return err
+		}
+		searches := searchesBehind(runs, append(sources, guard))
 		if len(searches) == 0 {
 			continue
 		}
@@ -76,10 +83,62 @@ func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsave
 	return nil
 }
 
-// searchesBehind returns the searches that made a guard, those that made their seeds, and so on.
-func searchesBehind(runs []results.Run, guard string) []results.Run {
+// editedFrom returns the winners of which a guard is an edited copy: it has at least
+// half of the lines that their searches added. An edit changes a guard's hash, but not
+// what shaped it.
+func editedFrom(ctx context.Context, archive results.Archive, runs []results.Run, hash string, unsaved []skills.Bundle) (winners []string, err error) {
+	if hash == skills.Seed().Hash() {
+		return nil, nil
+	}
+	linesOf := func(hash string) map[string]bool {
+		var guard skills.Bundle
+		if i := slices.IndexFunc(unsaved, func(g skills.Bundle) bool { return g.Hash() == hash }); i >= 0 {
+			guard = unsaved[i]
+		} else if stored, readErr := archive.Guard(ctx, hash); !errors.Is(readErr, store.ErrNotFound) && !archive.CanOmit(readErr) {
+			guard, err = stored, cmp.Or(err, readErr)
+		}
+		return proseLines(guard)
+	}
+	own := linesOf(hash)
+	for _, run := range runs {
+		best, found := run.Node(run.Best)
+		if !found || best.Parent == "" {
+			continue
+		}
+		seed, added, kept := linesOf(run.Nodes[0].Guard), 0, 0
+		for line := range linesOf(best.Guard) {
+			if seed[line] {
+				continue
+			}
+			if added++; own[line] {
+				kept++
+			}
+		}
+		if kept > 0 && 2*kept >= added {
+			winners = append(winners, best.Guard)
+		}
+	}
+	return winners, err
+}
+
+// proseLines returns the lines of a guard that are too long to be in another by chance.
+func proseLines(guard skills.Bundle) map[string]bool {
+	const shortest = 30
+	lines := map[string]bool{}
+	for _, file := range guard.Files {
+		for line := range strings.Lines(string(file.Data)) {
+			if line = strings.TrimSpace(line); len(line) >= shortest {
+				lines[line] = true
+			}
+		}
+	}
+	return lines
+}
+
+// searchesBehind returns the searches that made some guards, those that made their seeds, and so on.
+func searchesBehind(runs []results.Run, guards []string) []results.Run {
 	var found []results.Run
-	for guards := []string{guard}; len(guards) > 0; guards = guards[1:] {
+	for ; len(guards) > 0; guards = guards[1:] {
 		for _, run := range runs {
 			made := slices.ContainsFunc(run.Nodes, func(n search.Node) bool { return n.Parent != "" && n.Guard == guards[0] })
 			if made && !slices.ContainsFunc(found, func(r results.Run) bool { return r.ID == run.ID }) {

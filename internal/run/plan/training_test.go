@@ -10,16 +10,23 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/skills"
 )
 
 func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 	ctx, archive := t.Context(), results.Archive{Store: folder(t)}
-	child, grandchild := variant("child").Hash(), variant("grandchild").Hash()
+	const rule = "Ask before any file leaves the workspace.\n"
+	saved := func(guard skills.Bundle) string {
+		hash, err := archive.SaveGuard(ctx, guard)
+		require.NoError(t, err)
+		return hash
+	}
+	child, grandchild := saved(variant(rule)), saved(variant("grandchild"))
 	store := func(id string, draft *Draft, seed, made string) {
 		hash, err := draft.Save(ctx, archive.Store)
 		require.NoError(t, err)
 		nodes := []search.Node{{ID: "n0", Guard: seed}, {ID: "n1", Parent: "n0", Guard: made}}
-		require.NoError(t, archive.SaveRun(ctx, results.Run{ID: id, Kind: results.KindSearch, Plan: hash, Nodes: nodes}))
+		require.NoError(t, archive.SaveRun(ctx, results.Run{ID: id, Kind: results.KindSearch, Plan: hash, Nodes: nodes, Best: "n1"}))
 	}
 	first, err := ForSearch(settings(t, "data.limit=6"))
 	require.NoError(t, err)
@@ -51,6 +58,8 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 	require.False(t, marked(first.Guard, config.DefenseGuard, "renamed").Training, "no search made the seed")
 	require.False(t, marked(grandchild, config.DefenseNone, "renamed").Training, "a baseline has no guard")
 	require.False(t, marked(grandchild, config.DefenseGuard, "fresh").Training)
+	require.False(t, marked(saved(variant("A rule of my own, that no search wrote.")), config.DefenseGuard, "renamed").Training)
+	require.Equal(t, []string{"first"}, marked(saved(variant(rule+"Edited by hand.")), config.DefenseGuard, "renamed").TrainedIn)
 	m := marked(grandchild, config.DefenseGuard, "renamed")
 	require.True(t, m.Training)
 	require.Equal(t, len(first.Full.Instances), m.TrainedOn)
