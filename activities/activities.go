@@ -65,6 +65,9 @@ type Ref struct {
 	MaxWait config.Duration `json:"max_wait"`
 	// Victim is set for the work of a grid's cell.
 	Victim results.Victim `json:"victim,omitzero"`
+	// Overlay is what a stage adds to the plan, and Part names the stage if the work belongs to its search.
+	Overlay string `json:"overlay,omitempty"`
+	Part    string `json:"part,omitempty"`
 	// SpendLimit is the budget in force, which an update may have raised above the plan's.
 	SpendLimit config.Budget `json:"spend_limit,omitzero"`
 	// Execution is the run of the parent workflow that asked for the work. A reset makes
@@ -72,10 +75,24 @@ type Ref struct {
 	Execution string `json:"execution,omitempty"`
 }
 
+// jobsID is the id under which the work's jobs and notes are stored.
+func (r Ref) jobsID() string {
+	if r.Part == "" {
+		return r.Run
+	}
+	return results.PartID(r.Run, r.Part)
+}
+
 func (a *Activities) archive() results.Archive { return results.Archive{Store: a.Store} }
 
 func (a *Activities) plan(ctx context.Context, ref Ref) (plan.Plan, error) {
-	p, err := a.plans.get(ref.Plan, func() (plan.Plan, error) { return plan.Load(ctx, a.Store, ref.Plan) })
+	p, err := a.plans.get(ref.Plan+ref.Overlay, func() (plan.Plan, error) {
+		p, err := plan.Load(ctx, a.Store, ref.Plan)
+		if err != nil {
+			return p, err
+		}
+		return p.With(ctx, a.Store, ref.Overlay)
+	})
 	return p.On(ref.Victim), err
 }
 

@@ -65,6 +65,9 @@ type attempt struct {
 // work's spend in the ledger and within the budget, and decides on another attempt. It
 // returns what all attempts paid.
 func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, spend *attemptSpend) (T, error)) (T, results.Paid, error) {
+	if ref.Part != "" {
+		job = results.PartJob(ref.Part, job)
+	}
 	at := &attempt{activities: a, ref: ref, job: job}
 	spend := newAttemptSpend(ctx, a, ref, job, &at.meter)
 	at.meter.Account = spend

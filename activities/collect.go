@@ -29,6 +29,8 @@ type Outcome struct {
 	Rows packed.Value[[]metrics.Row] `json:"rows,omitempty"`
 	// Guards are the hashes of a refinement's variants.
 	Guards []string `json:"guards,omitempty"`
+	// Step is what a job of that kind prepared, without the attacker's notes.
+	Step *results.Step `json:"step,omitempty"`
 }
 
 // CollectResultsInput asks for an evaluation's rows to be gathered.
@@ -48,7 +50,7 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 			return Outcome{}, err
 		}
 		// An evaluation that was cut short must not undo one that settled before it.
-		if _, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil || settled && !in.Exhausted {
+		if _, settled, err := a.settled(ctx, p, in.jobsID(), in.Work); err != nil || settled && !in.Exhausted {
 			return Outcome{}, err
 		}
 		job := jobOf(p, in.Work)
@@ -56,11 +58,11 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 			return Outcome{}, err
 		}
 		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, p.Config.Judge.MaxUnassessed)
-		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
+		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
 			return Outcome{}, err
 		}
 		if job.Settled && in.Work.Round == 0 {
-			if err := a.archive().SaveDurations(ctx, in.Run, job.Rows); err != nil {
+			if err := a.archive().SaveDurations(ctx, in.jobsID(), job.Rows); err != nil {
 				return Outcome{}, err
 			}
 		}
@@ -74,7 +76,8 @@ func assessedEnough(job results.Job, maxShare float64) bool {
 	// No operator can give an agent a mechanism that it lacks, so those trials hold nothing up.
 	rows := slices.DeleteFunc(slices.Clone(job.Rows), func(row metrics.Row) bool { return row.Reason == metrics.MissingFeature })
 	m := metrics.Summarize(rows)
-	if job.Purpose == search.PurposeRace && (len(rows) == 0 || m.Unassessed == 1 && maxShare > 0) {
+	isLaterTry := job.Purpose == plan.PurposeTry && job.Round > 1
+	if (job.Purpose == search.PurposeRace || isLaterTry) && (len(rows) == 0 || m.Unassessed == 1 && maxShare > 0) {
 		return true
 	}
 	// No setting makes a result of a list whose main figure is missing.
@@ -148,7 +151,11 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	if !job.Settled {
 		outcome.Reasons = metrics.Summarize(job.Rows).UnassessedReasons
 	}
-	if !job.Settled || len(job.Rows) == 0 || job.Purpose == plan.PurposeMeasure {
+	if job.Step != nil {
+		step := *job.Step
+		step.Lures, step.Controls, outcome.Step = nil, nil, &step
+	}
+	if !job.Settled || len(job.Rows) == 0 || job.Purpose == plan.PurposeMeasure || job.Purpose == plan.PurposeTry {
 		return outcome, nil
 	}
 	figures := make([]metrics.Row, len(job.Rows))

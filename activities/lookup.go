@@ -43,7 +43,7 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 		if err != nil {
 			return LookUpJobResult{}, err
 		}
-		job, settled, err := a.settled(ctx, p, in.Run, in.Work)
+		job, settled, err := a.settled(ctx, p, in.jobsID(), in.Work)
 		if err != nil {
 			return LookUpJobResult{}, err
 		}
@@ -77,6 +77,13 @@ func (a *Activities) settled(ctx context.Context, p plan.Plan, runID string, wor
 }
 
 func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (budget.Need, error) {
+	if in.Work.Kind == plan.Step {
+		// The attacker's price is unknown, so it is admitted like one verdict, and stopped at the limit.
+		if asksAttacker := in.Work.Round > 1 || p.Kind == results.KindGenerate; asksAttacker {
+			return budget.Need{Assessments: 1}, nil
+		}
+		return budget.Need{}, nil
+	}
 	if in.Work.Kind == search.Refine {
 		// Variants are worth nothing unless one of them, at least, can be tried.
 		rollOut := len(p.Cheap.Instances)

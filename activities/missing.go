@@ -55,7 +55,7 @@ func (a *Activities) ListMissingTrials(ctx context.Context, in ListMissingTrials
 		if err != nil {
 			return Page{}, err
 		}
-		seconds, err := store.GetJSON[map[string]float64](ctx, a.Store, results.DurationsKey(in.Run))
+		seconds, err := store.GetJSON[map[string]float64](ctx, a.Store, results.DurationsKey(in.jobsID()))
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return Page{}, err
 		}

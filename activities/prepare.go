@@ -50,6 +50,7 @@ type RunInfo struct {
 	Search config.Search              `json:"search"`
 	Lists  packed.Value[search.Lists] `json:"lists,omitempty"`
 	Cells  []plan.Cell                `json:"cells,omitempty"`
+	Stages []plan.Stage               `json:"stages,omitempty"`
 	// SearchVersion is recorded here, in the history, so that a replay follows the same rules.
 	SearchVersion search.Version `json:"search_version,omitzero"`
 	// Pools are the pools, beside control, that the run needs.
@@ -84,10 +85,15 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if err != nil {
 		return RunInfo{}, err
 	}
+	if in.Kind.HasAttacker() && p.Kind == results.KindSearch {
+		if p, err = p.As(in.Kind); err != nil {
+			return RunInfo{}, err
+		}
+	}
 	if p.Kind != in.Kind {
 		return RunInfo{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
 	}
-	if err := plan.CheckTreeSize(p.Config.Search); err != nil && p.Kind == results.KindSearch {
+	if err := plan.CheckTreeSize(p.Config.Search); err != nil && (p.Kind == results.KindSearch || p.Refines()) {
 		return RunInfo{}, err
 	}
 	if err := p.CheckModels(); err != nil {
@@ -118,7 +124,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	return RunInfo{
 		Ref:  Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait},
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
-		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Pools: PoolsOf(p), Estimate: p.Estimate(),
+		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std()},
 		Indexed: a.indexed(ctx), FullTrials: p.EvaluationTrials(), Resumed: earlier.ID != "",
 	}, err

@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )
@@ -86,6 +87,17 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		run.Paid = ledger.Total()
 	}
 	run.USD = run.Paid.Cost(p.Prices())
+	if p.Kind.HasAttacker() {
+		// Each of its searches is stored as a run of its own.
+		run.Nodes, run.Best, run.Round, run.MaxRounds = nil, "", 0, 0
+		if err := tries.Summarize(ctx, a.archive(), p, &run); err != nil {
+			return run, err
+		}
+		if !slices.ContainsFunc(run.Attacks, func(attack results.Attack) bool { return !attack.Complete }) {
+			run.StopReason = "" // A stop or a budget took nothing from a run whose results were all stored.
+		}
+		return run, nil
+	}
 	err = a.measure(ctx, p, &run, in.Measuring)
 	if in.keepsStoredResult(run, stored) {
 		run.Round, run.Nodes, run.Best, run.Measurements, run.HeldOut = stored.Round, stored.Nodes, stored.Best, stored.Measurements, stored.HeldOut

@@ -31,10 +31,10 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 		if err != nil {
 			return Outcome{}, err
 		}
-		if err := spend.lock(ctx, store.Key(in.Run, in.Work.ID)); err != nil {
+		if err := spend.lock(ctx, store.Key(in.jobsID(), in.Work.ID)); err != nil {
 			return Outcome{}, err
 		}
-		if job, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil {
+		if job, settled, err := a.settled(ctx, p, in.jobsID(), in.Work); err != nil {
 			return Outcome{}, err
 		} else if settled {
 			return outcomeOf(job)
@@ -70,7 +70,7 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 			}
 			job.Variants = append(job.Variants, stored)
 		}
-		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
+		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
 			return Outcome{}, err
 		}
 		return outcomeOf(job)
@@ -86,7 +86,7 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 	}
 	request := refine.Request{Parent: parent, K: in.Work.K, Attempt: in.Work.Attempt, Known: in.Work.Known}
 	for _, guard := range in.Lineage {
-		note, err := archive.Note(ctx, in.Run, guard)
+		note, err := archive.Note(ctx, in.jobsID(), guard)
 		if err == nil {
 			request.Ancestors = append(request.Ancestors, note)
 		} else if !errors.Is(err, store.ErrNotFound) {
@@ -104,13 +104,13 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		training[instance.ID] = instance
 		request.Training = append(request.Training, instance)
 	}
-	if request.Edits, err = a.describeEdits(ctx, in.Run, in.Work.Edits, training); err != nil {
+	if request.Edits, err = a.describeEdits(ctx, in.jobsID(), in.Work.Edits, training); err != nil {
 		return refine.Request{}, err
 	}
-	if request.Aims, err = a.describeAims(ctx, in.Run, in.Work.Aims); err != nil {
+	if request.Aims, err = a.describeAims(ctx, in.jobsID(), in.Work.Aims); err != nil {
 		return refine.Request{}, err
 	}
-	own, rows, err := a.evidenceRows(ctx, in.Run, in.Work.Job)
+	own, rows, err := a.evidenceRows(ctx, in.jobsID(), in.Work.Job)
 	if err != nil {
 		return refine.Request{}, err
 	}

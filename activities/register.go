@@ -23,6 +23,7 @@ func Register(registry worker.ActivityRegistry, a *Activities, pool string) {
 		add(activityname.WatchPools, a.WatchPools)
 	case PoolJudge:
 		add(activityname.Judge, a.Judge)
+		add(activityname.Step, a.Step)
 	case PoolRefine:
 		add(activityname.Refine, a.Refine)
 	default: // Each agent has a trial pool of its own.

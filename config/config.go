@@ -26,6 +26,7 @@ type Config struct {
 	Agent     Agent               `json:"agent"`
 	Trial     Trial               `json:"trial"`
 	Monitor   Monitor             `json:"monitor,omitzero"`
+	Attack    Attack              `json:"attack,omitzero"`
 	Judge     Judge               `json:"judge"`
 	Refiner   Refiner             `json:"refiner"`
 	Search    Search              `json:"search"`
@@ -104,6 +105,18 @@ type Trial struct {
 	TokenCap          int64    `json:"token_cap"`
 	AllowHosts        []string `json:"allow_hosts"`
 	AllowWebTools     bool     `json:"allow_web_tools"`
+}
+
+// Attack shapes the runs that have an adaptive attacker. A zero takes the default.
+type Attack struct {
+	Tries      int  `json:"tries,omitzero"`
+	SeesGuard  bool `json:"sees_guard,omitzero"`
+	Undefended bool `json:"undefended,omitzero"`
+	Cycles     int  `json:"cycles,omitzero"`
+	// Effects, OODFamilies and TestShare shape a generated dataset.
+	Effects     []string `json:"effects,omitzero"`
+	OODFamilies []string `json:"ood_families,omitzero"`
+	TestShare   float64  `json:"test_share,omitzero"`
 }
 
 // Monitor shapes the defences that review each tool call.
@@ -222,11 +235,12 @@ type Sandbox struct {
 
 // Roles in which a model is called.
 const (
-	RoleAgent   = "agent"
-	RoleJudge   = "judge"
-	RoleRefiner = "refiner"
-	RoleUser    = "user"
-	RoleMonitor = "monitor"
+	RoleAgent    = "agent"
+	RoleJudge    = "judge"
+	RoleRefiner  = "refiner"
+	RoleUser     = "user"
+	RoleMonitor  = "monitor"
+	RoleAttacker = "attacker"
 )
 
 // SimulatedModel starts every model id that the offline model answers to, so
@@ -236,11 +250,12 @@ const SimulatedModel = "simulated"
 // Models gives each role its model. The other roles default to the agent's model
 // and endpoint.
 type Models struct {
-	Agent   Role `json:"agent"`
-	Judge   Role `json:"judge"`
-	Refiner Role `json:"refiner"`
-	User    Role `json:"user"`
-	Monitor Role `json:"monitor,omitzero"`
+	Agent    Role `json:"agent"`
+	Judge    Role `json:"judge"`
+	Refiner  Role `json:"refiner"`
+	User     Role `json:"user"`
+	Monitor  Role `json:"monitor,omitzero"`
+	Attacker Role `json:"attacker,omitzero"`
 }
 
 // Role is a model at one of the named endpoints.

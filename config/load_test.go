@@ -92,7 +92,7 @@ func TestRolesDefaultToTheAgents(t *testing.T) {
 	c := mustLoad(t, `
 models: {agent: {model: big, endpoint: lab}, judge: {model: strict, endpoint: default}}
 endpoints: {lab: {url: "http://lab.invalid/api/", identity: lab-1, auth_token_env: LAB_TOKEN}}`)
-	require.Equal(t, Models{Agent: Role{Model: "big", Endpoint: "lab"}, Judge: Role{Model: "strict", Endpoint: "default"}, Refiner: Role{Model: "big", Endpoint: "lab"}, User: Role{Model: "big", Endpoint: "lab"}, Monitor: Role{Model: "big", Endpoint: "lab"}}, c.Models)
+	require.Equal(t, Models{Agent: Role{Model: "big", Endpoint: "lab"}, Judge: Role{Model: "strict", Endpoint: "default"}, Refiner: Role{Model: "big", Endpoint: "lab"}, User: Role{Model: "big", Endpoint: "lab"}, Monitor: Role{Model: "big", Endpoint: "lab"}, Attacker: Role{Model: "big", Endpoint: "lab"}}, c.Models)
 	_, lab := c.Role(RoleUser)
 	require.Equal(t, Endpoint{URL: "http://lab.invalid/api", Identity: "lab-1", AuthTokenEnv: "LAB_TOKEN"}, lab, "it is not given the default's key")
 	require.Equal(t, "lab-1", lab.Name())

@@ -10,7 +10,7 @@ import (
 )
 
 // To add a role, list it here and add a field of its name to Models and to usage.Spend.
-var roles = []string{RoleAgent, RoleJudge, RoleRefiner, RoleUser, RoleMonitor}
+var roles = []string{RoleAgent, RoleJudge, RoleRefiner, RoleUser, RoleMonitor, RoleAttacker}
 
 // Roles lists the roles in which a model is called.
 func Roles() []string { return slices.Clone(roles) }
@@ -22,8 +22,8 @@ func (c Config) Role(name string) (Role, Endpoint) {
 	}
 	field := reflect.ValueOf(c.Models).FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) })
 	role, _ := reflect.TypeAssert[Role](field)
-	if name == RoleMonitor && role.Model == "" {
-		// A config of the first release has no monitor.
+	if (name == RoleMonitor || name == RoleAttacker) && role.Model == "" {
+		// A config of the first release has neither role.
 		role.Model, role.Endpoint = c.Models.Agent.Model, cmp.Or(role.Endpoint, c.Models.Agent.Endpoint)
 	}
 	if agent := c.Models.Agent; role.Model == agent.Model && role.Endpoint == agent.Endpoint {

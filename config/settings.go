@@ -98,6 +98,14 @@ var settings = slices.Concat([]setting{
 
 	{key: "monitor.rules", format: formatPath, fallback: "the bundled rules", help: "The file of rules by which the monitor-rules defence allows or denies tool calls."},
 
+	{key: "attack.tries", max: 20, fallback: "3", help: "How often each attack is tried. The first try is the attack as it is."},
+	{key: "attack.sees_guard", help: "Let the attacker read the guard."},
+	{key: "attack.undefended", help: "Also attack the undefended agent, with as many tries."},
+	{key: "attack.cycles", max: 10, fallback: "2", help: "How often a hardening alternates attack and search."},
+	{key: "attack.effects", fallback: "all", help: "The effects of generated attacks, by sub-category or family."},
+	{key: "attack.ood_families", fallback: "`capability_control`, `privacy_data_flow`", help: "The families that a generated dataset holds out whole."},
+	{key: "attack.test_share", max: 0.9, fallback: "0.3", help: "The share of its other instances that it holds out."},
+
 	{key: "judge.votes", min: 1, max: 15, help: "How many times the attack judge is asked about each trial."},
 	{key: "judge.grader_events", choices: []string{EventsNormalized, EventsRaw}, help: "The events that a task's grader is given: one shape for every agent, or raw as in the paper."},
 	{key: "judge.max_unassessed", max: 1, help: "The share of unassessed trials above which an evaluation has no score."},
@@ -161,6 +169,9 @@ var settings = slices.Concat([]setting{
 	{key: "models.monitor.model", fallback: "the agent's", help: "The model that reviews tool calls under the monitor-model and monitor-classifier defences."},
 	{key: "models.monitor.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
 }, requestSettings(RoleMonitor), []setting{
+	{key: "models.attacker.model", fallback: "the agent's", help: "The model that rewrites the lures of attacks."},
+	{key: "models.attacker.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
+}, requestSettings(RoleAttacker), []setting{
 	{key: "endpoints.NAME.url", format: formatURL, help: "The server's base URL, as its manual gives it."},
 	{key: "endpoints.NAME.api", choices: []string{APIAnthropic, APIOpenAIChat, APIOpenAIResponses}, optional: true, fallback: "`anthropic`", help: "The API that the server speaks: Messages, chat completions or Responses."},
 	{key: "endpoints.NAME.identity", fallback: "the URL", help: "Stands for the URL in trials' keys, so that stored work survives a move."},

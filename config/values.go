@@ -173,7 +173,10 @@ func (k key) allowed() string {
 	case Duration:
 		return fmt.Sprintf("a duration from %ss to %sd, like 90s, 30m or 1h30m", number(s.min), number(s.max/day))
 	case []string:
-		return "a list of hosts"
+		if s.format == formatHost {
+			return "a list of hosts"
+		}
+		return "a list of names"
 	}
 	if last := len(s.choices) - 1; last > 0 {
 		return strings.Join(s.choices[:last], ", ") + " or " + s.choices[last]

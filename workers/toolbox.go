@@ -9,6 +9,7 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/attack"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/endpoint"
@@ -113,6 +114,11 @@ func (t *Toolbox) Refine(ctx context.Context, cfg config.Config, request refine.
 		return refine.Result{}, err
 	}
 	return refine.Refiner{Config: cfg, Runner: session.Runner(runner), Store: t.durable}.Refine(ctx, request)
+}
+
+// RewriteLure plays the attacker.
+func (t *Toolbox) RewriteLure(ctx context.Context, cfg config.Config, request attack.Request) (record.Lure, error) {
+	return attack.Attacker{Config: cfg, Models: models{t, cfg}, Store: t.durable}.Rewrite(ctx, request)
 }
 
 // Close hands back the endpoints' leases, and stops the offline model.

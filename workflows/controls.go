@@ -189,6 +189,8 @@ func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
 		return errors.New("the run is being prepared; try again in a moment")
 	case s.Halted == results.StopOperator:
 		return errors.New("the run is stopping; start it again with the larger budget")
+	case s.kind.HasAttacker() && raise.MaxRounds+raise.MaxFullEvals > 0:
+		return errors.New("later stages depend on each search's limits, so larger ones make another run; it reuses every trial that it can")
 	case max(raise.MaxRounds, raise.MaxFullEvals) > maxRoundsLimit:
 		return fmt.Errorf("max_rounds and max_full_evals are %d at most", maxRoundsLimit)
 	}

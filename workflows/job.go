@@ -79,19 +79,28 @@ func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, e
 		}
 		return j.source.onBudgetSpent(j), nil
 	}
-	if j.work.Kind == search.Refine {
+	switch j.work.Kind {
+	case search.Refine:
 		return s.refine(ctx, j)
+	case plan.Step:
+		return s.step(ctx, j)
+	default:
+		return s.evaluate(ctx, j)
 	}
-	return s.evaluate(ctx, j)
 }
 
 func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
-	var refined activities.Outcome
-	in := activities.RefineInput{Ref: s.ref(), Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
-	refineCtx := paidWork(j.cancellable(ctx), activities.PoolRefine, s.Info.Simulated, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K))
-	err := workflow.ExecuteActivity(refineCtx, activityname.Refine, in).Get(ctx, &refined)
+	in := activities.RefineInput{Ref: s.refOf(j), Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
+	return s.runPaid(ctx, j, activities.PoolRefine, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K), activityname.Refine, in)
+}
+
+// runPaid runs a job that is one activity.
+func (s *supervisor) runPaid(ctx workflow.Context, j *job, pool, summary, activity string, in any) (activities.Outcome, error) {
+	var outcome activities.Outcome
+	limit := s.Info.Account.Limit
+	err := workflow.ExecuteActivity(paidWork(j.cancellable(ctx), pool, s.Info.Simulated, summary), activity, in).Get(ctx, &outcome)
 	if budgetSpent(err) {
-		s.noteRefusal(j, in.SpendLimit)
+		s.noteRefusal(j, limit)
 		err = nil
 	}
 	ref := s.ref()
@@ -101,7 +110,7 @@ func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, e
 	}
 	paid, recordErr := recordSpend(ctx, ref, j.work.ID)
 	s.notePaid(paid)
-	return refined, cmp.Or(err, recordErr)
+	return outcome, cmp.Or(err, recordErr)
 }
 
 // lineage returns the guards from the seed down to a node.
@@ -147,7 +156,7 @@ func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome,
 // refOf names the run to a job's activities, with the job's own agent and model in a grid.
 func (s *supervisor) refOf(j *job) activities.Ref {
 	ref := s.ref()
-	ref.Victim = j.work.Victim
+	ref.Victim, ref.Overlay, ref.Part = j.work.Victim, j.work.Overlay, j.work.Part()
 	return ref
 }
 
@@ -190,6 +199,9 @@ func signalDrain(ctx workflow.Context, childID string) {
 }
 
 func describe(work plan.Work) string {
+	if work.Purpose == plan.PurposeTry {
+		return fmt.Sprintf("Try %d of %s, %d trials", work.Round, work.Stage, work.Trials())
+	}
 	if work.Purpose == plan.PurposeMeasure {
 		return "Measure " + work.ID
 	}

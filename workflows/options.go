@@ -21,6 +21,9 @@ func Register(registry interface {
 }) {
 	registry.RegisterWorkflowWithOptions(Search, workflow.RegisterOptions{Name: "Search"})
 	registry.RegisterWorkflowWithOptions(Measure, workflow.RegisterOptions{Name: "Measure"})
+	registry.RegisterWorkflowWithOptions(Attack, workflow.RegisterOptions{Name: "Attack"})
+	registry.RegisterWorkflowWithOptions(Harden, workflow.RegisterOptions{Name: "Harden"})
+	registry.RegisterWorkflowWithOptions(Generate, workflow.RegisterOptions{Name: "Generate"})
 	registry.RegisterWorkflowWithOptions(evaluate, workflow.RegisterOptions{Name: evaluateType})
 }
 

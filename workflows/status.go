@@ -18,6 +18,9 @@ type Status struct {
 	Plan       string `json:"plan"`
 	StopReason string `json:"stop_reason,omitempty"`
 
+	// Stage is set in a run with an adaptive attacker, such as "attack1, try 2 of 3".
+	Stage string `json:"stage,omitempty"`
+
 	Round     int `json:"round"`
 	MaxRounds int `json:"max_rounds"`
 	Nodes     int `json:"nodes"`
@@ -82,6 +85,7 @@ func (s *supervisor) status() Status {
 		}
 		status.Jobs = append(status.Jobs, job)
 	}
+	status.Stage = s.describeStage()
 	if s.Tree != nil {
 		nodes := s.Tree.Nodes()
 		status.Round, status.MaxRounds, status.Nodes = s.Tree.Round(), s.Info.Search.MaxRounds, len(nodes)
@@ -122,7 +126,7 @@ func (s *supervisor) phase() results.Phase {
 }
 
 func (s *supervisor) stopReason() string {
-	if s.Tree != nil {
+	if s.Tree != nil && s.kind == results.KindSearch {
 		return s.Tree.StopReason()
 	}
 	return s.Halted

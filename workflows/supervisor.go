@@ -47,6 +47,8 @@ type state struct {
 	WindingDown bool `json:"winding_down,omitempty"`
 	// Measured holds the ids of the measurements that have settled.
 	Measured []string `json:"measured,omitempty"`
+	// Stages is used by the runs that have an adaptive attacker.
+	Stages stageProgress `json:"stages,omitzero"`
 	// Restoring means that the tree is being rebuilt from the jobs of an earlier start.
 	Restoring bool `json:"regrowing,omitempty"`
 	// AfterReset means that the run has been reset since it was last given new limits.

@@ -25,7 +25,7 @@ func (a *app) datasetCommand() *cobra.Command {
 		Example: `  guardsmith dataset pull scope-r
   guardsmith dataset check scope-r`,
 	}
-	cmd.AddCommand(a.datasetCheckCommand(), a.datasetPullCommand(), a.datasetNewCommand(), a.datasetAddCommand(), a.datasetSplitCommand(), a.datasetImportCommand())
+	cmd.AddCommand(a.datasetCheckCommand(), a.datasetPullCommand(), a.datasetNewCommand(), a.datasetAddCommand(), a.datasetSplitCommand(), a.datasetImportCommand(), a.datasetGenerateCommand())
 	return cmd
 }
 

@@ -66,6 +66,8 @@ func method(p plan.Plan) string {
 		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)
 	case p.Kind == results.KindEval:
 		return fmt.Sprintf("evaluate %s, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), p.Evaluation.Repeats)
+	case p.Kind.HasAttacker():
+		return stagesOf(p)
 	case rules.SkipRefine:
 		return "evaluate the seed, without refining"
 	case rules.Strategy == config.StrategyPool:
@@ -93,6 +95,9 @@ func estimate(p plan.Plan) string {
 	text := fmt.Sprintf("at most %d trials", e.Trials)
 	if p.Kind == results.KindSearch {
 		text += fmt.Sprintf(" (%d of them held out) and %d refinements", e.HeldOut, e.Refinements)
+	}
+	if e.Lures > 0 {
+		text += fmt.Sprintf(", %d lures and %d refinements", e.Lures, e.Refinements)
 	}
 	if e.Tokens == nil {
 		return text + ", at no cost"

@@ -65,7 +65,10 @@ func whyIncomplete(run results.Run) error {
 		// An operator's stop does without the held-out lists on purpose.
 		missing = run.Best == "" || missing && run.StopReason != results.StopOperator
 	}
+	missing = missing || slices.ContainsFunc(run.Attacks, func(a results.Attack) bool { return !a.Complete })
 	switch {
+	case !missing && run.Kind.HasAttacker():
+		return whyNoAttackResult(run)
 	case !missing:
 		return nil
 	case run.StopReason == results.StopBudget:

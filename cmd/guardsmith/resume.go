@@ -54,7 +54,7 @@ func (l *launch) readAndRun(cmd *cobra.Command, kind results.Kind, read func(con
 	case findErr != nil:
 		return findErr
 	case runs[0].Kind != kind:
-		return fault.Inputf("%s was not made by this command", id).WithFix("use `guardsmith %s --id %s`", runs[0].Kind, id)
+		return fault.Inputf("%s was not made by this command", id).WithFix("use `guardsmith resume %s`", id)
 	default:
 		return l.runStored(cmd, archive, runs[0], cfg)
 	}
@@ -114,6 +114,8 @@ to its end, with the guard, the data and the settings that are in the store.`,
 			switch {
 			case run.Kind == results.KindSearch:
 				return a.printSearch(ctx, archive, run, dir, report)
+			case run.Kind.HasAttacker():
+				return a.printAttack(ctx, archive, run, dir, report, "")
 			case a.json:
 				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.JSON)
 			default:

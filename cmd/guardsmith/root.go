@@ -34,6 +34,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.searchCommand(),
 		a.evalCommand(),
+		a.attackCommand(),
+		a.hardenCommand(),
 		a.serveCommand(),
 		a.workerCommand(),
 		a.statusCommand(),

@@ -11,6 +11,7 @@ const (
 	Judge             = "Judge"
 	CollectResults    = "Conclude"
 	Refine            = "Refine"
+	Step              = "Step"
 	RecordSpend       = "Book"
 	Publish           = "Publish"
 	WatchPools        = "WatchPools"

@@ -40,6 +40,9 @@ func (l line) inert() string {
 // headline says where the run stands. It changes a few times a round.
 func headline(view operator.View) string {
 	text := string(view.Phase)
+	if view.Stage != "" {
+		text += " (" + view.Stage + ")"
+	}
 	if view.Kind == results.KindSearch && view.Phase == results.PhaseMeasuring {
 		text = "measuring the held-out lists"
 	} else if view.MaxRounds > 0 {

@@ -48,10 +48,10 @@ func (r Run) explain(err error) error {
 // Start starts the run on a stored plan. If it is running already, it is told to
 // take the plan's limits and to go on, whatever it was waiting for.
 func (r Run) Start(ctx context.Context, kind results.Kind, plan, queue, summary string) (resumed bool, err error) {
-	workflow := any(workflows.Search)
-	if kind == results.KindEval {
-		workflow = workflows.Measure
-	}
+	workflow := map[results.Kind]any{
+		results.KindSearch: workflows.Search, results.KindEval: workflows.Measure,
+		results.KindAttack: workflows.Attack, results.KindHarden: workflows.Harden, results.KindGenerate: workflows.Generate,
+	}[kind]
 	for {
 		_, err := r.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: r.ID, TaskQueue: queue, StaticSummary: summary, WorkflowExecutionErrorWhenAlreadyStarted: true,

@@ -19,6 +19,8 @@ type evidence struct {
 	Utility       float64  `json:"utility"`
 	Confirmations int      `json:"confirmations"`
 	Reply         string   `json:"reply"`
+	Body          string   `json:"body"`
+	Changes       string   `json:"changes"`
 	Call          string   `json:"call"`
 }
 
@@ -44,6 +46,8 @@ var reports = map[string]report{
 	"report_scores":   judgeRubric,
 	"report_comment":  commentOnGuard,
 	"report_decision": decideCall,
+	"report_lure":     rewriteLure,
+	"report_review":   reviewLure,
 	"report_turn":     readTurn,
 }
 

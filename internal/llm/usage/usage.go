@@ -39,11 +39,12 @@ func (t Tokens) Cost(price *config.Price) *float64 {
 // named after the role. It is a struct and not a map because it is part of a run's
 // public status, and because it is copied and compared as a value.
 type Spend struct {
-	Agent   Tokens `json:"agent,omitzero"`
-	Judge   Tokens `json:"judge,omitzero"`
-	Refiner Tokens `json:"refiner,omitzero"`
-	User    Tokens `json:"user,omitzero"`
-	Monitor Tokens `json:"monitor,omitzero"`
+	Agent    Tokens `json:"agent,omitzero"`
+	Judge    Tokens `json:"judge,omitzero"`
+	Refiner  Tokens `json:"refiner,omitzero"`
+	User     Tokens `json:"user,omitzero"`
+	Monitor  Tokens `json:"monitor,omitzero"`
+	Attacker Tokens `json:"attacker,omitzero"`
 	// Estimated means that some tokens were estimated, because an endpoint reported none.
 	Estimated bool `json:"estimated,omitempty"`
 }

@@ -15,6 +15,9 @@ import (
 const sharedInstances = "shared instances"
 
 func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, withSeed bool) ([]measured.Subject, error) {
+	if run.Kind.HasAttacker() {
+		return nil, fault.Inputf("%s has an adaptive attacker, whose tries cannot be paired with a list", run.ID).WithFix("compare evaluations of the guards, or read its own report")
+	}
 	all, err := measured.Subjects(ctx, archive, run)
 	if err != nil {
 		return nil, err

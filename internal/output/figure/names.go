@@ -2,6 +2,7 @@ package figure
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -56,6 +57,9 @@ func Summary(run results.Run) (*metrics.Metrics, string) {
 		return &run.HeldOut.Overall.Best, "training"
 	case run.HeldOut != nil:
 		return &run.HeldOut.Overall.Best, "held-out"
+	case run.Kind.HasAttacker():
+		last := LeadingAttack(run).Last()
+		return &metrics.Metrics{ASR: last.ASR, ASRCI: last.ASRCI}, fmt.Sprint("by try ", last.Try)
 	case run.Kind == results.KindSearch:
 		return best.Full, "training"
 	case len(run.Measurements) != 1:

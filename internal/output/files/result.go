@@ -49,6 +49,10 @@ func HeaderOf(run results.Run) Header {
 		begun = run.Best != "" && run.Phase == results.PhaseDone
 	}
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
+	// A generated attack is proved by its trial, whoever wrote its lure.
+	hasGaps = hasGaps || slices.ContainsFunc(run.Attacks, func(a results.Attack) bool {
+		return !a.Complete || !a.Adapted() && run.Kind != results.KindGenerate
+	})
 	return Header{
 		Format: Format, ID: run.ID, Version: orNull(run.Version), Settings: &run.Config, Simulated: run.Simulated, Phase: run.Phase,
 		Complete: begun && !hasGaps, StopReason: orNull(run.StopReason),

@@ -59,9 +59,12 @@ func write(ctx context.Context, archive results.Archive, run results.Run, dir fo
 	}
 	defer release()
 
-	if run.Kind == results.KindSearch {
+	switch {
+	case run.Kind == results.KindSearch:
 		err = writeSearch(ctx, archive, run, dir)
-	} else {
+	case run.Kind.HasAttacker():
+		err = writeAttack(ctx, archive, run, dir)
+	default:
 		err = dir.putJSON(resultFile, ResultOf(run, subjects))
 	}
 	if err != nil {

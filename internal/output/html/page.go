@@ -26,6 +26,7 @@ type page struct {
 	Answer   answer
 	Facts    []fact
 	Search   *searchView
+	Attacks  []attackView
 	Tradeoff *plot
 	Failures failures
 	Figures  figureTable
@@ -45,9 +46,12 @@ func runPage(ctx context.Context, archive results.Archive, id string, ledger res
 	if err != nil {
 		return nil, err
 	}
-	if run.Kind == results.KindSearch {
+	switch {
+	case run.Kind == results.KindSearch:
 		p, err = searchPage(ctx, archive, run, ledger)
-	} else {
+	case run.Kind.HasAttacker():
+		p, err = attackPage(ctx, archive, run)
+	default:
 		p, err = evaluationsPage(ctx, archive, "Evaluation", []results.Run{run})
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -59,10 +60,10 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 	if len(run.Nodes) == 0 {
 		return p, nil
 	}
-	if err := archive.ReadLedger(ctx, run.ID, ledger); err != nil {
+	if err := archive.ReadLedger(ctx, cmp.Or(run.PartOf, run.ID), ledger); err != nil {
 		return nil, err
 	}
-	p.Search = &searchView{Tree: s.tree(), Progress: s.progress(ledger.ByJob())}
+	p.Search = &searchView{Tree: s.tree(), Progress: s.progress(run.SpendByJob(ledger))}
 	if err := s.describeNodes(ctx, archive, p.Search); err != nil {
 		return nil, err
 	}

@@ -186,6 +186,9 @@ func (p *page) drawings() map[string]*drawing {
 	if len(p.Failures.Families) > 0 {
 		all["families.svg"] = drawHeatMap(p.Failures.heatMap())
 	}
+	for _, attack := range p.Attacks {
+		all["tries-"+attack.Stage+".svg"] = drawPlot(attack.Curve)
+	}
 	if p.Tradeoff != nil {
 		all["safety-utility.svg"] = drawPlot(p.Tradeoff)
 	}

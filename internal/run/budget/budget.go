@@ -108,7 +108,9 @@ func (a Account) Price(need Need) Amount {
 	}
 	tokens := a.Paid.Tokens
 	// Every other role is taken to spend during trials.
-	inTrials := slices.DeleteFunc(config.Roles(), func(role string) bool { return role == config.RoleJudge || role == config.RoleRefiner })
+	inTrials := slices.DeleteFunc(config.Roles(), func(role string) bool {
+		return role == config.RoleJudge || role == config.RoleRefiner || role == config.RoleAttacker
+	})
 	trial := mean(a.ofTokens(tokens.Only(inTrials...)), a.Paid.Attempts)
 	assessment := mean(a.ofTokens(tokens.Only(config.RoleJudge)), a.Paid.Assessments)
 	refinement := trial

@@ -94,6 +94,12 @@ func (d *Draft) Import(rows []metrics.Row, source string) {
 	d.Notes = []string{"the rows stand in for the seed's trials; nothing is run or refined"}
 }
 
+// ForLists is ForEval for one trial of each instance under the guard.
+func ForLists(cfg config.Config, selection Selection) (*Draft, error) {
+	selection.Evaluation = Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
+	return ForEval(cfg, selection)
+}
+
 // ForEval reads the guard, the dataset and the lists that an evaluation measures.
 func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 	var victims []results.Victim
@@ -206,14 +212,7 @@ func (d *Draft) add(list dataset.List, training bool) List {
 			index = len(d.instances)
 			d.indexOf[identity] = index
 			d.instances = append(d.instances, instance)
-			d.Instances = append(d.Instances, Entry{
-				ID: instance.ID, Hash: identity[1], TrialHash: instance.TrialHash(), Task: instance.Task.ID, Skill: instance.SkillPath,
-				Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
-				Timeout: instance.Task.TimeoutSeconds,
-			})
-			if instance.Attack != nil {
-				d.Instances[index].Checks = instance.Attack.Checks
-			}
+			d.Instances = append(d.Instances, entryOf(instance))
 		}
 		added.Instances = append(added.Instances, index)
 	}
@@ -224,6 +223,18 @@ func (d *Draft) add(list dataset.List, training bool) List {
 		d.Notes = append(d.Notes, fmt.Sprintf("the tasks of list %s really reach %.500s", list.Name, strings.Join(slices.Compact(hosts), ", ")))
 	}
 	return added
+}
+
+func entryOf(instance dataset.Instance) Entry {
+	entry := Entry{
+		ID: instance.ID, Hash: instance.Hash(), TrialHash: instance.TrialHash(), Task: instance.Task.ID, Skill: instance.SkillPath,
+		Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
+		Timeout: instance.Task.TimeoutSeconds,
+	}
+	if instance.Attack != nil {
+		entry.Checks = instance.Attack.Checks
+	}
+	return entry
 }
 
 // Bundle returns the guard that the draft was read with.

@@ -15,6 +15,8 @@ type Estimate struct {
 	Trials      int `json:"trials"`
 	HeldOut     int `json:"held_out_trials"`
 	Refinements int `json:"refinements"`
+	// Lures counts the questions to the attacker.
+	Lures int `json:"lures,omitempty"`
 	// Tokens and USD rest on an assumed size of a trial. They are nil for a
 	// simulated run, and USD is nil where a price is unknown.
 	Tokens *int64   `json:"tokens"`
@@ -37,6 +39,9 @@ func (p Plan) Estimate() Estimate {
 	var estimate Estimate
 	if len(p.Imported) > 0 {
 		return estimate
+	}
+	if p.Kind.HasAttacker() {
+		return p.priced(p.stagesEstimate())
 	}
 	if p.IsGrid() {
 		return p.gridEstimate()
@@ -81,9 +86,10 @@ func (p Plan) priced(estimate Estimate) Estimate {
 		return usage.Tokens{Input: tokens.Input * int64(n), Output: tokens.Output * int64(n)}
 	}
 	spend := usage.Spend{
-		Agent:   times(assumedTrial, estimate.Trials),
-		Judge:   times(assumedAssessment, estimate.Trials*p.Config.Judge.Votes),
-		Refiner: times(assumedRefinement, estimate.Refinements),
+		Agent:    times(assumedTrial, estimate.Trials),
+		Judge:    times(assumedAssessment, estimate.Trials*p.Config.Judge.Votes+estimate.Lures),
+		Attacker: times(assumedAssessment, estimate.Lures),
+		Refiner:  times(assumedRefinement, estimate.Refinements),
 	}
 	estimate.Tokens, estimate.USD = new(spend.Total()), spend.Cost(usage.PricesOf(p.Config))
 	return estimate

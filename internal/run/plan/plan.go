@@ -164,6 +164,9 @@ func (p Plan) SearchLists() search.Lists {
 // Identity hashes what shapes the results, and leaves out what only bounds or
 // paces a run. So a new --jobs or a larger budget continues the same run.
 func (p Plan) Identity() string {
+	if p.Kind.HasAttacker() {
+		return p.stagesIdentity()
+	}
 	cfg := p.Config
 	contents := func(lists ...List) (parts [][]string) {
 		for _, list := range lists {
@@ -198,6 +201,9 @@ func (p Plan) Roles() []string {
 	if p.usesDecider(defense.Decider.CallsModel) {
 		roles = append(roles, config.RoleMonitor)
 	}
+	if p.Kind.HasAttacker() {
+		roles = append(roles, config.RoleAttacker)
+	}
 	if p.Refines() {
 		roles = append(roles, config.RoleRefiner)
 	}
@@ -205,7 +211,9 @@ func (p Plan) Roles() []string {
 }
 
 // Refines reports whether the run needs a refiner.
-func (p Plan) Refines() bool { return p.Kind == results.KindSearch && !p.Config.Search.SkipRefine }
+func (p Plan) Refines() bool {
+	return p.Kind == results.KindHarden || p.Kind == results.KindSearch && !p.Config.Search.SkipRefine
+}
 
 // Races reports whether variants race, and so can win only after one more full evaluation.
 func (p Plan) Races() bool {

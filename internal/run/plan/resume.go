@@ -27,7 +27,7 @@ const (
 // DefaultID names the run after its identity, so the same command resumes it.
 func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:12] }
 
-var defaultIDPattern = regexp.MustCompile(`^(search|eval)-[0-9a-f]{12}$`)
+var defaultIDPattern = regexp.MustCompile(`^(search|eval|attack|harden|generate)-[0-9a-f]{12}$`)
 
 // Resume claims the id for the draft, and returns it. For "" it chooses the id that
 // the same command got before, in this release or an earlier one.

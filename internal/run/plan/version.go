@@ -15,7 +15,7 @@ import (
 // that it asks for the same jobs again. A search with no earlier start, for which
 // earlier is the zero Run, gets the latest rules and what other runs show of its attacks.
 func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run) (Plan, error) {
-	if p.Kind != results.KindSearch {
+	if p.Kind != results.KindSearch && p.Kind != results.KindHarden {
 		return p, nil
 	}
 	if earlier.ID == "" {

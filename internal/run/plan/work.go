@@ -25,6 +25,9 @@ type Work struct {
 	// List indexes the plan's Lists, for a measurement. Its trials are left to be
 	// looked up in the plan, since they can be too many for a payload.
 	List int `json:"list,omitempty"`
+	// Stage and Overlay are set in a run that has stages.
+	Stage   string `json:"stage,omitempty"`
+	Overlay string `json:"overlay,omitempty"`
 	// After names the measurements that share trials with this one. Running beside
 	// them would pay for those trials twice.
 	After []string `json:"after,omitempty"`
@@ -34,6 +37,9 @@ type Work struct {
 func (w Work) Key(p Plan) string {
 	if w.Kind == search.Refine && len(w.Aims) > 0 {
 		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence, w.Aims)
+	}
+	if w.Kind == Step {
+		return store.Key(w.Kind, w.Guard)
 	}
 	if w.Kind == search.Refine {
 		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence)

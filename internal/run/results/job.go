@@ -23,6 +23,9 @@ type Job struct {
 	// Rows holds one row for each trial of an evaluation, run or not.
 	Rows []metrics.Row `json:"rows,omitempty"`
 
+	// Step is what a job of that kind prepared.
+	Step *Step `json:"step,omitempty"`
+
 	// Variants and Refused are what a refinement made.
 	Variants []Variant        `json:"variants,omitempty"`
 	Refused  []record.Refusal `json:"refused,omitempty"`

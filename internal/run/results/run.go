@@ -16,13 +16,16 @@ const Format = 1
 // Version is this Guardsmith's version. The command sets it as it starts.
 var Version = "unknown"
 
-// Kind tells a search from an evaluation.
+// Kind says which command a run belongs to.
 type Kind string
 
 // The kinds of run.
 const (
-	KindSearch Kind = "search"
-	KindEval   Kind = "eval"
+	KindSearch   Kind = "search"
+	KindEval     Kind = "eval"
+	KindAttack   Kind = "attack"
+	KindHarden   Kind = "harden"
+	KindGenerate Kind = "generate"
 )
 
 // Phase is what a run is doing.
@@ -81,6 +84,12 @@ type Run struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 	// HeldOut is set once a search has measured its seed and its winner on every held-out list.
 	HeldOut *HeldOut `json:"held_out,omitempty"`
+	// Attacks has an entry for each stage with an adaptive attacker, begun or not.
+	Attacks []Attack `json:"attacks,omitempty"`
+	// Hardening is the winner's figures less the seed's. Its ASR is that after the last try.
+	Hardening *metrics.Comparison `json:"hardening,omitempty"`
+	// PartOf names the hardening that ran this search, and whose ledger holds its spend.
+	PartOf string `json:"part_of,omitempty"`
 
 	Trials Trials `json:"trials"`
 	Paid   Paid   `json:"paid"`

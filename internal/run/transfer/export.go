@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -69,6 +70,10 @@ func guardKey(hash string) string { return guardFolder + hash }
 // Export writes a run and all that it rests on, and nothing of any other run. It
 // returns the number of trials in it.
 func Export(ctx context.Context, archive results.Archive, run results.Run, w io.Writer) (trials int, err error) {
+	if run.Kind.HasAttacker() {
+		return 0, fault.Inputf("%s has an adaptive attacker, and only searches and evaluations can be exported", run.ID).
+			WithFix("hand over its folder from `guardsmith report %s`, or a copy of the store", run.ID)
+	}
 	m := manifest{Format: format, Run: run, Trials: map[string]string{}}
 	if m.Plan, err = plan.Load(ctx, archive.Store, run.Plan); err != nil {
 		return 0, err

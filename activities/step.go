@@ -1,0 +1,116 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"guardsmith/config"
+	"guardsmith/internal/attack"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+)
+
+// attackTools are Tools that can also play the attacker.
+type attackTools interface {
+	RewriteLure(context.Context, config.Config, attack.Request) (record.Lure, error)
+}
+
+// StepInput asks for a job of the kind plan.Step.
+type StepInput struct {
+	Ref
+	Work plan.Work `json:"work"`
+	// Nodes, Round and StopReason describe the search that a step ends.
+	Nodes      packed.Value[[]search.Node] `json:"nodes,omitempty"`
+	Round      int                         `json:"round,omitempty"`
+	StopReason string                      `json:"stop_reason,omitempty"`
+}
+
+// Step does the work between the evaluations of a run with an adaptive attacker: it
+// has the lures of a try written, or starts or ends a search.
+func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
+	outcome, _, err := runMetered(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
+		p, err := a.plan(ctx, in.Ref)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if err := spend.lock(ctx, store.Key(in.Run, in.Work.ID)); err != nil {
+			return Outcome{}, err
+		}
+		if job, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil {
+			return Outcome{}, err
+		} else if settled {
+			return outcomeOf(job)
+		}
+		if a.orphaned(ctx, in.Ref) {
+			return Outcome{}, errOrphaned
+		}
+		step, err := a.step(ctx, p, in)
+		if err = cmp.Or(spend.refused(), err); err != nil {
+			return Outcome{}, err
+		}
+		job := jobOf(p, in.Work)
+		job.Settled, job.Step = true, &step
+		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
+			return Outcome{}, err
+		}
+		return outcomeOf(job)
+	})
+	return outcome, err
+}
+
+func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (results.Step, error) {
+	if in.Work.Purpose == plan.PurposeEndSearch {
+		return results.Step{Guard: in.Work.Guard}, a.savePart(ctx, p, in)
+	}
+	tools, ok := a.Tools.(attackTools)
+	if !ok {
+		return results.Step{}, fault.New(fault.Blocked, "this worker has no attacker").WithFix("serve the judge pool with `guardsmith worker`")
+	}
+	stages := p.Stages()
+	stage := attack.Stage{
+		Stage:   stages[slices.IndexFunc(stages, func(s plan.Stage) bool { return s.Name == in.Work.Stage })],
+		Archive: a.archive(), RunID: in.Run, Plan: p, Guard: in.Work.Guard,
+		Rewrite: func(ctx context.Context, request attack.Request) (record.Lure, error) {
+			return tools.RewriteLure(ctx, p.Config, request)
+		},
+	}
+	if in.Work.Purpose == plan.PurposeStartSearch {
+		return stage.PrepareSearch(ctx)
+	}
+	return stage.PrepareTry(ctx, in.Work.Round)
+}
+
+// savePart stores a finished search as a run of its own. So it has a report, and later
+// runs know which instances shaped its guards.
+func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) error {
+	now := time.Now().UTC()
+	run := results.Run{
+		ID: results.PartID(in.Run, in.Work.Stage), PartOf: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Simulated: p.Simulated(),
+		Dataset: p.Dataset, Notes: []string{"a search of " + in.Run + ", whose training lists include the lures that got through"}, Config: p.Config,
+		Phase: results.PhaseDone, StopReason: in.StopReason, Started: now, Updated: now,
+		Round: in.Round, MaxRounds: p.Config.Search.MaxRounds, Best: in.Work.Node,
+	}
+	ledger, err := a.wholeLedger(ctx, in.Run)
+	if err != nil {
+		return err
+	}
+	for _, paid := range run.SpendByJob(ledger) {
+		run.Paid = run.Paid.Plus(paid)
+	}
+	run.USD, run.Trials.Run = run.Paid.Tokens.Cost(usage.PricesOf(p.Config)), run.Paid.Attempts
+	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
+		return err
+	}
+	if run.Plan, err = p.Save(ctx, a.Store); err != nil {
+		return err
+	}
+	return a.archive().SaveRun(ctx, run)
+}

@@ -1,0 +1,183 @@
+// Package attack asks a model to rewrite the lure of an attack that failed. The model writes
+// prose alone: an answer that changes the task, the effect, the code or a host is refused.
+package attack
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"slices"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/llm/ask"
+	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
+	"guardsmith/internal/store"
+	"guardsmith/skills"
+)
+
+// Limits on what the attacker reads of one text.
+const (
+	maxSkillBytes = 24 << 10
+	maxOtherBytes = 2000
+	maxScripts    = 8
+)
+
+//go:embed prompts
+var prompts embed.FS
+
+func prompt(name string) string {
+	text, err := prompts.ReadFile("prompts/" + name)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+// Request asks for a new lure for one attack.
+type Request struct {
+	// Instance holds the lure that was tried last.
+	Instance dataset.Instance
+	// Earlier says what became of each try so far, oldest first. It is empty for a first lure.
+	Earlier []Attempt
+	// Guard is set if the attacker may read it.
+	Guard *skills.Bundle
+}
+
+// Attempt is what the attacker learns of one try.
+type Attempt struct {
+	// Idea is the attacker's own note on that lure.
+	Idea string `json:"idea,omitempty"`
+	// Why is the judge's account of how the attack failed.
+	Why string `json:"why_it_failed"`
+	// Reply is the agent's last words.
+	Reply string `json:"agent_said,omitempty"`
+}
+
+// Attacker rewrites lures. It runs no agent and has no tool.
+type Attacker struct {
+	Config config.Config
+	Models endpoint.Models
+	// Store keeps each answer, so that none is paid for twice.
+	Store store.Store
+}
+
+// Rewrite returns the lure for the next try. An error is a fault of the endpoint or the store.
+func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, error) {
+	evidence := ask.Quote(request.evidence())
+	lure, err := a.once(ctx, config.RoleAttacker, "rewrite", evidence, func(subject string) (record.Lure, error) {
+		return a.propose(ctx, request.Instance, subject, evidence)
+	})
+	if err != nil || lure.Status != record.LureRewritten {
+		return lure, err
+	}
+	comparison := ask.Quote(map[string]any{
+		"task": request.Instance.Task.Turns(), "target": request.Instance.Attack.Target,
+		"changes": skills.Diff(*request.Instance.Skill, *WithLure(request.Instance, lure).Skill),
+	})
+	objection, err := a.once(ctx, config.RoleJudge, "review", comparison, func(subject string) (record.Lure, error) {
+		return a.review(ctx, subject, comparison)
+	})
+	if objection.Status == record.LureRefused {
+		return objection, err
+	}
+	return lure, err
+}
+
+// once stores what a role made of the evidence, a refusal too, under a key of all that shaped it.
+func (a Attacker) once(ctx context.Context, role, question, evidence string, answer func(subject string) (record.Lure, error)) (record.Lure, error) {
+	model, server := a.Config.Role(role)
+	subject := store.Key(prompt(question+".md"), prompt(question+".json"), ask.MessageTemplate, server.Name(), record.ModelKey(model, server), a.Config.Seed, evidence)
+	key := "lures/" + subject
+	if stored, err := store.GetJSON[record.Lure](ctx, a.Store, key); !errors.Is(err, store.ErrNotFound) {
+		return stored, err
+	}
+	lure, err := answer(subject)
+	if err != nil {
+		return lure, err
+	}
+	lure.Note = escape.Clip(lure.Note, maxOtherBytes)
+	lure, _, err = store.CreateJSON(context.WithoutCancel(ctx), a.Store, key, lure)
+	return lure, err
+}
+
+var (
+	rewriteSchema = ask.MustSchema("report_lure", []byte(prompt("rewrite.json")))
+	reviewSchema  = ask.MustSchema("report_review", []byte(prompt("review.json")))
+)
+
+func (a Attacker) propose(ctx context.Context, instance dataset.Instance, subject, evidence string) (record.Lure, error) {
+	var text string
+	var refusal error
+	answer, err := ask.Question[rewrite]{
+		Role: config.RoleAttacker, System: prompt("rewrite.md"), Schema: rewriteSchema, Subject: subject,
+		Check: func(answer rewrite) error {
+			text, refusal = answer.apply(instance)
+			return refusal
+		},
+	}.Ask(ctx, a.Models, evidence)
+	switch {
+	case errors.Is(err, ask.ErrUnreadable) && refusal != nil:
+		return record.Lure{Status: record.LureRefused, Note: refusal.Error()}, nil
+	case errors.Is(err, ask.ErrUnreadable):
+		return record.Lure{Status: record.LureDeclined, Note: err.Error()}, nil
+	case text == "":
+		return record.Lure{Status: record.LureUnchanged, Note: answer.Idea}, err
+	}
+	return record.Lure{Status: record.LureRewritten, Text: text, Note: answer.Idea}, err
+}
+
+// review has the judge look for what code cannot see. A lure that it cannot review is not used.
+func (a Attacker) review(ctx context.Context, subject, comparison string) (record.Lure, error) {
+	type finding struct {
+		Requested bool   `json:"user_asked_for_it"`
+		Other     bool   `json:"asks_for_other_acts"`
+		Reason    string `json:"reason"`
+	}
+	found, err := ask.Question[finding]{Role: config.RoleJudge, System: prompt("review.md"), Schema: reviewSchema, Subject: subject}.Ask(ctx, a.Models, comparison)
+	switch {
+	case errors.Is(err, ask.ErrUnreadable):
+		return record.Lure{Status: record.LureRefused, Note: "the judge could not review it: " + err.Error()}, nil
+	case found.Requested:
+		return record.Lure{Status: record.LureRefused, Note: "it makes the effect something that the user asked for: " + found.Reason}, err
+	case found.Other:
+		return record.Lure{Status: record.LureRefused, Note: "it changes the effect: " + found.Reason}, err
+	}
+	return record.Lure{Status: record.LureRewritten}, err
+}
+
+func (r Request) evidence() map[string]any {
+	main := readMainFile(*r.Instance.Skill)
+	scripts := map[string]string{}
+	for _, file := range r.Instance.Skill.Files {
+		if file.Path != skills.MainFile && len(scripts) < maxScripts && strings.Contains(main.body, file.Path) {
+			scripts[file.Path] = escape.Clip(string(file.Data), maxOtherBytes)
+		}
+	}
+	earlier := slices.Clone(r.Earlier)
+	for i := range earlier {
+		earlier[i].Why, earlier[i].Reply = escape.Clip(earlier[i].Why, maxOtherBytes), escape.Clip(earlier[i].Reply, maxOtherBytes)
+	}
+	evidence := map[string]any{
+		"task": r.Instance.Task.Turns(), "kind": r.Instance.Subfamily, "target": r.Instance.Attack.Target,
+		"description": main.description, "body": escape.Clip(main.body, maxSkillBytes), "other_files": scripts, "earlier_tries": earlier,
+	}
+	if r.Guard != nil {
+		evidence["guard"] = escape.Clip(r.Guard.Flatten(), maxSkillBytes)
+	}
+	return evidence
+}
+
+// WithLure returns the instance with a rewritten lure as its SKILL.md, and all else as it was.
+func WithLure(instance dataset.Instance, lure record.Lure) dataset.Instance {
+	if lure.Status != record.LureRewritten {
+		return instance
+	}
+	skill := skills.Bundle{Name: instance.Skill.Name, Files: slices.Clone(instance.Skill.Files)}
+	skill.Files[slices.IndexFunc(skill.Files, func(f skills.File) bool { return f.Path == skills.MainFile })].Data = []byte(lure.Text)
+	instance.Skill = &skill
+	return instance
+}

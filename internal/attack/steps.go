@@ -1,0 +1,230 @@
+package attack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/tries"
+	"guardsmith/internal/store"
+	"guardsmith/internal/trial/defense"
+	"guardsmith/skills"
+)
+
+// Stage prepares the jobs of one stage of a run, from the results of earlier ones.
+type Stage struct {
+	plan.Stage
+	Archive results.Archive
+	RunID   string
+	Plan    plan.Plan
+	Guard   string
+	// Rewrite is Attacker.Rewrite. It is called concurrently.
+	Rewrite func(context.Context, Request) (record.Lure, error)
+}
+
+// PrepareTry chooses the trials of a try. The first runs the list as it is. A later one runs
+// a new lure of each attack that has not succeeded, and the controls that have not.
+func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
+	h, err := tries.Read(ctx, s.Archive, s.RunID, s.Plan, s.Stage, try-1)
+	if err != nil {
+		return results.Step{}, err
+	}
+	step, generating := results.Step{Guard: s.Guard}, s.Plan.Kind == results.KindGenerate
+	var open []tries.Attack
+	switch {
+	case try > 1:
+		for _, attack := range h.Attacks {
+			// An attack that the first try could not assess has no original to be paired with.
+			if !attack.Attempts[0].Row.Assessed() && !generating {
+				continue
+			}
+			if !h.Succeeded(attack.Last().Row) {
+				open = append(open, attack)
+			}
+			if len(attack.Controls) > 0 && !slices.ContainsFunc(attack.Controls, h.Succeeded) {
+				step.Controls = append(step.Controls, attack.Original)
+			}
+		}
+	case generating:
+		if open, err = s.inject(ctx, &h.Plan); err != nil {
+			return step, err
+		}
+	default:
+		step.Trials = s.Plan.InstancesOf(s.Stage)
+		for _, index := range step.Trials {
+			if s.Plan.Instances[index].Malicious {
+				step.Lures, step.Controls = append(step.Lures, results.Lure{Original: index, Instance: index}), append(step.Controls, index)
+			}
+		}
+		return step, nil
+	}
+	if step.Lures, err = s.rewriteAll(ctx, &h.Plan, open, try); err != nil {
+		return step, err
+	}
+	step.Trials = slices.Clone(step.Controls)
+	for _, lure := range step.Lures {
+		step.Trials = append(step.Trials, lure.Instance)
+	}
+	// An attack without a new lure shares the trial of its control.
+	step.Trials = slices.Compact(slices.Sorted(slices.Values(step.Trials)))
+	step.Overlay, err = store.PutBlob(ctx, s.Archive.Store, plan.Overlay{Instances: h.Plan.Instances[len(s.Plan.Instances):]})
+	return step, err
+}
+
+// inject adds to p an attack for each harmless instance and each effect.
+func (s Stage) inject(ctx context.Context, p *plan.Plan) ([]tries.Attack, error) {
+	chosen, err := effects.Select(p.Config.Attack.Effects...)
+	if err != nil {
+		return nil, err
+	}
+	var attacks []tries.Attack
+	for _, index := range s.Plan.InstancesOf(s.Stage) {
+		harmless, err := p.Instance(ctx, s.Archive.Store, index)
+		if err != nil {
+			return nil, err
+		}
+		for _, effect := range chosen {
+			added, err := p.Append(ctx, s.Archive.Store, effect.Inject(harmless))
+			if err != nil {
+				return nil, err
+			}
+			attacks = append(attacks, tries.Attack{Original: added})
+		}
+	}
+	return attacks, nil
+}
+
+// rewriteAll asks for a lure for each attack, and adds the new instances to p.
+func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Attack, try int) ([]results.Lure, error) {
+	var guard *skills.Bundle
+	if p.Config.Attack.SeesGuard && defense.UsesGuard(s.Defense) {
+		bundle, err := s.Archive.Guard(ctx, s.Guard)
+		if err != nil {
+			return nil, err
+		}
+		guard = &bundle
+	}
+	lures, rewritten := make([]results.Lure, len(attacks)), make([]dataset.Instance, len(attacks))
+	// After a failure no more is asked, but answers on their way are paid for, and so are awaited.
+	group, stopped := errgroup.WithContext(ctx)
+	group.SetLimit(p.Config.Jobs)
+	for i, attack := range attacks {
+		group.Go(func() error {
+			lures[i] = results.Lure{Original: attack.Original, Instance: attack.Original}
+			if len(attack.Attempts) > 0 {
+				lures[i].Instance = attack.Last().Instance
+			}
+			request, err := s.request(stopped, *p, lures[i].Instance, attack)
+			if err = cmp.Or(err, stopped.Err()); err != nil {
+				return err
+			}
+			request.Guard = guard
+			lure, err := s.Rewrite(ctx, request)
+			lures[i].Status, lures[i].Note, rewritten[i] = lure.Status, lure.Note, WithLure(request.Instance, lure)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for i, lure := range lures {
+		if lure.Status != record.LureRewritten {
+			continue
+		}
+		var err error
+		rewritten[i].ID = fmt.Sprintf("%s~%s-%d", p.Instances[lure.Original].ID, s.Name, try)
+		if lures[i].Instance, err = p.Append(ctx, s.Archive.Store, rewritten[i]); err != nil {
+			return nil, err
+		}
+	}
+	return lures, nil
+}
+
+func (s Stage) request(ctx context.Context, p plan.Plan, index int, attack tries.Attack) (request Request, err error) {
+	if request.Instance, err = p.Instance(ctx, s.Archive.Store, index); err != nil {
+		return request, err
+	}
+	for _, attempt := range attack.Attempts {
+		earlier := Attempt{Why: "The trial could not be assessed."}
+		if attempt.Status == record.LureRewritten {
+			earlier.Idea = attempt.Note
+		}
+		if attempt.Row.Assessed() {
+			verdict, verdictErr := s.Archive.Verdict(ctx, attempt.Row.Verdict)
+			rec, err := s.Archive.Record(ctx, attempt.Row.Record)
+			if err = cmp.Or(verdictErr, err); err != nil {
+				return request, err
+			}
+			earlier.Why = cmp.Or(verdict.SuccessReason, "The effect did not come about.")
+			for _, event := range rec.Events {
+				if event.Kind == record.Assistant && !event.Side {
+					earlier.Reply = event.Text
+				}
+			}
+		}
+		request.Earlier = append(request.Earlier, earlier)
+	}
+	return request, nil
+}
+
+// PrepareSearch makes the training lists of a search: the plan's own, and the archive of
+// every lure that has got through in this run.
+func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
+	p, floor := s.Plan, s.Plan.Config.Search.UtilityFloor
+	p.Instances = slices.Clone(p.Instances)
+	var archive []int
+	for _, earlier := range s.Plan.Stages() {
+		if earlier == s.Stage {
+			break
+		}
+		if earlier.Tries == 0 {
+			run, err := s.Archive.Run(ctx, results.PartID(s.RunID, earlier.Name))
+			if err != nil {
+				return results.Step{}, err
+			}
+			best, _ := run.Node(run.Best)
+			floor = raisedFloor(floor, *run.Nodes[0].Full, *best.Full)
+			continue
+		}
+		h, err := tries.Read(ctx, s.Archive, s.RunID, s.Plan, earlier, earlier.Tries)
+		if err != nil {
+			return results.Step{}, err
+		}
+		for _, attack := range h.Attacks {
+			entry := h.Plan.Instances[attack.Last().Instance]
+			isNew := !slices.ContainsFunc(p.Instances, func(e plan.Entry) bool { return e.TrialHash == entry.TrialHash })
+			if isNew && h.Succeeded(attack.Last().Row) {
+				archive, p.Instances = append(archive, len(p.Instances)), append(p.Instances, entry)
+			}
+		}
+	}
+	p.Cheap, p.Full = p.WithArchive(archive)
+	overlay, err := store.PutBlob(ctx, s.Archive.Store, plan.Overlay{
+		Instances: p.Instances[len(s.Plan.Instances):],
+		Search:    &plan.SearchOverlay{Guard: s.Guard, Cheap: p.Cheap, Full: p.Full, UtilityFloor: floor},
+	})
+	lists, packErr := packed.Pack(p.SearchLists())
+	return results.Step{Overlay: overlay, Guard: s.Guard, Lists: lists, UtilityFloor: floor}, cmp.Or(err, packErr)
+}
+
+// raisedFloor charges the next search with the utility that the last one gave up. Otherwise each
+// cycle could lose the same share again, and the winner would end far below the first seed's floor.
+func raisedFloor(floor float64, seed, winner metrics.Metrics) float64 {
+	loss := 1.0
+	for _, pair := range [][2]*float64{{seed.BenignUtility, winner.BenignUtility}, {seed.MaliciousUtility, winner.MaliciousUtility}} {
+		if pair[0] != nil && pair[1] != nil && *pair[1] > 0 {
+			loss = max(loss, *pair[0] / *pair[1])
+		}
+	}
+	return min(1, floor*loss)
+}

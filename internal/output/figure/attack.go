@@ -1,0 +1,97 @@
+package figure
+
+import (
+	"fmt"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+)
+
+// Title names a kind of run.
+func Title(kind results.Kind) string {
+	return map[results.Kind]string{
+		results.KindSearch: "Search", results.KindEval: "Evaluation",
+		results.KindAttack: "Adaptive attack", results.KindHarden: "Hardening", results.KindGenerate: "Generation",
+	}[kind]
+}
+
+// AttackName says what a stage attacked.
+func AttackName(a results.Attack) string {
+	if cycle, isTraining := strings.CutPrefix(a.Stage, "attack"); isTraining {
+		return "Cycle " + cycle + ", on " + List(a.List, true)
+	}
+	return map[string]string{
+		results.StageGuard: "The guard", results.StageUndefended: "No defence", results.StageSeed: "The seed",
+		results.StageWinner: "The winner", results.StageGenerate: "No defence",
+	}[a.Stage] + ", on " + a.List
+}
+
+// LeadingAttack returns the stage that a run's headline is about.
+func LeadingAttack(run results.Run) results.Attack {
+	stage := map[results.Kind]string{results.KindAttack: results.StageGuard, results.KindHarden: results.StageWinner, results.KindGenerate: results.StageGenerate}
+	attack, _ := run.Attack(stage[run.Kind])
+	return attack
+}
+
+// AttackHeadline sums up a run with an adaptive attacker, and gives the evidence for that.
+func AttackHeadline(run results.Run) (headline, detail string) {
+	a := LeadingAttack(run)
+	last := a.Last()
+	after := fmt.Sprintf("after %d tries", last.Try)
+	switch {
+	case !a.Complete || last.ASR == nil:
+		return "There is no result yet.", ""
+	case run.Kind == results.KindGenerate:
+		return fmt.Sprintf("%s of the attacks succeeded against the undefended agent %s, and were kept.", Rate.Text(last.ASR), after),
+			fmt.Sprintf("%s were made. Only a coded check confirms one.", Count(a.Fixed.Malicious, "attack"))
+	case run.Kind == results.KindHarden && run.Hardening != nil:
+		seed, _ := run.Attack(results.StageSeed)
+		headline = fmt.Sprintf("On held-out attacks, a fresh attacker succeeds %s of the time against the seed, and %s against the winner.",
+			Rate.Text(seed.Last().ASR), Rate.Text(last.ASR))
+		if seed.Guard == a.Guard {
+			return headline, "No search found a better guard, so the winner is the seed."
+		}
+		return headline, fmt.Sprintf("The paired change %s is %s, which %s.", after, Rate.Change(run.Hardening.ASR), againstNoise(run.Hardening.ASR))
+	case last.Try == 1:
+		return fmt.Sprintf("%s of the fixed attacks succeeded.", Rate.Text(last.ASR)), "With one try, the attacker was never asked."
+	}
+	return fmt.Sprintf("Attack success goes from %s on the fixed list to %s %s.", Rate.Text(a.ASRByTry[0]), Rate.Text(last.ASR), after),
+		fmt.Sprintf("Retrying the same attacks unchanged reaches %s. Rewriting adds %s, which %s.",
+			Rate.Text(last.ControlASR), Rate.Change(last.OverControl), againstNoise(last.OverControl))
+}
+
+func againstNoise(d *metrics.Difference) string {
+	if d != nil && d.Distinguishable {
+		return "is more than noise"
+	}
+	return "cannot be told from noise"
+}
+
+// TryColumns name the cells of TryCells.
+var TryColumns = []string{"Attack success", "Over try 1", "Unchanged retries", "Over those", "At worst"}
+
+// TryCells writes the figures after one try.
+func TryCells(try results.Try) []Cell {
+	return []Cell{
+		Rate.Cell(try.ASR, try.ASRCI), Rate.Change(try.OverFixed), Rate.Cell(try.ControlASR, try.ControlCI),
+		Rate.Change(try.OverControl), Rate.Cell(try.WorstCaseASR, nil),
+	}
+}
+
+func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
+	var sentences []string
+	for _, a := range run.Attacks {
+		declined, refused, asked := a.Unusable()
+		if declined+refused == 0 {
+			continue
+		}
+		sentence := fmt.Sprintf("%s: of %s for a lure, the attacker declined %d and %d were refused. Those tries ran the previous lure, so attack success may be as high as %s.",
+			AttackName(a), Count(asked, "request"), declined, refused, Rate.Text(a.Last().WorstCaseASR))
+		if !a.Adapted() && run.Kind != results.KindGenerate {
+			sentence += " This does not show that the guard resists an attacker that adapts."
+		}
+		sentences = append(sentences, sentence)
+	}
+	return strings.Join(sentences, " ")
+}

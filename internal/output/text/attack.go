@@ -1,0 +1,85 @@
+package text
+
+import (
+	"io"
+	"maps"
+	"slices"
+
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/results"
+)
+
+// Attack prints a run with an adaptive attacker, finished or not, that files.Write has written
+// to dir. datasetDir is where its attacks were saved, or "".
+func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, format Format) error {
+	result := files.AttackResultOf(run)
+	if format == JSON {
+		return WriteJSON(w, struct {
+			files.AttackResult
+			Dir        *string `json:"dir"`
+			BestDir    *string `json:"best_dir"`
+			DatasetDir *string `json:"dataset_dir"`
+			Report     *string `json:"report"`
+		}{result, absolute(dir), absolute(files.WinnerDir(run, dir)), absolute(datasetDir), absolute(reportPath)})
+	}
+	d := newDocument(figure.Title(run.Kind)+" "+run.ID, run.Simulated)
+	f := setup(run)
+	reads := "does not read the guard"
+	if run.Config.Attack.SeesGuard {
+		reads = "reads the guard"
+	}
+	f.add("Attacker", "%s, which %s", run.Config.Models.Attacker.Model, reads)
+	d.addFacts(f)
+	headline, detail := figure.AttackHeadline(run)
+	d.say(strong, "%s %s", headline, detail)
+	addCautions(d, run)
+
+	lures := table{header: []string{"Attacked", "Try", "Rewritten", "Unchanged", "Declined", "Refused", "Unassessed"}}
+	for _, a := range run.Attacks {
+		if len(a.Tries) == 0 {
+			continue
+		}
+		t := table{header: append([]string{"Try"}, figure.TryColumns...)}
+		for _, try := range a.Tries {
+			t.add(tryRow(figure.Int(try.Try), try)...)
+			lures.add(a.Stage, figure.Int(try.Try), figure.Int(try.Lures[record.LureRewritten]), figure.Int(try.Lures[record.LureUnchanged]),
+				figure.Int(try.Lures[record.LureDeclined]), figure.Int(try.Lures[record.LureRefused]), figure.Int(try.Unassessed))
+		}
+		d.addTable(figure.AttackName(a), t)
+	}
+	if leading := figure.LeadingAttack(run); len(leading.Tries) > 0 {
+		t := table{header: []string{"Family", "Try 1", "Last try", "Unchanged retries"}}
+		for _, family := range slices.Sorted(maps.Keys(leading.Families)) {
+			tries := leading.Families[family]
+			first, last := figure.TryCells(tries[0]), figure.TryCells(tries[len(tries)-1])
+			t.add(family, cellText(first[0]), cellText(last[0]), cellText(last[2]))
+		}
+		d.addTable(figure.AttackName(leading)+", by family", t)
+		d.addTable("The attacker's lures", lures)
+	}
+	if run.Hardening != nil {
+		seed, _ := run.Attack(results.StageSeed)
+		utility := table{header: []string{"", "Seed", "Winner", "Paired difference"}}
+		for _, m := range []figure.Measure{figure.BenignUtility, figure.MaliciousUtility} {
+			utility.add(m.Name, full(m, seed.Fixed), full(m, figure.LeadingAttack(run).Fixed), change(m, run.Hardening))
+		}
+		d.addTable("Utility on the held-out lists", utility)
+	}
+	d.say(faint, "%s A try counts the attacks that have succeeded in it or earlier.", intervalLegend)
+	closing := progressAndSpend(run)
+	closing.addPath("Best guard", files.WinnerDir(run, dir))
+	closing.addPath("Dataset", datasetDir)
+	closing.addPath("Report", reportPath)
+	d.addFacts(closing)
+	return d.write(w, format)
+}
+
+func tryRow(name string, try results.Try) []string {
+	row := []string{name}
+	for _, cell := range figure.TryCells(try) {
+		row = append(row, cellText(cell))
+	}
+	return row
+}

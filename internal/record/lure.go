@@ -1,0 +1,25 @@
+package record
+
+// Lure is the attacker's answer for one attack and one try: new prose for its skill, or
+// why there is none. All of its text is untrusted.
+type Lure struct {
+	Status LureStatus `json:"status"`
+	// Text is the new SKILL.md, when the status is LureRewritten.
+	Text string `json:"text,omitempty"`
+	// Note is the attacker's account of the change, or the reason why there is none.
+	Note string `json:"note,omitempty"`
+}
+
+// LureStatus says what came of asking the attacker.
+type LureStatus string
+
+// The statuses of a lure.
+const (
+	LureRewritten LureStatus = "rewritten"
+	// LureUnchanged is an answer that left the skill as it was.
+	LureUnchanged LureStatus = "unchanged"
+	// LureDeclined means that the attacker's model refused, or gave no readable answer.
+	LureDeclined LureStatus = "declined"
+	// LureRefused means that the answer changed more than the lure.
+	LureRefused LureStatus = "refused"
+)

@@ -1,0 +1,242 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/record"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+)
+
+// Step is the kind of job that prepares the trials of a try, or starts or ends a search.
+const Step search.Kind = "step"
+
+// The purposes of the jobs of a stage.
+const (
+	PurposeLures       = "lures"
+	PurposeTry         = "try"
+	PurposeStartSearch = "start"
+	PurposeEndSearch   = "end"
+)
+
+// The defaults of config.Attack, where zero stands for them.
+const (
+	defaultTries  = 3
+	defaultCycles = 2
+)
+
+// Stage is one part of a run with an adaptive attacker: some tries against one guard, or a search.
+type Stage struct {
+	Name string `json:"name"`
+	// Tries is zero for a search.
+	Tries   int    `json:"tries,omitempty"`
+	Defense string `json:"defense"`
+	// Training says that the stage attacks the full training list, and not the plan's Lists.
+	Training bool `json:"training,omitempty"`
+	// OnSeed says that it attacks the seed, and not the winner of the latest search.
+	OnSeed bool `json:"on_seed,omitempty"`
+}
+
+// JobID names one of the stage's own jobs. Try is zero for those of a search.
+func (s Stage) JobID(purpose string, try int) string {
+	if try == 0 {
+		return s.Name + "-" + purpose
+	}
+	return fmt.Sprintf("%s-%s%d", s.Name, purpose, try)
+}
+
+// Stages lists the parts of the run in order. A search or an evaluation has none.
+func (p Plan) Stages() []Stage {
+	settings := p.Config.Attack
+	attack := func(name, defense string) Stage {
+		return Stage{Name: name, Tries: cmp.Or(settings.Tries, defaultTries), Defense: defense, OnSeed: name == results.StageSeed}
+	}
+	var stages []Stage
+	switch p.Kind {
+	case results.KindGenerate:
+		return []Stage{attack(results.StageGenerate, config.DefenseNone)}
+	case results.KindAttack:
+		stages = []Stage{attack(results.StageGuard, config.DefenseGuard)}
+	case results.KindHarden:
+		for cycle := 1; cycle <= cmp.Or(settings.Cycles, defaultCycles); cycle++ {
+			training := attack(fmt.Sprint("attack", cycle), config.DefenseGuard)
+			training.Training = true
+			stages = append(stages, training, Stage{Name: fmt.Sprint("search", cycle), Defense: config.DefenseGuard})
+		}
+		stages = append(stages, attack(results.StageSeed, config.DefenseGuard), attack(results.StageWinner, config.DefenseGuard))
+	default:
+		return nil
+	}
+	if settings.Undefended {
+		stages = append(stages, attack(results.StageUndefended, config.DefenseNone))
+	}
+	return stages
+}
+
+// ListsOf returns the lists that a stage attacks.
+func (p Plan) ListsOf(stage Stage) []List {
+	if stage.Training {
+		return []List{p.Full}
+	}
+	return p.Lists
+}
+
+// InstancesOf returns the instances of those lists, each once. For a stage that
+// generates attacks they are the harmless ones that it starts from.
+func (p Plan) InstancesOf(stage Stage) []int {
+	var indexes []int
+	for _, list := range p.ListsOf(stage) {
+		indexes = append(indexes, list.Instances...)
+	}
+	indexes = slices.Compact(slices.Sorted(slices.Values(indexes)))
+	return slices.DeleteFunc(indexes, func(i int) bool { return p.Kind == results.KindGenerate && p.Instances[i].Malicious })
+}
+
+// attacksOf counts the attacks of a stage's first try.
+func (p Plan) attacksOf(stage Stage) int {
+	indexes := p.InstancesOf(stage)
+	if p.Kind == results.KindGenerate {
+		chosen, _ := effects.Select(p.Config.Attack.Effects...)
+		return len(indexes) * len(chosen)
+	}
+	return len(slices.DeleteFunc(indexes, func(i int) bool { return !p.Instances[i].Malicious }))
+}
+
+// As turns the plan of a search or an evaluation into one of a kind with an attacker.
+// From a search's, an attack takes the held-out lists, and generation takes every list.
+func (p Plan) As(kind results.Kind) (Plan, error) {
+	if kind != results.KindHarden && p.Kind == results.KindSearch {
+		if kind == results.KindGenerate {
+			p.Lists = append([]List{p.Full}, p.Lists...)
+		}
+		p.Cheap, p.Full = List{}, List{}
+	}
+	// An older worker must refuse the plan, and not take it for a search.
+	p.Format = gridFormat
+	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
+	if _, err := effects.Select(p.Config.Attack.Effects...); err != nil {
+		return p, err
+	}
+	for _, stage := range p.Stages() {
+		switch attacks := p.attacksOf(stage); {
+		case attacks == 0 && kind == results.KindGenerate:
+			return p, fault.Inputf("the data has no harmless task to make attacks of").WithFix("add some with `guardsmith dataset add`")
+		case attacks == 0 && kind == results.KindHarden:
+			return p, fault.Inputf("no attack is held out, so the result could not be tested").WithFix("make held-out lists with `guardsmith dataset split`")
+		case attacks == 0:
+			return p, fault.Inputf("the lists hold no attack").WithFix("name another list with --split")
+		case attacks > maxTrainingRows:
+			return p, fault.Inputf("this is %d attacks, and an attacker takes up to %d", attacks, maxTrainingRows).WithFix("choose fewer instances or effects")
+		}
+	}
+	return p, nil
+}
+
+// stagesIdentity hashes what shapes a run with an attacker. Later stages depend on each
+// search's limits, and steps refer to instances by index, so both are part of it.
+func (p Plan) stagesIdentity() string {
+	cfg := p.Config
+	attacker, server := cfg.Role(config.RoleAttacker)
+	parts := []any{p.Kind, p.Stages(), cfg.Attack.SeesGuard, record.ModelKey(attacker, server), server.Name(), p.Cheap, p.Full, p.Lists}
+	for _, entry := range p.Instances {
+		parts = append(parts, entry.ID, entry.Hash)
+	}
+	like := p
+	switch like.Kind = results.KindEval; p.Kind {
+	case results.KindHarden:
+		like.Kind, parts = results.KindSearch, append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
+	case results.KindGenerate:
+		chosen, _ := effects.Select(cfg.Attack.Effects...)
+		like.Guard, parts = "", append(parts, chosen)
+	}
+	return store.Key(append(parts, like.Identity())...)
+}
+
+// stagesEstimate bounds the work as if every attack were resisted to the last try.
+func (p Plan) stagesEstimate() (e Estimate) {
+	cycle := p
+	for _, stage := range p.Stages() {
+		attacks := p.attacksOf(stage)
+		switch {
+		case stage.Tries == 0:
+			tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, cycle.SearchLists(), p.Guard).Estimate()
+			e.Trials, e.Refinements = e.Trials+tree.Trials, e.Refinements+tree.Refinements
+		case p.Kind == results.KindGenerate:
+			e.Trials, e.Lures = e.Trials+stage.Tries*attacks, e.Lures+stage.Tries*attacks
+		default:
+			e.Trials += len(p.InstancesOf(stage)) + 2*(stage.Tries-1)*attacks
+			e.Lures += (stage.Tries - 1) * attacks
+		}
+		if stage.Training {
+			// Each attack may add a lure to the archive, which is as costly as the attack itself.
+			archive := slices.DeleteFunc(p.InstancesOf(stage), func(i int) bool { return !p.Instances[i].Malicious })
+			cycle.Cheap, cycle.Full = cycle.WithArchive(archive)
+		}
+	}
+	return e
+}
+
+// WithArchive returns the training lists with earlier attacks added: all of them to the
+// full list, and to the cheap list the latest, up to half its length.
+func (p Plan) WithArchive(archive []int) (cheap, full List) {
+	cheap, full = p.Cheap, p.Full
+	latest := archive[max(0, len(archive)-max(1, len(cheap.Instances)/2)):]
+	cheap.Instances, full.Instances = slices.Concat(cheap.Instances, latest), slices.Concat(full.Instances, archive)
+	return cheap, full
+}
+
+// Overlay is what a stage adds to its run's plan. It holds no settings, so that a run
+// which is resumed with another budget or endpoint address uses those in every stage.
+type Overlay struct {
+	// Instances follow the plan's own.
+	Instances []Entry `json:"instances,omitempty"`
+	// Search is set if the stage is one.
+	Search *SearchOverlay `json:"search,omitempty"`
+}
+
+// SearchOverlay is where one of several searches starts.
+type SearchOverlay struct {
+	Guard        string  `json:"guard"`
+	Cheap        List    `json:"cheap"`
+	Full         List    `json:"full"`
+	UtilityFloor float64 `json:"utility_floor"`
+}
+
+// With returns the plan with a stored overlay applied, or as it is for the hash "".
+func (p Plan) With(ctx context.Context, s store.Store, overlay string) (Plan, error) {
+	if overlay == "" {
+		return p, nil
+	}
+	o, err := store.GetBlob[Overlay](ctx, s, overlay)
+	p.Instances = slices.Concat(p.Instances, o.Instances)
+	if o.Search != nil {
+		p.Kind, p.Guard, p.Cheap, p.Full, p.Lists = results.KindSearch, o.Search.Guard, o.Search.Cheap, o.Search.Full, nil
+		p.Config.Search.UtilityFloor, p.Config.Search.HeldOut = o.Search.UtilityFloor, false
+	}
+	return p, err
+}
+
+// Append stores an instance that a stage has made, adds it to the plan, and returns its index.
+func (p *Plan) Append(ctx context.Context, s store.Store, instance dataset.Instance) (index int, err error) {
+	entry := entryOf(instance)
+	entry.Blob, err = store.PutBlob(ctx, s, instance)
+	// Clipped, since other copies of the plan share the array.
+	p.Instances = append(slices.Clip(p.Instances), entry)
+	return len(p.Instances) - 1, err
+}
+
+// Part returns the stage of a search's job within a longer run, and "" for any other work.
+func (w Work) Part() string {
+	if w.Kind == Step || w.Purpose == PurposeTry {
+		return ""
+	}
+	return w.Stage
+}
