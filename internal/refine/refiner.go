@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
@@ -30,8 +31,9 @@ type Refiner struct {
 }
 
 // Refine returns up to request.K variants that pass every check, in the order in
-// which they passed. Having fewer, or none, is a result and not an error. The same
-// request gives the same result again, from the store and without a model call.
+// which they passed. Having fewer, or none, is a result and not an error. But a result
+// stands for good, so it is an error if none came because every session timed out. The
+// same request gives the same result again, from the store and without a model call.
 func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	feedback := feedbackOf(request)
@@ -42,11 +44,13 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	feedback.Variants = names
 	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
 
+	allTimedOut := request.K > 0
 	for number := 0; number < maxRuns && len(feedback.Variants) > 0; number++ {
 		run, err := r.run(ctx, request, feedback, number)
 		if err != nil {
 			return Result{}, fmt.Errorf("refine the guard: %w", err)
 		}
+		allTimedOut = allTimedOut && run.Ending == record.Timeout
 		var missing []string
 		for _, name := range feedback.Variants {
 			draft := run.draft(name)
@@ -65,6 +69,10 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 		if run.Problem == metrics.ProviderFilter { // It would refuse the same findings again.
 			break
 		}
+	}
+	if allTimedOut && len(result.Variants) == 0 {
+		return Result{}, fault.New(fault.Blocked, "the refiner made no variant: each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).
+			WithFix("raise refiner.timeout and start the search again, which keeps its tree")
 	}
 	return result, nil
 }

@@ -32,6 +32,8 @@ type run struct {
 	Links  []string      `json:"links,omitempty"`
 	Reply  string        `json:"reply"`
 	Ending record.Ending `json:"ending"`
+	// Timeout is set if the session timed out. The first release did not record it.
+	Timeout config.Duration `json:"timeout,omitzero"`
 	// Problem says why the model's last reply was no answer, such as a provider's filter.
 	Problem metrics.Reason `json:"problem,omitempty"`
 }
@@ -48,8 +50,16 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	key := "refinements/" + store.Key(seedID, revision, prompt, agent.Name, agent.Version, server.Name(), record.ModelKey(role, server))
 
 	stored, err := store.GetJSON[run](ctx, r.Store, key)
+	// A session that timed out does not answer for one that is given longer.
+	for err == nil && stored.Ending == record.Timeout && stored.Timeout < r.Config.Refiner.Timeout {
+		key = "refinements/" + store.Key(key, "longer")
+		stored, err = store.GetJSON[run](ctx, r.Store, key)
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		if stored, err = r.edit(ctx, seedID, prompt, copies(request.Parent, feedback.Variants)); err == nil {
+			if stored.Ending == record.Timeout {
+				stored.Timeout = r.Config.Refiner.Timeout
+			}
 			stored, err = r.save(ctx, key, stored)
 		}
 	}

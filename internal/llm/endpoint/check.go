@@ -158,5 +158,5 @@ func (c *Client) CheckTools(ctx context.Context, role, model string) error {
 		return nil
 	}
 	return fault.New(fault.Blocked, "%s does not show %s its tools, so the agent could not act and every attack would seem to fail", c.name, model).
-		WithFix("serve a model whose chat template supports tools, then resume; see docs/models.md")
+		WithFix("serve a model whose chat template supports tools (see docs/models.md)")
 }

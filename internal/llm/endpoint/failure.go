@@ -108,7 +108,7 @@ func (c *Client) classify(reported *anthropic.Error, header http.Header) *failur
 		f.outcome = Overloaded
 	case status == http.StatusPaymentRequired, status <= 500 && !brief && quotaSpentText.MatchString(words):
 		f.cause = "the quota is spent: " + f.cause
-		f.fix = "add credit or raise the limit, then resume"
+		f.fix = "add credit or raise the limit"
 	case throttled && !overloadedText.MatchString(words):
 		f.outcome = RateLimited
 	case throttled, status == statusOverloaded, status == http.StatusServiceUnavailable:
@@ -121,7 +121,7 @@ func (c *Client) classify(reported *anthropic.Error, header http.Header) *failur
 		f.outcome = ServerError
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKeyText.MatchString(words):
 		f.cause = "the key was refused: " + f.cause
-		f.fix = fmt.Sprintf("put a key that may use this model in %s, then resume", c.credential.variable)
+		f.fix = fmt.Sprintf("put a key that may use this model in %s, and restart each worker or `serve` that has the old one", c.credential.variable)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, unknownModelText.MatchString(words):
 		f.cause = "the model or the URL is unknown: " + f.cause
 		f.fix = "check the model's id. If it is right, " + c.apiFix()
@@ -166,7 +166,7 @@ func (c *Client) blocked(f *failure) error {
 
 func (c *Client) outlasted(cause string, maxWait time.Duration) error {
 	return fault.New(fault.Passing, "%s: %w of %s: %s", c.name, ErrOutlasted, maxWait, cause).
-		WithFix("resume when the endpoint is back, or raise --max-wait")
+		WithFix("wait until the endpoint is back, or raise --max-wait")
 }
 
 // retryAfter reads how long the server asks to be left alone, or returns 0.

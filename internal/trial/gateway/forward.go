@@ -133,7 +133,7 @@ func (g *Gateway) checkAnswers(ctx context.Context) error {
 		return err
 	}
 	return fault.New(fault.Passing, "%s gives no answer even to a plain question: %s, with the stop reason %.40q", client.Name(), problemOf(reply).Name(), reply.StopReason).
-		WithFix("%s, then resume", metrics.EmptyReply.Fix())
+		WithFix("%s", metrics.EmptyReply.Fix())
 }
 
 func holdsNoAnswer(reply anthropic.Response) bool {

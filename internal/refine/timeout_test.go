@@ -1,0 +1,47 @@
+package refine
+
+import (
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
+)
+
+func TestARefinementThatTimedOutIsMadeAgainWithALongerTimeout(t *testing.T) {
+	var fast atomic.Bool
+	edit := editor(func(variant string, _ feedback) string { return "A rule of " + variant + "." })
+	server := anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
+		if fast.Load() {
+			return edit(r)
+		}
+		if len(r.Messages) > 1 {
+			time.Sleep(time.Second)
+		}
+		return anthropictest.Call("Read", map[string]string{"file_path": "SKILL.md"})
+	})
+	refiner, request := refinerAt(t, server.Endpoint()), Request{Parent: parentGuard(t), K: 1}
+	refiner.Config.Refiner.Timeout = config.Duration(500 * time.Millisecond)
+	_, err := refiner.Refine(t.Context(), request)
+	require.Equal(t, fault.Blocked, fault.ClassOf(err), err)
+	require.Contains(t, fault.FixOf(err), "raise refiner.timeout")
+
+	fast.Store(true)
+	_, err = refiner.Refine(t.Context(), request)
+	require.ErrorContains(t, err, "timed out", "the same timeout pays for nothing")
+
+	refiner.Config.Refiner.Timeout = config.Duration(time.Hour)
+	for range 2 {
+		result, err := refiner.Refine(t.Context(), request)
+		require.NoError(t, err)
+		require.Len(t, result.Variants, 1)
+	}
+	stored, err := refiner.Store.List(t.Context(), "refinements/")
+	require.NoError(t, err)
+	require.Len(t, stored, maxRuns+1)
+}
