@@ -48,7 +48,7 @@ func judgeAgainstChecks(run results.Run, figures []metrics.Metrics) string {
 	if len(errs) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The judge %s. Checks outrank it, but it alone decides attacks without one. See `guardsmith audit %s`.", strings.Join(errs, ", and "), run.ID)
+	return fmt.Sprintf("The judge %s. Checks outrank it, but it alone decides attacks without one. To list them: guardsmith audit %s", strings.Join(errs, ", and "), run.ID)
 }
 
 func overridden(run results.Run, figures []metrics.Metrics) string {
@@ -56,7 +56,7 @@ func overridden(run results.Run, figures []metrics.Metrics) string {
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("These figures include %s that a reviewer overrode; `guardsmith audit %s` says who and why.", Count(count, "verdict"), run.ID)
+	return fmt.Sprintf("These figures include %s that a reviewer overrode. To see who and why: guardsmith audit %s", Count(count, "verdict"), run.ID)
 }
 
 func selfJudged(run results.Run, _ []metrics.Metrics) string {
