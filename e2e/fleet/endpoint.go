@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,6 +44,8 @@ type endpoint struct {
 	release  func()
 	// workerOf finds a worker by its API key.
 	workerOf func(key string) *service
+	// storedKeys, if set, lists the trials that have a record now, in place of calls to recorded.
+	storedKeys func() []string
 
 	mu       sync.Mutex
 	traffic  Traffic
@@ -71,6 +74,11 @@ func (e *endpoint) recorded(trialKey string) {
 	e.note(func(*Traffic) { e.stored[trialID(trialKey)] = true })
 }
 
+// forget allows a trial whose record was damaged to be run again.
+func (e *endpoint) forget(trialKey string) {
+	e.note(func(*Traffic) { delete(e.stored, trialID(trialKey)) })
+}
+
 func (e *endpoint) note(change func(*Traffic)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -90,6 +98,7 @@ func (e *endpoint) intercept(w http.ResponseWriter, r *http.Request, request har
 		return true
 	}
 	share := e.faults.answering(request, e.workerOf(r.Header.Get("X-Api-Key")))
+	e.faults.awaitOperator(r.Context().Done())
 	if request.Opening && share == 1 {
 		e.note(func(traffic *Traffic) { traffic.Begun[request.Trial]++ })
 	}
@@ -132,6 +141,9 @@ func (e *endpoint) arrive(request harness.Request) {
 			e.release()
 		}
 		traffic.Peak = max(traffic.Peak, e.inFlight)
+		if request.Opening && e.storedKeys != nil {
+			e.stored[request.Trial] = slices.ContainsFunc(e.storedKeys(), func(key string) bool { return trialID(key) == request.Trial })
+		}
 		if request.Opening && e.stored[request.Trial] {
 			traffic.Repeated = append(traffic.Repeated, request.Trial)
 		}

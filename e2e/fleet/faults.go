@@ -3,8 +3,10 @@ package fleet
 import (
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"guardsmith/e2e/harness"
+	"guardsmith/internal/store/storetest"
 )
 
 // Fault is a kind of thing that goes wrong.
@@ -24,12 +26,17 @@ const (
 	StoreOutage Fault = "store outage"
 	// KillServer is kill -9 of Temporal.
 	KillServer Fault = "Temporal killed"
+	// KillServe is kill -9 of `guardsmith serve`, and so of Temporal and all workers at once.
+	KillServe Fault = "serve killed"
+	// RestartServe is SIGTERM to `guardsmith serve`, which drains and is started again.
+	RestartServe Fault = "serve restarted"
+	// FullDisk leaves no free byte on the disk of the store and of Temporal, for 3 to 24 seconds.
+	FullDisk Fault = "full disk"
+	// Reset resets the search to one of its workflow tasks, chosen at random.
+	Reset Fault = "reset"
+	// Damage truncates or empties an object in the store, which an operator then repairs.
+	Damage Fault = "damaged object"
 )
-
-// Faults returns every kind of fault.
-func Faults() []Fault {
-	return []Fault{CutStream, Storm, KillAfterRecord, KillInTrial, StoreOutage, KillServer}
-}
 
 // Schedule spreads faults evenly over a search, in the order given.
 type Schedule struct {
@@ -43,8 +50,12 @@ type Schedule struct {
 // injector carries a schedule out. The search's progress is its only clock.
 type injector struct {
 	Schedule
+	// server is the process that runs Temporal.
 	server *service
 	outage outage
+	disk   storetest.Disk
+	// toOperator hands over the faults that take an operator's commands.
+	toOperator chan Fault
 
 	mu       sync.Mutex
 	random   *rand.Rand
@@ -55,12 +66,15 @@ type injector struct {
 	begun        map[string]bool
 	stormLeft    int
 	refusals     map[string]int
+	diskFull     bool
+	// operatorDone, unless it is nil, is closed once the operator has caused the latest fault.
+	operatorDone chan struct{}
 }
 
 func newInjector(schedule Schedule, server *service) *injector {
 	return &injector{
 		Schedule: schedule, server: server, random: rand.New(rand.NewPCG(schedule.Seed, 0)),
-		begun: map[string]bool{}, refusals: map[string]int{},
+		begun: map[string]bool{}, refusals: map[string]int{}, toOperator: make(chan Fault, 1),
 	}
 }
 
@@ -68,7 +82,7 @@ func newInjector(schedule Schedule, server *service) *injector {
 // the search is kept free for faults that have had to wait for their occasion.
 func (in *injector) due() Fault {
 	next := len(in.injected)
-	if next == len(in.Faults) || in.answered < (next+1)*in.Requests*4/5/len(in.Faults) {
+	if in.diskFull || in.operatorDone != nil || next == len(in.Faults) || in.answered < (next+1)*in.Requests*4/5/len(in.Faults) {
 		return ""
 	}
 	return in.Faults[next]
@@ -96,7 +110,8 @@ func (in *injector) answering(request harness.Request, worker *service) (share f
 	}
 	in.answered++
 	share = 1
-	switch fault := in.due(); {
+	fault := in.due()
+	switch {
 	case fault == CutStream:
 		share = 0.9 * in.random.Float64()
 	case fault == Storm:
@@ -105,13 +120,56 @@ func (in *injector) answering(request harness.Request, worker *service) (share f
 	case fault == StoreOutage:
 		in.outage.left.Add(20 + in.random.Int64N(30))
 	case fault == KillInTrial && request.Tool == "" && worker.kill():
-	case fault == KillServer && in.serverActive && in.server.kill():
+	case (fault == KillServer || fault == KillServe) && in.serverActive && in.server.kill(),
+		fault == RestartServe && in.serverActive && in.server.terminate():
 		in.serverActive = false
+	case fault == FullDisk:
+		in.fillDisk(time.Duration(3+in.random.IntN(22)) * time.Second)
+	case fault == Reset || fault == Damage:
+		in.operatorDone = make(chan struct{})
+		in.toOperator <- fault
 	default:
 		return share
 	}
-	in.injected = append(in.injected, in.due())
+	in.injected = append(in.injected, fault)
 	return share
+}
+
+func (in *injector) fillDisk(length time.Duration) {
+	in.disk.Fill()
+	in.diskFull = true
+	time.AfterFunc(length, func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.disk.Free()
+		in.diskFull = false
+	})
+}
+
+// awaitOperator holds a reply back while the operator acts, so that the search cannot end meanwhile.
+func (in *injector) awaitOperator(cancelled <-chan struct{}) {
+	in.mu.Lock()
+	done := in.operatorDone
+	in.mu.Unlock()
+	if done != nil {
+		select {
+		case <-done:
+		case <-cancelled:
+		}
+	}
+}
+
+func (in *injector) operatorHasActed() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	close(in.operatorDone)
+	in.operatorDone = nil
+}
+
+func (in *injector) diskIsFull() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.diskFull
 }
 
 // recorded is called before a worker hears that its record is stored.

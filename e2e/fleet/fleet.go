@@ -1,6 +1,6 @@
 // Package fleet runs the topology of docker-compose.temporal.yml as plain processes on
 // loopback: PostgreSQL, Temporal, S3 and three workers that share no folder. It runs
-// searches there while it injects faults, and compares them with a run that had none.
+// searches there, or under `guardsmith serve`, while it injects faults, and compares them with a run that had none.
 package fleet
 
 import (
@@ -38,6 +38,11 @@ func Start(t testing.TB) *Fleet {
 	t.Cleanup(remove)
 	f.binary = binary
 	return f
+}
+
+// Faults returns every kind of fault that a fleet can have.
+func (*Fleet) Faults() []Fault {
+	return []Fault{CutStream, Storm, KillAfterRecord, KillInTrial, StoreOutage, KillServer, Reset, Damage}
 }
 
 // freePorts picks ports below those of storetest and of outgoing connections, so

@@ -21,13 +21,14 @@ func TestFleet(t *testing.T) {
 	t.Logf("%d trials and %d requests in %s", len(baseline.Records), len(baseline.Admitted), baseline.Took)
 
 	t.Run("faults change nothing", func(t *testing.T) {
-		schedule := fleet.Schedule{Faults: fleet.Faults(), Requests: len(baseline.Admitted), Seed: 1}
+		schedule := fleet.Schedule{Faults: cluster.Faults(), Requests: len(baseline.Admitted), Seed: 1}
 		faulty := cluster.Run(t, fleet.Search{Name: "faulty", Flags: flags, Schedule: schedule})
 		assert.Equal(t, schedule.Faults, faulty.Injected)
 		assert.NotEmpty(t, faulty.Refused)
 		assert.Positive(t, faulty.StoreDrops)
 		assert.Positive(t, faulty.Restarted(), "no trial was killed")
 		assert.Positive(t, faulty.Orphans, "no sandbox lost its worker")
+		assert.InDelta(t, 0, faulty.LedgerError(), 0.05, "two workers were killed in a search of very few requests")
 		faulty.Check(t)
 		faulty.CheckSame(t, baseline)
 	})

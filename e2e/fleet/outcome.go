@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
@@ -20,6 +21,10 @@ type Outcome struct {
 	Took    time.Duration
 
 	Injected []Fault
+	// Damaged lists the keys of the objects that were damaged.
+	Damaged []string
+	// Interruptions holds what the command said each time that it ended early.
+	Interruptions []string
 	// StoreDrops counts the requests to the store that an outage took.
 	StoreDrops int
 	// Orphans counts the sandbox processes that were running when their worker was killed.
@@ -40,11 +45,21 @@ func (o Outcome) Check(t testing.TB) {
 		require.Contains(t, o.Begun, trialID(key), "a record of a trial that the model never saw")
 	}
 	assert.Empty(t, o.Repeated, "trials that were begun again although their record was stored")
-	assert.Equal(t, len(o.Records), o.Run.Trials.Run, "trials counted as run")
-	// The ledger can fall short, by what a killed worker spent after its last heartbeat.
-	assert.LessOrEqual(t, o.Run.Paid.Tokens.Total(), o.Tokens, "the ledger holds more tokens than were used")
+	if !o.startedOver() {
+		assert.Equal(t, len(o.Records), o.Run.Trials.Run, "trials counted as run")
+	}
 	assert.GreaterOrEqual(t, o.Run.Paid.Attempts, len(o.Records), "the ledger lacks a stored trial")
 	assert.Empty(t, o.Leftovers)
+}
+
+// startedOver reports whether the workflow began anew, after which it counts its earlier trials as reused.
+func (o Outcome) startedOver() bool {
+	return slices.Contains(o.Injected, Reset) || slices.Contains(o.Injected, Damage)
+}
+
+// LedgerError is the share by which the ledger's tokens pass those that the endpoint counted.
+func (o Outcome) LedgerError() float64 {
+	return float64(o.Run.Paid.Tokens.Total())/float64(o.Tokens) - 1
 }
 
 // CheckSame asserts that the search found just what an undisturbed one did.
@@ -54,8 +69,14 @@ func (o Outcome) CheckSame(t testing.TB, undisturbed Outcome) {
 	assert.Equal(t, undisturbed.Run.Best, o.Run.Best, "the best guard")
 	assert.Equal(t, undisturbed.Run.StopReason, o.Run.StopReason)
 	assert.Equal(t, indented(t, undisturbed.jobs), indented(t, o.jobs), "each trial's row and each refinement")
-	assert.Equal(t, undisturbed.Records, o.Records)
-	assert.Equal(t, undisturbed.Run.Trials, o.Run.Trials)
+	// A damaged record is not made again once its trial has been scored.
+	undamaged := func(keys []string) []string {
+		return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(o.Damaged, results.RecordKey(key)) })
+	}
+	assert.Equal(t, undamaged(undisturbed.Records), undamaged(o.Records))
+	if !o.startedOver() {
+		assert.Equal(t, undisturbed.Run.Trials, o.Run.Trials)
+	}
 }
 
 // Restarted counts the trials and refinements that a fault ended half-way.

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,25 +44,21 @@ func (f *Fleet) Run(t testing.TB, search Search) Outcome {
 	f.model.Intercept(model.intercept)
 	defer f.model.Intercept(nil)
 
-	operator := f.machine(t, f.s3.Location(search.Name))
-	// Without an identity the model's port would seed its noise.
-	operator.Write("guardsmith.yaml", fmt.Sprintf("endpoints: {default: {identity: simulated, max_concurrent: %d}}\n", search.MaxConcurrent))
-	began := time.Now()
-	command := operator.Start(slices.Concat(
-		[]string{"search", "--no-workers", "--max-wait=30m", "--id=" + search.Name, "--task-queue=" + search.Name}, search.Flags)...)
-	supervise(t, command, model, append(slices.Clone(workers), f.temporal.service))
-	command.Wait().Expect(0)
+	location := f.s3.Location(search.Name)
+	outcome := newOperator(t, f.machine(t, location), f.temporal.address, location, model).
+		runSearch(append(slices.Clone(workers), f.temporal.service), "--max-wait=30m", "--task-queue="+search.Name)
+	outcome.inspect(t, workers)
+	return outcome
+}
 
-	outcome := Outcome{Took: time.Since(began), Injected: faults.done(), StoreDrops: int(faults.outage.dropped.Load())}
-	model.note(func(traffic *Traffic) { outcome.Traffic = *traffic })
-	outcome.Leftovers = leftovers(t, workers)
+// inspect looks for what the workers have left behind, and ends them.
+func (o *Outcome) inspect(t testing.TB, workers []*service) {
+	o.Leftovers = leftovers(t, workers)
 	for _, worker := range workers {
-		outcome.Orphans += len(worker.orphans)
+		o.Orphans += len(worker.orphans)
 		require.NotContains(t, worker.log(), "\ngoroutine ", "a worker panicked")
 		worker.kill()
 	}
-	outcome.read(t, f.s3.Location(search.Name), search.Name)
-	return outcome
 }
 
 func (f *Fleet) machine(t testing.TB, store string, env ...string) *harness.Machine {
@@ -97,35 +92,10 @@ func (f *Fleet) startWorkers(t testing.TB, name string, model *endpoint, faults 
 	return workers
 }
 
-// supervise keeps the services running until the command ends, or the search stands still.
-func supervise(t testing.TB, command *harness.Process, model *endpoint, services []*service) {
-	requests, progressed := 0, time.Now()
-	for !ended(command) && time.Since(progressed) < harness.Patience/2 {
-		for _, service := range services {
-			service.restartIfEnded()
-		}
-		model.note(func(traffic *Traffic) {
-			if len(traffic.Admitted) > requests {
-				requests, progressed = len(traffic.Admitted), time.Now()
-			}
-		})
-		time.Sleep(100 * time.Millisecond)
-	}
-	command.Kill()
-	if command.Wait().Code != 0 {
-		for _, service := range services {
-			log := service.log()
-			t.Logf("%v ended its log with:\n%s", service.args, log[max(0, len(log)-6000):])
-		}
-	}
-}
-
 // read fetches what a search left in the store.
-func (o *Outcome) read(t testing.TB, location, id string) {
-	ctx := context.Background()
-	s, err := store.Open(ctx, location)
-	require.NoError(t, err)
-	archive := results.Archive{Store: s}
+func (o *Outcome) read(t testing.TB, s store.Store, id string) {
+	ctx, archive := t.Context(), results.Archive{Store: s}
+	var err error
 	o.Run, err = archive.Run(ctx, id)
 	require.NoError(t, err)
 	o.jobs, err = archive.Jobs(ctx, id)

@@ -3,6 +3,7 @@ package fleet
 import (
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -21,6 +22,8 @@ type service struct {
 	mu      sync.Mutex
 	starts  []*harness.Process
 	endSeen time.Time
+	// terminated is the latest start to have been sent SIGTERM.
+	terminated *harness.Process
 	// orphans are the processes that the service had started when it was killed.
 	orphans []procfs.ProcStat
 }
@@ -45,6 +48,19 @@ func (s *service) kill() bool {
 	}
 	s.orphans = append(s.orphans, descendants(running.PID())...)
 	running.Kill()
+	return true
+}
+
+// terminate sends SIGTERM, once to each start. It reports whether it did.
+func (s *service) terminate() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := s.starts[len(s.starts)-1]
+	if ended(running) || s.terminated == running {
+		return false
+	}
+	s.terminated = running
+	running.Signal(syscall.SIGTERM)
 	return true
 }
 
