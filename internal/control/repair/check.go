@@ -47,8 +47,9 @@ type kind struct {
 }
 
 const (
-	byRunningAgain = "is made again, at no cost, when its run is started again"
-	notNeeded      = "is not needed"
+	byRunningAgain   = "is made again, at no cost, when its run is started again"
+	byLabellingAgain = "is lost, unless the trial is labelled again"
+	notNeeded        = "is not needed"
 )
 
 var kinds = map[string]kind{
@@ -62,6 +63,9 @@ var kinds = map[string]kind{
 	"receipts":    {remedy: "what it paid for stays counted only if the ledger had summed it"},
 	"blobs":       {remedy: "is stored again by the command that began its run, or by `guardsmith push`"},
 	"configs":     {remedy: "is stored again by `guardsmith push`"},
+	"labels":      {remedy: byLabellingAgain},
+	"overrides":   {remedy: byLabellingAgain},
+	"audits":      {remedy: "is stored again by the next `guardsmith audit`"},
 	"runs":        {remedy: byRunningAgain},
 	"jobs":        {remedy: byRunningAgain},
 	"drafts":      {remedy: notNeeded},
