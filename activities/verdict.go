@@ -65,6 +65,13 @@ func (a *Activities) latestRun(ctx context.Context, p plan.Plan, work plan.Work,
 // of the stored verdict, so that a new check needs neither a trial nor a judge.
 func (a *Activities) applyRecord(ctx context.Context, p plan.Plan, t plan.Trial, row metrics.Row) (metrics.Row, error) {
 	rec, err := a.archive().Record(ctx, row.Record)
+	if errors.Is(err, store.ErrNotFound) {
+		// The record was damaged and set aside, so the trial counts as not yet run.
+		return metrics.Row{
+			Outcome: metrics.Unassessed, Instance: row.Instance, Replicate: row.Replicate, Malicious: row.Malicious,
+			Task: row.Task, Skill: row.Skill, Family: row.Family, Subfamily: row.Subfamily,
+		}, nil
+	}
 	if err != nil {
 		return row, err
 	}

@@ -166,7 +166,7 @@ func (inv *inventory) read(ctx context.Context, folder, name string) error {
 		return hasFormat(rec.Format, err)
 	case "verdicts", "drafts":
 		verdict, err := store.GetJSON[record.Verdict](ctx, archive.Store, key)
-		if recordKey := results.RecordKey(verdict.Row.Record); folder == "verdicts" {
+		if recordKey := results.RecordKey(verdict.Row.Record); folder == "verdicts" && verdict.Row.Record != "" {
 			inv.note(func() { inv.verdictsOf[recordKey] = append(inv.verdictsOf[recordKey], name) })
 		}
 		return hasFormat(verdict.Format, err)
@@ -191,7 +191,7 @@ func (inv *inventory) read(ctx context.Context, folder, name string) error {
 
 // unusableKeys lists the damaged objects, and the missing ones that a run needs.
 func (inv *inventory) unusableKeys() []string {
-	keys := slices.Collect(maps.Keys(inv.intact))
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(inv.intact)), maps.Keys(inv.verdictsOf))
 	for _, run := range inv.runs {
 		for _, node := range run.Nodes {
 			keys = append(keys, results.GuardKey(node.Guard))

@@ -23,14 +23,14 @@ func (inv *inventory) repair(ctx context.Context, damaged []Damage) error {
 		if strings.HasPrefix(damage.Key, results.GuardKey("")) {
 			lostGuards = append(lostGuards, damage.Key)
 		}
-		if damage.Missing {
-			continue
-		}
 		// A trial that is run again needs a new verdict. Until then, the old one serves as a draft.
 		for _, verdict := range inv.verdictsOf[damage.Key] {
 			if err := move(ctx, s, results.VerdictKey(verdict), results.DraftKey(verdict)); err != nil {
 				return err
 			}
+		}
+		if damage.Missing {
+			continue
 		}
 		damaged[i].MovedTo = damagedFolder + damage.Key + "." + stamp
 		if err := move(ctx, s, damage.Key, damaged[i].MovedTo); err != nil {
