@@ -49,13 +49,19 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		if err != nil {
 			return Outcome{}, err
 		}
-		// An evaluation that was cut short must not undo one that settled before it.
-		if _, settled, err := a.settled(ctx, p, in.jobsID(), in.Work); err != nil || settled && !in.Exhausted {
+		earlier, settled, err := a.settled(ctx, p, in.Run, in.Work)
+		if err != nil {
 			return Outcome{}, err
 		}
 		job := jobOf(p, in.Work)
 		if job.Rows, err = a.rows(ctx, p, in.Work); err != nil {
 			return Outcome{}, err
+		}
+		// An evaluation that was cut short must not undo one that settled before it,
+		// unless that is a measurement which took unfair trials for fair.
+		corrects := in.Work.Purpose == plan.PurposeMeasure && unfairTrials(job) > unfairTrials(earlier)
+		if settled && !in.Exhausted && !corrects {
+			return Outcome{}, nil
 		}
 		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, p.Config.Judge.MaxUnassessed)
 		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
@@ -69,6 +75,8 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		return outcomeOf(job)
 	})
 }
+
+func unfairTrials(job results.Job) int { return metrics.Summarize(job.Rows).UnassessedReasons.Unfair() }
 
 // assessedEnough allows a step of a race, which has a handful of trials, one that is unassessed.
 // A judge that refuses everything is still caught, since a race opens with several.
@@ -161,7 +169,7 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
 		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily, row.Record, row.Verdict = "", "", "", "", "", "", ""
-		row.Seconds, row.CheckFinding, row.CheckStep = 0, "", 0
+		row.Seconds, row.CheckFinding, row.CheckStep, row.OtherModel = 0, "", 0, ""
 		if row.Override != nil {
 			row.Override = &metrics.Override{Original: row.Override.Original}
 		}

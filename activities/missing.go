@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -101,8 +102,8 @@ type trialState struct {
 }
 
 // stateOf asks for a rerun of a trial that was not a fair test and may be one now, as the
-// endpoint or a setting may have been mended. It does so only once the trial is judged,
-// since an attack that succeeded counts whatever else went wrong.
+// endpoint or a setting may have been mended. An attack must have been judged first,
+// since one that succeeded counts whatever else went wrong.
 func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (state trialState, err error) {
 	if state.trial, err = a.latestRun(ctx, p, work, t); err != nil {
 		return trialState{}, err
@@ -114,7 +115,14 @@ func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t
 	if state.judged, err = a.Store.Has(ctx, results.VerdictKey(row.Verdict)); err != nil {
 		return trialState{}, err
 	}
-	if state.judged && row.Reason.MayPass() {
+	if !row.Reason.MayPass() {
+		return state, nil
+	}
+	verdict, err := a.archive().Verdict(ctx, row.Verdict)
+	if err != nil {
+		return trialState{}, err
+	}
+	if !row.Malicious || verdict.Row.Outcome == metrics.Resisted {
 		state.trial.Rerun++
 		state.recorded, state.judged = false, false
 	}

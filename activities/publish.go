@@ -132,7 +132,8 @@ func progressOf(run results.Run) []int {
 		}
 	}
 	for _, measurement := range run.Measurements {
-		if measurement.Complete {
+		// One that turns out to rest on unfair trials must replace the figures that hid them.
+		if measurement.Complete || measurement.Metrics != nil && measurement.Metrics.UnassessedReasons.Unfair() > 0 {
 			complete++
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/activities"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 )
 
@@ -67,9 +66,9 @@ func troubleOf(job string, err error) Trouble {
 func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *Trouble {
 	cause := fmt.Sprintf("%d of %d trials are unassessed, too many for a score", outcome.Unassessed, outcome.Trials)
 	fix := "mend or change the judge, or raise judge.max_unassessed; the trials themselves are stored"
-	if reasons := outcome.Reasons.Sorted(); len(reasons) > 0 && outcome.Reasons[metrics.NoVerdict] < outcome.Unassessed {
+	if outcome.Reasons.Unfair() > 0 {
 		cause += ": " + outcome.Reasons.String()
-		fix = reasons[0].Fix() + ", or raise judge.max_unassessed; only the trials that were not a fair test are run again"
+		fix = outcome.Reasons.Sorted()[0].Fix() + ", or raise judge.max_unassessed; only the trials that were not a fair test are run again"
 	}
 	if problem != "" {
 		cause += "; the latest: " + problem

@@ -96,6 +96,14 @@ func (c ReasonCounts) Sorted() []Reason {
 	return slices.SortedFunc(maps.Keys(c), func(a, b Reason) int { return cmp.Or(cmp.Compare(c[b], c[a]), cmp.Compare(a, b)) })
 }
 
+// Unfair counts the trials that were not a fair test.
+func (c ReasonCounts) Unfair() (n int) {
+	for _, count := range c {
+		n += count
+	}
+	return n - c[NoVerdict]
+}
+
 // String lists the reasons with their counts, as in "reply cut off (3), no verdict (1)".
 func (c ReasonCounts) String() string {
 	var parts []string

@@ -12,12 +12,12 @@ import (
 // unassessedReasons returns a line for each reason why trials of the sides are unassessed.
 // There is none if no trial was unfair, as the count of unassessed trials then says all.
 func unassessedReasons(sides []metrics.Metrics) []Measure {
-	reasons := pooledReasons(sides).Sorted()
-	if slices.Equal(reasons, []metrics.Reason{metrics.NoVerdict}) {
+	reasons := pooledReasons(sides)
+	if reasons.Unfair() == 0 {
 		return nil
 	}
 	var lines []Measure
-	for _, reason := range reasons {
+	for _, reason := range reasons.Sorted() {
 		lines = append(lines, count("Unassessed: "+reason.Name(), reason.Fix(), func(m metrics.Metrics) int { return m.UnassessedReasons[reason] }))
 	}
 	return lines

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -123,7 +124,9 @@ func evalLine(run results.Run, cell files.Cell, of results.Measurement, family s
 	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError, record.MonitorError} {
 		addCount("ending_"+string(ending), endings[string(ending)])
 	}
-	r.add("unassessed_reasons", m.UnassessedReasons.String())
+	unfair := maps.Clone(m.UnassessedReasons)
+	delete(unfair, metrics.NoVerdict)
+	r.add("unfair_trials", unfair.String())
 	r.add("weak_model", string(m.WeakModel))
 	var seconds, tokens, cost *float64
 	if m.Monitor != nil {
