@@ -38,10 +38,12 @@ func (p Plan) Portable() Plan {
 	cfg.Store, cfg.Sandbox.Engine = "", ""
 	cfg.Endpoints, cfg.Derived = maps.Clone(cfg.Endpoints), maps.Clone(cfg.Derived)
 	for name, endpoint := range cfg.Endpoints {
-		if endpoint.URL != "" {
-			// The API, the headers and the body are part of the keys.
-			cfg.Endpoints[name] = config.Endpoint{URL: unsetURL, Identity: endpoint.Name(), API: endpoint.API, Headers: endpoint.Headers, Body: endpoint.Body}
+		// The API, the headers and the body are part of the keys.
+		portable := config.Endpoint{Identity: endpoint.Name(), API: endpoint.API, Headers: endpoint.Headers, Body: endpoint.Body}
+		if endpoint.URL != "" || !cfg.Offline {
+			portable.URL = unsetURL
 		}
+		cfg.Endpoints[name] = portable
 	}
 	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool { return strings.HasPrefix(key, "endpoints.") && !cfg.Offline })
 	return p

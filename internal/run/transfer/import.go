@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
@@ -114,12 +116,17 @@ func (m manifest) checkEntry(key string, data []byte) error {
 	case !json.Valid(data):
 		return fmt.Errorf("%.200q is not JSON", key)
 	case folder == blobFolder && fmt.Sprintf("%x", sha256.Sum256(data)) == name:
-	case folder == guardFolder && json.Unmarshal(data, &guard) == nil && guard.Hash() == name:
+	case folder == guardFolder && json.Unmarshal(data, &guard) == nil && guard.Hash() == name && staysInside(guard):
 	case m.isOfRun(key), m.recordOf(key) != "":
 	default:
-		return fmt.Errorf("%.200q is no part of the run, or does not match its hash", key)
+		return fmt.Errorf("%.200q is no part of the run, or is not what its name says", key)
 	}
 	return nil
+}
+
+// staysInside reports whether writing a guard out would touch only its own folder.
+func staysInside(guard skills.Bundle) bool {
+	return filepath.IsLocal(guard.Name) && !slices.ContainsFunc(guard.Files, func(f skills.File) bool { return !filepath.IsLocal(f.Path) })
 }
 
 func (m manifest) isOfRun(key string) bool {
@@ -206,6 +213,11 @@ func parseManifest(data []byte) (m manifest, err error) {
 	err = results.CheckName("id of a run", m.Run.ID)
 	for _, node := range m.Run.Nodes {
 		err = errors.Join(err, results.CheckName("id of a node", node.ID))
+	}
+	for _, list := range append([]plan.List{m.Plan.Cheap, m.Plan.Full}, m.Plan.Lists...) {
+		if slices.ContainsFunc(list.Instances, func(index int) bool { return index < 0 || index >= len(m.Plan.Instances) }) {
+			err = errors.Join(err, fmt.Errorf("its list %.100q names an instance that it lacks", list.Name))
+		}
 	}
 	if err != nil {
 		return m, damaged(err)

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"io"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/skills"
 )
 
 // exported stores an evaluation with a record for each row, beside another run, and exports it.
@@ -90,21 +92,25 @@ func TestATrialThatTheStoreRanTooKeepsItsOwnRecordAndGetsNoVerdict(t *testing.T)
 
 func TestABadArchiveWritesNothing(t *testing.T) {
 	_, file := exported(t)
-	withEntry := func(name string) []byte {
+	withEntry := func(name string, value any) []byte {
+		data, err := json.Marshal(value)
+		require.NoError(t, err)
 		var out bytes.Buffer
 		compressed, entries := gzip.NewWriter(&out), unzipped(t, file)
 		const endOfTar = 1024
-		_, err := compressed.Write(entries[:len(entries)-endOfTar])
+		_, err = compressed.Write(entries[:len(entries)-endOfTar])
 		added := tar.NewWriter(compressed)
-		err = errors.Join(err, added.WriteHeader(&tar.Header{Name: name, Size: 2}))
-		_, writeErr := added.Write([]byte("{}"))
+		err = errors.Join(err, added.WriteHeader(&tar.Header{Name: name, Size: int64(len(data))}))
+		_, writeErr := added.Write(data)
 		require.NoError(t, errors.Join(err, writeErr, added.Close(), compressed.Close()))
 		return out.Bytes()
 	}
+	escaping := skills.Bundle{Name: "../../x"}
 	for name, bad := range map[string][]byte{
 		"empty": nil, "text": []byte("hello"), "cut": file[:len(file)/2], "without its checksum": file[:len(file)-4],
-		"another run's job": withEntry("jobs/other/x"), "a config": withEntry("configs/nightly"),
-		"outside": withEntry("jobs/mine/../../x"), "a wrong hash": withEntry("blobs/" + store.Key("x")),
+		"another run's job": withEntry("jobs/other/x", 1), "a config": withEntry("configs/nightly", 1),
+		"outside": withEntry("jobs/mine/../../x", 1), "a wrong hash": withEntry("blobs/"+store.Key("x"), 1),
+		"a guard that leaves its folder": withEntry("guards/"+escaping.Hash(), escaping),
 	} {
 		s := filestest.New(t, t.TempDir())
 		_, err := Import(t.Context(), s.Archive, bytes.NewReader(bad))
