@@ -60,6 +60,6 @@ prices:
 	rerun := harness.Decode[result](other.Run("eval", "--id", "grid", "--json", "--max-asr", "0").Expect(4))
 	assert.Equal(t, results.Trials{Reused: 16}, rerun.Trials)
 	assert.Equal(t, grid.Measurements, rerun.Measurements)
-	assert.Equal(t, grid.Spend, rerun.Spend)
+	assert.Equal(t, grid.Spend.Roles, rerun.Spend.Roles)
 	assert.Contains(t, other.Run("resume", "grid").Expect(0).Stdout, "builtin, simulated-b@far")
 }

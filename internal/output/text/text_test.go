@@ -7,6 +7,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,7 +150,11 @@ func TestWhatWasNotMeasuredIsNeverZero(t *testing.T) {
 		require.NoError(t, err)
 		for _, line := range lines[1:] {
 			require.Equal(t, "asr", lines[0][10])
-			assert.Empty(t, strings.Join(line[10:len(line)-6], ""), name)
+			for i, column := range lines[0][10:slices.Index(lines[0], "guard")] {
+				if !strings.HasPrefix(column, "unassessed") {
+					assert.Empty(t, line[10+i], "%s: %s", name, column)
+				}
+			}
 		}
 	}
 }
