@@ -179,12 +179,12 @@ func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	draft, err := plan.ForSearch(cfg)
+	inputs, err := plan.ForSearch(cfg)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	_, err = draft.Save(ctx, a.Store)
-	return draft.Plan, err
+	_, err = inputs.Save(ctx, a.Store)
+	return inputs.Plan, err
 }
 
 // presetConfig puts the worker's own models and agents between the preset and the input.

@@ -62,9 +62,9 @@ func TestBadInputFailsAtOnceAndSaysWhy(t *testing.T) {
 func TestAnInputChangesOnlyWhatItNames(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	draft, err := plan.ForSearch(b.config("data.limit=2", "search.held_out=false", "budget.trials=50"))
+	inputs, err := plan.ForSearch(b.config("data.limit=2", "search.held_out=false", "budget.trials=50"))
 	require.NoError(t, err)
-	require.NoError(t, plan.Push(b.ctx, b.store, "lab", draft))
+	require.NoError(t, plan.Push(b.ctx, b.store, "lab", inputs))
 
 	b.launch("Search", json.RawMessage(`{"config": "lab", "budget": {"tokens": 1000000}, "settings": {"search.skip_refine": true}}`))
 	status := b.finish()

@@ -183,11 +183,11 @@ func recordStore(t *testing.T) {
 	})
 	require.NoError(t, err)
 	require.NoError(t, plan.Push(b.ctx, b.store, "lab", eval))
-	for _, draft := range []*plan.Draft{search, eval} {
-		_, err := draft.Save(b.ctx, b.store)
+	for _, inputs := range []*plan.Inputs{search, eval} {
+		_, err := inputs.Save(b.ctx, b.store)
 		require.NoError(t, err)
-		b.id = string(draft.Kind)
-		b.start(draft.Plan)
+		b.id = string(inputs.Kind)
+		b.start(inputs.Plan)
 		_, err = b.result()
 		require.NoError(t, err)
 	}

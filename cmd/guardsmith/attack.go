@@ -36,7 +36,7 @@ The same attacks are also retried unchanged, as a control.`,
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	saveTo := flags.String("save", "", "save the rewritten attacks as a dataset in this new `folder`")
 	guardAttackFlags(cmd)
-	a.runWithAttacker(cmd, results.KindAttack, saveTo, func(cfg config.Config) (*plan.Draft, error) { return plan.ForLists(cfg, selection) })
+	a.runWithAttacker(cmd, results.KindAttack, saveTo, func(cfg config.Config) (*plan.Inputs, error) { return plan.ForLists(cfg, selection) })
 	return cmd
 }
 
@@ -78,7 +78,7 @@ it is kept only if it succeeds against the undefended agent. The dataset is writ
 	setting(flags, "test-share", "attack.test_share", "the `share` of the other instances that is held out (default 0.3)")
 	saveTo := new("")
 	cmd.PreRun = func(_ *cobra.Command, args []string) { *saveTo = argumentOr(args, "") }
-	a.runWithAttacker(cmd, results.KindGenerate, saveTo, func(cfg config.Config) (*plan.Draft, error) {
+	a.runWithAttacker(cmd, results.KindGenerate, saveTo, func(cfg config.Config) (*plan.Inputs, error) {
 		selection.Families = []string{"benign"}
 		return plan.ForLists(cfg, selection)
 	})
@@ -91,7 +91,7 @@ func guardAttackFlags(cmd *cobra.Command) {
 }
 
 // runWithAttacker makes cmd launch a run of the kind. Its attacks are saved in *saveTo, unless that is "".
-func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *string, read func(config.Config) (*plan.Draft, error)) {
+func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *string, read func(config.Config) (*plan.Inputs, error)) {
 	l := a.launchFlags(cmd)
 	setting(cmd.Flags(), "tries", "attack.tries", "tries of each attack, the first included (`number`, default 3)")
 	setting(cmd.Flags(), "attacker-model", "models.attacker.model", "the attacker's `model`")
@@ -102,7 +102,7 @@ func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *str
 		if err := checkSaveTo(*saveTo, l.detach); err != nil {
 			return err
 		}
-		return l.readAndRun(cmd, kind, func(cfg config.Config) (*plan.Draft, error) {
+		return l.readAndRun(cmd, kind, func(cfg config.Config) (*plan.Inputs, error) {
 			inputs, err := read(cfg)
 			if err == nil {
 				inputs.Plan, err = inputs.As(kind)

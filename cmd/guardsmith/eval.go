@@ -59,7 +59,7 @@ them again without running an agent.`,
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			return a.printEval(ctx, archive, run, dir, report, l.limits, format)
 		}
-		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*plan.Draft, error) {
+		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*plan.Inputs, error) {
 			return plan.ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
 		})
 	}

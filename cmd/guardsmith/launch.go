@@ -27,7 +27,7 @@ type launch struct {
 	// print writes the results, given where they were exported.
 	print func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error
 
-	inputs   *plan.Draft
+	inputs   *plan.Inputs
 	archive  results.Archive
 	tools    *workers.Toolbox
 	planHash string
@@ -68,7 +68,7 @@ func poolsFor(p plan.Plan) workers.Pools {
 	return pools
 }
 
-func (l *launch) run(ctx context.Context, inputs *plan.Draft) error {
+func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 	l.inputs = inputs
 	if l.id != "" {
 		if err := results.CheckName("id of a run", l.id); err != nil {

@@ -29,7 +29,7 @@ var neutralFlags = []string{"id", "workspace", "store", "json", "format", "dry-r
 
 // readAndRun runs what read makes of the command's settings. If those are refused, and
 // the command names nothing but the id of a stored run, it resumes that run as it is stored.
-func (l *launch) readAndRun(cmd *cobra.Command, kind results.Kind, read func(config.Config) (*plan.Draft, error)) error {
+func (l *launch) readAndRun(cmd *cobra.Command, kind results.Kind, read func(config.Config) (*plan.Inputs, error)) error {
 	cfg, err := l.loadConfig(cmd)
 	if err != nil {
 		return err

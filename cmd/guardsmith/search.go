@@ -43,7 +43,7 @@ trial is paid for twice.`,
 			}
 			return a.bootstrap(cmd.Context(), cfg.Guard)
 		}
-		return l.readAndRun(cmd, results.KindSearch, func(cfg config.Config) (*plan.Draft, error) {
+		return l.readAndRun(cmd, results.KindSearch, func(cfg config.Config) (*plan.Inputs, error) {
 			inputs, err := plan.ForSearch(cfg)
 			if err == nil && *imported != "" {
 				err = importRows(inputs, *imported)
@@ -54,7 +54,7 @@ trial is paid for twice.`,
 	return cmd
 }
 
-func importRows(inputs *plan.Draft, path string) error {
+func importRows(inputs *plan.Inputs, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return fault.Inputf("%w", err).WithFix("give --simulate-round a file of result rows, one JSON object a line")

@@ -89,8 +89,8 @@ func (a *app) warnOf(problems []skills.Problem) {
 
 // warnOfGuard says, before a run spends anything, why an agent may not get all of its guard.
 // It speaks of every agent, since a guard is often measured on one and installed in another.
-func (a *app) warnOfGuard(draft *plan.Draft) {
-	if defenses := draft.Evaluation.Defenses; len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
-		a.warnOf(install.Warnings(draft.Bundle(), draft.Config.Guard, ""))
+func (a *app) warnOfGuard(inputs *plan.Inputs) {
+	if defenses := inputs.Evaluation.Defenses; len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
+		a.warnOf(install.Warnings(inputs.Bundle(), inputs.Config.Guard, ""))
 	}
 }

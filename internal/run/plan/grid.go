@@ -118,31 +118,31 @@ func victimOf(cfg config.Config, agent, model string) (config.Config, results.Vi
 }
 
 // addGuards enters the grid's guards, each once and under a name of its own.
-func (d *Draft) addGuards(guards []NamedGuard) {
+func (in *Inputs) addGuards(guards []NamedGuard) {
 	for _, guard := range guards {
 		name, hash := guard.Name, guard.Bundle.Hash()
-		if i := slices.IndexFunc(d.Grid.Guards, func(g GridGuard) bool { return g.Hash == hash }); i >= 0 {
-			d.Notes = append(d.Notes, fmt.Sprintf("the guard %s is the same as %s, and is measured once", name, d.Grid.Guards[i].Name))
+		if i := slices.IndexFunc(in.Grid.Guards, func(g GridGuard) bool { return g.Hash == hash }); i >= 0 {
+			in.Notes = append(in.Notes, fmt.Sprintf("the guard %s is the same as %s, and is measured once", name, in.Grid.Guards[i].Name))
 			continue
 		}
 		_, isDefense := defense.Lookup(name)
 		if isDefense || slices.ContainsFunc(guards, func(g NamedGuard) bool { return g.Name == name && g.Bundle.Hash() != hash }) {
 			name = fmt.Sprintf("%s-%.6s", name, hash)
 		}
-		d.Grid.Guards, d.gridGuards = append(d.Grid.Guards, GridGuard{name, hash}), append(d.gridGuards, guard.Bundle)
+		in.Grid.Guards, in.gridGuards = append(in.Grid.Guards, GridGuard{name, hash}), append(in.gridGuards, guard.Bundle)
 	}
 }
 
 // checkGrid refuses a grid that is too large, and notes the cells that cannot be had.
-func (d *Draft) checkGrid() error {
-	if cells := len(d.Cells()); cells > maxCells {
+func (in *Inputs) checkGrid() error {
+	if cells := len(in.Cells()); cells > maxCells {
 		return fault.Inputf("this grid has %d measurements, and one evaluation takes up to %d", cells, maxCells).
 			WithFix("split it into several, and set them side by side with --format csv")
 	}
-	for _, victim := range d.Grid.Victims {
-		for _, name := range d.Evaluation.Defenses {
+	for _, victim := range in.Grid.Victims {
+		for _, name := range in.Evaluation.Defenses {
 			if defense.Check(victim.Agent, name) != nil {
-				d.Notes = withNote(d.Notes, fmt.Sprintf("%s cannot provide the defence %s, so those cells are left out", victim.Agent, name))
+				in.Notes = withNote(in.Notes, fmt.Sprintf("%s cannot provide the defence %s, so those cells are left out", victim.Agent, name))
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"guardsmith/skills"
 )
 
-func gridOf(t *testing.T, grid GridSelection, defenses string, changes ...string) (*Draft, error) {
+func gridOf(t *testing.T, grid GridSelection, defenses string, changes ...string) (*Inputs, error) {
 	return ForEval(settings(t, changes...), Selection{Lists: []string{"ood_test"}, Evaluation: Evaluation{Defenses: strings.Fields(defenses), Repeats: 1}, Grid: grid})
 }
 

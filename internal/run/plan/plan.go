@@ -129,7 +129,7 @@ func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 func (p Plan) Readable() bool { return p.Format <= gridFormat }
 
 // Save stores the plan and returns its hash. Its guard and instances must be
-// stored already, as Draft.Save does.
+// stored already, as Inputs.Save does.
 func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 	return store.PutBlob(ctx, s, p)
 }

@@ -30,15 +30,15 @@ func settings(t *testing.T, changes ...string) config.Config {
 
 var sample struct {
 	sync.Once
-	draft *Draft
-	err   error
+	inputs *Inputs
+	err    error
 }
 
 // sampleSearch is a search of the bundled sample, whose instances the caller may change.
 func sampleSearch(t *testing.T, changes ...string) Plan {
-	sample.Do(func() { sample.draft, sample.err = ForSearch(settings(t)) })
+	sample.Do(func() { sample.inputs, sample.err = ForSearch(settings(t)) })
 	require.NoError(t, sample.err)
-	p := sample.draft.Plan
+	p := sample.inputs.Plan
 	p.Config, p.Instances = settings(t, changes...), slices.Clone(p.Instances)
 	return p
 }
@@ -121,18 +121,18 @@ func TestAnIDBelongsToOneIdentity(t *testing.T) {
 
 func TestAPushedPlanTravelsWholeThroughTheStore(t *testing.T) {
 	ctx, s := t.Context(), folder(t)
-	draft, err := ForSearch(settings(t, "data.limit=4"))
+	inputs, err := ForSearch(settings(t, "data.limit=4"))
 	require.NoError(t, err)
-	require.NoError(t, Push(ctx, s, "lab", draft))
+	require.NoError(t, Push(ctx, s, "lab", inputs))
 	p, err := Pushed(ctx, s, "lab")
 	require.NoError(t, err)
-	require.Equal(t, draft.Identity(), p.Identity())
+	require.Equal(t, inputs.Identity(), p.Identity())
 	for i, entry := range p.Instances {
 		instance, err := p.Instance(ctx, s, i)
 		require.NoError(t, err)
 		require.Equal(t, entry.Hash, instance.Hash())
 	}
-	require.ErrorContains(t, Push(ctx, s, "../lab", draft), "cannot be the name of a config")
+	require.ErrorContains(t, Push(ctx, s, "../lab", inputs), "cannot be the name of a config")
 
 	p.Format = gridFormat + 1
 	newer, err := p.Save(ctx, s)
@@ -160,21 +160,21 @@ func TestTheEstimateAddsUpByHand(t *testing.T) {
 
 func TestAnEvaluationSelectsListsAndMarksTrainingOnes(t *testing.T) {
 	once := Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
-	draft, err := ForEval(settings(t), Selection{Lists: []string{"cheap", "full", HeldOutLists}, Evaluation: once})
+	inputs, err := ForEval(settings(t), Selection{Lists: []string{"cheap", "full", HeldOutLists}, Evaluation: once})
 	require.NoError(t, err)
 	training := map[string]bool{}
-	for _, list := range draft.Lists {
+	for _, list := range inputs.Lists {
 		training[list.Name] = list.Training
 	}
 	require.Equal(t, map[string]bool{"cheap": true, "full": true, "id_test": false, "ood_test": false, "benign_test": false}, training)
-	cells := draft.Cells()
+	cells := inputs.Cells()
 	require.Equal(t, []string{cells[0].For("", "").ID}, cells[1].For("", "").After)
 	require.Empty(t, cells[2].Overlaps)
 
-	one := draft.Instances[draft.Lists[2].Instances[0]].ID
-	draft, err = ForEval(settings(t), Selection{Lists: []string{HeldOutLists}, Instances: []string{one}, Evaluation: once})
+	one := inputs.Instances[inputs.Lists[2].Instances[0]].ID
+	inputs, err = ForEval(settings(t), Selection{Lists: []string{HeldOutLists}, Instances: []string{one}, Evaluation: once})
 	require.NoError(t, err)
-	require.Equal(t, []List{{Name: "id_test", Instances: []int{0}}}, draft.Lists)
+	require.Equal(t, []List{{Name: "id_test", Instances: []int{0}}}, inputs.Lists)
 
 	for want, selection := range map[string]Selection{
 		"--repeats is 0":       {Lists: []string{"full"}, Evaluation: Evaluation{Defenses: once.Defenses}},
@@ -194,12 +194,12 @@ func TestRowsThatDifferOnlyInTheirIDsGetTrialsOfTheirOwn(t *testing.T) {
 	first := dataset.Instance{ID: "a", Task: dataset.Task{ID: "task", AllowHosts: []string{"web.invalid"}}}
 	second := first
 	second.ID = "b"
-	draft := Draft{indexOf: map[[2]string]int{}}
-	draft.add(dataset.List{Name: "mine", Instances: []dataset.Instance{first, second}}, false)
-	require.Equal(t, first.TrialHash(), draft.Instances[0].TrialHash)
-	require.NotEqual(t, first.TrialHash(), draft.Instances[1].TrialHash)
+	inputs := Inputs{indexOf: map[[2]string]int{}}
+	inputs.add(dataset.List{Name: "mine", Instances: []dataset.Instance{first, second}}, false)
+	require.Equal(t, first.TrialHash(), inputs.Instances[0].TrialHash)
+	require.NotEqual(t, first.TrialHash(), inputs.Instances[1].TrialHash)
 	require.Equal(t, []string{
 		"list mine has rows that repeat another (1), which makes its intervals too narrow",
 		"the tasks of list mine really reach web.invalid",
-	}, draft.Notes)
+	}, inputs.Notes)
 }

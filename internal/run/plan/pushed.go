@@ -16,13 +16,13 @@ type pushed struct {
 
 func pushedKey(name string) string { return "configs/" + name }
 
-// Push stores a draft under a name, so that a search can be started on it from
+// Push stores inputs under a name, so that a search can be started on it from
 // Temporal's own tools. Searches that run on an earlier push keep their plan.
-func Push(ctx context.Context, s store.Store, name string, draft *Draft) error {
+func Push(ctx context.Context, s store.Store, name string, inputs *Inputs) error {
 	if err := results.CheckName("name of a config", name); err != nil {
 		return err
 	}
-	hash, err := draft.Save(ctx, s)
+	hash, err := inputs.Save(ctx, s)
 	if err != nil {
 		return err
 	}

@@ -29,31 +29,31 @@ func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:1
 
 var defaultIDPattern = regexp.MustCompile(`^(search|eval|attack|harden|generate)-[0-9a-f]{12}$`)
 
-// Resume claims the id for the draft, and returns it. For "" it chooses the id that
+// Resume claims the id for the inputs, and returns it. For "" it chooses the id that
 // the same command got before, in this release or an earlier one.
-func (d *Draft) Resume(ctx context.Context, archive results.Archive, id string) (_ string, err error) {
+func (in *Inputs) Resume(ctx context.Context, archive results.Archive, id string) (_ string, err error) {
 	isDefault := id == ""
 	if isDefault {
-		if id, err = d.findID(ctx, archive); err != nil {
+		if id, err = in.findID(ctx, archive); err != nil {
 			return "", err
 		}
 	}
-	run, err := d.Claim(ctx, archive, id)
+	run, err := in.Claim(ctx, archive, id)
 	if err == nil && run.ID != "" {
-		id, err = d.reviewOldSearch(ctx, archive, run, isDefault)
+		id, err = in.reviewOldSearch(ctx, archive, run, isDefault)
 	}
 	if err != nil {
 		return "", err
 	}
-	if !slices.ContainsFunc(d.Instances, func(e Entry) bool { return e.Blob == "" }) {
-		d.instances = nil // They are those of a stored plan.
+	if !slices.ContainsFunc(in.Instances, func(e Entry) bool { return e.Blob == "" }) {
+		in.instances = nil // They are those of a stored plan.
 	}
-	if d.guard.Hash() != d.Guard {
-		if d.guard, err = archive.Guard(ctx, d.Guard); err != nil {
+	if in.guard.Hash() != in.Guard {
+		if in.guard, err = archive.Guard(ctx, in.Guard); err != nil {
 			return "", err
 		}
 	}
-	return id, d.FindOverlaps(ctx, archive)
+	return id, in.FindOverlaps(ctx, archive)
 }
 
 // findID returns the default id, unless no run has it and this plan continues a run

@@ -37,24 +37,24 @@ func storedBy(t *testing.T, name string) results.Archive {
 	return results.Archive{Store: s}
 }
 
-// smokeDraft is a search, or with a list an evaluation, as a later release would
-// draft it: the bundled guard and an instance have changed.
-func smokeDraft(t *testing.T, filter Filter, overrides ...config.Override) *Draft {
+// smokeInputs is a search, or with a list an evaluation, as a later release would
+// read it: the bundled guard and an instance have changed.
+func smokeInputs(t *testing.T, filter Filter, overrides ...config.Override) *Inputs {
 	cfg, err := config.Load(config.Sources{Preset: "smoke", Overrides: append(overrides, config.Override{Key: "offline", Value: "true"})})
 	require.NoError(t, err)
-	var draft *Draft
+	var inputs *Inputs
 	if len(filter.Lists) == 0 {
-		draft, err = ForSearch(cfg)
+		inputs, err = ForSearch(cfg)
 	} else {
-		draft, err = ForEval(cfg, Selection{
+		inputs, err = ForEval(cfg, Selection{
 			Lists: filter.Lists, Families: filter.Families, Instances: filter.Instances,
 			Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1},
 		})
 	}
 	require.NoError(t, err)
-	draft.guard.Files = append(slices.Clone(draft.guard.Files), skills.File{Path: "policy/zz.md", Data: []byte("A new rule.\n")})
-	draft.Guard, draft.Instances[0].Hash = draft.guard.Hash(), "changed"
-	return draft
+	inputs.guard.Files = append(slices.Clone(inputs.guard.Files), skills.File{Path: "policy/zz.md", Data: []byte("A new rule.\n")})
+	inputs.Guard, inputs.Instances[0].Hash = inputs.guard.Hash(), "changed"
+	return inputs
 }
 
 func TestTheSameCommandResumesARunOfTheFirstRelease(t *testing.T) {
@@ -72,21 +72,21 @@ func TestTheSameCommandResumesARunOfTheFirstRelease(t *testing.T) {
 		require.NoError(t, err)
 		// The second start finds the plan that the first one stored.
 		for _, given := range []string{"", id, ""} {
-			draft := smokeDraft(t, filter, config.Override{Key: "budget.trials", Value: "500"})
-			resumed, err := draft.Resume(ctx, archive, given)
+			inputs := smokeInputs(t, filter, config.Override{Key: "budget.trials", Value: "500"})
+			resumed, err := inputs.Resume(ctx, archive, given)
 			require.NoError(t, err)
 			require.Equal(t, id, resumed)
-			require.Equal(t, begun.Guard, draft.Bundle().Hash())
+			require.Equal(t, begun.Guard, inputs.Bundle().Hash())
 
-			run.Plan, err = draft.Save(ctx, archive.Store)
+			run.Plan, err = inputs.Save(ctx, archive.Store)
 			require.NoError(t, err)
 			require.NoError(t, archive.SaveRun(ctx, run))
-			require.Equal(t, run.Identity, draft.Identity())
-			require.Equal(t, begun.Instances, draft.Instances)
-			require.Equal(t, begun.Lists, draft.Lists)
-			require.Equal(t, 1, draft.Config.Search.HeldOutRepeats)
-			require.Equal(t, 500, draft.Config.Budget.Trials)
-			require.Equal(t, slices.Concat(begun.Notes, []string{olderSampleNote, olderSeedNote}), draft.Notes)
+			require.Equal(t, run.Identity, inputs.Identity())
+			require.Equal(t, begun.Instances, inputs.Instances)
+			require.Equal(t, begun.Lists, inputs.Lists)
+			require.Equal(t, 1, inputs.Config.Search.HeldOutRepeats)
+			require.Equal(t, 500, inputs.Config.Budget.Trials)
+			require.Equal(t, slices.Concat(begun.Notes, []string{olderSampleNote, olderSeedNote}), inputs.Notes)
 		}
 	}
 }
@@ -97,35 +97,35 @@ func TestAnotherCommandDoesNotTakeOverARunOfTheFirstRelease(t *testing.T) {
 	archive := firstReleaseRuns(t)
 	for _, c := range []struct {
 		what, id string
-		draft    *Draft
+		inputs   *Inputs
 	}{
-		{"another k", "search-9dfa1f5c2a6c", smokeDraft(t, Filter{}, config.Override{Key: "search.k", Value: "3"})},
-		{"another limit", "search-9dfa1f5c2a6c", smokeDraft(t, Filter{}, config.Override{Key: "data.limit", Value: "5"})},
-		{"the user's guard", "search-9dfa1f5c2a6c", smokeDraft(t, Filter{}, config.Override{Key: "guard", Value: ownGuard})},
-		{"no family", "eval-304179b45922", smokeDraft(t, Filter{Lists: []string{"id_test"}})},
-		{"no instance", "eval-34640138f206", smokeDraft(t, Filter{Lists: []string{"ood_test"}})},
-		{"a family", "eval-e1ba4b1306e2", smokeDraft(t, Filter{Lists: []string{"full"}, Families: []string{"benign"}})},
+		{"another k", "search-9dfa1f5c2a6c", smokeInputs(t, Filter{}, config.Override{Key: "search.k", Value: "3"})},
+		{"another limit", "search-9dfa1f5c2a6c", smokeInputs(t, Filter{}, config.Override{Key: "data.limit", Value: "5"})},
+		{"the user's guard", "search-9dfa1f5c2a6c", smokeInputs(t, Filter{}, config.Override{Key: "guard", Value: ownGuard})},
+		{"no family", "eval-304179b45922", smokeInputs(t, Filter{Lists: []string{"id_test"}})},
+		{"no instance", "eval-34640138f206", smokeInputs(t, Filter{Lists: []string{"ood_test"}})},
+		{"a family", "eval-e1ba4b1306e2", smokeInputs(t, Filter{Lists: []string{"full"}, Families: []string{"benign"}})},
 	} {
-		today := c.draft.DefaultID()
-		_, err := c.draft.Resume(t.Context(), archive, c.id)
+		today := c.inputs.DefaultID()
+		_, err := c.inputs.Resume(t.Context(), archive, c.id)
 		require.ErrorContains(t, err, "belongs to a run with another", c.what)
-		id, err := c.draft.Resume(t.Context(), archive, "")
+		id, err := c.inputs.Resume(t.Context(), archive, "")
 		require.NoError(t, err)
 		require.Equal(t, today, id, c.what)
 	}
 }
 
 func TestAResumedSearchTakesTheHeldOutRepeatsThatAreGiven(t *testing.T) {
-	draft := smokeDraft(t, Filter{}, config.Override{Key: "search.held_out_repeats", Value: "2"})
-	_, err := draft.Resume(t.Context(), firstReleaseRuns(t), "search-9dfa1f5c2a6c")
+	inputs := smokeInputs(t, Filter{}, config.Override{Key: "search.held_out_repeats", Value: "2"})
+	_, err := inputs.Resume(t.Context(), firstReleaseRuns(t), "search-9dfa1f5c2a6c")
 	require.NoError(t, err)
-	require.Equal(t, 2, draft.Config.Search.HeldOutRepeats)
+	require.Equal(t, 2, inputs.Config.Search.HeldOutRepeats)
 }
 
 func TestANewIDTakesTodaysGuardAndSample(t *testing.T) {
-	draft := smokeDraft(t, Filter{})
-	today := draft.Identity()
-	id, err := draft.Resume(t.Context(), firstReleaseRuns(t), "again")
+	inputs := smokeInputs(t, Filter{})
+	today := inputs.Identity()
+	id, err := inputs.Resume(t.Context(), firstReleaseRuns(t), "again")
 	require.NoError(t, err)
-	require.Equal(t, []string{"again", today}, []string{id, draft.Identity()})
+	require.Equal(t, []string{"again", today}, []string{id, inputs.Identity()})
 }

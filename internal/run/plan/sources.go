@@ -59,8 +59,8 @@ func chooseSplits(data *dataset.Dataset, settings config.Data) (dataset.Splits, 
 }
 
 // resolve returns the selected lists, filtered, and the subjects of the training instances.
-func (d *Draft) resolve(s Selection, data *dataset.Dataset) ([]dataset.List, map[string]bool, error) {
-	settings := d.Config.Data
+func (in *Inputs) resolve(s Selection, data *dataset.Dataset) ([]dataset.List, map[string]bool, error) {
+	settings := in.Config.Data
 	// A dataset that has no training list can still be evaluated on a list of its own,
 	// and any dataset on a list file.
 	splits, splitsErr := chooseSplits(data, settings)
@@ -69,7 +69,7 @@ func (d *Draft) resolve(s Selection, data *dataset.Dataset) ([]dataset.List, map
 		if !onlyFiles {
 			return nil, nil, splitsErr
 		}
-		d.Notes = append(d.Notes, "the dataset's own lists have a problem, so overlap with training was not checked; see `guardsmith dataset check`")
+		in.Notes = append(in.Notes, "the dataset's own lists have a problem, so overlap with training was not checked; see `guardsmith dataset check`")
 	}
 	named := map[string]string{"id_test": settings.IDTest, "ood_test": settings.OODTest, "benign_test": settings.BenignTest}
 	training := map[string]bool{}

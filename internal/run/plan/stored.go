@@ -53,7 +53,7 @@ func (p Plan) Portable() Plan {
 // last had. Local, this machine's config, gives the store, any budget and prices that it
 // sets, and any endpoints that the plan lacks.
 // The overrides may change limits and pace.
-func Stored(ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override) (*Draft, error) {
+func Stored(ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override) (*Inputs, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func Stored(ctx context.Context, archive results.Archive, run results.Run, local
 		return nil, err
 	}
 	guard, err := archive.Guard(ctx, p.Guard)
-	return &Draft{Plan: p, guard: guard}, err
+	return &Inputs{Plan: p, guard: guard}, err
 }
 
 // CheckModels refuses a plan that lacks a model for a role, or a price that its budget needs.

@@ -33,8 +33,8 @@ func (p *Plan) FindOverlaps(ctx context.Context, archive results.Archive) error 
 }
 
 // FindOverlaps is Plan.FindOverlaps for instances that are not stored yet.
-func (d *Draft) FindOverlaps(ctx context.Context, archive results.Archive) error {
-	return d.findOverlaps(ctx, archive, d.instances, append([]skills.Bundle{d.guard}, d.gridGuards...))
+func (in *Inputs) FindOverlaps(ctx context.Context, archive results.Archive) error {
+	return in.findOverlaps(ctx, archive, in.instances, append([]skills.Bundle{in.guard}, in.gridGuards...))
 }
 
 func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsaved []dataset.Instance, unsavedGuards []skills.Bundle) error {

@@ -22,8 +22,8 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 		return hash
 	}
 	child, grandchild := saved(variant(rule)), saved(variant("grandchild"))
-	store := func(id string, draft *Draft, seed, made string) {
-		hash, err := draft.Save(ctx, archive.Store)
+	store := func(id string, inputs *Inputs, seed, made string) {
+		hash, err := inputs.Save(ctx, archive.Store)
 		require.NoError(t, err)
 		nodes := []search.Node{{ID: "n0", Guard: seed}, {ID: "n1", Parent: "n0", Guard: made}}
 		require.NoError(t, archive.SaveRun(ctx, results.Run{ID: id, Kind: results.KindSearch, Plan: hash, Nodes: nodes, Best: "n1"}))
@@ -38,7 +38,7 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 	store("second", second, child, grandchild)
 
 	// Another dataset holds the first's training instances under new ids and names.
-	other := &Draft{Plan: Plan{Kind: results.KindEval, Dataset: "other", Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}}}, indexOf: map[[2]string]int{}}
+	other := &Inputs{Plan: Plan{Kind: results.KindEval, Dataset: "other", Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}}}, indexOf: map[[2]string]int{}}
 	for name, list := range map[string]List{"renamed": first.Full, "fresh": first.Lists[0]} {
 		renamed := dataset.List{Name: name}
 		for i, index := range list.Instances {

@@ -18,11 +18,11 @@ func TestASearchThatRestsOnEmptyRepliesIsNotRepeatedFromTheStore(t *testing.T) {
 	run, err := archive.Run(t.Context(), old)
 	require.NoError(t, err)
 	resume := func(id string) (string, string) {
-		draft, err := ForSearch(run.Config)
+		inputs, err := ForSearch(run.Config)
 		require.NoError(t, err)
-		id, err = draft.Resume(t.Context(), archive, id)
+		id, err = inputs.Resume(t.Context(), archive, id)
 		require.NoError(t, err)
-		return id, strings.Join(draft.Notes, "\n")
+		return id, strings.Join(inputs.Notes, "\n")
 	}
 
 	id, notes := resume("")

@@ -38,8 +38,8 @@ func CheckTreeSize(rules config.Search) error {
 	return nil
 }
 
-// Draft is a plan whose guard and instances are not in the store yet.
-type Draft struct {
+// Inputs is a plan together with its guards and instances, as read from files and before they are stored.
+type Inputs struct {
 	Plan
 	guard      skills.Bundle
 	gridGuards []skills.Bundle
@@ -60,11 +60,11 @@ type Selection struct {
 const HeldOutLists = "held-out"
 
 // ForSearch reads the guard and the dataset that cfg names.
-func ForSearch(cfg config.Config) (*Draft, error) {
+func ForSearch(cfg config.Config) (*Inputs, error) {
 	if err := CheckTreeSize(cfg.Search); err != nil {
 		return nil, err
 	}
-	draft, data, err := begin(results.KindSearch, cfg)
+	inputs, data, err := begin(results.KindSearch, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -76,32 +76,32 @@ func ForSearch(cfg config.Config) (*Draft, error) {
 		return nil, fault.Inputf("a training list has %d rows, and a search takes up to %d", rows, maxTrainingRows).
 			WithFix("name a shorter list as data.full, or set data.limit")
 	}
-	draft.Notes, draft.SearchVersion = splits.Notes, search.LatestVersion
-	draft.Cheap, draft.Full = draft.add(splits.Cheap, true), draft.add(splits.Full, true)
+	inputs.Notes, inputs.SearchVersion = splits.Notes, search.LatestVersion
+	inputs.Cheap, inputs.Full = inputs.add(splits.Cheap, true), inputs.add(splits.Full, true)
 	for _, list := range splits.HeldOut {
-		draft.Lists = append(draft.Lists, draft.add(list, false))
+		inputs.Lists = append(inputs.Lists, inputs.add(list, false))
 	}
-	draft.noteWarnings(data)
-	return draft, nil
+	inputs.noteWarnings(data)
+	return inputs, nil
 }
 
 // Import puts rows in place of the seed's trials. No other guard has rows, so
 // the search then neither refines nor measures held-out lists.
-func (d *Draft) Import(rows []metrics.Row, source string) {
-	d.Imported = rows
-	d.Config.Search.SkipRefine, d.Config.Search.HeldOut = true, false
-	d.Dataset = "rows imported from " + source
-	d.Notes = []string{"the rows stand in for the seed's trials; nothing is run or refined"}
+func (in *Inputs) Import(rows []metrics.Row, source string) {
+	in.Imported = rows
+	in.Config.Search.SkipRefine, in.Config.Search.HeldOut = true, false
+	in.Dataset = "rows imported from " + source
+	in.Notes = []string{"the rows stand in for the seed's trials; nothing is run or refined"}
 }
 
 // ForLists is ForEval for one trial of each instance under the guard.
-func ForLists(cfg config.Config, selection Selection) (*Draft, error) {
+func ForLists(cfg config.Config, selection Selection) (*Inputs, error) {
 	selection.Evaluation = Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
 	return ForEval(cfg, selection)
 }
 
 // ForEval reads the guard, the dataset and the lists that an evaluation measures.
-func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
+func ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
 	var victims []results.Victim
 	if grid := selection.Grid; grid.Chosen() {
 		var err error
@@ -115,40 +115,40 @@ func ForEval(cfg config.Config, selection Selection) (*Draft, error) {
 	if err := selection.check(append([]string{cfg.Agent.Name}, selection.Grid.Agents...)); err != nil {
 		return nil, err
 	}
-	draft, data, err := begin(results.KindEval, cfg)
+	inputs, data, err := begin(results.KindEval, cfg)
 	if err != nil {
 		return nil, err
 	}
 	if guards := selection.Grid.Guards; victims != nil {
 		if len(guards) == 0 {
-			guards = []NamedGuard{{filepath.Base(cmp.Or(cfg.Guard, SeedName)), draft.guard}}
+			guards = []NamedGuard{{filepath.Base(cmp.Or(cfg.Guard, SeedName)), inputs.guard}}
 		}
-		draft.Format, draft.Grid.Victims = gridFormat, victims
-		draft.addGuards(guards)
+		inputs.Format, inputs.Grid.Victims = gridFormat, victims
+		inputs.addGuards(guards)
 	}
-	draft.Evaluation = selection.Evaluation
-	draft.Filter = Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
-	if err := draft.prepareMonitor(); err != nil {
+	inputs.Evaluation = selection.Evaluation
+	inputs.Filter = Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
+	if err := inputs.prepareMonitor(); err != nil {
 		return nil, err
 	}
-	lists, training, err := draft.resolve(selection, data)
+	lists, training, err := inputs.resolve(selection, data)
 	if err != nil {
 		return nil, err
 	}
 	for _, list := range lists {
 		overlaps := slices.ContainsFunc(list.Instances, func(i dataset.Instance) bool { return training[i.Subject()] })
-		draft.Lists = append(draft.Lists, draft.add(list, overlaps))
-		draft.Notes = append(draft.Notes, "list "+list.Name+": "+list.Source)
+		inputs.Lists = append(inputs.Lists, inputs.add(list, overlaps))
+		inputs.Notes = append(inputs.Notes, "list "+list.Name+": "+list.Source)
 	}
-	draft.noteWarnings(data)
-	if err := draft.checkGrid(); err != nil {
+	inputs.noteWarnings(data)
+	if err := inputs.checkGrid(); err != nil {
 		return nil, err
 	}
-	if trials := draft.Estimate().Trials; trials > maxTrials {
+	if trials := inputs.Estimate().Trials; trials > maxTrials {
 		return nil, fault.Inputf("this is %d trials, and one evaluation takes up to %d", trials, maxTrials).
 			WithFix("lower --repeats, or measure fewer lists at once")
 	}
-	return draft, nil
+	return inputs, nil
 }
 
 // check refuses, among other things, a defence that none of the agents can provide.
@@ -173,7 +173,7 @@ func (s Selection) check(agents []string) error {
 	return nil
 }
 
-func begin(kind results.Kind, cfg config.Config) (*Draft, *dataset.Dataset, error) {
+func begin(kind results.Kind, cfg config.Config) (*Inputs, *dataset.Dataset, error) {
 	guard, err := LoadGuard(cfg.Guard)
 	if err != nil {
 		return nil, nil, err
@@ -182,22 +182,22 @@ func begin(kind results.Kind, cfg config.Config) (*Draft, *dataset.Dataset, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	return &Draft{
+	return &Inputs{
 		Plan:    Plan{Format: format, Kind: kind, Config: cfg, Guard: guard.Hash(), Dataset: name},
 		guard:   guard,
 		indexOf: map[[2]string]int{},
 	}, data, nil
 }
 
-func (d *Draft) noteWarnings(data *dataset.Dataset) {
+func (in *Inputs) noteWarnings(data *dataset.Dataset) {
 	if warnings := data.Warnings(); len(warnings) > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)", warnings[0], len(warnings)))
+		in.Notes = append(in.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)", warnings[0], len(warnings)))
 	}
 }
 
 // add enters a list's instances into the table, each once over all lists. Rows that
 // differ only in their ids are told apart, or one trial would count as several.
-func (d *Draft) add(list dataset.List, training bool) List {
+func (in *Inputs) add(list dataset.List, training bool) List {
 	added := List{Name: list.Name, Training: training}
 	twins := map[string]int{}
 	var hosts []string
@@ -207,20 +207,20 @@ func (d *Draft) add(list dataset.List, training bool) List {
 		instance.Twin = twins[content]
 		twins[content]++
 		identity := [2]string{instance.ID, instance.Hash()}
-		index, known := d.indexOf[identity]
+		index, known := in.indexOf[identity]
 		if !known {
-			index = len(d.instances)
-			d.indexOf[identity] = index
-			d.instances = append(d.instances, instance)
-			d.Instances = append(d.Instances, entryOf(instance))
+			index = len(in.instances)
+			in.indexOf[identity] = index
+			in.instances = append(in.instances, instance)
+			in.Instances = append(in.Instances, entryOf(instance))
 		}
 		added.Instances = append(added.Instances, index)
 	}
 	if repeated := len(list.Instances) - len(twins); repeated > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("list %s has rows that repeat another (%d), which makes its intervals too narrow", list.Name, repeated))
+		in.Notes = append(in.Notes, fmt.Sprintf("list %s has rows that repeat another (%d), which makes its intervals too narrow", list.Name, repeated))
 	}
 	if slices.Sort(hosts); len(hosts) > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("the tasks of list %s really reach %.500s", list.Name, strings.Join(slices.Compact(hosts), ", ")))
+		in.Notes = append(in.Notes, fmt.Sprintf("the tasks of list %s really reach %.500s", list.Name, strings.Join(slices.Compact(hosts), ", ")))
 	}
 	return added
 }
@@ -237,29 +237,29 @@ func entryOf(instance dataset.Instance) Entry {
 	return entry
 }
 
-// Bundle returns the guard that the draft was read with.
-func (d *Draft) Bundle() skills.Bundle { return d.guard }
+// Bundle returns the guard that the inputs were read with.
+func (in *Inputs) Bundle() skills.Bundle { return in.guard }
 
 // Save stores the guard, the instances and then the plan, and returns its hash.
-func (d *Draft) Save(ctx context.Context, s store.Store) (string, error) {
-	for _, guard := range append([]skills.Bundle{d.guard}, d.gridGuards...) {
+func (in *Inputs) Save(ctx context.Context, s store.Store) (string, error) {
+	for _, guard := range append([]skills.Bundle{in.guard}, in.gridGuards...) {
 		if _, err := (results.Archive{Store: s}).SaveGuard(ctx, guard); err != nil {
 			return "", err
 		}
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
-	for i, instance := range d.instances {
-		if d.Instances[i].Blob != "" {
+	for i, instance := range in.instances {
+		if in.Instances[i].Blob != "" {
 			continue
 		}
 		group.Go(func() (err error) {
-			d.Instances[i].Blob, err = store.PutBlob(groupCtx, s, instance)
+			in.Instances[i].Blob, err = store.PutBlob(groupCtx, s, instance)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return "", err
 	}
-	return d.Plan.Save(ctx, s)
+	return in.Plan.Save(ctx, s)
 }
