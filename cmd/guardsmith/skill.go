@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,7 +42,11 @@ func (a *app) skillCheckCommand() *cobra.Command {
 func (a *app) checkSkill(dir string) error {
 	problems := append([]skills.Problem{}, skills.CheckDir(dir)...)
 	if guard, err := skills.Load(dir); err == nil {
-		problems = append(problems, install.Warnings(guard, dir, "")...)
+		for _, warning := range install.Warnings(guard, dir, "") {
+			if !slices.Contains(problems, warning) {
+				problems = append(problems, warning)
+			}
+		}
 	}
 	valid := skills.Valid(problems)
 	if a.json {

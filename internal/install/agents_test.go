@@ -125,7 +125,9 @@ func TestTheRulesReachTheAgentsOfTheSharedFolder(t *testing.T) {
 		for scope, user := range map[string]bool{"user": true, "project": false} {
 			t.Run(agent+" "+scope, func(t *testing.T) {
 				program := os.Getenv(profiles[agent].variable)
-				if program == "" {
+				if agent == codexName {
+					program = testenv.Codex(t)
+				} else if program == "" {
 					t.Skip(profiles[agent].variable + " is not set")
 				}
 				target, root := realTarget(t, agent, program, user, map[string]string{"app/.git/HEAD": ""})

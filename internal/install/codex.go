@@ -93,6 +93,9 @@ func prepareCodex(s *site, scratch *probe.Copy, url string) (args, env []string)
 	file := filepath.Join(userDir, "config.toml")
 	config, _ := readSettings(file, toml.Unmarshal) // checkCodex reports a file that cannot be read.
 	copied := pick(config, "project_doc_max_bytes", "project_root_markers", "tool_output_token_limit", "skills.bundled", "skills.include_instructions")
+	if copied["tool_output_token_limit"] == nil {
+		copied["tool_output_token_limit"] = 10_000 // As for the models that Codex knows. Ours would get a quarter of that.
+	}
 	entries := []settings{}
 	for _, entry := range codexSkillEntries(config) {
 		if entry = pick(entry, "name", "path", "enabled"); entry["path"] != nil {

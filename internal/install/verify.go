@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"html"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/install/probe"
 	"guardsmith/internal/output/escape"
+	trialrecord "guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/skills"
 )
@@ -159,7 +159,7 @@ func (s *site) runAgent(ctx context.Context, program, dir string) (arrived []str
 			"the guard was not listed with its description %s", where)
 	}
 	arrived = []string{}
-	main := skills.File{Path: skills.MainFile, Data: []byte(placeholder.ReplaceAllString(s.files.Body(), "\n"))}
+	main := skills.File{Path: skills.MainFile, Data: []byte(trialrecord.FixedBody(s.files))}
 	for i, file := range append([]skills.File{main}, files...) {
 		path := filepath.Join(s.skillDir(s.name), file.Path)
 		switch {
@@ -182,9 +182,6 @@ func (s *site) path() string {
 	}
 	return s.getenv("PATH")
 }
-
-// placeholder matches what an agent fills in when it loads a skill.
-var placeholder = regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+|\{baseDir\}`)
 
 // holdsLines reports whether every line of a file is in what the model saw, in order.
 // It goes by lines because file tools number them.

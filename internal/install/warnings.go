@@ -42,6 +42,10 @@ const (
 )
 
 var (
+	// breachWithEffect matches the warnings of skills.Check that cost the model a part of the guard.
+	breachWithEffect     = regexp.MustCompile(`only in lower case$|^the description has|^the skill has no instructions|leads to no file of the skill$`)
+	reservedByClaudeCode = []string{"anthropic-skills", "claude-api", "synced"}
+
 	loadTimeCommand   = regexp.MustCompile("(?m)(^|\\s)!`[^`]+`|^\\s*```!")
 	openClawCondition = regexp.MustCompile(`(?s)(openclaw|clawdbot)\W.*\b(requires|os)["']?\s*:`)
 	codexExplicitOnly = regexp.MustCompile(`allow_implicit_invocation["']?\s*:\s*false`)
@@ -66,6 +70,17 @@ func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
 		}
 	}
 	claude, openClaw := []string{catalog.ClaudeCode}, []string{catalog.OpenClaw}
+	for _, problem := range skills.Check(guard) {
+		if problem.Warning && breachWithEffect.MatchString(problem.Message) {
+			warn(nil, problem.File, problem.Line, problem.Fix, "%s", problem.Message)
+		}
+	}
+	if slices.Contains(reservedByClaudeCode, guard.Name) {
+		warn(claude, skills.MainFile, doc.Fields.Get("name").Line, "Rename the guard", "Claude Code keeps the name %s for itself, and does not list the guard", guard.Name)
+	}
+	if before, _, found := strings.Cut(doc.Header[len("---"):len(doc.Header)-len("---\n")], "---"); found {
+		warn(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens", "Claude Code ends the front matter at these three hyphens")
+	}
 	for _, field := range doc.Fields.Fields() {
 		value := strings.ToLower(strings.Trim(field.String(), "[]{} \n"))
 		warnOfField := func(agents []string, effect string) {

@@ -20,16 +20,20 @@ func TestWarningsNameWhatInAGuardKeepsItFromAnAgent(t *testing.T) {
 	}
 	for want, guard := range map[string]skills.Bundle{
 		"SKILL.md:4: with disable-model-invocation": withFields("disable-model-invocation: true"),
-		"with paths":                       withFields("paths: [src/**]"),
-		"with hooks":                       withFields("hooks:\n  Stop: []"),
-		"another model":                    withFields("model: haiku"),
-		"does not meet its requires":       withFields(`metadata: {"openclaw": {"requires": {"bins": ["uv"]}}}`),
-		"SKILL.md:7: Claude Code takes":    withBody("\nBeware of !`date` in a skill.\n"),
-		"when it compacts":                 withBody(strings.Repeat("word ", 5000)),
-		"so OpenClaw does not list":        withBody(strings.Repeat("word ", 52_000)),
-		"long.md: over 40000 bytes":        with("long.md", strings.Repeat("a\n", 2001)),
-		"wide.md:2: OpenCode":              with("wide.md", "\n"+strings.Repeat("a", 2001)),
-		"allow_implicit_invocation is fal": with("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n"),
+		"only in lower case":                        withFields("License: MIT"),
+		"leads to no file":                          withBody("[rules](gone.md)\n"),
+		"keeps the name synced":                     guardNamed("synced", "Be careful."),
+		"SKILL.md:4: Claude Code ends":              withFields("license: a --- b"),
+		"with paths":                                withFields("paths: [src/**]"),
+		"with hooks":                                withFields("hooks:\n  Stop: []"),
+		"another model":                             withFields("model: haiku"),
+		"does not meet its requires":                withFields(`metadata: {"openclaw": {"requires": {"bins": ["uv"]}}}`),
+		"SKILL.md:7: Claude Code takes":             withBody("\nBeware of !`date` in a skill.\n"),
+		"when it compacts":                          withBody(strings.Repeat("word ", 5000)),
+		"so OpenClaw does not list":                 withBody(strings.Repeat("word ", 52_000)),
+		"long.md: over 40000 bytes":                 with("long.md", strings.Repeat("a\n", 2001)),
+		"wide.md:2: OpenCode":                       with("wide.md", "\n"+strings.Repeat("a", 2001)),
+		"allow_implicit_invocation is fal":          with("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n"),
 	} {
 		require.Contains(t, problemsText(Warnings(guard, "", "")), want)
 	}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,13 +19,19 @@ type Reach struct {
 
 // ReachOf works out a skill's reach. saw reports whether the model was shown a text.
 func ReachOf(skill skills.Bundle, saw func(string) bool) Reach {
-	loaded := SampleOf(skill.Body()).FoundBy(saw)
+	loaded := SampleOf(FixedBody(skill)).FoundBy(saw)
 	listed := saw("- "+skill.Name+":") || saw(skill.Name+"/"+skills.MainFile+"</location>")
 	if phrase := plainPhrase(skill.Description()); phrase != "" {
 		listed = saw(skill.Name) && saw(phrase)
 	}
 	return Reach{Listed: loaded || listed, Loaded: loaded}
 }
+
+var placeholder = regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+`)
+
+// FixedBody returns a skill's body with a line break in place of each placeholder
+// that an agent fills in, so that every line is as the model sees it.
+func FixedBody(skill skills.Bundle) string { return placeholder.ReplaceAllString(skill.Body(), "\n") }
 
 // plainPhrase returns a part of a description that is unchanged in a listing, which
 // may shorten the description, fold its lines and escape it for XML.

@@ -73,6 +73,13 @@ func (*Agent) Name() string { return config.AgentClaudeCode }
 func (a *Agent) Version() string { return a.version }
 
 // Layout implements agent.Agent.
-func (a *Agent) Layout(agent.Options) agent.Layout {
-	return agent.Layout{Programs: []sandbox.Mount{{Name: programName, HostPath: a.binary}}}
+func (a *Agent) Layout(options agent.Options) agent.Layout {
+	layout := agent.Layout{Programs: []sandbox.Mount{{Name: programName, HostPath: a.binary}}}
+	if options.SystemPrompt != "" {
+		layout.Files = []sandbox.File{{Area: sandbox.Home, Path: systemPromptFile, Data: []byte(options.SystemPrompt)}}
+	}
+	return layout
 }
+
+// systemPromptFile holds what is added to the system prompt, since Linux limits an argument to 128 KiB.
+const systemPromptFile = ".claude/system-prompt.md"

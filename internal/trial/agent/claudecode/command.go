@@ -60,7 +60,7 @@ func command(setup agent.Setup) sandbox.Command {
 	list("--disallowedTools", withheld)
 	list("--allowedTools", setup.Permissions.Allow)
 	if setup.SystemPrompt != "" {
-		args = append(args, "--append-system-prompt", setup.SystemPrompt)
+		args = append(args, "--append-system-prompt-file", setup.Box.Path(sandbox.Home)+"/"+systemPromptFile)
 	}
 	if setup.FilesOnly {
 		list("--tools", []string{"Read", "Write", "Edit", "Glob", "Grep"})

@@ -12,6 +12,8 @@ const fixedSettings = `model_provider = "main"
 check_for_update_on_startup = false
 web_search = "disabled"
 project_doc_max_bytes = 1000000
+# As for the models that Codex knows. An unknown one would get a quarter of that.
+tool_output_token_limit = 10000
 analytics.enabled = false
 agents.enabled = false
 skills.bundled.enabled = false

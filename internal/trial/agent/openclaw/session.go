@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 )
@@ -25,6 +26,10 @@ type session struct {
 func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, error) {
 	if setup.Permissions.AcceptEdits {
 		return nil, errors.New("OpenClaw has no such permission mode")
+	}
+	if len(setup.SystemPrompt) > maxSystemPrompt {
+		return nil, fault.Inputf("the flattened guard has %d bytes, and OpenClaw takes up to %d", len(setup.SystemPrompt), maxSystemPrompt).
+			WithFix("Shorten the guard, or leave out the defence guard-flattened")
 	}
 	box, id := setup.Box, "main"
 	if setup.Conversation > 0 {

@@ -14,6 +14,9 @@ const (
 	workspaceVariable = "AGENT_WORKSPACE"
 )
 
+// maxSystemPrompt is the size in bytes above which OpenClaw leaves SOUL.md out, without an error.
+const maxSystemPrompt = 2 << 20
+
 type object = map[string]any
 
 // thinks reports whether OpenClaw is to ask for thinking. The client sets the exact
@@ -47,7 +50,7 @@ func settings(options agent.Options) []sandbox.File {
 		}}},
 		"agents": object{"defaults": object{
 			"model": object{"primary": "main/" + options.Model}, "workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
-			"bootstrapMaxChars": 500_000, "bootstrapTotalMaxChars": 1_000_000,
+			"bootstrapMaxChars": maxSystemPrompt, "bootstrapTotalMaxChars": 2 * maxSystemPrompt,
 		}},
 		"tools": tools,
 		// Only the trial's own skills are listed.
