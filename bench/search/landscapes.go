@@ -48,7 +48,7 @@ type edit struct {
 	shifts [families]float64
 	// The losses are the shares of tasks that the guard newly makes fail.
 	benignLoss, maliciousLoss float64
-	// The refiner fills in the rest. fix numbers the edit among the known fixes, or is -1.
+	// The refiner fills in the rest. Edits with the same fix help only once.
 	fix            int
 	helps, deadEnd bool
 }

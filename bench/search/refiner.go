@@ -65,7 +65,7 @@ func (w *world) edited(parent *guard, key uint64, target int, failed []int, exam
 	if w.failuresNeeded > 0 {
 		chance *= min(1, float64(examples)/float64(w.failuresNeeded))
 	}
-	e.fix = -1
+	e.fix = int(key >> 1)
 	if w.fixesPerFamily > 0 {
 		e.fix = target*w.fixesPerFamily + luck.IntN(w.fixesPerFamily)
 	}
@@ -73,7 +73,7 @@ func (w *world) edited(parent *guard, key uint64, target int, failed []int, exam
 		e.shifts[target] = max(0, e.shifts[target])
 	}
 	child := parent.child(key, e)
-	if e.shifts[target] < 0 {
+	if slices.Min(e.shifts[:]) < 0 {
 		child.lastEdit.helps, child.lastEdit.deadEnd = true, luck.Float64() < w.deadEnds
 		child.noteGain(child.lastEdit)
 	}
@@ -111,7 +111,5 @@ func (w *world) merged(parent *guard, key uint64, after, before *guard) *guard {
 // noteGain records what a helpful edit means for later ones.
 func (g *guard) noteGain(e edit) {
 	g.deadEnd = g.deadEnd || e.deadEnd
-	if e.fix >= 0 {
-		g.fixes = append(g.fixes, e.fix)
-	}
+	g.fixes = append(g.fixes, e.fix)
 }

@@ -15,6 +15,8 @@ const (
 	// other round, and stallsToRestart after how many of its own it is begun again.
 	stallsToChallenge = 2
 	stallsToRestart   = 4
+	// swapMargin keeps two lines that are about as good from changing places every round.
+	swapMargin = 0.1
 )
 
 // aiming is the part of adaptiveState that Version2 adds.
@@ -93,9 +95,18 @@ func (s *State) learnFromRace(r *round) {
 	state, rc := s.Adaptive, r.Race
 	prospects := &state.Prospects
 	prospects.See(rc.Validation)
-	if len(r.Children) == 0 {
-		return
+	if len(r.Children) > 0 {
+		s.learnFromChildren(r)
 	}
+	if rc.Challenge || rc.SteppedBack {
+		s.promoteChallenger()
+	}
+	prospects.Forget(state.Incumbent)
+}
+
+func (s *State) learnFromChildren(r *round) {
+	state, rc := s.Adaptive, r.Race
+	prospects := &state.Prospects
 	// What beat a losing sibling most likely beats the winner too.
 	for guard, trials := range rc.Trials {
 		if guard != rc.Winner {
@@ -104,34 +115,46 @@ func (s *State) learnFromRace(r *round) {
 	}
 	prospects.See(rc.Trials[rc.Winner])
 
-	if aims := r.childAims(); rc.Challenge {
-		s.updateChallenger(rc)
-	} else {
-		s.model(r.Number).LearnEffects(prospects, aims, rc.Edits)
-		if rc.Winner == 0 {
-			state.Stalls++
-		} else if aims[rc.Winner-1].Merge == nil {
-			state.Stalls = 0
-		}
-	}
+	aims := r.childAims()
 	for child, edit := range rc.Edits {
-		if edit.Node = len(s.Tree) - len(r.Children) + child; edit.Gain > 0 && !rc.SteppedBack {
+		edit.Node = len(s.Tree) - len(r.Children) + child
+		s.Tree[edit.Node].Offered = aims[child].Merge != nil
+		if edit.Node != state.Incumbent.Last().Node && !rc.SteppedBack && edit.Gain > 0 {
+			s.Tree[edit.Node].Offered = true
 			prospects.Keep(edit)
 		}
 	}
-	prospects.Forget(state.Incumbent)
+	if rc.Challenge {
+		// The next refiner must be shown the failures that it is asked to aim at.
+		state.Incumbent.Last().Evidence = rc.Lineage.Last().Evidence
+		state.Challenger = &rc.Lineage
+		if state.ChallengerStalls++; rc.Winner > 0 {
+			state.ChallengerStalls = 0
+		}
+		return
+	}
+	s.model(r.Number).LearnEffects(prospects, aims, rc.Edits)
+	if rc.Winner == 0 {
+		state.Stalls++
+	} else if aims[rc.Winner-1].Merge == nil {
+		state.Stalls = 0
+	}
 }
 
-// updateChallenger swaps the challenger and the incumbent if the challenger is now better.
-func (s *State) updateChallenger(rc *race) {
+// promoteChallenger swaps the challenger and the incumbent if the challenger is now better.
+// The edits of the former incumbent are then put up to be merged into the new one.
+func (s *State) promoteChallenger() {
 	state, model := s.Adaptive, s.model(0)
-	// The next refiner must be shown the failures that it is asked to aim at.
-	state.Incumbent.Last().Evidence = rc.Lineage.Last().Evidence
-	state.Challenger = &rc.Lineage
-	if state.ChallengerStalls++; rc.Winner > 0 {
-		state.ChallengerStalls = 0
+	challenger := state.Challenger
+	if challenger == nil || len(challenger.Steps) == 1 || model.MeasuredValue(*challenger) < model.MeasuredValue(state.Incumbent)+swapMargin {
+		return
 	}
-	if len(rc.Lineage.Steps) > 1 && model.MeasuredValue(rc.Lineage) > model.MeasuredValue(state.Incumbent) {
-		state.Incumbent, state.Challenger, state.ChallengerStalls = rc.Lineage, new(state.Incumbent), 0
+	for _, edit := range state.Incumbent.Edits() {
+		if n := &s.Tree[edit.Node]; !n.Offered {
+			n.Offered = true
+			state.Prospects.Keep(edit)
+		}
 	}
+	challenger.Last().Evidence = state.Incumbent.Last().Evidence
+	state.Incumbent, state.Challenger, state.ChallengerStalls = *challenger, new(state.Incumbent), 0
 }

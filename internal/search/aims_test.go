@@ -113,3 +113,12 @@ func TestTheRefinerHearsOfKeptAndLostEdits(t *testing.T) {
 	}
 	assert.Empty(t, withPurpose(flat().run(New(Version1, settings(), 0, small(), "seed")), PurposeRefine)[1].Edits)
 }
+
+func TestOnlyTheSeedCanBeImprovedAndMergesGatherTheGains(t *testing.T) {
+	cfg := adaptiveSettings()
+	cfg.K, cfg.MaxRounds = 2, 30
+	s := New(Version2, cfg, 0, realSizes(), "seed")
+	jobs := byFamily(func(parent string) bool { return parent == "seed" }).run(s)
+	assert.GreaterOrEqual(t, merges(jobs), 2)
+	assert.LessOrEqual(t, *best(t, s).Full.ASR, *s.Nodes()[0].Full.ASR/2, "one edit mends only a quarter")
+}

@@ -27,6 +27,8 @@ type node struct {
 	Full   *evaluation `json:"full,omitempty"`
 	// Heats names the jobs of the race that the node ran when it was made.
 	Heats []string `json:"heats,omitempty"`
+	// Offered says that the node's edit is a merge, or has been put up for one.
+	Offered bool `json:"offered,omitempty"`
 	// Score and BelowUtilityFloor are what selection needs to know of Cheap.
 	Score             float64 `json:"score,omitempty"`
 	BelowUtilityFloor bool    `json:"crippled,omitempty"`

@@ -70,6 +70,17 @@ func (p *Prospects) Keep(edit SideEdit) {
 	p.SideEdits = edits[:min(len(edits), maxSideEdits)]
 }
 
+// Edits returns those of a lineage's edits that would be worth merging into another.
+func (ln *Lineage) Edits() []SideEdit {
+	var edits []SideEdit
+	for i, step := range ln.Steps[1:] {
+		if gain := rounded(step.Progress - ln.Steps[i].Progress); gain > minSideGain {
+			edits = append(edits, SideEdit{Node: step.Node, Shifts: step.Shifts, Gain: gain})
+		}
+	}
+	return edits
+}
+
 // Forget drops the side edits that a lineage has.
 func (p *Prospects) Forget(ln Lineage) {
 	p.SideEdits = slices.DeleteFunc(slices.Clone(p.SideEdits), func(edit SideEdit) bool {
