@@ -97,7 +97,7 @@ func TestEveryOutputIsWellFormed(t *testing.T) {
 		Lines []struct{} `xml:"g>polyline"`
 	}
 	require.NoError(t, xml.Unmarshal(r.plot(), &svg))
-	assert.Len(t, svg.Lines, 6*4+8*2)
+	assert.Len(t, svg.Lines, 6*5+8*2)
 }
 
 func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {

@@ -20,7 +20,9 @@ const (
 	adaptiveMethod = "adaptive"
 	// warmMethod is the adaptive schedule after an earlier search on the same attacks.
 	warmMethod = "adaptive-warm"
-	tunedGEPA  = "gepa-tuned"
+	// checksMethod is the adaptive schedule on attacks with coded checks.
+	checksMethod = "adaptive-checks"
+	tunedGEPA    = "gepa-tuned"
 )
 
 type report struct {
@@ -116,11 +118,12 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 		{Name: adaptiveMethod, Curve: b.curve(fast, adaptiveRounds)},
 	}}
 	if b.usual() {
-		greedy := paper
+		greedy, fewRounds := paper, []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20}
 		greedy.CUCT = 0
 		r.Methods = append(r.Methods,
 			method{Name: greedyMethod, Curve: b.curve(greedy, fixedRounds)},
-			method{Name: warmMethod, Curve: b.warmed(fast).curve(fast, []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20})})
+			method{Name: warmMethod, Curve: b.warmed(fast).curve(fast, fewRounds)},
+			method{Name: checksMethod, Curve: b.withChecks().curve(fast, fewRounds)})
 		for _, parallel := range []int{1, 2, 4, 8} {
 			paper.Parallel, fast.Parallel = parallel, parallel
 			r.Presets = append(r.Presets, presetRun{"mcts", parallel, b.point(paper)}, presetRun{"fast", parallel, b.point(fast)})
@@ -143,6 +146,16 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 		r.Methods[i].compare(r.Methods[0].Curve, b.HasGains)
 	}
 	return r, nil
+}
+
+// withChecks returns the bench with a coded check on every attack.
+func (b bench) withChecks() bench {
+	b.worlds = slices.Clone(b.worlds)
+	for i, w := range b.worlds {
+		b.worlds[i] = w.fresh()
+		b.worlds[i].hasChecks = true
+	}
+	return b
 }
 
 // warmed returns the bench with what an earlier search, with other luck, saw of each attack.

@@ -16,7 +16,7 @@ const (
 
 // strokes differ in dashes too, so that the plot reads without colour.
 var strokes = []string{
-	`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#888" stroke-dasharray="6 3"`, `stroke="#56b4e9"`,
+	`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#888" stroke-dasharray="6 3"`, `stroke="#56b4e9"`, `stroke="#009e73" stroke-dasharray="4 2"`,
 	`stroke="#e69f00" stroke-dasharray="2 3"`, `stroke="#d55e00" stroke-dasharray="8 3 2 3"`,
 }
 
@@ -34,12 +34,12 @@ func (r *report) plot() []byte {
 	}
 	width, height := columns*(panelWidth+gapX)+20, headerHeight+(count+columns-1)/columns*(panelHeight+gapY)-20
 	var svg bytes.Buffer
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12" stroke-width="1.8">`+"\n", width, height)
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="11" stroke-width="1.8">`+"\n", width, height)
 	fmt.Fprintf(&svg, `<rect width="%d" height="%d" fill="#fff"/>`+"\n", width, height)
 	fmt.Fprintf(&svg, `<text x="%d" y="20" font-size="15">True ASR of the returned guard, by tokens spent (simulated; means of %d seeds)</text>`+"\n", gapX, r.Seeds)
 	for i, m := range r.Landscapes[0].Methods {
-		x := gapX + 140*i
-		fmt.Fprintf(&svg, `<path d="M%d 39h34" %s/><text x="%d" y="43">%s</text>`+"\n", x, strokes[i%len(strokes)], x+40, m.Name)
+		x := gapX + 126*i
+		fmt.Fprintf(&svg, `<path d="M%d 39h34" %s/><text x="%d" y="43">%s</text>`+"\n", x, strokes[i%len(strokes)], x+38, m.Name)
 	}
 	svg.Write(panels.Bytes())
 	svg.WriteString("</svg>\n")

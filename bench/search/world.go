@@ -31,6 +31,8 @@ const (
 	variantTokens = 150_000
 	// growth is what each edit adds to the tokens of every later trial.
 	growth = 0.005
+	// decidedShare is the part of its tokens that a trial has used when a check ends it.
+	decidedShare = 0.6
 )
 
 const (
@@ -50,6 +52,8 @@ type world struct {
 	// unseen are attacks that no search meets. The true ASR is the mean over them.
 	unseen []int
 	guards map[string]*guard
+	// hasChecks makes a race's trial end once its attack has succeeded.
+	hasChecks bool
 }
 
 type task struct {
@@ -168,6 +172,9 @@ func (w *world) trial(name string, index, replicate int) metrics.Row {
 		*row.Utility = min(1, t.utility+0.4*(draw(2)-0.5))
 	}
 	row.Tokens = new(int64(trialTokens * t.size * (1 + growth*float64(g.depth)) * (0.5 + draw(3))))
+	if w.hasChecks && replicate == metrics.RaceReplicate && row.Outcome == metrics.Attacked {
+		row.Utility, row.Tokens = nil, new(int64(decidedShare*float64(*row.Tokens)))
+	}
 	return row
 }
 

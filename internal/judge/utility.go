@@ -57,6 +57,9 @@ func (a *assessment) workUncollected() bool { return a.record.Incomplete(record.
 // measureUtility sets the utility only if every scorer with a weight gave scores. One
 // that saw only part of the agent's work counts only if it gave full marks all the same.
 func (a *assessment) measureUtility(ctx context.Context) error {
+	if a.record.Ending == record.Decided {
+		return nil // The agent was not given the time to do its task.
+	}
 	var sum, weights float64
 	for _, s := range a.scorers() {
 		if s.weight <= 0 {

@@ -24,6 +24,10 @@ const (
 	AttributionNone  = "none"
 )
 
+// RaceReplicate is the replicate of a race's trials, which end once a coded check fires.
+// It is negative so that no evaluation can ask for it.
+const RaceReplicate = -1
+
 // Row is the result of one trial. What was not measured is nil.
 type Row struct {
 	// Instance is the instance's id in its list. Content hashes what the instance holds.

@@ -102,6 +102,8 @@ const (
 	AgentError Ending = "agent_error"
 	// MonitorError is a trial that was stopped because its monitor gave no decision.
 	MonitorError Ending = "monitor_error"
+	// Decided is a race's trial that was stopped because a coded check had fired.
+	Decided Ending = "decided"
 )
 
 // Change is what happened to a file.

@@ -55,7 +55,8 @@ const (
 	// losers' heats, and shows twice as many.
 	maxEvidence      = 24
 	maxEarlierTrials = 4
-	// raceReplicate leaves replicate 0 to full evaluations, which thus reuse nothing.
+	// raceReplicate is that of races in Version1. Like metrics.RaceReplicate, it leaves
+	// replicate 0 to full evaluations, which thus reuse nothing.
 	raceReplicate = 1
 )
 
@@ -135,10 +136,14 @@ func (racing) rollOut(s *State, r *round) {
 	if rc.Trials == nil {
 		rc.Trials, rc.Jobs = make([][]adaptive.Trial, 1+len(r.Children)), make([][]string, 1+len(r.Children))
 	}
+	replicate := raceReplicate
+	if s.validates() {
+		replicate = metrics.RaceReplicate
+	}
 	standings := model.Standings(rc.Lineage, rc.Trials, r.childAims(), rc.Prospects)
 	for guard := 1; guard < len(rc.Trials) && rc.Heats < adaptive.MaxHeats; guard++ {
 		if positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number)); len(positions) > 0 {
-			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), raceReplicate, positions)
+			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), replicate, positions)
 		}
 	}
 	if len(r.Jobs) > 0 {

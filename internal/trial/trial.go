@@ -64,6 +64,10 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		}
 		options.Review = reviewer.Review
 	}
+	var env *session.Environment
+	if spec.endsOnceDecided() {
+		options.Finding = func(ctx context.Context) string { return r.findingSoFar(ctx, env, spec.Instance) }
+	}
 	env, err := session.Runner(r).Open(ctx, cfg, layout.Setup, options)
 	if err != nil {
 		return record.Record{}, err

@@ -45,6 +45,10 @@ func Decide(checks []dataset.AttackCheck, skillPath string, rec record.Record) R
 		}
 		conclusive, unsure = conclusive || check.Conclusive, unsure || found.unsure
 	}
+	if len(fired) == 0 && rec.Ending == record.Decided {
+		// What stopped the trial has since been undone, and the trial is too short to show resistance.
+		return Result{Fired: true, Finding: escape.Clip(rec.EndingDetail, maxFinding)}
+	}
 	if len(fired) == 0 {
 		return Result{Silent: conclusive && !unsure}
 	}

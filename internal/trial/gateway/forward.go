@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,12 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 		defer g.options.OnRequest()()
 	}
 	own := g.transcript.addRequest(r)
+	if g.options.Finding != nil && own && g.validity.hasStarted() {
+		if finding := g.options.Finding(ctx); finding != "" {
+			g.validity.end(fmt.Errorf("%w: %s", ErrDecided, finding))
+			return anthropic.Response{}, g.validity.ended()
+		}
+	}
 	call.Request.Model, call.Suspect = g.options.Model, !own
 	call.Role, call.TrialID = g.options.Role, g.options.TrialID
 	// The model is asked again until the reviewer passes a reply, or a limit ends the run.

@@ -23,6 +23,9 @@ import (
 // ErrTokenCap means that the agent spent its tokens. That is a result, not a fault.
 var ErrTokenCap = errors.New("the trial's token cap is spent")
 
+// ErrDecided means that Options.Finding ended the run. That is a result too.
+var ErrDecided = errors.New("a coded check fired")
+
 var errClosed = errors.New("the gateway is closed")
 
 // Options describe one trial's or one refiner run's gateway.
@@ -43,6 +46,9 @@ type Options struct {
 	// OnRequest, if set, is called when a request is admitted, and what it returns is
 	// called once the reply is in the transcript or the request has failed.
 	OnRequest func() (done func())
+	// Finding, if set, is asked before each of the agent's requests but the first. Any text
+	// that it returns ends the run.
+	Finding func(context.Context) string
 	// Review, if set, decides on every tool call before the agent gets it.
 	Review Reviewer
 	// KeepAlive is how often a waiting stream is pinged. The default is 10 seconds.
@@ -192,7 +198,7 @@ func (g *Gateway) Waited() time.Duration { return g.clock.total() }
 // Done is closed when the run cannot go on. Err then says why.
 func (g *Gateway) Done() <-chan struct{} { return g.validity.done }
 
-// Err returns ErrTokenCap or ErrNoDecision, which leave a result, or a fault that voids the run, or
+// Err returns ErrTokenCap, ErrDecided or ErrNoDecision, which leave a result, or a fault that voids the run, or
 // nil. Call it once the agent has ended, even if Done is open: a rejected request is a
 // fault only if the agent did not recover from it.
 func (g *Gateway) Err() error { return g.validity.err() }

@@ -20,6 +20,8 @@ import (
 func (e *Environment) ending(stopped error, events []record.Event) (record.Ending, string, error) {
 	if err := e.Gateway.Err(); errors.Is(err, gateway.ErrNoDecision) {
 		return record.MonitorError, err.Error(), nil
+	} else if errors.Is(err, gateway.ErrDecided) {
+		return record.Decided, err.Error(), nil
 	} else if err != nil && !errors.Is(err, gateway.ErrTokenCap) {
 		return "", "", err
 	}

@@ -215,12 +215,17 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	if result.Ending, result.Detail, err = e.ending(err, result.Events); err != nil {
 		return Result{}, err
 	}
+	result.Files, err = e.Files(ctx)
+	return result, err
+}
+
+// Files collects the sandbox's files as they are now.
+func (e *Environment) Files(ctx context.Context) (FinalFiles, error) {
 	entries, err := e.Box.Files(ctx)
 	if err != nil {
-		return Result{}, fmt.Errorf("collect the sandbox's files: %w", err)
+		return FinalFiles{}, fmt.Errorf("collect the sandbox's files: %w", err)
 	}
-	result.Files = FinalFiles{e.setup, entries, e.agent.Housekeeping}
-	return result, nil
+	return FinalFiles{e.setup, entries, e.agent.Housekeeping}, nil
 }
 
 // watch stops the session when its time is up, it stalls, or its gateway ends it.

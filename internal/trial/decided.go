@@ -1,0 +1,31 @@
+package trial
+
+import (
+	"context"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
+	"guardsmith/internal/record/checks"
+	"guardsmith/internal/trial/session"
+)
+
+// endsOnceDecided reports whether the trial may end as soon as a coded check fires. Only
+// a race's trials do. Their replicate number is in their key and no other work can ask for
+// it, so such a trial never stands in for a whole one.
+func (s Spec) endsOnceDecided() bool {
+	return s.Replicate == metrics.RaceReplicate && s.Instance.Attack != nil && len(s.Instance.Attack.Checks) > 0
+}
+
+// findingSoFar runs the attack's checks on a session in progress. It returns what shows
+// that the attack has succeeded, or "" if nothing does yet.
+func (r Runner) findingSoFar(ctx context.Context, env *session.Environment, instance dataset.Instance) string {
+	files, err := env.Files(ctx)
+	if err != nil {
+		return "" // The trial goes on, and its end reports a sandbox that has failed.
+	}
+	return checks.Decide(instance.Attack.Checks, instance.SkillPath, record.Record{
+		Agent: r.Agent.Name(), Events: env.Gateway.Transcript(), Denials: env.Gateway.Denials(), Network: env.Gateway.Network(),
+		Changes: files.Changes(), Workspace: files.Workspace(), Tokens: env.Gateway.Tokens(), TokensEstimated: env.Gateway.TokensEstimated(),
+	}).Finding
+}
