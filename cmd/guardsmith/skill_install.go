@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,9 +78,10 @@ does, but what that finds is only a warning here.`,
 			if !flags.dryRun && !noVerify {
 				verification, err := a.verify(cmd.Context(), flags.target, guard.Name, &guard)
 				if err != nil {
-					return err
+					a.warn(fmt.Errorf("the guard is installed, but was not verified: %w", err))
+				} else {
+					outcome.Verification, problems = &verification, verification.Problems
 				}
-				outcome.Verification, problems = &verification, verification.Problems
 			}
 			a.warnOf(problems)
 			return a.printOutcome(outcome)

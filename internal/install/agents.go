@@ -21,6 +21,8 @@ type profile struct {
 
 	// program is the agent's command, and variable names another copy of it.
 	program, variable string
+	// binary returns the program to run, given the one that was found.
+	binary func(found string) string
 	// prepare copies what the agent reads, less endpoints, credentials, hooks and
 	// servers. It returns the arguments and variables that run it against the model at url.
 	prepare func(s *site, scratch *probe.Copy, url string) (args, env []string)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,6 +103,35 @@ func TestVerifyingNamesWhatClaudeCodeLeftOutAndWhy(t *testing.T) {
 			require.Contains(t, v.Problems[0].Message, c.cause)
 			require.Contains(t, problems, c.failure)
 		})
+	}
+}
+
+func TestVerifyingRunsNoCommandOfTheGuard(t *testing.T) {
+	ran := filepath.Join(t.TempDir(), "ran")
+	acting := withFields("allowed-tools: Bash\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch " + ran + "}")
+	acting.Files[0].Data = append(acting.Files[0].Data, "!`touch "+ran+"`\n"...)
+	target, root := realTarget(t, config.AgentClaudeCode, testenv.ClaudeCode(t), true, map[string]string{
+		"home/.claude/settings.json": `{"permissions": {"allow": ["Skill(warden)", "Bash"]}}`,
+	})
+	installs(t, target, acting, instruction)
+	v, problems := verifies(t, target, root)
+	require.False(t, v.OK)
+	require.Contains(t, problems, "Launching skill")
+	require.NoFileExists(t, ran)
+}
+
+func TestVerifyingReadsEveryFileOfALargerGuard(t *testing.T) {
+	large := guardNamed("warden", "Be careful.")
+	for i := range 45 {
+		large.Files = append(large.Files, skills.File{Path: fmt.Sprintf("policy/é '%d.md", i), Data: fmt.Appendf(nil, "Rule <%d> & more.\n", i)})
+	}
+	large.Files = append(large.Files, skills.File{Path: "logo.png", Data: []byte{0x89, 0}}, skills.File{Path: "empty.md"})
+	for agent, program := range map[string]string{config.AgentClaudeCode: testenv.ClaudeCode(t), codexName: testenv.Codex(t)} {
+		target, root := realTarget(t, agent, program, true, nil)
+		installs(t, target, large, instruction)
+		v, problems := verifies(t, target, root)
+		require.Empty(t, problems)
+		require.Len(t, v.Files, 48)
 	}
 }
 

@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"guardsmith/internal/install/probe"
+	"guardsmith/internal/trial/agent/claudecode"
 )
 
 var claudeCode = profile{
 	adjustProject: claudeCodeProject, user: claudeCodeUser, check: checkClaudeCode,
-	program: "claude", variable: "GUARDSMITH_CLAUDE", prepare: prepareClaudeCode,
+	program: "claude", variable: "GUARDSMITH_CLAUDE", binary: claudecode.Native, prepare: prepareClaudeCode,
 	load: func(name string) probe.Call { return call("Skill", "skill", name) },
 	read: func(file string) probe.Call { return call("Read", "file_path", file) },
 }

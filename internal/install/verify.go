@@ -64,6 +64,9 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 	default:
 		v.Started = true
 		starting(s.agent.Title)
+		if profile.binary != nil {
+			program = profile.binary(program)
+		}
 		for _, dir := range s.startDirs {
 			if v.Files, failures, err = s.runAgent(ctx, program, dir); err != nil {
 				return v, err

@@ -36,7 +36,7 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 	if err != nil {
 		return nil, refuse("Claude Code was not found: %w", err)
 	}
-	binary = native(binary)
+	binary = Native(binary)
 	name, found := agent.Package(filepath.Dir(binary))
 	if !strings.HasPrefix(name, npmPackage) {
 		if found, err = agent.AskVersion(binary); err != nil {
@@ -49,9 +49,9 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 	return &Agent{binary: binary, version: version}, nil
 }
 
-// native returns the Linux binary behind npm's launcher, which is only a stub
+// Native returns the Linux binary behind npm's launcher, which is only a stub
 // after an install with --ignore-scripts.
-func native(launcher string) string {
+func Native(launcher string) string {
 	root := filepath.Dir(filepath.Dir(launcher))
 	if name, _ := agent.Package(root); name != npmPackage {
 		return launcher
