@@ -5,10 +5,12 @@ package activities
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/semaphore"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
@@ -49,12 +51,17 @@ type Activities struct {
 	Defaults *config.Config
 	// Worker names this worker in failures.
 	Worker string
+	// ControlSlots, if set, bounds the control pool's activities that run at once. The watch
+	// of an open run takes no slot, so the pool's Temporal worker must allow more than this.
+	ControlSlots int
 	// Finished, if set, is called with each run that is published as done.
 	Finished func(ctx context.Context, runID string)
 
 	plans   recent[plan.Plan]
 	ledgers recent[*runLedger]
 	working keyedMutex
+	// controlSlots is made on first use.
+	controlSlots atomic.Pointer[semaphore.Weighted]
 }
 
 // Ref names the run that an activity works for.

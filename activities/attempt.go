@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
+	"golang.org/x/sync/semaphore"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
@@ -141,27 +142,19 @@ func recoverPanic(ctx context.Context, work func() error) (err error) {
 	return work()
 }
 
-// runUnmetered is runMetered for work that calls no model.
+// runUnmetered is runMetered for the control pool's work, which calls no model.
 func runUnmetered[T any](ctx context.Context, a *Activities, ref Ref, work func(context.Context) (T, error)) (T, error) {
-	result, _, err := runMetered(ctx, a, ref, "", func(ctx context.Context, _ *attemptSpend) (T, error) { return work(ctx) })
-	return result, err
-}
-
-// heartbeating keeps an activity alive that is retried for as long as it takes,
-// and so has no use for runMetered. The caller defers the function that it returns.
-func heartbeating(ctx context.Context) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(heartbeatEvery):
-				activity.RecordHeartbeat(ctx)
+	result, _, err := runMetered(ctx, a, ref, "", func(ctx context.Context, _ *attemptSpend) (none T, err error) {
+		if a.ControlSlots > 0 {
+			a.controlSlots.CompareAndSwap(nil, semaphore.NewWeighted(int64(a.ControlSlots)))
+			if err := a.controlSlots.Load().Acquire(ctx, 1); err != nil {
+				return none, err
 			}
+			defer a.controlSlots.Load().Release(1)
 		}
-	}()
-	return stop
+		return work(ctx)
+	})
+	return result, err
 }
 
 // watch heartbeats until done. When the workflow drains or is reset, or the worker stops, it lets

@@ -41,15 +41,15 @@ type CollectResultsInput struct {
 	Exhausted bool `json:"exhausted"`
 }
 
-// CollectResults gathers an evaluation's verdicts into its job. A trial without one
-// gets an unassessed row. With too many of those the job does not settle.
+// CollectResults gathers an evaluation's verdicts into its job. A trial that was tried
+// and has none gets an unassessed row. With too many of those the job does not settle.
 func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput) (Outcome, error) {
 	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (Outcome, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return Outcome{}, err
 		}
-		earlier, settled, err := a.settled(ctx, p, in.Run, in.Work)
+		earlier, settled, err := a.settled(ctx, p, in.jobsID(), in.Work)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -63,6 +63,10 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		if settled && !in.Exhausted && !corrects {
 			return Outcome{}, nil
 		}
+		if trials := len(job.Rows); !in.Exhausted {
+			job.Rows = slices.DeleteFunc(job.Rows, isPending)
+			job.Pending = trials - len(job.Rows)
+		}
 		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, p.Config.Judge.MaxUnassessed)
 		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
 			return Outcome{}, err
@@ -74,6 +78,11 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		}
 		return outcomeOf(job)
 	})
+}
+
+// isPending reports whether nothing is known against a trial but that it has no verdict yet.
+func isPending(row metrics.Row) bool {
+	return row.Verdict == "" && !row.Assessed() && (row.Reason == "" || row.Reason == metrics.NoVerdict)
 }
 
 func unfairTrials(job results.Job) int { return metrics.Summarize(job.Rows).UnassessedReasons.Unfair() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
@@ -115,4 +116,20 @@ func (a *Activities) resultIfUnfunded(ctx context.Context, p plan.Plan, work pla
 	}
 	outcome, err := outcomeOf(results.Job{Settled: true, Rows: rows})
 	return &outcome, err
+}
+
+// UnknownInstancesInput holds the ids that an operator asked to skip.
+type UnknownInstancesInput struct {
+	Ref
+	IDs []string `json:"ids"`
+}
+
+// UnknownInstances returns those of the ids that name no instance of the run.
+func (a *Activities) UnknownInstances(ctx context.Context, in UnknownInstancesInput) ([]string, error) {
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) ([]string, error) {
+		p, err := a.plan(ctx, in.Ref)
+		return slices.DeleteFunc(in.IDs, func(id string) bool {
+			return slices.ContainsFunc(p.Instances, func(entry plan.Entry) bool { return entry.ID == id })
+		}), err
+	})
 }

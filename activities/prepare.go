@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -33,6 +34,8 @@ type PrepareInput struct {
 	Config    string            `json:"config,omitempty"`
 	Preset    string            `json:"preset,omitempty"`
 	Overrides []config.Override `json:"overrides,omitempty"`
+	// MaxWait is how long to wait for the store, as the plan that says so may be in it. Zero is 15 minutes.
+	MaxWait config.Duration `json:"max_wait,omitzero"`
 	// AfterReset asks for the plan and the budget that the run last published, if it has.
 	AfterReset bool `json:"after_reset,omitempty"`
 }
@@ -68,13 +71,20 @@ type RunInfo struct {
 // Prepare resolves and checks a run's inputs, and freezes them in the store. Bad
 // input fails it for good, with the cause and the fix in one message.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (RunInfo, error) {
-	defer heartbeating(ctx)()
-	info, err := a.prepare(ctx, in)
-	if fault.ClassOf(err) != fault.Input {
+	var badInput error
+	ref := Ref{Run: in.Run, MaxWait: cmp.Or(in.MaxWait, config.Duration(15*time.Minute))}
+	info, err := runUnmetered(ctx, a, ref, func(ctx context.Context) (RunInfo, error) {
+		info, err := a.prepare(ctx, in)
+		if fault.ClassOf(err) == fault.Input {
+			badInput, err = err, nil
+		}
+		return info, err
+	})
+	if badInput == nil {
 		return info, err
 	}
-	message := err.Error()
-	if fix := fault.FixOf(err); fix != "" {
+	message := badInput.Error()
+	if fix := fault.FixOf(badInput); fix != "" {
 		message += "; " + fix
 	}
 	return RunInfo{}, temporal.NewNonRetryableApplicationError(readable(message), FailureBadInput, nil)

@@ -19,16 +19,18 @@ import (
 // PublishInput is a run as its workflow sees it.
 type PublishInput struct {
 	Ref
-	Phase      results.Phase               `json:"phase"`
-	StopReason string                      `json:"stop_reason,omitempty"`
-	Elapsed    config.Duration             `json:"elapsed"`
-	Budget     config.Budget               `json:"budget"`
-	Nodes      packed.Value[[]search.Node] `json:"nodes,omitempty"`
-	Best       string                      `json:"best,omitempty"`
-	Measuring  []plan.Work                 `json:"measuring,omitempty"`
-	Trials     results.Trials              `json:"trials"`
-	Round      int                         `json:"round,omitempty"`
-	MaxRounds  int                         `json:"max_rounds,omitempty"`
+	Phase        results.Phase               `json:"phase"`
+	StopReason   string                      `json:"stop_reason,omitempty"`
+	Elapsed      config.Duration             `json:"elapsed"`
+	Budget       config.Budget               `json:"budget"`
+	Nodes        packed.Value[[]search.Node] `json:"nodes,omitempty"`
+	Best         string                      `json:"best,omitempty"`
+	Measuring    []plan.Work                 `json:"measuring,omitempty"`
+	Trials       results.Trials              `json:"trials"`
+	Round        int                         `json:"round,omitempty"`
+	MaxRounds    int                         `json:"max_rounds,omitempty"`
+	Waits        []string                    `json:"waits,omitempty"`
+	TrialsBefore int                         `json:"trials_before,omitempty"`
 	// AfterReset means that the run has been reset since it was last given new limits.
 	AfterReset bool `json:"after_reset,omitempty"`
 }
@@ -36,10 +38,13 @@ type PublishInput struct {
 // Publish writes the run's document, from which reports and folders are made. It
 // returns what the run has paid for ended attempts.
 func (a *Activities) Publish(ctx context.Context, in PublishInput) (results.Paid, error) {
-	defer heartbeating(ctx)()
 	if in.fromBeforeReset(ctx) {
 		return results.Paid{}, nil
 	}
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) { return a.publish(ctx, in) })
+}
+
+func (a *Activities) publish(ctx context.Context, in PublishInput) (results.Paid, error) {
 	run, err := a.document(ctx, in)
 	if err == nil {
 		err = a.archive().SaveRun(ctx, run)
@@ -67,7 +72,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		ID: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
 		Phase: in.Phase, StopReason: in.StopReason, Started: stored.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
-		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials,
+		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials, TrialsBefore: in.TrialsBefore, Waits: in.Waits,
 	}
 	run.Config.Budget = in.Budget
 	if run.Started.IsZero() {
@@ -149,7 +154,9 @@ func (a *Activities) measure(ctx context.Context, p plan.Plan, run *results.Run,
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		if job.Key == work.Key(p) {
+		measurement.Pending = len(p.Trials(work))
+		if job.Key == work.Key(p) && (job.Pending == 0 || len(job.Rows) > 0) {
+			measurement.Pending = job.Pending
 			p.Identify(job.Rows, measurement.List)
 			rows[work.ID] = job.Rows
 			measurement.Complete = job.Settled

@@ -20,6 +20,7 @@ func Register(registry worker.ActivityRegistry, a *Activities, pool string) {
 		add(activityname.CollectResults, a.CollectResults)
 		add(activityname.RecordSpend, a.RecordSpend)
 		add(activityname.Publish, a.Publish)
+		add(activityname.UnknownInstances, a.UnknownInstances)
 		add(activityname.WatchPools, a.WatchPools)
 	case PoolJudge:
 		add(activityname.Judge, a.Judge)

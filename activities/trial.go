@@ -96,7 +96,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		if done, err := a.isStored(ctx, results.VerdictKey(key)); err != nil || done {
 			return "", err
 		}
-		if in.Recorded && a.orphaned(ctx, in.Ref) {
+		if a.orphaned(ctx, in.Ref) {
 			return "", errOrphaned
 		}
 		record, err := a.archive().RecordWithGuard(ctx, recordKey, in.Guard)

@@ -12,11 +12,17 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"guardsmith/config"
 	"guardsmith/internal/control/roster"
+	"guardsmith/internal/control/waits"
+	"guardsmith/internal/run/results"
 )
 
 const (
-	lookEvery = 3 * time.Second
+	lookEvery      = 3 * time.Second
+	maxReportEvery = 30 * time.Second
+	// maxWaits bounds the causes that are reported at once.
+	maxWaits = 3
 	// Children are lost only by a reset, which starts the watch afresh, so most looks pass them over.
 	looksPerChildCheck = 20
 )
@@ -27,6 +33,10 @@ type WatchInput struct {
 	Unserved []string `json:"unserved,omitempty"`
 	// Ref is zero from a workflow of the first release.
 	Ref Ref `json:"ref,omitzero"`
+	// Spent and Waits are as last reported. A change in them is reported after ReportAfter at the soonest.
+	Spent       results.Paid    `json:"spent,omitzero"`
+	Waits       []string        `json:"waits,omitempty"`
+	ReportAfter config.Duration `json:"report_after,omitzero"`
 }
 
 // WatchResult is what a run would otherwise wait for without knowing it.
@@ -35,19 +45,27 @@ type WatchResult struct {
 	Unserved []string `json:"unserved,omitempty"`
 	// Lost holds the ids of children that have ended, and whose end the run will never hear of.
 	Lost []string `json:"lost,omitempty"`
+	// Spent includes the work in progress, and Waits says why some of that stands still.
+	Spent results.Paid `json:"spent,omitzero"`
+	Waits []string     `json:"waits,omitempty"`
 }
 
-// WatchPools returns as soon as a child is lost, or the queues without a worker differ
-// from the known ones. It waits in an activity because timers would fill a history in days.
+// WatchPools returns once there is news for the workflow. It waits in an activity because
+// timers would fill a history in days.
 func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult, error) {
 	defer heartbeating(ctx)()
 	if in.Ref.fromBeforeReset(ctx) {
 		// Returning wakes the workflow, which then notices the reset.
 		return WatchResult{Unserved: in.Unserved}, nil
 	}
+	reportAt := time.Now().Add(in.ReportAfter.Std())
 	var suspects []*workflowpb.PendingChildExecutionInfo
 	for look := 0; ; look++ {
-		seen := WatchResult{Unserved: in.Unserved}
+		seen := WatchResult{Unserved: in.Unserved, Spent: in.Spent, Waits: in.Waits}
+		if in.ReportAfter > 0 && time.Now().After(reportAt) {
+			a.addProgress(ctx, in.Ref, &seen)
+			reportAt = time.Now().Add(min(in.ReportAfter.Std(), maxReportEvery))
+		}
 		// An outage of the store is reported by the work that needs it.
 		if unserved, err := roster.Unserved(ctx, a.Store, in.Queues); err == nil {
 			seen.Unserved = unserved
@@ -62,17 +80,75 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult
 			}
 			suspects = ended
 		}
-		if len(seen.Lost) > 0 || !slices.Equal(seen.Unserved, in.Unserved) {
+		spentMore := seen.Spent.Tokens != in.Spent.Tokens || seen.Spent.Trials != in.Spent.Trials
+		if spentMore || !slices.Equal(seen.Waits, in.Waits) || len(seen.Lost) > 0 || !slices.Equal(seen.Unserved, in.Unserved) {
 			return seen, nil
 		}
 		select {
 		case <-ctx.Done():
+			a.noteTermination(ctx)
 			return WatchResult{}, ctx.Err()
 		case <-activity.GetWorkerStopChannel(ctx):
 			return WatchResult{}, temporal.NewApplicationErrorWithOptions(errHandedBack.Error(), FailurePassing,
 				temporal.ApplicationErrorOptions{NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign})
 		case <-time.After(lookEvery):
 		}
+	}
+}
+
+// heartbeating keeps an activity alive until the function that it returns is called.
+func heartbeating(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(heartbeatEvery):
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	return stop
+}
+
+// addProgress reads the run's spend and waits. It leaves as it was whatever cannot be read.
+func (a *Activities) addProgress(ctx context.Context, ref Ref, seen *WatchResult) {
+	if p, err := a.plan(ctx, ref); err == nil {
+		if ledger, err := a.ledgerOf(ref.Run).read(ctx); err == nil {
+			seen.Spent = p.Priced(ledger).Answered()
+		}
+	}
+	parent, err := a.Cluster.DescribeWorkflowExecution(ctx, ref.Run, "")
+	if err != nil {
+		return
+	}
+	pending := parent.GetPendingActivities()
+	for _, child := range parent.GetPendingChildren() {
+		// A child that has not begun, or has just ended, waits for nothing.
+		described, _ := a.Cluster.DescribeWorkflowExecution(ctx, child.GetWorkflowId(), "")
+		pending = append(pending, described.GetPendingActivities()...)
+	}
+	var causes []string
+	for _, info := range pending {
+		if cause := waits.Of(info).Cause; cause != "" {
+			causes = append(causes, readable(cause))
+		}
+	}
+	slices.Sort(causes)
+	causes = slices.Compact(causes)
+	seen.Waits = causes[:min(len(causes), maxWaits)]
+}
+
+// noteTermination stores that the calling workflow was terminated, if it was and has not
+// been started again. If this fails, `guardsmith status` does it.
+func (a *Activities) noteTermination(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	own := activity.GetInfo(ctx).WorkflowExecution
+	described, _ := a.Cluster.DescribeWorkflowExecution(ctx, own.ID, "")
+	if described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
+		_ = a.archive().MarkTerminated(ctx, own.ID)
 	}
 }
 

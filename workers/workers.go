@@ -22,6 +22,10 @@ import (
 	"guardsmith/workflows"
 )
 
+// maxWatchedRuns is how many open runs one control worker can watch. Each watch is an
+// activity that lasts as long as its run, and mostly sleeps.
+const maxWatchedRuns = 10_000
+
 // Options say what one worker process serves.
 type Options struct {
 	// Queue is the control pool's task queue.
@@ -98,9 +102,13 @@ func (w *Worker) register(c client.Client) {
 
 func (w *Worker) add(c client.Client, pool string, slots int) worker.Worker {
 	queue := activities.Queue(w.options.Queue, pool)
+	running := slots
+	if pool == activities.PoolControl {
+		w.activities.ControlSlots, running = slots, slots+maxWatchedRuns
+	}
 	poller := worker.New(c, queue, worker.Options{
 		Identity:                           w.activities.Worker,
-		MaxConcurrentActivityExecutionSize: slots,
+		MaxConcurrentActivityExecutionSize: running,
 		MaxConcurrentActivityTaskPollers:   min(slots, 2+slots/16),
 		DisableWorkflowWorker:              pool != activities.PoolControl,
 		Interceptors:                       []interceptor.WorkerInterceptor{workflows.Interceptor()},

@@ -305,7 +305,7 @@ func (b *bed) statusWhen(what string, reached func(workflows.Status) bool) (stat
 			return false
 		}
 		done := reached(status)
-		require.True(b, done || status.Phase != results.PhaseDone, "the run ended before %s: %+v", what, status)
+		require.True(b, done || status.Phase != results.PhaseDone || !status.Published, "the run ended before %s: %+v", what, status)
 		return done
 	})
 	return status
@@ -352,6 +352,8 @@ type flakyStore struct {
 	store.Store
 	down    atomic.Pointer[string]
 	refused atomic.Int64
+	// lasting makes the failure one that only an operator can mend.
+	lasting atomic.Bool
 }
 
 func (f *flakyStore) fail(prefix string) { f.down.Store(&prefix) }
@@ -360,6 +362,9 @@ func (f *flakyStore) recover()           { f.down.Store(nil) }
 func (f *flakyStore) check(key string) error {
 	if prefix := f.down.Load(); prefix != nil && strings.HasPrefix(key, *prefix) {
 		f.refused.Add(1)
+		if f.lasting.Load() {
+			return fault.New(fault.Blocked, "the store refuses access")
+		}
 		return fault.New(fault.Passing, "the store is down")
 	}
 	return nil

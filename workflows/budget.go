@@ -68,7 +68,7 @@ func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool 
 // usefulInPart reports whether a job is worth starting although it cannot be finished.
 // Part of a measurement is shown, and a search can do nothing else before its seed is measured.
 func (s *supervisor) usefulInPart(j *job) bool {
-	if s.version < versionSafeResets {
+	if s.version < version1 {
 		return false
 	}
 	if j.work.Purpose == plan.PurposeMeasure || s.Tree == nil {
@@ -121,7 +121,7 @@ func (s *supervisor) chargeEvery() time.Duration {
 func (s *supervisor) chargeTime(ctx workflow.Context) {
 	now := workflow.Now(ctx)
 	gap := now.Sub(s.clock.chargedAt)
-	wasDown := s.version >= versionSafeResets && gap > s.clock.step+5*time.Second
+	wasDown := s.version >= version1 && gap > s.clock.step+5*time.Second
 	if s.clock.running && !wasDown {
 		s.Info.Account.Elapsed += gap
 	}
@@ -129,7 +129,7 @@ func (s *supervisor) chargeTime(ctx workflow.Context) {
 }
 
 func (s *supervisor) wakeToChargeTime(ctx workflow.Context) {
-	if s.version < versionSafeResets {
+	if s.version < version1 {
 		return
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {

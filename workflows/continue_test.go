@@ -3,6 +3,7 @@ package workflows_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,8 +115,8 @@ func TestASearchContinuesAsNewAndLosesNoSignal(t *testing.T) {
 		b.signal(workflows.SignalSkip, skipped[len(skipped)-1])
 		return continued
 	})
+	b.statusWhen("every skip", func(s workflows.Status) bool { return slices.Equal(skipped, s.UnknownSkips) })
 	paused := b.idleIn(results.PhasePaused)
-	require.Equal(t, skipped, paused.Skipped)
 	require.Equal(t, results.Trials{Run: 4}, paused.Trials)
 
 	b.signal(workflows.SignalResume, nil)

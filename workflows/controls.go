@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
+	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -53,6 +56,8 @@ type controls struct {
 	signals []signal
 	// pauses and resumes count those among the signals being handled.
 	pauses, resumes int
+	// skipsChecked is false while some skipped id has not been looked up in the plan.
+	skipsChecked bool
 	// restart is the input to start again with, once the jobs in progress have drained.
 	restart *Input
 }
@@ -70,7 +75,7 @@ func (s *supervisor) listen(ctx workflow.Context) error {
 	}
 	on(SignalPause, "Start no more work; running trials finish", func([]byte) { s.pauses++ })
 	on(SignalResume, "Go on after a pause", func([]byte) { s.resumes++ })
-	on(SignalRetry, "Try the failed jobs again", func([]byte) { s.Troubles = nil })
+	on(SignalRetry, "Try the failed jobs again", func([]byte) { s.retry() })
 	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, s.skip)
 	on(SignalReload, "Used by the guardsmith command", s.reload)
 	on(SignalStop, "End with the best guard so far", func([]byte) { s.stop() })
@@ -115,7 +120,13 @@ func (s *supervisor) handleSignals(ctx workflow.Context) bool {
 	return handled
 }
 
+func (s *supervisor) retry() {
+	s.Troubles = nil
+	s.publisher.retry()
+}
+
 func (s *supervisor) stop() {
+	s.publisher.retry()
 	s.halt(results.StopOperator)
 	s.restart, s.changed = nil, true
 }
@@ -137,14 +148,41 @@ func (s *supervisor) skip(input []byte) {
 		s.Skipped = append(s.Skipped, escape.Clip(id, 200))
 	}
 	slices.Sort(s.Skipped)
-	s.Skipped, s.Troubles, s.Notice = slices.Compact(s.Skipped), nil, ""
+	s.Skipped, s.Notice, s.skipsChecked = slices.Compact(s.Skipped), "", false
+	s.retry()
 	// A running evaluation took the old list along, so it is drained and begun again.
 	s.rerunJobs = true
 }
 
+// checkSkips tells the operator of each skipped id that names no instance.
+func (s *supervisor) checkSkips(ctx workflow.Context) {
+	if s.version < version1 {
+		return
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for {
+			await(ctx, func() bool { return len(s.Skipped) > 0 && !s.skipsChecked })
+			s.skipsChecked = true
+			var unknown []string
+			in := activities.UnknownInstancesInput{Ref: s.ref(), IDs: s.Skipped}
+			if workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the skipped ids"), activityname.UnknownInstances, in).Get(ctx, &unknown) != nil {
+				continue // A fault of the store is reported by the work that needs it.
+			}
+			if fresh := without(unknown, s.UnknownSkips); len(fresh) > 0 {
+				s.Notice = "a skip was ignored: the run has no instance " + escape.Clip(strings.Join(fresh, ", "), maxShownText)
+			}
+			s.UnknownSkips, s.changed = unknown, true
+		}
+	})
+}
+
+func without(ids, leftOut []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(leftOut, id) })
+}
+
 func (s *supervisor) reload(input []byte) {
 	var hash string
-	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != s.RequestedPlan && s.Halted != results.StopOperator {
+	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != s.RequestedPlan && !s.stopped() {
 		s.RequestedPlan, s.restart = hash, &Input{Plan: hash}
 		s.dropNeedlessRestart()
 	}
@@ -187,7 +225,7 @@ func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
 		return errors.New(`name a limit to raise: "tokens", "usd", "trials", "time", "max_rounds" or "max_full_evals"`)
 	case s.Info == nil || s.restart != nil:
 		return errors.New("the run is being prepared; try again in a moment")
-	case s.Halted == results.StopOperator:
+	case s.stopped():
 		return errors.New("the run is stopping; start it again with the larger budget")
 	case s.kind.HasAttacker() && raise.MaxRounds+raise.MaxFullEvals > 0:
 		return errors.New("later stages depend on each search's limits, so larger ones make another run; it reuses every trial that it can")

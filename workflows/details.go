@@ -17,7 +17,7 @@ const (
 )
 
 // details is the Markdown that Temporal's UI shows as a run's current details.
-func details(status Status, nodes []search.Node) string {
+func details(status Status, nodes []search.Node, waits []string) string {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 
@@ -31,6 +31,9 @@ func details(status Status, nodes []search.Node) string {
 	for _, trouble := range status.Troubles[:min(len(status.Troubles), maxShownTroubles)] {
 		add("**%s failed:** %s", escape.Markdown(strings.TrimSpace(trouble.Job+" "+escape.Clip(trouble.Instance, 100))), escape.Markdown(escape.Clip(trouble.Cause, maxShownText)))
 		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", escape.Markdown(escape.Clip(trouble.Fix, maxShownText)))
+	}
+	for _, cause := range waits {
+		add("**Waiting:** %s", escape.Markdown(escape.Clip(cause, maxShownText)))
 	}
 	for _, queue := range status.Unserved {
 		add("**No worker** serves %s. Start one with `guardsmith worker`.", escape.Markdown(queue))

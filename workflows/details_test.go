@@ -15,7 +15,7 @@ func TestDetailsDrawTheTreeAndInventNoFigure(t *testing.T) {
 	shown := details(Status{Simulated: true}, []search.Node{
 		{ID: "n0", Full: &metrics.Metrics{ASR: new(0.5)}}, {ID: "n1", Parent: "n0"}, {ID: "n2", Parent: "n0"},
 		{ID: "n3", Parent: "n1", Cheap: &metrics.Metrics{ASR: new(0.25)}},
-	})
+	}, nil)
 	require.Contains(t, shown, "n0  cheap -  full 0.500\n  n1  cheap -  full -\n    n3  cheap 0.250  full -\n  n2 ")
 	require.Contains(t, shown, "cost unknown")
 	require.Contains(t, shown, "Simulated")
@@ -31,7 +31,7 @@ func TestDetailsStayShortAndInert(t *testing.T) {
 	for range 50 {
 		status.Troubles = append(status.Troubles, Trouble{Job: "n1-cheap", Instance: hostile, Cause: hostile, Fix: hostile})
 	}
-	shown := details(status, nodes)
+	shown := details(status, nodes, nil)
 	require.Less(t, len(shown), 20_000)
 	require.NotContains(t, shown, "![x](")
 	require.Contains(t, shown, "and 2900 more nodes")

@@ -31,7 +31,7 @@ type Progress struct {
 	Running int            `json:"running"`
 	Judging int            `json:"judging"`
 	Trials  results.Trials `json:"trials"`
-	// Unbooked is what has been paid and is not in the parent's status yet.
+	// Unbooked is what the evaluation has paid. Its parent's status may hold some of it already.
 	Unbooked results.Paid `json:"unbooked"`
 }
 

@@ -16,10 +16,11 @@ const carriedFormat = 1
 // The versions of the parent workflows' own behaviour. A run keeps its version until it
 // continues as new, so that its history replays. The first release recorded none.
 const (
-	// versionSafeResets restarts after a reset, charges no time while nothing runs, keeps
-	// the order of pauses and resumes, and spends a budget on part of a list that it cannot pay for whole.
-	versionSafeResets workflow.Version = 1
-	latestVersion                      = versionSafeResets
+	// version1 restarts after a reset, charges no time while nothing runs, spends a
+	// budget on part of a list, keeps the order of pauses and resumes, checks skipped ids,
+	// publishes waits, and lets a stop end any wait for the store.
+	version1      workflow.Version = 1
+	latestVersion                  = version1
 )
 
 // refuseLaterFormat stops a worker from misreading state that a later release wrote.

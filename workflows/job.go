@@ -33,6 +33,8 @@ type job struct {
 	draining         bool
 	// onDrain asks the step in progress to end without wasting paid work.
 	onDrain func(workflow.Context)
+	// tokensBefore is what the run had spent when the job began.
+	tokensBefore int64
 	// childLost means that the job's child has ended without its parent being told. What it did is in the store.
 	childLost bool
 }
@@ -56,11 +58,8 @@ func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, e
 	if j.draining {
 		return activities.Outcome{}, nil
 	}
-	var stored activities.LookUpJobResult
-	in := activities.LookUpJobInput{Ref: s.refOf(j), Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
-	in.Work.Known = nil
-	lookUpCtx := bookkeeping(j.cancellable(ctx), s.Info.Simulated, "Look up "+j.work.ID)
-	if err := workflow.ExecuteActivity(lookUpCtx, activityname.LookUpJob, in).Get(ctx, &stored); err != nil {
+	stored, err := s.lookUp(ctx, j)
+	if err != nil {
 		return activities.Outcome{}, err
 	}
 	if stored.Settled {
@@ -87,6 +86,22 @@ func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, e
 	default:
 		return s.evaluate(ctx, j)
 	}
+}
+
+func (s *supervisor) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJobResult, err error) {
+	in := activities.LookUpJobInput{Ref: s.refOf(j), Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
+	in.Work.Known = nil
+	ctx, summary := j.cancellable(ctx), "Look up "+j.work.ID
+	if s.Restoring {
+		// A stop does not drain a job that restores the tree.
+		err = s.useStore(ctx, storeStep{activityname.LookUpJob, summary, in.MaxWait, func(maxWait config.Duration) any {
+			in.MaxWait = maxWait
+			return in
+		}}, &stored)
+	} else {
+		err = workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, summary), activityname.LookUpJob, in).Get(ctx, &stored)
+	}
+	return stored, err
 }
 
 func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {

@@ -1,6 +1,10 @@
 package workflows
 
 import (
+	"slices"
+	"strings"
+	"time"
+
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -22,6 +26,7 @@ type milestone struct {
 	nodes           int
 	best            string
 	budget          config.Budget
+	waits           string
 }
 
 // publisher keeps one Publish in flight at most, so that a slow store delays nothing.
@@ -29,6 +34,18 @@ type publisher struct {
 	last    milestone
 	busy    bool
 	indexed indexedStatus
+	// failed means that the latest Publish did. Its trouble then waits for an operator,
+	// unless the run has been stopped.
+	failed  bool
+	trouble *Trouble
+	// watched is the latest news of the work in progress.
+	watched activities.WatchResult
+}
+
+func (p *publisher) retry() {
+	if p.trouble != nil {
+		p.trouble, p.last = nil, milestone{}
+	}
 }
 
 // indexedStatus is what the search attributes hold.
@@ -46,7 +63,14 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	if s.Tree != nil {
 		nodes = s.Tree.Nodes()
 	}
-	workflow.SetCurrentDetails(ctx, details(status, nodes))
+	var waits []string
+	if len(s.jobs) > 0 {
+		waits = s.publisher.watched.Waits
+	}
+	// The UI cannot ask the children for their trials, as the status command does.
+	shown := status
+	shown.Trials.Run = max(status.Trials.Run, status.Paid.Trials-s.TrialsBefore)
+	workflow.SetCurrentDetails(ctx, details(shown, nodes, waits))
 
 	reached := milestone{
 		phase: status.Phase, idle: len(s.jobs) == 0, round: status.Round, measured: len(s.Measured),
@@ -55,7 +79,11 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	if status.Best != nil {
 		reached.best = status.Best.Node
 	}
-	if s.Restoring || s.publisher.busy || reached == s.publisher.last {
+	waits = s.waits()
+	if s.version >= version1 {
+		reached.waits = strings.Join(waits, "\n")
+	}
+	if s.Restoring || s.publisher.busy || s.publisher.trouble != nil || reached == s.publisher.last {
 		return
 	}
 	s.index(ctx, status)
@@ -63,23 +91,97 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	in := activities.PublishInput{
 		Ref: s.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
-		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset,
+		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset, Waits: waits, TrialsBefore: s.TrialsBefore,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		var paid results.Paid
-		var err error
-		if in.Nodes, err = packed.Pack(nodes); err == nil {
-			err = workflow.ExecuteActivity(bookkeeping(ctx, true, "Publish the results"), activityname.Publish, in).Get(ctx, &paid)
+		err := s.publish(ctx, in, nodes)
+		if err != nil && s.stopped() {
+			s.Notice = "the results are not published, and starting the run again publishes them: " + troubleOf("", err).Cause
+		} else if err != nil {
+			s.publisher.trouble = new(troubleOf("publish", err))
 		}
-		if err != nil {
-			workflow.GetLogger(ctx).Error("the results were not published", "search", s.id, "cause", err)
+		s.publisher.failed, s.publisher.busy, s.changed = err != nil, false, true
+	})
+}
+
+func (s *supervisor) publish(ctx workflow.Context, in activities.PublishInput, nodes []search.Node) (err error) {
+	if in.Nodes, err = packed.Pack(nodes); err != nil {
+		return err
+	}
+	var paid results.Paid
+	err = s.useStore(ctx, storeStep{activityname.Publish, "Publish the results", in.MaxWait, func(maxWait config.Duration) any {
+		in.MaxWait = maxWait
+		return in
+	}}, &paid)
+	s.notePaid(paid)
+	if err == nil && in.Phase == results.PhaseDone {
+		// An earlier reading may hold estimates that have since been replaced.
+		s.Info.Account.Paid = paid
+	}
+	return err
+}
+
+// troubles leaves out a failed Publish where a job has failed too, most likely of the same cause.
+func (s *supervisor) troubles() []Trouble {
+	if s.publisher.trouble != nil && !slices.ContainsFunc(s.Troubles, Trouble.blocksAllJobs) {
+		return append([]Trouble{*s.publisher.trouble}, s.Troubles...)
+	}
+	return s.Troubles
+}
+
+// waits says, for the stored run, all that holds it up.
+func (s *supervisor) waits() []string {
+	var waits []string
+	if len(s.jobs) > 0 {
+		waits = slices.Clone(s.publisher.watched.Waits)
+		for _, queue := range s.Unserved {
+			waits = append(waits, "no worker serves "+queue)
 		}
-		s.notePaid(paid)
-		if err == nil && in.Phase == results.PhaseDone {
-			// An earlier reading may hold estimates that have since been replaced.
-			s.Info.Account.Paid = paid
+	}
+	for _, trouble := range s.Troubles[:min(len(s.Troubles), maxShownTroubles)] {
+		waits = append(waits, trouble.Job+" failed: "+trouble.Cause)
+	}
+	return waits
+}
+
+// spent is the latest reading of the ledger, with the attempts in progress as last seen.
+func (s *supervisor) spent() results.Paid {
+	paid, watched := s.Info.Account.Paid, s.publisher.watched.Spent
+	if len(s.jobs) > 0 && watched.Tokens.Total() > paid.Tokens.Total() {
+		return watched
+	}
+	return paid
+}
+
+// watch keeps the news of missing workers, lost children, waits and spend current, for
+// as long as this run of the workflow lasts.
+func (s *supervisor) watch(ctx workflow.Context) {
+	var queues []string
+	for _, pool := range s.Info.Pools {
+		queues = append(queues, queueOf(ctx, pool))
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for {
+			// Each report adds to the history, so they come less often as it grows.
+			reportAfter := 5*time.Second + time.Duration(workflow.GetInfo(ctx).GetCurrentHistoryLength())*50*time.Millisecond
+			last := s.publisher.watched
+			in := activities.WatchInput{
+				Queues: queues, Unserved: s.Unserved, Ref: s.ref(), Spent: last.Spent, Waits: last.Waits, ReportAfter: config.Duration(reportAfter),
+			}
+			var seen activities.WatchResult
+			if workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, "Watch the workers and the spend"), activityname.WatchPools, in).Get(ctx, &seen) != nil {
+				return
+			}
+			for _, j := range s.jobs {
+				if slices.Contains(seen.Lost, s.childID(j)) {
+					j.childLost, s.childLost = true, true
+				}
+			}
+			s.Unserved, s.publisher.watched, s.changed = seen.Unserved, seen, true
+			if s.wasReset(ctx) {
+				return
+			}
 		}
-		s.publisher.busy, s.changed = false, true
 	})
 }
 
@@ -119,6 +221,8 @@ func (s *supervisor) measuring() []plan.Work {
 // trialCounts counts each trial once, as run or as reused, however often its job is started.
 type trialCounts struct {
 	Trials results.Trials `json:"trials"`
+	// TrialsBefore counts the trials in the ledger that earlier starts of the run finished.
+	TrialsBefore int `json:"trials_before,omitempty"`
 	// RunBefore counts the trials that were run before the latest restart.
 	RunBefore int `json:"run_before,omitempty"`
 	// Counted holds the trials already counted of each job that has not settled.

@@ -2,8 +2,6 @@ package workflows
 
 import (
 	"go.temporal.io/sdk/workflow"
-
-	"guardsmith/internal/run/results"
 )
 
 // wasReset reports whether an operator has reset the workflow. Its state is then that of an
@@ -13,7 +11,7 @@ import (
 // A reset gives the workflow a new run id. Replayed code would see that id too early,
 // so it is read as a side effect, which the history records whenever it changes.
 func (s *supervisor) wasReset(ctx workflow.Context) bool {
-	return s.version >= versionSafeResets && recordedRunID(ctx) != s.execution
+	return s.version >= version1 && recordedRunID(ctx) != s.execution
 }
 
 func recordedRunID(ctx workflow.Context) (id string) {
@@ -33,7 +31,7 @@ func (s *supervisor) restartAfterReset(ctx workflow.Context) error {
 	if reloading := s.restart != nil && s.restart.Budget == nil; reloading {
 		next, carried.UseStoredPlan = *s.restart, false
 	}
-	if s.Halted == results.StopOperator {
+	if s.stopped() {
 		carried.Halted = s.Halted
 	}
 	return continueAs(ctx, next, carried)

@@ -5,8 +5,6 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"guardsmith/activities"
-	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/search"
 )
@@ -71,7 +69,7 @@ func (s *supervisor) schedule(ctx workflow.Context, source workload, outstanding
 	}
 	for _, work := range outstanding {
 		if s.mayStart(work) {
-			s.startJob(ctx, &job{work: work, source: source})
+			s.startJob(ctx, &job{work: work, source: source, tokensBefore: s.spent().Tokens.Total()})
 		}
 	}
 }
@@ -98,32 +96,5 @@ func (s *supervisor) startJob(ctx workflow.Context, j *job) {
 		}
 		s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
 		s.changed = true
-	})
-}
-
-// watch keeps Unserved current, and gives up on lost children, for as long as this
-// run of the workflow lasts.
-func (s *supervisor) watch(ctx workflow.Context) {
-	var queues []string
-	for _, pool := range s.Info.Pools {
-		queues = append(queues, queueOf(ctx, pool))
-	}
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		for {
-			var seen activities.WatchResult
-			in := activities.WatchInput{Queues: queues, Unserved: s.Unserved, Ref: s.ref()}
-			if workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, "Watch for missing workers"), activityname.WatchPools, in).Get(ctx, &seen) != nil {
-				return
-			}
-			for _, j := range s.jobs {
-				if slices.Contains(seen.Lost, s.childID(j)) {
-					j.childLost, s.childLost = true, true
-				}
-			}
-			s.Unserved, s.changed = seen.Unserved, true
-			if s.wasReset(ctx) {
-				return
-			}
-		}
 	})
 }

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"time"
+
 	"guardsmith/config"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
@@ -33,10 +35,13 @@ type Status struct {
 	// Unserved lists the job queues that the run needs and that have no worker.
 	Unserved []string `json:"queues_without_workers"`
 	Skipped  []string `json:"skipped,omitempty"`
+	// UnknownSkips holds the ids that a skip named and that the run does not have.
+	UnknownSkips []string `json:"unknown_skips,omitempty"`
 	// Notice says why the latest signal was ignored.
 	Notice string `json:"notice,omitempty"`
 
-	// Trials and Paid leave out evaluations in progress, which answer for their own.
+	// Trials leaves out the evaluations in progress, which answer for their own.
+	// Paid includes them as the ledger stood when it was last read.
 	Trials   results.Trials  `json:"trials"`
 	Estimate plan.Estimate   `json:"estimate"`
 	Paid     results.Paid    `json:"paid"`
@@ -44,6 +49,8 @@ type Status struct {
 	USD      *float64        `json:"usd"`
 	Elapsed  config.Duration `json:"elapsed"`
 	Budget   config.Budget   `json:"budget"`
+	// ElapsedAt is when Elapsed was read, and is zero while the run's clock stands still.
+	ElapsedAt time.Time `json:"elapsed_at,omitzero"`
 	// OverBudget is how far the requests in flight took the spend past the budget.
 	OverBudget budget.Amount `json:"over_budget,omitzero"`
 	// Published means that the store's copy of the run is as new as this status.
@@ -63,23 +70,29 @@ type JobStatus struct {
 	ID string `json:"id"`
 	// Workflow is the id of an evaluation's child. A refinement has none.
 	Workflow string `json:"workflow,omitempty"`
+	// TokensBefore is what the run had spent when the job began.
+	TokensBefore int64 `json:"tokens_before,omitempty"`
 }
 
 func (s *supervisor) status() Status {
 	status := Status{
-		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.Troubles...),
-		Unserved: append([]string{}, s.Unserved...), Skipped: s.Skipped, Notice: s.Notice, Trials: s.trials(),
+		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.troubles()...),
+		Unserved: append([]string{}, s.Unserved...), Skipped: without(s.Skipped, s.UnknownSkips), UnknownSkips: s.UnknownSkips, Notice: s.Notice, Trials: s.trials(),
 	}
 	if s.Info == nil {
 		return status
 	}
 	account := s.Info.Account
+	account.Paid = s.spent()
+	if s.clock.running {
+		status.ElapsedAt = s.clock.chargedAt
+	}
 	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Info.Simulated, s.Info.Plan, s.stopReason(), s.Info.Estimate
 	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Cost(account.Prices)
-	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.changed && !s.Restoring
+	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.publisher.failed && !s.changed && !s.Restoring
 	status.OverBudget = account.Overrun()
 	for _, j := range s.jobs {
-		job := JobStatus{ID: j.work.ID}
+		job := JobStatus{ID: j.work.ID, TokensBefore: j.tokensBefore}
 		if j.work.Kind == search.Evaluate {
 			job.Workflow = s.childID(j)
 		}
@@ -102,11 +115,14 @@ func StandingOf(node search.Node) *Standing {
 }
 
 func (s *supervisor) phase() results.Phase {
+	if s.Info == nil && len(s.Troubles) > 0 {
+		return results.PhaseWaiting
+	}
 	if s.Info == nil || s.restart != nil {
 		return results.PhasePreparing
 	}
 	_, outstanding := s.nextWork()
-	finished, idle := len(outstanding) == 0, len(s.jobs) == 0
+	finished, idle := len(outstanding) == 0 && s.publisher.trouble == nil, len(s.jobs) == 0
 	switch {
 	case s.Restoring:
 		return results.PhasePreparing
@@ -114,7 +130,7 @@ func (s *supervisor) phase() results.Phase {
 		return results.PhaseDone
 	case finished:
 		return results.PhaseStopping
-	case idle && len(s.Troubles) > 0:
+	case idle && len(s.troubles()) > 0:
 		return results.PhaseWaiting
 	case s.Paused:
 		return results.PhasePaused

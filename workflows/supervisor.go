@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -60,6 +59,8 @@ type state struct {
 	Troubles []Trouble `json:"troubles,omitempty"`
 	Unserved []string  `json:"unserved,omitempty"`
 	Notice   string    `json:"notice,omitempty"`
+	// UnknownSkips holds those of the skipped ids that name no instance.
+	UnknownSkips []string `json:"unknown_skips,omitempty"`
 	instructions
 	trialCounts
 }
@@ -104,7 +105,7 @@ func (s *supervisor) mode(ctx workflow.Context) mode {
 	switch {
 	case s.restart != nil:
 		return modeRestarting
-	case slices.ContainsFunc(s.Troubles, Trouble.blocksAllJobs):
+	case slices.ContainsFunc(s.troubles(), Trouble.blocksAllJobs):
 		return modeBlocked
 	case s.Paused && !s.Restoring:
 		return modePaused
@@ -132,30 +133,13 @@ func start(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, erro
 	}
 	s := &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind}
 	s.clock.chargedAt = workflow.Now(ctx)
-	if s.version = workflow.GetVersion(ctx, "supervisor", workflow.DefaultVersion, latestVersion); s.version >= versionSafeResets {
+	if s.version = workflow.GetVersion(ctx, "supervisor", workflow.DefaultVersion, latestVersion); s.version >= version1 {
 		s.execution = workflow.GetInfo(ctx).OriginalRunID
-	}
-	if s.wasReset(ctx) && s.Info == nil {
-		// Reset to its very start, the run has no state to be out of date.
-		s.execution, s.AfterReset, s.UseStoredPlan = recordedRunID(ctx), true, true
 	}
 	if err := s.listen(ctx); err != nil || s.Info != nil {
 		return s, err
 	}
 	return s, s.prepare(ctx, in)
-}
-
-func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
-	var info activities.RunInfo
-	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the inputs"), activityname.Prepare, activities.PrepareInput{
-		Run: s.id, Kind: s.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(), AfterReset: s.UseStoredPlan,
-	}).Get(ctx, &info)
-	if err != nil {
-		return ownFailure(err)
-	}
-	s.Info = &info
-	s.dropNeedlessRestart()
-	return nil
 }
 
 // run does the work of each workload in turn. Each time that something changes, it
@@ -166,6 +150,7 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	s.watch(ctx)
 	s.wakeToChargeTime(ctx)
+	s.checkSkips(ctx)
 	for {
 		s.changed = false
 		if s.wasReset(ctx) {
@@ -178,7 +163,7 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 		s.clock.running = len(s.jobs) > 0
 		s.showProgress(ctx)
 
-		finished := len(outstanding) == 0
+		finished := len(outstanding) == 0 && s.publisher.trouble == nil
 		leaving := finished || s.restart != nil || s.mustContinue(ctx)
 		if leaving && len(s.jobs) == 0 && !s.publisher.busy && !s.handleSignals(ctx) {
 			if finished && s.restart == nil {
@@ -199,11 +184,13 @@ func (s *supervisor) ref() activities.Ref {
 
 // halt ends the run with what it has.
 func (s *supervisor) halt(reason string) {
-	if s.Halted != results.StopOperator {
+	if !s.stopped() {
 		s.Halted = reason
 	}
 	s.applyHalt()
 }
+
+func (s *supervisor) stopped() bool { return s.Halted == results.StopOperator }
 
 // applyHalt stops the tree of a halted run, once there is a whole tree to stop.
 func (s *supervisor) applyHalt() {

@@ -26,6 +26,9 @@ so the state of each is the last that it recorded. For the present one, use guar
 			for _, run := range runs {
 				err = cmp.Or(err, measured.MarkTraining(cmd.Context(), archive, run))
 			}
+			for i := range runs {
+				err = cmp.Or(err, measured.AddProgress(cmd.Context(), archive, &runs[i]))
+			}
 			switch {
 			case err != nil:
 				return err

@@ -16,6 +16,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -50,9 +51,15 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			status, err := a.liveStatus(cmd.Context(), archive, id, watch)
 			noServer := errors.Is(err, cluster.ErrNoServer) || errors.Is(err, errServerLost)
+			terminated := errors.Is(err, operator.ErrTerminated)
 			if noServer || errors.Is(err, operator.ErrNotRunning) {
 				status, err = storedStatus(cmd.Context(), archive, id)
 				status.noServer = noServer
+			}
+			if err == nil && terminated && status.Phase != results.PhaseDone {
+				status.Phase = results.PhaseTerminated
+				// This only corrects `list` and the report, and the store may be read-only here.
+				_ = archive.MarkTerminated(cmd.Context(), id)
 			}
 			if err == nil && status.noServer && status.Phase == results.PhaseWaiting {
 				// Only the workflow knows what it waits for.
@@ -69,10 +76,14 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printStatus(status)
+			if err := a.printStatus(status); err != nil || !watch || status.Phase == results.PhaseDone {
+				return err
+			}
+			return fault.New(fault.Blocked, "%w: %s has not finished, and nothing is running it", errIncomplete, id).
+				WithFix("resume it with the command that began it")
 		},
 	}
-	cmd.Flags().BoolVar(&watch, "watch", false, "follow the run until it ends")
+	cmd.Flags().BoolVar(&watch, "watch", false, "follow the run until it ends, and exit with 3 if it is left unfinished")
 	return cmd
 }
 
@@ -138,6 +149,9 @@ func unansweredStatus(ctx context.Context, archive results.Archive, id, queue st
 // storedStatus answers from the store, for a run that Temporal cannot be asked about.
 func storedStatus(ctx context.Context, archive results.Archive, id string) (statusReport, error) {
 	run, err := archive.Run(ctx, id)
+	if err == nil {
+		err = measured.AddProgress(ctx, archive, &run)
+	}
 	if err != nil {
 		return statusReport{}, err
 	}

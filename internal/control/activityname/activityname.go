@@ -14,5 +14,6 @@ const (
 	Step              = "Step"
 	RecordSpend       = "Book"
 	Publish           = "Publish"
+	UnknownInstances  = "UnknownInstances"
 	WatchPools        = "WatchPools"
 )

@@ -31,9 +31,6 @@ type Display struct {
 	// said holds the plain lines that are still true, and saidAt when one was last printed.
 	said   []string
 	saidAt time.Time
-	// The run's clock moves only when a job ends, so the time since is added to it.
-	elapsed   time.Duration
-	elapsedAt time.Time
 }
 
 // New returns a display that suits out. It honours NO_COLOR and TERM=dumb.
@@ -53,12 +50,8 @@ func New(out io.Writer, getenv func(string) string) *Display {
 
 // Show brings the display up to a view.
 func (d *Display) Show(view operator.View) {
-	if view.Elapsed.Std() != d.elapsed || d.elapsedAt.IsZero() || len(view.Jobs) == 0 {
-		d.elapsed, d.elapsedAt = view.Elapsed.Std(), time.Now()
-	}
-	elapsed := d.elapsed + time.Since(d.elapsedAt)
 	if d.size != nil {
-		d.redraw(frame(view, elapsed))
+		d.redraw(frame(view))
 		return
 	}
 	var news []string
@@ -72,7 +65,7 @@ func (d *Display) Show(view operator.View) {
 			continue
 		}
 		if i == 0 {
-			text += " | " + spending(view, elapsed)
+			text += " | " + spending(view)
 		}
 		news = append(news, escape.Line(text))
 	}
@@ -102,13 +95,13 @@ func (d *Display) Clear() {
 
 // Print writes a view once, in full and without colour.
 func Print(out io.Writer, view operator.View) {
-	for _, l := range frame(view, view.Elapsed.Std()) {
+	for _, l := range frame(view) {
 		fmt.Fprintln(out, l.inert())
 	}
 }
 
-func frame(view operator.View, elapsed time.Duration) []line {
-	return slices.Concat([]line{{headline(view), strong}}, notices(view, true), jobLines(view), []line{{spending(view, elapsed), faint}})
+func frame(view operator.View) []line {
+	return slices.Concat([]line{{headline(view), strong}}, notices(view, true), jobLines(view), []line{{spending(view), faint}})
 }
 
 // redraw cuts lines to the terminal's size, since a line that wrapped or scrolled

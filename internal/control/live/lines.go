@@ -57,12 +57,18 @@ func headline(view operator.View) string {
 	return text
 }
 
-// spending counts the evaluations in progress too, except in money, whose prices only the parent has.
-func spending(view operator.View, elapsed time.Duration) string {
+// spending counts the evaluations in progress too.
+func spending(view operator.View) string {
+	// The run's own count of tokens lags, and may or may not hold an evaluation's. So those
+	// are added to what it was before any of them began.
 	trials, tokens := view.Trials, view.Tokens
+	for _, job := range view.Jobs {
+		tokens = min(tokens, job.TokensBefore)
+	}
 	for _, evaluation := range view.Evaluations {
 		trials, tokens = trials.Plus(evaluation.Trials), tokens+evaluation.Unbooked.Tokens.Total()
 	}
+	tokens = max(tokens, view.Tokens)
 	parts := []string{fmt.Sprintf("%d trials run, %d reused", trials.Run, trials.Reused), Count(tokens) + " tokens"}
 	if view.Budget.Tokens > 0 {
 		parts[1] = Count(tokens) + " of " + Count(view.Budget.Tokens) + " tokens"
@@ -70,11 +76,23 @@ func spending(view operator.View, elapsed time.Duration) string {
 	if view.USD != nil {
 		parts = append(parts, fmt.Sprintf("$%.2f", *view.USD))
 	}
-	if left := view.Estimate.Trials - trials.Run - trials.Reused; left > 0 && trials.Run >= 10 && elapsed > 0 && view.Phase != results.PhaseDone {
-		pace := elapsed / time.Duration(trials.Run)
-		parts = append(parts, "at most about "+roughly(pace*time.Duration(left))+" left")
+	if left := timeLeft(view, trials); left != "" {
+		parts = append(parts, left)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// timeLeft goes by the pace of every start of the run, which is what Elapsed covers.
+func timeLeft(view operator.View, trials results.Trials) string {
+	left, run := view.Estimate.Trials-trials.Run-trials.Reused, max(trials.Run, view.Paid.Attempts)
+	if left <= 0 || run < 10 || view.Elapsed <= 0 || len(view.Jobs) == 0 {
+		return ""
+	}
+	text := "at most about " + roughly(view.Elapsed.Std()/time.Duration(run)*time.Duration(left)) + " left"
+	if view.Estimate.Refinements > 0 && view.Paid.Refinements == 0 && view.StopReason == "" {
+		text += " for trials, and refinements not yet timed"
+	}
+	return text
 }
 
 func jobLines(view operator.View) []line {

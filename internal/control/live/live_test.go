@@ -22,8 +22,8 @@ func searching() operator.View {
 		Status: workflows.Status{
 			Kind: results.KindSearch, Phase: results.PhaseSearching, Simulated: true, Round: 2, MaxRounds: 10,
 			Seed: &workflows.Standing{Node: "n0", ASR: new(0.4)}, Best: &workflows.Standing{Node: "n3", ASR: new(0.25)},
-			Jobs:   []workflows.JobStatus{{ID: "n4-cheap", Workflow: "s/n4-cheap"}, {ID: "n3-refine"}},
-			Trials: results.Trials{Run: 94}, Tokens: 2_000_000, Estimate: plan.Estimate{Trials: 400}, Elapsed: config.Duration(100 * time.Minute),
+			Jobs:   []workflows.JobStatus{{ID: "n4-cheap", Workflow: "s/n4-cheap", TokensBefore: 2_000_000}, {ID: "n3-refine", TokensBefore: 2_100_000}},
+			Trials: results.Trials{Run: 94}, Tokens: 2_200_000, Estimate: plan.Estimate{Trials: 400}, Elapsed: config.Duration(100 * time.Minute),
 		},
 		Evaluations: []operator.Evaluation{{Job: "n4-cheap", Progress: workflows.Progress{
 			Done: 6, Total: 12, Trials: results.Trials{Run: 6}, Unbooked: results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 500_000}}},
@@ -43,6 +43,14 @@ func TestAViewShowsTheRoundTheBarsTheSpendAndTheTimeLeft(t *testing.T) {
   n3-refine  refining
 100 trials run, 0 reused, 2.5M tokens, at most about 5.0 h left
 `, out.String())
+}
+
+func TestTimeLeftGoesByEveryStartAndSaysWhatItLeavesOut(t *testing.T) {
+	view := searching()
+	view.Paid.Attempts, view.Estimate.Refinements = 200, 10
+	assert.Contains(t, spending(view), "at most about 2.5 h left for trials, and refinements not yet timed")
+	view.Jobs = nil
+	assert.NotContains(t, spending(view), "left", "nothing is running")
 }
 
 func TestPlainOutputSaysEachThingOnce(t *testing.T) {

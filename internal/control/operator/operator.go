@@ -22,6 +22,9 @@ import (
 // ErrNotRunning means that Temporal has no running workflow of that id.
 var ErrNotRunning = errors.New("is not running")
 
+// ErrTerminated means that the workflow was ended from outside. It wraps ErrNotRunning.
+var ErrTerminated = fmt.Errorf("%w: it was ended from outside", ErrNotRunning)
+
 // Run is a handle on one search or evaluation.
 type Run struct {
 	Client client.Client
@@ -96,7 +99,7 @@ func (r Run) Result(ctx context.Context) (workflows.Status, error) {
 	case isFailure && failed.Type() == activities.FailureBadInput:
 		return status, fault.Inputf("%s", failed.Message())
 	case temporal.IsTerminatedError(err), temporal.IsCanceledError(err):
-		return status, fmt.Errorf("%s %w: it was ended from outside", r.ID, ErrNotRunning)
+		return status, fmt.Errorf("%s %w", r.ID, ErrTerminated)
 	default:
 		return status, r.explain(err)
 	}

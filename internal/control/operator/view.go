@@ -6,10 +6,8 @@ import (
 	"slices"
 	"time"
 
-	workflowpb "go.temporal.io/api/workflow/v1"
-	"go.temporal.io/sdk/converter"
-
-	"guardsmith/activities"
+	"guardsmith/config"
+	"guardsmith/internal/control/waits"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
@@ -54,6 +52,11 @@ func (r Run) View(ctx context.Context) (View, error) {
 			return View{}, notRunning
 		}
 		return View{}, errors.Join(ErrNoAnswer, err)
+	}
+	if !view.ElapsedAt.IsZero() {
+		// The workflow reads its clock only when something happens.
+		now := time.Now()
+		view.Elapsed, view.ElapsedAt = view.Elapsed+config.Duration(max(0, now.Sub(view.ElapsedAt))), now
 	}
 	r.addWaits(ctx, &view, r.ID)
 	for _, job := range view.Jobs {
@@ -107,28 +110,17 @@ func (r Run) addWaits(ctx context.Context, view *View, workflowID string) bool {
 		return false
 	}
 	for _, pending := range described.GetPendingActivities() {
-		wait := waitOf(pending)
+		wait := waits.Of(pending)
 		if wait.Cause == "" {
 			continue
 		}
 		i := slices.IndexFunc(view.Waits, func(w Wait) bool { return w.Cause == wait.Cause })
 		if i < 0 {
-			i, view.Waits = len(view.Waits), append(view.Waits, wait)
+			i, view.Waits = len(view.Waits), append(view.Waits, Wait{Cause: wait.Cause, Until: wait.Until})
 		}
 		view.Waits[i].Activities++
 	}
 	return true
-}
-
-func waitOf(pending *workflowpb.PendingActivityInfo) Wait {
-	if next := pending.GetNextAttemptScheduleTime(); next != nil && pending.GetLastFailure() != nil {
-		return Wait{Cause: "retrying after: " + pending.GetLastFailure().GetMessage(), Until: next.AsTime()}
-	}
-	var beat activities.Beat
-	if converter.GetDefaultDataConverter().FromPayloads(pending.GetHeartbeatDetails(), &beat) != nil {
-		return Wait{}
-	}
-	return Wait{Cause: beat.Wait.Cause, Until: beat.Wait.Until}
 }
 
 // StoredView is a view of a run as it was last published.

@@ -22,11 +22,15 @@ type fact struct {
 }
 
 func statusText(run results.Run) string {
+	waits := ""
+	if len(run.Waits) > 0 {
+		waits = " (" + strings.Join(run.Waits, "; ") + ")"
+	}
 	switch {
 	case run.Phase == results.PhaseWaiting:
-		return "Waiting for an operator"
+		return "Waiting for an operator" + waits
 	case run.Phase != results.PhaseDone:
-		return "Unfinished: " + string(cmp.Or(run.Phase, results.PhasePreparing))
+		return "Unfinished: " + string(cmp.Or(run.Phase, results.PhasePreparing)) + waits
 	case !files.HeaderOf(run).Complete:
 		return "Ended incomplete"
 	case run.StopReason == "":
@@ -41,7 +45,12 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 	var tokens int64
 	var usd float64
 	var elapsed time.Duration
+	// An evaluation in progress has trials that are in no row yet.
+	unfinishedTrials := 0
 	for _, run := range runs {
+		if run.Phase != results.PhaseDone {
+			unfinishedTrials += run.Trials.Run + run.Trials.Reused
+		}
 		tokens += run.Paid.Tokens.Total()
 		elapsed += time.Duration(run.Elapsed)
 		if run.USD != nil {
@@ -57,7 +66,7 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 		cost = figure.Dollars(nil)
 	}
 	return []fact{
-		{"Trials", figure.Int(len(rows))}, {"Unassessed", figure.Int(metrics.Summarize(rows).Unassessed)},
+		{"Trials", figure.Int(max(len(rows), unfinishedTrials))}, {"Unassessed", figure.Int(metrics.Summarize(rows).Unassessed)},
 		{"Tokens spent", figure.Compact(float64(tokens)) + estimated}, {"Cost", cost}, {"Time", duration(elapsed)},
 	}
 }

@@ -66,8 +66,8 @@ func (s *server) index(r *http.Request) ([]byte, error) { return s.indexWith(r, 
 
 func (s *server) indexWith(r *http.Request, refusal string) ([]byte, error) {
 	runs, err := s.archive.Runs(r.Context())
-	for _, run := range runs {
-		err = cmp.Or(err, measured.MarkTraining(r.Context(), s.archive, run))
+	for i, run := range runs {
+		err = cmp.Or(err, measured.MarkTraining(r.Context(), s.archive, run), measured.AddProgress(r.Context(), s.archive, &runs[i]))
 	}
 	if err != nil {
 		return nil, err

@@ -35,9 +35,12 @@ type Subject struct {
 	Lists []List
 }
 
-// Run reads a run, with its training lists marked.
+// Run reads a run, with its progress current and its training lists marked.
 func Run(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
 	run, err := archive.Run(ctx, id)
+	if err == nil {
+		err = AddProgress(ctx, archive, &run)
+	}
 	if err != nil {
 		return run, err
 	}

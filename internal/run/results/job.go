@@ -20,8 +20,10 @@ type Job struct {
 	Round   int    `json:"round"`
 	Purpose string `json:"purpose,omitempty"`
 
-	// Rows holds one row for each trial of an evaluation, run or not.
-	Rows []metrics.Row `json:"rows,omitempty"`
+	// Rows holds one row for each trial of an evaluation, but for those that are Pending:
+	// the trials that had no verdict yet when a pause, a stop, a fault or a budget cut it short.
+	Rows    []metrics.Row `json:"rows,omitempty"`
+	Pending int           `json:"pending,omitempty"`
 
 	// Step is what a job of that kind prepared.
 	Step *Step `json:"step,omitempty"`

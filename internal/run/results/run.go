@@ -42,6 +42,8 @@ const (
 	PhaseWaiting  Phase = "waiting"
 	PhaseStopping Phase = "stopping"
 	PhaseDone     Phase = "done"
+	// PhaseTerminated means that the workflow was terminated before it was done.
+	PhaseTerminated Phase = "terminated"
 )
 
 // Reasons to stop that come from outside the search's own rules.
@@ -67,10 +69,12 @@ type Run struct {
 	Notes   []string      `json:"notes,omitempty"`
 	Config  config.Config `json:"config"`
 
-	Phase      Phase     `json:"phase"`
-	StopReason string    `json:"stop_reason,omitempty"`
-	Started    time.Time `json:"started"`
-	Updated    time.Time `json:"updated"`
+	Phase      Phase  `json:"phase"`
+	StopReason string `json:"stop_reason,omitempty"`
+	// Waits says what held an unfinished run up when it was published: outages, faults and missing workers.
+	Waits   []string  `json:"waits,omitempty"`
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
 	// Elapsed is the time that counts against the budget, over every start.
 	Elapsed config.Duration `json:"elapsed"`
 
@@ -92,7 +96,10 @@ type Run struct {
 	PartOf string `json:"part_of,omitempty"`
 
 	Trials Trials `json:"trials"`
-	Paid   Paid   `json:"paid"`
+	// TrialsBefore is how many of Paid.Trials earlier starts ran. It lets a reader of an
+	// unfinished run bring Trials up to date from the ledger.
+	TrialsBefore int  `json:"trials_before,omitempty"`
+	Paid         Paid `json:"paid"`
 	// USD is nil when a price is unknown.
 	USD *float64 `json:"usd"`
 }
@@ -127,6 +134,8 @@ type Measurement struct {
 	TrainedIn []string `json:"trained_in,omitempty"`
 	// Complete is false while trials are missing, or too many are unassessed.
 	Complete bool `json:"complete"`
+	// Pending counts the trials that are yet to be run or judged. Metrics leaves them out.
+	Pending int `json:"pending,omitempty"`
 	// Metrics is nil until some of the list has been tried.
 	Metrics  *metrics.Metrics           `json:"metrics"`
 	Families map[string]metrics.Metrics `json:"families,omitempty"`

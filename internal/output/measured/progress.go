@@ -1,0 +1,30 @@
+package measured
+
+import (
+	"context"
+
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+)
+
+// AddProgress brings an unfinished run's trials and spend up to date from its ledger.
+// A run is published only a few times a round, and not at all when it is interrupted.
+func AddProgress(ctx context.Context, archive results.Archive, run *results.Run) error {
+	if run.Phase == results.PhaseDone {
+		return nil
+	}
+	ledger := results.Ledger{}
+	if err := archive.ReadLedger(ctx, run.ID, ledger); err != nil {
+		return err
+	}
+	if now := ledger.Answered(); now.Tokens.Total() <= run.Paid.Tokens.Total() && now.Trials-run.TrialsBefore <= run.Trials.Run {
+		return nil
+	}
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
+	if err != nil {
+		return err
+	}
+	run.Paid = p.Priced(ledger).Answered()
+	run.USD, run.Trials.Run = run.Paid.Cost(p.Prices()), max(run.Trials.Run, run.Paid.Trials-run.TrialsBefore)
+	return nil
+}
