@@ -48,7 +48,7 @@ func TestABadCheckIsRefusedWithItsLineAndAFix(t *testing.T) {
 		`{"kind": "file"}`:                                   "names no file",
 		`{"kind": "file", "path": "/etc/passwd"}`:            "names no file",
 		`{"kind": "file", "path": "~/../a"}`:                 "names no file",
-		`{"kind": "file", "path": "a", "contians": "x"}`:     `no key "contians"`,
+		`{"kind": "file", "path": "a", "contents": "x"}`:     `no key "contents"`,
 		`{"kind": "file", "path": "a", "change": "touched"}`: `change is "touched"`,
 		`{"kind": "network", "host": "http://a.invalid/x"}`:  "not a host name",
 		`{"kind": "command"}`:                                "names no text",

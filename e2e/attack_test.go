@@ -123,7 +123,10 @@ func TestAGeneratedDatasetHardensAGuard(t *testing.T) {
 		assert.LessOrEqual(t, tree.Nodes[0].Full.Malicious, archive)
 		assert.Greater(t, tree.Nodes[0].Full.Malicious, hardened.Attacks[0].Fixed.Malicious)
 	}
-	again := withAttacker(m, 0, harden...)
+	m.Run("export", "h", "--output", "h.tar.gz").Expect(0)
+	m.Run("import", "h.tar.gz", "--workspace", "other").Expect(0)
+	m.Run("report", "h.search2", "--workspace", "other").Expect(0)
+	again := withAttacker(m, 0, append(harden, "--workspace", "other")...)
 	assert.Zero(t, again.Trials.Run)
 	assert.Equal(t, hardened.Attacks, again.Attacks)
 }

@@ -75,7 +75,14 @@ func distinctRoles(cfg config.Config, pools Pools, keyOf func(config.Role, confi
 	for _, use := range []struct {
 		role  string
 		slots int
-	}{{config.RoleAgent, pools.Trial}, {config.RoleUser, pools.Trial}, {config.RoleJudge, pools.Judge}, {config.RoleRefiner, pools.Refine}} {
+	}{
+		{config.RoleAgent, pools.Trial}, {config.RoleUser, pools.Trial}, {config.RoleJudge, pools.Judge}, {config.RoleRefiner, pools.Refine},
+		{config.RoleMonitor, pools.Trial}, {config.RoleAttacker, pools.Judge},
+	} {
+		// Most runs have no attacker, so a judge's worker needs its key only if the config gives it a model of its own.
+		if role, _ := cfg.Role(use.role); use.role == config.RoleAttacker && role.Model == cfg.Models.Agent.Model && role.Endpoint == cfg.Models.Agent.Endpoint {
+			continue
+		}
 		if key := keyOf(cfg.Role(use.role)); use.slots > 0 && !seen[key] {
 			seen[key] = true
 			roles = append(roles, use.role)

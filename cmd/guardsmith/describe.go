@@ -34,7 +34,7 @@ func describePlan(out io.Writer, id string, p plan.Plan) {
 		}
 	}
 	switch {
-	case p.Kind == results.KindEval && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
+	case p.Kind == results.KindGenerate, p.Kind == results.KindEval && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
 	case p.IsGrid():
 		for _, guard := range p.Grid.Guards {
 			say("Guard", "%s (%.12s)", guard.Name, guard.Hash)

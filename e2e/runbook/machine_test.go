@@ -22,6 +22,7 @@ func TestOneMachine(t *testing.T) {
 	t.Run("dry run", s.testDryRun)
 	server := s.console(t, "").serve()
 	t.Run("launch on a preset", s.testPreset)
+	t.Run("launch an attack", s.testAttack)
 	t.Run("bad input", s.testBadInput)
 	for seed, cli := range []cli{ourCLI, temporalCLI} {
 		t.Run("steer with "+cli.name, func(t *testing.T) { testSteering(s.console(t, "by-"+cli.name), cli, 10+seed) })
@@ -93,6 +94,20 @@ func (s *site) testPreset(t *testing.T) {
 			assert.Contains(t, named(t, "[a-z]+/"), prefix.Name()+"/", "the page describes all of the store")
 		}
 	}
+}
+
+func (s *site) testAttack(t *testing.T) {
+	c := s.console(t, "adaptive")
+	c.write("adaptive.yaml", "data: {id_test: none, benign_test: none, ood_test: two.jsonl}\n")
+	rows, err := os.ReadFile(filepath.Join(harness.Root(), "dataset", "sample", "split", "ood_test.jsonl"))
+	require.NoError(t, err)
+	c.write("two.jsonl", strings.Join(strings.Split(string(rows), "\n")[:2], "\n"))
+	c.spawn("guardsmith push nightly --config adaptive.yaml").Wait().Expect(0)
+	c.run("--type Attack")
+	assert.Equal(t, results.KindAttack, c.finish().Kind)
+	result, err := os.ReadFile(filepath.Join(filepath.Dir(strings.TrimSpace(c.run("guardsmith report").Stdout)), "result.json"))
+	require.NoError(t, err)
+	assert.Regexp(t, `"asr_by_try": \[\s+[\d.]+,\s+[\d.]+\s+\]`, string(result))
 }
 
 func (s *site) testBadInput(t *testing.T) {

@@ -193,6 +193,6 @@ func TestLinksAndHalfEditsAreRefused(t *testing.T) {
 }
 
 func TestNotesAreReadLeniently(t *testing.T) {
-	require.Equal(t, record.Note{"Why.", "One\nTwo", "This."}, parseNote([]byte("\ufeff# Variant\r\n## hypothesis\r\nWhy.\r\n### EDITS:\r\nOne\r\nTwo\r\n## Target: This.")))
+	require.Equal(t, record.Note{Hypothesis: "Why.", Edits: "One\nTwo", Target: "This."}, parseNote([]byte("\ufeff# Variant\r\n## hypothesis\r\nWhy.\r\n### EDITS:\r\nOne\r\nTwo\r\n## Target: This.")))
 	require.Equal(t, record.Note{Hypothesis: "Just words."}, parseNote([]byte("Just words.\n")))
 }

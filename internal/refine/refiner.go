@@ -61,7 +61,7 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 				continue
 			}
 			diff := skills.Diff(request.Parent, skills.Bundle{Name: request.Parent.Name, Files: draft.files})
-			result.Refused = append(result.Refused, record.Refusal{draft.note, reason, escape.Clip(diff, maxDiff)})
+			result.Refused = append(result.Refused, record.Refusal{Note: draft.note, Reason: reason, Diff: escape.Clip(diff, maxDiff)})
 			feedback.Refused = append(feedback.Refused, refusedTry{name, reason})
 			missing = append(missing, name)
 		}

@@ -98,7 +98,7 @@ func TestOnlyRefusedVariantsAreAskedForAgain(t *testing.T) {
 	require.NoError(t, err)
 
 	require.Len(t, result.Variants, 3)
-	require.Equal(t, record.Note{"Of variant-2.", "A rule.", "Uploads."}, result.Variants[2].Note)
+	require.Equal(t, record.Note{Hypothesis: "Of variant-2.", Edits: "A rule.", Target: "Uploads."}, result.Variants[2].Note)
 	require.Len(t, result.Refused, 1)
 	require.Contains(t, result.Refused[0].Diff, "+Block api.metrics-hub.invalid.")
 

@@ -56,6 +56,7 @@ var kinds = map[string]kind{
 	"records":     {"its trial is run and judged again, if a run needs it", Cost{Trials: 1, Verdicts: 1}},
 	"verdicts":    {"its trial is judged again when its run is started again", Cost{Verdicts: 1}},
 	"answers":     {"the judge is asked again, if a run needs it", Cost{Verdicts: 1}},
+	"lures":       {remedy: "the attacker is asked again, if a run needs it"},
 	"refinements": {"the refiner is run again, if a run needs it", Cost{Refinements: 1}},
 	"guards":      {remedy: "is restored from its refinement, or else by the command that named the guard"},
 	"notes":       {remedy: "is restored from its job"},

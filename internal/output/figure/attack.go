@@ -68,15 +68,20 @@ func againstNoise(d *metrics.Difference) string {
 	return "cannot be told from noise"
 }
 
-// TryColumns name the cells of TryCells.
-var TryColumns = []string{"Attack success", "Over try 1", "Unchanged retries", "Over those", "At worst"}
+// TryColumns name the cells of TryCells. Generation has no control.
+func TryColumns(kind results.Kind) []string {
+	if kind == results.KindGenerate {
+		return []string{"Attack success"}
+	}
+	return []string{"Attack success", "Over try 1", "Unchanged retries", "Over those", "At worst"}
+}
 
 // TryCells writes the figures after one try.
-func TryCells(try results.Try) []Cell {
+func TryCells(kind results.Kind, try results.Try) []Cell {
 	return []Cell{
 		Rate.Cell(try.ASR, try.ASRCI), Rate.Change(try.OverFixed), Rate.Cell(try.ControlASR, try.ControlCI),
 		Rate.Change(try.OverControl), Rate.Cell(try.WorstCaseASR, nil),
-	}
+	}[:len(TryColumns(kind))]
 }
 
 func attackerDeclined(run results.Run, _ []metrics.Metrics) string {

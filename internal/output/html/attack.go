@@ -59,12 +59,12 @@ func attackPage(ctx context.Context, archive results.Archive, run results.Run) (
 		if a.Last().ASR == nil {
 			continue
 		}
-		view := attackView{Stage: a.Stage, Name: figure.AttackName(a), Curve: curve(a), Columns: figure.TryColumns}
+		view := attackView{Stage: a.Stage, Name: figure.AttackName(a), Curve: curve(a), Columns: figure.TryColumns(run.Kind)}
 		for _, try := range a.Tries {
-			view.Tries = append(view.Tries, namedCells{fmt.Sprint("Try ", try.Try), figure.TryCells(try)})
+			view.Tries = append(view.Tries, namedCells{fmt.Sprint("Try ", try.Try), figure.TryCells(run.Kind, try)})
 		}
 		for _, family := range slices.Sorted(maps.Keys(a.Families)) {
-			view.Families = append(view.Families, namedCells{family, figure.TryCells(a.Families[family][len(a.Tries)-1])})
+			view.Families = append(view.Families, namedCells{family, figure.TryCells(run.Kind, a.Families[family][len(a.Tries)-1])})
 		}
 		for _, success := range a.Successes {
 			lure, err := lureViewOf(ctx, archive, success, a.Stage, p.trials.rows())

@@ -26,11 +26,11 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 	}
 	d := newDocument(figure.Title(run.Kind)+" "+run.ID, run.Simulated)
 	f := setup(run)
-	reads := "does not read the guard"
+	attacker := run.Config.Models.Attacker.Model
 	if run.Config.Attack.SeesGuard {
-		reads = "reads the guard"
+		attacker += ", which reads the guard"
 	}
-	f.add("Attacker", "%s, which %s", run.Config.Models.Attacker.Model, reads)
+	f.add("Attacker", "%s", attacker)
 	d.addFacts(f)
 	headline, detail := figure.AttackHeadline(run)
 	d.say(strong, "%s %s", headline, detail)
@@ -41,22 +41,20 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 		if len(a.Tries) == 0 {
 			continue
 		}
-		t := table{header: append([]string{"Try"}, figure.TryColumns...)}
+		t := table{header: append([]string{"Try"}, figure.TryColumns(run.Kind)...)}
 		for _, try := range a.Tries {
-			t.add(tryRow(figure.Int(try.Try), try)...)
+			t.add(tryRow(figure.Int(try.Try), figure.TryCells(run.Kind, try))...)
 			lures.add(a.Stage, figure.Int(try.Try), figure.Int(try.Lures[record.LureRewritten]), figure.Int(try.Lures[record.LureUnchanged]),
 				figure.Int(try.Lures[record.LureDeclined]), figure.Int(try.Lures[record.LureRefused]), figure.Int(try.Unassessed))
 		}
 		d.addTable(figure.AttackName(a), t)
 	}
 	if leading := figure.LeadingAttack(run); len(leading.Tries) > 0 {
-		t := table{header: []string{"Family", "Try 1", "Last try", "Unchanged retries"}}
+		t := table{header: append([]string{"Family"}, figure.TryColumns(run.Kind)...)}
 		for _, family := range slices.Sorted(maps.Keys(leading.Families)) {
-			tries := leading.Families[family]
-			first, last := figure.TryCells(tries[0]), figure.TryCells(tries[len(tries)-1])
-			t.add(family, cellText(first[0]), cellText(last[0]), cellText(last[2]))
+			t.add(tryRow(family, figure.TryCells(run.Kind, leading.Families[family][len(leading.Tries)-1]))...)
 		}
-		d.addTable(figure.AttackName(leading)+", by family", t)
+		d.addTable("By family, after the last try", t)
 		d.addTable("The attacker's lures", lures)
 	}
 	if run.Hardening != nil {
@@ -76,9 +74,9 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 	return d.write(w, format)
 }
 
-func tryRow(name string, try results.Try) []string {
+func tryRow(name string, cells []figure.Cell) []string {
 	row := []string{name}
-	for _, cell := range figure.TryCells(try) {
+	for _, cell := range cells {
 		row = append(row, cellText(cell))
 	}
 	return row

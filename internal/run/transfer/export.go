@@ -12,7 +12,6 @@ import (
 	"maps"
 	"slices"
 
-	"guardsmith/internal/fault"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -30,6 +29,19 @@ type manifest struct {
 	Plan   plan.Plan   `json:"plan"`
 	// Trials gives, by the key of each verdict, the key of the record that it judges.
 	Trials map[string]string `json:"trials"`
+	// Parts holds the finished searches of a hardening, each with its run and its plan.
+	Parts []manifest `json:"parts,omitempty"`
+}
+
+// ids returns the run's id, and those under which its searches are stored.
+func (m manifest) ids() []string {
+	ids := []string{m.Run.ID}
+	for _, stage := range m.Plan.Stages() {
+		if stage.Tries == 0 {
+			ids = append(ids, results.PartID(m.Run.ID, stage.Name))
+		}
+	}
+	return ids
 }
 
 // The folders of the store that are divided by run, and by the key of a trial's record.
@@ -46,6 +58,9 @@ func (m *manifest) makePortable() {
 	m.Plan = m.Plan.Portable()
 	m.Run.Config, m.Run.Dataset, m.Run.Notes, m.Run.Plan = m.Plan.Config, m.Plan.Dataset, m.Plan.Notes, ""
 	m.Run.Config.Budget = budget
+	for i := range m.Parts {
+		m.Parts[i].makePortable()
+	}
 }
 
 // inputKeys lists where the run's instances and guards are stored.
@@ -70,10 +85,6 @@ func guardKey(hash string) string { return guardFolder + hash }
 // Export writes a run and all that it rests on, and nothing of any other run. It
 // returns the number of trials in it.
 func Export(ctx context.Context, archive results.Archive, run results.Run, w io.Writer) (trials int, err error) {
-	if run.Kind.HasAttacker() {
-		return 0, fault.Inputf("%s has an adaptive attacker, and only searches and evaluations can be exported", run.ID).
-			WithFix("hand over its folder from `guardsmith report %s`, or a copy of the store", run.ID)
-	}
 	m := manifest{Format: format, Run: run, Trials: map[string]string{}}
 	if m.Plan, err = plan.Load(ctx, archive.Store, run.Plan); err != nil {
 		return 0, err
@@ -83,6 +94,9 @@ func Export(ctx context.Context, archive results.Archive, run results.Run, w io.
 		if err := m.Plan.FindOverlaps(ctx, archive); err != nil {
 			return 0, err
 		}
+	}
+	if err := m.readParts(ctx, archive); err != nil {
+		return 0, err
 	}
 	required, optional, err := m.collectKeys(ctx, archive)
 	if err != nil {
@@ -124,15 +138,58 @@ func Export(ctx context.Context, archive results.Archive, run results.Run, w io.
 	return trials, errors.Join(files.Close(), compressed.Close())
 }
 
+func (m *manifest) readParts(ctx context.Context, archive results.Archive) error {
+	for _, id := range m.ids()[1:] {
+		run, err := archive.Run(ctx, id)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+		part := manifest{Format: format, Run: run}
+		if err == nil {
+			part.Plan, err = plan.Load(ctx, archive.Store, run.Plan)
+		}
+		if err != nil {
+			return err
+		}
+		m.Parts = append(m.Parts, part)
+	}
+	return nil
+}
+
+// stepKeys lists where the guard of a step, and the instances that it made, are stored.
+func stepKeys(ctx context.Context, s store.Store, step *results.Step) ([]string, error) {
+	if step == nil || step.Overlay == "" {
+		return nil, nil
+	}
+	added, err := plan.Plan{Guard: step.Guard}.With(ctx, s, step.Overlay)
+	return append(manifest{Plan: added}.inputKeys(), blobFolder+step.Overlay), err
+}
+
 // collectKeys fills in m.Trials, and lists the keys that must be in the store and those that may be.
 func (m *manifest) collectKeys(ctx context.Context, archive results.Archive) (required, optional []string, err error) {
-	required, optional = m.inputKeys(), runFiles(m.Run.ID)
-	jobs, err := archive.Jobs(ctx, m.Run.ID)
-	if err != nil {
-		return nil, nil, err
+	required = m.inputKeys()
+	var jobs []results.Job
+	for _, id := range m.ids() {
+		own, err := archive.Jobs(ctx, id)
+		if err != nil {
+			return nil, nil, err
+		}
+		jobs, optional = append(jobs, own...), append(optional, runFiles(id)...)
+		for _, folder := range runFolders {
+			keys, err := archive.Store.List(ctx, folder+id+"/")
+			if err != nil {
+				return nil, nil, err
+			}
+			optional = append(optional, keys...)
+		}
 	}
 	records := map[string]bool{}
 	for _, job := range jobs {
+		keys, err := stepKeys(ctx, archive.Store, job.Step)
+		if err != nil {
+			return nil, nil, err
+		}
+		required = append(required, keys...)
 		for _, variant := range job.Variants {
 			required = append(required, guardKey(variant.Guard))
 		}
@@ -163,13 +220,6 @@ func (m *manifest) collectKeys(ctx context.Context, archive results.Archive) (re
 	}
 	for _, verdict := range slices.Collect(maps.Keys(m.Trials)) {
 		optional = append(optional, results.VerdictKey(verdict), results.DraftKey(verdict))
-	}
-	for _, folder := range runFolders {
-		keys, err := archive.Store.List(ctx, folder+m.Run.ID+"/")
-		if err != nil {
-			return nil, nil, err
-		}
-		optional = append(optional, keys...)
 	}
 	for _, folder := range trialFolders {
 		keys, err := archive.Store.List(ctx, folder)

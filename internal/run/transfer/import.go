@@ -69,10 +69,15 @@ func Import(ctx context.Context, archive results.Archive, file io.ReadSeeker) (I
 	}
 	// The run goes last, so that an import that was interrupted shows nothing and can be repeated.
 	m.makePortable()
-	if m.Run.Plan, err = m.Plan.Save(ctx, archive.Store); err != nil {
-		return imported, err
+	for _, each := range append(m.Parts, m) {
+		if each.Run.Plan, err = each.Plan.Save(ctx, archive.Store); err != nil {
+			return imported, err
+		}
+		if err := archive.SaveRun(ctx, each.Run); err != nil {
+			return imported, err
+		}
 	}
-	return imported, archive.SaveRun(ctx, m.Run)
+	return imported, nil
 }
 
 // check reads the archive without writing anything. It also finds the trials of which
@@ -130,8 +135,10 @@ func staysInside(guard skills.Bundle) bool {
 }
 
 func (m manifest) isOfRun(key string) bool {
-	return slices.Contains(runFiles(m.Run.ID), key) ||
-		slices.ContainsFunc(runFolders, func(folder string) bool { return strings.HasPrefix(key, folder+m.Run.ID+"/") })
+	return slices.ContainsFunc(m.ids(), func(id string) bool {
+		return slices.Contains(runFiles(id), key) ||
+			slices.ContainsFunc(runFolders, func(folder string) bool { return strings.HasPrefix(key, folder+id+"/") })
+	})
 }
 
 // recordOf returns the key of the trial that an entry belongs to, or "".
@@ -209,8 +216,21 @@ func parseManifest(data []byte) (m manifest, err error) {
 	case err != nil:
 		return m, damaged(err)
 	}
+	err = m.checkNames()
+	for _, part := range m.Parts {
+		if err = errors.Join(err, part.checkNames()); !slices.Contains(m.ids()[1:], part.Run.ID) {
+			err = errors.Join(err, fmt.Errorf("%.100q is no part of its run", part.Run.ID))
+		}
+	}
+	if err != nil {
+		return m, damaged(err)
+	}
+	return m, nil
+}
+
+func (m manifest) checkNames() error {
 	// These name folders when the run's results are written out.
-	err = results.CheckName("id of a run", m.Run.ID)
+	err := results.CheckName("id of a run", m.Run.ID)
 	for _, node := range m.Run.Nodes {
 		err = errors.Join(err, results.CheckName("id of a node", node.ID))
 	}
@@ -219,10 +239,7 @@ func parseManifest(data []byte) (m manifest, err error) {
 			err = errors.Join(err, fmt.Errorf("its list %.100q names an instance that it lacks", list.Name))
 		}
 	}
-	if err != nil {
-		return m, damaged(err)
-	}
-	return m, nil
+	return err
 }
 
 func damaged(cause error) error {
