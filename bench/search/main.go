@@ -16,6 +16,10 @@ type options struct {
 	firstSeed uint64
 	// python has GEPA installed. Without it GEPA is left out.
 	python string
+	// brief leaves out all but the fixed and adaptive schedules and tuned GEPA.
+	brief bool
+	// only names the landscapes to measure. Empty means all.
+	only string
 }
 
 func main() {
@@ -23,6 +27,8 @@ func main() {
 	flag.IntVar(&o.seeds, "seeds", 200, "searches for each landscape, method and budget")
 	flag.Uint64Var(&o.firstSeed, "first-seed", 1, "the first seed; tune from 100000, and report from 1")
 	flag.StringVar(&o.python, "gepa", "", "also run GEPA, with this `python` that has bench/search/requirements.txt")
+	flag.BoolVar(&o.brief, "brief", false, "measure only the two schedules and tuned GEPA, in half the time")
+	flag.StringVar(&o.only, "landscapes", "", "measure only these `names`, separated by commas")
 	asJSON := flag.Bool("json", false, "print every curve as JSON")
 	plot := flag.String("plot", "", "write the curves to this SVG `file`")
 	flag.Parse()

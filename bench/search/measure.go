@@ -7,6 +7,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -77,7 +78,10 @@ func measure(o options, progress io.Writer) (*report, error) {
 	if err := errors.Join(paperErr, fastErr); err != nil {
 		return nil, err
 	}
-	all := landscapes()
+	all := slices.DeleteFunc(landscapes(), func(l landscape) bool { return o.only != "" && !slices.Contains(strings.Split(o.only, ","), l.Name) })
+	if len(all) == 0 {
+		return nil, fmt.Errorf("no landscape is named %q", o.only)
+	}
 	r := &report{Format: 1, Simulated: true, Seeds: o.seeds, FirstSeed: o.firstSeed, Landscapes: make([]landscapeReport, len(all))}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -112,12 +116,12 @@ func newBench(l landscape, o options) bench {
 
 func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 	fixedRounds := []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
-	adaptiveRounds := []int{0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 34, 45, 60}
+	adaptiveRounds := []int{0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 21, 30, 42, 60}
 	r := landscapeReport{landscape: b.landscape, Methods: []method{
 		{Name: fixedMethod, Curve: b.curve(paper, fixedRounds)},
 		{Name: adaptiveMethod, Curve: b.curve(fast, adaptiveRounds)},
 	}}
-	if b.usual() {
+	if b.usual() && !b.brief {
 		greedy, fewRounds := paper, []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20}
 		greedy.CUCT = 0
 		r.Methods = append(r.Methods,
@@ -130,8 +134,8 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 		}
 	}
 	for _, setup := range gepaSetups() {
-		if b.python == "" || !b.usual() {
-			break
+		if b.python == "" || !b.usual() || b.brief && setup.name != tunedGEPA {
+			continue
 		}
 		c, err := b.gepaCurve(setup, paper.UtilityFloor)
 		if err != nil {
