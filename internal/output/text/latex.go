@@ -27,7 +27,7 @@ func (f facts) latex() string {
 }
 
 func (t table) latex() string {
-	_, widths := t.wrapped()
+	_, widths := t.wrapped(widestCell)
 	lines := []string{`\begin{table}[!htbp]`, `\centering\footnotesize`, `\caption{` + escape.LaTeX(t.caption) + `}`}
 	for _, columns := range panels(widths, latexWidth) {
 		alignment := ""

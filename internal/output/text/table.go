@@ -15,6 +15,8 @@ const (
 	gap = "  "
 	// widestCell is where a cell's text wraps. Two such columns fit a page.
 	widestCell = 40
+	// narrowCell holds a figure with its interval.
+	narrowCell = 20
 )
 
 // table has a name in its first column and figures in the others. In a terminal
@@ -37,13 +39,18 @@ func (t table) filled(row []string) []string {
 }
 
 // wrapped returns the header and the rows with their long cells wrapped, and each column's width.
-func (t table) wrapped() (rows [][]string, widths []int) {
+// The columns between the first and the last wrap at innerWidth.
+func (t table) wrapped(innerWidth int) (rows [][]string, widths []int) {
 	rows, widths = make([][]string, 1+len(t.rows)), make([]int, len(t.header))
 	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
 		for c, cell := range t.filled(row) {
-			lines := wrap(cell, widestCell)
+			width := widestCell
+			if c > 0 && c < len(t.header)-1 {
+				width = innerWidth
+			}
+			lines := wrap(cell, width)
 			if r == 0 && t.above != nil {
-				lines = append(wrap(t.above[c], widestCell), lines...)
+				lines = append(wrap(t.above[c], width), lines...)
 			}
 			rows[r] = append(rows[r], strings.Join(lines, "\n"))
 			widths[c] = max(widths[c], lipgloss.Width(rows[r][c]))
@@ -53,7 +60,11 @@ func (t table) wrapped() (rows [][]string, widths []int) {
 }
 
 func (t table) terminal(p painter) string {
-	rows, widths := t.wrapped()
+	rows, widths := t.wrapped(widestCell)
+	// A few wrapped cells read better than a table that continues below.
+	if narrow, narrowWidths := t.wrapped(narrowCell); len(panels(widths, pageWidth)) > 1 && len(panels(narrowWidths, pageWidth)) == 1 {
+		rows, widths = narrow, narrowWidths
+	}
 	// The library cuts its own header to one line, so ours is an ordinary row over a rule.
 	var rule []string
 	for _, width := range widths {

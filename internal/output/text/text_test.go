@@ -236,3 +236,13 @@ func TestParseFormat(t *testing.T) {
 	_, err = ParseFormat("xml")
 	assert.Equal(t, fault.Input, fault.ClassOf(err))
 }
+
+func TestALongRemarkDoesNotPushTheDifferenceBelow(t *testing.T) {
+	remark := "100.0% (134 of 134 checked)"
+	text := table{
+		header: []string{"", "Seed", "Best", "Paired difference"},
+		rows:   [][]string{{"Attack success", "37.3%", "22.4%", "* -14.9 pp (-27.8 to -3.3)"}, {"Judge agrees with checks", remark, remark}},
+	}.terminal(false)
+	requireFits(t, text)
+	assert.Regexp(t, `22\.4% +\* -14\.9 pp \(-27\.8 to -3\.3\)`, text)
+}
