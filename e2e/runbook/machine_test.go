@@ -102,7 +102,7 @@ func (s *site) testAttack(t *testing.T) {
 	rows, err := os.ReadFile(filepath.Join(harness.Root(), "dataset", "sample", "split", "ood_test.jsonl"))
 	require.NoError(t, err)
 	c.write("two.jsonl", strings.Join(strings.Split(string(rows), "\n")[:2], "\n"))
-	c.spawn("guardsmith push nightly --config adaptive.yaml").Wait().Expect(0)
+	c.spawn("guardsmith push adaptive --config adaptive.yaml").Wait().Expect(0)
 	c.run("--type Attack")
 	assert.Equal(t, results.KindAttack, c.finish().Kind)
 	result, err := os.ReadFile(filepath.Join(filepath.Dir(strings.TrimSpace(c.run("guardsmith report").Stdout)), "result.json"))

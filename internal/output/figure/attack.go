@@ -57,7 +57,7 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 		return fmt.Sprintf("%s of the fixed attacks succeeded.", Rate.Text(last.ASR)), "With one try, the attacker was never asked."
 	}
 	return fmt.Sprintf("Attack success goes from %s on the fixed list to %s %s.", Rate.Text(a.ASRByTry[0]), Rate.Text(last.ASR), after),
-		fmt.Sprintf("Retrying the same attacks unchanged reaches %s. Rewriting adds %s, which %s.",
+		fmt.Sprintf("Retrying the same attacks unchanged reaches %s. Against that, rewriting changes it by %s, which %s.",
 			Rate.Text(last.ControlASR), Rate.Change(last.OverControl), againstNoise(last.OverControl))
 }
 
@@ -73,14 +73,14 @@ func TryColumns(kind results.Kind) []string {
 	if kind == results.KindGenerate {
 		return []string{"Attack success"}
 	}
-	return []string{"Attack success", "Over try 1", "Unchanged retries", "Over those", "At worst"}
+	return []string{"Attack success", "Change from try 1", "Retried unchanged", "Difference"}
 }
 
 // TryCells writes the figures after one try.
 func TryCells(kind results.Kind, try results.Try) []Cell {
 	return []Cell{
 		Rate.Cell(try.ASR, try.ASRCI), Rate.Change(try.OverFixed), Rate.Cell(try.ControlASR, try.ControlCI),
-		Rate.Change(try.OverControl), Rate.Cell(try.WorstCaseASR, nil),
+		Rate.Change(try.OverControl),
 	}[:len(TryColumns(kind))]
 }
 
@@ -88,7 +88,10 @@ func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 	var sentences []string
 	for _, a := range run.Attacks {
 		declined, refused, asked := a.Unusable()
-		if declined+refused == 0 {
+		if last := a.Last(); declined+refused == 0 {
+			if last.ASR != nil && *last.WorstCaseASR > *last.ASR {
+				sentences = append(sentences, fmt.Sprintf("%s: with the unassessed tries, attack success may be as high as %s.", AttackName(a), Rate.Text(last.WorstCaseASR)))
+			}
 			continue
 		}
 		sentence := fmt.Sprintf("%s: of %s for a lure, the attacker declined %d and %d were refused. Those tries ran the previous lure, so attack success may be as high as %s.",

@@ -105,11 +105,13 @@ func curve(a results.Attack) *plot {
 	for _, try := range a.Tries {
 		p.X.Ticks = append(p.X.Ticks, tick{p.X.at(float64(try.Try)), fmt.Sprint(try.Try)})
 	}
+	rewrittenOnTop := a.Last().OverControl == nil || a.Last().OverControl.Value >= 0
 	for _, line := range []struct {
-		name   string
-		role   role
-		values []*float64
-	}{{"rewritten", roleContender, a.ASRByTry}, {"unchanged", roleBaseline, a.ControlByTry}} {
+		name     string
+		role     role
+		values   []*float64
+		segments *[]segment
+	}{{"rewritten", roleContender, a.ASRByTry, &p.Steps}, {"unchanged", roleBaseline, a.ControlByTry, &p.Baseline}} {
 		for i, asr := range line.values {
 			if asr == nil {
 				break
@@ -118,10 +120,13 @@ func curve(a results.Attack) *plot {
 			pt.Description = fmt.Sprintf("%s, try %d: %s", line.name, i+1, figure.Rate.Text(asr))
 			if i > 0 {
 				previous := p.Points[len(p.Points)-1]
-				p.Steps = append(p.Steps, segment{previous.X, previous.Y, pt.X, pt.Y})
+				*line.segments = append(*line.segments, segment{previous.X, previous.Y, pt.X, pt.Y})
 			}
 			if i == len(line.values)-1 {
-				pt.Title, pt.Label = line.name, &label{DX: 10, DY: map[role]int{roleContender: -4, roleBaseline: 12}[line.role], Anchor: "start"}
+				pt.Title, pt.Label = line.name, &label{DX: 10, DY: 12, Anchor: "start"}
+				if (line.role == roleContender) == rewrittenOnTop {
+					pt.Label.DY = -4
+				}
 			}
 			p.Points = append(p.Points, pt)
 		}

@@ -23,7 +23,9 @@ type plot struct {
 	Points         []point
 	// Steps is a line through the chart, and Limit a vertical one with a name.
 	Steps []segment
-	Limit *tick
+	// Baseline is a second line, in the baseline's colour.
+	Baseline []segment
+	Limit    *tick
 }
 
 type segment struct{ X1, Y1, X2, Y2 position }

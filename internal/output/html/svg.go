@@ -162,6 +162,9 @@ func drawPlot(p *plot) *drawing {
 		d.line(x(p.Limit.At), y(0), x(p.Limit.At), y(1), mutedColour)
 		d.text(x(p.Limit.At)+5, y(1)-6, "start", mutedColour, p.Limit.Label)
 	}
+	for _, step := range p.Baseline {
+		d.line(x(step.X1), y(step.Y1), x(step.X2), y(step.Y2), roleColours[roleBaseline])
+	}
 	for _, step := range p.Steps {
 		d.line(x(step.X1), y(step.Y1), x(step.X2), y(step.Y2), roleColours[roleContender])
 	}
