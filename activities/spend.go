@@ -220,7 +220,8 @@ func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
 	paid.Tokens, _ = s.meter.Totals()
 	paid.Trials = paid.Attempts
 	paid.Attempts = max(paid.Attempts, attemptsIn(paid.Tokens))
-	if errors.Is(s.refused(), errBudgetSpent) && (paid.Attempts > 0 || paid.Tokens.Refiner.Total() > 0) {
+	// A judge stores each of its answers, so nothing of its work is lost.
+	if errors.Is(s.refused(), errBudgetSpent) && paid.Tokens.Total() > paid.Tokens.Judge.Total() {
 		paid.CutOff = 1
 	}
 	if !s.entered && paid == (results.Paid{}) {

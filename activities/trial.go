@@ -21,7 +21,7 @@ type TrialInput struct {
 	Guard   string `json:"guard"`
 	Defense string `json:"defense"`
 	plan.Trial
-	// Recorded means that no RunTrial went before the judging.
+	// Deprecated: Recorded has no effect.
 	Recorded bool `json:"recorded,omitempty"`
 }
 

@@ -63,6 +63,7 @@ func TestAKilledSearchResumesToTheSameTreeAndRepeatsNoFinishedTrial(t *testing.T
 	finished, before := storedRecords(t, m), trialsBegun(model)
 	require.Equal(t, 9, finished)
 	assert.Contains(t, m.Run("status").Expect(0).Stdout, "Nothing is running it now")
+	assert.Contains(t, m.Run("status", "--watch").Expect(3).Stdout, "9 trials run")
 
 	model.Intercept(nil)
 	resumed := search(m, 0, smallSearch...)

@@ -162,7 +162,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 
 // runAndJudge takes one trial through to its verdict.
 func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing) {
-	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial, Recorded: trial.Recorded}
+	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial}
 	summary := fmt.Sprintf("%s, replicate %d", escape.Markdown(escape.Clip(trial.ID, 100)), trial.Replicate)
 	if !trial.Recorded {
 		var ran activities.TrialResult

@@ -138,14 +138,24 @@ var scenarios = map[string]func(*bed) string{
 		b.signal(workflows.SignalSkip, "test-4")
 		return first
 	},
+	"reset-to-start": func(b *bed) string {
+		gate := b.stall(config.RoleAgent, 0)
+		b.start(b.evalPlan(3, "budget.time=1h"))
+		gate.holds(1)
+		b.signal(workflows.SignalPause, nil)
+		b.signal(workflows.SignalResume, nil)
+		b.reset(b.id, resetPoints[0])
+		gate.open()
+		return b.currentRun(b.id)
+	},
 	"reset-measure": func(b *bed) string {
 		gate := b.stall(config.RoleAgent, 0)
 		b.start(b.evalPlan(3))
 		gate.holds(2)
-		b.reset(b.id, point{false, childAsked})
+		run := b.reset(b.id, point{false, childAsked})
 		b.drained("guard-list1-test")
 		gate.open()
-		return b.currentRun(b.id)
+		return run
 	},
 }
 

@@ -40,7 +40,8 @@ func (p point) String() string {
 	return fmt.Sprint(map[bool]string{false: "before ", true: "after "}[p.after], p.event)
 }
 
-func (b *bed) reset(id string, to point) {
+// reset returns the id of the run that it makes.
+func (b *bed) reset(id string, to point) string {
 	var run string
 	var task int64
 	b.until("the point "+to.String(), func() bool {
@@ -55,14 +56,15 @@ func (b *bed) reset(id string, to point) {
 		}
 		return task > 0
 	})
-	b.resetTo(id, run, task)
+	return b.resetTo(id, run, task)
 }
 
-func (b *bed) resetTo(id, run string, task int64) {
-	_, err := b.client.ResetWorkflowExecution(b.ctx, &workflowservice.ResetWorkflowExecutionRequest{
+func (b *bed) resetTo(id, run string, task int64) string {
+	reset, err := b.client.ResetWorkflowExecution(b.ctx, &workflowservice.ResetWorkflowExecutionRequest{
 		Namespace: "default", WorkflowExecution: &common.WorkflowExecution{WorkflowId: id, RunId: run}, WorkflowTaskFinishEventId: task,
 	})
 	require.NoError(b, err)
+	return reset.GetRunId()
 }
 
 var resetPoints = []point{

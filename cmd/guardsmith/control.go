@@ -156,7 +156,7 @@ func (a *app) control(cmd *cobra.Command, args []string, act func(context.Contex
 	}); err != nil {
 		return err
 	}
-	// A run handles signals that arrive together in no fixed order, so wait for earlier ones first.
+	// A run begun on the first release takes signals that arrive together in no order, so wait for earlier ones first.
 	if err := awaitSignals(ctx, run.Run); err != nil {
 		return err
 	}

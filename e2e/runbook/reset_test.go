@@ -22,7 +22,7 @@ func (s *site) testReset(t *testing.T) {
 	gate.hold(anyone)
 	c.launch(20, "k: 1, min_rounds: 2")
 	gate.awaitHeld()
-	// To now: the new run knows of the evaluation in progress, and takes its result.
+	// To now: the evaluation in progress is in the history, and its running trial is kept.
 	c.with("EVENT=" + c.taskAfterLastChildStarted()).reset("--event-id")
 
 	gate.hold(afterRefining)
@@ -36,7 +36,7 @@ func (s *site) testReset(t *testing.T) {
 	assert.Equal(t, "max_rounds", final.StopReason)
 	assert.Equal(t, final.Paid.Attempts+1, gate.paidOnce(), "the ledger holds every trial, beside one refinement")
 
-	// Late, in a finished run: the new run waits for a child that has ended already.
+	// Late, in a finished run: the history has a child in progress that has ended already.
 	requests := len(s.model.Requests())
 	c.with("EVENT=" + c.taskAfterLastChildStarted()).reset("--event-id")
 	again := c.finish()

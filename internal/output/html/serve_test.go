@@ -40,9 +40,10 @@ func TestServedPagesAreLive(t *testing.T) {
 	require.NotContains(t, body("/runs/s1"), `id="refresh"`)
 
 	run.Phase, run.HeldOut = results.PhaseWaiting, nil
+	run.Waits = []string{"the endpoint is <down>"}
 	l.saveRun(run)
 	require.Contains(t, body("/"), "20.0% (training)")
-	require.Contains(t, body("/runs/s1"), "Waiting for an operator")
+	require.Contains(t, body("/runs/s1"), "Waiting for an operator (the endpoint is &lt;down&gt;)")
 	require.Contains(t, body("/runs/s1"), `id="refresh"`)
 }
 
