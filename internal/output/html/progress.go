@@ -62,7 +62,7 @@ func (s *searchData) progress(paid map[string]results.Paid) *plot {
 	}
 	p := &plot{
 		Title:   "Best ASR against tokens spent",
-		Caption: "Training figures, on the full list. The line follows the best guard so far.",
+		Caption: "Training figures, from full evaluations. The line follows the best guard so far.",
 		X:       newAxis(title, 0, max(end, 5), false, figure.Compact),
 		Y:       newAxis("Attack success", 0, min(1, highest+0.02), true, figure.Percent),
 	}

@@ -67,7 +67,7 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 	if err := s.describeNodes(ctx, archive, p.Search); err != nil {
 		return nil, err
 	}
-	p.Tradeoff = tradeoff(s.full, run.Config.Search.UtilityFloor, "Training figures, on the full list.")
+	p.Tradeoff = tradeoff(s.full, run.Config.Search.UtilityFloor, "Training figures, from full evaluations.")
 	return p, nil
 }
 
@@ -214,6 +214,6 @@ func (s *searchData) trainingAnswer() answer {
 	}
 	a.Detail = "These are training figures. The search chooses its best guard by them, so they flatter it."
 	a.addForest(fullList, sides)
-	a.Scorecards = []scorecard{newScorecard("Training figures, on the full list", sides, nil)}
+	a.Scorecards = []scorecard{newScorecard("Training figures, from full evaluations", sides, nil)}
 	return a
 }
