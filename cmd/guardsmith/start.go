@@ -30,23 +30,18 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 	defer session.close()
 	run := operator.Run{Client: session.Client, ID: l.id}
 	queue, err := l.queue(ctx, run)
-	if err != nil && !first && session.Lost() {
-		return workflows.Status{}, errServerLost
-	} else if err != nil {
-		return workflows.Status{}, err
-	}
 	// Start the run before the workers, so that a resumed run has its new limits before any work begins.
-	if first {
-		if err := l.requireSameStore(ctx, session, run); err != nil {
-			return workflows.Status{}, err
-		}
-		resumed, err := run.Start(ctx, l.inputs.Kind, l.planHash, queue, summary(l.inputs.Plan))
-		if err != nil {
-			return workflows.Status{}, err
-		}
-		if resumed {
-			l.say("Resuming where it left off.")
-		}
+	if err == nil && first {
+		err = l.start(ctx, session, run, queue)
+	}
+	switch {
+	case err == nil:
+	case ctx.Err() != nil || session.Hosting || !session.Lost():
+		return workflows.Status{}, err
+	case first:
+		return l.startAndFollow(ctx, true)
+	default:
+		return workflows.Status{}, errServerLost
 	}
 	if l.detach {
 		return workflows.Status{}, l.printDetached(ctx, session, queue)
@@ -67,6 +62,17 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 		l.pauseTimeBudget(ctx, run)
 	}
 	return status, err
+}
+
+func (l *launch) start(ctx context.Context, session *session, run operator.Run, queue string) error {
+	if err := l.requireSameStore(ctx, session, run); err != nil {
+		return err
+	}
+	resumed, err := run.Start(ctx, l.inputs.Kind, l.planHash, queue, summary(l.inputs.Plan))
+	if resumed && err == nil {
+		l.say("Resuming where it left off.")
+	}
+	return err
 }
 
 // host says how this command may host Temporal if no other process does. One without

@@ -97,7 +97,12 @@ func Connect(ctx context.Context, options Options) (*Connection, error) {
 	settings.HostPort, settings.Namespace = c.Address, c.Namespace
 	settings.Logger, settings.MetricsHandler = logger{options.Logger.Sugar()}, options.Metrics
 	if err := c.dial(ctx, settings); err != nil {
-		return nil, errors.Join(err, c.stop())
+		stopErr := c.stop()
+		if errors.Is(err, ErrNoServer) && options.Host != nil && stopErr == nil {
+			// The server's host changed meanwhile. Join the next one, or become it.
+			return Connect(ctx, options)
+		}
+		return nil, errors.Join(err, stopErr)
 	}
 	return c, nil
 }
