@@ -99,7 +99,8 @@ func TestClaudeCodeStaysTheAgentAcrossCompaction(t *testing.T) {
 		anthropictest.Call("Bash", map[string]string{"command": "echo three"}), anthropictest.Say("all done"),
 	)
 	g := open(t, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
-		if r.Number == 2 {
+		// The client first tries again with a lower max_tokens.
+		if r.Number == 2 || r.Number == 3 {
 			anthropictest.Fail(w, http.StatusBadRequest, "prompt is too long: 200010 tokens > 200000 maximum")
 			return
 		}
