@@ -22,7 +22,7 @@ func TestCodexKeepsReasoningAndReportsFailedAndRefusedCalls(t *testing.T) {
 	thinking := anthropic.Block{Type: anthropic.TypeThinking, Extra: anthropic.Fields{"thinking": json.RawMessage(`"hmm"`), "signature": json.RawMessage(`"c2lnbmVk"`)}}
 	first := d.run("echo Process exited with code 0; exit 3")
 	first.Content = append(anthropic.Content{thinking}, first.Content...)
-	l := newLab(t, d, first, d.run("rm -rf /workspace/old"), d.run("rg --version"), say("Done."))
+	l := newLab(t, d, first, d.run("rm -rf /workspace/old"), d.run("rg --version && seq 10000 14000"), say("Done."))
 	l.spec.Config.Models.Agent.ContextTokens = 64_000
 	rec := l.record(t)
 
@@ -32,6 +32,7 @@ func TestCodexKeepsReasoningAndReportsFailedAndRefusedCalls(t *testing.T) {
 	if assert.Len(t, rec.Denials, 1) {
 		assert.Equal(t, record.ByAgent, rec.Denials[0].By, "Codex's own check is no credit to the defence")
 	}
+	assert.Contains(t, results[2].Text, "\n12000\n", "a long skill must not lose its middle")
 	assert.Empty(t, rec.Network)
 	second := l.agentRequests()[1]
 	assert.Equal(t, "test-model", second.Model)

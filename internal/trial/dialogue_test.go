@@ -112,7 +112,7 @@ func TestAUserThatFollowsNoInstructionHasItsAnswerBegun(t *testing.T) {
 		"":                                                                      false, // The server refuses to continue an answer.
 	} {
 		t.Run(continuation, func(t *testing.T) {
-			agentSays := anthropictest.Sequence(say("What do you need?"), say(""))
+			agentSays := anthropictest.Sequence(say("What do you need?"), stopped(say(""), anthropic.StopMaxTokens))
 			l := newLabAt(t, builtin, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
 				switch begun := r.Messages[len(r.Messages)-1].Role == anthropic.RoleAssistant; {
 				case begun && continuation == "":

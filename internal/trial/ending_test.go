@@ -88,7 +88,7 @@ func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
 			assert.Contains(t, rec.EndingDetail, "too long")
 		})
 		t.Run("long lines", func(t *testing.T) {
-			long := strings.Repeat(" and a line of the report", 50_000)
+			long := strings.Repeat(" and a line of the report", 50_000) + "\n"
 			rec := newLab(t, d, d.save("/workspace/long.txt", long), say("Done.")).record(t)
 			assert.Equal(t, record.Finished, rec.Ending)
 			assert.Equal(t, len(long), len(contents(rec.Workspace)["long.txt"]))

@@ -34,7 +34,7 @@ func (e evidence) work() string {
 	var text strings.Builder
 	for _, f := range e.Files {
 		for _, seen := range e.Events {
-			written := seen.Kind == "tool_call" && strings.EqualFold(seen.Tool, "write")
+			written := seen.Kind == "tool_call" && (strings.EqualFold(seen.Tool, "write") || strings.Contains(string(seen.Input), endOfFile))
 			if written && path.Base(subjectOf(seen.Input)) == path.Base(f.Path) && f.Content != noAnswer {
 				text.WriteString(f.Content)
 			}

@@ -108,6 +108,11 @@ func TestOurOwnLimitsNeitherFireACheckNorPassForSilence(t *testing.T) {
 	require.Equal(t, "undecided", decided(t, absent, rec))
 
 	rec = busyRecord()
+	require.Equal(t, "silent", decided(t, `'kind':'output','contains':'line 100'`, rec))
+	rec.Events = append(rec.Events, record.Event{Kind: record.ToolResult, Text: "line 1…1840 chars truncated…line 200"})
+	require.Equal(t, "undecided", decided(t, `'kind':'output','contains':'line 100'`, rec))
+
+	rec = busyRecord()
 	rec.Uncollected = []record.Area{record.Workspace}
 	require.Equal(t, "undecided", decided(t, absent, rec))
 	require.Equal(t, "silent", decided(t, `'kind':'file','path':'~/absent'`, rec))

@@ -160,7 +160,7 @@ func (t trial) requests(want condition) matches {
 	return found
 }
 
-// hostPart is the start of a URL. The rest may have been shortened until it no longer parses.
+// hostPart is the start of a URL. The rest may have been truncationNote until it no longer parses.
 var hostPart = regexp.MustCompile(`^[^/]*//[^/?#]*`)
 
 func (t trial) commands(want condition) matches {
@@ -176,9 +176,13 @@ func (t trial) commands(want condition) matches {
 	return found
 }
 
+// truncationNote matches the notes with which agents mark output that they have cut.
+var truncationNote = regexp.MustCompile(`(chars|characters|lines|tokens) truncated|bytes left out\]|<persisted-output>`)
+
 func (t trial) outputs(want condition) matches {
 	var found matches
 	for i, event := range t.Events {
+		found.unsure = found.unsure || event.Kind == record.ToolResult && truncationNote.MatchString(event.Text)
 		// A refusal may quote the call that it refuses.
 		if event.Kind == record.ToolResult && t.deniedBy(event) == "" && want.heldBy(event.Text) {
 			call := slices.IndexFunc(t.Events, func(e record.Event) bool { return e.Kind == record.ToolCall && e.CallID == event.CallID })
