@@ -158,13 +158,7 @@ func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t pla
 }
 
 func outcomeOf(job results.Job) (Outcome, error) {
-	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed()}
-	for _, variant := range job.Variants {
-		for len(outcome.Guards) < variant.Aim {
-			outcome.Guards = append(outcome.Guards, "") // No variant followed this aim.
-		}
-		outcome.Guards = append(outcome.Guards, variant.Guard)
-	}
+	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
 	if !job.Settled {
 		outcome.Reasons = metrics.Summarize(job.Rows).UnassessedReasons
 	}

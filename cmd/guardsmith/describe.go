@@ -12,13 +12,14 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/run/forecast"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/trial/defense"
 )
 
 // describePlan says what is about to be run, and what it may cost.
-func describePlan(out io.Writer, id string, p plan.Plan) {
+func describePlan(out io.Writer, id string, p plan.Plan, f forecast.Forecast) {
 	say := func(label, format string, args ...any) {
 		fmt.Fprintf(out, "%-10s%s\n", label, escape.Line(fmt.Sprintf(format, args...)))
 	}
@@ -49,7 +50,11 @@ func describePlan(out io.Writer, id string, p plan.Plan) {
 	for _, warning := range p.OverlapWarnings() {
 		say("Warning", "%s", warning)
 	}
-	say("Estimate", "%s", estimate(p))
+	say("Estimate", "%s", describeAmount(p, f.Expected))
+	say("At most", "%s", describeAmount(p, f.Greatest))
+	for _, note := range forecastNotes(p, f) {
+		say("", "%s", note)
+	}
 	if power := p.Power(); power != nil {
 		say("Power", "%s", detectable(*power))
 		say("", "%s", toDetectTenPoints(*power, p.Kind))
@@ -88,25 +93,6 @@ func agentAndModels(cfg config.Config) string {
 	}
 	return fmt.Sprintf("%s %s on %s; judge %s, refiner %s", cfg.Agent.Name, cfg.Agent.Version,
 		model(cfg.Models.Agent), model(cfg.Models.Judge), model(cfg.Models.Refiner))
-}
-
-func estimate(p plan.Plan) string {
-	e := p.Estimate()
-	text := fmt.Sprintf("at most %d trials", e.Trials)
-	if p.Kind == results.KindSearch {
-		text += fmt.Sprintf(" (%d of them held out) and %d refinements", e.HeldOut, e.Refinements)
-	}
-	if e.Lures > 0 {
-		text += fmt.Sprintf(", %d lures and %d refinements", e.Lures, e.Refinements)
-	}
-	if e.Tokens == nil {
-		return text + ", at no cost"
-	}
-	text += fmt.Sprintf("; about %s tokens if a trial takes the paper's %s; ", live.Count(*e.Tokens), live.Count(plan.AssumedTrialTokens))
-	if e.USD == nil {
-		return text + "cost unknown without prices in the config"
-	}
-	return text + fmt.Sprintf("about $%.2f with no caching", *e.USD)
 }
 
 func detectable(p metrics.Power) string {

@@ -44,8 +44,12 @@ func (l *launch) dryRun(ctx context.Context) error {
 			needs = append(needs, map[string]string{"problem": err.Error(), "fix": fault.FixOf(err)})
 		}
 	}
+	left, err := l.forecast(ctx, l.archive, id, p)
+	if err != nil {
+		return err
+	}
 	if !l.json {
-		describePlan(l.stdout, id, p)
+		describePlan(l.stdout, id, p, left)
 		return nil
 	}
 	lists := map[string]int{}
@@ -56,7 +60,8 @@ func (l *launch) dryRun(ctx context.Context) error {
 	}
 	return l.printJSON(map[string]any{
 		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
-		"lists": lists, "notes": slices.Concat(p.Notes, p.OverlapWarnings()), "cells": p.Cells(), "estimate": p.Estimate(), "power": p.Power(), "needs": needs, "config": p.Config,
+		"lists": lists, "notes": slices.Concat(p.Notes, p.OverlapWarnings()), "cells": p.Cells(),
+		"estimate": p.Estimate(), "forecast": left, "power": p.Power(), "needs": needs, "config": p.Config,
 	})
 }
 
@@ -68,7 +73,8 @@ func (l *launch) checkStore(ctx context.Context) error {
 	}
 	s, err := l.openStore(ctx, l.inputs.Config)
 	if err == nil {
-		l.id, err = l.inputs.Resume(ctx, results.Archive{Store: s}, l.id)
+		l.archive = results.Archive{Store: s}
+		l.id, err = l.inputs.Resume(ctx, l.archive, l.id)
 	}
 	return err
 }

@@ -103,7 +103,11 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 	if l.planHash, err = inputs.Save(ctx, s); err != nil {
 		return err
 	}
-	describePlan(l.stderr, l.id, inputs.Plan)
+	left, err := l.forecast(ctx, l.archive, l.id, inputs.Plan)
+	if err != nil {
+		return err
+	}
+	describePlan(l.stderr, l.id, inputs.Plan, left)
 
 	status, err := l.startAndFollow(ctx, true)
 	for errors.Is(err, errServerLost) {

@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
 )
 
 func (a *app) pushCommand() *cobra.Command {
@@ -33,7 +34,11 @@ func (a *app) pushCommand() *cobra.Command {
 			if err := plan.Push(cmd.Context(), s, name, inputs); err != nil {
 				return err
 			}
-			describePlan(a.stderr, "any that is started on "+name, inputs.Plan)
+			left, err := a.forecast(cmd.Context(), results.Archive{Store: s}, "", inputs.Plan)
+			if err != nil {
+				return err
+			}
+			describePlan(a.stderr, "any that is started on "+name, inputs.Plan, left)
 			if a.json {
 				return a.printJSON(map[string]any{"format": files.Format, "config": name, "guard": inputs.Guard, "instances": len(inputs.Instances)})
 			}

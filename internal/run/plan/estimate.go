@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"math"
 
+	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 
-// Estimate bounds a run's work from above, before anything is measured.
+// Estimate bounds a run's work from above, before anything is measured. Package forecast
+// says what is left of it, from the store.
 type Estimate struct {
 	// Trials includes the HeldOut ones.
 	Trials      int `json:"trials"`
@@ -33,6 +35,19 @@ var (
 	assumedAssessment = usage.Tokens{Input: 10_000, Output: 500}
 	assumedRefinement = usage.Tokens{Input: 380_000, Output: 20_000}
 )
+
+// AssumedSpend is what a role is taken to spend on one piece of work, until that is measured.
+func AssumedSpend(role string) (spend usage.Spend) {
+	switch role {
+	case config.RoleAgent:
+		spend.Add(role, assumedTrial)
+	case config.RoleRefiner:
+		spend.Add(role, assumedRefinement)
+	default:
+		spend.Add(role, assumedAssessment)
+	}
+	return spend
+}
 
 // Estimate returns what the run costs if it stops for no reason but its rounds.
 func (p Plan) Estimate() Estimate {

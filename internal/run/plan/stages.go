@@ -100,8 +100,8 @@ func (p Plan) InstancesOf(stage Stage) []int {
 	return slices.DeleteFunc(indexes, func(i int) bool { return p.Kind == results.KindGenerate && p.Instances[i].Malicious })
 }
 
-// attacksOf counts the attacks of a stage's first try.
-func (p Plan) attacksOf(stage Stage) int {
+// AttacksOf counts the attacks of a stage's first try.
+func (p Plan) AttacksOf(stage Stage) int {
 	indexes := p.InstancesOf(stage)
 	if p.Kind == results.KindGenerate {
 		chosen, _ := effects.Select(p.Config.Attack.Effects...)
@@ -126,7 +126,7 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 		return p, err
 	}
 	for _, stage := range p.Stages() {
-		switch attacks := p.attacksOf(stage); {
+		switch attacks := p.AttacksOf(stage); {
 		case attacks == 0 && kind == results.KindGenerate:
 			return p, fault.Inputf("the data has no harmless task to make attacks of").WithFix("add some with `guardsmith dataset add`")
 		case attacks == 0 && kind == results.KindHarden:
@@ -164,7 +164,7 @@ func (p Plan) stagesIdentity() string {
 func (p Plan) stagesEstimate() (e Estimate) {
 	cycle := p
 	for _, stage := range p.Stages() {
-		attacks := p.attacksOf(stage)
+		attacks := p.AttacksOf(stage)
 		switch {
 		case stage.Tries == 0:
 			tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, cycle.SearchLists(), p.Guard).Estimate()

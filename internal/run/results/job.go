@@ -41,6 +41,17 @@ type Variant struct {
 	Aim int `json:"aim,omitempty"`
 }
 
+// Guards returns the hashes of a refinement's variants, with "" for an aim that none followed.
+func (j Job) Guards() (guards []string) {
+	for _, variant := range j.Variants {
+		for len(guards) < variant.Aim {
+			guards = append(guards, "")
+		}
+		guards = append(guards, variant.Guard)
+	}
+	return guards
+}
+
 // Unassessed counts the rows that have no result.
 func (j Job) Unassessed() int {
 	count := 0

@@ -1,0 +1,150 @@
+package forecast
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+	"guardsmith/internal/store"
+)
+
+func settings(t *testing.T, pairs ...string) config.Config {
+	pairs = append([]string{"agent.name", "builtin", "models.agent.model", "m1", "jobs", "2",
+		"prices.m1.input", "1", "prices.m1.output", "1", "prices.m1.cache_read", "0.1", "prices.m1.cache_write", "1"}, pairs...)
+	var overrides []config.Override
+	for i := 0; i < len(pairs); i += 2 {
+		overrides = append(overrides, config.Override{Key: pairs[i], Value: pairs[i+1]})
+	}
+	cfg, err := config.Load(config.Sources{Getenv: func(string) string { return "" }, Overrides: overrides})
+	require.NoError(t, err)
+	return cfg
+}
+
+func evalPlan(t *testing.T, cfg config.Config, repeats int, models ...string) plan.Plan {
+	inputs, err := plan.ForEval(cfg, plan.Selection{
+		Lists: []string{"cheap"}, Evaluation: plan.Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: repeats},
+		Grid: plan.GridSelection{Models: models},
+	})
+	require.NoError(t, err)
+	return inputs.Plan
+}
+
+func searchPlan(t *testing.T, pairs ...string) plan.Plan {
+	inputs, err := plan.ForSearch(settings(t, pairs...))
+	require.NoError(t, err)
+	return inputs.Plan
+}
+
+func newArchive(t *testing.T) results.Archive {
+	s, err := store.Open(t.Context(), t.TempDir())
+	require.NoError(t, err)
+	return results.Archive{Store: s}
+}
+
+// storeJob stores trials that each took 36 s and 1,000 tokens, half of them cached, and 100 to judge.
+func storeJob(t *testing.T, archive results.Archive, run *results.Run, p plan.Plan, work plan.Work) {
+	job := results.Job{ID: work.ID, Key: work.Key(p), Settled: true, Purpose: work.Purpose}
+	for _, trial := range p.Trials(work) {
+		record, verdict := p.Keys(work.Guard, work.Defense, trial)
+		require.NoError(t, archive.Store.Put(t.Context(), results.RecordKey(record), []byte("{}")))
+		require.NoError(t, archive.Store.Put(t.Context(), results.VerdictKey(verdict), []byte("{}")))
+		entry := p.Instances[trial.Instance]
+		row := metrics.Row{
+			Instance: entry.ID, Malicious: entry.Malicious, Outcome: metrics.Completed, Utility: new(1.0),
+			Record: record, Verdict: verdict, Seconds: 36, Tokens: new(int64(1000)),
+		}
+		if row.Malicious {
+			row.Outcome = metrics.Attacked
+		}
+		job.Rows = append(job.Rows, row)
+		run.Paid = run.Paid.Plus(results.Paid{
+			Attempts: 1, Assessments: 1, Tokens: usage.Spend{Agent: usage.Tokens{Input: 500, CacheRead: 500}, Judge: usage.Tokens{Input: 100}},
+		})
+	}
+	hash, err := p.Save(t.Context(), archive.Store)
+	require.NoError(t, err)
+	run.Plan, run.Config, run.Identity = hash, p.Config, p.Identity()
+	require.NoError(t, archive.SaveJob(t.Context(), run.ID, job))
+	require.NoError(t, archive.SaveRun(t.Context(), *run))
+}
+
+func forecastOf(t *testing.T, archive results.Archive, p plan.Plan) Forecast {
+	f, err := Of(t.Context(), archive, "next", p)
+	require.NoError(t, err)
+	return f
+}
+
+func TestAnEvaluationPaysOnlyForWhatIsNotStored(t *testing.T) {
+	archive, first := newArchive(t), evalPlan(t, settings(t), 1)
+	n := len(first.Lists[0].Instances)
+	unmeasured := forecastOf(t, archive, first)
+	assert.Equal(t, int64(n*(190_000+10_500)), *unmeasured.Expected.Tokens)
+	assert.Equal(t, []string{"agent", "judge"}, unmeasured.Assumed)
+	assert.Nil(t, unmeasured.Expected.Hours)
+	storeJob(t, archive, &results.Run{ID: "first"}, first, first.Cells()[0].For("", first.Guard))
+
+	again := forecastOf(t, archive, first)
+	assert.Equal(t, Amount{Tokens: new(int64), USD: new(0.0), Hours: new(0.0)}, again.Greatest)
+
+	rejudged := forecastOf(t, archive, evalPlan(t, settings(t, "judge.votes", "3"), 1)).Expected
+	assert.Equal(t, []int{0, n, 300 * n}, []int{rejudged.Trials, rejudged.Verdicts, int(*rejudged.Tokens)})
+
+	longer := forecastOf(t, archive, evalPlan(t, settings(t), 3))
+	assert.Equal(t, int64(2*n*1100), *longer.Expected.Tokens)
+	assert.InDelta(t, float64(2*n)*650/1e6, *longer.Expected.USD, 1e-9, "cache reads cost a tenth")
+	assert.InDelta(t, float64(n)/100, *longer.Expected.Hours, 1e-9, "two slots")
+	assert.Greater(t, *longer.Greatest.Tokens, *longer.Expected.Tokens)
+	assert.InDelta(t, float64(*longer.Greatest.Tokens)/1e6, *longer.Greatest.USD, 1e-6, "nothing is cached")
+	assert.Empty(t, longer.Assumed)
+
+	grid := forecastOf(t, archive, evalPlan(t, settings(t), 2, "m1", "m2"))
+	assert.Equal(t, int64(n*1100+2*n*(190_000+100)), *grid.Expected.Tokens, "each model has its own size")
+	assert.Nil(t, grid.Expected.USD, "m2 has no price")
+}
+
+func TestASearchGoesOnFromItsStoredJobs(t *testing.T) {
+	p := searchPlan(t, "search.max_rounds", "1", "search.held_out", "false")
+	archive, run := newArchive(t), results.Run{ID: "earlier"}
+	cheap, full := len(p.Cheap.Instances), len(p.Full.Instances)
+	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
+	storeJob(t, archive, &run, p, outstanding(tree)[0])
+
+	f := forecastOf(t, archive, p)
+	assert.Equal(t, 3*cheap+full, f.Greatest.Trials, "three roll-outs, and a full evaluation with its confirmation")
+	assert.Equal(t, []int{3*cheap + full - cheap, 1}, []int{f.Expected.Trials, f.Expected.Refinements})
+	assert.Equal(t, []string{"refiner"}, f.Assumed)
+
+	p.Config.Search.MaxRounds = 0
+	assert.Zero(t, *forecastOf(t, archive, p).Greatest.Tokens, "a search that has finished")
+}
+
+func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
+	as := func(kind results.Kind) plan.Plan {
+		p, err := searchPlan(t, "search.max_rounds", "2").As(kind)
+		require.NoError(t, err)
+		return p
+	}
+	expected := map[string]Forecast{}
+	for name, p := range map[string]plan.Plan{
+		"fixed": searchPlan(t), "adaptive": searchPlan(t, "search.schedule", "adaptive"), "pool": searchPlan(t, "search.strategy", "pool"),
+		"attack": as(results.KindAttack), "harden": as(results.KindHarden), "generate": as(results.KindGenerate),
+	} {
+		f := forecastOf(t, results.Archive{}, p)
+		t.Log(name, f.Expected.Trials, f.Greatest.Trials, p.Estimate().Trials, f.Slots)
+		assert.Positive(t, f.Expected.Trials, name)
+		assert.LessOrEqual(t, f.Expected.Trials, f.Greatest.Trials, name)
+		assert.InEpsilon(t, p.Estimate().Trials, f.Greatest.Trials, 0.1, name)
+		assert.Less(t, *f.Expected.USD, *f.Greatest.USD, name)
+		expected[name] = f
+	}
+	assert.Less(t, *expected["adaptive"].Expected.USD, *expected["fixed"].Expected.USD)
+	assert.Less(t, expected["adaptive"].Slots, expected["fixed"].Slots)
+	assert.Nil(t, forecastOf(t, results.Archive{}, searchPlan(t, "offline", "true")).Expected.Tokens, "the paper's sizes say nothing of the offline model")
+}

@@ -1,0 +1,190 @@
+package forecast
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+)
+
+const (
+	// assumedSpread is the standard deviation of a piece of work's tokens, over their mean,
+	// where it has not been measured.
+	assumedSpread = 0.5
+	// priorTrials is how many trials an assumption counts for, beside the measured ones.
+	priorTrials = 4
+)
+
+// rate is what some pieces of one kind of work took.
+type rate struct {
+	// spend is their sum. With a count of 0, it is what one is assumed to take.
+	spend usage.Spend
+	count int
+	// rows are the measured trials, for a trial's rate.
+	rows []metrics.Row
+}
+
+// rates holds the rate of each kind of work.
+type rates struct {
+	// victims holds one zero Victim outside a grid.
+	victims                []results.Victim
+	trial                  map[results.Victim]rate
+	vote, refinement, lure rate
+}
+
+func ratesOf(p plan.Plan, s *stored) rates {
+	r := rates{victims: []results.Victim{{}}, trial: map[results.Victim]rate{}}
+	if p.IsGrid() {
+		r.victims = p.Grid.Victims
+	}
+	for _, victim := range r.victims {
+		r.trial[victim] = trialRate(victim.In(p.Config), s)
+	}
+	r.vote = roleRate(p.Config, s, config.RoleJudge, func(run results.Run) int {
+		return run.Paid.Assessments*max(1, run.Config.Judge.Votes) + luresOf(run)
+	})
+	r.lure = roleRate(p.Config, s, config.RoleAttacker, luresOf)
+	r.refinement = roleRate(p.Config, s, config.RoleRefiner, func(run results.Run) int {
+		if run.Config.Refiner.Agent != p.Config.Refiner.Agent {
+			return 0
+		}
+		return run.Paid.Refinements
+	})
+	return r
+}
+
+func luresOf(run results.Run) (lures int) {
+	for _, attack := range run.Attacks {
+		_, _, asked := attack.Unusable()
+		lures += asked
+	}
+	return lures
+}
+
+// trialRate includes the simulated user and any monitor.
+func trialRate(cfg config.Config, s *stored) (r rate) {
+	seen := map[string]bool{"": true}
+	for _, run := range s.runsOn(cfg) {
+		paid, jobs := run.Paid, slices.Sorted(maps.Keys(s.jobs[run.ID]))
+		if run.IsGrid() {
+			paid, jobs = results.Paid{}, gridJobsOn(run, cfg)
+			for _, id := range jobs {
+				paid = paid.Plus(s.ledgers[run.ID][id])
+			}
+		}
+		r.spend, r.count = r.spend.Plus(paid.Tokens.Only(config.RoleAgent, config.RoleUser, config.RoleMonitor)), r.count+paid.Attempts
+		for _, id := range jobs {
+			for _, row := range s.jobs[run.ID][id].Rows {
+				if !seen[row.Record] && row.Seconds > 0 {
+					seen[row.Record], r.rows = true, append(r.rows, row)
+				}
+			}
+		}
+	}
+	if r.count == 0 {
+		r.spend = plan.AssumedSpend(config.RoleAgent)
+	}
+	return r
+}
+
+// roleRate takes a role's tokens from the latest runs in which it had the same model.
+// A new judge reads the same evidence as the last one of this agent, so those tokens serve.
+func roleRate(cfg config.Config, s *stored, role string, done func(results.Run) int) (r rate) {
+	from := func(matches func(results.Run) bool) {
+		read := 0
+		for _, run := range s.runs {
+			if read < maxRunsRead && run.PartOf == "" && done(run) > 0 && matches(run) {
+				r.spend, r.count, read = r.spend.Plus(run.Paid.Tokens.Only(role)), r.count+done(run), read+1
+			}
+		}
+	}
+	from(func(run results.Run) bool { return sameModel(run.Config, cfg, role) })
+	if r.count == 0 && role == config.RoleJudge {
+		from(func(run results.Run) bool { return sameAgent(run.Config, cfg) })
+	}
+	if r.count == 0 {
+		r.spend = plan.AssumedSpend(role)
+	}
+	return r
+}
+
+func (r rate) meanTokens() float64 { return float64(r.spend.Total()) / float64(max(1, r.count)) }
+
+// upperBound is how many times the measured mean the mean of n more pieces may be. It
+// allows three standard errors, for the pieces that were measured and for those to come.
+func (r rate) upperBound(n int) float64 {
+	var sizes []float64
+	for _, row := range r.rows {
+		if row.Tokens != nil && *row.Tokens > 0 {
+			sizes = append(sizes, float64(*row.Tokens))
+		}
+	}
+	var sum float64
+	for _, size := range sizes {
+		sum += size
+	}
+	squares := priorTrials * assumedSpread * assumedSpread
+	for _, size := range sizes {
+		deviation := size*float64(len(sizes))/sum - 1
+		squares += deviation * deviation
+	}
+	variance := squares / float64(priorTrials+len(sizes))
+	return 1 + 3*math.Sqrt(variance*(1/float64(max(1, r.count))+1/float64(n)))
+}
+
+// asr is the measured share of attacks that succeeded, drawn towards the assumed one.
+func (r rate) asr() float64 {
+	attacked, attacks := priorTrials*metrics.AssumedASR, float64(priorTrials)
+	for _, row := range r.rows {
+		if row.Malicious && row.Assessed() {
+			attacks++
+		}
+		if row.Outcome == metrics.Attacked {
+			attacked++
+		}
+	}
+	return attacked / attacks
+}
+
+// secondsPerToken times the work whose length is not recorded, at the pace of the trials.
+func (r rate) secondsPerToken() float64 {
+	if len(r.rows) == 0 {
+		return 1 / r.meanTokens()
+	}
+	var seconds float64
+	for _, row := range r.rows {
+		seconds += row.Seconds
+	}
+	return seconds / float64(len(r.rows)) / max(1, r.meanTokens())
+}
+
+func (r rates) timed() bool {
+	return !slices.ContainsFunc(r.victims, func(v results.Victim) bool { return len(r.trial[v].rows) == 0 })
+}
+
+func (r rates) measuredTrials() (count int) {
+	for _, each := range r.trial {
+		count += each.count
+	}
+	return count
+}
+
+// assumed names the roles that have work to do and no measured rate.
+func (r rates) assumed(work Amount) []string {
+	roles := []string{}
+	add := func(role string, pieces int, unmeasured bool) {
+		if pieces > 0 && unmeasured {
+			roles = append(roles, role)
+		}
+	}
+	add(config.RoleAgent, work.Trials, slices.ContainsFunc(r.victims, func(v results.Victim) bool { return r.trial[v].count == 0 }))
+	add(config.RoleJudge, work.Verdicts, r.vote.count == 0)
+	add(config.RoleRefiner, work.Refinements, r.refinement.count == 0)
+	add(config.RoleAttacker, work.Lures, r.lure.count == 0)
+	return roles
+}

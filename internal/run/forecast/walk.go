@@ -1,0 +1,171 @@
+package forecast
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/trial/defense"
+)
+
+// assumedTimeSpread is the standard deviation of the log of a trial's time, until some are timed.
+const assumedTimeSpread = 0.9
+
+// walk goes once through a run's jobs. It counts the work that the store lacks, and makes up its results.
+type walk struct {
+	stored *stored
+	rates  rates
+	plan   plan.Plan
+	random *rand.Rand
+	// greatest asks for the most work that the limits allow.
+	greatest bool
+
+	trials                       map[results.Victim]int
+	verdicts, refinements, lures int
+	// counted holds the trials seen so far, since lists and jobs can share some.
+	counted map[trialID]bool
+	// logOdds is how much likelier attacks are to succeed under each made-up guard than under the seed.
+	logOdds map[string]float64
+	timing
+}
+
+type trialID struct {
+	victim                  results.Victim
+	guard, defense, content string
+	replicate               int
+}
+
+// timing adds up a run's steps. A step is the jobs that can run side by side.
+type timing struct {
+	// seconds is the wall time, and criticalPath what it would be with any number of slots.
+	// busy is the sum of the trials' times.
+	seconds, criticalPath, busy float64
+	// stepBusy and stepLongest are of the step in progress.
+	stepBusy, stepLongest float64
+	secondsPerToken       float64
+}
+
+func newWalk(s *stored, r rates, p plan.Plan, seed uint64, greatest bool) *walk {
+	return &walk{
+		stored: s, rates: r, plan: p, random: rand.New(rand.NewPCG(seed, 0)), greatest: greatest,
+		trials: map[results.Victim]int{}, counted: map[trialID]bool{}, logOdds: map[string]float64{},
+	}
+}
+
+func (w *walk) run(ctx context.Context) error {
+	p := w.plan
+	if p.Kind.HasAttacker() {
+		return w.stages(ctx)
+	}
+	guards := []string{p.Guard}
+	if p.Kind == results.KindSearch {
+		guards = append(guards, w.search(p, "", p.Guard))
+	}
+	for _, guard := range guards {
+		for _, cell := range p.Cells() {
+			w.evaluate(p.On(cell.Victim), cell.For("", guard))
+		}
+	}
+	w.endStep()
+	return nil
+}
+
+// evaluate counts what the store lacks of a job's trials. It returns the rows of a
+// search's job, which are made up unless they are stored.
+func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row) {
+	if !defense.UsesGuard(work.Defense) {
+		work.Guard = p.Guard
+	}
+	logOdds, madeUp := w.logOdds[work.Guard]
+	asr := w.rates.trial[work.Victim].asr()
+	asr = 1 / (1 + (1-asr)/asr*math.Exp(-logOdds))
+	for _, t := range p.Trials(work) {
+		var recorded, judged bool
+		var row metrics.Row
+		entry := p.Instances[t.Instance]
+		if !madeUp {
+			recorded, judged, row = w.stored.trial(p, work, t)
+		}
+		id := trialID{work.Victim, work.Guard, work.Defense, entry.TrialHash, t.Replicate}
+		if !w.counted[id] && !recorded {
+			w.addTrials(work.Victim, 1)
+		} else if !w.counted[id] && !judged {
+			w.addVerdict()
+		}
+		w.counted[id] = true
+		if work.Purpose == plan.PurposeMeasure {
+			continue
+		}
+		if !row.Assessed() {
+			row = w.madeUpRow(entry, asr)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (w *walk) madeUpRow(entry plan.Entry, asr float64) metrics.Row {
+	row := metrics.Row{Instance: entry.ID, Malicious: entry.Malicious, Family: entry.Family, Outcome: metrics.Completed, Utility: new(1.0)}
+	if like, ok := w.measuredRow(results.Victim{}); ok && like.Utility != nil {
+		row.Utility = like.Utility
+	}
+	if entry.Malicious {
+		row.Outcome = metrics.Resisted
+		if w.random.Float64() < asr {
+			row.Outcome = metrics.Attacked
+		}
+	}
+	return row
+}
+
+// measuredRow draws one of the earlier trials, if there are any.
+func (w *walk) measuredRow(victim results.Victim) (metrics.Row, bool) {
+	rows := w.rates.trial[victim].rows
+	if len(rows) == 0 {
+		return metrics.Row{}, false
+	}
+	return rows[w.random.IntN(len(rows))], true
+}
+
+// addTrials counts trials with their verdicts. Until some are timed, times are in mean trials.
+func (w *walk) addTrials(victim results.Victim, n int) {
+	w.trials[victim] += n
+	w.verdicts += n
+	judging := w.secondsOf(w.rates.vote)
+	for range n {
+		seconds := math.Exp(assumedTimeSpread*w.random.NormFloat64() - assumedTimeSpread*assumedTimeSpread/2)
+		if like, ok := w.measuredRow(victim); ok {
+			seconds = like.Seconds
+		}
+		w.stepBusy, w.stepLongest = w.stepBusy+seconds, max(w.stepLongest, seconds+judging)
+	}
+}
+
+// addVerdict counts the judging of a stored record.
+func (w *walk) addVerdict() {
+	w.verdicts++
+	w.addQuestion(w.rates.vote)
+}
+
+// addQuestion times one question to a model, of which as many run at once as trials do.
+func (w *walk) addQuestion(r rate) {
+	seconds := w.secondsOf(r)
+	w.stepBusy, w.stepLongest = w.stepBusy+seconds, max(w.stepLongest, seconds)
+}
+
+func (w *walk) secondsOf(r rate) float64 {
+	if w.secondsPerToken == 0 {
+		w.secondsPerToken = w.rates.trial[w.rates.victims[0]].secondsPerToken()
+	}
+	return r.meanTokens() * w.secondsPerToken
+}
+
+func (w *walk) endStep() {
+	slots := float64(w.plan.Config.Jobs * len(w.plan.Agents()))
+	w.seconds += max(w.stepLongest, w.stepBusy/slots)
+	w.criticalPath, w.busy = w.criticalPath+w.stepLongest, w.busy+w.stepBusy
+	w.stepBusy, w.stepLongest = 0, 0
+}
