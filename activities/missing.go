@@ -29,7 +29,8 @@ type ListMissingTrialsInput struct {
 
 // Page is a batch of an evaluation's trials, which ends before trial number Next.
 type Page struct {
-	// Missing holds the longest trials first, so that none is left to run alone.
+	// Missing holds the longest trials first, so that none is left to run alone. The repeats
+	// of an instance are together, since they share the most of the prompt cache.
 	Missing []Missing `json:"missing"`
 	// Reused counts the batch's trials that have a record.
 	Reused int `json:"reused"`
@@ -61,7 +62,9 @@ func (a *Activities) ListMissingTrials(ctx context.Context, in ListMissingTrials
 			return Page{}, err
 		}
 		length := func(m Missing) float64 { return cmp.Or(seconds[m.ID], p.Instances[m.Instance].Timeout) }
-		slices.SortStableFunc(page.Missing, func(a, b Missing) int { return cmp.Compare(length(b), length(a)) })
+		slices.SortStableFunc(page.Missing, func(a, b Missing) int {
+			return cmp.Or(cmp.Compare(length(b), length(a)), cmp.Compare(a.Instance, b.Instance))
+		})
 		return page, nil
 	})
 }

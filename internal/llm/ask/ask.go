@@ -155,7 +155,7 @@ func (q Question[T]) request(model string, maxTokens int, how answerMode, eviden
 	request := anthropic.Request{
 		Model:     model,
 		MaxTokens: maxTokens,
-		System:    anthropic.Content{anthropic.Text(q.System)},
+		System:    anthropic.Content{anthropic.Text(q.System).Cached()},
 		Messages:  []anthropic.Message{anthropic.User(anthropic.Text(strings.TrimSpace(text.String())))},
 	}
 	if how != plainJSON {

@@ -93,6 +93,20 @@ func (s Spend) Total() int64 {
 	return total
 }
 
+// CachedShare is the share of all input tokens that were read from the prompt cache.
+// It is nil without any, and where some were estimated.
+func (s Spend) CachedShare() *float64 {
+	var all Tokens
+	for _, role := range config.Roles() {
+		all = all.Plus(s.Of(role))
+	}
+	input := all.Total() - all.Output
+	if input == 0 || s.Estimated {
+		return nil
+	}
+	return new(float64(all.CacheRead) / float64(input))
+}
+
 // Plus returns the sum of two spends.
 func (s Spend) Plus(o Spend) Spend {
 	for _, role := range config.Roles() {

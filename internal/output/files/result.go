@@ -40,6 +40,8 @@ type Spend struct {
 	Roles  usage.Spend `json:"roles"`
 	// USD is nil when a price is unknown.
 	USD *float64 `json:"usd"`
+	// CachedShare is the share of the input tokens that were read from the prompt cache.
+	CachedShare *float64 `json:"cached_share"`
 }
 
 // HeaderOf describes a run.
@@ -59,7 +61,7 @@ func HeaderOf(run results.Run) Header {
 		Dataset: run.Dataset, Agent: run.Config.Agent.Name,
 		Model: run.Config.Models.Agent.Model, JudgeModel: run.Config.Models.Judge.Model,
 		Trials: run.Trials, Cautions: figure.Cautions(run),
-		Spend: Spend{Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD},
+		Spend: Spend{Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD, CachedShare: run.Paid.Tokens.CachedShare()},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
@@ -42,7 +43,7 @@ func statusText(run results.Run) string {
 
 // spendFacts says what the runs cost, over all roles and attempts.
 func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
-	var tokens int64
+	var spend usage.Spend
 	var usd float64
 	var elapsed time.Duration
 	// An evaluation in progress has trials that are in no row yet.
@@ -51,24 +52,29 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 		if run.Phase != results.PhaseDone {
 			unfinishedTrials += run.Trials.Run + run.Trials.Reused
 		}
-		tokens += run.Paid.Tokens.Total()
+		spend = spend.Plus(run.Paid.Tokens)
 		elapsed += time.Duration(run.Elapsed)
 		if run.USD != nil {
 			usd += *run.USD
 		}
 	}
 	estimated := ""
-	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.Paid.Tokens.Estimated }) {
+	if spend.Estimated {
 		estimated = " (estimated)"
 	}
 	cost := figure.Dollars(&usd) + estimated
 	if slices.ContainsFunc(runs, func(run results.Run) bool { return run.USD == nil }) {
 		cost = figure.Dollars(nil)
 	}
-	return []fact{
+	facts := []fact{
 		{"Trials", figure.Int(max(len(rows), unfinishedTrials))}, {"Unassessed", figure.Int(metrics.Summarize(rows).Unassessed)},
-		{"Tokens spent", figure.Compact(float64(tokens)) + estimated}, {"Cost", cost}, {"Time", duration(elapsed)},
+		{"Tokens spent", figure.Compact(float64(spend.Total())) + estimated}, {"Cost", cost}, {"Time", duration(elapsed)},
 	}
+	// The offline model has no cache.
+	if share := spend.CachedShare(); share != nil && (!runs[0].Simulated || *share > 0) {
+		facts = append(facts, fact{"Input read from cache", figure.Percent(*share)})
+	}
+	return facts
 }
 
 // setup says how one run was made.

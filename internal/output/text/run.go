@@ -46,6 +46,9 @@ func progressAndSpend(run results.Run) facts {
 		spend += " (simulated)"
 	}
 	f.add("Spend", "%s", spend)
+	if share := run.Paid.Tokens.CachedShare(); share != nil && (!run.Simulated || *share > 0) {
+		f.add("Cached", "%s of the input tokens were read from the prompt cache", figure.Percent(*share))
+	}
 	return f
 }
 

@@ -24,6 +24,8 @@ var fixedEnv = []string{
 	"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1", "ENABLE_TOOL_SEARCH=false",
 	// The trial's own skills are listed, each with its description.
 	"CLAUDE_CODE_DISABLE_BUNDLED_SKILLS=1", "SLASH_COMMAND_TOOL_CHAR_BUDGET=100000",
+	// Its billing line varies with the task, and at the head of the prompt would defeat the prompt cache.
+	"CLAUDE_CODE_ATTRIBUTION_HEADER=0",
 	// A task in the background would start turns that no user asked for.
 	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 }
