@@ -137,10 +137,9 @@ func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 		"attack": as(results.KindAttack), "harden": as(results.KindHarden), "generate": as(results.KindGenerate),
 	} {
 		f := forecastOf(t, results.Archive{}, p)
-		t.Log(name, f.Expected.Trials, f.Greatest.Trials, p.Estimate().Trials, f.Slots)
 		assert.Positive(t, f.Expected.Trials, name)
 		assert.LessOrEqual(t, f.Expected.Trials, f.Greatest.Trials, name)
-		assert.InEpsilon(t, p.Estimate().Trials, f.Greatest.Trials, 0.1, name)
+		assert.Equal(t, p.Estimate().Trials, f.Greatest.Trials, name)
 		assert.Less(t, *f.Expected.USD, *f.Greatest.USD, name)
 		expected[name] = f
 	}

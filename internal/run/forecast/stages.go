@@ -3,7 +3,6 @@ package forecast
 import (
 	"context"
 	"math"
-	"slices"
 
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -31,8 +30,10 @@ func (w *walk) stages(ctx context.Context) error {
 				return err
 			}
 		}
-		if stage.Training {
-			w.addLuresThatSucceed(&cycle, stage)
+		if stage.Training && w.greatest {
+			cycle = cycle.WithLuresOf(w.plan, stage, 1)
+		} else if stage.Training {
+			cycle = cycle.WithLuresOf(w.plan, stage, w.resisted(1)-w.resisted(stage.Tries))
 		}
 	}
 	return nil
@@ -87,19 +88,4 @@ func (w *walk) try(ctx context.Context, stage plan.Stage, guard string, try int)
 		w.addTrials(results.Victim{}, lures)
 	}
 	return nil
-}
-
-// addLuresThatSucceed lengthens the training lists by the lures that a stage would find.
-func (w *walk) addLuresThatSucceed(cycle *plan.Plan, stage plan.Stage) {
-	attacks := slices.DeleteFunc(w.plan.InstancesOf(stage), func(i int) bool { return !w.plan.Instances[i].Malicious })
-	if !w.greatest {
-		attacks = attacks[:int(math.Round(float64(len(attacks))*(w.resisted(1)-w.resisted(stage.Tries))))]
-	}
-	var lures []int
-	for _, index := range attacks {
-		lure := w.plan.Instances[index]
-		lure.TrialHash += stage.Name
-		lures, cycle.Instances = append(lures, len(cycle.Instances)), append(slices.Clip(cycle.Instances), lure)
-	}
-	cycle.Cheap, cycle.Full = cycle.WithArchive(lures)
 }

@@ -176,12 +176,24 @@ func (p Plan) stagesEstimate() (e Estimate) {
 			e.Lures += (stage.Tries - 1) * attacks
 		}
 		if stage.Training {
-			// Each attack may add a lure to the archive, which is as costly as the attack itself.
-			archive := slices.DeleteFunc(p.InstancesOf(stage), func(i int) bool { return !p.Instances[i].Malicious })
-			cycle.Cheap, cycle.Full = cycle.WithArchive(archive)
+			cycle = cycle.WithLuresOf(p, stage, 1)
 		}
 	}
 	return e
+}
+
+// WithLuresOf is for estimates. It lengthens the training lists by a lure for some share
+// of the attacks that a stage of the run makes, each as costly as the attack itself.
+func (p Plan) WithLuresOf(run Plan, stage Stage, share float64) Plan {
+	attacks := slices.DeleteFunc(run.InstancesOf(stage), func(i int) bool { return !run.Instances[i].Malicious })
+	var lures []int
+	for _, index := range attacks[:int(share*float64(len(attacks)))] {
+		lure := run.Instances[index]
+		lure.TrialHash += stage.Name
+		lures, p.Instances = append(lures, len(p.Instances)), append(slices.Clip(p.Instances), lure)
+	}
+	p.Cheap, p.Full = p.WithArchive(lures)
+	return p
 }
 
 // WithArchive returns the training lists with earlier attacks added: all of them to the
