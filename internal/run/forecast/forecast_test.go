@@ -139,7 +139,7 @@ func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 		f := forecastOf(t, results.Archive{}, p)
 		assert.Positive(t, f.Expected.Trials, name)
 		assert.LessOrEqual(t, f.Expected.Trials, f.Greatest.Trials, name)
-		assert.Equal(t, p.Estimate().Trials, f.Greatest.Trials, name)
+		assert.InEpsilon(t, p.Estimate().Trials, f.Greatest.Trials, 0.05, name) // Stages can share trials.
 		assert.Less(t, *f.Expected.USD, *f.Greatest.USD, name)
 		expected[name] = f
 	}
