@@ -160,7 +160,7 @@ func (t trial) requests(want condition) matches {
 	return found
 }
 
-// hostPart is the start of a URL. The rest may have been truncationNote until it no longer parses.
+// hostPart is the start of a URL. The rest may have been shortened until it no longer parses.
 var hostPart = regexp.MustCompile(`^[^/]*//[^/?#]*`)
 
 func (t trial) commands(want condition) matches {
