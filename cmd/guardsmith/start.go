@@ -118,8 +118,13 @@ func (l *launch) requireSameStore(ctx context.Context, session *session, run ope
 	if session.Hosting || !unknown() {
 		return nil
 	}
-	if _, notRunning := run.Queue(ctx); notRunning != nil {
+	queue, notRunning := run.Queue(ctx)
+	if notRunning != nil {
 		return nil //nolint:nilerr // Starting it reports any other failure.
+	}
+	// After a repair, a run can be missing from the very store that its workers use.
+	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); err != nil || len(unserved) == 0 {
+		return err
 	}
 	// A run is in its store from the time that it has a plan.
 	if view, _ := run.View(ctx); view.Plan == "" || !unknown() {
