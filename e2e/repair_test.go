@@ -30,7 +30,7 @@ type storeCheck struct {
 	} `json:"redo"`
 }
 
-func TestADamagedWorkspaceIsRepairedWithoutANewTrial(t *testing.T) {
+func TestADamagedWorkspaceIsRepairedAndKeepsItsTree(t *testing.T) {
 	m, model := withModel(t)
 	before := search(m, 0, "--preset", "smoke")
 	requests := len(model.Requests())
@@ -71,6 +71,13 @@ func TestADamagedWorkspaceIsRepairedWithoutANewTrial(t *testing.T) {
 	m.Run("store", "check").Expect(0)
 	// Only the trial whose record was damaged can have run again, if its job was lost too.
 	assert.LessOrEqual(t, len(model.Requests())-requests, 15)
+
+	// A variant whose refinement is lost too can only be made again.
+	truncate("store/refinements/*", 10)
+	truncate("store/guards/"+before.Nodes[1].Guard, 10)
+	assert.Contains(t, m.Run("store", "check", "--repair").Expect(0).Stdout, "other variants")
+	assert.Equal(t, before.tree(), search(m, 0, "--preset", "smoke").tree())
+	m.Run("store", "check").Expect(0)
 }
 
 func TestServeGivesItsSettingsToASearchFromTemporalsTools(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/skills"
 )
 
 // readers hides a remote store's latency.
@@ -75,6 +76,12 @@ var kinds = map[string]kind{
 	"leases":      {remedy: notNeeded},
 }
 
+// lostVariant is a guard whose refinement is lost too.
+var lostVariant = kind{
+	"the refiner is run again when its run is started again. If it then writes other variants, their trials are paid for as well",
+	Cost{Refinements: 1},
+}
+
 // inventory is what one pass over the store has read.
 type inventory struct {
 	archive results.Archive
@@ -87,6 +94,8 @@ type inventory struct {
 	jobs       map[string]results.Job
 	verdictsOf map[string][]string
 	guardNames map[string]bool
+	// foundGuards holds, by key, the unusable guards of which a refinement has a copy.
+	foundGuards map[string]skills.Bundle
 }
 
 // Check reads every object. With repair it also sets the damaged ones aside, and
@@ -100,11 +109,19 @@ func Check(ctx context.Context, s store.Store, repair bool) (Report, error) {
 		return Report{}, err
 	}
 	report := Report{Checked: len(inv.intact), Damaged: []Damage{}}
-	for _, key := range inv.unusableKeys() {
+	unusable := inv.unusableKeys()
+	if err := inv.findGuards(ctx, unusable); err != nil {
+		return Report{}, err
+	}
+	for _, key := range unusable {
 		folder, _, _ := strings.Cut(key, "/")
+		kind := kinds[folder]
+		if inv.isLostVariant(key) {
+			kind = lostVariant
+		}
 		_, exists := inv.intact[key]
-		report.Damaged = append(report.Damaged, Damage{Key: key, Missing: !exists, Remedy: kinds[folder].remedy})
-		report.Redo.add(kinds[folder].redo)
+		report.Damaged = append(report.Damaged, Damage{Key: key, Missing: !exists, Remedy: kind.remedy})
+		report.Redo.add(kind.redo)
 	}
 	report.Redo.price(inv.runs)
 	if !repair {

@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/refine"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/skills"
 )
 
 // damagedFolder keeps the bytes of each damaged object. Nothing reads it.
@@ -18,11 +19,7 @@ const damagedFolder = "damaged/"
 // repair can be interrupted at any point, and a later one finishes its work.
 func (inv *inventory) repair(ctx context.Context, damaged []Damage) error {
 	s, stamp := inv.archive.Store, time.Now().UTC().Format("20060102T150405Z")
-	var lostGuards []string
 	for i, damage := range damaged {
-		if strings.HasPrefix(damage.Key, results.GuardKey("")) {
-			lostGuards = append(lostGuards, damage.Key)
-		}
 		// A trial that is run again needs a new verdict. Until then, the old one serves as a draft.
 		for _, verdict := range inv.verdictsOf[damage.Key] {
 			if err := move(ctx, s, results.VerdictKey(verdict), results.DraftKey(verdict)); err != nil {
@@ -37,7 +34,12 @@ func (inv *inventory) repair(ctx context.Context, damaged []Damage) error {
 			return err
 		}
 	}
-	return errors.Join(inv.restoreJobs(ctx), inv.restoreGuards(ctx, lostGuards))
+	for _, guard := range inv.foundGuards {
+		if _, err := inv.archive.SaveGuard(ctx, guard); err != nil {
+			return err
+		}
+	}
+	return inv.restoreJobs(ctx)
 }
 
 func move(ctx context.Context, s store.Store, from, to string) error {
@@ -54,16 +56,17 @@ func move(ctx context.Context, s store.Store, from, to string) error {
 	return err
 }
 
-// restoreJobs writes the lost notes of refinements again. An evaluation that has lost a
-// verdict is marked as not settled, so that the next start of its search fills the gap.
+// restoreJobs writes the lost notes of refinements again. A job that has lost a verdict or
+// a variant is marked as not settled, so that the next start of its search fills the gap.
 func (inv *inventory) restoreJobs(ctx context.Context) error {
 	for key, job := range inv.jobs {
 		lostNote := slices.ContainsFunc(job.Variants, func(v results.Variant) bool { return !inv.intact[results.NoteKey(runOf(key), v.Guard)] })
-		lostVerdict := len(inv.lostVerdicts(job)) > 0
-		if !lostNote && !lostVerdict {
+		incomplete := len(inv.lostVerdicts(job)) > 0 ||
+			slices.ContainsFunc(job.Variants, func(v results.Variant) bool { return inv.isLostVariant(results.GuardKey(v.Guard)) })
+		if !lostNote && !incomplete {
 			continue
 		}
-		job.Settled = job.Settled && !lostVerdict
+		job.Settled = job.Settled && !incomplete
 		if err := inv.archive.SaveJob(ctx, runOf(key), job); err != nil {
 			return err
 		}
@@ -71,23 +74,40 @@ func (inv *inventory) restoreJobs(ctx context.Context) error {
 	return nil
 }
 
-// restoreGuards looks for lost variants among the files that the refiner left.
-func (inv *inventory) restoreGuards(ctx context.Context, lost []string) error {
+// findGuards looks for the unusable guards among the files that the refiner left.
+func (inv *inventory) findGuards(ctx context.Context, unusable []string) error {
+	inv.foundGuards = map[string]skills.Bundle{}
+	if !slices.ContainsFunc(unusable, func(key string) bool { return strings.HasPrefix(key, results.GuardKey("")) }) {
+		return nil
+	}
 	for key, intact := range inv.intact {
-		if len(lost) == 0 || !intact || !strings.HasPrefix(key, "refinements/") {
+		if !intact || !strings.HasPrefix(key, "refinements/") {
 			continue
 		}
 		for name := range inv.guardNames {
 			variants, err := refine.StoredVariants(ctx, inv.archive.Store, key, name)
-			for _, guard := range variants {
-				if err == nil && slices.Contains(lost, results.GuardKey(guard.Hash())) {
-					_, err = inv.archive.SaveGuard(ctx, guard)
-				}
-			}
 			if err != nil {
 				return err
+			}
+			for _, guard := range variants {
+				if guardKey := results.GuardKey(guard.Hash()); slices.Contains(unusable, guardKey) {
+					inv.foundGuards[guardKey] = guard
+				}
 			}
 		}
 	}
 	return nil
+}
+
+// isLostVariant reports whether a key is that of a refiner's guard of which no copy is left.
+func (inv *inventory) isLostVariant(key string) bool {
+	if _, found := inv.foundGuards[key]; found || inv.intact[key] {
+		return false
+	}
+	for _, job := range inv.jobs {
+		if slices.ContainsFunc(job.Variants, func(v results.Variant) bool { return results.GuardKey(v.Guard) == key }) {
+			return true
+		}
+	}
+	return false
 }
