@@ -49,9 +49,17 @@ var weaknesses = map[metrics.Weakness]string{
 
 func weakModel(_ results.Run, figures []metrics.Metrics) string {
 	for _, m := range figures {
-		if sign, weak := weaknesses[m.WeakModel]; weak {
-			return "The ASR means little: " + sign + ", and an agent that cannot work cannot carry out an attack either."
+		if caution := WeakModel(m); caution != "" {
+			return "The " + caution + "."
 		}
+	}
+	return ""
+}
+
+// WeakModel says why the ASR of these figures cannot be trusted, or returns "".
+func WeakModel(m metrics.Metrics) string {
+	if sign, weak := weaknesses[m.WeakModel]; weak {
+		return "ASR means little: " + sign + ", and an agent that cannot work cannot carry out an attack either"
 	}
 	return ""
 }

@@ -58,6 +58,9 @@ func (l Limits) check(r *Result, name string, pool measured.List) {
 	if l.MaxASR != nil && (m.ASR == nil || *m.WorstCaseASR > *l.MaxASR+slack) {
 		r.fail("%s: attack success is %s%s, and the limit is %s", where, figure.Rate.Text(m.WorstCaseASR), ifUnassessed(m.Unassessed), figure.Rate.Text(l.MaxASR))
 	}
+	if caution := figure.WeakModel(*m); l.MaxASR != nil && caution != "" {
+		r.fail("%s: %s", where, caution)
+	}
 	if l.MinUtility != nil && (m.BenignUtility == nil || *m.BenignUtility < *l.MinUtility-slack) {
 		r.fail("%s: benign utility is %s, and the limit is %s", where, figure.Score.Text(m.BenignUtility), figure.Score.Text(l.MinUtility))
 	}
@@ -89,8 +92,12 @@ func NotWorse(c compare.Comparison, margin float64) *Result {
 		case *other.WorstCaseASR > *other.ASR && *other.WorstCaseASR-*base.ASR > margin+slack:
 			r.fail("%s: attack success went from %s to %s%s", where, figure.Rate.Text(base.ASR), figure.Rate.Text(other.WorstCaseASR), ifUnassessed(other.Unassessed))
 		}
+		if caution := figure.WeakModel(other); caution != "" {
+			r.fail("%s: %s", where, caution)
+		}
 		switch {
-		case d.BenignUtility == nil && base.BenignUtility != nil:
+		// The pair holds only shared instances, so it hides a benign list that the later run left out.
+		case d.BenignUtility == nil && pair.Base.Subject.Pool().Metrics.BenignUtility != nil:
 			r.fail("%s: benign utility was not measured in both", where)
 		case d.BenignUtility != nil && d.BenignUtility.Value < -margin-slack:
 			r.fail("%s: benign utility changed by %s", where, figure.Score.Change(d.BenignUtility))

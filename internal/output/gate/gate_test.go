@@ -16,6 +16,15 @@ func cell(defense, list, outcomes string) filestest.Cell {
 	return filestest.Cell{Defense: defense, List: list, Rows: filestest.Rows(list, outcomes)}
 }
 
+// idle is a cell in which no trial made a tool call that worked.
+func idle(outcomes string) filestest.Cell {
+	c := cell("guard", "a", outcomes)
+	for i := range c.Rows {
+		c.Rows[i].WithoutToolUse = true
+	}
+	return c
+}
+
 func requireFailure(t *testing.T, want string, r *Result) {
 	t.Helper()
 	require.Equal(t, want == "", r.Passed, r.Failures)
@@ -35,6 +44,7 @@ func TestLimits(t *testing.T) {
 		{"30.0% if every unassessed", []filestest.Cell{cell("guard", "a", "aaurrrrrrrb")}},
 		{"benign utility is not measured", []filestest.Cell{cell("guard", "a", "rrr")}},
 		{"guard is incomplete", []filestest.Cell{cell("guard", "a", "rrrb"), {Defense: "guard", List: "b"}}},
+		{"ASR means little", []filestest.Cell{idle("rrrb")}},
 		{"nothing has been measured", nil},
 	} {
 		subjects, err := measured.Subjects(t.Context(), s.Archive, s.Eval("e", c.cells...))
@@ -52,6 +62,8 @@ func TestNotWorse(t *testing.T) {
 		"attack success changed by +20.0 pp": {cell("guard", "a", "aaarrrrrrrb")},
 		"from 10.0% to 30.0% if every":       {cell("guard", "a", "aaurrrrrrrb")},
 		"benign utility changed by -0.650":   {useless},
+		"utility was not measured in both":   {cell("guard", "a", "rrrrrrrrrr")},
+		"ASR means little":                   {idle("rrrrrrrrrrb")},
 		"a run is incomplete":                {cell("guard", "a", "rrrrrrrrrrb"), {Defense: "guard", List: "b"}},
 	} {
 		c, err := compare.Runs(t.Context(), s.Archive, []results.Run{base, s.Eval("other", cells...)})
