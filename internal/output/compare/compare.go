@@ -44,13 +44,15 @@ type Pair struct {
 // Side is one of a pair's measurements.
 type Side struct {
 	// Name is the run's id, then the defence or the node.
-	Name     string          `json:"name"`
-	ID       string          `json:"id"`
-	Defense  string          `json:"defense"`
-	Node     string          `json:"node,omitempty"`
-	Guard    string          `json:"guard"`
-	Complete bool            `json:"complete"`
-	Metrics  metrics.Metrics `json:"metrics"`
+	Name    string `json:"name"`
+	ID      string `json:"id"`
+	Defense string `json:"defense"`
+	Node    string `json:"node,omitempty"`
+	// Guard is the hash of the run's guard, even under a baseline, whose GuardName is its defence.
+	Guard     string          `json:"guard"`
+	GuardName string          `json:"guard_name"`
+	Complete  bool            `json:"complete"`
+	Metrics   metrics.Metrics `json:"metrics"`
 	// Subject is all that the run measured of this side.
 	Subject measured.Subject `json:"-"`
 }

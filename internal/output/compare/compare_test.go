@@ -42,6 +42,15 @@ func TestWhatIsPairedWithWhat(t *testing.T) {
 	assert.Equal(t, []string{"g guard / s n1 / id_test"}, pairings(compared(t, s, guard, search)))
 }
 
+func TestADefenceThatTheFirstRunLacksIsPairedWithItsFirst(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	first := s.Eval("a", cell("none", "x", "aa"), cell("guard", "x", "ar"))
+	c := compared(t, s, first, s.Eval("b", cell("guard-flattened", "x", "rr")))
+	require.Equal(t, []string{"a none / b guard-flattened / x"}, pairings(c))
+	assert.Equal(t, first.Measurements[0].Guard, c.Pairs[0].Base.Guard, "programs read a hash here")
+	assert.Equal(t, "none", c.Pairs[0].Base.GuardName)
+}
+
 func TestOnlySharedInstancesCount(t *testing.T) {
 	s := filestest.New(t, t.TempDir())
 	renamed := cell("guard", "x", "rrrrrrrr")

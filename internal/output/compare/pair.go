@@ -55,13 +55,15 @@ func splitBaselines(subjects []measured.Subject) (bases, others []measured.Subje
 	return bases, others
 }
 
-// likeness ranks how alike two subjects are: by agent, then model, defence and guard.
+// likeness ranks how alike two subjects are: by agent, then model, then defence, and
+// under the same defence by guard.
 func likeness(a, b measured.Subject) (rank int) {
 	_, guardA := a.Guard()
 	_, guardB := b.Guard()
+	sameDefense := a.First().Defense == b.First().Defense
 	for _, same := range []bool{
 		a.Config.Agent.Name == b.Config.Agent.Name, a.Config.Models.Agent.Model == b.Config.Models.Agent.Model,
-		a.Config.Models.Agent.Endpoint == b.Config.Models.Agent.Endpoint, a.First().Defense == b.First().Defense, guardA == guardB,
+		a.Config.Models.Agent.Endpoint == b.Config.Models.Agent.Endpoint, sameDefense, sameDefense && guardA == guardB,
 	} {
 		if rank *= 2; same {
 			rank++
@@ -116,9 +118,9 @@ func pairOf(base, other measured.Subject, a, b measured.List) Pair {
 }
 
 func sideOf(subject measured.Subject, list measured.List) Side {
-	guard, _ := subject.Guard()
+	_, guardName := subject.Guard()
 	return Side{
 		Name: subject.RunID + " " + figure.Subject(list.Measurement), ID: subject.RunID, Defense: list.Defense, Node: list.Node,
-		Guard: guard, Complete: list.Complete, Metrics: *list.Metrics, Subject: subject,
+		Guard: list.Guard, GuardName: guardName, Complete: list.Complete, Metrics: *list.Metrics, Subject: subject,
 	}
 }

@@ -28,7 +28,7 @@ type source struct {
 
 // Cell names what was measured, in columns that every row and every line of CSV has.
 type Cell struct {
-	// Guard is a hash, and GuardName is for people. For a baseline both are its defence.
+	// Guard is a hash, and GuardName is for people. For a baseline, CellOf puts its defence in both.
 	Guard     string `json:"guard"`
 	GuardName string `json:"guard_name"`
 	Agent     string `json:"agent"`
@@ -88,9 +88,12 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run, s
 		}
 	}
 	for _, subject := range subjects {
+		// Programs that read rows expect a hash in guard, even under a baseline.
+		cell := CellOf(subject)
+		cell.Guard = subject.First().Guard
 		for _, l := range subject.Lists {
 			add(l.Rows, source{
-				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Cell: CellOf(subject), Defense: l.Defense, List: l.List, Training: l.Training,
+				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Cell: cell, Defense: l.Defense, List: l.List, Training: l.Training,
 			})
 		}
 	}

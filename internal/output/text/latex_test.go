@@ -60,7 +60,7 @@ func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {
 	s := filestest.New(t, t.TempDir())
 	grid := gridOf(s, "mine")
 	rows := strings.Split(strings.TrimSpace(printed(t, s, grid, "out", Rows)), "\n")
-	assert.Subset(t, object(t, rows[0]), map[string]any{"guard": "none", "agent": "builtin", "model": "small", "judge": "simulated", "ending": "finished"})
+	assert.Subset(t, object(t, rows[0]), map[string]any{"guard": grid.Measurements[0].Guard, "guard_name": "none", "agent": "builtin", "model": "small", "judge": "simulated", "ending": "finished"})
 	assert.Subset(t, object(t, rows[len(rows)-1]), map[string]any{"guard": grid.Measurements[7].Guard, "guard_name": "mine", "model": "large", "endpoint": "local"})
 	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge\n.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated\n`, printed(t, s, grid, "out", CSV))
 	pooled := object(t, printed(t, s, grid, "out", JSON))["pooled"].([]any)
