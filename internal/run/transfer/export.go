@@ -58,6 +58,8 @@ func (m *manifest) makePortable() {
 	m.Plan = m.Plan.Portable()
 	m.Run.Config, m.Run.Dataset, m.Run.Notes, m.Run.Plan = m.Plan.Config, m.Plan.Dataset, m.Plan.Notes, ""
 	m.Run.Config.Budget = budget
+	// These quote this machine's errors, with its paths and addresses.
+	m.Run.Waits = nil
 	for i := range m.Parts {
 		m.Parts[i].makePortable()
 	}

@@ -229,10 +229,13 @@ func parseManifest(data []byte) (m manifest, err error) {
 }
 
 func (m manifest) checkNames() error {
-	// These name folders when the run's results are written out.
+	// These name files and folders when the run's results are written out.
 	err := results.CheckName("id of a run", m.Run.ID)
 	for _, node := range m.Run.Nodes {
 		err = errors.Join(err, results.CheckName("id of a node", node.ID))
+	}
+	for _, attack := range m.Run.Attacks {
+		err = errors.Join(err, results.CheckName("name of a stage", attack.Stage))
 	}
 	for _, list := range append([]plan.List{m.Plan.Cheap, m.Plan.Full}, m.Plan.Lists...) {
 		if slices.ContainsFunc(list.Instances, func(index int) bool { return index < 0 || index >= len(m.Plan.Instances) }) {

@@ -16,6 +16,7 @@ import (
 	"guardsmith/internal/output/files/filestest"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -39,6 +40,7 @@ func exported(t *testing.T) (results.Run, []byte) {
 	run.Plan, err = p.Save(t.Context(), s.Store)
 	require.NoError(t, err)
 	run.Config, run.Dataset, run.Identity = p.Config, p.Dataset, p.Identity()
+	run.Waits = []string{"write /home/me/store: no space left on device"}
 	var file bytes.Buffer
 	trials, err := Export(t.Context(), s.Archive, run, &file)
 	require.NoError(t, err)
@@ -124,4 +126,17 @@ func TestABadArchiveWritesNothing(t *testing.T) {
 	s.Eval("mine")
 	_, err := Import(t.Context(), s.Archive, bytes.NewReader(file))
 	require.ErrorContains(t, err, "another run with the id")
+}
+
+func TestANameThatWouldLeaveTheRunsFolderIsRefused(t *testing.T) {
+	for _, run := range []results.Run{
+		{ID: "../x"},
+		{ID: "mine", Nodes: []search.Node{{ID: "../x"}}},
+		{ID: "mine", Attacks: []results.Attack{{Stage: "x/../../../x"}}},
+	} {
+		data, err := json.Marshal(manifest{Format: format, Run: run})
+		require.NoError(t, err)
+		_, err = parseManifest(data)
+		require.ErrorContains(t, err, "cannot be the")
+	}
 }
