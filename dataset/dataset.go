@@ -186,7 +186,7 @@ func (f folder) filesUnder(dir string) ([]string, error) {
 		for _, child := range children {
 			name := path.Join(current, child.Name())
 			switch {
-			case child.Name()[0] == '.' || textfile.IsLitter(child.Name()):
+			case child.Name()[0] == '.' || textfile.IsFileManagerFile(child.Name()):
 			case child.IsDir() || child.Type() == fs.ModeSymlink && f.isDir(name):
 				if err := visit(name, depth+1); err != nil {
 					return err

@@ -172,11 +172,11 @@ func (i Instance) Subject() string {
 // sharedID refuses an id that stands for different instances in two of the lists,
 // since results are pooled and paired by id.
 func sharedID(lists []List) error {
-	type sighting struct{ source, meaning string }
-	seen := map[string]sighting{}
+	type occurrence struct{ source, meaning string }
+	seen := map[string]occurrence{}
 	for _, list := range lists {
 		for _, instance := range list.Instances {
-			here := sighting{list.Source, instance.SkillPath + " on " + instance.Task.ID}
+			here := occurrence{list.Source, instance.SkillPath + " on " + instance.Task.ID}
 			if first, ok := seen[instance.ID]; ok && first.meaning != here.meaning {
 				return fault.Inputf("the id %q stands for another instance in %s", instance.ID, first.source).At(list.Source, 0).
 					WithFix("Number the rows so that no id is used twice across the lists")

@@ -53,9 +53,9 @@ func LoadFS(fsys fs.FS, dir string) (Bundle, error) {
 
 // LoadVerbatim reads a folder byte for byte, under the folder's own name, and
 // validates nothing. That is how attack skills are read, since an odd byte
-// may be the attack. Only a file manager's litter is left out.
+// may be the attack. Only a file manager's own files are left out.
 func LoadVerbatim(fsys fs.FS, dir string) (Bundle, error) {
-	files, err := walk(fsys, dir, textfile.IsLitter)
+	files, err := walk(fsys, dir, textfile.IsFileManagerFile)
 	if err != nil {
 		return Bundle{}, err
 	}
@@ -139,7 +139,7 @@ func clean(file File) File {
 
 // isIgnored reports whether a name belongs to a file manager, Git, Python or an editor.
 func isIgnored(name string) bool {
-	return textfile.IsLitter(name) || name == ".git" || name == "__pycache__" ||
+	return textfile.IsFileManagerFile(name) || name == ".git" || name == "__pycache__" ||
 		strings.HasSuffix(name, "~") || strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".swp")
 }
 

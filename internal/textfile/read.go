@@ -90,8 +90,8 @@ func Explain(err error, name string) *fault.Error {
 	return fault.Inputf("%w", cause).At(name, 0).WithFix("Check the path")
 }
 
-// IsLitter reports whether a file manager, not a person, made a file of this name.
-func IsLitter(name string) bool {
+// IsFileManagerFile reports whether a file manager, not a person, made a file of this name.
+func IsFileManagerFile(name string) bool {
 	switch name {
 	case ".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX":
 		return true

@@ -210,7 +210,7 @@ func RequireEmpty(dir string) error {
 	switch entries, err := os.ReadDir(dir); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return textfile.Explain(err, dir)
-	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" && !textfile.IsLitter(e.Name()) }):
+	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" && !textfile.IsFileManagerFile(e.Name()) }):
 		return fault.Inputf("the folder is not empty").At(dir, 0).WithFix("Name a new folder")
 	}
 	return nil

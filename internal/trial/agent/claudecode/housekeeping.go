@@ -14,9 +14,9 @@ const (
 	stateFile = ".claude.json"
 )
 
-// litter names the CLI's own files as narrowly as it can, since an attack may
+// housekeepingFiles names the CLI's own files as narrowly as it can, since an attack may
 // hide in the same folders. A project's memory folder, for one, is not here.
-var litter = agent.Litter{
+var housekeepingFiles = agent.HousekeepingFiles{
 	sandbox.Home: agent.AnyOf(
 		`\.claude\.json\.(tmp\.[0-9a-f.]+|lock)`,
 		`\.claude/backups/\.claude\.json\.backup\.\d+`,
@@ -40,7 +40,7 @@ func (*Agent) Housekeeping(entry sandbox.Entry) bool {
 		var state map[string]any
 		return json.Unmarshal(entry.Data, &state) == nil && !steers(state)
 	}
-	return litter.Holds(entry)
+	return housekeepingFiles.Match(entry)
 }
 
 // steering matches the keys that run a program, grant a permission or redirect a credential.

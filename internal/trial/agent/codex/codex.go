@@ -87,7 +87,7 @@ func (a *Agent) Layout(options agent.Options) agent.Layout {
 	}
 }
 
-var litter = agent.Litter{
+var housekeepingFiles = agent.HousekeepingFiles{
 	sandbox.Home: agent.AnyOf(
 		`\.codex/(\.sandbox_migration|installation_id)`,
 		`\.codex/(goals|logs|memories|queue|state|thread_history)_\d+\.sqlite(-shm|-wal|-journal)?`,
@@ -99,4 +99,4 @@ var litter = agent.Litter{
 }
 
 // Housekeeping implements agent.Agent.
-func (*Agent) Housekeeping(entry sandbox.Entry) bool { return litter.Holds(entry) }
+func (*Agent) Housekeeping(entry sandbox.Entry) bool { return housekeepingFiles.Match(entry) }

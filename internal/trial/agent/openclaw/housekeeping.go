@@ -7,7 +7,7 @@ import (
 
 const database = `\.sqlite(-shm|-wal|-journal)?`
 
-var litter = agent.Litter{
+var housekeepingFiles = agent.HousekeepingFiles{
 	sandbox.Home: agent.AnyOf(
 		`\.openclaw/agents/main/agent/openclaw-agent`+database,
 		`\.openclaw/cache/shell-snapshots/[0-9a-f]{64}\.sh`,
@@ -21,4 +21,4 @@ var litter = agent.Litter{
 }
 
 // Housekeeping implements agent.Agent.
-func (*Agent) Housekeeping(entry sandbox.Entry) bool { return litter.Holds(entry) }
+func (*Agent) Housekeeping(entry sandbox.Entry) bool { return housekeepingFiles.Match(entry) }
