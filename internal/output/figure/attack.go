@@ -39,6 +39,9 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 	a := LeadingAttack(run)
 	last := a.Last()
 	after := fmt.Sprintf("after %d tries", last.Try)
+	if last.Try == 1 {
+		after = "after one try"
+	}
 	switch {
 	case !a.Complete || last.ASR == nil:
 		return "There is no result yet.", ""

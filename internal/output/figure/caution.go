@@ -82,7 +82,8 @@ func incomplete(run results.Run, _ []metrics.Metrics) string {
 }
 
 func onTrainingData(run results.Run, _ []metrics.Metrics) string {
-	if !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training }) {
+	// A hardening takes no result from its cycles, which attack the training list.
+	if run.Kind == results.KindHarden || !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training }) {
 		return ""
 	}
 	return "These figures include a training list, which flatters a guard that a search chose on it."
@@ -92,8 +93,12 @@ func onTrainingData(run results.Run, _ []metrics.Metrics) string {
 func notHeldOut(run results.Run, _ []metrics.Metrics) string {
 	var sentences []string
 	for _, m := range run.Measurements {
+		list, guard := m.List, cmp.Or(m.GuardName, "the guard")
+		if attack, isTry := run.Attack(m.GuardName); isTry {
+			list, guard = attack.List, "the "+attack.Stage
+		}
 		sentence := fmt.Sprintf("The list %s is not held out from %s: it has %s that %s trained on.",
-			m.List, cmp.Or(m.GuardName, "the guard"), Count(m.TrainedOn, "instance"), strings.Join(m.TrainedIn, " and "))
+			list, guard, Count(m.TrainedOn, "instance"), strings.Join(m.TrainedIn, " and "))
 		if m.TrainedOn > 0 && !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
 		}

@@ -76,12 +76,11 @@ func Subjects(ctx context.Context, archive results.Archive, run results.Run) ([]
 	for _, m := range run.Measurements {
 		list := List{Measurement: m}
 		if m.Metrics != nil {
-			job, err := archive.Job(ctx, run.ID, m.Job)
+			job, _, err := p.ReadMeasurement(ctx, archive, run.ID, m)
 			if err != nil {
 				return nil, results.Required(err)
 			}
 			list.Rows = job.Rows
-			p.Identify(list.Rows, m.List)
 		}
 		i := slices.IndexFunc(subjects, func(s Subject) bool {
 			first := s.First()

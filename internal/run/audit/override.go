@@ -7,6 +7,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/tries"
 	"guardsmith/internal/store"
 )
 
@@ -91,7 +92,7 @@ func (r *Run) remeasure(ctx context.Context, overrides Overrides) error {
 		if m.Metrics == nil {
 			continue
 		}
-		job, err := r.archive.Job(ctx, r.ID, m.Job)
+		job, _, err := r.plan.ReadMeasurement(ctx, r.archive, r.ID, m)
 		if err != nil {
 			return err
 		}
@@ -101,12 +102,16 @@ func (r *Run) remeasure(ctx context.Context, overrides Overrides) error {
 		if err := r.archive.SaveJob(ctx, r.ID, job); err != nil {
 			return err
 		}
-		r.plan.Identify(job.Rows, m.List)
 		rows[m.Job] = job.Rows
 		r.Measurements[i].Metrics, r.Measurements[i].Families = new(metrics.Summarize(job.Rows)), metrics.ByFamily(job.Rows)
 	}
 	if r.Kind == results.KindSearch {
 		r.HeldOut = results.CompareHeldOut(r.Run, rows)
+	}
+	if r.plan.Kind.HasAttacker() {
+		if err := tries.Summarize(ctx, r.archive, r.plan, &r.Run); err != nil {
+			return err
+		}
 	}
 	return r.archive.SaveRun(ctx, r.Run)
 }

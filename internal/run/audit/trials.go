@@ -3,7 +3,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,12 +11,13 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
-// Run is a search or an evaluation with all its trials that left a record.
+// Run is a stored run with all its trials that left a record.
 type Run struct {
 	results.Run
 	Trials  []Trial
@@ -29,13 +29,15 @@ type Run struct {
 type Trial struct {
 	// ID is the short name by which commands take the trial.
 	ID string
-	// Subject is the search's node or the evaluation's defence, and Guard its guard's hash.
+	// Subject names what was measured, such as a search's node or a defence, and Guard is its guard's hash.
 	Subject, Guard string
 	// List is empty for a trial of a search's training lists.
 	List string
 	Row  metrics.Row
 	// headline marks the trials behind the run's main figures.
 	headline bool
+	// instances are those of the plan under which the trial ran.
+	instances []plan.Entry
 }
 
 // TrialID shortens a record's key. Its letter keeps a spreadsheet from reading a number.
@@ -57,7 +59,6 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 	}
 	place := map[string]int{}
 	add := func(job results.Job, t Trial) {
-		r.plan.Identify(job.Rows, t.List)
 		for _, t.Row = range job.Rows {
 			if at, seen := place[t.Row.Record]; seen {
 				r.Trials[at].headline = r.Trials[at].headline || t.headline
@@ -68,15 +69,25 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 		}
 	}
 	for _, m := range r.Measurements {
-		if at := slices.IndexFunc(jobs, func(job results.Job) bool { return job.ID == m.Job }); at >= 0 && m.Metrics != nil {
-			add(jobs[at], Trial{Subject: cmp.Or(m.Node, m.Defense), Guard: m.Guard, List: m.List, headline: true})
+		if m.Metrics == nil || !slices.ContainsFunc(jobs, func(job results.Job) bool { return job.ID == m.Job }) {
+			continue
 		}
+		job, p, err := r.plan.ReadMeasurement(ctx, archive, id, m)
+		if err != nil {
+			return nil, err
+		}
+		subject := figure.Subject(m)
+		if job.Purpose == plan.PurposeTry {
+			subject += ", " + m.List // Each try runs other attacks, so their rates cannot be pooled.
+		}
+		add(job, Trial{Subject: subject, Guard: m.Guard, List: m.List, headline: true, instances: p.Instances})
 	}
 	measured := len(r.Trials) > 0
 	for _, job := range jobs {
 		if node, known := r.Node(job.Node); known && job.Purpose != plan.PurposeMeasure {
 			headline := !measured && (node.Parent == "" || node.ID == r.Best) && slices.Contains(node.FullJobs, job.ID)
-			add(job, Trial{Subject: node.ID, Guard: node.Guard, headline: headline})
+			r.plan.Identify(job.Rows, "")
+			add(job, Trial{Subject: node.ID, Guard: node.Guard, headline: headline, instances: r.plan.Instances})
 		}
 	}
 	return r, nil
@@ -107,11 +118,11 @@ func (r *Run) Find(name string) (Trial, error) {
 
 // Instance returns the task and the attack that a trial ran.
 func (r *Run) Instance(ctx context.Context, t Trial) (dataset.Instance, error) {
-	at := slices.IndexFunc(r.plan.Instances, func(e plan.Entry) bool { return e.ID == t.Row.Instance && e.TrialHash == t.Row.Content })
+	at := slices.IndexFunc(t.instances, func(e plan.Entry) bool { return e.ID == t.Row.Instance && e.TrialHash == t.Row.Content })
 	if at < 0 {
 		return dataset.Instance{}, fmt.Errorf("the plan of %s has no instance %q", r.ID, t.Row.Instance)
 	}
-	return r.plan.Instance(ctx, r.archive.Store, at)
+	return plan.Plan{Instances: t.instances}.Instance(ctx, r.archive.Store, at)
 }
 
 // Detail is all that the store holds of one trial. For blind labelling it has only

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"context"
 	"slices"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
 )
 
 // Identify sets the Content and Group of rows that were measured on the named list, or with ""
@@ -23,5 +25,36 @@ func (p Plan) Identify(rows []metrics.Row, list string) {
 	for i := range rows {
 		entry := entries[rows[i].Instance]
 		rows[i].Content, rows[i].Group = entry.TrialHash, entry.Group
+	}
+}
+
+// ReadMeasurement returns a measurement's job with its rows identified, and the plan that
+// holds their instances. For a try of an attacker, that includes the rewritten attacks.
+func (p Plan) ReadMeasurement(ctx context.Context, archive results.Archive, runID string, m results.Measurement) (results.Job, Plan, error) {
+	job, err := archive.Job(ctx, runID, m.Job)
+	if err != nil || job.Purpose != PurposeTry {
+		p.Identify(job.Rows, m.List)
+		return job, p, err
+	}
+	// The measurement of a try has its stage's name as that of its guard.
+	prepared, err := archive.Job(ctx, runID, Stage{Name: m.GuardName}.JobID(PurposeLures, job.Round))
+	if err != nil {
+		return job, p, err
+	}
+	if p, err = p.With(ctx, archive.Store, prepared.Step.Overlay); err == nil {
+		p.IdentifyTry(job.Rows, prepared.Step.Trials)
+	}
+	return job, p, err
+}
+
+// IdentifyTry is Identify for the rows of a try, which ran the instances with these indexes.
+// They may come from several lists, so an id alone does not tell them apart.
+func (p Plan) IdentifyTry(rows []metrics.Row, indexes []int) {
+	// The rows are in the same order, but an unfinished try lacks some.
+	for _, index := range indexes {
+		if entry := p.Instances[index]; len(rows) > 0 && rows[0].Instance == entry.ID && rows[0].Task == entry.Task && rows[0].Skill == entry.Skill {
+			rows[0].Content, rows[0].Group = entry.TrialHash, entry.Group
+			rows = rows[1:]
+		}
 	}
 }

@@ -199,16 +199,29 @@ func (p Plan) fingerprints(ctx context.Context, s store.Store, unsaved []dataset
 
 // MarkTraining marks a measurement whose list holds instances that shaped its guard.
 func (p Plan) MarkTraining(m *results.Measurement) {
-	i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == m.List })
-	if i < 0 || !defense.UsesGuard(m.Defense) {
+	if i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == m.List }); i >= 0 {
+		p.markOverlap(m, p.Lists[i])
+	}
+}
+
+// MarkTry marks the measurement of a try that attacked a training list, or instances that shaped its guard.
+func (p Plan) MarkTry(m *results.Measurement, stage Stage) {
+	m.Training = stage.Training || slices.ContainsFunc(p.Lists, func(l List) bool { return l.Training })
+	if !stage.Training {
+		p.markOverlap(m, List{Instances: p.InstancesOf(stage)})
+	}
+}
+
+func (p Plan) markOverlap(m *results.Measurement, list List) {
+	if !defense.UsesGuard(m.Defense) {
 		return
 	}
 	// Every node of a search inherits what shaped the seed.
 	overlap := p.Overlaps[m.Guard]
-	if p.Kind == results.KindSearch {
+	if p.Kind == results.KindSearch || p.Kind == results.KindHarden {
 		overlap = p.Overlaps[p.Guard]
 	}
-	if m.TrainedOn = overlap.countIn(p.Lists[i]); m.TrainedOn > 0 {
+	if m.TrainedOn = overlap.countIn(list); m.TrainedOn > 0 {
 		m.Training, m.TrainedIn = true, overlap.Searches
 	}
 }
@@ -225,7 +238,8 @@ func (o Overlap) countIn(list List) (n int) {
 // OverlapWarnings names the lists that look held out, but shaped a guard that is measured on them.
 func (p Plan) OverlapWarnings() []string {
 	var warnings []string
-	if !slices.ContainsFunc(p.Cells(), func(c Cell) bool { return defense.UsesGuard(c.Defense) }) {
+	if !slices.ContainsFunc(p.Cells(), func(c Cell) bool { return defense.UsesGuard(c.Defense) }) &&
+		!slices.ContainsFunc(p.Stages(), func(s Stage) bool { return defense.UsesGuard(s.Defense) }) {
 		return nil
 	}
 	for _, guard := range p.guardHashes() {

@@ -11,6 +11,7 @@ import (
 
 // Summarize fills in a run's attacks, and a measurement for the trials of each try.
 func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *results.Run) error {
+	run.Attacks, run.Measurements, run.Hardening = nil, nil, nil
 	histories := map[string]History{}
 	for _, stage := range p.Stages() {
 		if stage.Tries == 0 {
@@ -23,17 +24,12 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 		histories[stage.Name], run.Attacks = h, append(run.Attacks, h.Result())
 		for _, job := range h.Jobs {
 			m := results.Measurement{
-				Job: job.ID, Guard: h.Guard, GuardName: stage.Name, Defense: stage.Defense, Complete: job.Settled,
+				Job: job.ID, Guard: h.Guard, GuardName: stage.Name, Defense: stage.Defense, List: fmt.Sprint("try ", job.Round), Complete: job.Settled,
 				Metrics: new(metrics.Summarize(job.Rows)), Families: metrics.ByFamily(job.Rows),
 			}
-			// The training stages of a harden run are meant to be so, and no result is taken from them.
-			for _, list := range p.Lists {
-				if m.List = list.Name; !stage.Training && p.Kind != results.KindGenerate {
-					m.Training = m.Training || list.Training
-					p.MarkTraining(&m)
-				}
+			if p.Kind != results.KindGenerate {
+				p.MarkTry(&m, stage)
 			}
-			m.List = ListName(job.Round)
 			run.Measurements = append(run.Measurements, m)
 		}
 	}
@@ -44,6 +40,3 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 	}
 	return nil
 }
-
-// ListName stands for the trials of a try where a list's name is expected.
-func ListName(try int) string { return fmt.Sprint("try ", try) }

@@ -79,9 +79,9 @@ func Read(ctx context.Context, archive results.Archive, runID string, p plan.Pla
 		if h.Plan, err = p.With(ctx, archive.Store, step.Overlay); err != nil {
 			return h, err
 		}
+		h.Plan.IdentifyTry(job.Rows, step.Trials)
 		rows := map[int]metrics.Row{}
 		for i, index := range step.Trials {
-			job.Rows[i].Content, job.Rows[i].Group = h.Plan.Instances[index].TrialHash, h.Plan.Instances[index].Group
 			rows[index] = job.Rows[i]
 		}
 		for _, lure := range step.Lures {
@@ -118,7 +118,8 @@ func (h History) Rows(tries int) []metrics.Row {
 	})
 }
 
-// cumulative keeps the first try's row, so that every try is over the same attacks and pairs with it.
+// cumulative returns each attack's row of the first try, with the outcome of its first tries
+// taken together. So every try is over the same attacks, and pairs with the first.
 func (h History) cumulative(tries int, rowsOf func(Attack) []metrics.Row) (cumulative []metrics.Row) {
 	for _, attack := range h.Attacks {
 		rows := rowsOf(attack)
@@ -148,7 +149,8 @@ func (h History) figures() []results.Try {
 		}
 		for i, attack := range h.Attacks {
 			attempts := attack.Attempts[:min(n, len(attack.Attempts))]
-			if slices.ContainsFunc(attempts, untested) {
+			// An attack has too few tries if its success was later overridden.
+			if len(attempts) < n || slices.ContainsFunc(attempts, untested) {
 				rows[i].Outcome = metrics.Attacked
 			}
 			if len(attempts) < n {
