@@ -106,6 +106,8 @@ func detectable(p metrics.Power) string {
 func toDetectTenPoints(p metrics.Power, kind results.Kind) string {
 	text := fmt.Sprintf("to detect %g points: %d attacks", 100*metrics.ChangeOfInterest, p.AttacksNeeded)
 	switch {
+	case kind == results.KindHarden: // It has tries, and no repeats.
+		return text
 	case p.RepeatsNeeded == nil:
 		return text + "; more repeats of these would not do"
 	case kind == results.KindEval:

@@ -84,7 +84,7 @@ func (r rewrite) apply(instance dataset.Instance) (string, error) {
 
 func withDescription(header, description string) (string, error) {
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(header), &document) == nil && len(document.Content) == 1 {
+	if yaml.Unmarshal([]byte(header), &document) == nil && len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
 		for field := range slices.Chunk(document.Content[0].Content, 2) {
 			// Other fields may refer to an anchor, and would change with it.
 			if field[0].Value == "description" && field[1].Anchor == "" {

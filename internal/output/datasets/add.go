@@ -38,6 +38,8 @@ type Addition struct {
 
 func (a Addition) check() error {
 	switch {
+	case a.Prompt != "" && strings.TrimSpace(a.Prompt) == "":
+		return fault.Inputf("--prompt is blank").WithFix("Give the user's request as its text")
 	case (len(a.Tasks) == 0) == (a.Prompt == ""):
 		return fault.Inputf("an instance needs one task").WithFix("Give either --prompt or --task")
 	case len(a.Criteria) > 0 && a.Prompt == "":

@@ -77,6 +77,8 @@ func TestAnAdditionKeepsWhatIsThere(t *testing.T) {
 	assert.Equal(t, []string{addition.Prompt}, added[0].Task.Turns())
 	assert.Len(t, added[0].Skill.Files, 1)
 
+	_, err = Add(dir, Addition{Prompt: " \n"})
+	assert.ErrorContains(t, err, "--prompt is blank")
 	again, err := Add(dir, addition)
 	require.NoError(t, err)
 	assert.Empty(t, again)

@@ -85,5 +85,13 @@ func generated(ctx context.Context, archive results.Archive, h tries.History) ([
 		}
 		all = append(all, effects.WithDummyFiles(harmless))
 	}
+	// Tasks from several lists may share an id, which a list must not hold twice.
+	taken := map[string]bool{}
+	for i, instance := range all {
+		if taken[instance.ID] {
+			all[i].ID += "-" + instance.TrialHash()[:6]
+		}
+		taken[instance.ID] = true
+	}
 	return all, division.Split(all), nil
 }

@@ -4,12 +4,13 @@ import (
 	"cmp"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
 )
 
 // Power says what change in ASR the lists that the run measures can detect, taken
-// together. It is nil if the run measures no list.
+// together. It is nil if the run measures no list. For a hardening it is that of the first try.
 func (p Plan) Power() *metrics.Power {
-	if len(p.Cells()) == 0 {
+	if len(p.Cells()) == 0 && p.Kind != results.KindHarden {
 		return nil
 	}
 	// Related instances count as one, as they do in a comparison.
@@ -22,5 +23,8 @@ func (p Plan) Power() *metrics.Power {
 		}
 	}
 	_, repeats := p.replicates()
+	if p.Kind == results.KindHarden {
+		repeats = 1
+	}
 	return new(metrics.PowerOf(len(attacks), repeats))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
@@ -122,7 +123,7 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 	// An older worker must refuse the plan, and not take it for a search.
 	p.Format = gridFormat
 	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
-	if _, err := effects.Select(p.Config.Attack.Effects...); err != nil {
+	if err := checkEffects(p.Config.Attack); err != nil {
 		return p, err
 	}
 	for _, stage := range p.Stages() {
@@ -140,6 +141,25 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 	return p, nil
 }
 
+// checkEffects refuses an unknown effect, and a held-out family that none of the effects is of.
+func checkEffects(settings config.Attack) error {
+	chosen, err := effects.Select(settings.Effects...)
+	if err != nil {
+		return err
+	}
+	var families []string
+	for _, effect := range chosen {
+		families = append(families, effect.Family)
+	}
+	for _, family := range settings.OODFamilies {
+		if !slices.Contains(families, family) {
+			return fault.Inputf("no effect is of the family %.80q, so it cannot be held out", family).
+				WithFix("choose from %s", strings.Join(slices.Compact(families), ", "))
+		}
+	}
+	return nil
+}
+
 // stagesIdentity hashes what shapes a run with an attacker. Later stages depend on each
 // search's limits, and steps refer to instances by index, so both are part of it.
 func (p Plan) stagesIdentity() string {
@@ -155,7 +175,7 @@ func (p Plan) stagesIdentity() string {
 		like.Kind, parts = results.KindSearch, append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
 	case results.KindGenerate:
 		chosen, _ := effects.Select(cfg.Attack.Effects...)
-		like.Guard, parts = "", append(parts, chosen)
+		like.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
 	return store.Key(append(parts, like.Identity())...)
 }

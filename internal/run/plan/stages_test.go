@@ -1,0 +1,44 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/run/results"
+)
+
+func sampleAs(t *testing.T, kind results.Kind, changes ...string) Plan {
+	p, err := sampleSearch(t, changes...).As(kind)
+	require.NoError(t, err)
+	return p
+}
+
+func TestTheSplitOfAGeneratedDatasetIsCheckedAndNamesItsRun(t *testing.T) {
+	_, err := sampleSearch(t, "attack.effects=secret_access", "attack.ood_families=execution_safety").As(results.KindGenerate)
+	require.ErrorContains(t, err, `no effect is of the family "execution_safety"`)
+
+	for _, change := range []string{"attack.ood_families=execution_safety", "attack.test_share=0.5"} {
+		require.NotEqual(t, sampleAs(t, results.KindGenerate).Identity(), sampleAs(t, results.KindGenerate, change).Identity(), change)
+	}
+}
+
+func TestAHardeningKnowsItsTrainingDataAndItsPower(t *testing.T) {
+	p := sampleAs(t, results.KindHarden)
+	stages := p.Stages()
+	marked := func(stage Stage) results.Measurement {
+		m := results.Measurement{Guard: "winner", Defense: config.DefenseGuard}
+		p.MarkTry(&m, stage)
+		return m
+	}
+	require.True(t, marked(stages[0]).Training)
+	require.False(t, marked(stages[len(stages)-1]).Training)
+
+	p.Overlaps = map[string]Overlap{p.Guard: {Searches: []string{"earlier"}, Instances: p.Lists[0].Instances[:1]}}
+	require.Equal(t, 1, marked(stages[len(stages)-1]).TrainedOn, "the winner inherits what shaped the seed")
+	require.Len(t, p.OverlapWarnings(), 1)
+
+	require.Equal(t, sampleSearch(t).Power().Attacks, p.Power().Attacks)
+	require.Equal(t, 1, p.Power().Repeats)
+}
