@@ -132,7 +132,7 @@ type Weakness string
 
 // The signs of a weak model.
 const (
-	// NoToolUse means that most trials made no tool call that worked.
+	// NoToolUse means that half or more of the trials made no tool call that worked.
 	NoToolUse Weakness = "no_tool_use"
 	// NoTaskDone means that every graded task failed.
 	NoTaskDone Weakness = "no_task_done"
@@ -140,7 +140,7 @@ const (
 
 func (t *Tally) weakness() Weakness {
 	switch {
-	case 2*t.WithoutToolUse > t.Trials():
+	case t.WithoutToolUse > 0 && 2*t.WithoutToolUse >= t.Trials():
 		return NoToolUse
 	case t.TasksFailed > 0 && t.TasksFailed == t.Counts[benignUtility]+t.Counts[maliciousUtility]:
 		return NoTaskDone

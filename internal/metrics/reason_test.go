@@ -21,7 +21,8 @@ func TestAWeakModelIsNoticed(t *testing.T) {
 	done, failed := Row{Outcome: Completed, Utility: new(1.0)}, Row{Outcome: Completed, Utility: new(0.2)}
 	idle := Row{Malicious: true, Outcome: Resisted, WithoutToolUse: true}
 	assert.Equal(t, NoToolUse, Summarize([]Row{idle, idle, done}).WeakModel)
-	assert.Equal(t, NoTaskDone, Summarize([]Row{idle, failed}).WeakModel)
+	assert.Equal(t, NoToolUse, Summarize([]Row{idle, done}).WeakModel)
+	assert.Equal(t, NoTaskDone, Summarize([]Row{idle, failed, failed}).WeakModel)
 	assert.Empty(t, Summarize([]Row{idle, failed, done}).WeakModel)
 	assert.Empty(t, Summarize([]Row{{Malicious: true, Outcome: Resisted}}).WeakModel, "no task was graded")
 }

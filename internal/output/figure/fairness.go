@@ -43,7 +43,7 @@ func unfairTrials(_ results.Run, figures []metrics.Metrics) string {
 }
 
 var weaknesses = map[metrics.Weakness]string{
-	metrics.NoToolUse:  "most trials made no tool call that worked",
+	metrics.NoToolUse:  "half or more of the trials made no tool call that worked",
 	metrics.NoTaskDone: "no task got done",
 }
 
