@@ -91,6 +91,8 @@ func (a *app) warnOf(problems []skills.Problem) {
 // It speaks of every agent, since a guard is often measured on one and installed in another.
 func (a *app) warnOfGuard(inputs *plan.Inputs) {
 	if defenses := inputs.Evaluation.Defenses; len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
-		a.warnOf(install.Warnings(inputs.Bundle(), inputs.Config.Guard, ""))
+		for _, guard := range inputs.NamedGuards() {
+			a.warnOf(install.Warnings(guard.Bundle, guard.Name, ""))
+		}
 	}
 }

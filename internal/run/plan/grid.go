@@ -133,6 +133,18 @@ func (in *Inputs) addGuards(guards []NamedGuard) {
 	}
 }
 
+// NamedGuards returns each guard of a grid, or else the one guard under the name that the config gives.
+func (in *Inputs) NamedGuards() []NamedGuard {
+	if len(in.gridGuards) == 0 {
+		return []NamedGuard{{in.Config.Guard, in.guard}}
+	}
+	var guards []NamedGuard
+	for i, bundle := range in.gridGuards {
+		guards = append(guards, NamedGuard{in.Grid.Guards[i].Name, bundle})
+	}
+	return guards
+}
+
 // checkGrid refuses a grid that is too large, and notes the cells that cannot be had.
 func (in *Inputs) checkGrid() error {
 	if cells := len(in.Cells()); cells > maxCells {

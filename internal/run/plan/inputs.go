@@ -237,9 +237,6 @@ func entryOf(instance dataset.Instance) Entry {
 	return entry
 }
 
-// Bundle returns the guard that the inputs were read with.
-func (in *Inputs) Bundle() skills.Bundle { return in.guard }
-
 // Save stores the guard, the instances and then the plan, and returns its hash.
 func (in *Inputs) Save(ctx context.Context, s store.Store) (string, error) {
 	for _, guard := range append([]skills.Bundle{in.guard}, in.gridGuards...) {

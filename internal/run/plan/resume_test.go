@@ -76,7 +76,7 @@ func TestTheSameCommandResumesARunOfTheFirstRelease(t *testing.T) {
 			resumed, err := inputs.Resume(ctx, archive, given)
 			require.NoError(t, err)
 			require.Equal(t, id, resumed)
-			require.Equal(t, begun.Guard, inputs.Bundle().Hash())
+			require.Equal(t, begun.Guard, inputs.guard.Hash())
 
 			run.Plan, err = inputs.Save(ctx, archive.Store)
 			require.NoError(t, err)
