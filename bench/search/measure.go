@@ -37,8 +37,8 @@ type report struct {
 	// It is null for a method that fell short of the fixed schedule on any of them.
 	TokenRatios map[string]*float64 `json:"token_ratios"`
 	// FalseClaimRate is the most often that a gain was claimed where there is none,
-	// over both schedules and all budgets.
-	FalseClaimRate float64           `json:"false_claim_rate"`
+	// over both schedules and all budgets. It is null if that landscape was left out.
+	FalseClaimRate *float64          `json:"false_claim_rate"`
 	Landscapes     []landscapeReport `json:"landscapes"`
 }
 
@@ -243,8 +243,8 @@ func (r *report) summarize() {
 		for _, m := range l.Methods {
 			if l.usual() {
 				ratios[m.Name] = append(ratios[m.Name], m.TokenRatio)
-			} else if !l.HasGains {
-				r.FalseClaimRate = max(r.FalseClaimRate, m.Curve.mostClaims())
+			} else if claims := m.Curve.mostClaims(); !l.HasGains && (r.FalseClaimRate == nil || claims > *r.FalseClaimRate) {
+				r.FalseClaimRate = &claims
 			}
 		}
 	}

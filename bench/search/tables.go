@@ -38,7 +38,9 @@ func (r *report) writeTables(out io.Writer) error {
 	for _, m := range r.Landscapes[0].Methods {
 		fmt.Fprintf(&text, "%s\t%s\n", m.Name, orDash(r.TokenRatios[m.Name]))
 	}
-	fmt.Fprintf(&text, "\nWhere no edit does anything, at most %.1f%% of our searches claimed a gain.\n", 100*r.FalseClaimRate)
+	if r.FalseClaimRate != nil {
+		fmt.Fprintf(&text, "\nWhere no edit does anything, at most %.1f%% of our searches claimed a gain.\n", 100**r.FalseClaimRate)
+	}
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(table, text.String()); err != nil {
