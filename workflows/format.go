@@ -19,8 +19,11 @@ const (
 	// version1 restarts after a reset, charges no time while nothing runs, spends a
 	// budget on part of a list, keeps the order of pauses and resumes, checks skipped ids,
 	// publishes waits, and lets a stop end any wait for the store.
-	version1      workflow.Version = 1
-	latestVersion                  = version1
+	version1 workflow.Version = 1
+	// version2 measures the seed's held-out lists in slots that the search leaves idle.
+	version2 workflow.Version = 2
+
+	latestVersion = version2
 )
 
 // refuseLaterFormat stops a worker from misreading state that a later release wrote.

@@ -22,6 +22,9 @@ type scheduler struct {
 	rerunJobs bool
 	// childLost means that a child's id stays taken for the rest of this run of the workflow.
 	childLost bool
+	// fillingJob is the latest job that was given idle slots, and fillingFailed says that it met trouble.
+	fillingJob    string
+	fillingFailed bool
 }
 
 // nextWork returns the outstanding work of the first workload that has any.
@@ -52,8 +55,10 @@ func (s *supervisor) finishRestoring() {
 
 // schedule drains the jobs that must wait or are no longer needed, and starts those that may run.
 func (s *supervisor) schedule(ctx workflow.Context, source workload, outstanding []plan.Work) {
+	earlySource, early := s.workForIdleSlots(ctx, outstanding)
 	needed := func(id string) bool {
-		return slices.ContainsFunc(outstanding, func(w plan.Work) bool { return w.ID == id })
+		hasID := func(w plan.Work) bool { return w.ID == id }
+		return slices.ContainsFunc(outstanding, hasID) || slices.ContainsFunc(early, hasID)
 	}
 	s.Troubles = slices.DeleteFunc(s.Troubles, func(t Trouble) bool { return !needed(t.Job) })
 	mode := s.mode(ctx)
@@ -67,6 +72,11 @@ func (s *supervisor) schedule(ctx workflow.Context, source workload, outstanding
 	if mode != modeWorking && mode != modeRestoring {
 		return
 	}
+	s.startJobs(ctx, source, outstanding)
+	s.startJobs(ctx, earlySource, early)
+}
+
+func (s *supervisor) startJobs(ctx workflow.Context, source workload, outstanding []plan.Work) {
 	for _, work := range outstanding {
 		if s.mayStart(work) {
 			s.startJob(ctx, &job{work: work, source: source, tokensBefore: s.spent().Tokens.Total()})

@@ -14,13 +14,14 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/control/roster"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
 
-// sizes are those of SCOPE-R's training lists.
-var sizes = testbed.Sizes{Cheap: 31, Full: 106}
+// sizes are those of SCOPE-R's lists.
+var sizes = testbed.Sizes{Cheap: 31, Full: 106, HeldOut: 143}
 
 type setup struct {
 	Slots    int `json:"slots"`
@@ -36,7 +37,9 @@ type row struct {
 	WallSeconds float64 `json:"wall_seconds"`
 	// IdealSeconds is the wall time if no slot had ever stood idle.
 	IdealSeconds float64 `json:"ideal_seconds"`
-	InUse        float64 `json:"in_use"`
+	// CriticalSeconds is the wall time with any number of slots, and no overhead.
+	CriticalSeconds float64 `json:"critical_path_seconds"`
+	InUse           float64 `json:"in_use"`
 	// InUseMidway leaves out the first and the last quarter of the wall time.
 	InUseMidway float64 `json:"in_use_midway"`
 }
@@ -77,12 +80,16 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 	if err == nil {
 		err = search.Get(ctx, nil)
 	}
+	if err != nil {
+		return row{}, err
+	}
 	end := time.Now()
+	critical, err := criticalPath(ctx, results.Archive{Store: kept}, id, s.mean.Seconds())
 	wall, slots := end.Sub(start), float64(s.Slots)
 	ideal, midway := tools.busy(start, end)/slots, tools.busy(start.Add(wall/4), end.Add(-wall/4))/slots
 	return row{
 		setup: s, MeanSeconds: s.mean.Seconds(), Trials: tools.Trials.Load(), WallSeconds: wall.Seconds(),
-		IdealSeconds: ideal, InUse: ideal / wall.Seconds(), InUseMidway: midway / (wall / 2).Seconds(),
+		IdealSeconds: ideal, CriticalSeconds: critical, InUse: ideal / wall.Seconds(), InUseMidway: midway / (wall / 2).Seconds(),
 	}, err
 }
 

@@ -1,0 +1,43 @@
+package workflows
+
+import (
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/search"
+)
+
+// minSlotsToFill is the number of slots from which a search leaves many of them idle.
+const minSlotsToFill = 8
+
+// workForIdleSlots returns one of the seed's held-out lists while the search leaves at
+// least half of its slots idle. A finished search needs those trials whatever its tree.
+// The job is drained when the search needs the slots again, and later does what is missing.
+//
+// Under a budget there is none, since spending early could change where the search stops.
+func (s *supervisor) workForIdleSlots(ctx workflow.Context, outstanding []plan.Work) (workload, []plan.Work) {
+	if s.version < version2 || !s.searching() || s.Info.Jobs < minSlotsToFill || s.Info.Account.Bounded() {
+		return nil, nil
+	}
+	// The search does not need these lists yet, so their trouble must not stop it. They meet it again at the end.
+	if slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Job == s.fillingJob }) {
+		s.fillingFailed = true
+	}
+	trials := 0
+	for _, work := range outstanding {
+		trials += work.Trials()
+	}
+	_, seedMeasured := s.Tree.Best()
+	if !seedMeasured || 2*trials > s.Info.Jobs || s.fillingFailed || len(s.Troubles) > 0 || s.mode(ctx) != modeWorking {
+		return nil, nil
+	}
+	seed := measurements{s, func() []search.Node { return s.Tree.Nodes()[:1] }}
+	work := seed.outstanding()
+	if len(work) == 0 {
+		return nil, nil
+	}
+	s.fillingJob = work[0].ID
+	return seed, work[:1]
+}

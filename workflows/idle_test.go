@@ -1,0 +1,58 @@
+package workflows_test
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/config"
+	"guardsmith/internal/fault"
+	"guardsmith/internal/testkit/testbed"
+	"guardsmith/workflows"
+)
+
+func TestIdleSlotsMeasureTheSeedWhileTheRefinerWorks(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	refiner := b.stall(config.RoleRefiner, 0)
+	b.start(b.searchPlan(small, "jobs=8"))
+	b.until("the seed's held-out trials", func() bool { return b.trials() == small.Full+small.HeldOut })
+	refiner.open()
+	b.finish()
+	require.Equal(t, smallTrials, b.trials())
+	b.requireSameTree(undisturbed(t, small))
+}
+
+func TestTroubleInIdleSlotsDoesNotStopTheSearch(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	var refused atomic.Bool
+	refinerMayEnd := make(chan struct{})
+	b.on("", func(ctx context.Context, call testbed.Call) error {
+		if strings.HasPrefix(call.Instance, "held") {
+			refused.Store(true)
+			return fault.New(fault.Blocked, "the key was refused")
+		}
+		if call.Role == config.RoleRefiner {
+			select {
+			case <-refinerMayEnd:
+			case <-ctx.Done():
+			}
+		}
+		return ctx.Err()
+	})
+	b.start(b.searchPlan(small, "jobs=8"))
+	b.until("a held-out trial", refused.Load)
+	status := b.statusWhen("the end of its job", func(s workflows.Status) bool { return len(s.Jobs) == 1 })
+	require.Empty(t, status.Troubles)
+	close(refinerMayEnd)
+
+	require.NotEmpty(t, b.idleIn("waiting").StopReason, "the search has finished")
+	b.mend()
+	b.signal(workflows.SignalRetry, nil)
+	b.finish()
+	b.requireSameTree(undisturbed(t, small))
+}
