@@ -20,8 +20,8 @@ import (
 	"guardsmith/workflows"
 )
 
-// sizes are those of SCOPE-R's lists.
-var sizes = testbed.Sizes{Cheap: 31, Full: 106, HeldOut: 143}
+// The sizes of SCOPE-R's training lists.
+const cheapSize, fullSize = 31, 106
 
 type setup struct {
 	Slots    int `json:"slots"`
@@ -99,7 +99,7 @@ func savePlan(ctx context.Context, kept store.Store, s setup) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	p, err := testbed.SearchPlan(ctx, kept, cfg, sizes)
+	p, err := testbed.SearchPlan(ctx, kept, cfg, testbed.Sizes{Cheap: cheapSize, Full: fullSize, HeldOut: *heldOut})
 	if err != nil {
 		return "", err
 	}
