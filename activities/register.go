@@ -4,7 +4,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"guardsmith/internal/control/activityname"
+	"guardsmith/internal/run/activityname"
 )
 
 // Register adds one pool's activities to a worker, under the names that workflows call them by.

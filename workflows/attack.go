@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/control/activityname"
+	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"

@@ -7,8 +7,8 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/control/activityname"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"

@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/control/activityname"
+	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/results"
 )
 

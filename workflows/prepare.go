@@ -8,7 +8,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/control/activityname"
+	"guardsmith/internal/run/activityname"
 )
 
 // waitAfterStop is how long a run that was told to stop still waits for the store.

@@ -10,7 +10,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/control/activityname"
+	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
