@@ -150,7 +150,10 @@ func TestReloadTakesNewLimitsAndKeepsThePause(t *testing.T) {
 	require.Equal(t, results.PhaseMeasuring, b.statusWhen("an answer", func(workflows.Status) bool { return true }).Phase,
 		"the plan in force restarts nothing")
 
-	reloaded := b.save(b.evalPlan(4, "budget.trials=100"))
+	larger := b.evalPlan(4, "budget.trials=100")
+	// As the command does. Prepare would otherwise do it, and so give the plan another hash.
+	require.NoError(t, larger.FindOverlaps(b.ctx, b.archive))
+	reloaded := b.save(larger)
 	b.signal(workflows.SignalReload, reloaded)
 	b.signal(workflows.SignalPause, nil)
 	b.drained("guard-list1-test")
