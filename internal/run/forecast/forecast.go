@@ -38,7 +38,7 @@ type Amount struct {
 	Refinements int `json:"refinements"`
 	Lures       int `json:"lures"`
 	// Tokens is nil for the offline model until it has been measured, USD without a price,
-	// and Hours until a trial has been timed. Hours are for the config's jobs.
+	// and Hours without Tokens or a timed trial. Hours are for the config's jobs.
 	Tokens *int64   `json:"tokens"`
 	USD    *float64 `json:"usd"`
 	Hours  *float64 `json:"hours"`
@@ -79,7 +79,7 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 		f.Slots = int(math.Ceil(busy / criticalPath))
 	}
 	// A bound on a search's work has no steps to time, so the hours grow with the tokens.
-	if e, g := f.Expected, &f.Greatest; e.Hours != nil && e.Tokens != nil && *e.Tokens > 0 {
+	if e, g := f.Expected, &f.Greatest; e.Hours != nil && g.Hours != nil && *e.Tokens > 0 {
 		g.Hours = new(*e.Hours * float64(*g.Tokens) / float64(*e.Tokens))
 	}
 	return f, nil
@@ -127,7 +127,7 @@ func meanAmount(walks []*walk) Amount {
 	if !math.IsNaN(usd) {
 		amount.USD = new(usd / n)
 	}
-	if walks[0].rates.timed() || seconds == 0 {
+	if amount.Tokens != nil && (walks[0].rates.timed() || seconds == 0) {
 		amount.Hours = new(seconds / n / 3600)
 	}
 	return amount

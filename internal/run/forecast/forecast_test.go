@@ -125,6 +125,23 @@ func TestASearchGoesOnFromItsStoredJobs(t *testing.T) {
 	assert.Zero(t, *forecastOf(t, archive, p).Greatest.Tokens, "a search that has finished")
 }
 
+func TestTheGreatestHoursAreNeverUnderTheExpected(t *testing.T) {
+	for _, offline := range []bool{false, true} {
+		p, archive := searchPlan(t, "search.max_rounds", "2"), newArchive(t)
+		p.Config.Offline = offline
+		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
+		storeJob(t, archive, &results.Run{ID: "earlier"}, p, outstanding(tree)[0])
+		harden, err := p.As(results.KindHarden)
+		require.NoError(t, err)
+		if f := forecastOf(t, archive, harden); offline {
+			assert.Nil(t, f.Expected.Hours, "the offline refiner has not been measured")
+			assert.Nil(t, f.Greatest.Hours)
+		} else {
+			assert.Greater(t, *f.Greatest.Hours, *f.Expected.Hours)
+		}
+	}
+}
+
 func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 	as := func(kind results.Kind) plan.Plan {
 		p, err := searchPlan(t, "search.max_rounds", "2").As(kind)
