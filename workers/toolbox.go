@@ -70,17 +70,25 @@ func (t *Toolbox) startServing(options Options) (*store.Spool, error) {
 	return t.spool, nil
 }
 
-// admit decides whether paid work may start, and returns the sandbox for it.
-func (t *Toolbox) admit(ctx context.Context, cfg config.Config) (sandbox.Provider, error) {
+// admit decides whether paid work may start.
+func (t *Toolbox) admit(cfg config.Config) error {
 	if t.offline && !cfg.Offline {
-		return nil, fault.Inputf("this run calls a real model, and its worker was started with --offline").
+		return fault.Inputf("this run calls a real model, and its worker was started with --offline").
 			WithFix("start the worker, or `guardsmith serve`, again without --offline")
 	}
 	if err := store.CheckRoom(t.store); err != nil {
-		return nil, err
+		return err
 	}
 	if t.spool != nil {
 		t.spool.Reserve()
+	}
+	return nil
+}
+
+// admitToSandbox is admit for work that needs a sandbox, which it returns.
+func (t *Toolbox) admitToSandbox(ctx context.Context, cfg config.Config) (sandbox.Provider, error) {
+	if err := t.admit(cfg); err != nil {
+		return nil, err
 	}
 	return t.sandbox(ctx, cfg.Sandbox)
 }
@@ -98,7 +106,7 @@ func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record,
 
 // Assess implements activities.Tools.
 func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
-	boxes, err := t.admit(ctx, cfg)
+	boxes, err := t.admitToSandbox(ctx, cfg)
 	if err != nil {
 		return record.Verdict{}, err
 	}
@@ -118,6 +126,9 @@ func (t *Toolbox) Refine(ctx context.Context, cfg config.Config, request refine.
 
 // RewriteLure plays the attacker.
 func (t *Toolbox) RewriteLure(ctx context.Context, cfg config.Config, request attack.Request) (record.Lure, error) {
+	if err := t.admit(cfg); err != nil {
+		return record.Lure{}, err
+	}
 	return attack.Attacker{Config: cfg, Models: models{t, cfg}, Store: t.durable}.Rewrite(ctx, request)
 }
 
@@ -132,7 +143,7 @@ func (t *Toolbox) Close() {
 }
 
 func (t *Toolbox) runner(ctx context.Context, cfg config.Config, settings config.Agent) (trial.Runner, error) {
-	boxes, err := t.admit(ctx, cfg)
+	boxes, err := t.admitToSandbox(ctx, cfg)
 	if err != nil {
 		return trial.Runner{}, err
 	}
