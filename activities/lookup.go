@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )
@@ -128,8 +128,9 @@ type UnknownInstancesInput struct {
 func (a *Activities) UnknownInstances(ctx context.Context, in UnknownInstancesInput) ([]string, error) {
 	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) ([]string, error) {
 		p, err := a.plan(ctx, in.Ref)
-		return slices.DeleteFunc(in.IDs, func(id string) bool {
-			return slices.ContainsFunc(p.Instances, func(entry plan.Entry) bool { return entry.ID == id })
-		}), err
+		if err != nil {
+			return nil, err
+		}
+		return tries.UnknownInstances(ctx, a.archive(), in.Run, p, in.IDs)
 	})
 }

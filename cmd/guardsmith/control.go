@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/tries"
 	"guardsmith/workers"
 	"guardsmith/workflows"
 )
@@ -97,12 +97,11 @@ func checkInstances(ctx context.Context, run controlledRun, ids []string) error 
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
-		if !slices.ContainsFunc(p.Instances, func(entry plan.Entry) bool { return entry.ID == id }) {
-			return fault.Inputf("%s has no instance %q", run.ID, id).WithFix("give the id that `guardsmith status %s` names", run.ID)
-		}
+	unknown, err := tries.UnknownInstances(ctx, run.archive, run.ID, p, ids)
+	if len(unknown) > 0 {
+		return fault.Inputf("%s has no instance %q", run.ID, unknown[0]).WithFix("give the id that `guardsmith status %s` names", run.ID)
 	}
-	return nil
+	return err
 }
 
 // controlledRun is a running run that a command acts on.
