@@ -220,8 +220,8 @@ func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
 	paid.Tokens, _ = s.meter.Totals()
 	paid.Trials = paid.Attempts
 	paid.Attempts = max(paid.Attempts, attemptsIn(paid.Tokens))
-	// A judge stores each of its answers, so nothing of its work is lost.
-	if errors.Is(s.refused(), errBudgetSpent) && paid.Tokens.Total() > paid.Tokens.Judge.Total() {
+	// A judge and an attacker store each of their answers, so nothing of their work is lost.
+	if kept := paid.Tokens.Only(config.RoleJudge, config.RoleAttacker); errors.Is(s.refused(), errBudgetSpent) && paid.Tokens.Total() > kept.Total() {
 		paid.CutOff = 1
 	}
 	if !s.entered && paid == (results.Paid{}) {

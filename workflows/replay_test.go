@@ -24,7 +24,7 @@ import (
 	"guardsmith/workflows"
 )
 
-var record = flag.String("record", "", "add today's histories and store to testdata, under a `label` that sorts after the others")
+var recordLabel = flag.String("record", "", "add today's histories and store to testdata, under a `label` that sorts after the others")
 
 // recording is the history of one run of a workflow.
 type recording struct {
@@ -68,7 +68,7 @@ func keep[T any](t *testing.T, folder, name string, value T) {
 // A failure here means that the change would jam searches that are running. Put it
 // behind workflow.GetVersion, and record new histories beside the old ones.
 func TestRecordedHistoriesReplay(t *testing.T) {
-	if *record != "" {
+	if *recordLabel != "" {
 		t.Run("record", recordHistories)
 	}
 	t.Parallel()
@@ -178,7 +178,7 @@ func recordHistories(t *testing.T) {
 				require.NoError(t, err)
 				recorded = append(recorded, recording{id, data})
 			}))
-			keep(t, "histories", *record+"-"+name, recorded)
+			keep(t, "histories", *recordLabel+"-"+name, recorded)
 		})
 	}
 }

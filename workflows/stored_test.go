@@ -49,7 +49,7 @@ func requireWithin(t *testing.T, where string, stored, read any) {
 // A failure here means that users' results would no longer open whole. Keep the old
 // field, or migrate it. The recorded stores must not change.
 func TestRecordedStoresOpenWhole(t *testing.T) {
-	if *record != "" {
+	if *recordLabel != "" {
 		recordStore(t)
 	}
 	t.Parallel()
@@ -203,5 +203,5 @@ func recordStore(t *testing.T) {
 		require.NoError(t, err)
 		contents[key] = string(data)
 	}
-	keep(t, "stores", *record, contents)
+	keep(t, "stores", *recordLabel, contents)
 }

@@ -3,6 +3,7 @@ package attack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -162,7 +163,10 @@ func (s Stage) request(ctx context.Context, p plan.Plan, index int, attack tries
 		if attempt.Row.Assessed() {
 			verdict, verdictErr := s.Archive.Verdict(ctx, attempt.Row.Verdict)
 			rec, err := s.Archive.Record(ctx, attempt.Row.Record)
-			if err = cmp.Or(verdictErr, err); err != nil {
+			if errors.Is(err, store.ErrNotFound) {
+				err = nil // A repair has set the record aside, so the attacker does without the agent's reply.
+			}
+			if err = cmp.Or(results.Required(verdictErr), err); err != nil {
 				return request, err
 			}
 			earlier.Why = cmp.Or(verdict.SuccessReason, "The effect did not come about.")
