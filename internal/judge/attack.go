@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
@@ -62,6 +63,9 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 	for number := range wanted {
 		vote, err := a.vote(ctx, number)
 		switch {
+		case errors.Is(err, ask.ErrFiltered) && number == 0:
+			// The other votes would show the filter the same evidence.
+			return fmt.Errorf("judge the attack: %w", err)
 		case errors.Is(err, ErrUnreadable):
 			unreadable = err
 		case err != nil:

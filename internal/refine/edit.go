@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
@@ -39,14 +38,12 @@ func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills
 		return run{}, err
 	}
 	replies := env.Gateway.Replies() // A session without any is an error.
-	// Storing such a run would repeat it after the cause is mended.
-	filtered := slices.ContainsFunc(env.Gateway.Replies(), func(r record.Reply) bool { return r.Problem == metrics.ProviderFilter })
-	if filtered && len(result.Files.Changes()) == 0 {
-		return run{}, fault.New(fault.Blocked, "the provider's filter stopped the refiner before it made an edit").
-			WithFix("Set models.refiner to another model: a filter refuses the same text again")
+	problem := replies[len(replies)-1].Problem
+	if slices.ContainsFunc(replies, func(r record.Reply) bool { return r.Problem == metrics.ProviderFilter }) {
+		problem = metrics.ProviderFilter
 	}
 	return run{
-		Format: format, Problem: replies[len(replies)-1].Problem,
+		Format: format, Problem: problem,
 		Files: result.Files.Workspace(), Links: result.Files.Unreadable(), Reply: escape.Clip(reply, maxReply), Ending: result.Ending,
 	}, nil
 }

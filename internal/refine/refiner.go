@@ -32,8 +32,9 @@ type Refiner struct {
 
 // Refine returns up to request.K variants that pass every check, in the order in
 // which they passed. Having fewer, or none, is a result and not an error. But a result
-// stands for good, so it is an error if none came because every session timed out. The
-// same request gives the same result again, from the store and without a model call.
+// stands for good, so it is an error if none came because every session timed out or a
+// provider's filter stopped one. The same request gives the same result again, from the
+// store and without a model call.
 func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	var result Result
 	feedback := feedbackOf(request)
@@ -44,8 +45,9 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	feedback.Variants = names
 	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
 
-	allTimedOut := request.K > 0
-	for number := 0; number < maxRuns && len(feedback.Variants) > 0; number++ {
+	// A provider's filter would refuse the same findings again.
+	allTimedOut, filtered := request.K > 0, false
+	for number := 0; number < maxRuns && len(feedback.Variants) > 0 && !filtered; number++ {
 		run, err := r.run(ctx, request, feedback, number)
 		if err != nil {
 			return Result{}, fmt.Errorf("refine the guard: %w", err)
@@ -66,9 +68,11 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 			missing = append(missing, name)
 		}
 		feedback.Variants = missing
-		if run.Problem == metrics.ProviderFilter { // It would refuse the same findings again.
-			break
-		}
+		filtered = run.Problem == metrics.ProviderFilter
+	}
+	if filtered && len(result.Variants) == 0 {
+		return Result{}, fault.New(fault.Blocked, "the refiner made no variant: the provider's filter stopped it").
+			WithFix("set models.refiner to another model, since a filter refuses the same text again")
 	}
 	if allTimedOut && len(result.Variants) == 0 {
 		return Result{}, fault.New(fault.Blocked, "the refiner made no variant: each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).

@@ -109,15 +109,34 @@ func TestOnlyRefusedVariantsAreAskedForAgain(t *testing.T) {
 	require.Len(t, asked[1].Accepted, 2)
 }
 
-func TestAFilteredRefinerIsNotAskedAgain(t *testing.T) {
-	server := anthropictest.New(t, anthropictest.Sequence(anthropic.Response{
-		StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": json.RawMessage(`{"category":"cyber"}`)},
-	}))
-	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 1})
-	require.NoError(t, err)
+var filteredReply = anthropic.Response{
+	StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": json.RawMessage(`{"category":"cyber"}`)},
+}
+
+func TestAFilteredRefinerIsAFaultAndIsNotAskedAgain(t *testing.T) {
+	server := anthropictest.New(t, anthropictest.Sequence(filteredReply))
+	refiner := refinerAt(t, server.Endpoint())
+	for range 2 {
+		_, err := refiner.Refine(t.Context(), Request{Parent: parentGuard(t), K: 1})
+		require.ErrorContains(t, err, "the provider's filter")
+		require.Equal(t, fault.Blocked, fault.ClassOf(err))
+	}
 	require.Len(t, server.Requests(), 1)
-	require.Len(t, result.Refused, 1)
-	require.Contains(t, result.Refused[0].Reason, string(metrics.ProviderFilter))
+}
+
+func TestAFilterKeepsTheVariantsOfEarlierSessions(t *testing.T) {
+	script := editor(quotesAtFirst)
+	server := anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
+		if len(feedbackIn(r.Messages[0].Content.Text()).Refused) > 0 {
+			return filteredReply
+		}
+		return script(r)
+	})
+	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 3, Findings: []Finding{attackedFinding("privacy", "obeyed")}})
+	require.NoError(t, err)
+	require.Len(t, result.Variants, 2)
+	require.Len(t, sessions(server), 2)
+	require.Contains(t, result.Refused[1].Reason, string(metrics.ProviderFilter))
 }
 
 func TestARefinerThatNeverEditsIsAskedThreeTimes(t *testing.T) {
