@@ -29,9 +29,9 @@ func (r Response) StopCategory() string {
 }
 
 // Filtered reports whether a provider's filter stopped the reply. A model's own
-// refusal has no category and has text; relays report a filter with neither.
+// refusal has text, no category and no tool call. Relays report a filter without its category.
 func (r Response) Filtered() bool {
-	return r.StopReason == StopRefusal && (r.StopCategory() != "" || strings.TrimSpace(r.Content.Text()) == "")
+	return r.StopReason == StopRefusal && (r.StopCategory() != "" || strings.TrimSpace(r.Content.Text()) == "" || len(r.Content.ToolUses()) > 0)
 }
 
 // callMarkup matches the common forms in which models write a call, at the start of

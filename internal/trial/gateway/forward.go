@@ -102,7 +102,8 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	default:
 		g.budget.abandon(reserved, 0)
 		g.validity.failed(err, own)
-		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok && (own || rejected.Filtered) {
+		// A request with tools that is not the agent's own is a subagent's, which could not act.
+		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok && (own || rejected.Filtered || r.tools.bytes > 0) {
 			g.transcript.noteReply(record.Reply{Problem: rejectionProblem(rejected), Side: !own})
 		}
 	}
