@@ -68,7 +68,7 @@ func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *
 	fix := "mend or change the judge, or raise judge.max_unassessed; the trials themselves are stored"
 	if outcome.Reasons.Unfair() > 0 {
 		cause += ": " + outcome.Reasons.String()
-		fix = outcome.Reasons.Sorted()[0].Fix() + ", or raise judge.max_unassessed; only the trials that were not a fair test are run again"
+		fix = outcome.Reasons.Sorted()[0].Fix() + ", or raise judge.max_unassessed; retry runs only the unfair trials again, but a change to the agent's or the trial's settings runs them all"
 	}
 	if problem != "" {
 		cause += "; the latest: " + problem

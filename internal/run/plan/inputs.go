@@ -82,6 +82,7 @@ func ForSearch(cfg config.Config) (*Inputs, error) {
 		inputs.Lists = append(inputs.Lists, inputs.add(list, false))
 	}
 	inputs.noteWarnings(data)
+	inputs.Notes = append(inputs.Notes, missingFeatureNotes(cfg, splits.Full.Instances)...)
 	return inputs, nil
 }
 
