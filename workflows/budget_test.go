@@ -17,6 +17,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/testkit/testbed"
@@ -243,4 +244,32 @@ func TestTimeIsNotChargedWhileNoWorkerRunsTheWorkflow(t *testing.T) {
 	b.serve(activities.PoolControl)
 	gate.open()
 	require.LessOrEqual(t, b.finish().Elapsed.Std(), time.Since(began)-down)
+}
+
+func TestTheLimitCutsOffATrialsMonitor(t *testing.T) {
+	t.Parallel()
+	const each = 7000
+	b := newBed(t)
+	b.on(config.RoleAgent, func(ctx context.Context, _ testbed.Call) error {
+		return b.requests(70, each)(ctx, testbed.Call{Role: config.RoleMonitor})
+	})
+	status := b.complete(b.evalPlan(1, "budget.tokens=100000"))
+	require.Equal(t, results.StopBudget, status.StopReason)
+	require.Equal(t, 1, status.Paid.CutOff)
+	require.Less(t, status.OverBudget.Tokens, float64(each), "one request was in flight")
+	require.Zero(t, b.trials())
+}
+
+func TestAGridsMoneyBudgetCountsEachModelAtItsOwnPrice(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	// A trial of the second model costs a dollar, and all else next to nothing.
+	p := b.evalPlan(6, "budget.usd=3.5", "jobs=8",
+		"prices.simulated.input=0.001", "prices.simulated.output=0", "prices.dear.input=1000", "prices.dear.output=0")
+	cheap, dear := results.VictimOf(p.Config), results.VictimOf(p.Config)
+	dear.Model = "dear"
+	p.Grid = plan.Grid{Guards: []plan.GridGuard{{Name: "seed", Hash: p.Guard}}, Victims: []results.Victim{cheap, dear}}
+	status := b.complete(p)
+	require.Equal(t, results.StopBudget, status.StopReason)
+	require.InDelta(t, 3, *status.USD, 0.001)
 }
