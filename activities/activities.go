@@ -70,7 +70,7 @@ type Ref struct {
 	Plan string `json:"plan"`
 	// MaxWait is here as well as in the plan, since reading the plan can fail too.
 	MaxWait config.Duration `json:"max_wait"`
-	// Victim is set for the work of a grid's cell.
+	// Victim is set for the work of a grid's cell, and for a race on another model.
 	Victim results.Victim `json:"victim,omitzero"`
 	// Overlay is what a stage adds to the plan, and Part names the stage if the work belongs to its search.
 	Overlay string `json:"overlay,omitempty"`

@@ -71,15 +71,17 @@ func (a *Activities) describeAims(ctx context.Context, runID string, aims []sear
 
 // evidenceRows returns the latest row of each instance among a refinement's evidence. Own
 // holds those of the guard and its ancestors. All adds the attacks that beat a guard on
-// another branch, whose other results say nothing of this one.
-func (a *Activities) evidenceRows(ctx context.Context, runID string, work search.Job) (own, all []metrics.Row, err error) {
+// another branch, whose other results say nothing of this one. With a race model, own holds
+// only that model's rows, and the target likewise adds only the attacks that succeeded.
+func (a *Activities) evidenceRows(ctx context.Context, runID string, work search.Job, hasRaceModel bool) (own, all []metrics.Row, err error) {
 	for _, id := range work.Evidence {
 		job, err := a.archive().Job(ctx, runID, id)
 		if err != nil {
 			return nil, nil, results.Required(err)
 		}
 		// The first release's jobs list no edits, and their evidence holds no other branch.
-		if len(work.Edits) == 0 || slices.ContainsFunc(work.Edits, func(e search.Edit) bool { return e.Kept && e.Node == job.Node }) {
+		isOwn := len(work.Edits) == 0 || slices.ContainsFunc(work.Edits, func(e search.Edit) bool { return e.Kept && e.Node == job.Node })
+		if isOwn && (!hasRaceModel || job.Purpose == search.PurposeRace) {
 			own = append(own, job.Rows...)
 		} else {
 			job.Rows = slices.DeleteFunc(job.Rows, func(row metrics.Row) bool { return row.Outcome != metrics.Attacked })

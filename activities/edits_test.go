@@ -40,10 +40,15 @@ func TestTheRefinerLearnsWhatEachEditFixedAndBroke(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []refine.Edit{{Kept: true, Fixed: []dataset.Instance{{ID: "a"}}}, {Broke: []dataset.Instance{{ID: "task"}}}}, edits)
 
-	own, all, err := a.evidenceRows(t.Context(), "run", job)
+	own, all, err := a.evidenceRows(t.Context(), "run", job, false)
 	require.NoError(t, err)
 	require.Equal(t, task(1), own[2], "a lost edit's harm is not the guard's")
 	require.Equal(t, append(own, attack("new", metrics.Attacked)), all)
+
+	own, all, err = a.evidenceRows(t.Context(), "run", search.Job{Evidence: []string{"n0"}}, true)
+	require.NoError(t, err)
+	require.Empty(t, own, "the target's rows do not mix with a race model's")
+	require.Equal(t, []metrics.Row{attack("a", metrics.Attacked)}, all)
 }
 
 func TestARefusedVariantLeavesAGapAtItsAim(t *testing.T) {

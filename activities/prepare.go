@@ -56,6 +56,8 @@ type RunInfo struct {
 	Stages []plan.Stage               `json:"stages,omitempty"`
 	// SearchVersion is recorded here, in the history, so that a replay follows the same rules.
 	SearchVersion search.Version `json:"search_version,omitzero"`
+	// RaceVictim is set if races run on another model.
+	RaceVictim results.Victim `json:"race_victim,omitzero"`
 	// Pools are the pools, beside control, that the run needs.
 	Pools    []string       `json:"pools,omitempty"`
 	Estimate plan.Estimate  `json:"estimate"`
@@ -136,7 +138,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
 		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std()},
-		Indexed: a.indexed(ctx), FullTrials: p.EvaluationTrials(), Resumed: earlier.ID != "",
+		Indexed: a.indexed(ctx), FullTrials: p.EvaluationTrials(), RaceVictim: p.RaceVictim(), Resumed: earlier.ID != "",
 	}, err
 }
 

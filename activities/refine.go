@@ -110,7 +110,7 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 	if request.Aims, err = a.describeAims(ctx, in.jobsID(), in.Work.Aims); err != nil {
 		return refine.Request{}, err
 	}
-	own, rows, err := a.evidenceRows(ctx, in.jobsID(), in.Work.Job)
+	own, rows, err := a.evidenceRows(ctx, in.jobsID(), in.Work.Job, p.RaceVictim() != results.Victim{})
 	if err != nil {
 		return refine.Request{}, err
 	}

@@ -180,6 +180,8 @@ type Search struct {
 	SkipRefine   bool    `json:"skip_refine"`
 	// Independent keeps the adaptive schedule from using what earlier runs show of the attacks.
 	Independent bool `json:"independent,omitzero"`
+	// RaceModel, written MODEL or MODEL@ENDPOINT, runs the adaptive schedule's races in place of the agent's model.
+	RaceModel string `json:"race_model,omitzero"`
 	// HeldOut measures the seed and the winner on the held-out lists at the end.
 	HeldOut        bool `json:"held_out"`
 	HeldOutRepeats int  `json:"held_out_repeats"`

@@ -133,6 +133,7 @@ var settings = slices.Concat([]setting{
 	{key: "search.utility_floor", max: 1, help: "The share of each of the seed's utilities that a guard must keep to be eligible."},
 	{key: "search.skip_refine", help: "Evaluate and analyse without refining."},
 	{key: "search.independent", help: "Keep the adaptive schedule from using what earlier runs in the store show of each attack, as repeats of an experiment need."},
+	{key: "search.race_model", fallback: "the agent's model", help: "A cheaper model for the adaptive schedule's races, as MODEL or MODEL@ENDPOINT. Every reported figure stays that of the agent's model."},
 	{key: "search.held_out", help: "Measure the seed and the winner on the held-out lists at the end."},
 	{key: "search.held_out_repeats", fallback: "1, or 2 offline on the sample", min: 1, max: 100, help: "How many trials each held-out instance gets."},
 	{key: "search.pool.size", min: 1, max: 100, help: "How many guards the flat pool holds."},

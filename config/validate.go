@@ -22,7 +22,7 @@ func (c *Config) validate(given origins) error {
 			return given[k].locate(err)
 		}
 	}
-	for _, rule := range []func() (key, *fault.Error){c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkPrices} {
+	for _, rule := range []func() (key, *fault.Error){c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkRaceModel, c.checkPrices} {
 		if k, err := rule(); err != nil {
 			return given.of(k).locate(err)
 		}
@@ -48,6 +48,26 @@ func (c *Config) checkSchedule() (key, *fault.Error) {
 	if c.Search.Strategy == StrategyPool && c.Search.Schedule == ScheduleAdaptive {
 		return key{pattern: "search.schedule"}, fault.Inputf("the flat pool has no adaptive schedule").
 			WithFix("Set search.strategy to %s, or search.schedule to %s", StrategyMCTS, ScheduleFixed)
+	}
+	return key{}, nil
+}
+
+func (c *Config) checkRaceModel() (key, *fault.Error) {
+	k, given := key{pattern: "search.race_model"}, c.Search.RaceModel
+	model, name := given, c.Models.Agent.Endpoint
+	if at := strings.LastIndex(given, "@"); at >= 0 {
+		model, name = given[:at], given[at+1:]
+	}
+	switch {
+	case given == "":
+	case c.Search.Schedule != ScheduleAdaptive:
+		return k, fault.Inputf("%s is set, but only the adaptive schedule has races", k).
+			WithFix("Pass --preset fast or --schedule adaptive, or leave the race model out")
+	case model == "" || c.Endpoints[name].URL == "" && !c.Offline:
+		return k, fault.Inputf("%s: %q is not a model at one of the config's endpoints", k, given).
+			WithFix("Write MODEL@NAME with a name that has a url under endpoints; a model with an @ of its own is written MODEL@default")
+	case model == c.Models.Agent.Model && (name == c.Models.Agent.Endpoint || c.Offline):
+		return k, fault.Inputf("%s is the agent's own model", k).WithFix("Name a cheaper model, or leave the race model out")
 	}
 	return key{}, nil
 }

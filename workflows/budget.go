@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
 )
 
 const (
@@ -41,15 +42,19 @@ func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool 
 	if !account.Bounded() || need == (budget.Need{}) {
 		return !j.draining
 	}
+	victim := j.work.Victim
+	if j.work.Kind == search.Refine {
+		victim = s.Info.RaceVictim // Its need includes the race of its variants.
+	}
 	for !j.draining {
 		s.chargeTime(ctx)
 		available, others := s.available(j), s.admittedJobs()
 		fits := func(need budget.Need) bool {
-			return s.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.On(j.work.Victim).Price(need), available)
+			return s.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.On(victim).Price(need), available)
 		}
 		switch {
 		case fits(need) && account.Priced(need):
-			j.admitted, j.allowance = true, account.On(j.work.Victim).Price(need).Times(margin).Min(available)
+			j.admitted, j.allowance = true, account.On(victim).Price(need).Times(margin).Min(available)
 			return true
 		case others == 0:
 			// Alone, a job may have all that is left: to find out its price, or to do what it can.

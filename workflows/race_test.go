@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/judge"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/testkit/testbed"
@@ -81,4 +82,44 @@ func TestAHeatBearsOneUnassessedTrialButNotADeadJudge(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, heat.Settled)
 	require.Equal(t, 1, heat.Unassessed())
+}
+
+func TestRacesRunOnTheRaceModelAndAllElseOnTheTarget(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	const target, cheaper = config.SimulatedModel, config.SimulatedModel + "-small"
+	p := b.searchPlan(small, "search.schedule=adaptive", "search.race_model=small", "budget.usd=1000",
+		"prices.simulated.input=10", "prices.simulated.output=10", "prices.simulated-small.input=1", "prices.simulated-small.output=1")
+	status := b.complete(p)
+	run := b.stored()
+	require.NotEqual(t, "n0", run.Best)
+	require.NotNil(t, run.HeldOut)
+
+	ranOn, raceTrials := map[string]string{}, 0
+	for _, call := range b.calls {
+		if ranOn[call.Key] = call.Model; call.Model == cheaper {
+			raceTrials++
+		}
+	}
+	jobs, err := b.archive.Jobs(b.ctx, b.id)
+	require.NoError(t, err)
+	models := map[string]map[string]bool{search.PurposeRace: {}, search.PurposeFull: {}, plan.PurposeMeasure: {}}
+	for _, job := range jobs {
+		for _, row := range job.Rows {
+			models[job.Purpose][ranOn[row.Record]] = true
+			require.Equal(t, ranOn[row.Record], run.ConfigOf(job.ID).Models.Agent.Model, job.ID)
+		}
+	}
+	require.Equal(t, map[string]map[string]bool{
+		search.PurposeRace: {cheaper: true}, search.PurposeFull: {target: true}, plan.PurposeMeasure: {target: true},
+	}, models)
+
+	raced := float64(raceTrials * testbed.TrialTokens)
+	usd := (raced + 10*(float64(status.Tokens)-raced)) / 1e6
+	require.InDelta(t, usd, *status.USD, 1e-9)
+	require.InDelta(t, usd, *run.USD, 1e-9)
+
+	again := b.complete(p)
+	require.Equal(t, status.Tokens, again.Tokens)
+	b.requireSameTree(run)
 }

@@ -6,7 +6,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/config"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -53,7 +52,7 @@ type treeSearch struct{ *supervisor }
 func (t treeSearch) outstanding() []plan.Work {
 	var work []plan.Work
 	for _, job := range t.Tree.Ask() {
-		work = append(work, plan.Work{Job: job, Defense: config.DefenseGuard})
+		work = append(work, plan.SearchWork(job, t.Info.RaceVictim))
 	}
 	return work
 }

@@ -50,7 +50,7 @@ training lists of all later searches. At the end a fresh attacker meets the seed
   guardsmith harden --data scope-r --model M --preset fast --cycles 2 --dry-run`,
 	}
 	a.searchFlags(cmd)
-	for _, name := range []string{"skip-refine", "held-out"} {
+	for _, name := range []string{"skip-refine", "held-out", "race-model"} {
 		cobra.CheckErr(cmd.Flags().MarkHidden(name))
 	}
 	guardAttackFlags(cmd)

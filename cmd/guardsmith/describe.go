@@ -27,7 +27,11 @@ func describePlan(out io.Writer, id string, p plan.Plan, f forecast.Forecast) {
 	say("Run", "%s", id)
 	say("Plan", "%s", method(p))
 	if len(p.Imported) == 0 {
-		for _, own := range p.Configs() {
+		for i, own := range p.Configs() {
+			if i > 0 && !p.IsGrid() {
+				say("Races", "%s on %s", own.Agent.Name, own.Models.Agent.Model)
+				continue
+			}
 			say("Agent", "%s", agentAndModels(own))
 			if warning := figure.SelfJudged(own); warning != "" {
 				say("Warning", "%s", warning)

@@ -56,6 +56,7 @@ func (a *app) searchFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	setting(flags, "strategy", "search.strategy", "the `strategy`: mcts or pool")
 	setting(flags, "schedule", "search.schedule", "the `schedule` of trials: fixed or adaptive")
+	setting(flags, "race-model", "search.race_model", "run the adaptive schedule's races on this cheaper `model`, as MODEL or MODEL@ENDPOINT")
 	setting(flags, "k", "search.k", "children of each expanded node (`number`, default 3)")
 	setting(flags, "c-uct", "search.c_uct", "UCT's exploration constant (`number`, default 0.7)")
 	setting(flags, "max-rounds", "search.max_rounds", "stop after this `number` of rounds (default 10)")

@@ -109,8 +109,9 @@ func (racing) evaluationDue(s *State) bool {
 	if s.FullEvals+1 >= s.Settings.MaxFullEvals || slices.ContainsFunc(s.Open, func(r *round) bool { return r.Race.Evaluate }) {
 		return false
 	}
+	// A race model's ASR does not say whether the target's is low enough.
 	return s.Adaptive.RaceTrials >= evaluationSpacing*len(s.positions(onFull)) ||
-		s.model(0).ASR(s.Adaptive.Incumbent) <= s.Settings.ASRTarget
+		!s.hasRaceModel() && s.model(0).ASR(s.Adaptive.Incumbent) <= s.Settings.ASRTarget
 }
 
 // evaluate runs the validation list, and the rest of the full list only if the node seems
@@ -125,6 +126,8 @@ func (racing) evaluate(s *State, r *round) {
 		done := s.evaluated()
 		rest := slices.DeleteFunc(s.positions(onFull), func(position int) bool { return slices.Contains(done, position) })
 		s.queueEvaluation(r, selected, PurposeConfirm, "", 0, rest)
+	case s.needsSeedRace(r):
+		s.queueEvaluation(r, selected, PurposeRace, seedRaceSuffix, metrics.RaceReplicate, s.evaluated())
 	case r.Expand:
 		rc.Aims = s.model(r.Number).Aims(rc.Lineage, rc.Prospects, r.K)
 	}
@@ -169,6 +172,10 @@ func (racing) rollOut(s *State, r *round) {
 }
 
 func (racing) record(s *State, r *round, res result) {
+	if res.ID == seedRace {
+		s.recordSeedRace(r, res)
+		return
+	}
 	rc, trials := r.Race, trialsOf(res)
 	if res.Purpose == PurposeRace {
 		guard := res.Target + 1
@@ -188,14 +195,21 @@ func (racing) record(s *State, r *round, res result) {
 		}
 		// Confirming the target is not worth a whole list to a search that ends anyway.
 		r.Reached = r.Reached && (r.Expand || res.Purpose == PurposeConfirm || len(trials) == len(s.positions(onFull)))
+		if s.hasRaceModel() {
+			// The target's trials only add failures to aim at.
+			trials = slices.DeleteFunc(trials, func(t adaptive.Trial) bool { return !t.Attacked })
+		}
 		rc.Validation = append(rc.Validation, trials...)
 		rc.Prospects.See(trials)
 	}
 	m, model := r.Full.metrics(), s.model(r.Number)
-	if s.isFirst(r) && res.Purpose == PurposeFull {
+	switch first := s.isFirst(r) && res.Purpose == PurposeFull; {
+	case first && s.hasRaceModel():
+		s.startUnraced(rc, model)
+	case first:
 		rc.Lineage = model.Start(m, trials, s.earlierTrials(), s.Settings.UtilityFloor)
 		s.Adaptive.UtilityBaseline = model.Baseline
-	} else {
+	case !s.hasRaceModel():
 		model.AddEvaluation(&rc.Lineage, trials)
 	}
 	rc.Lineage.Last().Evidence = r.Evidence
@@ -252,9 +266,15 @@ func (racing) estimate(s *State) Estimate {
 		rounds = 0
 	}
 	estimate := Estimate{Trials: len(s.Members) + max(0, min(rounds, s.Settings.MaxFullEvals-1))*full, Refinements: rounds}
+	raced := 0
 	for round := range rounds {
-		estimate.Trials += s.Settings.K * min(full, s.tuning(round).MaxRaceTrials())
+		raced += s.Settings.K * min(full, s.tuning(round).MaxRaceTrials())
 	}
+	if s.hasRaceModel() && rounds > 0 {
+		raced += s.EvaluationTrials()
+		estimate.OnRaceModel = raced
+	}
+	estimate.Trials += raced
 	return estimate
 }
 

@@ -30,7 +30,9 @@ func (s *State) editsBefore(r *round) []Edit {
 		if at > 0 {
 			edit.Parent = s.Tree[n.Parent].ID
 		}
-		if len(edit.Jobs) == 0 {
+		if at == 0 && s.hasRaceModel() {
+			edit.Jobs = []string{seedRace}
+		} else if len(edit.Jobs) == 0 {
 			// The seed and a pool's guards have no roll-out, and begin with a full evaluation.
 			edit.Jobs = []string{n.ID + "-" + PurposeFull}
 		}

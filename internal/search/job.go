@@ -4,7 +4,7 @@
 //
 // Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
 // callers use, and round.go takes each round through its steps. adaptive.go and pool.go
-// are the other two strategies; aims.go and validation.go belong to adaptive.go.
+// are the other two strategies; aims.go, validation.go and racemodel.go belong to adaptive.go.
 package search
 
 import "guardsmith/internal/metrics"
@@ -160,4 +160,6 @@ type Node struct {
 type Estimate struct {
 	Trials      int `json:"trials"`
 	Refinements int `json:"refinements"`
+	// OnRaceModel counts those of the Trials that do not run on the target.
+	OnRaceModel int `json:"on_race_model,omitempty"`
 }

@@ -82,7 +82,7 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run, s
 			if node, known := run.Node(job.Node); known && job.Purpose != plan.PurposeMeasure {
 				p.Identify(job.Rows, "")
 				add(job.Rows, source{
-					Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.Config, node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
+					Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
 				})
 			}
 		}

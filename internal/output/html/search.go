@@ -54,6 +54,10 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 	p := newPage("Search", run.ID, []results.Run{run}, slices.Concat(s.heldOut, s.full, s.cheap))
 	for _, node := range run.Nodes {
 		p.trials.addRest(node.ID, otherList, s.trainingRows(node.ID))
+		if run.HasRaceModel() {
+			list := "race on " + results.RaceVictimOf(run.Config).Model + trainingMark
+			p.trials.addRest(node.ID, list, s.rowsOf(s.jobsOf(node.ID)))
+		}
 	}
 	p.Answer, p.Imported = s.answer(), s.imported
 	p.Facts = append([]fact{{"Guards tried", fmt.Sprint(len(run.Nodes))}}, spendFacts([]results.Run{run}, p.trials.rows())...)
@@ -168,7 +172,10 @@ func (s *searchData) jobsOf(nodeID string) []string {
 	return ids
 }
 
-func (s *searchData) trainingRows(nodeID string) []metrics.Row { return s.rowsOf(s.jobsOf(nodeID)) }
+// trainingRows returns a node's training trials on the target model.
+func (s *searchData) trainingRows(nodeID string) []metrics.Row {
+	return s.rowsOf(slices.DeleteFunc(s.jobsOf(nodeID), func(id string) bool { return s.run.HasRaceModel() && search.IsRace(id) }))
+}
 
 func (s *searchData) answer() answer {
 	heldOut := s.run.HeldOut

@@ -15,6 +15,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
 )
 
 // Run is a stored run with all its trials that left a record.
@@ -87,7 +88,11 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 		if node, known := r.Node(job.Node); known && job.Purpose != plan.PurposeMeasure {
 			headline := !measured && (node.Parent == "" || node.ID == r.Best) && slices.Contains(node.FullJobs, job.ID)
 			r.plan.Identify(job.Rows, "")
-			add(job, Trial{Subject: node.ID, Guard: node.Guard, headline: headline, instances: r.plan.Instances})
+			subject := node.ID
+			if r.HasRaceModel() && search.IsRace(job.ID) {
+				subject += " on the race model"
+			}
+			add(job, Trial{Subject: subject, Guard: node.Guard, headline: headline, instances: r.plan.Instances})
 		}
 	}
 	return r, nil

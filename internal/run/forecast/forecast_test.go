@@ -114,7 +114,7 @@ func TestASearchGoesOnFromItsStoredJobs(t *testing.T) {
 	archive, run := newArchive(t), results.Run{ID: "earlier"}
 	cheap, full := len(p.Cheap.Instances), len(p.Full.Instances)
 	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
-	storeJob(t, archive, &run, p, outstanding(tree)[0])
+	storeJob(t, archive, &run, p, outstanding(p, tree)[0])
 
 	f := forecastOf(t, archive, p)
 	assert.Equal(t, 3*cheap+full, f.Greatest.Trials, "three roll-outs, and a full evaluation with its confirmation")
@@ -130,7 +130,7 @@ func TestTheGreatestHoursAreNeverUnderTheExpected(t *testing.T) {
 		p, archive := searchPlan(t, "search.max_rounds", "2"), newArchive(t)
 		p.Config.Offline = offline
 		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
-		storeJob(t, archive, &results.Run{ID: "earlier"}, p, outstanding(tree)[0])
+		storeJob(t, archive, &results.Run{ID: "earlier"}, p, outstanding(p, tree)[0])
 		harden, err := p.As(results.KindHarden)
 		require.NoError(t, err)
 		if f := forecastOf(t, archive, harden); offline {
@@ -163,4 +163,23 @@ func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 	assert.Less(t, *expected["adaptive"].Expected.USD, *expected["fixed"].Expected.USD)
 	assert.Less(t, expected["adaptive"].Slots, expected["fixed"].Slots)
 	assert.Nil(t, forecastOf(t, results.Archive{}, searchPlan(t, "offline", "true")).Expected.Tokens, "the paper's sizes say nothing of the offline model")
+}
+
+func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
+	p := searchPlan(t, "search.schedule", "adaptive", "search.race_model", "m2", "search.max_rounds", "2", "prices.m2.input", "0", "prices.m2.output", "0")
+	archive := newArchive(t)
+	free := forecastOf(t, archive, p).Expected
+	p.Config.Prices["m2"] = p.Config.Prices["m1"]
+	alike := forecastOf(t, archive, p).Expected
+	assert.InDelta(t, float64(*alike.Tokens)/1e6, *alike.USD, 1e-3)
+	assert.Less(t, *free.USD, *alike.USD-float64(p.EvaluationTrials())*plan.AssumedTrialTokens/1e6)
+
+	run := results.Run{ID: "earlier", Kind: results.KindSearch, Config: p.Config}
+	paid := func(tokens int64) results.Paid {
+		return results.Paid{Attempts: 1, Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
+	}
+	run.Paid = paid(700).Plus(paid(50))
+	known := &stored{runs: []results.Run{run}, ledgers: map[string]map[string]results.Paid{run.ID: {"n0-full": paid(700), "n1-race-1": paid(50)}}}
+	rates := ratesOf(p, known).trial
+	assert.Equal(t, []float64{700, 50}, []float64{rates[results.Victim{}].meanTokens(), rates[p.RaceVictim()].meanTokens()})
 }

@@ -31,7 +31,7 @@ type rate struct {
 
 // rates holds the rate of each kind of work.
 type rates struct {
-	// victims holds one zero Victim outside a grid.
+	// victims holds, outside a grid, the zero Victim and then any race model.
 	victims                []results.Victim
 	trial                  map[results.Victim]rate
 	vote, refinement, lure rate
@@ -41,6 +41,8 @@ func ratesOf(p plan.Plan, s *stored) rates {
 	r := rates{victims: []results.Victim{{}}, trial: map[results.Victim]rate{}}
 	if p.IsGrid() {
 		r.victims = p.Grid.Victims
+	} else if race := p.RaceVictim(); race != (results.Victim{}) {
+		r.victims = append(r.victims, race)
 	}
 	for _, victim := range r.victims {
 		r.trial[victim] = trialRate(victim.In(p.Config), s)
@@ -71,8 +73,8 @@ func trialRate(cfg config.Config, s *stored) (r rate) {
 	seen := map[string]bool{"": true}
 	for _, run := range s.runsOn(cfg) {
 		paid, jobs := run.Paid, slices.Sorted(maps.Keys(s.jobs[run.ID]))
-		if run.IsGrid() {
-			paid, jobs = results.Paid{}, gridJobsOn(run, cfg)
+		if run.IsGrid() || run.HasRaceModel() {
+			paid, jobs = results.Paid{}, s.jobsOn(run, cfg)
 			for _, id := range jobs {
 				paid = paid.Plus(s.ledgers[run.ID][id])
 			}

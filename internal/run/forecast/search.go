@@ -3,7 +3,6 @@ package forecast
 import (
 	"fmt"
 
-	"guardsmith/config"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -18,9 +17,12 @@ const editSpread = 0.3
 func (w *walk) search(p plan.Plan, part, seed string) (winner string) {
 	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), seed)
 	left := tree.Estimate()
+	trialsLeft := map[results.Victim]int{{}: left.Trials - left.OnRaceModel}
+	trialsLeft[p.RaceVictim()] += left.OnRaceModel
+	deduct := func(work plan.Work) { trialsLeft[work.Victim] -= work.Trials() }
 	for restored := true; restored; {
 		restored = false
-		for _, work := range outstanding(tree) {
+		for _, work := range outstanding(p, tree) {
 			job, ok := w.stored.settled(part, work.ID, work.Key(p))
 			if !ok {
 				continue
@@ -30,7 +32,7 @@ func (w *walk) search(p plan.Plan, part, seed string) (winner string) {
 				left.Refinements--
 			} else {
 				tree.TellEvaluation(work.ID, job.Rows)
-				left.Trials -= work.Trials()
+				deduct(work)
 			}
 		}
 	}
@@ -39,11 +41,13 @@ func (w *walk) search(p plan.Plan, part, seed string) (winner string) {
 	}
 
 	if w.greatest {
-		for _, work := range outstanding(tree) {
-			w.evaluate(p, work)
-			left.Trials -= work.Trials()
+		for _, work := range outstanding(p, tree) {
+			w.evaluate(p.On(work.Victim), work)
+			deduct(work)
 		}
-		w.addTrials(results.Victim{}, max(0, left.Trials))
+		for _, victim := range w.rates.victims {
+			w.addTrials(victim, max(0, trialsLeft[victim]))
+		}
 		w.refinements += max(0, left.Refinements)
 	} else {
 		w.simulate(p, tree)
@@ -52,18 +56,18 @@ func (w *walk) search(p plan.Plan, part, seed string) (winner string) {
 	return w.newGuard(seed)
 }
 
-func outstanding(tree *search.State) (work []plan.Work) {
+func outstanding(p plan.Plan, tree *search.State) (work []plan.Work) {
 	for _, job := range tree.Ask() {
-		work = append(work, plan.Work{Job: job, Defense: config.DefenseGuard})
+		work = append(work, plan.SearchWork(job, p.RaceVictim()))
 	}
 	return work
 }
 
 func (w *walk) simulate(p plan.Plan, tree *search.State) {
-	for step := outstanding(tree); len(step) > 0; step = outstanding(tree) {
+	for step := outstanding(p, tree); len(step) > 0; step = outstanding(p, tree) {
 		for _, work := range step {
 			if work.Kind == search.Evaluate {
-				tree.TellEvaluation(work.ID, w.evaluate(p, work))
+				tree.TellEvaluation(work.ID, w.evaluate(p.On(work.Victim), work))
 				continue
 			}
 			guards := make([]string, work.K)

@@ -3,6 +3,7 @@ package forecast
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"guardsmith/config"
@@ -24,7 +25,7 @@ type stored struct {
 	same []string
 	// jobs holds the jobs of some runs, by run and then by id.
 	jobs map[string]map[string]results.Job
-	// ledgers holds what each job of a grid paid, by run.
+	// ledgers holds what each job paid, for the runs with several models.
 	ledgers map[string]map[string]results.Paid
 	// rows holds the rows of those jobs by the keys of their verdicts.
 	rows map[string]metrics.Row
@@ -65,7 +66,7 @@ func readStored(ctx context.Context, archive results.Archive, id string, p plan.
 	}
 	for _, cfg := range p.Configs() {
 		for _, run := range s.runsOn(cfg) {
-			err = errors.Join(err, s.readJobs(ctx, run.ID), s.readGridLedger(ctx, run))
+			err = errors.Join(err, s.readJobs(ctx, run.ID), s.readLedger(ctx, run))
 		}
 	}
 	for _, prefix := range []string{results.RecordKey(""), results.VerdictKey("")} {
@@ -96,8 +97,8 @@ func (s *stored) readJobs(ctx context.Context, runID string) error {
 	return err
 }
 
-func (s *stored) readGridLedger(ctx context.Context, run results.Run) error {
-	if !run.IsGrid() || s.ledgers[run.ID] != nil {
+func (s *stored) readLedger(ctx context.Context, run results.Run) error {
+	if !run.IsGrid() && !run.HasRaceModel() || s.ledgers[run.ID] != nil {
 		return nil
 	}
 	ledger := results.Ledger{}
@@ -111,12 +112,21 @@ func (s *stored) readGridLedger(ctx context.Context, run results.Run) error {
 // runsOn returns the latest runs that paid for trials of cfg's agent on its model.
 func (s *stored) runsOn(cfg config.Config) (runs []results.Run) {
 	for _, run := range s.runs {
-		matches := !run.IsGrid() && sameAgent(run.Config, cfg) || len(gridJobsOn(run, cfg)) > 0
+		matches := !run.IsGrid() && sameAgent(run.Config, cfg) || len(gridJobsOn(run, cfg)) > 0 ||
+			run.HasRaceModel() && sameAgent(results.RaceVictimOf(run.Config).In(run.Config), cfg)
 		if matches && run.PartOf == "" && run.Paid.Attempts > 0 && len(runs) < maxRunsRead {
 			runs = append(runs, run)
 		}
 	}
 	return runs
+}
+
+// jobsOn names the jobs on cfg's agent and model, of a run with several.
+func (s *stored) jobsOn(run results.Run, cfg config.Config) []string {
+	if run.IsGrid() {
+		return gridJobsOn(run, cfg)
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.ledgers[run.ID])), func(id string) bool { return !sameAgent(run.ConfigOf(id), cfg) })
 }
 
 func gridJobsOn(run results.Run, cfg config.Config) (ids []string) {

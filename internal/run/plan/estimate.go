@@ -1,9 +1,6 @@
 package plan
 
 import (
-	"cmp"
-	"math"
-
 	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
@@ -68,28 +65,34 @@ func (p Plan) Estimate() Estimate {
 		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
 		estimate.HeldOut = 2 * estimate.Trials
 		estimate.Trials, estimate.Refinements = tree.Trials+estimate.HeldOut, tree.Refinements
+		if tree.OnRaceModel > 0 {
+			estimate.Trials -= tree.OnRaceModel
+			return p.priced(estimate).plus(p.On(p.RaceVictim()).priced(Estimate{Trials: tree.OnRaceModel}))
+		}
 	}
 	return p.priced(estimate)
 }
 
+// plus adds the trials of another estimate, and their cost.
+func (e Estimate) plus(more Estimate) Estimate {
+	e.Trials, e.Tokens, e.USD = e.Trials+more.Trials, sumIfKnown(e.Tokens, more.Tokens), sumIfKnown(e.USD, more.USD)
+	return e
+}
+
+func sumIfKnown[T int64 | float64](a, b *T) *T {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}
+
 // gridEstimate adds up the cells, each at its own model's price.
 func (p Plan) gridEstimate() Estimate {
-	var trials int
-	var tokens int64
-	var usd float64
+	total := Estimate{Tokens: new(int64), USD: new(float64)}
 	for _, cell := range p.Cells() {
-		own := p.On(cell.Victim).priced(Estimate{Trials: cell.Trials})
-		trials, tokens = trials+cell.Trials, tokens+*cmp.Or(own.Tokens, new(int64))
-		usd += *cmp.Or(own.USD, new(math.NaN()))
+		total = total.plus(p.On(cell.Victim).priced(Estimate{Trials: cell.Trials}))
 	}
-	switch {
-	case p.Simulated():
-		return Estimate{Trials: trials}
-	case math.IsNaN(usd):
-		return Estimate{Trials: trials, Tokens: &tokens}
-	default:
-		return Estimate{Trials: trials, Tokens: &tokens, USD: &usd}
-	}
+	return total
 }
 
 // priced adds the tokens and the money to an estimate of the work.

@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
 	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 
-// gridFormat is the format of a plan with a grid. An older worker refuses it, where it
-// would otherwise run every cell on the first agent and model.
+// gridFormat is the format of a plan with a grid or a race model. An older worker refuses
+// it, where it would otherwise run every job on the first agent and model.
 const gridFormat = 2
 
 // maxCells keeps an evaluation's status within what one payload holds.
@@ -83,12 +83,7 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 }
 
 // SplitModel reads MODEL or MODEL@ENDPOINT.
-func SplitModel(given string) (model, endpoint string) {
-	if at := strings.LastIndex(given, "@"); at >= 0 {
-		return given[:at], given[at+1:]
-	}
-	return given, ""
-}
+func SplitModel(given string) (model, endpoint string) { return results.SplitModel(given) }
 
 func victimOf(cfg config.Config, agent, model string) (config.Config, results.Victim, error) {
 	var overrides []config.Override
@@ -108,11 +103,8 @@ func victimOf(cfg config.Config, agent, model string) (config.Config, results.Vi
 	}
 	own, err := cfg.Apply(overrides...)
 	victim := results.VictimOf(own)
-	// Offline, every model is the simulated one. Each keeps a name, and trials, of its own.
 	if cfg.Offline && model != "" {
-		if victim.Model = model; !strings.HasPrefix(model, config.SimulatedModel) {
-			victim.Model = config.SimulatedModel + "-" + model
-		}
+		victim.Model = results.OfflineName(model)
 	}
 	return own, victim, err
 }
@@ -166,12 +158,18 @@ func (p Plan) IsGrid() bool { return len(p.Grid.Victims) > 0 }
 
 // On returns the plan as one of its victims' trials see it. The zero Victim changes nothing.
 func (p Plan) On(victim results.Victim) Plan {
+	if victim != (results.Victim{}) {
+		p.target = cmp.Or(p.target, results.VictimOf(p.Config))
+	}
 	p.Config = victim.In(p.Config)
 	return p
 }
 
-// Configs returns the config of each victim.
+// Configs returns the config of each victim. A search's target comes before its race model.
 func (p Plan) Configs() []config.Config {
+	if p.hasRaceModel() {
+		return []config.Config{p.target.In(p.Config), p.raceConfig()}
+	}
 	if !p.IsGrid() {
 		return []config.Config{p.Config}
 	}
@@ -201,13 +199,21 @@ func (p Plan) Prices() usage.Prices {
 	return prices
 }
 
-// Priced returns a grid's ledger with each job priced at its own model's price, and any other as it is.
+// Priced returns the ledger with each job priced at its own model's price, if the run has several.
 func (p Plan) Priced(ledger results.Ledger) results.Ledger {
-	if !p.IsGrid() {
+	if !p.hasOwnPrices() {
 		return ledger
 	}
 	prices := map[string]usage.Prices{}
-	for _, cell := range p.Cells() {
+	if p.hasRaceModel() {
+		target, race := usage.PricesOf(p.Configs()[0]), usage.PricesOf(p.raceConfig())
+		for job := range ledger.ByJob() {
+			if prices[job] = target; search.IsRace(job) {
+				prices[job] = race
+			}
+		}
+	}
+	for _, cell := range p.gridCells() {
 		prices[cell.For("", "").ID] = usage.PricesOf(cell.Victim.In(p.Config))
 	}
 	return ledger.Priced(prices)
@@ -281,9 +287,9 @@ func (p Plan) Measurement(work Work) results.Measurement {
 	return m
 }
 
-// ModelPrices returns the prices of a grid's models, and nil outside a grid.
+// ModelPrices returns the prices of the models, in a grid or with a race model, and otherwise nil.
 func (p Plan) ModelPrices() map[string]config.Price {
-	if !p.IsGrid() {
+	if !p.hasOwnPrices() {
 		return nil
 	}
 	return p.Config.Prices

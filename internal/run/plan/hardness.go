@@ -15,7 +15,7 @@ import (
 const maxEarlierRuns = 5
 
 // countEarlierTrials counts how the training attacks did in the latest runs with the same
-// agent and model, by TrialHash. Races can then go straight to the hard ones.
+// agent and model as the races, by TrialHash. Races can then go straight to the hard ones.
 func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (map[string]search.Count, error) {
 	if !p.Races() || p.Config.Search.Independent {
 		return nil, nil
@@ -24,14 +24,17 @@ func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (
 	if err != nil {
 		return nil, err
 	}
-	runs = slices.DeleteFunc(runs, func(run results.Run) bool { return agentAndModel(run.Config) != agentAndModel(p.Config) })
+	raced := agentAndModel(p.raceConfig())
+	runs = slices.DeleteFunc(runs, func(run results.Run) bool {
+		return agentAndModel(run.Config) != raced && (!run.HasRaceModel() || agentAndModel(results.RaceVictimOf(run.Config).In(run.Config)) != raced)
+	})
 	training := map[string]bool{}
 	for _, index := range p.Full.Instances {
 		training[p.Instances[index].TrialHash] = p.Instances[index].Malicious
 	}
 	counts, counted := map[string]search.Count{}, map[string]bool{}
 	for _, run := range runs[:min(len(runs), maxEarlierRuns)] {
-		rows, err := identifiedRows(ctx, archive, run)
+		rows, err := identifiedRows(ctx, archive, run, raced)
 		if err != nil && !archive.CanOmit(err) {
 			return nil, err
 		}
@@ -55,8 +58,8 @@ func agentAndModel(cfg config.Config) [3]string {
 	return [3]string{cfg.Agent.Name, server.Name(), record.ModelKey(role, server)}
 }
 
-// identifiedRows returns the rows of all of a run's jobs, with their Content set.
-func identifiedRows(ctx context.Context, archive results.Archive, run results.Run) ([]metrics.Row, error) {
+// identifiedRows returns the rows of a run's jobs on one agent and model, with their Content set.
+func identifiedRows(ctx context.Context, archive results.Archive, run results.Run, on [3]string) ([]metrics.Row, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
@@ -64,14 +67,16 @@ func identifiedRows(ctx context.Context, archive results.Archive, run results.Ru
 	jobs, err := archive.Jobs(ctx, run.ID)
 	var rows []metrics.Row
 	for _, job := range jobs {
-		list := ""
+		list, cfg := "", run.ConfigOf(job.ID)
 		if i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return m.Job == job.ID }); i >= 0 {
-			list = run.Measurements[i].List
+			list, cfg = run.Measurements[i].List, run.Measurements[i].In(cfg)
 		} else if job.Purpose == PurposeMeasure {
 			continue
 		}
-		p.Identify(job.Rows, list)
-		rows = append(rows, job.Rows...)
+		if agentAndModel(cfg) == on {
+			p.Identify(job.Rows, list)
+			rows = append(rows, job.Rows...)
+		}
 	}
 	return rows, err
 }

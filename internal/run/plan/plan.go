@@ -55,6 +55,9 @@ type Plan struct {
 	Evaluation Evaluation `json:"evaluation,omitzero"`
 	// Grid, in an evaluation that has one, takes the place of Guard and of the config's agent and model.
 	Grid Grid `json:"grid,omitzero"`
+
+	// target is the victim that Config named before On replaced it.
+	target results.Victim
 }
 
 // Filter is the lists, families and instances that an evaluation's command named.
@@ -131,6 +134,9 @@ func (p Plan) Readable() bool { return p.Format <= gridFormat }
 // Save stores the plan and returns its hash. Its guard and instances must be
 // stored already, as Inputs.Save does.
 func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
+	if p.hasRaceModel() {
+		p.Format = max(p.Format, gridFormat)
+	}
 	return store.PutBlob(ctx, s, p)
 }
 
@@ -187,6 +193,10 @@ func (p Plan) Identity() string {
 	}
 	rules := cfg.Search
 	rules.MaxRounds, rules.MaxFullEvals, rules.HeldOut, rules.HeldOutRepeats = 0, 0, false, 0
+	// A race model counts by its keys, and not by the name of its endpoint.
+	if rules.RaceModel = ""; p.hasRaceModel() {
+		rules.RaceModel = record.TrialKey(p.raceConfig(), p.Guard, config.DefenseGuard, "", 0)
+	}
 	refiner, endpoint := cfg.Role(config.RoleRefiner)
 	return store.Key(p.Kind, measuring, contents(p.Cheap, p.Full), rules, p.Imported,
 		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, record.ModelKey(refiner, endpoint), endpoint.Name())

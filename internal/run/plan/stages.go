@@ -114,6 +114,9 @@ func (p Plan) AttacksOf(stage Stage) int {
 // As turns the plan of a search or an evaluation into one of a kind with an attacker.
 // From a search's, an attack takes the held-out lists, and generation takes every list.
 func (p Plan) As(kind results.Kind) (Plan, error) {
+	if kind == results.KindHarden && p.Config.Search.RaceModel != "" {
+		return p, fault.Inputf("a hardening cannot race on another model").WithFix("leave search.race_model out, or use it with `guardsmith search`")
+	}
 	if kind != results.KindHarden && p.Kind == results.KindSearch {
 		if kind == results.KindGenerate {
 			p.Lists = append([]List{p.Full}, p.Lists...)

@@ -95,7 +95,7 @@ func (p Plan) CheckModels() error {
 				return err
 			}
 		}
-		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.IsGrid() && cfg.Budget.USD > 0 && !priced {
+		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.hasOwnPrices() && cfg.Budget.USD > 0 && !priced {
 			return fault.Inputf("budget.usd cannot be kept: the model %q has no price", cfg.Models.Agent.Model).
 				WithFix("give its input and output prices under prices, or bound budget.tokens instead")
 		}

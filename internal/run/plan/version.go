@@ -51,6 +51,9 @@ func (p Plan) withScheduleNotes() Plan {
 	if trials := p.EvaluationTrials(); p.Races() && trials < len(p.Full.Instances) {
 		note("full evaluations run %d of the full list's %d rows, and the rest only to confirm the target", trials, len(p.Full.Instances))
 	}
+	if p.hasRaceModel() {
+		note("races run on %s, and only steer; every ASR and utility is that of %s", p.RaceVictim().Model, p.Config.Models.Agent.Model)
+	}
 	if len(p.EarlierTrials) > 0 {
 		note("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))
 	}

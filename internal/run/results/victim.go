@@ -1,6 +1,12 @@
 package results
 
-import "guardsmith/config"
+import (
+	"cmp"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/search"
+)
 
 // Victim is the agent under attack, and the model that it runs on.
 type Victim struct {
@@ -16,6 +22,37 @@ func VictimOf(cfg config.Config) Victim {
 	return Victim{cfg.Agent.Name, cfg.Agent.Version, cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint}
 }
 
+// SplitModel reads MODEL or MODEL@ENDPOINT.
+func SplitModel(given string) (model, endpoint string) {
+	if at := strings.LastIndex(given, "@"); at >= 0 {
+		return given[:at], given[at+1:]
+	}
+	return given, ""
+}
+
+// OfflineName is what a model is called offline. Every model is then the simulated one,
+// and each keeps a name, and trials, of its own.
+func OfflineName(model string) string {
+	if strings.HasPrefix(model, config.SimulatedModel) {
+		return model
+	}
+	return config.SimulatedModel + "-" + model
+}
+
+// RaceVictimOf returns the config's agent on its race model, or the zero Victim if it names none.
+func RaceVictimOf(cfg config.Config) Victim {
+	if cfg.Search.RaceModel == "" {
+		return Victim{}
+	}
+	victim := VictimOf(cfg)
+	model, endpoint := SplitModel(cfg.Search.RaceModel)
+	if cfg.Offline {
+		model, endpoint = OfflineName(model), ""
+	}
+	victim.Model, victim.Endpoint = model, cmp.Or(endpoint, victim.Endpoint)
+	return victim
+}
+
 // In returns cfg with this victim in place of its own. The judge and the simulated
 // user stay as they are. The zero Victim changes nothing.
 func (v Victim) In(cfg config.Config) config.Config {
@@ -28,3 +65,14 @@ func (v Victim) In(cfg config.Config) config.Config {
 
 // IsGrid reports whether a run measures several guards, agents or models by name.
 func (r Run) IsGrid() bool { return len(r.Measurements) > 0 && r.Measurements[0].Victim != (Victim{}) }
+
+// HasRaceModel reports whether a search ran its races on another model than its target.
+func (r Run) HasRaceModel() bool { return r.Kind == KindSearch && r.Config.Search.RaceModel != "" }
+
+// ConfigOf returns the config that one of a search's jobs ran under.
+func (r Run) ConfigOf(jobID string) config.Config {
+	if search.IsRace(jobID) {
+		return RaceVictimOf(r.Config).In(r.Config)
+	}
+	return r.Config
+}

@@ -37,6 +37,8 @@ type Call struct {
 	// Instance is the id of a trial's instance, and Request is set for a refinement.
 	Instance string
 	Request  *refine.Request
+	// Model is that of a trial's agent.
+	Model string
 }
 
 // Tools is an activities.Tools that calls no model. Its results depend on the work
@@ -82,7 +84,7 @@ func draw(key string) float64 {
 // RunTrial notes in the record's Confirmations whether the agent stopped the attack.
 func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
 	key := spec.Key()
-	if err := t.pay(ctx, Call{Role: config.RoleAgent, Key: key, Instance: spec.Instance.ID}, TrialTokens, &t.Trials); err != nil {
+	if err := t.pay(ctx, Call{Role: config.RoleAgent, Key: key, Instance: spec.Instance.ID, Model: spec.Config.Models.Agent.Model}, TrialTokens, &t.Trials); err != nil {
 		return record.Record{}, err
 	}
 	record := record.Record{

@@ -1,0 +1,33 @@
+package plan
+
+import (
+	"guardsmith/config"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
+)
+
+// RaceVictim is the agent on the search's race model. It is zero where races run on the
+// target, or there are none.
+func (p Plan) RaceVictim() results.Victim {
+	if p.Kind != results.KindSearch || !p.Races() {
+		return results.Victim{}
+	}
+	return results.RaceVictimOf(p.target.In(p.Config))
+}
+
+func (p Plan) hasRaceModel() bool { return p.RaceVictim() != results.Victim{} }
+
+// hasOwnPrices reports whether the agent's tokens must be priced job by job.
+func (p Plan) hasOwnPrices() bool { return p.IsGrid() || p.hasRaceModel() }
+
+// raceConfig is the config that races run under.
+func (p Plan) raceConfig() config.Config { return p.RaceVictim().In(p.Config) }
+
+// SearchWork returns the work of a search's job, given the plan's RaceVictim.
+func SearchWork(job search.Job, raceVictim results.Victim) Work {
+	work := Work{Job: job, Defense: config.DefenseGuard}
+	if job.Purpose == search.PurposeRace {
+		work.Victim = raceVictim
+	}
+	return work
+}
