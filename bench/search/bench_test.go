@@ -113,3 +113,15 @@ func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {
 		assert.InDelta(t, c.last().Budget, c.last().Trials, 106+2*float64(setup.minibatch))
 	}
 }
+
+func TestARaceModelSavesDollarsOnlyIfEditsTransfer(t *testing.T) {
+	fast, err := config.Preset("fast")
+	require.NoError(t, err)
+	b := newBench(landscapes()[0], options{seeds: 10, firstSeed: 1})
+	own := b.point(fast.Search)
+	assert.InDelta(t, 1.09, own.USD/own.Tokens*1e6, 0.005)
+	fast.Search.RaceModel = "cheaper"
+	alike, unrelated := b.withRaceModel(1).point(fast.Search), b.withRaceModel(0).point(fast.Search)
+	assert.Less(t, alike.USD, own.USD)
+	assert.Less(t, alike.ASR, unrelated.ASR)
+}

@@ -1,4 +1,4 @@
-// Command search measures how many tokens each schedule needs for a guard of a given
+// Command search measures how many tokens and dollars each schedule needs for a guard of a given
 // quality. It drives the real search package on synthetic landscapes whose true ASR
 // and utility are known, so every figure that it prints is simulated.
 package main
@@ -18,6 +18,8 @@ type options struct {
 	python string
 	// brief leaves out all but the fixed and adaptive schedules and tuned GEPA.
 	brief bool
+	// races adds the adaptive schedule with its races on a cheaper model.
+	races bool
 	// only names the landscapes to measure. Empty means all.
 	only string
 }
@@ -28,6 +30,7 @@ func main() {
 	flag.Uint64Var(&o.firstSeed, "first-seed", 1, "the first seed; tune from 100000, and report from 1")
 	flag.StringVar(&o.python, "gepa", "", "also run GEPA, with this `python` that has bench/search/requirements.txt")
 	flag.BoolVar(&o.brief, "brief", false, "measure only the two schedules and tuned GEPA, in half the time")
+	flag.BoolVar(&o.races, "race-model", false, "also measure the adaptive schedule with its races on a cheaper model")
 	flag.StringVar(&o.only, "landscapes", "", "measure only these `names`, separated by commas")
 	asJSON := flag.Bool("json", false, "print every curve as JSON")
 	plot := flag.String("plot", "", "write the curves to this SVG `file`")

@@ -36,6 +36,10 @@ type report struct {
 	// TokenRatios holds each method's geometric mean over the usual landscapes.
 	// It is null for a method that fell short of the fixed schedule on any of them.
 	TokenRatios map[string]*float64 `json:"token_ratios"`
+	// DollarRatio and DollarRatios say the same of dollars, and DollarBounds if a race model were free.
+	DollarRatio  *float64            `json:"dollar_ratio"`
+	DollarRatios map[string]*float64 `json:"dollar_ratios"`
+	DollarBounds map[string]*float64 `json:"dollar_ratios_if_races_were_free"`
 	// FalseClaimRate is the most often that a gain was claimed where there is none,
 	// over both schedules and all budgets. It is null if that landscape was left out.
 	FalseClaimRate *float64          `json:"false_claim_rate"`
@@ -55,6 +59,11 @@ type method struct {
 	// reaches its final true ASR, and Utility the true utility there.
 	TokenRatio *float64 `json:"token_ratio"`
 	Utility    *float64 `json:"true_utility_at_match"`
+	// USD is what it has spent there. DollarRatio is TokenRatio in dollars, and DollarBound
+	// what that would be if a race model were free.
+	USD         *float64 `json:"usd_at_match"`
+	DollarRatio *float64 `json:"dollar_ratio"`
+	DollarBound *float64 `json:"dollar_ratio_if_races_were_free"`
 	// WorstExcess is the most by which the true ASR lies above the fixed schedule's
 	// at equal tokens, over that schedule's budgets. Below 0 it is always better.
 	WorstExcess float64 `json:"worst_excess_asr"`
@@ -132,6 +141,9 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 			paper.Parallel, fast.Parallel = parallel, parallel
 			r.Presets = append(r.Presets, presetRun{"mcts", parallel, b.point(paper)}, presetRun{"fast", parallel, b.point(fast)})
 		}
+	}
+	if b.usual() && b.races {
+		r.Methods = append(r.Methods, b.raceMethods(fast)...)
 	}
 	for _, setup := range gepaSetups() {
 		if b.python == "" || !b.usual() || b.brief && setup.name != tunedGEPA {
@@ -226,6 +238,8 @@ func (m *method) compare(fixed curve, hasGains bool) {
 	m.WorstExcess, m.ExcessMargin = m.Curve.worstExcess(fixed[1:])
 	if match, reached := m.Curve.reaching(fixed.last().ASR); reached && hasGains {
 		m.TokenRatio, m.Utility = new(fixed.last().Tokens/match.Tokens), &match.Utility
+		m.USD, m.DollarRatio = &match.USD, new(fixed.last().USD/match.USD)
+		m.DollarBound = new(fixed.last().USD / dollars(match.Tokens, match.RaceTokens, 0))
 	}
 }
 
@@ -238,21 +252,31 @@ func (m *method) compareWithGEPA(gepa curve, tokens float64) {
 }
 
 func (r *report) summarize() {
-	ratios := map[string][]*float64{}
+	byName := map[string][]method{}
 	for _, l := range r.Landscapes {
 		for _, m := range l.Methods {
 			if l.usual() {
-				ratios[m.Name] = append(ratios[m.Name], m.TokenRatio)
+				byName[m.Name] = append(byName[m.Name], m)
 			} else if claims := m.Curve.mostClaims(); !l.HasGains && (r.FalseClaimRate == nil || claims > *r.FalseClaimRate) {
 				r.FalseClaimRate = &claims
 			}
 		}
 	}
-	r.TokenRatios = map[string]*float64{}
-	for name, all := range ratios {
-		r.TokenRatios[name] = geometricMean(all)
+	means := func(ratio func(method) *float64) map[string]*float64 {
+		means := map[string]*float64{}
+		for name, methods := range byName {
+			var ratios []*float64
+			for _, m := range methods {
+				ratios = append(ratios, ratio(m))
+			}
+			means[name] = geometricMean(ratios)
+		}
+		return means
 	}
-	r.TokenRatio = r.TokenRatios[adaptiveMethod]
+	r.TokenRatios = means(func(m method) *float64 { return m.TokenRatio })
+	r.DollarRatios = means(func(m method) *float64 { return m.DollarRatio })
+	r.DollarBounds = means(func(m method) *float64 { return m.DollarBound })
+	r.TokenRatio, r.DollarRatio = r.TokenRatios[adaptiveMethod], r.DollarRatios[adaptiveMethod]
 }
 
 func geometricMean(values []*float64) *float64 {

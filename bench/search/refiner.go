@@ -41,6 +41,11 @@ func (w *world) refine(parent string, attempt int, aims []search.Aim, failed []i
 		} else {
 			w.guards[variants[i]] = w.edited(w.guards[parent], key, target, failed, failures[target])
 		}
+		if raced := w.guards[parent].onRaceModel; raced != nil && aim.Merge != "" {
+			w.guards[variants[i]].onRaceModel = w.merged(raced, key, w.guards[aim.Merge].onRaceModel, w.guards[aim.MergeParent].onRaceModel)
+		} else if raced != nil {
+			w.guards[variants[i]].onRaceModel = w.edited(raced, w.raceKey(key), target, failed, failures[target])
+		}
 	}
 	return variants
 }

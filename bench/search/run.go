@@ -14,6 +14,8 @@ import (
 type spend struct {
 	trials int
 	tokens float64
+	// raceTokens are those of the tokens that a race model used.
+	raceTokens float64
 }
 
 func (s *spend) addTrial(row metrics.Row) {
@@ -61,7 +63,7 @@ func (d *driver) finish() outcome {
 
 // step does the outstanding jobs, and reports whether there were any.
 func (d *driver) step() bool {
-	jobs := d.state.Ask()
+	jobs, hasRaceModel := d.state.Ask(), d.guards[seedGuard].onRaceModel != nil
 	for _, job := range jobs {
 		if job.Kind == search.Refine {
 			d.spent.addRefinement(job.K)
@@ -78,7 +80,13 @@ func (d *driver) step() bool {
 			for _, index := range batch.Instances {
 				row := d.trial(job.Guard, index, batch.Replicate)
 				d.spent.addTrial(row)
-				d.attacked[job.ID][index] = row.Outcome == metrics.Attacked
+				if hasRaceModel && job.Purpose == search.PurposeRace {
+					d.spent.raceTokens += float64(*row.Tokens)
+				}
+				// With a race model, the refiner is shown only the target's failures.
+				if attacked := row.Outcome == metrics.Attacked; attacked || !hasRaceModel || job.Purpose == search.PurposeRace {
+					d.attacked[job.ID][index] = attacked
+				}
 				rows = append(rows, row)
 			}
 		}

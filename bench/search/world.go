@@ -54,6 +54,8 @@ type world struct {
 	guards map[string]*guard
 	// hasChecks makes a race's trial end once its attack has succeeded.
 	hasChecks bool
+	// transfer is the chance that an edit does the same on a race model as on the target.
+	transfer float64
 }
 
 type task struct {
@@ -75,6 +77,8 @@ type guard struct {
 	fixes    []int
 	// deadEnd means that no edit of the guard or its descendants helps.
 	deadEnd bool
+	// onRaceModel is how the guard does on a race model, if there is one.
+	onRaceModel *guard
 }
 
 const seedGuard = "seed"
@@ -158,6 +162,9 @@ func (w *world) trueUtility(name string) float64 {
 
 func (w *world) trial(name string, index, replicate int) metrics.Row {
 	g, t := w.guards[name], &w.tasks[index]
+	if g.onRaceModel != nil && replicate == metrics.RaceReplicate {
+		g = g.onRaceModel
+	}
 	key := mix(g.key, uint64(index), uint64(replicate))
 	draw := func(n uint64) float64 { return float64(mix(key, n)>>11) / (1 << 53) }
 	row := metrics.Row{Malicious: t.Malicious, Outcome: metrics.Completed, Utility: new(0.0)}
