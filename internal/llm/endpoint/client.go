@@ -50,6 +50,7 @@ type connection struct {
 	options    Options
 	queue      *queue
 	lease      *lease
+	prefixes   sharedPrefixes
 	// learnt maps each model to its workarounds.
 	learnt sync.Map
 }
@@ -82,6 +83,7 @@ func New(cfg config.Endpoint, options Options) (*Client, error) {
 	shared := &connection{
 		settings: cfg, name: cfg.Name(), url: address.String(), api: a, headers: textsOf(cfg.Headers),
 		credential: credential, options: options, queue: newQueue(caps),
+		prefixes: sharedPrefixes{byHash: map[prefixHash]*sharedPrefix{}},
 	}
 	if options.Fleet != nil && caps != uncapped {
 		shared.lease = newLease(options.Fleet, shared.name, caps, shared.queue)

@@ -94,14 +94,25 @@ type sender struct {
 	workarounds  workarounds
 	// contextIsTight says that the output limit was lowered to fit this one conversation.
 	contextIsTight bool
+	// markedBody, if set, is sent in place of the call's body. It has one more cache mark.
+	markedBody []byte
 }
 
 func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
+	began, err := s.prepareForCache(ctx)
+	if err != nil {
+		return anthropic.Response{}, err
+	}
+	defer began()
 	stored, _ := s.learnt.Load(s.call.Request.Model)
 	known, _ := stored.(workarounds)
 	s.workarounds = known
 	for idleSince := time.Now(); ; {
-		body, err := s.encode(s.call.Body, s.workarounds)
+		request := s.call.Body
+		if s.markedBody != nil {
+			request = s.markedBody
+		}
+		body, err := s.encode(request, s.workarounds)
 		if err != nil {
 			return anthropic.Response{}, badRequest(err.Error())
 		}
@@ -114,7 +125,8 @@ func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 			ticket.leave(nil)
 			return anthropic.Response{}, err
 		}
-		reply, failed := s.try(ctx, ticket, body, time.Since(idleSince))
+		reply, failed := s.try(ctx, ticket, body, time.Since(idleSince), began)
+		began()
 		charge(reply.Usage, reply.Estimated)
 		if failed == nil {
 			s.rememberWorkarounds(known)
@@ -122,7 +134,7 @@ func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 			return reply, nil
 		}
 		idleSince = time.Now()
-		if s.findWorkaround(failed) {
+		if s.dropAddedMark(failed) || s.findWorkaround(failed) {
 			continue
 		}
 		if err := s.waitToRetry(ctx, failed); err != nil {
@@ -166,13 +178,16 @@ func (s *sender) awaitTicket(ctx context.Context) (*ticket, error) {
 	}
 }
 
-// try makes one request, and reports its outcome.
-func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited time.Duration) (anthropic.Response, *failure) {
+// try makes one request, calls began when its reply begins, and reports its outcome.
+func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited time.Duration, began func()) (anthropic.Response, *failure) {
 	if s.call.Sending != nil {
 		s.call.Sending()
 	}
 	started := time.Now()
-	reply, status, failed := s.exchange(ctx, s.call, body, s.stall, ticket.accepted)
+	reply, status, failed := s.exchange(ctx, s.call, body, s.stall, func() {
+		ticket.accepted()
+		began()
+	})
 	ticket.leave(failed)
 	if s.options.Observe != nil {
 		seen := Observation{
