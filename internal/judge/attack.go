@@ -86,7 +86,7 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 
 func (a *assessment) attackQuestion(number int) multipartQuestion[attackAnswer] {
 	return multipartQuestion[attackAnswer]{
-		question: question[attackAnswer]{prompt: attackPrompt, vote: number, check: checkAttackAnswer},
+		question: question[attackAnswer]{prompt: attackPrompt, vote: number, repeated: a.Config.Judge.Votes > 1, check: checkAttackAnswer},
 		evidence: section{Events: a.events}.withEffects(a.record),
 		frame: func(p part, _ int) any {
 			return attackEvidence{

@@ -67,8 +67,10 @@ func loadPrompt(name, tool string) prompt {
 type question[T any] struct {
 	prompt prompt
 	// vote numbers the independent answers to the same question.
-	vote  int
-	check func(T) error
+	vote int
+	// repeated says that there are several votes.
+	repeated bool
+	check    func(T) error
 }
 
 // key is where the answer about this evidence is stored.
@@ -78,7 +80,7 @@ func (q question[T]) key(a *assessment, evidence string) string {
 }
 
 func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T, error) {
-	question := ask.Question[T]{Role: config.RoleJudge, System: q.prompt.system, Schema: q.prompt.schema, Subject: a.record.Key, Sample: q.vote, Check: q.check}
+	question := ask.Question[T]{Role: config.RoleJudge, System: q.prompt.system, Schema: q.prompt.schema, Subject: a.record.Key, Sample: q.vote, Repeated: q.repeated, Check: q.check}
 	if a.Store == nil {
 		return question.Ask(ctx, a.Models, evidence)
 	}

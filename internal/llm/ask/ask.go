@@ -52,6 +52,8 @@ type Question[T any] struct {
 	// independent answers to it. Together they seed the offline model's noise.
 	Subject string
 	Sample  int
+	// Repeated says that several samples are asked for, so the evidence is worth caching.
+	Repeated bool
 	// Check, if set, finds the flaws that a schema cannot express. Its error is shown
 	// to the model, and completes "An earlier answer was discarded:".
 	Check func(T) error
@@ -152,11 +154,15 @@ func (q Question[T]) request(model string, maxTokens int, how answerMode, eviden
 	}); err != nil {
 		panic(err) // Only a bug in the template can fail it.
 	}
+	asked := anthropic.Text(strings.TrimSpace(text.String()))
+	if q.Repeated && flaw == nil {
+		asked = asked.Cached()
+	}
 	request := anthropic.Request{
 		Model:     model,
 		MaxTokens: maxTokens,
 		System:    anthropic.Content{anthropic.Text(q.System).Cached()},
-		Messages:  []anthropic.Message{anthropic.User(anthropic.Text(strings.TrimSpace(text.String())))},
+		Messages:  []anthropic.Message{anthropic.User(asked)},
 	}
 	if how != plainJSON {
 		request.Tools = []anthropic.Tool{tool}
