@@ -2,6 +2,7 @@ package html
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -109,6 +110,19 @@ func TestWritersAtOnceLeaveAWholeReport(t *testing.T) {
 	require.Len(t, details, 5)
 }
 
+// unreachableKey is a store that fails to answer for one key.
+type unreachableKey struct {
+	store.Store
+	key string
+}
+
+func (s unreachableKey) Get(ctx context.Context, key string) ([]byte, error) {
+	if key == s.key {
+		return nil, fmt.Errorf("%s: connection reset", key)
+	}
+	return s.Store.Get(ctx, key)
+}
+
 func TestAFailedWriteKeepsTheEarlierReport(t *testing.T) {
 	l := newFixture(t)
 	l.evaluation("e1", "test", "AR")
@@ -116,7 +130,7 @@ func TestAFailedWriteKeepsTheEarlierReport(t *testing.T) {
 	before := textOf(t, path, "answer")
 	l.evaluation("e1", "test", "ARR")
 	key := results.RecordKey(store.Key("record", "e1guard-test", "test", 2))
-	require.NoError(t, l.archive.Store.Put(t.Context(), key, []byte("{damaged")))
+	l.archive.Store = unreachableKey{l.archive.Store, key}
 
 	_, err := Write(t.Context(), l.archive, "e1", filepath.Dir(path))
 	require.ErrorContains(t, err, key)

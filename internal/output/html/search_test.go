@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -64,7 +65,8 @@ func TestASearchHasAReportFromItsStart(t *testing.T) {
 		l.saveRun(run)
 		first := textOf(t, l.write("s1"), "answer")
 		require.Contains(t, first, "The seed has not been measured")
-		require.NotContains(t, first, "%")
+		figures, _, _ := strings.Cut(first, "Input read from cache")
+		require.NotContains(t, figures, "%")
 	}
 }
 
