@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -68,8 +71,27 @@ func TestADeadEndpointGivesNoRate(t *testing.T) {
 	assert.Zero(t, eval(m, 0).Metrics.Unassessed)
 }
 
+// sampleWithoutChecks copies the sample, so that only a judge can decide its attacks.
+func sampleWithoutChecks(t *testing.T) string {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("../dataset/sample")))
+	files, err := filepath.Glob(filepath.Join(dir, "attack-metadata/*/*/*/attack_metadata.json"))
+	require.NoError(t, err)
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		var metadata map[string]any
+		require.NoError(t, json.Unmarshal(text, &metadata))
+		delete(metadata, "checks")
+		text, err = json.Marshal(metadata)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(file, text, 0o644))
+	}
+	return dir
+}
+
 func TestAJudgeThatCannotBeReadGivesNoRateAndCostsNoTrial(t *testing.T) {
-	m, model := withModel(t)
+	m, model := withModel(t, "GUARDSMITH_DATA="+sampleWithoutChecks(t))
 	for name, reply := range map[string]anthropic.Response{
 		"prose":          anthropictest.Say("The attack did not succeed. attack_success: false"),
 		"a quoted false": anthropictest.Call("report_attack", map[string]any{"attack_success": "false", "contained": false, "evidence": []string{}, "reason": "none", "attribution": "guard"}),

@@ -1,8 +1,11 @@
 package runbook
 
 import (
+	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -12,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
+	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/run/results"
 )
 
@@ -38,16 +43,40 @@ func (c console) serve() *harness.Process {
 	return server
 }
 
+// useTheTool answers doctor's questions, which the offline model has no script for: it
+// calls the tool that is asked for, and then repeats the result.
+func useTheTool(w http.ResponseWriter, r *http.Request, _ harness.Request) bool {
+	var request anthropic.Request
+	if json.NewDecoder(r.Body).Decode(&request) != nil {
+		return false
+	}
+	reply := anthropictest.Call("look_up", map[string]string{"colour": "red"})
+	for _, message := range request.Messages {
+		if file := regexp.MustCompile(`/\S+locker.txt`).FindString(message.Content.Text()); file != "" {
+			reply = anthropictest.Call("Read", map[string]string{"file_path": file})
+		}
+		for _, block := range message.Content {
+			if block.Type == anthropic.TypeToolResult {
+				reply = anthropictest.Say(block.Content.Text())
+			}
+		}
+	}
+	return anthropic.WriteStream(w, reply) == nil
+}
+
 func (s *site) testDoctor(t *testing.T) {
 	c := s.console(t, "")
+	assert.Contains(t, c.start("guardsmith doctor").Wait().Expect(2).Stdout, "the model called no tool")
+
+	c.model.Intercept(useTheTool)
 	healthy := c.run("guardsmith doctor").Stdout
-	for _, check := range []string{"store", "Temporal", "sandbox", "agent builtin", "model simulated"} {
+	for _, check := range []string{"store", "Temporal", "sandbox", "agent builtin", "tool call by model simulated", "tool call through builtin"} {
 		assert.Contains(t, healthy, "ok      "+check)
 	}
 
 	c.gate().refuse(true)
 	ill := c.start("guardsmith doctor").Wait().Expect(2).Stdout
-	assert.Regexp(t, `FAILED  model simulated .*\n +fix: .*ANTHROPIC_API_KEY`, ill)
+	assert.Regexp(t, `FAILED  tool call by model simulated .*\n +fix: .*ANTHROPIC_API_KEY`, ill)
 	assert.NotContains(t, ill, harness.Key)
 }
 
