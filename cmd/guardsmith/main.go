@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/worker"
 
 	"guardsmith/internal/fault"
@@ -69,6 +70,10 @@ func exitCode(ctx context.Context, stderr io.Writer, err error) int {
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return exitInterrupted
 	}
+	if fault.FixOf(err) == "" && gotNoAnswer(err) {
+		err = fault.New(fault.ClassOf(err), "a server did not answer in time: %w", err).
+			WithFix("check that Temporal and the store are up, and run the same command again: it does only what is missing")
+	}
 	fmt.Fprintf(stderr, "guardsmith: %s\n", escape.Terminal(err.Error()))
 	if fix := fault.FixOf(err); fix != "" {
 		fmt.Fprintf(stderr, "  fix: %s\n", escape.Terminal(strings.TrimSuffix(fix, ".")))
@@ -83,4 +88,10 @@ func exitCode(ctx context.Context, stderr io.Writer, err error) int {
 	default:
 		return exitFailure
 	}
+}
+
+// gotNoAnswer reports whether a call timed out, or found Temporal down.
+func gotNoAnswer(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) ||
+		errors.As(err, new(*serviceerror.DeadlineExceeded)) || errors.As(err, new(*serviceerror.Unavailable))
 }
