@@ -6,7 +6,7 @@ budget. They exchange one JSON object a line over standard input and output.
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from unittest.mock import patch
 
@@ -84,7 +84,7 @@ def should_stop(gepa_state: object) -> bool:
 def search(run: dict[str, Any]) -> None:
     # Two patches save time and change no result. GEPA draws its tree as HTML after each
     # candidate, and prunes its Pareto front anew in iterations that added no candidate.
-    prune = gepa_utils.remove_dominated_programs
+    prune: Callable[[object, Sequence[float]], object] = gepa_utils.remove_dominated_programs
     pruned: dict[int, object] = {}
 
     def prune_once(front: object, scores: Sequence[float]) -> object:
