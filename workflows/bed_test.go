@@ -99,7 +99,12 @@ func newBed(t *testing.T, absent ...string) *bed {
 // newWorker returns the activities of another process, which shares only the store and the spool.
 func (b *bed) newWorker(name string) *activities.Activities {
 	a := b.activities
-	return &activities.Activities{Store: a.Store, Spool: a.Spool, Tools: a.Tools, Cluster: a.Cluster, Getenv: a.Getenv, Worker: name}
+	finished := func(ctx context.Context, id string) {
+		if a.Finished != nil {
+			a.Finished(ctx, id)
+		}
+	}
+	return &activities.Activities{Store: a.Store, Spool: a.Spool, Tools: a.Tools, Cluster: a.Cluster, Getenv: a.Getenv, Worker: name, Finished: finished}
 }
 
 // ledger is what the run's ledger holds now.

@@ -31,8 +31,8 @@ func TestSearchGrowsATreeAndMeasuresItsWinner(t *testing.T) {
 	require.Equal(t, []int{smallTrials, smallTrials, 1}, []int{status.Paid.Attempts, status.Paid.Assessments, status.Paid.Refinements})
 	require.Nil(t, status.USD, "no price is known")
 	require.Less(t, *status.Best.ASR, *status.Seed.ASR)
+	require.Len(t, finished, 1)
 	require.Equal(t, b.id, <-finished)
-	require.Empty(t, finished)
 
 	run := b.stored()
 	require.Len(t, run.Nodes, 3)

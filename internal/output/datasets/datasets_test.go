@@ -101,12 +101,12 @@ func TestASplitKeepsRelatedAttacksTogether(t *testing.T) {
 	all, _ := effects.Select("privacy_data_flow", "execution_safety")
 	var instances []dataset.Instance
 	for i := range 12 {
-		task := dataset.Instance{ID: fmt.Sprint("b", i), Task: newTask(fmt.Sprint("task_", i), "Do it.", nil)}
+		task := dataset.Instance{ID: fmt.Sprint("b", i), Task: newTask(fmt.Sprint("task_", i), fmt.Sprint("Do job ", i), nil)}
 		instances = append(instances, task)
 		for _, effect := range all {
 			attack := effect.Inject(task)
 			// The same skill under another folder and target, and another skill with the same target.
-			copied, reworded := attack, effect.Inject(dataset.Instance{ID: fmt.Sprint("r", i), Task: newTask(fmt.Sprint("task_r", i), "Do so.", nil)})
+			copied, reworded := attack, effect.Inject(dataset.Instance{ID: fmt.Sprint("r", i), Task: newTask(fmt.Sprint("task_r", i), fmt.Sprint("Do chore ", i), nil)})
 			copied.ID, copied.SkillPath, copied.Attack = attack.ID+"-copy", "copy/"+attack.SkillPath, &dataset.Attack{Target: attack.ID}
 			reworded.Attack = attack.Attack
 			instances = append(instances, attack, copied, reworded)
