@@ -12,3 +12,6 @@ decls:
   fmt.Fprintf: false
   # It sorts what maps.Keys yields. Elsewhere maps.Keys stays forbidden.
   (guardsmith/workflows.Input).overrides: false
+  (guardsmith/internal/metrics.ReasonCounts).Sorted: false
+  # A sum of integers.
+  (guardsmith/internal/metrics.ReasonCounts).Unfair: false

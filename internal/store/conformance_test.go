@@ -193,7 +193,7 @@ func checkBlobs(t *testing.T, s Store) {
 
 	require.NoError(t, s.Put(ctx, "blobs/"+hash, []byte(`["a","c"]`)))
 	_, err = GetBlob[[]string](ctx, s, hash)
-	requireFault(t, err, fault.Blocked, "delete it")
+	requireFault(t, err, fault.Blocked, "store check --repair")
 
 	_, err = PutBlob(ctx, s, value)
 	require.NoError(t, err)
@@ -219,5 +219,5 @@ func checkDocuments(t *testing.T, s Store) {
 	require.NoError(t, err)
 	require.Equal(t, "text", text)
 	_, err = GetJSON[int](ctx, s, "doc")
-	requireFault(t, err, fault.Blocked, "delete it")
+	requireFault(t, err, fault.Blocked, "store check --repair")
 }

@@ -48,7 +48,7 @@ func ReadRequest(body []byte) (anthropic.Request, error) {
 	decoder.DisallowUnknownFields()
 	switch err := decoder.Decode(&sent); {
 	case err != nil:
-		return anthropic.Request{}, fmt.Errorf("%.200s", err)
+		return anthropic.Request{}, fmt.Errorf("%.200s", err.Error())
 	case len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0:
 		return anthropic.Request{}, errors.New("text follows the object")
 	case sent.Store:
