@@ -80,9 +80,7 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 	for _, call := range reply.Content.ToolUses() {
 		results = append(results, anthropic.ToolResult(call.ID, "The number is "+number+".", false))
 	}
-	// The Messages API gives blank text, but refuses to take it back.
-	said := slices.DeleteFunc(reply.Content, func(b anthropic.Block) bool { return b.Type == anthropic.TypeText && strings.TrimSpace(b.Text) == "" })
-	request.Messages = append(request.Messages, anthropic.Assistant(said...), anthropic.User(results...))
+	request.Messages = append(request.Messages, anthropic.Assistant(reply.Content.WithoutBlankText()...), anthropic.User(results...))
 	if reply, err = c.sendCheck(ctx, role, request); err != nil {
 		return fmt.Errorf("after a tool's result: %w", err)
 	}
