@@ -157,8 +157,8 @@ func runUnmetered[T any](ctx context.Context, a *Activities, ref Ref, work func(
 	return result, err
 }
 
-// watch heartbeats until done. When the workflow drains or is reset, or the worker stops, it lets
-// work that is under way finish, and hands back work that only stands waiting.
+// watch heartbeats until done. When the workflow drains, is reset or is terminated, or the worker stops,
+// it lets work that is under way finish, and hands back work that only stands waiting.
 func (at *attempt) watch(ctx context.Context, done <-chan struct{}, abandon context.CancelCauseFunc) {
 	ticker := time.NewTicker(heartbeatEvery)
 	defer ticker.Stop()
@@ -177,7 +177,7 @@ func (at *attempt) watch(ctx context.Context, done <-chan struct{}, abandon cont
 		case <-cancelled:
 			cancelled = nil
 			cause := context.Cause(ctx)
-			if temporal.IsCanceledError(cause) || at.activities.replacedByReset(ctx, cause) {
+			if temporal.IsCanceledError(cause) || at.activities.callerTerminated(ctx, cause) {
 				draining = true
 			} else if !lostContact(cause) {
 				abandon(cause)

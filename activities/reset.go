@@ -38,15 +38,15 @@ func (a *Activities) orphaned(ctx context.Context, ref Ref) bool {
 		})
 }
 
-// replacedByReset reports whether an activity was cancelled because another run of its
-// workflow has taken over. That run will ask for the same work, so it is worth finishing.
-func (a *Activities) replacedByReset(ctx context.Context, cause error) bool {
+// callerTerminated reports whether an activity was cancelled because its run of the workflow was
+// terminated, as a reset also does. The next run will ask for the same work, so it is worth finishing.
+func (a *Activities) callerTerminated(ctx context.Context, cause error) bool {
 	if _, gone := errors.AsType[*serviceerror.NotFound](cause); !gone {
 		return false
 	}
 	own := activity.GetInfo(ctx).WorkflowExecution
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	described, err := a.Cluster.DescribeWorkflowExecution(ctx, own.ID, "")
-	return err == nil && described.GetWorkflowExecutionInfo().GetExecution().GetRunId() != own.RunID
+	described, _ := a.Cluster.DescribeWorkflowExecution(ctx, own.ID, own.RunID)
+	return described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED
 }

@@ -123,30 +123,50 @@ func (h *handOverCall) ExecuteActivity(ctx context.Context, in *interceptor.Exec
 	return worker.RunTrial(ctx, trial)
 }
 
-func TestAResetDuringPaidWorkWaitsForItOnAnotherWorker(t *testing.T) {
+func TestPaidWorkOutlivesAResetOrATerminationAndAnotherWorkerWaitsForIt(t *testing.T) {
 	t.Parallel()
-	for role, c := range map[string]struct {
-		pool, workflow string
-		to             point
-		calls          int64
+	trialPool := activities.TrialPool(config.AgentBuiltin)
+	for name, c := range map[string]struct {
+		role, pool, workflow string
+		// to is nil where the workflow is terminated.
+		to    *point
+		calls int64
 	}{
-		config.RoleRefiner: {activities.PoolRefine, "", point{true, childEnded}, 1},
-		config.RoleAgent:   {activities.TrialPool(config.AgentBuiltin), "/n0-full", point{true, enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED}, smallTrials},
+		"a reset in a refinement":       {config.RoleRefiner, activities.PoolRefine, "", &point{true, childEnded}, 1},
+		"a reset in a trial":            {config.RoleAgent, trialPool, "/n0-full", &point{true, enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED}, smallTrials},
+		"a termination in a refinement": {config.RoleRefiner, activities.PoolRefine, "", nil, 1},
+		"a termination in a trial":      {config.RoleAgent, trialPool, "/n0-full", nil, smallTrials},
 	} {
-		t.Run(role, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := newBed(t, c.pool)
 			workers := &handOver{first: b.newWorker("first"), second: b.newWorker("second")}
 			require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
 			b.serve(c.pool, workers)
-			gate := b.stall(role, 0)
-			b.start(b.searchPlan(small, "jobs=1"))
+			gate := b.stall(c.role, 0)
+			p := b.searchPlan(small, "jobs=1")
+			b.start(p)
 			gate.holds(1)
-			b.reset(b.id+c.workflow, c.to)
+			if c.to != nil {
+				b.reset(b.id+c.workflow, *c.to)
+			} else {
+				require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id+c.workflow, "", "by an operator"))
+			}
+			b.until("the first worker is told", func() bool {
+				require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
+				return (*workers.firstCall.Load()).Err() != nil
+			})
+			if c.to == nil && c.workflow == "" {
+				b.start(p)
+			} else if c.to == nil {
+				b.trouble()
+				b.signal("retry", nil)
+			}
 			b.until("the second worker waits", func() bool {
 				require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
+				require.EqualValues(t, 1, gate.stalled.Load(), "the work was begun again")
 				view, _ := operator.Run{Client: b.client, ID: b.id}.View(b.ctx)
-				return (*workers.firstCall.Load()).Err() != nil && len(view.Waits) > 0
+				return len(view.Waits) > 0
 			})
 			gate.open()
 			b.finish()
@@ -220,7 +240,7 @@ func TestTerminationForgetsNoSpend(t *testing.T) {
 	b.until("three verdicts", func() bool { return b.ledger().Total().Assessments == 3 })
 	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id+"/guard-list1-test", "", "by an operator"))
 	require.Contains(t, b.trouble().Cause, "terminated")
-	b.mend()
+	gate.open()
 	b.signal("retry", nil)
 	require.Equal(t, 4, b.finish().Paid.Attempts)
 }
