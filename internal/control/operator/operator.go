@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -25,7 +28,7 @@ var ErrNotRunning = errors.New("is not running")
 // ErrTerminated means that the workflow was ended from outside. It wraps ErrNotRunning.
 var ErrTerminated = fmt.Errorf("%w: it was ended from outside", ErrNotRunning)
 
-// Run is a handle on one search or evaluation.
+// Run is a handle on one run of any kind.
 type Run struct {
 	Client client.Client
 	ID     string
@@ -48,17 +51,19 @@ func (r Run) explain(err error) error {
 	return err
 }
 
+// workflowTypes names the workflow of each kind of run.
+var workflowTypes = map[results.Kind]string{
+	results.KindSearch: "Search", results.KindEval: "Measure",
+	results.KindAttack: "Attack", results.KindHarden: "Harden", results.KindGenerate: "Generate",
+}
+
 // Start starts the run on a stored plan. If it is running already, it is told to
 // take the plan's limits and to go on, whatever it was waiting for.
 func (r Run) Start(ctx context.Context, kind results.Kind, plan, queue, summary string) (resumed bool, err error) {
-	workflow := map[results.Kind]any{
-		results.KindSearch: workflows.Search, results.KindEval: workflows.Measure,
-		results.KindAttack: workflows.Attack, results.KindHarden: workflows.Harden, results.KindGenerate: workflows.Generate,
-	}[kind]
 	for {
 		_, err := r.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: r.ID, TaskQueue: queue, StaticSummary: summary, WorkflowExecutionErrorWhenAlreadyStarted: true,
-		}, workflow, workflows.Input{Plan: plan})
+		}, workflowTypes[kind], workflows.Input{Plan: plan})
 		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return false, err
 		}
@@ -105,10 +110,11 @@ func (r Run) Result(ctx context.Context) (workflows.Status, error) {
 	}
 }
 
-// Running returns the task queue of each running search and evaluation, by its id.
+// Running returns the task queue of each run that is running, by its id.
 func Running(ctx context.Context, c client.Client) (map[string]string, error) {
 	queues := map[string]string{}
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running' AND WorkflowType IN ('Search', 'Measure')"}
+	types := strings.Join(slices.Sorted(maps.Values(workflowTypes)), "', '")
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running' AND WorkflowType IN ('" + types + "')"}
 	for {
 		page, err := c.ListWorkflow(ctx, request)
 		if err != nil {
