@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/record"
+	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -44,7 +45,7 @@ type Report struct {
 // kind is the objects under one top folder of the store.
 type kind struct {
 	remedy string
-	redo   Cost
+	redo   budget.Need
 }
 
 const (
@@ -54,11 +55,11 @@ const (
 )
 
 var kinds = map[string]kind{
-	"records":     {"its trial is run and judged again, if a run needs it", Cost{Trials: 1, Verdicts: 1}},
-	"verdicts":    {"its trial is judged again when its run is started again", Cost{Verdicts: 1}},
-	"answers":     {"the judge is asked again, if a run needs it", Cost{Verdicts: 1}},
+	"records":     {"its trial is run and judged again, if a run needs it", budget.Need{Trials: 1, Assessments: 1}},
+	"verdicts":    {"its trial is judged again when its run is started again", budget.Need{Assessments: 1}},
+	"answers":     {"the judge is asked again, if a run needs it", budget.Need{Assessments: 1}},
 	"lures":       {remedy: "the attacker is asked again, if a run needs it"},
-	"refinements": {"the refiner is run again, if a run needs it", Cost{Refinements: 1}},
+	"refinements": {"the refiner is run again, if a run needs it", budget.Need{Refinements: 1}},
 	"guards":      {remedy: "is restored from its refinement, or else by the command that named the guard"},
 	"notes":       {remedy: "is restored from its job"},
 	"ledgers":     {remedy: "its revision before counts instead, which lacks at most the last requests"},
@@ -79,7 +80,7 @@ var kinds = map[string]kind{
 // lostVariant is a guard whose refinement is lost too.
 var lostVariant = kind{
 	"the refiner is run again when its run is started again. If it then writes other variants, their trials are paid for as well",
-	Cost{Refinements: 1},
+	budget.Need{Refinements: 1},
 }
 
 // inventory is what one pass over the store has read.
@@ -93,6 +94,8 @@ type inventory struct {
 	// jobs holds the jobs of searches by key, and verdictsOf the verdicts' keys by their record's.
 	jobs       map[string]results.Job
 	verdictsOf map[string][]string
+	// jobOf holds, by the key of a record or a verdict, the key of a job that used it.
+	jobOf      map[string]string
 	guardNames map[string]bool
 	// foundGuards holds, by key, the unusable guards of which a refinement has a copy.
 	foundGuards map[string]skills.Bundle
@@ -103,12 +106,14 @@ type inventory struct {
 func Check(ctx context.Context, s store.Store, repair bool) (Report, error) {
 	inv := &inventory{
 		archive: results.Archive{Store: s},
-		intact:  map[string]bool{}, jobs: map[string]results.Job{}, verdictsOf: map[string][]string{}, guardNames: map[string]bool{},
+		intact:  map[string]bool{}, jobs: map[string]results.Job{}, verdictsOf: map[string][]string{},
+		jobOf: map[string]string{}, guardNames: map[string]bool{},
 	}
 	if err := inv.readAll(ctx); err != nil {
 		return Report{}, err
 	}
-	report := Report{Checked: len(inv.intact), Damaged: []Damage{}}
+	report := Report{Checked: len(inv.intact), Damaged: []Damage{}, Redo: Cost{Tokens: new(0.0), USD: new(0.0)}}
+	slices.SortFunc(inv.runs, func(a, b results.Run) int { return b.Updated.Compare(a.Updated) })
 	unusable := inv.unusableKeys()
 	if err := inv.findGuards(ctx, unusable); err != nil {
 		return Report{}, err
@@ -121,9 +126,8 @@ func Check(ctx context.Context, s store.Store, repair bool) (Report, error) {
 		}
 		_, exists := inv.intact[key]
 		report.Damaged = append(report.Damaged, Damage{Key: key, Missing: !exists, Remedy: kind.remedy})
-		report.Redo.add(kind.redo)
+		report.Redo.add(kind.redo, inv.runs, inv.jobOf[key])
 	}
-	report.Redo.price(inv.runs)
 	if !repair {
 		return report, nil
 	}
@@ -196,6 +200,11 @@ func (inv *inventory) read(ctx context.Context, folder, name string) error {
 		job, err := archive.Job(ctx, path.Dir(name), path.Base(name))
 		if err == nil && job.Purpose != plan.PurposeMeasure {
 			inv.note(func() { inv.jobs[key] = job })
+		}
+		for _, row := range job.Rows {
+			for _, used := range []string{results.RecordKey(row.Record), results.VerdictKey(row.Verdict)} {
+				inv.note(func() { inv.jobOf[used] = max(inv.jobOf[used], key) })
+			}
 		}
 		return hasFormat(job.Format, err)
 	case "receipts", "ledgers":

@@ -1,10 +1,12 @@
 package repair
 
 import (
+	"path"
 	"slices"
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
 )
 
@@ -13,44 +15,49 @@ type Cost struct {
 	Trials      int `json:"trials"`
 	Verdicts    int `json:"verdicts"`
 	Refinements int `json:"refinements"`
-	// Tokens and USD are estimates, at the mean of the latest run that did such work.
-	// They are nil if no run shows that mean, or its model has no price.
+	// Tokens and USD are estimates, from the mean size of such work and the prices of its own
+	// models. They are nil if no run shows that mean, or a model has no price.
 	Tokens *float64 `json:"tokens"`
 	USD    *float64 `json:"usd"`
 }
 
-func (c *Cost) add(more Cost) {
-	c.Trials, c.Verdicts, c.Refinements = c.Trials+more.Trials, c.Verdicts+more.Verdicts, c.Refinements+more.Refinements
+// add counts some work, given the runs with the latest first, and the key of the job that the
+// work was for or "". Its size is the mean in the job's run, or else in the latest that did such work.
+func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
+	if work == (budget.Need{}) {
+		return
+	}
+	c.Trials, c.Verdicts, c.Refinements = c.Trials+work.Trials, c.Verdicts+work.Assessments, c.Refinements+work.Refinements
+	didSuchWork := func(run results.Run) bool {
+		return run.Paid.Attempts >= work.Trials && run.Paid.Assessments >= work.Assessments && run.Paid.Refinements >= work.Refinements
+	}
+	latest := slices.IndexFunc(runs, didSuchWork)
+	if latest < 0 || c.Tokens == nil {
+		c.Tokens, c.USD = nil, nil
+		return
+	}
+	account := budget.Account{Paid: runs[latest].Paid, Prices: usage.PricesOf(runs[latest].Config)}
+	if own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == runOf(jobKey) }); own >= 0 {
+		account.Prices = usage.PricesOf(configOf(runs[own], path.Base(jobKey)))
+		if didSuchWork(runs[own]) {
+			account.Paid = runs[own].Paid
+		}
+	}
+	price := account.Price(work)
+	*c.Tokens += price.Tokens
+	if c.USD == nil || account.Paid.Tokens.Cost(account.Prices) == nil {
+		c.USD = nil
+	} else {
+		*c.USD += price.USD
+	}
 }
 
-func (c *Cost) price(runs []results.Run) {
-	slices.SortFunc(runs, func(a, b results.Run) int { return b.Updated.Compare(a.Updated) })
-	tokens, usd, priced := 0.0, 0.0, true
-	for _, work := range []struct {
-		role  string
-		count int
-		done  func(results.Paid) int
-	}{
-		{config.RoleAgent, c.Trials, func(p results.Paid) int { return p.Attempts }},
-		{config.RoleJudge, c.Verdicts, func(p results.Paid) int { return p.Assessments }},
-		{config.RoleRefiner, c.Refinements, func(p results.Paid) int { return p.Refinements }},
-	} {
-		if work.count == 0 {
-			continue
-		}
-		i := slices.IndexFunc(runs, func(run results.Run) bool { return work.done(run.Paid) > 0 })
-		if i < 0 {
-			return
-		}
-		spent, share := runs[i].Paid.Tokens.Of(work.role), float64(work.count)/float64(work.done(runs[i].Paid))
-		tokens += share * float64(spent.Total())
-		if cost := spent.Cost(usage.PricesOf(runs[i].Config)[work.role]); cost != nil {
-			usd += share * *cost
-		} else {
-			priced = false
+// configOf returns the config that a job ran under, which in a grid or a race has a model of its own.
+func configOf(run results.Run, job string) config.Config {
+	for _, measurement := range run.Measurements {
+		if measurement.Job == job {
+			return measurement.Victim.In(run.Config)
 		}
 	}
-	if c.Tokens = &tokens; priced {
-		c.USD = &usd
-	}
+	return run.ConfigOf(job)
 }
