@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -44,6 +45,9 @@ var shared struct {
 func TestMain(m *testing.M) {
 	// The tests mostly wait for the server, so more of them run at once than there are cores.
 	_ = flag.Set("test.parallel", "8")
+	// As in the command, a little more memory saves much CPU, here and in the server.
+	debug.SetGCPercent(400)
+	_ = os.Setenv("GOGC", "400")
 	code := m.Run()
 	if shared.server != nil {
 		_ = shared.server.Stop()
@@ -61,6 +65,9 @@ type bed struct {
 	archive    results.Archive
 	activities *activities.Activities
 	tools      testbed.Tools
+	// roster holds the queues of each worker that is to count as alive.
+	roster   map[string][]string
+	signedIn time.Time
 
 	mu    sync.Mutex
 	hook  func(context.Context, testbed.Call) error
@@ -78,7 +85,7 @@ func newBed(t *testing.T, absent ...string) *bed {
 	t.Cleanup(cancel)
 
 	b := &bed{T: t, ctx: ctx, client: shared.server.Client(), id: fmt.Sprint("run-", shared.beds.Add(1))}
-	b.queue = b.id
+	b.queue, b.roster = b.id, map[string][]string{}
 	folder, err := store.Open(ctx, t.TempDir())
 	require.NoError(t, err)
 	spool, err := store.Open(ctx, t.TempDir())
@@ -114,8 +121,21 @@ func (b *bed) ledger() results.Ledger {
 	return ledger
 }
 
+// signIn puts a worker on the roster. It stays there however long the test waits.
+func (b *bed) signIn(name string, queues ...string) {
+	b.roster[name] = queues
+	b.renewRoster()
+}
+
+func (b *bed) renewRoster() {
+	for name, queues := range b.roster {
+		require.NoError(b, roster.SignIn(b.ctx, b.archive.Store, name, queues))
+	}
+	b.signedIn = time.Now()
+}
+
 func (b *bed) serve(pool string, interceptors ...interceptor.WorkerInterceptor) (stop func()) {
-	require.NoError(b, roster.SignIn(b.ctx, b.archive.Store, pool, []string{activities.Queue(b.queue, pool)}))
+	b.signIn(pool, activities.Queue(b.queue, pool))
 	w, err := testbed.Serve(b.client, b.queue, pool, b.newWorker(testbed.Identity), interceptors...)
 	require.NoError(b, err)
 	stop = sync.OnceFunc(w.Stop)
@@ -150,7 +170,13 @@ func (b *bed) on(role string, hook func(context.Context, testbed.Call) error) {
 	}
 }
 
-func (b *bed) mend() { b.on("", func(context.Context, testbed.Call) error { return nil }) }
+func (b *bed) mend() { b.on("", succeed) }
+
+func succeed(context.Context, testbed.Call) error { return nil }
+
+func refuseKey(context.Context, testbed.Call) error {
+	return fault.New(fault.Blocked, "the key was refused").WithFix("set a valid key")
+}
 
 // waste spends tokens on a call that is about to fail.
 func (b *bed) waste(ctx context.Context, call testbed.Call, tokens int64) {
@@ -168,19 +194,22 @@ type gate struct {
 }
 
 // stall lets so many calls of a role pass, and holds the rest at the gate.
-func (b *bed) stall(role string, pass int64) *gate {
+func (b *bed) stall(role string, pass int64) *gate { return b.stallThen(role, pass, succeed) }
+
+// stallThen is stall with a hook for the held calls to go on with.
+func (b *bed) stallThen(role string, pass int64, hook func(context.Context, testbed.Call) error) *gate {
 	opened := make(chan struct{})
 	g := &gate{b: b, open: sync.OnceFunc(func() { close(opened) })}
 	b.Cleanup(g.open)
 	var seen atomic.Int64
-	b.on(role, func(ctx context.Context, _ testbed.Call) error {
+	b.on(role, func(ctx context.Context, call testbed.Call) error {
 		if seen.Add(1) <= pass {
 			return nil
 		}
 		g.stalled.Add(1)
 		select {
 		case <-opened:
-			return nil
+			return hook(ctx, call)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -197,6 +226,9 @@ func (b *bed) until(what string, reached func() bool) {
 	b.Helper()
 	for !reached() {
 		require.NoError(b, b.ctx.Err(), "waiting for "+what)
+		if time.Since(b.signedIn) > roster.RenewEvery {
+			b.renewRoster()
+		}
 		time.Sleep(25 * time.Millisecond)
 	}
 }
@@ -359,6 +391,8 @@ type flakyStore struct {
 	refused atomic.Int64
 	// lasting makes the failure one that only an operator can mend.
 	lasting atomic.Bool
+	// onRefusal, if set, is called before each failure is returned.
+	onRefusal func()
 }
 
 func (f *flakyStore) fail(prefix string) { f.down.Store(&prefix) }
@@ -367,6 +401,9 @@ func (f *flakyStore) recover()           { f.down.Store(nil) }
 func (f *flakyStore) check(key string) error {
 	if prefix := f.down.Load(); prefix != nil && strings.HasPrefix(key, *prefix) {
 		f.refused.Add(1)
+		if f.onRefusal != nil {
+			f.onRefusal()
+		}
 		if f.lasting.Load() {
 			return fault.New(fault.Blocked, "the store refuses access")
 		}

@@ -214,18 +214,13 @@ func TestTheLimitCutsOffDearWorkInEveryRoleAndResumingRunsItAgain(t *testing.T) 
 func TestARaiseReachesWorkThatIsUnderWay(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	began, raised := make(chan struct{}), make(chan struct{})
-	b.on(config.RoleAgent, func(ctx context.Context, call testbed.Call) error {
-		close(began)
-		<-raised
-		return b.requests(3, 4000)(ctx, call)
-	})
+	gate := b.stallThen(config.RoleAgent, 0, b.requests(3, 4000))
 	b.start(b.evalPlan(1, "budget.tokens=5000"))
-	<-began
+	gate.holds(1)
 	_, err := b.raise(workflows.Raise{Tokens: 50_000})
 	require.NoError(t, err)
 	b.statusWhen("the raise is published", func(s workflows.Status) bool { return s.Published })
-	close(raised)
+	gate.open()
 	require.Zero(t, b.finish().Paid.CutOff)
 	require.True(t, b.stored().Measurements[0].Complete)
 }

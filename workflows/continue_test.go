@@ -111,8 +111,11 @@ func TestASearchContinuesAsNewAndLosesNoSignal(t *testing.T) {
 	var skipped []string
 	b.until("the next run", func() bool {
 		continued := b.currentRun(b.id) != first
-		skipped = append(skipped, fmt.Sprintf("absent-%04d", len(skipped)))
-		b.signal(workflows.SignalSkip, skipped[len(skipped)-1])
+		// A run takes only so many skips, however long it needs to continue.
+		if len(skipped) < 100 {
+			skipped = append(skipped, fmt.Sprintf("absent-%04d", len(skipped)))
+			b.signal(workflows.SignalSkip, skipped[len(skipped)-1])
+		}
 		return continued
 	})
 	b.statusWhen("every skip", func(s workflows.Status) bool { return slices.Equal(skipped, s.UnknownSkips) })

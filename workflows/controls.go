@@ -122,6 +122,9 @@ func (s *supervisor) handleSignals(ctx workflow.Context) bool {
 
 func (s *supervisor) retry() {
 	s.Troubles = nil
+	for _, j := range s.jobs {
+		j.retried = j.draining && s.version >= version1
+	}
 	s.publisher.retry()
 }
 

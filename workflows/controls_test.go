@@ -35,18 +35,13 @@ func TestPauseKeepsRunningTrialsAndResumeGoesOn(t *testing.T) {
 func TestAPassingFaultDuringAPauseIsNoTrouble(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	began, fail := make(chan struct{}), make(chan struct{})
-	b.on(config.RoleAgent, func(context.Context, testbed.Call) error {
-		close(began)
-		<-fail
-		return errors.New("connection reset")
-	})
+	gate := b.stallThen(config.RoleAgent, 0, func(context.Context, testbed.Call) error { return errors.New("connection reset") })
 	b.start(b.evalPlan(1))
-	<-began
+	gate.holds(1)
 	b.mend()
 	b.signal(workflows.SignalPause, nil)
 	b.drained("guard-list1-test")
-	close(fail)
+	gate.open()
 	require.Empty(t, b.statusWhen("the drain", func(s workflows.Status) bool { return len(s.Jobs) == 0 }).Troubles)
 	b.signal(workflows.SignalResume, nil)
 	b.finish()

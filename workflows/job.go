@@ -31,6 +31,8 @@ type job struct {
 	// where the run cannot do without the job.
 	resultIfUnfunded *activities.Outcome
 	draining         bool
+	// retried means that a retry came while the job was draining. It answers the trouble that the child has yet to report.
+	retried bool
 	// onDrain asks the step in progress to end without wasting paid work.
 	onDrain func(workflow.Context)
 	// tokensBefore is what the run had spent when the job began.
@@ -162,7 +164,7 @@ func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome,
 		s.noteRefusal(j, evaluated.RefusedUnder)
 	}
 	s.count(j.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
-	if evaluated.Trouble != nil {
+	if evaluated.Trouble != nil && !j.retried {
 		s.Troubles = append(s.Troubles, *evaluated.Trouble)
 	}
 	return evaluated.Outcome, nil

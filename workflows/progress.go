@@ -38,11 +38,14 @@ type publisher struct {
 	// unless the run has been stopped.
 	failed  bool
 	trouble *Trouble
+	// retried means that a retry has come since the latest Publish began.
+	retried bool
 	// watched is the latest news of the work in progress.
 	watched activities.WatchResult
 }
 
 func (p *publisher) retry() {
+	p.retried = true
 	if p.trouble != nil {
 		p.trouble, p.last = nil, milestone{}
 	}
@@ -87,7 +90,7 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 		return
 	}
 	s.index(ctx, status)
-	s.publisher.last, s.publisher.busy = reached, true
+	s.publisher.last, s.publisher.busy, s.publisher.retried = reached, true, false
 	in := activities.PublishInput{
 		Ref: s.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
@@ -99,6 +102,9 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 			s.Notice = "the results are not published, and starting the run again publishes them: " + troubleOf("", err).Cause
 		} else if err != nil {
 			s.publisher.trouble = new(troubleOf("publish", err))
+			if s.publisher.retried {
+				s.publisher.retry()
+			}
 		}
 		s.publisher.failed, s.publisher.busy, s.changed = err != nil, false, true
 	})

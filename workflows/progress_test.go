@@ -2,17 +2,21 @@ package workflows_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/sdk/v1"
+	"go.temporal.io/api/workflow/v1"
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
@@ -46,13 +50,23 @@ func TestAFirstEvaluationShowsItsSpendItsOutageAndItsTermination(t *testing.T) {
 		details := b.details()
 		return strings.Contains(details, "3300 tokens") && strings.Contains(details, "3 trials run") && strings.Contains(details, "the endpoint is down")
 	})
-	b.until("the stored wait", func() bool { return len(b.stored().Waits) > 0 })
+	b.until("the stored wait", func() bool {
+		run, _ := b.archive.Run(b.ctx, b.id)
+		return len(run.Waits) > 0
+	})
 
 	asked := time.Now()
 	view, err := operator.Run{Client: b.client, ID: b.id}.View(b.ctx)
 	require.NoError(t, err)
 	require.False(t, view.ElapsedAt.Before(asked), "the time left is worked out from a current clock")
 
+	// It is the watch that stores a termination, and it starts afresh after each report.
+	b.until("the watch", func() bool {
+		described, _ := b.client.DescribeWorkflowExecution(b.ctx, b.id, "")
+		return slices.ContainsFunc(described.GetPendingActivities(), func(pending *workflow.PendingActivityInfo) bool {
+			return pending.GetActivityType().GetName() == activityname.WatchPools && pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
+		})
+	})
 	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id, "", "by an operator"))
 	b.until("the stored phase", func() bool { return b.stored().Phase == results.PhaseTerminated })
 }

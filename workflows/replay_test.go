@@ -99,7 +99,7 @@ var scenarios = map[string]func(*bed) string{
 		b.drained("n0-full")
 		gate.open()
 		b.idleIn("paused")
-		b.on(config.RoleRefiner, func(context.Context, testbed.Call) error { return fault.New(fault.Blocked, "the key was refused") })
+		b.on(config.RoleRefiner, refuseKey)
 		b.signal(workflows.SignalResume, nil)
 		b.trouble()
 		b.mend()

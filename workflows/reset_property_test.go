@@ -12,7 +12,6 @@ import (
 	"go.temporal.io/api/history/v1"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
@@ -34,7 +33,7 @@ var endings = map[string]func(*bed) string{
 		return b.start(b.searchPlan(testbed.Sizes{Cheap: 2, Full: 4}, "search.schedule=adaptive", "search.k=1", "search.max_rounds=9", "budget.trials=12"))
 	},
 	"a key refused, then a limit raised": func(b *bed) string {
-		b.on(config.RoleRefiner, func(context.Context, testbed.Call) error { return fault.New(fault.Blocked, "the key was refused") })
+		b.on(config.RoleRefiner, refuseKey)
 		first := b.start(b.searchPlan(small, "search.k=1"))
 		b.trouble()
 		b.mend()

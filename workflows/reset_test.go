@@ -17,8 +17,6 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/control/roster"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
 )
@@ -141,7 +139,7 @@ func TestPaidWorkOutlivesAResetOrATerminationAndAnotherWorkerWaitsForIt(t *testi
 			t.Parallel()
 			b := newBed(t, c.pool)
 			workers := &handOver{first: b.newWorker("first"), second: b.newWorker("second")}
-			require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
+			b.signIn("first")
 			b.serve(c.pool, workers)
 			gate := b.stall(c.role, 0)
 			p := b.searchPlan(small, "jobs=1")
@@ -152,10 +150,7 @@ func TestPaidWorkOutlivesAResetOrATerminationAndAnotherWorkerWaitsForIt(t *testi
 			} else {
 				require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id+c.workflow, "", "by an operator"))
 			}
-			b.until("the first worker is told", func() bool {
-				require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
-				return (*workers.firstCall.Load()).Err() != nil
-			})
+			b.until("the first worker is told", func() bool { return (*workers.firstCall.Load()).Err() != nil })
 			if c.to == nil && c.workflow == "" {
 				b.start(p)
 			} else if c.to == nil {
@@ -163,7 +158,6 @@ func TestPaidWorkOutlivesAResetOrATerminationAndAnotherWorkerWaitsForIt(t *testi
 				b.signal("retry", nil)
 			}
 			b.until("the second worker waits", func() bool {
-				require.NoError(t, roster.SignIn(b.ctx, b.store, "first", nil))
 				require.EqualValues(t, 1, gate.stalled.Load(), "the work was begun again")
 				view, _ := operator.Run{Client: b.client, ID: b.id}.View(b.ctx)
 				return len(view.Waits) > 0
@@ -179,7 +173,7 @@ func TestPaidWorkOutlivesAResetOrATerminationAndAnotherWorkerWaitsForIt(t *testi
 func TestAResetTriesAMendedKeyAgain(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	b.on(config.RoleAgent, func(context.Context, testbed.Call) error { return fault.New(fault.Blocked, "the key was refused") })
+	b.on(config.RoleAgent, refuseKey)
 	b.start(b.evalPlan(1))
 	b.trouble()
 	b.mend()

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 	"go.uber.org/zap"
@@ -38,6 +39,20 @@ func TestALastingStoreFaultInPrepareOrPublishWaitsForAnOperator(t *testing.T) {
 	require.True(t, b.stored().Measurements[0].Complete)
 }
 
+func TestARetryReachesAPublishThatIsAboutToFail(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.store.lasting.Store(true)
+	b.store.onRefusal = func() {
+		b.store.recover()
+		assert.NoError(t, b.client.SignalWorkflow(b.ctx, b.id, "", workflows.SignalRetry, nil))
+	}
+	b.on(config.RoleJudge, func(context.Context, testbed.Call) error { b.store.fail("runs/"); return nil })
+	b.start(b.evalPlan(1))
+	b.endsWithoutWaiting()
+	require.EqualValues(t, 1, b.store.refused.Load())
+}
+
 func TestStopEndsARunWhoseStoreIsDown(t *testing.T) {
 	t.Parallel()
 	t.Run("in Prepare", func(t *testing.T) {
@@ -66,6 +81,20 @@ func TestStopEndsARunWhoseStoreIsDown(t *testing.T) {
 		b.store.recover()
 		require.Equal(t, results.Trials{Reused: 1}, b.complete(p).Trials)
 	})
+}
+
+func TestServeFindsTheOpenRunsOfEveryKind(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, testbed.Pools()...)
+	for _, kind := range []results.Kind{results.KindSearch, results.KindEval, results.KindAttack, results.KindHarden, results.KindGenerate} {
+		run := operator.Run{Client: b.client, ID: fmt.Sprint(b.id, "-", kind)}
+		_, err := run.Start(b.ctx, kind, "", b.queue, "")
+		require.NoError(t, err)
+		b.until("the listing of "+run.ID, func() bool {
+			running, _ := operator.Running(b.ctx, b.client)
+			return running[run.ID] == b.queue
+		})
+	}
 }
 
 func TestOpenRunsLeaveTheControlPoolItsSlots(t *testing.T) {

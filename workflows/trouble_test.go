@@ -12,7 +12,6 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
@@ -31,9 +30,9 @@ func TestARefusedKeyWaitsAtOnceInEveryRole(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
 	var refusals atomic.Int64
-	refuse := func(context.Context, testbed.Call) error {
+	refuse := func(ctx context.Context, call testbed.Call) error {
 		refusals.Add(1)
-		return fault.New(fault.Blocked, "the key was refused").WithFix("set a valid key")
+		return refuseKey(ctx, call)
 	}
 	for i, role := range []string{config.RoleAgent, config.RoleJudge, config.RoleRefiner} {
 		refusals.Store(0)
@@ -53,6 +52,42 @@ func TestARefusedKeyWaitsAtOnceInEveryRole(t *testing.T) {
 	b.signal(workflows.SignalRetry, nil)
 	require.Equal(t, results.Trials{Run: smallTrials}, b.finish().Trials)
 	b.requireSameTree(undisturbed(t, small))
+}
+
+func TestARetryReachesAJobThatHasFailedAndIsStillDraining(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	slow, endSlow := context.WithCancel(t.Context())
+	defer endSlow()
+	gate := b.stallThen(config.RoleAgent, 0, func(ctx context.Context, call testbed.Call) error {
+		if call.Instance == "test-0" {
+			return refuseKey(ctx, call)
+		}
+		<-slow.Done()
+		return nil
+	})
+	b.start(b.evalPlan(2))
+	gate.holds(2)
+	gate.open()
+	b.drained("guard-list1-test")
+	b.signal(workflows.SignalPause, nil)
+	b.statusWhen("the pause", func(s workflows.Status) bool { return s.Phase == results.PhasePaused })
+
+	b.mend()
+	b.signal(workflows.SignalRetry, nil)
+	b.signal(workflows.SignalResume, nil)
+	endSlow()
+	b.endsWithoutWaiting()
+}
+
+// endsWithoutWaiting is finish for a run that must need no operator.
+func (b *bed) endsWithoutWaiting() {
+	b.Helper()
+	status := b.statusWhen("an end or a wait", func(s workflows.Status) bool {
+		return s.Phase == results.PhaseWaiting || s.Phase == results.PhaseDone && s.Published
+	})
+	require.Empty(b, status.Troubles)
+	b.finish()
 }
 
 func TestPassingFaultsAreRetriedAndTheirSpendCounts(t *testing.T) {
@@ -204,15 +239,15 @@ func TestADrainingWorkerHandsBackWorkThatOnlyWaits(t *testing.T) {
 	pool := activities.TrialPool(config.AgentBuiltin)
 	b := newBed(t, pool)
 	stop := b.serve(pool)
-	waiting := make(chan struct{})
+	var waiting atomic.Bool
 	b.on(config.RoleAgent, func(ctx context.Context, _ testbed.Call) error {
 		usage.From(ctx).Waiting("rate limited", time.Time{})
-		close(waiting)
+		waiting.Store(true)
 		<-ctx.Done()
 		return ctx.Err()
 	})
 	b.start(b.evalPlan(1, "max_wait=0s"))
-	<-waiting
+	b.until("the wait", waiting.Load)
 	b.mend()
 	stop()
 	b.serve(pool)
