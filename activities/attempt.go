@@ -91,7 +91,7 @@ func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, 
 	var result T
 	err := recoverPanic(ctx, func() (err error) {
 		if mustEnter {
-			if err := spend.addEarlier(lasting, lost); err != nil {
+			if err := spend.enterEnded(lasting, lost); err != nil {
 				return err
 			}
 		}

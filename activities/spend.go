@@ -227,15 +227,14 @@ func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
 	if !s.entered && paid == (results.Paid{}) {
 		return paid, nil
 	}
+	return paid, s.enterEnded(ctx, paid)
+}
+
+// enterEnded adds an attempt that has ended to the job's spend, in place of any open entry.
+func (s *attemptSpend) enterEnded(ctx context.Context, paid results.Paid) error {
 	s.line.update(func(line *results.Line) {
 		delete(line.Open, s.id)
 		line.Jobs[s.open.Job] = line.Jobs[s.open.Job].Plus(paid)
 	})
-	return paid, s.line.save(ctx)
-}
-
-// addEarlier enters what an earlier attempt spent on a worker of the first release.
-func (s *attemptSpend) addEarlier(ctx context.Context, paid results.Paid) error {
-	s.line.update(func(line *results.Line) { line.Jobs[s.open.Job] = line.Jobs[s.open.Job].Plus(paid) })
 	return s.line.save(ctx)
 }

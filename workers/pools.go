@@ -14,7 +14,7 @@ const maxSlots = 10_000
 type Pools struct{ Control, Trial, Judge, Refine int }
 
 // AllPools returns every pool, sized for so many trials at once. Control is large
-// because each running search holds one of its slots, nearly idle, to watch the pools.
+// because its work is short, and mostly waits for the store.
 func AllPools(jobs int) Pools { return Pools{Control: 256, Trial: jobs, Judge: jobs, Refine: 4} }
 
 // ParsePools reads names such as "control" or "trial=16". A pool without a number
@@ -40,13 +40,9 @@ func ParsePools(names []string, jobs int) (Pools, error) {
 		if !sized {
 			continue
 		}
-		least := 1
-		if name == activities.PoolControl {
-			least = 8
-		}
 		n, err := strconv.Atoi(number)
-		if err != nil || n < least || n > maxSlots {
-			return Pools{}, fault.Inputf("the %s pool cannot have %q slots", name, number).WithFix("give a number from %d to %d", least, maxSlots)
+		if err != nil || n < 1 || n > maxSlots {
+			return Pools{}, fault.Inputf("the %s pool cannot have %q slots", name, number).WithFix("give a number from 1 to %d", maxSlots)
 		}
 		*slots = n
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// stagingDir isFile writes in progress. No key can name it.
+	// stagingDir holds writes in progress. No key can name it.
 	stagingDir = ".staging"
 	// abandonedAfter is the age at which a staged file's writer must be dead.
 	abandonedAfter = 24 * time.Hour
