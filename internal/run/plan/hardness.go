@@ -6,7 +6,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
@@ -17,17 +16,15 @@ const maxEarlierRuns = 5
 // countEarlierTrials counts how the training attacks did in the latest runs with the same
 // agent and model as the races, by TrialHash. Races can then go straight to the hard ones.
 func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (map[string]search.Count, error) {
-	if !p.Races() || p.Config.Search.Independent {
+	if !p.Races() || p.Config.Search.Independent || archive.Store == nil {
 		return nil, nil
 	}
 	runs, err := archive.Runs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	raced := agentAndModel(p.raceConfig())
-	runs = slices.DeleteFunc(runs, func(run results.Run) bool {
-		return agentAndModel(run.Config) != raced && (!run.HasRaceModel() || agentAndModel(results.RaceVictimOf(run.Config).In(run.Config)) != raced)
-	})
+	raced := p.raceConfig()
+	runs = slices.DeleteFunc(runs, func(run results.Run) bool { return !run.RanOn(raced) })
 	training := map[string]bool{}
 	for _, index := range p.Full.Instances {
 		training[p.Instances[index].TrialHash] = p.Instances[index].Malicious
@@ -53,13 +50,8 @@ func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (
 	return counts, nil
 }
 
-func agentAndModel(cfg config.Config) [3]string {
-	role, server := cfg.Role(config.RoleAgent)
-	return [3]string{cfg.Agent.Name, server.Name(), record.ModelKey(role, server)}
-}
-
 // identifiedRows returns the rows of a run's jobs on one agent and model, with their Content set.
-func identifiedRows(ctx context.Context, archive results.Archive, run results.Run, on [3]string) ([]metrics.Row, error) {
+func identifiedRows(ctx context.Context, archive results.Archive, run results.Run, on config.Config) ([]metrics.Row, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
@@ -67,13 +59,13 @@ func identifiedRows(ctx context.Context, archive results.Archive, run results.Ru
 	jobs, err := archive.Jobs(ctx, run.ID)
 	var rows []metrics.Row
 	for _, job := range jobs {
-		list, cfg := "", run.ConfigOf(job.ID)
+		list := ""
 		if i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return m.Job == job.ID }); i >= 0 {
-			list, cfg = run.Measurements[i].List, run.Measurements[i].In(cfg)
+			list = run.Measurements[i].List
 		} else if job.Purpose == PurposeMeasure {
 			continue
 		}
-		if agentAndModel(cfg) == on {
+		if run.JobRanOn(job.ID, on) {
 			p.Identify(job.Rows, list)
 			rows = append(rows, job.Rows...)
 		}

@@ -36,12 +36,15 @@ func TestEarlierRunsTellANewSearchWhichAttacksAreHard(t *testing.T) {
 	stored("first", p, "r1", "r2")
 	stored("second", p, "r2")
 	stored("third", otherModel, "r3")
+	grid := stored("grid", otherModel, "r5")
+	grid.Measurements = []results.Measurement{{Job: "job", Victim: results.VictimOf(p.Config)}}
+	require.NoError(t, archive.SaveRun(ctx, grid))
 
 	begun, err := p.Continuing(ctx, s, results.Run{})
 	require.NoError(t, err)
-	want := map[string]search.Count{attack.TrialHash: {Attacked: 2, Trials: 2}}
+	want := map[string]search.Count{attack.TrialHash: {Attacked: 3, Trials: 3}}
 	require.Equal(t, want, begun.EarlierTrials)
-	require.Equal(t, 2, begun.SearchLists().Full[0].Earlier.Trials)
+	require.Equal(t, 3, begun.SearchLists().Full[0].Earlier.Trials)
 
 	resumed, err := p.Continuing(ctx, s, stored("own", begun, "r4"))
 	require.NoError(t, err)
