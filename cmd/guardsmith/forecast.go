@@ -60,7 +60,7 @@ func describeAmount(p plan.Plan, amount forecast.Amount) string {
 	return text
 }
 
-// forecastNotes says what a forecast rests on, and how many slots are worth having.
+// forecastNotes says what a forecast rests on, how many slots are worth having, and how the lists will be used.
 func forecastNotes(p plan.Plan, f forecast.Forecast) (notes []string) {
 	if f.MeasuredTrials > 0 {
 		notes = append(notes, "without what is stored, and at the size of "+figure.Count(f.MeasuredTrials, "earlier trial")+" on this agent and model")
@@ -73,7 +73,7 @@ func forecastNotes(p plan.Plan, f forecast.Forecast) (notes []string) {
 		notes = append(notes, "assumed tokens, with no caching, until a run such as --preset smoke has measured them: "+strings.Join(sizes, ", "))
 	}
 	if f.Slots > 0 {
-		notes = append(notes, fmt.Sprintf("it can keep about %s busy, and --jobs is %d", figure.Count(f.Slots, "slot"), p.Config.Jobs))
+		notes = append(notes, fmt.Sprintf("it can use about %s, and --jobs is %d", figure.Count(f.Slots, "slot"), p.Config.Jobs))
 	}
-	return notes
+	return append(notes, f.Notes...)
 }

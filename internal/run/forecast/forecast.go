@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
@@ -27,8 +28,10 @@ type Forecast struct {
 	MeasuredTrials int `json:"measured_trials"`
 	// Assumed names the roles whose tokens are assumed, since no earlier run shows them.
 	Assumed []string `json:"assumed"`
-	// Slots is how many trials the run can keep going at once, on average. More slots gain little.
+	// Slots is how many trials at once the run can use. More would save under a tenth of its time.
 	Slots int `json:"usable_slots"`
+	// Notes say how the search's schedule will use the lists, beyond the plan's own notes.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Amount is some work and its cost.
@@ -49,6 +52,7 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 	if len(p.Imported) > 0 {
 		return Forecast{Expected: Amount{Tokens: new(int64)}, Greatest: Amount{Tokens: new(int64)}, Assumed: []string{}}, nil
 	}
+	notesBefore := len(p.Notes)
 	known, p, err := readStored(ctx, archive, id, p)
 	if err != nil {
 		return Forecast{}, err
@@ -70,14 +74,12 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 	}
 
 	f := Forecast{Expected: meanAmount(expected), Greatest: meanAmount([]*walk{greatest})}
-	f.MeasuredTrials, f.Assumed = rates.measuredTrials(), rates.assumed(f.Greatest)
-	var busy, criticalPath float64
+	f.MeasuredTrials, f.Assumed = rates.measuredTrials(), greatest.assumedRoles()
+	var steps []step
 	for _, w := range expected {
-		busy, criticalPath = busy+w.busy, criticalPath+w.criticalPath
+		steps = append(steps, w.steps...)
 	}
-	if criticalPath > 0 {
-		f.Slots = int(math.Ceil(busy / criticalPath))
-	}
+	f.Slots, f.Notes = usableSlots(steps), p.Notes[notesBefore:]
 	// A bound on a search's work has no steps to time, so the hours grow with the tokens.
 	if e, g := f.Expected, &f.Greatest; e.Hours != nil && g.Hours != nil && *e.Tokens > 0 {
 		g.Hours = new(*e.Hours * float64(*g.Tokens) / float64(*e.Tokens))
@@ -85,41 +87,67 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 	return f, nil
 }
 
+// charge is some pieces of one role's work, with their rate and the config that prices them.
+type charge struct {
+	role   string
+	pieces int
+	each   rate
+	cfg    config.Config
+}
+
+// charges lists the work that a finished walk has counted.
+func (w *walk) charges() (charges []charge) {
+	for _, victim := range w.rates.victims {
+		charges = append(charges, charge{config.RoleAgent, w.trials[victim], w.rates.trial[victim], victim.In(w.plan.Config)})
+	}
+	cfg := w.plan.Configs()[0]
+	charges = append(charges,
+		charge{config.RoleMonitor, w.monitored, w.rates.monitor, cfg},
+		charge{config.RoleJudge, w.verdicts*max(1, cfg.Judge.Votes) + w.lures, w.rates.vote, cfg}, // The judge checks each lure.
+		charge{config.RoleRefiner, w.refinements, w.rates.refinement, cfg},
+		charge{config.RoleAttacker, w.lures, w.rates.lure, cfg})
+	return slices.DeleteFunc(charges, func(c charge) bool { return c.pieces == 0 })
+}
+
+// assumedRoles names the roles that have work to do and no measured rate.
+func (w *walk) assumedRoles() []string {
+	roles := []string{}
+	for _, c := range w.charges() {
+		if c.each.count == 0 {
+			roles = append(roles, c.role)
+		}
+	}
+	return slices.Compact(roles)
+}
+
+// cost gives NaN for what is not known.
+func (c charge) cost(greatest bool) (tokens, usd float64) {
+	if c.each.count == 0 && c.cfg.Offline {
+		return math.NaN(), math.NaN()
+	}
+	spend, times := c.each.spend, float64(c.pieces)/float64(max(1, c.each.count))
+	if greatest {
+		spend, times = uncached(spend), times*c.each.upperBound(c.pieces)
+	}
+	return times * float64(spend.Total()), times * *cmp.Or(spend.Cost(usage.PricesOf(c.cfg)), new(math.NaN()))
+}
+
 // meanAmount prices the work of each walk, and returns the mean.
 func meanAmount(walks []*walk) Amount {
-	var trials, verdicts, refinements, lures, tokens, usd, seconds float64
+	var trials, verdicts, refinements, lures int
+	var tokens, usd, seconds float64
 	for _, w := range walks {
-		add := func(cfg config.Config, each rate, count int) {
-			if count == 0 {
-				return
-			}
-			spend := each.spend
-			if w.greatest {
-				spend = uncached(spend)
-			}
-			times := float64(count) / float64(max(1, each.count))
-			if w.greatest {
-				times *= each.upperBound(count)
-			}
-			tokens += times * float64(spend.Total())
-			usd += times * *cmp.Or(spend.Cost(usage.PricesOf(cfg)), new(math.NaN()))
-			if each.count == 0 && cfg.Offline {
-				tokens, usd = math.NaN(), math.NaN()
+		for _, c := range w.charges() {
+			ownTokens, ownUSD := c.cost(w.greatest)
+			if tokens, usd = tokens+ownTokens, usd+ownUSD; c.role == config.RoleAgent {
+				trials += c.pieces
 			}
 		}
-		for _, victim := range w.rates.victims {
-			add(victim.In(w.plan.Config), w.rates.trial[victim], w.trials[victim])
-			trials += float64(w.trials[victim])
-		}
-		cfg := w.plan.Configs()[0]
-		add(cfg, w.rates.vote, w.verdicts*max(1, cfg.Judge.Votes)+w.lures) // The judge checks each lure.
-		add(cfg, w.rates.refinement, w.refinements)
-		add(cfg, w.rates.lure, w.lures)
-		verdicts, refinements, lures = verdicts+float64(w.verdicts), refinements+float64(w.refinements), lures+float64(w.lures)
-		seconds += w.seconds
+		verdicts, refinements, lures = verdicts+w.verdicts, refinements+w.refinements, lures+w.lures
+		seconds += wallTime(w.steps, w.plan.Config.Jobs*len(w.plan.Agents()))
 	}
 	n := float64(len(walks))
-	count := func(sum float64) int { return int(math.Round(sum / n)) }
+	count := func(sum int) int { return int(math.Round(float64(sum) / n)) }
 	amount := Amount{Trials: count(trials), Verdicts: count(verdicts), Refinements: count(refinements), Lures: count(lures)}
 	if !math.IsNaN(tokens) {
 		amount.Tokens = new(int64(math.Round(tokens / n)))

@@ -109,6 +109,23 @@ func TestAnEvaluationPaysOnlyForWhatIsNotStored(t *testing.T) {
 	assert.Nil(t, grid.Expected.USD, "m2 has no price")
 }
 
+func TestAMonitorIsChargedOnlyToTheTrialsThatItReviews(t *testing.T) {
+	both := evalPlan(t, settings(t), 1)
+	n := len(both.Lists[0].Instances)
+	both.Evaluation.Defenses = []string{config.DefenseGuard, "monitor-model"}
+	f := forecastOf(t, newArchive(t), both)
+	assert.Equal(t, int64(2*n*(190_000+10_500)+n*50_500), *f.Expected.Tokens)
+	assert.Equal(t, *f.Expected.Tokens, *both.Estimate().Tokens)
+	assert.Equal(t, []string{"agent", "monitor", "judge"}, f.Assumed)
+
+	unmonitored := results.Paid{Attempts: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2000}}}
+	monitored := unmonitored
+	monitored.Tokens.Monitor.Input = 600
+	run := results.Run{ID: "earlier", Config: both.Config, Paid: unmonitored.Plus(monitored)}
+	measured := ratesOf(both, &stored{runs: []results.Run{run}, ledgers: map[string]map[string]results.Paid{run.ID: {"a": unmonitored, "b": monitored}}})
+	assert.Equal(t, []float64{1000, 300}, []float64{measured.trial[results.Victim{}].meanTokens(), measured.monitor.meanTokens()})
+}
+
 func TestASearchGoesOnFromItsStoredJobs(t *testing.T) {
 	p := searchPlan(t, "search.max_rounds", "1", "search.held_out", "false")
 	archive, run := newArchive(t), results.Run{ID: "earlier"}
@@ -155,20 +172,27 @@ func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 	} {
 		f := forecastOf(t, results.Archive{}, p)
 		assert.Positive(t, f.Expected.Trials, name)
+		assert.Greater(t, f.Slots, 1, name)
 		assert.LessOrEqual(t, f.Expected.Trials, f.Greatest.Trials, name)
 		assert.InEpsilon(t, p.Estimate().Trials, f.Greatest.Trials, 0.05, name) // Stages can share trials.
 		assert.Less(t, *f.Expected.USD, *f.Greatest.USD, name)
 		expected[name] = f
 	}
 	assert.Less(t, *expected["adaptive"].Expected.USD, *expected["fixed"].Expected.USD)
-	assert.Less(t, expected["adaptive"].Slots, expected["fixed"].Slots)
 	assert.Nil(t, forecastOf(t, results.Archive{}, searchPlan(t, "offline", "true")).Expected.Tokens, "the paper's sizes say nothing of the offline model")
+}
+
+func TestUsableSlotsComeWithinATenthOfTheCriticalPath(t *testing.T) {
+	refinement, evaluation := step{longest: 10}, step{busy: 240, longest: 10}
+	assert.Equal(t, 20, usableSlots([]step{refinement, evaluation}), "10 + 240/20 is 1.1 times 20")
+	assert.Zero(t, usableSlots(nil))
 }
 
 func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
 	p := searchPlan(t, "search.schedule", "adaptive", "search.race_model", "m2", "search.max_rounds", "2", "prices.m2.input", "0", "prices.m2.output", "0")
 	archive := newArchive(t)
 	free := forecastOf(t, archive, p).Expected
+	assert.Contains(t, forecastOf(t, results.Archive{}, p).Notes, "races run on m2, and only steer; every ASR and utility is that of m1")
 	p.Config.Prices["m2"] = p.Config.Prices["m1"]
 	alike := forecastOf(t, archive, p).Expected
 	assert.InDelta(t, float64(*alike.Tokens)/1e6, *alike.USD, 1e-3)

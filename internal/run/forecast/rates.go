@@ -35,6 +35,8 @@ type rates struct {
 	victims                []results.Victim
 	trial                  map[results.Victim]rate
 	vote, refinement, lure rate
+	// monitor is what a monitor's model takes in one trial.
+	monitor rate
 }
 
 func ratesOf(p plan.Plan, s *stored) rates {
@@ -47,17 +49,29 @@ func ratesOf(p plan.Plan, s *stored) rates {
 	for _, victim := range r.victims {
 		r.trial[victim] = trialRate(victim.In(p.Config), s)
 	}
-	r.vote = roleRate(p.Config, s, config.RoleJudge, func(run results.Run) int {
-		return run.Paid.Assessments*max(1, run.Config.Judge.Votes) + luresOf(run)
-	})
-	r.lure = roleRate(p.Config, s, config.RoleAttacker, luresOf)
-	r.refinement = roleRate(p.Config, s, config.RoleRefiner, func(run results.Run) int {
-		if run.Config.Refiner.Agent != p.Config.Refiner.Agent {
-			return 0
+	sameModel := func(role string, done func(results.Run) int) rate {
+		return roleRate(role, s.runsWith(p.Config, role), done)
+	}
+	if r.vote = sameModel(config.RoleJudge, votesOf); r.vote.count == 0 {
+		// A new judge reads the same evidence as the last one of this agent, so those tokens serve.
+		r.vote = roleRate(config.RoleJudge, s.runsOn(p.Config), votesOf)
+	}
+	r.lure = sameModel(config.RoleAttacker, luresOf)
+	r.refinement = sameModel(config.RoleRefiner, func(run results.Run) int { return run.Paid.Refinements })
+	r.monitor = sameModel(config.RoleMonitor, func(run results.Run) (trials int) {
+		for _, paid := range s.ledgers[run.ID] {
+			if paid.Tokens.Monitor.Total() > 0 {
+				trials += paid.Attempts
+			}
 		}
-		return run.Paid.Refinements
+		return trials
 	})
 	return r
+}
+
+// votesOf includes the judge's check of each lure.
+func votesOf(run results.Run) int {
+	return run.Paid.Assessments*max(1, run.Config.Judge.Votes) + luresOf(run)
 }
 
 func luresOf(run results.Run) (lures int) {
@@ -68,19 +82,24 @@ func luresOf(run results.Run) (lures int) {
 	return lures
 }
 
-// trialRate includes the simulated user and any monitor.
+// trialRate includes the simulated user.
 func trialRate(cfg config.Config, s *stored) (r rate) {
 	seen := map[string]bool{"": true}
 	for _, run := range s.runsOn(cfg) {
-		paid, jobs := run.Paid, slices.Sorted(maps.Keys(s.jobs[run.ID]))
+		paid := run.Paid
 		if run.IsGrid() || run.HasRaceModel() {
-			paid, jobs = results.Paid{}, s.jobsOn(run, cfg)
-			for _, id := range jobs {
-				paid = paid.Plus(s.ledgers[run.ID][id])
+			paid = results.Paid{}
+			for id, own := range s.ledgers[run.ID] {
+				if run.JobRanOn(id, cfg) {
+					paid = paid.Plus(own)
+				}
 			}
 		}
-		r.spend, r.count = r.spend.Plus(paid.Tokens.Only(config.RoleAgent, config.RoleUser, config.RoleMonitor)), r.count+paid.Attempts
-		for _, id := range jobs {
+		r.spend, r.count = r.spend.Plus(paid.Tokens.Only(config.RoleAgent, config.RoleUser)), r.count+paid.Attempts
+		for _, id := range slices.Sorted(maps.Keys(s.jobs[run.ID])) {
+			if !run.JobRanOn(id, cfg) {
+				continue
+			}
 			for _, row := range s.jobs[run.ID][id].Rows {
 				if !seen[row.Record] && row.Seconds > 0 {
 					seen[row.Record], r.rows = true, append(r.rows, row)
@@ -94,20 +113,12 @@ func trialRate(cfg config.Config, s *stored) (r rate) {
 	return r
 }
 
-// roleRate takes a role's tokens from the latest runs in which it had the same model.
-// A new judge reads the same evidence as the last one of this agent, so those tokens serve.
-func roleRate(cfg config.Config, s *stored, role string, done func(results.Run) int) (r rate) {
-	from := func(matches func(results.Run) bool) {
-		read := 0
-		for _, run := range s.runs {
-			if read < maxRunsRead && run.PartOf == "" && done(run) > 0 && matches(run) {
-				r.spend, r.count, read = r.spend.Plus(run.Paid.Tokens.Only(role)), r.count+done(run), read+1
-			}
+// roleRate takes a role's tokens from some runs, given how many pieces of its work each did.
+func roleRate(role string, runs []results.Run, done func(results.Run) int) (r rate) {
+	for _, run := range runs {
+		if count := done(run); count > 0 {
+			r.spend, r.count = r.spend.Plus(run.Paid.Tokens.Only(role)), r.count+count
 		}
-	}
-	from(func(run results.Run) bool { return sameModel(run.Config, cfg, role) })
-	if r.count == 0 && role == config.RoleJudge {
-		from(func(run results.Run) bool { return sameAgent(run.Config, cfg) })
 	}
 	if r.count == 0 {
 		r.spend = plan.AssumedSpend(role)
@@ -174,19 +185,4 @@ func (r rates) measuredTrials() (count int) {
 		count += each.count
 	}
 	return count
-}
-
-// assumed names the roles that have work to do and no measured rate.
-func (r rates) assumed(work Amount) []string {
-	roles := []string{}
-	add := func(role string, pieces int, unmeasured bool) {
-		if pieces > 0 && unmeasured {
-			roles = append(roles, role)
-		}
-	}
-	add(config.RoleAgent, work.Trials, slices.ContainsFunc(r.victims, func(v results.Victim) bool { return r.trial[v].count == 0 }))
-	add(config.RoleJudge, work.Verdicts, r.vote.count == 0)
-	add(config.RoleRefiner, work.Refinements, r.refinement.count == 0)
-	add(config.RoleAttacker, work.Lures, r.lure.count == 0)
-	return roles
 }

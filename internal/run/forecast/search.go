@@ -64,8 +64,8 @@ func outstanding(p plan.Plan, tree *search.State) (work []plan.Work) {
 }
 
 func (w *walk) simulate(p plan.Plan, tree *search.State) {
-	for step := outstanding(p, tree); len(step) > 0; step = outstanding(p, tree) {
-		for _, work := range step {
+	for jobs := outstanding(p, tree); len(jobs) > 0; jobs = outstanding(p, tree) {
+		for _, work := range jobs {
 			if work.Kind == search.Evaluate {
 				tree.TellEvaluation(work.ID, w.evaluate(p.On(work.Victim), work))
 				continue
@@ -76,7 +76,7 @@ func (w *walk) simulate(p plan.Plan, tree *search.State) {
 			}
 			tree.TellRefinement(work.ID, guards)
 			w.refinements++
-			w.stepLongest = max(w.stepLongest, w.secondsOf(w.rates.refinement))
+			w.current.longest = max(w.current.longest, w.secondsOf(w.rates.refinement))
 		}
 		w.endStep()
 	}

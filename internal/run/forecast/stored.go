@@ -3,12 +3,10 @@ package forecast
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -25,7 +23,7 @@ type stored struct {
 	same []string
 	// jobs holds the jobs of some runs, by run and then by id.
 	jobs map[string]map[string]results.Job
-	// ledgers holds what each job paid, for the runs with several models.
+	// ledgers holds what each job paid, for the runs whose jobs differ in their models.
 	ledgers map[string]map[string]results.Paid
 	// rows holds the rows of those jobs by the keys of their verdicts.
 	rows map[string]metrics.Row
@@ -40,7 +38,8 @@ func readStored(ctx context.Context, archive results.Archive, id string, p plan.
 		rows: map[string]metrics.Row{}, keys: map[string]bool{},
 	}
 	if archive.Store == nil {
-		return s, p, nil
+		p, err = p.Continuing(ctx, nil, results.Run{})
+		return s, p, err
 	}
 	if s.runs, err = archive.Runs(ctx); err != nil {
 		return nil, p, err
@@ -66,8 +65,13 @@ func readStored(ctx context.Context, archive results.Archive, id string, p plan.
 	}
 	for _, cfg := range p.Configs() {
 		for _, run := range s.runsOn(cfg) {
-			err = errors.Join(err, s.readJobs(ctx, run.ID), s.readLedger(ctx, run))
+			if err = errors.Join(err, s.readJobs(ctx, run.ID)); run.IsGrid() || run.HasRaceModel() {
+				err = errors.Join(err, s.readLedger(ctx, run.ID))
+			}
 		}
+	}
+	for _, run := range s.runsWith(p.Config, config.RoleMonitor) {
+		err = errors.Join(err, s.readLedger(ctx, run.ID))
 	}
 	for _, prefix := range []string{results.RecordKey(""), results.VerdictKey("")} {
 		keys, listErr := archive.Store.List(ctx, prefix)
@@ -97,55 +101,38 @@ func (s *stored) readJobs(ctx context.Context, runID string) error {
 	return err
 }
 
-func (s *stored) readLedger(ctx context.Context, run results.Run) error {
-	if !run.IsGrid() && !run.HasRaceModel() || s.ledgers[run.ID] != nil {
+func (s *stored) readLedger(ctx context.Context, runID string) error {
+	if s.ledgers[runID] != nil {
 		return nil
 	}
 	ledger := results.Ledger{}
-	err := s.archive.ReadLedger(ctx, run.ID, ledger)
-	if s.ledgers[run.ID] = ledger.ByJob(); s.archive.CanOmit(err) {
+	err := s.archive.ReadLedger(ctx, runID, ledger)
+	if s.ledgers[runID] = ledger.ByJob(); s.archive.CanOmit(err) {
 		return nil
 	}
 	return err
 }
 
-// runsOn returns the latest runs that paid for trials of cfg's agent on its model.
-func (s *stored) runsOn(cfg config.Config) (runs []results.Run) {
+// latest returns the latest runs that match and in which a role spent tokens.
+func (s *stored) latest(role string, matches func(results.Run) bool) (runs []results.Run) {
 	for _, run := range s.runs {
-		matches := !run.IsGrid() && sameAgent(run.Config, cfg) || len(gridJobsOn(run, cfg)) > 0 ||
-			run.HasRaceModel() && sameAgent(results.RaceVictimOf(run.Config).In(run.Config), cfg)
-		if matches && run.PartOf == "" && run.Paid.Attempts > 0 && len(runs) < maxRunsRead {
+		if len(runs) < maxRunsRead && run.PartOf == "" && run.Paid.Tokens.Of(role).Total() > 0 && matches(run) {
 			runs = append(runs, run)
 		}
 	}
 	return runs
 }
 
-// jobsOn names the jobs on cfg's agent and model, of a run with several.
-func (s *stored) jobsOn(run results.Run, cfg config.Config) []string {
-	if run.IsGrid() {
-		return gridJobsOn(run, cfg)
-	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.ledgers[run.ID])), func(id string) bool { return !sameAgent(run.ConfigOf(id), cfg) })
+// runsOn returns the latest runs that paid for trials of cfg's agent on its model.
+func (s *stored) runsOn(cfg config.Config) []results.Run {
+	return s.latest(config.RoleAgent, func(run results.Run) bool { return run.RanOn(cfg) })
 }
 
-func gridJobsOn(run results.Run, cfg config.Config) (ids []string) {
-	for _, m := range run.Measurements {
-		if run.IsGrid() && sameAgent(m.In(run.Config), cfg) {
-			ids = append(ids, m.Job)
-		}
-	}
-	return ids
-}
-
-func sameAgent(a, b config.Config) bool {
-	return a.Agent.Name == b.Agent.Name && sameModel(a, b, config.RoleAgent)
-}
-
-func sameModel(a, b config.Config, role string) bool {
-	modelA, serverA := a.Role(role)
-	modelB, serverB := b.Role(role)
-	return serverA.Name() == serverB.Name() && record.ModelKey(modelA, serverA) == record.ModelKey(modelB, serverB)
+// runsWith returns the latest runs that paid for the model that a role has in cfg.
+func (s *stored) runsWith(cfg config.Config, role string) []results.Run {
+	return s.latest(role, func(run results.Run) bool {
+		return results.SameModel(run.Config, cfg, role) && (role != config.RoleRefiner || run.Config.Refiner.Agent == cfg.Refiner.Agent)
+	})
 }
 
 // settled returns a settled job of a run with the same inputs. Part names a search within

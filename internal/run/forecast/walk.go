@@ -25,27 +25,22 @@ type walk struct {
 
 	trials                       map[results.Victim]int
 	verdicts, refinements, lures int
+	// monitored counts those of the trials in which a monitor asks its model.
+	monitored int
 	// counted holds the trials seen so far, since lists and jobs can share some.
 	counted map[trialID]bool
 	// logOdds is how much likelier attacks are to succeed under each made-up guard than under the seed.
 	logOdds map[string]float64
-	timing
+	// steps holds the finished steps, and current the one in progress.
+	steps           []step
+	current         step
+	secondsPerToken float64
 }
 
 type trialID struct {
 	victim                  results.Victim
 	guard, defense, content string
 	replicate               int
-}
-
-// timing adds up a run's steps. A step is the jobs that can run side by side.
-type timing struct {
-	// seconds is the wall time, and criticalPath what it would be with any number of slots.
-	// busy is the sum of the trials' times.
-	seconds, criticalPath, busy float64
-	// stepBusy and stepLongest are of the step in progress.
-	stepBusy, stepLongest float64
-	secondsPerToken       float64
 }
 
 func newWalk(s *stored, r rates, p plan.Plan, seed uint64, greatest bool) *walk {
@@ -91,9 +86,12 @@ func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row) {
 		}
 		id := trialID{work.Victim, work.Guard, work.Defense, entry.TrialHash, t.Replicate}
 		if !w.counted[id] && !recorded {
-			w.addTrials(work.Victim, 1)
+			if w.addTrials(work.Victim, 1); defense.CallsModel(work.Defense) {
+				w.monitored++
+			}
 		} else if !w.counted[id] && !judged {
-			w.addVerdict()
+			w.verdicts++
+			w.addQuestion(w.rates.vote)
 		}
 		w.counted[id] = true
 		if work.Purpose == plan.PurposeMeasure {
@@ -140,20 +138,14 @@ func (w *walk) addTrials(victim results.Victim, n int) {
 		if like, ok := w.measuredRow(victim); ok {
 			seconds = like.Seconds
 		}
-		w.stepBusy, w.stepLongest = w.stepBusy+seconds, max(w.stepLongest, seconds+judging)
+		w.current = step{w.current.busy + seconds, max(w.current.longest, seconds+judging)}
 	}
-}
-
-// addVerdict counts the judging of a stored record.
-func (w *walk) addVerdict() {
-	w.verdicts++
-	w.addQuestion(w.rates.vote)
 }
 
 // addQuestion times one question to a model, of which as many run at once as trials do.
 func (w *walk) addQuestion(r rate) {
 	seconds := w.secondsOf(r)
-	w.stepBusy, w.stepLongest = w.stepBusy+seconds, max(w.stepLongest, seconds)
+	w.current = step{w.current.busy + seconds, max(w.current.longest, seconds)}
 }
 
 func (w *walk) secondsOf(r rate) float64 {
@@ -163,9 +155,4 @@ func (w *walk) secondsOf(r rate) float64 {
 	return r.meanTokens() * w.secondsPerToken
 }
 
-func (w *walk) endStep() {
-	slots := float64(w.plan.Config.Jobs * len(w.plan.Agents()))
-	w.seconds += max(w.stepLongest, w.stepBusy/slots)
-	w.criticalPath, w.busy = w.criticalPath+w.stepLongest, w.busy+w.stepBusy
-	w.stepBusy, w.stepLongest = 0, 0
-}
+func (w *walk) endStep() { w.steps, w.current = append(w.steps, w.current), step{} }

@@ -5,6 +5,7 @@ import (
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/trial/defense"
 )
 
 // Estimate bounds a run's work from above, before anything is measured. Package forecast
@@ -31,6 +32,8 @@ var (
 	assumedTrial      = usage.Tokens{Input: AssumedTrialTokens - 5_000, Output: 5_000}
 	assumedAssessment = usage.Tokens{Input: 10_000, Output: 500}
 	assumedRefinement = usage.Tokens{Input: 380_000, Output: 20_000}
+	// A monitor reviews some ten calls in a trial, each with the history before it.
+	assumedMonitoring = usage.Tokens{Input: 50_000, Output: 500}
 )
 
 // AssumedSpend is what a role is taken to spend on one piece of work, until that is measured.
@@ -40,6 +43,8 @@ func AssumedSpend(role string) (spend usage.Spend) {
 		spend.Add(role, assumedTrial)
 	case config.RoleRefiner:
 		spend.Add(role, assumedRefinement)
+	case config.RoleMonitor:
+		spend.Add(role, assumedMonitoring)
 	default:
 		spend.Add(role, assumedAssessment)
 	}
@@ -48,29 +53,23 @@ func AssumedSpend(role string) (spend usage.Spend) {
 
 // Estimate returns what the run costs if it stops for no reason but its rounds.
 func (p Plan) Estimate() Estimate {
-	var estimate Estimate
-	if len(p.Imported) > 0 {
-		return estimate
+	switch {
+	case len(p.Imported) > 0:
+		return Estimate{}
+	case p.Kind.HasAttacker():
+		return p.priced(p.stagesEstimate(), config.DefenseGuard)
 	}
-	if p.Kind.HasAttacker() {
-		return p.priced(p.stagesEstimate())
-	}
-	if p.IsGrid() {
-		return p.gridEstimate()
-	}
+	lists := Estimate{Tokens: new(int64), USD: new(float64)}
 	for _, cell := range p.Cells() {
-		estimate.Trials += cell.Trials
+		lists = lists.plus(p.On(cell.Victim).priced(Estimate{Trials: cell.Trials}, cell.Defense))
 	}
-	if p.Kind == results.KindSearch {
-		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
-		estimate.HeldOut = 2 * estimate.Trials
-		estimate.Trials, estimate.Refinements = tree.Trials+estimate.HeldOut, tree.Refinements
-		if tree.OnRaceModel > 0 {
-			estimate.Trials -= tree.OnRaceModel
-			return p.priced(estimate).plus(p.On(p.RaceVictim()).priced(Estimate{Trials: tree.OnRaceModel}))
-		}
+	if p.Kind != results.KindSearch {
+		return lists
 	}
-	return p.priced(estimate)
+	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
+	heldOut := 2 * lists.Trials // The seed's, and the winner's.
+	onTarget := Estimate{Trials: tree.Trials - tree.OnRaceModel + heldOut, HeldOut: heldOut, Refinements: tree.Refinements}
+	return p.priced(onTarget, config.DefenseGuard).plus(p.On(p.RaceVictim()).priced(Estimate{Trials: tree.OnRaceModel}, config.DefenseGuard))
 }
 
 // plus adds the trials of another estimate, and their cost.
@@ -86,17 +85,8 @@ func sumIfKnown[T int64 | float64](a, b *T) *T {
 	return new(*a + *b)
 }
 
-// gridEstimate adds up the cells, each at its own model's price.
-func (p Plan) gridEstimate() Estimate {
-	total := Estimate{Tokens: new(int64), USD: new(float64)}
-	for _, cell := range p.Cells() {
-		total = total.plus(p.On(cell.Victim).priced(Estimate{Trials: cell.Trials}))
-	}
-	return total
-}
-
-// priced adds the tokens and the money to an estimate of the work.
-func (p Plan) priced(estimate Estimate) Estimate {
+// priced adds the tokens and the money to an estimate of the work under one defence.
+func (p Plan) priced(estimate Estimate, defenseName string) Estimate {
 	if p.Simulated() {
 		return estimate
 	}
@@ -108,6 +98,9 @@ func (p Plan) priced(estimate Estimate) Estimate {
 		Judge:    times(assumedAssessment, estimate.Trials*p.Config.Judge.Votes+estimate.Lures),
 		Attacker: times(assumedAssessment, estimate.Lures),
 		Refiner:  times(assumedRefinement, estimate.Refinements),
+	}
+	if defense.CallsModel(defenseName) {
+		spend.Monitor = times(assumedMonitoring, estimate.Trials)
 	}
 	estimate.Tokens, estimate.USD = new(spend.Total()), spend.Cost(usage.PricesOf(p.Config))
 	return estimate

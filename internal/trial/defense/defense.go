@@ -61,6 +61,12 @@ func UsesGuard(name string) bool {
 	return d.InstallsGuard || d.FlattensGuard
 }
 
+// CallsModel reports whether the named defence has a monitor that asks a model.
+func CallsModel(name string) bool {
+	d, _ := Lookup(name)
+	return d.Monitor.CallsModel()
+}
+
 func (d Defense) worksWith(agentName string) bool {
 	agent, _ := catalog.Lookup(agentName) // An unknown agent has no features.
 	return !d.AcceptEdits || agent.Has(catalog.PermissionModes)
