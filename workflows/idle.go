@@ -5,6 +5,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/search"
 )
@@ -15,10 +16,8 @@ const minSlotsToFill = 8
 // workForIdleSlots returns one of the seed's held-out lists while the search leaves at
 // least half of its slots idle. A finished search needs those trials whatever its tree.
 // The job is drained when the search needs the slots again, and later does what is missing.
-//
-// Under a budget there is none, since spending early could change where the search stops.
 func (s *supervisor) workForIdleSlots(ctx workflow.Context, outstanding []plan.Work) (workload, []plan.Work) {
-	if s.version < version2 || !s.searching() || s.Info.Jobs < minSlotsToFill || s.Info.Account.Bounded() {
+	if s.version < version2 || !s.searching() || s.Info.Jobs < minSlotsToFill || s.budgetMayEndSearch() {
 		return nil, nil
 	}
 	// The search does not need these lists yet, so their trouble must not stop it. They meet it again at the end.
@@ -40,4 +39,14 @@ func (s *supervisor) workForIdleSlots(ctx workflow.Context, outstanding []plan.W
 	}
 	s.fillingJob = work[0].ID
 	return seed, work[:1]
+}
+
+// budgetMayEndSearch reports whether spending early could change where the search stops. It
+// cannot while the budget holds, with a margin, all the work that the limits still allow. The
+// seed's held-out trials count twice, since the search goes on reserving budget for them.
+func (s *supervisor) budgetMayEndSearch() bool {
+	account, bound := s.Info.Account, s.Info.Estimate
+	trials := max(0, bound.Trials-account.Paid.Trials) + bound.HeldOut/2
+	rest := budget.Need{Trials: trials, Assessments: trials, Refinements: max(0, bound.Refinements-account.Paid.Refinements)}
+	return !account.Priced(rest) || !account.Fits(account.Price(rest).Times(margin), account.Left())
 }

@@ -2,6 +2,7 @@ package workflows_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,14 +17,31 @@ import (
 
 func TestIdleSlotsMeasureTheSeedWhileTheRefinerWorks(t *testing.T) {
 	t.Parallel()
+	for _, limit := range []string{"budget.tokens=0", "budget.tokens=1000000000"} {
+		t.Run(limit, func(t *testing.T) {
+			t.Parallel()
+			b := newBed(t)
+			refiner := b.stall(config.RoleRefiner, 0)
+			b.start(b.searchPlan(small, "jobs=8", limit))
+			b.until("the seed's held-out trials", func() bool { return b.trials() == small.Full+small.HeldOut })
+			refiner.open()
+			b.finish()
+			require.Equal(t, smallTrials, b.trials())
+			b.requireSameTree(undisturbed(t, small))
+		})
+	}
+}
+
+func TestIdleSlotsLeaveATightBudgetToTheSearch(t *testing.T) {
+	t.Parallel()
 	b := newBed(t)
 	refiner := b.stall(config.RoleRefiner, 0)
-	b.start(b.searchPlan(small, "jobs=8"))
-	b.until("the seed's held-out trials", func() bool { return b.trials() == small.Full+small.HeldOut })
+	b.start(b.searchPlan(small, "jobs=8", fmt.Sprint("budget.trials=", smallTrials)))
+	status := b.statusWhen("the refinement", func(s workflows.Status) bool { return len(s.Jobs) > 0 && s.Best != nil })
+	require.Len(t, status.Jobs, 1)
+	require.Equal(t, small.Full, b.trials())
 	refiner.open()
 	b.finish()
-	require.Equal(t, smallTrials, b.trials())
-	b.requireSameTree(undisturbed(t, small))
 }
 
 func TestTroubleInIdleSlotsDoesNotStopTheSearch(t *testing.T) {
