@@ -84,7 +84,7 @@ func (a racing) selectNode(s *State) (*round, string) {
 		state.RaceTrials = 0
 	}
 	number := min(s.LastRound+1, s.Settings.MaxRounds)
-	if s.validates() && !closing {
+	if s.adaptiveV2() && !closing {
 		s.planRace(rc)
 	}
 	return &round{Number: number, Node: rc.Lineage.Last().Node, K: s.Settings.K, Expand: !closing, Evidence: incumbent.Evidence, Race: rc}, ""
@@ -121,7 +121,7 @@ func (racing) evaluate(s *State, r *round) {
 	switch {
 	case rc.Evaluate && r.Full == nil:
 		s.queueEvaluation(r, selected, PurposeFull, "", 0, s.evaluated())
-	case !s.validates():
+	case !s.adaptiveV2():
 	case s.confirming(r):
 		done := s.evaluated()
 		rest := slices.DeleteFunc(s.positions(onFull), func(position int) bool { return slices.Contains(done, position) })
@@ -140,7 +140,7 @@ func (racing) rollOut(s *State, r *round) {
 		rc.Trials, rc.Jobs = make([][]adaptive.Trial, 1+len(r.Children)), make([][]string, 1+len(r.Children))
 	}
 	replicate := raceReplicate
-	if s.validates() {
+	if s.adaptiveV2() {
 		replicate = metrics.RaceReplicate
 	}
 	standings := model.Standings(rc.Lineage, rc.Trials, r.childAims(), rc.Prospects)
@@ -155,7 +155,7 @@ func (racing) rollOut(s *State, r *round) {
 	}
 	evidence, limit := slices.Clone(rc.Lineage.Last().Evidence), maxEvidence
 	rc.Winner, rc.Lineage = standings.Winner()
-	if s.validates() {
+	if s.adaptiveV2() {
 		rc.Edits, evidence, limit = standings.Edits(), slices.Clone(r.Evidence), 2*maxEvidence
 		for child := range r.Children {
 			if r.Children[child].Heats = rc.Jobs[child+1]; child+1 != rc.Winner {
@@ -172,16 +172,19 @@ func (racing) rollOut(s *State, r *round) {
 }
 
 func (racing) record(s *State, r *round, res result) {
-	if res.ID == seedRace {
+	switch rc, guard := r.Race, res.Target+1; {
+	case res.ID == seedRace:
 		s.recordSeedRace(r, res)
-		return
+	case res.Purpose == PurposeRace:
+		rc.Trials[guard], rc.Jobs[guard] = append(rc.Trials[guard], trialsOf(res)...), append(rc.Jobs[guard], res.ID)
+	default:
+		s.recordFullEvaluation(r, res)
 	}
+}
+
+// recordFullEvaluation steps back to an ancestor if the node proves to be no better.
+func (s *State) recordFullEvaluation(r *round, res result) {
 	rc, trials := r.Race, trialsOf(res)
-	if res.Purpose == PurposeRace {
-		guard := res.Target + 1
-		rc.Trials[guard], rc.Jobs[guard] = append(rc.Trials[guard], trials...), append(rc.Jobs[guard], res.ID)
-		return
-	}
 	if listed := s.evaluationOf(res, onFull); res.Purpose == PurposeConfirm {
 		r.Full = r.Full.with(listed)
 	} else {
@@ -189,7 +192,7 @@ func (racing) record(s *State, r *round, res result) {
 	}
 	earlier := r.Evidence
 	r.Evidence, r.Reached = r.Full.Jobs, s.meetsTarget(r, r.Full)
-	if s.validates() {
+	if s.adaptiveV2() {
 		if !slices.Contains(earlier, res.ID) { // recordSeed has added the seed's.
 			r.Evidence = append(slices.Clone(earlier), res.ID)
 		}
@@ -202,23 +205,28 @@ func (racing) record(s *State, r *round, res result) {
 		rc.Validation = append(rc.Validation, trials...)
 		rc.Prospects.See(trials)
 	}
-	m, model := r.Full.metrics(), s.model(r.Number)
 	switch first := s.isFirst(r) && res.Purpose == PurposeFull; {
 	case first && s.hasRaceModel():
-		s.startUnraced(rc, model)
+		s.startLineage(r, metrics.Metrics{}, nil, nil) // Nothing is known yet of the race model.
 	case first:
-		rc.Lineage = model.Start(m, trials, s.earlierTrials(), s.Settings.UtilityFloor)
-		s.Adaptive.UtilityBaseline = model.Baseline
+		s.startLineage(r, r.Full.metrics(), trials, s.earlierTrials())
 	case !s.hasRaceModel():
-		model.AddEvaluation(&rc.Lineage, trials)
+		s.model(r.Number).AddEvaluation(&rc.Lineage, trials)
 	}
 	rc.Lineage.Last().Evidence = r.Evidence
-	if r.Reached && s.validates() {
+	if r.Reached && s.adaptiveV2() {
 		return
 	}
-	if model.StepBack(&rc.Lineage, !s.isEligible(r.Full)) {
+	if s.model(r.Number).StepBack(&rc.Lineage, !s.isEligible(r.Full)) {
 		rc.SteppedBack, r.Expand = true, false
 	}
+}
+
+// startLineage begins the seed's lineage, and sets the utility that races compare with.
+func (s *State) startLineage(r *round, seed metrics.Metrics, trials, earlier []adaptive.Trial) {
+	model := s.model(r.Number)
+	r.Race.Lineage = model.Start(seed, trials, earlier, s.Settings.UtilityFloor)
+	s.Adaptive.UtilityBaseline = model.Baseline
 }
 
 // endRound decides whether the round's lineage becomes the incumbent.
@@ -236,7 +244,7 @@ func (racing) endRound(s *State, r *round) string {
 		rc.Lineage.Last().Node = len(s.Tree) - len(r.Children) + rc.Winner - 1
 	}
 	switch {
-	case r.Reached && s.validates():
+	case r.Reached && s.adaptiveV2():
 		state.Incumbent = rc.Lineage
 	case rc.Challenge:
 		// learnFromRace compares the challenger with the incumbent.
@@ -248,7 +256,7 @@ func (racing) endRound(s *State, r *round) string {
 	case r.Number == 0 || state.Incumbent.Last().Node == r.Node || model.Value(rc.Lineage) > model.Value(state.Incumbent):
 		state.Incumbent = rc.Lineage
 	}
-	if s.validates() {
+	if s.adaptiveV2() {
 		s.learnFromRace(r)
 		if s.isEligible(r.Full) && !rc.SteppedBack {
 			state.Validated = r.Node
@@ -290,7 +298,7 @@ func (s *State) model(round int) *adaptive.Model {
 }
 
 func (s *State) tuning(round int) adaptive.Tuning {
-	if s.validates() {
+	if s.adaptiveV2() {
 		return adaptive.SecondTuning(round)
 	}
 	return adaptive.FirstTuning()

@@ -3,9 +3,6 @@ package search
 import (
 	"regexp"
 	"slices"
-
-	"guardsmith/internal/metrics"
-	"guardsmith/internal/search/adaptive"
 )
 
 // This file is what changes when races run on another model than the target. The
@@ -24,7 +21,7 @@ var raceJobID = regexp.MustCompile(`^n\d+-` + PurposeRace + `-\d+$`)
 // IsRace reports whether the job with this id has PurposeRace.
 func IsRace(jobID string) bool { return raceJobID.MatchString(jobID) }
 
-func (s *State) hasRaceModel() bool { return s.validates() && s.Settings.RaceModel != "" }
+func (s *State) hasRaceModel() bool { return s.adaptiveV2() && s.Settings.RaceModel != "" }
 
 // needsSeedRace reports whether a round is about to expand a seed that the race model has not run.
 func (s *State) needsSeedRace(r *round) bool {
@@ -32,18 +29,11 @@ func (s *State) needsSeedRace(r *round) bool {
 }
 
 func (s *State) recordSeedRace(r *round, res result) {
-	rc, model, trials := r.Race, s.model(r.Number), trialsOf(res)
-	rc.Lineage = model.Start(s.evaluationOf(res, onFull).metrics(), trials, s.earlierTrials(), s.Settings.UtilityFloor)
-	s.Adaptive.UtilityBaseline = model.Baseline
+	rc, trials := r.Race, trialsOf(res)
+	s.startLineage(r, s.evaluationOf(res, onFull).metrics(), trials, s.earlierTrials())
 	// It comes first, so that it stays among the evidence and hides no failure on the target.
 	r.Evidence = slices.Concat([]string{res.ID}, r.Evidence)
 	rc.Lineage.Last().Evidence = r.Evidence
 	rc.Validation = slices.Concat(trials, rc.Validation)
 	rc.Prospects.See(rc.Validation)
-}
-
-// startUnraced gives the seed a lineage that knows nothing yet of the race model.
-func (s *State) startUnraced(rc *race, model *adaptive.Model) {
-	rc.Lineage = model.Start(metrics.Metrics{}, nil, nil, s.Settings.UtilityFloor)
-	s.Adaptive.UtilityBaseline = model.Baseline
 }

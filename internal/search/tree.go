@@ -84,7 +84,7 @@ func (s *State) Best() (Node, bool) {
 	if best == noNode {
 		return Node{}, false
 	}
-	if s.validates() {
+	if s.adaptiveV2() {
 		best = s.lastValidated()
 	}
 	described := describe(tree, best, s.objective(&s.Baseline.Cheap), full)

@@ -3,26 +3,19 @@ package search
 import (
 	"cmp"
 	"slices"
-
-	"guardsmith/config"
 )
 
-// The most rows of each kind on the validation list, which is part of the full list.
+// The validation list is the part of the full list that the adaptive schedule's full
+// evaluations run, from Version2 on. The held-out lists are a search's result, so it spends
+// on training figures only what the utility floor and the first refinement need.
 const (
 	validationAttacks = 16
 	validationBenign  = 12
 )
 
-// validates reports whether the search follows the adaptive schedule of Version2, whose
-// full evaluations run only the validation list. The held-out lists are a search's result,
-// so it spends on training figures only what the utility floor and the first refinement need.
-func (s *State) validates() bool {
-	return s.Version >= Version2 && s.Settings.Strategy != config.StrategyPool && s.Settings.Schedule == config.ScheduleAdaptive && !s.Settings.SkipRefine
-}
-
 // evaluated returns the positions that a full evaluation runs first.
 func (s *State) evaluated() []int {
-	if !s.validates() {
+	if !s.adaptiveV2() {
 		return s.positions(onFull)
 	}
 	attacks := s.positions(func(m member) bool { return m.OnFull && m.Malicious })
@@ -52,7 +45,7 @@ func (s *State) confirming(r *round) bool {
 	return r.Reached && len(r.Full.Jobs) == 1 && r.Full.Tally.Trials() < len(s.positions(onFull))
 }
 
-// lastValidated is the result of a search that validates. The validation list is too short
+// lastValidated is the adaptive schedule's result. The validation list is too short
 // to rank guards, so the races do that, and it only checks their winner's utility.
 func (s *State) lastValidated() int {
 	last := s.Adaptive.Validated

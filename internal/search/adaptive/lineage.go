@@ -151,8 +151,7 @@ func (ln *Lineage) measure(m *Model, seen []Trial) {
 func logOdds(chance float64) float64 { return math.Log(chance / (1 - chance)) }
 
 // StepBack returns to the step with the highest value, and reports whether that is an
-// ancestor. If rejectLast is set, any
-// ancestor is preferred to the last guard.
+// ancestor. If rejectLast is set, any ancestor is preferred to the last guard.
 func (m *Model) StepBack(ln *Lineage, rejectLast bool) bool {
 	values := ln.values(m.Baseline)
 	if rejectLast && len(values) > 1 {
