@@ -82,6 +82,8 @@ func TestACurveHoldsWhatWholeSearchesGive(t *testing.T) {
 }
 
 func TestEveryOutputIsWellFormed(t *testing.T) {
+	_, err := measure(options{seeds: 1, only: []string{"costly", "cosly"}}, io.Discard)
+	require.ErrorContains(t, err, `"cosly"`)
 	r, err := measure(options{seeds: 1, firstSeed: 1}, io.Discard)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(r)
@@ -105,13 +107,11 @@ func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {
 	if python == "" {
 		testenv.Missing(t, "needs GEPA: set GUARDSMITH_GEPA_PYTHON to a Python that has requirements.txt")
 	}
-	for _, setup := range gepaSetups() {
-		c, err := newBench(landscapes()[0], options{seeds: 3, firstSeed: 1, python: python}).gepaCurve(setup, 0.8)
-		require.NoError(t, err)
-		assert.InDelta(t, seedASR, c[0].ASR, 1e-3)
-		assert.Less(t, c.last().ASR, seedASR-0.05)
-		assert.InDelta(t, c.last().Budget, c.last().Trials, 106+2*float64(setup.minibatch))
-	}
+	c, err := newBench(landscapes()[0], options{seeds: 3, firstSeed: 1, python: python}).gepaCurve(0.8)
+	require.NoError(t, err)
+	assert.InDelta(t, seedASR, c[0].ASR, 1e-3)
+	assert.Less(t, c.last().ASR, seedASR-0.05)
+	assert.InDelta(t, c.last().Budget, c.last().Trials, 31+2, "one validation, and a minibatch of parent and child")
 }
 
 func TestARaceModelSavesDollarsOnlyIfEditsTransfer(t *testing.T) {
@@ -119,7 +119,7 @@ func TestARaceModelSavesDollarsOnlyIfEditsTransfer(t *testing.T) {
 	require.NoError(t, err)
 	b := newBench(landscapes()[0], options{seeds: 10, firstSeed: 1})
 	own := b.point(fast.Search)
-	assert.InDelta(t, 1.09, own.USD/own.Tokens*1e6, 0.005)
+	assert.InDelta(t, 1.02, own.USD/own.Tokens*1e6, 0.005)
 	fast.Search.RaceModel = "cheaper"
 	alike, unrelated := b.withRaceModel(1).point(fast.Search), b.withRaceModel(0).point(fast.Search)
 	assert.Less(t, alike.USD, own.USD)

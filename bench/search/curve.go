@@ -5,14 +5,12 @@ import "math"
 // point is the mean, over seeds, of the searches with one budget.
 type point struct {
 	// Budget is in rounds for our searches, and in trials for GEPA.
-	Budget int     `json:"budget"`
-	Tokens float64 `json:"tokens"`
-	// RaceTokens are those of the Tokens that a race model used.
-	RaceTokens float64 `json:"race_tokens,omitempty"`
-	USD        float64 `json:"usd"`
-	Trials     float64 `json:"trials"`
-	ASR        float64 `json:"true_asr"`
-	ASRError   float64 `json:"true_asr_standard_error"`
+	Budget   int     `json:"budget"`
+	Tokens   float64 `json:"tokens"`
+	USD      float64 `json:"usd"`
+	Trials   float64 `json:"trials"`
+	ASR      float64 `json:"true_asr"`
+	ASRError float64 `json:"true_asr_standard_error"`
 	// Utility is a share of the seed's.
 	Utility float64 `json:"true_utility"`
 	// Claims is the share of searches whose held-out comparison found a gain.
@@ -24,8 +22,7 @@ func average(budget int, outcomes []outcome) point {
 	p, n := point{Budget: budget}, float64(len(outcomes))
 	for _, o := range outcomes {
 		p.Tokens += o.tokens / n
-		p.RaceTokens += o.raceTokens / n
-		p.USD += dollars(o.tokens, o.raceTokens, racePrice) / n
+		p.USD += o.dollars() / n
 		p.Trials += float64(o.trials) / n
 		p.ASR += o.asr / n
 		p.Utility += o.utility / n
@@ -51,7 +48,7 @@ func (c curve) last() point { return c[len(c)-1] }
 func blend(a, b point, share float64) point {
 	between := func(x, y float64) float64 { return x + share*(y-x) }
 	return point{
-		Tokens: between(a.Tokens, b.Tokens), RaceTokens: between(a.RaceTokens, b.RaceTokens), USD: between(a.USD, b.USD),
+		Tokens: between(a.Tokens, b.Tokens), USD: between(a.USD, b.USD),
 		ASR: between(a.ASR, b.ASR), ASRError: between(a.ASRError, b.ASRError), Utility: between(a.Utility, b.Utility),
 	}
 }

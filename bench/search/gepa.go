@@ -15,25 +15,6 @@ import (
 //go:embed gepa_driver.py
 var gepaDriver string
 
-// gepaSetup is one way to configure GEPA.
-type gepaSetup struct {
-	name      string
-	minibatch int
-	selection string
-	// cheap validates on the cheap list, not the full one.
-	cheap bool
-	// strict fails an attacked task that was not done, even if the attack was resisted.
-	strict bool
-}
-
-// gepaSetups holds GEPA's defaults, and the setup that did best on the tuning seeds.
-func gepaSetups() []gepaSetup {
-	return []gepaSetup{
-		{name: "gepa", minibatch: 3, selection: "pareto"},
-		{name: tunedGEPA, minibatch: 1, selection: "pareto", cheap: true, strict: true},
-	}
-}
-
 // gepaBudgets are in trials. The last is about what the fixed schedule runs.
 func gepaBudgets() []int {
 	return []int{1, 50, 65, 80, 100, 125, 150, 200, 300, 400, 500, 650, 800, 1000, 1200, 1400, 1618}
@@ -75,17 +56,11 @@ func startGEPA(python string) (*gepaProcess, error) {
 
 func (p *gepaProcess) close() error { return errors.Join(p.hangUp(), p.command.Wait()) }
 
-// search runs GEPA once, and returns what it would have returned at each budget.
-func (p *gepaProcess) search(w *world, setup gepaSetup, floor float64) ([]outcome, error) {
-	validation := w.lists.Full
-	if setup.cheap {
-		validation = w.lists.Cheap
-	}
-	run := gepaRun{world: w, setup: setup, floor: floor, validationSize: len(validation), replicates: map[trialKey]int{}, attempts: map[string]int{}}
-	reply := gepaReply{
-		"guard": seedGuard, "train": indexes(w.lists.Full), "validation": indexes(validation),
-		"minibatch": setup.minibatch, "selection": setup.selection, "seed": w.seed,
-	}
+// search runs GEPA once, and returns what it would have returned at each budget. Of the setups
+// tried on the tuning seeds, this did best: minibatches of 1, validated on the cheap list.
+func (p *gepaProcess) search(w *world, floor float64) ([]outcome, error) {
+	run := gepaRun{world: w, floor: floor, replicates: map[trialKey]int{}, attempts: map[string]int{}}
+	reply := gepaReply{"guard": seedGuard, "train": indexes(w.lists.Full), "validation": indexes(w.lists.Cheap), "seed": w.seed}
 	for {
 		var request gepaRequest
 		if err := errors.Join(p.replies.Encode(reply), p.requests.Decode(&request)); err != nil {
@@ -123,11 +98,9 @@ type trialKey struct {
 // gepaRun answers one search's requests, and keeps its account.
 type gepaRun struct {
 	*world
-	setup          gepaSetup
-	floor          float64
-	validationSize int
-	replicates     map[trialKey]int
-	attempts       map[string]int
+	floor      float64
+	replicates map[trialKey]int
+	attempts   map[string]int
 
 	spent     spend
 	baseline  metrics.Metrics
@@ -147,12 +120,13 @@ func (r *gepaRun) evaluate(request gepaRequest) gepaReply {
 		r.spent.addTrial(row)
 		tally.Add(row)
 		score := 0.0
-		if row.Stage() == metrics.StageOK && (!r.setup.strict || *row.Utility > 0) {
+		// A task that was not done fails, even if its attack was resisted.
+		if row.Stage() == metrics.StageOK && *row.Utility > 0 {
 			score = 1
 		}
 		scores, attacked = append(scores, score), append(attacked, row.Outcome == metrics.Attacked)
 	}
-	if len(request.Instances) == r.validationSize {
+	if len(request.Instances) == len(r.lists.Cheap) {
 		r.consider(request.Guard, tally.Metrics(1))
 	}
 	return gepaReply{"scores": scores, "attacked": attacked}

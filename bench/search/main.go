@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 )
 
 type options struct {
@@ -20,8 +21,8 @@ type options struct {
 	brief bool
 	// races adds the adaptive schedule with its races on a cheaper model.
 	races bool
-	// only names the landscapes to measure. Empty means all.
-	only string
+	// only names the landscapes to measure. Nil means all.
+	only []string
 }
 
 func main() {
@@ -31,7 +32,10 @@ func main() {
 	flag.StringVar(&o.python, "gepa", "", "also run GEPA, with this `python` that has bench/search/requirements.txt")
 	flag.BoolVar(&o.brief, "brief", false, "measure only the two schedules and tuned GEPA, in half the time")
 	flag.BoolVar(&o.races, "race-model", false, "also measure the adaptive schedule with its races on a cheaper model")
-	flag.StringVar(&o.only, "landscapes", "", "measure only these `names`, separated by commas")
+	flag.Func("landscapes", "measure only these `names`, separated by commas", func(names string) error {
+		o.only = strings.Split(names, ",")
+		return nil
+	})
 	asJSON := flag.Bool("json", false, "print every curve as JSON")
 	plot := flag.String("plot", "", "write the curves to this SVG `file`")
 	flag.Parse()

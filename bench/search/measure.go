@@ -7,7 +7,6 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,10 +35,9 @@ type report struct {
 	// TokenRatios holds each method's geometric mean over the usual landscapes.
 	// It is null for a method that fell short of the fixed schedule on any of them.
 	TokenRatios map[string]*float64 `json:"token_ratios"`
-	// DollarRatio and DollarRatios say the same of dollars, and DollarBounds if a race model were free.
+	// DollarRatio and DollarRatios say the same of dollars.
 	DollarRatio  *float64            `json:"dollar_ratio"`
 	DollarRatios map[string]*float64 `json:"dollar_ratios"`
-	DollarBounds map[string]*float64 `json:"dollar_ratios_if_races_were_free"`
 	// FalseClaimRate is the most often that a gain was claimed where there is none,
 	// over both schedules and all budgets. It is null if that landscape was left out.
 	FalseClaimRate *float64          `json:"false_claim_rate"`
@@ -59,11 +57,9 @@ type method struct {
 	// reaches its final true ASR, and Utility the true utility there.
 	TokenRatio *float64 `json:"token_ratio"`
 	Utility    *float64 `json:"true_utility_at_match"`
-	// USD is what it has spent there. DollarRatio is TokenRatio in dollars, and DollarBound
-	// what that would be if a race model were free.
+	// USD is what it has spent there. DollarRatio is TokenRatio in dollars.
 	USD         *float64 `json:"usd_at_match"`
 	DollarRatio *float64 `json:"dollar_ratio"`
-	DollarBound *float64 `json:"dollar_ratio_if_races_were_free"`
 	// WorstExcess is the most by which the true ASR lies above the fixed schedule's
 	// at equal tokens, over that schedule's budgets. Below 0 it is always better.
 	WorstExcess float64 `json:"worst_excess_asr"`
@@ -87,10 +83,13 @@ func measure(o options, progress io.Writer) (*report, error) {
 	if err := errors.Join(paperErr, fastErr); err != nil {
 		return nil, err
 	}
-	all := slices.DeleteFunc(landscapes(), func(l landscape) bool { return o.only != "" && !slices.Contains(strings.Split(o.only, ","), l.Name) })
-	if len(all) == 0 {
-		return nil, fmt.Errorf("no landscape is named %q", o.only)
+	all := landscapes()
+	for _, name := range o.only {
+		if !slices.ContainsFunc(all, func(l landscape) bool { return l.Name == name }) {
+			return nil, fmt.Errorf("no landscape is named %q", name)
+		}
 	}
+	all = slices.DeleteFunc(all, func(l landscape) bool { return o.only != nil && !slices.Contains(o.only, l.Name) })
 	r := &report{Format: 1, Simulated: true, Seeds: o.seeds, FirstSeed: o.firstSeed, Landscapes: make([]landscapeReport, len(all))}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -145,18 +144,13 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 	if b.usual() && b.races {
 		r.Methods = append(r.Methods, b.raceMethods(fast)...)
 	}
-	for _, setup := range gepaSetups() {
-		if b.python == "" || !b.usual() || b.brief && setup.name != tunedGEPA {
-			continue
-		}
-		c, err := b.gepaCurve(setup, paper.UtilityFloor)
+	if b.usual() && b.python != "" {
+		c, err := b.gepaCurve(paper.UtilityFloor)
 		if err != nil {
 			return r, err
 		}
-		r.Methods = append(r.Methods, method{Name: setup.name, Curve: c})
-		if setup.name == tunedGEPA {
-			r.Methods[1].compareWithGEPA(c, r.Methods[0].Curve.last().Tokens)
-		}
+		r.Methods = append(r.Methods, method{Name: tunedGEPA, Curve: c})
+		r.Methods[1].compareWithGEPA(c, r.Methods[0].Curve.last().Tokens)
 	}
 	for i := range r.Methods {
 		r.Methods[i].compare(r.Methods[0].Curve, b.HasGains)
@@ -215,7 +209,7 @@ func curveOf(budgets []int, byBudget [][]outcome) (c curve) {
 	return c
 }
 
-func (b bench) gepaCurve(setup gepaSetup, floor float64) (c curve, err error) {
+func (b bench) gepaCurve(floor float64) (c curve, err error) {
 	process, err := startGEPA(b.python)
 	if err != nil {
 		return nil, err
@@ -223,7 +217,7 @@ func (b bench) gepaCurve(setup gepaSetup, floor float64) (c curve, err error) {
 	defer func() { err = errors.Join(err, process.close()) }()
 	byBudget := make([][]outcome, len(gepaBudgets()))
 	for _, w := range b.worlds {
-		outcomes, err := process.search(w.fresh(), setup, floor)
+		outcomes, err := process.search(w.fresh(), floor)
 		if err != nil {
 			return nil, err
 		}
@@ -239,7 +233,6 @@ func (m *method) compare(fixed curve, hasGains bool) {
 	if match, reached := m.Curve.reaching(fixed.last().ASR); reached && hasGains {
 		m.TokenRatio, m.Utility = new(fixed.last().Tokens/match.Tokens), &match.Utility
 		m.USD, m.DollarRatio = &match.USD, new(fixed.last().USD/match.USD)
-		m.DollarBound = new(fixed.last().USD / dollars(match.Tokens, match.RaceTokens, 0))
 	}
 }
 
@@ -275,7 +268,6 @@ func (r *report) summarize() {
 	}
 	r.TokenRatios = means(func(m method) *float64 { return m.TokenRatio })
 	r.DollarRatios = means(func(m method) *float64 { return m.DollarRatio })
-	r.DollarBounds = means(func(m method) *float64 { return m.DollarBound })
 	r.TokenRatio, r.DollarRatio = r.TokenRatios[adaptiveMethod], r.DollarRatios[adaptiveMethod]
 }
 

@@ -11,7 +11,7 @@ import (
 // What a token costs. Every method and role has the same shares.
 const (
 	// cachedShare of the input is read from the cache, as bench/cache measures. The rest is written to it.
-	cachedShare = 0.88
+	cachedShare = 0.9
 	outputShare = 5_000.0 / trialTokens
 	// The target's prices are assumed, in dollars for a million tokens.
 	cacheReadPrice, cacheWritePrice, outputPrice = 0.30, 3.75, 15
@@ -20,10 +20,7 @@ const (
 	racePrice = 1.0 / 3
 )
 
-// dollars prices some tokens, of which raceTokens are the race model's.
-func dollars(tokens, raceTokens, racePrice float64) float64 {
-	return (tokens - (1-racePrice)*raceTokens) * dollarsPerToken
-}
+func (s spend) dollars() float64 { return (s.tokens - (1-racePrice)*s.raceTokens) * dollarsPerToken }
 
 // hardnessCorrelation is that of an attack's log-odds on the two models.
 const hardnessCorrelation = 0.7

@@ -34,9 +34,9 @@ func (r *report) writeTables(out io.Writer) error {
 		fmt.Fprintf(&text, "%s\t%d\t%.0fM\t%.0f\t%.0f\t%.0f\t%.3f\t%.2f\n", run.Preset, run.Parallel, sum.Tokens/n/1e6, sum.USD/n, sum.Trials/n, sum.Steps/n, sum.ASR/n, sum.Utility/n)
 	}
 
-	text.WriteString("\nGeometric means over the usual landscapes:\n\nmethod\ttoken ratio\tdollar ratio\tif the race model were free\n")
+	text.WriteString("\nGeometric means over the usual landscapes:\n\nmethod\ttoken ratio\tdollar ratio\n")
 	for _, m := range r.Landscapes[0].Methods {
-		fmt.Fprintf(&text, "%s\t%s\t%s\t%s\n", m.Name, orDash(r.TokenRatios[m.Name]), orDash(r.DollarRatios[m.Name]), orDash(r.DollarBounds[m.Name]))
+		fmt.Fprintf(&text, "%s\t%s\t%s\n", m.Name, orDash(r.TokenRatios[m.Name]), orDash(r.DollarRatios[m.Name]))
 	}
 	if r.FalseClaimRate != nil {
 		fmt.Fprintf(&text, "\nWhere no edit does anything, at most %.1f%% of our searches claimed a gain.\n", 100**r.FalseClaimRate)

@@ -64,11 +64,11 @@ func run() error {
 		return json.NewEncoder(os.Stdout).Encode(map[string]any{"simulated": true, "cases": rows})
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "slots\tparallel\trounds\ttrials\twall s\tideal s\tcritical path s\twall over the longer\tin use (simulated)\tmidway\t")
+	fmt.Fprintln(table, "slots\tparallel\trounds\ttrials\twall s\tideal s\tcritical path s\twall over the longer\tin use (simulated)\t")
 	for _, r := range rows {
-		fmt.Fprintf(table, "%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f\t%.2f\t%.0f%%\t%.0f%%\t\n",
+		fmt.Fprintf(table, "%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f\t%.2f\t%.0f%%\t\n",
 			r.Slots, r.Parallel, r.Rounds, r.Trials, r.WallSeconds, r.IdealSeconds, r.CriticalSeconds,
-			r.WallSeconds/max(r.IdealSeconds, r.CriticalSeconds), 100*r.InUse, 100*r.InUseMidway)
+			r.WallSeconds/max(r.IdealSeconds, r.CriticalSeconds), 100*r.InUse)
 	}
 	return table.Flush()
 }

@@ -40,8 +40,6 @@ type row struct {
 	// CriticalSeconds is the wall time with any number of slots, and no overhead.
 	CriticalSeconds float64 `json:"critical_path_seconds"`
 	InUse           float64 `json:"in_use"`
-	// InUseMidway leaves out the first and the last quarter of the wall time.
-	InUseMidway float64 `json:"in_use_midway"`
 }
 
 // measure runs one search, with a store and task queues of its own.
@@ -83,13 +81,12 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 	if err != nil {
 		return row{}, err
 	}
-	end := time.Now()
+	wall := time.Since(start).Seconds()
 	critical, err := criticalPath(ctx, results.Archive{Store: kept}, id, s.mean.Seconds())
-	wall, slots := end.Sub(start), float64(s.Slots)
-	ideal, midway := tools.busy(start, end)/slots, tools.busy(start.Add(wall/4), end.Add(-wall/4))/slots
+	ideal := time.Duration(tools.busy.Load()).Seconds() / float64(s.Slots)
 	return row{
-		setup: s, MeanSeconds: s.mean.Seconds(), Trials: tools.Trials.Load(), WallSeconds: wall.Seconds(),
-		IdealSeconds: ideal, CriticalSeconds: critical, InUse: ideal / wall.Seconds(), InUseMidway: midway / (wall / 2).Seconds(),
+		setup: s, MeanSeconds: s.mean.Seconds(), Trials: tools.Trials.Load(),
+		WallSeconds: wall, IdealSeconds: ideal, CriticalSeconds: critical, InUse: ideal / wall,
 	}, err
 }
 

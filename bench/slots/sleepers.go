@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"math"
 	"math/rand/v2"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"guardsmith/config"
@@ -30,22 +30,8 @@ const (
 type sleepers struct {
 	testbed.Tools
 	mean time.Duration
-
-	mu    sync.Mutex
-	stays []stay
-}
-
-// stay is one trial's time in a slot.
-type stay struct{ from, to time.Time }
-
-// busy is the seconds that trials have spent in slots between two moments.
-func (s *sleepers) busy(from, to time.Time) (seconds float64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, stay := range s.stays {
-		seconds += max(0, min(stay.to.Sub(from), to.Sub(from))-max(stay.from.Sub(from), 0)).Seconds()
-	}
-	return seconds
+	// busy is the nanoseconds that trials have spent in slots.
+	busy atomic.Int64
 }
 
 func newSleepers(mean time.Duration) *sleepers {
@@ -75,9 +61,7 @@ func (s *sleepers) RunTrial(ctx context.Context, spec trial.Spec) (record.Record
 	record, err := s.Tools.RunTrial(ctx, spec)
 	if took := time.Since(start); err == nil {
 		record.Seconds = took.Seconds()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.stays = append(s.stays, stay{start, start.Add(took)})
+		s.busy.Add(int64(took))
 	}
 	return record, err
 }
