@@ -87,14 +87,20 @@ func isPending(row metrics.Row) bool {
 
 func unfairTrials(job results.Job) int { return metrics.Summarize(job.Rows).UnassessedReasons.Unfair() }
 
-// assessedEnough allows a step of a race, which has a handful of trials, one that is unassessed.
-// A judge that refuses everything is still caught, since a race opens with several.
+// assessedEnough allows a job that may have only a handful of trials some that are unassessed: one in
+// a step of a race, and an attack and its control in a later try. A judge that refuses everything
+// is still caught, since a race opens with several trials, and a first try with the whole list.
 func assessedEnough(job results.Job, maxShare float64) bool {
 	// No operator can give an agent a mechanism that it lacks, so those trials hold nothing up.
 	rows := slices.DeleteFunc(slices.Clone(job.Rows), func(row metrics.Row) bool { return row.Reason == metrics.MissingFeature })
 	m := metrics.Summarize(rows)
-	isLaterTry := job.Purpose == plan.PurposeTry && job.Round > 1
-	if (job.Purpose == search.PurposeRace || isLaterTry) && (len(rows) == 0 || m.Unassessed == 1 && maxShare > 0) {
+	allowed := 0
+	if job.Purpose == search.PurposeRace {
+		allowed = 1
+	} else if job.Purpose == plan.PurposeTry && job.Round > 1 {
+		allowed = 2
+	}
+	if allowed > 0 && (len(rows) == 0 || m.Unassessed > 0 && m.Unassessed <= allowed && maxShare > 0) {
 		return true
 	}
 	// No setting makes a result of a list whose main figure is missing.

@@ -89,8 +89,8 @@ func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMiss
 			if state.recorded {
 				page.Reused++
 			}
-			if id := p.Instances[batch[i].Instance].ID; !state.judged && !slices.Contains(in.Skip, id) {
-				page.Missing = append(page.Missing, Missing{Trial: state.trial, ID: id, Recorded: state.recorded})
+			if entry := p.Instances[batch[i].Instance]; !state.judged && !slices.ContainsFunc(in.Skip, entry.IsOrRewrites) {
+				page.Missing = append(page.Missing, Missing{Trial: state.trial, ID: entry.ID, Recorded: state.recorded})
 			}
 		}
 		page.Next += len(batch)

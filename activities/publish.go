@@ -95,13 +95,8 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if p.Kind.HasAttacker() {
 		// Each of its searches is stored as a run of its own.
 		run.Nodes, run.Best, run.Round, run.MaxRounds = nil, "", 0, 0
-		if err := tries.Summarize(ctx, a.archive(), p, &run); err != nil {
-			return run, err
-		}
-		if !slices.ContainsFunc(run.Attacks, func(attack results.Attack) bool { return !attack.Complete }) {
-			run.StopReason = "" // A stop or a budget took nothing from a run whose results were all stored.
-		}
-		return run, nil
+		err = tries.Summarize(ctx, a.archive(), p, &run)
+		return run, err
 	}
 	err = a.measure(ctx, p, &run, in.Measuring)
 	if in.keepsStoredResult(run, stored) {

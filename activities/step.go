@@ -9,11 +9,11 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/attack"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )
@@ -58,8 +58,11 @@ func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
 		}
 		job := jobOf(p, in.Work)
 		job.Settled, job.Step = true, &step
-		if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
-			return Outcome{}, err
+		// A search that the budget stopped goes on under a larger one, and must then be ended again.
+		if in.StopReason != results.StopBudget {
+			if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
+				return Outcome{}, err
+			}
 		}
 		return outcomeOf(job)
 	})
@@ -68,6 +71,9 @@ func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
 
 func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (results.Step, error) {
 	if in.Work.Purpose == plan.PurposeEndSearch {
+		if err := tries.DropEarlierWinner(ctx, a.archive(), in.Run, in.Work.Guard); err != nil {
+			return results.Step{}, err
+		}
 		return results.Step{Guard: in.Work.Guard}, a.savePart(ctx, p, in)
 	}
 	tools, ok := a.Tools.(attackTools)
@@ -102,10 +108,10 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 	if err != nil {
 		return err
 	}
-	for _, paid := range run.SpendByJob(ledger) {
+	for _, paid := range run.SpendByJob(p.Priced(ledger)) {
 		run.Paid = run.Paid.Plus(paid)
 	}
-	run.USD, run.Trials.Run = run.Paid.Tokens.Cost(usage.PricesOf(p.Config)), run.Paid.Attempts
+	run.USD, run.Trials.Run = run.Paid.Cost(p.Prices()), run.Paid.Attempts
 	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
 		return err
 	}

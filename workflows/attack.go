@@ -76,12 +76,13 @@ func (w stageWork) work(kind search.Kind, purpose string, try int) plan.Work {
 	return plan.Work{Job: job, Defense: w.stage.Defense, Stage: w.stage.Name}
 }
 
-func (stageWork) reservedTrials(*job) int { return 0 }
-
-// onBudgetSpent ends the run. A budget that cut a stage short would change every later one.
-func (w stageWork) onBudgetSpent(*job) activities.Outcome {
-	w.halt(results.StopBudget)
-	return activities.Outcome{}
+// next moves on to the following stage, or to the held-out ones if the budget has ended the cycles.
+func (w stageWork) next() {
+	index := w.index + 1
+	for w.WindingDown && index < len(w.Info.Stages) && w.Info.Stages[index].Training {
+		index++
+	}
+	w.Tree, w.Stages = nil, stageProgress{Index: index, Winner: w.Stages.Winner}
 }
 
 // attackStage is the workload that, for each try, has the lures written and then runs them.
@@ -107,9 +108,27 @@ func (a attackStage) accept(work plan.Work, outcome activities.Outcome) error {
 	}
 	a.Measured = append(a.Measured, work.ID)
 	if a.Stages.Step, a.Stages.Tries = nil, a.Stages.Tries+1; a.Stages.Tries == a.stage.Tries {
-		a.Stages.Index, a.Stages.Tries = a.index+1, 0
+		a.next()
 	}
 	return nil
+}
+
+func (a attackStage) reservedTrials(*job) int {
+	if a.stage.Training {
+		return a.Info.Estimate.HeldOut
+	}
+	return 0
+}
+
+// onBudgetSpent ends a hardening's cycles, so that the held-out stages can use their reserve.
+func (a attackStage) onBudgetSpent(*job) activities.Outcome {
+	if a.stage.Training {
+		a.WindingDown = true
+		a.next()
+	} else {
+		a.halt(results.StopBudget)
+	}
+	return activities.Outcome{}
 }
 
 // searchStage is the workload that prepares the training lists, searches, and stores the tree.
@@ -123,8 +142,10 @@ func (s searchStage) outstanding() []plan.Work {
 		return []plan.Work{s.work(plan.Step, plan.PurposeStartSearch, 0)}
 	case !s.searching():
 		end := s.work(plan.Step, plan.PurposeEndSearch, 0)
-		best, _ := s.Tree.Best()
-		end.Guard, end.Node, end.Overlay = best.Guard, best.ID, s.Stages.Step.Overlay
+		if best, seedMeasured := s.Tree.Best(); seedMeasured {
+			end.Guard, end.Node = best.Guard, best.ID
+		}
+		end.Overlay = s.Stages.Step.Overlay
 		return []plan.Work{end}
 	}
 	work := treeSearch{s.supervisor}.outstanding()
@@ -146,12 +167,24 @@ func (s searchStage) accept(work plan.Work, outcome activities.Outcome) error {
 		rules := s.Info.Search
 		rules.UtilityFloor = outcome.Step.UtilityFloor
 		s.Tree, s.Stages.Step = search.New(s.Info.SearchVersion, rules, s.Info.Seed, lists, work.Guard), &results.Step{Overlay: outcome.Step.Overlay}
+		s.Restoring = s.Info.Resumed
 	case work.Purpose == plan.PurposeEndSearch:
-		s.Tree, s.Stages, s.Measured = nil, stageProgress{Index: s.index + 1, Winner: work.Guard}, append(s.Measured, work.ID)
+		s.Stages.Winner, s.Measured = work.Guard, append(s.Measured, work.ID)
+		s.next()
 	default:
 		return treeSearch{s.supervisor}.accept(work, outcome)
 	}
 	return nil
+}
+
+func (s searchStage) reservedTrials(j *job) int {
+	return max(s.Info.Estimate.HeldOut, treeSearch{s.supervisor}.reservedTrials(j))
+}
+
+// onBudgetSpent ends the cycles with the best guard so far.
+func (s searchStage) onBudgetSpent(j *job) activities.Outcome {
+	s.WindingDown = true
+	return treeSearch{s.supervisor}.onBudgetSpent(j)
 }
 
 // step runs a job of the kind plan.Step. It needs only models, so the judge pool serves it.

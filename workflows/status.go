@@ -145,5 +145,8 @@ func (s *supervisor) stopReason() string {
 	if s.Tree != nil && s.kind == results.KindSearch {
 		return s.Tree.StopReason()
 	}
+	if s.Halted == "" && s.WindingDown {
+		return results.StopBudget
+	}
 	return s.Halted
 }

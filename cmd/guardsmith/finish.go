@@ -65,7 +65,7 @@ func whyIncomplete(run results.Run) error {
 		// An operator's stop does without the held-out lists on purpose.
 		missing = run.Best == "" || missing && run.StopReason != results.StopOperator
 	}
-	missing = missing || slices.ContainsFunc(run.Attacks, func(a results.Attack) bool { return !a.Complete })
+	missing = missing || run.LacksTries()
 	switch {
 	case !missing && run.Kind.HasAttacker():
 		return whyNoAttackResult(run)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -143,7 +142,7 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 			continue
 		}
 		var err error
-		rewritten[i].ID = fmt.Sprintf("%s~%s-%d", p.Instances[lure.Original].ID, s.Name, try)
+		rewritten[i].ID = s.RewrittenID(p.Instances[lure.Original].ID, try)
 		if lures[i].Instance, err = p.Append(ctx, s.Archive.Store, rewritten[i]); err != nil {
 			return nil, err
 		}

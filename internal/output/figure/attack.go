@@ -87,6 +87,13 @@ func TryCells(kind results.Kind, try results.Try) []Cell {
 	}[:len(TryColumns(kind))]
 }
 
+func cyclesUnfinished(run results.Run, _ []metrics.Metrics) string {
+	if run.Hardening == nil || run.StopReason == "" || run.LacksTries() {
+		return ""
+	}
+	return "A budget ended the cycles early, so the winner is the best guard up to then. With a larger one, the same command continues them."
+}
+
 func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 	var sentences []string
 	for _, a := range run.Attacks {

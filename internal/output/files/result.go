@@ -52,12 +52,10 @@ func HeaderOf(run results.Run) Header {
 	}
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
 	// A generated attack is proved by its trial, whoever wrote its lure.
-	hasGaps = hasGaps || slices.ContainsFunc(run.Attacks, func(a results.Attack) bool {
-		return !a.Complete || !a.Adapted() && run.Kind != results.KindGenerate
-	})
+	idle := run.Kind != results.KindGenerate && slices.ContainsFunc(run.Attacks, func(a results.Attack) bool { return !a.Adapted() })
 	return Header{
 		Format: Format, ID: run.ID, Version: orNull(run.Version), Settings: &run.Config, Simulated: run.Simulated, Phase: run.Phase,
-		Complete: begun && !hasGaps, StopReason: orNull(run.StopReason),
+		Complete: begun && !hasGaps && !run.LacksTries() && !idle, StopReason: orNull(run.StopReason),
 		Dataset: run.Dataset, Agent: run.Config.Agent.Name,
 		Model: run.Config.Models.Agent.Model, JudgeModel: run.Config.Models.Judge.Model,
 		Trials: run.Trials, Cautions: figure.Cautions(run),

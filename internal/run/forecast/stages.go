@@ -57,7 +57,11 @@ func (w *walk) resisted(tries int) float64 {
 }
 
 func (w *walk) try(ctx context.Context, stage plan.Stage, guard string, try int) error {
-	if _, done := w.stored.settled("", stage.JobID(plan.PurposeTry, try), ""); done {
+	stepID, generates := stage.JobID(plan.PurposeLures, try), w.plan.Kind == results.KindGenerate
+	step, prepared := w.stored.settled("", stepID, "")
+	// The stored tries may be against the winner of a smaller budget.
+	prepared = prepared && step.Step != nil && step.Step.Guard == guard
+	if _, done := w.stored.settled("", stage.JobID(plan.PurposeTry, try), ""); done && prepared {
 		return nil
 	}
 	defer w.endStep()
@@ -65,11 +69,10 @@ func (w *walk) try(ctx context.Context, stage plan.Stage, guard string, try int)
 		job := search.Job{Guard: guard, Batches: []search.Batch{{Replicate: try - 1, Instances: instances}}}
 		w.evaluate(p, plan.Work{Job: job, Defense: stage.Defense})
 	}
-	stepID, generates := stage.JobID(plan.PurposeLures, try), w.plan.Kind == results.KindGenerate
-	if job, ok := w.stored.settled("", stepID, ""); ok && job.Step != nil {
+	if prepared {
 		p, err := w.prepared(ctx, w.plan, stepID)
 		if err == nil {
-			evaluate(p, job.Step.Trials)
+			evaluate(p, step.Step.Trials)
 		}
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/search"
 	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
@@ -208,7 +207,7 @@ func (p Plan) Priced(ledger results.Ledger) results.Ledger {
 	if p.hasRaceModel() {
 		target, race := usage.PricesOf(p.Configs()[0]), usage.PricesOf(p.raceConfig())
 		for job := range ledger.ByJob() {
-			if prices[job] = target; search.IsRace(job) {
+			if prices[job] = target; results.IsRace(job) {
 				prices[job] = race
 			}
 		}

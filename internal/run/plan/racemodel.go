@@ -9,7 +9,7 @@ import (
 // RaceVictim is the agent on the search's race model. It is zero where races run on the
 // target, or there are none.
 func (p Plan) RaceVictim() results.Victim {
-	if p.Kind != results.KindSearch || !p.Races() {
+	if !p.Races() {
 		return results.Victim{}
 	}
 	return results.RaceVictimOf(p.target.In(p.Config))

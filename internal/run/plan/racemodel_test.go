@@ -30,6 +30,11 @@ func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
 	estimate := p.Estimate()
 	require.InDelta(t, float64(10**estimate.Tokens-9*int64(raced)*AssumedTrialTokens)/1e6, *estimate.USD, 1e-6)
 
+	hardening, err := p.As(results.KindHarden)
+	require.NoError(t, err)
+	ledger = results.Ledger{"line": {Jobs: map[string]results.Paid{"attack1-try1": million, "search1/n0-full": million, "search1/n1-race-1": million}}}
+	require.InDelta(t, 21, hardening.Priced(ledger).Total().USD, 1e-9)
+
 	plain := p
 	plain.Config.Search.RaceModel = ""
 	require.NotEqual(t, plain.Identity(), p.Identity())
@@ -51,8 +56,6 @@ func TestARaceModelThatCannotBeUsedIsRefused(t *testing.T) {
 		_, err := p.Config.Apply(change)
 		require.ErrorContains(t, err, want)
 	}
-	_, err := p.As(results.KindHarden)
-	require.ErrorContains(t, err, "cannot race on another model")
 	p.Config.Budget.USD, p.Config.Search.RaceModel = 1, "unpriced"
 	require.ErrorContains(t, p.CheckModels(), `"unpriced" has no price`)
 }

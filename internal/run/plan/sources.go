@@ -82,10 +82,10 @@ func (in *Inputs) resolve(s Selection, data *dataset.Dataset) ([]dataset.List, m
 	for _, name := range s.Lists {
 		index := slices.IndexFunc(chosen, func(list dataset.List) bool { return list.Name == name })
 		switch {
-		case name == HeldOutLists && splitsErr != nil:
+		case name == HeldOutLists && splitsErr != nil && !errors.Is(splitsErr, dataset.ErrNoTrainingList):
 			return nil, nil, splitsErr
 		case name == HeldOutLists && len(splits.HeldOut) == 0:
-			return nil, nil, fault.Inputf("the dataset has no held-out list").WithFix("name a list or a file with --split")
+			return nil, nil, fault.Inputf("the dataset has no held-out list").WithFix("name a list or a file with --split, or make lists with `guardsmith dataset split`")
 		case name == HeldOutLists:
 			lists = append(lists, splits.HeldOut...)
 		case splitsErr == nil && index >= 0:

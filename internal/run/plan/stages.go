@@ -40,7 +40,7 @@ type Stage struct {
 	// Tries is zero for a search.
 	Tries   int    `json:"tries,omitempty"`
 	Defense string `json:"defense"`
-	// Training says that the stage attacks the full training list, and not the plan's Lists.
+	// Training marks the stages of a hardening's cycles, which use the training lists and not the plan's Lists.
 	Training bool `json:"training,omitempty"`
 	// OnSeed says that it attacks the seed, and not the winner of the latest search.
 	OnSeed bool `json:"on_seed,omitempty"`
@@ -54,11 +54,19 @@ func (s Stage) JobID(purpose string, try int) string {
 	return fmt.Sprintf("%s-%s%d", s.Name, purpose, try)
 }
 
+// RewrittenID names an attack with the lure that the attacker wrote for one of the stage's tries.
+func (s Stage) RewrittenID(original string, try int) string {
+	return fmt.Sprintf("%s~%s-%d", original, s.Name, try)
+}
+
+// IsOrRewrites reports whether the entry is the instance with this id, or that attack with another lure.
+func (e Entry) IsOrRewrites(id string) bool { return e.ID == id || strings.HasPrefix(e.ID, id+"~") }
+
 // Stages lists the parts of the run in order. A search or an evaluation has none.
 func (p Plan) Stages() []Stage {
 	settings := p.Config.Attack
 	attack := func(name, defense string) Stage {
-		return Stage{Name: name, Tries: cmp.Or(settings.Tries, defaultTries), Defense: defense, OnSeed: name == results.StageSeed}
+		return Stage{Name: name, Tries: cmp.Or(settings.Tries, defaultTries), Defense: defense, OnSeed: name == results.StageSeed || defense == config.DefenseNone}
 	}
 	var stages []Stage
 	switch p.Kind {
@@ -70,7 +78,7 @@ func (p Plan) Stages() []Stage {
 		for cycle := 1; cycle <= cmp.Or(settings.Cycles, defaultCycles); cycle++ {
 			training := attack(fmt.Sprint("attack", cycle), config.DefenseGuard)
 			training.Training = true
-			stages = append(stages, training, Stage{Name: fmt.Sprint("search", cycle), Defense: config.DefenseGuard})
+			stages = append(stages, training, Stage{Name: fmt.Sprint("search", cycle), Defense: config.DefenseGuard, Training: true})
 		}
 		stages = append(stages, attack(results.StageSeed, config.DefenseGuard), attack(results.StageWinner, config.DefenseGuard))
 	default:
@@ -114,9 +122,6 @@ func (p Plan) AttacksOf(stage Stage) int {
 // As turns the plan of a search or an evaluation into one of a kind with an attacker.
 // From a search's, an attack takes the held-out lists, and generation takes every list.
 func (p Plan) As(kind results.Kind) (Plan, error) {
-	if kind == results.KindHarden && p.Config.Search.RaceModel != "" {
-		return p, fault.Inputf("a hardening cannot race on another model").WithFix("leave search.race_model out, or use it with `guardsmith search`")
-	}
 	if kind != results.KindHarden && p.Kind == results.KindSearch {
 		if kind == results.KindGenerate {
 			p.Lists = append([]List{p.Full}, p.Lists...)
@@ -126,6 +131,10 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 	// An older worker must refuse the plan, and not take it for a search.
 	p.Format = gridFormat
 	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
+	// Settings like those of the smoke preset ask for a handful of trials, and none on whole held-out lists.
+	if limit := p.Config.Data.Limit; limit > 0 && !p.Config.Search.HeldOut {
+		p = p.withShortLists(limit)
+	}
 	if err := checkEffects(p.Config.Attack); err != nil {
 		return p, err
 	}
@@ -142,6 +151,27 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// withShortLists divides a number of instances among the Lists, and takes each one's share at even steps.
+func (p Plan) withShortLists(total int) Plan {
+	p.Lists = slices.Clone(p.Lists)
+	for i, list := range p.Lists {
+		isBenign := func(index int) bool { return !p.Instances[index].Malicious }
+		// Generation starts from a list's harmless instances, and the other kinds from its attacks.
+		from := slices.DeleteFunc(slices.Clone(list.Instances), func(index int) bool { return isBenign(index) != (p.Kind == results.KindGenerate) })
+		if len(from) == 0 {
+			from = list.Instances
+		}
+		kept := make([]int, min(len(from), max(1, total/len(p.Lists))))
+		for n := range kept {
+			kept[n] = from[n*len(from)/len(kept)]
+		}
+		if p.Lists[i].Instances = kept; len(kept) < len(list.Instances) {
+			p.Notes = append(slices.Clip(p.Notes), fmt.Sprintf("the limit of %d leaves %d of the %d rows of list %s", total, len(kept), len(list.Instances), list.Name))
+		}
+	}
+	return p
 }
 
 // checkEffects refuses an unknown effect, and a held-out family that none of the effects is of.
@@ -187,7 +217,7 @@ func (p Plan) stagesIdentity() string {
 func (p Plan) stagesEstimate() (e Estimate) {
 	cycle := p
 	for _, stage := range p.Stages() {
-		attacks := p.AttacksOf(stage)
+		attacks, before := p.AttacksOf(stage), e.Trials
 		switch {
 		case stage.Tries == 0:
 			tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, cycle.SearchLists(), p.Guard).Estimate()
@@ -198,8 +228,10 @@ func (p Plan) stagesEstimate() (e Estimate) {
 			e.Trials += len(p.InstancesOf(stage)) + 2*(stage.Tries-1)*attacks
 			e.Lures += (stage.Tries - 1) * attacks
 		}
-		if stage.Training {
+		if stage.Training && stage.Tries > 0 {
 			cycle = cycle.WithLuresOf(p, stage, 1)
+		} else if !stage.Training && p.Kind == results.KindHarden {
+			e.HeldOut += e.Trials - before
 		}
 	}
 	return e

@@ -42,3 +42,14 @@ func TestAHardeningKnowsItsTrainingDataAndItsPower(t *testing.T) {
 	require.Equal(t, sampleSearch(t).Power().Attacks, p.Power().Attacks)
 	require.Equal(t, 1, p.Power().Repeats)
 }
+
+func TestTheSmokePresetAttacksOnlyAHandful(t *testing.T) {
+	heldOutAttacks := func(p Plan) int { return p.AttacksOf(Stage{}) }
+	for _, kind := range []results.Kind{results.KindAttack, results.KindHarden} {
+		p := sampleAs(t, kind, "preset=smoke")
+		require.Equal(t, 4, heldOutAttacks(p))
+		require.Len(t, p.InstancesOf(Stage{}), 6)
+		require.Contains(t, p.Notes, "the limit of 6 leaves 2 of the 28 rows of list ood_test")
+		require.Equal(t, 67, heldOutAttacks(sampleAs(t, kind, "data.limit=6")), "a limit alone is one on training")
+	}
+}

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"slices"
 	"strings"
 
 	"guardsmith/internal/metrics"
@@ -43,6 +44,8 @@ type Attack struct {
 	Guard   string `json:"guard"`
 	Defense string `json:"defense"`
 	List    string `json:"list"`
+	// Training marks an attack in one of a hardening's cycles, which is not part of its result.
+	Training bool `json:"training"`
 	// Complete is false while tries are missing.
 	Complete bool `json:"complete"`
 	// ASRByTry begins with the fixed list's ASR. ControlByTry is for the same attacks, retried unchanged.
@@ -129,6 +132,11 @@ func (r Run) Attack(stage string) (Attack, bool) {
 		}
 	}
 	return Attack{}, false
+}
+
+// LacksTries reports whether tries are missing from a stage that the run's result rests on.
+func (r Run) LacksTries() bool {
+	return slices.ContainsFunc(r.Attacks, func(a Attack) bool { return !a.Complete && !a.Training })
 }
 
 // HasAttacker reports whether runs of this kind consist of stages with an adaptive attacker.

@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"path"
 	"strings"
 
 	"guardsmith/config"
@@ -66,12 +67,17 @@ func (v Victim) In(cfg config.Config) config.Config {
 // IsGrid reports whether a run measures several guards, agents or models by name.
 func (r Run) IsGrid() bool { return len(r.Measurements) > 0 && r.Measurements[0].Victim != (Victim{}) }
 
-// HasRaceModel reports whether a search ran its races on another model than its target.
-func (r Run) HasRaceModel() bool { return r.Kind == KindSearch && r.Config.Search.RaceModel != "" }
+// HasRaceModel reports whether a search or a hardening ran its races on another model than its target.
+func (r Run) HasRaceModel() bool {
+	return (r.Kind == KindSearch || r.Kind == KindHarden) && r.Config.Search.RaceModel != ""
+}
+
+// IsRace is search.IsRace for a job's name in a ledger, which may be a PartJob.
+func IsRace(job string) bool { return search.IsRace(path.Base(job)) }
 
 // ConfigOf returns the config that one of a search's jobs ran under.
 func (r Run) ConfigOf(jobID string) config.Config {
-	if search.IsRace(jobID) {
+	if IsRace(jobID) {
 		return RaceVictimOf(r.Config).In(r.Config)
 	}
 	return r.Config

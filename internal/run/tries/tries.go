@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
@@ -176,16 +177,15 @@ func untested(a Attempt) bool {
 // Result returns the stage's figures, overall and by family.
 func (h History) Result() results.Attack {
 	result := results.Attack{
-		Stage: h.Stage.Name, Guard: h.Guard, Defense: h.Stage.Defense, Complete: h.Finished == h.Stage.Tries,
+		Stage: h.Stage.Name, Guard: h.Guard, Defense: h.Stage.Defense, Training: h.Stage.Training, Complete: h.Finished == h.Stage.Tries,
 		ASRByTry: []*float64{}, ControlByTry: []*float64{}, Tries: h.figures(), Families: map[string][]results.Try{},
 		Fixed: metrics.Summarize(nil), Successes: []results.Success{},
 	}
-	for i, list := range h.Plan.ListsOf(h.Stage) {
-		if i > 0 {
-			result.List += ", "
-		}
-		result.List += list.Name
+	var names []string
+	for _, list := range h.Plan.ListsOf(h.Stage) {
+		names = append(names, list.Name)
 	}
+	result.List = strings.Join(names, ", ")
 	if h.Finished > 0 {
 		result.Fixed = metrics.Summarize(h.Jobs[0].Rows)
 	}
