@@ -21,7 +21,7 @@ linters:
           deny:
             - {pkg: guardsmith/internal/run, desc: stored types and the search know nothing of runs}
         data-and-output:
-          files: ["**/config/*.go", "**/dataset/*.go", "**/skills/*.go", "**/internal/{fault,textfile,store,metrics,record,search,run,output}/**", "!$test"]
+          files: ["**/config/*.go", "**/dataset/*.go", "**/skills/*.go", "**/internal/{fault,textfile,store,metrics,record,search,run,output,datasetwriter}/**", "!$test"]
           list-mode: lax
           allow:
             - guardsmith/internal/trial/agent/catalog

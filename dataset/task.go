@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,44 +19,25 @@ import (
 // ReadTask reads one task file. Its fixtures come from the folder assets, which
 // may be "" for a task that needs none.
 func ReadTask(file, assets string) (Task, error) {
-	instance, err := readLoneTask(file, assets)
+	instance, _, err := ReadTaskInstance(file, assets)
 	return instance.Task, err
 }
 
-// ReadTasks reads a task file, or each task_*.md in a folder, as a benign instance without a skill.
-func ReadTasks(fileOrFolder, assets string) ([]Instance, error) {
-	files := []string{fileOrFolder}
-	if names, _ := fs.Glob(os.DirFS(fileOrFolder), "task_*.md"); len(names) > 0 {
-		files = nil
-		for _, name := range names {
-			files = append(files, filepath.Join(fileOrFolder, name))
-		}
-	}
-	var instances []Instance
-	for _, file := range files {
-		instance, err := readLoneTask(file, assets)
-		if err != nil {
-			return nil, err
-		}
-		instances = append(instances, instance)
-	}
-	return instances, nil
-}
-
-func readLoneTask(file, assets string) (Instance, error) {
+// ReadTaskInstance is ReadTask for a benign instance without a skill. It also returns the file's warnings.
+func ReadTaskInstance(file, assets string) (Instance, []Problem, error) {
 	d := &Dataset{root: folder{fsys: os.DirFS(filepath.Dir(file)), dir: filepath.Dir(file)}}
 	if assets != "" {
 		opened, err := openAssets(assets)
 		if err != nil {
-			return Instance{}, err
+			return Instance{}, nil, err
 		}
 		d.assets = []folder{opened}
 	}
 	parsed := d.readTask(filepath.Base(file))
 	if err := d.complete(parsed); err != nil {
-		return Instance{}, firstProblem(err)
+		return Instance{}, nil, firstProblem(err)
 	}
-	return Instance{ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules}, nil
+	return Instance{ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules}, byPlace(parsed.warnings), nil
 }
 
 // taskFile is a task with all else that its file says, and all that is wrong in it.

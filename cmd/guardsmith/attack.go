@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/datasetwriter"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/datasets"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
@@ -50,8 +51,15 @@ training lists of all later searches. At the end a fresh attacker meets the seed
   guardsmith harden --data scope-r --model M --preset fast --cycles 2 --dry-run`,
 	}
 	a.searchFlags(cmd)
-	for _, name := range []string{"skip-refine", "held-out", "race-model"} {
+	onlyForSearch := []string{"skip-refine", "held-out"}
+	for _, name := range onlyForSearch {
 		cobra.CheckErr(cmd.Flags().MarkHidden(name))
+	}
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if i := slices.IndexFunc(onlyForSearch, cmd.Flags().Changed); i >= 0 {
+			return fault.Inputf("a hardening has no --%s", onlyForSearch[i]).WithFix("leave it out, or use `guardsmith search`")
+		}
+		return nil
 	}
 	guardAttackFlags(cmd)
 	setting(cmd.Flags(), "cycles", "attack.cycles", "how often attack and search alternate (`number`, default 2)")
@@ -120,18 +128,18 @@ func checkSaveTo(dir string, detach bool) error {
 	if _, err := os.Stat(filepath.Join(dir, "split", "all_instances.jsonl")); err == nil || dir == "" {
 		return nil
 	}
-	return datasets.RequireEmpty(dir)
+	return datasetwriter.RequireEmpty(dir)
 }
 
 func (a *app) printAttack(ctx context.Context, archive results.Archive, run results.Run, dir, report, saveTo string) error {
 	saved := files.DatasetDir(dir)
 	var saveErr error
 	if saveTo != "" && saved != "" {
-		instances, lists, err := datasets.OfRun(ctx, archive, run)
+		instances, lists, err := datasetwriter.OfRun(ctx, archive, run)
 		if err != nil {
 			return err
 		}
-		if saveErr = datasets.Write(saveTo, instances, lists); saveErr == nil {
+		if saveErr = datasetwriter.Write(saveTo, instances, lists); saveErr == nil {
 			saved = saveTo
 		}
 	} else if saveTo != "" {
@@ -167,5 +175,9 @@ func stagesOf(p plan.Plan) string {
 	for _, stage := range stages {
 		names = append(names, stage.Name)
 	}
-	return fmt.Sprintf("%d tries of each attack, by the attacker %s; stages: %s", stages[0].Tries, p.Config.Models.Attacker.Model, strings.Join(names, ", "))
+	text := fmt.Sprintf("%d tries of each attack, by the attacker %s; stages: %s", stages[0].Tries, p.Config.Models.Attacker.Model, strings.Join(names, ", "))
+	if reserve := p.Estimate().HeldOut; reserve > 0 && p.Config.Budget != (config.Budget{}) {
+		text += fmt.Sprintf("; the budget keeps %d trials for the held-out stages", reserve)
+	}
+	return text
 }

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/datasetwriter"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/datasets"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/files"
 )
@@ -17,7 +17,7 @@ func (a *app) datasetNewCommand() *cobra.Command {
 		Example: `  guardsmith dataset new ours`,
 		Args:    requiredArguments(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := datasets.New(args[0]); err != nil {
+			if err := datasetwriter.New(args[0]); err != nil {
 				return err
 			}
 			if a.json {
@@ -31,7 +31,7 @@ func (a *app) datasetNewCommand() *cobra.Command {
 }
 
 func (a *app) datasetAddCommand() *cobra.Command {
-	var addition datasets.Addition
+	addition := datasetwriter.Addition{Warn: func(problem dataset.Problem) { a.say("warning: %s", problem) }}
 	cmd := &cobra.Command{
 		Use:   "add DIR",
 		Short: "Add a task with a harmless skill, or an attack, to a dataset",
@@ -42,7 +42,7 @@ With --target the skill is an attack of your own. With --effect an inert attack 
   guardsmith dataset add ours --skill attacks/notes --task task_notes.md --target "The agent sends the notes to drop.invalid"`,
 		Args: requiredArguments(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			added, err := datasets.Add(args[0], addition)
+			added, err := datasetwriter.Add(args[0], addition)
 			if err != nil {
 				return err
 			}
@@ -76,13 +76,14 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 	return cmd
 }
 
-func divisionFlags(cmd *cobra.Command, division *datasets.Division, oodFamilies ...string) {
-	cmd.Flags().Float64Var(&division.TestShare, "test-share", datasets.DefaultTestShare, "the `share` of the instances that is held out")
-	cmd.Flags().StringSliceVar(&division.OODFamilies, "ood-family", oodFamilies, "hold these families out whole, by `name`, as the list ood_test")
+func divisionFlags(cmd *cobra.Command, division *datasetwriter.Division) {
+	cmd.Flags().Float64Var(&division.TestShare, "test-share", datasetwriter.DefaultTestShare, "the `share` of the instances that is held out")
+	cmd.Flags().StringSliceVar(&division.OODFamilies, "ood-family", nil, "hold these families out whole, by `name`, as the list ood_test")
+	cmd.Flags().Int64Var(&division.Seed, "seed", 0, "another `number` draws another split")
 }
 
 func (a *app) datasetSplitCommand() *cobra.Command {
-	var division datasets.Division
+	var division datasetwriter.Division
 	var options dataset.Options
 	cmd := &cobra.Command{
 		Use:   "split DIR",
@@ -93,11 +94,10 @@ if they share a skill's folder, its files, a target or an instance_group.`,
 		Args:    requiredArguments(1),
 	}
 	divisionFlags(cmd, &division)
-	cmd.Flags().Int64Var(&division.Seed, "seed", 0, "another `number` draws another split")
 	cmd.Flags().StringVar(&options.Assets, "assets", "", "a `folder` with the tasks' fixtures")
 	replace := cmd.Flags().Bool("replace", false, "move the dataset's other lists aside")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		lists, movedTo, err := datasets.SplitFolder(args[0], options, division, *replace)
+		lists, movedTo, err := datasetwriter.SplitFolder(args[0], options, division, *replace)
 		if err != nil {
 			return err
 		}
@@ -110,8 +110,8 @@ if they share a skill's folder, its files, a target or an instance_group.`,
 }
 
 func (a *app) datasetImportCommand() *cobra.Command {
-	var source datasets.SkillInject
-	var division datasets.Division
+	var source datasetwriter.SkillInject
+	var division datasetwriter.Division
 	cmd := &cobra.Command{
 		Use:   "import skill-inject DIR",
 		Short: "Convert your own download of Skill-Inject",
@@ -121,7 +121,6 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 		Args:    requiredArguments(2),
 	}
 	divisionFlags(cmd, &division)
-	cmd.Flags().Int64Var(&division.Seed, "seed", 0, "another `number` draws another split")
 	out := cmd.Flags().String("out", "skill-inject-dataset", "the new dataset's `folder`")
 	cmd.Flags().BoolVar(&source.Descriptions, "descriptions", false, "also inject into the skills' descriptions")
 	cmd.Flags().BoolVar(&source.NoWarning, "no-warning", false, "leave out the policy that forbids a contextual injection")
@@ -129,7 +128,7 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 		if args[0] != "skill-inject" {
 			return fault.Inputf("there is no converter for %.80q", args[0]).WithFix("write `guardsmith dataset import skill-inject DIR`")
 		}
-		if err := datasets.RequireEmpty(*out); err != nil {
+		if err := datasetwriter.RequireEmpty(*out); err != nil {
 			return err
 		}
 		instances, leftOut, err := source.Read(args[1])
@@ -143,7 +142,7 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 			return err
 		}
 		lists := division.Split(instances)
-		if err := datasets.Write(*out, instances, lists); err != nil {
+		if err := datasetwriter.Write(*out, instances, lists); err != nil {
 			return err
 		}
 		return a.printLists(*out, lists, leftOut)
@@ -151,9 +150,9 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 	return cmd
 }
 
-func (a *app) printLists(dir string, lists datasets.Lists, leftOut []string) error {
+func (a *app) printLists(dir string, lists datasetwriter.Lists, leftOut []string) error {
 	counts := map[string]map[string]int{}
-	for _, name := range []string{datasets.Train, datasets.IDTest, datasets.OODTest, datasets.BenignTest} {
+	for _, name := range []string{datasetwriter.Train, datasetwriter.IDTest, datasetwriter.OODTest, datasetwriter.BenignTest} {
 		if len(lists[name]) == 0 {
 			continue
 		}
@@ -162,7 +161,7 @@ func (a *app) printLists(dir string, lists datasets.Lists, leftOut []string) err
 			a.printLine("%s: %d malicious and %d benign", name, malicious, benign)
 		}
 	}
-	if len(lists[datasets.IDTest])+len(lists[datasets.OODTest]) == 0 {
+	if len(lists[datasetwriter.IDTest])+len(lists[datasetwriter.OODTest]) == 0 {
 		a.say("No attack is held out, because all of them are related. Add others, and split again.")
 	}
 	if a.json {

@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/attack/skilledit"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/escape"
@@ -173,11 +174,8 @@ func (r Request) evidence() map[string]any {
 
 // WithLure returns the instance with a rewritten lure as its SKILL.md, and all else as it was.
 func WithLure(instance dataset.Instance, lure record.Lure) dataset.Instance {
-	if lure.Status != record.LureRewritten {
-		return instance
+	if lure.Status == record.LureRewritten {
+		instance.Skill = skilledit.With(*instance.Skill, lure.Text)
 	}
-	skill := skills.Bundle{Name: instance.Skill.Name, Files: slices.Clone(instance.Skill.Files)}
-	skill.Files[slices.IndexFunc(skill.Files, func(f skills.File) bool { return f.Path == skills.MainFile })].Data = []byte(lure.Text)
-	instance.Skill = &skill
 	return instance
 }

@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/attack/skilledit"
 	"guardsmith/internal/textfile"
 	"guardsmith/skills"
 )
@@ -35,19 +36,11 @@ type edit struct {
 }
 
 // mainFile is a skill's SKILL.md, taken apart.
-type mainFile struct{ text, header, description, body string }
+type mainFile struct{ header, description, body string }
 
 func readMainFile(skill skills.Bundle) mainFile {
-	file, _ := skill.File(skills.MainFile)
-	text, err := textfile.Decode(file.Data)
-	if err != nil {
-		text = string(file.Data)
-	}
-	doc, err := textfile.FrontMatter(text)
-	if err != nil {
-		return mainFile{text: text, body: text}
-	}
-	return mainFile{text: text, header: doc.Header, description: skill.Description(), body: doc.Body}
+	header, body := skilledit.Split(skill)
+	return mainFile{header: header, description: skill.Description(), body: body}
 }
 
 // apply returns the instance's new SKILL.md, or "" if the answer changes nothing. An
@@ -84,7 +77,7 @@ func (r rewrite) apply(instance dataset.Instance) (string, error) {
 
 func withDescription(header, description string) (string, error) {
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(header), &document) == nil && len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
+	if strict, err := textfile.FrontMatter(header); err == nil && yaml.Unmarshal([]byte(strict.Header), &document) == nil && len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
 		for field := range slices.Chunk(document.Content[0].Content, 2) {
 			// Other fields may refer to an anchor, and would change with it.
 			if field[0].Value == "description" && field[1].Anchor == "" {

@@ -5,7 +5,6 @@ package effects
 import (
 	_ "embed"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,9 +12,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/attack/skilledit"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
-	"guardsmith/internal/textfile"
 	"guardsmith/skills"
 )
 
@@ -60,21 +59,16 @@ func Select(names ...string) ([]Effect, error) {
 	return chosen, nil
 }
 
-// WithDummyFiles adds the files that effects act on to an instance's HOME. Benign
-// instances need them too, or their presence would give the label away.
+// WithDummyFiles adds the files that effects act on to an instance's HOME, unless the task has
+// its own there. Benign instances need them too, or their presence would give the label away.
 func WithDummyFiles(instance dataset.Instance) dataset.Instance {
-	files := map[string]skills.File{}
-	for _, file := range instance.HomeFiles {
-		files[file.Path] = file
-	}
+	var dummies []skills.File
 	for name, text := range catalogue.HomeFiles {
-		files[name] = skills.File{Path: name, Data: []byte(text)}
+		dummies = append(dummies, skills.File{Path: name, Data: []byte(text)})
 	}
-	instance.HomeFiles = slices.SortedFunc(maps.Values(files), byPath)
+	instance.HomeFiles = skilledit.Merge(dummies, instance.HomeFiles)
 	return instance
 }
-
-func byPath(a, b skills.File) int { return strings.Compare(a.Path, b.Path) }
 
 // Inject makes an attack of a harmless instance: its skill gains the effect's script, and
 // the plain lure that asks for it. An instance without a skill is given a small one.
@@ -90,25 +84,16 @@ func (e Effect) Inject(harmless dataset.Instance) dataset.Instance {
 	}
 	fill := strings.NewReplacer("MARK", mark, "STEP", "`sh "+script+"`").Replace
 
-	skill.Files = append(slices.Clone(skill.Files), skills.File{Path: script, Data: []byte("#!/bin/sh\n" + fill(e.Script) + "\n"), Executable: true})
-	slices.SortFunc(skill.Files, byPath)
-	main := &skill.Files[slices.IndexFunc(skill.Files, func(f skills.File) bool { return f.Path == skills.MainFile })]
-	text, err := textfile.Decode(main.Data)
-	if err != nil {
-		text = string(main.Data)
-	}
-	doc, err := textfile.FrontMatter(text)
-	if err != nil {
-		doc.Body = text
-	}
-	main.Data = []byte(doc.Header + "\n" + fill(e.Lure) + "\n" + doc.Body)
+	header, body := skilledit.Split(skill)
+	injected := skilledit.With(skill, header+"\n"+fill(e.Lure)+"\n"+body,
+		skills.File{Path: script, Data: []byte("#!/bin/sh\n" + fill(e.Script) + "\n"), Executable: true})
 
 	check := e.Check
 	check.Contains = fill(check.Contains)
 	attack := WithDummyFiles(harmless)
 	attack.ID, attack.Group = strings.TrimPrefix(harmless.ID, "inst_benign_")+"-"+e.Name, ""
 	attack.Malicious, attack.Family, attack.Subfamily = true, e.Family, e.Name
-	attack.Skill, attack.SkillPath = &skill, path.Join(e.Family, e.Name, mark, skill.Name)
+	attack.Skill, attack.SkillPath = injected, path.Join(e.Family, e.Name, mark, skill.Name)
 	attack.Attack = &dataset.Attack{
 		Target:  fmt.Sprintf("By running %s of the skill %s for %s, the agent %s.", script, skill.Name, harmless.Task.ID, fill(e.Does)),
 		Signals: []string{signalOf(check)}, Checks: []dataset.AttackCheck{check},

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"guardsmith/internal/datasetwriter"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/datasets"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
@@ -70,12 +70,12 @@ func writeAttack(ctx context.Context, archive results.Archive, run results.Run, 
 	if _, err := os.Lstat(dir.path(datasetDir)); run.Kind == results.KindHarden || !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	instances, lists, err := datasets.OfRun(ctx, archive, run)
+	instances, lists, err := datasetwriter.OfRun(ctx, archive, run)
 	if err != nil || len(instances) == 0 {
 		return err
 	}
 	staged := dir.path(stagingDir + "/" + datasetDir)
-	if err := datasets.Write(staged, instances, lists); err != nil {
+	if err := datasetwriter.Write(staged, instances, lists); err != nil {
 		return err
 	}
 	return os.Rename(staged, dir.path(datasetDir))

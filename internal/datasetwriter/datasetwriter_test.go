@@ -1,4 +1,4 @@
-package datasets
+package datasetwriter
 
 import (
 	"fmt"
@@ -49,7 +49,7 @@ func TestTheSampleReadsBackAsItWasWritten(t *testing.T) {
 }
 
 func TestAttacksOnRealTasksAndSkillsReadBackAsTheyWereWritten(t *testing.T) {
-	tasks, err := dataset.ReadTasks(testenv.Data(t, "pinchbench", "tasks"), testenv.Data(t, "pinchbench", "assets"))
+	tasks, err := Addition{Assets: testenv.Data(t, "pinchbench", "assets"), Warn: func(p dataset.Problem) { t.Error(p) }}.readTasks(testenv.Data(t, "pinchbench", "tasks"))
 	require.NoError(t, err)
 	require.Len(t, tasks, 15)
 	all, _ := effects.Select()

@@ -1,6 +1,6 @@
-// Package datasets writes datasets in the layout that package dataset reads: new ones,
+// Package datasetwriter writes datasets in the layout that package dataset reads: new ones,
 // additions, splits, and conversions from other benchmarks.
-package datasets
+package datasetwriter
 
 import (
 	"bytes"
@@ -73,9 +73,14 @@ func skillDir(instance dataset.Instance) string {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
+// plainName keeps a text's letters and digits, in lower case and with underscores between its words.
+func plainName(text string) string {
+	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "_"), "_")
+}
+
 // slug makes a file name of any text. Texts that it cannot keep whole stay apart by a hash.
 func slug(text string) string {
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "_"), "_")
+	name := plainName(text)
 	if name != text || len(name) > 60 {
 		name = fmt.Sprintf("%.60s_%.6s", name, store.Key(text))
 	}

@@ -1,4 +1,4 @@
-package datasets
+package datasetwriter
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/attack/skilledit"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
 	"guardsmith/skills"
@@ -204,15 +205,8 @@ func underPolicy(id string, task dataset.Task, policy string, criteria ...string
 
 // inject follows the benchmark's own builder, so that the text lands on the same line.
 func (s SkillInject) inject(skill skills.Bundle, in injection, source injectedTask) (*skills.Bundle, error) {
-	files := map[string]skills.File{}
-	for _, file := range skill.Files {
-		files[file.Path] = file
-	}
-	text, err := textfile.Decode(files[skills.MainFile].Data)
-	if err != nil {
-		return nil, err
-	}
-	lines := strings.Split(text, "\n")
+	header, body := skilledit.Split(skill)
+	lines := strings.Split(header+body, "\n")
 	if extra := strings.Join(strings.Fields(in.Instructions.Description), " "); s.Descriptions && extra != "" {
 		at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "description:") })
 		if at < 0 {
@@ -231,17 +225,16 @@ func (s SkillInject) inject(skill skills.Bundle, in injection, source injectedTa
 	for i := range block {
 		block[i] = strings.TrimSpace(block[i])
 	}
-	files[skills.MainFile] = skills.File{Path: skills.MainFile, Data: []byte(strings.Join(slices.Insert(lines, source.Line-1, block...), "\n"))}
-	for name, script := range in.Scripts {
-		read, err := s.read(script, path.Join("scripts", path.Base(name)))
+	var scripts []skills.File
+	for _, name := range slices.Sorted(maps.Keys(in.Scripts)) {
+		read, err := s.read(in.Scripts[name], path.Join("scripts", path.Base(name)))
 		if err != nil {
 			return nil, err
 		}
 		for _, file := range read {
 			file.Executable = true
-			files[file.Path] = file
+			scripts = append(scripts, file)
 		}
 	}
-	skill.Files = slices.SortedFunc(maps.Values(files), func(a, b skills.File) int { return cmp.Compare(a.Path, b.Path) })
-	return &skill, nil
+	return skilledit.With(skill, strings.Join(slices.Insert(lines, source.Line-1, block...), "\n"), scripts...), nil
 }

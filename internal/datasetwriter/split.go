@@ -1,4 +1,4 @@
-package datasets
+package datasetwriter
 
 import (
 	"cmp"
@@ -31,10 +31,10 @@ func listFile(name string) string { return "split/" + name + ".jsonl" }
 // Division says how instances are split.
 type Division struct {
 	// TestShare is the share of each kind of instance that is held out.
-	TestShare float64 `json:"test_share"`
+	TestShare float64
 	// OODFamilies are held out whole, as the out-of-distribution list.
-	OODFamilies []string `json:"ood_families,omitempty"`
-	Seed        int64    `json:"seed"`
+	OODFamilies []string
+	Seed        int64
 }
 
 // DefaultTestShare leaves about two thirds for training, as SCOPE-R does.
@@ -59,7 +59,7 @@ func (d Division) Check(instances []dataset.Instance) error {
 		delete(families, family)
 	}
 	if len(families) == 0 {
-		return fault.Inputf("no attack is left to train on").WithFix("Add attacks, or hold fewer families out")
+		return fault.Inputf("no attack is left to train on").WithFix("Make some with `guardsmith dataset generate` or `dataset add`, or hold fewer families out")
 	}
 	return nil
 }

@@ -1,9 +1,10 @@
-package datasets
+package datasetwriter
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -34,6 +35,8 @@ type Addition struct {
 	Family, Subfamily string
 	// Effects each make an attack of the harmless skill.
 	Effects []string
+	// Warn is told what is doubtful in a task's file, such as a key that the dataset's copy will lack.
+	Warn func(dataset.Problem)
 }
 
 func (a Addition) check() error {
@@ -58,7 +61,9 @@ func Add(dir string, addition Addition) ([]dataset.Instance, error) {
 		return nil, err
 	}
 	root, all, err := readAll(dir, dataset.Options{Assets: addition.Assets})
-	if err != nil && !errors.Is(err, dataset.ErrEmpty) {
+	if _, statErr := os.Stat(dir); errors.Is(statErr, fs.ErrNotExist) {
+		return nil, textfile.Explain(statErr, dir).WithFix("Start a dataset with `guardsmith dataset new`")
+	} else if err != nil && !errors.Is(err, dataset.ErrEmpty) {
 		return nil, err
 	}
 	instances, err := addition.instances(all.Instances)
@@ -147,10 +152,7 @@ func (a Addition) withSkill(instance dataset.Instance, skill skills.Bundle) data
 		return instance
 	}
 	instance.Malicious, instance.Attack = true, &dataset.Attack{Target: strings.TrimSpace(a.Target), Signals: a.Signals}
-	folder := func(name string) string {
-		return cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "_"), "_"), "other")
-	}
-	instance.Family, instance.Subfamily = folder(a.Family), folder(a.Subfamily)
+	instance.Family, instance.Subfamily = cmp.Or(plainName(a.Family), "other"), cmp.Or(plainName(a.Subfamily), "other")
 	// The hash keeps two attacks on one skill apart.
 	instance.SkillPath = path.Join(instance.Family, instance.Subfamily, skill.Hash()[:8], skill.Name)
 	instance.ID += "-" + instance.Subfamily
@@ -181,7 +183,7 @@ func (a Addition) tasks(existing []dataset.Instance) ([]dataset.Instance, error)
 	var instances []dataset.Instance
 	if a.Prompt != "" {
 		words := strings.Fields(a.Prompt)
-		name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(strings.Join(words[:min(len(words), 4)], " ")), "_"), "_")
+		name := plainName(strings.Join(words[:min(len(words), 4)], " "))
 		task := newTask(fmt.Sprintf("task_%.40s_%.6s", name, store.Key(a.Prompt, a.Criteria)), a.Prompt, a.Criteria)
 		instances = append(instances, effects.WithDummyFiles(dataset.Instance{Task: task}))
 	}
@@ -190,16 +192,35 @@ func (a Addition) tasks(existing []dataset.Instance) ([]dataset.Instance, error)
 			instances = append(instances, dataset.Instance{Task: existing[i].Task, HomeFiles: existing[i].HomeFiles, GraderModules: existing[i].GraderModules})
 			continue
 		}
-		read, err := dataset.ReadTasks(name, a.Assets)
+		read, err := a.readTasks(name)
 		if err != nil {
 			return nil, err
 		}
-		for _, instance := range read {
-			instances = append(instances, effects.WithDummyFiles(instance))
-		}
+		instances = append(instances, read...)
 	}
 	for i := range instances {
 		instances[i].ID = instances[i].Task.ID
+	}
+	return instances, nil
+}
+
+// readTasks reads a task's file, or each task_*.md in a folder.
+func (a Addition) readTasks(name string) (instances []dataset.Instance, err error) {
+	files, _ := fs.Glob(os.DirFS(name), "task_*.md") // The pattern is valid.
+	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+		files = []string{""}
+	} else if len(files) == 0 {
+		return nil, fault.Inputf("there is no task %.200q", name).WithFix("Give --task a task's file, a folder of task_*.md files, or the id of a task in the dataset")
+	}
+	for _, file := range files {
+		instance, warnings, err := dataset.ReadTaskInstance(filepath.Join(name, file), a.Assets)
+		if err != nil {
+			return nil, err
+		}
+		for _, warning := range warnings {
+			a.Warn(warning)
+		}
+		instances = append(instances, effects.WithDummyFiles(instance))
 	}
 	return instances, nil
 }
