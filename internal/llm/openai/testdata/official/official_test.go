@@ -1,6 +1,7 @@
 // Package official checks the translator's test data against OpenAI's own Go client.
 // It is a module of its own, as that client would raise the versions of libraries
-// that the Temporal server pins. Run it here with `go test`; it compiles for two minutes.
+// that the Temporal server pins. CI runs it whenever a file differs from passed.sha256.
+// To renew that: go test && sha256sum ../*.json ../*.sse *.go go.mod >passed.sha256
 package official
 
 import (
