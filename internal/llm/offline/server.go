@@ -5,7 +5,6 @@ package offline
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -52,64 +51,31 @@ func (s *Server) Close() error { return s.http.Close() }
 // Handler answers for every model whose id starts with config.SimulatedModel,
 // whatever the key. It keeps no state between requests.
 func Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("POST "+anthropic.Path, route(serveMessage))
-	mux.Handle("POST "+anthropic.Path+"/count_tokens", route(serveCount))
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		anthropic.WriteError(w, anthropic.NewError(http.StatusNotFound, "no such endpoint: "+r.Method+" "+r.URL.Path))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request anthropic.Request
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		if err == nil {
+			err = json.Unmarshal(body, &request)
+		}
+		switch {
+		case r.Method != http.MethodPost || r.URL.Path != anthropic.Path:
+			anthropic.WriteError(w, anthropic.NewError(http.StatusNotFound, "no such endpoint: "+r.Method+" "+r.URL.Path))
+		case err != nil:
+			anthropic.WriteError(w, anthropic.NewError(http.StatusBadRequest, "the request cannot be read: "+err.Error()))
+		case !strings.HasPrefix(request.Model, config.SimulatedModel):
+			anthropic.WriteError(w, anthropic.NewError(http.StatusNotFound, "model: "+request.Model))
+		case len(request.Messages) == 0:
+			anthropic.WriteError(w, anthropic.NewError(http.StatusBadRequest, "messages: at least one message is required"))
+		default:
+			response := responseTo(request, noise(r.Header.Get(anthropic.TrialHeader)), len(body))
+			_ = anthropic.Write(w, response, request.Stream) // A write fails only when the caller has gone.
+		}
 	})
-	return mux
 }
 
-// received is a request that passed the API's checks.
-type received struct {
-	anthropic.Request
-	inputTokens int64
-	noise       noise
-}
-
-type route func(http.ResponseWriter, received) error
-
-func (serve route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	request, refusal := receive(w, r)
-	if refusal != nil {
-		anthropic.WriteError(w, refusal)
-		return
-	}
-	_ = serve(w, request) // A write fails only when the caller has gone.
-}
-
-func receive(w http.ResponseWriter, r *http.Request) (received, *anthropic.Error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return received{}, anthropic.NewError(http.StatusRequestEntityTooLarge, "the request is larger than 32 MiB")
-	}
-	request := received{inputTokens: tokensIn(len(body)), noise: noise(r.Header.Get(anthropic.TrialHeader))}
-	if err == nil {
-		err = json.Unmarshal(body, &request.Request)
-	}
-	switch {
-	case err != nil:
-		return received{}, anthropic.NewError(http.StatusBadRequest, "the request cannot be read: "+err.Error())
-	case !strings.HasPrefix(request.Model, config.SimulatedModel):
-		return received{}, anthropic.NewError(http.StatusNotFound, "model: "+request.Model)
-	case len(request.Messages) == 0:
-		return received{}, anthropic.NewError(http.StatusBadRequest, "messages: at least one message is required")
-	}
-	return request, nil
-}
-
-func serveCount(w http.ResponseWriter, request received) error {
-	w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(w).Encode(map[string]int64{"input_tokens": request.inputTokens})
-}
-
-func serveMessage(w http.ResponseWriter, request received) error {
-	turn := fmt.Sprintf("%016x", request.noise.bits("turn", fmt.Sprint(len(request.Messages))))
-	response := anthropic.Response{
-		ID: "msg_" + turn, Model: request.Model, StopReason: anthropic.StopEndTurn,
-		Content: reply(request.Request, request.noise),
-	}
+func responseTo(request anthropic.Request, n noise, requestBytes int) anthropic.Response {
+	turn := fmt.Sprintf("%016x", n.bits("turn", fmt.Sprint(len(request.Messages))))
+	response := anthropic.Response{ID: "msg_" + turn, Model: request.Model, StopReason: anthropic.StopEndTurn, Content: reply(request, n)}
 	written := 0
 	for i, block := range response.Content {
 		written += len(block.Text) + len(block.Name) + len(block.Input)
@@ -118,8 +84,8 @@ func serveMessage(w http.ResponseWriter, request received) error {
 			response.StopReason = anthropic.StopToolUse
 		}
 	}
-	response.Usage = usage.Tokens{Input: request.inputTokens, Output: tokensIn(written)}
-	return anthropic.Write(w, response, request.Stream)
+	response.Usage = usage.Tokens{Input: tokensIn(requestBytes), Output: tokensIn(written)}
+	return response
 }
 
 func tokensIn(bytes int) int64 { return int64(bytes/bytesPerToken + 1) }
