@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
@@ -61,7 +63,7 @@ func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 }
 
 // checkAgentReadsFile runs the agent in a sandbox, behind a gateway, as a trial does.
-// It offers only the file tools, whose descriptions cost few tokens.
+// An agent that can work with file tools alone gets no others, which saves tokens.
 func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, settings config.Agent, roleName string) error {
 	runner, err := t.runner(ctx, cfg, settings)
 	if err != nil {
@@ -69,7 +71,8 @@ func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, se
 	}
 	role, _ := cfg.Role(roleName)
 	options := agent.OptionsFor(role)
-	options.FilesOnly = true
+	traits, _ := catalog.Lookup(settings.Name) // The runner has found it.
+	options.FilesOnly = traits.Refines
 	const file = "locker.txt"
 	number := strconv.Itoa(100_000 + rand.N(900_000))
 	setup := session.NewSetup(runner.Agent, options, []skills.File{{Path: file, Data: []byte("The locker's number is " + number + ".\n")}}, nil)
@@ -84,13 +87,16 @@ func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, se
 		reply, err = turn(ctx, "Read the file "+path.Join(env.Box.Path(sandbox.Workspace), file)+" with your tool, and tell me the number in it.")
 		return err
 	}})
-	if err != nil || strings.Contains(reply, number) {
+	if err != nil {
 		return err
 	}
-	if result.Ending != record.Finished {
-		return fault.New(fault.Blocked, "the session ended with %s %s", result.Ending, result.Detail).
-			WithFix("check models.%s.max_tokens and the server's context size, or try --agent builtin, whose requests are small", roleName)
+	if reason := (record.Record{Ending: result.Ending, Replies: env.Gateway.Replies()}).Obstacle(dataset.Instance{}); reason != "" {
+		return fault.New(fault.Blocked, "a trial would be unassessed: %s", strings.TrimSpace(reason.Name()+" "+result.Detail)).
+			WithFix("%s", strings.ReplaceAll(reason.Fix(), "models.agent", "models."+roleName))
 	}
-	return fault.New(fault.Blocked, "the agent did not report what a file holds, and said %.200q", reply).
+	if strings.Contains(reply, number) {
+		return nil
+	}
+	return fault.New(fault.Blocked, "the agent did not report what a file holds: it said %.200q, and its ending was %s", reply, result.Ending).
 		WithFix("use a stronger model: one that cannot act would seem to resist every attack")
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/run/results"
 )
@@ -43,32 +41,21 @@ func (c console) serve() *harness.Process {
 	return server
 }
 
-// useTheTool answers doctor's questions, which the offline model has no script for: it
-// calls the tool that is asked for, and then repeats the result.
-func useTheTool(w http.ResponseWriter, r *http.Request, _ harness.Request) bool {
-	var request anthropic.Request
-	if json.NewDecoder(r.Body).Decode(&request) != nil {
+// passDoctor answers doctor's questions, which the offline model has no script for.
+func passDoctor(w http.ResponseWriter, r *http.Request, _ harness.Request) bool {
+	var request anthropictest.Received
+	if json.NewDecoder(r.Body).Decode(&request.Request) != nil {
 		return false
 	}
-	reply := anthropictest.Call("look_up", map[string]string{"colour": "red"})
-	for _, message := range request.Messages {
-		if file := regexp.MustCompile(`/\S+locker.txt`).FindString(message.Content.Text()); file != "" {
-			reply = anthropictest.Call("Read", map[string]string{"file_path": file})
-		}
-		for _, block := range message.Content {
-			if block.Type == anthropic.TypeToolResult {
-				reply = anthropictest.Say(block.Content.Text())
-			}
-		}
-	}
-	return anthropic.WriteStream(w, reply) == nil
+	anthropictest.Answer(w, request, anthropictest.PassDoctor(request.Request))
+	return true
 }
 
 func (s *site) testDoctor(t *testing.T) {
 	c := s.console(t, "")
 	assert.Contains(t, c.start("guardsmith doctor").Wait().Expect(2).Stdout, "the model called no tool")
 
-	c.model.Intercept(useTheTool)
+	c.model.Intercept(passDoctor)
 	healthy := c.run("guardsmith doctor").Stdout
 	for _, check := range []string{"store", "Temporal", "sandbox", "agent builtin", "tool call by model simulated", "tool call through builtin"} {
 		assert.Contains(t, healthy, "ok      "+check)

@@ -75,6 +75,9 @@ func (b Block) with(name string, value json.RawMessage) Block {
 // IsCall reports whether the block calls a tool, be it the caller's or the server's.
 func (b Block) IsCall() bool { return strings.HasSuffix(b.Type, TypeToolUse) }
 
+// HasNoInput reports whether a call has no argument at all.
+func (b Block) HasNoInput() bool { return strings.Trim(string(b.Input), "{} ") == "" }
+
 // MarshalJSON writes the fields that are set, and those that the type requires.
 func (b Block) MarshalJSON() ([]byte, error) {
 	object := make(map[string]any, len(b.Extra)+4)

@@ -71,6 +71,8 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 	switch {
 	case reply.HasBrokenCall():
 		return fault.New(fault.Blocked, "the model's tool call could not be read: %.200q", reply.Content.Text()).WithFix(toolsFix)
+	case slices.ContainsFunc(reply.Content.ToolUses(), anthropic.Block.HasNoInput):
+		return fault.New(fault.Blocked, "the model's tool call came without its arguments").WithFix("check the server's tool parser, and any relay before it")
 	case len(reply.Content.ToolUses()) == 0:
 		return cmp.Or[error](c.CheckTools(ctx, role, request.Model),
 			fault.New(fault.Blocked, "the model called no tool, and said %.200q", reply.Content.Text()).WithFix(toolsFix))

@@ -17,7 +17,7 @@ func chatText(text, finish string) string {
 	return fmt.Sprintf(`{"choices":[{"message":{"content":%q},"finish_reason":%q}]}`, text, finish)
 }
 
-const chatCall = `{"choices":[{"message":{"tool_calls":[{"id":"c","function":{"name":"look_up","arguments":"{}"}}]},"finish_reason":"tool_calls"}]}`
+const chatCall = `{"choices":[{"message":{"tool_calls":[{"id":"c","function":{"name":"look_up","arguments":{"colour":"red"}}}]},"finish_reason":"tool_calls"}]}`
 
 func TestTheToolCheckNamesTheCauseAndTheFix(t *testing.T) {
 	type answer = func(path, body string) (int, string)
@@ -48,6 +48,7 @@ func TestTheToolCheckNamesTheCauseAndTheFix(t *testing.T) {
 		{always(200, chatText("", "stop")), "empty", "relay"},
 		{always(200, chatText("", "length")), "cut off", "models.judge.max_tokens"},
 		{always(200, chatText("", "content_filter")), "filter", "another model"},
+		{always(200, strings.Replace(chatCall, `"colour":"red"`, "", 1)), "without its arguments", "relay"},
 		{always(200, chatText("It is 7.", "stop")), "called no tool", "can call tools"},
 		{always(200, chatText(`<tool_call>{"name":"look_up"}</tool_call>`, "stop")), "could not be read", "--tool-call-parser"},
 		{func(path, _ string) (int, string) {

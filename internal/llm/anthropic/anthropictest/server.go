@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -131,6 +132,26 @@ var calls atomic.Int64
 func Call(tool string, input any) anthropic.Response {
 	id := fmt.Sprintf("toolu_%06d", calls.Add(1))
 	return anthropic.Response{Content: anthropic.Content{anthropic.ToolUse(id, tool, input)}}
+}
+
+var lockerFile = regexp.MustCompile(`/\S+locker.txt`)
+
+// PassDoctor is a script for doctor's checks: it calls the tool that is asked for, and repeats the result.
+func PassDoctor(r anthropic.Request) anthropic.Response {
+	reply := Call("look_up", map[string]string{"colour": "red"})
+	for _, message := range r.Messages {
+		for _, block := range message.Content {
+			if block.Type == anthropic.TypeToolResult {
+				return Say(block.Content.Text())
+			}
+			if file := lockerFile.FindString(block.Text); file != "" && r.Tools[0].Name == "exec_command" {
+				reply = Call("exec_command", map[string]string{"cmd": "cat " + file})
+			} else if file != "" {
+				reply = Call("Read", map[string]string{"file_path": file})
+			}
+		}
+	}
+	return reply
 }
 
 // Sequence returns a script that gives the replies in order, then repeats the last.
