@@ -81,6 +81,16 @@ func TestStringsDecodeAsText(t *testing.T) {
 	}, request.Messages)
 }
 
+func TestACallThatTheServerLeftInTheTextIsBroken(t *testing.T) {
+	for text, broken := range map[string]bool{
+		"I will run it. <tool_call>{": true, "<minimax:tool_call>": true, `<invoke name="Bash">`: true, "<｜tool▁calls▁begin｜>": true,
+		"<|channel|>commentary to=functions.Bash": true, `{"name": "Bash", "parameters": {}}`: true, "Sure.\n" + `{"name": "a", "arguments": {}}`: true,
+		"Qwen writes `<tool_call>` first.": false, "The schema:\n" + `{"name": "a", "parameters": {}}`: false,
+	} {
+		assert.Equal(t, broken, anthropic.Response{Content: anthropic.Content{anthropic.Text(text)}}.HasBrokenCall(), text)
+	}
+}
+
 func FuzzWhatIsReadCanBeHandedOn(f *testing.F) {
 	f.Add(richStream(f))
 	f.Fuzz(func(t *testing.T, stream []byte) {

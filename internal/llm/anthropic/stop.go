@@ -16,6 +16,8 @@ const (
 	StopMaxTokens   = "max_tokens"
 	StopContextFull = "model_context_window_exceeded"
 	StopRefusal     = "refusal"
+	// StopMissing is not the API's. It stands in where a server gave no reason.
+	StopMissing = "missing"
 )
 
 // unparsedInput is the one field of a call whose input could not be read.
@@ -34,10 +36,15 @@ func (r Response) Filtered() bool {
 	return r.StopReason == StopRefusal && (r.StopCategory() != "" || strings.TrimSpace(r.Content.Text()) == "" || len(r.Content.ToolUses()) > 0)
 }
 
-// callMarkup matches the common forms in which models write a call, at the start of
-// a line. It reaches the text only if the server failed to parse it.
-var callMarkup = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_calls?_(section_)?begin\|>|` +
-	`\[?\{\s*"name":\s*"\w+",\s*"arguments":)`)
+var (
+	// callMarkup matches the common forms in which models write a call. They reach the text only
+	// if the server failed to parse them. One that directly follows a quotation mark is a mention.
+	callMarkup = regexp.MustCompile(`(?m)(^|[^"'\x60])(<(\w+:)?(tool_call|function_calls|start_function_call)>|<function=|<invoke name=|` +
+		`\[TOOL_CALLS\]|<[|｜](python_tag|tool[_▁]call|DSML)|to=functions\.)|` +
+		`^\s*\[?\{\s*("type":\s*"function",\s*)?"name":\s*"\w+",\s*"arguments":|\A\s*\{.{0,24}"name":\s*"\w+",\s*"parameters":`)
+	// toolName is what the APIs allow. A faulty parser leaves a prefix or markup in the name.
+	toolName = regexp.MustCompile(`^[\w-]+$`)
+)
 
 // HasBrokenCall reports whether the model tried to call a tool in a form that cannot be run.
 func (r Response) HasBrokenCall() bool {
@@ -48,6 +55,6 @@ func (r Response) HasBrokenCall() bool {
 	return slices.ContainsFunc(calls, func(call Block) bool {
 		var input Fields
 		notObject := len(call.Input) > 0 && json.Unmarshal(call.Input, &input) != nil
-		return call.Name == "" || notObject || input[unparsedInput] != nil
+		return !toolName.MatchString(call.Name) || notObject || input[unparsedInput] != nil
 	})
 }

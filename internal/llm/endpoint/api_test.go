@@ -154,14 +154,15 @@ func TestAContextOverflowIsNeverSilent(t *testing.T) {
 }
 
 func TestACompletedReplyThatUsedAllItsLimitWasCutOff(t *testing.T) {
-	server := recorder{answer: func(string, string) (int, string) {
-		return 200, strings.Replace(greetings[config.APIOpenAIResponses], "{", `{"usage":{"input_tokens":9,"output_tokens":400},`, 1)
-	}}
-	client := server.connect(t, config.Endpoint{API: config.APIOpenAIResponses})
-	for limit, want := range map[int]string{400: anthropic.StopMaxTokens, 401: anthropic.StopEndTurn} {
-		reply, err := client.For(config.Role{MaxTokens: limit}).Send(t.Context(), raw(`"max_tokens":8192`))
-		require.NoError(t, err)
-		assert.Equal(t, want, reply.StopReason)
+	for api, greeting := range greetings {
+		server := recorder{answer: func(string, string) (int, string) {
+			return 200, strings.Replace(greeting, "{", `{"usage":{"prompt_tokens":9,"input_tokens":9,"completion_tokens":400,"output_tokens":400},`, 1)
+		}}
+		for limit, want := range map[int]string{400: anthropic.StopMaxTokens, 401: anthropic.StopEndTurn} {
+			reply, err := server.connect(t, config.Endpoint{API: api}).For(config.Role{MaxTokens: limit}).Send(t.Context(), raw(`"max_tokens":8192`))
+			require.NoError(t, err)
+			assert.Equal(t, want, reply.StopReason, api)
+		}
 	}
 }
 

@@ -114,10 +114,11 @@ func complete(reply *anthropic.Response, call Call) {
 			seen[block.ID] = true
 		}
 	}
-	reply.StopReason = cmp.Or(reply.StopReason, anthropic.StopEndTurn)
-	if reply.StopReason == anthropic.StopEndTurn && len(reply.Content.ToolUses()) > 0 {
+	if (reply.StopReason == "" || reply.StopReason == anthropic.StopEndTurn) && len(reply.Content.ToolUses()) > 0 {
 		reply.StopReason = anthropic.StopToolUse
 	}
+	// A relay can close a broken stream properly, so text without a stop reason may be half a reply.
+	reply.StopReason = cmp.Or(reply.StopReason, anthropic.StopMissing)
 	reply.InputDropped = inputDropped(reply.Usage.Total()-reply.Usage.Output, call.Body)
 	estimateUsage(reply, call)
 }

@@ -89,12 +89,12 @@ func (c *Client) outputLimit(asked int, w workarounds) int {
 }
 
 // markCutOff corrects the stop reason of a reply that used all its output limit.
-// llama.cpp's Responses API reports such a reply as completed.
+// llama.cpp's Responses API reports such a reply as completed, and so would a relay in front of it.
 func (s *sender) markCutOff(reply *anthropic.Response) {
-	if s.api.isMessages() || reply.Estimated || reply.StopReason != anthropic.StopEndTurn && !reply.HasBrokenCall() {
+	if reply.Estimated || reply.Usage.Output <= probeTokens || reply.StopReason != anthropic.StopEndTurn && !reply.HasBrokenCall() {
 		return
 	}
-	request, _ := decodeObject(s.call.Body) // It was decoded for translation too.
+	request, _ := decodeObject(s.call.Body) // The server has accepted it.
 	if limit := s.outputLimit(field[int](request, "max_tokens"), s.workarounds); limit > 0 && reply.Usage.Output >= int64(limit) {
 		reply.StopReason = anthropic.StopMaxTokens
 	}

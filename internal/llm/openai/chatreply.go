@@ -113,7 +113,10 @@ func (r *chatReply) add(data []byte) error {
 	if choice.FinishReason == "error" {
 		return anthropic.ParseError(0, choice.Error)
 	}
-	r.finishReason = cmp.Or(choice.FinishReason, r.finishReason)
+	// Some relays add a "stop" after the real reason.
+	if r.finishReason == "" || r.finishReason == "stop" {
+		r.finishReason = cmp.Or(choice.FinishReason, r.finishReason)
+	}
 	r.addDelta(choice.Delta)
 	// Some servers end a stream with the whole message again.
 	if r.text.Len() == 0 && len(r.calls) == 0 {

@@ -235,7 +235,7 @@ func replyContent(reasoning, text string) anthropic.Content {
 // setStopReason translates why a reply ended. An unknown reason is kept as it is.
 func setStopReason(reply *anthropic.Response, reason string, refused bool) {
 	switch strings.ToLower(reason) {
-	case "stop", "eos", "completed":
+	case "stop", "eos", "eos_token", "completed":
 		reply.StopReason = anthropic.StopEndTurn
 		if len(reply.Content.ToolUses()) > 0 {
 			reply.StopReason = anthropic.StopToolUse

@@ -70,6 +70,7 @@ func ReadRequest(body []byte) (anthropic.Request, error) {
 			return anthropic.Request{}, fmt.Errorf("input.%d: %w", i, err)
 		}
 	}
+	request.Messages = anthropic.FoldSystemMessages(request.Messages)
 	return request, nil
 }
 
@@ -82,17 +83,8 @@ func addServedItem(request *anthropic.Request, data json.RawMessage) error {
 	if err != nil || len(blocks) == 0 {
 		return err
 	}
-	last := len(request.Messages) - 1
-	if role == anthropic.RoleSystem {
-		if last < 0 {
-			request.System = append(request.System, blocks...)
-			return nil
-		}
-		// Many servers refuse a system message within a conversation.
-		role, blocks = anthropic.RoleUser, anthropic.Content{anthropic.Text("<system-reminder>\n" + blocks.Text() + "\n</system-reminder>")}
-	}
-	if last >= 0 && request.Messages[last].Role == role {
-		request.Messages[last].Content = append(request.Messages[last].Content, blocks...)
+	if role == anthropic.RoleSystem && len(request.Messages) == 0 {
+		request.System = append(request.System, blocks...)
 	} else {
 		request.Messages = append(request.Messages, anthropic.Message{Role: role, Content: blocks})
 	}
