@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
 )
@@ -73,4 +75,29 @@ func TestTroubleInIdleSlotsDoesNotStopTheSearch(t *testing.T) {
 	b.signal(workflows.SignalRetry, nil)
 	b.finish()
 	b.requireSameTree(undisturbed(t, small))
+}
+
+// A job in idle slots is drained and goes on many times, as this one does once.
+func TestAJobThatGoesOnDoesNotShowItsOwnTrialsAsReused(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	gate := b.stall(config.RoleAgent, 0)
+	b.start(b.evalPlan(4))
+	gate.holds(2)
+	b.signal(workflows.SignalPause, nil)
+	b.drained("guard-list1-test")
+	gate.open()
+	b.idleIn(results.PhasePaused)
+
+	gate = b.stall(config.RoleAgent, 0)
+	b.signal(workflows.SignalResume, nil)
+	gate.holds(2)
+	var view operator.View
+	b.until("the evaluation's progress", func() bool {
+		view, _ = operator.Run{Client: b.client, ID: b.id}.View(b.ctx)
+		return len(view.Evaluations) == 1
+	})
+	require.Equal(t, results.Trials{Run: 2}, view.Trials.Plus(view.Evaluations[0].Trials))
+	gate.open()
+	b.finish()
 }

@@ -72,6 +72,8 @@ type JobStatus struct {
 	Workflow string `json:"workflow,omitempty"`
 	// TokensBefore is what the run had spent when the job began.
 	TokensBefore int64 `json:"tokens_before,omitempty"`
+	// TrialsBefore counts the job's trials that are in the run's count already. Its child finds them in the store.
+	TrialsBefore int `json:"trials_before,omitempty"`
 }
 
 func (s *supervisor) status() Status {
@@ -92,7 +94,7 @@ func (s *supervisor) status() Status {
 	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.publisher.failed && !s.changed && !s.Restoring
 	status.OverBudget = account.Overrun()
 	for _, j := range s.jobs {
-		job := JobStatus{ID: j.work.ID, TokensBefore: j.tokensBefore}
+		job := JobStatus{ID: j.work.ID, TokensBefore: j.tokensBefore, TrialsBefore: s.Counted[j.work.ID]}
 		if j.work.Kind == search.Evaluate {
 			job.Workflow = s.childID(j)
 		}

@@ -66,6 +66,7 @@ func (r Run) View(ctx context.Context) (View, error) {
 		}
 		// A child that has not begun, or has just ended, has nothing to add.
 		if r.addWaits(ctx, &view, job.Workflow) && r.query(ctx, job.Workflow, &evaluation.Progress) == nil {
+			evaluation.Trials.Reused = max(0, evaluation.Trials.Reused-job.TrialsBefore)
 			view.Evaluations = append(view.Evaluations, evaluation)
 		}
 	}
