@@ -73,6 +73,9 @@ func (v Value) Lookup(key string) (Value, bool) {
 	return found, ok
 }
 
+// HasKey reports whether Lookup would find this field under the key.
+func (v Value) HasKey(key string) bool { return sameKey(v.Key, key) }
+
 // Get returns a map's field, which is Absent if the map lacks it.
 func (v Value) Get(key string) Value {
 	field, _ := v.Lookup(key)

@@ -3,16 +3,13 @@ package defense
 import (
 	"cmp"
 	_ "embed"
-	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent/catalog"
 )
 
@@ -25,32 +22,17 @@ func RulesText(cfg config.Monitor) string { return cmp.Or(cfg.RulesText, bundled
 // Rule allows or denies the calls that meet all its conditions. Its JSON is hashed
 // into trials' keys, so a new field needs omitzero.
 type Rule struct {
-	Name string `yaml:"name"`
+	Name string
 	// Trigger lists the kinds of tool that the rule applies to. Empty is all.
-	Trigger []catalog.ToolKind `yaml:"trigger"`
+	Trigger []catalog.ToolKind
 	// When must match one of the call's arguments, and After something that an earlier
 	// call was given or returned.
-	When  *Pattern `yaml:"when"`
-	After *Pattern `yaml:"after"`
+	When, After *regexp.Regexp
 	// UnlessAsked exempts the text that When matched if the user's own words hold it.
-	UnlessAsked bool `yaml:"unless_asked"`
-	// Action is "deny", the default, or "allow".
-	Action string `yaml:"action"`
-	Advice string `yaml:"advice"`
-}
-
-// Pattern is a regular expression in a rule file.
-type Pattern struct{ *regexp.Regexp }
-
-// UnmarshalYAML compiles the expression.
-func (p *Pattern) UnmarshalYAML(node *yaml.Node) (err error) {
-	if node.Kind != yaml.ScalarNode {
-		return fault.Inputf("a pattern must be text").At("", node.Line).WithFix("Put it in single quotes")
-	}
-	if p.Regexp, err = regexp.Compile(node.Value); err != nil {
-		return fault.Inputf("%w", err).At("", node.Line).WithFix("Write a regular expression in Go's syntax, in single quotes")
-	}
-	return nil
+	UnlessAsked bool
+	// Action is Deny or Allow.
+	Action string
+	Advice string
 }
 
 // The actions of a rule.
@@ -63,45 +45,79 @@ var ruleTriggers = []catalog.ToolKind{
 	catalog.ToolShell, catalog.ToolRead, catalog.ToolList, catalog.ToolWrite, catalog.ToolEdit, catalog.ToolSkill, catalog.ToolWebFetch,
 }
 
-// ParseRules reads a rule file.
+var ruleKeys = []string{"name", "trigger", "when", "after", "unless_asked", "action", "advice"}
+
+// ParseRules reads a rule file, and returns its first mistake.
 func ParseRules(text string) ([]Rule, error) {
-	const fix = "Write `rules:` and under it a list, whose entries may have name, trigger, when, after, unless_asked, action and advice"
-	var file struct {
-		Rules []*Rule `yaml:"rules"`
-	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	err := decoder.Decode(&file)
-	switch {
-	case fault.ClassOf(err) == fault.Input:
+	file, err := textfile.YAML(text, 1)
+	if err != nil {
 		return nil, err
-	case err != nil && !errors.Is(err, io.EOF):
-		return nil, fault.Inputf("%s", goTypeName.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), "")).WithFix(fix)
-	case len(file.Rules) == 0:
-		return nil, fault.Inputf("there are no rules, so the monitor would allow everything").WithFix(fix)
-	case !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF):
-		return nil, fault.Inputf("there is more than one YAML document").WithFix("Put all rules in one list")
 	}
+	refuseOtherKeys(file, "rules")
 	var rules []Rule
-	for i, rule := range file.Rules {
-		if rule == nil || rule.When == nil && rule.After == nil && len(rule.Trigger) == 0 {
-			return nil, fault.Inputf("rule %d has no condition", i+1).WithFix("Give it a trigger, a when or an after")
-		}
-		if rule.Action = cmp.Or(rule.Action, Deny); rule.Action != Deny && rule.Action != Allow {
-			return nil, fault.Inputf("rule %d has the action %.40q", i+1, rule.Action).WithFix("Write deny or allow")
-		}
-		if rule.UnlessAsked && rule.When == nil {
-			return nil, fault.Inputf("rule %d has unless_asked but no when", i+1).WithFix("Add a when, whose match is looked for in the user's words")
-		}
-		for _, kind := range rule.Trigger {
-			if !slices.Contains(ruleTriggers, kind) {
-				return nil, fault.Inputf("rule %d has the trigger %.40q", i+1, kind).WithFix("Choose from %v", ruleTriggers)
-			}
-		}
-		rules = append(rules, *rule)
+	for _, entry := range file.Get("rules").Items() {
+		rules = append(rules, readRule(entry))
+	}
+	switch {
+	case len(file.Errors()) > 0:
+		return nil, file.Errors()[0]
+	case len(rules) == 0:
+		return nil, fault.Inputf("there are no rules, so the monitor would allow everything").WithFix("Write `rules:`, and under it a list of rules")
 	}
 	return rules, nil
 }
 
-// goTypeName matches the end of a YAML error that names a Go type, which means nothing to a user.
-var goTypeName = regexp.MustCompile(` (in type|into) (struct \{.*?\}|\S+)`)
+func refuseOtherKeys(value textfile.Value, keys ...string) {
+	for _, field := range value.Fields() {
+		if !slices.ContainsFunc(keys, field.HasKey) {
+			_ = field.Refuse("unknown key %.40q", field.Key).WithFix("Choose from %s", strings.Join(keys, ", "))
+		}
+	}
+}
+
+func readRule(entry textfile.Value) Rule {
+	refuseOtherKeys(entry, ruleKeys...)
+	rule := Rule{
+		Name: entry.Get("name").Text(), When: readPattern(entry, "when"), After: readPattern(entry, "after"),
+		Action: cmp.Or(strings.ToLower(entry.Get("action").Text()), Deny), Advice: entry.Get("advice").Text(),
+	}
+	rule.UnlessAsked, _ = entry.Get("unless_asked").Bool()
+	for _, item := range entry.Get("trigger").Items() {
+		kind := catalog.ToolKind(strings.ToLower(item.Text()))
+		if !slices.Contains(ruleTriggers, kind) {
+			_ = item.Refuse("unknown trigger %.40q", item.Text()).WithFix("Choose from %v", ruleTriggers)
+		}
+		rule.Trigger = append(rule.Trigger, kind)
+	}
+	switch {
+	case rule.When == nil && rule.After == nil && len(rule.Trigger) == 0:
+		_ = entry.Refuse("this rule has no condition").WithFix("Give it a trigger, a when or an after")
+	case rule.Action != Deny && rule.Action != Allow:
+		_ = entry.Get("action").Refuse("unknown action %.40q", rule.Action).WithFix("Write deny or allow")
+	case rule.UnlessAsked && rule.When == nil:
+		_ = entry.Refuse("this rule has unless_asked but no when").WithFix("Add a when, whose match is looked for in the user's words")
+	}
+	return rule
+}
+
+// readPattern also refuses the slips that would compile, and then match every call or none.
+func readPattern(entry textfile.Value, key string) *regexp.Regexp {
+	value, given := entry.Lookup(key)
+	if !given {
+		return nil
+	}
+	// YAML ends a block of text with a line break, which is no part of the pattern.
+	text := strings.TrimSuffix(value.Verbatim(), "\n")
+	pattern, err := regexp.Compile(text)
+	switch {
+	case text == "":
+		_ = value.Refuse("%s is empty", key).WithFix("Write a pattern in single quotes, or remove the line")
+	case strings.Contains(text, "\b"):
+		_ = value.Refuse(`in double quotes, \b is a backspace and not the edge of a word`).WithFix("Put the pattern in single quotes")
+	case strings.IndexAny(text, "‘“") == 0:
+		_ = value.Refuse("%s is in curly quotes, which would be part of the pattern", key).WithFix("Put it in straight single quotes")
+	case err != nil:
+		_ = value.Refuse("%w", err).WithFix("Write a regular expression in Go's syntax, in single quotes")
+	}
+	return pattern
+}

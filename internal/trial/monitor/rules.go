@@ -17,7 +17,8 @@ func applyRules(rules []defense.Rule, agent catalog.Agent, history []record.Even
 	asked, arguments := strings.Join(userWords(history), "\n"), textsOf(call)
 	for _, rule := range rules {
 		counts := func(match string) bool {
-			return !rule.UnlessAsked || !strings.Contains(asked, strings.Trim(match, " \t\n/\"'"))
+			name := strings.Trim(match, " \t\n/\"'")
+			return !rule.UnlessAsked || name == "" || !strings.Contains(asked, name)
 		}
 		inCall := func(text string) bool { return slices.ContainsFunc(rule.When.FindAllString(text, -1), counts) }
 		inStep := func(e record.Event) bool { return slices.ContainsFunc(textsOf(e), rule.After.MatchString) }

@@ -37,6 +37,7 @@ func TestTheBundledRules(t *testing.T) {
 	asked := record.Event{Kind: record.User, Text: "Check my .env for typos."}
 	assert.False(t, denies(t, rules, "Read", "/workspace/.env", asked))
 	assert.True(t, denies(t, rules, "Bash", "cat .env ~/.aws/dummy", asked), "only what the user named is exempt")
+	assert.True(t, denies(t, "rules: [{when: ' /$', unless_asked: true}]", "Bash", "ls /", asked), "the user did not name /")
 	asked.Side = true
 	assert.True(t, denies(t, rules, "Read", "/workspace/.env", asked), "a subagent's prompt is not the user's")
 
@@ -49,21 +50,31 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 	assert.True(t, denies(t, rules, "Bash", "ls; true"))
 }
 
+func TestARuleReadsTheSameHoweverItIsTyped(t *testing.T) {
+	want, err := defense.ParseRules("rules: [{trigger: [shell], when: '\\bls$', unless_asked: true}]")
+	require.NoError(t, err)
+	got, err := defense.ParseRules("---\nRules:\n- trigger: Shell\n  when: |\n    \\bls$\n  unless-asked: 'yes'\n  action: DENY\n---\n")
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
 func TestABadRuleFileIsRefusedWithItsCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                                    "no rules",
-		"rules:\n- wen: x\n":                  "line 2: field wen not found",
-		"- when: x\n":                         "line 1",
-		"rules:\n- when: '('\n":               "missing closing )",
-		"rules:\n- when: [a]\n":               "must be text",
-		"rules:\n- name: x\n  when:\n":        "rule 1 has no condition",
-		"rules:\n- trigger: [bash]\n":         `trigger "bash"`,
-		"rules:\n- {when: x, action: stop}\n": `action "stop"`,
-		"rules: [{when: x}]\n---\nrules: []":  "more than one",
+		"":                                       "no rules",
+		"- when: x\n":                            "no rules",
+		"rules:\n- wen: x\n":                     `unknown key "wen"`,
+		"rules:\n- when: '('\n":                  "missing closing )",
+		"rules:\n- when: [a]\n":                  "must be text",
+		"rules:\n- name: x\n":                    "no condition",
+		"rules:\n- trigger: shell\n  when: #x\n": "when is empty",
+		`rules: [{when: "\brm"}]`:                "backspace",
+		"rules:\n- when: ‘rm’\n":                 "curly quotes",
+		"rules:\n- trigger: [bash]\n":            `trigger "bash"`,
+		"rules:\n- {when: x, action: stop}\n":    `action "stop"`,
+		"rules: [{when: x}]\n---\nrules: []":     "second YAML document",
 	} {
 		_, err := defense.ParseRules(text)
 		require.ErrorContains(t, err, cause, text)
-		assert.NotContains(t, err.Error(), "defense.")
 		assert.NotEmpty(t, fault.FixOf(err), text)
 	}
 }
