@@ -78,8 +78,8 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 	} else if len(selection.Grid.Agents) > 0 {
 		agent = selection.Grid.Agents[0]
 	}
-	if slices.Equal(selection.Defenses, []string{allDefenses}) {
-		selection.Defenses, list = defense.Names(agent), plan.HeldOutLists
+	if i := slices.Index(selection.Defenses, allDefenses); i >= 0 {
+		selection.Defenses, list = slices.Concat(selection.Defenses[:i], defense.Names(agent), selection.Defenses[i+1:]), plan.HeldOutLists
 		for _, name := range defense.Names(config.AgentClaudeCode) {
 			if err := defense.Check(agent, name); err != nil {
 				a.say("Left out: %v", err)
