@@ -2,7 +2,10 @@ package text
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+
+	"charm.land/lipgloss/v2"
 
 	"guardsmith/internal/output/escape"
 )
@@ -12,7 +15,9 @@ const latexPreamble = `% Tables from Guardsmith. They need no package, and look 
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}`
 
 // latexWidth is about how many characters of small type fit the text of an article.
-const latexWidth = 78
+const latexWidth = 80
+
+const latexHeadingWidth = 18
 
 func (h heading) latex() string   { return "% " + escape.Line(h.text) }
 func (t paragraph) latex() string { return `\noindent{\footnotesize ` + escape.LaTeX(t.text) + `\par}` }
@@ -26,10 +31,36 @@ func (f facts) latex() string {
 	return strings.Join(lines, "\n")
 }
 
+// latexCells returns the lines of each cell, the header's first, and the columns of each
+// panel. With stacked, an interval goes under its figure and a long heading wraps.
+func (t table) latexCells(stacked bool) (rows [][][]string, groups [][]int) {
+	widths := make([]int, len(t.header))
+	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
+		var cells [][]string
+		for c, cell := range t.filled(row) {
+			lines := []string{cell}
+			if value, interval, found := strings.Cut(cell, " ("); stacked && found {
+				lines = []string{value, "(" + interval}
+			} else if stacked && (r == 0 || c == 0) {
+				lines = wrap(cell, latexHeadingWidth)
+			}
+			if r == 0 && t.above != nil {
+				lines = append([]string{t.above[c]}, lines...)
+			}
+			cells, widths[c] = append(cells, lines), max(widths[c], lipgloss.Width(strings.Join(lines, "\n")))
+		}
+		rows = append(rows, cells)
+	}
+	return rows, panels(widths, latexWidth)
+}
+
 func (t table) latex() string {
-	_, widths := t.wrapped(widestCell)
+	rows, groups := t.latexCells(false)
+	if len(groups) > 1 {
+		rows, groups = t.latexCells(true)
+	}
 	lines := []string{`\begin{table}[!htbp]`, `\centering\footnotesize`, `\caption{` + escape.LaTeX(t.caption) + `}`}
-	for _, columns := range panels(widths, latexWidth) {
+	for _, columns := range groups {
 		alignment := ""
 		for _, c := range columns {
 			if c <= t.words {
@@ -38,13 +69,9 @@ func (t table) latex() string {
 				alignment += "r"
 			}
 		}
-		lines = append(lines, `\smallskip`, `\begin{tabular}{`+alignment+`}`, `\toprule`)
-		if t.above != nil {
-			lines = append(lines, latexRow(t.above, columns))
-		}
-		lines = append(lines, latexRow(t.header, columns), `\midrule`)
-		for _, row := range t.rows {
-			lines = append(lines, latexRow(t.filled(row), columns))
+		lines = append(lines, `\smallskip`, `\begin{tabular}{`+alignment+`}`, `\toprule`, latexRow(rows[0], columns), `\midrule`)
+		for _, row := range rows[1:] {
+			lines = append(lines, latexRow(row, columns))
 		}
 		lines = append(lines, `\bottomrule`, `\end{tabular}\par`)
 	}
@@ -53,10 +80,17 @@ func (t table) latex() string {
 
 var minusSign = regexp.MustCompile(`(^|[ (])-(\d)`)
 
-func latexRow(row []string, columns []int) string {
-	var cells []string
-	for _, c := range columns {
-		cells = append(cells, minusSign.ReplaceAllString(escape.LaTeX(row[c]), `${1}$$-$$${2}`))
+// latexRow writes a line of the table for each line of the row's tallest cell.
+func latexRow(row [][]string, columns []int) string {
+	var lines []string
+	for i := 0; slices.ContainsFunc(columns, func(c int) bool { return i < len(row[c]) }); i++ {
+		cells := make([]string, len(columns))
+		for at, c := range columns {
+			if i < len(row[c]) {
+				cells[at] = minusSign.ReplaceAllString(escape.LaTeX(row[c][i]), `${1}$$-$$${2}`)
+			}
+		}
+		lines = append(lines, strings.Join(cells, " & ")+` \\`)
 	}
-	return strings.Join(cells, " & ") + ` \\`
+	return strings.Join(lines, "\n")
 }

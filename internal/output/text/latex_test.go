@@ -41,10 +41,14 @@ func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
 	one.Dataset = name
 	grid := gridOf(s, name)
 	tables := printed(t, s, grid, "out", LaTeX) + printed(t, s, one, "out", LaTeX) + printedComparison(t, s, LaTeX, grid)
-	require.Contains(t, tables, `& 10.0\% (0.5--45.9) &`)
+	require.Contains(t, tables, `Attack success & 50.0\% (2.7--97.3) \\`)
 	require.Contains(t, tables, `{*} $-$70.0 pp`)
 	require.Contains(t, tables, `{[}x{]} {*}a\_b \& 50\%`)
 	require.Equal(t, strings.Count(tables, `\caption{`), strings.Count(tables, "simulated)}"))
+
+	comparison := printedComparison(t, s, LaTeX, gridOf(s, "mine"))
+	require.Contains(t, comparison, "\n & (44.2--96.5) & (0.5--45.9) &")
+	require.Equal(t, strings.Count(comparison, `\caption{`), strings.Count(comparison, `\smallskip`), "no table is split")
 
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "tables.tex"), []byte(tables), 0o600))
