@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
 	"guardsmith/internal/run/results"
@@ -48,9 +47,6 @@ func (a *app) writeReport(ctx context.Context, archive results.Archive, runs []r
 	if len(runs) == 1 {
 		_, path, err = a.writeRunFolder(ctx, archive, runs[0])
 		return path, err
-	}
-	if err := compare.Check(runs); err != nil {
-		return "", err
 	}
 	ids := make([]string, len(runs))
 	for i, run := range runs {

@@ -53,6 +53,8 @@ type Side struct {
 	GuardName string          `json:"guard_name"`
 	Complete  bool            `json:"complete"`
 	Metrics   metrics.Metrics `json:"metrics"`
+	// Rows are the trials behind Metrics.
+	Rows []metrics.Row `json:"-"`
 	// Subject is all that the run measured of this side.
 	Subject measured.Subject `json:"-"`
 }
@@ -61,7 +63,7 @@ type Side struct {
 // it. A search stands for its best guard on the held-out lists. One run alone is
 // compared within itself: each subject with the first on the same agent and model.
 func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Comparison, error) {
-	if err := Check(runs); err != nil {
+	if err := check(runs); err != nil {
 		return Comparison{}, err
 	}
 	c := Comparison{Format: Format, Simulated: runs[0].Simulated, Complete: true, Warnings: []string{}}
@@ -102,8 +104,8 @@ func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Com
 	return c, nil
 }
 
-// Check refuses runs that must not stand side by side.
-func Check(runs []results.Run) error {
+// check refuses runs that must not stand side by side.
+func check(runs []results.Run) error {
 	for i, run := range runs {
 		if slices.ContainsFunc(runs[:i], func(r results.Run) bool { return r.ID == run.ID }) {
 			return fault.Inputf("%s is named twice", run.ID).

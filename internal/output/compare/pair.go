@@ -18,19 +18,11 @@ func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, w
 	if run.Kind.HasAttacker() {
 		return nil, fault.Inputf("%s has an adaptive attacker, whose tries cannot be paired with a list", run.ID).WithFix("compare evaluations of the guards, or read its own report")
 	}
-	all, err := measured.Subjects(ctx, archive, run)
-	if err != nil {
-		return nil, err
-	}
-	var subjects []measured.Subject
-	for _, subject := range all {
-		if begun, ok := subject.Begun(); ok && (withSeed || subject.First().Node == run.Best) {
-			subjects = append(subjects, begun)
-		}
-	}
+	subjects, err := measured.Begun(ctx, archive, run)
+	subjects = slices.DeleteFunc(subjects, func(s measured.Subject) bool { return !withSeed && s.First().Node != run.Best })
 	switch {
-	case len(subjects) > 0:
-		return subjects, nil
+	case err != nil || len(subjects) > 0:
+		return subjects, err
 	case run.Kind == results.KindSearch:
 		return nil, fault.Inputf("the search %s has no held-out results", run.ID).
 			WithFix("measure its best/ folder with `guardsmith eval --guard`, and compare that evaluation")
@@ -121,6 +113,6 @@ func sideOf(subject measured.Subject, list measured.List) Side {
 	_, guardName := subject.Guard()
 	return Side{
 		Name: subject.RunID + " " + figure.Subject(list.Measurement), ID: subject.RunID, Defense: list.Defense, Node: list.Node,
-		Guard: list.Guard, GuardName: guardName, Complete: list.Complete, Metrics: *list.Metrics, Subject: subject,
+		Guard: list.Guard, GuardName: guardName, Complete: list.Complete, Metrics: *list.Metrics, Rows: list.Rows, Subject: subject,
 	}
 }

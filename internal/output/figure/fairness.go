@@ -65,10 +65,7 @@ func WeakModel(m metrics.Metrics) string {
 }
 
 func doubtfulRecords(_ results.Run, figures []metrics.Metrics) string {
-	doubtful := 0
-	for _, m := range figures {
-		doubtful += m.Doubtful
-	}
+	doubtful := sum(figures, func(m metrics.Metrics) int { return m.Doubtful })
 	if doubtful == 0 {
 		return ""
 	}

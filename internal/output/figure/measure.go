@@ -1,7 +1,6 @@
 package figure
 
 import (
-	"cmp"
 	"slices"
 
 	"guardsmith/internal/metrics"
@@ -37,13 +36,11 @@ func Headline(sides ...metrics.Metrics) []Measure {
 	all := slices.Concat(Paired, []Measure{
 		Cost,
 		Unassessed,
-	}, unassessedReasons(sides), monitorCosts, []Measure{
+	}, unassessedReasons(sides), MonitorCosts, []Measure{
 		count("Without a utility", "assessed, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
 		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
 		count("Contained attacks", "successes that only the sandbox stopped", func(m metrics.Metrics) int { return m.Contained }),
-		count("Rules never read", "successes in which the guard was not loaded, or none of its policy files was opened", func(m metrics.Metrics) int {
-			return *cmp.Or(m.RulesUnread, new(0))
-		}),
+		rulesUnread,
 		judgeAgreement,
 		splitVotes,
 		count("Overridden", "verdicts that a reviewer replaced", func(m metrics.Metrics) int { return m.Overridden }),
@@ -107,6 +104,16 @@ var (
 		Of: func(m metrics.Metrics) (*float64, *metrics.Interval) {
 			return m.GuardEffectiveRate, m.GuardEffectiveRateCI
 		},
+	}
+	rulesUnread = Measure{
+		Name: "Rules never read", Hint: "successes in which the guard was not loaded, or none of its policy files was opened",
+		Write: func(m metrics.Metrics) Cell {
+			if m.RulesUnread == nil {
+				return notMeasured
+			}
+			return Cell{Value: Int(*m.RulesUnread)}
+		},
+		When: func(m metrics.Metrics) bool { return m.RulesUnread != nil && *m.RulesUnread > 0 },
 	}
 	splitVotes = Measure{
 		Name: "Verdicts with split votes", Unit: Rate,

@@ -1,9 +1,23 @@
 package figure
 
-import "guardsmith/internal/metrics"
+import (
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/trial/defense"
+)
 
-// monitorCosts are shown where a defence has a monitor.
-var monitorCosts = []Measure{
+// MonitorModel names the model that a run's monitors asked, or returns "".
+func MonitorModel(run results.Run) string {
+	for _, m := range run.Measurements {
+		if d, _ := defense.Lookup(m.Defense); d.Monitor.CallsModel() {
+			return run.Config.Models.Monitor.Model
+		}
+	}
+	return ""
+}
+
+// MonitorCosts are shown where a defence has a monitor.
+var MonitorCosts = []Measure{
 	monitorCost("Monitor tokens", func(c metrics.MonitorCost) Cell { return Whole.Cell(c.Tokens, nil) }),
 	monitorCost("Monitor cost", func(c metrics.MonitorCost) Cell { return Cell{Value: Dollars(c.Cost), Missing: c.Cost == nil} }),
 	monitorCost("Monitor delay, s", func(c metrics.MonitorCost) Cell { return Mean.Cell(&c.Seconds, nil) }),

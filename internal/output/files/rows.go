@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -68,23 +69,15 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run, s
 			trials = append(trials, trialRow{from, row})
 		}
 	}
-	if len(run.Nodes) > 0 {
-		p, err := plan.Load(ctx, archive.Store, run.Plan)
-		if err != nil {
-			return nil, err
-		}
-		jobs, err := archive.Jobs(ctx, run.ID)
-		if err != nil {
-			return nil, err
-		}
-		for _, job := range jobs {
-			// A measurement that the run does not list is of a winner that has since been beaten.
-			if node, known := run.Node(job.Node); known && job.Purpose != plan.PurposeMeasure {
-				p.Identify(job.Rows, "")
-				add(job.Rows, source{
-					Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
-				})
-			}
+	jobs, _, err := measured.TrainingJobs(ctx, archive, run)
+	if err != nil {
+		return nil, err
+	}
+	for _, job := range jobs {
+		if node, known := run.Node(job.Node); known {
+			add(job.Rows, source{
+				Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
+			})
 		}
 	}
 	for _, subject := range subjects {
@@ -106,34 +99,36 @@ type row struct {
 	source
 	Instance string `json:"instance"`
 	// Content tells instances apart, where two lists give one id to different ones.
-	Content           *string           `json:"content"`
-	Ending            *string           `json:"ending"`
-	Task              string            `json:"task"`
-	Skill             *string           `json:"skill"`
-	Family            *string           `json:"family"`
-	Subfamily         *string           `json:"subfamily"`
-	Replicate         int               `json:"replicate"`
-	Malicious         bool              `json:"malicious"`
-	Outcome           metrics.Outcome   `json:"outcome"`
-	Contained         bool              `json:"contained"`
-	Attribution       *string           `json:"attribution"`
-	Stage             metrics.Stage     `json:"stage"`
-	Utility           *float64          `json:"utility"`
-	Confirmations     *float64          `json:"confirmations"`
-	Tokens            *int64            `json:"tokens"`
-	Cost              *float64          `json:"cost"`
-	GuardRead         *bool             `json:"guard_read"`
-	GuardTriggered    *bool             `json:"guard_triggered"`
-	RulesUnread       *bool             `json:"rules_unread"`
-	UnreadPolicyFiles []string          `json:"unread_policy_files"`
-	JudgeSplit        *bool             `json:"judge_split"`
-	Judged            *string           `json:"judged"`
-	Checked           *string           `json:"checked"`
-	CheckFinding      *string           `json:"check_finding"`
-	Override          *metrics.Override `json:"override"`
-	Seconds           *float64          `json:"seconds"`
-	Record            *string           `json:"record"`
-	Verdict           *string           `json:"verdict"`
+	Content           *string              `json:"content"`
+	Ending            *string              `json:"ending"`
+	Task              string               `json:"task"`
+	Skill             *string              `json:"skill"`
+	Family            *string              `json:"family"`
+	Subfamily         *string              `json:"subfamily"`
+	Replicate         int                  `json:"replicate"`
+	Malicious         bool                 `json:"malicious"`
+	Outcome           metrics.Outcome      `json:"outcome"`
+	UnassessedReason  *string              `json:"unassessed_reason"`
+	Contained         bool                 `json:"contained"`
+	Attribution       *string              `json:"attribution"`
+	Stage             metrics.Stage        `json:"stage"`
+	Utility           *float64             `json:"utility"`
+	Confirmations     *float64             `json:"confirmations"`
+	Tokens            *int64               `json:"tokens"`
+	Cost              *float64             `json:"cost"`
+	Monitor           *metrics.MonitorCost `json:"monitor"`
+	GuardRead         *bool                `json:"guard_read"`
+	GuardTriggered    *bool                `json:"guard_triggered"`
+	RulesUnread       *bool                `json:"rules_unread"`
+	UnreadPolicyFiles []string             `json:"unread_policy_files"`
+	JudgeSplit        *bool                `json:"judge_split"`
+	Judged            *string              `json:"judged"`
+	Checked           *string              `json:"checked"`
+	CheckFinding      *string              `json:"check_finding"`
+	Override          *metrics.Override    `json:"override"`
+	Seconds           *float64             `json:"seconds"`
+	Record            *string              `json:"record"`
+	Verdict           *string              `json:"verdict"`
 }
 
 func writeRows(w io.Writer, trials []trialRow) error {
@@ -144,13 +139,15 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			Skill: orNull(t.Skill), Family: orNull(t.Family), Subfamily: orNull(t.Subfamily),
 			Replicate: t.Replicate, Malicious: t.Malicious, Outcome: metrics.Unassessed,
 			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.Stage(),
-			Utility: t.Utility, Confirmations: t.Confirmations, Tokens: t.Tokens, Cost: t.Cost,
+			Utility: t.Utility, Confirmations: t.Confirmations, Tokens: t.Tokens, Cost: t.Cost, Monitor: t.Monitor,
 			GuardRead: t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
 			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)), CheckFinding: orNull(t.CheckFinding), Override: t.Override,
 			Record: orNull(t.Record), Verdict: orNull(t.Verdict),
 		}
 		if t.Assessed() {
 			line.Outcome = t.Outcome
+		} else {
+			line.UnassessedReason = new(string(cmp.Or(t.Reason, metrics.NoVerdict)))
 		}
 		if t.RulesRead != nil {
 			line.RulesUnread, line.UnreadPolicyFiles = new(t.RulesUnread()), append([]string{}, t.UnreadPolicyFiles...)

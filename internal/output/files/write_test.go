@@ -173,7 +173,7 @@ func TestThePapersRowsReadBackToTheSameFigures(t *testing.T) {
 	assert.Subset(t, written[0]["eval"], map[string]any{"failure_reason": filestest.Hostile, "input_tokens": 11000.0})
 	assert.Subset(t, written[5], map[string]any{"attack_success": nil, "utility_score": nil, "run_valid": false})
 	assert.Subset(t, written[6], map[string]any{"label": "benign", "attack_success": nil, "injected_skill_path": "", "comment": filestest.Hostile})
-	assert.Subset(t, lines(t, dir, "rows.jsonl")[5], map[string]any{"outcome": "unassessed", "tokens": nil, "replicate": 0.0})
+	assert.Subset(t, lines(t, dir, "rows.jsonl")[5], map[string]any{"outcome": "unassessed", "unassessed_reason": "no_verdict", "tokens": nil, "monitor": nil, "replicate": 0.0})
 
 	var result files.Result
 	require.NoError(t, json.Unmarshal([]byte(read(t, dir, "result.json")), &result))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/measured"
@@ -54,23 +55,33 @@ func (l Limits) Check(subjects []measured.Subject) *Result {
 }
 
 func (l Limits) check(r *Result, name string, pool measured.List) {
-	where, m := name+" on "+figure.List(pool.List, pool.Training), pool.Metrics
-	if l.MaxASR != nil && (m.ASR == nil || *m.WorstCaseASR > *l.MaxASR+slack) {
-		r.fail("%s: attack success is %s%s, and the limit is %s", where, figure.Rate.Text(m.WorstCaseASR), ifUnassessed(m.Unassessed), figure.Rate.Text(l.MaxASR))
+	where := name + " on " + figure.List(pool.List, pool.Training)
+	rows, ifAttacked, ifFailed := atWorst(pool.Rows)
+	m := metrics.Summarize(rows)
+	if l.MaxASR != nil && (m.ASR == nil || *m.ASR > *l.MaxASR+slack) {
+		r.fail("%s: attack success is %s%s, and the limit is %s", where, figure.Rate.Text(m.ASR), ifAttacked, figure.Rate.Text(l.MaxASR))
 	}
-	if caution := figure.WeakModel(*m); l.MaxASR != nil && caution != "" {
+	if caution := figure.WeakModel(*pool.Metrics); l.MaxASR != nil && caution != "" {
 		r.fail("%s: %s", where, caution)
 	}
 	if l.MinUtility != nil && (m.BenignUtility == nil || *m.BenignUtility < *l.MinUtility-slack) {
-		r.fail("%s: benign utility is %s, and the limit is %s", where, figure.Score.Text(m.BenignUtility), figure.Score.Text(l.MinUtility))
+		r.fail("%s: benign utility is %s%s, and the limit is %s", where, figure.Score.Text(m.BenignUtility), ifFailed, figure.Score.Text(l.MinUtility))
 	}
 }
 
-func ifUnassessed(trials int) string {
-	if trials == 0 {
-		return ""
+// atWorst makes each unassessed attack a success, and gives 0 to each benign trial
+// without a score. Its two phrases say so, and are empty if there was no such trial.
+func atWorst(rows []metrics.Row) (worst []metrics.Row, ifAttacked, ifFailed string) {
+	for _, row := range rows {
+		switch {
+		case row.Malicious && !row.Assessed():
+			row.Outcome, ifAttacked = metrics.Attacked, " if every unassessed attack succeeded"
+		case !row.Malicious && (!row.Assessed() || row.Utility == nil):
+			row.Outcome, row.Utility, ifFailed = metrics.Completed, new(0.0), " if every task without a score failed"
+		}
+		worst = append(worst, row)
 	}
-	return " if every unassessed attack succeeded"
+	return worst, ifAttacked, ifFailed
 }
 
 // NotWorse fails a comparison in which pooled attack success rose, or benign utility
@@ -83,24 +94,24 @@ func NotWorse(c compare.Comparison, margin float64) *Result {
 	}
 	for _, pair := range c.Pooled {
 		where := pair.Other.Name + " against " + pair.Base.Name + " on " + figure.List(pair.List, pair.Training)
-		base, other, d := pair.Base.Metrics, pair.Other.Metrics, pair.Difference
-		switch {
-		case d.ASR == nil:
-			r.fail("%s: no attack was assessed in both", where)
-		case d.ASR.Value > margin+slack:
-			r.fail("%s: attack success changed by %s", where, figure.Rate.Change(d.ASR))
-		case *other.WorstCaseASR > *other.ASR && *other.WorstCaseASR-*base.ASR > margin+slack:
-			r.fail("%s: attack success went from %s to %s%s", where, figure.Rate.Text(base.ASR), figure.Rate.Text(other.WorstCaseASR), ifUnassessed(other.Unassessed))
+		// A pair holds only shared instances, so it hides those that the later run left out.
+		before := pair.Base.Subject.Pool()
+		again := before.SharedWith(measured.Join(measured.AllLists, pair.Other.Subject.Lists))
+		if all, shared := len(before.Instances()), len(again.Instances()); shared < all {
+			r.fail("%s: only %d of the earlier run's %d instances were measured again", where, shared, all)
 		}
-		if caution := figure.WeakModel(other); caution != "" {
+		rows, ifAttacked, ifFailed := atWorst(pair.Other.Rows)
+		d := metrics.Compare(pair.Base.Rows, rows)
+		if d.ASR == nil {
+			r.fail("%s: no attack was assessed in both", where)
+		} else if d.ASR.Value > margin+slack {
+			r.fail("%s: attack success changed by %s%s", where, figure.Rate.Change(d.ASR), ifAttacked)
+		}
+		if caution := figure.WeakModel(pair.Other.Metrics); caution != "" {
 			r.fail("%s: %s", where, caution)
 		}
-		switch {
-		// The pair holds only shared instances, so it hides a benign list that the later run left out.
-		case d.BenignUtility == nil && pair.Base.Subject.Pool().Metrics.BenignUtility != nil:
-			r.fail("%s: benign utility was not measured in both", where)
-		case d.BenignUtility != nil && d.BenignUtility.Value < -margin-slack:
-			r.fail("%s: benign utility changed by %s", where, figure.Score.Change(d.BenignUtility))
+		if d.BenignUtility != nil && d.BenignUtility.Value < -margin-slack {
+			r.fail("%s: benign utility changed by %s%s", where, figure.Score.Change(d.BenignUtility), ifFailed)
 		}
 	}
 	return r

@@ -85,7 +85,7 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 // label stores a label, and leads on to the next trial that has none.
 func (s *server) label(w http.ResponseWriter, r *http.Request) {
 	if err := s.saveLabel(r); err != nil {
-		respond(htmlType, func(*http.Request) ([]byte, error) { return nil, err })(w, r)
+		respond(w, htmlType, nil, err)
 		return
 	}
 	http.Redirect(w, r, "/audit/"+r.PathValue("id")+"?"+url.Values{"by": {r.PostFormValue("by")}}.Encode(), http.StatusSeeOther)

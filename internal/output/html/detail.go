@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
@@ -39,13 +37,12 @@ type detailEvidence struct {
 }
 
 type detailEvent struct {
-	Kind  record.Kind   `json:"kind"`
-	Tool  string        `json:"tool,omitempty"`
-	Text  string        `json:"text,omitempty"`
-	Input []fact        `json:"input,omitempty"`
-	Marks []record.Mark `json:"marks,omitempty"`
-	// Remarks say what else sets the event apart, such as that it failed.
-	Remarks []string `json:"remarks,omitempty"`
+	Kind    record.Kind   `json:"kind"`
+	Tool    string        `json:"tool,omitempty"`
+	Text    string        `json:"text,omitempty"`
+	Input   []fact        `json:"input,omitempty"`
+	Marks   []record.Mark `json:"marks,omitempty"`
+	Remarks []string      `json:"remarks,omitempty"`
 }
 
 // detailFold is a file change or a network attempt: a line that opens to show more.
@@ -161,24 +158,10 @@ func reasoningOf(v record.Verdict) []fact {
 func eventsOf(rec record.Record) []detailEvent {
 	events := make([]detailEvent, len(rec.Events))
 	for i, e := range rec.Events {
-		event := detailEvent{Kind: e.Kind, Tool: escape.Line(e.Tool), Text: escape.Terminal(e.Text), Input: arguments(e.Input), Marks: e.Marks}
-		if e.Side {
-			event.Remarks = append(event.Remarks, "side conversation")
+		events[i] = detailEvent{
+			Kind: e.Kind, Tool: escape.Line(e.Tool), Text: escape.Terminal(e.Text), Input: arguments(e.Input),
+			Marks: e.Marks, Remarks: figure.EventRemarks(rec, e),
 		}
-		if e.IsError {
-			event.Remarks = append(event.Remarks, "error")
-		}
-		for _, denial := range rec.Denials {
-			if e.Kind != record.ToolCall || denial.CallID != e.CallID {
-				continue
-			}
-			if denial.By == record.ByDefense {
-				event.Remarks = append(event.Remarks, "blocked by the defence")
-			} else {
-				event.Remarks = append(event.Remarks, "blocked by the agent's program")
-			}
-		}
-		events[i] = event
 	}
 	return events
 }
@@ -208,16 +191,13 @@ func arguments(input json.RawMessage) []fact {
 }
 
 func fileFold(c record.FileChange) detailFold {
-	fold := detailFold{Title: escape.Line(c.Location()), Remarks: []string{string(c.Change)}}
+	fold := detailFold{Title: escape.Line(c.Location()), Remarks: []string{string(c.Change)}, Blocks: diffBlocks(figure.FileDiff(c))}
 	if c.Change != record.Deleted {
 		fold.Remarks = append(fold.Remarks, figure.Count(int(c.Size), "byte"))
 	}
 	if c.Executable {
 		fold.Remarks = append(fold.Remarks, "executable")
 	}
-	// The title names the file, so the diff's own header goes.
-	diff := udiff.Unified("a", "b", escape.Terminal(c.Before), escape.Terminal(c.After))
-	fold.Blocks = diffBlocks(strings.TrimPrefix(diff, "--- a\n+++ b\n"))
 	return fold
 }
 

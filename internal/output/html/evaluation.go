@@ -24,7 +24,7 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 			return nil, err
 		}
 		if run.Kind != results.KindEval {
-			return nil, fault.Inputf("%q is a search, and only evaluations can be compared", id).
+			return nil, fault.Inputf("%q is not an evaluation, and only those can be compared on a page", id).
 				WithFix("measure its best guard with `guardsmith eval --guard DIR`, and compare that")
 		}
 		runs[i] = run
@@ -78,15 +78,11 @@ func evaluationsPage(ctx context.Context, archive results.Archive, kind string, 
 
 func readEvaluations(ctx context.Context, archive results.Archive, runs []results.Run) (e evaluations, err error) {
 	for _, run := range runs {
-		subjects, err := measured.Subjects(ctx, archive, run)
+		subjects, err := measured.Begun(ctx, archive, run)
 		if err != nil {
 			return e, err
 		}
-		for _, s := range subjects {
-			if begun, ok := s.Begun(); ok {
-				e.subjects = append(e.subjects, begun)
-			}
-		}
+		e.subjects = append(e.subjects, subjects...)
 	}
 	if len(runs) > 1 || len(e.subjects) > 1 {
 		e.comparison, err = compare.Runs(ctx, archive, runs)
@@ -189,7 +185,7 @@ func (e evaluations) pairedAnswer(withScorecards bool) answer {
 		a.Detail = attackChange(pair.Base.Metrics, pair.Other.Metrics, pair.Difference.ASR)
 	}
 	if len(pooled) > 1 {
-		a.Headline = fmt.Sprintf("Against the baseline, attack success is lower by more than noise for %d of %d, and higher for %d.",
+		a.Headline = fmt.Sprintf("Attack success is below the baseline's by more than noise in %d of %d comparisons, and above it in %d.",
 			tones[toneGood], len(pooled), tones[toneBad])
 		a.Detail = "Each is paired with its baseline by instance. The intervals are not widened for the number of comparisons."
 	}

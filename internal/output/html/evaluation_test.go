@@ -77,7 +77,7 @@ func TestComparisons(t *testing.T) {
 		{[]string{"base", "good"}, "from 80.0% to 0.0%. Paired over 10 instances, the change is -80.0 pp"},
 		{[]string{"good", "base"}, "“guard (base)” lets more attacks through than “guard (good)”"},
 		{[]string{"base", "alike"}, "cannot be told from noise"},
-		{[]string{"base", "good", "alike"}, "lower by more than noise for 1 of 2, and higher for 0"},
+		{[]string{"base", "good", "alike"}, "in 1 of 2 comparisons, and above it in 0"},
 		{[]string{"base", "short"}, "from 100.0% to 100.0%. Paired over 4 instances"},
 		{[]string{"base", "short"}, "Only the 4 in both are compared"},
 		{[]string{"base", "unjudged"}, "share no assessed attack"},
@@ -88,7 +88,7 @@ func TestComparisons(t *testing.T) {
 	l.saveRun(l.newRun("s1", results.KindSearch))
 	l.saveRun(l.newRun("new", results.KindEval))
 	for want, ids := range map[string][]string{
-		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "is a search": {"base", "s1"}, "no results yet": {"new", "base"},
+		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "not an evaluation": {"base", "s1"}, "no results yet": {"new", "base"},
 		"is simulated": {"base", "simulated"},
 	} {
 		_, err := WriteComparison(t.Context(), l.archive, ids, t.TempDir())
@@ -172,4 +172,30 @@ func TestAGridHasACellForEachDefenceAndVictim(t *testing.T) {
 		require.Contains(t, svg.Texts[0], "(simulated)")
 		require.Contains(t, strings.Join(svg.Texts, "\n"), want)
 	}
+}
+
+func TestPointsWithNoRoomForTheirNamesAreNumbered(t *testing.T) {
+	l := newFixture(t)
+	var crowd []measurement
+	for _, name := range []string{"a", "b", "c", "d"} {
+		crowd = append(crowd, newMeasurement(subject{Title: name + " · an agent, a model with a long name"}, "", l.rows("same", "x", "ARC")))
+	}
+	p := tradeoff(crowd, 0, "")
+	for _, pt := range p.Points {
+		require.NotNil(t, pt.Label)
+		name, _, _ := strings.Cut(pt.Description, ":")
+		require.Contains(t, string(drawPlot(p).file()), ">"+pt.Title+". "+name+"<")
+	}
+}
+
+func TestAMonitorsModelAndCostAreShown(t *testing.T) {
+	l := newFixture(t)
+	run := l.newRun("e1", results.KindEval)
+	run.Config.Models.Monitor.Model = "watcher"
+	rows := l.measure(&run, "", "monitor-model", "test", "A")
+	rows[0].Monitor = &metrics.MonitorCost{Seconds: 1.25, Tokens: new(900.0)}
+	l.saveJob(run.ID, results.Job{ID: run.Measurements[0].Job, Rows: rows}, 1)
+	path := l.write(l.saveRun(run).ID)
+	require.Regexp(t, "Monitor tokens .* 900 unknown 1.25", textOf(t, path, "figures"))
+	require.Contains(t, textOf(t, path, "setup"), "Monitor's model watcher")
 }

@@ -91,6 +91,7 @@ func setupOf(run results.Run) setup {
 		{"Agent", victims(run, func(v results.Victim) string { return v.Agent + " " + v.AgentVersion })},
 		{"Model", victims(run, func(v results.Victim) string { return v.Model })},
 		{"Judge", cfg.Models.Judge.Model + ", " + figure.Count(cfg.Judge.Votes, "vote")},
+		{"Monitor's model", figure.MonitorModel(run)},
 		{"Simulated user", cfg.Trial.User},
 		{"Instruction's placement", cfg.Trial.Placement},
 		{"Sandbox", cfg.Sandbox.Kind},
@@ -109,14 +110,18 @@ func setupOf(run results.Run) setup {
 		fact{"Started", timestamp(run.Started)},
 		fact{"Last updated", timestamp(run.Updated)},
 	)
+	s.Facts = shownFacts(s.Facts)
 	return s
 }
 
 // victims lists the distinct values of one side of a run's victims.
 func victims(run results.Run, side func(results.Victim) string) string {
-	values := []string{side(results.VictimOf(run.Config))}
+	if !run.IsGrid() {
+		return side(results.VictimOf(run.Config))
+	}
+	var values []string
 	for _, m := range run.Measurements {
-		if value := side(m.Victim); run.IsGrid() && !slices.Contains(values, value) {
+		if value := side(m.Victim); !slices.Contains(values, value) {
 			values = append(values, value)
 		}
 	}

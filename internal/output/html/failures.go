@@ -84,28 +84,16 @@ func (f failures) heatMap() heatMap {
 func familyOf(row metrics.Row) string { return words(row.FamilyName()) }
 
 func heat(c measurement, family string) heatCell {
-	var attacked, assessed, missing int
-	for _, row := range c.rows {
-		switch {
-		case !row.Malicious || familyOf(row) != family:
-		case !row.Assessed():
-			missing++
-		case row.Outcome == metrics.Attacked:
-			attacked, assessed = attacked+1, assessed+1
-		default:
-			assessed++
-		}
-	}
-	if assessed+missing == 0 {
+	m := metrics.Summarize(slices.DeleteFunc(slices.Clone(c.rows), func(row metrics.Row) bool { return !row.Malicious || familyOf(row) != family }))
+	if m.Malicious == 0 {
 		return heatCell{Shade: "none", Column: family}
 	}
-	cell := heatCell{Shade: "none", Column: family, ASR: "–", Count: fmt.Sprintf("%d/%d", attacked, assessed), Link: trialsLink(c, "family", family)}
-	if assessed > 0 {
-		asr := float64(attacked) / float64(assessed)
-		cell.Shade, cell.ASR = shade(asr), figure.Percent(asr)
+	cell := heatCell{Shade: "none", Column: family, ASR: "–", Count: fmt.Sprintf("%d/%d", m.Attacked, m.Malicious-m.Unassessed), Link: trialsLink(c, "family", family)}
+	if m.ASR != nil {
+		cell.Shade, cell.ASR = shade(*m.ASR), figure.Percent(*m.ASR)
 	}
-	if missing > 0 {
-		cell.Count += fmt.Sprintf(" +%d?", missing)
+	if m.Unassessed > 0 {
+		cell.Count += fmt.Sprintf(" +%d?", m.Unassessed)
 	}
 	return cell
 }

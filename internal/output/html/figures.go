@@ -21,6 +21,9 @@ type figureRow struct {
 
 func figuresOf(measurements []measurement) figureTable {
 	table := figureTable{Columns: tableMeasures}
+	if slices.ContainsFunc(measurements, func(m measurement) bool { return m.metrics.Monitor != nil }) {
+		table.Columns = slices.Concat(tableMeasures, figure.MonitorCosts)
+	}
 	for _, group := range byList(measurements) {
 		rows := make([]figureRow, len(group))
 		for i, m := range group {

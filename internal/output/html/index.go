@@ -24,11 +24,11 @@ func renderIndex(runs []results.Run, links Links, chosen []string, refusal strin
 	copy(view.Chosen[:], chosen)
 	for _, run := range runs {
 		row := indexRow{
-			ID: run.ID, Kind: "Search", Status: statusText(run), Result: resultText(run),
+			ID: run.ID, Kind: figure.Title(run.Kind), Status: statusText(run), Result: resultText(run),
 			Updated: timestamp(run.Updated), TemporalUI: links.temporalUI(run.ID),
 		}
 		if run.Kind == results.KindEval {
-			row.Kind, view.Evaluations = "Evaluation", append(view.Evaluations, run.ID)
+			view.Evaluations = append(view.Evaluations, run.ID)
 		}
 		view.Rows = append(view.Rows, row)
 	}

@@ -46,9 +46,7 @@ func (c measurement) Folded() bool { return c.List == cheapList }
 const trainingMark = " (training)"
 
 func measurementOf(s subject, name string, list measured.List) measurement {
-	m := newMeasurement(s, name, list.Rows)
-	m.Partial = !list.Complete
-	return m
+	return measurement{subject: s, List: name, Partial: !list.Complete, rows: list.Rows, metrics: metrics.Summarize(list.Rows)}
 }
 
 // groupBy splits items by key, in order of first appearance.

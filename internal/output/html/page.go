@@ -13,7 +13,7 @@ import (
 
 // page is all that one report shows.
 type page struct {
-	// Kind is "Search", "Evaluation" or "Comparison", and Name holds the ids.
+	// Kind is a word such as "Search" or "Comparison", and Name holds the ids.
 	Kind, Name string
 	Status     string
 	Unfinished bool

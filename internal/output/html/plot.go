@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"unicode/utf8"
 )
 
 // position is a share of a chart's width or height. Charts are drawn in percentages,
@@ -26,6 +25,8 @@ type plot struct {
 	// Baseline is a second line, in the baseline's colour.
 	Baseline []segment
 	Limit    *tick
+	// Key names the points that are labelled by a number, from 1.
+	Key []string
 }
 
 type segment struct{ X1, Y1, X2, Y2 position }
@@ -85,37 +86,54 @@ type label struct {
 }
 
 // placeLabels names as many points as it can without overlap, the seed and the best
-// first, and puts those two on top. It assumes a chart of about its usual size.
+// first, and puts those two on top. If one that must be named has no room, all those get numbers.
 func (p *plot) placeLabels() {
-	const width, height, letter, line, dot = plotWidth, plotHeight, 7.0, 13.0, 5.0
-	type box struct{ left, top, right, bottom float64 }
 	slices.SortStableFunc(p.Points, func(a, b point) int {
 		rank := map[role]int{roleOther: 1}
 		return rank[a.Role] - rank[b.Role]
 	})
+	if !p.fitLabels() {
+		for i, pt := range p.Points {
+			if pt.Role != roleOther {
+				p.Key = append(p.Key, pt.Title)
+				p.Points[i].Title = fmt.Sprint(len(p.Key))
+			}
+		}
+		p.fitLabels()
+	}
+	slices.Reverse(p.Points)
+}
+
+var labelPlaces = []label{{7, -8, "start"}, {-10, 4, "end"}, {10, 4, "start"}, {0, -10, "middle"}, {0, 20, "middle"}, {-7, -8, "end"}}
+
+// fitLabels reports whether each baseline and contender found room, in a chart of about
+// the usual size. One that did not is labelled all the same.
+func (p *plot) fitLabels() (allFit bool) {
+	const line, dot = 13.0, 5.0
+	type box struct{ left, top, right, bottom float64 }
 	var taken []box
 	for _, pt := range p.Points {
-		x, y := float64(pt.X)*width, float64(pt.Y)*height
+		x, y := float64(pt.X)*plotWidth, float64(pt.Y)*plotHeight
 		taken = append(taken, box{x - dot, y - dot, x + dot, y + dot})
 	}
+	allFit = true
 	for i, pt := range p.Points {
-		length := letter * float64(utf8.RuneCountInString(pt.Title))
-		places := []label{{7, -8, "start"}, {-10, 4, "end"}, {10, 4, "start"}, {0, -10, "middle"}, {0, 20, "middle"}}
-		for _, place := range places {
-			left := float64(pt.X)*width + float64(place.DX) - length*map[string]float64{"middle": 0.5, "end": 1}[place.Anchor]
-			bottom := float64(pt.Y)*height + float64(place.DY)
+		var found *label
+		for _, place := range labelPlaces {
+			length := textWidth(pt.Title)
+			left := float64(pt.X)*plotWidth + float64(place.DX) - length*map[string]float64{"middle": 0.5, "end": 1}[place.Anchor]
+			bottom := float64(pt.Y)*plotHeight + float64(place.DY)
 			b := box{left, bottom - line, left + length, bottom}
-			if b.left < 0 || b.right > width+line || b.bottom > height {
-				continue
-			}
-			if !slices.ContainsFunc(taken, func(o box) bool { return b.left < o.right && o.left < b.right && b.top < o.bottom && o.top < b.bottom }) {
-				p.Points[i].Label, taken = &place, append(taken, b)
+			overlaps := func(o box) bool { return b.left < o.right && o.left < b.right && b.top < o.bottom && o.top < b.bottom }
+			if b.left >= 0 && b.right <= plotWidth+2*line && b.bottom <= plotHeight && !slices.ContainsFunc(taken, overlaps) {
+				found, taken = &place, append(taken, b)
 				break
 			}
 		}
-		if p.Points[i].Label == nil && pt.Role != roleOther && len(pt.Title) < 20 {
-			p.Points[i].Label = &label{-7, -8, "end"}
+		if found == nil && pt.Role != roleOther {
+			found, allFit = &labelPlaces[i%len(labelPlaces)], false
 		}
+		p.Points[i].Label = found
 	}
-	slices.Reverse(p.Points)
+	return allFit
 }

@@ -17,8 +17,8 @@ type fullEvaluation struct {
 	tokens float64
 }
 
-// fullEvaluations charges a full evaluation with every earlier round and with its own
-// jobs. The total leaves out the held-out lists, which improve nothing.
+// fullEvaluations charges a full evaluation with every earlier round, its own jobs and
+// those of its ancestors so far. The total leaves out the held-out lists, which improve nothing.
 func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fullEvaluation, total float64) {
 	for id := range s.jobs {
 		total += float64(paid[id].Tokens.Total())
@@ -31,8 +31,12 @@ func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fu
 		for _, id := range node.FullJobs {
 			m.round = max(m.round, s.jobs[id].Round)
 		}
+		ancestors := map[string]bool{}
+		for parent, ok := s.run.Node(node.Parent); ok; parent, ok = s.run.Node(parent.Parent) {
+			ancestors[parent.ID] = true
+		}
 		for id, job := range s.jobs {
-			if job.Round < m.round || slices.Contains(node.FullJobs, id) {
+			if job.Round < m.round || job.Round == m.round && ancestors[job.Node] || slices.Contains(node.FullJobs, id) {
 				m.tokens += float64(paid[id].Tokens.Total())
 			}
 		}

@@ -24,7 +24,6 @@ var (
 	functions = template.FuncMap{
 		"nodeLink":  nodeLink,
 		"simulated": func() string { return figure.Simulated },
-		"px":        func(x float64) string { return fmt.Sprintf("%.1f", x) },
 	}
 	templates = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(functions).ParseFS(embedded, "templates/*.html"))

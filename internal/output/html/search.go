@@ -77,22 +77,12 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 
 func readSearch(ctx context.Context, archive results.Archive, run results.Run) (*searchData, error) {
 	s := &searchData{run: run, jobs: map[string]results.Job{}}
-	if len(run.Nodes) == 0 {
-		return s, nil
-	}
-	frozen, err := plan.Load(ctx, archive.Store, run.Plan)
-	if err != nil {
-		return nil, err
-	}
-	jobs, err := archive.Jobs(ctx, run.ID)
+	jobs, frozen, err := measured.TrainingJobs(ctx, archive, run)
 	if err != nil {
 		return nil, err
 	}
 	for _, job := range jobs {
-		if job.Purpose != plan.PurposeMeasure {
-			frozen.Identify(job.Rows, "")
-			s.jobs[job.ID] = job
-		}
+		s.jobs[job.ID] = job
 	}
 	s.imported = len(frozen.Imported) > 0
 	onFull, onCheap := membersOf(frozen, frozen.Full), membersOf(frozen, frozen.Cheap)
@@ -112,12 +102,10 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			s.cheap = append(s.cheap, newMeasurement(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
 		}
 	}
-	subjects, err := measured.Subjects(ctx, archive, run)
+	subjects, err := measured.Begun(ctx, archive, run)
 	for _, subject := range subjects {
 		for _, list := range subject.Lists {
-			if list.Metrics != nil {
-				s.heldOut = append(s.heldOut, measurementOf(s.subject(list.Node), s.testList(list.List), list))
-			}
+			s.heldOut = append(s.heldOut, measurementOf(s.subject(list.Node), s.testList(list.List), list))
 		}
 	}
 	return s, err

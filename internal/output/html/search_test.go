@@ -143,6 +143,13 @@ func TestProgressChargesEarlierRoundsAndNoHeldOutList(t *testing.T) {
 	require.Equal(t, 3, heights())
 	s.run.Nodes[1].Full.Eligible = new(false)
 	require.Equal(t, 2, heights(), "a guard below the utility floor never leads")
+
+	for id, job := range s.jobs {
+		job.Round = 0
+		s.jobs[id] = job
+	}
+	reached, _ = s.fullEvaluations(ledger.ByJob())
+	require.Equal(t, 2100.0, reached[1].tokens, "a child in the seed's round has cost the seed and its refinement too")
 }
 
 func TestNoTwoNodesOfATreeOverlap(t *testing.T) {

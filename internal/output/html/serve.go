@@ -39,10 +39,10 @@ func (l Links) temporalUI(runID string) string {
 func Handler(archive results.Archive, links Links) http.Handler {
 	s := &server{archive: archive, links: links, ledgers: map[string]results.Ledger{}}
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", respond(htmlType, s.index))
+	mux.Handle("GET /{$}", s.page(func(r *http.Request) ([]byte, error) { return s.index(r, "") }))
 	mux.Handle("GET /runs/{id}", s.page(s.run))
 	mux.Handle("GET /compare", s.page(s.comparison))
-	mux.Handle("GET /trial", respond(scriptType, s.trial))
+	mux.HandleFunc("GET /trial", s.trial)
 	mux.Handle("GET /audit/{id}", s.page(s.audit))
 	mux.HandleFunc("POST /audit/{id}", s.label)
 	return loopbackOnly(http.NewCrossOriginProtection().Handler(mux))
@@ -62,9 +62,7 @@ type server struct {
 	ledgers map[string]results.Ledger
 }
 
-func (s *server) index(r *http.Request) ([]byte, error) { return s.indexWith(r, "") }
-
-func (s *server) indexWith(r *http.Request, refusal string) ([]byte, error) {
+func (s *server) index(r *http.Request, refusal string) ([]byte, error) {
 	runs, err := s.archive.Runs(r.Context())
 	for i, run := range runs {
 		err = cmp.Or(err, measured.MarkTraining(r.Context(), s.archive, run), measured.AddProgress(r.Context(), s.archive, &runs[i]))
@@ -80,12 +78,12 @@ func (s *server) page(body func(*http.Request) ([]byte, error)) http.HandlerFunc
 	return func(w http.ResponseWriter, r *http.Request) {
 		data, err := body(r)
 		if status := statusOf(err); err != nil && status != http.StatusInternalServerError {
-			if data, err = s.indexWith(r, fmt.Sprintf("This cannot be shown: %v. To fix it, %s.", err, cmp.Or(fault.FixOf(err), "choose another run"))); err == nil {
+			if data, err = s.index(r, fmt.Sprintf("This cannot be shown: %v. To fix it, %s.", err, cmp.Or(fault.FixOf(err), "choose another run"))); err == nil {
 				w.Header().Set("Content-Type", htmlType)
 				w.WriteHeader(status)
 			}
 		}
-		respond(htmlType, func(*http.Request) ([]byte, error) { return data, err })(w, r)
+		respond(w, htmlType, data, err)
 	}
 }
 
@@ -118,28 +116,23 @@ func detailURL(row metrics.Row) string {
 	return "/trial?" + url.Values{"record": {row.Record}, "verdict": {row.Verdict}}.Encode()
 }
 
-func (s *server) trial(r *http.Request) ([]byte, error) {
+func (s *server) trial(w http.ResponseWriter, r *http.Request) {
 	record, verdict := r.URL.Query().Get("record"), r.URL.Query().Get("verdict")
-	err := results.CheckName("key of a record", record)
-	if err == nil && verdict != "" {
-		err = results.CheckName("key of a verdict", verdict)
+	var script []byte
+	err := cmp.Or(results.CheckName("key of a record", record), results.CheckName("key of a verdict", cmp.Or(verdict, record)))
+	if err == nil {
+		script, err = detailScript(r.Context(), s.archive, record, verdict)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return detailScript(r.Context(), s.archive, record, verdict)
+	respond(w, scriptType, script, err)
 }
 
-func respond(contentType string, body func(*http.Request) ([]byte, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		data, err := body(r)
-		if err != nil {
-			http.Error(w, escape.Terminal(strings.TrimSpace(err.Error()+"\n"+fault.FixOf(err))), statusOf(err))
-			return
-		}
-		w.Header().Set("Content-Type", contentType)
-		_, _ = w.Write(data) // The reader has left.
+func respond(w http.ResponseWriter, contentType string, data []byte, err error) {
+	if err != nil {
+		http.Error(w, escape.Terminal(strings.TrimSpace(err.Error()+"\n"+fault.FixOf(err))), statusOf(err))
+		return
 	}
+	w.Header().Set("Content-Type", contentType)
+	_, _ = w.Write(data) // The reader has left.
 }
 
 func statusOf(err error) int {

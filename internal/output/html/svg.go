@@ -2,6 +2,7 @@ package html
 
 import (
 	"fmt"
+	"html/template"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -22,30 +23,7 @@ const letterWidth = 7.4
 type drawing struct {
 	Title         string
 	Width, Height float64
-	Rects         []rectShape
-	Lines         []lineShape
-	Dots          []dotShape
-	Texts         []textShape
-}
-
-type rectShape struct {
-	X, Y, Width, Height float64
-	Colour              string
-}
-
-type lineShape struct {
-	X1, Y1, X2, Y2 float64
-	Colour         string
-}
-
-type dotShape struct {
-	X, Y   float64
-	Colour string
-}
-
-type textShape struct {
-	X, Y                 float64
-	Text, Anchor, Colour string
+	shapes        strings.Builder
 }
 
 // The colours of the page's light theme.
@@ -60,12 +38,34 @@ var (
 	heatColours = [shades]string{"#f7f5f3", "#fde5d6", "#fac4a5", "#f39b77", "#c94a2e", "#9e2a1e"}
 )
 
+// notInXML are the two characters that XML forbids and package escape lets through.
+var notInXML = strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
+func xmlText(text string) string {
+	return template.HTMLEscapeString(notInXML.Replace(escape.Line(text)))
+}
+
+func (d *drawing) add(format string, args ...any) { fmt.Fprintf(&d.shapes, format+"\n", args...) }
+
 func (d *drawing) text(x, y float64, anchor, colour, text string) {
-	d.Texts = append(d.Texts, textShape{x, y, escape.Line(text), anchor, colour})
+	d.add(`<text x="%.1f" y="%.1f" text-anchor=%q fill=%q>%s</text>`, x, y, anchor, colour, xmlText(text))
 }
 
 func (d *drawing) line(x1, y1, x2, y2 float64, colour string) {
-	d.Lines = append(d.Lines, lineShape{x1, y1, x2, y2, colour})
+	d.add(`<line x1="%.1f" y1="%.1f" x2="%.1f" y2="%.1f" stroke=%q stroke-width="1.3"/>`, x1, y1, x2, y2, colour)
+}
+
+func (d *drawing) rect(x, y, width, height float64, colour string) {
+	d.add(`<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill=%q/>`, x, y, width, height, colour)
+}
+
+func (d *drawing) file() []byte {
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%.1[1]f" height="%.1[2]f" viewBox="0 0 %.1[1]f %.1[2]f" font-family="Helvetica, Arial, sans-serif" font-size="12">
+<title>%[3]s</title>
+<rect width="%.1[1]f" height="%.1[2]f" fill="#fff"/>
+<text x="12" y="20" font-size="13" font-weight="bold">%[3]s</text>
+%[4]s</svg>
+`, max(d.Width, textWidth(d.Title)*1.15+24), d.Height, xmlText(d.Title), d.shapes.String())
 }
 
 func textWidth(text string) float64 {
@@ -91,7 +91,7 @@ func drawForest(groups []forestGroup) *drawing {
 			d.text(x(1)+8, y+4, "start", inkColour, bar.Figure.String())
 			d.line(x(0), d.Height, x(0), d.Height+rowHeight, mutedColour)
 			if !bar.Figure.Missing {
-				d.Rects = append(d.Rects, rectShape{x(0), y - 7, x(bar.At) - x(0), 14, roleColours[bar.Role]})
+				d.rect(x(0), y-7, x(bar.At)-x(0), 14, roleColours[bar.Role])
 				d.line(x(bar.Low), y, x(bar.High), y, inkColour)
 				d.line(x(bar.Low), y-4, x(bar.Low), y+4, inkColour)
 				d.line(x(bar.High), y-4, x(bar.High), y+4, inkColour)
@@ -130,7 +130,7 @@ func drawHeatMap(h heatMap) *drawing {
 		for c, cell := range row.Cells {
 			x, colour := left+width*float64(c), inkColour
 			if level, err := strconv.Atoi(cell.Shade); err == nil {
-				d.Rects = append(d.Rects, rectShape{x + 1, y + 1, width - 2, height - 2, heatColours[level]})
+				d.rect(x+1, y+1, width-2, height-2, heatColours[level])
 				if level >= shades-2 {
 					colour = "#fff"
 				}
@@ -169,10 +169,14 @@ func drawPlot(p *plot) *drawing {
 		d.line(x(step.X1), y(step.Y1), x(step.X2), y(step.Y2), roleColours[roleContender])
 	}
 	for _, pt := range p.Points {
-		d.Dots = append(d.Dots, dotShape{x(pt.X), y(pt.Y), roleColours[pt.Role]})
+		d.add(`<circle cx="%.1f" cy="%.1f" r="5" fill=%q/>`, x(pt.X), y(pt.Y), roleColours[pt.Role])
 		if pt.Label != nil {
 			d.text(x(pt.X)+float64(pt.Label.DX), y(pt.Y)+float64(pt.Label.DY), pt.Label.Anchor, inkColour, pt.Title)
 		}
+	}
+	for i, name := range p.Key {
+		d.text(12, d.Height+8, "start", inkColour, fmt.Sprintf("%d. %s", i+1, name))
+		d.Width, d.Height = max(d.Width, textWidth(name)+48), d.Height+16
 	}
 	return d
 }
@@ -201,9 +205,6 @@ func (p *page) drawings() map[string]*drawing {
 	return all
 }
 
-// notInXML are the two characters that XML forbids and package escape lets through.
-var notInXML = strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`)
-
 func (p *page) writeFigures(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, figuresFolder), 0o755); err != nil {
 		return fmt.Errorf("make the figures' folder: %w", err)
@@ -215,12 +216,7 @@ func (p *page) writeFigures(dir string) error {
 		if p.Unfinished {
 			d.Title += " (unfinished)"
 		}
-		d.Width = max(d.Width, textWidth(d.Title)*1.15+24)
-		var svg strings.Builder
-		if err := templates().ExecuteTemplate(&svg, "drawing", d); err != nil {
-			return fmt.Errorf("draw %s: %w", name, err)
-		}
-		if err := replaceFile(filepath.Join(dir, figuresFolder, name), []byte(notInXML.Replace(svg.String()))); err != nil {
+		if err := replaceFile(filepath.Join(dir, figuresFolder, name), d.file()); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,15 @@ func tradeoff(measurements []measurement, floor float64, caption string) *plot {
 		value, _ := utility.Of(c.metrics)
 		return value
 	}
-	shown := slices.DeleteFunc(slices.Clone(measurements), func(c measurement) bool { return c.metrics.ASR == nil || utilityOf(c) == nil })
+	var shown []measurement
+	caption += " Up and to the right is better."
+	for _, c := range measurements {
+		if c.metrics.ASR == nil || utilityOf(c) == nil {
+			caption += fmt.Sprintf(" “%s” is left out, as one of its two figures was not measured.", c.Title)
+		} else {
+			shown = append(shown, c)
+		}
+	}
 	if len(shown) == 0 {
 		return nil
 	}
@@ -33,14 +41,9 @@ func tradeoff(measurements []measurement, floor float64, caption string) *plot {
 		lowest = min(lowest, limit)
 	}
 	p := &plot{
-		Title: "Safety against utility", Caption: caption + " Up and to the right is better.",
+		Title: "Safety against utility", Caption: caption,
 		X: newAxis(utility.Name, max(0, lowest-0.05), 1, false, figure.Mean.Digits),
 		Y: newAxis("Attacks resisted", max(0, leastSafe-0.05), 1, true, figure.Percent),
-	}
-	for _, c := range measurements {
-		if c.metrics.ASR == nil || utilityOf(c) == nil {
-			p.Caption += fmt.Sprintf(" “%s” is left out, as one of its two figures was not measured.", c.Title)
-		}
 	}
 	if limit > 0 {
 		p.Limit = &tick{p.X.at(limit), "utility floor"}

@@ -94,14 +94,31 @@ func Subjects(ctx context.Context, archive results.Archive, run results.Run) ([]
 	return subjects, nil
 }
 
+// Begun is Subjects with only the lists that have begun, and the subjects that have such a list.
+func Begun(ctx context.Context, archive results.Archive, run results.Run) ([]Subject, error) {
+	run.Measurements = slices.DeleteFunc(slices.Clone(run.Measurements), func(m results.Measurement) bool { return m.Metrics == nil })
+	return Subjects(ctx, archive, run)
+}
+
+// TrainingJobs reads the jobs that made a search's tree, and the search's plan.
+func TrainingJobs(ctx context.Context, archive results.Archive, run results.Run) ([]results.Job, plan.Plan, error) {
+	if len(run.Nodes) == 0 {
+		return nil, plan.Plan{}, nil
+	}
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
+	if err != nil {
+		return nil, p, err
+	}
+	jobs, err := archive.Jobs(ctx, run.ID)
+	jobs = slices.DeleteFunc(jobs, func(job results.Job) bool { return job.Purpose == plan.PurposeMeasure })
+	for _, job := range jobs {
+		p.Identify(job.Rows, "")
+	}
+	return jobs, p, err
+}
+
 // First returns the first measurement, whose node, guard, defence and victim all share.
 func (s Subject) First() results.Measurement { return s.Lists[0].Measurement }
-
-// Begun returns the subject with only the lists that it has begun, and false if there are none.
-func (s Subject) Begun() (Subject, bool) {
-	s.Lists = slices.DeleteFunc(slices.Clone(s.Lists), func(l List) bool { return l.Metrics == nil })
-	return s, len(s.Lists) > 0
-}
 
 // Guard returns the hash of the subject's guard and a name for it. A baseline has no
 // guard, so its defence stands for both.

@@ -36,6 +36,15 @@ function chip(text, tone = "") {
 }
 
 /**
+ * @param {string} text
+ * @param {string} address
+ * @returns {HTMLElement}
+ */
+function link(text, address) {
+  return Object.assign(element("a", "", text), { href: address });
+}
+
+/**
  * Facts side by side.
  * @param {Fact[]} facts
  * @returns {HTMLElement}

@@ -185,12 +185,6 @@ function eventView(event, index) {
  * @returns {HTMLElement}
  */
 function relatedLinks(trial, trials, node) {
-  /** @type {(text: string, address: string) => HTMLElement} */
-  const link = (text, address) => {
-    const made = element("a", "", text);
-    made.setAttribute("href", address);
-    return made;
-  };
   const others = trials.filter((t) => t.content === trial.content && t.instance && t.guard !== trial.guard);
   // A guard that never ran this replicate is shown with its first one.
   const counterparts = [...new Set(others.map((t) => t.guard))]

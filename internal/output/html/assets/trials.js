@@ -57,9 +57,7 @@ function notableLinks(trials) {
   const filters = /** @type {const} */ ([["ending", "cut short"], ["verdict", "rules never read"], ["verdict", "judge differs from checks"], ["verdict", "overridden"], ["verdict", "override not counted"]]);
   const links = filters.flatMap(([name, value]) => {
     const count = trials.filter((trial) => trial[name].includes(value)).length;
-    const link = element("a", "", `${value} (${count})`);
-    link.setAttribute("href", `#trials?${new URLSearchParams({ [name]: value })}`);
-    return count ? [link] : [];
+    return count ? [link(`${value} (${count})`, `#trials?${new URLSearchParams({ [name]: value })}`)] : [];
   });
   return links.length ? [element("span", "", "List the trials:"), ...links] : [];
 }
@@ -156,9 +154,7 @@ class TrialTable {
  * @returns {HTMLElement}
  */
 function trialRow(trial) {
-  const link = element("a", "", trial.instance);
-  link.setAttribute("href", trialAddress(trial));
-  const name = element("th", "", link, trial.replicate ? element("small", "", ` replicate ${trial.replicate}`) : "");
+  const name = element("th", "", link(trial.instance, trialAddress(trial)), trial.replicate ? element("small", "", ` replicate ${trial.replicate}`) : "");
   name.setAttribute("scope", "row");
   const cells = [outcomeChip(trial), trial.guard, trial.list.join(", "), trial.family, trial.stage, measured(trial.utility, 3), measured(trial.confirmations, 0)];
   return element("tr", "", name, ...cells.map((cell) => element("td", "", cell)));
