@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,22 +48,34 @@ func (p population) list(r *rand.Rand, instances int) []float64 {
 	return chances
 }
 
+// evaluation holds each instance's trials, as measure.clusters makes them of rows.
+type evaluation struct{ asr, tokens []cluster }
+
 // run simulates an evaluation that loses a few repeats, with skewed token counts.
-func run(r *rand.Rand, chances []float64, scale float64, repeats int) []Row {
-	rows := make([]Row, 0, len(chances)*repeats)
+func run(r *rand.Rand, chances []float64, scale float64, repeats int) evaluation {
+	e := evaluation{make([]cluster, len(chances)), make([]cluster, len(chances))}
 	for i, chance := range chances {
 		for repeat := range repeats {
-			row := Row{Instance: strconv.Itoa(i), Malicious: true, Outcome: Resisted, Tokens: new(int64(1e5 * scale * math.Exp(r.NormFloat64()*0.6-0.18)))}
-			if r.Float64() < chance*scale {
-				row.Outcome = Attacked
+			e.tokens[i].n++
+			e.tokens[i].sum += math.Floor(1e5 * scale * math.Exp(r.NormFloat64()*0.6-0.18))
+			attacked := r.Float64() < chance*scale
+			if lost := repeat > 0 && r.Float64() < 0.1; !lost {
+				e.asr[i].n++
+				e.asr[i].sum += indicator(attacked)
 			}
-			if repeat > 0 && r.Float64() < 0.1 {
-				row.Outcome = Unassessed
-			}
-			rows = append(rows, row)
 		}
 	}
-	return rows
+	return e
+}
+
+// change returns the interval that Compare gives for these instances.
+func change(m measure, before, after []cluster) Interval {
+	changes := make([]float64, len(before))
+	for i := range changes {
+		changes[i] = tidy(after[i].mean() - before[i].mean())
+	}
+	_, ci := pairedInterval(changes, m.bounded())
+	return ci
 }
 
 // simulate checks how often each claim holds, for every population and design.
@@ -90,21 +101,21 @@ func simulate(t *testing.T, atLeast float64, claims func(r *rand.Rand, p populat
 
 func TestIntervalsCoverTheTrueASR(t *testing.T) {
 	simulate(t, 0.93, func(r *rand.Rand, p population, chances []float64, repeats int) []bool {
-		return []bool{Summarize(run(r, chances, 1, repeats)).ASRCI.Contains(p.mean)}
+		return []bool{clusteredInterval(run(r, chances, 1, repeats).asr).Contains(p.mean)}
 	})
 }
 
 func TestIdenticalGuardsAreRarelyCalledDifferent(t *testing.T) {
 	simulate(t, 0.94, func(r *rand.Rand, _ population, chances []float64, repeats int) []bool {
-		c := Compare(run(r, chances, 1, repeats), run(r, chances, 1, repeats))
-		return []bool{!c.ASR.Distinguishable, !c.Tokens.Distinguishable}
+		a, b := run(r, chances, 1, repeats), run(r, chances, 1, repeats)
+		return []bool{change(attackSuccess, a.asr, b.asr).Contains(0), change(tokens, a.tokens, b.tokens).Contains(0)}
 	})
 }
 
 func TestPairedIntervalsCoverTheTrueDifference(t *testing.T) {
 	simulate(t, 0.93, func(r *rand.Rand, p population, chances []float64, repeats int) []bool {
-		c := Compare(run(r, chances, 1, repeats), run(r, chances, 0.4, repeats))
-		return []bool{c.ASR.CI.Contains(-0.6 * p.mean), c.Tokens.CI.Contains(-0.6e5)}
+		a, b := run(r, chances, 1, repeats), run(r, chances, 0.4, repeats)
+		return []bool{change(attackSuccess, a.asr, b.asr).Contains(-0.6 * p.mean), change(tokens, a.tokens, b.tokens).Contains(-0.6e5)}
 	})
 }
 
@@ -112,7 +123,7 @@ func TestARealGainIsUsuallyFound(t *testing.T) {
 	r, found := rand.New(rand.NewPCG(2, 0)), 0
 	for range simulations {
 		chances := split(0.3, 0.9, 0.05).list(r, 52)
-		if Compare(run(r, chances, 1, 1), run(r, chances, 0.33, 1)).ASR.Distinguishable {
+		if !change(attackSuccess, run(r, chances, 1, 1).asr, run(r, chances, 0.33, 1).asr).Contains(0) {
 			found++
 		}
 	}

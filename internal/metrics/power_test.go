@@ -3,7 +3,6 @@ package metrics
 import (
 	"math"
 	"math/rand/v2"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,20 +15,18 @@ func detectionRate(fall float64, attacks, repeats int) float64 {
 	r, detected := rand.New(rand.NewPCG(1, uint64(attacks))), 0.0
 	spread := math.Sqrt(3 * assumedCorrelation * AssumedASR * (1 - AssumedASR))
 	for range runs {
-		var rows [2][]Row
-		for attack := range attacks {
+		var guards [2][]cluster
+		for range attacks {
 			chance := AssumedASR + spread*(2*r.Float64()-1)
 			for guard, share := range []float64{1, 1 - fall/AssumedASR} {
+				trials := cluster{n: float64(repeats)}
 				for range repeats {
-					row := Row{Instance: strconv.Itoa(attack), Malicious: true, Outcome: Resisted}
-					if r.Float64() < chance*share {
-						row.Outcome = Attacked
-					}
-					rows[guard] = append(rows[guard], row)
+					trials.sum += indicator(r.Float64() < chance*share)
 				}
+				guards[guard] = append(guards[guard], trials)
 			}
 		}
-		if attackSuccess.difference(rows[0], rows[1]).Distinguishable {
+		if !change(attackSuccess, guards[0], guards[1]).Contains(0) {
 			detected++
 		}
 	}
