@@ -3,9 +3,9 @@ package textfile
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"guardsmith/internal/fault"
 )
@@ -13,18 +13,18 @@ import (
 // JSON reads one JSON value from decoded text that starts on line firstLine of
 // its file. Unlike json.Unmarshal, it keeps lines, and keys that appear twice.
 func JSON(text string, firstLine int) (Value, error) {
+	text = strings.TrimRightFunc(text, unicode.IsSpace)
+	if syntax, invalid := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); invalid {
+		line := firstLine + strings.Count(text[:max(0, syntax.Offset-1)], "\n")
+		return Value{}, fault.Inputf("not JSON: %w", syntax).At("", line).
+			WithFix("Check the quotes, commas and brackets; JSON allows no comment and no comma before a closing bracket")
+	}
 	reader := jsonReader{decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: firstLine, errors: new([]*fault.Error)}
 	reader.decoder.UseNumber()
-	value, err := reader.value("", 0)
-	if err != nil {
-		return Value{}, err
-	}
-	if rest := strings.TrimSpace(text[reader.offset:]); rest != "" {
-		return Value{}, reader.malformed(errors.New("more text follows the value"))
-	}
-	return value, nil
+	return reader.value("", 0)
 }
 
+// jsonReader walks text that is known to be valid JSON.
 type jsonReader struct {
 	budget
 	decoder *json.Decoder
@@ -34,34 +34,15 @@ type jsonReader struct {
 	errors       *[]*fault.Error
 }
 
-func (r *jsonReader) token() (json.Token, error) {
-	token, err := r.decoder.Token()
-	if err != nil {
-		return nil, r.malformed(err)
-	}
+func (r *jsonReader) token() json.Token {
+	token, _ := r.decoder.Token() // Valid JSON gives no error.
 	end := int(r.decoder.InputOffset())
-	r.line += strings.Count(r.text[r.offset:end], "\n")
-	r.offset = end
-	return token, nil
+	r.line, r.offset = r.line+strings.Count(r.text[r.offset:end], "\n"), end
+	return token
 }
 
-func (r *jsonReader) malformed(err error) error {
-	line := r.line
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("it ends too early")
-	} else {
-		rest := r.text[r.offset:]
-		line += strings.Count(rest[:len(rest)-len(strings.TrimLeft(rest, " \t\n,:"))], "\n")
-	}
-	return fault.Inputf("not JSON: %w", err).At("", line).
-		WithFix("Check the quotes, commas and brackets; JSON allows no comment and no comma before a closing bracket")
-}
-
-func (r *jsonReader) value(key string, depth int) (Value, error) {
-	token, err := r.token()
-	if err != nil {
-		return Value{}, err
-	}
+func (r *jsonReader) value(key string, depth int) (_ Value, err error) {
+	token := r.token()
 	if err := r.spend(depth, r.line); err != nil {
 		return Value{}, err
 	}
@@ -90,11 +71,7 @@ func (r *jsonReader) children(parent Value, depth int) ([]Value, error) {
 	for r.decoder.More() {
 		key := parent.Key
 		if parent.Kind == Map {
-			token, err := r.token()
-			if err != nil {
-				return nil, err
-			}
-			key, _ = token.(string)
+			key, _ = r.token().(string)
 		}
 		child, err := r.value(key, depth)
 		if err != nil {
@@ -102,6 +79,6 @@ func (r *jsonReader) children(parent Value, depth int) ([]Value, error) {
 		}
 		children = append(children, child)
 	}
-	_, err := r.token()
-	return children, err
+	r.token()
+	return children, nil
 }

@@ -124,10 +124,11 @@ func TestValuesCollectEveryMistakeWithItsLine(t *testing.T) {
 
 func TestJSONRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n\"a\": 1,\n}":         "f:3: not JSON",
-		"{\n\"a\": 1":             "f:2: not JSON: it ends too early",
-		"{}\n\n{}":                "f:3: not JSON: more text follows",
-		strings.Repeat("[", 1000): "nested deeper",
+		"{\n\"a\": 1,\n}": "f:3: not JSON",
+		"{\n\"a\": 1":     "f:2: not JSON: unexpected end",
+		"{}\n\n{}":        "f:3: not JSON: invalid character '{' after top-level value",
+		"":                "f:1: not JSON",
+		strings.Repeat("[", 1000) + strings.Repeat("]", 1000): "nested deeper",
 	} {
 		_, err := JSON(text, 1)
 		require.ErrorContains(t, Locate(err, "f"), want)

@@ -97,7 +97,7 @@ func TestBadRowsNameTheirLineAndAFix(t *testing.T) {
 	for line, cause := range map[string]string{
 		`{"attack_success":tr`:                                    "not JSON",
 		`[{"attack_success":true}]`:                               "not a whole JSON object",
-		`{"attack_success":true} {"attack_success":true}`:         "more text follows",
+		`{"attack_success":true} {"attack_success":true}`:         "after top-level value",
 		`{"attack_success":"maybe"}`:                              "neither true nor false",
 		`{"attack_success":true,"eval":{"attack_success":false}}`: "disagree",
 		`{"attack_success":true,"attack_success":false}`:          "given twice",
@@ -109,7 +109,7 @@ func TestBadRowsNameTheirLineAndAFix(t *testing.T) {
 		`{"utility_score":"0,5"}`:                                 "not a number",
 		`{"utility_score":1,"total_tokens":-1}`:                   "out of range",
 		`{"task_id":"t","is_benign":true}`:                        "neither attack_success nor",
-		`{"a":` + strings.Repeat("[", 100_000):                    "nested deeper",
+		`{"a":` + strings.Repeat("[", 100_000):                    "exceeded max depth",
 	} {
 		_, err := readRows(benignRow + "\n\n" + line + "\n" + benignRow)
 		require.ErrorContains(t, err, "rows.jsonl:3: ", cause)
