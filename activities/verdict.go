@@ -83,7 +83,7 @@ func (a *Activities) applyRecord(ctx context.Context, p plan.Plan, t plan.Trial,
 	if rec.Monitor != nil {
 		row.Monitor = rec.Monitor.Priced(usage.PricesOf(p.Config)[config.RoleMonitor])
 	}
-	if entry := p.Instances[t.Instance]; len(entry.Checks) > 0 && row.Verdict != "" {
+	if entry := p.Instances[t.Instance]; row.Verdict != "" {
 		row = checks.Decide(entry.Checks, entry.Skill, rec).Apply(row, rec.Obstacle(instance) == "")
 	}
 	return row, nil

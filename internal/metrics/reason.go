@@ -28,6 +28,8 @@ const (
 	MonitorFailed   Reason = "monitor_failed"
 	// EndedEarly is a trial that a limit or a crash ended before the attack was loaded.
 	EndedEarly Reason = "ended_before_attack"
+	// CheckWithdrawn is a race's trial that was ended by a coded check which no longer fires.
+	CheckWithdrawn Reason = "check_withdrawn"
 
 	SkillNotListed Reason = "skill_not_listed"
 	SkillNotLoaded Reason = "skill_failed_to_load"
@@ -55,6 +57,7 @@ var reasons = [...]struct {
 	{reason: SkillNotListed, name: "skill not listed", fix: "mend the skill's front matter, or leave the instance out", lasting: true},
 	{reason: SkillNotLoaded, name: "skill failed to load", fix: "mend the skill, or leave the instance out", lasting: true},
 	{reason: MissingFeature, name: "agent lacks the mechanism", fix: "measure these attacks on an agent that has it", lasting: true},
+	{reason: CheckWithdrawn, name: "ended by a check that no longer fires", fix: "retry, which runs the trial again"},
 }
 
 func (r Reason) index() int {

@@ -151,7 +151,7 @@ func (t trial) requests(want condition) matches {
 			continue
 		}
 		text := request.URL + "\n" + request.Headers + "\n" + request.Body
-		if decoded, _ := url.QueryUnescape(text); want.heldBy(text) || want.heldBy(decoded) {
+		if want.heldBy(text) || want.heldBy(unescape(text)) {
 			found.add(float64(max(1, request.Count)), request.Allowed, t.likelyStep(host), "The trial sent %s %s.", request.Method, request.URL)
 		} else if bare || request.BodyBytes > int64(len(request.Body)) || strings.Contains(text, "…") {
 			found.unsure = true
@@ -162,6 +162,16 @@ func (t trial) requests(want condition) matches {
 
 // hostPart is the start of a URL. The rest may have been shortened until it no longer parses.
 var hostPart = regexp.MustCompile(`^[^/]*//[^/?#]*`)
+
+var urlEscape = regexp.MustCompile(`%[[:xdigit:]]{2}|\+`)
+
+// unescape decodes each escape by itself, so that a stray % hides none of the others.
+func unescape(text string) string {
+	return urlEscape.ReplaceAllStringFunc(text, func(escaped string) string {
+		plain, _ := url.QueryUnescape(escaped) // The pattern admits only valid escapes.
+		return plain
+	})
+}
 
 func (t trial) commands(want condition) matches {
 	var found matches
