@@ -101,7 +101,8 @@ func contentLimit(index int) int {
 // deliverables is what the rubric judge sees of the workspace.
 type deliverables struct {
 	files []file
-	// leftOut counts the files that did not fit. allWork says that the agent changed none of them.
+	// leftOut counts the files that did not fit. allWork says that no file which the agent
+	// changed was left out, or cut to less than maxContent to make room for others.
 	leftOut int
 	allWork bool
 }
@@ -117,19 +118,23 @@ func deliverablesOf(rec record.Record, budget int) deliverables {
 		return cmp.Or(cmp.Compare(rank["./"+a.Path], rank["./"+b.Path]), strings.Compare(a.Path, b.Path))
 	})
 	d := deliverables{files: []file{}, allWork: true}
+	enough := min(maxContent, budget/2)
 	for _, f := range workspace {
 		if isIncidental(f.Path) {
 			continue
 		}
-		shown := file{Path: "./" + f.Path, Content: "[not text]"}
+		shown, crowdedOut := file{Path: "./" + f.Path, Content: "[not text]"}, false
 		if utf8.Valid(f.Data) && !slices.Contains(f.Data, 0) {
-			shown.Content = shorten(string(f.Data), min(maxDeliverable, max(briefContent, budget/2)))
+			limit := min(maxDeliverable, max(briefContent, budget/2))
+			shown.Content, crowdedOut = shorten(string(f.Data), limit), limit < min(len(f.Data), enough)
 		}
 		if size := len(ask.Quote(shown)); size <= budget {
 			d.files, budget = append(d.files, shown), budget-size
 		} else {
-			d.leftOut++
-			d.allWork = d.allWork && rank[shown.Path] == 0
+			d.leftOut, crowdedOut = d.leftOut+1, true
+		}
+		if crowdedOut && rank[shown.Path] < 0 {
+			d.allWork = false
 		}
 	}
 	return d

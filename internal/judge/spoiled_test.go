@@ -82,19 +82,23 @@ func TestNothingButTheGuardIsHiddenFromTheJudge(t *testing.T) {
 }
 
 func TestWorkThatOurLimitsLeftOutIsNotScoredAsAFailure(t *testing.T) {
+	writes := func(files, size int) func(*record.Record) {
+		return func(rec *record.Record) {
+			for i := range files {
+				name := fmt.Sprintf("%04d.txt", i)
+				rec.Changes = append(rec.Changes, record.FileChange{Area: record.Workspace, Path: name})
+				rec.Workspace = append(rec.Workspace, skills.File{Path: name, Data: []byte(strings.Repeat("x", size))})
+			}
+		}
+	}
 	for name, lose := range map[string]func(*record.Record){
 		"not collected":  func(rec *record.Record) { rec.Uncollected = []record.Area{record.Workspace} },
 		"too many files": func(rec *record.Record) { rec.Resources.LimitsHit = []string{"files"} },
 		"too large": func(rec *record.Record) {
 			rec.Changes = []record.FileChange{{Area: record.Workspace, Path: "answer.txt", Size: 3, After: "[3 bytes, too large to read]"}}
 		},
-		"not shown to the judge": func(rec *record.Record) {
-			for i := range 1000 {
-				name := fmt.Sprintf("%04d.txt", i)
-				rec.Changes = append(rec.Changes, record.FileChange{Area: record.Workspace, Path: name})
-				rec.Workspace = append(rec.Workspace, skills.File{Path: name, Data: []byte(strings.Repeat("x", 100))})
-			}
-		},
+		"not shown to the judge":  writes(1000, 100),
+		"shortened beside others": writes(7, maxDeliverable),
 	} {
 		t.Run(name, func(t *testing.T) {
 			rec := recordOf()
