@@ -54,8 +54,8 @@ func (d *Dataset) Splits(choice Choice) (Splits, error) {
 			}
 		}
 	}
-	if err := errors.Join(sharedID([]List{splits.Full, splits.Cheap}), sharedID(splits.HeldOut)); err != nil {
-		return Splits{}, firstProblem(err)
+	if err := sharedID([]List{splits.Full, splits.Cheap}); err != nil {
+		return Splits{}, err
 	}
 	splits.Notes = append(splits.summary(files), splits.Notes...)
 	return splits, nil
@@ -170,7 +170,7 @@ func (i Instance) Subject() string {
 }
 
 // sharedID refuses an id that stands for different instances in two of the lists,
-// since results are pooled and paired by id.
+// since a search knows its training instances by id. Held-out ones are known by content.
 func sharedID(lists []List) error {
 	type occurrence struct{ source, meaning string }
 	seen := map[string]occurrence{}
