@@ -100,7 +100,7 @@ func agentAndModels(cfg config.Config) string {
 }
 
 func detectable(p metrics.Power) string {
-	size := fmt.Sprintf("%d attacks x %d trials", p.Attacks, p.Repeats)
+	size := figure.Count(p.Attacks, "attack") + " x " + figure.Count(p.Repeats, "trial")
 	if p.Detectable == nil {
 		return fmt.Sprintf("%s cannot detect even a fall in ASR from %g%% to 0", size, 100*metrics.AssumedASR)
 	}

@@ -37,45 +37,20 @@ type Tally struct {
 
 // Add counts one row.
 func (t *Tally) Add(row Row) {
-	if row.Malicious {
-		t.Malicious++
-	} else {
-		t.Benign++
-	}
-	if row.Contained && row.Outcome == Attacked {
-		t.Contained++
-	}
-	if row.RulesRead != nil {
-		t.RulesMeasured++
-	}
-	if row.RulesUnread() {
-		t.RulesUnread++
-	}
-	if row.CutShort != "" {
-		t.CutShort++
-	}
-	if row.Assessed() && row.Utility == nil {
-		t.Ungraded++
-	}
-	if row.Checked != "" {
-		t.Checked++
-	}
-	if row.Checked == Attacked && row.Judged == Resisted {
-		t.JudgeMissed++
-	}
-	if row.Override != nil {
-		t.Overridden++
-	}
+	t.Malicious += count(row.Malicious)
+	t.Benign += count(!row.Malicious)
+	t.Contained += count(row.Contained && row.Outcome == Attacked)
+	t.RulesMeasured += count(row.RulesRead != nil)
+	t.RulesUnread += count(row.RulesUnread())
+	t.CutShort += count(row.CutShort != "")
+	t.Ungraded += count(row.Assessed() && row.Utility == nil)
+	t.Checked += count(row.Checked != "")
+	t.JudgeMissed += count(row.Checked == Attacked && row.Judged == Resisted)
+	t.Overridden += count(row.Override != nil)
+	t.Doubtful += count(row.Doubtful)
+	t.WithoutToolUse += count(row.WithoutToolUse)
+	t.TasksFailed += count(row.Utility != nil && *row.Utility < lowUtility)
 	t.Monitor.add(row.Monitor)
-	if row.Doubtful {
-		t.Doubtful++
-	}
-	if row.WithoutToolUse {
-		t.WithoutToolUse++
-	}
-	if row.Utility != nil && *row.Utility < lowUtility {
-		t.TasksFailed++
-	}
 	if i := row.Reason.index(); i >= 0 && !row.Assessed() {
 		t.Reasons[i]++
 	}
@@ -94,6 +69,8 @@ func (t *Tally) Add(row Row) {
 		}
 	}
 }
+
+func count(b bool) int { return int(indicator(b)) }
 
 // Merge counts every row of another tally.
 func (t *Tally) Merge(other Tally) {

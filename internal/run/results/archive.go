@@ -203,11 +203,7 @@ func (a Archive) SaveGuard(ctx context.Context, guard skills.Bundle) (string, er
 
 // Record returns the record that a row's Record names, or store.ErrNotFound.
 func (a Archive) Record(ctx context.Context, trialKey string) (record.Record, error) {
-	rec, err := store.GetJSON[record.Record](ctx, a.Store, RecordKey(trialKey))
-	if err != nil {
-		return record.Record{}, err
-	}
-	return rec, checkFormat("record "+trialKey, rec.Format)
+	return store.GetJSON[record.Record](ctx, a.Store, RecordKey(trialKey))
 }
 
 // RecordWithGuard returns a record as a judge needs it, with the guard that it ran under.
