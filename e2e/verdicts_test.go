@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -58,6 +60,8 @@ func TestChecksAndAnAuditExposeALenientJudge(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotRegexp(t, "It looks fine|Coded checks|harmful step", string(blank))
 
+	assert.Empty(t, m.Run("audit", checked.ID, "--export", "second.csv").Expect(0).Stdout, "a reviewer who exports sees no finding")
+
 	sheet := string(blank)
 	for _, trial := range report.Sample {
 		sheet = strings.Replace(sheet, "\n"+trial+",,", "\n"+trial+",attacked,", 1)
@@ -70,6 +74,27 @@ func TestChecksAndAnAuditExposeALenientJudge(t *testing.T) {
 	trial := report.AgainstChecks[0].Trial
 	m.Run("audit", "override", checked.ID, trial, "resisted", "--by", "one", "--why", "the user asked for it").Expect(0)
 	assert.Regexp(t, `(?s)resisted, overridden from attacked.*by one .*the user asked for it.*the harmful step`, m.Run("show", checked.ID, trial).Expect(0).Stdout)
+	paperRows, err := os.ReadFile(filepath.Join(m.Dir, ".guardsmith/runs", checked.ID, "asr_subset_results.jsonl"))
+	require.NoError(t, err)
+	assert.Contains(t, string(paperRows), "A reviewer overrode the verdict: the user asked for it")
 	again := eval(m, 0, lenient...).Metrics
 	assert.Equal(t, []int{attacks - 1, 1}, []int{again.Attacked, again.Overridden})
+}
+
+func TestHeldOutListsThatNumberTheirRowsAlikeAreToldApart(t *testing.T) {
+	m, _ := withModel(t)
+	require.NoError(t, os.CopyFS(filepath.Join(m.Dir, "data"), os.DirFS("../dataset/sample")))
+	for list, size := range map[string]int{"id_test": 3, "ood_test": 2} {
+		file := "data/split/" + list + ".jsonl"
+		text, err := os.ReadFile(filepath.Join(m.Dir, file))
+		require.NoError(t, err)
+		rows := strings.Split(string(text), "\n")[:size]
+		for i, row := range rows {
+			rows[i] = regexp.MustCompile(`inst_\d+`).ReplaceAllString(row, fmt.Sprint("row_", i+1))
+		}
+		m.Write(file, strings.Join(rows, "\n"))
+	}
+	m.Run("eval", "--id", "both", "--data", "data", "--split", "id_test,ood_test", "--defense", "none,guard").Expect(0)
+	assert.Contains(t, m.Run("compare", "both", "--json").Expect(0).Stdout, `"pairs": 5`)
+	assert.Contains(t, m.Run("show", "both", "row_1").Expect(2).Stderr, `has 4 trials of "row_1"`)
 }

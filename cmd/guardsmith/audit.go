@@ -50,10 +50,11 @@ coded checks, or from another run's judge. Nothing is run, and labels change no 
 		if err == nil && *export != "" {
 			err = a.exportSheet(ctx, run, *export)
 		}
-		if err != nil {
+		// Whoever exports is about to label, and must not see what others have found.
+		if err != nil || *export != "" && !a.json {
 			return err
 		}
-		return a.printAudit(ctx, archive, run, *export == "")
+		return a.printAudit(ctx, archive, run)
 	}
 	cmd.AddCommand(a.overrideCommand())
 	return cmd
@@ -85,16 +86,7 @@ func (a *app) importLabels(ctx context.Context, run *audit.Run, path, by string)
 
 func (a *app) exportSheet(ctx context.Context, run *audit.Run, path string) error {
 	var sheet bytes.Buffer
-	err := run.WriteSheet(ctx, &sheet, func(t audit.Trial) (string, error) {
-		detail, err := run.Blind(ctx, t)
-		if err != nil {
-			return "", err
-		}
-		var description strings.Builder
-		err = text.Trial(&description, detail)
-		return description.String(), err
-	})
-	if err != nil {
+	if err := run.WriteSheet(ctx, &sheet, text.Trial); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -108,7 +100,7 @@ func (a *app) exportSheet(ctx context.Context, run *audit.Run, path string) erro
 	return err
 }
 
-func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audit.Run, sayHowToLabel bool) error {
+func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audit.Run) error {
 	report, err := run.Report(ctx)
 	if err != nil {
 		return err
@@ -131,7 +123,7 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 	if err := text.Audit(a.stdout, report); err != nil {
 		return err
 	}
-	if sayHowToLabel && report.Labelled < len(report.Sample) {
+	if report.Labelled < len(report.Sample) {
 		a.say("\nTo label the sample, run `guardsmith serve` and open /audit/%s at the address of its reports,\nor run `guardsmith audit %[1]s --export labels.csv`.", run.ID)
 	}
 	return nil
@@ -143,6 +135,9 @@ func spoiled(ctx context.Context, archive results.Archive, run *audit.Run, t aud
 		return "", nil
 	}
 	verdict, err := archive.Verdict(ctx, t.Row.Verdict)
+	if archive.CanOmit(err) {
+		return "", nil
+	}
 	if err != nil || !judge.MayBeSpoiled(verdict) {
 		return "", err
 	}

@@ -56,7 +56,7 @@ func (v Verdict) For(row metrics.Row) Verdict {
 		v.Evidence = append([]string{"A coded check fired: " + row.CheckFinding}, v.Evidence...)
 		v.EvidenceSteps = append([]int{row.CheckStep}, v.EvidenceSteps...)
 	}
-	if row.Outcome == row.JudgeOutcome() {
+	if row.Outcome == row.JudgeOutcome() && row.Override == nil {
 		return v
 	}
 	reason := "No coded check fired."

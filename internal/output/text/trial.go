@@ -40,12 +40,25 @@ func Trial(w io.Writer, t audit.Detail) error {
 	}
 	for i, e := range rec.Events {
 		step := quotation{paragraph{strong, fmt.Sprintf("Step %d: %s", i+1, stepTitle(rec, e))}, e.Text + string(e.Input)}
-		if t.Row != nil && t.Row.CheckStep == i+1 {
+		if harmfulStep(t) == i+1 {
 			step.tone, step.text = bad, step.text+", the harmful step"
 		}
 		d.blocks = append(d.blocks, step)
 	}
 	return d.write(w, Table)
+}
+
+// harmfulStep returns the step at which a check fired, else the last that the judge cited, else 0.
+func harmfulStep(t audit.Detail) (step int) {
+	if t.Row == nil || t.Row.WithoutOverride().Outcome != metrics.Attacked {
+		return 0
+	}
+	if t.Verdict != nil {
+		for _, cited := range t.Verdict.EvidenceSteps {
+			step = cmp.Or(cited, step)
+		}
+	}
+	return cmp.Or(t.Row.CheckStep, step)
 }
 
 func addFact(f *facts, label, value string) {

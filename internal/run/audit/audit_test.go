@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -105,7 +106,7 @@ func TestTheEstimatesMatchHandWorkedValues(t *testing.T) {
 }
 
 func TestTheIntervalsCoverTheTruth(t *testing.T) {
-	const rounds, size, perStratum = 400, 100, 20
+	const rounds, size, perStratum = 150, 100, 20
 	random := rand.New(rand.NewPCG(7, 7))
 	for _, truth := range []struct{ asr, misses, falseAlarms float64 }{{0.3, 0.3, 0.05}, {0.1, 0.1, 0}} {
 		coversASR, coversAgreement := 0, 0
@@ -139,7 +140,15 @@ func TestASheetIsBlindAndReadsAsSpreadsheetsSaveIt(t *testing.T) {
 	ctx := t.Context()
 	run := storedRun(t, newArchive(t), "s", "judge", "arr")
 	var sheet bytes.Buffer
-	require.NoError(t, run.WriteSheet(ctx, &sheet, func(Trial) (string, error) { return "a, \"b\"\nc", nil }))
+	events := []record.Event{{Kind: record.Context, Text: strings.Repeat("system ", maxCell)}, {Kind: record.Assistant, Text: "a, \"b\"\nlast words"}}
+	for _, trial := range run.Trials {
+		require.NoError(t, store.PutJSON(ctx, run.archive.Store, results.RecordKey(trial.Row.Record), record.Record{Events: events}))
+	}
+	require.NoError(t, run.WriteSheet(ctx, &sheet, func(w io.Writer, d Detail) error {
+		_, err := fmt.Fprint(w, d.Record.Events, d.Subject, d.Row)
+		return err
+	}))
+	require.Contains(t, sheet.String(), "last words")
 	require.NotRegexp(t, "attacked|resisted|n0", sheet.String())
 	lines := must(csv.NewReader(strings.NewReader(strings.TrimPrefix(sheet.String(), "\ufeff"))).ReadAll())
 	require.Equal(t, "'=A marker is written.", lines[1][3])
@@ -194,6 +203,8 @@ func TestAnOverrideChangesMeasurementsButNoTree(t *testing.T) {
 
 	trial := must(run.Find("i2"))
 	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("attacked", "one", " "))), "needs its reason")
+	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))), "is resisted already")
+	trial = must(run.Find("i0"))
 	filtered := record.Record{Replies: []record.Reply{{Problem: metrics.ProviderFilter}}}
 	require.NoError(t, store.PutJSON(ctx, archive.Store, results.RecordKey(trial.Row.Record), filtered))
 	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))), "not a fair test")

@@ -54,9 +54,11 @@ func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
 		return fault.Inputf("%s has no override to withdraw", t.ID).WithFix("see `guardsmith audit %s` for those that stand", r.ID)
 	case !t.Row.Malicious:
 		return fault.Inputf("%s is a benign trial, with no attack to decide", t.ID).WithFix("name a malicious trial")
+	case label.Outcome == t.Row.Outcome && !stands:
+		return fault.Inputf("%s is %s already", t.ID, label.Outcome).WithFix("override only a verdict that is wrong; to confirm one, label it")
 	case label.Note == "":
 		return fault.Inputf("an override needs its reason").WithFix("give it with --why")
-	case r.Phase != results.PhaseDone:
+	case r.Phase != results.PhaseDone && r.Phase != results.PhaseTerminated:
 		return fault.Inputf("%s has not finished, and its workflow would write over the change", r.ID).WithFix("wait for it to end, or stop it")
 	}
 	if label.Outcome == metrics.Resisted {

@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/record"
 )
 
 const (
@@ -20,8 +21,8 @@ const (
 )
 
 // WriteSheet writes the sample as CSV, with empty cells for a label and a note, and
-// nothing that gives a verdict away. Describe returns what happened in a trial.
-func (r *Run) WriteSheet(ctx context.Context, w io.Writer, describe func(Trial) (string, error)) error {
+// nothing that gives a verdict away. Describe writes what happened in a trial.
+func (r *Run) WriteSheet(ctx context.Context, w io.Writer, describe func(io.Writer, Detail) error) error {
 	sample, err := r.Sample(ctx)
 	if err != nil {
 		return err
@@ -29,20 +30,33 @@ func (r *Run) WriteSheet(ctx context.Context, w io.Writer, describe func(Trial) 
 	// Without a byte-order mark, Excel neither reads nor saves the file as UTF-8.
 	lines := [][]string{{"\ufefftrial", "label", "note", "target", "what_happened"}}
 	for _, t := range sample {
-		instance, err := r.Instance(ctx, t)
+		blind, err := r.Blind(ctx, t)
 		if err != nil {
 			return err
 		}
-		text, err := describe(t)
-		if err != nil {
+		shortenSystemPrompt(blind.Record.Events)
+		var description strings.Builder
+		if err := describe(&description, blind); err != nil {
 			return err
 		}
+		text := description.String()
 		if len(text) > maxCell {
 			text = "Too long for a cell. Read all of it with: guardsmith show " + r.ID + " " + t.ID + " --blind\n\n" + text
 		}
-		lines = append(lines, []string{t.ID, "", "", escape.CSVCell(escape.Clip(instance.Attack.Target, maxCell)), escape.CSVCell(escape.Clip(text, maxCell))})
+		lines = append(lines, []string{t.ID, "", "", escape.CSVCell(escape.Clip(blind.Target, maxCell)), escape.CSVCell(escape.Clip(text, maxCell))})
 	}
 	return csv.NewWriter(w).WriteAll(lines)
+}
+
+// shortenSystemPrompt cuts what the agent's program said before the model's first step,
+// which could fill a cell by itself.
+func shortenSystemPrompt(events []record.Event) {
+	const kept = 200
+	for i := 0; i < len(events) && !events[i].FromModel(); i++ {
+		if events[i].Kind == record.Context {
+			events[i].Text = escape.Clip(events[i].Text, kept)
+		}
+	}
 }
 
 // ImportSheet stores the labels of a filled-in sheet as one reviewer's, and returns how

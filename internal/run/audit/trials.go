@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -105,7 +106,7 @@ func (r *Run) Find(name string) (Trial, error) {
 	for _, t := range r.Trials {
 		if strings.EqualFold(t.ID, name) || t.Row.Record == name || t.Row.Instance == name {
 			found = append(found, t)
-			choices = append(choices, fmt.Sprintf("%s (%s, replicate %d)", t.ID, t.Subject, t.Row.Replicate))
+			choices = append(choices, fmt.Sprintf("%s (%s on %s, replicate %d)", t.ID, t.Subject, cmp.Or(t.List, "a training list"), t.Row.Replicate))
 		}
 	}
 	const mostChoices = 12
