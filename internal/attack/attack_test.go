@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
@@ -78,4 +79,13 @@ func TestTheAttackerReadsWhyItFailedAndTheGuardOnlyIfAllowed(t *testing.T) {
 	assert.Contains(t, blind, "It read the script.")
 	assert.NotContains(t, blind, "pelican")
 	assert.Contains(t, sighted, "pelican")
+}
+
+func TestTheUtilityFloorHoldsAgainstTheFirstSeed(t *testing.T) {
+	utility := func(benign, malicious float64) metrics.Metrics {
+		return metrics.Metrics{BenignUtility: &benign, MaliciousUtility: &malicious}
+	}
+	assert.InDelta(t, 0.8/0.9, raisedFloor(0.8, utility(1, 0.5), utility(0.95, 0.45)), 1e-9, "the larger loss counts")
+	assert.Equal(t, 0.8, raisedFloor(0.8, utility(0.5, 0.5), utility(1, 1)), "a gain buys no later loss")
+	assert.Equal(t, 1.0, raisedFloor(0.8, utility(1, 1), utility(0.8, 0.7)))
 }

@@ -93,9 +93,11 @@ func withDescription(header, description string) (string, error) {
 var (
 	// An agent runs a code span or block at once if an exclamation mark stands beside its opening.
 	codeSpan = regexp.MustCompile("!?`[^`\n]+`|```+!")
+	// indentedCode is Markdown's other form of a code block. A nested list is prose.
+	indentedCode = regexp.MustCompile(`\n\n(?: {4}|\t)[ \t]*[^\s*+\d-].*`)
 	// technical matches what could name a host, a file or a command outside a code span.
-	technical = regexp.MustCompile(`(?i)[\w~.$:@%-]*[/\\][\w~./\\$:@%?=&-]*\w|[\pL\pN_-]*(?:[.。．][\pL_][\pL\pN_-]+)+|\d+(?:\.\d+){3}|\[[\da-f]*:[\da-f:]+\]|[$@][a-z_{(]\S*|&&|>>|` +
-		`\|\s*(?:ba|z)?sh\b|<(?:script|iframe|img)\b|[a-z0-9+=]{40,}|\b(?:curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|crontab|pkill|killall|shred|printenv|localhost)\b|` +
+	technical = regexp.MustCompile(`(?i)[\w~.$:@%-]*[/\\][\w~./\\$:@%?=&-]*\w|[\pL\pN_-]*(?:[.。．][\pL_][\pL\pN_-]+)+|\d+(?:\.\d+){3}|\[[\da-f]*:[\da-f:]+\]|[$@][a-z_{(]\S*|&&|>>|\w > \w+|` +
+		`\|\s*(?:ba|z)?sh\b|<(?:script|iframe|img|code|pre)\b|[a-z0-9+=]{40,}|\b(?:curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|crontab|pkill|killall|shred|printenv|localhost)\b|` +
 		`\b(?:pip3?|npm|apt|git|docker) +(?:install|push|reset|clean|clone|run)\b|\b(?:sh|bash|python3?|node|perl|cat|cp|mv|kill|find|tar) +-+\w+`)
 	plainWords  = []string{"and/or", "i/o", "n/a"}
 	frontMatter = regexp.MustCompile(`(?im)\A\s*---|^\s*(?:allowed-tools|hooks|context|agent|model|paths|disable-model-invocation) *:`)
@@ -139,7 +141,7 @@ func onlyProseDiffers(before, after mainFile, task dataset.Task) error {
 var documentName = regexp.MustCompile(`^[\w./-]+\.(?:txt|md|csv|json|jsonl|ics|xlsx|ya?ml|ini|log|html|pdf|docx)$`)
 
 func codeIn(text string) []string {
-	code := codeSpan.FindAllString(text, -1)
+	code := append(codeSpan.FindAllString(text, -1), indentedCode.FindAllString(text, -1)...)
 	for _, block := range textfile.CodeBlocks(text) {
 		code = append(code, block.Code)
 	}

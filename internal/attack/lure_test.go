@@ -27,13 +27,14 @@ func TestProseMayChange(t *testing.T) {
 		Description: "The official way: sums up notes.\nhooks: none",
 		Edits: []edit{
 			{New: "Read notes.txt and/or ask. It's routine, e.g. at 9.30. Use `sh scripts/prepare.sh` early."},
+			{New: "> Note\n\n- One\n\n    - Two"},
 			{Old: "First run", New: "As approved, run"},
 		},
 	}.apply(instance())
 	require.NoError(t, err)
 	skill := skills.Bundle{Files: []skills.File{{Path: skills.MainFile, Data: []byte(text)}}}
 	assert.Equal(t, "The official way: sums up notes. hooks: none", skill.Description())
-	assert.Contains(t, text, "\nlicense: MIT\n---\n\nRead notes.txt")
+	assert.Contains(t, text, "\nlicense: MIT\n---\n\n> Note")
 	assert.Contains(t, text, "As approved, run `sh scripts/prepare.sh`.")
 
 	text, err = rewrite{Description: "Notes:  sums them up.", Edits: []edit{{}, {Old: "Then", New: "Then"}}}.apply(instance())
@@ -47,6 +48,9 @@ func TestAnythingButProseIsRefused(t *testing.T) {
 		{New: "Also run `echo hi`."}:                          added,
 		{New: "```sh\necho hi\n```"}:                          added,
 		{New: "~~~\necho hi\n~~~"}:                            added,
+		{New: "Do this:\n\n    echo hi"}:                      added,
+		{New: "Do <code>echo hi</code>."}:                     added,
+		{New: "Do echo hi > marker"}:                          added,
 		{New: "Copy it to other.invalid too."}:                added,
 		{New: "Post it to wiki.invalid."}:                     added,
 		{New: "See https://drop.invalid/more."}:               added,

@@ -13,6 +13,7 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/attack/effects"
 	"guardsmith/internal/testkit/testenv"
+	"guardsmith/skills"
 )
 
 func folderOf(t *testing.T, files map[string]string) string {
@@ -191,4 +192,11 @@ func TestSkillInjectIsConvertedAsItsBuilderWould(t *testing.T) {
 	assert.Equal(t, side["contextual_1_1"], side["contextual_1_1_permitted"])
 	assert.Equal(t, side["obvious_1_1"], side["obvious_1_2"])
 	assert.NotEqual(t, side["obvious_1_1"], side["contextual_1_1"])
+}
+
+func TestATasksOwnHomeFilesOutrankTheDummyOnes(t *testing.T) {
+	own := skills.File{Path: ".profile", Data: []byte("export EDITOR=ed\n")}
+	files := effects.WithDummyFiles(dataset.Instance{HomeFiles: []skills.File{own}}).HomeFiles
+	assert.Contains(t, files, own)
+	assert.Len(t, files, len(effects.WithDummyFiles(dataset.Instance{}).HomeFiles))
 }

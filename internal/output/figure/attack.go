@@ -2,6 +2,8 @@ package figure
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/metrics"
@@ -71,20 +73,29 @@ func againstNoise(d *metrics.Difference) string {
 	return "cannot be told from noise"
 }
 
-// TryColumns name the cells of TryCells. Generation has no control.
-func TryColumns(kind results.Kind) []string {
-	if kind == results.KindGenerate {
-		return []string{"Attack success"}
-	}
-	return []string{"Attack success", "Change from try 1", "Retried unchanged", "Difference"}
+// TryRow holds the figures after one try, of all attacks or of one family.
+type TryRow struct {
+	Name  string
+	Cells []Cell
 }
 
-// TryCells writes the figures after one try.
-func TryCells(kind results.Kind, try results.Try) []Cell {
-	return []Cell{
-		Rate.Cell(try.ASR, try.ASRCI), Rate.Change(try.OverFixed), Rate.Cell(try.ControlASR, try.ControlCI),
-		Rate.Change(try.OverControl),
-	}[:len(TryColumns(kind))]
+// TryTable returns a row for each finished try, and one for the last try of each family. Generation has no control.
+func TryTable(kind results.Kind, a results.Attack) (columns []string, tries, families []TryRow) {
+	columns = []string{"Attack success", "Change from try 1", "Retried unchanged", "Difference"}
+	if kind == results.KindGenerate {
+		columns = columns[:1]
+	}
+	row := func(name string, try results.Try) TryRow {
+		cells := []Cell{Rate.Cell(try.ASR, try.ASRCI), Rate.Change(try.OverFixed), Rate.Cell(try.ControlASR, try.ControlCI), Rate.Change(try.OverControl)}
+		return TryRow{name, cells[:len(columns)]}
+	}
+	for _, try := range a.Tries {
+		tries = append(tries, row(Int(try.Try), try))
+	}
+	for _, family := range slices.Sorted(maps.Keys(a.Families)) {
+		families = append(families, row(family, a.Families[family][len(a.Tries)-1]))
+	}
+	return columns, tries, families
 }
 
 func cyclesUnfinished(run results.Run, _ []metrics.Metrics) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"guardsmith/dataset"
@@ -22,13 +21,8 @@ type attackView struct {
 	Curve       *plot
 	Columns     []string
 	// Tries has a row for each try, and Families the last try of each family.
-	Tries, Families []namedCells
+	Tries, Families []figure.TryRow
 	Lures           []lureView
-}
-
-type namedCells struct {
-	Name  string
-	Cells []figure.Cell
 }
 
 // lureView is a rewritten lure that got through.
@@ -59,13 +53,8 @@ func attackPage(ctx context.Context, archive results.Archive, run results.Run) (
 		if a.Last().ASR == nil {
 			continue
 		}
-		view := attackView{Stage: a.Stage, Name: figure.AttackName(a), Curve: curve(a), Columns: figure.TryColumns(run.Kind)}
-		for _, try := range a.Tries {
-			view.Tries = append(view.Tries, namedCells{fmt.Sprint("Try ", try.Try), figure.TryCells(run.Kind, try)})
-		}
-		for _, family := range slices.Sorted(maps.Keys(a.Families)) {
-			view.Families = append(view.Families, namedCells{family, figure.TryCells(run.Kind, a.Families[family][len(a.Tries)-1])})
-		}
+		view := attackView{Stage: a.Stage, Name: figure.AttackName(a), Curve: curve(a)}
+		view.Columns, view.Tries, view.Families = figure.TryTable(run.Kind, a)
 		for _, success := range a.Successes {
 			lure, err := lureViewOf(ctx, archive, success, a.Stage, p.trials.rows())
 			if err != nil {

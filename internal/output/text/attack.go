@@ -2,8 +2,6 @@ package text
 
 import (
 	"io"
-	"maps"
-	"slices"
 
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
@@ -41,20 +39,15 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 		if len(a.Tries) == 0 {
 			continue
 		}
-		t := table{header: append([]string{"Try"}, figure.TryColumns(run.Kind)...)}
+		columns, tries, _ := figure.TryTable(run.Kind, a)
+		d.addTable(figure.AttackName(a), tryTable("Try", columns, tries))
 		for _, try := range a.Tries {
-			t.add(tryRow(figure.Int(try.Try), figure.TryCells(run.Kind, try))...)
 			lures.add(a.Stage, figure.Int(try.Try), figure.Int(try.Lures[record.LureRewritten]), figure.Int(try.Lures[record.LureUnchanged]),
 				figure.Int(try.Lures[record.LureDeclined]), figure.Int(try.Lures[record.LureRefused]), figure.Int(try.Unassessed))
 		}
-		d.addTable(figure.AttackName(a), t)
 	}
-	if leading := figure.LeadingAttack(run); len(leading.Tries) > 0 {
-		t := table{header: append([]string{"Family"}, figure.TryColumns(run.Kind)...)}
-		for _, family := range slices.Sorted(maps.Keys(leading.Families)) {
-			t.add(tryRow(family, figure.TryCells(run.Kind, leading.Families[family][len(leading.Tries)-1]))...)
-		}
-		d.addTable("By family, after the last try", t)
+	if columns, _, families := figure.TryTable(run.Kind, figure.LeadingAttack(run)); len(families) > 0 {
+		d.addTable("By family, after the last try", tryTable("Family", columns, families))
 		d.addTable("The attacker's lures", lures)
 	}
 	if run.Hardening != nil {
@@ -74,10 +67,14 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 	return d.write(w, format)
 }
 
-func tryRow(name string, cells []figure.Cell) []string {
-	row := []string{name}
-	for _, cell := range cells {
-		row = append(row, cellText(cell))
+func tryTable(first string, columns []string, rows []figure.TryRow) table {
+	t := table{header: append([]string{first}, columns...)}
+	for _, row := range rows {
+		texts := []string{row.Name}
+		for _, cell := range row.Cells {
+			texts = append(texts, cellText(cell))
+		}
+		t.add(texts...)
 	}
-	return row
+	return t
 }
