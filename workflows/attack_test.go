@@ -57,7 +57,7 @@ func newAttackBed(t *testing.T, requests int, tokens int64) *bed {
 }
 
 // startAs gives each attack of the plan a skill to rewrite, and starts the workflow of a kind.
-func (b *bed) startAs(kind results.Kind, p plan.Plan) {
+func (b *bed) startAs(kind results.Kind, p plan.Plan) string {
 	bare := p
 	p.Instances = nil
 	for index := range bare.Instances {
@@ -72,7 +72,7 @@ func (b *bed) startAs(kind results.Kind, p plan.Plan) {
 	p, err := p.As(kind)
 	require.NoError(b, err)
 	workflow := map[results.Kind]string{results.KindAttack: "Attack", results.KindHarden: "Harden", results.KindGenerate: "Generate"}[kind]
-	b.launch(workflow, workflows.Input{Plan: b.save(p)})
+	return b.launch(workflow, workflows.Input{Plan: b.save(p)})
 }
 
 func TestTheLimitStopsAnAttacker(t *testing.T) {
@@ -134,9 +134,9 @@ func TestASkipCoversTheLuresOfAnAttack(t *testing.T) {
 }
 
 // startHardening starts one of two cycles, in which each search finds a better guard unless the agent is altered.
-func (b *bed) startHardening(settings ...string) {
+func (b *bed) startHardening(settings ...string) string {
 	sizes := testbed.Sizes{Cheap: 1, Full: 3, HeldOut: 1}
-	b.startAs(results.KindHarden, b.searchPlan(sizes, append(settings, "attack.tries=2", "search.k=1")...))
+	return b.startAs(results.KindHarden, b.searchPlan(sizes, append(settings, "attack.tries=2", "search.k=1")...))
 }
 
 func TestAHardeningKeepsBudgetForItsResult(t *testing.T) {
@@ -182,14 +182,14 @@ func TestAHardeningKeepsBudgetForItsResult(t *testing.T) {
 }
 
 // startsOf starts a small run of each kind that has an attacker.
-var startsOf = map[results.Kind]func(*bed){
-	results.KindAttack: func(b *bed) { b.startAs(results.KindAttack, b.evalPlan(1, "attack.tries=3")) },
-	results.KindGenerate: func(b *bed) {
-		b.startAs(results.KindGenerate, b.evalPlan(4, "attack.tries=2", "attack.effects=covert_staging"))
+var startsOf = map[results.Kind]func(*bed) string{
+	results.KindAttack: func(b *bed) string { return b.startAs(results.KindAttack, b.evalPlan(1, "attack.tries=3")) },
+	results.KindGenerate: func(b *bed) string {
+		return b.startAs(results.KindGenerate, b.evalPlan(4, "attack.tries=2", "attack.effects=covert_staging"))
 	},
-	results.KindHarden: func(b *bed) {
+	results.KindHarden: func(b *bed) string {
 		b.tools.Alter = nil
-		b.startHardening()
+		return b.startHardening()
 	},
 }
 

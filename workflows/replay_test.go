@@ -86,7 +86,7 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 			require.NoError(t, err, "%s, history %d (%s)", file, i, recorded.ID)
 		}
 	}
-	require.Equal(t, map[string]bool{"Search": true, "Measure": true, "Evaluate": true}, types)
+	require.Equal(t, map[string]bool{"Search": true, "Measure": true, "Evaluate": true, "Attack": true, "Harden": true, "Generate": true}, types)
 }
 
 // scenarios take the workflows down their branches. Each returns the run to record from.
@@ -161,24 +161,27 @@ var scenarios = map[string]func(*bed) string{
 
 func recordHistories(t *testing.T) {
 	for name, scenario := range scenarios {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			b := newBedWithShortPages(t)
-			first := scenario(b)
-			b.finish()
-			var recorded []recording
-			require.NoError(t, testbed.Walk(b.ctx, b.client, b.id, first, func(id string, events []*history.HistoryEvent) {
-				for _, event := range events {
-					// A sticky queue is named after its host.
-					if queue := event.GetWorkflowTaskScheduledEventAttributes().GetTaskQueue(); queue.GetKind() == enums.TASK_QUEUE_KIND_STICKY {
-						queue.Name = testbed.Identity
-					}
-				}
-				data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&history.History{Events: events})
-				require.NoError(t, err)
-				recorded = append(recorded, recording{id, data})
-			}))
-			keep(t, "histories", *recordLabel+"-"+name, recorded)
-		})
+		t.Run(name, func(t *testing.T) { recordHistory(t, name, newBedWithShortPages(t), scenario) })
 	}
+	for kind, start := range startsOf {
+		t.Run(string(kind), func(t *testing.T) { recordHistory(t, string(kind), newAttackBed(t, 1, 10), start) })
+	}
+}
+
+func recordHistory(t *testing.T, name string, b *bed, scenario func(*bed) string) {
+	first := scenario(b)
+	b.finish()
+	var recorded []recording
+	require.NoError(t, testbed.Walk(b.ctx, b.client, b.id, first, func(id string, events []*history.HistoryEvent) {
+		for _, event := range events {
+			// A sticky queue is named after its host.
+			if queue := event.GetWorkflowTaskScheduledEventAttributes().GetTaskQueue(); queue.GetKind() == enums.TASK_QUEUE_KIND_STICKY {
+				queue.Name = testbed.Identity
+			}
+		}
+		data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&history.History{Events: events})
+		require.NoError(t, err)
+		recorded = append(recorded, recording{id, data})
+	}))
+	keep(t, "histories", *recordLabel+"-"+name, recorded)
 }
