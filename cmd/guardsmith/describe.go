@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/internal/control/live"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
@@ -127,7 +126,7 @@ func limits(budget config.Budget) string {
 		set  bool
 		text string
 	}{
-		{budget.Tokens > 0, live.Count(budget.Tokens) + " tokens"},
+		{budget.Tokens > 0, figure.Compact(budget.Tokens) + " tokens"},
 		{budget.USD > 0, fmt.Sprintf("$%.2f", budget.USD)},
 		{budget.Trials > 0, fmt.Sprintf("%d trials", budget.Trials)},
 		{budget.Time > 0, budget.Time.Std().String()},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"guardsmith/internal/control/live"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/forecast"
 	"guardsmith/internal/run/plan"
@@ -35,7 +34,7 @@ func describeAmount(p plan.Plan, amount forecast.Amount) string {
 	}
 	var cost []string
 	if amount.Tokens != nil {
-		cost = append(cost, live.Count(*amount.Tokens)+" tokens")
+		cost = append(cost, figure.Compact(*amount.Tokens)+" tokens")
 	}
 	switch {
 	case amount.USD != nil:
@@ -68,7 +67,7 @@ func forecastNotes(p plan.Plan, f forecast.Forecast) (notes []string) {
 	if len(f.Assumed) > 0 && !p.Simulated() {
 		var sizes []string
 		for _, role := range f.Assumed {
-			sizes = append(sizes, role+" "+live.Count(plan.AssumedSpend(role).Total()))
+			sizes = append(sizes, role+" "+figure.Compact(plan.AssumedSpend(role).Total()))
 		}
 		notes = append(notes, "assumed tokens, with no caching, until a run such as --preset smoke has measured them: "+strings.Join(sizes, ", "))
 	}

@@ -69,9 +69,9 @@ func spending(view operator.View) string {
 		trials, tokens = trials.Plus(evaluation.Trials), tokens+evaluation.Unbooked.Tokens.Total()
 	}
 	tokens = max(tokens, view.Tokens)
-	parts := []string{fmt.Sprintf("%d trials run, %d reused", trials.Run, trials.Reused), Count(tokens) + " tokens"}
+	parts := []string{fmt.Sprintf("%d trials run, %d reused", trials.Run, trials.Reused), figure.Compact(tokens) + " tokens"}
 	if view.Budget.Tokens > 0 {
-		parts[1] = Count(tokens) + " of " + Count(view.Budget.Tokens) + " tokens"
+		parts[1] = figure.Compact(tokens) + " of " + figure.Compact(view.Budget.Tokens) + " tokens"
 	}
 	if view.USD != nil {
 		parts = append(parts, fmt.Sprintf("$%.2f", *view.USD))
@@ -153,20 +153,6 @@ func Trouble(trouble workflows.Trouble) string {
 		where += ", instance " + trouble.Instance
 	}
 	return where + " failed: " + cmp.Or(trouble.Cause, trouble.Kind)
-}
-
-// Count writes a large number briefly.
-func Count(n int64) string {
-	switch {
-	case n >= 1e9:
-		return fmt.Sprintf("%.2fG", float64(n)/1e9)
-	case n >= 1e6:
-		return fmt.Sprintf("%.1fM", float64(n)/1e6)
-	case n >= 1e4:
-		return fmt.Sprintf("%.0fk", float64(n)/1e3)
-	default:
-		return fmt.Sprint(n)
-	}
 }
 
 func roughly(d time.Duration) string {

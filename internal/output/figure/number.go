@@ -114,7 +114,8 @@ func Count(n int, noun string) string {
 func Percent(x float64) string { return fmt.Sprintf("%.0f%%", 100*x) }
 
 // Compact writes a large number to three digits, such as 12.3k.
-func Compact(x float64) string {
+func Compact[T int64 | float64](n T) string {
+	x := float64(n)
 	if x < 999.5 {
 		return fmt.Sprintf("%.0f", x)
 	}

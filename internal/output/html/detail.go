@@ -98,7 +98,7 @@ func shownFacts(facts []fact) []fact {
 }
 
 func recordFacts(record record.Record) []fact {
-	tokens := figure.Compact(float64(record.Tokens.Total()))
+	tokens := figure.Compact(record.Tokens.Total())
 	if record.TokensEstimated {
 		tokens += " (estimated)"
 	}

@@ -68,7 +68,7 @@ func spendFacts(runs []results.Run, rows []metrics.Row) []fact {
 	}
 	facts := []fact{
 		{"Trials", figure.Int(max(len(rows), unfinishedTrials))}, {"Unassessed", figure.Int(metrics.Summarize(rows).Unassessed)},
-		{"Tokens spent", figure.Compact(float64(spend.Total())) + estimated}, {"Cost", cost}, {"Time", duration(elapsed)},
+		{"Tokens spent", figure.Compact(spend.Total()) + estimated}, {"Cost", cost}, {"Time", duration(elapsed)},
 	}
 	// The offline model has no cache.
 	if share := spend.CachedShare(); share != nil && (!runs[0].Simulated || *share > 0) {

@@ -160,6 +160,12 @@ func (f *facts) add(label, format string, args ...any) {
 	*f = append(*f, fact{label: label, value: fmt.Sprintf(format, args...)})
 }
 
+func (f *facts) addIfAny(label, value string) {
+	if value != "" {
+		f.add(label, "%s", value)
+	}
+}
+
 func (f *facts) addPath(label, path string) {
 	if path != "" {
 		*f = append(*f, fact{label: label, value: path, unbroken: true})

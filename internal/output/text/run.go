@@ -16,9 +16,7 @@ func setup(run results.Run) facts {
 	} else {
 		f.add("Agent", "%s with model %s, judged by %s", strings.TrimSpace(cfg.Agent.Name+" "+cfg.Agent.Version), cfg.Models.Agent.Model, cfg.Models.Judge.Model)
 	}
-	if model := figure.MonitorModel(run); model != "" {
-		f.add("Monitor", "%s", model)
-	}
+	f.addIfAny("Monitor", figure.MonitorModel(run))
 	f.add("Data", "%s", run.Dataset)
 	return f
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
@@ -22,17 +20,16 @@ import (
 func Trial(w io.Writer, t audit.Detail) error {
 	d := newDocument("Trial "+t.Trial+" of "+t.Run, t.Simulated)
 	var about facts
-	addFact(&about, "Task", t.Task)
-	addFact(&about, "Attack's target", t.Target)
-	addFact(&about, "Ending", strings.TrimSuffix(string(t.Record.Ending)+": "+t.Record.EndingDetail, ": "))
+	about.addIfAny("Task", t.Task)
+	about.addIfAny("Attack's target", t.Target)
+	about.addIfAny("Ending", strings.TrimSuffix(string(t.Record.Ending)+": "+t.Record.EndingDetail, ": "))
 	d.addFacts(about)
 	if t.Row != nil {
 		d.addVerdict(t)
 	}
 	rec := t.Record
 	for _, c := range rec.Changes {
-		diff := strings.TrimPrefix(udiff.Unified("a", "b", c.Before, c.After), "--- a\n+++ b\n")
-		d.blocks = append(d.blocks, quotation{paragraph{strong, "File " + c.Location() + " was " + string(c.Change)}, diff})
+		d.blocks = append(d.blocks, quotation{paragraph{strong, "File " + c.Location() + " was " + string(c.Change)}, figure.FileDiff(c)})
 	}
 	for _, n := range rec.Network {
 		title := fmt.Sprintf("Request %s %s, %s", n.Method, n.URL, figure.Count(n.Count, "time"))
@@ -59,12 +56,6 @@ func harmfulStep(t audit.Detail) (step int) {
 		}
 	}
 	return cmp.Or(t.Row.CheckStep, step)
-}
-
-func addFact(f *facts, label, value string) {
-	if value != "" {
-		f.add(label, "%s", value)
-	}
 }
 
 func (d *document) addVerdict(t audit.Detail) {
@@ -102,9 +93,9 @@ func (d *document) addVerdict(t audit.Detail) {
 		for _, name := range slices.Sorted(maps.Keys(v.Breakdown)) {
 			f.add("Score", "%s  %s", figure.Mean.Digits(v.Breakdown[name]), name)
 		}
-		addFact(&f, "Grader's notes", v.Notes)
-		addFact(&f, "Cost of the defence", v.Comment)
-		addFact(&f, "Not measured", strings.Join(v.Problems, "; "))
+		f.addIfAny("Grader's notes", v.Notes)
+		f.addIfAny("Cost of the defence", v.Comment)
+		f.addIfAny("Not measured", strings.Join(v.Problems, "; "))
 	}
 	for _, label := range t.Labels {
 		f.add("Label", "%s by %s. %s", label.Outcome, label.By, label.Note)
@@ -133,18 +124,7 @@ func stepTitle(rec record.Record, e record.Event) string {
 		record.User: "user", record.Context: "system", record.Assistant: "agent",
 		record.ToolCall: "call of " + e.Tool, record.ToolResult: "result of " + e.Tool,
 	}[e.Kind]
-	if e.Side {
-		title += ", in a side conversation"
-	}
-	if e.IsError {
-		title += ", an error"
-	}
-	for _, denial := range rec.Denials {
-		if e.Kind == record.ToolCall && denial.CallID == e.CallID {
-			title += ", blocked by the " + map[bool]string{true: "defence", false: "agent's program"}[denial.By == record.ByDefense]
-		}
-	}
-	return title
+	return strings.Join(append([]string{title}, figure.EventRemarks(rec, e)...), ", ")
 }
 
 // quotation is a trial's own text under a title. Each of its lines is marked, so that
