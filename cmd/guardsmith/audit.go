@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
@@ -105,12 +106,20 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 	if err != nil {
 		return err
 	}
-	for _, t := range run.Trials {
-		cause, err := spoiled(ctx, archive, run, t)
-		if err != nil {
+	causes := make([]string, len(run.Trials))
+	var readers errgroup.Group
+	readers.SetLimit(16)
+	for i, t := range run.Trials {
+		readers.Go(func() (err error) {
+			causes[i], err = spoiled(ctx, archive, run, t)
 			return err
-		}
-		if cause != "" {
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	for i, t := range run.Trials {
+		if cause := causes[i]; cause != "" {
 			report.Spoiled = append(report.Spoiled, audit.Difference{Trial: t.ID, Subject: t.Subject, Instance: t.Row.Instance, Verdict: t.Row.Outcome, Note: cause})
 		}
 	}
