@@ -44,6 +44,8 @@ func describeAmount(p plan.Plan, amount forecast.Amount) string {
 	}
 	switch hours := amount.Hours; {
 	case hours == nil:
+	case *hours*60 < 1:
+		cost = append(cost, "under a minute")
 	case *hours < 1:
 		cost = append(cost, fmt.Sprintf("%.1f minutes", *hours*60))
 	default:
