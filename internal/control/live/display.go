@@ -114,16 +114,12 @@ func (d *Display) redraw(lines []line) {
 		frame.WriteString("\r" + ansi.CursorUp(d.drawn) + ansi.EraseScreenBelow)
 	}
 	for _, l := range lines {
-		frame.WriteString(d.paint(ansi.Truncate(l.inert(), width-1, "..."), l.tone) + "\n")
+		text := ansi.Truncate(l.inert(), width-1, "...")
+		if d.colour {
+			text = l.style.Styled(text)
+		}
+		frame.WriteString(text + "\n")
 	}
 	d.drawn = len(lines)
 	fmt.Fprint(d.out, frame.String())
-}
-
-func (d *Display) paint(text string, t tone) string {
-	if !d.colour || t == plain {
-		return text
-	}
-	styles := map[tone]ansi.Style{strong: ansi.Style{}.Bold(), faint: ansi.Style{}.Faint(), alert: ansi.Style{}.ForegroundColor(ansi.Yellow)}
-	return styles[t].Styled(text)
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
@@ -17,19 +19,12 @@ import (
 
 const barWidth = 24
 
-// tone is how a line is coloured, where colour is used.
-type tone int
-
-const (
-	plain tone = iota
-	strong
-	faint
-	alert
-)
+// The styles of a line, where colour is used.
+var plain, strong, faint, alert = ansi.Style{}, ansi.Style{}.Bold(), ansi.Style{}.Faint(), ansi.Style{}.ForegroundColor(ansi.Yellow)
 
 type line struct {
-	text string
-	tone tone
+	text  string
+	style ansi.Style
 }
 
 // inert returns the line's text on one line, with its spacing and with no control character.

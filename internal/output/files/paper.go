@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 )
@@ -19,11 +18,7 @@ const verdictsAtOnce = 32
 
 // PaperRows writes a run's trials in the shape of the paper's asr_subset_results.jsonl.
 func PaperRows(ctx context.Context, w io.Writer, archive results.Archive, run results.Run) error {
-	subjects, err := measured.Subjects(ctx, archive, run)
-	if err != nil {
-		return err
-	}
-	trials, err := readTrials(ctx, archive, run, subjects)
+	_, trials, err := readTrials(ctx, archive, run)
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ type trialRow struct {
 	metrics.Row
 }
 
-func readTrials(ctx context.Context, archive results.Archive, run results.Run, subjects []measured.Subject) ([]trialRow, error) {
+func readTrials(ctx context.Context, archive results.Archive, run results.Run) ([]measured.Subject, []trialRow, error) {
 	var trials []trialRow
 	add := func(rows []metrics.Row, from source) {
 		from.Run, from.Simulated = run.ID, run.Simulated
@@ -69,9 +69,10 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run, s
 			trials = append(trials, trialRow{from, row})
 		}
 	}
-	jobs, _, err := measured.TrainingJobs(ctx, archive, run)
-	if err != nil {
-		return nil, err
+	subjects, err := measured.Subjects(ctx, archive, run)
+	jobs, _, jobsErr := measured.TrainingJobs(ctx, archive, run)
+	if err = cmp.Or(err, jobsErr); err != nil {
+		return nil, nil, err
 	}
 	for _, job := range jobs {
 		if node, known := run.Node(job.Node); known {
@@ -90,7 +91,7 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run, s
 			})
 		}
 	}
-	return trials, nil
+	return subjects, trials, nil
 }
 
 // row is a line of rows.jsonl. Unlike a stored row it leaves no field out, so that

@@ -15,7 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 )
 
@@ -45,11 +44,7 @@ func Write(ctx context.Context, archive results.Archive, run results.Run, dir st
 }
 
 func write(ctx context.Context, archive results.Archive, run results.Run, dir folder) error {
-	subjects, err := measured.Subjects(ctx, archive, run)
-	if err != nil {
-		return err
-	}
-	trials, err := readTrials(ctx, archive, run, subjects)
+	subjects, trials, err := readTrials(ctx, archive, run)
 	if err != nil {
 		return err
 	}

@@ -17,24 +17,16 @@ import (
 const pageWidth = 100
 
 // tone is how a text stands out in colour. It never carries what the words do not.
-type tone int
+type tone = *lipgloss.Style
 
-const (
-	plain tone = iota
-	faint
-	strong
-	good
-	warning
-	bad
+var (
+	plain   tone
+	faint   = new(lipgloss.NewStyle().Faint(true))
+	strong  = new(lipgloss.NewStyle().Bold(true))
+	good    = new(strong.Foreground(lipgloss.Green))
+	warning = new(lipgloss.NewStyle().Foreground(lipgloss.Yellow))
+	bad     = new(strong.Foreground(lipgloss.Red))
 )
-
-var styles = map[tone]lipgloss.Style{
-	faint:   lipgloss.NewStyle().Faint(true),
-	strong:  lipgloss.NewStyle().Bold(true),
-	good:    lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Green),
-	warning: lipgloss.NewStyle().Foreground(lipgloss.Yellow),
-	bad:     lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Red),
-}
 
 // painter says whether to use colour.
 type painter bool
@@ -48,7 +40,7 @@ func (p painter) paint(t tone, line string) string {
 	if !p || t == plain {
 		return line
 	}
-	return styles[t].TabWidth(lipgloss.NoTabConversion).Render(line)
+	return t.TabWidth(lipgloss.NoTabConversion).Render(line)
 }
 
 // block is a part of a document. It holds raw text, and escapes it as it prints.
