@@ -21,9 +21,8 @@ import (
 )
 
 var (
-	cases = flag.String("cases", "1:1:1:2s,8:1:2:10s,8:4:10:3s,32:1:4:10s,32:8:10:8s,32:16:50:2500ms,64:8:10:10s",
-		"the searches, which run side by side, each as slots:parallel:rounds:mean trial time")
-	heldOut  = flag.Int("held-out", 0, "the length of the held-out list; SCOPE-R holds out 143 rows")
+	cases    = flag.String("cases", "8:1:2:3s,32:1:4:4s", "the searches, which run side by side, each as slots:parallel:rounds:mean trial time")
+	heldOut  = flag.Int("held-out", 143, "the length of the held-out list, by default SCOPE-R's")
 	temporal = flag.String("temporal", "temporal", "Temporal's CLI, which serves as the cluster")
 	asJSON   = flag.Bool("json", false, "print JSON")
 )
