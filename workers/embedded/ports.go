@@ -52,10 +52,24 @@ func choosePorts(frontend, ui int) (chosen ports, heldUI net.Listener, err error
 			return ports{}, nil, errors.Join(err, heldUI.Close())
 		}
 		// Each is held until all are chosen, so that none is chosen twice.
-		defer listener.Close()
+		defer closeAndReserve(listener)
 		*want.port = portOf(listener)
 	}
 	return chosen, heldUI, nil
+}
+
+// closeAndReserve leaves a listener's port in TIME_WAIT. For a minute the kernel then gives it to
+// no process that asks for any free port, while the server, which names it, can still bind it.
+func closeAndReserve(listener net.Listener) {
+	defer listener.Close()
+	dialled, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return
+	}
+	defer dialled.Close()
+	if accepted, err := listener.Accept(); err == nil {
+		accepted.Close()
+	}
 }
 
 func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
