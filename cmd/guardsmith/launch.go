@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -132,6 +133,11 @@ func (l *launch) checkMachine(ctx context.Context) error {
 		}
 	}
 	if warning := l.tools.SandboxWarning(ctx, l.inputs.Config, poolsFor(l.inputs.Plan)); warning != nil {
+		l.warn(warning)
+	}
+	// On a cluster that others use too, this process is a worker like any other.
+	pins, err := endpoint.ReadPins(l.getenv)
+	if warning := pinWarning(pins, l.inputs.Config, poolsFor(l.inputs.Plan)); err == nil && warning != nil && cluster.Outside(l.getenv) {
 		l.warn(warning)
 	}
 	return nil

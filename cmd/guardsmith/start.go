@@ -52,7 +52,7 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 	if l.runsWorkers() {
 		if err := session.startWorker(ctx, workers.Options{
 			Queue: queue, Pools: poolsFor(l.inputs.Plan), Agents: l.inputs.Agents(),
-			Store: l.archive.Store, Tools: l.tools, Drain: l.drain,
+			Store: l.archive.Store, Tools: l.tools, Drain: l.drain, Defaults: ifOffline(l.inputs.Config),
 		}); err != nil {
 			return workflows.Status{}, err
 		}

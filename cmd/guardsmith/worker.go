@@ -70,16 +70,24 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 
 // warnings lists the protections that this service lacks.
 func (s *service) warnings(ctx context.Context, pools workers.Pools) []error {
-	return slices.DeleteFunc([]error{s.checkPins(pools), s.tools.SandboxWarning(ctx, s.cfg, pools)}, func(err error) bool { return err == nil })
+	return slices.DeleteFunc([]error{pinWarning(s.pins, s.cfg, pools), s.tools.SandboxWarning(ctx, s.cfg, pools)}, func(err error) bool { return err == nil })
 }
 
-// checkPins returns a warning for a service that calls real models and pins no key.
-func (s *service) checkPins(pools workers.Pools) error {
-	if len(s.pins) > 0 || s.cfg.Offline || pools.Trial+pools.Judge+pools.Refine == 0 {
+// pinWarning returns a warning for a process that calls real models for others and pins no key.
+func pinWarning(pins endpoint.Pins, cfg config.Config, pools workers.Pools) error {
+	if len(pins) > 0 || cfg.Offline || pools.Trial+pools.Judge+pools.Refine == 0 {
 		return nil
 	}
 	return fault.Inputf("no key is pinned, so whoever can start a run can have any of this process's variables sent to any URL").
 		WithFix("set %s, like ANTHROPIC_API_KEY=https://api.anthropic.com", endpoint.PinsVariable)
+}
+
+// ifOffline returns the defaults that keep an offline process's workers from calling a real model for any run.
+func ifOffline(cfg config.Config) *config.Config {
+	if cfg.Offline {
+		return &cfg
+	}
+	return nil
 }
 
 func (s *service) start(ctx context.Context, session *session, queue string, pools workers.Pools, agents []string) error {
@@ -178,9 +186,7 @@ func (s *service) work(ctx context.Context, pools workers.Pools, configs []confi
 		logger.Warn(warning.Error(), zap.String("fix", fault.FixOf(warning)))
 	}
 	// A fleet's workers may differ, so a run must not take its models from whichever prepares it.
-	if s.cfg.Offline {
-		s.defaults = &s.cfg
-	}
+	s.defaults = ifOffline(s.cfg)
 	session, err := s.connect(ctx, nil, logger, s.metrics)
 	if errors.Is(err, cluster.ErrNoServer) {
 		return fault.Inputf("%w", err).WithFix("set TEMPORAL_ADDRESS to a cluster, or run `guardsmith serve`")

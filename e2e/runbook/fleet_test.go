@@ -17,6 +17,8 @@ import (
 	"guardsmith/internal/run/results"
 )
 
+const unpinned = "no key is pinned"
+
 // TestFleet runs the small build on a cluster that lacks the search attributes.
 // Each worker has its own workspace, and they share only the store.
 func TestFleet(t *testing.T) {
@@ -33,8 +35,8 @@ func TestFleet(t *testing.T) {
 	s.env = append(s.env, "TEMPORAL_ADDRESS="+s.address(temporalPort), "GUARDSMITH_STORE="+t.TempDir())
 	cluster := c.start("server start-dev")
 	cluster.Await("its address", func() bool { return strings.Contains(cluster.Stdout(), s.ports[temporalPort]) })
-	worker := func(pools string) *harness.Process {
-		return c.with("GUARDSMITH_WORKSPACE=" + filepath.Join(t.TempDir(), "workspace")).start("--pool " + pools)
+	worker := func(pools string, vars ...string) *harness.Process {
+		return c.with(vars...).with("GUARDSMITH_WORKSPACE=" + filepath.Join(t.TempDir(), "workspace")).start("--pool " + pools)
 	}
 
 	gate := c.gate()
@@ -49,6 +51,13 @@ func TestFleet(t *testing.T) {
 	c.awaitStatus("the missing pool", func(s status) bool { return slices.Equal(s.Unserved, []string{"guardsmith-trial-builtin"}) })
 	assert.Contains(t, c.run(`guardsmith status "$ID"`).Stdout, "no worker serves guardsmith-trial-builtin")
 
+	// An offline command in the foreground joins the fleet, and is the only worker that could take the queued trial.
+	offline := c.spawn("guardsmith eval --offline --split cheap --seed 2")
+	c.awaitStatus("its refusal", func(s status) bool { return len(s.Troubles) > 0 && strings.Contains(s.Troubles[0].Cause, "--offline") })
+	assert.NotContains(t, offline.Wait().Expect(0).Stderr, unpinned)
+	assert.Zero(t, gate.paidOnce())
+	c.run("guardsmith retry")
+
 	gate.hold(anyone)
 	drained := worker("trial")
 	gate.awaitHeld()
@@ -56,14 +65,16 @@ func TestFleet(t *testing.T) {
 	drained.Await("the drain", func() bool { return strings.Contains(drained.Stderr(), "Letting running trials finish") })
 	gate.open()
 	finished := trialsLogged(t, drained.Wait().Expect(0).Stderr)
+	assert.Contains(t, drained.Stderr(), unpinned)
 	require.Len(t, finished, 1, "it finishes its trial, and takes no other")
 	assert.Equal(t, c.id, finished[0].Search)
 	assert.Equal(t, "n0-full", finished[0].Job)
 	assert.NotEmpty(t, finished[0].Instance)
 	assert.NotEmpty(t, finished[0].Trial)
 
-	worker("trial")
+	pinned := worker("trial", "GUARDSMITH_KEY_PINS=ANTHROPIC_API_KEY="+s.model.URL)
 	final := c.finish()
+	assert.NotContains(t, pinned.Stderr(), unpinned)
 	require.NotNil(t, final.Best)
 	assert.Equal(t, final.Trials.Run, gate.paidOnce())
 	assert.NotContains(t, c.spawn(`temporal workflow describe --workflow-id "$ID"`).Wait().Expect(0).Stdout, "GuardsmithPhase")
@@ -74,7 +85,7 @@ func TestFleet(t *testing.T) {
 		return listed.Code == 0, listed.Stderr
 	})
 	indexed := s.console(t, "indexed")
-	indexed.run("--detach")
+	assert.Contains(t, indexed.run("--jobs 1").Stderr, unpinned)
 	assert.Equal(t, results.Trials{Reused: final.Trials.Run}, indexed.finish().Trials)
 	indexed.awaitOutput("workflow list", indexed.id)
 }

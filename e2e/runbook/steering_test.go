@@ -31,7 +31,10 @@ func testSteering(c console, cli cli, seed int) {
 		c.run(cli.query)
 	}
 	waitingOnOtherThan := func(instance string) func(status) bool {
-		return func(s status) bool { return s.Phase == results.PhaseWaiting && s.Troubles[0].Instance != instance }
+		return func(s status) bool {
+			// A status that no worker answered for in time is the stored one, which has no troubles.
+			return s.Phase == results.PhaseWaiting && len(s.Troubles) > 0 && s.Troubles[0].Instance != instance
+		}
 	}
 
 	gate.hold(anyone)
@@ -47,7 +50,7 @@ func testSteering(c console, cli cli, seed int) {
 
 	assert.EqualValues(t, 100_000_000, paused.Budget.Tokens)
 	c.run(cli.budget)
-	assert.EqualValues(t, 500_000_000, c.status().Budget.Tokens)
+	c.awaitStatus("the raised budget", func(s status) bool { return s.Budget.Tokens == 500_000_000 })
 	if cli == ourCLI {
 		assert.Contains(t, c.start(cli.budget, "--tokens 5").Wait().Expect(2).Stderr, "can only be raised")
 		assert.Contains(t, c.with("INSTANCE=typo").start("guardsmith skip").Wait().Expect(2).Stderr, `no instance "typo"`)
@@ -57,7 +60,7 @@ func testSteering(c console, cli cli, seed int) {
 	signal(c, "resume")
 	trouble := c.awaitStatus("the refused key", waitingOnOtherThan("")).Troubles[0]
 	assert.Equal(t, workflows.TroubleBlocked, trouble.Kind)
-	assert.Contains(t, trouble.Fix, "ANTHROPIC_API_KEY")
+	assert.Regexp(t, "To do .*ANTHROPIC_API_KEY.*restart each worker.*; then `guardsmith retry", c.run(ourCLI.query).Stdout)
 	assert.Contains(t, c.run(cli.query).Stdout, "invalid x-api-key")
 	assert.Contains(t, c.run("workflow metadata").Stdout, "**To do:**")
 
