@@ -32,6 +32,8 @@ type storeCheck struct {
 
 func TestADamagedWorkspaceIsRepairedAndKeepsItsTree(t *testing.T) {
 	m, model := withModel(t)
+	assert.Contains(t, m.Run("store", "check", "--store", "misspelt").Expect(2).Stderr, "nothing was checked")
+	assert.Contains(t, m.Run("budget", "--usd", "NaN").Expect(2).Stderr, "an amount in dollars")
 	before := search(m, 0, "--preset", "smoke")
 	requests := len(model.Requests())
 	m.Run("store", "check").Expect(0)
@@ -104,9 +106,16 @@ func TestServeGivesItsSettingsToASearchFromTemporalsTools(t *testing.T) {
 	refused := m.Run("search", "--no-workers", "--preset", "smoke", "--agent", "builtin", "--model", "a-real-model", "--id", "real").Expect(3)
 	assert.Contains(t, refused.Stderr, "--offline")
 	assert.Empty(t, model.Requests())
-	offline.Kill()
+	assert.Contains(t, m.Run("budget", "offline", "--tokens", "5").Expect(2).Stderr, "with a larger limit")
 
-	_, temporal = serve("--agent", "builtin", "--model", "simulated-own", "--judge-model", "simulated-judge")
+	watcher := m.Start("status", "real", "--watch")
+	watcher.Await("its first line", func() bool { return watcher.Stderr() != "" })
+	offline.Kill()
+	assert.Contains(t, watcher.Wait().Expect(3).Stderr, "real has not finished")
+	assert.NotContains(t, offline.Stderr(), "no key is pinned")
+
+	online, temporal := serve("--agent", "builtin", "--model", "simulated-own", "--judge-model", "simulated-judge")
+	online.Await("its warning", func() bool { return strings.Contains(online.Stderr(), "no key is pinned") })
 	run(temporal, "defaults", map[string]any{})
 	run(temporal, "named", map[string]any{"model": "simulated-named"})
 	models := map[string]bool{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -27,7 +28,10 @@ func (a *app) budgetCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			raise.Time = config.Duration(length)
-			return a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
+			if math.IsNaN(raise.USD) || math.IsInf(raise.USD, 0) {
+				return fault.Inputf("--usd is %v", raise.USD).WithFix("give an amount in dollars, such as 250")
+			}
+			err := a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
 				ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 				defer cancel()
 				now, err := run.Raise(ctx, raise)
@@ -39,6 +43,10 @@ func (a *app) budgetCommand() *cobra.Command {
 				}
 				return a.printLimits(run.ID, now)
 			})
+			if errors.Is(err, operator.ErrNotRunning) {
+				return fault.Inputf("%s", err.Error()).WithFix("to continue a run that has ended, run the command that began it with a larger limit, such as --budget-tokens")
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()

@@ -42,6 +42,9 @@ other objects. It spends nothing, and runs may go on meanwhile.`,
 		if err != nil {
 			return err
 		}
+		if report.Checked == 0 {
+			return fault.Inputf("the store is empty, so nothing was checked").WithFix("name the one that your runs use with --store or --workspace")
+		}
 		if len(report.Damaged) > 0 && !*repairing {
 			err = fault.New(fault.Blocked, "the store has %s", figure.Count(len(report.Damaged), "damaged or missing object")).
 				WithFix("restore them from a backup, or run `guardsmith store check --repair`")
