@@ -126,8 +126,7 @@ func (at *attempt) end(ctx context.Context, err, abandonedFor error) error {
 	case temporal.IsCanceledError(context.Cause(ctx)):
 		return temporal.NewCanceledError()
 	default:
-		return temporal.NewApplicationErrorWithOptions(abandonedFor.Error(), FailurePassing,
-			temporal.ApplicationErrorOptions{NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign})
+		return handBack(abandonedFor)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/config"
 	"guardsmith/internal/control/roster"
@@ -89,8 +88,7 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult
 			a.noteTermination(ctx)
 			return WatchResult{}, ctx.Err()
 		case <-activity.GetWorkerStopChannel(ctx):
-			return WatchResult{}, temporal.NewApplicationErrorWithOptions(errHandedBack.Error(), FailurePassing,
-				temporal.ApplicationErrorOptions{NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign})
+			return WatchResult{}, handBack(errHandedBack)
 		case <-time.After(lookEvery):
 		}
 	}
