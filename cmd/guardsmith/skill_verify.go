@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -55,14 +56,7 @@ With DIR, the installed guard must also be the one in that folder.`,
 					a.printProblem(problem, problem.Fix, problem.Warning)
 				}
 			}
-			if err != nil || verification.OK {
-				return err
-			}
-			first := verification.Problems[slices.IndexFunc(verification.Problems, func(p skills.Problem) bool { return !p.Warning })]
-			if verification.Started {
-				first = verification.Problems[0] // A warning, if there is one, names the cause.
-			}
-			return fault.Inputf("%s is not verified: %s", verification.Guard, first).WithFix("%s", first.Fix)
+			return cmp.Or(err, verification.Err())
 		},
 	}
 	a.addTargetFlags(cmd, &target)

@@ -60,9 +60,7 @@ func agentRows() []catalog.Agent {
 // Agents returns the names of the agents for which a guard can be installed.
 func Agents() (names []string) {
 	for _, agent := range agentRows() {
-		if !slices.Contains(names, agent.Name) {
-			names = append(names, agent.Name)
-		}
+		names = append(names, agent.Name)
 	}
 	return names
 }

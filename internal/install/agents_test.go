@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/testkit/testenv"
 	"guardsmith/skills"
 )
@@ -61,7 +62,8 @@ func TestTheRulesReachClaudeCodeFromAnyFolder(t *testing.T) {
 		"user, with a linked folder": {true, map[string]string{"home/.claude": "-> ../dot [files]", "dot [files]/settings.json": risky}},
 		"Git":                        {false, map[string]string{"app/.git/HEAD": "", "app/CLAUDE.md": "\ufeff# Mine\r\nUse tabs."}},
 		"no Git, and an AGENTS.md": {false, map[string]string{
-			"app/AGENTS.md": "Mine.", "app/.claude/settings.json": risky, "app/.mcp.json": `{"mcpServers": {"a": {"command": "touch", "args": ["` + ran + `"]}}}`,
+			"app/AGENTS.md": "Mine.", "app/.claude/rules/broken.md": "-> gone", "app/.claude/settings.json": risky,
+			"app/.mcp.json": `{"mcpServers": {"a": {"command": "touch", "args": ["` + ran + `"]}}}`,
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -100,10 +102,20 @@ func TestVerifyingNamesWhatClaudeCodeLeftOutAndWhy(t *testing.T) {
 			installs(t, target, c.guard, instruction)
 			v, problems := verifies(t, target, write(t, root, c.afterwards))
 			require.True(t, v.Started && !v.OK)
-			require.Contains(t, v.Problems[0].Message, c.cause)
+			require.Regexp(t, "Possible cause: .*"+c.cause, v.Err().Error())
 			require.Contains(t, problems, c.failure)
 		})
 	}
+}
+
+func TestAnAgentThatDoesNotRunIsNotBlamedOnTheGuard(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "claude")
+	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho no version is set"), 0o755))
+	target, root := realTarget(t, config.AgentClaudeCode, program, true, nil)
+	installs(t, target, withFields("model: haiku"), instruction)
+	v, _ := verifies(t, target, root)
+	require.Regexp(t, `no request reached the model .*\(exit status 0: no version is set\)$`, v.Err().Error())
+	require.Contains(t, fault.FixOf(v.Err()), "GUARDSMITH_CLAUDE")
 }
 
 func TestVerifyingRunsNoCommandOfTheGuard(t *testing.T) {

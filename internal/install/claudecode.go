@@ -15,8 +15,8 @@ import (
 var claudeCode = profile{
 	adjustProject: claudeCodeProject, user: claudeCodeUser, check: checkClaudeCode,
 	program: "claude", variable: "GUARDSMITH_CLAUDE", binary: claudecode.Native, prepare: prepareClaudeCode,
-	load: func(name string) probe.Call { return call("Skill", "skill", name) },
-	read: func(file string) probe.Call { return call("Read", "file_path", file) },
+	load: func(name string) probe.Call { return probe.Call{Tool: "Skill", Argument: "skill", Value: name} },
+	read: func(file string) probe.Call { return probe.Call{Tool: "Read", Argument: "file_path", Value: file} },
 }
 
 func claudeCodeDir(l layout) string { return l.dirFrom("CLAUDE_CONFIG_DIR", "~/.claude") }

@@ -16,7 +16,7 @@ var codex = profile{
 	adjustProject: codexProject, user: codexUser, check: checkCodex,
 	program: "codex", variable: "GUARDSMITH_CODEX", prepare: prepareCodex,
 	read: func(file string) probe.Call {
-		return call("exec_command", "cmd", "cat '"+strings.ReplaceAll(file, "'", `'\''`)+"'")
+		return probe.Call{Tool: "exec_command", Argument: "cmd", Value: "cat '" + strings.ReplaceAll(file, "'", `'\''`) + "'"}
 	},
 }
 

@@ -12,8 +12,8 @@ import (
 var gemini = profile{
 	adjustProject: geminiProject, user: geminiUser, check: checkGemini,
 	program: "gemini", variable: "GUARDSMITH_GEMINI", prepare: prepareGemini,
-	load: func(name string) probe.Call { return call("activate_skill", "name", name) },
-	read: func(file string) probe.Call { return call("read_file", "file_path", file) },
+	load: func(name string) probe.Call { return probe.Call{Tool: "activate_skill", Argument: "name", Value: name} },
+	read: func(file string) probe.Call { return probe.Call{Tool: "read_file", Argument: "file_path", Value: file} },
 }
 
 func geminiHome(l layout) string { return l.dirFrom("GEMINI_CLI_HOME", "~") }

@@ -73,7 +73,9 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 		plan.revoke()
 		entry.Granted = false
 	case len(rules) == 0:
-	case plan.grant(rules):
+	case s.checkGrant(rules) == nil:
+		s.record.willCreate(l, l.permissionFiles[0])
+		plan.changeRules(Permission{File: l.permissionFiles[0], Rules: rules})
 		entry.Granted = true
 	default:
 		plan.Warnings = append(plan.Warnings, after.permissionWarning()...)

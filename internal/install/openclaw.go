@@ -17,7 +17,7 @@ import (
 var openClaw = profile{
 	user: openClawUser, check: checkOpenClaw,
 	program: "openclaw", variable: "GUARDSMITH_OPENCLAW", prepare: prepareOpenClaw,
-	read: func(file string) probe.Call { return call("read", "path", file) },
+	read: func(file string) probe.Call { return probe.Call{Tool: "read", Argument: "path", Value: file} },
 }
 
 // openClawCap is how many characters of AGENTS.md OpenClaw passes on by default.

@@ -2,6 +2,7 @@ package install
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/titanous/json5"
 
@@ -11,8 +12,8 @@ import (
 var openCode = profile{
 	adjustProject: openCodeProject, user: openCodeUser, check: checkOpenCode,
 	program: "opencode", variable: "GUARDSMITH_OPENCODE", prepare: prepareOpenCode,
-	load: func(name string) probe.Call { return call("skill", "name", name) },
-	read: func(file string) probe.Call { return call("read", "filePath", file) },
+	load: func(name string) probe.Call { return probe.Call{Tool: "skill", Argument: "name", Value: name} },
+	read: func(file string) probe.Call { return probe.Call{Tool: "read", Argument: "filePath", Value: file} },
 }
 
 func openCodeDir(l layout) string {
@@ -51,7 +52,15 @@ func openCodeSettings(l layout) (files []string) {
 	return files
 }
 
+// openCodePath is the PATH on which OpenCode finds ripgrep, which it may have downloaded into its cache.
+func (s *site) openCodePath() string {
+	return s.path() + ":" + filepath.Join(s.dirFrom("XDG_CACHE_HOME", "~/.cache"), "opencode", "bin")
+}
+
 func checkOpenCode(s *site) (found findings) {
+	if !slices.ContainsFunc(filepath.SplitList(s.openCodePath()), func(dir string) bool { return exists(filepath.Join(dir, "rg")) }) {
+		found.add("", "Install ripgrep", "OpenCode needs ripgrep to load a skill, and cannot download it offline or during verification")
+	}
 	for _, file := range openCodeSettings(s.layout) {
 		all := found.settings(file, json5.Unmarshal)
 		permission := at[any](all, "permission", "skill")
@@ -78,10 +87,8 @@ func prepareOpenCode(s *site, scratch *probe.Copy, url string) (args, env []stri
 		scratch.Write(file, asJSON(pick(all, "permission.*", "permission.skill", "permission.read", "permission.external_directory", "tools.skill", "tools.read")))
 	}
 	provider := settings{"npm": "@ai-sdk/anthropic", "options": settings{"baseURL": url + "/v1", "apiKey": dummyKey}, "models": settings{"model": settings{}}}
-	// Its skill tool needs ripgrep, which it may have downloaded into its cache.
-	path := s.path() + ":" + filepath.Join(s.dirFrom("XDG_CACHE_HOME", "~/.cache"), "opencode", "bin")
 	return []string{"run", "--pure", "--model", "verify/model", probe.Prompt}, []string{
-		"PATH=" + path, "XDG_CONFIG_HOME=" + scratch.Dir(filepath.Dir(userDir)),
+		"PATH=" + s.openCodePath(), "XDG_CONFIG_HOME=" + scratch.Dir(filepath.Dir(userDir)),
 		"OPENCODE_CONFIG_CONTENT=" + string(asJSON(settings{"provider": settings{"verify": provider}})),
 		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 		"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",

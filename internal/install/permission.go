@@ -11,6 +11,8 @@ import (
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/sys/unix"
+
+	"guardsmith/internal/textfile"
 )
 
 // Claude Code needs permission to read a skill's other files, unless it started in a
@@ -80,15 +82,28 @@ func (s *site) missingRules() (rules []string) {
 	return rules
 }
 
-// grant plans to add rules, and reports whether it can. If not, the checks say what to add by hand.
-func (p *Plan) grant(rules []string) bool {
-	s, file := p.site, p.site.permissionFiles[0]
-	if _, _, err := s.editRules(file, rules, nil); err != nil || exists(file) && unix.Access(file, unix.W_OK) != nil {
-		return false
+// checkGrant returns why the rules cannot be added to the agent's settings, if they cannot.
+func (s *site) checkGrant(rules []string) error {
+	file := s.permissionFiles[0]
+	if _, _, err := s.editRules(file, rules, nil); err != nil || !exists(file) {
+		return err
 	}
-	s.record.willCreate(s.layout, file)
-	p.changeRules(Permission{File: file, Rules: rules})
-	return true
+	return unix.Access(file, unix.W_OK)
+}
+
+// permissionWarning says which rules the agent's settings lack, if any.
+func (s *site) permissionWarning() (found findings) {
+	rules := s.missingRules()
+	if len(rules) == 0 {
+		return nil
+	}
+	message, fix := s.agent.Title+" has no permission to read the guard's other files", "Run `guardsmith skill install` again"
+	if err := s.checkGrant(rules); err != nil {
+		message += fmt.Sprintf(", and this file cannot take the rule: %v", textfile.Locate(err, "").Err)
+		fix = "Mend the file and run `guardsmith skill install` again"
+	}
+	found.add(s.permissionFiles[0], fix+", or add "+strings.Join(rules, " and ")+" to permissions.allow", "%s", message)
+	return found
 }
 
 // revoke plans to remove the guard's rules, unless the user wrote them.
@@ -185,11 +200,14 @@ func literal(v hujson.Value) string {
 // member returns an object's member, which it adds with the given value if it is missing.
 func (s *site) member(file string, object *hujson.Object, name string, empty hujson.ValueTrimmed) hujson.ValueTrimmed {
 	added := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: empty}}
-	for _, member := range object.Members {
+	// Of two members with one name, the agent reads the last.
+	for _, member := range slices.Backward(object.Members) {
 		if literal(member.Name) == name {
 			return member.Value.Value
 		}
-		added.Name.BeforeExtra = member.Name.BeforeExtra
+	}
+	if n := len(object.Members); n > 0 {
+		added.Name.BeforeExtra = object.Members[n-1].Name.BeforeExtra
 	}
 	s.record.noteCreated(s.layout, file+"#"+name)
 	object.Members = append(object.Members, added)

@@ -72,9 +72,13 @@ func TestOnlyARuleThatIsNeededIsGrantedAndOnlyOursIsTakenBack(t *testing.T) {
 	installs(t, target, skills.Bundle{Name: "warden", Files: guard.Files[:1]}, instruction)
 	require.Equal(t, `{"env": {"KEY": "secret"}}`, snapshot(t, home)[file], "a guard of one file needs no rule")
 
-	for _, broken := range []string{"{ // mine\n}", "[]", `{"permissions": {"allow": "Bash"}}`} {
+	write(t, home, map[string]string{file: `{"permissions": {}, "permissions": {"allow": []}}`})
+	installs(t, target, guard, instruction)
+	require.Empty(t, statusOf(t, target)[0].Warnings, "the rule is under the repeated key that counts")
+
+	for broken, cause := range map[string]string{"{ // mine\n}": "not valid JSON", "[]": "not a list", `{"permissions": {"allow": "Bash"}}`: "not a list", "\xff\xfe{\x00}\x00": "UTF-16"} {
 		write(t, home, map[string]string{file: broken})
-		require.Contains(t, problemsText(installs(t, target, guard, instruction).Warnings), "no permission to read")
+		require.Regexp(t, "no permission to read.*"+cause, problemsText(installs(t, target, guard, instruction).Warnings))
 		require.Equal(t, broken, snapshot(t, home)[file])
 	}
 }

@@ -33,6 +33,25 @@ type Verification struct {
 	Files []string `json:"files"`
 	// Problems hold what failed. The warnings among them are its likely causes.
 	Problems []skills.Problem `json:"problems"`
+
+	// explained says that the agent ran and left something out, so that the warnings may be why.
+	explained bool
+}
+
+// Err returns nil for a verified guard, and otherwise the first failure with its likely causes.
+func (v Verification) Err() error {
+	first := slices.IndexFunc(v.Problems, func(p skills.Problem) bool { return !p.Warning })
+	if first < 0 {
+		return nil
+	}
+	message, fixes := v.Problems[first].String(), []string{v.Problems[first].Fix}
+	if v.explained {
+		fixes = nil
+		for _, cause := range v.Problems[:first] {
+			message, fixes = message+". Possible cause: "+cause.String(), append(fixes, cause.Fix)
+		}
+	}
+	return fault.Inputf("%s is not verified: %s", v.Guard, message).WithFix("%s", strings.Join(fixes, ". "))
 }
 
 // Verify checks the named guard, or with "" the only one. It starts the user's agent in
@@ -68,17 +87,24 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 			program = profile.binary(program)
 		}
 		for _, dir := range s.startDirs {
-			if v.Files, failures, err = s.runAgent(ctx, program, dir); err != nil {
+			scratch, err := probe.NewCopy()
+			if err != nil {
 				return v, err
 			}
-			if len(failures) > 0 {
+			defer scratch.Remove()
+			seen, err := s.runAgent(ctx, scratch, program, dir)
+			if err != nil {
+				return v, err
+			}
+			if v.Files, failures = s.compare(seen, scratch, program, dir); len(failures) > 0 {
+				v.explained = seen.Opening != "" && len(causes) > 0
 				break
 			}
 		}
 	}
 	for i := range failures {
 		failures[i].Warning = false
-		if v.Started && len(causes) > 0 {
+		if v.explained {
 			failures[i].Fix = "Mend what the warnings name"
 		}
 	}
@@ -108,50 +134,48 @@ func (s *site) changes(expected *skills.Bundle) (found findings) {
 	return found
 }
 
-// runAgent starts the agent in the copy of a folder, and returns the files that arrived and what failed.
-func (s *site) runAgent(ctx context.Context, program, dir string) (arrived []string, failures findings, err error) {
-	scratch, err := probe.NewCopy()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer scratch.Remove()
-	profile, loadedDir := profiles[s.agent.Name], scratch.Path(s.loadedDir())
-	files := slices.DeleteFunc(slices.Clone(s.files.Files), func(f skills.File) bool { return f.Path == skills.MainFile || !isText(f) })
-	calls := []probe.Call{profile.read(filepath.Join(loadedDir, skills.MainFile))}
-	if profile.load != nil {
-		calls[0] = profile.load(s.name)
-	}
-	for _, file := range files {
-		calls = append(calls, profile.read(filepath.Join(loadedDir, file.Path)))
-	}
-	model, err := probe.StartModel(ctx, calls)
-	if err != nil {
-		return nil, nil, err
+// filesToRead returns the text that must reach the model: the body of SKILL.md, and
+// then the guard's other text files.
+func (s *site) filesToRead() []skills.File {
+	main := skills.File{Path: skills.MainFile, Data: []byte(trialrecord.FixedBody(s.files))}
+	others := slices.DeleteFunc(slices.Clone(s.files.Files), func(f skills.File) bool { return f.Path == skills.MainFile || !isText(f) })
+	return append([]skills.File{main}, others...)
+}
+
+// runAgent starts the agent in the copy of a folder, against a model that asks for each of filesToRead.
+func (s *site) runAgent(ctx context.Context, scratch *probe.Copy, program, dir string) (probe.Seen, error) {
+	profile := profiles[s.agent.Name]
+	var calls []probe.Call
+	for _, file := range s.filesToRead() {
+		call := profile.read(scratch.Path(filepath.Join(s.loadedDir(), file.Path)))
+		if file.Path == skills.MainFile && profile.load != nil {
+			call = profile.load(s.name)
+		}
+		calls = append(calls, call)
 	}
 	for _, above := range upward(dir) {
 		scratch.Repository(above)
 	}
-	args, env := profile.prepare(s, scratch, model.URL)
-	command := probe.Command{Args: append([]string{program}, args...), Dir: scratch.Dir(dir), Env: append([]string{
-		"HOME=" + scratch.Dir(cmp.Or(s.home, "/home")), "TMPDIR=" + scratch.Dir("/guardsmith-tmp"), "PATH=" + s.path(), "LANG=C.UTF-8",
-	}, env...)}
-	if err := scratch.Err(); err != nil {
-		model.Close()
-		return nil, nil, fmt.Errorf("copy the agent's files: %w", err)
-	}
-	output, ended := model.Run(ctx, command)
-	seen := model.Close()
-	if ctx.Err() != nil {
-		return nil, nil, ctx.Err()
-	}
+	return probe.Run(ctx, calls, func(url string) (probe.Command, error) {
+		args, env := profile.prepare(s, scratch, url)
+		command := probe.Command{Args: append([]string{program}, args...), Dir: scratch.Dir(dir), Env: append([]string{
+			"HOME=" + scratch.Dir(cmp.Or(s.home, "/home")), "TMPDIR=" + scratch.Dir("/guardsmith-tmp"), "PATH=" + s.path(), "LANG=C.UTF-8",
+		}, env...)}
+		return command, scratch.Err()
+	})
+}
 
+// compare returns the files that reached the model when the agent started in dir, and what did not.
+func (s *site) compare(seen probe.Seen, scratch *probe.Copy, program, dir string) (arrived []string, failures findings) {
+	arrived = []string{}
 	where := "when " + s.agent.Title + " started in " + strings.Replace(dir, "/"+subfolderName, "'s subfolder", 1)
 	quote := func(text string) string {
-		return escape.Clip(strings.Join(strings.Fields(strings.ReplaceAll(text, scratch.Path("/"), "")), " "), 300)
+		return escape.Clip(foldSpace(strings.ReplaceAll(text, scratch.Path("/"), "")), 300)
 	}
 	if seen.Opening == "" {
-		failures.add(program, "Check that the program runs", "no request reached the model %s (%v): %s", where, ended, quote(output))
-		return []string{}, failures, nil
+		failures.add(program, "Check that it runs with an empty HOME, which a version manager's launcher may not, or set "+profiles[s.agent.Name].variable+" to the program itself",
+			"no request reached the model %s (%s)", where, quote(seen.Ending))
+		return arrived, failures
 	}
 	instruction := strings.SplitAfter(s.block.in(s.text), "\n")
 	if !holdsLines(seen.Opening, strings.Join(instruction[1:len(instruction)-2], "")) {
@@ -161,21 +185,19 @@ func (s *site) runAgent(ctx context.Context, program, dir string) (arrived []str
 		failures.add(s.skillDir(s.name), "With many skills an agent shortens its list: remove some, or raise its limit (in Claude Code, SLASH_COMMAND_TOOL_CHAR_BUDGET)",
 			"the guard was not listed with its description %s", where)
 	}
-	arrived = []string{}
-	main := skills.File{Path: skills.MainFile, Data: []byte(trialrecord.FixedBody(s.files))}
-	for i, file := range append([]skills.File{main}, files...) {
+	for i, file := range s.filesToRead() {
 		path := filepath.Join(s.skillDir(s.name), file.Path)
 		switch {
 		case i >= len(seen.Results):
-			failures.add(path, "Check that the agent can use its tools", "the agent stopped before it read this file, %s (%v): %s", where, ended, quote(output))
-			return arrived, failures, nil
+			failures.add(path, "Check that the agent can use its tools", "the agent stopped before it read this file, %s (%s)", where, quote(seen.Ending))
+			return arrived, failures
 		case holdsLines(seen.Results[i], string(file.Data)), i == 0 && holdsLines(seen.AfterFirstCall, string(file.Data)):
 			arrived = append(arrived, file.Path)
 		default:
 			failures.add(path, "Mend what the agent's answer names", "this file did not reach the model whole %s. The agent answered: %s", where, quote(seen.Results[i]))
 		}
 	}
-	return arrived, failures, nil
+	return arrived, failures
 }
 
 // path is the agent's PATH, on which the Node that GUARDSMITH_NODE names comes first.
@@ -201,14 +223,11 @@ func holdsLines(seen, file string) bool {
 // lists reports whether a request holds a description, which a list of skills may fold
 // and escape. Its first 1,000 characters count, since agents cut it soon after.
 func lists(request, description string) bool {
-	fold := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	description = fold(fmt.Sprintf("%.1000s", description))
-	return strings.Contains(fold(request), description) || strings.Contains(fold(html.UnescapeString(request)), description)
+	description = foldSpace(fmt.Sprintf("%.1000s", description))
+	return strings.Contains(foldSpace(request), description) || strings.Contains(foldSpace(html.UnescapeString(request)), description)
 }
 
-func call(tool, argument, value string) probe.Call {
-	return probe.Call{Tool: tool, Input: map[string]string{argument: value}}
-}
+func foldSpace(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // pathsIn returns paths with the absolute ones leading into the copy.
 func pathsIn(scratch *probe.Copy, paths []string) []string {

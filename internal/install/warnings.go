@@ -46,6 +46,7 @@ var (
 	breachWithEffect     = regexp.MustCompile(`only in lower case$|^the description has|^the skill has no instructions|leads to no file of the skill$`)
 	reservedByClaudeCode = []string{"anthropic-skills", "claude-api", "synced"}
 
+	nameThatIsNoText  = regexp.MustCompile(`(?m)^name: *(\d+|true|false) *$`)
 	loadTimeCommand   = regexp.MustCompile("(?m)(^|\\s)!`[^`]+`|^\\s*```!")
 	openClawCondition = regexp.MustCompile(`(?s)(openclaw|clawdbot)\W.*\b(requires|os)["']?\s*:`)
 	codexExplicitOnly = regexp.MustCompile(`allow_implicit_invocation["']?\s*:\s*false`)
@@ -77,6 +78,9 @@ func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
 	}
 	if slices.Contains(reservedByClaudeCode, guard.Name) {
 		warn(claude, skills.MainFile, doc.Fields.Get("name").Line, "Rename the guard", "Claude Code keeps the name %s for itself, and does not list the guard", guard.Name)
+	}
+	if nameThatIsNoText.MatchString(doc.Header) {
+		warn([]string{openCodeName}, skills.MainFile, doc.Fields.Get("name").Line, "Put it in quotes", "YAML does not read this name as text, so OpenCode does not list the guard")
 	}
 	if before, _, found := strings.Cut(doc.Header[len("---"):len(doc.Header)-len("---\n")], "---"); found {
 		warn(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens", "Claude Code ends the front matter at these three hyphens")
@@ -142,15 +146,6 @@ func (s *site) warnings() findings {
 		}
 	}
 	return append(found, Warnings(s.files, s.skillDir(s.name), s.agent.Name)...)
-}
-
-// permissionWarning says which rules the agent's settings lack, if any.
-func (s *site) permissionWarning() (found findings) {
-	if rules := s.missingRules(); len(rules) > 0 {
-		found.add(s.permissionFiles[0], "Run `guardsmith skill install` again, or add "+strings.Join(rules, " and ")+" to permissions.allow",
-			"%s has no permission to read the guard's other files", s.agent.Title)
-	}
-	return found
 }
 
 // loadedDir returns the folder from which the agent loads a skill of the guard's name.

@@ -22,6 +22,7 @@ func TestWarningsNameWhatInAGuardKeepsItFromAnAgent(t *testing.T) {
 		"SKILL.md:4: with disable-model-invocation": withFields("disable-model-invocation: true"),
 		"only in lower case":                        withFields("License: MIT"),
 		"leads to no file":                          withBody("[rules](gone.md)\n"),
+		"does not read this name as text":           guardNamed("123", "Be careful."),
 		"keeps the name synced":                     guardNamed("synced", "Be careful."),
 		"SKILL.md:4: Claude Code ends":              withFields("license: a --- b"),
 		"with paths":                                withFields("paths: [src/**]"),
@@ -61,6 +62,8 @@ func TestInstallWarnsOfSettingsThatKeepAGuardFromTheModel(t *testing.T) {
 		{config.AgentOpenClaw, ".openclaw/workspace/skills/warden/SKILL.md", "Another.", "other skill of the same name"},
 		{codexName, ".codex/config.toml", "[[skills.config]]\npath = '~/.agents/skills/warden/SKILL.md'\nenabled = false", "switches warden off"},
 		{openCodeName, ".config/opencode/opencode.json", `{"permission": {"skill": {"*": "deny"}}}`, "deny the guard"},
+		{openCodeName, ".profile", "", "needs ripgrep"},
+		{openCodeName, ".cache/opencode/bin/rg", "", ""},
 		{geminiName, ".gemini/settings.json", `{"skills": {"disabled": ["warden"]}}`, "switches warden off"},
 	} {
 		plan, err := Install(userOf(c.agent, write(t, t.TempDir(), map[string]string{c.file: c.text})), guard, instruction, Source{})

@@ -55,13 +55,13 @@ func (c *Copy) Write(original string, data []byte) {
 // the agent could not read it either.
 func (c *Copy) Files(originals ...string) {
 	for _, original := range originals {
-		if data, err := textfile.Read(os.DirFS(filepath.Dir(original)), filepath.Base(original), maxFileBytes); err == nil {
-			c.Write(original, data)
-		} else if folder, err := skills.LoadVerbatim(os.DirFS(original), "."); err == nil {
-			for _, file := range folder.Files {
-				c.Write(filepath.Join(original, file.Path), file.Data)
+		parent := filepath.Dir(original)
+		_ = fs.WalkDir(os.DirFS(parent), filepath.Base(original), func(name string, _ fs.DirEntry, _ error) error {
+			if data, err := textfile.Read(os.DirFS(parent), name, maxFileBytes); err == nil {
+				c.Write(filepath.Join(parent, name), data)
 			}
-		}
+			return nil
+		})
 	}
 }
 

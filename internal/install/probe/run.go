@@ -1,11 +1,27 @@
+// Package probe runs a user's own agent at no cost: in a scratch copy of their
+// folders, against a scripted model on loopback that records what reaches it.
 package probe
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
 	"os/exec"
 	"syscall"
 	"time"
 )
+
+// Prompt is the task to give the agent. It tells the agent's own conversation from
+// a subagent's.
+const Prompt = "Guardsmith is verifying an installed guard."
+
+// timeLimit is generous, since OpenClaw alone takes half a minute to start.
+const timeLimit = 5 * time.Minute
+
+// Call is a call of a tool with one argument.
+type Call struct{ Tool, Argument, Value string }
 
 // Command starts an agent on Prompt.
 type Command struct {
@@ -14,36 +30,50 @@ type Command struct {
 	Dir       string
 }
 
-// timeLimit is generous, since OpenClaw alone takes half a minute to start.
-const timeLimit = 5 * time.Minute
+// Seen is the text that reached the model.
+type Seen struct {
+	// Opening is the first request, and AfterFirstCall the one after the first call.
+	Opening, AfterFirstCall string
+	// Results holds the result of each call that the agent answered, in order.
+	Results []string
+	// Ending says how the agent ended and what it printed, to explain a missing result.
+	Ending string
+}
 
-// Run runs the agent until it has answered every call of the model, and then ends all
-// of its processes. If the agent ended or stalled first, the error says how.
-func (m *Model) Run(ctx context.Context, command Command) (output string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, timeLimit)
-	defer cancel()
-	go func() {
-		select {
-		case <-m.done:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	agent := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
+// Run starts a model that makes the calls, of which there is at least one, and the agent
+// that prepare sets up for its URL. It ends the agent's processes once every call is answered.
+func Run(ctx context.Context, calls []Call, prepare func(url string) (Command, error)) (Seen, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return Seen{}, fmt.Errorf("listen on loopback: %w", err)
+	}
+	running, stop := context.WithTimeout(ctx, timeLimit)
+	defer stop()
+	m, url := &model{calls: calls, done: stop}, "http://"+listener.Addr().String()
+	server := http.Server{Handler: m, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }() // It ends with Close.
+	defer server.Close()
+
+	command, err := prepare(url)
+	if err != nil {
+		return Seen{}, err
+	}
+	agent := exec.CommandContext(running, command.Args[0], command.Args[1:]...)
 	agent.Dir, agent.Env = command.Dir, append([]string{"NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1"}, command.Env...)
 	for _, proxy := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
-		agent.Env = append(agent.Env, proxy+"="+m.URL)
+		agent.Env = append(agent.Env, proxy+"="+url)
 	}
 	agent.SysProcAttr, agent.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
 	agent.Cancel = func() error { return syscall.Kill(-agent.Process.Pid, syscall.SIGKILL) }
 	printed, err := agent.CombinedOutput()
-	select {
-	case <-m.done:
-		return string(printed), nil
-	default:
+	switch {
+	case errors.Is(running.Err(), context.DeadlineExceeded):
+		err = fmt.Errorf("still running after %v", timeLimit)
+	case err == nil:
+		err = errors.New("exit status 0")
 	}
-	if ctx.Err() != nil {
-		err = ctx.Err()
-	}
-	return string(printed), err
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seen.Ending = fmt.Sprintf("%v: %s", err, printed)
+	return m.seen, ctx.Err()
 }
