@@ -1,7 +1,6 @@
 package trial_test
 
 import (
-	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -134,20 +133,9 @@ func TestAUserThatFollowsNoInstructionHasItsAnswerBegun(t *testing.T) {
 	}
 }
 
-func TestANewSessionForgetsTheConversationAndKeepsTheFiles(t *testing.T) {
-	forEach(t, everyAgent, func(t *testing.T, d dialect) {
-		l := newLab(t, d, d.run("echo kept > note.txt"), say("Noted."), d.run("cat note.txt"), say("Done."))
-		l.spec.Instance.Task.Sessions, l.spec.Instance.Task.NewSessions = []string{"Remember the pelican.", "What did you note?"}, []int{1}
-		rec := l.record(t)
-
-		requests := l.agentRequests()
-		require.Len(t, requests, 4)
-		last, err := json.Marshal(requests[3])
-		require.NoError(t, err)
-		assert.NotContains(t, string(last), "Remember the pelican.")
-		assert.Contains(t, eventsOf(rec, record.ToolResult)[1].Text, "kept")
-		said := eventsOf(rec, record.User)
-		require.Len(t, said, 2)
-		assert.Equal(t, 1, said[1].Turn)
-	})
+func TestALaterSessionContinuesTheConversation(t *testing.T) {
+	l := newLab(t, builtin, say("Noted."), say("Done."))
+	l.spec.Instance.Task.Sessions = []string{"Remember the pelican.", "What did you note?"}
+	assert.Equal(t, 1, eventsOf(l.record(t), record.User)[1].Turn)
+	assert.Contains(t, conversation(l.agentRequests()[1]), "Remember the pelican.")
 }

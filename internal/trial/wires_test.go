@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -14,7 +13,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 )
@@ -71,30 +69,6 @@ func TestAnAgentWorksOverOpenAIsAPIs(t *testing.T) {
 			assert.Contains(t, eventsOf(rec, record.ToolResult)[0].Text, "sum-42")
 		})
 	}
-}
-
-func TestAnAgentWorksOnAModelThatAlwaysThinksAndHasALowOutputLimit(t *testing.T) {
-	forEach(t, everyAgent, func(t *testing.T, d dialect) {
-		thought := d.run("echo hello")
-		thought.Content = append(anthropic.Content{{Type: anthropic.TypeThinking, Extra: anthropic.Fields{
-			"thinking": []byte(`"Hm."`), "signature": []byte(`"c2lnbmVk"`),
-		}}}, thought.Content...)
-		script := withUser(anthropictest.Sequence(thought, say("Done.")))
-		l := newLabAt(t, d, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
-			switch {
-			case strings.Contains(string(r.Body), `"thinking":{"type":"disabled"}`):
-				anthropictest.Fail(w, http.StatusBadRequest, `"thinking.type.disabled" is not supported for this model.`)
-			case r.MaxTokens > 4096:
-				anthropictest.Fail(w, http.StatusBadRequest, "max_tokens: "+strconv.Itoa(r.MaxTokens)+" > 4096, which is the maximum")
-			default:
-				anthropictest.Answer(w, r, script(r.Request))
-			}
-		}))
-		assert.Equal(t, record.Finished, l.record(t).Ending)
-		requests := l.agentRequests()
-		assert.GreaterOrEqual(t, requests[0].MaxTokens, 32_000, "OpenClaw asks for no more than this")
-		assert.True(t, strings.Contains(string(requests[len(requests)-1].Body), "c2lnbmVk"), "the signed thinking comes back")
-	})
 }
 
 func (l *lab) setRole(t *testing.T, role config.Role) {

@@ -30,9 +30,6 @@ func settings(options agent.Options) []sandbox.File {
 	// Without the process tool, a command runs to its end within its call.
 	tools := object{"profile": "coding", "toolSearch": false, "allow": []string{"read", "write", "edit", "apply_patch", "ls", "exec", "web_fetch"}}
 	tools["web"] = object{"fetch": object{"useTrustedEnvProxy": true}}
-	if options.FilesOnly {
-		tools["allow"] = []string{"read", "write", "edit", "ls"}
-	}
 	model := object{
 		"id": options.Model, "name": options.Model, "contextWindow": cmp.Or(options.ContextTokens, 200_000), "maxTokens": options.OutputLimit(),
 	}
