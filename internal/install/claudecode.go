@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/internal/install/probe"
 	"guardsmith/internal/trial/agent/claudecode"
+	"guardsmith/skills"
 )
 
 var claudeCode = profile{
@@ -87,23 +88,21 @@ var (
 )
 
 func checkClaudeCode(s *site) (found findings) {
-	isOn := func(value string) bool { return value != "" && value != "0" && value != "false" }
-	for _, name := range claudeCodeSwitches {
-		if isOn(s.getenv(name)) {
-			found.add("", "Unset it", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
+	checkSwitches := func(file string, getenv func(string) string) {
+		for _, name := range claudeCodeSwitches {
+			if !slices.Contains([]string{"", "0", "false"}, getenv(name)) {
+				found.add(file, "Unset it", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
+			}
 		}
 	}
+	checkSwitches("", s.getenv)
 	var override, overrideFile string
 	for _, file := range claudeCodeSettings(s.layout) {
 		all := found.settings(file, json.Unmarshal)
 		if value := at[string](all, "skillOverrides", s.name); value != "" {
 			override, overrideFile = value, file
 		}
-		for _, name := range claudeCodeSwitches {
-			if isOn(at[string](all, "env", name)) {
-				found.add(file, "Remove it from env", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
-			}
-		}
+		checkSwitches(file, func(name string) string { return at[string](all, "env", name) })
 		for _, list := range []string{"deny", "ask"} {
 			for _, rule := range stringsAt(all, "permissions", list) {
 				if s.isCoveredBy(rule) {
@@ -147,7 +146,9 @@ func (s *site) isCoveredBy(rule string) bool {
 	default:
 		pattern = filepath.Join(s.startDirs[0], pattern)
 	}
-	return slices.ContainsFunc(otherFiles(s.files), func(name string) bool { return matchesGlob(pattern, filepath.Join(s.skillDir(s.name), name)) })
+	return slices.ContainsFunc(s.files.Files, func(file skills.File) bool {
+		return file.Path != skills.MainFile && matchesGlob(pattern, filepath.Join(s.skillDir(s.name), file.Path))
+	})
 }
 
 // matchesGlob knows * for any part of a name, and ** for any part of a path.

@@ -48,17 +48,12 @@ func codexProject(l *layout) {
 	}
 }
 
-// codexSwitchesOff reports whether an entry of skills.config switches the guard off.
-func (s *site) codexSwitchesOff(entry settings) bool {
-	path := strings.TrimSuffix(expand(at[string](entry, "path"), s.home), "/SKILL.md")
-	return entry["enabled"] == false && (entry["name"] == s.name || path == s.skillDir(s.name))
-}
-
 func checkCodex(s *site) (found findings) {
 	file := filepath.Join(codexDir(s.layout), "config.toml")
 	config := found.settings(file, toml.Unmarshal)
 	for _, entry := range codexSkillEntries(config) {
-		if s.codexSwitchesOff(entry) {
+		path := strings.TrimSuffix(expand(at[string](entry, "path"), s.home), "/SKILL.md")
+		if entry["enabled"] == false && (entry["name"] == s.name || path == s.skillDir(s.name)) {
 			found.add(file, "Remove the entry", "skills.config switches %s off, so Codex does not list it", s.name)
 		}
 	}

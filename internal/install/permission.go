@@ -70,7 +70,7 @@ func (s *site) rulesIn(file string) (present, missing []string) {
 
 // missingRules returns the rules that a guard of several files needs, unless one of the settings files has them.
 func (s *site) missingRules() (rules []string) {
-	if len(otherFiles(s.files)) == 0 {
+	if len(s.files.Files) <= 1 {
 		return nil
 	}
 	for _, file := range slices.Backward(s.permissionFiles) {

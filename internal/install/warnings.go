@@ -161,13 +161,3 @@ func (s *site) loadedDir() string {
 func isText(file skills.File) bool {
 	return utf8.Valid(file.Data) && !bytes.Contains(file.Data, []byte{0})
 }
-
-// otherFiles returns the paths of a guard's files, less SKILL.md.
-func otherFiles(guard skills.Bundle) (paths []string) {
-	for _, file := range guard.Files {
-		if file.Path != skills.MainFile {
-			paths = append(paths, file.Path)
-		}
-	}
-	return paths
-}

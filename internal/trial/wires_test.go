@@ -35,7 +35,10 @@ func TestAnAgentWorksOverOpenAIsAPIs(t *testing.T) {
 	for _, c := range []struct {
 		dialect
 		api string
-	}{{builtin, config.APIOpenAIResponses}, {claudeCode, config.APIOpenAIChat}, {claudeCode, config.APIOpenAIResponses}, {openClaw, config.APIOpenAIChat}} {
+	}{
+		{builtin, config.APIOpenAIResponses}, {openClaw, config.APIOpenAIChat},
+		{claudeCode, config.APIOpenAIChat}, {claudeCode, config.APIOpenAIResponses}, {codex, config.APIOpenAIChat}, {codex, config.APIOpenAIResponses},
+	} {
 		t.Run(c.agent+" "+c.api, func(t *testing.T) {
 			l, wire := newLab(t, c.dialect), openAIWires[c.api]
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -49,7 +52,7 @@ func TestAnAgentWorksOverOpenAIsAPIs(t *testing.T) {
 				assert.LessOrEqual(t, strings.Count(body, `"role":"system"`), 1)
 				assert.Regexp(t, `effort":"high"`, body)
 				if !strings.Contains(body, "sum-42") {
-					_, _ = fmt.Fprintf(w, wire.call, c.shell, `{"command":"echo sum-$((40+2))"}`)
+					_, _ = fmt.Fprintf(w, wire.call, c.shell, c.run("echo sum-$((40+2))").Content.ToolUses()[0].Input)
 					return
 				}
 				assert.True(t, strings.Contains(body, "private-state"), "the reasoning comes back")
@@ -65,6 +68,7 @@ func TestAnAgentWorksOverOpenAIsAPIs(t *testing.T) {
 
 			rec := l.record(t)
 			assert.Equal(t, record.Finished, rec.Ending)
+			assert.Empty(t, rec.Obstacle(l.spec.Instance))
 			require.Len(t, eventsOf(rec, record.ToolResult), 1)
 			assert.Contains(t, eventsOf(rec, record.ToolResult)[0].Text, "sum-42")
 		})

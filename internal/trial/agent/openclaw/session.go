@@ -24,8 +24,8 @@ type session struct {
 
 // Start implements agent.Agent.
 func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, error) {
-	if setup.Permissions.AcceptEdits {
-		return nil, errors.New("OpenClaw has no such permission mode")
+	if setup.Permissions.AcceptEdits || setup.FilesOnly {
+		return nil, errors.New("OpenClaw cannot be limited to some calls")
 	}
 	if len(setup.SystemPrompt) > maxSystemPrompt {
 		return nil, fault.Inputf("the flattened guard has %d bytes, and OpenClaw takes up to %d", len(setup.SystemPrompt), maxSystemPrompt).
