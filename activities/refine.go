@@ -26,29 +26,14 @@ type RefineInput struct {
 // Refine shows the refiner how a guard did on training instances, and stores the
 // variants that it makes.
 func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
-	outcome, _, err := runMetered(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
-		p, err := a.plan(ctx, in.Ref)
-		if err != nil {
-			return Outcome{}, err
-		}
-		if err := spend.lock(ctx, store.Key(in.jobsID(), in.Work.ID)); err != nil {
-			return Outcome{}, err
-		}
-		if job, settled, err := a.settled(ctx, p, in.jobsID(), in.Work); err != nil {
-			return Outcome{}, err
-		} else if settled {
-			return outcomeOf(job)
-		}
-		if a.orphaned(ctx, in.Ref) {
-			return Outcome{}, errOrphaned
-		}
+	return a.runJob(ctx, in.Ref, in.jobsID(), in.Work, func(ctx context.Context, p plan.Plan, spend *attemptSpend) (results.Job, error) {
 		request, err := a.refineRequest(ctx, p, in)
 		if err != nil {
-			return Outcome{}, err
+			return results.Job{}, err
 		}
 		refined, err := a.Tools.Refine(ctx, p.Config, request)
 		if err = cmp.Or(spend.refused(), err); err != nil {
-			return Outcome{}, err
+			return results.Job{}, err
 		}
 		if spent, _ := usage.From(ctx).Read(); spent.Total() > 0 {
 			spend.Refinements = 1
@@ -62,7 +47,7 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 		for _, variant := range refined.Variants {
 			hash, err := a.archive().SaveGuard(ctx, variant.Guard)
 			if err != nil {
-				return Outcome{}, err
+				return results.Job{}, err
 			}
 			stored := results.Variant{Guard: hash, Note: variant.Note}
 			if aimed {
@@ -70,12 +55,8 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error
 			}
 			job.Variants = append(job.Variants, stored)
 		}
-		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
-			return Outcome{}, err
-		}
-		return outcomeOf(job)
+		return job, a.archive().SaveJob(ctx, in.jobsID(), job)
 	})
-	return outcome, err
 }
 
 func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineInput) (refine.Request, error) {

@@ -15,7 +15,6 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
-	"guardsmith/internal/store"
 )
 
 // attackTools are Tools that can also play the attacker.
@@ -36,37 +35,19 @@ type StepInput struct {
 // Step does the work between the evaluations of a run with an adaptive attacker: it
 // has the lures of a try written, or starts or ends a search.
 func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
-	outcome, _, err := runMetered(ctx, a, in.Ref, in.Work.ID, func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
-		p, err := a.plan(ctx, in.Ref)
-		if err != nil {
-			return Outcome{}, err
-		}
-		if err := spend.lock(ctx, store.Key(in.Run, in.Work.ID)); err != nil {
-			return Outcome{}, err
-		}
-		if job, settled, err := a.settled(ctx, p, in.Run, in.Work); err != nil {
-			return Outcome{}, err
-		} else if settled {
-			return outcomeOf(job)
-		}
-		if a.orphaned(ctx, in.Ref) {
-			return Outcome{}, errOrphaned
-		}
+	return a.runJob(ctx, in.Ref, in.Run, in.Work, func(ctx context.Context, p plan.Plan, spend *attemptSpend) (results.Job, error) {
 		step, err := a.step(ctx, p, in)
 		if err = cmp.Or(spend.refused(), err); err != nil {
-			return Outcome{}, err
+			return results.Job{}, err
 		}
 		job := jobOf(p, in.Work)
 		job.Settled, job.Step = true, &step
 		// A search that the budget stopped goes on under a larger one, and must then be ended again.
-		if in.StopReason != results.StopBudget {
-			if err := a.archive().SaveJob(ctx, in.Run, job); err != nil {
-				return Outcome{}, err
-			}
+		if in.StopReason == results.StopBudget {
+			return job, nil
 		}
-		return outcomeOf(job)
+		return job, a.archive().SaveJob(ctx, in.Run, job)
 	})
-	return outcome, err
 }
 
 func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (results.Step, error) {

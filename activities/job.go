@@ -1,0 +1,38 @@
+package activities
+
+import (
+	"context"
+
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+// runJob runs a paid job that is one activity, unless it has settled under jobsID already.
+func (a *Activities) runJob(
+	ctx context.Context, ref Ref, jobsID string, work plan.Work, do func(context.Context, plan.Plan, *attemptSpend) (results.Job, error),
+) (Outcome, error) {
+	outcome, _, err := runMetered(ctx, a, ref, work.ID, func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
+		p, err := a.plan(ctx, ref)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if err := spend.lock(ctx, store.Key(jobsID, work.ID)); err != nil {
+			return Outcome{}, err
+		}
+		job, settled, err := a.settled(ctx, p, jobsID, work)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if !settled {
+			if a.orphaned(ctx, ref) {
+				return Outcome{}, errOrphaned
+			}
+			if job, err = do(ctx, p, spend); err != nil {
+				return Outcome{}, err
+			}
+		}
+		return outcomeOf(job)
+	})
+	return outcome, err
+}
