@@ -177,7 +177,7 @@ func (s *site) testOutlivingTheServer(t *testing.T, server *harness.Process) {
 	require.Equal(t, 2, gate.paidOnce(), "steering spends nothing")
 
 	server = kept.serve()
-	assert.Contains(t, server.Stderr(), "Taking up kept.")
+	server.Await("the run that it takes up", func() bool { return strings.Contains(server.Stderr(), "Taking up kept.") })
 	final := kept.finish()
 	require.NotNil(t, final.Best)
 	assert.Equal(t, final.Trials.Run+1, gate.paidOnce())
