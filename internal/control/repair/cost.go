@@ -56,7 +56,7 @@ func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 func configOf(run results.Run, job string) config.Config {
 	for _, measurement := range run.Measurements {
 		if measurement.Job == job {
-			return measurement.Victim.In(run.Config)
+			return measurement.In(run.Config)
 		}
 	}
 	return run.ConfigOf(job)
