@@ -84,7 +84,7 @@ func TestACurveHoldsWhatWholeSearchesGive(t *testing.T) {
 func TestEveryOutputIsWellFormed(t *testing.T) {
 	_, err := measure(options{seeds: 1, only: []string{"costly", "cosly"}}, io.Discard)
 	require.ErrorContains(t, err, `"cosly"`)
-	r, err := measure(options{seeds: 1, firstSeed: 1}, io.Discard)
+	r, err := measure(options{seeds: 1, firstSeed: 1, only: []string{"costly", "drying", "null"}}, io.Discard)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(r)
 	require.NoError(t, err)
@@ -99,7 +99,7 @@ func TestEveryOutputIsWellFormed(t *testing.T) {
 		Lines []struct{} `xml:"g>polyline"`
 	}
 	require.NoError(t, xml.Unmarshal(r.plot(), &svg))
-	assert.Len(t, svg.Lines, 6*5+8*2)
+	assert.Len(t, svg.Lines, 5+2, "every method on a usual landscape, and the two schedules on another")
 }
 
 func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {

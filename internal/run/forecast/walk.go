@@ -128,13 +128,13 @@ func (w *walk) measuredRow(victim results.Victim) (metrics.Row, bool) {
 	return rows[w.random.IntN(len(rows))], true
 }
 
-// addTrials counts trials with their verdicts. Until some are timed, times are in mean trials.
+// addTrials counts trials with their verdicts. Until some are timed, their times follow their tokens.
 func (w *walk) addTrials(victim results.Victim, n int) {
 	w.trials[victim] += n
 	w.verdicts += n
-	judging := w.secondsOf(w.rates.vote)
+	mean, judging := w.secondsOf(w.rates.trial[victim]), w.secondsOf(w.rates.vote)
 	for range n {
-		seconds := math.Exp(assumedTimeSpread*w.random.NormFloat64() - assumedTimeSpread*assumedTimeSpread/2)
+		seconds := mean * math.Exp(assumedTimeSpread*w.random.NormFloat64()-assumedTimeSpread*assumedTimeSpread/2)
 		if like, ok := w.measuredRow(victim); ok {
 			seconds = like.Seconds
 		}
