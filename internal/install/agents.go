@@ -1,6 +1,7 @@
 package install
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type profile struct {
 	program, variable string
 	// binary returns the program to run, given the one that was found.
 	binary func(found string) string
+	// ignoredFiles asks the agent which of the settings files it refuses. Those are not copied.
+	ignoredFiles func(ctx context.Context, s *site, program string) (findings, error)
 	// prepare copies what the agent reads, less endpoints, credentials, hooks and
 	// servers. It returns the arguments and variables that run it against the model at url.
 	prepare func(s *site, scratch *probe.Copy, url string) (args, env []string)

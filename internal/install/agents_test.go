@@ -108,6 +108,22 @@ func TestVerifyingNamesWhatClaudeCodeLeftOutAndWhy(t *testing.T) {
 	}
 }
 
+func TestAnInvalidSettingThatVoidsThePermissionIsNotVerified(t *testing.T) {
+	for setting, cause := range map[string]string{
+		`"permissions": {"defaultMode": "yolo"}`: "whole file because of permissions.defaultMode",
+		`"includeCoAuthoredBy": "no"`:            "whole file because of includeCoAuthoredBy",
+		`"includeCoAuthoredBy": false, "permissions": {"defaultMode": "plan"}, "unknown": 1, "statusLine": {"type": "command", "command": "true"}`: "",
+	} {
+		target, root := realTarget(t, config.AgentClaudeCode, testenv.ClaudeCode(t), true, map[string]string{"home/.claude/settings.json": "{" + setting + "}"})
+		installs(t, target, guard, instruction)
+		if v, problems := verifies(t, target, root); cause == "" {
+			require.Empty(t, problems)
+		} else {
+			require.ErrorContains(t, v.Err(), cause)
+		}
+	}
+}
+
 func TestAnAgentThatDoesNotRunIsNotBlamedOnTheGuard(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "claude")
 	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho no version is set"), 0o755))

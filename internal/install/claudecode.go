@@ -15,9 +15,13 @@ import (
 
 var claudeCode = profile{
 	adjustProject: claudeCodeProject, user: claudeCodeUser, check: checkClaudeCode,
-	program: "claude", variable: "GUARDSMITH_CLAUDE", binary: claudecode.Native, prepare: prepareClaudeCode,
+	program: "claude", variable: "GUARDSMITH_CLAUDE", binary: claudecode.Native, ignoredFiles: askClaudeDoctor, prepare: prepareClaudeCode,
 	load: func(name string) probe.Call { return probe.Call{Tool: "Skill", Argument: "skill", Value: name} },
-	read: func(file string) probe.Call { return probe.Call{Tool: "Read", Argument: "file_path", Value: file} },
+	read: claudeCodeRead,
+}
+
+func claudeCodeRead(file string) probe.Call {
+	return probe.Call{Tool: "Read", Argument: "file_path", Value: file}
 }
 
 func claudeCodeDir(l layout) string { return l.dirFrom("CLAUDE_CONFIG_DIR", "~/.claude") }
@@ -170,8 +174,9 @@ func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []st
 		scratch.Skills(filepath.Join(dir, "skills"), s.name)
 	}
 	for _, file := range claudeCodeSettings(s.layout) {
-		// Claude Code ignores a file that it cannot read, and checkClaudeCode reports it.
-		if all, err := readSettings(file, json.Unmarshal); err == nil {
+		ignored := slices.ContainsFunc(s.ignored, func(p skills.Problem) bool { return p.File == file })
+		// Claude Code also ignores a file that it cannot read, and checkClaudeCode reports it.
+		if all, err := readSettings(file, json.Unmarshal); err == nil && !ignored {
 			scratch.Write(file, asJSON(copyClaudeCodeSettings(all, scratch)))
 		}
 	}

@@ -25,6 +25,8 @@ type site struct {
 	// file is the instruction file, text its bytes, and block the instruction in it, if any.
 	file, text string
 	block      *block
+	// ignored holds what the agent said of the settings files that it refuses.
+	ignored findings
 }
 
 // ownsFolder reports whether an install wrote the guard's folder, for any agent. The

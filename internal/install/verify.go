@@ -86,6 +86,12 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 		if profile.binary != nil {
 			program = profile.binary(program)
 		}
+		if profile.ignoredFiles != nil {
+			if s.ignored, err = profile.ignoredFiles(ctx, s, program); err != nil {
+				return v, err
+			}
+			causes = append(causes, s.ignored...)
+		}
 		for _, dir := range s.startDirs {
 			scratch, err := probe.NewCopy()
 			if err != nil {
