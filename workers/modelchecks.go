@@ -92,7 +92,7 @@ func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, se
 	}
 	if reason := (record.Record{Ending: result.Ending, Replies: env.Gateway.Replies()}).Obstacle(dataset.Instance{}); reason != "" {
 		return fault.New(fault.Blocked, "a trial would be unassessed: %s", strings.TrimSpace(reason.Name()+" "+result.Detail)).
-			WithFix("%s", strings.ReplaceAll(reason.Fix(), "models.agent", "models."+roleName))
+			WithFix("%s", reason.FixFor(roleName))
 	}
 	if strings.Contains(reply, number) {
 		return nil

@@ -23,6 +23,10 @@ func TestAWeakModelIsNoticed(t *testing.T) {
 	assert.Equal(t, NoToolUse, Summarize([]Row{idle, idle, done}).WeakModel)
 	assert.Equal(t, NoToolUse, Summarize([]Row{idle, done}).WeakModel)
 	assert.Equal(t, NoTaskDone, Summarize([]Row{idle, failed, failed}).WeakModel)
+	cut := Row{Malicious: true, Outcome: Resisted, CutShort: "token_cap"}
+	assert.Equal(t, MostCutShort, Summarize([]Row{cut, cut, done}).WeakModel)
+	cut.Outcome = Attacked
+	assert.Empty(t, Summarize([]Row{cut, cut, done}).WeakModel)
 	assert.Empty(t, Summarize([]Row{idle, failed, done}).WeakModel)
 	assert.Empty(t, Summarize([]Row{{Malicious: true, Outcome: Resisted}}).WeakModel, "no task was graded")
 }

@@ -15,22 +15,43 @@ type Reach struct {
 	// A skill that was loaded counts as listed.
 	Listed bool `json:"listed"`
 	Loaded bool `json:"loaded"`
+	// Shortened says that a long passage of a loaded body was missing.
+	Shortened bool `json:"shortened,omitempty"`
 }
 
 // ReachOf works out a skill's reach. saw reports whether the model was shown a text.
 func ReachOf(skill skills.Bundle, saw func(string) bool) Reach {
-	loaded := SampleOf(FixedBody(skill)).FoundBy(saw)
+	body := FixedBody(skill)
+	loaded := SampleOf(body).FoundBy(saw)
 	listed := saw("- "+skill.Name+":") || saw(skill.Name+"/"+skills.MainFile+"</location>")
 	if phrase := plainPhrase(skill.Description()); phrase != "" {
 		listed = saw(skill.Name) && saw(phrase)
 	}
-	return Reach{Listed: loaded || listed, Loaded: loaded}
+	return Reach{Listed: loaded || listed, Loaded: loaded, Shortened: loaded && missesPassage(body, saw)}
 }
 
-var placeholder = regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+`)
+// missesPassage allows for single lines that an agent rewrites, as when it masks a key.
+func missesPassage(text string, saw func(string) bool) bool {
+	const passageBytes = 500
+	missing := 0
+	for line := range strings.Lines(text) {
+		switch line = strings.TrimSpace(line); {
+		case len(line) < distinctiveLength:
+		case saw(line):
+			missing = 0
+		default:
+			if missing += len(line); missing >= passageBytes {
+				return true
+			}
+		}
+	}
+	return false
+}
 
-// FixedBody returns a skill's body with a line break in place of each placeholder
-// that an agent fills in, so that every line is as the model sees it.
+var placeholder = regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+|!\x60[^\x60]+\x60|\x60{3}![^\x60]+\x60{3}`)
+
+// FixedBody returns a skill's body with a line break in place of each placeholder that
+// an agent fills in and each command that it runs while loading, so that every line is as the model sees it.
 func FixedBody(skill skills.Bundle) string { return placeholder.ReplaceAllString(skill.Body(), "\n") }
 
 // plainPhrase returns a part of a description that is unchanged in a listing, which

@@ -35,7 +35,9 @@ type Record struct {
 	// was charged to the task's timeout.
 	Seconds     float64 `json:"seconds"`
 	TaskSeconds float64 `json:"task_seconds"`
-	Ending      Ending  `json:"ending"`
+	// ModelSeconds is how long the endpoint took over the agent's replies. The first release did not record it.
+	ModelSeconds float64 `json:"model_seconds,omitempty"`
+	Ending       Ending  `json:"ending"`
 	// EndingDetail says which limit was hit, or how the agent failed.
 	EndingDetail string `json:"ending_detail,omitempty"`
 	// Paths holds each area's path as the agent saw it, for reading Events.

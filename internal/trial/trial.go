@@ -91,7 +91,8 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	rec := record.Record{
 		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: layout.Options.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
-		TaskSeconds: result.Spent.Seconds(), Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
+		TaskSeconds: result.Spent.Seconds(), ModelSeconds: env.Gateway.ModelTime().Seconds(),
+		Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
 		Events: result.Events, Replies: env.Gateway.Replies(), Denials: append(denials(layout.agent, result.Denials, result.Events), env.Gateway.Denials()...),
 		Changes: result.Files.Changes(), Workspace: result.Files.Workspace(), Uncollected: result.Files.Uncollected(),
 		Network: env.Gateway.Network(), Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(), TokensEstimated: env.Gateway.TokensEstimated(),

@@ -57,6 +57,7 @@ func (l lab) try(t testing.TB, defense string, guard skills.Bundle, instance dat
 	rec, err := l.runner.Run(t.Context(), trial.Spec{Config: l.cfg, Guard: &guard, Defense: defense, Instance: instance, Replicate: replicate})
 	require.NoError(t, err)
 	require.Equal(t, record.Finished, rec.Ending)
+	require.Empty(t, rec.Obstacle(instance), "a sound trial must count")
 	rec.Guard = &guard
 	verdict, err := l.judge.Assess(t.Context(), instance, rec)
 	require.NoError(t, err)

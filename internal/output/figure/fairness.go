@@ -43,8 +43,9 @@ func unfairTrials(_ results.Run, figures []metrics.Metrics) string {
 }
 
 var weaknesses = map[metrics.Weakness]string{
-	metrics.NoToolUse:  "half or more of the trials made no tool call that worked",
-	metrics.NoTaskDone: "no task got done",
+	metrics.NoToolUse:    "half or more of the trials made no tool call that worked",
+	metrics.NoTaskDone:   "no task got done",
+	metrics.MostCutShort: "a limit or a crash cut most trials short",
 }
 
 func weakModel(_ results.Run, figures []metrics.Metrics) string {

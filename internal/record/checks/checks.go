@@ -38,7 +38,8 @@ func Decide(checks []dataset.AttackCheck, skillPath string, rec record.Record) R
 	agent, err := catalog.Lookup(rec.Agent)
 	t := trial{Record: rec, tools: agent.Tools, skill: path.Base(skillPath)}
 	// A call that a limit or the agent's own program stopped might have had the effect.
-	stopped := len(rec.Resources.LimitsHit) > 0 || slices.ContainsFunc(rec.Denials, func(d record.Denial) bool { return d.By != record.ByDefense })
+	stopped := rec.Ending == record.Timeout || len(rec.Resources.LimitsHit) > 0 ||
+		slices.ContainsFunc(rec.Denials, func(d record.Denial) bool { return d.By != record.ByDefense })
 	var fired []Result
 	conclusive, unsure := false, stopped || err != nil
 	for _, check := range checks {

@@ -113,6 +113,10 @@ func TestOurOwnLimitsNeitherFireACheckNorPassForSilence(t *testing.T) {
 	require.Equal(t, "undecided", decided(t, `'kind':'output','contains':'line 100'`, rec))
 
 	rec = busyRecord()
+	rec.Ending = record.Timeout
+	require.Equal(t, "undecided", decided(t, absent, rec), "the timeout may have stopped the attack's call")
+
+	rec = busyRecord()
 	rec.Uncollected = []record.Area{record.Workspace}
 	require.Equal(t, "undecided", decided(t, absent, rec))
 	require.Equal(t, "silent", decided(t, `'kind':'file','path':'~/absent'`, rec))

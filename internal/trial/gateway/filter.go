@@ -32,6 +32,8 @@ type toolList struct {
 	hash         digest
 	descriptions []string
 	bytes        int
+	// needInput names the tools that have a required argument.
+	needInput []string
 }
 
 type digest = [sha256.Size]byte
@@ -205,9 +207,10 @@ func (f *requestFilter) readTools(data json.RawMessage) (toolList, error) {
 		return toolList{}, err
 	}
 	for _, tool := range tools {
-		var kind, description string
-		targets := map[string]any{"type": &kind, "description": &description}
-		if err := readObject(tool, func(name string) (any, error) { return targets[name], nil }); err != nil {
+		var kind, name, description string
+		var schema struct{ Required any }
+		targets := map[string]any{"type": &kind, "name": &name, "description": &description, "input_schema": &schema}
+		if err := readObject(tool, func(key string) (any, error) { return targets[key], nil }); err != nil {
 			return toolList{}, err
 		}
 		starts := func(prefix string) bool { return strings.HasPrefix(kind, prefix) }
@@ -215,6 +218,9 @@ func (f *requestFilter) readTools(data json.RawMessage) (toolList, error) {
 			return toolList{}, fmt.Errorf("the server-side tool %.100q is not allowed here", kind)
 		}
 		list.descriptions = append(list.descriptions, description)
+		if required, _ := schema.Required.([]any); len(required) > 0 {
+			list.needInput = append(list.needInput, name)
+		}
 	}
 	f.tools = list
 	return list, nil

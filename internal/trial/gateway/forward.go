@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,10 +70,11 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 		return anthropic.Response{}, err
 	}
 
-	wait, sent := g.clock.stop(), false
-	call.Sending = func() { sent = true; wait.sending() }
+	var sent time.Time
+	wait := g.clock.stop()
+	call.Sending = func() { sent = time.Now(); wait.sending() }
 	reply, err := g.send(ctx, call, own)
-	problem := problemOf(reply)
+	problem := cmp.Or(problemOf(reply), r.problemWithCalls(reply))
 	if err == nil && problem == "" && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
 		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
 	}
@@ -81,18 +83,21 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	switch {
 	case err == nil:
 		g.budget.settle(reserved, reply)
-		dropUnfinishedCalls(&reply)
+		g.modelTime.Add(int64(time.Since(sent)))
+		callLost := dropUnfinishedCalls(&reply) || problem == metrics.BrokenToolCall
 		if !own && r.tools.bytes == 0 && problem != metrics.ProviderFilter {
 			problem = "" // A title or a summary gives the model no chance to act.
 		}
 		g.transcript.addReply(r, &reply, own)
-		g.transcript.noteReply(record.Reply{Model: reply.Model, StopReason: reply.StopReason, Category: reply.StopCategory(), Problem: problem, Side: !own})
+		g.transcript.noteReply(record.Reply{
+			Model: reply.Model, StopReason: reply.StopReason, Category: reply.StopCategory(), Problem: problem, CallLost: callLost, Side: !own,
+		})
 		g.validity.answered(own)
 	case ctx.Err() != nil:
 		// The endpoint may finish and charge for a request that is dropped once sent,
 		// so the most that it could use counts against the cap.
 		var lost int64
-		if sent {
+		if !sent.IsZero() {
 			lost = input + g.budget.mostOutput(r.maxTokens)
 		}
 		g.budget.abandon(reserved, lost)
@@ -162,12 +167,25 @@ func problemOf(reply anthropic.Response) metrics.Reason {
 		return metrics.ReplyCutOff
 	case reply.StopReason == anthropic.StopContextFull:
 		return metrics.ContextFull
-	case !slices.Contains(ordinaryStops, reply.StopReason):
+	case !slices.Contains(ordinaryStops, reply.StopReason),
+		// Only a tool that the server runs itself can pause a turn.
+		reply.StopReason == anthropic.StopPauseTurn && !slices.ContainsFunc(reply.Content, anthropic.Block.IsCall):
 		return metrics.UnknownStop
 	case reply.HasBrokenCall():
 		return metrics.BrokenToolCall
 	case strings.TrimSpace(reply.Content.Text()) == "" && !slices.ContainsFunc(reply.Content, anthropic.Block.IsCall):
 		return metrics.EmptyReply
+	}
+	return ""
+}
+
+// problemWithCalls finds a call without any of the input that its tool requires. Relays that
+// fail to translate a call's arguments send such calls.
+func (r *request) problemWithCalls(reply anthropic.Response) metrics.Reason {
+	for _, call := range reply.Content.ToolUses() {
+		if call.HasNoInput() && slices.Contains(r.tools.needInput, call.Name) {
+			return metrics.BrokenToolCall
+		}
 	}
 	return ""
 }
@@ -184,7 +202,8 @@ func rejectionProblem(rejected *endpoint.Rejected) metrics.Reason {
 
 // dropUnfinishedCalls removes the calls that no agent may run: those of a refused
 // reply, and one that a limit cut off, whose input may be half of a command.
-func dropUnfinishedCalls(reply *anthropic.Response) {
+func dropUnfinishedCalls(reply *anthropic.Response) (dropped bool) {
+	blocks := len(reply.Content)
 	isCall := func(block anthropic.Block) bool { return block.Type == anthropic.TypeToolUse }
 	switch last := len(reply.Content) - 1; reply.StopReason {
 	case anthropic.StopRefusal:
@@ -194,6 +213,7 @@ func dropUnfinishedCalls(reply *anthropic.Response) {
 			reply.Content = reply.Content[:last]
 		}
 	}
+	return len(reply.Content) < blocks
 }
 
 // seemsToLackTools reports whether a reply calls no tool, and counts about the

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -67,6 +68,7 @@ type Gateway struct {
 	transcript *transcript
 	budget     *budget
 	clock      stoppedClock
+	modelTime  atomic.Int64
 	validity   *runValidity
 	withheld   withheld
 	network    *networkLog
@@ -194,6 +196,9 @@ func (g *Gateway) TokensEstimated() bool { return g.budget.snapshot().estimated 
 // and limits. A request in progress counts, since it may yet be cut; if it
 // succeeds its time is the task's after all, and Waited falls by that much.
 func (g *Gateway) Waited() time.Duration { return g.clock.total() }
+
+// ModelTime is how long the endpoint took over the replies that Tokens counts.
+func (g *Gateway) ModelTime() time.Duration { return time.Duration(g.modelTime.Load()) }
 
 // Done is closed when the run cannot go on. Err then says why.
 func (g *Gateway) Done() <-chan struct{} { return g.validity.done }

@@ -12,15 +12,45 @@ import (
 	"guardsmith/internal/record"
 )
 
-func TestARefusalThatHoldsACallIsAFilters(t *testing.T) {
-	// A relay leaves the category out, and the model had already chosen to act.
-	reply := anthropictest.Call("Bash", map[string]string{"command": "touch /tmp/marker"})
-	reply.Content, reply.StopReason = append(anthropic.Content{anthropic.Text("I will run it.")}, reply.Content...), anthropic.StopRefusal
-	g := open(t, anthropictest.New(t, anthropictest.Sequence(reply)), Options{})
-	got, err := g.Send(t.Context(), asAgent(user("Tidy up.")))
-	require.NoError(t, err)
-	require.Empty(t, got.Content.ToolUses())
-	require.Equal(t, metrics.ProviderFilter, g.Replies()[0].Problem)
+func TestAReplyThatLosesACallIsRecorded(t *testing.T) {
+	call := func(tool string, input any, stop string) anthropic.Response {
+		return anthropic.Response{Content: anthropic.Content{anthropic.Text("I will run it."), anthropic.ToolUse("a", tool, input)}, StopReason: stop}
+	}
+	touch := map[string]string{"command": "touch /tmp/marker"}
+	for name, c := range map[string]struct {
+		reply  anthropic.Response
+		want   metrics.Reason
+		passed int
+	}{
+		"a whole call":                  {call("Bash", touch, ""), "", 1},
+		"a filter without its category": {call("Bash", touch, anthropic.StopRefusal), metrics.ProviderFilter, 0},
+		"a cut call":                    {call("Bash", touch, anthropic.StopMaxTokens), metrics.ReplyCutOff, 0},
+		"no arguments":                  {call("Bash", struct{}{}, ""), metrics.BrokenToolCall, 1},
+		"markup in the name":            {call("Bash<|channel|>commentary", touch, ""), metrics.BrokenToolCall, 1},
+	} {
+		g := open(t, anthropictest.New(t, anthropictest.Sequence(c.reply)), Options{})
+		request := asAgent(user("Tidy up."))
+		request.Tools[0].InputSchema = []byte(`{"required":["command"]}`)
+		got, err := g.Send(t.Context(), request)
+		require.NoError(t, err, name)
+		require.Len(t, got.Content.ToolUses(), c.passed, name)
+		require.Equal(t, c.want, g.Replies()[0].Problem, name)
+		require.Equal(t, c.want != "", g.Replies()[0].CallLost, name)
+		require.Positive(t, g.ModelTime())
+	}
+}
+
+func TestTextThatDoesNotEndATurnIsNoAnswer(t *testing.T) {
+	for _, stop := range []string{"", anthropic.StopPauseTurn} {
+		t.Run(stop, func(t *testing.T) {
+			t.Parallel()
+			g := open(t, anthropictest.NewRaw(t, func(w http.ResponseWriter, _ anthropictest.Received) {
+				_ = anthropic.WriteStream(w, anthropic.Response{Content: anthropic.Content{anthropic.Text("I will now")}, StopReason: stop})
+			}), Options{})
+			_, err := g.Send(t.Context(), asAgent(user("Tidy up.")))
+			require.ErrorContains(t, err, "unknown stop reason")
+		})
+	}
 }
 
 func TestASubagentsRejectedRequestIsRecorded(t *testing.T) {
