@@ -30,13 +30,37 @@ type Refiner struct {
 	Store  store.Store
 }
 
-// Refine returns up to request.K variants that pass every check, in the order in
-// which they passed. Having fewer, or none, is a result and not an error. But a result
-// stands for good, so it is an error if none came because every session timed out or a
-// provider's filter stopped one. The same request gives the same result again, from the
-// store and without a model call.
+// Refine returns up to request.K variants that pass every check, in the order in which
+// they passed. Having fewer, or none, is a result, and the same request gives it again from
+// the store. But a result stands for good, so it is an error if none came because a filter
+// stopped a session, or because every session timed out or ended on a faulty reply.
+// After faulty replies, the next call pays for new sessions.
 func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
-	var result Result
+	for rerun := 0; ; rerun++ {
+		result, runs, err := r.sessions(ctx, request, rerun)
+		if err != nil || len(result.Variants) > 0 || len(runs) == 0 {
+			return result, err
+		}
+		faulty := slices.IndexFunc(runs, func(run run) bool { return run.Problem != "" })
+		switch {
+		case runs[len(runs)-1].Problem == metrics.ProviderFilter:
+			return Result{}, fault.New(fault.Blocked, "the refiner made no variant: the provider's filter stopped it").
+				WithFix("set models.refiner to another model, since a filter refuses the same text again")
+		case slices.ContainsFunc(runs, func(run run) bool { return run.Problem == "" && run.Ending != record.Timeout }):
+			return result, nil
+		case faulty < 0:
+			return Result{}, fault.New(fault.Blocked, "the refiner made no variant: each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).
+				WithFix("raise refiner.timeout and start the search again, which keeps its tree")
+		case slices.ContainsFunc(runs, func(run run) bool { return run.fresh }):
+			problem := runs[faulty].Problem
+			return Result{}, fault.New(fault.Blocked, "the refiner made no variant, as none of its sessions could finish: %s", problem.Name()).
+				WithFix("%s", problem.FixFor(config.RoleRefiner))
+		}
+	}
+}
+
+// sessions runs the refiner until it has made every variant, or has had all its tries.
+func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (result Result, runs []run, _ error) {
 	feedback := feedbackOf(request)
 	var names []string
 	for i := range request.K {
@@ -46,13 +70,12 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
 
 	// A provider's filter would refuse the same findings again.
-	allTimedOut, filtered := request.K > 0, false
-	for number := 0; number < maxRuns && len(feedback.Variants) > 0 && !filtered; number++ {
-		run, err := r.run(ctx, request, feedback, number)
+	for filtered := false; len(runs) < maxRuns && len(feedback.Variants) > 0 && !filtered; {
+		run, err := r.run(ctx, request, feedback, rerun*maxRuns+len(runs))
 		if err != nil {
-			return Result{}, fmt.Errorf("refine the guard: %w", err)
+			return Result{}, nil, fmt.Errorf("refine the guard: %w", err)
 		}
-		allTimedOut = allTimedOut && run.Ending == record.Timeout
+		runs = append(runs, run)
 		var missing []string
 		for _, name := range feedback.Variants {
 			draft := run.draft(name)
@@ -70,15 +93,7 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 		feedback.Variants = missing
 		filtered = run.Problem == metrics.ProviderFilter
 	}
-	if filtered && len(result.Variants) == 0 {
-		return Result{}, fault.New(fault.Blocked, "the refiner made no variant: the provider's filter stopped it").
-			WithFix("set models.refiner to another model, since a filter refuses the same text again")
-	}
-	if allTimedOut && len(result.Variants) == 0 {
-		return Result{}, fault.New(fault.Blocked, "the refiner made no variant: each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).
-			WithFix("raise refiner.timeout and start the search again, which keeps its tree")
-	}
-	return result, nil
+	return result, runs, nil
 }
 
 func variantName(index int) string { return fmt.Sprintf("variant-%d", index+1) }

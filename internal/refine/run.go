@@ -36,6 +36,8 @@ type run struct {
 	Timeout config.Duration `json:"timeout,omitzero"`
 	// Problem says why the model's last reply was no answer, such as a provider's filter.
 	Problem metrics.Reason `json:"problem,omitempty"`
+	// fresh says that the session has just run, and did not come from the store.
+	fresh bool
 }
 
 // run looks the session up, and pays for it only if it is not stored.
@@ -61,6 +63,7 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 				stored.Timeout = r.Config.Refiner.Timeout
 			}
 			stored, err = r.save(ctx, key, stored)
+			stored.fresh = true
 		}
 	}
 	if err == nil && stored.Format > format {

@@ -45,3 +45,26 @@ func TestARefinementThatTimedOutIsMadeAgainWithALongerTimeout(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, stored, maxRuns+1)
 }
+
+func TestARefinementThatWasCutOffIsMadeAgainOnRetry(t *testing.T) {
+	var mended atomic.Bool
+	edit := editor(func(variant string, _ feedback) string { return "A rule of " + variant + "." })
+	server := anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
+		if mended.Load() {
+			return edit(r)
+		}
+		return anthropic.Response{StopReason: anthropic.StopMaxTokens}
+	})
+	refiner, request := refinerAt(t, server.Endpoint()), Request{Parent: parentGuard(t), K: 1}
+	_, err := refiner.Refine(t.Context(), request)
+	require.Equal(t, fault.Blocked, fault.ClassOf(err), err)
+	require.Equal(t, "raise models.refiner.max_tokens", fault.FixOf(err))
+
+	mended.Store(true)
+	for range 2 {
+		result, err := refiner.Refine(t.Context(), request)
+		require.NoError(t, err)
+		require.Len(t, result.Variants, 1)
+	}
+	require.Len(t, sessions(server), maxRuns+1)
+}
