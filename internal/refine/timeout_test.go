@@ -20,13 +20,11 @@ func TestARefinementThatTimedOutIsMadeAgainWithALongerTimeout(t *testing.T) {
 		if fast.Load() {
 			return edit(r)
 		}
-		if len(r.Messages) > 1 {
-			time.Sleep(time.Second)
-		}
+		time.Sleep(100 * time.Millisecond) // It reads for ever, and slowly enough to meet no other limit.
 		return anthropictest.Call("Read", map[string]string{"file_path": "SKILL.md"})
 	})
 	refiner, request := refinerAt(t, server.Endpoint()), Request{Parent: parentGuard(t), K: 1}
-	refiner.Config.Refiner.Timeout = config.Duration(500 * time.Millisecond)
+	refiner.Config.Refiner.Timeout = config.Duration(time.Millisecond)
 	_, err := refiner.Refine(t.Context(), request)
 	require.Equal(t, fault.Blocked, fault.ClassOf(err), err)
 	require.Contains(t, fault.FixOf(err), "raise refiner.timeout")
