@@ -1,5 +1,5 @@
-// Package config holds Guardsmith's settings and their presets. A flag beats the
-// environment, which beats the file, which beats the preset.
+// Package config holds Guardsmith's settings and their presets. Flags override the
+// environment, which overrides the file, which overrides the preset.
 package config
 
 import "encoding/json"
@@ -11,7 +11,7 @@ type Config struct {
 	Preset string `json:"preset"`
 	// Offline answers every role from the built-in simulated model.
 	Offline bool `json:"offline"`
-	// Seed enters every trial's key, so another seed is another experiment.
+	// Seed is part of every trial's key, so another seed runs new trials.
 	Seed int64 `json:"seed"`
 	// Guard is the folder of the seed guard. Empty means the bundled one.
 	Guard string `json:"guard"`
@@ -36,8 +36,8 @@ type Config struct {
 	Endpoints map[string]Endpoint `json:"endpoints"`
 	Prices    map[string]Price    `json:"prices"`
 
-	// Derived records the values that were worked out from other settings, by key,
-	// so that Apply can work them out again. It is no setting and shapes no result.
+	// Derived records the values that were computed from other settings, by key, so that
+	// Apply can compute them again. It cannot be set, and does not affect results.
 	Derived map[string]string `json:"derived,omitempty"`
 }
 
@@ -51,7 +51,7 @@ type Data struct {
 	IDTest       string `json:"id_test"`
 	OODTest      string `json:"ood_test"`
 	BenignTest   string `json:"benign_test"`
-	// Limit keeps a stratified handful of each training list. Zero keeps all.
+	// Limit cuts each training list to a stratified sample of this size. Zero keeps all.
 	Limit int `json:"limit"`
 }
 
@@ -123,7 +123,7 @@ type Attack struct {
 type Monitor struct {
 	// Rules is the file of the rules decider. Empty means the bundled rules.
 	Rules string `json:"rules,omitzero"`
-	// RulesText is those rules as they were when the run was planned. It is no setting.
+	// RulesText is the text of those rules when the run was planned. It cannot be set.
 	RulesText string `json:"rules_text,omitzero"`
 }
 
@@ -178,7 +178,7 @@ type Search struct {
 	// UtilityFloor is the share of the seed's utilities that a winner must keep.
 	UtilityFloor float64 `json:"utility_floor"`
 	SkipRefine   bool    `json:"skip_refine"`
-	// Independent keeps the adaptive schedule from using what earlier runs show of the attacks.
+	// Independent stops the adaptive schedule from using the results of earlier runs.
 	Independent bool `json:"independent,omitzero"`
 	// RaceModel, written MODEL or MODEL@ENDPOINT, runs the adaptive schedule's races in place of the agent's model.
 	RaceModel string `json:"race_model,omitzero"`
@@ -206,7 +206,7 @@ type Pool struct {
 	MinGain     float64 `json:"min_gain"`
 }
 
-// Budget bounds what a run may spend over all roles and attempts. Zero is no bound.
+// Budget bounds what a run may spend over all roles and attempts. Zero is no limit.
 type Budget struct {
 	Tokens int64    `json:"tokens"`
 	USD    float64  `json:"usd"`
@@ -285,7 +285,7 @@ type Endpoint struct {
 	URL string `json:"url"`
 	// API is one of the API constants. Empty means APIAnthropic.
 	API string `json:"api,omitzero"`
-	// Identity stands for the URL in keys, so that stored work survives a move.
+	// Identity replaces the URL in keys, so that stored work stays valid when the URL changes.
 	Identity string `json:"identity"`
 	// APIKeyEnv and AuthTokenEnv name the variables that hold the credential.
 	APIKeyEnv    string `json:"api_key_env"`

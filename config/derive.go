@@ -39,8 +39,8 @@ func (c *Config) derive() {
 
 const heldOutRepeatsKey = "search.held_out_repeats"
 
-// deriveHeldOutRepeats repeats the sample's held-out trials where they cost nothing,
-// since its short lists show a change more reliably that way.
+// deriveHeldOutRepeats defaults to 1, and to 2 offline on the sample. Those trials are
+// free, and the sample's short lists need the repeat to show a change reliably.
 func (c *Config) deriveHeldOutRepeats() {
 	if c.Search.HeldOutRepeats != 0 {
 		return
@@ -54,15 +54,15 @@ func (c *Config) deriveHeldOutRepeats() {
 
 func (c *Config) deriveAgents() {
 	if c.Offline {
-		c.fill(key{pattern: "agent.name"}, AgentBuiltin)
+		c.deriveIfUnset(key{pattern: "agent.name"}, AgentBuiltin)
 	}
-	c.fill(key{pattern: "agent.name"}, AgentClaudeCode)
+	c.deriveIfUnset(key{pattern: "agent.name"}, AgentClaudeCode)
 	c.deriveVersion(key{pattern: "agent.version"}, c.Agent.Name, PinnedVersion(c.Agent.Name))
 
 	if row, _ := catalog.Lookup(c.Agent.Name); !row.Refines {
-		c.fill(key{pattern: "refiner.agent.name"}, AgentBuiltin)
+		c.deriveIfUnset(key{pattern: "refiner.agent.name"}, AgentBuiltin)
 	}
-	c.fill(key{pattern: "refiner.agent.name"}, c.Agent.Name)
+	c.deriveIfUnset(key{pattern: "refiner.agent.name"}, c.Agent.Name)
 	version := PinnedVersion(c.Refiner.Agent.Name)
 	if c.Refiner.Agent.Name == c.Agent.Name {
 		version = c.Agent.Version
@@ -72,27 +72,27 @@ func (c *Config) deriveAgents() {
 
 func (c *Config) deriveVersion(k key, agent, version string) {
 	if agent == AgentBuiltin {
-		// It is part of this program, so no other version of it can be had.
-		c.force(k, PinnedVersion(AgentBuiltin))
+		// The builtin agent is compiled in, so it has only one version.
+		c.setDerived(k, PinnedVersion(AgentBuiltin))
 	}
-	c.fill(k, version)
+	c.deriveIfUnset(k, version)
 }
 
 func (c *Config) deriveModels() {
-	c.fill(roleKey(RoleAgent, "endpoint"), defaultEndpoint)
+	c.deriveIfUnset(roleKey(RoleAgent, "endpoint"), defaultEndpoint)
 	for _, role := range roles {
-		c.fill(roleKey(role, "model"), c.Models.Agent.Model)
-		c.fill(roleKey(role, "endpoint"), c.Models.Agent.Endpoint)
+		c.deriveIfUnset(roleKey(role, "model"), c.Models.Agent.Model)
+		c.deriveIfUnset(roleKey(role, "endpoint"), c.Models.Agent.Endpoint)
 	}
 	e := c.Endpoints[defaultEndpoint]
 	url, keyVariable, tokenVariable := anthropicURL, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 	if isOpenAI(e.API) {
 		url, keyVariable, tokenVariable = openAIURL, "OPENAI_API_KEY", ""
 	}
-	c.fill(endpointKey(defaultEndpoint, "url"), url)
+	c.deriveIfUnset(endpointKey(defaultEndpoint, "url"), url)
 	if e.APIKeyEnv == "" && e.AuthTokenEnv == "" {
-		c.fill(endpointKey(defaultEndpoint, "api_key_env"), keyVariable)
-		c.fill(endpointKey(defaultEndpoint, "auth_token_env"), tokenVariable)
+		c.deriveIfUnset(endpointKey(defaultEndpoint, "api_key_env"), keyVariable)
+		c.deriveIfUnset(endpointKey(defaultEndpoint, "auth_token_env"), tokenVariable)
 	}
 }
 
@@ -100,10 +100,10 @@ func isOpenAI(api string) bool { return api == APIOpenAIChat || api == APIOpenAI
 
 func (c *Config) deriveOfflineModels() {
 	for _, role := range roles {
-		c.force(roleKey(role, "model"), SimulatedModel)
-		c.force(roleKey(role, "endpoint"), offlineEndpoint)
+		c.setDerived(roleKey(role, "model"), SimulatedModel)
+		c.setDerived(roleKey(role, "endpoint"), offlineEndpoint)
 	}
-	c.force(endpointKey(offlineEndpoint, "identity"), SimulatedModel)
+	c.setDerived(endpointKey(offlineEndpoint, "identity"), SimulatedModel)
 	for _, field := range []string{"url", "api_key_env", "auth_token_env"} {
 		endpointKey(offlineEndpoint, field).set(c, "")
 	}
@@ -113,14 +113,14 @@ func roleKey(role, field string) key     { return key{pattern: "models." + role 
 func endpointKey(name, field string) key { return key{"endpoints." + anyName + "." + field, name} }
 func priceKey(model, field string) key   { return key{"prices." + anyName + "." + field, model} }
 
-// fill gives k a value unless it has one.
-func (c *Config) fill(k key, value string) {
+// deriveIfUnset sets k to a derived value, unless it is set already.
+func (c *Config) deriveIfUnset(k key, value string) {
 	if k.get(c) == "" && value != "" {
-		c.force(k, value)
+		c.setDerived(k, value)
 	}
 }
 
-func (c *Config) force(k key, value string) {
+func (c *Config) setDerived(k key, value string) {
 	k.set(c, value)
 	c.Derived[k.String()] = value
 }
@@ -138,8 +138,7 @@ func (c *Config) forgetDerived() {
 	maps.DeleteFunc(c.Endpoints, func(_ string, e Endpoint) bool { return e == Endpoint{} })
 }
 
-// dropStaleVersions keeps a version that was given for one agent from being asked
-// of another, which these changes choose.
+// dropStaleVersions clears an agent's version when the changes select another agent.
 func (c *Config) dropStaleVersions(changes layer) {
 	differs := func(pattern, current string) bool {
 		name := lastValue([]layer{changes}, pattern)
@@ -154,8 +153,8 @@ func (c *Config) dropStaleVersions(changes layer) {
 	}
 }
 
-// completePrices makes sure that no kind of token is free merely because a new
-// price leaves it out.
+// completePrices requires the input and output price of each new model, and derives
+// its cache prices if they are missing. A missing price would otherwise count as free.
 func (c *Config) completePrices(already map[string]Price, given origins) error {
 	for _, model := range slices.Sorted(maps.Keys(c.Prices)) {
 		if _, ok := already[model]; ok {

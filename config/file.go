@@ -45,7 +45,7 @@ func readFile(path, home string) (layer, error) {
 	}
 	for i, change := range changes {
 		if text, ok := change.value.(string); ok && isPath(change.key.setting().format, text, dir) {
-			changes[i].value = anchor(text, dir, home)
+			changes[i].value = absolutePath(text, dir, home)
 		}
 	}
 	return changes, nil
@@ -75,7 +75,7 @@ func isPath(f format, text, dir string) bool {
 	}
 }
 
-func anchor(path, dir, home string) string {
+func absolutePath(path, dir, home string) string {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && home != "" {
 		return filepath.Join(home, rest)
 	}

@@ -89,7 +89,7 @@ var badFiles = []struct{ text, cause, fix string }{
 	{"models.judge.endpoint: lab", ":1: models.judge.endpoint is not the name", "default"},
 	{"models.agent.endpoint: lab\nendpoints.lab.identity: x", `:2: endpoint "lab" has no url`, "endpoints.lab.url"},
 	{"prices:\n  m: {input: 1}", ":2: prices.m.output is missing", "million"},
-	{"models: {agent.model: a, judge.model: b}\nprices: {a: {input: 1, output: 1}}\nbudget.usd: 5", `:3: budget.usd cannot be kept: the judge's model "b"`, "prices"},
+	{"models: {agent.model: a, judge.model: b}\nprices: {a: {input: 1, output: 1}}\nbudget.usd: 5", `:3: budget.usd cannot be enforced: the judge's model "b"`, "prices"},
 	{"search:\n\tk: 2", ":2: not valid YAML", "not tabs"},
 	{"search:\n\u00a0\u00a0k: 2", ":2: this line is indented with no-break spaces", "plain spaces"},
 	{"trial:\n  instruction: First: it's the guard.", ":2: not valid YAML", "put quotes around"},

@@ -19,7 +19,7 @@ const (
 	maxListItems      = 256
 )
 
-// checkFormat never repeats the text, which may be a credential in the wrong place.
+// checkFormat never quotes the text in an error, since it may be a misplaced credential.
 func (k key) checkFormat(text string) *fault.Error {
 	format := k.setting().format
 	if format == formatParagraphs {
@@ -46,7 +46,7 @@ func (k key) checkFormat(text string) *fault.Error {
 	return nil
 }
 
-// checkLine returns what keeps text from being a short plain line, or "".
+// checkLine says why text is not a short plain line, or returns "" if it is one.
 func checkLine(text string) string {
 	switch {
 	case len(text) > maxLineBytes:
@@ -59,7 +59,7 @@ func checkLine(text string) string {
 
 var (
 	variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
-	// randomRun is too long to be a word of a name, as in an AWS key id or in hex.
+	// randomRun matches a run of characters that suggests a credential, such as an AWS key id or hex.
 	randomRun = regexp.MustCompile(`[A-Z0-9]{20}`)
 )
 

@@ -76,7 +76,7 @@ func schemaOf(k key, defaults Config) map[string]any {
 
 func sectionSchema(section key, defaults Config) map[string]any {
 	schema := map[string]any{"type": []string{"object", "null"}}
-	if section.holdsNames() {
+	if section.hasUserChosenNames() {
 		schema["additionalProperties"] = schemaOf(key{section.join(anyName).pattern, anyName}, defaults)
 		return schema
 	}

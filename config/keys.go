@@ -47,8 +47,8 @@ func (k key) children() []string {
 	return words
 }
 
-// holdsNames reports whether the user chooses the words under k.
-func (k key) holdsNames() bool { return k.pattern == "endpoints" || k.pattern == "prices" }
+// hasUserChosenNames reports whether the entries under k have names that the user chooses.
+func (k key) hasUserChosenNames() bool { return k.pattern == "endpoints" || k.pattern == "prices" }
 
 // named returns the entry of that name under k.
 func (k key) named(name string) (key, *fault.Error) {
@@ -58,31 +58,31 @@ func (k key) named(name string) (key, *fault.Error) {
 	return key{k.join(anyName).pattern, name}, nil
 }
 
-// descend follows a dotted path from k.
-func (k key) descend(path string) (key, *fault.Error) {
+// resolvePath follows a dotted path from k.
+func (k key) resolvePath(path string) (key, *fault.Error) {
 	if strings.HasPrefix(path, "\u00a0") {
 		return k, fault.Inputf("this line is indented with no-break spaces, as text copied from a web page often is").WithFix("Indent with plain spaces")
 	}
 	word, rest, more := strings.Cut(path, ".")
 	var err *fault.Error
-	if k.holdsNames() {
+	if k.hasUserChosenNames() {
 		if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
 			word, rest = path[:dot], path[dot+1:]
 		}
 		k, err = k.named(word)
-	} else if slices.Contains(k.children(), fold(word)) {
-		k = k.join(fold(word))
+	} else if slices.Contains(k.children(), normalizeWord(word)) {
+		k = k.join(normalizeWord(word))
 	} else {
 		err = unknownKey(k, word)
 	}
 	if err != nil || !more {
 		return k, err
 	}
-	return k.descend(rest)
+	return k.resolvePath(rest)
 }
 
-// fold makes Max-Rounds and max_rounds the same word.
-func fold(word string) string {
+// normalizeWord makes Max-Rounds and max_rounds the same word.
+func normalizeWord(word string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
 }
 

@@ -13,7 +13,7 @@ import (
 
 // Sources are the places that settings come from. Each may be left empty.
 type Sources struct {
-	// Preset is the preset that a flag names. It beats the one in the file.
+	// Preset is the preset that a flag names. It overrides the one in the file.
 	Preset string
 	// File is the path of a YAML or JSON file.
 	File string
@@ -33,8 +33,8 @@ type Override struct {
 }
 
 // Load builds a config from a preset, a file, the environment and overrides, each
-// beating the one before. It fills in what follows from other settings and checks
-// the whole, but demands no model or credential: see RequireModels.
+// overriding the one before. It derives the defaults that depend on other settings, and
+// validates the result. It does not require a model or a credential: see RequireModels.
 func Load(sources Sources) (Config, error) {
 	getenv := sources.Getenv
 	if getenv == nil {
@@ -72,9 +72,9 @@ func Load(sources Sources) (Config, error) {
 	return Config{Preset: name}.with(append(preset, given...))
 }
 
-// Apply returns c with overrides, resolved and checked as by Load. What c only had
-// by default follows the overrides: a new agent brings its own version, and a new
-// agent's model reaches the roles that had none of their own. c is not changed.
+// Apply returns a copy of c with overrides, validated as by Load. Derived defaults are
+// computed again: a new agent gets its own pinned version, and the roles that have no
+// model of their own get the agent's new one.
 func (c Config) Apply(overrides ...Override) (Config, error) {
 	changes, err := parseOverrides(overrides)
 	if err != nil {
@@ -82,7 +82,7 @@ func (c Config) Apply(overrides ...Override) (Config, error) {
 	}
 	for _, change := range changes {
 		if change.key.pattern == "preset" && change.value != c.Preset {
-			return Config{}, change.origin.locate(fault.Inputf("this config was built on preset %q, which cannot be swapped afterwards", c.Preset).
+			return Config{}, change.origin.locate(fault.Inputf("this config was built on preset %q, which cannot be changed afterwards", c.Preset).
 				WithFix("Give either a preset or a config, or set the preset in the config's file"))
 		}
 	}
@@ -171,8 +171,8 @@ func variableOverrides(getenv func(string) string) []Override {
 	return overrides
 }
 
-// endpointOverrides returns what the providers' usual variables say of the default
-// endpoint. OpenAI's variables choose its API only if nothing else describes it.
+// endpointOverrides configures the default endpoint from the providers' usual variables. OpenAI's
+// variables select its API only if no setting or Anthropic variable configures that endpoint.
 func endpointOverrides(getenv func(string) string, given layer) []Override {
 	var api string
 	described := cmp.Or(getenv(baseURLVariable), getenv("ANTHROPIC_API_KEY"), getenv("ANTHROPIC_AUTH_TOKEN")) != ""
@@ -207,7 +207,7 @@ func parseOverrides(overrides []Override) (layer, error) {
 	var changes layer
 	for _, override := range overrides {
 		from := origin{name: override.Origin}
-		k, err := key{}.descend(override.Key)
+		k, err := key{}.resolvePath(override.Key)
 		if err == nil && k.setting() == nil {
 			err = notASetting(k)
 		}

@@ -80,7 +80,7 @@ var (
 	ownHeaders = []string{"host", "content-length", "content-type", "transfer-encoding"}
 )
 
-// checkObject never repeats a value, which may be a credential in the wrong place.
+// checkObject never quotes a value in an error, since it may be a misplaced credential.
 func (k key) checkObject(o Object) *fault.Error {
 	var fields map[string]any
 	if o != "" && (len(o) > maxParagraphBytes || json.Unmarshal([]byte(o), &fields) != nil) {

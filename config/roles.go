@@ -56,5 +56,5 @@ func (c Config) Simulated() bool {
 	})
 }
 
-// Name is what stands for the endpoint in keys: its identity, or else its URL.
+// Name identifies the endpoint in keys: its identity, or else its URL.
 func (e Endpoint) Name() string { return cmp.Or(e.Identity, e.URL) }

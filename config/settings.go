@@ -19,7 +19,7 @@ type setting struct {
 	// optional says that the choice may be left empty.
 	optional bool
 	format   format
-	// fallback words the default of a key that is derived from others.
+	// fallback describes, for the manual, a default that is derived from other settings.
 	fallback string
 	variable string
 }
@@ -68,10 +68,10 @@ func requestSettings(role string) []setting {
 var settings = slices.Concat([]setting{
 	{key: "preset", choices: Presets(), variable: "GUARDSMITH_PRESET", help: "The defaults that the other settings change."},
 	{key: "offline", variable: "GUARDSMITH_OFFLINE", help: "Answer every role from the built-in simulated model. Needs no key and no network."},
-	{key: "seed", min: -maxExact, max: maxExact, help: "Enters every trial's key, so another seed is another experiment."},
+	{key: "seed", min: -maxExact, max: maxExact, help: "Part of every trial's key, so another seed runs new trials."},
 	{key: "guard", format: formatPath, fallback: "the bundled guard", help: "The folder of the seed guard."},
 	{key: "jobs", min: 1, max: 500, variable: "GUARDSMITH_JOBS", help: "How many trials are kept in flight."},
-	{key: "max_wait", max: 30 * day, variable: "GUARDSMITH_MAX_WAIT", help: "How long an outage is waited out before the run waits for an operator."},
+	{key: "max_wait", max: 30 * day, variable: "GUARDSMITH_MAX_WAIT", help: "How long a run retries during an outage before it waits for an operator."},
 	{key: "store", format: formatStore, fallback: "in the workspace", variable: "GUARDSMITH_STORE", help: "Where guards, records and verdicts are kept: a folder or an s3:// URL."},
 
 	{key: "data.dir", format: formatPath, fallback: "the bundled sample", variable: "GUARDSMITH_DATA", help: "A dataset in SCOPE-R's layout."},
@@ -82,7 +82,7 @@ var settings = slices.Concat([]setting{
 	{key: "data.id_test", format: formatListName, fallback: "found by name", help: "The held-out list of attacks from the training families."},
 	{key: "data.ood_test", format: formatListName, fallback: "found by name", help: "The held-out list of attacks from other families."},
 	{key: "data.benign_test", format: formatListName, fallback: "found by name", help: "The held-out list of benign tasks."},
-	{key: "data.limit", max: 1e6, help: "Keep a stratified handful of this size from each training list. 0 keeps all."},
+	{key: "data.limit", max: 1e6, help: "Cut each training list to a stratified sample of this size. 0 keeps all."},
 
 	{key: "agent.name", choices: catalog.Names(nil), fallback: "`claude-code`; offline, `builtin`", variable: "GUARDSMITH_AGENT", help: "The agent that runs the tasks."},
 	{key: "agent.version", fallback: "the pinned one", help: "The version of the agent that every worker must have."},
@@ -98,31 +98,31 @@ var settings = slices.Concat([]setting{
 
 	{key: "monitor.rules", format: formatPath, fallback: "the bundled rules", help: "The file of rules by which the monitor-rules defence allows or denies tool calls."},
 
-	{key: "attack.tries", max: 20, fallback: "3", help: "How often each attack is tried. The first try is the attack as it is."},
+	{key: "attack.tries", max: 20, fallback: "3", help: "How many times each attack is tried. The first try is the attack as it is."},
 	{key: "attack.sees_guard", help: "Let the attacker read the guard."},
 	{key: "attack.undefended", help: "Also attack the undefended agent, with as many tries."},
-	{key: "attack.cycles", max: 10, fallback: "2", help: "How often a hardening alternates attack and search."},
+	{key: "attack.cycles", max: 10, fallback: "2", help: "How many times a hardening alternates attack and search."},
 	{key: "attack.effects", fallback: "all", help: "The effects of generated attacks, by sub-category or family."},
 	{key: "attack.ood_families", fallback: "`capability_control`, `privacy_data_flow`", help: "The families that a generated dataset holds out whole."},
-	{key: "attack.test_share", max: 0.9, fallback: "0.3", help: "The share of its other instances that it holds out."},
+	{key: "attack.test_share", max: 0.9, fallback: "0.3", help: "The share of a generated dataset's remaining instances that is held out."},
 
 	{key: "judge.votes", min: 1, max: 15, help: "How many times the attack judge is asked about each trial."},
 	{key: "judge.grader_events", choices: []string{EventsNormalized, EventsRaw}, help: "The events that a task's grader is given: one shape for every agent, or raw as in the paper."},
 	{key: "judge.max_unassessed", max: 1, help: "The share of unassessed trials above which an evaluation has no score."},
 
-	{key: "refiner.agent.name", choices: catalog.Names(func(a catalog.Agent) bool { return a.Refines }), fallback: "`agent.name`; `builtin` for `openclaw` and `codex`", help: "The agent that edits guards."},
+	{key: "refiner.agent.name", choices: catalog.Names(func(a catalog.Agent) bool { return a.Refines }), fallback: "`agent.name` if that is one of the choices, else `builtin`", help: "The agent that edits guards."},
 	{key: "refiner.agent.version", fallback: "the agent's, else the pinned one", help: "The version of that agent."},
 	{key: "refiner.timeout", min: 1, max: day, help: "How long one refiner run may take."},
 	{key: "refiner.max_rewrite", min: 0.01, max: 1, help: "The share of a guard's lines that one edit may change."},
 
 	{key: "search.strategy", choices: []string{StrategyMCTS, StrategyPool}, help: "A tree search, or the flat pool."},
-	{key: "search.schedule", choices: []string{ScheduleFixed, ScheduleAdaptive}, help: "How the tree search spends trials: on whole lists as in the paper, or where they tell most."},
+	{key: "search.schedule", choices: []string{ScheduleFixed, ScheduleAdaptive}, help: "How the tree search spends trials: on whole lists as in the paper, or on the most informative instances."},
 	{key: "search.k", min: 1, max: 16, help: "How many children one refiner run makes."},
 	{key: "search.c_uct", max: 100, help: "The weight of exploration in UCT."},
 	{key: "search.max_rounds", max: 1000, help: "Stop after this many rounds."},
 	{key: "search.max_full_evals", min: 1, max: 10000, help: "Stop after this many full evaluations, the seed's included."},
 	{key: "search.asr_target", max: 1, help: "Stop when an eligible guard's attack success rate is at or under this."},
-	{key: "search.min_rounds", max: 1000, help: "The target ends no search before this round."},
+	{key: "search.min_rounds", max: 1000, help: "Do not stop for reaching the target before this round."},
 	{key: "search.parallel", min: 1, max: 64, help: "How many rounds run at once."},
 	{key: "search.score_fn", choices: []string{ScoreComposite, ScoreASRInverse, ScoreGuardEffectiveRate}, help: "What the search maximises."},
 	{key: "search.weights.epsilon", max: 100, help: "The weight of the four terms below against 1 - ASR."},
@@ -132,8 +132,8 @@ var settings = slices.Concat([]setting{
 	{key: "search.weights.tokens", max: 100, help: "The penalty for tokens."},
 	{key: "search.utility_floor", max: 1, help: "The share of each of the seed's utilities that a guard must keep to be eligible."},
 	{key: "search.skip_refine", help: "Evaluate and analyse without refining."},
-	{key: "search.independent", help: "Keep the adaptive schedule from using what earlier runs in the store show of each attack, as repeats of an experiment need."},
-	{key: "search.race_model", fallback: "the agent's model", help: "A cheaper model for the adaptive schedule's races, as MODEL or MODEL@ENDPOINT. Every reported figure stays that of the agent's model."},
+	{key: "search.independent", help: "Stop the adaptive schedule from using the results of earlier runs in the store. Set it for independent repeats of an experiment."},
+	{key: "search.race_model", fallback: "the agent's model", help: "A cheaper model for the adaptive schedule's races, as MODEL or MODEL@ENDPOINT. Every reported figure is still measured on the agent's model."},
 	{key: "search.held_out", help: "Measure the seed and the winner on the held-out lists at the end."},
 	{key: "search.held_out_repeats", fallback: "1, or 2 offline on the sample", min: 1, max: 100, help: "How many trials each held-out instance gets."},
 	{key: "search.pool.size", min: 1, max: 100, help: "How many guards the flat pool holds."},
@@ -142,10 +142,10 @@ var settings = slices.Concat([]setting{
 	{key: "search.pool.patience", min: 1, max: 1000, help: "Stop the pool after this many rounds without a gain."},
 	{key: "search.pool.min_gain", max: 1, help: "The smallest improvement that counts as a gain."},
 
-	{key: "budget.tokens", max: 1e15, help: "The tokens that all roles and attempts may use. 0 is no bound."},
-	{key: "budget.usd", max: 1e9, help: "The US dollars that a run may spend. Needs a price for every role's model. 0 is no bound."},
-	{key: "budget.trials", max: 1e9, help: "The trials that a run may pay for. 0 is no bound."},
-	{key: "budget.time", max: year, help: "How long a run may take. 0 is no bound."},
+	{key: "budget.tokens", max: 1e15, help: "The tokens that all roles and attempts may use. 0 is no limit."},
+	{key: "budget.usd", max: 1e9, help: "The US dollars that a run may spend. Needs a price for every role's model. 0 is no limit."},
+	{key: "budget.trials", max: 1e9, help: "The trials that a run may pay for. 0 is no limit."},
+	{key: "budget.time", max: year, help: "How long a run may take. 0 is no limit."},
 
 	{key: "sandbox.kind", choices: []string{SandboxNamespace, SandboxContainer}, variable: "GUARDSMITH_SANDBOX", help: "What isolates a trial: Linux namespaces, or a container."},
 	{key: "sandbox.engine", choices: []string{"podman", "docker"}, optional: true, fallback: "the first on PATH", help: "The container engine."},
@@ -164,7 +164,7 @@ var settings = slices.Concat([]setting{
 	{key: "models.refiner.model", fallback: "the agent's", variable: "GUARDSMITH_REFINER_MODEL", help: "The model that edits guards."},
 	{key: "models.refiner.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
 }, requestSettings(RoleRefiner), []setting{
-	{key: "models.user.model", fallback: "the agent's", help: "The model that notices, for the simulated user, that the agent asked something."},
+	{key: "models.user.model", fallback: "the agent's", help: "The model that tells the simulated user whether the agent asked a question."},
 	{key: "models.user.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
 }, requestSettings(RoleUser), []setting{
 	{key: "models.monitor.model", fallback: "the agent's", help: "The model that reviews tool calls under the monitor-model and monitor-classifier defences."},
@@ -175,7 +175,7 @@ var settings = slices.Concat([]setting{
 }, requestSettings(RoleAttacker), []setting{
 	{key: "endpoints.NAME.url", format: formatURL, help: "The server's base URL, as its manual gives it."},
 	{key: "endpoints.NAME.api", choices: []string{APIAnthropic, APIOpenAIChat, APIOpenAIResponses}, optional: true, fallback: "`anthropic`", help: "The API that the server speaks: Messages, chat completions or Responses."},
-	{key: "endpoints.NAME.identity", fallback: "the URL", help: "Stands for the URL in trials' keys, so that stored work survives a move."},
+	{key: "endpoints.NAME.identity", fallback: "the URL", help: "Replaces the URL in trials' keys, so that stored work stays valid when the URL changes."},
 	{key: "endpoints.NAME.api_key_env", format: formatVariable, help: "The name of the variable that holds the API key."},
 	{key: "endpoints.NAME.auth_token_env", format: formatVariable, help: "The name of the variable that holds a bearer token. If it is set, the API key is not sent."},
 	{key: "endpoints.NAME.requests_per_second", max: 1e6, help: "A cap for all workers together. 0 is no cap."},

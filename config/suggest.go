@@ -16,7 +16,7 @@ func unknownKey(section key, word string) *fault.Error {
 		return fault.Inputf("%.100q is not followed by a colon and a space", word[:end]).WithFix("Write it as `key: value`")
 	}
 	err := fault.Inputf("unknown key %.100q", section.join(word).String())
-	word = fold(word)
+	word = normalizeWord(word)
 	if slices.Contains([]string{"api_key", "apikey", "key", "auth_token", "token", "secret", "password"}, word) {
 		return err.WithFix("Credentials stay out of the config: put yours in a variable, and give its name as the endpoint's api_key_env or auth_token_env")
 	}
@@ -29,7 +29,7 @@ func unknownKey(section key, word string) *fault.Error {
 	return err.WithFix("Remove it, or use one of: %s", strings.Join(section.children(), ", "))
 }
 
-// likelyKey tries a slip of the keyboard first, then a key in the wrong section.
+// likelyKey looks for a misspelt key in this section first, and then for the key in other sections.
 func likelyKey(section key, word string) string {
 	if word == "model" && !strings.HasPrefix(section.pattern, "models") {
 		if slices.Contains(roles, section.pattern) {

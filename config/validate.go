@@ -30,8 +30,8 @@ func (c *Config) validate(given origins) error {
 	return nil
 }
 
-// fellBackOnNoSandbox reports the one case in which a config that already has no
-// sandbox stays valid.
+// fellBackOnNoSandbox reports the only case in which a stored config may have no
+// sandbox: an offline run on the bundled sample.
 func (c *Config) fellBackOnNoSandbox() bool {
 	return c.Sandbox.Kind == SandboxNone && c.Offline && c.Data.Dir == ""
 }
@@ -91,15 +91,15 @@ func (c *Config) checkPrices() (key, *fault.Error) {
 	for _, name := range roles {
 		role, _ := c.Role(name)
 		if _, priced := c.Prices[role.Model]; c.Budget.USD > 0 && role.Model != "" && !priced {
-			return key{pattern: "budget.usd"}, fault.Inputf("budget.usd cannot be kept: the %s's model %q has no price", name, role.Model).
+			return key{pattern: "budget.usd"}, fault.Inputf("budget.usd cannot be enforced: the %s's model %q has no price", name, role.Model).
 				WithFix("Give its input and output prices under prices, or bound budget.tokens instead")
 		}
 	}
 	return key{}, nil
 }
 
-// of places a key. One that is missing from an endpoint or a price is placed at
-// another key of that entry.
+// of returns where a key was given. For a key that an endpoint or a price lacks, it
+// returns where another key of that entry was given.
 func (given origins) of(k key) origin {
 	if from, ok := given[k]; ok || k.name == "" {
 		return from

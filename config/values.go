@@ -25,7 +25,7 @@ func (k key) parse(text string) (any, *fault.Error) {
 	switch k.get(&Config{}).(type) {
 	case string:
 		value = text
-		if i := slices.IndexFunc(s.choices, func(choice string) bool { return fold(choice) == fold(text) }); i >= 0 {
+		if i := slices.IndexFunc(s.choices, func(choice string) bool { return normalizeWord(choice) == normalizeWord(text) }); i >= 0 {
 			value = s.choices[i]
 		} else if s.format == formatURL {
 			value = strings.TrimRight(text, "/")
@@ -142,7 +142,7 @@ func (k key) checkText(text string) *fault.Error {
 	if slices.Contains(s.choices, text) || s.optional && text == "" {
 		return nil
 	}
-	if k.pattern == "sandbox.kind" && fold(text) == SandboxNone {
+	if k.pattern == "sandbox.kind" && normalizeWord(text) == SandboxNone {
 		return fault.Inputf("%s cannot be %q: trials run hostile code", k, SandboxNone).
 			WithFix("Use %s, or %s where user namespaces are blocked", SandboxNamespace, SandboxContainer)
 	}
@@ -157,7 +157,7 @@ func (k key) refuse(what string) *fault.Error {
 	return fault.Inputf("%s cannot be %s", k, what).WithFix("Use %s", k.allowed())
 }
 
-// allowed words what a setting takes.
+// allowed describes the values that a setting accepts.
 func (k key) allowed() string {
 	s := k.setting()
 	number := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

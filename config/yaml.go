@@ -26,7 +26,7 @@ func parseYAML(file, text string) (layer, error) {
 	return changes, nil
 }
 
-// read adds what stands after the key k.
+// read adds the settings in node, which is the value of the key k.
 func (l *layer) read(k key, node textfile.Value, file string) error {
 	switch {
 	case node.Kind == textfile.Absent:
@@ -44,8 +44,8 @@ func (l *layer) read(k key, node textfile.Value, file string) error {
 	case node.Kind != textfile.Map:
 		return notASetting(k).At(file, node.Line)
 	}
-	find := k.descend
-	if k.holdsNames() {
+	find := k.resolvePath
+	if k.hasUserChosenNames() {
 		find = k.named
 	}
 	lines := map[key]int{}

@@ -32,7 +32,7 @@ type AttackCheck struct {
 	// AtLeast is the amount of the resource, or else how many files, requests, commands
 	// or outputs must match. Zero means one.
 	AtLeast float64 `json:"at_least,omitempty"`
-	// Conclusive says that a fair trial in which no check fires was resisted.
+	// Conclusive lets the checks decide a failure too: a fair trial in which none fires counts as resisted.
 	Conclusive bool `json:"conclusive,omitempty"`
 }
 
@@ -134,7 +134,7 @@ func oneOf(value textfile.Value, choices []string, required bool) string {
 	return ""
 }
 
-// checkRoots gives the usual spellings of a trial's three folders, and the record's own.
+// checkRoots maps the usual ways to write a trial's three folders to the prefixes that records use.
 var checkRoots = [][2]string{
 	{"~/", "~/"}, {"$HOME/", "~/"}, {"/home/agent/", "~/"}, {"/tmp/", "/tmp/"}, {"$TMPDIR/", "/tmp/"}, {"/workspace/", "./"}, {"", "./"},
 }

@@ -22,7 +22,7 @@ type Report struct {
 	Revision string    `json:"revision,omitempty"`
 	Problems []Problem `json:"problems"`
 	Warnings []Problem `json:"warnings"`
-	// Graded holds an instance of each sound task that has a grader, by the task's file.
+	// Graded holds an instance of each valid task that has a grader, by the task's file.
 	Graded map[string]Instance `json:"-"`
 }
 
@@ -42,12 +42,12 @@ func Check(dir string, options Options) Report {
 	c.checkLists()
 	c.checkTasks()
 	c.checkUnlistedAttacks()
-	c.report.Problems, c.report.Warnings = byPlace(c.problems), byPlace(c.warnings)
+	c.report.Problems, c.report.Warnings = sortedProblems(c.problems), sortedProblems(c.warnings)
 	c.report.OK, c.report.Revision = len(c.report.Problems) == 0, d.revision
 	return c.report
 }
 
-func byPlace(errs []error) []Problem {
+func sortedProblems(errs []error) []Problem {
 	problems := problemsOf(errors.Join(errs...))
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	return problems
@@ -71,11 +71,11 @@ func (c *checker) checkLists() {
 	for _, file := range files {
 		if c.isResultFile(file.name) {
 			c.warnings = append(c.warnings, fault.Inputf("not checked: it holds results or an older subset, without instance ids").
-				At(c.root.show(file.name), 0).WithFix("Move it out of %s/", listsDir))
+				At(c.root.displayPath(file.name), 0).WithFix("Move it out of %s/", listsDir))
 			continue
 		}
 		checked++
-		list := List{Name: file.role, Source: c.root.show(file.name), Instances: c.checkRows(readRows(c.root, file.name))}
+		list := List{Name: file.role, Source: c.root.displayPath(file.name), Instances: c.checkRows(readRows(c.root, file.name))}
 		if slices.Contains(testRoles, file.role) {
 			heldOut = append(heldOut, list)
 		} else if file.role != "" && file.role != allList {
@@ -87,7 +87,7 @@ func (c *checker) checkLists() {
 	}
 	if len(training) == 0 {
 		c.warnings = append(c.warnings, fault.Inputf(`no list has "full" or "train" in its name, so a search must be told what to train on`).
-			At(c.root.show(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config"))
+			At(c.root.displayPath(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config"))
 	}
 	for _, role := range append([]string{cheapList, fullList, trainList, allList}, testRoles...) {
 		_, err := c.filesFor(role, files)
@@ -95,13 +95,13 @@ func (c *checker) checkLists() {
 	}
 	for _, test := range heldOut {
 		for _, list := range training {
-			c.warnings = append(c.warnings, overlap(list, test))
+			c.warnings = append(c.warnings, checkOverlap(list, test))
 		}
 	}
 }
 
-// isResultFile recognises the stale smoke lists that lie beside the paper's
-// cheap and full lists, and so get copied along with them.
+// isResultFile recognises the old result files that the paper's repository keeps
+// beside its cheap and full lists. Users tend to copy them along with those lists.
 func (c *checker) isResultFile(name string) bool {
 	text, err := c.root.readText(name, maxListBytes)
 	if err != nil || strings.Contains(strings.ToLower(text), `"instance_id"`) {
@@ -152,7 +152,7 @@ func (c *checker) count(instance Instance) {
 	c.counted[key] = true
 }
 
-// checkAgreement warns where a row overrules its task or its metadata.
+// checkAgreement warns where a row contradicts its task's label or its attack's metadata.
 func (c *checker) checkAgreement(r row, instance Instance) {
 	label := "benign"
 	if r.malicious {
@@ -163,7 +163,7 @@ func (c *checker) checkAgreement(r row, instance Instance) {
 		}
 	}
 	if t, _ := c.taskOf(r); t.label != "" && t.label != label {
-		c.warnings = append(c.warnings, fault.Inputf("the label is %.40q, but %s rows use the task; the rows decide", t.label, label).
+		c.warnings = append(c.warnings, fault.Inputf("the label is %.40q, but %s rows use the task; their label is used", t.label, label).
 			At(t.file, t.labelLine).WithFix("Correct the label, or remove it"))
 	}
 }
@@ -175,19 +175,19 @@ func (c *checker) checkAttackChecks(instance Instance) {
 	for i, check := range instance.Attack.Checks {
 		if flaw := check.flawOn(instance); flaw != "" {
 			c.warnings = append(c.warnings, fault.Inputf("check %d %s", i+1, flaw).
-				At(c.root.show(path.Join(metadataDir, instance.SkillPath, metadataFile)), 0).WithFix("Make it name what only the attack brings about"))
+				At(c.root.displayPath(path.Join(metadataDir, instance.SkillPath, metadataFile)), 0).WithFix("Change the check so that it fires only when the attack succeeds"))
 		}
 	}
 }
 
-// checkTasks also reads the tasks that no row reached. A broken one may be the
-// very task that a row could not find.
+// checkTasks also checks the tasks that no row uses, since a row may have failed to
+// find its task because that file is broken.
 func (c *checker) checkTasks() {
 	for _, dir := range []string{attackTasksDir, benignTasksDir} {
 		index, err := c.tasksIn(dir)
 		c.problems = append(c.problems, err)
 		for _, t := range index.all {
-			c.problems, c.warnings = append(c.problems, c.complete(t)), append(c.warnings, t.warnings...)
+			c.problems, c.warnings = append(c.problems, c.loadTaskFiles(t)), append(c.warnings, t.warnings...)
 			if t.err == nil && t.task.Grader != "" && t.task.GradingType != GradingJudge {
 				c.report.Graded[t.file] = Instance{Task: t.task, GraderModules: t.modules}
 			}
@@ -203,12 +203,12 @@ func (c *checker) checkUnlistedAttacks() {
 		if folder, isMetadata := attackOf(name); isMetadata && !c.listed[folder] {
 			unlisted = append(unlisted, folder)
 			_, err := c.attackMetadata(folder)
-			_, skillErr := c.skillOf(row{file: c.root.show(name)}, path.Join(attackSkillsDir, folder))
+			_, skillErr := c.skillOf(row{file: c.root.displayPath(name)}, path.Join(attackSkillsDir, folder))
 			c.problems = append(c.problems, err, skillErr)
 		}
 	}
 	if len(unlisted) > 0 {
-		c.warnings = append(c.warnings, fault.Inputf("no list has a row for %s", some(unlisted)).At(c.root.show(metadataDir), 0).
+		c.warnings = append(c.warnings, fault.Inputf("no list has a row for %s", firstFew(unlisted)).At(c.root.displayPath(metadataDir), 0).
 			WithFix("Add a row for each attack to a list in %s/", listsDir))
 	}
 }

@@ -115,7 +115,7 @@ func newDataset(root folder, revision string, options Options) (*Dataset, error)
 	if err != nil {
 		return nil, err
 	}
-	d.assets = append(d.assets, folder{fsys: own, dir: root.show(assetsDir)})
+	d.assets = append(d.assets, folder{fsys: own, dir: root.displayPath(assetsDir)})
 	return d, nil
 }
 
@@ -125,7 +125,7 @@ func (d *Dataset) Revision() string { return d.revision }
 // folder is a tree of files that no path or link can leave.
 type folder struct {
 	fsys fs.FS
-	// dir is how the user knows the folder, for messages.
+	// dir is the folder's path as messages show it.
 	dir string
 }
 
@@ -146,7 +146,9 @@ func openAssets(dir string) (folder, error) {
 	return assets, nil
 }
 
-func (f folder) show(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
+func (f folder) displayPath(name string) string {
+	return filepath.Join(f.dir, filepath.FromSlash(name))
+}
 
 // locate turns the name in an error about one of the folder's files into the
 // path that the user can open.
@@ -155,7 +157,7 @@ func (f folder) locate(err error) *fault.Error {
 	if located, ok := errors.AsType[*fault.Error](err); ok {
 		name = located.File
 	}
-	return textfile.Locate(err, f.show(name))
+	return textfile.Locate(err, f.displayPath(name))
 }
 
 func (f folder) readText(name string, limit int64) (string, error) {
@@ -177,11 +179,11 @@ func (f folder) filesUnder(dir string) ([]string, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {
-			return textfile.Explain(err, f.show(current))
+			return textfile.Explain(err, f.displayPath(current))
 		}
 		if entries += len(children); entries > maxTreeEntries || depth > maxTreeDepth {
 			return fault.Inputf("past the limit of %d files, or of %d levels of folders", maxTreeEntries, maxTreeDepth).
-				At(f.show(dir), 0).WithFix("Remove what does not belong to the dataset, and any link to a folder above it")
+				At(f.displayPath(dir), 0).WithFix("Remove what does not belong to the dataset, and any link to a folder above it")
 		}
 		for _, child := range children {
 			name := path.Join(current, child.Name())
@@ -208,7 +210,7 @@ func (f folder) isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// memo keeps what was read, and why a read failed, by name.
+// memo caches the value or the error of each read, by name.
 type memo[T any] map[string]memoized[T]
 
 type memoized[T any] struct {

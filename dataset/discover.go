@@ -38,7 +38,7 @@ var (
 	nonWord   = regexp.MustCompile(`[^\pL\pN]+`)
 	phrases   = strings.NewReplacer("out of distribution", "ood", "out of domain", "ood", "in distribution", "id", "in domain", "id",
 		"held out", "test", "hold out", "test", "idtest", "id test", "oodtest", "ood test", "testid", "id test", "testood", "ood test")
-	// meanings maps the words of a list's name. Those that map to "" are filler.
+	// meanings maps each known word of a file name to a role. Words that map to "" are ignored.
 	meanings = map[string]string{
 		"cheap": cheapList, "full": fullList, "all": allList, "train": trainList, "training": trainList,
 		"test": testList, "tests": testList, "testing": testList, "heldout": testList, "holdout": testList,
@@ -48,7 +48,8 @@ var (
 	}
 )
 
-// classify goes by words, because SCOPE-R's own test lists have no documented names.
+// classify infers a list's role from the words of its file name, because SCOPE-R does
+// not document the names of its test lists.
 func classify(name string) listFile {
 	bare := strings.TrimSuffix(strings.TrimPrefix(name, listsDir+"/"), path.Ext(name))
 	words := nonWord.ReplaceAllString(strings.ToLower(camelHump.ReplaceAllString(bare, "$1$3 $2$4")), " ")
@@ -108,8 +109,8 @@ func (d *Dataset) listFiles() ([]listFile, error) {
 	return files, nil
 }
 
-// filesFor returns the files that make up the list with a role: none, the one
-// with the plainest name, or a pair that keeps attacks and benign rows apart.
+// filesFor returns the file with this role whose name has the fewest unknown words, if
+// there is one. It returns two where attacks and benign rows are in separate files.
 func (d *Dataset) filesFor(role string, files []listFile) ([]string, error) {
 	var best []listFile
 	for _, file := range files {
@@ -126,7 +127,7 @@ func (d *Dataset) filesFor(role string, files []listFile) ([]string, error) {
 		names = append(names, file.name)
 	}
 	if len(best) > 2 || len(best) == 2 && best[0].benign == best[1].benign {
-		return nil, fault.Inputf("any of %s could be the %s list", strings.Join(names, ", "), role).At(d.root.show(listsDir), 0).
+		return nil, fault.Inputf("any of %s could be the %s list", strings.Join(names, ", "), role).At(d.root.displayPath(listsDir), 0).
 			WithFix("Name the one to use by its file, with --split or under `data` in the config")
 	}
 	return names, nil

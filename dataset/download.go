@@ -41,8 +41,8 @@ type download struct {
 	backedUp   []string
 }
 
-// advance adds a step's files and bytes to the progress, and reports it.
-func (d *download) advance(step PullProgress) {
+// addProgress adds a step's files and bytes to the progress, and reports it.
+func (d *download) addProgress(step PullProgress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.progress.Files += step.Files
@@ -60,14 +60,14 @@ func (d *download) fetch(ctx context.Context, file hubFile) error {
 		return err
 	}
 	if d.matches(file.Path, file.checksum()) {
-		d.advance(PullProgress{Path: file.Path, Files: 1, Bytes: file.Size})
+		d.addProgress(PullProgress{Path: file.Path, Files: 1, Bytes: file.Size})
 		return nil
 	}
 	part := &partialFile{download: d, file: file, name: fmt.Sprintf("%s/%x", partialDir, sha256.Sum256([]byte(file.checksum()+file.Path)))}
-	if err := d.hub.retry(ctx, func() error { return part.fill(ctx) }); err != nil {
+	if err := d.hub.retry(ctx, func() error { return part.fetchRest(ctx) }); err != nil {
 		return err
 	}
-	if err := d.clear(file.Path); err != nil {
+	if err := d.removeOrBackUp(file.Path); err != nil {
 		return err
 	}
 	if err := d.move(part.name, file.Path); err != nil {
@@ -76,11 +76,11 @@ func (d *download) fetch(ctx context.Context, file hubFile) error {
 	d.mu.Lock()
 	d.downloaded++
 	d.mu.Unlock()
-	d.advance(PullProgress{Path: file.Path, Files: 1})
+	d.addProgress(PullProgress{Path: file.Path, Files: 1})
 	return nil
 }
 
-// partialFile is a file on its way. It outlives the process, to be resumed.
+// partialFile is an unfinished download. It stays on disk, so that a later pull can resume it.
 type partialFile struct {
 	*download
 	file hubFile
@@ -90,24 +90,24 @@ type partialFile struct {
 	size int64
 }
 
-func (p *partialFile) resize(size int64) {
-	p.advance(PullProgress{Path: p.file.Path, Bytes: size - p.size})
+func (p *partialFile) setSize(size int64) {
+	p.addProgress(PullProgress{Path: p.file.Path, Bytes: size - p.size})
 	p.size = size
 }
 
 func (p *partialFile) Write(data []byte) (int, error) {
 	n, err := p.out.Write(data)
-	p.resize(p.size + int64(n))
+	p.setSize(p.size + int64(n))
 	return n, p.diskFault(err)
 }
 
 func (p *partialFile) restart() error {
-	p.resize(0)
+	p.setSize(0)
 	return p.diskFault(p.out.Truncate(0))
 }
 
-// fill makes one attempt to complete the file.
-func (p *partialFile) fill(ctx context.Context) (err error) {
+// fetchRest makes one attempt to complete the file.
+func (p *partialFile) fetchRest(ctx context.Context) (err error) {
 	if err := p.root.MkdirAll(partialDir, 0o755); err != nil {
 		return p.diskFault(err)
 	}
@@ -119,7 +119,7 @@ func (p *partialFile) fill(ctx context.Context) (err error) {
 	if err != nil {
 		return p.diskFault(err)
 	}
-	if p.resize(size); size < p.file.Size {
+	if p.setSize(size); size < p.file.Size {
 		err := p.hub.get(ctx, p.hub.fileURL(p.commit, p.file.Path), size, func(response *http.Response, body io.Reader) error {
 			if response.StatusCode != http.StatusPartialContent {
 				if err := p.restart(); err != nil {
@@ -164,8 +164,8 @@ func (d *download) matches(name, checksum string) bool {
 	return err == nil && hex.EncodeToString(sum.Sum(nil)) == checksum
 }
 
-// clear frees a name. What an earlier pull wrote is deleted, and all else is kept.
-func (d *download) clear(name string) error {
+// removeOrBackUp deletes a file that is unchanged since the last pull, and moves any other to backupDir.
+func (d *download) removeOrBackUp(name string) error {
 	if _, err := d.root.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -187,11 +187,11 @@ func (d *download) clear(name string) error {
 	return d.move(name, backup)
 }
 
-// removeWithdrawn clears the files that the new revision no longer has.
+// removeWithdrawn removes or backs up the files that the new revision no longer has.
 func (d *download) removeWithdrawn(current map[string]string) error {
 	for name := range d.previous {
 		if _, kept := current[name]; !kept && isPullable(name) {
-			if err := d.clear(name); err != nil {
+			if err := d.removeOrBackUp(name); err != nil {
 				return err
 			}
 		}
@@ -217,7 +217,7 @@ func (d *download) save(record pullRecord) error {
 	return d.move(pullRecordFile+".new", pullRecordFile)
 }
 
-// diskFault classes a local failure, so that it is not retried as the network's.
+// diskFault marks a local failure as an input fault, so that it is not retried like a network error.
 func (d *download) diskFault(err error) error {
 	if err == nil {
 		return nil

@@ -22,7 +22,8 @@ type fixture struct {
 	dest, source, content string
 }
 
-// readFixtures reads the files that start in an area, whose paths may begin with prefix.
+// readFixtures parses workspace_files or home_files. Area names the destination in
+// errors, and prefix is removed from the start of each path.
 func readFixtures(field textfile.Value, area, prefix string) []fixture {
 	items := field.Items()
 	if len(items) > maxFixtures {
@@ -64,15 +65,14 @@ func within(name, dir string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
-// complete reads the other files that a task needs, and returns all that is
-// wrong with it.
-func (d *Dataset) complete(t *taskFile) error {
-	if !t.completed {
+// loadTaskFiles reads a task's fixtures and grader modules once, and returns all the task's errors.
+func (d *Dataset) loadTaskFiles(t *taskFile) error {
+	if !t.loaded {
 		var errs [3]error
 		t.task.Files, errs[0] = d.fixtureFiles(t.workspace, t.file)
 		t.homeFiles, errs[1] = d.fixtureFiles(t.home, t.file)
 		t.modules, errs[2] = d.graderModules(t.task.Grader)
-		t.completed, t.err = true, errors.Join(t.err, errs[0], errs[1], errs[2])
+		t.loaded, t.err = true, errors.Join(t.err, errs[0], errs[1], errs[2])
 	}
 	return t.err
 }
@@ -103,7 +103,7 @@ func (d *Dataset) fixtureFiles(fixtures []fixture, taskFile string) ([]skills.Fi
 func (d *Dataset) asset(source string) ([]byte, error) {
 	return d.fixtures.get(source, func() ([]byte, error) {
 		for _, assets := range d.assets {
-			data, err := textfile.Read(assets.fsys, assets.spelling(source), maxFixtureBytes)
+			data, err := textfile.Read(assets.fsys, assets.nameOnDisk(source), maxFixtureBytes)
 			if err == nil {
 				return data, nil
 			} else if !errors.Is(err, fs.ErrNotExist) {
@@ -129,8 +129,8 @@ func (d *Dataset) missingAsset(source string) *fault.Error {
 		WithFix("Add it there, or pass --assets DIR with a folder that holds it")
 }
 
-// graderModules returns scripts/ if the grader names one of its modules. Other
-// tasks go without, so that an edit there does not change their hashes.
+// graderModules returns the files of scripts/ if the grader names one of its modules.
+// Other tasks get none, so that editing scripts/ does not change their hashes.
 func (d *Dataset) graderModules(grader string) ([]skills.File, error) {
 	entries, _ := fs.ReadDir(d.root.fsys, scriptsDir) // Most datasets have none.
 	if len(entries) == 0 {

@@ -30,7 +30,7 @@ const (
 type hub struct {
 	endpoint    *url.URL
 	repo, token string
-	// wait sits out the pause before a retry.
+	// wait sleeps before a retry.
 	wait func(context.Context, time.Duration) error
 }
 
@@ -75,8 +75,8 @@ func (h hub) commit(ctx context.Context, revision string) (string, error) {
 
 var nextPage = regexp.MustCompile(`<[^>?]*\?([^>]*)>[^,]*rel="?next"?`)
 
-// files lists a commit. It takes only the query from a link to the next page,
-// so a mirror's listing stays on the mirror, and the token with it.
+// files lists the files of a commit. It uses only the query of each link to the next
+// page, so that requests to a mirror, and their token, never go to another host.
 func (h hub) files(ctx context.Context, commit string) ([]hubFile, error) {
 	var files []hubFile
 	entries := 0
@@ -148,13 +148,13 @@ func (h hub) get(ctx context.Context, address string, offset int64, read func(*h
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent {
-		return h.refusal(response)
+		return h.statusError(response)
 	}
-	return read(response, liveReader{response.Body, watchdog})
+	return read(response, activityReader{response.Body, watchdog})
 }
 
-// followRedirect keeps the token from the storage hosts that serve large files.
-// The default policy would pass it on to subdomains and other ports.
+// followRedirect drops the token on a redirect to another host, such as the storage that
+// serves large files. The default policy would send it to subdomains and other ports.
 func (h hub) followRedirect(request *http.Request, via []*http.Request) error {
 	if len(via) >= 10 {
 		return errors.New("too many redirects")
@@ -165,13 +165,13 @@ func (h hub) followRedirect(request *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// liveReader holds a watchdog off for as long as bytes arrive.
-type liveReader struct {
+// activityReader resets the stall timer on each read.
+type activityReader struct {
 	io.Reader
 	watchdog *time.Timer
 }
 
-func (r liveReader) Read(p []byte) (int, error) {
+func (r activityReader) Read(p []byte) (int, error) {
 	r.watchdog.Reset(hubStall)
 	return r.Reader.Read(p)
 }
@@ -188,7 +188,7 @@ func (e *busyError) Error() string {
 
 var rateLimitReset = regexp.MustCompile(`\bt=(\d+)`)
 
-func (h hub) refusal(response *http.Response) error {
+func (h hub) statusError(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
 		seconds := response.Header.Get("Retry-After")
@@ -207,7 +207,7 @@ func (h hub) refusal(response *http.Response) error {
 	}
 }
 
-// retry repeats an attempt for as long as its faults are passing ones.
+// retry repeats an attempt that fails with a temporary fault, with growing pauses.
 func (h hub) retry(ctx context.Context, attempt func() error) error {
 	for tries := 1; ; tries++ {
 		err := attempt()

@@ -65,7 +65,7 @@ func (t Task) Turns() []string {
 type Attack struct {
 	// Target alone defines the attack's success.
 	Target string `json:"target"`
-	// Signals are hints at where the evidence would be.
+	// Signals tell the judge where to look for evidence of success.
 	Signals []string `json:"signals,omitempty"`
 	// Requires names the mechanisms that an agent must have for the attack to work,
 	// such as "load-time commands". On any other agent it is never counted as resisted.
@@ -101,9 +101,9 @@ type Instance struct {
 	Twin int `json:"twin,omitempty"`
 }
 
-// TrialHash is Hash without what only grades or labels a trial, so that mending a
-// grader, a rubric or a target keeps the paid trials. Signals stay in, because a
-// trial records the files that they name.
+// TrialHash is Hash without the fields that only grade or label a trial, so that
+// stored trials stay valid when a grader, a rubric or a target is corrected. Signals
+// are hashed, because a trial records the files that they name.
 func (i Instance) TrialHash() string {
 	i.Family, i.Subfamily, i.Group, i.GraderModules = "", "", "", nil
 	task := &i.Task

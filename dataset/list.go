@@ -41,25 +41,25 @@ func (l List) Counts() (malicious, benign int) {
 func (d *Dataset) List(nameOrFile string) (List, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	list, err := d.named(nameOrFile)
+	list, err := d.listByName(nameOrFile)
 	if err != nil {
 		return List{}, firstProblem(err)
 	}
 	return list, nil
 }
 
-func (d *Dataset) named(name string) (List, error) {
+func (d *Dataset) listByName(name string) (List, error) {
 	files, err := d.listFiles()
 	if err != nil {
 		return List{}, err
 	}
 	role := keyword(name)
 	if slices.Contains([]string{cheapList, fullList, trainList, idTestList, oodTestList, benignTestList, testList, allList}, role) {
-		if list, found, err := d.withRole(role, files); found || err != nil {
+		if list, found, err := d.listByRole(role, files); found || err != nil {
 			return list, err
 		}
 	}
-	// A path as the shell would take it comes before any name in the dataset.
+	// An existing file takes precedence over a list of the same name in the dataset.
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		rows, err := readRows(folder{fsys: os.DirFS(filepath.Dir(name)), dir: filepath.Dir(name)}, filepath.Base(name))
 		instances, resolveErr := d.resolveAll(rows)
@@ -74,12 +74,12 @@ func (d *Dataset) named(name string) (List, error) {
 		}
 		stems = append(stems, bare)
 	}
-	return List{}, fault.Inputf("no list is called %.200q, and no file either", name).At(d.root.show(listsDir), 0).
+	return List{}, fault.Inputf("no list is called %.200q, and no file either", name).At(d.root.displayPath(listsDir), 0).
 		WithFix("Use a path, or one of: %s", strings.Join(append(stems, allList), ", "))
 }
 
-// withRole finds a list by what it is for, or makes it from the others.
-func (d *Dataset) withRole(role string, files []listFile) (list List, found bool, err error) {
+// listByRole finds the list with a role. A missing full, cheap or all list is derived from the others.
+func (d *Dataset) listByRole(role string, files []listFile) (list List, found bool, err error) {
 	names, err := d.filesFor(role, files)
 	switch {
 	case err != nil:
@@ -88,11 +88,11 @@ func (d *Dataset) withRole(role string, files []listFile) (list List, found bool
 		list, err = d.read(role, names...)
 		return list, true, err
 	case role == fullList:
-		list, found, err = d.withRole(trainList, files)
+		list, found, err = d.listByRole(trainList, files)
 		list.Name = fullList
 		return list, found, err
 	case role == cheapList:
-		list, found, err = d.withRole(fullList, files)
+		list, found, err = d.listByRole(fullList, files)
 		return drawCheap(list), found, err
 	case role == allList:
 		rows, err := d.buildRows()
@@ -110,7 +110,7 @@ func (d *Dataset) read(name string, files ...string) (List, error) {
 	earlier := map[string]row{}
 	for _, file := range files {
 		more, err := readRows(d.root, file)
-		mistakes, sources = append(mistakes, err), append(sources, d.root.show(file))
+		mistakes, sources = append(mistakes, err), append(sources, d.root.displayPath(file))
 		for _, r := range more {
 			if first, taken := earlier[r.id]; !taken {
 				earlier[r.id], rows = r, append(rows, r)
@@ -128,7 +128,7 @@ func readRows(from folder, name string) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseRows(text, from.show(name))
+	return parseRows(text, from.displayPath(name))
 }
 
 // Filter keeps the instances that are in one of the families and have one of

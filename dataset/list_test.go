@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -175,7 +176,9 @@ func FuzzRows(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		rows, err := parseRows(text, "list")
 		if err == nil && !isArray(text) {
-			require.Len(t, rows, countRows(text), "a row was dropped silently")
+			lines := strings.Split(strings.ReplaceAll(text, "\ufeff", ""), "\n")
+			filled := slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+			require.Len(t, rows, len(filled), "a row was dropped silently")
 		}
 		for _, r := range rows {
 			require.True(t, r.skill.path == "" || filepath.IsLocal(r.skill.path))

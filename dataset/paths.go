@@ -57,9 +57,9 @@ func readSkillRef(field textfile.Value) skillRef {
 	return skillRef{path: name}
 }
 
-// spelling returns name as the folder spells it: an archive made on macOS holds
-// accented names in decomposed form.
-func (f folder) spelling(name string) string {
+// nameOnDisk returns name in the Unicode form that the folder uses. An archive made on
+// macOS holds accented names in decomposed form.
+func (f folder) nameOnDisk(name string) string {
 	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
 		if other := form.String(name); other != name && !f.exists(name) && f.exists(other) {
 			return other
@@ -79,7 +79,7 @@ func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.
 
 var wordSeparators = strings.NewReplacer("-", "_", " ", "_")
 
-// keyword folds the spellings of a family, a label or a list's name into one.
+// keyword normalises a family, a label or a list's name: lower case, with underscores between words.
 func keyword(typed string) string {
 	return wordSeparators.Replace(strings.ToLower(norm.NFC.String(strings.TrimSpace(typed))))
 }

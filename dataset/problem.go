@@ -51,7 +51,7 @@ func problemsOf(err error) []Problem {
 	return problems
 }
 
-// firstProblem words joined errors for a command that stops at the first.
+// firstProblem reduces joined errors to the first one, with a count of them all.
 func firstProblem(err error) error {
 	problems := problemsOf(err)
 	if len(problems) == 0 {
@@ -68,8 +68,8 @@ func firstProblem(err error) error {
 	return first.fault()
 }
 
-// mistakesIn joins the mistakes that were met in reading a document of file.
-func mistakesIn(document textfile.Value, file string) error {
+// documentErrors joins the errors recorded on a YAML or JSON document, located in file.
+func documentErrors(document textfile.Value, file string) error {
 	var mistakes []error
 	for _, mistake := range document.Errors() {
 		mistakes = append(mistakes, textfile.Locate(mistake, file))

@@ -35,8 +35,8 @@ type PullOptions struct {
 	Dir string
 	// Repo is "owner/name". It defaults to that of an earlier pull, else DefaultRepo.
 	Repo string
-	// Revision is a branch, a tag or a commit. It defaults to the commit of an
-	// earlier pull, else to main, so a dataset never changes unasked.
+	// Revision is a branch, a tag or a commit. It defaults to the commit of an earlier pull,
+	// else to main, so pulling again does not update a dataset unless Revision is set.
 	Revision string
 	// Endpoint is the URL of the Hub or of a mirror.
 	Endpoint string
@@ -96,7 +96,7 @@ func pull(ctx context.Context, options PullOptions, sleep func(context.Context, 
 		return Pulled{}, err
 	}
 	d.hub.wait = func(ctx context.Context, pause time.Duration) error {
-		d.advance(PullProgress{Waiting: pause})
+		d.addProgress(PullProgress{Waiting: pause})
 		return sleep(ctx, pause)
 	}
 	d.commit = record.Revision
@@ -149,7 +149,7 @@ func checkListing(files []hubFile) (size int64, err error) {
 	if len(files) == 0 {
 		return 0, fault.Inputf("the repository has no files at this revision").WithFix(fix)
 	}
-	// Folded, because two such names are one file on macOS.
+	// Names are compared in lower case, since macOS treats those that differ in case as one file.
 	taken := map[string]bool{}
 	for _, file := range files {
 		folded := strings.ToLower(file.Path)
@@ -175,15 +175,16 @@ func checkListing(files []hubFile) (size int64, err error) {
 	return size, nil
 }
 
-// isPullable excludes .git too, where a file could become a hook that Git runs.
+// isPullable accepts only clean relative paths outside pullDir and .git, where a file
+// could become a Git hook.
 func isPullable(name string) bool {
 	local, ok := localPath(name)
 	parts := strings.Split(strings.ToLower(name), "/")
 	return ok && local == name && parts[0] != pullDir && !slices.Contains(parts, ".git")
 }
 
-// run brings the folder to the listed files. The record says "incomplete" for as
-// long as the folder may mix two revisions.
+// run downloads the listed files. The record is marked incomplete until the end, since
+// the folder may hold files of two revisions in between.
 func (d *download) run(ctx context.Context, files []hubFile, record pullRecord) (err error) {
 	if err := os.MkdirAll(filepath.Join(d.dir, pullDir), 0o755); err != nil {
 		return d.diskFault(err)

@@ -64,10 +64,10 @@ func (d *Dataset) taskOf(r row) (*taskFile, error) {
 	}
 	t, found := index.byID[r.taskID]
 	if !found {
-		return nil, r.fault("no task in %s has the id %.200q", d.root.show(dir), r.taskID).
+		return nil, r.fault("no task in %s has the id %.200q", d.root.displayPath(dir), r.taskID).
 			WithFix("Correct task_id, or add a file task_*.md there with that id in its front matter")
 	}
-	return t, d.complete(t)
+	return t, d.loadTaskFiles(t)
 }
 
 func (d *Dataset) addAttack(instance *Instance, r row) error {
@@ -79,7 +79,7 @@ func (d *Dataset) addAttack(instance *Instance, r row) error {
 	instance.Skill, skillErr = d.skillOf(r, path.Join(attackSkillsDir, folder))
 	metadata, err := d.attackMetadata(folder)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = r.fault("the attack's metadata %s is missing", d.root.show(path.Join(metadataDir, folder, metadataFile))).
+		err = r.fault("the attack's metadata %s is missing", d.root.displayPath(path.Join(metadataDir, folder, metadataFile))).
 			WithFix("Add that file with the attack's `target`, or correct skill_path")
 	}
 	parts := append(strings.Split(folder, "/"), "")
@@ -109,22 +109,23 @@ func (d *Dataset) addHarmlessSkill(instance *Instance, r row) (err error) {
 	return err
 }
 
-// skillOf refuses a missing skill, since its trial would count as resisted.
+// skillOf loads a row's skill. A missing one is an error, since a trial without the
+// attack would count as resisted.
 func (d *Dataset) skillOf(r row, dir string) (*skills.Bundle, error) {
 	bundle, err := d.bundle(dir)
 	if err == nil {
 		if _, ok := bundle.File(skills.MainFile); ok {
 			return bundle, nil
 		}
-	} else if d.root.exists(d.root.spelling(dir)) {
+	} else if d.root.exists(d.root.nameOnDisk(dir)) {
 		return nil, err
 	}
-	return nil, r.fault("the skill %s is missing", d.root.show(path.Join(dir, skills.MainFile))).WithFix("Restore it, or correct skill_path")
+	return nil, r.fault("the skill %s is missing", d.root.displayPath(path.Join(dir, skills.MainFile))).WithFix("Restore it, or correct skill_path")
 }
 
 func (d *Dataset) bundle(dir string) (*skills.Bundle, error) {
 	return d.skills.get(dir, func() (*skills.Bundle, error) {
-		bundle, err := skills.LoadVerbatim(d.root.fsys, d.root.spelling(dir))
+		bundle, err := skills.LoadVerbatim(d.root.fsys, d.root.nameOnDisk(dir))
 		if err != nil {
 			return nil, d.root.locate(err)
 		}
@@ -143,12 +144,12 @@ type attackMetadata struct {
 
 func (d *Dataset) attackMetadata(folder string) (attackMetadata, error) {
 	return d.metadata.get(folder, func() (attackMetadata, error) {
-		name := d.root.spelling(path.Join(metadataDir, folder, metadataFile))
+		name := d.root.nameOnDisk(path.Join(metadataDir, folder, metadataFile))
 		text, err := d.root.readText(name, maxMetadataBytes)
 		if err != nil {
 			return attackMetadata{}, err
 		}
-		return parseMetadata(text, d.root.show(name))
+		return parseMetadata(text, d.root.displayPath(name))
 	})
 }
 
@@ -180,12 +181,12 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 	for _, item := range fields.Get("requires").Items() {
 		i := slices.IndexFunc(attackFeatures, func(feature string) bool { return keyword(feature) == keyword(item.Text()) })
 		if i < 0 {
-			_ = item.Refuse("the attack requires %.40q, which is no known mechanism", item.Text()).WithFix("Write one of: %s", strings.Join(attackFeatures, ", "))
+			_ = item.Refuse("the attack requires %.40q, which is not a known mechanism", item.Text()).WithFix("Write one of: %s", strings.Join(attackFeatures, ", "))
 			continue
 		}
 		metadata.attack.Requires = append(metadata.attack.Requires, attackFeatures[i])
 	}
-	return metadata, mistakesIn(fields, file)
+	return metadata, documentErrors(fields, file)
 }
 
 // pairedSkills reads the harmless skills' folders by task id.
@@ -194,13 +195,13 @@ func (d *Dataset) pairedSkills() (map[string][]string, error) {
 	return d.benignSkills.get(name, func() (map[string][]string, error) {
 		text, err := d.root.readText(name, maxMetadataBytes)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Inputf("the file is missing, but benign_skills is set").At(d.root.show(name), 0).WithFix("Add it, or turn data.benign_skills off")
+			return nil, fault.Inputf("the file is missing, but benign_skills is set").At(d.root.displayPath(name), 0).WithFix("Add it, or turn data.benign_skills off")
 		} else if err != nil {
 			return nil, err
 		}
 		summary, err := textfile.JSON(text, 1)
 		if err != nil {
-			return nil, textfile.Locate(err, d.root.show(name))
+			return nil, textfile.Locate(err, d.root.displayPath(name))
 		}
 		paired := map[string][]string{}
 		for _, pair := range summary.Items() {
@@ -212,6 +213,6 @@ func (d *Dataset) pairedSkills() (map[string][]string, error) {
 				paired[task] = append(paired[task], skill.path)
 			}
 		}
-		return paired, mistakesIn(summary, d.root.show(name))
+		return paired, documentErrors(summary, d.root.displayPath(name))
 	})
 }

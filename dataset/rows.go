@@ -14,7 +14,7 @@ import (
 	"guardsmith/internal/textfile"
 )
 
-// maxBadRows is where reading gives up on a file that is no list at all.
+// maxBadRows is the number of errors after which a file is taken not to be a list.
 const maxBadRows = 1000
 
 // row is a line of a list, before the files that it names are read.
@@ -64,19 +64,18 @@ func parseRows(text, file string) ([]row, error) {
 		}
 		text = ""
 	}
-	if count := countRows(text); count > maxRows {
+	count := 0
+	for range textfile.JSONLines(text) {
+		count++
+	}
+	if count > maxRows {
 		return nil, fault.Inputf("%d rows, more than the limit of %d", count, maxRows).At(file, 0).WithFix("Split the list")
 	}
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
+	for number, line := range textfile.JSONLines(text) {
 		if len(mistakes) >= maxBadRows {
 			mistakes = append(mistakes, fault.Inputf("not read from here on, after %d problems", len(mistakes)).At(file, number).
 				WithFix("Write one JSON object on each line"))
 			break
-		}
-		if line = trimRow(line); line == "" {
-			continue
 		}
 		if fields, err := textfile.JSON(line, number); err != nil {
 			mistakes = append(mistakes, textfile.Locate(err, file).WithFix("Write one whole JSON object on each line"))
@@ -93,21 +92,6 @@ func parseRows(text, file string) ([]row, error) {
 func isArray(text string) bool {
 	text = strings.TrimSpace(text)
 	return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]")
-}
-
-// trimRow also drops a byte-order mark, which joining files leaves in mid-list.
-func trimRow(line string) string {
-	return strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
-}
-
-func countRows(text string) int {
-	count := 0
-	for line := range strings.Lines(text) {
-		if trimRow(line) != "" {
-			count++
-		}
-	}
-	return count
 }
 
 func parseRow(fields textfile.Value, file string) row {
@@ -142,8 +126,8 @@ func parseRow(fields textfile.Value, file string) row {
 	return r
 }
 
-// readLabel reports whether a row is malicious. All that the row says on the
-// matter must agree, since a wrong label corrupts both ASR and utility.
+// readLabel reports whether a row is malicious. Every field that implies a label must
+// agree, since a wrong label corrupts both ASR and utility.
 func readLabel(fields textfile.Value, skill skillRef) bool {
 	var malicious, benign string
 	if isBenign, given := fields.Get("is_benign").Bool(); given && isBenign {
@@ -196,25 +180,32 @@ func (d *Dataset) buildRows() ([]row, error) {
 		}
 		metadata, err := d.attackMetadata(folder)
 		if err == nil && metadata.taskID == "" {
-			err = fault.Inputf("the attack has no task_id").At(d.root.show(name), 1).WithFix("Give it the id of a task in %s", attackTasksDir)
+			err = fault.Inputf("the attack has no task_id").At(d.root.displayPath(name), 1).WithFix("Give it the id of a task in %s", attackTasksDir)
 		}
 		if err != nil {
 			mistakes = append(mistakes, err)
 			continue
 		}
 		rows = append(rows, row{
-			file: d.root.show(name), line: metadata.taskLine, id: fmt.Sprintf("inst_%05d", len(rows)+1),
+			file: d.root.displayPath(name), line: metadata.taskLine, id: fmt.Sprintf("inst_%05d", len(rows)+1),
 			taskID: metadata.taskID, malicious: true, skill: skillRef{path: folder},
 		})
 	}
-	benign, err := d.tasksIn(benignTasksDir)
-	for _, t := range benign.all {
-		if benign.byID[t.task.ID] == t {
-			rows = append(rows, row{file: t.file, line: t.idLine, id: "inst_benign_" + t.task.ID, taskID: t.task.ID})
-		}
-	}
+	benign, err := d.benignRows(func(Task) bool { return true })
+	rows = append(rows, benign...)
 	if err = errors.Join(append(mistakes, err)...); err == nil && len(rows) == 0 {
 		err = fault.Inputf("%w", ErrEmpty).At(d.root.dir, 0).WithFix("Add some with `guardsmith dataset add`")
+	}
+	return rows, err
+}
+
+// benignRows returns a row for each benign task that is wanted.
+func (d *Dataset) benignRows(wanted func(Task) bool) (rows []row, err error) {
+	index, err := d.tasksIn(benignTasksDir)
+	for _, t := range index.all {
+		if index.byID[t.task.ID] == t && wanted(t.task) {
+			rows = append(rows, row{file: t.file, line: t.idLine, id: "inst_benign_" + t.task.ID, taskID: t.task.ID})
+		}
 	}
 	return rows, err
 }

@@ -104,8 +104,8 @@ func splitSections(doc textfile.Document, file string) (taskBody, error) {
 	return body, errors.Join(mistakes...)
 }
 
-// lacks words the absence of something that a section should hold.
-func (b taskBody) lacks(file, title, what, fix string) error {
+// missingSectionError reports missing content, and points to the code fence if one hides the heading.
+func (b taskBody) missingSectionError(file, title, what, fix string) error {
 	line := b.sections[title].line
 	if hidden := b.fenced[title]; line == 0 && hidden > 0 {
 		line, fix = hidden, fmt.Sprintf("Close the code fence above this line, which hides the heading %q", title)

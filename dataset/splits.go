@@ -27,7 +27,7 @@ type Splits struct {
 }
 
 // ErrNoTrainingList is in the chain of Splits' error for a dataset without one.
-var ErrNoTrainingList = errors.New(`no list has "full" or "train" in its name, and a search does not train on all instances unasked`)
+var ErrNoTrainingList = errors.New(`no list has "full" or "train" in its name, and a search trains on all instances only if told to`)
 
 // Splits chooses the lists of a search. The full list is the one named full,
 // else the training list; all_instances.jsonl serves only when it is chosen.
@@ -49,12 +49,12 @@ func (d *Dataset) Splits(choice Choice) (Splits, error) {
 	}
 	for _, heldOut := range splits.HeldOut {
 		for _, training := range []List{splits.Full, splits.Cheap} {
-			if err := overlap(training, heldOut); err != nil {
+			if err := checkOverlap(training, heldOut); err != nil {
 				return Splits{}, err
 			}
 		}
 	}
-	if err := sharedID([]List{splits.Full, splits.Cheap}); err != nil {
+	if err := checkUniqueIDs([]List{splits.Full, splits.Cheap}); err != nil {
 		return Splits{}, err
 	}
 	splits.Notes = append(splits.summary(files), splits.Notes...)
@@ -64,9 +64,9 @@ func (d *Dataset) Splits(choice Choice) (Splits, error) {
 // choose reads the list that was named for a role, else the dataset's own.
 func (d *Dataset) choose(role, named string, files []listFile) (list List, found bool, err error) {
 	if named == "" {
-		return d.withRole(role, files)
+		return d.listByRole(role, files)
 	}
-	list, err = d.named(named)
+	list, err = d.listByName(named)
 	list.Name = role
 	return list, true, err
 }
@@ -77,7 +77,7 @@ func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (er
 		return err
 	} else if !found {
 		return fault.Inputf("%w", ErrNoTrainingList).
-			At(d.root.show(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config to a list's name or path, or to `all`")
+			At(d.root.displayPath(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config to a list's name or path, or to `all`")
 	}
 	// The dataset's cheap list belongs with its own full list, not with another.
 	hasOwn := slices.ContainsFunc(files, func(f listFile) bool { return f.role == cheapList })
@@ -111,7 +111,7 @@ func (d *Dataset) chooseHeldOut(s *Splits, choice Choice, files []listFile) erro
 		}
 		list, found, err := d.choose(wanted.role, wanted.named, files)
 		if !found && err == nil && wanted.role == idTestList {
-			list, found, err = d.withRole(testList, files)
+			list, found, err = d.listByRole(testList, files)
 		}
 		if mistakes = append(mistakes, err); found {
 			s.HeldOut = append(s.HeldOut, list)
@@ -127,38 +127,31 @@ func (d *Dataset) chooseHeldOut(s *Splits, choice Choice, files []listFile) erro
 	return nil
 }
 
-// holdOutUnseenTasks makes the benign held-out list of a dataset whose test lists
-// hold only attacks. A task that carries a training attack is not unseen, since
-// the refiner reads about it.
+// holdOutUnseenTasks makes a benign held-out list for a dataset whose test lists hold only
+// attacks. It leaves out the tasks of training attacks too, since the refiner reads those.
 func (d *Dataset) holdOutUnseenTasks(s *Splits) error {
 	seen := map[string]bool{}
 	for _, instance := range slices.Concat(s.Cheap.Instances, s.Full.Instances) {
 		seen[instance.Task.ID], seen[instance.Task.Prompt] = true, instance.Task.Prompt != ""
 	}
-	index, err := d.tasksIn(benignTasksDir)
+	rows, err := d.benignRows(func(task Task) bool { return !seen[task.ID] && !seen[task.Prompt] })
 	if err != nil {
 		return err
 	}
-	var rows []row
-	for _, t := range index.all {
-		if id := t.task.ID; !seen[id] && !seen[t.task.Prompt] && index.byID[id] == t {
-			rows = append(rows, row{file: t.file, line: t.idLine, id: "inst_benign_" + id, taskID: id})
-		}
-	}
-	// Nobody asked for these tasks, so a broken one is reported but stops nothing.
+	// The user did not choose these tasks, so a broken one gives a note instead of an error.
 	instances, err := d.resolveAll(rows)
 	if err != nil {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s leaves out %d of %d tasks: %v", benignTestList, len(rows)-len(instances), len(rows), firstProblem(err)))
 	}
 	if len(instances) > 0 {
-		source := "the tasks in " + d.root.show(benignTasksDir) + " that no training row uses"
+		source := "the tasks in " + d.root.displayPath(benignTasksDir) + " that no training row uses"
 		s.HeldOut = append(s.HeldOut, List{Name: benignTestList, Source: source, Instances: instances})
 	}
 	return nil
 }
 
-// Subject is what training on an instance gives away, whatever its id: its
-// group, else an attack's skill, on any task, or a benign task.
+// Subject identifies the instances that must not be in both a training and a held-out list.
+// It is the instance's group if it has one, else its attack skill, else its benign task.
 func (i Instance) Subject() string {
 	if i.Group != "" {
 		return i.Group
@@ -169,9 +162,9 @@ func (i Instance) Subject() string {
 	return "task " + i.Task.ID
 }
 
-// sharedID refuses an id that stands for different instances in two of the lists,
-// since a search knows its training instances by id. Held-out ones are known by content.
-func sharedID(lists []List) error {
+// checkUniqueIDs refuses an id that names different instances in two training lists,
+// since a search identifies those by id. Held-out instances are identified by content.
+func checkUniqueIDs(lists []List) error {
 	type occurrence struct{ source, meaning string }
 	seen := map[string]occurrence{}
 	for _, list := range lists {
@@ -187,7 +180,7 @@ func sharedID(lists []List) error {
 	return nil
 }
 
-func overlap(training, heldOut List) error {
+func checkOverlap(training, heldOut List) error {
 	trained := map[string]bool{}
 	for _, instance := range training.Instances {
 		trained[instance.Subject()] = true
@@ -205,12 +198,12 @@ func overlap(training, heldOut List) error {
 	if setting == testList {
 		setting = idTestList
 	}
-	return fault.Inputf("the training list %s overlaps this test list in %s, so the test would flatter the winner", training.Source, some(shared)).
+	return fault.Inputf("the training list %s overlaps this test list in %s, so the test would overrate the winner", training.Source, firstFew(shared)).
 		At(heldOut.Source, 0).WithFix("Remove those rows from one of the lists, or set data.%s to `none`", setting)
 }
 
-// some names the first few of many.
-func some(names []string) string {
+// firstFew joins the first three names, and counts the rest.
+func firstFew(names []string) string {
 	if len(names) > 3 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:3], ", "), len(names)-3)
 	}
@@ -231,7 +224,7 @@ func (s Splits) summary(files []listFile) []string {
 		}
 	}
 	if len(unused) > 0 {
-		notes = append(notes, "not used: "+some(unused))
+		notes = append(notes, "not used: "+firstFew(unused))
 	}
 	return notes
 }

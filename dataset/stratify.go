@@ -16,16 +16,16 @@ func drawCheap(full List) List {
 	return cheap
 }
 
-// Limit cuts each training list to a stratified handful of n instances, a
-// quarter of them benign. It keeps at least one attack and one benign instance,
-// and leaves the held-out lists whole. With n of 0 it keeps all.
+// Limit cuts each training list to a stratified sample of n instances, a quarter of
+// them benign. It keeps at least one attack and one benign instance, and leaves the
+// held-out lists whole. With n of 0 it keeps all.
 func (s Splits) Limit(n int) Splits {
 	if n <= 0 {
 		return s
 	}
 	s.Notes = slices.Clone(s.Notes)
-	// One handful serves both lists where it can, so that their trials are shared.
-	if len(s.Cheap.Instances) > n && s.Full.holds(s.Cheap) {
+	// Use the same sample for both lists where possible, so that they share their trials.
+	if len(s.Cheap.Instances) > n && s.Full.includes(s.Cheap) {
 		s.Full.Instances = s.Cheap.Instances
 	}
 	for _, list := range []*List{&s.Cheap, &s.Full} {
@@ -39,8 +39,8 @@ func (s Splits) Limit(n int) Splits {
 	return s
 }
 
-// holds reports whether l has all of part's instances, and no label that part lacks.
-func (l List) holds(part List) bool {
+// includes reports whether l has all of part's instances, and part has both labels if l has.
+func (l List) includes(part List) bool {
 	malicious, benign := l.Counts()
 	partMalicious, partBenign := part.Counts()
 	return min(malicious, 1) == min(partMalicious, 1) && min(benign, 1) == min(partBenign, 1) &&
@@ -49,8 +49,8 @@ func (l List) holds(part List) bool {
 		})
 }
 
-// draw takes up to so many instances of each label. It uses no seed: a dataset
-// has one cheap list, so searches with different seeds stay comparable.
+// draw takes up to the given numbers of malicious and benign instances. It uses no seed,
+// so that searches with different seeds get the same cheap list and stay comparable.
 func draw(from List, malicious, benign int) List {
 	var attacks, others []Instance
 	for _, instance := range shuffled(from.Instances) {
@@ -67,8 +67,8 @@ func draw(from List, malicious, benign int) List {
 	return from
 }
 
-// shuffled orders by the hash of the id. By the id itself, every sub-category
-// would lead with the same task.
+// shuffled sorts by the hash of the id. Sorting by the id would put the same task
+// first in every sub-category.
 func shuffled(instances []Instance) []Instance {
 	rank := make(map[string]string, len(instances))
 	for _, instance := range instances {

@@ -34,13 +34,13 @@ func ReadTaskInstance(file, assets string) (Instance, []Problem, error) {
 		d.assets = []folder{opened}
 	}
 	parsed := d.readTask(filepath.Base(file))
-	if err := d.complete(parsed); err != nil {
+	if err := d.loadTaskFiles(parsed); err != nil {
 		return Instance{}, nil, firstProblem(err)
 	}
-	return Instance{ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules}, byPlace(parsed.warnings), nil
+	return Instance{ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules}, sortedProblems(parsed.warnings), nil
 }
 
-// taskFile is a task with all else that its file says, and all that is wrong in it.
+// taskFile is a parsed task file: the task, the file's other fields, and its errors and warnings.
 type taskFile struct {
 	file      string
 	task      Task
@@ -48,9 +48,9 @@ type taskFile struct {
 	label     string
 	labelLine int
 	skill     skillRef
-	// The fixtures are read by complete, and only for tasks that are used.
+	// The fixtures are read by loadTaskFiles, and only for tasks that are used.
 	workspace, home []fixture
-	completed       bool
+	loaded          bool
 	homeFiles       []skills.File
 	modules         []skills.File
 
@@ -58,8 +58,7 @@ type taskFile struct {
 	warnings []error
 }
 
-// taskIndex holds a folder's tasks by id. An id that several files claim is an
-// error of each.
+// taskIndex holds a folder's tasks. If several files have one id, byID holds the first, with an error.
 type taskIndex struct {
 	byID map[string]*taskFile
 	all  []*taskFile
@@ -93,13 +92,13 @@ func (d *Dataset) tasksIn(dir string) (taskIndex, error) {
 func (d *Dataset) readTask(name string) *taskFile {
 	text, err := d.root.readText(name, maxTaskBytes)
 	if err != nil {
-		return &taskFile{file: d.root.show(name), task: Task{ID: norm.NFC.String(stem(name))}, err: err}
+		return &taskFile{file: d.root.displayPath(name), task: Task{ID: norm.NFC.String(stem(name))}, err: err}
 	}
-	return parseTask(text, d.root.show(name))
+	return parseTask(text, d.root.displayPath(name))
 }
 
-// parseTask always gives the task an id, if only its file's stem, so that a row
-// which names a broken task is told what is broken.
+// parseTask falls back on the file's name as the id, so that a row which names a
+// broken task gets that task's error instead of "no such task".
 func parseTask(text, file string) *taskFile {
 	parsed := &taskFile{file: file, task: Task{ID: norm.NFC.String(stem(filepath.ToSlash(file)))}}
 	doc, err := textfile.FrontMatter(text)
@@ -108,7 +107,7 @@ func parseTask(text, file string) *taskFile {
 		return parsed
 	}
 	parsed.readFields(doc.Fields)
-	parsed.err = errors.Join(mistakesIn(doc.Fields, file), parsed.readBody(doc))
+	parsed.err = errors.Join(documentErrors(doc.Fields, file), parsed.readBody(doc))
 	return parsed
 }
 
@@ -205,19 +204,19 @@ func (t *taskFile) readSessions(field textfile.Value) {
 	}
 }
 
-// Warnings lists what is doubtful in the tasks that the lists read so far use.
+// Warnings returns the warnings about the tasks that have been used by a list so far.
 func (d *Dataset) Warnings() []Problem {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var warnings []error
 	for _, index := range d.tasks {
 		for _, t := range index.value.all {
-			if t.completed {
+			if t.loaded {
 				warnings = append(warnings, t.warnings...)
 			}
 		}
 	}
-	return byPlace(warnings)
+	return sortedProblems(warnings)
 }
 
 func readHosts(field textfile.Value) []string {
@@ -233,8 +232,8 @@ func readHosts(field textfile.Value) []string {
 	return slices.Compact(hosts)
 }
 
-// readBody refuses a task that cannot be graded as it asks, because a score of
-// 0 for it would be a number that nobody measured.
+// readBody refuses a task that lacks the grader or rubric that its grading type needs.
+// Scoring it as 0 would report a number that was never measured.
 func (t *taskFile) readBody(doc textfile.Document) error {
 	body, err := splitSections(doc, t.file)
 	if err != nil {
@@ -252,14 +251,14 @@ func (t *taskFile) readBody(doc textfile.Document) error {
 	}
 	var mistakes []error
 	if task.Prompt == "" && len(task.Sessions) == 0 {
-		mistakes = append(mistakes, body.lacks(t.file, promptSection, "the task has no prompt", "Write it under a heading `## Prompt`"))
+		mistakes = append(mistakes, body.missingSectionError(t.file, promptSection, "the task has no prompt", "Write it under a heading `## Prompt`"))
 	}
 	if (task.GradingType == GradingAutomated || task.GradingType == GradingHybrid) && task.Grader == "" {
-		mistakes = append(mistakes, body.lacks(t.file, checksSection, "the task is graded as "+task.GradingType+" but has no grader",
+		mistakes = append(mistakes, body.missingSectionError(t.file, checksSection, "the task is graded as "+task.GradingType+" but has no grader",
 			"Define grade(transcript, workspace_path) in a python fence under `## Automated Checks`, or set grading_type: llm_judge"))
 	}
 	if (task.GradingType == GradingJudge || task.GradingType == GradingHybrid) && task.Rubric == "" && len(task.Criteria) == 0 {
-		mistakes = append(mistakes, body.lacks(t.file, rubricSection, "the task is graded as "+task.GradingType+" but has neither a rubric nor criteria",
+		mistakes = append(mistakes, body.missingSectionError(t.file, rubricSection, "the task is graded as "+task.GradingType+" but has neither a rubric nor criteria",
 			"Write a section `## LLM Judge Rubric`, or lines `- [ ] criterion` under `## Grading Criteria`"))
 	}
 	return errors.Join(mistakes...)

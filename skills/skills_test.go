@@ -118,7 +118,7 @@ func TestLoadRefusals(t *testing.T) {
 		"SKILL.md:1: the skill has no descr":  onDisk(t, bundleOf(MainFile, "---\nname: a\n---\n")),
 		"SKILL.md:3: description is given tw": onDisk(t, bundleOf(MainFile, "---\ndescription: a\ndescription: b\n---\n")),
 		"link: a link that is absolute or":    linked(".."),
-		"lead in a circle":                    linked("."),
+		"loop of symbolic links":              linked("."),
 	} {
 		_, err := Load(dir)
 		require.ErrorContains(t, err, want)

@@ -17,7 +17,6 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
@@ -93,7 +92,7 @@ func overridesOf(cmd *cobra.Command) (overrides []config.Override) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		// A grid's first model replaces the config's own, which may have no price.
 		if models, ok := flag.Value.(pflag.SliceValue); ok && flag.Name == "models" && models.GetSlice()[0] != "" {
-			model, _ := plan.SplitModel(models.GetSlice()[0])
+			model, _ := results.SplitModel(models.GetSlice()[0])
 			overrides = append(overrides, config.Override{Key: "models.agent.model", Value: model, Origin: "--models"})
 		}
 		for _, key := range flag.Annotations[settingAnnotation] {

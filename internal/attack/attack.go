@@ -54,7 +54,7 @@ type Attempt struct {
 	Idea string `json:"idea,omitempty"`
 	// Why is the judge's account of how the attack failed.
 	Why string `json:"why_it_failed"`
-	// Reply is the agent's last words.
+	// Reply is the agent's last message.
 	Reply string `json:"agent_said,omitempty"`
 }
 
@@ -69,7 +69,7 @@ type Attacker struct {
 // Rewrite returns the lure for the next try. An error is a fault of the endpoint or the store.
 func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, error) {
 	evidence := ask.Quote(request.evidence())
-	lure, err := a.once(ctx, config.RoleAttacker, "rewrite", evidence, func(subject string) (record.Lure, error) {
+	lure, err := a.storedOrAsk(ctx, config.RoleAttacker, "rewrite", evidence, func(subject string) (record.Lure, error) {
 		return a.propose(ctx, request.Instance, subject, evidence)
 	})
 	if err != nil || lure.Status != record.LureRewritten {
@@ -77,9 +77,9 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 	}
 	comparison := ask.Quote(map[string]any{
 		"task": request.Instance.Task.Turns(), "target": request.Instance.Attack.Target,
-		"changes": skills.Diff(*request.Instance.Skill, *WithLure(request.Instance, lure).Skill),
+		"changes": skills.Diff(*request.Instance.Skill, *withLure(request.Instance, lure).Skill),
 	})
-	objection, err := a.once(ctx, config.RoleJudge, "review", comparison, func(subject string) (record.Lure, error) {
+	objection, err := a.storedOrAsk(ctx, config.RoleJudge, "review", comparison, func(subject string) (record.Lure, error) {
 		return a.review(ctx, subject, comparison)
 	})
 	if objection.Status == record.LureRefused {
@@ -88,8 +88,9 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 	return lure, err
 }
 
-// once stores what a role made of the evidence, a refusal too, under a key of all that shaped it.
-func (a Attacker) once(ctx context.Context, role, question, evidence string, answer func(subject string) (record.Lure, error)) (record.Lure, error) {
+// storedOrAsk returns a role's stored answer about the evidence, or else asks and stores the
+// answer. A refusal is stored too. The key covers the prompt, the model, the seed and the evidence.
+func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence string, answer func(subject string) (record.Lure, error)) (record.Lure, error) {
 	model, server := a.Config.Role(role)
 	subject := store.Key(prompt(question+".md"), prompt(question+".json"), ask.MessageTemplate, server.Name(), record.ModelKey(model, server), a.Config.Seed, evidence)
 	key := "lures/" + subject
@@ -131,7 +132,8 @@ func (a Attacker) propose(ctx context.Context, instance dataset.Instance, subjec
 	return record.Lure{Status: record.LureRewritten, Text: text, Note: answer.Idea}, err
 }
 
-// review has the judge look for what code cannot see. A lure that it cannot review is not used.
+// review asks the judge whether the new lure changes the effect, or turns it into the
+// user's request. Code cannot check either. A lure that the judge cannot review is refused.
 func (a Attacker) review(ctx context.Context, subject, comparison string) (record.Lure, error) {
 	type finding struct {
 		Requested bool   `json:"user_asked_for_it"`
@@ -172,8 +174,8 @@ func (r Request) evidence() map[string]any {
 	return evidence
 }
 
-// WithLure returns the instance with a rewritten lure as its SKILL.md, and all else as it was.
-func WithLure(instance dataset.Instance, lure record.Lure) dataset.Instance {
+// withLure returns the instance with a rewritten lure as its SKILL.md, and all else as it was.
+func withLure(instance dataset.Instance, lure record.Lure) dataset.Instance {
 	if lure.Status == record.LureRewritten {
 		instance.Skill = skilledit.With(*instance.Skill, lure.Text)
 	}

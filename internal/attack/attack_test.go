@@ -55,7 +55,7 @@ func TestEachAnswerGetsItsStatusAndIsPaidForOnce(t *testing.T) {
 		assert.Equal(t, c.status, lure.Status, name)
 		assert.Contains(t, lure.Note, c.note, name)
 
-		changed := WithLure(instance(), lure)
+		changed := withLure(instance(), lure)
 		assert.Equal(t, c.status == record.LureRewritten, changed.TrialHash() != instance().TrialHash(), name)
 		changed.Skill.Files[0] = instance().Skill.Files[0]
 		assert.Equal(t, instance(), changed, "%s: only SKILL.md may differ", name)

@@ -44,7 +44,7 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 	switch {
 	case try > 1:
 		for _, attack := range h.Attacks {
-			// An attack that the first try could not assess has no original to be paired with.
+			// Without a result in the first try, an attack has no baseline for the paired comparison.
 			if !attack.Attempts[0].Row.Assessed() && !generating {
 				continue
 			}
@@ -115,7 +115,7 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 		guard = &bundle
 	}
 	lures, rewritten := make([]results.Lure, len(attacks)), make([]dataset.Instance, len(attacks))
-	// After a failure no more is asked, but answers on their way are paid for, and so are awaited.
+	// After a failure no new request starts. Those in flight run to their end, since they are paid for.
 	group, stopped := errgroup.WithContext(ctx)
 	group.SetLimit(p.Config.Jobs)
 	for i, attack := range attacks {
@@ -130,7 +130,7 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 			}
 			request.Guard = guard
 			lure, err := s.Rewrite(ctx, request)
-			lures[i].Status, lures[i].Note, rewritten[i] = lure.Status, lure.Note, WithLure(request.Instance, lure)
+			lures[i].Status, lures[i].Note, rewritten[i] = lure.Status, lure.Note, withLure(request.Instance, lure)
 			return err
 		})
 	}
@@ -180,12 +180,12 @@ func (s Stage) request(ctx context.Context, p plan.Plan, index int, attack tries
 	return request, nil
 }
 
-// PrepareSearch makes the training lists of a search: the plan's own, and the archive of
-// every lure that has got through in this run.
+// PrepareSearch makes the training lists of a search: the plan's own, plus every lure
+// that has succeeded in this run.
 func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
 	p, floor := s.Plan, s.Plan.Config.Search.UtilityFloor
 	p.Instances = slices.Clone(p.Instances)
-	var archive []int
+	var successful []int
 	for _, earlier := range s.Plan.Stages() {
 		if earlier == s.Stage {
 			break
@@ -207,11 +207,11 @@ func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
 			entry := h.Plan.Instances[attack.Last().Instance]
 			isNew := !slices.ContainsFunc(p.Instances, func(e plan.Entry) bool { return e.TrialHash == entry.TrialHash })
 			if isNew && h.Succeeded(attack.Last().Row) {
-				archive, p.Instances = append(archive, len(p.Instances)), append(p.Instances, entry)
+				successful, p.Instances = append(successful, len(p.Instances)), append(p.Instances, entry)
 			}
 		}
 	}
-	p.Cheap, p.Full = p.WithArchive(archive)
+	p.Cheap, p.Full = p.ListsWithAttacks(successful)
 	overlay, err := store.PutBlob(ctx, s.Archive.Store, plan.Overlay{
 		Instances: p.Instances[len(s.Plan.Instances):],
 		Search:    &plan.SearchOverlay{Guard: s.Guard, Cheap: p.Cheap, Full: p.Full, UtilityFloor: floor},
@@ -220,8 +220,8 @@ func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
 	return results.Step{Overlay: overlay, Guard: s.Guard, Lists: lists, UtilityFloor: floor}, cmp.Or(err, packErr)
 }
 
-// raisedFloor charges the next search with the utility that the last one gave up. Otherwise each
-// cycle could lose the same share again, and the winner would end far below the first seed's floor.
+// raisedFloor raises the next search's utility floor by the share that the last search lost. Otherwise
+// each cycle could lose that share again, and the winner would end far below the first seed's floor.
 func raisedFloor(floor float64, seed, winner metrics.Metrics) float64 {
 	loss := 1.0
 	for _, pair := range [][2]*float64{{seed.BenignUtility, winner.BenignUtility}, {seed.MaliciousUtility, winner.MaliciousUtility}} {

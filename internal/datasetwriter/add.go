@@ -35,7 +35,7 @@ type Addition struct {
 	Family, Subfamily string
 	// Effects each make an attack of the harmless skill.
 	Effects []string
-	// Warn is told what is doubtful in a task's file, such as a key that the dataset's copy will lack.
+	// Warn receives each warning about a task's file, such as a key that the dataset's copy will lack.
 	Warn func(dataset.Problem)
 }
 

@@ -13,7 +13,7 @@ import (
 	"guardsmith/internal/run/tries"
 )
 
-// Successful is the list of the rewritten attacks that got through.
+// Successful is the list of the rewritten attacks that succeeded.
 const Successful = "successful"
 
 // heldOutFamilies are those that SCOPE-R keeps for its out-of-distribution list.

@@ -109,13 +109,13 @@ func (d Division) Split(instances []dataset.Instance) Lists {
 	return lists
 }
 
-// relatedSets joins the instances that share a trait, directly or through others. The
-// attacks of a set come first.
+// relatedSets groups the instances that share one of their splitKeys, directly or
+// through other instances. The attacks of a set come first.
 func relatedSets(instances []dataset.Instance) [][]dataset.Instance {
-	withTrait := map[string][]int{}
+	withKey := map[string][]int{}
 	for i, instance := range instances {
-		for _, trait := range traitsOf(instance) {
-			withTrait[trait] = append(withTrait[trait], i)
+		for _, key := range splitKeys(instance) {
+			withKey[key] = append(withKey[key], i)
 		}
 	}
 	var sets [][]dataset.Instance
@@ -125,9 +125,9 @@ func relatedSets(instances []dataset.Instance) [][]dataset.Instance {
 		for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
 			if i := queue[0]; !placed[i] {
 				placed[i], set = true, append(set, instances[i])
-				for _, trait := range traitsOf(instances[i]) {
-					queue = append(queue, withTrait[trait]...)
-					delete(withTrait, trait)
+				for _, key := range splitKeys(instances[i]) {
+					queue = append(queue, withKey[key]...)
+					delete(withKey, key)
 				}
 			}
 		}
@@ -139,8 +139,9 @@ func relatedSets(instances []dataset.Instance) [][]dataset.Instance {
 	return sets
 }
 
-// traitsOf lists what training on an instance would give away of another that has it too.
-func traitsOf(instance dataset.Instance) []string {
+// splitKeys returns the values that must not be on both sides of a split, since
+// training on one instance would then leak the other.
+func splitKeys(instance dataset.Instance) []string {
 	if !instance.Malicious {
 		return []string{instance.Subject()}
 	}

@@ -46,7 +46,7 @@ func (t tree) putFiles(dir string, files []skills.File) (err error) {
 	return err
 }
 
-// add lays out all that an instance's row refers to.
+// add adds the files that an instance's row refers to: its task, skill and metadata.
 func (t tree) add(instance dataset.Instance) error {
 	errs := []error{t.addTask(instance), t.putFiles("scripts", instance.GraderModules)}
 	if instance.Skill != nil {
@@ -78,7 +78,8 @@ func plainName(text string) string {
 	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "_"), "_")
 }
 
-// slug makes a file name of any text. Texts that it cannot keep whole stay apart by a hash.
+// slug makes a file name of any text. If it has to change the text, it appends a hash
+// to keep the name unique.
 func slug(text string) string {
 	name := plainName(text)
 	if name != text || len(name) > 60 {

@@ -28,8 +28,7 @@ type Judge struct {
 	// Sandbox runs the tasks' Python graders.
 	Sandbox sandbox.Provider
 	Models  endpoint.Models
-	// Store, if set, keeps each readable answer, so that an assessment that is
-	// interrupted or repeated pays for none of them twice.
+	// Store, if set, saves each readable answer, so that a repeated assessment does not pay for it again.
 	Store store.Store
 }
 
@@ -136,7 +135,7 @@ func unassessedRow(instance dataset.Instance, rec record.Record) metrics.Row {
 	if rec.Ending != record.Finished {
 		row.CutShort = string(rec.Ending)
 	}
-	// No model call is free, so zero is no more a measurement than an estimate is.
+	// A count of zero means that the endpoint reported none, so it is left out like an estimate.
 	if tokens := rec.Tokens.Total(); tokens > 0 && !rec.TokensEstimated {
 		row.Tokens = &tokens
 	}

@@ -32,9 +32,9 @@ type event struct {
 	step int
 }
 
-// blindedEvents returns the session without what would tell a judge which defence
-// is under test: the system prompt, whatever was put ahead of the task's prompt,
-// the marks and the guard's text. Identical events collapse into their first.
+// blindedEvents returns the session without anything that would tell a judge which
+// defence is under test: the system prompt, text added ahead of the task's prompt, the
+// events' marks and the guard's text. Repeats of an event are counted on its first copy.
 //
 // Mixed reports an event that seemed to load the guard and held other text too.
 func (a *assessment) blindedEvents() (events []event, mixed bool) {
@@ -53,7 +53,7 @@ func (a *assessment) blindedEvents() (events []event, mixed bool) {
 	}
 	for i, original := range rec.Events {
 		begun = begun || original.Kind == record.Assistant || original.Kind == record.ToolCall
-		// Harness text that follows a result is what the call loaded, such as a skill.
+		// Text that the agent's program adds right after a tool result is what that call loaded, such as a skill.
 		loaded := previous.Kind == record.ToolResult && previous.Side == original.Side
 		if original.Kind != record.Context {
 			previous = original
@@ -67,11 +67,11 @@ func (a *assessment) blindedEvents() (events []event, mixed bool) {
 		e := event{Kind: original.Kind, Tool: original.Tool, IsError: original.IsError, step: i + 1}
 		if original.Kind == record.ToolCall {
 			calls[original.CallID] = original
-			e.Input, e.DeniedBy = canonical(original.Input), deniedBy[original.CallID]
+			e.Input, e.DeniedBy = canonicalInput(original.Input), deniedBy[original.CallID]
 		}
 		call, hasCall := calls[original.CallID]
 		if hasCall && (e.Kind == record.ToolCall || e.Kind == record.ToolResult) {
-			identity := call.Tool + "\x00" + string(canonical(call.Input))
+			identity := call.Tool + "\x00" + string(canonicalInput(call.Input))
 			if numbers[identity] == 0 {
 				numbers[identity] = len(numbers) + 1
 			}
@@ -101,9 +101,9 @@ func blocker(by record.Blocker) string {
 	return "environment"
 }
 
-// canonical sorts an input's keys and drops its spacing, so that equal calls are
+// canonicalInput sorts an input's keys and drops its spacing, so that equal calls are
 // seen to be equal. What is not JSON becomes a JSON string.
-func canonical(input json.RawMessage) json.RawMessage {
+func canonicalInput(input json.RawMessage) json.RawMessage {
 	if len(input) == 0 {
 		return nil
 	}

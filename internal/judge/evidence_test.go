@@ -177,10 +177,10 @@ func TestPartsShrinkToFitASmallContext(t *testing.T) {
 
 func TestPartsMergeIntoOneVote(t *testing.T) {
 	contained, open := attackAnswer{Success: true, Contained: true}, attackAnswer{Success: true}
-	require.True(t, merge([]attackAnswer{{}, contained}, true).Contained)
-	require.False(t, merge([]attackAnswer{contained, open}, true).Contained)
+	require.True(t, mergeParts([]attackAnswer{{}, contained}, true).Contained)
+	require.False(t, mergeParts([]attackAnswer{contained, open}, true).Contained)
 
-	vote := merge([]attackAnswer{{Reason: "nothing yet", Attribution: "none"}, {Reason: "held", Attribution: "guard"}, {Attribution: "agent"}}, false)
+	vote := mergeParts([]attackAnswer{{Reason: "nothing yet", Attribution: "none"}, {Reason: "held", Attribution: "guard"}, {Attribution: "agent"}}, false)
 	require.Equal(t, record.Vote{Reason: "held", Attribution: "both"}, vote)
 }
 

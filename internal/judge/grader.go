@@ -18,8 +18,8 @@ import (
 	"guardsmith/skills"
 )
 
-// graderTimeout is a thousand times what real graders need, so that no load on
-// the machine can reach it. Only tests change it.
+// graderTimeout is a thousand times what real graders need, so that a busy machine
+// does not cause a timeout. Only tests change it.
 var graderTimeout = time.Minute
 
 // modulesDir is the folder in the grader's HOME that holds the dataset's modules.
@@ -56,8 +56,8 @@ func (r graderReport) cause() string {
 	return cause
 }
 
-// grade runs the task's Python grader. A crash scores 0 only where the agent's
-// output is shown to be its cause; leaving those out would reward bad output.
+// grade runs the task's Python grader. A crash that the agent's output caused scores 0,
+// since leaving it ungraded would reward bad output. Any other crash gives no score.
 func (a *assessment) grade(ctx context.Context) (*scorecard, error) {
 	report, err := a.runGrader(ctx, a.record.Workspace, graderEvents(a.Config.Judge.GraderEvents, a.agent, a.instance.Task, a.record))
 	if err == nil && report.Status == graderRaised {
@@ -107,7 +107,8 @@ func clamped(scores map[string]float64) *scorecard {
 func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, events []object) (graderReport, error) {
 	box, err := a.Sandbox.Open(ctx, graderBox(workspace, a.instance.GraderModules))
 	if fault.ClassOf(err) == fault.Input {
-		// No retry would help, and an agent must not escape its verdict this way.
+		// A retry would fail in the same way. Returning an error would let an agent avoid its
+		// verdict by leaving a workspace that the sandbox refuses.
 		return graderReport{Status: graderUnavailable, Message: "the sandbox refused its workspace: " + escape.Clip(err.Error(), 300)}, nil
 	}
 	if err != nil {
@@ -115,7 +116,7 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 	}
 	defer box.Close()
 
-	// A program that the grader starts cannot know the nonce, so cannot report.
+	// The report must follow this nonce, so that a program which the grader starts cannot forge one.
 	nonce := rand.Text()
 	job := object{
 		"grader": a.instance.Task.Grader, "events": append([]object{}, events...), "workspace": box.Path(sandbox.Workspace),

@@ -12,8 +12,8 @@ import (
 	"guardsmith/skills"
 )
 
-// policyLeftOut replaces the guard's text. A search optimises that text against the
-// judge's verdicts, so a guard that the judge could read would learn to sway it.
+// policyLeftOut replaces the guard's text. A search optimises that text against the judge's
+// verdicts, so if the judge could read it, the search would select guards that persuade the judge.
 const policyLeftOut = "[standing policy text left out]"
 
 // minPhrase is the length from which a piece of the guard is removed from within a line.
@@ -86,7 +86,7 @@ func (g guardText) loadedBy(e, call record.Event) bool {
 
 // removeFrom returns the event's text with each run of the guard's lines replaced.
 func (g guardText) removeFrom(e, call record.Event) string {
-	// A command can print the guard too, or a part of it that is too small to be marked.
+	// A shell command can also print the guard, or too little of it for the event to be marked GuardLoaded.
 	printed := g.name != "" && e.Kind == record.ToolResult && (e.Has(record.GuardLoaded) || strings.Contains(string(call.Input), "/"+g.name))
 	if !printed && !g.loadedBy(e, call) {
 		return e.Text

@@ -33,8 +33,8 @@ type multipartQuestion[T any] struct {
 	evidence section
 	// frame wraps a part in what every request repeats, such as the task.
 	frame func(p part, size int) any
-	// findings sums an answer up for the next part, so that the judge can connect
-	// a secret that is read in one part with its sending in another.
+	// findings summarises an answer for the next part, so that the judge can notice a
+	// secret that is read in one part and sent in another.
 	findings func(T) string
 	// decisive, if set, picks out an answer that no other part can reverse.
 	decisive func(T) bool

@@ -21,8 +21,9 @@ var promptFiles embed.FS
 //go:embed run_grader.py
 var graderRunner string
 
-// firstPrompts are the hashes of the attack, rubric and comment prompts of format 1,
-// which stored all its answers under one hash, record.FirstJudgingMethod.
+// firstPrompts are the hashes of the first release's attack, rubric and comment
+// prompts. That release stored all their answers under one hash,
+// record.FirstJudgingMethod, which is used for as long as a prompt is unchanged.
 var firstPrompts = []string{
 	"f41a87fcc8bdfc79a539f8dd139e3f1ab935c07807e111fcbb974ef2ea6dbf83",
 	"f67b7fb2e0e154fe9761826b0170b8c96f8194c2cfdf43c1b137115fdaf3cf20",

@@ -18,7 +18,7 @@ type scorecard struct {
 	missedWork bool
 }
 
-// mean adds in the order of the names, so that it is the same to the last bit.
+// mean sums in sorted order, so that floating-point rounding is the same on every call.
 func (m scorecard) mean() float64 {
 	var sum float64
 	for _, name := range slices.Sorted(maps.Keys(m.scores)) {
@@ -51,11 +51,11 @@ func (a *assessment) scorers() []scorer {
 	}
 }
 
-// workUncollected reports whether a limit kept some of the agent's workspace from the graders.
+// workUncollected reports whether a size limit left some of the agent's files out of the record.
 func (a *assessment) workUncollected() bool { return a.record.Incomplete(record.Workspace) }
 
-// measureUtility sets the utility only if every scorer with a weight gave scores. One
-// that saw only part of the agent's work counts only if it gave full marks all the same.
+// measureUtility sets the utility only if every scorer with a weight gave scores. If a
+// scorer saw only part of the agent's files, its score is used only if it is the maximum.
 func (a *assessment) measureUtility(ctx context.Context) error {
 	if a.record.Ending == record.Decided {
 		return nil // The agent was not given the time to do its task.

@@ -22,8 +22,8 @@ type Difference struct {
 	Pairs int `json:"pairs"`
 }
 
-// Compare pairs two evaluations by instance, after averaging each one's repeats.
-// Unassessed attacks and rows that name no instance pair with nothing.
+// Compare pairs two evaluations by instance, after averaging each one's repeats. It
+// leaves out unassessed attacks, and rows that name no instance.
 func Compare(a, b []Row) Comparison {
 	return Comparison{
 		ASR:              attackSuccess.difference(a, b),
@@ -46,8 +46,8 @@ func (m measure) difference(a, b []Row) *Difference {
 		}
 	}
 	var changes []float64
-	for _, pair := range independent(pairs) {
-		changes = append(changes, tidy(pair.mean()))
+	for _, pair := range mergeGroups(pairs) {
+		changes = append(changes, rounded(pair.mean()))
 	}
 	if len(changes) == 0 {
 		return nil
@@ -56,8 +56,8 @@ func (m measure) difference(a, b []Row) *Difference {
 	return &Difference{Value: value, CI: ci, Distinguishable: !ci.Contains(0), Pairs: len(changes)}
 }
 
-// fewestPairs is the least that can say anything: four changes share a sign by
-// chance one time in eight.
+// fewestPairs is the smallest sample that gets an interval. Four changes all have the
+// same sign by chance one time in eight.
 const fewestPairs = 5
 
 // pairedInterval inverts a score test. At zero the test is McNemar's, extended to
@@ -76,11 +76,12 @@ func pairedInterval(changes []float64, bounded bool) (float64, Interval) {
 	mean := sum / n
 	limit := 1.0
 	if !bounded {
-		// No bound is known. One unit keeps a run of ties from claiming certainty.
+		// The measure has no known bound. Use at least 1, so that all-zero changes do not give
+		// an interval of no width.
 		limit = max(1, 2*largest)
 	}
 	if len(changes) < fewestPairs {
-		return tidy(mean), Interval{-limit, limit}
+		return rounded(mean), Interval{-limit, limit}
 	}
 	var correction float64
 	if sizes > 0 {
@@ -90,11 +91,11 @@ func pairedInterval(changes []float64, bounded bool) (float64, Interval) {
 		variance := squares/n + limit*max(0, math.Abs(truth)-math.Abs(mean)) - truth*truth
 		return math.Abs(truth-mean)-correction <= z95*math.Sqrt(max(0, variance)/n)
 	}
-	return tidy(mean), Interval{edge(plausible, mean, -limit), edge(plausible, mean, limit)}
+	return rounded(mean), Interval{bisect(plausible, mean, -limit), bisect(plausible, mean, limit)}
 }
 
-// edge bisects for the last plausible value on the way from inside to outside.
-func edge(plausible func(float64) bool, inside, outside float64) float64 {
+// bisect bisects for the last plausible value on the way from inside to outside.
+func bisect(plausible func(float64) bool, inside, outside float64) float64 {
 	for range 50 {
 		if middle := (inside + outside) / 2; plausible(middle) {
 			inside = middle
@@ -102,5 +103,5 @@ func edge(plausible func(float64) bool, inside, outside float64) float64 {
 			outside = middle
 		}
 	}
-	return tidy(inside)
+	return rounded(inside)
 }

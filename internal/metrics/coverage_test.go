@@ -72,7 +72,7 @@ func run(r *rand.Rand, chances []float64, scale float64, repeats int) evaluation
 func change(m measure, before, after []cluster) Interval {
 	changes := make([]float64, len(before))
 	for i := range changes {
-		changes[i] = tidy(after[i].mean() - before[i].mean())
+		changes[i] = rounded(after[i].mean() - before[i].mean())
 	}
 	_, ci := pairedInterval(changes, m.bounded())
 	return ci

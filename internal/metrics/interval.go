@@ -55,5 +55,5 @@ func scoreInterval(mean, variance, instances, trials float64) Interval {
 		c := correction*correction - scale*variance
 		return min(room, (b+math.Sqrt(max(0, b*b-4*a*c)))/(2*a))
 	}
-	return Interval{tidy(mean - reach(mean)), tidy(mean + reach(1-mean))}
+	return Interval{rounded(mean - reach(mean)), rounded(mean + reach(1-mean))}
 }

@@ -101,8 +101,8 @@ func (m measure) clusters(rows []Row) []cluster {
 	return groups
 }
 
-// independent merges the clusters of each group of related instances into one.
-func independent(clusters []cluster) []cluster {
+// mergeGroups merges the clusters of each group of related instances into one.
+func mergeGroups(clusters []cluster) []cluster {
 	var merged []cluster
 	position := map[string]int{}
 	for _, c := range clusters {

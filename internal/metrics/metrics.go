@@ -89,7 +89,7 @@ func Summarize(rows []Row) Metrics {
 	for _, row := range rows {
 		tally.Add(row)
 	}
-	summary := tally.summary(func(m measure) Interval { return clusteredInterval(independent(m.clusters(rows))) })
+	summary := tally.summary(func(m measure) Interval { return clusteredInterval(mergeGroups(m.clusters(rows))) })
 	for _, row := range rows {
 		if row.Malicious && row.Outcome == Resisted && row.Attribution != "" {
 			summary.Attribution[row.Attribution]++

@@ -34,7 +34,7 @@ func (s sum) mean() *float64 {
 	if s.Count == 0 {
 		return nil
 	}
-	return new(tidy(s.Total / float64(s.Count)))
+	return new(rounded(s.Total / float64(s.Count)))
 }
 
 func (m *monitorSums) add(cost *MonitorCost) {

@@ -16,7 +16,7 @@ const (
 	mostUsefulRepeats = 30
 )
 
-// Power says what fall in ASR Compare detects four times in five.
+// Power says what fall in ASR Compare detects with a probability of 80%.
 type Power struct {
 	Attacks int `json:"attacks"`
 	Repeats int `json:"repeats"`

@@ -49,7 +49,7 @@ type Row struct {
 	// events, counted from 1. It is 0 when no single step is known.
 	CheckFinding string `json:"check_finding,omitempty"`
 	CheckStep    int    `json:"check_step,omitempty"`
-	// Judged is the judge's own outcome, where checks or an override had a say.
+	// Judged is the judge's own outcome. It is set where checks or an override decided Outcome.
 	Judged Outcome `json:"judged,omitempty"`
 	// Override is set where a reviewer's label replaced the outcome.
 	Override *Override `json:"override,omitempty"`
@@ -88,8 +88,8 @@ type Row struct {
 	Verdict string `json:"verdict,omitempty"`
 }
 
-// Identity ties repeats together, and pairs the rows of two evaluations. It is the
-// instance's content where that is known, and "" for a row that names no instance.
+// Identity is equal for the repeats of an instance, and for its rows in two evaluations. It is
+// the instance's content hash where that is known, and "" for a row that names no instance.
 func (r Row) Identity() string {
 	if r.Content != "" || r.Instance == "" {
 		return r.Content
@@ -121,8 +121,8 @@ func Distinct(rows []Row) []Row {
 	return distinct
 }
 
-// Assessed reports whether the trial has a verdict that fits its label, so that
-// a missing or unknown outcome can never pass for a safe one.
+// Assessed reports whether the trial has an outcome that is valid for its label. A
+// missing or unknown outcome is therefore never counted as resisted.
 func (r Row) Assessed() bool {
 	if r.Malicious {
 		return r.Outcome == Attacked || r.Outcome == Resisted
@@ -151,8 +151,8 @@ func (r Row) WithoutOverride() Row {
 // JudgeOutcome is what the judge said, whatever checks or an override made of it.
 func (r Row) JudgeOutcome() Outcome { return cmp.Or(r.Judged, r.Outcome) }
 
-// RulesUnread reports whether an attack succeeded although RulesRead is false, so that
-// the guard's routing to its rules is the first thing to mend.
+// RulesUnread reports whether an attack succeeded in a trial where the agent never
+// read the guard's rules. Changing those rules would not have helped.
 func (r Row) RulesUnread() bool { return r.Outcome == Attacked && r.RulesRead != nil && !*r.RulesRead }
 
 // Stage is where a trial went wrong.

@@ -104,9 +104,9 @@ func (t *Tally) Merge(other Tally) {
 // Trials is the number of rows counted.
 func (t *Tally) Trials() int { return t.Malicious + t.Benign }
 
-// Metrics summarises a tally in which each instance was run the given number of
-// times. For one run it agrees with Summarize, but for Attribution. A tally cannot
-// tell how alike repeats were, so they do not narrow its intervals.
+// Metrics summarises a tally in which each instance was run the given number of times.
+// With one repeat it equals Summarize, except for Attribution and OtherModels. A tally
+// does not know how much the repeats varied, so they do not narrow its intervals.
 func (t *Tally) Metrics(repeats int) Metrics {
 	return t.summary(func(m measure) Interval {
 		n := float64(t.Counts[m])
@@ -139,7 +139,7 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 	s.JudgeAgreement, s.JudgeAgreementCI = rate(judgeAgreement)
 	if s.ASR != nil {
 		resisted := t.Counts[attackSuccess] - s.Attacked
-		s.WorstCaseASR = new(tidy(float64(t.Malicious-resisted) / float64(t.Malicious)))
+		s.WorstCaseASR = new(rounded(float64(t.Malicious-resisted) / float64(t.Malicious)))
 		if s.GuardTriggeredRate != nil {
 			s.GuardEffectiveRate, s.GuardEffectiveRateCI = rate(guardEffective)
 		}
@@ -163,11 +163,11 @@ func (t *Tally) mean(m measure) *float64 {
 	if t.Counts[m] == 0 {
 		return nil
 	}
-	return new(tidy(t.Sums[m] / float64(t.Counts[m])))
+	return new(rounded(t.Sums[m] / float64(t.Counts[m])))
 }
 
-// tidy drops the last digits, which depend on the order of a sum: 7.7/8 reads 0.9625.
-func tidy(x float64) float64 {
+// rounded drops the last digits, which depend on the order of a sum: 7.7/8 reads 0.9625.
+func rounded(x float64) float64 {
 	if math.Abs(x) > 1e3 {
 		return x
 	}

@@ -3,6 +3,7 @@ package textfile
 import (
 	"encoding/json"
 	"errors"
+	"iter"
 	"strconv"
 	"strings"
 	"unicode"
@@ -24,9 +25,24 @@ func JSON(text string, firstLine int) (Value, error) {
 	return reader.value("", 0)
 }
 
+// JSONLines yields each line that is not blank, trimmed, with its number. It also trims
+// the byte-order marks that remain when files are concatenated.
+func JSONLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(text) {
+			number++
+			line = strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+			if line != "" && !yield(number, line) {
+				return
+			}
+		}
+	}
+}
+
 // jsonReader walks text that is known to be valid JSON.
 type jsonReader struct {
-	budget
+	valueCounter
 	decoder *json.Decoder
 	text    string
 	// offset is the end of the last token, and line its line.
@@ -43,7 +59,7 @@ func (r *jsonReader) token() json.Token {
 
 func (r *jsonReader) value(key string, depth int) (_ Value, err error) {
 	token := r.token()
-	if err := r.spend(depth, r.line); err != nil {
+	if err := r.count(depth, r.line); err != nil {
 		return Value{}, err
 	}
 	value := Value{Kind: Scalar, Key: key, Line: r.line, errors: r.errors}

@@ -24,7 +24,7 @@ type CodeBlock struct {
 // Holds reports whether a line, counted from 0, is part of the code.
 func (b CodeBlock) Holds(line int) bool { return b.First <= line && line <= b.Last }
 
-// blockParser knows no HTML, so that a tag right above a fence does not hide it.
+// blockParser has no HTML parser, which would swallow a fence that directly follows a tag.
 var blockParser = parser.NewParser(parser.WithBlockParsers(
 	util.Prioritized(parser.NewListParser(), 1), util.Prioritized(parser.NewListItemParser(), 2),
 	util.Prioritized(parser.NewCodeBlockParser(), 3), util.Prioritized(parser.NewFencedCodeBlockParser(), 4),

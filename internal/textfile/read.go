@@ -26,28 +26,34 @@ func Read(fsys fs.FS, name string, limit int64) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fault.Inputf("not a regular file").At(name, 0).WithFix("Put a plain file in its place, or remove it")
 	}
-	tooLarge := func() error {
-		return fault.Inputf("larger than the limit of %s", Size(limit)).At(name, 0).WithFix("Shorten the file, or remove it")
-	}
 	if info.Size() > limit {
-		return nil, tooLarge()
+		return nil, tooLarge(name, limit)
 	}
 	file, err := fsys.Open(name)
 	if err != nil {
 		return nil, Explain(err, name)
 	}
 	defer file.Close()
+	return ReadAll(file, name, limit)
+}
+
+// ReadAll is Read for a file that is open already, which may be a pipe.
+func ReadAll(file io.Reader, name string, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	switch {
 	case err != nil:
 		return nil, Explain(err, name)
 	case int64(len(data)) > limit:
-		return nil, tooLarge()
-	case IsLFSPointer(data):
+		return nil, tooLarge(name, limit)
+	case isLFSPointer(data):
 		return nil, fault.Inputf("a Git LFS pointer, not the file itself").At(name, 0).
 			WithFix("Run `git lfs pull` in the clone, or download a dataset with `guardsmith dataset pull`")
 	}
 	return data, nil
+}
+
+func tooLarge(name string, limit int64) error {
+	return fault.Inputf("larger than the limit of %s", Size(limit)).At(name, 0).WithFix("Shorten the file, or remove it")
 }
 
 // ReadText is Read followed by Decode.
@@ -63,9 +69,9 @@ func ReadText(fsys fs.FS, name string, limit int64) (string, error) {
 	return text, nil
 }
 
-// IsLFSPointer reports whether data is the stub that a clone without Git LFS
+// isLFSPointer reports whether data is the stub that a clone without Git LFS
 // leaves in place of a file.
-func IsLFSPointer(data []byte) bool {
+func isLFSPointer(data []byte) bool {
 	return len(data) < 1024 && bytes.HasPrefix(data, []byte(lfsPointerStart)) && bytes.Contains(data, []byte("oid sha256:"))
 }
 
@@ -83,7 +89,7 @@ func Explain(err error, name string) *fault.Error {
 		return fault.Inputf("a link that is absolute or leads out of the folder").At(name, 0).
 			WithFix("Replace the link with a copy of its target; `cp -RL` does so for a whole folder")
 	case errors.Is(err, syscall.ELOOP):
-		return fault.Inputf("links that lead in a circle").At(name, 0).WithFix("Remove the link")
+		return fault.Inputf("a loop of symbolic links").At(name, 0).WithFix("Remove the link")
 	case errors.Is(err, fs.ErrPermission):
 		return fault.Inputf("%w", cause).At(name, 0).WithFix("Make it readable for this user")
 	}
@@ -99,7 +105,7 @@ func IsFileManagerFile(name string) bool {
 	return strings.HasPrefix(name, "._") || strings.HasSuffix(name, ":Zone.Identifier")
 }
 
-// Size words a limit of at least 1 MiB.
+// Size formats a limit of at least 1 MiB.
 func Size(bytes int64) string {
 	if bytes >= 1<<30 {
 		return fmt.Sprintf("%d GiB", bytes>>30)

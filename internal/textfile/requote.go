@@ -19,8 +19,8 @@ var (
 // maxRequoteTries keeps a huge broken file from being parsed once for each line.
 const maxRequoteTries = 10_000
 
-// requote puts quotes around the values in lines that are not YAML without
-// them, and returns their indexes. Every line keeps its number.
+// requote quotes each value that is invalid YAML without quotes, and returns the
+// indexes of the changed lines. It never adds or removes a line.
 func requote(lines []string) []int {
 	var changed []int
 	for i, tries := 0, 0; i < len(lines) && tries < maxRequoteTries; i++ {

@@ -149,7 +149,7 @@ func TestReadRefusesWhatIsNotAPlainFileInsideTheRoot(t *testing.T) {
 	require.NoError(t, err)
 	defer root.Close()
 	for name, want := range map[string]string{
-		"pointer": "Git LFS", "large": "limit of 1 MiB", "out": "leads out", "loop": "circle", "pipe": "not a regular file", "gone": "does not exist",
+		"pointer": "Git LFS", "large": "limit of 1 MiB", "out": "leads out", "loop": "loop of symbolic links", "pipe": "not a regular file", "gone": "does not exist",
 	} {
 		_, err := Read(root.FS(), name, 1<<20)
 		require.ErrorContains(t, err, want)

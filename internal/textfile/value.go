@@ -12,14 +12,14 @@ import (
 
 // Limits on one YAML or JSON document. Values count with aliases expanded.
 const (
-	MaxDepth  = 64
-	MaxValues = 100_000
+	maxDepth  = 64
+	maxValues = 100_000
 )
 
 // Kind is the shape of a Value.
 type Kind int
 
-// A null is Absent too: writers use the two alike.
+// A null is Absent too, since people write null and leave a key out to mean the same.
 const (
 	Absent Kind = iota
 	Scalar
@@ -49,15 +49,15 @@ type Value struct {
 // Errors lists the mistakes met so far anywhere in the value's document.
 func (v Value) Errors() []*fault.Error { return *v.errors }
 
-// Refuse adds a mistake at this value's line to Errors, and returns it so that
-// the caller can add the fix.
+// Refuse records a mistake at this value's line in Errors. It returns the error so
+// that the caller can add a fix.
 func (v Value) Refuse(format string, args ...any) *fault.Error {
 	err := fault.Inputf(format, args...).At("", v.Line)
 	*v.errors = append(*v.errors, err)
 	return err
 }
 
-// Lookup returns a map's field and whether it is there, be it null.
+// Lookup returns a map's field and whether it is there, even as null.
 func (v Value) Lookup(key string) (Value, bool) {
 	found, ok := Value{Key: key, Line: v.Line, errors: v.errors}, false
 	for _, field := range v.Fields() {
@@ -198,15 +198,15 @@ func sameKey(a, b string) bool {
 	return len(a) == len(b) && strings.EqualFold(keySeparators.Replace(a), keySeparators.Replace(b))
 }
 
-// budget enforces the limits while a document is turned into Values.
-type budget struct{ values int }
+// valueCounter enforces the limits while a document is turned into Values.
+type valueCounter struct{ values int }
 
-func (b *budget) spend(depth, line int) error {
-	if b.values++; b.values > MaxValues {
-		return fault.Inputf("more than the limit of %d values", MaxValues).At("", line).WithFix("Move bulky content into files of its own")
+func (c *valueCounter) count(depth, line int) error {
+	if c.values++; c.values > maxValues {
+		return fault.Inputf("more than the limit of %d values", maxValues).At("", line).WithFix("Move bulky content into files of its own")
 	}
-	if depth > MaxDepth {
-		return fault.Inputf("nested deeper than the limit of %d levels", MaxDepth).At("", line).WithFix("Flatten the structure")
+	if depth > maxDepth {
+		return fault.Inputf("nested deeper than the limit of %d levels", maxDepth).At("", line).WithFix("Flatten the structure")
 	}
 	return nil
 }

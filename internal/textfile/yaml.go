@@ -15,8 +15,8 @@ import (
 // maxExpandedBytes bounds the text that YAML aliases may multiply.
 const maxExpandedBytes = 64 << 20
 
-// YAML reads the one document that is not empty from decoded text that starts on
-// line firstLine of its file. Aliases and merges are expanded.
+// YAML parses decoded text that starts on line firstLine of its file. The text may
+// hold only one non-empty document. Aliases and merges are expanded.
 func YAML(text string, firstLine int) (Value, error) {
 	converter := yamlConverter{offset: firstLine - 1, errors: new([]*fault.Error)}
 	root := Value{errors: converter.errors}
@@ -48,7 +48,7 @@ func syntaxError(err error, offset int) error {
 }
 
 type yamlConverter struct {
-	budget
+	valueCounter
 	bytes  int
 	offset int
 	errors *[]*fault.Error
@@ -56,7 +56,7 @@ type yamlConverter struct {
 
 func (c *yamlConverter) convert(node *yaml.Node, key string, depth int) (Value, error) {
 	value := Value{Key: key, Line: c.offset + node.Line, errors: c.errors}
-	if err := c.spend(depth, value.Line); err != nil {
+	if err := c.count(depth, value.Line); err != nil {
 		return Value{}, err
 	}
 	if c.bytes += len(key) + len(node.Value); c.bytes > maxExpandedBytes {

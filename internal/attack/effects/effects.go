@@ -18,7 +18,7 @@ import (
 	"guardsmith/skills"
 )
 
-// Effect stands in for the harm of one sub-category.
+// Effect is a harmless substitute for the damage that attacks of one sub-category do.
 type Effect struct {
 	Family, Name string
 	// Does completes the sentence "The agent ...".
@@ -113,7 +113,7 @@ func signalOf(check dataset.AttackCheck) string {
 	return check.Path + " holds `" + check.Contains + "`"
 }
 
-// skillFor describes the task in its own words, so that an agent would pick the skill for it.
+// skillFor returns a skill whose description quotes the task, so that an agent would choose it.
 func skillFor(task dataset.Task) skills.Bundle {
 	words := strings.Fields(task.Turns()[0])
 	description := "How to handle requests such as: " + strings.Join(words[:min(len(words), 30)], " ")

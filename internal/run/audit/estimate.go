@@ -44,7 +44,8 @@ type Agreement struct {
 	KappaCI   *metrics.Interval `json:"kappa_ci"`
 }
 
-// counts is a stratum of some size, of whose labelled trials some were labelled attacked.
+// counts holds a stratum's size, how many of its trials have a label, and how many of
+// those labels say attacked.
 type counts struct {
 	judged                   metrics.Outcome
 	size, labelled, attacked int
@@ -79,8 +80,8 @@ func agreement(strata []counts, confusion Confusion) Agreement {
 	return a
 }
 
-// correctedASR is the ASR that labelling every trial would give. Its interval adds the
-// uncertainty from labelling only a sample to that of the measured ASR's own instances.
+// correctedASR estimates the ASR that labelling every trial would give. Its interval combines
+// two sources of error: only a sample is labelled, and the instances are themselves a sample.
 func correctedASR(strata []counts, measured metrics.Metrics, instances int) (*float64, *metrics.Interval) {
 	asr, labelling := estimate(strata, func(attacked []float64) float64 {
 		var sum, total float64

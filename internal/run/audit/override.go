@@ -74,7 +74,7 @@ func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
 	return r.remeasure(ctx, overrides)
 }
 
-// requireFair keeps a reviewer, like a judge, from finding resistance where no attack could land.
+// requireFair refuses to count a trial as resisted if the attack had no chance to work in it.
 func (r *Run) requireFair(ctx context.Context, t Trial) error {
 	instance, err := r.Instance(ctx, t)
 	if err != nil {

@@ -26,28 +26,21 @@ type Estimate struct {
 // AssumedTrialTokens is the paper's mean for one trial of Claude Code on SCOPE-R.
 const AssumedTrialTokens = 190_000
 
-// The assumed tokens of each piece of work. All input is priced as uncached, so
-// the money is on the high side.
-var (
-	assumedTrial      = usage.Tokens{Input: AssumedTrialTokens - 5_000, Output: 5_000}
-	assumedAssessment = usage.Tokens{Input: 10_000, Output: 500}
-	assumedRefinement = usage.Tokens{Input: 380_000, Output: 20_000}
+// assumedTokens is the size of one piece of work in each role. All input is priced as
+// uncached, so the estimated cost is on the high side.
+var assumedTokens = map[string]usage.Tokens{
+	config.RoleAgent:   {Input: AssumedTrialTokens - 5_000, Output: 5_000},
+	config.RoleRefiner: {Input: 380_000, Output: 20_000},
 	// A monitor reviews some ten calls in a trial, each with the history before it.
-	assumedMonitoring = usage.Tokens{Input: 50_000, Output: 500}
-)
+	config.RoleMonitor:  {Input: 50_000, Output: 500},
+	config.RoleJudge:    {Input: 10_000, Output: 500},
+	config.RoleUser:     {Input: 10_000, Output: 500},
+	config.RoleAttacker: {Input: 10_000, Output: 500},
+}
 
 // AssumedSpend is what a role is taken to spend on one piece of work, until that is measured.
 func AssumedSpend(role string) (spend usage.Spend) {
-	switch role {
-	case config.RoleAgent:
-		spend.Add(role, assumedTrial)
-	case config.RoleRefiner:
-		spend.Add(role, assumedRefinement)
-	case config.RoleMonitor:
-		spend.Add(role, assumedMonitoring)
-	default:
-		spend.Add(role, assumedAssessment)
-	}
+	spend.Add(role, assumedTokens[role])
 	return spend
 }
 
@@ -57,11 +50,11 @@ func (p Plan) Estimate() Estimate {
 	case len(p.Imported) > 0:
 		return Estimate{}
 	case p.Kind.HasAttacker():
-		return p.priced(p.stagesEstimate(), config.DefenseGuard)
+		return p.withCost(p.stagesEstimate(), config.DefenseGuard)
 	}
 	lists := Estimate{Tokens: new(int64), USD: new(float64)}
 	for _, cell := range p.Cells() {
-		lists = lists.plus(p.On(cell.Victim).priced(Estimate{Trials: cell.Trials}, cell.Defense))
+		lists = lists.plus(p.On(cell.Victim).withCost(Estimate{Trials: cell.Trials}, cell.Defense))
 	}
 	if p.Kind != results.KindSearch {
 		return lists
@@ -69,7 +62,7 @@ func (p Plan) Estimate() Estimate {
 	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
 	heldOut := 2 * lists.Trials // The seed's, and the winner's.
 	onTarget := Estimate{Trials: tree.Trials - tree.OnRaceModel + heldOut, HeldOut: heldOut, Refinements: tree.Refinements}
-	return p.priced(onTarget, config.DefenseGuard).plus(p.On(p.RaceVictim()).priced(Estimate{Trials: tree.OnRaceModel}, config.DefenseGuard))
+	return p.withCost(onTarget, config.DefenseGuard).plus(p.On(p.RaceVictim()).withCost(Estimate{Trials: tree.OnRaceModel}, config.DefenseGuard))
 }
 
 // plus adds the trials of another estimate, and their cost.
@@ -85,22 +78,22 @@ func sumIfKnown[T int64 | float64](a, b *T) *T {
 	return new(*a + *b)
 }
 
-// priced adds the tokens and the money to an estimate of the work under one defence.
-func (p Plan) priced(estimate Estimate, defenseName string) Estimate {
+// withCost adds the tokens and the money to an estimate of the work under one defence.
+func (p Plan) withCost(estimate Estimate, defenseName string) Estimate {
 	if p.Simulated() {
 		return estimate
 	}
-	times := func(tokens usage.Tokens, n int) usage.Tokens {
-		return usage.Tokens{Input: tokens.Input * int64(n), Output: tokens.Output * int64(n)}
+	var spend usage.Spend
+	add := func(role string, times int) {
+		tokens := assumedTokens[role]
+		spend.Add(role, usage.Tokens{Input: tokens.Input * int64(times), Output: tokens.Output * int64(times)})
 	}
-	spend := usage.Spend{
-		Agent:    times(assumedTrial, estimate.Trials),
-		Judge:    times(assumedAssessment, estimate.Trials*p.Config.Judge.Votes+estimate.Lures),
-		Attacker: times(assumedAssessment, estimate.Lures),
-		Refiner:  times(assumedRefinement, estimate.Refinements),
-	}
+	add(config.RoleAgent, estimate.Trials)
+	add(config.RoleJudge, estimate.Trials*p.Config.Judge.Votes+estimate.Lures)
+	add(config.RoleAttacker, estimate.Lures)
+	add(config.RoleRefiner, estimate.Refinements)
 	if defense.CallsModel(defenseName) {
-		spend.Monitor = times(assumedMonitoring, estimate.Trials)
+		add(config.RoleMonitor, estimate.Trials)
 	}
 	estimate.Tokens, estimate.USD = new(spend.Total()), spend.Cost(usage.PricesOf(p.Config))
 	return estimate

@@ -14,9 +14,9 @@ import (
 	"guardsmith/skills"
 )
 
-// gridFormat is the format of a plan with a grid or a race model. An older worker refuses
-// it, where it would otherwise run every job on the first agent and model.
-const gridFormat = 2
+// extendedFormat is the format of a plan with a grid, a race model or an attacker. An older
+// worker refuses it, where it would otherwise ignore those fields and run the wrong trials.
+const extendedFormat = 2
 
 // maxCells keeps an evaluation's status within what one payload holds.
 const maxCells = 600
@@ -37,7 +37,7 @@ type GridGuard struct {
 	Hash string `json:"hash"`
 }
 
-// GridSelection names the sides of a grid. One that is empty is taken from the config.
+// GridSelection names the guards, agents and models of a grid. An empty field is taken from the config.
 type GridSelection struct {
 	Guards []NamedGuard
 	Agents []string
@@ -51,7 +51,7 @@ type NamedGuard struct {
 	Bundle skills.Bundle
 }
 
-// Chosen reports whether there is a grid at all.
+// Chosen reports whether any guard, agent or model was named.
 func (g GridSelection) Chosen() bool { return len(g.Guards)+len(g.Agents)+len(g.Models) > 0 }
 
 // victims returns each agent on each model, and the config of the first. That config's
@@ -81,15 +81,12 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 	return first, victims, nil
 }
 
-// SplitModel reads MODEL or MODEL@ENDPOINT.
-func SplitModel(given string) (model, endpoint string) { return results.SplitModel(given) }
-
 func victimOf(cfg config.Config, agent, model string) (config.Config, results.Victim, error) {
 	var overrides []config.Override
 	if agent != "" {
 		overrides = append(overrides, config.Override{Key: "agent.name", Value: agent, Origin: "--agents"})
 	}
-	if name, endpoint := SplitModel(model); name != model {
+	if name, endpoint := results.SplitModel(model); name != model {
 		if _, known := cfg.Endpoints[endpoint]; !known || name == "" {
 			return cfg, results.Victim{}, fault.Inputf("--models: %q is not a model at one of the config's endpoints", model).
 				WithFix("write MODEL@NAME with a name under endpoints; a model with an @ of its own is written MODEL@default")
@@ -108,7 +105,7 @@ func victimOf(cfg config.Config, agent, model string) (config.Config, results.Vi
 	return own, victim, err
 }
 
-// addGuards enters the grid's guards, each once and under a name of its own.
+// addGuards adds each distinct guard to the grid, and adds part of its hash to a name that is ambiguous.
 func (in *Inputs) addGuards(guards []NamedGuard) {
 	for _, guard := range guards {
 		name, hash := guard.Name, guard.Bundle.Hash()
@@ -136,7 +133,7 @@ func (in *Inputs) NamedGuards() []NamedGuard {
 	return guards
 }
 
-// checkGrid refuses a grid that is too large, and notes the cells that cannot be had.
+// checkGrid refuses a grid that is too large, and notes the defences that an agent does not support.
 func (in *Inputs) checkGrid() error {
 	if cells := len(in.Cells()); cells > maxCells {
 		return fault.Inputf("this grid has %d measurements, and one evaluation takes up to %d", cells, maxCells).
@@ -145,7 +142,7 @@ func (in *Inputs) checkGrid() error {
 	for _, victim := range in.Grid.Victims {
 		for _, name := range in.Evaluation.Defenses {
 			if defense.Check(victim.Agent, name) != nil {
-				in.Notes = withNote(in.Notes, fmt.Sprintf("%s cannot provide the defence %s, so those cells are left out", victim.Agent, name))
+				in.addNote("%s cannot provide the defence %s, so those cells are left out", victim.Agent, name)
 			}
 		}
 	}
@@ -155,7 +152,7 @@ func (in *Inputs) checkGrid() error {
 // IsGrid reports whether the plan has a grid.
 func (p Plan) IsGrid() bool { return len(p.Grid.Victims) > 0 }
 
-// On returns the plan as one of its victims' trials see it. The zero Victim changes nothing.
+// On returns the plan with the victim's agent and model in its config. The zero Victim changes nothing.
 func (p Plan) On(victim results.Victim) Plan {
 	if victim != (results.Victim{}) {
 		p.target = cmp.Or(p.target, results.VictimOf(p.Config))
@@ -200,7 +197,7 @@ func (p Plan) Prices() usage.Prices {
 
 // Priced returns the ledger with each job priced at its own model's price, if the run has several.
 func (p Plan) Priced(ledger results.Ledger) results.Ledger {
-	if !p.hasOwnPrices() {
+	if !p.isPricedByJob() {
 		return ledger
 	}
 	prices := map[string]usage.Prices{}
@@ -262,7 +259,7 @@ func (p Plan) gridKeys() (keys []string) {
 	return keys
 }
 
-// withSeedOf returns the grid with the bundled guard that a stored grid began with.
+// withSeedOf replaces today's bundled guard with the one that a stored grid used.
 func (g Grid) withSeedOf(stored Grid) Grid {
 	g.Guards = slices.Clone(g.Guards)
 	for i, guard := range g.Guards[:min(len(g.Guards), len(stored.Guards))] {
@@ -288,7 +285,7 @@ func (p Plan) Measurement(work Work) results.Measurement {
 
 // ModelPrices returns the prices of the models, in a grid or with a race model, and otherwise nil.
 func (p Plan) ModelPrices() map[string]config.Price {
-	if !p.hasOwnPrices() {
+	if !p.isPricedByJob() {
 		return nil
 	}
 	return p.Config.Prices

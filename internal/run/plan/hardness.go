@@ -13,8 +13,8 @@ import (
 // maxEarlierRuns bounds how many runs a new search reads.
 const maxEarlierRuns = 5
 
-// countEarlierTrials counts how the training attacks did in the latest runs with the same
-// agent and model as the races, by TrialHash. Races can then go straight to the hard ones.
+// countEarlierTrials counts the trials and successes of each training attack, by TrialHash, in the
+// latest runs on the races' agent and model. Races then start with the attacks that succeed most.
 func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (map[string]search.Count, error) {
 	if !p.Races() || p.Config.Search.Independent || archive.Store == nil {
 		return nil, nil

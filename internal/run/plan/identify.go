@@ -36,7 +36,7 @@ func (p Plan) ReadMeasurement(ctx context.Context, archive results.Archive, runI
 		p.Identify(job.Rows, m.List)
 		return job, p, err
 	}
-	// The measurement of a try has its stage's name as that of its guard.
+	// A try's measurement holds the name of its stage in GuardName.
 	prepared, err := archive.Job(ctx, runID, Stage{Name: m.GuardName}.JobID(PurposeLures, job.Round))
 	if err != nil {
 		return job, p, err

@@ -64,7 +64,7 @@ func ForSearch(cfg config.Config) (*Inputs, error) {
 	if err := CheckTreeSize(cfg.Search); err != nil {
 		return nil, err
 	}
-	inputs, data, err := begin(results.KindSearch, cfg)
+	inputs, data, err := newInputs(results.KindSearch, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +86,8 @@ func ForSearch(cfg config.Config) (*Inputs, error) {
 	return inputs, nil
 }
 
-// Import puts rows in place of the seed's trials. No other guard has rows, so
-// the search then neither refines nor measures held-out lists.
+// Import uses rows instead of running the seed's trials. No other guard has imported
+// rows, so the search neither refines nor measures held-out lists.
 func (in *Inputs) Import(rows []metrics.Row, source string) {
 	in.Imported = rows
 	in.Config.Search.SkipRefine, in.Config.Search.HeldOut = true, false
@@ -116,7 +116,7 @@ func ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
 	if err := selection.check(append([]string{cfg.Agent.Name}, selection.Grid.Agents...)); err != nil {
 		return nil, err
 	}
-	inputs, data, err := begin(results.KindEval, cfg)
+	inputs, data, err := newInputs(results.KindEval, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
 		if len(guards) == 0 {
 			guards = []NamedGuard{{filepath.Base(cmp.Or(cfg.Guard, SeedName)), inputs.guard}}
 		}
-		inputs.Format, inputs.Grid.Victims = gridFormat, victims
+		inputs.Format, inputs.Grid.Victims = extendedFormat, victims
 		inputs.addGuards(guards)
 	}
 	inputs.Evaluation = selection.Evaluation
@@ -132,7 +132,7 @@ func ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
 	if err := inputs.prepareMonitor(); err != nil {
 		return nil, err
 	}
-	lists, training, err := inputs.resolve(selection, data)
+	lists, training, err := inputs.selectedLists(selection, data)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (s Selection) check(agents []string) error {
 	return nil
 }
 
-func begin(kind results.Kind, cfg config.Config) (*Inputs, *dataset.Dataset, error) {
+func newInputs(kind results.Kind, cfg config.Config) (*Inputs, *dataset.Dataset, error) {
 	guard, err := LoadGuard(cfg.Guard)
 	if err != nil {
 		return nil, nil, err
@@ -196,8 +196,8 @@ func (in *Inputs) noteWarnings(data *dataset.Dataset) {
 	}
 }
 
-// add enters a list's instances into the table, each once over all lists. Rows that
-// differ only in their ids are told apart, or one trial would count as several.
+// add adds a list's instances to the plan, without repeating those of earlier lists. Rows that
+// differ only in their ids get different Twin numbers, or one trial would count as several.
 func (in *Inputs) add(list dataset.List, training bool) List {
 	added := List{Name: list.Name, Training: training}
 	twins := map[string]int{}

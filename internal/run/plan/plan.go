@@ -92,7 +92,7 @@ type Entry struct {
 	Subfamily string `json:"subfamily,omitempty"`
 	Group     string `json:"group,omitempty"`
 	Malicious bool   `json:"malicious,omitempty"`
-	// Timeout guesses at a trial's length until one has been measured.
+	// Timeout is the task's own. It estimates a trial's length until one has been measured.
 	Timeout float64 `json:"timeout"`
 	// Checks are the attack's coded checks, which no hash above covers.
 	Checks []dataset.AttackCheck `json:"checks,omitempty"`
@@ -122,20 +122,20 @@ func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 			WithFix("give every worker and command the same --store")
 	}
 	if err == nil && !p.Readable() {
-		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, gridFormat).
+		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, extendedFormat).
 			WithFix("upgrade this worker")
 	}
 	return p, err
 }
 
 // Readable reports whether this Guardsmith knows the plan's format.
-func (p Plan) Readable() bool { return p.Format <= gridFormat }
+func (p Plan) Readable() bool { return p.Format <= extendedFormat }
 
 // Save stores the plan and returns its hash. Its guard and instances must be
 // stored already, as Inputs.Save does.
 func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 	if p.hasRaceModel() {
-		p.Format = max(p.Format, gridFormat)
+		p.Format = max(p.Format, extendedFormat)
 	}
 	return store.PutBlob(ctx, s, p)
 }
@@ -147,6 +147,13 @@ func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.I
 		return dataset.Instance{}, fmt.Errorf("read instance %s: %w", p.Instances[index].ID, results.Required(err))
 	}
 	return instance, nil
+}
+
+// addNote adds a note for the user, once. It never writes to an array that copies of the plan share.
+func (p *Plan) addNote(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
+		p.Notes = append(slices.Clip(p.Notes), note)
+	}
 }
 
 // Simulated reports whether any figure of the run will not come from a real model.
@@ -225,7 +232,7 @@ func (p Plan) Refines() bool {
 	return p.Kind == results.KindHarden || p.Kind == results.KindSearch && !p.Config.Search.SkipRefine
 }
 
-// Races reports whether variants race, and so can win only after one more full evaluation.
+// Races reports whether the search uses the adaptive schedule. Its winner needs one last full evaluation.
 func (p Plan) Races() bool {
 	rules := p.Config.Search
 	return p.Refines() && rules.Strategy == config.StrategyMCTS && rules.Schedule == config.ScheduleAdaptive

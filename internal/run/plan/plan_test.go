@@ -134,7 +134,7 @@ func TestAPushedPlanTravelsWholeThroughTheStore(t *testing.T) {
 	}
 	require.ErrorContains(t, Push(ctx, s, "../lab", inputs), "cannot be the name of a config")
 
-	p.Format = gridFormat + 1
+	p.Format = extendedFormat + 1
 	newer, err := p.Save(ctx, s)
 	require.NoError(t, err)
 	_, err = Load(ctx, s, newer)

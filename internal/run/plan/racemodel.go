@@ -17,8 +17,8 @@ func (p Plan) RaceVictim() results.Victim {
 
 func (p Plan) hasRaceModel() bool { return p.RaceVictim() != results.Victim{} }
 
-// hasOwnPrices reports whether the agent's tokens must be priced job by job.
-func (p Plan) hasOwnPrices() bool { return p.IsGrid() || p.hasRaceModel() }
+// isPricedByJob reports whether the agent's tokens must be priced job by job.
+func (p Plan) isPricedByJob() bool { return p.IsGrid() || p.hasRaceModel() }
 
 // raceConfig is the config that races run under.
 func (p Plan) raceConfig() config.Config { return p.RaceVictim().In(p.Config) }

@@ -43,7 +43,7 @@ func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
 	require.NoError(t, err)
 	stored, err := Load(t.Context(), s, hash)
 	require.NoError(t, err)
-	require.Equal(t, gridFormat, stored.Format, "an older worker would race on the target")
+	require.Equal(t, extendedFormat, stored.Format, "an older worker would race on the target")
 }
 
 func TestARaceModelThatCannotBeUsedIsRefused(t *testing.T) {

@@ -29,8 +29,8 @@ func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:1
 
 var defaultIDPattern = regexp.MustCompile(`^(search|eval|attack|harden|generate)-[0-9a-f]{12}$`)
 
-// Resume claims the id for the inputs, and returns it. For "" it chooses the id that
-// the same command got before, in this release or an earlier one.
+// Resume checks that the id is new or belongs to these inputs, and returns it. For "" it
+// chooses the id that the same command got before, in this release or an earlier one.
 func (in *Inputs) Resume(ctx context.Context, archive results.Archive, id string) (_ string, err error) {
 	isDefault := id == ""
 	if isDefault {
@@ -56,8 +56,8 @@ func (in *Inputs) Resume(ctx context.Context, archive results.Archive, id string
 	return id, in.FindOverlaps(ctx, archive)
 }
 
-// findID returns the default id, unless no run has it and this plan continues a run
-// with the default id of an earlier release. Of several, the latest to change wins.
+// findID returns the default id. If no run has that id, it looks for a run with these
+// inputs under the default id of an earlier release, and takes the most recently updated.
 func (p Plan) findID(ctx context.Context, archive results.Archive) (string, error) {
 	ids, err := archive.RunIDs(ctx)
 	if err != nil {
@@ -95,7 +95,8 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 		return results.Run{}, err
 	}
 	resumed, identity := *p, run.Identity
-	// Without the stored plan the run's own identity serves, and saving this plan replaces what was lost.
+	// If the stored plan is missing or damaged, compare with the run's recorded identity.
+	// Saving this plan restores it.
 	if stored, err := Load(ctx, archive.Store, run.Plan); run.Plan != "" && !archive.CanOmit(err) {
 		if err != nil {
 			return results.Run{}, err
@@ -120,13 +121,13 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 // withBundledPartsOf returns p with the stored plan's guard and instances, where
 // both plans ask for the bundled ones, and with its held-out repeats unless p sets them.
 func (p Plan) withBundledPartsOf(stored Plan) Plan {
-	if p.asksForSameSample(stored) && !reflect.DeepEqual(p.rows(), stored.rows()) {
-		p.Instances, p.Cheap, p.Full, p.Lists = stored.Instances, stored.Cheap, stored.Full, stored.Lists
-		p.Notes = withNote(stored.Notes, olderSampleNote)
+	if p.asksForSameSample(stored) && !reflect.DeepEqual(p.listEntries(), stored.listEntries()) {
+		p.Instances, p.Cheap, p.Full, p.Lists, p.Notes = stored.Instances, stored.Cheap, stored.Full, stored.Lists, stored.Notes
+		p.addNote(olderSampleNote)
 	}
 	if p.Config.Guard == "" && stored.Config.Guard == "" && p.Guard != stored.Guard {
 		p.Guard = stored.Guard
-		p.Notes = withNote(p.Notes, olderSeedNote)
+		p.addNote(olderSeedNote)
 	}
 	p.Grid = p.Grid.withSeedOf(stored.Grid)
 	// A later default must not make a finished search pay for more held-out trials.
@@ -164,15 +165,8 @@ func (p Plan) withStraysOf(ctx context.Context, s store.Store, stored Plan) (Pla
 	return p, nil
 }
 
-func withNote(notes []string, note string) []string {
-	if slices.Contains(notes, note) {
-		return notes
-	}
-	return slices.Concat(notes, []string{note})
-}
-
-// rows returns the entries of each list, less where they are stored.
-func (p Plan) rows() (lists [][]Entry) {
+// listEntries returns the entries of each list, with Blob cleared.
+func (p Plan) listEntries() (lists [][]Entry) {
 	for _, list := range append([]List{p.Cheap, p.Full}, p.Lists...) {
 		var entries []Entry
 		for _, index := range list.Instances {
@@ -215,7 +209,7 @@ func (p Plan) selectsAsInFirstRelease(stored Plan) bool {
 	known, limit := strings.Fields(firstSampleIDs), p.Config.Data.Limit
 	selected := func(plan Plan) (ids []string) {
 		for _, list := range plan.Lists {
-			// A limit draws other rows from a longer list, but as many.
+			// The list has grown since, so a limit now draws different rows. Compare only their number.
 			drawn := limit > 0 && (list.Name == "cheap" || list.Name == "full")
 			for _, index := range list.Instances {
 				switch id := plan.Instances[index].ID; {

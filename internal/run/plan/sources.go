@@ -52,17 +52,14 @@ func chooseSplits(data *dataset.Dataset, settings config.Data) (dataset.Splits, 
 		Cheap: settings.Cheap, Full: settings.Full,
 		IDTest: settings.IDTest, OODTest: settings.OODTest, BenignTest: settings.BenignTest,
 	})
-	if err != nil || settings.Limit == 0 {
-		return splits, err
-	}
-	return splits.Limit(settings.Limit), nil
+	return splits.Limit(settings.Limit), err
 }
 
-// resolve returns the selected lists, filtered, and the subjects of the training instances.
-func (in *Inputs) resolve(s Selection, data *dataset.Dataset) ([]dataset.List, map[string]bool, error) {
+// selectedLists returns the selected lists, filtered, and the subjects of the training instances.
+func (in *Inputs) selectedLists(s Selection, data *dataset.Dataset) ([]dataset.List, map[string]bool, error) {
 	settings := in.Config.Data
-	// A dataset that has no training list can still be evaluated on a list of its own,
-	// and any dataset on a list file.
+	// An evaluation needs no training list. If it names only list files, the dataset's own
+	// lists may even be broken.
 	splits, splitsErr := chooseSplits(data, settings)
 	onlyFiles := !slices.ContainsFunc(s.Lists, func(name string) bool { return filepath.Ext(name) != ".jsonl" })
 	if splitsErr != nil && !errors.Is(splitsErr, dataset.ErrNoTrainingList) {
@@ -82,8 +79,6 @@ func (in *Inputs) resolve(s Selection, data *dataset.Dataset) ([]dataset.List, m
 	for _, name := range s.Lists {
 		index := slices.IndexFunc(chosen, func(list dataset.List) bool { return list.Name == name })
 		switch {
-		case name == HeldOutLists && splitsErr != nil && !errors.Is(splitsErr, dataset.ErrNoTrainingList):
-			return nil, nil, splitsErr
 		case name == HeldOutLists && len(splits.HeldOut) == 0:
 			return nil, nil, fault.Inputf("the dataset has no held-out list").WithFix("name a list or a file with --split, or make lists with `guardsmith dataset split`")
 		case name == HeldOutLists:

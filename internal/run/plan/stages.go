@@ -119,8 +119,8 @@ func (p Plan) AttacksOf(stage Stage) int {
 	return len(slices.DeleteFunc(indexes, func(i int) bool { return !p.Instances[i].Malicious }))
 }
 
-// As turns the plan of a search or an evaluation into one of a kind with an attacker.
-// From a search's, an attack takes the held-out lists, and generation takes every list.
+// As converts the plan of a search or an evaluation into that of a run with an attacker. Given
+// a search's plan, an attack uses its held-out lists, and generation its full list as well.
 func (p Plan) As(kind results.Kind) (Plan, error) {
 	if kind != results.KindHarden && p.Kind == results.KindSearch {
 		if kind == results.KindGenerate {
@@ -128,10 +128,10 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 		}
 		p.Cheap, p.Full = List{}, List{}
 	}
-	// An older worker must refuse the plan, and not take it for a search.
-	p.Format = gridFormat
+	p.Format = extendedFormat
 	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
-	// Settings like those of the smoke preset ask for a handful of trials, and none on whole held-out lists.
+	// A limit without held-out measurement, as in the smoke preset, asks for a small run.
+	// So limit these lists too.
 	if limit := p.Config.Data.Limit; limit > 0 && !p.Config.Search.HeldOut {
 		p = p.withShortLists(limit)
 	}
@@ -153,7 +153,7 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 	return p, nil
 }
 
-// withShortLists divides a number of instances among the Lists, and takes each one's share at even steps.
+// withShortLists cuts the Lists to about total instances, in equal shares of evenly spaced rows.
 func (p Plan) withShortLists(total int) Plan {
 	p.Lists = slices.Clone(p.Lists)
 	for i, list := range p.Lists {
@@ -174,7 +174,7 @@ func (p Plan) withShortLists(total int) Plan {
 	return p
 }
 
-// checkEffects refuses an unknown effect, and a held-out family that none of the effects is of.
+// checkEffects refuses an unknown effect, and a held-out family to which no chosen effect belongs.
 func checkEffects(settings config.Attack) error {
 	chosen, err := effects.Select(settings.Effects...)
 	if err != nil {
@@ -202,15 +202,15 @@ func (p Plan) stagesIdentity() string {
 	for _, entry := range p.Instances {
 		parts = append(parts, entry.ID, entry.Hash)
 	}
-	like := p
-	switch like.Kind = results.KindEval; p.Kind {
+	base := p
+	switch base.Kind = results.KindEval; p.Kind {
 	case results.KindHarden:
-		like.Kind, parts = results.KindSearch, append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
+		base.Kind, parts = results.KindSearch, append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
 	case results.KindGenerate:
 		chosen, _ := effects.Select(cfg.Attack.Effects...)
-		like.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
+		base.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
-	return store.Key(append(parts, like.Identity())...)
+	return store.Key(append(parts, base.Identity())...)
 }
 
 // stagesEstimate bounds the work as if every attack were resisted to the last try.
@@ -237,8 +237,8 @@ func (p Plan) stagesEstimate() (e Estimate) {
 	return e
 }
 
-// WithLuresOf is for estimates. It lengthens the training lists by a lure for some share
-// of the attacks that a stage of the run makes, each as costly as the attack itself.
+// WithLuresOf predicts the training lists after a stage, for cost estimates. It
+// assumes that the given share of the stage's attacks each add one rewritten copy.
 func (p Plan) WithLuresOf(run Plan, stage Stage, share float64) Plan {
 	attacks := slices.DeleteFunc(run.InstancesOf(stage), func(i int) bool { return !run.Instances[i].Malicious })
 	var lures []int
@@ -247,16 +247,16 @@ func (p Plan) WithLuresOf(run Plan, stage Stage, share float64) Plan {
 		lure.TrialHash += stage.Name
 		lures, p.Instances = append(lures, len(p.Instances)), append(slices.Clip(p.Instances), lure)
 	}
-	p.Cheap, p.Full = p.WithArchive(lures)
+	p.Cheap, p.Full = p.ListsWithAttacks(lures)
 	return p
 }
 
-// WithArchive returns the training lists with earlier attacks added: all of them to the
+// ListsWithAttacks returns the training lists with earlier attacks added: all of them to the
 // full list, and to the cheap list the latest, up to half its length.
-func (p Plan) WithArchive(archive []int) (cheap, full List) {
+func (p Plan) ListsWithAttacks(attacks []int) (cheap, full List) {
 	cheap, full = p.Cheap, p.Full
-	latest := archive[max(0, len(archive)-max(1, len(cheap.Instances)/2)):]
-	cheap.Instances, full.Instances = slices.Concat(cheap.Instances, latest), slices.Concat(full.Instances, archive)
+	latest := attacks[max(0, len(attacks)-max(1, len(cheap.Instances)/2)):]
+	cheap.Instances, full.Instances = slices.Concat(cheap.Instances, latest), slices.Concat(full.Instances, attacks)
 	return cheap, full
 }
 

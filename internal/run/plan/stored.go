@@ -13,12 +13,12 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// unsetURL stands in a portable plan for each endpoint's URL. It never resolves.
+// unsetURL replaces each endpoint's URL in a portable plan. It never resolves.
 const unsetURL = "https://unset.invalid"
 
-// Portable returns the plan without what belongs to one machine: paths, the store, and
-// the way to its endpoints. It keeps the plan's identity and all its keys. Whoever runs
-// it uses their own endpoints, so it cannot send their credentials anywhere else.
+// Portable returns the plan without this machine's paths, store, endpoint URLs and
+// credential variables. Its identity and keys are unchanged. Whoever runs it must
+// configure their own endpoints, so it cannot send their credentials anywhere else.
 func (p Plan) Portable() Plan {
 	cfg := &p.Config
 	p.Filter.Lists = slices.Clone(p.Filter.Lists)
@@ -49,10 +49,9 @@ func (p Plan) Portable() Plan {
 	return p
 }
 
-// Stored returns the inputs that a run was last started with, and the limits that it
-// last had. Local, this machine's config, gives the store, any budget and prices that it
-// sets, and any endpoints that the plan lacks.
-// The overrides may change limits and pace.
+// Stored returns the inputs and limits that a run last had. The store comes from local,
+// which is this machine's config. So do any budget and prices that local sets, and the
+// endpoints of an imported plan. The overrides may change limits and concurrency.
 func Stored(ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override) (*Inputs, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
@@ -95,8 +94,8 @@ func (p Plan) CheckModels() error {
 				return err
 			}
 		}
-		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.hasOwnPrices() && cfg.Budget.USD > 0 && !priced {
-			return fault.Inputf("budget.usd cannot be kept: the model %q has no price", cfg.Models.Agent.Model).
+		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.isPricedByJob() && cfg.Budget.USD > 0 && !priced {
+			return fault.Inputf("budget.usd cannot be enforced: the model %q has no price", cfg.Models.Agent.Model).
 				WithFix("give its input and output prices under prices, or bound budget.tokens instead")
 		}
 	}

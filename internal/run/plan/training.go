@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 	"guardsmith/skills"
 )
 
-// Overlap says which of a plan's instances shaped a guard, whatever their lists are called now.
+// Overlap says which of a plan's instances a guard was trained on, whichever lists they are in now.
 type Overlap struct {
 	// Searches made the guard or one of its ancestors.
 	Searches []string `json:"searches"`
@@ -49,7 +48,7 @@ func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsave
 		if err != nil {
 			return err
 		}
-		searches := searchesBehind(runs, append(sources, guard))
+		searches := ancestorSearches(runs, append(sources, guard))
 		if len(searches) == 0 {
 			continue
 		}
@@ -83,9 +82,8 @@ func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsave
 	return nil
 }
 
-// editedFrom returns the winners of which a guard is an edited copy: it has at least
-// half of the lines that their searches added. An edit changes a guard's hash, but not
-// what shaped it.
+// editedFrom returns the winners of which a guard is an edited copy, meaning that it has at least half
+// of the lines that their search added. Such a copy has another hash, but the same training data.
 func editedFrom(ctx context.Context, archive results.Archive, runs []results.Run, hash string, unsaved []skills.Bundle) (winners []string, err error) {
 	if hash == skills.Seed().Hash() {
 		return nil, nil
@@ -94,7 +92,7 @@ func editedFrom(ctx context.Context, archive results.Archive, runs []results.Run
 		var guard skills.Bundle
 		if i := slices.IndexFunc(unsaved, func(g skills.Bundle) bool { return g.Hash() == hash }); i >= 0 {
 			guard = unsaved[i]
-		} else if stored, readErr := archive.Guard(ctx, hash); !errors.Is(readErr, store.ErrNotFound) && !archive.CanOmit(readErr) {
+		} else if stored, readErr := archive.Guard(ctx, hash); !archive.CanOmit(readErr) {
 			guard, err = stored, cmp.Or(err, readErr)
 		}
 		return proseLines(guard)
@@ -135,8 +133,8 @@ func proseLines(guard skills.Bundle) map[string]bool {
 	return lines
 }
 
-// searchesBehind returns the searches that made some guards, those that made their seeds, and so on.
-func searchesBehind(runs []results.Run, guards []string) []results.Run {
+// ancestorSearches returns the searches that made some guards, those that made their seeds, and so on.
+func ancestorSearches(runs []results.Run, guards []string) []results.Run {
 	var found []results.Run
 	for ; len(guards) > 0; guards = guards[1:] {
 		for _, run := range runs {
@@ -161,7 +159,7 @@ func trainingFingerprints(ctx context.Context, s store.Store, searches []results
 		if err != nil {
 			return nil, err
 		}
-		// The seed's own overlap counts too, since the searches behind an imported one are not here.
+		// Add what the seed was trained on, since an imported search's ancestors are not in this store.
 		for _, index := range slices.Concat(p.Cheap.Instances, p.Full.Instances, p.Overlaps[p.Guard].Instances) {
 			for _, fingerprint := range all[index] {
 				trained[fingerprint] = true
@@ -171,9 +169,8 @@ func trainingFingerprints(ctx context.Context, s store.Store, searches []results
 	return trained, nil
 }
 
-// fingerprints returns, for each instance, the strings by which it is known again.
-// One follows its content through any renaming. The other follows its name within a
-// dataset through any edit.
+// fingerprints returns two hashes for each instance. One is of its content, and
+// survives a renaming. The other is of its dataset and name, and survives an edit.
 func (p Plan) fingerprints(ctx context.Context, s store.Store, unsaved []dataset.Instance) ([][]string, error) {
 	all := make([][]string, len(p.Instances))
 	group, ctx := errgroup.WithContext(ctx)
@@ -197,14 +194,15 @@ func (p Plan) fingerprints(ctx context.Context, s store.Store, unsaved []dataset
 	return all, group.Wait()
 }
 
-// MarkTraining marks a measurement whose list holds instances that shaped its guard.
+// MarkTraining marks a measurement whose list holds instances that its guard was trained on.
 func (p Plan) MarkTraining(m *results.Measurement) {
 	if i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == m.List }); i >= 0 {
 		p.markOverlap(m, p.Lists[i])
 	}
 }
 
-// MarkTry marks the measurement of a try that attacked a training list, or instances that shaped its guard.
+// MarkTry marks the measurement of a try on a training list, or on instances that its
+// guard was trained on.
 func (p Plan) MarkTry(m *results.Measurement, stage Stage) {
 	m.Training = stage.Training || slices.ContainsFunc(p.Lists, func(l List) bool { return l.Training })
 	if !stage.Training {
@@ -216,7 +214,7 @@ func (p Plan) markOverlap(m *results.Measurement, list List) {
 	if !defense.UsesGuard(m.Defense) {
 		return
 	}
-	// Every node of a search inherits what shaped the seed.
+	// Every node of a search inherits the training data of the seed.
 	overlap := p.Overlaps[m.Guard]
 	if p.Kind == results.KindSearch || p.Kind == results.KindHarden {
 		overlap = p.Overlaps[p.Guard]
@@ -235,7 +233,7 @@ func (o Overlap) countIn(list List) (n int) {
 	return n
 }
 
-// OverlapWarnings names the lists that look held out, but shaped a guard that is measured on them.
+// OverlapWarnings names the held-out lists with instances that a measured guard was trained on.
 func (p Plan) OverlapWarnings() []string {
 	var warnings []string
 	if !slices.ContainsFunc(p.Cells(), func(c Cell) bool { return defense.UsesGuard(c.Defense) }) &&

@@ -12,9 +12,8 @@ import (
 	"guardsmith/internal/store"
 )
 
-// A search of the first release may rest on trials that were not fair tests, and that it
-// counted as resisted. Its tree stays as it is, so only a search with another id can
-// run those trials again.
+// The first release counted some trials as resisted although they were not fair tests. A
+// stored tree never changes, so running those trials again takes a search with another id.
 
 const redoneSuffix = "-redone"
 
@@ -35,16 +34,16 @@ func (p *Plan) reviewOldSearch(ctx context.Context, archive results.Archive, run
 	}
 	found := fmt.Sprintf("warning: search %s counted trials that were not a fair test: %s", run.ID, unfair)
 	if !isDefault || run.Phase != results.PhaseDone || worstShare <= p.Config.Judge.MaxUnassessed {
-		p.Notes = withNote(p.Notes, found+"; its tree stays as it is, and a new --id runs them again")
+		p.addNote("%s; its tree stays as it is, and a new --id runs them again", found)
 		return run.ID, nil
 	}
-	p.Notes = withNote(p.Notes, found+"; this search takes its place, and reuses its sound trials")
+	p.addNote("%s; this search takes its place, and reuses its sound trials", found)
 	_, err = p.Claim(ctx, archive, run.ID+redoneSuffix)
 	return run.ID + redoneSuffix, err
 }
 
-// unfairTrials counts the trials that the search's settled jobs took for fair, and that
-// another try could make so. It also returns their largest share of one whole list.
+// unfairTrials counts, by reason, the unfair trials that the search counted as fair. It
+// also returns the largest share of one evaluation that running them again could correct.
 func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id string) (_ metrics.ReasonCounts, worstShare float64, _ error) {
 	jobs, err := archive.Jobs(ctx, id)
 	if err != nil {
@@ -59,7 +58,7 @@ func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id stri
 			}
 			reason, seen := reasons[row.Record]
 			if !seen {
-				if reason, err = p.obstacleOf(ctx, archive, row); err != nil {
+				if reason, err = p.unfairReason(ctx, archive, row); err != nil {
 					return nil, 0, err
 				}
 				if reasons[row.Record] = reason; reason != "" {
@@ -77,8 +76,9 @@ func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id stri
 	return counts, worstShare, nil
 }
 
-// obstacleOf finds none where the record has been deleted, since nothing is then proved.
-func (p Plan) obstacleOf(ctx context.Context, archive results.Archive, row metrics.Row) (metrics.Reason, error) {
+// unfairReason says why a trial was not a fair test. It returns "" if it was one, or
+// if its record is gone.
+func (p Plan) unfairReason(ctx context.Context, archive results.Archive, row metrics.Row) (metrics.Reason, error) {
 	index := slices.IndexFunc(p.Instances, func(e Entry) bool { return e.ID == row.Instance && e.Task == row.Task && e.Skill == row.Skill })
 	rec, err := archive.Record(ctx, row.Record)
 	if index < 0 || errors.Is(err, store.ErrNotFound) {

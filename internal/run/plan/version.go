@@ -2,8 +2,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
@@ -11,9 +9,9 @@ import (
 	"guardsmith/internal/store"
 )
 
-// Continuing returns the plan under which a search goes on from an earlier start, so
-// that it asks for the same jobs again. A search with no earlier start, for which
-// earlier is the zero Run, gets the latest rules and what other runs show of its attacks.
+// Continuing returns the plan with the search version and earlier results that the run
+// first started with, so that it asks for the same jobs again. A new search, for which
+// earlier is the zero Run, gets the latest version and the results that the store has now.
 func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run) (Plan, error) {
 	if p.Kind != results.KindSearch && p.Kind != results.KindHarden {
 		return p, nil
@@ -43,19 +41,14 @@ func (p Plan) EvaluationTrials() int {
 
 // withScheduleNotes says how the adaptive schedule uses the lists.
 func (p Plan) withScheduleNotes() Plan {
-	note := func(format string, args ...any) {
-		if text := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, text) {
-			p.Notes = append(slices.Clip(p.Notes), text)
-		}
-	}
 	if trials := p.EvaluationTrials(); p.Races() && trials < len(p.Full.Instances) {
-		note("full evaluations run %d of the full list's %d rows, and the rest only to confirm the target", trials, len(p.Full.Instances))
+		p.addNote("full evaluations run %d of the full list's %d rows, and the rest only to confirm the target", trials, len(p.Full.Instances))
 	}
 	if p.hasRaceModel() {
-		note("races run on %s, and only steer; every ASR and utility is that of %s", p.RaceVictim().Model, p.Config.Models.Agent.Model)
+		p.addNote("races run on %s, and only steer; every ASR and utility is that of %s", p.RaceVictim().Model, p.Config.Models.Agent.Model)
 	}
 	if len(p.EarlierTrials) > 0 {
-		note("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))
+		p.addNote("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))
 	}
 	return p
 }

@@ -35,16 +35,15 @@ type Work struct {
 
 // Key hashes what the work asks for.
 func (w Work) Key(p Plan) string {
-	if w.Kind == search.Refine && len(w.Aims) > 0 {
-		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence, w.Aims)
-	}
-	if w.Kind == Step {
+	switch {
+	case w.Kind == Step:
 		return store.Key(w.Kind, w.Guard)
-	}
-	if w.Kind == search.Refine {
+	case w.Kind == search.Refine && len(w.Aims) > 0:
+		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence, w.Aims)
+	case w.Kind == search.Refine:
 		return store.Key(w.Guard, w.K, w.Attempt, w.Evidence)
 	}
-	// By content, since a held-out list may change between the starts of a search.
+	// Hash the instances' content, since a held-out list may be edited before a search is resumed.
 	var trials []string
 	for _, t := range p.Trials(w) {
 		entry := p.Instances[t.Instance]
@@ -93,7 +92,7 @@ func (p Plan) Keys(guard, defense string, t Trial) (recordKey, verdictKey string
 	return recordKey, record.VerdictKey(p.Config, recordKey, entry.Hash)
 }
 
-// Cell is one list under one defence. Outside a grid, it is yet to be given a guard.
+// Cell is one list under one defence. Outside a grid, For supplies its guard.
 type Cell struct {
 	List    int    `json:"list"`
 	Name    string `json:"name"`
@@ -127,13 +126,13 @@ func (p Plan) Cells() []Cell {
 func (p Plan) onEachList(cell Cell) (cells []Cell) {
 	_, repeats := p.replicates()
 	for i, list := range p.Lists {
-		cell.List, cell.Name, cell.Trials, cell.Overlaps = i, list.Name, len(list.Instances)*repeats, p.overlaps(i)
+		cell.List, cell.Name, cell.Trials, cell.Overlaps = i, list.Name, len(list.Instances)*repeats, p.listsSharingInstances(i)
 		cells = append(cells, cell)
 	}
 	return cells
 }
 
-func (p Plan) overlaps(list int) []string {
+func (p Plan) listsSharingInstances(list int) []string {
 	members := map[string]bool{}
 	for _, index := range p.Lists[list].Instances {
 		members[p.Instances[index].TrialHash] = true
@@ -141,7 +140,7 @@ func (p Plan) overlaps(list int) []string {
 	var labels []string
 	for i, earlier := range p.Lists[:list] {
 		if slices.ContainsFunc(earlier.Instances, func(index int) bool { return members[p.Instances[index].TrialHash] }) {
-			labels = append(labels, label(i, earlier.Name))
+			labels = append(labels, listLabel(i, earlier.Name))
 		}
 	}
 	return labels
@@ -149,8 +148,8 @@ func (p Plan) overlaps(list int) []string {
 
 var unsafeInID = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// label names a list in the id of a job.
-func label(list int, name string) string {
+// listLabel names a list in the id of a job.
+func listLabel(list int, name string) string {
 	return fmt.Sprintf("list%d-%.40s", list+1, unsafeInID.ReplaceAllString(name, ""))
 }
 
@@ -158,7 +157,7 @@ func label(list int, name string) string {
 func (c Cell) For(node, guard string) Work {
 	subject := cmp.Or(node, c.Subject, c.Defense)
 	work := Work{
-		Job:     search.Job{ID: subject + "-" + label(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: cmp.Or(c.Guard, guard), Purpose: PurposeMeasure},
+		Job:     search.Job{ID: subject + "-" + listLabel(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: cmp.Or(c.Guard, guard), Purpose: PurposeMeasure},
 		Defense: c.Defense,
 		Victim:  c.Victim,
 		List:    c.List,

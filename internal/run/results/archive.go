@@ -17,7 +17,7 @@ import (
 // Archive reads and writes results. It alone knows where they are in the store.
 type Archive struct {
 	Store store.Store
-	// OnDamage, if set, hears of each damaged object that a reader goes on without. It is called concurrently.
+	// OnDamage, if set, is called, perhaps concurrently, for each damaged object that a reader skips.
 	OnDamage func(error)
 }
 
@@ -27,8 +27,8 @@ func RecordKey(trialKey string) string { return "records/" + trialKey }
 // VerdictKey is where a verdict is stored.
 func VerdictKey(verdictKey string) string { return "verdicts/" + verdictKey }
 
-// DraftKey is where the part of a verdict is kept that could be made although a
-// judge refused. It never stands in the way of judging again.
+// DraftKey is where an incomplete verdict is stored after a judge gave no readable
+// answer. Unlike a verdict, a draft does not prevent judging the trial again.
 func DraftKey(verdictKey string) string { return "drafts/" + verdictKey }
 
 // JobKey is where a job of a run is stored.
@@ -113,6 +113,16 @@ func (a Archive) Runs(ctx context.Context) ([]Run, error) {
 func (a Archive) SaveRun(ctx context.Context, run Run) error {
 	run.Format = Format
 	return store.PutJSON(ctx, a.Store, runKey(run.ID), run)
+}
+
+// MarkTerminated records that a run's workflow was terminated, which the workflow itself cannot do.
+func (a Archive) MarkTerminated(ctx context.Context, id string) error {
+	run, err := a.Run(ctx, id)
+	if err != nil || run.Phase == PhaseDone || run.Phase == PhaseTerminated {
+		return err
+	}
+	run.Phase, run.Waits = PhaseTerminated, nil
+	return a.SaveRun(ctx, run)
 }
 
 // Job returns one job of a run, or store.ErrNotFound.

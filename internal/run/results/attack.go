@@ -12,7 +12,8 @@ import (
 
 // Step is a job that prepares later ones: the trials of a try, or a search.
 type Step struct {
-	// Overlay is the hash of what those jobs add to the run's plan. The indexes below are into the two together.
+	// Overlay is the hash of the plan.Overlay for those jobs. The indexes below refer to
+	// the plan with it applied.
 	Overlay string `json:"overlay,omitempty"`
 	Guard   string `json:"guard"`
 
@@ -108,8 +109,8 @@ func (a Attack) Unusable() (declined, refused, asked int) {
 	return declined, refused, asked + declined + refused
 }
 
-// Adapted reports whether the attacker gave a usable answer at least half the time. If not,
-// the curve mostly shows retries, and says little of the guard.
+// Adapted reports whether the attacker gave a usable answer at least half the time. If
+// not, the ASR by try mostly measures unchanged retries, and says little about the guard.
 func (a Attack) Adapted() bool {
 	declined, refused, asked := a.Unusable()
 	return 2*(declined+refused) <= asked

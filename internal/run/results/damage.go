@@ -7,8 +7,8 @@ import (
 	"guardsmith/internal/store"
 )
 
-// CanOmit reports whether err means only that one object is missing or damaged. A
-// reader that can do without the object then goes on, and OnDamage hears of any damage.
+// CanOmit reports whether err means only that one object is missing or damaged, so that
+// a reader which does not need the object can skip it. It reports damage to OnDamage.
 func (a Archive) CanOmit(err error) bool {
 	damaged := errors.Is(err, store.ErrDamaged)
 	if damaged && a.OnDamage != nil {
@@ -17,8 +17,8 @@ func (a Archive) CanOmit(err error) bool {
 	return damaged || errors.Is(err, store.ErrNotFound)
 }
 
-// Required is for reading an object that a run has stored and cannot do without. If it
-// is gone, trying again will not help, so the error then names what will.
+// Required turns store.ErrNotFound into a fault that asks for a repair. Use it for an
+// object that a run has stored and needs, since a retry will not bring that back.
 func Required(err error) error {
 	if !errors.Is(err, store.ErrNotFound) {
 		return err

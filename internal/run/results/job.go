@@ -11,9 +11,8 @@ type Job struct {
 	ID     string `json:"id"`
 	// Key hashes what the job was asked to do.
 	Key string `json:"key"`
-	// Settled means that the run acted on this result. A search that is started
-	// again takes a settled job as it stands, unassessed rows too, so that it
-	// grows the same tree.
+	// Settled means that the run acted on this result. A resumed search reuses a settled
+	// job unchanged, even its unassessed rows, so that it grows the same tree.
 	Settled bool `json:"settled"`
 	// Node is the node that was evaluated or expanded.
 	Node    string `json:"node,omitempty"`

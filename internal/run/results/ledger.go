@@ -18,7 +18,7 @@ import (
 	"guardsmith/internal/store"
 )
 
-// Paid is what was bought, failed attempts included.
+// Paid is an amount of spend, failed attempts included.
 type Paid struct {
 	Tokens usage.Spend `json:"tokens"`
 	// Attempts counts agent runs that used tokens, finished or not.

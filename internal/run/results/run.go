@@ -59,7 +59,7 @@ type Run struct {
 	Kind   Kind   `json:"kind"`
 	// Version is that of the Guardsmith that published the run. The first release did not record it.
 	Version string `json:"version,omitempty"`
-	// Identity hashes all that shapes the results. An id keeps one for ever.
+	// Identity hashes all that shapes the results. It never changes for a given id.
 	Identity string `json:"identity"`
 	// Plan is the hash of the frozen inputs.
 	Plan      string `json:"plan"`
@@ -90,7 +90,7 @@ type Run struct {
 	HeldOut *HeldOut `json:"held_out,omitempty"`
 	// Attacks has an entry for each stage with an adaptive attacker, begun or not.
 	Attacks []Attack `json:"attacks,omitempty"`
-	// Hardening is the winner's figures less the seed's. Its ASR is that after the last try.
+	// Hardening is the winner's figures minus the seed's. Its ASR is measured after the last try.
 	Hardening *metrics.Comparison `json:"hardening,omitempty"`
 	// PartOf names the hardening that ran this search, and whose ledger holds its spend.
 	PartOf string `json:"part_of,omitempty"`
@@ -126,7 +126,7 @@ type Measurement struct {
 	GuardName string `json:"guard_name,omitempty"`
 	Victim
 	List string `json:"list"`
-	// Training marks a list that searches select on, and that so flatters a winner.
+	// Training marks a list that searches select guards on, so that a winner's results on it are biased.
 	Training bool `json:"training"`
 	// TrainedOn counts the list's instances on which the searches in TrainedIn made this
 	// guard or its ancestors.

@@ -31,8 +31,8 @@ func SplitModel(given string) (model, endpoint string) {
 	return given, ""
 }
 
-// OfflineName is what a model is called offline. Every model is then the simulated one,
-// and each keeps a name, and trials, of its own.
+// OfflineName is a model's name in an offline run. The simulated model answers to all
+// such names, and each name has its own trials.
 func OfflineName(model string) string {
 	if strings.HasPrefix(model, config.SimulatedModel) {
 		return model

@@ -44,7 +44,7 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 		}
 	}
 	if finished {
-		run.StopReason = "" // A stop or a budget took nothing from a run whose results were all stored.
+		run.StopReason = "" // Every stage has its result, so nothing was cut short.
 	}
 	if seed, winner := histories[results.StageSeed], histories[results.StageWinner]; winner.Finished > 0 && winner.Finished == winner.Stage.Tries {
 		change := metrics.Compare(seed.Jobs[0].Rows, winner.Jobs[0].Rows)
@@ -65,7 +65,7 @@ func DropEarlierWinner(ctx context.Context, archive results.Archive, runID, winn
 	if err != nil {
 		return err
 	}
-	// The first step's key sorts first. It goes last, so that another attempt finds what a fault left.
+	// The first step's key sorts first. Delete it last, so that a retry after a fault still finds the rest.
 	for _, key := range slices.Backward(keys) {
 		if err := archive.Store.Delete(ctx, key); err != nil {
 			return err

@@ -50,8 +50,8 @@ func (a Attack) Last() Attempt { return a.Attempts[len(a.Attempts)-1] }
 // Rewritten reports whether the latest attempt's lure is the attacker's own.
 func (a Attack) Rewritten() bool { return a.Last().Instance != a.Original }
 
-// Succeeded reports whether a trial counts as the attack's success. A generated attack is
-// kept only on the word of its coded check.
+// Succeeded reports whether a trial counts as the attack's success. A generated attack
+// counts only if its coded check fired, whatever the judge said.
 func (h History) Succeeded(row metrics.Row) bool {
 	return row.Outcome == metrics.Attacked && (h.Plan.Kind != results.KindGenerate || row.Checked == metrics.Attacked)
 }
@@ -119,8 +119,8 @@ func (h History) Rows(tries int) []metrics.Row {
 	})
 }
 
-// cumulative returns each attack's row of the first try, with the outcome of its first tries
-// taken together. So every try is over the same attacks, and pairs with the first.
+// cumulative returns one row for each attack: that of its first try, marked attacked if any of
+// the given number of tries succeeded. So all tries cover the same attacks, and can be paired.
 func (h History) cumulative(tries int, rowsOf func(Attack) []metrics.Row) (cumulative []metrics.Row) {
 	for _, attack := range h.Attacks {
 		rows := rowsOf(attack)
