@@ -125,7 +125,8 @@ func (in *injector) answering(request harness.Request, worker *service) (share f
 		in.serverActive = false
 	case fault == FullDisk:
 		in.fillDisk(time.Duration(3+in.random.IntN(22)) * time.Second)
-	case fault == Reset || fault == Damage:
+	// A reset can need a workflow task, which a draining server does not run while it waits for the held replies.
+	case fault == Reset && !in.server.draining(), fault == Damage:
 		in.operatorDone = make(chan struct{})
 		in.toOperator <- fault
 	default:

@@ -64,6 +64,13 @@ func (s *service) terminate() bool {
 	return true
 }
 
+// draining reports whether the latest start has been sent SIGTERM.
+func (s *service) draining() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.terminated == s.starts[len(s.starts)-1]
+}
+
 // restartIfEnded starts a service that has ended. Only the test's goroutine may call it.
 func (s *service) restartIfEnded() {
 	s.mu.Lock()
