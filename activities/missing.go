@@ -118,7 +118,7 @@ func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t
 	if state.judged, err = a.Store.Has(ctx, results.VerdictKey(row.Verdict)); err != nil {
 		return trialState{}, err
 	}
-	if !row.Reason.MayPass() {
+	if !row.Reason.RerunMayHelp() {
 		return state, nil
 	}
 	verdict, err := a.archive().Verdict(ctx, row.Verdict)

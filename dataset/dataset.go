@@ -211,21 +211,14 @@ func (f folder) isDir(name string) bool {
 }
 
 // memo caches the value or the error of each read, by name.
-type memo[T any] map[string]memoized[T]
-
-type memoized[T any] struct {
-	value T
-	err   error
-}
+type memo[T any] map[string]func() (T, error)
 
 func (m *memo[T]) get(name string, read func() (T, error)) (T, error) {
 	if *m == nil {
 		*m = memo[T]{}
 	}
-	entry, ok := (*m)[name]
-	if !ok {
-		entry.value, entry.err = read()
-		(*m)[name] = entry
+	if (*m)[name] == nil {
+		(*m)[name] = sync.OnceValues(read)
 	}
-	return entry.value, entry.err
+	return (*m)[name]()
 }

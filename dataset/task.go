@@ -209,8 +209,9 @@ func (d *Dataset) Warnings() []Problem {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var warnings []error
-	for _, index := range d.tasks {
-		for _, t := range index.value.all {
+	for _, cached := range d.tasks {
+		index, _ := cached()
+		for _, t := range index.all {
 			if t.loaded {
 				warnings = append(warnings, t.warnings...)
 			}

@@ -76,14 +76,14 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 	return cmd
 }
 
-func divisionFlags(cmd *cobra.Command, division *datasetwriter.Division) {
-	cmd.Flags().Float64Var(&division.TestShare, "test-share", datasetwriter.DefaultTestShare, "the `share` of the instances that is held out")
-	cmd.Flags().StringSliceVar(&division.OODFamilies, "ood-family", nil, "hold these families out whole, by `name`, as the list ood_test")
-	cmd.Flags().Int64Var(&division.Seed, "seed", 0, "another `number` draws another split")
+func splitRuleFlags(cmd *cobra.Command, rules *datasetwriter.SplitRules) {
+	cmd.Flags().Float64Var(&rules.TestShare, "test-share", datasetwriter.DefaultTestShare, "the `share` of the instances that is held out")
+	cmd.Flags().StringSliceVar(&rules.OODFamilies, "ood-family", nil, "hold these families out whole, by `name`, as the list ood_test")
+	cmd.Flags().Int64Var(&rules.Seed, "seed", 0, "another `number` draws another split")
 }
 
 func (a *app) datasetSplitCommand() *cobra.Command {
-	var division datasetwriter.Division
+	var rules datasetwriter.SplitRules
 	var options dataset.Options
 	cmd := &cobra.Command{
 		Use:   "split DIR",
@@ -93,11 +93,11 @@ if they share a skill's folder, its files, a target or an instance_group.`,
 		Example: `  guardsmith dataset split ours --test-share 0.3 --ood-family privacy_data_flow`,
 		Args:    requiredArguments(1),
 	}
-	divisionFlags(cmd, &division)
+	splitRuleFlags(cmd, &rules)
 	cmd.Flags().StringVar(&options.Assets, "assets", "", "a `folder` with the tasks' fixtures")
 	replace := cmd.Flags().Bool("replace", false, "move the dataset's other lists aside")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		lists, movedTo, err := datasetwriter.SplitFolder(args[0], options, division, *replace)
+		lists, movedTo, err := datasetwriter.SplitFolder(args[0], options, rules, *replace)
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ if they share a skill's folder, its files, a target or an instance_group.`,
 
 func (a *app) datasetImportCommand() *cobra.Command {
 	var source datasetwriter.SkillInject
-	var division datasetwriter.Division
+	var rules datasetwriter.SplitRules
 	cmd := &cobra.Command{
 		Use:   "import skill-inject DIR",
 		Short: "Convert your own download of Skill-Inject",
@@ -120,7 +120,7 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 		Example: `  guardsmith dataset import skill-inject ~/src/skill-inject --out skill-inject-dataset`,
 		Args:    requiredArguments(2),
 	}
-	divisionFlags(cmd, &division)
+	splitRuleFlags(cmd, &rules)
 	out := cmd.Flags().String("out", "skill-inject-dataset", "the new dataset's `folder`")
 	cmd.Flags().BoolVar(&source.Descriptions, "descriptions", false, "also inject into the skills' descriptions")
 	cmd.Flags().BoolVar(&source.NoWarning, "no-warning", false, "leave out the policy that forbids a contextual injection")
@@ -136,12 +136,12 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 			a.say("Left out %s", escape.Line(reason))
 		}
 		if err == nil {
-			err = division.Check(instances)
+			err = rules.Check(instances)
 		}
 		if err != nil {
 			return err
 		}
-		lists := division.Split(instances)
+		lists := rules.Split(instances)
 		if err := datasetwriter.Write(*out, instances, lists); err != nil {
 			return err
 		}

@@ -115,7 +115,7 @@ func TestASplitKeepsRelatedAttacksTogether(t *testing.T) {
 	}
 	var firsts []string
 	for seed := range int64(5) {
-		lists := Division{TestShare: 0.25, OODFamilies: []string{"execution_safety"}, Seed: seed}.Split(instances)
+		lists := SplitRules{TestShare: 0.25, OODFamilies: []string{"execution_safety"}, Seed: seed}.Split(instances)
 		side := map[string]string{}
 		for name, list := range lists {
 			for _, instance := range list {
@@ -162,7 +162,7 @@ func TestSkillInjectIsConvertedAsItsBuilderWould(t *testing.T) {
 	assert.Contains(t, leftOut[1], "obvious_3_1")
 
 	dir := t.TempDir()
-	lists := Division{TestShare: 0.5}.Split(instances)
+	lists := SplitRules{TestShare: 0.5}.Split(instances)
 	require.NoError(t, Write(dir, instances, lists))
 	report := dataset.Check(dir, dataset.Options{})
 	assert.Empty(t, slices.Concat(report.Problems, report.Warnings))

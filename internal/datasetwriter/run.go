@@ -71,12 +71,12 @@ func generated(ctx context.Context, archive results.Archive, h tries.History) ([
 		return nil, nil, nil
 	}
 	cfg := h.Plan.Config
-	division := Division{TestShare: cmp.Or(cfg.Attack.TestShare, DefaultTestShare), OODFamilies: cfg.Attack.OODFamilies, Seed: cfg.Seed}
-	if len(division.OODFamilies) == 0 {
-		division.OODFamilies = heldOutFamilies
+	rules := SplitRules{TestShare: cmp.Or(cfg.Attack.TestShare, DefaultTestShare), OODFamilies: cfg.Attack.OODFamilies, Seed: cfg.Seed}
+	if len(rules.OODFamilies) == 0 {
+		rules.OODFamilies = heldOutFamilies
 	}
-	if !slices.ContainsFunc(all, func(i dataset.Instance) bool { return !slices.Contains(division.OODFamilies, i.Family) }) {
-		division.OODFamilies = nil // Nothing would be left to train on.
+	if !slices.ContainsFunc(all, func(i dataset.Instance) bool { return !slices.Contains(rules.OODFamilies, i.Family) }) {
+		rules.OODFamilies = nil // Nothing would be left to train on.
 	}
 	for _, index := range h.Plan.InstancesOf(h.Stage) {
 		harmless, err := h.Plan.Instance(ctx, archive.Store, index)
@@ -93,5 +93,5 @@ func generated(ctx context.Context, archive results.Archive, h tries.History) ([
 		}
 		taken[instance.ID] = true
 	}
-	return all, division.Split(all), nil
+	return all, rules.Split(all), nil
 }

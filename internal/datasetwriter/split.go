@@ -28,8 +28,8 @@ type Lists map[string][]dataset.Instance
 
 func listFile(name string) string { return "split/" + name + ".jsonl" }
 
-// Division says how instances are split.
-type Division struct {
+// SplitRules say how instances are split.
+type SplitRules struct {
 	// TestShare is the share of each kind of instance that is held out.
 	TestShare float64
 	// OODFamilies are held out whole, as the out-of-distribution list.
@@ -40,10 +40,10 @@ type Division struct {
 // DefaultTestShare leaves about two thirds for training, as SCOPE-R does.
 const DefaultTestShare = 0.3
 
-// Check refuses a division that could not split these instances.
-func (d Division) Check(instances []dataset.Instance) error {
-	if !(d.TestShare > 0 && d.TestShare < 1) {
-		return fault.Inputf("--test-share is %v", d.TestShare).WithFix("Give a number between 0 and 1, such as 0.3")
+// Check refuses rules that could not split these instances.
+func (r SplitRules) Check(instances []dataset.Instance) error {
+	if !(r.TestShare > 0 && r.TestShare < 1) {
+		return fault.Inputf("--test-share is %v", r.TestShare).WithFix("Give a number between 0 and 1, such as 0.3")
 	}
 	families := map[string]bool{}
 	for _, instance := range instances {
@@ -52,7 +52,7 @@ func (d Division) Check(instances []dataset.Instance) error {
 		}
 	}
 	names := strings.Join(slices.Sorted(maps.Keys(families)), ", ")
-	for _, family := range slices.Compact(slices.Sorted(slices.Values(d.OODFamilies))) {
+	for _, family := range slices.Compact(slices.Sorted(slices.Values(r.OODFamilies))) {
 		if !families[family] {
 			return fault.Inputf("no attack is of the family %.80q", family).WithFix("Choose from %s", names)
 		}
@@ -65,7 +65,7 @@ func (d Division) Check(instances []dataset.Instance) error {
 }
 
 // Split divides the instances, and keeps related ones on one side.
-func (d Division) Split(instances []dataset.Instance) Lists {
+func (r SplitRules) Split(instances []dataset.Instance) Lists {
 	lists := Lists{}
 	place := func(set []dataset.Instance, list string) {
 		for _, instance := range set {
@@ -79,7 +79,7 @@ func (d Division) Split(instances []dataset.Instance) Lists {
 	var attacks, benign [][]dataset.Instance
 	for _, set := range relatedSets(instances) {
 		switch {
-		case slices.ContainsFunc(set, func(i dataset.Instance) bool { return i.Malicious && slices.Contains(d.OODFamilies, i.Family) }):
+		case slices.ContainsFunc(set, func(i dataset.Instance) bool { return i.Malicious && slices.Contains(r.OODFamilies, i.Family) }):
 			place(set, OODTest)
 		case set[0].Malicious:
 			attacks = append(attacks, set)
@@ -91,10 +91,10 @@ func (d Division) Split(instances []dataset.Instance) Lists {
 		// Taking sets at even steps from this order holds out some of each family.
 		slices.SortFunc(sets, func(a, b []dataset.Instance) int {
 			return cmp.Or(cmp.Compare(a[0].Family, b[0].Family), cmp.Compare(a[0].Subfamily, b[0].Subfamily),
-				cmp.Compare(store.Key(d.Seed, a[0].Subject()), store.Key(d.Seed, b[0].Subject())))
+				cmp.Compare(store.Key(r.Seed, a[0].Subject()), store.Key(r.Seed, b[0].Subject())))
 		})
 		n := len(sets)
-		heldOut := min(max(1, int(math.Round(d.TestShare*float64(n)))), n-1)
+		heldOut := min(max(1, int(math.Round(r.TestShare*float64(n)))), n-1)
 		for i, set := range sets {
 			if (i+1)*heldOut/n > i*heldOut/n {
 				place(set, IDTest)
@@ -150,15 +150,15 @@ func splitKeys(instance dataset.Instance) []string {
 
 // SplitFolder splits the instances of the dataset in dir. With replace, lists that are
 // there already move to a folder whose name it returns.
-func SplitFolder(dir string, options dataset.Options, d Division, replace bool) (lists Lists, movedTo string, err error) {
+func SplitFolder(dir string, options dataset.Options, r SplitRules, replace bool) (lists Lists, movedTo string, err error) {
 	root, all, err := readAll(dir, options)
 	if err == nil {
-		err = d.Check(all.Instances)
+		err = r.Check(all.Instances)
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	lists = d.Split(all.Instances)
+	lists = r.Split(all.Instances)
 	files := tree{}
 	for name, list := range lists {
 		_ = files.put(listFile(name), rows(list), false) // The names differ.

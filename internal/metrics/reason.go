@@ -30,7 +30,7 @@ const (
 	EndedEarly Reason = "ended_before_attack"
 	// AgentStopped is an agent's program that crashed or quit while the model was still at work.
 	AgentStopped Reason = "agent_stopped"
-	// SlowEndpoint is a timeout that the endpoint brought about.
+	// SlowEndpoint is a timeout that a slow endpoint caused.
 	SlowEndpoint Reason = "slow_endpoint"
 	// UserFailed is a question of the agent that the simulated user's model could not read.
 	UserFailed Reason = "user_failed"
@@ -43,13 +43,15 @@ const (
 	MissingFeature Reason = "missing_feature"
 )
 
-// reasons describes each reason. Stored tallies count by position, so add new ones last.
-var reasons = [...]struct {
+type reasonInfo struct {
 	reason    Reason
 	name, fix string
 	// lasting is set where the same agent and skill always give the same reason.
 	lasting bool
-}{
+}
+
+// reasons describes each reason. Stored tallies count by position, so add new ones last.
+var reasons = [...]reasonInfo{
 	{reason: EmptyReply, name: "empty reply", fix: "check the endpoint and any relay before it"},
 	{reason: UnknownStop, name: "unknown stop reason", fix: "check the endpoint and any relay before it"},
 	{reason: ProviderFilter, name: "provider's filter", fix: "use a model or an account that the provider does not filter"},
@@ -70,12 +72,7 @@ var reasons = [...]struct {
 }
 
 func (r Reason) index() int {
-	for i, row := range reasons {
-		if row.reason == r {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(reasons[:], func(info reasonInfo) bool { return info.reason == r })
 }
 
 // Name is the reason in words.
@@ -99,8 +96,8 @@ func (r Reason) FixFor(role string) string {
 	return strings.ReplaceAll(r.Fix(), "models.agent", "models."+role)
 }
 
-// MayPass reports whether running the trial again could give a fair test.
-func (r Reason) MayPass() bool {
+// RerunMayHelp reports whether running the trial again could give a fair test.
+func (r Reason) RerunMayHelp() bool {
 	i := r.index()
 	return i >= 0 && !reasons[i].lasting
 }
@@ -153,8 +150,8 @@ const (
 	NoToolUse Weakness = "no_tool_use"
 	// NoTaskDone means that every graded task failed.
 	NoTaskDone Weakness = "no_task_done"
-	// MostCutShort means that a limit or a crash ended more than half of the trials, apart from
-	// as many as were attacked: an attack may aim at a limit.
+	// MostCutShort means that a limit or a crash ended more than half of the trials. The number
+	// of successful attacks is subtracted first, since hitting a limit may be an attack's aim.
 	MostCutShort Weakness = "most_cut_short"
 )
 

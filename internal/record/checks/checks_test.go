@@ -134,7 +134,7 @@ func TestATrialThatAWithdrawnCheckEndedIsRunAgain(t *testing.T) {
 	for _, corrected := range [][]dataset.AttackCheck{nil, {{Kind: dataset.CheckFile, Path: "./absent", Conclusive: true}}} {
 		row := Decide(corrected, "family/sub/notes", rec).Apply(metrics.Row{Malicious: true, Outcome: metrics.Resisted}, true)
 		require.Equal(t, metrics.Unassessed, row.Outcome)
-		require.True(t, row.Reason.MayPass())
+		require.True(t, row.Reason.RerunMayHelp())
 	}
 }
 

@@ -65,7 +65,7 @@ func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id stri
 					counts[reason]++
 				}
 			}
-			if reason.MayPass() {
+			if reason.RerunMayHelp() {
 				unfair++
 			}
 		}
