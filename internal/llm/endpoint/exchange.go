@@ -25,7 +25,7 @@ var errStalled = errors.New("stalled")
 
 // exchange makes one HTTP request, and calls accepted when the server begins to reply.
 // After a failure, the reply holds only the token counts.
-func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall time.Duration, accepted func()) (anthropic.Response, int, *failure) {
+func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall time.Duration, accepted func()) (anthropic.Response, *failure) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(stall, func() { cancel(errStalled) })
@@ -44,13 +44,12 @@ func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall 
 	// RoundTrip follows no redirect, so the credential goes to this URL alone.
 	response, err := c.options.Transport.RoundTrip(c.httpRequest(ctx, call, sent))
 	if err != nil {
-		return anthropic.Response{}, 0, explain(c.unreachable(err))
+		return anthropic.Response{}, explain(c.unreachable(err))
 	}
 	defer response.Body.Close()
-	status := response.StatusCode
-	if status >= http.StatusMultipleChoices {
+	if status := response.StatusCode; status >= http.StatusMultipleChoices {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status says enough.
-		return anthropic.Response{}, status, c.classify(anthropic.ParseError(status, body), response.Header)
+		return anthropic.Response{}, c.classify(anthropic.ParseError(status, body), response.Header)
 	}
 
 	accepted()
@@ -62,14 +61,14 @@ func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall 
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes)
 		if reply, err = c.credential.redactReply(reply); err == nil {
 			complete(&reply, call)
-			return reply, status, nil
+			return reply, nil
 		}
 	}
 	if reply.ID != "" || len(reply.Content) > 0 {
 		estimateUsage(&reply, call)
 	}
 	paid := anthropic.Response{Usage: reply.Usage, Estimated: reply.Estimated}
-	return paid, status, explain(c.unreadable(err, response.Header))
+	return paid, explain(c.unreadable(err, response.Header))
 }
 
 // activityReader calls alive whenever bytes are read.

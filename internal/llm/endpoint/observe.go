@@ -36,15 +36,10 @@ const (
 type Observation struct {
 	Endpoint, Role, Model string
 	Outcome               Outcome
-	// Status is the HTTP status, or 0 if none arrived.
-	Status int
-	// Waited is the time since the call began or its last request ended, and
-	// Duration the time that this request took.
-	Waited, Duration time.Duration
-	// Tokens is what was paid. Estimated says that the server did not report it all.
-	Tokens    usage.Tokens
-	Estimated bool
-	// Rate and Concurrency are this worker's limits after the request. Zero is no limit.
-	Rate        float64
+	// Waited is the time since the call began or its last request ended.
+	Waited time.Duration
+	// Tokens is what was paid.
+	Tokens usage.Tokens
+	// Concurrency is this worker's limit after the request. Zero is no limit.
 	Concurrency int
 }

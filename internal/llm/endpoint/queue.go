@@ -159,12 +159,11 @@ func (q *queue) limit() share {
 	return share{min(q.share.rate, q.pace.rate), min(q.share.slots, q.window.size)}
 }
 
-// limits returns the limits in force, with 0 for none.
-func (q *queue) limits() (rate float64, slots int) {
+// slots returns how many requests may be in flight, with 0 for no limit.
+func (q *queue) slots() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	limit := q.limit()
-	return finite(limit.rate), int(finite(limit.slots))
+	return int(finite(q.limit().slots))
 }
 
 func finite(limit float64) float64 {

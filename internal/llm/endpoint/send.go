@@ -183,21 +183,19 @@ func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited ti
 	if s.call.Sending != nil {
 		s.call.Sending()
 	}
-	started := time.Now()
-	reply, status, failed := s.exchange(ctx, s.call, body, s.stall, func() {
+	reply, failed := s.exchange(ctx, s.call, body, s.stall, func() {
 		ticket.accepted()
 		began()
 	})
 	ticket.leave(failed)
 	if s.options.Observe != nil {
 		seen := Observation{
-			Endpoint: s.name, Role: s.call.Role, Model: s.call.Request.Model, Outcome: OK, Status: status,
-			Waited: waited, Duration: time.Since(started), Tokens: reply.Usage, Estimated: reply.Estimated,
+			Endpoint: s.name, Role: s.call.Role, Model: s.call.Request.Model, Outcome: OK,
+			Waited: waited, Tokens: reply.Usage, Concurrency: s.queue.slots(),
 		}
 		if failed != nil {
 			seen.Outcome = failed.outcome
 		}
-		seen.Rate, seen.Concurrency = s.queue.limits()
 		s.options.Observe(seen)
 	}
 	return reply, failed
