@@ -34,6 +34,7 @@ prices:
 	}
 
 	short := harness.Decode[result](m.Run(append(args, "--budget-trials", "9", "--max-asr", "1")...).Expect(3))
+	assert.Contains(t, m.Run("status", "--watch").Expect(3).Stderr, "with a larger budget")
 	assert.LessOrEqual(t, short.Trials.Run, 9)
 	assert.False(t, short.Gate.Passed, "an incomplete run never passes")
 	grid := harness.Decode[result](m.Run(append(args, "--budget-usd", "1000", "--min-utility", "0")...).Expect(0))

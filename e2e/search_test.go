@@ -107,6 +107,7 @@ func TestASpentBudgetEndsTheSearchAndALargerOneContinuesIt(t *testing.T) {
 	assert.Equal(t, "budget", short.StopReason)
 	assert.Equal(t, "n0", short.Best.ID)
 	assert.LessOrEqual(t, storedRecords(t, m), 12)
+	m.Run("status", short.ID, "--watch").Expect(0)
 
 	longer := search(m, 0, append(args, "--budget-trials", "500", "--jobs", "3")...)
 	assert.Equal(t, short.ID, longer.ID)

@@ -76,15 +76,31 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.printStatus(status); err != nil || !watch || status.Phase == results.PhaseDone {
+			if err := a.printStatus(status); err != nil || !watch {
 				return err
 			}
-			return fault.New(fault.Blocked, "%w: %s has not finished, and nothing is running it", errIncomplete, id).
-				WithFix("resume it with the command that began it")
+			return whyUnfinished(cmd.Context(), archive, status)
 		},
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "follow the run until it ends, and exit with 3 if it is left unfinished")
 	return cmd
+}
+
+// whyUnfinished reports a run that nothing runs any more, or that its budget left without a result.
+func whyUnfinished(ctx context.Context, archive results.Archive, status statusReport) error {
+	if status.Phase != results.PhaseDone {
+		return fault.New(fault.Blocked, "%w: %s has not finished, and nothing is running it", errIncomplete, status.ID).
+			WithFix("resume it with the command that began it")
+	}
+	if status.StopReason != results.StopBudget {
+		return nil
+	}
+	run, err := archive.Run(ctx, status.ID)
+	if err != nil || whyIncomplete(run) == nil {
+		return err
+	}
+	return fault.New(fault.Blocked, "%w: the budget of %s does not cover the trials that are missing", errIncomplete, status.ID).
+		WithFix("run the command that began it with a larger budget")
 }
 
 // chooseRun returns the run that is named, else the only unfinished one, else the latest.

@@ -64,7 +64,7 @@ func spending(view operator.View) string {
 		trials, tokens = trials.Plus(evaluation.Trials), tokens+evaluation.Unbooked.Tokens.Total()
 	}
 	tokens = max(tokens, view.Tokens)
-	parts := []string{fmt.Sprintf("%d trials run, %d reused", trials.Run, trials.Reused), figure.Compact(tokens) + " tokens"}
+	parts := []string{figure.Count(trials.Run, "trial") + " run, " + figure.Int(trials.Reused) + " reused", figure.Compact(tokens) + " tokens"}
 	if view.Budget.Tokens > 0 {
 		parts[1] = figure.Compact(tokens) + " of " + figure.Compact(view.Budget.Tokens) + " tokens"
 	}
@@ -98,7 +98,9 @@ func jobLines(view operator.View) []line {
 	}
 	for _, job := range view.Jobs {
 		state := "starting"
-		if job.Workflow == "" {
+		if job.Workflow == "" && view.Kind.HasAttacker() {
+			state = "working"
+		} else if job.Workflow == "" {
 			state = "refining"
 		}
 		for _, evaluation := range view.Evaluations {
