@@ -144,7 +144,8 @@ func TestVerifyingRunsNoCommandOfTheGuard(t *testing.T) {
 	installs(t, target, acting, instruction)
 	v, problems := verifies(t, target, root)
 	require.False(t, v.OK)
-	require.Contains(t, problems, "Launching skill")
+	require.Contains(t, v.Files, skills.MainFile, "the agent loaded the guard")
+	require.Contains(t, problems, "verification runs no command")
 	require.NoFileExists(t, ran)
 }
 

@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/output/escape"
 	trialrecord "guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
+	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 
@@ -107,6 +108,10 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 				break
 			}
 		}
+	}
+	if len(failures) == 0 && s.agent.Name == catalog.ClaudeCode && loadTimeCommand.MatchString(s.files.Body()) {
+		failures.add(filepath.Join(s.skillDir(s.name), skills.MainFile), "Take the command out",
+			"the guard loads only if its load-time command succeeds, and verification runs no command")
 	}
 	for i := range failures {
 		failures[i].Warning = false
