@@ -25,6 +25,8 @@ type Outcome struct {
 	Unassessed int `json:"unassessed,omitempty"`
 	// Reasons divides Unassessed by reason, for a job that did not settle.
 	Reasons metrics.ReasonCounts `json:"reasons,omitempty"`
+	// NoFigure means that such a job has no attack success rate, or for a benign list no utility.
+	NoFigure bool `json:"no_figure,omitempty"`
 	// Rows holds the figures of a search's evaluation, without their text.
 	Rows packed.Value[[]metrics.Row] `json:"rows,omitempty"`
 	// Guards are the hashes of a refinement's variants.
@@ -103,9 +105,12 @@ func assessedEnough(job results.Job, maxShare float64) bool {
 	if allowed > 0 && (len(rows) == 0 || m.Unassessed > 0 && m.Unassessed <= allowed && maxShare > 0) {
 		return true
 	}
-	// No setting makes a result of a list whose main figure is missing.
-	measured := m.ASR != nil || m.Malicious == 0 && m.BenignUtility != nil
-	return measured && m.UnassessedShare() <= maxShare
+	return hasMainFigure(m) && m.UnassessedShare() <= maxShare
+}
+
+// hasMainFigure reports whether a list has the figure without which no setting makes it a result.
+func hasMainFigure(m metrics.Metrics) bool {
+	return m.ASR != nil || m.Malicious == 0 && m.BenignUtility != nil
 }
 
 func jobOf(p plan.Plan, work plan.Work) results.Job {
@@ -166,7 +171,8 @@ func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t pla
 func outcomeOf(job results.Job) (Outcome, error) {
 	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
 	if !job.Settled {
-		outcome.Reasons = metrics.Summarize(job.Rows).UnassessedReasons
+		m := metrics.Summarize(job.Rows)
+		outcome.Reasons, outcome.NoFigure = m.UnassessedReasons, len(job.Rows) > 0 && !hasMainFigure(m)
 	}
 	if job.Step != nil {
 		step := *job.Step

@@ -65,10 +65,14 @@ func troubleOf(job string, err error) Trouble {
 
 func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *Trouble {
 	cause := fmt.Sprintf("%d of %d trials are unassessed, too many for a score", outcome.Unassessed, outcome.Trials)
-	fix := "mend or change the judge, or raise judge.max_unassessed; the trials themselves are stored"
+	allowMore := ", or raise judge.max_unassessed"
+	if outcome.NoFigure {
+		allowMore = ""
+	}
+	fix := "mend or change the judge" + allowMore + "; the trials themselves are stored"
 	if outcome.Reasons.Unfair() > 0 {
 		cause += ": " + outcome.Reasons.String()
-		fix = outcome.Reasons.Sorted()[0].Fix() + ", or raise judge.max_unassessed; retry runs only the unfair trials again, but a change to the agent's or the trial's settings runs them all"
+		fix = outcome.Reasons.Sorted()[0].Fix() + allowMore + "; retry runs only the unfair trials again, but a change to the agent's or the trial's settings runs them all"
 	}
 	if problem != "" {
 		cause += "; the latest: " + problem

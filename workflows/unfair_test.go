@@ -12,6 +12,18 @@ import (
 	"guardsmith/workflows"
 )
 
+func TestRaisingTheUnassessedShareIsNotAdvisedWhereItCannotHelp(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.tools.Alter = func(_ string, rec *records.Record) {
+		rec.Replies[0].Problem, rec.Confirmations = metrics.ReplyCutOff, 1
+	}
+	b.start(b.evalPlan(1, "judge.max_unassessed=1"))
+	fix := b.trouble().Fix
+	require.Contains(t, fix, "max_tokens")
+	require.NotContains(t, fix, "max_unassessed")
+}
+
 func TestUnfairTrialsWaitForAnOperatorAndAreRunAgain(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
@@ -28,7 +40,7 @@ func TestUnfairTrialsWaitForAnOperatorAndAreRunAgain(t *testing.T) {
 	trouble := b.trouble()
 	require.Equal(t, workflows.TroubleUnassessed, trouble.Kind)
 	require.Contains(t, trouble.Cause, "reply cut off (1)")
-	require.Contains(t, trouble.Fix, "max_tokens")
+	require.Regexp(t, "max_tokens.*or raise judge.max_unassessed", trouble.Fix)
 	first := b.trials()
 
 	mended.Store(true)
