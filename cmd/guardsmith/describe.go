@@ -79,10 +79,10 @@ func method(p plan.Plan) string {
 	case rules.SkipRefine:
 		return "evaluate the seed, without refining"
 	case rules.Strategy == config.StrategyPool:
-		return fmt.Sprintf("a flat pool of %d, up to %d rounds, target ASR %g", rules.Pool.Size, rules.MaxRounds, rules.ASRTarget)
+		return fmt.Sprintf("a flat pool of %d, up to %s, target ASR %g", rules.Pool.Size, figure.Count(rules.MaxRounds, "round"), rules.ASRTarget)
 	default:
-		return fmt.Sprintf("MCTS on the %s schedule, k %d, up to %d rounds and %d full evaluations, target ASR %g",
-			rules.Schedule, rules.K, rules.MaxRounds, rules.MaxFullEvals, rules.ASRTarget)
+		return fmt.Sprintf("MCTS on the %s schedule, k %d, up to %s and %s, target ASR %g",
+			rules.Schedule, rules.K, figure.Count(rules.MaxRounds, "round"), figure.Count(rules.MaxFullEvals, "full evaluation"), rules.ASRTarget)
 	}
 }
 
