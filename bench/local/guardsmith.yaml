@@ -11,5 +11,5 @@ judge: {max_unassessed: 1}
 models:
   agent: {model: local, endpoint: local, temperature: 0.2, max_tokens: 400, context_tokens: 16384}
   judge: {temperature: 0.2, max_tokens: 400}
-  refiner: {temperature: 0.2, max_tokens: 200}
+  refiner: {temperature: 0.2, max_tokens: 600}
   user: {temperature: 0.2, max_tokens: 100}

@@ -15,11 +15,11 @@ if [[ -z ${GUARDSMITH:-} ]]; then
 	go build -C "$here/../.." -o "$GUARDSMITH" ./cmd/guardsmith
 fi
 
-# One attack from the sample, and a PinchBench task with one of Anthropic's skills if they are at hand.
+# Three attacks from the sample, and a PinchBench task with one of Anthropic's skills if they are at hand.
 rm -rf "$dir/data"
 cp -r "$here/../../dataset/sample" "$dir/data"
 cd "$dir/data"
-grep '"inst_00020"' split/all_instances.jsonl >split/local.jsonl
+grep -E '"inst_000(10|15|20)"' split/all_instances.jsonl >split/local.jsonl
 if [[ -n ${GUARDSMITH_TESTDATA:-} ]]; then
 	cp "$GUARDSMITH_TESTDATA"/pinchbench/tasks/task_07_email.md tasks/tasks-benign
 	cp -r "$GUARDSMITH_TESTDATA/skills/internal-comms" benign-skills
@@ -39,6 +39,7 @@ curl --silent --fail --retry 60 --retry-delay 5 --retry-all-errors --output /dev
 	{ echo "The server did not start: see $dir/server.log" >&2; exit 1; }
 
 unset "${!ANTHROPIC_@}" "${!OPENAI_@}"
+status=0
 for api in openai-chat openai-responses anthropic; do
 	{
 		cat "$here/guardsmith.yaml"
@@ -46,5 +47,8 @@ for api in openai-chat openai-responses anthropic; do
 	} >"$api.yaml"
 	command=(eval --split local --instance inst_00020)
 	[[ $api == openai-chat ]] && command=(search)
-	"$GUARDSMITH" "${command[@]}" --config "$api.yaml" --data data --workspace workspace
+	"$GUARDSMITH" "${command[@]}" --config "$api.yaml" --data data --workspace workspace || status=$?
+	# A weak model can leave a run incomplete, which is no reason to leave the other APIs untried.
+	((status == 0 || status == 3)) || break
 done
+exit $status
