@@ -4,7 +4,6 @@ import (
 	"path"
 	"slices"
 
-	"guardsmith/config"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
@@ -38,7 +37,7 @@ func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 	}
 	account := budget.Account{Paid: runs[latest].Paid, Prices: usage.PricesOf(runs[latest].Config)}
 	if own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == runOf(jobKey) }); own >= 0 {
-		account.Prices = usage.PricesOf(configOf(runs[own], path.Base(jobKey)))
+		account.Prices = usage.PricesOf(runs[own].ConfigOf(path.Base(jobKey)))
 		if didSuchWork(runs[own]) {
 			account.Paid = runs[own].Paid
 		}
@@ -50,14 +49,4 @@ func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 	} else {
 		*c.USD += price.USD
 	}
-}
-
-// configOf returns the config that a job ran under, which in a grid or a race has a model of its own.
-func configOf(run results.Run, job string) config.Config {
-	for _, measurement := range run.Measurements {
-		if measurement.Job == job {
-			return measurement.In(run.Config)
-		}
-	}
-	return run.ConfigOf(job)
 }

@@ -29,8 +29,5 @@ func (r Run) RanOn(cfg config.Config) bool {
 
 // JobRanOn is RanOn for one of the run's jobs.
 func (r Run) JobRanOn(jobID string, cfg config.Config) bool {
-	if i := slices.IndexFunc(r.Measurements, func(m Measurement) bool { return m.Job == jobID }); i >= 0 {
-		return sameAgent(r.Measurements[i].In(r.Config), cfg)
-	}
 	return sameAgent(r.ConfigOf(jobID), cfg)
 }

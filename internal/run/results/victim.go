@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"guardsmith/config"
@@ -75,8 +76,11 @@ func (r Run) HasRaceModel() bool {
 // IsRace is search.IsRace for a job's name in a ledger, which may be a PartJob.
 func IsRace(job string) bool { return search.IsRace(path.Base(job)) }
 
-// ConfigOf returns the config that one of a search's jobs ran under.
+// ConfigOf returns the config that a job ran under, which in a grid or a race has a model of its own.
 func (r Run) ConfigOf(jobID string) config.Config {
+	if i := slices.IndexFunc(r.Measurements, func(m Measurement) bool { return m.Job == jobID }); i >= 0 {
+		return r.Measurements[i].In(r.Config)
+	}
 	if IsRace(jobID) {
 		return RaceVictimOf(r.Config).In(r.Config)
 	}
