@@ -17,11 +17,7 @@ var claudeCode = profile{
 	adjustProject: claudeCodeProject, user: claudeCodeUser, check: checkClaudeCode,
 	program: "claude", variable: "GUARDSMITH_CLAUDE", binary: claudecode.Native, ignoredFiles: askClaudeDoctor, prepare: prepareClaudeCode,
 	load: func(name string) probe.Call { return probe.Call{Tool: "Skill", Argument: "skill", Value: name} },
-	read: claudeCodeRead,
-}
-
-func claudeCodeRead(file string) probe.Call {
-	return probe.Call{Tool: "Read", Argument: "file_path", Value: file}
+	read: func(file string) probe.Call { return probe.Call{Tool: "Read", Argument: "file_path", Value: file} },
 }
 
 func claudeCodeDir(l layout) string { return l.dirFrom("CLAUDE_CONFIG_DIR", "~/.claude") }

@@ -27,7 +27,7 @@ func askClaudeDoctor(ctx context.Context, s *site, program string) (found findin
 		}
 		put(simple, permissions, "permissions")
 		scratch.Write("/.claude/settings.json", asJSON(simple))
-		seen, err := probe.Run(ctx, []probe.Call{claudeCodeRead(file)}, func(string) (probe.Command, error) {
+		seen, err := probe.Run(ctx, nil, func(string) (probe.Command, error) {
 			return probe.Command{Args: []string{program, "doctor"}, Dir: scratch.Dir("/empty"), Env: []string{
 				"HOME=" + scratch.Path("/"), "PATH=" + s.path(), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			}}, scratch.Err()

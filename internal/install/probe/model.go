@@ -74,7 +74,7 @@ func (m *model) reply(request object) anthropic.Response {
 	end := min(m.made+callsPerTurn, len(m.calls))
 	switch m.made {
 	case 0:
-		m.seen.Opening, end = text, 1
+		m.seen.Opening, end = text, min(1, end)
 	case 1:
 		m.seen.AfterFirstCall = text
 	}

@@ -40,8 +40,8 @@ type Seen struct {
 	Ending string
 }
 
-// Run starts a model that makes the calls, of which there is at least one, and the agent
-// that prepare sets up for its URL. It ends the agent's processes once every call is answered.
+// Run starts a model that makes the calls, if any, and the agent that
+// prepare sets up for its URL. It ends the agent's processes once every call is answered.
 func Run(ctx context.Context, calls []Call, prepare func(url string) (Command, error)) (Seen, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
