@@ -9,7 +9,7 @@ import (
 // MonitorModel names the model that a run's monitors asked, or returns "".
 func MonitorModel(run results.Run) string {
 	for _, m := range run.Measurements {
-		if d, _ := defense.Lookup(m.Defense); d.Monitor.CallsModel() {
+		if defense.CallsModel(m.Defense) {
 			return run.Config.Models.Monitor.Model
 		}
 	}

@@ -168,7 +168,7 @@ func (p Plan) withShortLists(total int) Plan {
 			kept[n] = from[n*len(from)/len(kept)]
 		}
 		if p.Lists[i].Instances = kept; len(kept) < len(list.Instances) {
-			p.Notes = append(slices.Clip(p.Notes), fmt.Sprintf("the limit of %d leaves %d of the %d rows of list %s", total, len(kept), len(list.Instances), list.Name))
+			p.addNote("the limit of %d leaves %d of the %d rows of list %s", total, len(kept), len(list.Instances), list.Name)
 		}
 	}
 	return p
