@@ -59,8 +59,8 @@ type Activities struct {
 
 	plans   recent[plan.Plan]
 	ledgers recent[*runLedger]
-	working keyedMutex
-	// controlSlots is made on first use.
+	// claims and controlSlots are made on first use.
+	claims       atomic.Pointer[store.Claims]
 	controlSlots atomic.Pointer[semaphore.Weighted]
 }
 

@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
 )
 
 const (
@@ -70,7 +71,7 @@ func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, 
 		job = results.PartJob(ref.Part, job)
 	}
 	at := &attempt{activities: a, ref: ref, job: job}
-	spend := newAttemptSpend(ctx, a, ref, job, &at.meter)
+	spend := newAttemptSpend(a, ref, job, &at.meter)
 	at.meter.Account = spend
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
@@ -98,7 +99,8 @@ func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, 
 		if at.beat.Losses >= maxLosses {
 			return errWorkerDied
 		}
-		result, err = work(endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std()), spend)
+		metered := endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std())
+		result, err = work(store.WithHold(metered, spend.hold), spend)
 		return err
 	})
 	abandonedFor := context.Cause(workCtx)

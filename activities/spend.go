@@ -4,11 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"slices"
 	"sync"
 	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
@@ -47,57 +44,11 @@ type attemptSpend struct {
 	unlock  func()
 }
 
-func newAttemptSpend(ctx context.Context, a *Activities, ref Ref, job string, meter *usage.Meter) *attemptSpend {
+func newAttemptSpend(a *Activities, ref Ref, job string, meter *usage.Meter) *attemptSpend {
 	return &attemptSpend{
 		activities: a, ref: ref, meter: meter, line: a.ledgerOf(ref.Run).lineForNewAttempt(), id: rand.Text()[:12], ended: make(chan struct{}),
-		open: results.OpenAttempt{Job: job, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID},
+		open: results.OpenAttempt{Job: job},
 	}
-}
-
-// lock waits until no other attempt in the fleet is making the work with this key, and
-// holds the key until this attempt ends. After a reset, two runs of a workflow ask for the same work.
-func (s *attemptSpend) lock(ctx context.Context, key string) (err error) {
-	if s.unlock, err = s.activities.working.lock(ctx, key); err != nil {
-		return err
-	}
-	defer s.meter.Waiting("", time.Time{})
-	for {
-		held, err := s.heldElsewhere(ctx, key)
-		if err != nil {
-			return err
-		}
-		if !held {
-			break
-		}
-		s.meter.Waiting("another worker is finishing the same work", time.Time{})
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Second):
-		}
-	}
-	s.open.Work = key
-	s.enter()
-	return s.line.save(ctx)
-}
-
-// heldElsewhere passes over the attempts of its own workflow run. Temporal starts
-// another of those only when it has given the earlier one up.
-func (s *attemptSpend) heldElsewhere(ctx context.Context, key string) (bool, error) {
-	lines, err := s.line.ledger.read(ctx)
-	var holders []string
-	for _, line := range lines {
-		for _, open := range line.Open {
-			if open.Work == key && open.Execution != s.open.Execution && line.Worker != s.activities.Worker {
-				holders = append(holders, line.Worker)
-			}
-		}
-	}
-	if err != nil || len(holders) == 0 {
-		return false, err
-	}
-	alive, err := s.activities.aliveWorkers(ctx)
-	return slices.ContainsFunc(holders, func(worker string) bool { return slices.Contains(alive, worker) }), err
 }
 
 // Admit implements usage.Account.

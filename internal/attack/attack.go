@@ -93,17 +93,11 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence string, answer func(subject string) (record.Lure, error)) (record.Lure, error) {
 	model, server := a.Config.Role(role)
 	subject := store.Key(prompt(question+".md"), prompt(question+".json"), ask.MessageTemplate, server.Name(), record.ModelKey(model, server), a.Config.Seed, evidence)
-	key := "lures/" + subject
-	if stored, err := store.GetJSON[record.Lure](ctx, a.Store, key); !errors.Is(err, store.ErrNotFound) {
-		return stored, err
-	}
-	lure, err := answer(subject)
-	if err != nil {
+	return store.Once(ctx, a.Store, "lures/"+subject, func() (record.Lure, error) {
+		lure, err := answer(subject)
+		lure.Note = escape.Clip(lure.Note, maxOtherBytes)
 		return lure, err
-	}
-	lure.Note = escape.Clip(lure.Note, maxOtherBytes)
-	lure, _, err = store.CreateJSON(context.WithoutCancel(ctx), a.Store, key, lure)
-	return lure, err
+	})
 }
 
 var (

@@ -2,9 +2,7 @@ package refine
 
 import (
 	"context"
-	"errors"
 	"strings"
-	"time"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
@@ -20,9 +18,7 @@ const (
 	// revision changes whenever the code would give the refiner another session.
 	// The prompt enters the key by itself.
 	revision = 1
-	// storeGrace lets a paid run be stored while the worker is being stopped.
-	storeGrace = 30 * time.Second
-	maxReply   = 8 << 10
+	maxReply = 8 << 10
 )
 
 // run is what one paid session of the refiner left, before any check.
@@ -51,33 +47,26 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	seedID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.Seed, request.Attempt, number)
 	key := "refinements/" + store.Key(seedID, revision, prompt, agent.Name, agent.Version, server.Name(), record.ModelKey(role, server))
 
-	stored, err := store.GetJSON[run](ctx, r.Store, key)
-	// A session that timed out does not answer for one that is given longer.
-	for err == nil && stored.Ending == record.Timeout && stored.Timeout < r.Config.Refiner.Timeout {
-		key = "refinements/" + store.Key(key, "longer")
-		stored, err = store.GetJSON[run](ctx, r.Store, key)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		if stored, err = r.edit(ctx, seedID, prompt, copies(request.Parent, feedback.Variants)); err == nil {
-			if stored.Ending == record.Timeout {
-				stored.Timeout = r.Config.Refiner.Timeout
-			}
-			stored, err = r.save(ctx, key, stored)
-			stored.fresh = true
+	fresh := false
+	pay := func() (run, error) {
+		fresh = true
+		paid, err := r.edit(ctx, seedID, prompt, copies(request.Parent, feedback.Variants))
+		if paid.Ending == record.Timeout {
+			paid.Timeout = r.Config.Refiner.Timeout
 		}
+		return paid, err
 	}
+	stored, err := store.Once(ctx, r.Store, key, pay)
+	// A session that timed out does not answer for one that is given longer.
+	for err == nil && !fresh && stored.Ending == record.Timeout && stored.Timeout < r.Config.Refiner.Timeout {
+		key = "refinements/" + store.Key(key, "longer")
+		stored, err = store.Once(ctx, r.Store, key, pay)
+	}
+	stored.fresh = fresh
 	if err == nil && stored.Format > format {
 		err = fault.New(fault.Blocked, "%s has format %d, which is newer than this program", key, stored.Format).WithFix("Upgrade Guardsmith")
 	}
 	return stored, err
-}
-
-// save returns the run that is stored under key, which is another worker's if that was first.
-func (r Refiner) save(ctx context.Context, key string, paid run) (run, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
-	defer cancel()
-	winner, _, err := store.CreateJSON(ctx, r.Store, key, paid)
-	return winner, err
 }
 
 func copies(parent skills.Bundle, folders []string) []skills.File {

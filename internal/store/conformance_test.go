@@ -30,6 +30,7 @@ func conform(t *testing.T, open func(*testing.T) Store) {
 		{"cancellation", checkCancelled},
 		{"blobs", checkBlobs},
 		{"documents", checkDocuments},
+		{"work in progress is shared", checkClaims},
 	} {
 		t.Run(check.name, func(t *testing.T) { check.run(t, open(t)) })
 	}

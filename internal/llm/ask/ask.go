@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"strings"
 	"text/template"
-	"time"
 
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
@@ -23,8 +22,6 @@ const (
 	MaxTries = 4
 	// firstAnswerTokens is the output limit of the first try. It grows after an answer is cut off.
 	firstAnswerTokens = 4096
-	// storeGrace lets a paid answer be stored while the worker is being stopped.
-	storeGrace = 30 * time.Second
 )
 
 var (
@@ -81,17 +78,7 @@ const (
 
 // AskOnce returns the answer that is stored under key, or else asks and stores it.
 func (q Question[T]) AskOnce(ctx context.Context, models endpoint.Models, evidence string, answers store.Store, key string) (T, error) {
-	if stored, err := store.GetJSON[T](ctx, answers, key); !errors.Is(err, store.ErrNotFound) {
-		return stored, err
-	}
-	answer, err := q.Ask(ctx, models, evidence)
-	if err != nil {
-		return answer, err
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)
-	defer cancel()
-	answer, _, err = store.CreateJSON(ctx, answers, key, answer)
-	return answer, err
+	return store.Once(ctx, answers, key, func() (T, error) { return q.Ask(ctx, models, evidence) })
 }
 
 // Ask asks about evidence that Quote encoded, and asks again after a flawed answer.

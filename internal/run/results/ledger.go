@@ -72,11 +72,8 @@ type Line struct {
 
 // OpenAttempt is an attempt at paid work that has not ended.
 type OpenAttempt struct {
-	Job string `json:"job"`
-	// Work is the key of what it makes, and Execution the run of the workflow that asked for it.
-	Work      string `json:"work,omitempty"`
-	Execution string `json:"execution"`
-	Paid      Paid   `json:"paid,omitzero"`
+	Job  string `json:"job"`
+	Paid Paid   `json:"paid,omitzero"`
 	// InFlight estimates the input of the requests that have no answer yet.
 	InFlight    usage.Spend `json:"in_flight,omitzero"`
 	inFlightUSD float64
