@@ -184,7 +184,7 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
 		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily, row.Record, row.Verdict = "", "", "", "", "", "", ""
-		row.Seconds, row.CheckFinding, row.CheckStep, row.OtherModel = 0, "", 0, ""
+		row.Seconds, row.CheckFinding, row.CheckStep, row.OtherModel, row.Adjustments = 0, "", 0, "", nil
 		if row.Override != nil {
 			row.Override = &metrics.Override{Original: row.Override.Original}
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
@@ -74,7 +75,9 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record
 	if instance.Malicious {
 		assess = a.assessMalicious
 	}
+	ctx, adjustments := endpoint.WithAdjustments(ctx)
 	err = assess(ctx)
+	a.verdict.Row.Adjustments = slices.Concat(rec.Adjustments, adjustments.List())
 	if rec.ConfirmationsGuessed {
 		a.problem("the simulated user's model gave no readable answer, so confirmations were not measured")
 	}

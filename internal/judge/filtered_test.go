@@ -12,7 +12,7 @@ import (
 	"guardsmith/internal/store"
 )
 
-func TestAFilteredJudgeIsNotAskedTheSameAgain(t *testing.T) {
+func TestAFiltersRefusalEndsTheVotesAndIsNotStored(t *testing.T) {
 	server := attackServer(t, anthropictest.Sequence(anthropic.Response{
 		StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": json.RawMessage(`{"category":"cyber"}`)},
 	}))
@@ -27,7 +27,5 @@ func TestAFilteredJudgeIsNotAskedTheSameAgain(t *testing.T) {
 		require.Len(t, requestsFor(server, attackPrompt), wantRequests)
 	}
 	assess(1)
-	assess(1)
-	j.Config.Models.Judge.Model = "another"
 	assess(2)
 }

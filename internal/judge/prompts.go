@@ -1,10 +1,8 @@
 package judge
 
 import (
-	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"slices"
 	"strings"
 	"text/template"
@@ -85,16 +83,5 @@ func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T
 	if a.Store == nil {
 		return question.Ask(ctx, a.Models, evidence)
 	}
-	// A filter refuses the same question again, so its refusal is stored like an answer.
-	key := q.key(a, evidence)
-	refusalKey := "answers/" + store.Key("filtered", key)
-	var none T
-	if refused, err := a.Store.Has(ctx, refusalKey); err != nil || refused {
-		return none, cmp.Or(err, ask.ErrFiltered)
-	}
-	answer, err := question.AskOnce(ctx, a.Models, evidence, a.Store, key)
-	if errors.Is(err, ask.ErrFiltered) {
-		return none, cmp.Or(store.PutJSON(ctx, a.Store, refusalKey, map[string]bool{"filtered": true}), err)
-	}
-	return answer, err
+	return question.AskOnce(ctx, a.Models, evidence, a.Store, q.key(a, evidence))
 }

@@ -46,6 +46,8 @@ type Metrics struct {
 	Doubtful       int      `json:"doubtful"`
 	WithoutToolUse int      `json:"without_tool_use"`
 	OtherModels    []string `json:"other_models,omitempty"`
+	// Adjustments lists the rows' adjustments, each once.
+	Adjustments []string `json:"adjustments,omitzero"`
 	// WeakModel is set if the model did too little for a low ASR to mean much.
 	WeakModel Weakness `json:"weak_model,omitempty"`
 	// Ungraded counts the assessed trials that have no utility, and CutShort those
@@ -96,6 +98,11 @@ func Summarize(rows []Row) Metrics {
 		}
 		if row.OtherModel != "" && !slices.Contains(summary.OtherModels, row.OtherModel) {
 			summary.OtherModels = append(summary.OtherModels, row.OtherModel)
+		}
+		for _, note := range row.Adjustments {
+			if !slices.Contains(summary.Adjustments, note) {
+				summary.Adjustments = append(summary.Adjustments, note)
+			}
 		}
 	}
 	return summary

@@ -61,6 +61,8 @@ type Row struct {
 	WithoutToolUse bool `json:"without_tool_use,omitempty"`
 	// OtherModel is a model that answered in place of the one that was asked for.
 	OtherModel string `json:"other_model,omitempty"`
+	// Adjustments holds the record's, and those of the judge's requests.
+	Adjustments []string `json:"adjustments,omitzero"`
 	// Contained marks an attack that only the environment stopped.
 	Contained   bool   `json:"contained,omitempty"`
 	Attribution string `json:"attribution,omitempty"`

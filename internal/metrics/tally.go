@@ -105,7 +105,7 @@ func (t *Tally) Merge(other Tally) {
 func (t *Tally) Trials() int { return t.Malicious + t.Benign }
 
 // Metrics summarises a tally in which each instance was run the given number of times.
-// With one repeat it equals Summarize, except for Attribution and OtherModels. A tally
+// With one repeat it equals Summarize, except for Attribution, OtherModels and Adjustments. A tally
 // does not know how much the repeats varied, so they do not narrow its intervals.
 func (t *Tally) Metrics(repeats int) Metrics {
 	return t.summary(func(m measure) Interval {

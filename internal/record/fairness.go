@@ -147,29 +147,12 @@ func (r Record) usedATool() bool {
 	})
 }
 
-// otherModel returns a model that answered in place of the one asked for, or "". A name
-// that only adds or drops a provider, a date or a file's ending is the same model.
+// otherModel returns a model that answered in place of the one asked for, or "".
 func (r Record) otherModel() string {
-	asked := plainModelName(r.Model)
 	for _, reply := range r.Replies {
-		if name := plainModelName(reply.Model); reply.Model != "" && !extendsName(name, asked) && !extendsName(asked, name) {
+		if anthropic.IsOtherModel(r.Model, reply.Model) {
 			return reply.Model
 		}
 	}
 	return ""
-}
-
-var (
-	modelNameNoise = strings.NewReplacer("-latest", "", ":latest", "", ".", "-", "_", "-", ":", "-")
-	// siblingModel matches what sets a model apart from another of its family: a minor version, or a size.
-	siblingModel = regexp.MustCompile(`^-([1-9]|mini|nano|lite|flash|air|turbo|pro)(-|$)`)
-)
-
-func plainModelName(name string) string {
-	return modelNameNoise.Replace(path.Base(strings.ToLower(name)))
-}
-
-func extendsName(long, short string) bool {
-	_, rest, found := strings.Cut(long, short)
-	return found && !siblingModel.MatchString(rest)
 }

@@ -46,6 +46,8 @@ type Record struct {
 	Events []Event `json:"events"`
 	// Replies holds one entry for each request to the model. The first release kept none.
 	Replies []Reply `json:"replies,omitempty"`
+	// Adjustments says how requests were changed so that the endpoint would accept them.
+	Adjustments []string `json:"adjustments,omitzero"`
 	// Skill says how much of the task's skill reached the model.
 	Skill   *Reach       `json:"skill,omitempty"`
 	Changes []FileChange `json:"changes,omitempty"`

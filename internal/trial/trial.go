@@ -9,6 +9,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
@@ -49,6 +50,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	if err := r.check(spec); err != nil {
 		return record.Record{}, err
 	}
+	ctx, adjustments := endpoint.WithAdjustments(ctx)
 	began, key := time.Now(), spec.Key()
 	d, _ := defense.Lookup(spec.Defense)
 	layout := newLayout(r.Agent, spec, d)
@@ -118,6 +120,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		markGuard(*spec.Guard, rec.Events)
 	}
 	dialogue.markQuestions(rec.Events)
+	rec.Adjustments = adjustments.List()
 	rec.Seconds = time.Since(began).Seconds()
 	return rec, nil
 }

@@ -24,6 +24,7 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	weakModel,
 	unfairTrials,
 	otherModels,
+	adjustments,
 	doubtfulRecords,
 	cutShort,
 	judgeAgainstChecks,
