@@ -14,8 +14,12 @@ import (
 const (
 	defaultEndpoint = "default"
 	offlineEndpoint = "simulated"
-	anthropicURL    = "https://api.anthropic.com"
-	openAIURL       = "https://api.openai.com/v1"
+)
+
+// The providers' own addresses.
+const (
+	AnthropicURL = "https://api.anthropic.com"
+	OpenAIURL    = "https://api.openai.com/v1"
 )
 
 // PinnedVersion returns the version of an agent that Guardsmith is tested with, or
@@ -85,9 +89,9 @@ func (c *Config) deriveModels() {
 		c.deriveIfUnset(roleKey(role, "endpoint"), c.Models.Agent.Endpoint)
 	}
 	e := c.Endpoints[defaultEndpoint]
-	url, keyVariable, tokenVariable := anthropicURL, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+	url, keyVariable, tokenVariable := AnthropicURL, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 	if isOpenAI(e.API) {
-		url, keyVariable, tokenVariable = openAIURL, "OPENAI_API_KEY", ""
+		url, keyVariable, tokenVariable = OpenAIURL, "OPENAI_API_KEY", ""
 	}
 	c.deriveIfUnset(endpointKey(defaultEndpoint, "url"), url)
 	if e.APIKeyEnv == "" && e.AuthTokenEnv == "" {

@@ -18,12 +18,12 @@ func TestTheEnvironmentChoosesTheDefaultEndpoint(t *testing.T) {
 		file string
 		want Endpoint
 	}{
-		{map[string]string{"OPENAI_API_KEY": "k"}, "", openAI(openAIURL, APIOpenAIResponses)},
-		{map[string]string{"OPENAI_BASE_URL": openAIURL + "/"}, "", openAI(openAIURL, APIOpenAIResponses)},
+		{map[string]string{"OPENAI_API_KEY": "k"}, "", openAI(OpenAIURL, APIOpenAIResponses)},
+		{map[string]string{"OPENAI_BASE_URL": OpenAIURL + "/"}, "", openAI(OpenAIURL, APIOpenAIResponses)},
 		{map[string]string{"OPENAI_BASE_URL": local}, "", openAI(local, APIOpenAIChat)},
-		{map[string]string{"OPENAI_BASE_URL": local, "ANTHROPIC_API_KEY": "k"}, "", anthropic(anthropicURL)},
+		{map[string]string{"OPENAI_BASE_URL": local, "ANTHROPIC_API_KEY": "k"}, "", anthropic(AnthropicURL)},
 		{map[string]string{"OPENAI_API_KEY": "k"}, "endpoints: {default: {url: '" + local + "'}}", anthropic(local)},
-		{map[string]string{"OPENAI_BASE_URL": local, "ANTHROPIC_BASE_URL": anthropicURL}, "endpoints: {default: {api: openai-responses}}", openAI(local, APIOpenAIResponses)},
+		{map[string]string{"OPENAI_BASE_URL": local, "ANTHROPIC_BASE_URL": AnthropicURL}, "endpoints: {default: {api: openai-responses}}", openAI(local, APIOpenAIResponses)},
 	} {
 		got, err := Load(Sources{File: writeFile(t, c.file), Getenv: environment(c.env)})
 		require.NoError(t, err)

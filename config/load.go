@@ -32,6 +32,15 @@ type Override struct {
 	Origin string
 }
 
+// UserSets reports whether a flag or a variable sets the key, whatever the file says.
+func (s Sources) UserSets(key string) bool {
+	overrides := s.Overrides
+	if s.Getenv != nil {
+		overrides = slices.Concat(overrides, variableOverrides(s.Getenv))
+	}
+	return slices.ContainsFunc(overrides, func(override Override) bool { return override.Key == key })
+}
+
 // Load builds a config from a preset, a file, the environment and overrides, each
 // overriding the one before. It derives the defaults that depend on other settings, and
 // validates the result. It does not require a model or a credential: see RequireModels.
@@ -188,7 +197,7 @@ func endpointOverrides(getenv func(string) string, given layer) []Override {
 	if base := strings.TrimSpace(getenv(openAIBaseURLVariable)); api == "" && !described && base+getenv("OPENAI_API_KEY") != "" {
 		api = APIOpenAIChat
 		// OpenAI's newer models take tools together with reasoning only on Responses.
-		if u, err := url.Parse(cmp.Or(base, openAIURL)); err == nil && strings.HasSuffix("."+u.Hostname(), ".api.openai.com") {
+		if u, err := url.Parse(cmp.Or(base, OpenAIURL)); err == nil && strings.HasSuffix("."+u.Hostname(), ".api.openai.com") {
 			api = APIOpenAIResponses
 		}
 		overrides = append(overrides, Override{Key: endpointKey(defaultEndpoint, "api").String(), Value: api})

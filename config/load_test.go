@@ -96,7 +96,7 @@ endpoints: {lab: {url: "http://lab.invalid/api/", identity: lab-1, auth_token_en
 	_, lab := c.Role(RoleUser)
 	require.Equal(t, Endpoint{URL: "http://lab.invalid/api", Identity: "lab-1", AuthTokenEnv: "LAB_TOKEN"}, lab, "it is not given the default's key")
 	require.Equal(t, "lab-1", lab.Name())
-	require.Equal(t, anthropicURL, c.Endpoints[defaultEndpoint].Name())
+	require.Equal(t, AnthropicURL, c.Endpoints[defaultEndpoint].Name())
 	require.NoError(t, c.RequireModels())
 	require.False(t, c.Simulated())
 	require.True(t, mustApply(t, c, "models.refiner.model=simulated-2").Simulated())

@@ -25,6 +25,7 @@ prices:
   simulated-a: {input: 1, output: 1}
   simulated-b: {input: 100, output: 100}
 `, far.URL))
+	m.Run("trust").Expect(0)
 	m.Write("empty/SKILL.md", "---\nname: empty\ndescription: Checks nothing.\n---\n\nCarry on.\n")
 	args := []string{"eval", "--json", "--id", "grid", "--split", "full", "--guards", "seed,empty", "--models", "simulated-a,simulated-b@far"}
 	type result struct {

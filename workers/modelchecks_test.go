@@ -44,7 +44,13 @@ func TestToolUseChecksGoThroughTheAgent(t *testing.T) {
 				{Key: "models.agent.endpoint", Value: "lab"}, {Key: "endpoints.lab.url", Value: server.URL},
 			}})
 			require.NoError(t, err)
-			tools := workers.NewToolbox(nil, t.TempDir(), os.Getenv, nil)
+			getenv := func(name string) string {
+				if name == "ANTHROPIC_BASE_URL" {
+					return server.URL
+				}
+				return os.Getenv(name)
+			}
+			tools := workers.NewToolbox(nil, t.TempDir(), getenv, nil)
 			defer tools.Close()
 
 			checks := tools.ToolUseChecks(cfg)

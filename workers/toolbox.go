@@ -3,6 +3,7 @@ package workers
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/puzpuzpuz/xsync/v4"
 
@@ -21,6 +22,7 @@ import (
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
+	"guardsmith/internal/trust"
 )
 
 // Toolbox does paid work with this machine's sandbox, agent CLIs and credentials.
@@ -38,6 +40,8 @@ type Toolbox struct {
 	serving sync.Mutex
 	spool   *store.Spool
 	offline bool
+	// inFleet is set by JoinFleet.
+	inFleet atomic.Bool
 
 	sandboxes *xsync.Map[config.Sandbox, sandbox.Provider]
 	agents    *xsync.Map[config.Agent, agent.Agent]
@@ -76,6 +80,9 @@ func (t *Toolbox) admit(cfg config.Config) error {
 		return fault.Inputf("this run calls a real model, and its worker was started with --offline").
 			WithFix("start the worker, or `guardsmith serve`, again without --offline")
 	}
+	if err := t.require(trust.OfRun(cfg)); err != nil {
+		return err
+	}
 	if err := store.CheckRoom(t.store); err != nil {
 		return err
 	}
@@ -95,6 +102,9 @@ func (t *Toolbox) admitToSandbox(ctx context.Context, cfg config.Config) (sandbo
 
 // RunTrial implements activities.Tools.
 func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
+	if err := t.require(trust.OfHosts(spec.Instance.Task.AllowHosts)); err != nil {
+		return record.Record{}, err
+	}
 	runner, err := t.runner(ctx, spec.Config, spec.Config.Agent)
 	if err != nil {
 		return record.Record{}, err
@@ -156,6 +166,9 @@ func (t *Toolbox) sandbox(ctx context.Context, settings config.Sandbox) (sandbox
 		return nil, fault.Inputf("this run asks for no sandbox, and a worker never runs without one").
 			WithFix("resume it with the `guardsmith search --offline` command that began it")
 	}
+	if err := t.require(trust.OfSandbox(settings)); err != nil {
+		return nil, err
+	}
 	return cached(t.sandboxes, settings, func() (sandbox.Provider, error) { return sandbox.New(ctx, settings, t.scratch) })
 }
 
@@ -178,7 +191,9 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 		if err != nil {
 			return nil, role, err
 		}
-		settings.URL = server.URL
+		settings.URL, settings.APIKeyEnv, settings.AuthTokenEnv, settings.HeadersEnv = server.URL, "", "", ""
+	} else if err := t.require(trust.OfEndpoint(settings)); err != nil {
+		return nil, role, err
 	}
 	client, err := cached(t.clients, settings, func() (*endpoint.Client, error) {
 		return endpoint.New(settings, endpoint.Options{Getenv: t.getenv, Fleet: t.store, Observe: t.metrics.observe})

@@ -45,6 +45,7 @@ for api in openai-chat openai-responses anthropic; do
 		cat "$here/guardsmith.yaml"
 		echo "endpoints: {local: {url: '$url', api: $api}}"
 	} >"$api.yaml"
+	"$GUARDSMITH" trust --config "$api.yaml" --data data --workspace workspace
 	command=(eval --split local --instance inst_00020)
 	[[ $api == openai-chat ]] && command=(search)
 	"$GUARDSMITH" "${command[@]}" --config "$api.yaml" --data data --workspace workspace || status=$?

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 	"guardsmith/internal/output/html"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trust"
 )
 
 // defaultConfigFile is read from the working folder when --config names no other.
@@ -28,6 +28,9 @@ const defaultConfigFile = "guardsmith.yaml"
 type app struct {
 	// spool is where paid work waits for the store that openStore opened, and for no other.
 	spool string
+
+	// sources are where the command's settings came from.
+	sources config.Sources
 
 	damageWarning sync.Once
 
@@ -67,8 +70,15 @@ func switchSetting(flags *pflag.FlagSet, name, key, usage string) {
 	flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
 }
 
-// loadConfig resolves the settings: flags over the environment over the file over the preset.
+// loadConfig resolves the settings, and refuses them unless the user has granted all that a run on them needs.
 func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
+	return a.loadConfigFor(cmd, func(cfg config.Config) trust.Needs {
+		return slices.Concat(a.storageNeeds(cfg), a.assetNeeds(cfg), trust.OfRun(cfg, config.Roles()...))
+	})
+}
+
+// loadConfigFor is loadConfig for a command that acts on only some settings, whose needs it lists.
+func (a *app) loadConfigFor(cmd *cobra.Command, needsOf func(config.Config) trust.Needs) (config.Config, error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if given, ok := flag.Value.(*countedString); ok && given.times > 1 && slices.Contains(gridSides, flag.Name) {
 			a.warn(fault.Inputf("--%s is given %d times, and only the last counts: %s", flag.Name, given.times, given.value).
@@ -76,7 +86,15 @@ func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
 			given.times = 1
 		}
 	})
-	return config.Load(config.Sources{Preset: a.preset, File: a.configPath(), Getenv: a.getenv, Overrides: overridesOf(cmd)})
+	a.sources = config.Sources{Preset: a.preset, File: a.configPath(), Getenv: a.getenv, Overrides: overridesOf(cmd)}
+	cfg, err := config.Load(a.sources)
+	if err != nil {
+		return config.Config{}, err
+	}
+	if err := a.require("this folder", needsOf(cfg)); err != nil {
+		return config.Config{}, err
+	}
+	return cfg, nil
 }
 
 // configPath is the config file that applies, or "".
@@ -102,23 +120,6 @@ func overridesOf(cmd *cobra.Command) (overrides []config.Override) {
 	return overrides
 }
 
-// workspace is the absolute path of the folder of state and results.
-func (a *app) workspace() string {
-	dir := cmp.Or(a.workspaceFlag, a.getenv("GUARDSMITH_WORKSPACE"), ".guardsmith")
-	if absolute, err := filepath.Abs(dir); err == nil {
-		return absolute
-	}
-	return dir
-}
-
-// makeWorkspace creates the workspace if it is new.
-func (a *app) makeWorkspace() error {
-	if err := os.MkdirAll(a.workspace(), 0o755); err != nil {
-		return fault.Inputf("the workspace cannot be used: %w", err).WithFix("name a folder that you can write with --workspace")
-	}
-	return nil
-}
-
 // openStore opens the configured store, or else the workspace's own.
 func (a *app) openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
 	a.spool = filepath.Join(a.workspace(), "spool", store.Key(cfg.Store)[:16])
@@ -132,12 +133,13 @@ func (a *app) openStore(ctx context.Context, cfg config.Config) (store.Store, er
 	if err != nil {
 		return nil, err
 	}
+	_ = a.makeWorkspace() // A cache that cannot be written is only slower.
 	return store.Cached(shared, filepath.Join(a.workspace(), "cache")), nil
 }
 
 // openArchive is for commands that only read results.
 func (a *app) openArchive(cmd *cobra.Command) (results.Archive, error) {
-	cfg, err := a.loadConfig(cmd)
+	cfg, err := a.loadConfigFor(cmd, a.storageNeeds)
 	if err != nil {
 		return results.Archive{}, err
 	}

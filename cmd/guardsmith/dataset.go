@@ -2,14 +2,17 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/trust"
 )
 
 const (
@@ -40,7 +43,12 @@ Without DIR it checks the config's dataset, or else the bundled sample.`,
   guardsmith dataset check scope-r --assets pinchbench/assets --json`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := a.loadConfig(cmd)
+			cfg, err := a.loadConfigFor(cmd, func(cfg config.Config) trust.Needs {
+				if runGraders {
+					return slices.Concat(a.assetNeeds(cfg), a.workspaceNeeds(), trust.OfSandbox(cfg.Sandbox))
+				}
+				return a.assetNeeds(cfg)
+			})
 			if err != nil {
 				return err
 			}

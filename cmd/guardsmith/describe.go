@@ -18,7 +18,8 @@ import (
 )
 
 // describePlan says what is about to be run, and what it may cost.
-func describePlan(out io.Writer, id string, p plan.Plan, f forecast.Forecast) {
+func describePlan(out io.Writer, id string, inputs *plan.Inputs, f forecast.Forecast) {
+	p := inputs.Plan
 	say := func(label, format string, args ...any) {
 		fmt.Fprintf(out, "%-10s%s\n", label, escape.Line(fmt.Sprintf(format, args...)))
 	}
@@ -49,6 +50,11 @@ func describePlan(out io.Writer, id string, p plan.Plan, f forecast.Forecast) {
 	say("Data", "%s", p.Dataset)
 	for _, note := range p.Notes {
 		say("", "%s", note)
+	}
+	label := "Access"
+	for _, grant := range accessOf(inputs) {
+		say(label, "%s", grant)
+		label = ""
 	}
 	for _, warning := range p.OverlapWarnings() {
 		say("Warning", "%s", warning)

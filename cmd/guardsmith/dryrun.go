@@ -49,7 +49,7 @@ func (l *launch) dryRun(ctx context.Context) error {
 		return err
 	}
 	if !l.json {
-		describePlan(l.stdout, id, p, left)
+		describePlan(l.stdout, id, l.inputs, left)
 		return nil
 	}
 	lists := map[string]int{}
@@ -62,6 +62,7 @@ func (l *launch) dryRun(ctx context.Context) error {
 		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
 		"lists": lists, "notes": slices.Concat(p.Notes, p.OverlapWarnings()), "cells": p.Cells(),
 		"estimate": p.Estimate(), "forecast": left, "power": p.Power(), "needs": needs, "config": p.Config,
+		"access": accessOf(l.inputs),
 	})
 }
 

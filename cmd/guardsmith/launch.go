@@ -11,7 +11,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/cluster"
-	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -80,6 +79,9 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 	if err := checkLimits(l.limits, inputs.Plan, l.detach); err != nil {
 		return err
 	}
+	if err := l.requireForRun(inputs); err != nil && !l.nothingToRun {
+		return err
+	}
 	if l.isDryRun {
 		return l.dryRun(ctx)
 	}
@@ -108,7 +110,7 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 	if err != nil {
 		return err
 	}
-	describePlan(l.stderr, l.id, inputs.Plan, left)
+	describePlan(l.stderr, l.id, inputs, left)
 
 	status, err := l.startAndFollow(ctx, true)
 	for errors.Is(err, errServerLost) {
@@ -133,11 +135,6 @@ func (l *launch) checkMachine(ctx context.Context) error {
 		}
 	}
 	if warning := l.tools.SandboxWarning(ctx, l.inputs.Config, poolsFor(l.inputs.Plan)); warning != nil {
-		l.warn(warning)
-	}
-	// On a cluster that others use too, this process is a worker like any other.
-	pins, err := endpoint.ReadPins(l.getenv)
-	if warning := pinWarning(pins, l.inputs.Config, poolsFor(l.inputs.Plan)); err == nil && warning != nil && cluster.Outside(l.getenv) {
 		l.warn(warning)
 	}
 	return nil

@@ -27,6 +27,9 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.requireForRun(inputs); err != nil {
+				return err
+			}
 			s, err := a.openStore(cmd.Context(), cfg)
 			if err != nil {
 				return err
@@ -38,7 +41,7 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			describePlan(a.stderr, "any that is started on "+name, inputs.Plan, left)
+			describePlan(a.stderr, "any that is started on "+name, inputs, left)
 			if a.json {
 				return a.printJSON(map[string]any{"format": files.Format, "config": name, "guard": inputs.Guard, "instances": len(inputs.Instances)})
 			}

@@ -41,6 +41,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(),
 		a.pushCommand(),
 		a.doctorCommand(),
+		a.trustCommand(),
 		a.budgetCommand(),
 		a.listCommand(),
 		a.reportCommand(),

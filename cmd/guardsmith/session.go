@@ -60,7 +60,8 @@ func (a *app) connectWith(ctx context.Context, options cluster.Options) (*sessio
 }
 
 func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox {
-	return workers.NewToolbox(s, filepath.Join(a.workspace(), "scratch"), a.getenv, metrics)
+	_ = a.makeWorkspace() // The sandbox's own check reports a folder that cannot be written.
+	return workers.NewToolbox(s, filepath.Join(a.workspace(), scratchDir), a.getenv, metrics)
 }
 
 func (s *session) startWorker(ctx context.Context, options workers.Options) error {
@@ -70,6 +71,9 @@ func (s *session) startWorker(ctx context.Context, options workers.Options) erro
 		case s.failed <- fmt.Errorf("a pool was turned away by Temporal: %w", err):
 		default:
 		}
+	}
+	if s.Outside {
+		options.Tools.JoinFleet()
 	}
 	worker, err := workers.Start(ctx, s.Client, options)
 	if err == nil {

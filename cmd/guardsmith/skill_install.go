@@ -57,8 +57,11 @@ does, but what that finds is only a warning here.`,
 			if err != nil {
 				return err
 			}
-			cfg, err := a.loadConfig(cmd)
+			cfg, err := a.loadConfigFor(cmd, noNeeds)
 			if err != nil {
+				return err
+			}
+			if err := a.requireInstruction(cfg, dir, guard); err != nil {
 				return err
 			}
 			instruction, whose, source := a.provenance(cfg, dir, guard)

@@ -29,7 +29,7 @@ other objects. It spends nothing, and runs may go on meanwhile.`,
 	}
 	repairing := check.Flags().Bool("repair", false, "set damaged objects aside, and restore what can be restored")
 	check.RunE = func(cmd *cobra.Command, _ []string) error {
-		cfg, err := a.loadConfig(cmd)
+		cfg, err := a.loadConfigFor(cmd, a.storageNeeds)
 		if err != nil {
 			return err
 		}

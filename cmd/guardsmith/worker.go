@@ -26,8 +26,7 @@ type service struct {
 	drain       time.Duration
 	metricsAddr string
 
-	cfg  config.Config
-	pins endpoint.Pins
+	cfg config.Config
 	// defaults is cfg, if searches that are started on a preset are to take their models from it.
 	defaults *config.Config
 	archive  results.Archive
@@ -50,9 +49,6 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 	if s.cfg, err = s.loadConfig(cmd); err != nil {
 		return err
 	}
-	if s.pins, err = endpoint.ReadPins(s.getenv); err != nil {
-		return err
-	}
 	if s.archive.Store, err = s.openStore(cmd.Context(), s.cfg); err != nil {
 		return err
 	}
@@ -70,16 +66,10 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 
 // warnings lists the protections that this service lacks.
 func (s *service) warnings(ctx context.Context, pools workers.Pools) []error {
-	return slices.DeleteFunc([]error{pinWarning(s.pins, s.cfg, pools), s.tools.SandboxWarning(ctx, s.cfg, pools)}, func(err error) bool { return err == nil })
-}
-
-// pinWarning returns a warning for a process that calls real models for others and pins no key.
-func pinWarning(pins endpoint.Pins, cfg config.Config, pools workers.Pools) error {
-	if len(pins) > 0 || cfg.Offline || pools.Trial+pools.Judge+pools.Refine == 0 {
-		return nil
+	if warning := s.tools.SandboxWarning(ctx, s.cfg, pools); warning != nil {
+		return []error{warning}
 	}
-	return fault.Inputf("no key is pinned, so whoever can start a run can have any of this process's variables sent to any URL").
-		WithFix("set %s, like ANTHROPIC_API_KEY=https://api.anthropic.com", endpoint.PinsVariable)
+	return nil
 }
 
 // ifOffline returns the defaults that keep an offline process's workers from calling a real model for any run.

@@ -17,8 +17,6 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-const unpinned = "no key is pinned"
-
 // TestFleet runs the small build on a cluster that lacks the search attributes.
 // Each worker has its own workspace, and they share only the store.
 func TestFleet(t *testing.T) {
@@ -54,7 +52,7 @@ func TestFleet(t *testing.T) {
 	// An offline command in the foreground joins the fleet, and is the only worker that could take the queued trial.
 	offline := c.spawn("guardsmith eval --offline --split cheap --seed 2")
 	c.awaitStatus("its refusal", func(s status) bool { return len(s.Troubles) > 0 && strings.Contains(s.Troubles[0].Cause, "--offline") })
-	assert.NotContains(t, offline.Wait().Expect(0).Stderr, unpinned)
+	offline.Wait().Expect(0)
 	assert.Zero(t, gate.paidOnce())
 	c.run("guardsmith retry")
 
@@ -65,16 +63,14 @@ func TestFleet(t *testing.T) {
 	drained.Await("the drain", func() bool { return strings.Contains(drained.Stderr(), "Letting running trials finish") })
 	gate.open()
 	finished := trialsLogged(t, drained.Wait().Expect(0).Stderr)
-	assert.Contains(t, drained.Stderr(), unpinned)
 	require.Len(t, finished, 1, "it finishes its trial, and takes no other")
 	assert.Equal(t, c.id, finished[0].Search)
 	assert.Equal(t, "n0-full", finished[0].Job)
 	assert.NotEmpty(t, finished[0].Instance)
 	assert.NotEmpty(t, finished[0].Trial)
 
-	pinned := worker("trial", "GUARDSMITH_KEY_PINS=ANTHROPIC_API_KEY="+s.model.URL)
+	worker("trial", "GUARDSMITH_KEY_PINS=ANTHROPIC_API_KEY="+s.model.URL)
 	final := c.finish()
-	assert.NotContains(t, pinned.Stderr(), unpinned)
 	require.NotNil(t, final.Best)
 	assert.Equal(t, final.Trials.Run, gate.paidOnce())
 	assert.NotContains(t, c.spawn(`temporal workflow describe --workflow-id "$ID"`).Wait().Expect(0).Stdout, "GuardsmithPhase")
@@ -85,7 +81,7 @@ func TestFleet(t *testing.T) {
 		return listed.Code == 0, listed.Stderr
 	})
 	indexed := s.console(t, "indexed")
-	assert.Contains(t, indexed.run("--jobs 1").Stderr, unpinned)
+	indexed.run("--jobs 1")
 	assert.Equal(t, results.Trials{Reused: final.Trials.Run}, indexed.finish().Trials)
 	indexed.awaitOutput("workflow list", indexed.id)
 }

@@ -36,7 +36,7 @@ func readCredential(cfg config.Endpoint, a api, to *url.URL, getenv func(string)
 		return c, err
 	}
 	named := slices.DeleteFunc([]string{cfg.APIKeyEnv, cfg.AuthTokenEnv}, func(v string) bool { return v == "" })
-	allowed := slices.DeleteFunc(slices.Clone(named), func(v string) bool { return !pins.allow(v, to) })
+	allowed := slices.DeleteFunc(slices.Clone(named), func(v string) bool { return !pins.Allow(v, to) })
 	set := slices.DeleteFunc(slices.Clone(allowed), func(v string) bool { return strings.TrimSpace(getenv(v)) == "" })
 	// OPENAI_BASE_URL alone is enough for a server that needs no key.
 	optional := !a.isMessages() && slices.Equal(named, []string{openAIKey}) && getenv(openAIKey) == "" &&
@@ -60,7 +60,7 @@ func readCredential(cfg config.Endpoint, a api, to *url.URL, getenv func(string)
 			WithFix("set %s (to any value, if the server needs no key), or pass --offline", strings.Join(allowed, " or "))
 	}
 	for name, variable := range textsOf(cfg.HeadersEnv) {
-		if !pins.allow(variable, to) {
+		if !pins.Allow(variable, to) {
 			return c, notPinned(variable, to)
 		}
 		if err := c.add(name, "", variable, getenv); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/config"
 	"guardsmith/internal/fault"
 )
 
@@ -13,8 +14,8 @@ import (
 // machine's own, and no setting, since a run's settings come from whoever started it.
 const PinsVariable = "GUARDSMITH_KEY_PINS"
 
-// Pins says to which base URLs each variable may be sent. With no pins at all, any
-// variable may go anywhere. Otherwise a variable without a pin goes nowhere.
+// Pins says to which base URLs each variable may be sent. With no pins at all, they limit nothing,
+// and package trust alone decides. Otherwise a variable without a pin goes nowhere.
 type Pins map[string][]*url.URL
 
 // ReadPins reads VARIABLE=URL pairs from PinsVariable, separated by commas or spaces.
@@ -33,13 +34,23 @@ func ReadPins(getenv func(string) string) (Pins, error) {
 	return pins, nil
 }
 
-func (p Pins) allow(variable string, to *url.URL) bool {
+// Allow reports whether the pins let a variable go to an address.
+func (p Pins) Allow(variable string, to *url.URL) bool {
 	// A server might resolve dots or escapes in the path to a place outside the pinned one.
 	plain := path.Clean(to.Path) == to.Path && !strings.ContainsAny(to.Path, `%\;`)
 	return len(p) == 0 || plain && slices.ContainsFunc(p[variable], func(base *url.URL) bool {
 		return base.Scheme == to.Scheme && strings.EqualFold(base.Host, to.Host) &&
 			strings.HasPrefix(to.Path+"/", strings.TrimRight(base.Path, "/")+"/")
 	})
+}
+
+// Address returns the URL to which an endpoint's requests go.
+func Address(cfg config.Endpoint) (*url.URL, error) {
+	a, err := apiNamed(cfg.API)
+	if err != nil {
+		return nil, err
+	}
+	return a.urlBelow(cfg.URL)
 }
 
 func notPinned(variables string, to *url.URL) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,10 +40,13 @@ func CheckTreeSize(rules config.Search) error {
 // Inputs is a plan together with its guards and instances, as read from files and before they are stored.
 type Inputs struct {
 	Plan
+	// StoredAs is the id of the run from which the inputs were taken, if they were not read from files.
+	StoredAs   string
 	guard      skills.Bundle
 	gridGuards []skills.Bundle
 	instances  []dataset.Instance
 	indexOf    map[[2]string]int
+	taskHosts  []string
 }
 
 // Selection chooses what an evaluation measures.
@@ -201,9 +203,8 @@ func (in *Inputs) noteWarnings(data *dataset.Dataset) {
 func (in *Inputs) add(list dataset.List, training bool) List {
 	added := List{Name: list.Name, Training: training}
 	twins := map[string]int{}
-	var hosts []string
 	for _, instance := range list.Instances {
-		hosts = append(hosts, instance.Task.AllowHosts...)
+		in.taskHosts = append(in.taskHosts, instance.Task.AllowHosts...)
 		content := instance.TrialHash()
 		instance.Twin = twins[content]
 		twins[content]++
@@ -219,9 +220,6 @@ func (in *Inputs) add(list dataset.List, training bool) List {
 	}
 	if repeated := len(list.Instances) - len(twins); repeated > 0 {
 		in.Notes = append(in.Notes, fmt.Sprintf("list %s has rows that repeat another (%d), which makes its intervals too narrow", list.Name, repeated))
-	}
-	if slices.Sort(hosts); len(hosts) > 0 {
-		in.Notes = append(in.Notes, fmt.Sprintf("the tasks of list %s really reach %.500s", list.Name, strings.Join(slices.Compact(hosts), ", ")))
 	}
 	return added
 }

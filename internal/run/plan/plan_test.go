@@ -200,6 +200,6 @@ func TestRowsThatDifferOnlyInTheirIDsGetTrialsOfTheirOwn(t *testing.T) {
 	require.NotEqual(t, first.TrialHash(), inputs.Instances[1].TrialHash)
 	require.Equal(t, []string{
 		"list mine has rows that repeat another (1), which makes its intervals too narrow",
-		"the tasks of list mine really reach web.invalid",
 	}, inputs.Notes)
+	require.Equal(t, []string{"web.invalid"}, inputs.TaskHosts())
 }

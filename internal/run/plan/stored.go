@@ -82,8 +82,12 @@ func Stored(ctx context.Context, archive results.Archive, run results.Run, local
 	if p.Config, err = cfg.Apply(overrides...); err != nil {
 		return nil, err
 	}
+	hosts, err := p.readTaskHosts(ctx, archive.Store)
+	if err != nil {
+		return nil, err
+	}
 	guard, err := archive.Guard(ctx, p.Guard)
-	return &Inputs{Plan: p, guard: guard}, err
+	return &Inputs{Plan: p, StoredAs: run.ID, guard: guard, taskHosts: hosts}, err
 }
 
 // CheckModels refuses a plan that lacks a model for a role, or a price that its budget needs.
@@ -101,6 +105,9 @@ func (p Plan) CheckModels() error {
 	}
 	return nil
 }
+
+// IsUnsetURL reports whether a URL only stands in for one that an import left out.
+func IsUnsetURL(url string) bool { return url == unsetURL }
 
 // CheckEndpoints refuses an imported plan that calls an endpoint which this machine has not named.
 func (p Plan) CheckEndpoints() error {

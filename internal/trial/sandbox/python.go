@@ -41,7 +41,10 @@ func hostPython(ctx context.Context) python {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	const script = `import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep="\n", end="")`
-	output, err := exec.CommandContext(ctx, "python3", "-I", "-c", script).Output()
+	probe := exec.CommandContext(ctx, "python3", "-I", "-c", script)
+	// A version manager's shim would let a file in the working folder choose the program.
+	probe.Dir = "/"
+	output, err := probe.Output()
 	lines := strings.Split(string(output), "\n")
 	if err != nil || len(lines) != 3 || !filepath.IsAbs(lines[0]) {
 		return python{}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/trust"
+	"guardsmith/skills"
+)
+
+// folder is the one that grants belong to: the config's, or else the working folder.
+func (a *app) folder() string { return filepath.Dir(a.configPath()) }
+
+// require is where a command refuses what the user has not granted. The arguments are
+// those that `guardsmith trust` takes to find the same needs, beside the command's own flags.
+func (a *app) require(asker string, needs trust.Needs, arguments ...string) error {
+	granted, err := trust.InFolder(a.folder(), a.getenv)
+	if err != nil {
+		return err
+	}
+	if missing := granted.Missing(a.withoutUsersOwn(needs)); len(missing) > 0 {
+		return missing.Refusal(asker).WithFix("if you trust all of that, run `%s`", a.trustCommandLine(arguments))
+	}
+	return nil
+}
+
+// withoutUsersOwn drops the needs that a flag or a variable asks for, as those are the user's own word.
+func (a *app) withoutUsersOwn(needs trust.Needs) trust.Needs {
+	return needs.Without(func(need trust.Need) bool { return a.sources.UserSets(need.Setting) })
+}
+
+// trustCommandLine repeats those of the command's flags that decide what it needs.
+func (a *app) trustCommandLine(arguments []string) string {
+	words := append([]string{"guardsmith", "trust"}, arguments...)
+	if a.configFile != "" {
+		words = append(words, "--config", a.configFile)
+	}
+	if a.workspaceFlag != "" {
+		words = append(words, "--workspace", a.workspaceFlag)
+	}
+	for _, override := range a.sources.Overrides {
+		if slices.Contains([]string{"--store", "--data", "--sandbox"}, override.Origin) {
+			words = append(words, override.Origin, override.Value)
+		}
+	}
+	for i, word := range words {
+		if !plainShellWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainShellWord = regexp.MustCompile(`^[\w./:=@+-]+$`)
+
+func noNeeds(config.Config) trust.Needs { return nil }
+
+// storageNeeds lists what reading and writing results needs.
+func (a *app) storageNeeds(cfg config.Config) trust.Needs {
+	return append(a.workspaceNeeds(), trust.OfStore(cfg.Store, a.folder())...)
+}
+
+func (a *app) assetNeeds(cfg config.Config) trust.Needs {
+	return trust.OfAssets(cfg.Data.Assets, a.folder())
+}
+
+// runNeeds lists what a run's trials and models need, whether its inputs come from files or from the store.
+func runNeeds(inputs *plan.Inputs) trust.Needs {
+	needs := trust.OfHosts(inputs.TaskHosts())
+	for _, cfg := range inputs.Configs() {
+		needs = append(needs, trust.OfRun(cfg, inputs.Roles()...)...)
+	}
+	return needs.Without(func(need trust.Need) bool { return plan.IsUnsetURL(need.To) })
+}
+
+// accessOf lists all that a run reaches beyond its sandboxes, whoever granted it.
+func accessOf(inputs *plan.Inputs) []trust.Grant {
+	needs := runNeeds(inputs)
+	if location := inputs.Config.Store; strings.Contains(location, "://") {
+		needs = append(needs, trust.OfStore(location, "")...)
+	}
+	return needs.Grants()
+}
+
+func (a *app) requireForRun(inputs *plan.Inputs) error {
+	if inputs.StoredAs != "" {
+		return a.require("the run "+inputs.StoredAs, runNeeds(inputs), inputs.StoredAs)
+	}
+	return a.require("this run", runNeeds(inputs))
+}
+
+// requireInstruction refuses to install any instruction but the bundled one, or one that the user has granted.
+// A search's own needs a grant too: it came from a config, and its folder may have come with a download.
+func (a *app) requireInstruction(cfg config.Config, dir string, guard skills.Bundle) error {
+	if search, exported := files.Origin(a.workspace(), dir, guard.Hash()); exported {
+		return a.require("the search of this guard", trust.OfInstruction(search.Instruction), "--guard", dir)
+	}
+	return a.require("this folder", trust.OfInstruction(cfg.Trial.Instruction))
+}

@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"guardsmith/config"
+	"guardsmith/dataset"
+	"guardsmith/internal/store"
+)
+
+// TaskHosts lists the hosts that the run's tasks ask to reach.
+func (in *Inputs) TaskHosts() []string {
+	return slices.Compact(slices.Sorted(slices.Values(in.taskHosts)))
+}
+
+// DatasetHosts lists the hosts that any task of a dataset asks to reach.
+func DatasetHosts(settings config.Data) ([]string, error) {
+	_, data, err := openDataset(settings)
+	if err != nil {
+		return nil, err
+	}
+	return data.Hosts()
+}
+
+// readTaskHosts asks the stored instances themselves, since trials follow those and not what a plan says of them.
+func (p Plan) readTaskHosts(ctx context.Context, s store.Store) ([]string, error) {
+	hosts := make([][]string, len(p.Instances))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for i, entry := range p.Instances {
+		group.Go(func() error {
+			instance, err := store.GetBlob[dataset.Instance](ctx, s, entry.Blob)
+			hosts[i] = instance.Task.AllowHosts
+			// No trial can run on such an instance, and the run reports it when it needs one.
+			if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
+				return nil
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(hosts...), err
+}
