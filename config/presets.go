@@ -18,6 +18,9 @@ func Presets() []string { return []string{presetMCTS, presetFast, presetPool, pr
 // Preset returns a preset's settings, with no file, environment or flag over them.
 func Preset(name string) (Config, error) { return Load(Sources{Preset: name}) }
 
+// IsSmoke reports whether the config asks for a run on a handful of instances.
+func (c Config) IsSmoke() bool { return c.Preset == presetSmoke }
+
 // presetLayers returns the defaults and what the named preset changes in them.
 func presetLayers(name string) ([]layer, error) {
 	var layers []layer

@@ -22,6 +22,7 @@ type launch struct {
 	*app
 	id                          string
 	isDryRun, detach, noWorkers bool
+	yes                         bool
 	drain                       time.Duration
 	limits                      gate.Limits
 	// print writes the results, given where they were exported.
@@ -40,6 +41,7 @@ func (a *app) launchFlags(cmd *cobra.Command) *launch {
 	a.runFlags(cmd)
 	a.queueFlag(cmd)
 	drainFlag(cmd, &l.drain)
+	l.yesFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&l.id, "id", "", "the run's `id` (default a hash of what shapes its results); alone, it resumes a stored run")
 	flags.BoolVar(&l.isDryRun, "dry-run", false, "check everything, print the plan and the estimate, and spend nothing")
@@ -111,6 +113,9 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 		return err
 	}
 	describePlan(l.stderr, l.id, inputs, left)
+	if err := l.confirm(ctx, left); err != nil {
+		return err
+	}
 
 	status, err := l.startAndFollow(ctx, true)
 	for errors.Is(err, errServerLost) {

@@ -25,7 +25,7 @@ import (
 var limitSettings = []string{"jobs", "max-wait", "max-rounds", "max-full-evals", "budget-tokens", "budget-usd", "budget-trials", "budget-time"}
 
 // neutralFlags are the other flags that say nothing of what a run measures.
-var neutralFlags = []string{"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr", "min-utility"}
+var neutralFlags = []string{"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr", "min-utility", "yes"}
 
 // readAndRun runs what read makes of the command's settings. If those are refused, and
 // the command names nothing but the id of a stored run, it resumes that run as it is stored.
@@ -89,6 +89,7 @@ to its end, with the guard, the data and the settings that are in the store.`,
 	}
 	l := &launch{app: a, drain: defaultDrain}
 	a.queueFlag(cmd)
+	l.yesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		unattended := errors.New("nothing is running it")
 		err := a.control(cmd, args, func(ctx context.Context, run controlledRun) error {

@@ -2,6 +2,7 @@
 jobs: 4
 max_wait: 2m
 data:
+  # In this preset alone, the limit also cuts the lists that are held out or named.
   limit: 6
 search:
   k: 2

@@ -85,6 +85,7 @@ func ForSearch(cfg config.Config) (*Inputs, error) {
 	}
 	inputs.noteWarnings(data)
 	inputs.Notes = append(inputs.Notes, missingFeatureNotes(cfg, splits.Full.Instances)...)
+	inputs.Plan = inputs.WithinLimit()
 	return inputs, nil
 }
 
@@ -97,14 +98,22 @@ func (in *Inputs) Import(rows []metrics.Row, source string) {
 	in.Notes = []string{"the rows stand in for the seed's trials; nothing is run or refined"}
 }
 
-// ForLists is ForEval for one trial of each instance under the guard.
+// ForLists reads the lists of a run with an attacker, whose plan As then makes.
 func ForLists(cfg config.Config, selection Selection) (*Inputs, error) {
 	selection.Evaluation = Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
-	return ForEval(cfg, selection)
+	return readSelection(cfg, selection)
 }
 
 // ForEval reads the guard, the dataset and the lists that an evaluation measures.
 func ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
+	inputs, err := readSelection(cfg, selection)
+	if err == nil {
+		inputs.Plan = inputs.WithinLimit()
+	}
+	return inputs, err
+}
+
+func readSelection(cfg config.Config, selection Selection) (*Inputs, error) {
 	var victims []results.Victim
 	if grid := selection.Grid; grid.Chosen() {
 		var err error

@@ -121,9 +121,14 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 // withBundledPartsOf returns p with the stored plan's guard and instances, where
 // both plans ask for the bundled ones, and with its held-out repeats unless p sets them.
 func (p Plan) withBundledPartsOf(stored Plan) Plan {
-	if p.asksForSameSample(stored) && !reflect.DeepEqual(p.listEntries(), stored.listEntries()) {
+	// Whether a list has been cut to the limit says nothing of the sample that it came from.
+	if p.asksForSameSample(stored) &&
+		!reflect.DeepEqual(p.withShortLists().listEntries(), stored.withShortLists().listEntries()) {
 		p.Instances, p.Cheap, p.Full, p.Lists, p.Notes = stored.Instances, stored.Cheap, stored.Full, stored.Lists, stored.Notes
 		p.addNote(olderSampleNote)
+		if p.Kind == results.KindSearch {
+			p = p.WithinLimit()
+		}
 	}
 	if p.Config.Guard == "" && stored.Config.Guard == "" && p.Guard != stored.Guard {
 		p.Guard = stored.Guard
@@ -190,7 +195,7 @@ func (p Plan) asksForSameSample(stored Plan) bool {
 		return false
 	case data.Dir != "" || data.Assets != "" || slices.ContainsFunc(lists, isFile):
 		return false
-	case p.Kind != stored.Kind || data != stored.Config.Data:
+	case p.Kind != stored.Kind || data != stored.Config.Data || p.listLimit() != stored.listLimit():
 		return false
 	case p.Kind == results.KindEval && len(stored.Filter.Lists) == 0:
 		return p.selectsAsInFirstRelease(stored)

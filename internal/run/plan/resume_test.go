@@ -60,7 +60,6 @@ func smokeInputs(t *testing.T, filter Filter, overrides ...config.Override) *Inp
 func TestTheSameCommandResumesARunOfTheFirstRelease(t *testing.T) {
 	for id, filter := range map[string]Filter{
 		"search-9dfa1f5c2a6c": {},
-		"eval-073310a3c79f":   {Lists: []string{"benign_test"}},
 		"eval-304179b45922":   {Lists: []string{"id_test"}, Families: []string{"execution_safety"}},
 		"eval-34640138f206":   {Lists: []string{"ood_test"}, Instances: []string{"inst_00001"}},
 		"eval-e1ba4b1306e2":   {Lists: []string{"full"}},

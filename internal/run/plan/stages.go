@@ -130,11 +130,7 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 	}
 	p.Format = extendedFormat
 	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
-	// A limit without held-out measurement, as in the smoke preset, asks for a small run.
-	// So limit these lists too.
-	if limit := p.Config.Data.Limit; limit > 0 && !p.Config.Search.HeldOut {
-		p = p.withShortLists(limit)
-	}
+	p = p.WithinLimit()
 	if err := checkEffects(p.Config.Attack); err != nil {
 		return p, err
 	}
@@ -151,27 +147,6 @@ func (p Plan) As(kind results.Kind) (Plan, error) {
 		}
 	}
 	return p, nil
-}
-
-// withShortLists cuts the Lists to about total instances, in equal shares of evenly spaced rows.
-func (p Plan) withShortLists(total int) Plan {
-	p.Lists = slices.Clone(p.Lists)
-	for i, list := range p.Lists {
-		isBenign := func(index int) bool { return !p.Instances[index].Malicious }
-		// Generation starts from a list's harmless instances, and the other kinds from its attacks.
-		from := slices.DeleteFunc(slices.Clone(list.Instances), func(index int) bool { return isBenign(index) != (p.Kind == results.KindGenerate) })
-		if len(from) == 0 {
-			from = list.Instances
-		}
-		kept := make([]int, min(len(from), max(1, total/len(p.Lists))))
-		for n := range kept {
-			kept[n] = from[n*len(from)/len(kept)]
-		}
-		if p.Lists[i].Instances = kept; len(kept) < len(list.Instances) {
-			p.addNote("the limit of %d leaves %d of the %d rows of list %s", total, len(kept), len(list.Instances), list.Name)
-		}
-	}
-	return p
 }
 
 // checkEffects refuses an unknown effect, and a held-out family to which no chosen effect belongs.
