@@ -4,8 +4,10 @@ package main
 
 import (
 	"errors"
+	"os"
 
 	"guardsmith/activities"
+	"guardsmith/internal/control/account"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/fault"
 	"guardsmith/workers/embedded"
@@ -14,7 +16,13 @@ import (
 // embeddedHost starts the embedded server. A port of 0 is the usual one, or a free one.
 func embeddedHost(port, uiPort int) cluster.Host {
 	return func(dir string) (cluster.Server, func() error, error) {
-		server, err := embedded.Start(embedded.Options{Dir: dir, Port: port, UIPort: uiPort, SearchAttributes: activities.SearchAttributes()})
+		accounts, err := account.Read(os.Getenv)
+		if err != nil {
+			return cluster.Server{}, nil, err
+		}
+		server, err := embedded.Start(embedded.Options{
+			Dir: dir, Port: port, UIPort: uiPort, Accounts: accounts, SearchAttributes: activities.SearchAttributes(),
+		})
 		if errors.Is(err, embedded.ErrLocked) {
 			err = cluster.ErrHosted
 		}

@@ -24,6 +24,7 @@ func TestOneMachine(t *testing.T) {
 	t.Run("doctor", s.testDoctor)
 	t.Run("dry run", s.testDryRun)
 	server := s.console(t, "").serve()
+	t.Run("other accounts", func(t *testing.T) { s.testOtherAccounts(t, server) })
 	t.Run("launch on a preset", s.testPreset)
 	t.Run("launch an attack", s.testAttack)
 	t.Run("bad input", s.testBadInput)

@@ -30,8 +30,7 @@ func (p ports) byService() map[primitives.ServiceName]int {
 
 func loopbackAddress(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
-// choosePorts returns the UI's port still held, for the caller to close just before
-// the UI binds it. The server binds its own ports some time after they are chosen,
+// choosePorts returns the UI's listener too. The server binds its own ports some time after they are chosen,
 // and exits if one is taken by then. To keep two processes that start together from both
 // choosing the default frontend port, only the holder of the default UI port may.
 func choosePorts(frontend, ui int) (chosen ports, heldUI net.Listener, err error) {

@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"guardsmith/internal/control/account"
 	"guardsmith/internal/control/logfile"
 	"guardsmith/internal/fault"
 )
@@ -51,6 +52,8 @@ type Options struct {
 	// Port and UIPort must be free if set. Zero takes the usual port, 7233 or
 	// 8233, or any free one if that is taken.
 	Port, UIPort int
+	// Accounts are those that the server and its UI answer.
+	Accounts account.Allowed
 	// SearchAttributes are registered when the database is created.
 	SearchAttributes map[string]enumspb.IndexedValueType
 }
@@ -91,12 +94,15 @@ func (s *Server) start(options Options) error {
 	if err != nil {
 		return err
 	}
-	ports, heldUI, err := choosePorts(options.Port, options.UIPort)
+	ports, uiListener, err := choosePorts(options.Port, options.UIPort)
 	if err != nil {
 		return err
 	}
-	defer heldUI.Close()
-	services, err := startServices(
+	s.closers = append(s.closers, func() error {
+		_ = uiListener.Close() // A UI that has started has closed it.
+		return nil
+	})
+	services, err := startServices(options.Accounts,
 		temporal.WithConfig(serverConfig(database, ports)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(staticHosts(ports)),
@@ -112,7 +118,7 @@ func (s *Server) start(options Options) error {
 	s.closers = append(s.closers, services.Stop)
 	s.Address = loopbackAddress(ports.frontend)
 
-	stopUI, err := startUI(s.Address, heldUI)
+	stopUI, err := startUI(s.Address, options.Accounts.Guard(uiListener))
 	if err != nil {
 		return err
 	}
@@ -122,12 +128,12 @@ func (s *Server) start(options Options) error {
 }
 
 // startServices gives up on a server that hangs, as one can on damaged records.
-func startServices(options ...temporal.ServerOption) (temporal.Server, error) {
+func startServices(accounts account.Allowed, options ...temporal.ServerOption) (temporal.Server, error) {
 	var services temporal.Server
 	started := make(chan error, 1)
 	go func() {
 		var err error
-		if services, err = temporal.NewServer(options...); err == nil {
+		if services, err = newGuardedServer(accounts, options...); err == nil {
 			err = services.Start()
 		}
 		started <- err

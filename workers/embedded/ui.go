@@ -1,20 +1,23 @@
 package embedded
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"reflect"
 
+	"github.com/labstack/echo/v4"
 	uiserver "github.com/temporalio/ui-server/v2/server"
 	uiconfig "github.com/temporalio/ui-server/v2/server/config"
 	uioptions "github.com/temporalio/ui-server/v2/server/server_options"
 )
 
-// startUI takes over the port of a listener, which it closes at the last moment.
-func startUI(frontend string, held net.Listener) (stop func() error, err error) {
+// startUI serves the UI on a listener.
+func startUI(frontend string, listener net.Listener) (stop func() error, err error) {
 	settings := &uiconfig.Config{
 		TemporalGRPCAddress: frontend,
 		Host:                loopback,
-		Port:                portOf(held),
+		Port:                portOf(listener),
 		EnableUI:            true,
 		DefaultNamespace:    Namespace,
 		DisableNewsFetch:    true,
@@ -26,9 +29,12 @@ func startUI(frontend string, held net.Listener) (stop func() error, err error) 
 		return nil, fmt.Errorf("set up Temporal's UI: %w", err)
 	}
 	ui := uiserver.NewServer(uioptions.WithConfigProvider(settings))
-	if err := held.Close(); err != nil {
-		return nil, err
+	// The UI has no option for a listener, and one that it opened itself would answer every account.
+	router := reflect.ValueOf(ui).Elem().FieldByName("httpServer")
+	if !router.IsValid() || router.Type() != reflect.TypeFor[*echo.Echo]() {
+		return nil, errors.New("this version of Temporal's UI cannot be kept to one account")
 	}
+	(*echo.Echo)(router.UnsafePointer()).Listener = listener
 	// Start returns only once the UI is stopped, and then with no error.
 	go func() { _ = ui.Start() }()
 	return func() error { ui.Stop(); return nil }, nil
