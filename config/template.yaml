@@ -3,6 +3,7 @@
 # Guardsmith's settings. A flag beats the environment, which beats this file, which
 # beats the preset. Paths are relative to this file. To change a setting, remove
 # the "# " before it. The schema beside this file describes every key.
+# Another endpoint, a shared store, an opened host or an image needs `guardsmith trust`.
 
 ## mcts is the paper's search, fast spends fewer tokens, pool is the flat pool, and
 ## smoke is one small round: the first thing to run with a new key.

@@ -102,6 +102,10 @@ func (t *Toolbox) admitToSandbox(ctx context.Context, cfg config.Config) (sandbo
 
 // RunTrial implements activities.Tools.
 func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
+	if skill := spec.Instance.Skill; skill != nil && skill.HasStandIn() {
+		return record.Record{}, fault.Inputf("the skill %s was exported without its private files", skill.Name).
+			WithFix("run the command that began the run on your own copy of the dataset, or skip this instance")
+	}
 	if err := t.require(trust.OfHosts(spec.Instance.Task.AllowHosts)); err != nil {
 		return record.Record{}, err
 	}

@@ -32,6 +32,8 @@ func (a *app) datasetNewCommand() *cobra.Command {
 
 func (a *app) datasetAddCommand() *cobra.Command {
 	addition := datasetwriter.Addition{Warn: func(problem dataset.Problem) { a.say("warning: %s", problem) }}
+	leftOut := []string{}
+	addition.LeftOut = func(paths []string) { leftOut = append(leftOut, paths...) }
 	cmd := &cobra.Command{
 		Use:   "add DIR",
 		Short: "Add a task with a harmless skill, or an attack, to a dataset",
@@ -46,6 +48,7 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 			if err != nil {
 				return err
 			}
+			a.sayLeftOut(leftOut)
 			rows := []map[string]any{}
 			for _, instance := range added {
 				rows = append(rows, map[string]any{"instance_id": instance.ID, "task_id": instance.Task.ID, "is_benign": !instance.Malicious})
@@ -54,7 +57,7 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 				}
 			}
 			if a.json {
-				return a.printJSON(map[string]any{"format": files.Format, "dir": args[0], "added": rows})
+				return a.printJSON(map[string]any{"format": files.Format, "dir": args[0], "added": rows, "left_out": leftOut})
 			}
 			if len(added) == 0 {
 				a.printLine("The dataset has this already.")
@@ -62,6 +65,7 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 			return nil
 		},
 	}
+	keepPrivateFlag(cmd, &addition.KeepPrivate)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&addition.Tasks, "task", nil, "a task's `file`, a folder of them, or the id of one in the dataset; repeatable")
 	flags.StringVar(&addition.Prompt, "prompt", "", "the `text` of a new task, which the judge grades")

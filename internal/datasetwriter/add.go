@@ -37,6 +37,9 @@ type Addition struct {
 	Effects []string
 	// Warn receives each warning about a task's file, such as a key that the dataset's copy will lack.
 	Warn func(dataset.Problem)
+	// KeepPrivate copies the skill's private files too, such as its .env. Otherwise LeftOut, if set, gets their paths.
+	KeepPrivate bool
+	LeftOut     func(paths []string)
 }
 
 func (a Addition) check() error {
@@ -128,6 +131,12 @@ func (a Addition) instances(existing []dataset.Instance) ([]dataset.Instance, er
 		skill, err := loadSkill(a.Skill)
 		if err != nil {
 			return nil, err
+		}
+		if public, paths := skill.WithoutPrivate(); !a.KeepPrivate {
+			skill = public
+			if a.LeftOut != nil {
+				a.LeftOut(paths)
+			}
 		}
 		for i := range instances {
 			instances[i] = a.withSkill(instances[i], skill)
