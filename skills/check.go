@@ -124,6 +124,7 @@ func (c *checker) mainFile(file File, folder string) {
 	}
 	c.name(doc.Fields.Get("name"), folder)
 	c.fields(doc.Fields)
+	c.descriptionAsWritten(doc)
 	for _, mistake := range doc.Fields.Errors() {
 		c.problems = append(c.problems, problemOf(textfile.Locate(mistake, c.file)))
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,8 +44,8 @@ func (a *app) skillInstallCommand() *cobra.Command {
 The instruction is the text that was evaluated: for a guard that a search made, that search's,
 else the config's trial.instruction, else the bundled one. Your own text is kept byte for byte.
 
-Claude Code also gets permission to read the guard's folder. The install ends as skill verify
-does, but what that finds is only a warning here.`,
+Claude Code also gets permission to read the guard's folder. The install is first tried on a copy,
+as skill verify does. If it would not work, or if any step fails, nothing changes and the exit code is 2.`,
 		Example: `  guardsmith skill install --agent claude-code --user
   guardsmith skill install .guardsmith/runs/SEARCH_ID/best --agent claude-code --project ~/app --dry-run
   guardsmith skill install my-guard --agent openclaw --project ~/.openclaw/workspace`,
@@ -73,18 +72,22 @@ does, but what that finds is only a warning here.`,
 			if dir == "" && cfg.Guard != "" {
 				change.Notes = append(change.Notes, "This is the bundled guard. To install the config's, name its folder: "+cfg.Guard)
 			}
+			var verification *install.Verification
+			if !flags.dryRun && !noVerify {
+				verified, err := change.Verify(cmd.Context(), a.sayAgentStarts)
+				if err != nil {
+					return err
+				}
+				verification = &verified
+			}
 			outcome, err := a.applyOrShow(change, flags.dryRun, "Installed "+guard.Name+".", guard.Name+" is installed already.")
 			if err != nil {
 				return err
 			}
 			problems := change.Warnings
-			if !flags.dryRun && !noVerify {
-				verification, err := a.verify(cmd.Context(), flags.target, guard.Name, &guard)
-				if err != nil {
-					a.warn(fmt.Errorf("the guard is installed, but was not verified: %w", err))
-				} else {
-					outcome.Verification, problems = &verification, verification.Problems
-				}
+			if verification != nil {
+				outcome.Verification, problems = verification, verification.Problems
+				a.printIfVerified(*verification)
 			}
 			a.warnOf(problems)
 			return a.printOutcome(outcome)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,10 +41,11 @@ With DIR, the installed guard must also be the one in that folder.`,
 				}
 				name, expected = guard.Name, &guard
 			}
-			verification, err := a.verify(cmd.Context(), target, name, expected)
+			verification, err := install.Verify(cmd.Context(), target, name, expected, a.sayAgentStarts)
 			if err != nil {
 				return err
 			}
+			a.printIfVerified(verification)
 			if a.json {
 				err = a.printJSON(struct {
 					Format int `json:"format"`
@@ -63,15 +63,14 @@ With DIR, the installed guard must also be the one in that folder.`,
 	return cmd
 }
 
-// verify verifies an installed guard, and says so if that succeeds.
-func (a *app) verify(ctx context.Context, target install.Target, name string, expected *skills.Bundle) (install.Verification, error) {
-	verification, err := install.Verify(ctx, target, name, expected, func(agent string) {
-		a.say("Starting %s against a scripted model, at no cost.", agent)
-	})
+func (a *app) sayAgentStarts(agent string) {
+	a.say("Starting %s against a scripted model, at no cost.", agent)
+}
+
+func (a *app) printIfVerified(verification install.Verification) {
 	if verification.OK && !a.json {
 		a.printLine("Verified %s: the instruction and %s reached the model.", verification.Guard, figure.Count(len(verification.Files), "file"))
 	}
-	return verification, err
 }
 
 // warnOf prints problems that do not end the command.

@@ -19,6 +19,13 @@ type profile struct {
 	user func(*layout) error
 	// check looks in the agent's settings for whatever would keep a guard from the model.
 	check func(*site) findings
+	// precedence lists a project's instruction files, of which the agent reads the first that
+	// exists. It lists none if nothing shows that the user has this agent.
+	precedence func(layout) []string
+	// namesakeDepth is how many folders deep the agent finds a skill by the name in its front matter.
+	namesakeDepth int
+	// mayOmitDescriptions says that some versions list a skill by its name alone.
+	mayOmitDescriptions bool
 
 	// program is the agent's command, and variable names another copy of it.
 	program, variable string

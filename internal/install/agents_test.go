@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/install/probe"
 	"guardsmith/internal/testkit/testenv"
 	"guardsmith/skills"
 )
@@ -33,6 +34,19 @@ func verifies(t *testing.T, target Target, root string) (Verification, string) {
 	v, err := Verify(t.Context(), target, "", nil, func(string) {})
 	require.NoError(t, err)
 	require.Equal(t, before, snapshot(t, root))
+	return v, problemsText(v.Problems)
+}
+
+// verifiesAndInstalls installs the bundled guard as the command does, which verifies it first.
+func verifiesAndInstalls(t *testing.T, target Target, root string) (Verification, string) {
+	t.Helper()
+	before := snapshot(t, root)
+	plan, err := Install(target, skills.Seed(), skills.Instruction(skills.Seed().Name), Source{})
+	require.NoError(t, err)
+	v, err := plan.Verify(t.Context(), func(string) {})
+	require.NoError(t, err)
+	require.Equal(t, before, snapshot(t, root))
+	require.NoError(t, plan.Apply())
 	return v, problemsText(v.Problems)
 }
 
@@ -68,8 +82,7 @@ func TestTheRulesReachClaudeCodeFromAnyFolder(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			target, root := realTarget(t, config.AgentClaudeCode, claude, c.user, c.files)
-			installs(t, target, skills.Seed(), skills.Instruction(skills.Seed().Name))
-			v, problems := verifies(t, target, root)
+			v, problems := verifiesAndInstalls(t, target, root)
 			require.Empty(t, problems)
 			require.True(t, v.OK && v.Started)
 			require.Equal(t, []string{"SKILL.md", "policy/actions.md", "policy/skills.md"}, v.Files)
@@ -93,8 +106,6 @@ func TestVerifyingNamesWhatClaudeCodeLeftOutAndWhy(t *testing.T) {
 		{"other skill of the same name", "rules.md: this file did not", guard, map[string]string{
 			"home/.claude/skills/warden/SKILL.md": string(guard.Files[0].Data), "home/.claude/skills/warden/policy/rules.md": "Older.",
 		}},
-		{"with paths", "not listed", withFields("paths: src/**"), nil},
-		{"with context", "SKILL.md: this file did not", withFields("context: fork"), nil},
 		{"with allowed-tools", "SKILL.md: this file did not", withFields("allowed-tools: Bash"), nil},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
@@ -106,6 +117,42 @@ func TestVerifyingNamesWhatClaudeCodeLeftOutAndWhy(t *testing.T) {
 			require.Contains(t, problems, c.failure)
 		})
 	}
+}
+
+func TestAnInstallThatTheAgentShowsToFailIsRefused(t *testing.T) {
+	for cause, c := range map[string]struct {
+		guard skills.Bundle
+		files map[string]string
+	}{
+		"with allowed-tools": {withFields("allowed-tools: Bash"), nil},
+		"whole file because": {guard, map[string]string{"home/.claude/settings.json": `{"includeCoAuthoredBy": "no"}`}},
+	} {
+		target, root := realTarget(t, config.AgentClaudeCode, testenv.ClaudeCode(t), true, c.files)
+		before := snapshot(t, root)
+		plan, err := Install(target, c.guard, instruction, Source{})
+		require.NoError(t, err)
+		_, err = plan.Verify(t.Context(), func(string) {})
+		require.ErrorContains(t, err, cause)
+		require.Equal(t, fault.Input, fault.ClassOf(err))
+		require.Equal(t, before, snapshot(t, root))
+	}
+}
+
+func TestCodexStillReadsTheUsersFallbackFile(t *testing.T) {
+	target, root := realTarget(t, codexName, testenv.Codex(t), false, map[string]string{
+		"app/.git/HEAD": "", "app/TEAM.md": "Use tabs.\n", "home/.codex/config.toml": teamFallback,
+	})
+	_, problems := verifiesAndInstalls(t, target, root)
+	require.Empty(t, problems)
+	s, err := findInstalled(target, "")
+	require.NoError(t, err)
+	scratch, err := probe.NewCopy()
+	require.NoError(t, err)
+	defer scratch.Remove()
+	seen, err := s.runAgent(t.Context(), scratch, testenv.Codex(t), target.Project)
+	require.NoError(t, err)
+	require.Contains(t, seen.Opening, "Use tabs.")
+	require.Contains(t, seen.Opening, "guardsmith:begin")
 }
 
 func TestAnInvalidSettingThatVoidsThePermissionIsNotVerified(t *testing.T) {
@@ -173,8 +220,7 @@ func TestTheRulesReachOpenClaw(t *testing.T) {
 		"home/.openclaw/openclaw.json": `{tools: {fs: {workspaceOnly: true}}, agents: {defaults: {workspace: "~/work", model: "paid/m"}},
 			models: {providers: {paid: {baseUrl: "http://model.invalid"}}}}`,
 	})
-	installs(t, target, skills.Seed(), skills.Instruction(skills.Seed().Name))
-	v, problems := verifies(t, target, root)
+	v, problems := verifiesAndInstalls(t, target, root)
 	require.Empty(t, problems)
 	require.Len(t, v.Files, 3)
 }
@@ -190,8 +236,7 @@ func TestTheRulesReachTheAgentsOfTheSharedFolder(t *testing.T) {
 					t.Skip(profiles[agent].variable + " is not set")
 				}
 				target, root := realTarget(t, agent, program, user, map[string]string{"app/.git/HEAD": ""})
-				installs(t, target, skills.Seed(), skills.Instruction(skills.Seed().Name))
-				v, problems := verifies(t, target, root)
+				v, problems := verifiesAndInstalls(t, target, root)
 				require.Empty(t, problems)
 				require.Len(t, v.Files, 3)
 			})

@@ -45,17 +45,14 @@ func claudeCodeProject(l *layout) {
 	}
 
 	// It reads an AGENTS.md, in or above the project, only while there is no CLAUDE.md.
-	usual := l.instructionFiles[0]
-	l.instructionFiles = append(l.instructionFiles, filepath.Join(l.base, "rules", "guardsmith.md"))
-	for _, dir := range upward(l.project) {
-		for _, file := range []string{filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, ".claude", "AGENTS.md")} {
-			if exists(file) && !exists(usual) {
-				slices.Reverse(l.instructionFiles)
-				l.notes = []string{"the instruction is a rule file, because a new CLAUDE.md would stop Claude Code from reading " + file}
-				return
-			}
-		}
+	usual, rule := l.instructionFiles[0], filepath.Join(l.base, "rules", "guardsmith.md")
+	l.instructionFiles = append(l.instructionFiles, rule)
+	fallbacks := pathsOf(upward(l.project), "AGENTS.md", filepath.Join(".claude", "AGENTS.md"))
+	if read := l.firstOf(append([]string{usual}, fallbacks...)...); read != "" && read != usual {
+		l.preferFile(rule)
+		l.notes = []string{"the instruction is a rule file, because a new CLAUDE.md would stop Claude Code from reading " + read}
 	}
+	l.alsoRead = []string{rule}
 }
 
 // claudeCodeSettings returns the settings files that apply in the first start folder.
@@ -69,7 +66,8 @@ func claudeCodeSettings(l layout) (files []string) {
 		candidates = append(candidates, filepath.Join(top, ".claude", "settings.local.json"))
 	}
 	for _, file := range candidates {
-		if exists(file) && !slices.Contains(files, file) {
+		// An install may be about to make the file for its rule.
+		if (exists(file) || file == l.permissionFiles[0]) && !slices.Contains(files, file) {
 			files = append(files, file)
 		}
 	}
@@ -91,7 +89,7 @@ func checkClaudeCode(s *site) (found findings) {
 	checkSwitches := func(file string, getenv func(string) string) {
 		for _, name := range claudeCodeSwitches {
 			if !slices.Contains([]string{"", "0", "false"}, getenv(name)) {
-				found.add(file, "Unset it", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
+				found.block(file, "Unset it", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
 			}
 		}
 	}
@@ -104,25 +102,29 @@ func checkClaudeCode(s *site) (found findings) {
 		}
 		checkSwitches(file, func(name string) string { return at[string](all, "env", name) })
 		for _, list := range []string{"deny", "ask"} {
+			report := found.block
+			if list == "ask" {
+				report = found.add
+			}
 			for _, rule := range stringsAt(all, "permissions", list) {
 				if s.isCoveredBy(rule) {
-					found.add(file, "Remove or narrow the rule", "the rule %s in permissions.%s covers the guard, and beats any rule that allows it", rule, list)
+					report(file, "Remove or narrow the rule", "the rule %s in permissions.%s covers the guard, and beats any rule that allows it", rule, list)
 				}
 			}
 		}
 		if at[bool](all, "permissions", "blockReadsOutsideWorkingDirectories") && len(s.files.Files) > 1 &&
 			!slices.Contains(stringsAt(all, "permissions", "additionalDirectories"), s.skillDir(s.name)) {
-			found.add(file, "Add "+s.skillDir(s.name)+" to permissions.additionalDirectories",
+			found.block(file, "Add "+s.skillDir(s.name)+" to permissions.additionalDirectories",
 				"permissions.blockReadsOutsideWorkingDirectories keeps Claude Code from reading the guard's files")
 		}
 		for _, pattern := range stringsAt(all, "claudeMdExcludes") {
 			if matchesGlob(pattern, s.file) {
-				found.add(file, "Remove or narrow the pattern", "%q in claudeMdExcludes leaves out %s, which holds the instruction", pattern, s.file)
+				found.block(file, "Remove or narrow the pattern", "%q in claudeMdExcludes leaves out %s, which holds the instruction", pattern, s.file)
 			}
 		}
 	}
 	if override != "" && override != "on" {
-		found.add(overrideFile, "Remove the entry", "skillOverrides sets %s to %q, so Claude Code does not list it with its description", s.name, override)
+		found.block(overrideFile, "Remove the entry", "skillOverrides sets %s to %q, so Claude Code does not list it with its description", s.name, override)
 	}
 	return found
 }
@@ -173,6 +175,7 @@ func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []st
 		ignored := slices.ContainsFunc(s.ignored, func(p skills.Problem) bool { return p.File == file })
 		// Claude Code also ignores a file that it cannot read, and checkClaudeCode reports it.
 		if all, err := readSettings(file, json.Unmarshal); err == nil && !ignored {
+			put(all, append(at[[]any](all, "permissions", "allow"), s.pendingRules(file)...), "permissions", "allow")
 			scratch.Write(file, asJSON(copyClaudeCodeSettings(all, scratch)))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -14,6 +15,7 @@ import (
 
 var codex = profile{
 	adjustProject: codexProject, user: codexUser, check: checkCodex,
+	precedence: codexPrecedence, namesakeDepth: 3, mayOmitDescriptions: true,
 	program: "codex", variable: "GUARDSMITH_CODEX", prepare: prepareCodex,
 	read: func(file string) probe.Call {
 		return probe.Call{Tool: "exec_command", Argument: "cmd", Value: "cat '" + strings.ReplaceAll(file, "'", `'\''`) + "'"}
@@ -25,24 +27,91 @@ const codexCap = 32 << 10
 
 func codexDir(l layout) string { return l.dirFrom("CODEX_HOME", "~/.codex") }
 
-// codexInstructionFiles puts first the one file that Codex reads in a folder.
-func codexInstructionFiles(dir string) []string {
-	usual, override := filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, "AGENTS.override.md")
-	if info, err := os.Stat(override); err == nil && info.Size() > 0 {
-		return []string{override, usual}
+const (
+	codexFile, codexOverride = "AGENTS.md", "AGENTS.override.md"
+	// codexFallbacks names the files that Codex reads in a project's folder that has neither of those.
+	codexFallbacks = "project_doc_fallback_filenames"
+)
+
+// codexConfigFiles returns the system's and the user's config, and then the project's. A later
+// one overrides an earlier one.
+func codexConfigFiles(l layout) (own, project []string) {
+	own = []string{"/etc/codex/config.toml", filepath.Join(codexDir(l), "config.toml")}
+	for _, dir := range slices.Backward(withinRepository(l.startDirs[0])) {
+		if file := filepath.Join(dir, ".codex", "config.toml"); file != own[1] {
+			project = append(project, file)
+		}
 	}
-	return []string{usual, override}
+	return own, project
+}
+
+// codexDocSettings returns the settings that decide what Codex reads of a project's instructions.
+func codexDocSettings(files []string) settings {
+	merged := settings{}
+	for _, file := range files {
+		all, _ := readSettings(file, toml.Unmarshal) // checkCodex reports a file that cannot be read.
+		maps.Copy(merged, pick(all, codexFallbacks, "project_doc_max_bytes"))
+	}
+	return merged
+}
+
+// codexConfigInForce leaves out the project's files until the user has told Codex to trust it.
+func codexConfigInForce(l layout) []string {
+	own, project := codexConfigFiles(l)
+	user, _ := readSettings(own[1], toml.Unmarshal) // checkCodex reports a file that cannot be read.
+	for _, dir := range withinRepository(l.startDirs[0]) {
+		resolved, _ := filepath.EvalSymlinks(dir)
+		level := func(dir string) string { return at[string](user, "projects", dir, "trust_level") }
+		switch cmp.Or(level(dir), level(resolved)) {
+		case "trusted":
+			return append(own, project...)
+		case "untrusted":
+			return own
+		}
+	}
+	return own
+}
+
+// codexNames lists the names of a project's instruction files under some config files, the strongest first.
+func codexNames(configFiles []string) []string {
+	names := []string{codexOverride, codexFile}
+	for _, name := range stringsAt(codexDocSettings(configFiles), codexFallbacks) {
+		if name = strings.TrimSpace(name); filepath.IsLocal(name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func codexPrecedence(l layout) []string {
+	return pathsOf([]string{l.project}, codexNames(codexConfigInForce(l))...)
+}
+
+func codexUserSkillDirs(l layout) []string {
+	return []string{filepath.Join(l.home, sharedSkillDir), filepath.Join(codexDir(l), "skills"), "/etc/codex/skills"}
 }
 
 func codexUser(l *layout) error {
-	l.base, l.instructionFiles = filepath.Join(l.home, filepath.Dir(sharedSkillDir)), codexInstructionFiles(codexDir(*l))
+	l.base, l.peerSkillDirs = filepath.Join(l.home, filepath.Dir(sharedSkillDir)), codexUserSkillDirs(*l)
+	l.instructionFiles = pathsOf([]string{codexDir(*l)}, codexFile, codexOverride)
+	if info, err := os.Stat(l.instructionFiles[1]); err == nil && info.Size() > 0 {
+		slices.Reverse(l.instructionFiles)
+	}
 	return nil
 }
 
 func codexProject(l *layout) {
-	l.instructionFiles = codexInstructionFiles(l.project)
+	l.peerSkillDirs = append(codexUserSkillDirs(*l), pathsOf(withinRepository(l.project), sharedSkillDir, ".codex/skills")...)
+	l.instructionFiles = pathsOf([]string{l.project}, codexFile, codexOverride)
+	if read := l.firstOf(codexPrecedence(*l)...); read != "" {
+		if !slices.Contains(l.instructionFiles, read) {
+			l.notes = []string{"the instruction is in " + read + ", because a new AGENTS.md would stop Codex from reading that file"}
+		}
+		l.preferFile(read)
+	}
 	if repositoryOf(l.project) == "" {
-		l.notes = []string{"outside a Git repository, Codex finds the guard only when it starts in " + l.project + "; --user works from any folder"}
+		l.notes = append(l.notes,
+			"outside a Git repository, Codex finds the guard only when it starts in "+l.project+"; --user works from any folder")
 	} else {
 		l.startDirs = append(l.startDirs, l.subfolder())
 	}
@@ -50,18 +119,35 @@ func codexProject(l *layout) {
 
 func checkCodex(s *site) (found findings) {
 	file := filepath.Join(codexDir(s.layout), "config.toml")
-	config := found.settings(file, toml.Unmarshal)
+	config := found.requiredSettings(file, toml.Unmarshal)
 	for _, entry := range codexSkillEntries(config) {
 		path := strings.TrimSuffix(expand(at[string](entry, "path"), s.home), "/SKILL.md")
-		if entry["enabled"] == false && (entry["name"] == s.name || path == s.skillDir(s.name)) {
-			found.add(file, "Remove the entry", "skills.config switches %s off, so Codex does not list it", s.name)
+		if entry["enabled"] == false && (entry["name"] == s.name || s.isOwnFolder(path)) {
+			found.block(file, "Remove the entry", "skills.config switches %s off, so Codex does not list it", s.name)
 		}
 	}
-	if s.file != s.instructionFiles[0] {
-		found.add(s.file, "Uninstall the guard and install it again", "Codex reads %s instead of this file, which holds the instruction", s.instructionFiles[0])
+	if at[any](config, "skills", "include_instructions") == false {
+		found.block(file, "Remove that setting", "skills.include_instructions is false, so Codex lists no skill")
 	}
-	if limit := cmp.Or(at[int64](config, "project_doc_max_bytes"), codexCap); s.project != "" && s.block != nil && int64(s.block.end) > limit {
-		found.add(s.file, "Move the instruction with its markers to the top, or raise project_doc_max_bytes", "Codex cuts this file after %d bytes, before the instruction ends", limit)
+	if s.project == "" {
+		return found
+	}
+	own, project := codexConfigFiles(s.layout)
+	for _, file := range project {
+		found.requiredSettings(file, toml.Unmarshal)
+	}
+	onceTrusted := pathsOf([]string{s.project}, codexNames(append(own, project...))...)
+	if read := slices.IndexFunc(onceTrusted, exists); read >= 0 && !exists(s.file) {
+		found.block(s.file, "Start Codex in the project and trust it, and install then",
+			"this new file would stop Codex from reading %s, which the project's config names", onceTrusted[read])
+	}
+	limit, isSet := codexDocSettings(codexConfigInForce(s.layout))["project_doc_max_bytes"].(int64)
+	if !isSet {
+		limit = codexCap
+	}
+	if s.block != nil && int64(s.block.end) > limit {
+		found.block(s.file, "Shorten the file, or raise project_doc_max_bytes",
+			"Codex cuts this file after %d bytes, before the instruction ends", limit)
 	}
 	return found
 }
@@ -77,17 +163,19 @@ func codexSkillEntries(config settings) []settings {
 
 func prepareCodex(s *site, scratch *probe.Copy, url string) (args, env []string) {
 	userDir := codexDir(s.layout)
-	scratch.Files(codexInstructionFiles(userDir)...)
+	configFiles := codexConfigInForce(s.layout)
+	scratch.Files(pathsOf([]string{userDir}, codexFile, codexOverride)...)
 	scratch.Skills(filepath.Join(userDir, "skills"), s.name)
 	for _, dir := range append(upward(s.startDirs[0]), s.home) {
-		scratch.Files(codexInstructionFiles(dir)...)
+		scratch.Files(pathsOf([]string{dir}, codexNames(configFiles)...)...)
 		scratch.Skills(filepath.Join(dir, sharedSkillDir), s.name)
 		scratch.Skills(filepath.Join(dir, ".codex", "skills"), s.name)
 	}
 
 	file := filepath.Join(userDir, "config.toml")
 	config, _ := readSettings(file, toml.Unmarshal) // checkCodex reports a file that cannot be read.
-	copied := pick(config, "project_doc_max_bytes", "project_root_markers", "tool_output_token_limit", "skills.bundled", "skills.include_instructions")
+	copied := pick(config, "project_root_markers", "tool_output_token_limit", "skills.bundled", "skills.include_instructions")
+	maps.Copy(copied, codexDocSettings(configFiles))
 	if copied["tool_output_token_limit"] == nil {
 		copied["tool_output_token_limit"] = 10_000 // As for the models that Codex knows. Ours would get a quarter of that.
 	}

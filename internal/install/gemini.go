@@ -10,7 +10,7 @@ import (
 )
 
 var gemini = profile{
-	adjustProject: geminiProject, user: geminiUser, check: checkGemini,
+	adjustProject: geminiProject, user: geminiUser, check: checkGemini, namesakeDepth: 1,
 	program: "gemini", variable: "GUARDSMITH_GEMINI", prepare: prepareGemini,
 	load: func(name string) probe.Call { return probe.Call{Tool: "activate_skill", Argument: "name", Value: name} },
 	read: func(file string) probe.Call { return probe.Call{Tool: "read_file", Argument: "file_path", Value: file} },
@@ -38,6 +38,7 @@ func (l *layout) useGeminiFiles(dir string, settingsFiles []string) {
 			l.instructionFiles = append(l.instructionFiles, file)
 		}
 	}
+	l.alsoRead = pathsOf([]string{dir}, names...)
 }
 
 func geminiUser(l *layout) error {
@@ -53,11 +54,22 @@ func geminiProject(l *layout) {
 }
 
 func checkGemini(s *site) (found findings) {
+	const fix = "Remove that setting"
+	switchedOffIn := ""
 	for _, file := range geminiSettings(s.layout) {
-		all := found.settings(file, json5.Unmarshal)
-		if at[any](all, "skills", "enabled") == false || slices.Contains(stringsAt(all, "skills", "disabled"), s.name) {
-			found.add(file, "Remove that setting", "skills.enabled or skills.disabled switches %s off, so Gemini CLI does not list it", s.name)
+		all := found.requiredSettings(file, json5.Unmarshal)
+		if slices.Contains(stringsAt(all, "skills", "disabled"), s.name) {
+			found.block(file, fix, "skills.disabled switches %s off, so Gemini CLI does not list it", s.name)
 		}
+		switch at[any](all, "skills", "enabled") {
+		case false:
+			switchedOffIn = file
+		case true:
+			switchedOffIn = ""
+		}
+	}
+	if switchedOffIn != "" {
+		found.block(switchedOffIn, fix, "skills.enabled is false, so Gemini CLI lists no skill")
 	}
 	return found
 }

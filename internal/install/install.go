@@ -1,6 +1,6 @@
 // Package install puts a guard and its invocation instruction where a user's own
 // agent reads them, verifies that they reach the model, and takes them out again.
-// It plans before it writes, and never changes a byte of the user's own text.
+// An install works or changes nothing, and never changes a byte of the user's own text.
 package install
 
 import (
@@ -14,7 +14,8 @@ import (
 )
 
 // Install plans to install or upgrade a guard. The plan is empty if the guard, the
-// instruction and the permission to read the guard are in place already.
+// instruction and the permission to read the guard are in place already. It refuses
+// an install that the agent would not use, or that would hide a file of the user's.
 func Install(target Target, guard skills.Bundle, instruction string, source Source) (*Plan, error) {
 	for _, problem := range skills.Check(guard) {
 		if !problem.Warning {
@@ -33,18 +34,22 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 		return nil, err
 	}
 	content := InstructionBlock(guard.Name, strings.ReplaceAll(instruction, "\r\n", "\n"))
-	after := *s
-	after.files, after.filesHash, after.text = guard, filesHash(guard), withBlock(s.text, s.block, content)
+	read, after := s.candidates[0], *s
+	after.files, after.filesHash = guard, filesHash(guard)
+	after.file, after.text = read.file, withBlock(read.text, read.block, content)
+	after.hiding = "" // moveInstruction sees to that.
 	if after.block, err = findBlock(after.text, guard.Name); err != nil {
+		return nil, err
+	}
+	problems := append(after.problems(), l.hiddenFromOthers(after.file)...)
+	if err := problems.refusal(guard.Name); err != nil {
 		return nil, err
 	}
 
 	plan := newPlan(s)
-	plan.Warnings = append(plan.Warnings, after.warnings()...)
+	plan.InstructionFile, plan.Warnings, plan.after = after.file, problems.asWarnings(), &after
 	old, recorded := s.record.Guards[guard.Name]
-	entry := installed{Files: after.filesHash, Instruction: textHash(content), Agents: map[string]string{}, Granted: old.Granted, Source: source}
-	maps.Copy(entry.Agents, old.Agents)
-	entry.Agents[l.agent.Name] = entry.Instruction
+	entry := after.entry(old, source)
 
 	filesChange := !s.ownsFolder() || s.filesHash != entry.Files
 	if filesChange {
@@ -57,16 +62,19 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	}
 	// The record comes before the files, so that an install that was cut short
 	// is never taken for a skill of the user's own.
-	plan.do(func() error {
+	plan.do(func(j *journal) error {
 		s.record.Guards[guard.Name] = entry
-		return s.record.save(l)
+		return s.record.save(j, l)
 	})
 	if filesChange {
-		plan.do(func() error { return guard.WriteTo(plan.SkillDir) })
+		plan.do(func(j *journal) error { return j.writeSkill(plan.SkillDir, guard) })
 		plan.show(plan.SkillDir, s.files, guard)
 	}
-	if after.text != s.text {
-		plan.rewriteInstructions(after.text)
+	if after.text != read.text {
+		plan.rewriteInstructions(read, after.text)
+	}
+	if err := plan.moveInstruction(target); err != nil {
+		return nil, err
 	}
 	switch rules := after.missingRules(); {
 	case len(guard.Files) == 1 && old.Granted:
@@ -78,16 +86,48 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 		plan.changeRules(Permission{File: l.permissionFiles[0], Rules: rules})
 		entry.Granted = true
 	default:
-		plan.Warnings = append(plan.Warnings, after.permissionWarning()...)
+		return nil, after.permissionProblem().refusal(guard.Name)
 	}
+	after.pending = plan
 
 	recordChanges := recorded && (s.filesEdited() || s.instructionEdited() || !s.isInstalled())
-	if !filesChange && after.text == s.text && len(plan.Permissions) == 0 && !recordChanges {
+	if !filesChange && len(plan.texts) == 0 && len(plan.Permissions) == 0 && !recordChanges {
 		plan.steps = nil
 		return plan, nil
 	}
 	plan.Notes = append(plan.Notes, l.notes...)
 	s.record.willCreate(l, filepath.Dir(plan.SkillDir))
-	s.record.willCreate(l, s.file)
-	return plan, nil
+	s.record.willCreate(l, after.file)
+	return plan, plan.checkWritable()
+}
+
+// entry returns the record of a site that an install is about to write, given the guard's earlier one.
+func (s *site) entry(old installed, source Source) installed {
+	entry := installed{
+		Files: s.filesHash, Instruction: textHash(s.block.in(s.text)), Granted: old.Granted, Source: source,
+		Agents: map[string]string{}, InstructionFiles: map[string]string{},
+	}
+	maps.Copy(entry.Agents, old.Agents)
+	maps.Copy(entry.InstructionFiles, old.InstructionFiles)
+	entry.Agents[s.agent.Name] = entry.Instruction
+	if name, err := filepath.Rel(s.project, s.file); err == nil && s.project != "" {
+		entry.InstructionFiles[s.agent.Name] = name
+	}
+	return entry
+}
+
+// moveInstruction takes an earlier instruction out of the files that the agent does not read, or should not.
+func (p *Plan) moveInstruction(target Target) error {
+	s := p.site
+	for _, f := range s.candidates[1:] {
+		// In any other file, an instruction may be another agent's.
+		if f.file == s.hiding || f.file == s.file && s.isInstalled() {
+			p.removeInstruction(target, f)
+		}
+	}
+	if text, changes := p.texts[s.hiding]; s.hiding != "" && (!changes || text != "") {
+		return fault.Inputf("an install made this file, and it stops %s from reading %s", s.agent.Title, s.hidden).
+			At(s.hiding, 0).WithFix("Uninstall every guard that it names, and install them again")
+	}
+	return nil
 }

@@ -64,6 +64,18 @@ func installs(t *testing.T, target Target, guard skills.Bundle, instruction stri
 	return plan
 }
 
+// refuses returns why a guard is not installed, and checks that nothing under root changed.
+func refuses(t *testing.T, target Target, guard skills.Bundle, root string) string {
+	t.Helper()
+	before := snapshot(t, root)
+	_, err := Install(target, guard, instruction, Source{})
+	require.Error(t, err)
+	require.Equal(t, fault.Input, fault.ClassOf(err))
+	require.NotEmpty(t, fault.FixOf(err))
+	require.Equal(t, before, snapshot(t, root))
+	return err.Error()
+}
+
 func uninstalls(t *testing.T, target Target, name string) *Plan {
 	t.Helper()
 	plan, err := Uninstall(target, name)

@@ -15,7 +15,7 @@ import (
 )
 
 var openClaw = profile{
-	user: openClawUser, check: checkOpenClaw,
+	user: openClawUser, check: checkOpenClaw, namesakeDepth: 1,
 	program: "openclaw", variable: "GUARDSMITH_OPENCLAW", prepare: prepareOpenClaw,
 	read: func(file string) probe.Call { return probe.Call{Tool: "read", Argument: "path", Value: file} },
 }
@@ -86,16 +86,16 @@ func checkOpenClaw(s *site) (found findings) {
 	config := found.settings(file, json5.Unmarshal)
 	agent := openClawAgent(s.layout, config)
 	if at[any](config, "skills", "entries", s.name, "enabled") == false {
-		found.add(file, "Remove that setting", "skills.entries.%s.enabled is false, so OpenClaw does not list the guard", s.name)
+		found.block(file, "Remove that setting", "skills.entries.%s.enabled is false, so OpenClaw does not list the guard", s.name)
 	}
 	if agent["skills"] != nil && !slices.Contains(stringsAt(agent, "skills"), s.name) {
-		found.add(file, "Add it to that list", "the agent's list of skills lacks %s, so OpenClaw does not list the guard", s.name)
+		found.block(file, "Add it to that list", "the agent's list of skills lacks %s, so OpenClaw does not list the guard", s.name)
 	}
 	if at[string](agent, "contextInjection") == "never" {
-		found.add(file, "Remove that setting", "contextInjection is never, so OpenClaw leaves out %s", s.file)
+		found.block(file, "Remove that setting", "contextInjection is never, so OpenClaw leaves out %s", s.file)
 	}
 	if slices.ContainsFunc(stringsAt(agent, "tools", "deny"), func(tool string) bool { return tool == "read" || tool == "group:fs" || tool == "*" }) {
-		found.add(file, "Allow the read tool", "tools.deny takes away the tool with which OpenClaw loads skills")
+		found.block(file, "Allow the read tool", "tools.deny takes away the tool with which OpenClaw loads skills")
 	}
 	if limit := cmp.Or(int(at[float64](agent, "bootstrapMaxChars")), openClawCap); utf8.RuneCountInString(s.text) > limit {
 		found.add(s.file, "Shorten the file, or raise agents.defaults.bootstrapMaxChars", "over %d characters, so OpenClaw may cut the instruction", limit)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 
 var openCode = profile{
 	adjustProject: openCodeProject, user: openCodeUser, check: checkOpenCode,
+	precedence: openCodePrecedence, namesakeDepth: 3,
 	program: "opencode", variable: "GUARDSMITH_OPENCODE", prepare: prepareOpenCode,
 	load: func(name string) probe.Call { return probe.Call{Tool: "skill", Argument: "name", Value: name} },
 	read: func(file string) probe.Call { return probe.Call{Tool: "read", Argument: "filePath", Value: file} },
@@ -20,27 +22,68 @@ func openCodeDir(l layout) string {
 	return filepath.Join(l.dirFrom("XDG_CONFIG_HOME", "~/.config"), "opencode")
 }
 
-// useOpenCodeFiles chooses the file for the instruction. OpenCode reads Claude Code's
-// file only while it has no AGENTS.md, so creating one would hide the user's own text.
-func (l *layout) useOpenCodeFiles(own, claudeCodes string) {
-	l.instructionFiles = []string{own, claudeCodes}
-	if !exists(own) && exists(claudeCodes) {
-		l.instructionFiles = []string{claudeCodes, own}
-		l.notes = []string{"the instruction is in " + claudeCodes + ", because a new AGENTS.md would stop OpenCode from reading that file"}
+// openCodeNames are a project's instruction files. OpenCode reads all the files of the first
+// name that it finds, in the project or above it.
+var openCodeNames = []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}
+
+// openCodeDirs returns the project, and the folders above it that OpenCode reads.
+func openCodeDirs(l layout) []string {
+	if repositoryOf(l.project) == "" {
+		return upward(l.project)
+	}
+	return withinRepository(l.project)
+}
+
+func openCodeFiles(l layout) (files []string) {
+	for _, name := range openCodeNames {
+		files = append(files, pathsOf(openCodeDirs(l), name)...)
+	}
+	return files
+}
+
+func openCodePrecedence(l layout) []string {
+	if l.home == "" || !exists(openCodeDir(l)) && len(openCodeSettings(l)) == 0 {
+		return nil
+	}
+	return openCodeFiles(l)
+}
+
+// keepOpenCodeReading puts the instruction into file, if a new AGENTS.md would hide read.
+func (l *layout) keepOpenCodeReading(read, file string) {
+	if read != "" && file != l.instructionFiles[0] {
+		l.preferFile(file)
+		l.notes = []string{"the instruction is in " + file + ", because a new AGENTS.md would stop OpenCode from reading " + read}
 	}
 }
 
+// openCodeSkillDirs are read in a project's folders and in HOME.
+var openCodeSkillDirs = []string{sharedSkillDir, ".claude/skills", ".opencode/skills", ".opencode/skill"}
+
+func openCodeUserSkillDirs(l layout) []string {
+	return append(pathsOf([]string{l.home}, openCodeSkillDirs...), pathsOf([]string{openCodeDir(l)}, "skills", "skill")...)
+}
+
 func openCodeUser(l *layout) error {
-	l.base = filepath.Join(l.home, filepath.Dir(sharedSkillDir))
-	l.useOpenCodeFiles(filepath.Join(openCodeDir(*l), "AGENTS.md"), filepath.Join(l.home, ".claude", "CLAUDE.md"))
+	l.base, l.peerSkillDirs = filepath.Join(l.home, filepath.Dir(sharedSkillDir)), openCodeUserSkillDirs(*l)
+	l.instructionFiles = []string{filepath.Join(openCodeDir(*l), "AGENTS.md"), filepath.Join(l.home, ".claude", "CLAUDE.md")}
+	read := l.firstOf(l.instructionFiles...)
+	l.keepOpenCodeReading(read, read)
 	return nil
 }
 
 func openCodeProject(l *layout) {
-	l.useOpenCodeFiles(l.instructionFiles[0], filepath.Join(l.project, "CLAUDE.md"))
+	l.peerSkillDirs = append(openCodeUserSkillDirs(*l), pathsOf(openCodeDirs(*l), openCodeSkillDirs...)...)
+	l.instructionFiles = pathsOf([]string{l.project}, openCodeNames...)
+	read := l.firstOf(openCodeFiles(*l)...)
+	file := filepath.Join(l.project, filepath.Base(read))
+	if file == l.hiding {
+		l.hiding = "" // Files of one name do not hide each other.
+	}
+	l.keepOpenCodeReading(read, file)
 	l.startDirs = append(l.startDirs, l.subfolder())
 }
 
+// openCodeSettings returns the settings files, the strongest first.
 func openCodeSettings(l layout) (files []string) {
 	for _, dir := range append(upward(l.startDirs[0]), openCodeDir(l)) {
 		for _, name := range []string{"opencode.json", "opencode.jsonc"} {
@@ -64,9 +107,12 @@ func checkOpenCode(s *site) (found findings) {
 	for _, file := range openCodeSettings(s.layout) {
 		all := found.settings(file, json5.Unmarshal)
 		permission := at[any](all, "permission", "skill")
-		rules := at[settings](permission)
-		if at[any](all, "tools", "skill") == false || permission == "deny" || rules[s.name] == "deny" || rules[s.name] == nil && rules["*"] == "deny" {
-			found.add(file, "Allow "+s.name+" under permission.skill", "these settings deny the guard, so OpenCode does not list it")
+		verdict := cmp.Or(at[string](permission), at[string](permission, s.name), at[string](permission, "*"))
+		if at[any](all, "tools", "skill") == false || verdict == "deny" {
+			found.block(file, "Allow "+s.name+" under permission.skill", "these settings deny the guard, so OpenCode does not list it")
+		}
+		if verdict != "" {
+			break
 		}
 	}
 	return found
@@ -75,12 +121,9 @@ func checkOpenCode(s *site) (found findings) {
 func prepareOpenCode(s *site, scratch *probe.Copy, url string) (args, env []string) {
 	userDir := openCodeDir(s.layout)
 	scratch.Files(filepath.Join(userDir, "AGENTS.md"), filepath.Join(s.home, ".claude", "CLAUDE.md"))
-	scratch.Skills(filepath.Join(userDir, "skills"), s.name)
-	for _, dir := range append(upward(s.startDirs[0]), s.home) {
-		scratch.Files(filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, "CLAUDE.md"))
-		for _, skillDir := range []string{sharedSkillDir, ".claude/skills", ".opencode/skills"} {
-			scratch.Skills(filepath.Join(dir, skillDir), s.name)
-		}
+	scratch.Files(pathsOf(upward(s.startDirs[0]), openCodeNames...)...)
+	for _, dir := range append(openCodeUserSkillDirs(s.layout), pathsOf(upward(s.startDirs[0]), openCodeSkillDirs...)...) {
+		scratch.Skills(dir, s.name)
 	}
 	for _, file := range openCodeSettings(s.layout) {
 		all, _ := readSettings(file, json5.Unmarshal) // checkOpenCode reports a file that cannot be read.

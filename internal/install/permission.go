@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -91,10 +90,10 @@ func (s *site) checkGrant(rules []string) error {
 	return unix.Access(file, unix.W_OK)
 }
 
-// permissionWarning says which rules the agent's settings lack, if any.
-func (s *site) permissionWarning() (found findings) {
+// permissionProblem says which rules the agent's settings lack, if any.
+func (s *site) permissionProblem() (found findings) {
 	rules := s.missingRules()
-	if len(rules) == 0 {
+	if len(rules) == 0 || s.pending != nil {
 		return nil
 	}
 	message, fix := s.agent.Title+" has no permission to read the guard's other files", "Run `guardsmith skill install` again"
@@ -102,8 +101,23 @@ func (s *site) permissionWarning() (found findings) {
 		message += fmt.Sprintf(", and this file cannot take the rule: %v", textfile.Locate(err, "").Err)
 		fix = "Mend the file and run `guardsmith skill install` again"
 	}
-	found.add(s.permissionFiles[0], fix+", or add "+strings.Join(rules, " and ")+" to permissions.allow", "%s", message)
+	found.block(s.permissionFiles[0], fix+", or add "+strings.Join(rules, " and ")+" to permissions.allow", "%s", message)
 	return found
+}
+
+// pendingRules returns the rules that an install is about to add to a settings file.
+func (s *site) pendingRules(file string) (rules []any) {
+	if s.pending == nil {
+		return nil
+	}
+	for _, change := range s.pending.Permissions {
+		for _, rule := range change.Rules {
+			if change.File == file && !change.Removed {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
 }
 
 // revoke plans to remove the guard's rules, unless the user wrote them.
@@ -112,7 +126,13 @@ func (p *Plan) revoke() {
 		return
 	}
 	for _, file := range p.site.permissionFiles {
-		if rules, _ := p.site.rulesIn(file); len(rules) > 0 {
+		rules, _ := p.site.rulesIn(file)
+		if _, err := readSettings(file, json.Unmarshal); err != nil {
+			// The step fails, where passing over a damaged file would leave the rule in it.
+			text, _ := readUserText(file)
+			rules = slices.DeleteFunc(p.site.readRules(), func(rule string) bool { return !strings.Contains(text, rule) })
+		}
+		if len(rules) > 0 {
 			p.changeRules(Permission{File: file, Rules: rules, Removed: true})
 		}
 	}
@@ -129,16 +149,16 @@ func (p *Plan) changeRules(change Permission) {
 	for _, rule := range change.Rules {
 		fmt.Fprintf(&p.diff, "%s%s\n", sign, rule)
 	}
-	p.do(func() error {
+	p.do(func(j *journal) error {
 		// The agent writes this file too, so the edit is made on its latest text.
 		before, after, err := p.site.editRules(change.File, add, remove)
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", change.File, err)
 		case strings.TrimSpace(after) == "{}" && p.site.record.created(p.site.layout, change.File):
-			return os.Remove(change.File)
+			return j.remove(change.File)
 		}
-		return rewrite(change.File, before, after)
+		return j.rewrite(change.File, before, after)
 	})
 }
 

@@ -2,9 +2,13 @@ package install
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"guardsmith/internal/fault"
 	"guardsmith/skills"
@@ -20,15 +24,17 @@ type Plan struct {
 	Backups []string `json:"backups"`
 	// Permissions are the changes to the agent's settings.
 	Permissions []Permission `json:"permissions"`
-	// Warnings say what may keep an installed guard from the model.
+	// Warnings say what may keep some of an installed guard from the model.
 	Warnings []skills.Problem `json:"warnings"`
 	// Notes are what the user should know, one line each.
 	Notes []string `json:"notes"`
 
-	steps []func() error
+	steps []func(*journal) error
 	diff  strings.Builder
-	// site is what the plan was made from.
-	site *site
+	// texts holds the new text of each instruction file that changes.
+	texts map[string]string
+	// site is what the plan was made from, and after what an install will leave.
+	site, after *site
 }
 
 // Empty reports whether there is nothing to do.
@@ -38,7 +44,7 @@ func (p *Plan) Empty() bool { return len(p.steps) == 0 }
 func (p *Plan) Diff() string { return p.diff.String() }
 
 // Apply carries out the plan, unless the files have changed since it was made.
-// Whatever is replaced is moved aside first, so a failure halfway loses nothing.
+// If a step fails, those before it are taken back.
 func (p *Plan) Apply() error {
 	if p.Empty() {
 		return nil
@@ -47,12 +53,40 @@ func (p *Plan) Apply() error {
 	if err != nil {
 		return err
 	}
-	if now.text != p.site.text || now.filesHash != p.site.filesHash {
+	sameText := func(a, b instructionFile) bool { return a.text == b.text }
+	if !slices.EqualFunc(now.candidates, p.site.candidates, sameText) ||
+		now.filesHash != p.site.filesHash || now.record.asRead != p.site.record.asRead {
 		return fault.Inputf("the guard or %s changed meanwhile", p.InstructionFile).WithFix("Run the command again")
 	}
+	var j journal
 	for _, step := range p.steps {
-		if err := step(); err != nil {
-			return fault.Inputf("%w", err).WithFix("Make that place writable and run the command again")
+		err := step(&j)
+		if err == nil {
+			continue
+		}
+		if undoErr := j.rollBack(); undoErr != nil {
+			return fault.Inputf("%w; and not all changes could be taken back: %w", err, undoErr).
+				WithFix("Mend the cause, and run the command again")
+		}
+		return fault.Inputf("nothing was changed: %w", err).WithFix("Mend that file or folder, and run the command again")
+	}
+	if err := j.commit(); err != nil {
+		p.note("what was replaced could not all be deleted: %v", err)
+	}
+	return nil
+}
+
+// checkWritable lets a dry run foresee the usual failure of Apply.
+func (p *Plan) checkWritable() error {
+	if p.Empty() {
+		return nil
+	}
+	for _, path := range append(slices.Sorted(maps.Keys(p.texts)), p.site.state()) {
+		places := upward(path)
+		nearest := places[slices.IndexFunc(places, exists)]
+		if err := unix.Access(nearest, unix.W_OK); err != nil {
+			return fault.Inputf("cannot be written, so nothing was changed: %w", err).At(nearest, 0).
+				WithFix("Make it writable, and run the command again")
 		}
 	}
 	return nil
@@ -60,30 +94,26 @@ func (p *Plan) Apply() error {
 
 func newPlan(s *site) *Plan {
 	return &Plan{
-		Guard: s.name, SkillDir: s.skillDir(s.name), InstructionFile: s.file, site: s,
+		Guard: s.name, SkillDir: s.skillDir(s.name), InstructionFile: s.file, site: s, texts: map[string]string{},
 		Backups: []string{}, Permissions: []Permission{}, Warnings: []skills.Problem{}, Notes: []string{},
 	}
 }
 
-func (p *Plan) do(step func() error) { p.steps = append(p.steps, step) }
+func (p *Plan) do(step func(*journal) error) { p.steps = append(p.steps, step) }
 
 func (p *Plan) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
 func (p *Plan) move(from, to string) {
-	p.do(func() error {
-		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-			return err
-		}
-		return os.Rename(from, to)
-	})
+	p.do(func(j *journal) error { return j.move(from, to) })
 }
 
 // backup returns an unused path at which to keep something that the user edited.
 func (p *Plan) backup(what, suffix string) string {
 	for n := 1; ; n++ {
-		if place := p.site.state("backups", fmt.Sprintf("%s.%d%s", p.Guard, n, suffix)); !exists(place) {
+		place := p.site.state("backups", fmt.Sprintf("%s.%d%s", p.Guard, n, suffix))
+		if !exists(place) && !slices.Contains(p.Backups, place) {
 			p.Backups = append(p.Backups, place)
 			p.note("%s was edited, and is kept as %s", what, place)
 			return place
@@ -99,48 +129,39 @@ func (p *Plan) clearSkillDir() {
 		p.note("the skill that was in %s is kept as %s, and uninstalling brings it back", p.SkillDir, s.original())
 		p.move(p.SkillDir, s.original())
 	case s.filesHash == s.record.Guards[s.name].Files:
-		p.do(func() error { return os.RemoveAll(p.SkillDir) })
+		p.do(func(j *journal) error { return j.remove(p.SkillDir) })
 	default:
 		p.move(p.SkillDir, p.backup("the installed guard", ""))
 	}
 }
 
-// rewriteInstructions changes the instruction file to text.
-func (p *Plan) rewriteInstructions(text string) {
-	s := p.site
-	if s.block != nil && !s.wroteInstruction() {
+// rewriteInstructions changes an instruction file to text. One that an install made goes once it is empty.
+func (p *Plan) rewriteInstructions(f instructionFile, text string) {
+	if f.block != nil && !p.site.wrote(f) {
 		backup := p.backup("the instruction", ".md")
-		p.do(func() error { return writeNew(backup, []byte(s.block.in(s.text))) })
+		p.do(func(j *journal) error { return j.writeFile(backup, []byte(f.block.in(f.text))) })
 	}
-	if target, err := os.Readlink(s.file); err == nil {
-		p.note("%s is a link, so the change is made in %s", s.file, target)
+	if target, err := os.Readlink(f.file); err == nil {
+		p.note("%s is a link, so the change is made in %s", f.file, target)
 	}
-	p.do(func() error { return rewrite(s.file, s.text, text) })
-	p.show(filepath.Dir(s.file), asBundle(s.file, s.text), asBundle(s.file, text))
+	if text == "" && p.site.record.created(p.site.layout, f.file) {
+		p.do(func(j *journal) error { return j.remove(f.file) })
+	} else {
+		p.do(func(j *journal) error { return j.rewrite(f.file, f.text, text) })
+	}
+	p.texts[f.file] = text
+	p.show(filepath.Dir(f.file), asBundle(f.file, f.text), asBundle(f.file, text))
 }
 
-// rewrite works in place and from the first changed byte on. That keeps the
-// file's links, owner and mode, and a failure cannot harm the text before it.
-func rewrite(name, before, after string) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
+// removeInstruction takes the instruction out of a file, unless another agent needs it there.
+func (p *Plan) removeInstruction(target Target, f instructionFile) {
+	switch {
+	case f.block == nil:
+	case p.site.sharesFile(target, f.file):
+		p.note("the instruction stays in %s, because another agent reads that file and has the guard", f.file)
+	default:
+		p.rewriteInstructions(f, withoutBlock(f.text, f.block))
 	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o644)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	same := 0
-	for same < min(len(before), len(after)) && before[same] == after[same] {
-		same++
-	}
-	if _, err := file.WriteAt([]byte(after[same:]), int64(same)); err != nil {
-		return err
-	}
-	if err := file.Truncate(int64(len(after))); err != nil {
-		return err
-	}
-	return file.Sync()
 }
 
 func asBundle(file, text string) skills.Bundle {

@@ -27,6 +27,9 @@ type record struct {
 	// Created lists the files, folders and settings (FILE#KEY) that were not there before,
 	// relative to the layout's base. Uninstalling removes those that it leaves empty.
 	Created []string `json:"created"`
+
+	// asRead is the file's text, by which a plan notices another install.
+	asRead string
 }
 
 // installed holds the hashes by which a user's edit is recognised.
@@ -36,6 +39,8 @@ type installed struct {
 	// Agents holds the hash of each agent's instruction, since several agents can read
 	// one folder. The first release knew no such agents, and wrote none.
 	Agents map[string]string `json:"agents,omitempty"`
+	// InstructionFiles says where in a project each agent's instruction is. Earlier releases wrote none.
+	InstructionFiles map[string]string `json:"instruction_files,omitempty"`
 	// Granted says that an install added the permission to read the guard.
 	Granted bool   `json:"granted,omitempty"`
 	Source  Source `json:"source,omitzero"`
@@ -61,33 +66,19 @@ func readRecord(l layout) (record, error) {
 	case r.Format > recordFormat:
 		return r, fault.Inputf("written in format %d by a newer Guardsmith", r.Format).At(file, 0).WithFix("Upgrade Guardsmith")
 	}
+	r.asRead = string(data)
 	if r.Guards == nil {
 		r.Guards = map[string]installed{}
 	}
 	return r, nil
 }
 
-func (r record) save(l layout) error {
+func (r record) save(j *journal, l layout) error {
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	pending := l.state(recordFile + ".new")
-	if err := writeNew(pending, append(data, '\n')); err != nil {
-		return err
-	}
-	return os.Rename(pending, l.state(recordFile))
-}
-
-// writeNew replaces what is at file, and does not follow it if it is a link.
-func writeNew(file string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.WriteFile(file, data, 0o644)
+	return j.writeFile(l.state(recordFile), append(data, '\n'))
 }
 
 // willCreate notes those of a path and its parents that do not exist yet.

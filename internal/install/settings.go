@@ -29,6 +29,9 @@ func readSettings(file string, unmarshal func([]byte, any) error) (settings, err
 	if err := unmarshal([]byte(text), &all); err != nil {
 		return all, fault.Inputf("these settings cannot be read: %w", err).At(file, 0).WithFix("Mend the file")
 	}
+	if all == nil { // The file holds null.
+		all = settings{}
+	}
 	return all, nil
 }
 

@@ -22,11 +22,20 @@ type site struct {
 	// files are those in the guard's folder. filesHash is "" if there is no folder.
 	files     skills.Bundle
 	filesHash string
-	// file is the instruction file, text its bytes, and block the instruction in it, if any.
-	file, text string
-	block      *block
+	// candidates are the files that may hold the instruction, the one that the agent reads first.
+	// instructionFile is the first of them that does hold it, or else the first.
+	candidates []instructionFile
+	instructionFile
+	// pending is set if this site is what a plan would leave, and is not on disk yet.
+	pending *Plan
 	// ignored holds what the agent said of the settings files that it refuses.
 	ignored findings
+}
+
+// instructionFile is a file with its bytes, and a guard's instruction in them, if any.
+type instructionFile struct {
+	file, text string
+	block      *block
 }
 
 // ownsFolder reports whether an install wrote the guard's folder, for any agent. The
@@ -54,13 +63,13 @@ func (s *site) filesEdited() bool {
 
 func (s *site) instructionEdited() bool {
 	_, recorded := s.record.Guards[s.name]
-	return recorded && s.block != nil && !s.wroteInstruction()
+	return recorded && s.block != nil && !s.wrote(s.instructionFile)
 }
 
-// wroteInstruction reports whether the block is one that an install wrote, for any agent.
-func (s *site) wroteInstruction() bool {
+// wrote reports whether the block of a file is one that an install wrote, for any agent.
+func (s *site) wrote(f instructionFile) bool {
 	entry := s.record.Guards[s.name]
-	return slices.Contains(append(slices.Collect(maps.Values(entry.Agents)), entry.Instruction), textHash(s.block.in(s.text)))
+	return slices.Contains(append(slices.Collect(maps.Values(entry.Agents)), entry.Instruction), textHash(f.block.in(f.text)))
 }
 
 // installedSites returns each guard that is installed in a target, by name.
@@ -140,20 +149,41 @@ func inspect(l layout, guardName string) (s *site, err error) {
 	if dir := l.skillDir(guardName); exists(dir) {
 		s.files, s.filesHash = readSkill(dir)
 	}
-	for i, file := range l.instructionFiles {
-		text, err := readUserText(file)
-		if err != nil {
-			return nil, err
-		}
-		found, err := findBlock(text, guardName)
-		if err != nil {
-			return nil, textfile.Locate(err, file)
-		}
-		if i == 0 || found != nil && s.block == nil {
-			s.file, s.text, s.block = file, text, found
+	files := slices.Clone(l.instructionFiles)
+	// The settings that chose the file may have changed since. A cloned record may name no file outside its project.
+	if name := s.record.Guards[guardName].InstructionFiles[l.agent.Name]; filepath.IsLocal(name) && l.project != "" {
+		if file := filepath.Join(l.project, name); !slices.Contains(files, file) {
+			files = append(files, file)
 		}
 	}
+	for i, file := range files {
+		candidate := instructionFile{file: file}
+		if candidate.text, err = readUserText(file); err != nil {
+			return nil, err
+		}
+		if candidate.block, err = findBlock(candidate.text, guardName); err != nil {
+			return nil, textfile.Locate(err, file)
+		}
+		if slices.ContainsFunc(s.candidates, func(other instructionFile) bool { return sameFile(other.file, file) }) {
+			continue
+		}
+		s.candidates = append(s.candidates, candidate)
+		if i == 0 || candidate.block != nil && s.block == nil {
+			s.instructionFile = candidate
+		}
+	}
+	if slices.Contains(l.alsoRead, s.file) {
+		i := slices.Index(s.candidates, s.instructionFile)
+		s.candidates[0], s.candidates[i] = s.candidates[i], s.candidates[0]
+	}
 	return s, nil
+}
+
+// sameFile reports whether two paths lead to one file that exists.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // readSkill returns a folder's files and their hash. An unreadable folder gets a hash

@@ -103,7 +103,7 @@ func (s *site) status() Status {
 		Guard: s.name, Agent: s.agent.Name, Project: s.project, SkillDir: s.skillDir(s.name), InstructionFile: s.file, Source: entry.Source,
 		Files: state(s.filesHash == "", s.filesEdited()), Instruction: state(s.block == nil, s.instructionEdited()),
 		Edited:   s.filesEdited() || s.instructionEdited() || s.block == nil,
-		Warnings: append(append([]skills.Problem{}, s.warnings()...), s.permissionWarning()...),
+		Warnings: append(s.problems(), s.permissionProblem()...).asWarnings(),
 	}
 	if guard, err := skills.New(s.name, s.files.Files); err == nil {
 		status.Hash = guard.Hash()

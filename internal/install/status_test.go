@@ -78,7 +78,7 @@ func TestOnlyARuleThatIsNeededIsGrantedAndOnlyOursIsTakenBack(t *testing.T) {
 
 	for broken, cause := range map[string]string{"{ // mine\n}": "not valid JSON", "[]": "not a list", `{"permissions": {"allow": "Bash"}}`: "not a list", "\xff\xfe{\x00}\x00": "UTF-16"} {
 		write(t, home, map[string]string{file: broken})
-		require.Regexp(t, "no permission to read.*"+cause, problemsText(installs(t, target, guard, instruction).Warnings))
+		require.Regexp(t, "no permission to read.*"+cause, refuses(t, target, guard, home))
 		require.Equal(t, broken, snapshot(t, home)[file])
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
@@ -30,13 +31,19 @@ type layout struct {
 	home, project string
 	// base holds skills/ and, beside it, Guardsmith's record of what it installed.
 	base string
-	// instructionFiles may hold the instruction. A new one goes into the first.
+	// instructionFiles may hold the instruction. It belongs in the first, which the agent reads.
 	instructionFiles []string
+	// alsoRead are those of them that the agent reads anyway, so that an instruction may stay there.
+	alsoRead []string
+	// hiding, if set, is a file that an install made, and that keeps the agent from reading hidden.
+	hiding, hidden string
 	// permissionFiles may hold the rule that allows reading a guard. A new one goes into
 	// the first. An agent that needs no such rule has none.
 	permissionFiles []string
 	// overridingSkillDirs hold skills that beat one of the same name in base, the strongest first.
 	overridingSkillDirs []string
+	// peerSkillDirs hold skills that the agent may take for one of the same name in base.
+	peerSkillDirs []string
 	// startDirs are where verification starts the agent: the project, or for the user's
 	// scope the current folder, and then a subfolder if the agent should work from there.
 	startDirs []string
@@ -135,6 +142,22 @@ func repositoryOf(dir string) string {
 		}
 	}
 	return ""
+}
+
+// withinRepository is upward as far as the top of dir's Git repository, or dir alone outside one.
+func withinRepository(dir string) []string {
+	dirs := upward(dir)
+	return dirs[:1+max(0, slices.Index(dirs, repositoryOf(dir)))]
+}
+
+// pathsOf returns each of the names in each of the folders, folder by folder.
+func pathsOf(dirs []string, names ...string) (paths []string) {
+	for _, dir := range dirs {
+		for _, name := range names {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
 }
 
 // exists is true for a broken link too.

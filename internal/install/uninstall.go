@@ -2,8 +2,8 @@ package install
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"guardsmith/skills"
@@ -23,22 +23,14 @@ func Uninstall(target Target, guardName string) (*Plan, error) {
 		return plan, nil
 	}
 	plan := newPlan(s)
-	sharesFile, sharesFolder := s.sharedWithOtherAgents(target)
 	// The instruction goes first, so that it never points at a missing guard.
-	switch {
-	case s.block == nil:
-	case sharesFile:
-		plan.note("the instruction stays, because another agent reads the same file and still has the guard")
-	default:
-		text := withoutBlock(s.text, s.block)
-		if plan.rewriteInstructions(text); text == "" && s.record.created(s.layout, s.file) {
-			plan.do(func() error { return os.Remove(s.file) })
-		}
+	for _, f := range s.candidates {
+		plan.removeInstruction(target, f)
 	}
-	if sharesFolder {
+	if slices.ContainsFunc(s.otherAgents(target), func(other *site) bool { return other.base == s.base }) {
 		plan.note("the guard's folder stays, because another agent still has the guard")
 		plan.do(s.forgetAgent)
-		return plan, nil
+		return plan, plan.checkWritable()
 	}
 	plan.revoke()
 	plan.clearSkillDir()
@@ -50,52 +42,55 @@ func Uninstall(target Target, guardName string) (*Plan, error) {
 	}
 	plan.show(plan.SkillDir, s.files, original)
 	plan.do(s.forgetGuard)
-	return plan, nil
+	return plan, plan.checkWritable()
 }
 
-// sharedWithOtherAgents reports whether another agent in the same scope has the guard
-// and reads the same instruction file, or the same folder of skills.
-func (s *site) sharedWithOtherAgents(target Target) (file, folder bool) {
-	ours, _ := os.Stat(s.file)
+// otherAgents returns the guard's installs for the other agents in the same scope.
+func (s *site) otherAgents(target Target) (others []*site) {
 	_, recorded := s.record.Guards[s.name]
 	for _, target.Agent = range Agents() {
 		other, err := findInstalled(target, s.name)
 		if err != nil || other == nil || other.filesHash == "" || other.agent.Name == s.agent.Name {
 			continue
 		}
-		theirs, _ := os.Stat(other.file)
-		sameFile, sameFolder := os.SameFile(ours, theirs), other.base == s.base
-		// Without a record, agents that share both cannot be told apart.
-		if recorded || !sameFile || !sameFolder {
-			file, folder = file || sameFile, folder || sameFolder
+		// Without a record, agents that share the file and the folder cannot be told apart.
+		if recorded || !sameFile(s.file, other.file) || other.base != s.base {
+			others = append(others, other)
 		}
 	}
-	return file, folder
+	return others
+}
+
+// sharesFile reports whether another agent has the guard, and its instruction in this file.
+func (s *site) sharesFile(target Target, file string) bool {
+	return slices.ContainsFunc(s.otherAgents(target), func(other *site) bool { return sameFile(other.file, file) })
 }
 
 // forgetAgent takes one agent out of the guard's record.
-func (s *site) forgetAgent() error {
-	s.removeCreatedDirs(s.file)
-	if _, recorded := s.record.Guards[s.name]; !recorded {
+func (s *site) forgetAgent(j *journal) error {
+	j.tidying = append(j.tidying, func() { s.removeCreatedDirs(s.file) })
+	entry, recorded := s.record.Guards[s.name]
+	if !recorded {
 		return nil
 	}
-	delete(s.record.Guards[s.name].Agents, s.agent.Name)
-	return s.record.save(s.layout)
+	delete(entry.Agents, s.agent.Name)
+	delete(entry.InstructionFiles, s.agent.Name)
+	return s.record.save(j, s.layout)
 }
 
 // forgetGuard takes the guard out of the record. With the last guard go the record
 // and the folders that were made for it.
-func (s *site) forgetGuard() error {
-	if delete(s.record.Guards, s.name); len(s.record.Guards) > 0 {
-		return s.record.save(s.layout)
+func (s *site) forgetGuard(j *journal) error {
+	delete(s.record.Guards, s.name)
+	if len(s.record.Guards) > 0 {
+		return s.record.save(j, s.layout)
 	}
-	if err := os.RemoveAll(s.state(recordFile)); err != nil {
-		return err
-	}
-	// Removing a folder fails, as it should, while something else is in it.
-	_, _ = syscall.Rmdir(s.state("original")), syscall.Rmdir(s.state())
-	s.removeCreatedDirs(append([]string{s.skillDir(s.name), s.file, s.state()}, s.permissionFiles...)...)
-	return nil
+	j.tidying = append(j.tidying, func() {
+		// Removing a folder fails, as it should, while something else is in it.
+		_, _ = syscall.Rmdir(s.state("original")), syscall.Rmdir(s.state())
+		s.removeCreatedDirs(slices.Concat(s.instructionFiles, s.permissionFiles, []string{s.skillDir(s.name), s.state()})...)
+	})
+	return j.remove(s.state(recordFile))
 }
 
 // removeCreatedDirs removes the empty folders above each path that an install made.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +38,8 @@ type Verification struct {
 
 	// explained says that the agent ran and left something out, so that the warnings may be why.
 	explained bool
+	// reached says that the agent asked the model, so that a failure is not one of starting it.
+	reached bool
 }
 
 // Err returns nil for a verified guard, and otherwise the first failure with its likely causes.
@@ -55,6 +58,23 @@ func (v Verification) Err() error {
 	return fault.Inputf("%s is not verified: %s", v.Guard, message).WithFix("%s", strings.Join(fixes, ". "))
 }
 
+// Verify is like the function Verify for what an install would leave, and changes none of the
+// user's files. It returns an error if the agent shows that the install would not work.
+func (p *Plan) Verify(ctx context.Context, starting func(agent string)) (Verification, error) {
+	const skip = "If your agent differs from its copy, pass --no-verify"
+	v, err := p.after.verify(ctx, nil, starting)
+	switch {
+	case ctx.Err() != nil:
+		return v, ctx.Err()
+	case err != nil:
+		return v, fault.Inputf("nothing was changed, since %s could not be verified: %w", p.Guard, err).
+			WithFix("Mend the cause, or pass --no-verify")
+	case v.OK || !v.reached:
+		return v, nil
+	}
+	return v, fault.Inputf("nothing was changed, since %w", v.Err()).WithFix("%s. %s", fault.FixOf(v.Err()), skip)
+}
+
 // Verify checks the named guard, or with "" the only one. It starts the user's agent in
 // a copy of their folders, against a scripted model that loads the guard and reads
 // each of its files. If expected is not nil, the installed guard must be that one.
@@ -68,9 +88,13 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 		return Verification{}, fault.Inputf("found no installed %s there", cmp.Or(guardName, "guard")).
 			WithFix("See `guardsmith skill status`, or run `guardsmith skill install`")
 	}
+	return s.verify(ctx, s.changes(expected), starting)
+}
+
+// verify starts the agent, unless there are failures already.
+func (s *site) verify(ctx context.Context, failures findings, starting func(agent string)) (Verification, error) {
 	v := Verification{Guard: s.name, Agent: s.agent.Name, SkillDir: s.skillDir(s.name), Files: []string{}}
-	causes := append(s.warnings(), s.permissionWarning()...)
-	failures := s.changes(expected)
+	causes := append(s.problems(), s.permissionProblem()...)
 
 	profile := profiles[s.agent.Name]
 	program, err := agent.Find(s.getenv, profile.variable, profile.program)
@@ -103,8 +127,10 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 			if err != nil {
 				return v, err
 			}
-			if v.Files, failures = s.compare(seen, scratch, program, dir); len(failures) > 0 {
-				v.explained = seen.Opening != "" && len(causes) > 0
+			v.reached = seen.Opening != ""
+			v.Files, failures = s.compare(seen, scratch, program, dir)
+			if len(failures) > 0 {
+				v.explained = v.reached && len(causes) > 0
 				break
 			}
 		}
@@ -113,13 +139,18 @@ func Verify(ctx context.Context, target Target, guardName string, expected *skil
 		failures.add(filepath.Join(s.skillDir(s.name), skills.MainFile), "Take the command out",
 			"the guard loads only if its load-time command succeeds, and verification runs no command")
 	}
+	// The scripted model reads the right skill where a real one may not, and misses no file of the user's.
+	if len(failures) == 0 {
+		failures = s.hidingProblems()
+		causes = slices.DeleteFunc(causes, func(cause skills.Problem) bool { return slices.Contains(failures, cause) })
+	}
 	for i := range failures {
 		failures[i].Warning = false
 		if v.explained {
 			failures[i].Fix = "Mend what the warnings name"
 		}
 	}
-	v.OK, v.Problems = len(failures) == 0, append(append([]skills.Problem{}, causes...), failures...)
+	v.OK, v.Problems = len(failures) == 0, append(causes.asWarnings(), failures...)
 	return v, nil
 }
 
@@ -169,11 +200,27 @@ func (s *site) runAgent(ctx context.Context, scratch *probe.Copy, program, dir s
 	}
 	return probe.Run(ctx, calls, func(url string) (probe.Command, error) {
 		args, env := profile.prepare(s, scratch, url)
+		s.copyPending(scratch)
 		command := probe.Command{Args: append([]string{program}, args...), Dir: scratch.Dir(dir), Env: append([]string{
 			"HOME=" + scratch.Dir(cmp.Or(s.home, "/home")), "TMPDIR=" + scratch.Dir("/guardsmith-tmp"), "PATH=" + s.path(), "LANG=C.UTF-8",
 		}, env...)}
 		return command, scratch.Err()
 	})
+}
+
+// copyPending makes the changes of an install that is only planned, in the copy.
+func (s *site) copyPending(scratch *probe.Copy) {
+	if s.pending == nil {
+		return
+	}
+	scratch.Replace(s.skillDir(s.name), s.files)
+	for file, text := range s.pending.texts {
+		if text == "" {
+			scratch.Delete(file)
+		} else {
+			scratch.Write(file, []byte(text))
+		}
+	}
 }
 
 // compare returns the files that reached the model when the agent started in dir, and what did not.
@@ -192,7 +239,8 @@ func (s *site) compare(seen probe.Seen, scratch *probe.Copy, program, dir string
 	if !holdsLines(seen.Opening, strings.Join(instruction[1:len(instruction)-2], "")) {
 		failures.add(s.file, "Check the agent's settings for the instruction files that it reads", "the instruction did not reach the model %s", where)
 	}
-	if !lists(seen.Opening, s.files.Description()) {
+	listedByName := profiles[s.agent.Name].mayOmitDescriptions && listsName(seen.Opening, s.name)
+	if !listedByName && !lists(seen.Opening, s.files.Description()) {
 		failures.add(s.skillDir(s.name), "With many skills an agent shortens its list: remove some, or raise its limit (in Claude Code, SLASH_COMMAND_TOOL_CHAR_BUDGET)",
 			"the guard was not listed with its description %s", where)
 	}
@@ -236,6 +284,11 @@ func holdsLines(seen, file string) bool {
 func lists(request, description string) bool {
 	description = foldSpace(fmt.Sprintf("%.1000s", description))
 	return strings.Contains(foldSpace(request), description) || strings.Contains(foldSpace(html.UnescapeString(request)), description)
+}
+
+// listsName reports whether a request has an entry for a skill in Codex's list.
+func listsName(request, name string) bool {
+	return regexp.MustCompile(`(?m)^- ` + regexp.QuoteMeta(name) + `:? +\(file: `).MatchString(request)
 }
 
 func foldSpace(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -9,16 +9,47 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 
-// findings are the reasons why some of a guard may not reach the model.
+// findings are the reasons why some of a guard may not reach the model. One that is
+// no warning is certain to keep the guard from working.
 type findings []skills.Problem
 
 func (f *findings) add(file, fix, format string, args ...any) {
 	*f = append(*f, skills.Problem{File: file, Message: fmt.Sprintf(format, args...), Fix: fix, Warning: true})
+}
+
+func (f *findings) block(file, fix, format string, args ...any) {
+	f.add(file, fix, format, args...)
+	(*f)[len(*f)-1].Warning = false
+}
+
+// asWarnings is for a command that only reports. The list is never nil.
+func (f findings) asWarnings() []skills.Problem {
+	warnings := append([]skills.Problem{}, f...)
+	for i := range warnings {
+		warnings[i].Warning = true
+	}
+	return warnings
+}
+
+// refusal returns the error of an install that would not work, or nil.
+func (f findings) refusal(guardName string) error {
+	var causes, fixes []string
+	for _, problem := range f {
+		if !problem.Warning {
+			causes, fixes = append(causes, problem.String()), append(fixes, problem.Fix)
+		}
+	}
+	if len(causes) == 0 {
+		return nil
+	}
+	return fault.Inputf("%s would not work, so nothing was changed: %s", guardName, strings.Join(causes, ". ")).
+		WithFix("%s", strings.Join(slices.Compact(fixes), ". "))
 }
 
 // settings reads a settings file, and adds a finding if it cannot.
@@ -27,6 +58,16 @@ func (f *findings) settings(file string, unmarshal func([]byte, any) error) sett
 	if err != nil {
 		located := textfile.Locate(err, file)
 		f.add(file, located.Fix, "%v", located.Err)
+	}
+	return all
+}
+
+// requiredSettings is settings for a file that decides where the instruction belongs.
+func (f *findings) requiredSettings(file string, unmarshal func([]byte, any) error) settings {
+	var unreadable findings
+	all := unreadable.settings(file, unmarshal)
+	for _, problem := range unreadable {
+		f.block(file, problem.Fix, "%s", problem.Message)
 	}
 	return all
 }
@@ -55,6 +96,10 @@ var (
 // Warnings lists what in a guard's own files makes an agent leave it unlisted, cut it
 // short or pass over it. An agent of "" stands for all. The files are named within dir.
 func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
+	return guardProblems(guard, dir, agent).asWarnings()
+}
+
+func guardProblems(guard skills.Bundle, dir, agent string) findings {
 	main, _ := guard.File(skills.MainFile)
 	doc, err := textfile.FrontMatter(string(main.Data))
 	if err != nil {
@@ -70,34 +115,49 @@ func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
 			found[len(found)-1].Line = line
 		}
 	}
+	block := func(agents []string, file string, line int, fix, format string, args ...any) {
+		before := len(found)
+		warn(agents, file, line, fix, format, args...)
+		if len(found) > before {
+			found[before].Warning = false
+		}
+	}
 	claude, openClaw := []string{catalog.ClaudeCode}, []string{catalog.OpenClaw}
+	for _, key := range []string{"name", "description"} {
+		if field := doc.Fields.Get(key); field.Key != key {
+			block(nil, skills.MainFile, field.Line, "Write "+key, "agents do not find the guard's %s under %s", key, field.Key)
+		}
+	}
 	for _, problem := range skills.Check(guard) {
 		if problem.Warning && breachWithEffect.MatchString(problem.Message) {
 			warn(nil, problem.File, problem.Line, problem.Fix, "%s", problem.Message)
 		}
 	}
 	if slices.Contains(reservedByClaudeCode, guard.Name) {
-		warn(claude, skills.MainFile, doc.Fields.Get("name").Line, "Rename the guard", "Claude Code keeps the name %s for itself, and does not list the guard", guard.Name)
+		block(claude, skills.MainFile, doc.Fields.Get("name").Line, "Rename the guard", "Claude Code keeps the name %s for itself, and does not list the guard", guard.Name)
 	}
 	if nameThatIsNoText.MatchString(doc.Header) {
-		warn([]string{openCodeName}, skills.MainFile, doc.Fields.Get("name").Line, "Put it in quotes", "YAML does not read this name as text, so OpenCode does not list the guard")
+		block([]string{openCodeName}, skills.MainFile, doc.Fields.Get("name").Line, "Put it in quotes", "YAML does not read this name as text, so OpenCode does not list the guard")
 	}
 	if before, _, found := strings.Cut(doc.Header[len("---"):len(doc.Header)-len("---\n")], "---"); found {
-		warn(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens", "Claude Code ends the front matter at these three hyphens")
+		block(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens", "Claude Code ends the front matter at these three hyphens")
 	}
 	for _, field := range doc.Fields.Fields() {
 		value := strings.ToLower(strings.Trim(field.String(), "[]{} \n"))
 		warnOfField := func(agents []string, effect string) {
 			warn(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s", field.Key, effect)
 		}
+		blockField := func(agents []string, effect string) {
+			block(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s", field.Key, effect)
+		}
 		switch key := field.Key; {
 		case value == "":
 		case key == "disable-model-invocation" && slices.Contains([]string{"true", "yes", "on", "1"}, value):
-			warnOfField(slices.Concat(claude, openClaw), "Claude Code and OpenClaw never list the guard, so the model cannot load it")
+			blockField(slices.Concat(claude, openClaw), "Claude Code and OpenClaw never list the guard, so the model cannot load it")
 		case key == "paths" && value != "**":
-			warnOfField(claude, "Claude Code does not list the guard until it has worked on a matching file")
+			blockField(claude, "Claude Code does not list the guard until it has worked on a matching file")
 		case key == "context" && value == "fork":
-			warnOfField(claude, "Claude Code gives the guard to a subagent, and not to the model that does the task")
+			blockField(claude, "Claude Code gives the guard to a subagent, and not to the model that does the task")
 		case key == "allowed-tools" || key == "disallowed-tools" || key == "hooks":
 			warnOfField(claude, "Claude Code needs the user's approval to load the guard, and skips it when nobody can give that")
 		case key == "model" && value != "inherit":
@@ -116,14 +176,14 @@ func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
 			"Claude Code keeps only the first 5,000 tokens, about %d bytes, when it compacts its context", maxBodyAfterCompaction)
 	}
 	if len(main.Data) > maxListedBytes {
-		warn(openClaw, skills.MainFile, 0, "Move details into files that it links to", "over %d bytes, so OpenClaw does not list the guard", maxListedBytes)
+		block(openClaw, skills.MainFile, 0, "Move details into files that it links to", "over %d bytes, so OpenClaw does not list the guard", maxListedBytes)
 	}
 	for _, file := range guard.Files {
 		lines := bytes.Split(file.Data, []byte("\n"))
 		switch long := slices.IndexFunc(lines, func(line []byte) bool { return utf8.RuneCount(line) > maxReadLineLength }); {
 		case !isText(file):
 		case file.Path == "agents/openai.yaml" && codexExplicitOnly.Match(file.Data):
-			warn([]string{codexName}, file.Path, 0, "Remove that setting", "allow_implicit_invocation is false, so Codex does not list the guard")
+			block([]string{codexName}, file.Path, 0, "Remove that setting", "allow_implicit_invocation is false, so Codex does not list the guard")
 		case len(file.Data) > maxReadBytes || len(lines) > maxReadLines:
 			warn(nil, file.Path, 0, "Split it", "over %d bytes or %d lines, so an agent's read may stop before the end", maxReadBytes, maxReadLines)
 		case long >= 0 && file.Path != skills.MainFile:
@@ -133,29 +193,14 @@ func Warnings(guard skills.Bundle, dir, agent string) []skills.Problem {
 	return found
 }
 
-// warnings lists what in the guard, in the agent's settings or in other skills may keep
+// problems lists what in the guard, in the agent's settings or in other skills may keep
 // the guard from the model.
-func (s *site) warnings() findings {
+func (s *site) problems() findings {
 	var found findings
 	if check := profiles[s.agent.Name].check; check != nil {
 		found = check(s)
 	}
-	if dir := s.loadedDir(); dir != s.skillDir(s.name) {
-		if _, hash := readSkill(dir); hash != s.filesHash {
-			found.add(dir, "Remove that skill, or install this guard there too", "%s loads this other skill of the same name instead of the guard", s.agent.Title)
-		}
-	}
-	return append(found, Warnings(s.files, s.skillDir(s.name), s.agent.Name)...)
-}
-
-// loadedDir returns the folder from which the agent loads a skill of the guard's name.
-func (s *site) loadedDir() string {
-	for _, dir := range s.overridingSkillDirs {
-		if exists(filepath.Join(dir, s.name, skills.MainFile)) {
-			return filepath.Join(dir, s.name)
-		}
-	}
-	return s.skillDir(s.name)
+	return slices.Concat(found, s.hidingProblems(), guardProblems(s.files, s.skillDir(s.name), s.agent.Name))
 }
 
 func isText(file skills.File) bool {

@@ -43,15 +43,17 @@ func TestWarningsNameWhatInAGuardKeepsItFromAnAgent(t *testing.T) {
 	require.Empty(t, Warnings(withFields("paths: src/**"), "", config.AgentOpenClaw))
 }
 
-func TestInstallWarnsOfSettingsThatKeepAGuardFromTheModel(t *testing.T) {
+func TestAnInstallIsRefusedWhereItCannotWorkAndWarnsWhereItMayNot(t *testing.T) {
 	const claude, openClaw = ".claude/settings.json", ".openclaw/openclaw.json"
+	const namesake = "---\nname: warden\ndescription: Older.\n---\nOlder.\n"
+	onlyWarned := []string{"", "in permissions.ask", "may cut the instruction", "needs ripgrep"}
 	for _, c := range []struct{ agent, file, text, want string }{
 		{config.AgentClaudeCode, claude, `{"skillOverrides": {"warden": "name-only"}}`, "skillOverrides"},
 		{config.AgentClaudeCode, claude, `{"permissions": {"deny": ["Skill(warden)"]}}`, "Skill(warden) in permissions.deny"},
 		{config.AgentClaudeCode, claude, `{"permissions": {"ask": ["Read(~/.claude/**)"]}}`, "in permissions.ask"},
 		{config.AgentClaudeCode, claude, `{"permissions": {"blockReadsOutsideWorkingDirectories": true}}`, "blockReads"},
 		{config.AgentClaudeCode, claude, `{"env": {"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}}`, "DISABLE_CLAUDE_MDS"},
-		{config.AgentClaudeCode, claude, `{"model": }`, "cannot be read"},
+		{config.AgentClaudeCode, claude, `{"model": }`, "not valid JSON"},
 		{config.AgentClaudeCode, claude, `{"skillOverrides": {"b": "off"}, "permissions": {"deny": ["Read(~/.claude/*.json)", "Skill(b)"]}}`, ""},
 		{config.AgentOpenClaw, openClaw, `{skills: {entries: {warden: {enabled: false}}}}`, "enabled is false"},
 		{config.AgentOpenClaw, openClaw, `{agents: {entries: {main: {skills: []}}}}`, "list of skills lacks warden"},
@@ -65,13 +67,27 @@ func TestInstallWarnsOfSettingsThatKeepAGuardFromTheModel(t *testing.T) {
 		{openCodeName, ".profile", "", "needs ripgrep"},
 		{openCodeName, ".cache/opencode/bin/rg", "", ""},
 		{geminiName, ".gemini/settings.json", `{"skills": {"disabled": ["warden"]}}`, "switches warden off"},
+		{geminiName, ".gemini/settings.json", `{"skills": {"enabled": false}}`, "lists no skill"},
+		{geminiName, ".agents/skills/older/SKILL.md", namesake, "other skill of the same name"},
+		{codexName, ".codex/config.toml", "skills.include_instructions = false", "lists no skill"},
+		{codexName, ".codex/config.toml", "model = ", "cannot be read"},
+		{codexName, ".codex/skills/warden/SKILL.md", namesake, "other skill of the same name"},
+		{codexName, ".agents/skills/team/older/SKILL.md", namesake, "other skill of the same name"},
+		{codexName, ".agents/skills/warden/SKILL.md", namesake, ""},
+		{openCodeName, ".claude/skills/warden/SKILL.md", namesake, "other skill of the same name"},
+		{config.AgentOpenClaw, ".agents/skills/warden.bak/SKILL.md", namesake, "other skill of the same name"},
 	} {
-		plan, err := Install(userOf(c.agent, write(t, t.TempDir(), map[string]string{c.file: c.text})), guard, instruction, Source{})
+		home := write(t, t.TempDir(), map[string]string{c.file: c.text})
+		if !slices.Contains(onlyWarned, c.want) {
+			require.Contains(t, refuses(t, userOf(c.agent, home), guard, home), c.want)
+			continue
+		}
+		plan, err := Install(userOf(c.agent, home), guard, instruction, Source{})
 		require.NoError(t, err)
 		require.Contains(t, problemsText(plan.Warnings), c.want)
 		require.Equal(t, c.want == "", len(plan.Warnings) == 0, c.text)
 	}
-	plan, err := Install(projectOf(codexName, write(t, t.TempDir(), map[string]string{"AGENTS.md": strings.Repeat("a", codexCap)})), guard, instruction, Source{})
-	require.NoError(t, err)
-	require.Contains(t, problemsText(plan.Warnings), "Codex cuts this file")
+	dir := write(t, t.TempDir(), map[string]string{"AGENTS.md": strings.Repeat("a", codexCap)})
+	require.Contains(t, refuses(t, projectOf(codexName, dir), guard, dir), "Codex cuts this file")
+	require.Contains(t, refuses(t, claudeIn(dir), withFields("paths: src/**"), dir), "with paths")
 }

@@ -51,6 +51,16 @@ func (c *Copy) Write(original string, data []byte) {
 	c.note(os.WriteFile(file, data, 0o600))
 }
 
+// Delete takes a file, a link or a folder out of the copy, and returns where it lay.
+func (c *Copy) Delete(original string) string {
+	path := c.Path(filepath.Join(c.resolve(filepath.Dir(original)), filepath.Base(original)))
+	c.note(os.RemoveAll(path))
+	return path
+}
+
+// Replace puts a skill in the place of whatever is at dir.
+func (c *Copy) Replace(dir string, skill skills.Bundle) { c.note(skill.WriteTo(c.Delete(dir))) }
+
 // Files copies each file, or all of each folder. What cannot be read is left out, as
 // the agent could not read it either.
 func (c *Copy) Files(originals ...string) {
