@@ -31,8 +31,8 @@ const (
 type bucket struct {
 	s3Location
 	client *s3.Client
-	// probed says that the server is known to honour If-None-Match.
-	probed atomic.Bool
+	// honoured holds the condition that a probe has found the server to honour.
+	honoured atomic.Int32
 }
 
 func openS3(ctx context.Context, location string) (Store, error) {
@@ -99,39 +99,54 @@ func (b *bucket) Create(ctx context.Context, key string, data []byte) (created b
 		return false, err
 	}
 	err = b.onKey(ctx, key, func(ctx context.Context) error {
-		if err := b.probe(ctx); err != nil {
-			return err
+		honoured, err := b.probe(ctx)
+		if err == nil {
+			created, err = b.putIfAbsent(ctx, key, data, honoured)
 		}
-		created, err = b.putIfAbsent(ctx, key, data)
 		return err
 	})
 	return created, err
 }
 
-// probe refuses a server that ignores If-None-Match, as older ones do. There a
+// probe refuses a server that ignores every condition, as older ones do. There a
 // second result would silently replace one that a search has already used.
-func (b *bucket) probe(ctx context.Context) error {
-	if b.probed.Load() {
-		return nil
+func (b *bucket) probe(ctx context.Context) (condition, error) {
+	if known := condition(b.honoured.Load()); known != unknownCondition {
+		return known, nil
 	}
-	name := probePrefix + rand.Text()
-	defer func() { _ = b.delete(ctx, name) }()
-	for range 2 {
-		created, err := b.putIfAbsent(ctx, name, nil)
-		if err != nil && statusOf(err) != http.StatusNotImplemented {
-			return err
+	for _, candidate := range []condition{ifNoneMatch, ifGenerationZero} {
+		honoured, err := b.honours(ctx, candidate)
+		// The first attempt has shown that the key may write, so a refusal of the second is of its form.
+		status := statusOf(err)
+		isUnknown := status == http.StatusNotImplemented ||
+			candidate == ifGenerationZero && (status == http.StatusBadRequest || status == http.StatusForbidden)
+		if err != nil && !isUnknown {
+			return unknownCondition, err
 		}
-		if err == nil && !created {
-			b.probed.Store(true)
-			return nil
+		if honoured {
+			b.honoured.Store(int32(candidate))
+			return candidate, nil
 		}
 	}
-	return fault.New(fault.Blocked, "store %s: the server does not honour conditional writes", b).
+	return unknownCondition, fault.New(fault.Blocked, "store %s: the server does not honour conditional writes", b).
 		WithFix("Use an S3 server that supports If-None-Match on PUT, or a shared folder")
 }
 
-func (b *bucket) putIfAbsent(ctx context.Context, key string, data []byte) (bool, error) {
-	err := b.put(ctx, key, data, aws.String("*"))
+func (b *bucket) honours(ctx context.Context, candidate condition) (bool, error) {
+	name := probePrefix + rand.Text()
+	defer func() { _ = b.delete(ctx, name) }()
+	for range 2 {
+		if created, err := b.putIfAbsent(ctx, name, nil, candidate); !created {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (b *bucket) putIfAbsent(ctx context.Context, key string, data []byte, how condition) (bool, error) {
+	object := b.object(key, data)
+	object.IfNoneMatch = aws.String("*")
+	_, err := b.client.PutObject(context.WithValue(ctx, conditionKey{}, how), object)
 	if statusOf(err) == http.StatusPreconditionFailed {
 		return false, nil
 	}
@@ -139,14 +154,14 @@ func (b *bucket) putIfAbsent(ctx context.Context, key string, data []byte) (bool
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
-	return b.onKey(ctx, key, func(ctx context.Context) error { return b.put(ctx, key, data, nil) })
+	return b.onKey(ctx, key, func(ctx context.Context) error {
+		_, err := b.client.PutObject(ctx, b.object(key, data))
+		return err
+	})
 }
 
-func (b *bucket) put(ctx context.Context, key string, data []byte, ifNoneMatch *string) error {
-	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
-		Bucket: &b.name, Key: aws.String(b.prefix + key), Body: bytes.NewReader(data), IfNoneMatch: ifNoneMatch,
-	})
-	return err
+func (b *bucket) object(key string, data []byte) *s3.PutObjectInput {
+	return &s3.PutObjectInput{Bucket: &b.name, Key: aws.String(b.prefix + key), Body: bytes.NewReader(data)}
 }
 
 func (b *bucket) Delete(ctx context.Context, key string) error {

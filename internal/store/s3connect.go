@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -116,11 +117,24 @@ func (l s3Location) configure(o *s3.Options) {
 	// Many servers other than AWS's refuse the SDK's trailing checksums.
 	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	// These retries cover a dropped connection. An outage is the caller's to wait out.
+	o.HTTPSignerV4 = signer{o.HTTPSignerV4}
+	// These retries cover a dropped connection and a busy key. An outage is the caller's to wait out.
 	o.Retryer = retry.AddWithErrorCodes(retry.NewStandard(func(r *retry.StandardOptions) {
-		r.MaxBackoff = 500 * time.Millisecond
+		r.Backoff = retry.BackoffDelayerFunc(retryDelay)
 		r.RateLimiter = ratelimit.None
+		r.Retryables = append(r.Retryables,
+			retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
 	}), "ConditionalRequestConflict")
+}
+
+// retryDelay outlasts the second within which Cloudflare R2 and Google Cloud Storage refuse
+// another write of the same key.
+func retryDelay(_ int, err error) (time.Duration, error) {
+	jitter := rand.N(500 * time.Millisecond)
+	if statusOf(err) == http.StatusTooManyRequests {
+		return time.Second + jitter, nil
+	}
+	return jitter, nil
 }
 
 var errNoMetadata = errors.New("the instance metadata service is not to be asked")
