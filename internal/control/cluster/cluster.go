@@ -15,7 +15,6 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/contrib/envconfig"
 	"go.uber.org/zap"
 
 	"guardsmith/internal/fault"
@@ -75,18 +74,13 @@ type Connection struct {
 	stop func() error
 }
 
-// Outside reports whether the environment names a cluster.
-func Outside(getenv func(string) string) bool {
-	return getenv("TEMPORAL_ADDRESS") != "" || getenv("TEMPORAL_PROFILE") != ""
-}
-
 // Connect returns a connection to a server that answers.
 func Connect(ctx context.Context, options Options) (*Connection, error) {
 	c := &Connection{Namespace: client.DefaultNamespace, Outside: Outside(options.Getenv), dir: options.Dir, stop: func() error { return nil }}
 	var settings client.Options
 	var err error
 	if c.Outside {
-		if settings, err = envconfig.LoadDefaultClientOptions(); err != nil {
+		if settings, err = outsideSettings(options.Getenv); err != nil {
 			return nil, fault.Inputf("Temporal's settings: %w", err).WithFix("check the TEMPORAL_* variables and the files that they name")
 		}
 		c.Address, c.UI = cmp.Or(settings.HostPort, client.DefaultHostPort), strings.TrimSuffix(options.Getenv("GUARDSMITH_TEMPORAL_UI"), "/")
@@ -131,7 +125,8 @@ func (c *Connection) dial(ctx context.Context, settings client.Options) error {
 				WithFix("set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %s`", c.Namespace))
 		default:
 			return fault.Inputf("Temporal at %s does not answer: %w", c.Address, err).
-				WithFix("check TEMPORAL_ADDRESS and the TLS and API key settings, or unset it to use the embedded server")
+				WithFix("check TEMPORAL_ADDRESS and the TLS and API key settings, or unset it, TEMPORAL_PROFILE " +
+					"and TEMPORAL_CONFIG_FILE to use the embedded server")
 		}
 	})
 }
