@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"guardsmith/internal/fault"
 )
 
@@ -45,6 +47,9 @@ type hubFile struct {
 		OID string `json:"oid"`
 	} `json:"lfs"`
 }
+
+// isMasked reports whether the Hub has put asterisks for the checksum, as it does in a gated repository.
+func (f hubFile) isMasked() bool { return strings.Contains(f.checksum(), "*") }
 
 func (f hubFile) checksum() string {
 	if f.LFS != nil {
@@ -102,6 +107,41 @@ func (h hub) files(ctx context.Context, commit string) ([]hubFile, error) {
 	return files, nil
 }
 
+// unmask asks for each file whose checksum the listing hides. The Hub then either gives the
+// checksum in a header, or says that access is refused.
+func (h hub) unmask(ctx context.Context, commit string, files []hubFile) error {
+	client := &http.Client{Timeout: hubStall, CheckRedirect: func(request *http.Request, via []*http.Request) error {
+		// The storage that serves a large file has an ETag of its own.
+		if request.Response.Header.Get("X-Linked-Etag") != "" {
+			return http.ErrUseLastResponse
+		}
+		return h.followRedirect(request, via)
+	}}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(pullWorkers)
+	for i, file := range files {
+		if !file.isMasked() || !isPullable(file.Path) {
+			continue
+		}
+		group.Go(func() error {
+			return h.retry(ctx, func() error {
+				response, err := h.send(ctx, client, http.MethodHead, h.fileURL(commit, file.Path), 0)
+				if err != nil {
+					return err
+				}
+				defer response.Body.Close()
+				if response.StatusCode >= http.StatusBadRequest {
+					return h.statusError(response)
+				}
+				tag := cmp.Or(response.Header.Get("X-Linked-Etag"), response.Header.Get("ETag"))
+				files[i].OID, files[i].LFS = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`), nil
+				return nil
+			})
+		})
+	}
+	return group.Wait()
+}
+
 func (h hub) fileURL(commit, name string) string {
 	return h.url("/datasets/" + h.repo + "/resolve/" + commit + (&url.URL{Path: "/" + name}).EscapedPath())
 }
@@ -128,9 +168,23 @@ func (h hub) get(ctx context.Context, address string, offset int64, read func(*h
 	defer cancel(nil)
 	watchdog := time.AfterFunc(hubStall, func() { cancel(errors.New("the connection stalled")) })
 	defer watchdog.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	response, err := h.send(ctx, &http.Client{CheckRedirect: h.followRedirect}, http.MethodGet, address, offset)
 	if err != nil {
-		return fault.Inputf("%w", err).WithFix("Check the endpoint")
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent {
+		return h.statusError(response)
+	}
+	return read(response, activityReader{response.Body, watchdog})
+}
+
+func (h hub) send(
+	ctx context.Context, client *http.Client, method, address string, offset int64,
+) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, nil)
+	if err != nil {
+		return nil, fault.Inputf("%w", err).WithFix("Check the endpoint")
 	}
 	request.Header.Set("User-Agent", "guardsmith")
 	if h.token != "" {
@@ -139,18 +193,12 @@ func (h hub) get(ctx context.Context, address string, offset int64, read func(*h
 	if offset > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
-	response, err := (&http.Client{CheckRedirect: h.followRedirect}).Do(request)
+	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// The URL is left out, because after a redirect it is a signed one.
-		return failed.Err
-	} else if err != nil {
-		return err
+		return nil, failed.Err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusPartialContent {
-		return h.statusError(response)
-	}
-	return read(response, activityReader{response.Body, watchdog})
+	return response, err
 }
 
 // followRedirect drops the token on a redirect to another host, such as the storage that
@@ -200,7 +248,8 @@ func (h hub) statusError(response *http.Response) error {
 	// The Hub answers 401 also for a repository that does not exist.
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fault.Inputf("%s refused access to %s (%d)", h.endpoint.Host, h.repo, status).
-			WithFix("Check the name; for a gated or private dataset, accept its terms on the Hub and set HF_TOKEN")
+			WithFix("Check the name; for a gated or private dataset, accept its terms on the Hub, " +
+				"and run `hf auth login` or set HF_TOKEN")
 	default:
 		return fault.Inputf("%s answered %d %s for %s", h.endpoint.Host, status, http.StatusText(status), h.repo).
 			WithFix("Check the repository's name and the revision")

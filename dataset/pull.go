@@ -111,6 +111,9 @@ func pull(ctx context.Context, options PullOptions, sleep func(context.Context, 
 	if err != nil {
 		return Pulled{}, err
 	}
+	if err := d.hub.unmask(ctx, d.commit, files); err != nil {
+		return Pulled{}, err
+	}
 	if d.progress.TotalBytes, err = checkListing(files); err != nil {
 		return Pulled{}, err
 	}

@@ -100,13 +100,14 @@ func (a *app) datasetPullCommand() *cobra.Command {
 		Use:   "pull [DIR]",
 		Short: "Download SCOPE-R from Hugging Face",
 		Long: `Download SCOPE-R from Hugging Face into DIR (default ` + defaultPullDir + `), at one recorded commit.
-The same command resumes or repairs a download. HF_ENDPOINT names a mirror, and HF_TOKEN a token.`,
+The same command resumes or repairs a download. HF_ENDPOINT names a mirror. The token is HF_TOKEN,
+or else the one that "hf auth login" saved.`,
 		Example: `  guardsmith dataset pull
   guardsmith dataset pull data/scope-r --revision main   # update to the latest commit`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Dir, options.Progress = argumentOr(args, defaultPullDir), a.pullProgress()
-			options.Endpoint, options.Token = a.getenv("HF_ENDPOINT"), a.getenv("HF_TOKEN")
+			options.Endpoint, options.Token = a.getenv("HF_ENDPOINT"), dataset.HubToken(a.getenv)
 			pulled, err := dataset.Pull(cmd.Context(), options)
 			if err != nil {
 				if cmd.Context().Err() != nil {
