@@ -32,20 +32,6 @@ x-worker-environment: &worker-environment
   <<: *store-keys
   TEMPORAL_ADDRESS: temporal:7233
   GUARDSMITH_STORE: s3://guardsmith/store?endpoint=http://store:8333
-  # A name without a value is passed on from your shell.
-  GUARDSMITH_AGENT:
-  GUARDSMITH_OFFLINE:
-  ANTHROPIC_BASE_URL:
-  ANTHROPIC_API_KEY:
-  ANTHROPIC_AUTH_TOKEN:
-  OPENAI_BASE_URL:
-  OPENAI_API_KEY:
-  # Each key may go only to its own endpoint, and no other variable goes anywhere.
-  GUARDSMITH_KEY_PINS: >-
-    ANTHROPIC_API_KEY=${ANTHROPIC_BASE_URL:-https://api.anthropic.com}
-    ANTHROPIC_AUTH_TOKEN=${ANTHROPIC_BASE_URL:-https://api.anthropic.com}
-    OPENAI_API_KEY=${OPENAI_BASE_URL:-https://api.openai.com}
-    ${GUARDSMITH_KEY_PINS:-}
 
 x-worker: &worker
   <<: *service
@@ -57,6 +43,7 @@ x-worker: &worker
   env_file:
     - path: deploy/worker.env
       required: false
+    - deploy/from-shell.env
   depends_on:
     namespace:
       condition: service_completed_successfully

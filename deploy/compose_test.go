@@ -82,7 +82,12 @@ func (p project) workers(t *testing.T) map[string]service {
 // compose has Compose itself validate and resolve the file, with only these variables set.
 func compose(t *testing.T, env ...string) project {
 	t.Helper()
-	cmd := exec.Command(testenv.Program(t, "docker-compose"),
+	return composeIn(t, "..", env...)
+}
+
+func composeIn(t *testing.T, dir string, env ...string) project {
+	t.Helper()
+	cmd := exec.Command(testenv.Program(t, "docker-compose"), "--project-directory", dir,
 		"--env-file", os.DevNull, "--file", "../docker-compose.temporal.yml", "config", "--format", "json")
 	var warnings bytes.Buffer
 	cmd.Env, cmd.Stderr = append(env, "HOME="+t.TempDir()), &warnings
@@ -224,4 +229,19 @@ func TestEachSecretReachesOnlyThoseWhoUseIt(t *testing.T) {
 	assert.ElementsMatch(t, []string{"control", "trial", "judge", "refine"}, holders("model"))
 	assert.Empty(t, holders("cloud"), "a real AWS key in the shell")
 	assert.Empty(t, holders("loopback-only"), "a default that was overridden")
+}
+
+func TestWorkersTakeFromTheirFileWhatTheShellDoesNotSet(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(dir, "deploy"), os.DirFS(".")))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "deploy", "worker.env"), []byte(
+		"ANTHROPIC_API_KEY=file\nOPENAI_API_KEY=file\nANTHROPIC_BASE_URL=https://relay.invalid\n"+
+			"LAB_KEY=file\nGUARDSMITH_KEY_PINS=LAB_KEY=https://lab.invalid\n"), 0o600))
+	for pool, worker := range composeIn(t, dir, "OPENAI_API_KEY=shell").workers(t) {
+		env := worker.Environment
+		assert.Equal(t, []string{"file", "shell", "file"},
+			[]string{env["ANTHROPIC_API_KEY"], env["OPENAI_API_KEY"], env["LAB_KEY"]}, pool)
+		assert.Contains(t, env["GUARDSMITH_KEY_PINS"], "ANTHROPIC_API_KEY=https://relay.invalid", pool)
+		assert.Contains(t, env["GUARDSMITH_KEY_PINS"], "LAB_KEY=https://lab.invalid", pool)
+	}
 }
