@@ -74,15 +74,23 @@ func (a *app) openAudit(cmd *cobra.Command, id string) (results.Archive, *audit.
 }
 
 func (a *app) importLabels(ctx context.Context, run *audit.Run, path, by string) error {
-	sheet, err := textfile.ReadText(os.DirFS(filepath.Dir(path)), filepath.Base(path), audit.MaxSheetBytes)
+	data, err := textfile.Read(os.DirFS(filepath.Dir(path)), filepath.Base(path), audit.MaxSheetBytes)
+	if err != nil {
+		return textfile.Locate(err, path)
+	}
+	sheet, isUnicode, err := audit.DecodeSheet(data)
 	if err != nil {
 		return textfile.Locate(err, path)
 	}
 	count, err := run.ImportSheet(ctx, sheet, path, by)
-	if err == nil {
-		a.say("Labels stored as those of %s: %d.", by, count)
+	if err != nil {
+		return err
 	}
-	return err
+	a.say("Labels stored as those of %s: %d.", by, count)
+	if !isUnicode {
+		a.say("Notes were read as Windows-1252. If yours use another script, save as CSV UTF-8 and import again.")
+	}
+	return nil
 }
 
 func (a *app) exportSheet(ctx context.Context, run *audit.Run, path string) error {

@@ -8,9 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
+	"guardsmith/internal/textfile"
 )
 
 const (
@@ -57,6 +62,23 @@ func shortenSystemPrompt(events []record.Event) {
 			events[i].Text = escape.Clip(events[i].Text, kept)
 		}
 	}
+}
+
+// DecodeSheet returns the text of a saved sheet. A spreadsheet saves plain CSV in the system's
+// code page, which the file does not name. Trials and labels read the same in all of them, so
+// such a sheet is read as Windows-1252, and only its notes may be wrong.
+func DecodeSheet(data []byte) (text string, isUnicode bool, err error) {
+	if text, err = textfile.Decode(data); err == nil {
+		return text, true, nil
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(charmap.Windows1252.NewDecoder()), data)
+	if err == nil {
+		text, err = textfile.Decode(data)
+	}
+	if err != nil {
+		return "", false, fault.Inputf("this is not a CSV file").WithFix("save the sheet as CSV")
+	}
+	return text, false, nil
 }
 
 // ImportSheet stores the labels of a filled-in sheet as one reviewer's, and returns how
