@@ -85,7 +85,8 @@ func (p Plan) findID(ctx context.Context, archive results.Archive) (string, erro
 
 // Claim returns what the store holds under a run's id, which is nothing for a new
 // run. It refuses an id that belongs to other inputs. If the run began on an older
-// bundled guard or sample, Claim puts that into the plan.
+// bundled guard or sample, Claim puts that into the plan. It also raises limits that
+// would shorten the run.
 func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
 	run, err := archive.Run(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
@@ -114,7 +115,7 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
 			WithFix("choose another id, as shared trials are not paid for again; or continue that run as it is with `guardsmith resume %s`", id)
 	}
-	*p = resumed
+	*p = resumed.keepingProgressOf(run)
 	return run, nil
 }
 

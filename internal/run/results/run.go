@@ -114,6 +114,11 @@ func (r Run) Node(id string) (search.Node, bool) {
 	return search.Node{}, false
 }
 
+// EndedByItsRules reports whether a search has a whole tree: neither a budget nor an operator stopped it.
+func (r Run) EndedByItsRules() bool {
+	return r.StopReason != "" && r.StopReason != StopBudget && r.StopReason != StopOperator
+}
+
 // Measurement is one guard under one defence on one list.
 type Measurement struct {
 	// Job holds the rows.
