@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 
+	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -28,7 +29,7 @@ func (a *Activities) runJob(
 			if a.orphaned(ctx, ref) {
 				return Outcome{}, errOrphaned
 			}
-			if job, err = do(ctx, p, spend); err != nil {
+			if job, err = do(contents.WithOwner(ctx, ref.Run), p, spend); err != nil {
 				return Outcome{}, err
 			}
 		}

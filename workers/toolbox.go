@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/llm/offline"
 	"guardsmith/internal/record"
 	"guardsmith/internal/refine"
+	"guardsmith/internal/run/contents"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/agent"
@@ -68,7 +69,7 @@ func (t *Toolbox) startServing(options Options) (*store.Spool, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.spool, t.durable = spool, activities.Spooling(t.store, spool)
+		t.spool, t.durable = spool, contents.NotingUses(activities.Spooling(t.store, spool))
 		t.offline = options.Defaults != nil && options.Defaults.Offline
 	}
 	return t.spool, nil
@@ -124,6 +125,7 @@ func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance datase
 	if err != nil {
 		return record.Verdict{}, err
 	}
+	ctx = contents.WithOwner(ctx, rec.Key)
 	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.durable}.Assess(ctx, instance, rec)
 	t.metrics.countVerdict(verdict)
 	return verdict, err

@@ -19,11 +19,11 @@ func (a *app) storeCommand() *cobra.Command {
 	check := &cobra.Command{
 		Use:   "check",
 		Short: "Find damaged objects in the store, and say what redoing them costs",
-		Long: `Read every object in the store, list those that are damaged or that a search needs and
+		Long: `Read every object in the store, list those that are damaged or that a run needs and
 lacks, and estimate what redoing them costs. It exits with 3 if it finds any.
 
 With --repair it moves them to damaged/ in the store, and restores what it can from
-other objects. It spends nothing, and runs may go on meanwhile.`,
+other objects, and from the run's dataset and guard. It spends nothing, and runs may go on meanwhile.`,
 		Example: `  guardsmith store check
   guardsmith store check --repair --store s3://lab/guardsmith`,
 	}
@@ -66,14 +66,24 @@ func (a *app) printStoreCheck(report repair.Report, repaired bool) error {
 	}
 	for _, damage := range report.Damaged {
 		state := "damaged"
-		if damage.Missing {
+		switch {
+		case damage.Restored:
+			a.printLine("%-9s  %s", "restored", damage.Key)
+			continue
+		case damage.Missing:
 			state = "missing"
-		} else if repaired {
+		case repaired:
 			state = "set aside"
 		}
 		a.printLine("%-9s  %s: %s", state, damage.Key, damage.Remedy)
 	}
+	for _, key := range report.Lost {
+		a.printLine("%-9s  %s: its row's figures stand, and no run needs it to go on", "lost", key)
+	}
 	a.printLine("Checked %s, and found %d damaged or missing.", figure.Count(report.Checked, "object"), len(report.Damaged))
+	if len(report.Lost) > 0 {
+		a.printLine("Reports lack %s that only a backup can restore.", figure.Count(len(report.Lost), "lost object"))
+	}
 	if len(report.Damaged) > 0 {
 		a.printLine("Redoing them costs %s.", describeRedo(report.Redo))
 	}

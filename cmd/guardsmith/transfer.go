@@ -11,7 +11,6 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/transfer"
 )
 
@@ -20,7 +19,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export ID",
 		Short: "Write one run into an archive, to hand it over",
 		Long: `Write a run into one archive, and print its path. The archive holds the run's settings, guards,
-instances, transcripts and verdicts. It holds no other run, no credential and no local path.`,
+instances and all its paid work: transcripts, verdicts, votes, refinements and lures. It holds no
+other run, no credential and no local path.`,
 		Example: `  guardsmith export search-1f0c2a9b7d3e
   guardsmith export search-1f0c2a9b7d3e --output table-1.tar.gz`,
 		Args: cobra.ExactArgs(1),
@@ -31,7 +31,8 @@ instances, transcripts and verdicts. It holds no other run, no credential and no
 		if err != nil {
 			return err
 		}
-		run, path, trials := runs[0], *output, 0
+		run, path := runs[0], *output
+		var exported transfer.Exported
 		if path == "" {
 			path = run.ID + ".tar.gz"
 		}
@@ -41,7 +42,7 @@ instances, transcripts and verdicts. It holds no other run, no credential and no
 				return fault.Inputf("cannot write %s: %w", path, err).WithFix("name another file with --output")
 			}
 			buffer := bufio.NewWriter(file)
-			trials, err = transfer.Export(cmd.Context(), archive, run, buffer)
+			exported, err = transfer.Export(cmd.Context(), archive, run.ID, buffer)
 			return errors.Join(err, buffer.Flush(), file.Close())
 		})
 		switch {
@@ -49,11 +50,16 @@ instances, transcripts and verdicts. It holds no other run, no credential and no
 			return err
 		case !created:
 			return fault.Inputf("%s is there already", path).WithFix("remove it, or name another file with --output")
-		case run.Phase != results.PhaseDone && run.Kind == results.KindSearch:
-			a.say("warning: %s has not finished, so the trials of its jobs in progress are left out. Pause it first to include them.", run.ID)
+		case len(exported.Missing) > 0:
+			a.warn(fault.Inputf("the store has lost %s of %s, and so the archive lacks them",
+				figure.Count(len(exported.Missing), "object"), run.ID).
+				WithFix("run `guardsmith store check --repair`, start the run again, and export it again"))
 		}
 		if a.json {
-			return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "archive": path, "trials": trials})
+			return a.printJSON(map[string]any{
+				"format": files.Format, "id": run.ID, "archive": path,
+				"trials": exported.Trials, "missing": exported.Missing,
+			})
 		}
 		a.printLine("%s", path)
 		return nil
@@ -66,7 +72,10 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Read an exported run into this store",
 		Long: `Read an archive from guardsmith export into this store, and print the run's id. Its trials and
-verdicts then count as this store's own, so import only from someone whose results you trust.`,
+verdicts then count as this store's own, so import only from someone whose results you trust.
+
+If the store has the run already, the copy that went further stands, with the paid work of both.
+Two copies that went different ways are refused.`,
 		Example: `  guardsmith report "$(guardsmith import search-1f0c2a9b7d3e.tar.gz)"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -79,12 +88,23 @@ verdicts then count as this store's own, so import only from someone whose resul
 			if err != nil {
 				return err
 			}
-			imported, err := transfer.Import(cmd.Context(), archive, file)
+			if err := a.makeWorkspace(); err != nil {
+				return err
+			}
+			imported, err := transfer.Import(cmd.Context(), archive.Store, file, a.workspace())
 			if err != nil {
 				return fmt.Errorf("import %s: %w", args[0], err)
 			}
-			if imported.Known {
-				a.say("This store had %s already, and keeps its own copy.", imported.ID)
+			if imported.Continued {
+				a.say("This store had %s already. The archive had gone on with it, so the run is now the archive's.", imported.ID)
+			} else if imported.Known {
+				a.say("This store had %s already, and its own copy has come at least as far.", imported.ID)
+			}
+			// The run's folder would otherwise still hold the earlier tree and its best guard.
+			if _, err := os.Stat(files.Dir(a.workspace(), imported.ID)); err == nil && imported.Continued {
+				if err := a.refreshRunFolder(cmd, imported.ID); err != nil {
+					a.warn(err)
+				}
 			}
 			if imported.Conflicts > 0 {
 				a.say("warning: this store had run %s of it too, and keeps its own. The imported figures stand, but those transcripts and a rerun may differ from them.",
@@ -101,4 +121,13 @@ verdicts then count as this store's own, so import only from someone whose resul
 			return nil
 		},
 	}
+}
+
+func (a *app) refreshRunFolder(cmd *cobra.Command, id string) error {
+	archive, runs, err := a.findRuns(cmd, []string{id})
+	if err != nil {
+		return err
+	}
+	_, _, err = a.writeRunFolder(cmd.Context(), archive, runs[0])
+	return err
 }

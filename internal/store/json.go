@@ -55,8 +55,11 @@ func GetBlob[T any](ctx context.Context, s Store, hash string) (T, error) {
 	if hashOf(data) != hash {
 		return zero, Damaged(key, "its bytes do not match its hash")
 	}
-	return decode[T](key, data)
+	return Decode[T](key, data)
 }
+
+// BlobKey is where PutBlob stores the value with a hash.
+func BlobKey(hash string) string { return blobPrefix + hash }
 
 // CreateJSON stores v unless the key exists, and returns what the key then holds.
 // Callers that race must all go on with that winner.
@@ -70,7 +73,7 @@ func CreateJSON[T any](ctx context.Context, s Store, key string, v T) (winner T,
 	}
 	if created {
 		// Decoded, so that the winner goes on with exactly what later readers get.
-		winner, err = decode[T](key, data)
+		winner, err = Decode[T](key, data)
 	} else {
 		winner, err = GetJSON[T](ctx, s, key)
 	}
@@ -84,7 +87,7 @@ func GetJSON[T any](ctx context.Context, s Store, key string) (T, error) {
 		var zero T
 		return zero, err
 	}
-	return decode[T](key, data)
+	return Decode[T](key, data)
 }
 
 // PutJSON stores v, replacing what the key held.
@@ -96,7 +99,8 @@ func PutJSON(ctx context.Context, s Store, key string, v any) error {
 	return s.Put(ctx, key, data)
 }
 
-func decode[T any](key string, data []byte) (T, error) {
+// Decode reads the bytes of a key, and tells damage from the format of a later release.
+func Decode[T any](key string, data []byte) (T, error) {
 	var v, zero T
 	err := json.Unmarshal(data, &v)
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/results"
 )
 
@@ -36,7 +37,7 @@ func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 		return
 	}
 	account := budget.Account{Paid: runs[latest].Paid, Prices: usage.PricesOf(runs[latest].Config)}
-	if own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == runOf(jobKey) }); own >= 0 {
+	if own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == contents.OwnerOf(jobKey) }); own >= 0 {
 		account.Prices = usage.PricesOf(runs[own].ConfigOf(path.Base(jobKey)))
 		if didSuchWork(runs[own]) {
 			account.Paid = runs[own].Paid

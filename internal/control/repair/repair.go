@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"guardsmith/internal/refine"
+	"guardsmith/internal/run/contents"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
-	"guardsmith/skills"
 )
 
 // damagedFolder keeps the bytes of each damaged object. Nothing reads it.
@@ -18,96 +17,110 @@ const damagedFolder = "damaged/"
 
 // repair can be interrupted at any point, and a later one finishes its work.
 func (inv *inventory) repair(ctx context.Context, damaged []Damage) error {
-	s, stamp := inv.archive.Store, time.Now().UTC().Format("20060102T150405Z")
 	for i, damage := range damaged {
 		// A trial that is run again needs a new verdict. Until then, the old one serves as a draft.
 		for _, verdict := range inv.verdictsOf[damage.Key] {
-			if err := move(ctx, s, results.VerdictKey(verdict), results.DraftKey(verdict)); err != nil {
+			if err := inv.move(ctx, verdict, results.DraftKey(contents.OwnerOf(verdict))); err != nil {
 				return err
 			}
 		}
 		if damage.Missing {
 			continue
 		}
-		damaged[i].MovedTo = damagedFolder + damage.Key + "." + stamp
-		if err := move(ctx, s, damage.Key, damaged[i].MovedTo); err != nil {
+		var err error
+		if damaged[i].MovedTo, err = inv.setAside(ctx, damage.Key); err != nil {
 			return err
 		}
 	}
-	for _, guard := range inv.foundGuards {
-		if _, err := inv.archive.SaveGuard(ctx, guard); err != nil {
+	// Each of these can uncover what a later one has to restore.
+	for _, restore := range []func(context.Context) error{
+		inv.restorePlans, inv.restoreVariants, inv.restoreInputs, inv.restoreSteps, inv.reopenJobs,
+	} {
+		if err := restore(ctx); err != nil {
+			return err
+		}
+		if err := inv.walk(ctx); err != nil {
 			return err
 		}
 	}
-	return inv.restoreJobs(ctx)
+	for i, damage := range damaged {
+		damaged[i].Restored = inv.has(damage.Key)
+	}
+	return nil
 }
 
-func move(ctx context.Context, s store.Store, from, to string) error {
+func (inv *inventory) setAside(ctx context.Context, key string) (movedTo string, err error) {
+	movedTo = damagedFolder + key + "." + time.Now().UTC().Format("20060102T150405Z")
+	return movedTo, inv.move(ctx, key, movedTo)
+}
+
+func (inv *inventory) move(ctx context.Context, from, to string) error {
+	s := inv.archive.Store
 	data, err := s.Get(ctx, from)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
-	if err == nil {
-		err = s.Put(ctx, to, data)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = s.Delete(ctx, from)
+	if err := s.Put(ctx, to, data); err != nil {
+		return err
 	}
-	return err
+	delete(inv.intact, from)
+	inv.intact[to] = true
+	return s.Delete(ctx, from)
 }
 
-// restoreJobs writes the lost notes of refinements again. A job that has lost a verdict or
-// a variant is marked as not settled, so that the next start of its search fills the gap.
-func (inv *inventory) restoreJobs(ctx context.Context) error {
-	for key, job := range inv.jobs {
-		lostNote := slices.ContainsFunc(job.Variants, func(v results.Variant) bool { return !inv.intact[results.NoteKey(runOf(key), v.Guard)] })
-		incomplete := len(inv.lostVerdicts(job)) > 0 ||
-			slices.ContainsFunc(job.Variants, func(v results.Variant) bool { return inv.isLostVariant(results.GuardKey(v.Guard)) })
-		if !lostNote && !incomplete {
-			continue
-		}
-		job.Settled = job.Settled && !incomplete
-		if err := inv.archive.SaveJob(ctx, runOf(key), job); err != nil {
-			return err
+// lacking returns, by the key of each object, the missing objects that it requires.
+func (inv *inventory) lacking() map[string][]string {
+	lacks := map[string][]string{}
+	for _, reference := range inv.references() {
+		if reference.Required && !reference.IsMet(inv.has) {
+			lacks[reference.From] = append(lacks[reference.From], reference.Key)
 		}
 	}
-	return nil
+	return lacks
 }
 
-// findGuards looks for the unusable guards among the files that the refiner left.
-func (inv *inventory) findGuards(ctx context.Context, unusable []string) error {
-	inv.foundGuards = map[string]skills.Bundle{}
-	if !slices.ContainsFunc(unusable, func(key string) bool { return strings.HasPrefix(key, results.GuardKey("")) }) {
-		return nil
-	}
-	for key, intact := range inv.intact {
-		if !intact || !strings.HasPrefix(key, "refinements/") {
-			continue
-		}
-		for name := range inv.guardNames {
-			variants, err := refine.StoredVariants(ctx, inv.archive.Store, key, name)
+// reopenJobs makes the next start of each run do again the jobs that have lost a result for good.
+func (inv *inventory) reopenJobs(ctx context.Context) error {
+	lacks := inv.lacking()
+	for _, w := range inv.walks {
+		for _, job := range w.Jobs {
+			key := results.JobKey(w.ID, job.ID)
+			var err error
+			switch {
+			case job.Step != nil && mustRedoStep(w, job, lacks):
+				_, err = inv.setAside(ctx, key)
+			case job.Settled && job.Purpose != plan.PurposeMeasure && slices.ContainsFunc(lacks[key], isResult):
+				job.Settled = false
+				err = inv.archive.SaveJob(ctx, w.ID, job)
+			}
 			if err != nil {
 				return err
 			}
-			for _, guard := range variants {
-				if guardKey := results.GuardKey(guard.Hash()); slices.Contains(unusable, guardKey) {
-					inv.foundGuards[guardKey] = guard
-				}
-			}
 		}
 	}
 	return nil
 }
 
-// isLostVariant reports whether a key is that of a refiner's guard of which no copy is left.
-func (inv *inventory) isLostVariant(key string) bool {
-	if _, found := inv.foundGuards[key]; found || inv.intact[key] {
-		return false
-	}
-	for _, job := range inv.jobs {
-		if slices.ContainsFunc(job.Variants, func(v results.Variant) bool { return results.GuardKey(v.Guard) == key }) {
-			return true
-		}
-	}
-	return false
+// isResult reports whether a key is that of a verdict or of a guard.
+func isResult(key string) bool {
+	name := contents.OwnerOf(key)
+	return key == results.VerdictKey(name) || key == results.GuardKey(name)
 }
+
+// mustRedoStep reports whether a step has lost what it made. The lures of a try follow from
+// those before, and the end of a search stores that search as a run.
+func mustRedoStep(w *contents.Walk, step results.Job, lacks map[string][]string) bool {
+	stage := contents.StageOf(step)
+	if step.Purpose == plan.PurposeEndSearch {
+		return len(lacks[results.JobKey(w.ID, step.ID)])+len(lacks[results.RunKey(results.PartID(w.ID, stage.Name))]) > 0
+	}
+	return slices.ContainsFunc(w.Jobs, func(job results.Job) bool {
+		isSameOrEarlier := job.Purpose == step.Purpose && contents.StageOf(job) == stage && job.Round <= step.Round
+		return isSameOrEarlier && slices.ContainsFunc(lacks[results.JobKey(w.ID, job.ID)], isBlob)
+	})
+}
+
+func isBlob(key string) bool { return key == store.BlobKey(contents.OwnerOf(key)) }

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -119,7 +120,7 @@ func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 	p, err := store.GetBlob[Plan](ctx, s, hash)
 	if errors.Is(err, store.ErrNotFound) {
 		return Plan{}, fault.Inputf("plan %.12s is %w of this worker", hash, store.ErrNotFound).
-			WithFix("give every worker and command the same --store")
+			WithFix("give every worker and command the same --store, or else run `guardsmith store check --repair`")
 	}
 	if err == nil && !p.Readable() {
 		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, extendedFormat).
@@ -137,8 +138,20 @@ func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 	if p.hasRaceModel() {
 		p.Format = max(p.Format, extendedFormat)
 	}
-	return store.PutBlob(ctx, s, p)
+	hash, err := store.PutBlob(ctx, s, p)
+	if err != nil {
+		return "", err
+	}
+	data, err := json.Marshal(p)
+	if err != nil {
+		return "", err
+	}
+	_, err = s.Create(ctx, SpareKey(hash), data)
+	return hash, err
 }
+
+// SpareKey is where a second copy of a plan is stored, since nothing else could restore it.
+func SpareKey(hash string) string { return "plans/" + hash }
 
 // Instance reads one of the plan's instances from the store.
 func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.Instance, error) {

@@ -139,7 +139,7 @@ func TestAPushedPlanTravelsWholeThroughTheStore(t *testing.T) {
 	require.NoError(t, err)
 	_, err = Load(ctx, s, newer)
 	require.ErrorContains(t, err, "has format 3")
-	require.NoError(t, store.PutJSON(ctx, s, pushedKey("lab"), pushed{Format: 2}))
+	require.NoError(t, store.PutJSON(ctx, s, PushedKey("lab"), pushed{Format: 2}))
 	_, err = Pushed(ctx, s, "lab")
 	require.ErrorContains(t, err, "has format 2")
 }

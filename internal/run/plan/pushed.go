@@ -14,7 +14,8 @@ type pushed struct {
 	Plan   string `json:"plan"`
 }
 
-func pushedKey(name string) string { return "configs/" + name }
+// PushedKey is where a name that was pushed is stored.
+func PushedKey(name string) string { return "configs/" + name }
 
 // Push stores inputs under a name, so that a search can be started on it from
 // Temporal's own tools. Searches that run on an earlier push keep their plan.
@@ -26,7 +27,7 @@ func Push(ctx context.Context, s store.Store, name string, inputs *Inputs) error
 	if err != nil {
 		return err
 	}
-	return store.PutJSON(ctx, s, pushedKey(name), pushed{Format: format, Plan: hash})
+	return store.PutJSON(ctx, s, PushedKey(name), pushed{Format: format, Plan: hash})
 }
 
 // Pushed returns the plan that was pushed under a name.
@@ -34,7 +35,7 @@ func Pushed(ctx context.Context, s store.Store, name string) (Plan, error) {
 	if err := results.CheckName("name of a config", name); err != nil {
 		return Plan{}, err
 	}
-	entry, err := store.GetJSON[pushed](ctx, s, pushedKey(name))
+	entry, err := store.GetJSON[pushed](ctx, s, PushedKey(name))
 	if errors.Is(err, store.ErrNotFound) {
 		return Plan{}, fault.Inputf("no config %q has been pushed to this store", name).
 			WithFix("run `guardsmith push %s` with the workers' --store", name)

@@ -263,7 +263,7 @@ func (p Plan) With(ctx context.Context, s store.Store, overlay string) (Plan, er
 		p.Kind, p.Guard, p.Cheap, p.Full, p.Lists = results.KindSearch, o.Search.Guard, o.Search.Cheap, o.Search.Full, nil
 		p.Config.Search.UtilityFloor, p.Config.Search.HeldOut = o.Search.UtilityFloor, false
 	}
-	return p, err
+	return p, results.Required(err)
 }
 
 // Append stores an instance that a stage has made, adds it to the plan, and returns its index.

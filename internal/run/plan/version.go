@@ -16,13 +16,17 @@ func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run
 	if p.Kind != results.KindSearch && p.Kind != results.KindHarden {
 		return p, nil
 	}
+	archive := results.Archive{Store: s}
 	if earlier.ID == "" {
 		var err error
 		p.SearchVersion = search.LatestVersion
-		p.EarlierTrials, err = p.countEarlierTrials(ctx, results.Archive{Store: s})
+		p.EarlierTrials, err = p.countEarlierTrials(ctx, archive)
 		return p.withScheduleNotes(), err
 	}
 	begun, err := Load(ctx, s, earlier.Plan)
+	if archive.CanOmit(err) {
+		begun, err = p.inPlaceOfLostPlan(ctx, archive, earlier)
+	}
 	if err != nil {
 		return p, err
 	}
@@ -32,6 +36,16 @@ func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run
 	}
 	p.SearchVersion, p.EarlierTrials = begun.SearchVersion, begun.EarlierTrials
 	return p.withScheduleNotes(), nil
+}
+
+// inPlaceOfLostPlan works out the search version and earlier results that a run began with.
+func (p Plan) inPlaceOfLostPlan(ctx context.Context, archive results.Archive, run results.Run) (_ Plan, err error) {
+	if run.Version == "" {
+		return Plan{SearchVersion: search.Version1}, nil
+	}
+	p.SearchVersion = search.LatestVersion
+	p.EarlierTrials, err = p.countEarlierTrials(ctx, archive)
+	return p, err
 }
 
 // EvaluationTrials is what one of a search's full evaluations takes.

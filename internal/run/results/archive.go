@@ -14,7 +14,7 @@ import (
 	"guardsmith/skills"
 )
 
-// Archive reads and writes results. It alone knows where they are in the store.
+// Archive reads and writes results. Package contents lists all that the store holds.
 type Archive struct {
 	Store store.Store
 	// OnDamage, if set, is called, perhaps concurrently, for each damaged object that a reader skips.
@@ -45,7 +45,9 @@ func DurationsKey(runID string) string { return "durations/" + runID }
 
 const runsPrefix = "runs/"
 
-func runKey(id string) string     { return runsPrefix + id }
+// RunKey is where a run's document is stored.
+func RunKey(id string) string { return runsPrefix + id }
+
 func jobsPrefix(id string) string { return "jobs/" + id + "/" }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
@@ -71,7 +73,7 @@ func (a Archive) Run(ctx context.Context, id string) (Run, error) {
 	if err := CheckName("id of a run", id); err != nil {
 		return Run{}, err
 	}
-	run, err := store.GetJSON[Run](ctx, a.Store, runKey(id))
+	run, err := store.GetJSON[Run](ctx, a.Store, RunKey(id))
 	if errors.Is(err, store.ErrNotFound) {
 		return Run{}, fault.Inputf("no search or evaluation %q: %w", id, store.ErrNotFound).
 			WithFix("see `guardsmith list`, with the --workspace or --store that the run used")
@@ -112,7 +114,7 @@ func (a Archive) Runs(ctx context.Context) ([]Run, error) {
 // SaveRun replaces a run's document.
 func (a Archive) SaveRun(ctx context.Context, run Run) error {
 	run.Format = Format
-	return store.PutJSON(ctx, a.Store, runKey(run.ID), run)
+	return store.PutJSON(ctx, a.Store, RunKey(run.ID), run)
 }
 
 // MarkTerminated records that a run's workflow was terminated, which the workflow itself cannot do.

@@ -156,12 +156,13 @@ func (l Ledger) sum(ofOpen func(Line, OpenAttempt) Paid) Paid {
 	return total
 }
 
-func ledgerPrefix(runID string) string { return "ledgers/" + runID + "/" }
+// LedgerPrefix begins the key of each line of a run's ledger.
+func LedgerPrefix(runID string) string { return "ledgers/" + runID + "/" }
 
 // LineKey is where one revision of a line is stored. The revision is in the key so
 // that one listing shows which lines have changed.
 func LineKey(runID, name string, revision int) string {
-	return fmt.Sprintf("%s%s.%d", ledgerPrefix(runID), name, revision)
+	return fmt.Sprintf("%s%s.%d", LedgerPrefix(runID), name, revision)
 }
 
 // ReadLedger brings ledger up to date. It reads only the lines that have changed.
@@ -178,7 +179,7 @@ func (a Archive) ReadLedger(ctx context.Context, runID string, ledger Ledger) er
 }
 
 func (a Archive) readChangedLines(ctx context.Context, runID string, ledger Ledger) error {
-	keys, err := a.Store.List(ctx, ledgerPrefix(runID))
+	keys, err := a.Store.List(ctx, LedgerPrefix(runID))
 	if err != nil {
 		return err
 	}
