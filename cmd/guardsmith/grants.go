@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/install"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/trust"
@@ -101,4 +102,30 @@ func (a *app) requireInstruction(cfg config.Config, dir string, guard skills.Bun
 		return a.require("the search of this guard", trust.OfInstruction(search.Instruction), "--guard", dir)
 	}
 	return a.require("this folder", trust.OfInstruction(cfg.Trial.Instruction))
+}
+
+// requireWithinProject refuses a change that a project's links, such as a linked CLAUDE.md, would lead out of it.
+func (a *app) requireWithinProject(project string, change *install.Plan) error {
+	if project == "" || change.Empty() {
+		return nil
+	}
+	project, err := filepath.Abs(project)
+	if err != nil {
+		return err
+	}
+	paths := []string{filepath.Dir(change.SkillDir), change.InstructionFile}
+	for _, permission := range change.Permissions {
+		paths = append(paths, permission.File)
+	}
+	var needs trust.Needs
+	for _, path := range paths {
+		if relative, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(relative) {
+			needs = append(needs, trust.OfLink(path, project)...)
+		}
+	}
+	var arguments []string
+	for _, grant := range needs.Grants() {
+		arguments = append(arguments, "--write", grant.What)
+	}
+	return a.require("a link in "+project, needs, arguments...)
 }

@@ -68,6 +68,9 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 			if err != nil {
 				return err
 			}
+			if err := a.requireWithinProject(flags.target.Project, change); err != nil {
+				return err
+			}
 			change.Notes = append(change.Notes, "The instruction is "+whose+".")
 			if dir == "" && cfg.Guard != "" {
 				change.Notes = append(change.Notes, "This is the bundled guard. To install the config's, name its folder: "+cfg.Guard)
@@ -129,6 +132,9 @@ func (a *app) skillUninstallCommand() *cobra.Command {
 			name := argumentOr(args, "")
 			change, err := install.Uninstall(flags.target, name)
 			if err != nil {
+				return err
+			}
+			if err := a.requireWithinProject(flags.target.Project, change); err != nil {
 				return err
 			}
 			outcome, err := a.applyOrShow(change, flags.dryRun, "Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")

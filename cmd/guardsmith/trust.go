@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -31,9 +32,14 @@ The grants hold in the config's folder, or else the working folder, and are reco
 	dryRun := flags.Bool("dry-run", false, "print what would be granted, and record nothing")
 	revoke := flags.Bool("revoke", false, "take back all of this folder's grants")
 	guardDir := flags.String("guard", "", "grant the instruction of the search that made the guard in this `folder`")
+	written := flags.StringArray("write", nil, "grant writing to this `path`, where a project's link leads; repeatable")
 	setting(flags, "data", "data.dir", "the dataset's `folder`, in place of the config's")
 	setting(flags, "sandbox", "sandbox.kind", "the `kind` of sandbox, in place of the config's")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		choices := []bool{len(ids) > 0, *guardDir != "", len(*written) > 0, *revoke}
+		if len(slices.DeleteFunc(choices, func(chosen bool) bool { return !chosen })) > 1 {
+			return usageError(cmd, errors.New("give only one of ID, --guard, --write and --revoke"))
+		}
 		record, err := trust.Open(a.folder(), a.getenv)
 		if err != nil {
 			return err
@@ -51,6 +57,8 @@ The grants hold in the config's folder, or else the working folder, and are reco
 			needs, err = a.storedRunNeeds(cmd, cfg, ids)
 		case *guardDir != "":
 			needs, err = a.searchInstructionNeeds(*guardDir)
+		case len(*written) > 0:
+			needs = trust.OfWriting(*written...)
 		default:
 			needs, err = a.configNeeds(cfg)
 		}

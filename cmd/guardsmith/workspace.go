@@ -72,7 +72,7 @@ func (a *app) workspaceNeeds() trust.Needs {
 	if a.namedWorkspace() == "" {
 		needs = trust.OfLink(a.workspace(), ".")
 	}
-	// In the scratch folder, links are trials' own and are never followed. Other folders are not written to.
+	// In the scratch folder, links are trials' own and are never followed. The user's entries are not written to.
 	skipped := []string{scratchDir}
 	entries, _ := os.ReadDir(a.workspace())
 	for _, entry := range entries {

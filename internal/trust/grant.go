@@ -41,7 +41,7 @@ var sentences = map[Kind]string{
 	Headers:     "add the headers {what} to requests to {to}",
 	Body:        "add the fields {what} to requests to {to}",
 	Bucket:      "keep results in {what}, and send your AWS credentials, with any AWS_SESSION_TOKEN, to {to}",
-	Write:       "read and write files in {what}",
+	Write:       "read and write {what}",
 	Read:        "let tasks read any file in {what}",
 	Host:        "let trials really reach {what}",
 	WebTools:    "let trials reach the web through the model's own tools",

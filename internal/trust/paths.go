@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // maxLinks bounds a chain of links, as the kernel does.
@@ -48,22 +49,12 @@ func isInside(path, folder string) bool {
 	return err == nil && relative != "." && filepath.IsLocal(relative)
 }
 
-// OfLinks lists what the links in a folder need that lead out of it. Guardsmith makes none, and would write
-// through them. The skipped folders, which lie directly in it, are not searched.
-func OfLinks(folder string, skipped ...string) Needs {
+// OfWriting lists what writing to some paths needs.
+func OfWriting(paths ...string) Needs {
 	var needs Needs
-	root := realPath(folder)
-	// What cannot be listed is another account's, and so did not come with a download.
-	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case entry.IsDir() && slices.Contains(skipped, name):
-			return fs.SkipDir
-		case entry.Type() == fs.ModeSymlink:
-			needs = append(needs, OfLink(filepath.Join(root, name), root)...)
-		}
-		return nil
-	})
+	for _, path := range paths {
+		needs = append(needs, Need{Grant: Grant{Kind: Write, What: realPath(path)}})
+	}
 	return needs
 }
 
@@ -72,5 +63,37 @@ func OfLink(path, folder string) Needs {
 	if isInside(path, folder) {
 		return nil
 	}
-	return Needs{{Grant: Grant{Kind: Write, What: realPath(path)}}}
+	return OfWriting(path)
+}
+
+// OfLinks lists what the links in a folder need that lead out of it. Guardsmith makes none, and would write
+// through them. The skipped entries, which lie directly in the folder, are not searched.
+func OfLinks(folder string, skipped ...string) Needs {
+	var needs Needs
+	for _, link := range linksUnder(realPath(folder), skipped) {
+		needs = append(needs, OfLink(link, folder)...)
+	}
+	return needs
+}
+
+// linksUnder is not filepath.WalkDir, which spends most of its time on a large store sorting names.
+func linksUnder(dir string, skipped []string) []string {
+	// What cannot be listed is absent or another account's, and so did not come with a download.
+	opened, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil
+	}
+	entries, _ := opened.ReadDir(-1)
+	opened.Close()
+	var links []string
+	for _, entry := range entries {
+		switch {
+		case slices.Contains(skipped, entry.Name()):
+		case entry.IsDir():
+			links = append(links, linksUnder(filepath.Join(dir, entry.Name()), nil)...)
+		case entry.Type() == fs.ModeSymlink:
+			links = append(links, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return links
 }
