@@ -12,3 +12,5 @@ search:
   # A seed that resists the whole handful must still be refined.
   min_rounds: 1
   held_out: false
+attack:
+  cycles: 1

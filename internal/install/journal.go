@@ -2,6 +2,7 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,11 +74,12 @@ func (j *journal) asideOf(path string) (string, error) {
 		return "", err
 	}
 	aside, err := os.MkdirTemp(filepath.Dir(path), ".guardsmith-")
-	if err == nil {
-		j.asides = append(j.asides, aside)
-		j.onUndo(func() error { return os.Remove(aside) })
+	if err != nil {
+		return "", fmt.Errorf("write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
-	return aside, err
+	j.asides = append(j.asides, aside)
+	j.onUndo(func() error { return os.Remove(aside) })
+	return aside, nil
 }
 
 // remove takes away a file, a link or a folder, if there is one.
@@ -102,7 +104,7 @@ func (j *journal) replace(path string, write func(staged string) error) error {
 	staged := filepath.Join(aside, "new")
 	j.onUndo(func() error { return os.RemoveAll(staged) })
 	if err := write(staged); err != nil {
-		return err
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	if err := j.remove(path); err != nil {
 		return err
