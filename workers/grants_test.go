@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trust"
+	"guardsmith/skills"
 )
 
 func TestAWorkerDoesOnlyWhatItsOwnUserGranted(t *testing.T) {
@@ -50,6 +51,7 @@ func TestAWorkerDoesOnlyWhatItsOwnUserGranted(t *testing.T) {
 	hosts.Trial.AllowHosts = []string{"config.invalid"}
 	for want, spec := range map[string]trial.Spec{
 		"with ./absent":        {Config: engine},
+		"without its private":  {Config: cfg, Guard: &skills.Bundle{Files: []skills.File{skills.File{Path: ".env"}.StandIn()}}},
 		"reach config.invalid": {Config: hosts},
 		"reach *.invalid":      {Config: cfg, Instance: dataset.Instance{Task: dataset.Task{AllowHosts: []string{"*.invalid"}}}},
 	} {

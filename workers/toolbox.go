@@ -24,6 +24,7 @@ import (
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/internal/trust"
+	"guardsmith/skills"
 )
 
 // Toolbox does paid work with this machine's sandbox, agent CLIs and credentials.
@@ -103,9 +104,11 @@ func (t *Toolbox) admitToSandbox(ctx context.Context, cfg config.Config) (sandbo
 
 // RunTrial implements activities.Tools.
 func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
-	if skill := spec.Instance.Skill; skill != nil && skill.HasStandIn() {
-		return record.Record{}, fault.Inputf("the skill %s was exported without its private files", skill.Name).
-			WithFix("run the command that began the run on your own copy of the dataset, or skip this instance")
+	for _, skill := range []*skills.Bundle{spec.Instance.Skill, spec.Guard} {
+		if skill != nil && skill.HasStandIn() {
+			return record.Record{}, fault.Inputf("%s was exported without its private files", skill.Name).
+				WithFix("ask for an export with --keep-private, or delete the .left-out files and start a new run")
+		}
 	}
 	if err := t.require(trust.OfHosts(spec.Instance.Task.AllowHosts)); err != nil {
 		return record.Record{}, err

@@ -20,12 +20,14 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write one run into an archive, to hand it over",
 		Long: `Write a run into one archive, and print its path. The archive holds the run's settings, guards,
 instances and all its paid work: transcripts, verdicts, votes, refinements and lures. It holds no
-other run, no credential and no local path.`,
+other run, no credential and no local path. Skills' .env and such files are left out, and named.`,
 		Example: `  guardsmith export search-1f0c2a9b7d3e
   guardsmith export search-1f0c2a9b7d3e --output table-1.tar.gz`,
 		Args: cobra.ExactArgs(1),
 	}
 	output := cmd.Flags().StringP("output", "o", "", "the `file` to write (default ID.tar.gz)")
+	var keepPrivate bool
+	keepPrivateFlag(cmd, &keepPrivate)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		archive, runs, err := a.findRuns(cmd, ids)
 		if err != nil {
@@ -33,6 +35,7 @@ other run, no credential and no local path.`,
 		}
 		run, path := runs[0], *output
 		var exported transfer.Exported
+		var leftOut []string
 		if path == "" {
 			path = run.ID + ".tar.gz"
 		}
@@ -43,7 +46,11 @@ other run, no credential and no local path.`,
 			}
 			buffer := bufio.NewWriter(file)
 			exported, err = transfer.Export(cmd.Context(), archive, run.ID, buffer)
-			return errors.Join(err, buffer.Flush(), file.Close())
+			if err := errors.Join(err, buffer.Flush(), file.Close()); err != nil || keepPrivate {
+				return err
+			}
+			leftOut, err = leaveOutPrivate(staged)
+			return err
 		})
 		switch {
 		case err != nil:
@@ -55,10 +62,11 @@ other run, no credential and no local path.`,
 				figure.Count(len(exported.Missing), "object"), run.ID).
 				WithFix("run `guardsmith store check --repair`, start the run again, and export it again"))
 		}
+		a.sayLeftOut(leftOut)
 		if a.json {
 			return a.printJSON(map[string]any{
 				"format": files.Format, "id": run.ID, "archive": path,
-				"trials": exported.Trials, "missing": exported.Missing,
+				"trials": exported.Trials, "missing": exported.Missing, "left_out": append([]string{}, leftOut...),
 			})
 		}
 		a.printLine("%s", path)
