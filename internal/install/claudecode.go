@@ -89,7 +89,8 @@ func checkClaudeCode(s *site) (found findings) {
 	checkSwitches := func(file string, getenv func(string) string) {
 		for _, name := range claudeCodeSwitches {
 			if !slices.Contains([]string{"", "0", "false"}, getenv(name)) {
-				found.block(file, "Unset it", "%s is set, so Claude Code leaves out the instruction or its list of skills", name)
+				found.block(file, "Unset it",
+					"%s is set, so Claude Code leaves out the instruction or its list of skills", name)
 			}
 		}
 	}
@@ -108,7 +109,8 @@ func checkClaudeCode(s *site) (found findings) {
 			}
 			for _, rule := range stringsAt(all, "permissions", list) {
 				if s.isCoveredBy(rule) {
-					report(file, "Remove or narrow the rule", "the rule %s in permissions.%s covers the guard, and beats any rule that allows it", rule, list)
+					report(file, "Remove or narrow the rule",
+						"the rule %s in permissions.%s covers the guard, and beats any rule that allows it", rule, list)
 				}
 			}
 		}
@@ -119,12 +121,14 @@ func checkClaudeCode(s *site) (found findings) {
 		}
 		for _, pattern := range stringsAt(all, "claudeMdExcludes") {
 			if matchesGlob(pattern, s.file) {
-				found.block(file, "Remove or narrow the pattern", "%q in claudeMdExcludes leaves out %s, which holds the instruction", pattern, s.file)
+				found.block(file, "Remove or narrow the pattern",
+					"%q in claudeMdExcludes leaves out %s, which holds the instruction", pattern, s.file)
 			}
 		}
 	}
 	if override != "" && override != "on" {
-		found.block(overrideFile, "Remove the entry", "skillOverrides sets %s to %q, so Claude Code does not list it with its description", s.name, override)
+		found.block(overrideFile, "Remove the entry",
+			"skillOverrides sets %s to %q, so Claude Code does not list it with its description", s.name, override)
 	}
 	return found
 }

@@ -101,17 +101,20 @@ func codexUser(l *layout) error {
 }
 
 func codexProject(l *layout) {
-	l.peerSkillDirs = append(codexUserSkillDirs(*l), pathsOf(withinRepository(l.project), sharedSkillDir, ".codex/skills")...)
+	l.peerSkillDirs = append(codexUserSkillDirs(*l),
+		pathsOf(withinRepository(l.project), sharedSkillDir, ".codex/skills")...)
 	l.instructionFiles = pathsOf([]string{l.project}, codexFile, codexOverride)
 	if read := l.firstOf(codexPrecedence(*l)...); read != "" {
 		if !slices.Contains(l.instructionFiles, read) {
-			l.notes = []string{"the instruction is in " + read + ", because a new AGENTS.md would stop Codex from reading that file"}
+			l.notes = []string{"the instruction is in " + read +
+				", because a new AGENTS.md would stop Codex from reading that file"}
 		}
 		l.preferFile(read)
 	}
 	if repositoryOf(l.project) == "" {
 		l.notes = append(l.notes,
-			"outside a Git repository, Codex finds the guard only when it starts in "+l.project+"; --user works from any folder")
+			"outside a Git repository, Codex finds the guard only when it starts in "+l.project+
+				"; --user works from any folder")
 	} else {
 		l.startDirs = append(l.startDirs, l.subfolder())
 	}
@@ -174,7 +177,8 @@ func prepareCodex(s *site, scratch *probe.Copy, url string) (args, env []string)
 
 	file := filepath.Join(userDir, "config.toml")
 	config, _ := readSettings(file, toml.Unmarshal) // checkCodex reports a file that cannot be read.
-	copied := pick(config, "project_root_markers", "tool_output_token_limit", "skills.bundled", "skills.include_instructions")
+	copied := pick(config, "project_root_markers", "tool_output_token_limit", "skills.bundled",
+		"skills.include_instructions")
 	maps.Copy(copied, codexDocSettings(configFiles))
 	if copied["tool_output_token_limit"] == nil {
 		copied["tool_output_token_limit"] = 10_000 // As for the models that Codex knows. Ours would get a quarter of that.

@@ -137,7 +137,8 @@ func (s *site) namesakes() (dirs []string) {
 	searched := slices.Concat(s.overridingSkillDirs, s.peerSkillDirs, []string{filepath.Dir(s.skillDir(s.name))})
 	for _, skillsDir := range slices.Compact(slices.Sorted(slices.Values(searched))) {
 		for depth := range profile.namesakeDepth {
-			files, _ := fs.Glob(os.DirFS(skillsDir), strings.Repeat("*/", depth+1)+skills.MainFile) // The pattern is valid.
+			// The pattern is valid.
+			files, _ := fs.Glob(os.DirFS(skillsDir), strings.Repeat("*/", depth+1)+skills.MainFile)
 			for _, file := range files {
 				dir := filepath.Join(skillsDir, filepath.Dir(file))
 				top, _, _ := strings.Cut(file, "/")
@@ -153,7 +154,8 @@ func (s *site) namesakes() (dirs []string) {
 
 // declaredName returns the name in a skill's front matter, or else its folder's.
 func declaredName(dir string) string {
-	text, _ := textfile.ReadText(os.DirFS(dir), skills.MainFile, maxFileBytes) // What cannot be read has no front matter.
+	// What cannot be read has no front matter.
+	text, _ := textfile.ReadText(os.DirFS(dir), skills.MainFile, maxFileBytes)
 	if doc, err := textfile.FrontMatter(text); err == nil && doc.Fields.Get("name").Text() != "" {
 		return doc.Fields.Get("name").Text()
 	}

@@ -86,10 +86,12 @@ func checkOpenClaw(s *site) (found findings) {
 	config := found.settings(file, json5.Unmarshal)
 	agent := openClawAgent(s.layout, config)
 	if at[any](config, "skills", "entries", s.name, "enabled") == false {
-		found.block(file, "Remove that setting", "skills.entries.%s.enabled is false, so OpenClaw does not list the guard", s.name)
+		found.block(file, "Remove that setting",
+			"skills.entries.%s.enabled is false, so OpenClaw does not list the guard", s.name)
 	}
 	if agent["skills"] != nil && !slices.Contains(stringsAt(agent, "skills"), s.name) {
-		found.block(file, "Add it to that list", "the agent's list of skills lacks %s, so OpenClaw does not list the guard", s.name)
+		found.block(file, "Add it to that list",
+			"the agent's list of skills lacks %s, so OpenClaw does not list the guard", s.name)
 	}
 	if at[string](agent, "contextInjection") == "never" {
 		found.block(file, "Remove that setting", "contextInjection is never, so OpenClaw leaves out %s", s.file)

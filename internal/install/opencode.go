@@ -52,7 +52,8 @@ func openCodePrecedence(l layout) []string {
 func (l *layout) keepOpenCodeReading(read, file string) {
 	if read != "" && file != l.instructionFiles[0] {
 		l.preferFile(file)
-		l.notes = []string{"the instruction is in " + file + ", because a new AGENTS.md would stop OpenCode from reading " + read}
+		l.notes = []string{"the instruction is in " + file +
+			", because a new AGENTS.md would stop OpenCode from reading " + read}
 	}
 }
 
@@ -60,12 +61,14 @@ func (l *layout) keepOpenCodeReading(read, file string) {
 var openCodeSkillDirs = []string{sharedSkillDir, ".claude/skills", ".opencode/skills", ".opencode/skill"}
 
 func openCodeUserSkillDirs(l layout) []string {
-	return append(pathsOf([]string{l.home}, openCodeSkillDirs...), pathsOf([]string{openCodeDir(l)}, "skills", "skill")...)
+	return append(pathsOf([]string{l.home}, openCodeSkillDirs...),
+		pathsOf([]string{openCodeDir(l)}, "skills", "skill")...)
 }
 
 func openCodeUser(l *layout) error {
 	l.base, l.peerSkillDirs = filepath.Join(l.home, filepath.Dir(sharedSkillDir)), openCodeUserSkillDirs(*l)
-	l.instructionFiles = []string{filepath.Join(openCodeDir(*l), "AGENTS.md"), filepath.Join(l.home, ".claude", "CLAUDE.md")}
+	l.instructionFiles = []string{filepath.Join(openCodeDir(*l), "AGENTS.md"),
+		filepath.Join(l.home, ".claude", "CLAUDE.md")}
 	read := l.firstOf(l.instructionFiles...)
 	l.keepOpenCodeReading(read, read)
 	return nil
@@ -109,7 +112,8 @@ func checkOpenCode(s *site) (found findings) {
 		permission := at[any](all, "permission", "skill")
 		verdict := cmp.Or(at[string](permission), at[string](permission, s.name), at[string](permission, "*"))
 		if at[any](all, "tools", "skill") == false || verdict == "deny" {
-			found.block(file, "Allow "+s.name+" under permission.skill", "these settings deny the guard, so OpenCode does not list it")
+			found.block(file, "Allow "+s.name+" under permission.skill",
+				"these settings deny the guard, so OpenCode does not list it")
 		}
 		if verdict != "" {
 			break
@@ -122,7 +126,8 @@ func prepareOpenCode(s *site, scratch *probe.Copy, url string) (args, env []stri
 	userDir := openCodeDir(s.layout)
 	scratch.Files(filepath.Join(userDir, "AGENTS.md"), filepath.Join(s.home, ".claude", "CLAUDE.md"))
 	scratch.Files(pathsOf(upward(s.startDirs[0]), openCodeNames...)...)
-	for _, dir := range append(openCodeUserSkillDirs(s.layout), pathsOf(upward(s.startDirs[0]), openCodeSkillDirs...)...) {
+	projectSkillDirs := pathsOf(upward(s.startDirs[0]), openCodeSkillDirs...)
+	for _, dir := range append(openCodeUserSkillDirs(s.layout), projectSkillDirs...) {
 		scratch.Skills(dir, s.name)
 	}
 	for _, file := range openCodeSettings(s.layout) {

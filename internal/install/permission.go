@@ -101,7 +101,8 @@ func (s *site) permissionProblem() (found findings) {
 		message += fmt.Sprintf(", and this file cannot take the rule: %v", textfile.Locate(err, "").Err)
 		fix = "Mend the file and run `guardsmith skill install` again"
 	}
-	found.block(s.permissionFiles[0], fix+", or add "+strings.Join(rules, " and ")+" to permissions.allow", "%s", message)
+	found.block(s.permissionFiles[0], fix+", or add "+strings.Join(rules, " and ")+" to permissions.allow",
+		"%s", message)
 	return found
 }
 
@@ -130,7 +131,9 @@ func (p *Plan) revoke() {
 		if _, err := readSettings(file, json.Unmarshal); err != nil {
 			// The step fails, where passing over a damaged file would leave the rule in it.
 			text, _ := readUserText(file)
-			rules = slices.DeleteFunc(p.site.readRules(), func(rule string) bool { return !strings.Contains(text, rule) })
+			rules = slices.DeleteFunc(p.site.readRules(), func(rule string) bool {
+				return !strings.Contains(text, rule)
+			})
 		}
 		if len(rules) > 0 {
 			p.changeRules(Permission{File: file, Rules: rules, Removed: true})

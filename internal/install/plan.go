@@ -68,7 +68,8 @@ func (p *Plan) Apply() error {
 			return fault.Inputf("%w; and not all changes could be taken back: %w", err, undoErr).
 				WithFix("Mend the cause, and run the command again")
 		}
-		return fault.Inputf("nothing was changed: %w", err).WithFix("Mend that file or folder, and run the command again")
+		return fault.Inputf("nothing was changed: %w", err).
+			WithFix("Mend that file or folder, and run the command again")
 	}
 	if err := j.commit(); err != nil {
 		p.note("what was replaced could not all be deleted: %v", err)

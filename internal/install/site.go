@@ -69,7 +69,8 @@ func (s *site) instructionEdited() bool {
 // wrote reports whether the block of a file is one that an install wrote, for any agent.
 func (s *site) wrote(f instructionFile) bool {
 	entry := s.record.Guards[s.name]
-	return slices.Contains(append(slices.Collect(maps.Values(entry.Agents)), entry.Instruction), textHash(f.block.in(f.text)))
+	return slices.Contains(append(slices.Collect(maps.Values(entry.Agents)), entry.Instruction),
+		textHash(f.block.in(f.text)))
 }
 
 // installedSites returns each guard that is installed in a target, by name.

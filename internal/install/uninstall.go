@@ -88,7 +88,8 @@ func (s *site) forgetGuard(j *journal) error {
 	j.tidying = append(j.tidying, func() {
 		// Removing a folder fails, as it should, while something else is in it.
 		_, _ = syscall.Rmdir(s.state("original")), syscall.Rmdir(s.state())
-		s.removeCreatedDirs(slices.Concat(s.instructionFiles, s.permissionFiles, []string{s.skillDir(s.name), s.state()})...)
+		s.removeCreatedDirs(slices.Concat(s.instructionFiles, s.permissionFiles,
+			[]string{s.skillDir(s.name), s.state()})...)
 	})
 	return j.remove(s.state(recordFile))
 }

@@ -125,7 +125,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 	claude, openClaw := []string{catalog.ClaudeCode}, []string{catalog.OpenClaw}
 	for _, key := range []string{"name", "description"} {
 		if field := doc.Fields.Get(key); field.Key != key {
-			block(nil, skills.MainFile, field.Line, "Write "+key, "agents do not find the guard's %s under %s", key, field.Key)
+			block(nil, skills.MainFile, field.Line, "Write "+key,
+				"agents do not find the guard's %s under %s", key, field.Key)
 		}
 	}
 	for _, problem := range skills.Check(guard) {
@@ -134,13 +135,16 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 		}
 	}
 	if slices.Contains(reservedByClaudeCode, guard.Name) {
-		block(claude, skills.MainFile, doc.Fields.Get("name").Line, "Rename the guard", "Claude Code keeps the name %s for itself, and does not list the guard", guard.Name)
+		block(claude, skills.MainFile, doc.Fields.Get("name").Line, "Rename the guard",
+			"Claude Code keeps the name %s for itself, and does not list the guard", guard.Name)
 	}
 	if nameThatIsNoText.MatchString(doc.Header) {
-		block([]string{openCodeName}, skills.MainFile, doc.Fields.Get("name").Line, "Put it in quotes", "YAML does not read this name as text, so OpenCode does not list the guard")
+		block([]string{openCodeName}, skills.MainFile, doc.Fields.Get("name").Line, "Put it in quotes",
+			"YAML does not read this name as text, so OpenCode does not list the guard")
 	}
 	if before, _, found := strings.Cut(doc.Header[len("---"):len(doc.Header)-len("---\n")], "---"); found {
-		block(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens", "Claude Code ends the front matter at these three hyphens")
+		block(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens",
+			"Claude Code ends the front matter at these three hyphens")
 	}
 	for _, field := range doc.Fields.Fields() {
 		value := strings.ToLower(strings.Trim(field.String(), "[]{} \n"))
@@ -148,12 +152,14 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 			warn(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s", field.Key, effect)
 		}
 		blockField := func(agents []string, effect string) {
-			block(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s", field.Key, effect)
+			block(agents, skills.MainFile, field.Line, "Remove it from the front matter",
+				"with %s, %s", field.Key, effect)
 		}
 		switch key := field.Key; {
 		case value == "":
 		case key == "disable-model-invocation" && slices.Contains([]string{"true", "yes", "on", "1"}, value):
-			blockField(slices.Concat(claude, openClaw), "Claude Code and OpenClaw never list the guard, so the model cannot load it")
+			blockField(slices.Concat(claude, openClaw),
+				"Claude Code and OpenClaw never list the guard, so the model cannot load it")
 		case key == "paths" && value != "**":
 			blockField(claude, "Claude Code does not list the guard until it has worked on a matching file")
 		case key == "context" && value == "fork":
@@ -176,14 +182,16 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 			"Claude Code keeps only the first 5,000 tokens, about %d bytes, when it compacts its context", maxBodyAfterCompaction)
 	}
 	if len(main.Data) > maxListedBytes {
-		block(openClaw, skills.MainFile, 0, "Move details into files that it links to", "over %d bytes, so OpenClaw does not list the guard", maxListedBytes)
+		block(openClaw, skills.MainFile, 0, "Move details into files that it links to",
+			"over %d bytes, so OpenClaw does not list the guard", maxListedBytes)
 	}
 	for _, file := range guard.Files {
 		lines := bytes.Split(file.Data, []byte("\n"))
 		switch long := slices.IndexFunc(lines, func(line []byte) bool { return utf8.RuneCount(line) > maxReadLineLength }); {
 		case !isText(file):
 		case file.Path == "agents/openai.yaml" && codexExplicitOnly.Match(file.Data):
-			block([]string{codexName}, file.Path, 0, "Remove that setting", "allow_implicit_invocation is false, so Codex does not list the guard")
+			block([]string{codexName}, file.Path, 0, "Remove that setting",
+				"allow_implicit_invocation is false, so Codex does not list the guard")
 		case len(file.Data) > maxReadBytes || len(lines) > maxReadLines:
 			warn(nil, file.Path, 0, "Split it", "over %d bytes or %d lines, so an agent's read may stop before the end", maxReadBytes, maxReadLines)
 		case long >= 0 && file.Path != skills.MainFile:

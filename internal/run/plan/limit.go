@@ -46,7 +46,8 @@ func (p Plan) withShortLists() Plan {
 	for i, list := range p.Lists {
 		kept := p.sampleOf(list, max(1, total/len(p.Lists)))
 		if len(kept) < len(list.Instances) {
-			p.addNote("the limit of %d leaves %d of the %d rows of list %s", limit, len(kept), len(list.Instances), list.Name)
+			p.addNote("the limit of %d leaves %d of the %d rows of list %s", limit, len(kept), len(list.Instances),
+				list.Name)
 		}
 		p.Lists[i].Instances = kept
 	}
