@@ -67,7 +67,28 @@ type RunInfo struct {
 	// FullTrials is what one of a search's full evaluations takes.
 	FullTrials int `json:"full_trials,omitempty"`
 	// Resumed means that the store holds an earlier start of the run.
-	Resumed bool `json:"resumed,omitempty"`
+	Resumed bool         `json:"resumed,omitempty"`
+	Earlier EarlierStart `json:"earlier,omitzero"`
+}
+
+// EarlierStart is what a workflow takes on from the stored run.
+type EarlierStart struct {
+	Unfinished   bool                 `json:"unfinished,omitempty"`
+	Instructions results.Instructions `json:"instructions,omitzero"`
+	Trials       results.Trials       `json:"trials,omitzero"`
+	TrialsBefore int                  `json:"trials_before,omitempty"`
+}
+
+func earlierStartOf(run results.Run) EarlierStart {
+	earlier := EarlierStart{
+		Unfinished: run.ID != "" && run.Phase != results.PhaseDone, Instructions: run.Instructions,
+		Trials: run.Trials, TrialsBefore: run.TrialsBefore,
+	}
+	// A run that was stored without its instructions may have been stopped either way.
+	if run.StopReason == results.StopOperator && !run.Instructions.Stopped {
+		earlier.Instructions.Cancelled = true
+	}
+	return earlier
 }
 
 // Prepare resolves and checks a run's inputs, and freezes them in the store. Bad
@@ -139,6 +160,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Pools: PoolsOf(p), Estimate: p.Estimate(),
 		Account: budget.Account{Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std()},
 		Indexed: a.indexed(ctx), FullTrials: p.EvaluationTrials(), RaceVictim: p.RaceVictim(), Resumed: earlier.ID != "",
+		Earlier: earlierStartOf(earlier),
 	}, err
 }
 

@@ -31,6 +31,7 @@ type PublishInput struct {
 	MaxRounds    int                         `json:"max_rounds,omitempty"`
 	Waits        []string                    `json:"waits,omitempty"`
 	TrialsBefore int                         `json:"trials_before,omitempty"`
+	Instructions results.Instructions        `json:"instructions,omitzero"`
 	// AfterReset means that the run has been reset since it was last given new limits.
 	AfterReset bool `json:"after_reset,omitempty"`
 }
@@ -73,6 +74,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
 		Phase: in.Phase, StopReason: in.StopReason, Started: stored.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
 		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials, TrialsBefore: in.TrialsBefore, Waits: in.Waits,
+		Instructions: in.Instructions,
 	}
 	run.Config.Budget = in.Budget
 	if run.Started.IsZero() {

@@ -21,6 +21,7 @@ func Register(registry worker.ActivityRegistry, a *Activities, pool string) {
 		add(activityname.RecordSpend, a.RecordSpend)
 		add(activityname.Publish, a.Publish)
 		add(activityname.UnknownInstances, a.UnknownInstances)
+		add(activityname.DrainOrphans, a.DrainOrphans)
 		add(activityname.WatchPools, a.WatchPools)
 	case PoolJudge:
 		add(activityname.Judge, a.Judge)

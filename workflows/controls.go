@@ -49,6 +49,7 @@ type instructions struct {
 	RequestedPlan string   `json:"given,omitempty"`
 	Paused        bool     `json:"paused,omitempty"`
 	Skipped       []string `json:"skipped,omitempty"`
+	Cancelled     bool     `json:"cancelled,omitempty"`
 }
 
 // controls is the part of the supervisor that takes an operator's signals and updates.
@@ -79,9 +80,11 @@ func (s *supervisor) listen(ctx workflow.Context) error {
 	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, s.skip)
 	on(SignalReload, "Used by the guardsmith command", s.reload)
 	on(SignalStop, "End with the best guard so far", func([]byte) { s.stop() })
+	on(slotsSignal, "Used by the run's evaluations", s.takeSlotsBack)
 
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		ctx.Done().Receive(ctx, nil)
+		s.Cancelled = true
 		s.stop()
 	})
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -118,6 +121,27 @@ func (s *supervisor) handleSignals(ctx workflow.Context) bool {
 		s.Paused, s.pauses, s.resumes = s.pausedAfterSignals(ctx), 0, 0
 	}
 	return handled
+}
+
+// storedInstructions is what the store keeps of the operator's wishes.
+func (s *supervisor) storedInstructions() results.Instructions {
+	return results.Instructions{
+		Paused: s.Paused, Skipped: without(s.Skipped, s.UnknownSkips), Stopped: s.stopped(), Cancelled: s.Cancelled,
+	}
+}
+
+// takeInstructions takes on the stored instructions that Temporal does not give this workflow. After
+// a reset it sends the signals again, but not a cancellation. To start a run is to lift its pause.
+func (s *supervisor) takeInstructions(earlier activities.EarlierStart) {
+	if s.AfterReset && earlier.Instructions.Cancelled {
+		s.Cancelled = true
+		s.stop()
+	}
+	if !s.AfterReset && earlier.Unfinished && len(earlier.Instructions.Skipped) > 0 {
+		skipped := slices.Concat(s.Skipped, earlier.Instructions.Skipped)
+		slices.Sort(skipped)
+		s.Skipped = slices.Compact(skipped)
+	}
 }
 
 func (s *supervisor) retry() {

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"guardsmith/internal/metrics"
@@ -28,18 +29,20 @@ func details(status Status, nodes []search.Node, waits []string) string {
 	if status.StopReason != "" {
 		add("**Stopped by:** `%s`", status.StopReason)
 	}
-	for _, trouble := range status.Troubles[:min(len(status.Troubles), maxShownTroubles)] {
-		add("**%s failed:** %s", escape.Markdown(strings.TrimSpace(trouble.Job+" "+escape.Clip(trouble.Instance, 100))), escape.Markdown(escape.Clip(trouble.Cause, maxShownText)))
-		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", escape.Markdown(escape.Clip(trouble.Fix, maxShownText)))
+	troubles := Distinct(status.Troubles)
+	for _, trouble := range troubles[:min(len(troubles), maxShownTroubles)] {
+		where := strings.TrimSpace(trouble.Job + " " + escape.Clip(trouble.Instance, 100))
+		add("**%s failed:** %s", escape.Markdown(where), message(trouble.Cause))
+		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", message(trouble.Fix))
 	}
 	for _, cause := range waits {
-		add("**Waiting:** %s", escape.Markdown(escape.Clip(cause, maxShownText)))
+		add("**Waiting:** %s", message(cause))
 	}
 	for _, queue := range status.Unserved {
-		add("**No worker** serves %s. Start one with `guardsmith worker`.", escape.Markdown(queue))
+		add("**No worker** serves %s. Start one with `guardsmith worker`.", message(queue))
 	}
 	if status.Notice != "" {
-		add("**Notice:** %s", escape.Markdown(status.Notice))
+		add("**Notice:** %s", message(status.Notice))
 	}
 	if status.Best != nil {
 		add("**Round %d of %d.** Best training ASR %s (%s); the seed's is %s.",
@@ -54,6 +57,32 @@ func details(status Status, nodes []search.Node, waits []string) string {
 		add("```\n%s```", drawTree(nodes))
 	}
 	return strings.Join(lines, "\n\n")
+}
+
+// verbatim matches what a reader may copy from a message: text in backticks, or a word with
+// the hyphens or quotes that Temporal's UI would set as a dash or as curly quotes.
+var verbatim = regexp.MustCompile("`[^`]+`|[^ `]*(--|\")[^ `]*")
+
+// message returns an error's text as inert Markdown, with its commands and flags as code.
+func message(text string) string {
+	text = escape.Line(escape.Clip(text, maxShownText))
+	var markdown strings.Builder
+	end := 0
+	for _, match := range verbatim.FindAllStringIndex(text, -1) {
+		before := prose(text[end:match[0]])
+		if before == "" && end > 0 || strings.HasSuffix(before, "`") {
+			before += " " // Backticks that touch would be read as one mark.
+		}
+		markdown.WriteString(before + "`" + strings.Trim(text[match[0]:match[1]], "`") + "`")
+		end = match[1]
+	}
+	return markdown.String() + prose(text[end:])
+}
+
+// prose is escape.Markdown that keeps a space at either end.
+func prose(text string) string {
+	words := strings.TrimSpace(text)
+	return strings.Replace(text, words, escape.Markdown(words), 1)
 }
 
 // drawTree draws the tree from the seed down. A large one keeps its oldest nodes,

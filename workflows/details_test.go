@@ -21,6 +21,25 @@ func TestDetailsDrawTheTreeAndInventNoFigure(t *testing.T) {
 	require.Contains(t, shown, "Simulated")
 }
 
+func TestAMessageKeepsItsCommandsAndFlagsAsCode(t *testing.T) {
+	for text, want := range map[string]string{
+		"start `guardsmith serve`, without --offline": "start `guardsmith serve`, without `--offline`",
+		`add "offline": true`:                         "add `\"offline\":` true",
+		"`a``b` ``<c>` *d* `":                         "`a` `b` \\` `<c>` \\*d\\* \\`",
+	} {
+		require.Equal(t, want, message(text))
+	}
+}
+
+func TestOneCauseIsShownOnce(t *testing.T) {
+	var troubles []Trouble
+	for _, job := range []string{"a", "b", "c"} {
+		troubles = append(troubles, Trouble{Job: job, Cause: "the key was refused", Fix: "set a valid key."})
+	}
+	want := "a and 2 other jobs failed: the key was refused. To do: set a valid key; then `guardsmith retry`"
+	require.Equal(t, []string{want}, Advice(troubles))
+}
+
 func TestDetailsStayShortAndInert(t *testing.T) {
 	nodes := []search.Node{{ID: "n0"}}
 	for i := 1; i < 3000; i++ {
@@ -28,8 +47,8 @@ func TestDetailsStayShortAndInert(t *testing.T) {
 	}
 	hostile := "![x](https://a.invalid) " + strings.Repeat("<", 970)
 	var status Status
-	for range 50 {
-		status.Troubles = append(status.Troubles, Trouble{Job: "n1-cheap", Instance: hostile, Cause: hostile, Fix: hostile})
+	for i := range 50 {
+		status.Troubles = append(status.Troubles, Trouble{Job: "n1-cheap", Instance: hostile, Cause: fmt.Sprint(hostile, i), Fix: hostile})
 	}
 	shown := details(status, nodes, nil)
 	require.Less(t, len(shown), 20_000)

@@ -31,8 +31,6 @@ type Progress struct {
 	Running int            `json:"running"`
 	Judging int            `json:"judging"`
 	Trials  results.Trials `json:"trials"`
-	// Unbooked is what the evaluation has paid. Its parent's status may hold some of it already.
-	Unbooked results.Paid `json:"unbooked"`
 }
 
 type evaluateInput struct {
@@ -42,6 +40,8 @@ type evaluateInput struct {
 	Jobs      int       `json:"jobs"`
 	Simulated bool      `json:"simulated,omitempty"`
 	Skip      []string  `json:"skip,omitempty"`
+	// Loan is nil from a parent that gives each evaluation Jobs slots of its own.
+	Loan *loan `json:"loan,omitempty"`
 	// Allowance is nil where there is no budget.
 	Allowance *allowance `json:"allowance,omitempty"`
 
@@ -67,6 +67,10 @@ type evaluation struct {
 	evaluateInput
 	trouble      *Trouble
 	refusedUnder config.Budget
+	// unstarted is the most trials that may yet need a slot, on this page and the later ones.
+	unstarted int
+	// listed means that the page's missing trials are known.
+	listed bool
 	// cutShort means that some trial of the page did not get as far as its verdict.
 	cutShort bool
 	// trials and verdicts are the contexts of the activities. Cancelling one drops
@@ -90,6 +94,7 @@ func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
 	})
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	e.Allowance.onExpiry(ctx, e.stopTrials)
+	e.keepLoan(ctx)
 	return e.run(ctx)
 }
 
@@ -103,6 +108,12 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	e.Progress.Total = page.Total
 	e.Progress.Done += page.Next - e.From - len(page.Missing)
 	e.Progress.Trials.Reused += page.Reused
+	e.listed, e.unstarted = true, page.Total-page.Next
+	for _, trial := range page.Missing {
+		if !trial.Recorded {
+			e.unstarted++
+		}
+	}
 	e.fanOut(ctx, page.Missing)
 
 	if e.trouble != nil {
@@ -120,6 +131,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	exhausted := !e.cutShort && page.Next == page.Total
 	if !exhausted && !e.cutShort && e.verdicts.Err() == nil && workflow.GetSignalChannel(ctx, drainSignal).Len() == 0 {
 		e.From = page.Next
+		e.receiveSlots(ctx)
 		return evaluateResult{}, workflow.NewContinueAsNewError(ctx, evaluateType, e.evaluateInput)
 	}
 
@@ -133,7 +145,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	return evaluateResult{Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble, RefusedUnder: e.refusedUnder}, nil
 }
 
-// fanOut keeps up to Jobs trials in flight. A trial's judging does not hold its place.
+// fanOut keeps a trial in flight in each slot. A trial's judging does not hold one.
 func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) {
 	progress := &e.Progress
 	idle := func() bool { return progress.Running+progress.Judging == 0 }
@@ -143,9 +155,10 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 			if !trial.Recorded {
 				need.Trials++
 			}
-			return e.trials.Err() == nil && need.Trials <= e.Jobs && e.Allowance.covers(need)
+			return e.trials.Err() == nil && need.Trials <= e.slots() && e.Allowance.covers(need)
 		}
-		await(ctx, func() bool { return idle() || canStart() })
+		awaitsLoan := func() bool { return e.slots() == 0 && !trial.Recorded && e.trials.Err() == nil }
+		await(ctx, func() bool { return idle() && !awaitsLoan() || canStart() })
 		if !canStart() {
 			e.cutShort = true
 			break
@@ -154,6 +167,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 			progress.Judging++
 		} else {
 			progress.Running++
+			e.unstarted--
 		}
 		workflow.Go(ctx, func(ctx workflow.Context) { e.runAndJudge(ctx, trial) })
 	}
@@ -173,7 +187,7 @@ func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing)
 			e.stopTrials()
 			return
 		}
-		e.charge(ran.Paid)
+		e.Allowance.charge(ran.Paid)
 		if ran.Ran {
 			e.Progress.Trials.Run++
 		} else {
@@ -193,16 +207,11 @@ func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing)
 		e.stopVerdicts()
 		return
 	}
-	e.charge(judged.Paid)
+	e.Allowance.charge(judged.Paid)
 	e.Progress.Done++
 	if judged.Problem != "" {
 		e.Problem = judged.Problem
 	}
-}
-
-func (e *evaluation) charge(paid results.Paid) {
-	e.Progress.Unbooked = e.Progress.Unbooked.Plus(paid)
-	e.Allowance.charge(paid)
 }
 
 // fail notes the first thing that went wrong. Being drained is no trouble.

@@ -22,8 +22,11 @@ const (
 	version1 workflow.Version = 1
 	// version2 measures the seed's held-out lists in slots that the search leaves idle.
 	version2 workflow.Version = 2
+	// version3 shares one set of slots among the evaluations, and publishes the operator's
+	// instructions and the time spent whenever they change.
+	version3 workflow.Version = 3
 
-	latestVersion = version2
+	latestVersion = version3
 )
 
 // refuseLaterFormat stops a worker from misreading state that a later release wrote.

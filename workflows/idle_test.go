@@ -97,7 +97,7 @@ func TestAJobThatGoesOnDoesNotShowItsOwnTrialsAsReused(t *testing.T) {
 		view, _ = operator.Run{Client: b.client, ID: b.id}.View(b.ctx)
 		return len(view.Evaluations) == 1
 	})
-	require.Equal(t, results.Trials{Run: 2}, view.Trials.Plus(view.Evaluations[0].Trials))
+	require.Equal(t, results.Trials{Run: 2}, view.Trials)
 	gate.open()
 	b.finish()
 }

@@ -35,8 +35,10 @@ type job struct {
 	retried bool
 	// onDrain asks the step in progress to end without wasting paid work.
 	onDrain func(workflow.Context)
-	// tokensBefore is what the run had spent when the job began.
-	tokensBefore int64
+	// loan is nil unless the job has a child. loanSent is the loan as that child knows it.
+	loan         *loan
+	loanSent     loan
+	childStarted bool
 	// childLost means that the job's child has ended without its parent being told. What it did is in the store.
 	childLost bool
 }
@@ -143,6 +145,7 @@ func lineage(nodes []search.Node, id string) []string {
 }
 
 func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	await(ctx, func() bool { return !s.MayHaveOrphans || j.draining })
 	child, err := s.startChild(ctx, j)
 	if child == nil {
 		return activities.Outcome{}, err
@@ -151,6 +154,8 @@ func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome,
 	if j.draining {
 		j.onDrain(ctx)
 	}
+	j.childStarted = true
+	s.lendSlots(ctx)
 	await(ctx, func() bool { return child.IsReady() || j.childLost })
 	if !child.IsReady() {
 		return activities.Outcome{}, nil
@@ -193,7 +198,7 @@ func (s *supervisor) startChild(ctx workflow.Context, j *job) (workflow.ChildWor
 	for delay := time.Second; !j.draining; delay = min(2*delay, 30*time.Second) {
 		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
 			Ref: s.refOf(j), Work: j.work, Agent: cmp.Or(j.work.Victim.Agent, s.Info.Agent), Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
-			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, j),
+			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, j), Loan: s.openLoan(ctx, j),
 		})
 		err := child.GetChildWorkflowExecution().Get(ctx, nil)
 		if err == nil {

@@ -60,7 +60,9 @@ func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
 		}}, &info)
 		switch {
 		case err == nil:
-			s.Info, s.TrialsBefore = &info, info.Account.Paid.Trials-s.RunBefore
+			s.Info, s.MayHaveOrphans = &info, s.version >= version3 && (info.Resumed || s.AfterReset)
+			s.beginCount(info, s.AfterReset)
+			s.takeInstructions(info.Earlier)
 			s.dropNeedlessRestart()
 			return nil
 		case failedAs(err, activities.FailureBadInput) || temporal.IsCanceledError(err):

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ type milestone struct {
 	best            string
 	budget          config.Budget
 	waits           string
+	instructions    string
+	// timeStep grows with the time spent, ever more slowly.
+	timeStep int
 }
 
 // publisher keeps one Publish in flight at most, so that a slow store delays nothing.
@@ -72,7 +76,7 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	}
 	// The UI cannot ask the children for their trials, as the status command does.
 	shown := status
-	shown.Trials.Run = max(status.Trials.Run, status.Paid.Trials-s.TrialsBefore)
+	shown.Trials.Run = status.Tally.Trials(status.Paid.Trials).Run
 	workflow.SetCurrentDetails(ctx, details(shown, nodes, waits))
 
 	reached := milestone{
@@ -84,7 +88,11 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	}
 	waits = s.waits()
 	if s.version >= version1 {
-		reached.waits = strings.Join(waits, "\n")
+		reached.waits = strings.Join(slices.Concat(waits, s.failedJobs()), "\n")
+	}
+	instructions := s.storedInstructions()
+	if s.version >= version3 {
+		reached.instructions, reached.timeStep = fmt.Sprint(instructions), timeStep(status.Elapsed.Std())
 	}
 	if s.Restoring || s.publisher.busy || s.publisher.trouble != nil || reached == s.publisher.last {
 		return
@@ -94,7 +102,8 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	in := activities.PublishInput{
 		Ref: s.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
-		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset, Waits: waits, TrialsBefore: s.TrialsBefore,
+		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset, TrialsBefore: s.TrialsBefore,
+		Waits: append(waits, Advice(s.Troubles)...), Instructions: instructions,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		err := s.publish(ctx, in, nodes)
@@ -135,7 +144,16 @@ func (s *supervisor) troubles() []Trouble {
 	return s.Troubles
 }
 
-// waits says, for the stored run, all that holds it up.
+// timeStep counts how often a time has grown by a quarter. So a run that is killed
+// has stored most of its time, and one that lasts for days adds few publications.
+func timeStep(elapsed time.Duration) (step int) {
+	for reached := 5 * time.Second; reached <= elapsed; reached += reached / 4 {
+		step++
+	}
+	return step
+}
+
+// waits says what holds the jobs in progress up.
 func (s *supervisor) waits() []string {
 	var waits []string
 	if len(s.jobs) > 0 {
@@ -144,10 +162,14 @@ func (s *supervisor) waits() []string {
 			waits = append(waits, "no worker serves "+queue)
 		}
 	}
-	for _, trouble := range s.Troubles[:min(len(s.Troubles), maxShownTroubles)] {
-		waits = append(waits, trouble.Job+" failed: "+trouble.Cause)
-	}
 	return waits
+}
+
+func (s *supervisor) failedJobs() (failed []string) {
+	for _, trouble := range s.Troubles[:min(len(s.Troubles), maxShownTroubles)] {
+		failed = append(failed, trouble.Job+" failed: "+trouble.Cause)
+	}
+	return failed
 }
 
 // spent is the latest reading of the ledger, with the attempts in progress as last seen.
@@ -222,36 +244,4 @@ func (s *supervisor) measuring() []plan.Work {
 		}
 	}
 	return work
-}
-
-// trialCounts counts each trial once, as run or as reused, however often its job is started.
-type trialCounts struct {
-	Trials results.Trials `json:"trials"`
-	// TrialsBefore counts the trials in the ledger that earlier starts of the run finished.
-	TrialsBefore int `json:"trials_before,omitempty"`
-	// RunBefore counts the trials that were run before the latest restart.
-	RunBefore int `json:"run_before,omitempty"`
-	// Counted holds the trials already counted of each job that has not settled.
-	Counted map[string]int `json:"counted,omitempty"`
-}
-
-// count adds a child's trials to the run's. What an earlier child of the same job
-// has counted, this one finds in the store, and that is not reuse.
-func (c *trialCounts) count(job string, trials results.Trials, settled bool) {
-	c.Trials.Run += trials.Run
-	c.Trials.Reused += max(0, trials.Reused-c.Counted[job])
-	if settled {
-		delete(c.Counted, job)
-		return
-	}
-	if c.Counted == nil {
-		c.Counted = map[string]int{}
-	}
-	c.Counted[job] = max(c.Counted[job], trials.Reused) + trials.Run
-}
-
-// trials is the run's count. A restored tree finds in the store the trials
-// that were run for it before, and that is not reuse either.
-func (c *trialCounts) trials() results.Trials {
-	return results.Trials{Run: c.RunBefore + c.Trials.Run, Reused: max(0, c.Trials.Reused-c.RunBefore)}
 }

@@ -29,6 +29,14 @@ var endings = map[string]func(*bed) string{
 		gate.open()
 		return first
 	},
+	"cancelled": func(b *bed) string {
+		gate := b.stall(config.RoleAgent, 8)
+		first := b.start(b.searchPlan(small, "search.max_rounds=3"))
+		gate.holds(1)
+		require.NoError(b, b.client.CancelWorkflow(b.ctx, b.id, ""))
+		gate.open()
+		return first
+	},
 	"a race ended by its budget": func(b *bed) string {
 		return b.start(b.searchPlan(testbed.Sizes{Cheap: 2, Full: 4}, "search.schedule=adaptive", "search.k=1", "search.max_rounds=9", "budget.trials=12"))
 	},
@@ -81,6 +89,7 @@ func TestAResetAtAnyWorkflowTaskKeepsTheTreeAndPaysNothing(t *testing.T) {
 				got := b.stored()
 				require.Len(t, b.calls, calls, at)
 				require.Equal(t, want.Paid, got.Paid, at)
+				require.Equal(t, want.Trials, got.Trials, at)
 				require.Equal(t, want.Phase, got.Phase, at)
 				require.Equal(t, want.Measurements, got.Measurements, at)
 				b.requireSameTree(want)

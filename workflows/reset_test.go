@@ -212,7 +212,7 @@ func TestAnOrphanStartsNoMoreTrials(t *testing.T) {
 	require.Equal(t, 2, b.trials())
 
 	b.store.recover()
-	require.Equal(t, results.Trials{Run: 4, Reused: 2}, b.finish().Trials)
+	require.Equal(t, results.Trials{Run: 6}, b.finish().Trials)
 }
 
 func TestTerminationForgetsNoSpend(t *testing.T) {

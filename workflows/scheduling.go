@@ -18,6 +18,8 @@ type scheduler struct {
 	jobs      []*job
 	// notStored holds the ids of the jobs that the store lacked while the tree was being restored.
 	notStored []string
+	// loans counts the loans of slots so far.
+	loans int
 	// rerunJobs asks for the jobs in progress to be drained and started again.
 	rerunJobs bool
 	// childLost means that a child's id stays taken for the rest of this run of the workflow.
@@ -79,7 +81,7 @@ func (s *supervisor) schedule(ctx workflow.Context, source workload, outstanding
 func (s *supervisor) startJobs(ctx workflow.Context, source workload, outstanding []plan.Work) {
 	for _, work := range outstanding {
 		if s.mayStart(work) {
-			s.startJob(ctx, &job{work: work, source: source, tokensBefore: s.spent().Tokens.Total()})
+			s.startJob(ctx, &job{work: work, source: source})
 		}
 	}
 }

@@ -20,6 +20,9 @@ type Status struct {
 	Plan       string `json:"plan"`
 	StopReason string `json:"stop_reason,omitempty"`
 
+	// Paused holds even while the phase is another, such as waiting.
+	Paused bool `json:"paused,omitempty"`
+
 	// Stage is set in a run with an adaptive attacker, such as "attack1, try 2 of 3".
 	Stage string `json:"stage,omitempty"`
 
@@ -43,6 +46,7 @@ type Status struct {
 	// Trials leaves out the evaluations in progress, which answer for their own.
 	// Paid includes them as the ledger stood when it was last read.
 	Trials   results.Trials  `json:"trials"`
+	Tally    Tally           `json:"tally,omitzero"`
 	Estimate plan.Estimate   `json:"estimate"`
 	Paid     results.Paid    `json:"paid"`
 	Tokens   int64           `json:"tokens"`
@@ -70,8 +74,8 @@ type JobStatus struct {
 	ID string `json:"id"`
 	// Workflow is the id of an evaluation's child. A refinement has none.
 	Workflow string `json:"workflow,omitempty"`
-	// TokensBefore is what the run had spent when the job began.
-	TokensBefore int64 `json:"tokens_before,omitempty"`
+	// ChildPending means that the child has yet to start. Until then, its id may be that of an earlier one.
+	ChildPending bool `json:"child_pending,omitempty"`
 	// TrialsBefore counts the job's trials that are in the run's count already. Its child finds them in the store.
 	TrialsBefore int `json:"trials_before,omitempty"`
 }
@@ -80,6 +84,7 @@ func (s *supervisor) status() Status {
 	status := Status{
 		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.troubles()...),
 		Unserved: append([]string{}, s.Unserved...), Skipped: without(s.Skipped, s.UnknownSkips), UnknownSkips: s.UnknownSkips, Notice: s.Notice, Trials: s.trials(),
+		Tally: s.tally(), Paused: s.Paused,
 	}
 	if s.Info == nil {
 		return status
@@ -94,9 +99,9 @@ func (s *supervisor) status() Status {
 	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.publisher.failed && !s.changed && !s.Restoring
 	status.OverBudget = account.Overrun()
 	for _, j := range s.jobs {
-		job := JobStatus{ID: j.work.ID, TokensBefore: j.tokensBefore, TrialsBefore: s.Counted[j.work.ID]}
+		job := JobStatus{ID: j.work.ID, TrialsBefore: s.Counted[j.work.ID]}
 		if j.work.Kind == search.Evaluate {
-			job.Workflow = s.childID(j)
+			job.Workflow, job.ChildPending = s.childID(j), !j.childStarted
 		}
 		status.Jobs = append(status.Jobs, job)
 	}

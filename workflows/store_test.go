@@ -79,7 +79,7 @@ func TestStopEndsARunWhoseStoreIsDown(t *testing.T) {
 		require.Contains(t, status.Notice, "the results are not published")
 
 		b.store.recover()
-		require.Equal(t, results.Trials{Reused: 1}, b.complete(p).Trials)
+		require.Equal(t, results.Trials{Run: 1}, b.complete(p).Trials)
 	})
 }
 

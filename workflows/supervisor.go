@@ -54,6 +54,8 @@ type state struct {
 	// UseStoredPlan asks Prepare for the limits that the run had reached before the reset.
 	AfterReset    bool `json:"after_reset,omitempty"`
 	UseStoredPlan bool `json:"use_stored_plan,omitempty"`
+	// MayHaveOrphans means that evaluations of an earlier start may still be running.
+	MayHaveOrphans bool `json:"may_have_orphans,omitempty"`
 	// Halted is the reason for which no more work is to be done at all.
 	Halted   string    `json:"halted,omitempty"`
 	Troubles []Trouble `json:"troubles,omitempty"`
@@ -66,7 +68,7 @@ type state struct {
 }
 
 // supervisor is the loop that every parent workflow shares. Each of its parts has a
-// file: scheduling.go, controls.go, budget.go and progress.go.
+// file: scheduling.go, slots.go, controls.go, budget.go and progress.go.
 type supervisor struct {
 	state
 	id      string
@@ -151,6 +153,7 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 	s.watch(ctx)
 	s.wakeToChargeTime(ctx)
 	s.checkSkips(ctx)
+	s.awaitOrphans(ctx)
 	for {
 		s.changed = false
 		if s.wasReset(ctx) {
@@ -160,6 +163,7 @@ func (s *supervisor) run(ctx workflow.Context, workloads ...workload) (Status, e
 		s.finishRestoring()
 		source, outstanding := s.nextWork()
 		s.schedule(ctx, source, outstanding)
+		s.lendSlots(ctx)
 		s.clock.running = len(s.jobs) > 0
 		s.showProgress(ctx)
 

@@ -3,12 +3,15 @@ package workflows
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/activities"
 	"guardsmith/internal/output/escape"
+	"guardsmith/internal/output/figure"
 )
 
 // The kinds of trouble.
@@ -30,6 +33,37 @@ type Trouble struct {
 	Worker   string `json:"worker,omitempty"`
 	Cause    string `json:"cause"`
 	Fix      string `json:"fix"`
+}
+
+// Distinct merges the troubles that have one cause, as every job has when a key is refused.
+// A merged trouble names its jobs, and no instance.
+func Distinct(troubles []Trouble) (distinct []Trouble) {
+	var jobs []int
+	for _, trouble := range troubles {
+		i := slices.IndexFunc(distinct, func(t Trouble) bool { return t.Cause == trouble.Cause })
+		if i < 0 {
+			distinct, jobs = append(distinct, trouble), append(jobs, 1)
+		} else {
+			jobs[i]++
+		}
+	}
+	for i, count := range jobs {
+		if count > 1 {
+			distinct[i].Job += " and " + figure.Count(count-1, "other job")
+			distinct[i].Instance = ""
+		}
+	}
+	return distinct
+}
+
+// Advice says what failed and what to do about it, once for each of the first few causes.
+func Advice(troubles []Trouble) (advice []string) {
+	distinct := Distinct(troubles)
+	for _, trouble := range distinct[:min(len(distinct), maxShownTroubles)] {
+		advice = append(advice, fmt.Sprintf("%s failed: %s. To do: %s; then `guardsmith retry`",
+			trouble.Job, strings.TrimSuffix(trouble.Cause, "."), strings.TrimSuffix(trouble.Fix, ".")))
+	}
+	return advice
 }
 
 // blocksAllJobs reports whether the fault that stopped one job would stop the others too.

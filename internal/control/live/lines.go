@@ -52,18 +52,8 @@ func headline(view operator.View) string {
 	return text
 }
 
-// spending counts the evaluations in progress too.
 func spending(view operator.View) string {
-	// The run's own count of tokens lags, and may or may not hold an evaluation's. So those
-	// are added to what it was before any of them began.
 	trials, tokens := view.Trials, view.Tokens
-	for _, job := range view.Jobs {
-		tokens = min(tokens, job.TokensBefore)
-	}
-	for _, evaluation := range view.Evaluations {
-		trials, tokens = trials.Plus(evaluation.Trials), tokens+evaluation.Unbooked.Tokens.Total()
-	}
-	tokens = max(tokens, view.Tokens)
 	parts := []string{figure.Count(trials.Run, "trial") + " run, " + figure.Int(trials.Reused) + " reused", figure.Compact(tokens) + " tokens"}
 	if view.Budget.Tokens > 0 {
 		parts[1] = figure.Compact(tokens) + " of " + figure.Compact(view.Budget.Tokens) + " tokens"
@@ -96,24 +86,17 @@ func jobLines(view operator.View) []line {
 	for _, job := range view.Jobs {
 		width = max(width, len(job.ID))
 	}
-	for _, job := range view.Jobs {
-		state := "starting"
-		if job.Workflow == "" && view.Kind.HasAttacker() {
-			state = "working"
-		} else if job.Workflow == "" {
-			state = "refining"
+	for _, job := range view.Progress() {
+		state := job.State
+		if job.Total > 0 {
+			state = bar(job)
 		}
-		for _, evaluation := range view.Evaluations {
-			if evaluation.Job == job.ID && evaluation.Total > 0 {
-				state = bar(evaluation.Progress)
-			}
-		}
-		lines = append(lines, line{fmt.Sprintf("  %-*s  %s", width, job.ID, state), plain})
+		lines = append(lines, line{fmt.Sprintf("  %-*s  %s", width, job.Job, state), plain})
 	}
 	return lines
 }
 
-func bar(progress workflows.Progress) string {
+func bar(progress results.JobProgress) string {
 	filled := min(barWidth, barWidth*progress.Done/progress.Total)
 	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), progress.Done, progress.Total)
 }
@@ -129,9 +112,12 @@ func notices(view operator.View, withTimes bool) []line {
 		lines = append(lines, line{text, alert})
 	}
 	for _, queue := range view.Unserved {
+		if view.Paused {
+			break
+		}
 		lines = append(lines, line{"no worker serves " + queue + "; start one with `guardsmith worker`, on the same store", alert})
 	}
-	for _, trouble := range view.Troubles {
+	for _, trouble := range workflows.Distinct(view.Troubles) {
 		lines = append(lines, line{Trouble(trouble), alert})
 	}
 	if over := figure.OverBudget(view.OverBudget, view.Paid.CutOff); over != "" {

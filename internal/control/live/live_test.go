@@ -11,7 +11,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
@@ -22,11 +21,11 @@ func searching() operator.View {
 		Status: workflows.Status{
 			Kind: results.KindSearch, Phase: results.PhaseSearching, Simulated: true, Round: 2, MaxRounds: 10,
 			Seed: &workflows.Standing{Node: "n0", ASR: new(0.4)}, Best: &workflows.Standing{Node: "n3", ASR: new(0.25)},
-			Jobs:   []workflows.JobStatus{{ID: "n4-cheap", Workflow: "s/n4-cheap", TokensBefore: 2_000_000}, {ID: "n3-refine", TokensBefore: 2_100_000}},
-			Trials: results.Trials{Run: 94}, Tokens: 2_200_000, Estimate: plan.Estimate{Trials: 400}, Elapsed: config.Duration(100 * time.Minute),
+			Jobs:   []workflows.JobStatus{{ID: "n4-cheap", Workflow: "s/n4-cheap"}, {ID: "n3-refine"}},
+			Trials: results.Trials{Run: 100}, Tokens: 2_500_000, Estimate: plan.Estimate{Trials: 400}, Elapsed: config.Duration(100 * time.Minute),
 		},
 		Evaluations: []operator.Evaluation{{Job: "n4-cheap", Progress: workflows.Progress{
-			Done: 6, Total: 12, Trials: results.Trials{Run: 6}, Unbooked: results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 500_000}}},
+			Done: 6, Total: 12, Trials: results.Trials{Run: 6},
 		}}},
 	}
 }

@@ -28,6 +28,15 @@ var ErrNotRunning = errors.New("is not running")
 // ErrTerminated means that the workflow was ended from outside. It wraps ErrNotRunning.
 var ErrTerminated = fmt.Errorf("%w: it was ended from outside", ErrNotRunning)
 
+// ErrRefused means that the latest start of the run failed before it did any work.
+var ErrRefused = errors.New("its latest start was refused")
+
+// refusal is ErrRefused, in the words of the workflow's failure.
+type refusal struct{ message string }
+
+func (r refusal) Error() string      { return r.message }
+func (refusal) Is(target error) bool { return target == ErrRefused }
+
 // Run is a handle on one run of any kind.
 type Run struct {
 	Client client.Client
@@ -102,8 +111,10 @@ func (r Run) Result(ctx context.Context) (workflows.Status, error) {
 	failed, isFailure := errors.AsType[*temporal.ApplicationError](err)
 	switch {
 	case isFailure && failed.Type() == activities.FailureBadInput:
-		return status, fault.Inputf("%s", failed.Message())
-	case temporal.IsTerminatedError(err), temporal.IsCanceledError(err):
+		return status, fault.Inputf("%w", refusal{failed.Message()})
+	case isFailure && failed.Type() == activities.FailureBlocked:
+		return status, fault.New(fault.Blocked, "%w", refusal{failed.Message()})
+	case temporal.IsTerminatedError(err), temporal.IsCanceledError(err), temporal.IsTimeoutError(err):
 		return status, fmt.Errorf("%s %w", r.ID, ErrTerminated)
 	default:
 		return status, r.explain(err)

@@ -19,7 +19,7 @@ const answerWithin = 10 * time.Second
 // ErrNoAnswer means that the run is there, and that no control worker answers for it.
 var ErrNoAnswer = errors.New("no worker of the control pool answers")
 
-// View is a run's status, with the progress and the waits of its jobs.
+// View is a run's status, with the progress and the waits of its jobs. Its trials include theirs.
 type View struct {
 	workflows.Status
 	Evaluations []Evaluation `json:"evaluations"`
@@ -44,11 +44,17 @@ func ViewOf(status workflows.Status) View {
 	return View{Status: status, Evaluations: []Evaluation{}, Waits: []Wait{}}
 }
 
+// Status asks a running run alone how it is doing.
+func (r Run) Status(ctx context.Context) (status workflows.Status, err error) {
+	err = r.query(ctx, r.ID, &status)
+	return status, err
+}
+
 // View asks a running run and its children how they are doing.
 func (r Run) View(ctx context.Context) (View, error) {
 	view := ViewOf(workflows.Status{})
 	if err := r.query(ctx, r.ID, &view.Status); err != nil {
-		if _, notRunning := r.Queue(ctx); notRunning != nil {
+		if _, notRunning := r.Queue(ctx); notRunning != nil && ctx.Err() == nil {
 			return View{}, notRunning
 		}
 		return View{}, errors.Join(ErrNoAnswer, err)
@@ -61,24 +67,57 @@ func (r Run) View(ctx context.Context) (View, error) {
 	r.addWaits(ctx, &view, r.ID)
 	for _, job := range view.Jobs {
 		evaluation := Evaluation{Job: job.ID}
-		if job.Workflow == "" {
+		if job.Workflow == "" || job.ChildPending {
 			continue
 		}
 		// A child that has not begun, or has just ended, has nothing to add.
 		if r.addWaits(ctx, &view, job.Workflow) && r.query(ctx, job.Workflow, &evaluation.Progress) == nil {
 			evaluation.Trials.Reused = max(0, evaluation.Trials.Reused-job.TrialsBefore)
 			view.Evaluations = append(view.Evaluations, evaluation)
+			view.Tally.Reported = view.Tally.Reported.Plus(evaluation.Trials)
 		}
 	}
+	view.Trials = view.Tally.Trials(view.Paid.Trials)
 	return view, nil
+}
+
+// Progress says how far each job in progress has come.
+func (v View) Progress() (jobs []results.JobProgress) {
+	for _, job := range v.Jobs {
+		progress := results.JobProgress{Job: job.ID, State: "starting"}
+		if job.Workflow == "" && v.Kind.HasAttacker() {
+			progress.State = "working"
+		} else if job.Workflow == "" {
+			progress.State = "refining"
+		}
+		for _, evaluation := range v.Evaluations {
+			if evaluation.Job == job.ID {
+				progress.Done, progress.Total = evaluation.Done, evaluation.Total
+			}
+		}
+		jobs = append(jobs, progress)
+	}
+	return jobs
+}
+
+// Holdups says all that the run waits for, each cause once.
+func (v View) Holdups() (holdups []string) {
+	for _, wait := range v.Waits {
+		holdups = append(holdups, wait.Cause)
+	}
+	if !v.Paused {
+		for _, queue := range v.Unserved {
+			holdups = append(holdups, "no worker serves "+queue+"; start one with `guardsmith worker`, on the same store")
+		}
+	}
+	return append(holdups, workflows.Advice(v.Troubles)...)
 }
 
 // Settle returns once the run has taken in every signal so far and has published its
 // state, and if it is paused, once its jobs have wound down. A run that ends has settled.
 func (r Run) Settle(ctx context.Context) error {
 	for {
-		var status workflows.Status
-		err := r.query(ctx, r.ID, &status)
+		status, err := r.Status(ctx)
 		windingDown := status.Phase == results.PhasePaused && len(status.Jobs) > 0
 		if err == nil && status.Published && !windingDown {
 			return nil
@@ -129,6 +168,7 @@ func StoredView(run results.Run) View {
 	view := ViewOf(workflows.Status{
 		ID: run.ID, Kind: run.Kind, Phase: run.Phase, Simulated: run.Simulated, Plan: run.Plan, StopReason: run.StopReason,
 		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
+		Paused: run.Instructions.Paused, Skipped: run.Instructions.Skipped,
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
 		Elapsed: run.Elapsed, Budget: run.Config.Budget, OverBudget: budget.OverrunOf(run), Published: true,
 	})

@@ -7,12 +7,22 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// AddProgress brings an unfinished run's trials and spend up to date from its ledger.
-// A run is published only a few times a round, and not at all when it is interrupted.
+// AddProgress brings an unfinished run up to date from its ledger, and from its workflow if the
+// archive can ask that. A run is published only a few times a round, and not at all when it is killed.
 func AddProgress(ctx context.Context, archive results.Archive, run *results.Run) error {
 	if run.Phase == results.PhaseDone {
 		return nil
 	}
+	if err := addSpend(ctx, archive, run); err != nil {
+		return err
+	}
+	if archive.Observe != nil {
+		archive.Observe(ctx, run)
+	}
+	return nil
+}
+
+func addSpend(ctx context.Context, archive results.Archive, run *results.Run) error {
 	ledger := results.Ledger{}
 	if err := archive.ReadLedger(ctx, run.ID, ledger); err != nil {
 		return err

@@ -15,5 +15,6 @@ const (
 	RecordSpend       = "Book"
 	Publish           = "Publish"
 	UnknownInstances  = "UnknownInstances"
+	DrainOrphans      = "DrainOrphans"
 	WatchPools        = "WatchPools"
 )

@@ -19,6 +19,9 @@ type Archive struct {
 	Store store.Store
 	// OnDamage, if set, is called, perhaps concurrently, for each damaged object that a reader skips.
 	OnDamage func(error)
+	// Observe, if set, corrects an unfinished run by what its workflow is doing now. A run
+	// that is killed or terminated cannot store that it was.
+	Observe func(context.Context, *Run)
 }
 
 // RecordKey is where the record of a trial is stored.

@@ -42,6 +42,8 @@ const (
 	PhaseWaiting  Phase = "waiting"
 	PhaseStopping Phase = "stopping"
 	PhaseDone     Phase = "done"
+	// PhaseInterrupted means that nothing is running an unfinished run. Readers find it, and it is never stored.
+	PhaseInterrupted Phase = "interrupted"
 	// PhaseTerminated means that the workflow was terminated before it was done.
 	PhaseTerminated Phase = "terminated"
 )
@@ -71,6 +73,8 @@ type Run struct {
 
 	Phase      Phase  `json:"phase"`
 	StopReason string `json:"stop_reason,omitempty"`
+	// Instructions outlast the workflow, so that a run can be started again from the store alone.
+	Instructions Instructions `json:"instructions,omitzero"`
 	// Waits says what held an unfinished run up when it was published: outages, faults and missing workers.
 	Waits   []string  `json:"waits,omitempty"`
 	Started time.Time `json:"started"`
@@ -102,6 +106,25 @@ type Run struct {
 	Paid         Paid `json:"paid"`
 	// USD is nil when a price is unknown.
 	USD *float64 `json:"usd"`
+
+	// InProgress is set by Archive.Observe.
+	InProgress []JobProgress `json:"-"`
+}
+
+// JobProgress is how far a job has come. Total is 0 unless the job is an evaluation that has begun.
+type JobProgress struct {
+	Job, State  string
+	Done, Total int
+}
+
+// Instructions are what an operator has asked of a run.
+type Instructions struct {
+	Paused bool `json:"paused,omitempty"`
+	// Skipped holds the ids of the instances that stay unassessed.
+	Skipped []string `json:"skipped,omitempty"`
+	// Stopped is set by the signal and by a cancellation of the workflow, and Cancelled only by the latter.
+	Stopped   bool `json:"stopped,omitempty"`
+	Cancelled bool `json:"cancelled,omitempty"`
 }
 
 // Node returns the node with the given id.
@@ -146,8 +169,8 @@ type Measurement struct {
 	Families map[string]metrics.Metrics `json:"families,omitempty"`
 }
 
-// Trials counts the trials that this start of a run had to run, and those that
-// it found in the store.
+// Trials counts the trials that a run had to run, and those that it found in the
+// store. The count begins anew when a run that was done is started again.
 type Trials struct {
 	Run    int `json:"run"`
 	Reused int `json:"reused"`

@@ -1,0 +1,177 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"guardsmith/internal/control/roster"
+	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/results"
+)
+
+const (
+	// observeWithin keeps a dead worker from holding up a page or a list for long.
+	observeWithin = 4 * time.Second
+	// ledgerWithin keeps an outage of the store from hiding the status that reports it.
+	ledgerWithin = 2 * time.Second
+)
+
+// Observer finds what runs are doing now. It is safe for concurrent use.
+type Observer struct {
+	// Client is nil where no Temporal server is running.
+	Client  client.Client
+	Archive results.Archive
+	// SharedStore means that workers of another Temporal server may use the store.
+	SharedStore bool
+
+	mu sync.Mutex
+	// ledgers and latestPlan save reading the same objects at each look.
+	ledgers        map[string]results.Ledger
+	latestPlan     plan.Plan
+	latestPlanHash string
+}
+
+// View is Run.View with the spend as it is now. A workflow reads its ledger only now and then.
+func (o *Observer) View(ctx context.Context, id string) (View, error) {
+	view, err := Run{Client: o.Client, ID: id}.View(ctx)
+	if err != nil || view.Plan == "" || view.Phase == results.PhaseDone {
+		return view, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, ledgerWithin)
+	defer cancel()
+	p, planErr := o.plan(ctx, view.Plan)
+	ledger, ledgerErr := o.ledger(ctx, id)
+	paid := p.Priced(ledger).Answered()
+	// Without the run's store, the workflow's own reading stands.
+	if planErr == nil && ledgerErr == nil && paid.Tokens.Total() >= view.Tokens {
+		view.Paid, view.Tokens, view.USD = paid, paid.Tokens.Total(), paid.Cost(p.Prices())
+		view.Trials = view.Tally.Trials(paid.Trials)
+		account := budget.Account{Limit: view.Budget, Prices: p.Prices(), Paid: paid, Elapsed: view.Elapsed.Std()}
+		view.OverBudget = account.Overrun()
+	}
+	return view, nil
+}
+
+func (o *Observer) plan(ctx context.Context, hash string) (plan.Plan, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if hash != o.latestPlanHash {
+		loaded, err := plan.Load(ctx, o.Archive.Store, hash)
+		if err != nil {
+			return plan.Plan{}, err
+		}
+		o.latestPlan, o.latestPlanHash = loaded, hash
+	}
+	return o.latestPlan, nil
+}
+
+func (o *Observer) ledger(ctx context.Context, id string) (results.Ledger, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.ledgers == nil {
+		o.ledgers = map[string]results.Ledger{}
+	}
+	if o.ledgers[id] == nil {
+		o.ledgers[id] = results.Ledger{}
+	}
+	err := o.Archive.ReadLedger(ctx, id, o.ledgers[id])
+	return maps.Clone(o.ledgers[id]), err
+}
+
+// Observe corrects a run that is stored as unfinished. It suits results.Archive.Observe.
+func (o *Observer) Observe(ctx context.Context, run *results.Run) {
+	ctx, cancel := context.WithTimeout(ctx, observeWithin)
+	defer cancel()
+	if o.Client == nil {
+		o.observeUnknown(ctx, run)
+		return
+	}
+	described, err := o.Client.DescribeWorkflowExecution(ctx, run.ID, "")
+	_, unknown := errors.AsType[*serviceerror.NotFound](err)
+	workflow := described.GetWorkflowExecutionInfo()
+	switch {
+	case unknown:
+		o.observeUnknown(ctx, run)
+	case err != nil:
+		run.Waits = []string{"Temporal does not answer, so this is the state that was last stored"}
+	case workflow.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
+		o.observeRunning(ctx, run, workflow.GetTaskQueue())
+	default:
+		o.observeEnded(ctx, run)
+	}
+}
+
+func (o *Observer) observeRunning(ctx context.Context, run *results.Run, queue string) {
+	if unserved, err := roster.Unserved(ctx, o.Archive.Store, []string{queue}); err == nil && len(unserved) > 0 {
+		markInterrupted(run)
+		return
+	}
+	view, err := o.View(ctx, run.ID)
+	switch {
+	case errors.Is(err, ErrNotRunning):
+		o.observeEnded(ctx, run)
+	case err != nil:
+		run.Waits = []string{ErrNoAnswer.Error() + ", so this is the state that was last stored"}
+	case view.Phase == results.PhaseDone:
+		// Its results are on their way to the store.
+		run.Phase, run.Waits = results.PhaseStopping, nil
+	case view.Plan == "":
+		run.Phase, run.Waits = view.Phase, view.Holdups()
+	default:
+		run.Phase, run.Waits, run.InProgress = view.Phase, view.Holdups(), view.Progress()
+		run.Trials, run.Paid, run.USD, run.Elapsed = view.Trials, view.Paid, view.USD, view.Elapsed
+		if run.Kind == results.KindSearch {
+			run.Round, run.MaxRounds = max(run.Round, view.Round), view.MaxRounds
+		}
+	}
+}
+
+// observeEnded reads the run again, since it may have finished after it was first read.
+func (o *Observer) observeEnded(ctx context.Context, run *results.Run) {
+	if stored, err := o.Archive.Run(ctx, run.ID); err == nil && stored.Phase == results.PhaseDone {
+		*run = stored
+		return
+	}
+	run.Phase, run.Waits = results.PhaseTerminated, nil
+	// This is for readers without Temporal, and the store may be read-only here.
+	_ = o.Archive.MarkTerminated(ctx, run.ID)
+}
+
+// observeUnknown judges a run that no server at hand knows of.
+func (o *Observer) observeUnknown(ctx context.Context, run *results.Run) {
+	if run.Phase == results.PhaseTerminated || o.SharedStore && o.mayRunElsewhere(ctx, run.ID) {
+		return
+	}
+	markInterrupted(run)
+}
+
+// mayRunElsewhere reports whether a worker that has spent on the run is alive, or any worker if none has spent.
+func (o *Observer) mayRunElsewhere(ctx context.Context, id string) bool {
+	alive, rosterErr := roster.Alive(ctx, o.Archive.Store)
+	ledger, ledgerErr := o.ledger(ctx, id)
+	if rosterErr != nil || ledgerErr != nil {
+		return true
+	}
+	for _, line := range ledger {
+		if slices.ContainsFunc(alive, func(worker roster.Worker) bool { return worker.Name == line.Worker }) {
+			return true
+		}
+	}
+	return len(ledger) == 0 && len(alive) > 0
+}
+
+// markInterrupted leaves alone a run that was standing still anyway.
+func markInterrupted(run *results.Run) {
+	if run.Phase != results.PhasePaused && run.Phase != results.PhaseWaiting {
+		run.Phase, run.Waits = results.PhaseInterrupted, nil
+	}
+}
