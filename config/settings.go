@@ -70,7 +70,7 @@ var settings = slices.Concat([]setting{
 	{key: "offline", variable: "GUARDSMITH_OFFLINE", help: "Answer every role from the built-in simulated model. Needs no key and no network."},
 	{key: "seed", min: -maxExact, max: maxExact, help: "Part of every trial's key, so another seed runs new trials."},
 	{key: "guard", format: formatPath, fallback: "the bundled guard", help: "The folder of the seed guard."},
-	{key: "jobs", min: 1, max: 500, variable: "GUARDSMITH_JOBS", help: "How many trials are kept in flight."},
+	{key: "jobs", min: 1, max: 500, variable: "GUARDSMITH_JOBS", help: "How many trials of a run are in flight at once, over all its evaluations and workers."},
 	{key: "max_wait", max: 30 * day, variable: "GUARDSMITH_MAX_WAIT", help: "How long a run retries during an outage before it waits for an operator."},
 	{key: "store", format: formatStore, fallback: "in the workspace", variable: "GUARDSMITH_STORE", help: "Where guards, records and verdicts are kept: a folder or an s3:// URL."},
 

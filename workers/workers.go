@@ -54,6 +54,7 @@ type Worker struct {
 	options    Options
 	activities *activities.Activities
 	queues     []string
+	// pollers holds that of the control pool first, if there is one.
 	pollers    []worker.Worker
 	stopUpkeep func()
 }
@@ -149,15 +150,26 @@ func (w *Worker) startUpkeep(ctx context.Context) (stop func()) {
 	return func() { cancel(); running.Wait() }
 }
 
+// StopPaidWork is the first part of Stop, for every pool but control.
+func (w *Worker) StopPaidWork() {
+	control := min(1, w.options.Pools.Control)
+	stopAll(w.pollers[control:])
+	w.pollers = w.pollers[:control]
+}
+
+func stopAll(pollers []worker.Worker) {
+	var stopping sync.WaitGroup
+	for _, poller := range pollers {
+		stopping.Go(poller.Stop)
+	}
+	stopping.Wait()
+}
+
 // Stop takes no more work, and waits up to Drain for the work in progress. What is
 // only waiting on an endpoint, or is still unfinished then, goes back to Temporal.
 func (w *Worker) Stop() {
 	w.options.Logger.Info("worker draining", zap.String("worker", w.activities.Worker), zap.Stringer("for_at_most", w.options.Drain))
-	var stopping sync.WaitGroup
-	for _, poller := range w.pollers {
-		stopping.Go(poller.Stop)
-	}
-	stopping.Wait()
+	stopAll(w.pollers)
 	w.stopUpkeep()
 	w.closeSpool()
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)

@@ -66,19 +66,26 @@ func (a *app) signal(cmd *cobra.Command, args []string, name string, instances [
 
 // send signals a run, and says what follows from it.
 func (a *app) send(ctx context.Context, run controlledRun, name string, input any) error {
+	if name == workflows.SignalResume {
+		if err := a.askToGoOn(run.ID); err != nil {
+			return err
+		}
+	}
 	if err := run.Signal(ctx, name, input); err != nil {
 		return err
 	}
 	switch {
 	case run.alone && name == workflows.SignalStop:
-		if _, err := a.follow(ctx, run.session, run.Run, false); err != nil {
+		if _, err := a.follow(ctx, run.session, run.archive, run.ID, false); err != nil {
 			return err
 		}
 		a.say("Stopped. `guardsmith report %s` writes its results.", run.ID)
 	case run.alone && name == workflows.SignalPause:
 		a.say("Paused. The command that began %s resumes it.", run.ID)
+	case run.alone && name == workflows.SignalResume:
+		a.say("Nothing is running %[1]s now. `guardsmith serve` goes on with it, and so does `guardsmith resume %[1]s`.", run.ID)
 	case run.alone:
-		a.say("Nothing is running %[1]s now. The command that began it resumes it, and so do `guardsmith resume %[1]s` and `guardsmith serve`.", run.ID)
+		a.say("Nothing is running %[1]s now. The command that began it resumes it, and so does `guardsmith resume %[1]s`.", run.ID)
 	}
 	if a.json {
 		return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "signal": name})

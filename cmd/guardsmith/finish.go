@@ -19,8 +19,8 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 	interrupted := ctx.Err() != nil && followErr != nil
 	if interrupted {
 		l.say("Interrupted. Every finished trial is stored: run the same command to resume %[1]s, or `guardsmith resume %[1]s`.", l.id)
-		if !l.alone() {
-			l.say("Other workers go on with it meanwhile; `guardsmith pause %s` holds them.", l.id)
+		if l.paused {
+			l.say("Until then it stays paused, and no worker pays for it.")
 		}
 		return ctx.Err()
 	}

@@ -21,7 +21,11 @@ const (
 var errServerLost = errors.New("the process that hosted Temporal has gone")
 
 // follow shows a run's progress until it ends or, with untilBlocked, waits for an operator.
-func (a *app) follow(ctx context.Context, session *session, run operator.Run, untilBlocked bool) (workflows.Status, error) {
+func (a *app) follow(
+	ctx context.Context, session *session, archive results.Archive, id string, untilBlocked bool,
+) (workflows.Status, error) {
+	run := operator.Run{Client: session.Client, ID: id}
+	observer := &operator.Observer{Client: session.Client, Archive: archive}
 	display := live.New(a.stderr, a.getenv)
 	defer display.Clear()
 	var waitingSince time.Time
@@ -29,7 +33,7 @@ func (a *app) follow(ctx context.Context, session *session, run operator.Run, un
 		if session.Lost() {
 			return workflows.Status{}, errServerLost
 		}
-		view, err := run.View(ctx)
+		view, err := observer.View(ctx, id)
 		if err == nil {
 			// A query of a closed workflow is answered too, with the state that it was closed in.
 			_, err = run.Queue(ctx)
@@ -40,7 +44,7 @@ func (a *app) follow(ctx context.Context, session *session, run operator.Run, un
 		case errors.Is(err, operator.ErrNotRunning):
 			return run.Result(ctx)
 		case errors.Is(err, operator.ErrNoAnswer):
-			display.Note("waiting: no worker of the control pool answers; start `guardsmith worker`, or start `guardsmith serve` afresh")
+			display.Note("waiting: no worker of the control pool answers; start `guardsmith worker` or `guardsmith serve`")
 		case err != nil:
 			display.Note("waiting: Temporal does not answer")
 		case view.Phase == results.PhaseWaiting && untilBlocked:

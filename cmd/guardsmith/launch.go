@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -34,6 +33,8 @@ type launch struct {
 	planHash string
 	// nothingToRun marks a stored run that is complete, for which a machine needs no agent or key.
 	nothingToRun bool
+	// paused means that this command was interrupted, and has paused its run.
+	paused bool
 }
 
 func (a *app) launchFlags(cmd *cobra.Command) *launch {
@@ -117,10 +118,7 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 		return err
 	}
 
-	status, err := l.startAndFollow(ctx, true)
-	for errors.Is(err, errServerLost) {
-		status, err = l.reconnect(ctx)
-	}
+	status, err := l.startAndWait(ctx)
 	if l.detach && err == nil {
 		return nil
 	}

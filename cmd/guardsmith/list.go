@@ -13,8 +13,8 @@ func (a *app) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "List searches and evaluations, the latest first",
-		Long: `List the searches and evaluations in the store, the latest to change first. It needs no Temporal,
-so the state of each is the last that it recorded. For the present one, use guardsmith status.`,
+		Long: `List the searches and evaluations in the store, the latest to change first. It asks Temporal about
+the unfinished ones, if a server is running. One that nothing is running is listed as interrupted.`,
 		Example: `  guardsmith list
   guardsmith list --store s3://bucket/guardsmith --json`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -22,12 +22,15 @@ so the state of each is the last that it recorded. For the present one, use guar
 			if err != nil {
 				return err
 			}
-			runs, err := archive.Runs(cmd.Context())
-			for _, run := range runs {
-				err = cmp.Or(err, measured.MarkTraining(cmd.Context(), archive, run))
+			archive, disconnect, err := a.observing(cmd, archive)
+			if err != nil {
+				return err
 			}
+			defer disconnect()
+			runs, err := archive.Runs(cmd.Context())
 			for i := range runs {
 				err = cmp.Or(err, measured.AddProgress(cmd.Context(), archive, &runs[i]))
+				err = cmp.Or(err, measured.MarkTraining(cmd.Context(), archive, runs[i]))
 			}
 			switch {
 			case err != nil:

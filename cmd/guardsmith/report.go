@@ -26,6 +26,11 @@ and rows beside it are brought up to date too. Several evaluations are compared 
 			if err != nil {
 				return err
 			}
+			archive, disconnect, err := a.observing(cmd, archive)
+			if err != nil {
+				return err
+			}
+			defer disconnect()
 			path, err := a.writeReport(cmd.Context(), archive, runs)
 			if err != nil {
 				return err

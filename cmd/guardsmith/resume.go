@@ -81,8 +81,8 @@ func (a *app) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [ID]",
 		Short: "Go on after a pause, or run a stored run to its end",
-		Long: `Undo a pause. Given the id of a run that is not paused and that nothing is running, run it here
-to its end, with the guard, the data and the settings that are in the store.`,
+		Long: `Undo a pause. Given the id of a run that no other process serves, run it here to its
+end, with the guard, the data and the settings that are in the store.`,
 		Example: `  guardsmith resume search-1f0c2a9b7d3e
   guardsmith resume   # the one unfinished run`,
 		Args: cobra.MaximumNArgs(1),
@@ -94,9 +94,7 @@ to its end, with the guard, the data and the settings that are in the store.`,
 		unattended := errors.New("nothing is running it")
 		err := a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
 			if len(args) > 0 && run.alone {
-				if view, err := run.View(ctx); err == nil && view.Phase != results.PhasePaused {
-					return unattended
-				}
+				return unattended
 			}
 			return a.send(ctx, run, workflows.SignalResume, nil)
 		})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -30,7 +29,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Keep the embedded Temporal, its UI, all pools and the reports running",
 		Long: `Keep the embedded Temporal server, its UI, all pools and live reports running, on
-loopback. It goes on with every unfinished run of the workspace that is not paused.
+loopback. It goes on with the runs that were detached or started from Temporal's tools. A run
+whose foreground command was interrupted or killed stays paused until you resume it.
 
 Its models and agent are the defaults of a search that is started on a preset from Temporal's
 UI or CLI. With --offline it calls no real model for any run.`,
@@ -83,37 +83,19 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 	if err != nil {
 		return err
 	}
-	serveUntilExit(reports, html.Handler(s.archive, html.Links{TemporalUI: session.WorkflowURL}))
+	observer := &operator.Observer{Client: session.Client, Archive: s.archive, SharedStore: s.cfg.Store != ""}
+	observed := s.archive
+	observed.Observe = observer.Observe
+	serveUntilExit(reports, html.Handler(observed, html.Links{TemporalUI: session.WorkflowURL}))
 
-	queues, err := s.queuesToServe(ctx, session.Connection)
-	if err != nil {
+	if err := s.serveQueues(ctx, session, pools); err != nil {
 		return err
-	}
-	for _, queue := range queues {
-		if err := s.start(ctx, session, queue, pools, s.installedAgents()); err != nil {
-			return err
-		}
 	}
 	s.serveMetrics()
 	if err := s.announce(session.Server, "http://"+reports.Addr().String()); err != nil {
 		return err
 	}
-	return session.wait(ctx)
-}
-
-// queuesToServe adds, on the embedded server, the own queues of runs that were interrupted.
-func (s *service) queuesToServe(ctx context.Context, connection *cluster.Connection) ([]string, error) {
-	queues := []string{s.taskQueue}
-	if connection.Outside {
-		return queues, nil
-	}
-	running, err := operator.Running(ctx, connection.Client)
-	for _, id := range slices.Sorted(maps.Keys(running)) {
-		s.say("Taking up %s.", id)
-		queues = append(queues, running[id])
-	}
-	slices.Sort(queues)
-	return slices.Compact(queues), err
+	return s.waitAndTakeUp(ctx, session, pools)
 }
 
 func (s *service) installedAgents() []string {

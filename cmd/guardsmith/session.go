@@ -98,9 +98,7 @@ func (s *session) wait(ctx context.Context) error {
 
 // close drains the workers, and says so if that takes a while.
 func (s *session) close() {
-	slow := time.AfterFunc(2*time.Second, func() {
-		s.app.say("Letting running trials finish, since they are paid for. Press Ctrl-C to abandon them.")
-	})
+	slow := time.AfterFunc(2*time.Second, s.app.sayDraining)
 	var stopping sync.WaitGroup
 	for _, worker := range s.workers {
 		stopping.Go(worker.Stop)

@@ -28,6 +28,11 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 		return workflows.Status{}, err
 	}
 	defer session.close()
+	defer func() {
+		if ctx.Err() != nil && !l.detach && !l.paused {
+			l.pauseInterrupted(ctx, session)
+		}
+	}()
 	run := operator.Run{Client: session.Client, ID: l.id}
 	queue, err := l.queue(ctx, run)
 	// Start the run before the workers, so that a resumed run has its new limits before any work begins.
@@ -57,11 +62,7 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 			return workflows.Status{}, err
 		}
 	}
-	status, err := l.follow(ctx, session, run, true)
-	if ctx.Err() != nil && l.alone() && l.inputs.Config.Budget.Time > 0 {
-		l.pauseTimeBudget(ctx, run)
-	}
-	return status, err
+	return l.follow(ctx, session, l.archive, l.id, true)
 }
 
 func (l *launch) start(ctx context.Context, session *session, run operator.Run, queue string) error {
@@ -102,6 +103,7 @@ func (l *launch) reconnect(ctx context.Context) (workflows.Status, error) {
 		}
 		select {
 		case <-ctx.Done():
+			l.pauseWithoutHost(ctx)
 			return status, ctx.Err()
 		case <-time.After(pollInterval):
 		}
@@ -134,20 +136,6 @@ func (l *launch) requireSameStore(ctx context.Context, session *session, run ope
 		WithFix("name its workers' store with --store or GUARDSMITH_STORE, or choose another --id")
 }
 
-// pauseTimeBudget pauses an interrupted run and lets it drain. Its time budget would
-// otherwise run on while nothing works on it.
-func (l *launch) pauseTimeBudget(ctx context.Context, run operator.Run) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.drain)
-	defer cancel()
-	l.say("Pausing, to stop the time budget's clock. Press Ctrl-C to abandon the running trials.")
-	for err := run.Signal(ctx, workflows.SignalPause, nil); err == nil; time.Sleep(pollInterval) {
-		var view operator.View
-		if view, err = run.View(ctx); len(view.Jobs) == 0 {
-			return
-		}
-	}
-}
-
 // queue chooses the run's task queue. A run that this process runs alone gets a queue
 // of its own. Otherwise these workers would also pick up a run that the user had
 // interrupted, and spend money on it.
@@ -157,7 +145,7 @@ func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
 	case !errors.Is(err, operator.ErrNotRunning):
 		return queue, err
 	case l.alone():
-		return l.taskQueue + "." + l.id, nil
+		return ownQueue(l.taskQueue, l.id), nil
 	default:
 		return l.taskQueue, nil
 	}
@@ -166,7 +154,7 @@ func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
 func (l *launch) printDetached(ctx context.Context, session *session, queue string) error {
 	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); session.Hosting || err == nil && len(unserved) > 0 {
 		l.warn(fault.Inputf("%s has started, but no worker is there to run it", l.id).
-			WithFix("start `guardsmith serve` afresh on this workspace, or `guardsmith worker` on this cluster and store"))
+			WithFix("start `guardsmith serve` on this workspace, or `guardsmith worker` on this cluster and store"))
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
 	if l.json {

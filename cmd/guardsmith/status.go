@@ -20,6 +20,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/workflows"
 )
 
 // statusReport is what status prints.
@@ -49,17 +50,13 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status, err := a.liveStatus(cmd.Context(), archive, id, watch)
-			noServer := errors.Is(err, cluster.ErrNoServer) || errors.Is(err, errServerLost)
-			terminated := errors.Is(err, operator.ErrTerminated)
-			if noServer || errors.Is(err, operator.ErrNotRunning) {
-				status, err = storedStatus(cmd.Context(), archive, id)
-				status.noServer = noServer
+			observer, err := a.newObserver(cmd, archive)
+			if err != nil {
+				return err
 			}
-			if err == nil && terminated && status.Phase != results.PhaseDone {
-				status.Phase = results.PhaseTerminated
-				// This only corrects `list` and the report, and the store may be read-only here.
-				_ = archive.MarkTerminated(cmd.Context(), id)
+			status, err := a.liveStatus(cmd.Context(), archive, id, watch)
+			if err != nil {
+				status, err = statusWithoutWorkflow(cmd.Context(), observer, id, err)
 			}
 			if err == nil && status.noServer && status.Phase == results.PhaseWaiting {
 				// Only the workflow knows what it waits for.
@@ -130,28 +127,57 @@ func (a *app) liveStatus(ctx context.Context, archive results.Archive, id string
 	}
 	defer session.close()
 	run := operator.Run{Client: session.Client, ID: id}
+	observer := &operator.Observer{Client: session.Client, Archive: archive}
 	if watch {
-		status, err := a.follow(ctx, session, run, false)
+		status, err := a.follow(ctx, session, archive, id, false)
 		return statusReport{View: operator.ViewOf(status)}, err
 	}
 	queue, err := run.Queue(ctx)
 	var view operator.View
 	if err == nil {
-		view, err = run.View(ctx)
+		view, err = observer.View(ctx, id)
 	}
 	switch {
 	case errors.Is(err, operator.ErrNotRunning):
 		status, err := run.Result(ctx)
 		return statusReport{View: operator.ViewOf(status)}, err
 	case errors.Is(err, operator.ErrNoAnswer):
-		return unansweredStatus(ctx, archive, id, queue)
+		return unansweredStatus(ctx, observer, id, queue)
 	default:
 		return statusReport{Running: true, View: view}, err
 	}
 }
 
+// statusWithoutWorkflow answers from the store, if the reason why Temporal gave no status allows that.
+func statusWithoutWorkflow(ctx context.Context, observer *operator.Observer, id string, why error) (statusReport, error) {
+	noServer := errors.Is(why, cluster.ErrNoServer) || errors.Is(why, errServerLost)
+	refused := errors.Is(why, operator.ErrRefused)
+	archive := observer.Archive
+	switch {
+	case refused || errors.Is(why, operator.ErrTerminated):
+		archive.Observe = observer.ObserveEnded
+	case noServer || errors.Is(why, operator.ErrNotRunning):
+		archive.Observe = observer.Observe
+	default:
+		return statusReport{}, why
+	}
+	status, err := storedStatus(ctx, archive, id)
+	if refused && errors.Is(err, store.ErrNotFound) {
+		return statusReport{}, why
+	}
+	if refused {
+		status.Notice = "a later start of this id was refused, and changed nothing: " + why.Error()
+	}
+	status.noServer = noServer
+	return status, err
+}
+
 // unansweredStatus is what the store knows of a run for which no control worker answers.
-func unansweredStatus(ctx context.Context, archive results.Archive, id, queue string) (statusReport, error) {
+func unansweredStatus(ctx context.Context, observer *operator.Observer, id, queue string) (statusReport, error) {
+	archive := observer.Archive
+	if observer.Unserved(ctx, queue) {
+		archive.Observe = func(_ context.Context, run *results.Run) { operator.MarkInterrupted(run) }
+	}
 	status, err := storedStatus(ctx, archive, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && status.Phase == results.PhaseDone {
 		// This start of the run has published nothing yet.
@@ -177,6 +203,9 @@ func storedStatus(ctx context.Context, archive results.Archive, id string) (stat
 	return statusReport{View: view}, err
 }
 
+// atRest holds the phases in which an unfinished run does no work.
+var atRest = []results.Phase{results.PhasePaused, results.PhaseWaiting, results.PhaseInterrupted, results.PhaseTerminated}
+
 func (a *app) printStatus(status statusReport) error {
 	if a.json {
 		status.Format = files.Format
@@ -190,20 +219,20 @@ func (a *app) printStatus(status statusReport) error {
 	if len(status.Skipped) > 0 {
 		fmt.Fprintln(a.stdout, "Skipped:", escape.Line(strings.Join(status.Skipped, ", ")))
 	}
-	for _, trouble := range status.Troubles {
-		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, escape.Line(trouble.Fix), status.ID)
+	for _, trouble := range workflows.Distinct(status.Troubles) {
+		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, escape.Line(strings.TrimSuffix(trouble.Fix, ".")), status.ID)
 	}
 	if status.StopReason != "" {
 		fmt.Fprintf(a.stdout, "Stopped by: %s\n", status.StopReason)
 	}
 	switch {
+	case status.Running && status.Paused:
+		fmt.Fprintf(a.stdout, "It stays paused until `guardsmith resume %s`.\n", status.ID)
 	case status.Running || status.Phase == results.PhaseDone:
-	case status.Phase == results.PhasePaused:
-		fmt.Fprintln(a.stdout, "Nothing is running it now. The command that began it resumes it.")
-	case status.noServer:
-		fmt.Fprintln(a.stdout, "Nothing is running it now. The command that began it resumes it, and so does `guardsmith serve`.")
+	case !slices.Contains(atRest, status.Phase):
+		fmt.Fprintln(a.stdout, "Another Temporal server may be running it. To ask that one, set TEMPORAL_ADDRESS.")
 	default:
-		fmt.Fprintln(a.stdout, "Temporal is no longer running it. The command that began it resumes it.")
+		fmt.Fprintf(a.stdout, "Nothing is running it now. The command that began it resumes it, and so does `guardsmith resume %s`.\n", status.ID)
 	}
 	return nil
 }

@@ -157,8 +157,7 @@ func (s *site) testOutlivingTheServer(t *testing.T, server *harness.Process) {
 	foreground.Await("the drain", func() bool { return strings.Contains(foreground.Stderr(), "Letting running trials finish") })
 	gate.hold(anyone)
 	foreground.Wait().Expect(130)
-	// The server's own workers do not serve the run's queue, so the command must.
-	assert.Contains(t, kept.run("guardsmith pause").Stderr, "The command that began kept resumes it")
+	assert.Equal(t, results.PhasePaused, kept.status().Phase)
 
 	dropped.config("guardsmith.yaml", 31, "skip_refine: true")
 	assert.Equal(t, "dropped\n", dropped.run("--detach").Stdout)

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"guardsmith/internal/control/roster"
+	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -28,7 +29,8 @@ const (
 // Observer finds what runs are doing now. It is safe for concurrent use.
 type Observer struct {
 	// Client is nil where no Temporal server is running.
-	Client  client.Client
+	Client client.Client
+	// Archive must not have Observe set.
 	Archive results.Archive
 	// SharedStore means that workers of another Temporal server may use the store.
 	SharedStore bool
@@ -43,11 +45,18 @@ type Observer struct {
 // View is Run.View with the spend as it is now. A workflow reads its ledger only now and then.
 func (o *Observer) View(ctx context.Context, id string) (View, error) {
 	view, err := Run{Client: o.Client, ID: id}.View(ctx)
-	if err != nil || view.Plan == "" || view.Phase == results.PhaseDone {
+	if err != nil || view.Phase == results.PhaseDone {
 		return view, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, ledgerWithin)
 	defer cancel()
+	if view.Plan == "" {
+		// The workflow has yet to read what an earlier start left.
+		if run, err := measured.Run(ctx, o.Archive, id); err == nil && run.Phase != results.PhaseDone {
+			view.Trials, view.Paid, view.Tokens, view.USD = run.Trials, run.Paid, run.Paid.Tokens.Total(), run.USD
+		}
+		return view, nil
+	}
 	p, planErr := o.plan(ctx, view.Plan)
 	ledger, ledgerErr := o.ledger(ctx, id)
 	paid := p.Priced(ledger).Answered()
@@ -89,13 +98,13 @@ func (o *Observer) ledger(ctx context.Context, id string) (results.Ledger, error
 
 // Observe corrects a run that is stored as unfinished. It suits results.Archive.Observe.
 func (o *Observer) Observe(ctx context.Context, run *results.Run) {
-	ctx, cancel := context.WithTimeout(ctx, observeWithin)
-	defer cancel()
 	if o.Client == nil {
 		o.observeUnknown(ctx, run)
 		return
 	}
-	described, err := o.Client.DescribeWorkflowExecution(ctx, run.ID, "")
+	asking, cancel := context.WithTimeout(ctx, observeWithin)
+	defer cancel()
+	described, err := o.Client.DescribeWorkflowExecution(asking, run.ID, "")
 	_, unknown := errors.AsType[*serviceerror.NotFound](err)
 	workflow := described.GetWorkflowExecutionInfo()
 	switch {
@@ -106,19 +115,25 @@ func (o *Observer) Observe(ctx context.Context, run *results.Run) {
 	case workflow.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
 		o.observeRunning(ctx, run, workflow.GetTaskQueue())
 	default:
-		o.observeEnded(ctx, run)
+		o.ObserveEnded(ctx, run)
 	}
 }
 
 func (o *Observer) observeRunning(ctx context.Context, run *results.Run, queue string) {
-	if unserved, err := roster.Unserved(ctx, o.Archive.Store, []string{queue}); err == nil && len(unserved) > 0 {
-		markInterrupted(run)
-		return
+	unserved := o.Unserved(ctx, queue)
+	within := observeWithin
+	if unserved {
+		// An answer is unlikely, but a worker that cannot write to the store is not on the roster.
+		within = time.Second
 	}
-	view, err := o.View(ctx, run.ID)
+	asking, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	view, err := o.View(asking, run.ID)
 	switch {
 	case errors.Is(err, ErrNotRunning):
-		o.observeEnded(ctx, run)
+		o.ObserveEnded(ctx, run)
+	case err != nil && unserved:
+		MarkInterrupted(run)
 	case err != nil:
 		run.Waits = []string{ErrNoAnswer.Error() + ", so this is the state that was last stored"}
 	case view.Phase == results.PhaseDone:
@@ -135,8 +150,15 @@ func (o *Observer) observeRunning(ctx context.Context, run *results.Run, queue s
 	}
 }
 
-// observeEnded reads the run again, since it may have finished after it was first read.
-func (o *Observer) observeEnded(ctx context.Context, run *results.Run) {
+// Unserved reports whether the store's roster shows that no worker serves a queue.
+func (o *Observer) Unserved(ctx context.Context, queue string) bool {
+	unserved, err := roster.Unserved(ctx, o.Archive.Store, []string{queue})
+	return err == nil && len(unserved) > 0
+}
+
+// ObserveEnded is Observe for a run whose workflow has ended. It reads the run again, since
+// it may have finished after it was first read.
+func (o *Observer) ObserveEnded(ctx context.Context, run *results.Run) {
 	if stored, err := o.Archive.Run(ctx, run.ID); err == nil && stored.Phase == results.PhaseDone {
 		*run = stored
 		return
@@ -151,7 +173,7 @@ func (o *Observer) observeUnknown(ctx context.Context, run *results.Run) {
 	if run.Phase == results.PhaseTerminated || o.SharedStore && o.mayRunElsewhere(ctx, run.ID) {
 		return
 	}
-	markInterrupted(run)
+	MarkInterrupted(run)
 }
 
 // mayRunElsewhere reports whether a worker that has spent on the run is alive, or any worker if none has spent.
@@ -169,8 +191,8 @@ func (o *Observer) mayRunElsewhere(ctx context.Context, id string) bool {
 	return len(ledger) == 0 && len(alive) > 0
 }
 
-// markInterrupted leaves alone a run that was standing still anyway.
-func markInterrupted(run *results.Run) {
+// MarkInterrupted says that nothing is running a run, unless it was standing still anyway.
+func MarkInterrupted(run *results.Run) {
 	if run.Phase != results.PhasePaused && run.Phase != results.PhaseWaiting {
 		run.Phase, run.Waits = results.PhaseInterrupted, nil
 	}

@@ -23,15 +23,11 @@ type fact struct {
 }
 
 func statusText(run results.Run) string {
-	waits := ""
-	if len(run.Waits) > 0 {
-		waits = " (" + strings.Join(run.Waits, "; ") + ")"
-	}
 	switch {
 	case run.Phase == results.PhaseWaiting:
-		return "Waiting for an operator" + waits
+		return "Waiting for an operator"
 	case run.Phase != results.PhaseDone:
-		return "Unfinished: " + string(cmp.Or(run.Phase, results.PhasePreparing)) + waits
+		return "Unfinished: " + string(cmp.Or(run.Phase, results.PhasePreparing))
 	case !files.HeaderOf(run).Complete:
 		return "Ended incomplete"
 	case run.StopReason == "":
@@ -106,7 +102,7 @@ func setupOf(run results.Run) setup {
 	s.Facts = append(s.Facts,
 		fact{"Guardsmith's version", cmp.Or(run.Version, "not recorded")},
 		fact{"Random seed", fmt.Sprint(cfg.Seed)},
-		fact{"Trials in the latest start", fmt.Sprintf("%d run, %d reused", run.Trials.Run, run.Trials.Reused)},
+		fact{"Trials", fmt.Sprintf("%d run, %d reused", run.Trials.Run, run.Trials.Reused)},
 		fact{"Started", timestamp(run.Started)},
 		fact{"Last updated", timestamp(run.Updated)},
 	)

@@ -1,6 +1,9 @@
 package html
 
 import (
+	"maps"
+	"slices"
+
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 )
@@ -8,6 +11,8 @@ import (
 // indexRow is one run in the list that is served.
 type indexRow struct {
 	ID, Kind, Status, Result, Updated, TemporalUI string
+	// Notes say why an unfinished run stands still, or why a run cannot be read.
+	Notes []message
 }
 
 // indexView is the list of runs, with the form that compares two.
@@ -16,21 +21,25 @@ type indexView struct {
 	Evaluations []string
 	// Chosen holds the form's two runs, and Refusal says why a page could not be shown.
 	Chosen  [2]string
-	Refusal string
+	Refusal message
 }
 
-func renderIndex(runs []results.Run, links Links, chosen []string, refusal string) ([]byte, error) {
-	view := indexView{Refusal: refusal}
+// renderIndex lists the runs, and then the ids that cannot be read, each with the reason.
+func renderIndex(runs []results.Run, unreadable map[string]error, links Links, chosen []string, refusal string) ([]byte, error) {
+	view := indexView{Refusal: messageOf(refusal)}
 	copy(view.Chosen[:], chosen)
 	for _, run := range runs {
 		row := indexRow{
 			ID: run.ID, Kind: figure.Title(run.Kind), Status: statusText(run), Result: resultText(run),
-			Updated: timestamp(run.Updated), TemporalUI: links.temporalUI(run.ID),
+			Updated: timestamp(run.Updated), TemporalUI: links.temporalUI(run.ID), Notes: holdupsOf(run),
 		}
 		if run.Kind == results.KindEval {
 			view.Evaluations = append(view.Evaluations, run.ID)
 		}
 		view.Rows = append(view.Rows, row)
+	}
+	for _, id := range slices.Sorted(maps.Keys(unreadable)) {
+		view.Rows = append(view.Rows, indexRow{ID: id, Status: "Cannot be read", Notes: []message{messageOf(withFix(unreadable[id]))}})
 	}
 	return renderDocument("Runs", "index", view, nil)
 }

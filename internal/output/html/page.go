@@ -17,8 +17,10 @@ type page struct {
 	Kind, Name string
 	Status     string
 	Unfinished bool
-	Simulated  bool
-	Imported   bool
+	// Activity is set for an unfinished run.
+	Activity  *activity
+	Simulated bool
+	Imported  bool
 	// Served and TemporalUI are set on a live page.
 	Served     bool
 	TemporalUI string
@@ -70,7 +72,7 @@ func newPage(kind, name string, runs []results.Run, measurements []measurement) 
 		p.Setups = append(p.Setups, setupOf(run))
 	}
 	if i := slices.IndexFunc(runs, func(run results.Run) bool { return run.Phase != results.PhaseDone }); i >= 0 {
-		p.Unfinished, p.Status = true, statusText(runs[i])
+		p.Unfinished, p.Status, p.Activity = true, statusText(runs[i]), activityOf(runs[i])
 	} else if len(runs) == 1 {
 		p.Status = statusText(runs[0])
 	}

@@ -3,14 +3,16 @@ package html
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
@@ -40,6 +42,9 @@ func Handler(archive results.Archive, links Links) http.Handler {
 	s := &server{archive: archive, links: links, ledgers: map[string]results.Ledger{}}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page(func(r *http.Request) ([]byte, error) { return s.index(r, "") }))
+	mux.Handle("GET /", s.page(func(*http.Request) ([]byte, error) { return nil, errNoPage }))
+	mux.Handle("GET /runs/{$}", http.RedirectHandler("/", http.StatusFound))
+	mux.Handle("GET /runs/{id}/{$}", s.page(s.run))
 	mux.Handle("GET /runs/{id}", s.page(s.run))
 	mux.Handle("GET /compare", s.page(s.comparison))
 	mux.HandleFunc("GET /trial", s.trial)
@@ -51,6 +56,8 @@ func Handler(archive results.Archive, links Links) http.Handler {
 const (
 	htmlType   = "text/html; charset=utf-8"
 	scriptType = "text/javascript; charset=utf-8"
+	// runReaders hides the latency of a remote store, and of asking Temporal about each unfinished run.
+	runReaders = 16
 )
 
 type server struct {
@@ -62,30 +69,65 @@ type server struct {
 	ledgers map[string]results.Ledger
 }
 
+// index lists every run. One that cannot be read hides no other.
 func (s *server) index(r *http.Request, refusal string) ([]byte, error) {
-	runs, err := s.archive.Runs(r.Context())
-	for i, run := range runs {
-		err = cmp.Or(err, measured.MarkTraining(r.Context(), s.archive, run), measured.AddProgress(r.Context(), s.archive, &runs[i]))
-	}
+	ids, err := s.archive.RunIDs(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	return renderIndex(runs, s.links, r.URL.Query()["run"], refusal)
+	runs, errs := make([]results.Run, len(ids)), make([]error, len(ids))
+	var readers errgroup.Group
+	readers.SetLimit(runReaders)
+	for i, id := range ids {
+		readers.Go(func() error {
+			runs[i], errs[i] = measured.Run(r.Context(), s.archive, id)
+			return nil
+		})
+	}
+	_ = readers.Wait() // Each error is in errs.
+	var readable []results.Run
+	unreadable := map[string]error{}
+	for i, id := range ids {
+		if errs[i] != nil {
+			unreadable[id] = errs[i]
+		} else {
+			readable = append(readable, runs[i])
+		}
+	}
+	slices.SortStableFunc(readable, func(a, b results.Run) int { return b.Updated.Compare(a.Updated) })
+	return renderIndex(readable, unreadable, s.links, r.URL.Query()["run"], refusal)
 }
 
-// page serves a page or, if it is refused, the list of runs with the reason.
+// page serves a page or, if it cannot, the reason, above the list of runs if that can be read.
 func (s *server) page(body func(*http.Request) ([]byte, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		data, err := body(r)
-		if status := statusOf(err); err != nil && status != http.StatusInternalServerError {
-			if data, err = s.index(r, fmt.Sprintf("This cannot be shown: %v. To fix it, %s.", err, cmp.Or(fault.FixOf(err), "choose another run"))); err == nil {
-				w.Header().Set("Content-Type", htmlType)
-				w.WriteHeader(status)
-			}
+		data, failure := body(r)
+		if failure == nil {
+			respond(w, htmlType, data, nil)
+			return
+		}
+		refusal := "This cannot be shown: " + withFix(failure)
+		data, err := s.index(r, refusal)
+		if err != nil {
+			data, err = renderIndex(nil, nil, s.links, nil, refusal)
+		}
+		if err == nil {
+			w.Header().Set("Content-Type", htmlType)
+			w.WriteHeader(statusOf(failure))
 		}
 		respond(w, htmlType, data, err)
 	}
 }
+
+func withFix(err error) string {
+	text := strings.TrimSuffix(err.Error(), ".") + "."
+	if fix := fault.FixOf(err); fix != "" {
+		text += " To do: " + strings.TrimSuffix(fix, ".") + "."
+	}
+	return text
+}
+
+var errNoPage = errors.New("there is no page at this address")
 
 func (s *server) run(r *http.Request) ([]byte, error) {
 	id, ledger := r.PathValue("id"), results.Ledger{}
@@ -137,7 +179,7 @@ func respond(w http.ResponseWriter, contentType string, data []byte, err error) 
 
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, errNoPage):
 		return http.StatusNotFound
 	case fault.ClassOf(err) == fault.Input:
 		return http.StatusBadRequest

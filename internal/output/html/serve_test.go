@@ -1,6 +1,7 @@
 package html
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -40,11 +41,44 @@ func TestServedPagesAreLive(t *testing.T) {
 	require.NotContains(t, body("/runs/s1"), `id="refresh"`)
 
 	run.Phase, run.HeldOut = results.PhaseWaiting, nil
-	run.Waits = []string{"the endpoint is <down>"}
+	run.Waits = []string{"the endpoint is <down>; run `retry`"}
 	l.saveRun(run)
 	require.Contains(t, body("/"), "20.0% (training)")
-	require.Contains(t, body("/runs/s1"), "Waiting for an operator (the endpoint is &lt;down&gt;)")
+	for _, target := range []string{"/", "/runs/s1"} {
+		require.Regexp(t, `(?s)Waiting for an operator<.*"caution">the endpoint is &lt;down&gt;; run <code>retry</code>`, body(target))
+	}
 	require.Contains(t, body("/runs/s1"), `id="refresh"`)
+}
+
+func TestPagesShowWhatTheWorkflowIsDoingNow(t *testing.T) {
+	l := newFixture(t)
+	run := l.search()
+	run.Phase, run.Round, run.MaxRounds = results.PhaseSearching, 2, 9
+	l.saveRun(run)
+	archive, phase := l.archive, results.PhaseSearching
+	archive.Observe = func(_ context.Context, run *results.Run) {
+		run.Phase, run.InProgress = phase, []results.JobProgress{{Job: "n4-cheap", Done: 3, Total: 12}}
+	}
+	handler := Handler(archive, Links{})
+	require.Regexp(t, `(?s)Round 2 of 9.*n4-cheap.*3 of 12`, get(handler, "localhost", "/runs/s1").Body.String())
+	phase = results.PhaseTerminated
+	for _, target := range []string{"/", "/runs/s1"} {
+		require.Regexp(t, `(?s)Unfinished: terminated.*<code>guardsmith resume s1</code>`, get(handler, "localhost", target).Body.String())
+	}
+}
+
+func TestEveryAddressAndADamagedRunGetAPage(t *testing.T) {
+	l := newFixture(t)
+	l.evaluation("sound", "test", "AR")
+	require.NoError(t, l.archive.Store.Put(t.Context(), "runs/damaged", []byte(`{"format`)))
+	handler := Handler(l.archive, Links{})
+	require.Equal(t, "/", get(handler, "localhost", "/runs/").Header().Get("Location"))
+	for _, target := range []string{"/", "/runs/damaged", "/audit/damaged", "/audit/", "/no/such/page"} {
+		response := get(handler, "localhost", target)
+		require.Equal(t, target == "/", response.Code == http.StatusOK, target)
+		require.Contains(t, response.Header().Get("Content-Type"), "text/html", target)
+		require.Regexp(t, `(?s)/runs/sound.*Cannot be read.*<code>guardsmith store check`, response.Body.String(), target)
+	}
 }
 
 func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {

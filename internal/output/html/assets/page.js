@@ -89,18 +89,30 @@ function startThemeSwitch() {
 }
 
 /**
- * Reloads a live page, but not under someone who is using it.
+ * Reloads a live page, but not under someone who is reading what a reload would close.
+ * The label says when that holds it back.
  * @param {HTMLInputElement} live
  * @returns {void}
  */
 function startRefreshing(live) {
   let touched = false;
   for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (touched = true), { passive: true });
+  const reading = () => document.querySelector("dialog[open], main details[open]") !== null;
+  // These events do not bubble.
+  for (const type of ["toggle", "close"]) addEventListener(type, () => (byId("refresh-held").hidden = !reading()), { capture: true });
   setInterval(() => {
-    const busy = touched || document.querySelector("dialog[open], main details[open], form:focus-within");
+    if (live.checked && !touched && !reading() && !document.hidden) {
+      history.replaceState({ focus: formFields().findIndex((field) => field === document.activeElement) }, "");
+      location.reload();
+    }
     touched = false;
-    if (live.checked && !busy && !document.hidden) location.reload();
   }, REFRESH_MS);
+  formFields()[history.state?.focus]?.focus({ preventScroll: true });
+}
+
+/** @returns {HTMLElement[]} */
+function formFields() {
+  return [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("form input, form select, form button"))];
 }
 
 /**
