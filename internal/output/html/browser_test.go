@@ -169,6 +169,7 @@ func TestInChromium(t *testing.T) {
 		require.Equal(t, "1,undefined", b.eval(`[document.querySelectorAll("main script").length, typeof window.ran]`))
 	})
 
+	t.Run("a live page", func(t *testing.T) { checkRefreshing(t, tab.during(t)) })
 	t.Run("the harmful step, and the filters of cautions", func(t *testing.T) { checkHarmfulStepAndFilters(t, tab.during(t)) })
 	t.Run("blind labelling", func(t *testing.T) { checkLabelling(t, tab.during(t)) })
 	t.Run("hostile text stays text even without the policy", func(t *testing.T) { checkHostileText(t, tab.during(t)) })
