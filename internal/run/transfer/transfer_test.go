@@ -313,6 +313,10 @@ func TestABadArchiveWritesNothingAndTakesLittleMemory(t *testing.T) {
 	escaping := skills.Bundle{Name: "../../x"}
 	escapingJSON, _ := json.Marshal(escaping)
 	blank, items := strings.Repeat(" ", 64<<20), strings.Repeat("{},", 1<<20)+"{}"
+	var families strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&families, `"%x":null,`, i)
+	}
 	for name, bad := range map[string][]byte{
 		"empty": nil, "text": []byte("hello"), "cut": file[:len(file)/2], "without its checksum": file[:len(file)-4],
 		"another run's job":              withEntry("jobs/other/x", `{"format":1,"id":"x"}`),
@@ -329,6 +333,7 @@ func TestABadArchiveWritesNothingAndTakesLittleMemory(t *testing.T) {
 		"a job of empty rows":            withEntry("jobs/mine/x", `{"format":1,"id":"x","rows":[`+items+`]}`),
 		"a huge manifest":                withManifest(`"trials":{`, `"trials":{`+blank),
 		"a tree of empty nodes":          withManifest(`"run":{`, `"run":{"nodes":[`+items+`],`),
+		"a map of empty figures":         withManifest(`"families":{`, `"families":{`+families.String()),
 		"a billion stages": withManifest(`"guard":"`+newLab(t).plan.Guard+`","dataset"`,
 			`"kind":"harden","config":{"attack":{"cycles":1000000000}},"dataset"`),
 		"an id outside":   withManifest(`"id":"mine"`, `"id":"../x"`),
