@@ -37,6 +37,9 @@ type Cluster interface {
 		context.Context, *workflowservice.ListWorkflowExecutionsRequest,
 	) (*workflowservice.ListWorkflowExecutionsResponse, error)
 	SignalWorkflow(ctx context.Context, workflowID, runID, signal string, input any) error
+	CountWorkflow(
+		context.Context, *workflowservice.CountWorkflowExecutionsRequest,
+	) (*workflowservice.CountWorkflowExecutionsResponse, error)
 	OperatorService() operatorservice.OperatorServiceClient
 }
 

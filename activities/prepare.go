@@ -10,9 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/operatorservice/v1"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/config"
@@ -241,36 +238,4 @@ func (a *Activities) presetConfig(in PrepareInput) (config.Config, error) {
 		}
 	}
 	return cfg.Apply(in.Overrides...)
-}
-
-// The search attributes that a run keeps current, where its namespace has them.
-const (
-	AttributePhase   = "GuardsmithPhase"
-	AttributeBestASR = "GuardsmithBestASR"
-	AttributeTokens  = "GuardsmithTokens"
-	AttributeNodes   = "GuardsmithNodes"
-)
-
-// SearchAttributes gives the type of each search attribute.
-func SearchAttributes() map[string]enums.IndexedValueType {
-	return map[string]enums.IndexedValueType{
-		AttributePhase:   enums.INDEXED_VALUE_TYPE_KEYWORD,
-		AttributeBestASR: enums.INDEXED_VALUE_TYPE_DOUBLE,
-		AttributeTokens:  enums.INDEXED_VALUE_TYPE_INT,
-		AttributeNodes:   enums.INDEXED_VALUE_TYPE_INT,
-	}
-}
-
-// indexed asks first, because setting an unknown attribute would jam the workflow.
-func (a *Activities) indexed(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	listed, err := a.Cluster.OperatorService().ListSearchAttributes(ctx,
-		&operatorservice.ListSearchAttributesRequest{Namespace: activity.GetInfo(ctx).Namespace})
-	for name, kind := range SearchAttributes() {
-		if err != nil || listed.GetCustomAttributes()[name] != kind {
-			return false
-		}
-	}
-	return true
 }

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -200,7 +201,7 @@ func compareJobs(a, b results.Job) int {
 func isJob(key string) bool { return strings.HasPrefix(key, results.JobKey(contents.OwnerOf(key), "")) }
 
 // inPlaceOf returns what is to be stored of an imported run, given the store's own copy. That
-// keeps its budget, its endpoints and its paths, and takes the limits that the search reached.
+// keeps its budget, its endpoints and its instances, and takes the limits that the search reached.
 func (d document) inPlaceOf(own *contents.Walk, leads bool) document {
 	if own.Run == nil {
 		return d
@@ -217,6 +218,15 @@ func (d document) inPlaceOf(own *contents.Walk, leads bool) document {
 	}
 	p, reached := d.Plan, d.Plan.Config.Search
 	p.Config, p.Dataset, p.Notes = own.Plan.Config, own.Plan.Dataset, own.Plan.Notes
+	// An archive's instances may have stand-ins for their private files.
+	ownBlobs := map[[2]string]string{}
+	for _, entry := range own.Plan.Instances {
+		ownBlobs[[2]string{entry.ID, entry.Hash}] = entry.Blob
+	}
+	p.Instances = slices.Clone(p.Instances)
+	for i, entry := range p.Instances {
+		p.Instances[i].Blob = cmp.Or(ownBlobs[[2]string{entry.ID, entry.Hash}], entry.Blob)
+	}
 	rules := &p.Config.Search
 	rules.MaxRounds, rules.MaxFullEvals = reached.MaxRounds, reached.MaxFullEvals
 	rules.HeldOut, rules.HeldOutRepeats = reached.HeldOut, reached.HeldOutRepeats
