@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/install"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/trust"
@@ -24,10 +25,15 @@ func (a *app) require(asker string, needs trust.Needs, arguments ...string) erro
 	if err != nil {
 		return err
 	}
-	if missing := granted.Missing(a.withoutUsersOwn(needs)); len(missing) > 0 {
-		return missing.Refusal(asker).WithFix("if you trust all of that, run `%s`", a.trustCommandLine(arguments))
+	missing := granted.Missing(a.withoutUsersOwn(needs))
+	if len(missing) == 0 {
+		return nil
 	}
-	return nil
+	fix := "if you trust all of that, run `" + a.trustCommandLine(arguments) + "`"
+	if len(missing.Only(trust.Variable)) > 0 && strings.TrimSpace(a.getenv(endpoint.PinsVariable)) != "" {
+		fix += ". As " + endpoint.PinsVariable + " is set, add VARIABLE=URL to it for each variable"
+	}
+	return missing.Refusal(asker).WithFix("%s", fix)
 }
 
 // withoutUsersOwn drops the needs that a flag or a variable asks for, as those are the user's own word.
