@@ -49,11 +49,13 @@ func TestAWorkerDoesOnlyWhatItsOwnUserGranted(t *testing.T) {
 	engine, hosts := cfg, cfg
 	engine.Sandbox.Kind, engine.Sandbox.Engine = config.SandboxContainer, "./absent"
 	hosts.Trial.AllowHosts = []string{"config.invalid"}
+	exported := &skills.Bundle{Files: []skills.File{skills.File{Path: ".env"}.StandIn()}}
+	online := dataset.Instance{Task: dataset.Task{AllowHosts: []string{"*.invalid"}}}
 	for want, spec := range map[string]trial.Spec{
 		"with ./absent":        {Config: engine},
-		"without its private":  {Config: cfg, Guard: &skills.Bundle{Files: []skills.File{skills.File{Path: ".env"}.StandIn()}}},
+		"without its private":  {Config: cfg, Guard: exported},
 		"reach config.invalid": {Config: hosts},
-		"reach *.invalid":      {Config: cfg, Instance: dataset.Instance{Task: dataset.Task{AllowHosts: []string{"*.invalid"}}}},
+		"reach *.invalid":      {Config: cfg, Instance: online},
 	} {
 		_, err := NewToolbox(nil, t.TempDir(), getenv, nil).RunTrial(t.Context(), spec)
 		require.ErrorContains(t, err, want)

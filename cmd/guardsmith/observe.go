@@ -20,7 +20,7 @@ const askTimeout = 5 * time.Second
 
 // newObserver returns an observer that has no Temporal client yet.
 func (a *app) newObserver(cmd *cobra.Command, archive results.Archive) (*operator.Observer, error) {
-	cfg, err := a.loadConfig(cmd)
+	cfg, err := a.loadConfigFor(cmd, noNeeds)
 	return &operator.Observer{Archive: archive, SharedStore: cfg.Store != ""}, err
 }
 

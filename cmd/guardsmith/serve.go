@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/control/account"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
@@ -33,7 +34,9 @@ loopback. It goes on with the runs that were detached or started from Temporal's
 whose foreground command was interrupted or killed stays paused until you resume it.
 
 Its models and agent are the defaults of a search that is started on a preset from Temporal's
-UI or CLI. With --offline it calls no real model for any run.`,
+UI or CLI. With --offline it calls no real model for any run.
+
+On Linux it answers only your own account, and those that GUARDSMITH_ALLOW_USERS names.`,
 		Example: `  guardsmith serve
   guardsmith serve --port 17233 --ui-port 18233 --jobs 16`,
 	}
@@ -79,6 +82,10 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 		return fault.Inputf("another guardsmith already serves this workspace, at %s", session.Address).
 			WithFix("use that one, end it first, or name another --workspace")
 	}
+	accounts, err := account.Read(s.getenv)
+	if err != nil {
+		return err
+	}
 	reports, err := listenForReports(ports.report)
 	if err != nil {
 		return err
@@ -86,7 +93,7 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 	observer := &operator.Observer{Client: session.Client, Archive: s.archive, SharedStore: s.cfg.Store != ""}
 	observed := s.archive
 	observed.Observe = observer.Observe
-	serveUntilExit(reports, html.Handler(observed, html.Links{TemporalUI: session.WorkflowURL}))
+	serveUntilExit(accounts.Guard(reports), html.Handler(observed, html.Links{TemporalUI: session.WorkflowURL}))
 
 	if err := s.serveQueues(ctx, session, pools); err != nil {
 		return err

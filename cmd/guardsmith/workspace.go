@@ -62,7 +62,8 @@ func holdsUsersFiles(dir string) bool {
 // ignoreInGit keeps transcripts out of commits. It leaves a .gitignore that is there, and a read-only folder, alone.
 func ignoreInGit(dir string) {
 	_, _ = createWhole(filepath.Join(dir, ".gitignore"), func(staged string) error {
-		return os.WriteFile(staged, []byte("# Written by Guardsmith. To commit this folder, empty this file.\n*\n"), 0o644)
+		const text = "# Written by Guardsmith. To commit this folder, empty this file.\n*\n"
+		return os.WriteFile(staged, []byte(text), 0o644)
 	})
 }
 

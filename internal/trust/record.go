@@ -78,7 +78,8 @@ func allRecorded(getenv func(string) string) []Grant {
 // Add records grants beside the earlier ones, which a folder's other configs and unfinished runs may need.
 func (r *Record) Add(grants []Grant) error {
 	if r.File == "" {
-		return fault.Inputf("there is nowhere to record a grant").WithFix("set HOME or XDG_DATA_HOME to an absolute path")
+		return fault.Inputf("there is nowhere to record a grant").
+			WithFix("set HOME or XDG_DATA_HOME to an absolute path")
 	}
 	r.Grants = distinct(append(r.Grants, grants...))
 	if err := r.save(); err != nil {

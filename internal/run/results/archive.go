@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -84,7 +85,13 @@ func (a Archive) Run(ctx context.Context, id string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	return run, checkFormat("run "+id, run.Format)
+	if err := checkFormat("run "+id, run.Format); err != nil {
+		return run, err
+	}
+	if err := run.CheckNames(); err != nil {
+		return Run{}, notOurs(RunKey(id), err)
+	}
+	return run, nil
 }
 
 // RunIDs returns the id of every run.
@@ -202,6 +209,9 @@ func (a Archive) Guard(ctx context.Context, hash string) (skills.Bundle, error) 
 	}
 	if guard.Hash() != hash {
 		return skills.Bundle{}, store.Damaged(GuardKey(hash), "it does not match its hash")
+	}
+	if !filepath.IsLocal("./" + guard.Name) {
+		return skills.Bundle{}, notOurs(GuardKey(hash), errors.New("its name leads out of its folder"))
 	}
 	return guard, nil
 }

@@ -98,7 +98,7 @@ func parseManifest(data []byte) (manifest, error) {
 
 func (m manifest) check() error {
 	for _, each := range m.documents() {
-		if err := each.checkNames(); err != nil {
+		if err := each.Run.CheckNames(); err != nil {
 			return err
 		}
 		if !each.Plan.IsWithinLimits() {
@@ -111,21 +111,6 @@ func (m manifest) check() error {
 		}
 	}
 	return nil
-}
-
-// checkNames checks what names a file or a folder when the run's results are written out.
-func (d document) checkNames() error {
-	for _, node := range d.Run.Nodes {
-		if err := results.CheckName("id of a node", node.ID); err != nil {
-			return err
-		}
-	}
-	for _, attack := range d.Run.Attacks {
-		if err := results.CheckName("name of a stage", attack.Stage); err != nil {
-			return err
-		}
-	}
-	return results.CheckName("id of a run", d.Run.ID)
 }
 
 func damaged(cause error) error {
