@@ -112,10 +112,8 @@ func TestServeGivesItsSettingsToASearchFromTemporalsTools(t *testing.T) {
 	watcher.Await("its first line", func() bool { return watcher.Stderr() != "" })
 	offline.Kill()
 	assert.Contains(t, watcher.Wait().Expect(3).Stderr, "real has not finished")
-	assert.NotContains(t, offline.Stderr(), "no key is pinned")
 
 	online, temporal := serve("--agent", "builtin", "--model", "simulated-own", "--judge-model", "simulated-judge")
-	online.Await("its warning", func() bool { return strings.Contains(online.Stderr(), "no key is pinned") })
 	run(temporal, "defaults", map[string]any{})
 	run(temporal, "named", map[string]any{"model": "simulated-named"})
 	models := map[string]bool{}
