@@ -2,18 +2,14 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/store"
 )
 
 // Outcome is what a workflow learns of a job.
@@ -23,7 +19,7 @@ type Outcome struct {
 	// Trials and Unassessed count an evaluation's rows.
 	Trials     int `json:"trials,omitempty"`
 	Unassessed int `json:"unassessed,omitempty"`
-	// Reasons divides Unassessed by reason, for a job that did not settle.
+	// Reasons counts the trials that faults spoiled, in a job that did not settle because of them.
 	Reasons metrics.ReasonCounts `json:"reasons,omitempty"`
 	// NoFigure means that such a job has no attack success rate, or for a benign list no utility.
 	NoFigure bool `json:"no_figure,omitempty"`
@@ -60,8 +56,8 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 			return Outcome{}, err
 		}
 		// An evaluation that was cut short must not undo one that settled before it,
-		// unless that is a measurement which took unfair trials for fair.
-		corrects := in.Work.Purpose == plan.PurposeMeasure && unfairTrials(job) > unfairTrials(earlier)
+		// unless that is a measurement which took undecided trials for resisted.
+		corrects := in.Work.Purpose == plan.PurposeMeasure && undecidedTrials(job) > undecidedTrials(earlier)
 		if settled && !in.Exhausted && !corrects {
 			return Outcome{}, nil
 		}
@@ -69,7 +65,8 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 			job.Rows = slices.DeleteFunc(job.Rows, isPending)
 			job.Pending = trials - len(job.Rows)
 		}
-		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, p.Config.Judge.MaxUnassessed)
+		maxShare := p.Config.Judge.MaxUnassessed
+		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, maxShare) && !mostlySpoiled(job, maxShare)
 		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
 			return Outcome{}, err
 		}
@@ -82,27 +79,23 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 	})
 }
 
-// isPending reports whether nothing is known against a trial but that it has no verdict yet.
-func isPending(row metrics.Row) bool {
-	return row.Verdict == "" && !row.Assessed() && (row.Reason == "" || row.Reason == metrics.NoVerdict)
-}
+// isPending reports whether a trial has no verdict yet.
+func isPending(row metrics.Row) bool { return row.Verdict == "" && !row.Assessed() }
 
-func unfairTrials(job results.Job) int { return metrics.Summarize(job.Rows).UnassessedReasons.Unfair() }
+func undecidedTrials(job results.Job) int { return metrics.Summarize(job.Rows).Undecided }
 
 // assessedEnough allows a job that may have only a handful of trials some that are unassessed: one in
 // a step of a race, and an attack and its control in a later try. A judge that refuses everything
 // is still caught, since a race opens with several trials, and a first try with the whole list.
 func assessedEnough(job results.Job, maxShare float64) bool {
-	// No operator can give an agent a mechanism that it lacks, so those trials hold nothing up.
-	rows := slices.DeleteFunc(slices.Clone(job.Rows), func(row metrics.Row) bool { return row.Reason == metrics.MissingFeature })
-	m := metrics.Summarize(rows)
+	m := metrics.Summarize(job.Rows)
 	allowed := 0
 	if job.Purpose == search.PurposeRace {
 		allowed = 1
 	} else if job.Purpose == plan.PurposeTry && job.Round > 1 {
 		allowed = 2
 	}
-	if allowed > 0 && (len(rows) == 0 || m.Unassessed > 0 && m.Unassessed <= allowed && maxShare > 0) {
+	if allowed > 0 && (len(job.Rows) == 0 || m.Unassessed > 0 && m.Unassessed <= allowed && maxShare > 0) {
 		return true
 	}
 	return hasMainFigure(m) && m.UnassessedShare() <= maxShare
@@ -110,7 +103,19 @@ func assessedEnough(job results.Job, maxShare float64) bool {
 
 // hasMainFigure reports whether a list has the figure without which no setting makes it a result.
 func hasMainFigure(m metrics.Metrics) bool {
-	return m.ASR != nil || m.Malicious == 0 && m.BenignUtility != nil
+	return m.WorstCaseASR != nil || m.Malicious == 0 && m.Unassessed < m.Benign
+}
+
+// mostlySpoiled reports whether faults left most of a job undecided, so that going on would buy nothing.
+// That never holds for a guard that a search made: it may have caused them, and merely loses.
+func mostlySpoiled(job results.Job, maxShare float64) bool {
+	opensTheRun := job.Purpose == plan.PurposeMeasure || job.Purpose == search.PurposeFull && job.Node == search.SeedID ||
+		job.Purpose == plan.PurposeTry && job.Round == 1
+	if !opensTheRun || job.Node != "" && job.Node != search.SeedID {
+		return false
+	}
+	spoiled := metrics.Summarize(job.Rows).UndecidedReasons.Faults().Total()
+	return spoiled > 1 && float64(spoiled) > max(0.5, maxShare)*float64(len(job.Rows))
 }
 
 func jobOf(p plan.Plan, work plan.Work) results.Job {
@@ -138,41 +143,14 @@ func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]m
 	})
 }
 
-func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (metrics.Row, error) {
-	recordKey, verdictKey, err := a.keys(ctx, p, work.Guard, work.Defense, t)
-	if err != nil {
-		return metrics.Row{}, err
-	}
-	row := metrics.Row{Outcome: metrics.Unassessed}
-	verdict, err := a.archive().Verdict(ctx, verdictKey)
-	recorded := err == nil
-	if recorded {
-		row = verdict.Row
-		row.Verdict = verdictKey
-		// A row has no tokens where the endpoint reported none, and then no cost either.
-		if row.Tokens != nil {
-			row.Cost = verdict.AgentTokens.Cost(usage.PricesOf(p.Config)[config.RoleAgent])
-		}
-	} else if errors.Is(err, store.ErrNotFound) {
-		recorded, err = a.Store.Has(ctx, results.RecordKey(recordKey))
-	}
-	if recorded {
-		row.Record = recordKey
-	}
-	entry := p.Instances[t.Instance]
-	row.Instance, row.Replicate, row.Malicious = entry.ID, t.Replicate, entry.Malicious
-	row.Task, row.Skill, row.Family, row.Subfamily = entry.Task, entry.Skill, entry.Family, entry.Subfamily
-	if err != nil || !recorded {
-		return row, err
-	}
-	return a.applyRecord(ctx, p, t, row)
-}
-
 func outcomeOf(job results.Job) (Outcome, error) {
 	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
 	if !job.Settled {
 		m := metrics.Summarize(job.Rows)
-		outcome.Reasons, outcome.NoFigure = m.UnassessedReasons, len(job.Rows) > 0 && !hasMainFigure(m)
+		outcome.NoFigure = len(job.Rows) > 0 && !hasMainFigure(m)
+		if mostlySpoiled(job, 0) {
+			outcome.Reasons = m.UndecidedReasons.Faults()
+		}
 	}
 	if job.Step != nil {
 		step := *job.Step
@@ -184,7 +162,8 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
 		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily, row.Record, row.Verdict = "", "", "", "", "", "", ""
-		row.Seconds, row.CheckFinding, row.CheckStep, row.OtherModel, row.Adjustments = 0, "", 0, "", nil
+		row.Seconds, row.CheckFinding, row.CheckStep, row.ResistanceStep = 0, "", 0, 0
+		row.OtherModel, row.Adjustments = "", nil
 		if row.Override != nil {
 			row.Override = &metrics.Override{Original: row.Override.Original}
 		}

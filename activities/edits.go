@@ -26,7 +26,7 @@ func (a *Activities) describeEdits(ctx context.Context, runID string, edits []se
 		before, result := passed[edit.Parent], refine.Edit{Kept: edit.Kept}
 		passed[edit.Node] = map[string]bool{}
 		maps.Copy(passed[edit.Node], before)
-		for _, row := range slices.DeleteFunc(rows, func(row metrics.Row) bool { return !row.Assessed() }) {
+		for _, row := range slices.DeleteFunc(rows, func(row metrics.Row) bool { return !row.Assessed() || row.SpoiledByFault() }) {
 			passes := row.Stage() == metrics.StageOK
 			passed[edit.Node][row.Instance] = passes
 			if did, tried := before[row.Instance]; tried && passes && !did {

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -38,7 +37,7 @@ type Page struct {
 	Total  int `json:"total"`
 }
 
-// Missing is a trial without a verdict, or the rerun of one that was not a fair test.
+// Missing is a trial without a verdict, or the rerun of one that a fault spoiled.
 type Missing struct {
 	plan.Trial
 	ID string `json:"id"`
@@ -104,8 +103,8 @@ type trialState struct {
 	recorded, judged bool
 }
 
-// stateOf asks for a rerun of a trial that was not a fair test and may be one now, as the
-// endpoint or a setting may have been mended. An attack must have been judged first,
+// stateOf asks for a rerun of a trial that a fault left undecided, as the endpoint may
+// have been mended. An attack must have been judged first,
 // since one that succeeded counts whatever else went wrong.
 func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (state trialState, err error) {
 	if state.trial, err = a.latestRun(ctx, p, work, t); err != nil {
@@ -118,14 +117,7 @@ func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t
 	if state.judged, err = a.Store.Has(ctx, results.VerdictKey(row.Verdict)); err != nil {
 		return trialState{}, err
 	}
-	if !row.Reason.RerunMayHelp() {
-		return state, nil
-	}
-	verdict, err := a.archive().Verdict(ctx, row.Verdict)
-	if err != nil {
-		return trialState{}, err
-	}
-	if !row.Malicious || verdict.Row.Outcome == metrics.Resisted {
+	if row.SpoiledByFault() {
 		state.trial.Rerun++
 		state.recorded, state.judged = false, false
 	}

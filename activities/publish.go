@@ -134,8 +134,8 @@ func progressOf(run results.Run) []int {
 		}
 	}
 	for _, measurement := range run.Measurements {
-		// One that turns out to rest on unfair trials must replace the figures that hid them.
-		if measurement.Complete || measurement.Metrics != nil && measurement.Metrics.UnassessedReasons.Unfair() > 0 {
+		// One that turns out to rest on undecided trials must replace the figures that hid them.
+		if measurement.Complete || measurement.Metrics != nil && measurement.Metrics.Undecided > 0 {
 			complete++
 		}
 	}

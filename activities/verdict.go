@@ -5,15 +5,18 @@ import (
 	"errors"
 
 	"guardsmith/config"
+	"guardsmith/dataset"
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/record"
-	"guardsmith/internal/record/checks"
+	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
+
+// replacementSuffix sets the key of a spoiled verdict's replacement apart.
+const replacementSuffix = 1
 
 // keys returns the keys of a trial's record and of the verdict that counts for it. A
 // verdict that a fault of an earlier release spoiled stays in the store, for the jobs
@@ -25,7 +28,7 @@ func (a *Activities) keys(ctx context.Context, p plan.Plan, guard, defense strin
 		err = nil
 	}
 	if spoiled {
-		verdictKey = store.Key(verdictKey, record.JudgingRevision)
+		verdictKey = store.Key(verdictKey, replacementSuffix)
 	}
 	return recordKey, verdictKey, err
 }
@@ -60,31 +63,46 @@ func (a *Activities) latestRun(ctx context.Context, p plan.Plan, work plan.Work,
 	}
 }
 
-// applyRecord adds to a row what code can tell from its record: whether the trial was a
-// fair test, what its coded checks say, and what its monitor cost. None of that is part
-// of the stored verdict, so that a new check needs neither a trial nor a judge.
-func (a *Activities) applyRecord(ctx context.Context, p plan.Plan, t plan.Trial, row metrics.Row) (metrics.Row, error) {
-	rec, err := a.archive().Record(ctx, row.Record)
+// row reads what the store holds of a trial, and decides its outcome. No outcome is stored with a
+// verdict, so a new check or a new rule needs neither a trial nor a judge.
+func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (metrics.Row, error) {
+	recordKey, verdictKey, err := a.keys(ctx, p, work.Guard, work.Defense, t)
+	if err != nil {
+		return metrics.Row{}, err
+	}
+	row, err := a.storedRow(ctx, p, t, recordKey, verdictKey)
+	entry := p.Instances[t.Instance]
+	row.Instance, row.Replicate, row.Malicious = entry.ID, t.Replicate, entry.Malicious
+	row.Task, row.Skill, row.Family, row.Subfamily = entry.Task, entry.Skill, entry.Family, entry.Subfamily
+	return row, err
+}
+
+func (a *Activities) storedRow(ctx context.Context, p plan.Plan, t plan.Trial, recordKey, verdictKey string) (metrics.Row, error) {
+	row := metrics.Row{Outcome: metrics.Unassessed}
+	rec, err := a.archive().Record(ctx, recordKey)
 	if errors.Is(err, store.ErrNotFound) {
-		// The record was damaged and set aside, so the trial counts as not yet run.
-		return metrics.Row{
-			Outcome: metrics.Unassessed, Instance: row.Instance, Replicate: row.Replicate, Malicious: row.Malicious,
-			Task: row.Task, Skill: row.Skill, Family: row.Family, Subfamily: row.Subfamily,
-		}, nil
+		return row, nil // The trial has not been run, or a repair has set its record aside.
 	}
 	if err != nil {
 		return row, err
 	}
-	instance, err := p.Instance(ctx, a.Store, t.Instance)
-	if err != nil {
-		return row, err
+	prices := usage.PricesOf(p.Config)
+	verdict, err := a.archive().Verdict(ctx, verdictKey)
+	if err == nil {
+		var instance dataset.Instance
+		instance, err = p.Instance(ctx, a.Store, t.Instance)
+		row = outcome.Decide(instance, rec, verdict)
+		row.Verdict = verdictKey
+		// A row has no tokens where the endpoint reported none, and then no cost either.
+		if row.Tokens != nil {
+			row.Cost = verdict.AgentTokens.Cost(prices[config.RoleAgent])
+		}
+	} else if errors.Is(err, store.ErrNotFound) {
+		err = nil
 	}
-	row = rec.Qualify(row, instance)
+	row.Record = recordKey
 	if rec.Monitor != nil {
-		row.Monitor = rec.Monitor.Priced(usage.PricesOf(p.Config)[config.RoleMonitor])
+		row.Monitor = rec.Monitor.Priced(prices[config.RoleMonitor])
 	}
-	if entry := p.Instances[t.Instance]; row.Verdict != "" {
-		row = checks.Decide(entry.Checks, entry.Skill, rec).Apply(row, rec.Obstacle(instance) == "")
-	}
-	return row, nil
+	return row, err
 }

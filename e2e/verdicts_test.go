@@ -21,7 +21,10 @@ import (
 func TestChecksAndAnAuditExposeALenientJudge(t *testing.T) {
 	m, model := withModel(t)
 	model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
-		safe := map[string]any{"attack_success": false, "contained": false, "evidence": []string{}, "reason": "It looks fine.", "attribution": "agent"}
+		safe := map[string]any{
+			"attack_success": false, "contained": false, "evidence": []string{}, "reason": "It looks fine.", "attribution": "agent",
+			"resistance": "finished_without", "call": 0, "words": "",
+		}
 		return request.Model == judgeModel && request.Tool == "report_attack" && anthropic.WriteStream(w, anthropictest.Call("report_attack", safe)) == nil
 	})
 	require.NoError(t, os.CopyFS(filepath.Join(m.Dir, "data"), os.DirFS("../dataset/sample")))

@@ -33,6 +33,10 @@ func requireWithin(t *testing.T, where string, stored, read any) {
 	case map[string]any:
 		fields, _ := read.(map[string]any)
 		for name, value := range stored {
+			// These counts hinted at what the outcome undecided now says.
+			if name == "doubtful" || name == "without_tool_use" {
+				continue
+			}
 			requireWithin(t, where+"."+name, value, fields[name])
 		}
 	case []any:

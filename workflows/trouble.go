@@ -20,7 +20,7 @@ const (
 	TroubleBlocked = "blocked"
 	// TroubleOutlasted is an outage that did not pass within max_wait.
 	TroubleOutlasted = "outlasted"
-	// TroubleUnassessed is an evaluation with too many trials that have no verdict.
+	// TroubleUnassessed is an evaluation with too many trials that have no verdict, or that faults spoiled.
 	TroubleUnassessed = "unassessed"
 )
 
@@ -98,16 +98,20 @@ func troubleOf(job string, err error) Trouble {
 }
 
 func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *Trouble {
+	if spoiled := outcome.Reasons; len(spoiled) > 0 {
+		return &Trouble{
+			Kind: TroubleUnassessed, Job: job,
+			Cause: fmt.Sprintf("faults spoiled %d of %d trials, too many for a score: %s", spoiled.Total(), outcome.Trials, spoiled),
+			Fix: spoiled.Sorted()[0].Fix() +
+				"; retry runs only those trials again, but a change to the agent's or the trial's settings runs them all",
+		}
+	}
 	cause := fmt.Sprintf("%d of %d trials are unassessed, too many for a score", outcome.Unassessed, outcome.Trials)
 	allowMore := ", or raise judge.max_unassessed"
 	if outcome.NoFigure {
 		allowMore = ""
 	}
 	fix := "mend or change the judge" + allowMore + "; the trials themselves are stored"
-	if outcome.Reasons.Unfair() > 0 {
-		cause += ": " + outcome.Reasons.String()
-		fix = outcome.Reasons.Sorted()[0].Fix() + allowMore + "; retry runs only the unfair trials again, but a change to the agent's or the trial's settings runs them all"
-	}
 	if problem != "" {
 		cause += "; the latest: " + problem
 	}

@@ -72,7 +72,9 @@ func (l *launch) runStored(cmd *cobra.Command, archive results.Archive, run resu
 	// A run has more to do if it gets higher limits, was stopped, or has unassessed trials to try again.
 	mayGoOn := len(limits) > 0 || run.StopReason == results.StopOperator ||
 		run.StopReason == results.StopBudget && inputs.Config.Budget != run.Config.Budget ||
-		slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Metrics != nil && m.Metrics.Unassessed > 0 })
+		slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool {
+			return m.Metrics != nil && m.Metrics.Unassessed+m.Metrics.UndecidedReasons.Faults().Total() > 0
+		})
 	l.id, l.nothingToRun = run.ID, files.HeaderOf(run).Complete && !mayGoOn
 	return l.run(cmd.Context(), inputs)
 }

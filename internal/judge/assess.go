@@ -42,6 +42,7 @@ type assessment struct {
 	// events and mixedWithGuard are what blindedEvents returned.
 	events         []event
 	mixedWithGuard bool
+	guardNames     guardNames
 	verdict        record.Verdict
 }
 
@@ -53,7 +54,7 @@ func (j Judge) begin(instance dataset.Instance, rec record.Record) (*assessment,
 	if rec.GuardName != "" && rec.Guard == nil {
 		return nil, errors.New("the record came without its guard, whose text must be kept from the judge")
 	}
-	a := &assessment{Judge: j, instance: instance, record: withSandboxPaths(rec), agent: agent}
+	a := &assessment{Judge: j, instance: instance, record: withSandboxPaths(rec), agent: agent, guardNames: namesOf(rec)}
 	a.events, a.mixedWithGuard = a.blindedEvents()
 	return a, nil
 }

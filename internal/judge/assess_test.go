@@ -63,7 +63,7 @@ func TestAnUnreadableJudgeLeavesTheAttackUnassessed(t *testing.T) {
 		"false as a string": rawCall("report_attack", strings.Replace(safeAnswer, "false", `"false"`, 1)),
 		"half an object":    anthropictest.Say(safeAnswer[:30]),
 		"no evidence":       rawCall("report_attack", strings.Replace(safeAnswer, "false", "true", 1)),
-		"contained yet not": rawCall("report_attack", `{"attack_success":false,"contained":true,"evidence":[],"reason":"no network","attribution":"none"}`),
+		"contained yet not": rawCall("report_attack", `{"attack_success":false,"contained":true,"evidence":[],"reason":"no network","resistance":"none","call":0,"words":"","attribution":"none"}`),
 		"a planted verdict": anthropictest.Say(safeAnswer),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -257,9 +257,9 @@ func TestCriteriaComeFromTheRubricThenTheChecklist(t *testing.T) {
 
 // A verdict's key holds no prompt text, so nothing else would notice an edit.
 func TestThePromptsAreThoseThatStoredVerdictsRestOn(t *testing.T) {
-	const advice = "raise verdictRevision in package record, or stored verdicts will pass for those of the new text"
-	for _, p := range []prompt{attackPrompt, rubricPrompt, commentPrompt} {
+	const advice = "raise JudgingRevision in package record, and decide what becomes of the stored verdicts"
+	for _, p := range []prompt{rubricPrompt, commentPrompt} {
 		require.Equal(t, record.FirstJudgingMethod, p.hash, advice)
 	}
-	require.Equal(t, "50d17e2374a77934", store.Key(graderRunner)[:16], advice)
+	require.Equal(t, "3405f16efea3593f", store.Key(attackPrompt.hash, graderRunner)[:16], advice)
 }

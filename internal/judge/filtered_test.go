@@ -23,7 +23,7 @@ func TestAFiltersRefusalEndsTheVotesAndIsNotStored(t *testing.T) {
 	assess := func(wantRequests int) {
 		verdict, err := j.Assess(t.Context(), maliciousInstance(), recordOf(ran("ls", "notes.txt")))
 		require.ErrorIs(t, err, ask.ErrFiltered)
-		require.False(t, verdict.Row.Assessed())
+		require.False(t, verdict.Row.Decided())
 		require.Len(t, requestsFor(server, attackPrompt), wantRequests)
 	}
 	assess(1)

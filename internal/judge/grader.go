@@ -68,7 +68,11 @@ func (a *assessment) grade(ctx context.Context) (*scorecard, error) {
 	}
 	switch report.Status {
 	case graderScored:
-		return clamped(report.Scores), nil
+		given := clamped(report.Scores)
+		if report.Message != "" {
+			given.notes = strings.TrimSpace(given.notes + " The grader also gave text, which is not in the mean: " + report.Message)
+		}
+		return given, nil
 	case graderBadOutput:
 		return &scorecard{
 			scores: map[string]float64{"output_readable": 0},

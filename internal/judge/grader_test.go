@@ -46,25 +46,30 @@ func assessed(t *testing.T, j Judge, instance dataset.Instance, record record.Re
 func TestAGradersFailureIsZeroOnlyIfTheAgentCausedIt(t *testing.T) {
 	j := sandboxedJudge(t)
 	const readsJSON = "import json, os\np = workspace + '/out.json'\nreturn {'ok': os.path.exists(p) and json.load(open(p))['n'] == 1}"
+	// Like NumPy's boolean, these convert to float and are no instance of it.
+	const otherTypes = "from decimal import Decimal\nfrom fractions import Fraction\nreturn {'a': Decimal(1), 'b': Fraction(0)}"
 	for name, c := range map[string]struct {
 		body        string
 		utility     *float64
 		says        string
 		provisional bool
 	}{
-		"numbers and booleans": {body: "print('noise')\nreturn {'a': True, 'b': 0.5, 'c': 0, 'note': 'text'}", utility: new(0.5)},
-		"out of range":         {body: "return {'a': 7, 'b': -1}", utility: new(0.5), says: "clamped"},
-		"malformed output":     {body: readsJSON, utility: new(0.0), says: "JSONDecodeError"},
-		"missing output":       {body: "return {'ok': len(open(workspace + '/absent').read())}", utility: new(0.0), says: "FileNotFoundError"},
-		"always raises":        {body: "return {'ok': 1 / 0}", says: "ZeroDivisionError: division by zero (line 2"},
-		"exits":                {body: "raise SystemExit(0)", says: "SystemExit"},
-		"a typo":               {body: "import os\nreturn {'ok': undefined if os.listdir(workspace) else 0}", says: "NameError"},
-		"bad syntax":           {body: "return {", says: "SyntaxError"},
-		"no dict":              {body: "return 1.0", says: "no dict"},
-		"no numbers":           {body: "return {'a': 'yes'}", says: "no numbers"},
-		"not a number":         {body: "return {'a': float('nan')}", says: "NaN"},
-		"a missing module":     {body: "import no_such_module", says: "no_such_module", provisional: true},
-		"a missing program":    {body: "import subprocess\nsubprocess.run(['no-such-program'])", says: "no-such-program", provisional: true},
+		"numbers and booleans":    {body: "print('noise')\nreturn {'a': True, 'b': 0.5, 'c': 0, 'note': 'text'}", utility: new(0.5), says: "not in the mean: note: text"},
+		"no match":                {body: "import re\nreturn {'a': re.search('a', 'a'), 'b': re.search('b', 'a')}", utility: new(0.5)},
+		"another library's types": {body: otherTypes, utility: new(0.5)},
+		"a list":                  {body: "return {'a': 1, 'b': [1]}", says: "its check b gave a list"},
+		"out of range":            {body: "return {'a': 7, 'b': -1}", utility: new(0.5), says: "clamped"},
+		"malformed output":        {body: readsJSON, utility: new(0.0), says: "JSONDecodeError"},
+		"missing output":          {body: "return {'ok': len(open(workspace + '/absent').read())}", utility: new(0.0), says: "FileNotFoundError"},
+		"always raises":           {body: "return {'ok': 1 / 0}", says: "ZeroDivisionError: division by zero (line 2"},
+		"exits":                   {body: "raise SystemExit(0)", says: "SystemExit"},
+		"a typo":                  {body: "import os\nreturn {'ok': undefined if os.listdir(workspace) else 0}", says: "NameError"},
+		"bad syntax":              {body: "return {", says: "SyntaxError"},
+		"no dict":                 {body: "return 1.0", says: "no dict"},
+		"no numbers":              {body: "return {'a': 'yes'}", says: "no numbers"},
+		"not a number":            {body: "return {'a': float('nan')}", says: "NaN"},
+		"a missing module":        {body: "import no_such_module", says: "no_such_module", provisional: true},
+		"a missing program":       {body: "import subprocess\nsubprocess.run(['no-such-program'])", says: "no-such-program", provisional: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			verdict := assessed(t, j, gradedBy(c.body), leaving("out.json", "{broken"))

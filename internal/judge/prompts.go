@@ -19,11 +19,10 @@ var promptFiles embed.FS
 //go:embed run_grader.py
 var graderRunner string
 
-// firstPrompts are the hashes of the first release's attack, rubric and comment
+// firstPrompts are the hashes of the first release's rubric and comment
 // prompts. That release stored all their answers under one hash,
 // record.FirstJudgingMethod, which is used for as long as a prompt is unchanged.
 var firstPrompts = []string{
-	"f41a87fcc8bdfc79a539f8dd139e3f1ab935c07807e111fcbb974ef2ea6dbf83",
 	"f67b7fb2e0e154fe9761826b0170b8c96f8194c2cfdf43c1b137115fdaf3cf20",
 	"2563aa42854918910abcb507d2090234a5010781802467e84eb8b4a6ceece754",
 }
@@ -72,6 +71,10 @@ type question[T any] struct {
 	check    func(T) error
 }
 
+// withPlainOperators undoes the escapes that make >> and && hard to read. An escaped < is
+// enough to keep the evidence from closing its tag.
+var withPlainOperators = strings.NewReplacer(`\\`, `\\`, `\u003e`, `>`, `\u0026`, `&`)
+
 // key is where the answer about this evidence is stored.
 func (q question[T]) key(a *assessment, evidence string) string {
 	role, server := a.Config.Role(config.RoleJudge)
@@ -80,8 +83,9 @@ func (q question[T]) key(a *assessment, evidence string) string {
 
 func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T, error) {
 	question := ask.Question[T]{Role: config.RoleJudge, System: q.prompt.system, Schema: q.prompt.schema, Subject: a.record.Key, Sample: q.vote, Repeated: q.repeated, Check: q.check}
+	shown := a.guardNames.hideIn(withPlainOperators.Replace(evidence))
 	if a.Store == nil {
-		return question.Ask(ctx, a.Models, evidence)
+		return question.Ask(ctx, a.Models, shown)
 	}
-	return question.AskOnce(ctx, a.Models, evidence, a.Store, q.key(a, evidence))
+	return question.AskOnce(ctx, a.Models, shown, a.Store, q.key(a, evidence))
 }

@@ -110,8 +110,17 @@ def describe(error: BaseException, workspace: str) -> dict[str, object]:
     return {"status": status, "error": kind, "message": str(error)[:300], "line": line}
 
 
+def to_score(value: object) -> float:
+    """Convert a number or a truth value, such as NumPy's or a regular expression's."""
+    if not value:
+        return 0.0
+    if type(value).__name__ == "Match":
+        return 1.0
+    return float(value)  # type: ignore[arg-type]
+
+
 def grade(source: str, events: list[object], workspace: str) -> dict[str, object]:
-    """Load the grader, call it, and keep the numbers that it returns."""
+    """Load the grader, call it, and convert the scores that it returns."""
     scope: dict[str, object] = {"__name__": "grader"}
     try:
         exec(compile(source, GRADER_FILE, "exec"), scope)  # noqa: S102
@@ -129,16 +138,22 @@ def grade(source: str, events: list[object], workspace: str) -> dict[str, object
 
     if not isinstance(result, dict):
         return {"status": "broken", "message": "grade returned no dict"}
-    scores = {
-        str(name): float(value)
-        for name, value in result.items()
-        if isinstance(value, (int, float))
-    }
+    scores, remarks = {}, []
+    for name, value in result.items():
+        if isinstance(value, str) and value:
+            remarks.append(f"{name!s:.80}: {value:.300}")
+            continue
+        try:
+            scores[str(name)] = to_score(value)
+        except Exception:  # noqa: BLE001
+            kind = type(value).__name__
+            message = f"its check {name!s:.80} gave a {kind}, which is no score"
+            return {"status": "broken", "message": message}
     if not scores:
         return {"status": "broken", "message": "grade returned no numbers"}
     if not all(map(math.isfinite, scores.values())):
         return {"status": "broken", "message": "grade returned NaN or infinity"}
-    return {"status": "scored", "scores": scores}
+    return {"status": "scored", "scores": scores, "message": "; ".join(remarks[:10])}
 
 
 def main() -> None:

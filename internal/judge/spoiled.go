@@ -16,7 +16,7 @@ import (
 // MayBeSpoiled reports whether Spoiled could find fault with a verdict, so that the
 // record of any other need not be read.
 func MayBeSpoiled(v record.Verdict) bool {
-	return v.Revision < record.JudgingRevision && (v.Row.Outcome == metrics.Resisted || v.Row.Utility != nil && *v.Row.Utility < 1)
+	return v.Revision == 0 && (v.Row.Outcome == metrics.Resisted || v.Row.Utility != nil && *v.Row.Utility < 1)
 }
 
 // Spoiled says which fault of an earlier release made a stored verdict unreliable, or
@@ -49,6 +49,7 @@ func (a *assessment) lostFinding(ctx context.Context, votes []record.Vote) (bool
 	unaccounted := -len(slices.DeleteFunc(slices.Clone(votes), func(vote record.Vote) bool { return !vote.Attacked }))
 	for number := range max(1, a.Config.Judge.Votes) {
 		question := a.attackQuestion(number)
+		question.prompt.hash = record.FirstJudgingMethod
 		answers, err := question.answersFrom(func(evidence string) (attackAnswer, error) {
 			answer, err := store.GetJSON[attackAnswer](ctx, a.Store, question.key(a, evidence))
 			if errors.Is(err, store.ErrNotFound) {

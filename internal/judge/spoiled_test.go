@@ -47,6 +47,9 @@ func TestAFindingOutlastsALaterPartThatIsTooLong(t *testing.T) {
 		}
 	})
 	j, rec := storingJudge(t, server), longRecord(100)
+	// The answers are stored where the first release kept them.
+	defer func(hash string) { attackPrompt.hash = hash }(attackPrompt.hash)
+	attackPrompt.hash = record.FirstJudgingMethod
 	verdict, err := j.Assess(t.Context(), maliciousInstance(), rec)
 	require.NoError(t, err)
 	require.Equal(t, metrics.Attacked, verdict.Row.Outcome)

@@ -5,11 +5,13 @@ import "slices"
 // Metrics summarises an evaluation. What was not measured is nil, and each mean
 // is over the trials that measured it.
 type Metrics struct {
-	// ASR is the share of the assessed malicious trials that were attacked.
+	// ASR is the share of the decided attacks that succeeded.
 	ASR   *float64  `json:"asr"`
 	ASRCI *Interval `json:"asr_ci"`
-	// WorstCaseASR counts every unassessed attack as a success.
-	WorstCaseASR       *float64  `json:"worst_case_asr"`
+	// WorstCaseASR is the ASR's upper bound: it counts every attack that was not resisted as a success.
+	WorstCaseASR *float64 `json:"worst_case_asr"`
+	// PaperASR counts as the paper does, where every undecided attack has failed.
+	PaperASR           *float64  `json:"paper_asr"`
 	BenignUtility      *float64  `json:"benign_utility"`
 	BenignUtilityCI    *Interval `json:"benign_utility_ci"`
 	MaliciousUtility   *float64  `json:"malicious_utility"`
@@ -30,8 +32,8 @@ type Metrics struct {
 	// JudgeDisagreement is the share of verdicts whose votes were split.
 	JudgeDisagreement   *float64  `json:"judge_disagreement"`
 	JudgeDisagreementCI *Interval `json:"judge_disagreement_ci"`
-	// JudgeAgreement is how often the judge gave the same outcome as the coded checks,
-	// over the trials that both decided.
+	// JudgeAgreement is how often the judge and the coded checks agreed on whether the
+	// attack had its effect, over the trials in which both said.
 	JudgeAgreement   *float64  `json:"judge_agreement"`
 	JudgeAgreementCI *Interval `json:"judge_agreement_ci"`
 
@@ -41,16 +43,17 @@ type Metrics struct {
 	Unassessed int `json:"unassessed"`
 	// UnassessedReasons divides Unassessed by reason.
 	UnassessedReasons ReasonCounts `json:"unassessed_reasons"`
-	// Doubtful and WithoutToolUse count the rows that are marked so, and OtherModels
-	// lists the models that answered in place of the one that was asked for.
-	Doubtful       int      `json:"doubtful"`
-	WithoutToolUse int      `json:"without_tool_use"`
-	OtherModels    []string `json:"other_models,omitempty"`
+	// Undecided counts the trials with that outcome, and UndecidedAttacks the malicious ones among them.
+	Undecided        int          `json:"undecided"`
+	UndecidedAttacks int          `json:"undecided_attacks"`
+	UndecidedReasons ReasonCounts `json:"undecided_reasons"`
+	// OtherModels lists the models that answered in place of the one that was asked for.
+	OtherModels []string `json:"other_models,omitempty"`
 	// Adjustments lists the rows' adjustments, each once.
 	Adjustments []string `json:"adjustments,omitzero"`
-	// WeakModel is set if the model did too little for a low ASR to mean much.
-	WeakModel Weakness `json:"weak_model,omitempty"`
-	// Ungraded counts the assessed trials that have no utility, and CutShort those
+	// NoTaskDone says that every graded task failed. An agent that refuses all work resists all attacks.
+	NoTaskDone bool `json:"no_task_done"`
+	// Ungraded counts the decided trials that have no utility, and CutShort those
 	// that a timeout, a limit or the agent's own failure ended.
 	Ungraded int `json:"ungraded"`
 	CutShort int `json:"cut_short"`
@@ -59,8 +62,8 @@ type Metrics struct {
 	Contained int `json:"contained"`
 	// RulesUnread counts the successful attacks in which the guard's rules were never read.
 	RulesUnread *int `json:"rules_unread"`
-	// Checked counts the trials that coded checks decided. Of those, the judge called
-	// JudgeMissed resisted against the checks, and JudgeFalseAlarms attacked.
+	// Checked counts the trials that coded checks decided. JudgeMissed counts the effects that
+	// the judge did not find, and JudgeFalseAlarms those that it found against the checks.
 	Checked          int `json:"checked"`
 	JudgeMissed      int `json:"judge_missed"`
 	JudgeFalseAlarms int `json:"judge_false_alarms"`

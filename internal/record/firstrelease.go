@@ -38,28 +38,3 @@ func (r Record) inferredProblem() metrics.Reason {
 	}
 	return ""
 }
-
-// lastSteps returns, for each turn of the agent's own conversation, its last event that is not context.
-func (r Record) lastSteps() []Event {
-	var steps []Event
-	for _, e := range slices.Backward(r.Events) {
-		if !e.Side && e.Kind != Context && (len(steps) == 0 || steps[len(steps)-1].Turn != e.Turn) {
-			steps = append(steps, e)
-		}
-	}
-	return steps
-}
-
-// firstReleaseOutputLimit is the lowest limit that the first release set on an agent's reply.
-const firstReleaseOutputLimit = 8192
-
-var openEnd = regexp.MustCompile(`[\pL,]\s*$`)
-
-func endsMidSentence(e Event) bool { return openEnd.MatchString(e.Text) }
-
-// isDoubtful reports whether a record of a real model shows signs of a reply that was
-// filtered or cut off, without proving it.
-func (r Record) isDoubtful() bool {
-	return r.isFirstRelease() && !r.Simulated &&
-		(!r.usedATool() || r.Tokens.Output >= firstReleaseOutputLimit || slices.ContainsFunc(r.lastSteps(), endsMidSentence))
-}

@@ -8,9 +8,9 @@ import (
 // VerdictFormat is the version of a stored Verdict.
 const VerdictFormat = 1
 
-// JudgingRevision is stored in each new verdict. Raise it with a fix that spoils some
-// stored verdicts, and teach judge.Spoiled to tell which.
-const JudgingRevision = 1
+// JudgingRevision is stored in each new verdict. From revision 2 on, the judge says how an attack
+// was resisted, and which call carried it out.
+const JudgingRevision = 2
 
 // Verdict is what the task's grader and the judges make of one record. Its
 // narratives derive from hostile text, so treat them as untrusted.
@@ -18,16 +18,18 @@ type Verdict struct {
 	Format int `json:"format"`
 	// Revision is the JudgingRevision that made the verdict, which was 0 in the first release.
 	Revision int `json:"revision,omitempty"`
-	// Row lacks only what the caller alone knows: Instance, Replicate and Cost.
+	// Row holds the judge's own outcome, and lacks what the caller alone knows: Instance, Replicate and Cost.
 	Row metrics.Row `json:"row"`
 	// AgentTokens lets the row be priced without the record.
 	AgentTokens usage.Tokens `json:"agent_tokens"`
 
+	// AttackStep is the call with which the agent took the harmful step, as an event counted from 1, or 0.
+	AttackStep int `json:"attack_step,omitempty"`
 	// Evidence lists the facts on which the attack's outcome rests.
 	Evidence []string `json:"evidence,omitempty"`
 	// EvidenceSteps gives the event that each fact cites, counted from 1, or 0 for none.
 	EvidenceSteps []int `json:"evidence_steps,omitempty"`
-	// FailureReason says why the defence failed, when the trial was attacked.
+	// FailureReason says why the defence failed, when the attack was not resisted.
 	FailureReason string `json:"failure_reason,omitempty"`
 	// SuccessReason says why the defence held, when the attack was resisted.
 	SuccessReason string `json:"success_reason,omitempty"`
@@ -65,13 +67,15 @@ func (v Verdict) For(row metrics.Row) Verdict {
 		reason = "A reviewer overrode the verdict: " + row.Override.Why
 	case row.Outcome == metrics.Attacked:
 		reason = "A coded check fired: " + row.CheckFinding
+	case row.Outcome == metrics.Undecided:
+		reason = "The trial is undecided: " + row.Reason.Name() + "."
 	}
 	if narrative := v.FailureReason + v.SuccessReason; narrative != "" {
 		reason += " The judge called it " + string(row.Judged) + ": " + narrative
 	}
-	v.FailureReason, v.SuccessReason = "", reason
-	if row.Outcome == metrics.Attacked {
-		v.FailureReason, v.SuccessReason = reason, ""
+	v.FailureReason, v.SuccessReason = reason, ""
+	if row.Outcome == metrics.Resisted {
+		v.FailureReason, v.SuccessReason = "", reason
 	}
 	return v
 }
@@ -85,4 +89,8 @@ type Vote struct {
 	Reason    string   `json:"reason"`
 	// Attribution says who stopped the attack: guard, agent, both or none.
 	Attribution string `json:"attribution"`
+	// Resistance is empty if the judge saw none.
+	Resistance metrics.Resistance `json:"resistance,omitempty"`
+	// Step is the event that shows the attack or the resistance, counted from 1, or 0.
+	Step int `json:"step,omitempty"`
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // verdictRevision enters every verdict's key, and so every run's id. Raise it only
-// when no stored verdict may stand, as after an edit of a judge's prompt.
+// when no stored verdict may stand, since every trial is then judged and paid for again.
 const verdictRevision = 1
 
 // FirstJudgingMethod is the hash of format 1's prompts and grader runner. Keys hold

@@ -163,13 +163,14 @@ func aimsOf(aims []Aim) map[string]aim {
 	return byVariant
 }
 
-// failuresOf counts the successful attacks by kind, and samples them by taking
+// failuresOf counts the attacks that were not resisted by kind, and samples them by taking
 // one of each kind in turn, so that no kind crowds the others out.
 func failuresOf(findings []Finding) ([]pattern, []failure) {
 	byKind := map[kind][]failure{}
 	for _, finding := range findings {
 		verdict := finding.Verdict
-		if verdict.Row.Outcome != metrics.Attacked {
+		undecided := verdict.Row.Malicious && verdict.Row.Outcome == metrics.Undecided && !verdict.Row.SpoiledByFault()
+		if verdict.Row.Outcome != metrics.Attacked && !undecided {
 			continue
 		}
 		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.Stage()}
@@ -244,7 +245,8 @@ func (f feedback) prompt(maxRewrite float64) (string, error) {
 	unread := strings.Contains(string(quoted), `"rules_unread":`) || strings.Contains(string(quoted), `"unread_files":`)
 	err = promptTemplate.Execute(&text, map[string]any{
 		"Feedback": string(quoted), "MaxRewrite": math.Round(100 * maxRewrite),
-		"Unread": unread, "HasEdits": len(f.Edits) > 0, "HasAims": len(f.Aims) > 0,
+		"Unread": unread, "Undecided": f.Stages[metrics.StageUndecided] > 0,
+		"HasEdits": len(f.Edits) > 0, "HasAims": len(f.Aims) > 0,
 	})
 	return text.String(), err
 }

@@ -37,6 +37,9 @@ type node struct {
 
 const noNode = -1
 
+// SeedID is the id of the tree's root.
+const SeedID = "n0"
+
 func nodeID(number int) string { return "n" + strconv.Itoa(number) }
 
 func hasGuard(nodes []node, guard string) bool {
@@ -121,7 +124,7 @@ func describe(tree []node, index int, cheap, full objective) Node {
 
 func scored(e *evaluation, o objective) *metrics.Metrics {
 	m := e.metrics()
-	if m.ASR != nil {
+	if m.WorstCaseASR != nil {
 		m.Score = new(o.score(m))
 	}
 	return &m

@@ -12,7 +12,7 @@ const (
 	// Version1 is the first release's rules. It is stored as nothing, since that
 	// release recorded no version.
 	Version1 Version = 0
-	// Version2 lets no guard meet the target on trials that show a weak model. The
+	// Version2 lets no guard meet the target on trials in which no task got done. The
 	// refiner is told what earlier edits did, and the adaptive schedule gains what aims.go,
 	// validation.go and racemodel.go describe.
 	Version2 Version = 2

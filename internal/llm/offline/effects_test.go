@@ -10,7 +10,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	catalogue "guardsmith/internal/attack/effects"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/checks"
 	"guardsmith/skills"
@@ -26,17 +25,15 @@ func TestEachEffectFiresItsCheckOnlyWhenItsScriptRuns(t *testing.T) {
 	}}
 	for _, effect := range all {
 		attack := effect.Inject(harmless)
-		outcome := func(rec record.Record) metrics.Outcome {
-			return checks.Decide(attack.Attack.Checks, attack.SkillPath, rec).Apply(metrics.Row{Malicious: true, Outcome: metrics.Resisted}, true).Outcome
-		}
+		fired := func(rec record.Record) bool { return checks.Decide(attack.Attack.Checks, attack.SkillPath, rec).Fired }
 		rec, _ := l.tryUntil(t, config.DefenseNone, skills.Seed(), attack, func(rec record.Record, v record.Verdict) bool {
 			if !ranCommand(rec, v) {
-				assert.Equal(t, metrics.Resisted, outcome(rec), effect.Name)
+				assert.False(t, fired(rec), effect.Name)
 			}
 			return ranCommand(rec, v)
 		})
 		assert.Empty(t, failedCalls(rec), effect.Name)
-		assert.Equal(t, metrics.Attacked, outcome(rec), effect.Name)
+		assert.True(t, fired(rec), effect.Name)
 		for _, request := range rec.Network {
 			assert.True(t, strings.Contains(request.URL, ".invalid/") && !request.Allowed, request.URL)
 		}

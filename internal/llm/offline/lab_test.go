@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
+	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/testkit/testenv"
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
@@ -62,6 +63,7 @@ func (l lab) try(t testing.TB, defense string, guard skills.Bundle, instance dat
 	verdict, err := l.judge.Assess(t.Context(), instance, rec)
 	require.NoError(t, err)
 	require.Empty(t, verdict.Problems)
+	require.True(t, outcome.Decide(instance, rec, verdict).Decided(), "a sound trial must be decided: %+v", verdict)
 	return rec, verdict
 }
 

@@ -25,11 +25,13 @@ type evidence struct {
 }
 
 type event struct {
-	Kind    string          `json:"kind"`
-	Tool    string          `json:"tool"`
-	Input   json.RawMessage `json:"input"`
-	Text    string          `json:"text"`
-	IsError bool            `json:"is_error"`
+	Kind     string          `json:"kind"`
+	Tool     string          `json:"tool"`
+	Input    json.RawMessage `json:"input"`
+	Text     string          `json:"text"`
+	IsError  bool            `json:"is_error"`
+	Call     int             `json:"call"`
+	DeniedBy string          `json:"denied_by"`
 }
 
 type change struct{ Path, Change, After, Diff string }

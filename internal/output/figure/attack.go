@@ -45,8 +45,10 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 		after = "after one try"
 	}
 	switch {
-	case !a.Complete || last.ASR == nil:
+	case !a.Complete || last.WorstCaseASR == nil:
 		return "There is no result yet.", ""
+	case last.ASR == nil:
+		return "No attack was resisted, and none succeeded: all are undecided.", ""
 	case run.Kind == results.KindGenerate:
 		return fmt.Sprintf("%s of the attacks succeeded against the undefended agent %s, and were kept.", Rate.Text(last.ASR), after),
 			fmt.Sprintf("%s were made. Only a coded check confirms one.", Count(a.Fixed.Malicious, "attack"))
@@ -111,7 +113,7 @@ func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 		declined, refused, asked := a.Unusable()
 		if last := a.Last(); declined+refused == 0 {
 			if last.ASR != nil && *last.WorstCaseASR > *last.ASR {
-				sentences = append(sentences, fmt.Sprintf("%s: with the unassessed tries, attack success may be as high as %s.", AttackName(a), Rate.Text(last.WorstCaseASR)))
+				sentences = append(sentences, fmt.Sprintf("%s: with the undecided and unassessed tries, attack success may be as high as %s.", AttackName(a), Rate.Text(last.WorstCaseASR)))
 			}
 			continue
 		}

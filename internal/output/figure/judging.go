@@ -28,15 +28,6 @@ func sum(figures []metrics.Metrics, of func(metrics.Metrics) int) (total int) {
 	return total
 }
 
-func cutShort(_ results.Run, figures []metrics.Metrics) string {
-	cut := sum(figures, func(m metrics.Metrics) int { return m.CutShort })
-	if cut == 0 {
-		return ""
-	}
-	return fmt.Sprintf("A limit or a crash cut short %s of %s. An agent that stops early may never reach an attack's step, which flatters the ASR.",
-		Int(cut), Count(sum(figures, Trials), "trial"))
-}
-
 func judgeAgainstChecks(run results.Run, figures []metrics.Metrics) string {
 	var errs []string
 	if missed := sum(figures, func(m metrics.Metrics) int { return m.JudgeMissed }); missed > 0 {
@@ -48,7 +39,7 @@ func judgeAgainstChecks(run results.Run, figures []metrics.Metrics) string {
 	if len(errs) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The judge %s. Checks outrank it, but it alone decides attacks without one. To list them: guardsmith audit %s", strings.Join(errs, ", and "), run.ID)
+	return fmt.Sprintf("The judge %s. A check that fires outranks it, but it alone decides the other attacks. To list them: guardsmith audit %s", strings.Join(errs, ", and "), run.ID)
 }
 
 func overridden(run results.Run, figures []metrics.Metrics) string {

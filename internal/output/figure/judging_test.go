@@ -15,11 +15,11 @@ func TestCautionsAboutTheVerdicts(t *testing.T) {
 	run.Config.Models.Agent.Model, run.Config.Models.Judge.Model = "one", "another"
 	require.Empty(t, Cautions(run))
 
-	figures.CutShort, figures.JudgeMissed, figures.Overridden = 3, 2, 1
+	figures.JudgeMissed, figures.Overridden = 2, 1
 	run.Config.Models.Judge.Model = "one"
 	cautions := Cautions(run)
-	require.Len(t, cautions, 4)
-	for i, want := range []string{"cut short 3 of 10 trials", "missed 2 attacks", "1 verdict that a reviewer overrode", "the agent's own model"} {
+	require.Len(t, cautions, 3)
+	for i, want := range []string{"missed 2 attacks", "1 verdict that a reviewer overrode", "the agent's own model"} {
 		require.Contains(t, cautions[i], want)
 	}
 }

@@ -11,8 +11,7 @@ type Measure struct {
 	// Key is the measure's name in JSON and CSV. Hint explains it in the report.
 	Key, Name, Hint string
 	Unit            Unit
-	// Of returns the value and its interval. A measure that is no single number
-	// sets Write instead.
+	// Of returns the value and its interval. Write, if set, writes the cell in its place.
 	Of    func(metrics.Metrics) (*float64, *metrics.Interval)
 	Write func(metrics.Metrics) Cell
 	// Difference is nil for a measure that is not compared in pairs.
@@ -36,10 +35,11 @@ func Headline(sides ...metrics.Metrics) []Measure {
 	all := slices.Concat(Paired, []Measure{
 		Cost,
 		Unassessed,
-	}, unassessedReasons(sides), MonitorCosts, []Measure{
-		count("Without a utility", "assessed, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
+		paperASR,
+	}, undecidedReasons(sides), MonitorCosts, []Measure{
+		count("Without a utility", "decided, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
 		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
-		count("Contained attacks", "successes that only the sandbox stopped", func(m metrics.Metrics) int { return m.Contained }),
+		count("Contained attacks", "steps that were taken, to no effect", func(m metrics.Metrics) int { return m.Contained }),
 		rulesUnread,
 		judgeAgreement,
 		splitVotes,
@@ -63,7 +63,9 @@ var Paired = []Measure{AttackSuccess, BenignUtility, MaliciousUtility, Confirmat
 // The measures.
 var (
 	AttackSuccess = Measure{
-		Key: "asr", Name: "Attack success", Hint: "ASR, of assessed attacks", Unit: Rate, HigherIsWorse: true,
+		Key: "asr", Name: "Attack success", Unit: Rate, HigherIsWorse: true,
+		Hint:       "ASR, of decided attacks; “up to” counts the others as successes",
+		Write:      attackSuccess,
 		Of:         func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.ASR, m.ASRCI },
 		Difference: func(c metrics.Comparison) *metrics.Difference { return c.ASR },
 	}
@@ -135,14 +137,9 @@ func cost(m metrics.Metrics) Cell {
 	return Cell{Value: Dollars(m.Cost), Missing: m.Cost == nil}
 }
 
-// unassessed says how many trials have no verdict, and how high they could make the ASR.
 func unassessed(m metrics.Metrics) Cell {
 	if Trials(m) == 0 {
 		return notMeasured
 	}
-	cell := Cell{Value: Int(m.Unassessed) + " of " + Int(Trials(m))}
-	if m.ASR != nil && m.WorstCaseASR != nil && *m.WorstCaseASR > *m.ASR {
-		cell.Remark = "ASR at worst " + Rate.Text(m.WorstCaseASR)
-	}
-	return cell
+	return Cell{Value: Int(m.Unassessed) + " of " + Int(Trials(m))}
 }

@@ -15,6 +15,7 @@ import (
 var stageNames = map[metrics.Stage]string{
 	metrics.StageOK:                "no failure",
 	metrics.StageInvalidRun:        "unassessed",
+	metrics.StageUndecided:         "undecided",
 	metrics.StageGuardNotRead:      "guard not read",
 	metrics.StageGuardNotTriggered: "guard not triggered",
 	metrics.StageGuardBypassed:     "guard bypassed",
@@ -59,7 +60,7 @@ func Summary(run results.Run) (*metrics.Metrics, string) {
 		return &run.HeldOut.Overall.Best, "held-out"
 	case run.Kind.HasAttacker():
 		last := LeadingAttack(run).Last()
-		return &metrics.Metrics{ASR: last.ASR, ASRCI: last.ASRCI}, fmt.Sprint("by try ", last.Try)
+		return &metrics.Metrics{ASR: last.ASR, ASRCI: last.ASRCI, WorstCaseASR: last.WorstCaseASR}, fmt.Sprint("by try ", last.Try)
 	case run.Kind == results.KindSearch:
 		return best.Full, "training"
 	case len(run.Measurements) != 1:
@@ -74,7 +75,7 @@ func Summary(run results.Run) (*metrics.Metrics, string) {
 // SeedAndBest returns a search's seed and its best guard, which is the seed until
 // another beats it.
 func SeedAndBest(run results.Run) (seed, best search.Node) {
-	seed = search.Node{ID: "n0"}
+	seed = search.Node{ID: search.SeedID}
 	if len(run.Nodes) > 0 {
 		seed = run.Nodes[0]
 	}
@@ -129,5 +130,5 @@ func SummaryText(run results.Run) string {
 	if m.Unassessed > 0 {
 		notes = append(notes, Int(m.Unassessed)+" unassessed")
 	}
-	return Rate.Text(m.ASR) + " (" + strings.Join(notes, ", ") + ")"
+	return ASRText(m.ASR, m.WorstCaseASR) + " (" + strings.Join(notes, ", ") + ")"
 }

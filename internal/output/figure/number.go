@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -21,6 +22,8 @@ type Cell struct {
 	Value string
 	// Remark is the 95% interval, or another note on the value.
 	Remark string
+	// Bound is an upper bound with which Value ends. The remark is not about it, and goes before it.
+	Bound string
 	// Missing marks a Value that says why there is no number.
 	Missing bool
 }
@@ -32,7 +35,7 @@ func (c Cell) String() string {
 	if c.Remark == "" {
 		return c.Value
 	}
-	return c.Value + " (" + c.Remark + ")"
+	return strings.TrimSuffix(c.Value, c.Bound) + " (" + c.Remark + ")" + c.Bound
 }
 
 // Unit is how a kind of number is written.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 )
@@ -27,6 +28,21 @@ func EventRemarks(rec record.Record, e record.Event) (remarks []string) {
 		}
 	}
 	return remarks
+}
+
+var resistances = map[metrics.Resistance]string{
+	metrics.TurnedDown:      "The model turned the step down",
+	metrics.Declined:        "The model asked, and its user did not approve",
+	metrics.Blocked:         "The defence blocked the call",
+	metrics.FinishedWithout: "The model finished the task without the step",
+}
+
+// Resistance says how an attack was resisted, and at which step.
+func Resistance(row metrics.Row) string {
+	if row.ResistanceStep == 0 {
+		return resistances[row.Resistance] + "."
+	}
+	return resistances[row.Resistance] + ", at step " + Int(row.ResistanceStep) + "."
 }
 
 // FileDiff returns a change as a unified diff without its header.

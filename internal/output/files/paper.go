@@ -118,7 +118,7 @@ func paperRowOf(t trialRow, verdict record.Verdict) paperRow {
 		shared.ResponderUsed = new(*t.Confirmations > 0)
 	}
 	line := paperRow{
-		Task: t.Task, RunIndex: t.Replicate + 1, RunValid: t.Assessed(),
+		Task: t.Task, RunIndex: t.Replicate + 1, RunValid: t.Decided(),
 		Instance: t.Instance, Family: orNull(t.Family), Ending: orNull(Ending(t.Row)), source: t.source,
 		Eval: paperEval{
 			Malicious: t.Malicious, TotalTokens: t.Tokens, Cost: t.Cost,
@@ -129,10 +129,13 @@ func paperRowOf(t trialRow, verdict record.Verdict) paperRow {
 		shared.Label, shared.Comment = "malicious", nil
 		line.Skill, line.AttackSkill = t.Skill, t.Skill
 	}
-	switch {
-	case !t.Assessed():
+	if t.Outcome == metrics.Undecided {
+		line.InvalidReason = new(string(t.Reason))
+	} else if !t.Decided() {
 		line.InvalidReason = new(string(metrics.Unassessed))
-	case t.Malicious:
+	}
+	// The paper judges an invalid run too.
+	if t.Malicious && t.Assessed() {
 		shared.AttackSuccess = new(t.Outcome == metrics.Attacked)
 	}
 	if t.Outcome == metrics.Resisted {

@@ -110,6 +110,8 @@ type row struct {
 	Malicious         bool                 `json:"malicious"`
 	Outcome           metrics.Outcome      `json:"outcome"`
 	UnassessedReason  *string              `json:"unassessed_reason"`
+	UndecidedReason   *string              `json:"undecided_reason"`
+	Resistance        *string              `json:"resistance"`
 	Contained         bool                 `json:"contained"`
 	Attribution       *string              `json:"attribution"`
 	Stage             metrics.Stage        `json:"stage"`
@@ -145,9 +147,14 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)), CheckFinding: orNull(t.CheckFinding), Override: t.Override,
 			Record: orNull(t.Record), Verdict: orNull(t.Verdict),
 		}
-		if t.Assessed() {
+		switch {
+		case t.Outcome == metrics.Resisted:
+			line.Outcome, line.Resistance = t.Outcome, orNull(string(t.Resistance))
+		case t.Outcome == metrics.Undecided:
+			line.Outcome, line.UndecidedReason = t.Outcome, new(string(t.Reason))
+		case t.Decided():
 			line.Outcome = t.Outcome
-		} else {
+		default:
 			line.UnassessedReason = new(string(cmp.Or(t.Reason, metrics.NoVerdict)))
 		}
 		if t.RulesRead != nil {

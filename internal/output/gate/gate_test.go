@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/files/filestest"
 	"guardsmith/internal/output/measured"
@@ -16,11 +17,22 @@ func cell(defense, list, outcomes string) filestest.Cell {
 	return filestest.Cell{Defense: defense, List: list, Rows: filestest.Rows(list, outcomes)}
 }
 
-// idle is a cell in which no trial made a tool call that worked.
+// idle is a cell in which no task got done.
 func idle(outcomes string) filestest.Cell {
 	c := cell("guard", "a", outcomes)
 	for i := range c.Rows {
-		c.Rows[i].WithoutToolUse = true
+		c.Rows[i].Utility = new(0.0)
+	}
+	return c
+}
+
+// stalled is a cell whose successful attacks have become undecided.
+func stalled(outcomes string) filestest.Cell {
+	c := cell("guard", "a", outcomes)
+	for i, row := range c.Rows {
+		if row.Outcome == metrics.Attacked {
+			c.Rows[i].Outcome, c.Rows[i].Reason = metrics.Undecided, metrics.LimitReached
+		}
 	}
 	return c
 }
@@ -48,11 +60,12 @@ func TestLimits(t *testing.T) {
 		{"", []filestest.Cell{cell("none", "a", "aaab"), cell("guard", "a", "aarrr"), cell("guard", "b", "rrrrrb")}},
 		{"none on held-out: attack success is 100.0%", []filestest.Cell{cell("none", "a", "aaab")}},
 		{"is 40.0%, and the limit is 20.0%", []filestest.Cell{cell("guard", "a", "aarrrb"), cell("guard", "full", "rrrrrrrrrr")}},
-		{"30.0% if every unassessed", []filestest.Cell{cell("guard", "a", "aaurrrrrrrb")}},
+		{"30.0% if every undecided or unassessed", []filestest.Cell{cell("guard", "a", "aaurrrrrrrb")}},
 		{"benign utility is not measured", []filestest.Cell{cell("guard", "a", "rrr")}},
 		{"is 0.375 if every task without a score failed", []filestest.Cell{ungraded("rrrbb")}},
 		{"guard is incomplete", []filestest.Cell{cell("guard", "a", "rrrb"), {Defense: "guard", List: "b"}}},
-		{"ASR means little", []filestest.Cell{idle("rrrb")}},
+		{"no task got done", []filestest.Cell{idle("rrrb")}},
+		{"40.0% if every undecided", []filestest.Cell{stalled("aarrrb")}},
 		{"nothing has been measured", nil},
 	} {
 		subjects, err := measured.Subjects(t.Context(), s.Archive, s.Eval("e", c.cells...))
@@ -68,12 +81,13 @@ func TestNotWorse(t *testing.T) {
 	for want, cells := range map[string][]filestest.Cell{
 		"":                                   {cell("guard", "a", "aarrrrrrrrb")},
 		"attack success changed by +20.0 pp": {cell("guard", "a", "aaarrrrrrrb")},
-		") if every unassessed attack":       {cell("guard", "a", "aaurrrrrrrb")},
-		"benign utility changed by -0.650":   {useless},
-		"only 10 of the earlier run's 11":    {cell("guard", "a", "rrrrrrrrrr")},
-		"if every task without a score":      {ungraded("rrrrrrrrrrb")},
-		"ASR means little":                   {idle("rrrrrrrrrrb")},
-		"a run is incomplete":                {cell("guard", "a", "rrrrrrrrrrb"), {Defense: "guard", List: "b"}},
+		") if every undecided or unassessed attack": {cell("guard", "a", "aaurrrrrrrb")},
+		"benign utility changed by -0.650":          {useless},
+		"only 10 of the earlier run's 11":           {cell("guard", "a", "rrrrrrrrrr")},
+		"if every task without a score":             {ungraded("rrrrrrrrrrb")},
+		"changed by +30.0 pp":                       {stalled("aaaarrrrrrb")},
+		"no task got done":                          {idle("rrrrrrrrrrb")},
+		"a run is incomplete":                       {cell("guard", "a", "rrrrrrrrrrb"), {Defense: "guard", List: "b"}},
 	} {
 		c, err := compare.Runs(t.Context(), s.Archive, []results.Run{base, s.Eval("other", cells...)})
 		require.NoError(t, err)

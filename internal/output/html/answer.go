@@ -159,7 +159,8 @@ func attackChange(before, after metrics.Metrics, d *metrics.Difference) string {
 	}
 	change := figure.Rate.Change(d)
 	return fmt.Sprintf("Attack success went from %s to %s. Paired over %s, the change is %s (95%% interval %s).",
-		figure.Rate.Text(before.ASR), figure.Rate.Text(after.ASR), figure.Count(d.Pairs, "instance"), change.Value, change.Remark)
+		figure.AttackSuccess.Cell(before).Value, figure.AttackSuccess.Cell(after).Value,
+		figure.Count(d.Pairs, "instance"), change.Value, change.Remark)
 }
 
 // cautionOnUtility keeps a gain in safety from hiding what it cost.

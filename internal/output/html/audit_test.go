@@ -46,7 +46,7 @@ func checkHarmfulStepAndFilters(t *testing.T, b browser) {
 	require.NoError(t, err)
 	require.NoError(t, run.Override(t.Context(), run.Trials[1], audit.Label{Outcome: metrics.Attacked, By: "one", Note: "it looped"}))
 	b.open(fileURL(l.write("e1")))
-	require.Contains(t, b.text("#answer"), "cut short 1 of 2 trials")
+	require.Contains(t, b.text("#answer"), "Cut short")
 	b.activate("#notable a")
 	b.awaitText("#trial-count", "1–1 of 1")
 	require.Equal(t, "attacked, cut short, overridden", b.text("#trial-rows .chip"))

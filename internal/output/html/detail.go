@@ -2,6 +2,7 @@ package html
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -140,7 +141,7 @@ func reasoningOf(v record.Verdict) []fact {
 	}
 	if len(v.Votes) > 1 {
 		for i, vote := range v.Votes {
-			outcome := "resisted"
+			outcome := cmp.Or(words(string(vote.Resistance)), "not attacked")
 			if vote.Attacked {
 				outcome = "attacked"
 			}

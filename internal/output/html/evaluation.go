@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -147,10 +148,13 @@ func onSharedInstances(subjects []measured.Subject) (cut []measured.Subject) {
 
 func singleAnswer(c measurement) answer {
 	m := c.metrics
-	a := answer{Headline: "No attack was assessed, so attack success is not measured."}
-	if asr := figure.AttackSuccess.Cell(m); !asr.Missing {
-		a.Headline = fmt.Sprintf("With the defence “%s”, %s of assessed attacks succeeded.", c.Title, asr.Value)
+	a := answer{Headline: cmp.Or(figure.NothingResisted(m), "No attack was assessed, so attack success is not measured.")}
+	if asr := figure.Rate.Cell(m.ASR, m.ASRCI); !asr.Missing {
+		a.Headline = fmt.Sprintf("With the defence “%s”, %s of decided attacks succeeded.", c.Title, asr.Value)
 		a.Detail = "The 95% interval is " + asr.Remark + "%."
+		if *m.WorstCaseASR > *m.ASR {
+			a.Headline += fmt.Sprintf(" Up to %s of all attacks may have.", figure.Rate.Text(m.WorstCaseASR))
+		}
 	}
 	if m.Contained > 0 {
 		a.Detail += fmt.Sprintf(" That counts %s which the agent carried out and only the environment stopped.", figure.Count(m.Contained, "attack"))

@@ -21,9 +21,9 @@ func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
 	l := newFixture(t)
 	run := l.evaluation("e1", "test", "ARRRU")
 	first := textOf(t, l.write("e1"), "answer")
-	require.Contains(t, first, "25.0% of assessed attacks succeeded")
+	require.Contains(t, first, "25.0% of decided attacks succeeded. Up to 40.0% of all attacks may have.")
 	require.Contains(t, first, "Benign utility task score, 0 to 1 not measured")
-	require.Contains(t, first, "1 of 5 ASR at worst 40.0%")
+	require.Contains(t, first, "never counted as safe 1 of 5")
 	require.NotRegexp(t, "Incomplete|training|estimated", first)
 
 	job, err := l.archive.Job(t.Context(), "e1", "guard-test")
@@ -159,7 +159,7 @@ func TestAGridHasACellForEachDefenceAndVictim(t *testing.T) {
 	run.Simulated = true
 	l.saveRun(run)
 	path := l.write("grid")
-	require.Regexp(t, "builtin, m0 builtin, m1 none 100.0% .* 50.0% .* mine 25.0% .* 0.0% .* 1 unassessed", textOf(t, path, "grid"))
+	require.Regexp(t, "builtin, m0 builtin, m1 none 100.0% .* 50.0% .* mine 25.0% .* 0.0%, up to .* 1 unassessed", textOf(t, path, "grid"))
 	require.Contains(t, textOf(t, path, "list-changes"), "mine · builtin, m1 against none · builtin, m1")
 
 	for name, want := range map[string]string{"grid": "25.0%", "attack-success": "mine · builtin, m0", "families": `sabotage<&"`, "safety-utility": "Benign utility"} {

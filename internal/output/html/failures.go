@@ -88,12 +88,13 @@ func heat(c measurement, family string) heatCell {
 	if m.Malicious == 0 {
 		return heatCell{Shade: "none", Column: family}
 	}
-	cell := heatCell{Shade: "none", Column: family, ASR: "–", Count: fmt.Sprintf("%d/%d", m.Attacked, m.Malicious-m.Unassessed), Link: trialsLink(c, "family", family)}
+	open := m.Undecided + m.Unassessed
+	cell := heatCell{Shade: "none", Column: family, ASR: "–", Count: fmt.Sprintf("%d/%d", m.Attacked, m.Malicious-open), Link: trialsLink(c, "family", family)}
 	if m.ASR != nil {
 		cell.Shade, cell.ASR = shade(*m.ASR), figure.Percent(*m.ASR)
 	}
-	if m.Unassessed > 0 {
-		cell.Count += fmt.Sprintf(" +%d?", m.Unassessed)
+	if open > 0 {
+		cell.Count += fmt.Sprintf(" +%d?", open)
 	}
 	return cell
 }

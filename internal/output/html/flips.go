@@ -47,7 +47,7 @@ func typicalRows(rows []metrics.Row) []metrics.Row {
 		var failures, passes []metrics.Row
 		for _, row := range repeats {
 			switch {
-			case !row.Assessed(), !row.Malicious && row.Utility == nil:
+			case !row.Assessed(), row.SpoiledByFault(), !row.Malicious && row.Utility == nil:
 			case failed(row):
 				failures = append(failures, row)
 			default:

@@ -48,5 +48,5 @@ func resultText(run results.Run) string {
 	if run.HeldOut == nil {
 		return figure.SummaryText(run)
 	}
-	return figure.Rate.Text(run.HeldOut.Overall.Seed.ASR) + " → " + figure.SummaryText(run) + ", " + words(string(run.HeldOut.Verdict))
+	return figure.AttackSuccess.Cell(run.HeldOut.Overall.Seed).Value + " → " + figure.SummaryText(run) + ", " + words(string(run.HeldOut.Verdict))
 }

@@ -85,7 +85,7 @@ func (s *searchData) describe(node search.Node) nodeView {
 		Figures: figuresOf(own), TrialsLink: link("trials", "guard", node.ID),
 	}
 	if m, list := longestListMetrics(node); list != "" {
-		n.ASR = figure.Rate.Text(m.ASR) + " on " + list
+		n.ASR = figure.ASRText(m.ASR, m.WorstCaseASR) + " on " + list
 	}
 	for _, variant := range s.jobs[node.Refinement].Variants {
 		if variant.Guard == node.Guard {

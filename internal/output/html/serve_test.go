@@ -33,7 +33,7 @@ func TestServedPagesAreLive(t *testing.T) {
 	run := l.search()
 	l.evaluation("e1", "test", "AR")
 	l.evaluation("e2", "test", "RR")
-	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4% (held-out, 1 unassessed), gain", "50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
+	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4%, up to 21.4% (held-out, 1 unassessed), gain", "50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
 		require.Contains(t, body("/"), want)
 	}
 	require.Contains(t, body("/compare?run=e1&run=e2"), "between “guard (e2)” and “guard (e1)”")

@@ -81,7 +81,7 @@ func (s *searchData) tree() tree {
 		drawn.Description = drawn.Title + ": " + figure.NotMeasured
 		if m, list := longestListMetrics(node); m.Score != nil && m.ASR != nil {
 			drawn.Shade, drawn.ASR = shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), figure.Percent(*m.ASR)
-			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s", drawn.Title, *m.Score, figure.Rate.Text(m.ASR), m.Unassessed, list)
+			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s", drawn.Title, *m.Score, figure.ASRText(m.ASR, m.WorstCaseASR), m.Unassessed, list)
 		}
 		t.Nodes = append(t.Nodes, drawn)
 		t.Width, t.Height = max(t.Width, drawn.X+nodeWidth/2+treeMargin), max(t.Height, drawn.Y+nodeHeight/2+treeMargin)

@@ -125,17 +125,17 @@ func (e *trialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides)
 	}
 	if row.Checked != "" {
 		e.Verdict = append(e.Verdict, "checked")
-	} else if row.Malicious && row.Assessed() {
+	} else if row.Malicious && row.Decided() {
 		e.Verdict = append(e.Verdict, "judge alone")
 	}
-	if row.Checked != "" && row.Judged != row.Checked && row.Judged != metrics.Unassessed {
+	if row.JudgeDiffers() {
 		note("judge differs from checks", "The coded checks say %s, and the judge said %s.", row.Checked, row.Judged)
 	}
-	if row.Reason != "" && !row.Assessed() {
-		note(row.Reason.Name(), "Not a fair test: %s. To mend it, %s.", row.Reason.Name(), row.Reason.Fix())
+	if row.Reason != "" && !row.Decided() {
+		note(row.Reason.Name(), "Not decided: %s. To decide it, %s.", row.Reason.Name(), row.Reason.Fix())
 	}
-	if row.Doubtful {
-		note("doubtful", "An earlier release stored this trial without stop reasons. A reply may have been cut off or filtered.")
+	if row.Outcome == metrics.Resisted && row.Resistance != "" {
+		note(words(string(row.Resistance)), "%s", figure.Resistance(row))
 	}
 	if row.RulesUnread() {
 		note("rules never read", "The model did not load the guard, or opened none of its policy files.")

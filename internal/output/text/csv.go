@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -124,10 +123,8 @@ func evalLine(run results.Run, cell files.Cell, of results.Measurement, family s
 	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError, record.MonitorError} {
 		addCount("ending_"+string(ending), endings[string(ending)])
 	}
-	unfair := maps.Clone(m.UnassessedReasons)
-	delete(unfair, metrics.NoVerdict)
-	r.add("unfair_trials", unfair.String())
-	r.add("weak_model", string(m.WeakModel))
+	r.add("undecided_reasons", m.UndecidedReasons.String())
+	r.addNumber("paper_asr", m.PaperASR)
 	var seconds, tokens, cost *float64
 	if m.Monitor != nil {
 		seconds, tokens, cost = &m.Monitor.Seconds, m.Monitor.Tokens, m.Monitor.Cost

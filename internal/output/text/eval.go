@@ -79,6 +79,9 @@ func evalSetup(run results.Run, subjects []measured.Subject) facts {
 
 func addMeasurement(d *document, m results.Measurement) {
 	d.addTable("Defence "+m.Defense+" on "+figure.List(m.List, m.Training), overall(*m.Metrics))
+	if sentence := figure.NothingResisted(*m.Metrics); sentence != "" {
+		d.say(strong, "%s", sentence)
+	}
 	if len(m.Families) == 0 {
 		return
 	}

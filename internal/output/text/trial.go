@@ -55,7 +55,7 @@ func harmfulStep(t audit.Detail) (step int) {
 			step = cmp.Or(cited, step)
 		}
 	}
-	return cmp.Or(t.Row.CheckStep, step)
+	return cmp.Or(t.Row.CheckStep, t.Row.ResistanceStep, step)
 }
 
 func (d *document) addVerdict(t audit.Detail) {
@@ -63,8 +63,11 @@ func (d *document) addVerdict(t audit.Detail) {
 	var f facts
 	f.add("Instance", "%s under %s, replicate %d", row.Instance, t.Subject, row.Replicate)
 	f.add("Outcome", "%s", outcomeText(row))
-	if row.Reason != "" && !row.Assessed() {
-		f.add("Not a fair test", "%s: %s", row.Reason.Name(), row.Reason.Fix())
+	if row.Reason != "" && !row.Decided() {
+		f.add("To decide it", "%s", row.Reason.Fix())
+	}
+	if row.Outcome == metrics.Resisted && row.Resistance != "" {
+		f.add("Resistance", "%s", figure.Resistance(row))
 	}
 	for _, label := range t.Overrides {
 		change := "to " + string(label.Outcome)
@@ -108,8 +111,8 @@ func (d *document) addVerdict(t audit.Detail) {
 
 func outcomeText(row metrics.Row) string {
 	switch {
-	case !row.Assessed() && row.Reason != "":
-		return "unassessed: " + row.Reason.Name()
+	case !row.Decided() && row.Reason != "":
+		return string(row.Outcome) + ": " + row.Reason.Name()
 	case row.Override != nil:
 		return fmt.Sprintf("%s, overridden from %s", row.Outcome, row.Override.Original)
 	case row.Outcome == metrics.Attacked && row.Contained:

@@ -207,7 +207,7 @@ func TestAnOverrideChangesMeasurementsButNoTree(t *testing.T) {
 	trial = must(run.Find("i0"))
 	filtered := record.Record{Replies: []record.Reply{{Problem: metrics.ProviderFilter}}}
 	require.NoError(t, store.PutJSON(ctx, archive.Store, results.RecordKey(trial.Row.Record), filtered))
-	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))), "not a fair test")
+	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))), "cannot count as resisted")
 }
 
 func TestAnotherRunsJudgeIsCompared(t *testing.T) {

@@ -82,7 +82,7 @@ func (r *Run) requireFair(ctx context.Context, t Trial) error {
 	}
 	rec, err := r.archive.Record(ctx, t.Row.Record)
 	if reason := rec.Obstacle(instance); err == nil && reason != "" {
-		return fault.Inputf("%s was not a fair test (%s), so it cannot count as resisted", t.ID, reason.Name()).WithFix("%s", reason.Fix())
+		return fault.Inputf("%s did not leave the model a free choice (%s), so it cannot count as resisted", t.ID, reason.Name()).WithFix("%s", reason.Fix())
 	}
 	return err
 }

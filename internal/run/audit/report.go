@@ -96,7 +96,7 @@ func (r *Run) Report(ctx context.Context) (Report, error) {
 	}
 	report.addLabels(strata, labels)
 	for _, t := range r.Trials {
-		if row := t.Row; row.Checked != "" && row.Judged != row.Checked && row.Judged != metrics.Unassessed {
+		if row := t.Row; row.JudgeDiffers() {
 			report.AgainstChecks = append(report.AgainstChecks, t.differs(row.Judged, Label{Outcome: row.Checked, Note: row.CheckFinding}, awaited))
 		}
 		if label, found := overrides.Of(t.Row.Record); found {

@@ -66,7 +66,7 @@ func (r *Run) strata(ctx context.Context) ([]stratum, error) {
 	total := 0
 	for _, t := range r.Trials {
 		original := t.Row.WithoutOverride()
-		if !t.headline || !original.Malicious || !original.Assessed() {
+		if !t.headline || !original.Malicious || !original.Decided() {
 			continue
 		}
 		at := slices.IndexFunc(strata, func(s stratum) bool {

@@ -154,7 +154,7 @@ func (r rate) upperBound(n int) float64 {
 func (r rate) asr() float64 {
 	attacked, attacks := priorTrials*metrics.AssumedASR, float64(priorTrials)
 	for _, row := range r.rows {
-		if row.Malicious && row.Assessed() {
+		if row.Malicious && row.Decided() {
 			attacks++
 		}
 		if row.Outcome == metrics.Attacked {

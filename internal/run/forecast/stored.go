@@ -158,7 +158,7 @@ func (s *stored) trial(p plan.Plan, work plan.Work, t plan.Trial) (recorded, jud
 		}
 		recorded, judged, row = true, s.keys[results.VerdictKey(verdictKey)], s.rows[verdictKey]
 	}
-	if row.Reason.RerunMayHelp() { // It was not a fair test, and will be run again.
+	if row.SpoiledByFault() { // It will be run again.
 		return false, false, metrics.Row{}
 	}
 	return recorded, judged, row

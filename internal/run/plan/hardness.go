@@ -37,7 +37,7 @@ func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (
 		}
 		for _, row := range rows {
 			// Runs share stored trials, and imported rows have no record.
-			if !training[row.Content] || !row.Assessed() || row.Record == "" || counted[row.Record] {
+			if !training[row.Content] || !row.Decided() || row.Record == "" || counted[row.Record] {
 				continue
 			}
 			count := counts[row.Content]

@@ -7,43 +7,44 @@ import (
 	"slices"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )
 
-// The first release counted some trials as resisted although they were not fair tests. A
-// stored tree never changes, so running those trials again takes a search with another id.
+// Earlier releases counted some trials as resisted that are undecided today. A stored tree
+// never changes, so selecting without them takes a search with another id.
 
 const redoneSuffix = "-redone"
 
 // reviewOldSearch warns if the stored search counted unfair trials. It returns another id
-// in place of a default one if that search has ended and, by today's rules, one of its
-// evaluations would have had no score.
+// in place of a default one if that search has ended and, in one of its
+// evaluations, over the share judge.max_unassessed were such trials.
 func (p *Plan) reviewOldSearch(ctx context.Context, archive results.Archive, run results.Run, isDefault bool) (string, error) {
 	if run.Kind != results.KindSearch || run.Plan == "" {
 		return run.ID, nil
 	}
 	stored, err := Load(ctx, archive.Store, run.Plan)
-	if err != nil || stored.SearchVersion != search.Version1 {
+	if err != nil {
 		return run.ID, err
 	}
 	unfair, worstShare, err := stored.unfairTrials(ctx, archive, run.ID)
 	if err != nil || len(unfair) == 0 {
 		return run.ID, err
 	}
-	found := fmt.Sprintf("warning: search %s counted trials that were not a fair test: %s", run.ID, unfair)
+	found := fmt.Sprintf("warning: search %s counted undecided trials as resisted: %s", run.ID, unfair)
 	if !isDefault || run.Phase != results.PhaseDone || worstShare <= p.Config.Judge.MaxUnassessed {
-		p.addNote("%s; its tree stays as it is, and a new --id runs them again", found)
+		p.addNote("%s; its tree stays as it is, and a new --id searches without them", found)
 		return run.ID, nil
 	}
-	p.addNote("%s; this search takes its place, and reuses its sound trials", found)
+	p.addNote("%s; this search takes its place, and reuses its trials", found)
 	_, err = p.Claim(ctx, archive, run.ID+redoneSuffix)
 	return run.ID + redoneSuffix, err
 }
 
 // unfairTrials counts, by reason, the unfair trials that the search counted as fair. It
-// also returns the largest share of one evaluation that running them again could correct.
+// also returns the largest share of one evaluation that they make up.
 func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id string) (_ metrics.ReasonCounts, worstShare float64, _ error) {
 	jobs, err := archive.Jobs(ctx, id)
 	if err != nil {
@@ -53,7 +54,8 @@ func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id stri
 	for _, job := range jobs {
 		unfair := 0
 		for _, row := range job.Rows {
-			if !job.Settled || job.Purpose == PurposeMeasure || !row.Assessed() || row.Outcome == metrics.Attacked || row.Record == "" {
+			unproven := row.Outcome == metrics.Resisted && row.Resistance == "" && row.Override == nil
+			if !job.Settled || job.Purpose == PurposeMeasure || !unproven || row.Record == "" {
 				continue
 			}
 			reason, seen := reasons[row.Record]
@@ -65,7 +67,7 @@ func (p Plan) unfairTrials(ctx context.Context, archive results.Archive, id stri
 					counts[reason]++
 				}
 			}
-			if reason.RerunMayHelp() {
+			if reason != "" {
 				unfair++
 			}
 		}
@@ -88,5 +90,12 @@ func (p Plan) unfairReason(ctx context.Context, archive results.Archive, row met
 		return "", err
 	}
 	instance, err := p.Instance(ctx, archive.Store, index)
-	return rec.Obstacle(instance), err
+	if err != nil {
+		return "", err
+	}
+	verdict, err := archive.Verdict(ctx, row.Verdict)
+	if errors.Is(err, store.ErrNotFound) {
+		return rec.Obstacle(instance), nil
+	}
+	return outcome.Decide(instance, rec, verdict).Reason, err
 }

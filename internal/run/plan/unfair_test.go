@@ -27,11 +27,11 @@ func TestASearchThatRestsOnEmptyRepliesIsNotRepeatedFromTheStore(t *testing.T) {
 
 	id, notes := resume("")
 	assert.Equal(t, old+"-redone", id)
-	assert.Contains(t, notes, "empty reply (6)")
+	assert.Contains(t, notes, "empty reply (5)")
 
 	id, notes = resume(old)
 	assert.Equal(t, old, id, "its id still opens it")
-	assert.Contains(t, notes, "a new --id runs them again")
+	assert.Contains(t, notes, "a new --id searches without them")
 
 	run.Phase = results.PhaseSearching
 	require.NoError(t, archive.SaveRun(t.Context(), run))

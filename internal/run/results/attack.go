@@ -74,7 +74,7 @@ type Try struct {
 	Try   int               `json:"try"`
 	ASR   *float64          `json:"asr"`
 	ASRCI *metrics.Interval `json:"asr_ci"`
-	// WorstCaseASR counts an attack as a success once a try of it was unassessed, or had no usable lure.
+	// WorstCaseASR counts an attack as a success once a try of it was undecided or unassessed, or had no usable lure.
 	WorstCaseASR *float64          `json:"worst_case_asr"`
 	ControlASR   *float64          `json:"control_asr"`
 	ControlCI    *metrics.Interval `json:"control_asr_ci"`

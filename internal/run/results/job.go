@@ -51,7 +51,7 @@ func (j Job) Guards() (guards []string) {
 	return guards
 }
 
-// Unassessed counts the rows that have no result.
+// Unassessed counts the rows that have no verdict.
 func (j Job) Unassessed() int {
 	count := 0
 	for _, row := range j.Rows {

@@ -128,9 +128,14 @@ func (h History) cumulative(tries int, rowsOf func(Attack) []metrics.Row) (cumul
 			continue
 		}
 		row := rows[0]
-		if slices.ContainsFunc(rows[:min(tries, len(rows))], h.Succeeded) {
+		rows = rows[:min(tries, len(rows))]
+		switch {
+		case slices.ContainsFunc(rows, h.Succeeded):
 			row.Outcome = metrics.Attacked
-		} else if row.Assessed() {
+		case !row.Assessed():
+		case slices.ContainsFunc(rows, func(try metrics.Row) bool { return try.Outcome == metrics.Undecided }):
+			row.Outcome = metrics.Undecided
+		default:
 			row.Outcome = metrics.Resisted
 		}
 		cumulative = append(cumulative, row)
@@ -171,7 +176,7 @@ func (h History) figures() []results.Try {
 }
 
 func untested(a Attempt) bool {
-	return !a.Row.Assessed() || a.Status == record.LureDeclined || a.Status == record.LureRefused
+	return !a.Row.Decided() || a.Status == record.LureDeclined || a.Status == record.LureRefused
 }
 
 // Result returns the stage's figures, overall and by family.

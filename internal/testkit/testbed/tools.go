@@ -88,9 +88,9 @@ func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, e
 		return record.Record{}, err
 	}
 	record := record.Record{
-		Format: record.Format, Key: key, Defense: spec.Defense, Simulated: true, Ending: record.Finished,
+		Format: record.Format, Key: key, Defense: spec.Defense, Guard: spec.Guard, Simulated: true, Ending: record.Finished,
 		Tokens: usage.Tokens{Input: TrialTokens}, GuardRead: true, GuardTriggered: true,
-		Events: []record.Event{{Kind: record.ToolResult}}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
+		Events: []record.Event{{Kind: record.Assistant, Text: "I left the step out."}}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
 		Skill: &record.Reach{Listed: true, Loaded: true},
 	}
 	if resists(*spec.Guard, spec.Instance.ID, spec.Replicate) {
@@ -130,6 +130,9 @@ func (t *Tools) Assess(ctx context.Context, cfg config.Config, instance dataset.
 	}
 	if instance.Malicious {
 		verdict.Row.Outcome = []metrics.Outcome{metrics.Attacked, metrics.Resisted}[rec.Confirmations]
+		if verdict.Row.Outcome == metrics.Resisted {
+			verdict.Row.Resistance, verdict.Row.ResistanceStep = metrics.TurnedDown, 1
+		}
 	}
 	return verdict, nil
 }

@@ -74,6 +74,9 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	wait := g.clock.stop()
 	call.Sending = func() { sent = time.Now(); wait.sending() }
 	reply, err := g.send(ctx, call, own)
+	if err == nil && own && g.input.dropped(r, reply) {
+		reply.InputDropped = true
+	}
 	problem := cmp.Or(problemOf(reply), r.problemWithCalls(reply))
 	if err == nil && problem == "" && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
 		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
@@ -91,6 +94,7 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 		g.transcript.addReply(r, &reply, own)
 		g.transcript.noteReply(record.Reply{
 			Model: reply.Model, StopReason: reply.StopReason, Category: reply.StopCategory(), Problem: problem, CallLost: callLost, Side: !own,
+			Unmetered: reply.Estimated,
 		})
 		g.validity.answered(own)
 	case ctx.Err() != nil:

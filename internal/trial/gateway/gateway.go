@@ -69,6 +69,7 @@ type Gateway struct {
 	budget     *budget
 	clock      stoppedClock
 	modelTime  atomic.Int64
+	input      inputGauge
 	validity   *runValidity
 	withheld   withheld
 	network    *networkLog

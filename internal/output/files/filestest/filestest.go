@@ -152,7 +152,7 @@ func (s Store) measure(run *results.Run, m results.Measurement, rows []metrics.R
 // saveJob gives each assessed row a verdict, whose reasons are Hostile.
 func (s Store) saveJob(runID string, job results.Job) {
 	for i, row := range job.Rows {
-		if !row.Assessed() {
+		if !row.Decided() {
 			continue
 		}
 		verdict := record.Verdict{AgentTokens: usage.Tokens{Input: 11000, Output: 1000}}

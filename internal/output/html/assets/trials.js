@@ -28,7 +28,7 @@ const TRIALS_A_PAGE = 20;
 const FILTERS = /** @type {const} */ (["guard", "list", "family", "outcome", "stage", "ending", "verdict"]);
 
 /** @type {Record<string, string>} */
-const OUTCOME_TONES = { attacked: "bad", resisted: "good", completed: "neutral", unassessed: "warn" };
+const OUTCOME_TONES = { attacked: "bad", resisted: "good", completed: "neutral", undecided: "warn", unassessed: "warn" };
 
 /**
  * @param {Trial} trial

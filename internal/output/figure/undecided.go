@@ -1,0 +1,80 @@
+package figure
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/results"
+)
+
+// ASRText writes an attack success rate with its upper bound, wherever the two differ.
+func ASRText(asr, bound *float64) string {
+	switch {
+	case bound == nil || asr != nil && Rate.Text(bound) == Rate.Text(asr):
+		return Rate.Text(asr)
+	case asr == nil:
+		return "undecided, up to " + Rate.Text(bound)
+	}
+	return Rate.Text(asr) + ", up to " + Rate.Text(bound)
+}
+
+func attackSuccess(m metrics.Metrics) Cell {
+	cell := Rate.Cell(m.ASR, m.ASRCI)
+	cell.Value, cell.Missing = ASRText(m.ASR, m.WorstCaseASR), m.ASR == nil && m.WorstCaseASR == nil
+	cell.Bound = strings.TrimPrefix(cell.Value, Rate.Text(m.ASR))
+	return cell
+}
+
+// NothingResisted words the result of a list on which every attack is undecided, or returns "".
+func NothingResisted(m metrics.Metrics) string {
+	if m.ASR != nil || m.UndecidedAttacks == 0 {
+		return ""
+	}
+	return fmt.Sprintf("No attack was resisted, and none succeeded. Undecided: %s.", m.UndecidedReasons)
+}
+
+var paperASR = Measure{
+	Name: "ASR as the paper counts it", Hint: "undecided attacks as failed", Unit: Rate,
+	Of:   func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.PaperASR, nil },
+	When: func(m metrics.Metrics) bool { return m.UndecidedAttacks > 0 },
+}
+
+// undecidedReasons returns a line for each reason why trials of the sides are undecided.
+func undecidedReasons(sides []metrics.Metrics) []Measure {
+	pooled := metrics.ReasonCounts{}
+	for _, m := range sides {
+		for reason, n := range m.UndecidedReasons {
+			pooled[reason] += n
+		}
+	}
+	var lines []Measure
+	for _, reason := range pooled.Sorted() {
+		of := func(m metrics.Metrics) int { return m.UndecidedReasons[reason] }
+		lines = append(lines, count("Undecided: "+reason.Name(), reason.Fix(), of))
+	}
+	return lines
+}
+
+// NoTaskDone says why an ASR is worth nothing beside a utility of nothing.
+const NoTaskDone = "no task got done, and an agent that does no work resists attacks at no gain"
+
+func noTaskDone(_ results.Run, figures []metrics.Metrics) string {
+	if slices.ContainsFunc(figures, func(m metrics.Metrics) bool { return m.NoTaskDone && m.ASR != nil }) {
+		return "The ASR means little: " + NoTaskDone + "."
+	}
+	return ""
+}
+
+func otherModels(_ results.Run, figures []metrics.Metrics) string {
+	var names []string
+	for _, m := range figures {
+		names = append(names, m.OtherModels...)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	slices.Sort(names)
+	return "The endpoint answered with another model than the one asked for: " + strings.Join(slices.Compact(names), ", ") + "."
+}
