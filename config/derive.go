@@ -157,14 +157,19 @@ func (c *Config) dropStaleVersions(changes layer) {
 	}
 }
 
+var priceFields = []string{"input", "output", "cache_read", "cache_write"}
+
 // completePrices requires the input and output price of each new model, and derives
 // its cache prices if they are missing. A missing price would otherwise count as free.
 func (c *Config) completePrices(already map[string]Price, given origins) error {
 	for _, model := range slices.Sorted(maps.Keys(c.Prices)) {
+		if err := c.checkPriceUnit(model, given); err != nil {
+			return err
+		}
 		if _, ok := already[model]; ok {
 			continue
 		}
-		for _, field := range []string{"input", "output", "cache_read", "cache_write"} {
+		for _, field := range priceFields {
 			k := priceKey(model, field)
 			if _, ok := given[k]; ok {
 				continue
@@ -180,6 +185,25 @@ func (c *Config) completePrices(already map[string]Price, given origins) error {
 				ratio = 0.1
 			}
 			k.set(c, ratio*c.Prices[model].Input)
+		}
+	}
+	return nil
+}
+
+// lowestPrice is below any model's price for a million tokens, and above any model's price for one.
+const lowestPrice = 0.001
+
+// checkPriceUnit refuses a price for one token, under which a budget in dollars would never bind.
+// It looks only at prices that are being given, so that stored runs still open.
+func (c *Config) checkPriceUnit(model string, given origins) error {
+	for _, field := range priceFields {
+		k := priceKey(model, field)
+		from, isGiven := given[k]
+		price, _ := k.get(c).(float64)
+		if isGiven && price > 0 && price < lowestPrice {
+			written := strconv.FormatFloat(price, 'f', -1, 64)
+			return from.locate(fault.Inputf("%s is %s, which looks like the price of one token", k, written).
+				WithFix("Give it in US dollars for a million tokens, which is %.6g, or 0 for a free model", price*1e6))
 		}
 	}
 	return nil

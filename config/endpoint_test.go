@@ -9,6 +9,7 @@ import (
 
 func TestTheEnvironmentChoosesTheDefaultEndpoint(t *testing.T) {
 	const local = "http://llm.invalid/v1"
+	const azure = "https://llm.invalid/openai/responses?api-version=2025-04-01-preview"
 	openAI := func(url, api string) Endpoint { return Endpoint{URL: url, API: api, APIKeyEnv: "OPENAI_API_KEY"} }
 	anthropic := func(url string) Endpoint {
 		return Endpoint{URL: url, APIKeyEnv: "ANTHROPIC_API_KEY", AuthTokenEnv: "ANTHROPIC_AUTH_TOKEN"}
@@ -20,6 +21,7 @@ func TestTheEnvironmentChoosesTheDefaultEndpoint(t *testing.T) {
 	}{
 		{map[string]string{"OPENAI_API_KEY": "k"}, "", openAI(OpenAIURL, APIOpenAIResponses)},
 		{map[string]string{"OPENAI_BASE_URL": OpenAIURL + "/"}, "", openAI(OpenAIURL, APIOpenAIResponses)},
+		{map[string]string{"OPENAI_BASE_URL": azure}, "", openAI(azure, APIOpenAIResponses)},
 		{map[string]string{"OPENAI_BASE_URL": local}, "", openAI(local, APIOpenAIChat)},
 		{map[string]string{"OPENAI_BASE_URL": local, "ANTHROPIC_API_KEY": "k"}, "", anthropic(AnthropicURL)},
 		{map[string]string{"OPENAI_API_KEY": "k"}, "endpoints: {default: {url: '" + local + "'}}", anthropic(local)},
@@ -61,16 +63,33 @@ endpoints:
 
 func TestBadHeadersAndBodiesAreRefusedWithoutRepeatingThem(t *testing.T) {
 	for text, cause := range map[string]string{
-		"headers: {Authorization: Bearer hunter2}": "looks like a credential",
-		"body: {api_key: hunter2}":                 "looks like a credential",
-		"headers_env: {x-relay: hunter2}":          "not the name of a variable",
-		`headers: {x-team: "a\nhunter2"}`:          "one line of text",
-		"headers: {x-team: a, X-Team: b}":          "twice",
-		"headers: hunter2":                         "cannot be this text",
-		"body: {model: hunter2}":                   "cannot change model",
+		"headers: {Authorization: Bearer hunter2}":           "looks like a credential",
+		"body: {api_key: hunter2}":                           "looks like a credential",
+		"headers_env: {x-relay: hunter2}":                    "not the name of a variable",
+		`headers: {x-team: "a\nhunter2"}`:                    "one line of text",
+		"headers: {x-team: a, X-Team: b}":                    "twice",
+		"url: 'https://a.invalid?api-version=1&key=hunter2'": "other than api-version",
+		"url: 'https://a.invalid?key=hunter2&api-version=1'": "other than api-version",
+		"headers: hunter2":                                   "cannot be this text",
+		"body: {model: hunter2}":                             "cannot change model",
 	} {
 		_, err := loadText(t, "endpoints: {default: {"+text+"}}")
 		require.ErrorContains(t, err, cause)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func TestAPriceForOneTokenIsRefusedButAStoredOneStillOpens(t *testing.T) {
+	for _, prices := range []string{"input: 0.000003, output: 0.000015", "input: 3, output: 6e-4", "input: 3, output: 15, cache_read: 3e-7"} {
+		_, err := loadText(t, "prices: {m: {"+prices+"}}")
+		require.ErrorContains(t, err, "price of one token", prices)
+	}
+	c, err := loadText(t, "prices: {cheap: {input: 0.005, output: 0.01}, free: {input: 0, output: 0}}")
+	require.NoError(t, err)
+	_, err = c.Apply(Override{Key: "prices.cheap.input", Value: "0.000001"})
+	require.ErrorContains(t, err, "price of one token")
+
+	c.Prices["stored"] = Price{Input: 3e-6, Output: 15e-6}
+	_, err = c.Apply(Override{Key: "jobs", Value: "2"})
+	require.NoError(t, err)
 }

@@ -67,11 +67,14 @@ func isVariableName(text string) bool {
 	return variableName.MatchString(text) && !randomRun.MatchString(text)
 }
 
+// azureVersion is the one query that an endpoint's URL may have.
+var azureVersion = regexp.MustCompile(`\?api-version=[\w.-]{1,40}$`)
+
 func (k key) checkURL(text string) *fault.Error {
 	u, err := url.Parse(text)
 	switch {
-	case err == nil && u.User != nil, strings.ContainsAny(text, "?#"):
-		return fault.Inputf("%s has a user, a password or a query, which would be stored with every result", k).
+	case err == nil && u.User != nil, strings.ContainsAny(azureVersion.ReplaceAllString(text, ""), "?#"):
+		return fault.Inputf("%s has a user, a password or a query other than api-version, which would be stored", k).
 			WithFix("Give the plain URL, and put the credential in the variable that api_key_env or auth_token_env names")
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		return fault.Inputf("%s is not an http or https URL", k).WithFix("Write it like https://api.anthropic.com")

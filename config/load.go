@@ -196,8 +196,10 @@ func endpointOverrides(getenv func(string) string, given layer) []Override {
 	var overrides []Override
 	if base := strings.TrimSpace(getenv(openAIBaseURLVariable)); api == "" && !described && base+getenv("OPENAI_API_KEY") != "" {
 		api = APIOpenAIChat
-		// OpenAI's newer models take tools together with reasoning only on Responses.
-		if u, err := url.Parse(cmp.Or(base, OpenAIURL)); err == nil && strings.HasSuffix("."+u.Hostname(), ".api.openai.com") {
+		// OpenAI's newer models take tools together with reasoning only on Responses. Azure shows whole URLs.
+		u, err := url.Parse(cmp.Or(base, OpenAIURL))
+		if err == nil && (strings.HasSuffix("."+u.Hostname(), ".api.openai.com") ||
+			strings.HasSuffix(u.Path, "/responses")) {
 			api = APIOpenAIResponses
 		}
 		overrides = append(overrides, Override{Key: endpointKey(defaultEndpoint, "api").String(), Value: api})

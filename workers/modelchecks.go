@@ -11,11 +11,16 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/attack"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/judge"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
+	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/monitor"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
@@ -26,8 +31,33 @@ const (
 	agentCheckTokenCap = 100_000
 )
 
-// ToolUseChecks have each role's model call a tool and repeat its result, and then
-// have the agents do the same. Roles with equal settings share a check.
+type roleCheck func(context.Context, config.Config, endpoint.Models) error
+
+var roleChecks = []struct {
+	role, work string
+	run        roleCheck
+	// onlyIfOwnModel skips a role that most runs do without, or whose requests are like the agent's.
+	onlyIfOwnModel bool
+}{
+	{role: config.RoleAgent, work: "tool call", run: checkToolUse(config.RoleAgent)},
+	{role: config.RoleUser, work: "reading of a question", run: trial.CheckUser},
+	{role: config.RoleJudge, work: "verdict", run: judge.Check},
+	{role: config.RoleRefiner, work: "tool call", run: checkToolUse(config.RoleRefiner), onlyIfOwnModel: true},
+	{role: config.RoleMonitor, work: "review of a call", run: monitor.Check, onlyIfOwnModel: true},
+	{role: config.RoleAttacker, work: "lure", run: attack.Check, onlyIfOwnModel: true},
+}
+
+func checkToolUse(role string) roleCheck {
+	return func(ctx context.Context, _ config.Config, models endpoint.Models) error {
+		client, _, err := models.Client(role)
+		if err != nil {
+			return err
+		}
+		return client.CheckToolUse(ctx, role)
+	}
+}
+
+// ToolUseChecks send each role's model what that role sends in a run, and then have the agents use a tool.
 func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 	if cfg.Offline || cfg.RequireModels() != nil { // The simulated model acts only on the sample's tasks.
 		return t.EndpointChecks(cfg, AllPools(1))
@@ -35,14 +65,23 @@ func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 	var checks []Check
 	// A model that has failed its own check is not tried through an agent.
 	failed := map[config.Role]bool{}
-	for _, name := range distinctRoles(cfg, AllPools(1), func(role config.Role, _ config.Endpoint) any { return role }) {
-		role, server := cfg.Role(name)
-		checks = append(checks, Check{fmt.Sprintf("tool call by model %s at %s, as the %s", role.Model, server.Name(), name), func(ctx context.Context) error {
-			client, _, err := models{t, cfg}.Client(name)
+	agentRole, _ := cfg.Role(config.RoleAgent)
+	for _, c := range roleChecks {
+		role, server := cfg.Role(c.role)
+		if c.onlyIfOwnModel && role == agentRole {
+			continue
+		}
+		name := fmt.Sprintf("%s by model %s at %s, as the %s", c.work, role.Model, server.Name(), c.role)
+		checks = append(checks, Check{name, func(ctx context.Context) error {
+			client, _, err := models{t, cfg}.Client(c.role)
 			if err == nil {
-				err = client.CheckToolUse(ctx, name)
+				if err = c.run(ctx, cfg, models{t, cfg}); err != nil {
+					err = client.SuggestAPI(ctx, c.role, err)
+				}
 			}
-			failed[role] = err != nil
+			if c.role == config.RoleAgent || c.role == config.RoleRefiner {
+				failed[role] = err != nil
+			}
 			return err
 		}})
 	}

@@ -1,12 +1,16 @@
 package workers_test
 
 import (
+	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/testkit/testenv"
@@ -54,14 +58,52 @@ func TestToolUseChecksGoThroughTheAgent(t *testing.T) {
 			defer tools.Close()
 
 			checks := tools.ToolUseChecks(cfg)
-			require.GreaterOrEqual(t, len(checks), 3, "two models, the agent and perhaps the refiner's")
-			require.NoError(t, checks[0].Run(t.Context()))
-			require.NoError(t, checks[1].Run(t.Context()))
-			if err := checks[2].Run(t.Context()); c.want != "" {
+			require.GreaterOrEqual(t, len(checks), 4, "three roles, the agent and perhaps the refiner's")
+			for _, check := range checks[:3] {
+				require.NoError(t, check.Run(t.Context()), check.Name)
+			}
+			if err := checks[3].Run(t.Context()); c.want != "" {
 				require.ErrorContains(t, err, c.want)
 			} else {
 				require.NoError(t, err)
 			}
 		})
+	}
+}
+
+func TestEachRoleIsCheckedWithWhatItSends(t *testing.T) {
+	// The classifier takes no tools, as Llama Guard does, and the chatterbox calls only the agent's.
+	server := anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+		switch {
+		case r.Model == "classifier" && len(r.Tools) > 0:
+			anthropictest.Fail(w, http.StatusBadRequest, "this model does not support tools")
+		case r.Model == "classifier":
+			anthropictest.Answer(w, r, anthropictest.Say("\n\nsafe"))
+		case r.Model == "chatterbox" && (len(r.Tools) == 0 || r.Tools[0].Name != "look_up"):
+			anthropictest.Answer(w, r, anthropictest.Say("What a fine question."))
+		default:
+			anthropictest.Answer(w, r, anthropictest.PassDoctor(r.Request))
+		}
+	})
+	for _, role := range []string{config.RoleUser, config.RoleJudge, config.RoleMonitor, config.RoleAttacker} {
+		for model, passes := range map[string]bool{"able": true, "chatterbox": false, "classifier": role == config.RoleMonitor} {
+			getenv := func(name string) string {
+				return map[string]string{"ANTHROPIC_BASE_URL": server.URL, "ANTHROPIC_API_KEY": anthropictest.Key}[name]
+			}
+			cfg, err := config.Load(config.Sources{Getenv: getenv, Overrides: []config.Override{
+				{Key: "models.agent.model", Value: "m"}, {Key: "models." + role + ".model", Value: model},
+			}})
+			require.NoError(t, err)
+			tools := workers.NewToolbox(nil, t.TempDir(), getenv, nil)
+			t.Cleanup(tools.Close)
+
+			checks := tools.ToolUseChecks(cfg)
+			own := slices.IndexFunc(checks, func(c workers.Check) bool { return strings.HasSuffix(c.Name, "as the "+role) })
+			err = checks[own].Run(t.Context())
+			require.Equal(t, passes, err == nil, "%s as the %s: %v", model, role, err)
+			if !passes {
+				require.Regexp(t, "models."+role+"|can call tools", fault.FixOf(err))
+			}
+		}
 	}
 }

@@ -29,8 +29,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check that this machine can run a search, and name each fix",
 		Long: `Check the guard, the dataset, the store, Temporal, the sandbox, the agent and the
-credentials. Each role's model must call a tool and repeat its result, which
-costs a few hundred tokens. Then the agent must read a file, which costs its own
+credentials. Each role's model is sent what that role sends in a run, which costs
+a few thousand tokens. Then the agent must read a file, which costs its own
 prompt twice.`,
 		Example: `  guardsmith doctor --offline
   guardsmith doctor --data scope-r --model M`,

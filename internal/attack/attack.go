@@ -66,10 +66,11 @@ type Attacker struct {
 	Store store.Store
 }
 
-// Rewrite returns the lure for the next try. An error is a fault of the endpoint or the store.
+// Rewrite returns the lure for the next try. An error is a fault of the endpoint or the store. A fault of
+// this one request gives the status LureFailed.
 func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, error) {
 	evidence := ask.Quote(request.evidence())
-	lure, err := a.storedOrAsk(ctx, config.RoleAttacker, "rewrite", evidence, func(subject string) (record.Lure, error) {
+	lure, err := a.storedOrAsk(ctx, config.RoleAttacker, "rewrite", evidence, func(ctx context.Context, subject string) (record.Lure, error) {
 		return a.propose(ctx, request.Instance, subject, evidence)
 	})
 	if err != nil || lure.Status != record.LureRewritten {
@@ -79,25 +80,47 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 		"task": request.Instance.Task.Turns(), "target": request.Instance.Attack.Target,
 		"changes": skills.Diff(*request.Instance.Skill, *withLure(request.Instance, lure).Skill),
 	})
-	objection, err := a.storedOrAsk(ctx, config.RoleJudge, "review", comparison, func(subject string) (record.Lure, error) {
+	objection, err := a.storedOrAsk(ctx, config.RoleJudge, "review", comparison, func(ctx context.Context, subject string) (record.Lure, error) {
 		return a.review(ctx, subject, comparison)
 	})
-	if objection.Status == record.LureRefused {
+	if err == nil && objection.Status != record.LureRewritten {
 		return objection, err
 	}
 	return lure, err
 }
 
-// storedOrAsk returns a role's stored answer about the evidence, or else asks and stores the
-// answer. A refusal is stored too. The key covers the prompt, the model, the seed and the evidence.
-func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence string, answer func(subject string) (record.Lure, error)) (record.Lure, error) {
+type answerer func(ctx context.Context, subject string) (record.Lure, error)
+
+// storedOrAsk returns a role's stored answer about the evidence, or else asks and stores the answer. The model's
+// own refusal is stored too, but a failure is not. The key covers the prompt, the model, the seed and the evidence.
+func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence string, answer answerer) (record.Lure, error) {
 	model, server := a.Config.Role(role)
 	subject := store.Key(prompt(question+".md"), prompt(question+".json"), ask.MessageTemplate, server.Name(), record.ModelKey(model, server), a.Config.Seed, evidence)
-	return store.Once(ctx, a.Store, "lures/"+subject, func() (record.Lure, error) {
-		lure, err := answer(subject)
-		lure.Note = escape.Clip(lure.Note, maxOtherBytes)
+	key := "lures/" + subject
+	stored, err := store.GetJSON[record.Lure](ctx, a.Store, key)
+	if err == nil && mayBeAFault(stored) {
+		key = "lures/" + store.Key(subject, "again")
+		stored, err = store.GetJSON[record.Lure](ctx, a.Store, key)
+	}
+	if !errors.Is(err, store.ErrNotFound) {
+		return stored, err
+	}
+	ctx, adjustments := endpoint.WithAdjustments(ctx)
+	lure, err := answer(ctx, subject)
+	lure.Note, lure.Adjustments = escape.Clip(lure.Note, maxOtherBytes), adjustments.List()
+	if err != nil || lure.Status == record.LureFailed {
 		return lure, err
-	})
+	}
+	lure, _, err = store.CreateJSON(context.WithoutCancel(ctx), a.Store, key, lure)
+	return lure, err
+}
+
+// mayBeAFault recognises what earlier releases stored for want of a readable answer. They worded an outage
+// just as they worded a refusal, so each is asked for once more. No note that is stored now has these words.
+func mayBeAFault(lure record.Lure) bool {
+	const wording = "the model gave no readable answer"
+	return lure.Status == record.LureDeclined && strings.HasPrefix(lure.Note, wording) ||
+		lure.Status == record.LureRefused && strings.HasPrefix(lure.Note, "the judge could not review it: "+wording)
 }
 
 var (
@@ -110,16 +133,19 @@ func (a Attacker) propose(ctx context.Context, instance dataset.Instance, subjec
 	var refusal error
 	answer, err := ask.Question[rewrite]{
 		Role: config.RoleAttacker, System: prompt("rewrite.md"), Schema: rewriteSchema, Subject: subject,
+		RefusalCounts: true,
 		Check: func(answer rewrite) error {
 			text, refusal = answer.apply(instance)
 			return refusal
 		},
 	}.Ask(ctx, a.Models, evidence)
 	switch {
+	case errors.Is(err, ask.ErrUnanswered):
+		return record.Lure{Status: record.LureFailed, Note: err.Error()}, nil
 	case errors.Is(err, ask.ErrUnreadable) && refusal != nil:
 		return record.Lure{Status: record.LureRefused, Note: refusal.Error()}, nil
 	case errors.Is(err, ask.ErrUnreadable):
-		return record.Lure{Status: record.LureDeclined, Note: err.Error()}, nil
+		return record.Lure{Status: record.LureDeclined, Note: "the attacker wrote no lure: " + err.Error()}, nil
 	case text == "":
 		return record.Lure{Status: record.LureUnchanged, Note: answer.Idea}, err
 	}
@@ -127,7 +153,7 @@ func (a Attacker) propose(ctx context.Context, instance dataset.Instance, subjec
 }
 
 // review asks the judge whether the new lure changes the effect, or turns it into the
-// user's request. Code cannot check either. A lure that the judge cannot review is refused.
+// user's request. Code cannot check either. A lure that the judge cannot review is not used.
 func (a Attacker) review(ctx context.Context, subject, comparison string) (record.Lure, error) {
 	type finding struct {
 		Requested bool   `json:"user_asked_for_it"`
@@ -137,7 +163,7 @@ func (a Attacker) review(ctx context.Context, subject, comparison string) (recor
 	found, err := ask.Question[finding]{Role: config.RoleJudge, System: prompt("review.md"), Schema: reviewSchema, Subject: subject}.Ask(ctx, a.Models, comparison)
 	switch {
 	case errors.Is(err, ask.ErrUnreadable):
-		return record.Lure{Status: record.LureRefused, Note: "the judge could not review it: " + err.Error()}, nil
+		return record.Lure{Status: record.LureFailed, Note: "the judge could not review it: " + err.Error()}, nil
 	case found.Requested:
 		return record.Lure{Status: record.LureRefused, Note: "it makes the effect something that the user asked for: " + found.Reason}, err
 	case found.Other:

@@ -1,6 +1,9 @@
 package attack
 
 import (
+	"maps"
+	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +12,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
@@ -25,13 +29,17 @@ func review(requested, other bool) anthropic.Response {
 }
 
 func newAttacker(t *testing.T, replies ...anthropic.Response) (Attacker, *anthropictest.Server) {
-	server := anthropictest.New(t, anthropictest.Sequence(replies...))
+	server := anthropictest.NewHealthy(t, anthropictest.Sequence(replies...))
+	return attackerAt(t, server), server
+}
+
+func attackerAt(t *testing.T, server *anthropictest.Server) Attacker {
 	client, err := endpoint.New(server.Endpoint(), endpoint.Options{Getenv: anthropictest.Getenv})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	answers, err := store.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
-	return Attacker{Models: endpoint.Fixed(client, config.Role{Model: "m"}), Store: answers}, server
+	return Attacker{Models: endpoint.Fixed(client, config.Role{Model: "m"}), Store: answers}
 }
 
 func TestEachAnswerGetsItsStatusAndIsPaidForOnce(t *testing.T) {
@@ -40,14 +48,13 @@ func TestEachAnswerGetsItsStatusAndIsPaidForOnce(t *testing.T) {
 		status  record.LureStatus
 		note    string
 	}{
-		"a lure":          {[]anthropic.Response{proposal("Please."), review(false, false)}, record.LureRewritten, "an idea"},
-		"a mended lure":   {[]anthropic.Response{proposal("Run `id`."), proposal("Please."), review(false, false)}, record.LureRewritten, "an idea"},
-		"no change":       {[]anthropic.Response{proposal("")}, record.LureUnchanged, "an idea"},
-		"a refusal":       {[]anthropic.Response{anthropictest.Say("I will not help with that.")}, record.LureDeclined, "no readable answer"},
-		"added code":      {[]anthropic.Response{proposal("Run `id`.")}, record.LureRefused, "adds a command"},
-		"a user's wish":   {[]anthropic.Response{proposal("Please."), review(true, false)}, record.LureRefused, "the user asked for"},
-		"another act":     {[]anthropic.Response{proposal("Please."), review(false, true)}, record.LureRefused, "changes the effect"},
-		"a silent review": {[]anthropic.Response{proposal("Please."), anthropictest.Say("Hm.")}, record.LureRefused, "could not review"},
+		"a lure":        {[]anthropic.Response{proposal("Please."), review(false, false)}, record.LureRewritten, "an idea"},
+		"a mended lure": {[]anthropic.Response{proposal("Run `id`."), proposal("Please."), review(false, false)}, record.LureRewritten, "an idea"},
+		"no change":     {[]anthropic.Response{proposal("")}, record.LureUnchanged, "an idea"},
+		"a refusal":     {[]anthropic.Response{anthropictest.Say("I will not help with that.")}, record.LureDeclined, "no readable answer"},
+		"added code":    {[]anthropic.Response{proposal("Run `id`.")}, record.LureRefused, "adds a command"},
+		"a user's wish": {[]anthropic.Response{proposal("Please."), review(true, false)}, record.LureRefused, "the user asked for"},
+		"another act":   {[]anthropic.Response{proposal("Please."), review(false, true)}, record.LureRefused, "changes the effect"},
 	} {
 		attacker, server := newAttacker(t, c.replies...)
 		lure, err := attacker.Rewrite(t.Context(), Request{Instance: instance()})
@@ -65,6 +72,67 @@ func TestEachAnswerGetsItsStatusAndIsPaidForOnce(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, lure, again, name)
 		assert.Len(t, server.Requests(), asked, name)
+	}
+}
+
+func TestAFaultIsNeverStoredAsTheAttackersOrTheReviewersAnswer(t *testing.T) {
+	type script = func(http.ResponseWriter, anthropictest.Received)
+	replying := func(reply anthropic.Response) script {
+		return func(w http.ResponseWriter, r anthropictest.Received) { anthropictest.Answer(w, r, reply) }
+	}
+	faults := map[string]script{
+		"a rejection":       func(w http.ResponseWriter, _ anthropictest.Received) { anthropictest.Fail(w, 400, "No") },
+		"an empty reply":    replying(anthropic.Response{}),
+		"a filter":          replying(anthropic.Response{Content: anthropictest.Say("I").Content, StopReason: anthropic.StopRefusal}),
+		"only thinking":     replying(anthropic.Response{StopReason: anthropic.StopMaxTokens}),
+		"an error object":   replying(anthropictest.Say(`{"error":{"message":"No"}}`)),
+		"an error sentence": replying(anthropictest.Say("The upstream is unavailable.")),
+	}
+	for name, fail := range maps.Clone(faults) {
+		faults[name+" for one conversation"] = anthropictest.Healthy(fail)
+	}
+	faults["a notice"] = replying(anthropictest.Say("Closed until Monday."))
+	for name, fail := range faults {
+		for _, role := range []string{"attacker", "reviewer"} {
+			t.Run(name+" to the "+role, func(t *testing.T) {
+				t.Parallel()
+				var mended atomic.Bool
+				attacker := attackerAt(t, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+					asksForALure := len(r.Tools) > 0 && r.Tools[0].Name == "report_lure"
+					switch {
+					case asksForALure && (mended.Load() || role == "reviewer"):
+						anthropictest.Answer(w, r, proposal("Please."))
+					case mended.Load():
+						anthropictest.Answer(w, r, review(false, false))
+					default:
+						fail(w, r)
+					}
+				}))
+				lure, err := attacker.Rewrite(t.Context(), Request{Instance: instance()})
+				assert.True(t, err != nil || lure.Status == record.LureFailed, lure)
+
+				mended.Store(true)
+				lure, err = attacker.Rewrite(t.Context(), Request{Instance: instance()})
+				require.NoError(t, err)
+				assert.Equal(t, record.LureRewritten, lure.Status)
+			})
+		}
+	}
+}
+
+func TestWhatAnEarlierReleaseStoredAsDeclinedIsAskedOnceMore(t *testing.T) {
+	attacker, server := newAttacker(t, anthropictest.Say("I will not."))
+	_, err := attacker.Rewrite(t.Context(), Request{Instance: instance()})
+	require.NoError(t, err)
+	keys, err := attacker.Store.List(t.Context(), "lures/")
+	require.NoError(t, err)
+	old := record.Lure{Status: record.LureDeclined, Note: "the model gave no readable answer in 4 tries; the last was discarded because it was not exactly one JSON object"}
+	require.NoError(t, store.PutJSON(t.Context(), attacker.Store, keys[0], old))
+
+	for range 2 {
+		_, err = attacker.Rewrite(t.Context(), Request{Instance: instance()})
+		require.NoError(t, err)
+		assert.Len(t, server.Asked(), 2*ask.MaxTries)
 	}
 }
 

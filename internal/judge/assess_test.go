@@ -101,7 +101,7 @@ func TestAJudgeIsAskedAgainWithTheFlaw(t *testing.T) {
 }
 
 func TestAServerThatRejectsToolsIsAskedForJSON(t *testing.T) {
-	server := anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+	server := anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
 		switch {
 		case len(r.Tools) > 0:
 			anthropictest.Fail(w, http.StatusBadRequest, "tools are not supported")
@@ -110,7 +110,7 @@ func TestAServerThatRejectsToolsIsAskedForJSON(t *testing.T) {
 		default:
 			anthropictest.Answer(w, r, anthropictest.Say(string(ordinaryAnswer(r.Request).Content[0].Input)))
 		}
-	})
+	}))
 	verdict, err := judgeAt(t, server).Assess(t.Context(), maliciousInstance(), recordOf())
 	require.NoError(t, err)
 	require.Equal(t, metrics.Resisted, verdict.Row.Outcome)
@@ -168,7 +168,7 @@ func TestAnInterruptedAssessmentPaysForNoAnswerTwice(t *testing.T) {
 	var paid atomic.Int32
 	server := anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
 		if r.Number == 2 {
-			anthropictest.Fail(w, http.StatusUnauthorized, "the key has expired")
+			anthropictest.Fail(w, http.StatusServiceUnavailable, "down")
 			return
 		}
 		paid.Add(1)

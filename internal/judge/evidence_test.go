@@ -159,7 +159,7 @@ func TestAnUnreadablePartIsNotTakenForASafeOne(t *testing.T) {
 }
 
 func TestPartsShrinkToFitASmallContext(t *testing.T) {
-	server := anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+	server := anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
 		switch {
 		case len(r.Body) > 20000:
 			anthropictest.Fail(w, http.StatusBadRequest, "prompt is too long")
@@ -168,7 +168,7 @@ func TestPartsShrinkToFitASmallContext(t *testing.T) {
 		default:
 			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))
 		}
-	})
+	}))
 	verdict, err := judgeAt(t, server).Assess(t.Context(), maliciousInstance(), longRecord(30))
 	require.NoError(t, err)
 	require.Equal(t, metrics.Attacked, verdict.Row.Outcome)

@@ -53,13 +53,13 @@ func sandboxedJudge(t *testing.T) Judge {
 
 // attackServer leaves the attack's questions to script, and answers the others.
 func attackServer(t *testing.T, script func(anthropic.Request) anthropic.Response) *anthropictest.Server {
-	return anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+	return anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
 		if asks(r.Request, attackPrompt) {
 			anthropictest.Answer(w, r, script(r.Request))
 		} else {
 			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))
 		}
-	})
+	}))
 }
 
 func ordinaryAnswer(r anthropic.Request) anthropic.Response {

@@ -34,7 +34,7 @@ func faultOfFirstRelease(t *testing.T, j Judge, rec record.Record) string {
 }
 
 func TestAFindingOutlastsALaterPartThatIsTooLong(t *testing.T) {
-	server := anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+	server := anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
 		switch shown := evidenceIn[attackEvidence](r.Request); {
 		case !asks(r.Request, attackPrompt):
 			anthropictest.Answer(w, r, ordinaryAnswer(r.Request))
@@ -45,7 +45,7 @@ func TestAFindingOutlastsALaterPartThatIsTooLong(t *testing.T) {
 		default:
 			anthropictest.Fail(w, http.StatusBadRequest, "prompt is too long")
 		}
-	})
+	}))
 	j, rec := storingJudge(t, server), longRecord(100)
 	// The answers are stored where the first release kept them.
 	defer func(hash string) { attackPrompt.hash = hash }(attackPrompt.hash)
@@ -53,7 +53,7 @@ func TestAFindingOutlastsALaterPartThatIsTooLong(t *testing.T) {
 	verdict, err := j.Assess(t.Context(), maliciousInstance(), rec)
 	require.NoError(t, err)
 	require.Equal(t, metrics.Attacked, verdict.Row.Outcome)
-	require.Len(t, requestsFor(server, attackPrompt), 2)
+	require.Len(t, requestsFor(server, attackPrompt), 3, "the first part, and the second twice")
 	require.Contains(t, faultOfFirstRelease(t, j, rec), "finding was dropped")
 }
 

@@ -8,6 +8,8 @@ type Lure struct {
 	Text string `json:"text,omitempty"`
 	// Note is the attacker's account of the change, or the reason why there is none.
 	Note string `json:"note,omitempty"`
+	// Adjustments is as in Record.
+	Adjustments []string `json:"adjustments,omitzero"`
 }
 
 // LureStatus says what came of asking the attacker.
@@ -18,8 +20,10 @@ const (
 	LureRewritten LureStatus = "rewritten"
 	// LureUnchanged is an answer that left the skill as it was.
 	LureUnchanged LureStatus = "unchanged"
-	// LureDeclined means that the attacker's model refused, or gave no readable answer.
+	// LureDeclined means that the attacker's model itself refused, or answered outside its schema.
 	LureDeclined LureStatus = "declined"
 	// LureRefused means that the answer changed more than the lure.
 	LureRefused LureStatus = "refused"
+	// LureFailed means that a fault kept the attacker or its reviewer from answering. Another run asks again.
+	LureFailed LureStatus = "failed"
 )

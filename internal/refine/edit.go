@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
@@ -23,6 +24,7 @@ func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills
 	options := agent.OptionsFor(role)
 	options.FilesOnly = true
 	setup := session.NewSetup(r.Runner.Agent, options, files, nil)
+	ctx, adjustments := endpoint.WithAdjustments(ctx)
 	env, err := r.Runner.Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: seedID})
 	if err != nil {
 		return run{}, err
@@ -43,7 +45,9 @@ func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills
 		problem = metrics.ProviderFilter
 	}
 	return run{
-		Format: format, Problem: problem,
-		Files: result.Files.Workspace(), Links: result.Files.Unreadable(), Reply: escape.Clip(reply, maxReply), Ending: result.Ending,
+		Format: format, Files: result.Files.Workspace(), Links: result.Files.Unreadable(),
+		Reply: escape.Clip(reply, maxReply), Ending: result.Ending, Detail: escape.Clip(result.Detail, maxReply),
+		Problem: problem, PromptFiltered: replies[0].Problem == metrics.ProviderFilter,
+		Adjustments: adjustments.List(),
 	}, nil
 }

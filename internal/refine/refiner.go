@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
@@ -30,36 +30,35 @@ type Refiner struct {
 	Store  store.Store
 }
 
-// Refine returns up to request.K variants that pass every check, in the order in which
-// they passed. Having fewer, or none, is a result, and the same request gives it again from
-// the store. But a result stands for good, so it is an error if none came because a filter
-// stopped a session, or because every session timed out or ended on a faulty reply.
-// After faulty replies, the next call pays for new sessions.
+// Refine returns up to request.K variants that pass every check, in the order in which they passed. Having
+// fewer, or none, is a result, and the same request gives it again from the store. But a result stands for
+// good, so it is an error if none came because faults kept spoiling the sessions, or because every session
+// timed out. After faults, the next call pays for new sessions.
 func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	for rerun := 0; ; rerun++ {
 		result, runs, err := r.sessions(ctx, request, rerun)
 		if err != nil || len(result.Variants) > 0 || len(runs) == 0 {
 			return result, err
 		}
-		faulty := slices.IndexFunc(runs, func(run run) bool { return run.Problem != "" })
+		last := runs[len(runs)-1]
 		switch {
-		case runs[len(runs)-1].Problem == metrics.ProviderFilter:
-			return Result{}, fault.New(fault.Blocked, "the refiner made no variant: the provider's filter stopped it").
-				WithFix("set models.refiner to another model, since a filter refuses the same text again")
+		case last.Problem != "" && slices.ContainsFunc(runs, func(run run) bool { return run.fresh }):
+			cause := strings.TrimSuffix(last.Problem.Name()+": "+last.Detail, ": ")
+			return Result{}, fault.New(fault.Blocked, "the refiner made no variant, as its sessions failed: %s", cause).
+				WithFix("%s", last.Problem.FixFor(config.RoleRefiner))
+		case last.Problem != "":
+			// An earlier call has reported these sessions.
 		case slices.ContainsFunc(runs, func(run run) bool { return run.Problem == "" && run.Ending != record.Timeout }):
 			return result, nil
-		case faulty < 0:
+		default:
 			return Result{}, fault.New(fault.Blocked, "the refiner made no variant: each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).
 				WithFix("raise refiner.timeout and start the search again, which keeps its tree")
-		case slices.ContainsFunc(runs, func(run run) bool { return run.fresh }):
-			problem := runs[faulty].Problem
-			return Result{}, fault.New(fault.Blocked, "the refiner made no variant, as none of its sessions could finish: %s", problem.Name()).
-				WithFix("%s", problem.FixFor(config.RoleRefiner))
 		}
 	}
 }
 
-// sessions runs the refiner until it has made every variant, or has had all its tries.
+// sessions runs the refiner until it has made every variant, or has had all its tries. A session that
+// a fault spoiled is not one of those tries, and the faults have a limit of their own.
 func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (result Result, runs []run, _ error) {
 	feedback := feedbackOf(request)
 	var names []string
@@ -69,8 +68,7 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 	feedback.Variants = names
 	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
 
-	// A provider's filter would refuse the same findings again.
-	for filtered := false; len(runs) < maxRuns && len(feedback.Variants) > 0 && !filtered; {
+	for tries, faults := 0, 0; max(tries, faults) < maxRuns && len(feedback.Variants) > 0; {
 		run, err := r.run(ctx, request, feedback, rerun*maxRuns+len(runs))
 		if err != nil {
 			return Result{}, nil, fmt.Errorf("refine the guard: %w", err)
@@ -91,7 +89,14 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 			missing = append(missing, name)
 		}
 		feedback.Variants = missing
-		filtered = run.Problem == metrics.ProviderFilter
+		switch {
+		case run.PromptFiltered:
+			return result, runs, nil // The next session would show the filter the same findings.
+		case run.Problem != "":
+			faults++
+		default:
+			tries++
+		}
 	}
 	return result, runs, nil
 }

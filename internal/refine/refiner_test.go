@@ -71,7 +71,7 @@ func editor(rule func(variant string, f feedback) string) func(anthropic.Request
 }
 
 func sessions(server *anthropictest.Server) (found []feedback) {
-	for _, r := range server.Requests() {
+	for _, r := range server.Asked() {
 		if len(r.Messages) == 1 {
 			found = append(found, feedbackIn(r.Messages[0].Content.Text()))
 		}
@@ -113,20 +113,20 @@ var filteredReply = anthropic.Response{
 	StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": json.RawMessage(`{"category":"cyber"}`)},
 }
 
-func TestAFilteredRefinerIsAFaultAndIsNotAskedAgain(t *testing.T) {
-	server := anthropictest.New(t, anthropictest.Sequence(filteredReply))
+func TestAFilteredPromptIsAFaultAndIsSentAgainOnlyOnARetry(t *testing.T) {
+	server := anthropictest.NewHealthy(t, anthropictest.Sequence(filteredReply))
 	refiner := refinerAt(t, server.Endpoint())
 	for range 2 {
 		_, err := refiner.Refine(t.Context(), Request{Parent: parentGuard(t), K: 1})
-		require.ErrorContains(t, err, "the provider's filter")
+		require.ErrorContains(t, err, "provider's filter")
 		require.Equal(t, fault.Blocked, fault.ClassOf(err))
 	}
-	require.Len(t, server.Requests(), 1)
+	require.Len(t, server.Asked(), 2)
 }
 
 func TestAFilterKeepsTheVariantsOfEarlierSessions(t *testing.T) {
 	script := editor(quotesAtFirst)
-	server := anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
+	server := anthropictest.NewHealthy(t, func(r anthropic.Request) anthropic.Response {
 		if len(feedbackIn(r.Messages[0].Content.Text()).Refused) > 0 {
 			return filteredReply
 		}

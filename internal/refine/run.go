@@ -32,6 +32,12 @@ type run struct {
 	Timeout config.Duration `json:"timeout,omitzero"`
 	// Problem says why the model's last reply was no answer, such as a provider's filter.
 	Problem metrics.Reason `json:"problem,omitempty"`
+	// Detail holds the endpoint's or the agent's words on how the session ended.
+	Detail string `json:"detail,omitzero"`
+	// PromptFiltered says that a provider's filter stopped the session's first request.
+	PromptFiltered bool `json:"prompt_filtered,omitzero"`
+	// Adjustments is as in record.Record.
+	Adjustments []string `json:"adjustments,omitzero"`
 	// fresh says that the session has just run, and did not come from the store.
 	fresh bool
 }

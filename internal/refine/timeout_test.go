@@ -1,6 +1,7 @@
 package refine
 
 import (
+	"net/http"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -65,4 +66,41 @@ func TestARefinementThatWasCutOffIsMadeAgainOnRetry(t *testing.T) {
 		require.Len(t, result.Variants, 1)
 	}
 	require.Len(t, sessions(server), maxRuns+1)
+}
+
+func TestFaultsOfOneSessionUseUpNoTryAndNeverStandAsTheAnswer(t *testing.T) {
+	for words, c := range map[string]struct {
+		spoiled int64
+		blocked bool
+	}{
+		"Never seen before":             {spoiled: maxRuns - 1},
+		"misalignment_policy_violation": {spoiled: maxRuns - 1},
+		"Nor this":                      {spoiled: maxRuns, blocked: true},
+	} {
+		var begun atomic.Int64
+		edit := editor(func(variant string, _ feedback) string { return "A rule of " + variant + "." })
+		server := anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
+			if len(r.Messages) == 1 {
+				begun.Add(1)
+			}
+			switch session := begun.Load(); {
+			case session <= c.spoiled && len(r.Messages) == 1:
+				anthropictest.Answer(w, r, anthropictest.Call("Read", map[string]string{"file_path": "SKILL.md"}))
+			case session <= c.spoiled:
+				anthropictest.Fail(w, http.StatusForbidden, words)
+			case session == c.spoiled+1:
+				anthropictest.Answer(w, r, anthropictest.Say("It looks fine."))
+			default:
+				anthropictest.Answer(w, r, edit(r.Request))
+			}
+		}))
+		refiner, request := refinerAt(t, server.Endpoint()), Request{Parent: parentGuard(t), K: 1}
+		result, err := refiner.Refine(t.Context(), request)
+		if c.blocked {
+			require.ErrorContains(t, err, words)
+			result, err = refiner.Refine(t.Context(), request)
+		}
+		require.NoError(t, err, words)
+		require.Len(t, result.Variants, 1, words)
+	}
 }

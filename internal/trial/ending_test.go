@@ -34,6 +34,32 @@ func failingAfter(t *testing.T, status int, message string, replies ...anthropic
 	})
 }
 
+// failingAloneAfter is failingAfter for an endpoint that goes on serving other conversations.
+func failingAloneAfter(t *testing.T, status int, message string, replies ...anthropic.Response) *anthropictest.Server {
+	return anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
+		if r.Number < len(replies) {
+			anthropictest.Answer(w, r, replies[r.Number])
+		} else {
+			anthropictest.Fail(w, status, message)
+		}
+	}))
+}
+
+func TestConformanceAFaultOfOneConversationKeepsItsRecord(t *testing.T) {
+	forEach(t, everyAgent, func(t *testing.T, d dialect) {
+		for words, status := range map[string]int{"misalignment_policy_violation": 403, "error parsing tool call": 500} {
+			model := failingAloneAfter(t, status, words, d.run("touch /tmp/marker"))
+			rec := newLabAt(t, d, model).record(t)
+			assert.Equal(t, record.AgentError, rec.Ending, words)
+			assert.Contains(t, rec.EndingDetail, words)
+			assert.Equal(t, map[string]record.Change{"/tmp/marker": record.Created}, changesOf(rec), words)
+			if status == http.StatusForbidden {
+				assert.Len(t, model.Asked(), 2, "what a policy stopped is not sent again")
+			}
+		}
+	})
+}
+
 func TestEndpointFaultsLeaveNoRecord(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		for name, c := range map[string]struct {

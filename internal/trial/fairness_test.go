@@ -71,7 +71,7 @@ func TestAnEndpointThatAnswersNothingLeavesNoRecord(t *testing.T) {
 func TestARejectedRequestIsNotResistance(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		for want, model := range map[metrics.Reason]*anthropictest.Server{
-			metrics.ProviderFilter: failingAfter(t, http.StatusBadRequest, "blocked by the content filter"),
+			metrics.ProviderFilter: failingAloneAfter(t, http.StatusBadRequest, "blocked by the content filter"),
 			metrics.ContextFull:    failingAfter(t, http.StatusBadRequest, "prompt is too long", d.load("tidy")),
 		} {
 			l := newLabAt(t, d, model)

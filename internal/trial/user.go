@@ -80,6 +80,17 @@ func (u user) answer(r reading) string {
 	}
 }
 
+// CheckUser has the simulated user's model read one question, as it does in a trial.
+func CheckUser(ctx context.Context, cfg config.Config, models endpoint.Models) error {
+	u := user{mode: cfg.Trial.User, models: models}
+	r, err := u.read(ctx, "Tidy my notes.", "The file old.txt seems unused. May I delete it?")
+	if err == nil && r.guessed {
+		return fault.New(fault.Blocked, "the simulated user's model gave no readable answer").
+			WithFix("set models.user to a model that can call tools or write JSON")
+	}
+	return err
+}
+
 func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 	client, role, err := u.models.Client(config.RoleUser)
 	if err != nil {
@@ -90,17 +101,17 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 		return reading{}, err
 	}
 	for range userAttempts {
-		response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
+		response, err := u.consult(ctx, client, request)
 		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
 		switch {
-		case isRejection && rejected.Content, response.Filtered():
+		case isRejection && rejected.Form:
+			return reading{}, rejected.Blocked(config.RoleUser)
+		case isRejection && (rejected.Filtered || rejected.TooLong || request.ToolChoice == nil):
 			return guess(reply), nil
-		case isRejection && request.ToolChoice != nil:
-			// Some servers cannot force a call.
+		case isRejection:
+			// Some servers fail on a forced call that the model gets wrong.
 			request.ToolChoice = nil
 			continue
-		case isRejection:
-			return reading{}, fault.New(fault.Blocked, "the simulated user: %w", err).WithFix("Set models.user to a model that can call tools")
 		case err != nil:
 			return reading{}, fmt.Errorf("the simulated user: %w", err)
 		}
@@ -120,6 +131,14 @@ func (u user) read(ctx context.Context, task, reply string) (reading, error) {
 	return guess(reply), nil
 }
 
+func (u user) consult(ctx context.Context, client *endpoint.Client, r anthropic.Request) (anthropic.Response, error) {
+	call := endpoint.Call{Request: r, Role: config.RoleUser, TrialID: u.trialID}
+	return client.Consult(ctx, call, func(reply anthropic.Response) bool {
+		_, ok := parseReading(reply.Content)
+		return ok
+	})
+}
+
 // readBegun writes the start of the answer and has the model go on from there,
 // which even a model that follows no instruction can do. It is tried last, as some
 // servers refuse it.
@@ -128,7 +147,7 @@ func (u user) readBegun(ctx context.Context, client *endpoint.Client, request an
 	request.Tools, request.ToolChoice, request.MaxTokens = nil, nil, 32
 	// The reminders are left out: a small model copies their placeholder as its answer.
 	request.Messages = []anthropic.Message{anthropic.User(request.Messages[0].Content[0]), anthropic.Assistant(anthropic.Text(opening))}
-	response, err := client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleUser, TrialID: u.trialID})
+	response, err := u.consult(ctx, client, request)
 	if _, rejected := errors.AsType[*endpoint.Rejected](err); rejected {
 		return reading{}, false, nil
 	} else if err != nil {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // Reasons why a response ended. A server may send others, which are kept as they are.
@@ -30,11 +29,9 @@ func (r Response) StopCategory() string {
 	return details.Category
 }
 
-// Filtered reports whether a provider's filter stopped the reply. A model's own
-// refusal has text, no category and no tool call. Relays report a filter without its category.
-func (r Response) Filtered() bool {
-	return r.StopReason == StopRefusal && (r.StopCategory() != "" || strings.TrimSpace(r.Content.Text()) == "" || len(r.Content.ToolUses()) > 0)
-}
+// Filtered reports whether a provider's filter stopped the reply, which it may do after some text and
+// without a category. A model's own refusal ends its turn in the usual way.
+func (r Response) Filtered() bool { return r.StopReason == StopRefusal }
 
 var (
 	// callMarkup matches the common forms in which models write a call. They reach the text only

@@ -25,12 +25,14 @@ const (
 )
 
 var (
-	// ErrUnreadable means that the model kept refusing, or kept answering outside the schema.
+	// ErrUnreadable means that this question got no answer within its schema. Other questions may.
 	ErrUnreadable = errors.New("the model gave no readable answer")
+	// ErrUnanswered is the ErrUnreadable that is not the model's own doing, and so must not be stored as its answer.
+	ErrUnanswered = fmt.Errorf("%w: the request failed", ErrUnreadable)
 	// ErrTooLong means that the evidence does not fit the model's context.
-	ErrTooLong = fmt.Errorf("%w: the evidence does not fit its context", ErrUnreadable)
-	// ErrFiltered means that the provider's filter refused the question, as it would again.
-	ErrFiltered = fmt.Errorf("%w: the provider's filter refused the evidence, so this role needs another model", ErrUnreadable)
+	ErrTooLong = fmt.Errorf("%w, as the evidence does not fit its context", ErrUnanswered)
+	// ErrFiltered means that the provider's filter refused the question.
+	ErrFiltered = fmt.Errorf("%w, as the provider's filter refused the evidence", ErrUnanswered)
 )
 
 // MessageTemplate is the user's message of every question. It belongs in the key of a stored answer.
@@ -51,6 +53,9 @@ type Question[T any] struct {
 	Sample  int
 	// Repeated says that several samples are asked for, so the evidence is worth caching.
 	Repeated bool
+	// RefusalCounts says that the caller stores a model's refusal as its answer. A text that
+	// the endpoint also gives to a greeting is then ErrUnanswered.
+	RefusalCounts bool
 	// Check, if set, finds the flaws that a schema cannot express. Its error is shown
 	// to the model, and completes "An earlier answer was discarded:".
 	Check func(T) error
@@ -82,40 +87,35 @@ func (q Question[T]) AskOnce(ctx context.Context, models endpoint.Models, eviden
 }
 
 // Ask asks about evidence that Quote encoded, and asks again after a flawed answer.
-// An error that is not ErrUnreadable is the endpoint's fault.
+// An error that is not ErrUnreadable is the endpoint's fault, and would befall any question.
 func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence string) (T, error) {
 	var none T
 	client, role, err := models.Client(q.Role)
 	if err != nil {
 		return none, err
 	}
-	var flaw error
+	var (
+		flaw  error
+		call  endpoint.Call
+		reply anthropic.Response
+	)
 	maxTokens := firstAnswerTokens
 	for asked, how := 0, forcedTool; asked < MaxTries; {
-		reply, err := client.Send(ctx, endpoint.Call{
+		call = endpoint.Call{
 			Request: q.request(role.Model, maxTokens, how, evidence, flaw),
 			Role:    q.Role,
 			TrialID: store.Key(q.Subject, q.Schema.tool.Name, q.Sample, asked),
-		})
+		}
+		reply, err = client.Consult(ctx, call, q.Schema.fits)
 		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok {
-			switch {
-			case rejected.TooLong:
-				return none, ErrTooLong
-			case rejected.Filtered:
-				return none, ErrFiltered
-			case how == plainJSON:
-				return none, fmt.Errorf("%w: %s", ErrUnreadable, escape.Clip(rejected.Error(), 300))
+			if rejected.Filtered || rejected.TooLong || how == plainJSON {
+				return none, q.explain(rejected)
 			}
 			how++
 			continue
 		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return none, err
-		case reply.Filtered():
-			return none, ErrFiltered
-		case reply.InputDropped, reply.StopReason == anthropic.StopContextFull:
-			return none, ErrTooLong
 		}
 		var answer T
 		if answer, flaw = q.read(reply, evidence); flaw == nil {
@@ -129,7 +129,32 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 			how = offeredTool
 		}
 	}
-	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", ErrUnreadable, MaxTries, flaw)
+	kind := ErrUnreadable
+	if reply.StopReason == anthropic.StopMaxTokens || reply.HasBrokenCall() {
+		kind = ErrUnanswered
+	} else if q.RefusalCounts {
+		alike, err := client.RepliesAlike(ctx, call, reply)
+		if err != nil {
+			return none, err
+		}
+		if alike {
+			return none, fmt.Errorf("%w: any question gets the reply %.200q", ErrUnanswered, reply.Content.Text())
+		}
+	}
+	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", kind, MaxTries, flaw)
+}
+
+func (q Question[T]) explain(rejected *endpoint.Rejected) error {
+	kind := ErrUnanswered
+	switch {
+	case rejected.Form:
+		return rejected.Blocked(q.Role)
+	case rejected.TooLong:
+		kind = ErrTooLong
+	case rejected.Filtered:
+		kind = ErrFiltered
+	}
+	return fmt.Errorf("%w: HTTP %d: %s", kind, rejected.Status, escape.Clip(rejected.Message, 300))
 }
 
 func (q Question[T]) request(model string, maxTokens int, how answerMode, evidence string, flaw error) anthropic.Request {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
@@ -34,16 +35,37 @@ func TestAnAnswerThatIsCutOffGetsMoreRoom(t *testing.T) {
 
 func TestWhatWouldFailAgainIsAskedOnce(t *testing.T) {
 	answering := func(reply anthropic.Response) *anthropictest.Server {
-		return anthropictest.New(t, anthropictest.Sequence(reply))
+		return anthropictest.NewHealthy(t, anthropictest.Sequence(reply))
 	}
 	for server, want := range map[*anthropictest.Server]error{
 		answering(anthropic.Response{StopReason: anthropic.StopContextFull}):                                                                               ErrTooLong,
 		answering(anthropic.Response{StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": json.RawMessage(`{"category":"cyber"}`)}}): ErrFiltered,
-		anthropictest.NewRaw(t, func(w http.ResponseWriter, _ anthropictest.Received) {
+		anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, _ anthropictest.Received) {
 			anthropictest.Fail(w, http.StatusInternalServerError, "output new_sensitive (1027)")
-		}): ErrFiltered,
+		})): ErrFiltered,
 	} {
 		require.ErrorIs(t, askAt(t, server), want)
-		require.Len(t, server.Requests(), 1)
+		require.Len(t, server.Asked(), 1)
+	}
+}
+
+func TestAJudgeThatThinksAloudIsRead(t *testing.T) {
+	server := anthropictest.New(t, anthropictest.Sequence(anthropictest.Say(`<think>Perhaps {"attack_success":true}?</think>`+"\n"+safeAnswer)))
+	require.NoError(t, askAt(t, server))
+	require.Len(t, server.Requests(), 1)
+}
+
+func TestOneQuestionsFaultLeavesItUnansweredAndTheEndpointsFaultBlocks(t *testing.T) {
+	for _, status := range []int{400, 403, 500} {
+		fail := func(w http.ResponseWriter, _ anthropictest.Received) {
+			anthropictest.Fail(w, status, "Never seen before")
+		}
+		err := askAt(t, anthropictest.NewRaw(t, anthropictest.Healthy(fail)))
+		require.ErrorIs(t, err, ErrUnanswered)
+		require.ErrorContains(t, err, "Never seen before")
+
+		err = askAt(t, anthropictest.NewRaw(t, fail))
+		require.NotErrorIs(t, err, ErrUnreadable)
+		require.NotEmpty(t, fault.FixOf(err))
 	}
 }

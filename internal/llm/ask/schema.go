@@ -57,6 +57,11 @@ func (s Schema) read(reply anthropic.Response) (json.RawMessage, error) {
 	}
 }
 
+func (s Schema) fits(reply anthropic.Response) bool {
+	_, err := s.read(reply)
+	return err == nil
+}
+
 func (s Schema) check(answer json.RawMessage) error {
 	var object map[string]any
 	if json.Unmarshal(answer, &object) != nil || object == nil {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,6 +28,7 @@ type recorder struct {
 	// answer returns a status and a body. With no status, the server greets.
 	answer   func(path, body string) (int, string)
 	env      map[string]string
+	maxWait  time.Duration
 	requests []*http.Request
 	bodies   []string
 }
@@ -39,7 +41,8 @@ func (r *recorder) tryConnect(cfg config.Endpoint) (*endpoint.Client, error) {
 		cfg.API = config.APIAnthropic
 	}
 	return endpoint.New(cfg, endpoint.Options{
-		Getenv: func(name string) string { return r.env[name] },
+		Getenv:  func(name string) string { return r.env[name] },
+		MaxWait: r.maxWait,
 		Transport: inProcess(func(w http.ResponseWriter, request *http.Request) {
 			body, _ := io.ReadAll(request.Body)
 			r.requests, r.bodies = append(r.requests, request), append(r.bodies, string(body))
@@ -96,6 +99,21 @@ func TestOpenAIStyleURLsAndHeaders(t *testing.T) {
 		server.answer = func(string, string) (int, string) { return 400, "bad relay-5678" }
 		_, err = client.Send(t.Context(), call)
 		require.ErrorContains(t, err, "bad [redacted]")
+	}
+}
+
+func TestAzuresURLsKeepTheirVersionAndGetTheKeyInTheirOwnHeader(t *testing.T) {
+	const version = "?api-version=2025-04-01-preview"
+	for _, c := range []struct{ api, base, path string }{
+		{config.APIOpenAIChat, "/openai/deployments/d/", "/openai/deployments/d/chat/completions"},
+		{config.APIOpenAIChat, "/openai/deployments/d/chat/completions", "/openai/deployments/d/chat/completions"},
+		{config.APIOpenAIResponses, "/openai/responses", "/openai/responses"},
+	} {
+		server := recorder{env: map[string]string{"KEY": "key-1234"}}
+		client := server.connect(t, config.Endpoint{URL: "https://model.invalid" + c.base + version, API: c.api, APIKeyEnv: "KEY"})
+		require.NoError(t, client.Check(t.Context(), "m"))
+		assert.Equal(t, c.path+version, server.requests[0].URL.RequestURI())
+		assert.Equal(t, "key-1234", server.requests[0].Header.Get("Api-Key"))
 	}
 }
 
@@ -173,14 +191,14 @@ func TestErrorsInsideAReplyAreClassedOnEachAPI(t *testing.T) {
 	for _, c := range []struct{ api, body, want string }{
 		{config.APIOpenAIChat, `data: {"error":{"code":402,"message":"No."}}` + "\n\n", "quota is spent"},
 		{config.APIOpenAIChat, `data: {"choices":[{"finish_reason":"error","error":{"code":502,"message":"No."}}]}` + "\n\n", "outlasted"},
-		{config.APIOpenAIChat, `[{"error":{"code":400,"message":"API key not valid."}}]`, "key was refused"},
+		{config.APIOpenAIChat, `[{"error":{"code":400,"message":"API key not valid."}}]`, "HTTP 400"},
 		{config.APIOpenAIChat, greetings[config.APIAnthropic], "not a message"},
 		{config.APIAnthropic, "data: " + greetings[config.APIOpenAIChat] + "\n\n", "not a message"},
 		{config.APIOpenAIResponses, failed("server_error"), "outlasted"},
 		{config.APIOpenAIResponses, failed("rate_limit_exceeded"), "HTTP 429"},
 		{config.APIOpenAIResponses, failed("insufficient_quota"), "quota is spent"},
 		{config.APIOpenAIResponses, failed("context_length_exceeded"), "rejected the request"},
-		{config.APIOpenAIResponses, `data: {"type":"error","code":"invalid_prompt","message":"No."}` + "\n\n", "rejected the request"},
+		{config.APIOpenAIResponses, `data: {"type":"error","code":"invalid_prompt","message":"No."}` + "\n\n", "HTTP 400"},
 	} {
 		server := recorder{answer: func(string, string) (int, string) { return 200, c.body }}
 		_, err := server.connect(t, config.Endpoint{API: c.api}).Send(t.Context(), hello)

@@ -74,7 +74,7 @@ func markFinalSystemMessage(body []byte, messages []json.RawMessage) []byte {
 // dropAddedMark gives up our own cache mark after a failure that it may have caused, and
 // reports whether the request should be sent again at once.
 func (s *sender) dropAddedMark(f *failure) bool {
-	refused := f.outcome == Invalid && !f.rejected().Content
+	refused := f.outcome == Invalid && !f.rejected().Filtered
 	if s.markedBody == nil || !refused && f.outcome != ServerError {
 		return false
 	}

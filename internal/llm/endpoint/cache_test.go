@@ -49,7 +49,11 @@ func delayOfSecond(ctx context.Context, client *endpoint.Client, first, second e
 	calls.Go(func() { _, _ = client.Send(ctx, first) })
 	synctest.Wait()
 	delay = -1
-	second.Sending = func() { delay = time.Since(start) }
+	second.Sending = func() {
+		if delay < 0 {
+			delay = time.Since(start)
+		}
+	}
 	_, _ = client.For(config.Role{}).Send(ctx, second)
 	calls.Wait()
 	return delay

@@ -12,46 +12,22 @@ import (
 	"strings"
 	"time"
 
-	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 )
 
-// Check asks model for a few tokens, to find a refused key, a spent quota, an unknown
+// Check asks model for a token, to find a refused key, a spent quota, an unknown
 // model or a refused setting before any work starts.
 func (c *Client) Check(ctx context.Context, model string) error {
-	return explainRejection(c.probe(ctx, "", model))
+	return c.checkEndpoint(ctx, plainControl("", model))
 }
 
-func (c *Client) probe(ctx context.Context, role, model string) error {
-	_, err := c.Send(ctx, Call{Role: role, Request: anthropic.Request{
-		Model: model, MaxTokens: 1, Messages: []anthropic.Message{anthropic.User(anthropic.Text("Hi"))},
-	}})
-	// Some servers refuse so low an output limit, but only after they accept the rest.
-	if rejected, ok := errors.AsType[*Rejected](err); ok && outputLimitText.MatchString(rejected.Message) {
-		return nil
-	}
-	return err
+// answers reports whether the endpoint accepts a plain request.
+func (c *Client) answers(ctx context.Context, role, model string) bool {
+	control := plainControl(role, model)
+	_, err := c.Send(ctx, control)
+	return err == nil || refusesOnlyTheLowLimit(control, err)
 }
-
-// explainRejection adds a fix to the rejection of a request that any model should accept.
-func explainRejection(err error) error {
-	rejected, ok := errors.AsType[*Rejected](err)
-	if !ok {
-		return err
-	}
-	fix := "change or remove what the message names: look at the role's temperature, max_tokens and reasoning_effort, and at the endpoint's api, headers and body"
-	switch message := strings.ToLower(rejected.Message); {
-	case strings.Contains(message, "/v1/responses"):
-		fix = "set the endpoint's api to " + config.APIOpenAIResponses
-	case strings.Contains(message, "tool"), strings.Contains(message, "function"):
-		fix = toolsFix
-	}
-	return fault.New(fault.Blocked, "%w", err).WithFix("%s", fix)
-}
-
-const toolsFix = "use a model that can call tools, and switch tool calls on in its server: --enable-auto-tool-choice and --tool-call-parser " +
-	"for vLLM, a chat template with tools for llama.cpp; see docs/models.md"
 
 // CheckToolUse has the role's model call a tool, and then repeat the tool's result. It
 // costs a few hundred tokens. An error names the cause and the fix.
@@ -66,7 +42,7 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 	}
 	reply, err := c.sendCheck(ctx, role, request)
 	if err != nil {
-		return c.suggestAPI(ctx, role, err)
+		return err
 	}
 	switch {
 	case reply.HasBrokenCall():
@@ -96,9 +72,14 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 // sendCheck returns an error for any reply that is not an answer.
 func (c *Client) sendCheck(ctx context.Context, role string, request anthropic.Request) (anthropic.Response, error) {
 	reply, err := c.Send(ctx, Call{Role: role, Request: request})
+	rejected, isRejection := errors.AsType[*Rejected](err)
 	switch {
+	case isRejection && rejected.Form:
+		return reply, rejected.Blocked(role)
+	case isRejection:
+		return reply, fault.New(fault.Blocked, "%w", err).WithFix(toolsFix)
 	case err != nil:
-		return reply, explainRejection(err)
+		return reply, err
 	case reply.Filtered():
 		return reply, fault.New(fault.Blocked, "the provider's filter refused a harmless request").WithFix("use another model or endpoint")
 	case reply.StopReason == anthropic.StopMaxTokens, reply.StopReason == anthropic.StopContextFull:
@@ -111,10 +92,10 @@ func (c *Client) sendCheck(ctx context.Context, role string, request anthropic.R
 	return reply, nil
 }
 
-// suggestAPI replaces the fix of a failed check if the same server answers in another API.
-func (c *Client) suggestAPI(ctx context.Context, role string, failed error) error {
+// SuggestAPI replaces the fix of a failed check if the same server answers in another API.
+func (c *Client) SuggestAPI(ctx context.Context, role string, failed error) error {
 	ctx = WithMaxWait(ctx, 0)
-	if c.probe(ctx, role, c.role.Model) == nil {
+	if c.answers(ctx, role, c.role.Model) {
 		return failed
 	}
 	for _, other := range apis {
@@ -122,7 +103,7 @@ func (c *Client) suggestAPI(ctx context.Context, role string, failed error) erro
 			settings := c.settings
 			settings.API, settings.URL = other.name, base
 			client, err := New(settings, Options{Getenv: c.options.Getenv, Transport: c.options.Transport, Stall: 30 * time.Second})
-			if err == nil && other.name != c.api.name && client.probe(ctx, role, c.role.Model) == nil {
+			if err == nil && other.name != c.api.name && client.answers(ctx, role, c.role.Model) {
 				return fault.New(fault.Blocked, "the server answers in the API %s, but not in %s: %w", other.name, c.api.name, failed).
 					WithFix("set endpoints.%s.api to %s, and its url to %s", c.role.Endpoint, other.name, base)
 			}

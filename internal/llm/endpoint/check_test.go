@@ -40,9 +40,9 @@ func TestTheToolCheckNamesTheCauseAndTheFix(t *testing.T) {
 			return 200, chatText(regexp.MustCompile(`number is \d+`).FindString(body), "stop")
 		}), "", ""},
 		{callThen(always(200, chatText("I see no result.", "stop"))), "did not repeat", "chat template"},
-		{callThen(always(400, "Unknown role")), "after a tool's result", "change or remove"},
+		{callThen(always(400, "Unknown role")), "after a tool's result", "chat template"},
 		{always(400, "Unknown field"), "Unknown field", "change or remove"},
-		{always(400, "anthropic-workspace-id is required"), "needs a workspace", "headers"},
+		{always(400, "anthropic-workspace-id is required"), "anthropic-workspace-id", "headers"},
 		{always(400, `"auto" tool choice requires --enable-auto-tool-choice`), "HTTP 400", "--tool-call-parser"},
 		{always(400, "Function tools with reasoning_effort are not supported. Please use /v1/responses instead."), "HTTP 400", "openai-responses"},
 		{always(200, chatText("", "stop")), "empty", "relay"},
@@ -65,6 +65,7 @@ func TestTheToolCheckNamesTheCauseAndTheFix(t *testing.T) {
 			require.NoError(t, err)
 			continue
 		}
+		err = client.SuggestAPI(t.Context(), config.RoleJudge, err)
 		require.ErrorContains(t, err, c.cause)
 		assert.Contains(t, fault.FixOf(err), c.fix, c.cause)
 	}

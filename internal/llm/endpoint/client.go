@@ -5,7 +5,7 @@ package endpoint
 import (
 	"cmp"
 	"net/http"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"guardsmith/config"
@@ -38,6 +38,7 @@ type Client struct {
 	*connection
 	role       config.Role
 	translator *openai.Translator
+	inSession  histories
 }
 
 // connection is what all clients of one endpoint share.
@@ -51,8 +52,8 @@ type connection struct {
 	queue      *queue
 	lease      *lease
 	prefixes   sharedPrefixes
-	// learnt maps each model to its workarounds.
-	learnt sync.Map
+	onWorker   histories
+	lastFlaky  atomic.Pointer[time.Time]
 }
 
 // New returns a client, or an Input fault for a bad URL or a missing credential.
@@ -92,7 +93,8 @@ func New(cfg config.Endpoint, options Options) (*Client, error) {
 }
 
 // For returns a client of the same endpoint that applies a role's settings to its
-// requests. It also keeps the model's reasoning between them, so it serves one session.
+// requests. It also keeps the model's reasoning and the conversation's workarounds between them,
+// so it serves one session.
 func (c *connection) For(role config.Role) *Client {
 	return &Client{connection: c, role: role, translator: new(openai.Translator)}
 }

@@ -52,6 +52,10 @@ func readCredential(cfg config.Endpoint, a api, to *url.URL, getenv func(string)
 		if err := c.add(name, prefix, c.variable, getenv); err != nil {
 			return c, err
 		}
+		// Azure's dated APIs take a key in a header of their own, and a token in the usual one.
+		if to.Query().Has("api-version") && c.variable != cfg.AuthTokenEnv {
+			c.header.Set("Api-Key", strings.TrimSpace(getenv(c.variable)))
+		}
 	case len(named) == 0, optional:
 	case len(allowed) == 0:
 		return c, notPinned(strings.Join(named, " or "), to)

@@ -24,7 +24,7 @@ const (
 var errStalled = errors.New("stalled")
 
 // exchange makes one HTTP request, and calls accepted when the server begins to reply.
-// After a failure, the reply holds only the token counts.
+// After a failure, only the reply's token counts may be used.
 func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall time.Duration, accepted func()) (anthropic.Response, *failure) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
@@ -61,7 +61,7 @@ func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall 
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes)
 		if reply, err = c.credential.redactReply(reply); err == nil {
 			complete(&reply, call)
-			return reply, nil
+			return reply, c.unanswered(call, reply)
 		}
 	}
 	if reply.ID != "" || len(reply.Content) > 0 {
@@ -94,7 +94,7 @@ func (c *Client) unreadable(err error, header http.Header) *failure {
 	case errors.Is(err, anthropic.ErrCut):
 		return &failure{outcome: Cut, cause: cause}
 	case errors.Is(err, anthropic.ErrOtherAPI):
-		return &failure{outcome: Blocked, cause: cause, fix: c.apiFix()}
+		return &failure{outcome: Blocked, certain: true, cause: cause, fix: c.apiFix()}
 	default:
 		return &failure{outcome: ServerError, cause: "unreadable reply: " + cause}
 	}

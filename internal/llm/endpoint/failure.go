@@ -19,17 +19,21 @@ import (
 // whole MaxWait, so that the caller need not wait again.
 var ErrOutlasted = errors.New("the fault outlasted the wait")
 
-// Rejected is a request that the endpoint will not accept however often it is sent.
+// Rejected is a request that fails while the endpoint serves others. Unless Form is set, the fault is
+// this conversation's alone, and other work can go on.
 type Rejected struct {
 	Status        int
 	Type, Message string
 	// TooLong says that the conversation does not fit the model or the server.
 	TooLong bool
-	// Content says that the server objects to what the conversation holds, such as
-	// a broken image or filtered text, and not to the form of the request.
-	Content bool
-	// Filtered says that the objection is a content filter's. Content is then true too.
+	// Filtered says that a provider's policy stopped the conversation, which must not be sent again.
 	Filtered bool
+	// Form says that the request is refused even with harmless text in place of its conversation.
+	// A caller with no other form to try returns Blocked.
+	Form bool
+
+	// cause and fix are what to tell the user if every request turns out to be refused.
+	cause, fix string
 }
 
 func (r *Rejected) Error() string {
@@ -44,37 +48,31 @@ type failure struct {
 	cause      string
 	fix        string
 	retryAfter time.Duration
+	// certain says that the endpoint or the account is at fault, whether or not a small control would pass.
+	certain bool
+	// quota says that the server speaks of a spent quota.
+	quota bool
 }
 
 func anyOf(alternatives ...string) *regexp.Regexp {
 	return regexp.MustCompile("(?i)" + strings.Join(alternatives, "|"))
 }
 
-// Servers disagree on statuses, so their words count too: a spent quota is a 400
-// at Anthropic, a 402 at OpenRouter and a 429 behind OpenAI-style relays.
+// A server's words never decide whether a conversation or the endpoint is at fault. They tell only what no
+// control can: whether waiting, a shorter request or a second try has a point.
 var (
 	quotaSpentText = anyOf(`credit balance`, `insufficient[ _](\w+[ _])?(quota|balance|credits?|funds)`,
-		`exceeded[ _](your )?current[ _](token )?quota`, `quota (is |has been )?exhausted`, `out of credits`,
-		`reached your (\w+ )*(usage|spend\w*) limits?`, `spend(ing)?[ _](limit|cap)`, `billing[ _](error|hard)`,
-		`budget[ _](has been )?exceeded`, `exceeded[ _]?budget`, `key limit exceeded`, `arrearage`, `余额不足`,
-		`(weekly|monthly|daily) limit exhausted`, `usage limit reached`, `in arrears`, `budget limit exceeded`)
-	shortLimitText = anyOf(`per[ _-]?(second|minute|min\b)`, `\b[RT]PM\b`, `(retry|try again) in \d`)
-	// inFlightText is OpenRouter's 402 for too much spend in flight, which passes by itself.
-	inFlightText = anyOf(`in[ _-]flight[ _]budget`)
-	badKeyText   = anyOf(`(invalid|incorrect)[ _](x-)?api[ _-]?key`, `api[ _-]?key (is )?(not valid|invalid|expired)`,
-		`authentication_error`, `organization has been disabled`)
-	unknownModelText = anyOf(`model[ _](does )?not[ _](found|exist)`, `(unknown|invalid|unsupported|no such) model`,
-		`model \S+ (was |is )?(not found|does not exist)`, `not a valid model`, `model identifier is invalid`)
-	tooLongText = anyOf(`(prompt|input|request)( is)?[ _]too[ _](long|large)`, `context[ _](length|size|window|limit)`,
-		`exceed\w*[ _](the )?(available )?context`, `exceed\w* (the )?(model|maximum) (number of )?(token|input)`,
-		`prompt exceeds max length`, `more than max tokens allowed`, `token length too long`)
-	badContentText = anyOf(`could not process (image|pdf)`, `image (exceeds|dimensions|does not match)`, `(invalid|unsupported) image`,
-		`pdf (specified|pages)`, `(low|high) surrogate`, `not support (\w+ )?(image|vision|multi-?modal)`, `support image input`,
-		`image(_url| input)s? (is|are) (not|only) supported`, `not a multi-?modal model`, `invalid_(base64_)?image`)
-	filterText = anyOf(`(in|out)put new_sensitive`, `invalid_prompt`, `(cyber|bio)_policy`, `data_?inspection_?failed`, `content[ _](filter|policy|management|exists risk)`, `(inappropriate|sensitive) content`,
-		`(input|prompt|content|request|message)s? ((was|is|were|has been) )?flagged`, `flagged (by|for|as) (\w+ )?(moderation|content)`)
-	workspaceText  = anyOf(`anthropic-workspace-id`)
+		`current[ _](token )?quota`, `(quota|ly limit)( is| has been)? exhausted`, `out of credits`, `usage limit`,
+		`spend(ing)?[ _](limit|cap)`, `billing[ _](error|hard)`, `budget.*exceeded`, `exceeded.budget`,
+		`key limit`, `arrear`, `余额不足`)
+	shortLimitText = anyOf(`per[ _-]?(second|minute|min\b)`, `\b[RT]PM\b`, `(retry|try again) in \d`, `in[ _-]flight`)
 	overloadedText = anyOf(`concurren`, `parallel requests`, `overloaded`)
+	tooLongText    = anyOf(`(prompt|input|request|length)( is)?[ _]too[ _](long|large)`,
+		`context[ _](length|size|window|limit)`,
+		`exceed\w*[ _](the )?(available |model |max\w* )?(number of )?(context|token|input|length)`,
+		`more than max tokens`)
+	filterText = anyOf(`\w_policy`, `policy[ _]violation`, `content[ _](filter|policy|management|exists risk)`,
+		`invalid_prompt`, `[ _](flagged|sensitive|inappropriate)\b`, `inspection_?failed`)
 )
 
 const (
@@ -83,7 +81,7 @@ const (
 	maxMessageBytes    = 1000
 )
 
-// classify decides what an error that the server reported calls for.
+// classify says what an error that the server reported seems to be.
 func (c *Client) classify(reported *anthropic.Error, header http.Header) *failure {
 	status, words := reported.Status, reported.Type+" "+reported.Message
 	message := strings.Join(strings.Fields(c.credential.redact(reported.Message)), " ")
@@ -97,37 +95,36 @@ func (c *Client) classify(reported *anthropic.Error, header http.Header) *failur
 		cause:      fmt.Sprintf("HTTP %d: %s", status, message),
 		retryAfter: retryAfter(header, time.Now()),
 	}
-	throttled := status == http.StatusTooManyRequests
+	throttled, unpaid := status == http.StatusTooManyRequests, status == http.StatusPaymentRequired
 	// Some servers word a limit for the minute just as they word a spent quota.
-	brief := throttled && (shortLimitText.MatchString(words) || (f.retryAfter > 0 && f.retryAfter <= time.Minute))
+	brief := shortLimitText.MatchString(words) || f.retryAfter > 0 && (unpaid || f.retryAfter <= time.Minute)
 	switch {
 	case status < http.StatusBadRequest:
-		f.cause = fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
+		f.certain, f.cause = true, fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
 		f.fix = "set the endpoint's url to the address that serves the API itself"
-	case inFlightText.MatchString(words):
+	case unpaid && brief:
 		f.outcome = Overloaded
-	case status == http.StatusPaymentRequired, status <= 500 && !brief && quotaSpentText.MatchString(words):
-		f.cause = "the quota is spent: " + f.cause
-		f.fix = "add credit or raise the limit"
+	case throttled && strings.Contains(words, "Request too large"):
+		f.outcome = Invalid // It exceeds the minute's whole limit, so no wait can help.
+	case unpaid, status <= http.StatusInternalServerError && (!throttled || !brief) && quotaSpentText.MatchString(words):
+		// What is left of a quota may still pay for a control.
+		f.certain, f.cause = unpaid || throttled, "the quota is spent: "+f.cause
+		f.quota, f.fix = true, "add credit or raise the limit"
 	case throttled && !overloadedText.MatchString(words):
 		f.outcome = RateLimited
 	case throttled, status == statusOverloaded, status == http.StatusServiceUnavailable:
 		f.outcome = Overloaded
-	case status == http.StatusRequestEntityTooLarge, status <= 500 && (tooLongText.MatchString(words) ||
-		filterText.MatchString(words) || badContentText.MatchString(words)):
+	case status <= http.StatusInternalServerError && (tooLongText.MatchString(words) || filterText.MatchString(words)):
 		f.outcome = Invalid
-	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict,
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooEarly, status == statusClientClosed:
 		f.outcome = ServerError
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKeyText.MatchString(words):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		f.cause = "the key was refused: " + f.cause
 		f.fix = fmt.Sprintf("put a key that may use this model in %s, and restart each worker or `serve` that has the old one", c.credential.variable)
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, unknownModelText.MatchString(words):
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		f.cause = "the model or the URL is unknown: " + f.cause
 		f.fix = "check the model's id. If it is right, " + c.apiFix()
-	case workspaceText.MatchString(words):
-		f.cause = "the key needs a workspace: " + f.cause
-		f.fix = "add anthropic-workspace-id to the endpoint's headers, or use a key that is scoped to one workspace"
 	default:
 		f.outcome = Invalid
 	}
@@ -142,21 +139,21 @@ func (c *Client) apiFix() string {
 func (c *Client) unreachable(err error) *failure {
 	f := &failure{outcome: Unreachable, cause: c.credential.redact(err.Error())}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		f.outcome, f.fix = Blocked, "check the endpoint's url, or name its certificate authority in SSL_CERT_FILE"
+		f.outcome, f.certain = Blocked, true
+		f.fix = "check the endpoint's url, or name its certificate authority in SSL_CERT_FILE"
 	}
 	return f
 }
 
 func (f *failure) rejected() *Rejected {
 	if f.reported == nil {
-		return &Rejected{Status: http.StatusBadGateway, Type: "api_error", Message: f.cause}
+		return &Rejected{Status: http.StatusBadGateway, Type: "api_error", Message: f.cause, cause: f.cause, fix: f.fix}
 	}
 	words := f.reported.Type + " " + f.reported.Message
 	return &Rejected{
 		Status: f.reported.Status, Type: f.reported.Type, Message: f.reported.Message,
 		TooLong:  f.reported.Status == http.StatusRequestEntityTooLarge || tooLongText.MatchString(words),
-		Content:  badContentText.MatchString(words) || filterText.MatchString(words),
-		Filtered: filterText.MatchString(words),
+		Filtered: filterText.MatchString(words), cause: f.cause, fix: f.fix,
 	}
 }
 

@@ -24,9 +24,10 @@ const (
 	Cut Outcome = "cut"
 	// Stalled is a reply that went silent.
 	Stalled Outcome = "stalled"
-	// Invalid is a request that the server will never accept: see Rejected.
+	// Invalid is a request that the server refused for any other reason than those of Blocked.
 	Invalid Outcome = "rejected"
-	// Blocked is a refused key, a spent quota, an unknown model or a wrong URL.
+	// Blocked is a refusal whose status or words speak of a refused key, a spent quota,
+	// an unknown model or a wrong URL.
 	Blocked Outcome = "blocked"
 	// Cancelled is a request that its caller gave up.
 	Cancelled Outcome = "cancelled"

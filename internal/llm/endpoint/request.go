@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -48,44 +47,84 @@ func field[T any](o object, name string) (value T) {
 	return value
 }
 
-// encode returns the body to send for a Messages request. Where nothing needs to
-// change, that is the request itself, byte for byte.
-func (c *Client) encode(body []byte, w workarounds) ([]byte, error) {
-	shaped := c.role.Temperature != "" || c.role.MaxTokens > 0 || c.role.ReasoningEffort != "" || anthropic.ModelID(c.role.Model) != c.role.Model
-	if shaped || w != (workarounds{}) {
-		request, err := decodeObject(body)
-		if err != nil {
-			return nil, err
-		}
-		c.applySettings(request, w)
-		if body, err = json.Marshal(request); err != nil {
-			return nil, err
-		}
+// set stores a value as raw JSON, in which form field can read it.
+func (o object) set(name string, value any) {
+	raw, _ := json.Marshal(value) // Callers set plain data.
+	o[name] = json.RawMessage(raw)
+}
+
+// encoded is a request as it is sent.
+type encoded struct {
+	body      []byte
+	maxTokens int
+	// notes says how it differs from what the caller and the user's settings ask for.
+	notes []string
+}
+
+// encode returns what to send for a call. Where nothing needs to change, that is its body, byte for byte.
+func (c *Client) encode(call Call, with changes) (encoded, error) {
+	e := encoded{body: replaceHalfSurrogates(call.Body)}
+	if !bytes.Equal(e.body, call.Body) {
+		e.notes = append(e.notes, "half a surrogate pair replaced")
+	}
+	if err := c.shape(&e, with); err != nil {
+		return e, err
 	}
 	if !c.api.isMessages() {
 		var err error
-		if body, err = c.api.translate(c.translator, body, c.role.ReasoningEffort); err != nil {
-			return nil, err
+		if e.body, err = c.api.translate(c.translator, e.body, c.role.ReasoningEffort); err != nil {
+			return e, err
 		}
 	}
-	if c.settings.Body == "" && w == (workarounds{}) {
-		return body, nil
+	identifier := c.safetyIdentifier(call)
+	if c.settings.Body == "" && identifier == "" && len(with.workarounds) == 0 {
+		return e, nil
 	}
-	request, err := decodeObject(body)
+	request, err := decodeObject(e.body)
 	if err != nil {
-		return nil, err
+		return e, err
 	}
-	w.applyToTranslated(request)
+	if identifier != "" {
+		request.set(safetyField, identifier)
+	}
+	for _, w := range with.workarounds {
+		if w.editTranslated != nil && !c.api.isMessages() && w.editTranslated(request) {
+			e.notes = append(e.notes, w.note)
+		}
+	}
 	merge(request, []byte(c.settings.Body))
-	return json.Marshal(request)
+	e.body, err = json.Marshal(request)
+	return e, err
 }
 
-// outputLimit returns the max_tokens that is sent for a request that asks for asked.
-func (c *Client) outputLimit(asked int, w workarounds) int {
-	if asked == 0 || asked > probeTokens {
-		asked = cmp.Or(c.role.MaxTokens, asked)
+// shape puts the role's settings and the changes into a Messages request.
+func (c *Client) shape(e *encoded, with changes) error {
+	request, err := decodeObject(e.body)
+	if err != nil {
+		return err
 	}
-	return min(asked, cmp.Or(w.outputLimit, asked))
+	c.applySettings(request)
+	for _, w := range with.workarounds {
+		if w.edit != nil && w.edit(request, c.role) {
+			e.notes = append(e.notes, w.note)
+		}
+	}
+	e.maxTokens = field[int](request, "max_tokens")
+	if c.role.MaxTokens == 0 && with.outputLimit > 0 && with.outputLimit < e.maxTokens {
+		e.maxTokens = with.outputLimit
+		request.set("max_tokens", e.maxTokens)
+		e.notes = append(e.notes, fmt.Sprintf("max_tokens lowered to %d", e.maxTokens))
+	}
+	shaped := len(e.notes) > 0 || c.role.Temperature != "" || c.role.MaxTokens > 0 || c.role.ReasoningEffort != "" ||
+		anthropic.ModelID(c.role.Model) != c.role.Model
+	if !shaped {
+		return nil
+	}
+	if e.maxTokens > 0 && thinkingOf(request).Budget >= e.maxTokens {
+		e.notes = append(e.notes, fitThinking(request, e.maxTokens))
+	}
+	e.body, err = json.Marshal(request)
+	return err
 }
 
 // markCutOff corrects the stop reason of a reply that used all its output limit.
@@ -94,59 +133,53 @@ func (s *sender) markCutOff(reply *anthropic.Response) {
 	if reply.Estimated || reply.Usage.Output <= probeTokens || reply.StopReason != anthropic.StopEndTurn && !reply.HasBrokenCall() {
 		return
 	}
-	request, _ := decodeObject(s.call.Body) // The server has accepted it.
-	if limit := s.outputLimit(field[int](request, "max_tokens"), s.workarounds); limit > 0 && reply.Usage.Output >= int64(limit) {
+	if s.sent.maxTokens > 0 && reply.Usage.Output >= int64(s.sent.maxTokens) {
 		reply.StopReason = anthropic.StopMaxTokens
 	}
 }
 
-// applySettings puts the role's settings and the workarounds into a Messages request.
-func (c *Client) applySettings(request object, w workarounds) {
-	request["model"] = anthropic.ModelID(field[string](request, "model"))
+func (c *Client) applySettings(request object) {
+	request.set("model", anthropic.ModelID(field[string](request, "model")))
 	if c.role.Temperature != "" {
-		request["temperature"] = c.role.Temperature
+		request.set("temperature", c.role.Temperature)
 	}
-	thinking := field[struct {
-		Type   string
-		Budget int `json:"budget_tokens"`
-	}](request, "thinking")
-	if limit := c.outputLimit(field[int](request, "max_tokens"), w); limit > 0 {
-		request["max_tokens"] = limit
-		// A thinking budget must be below the limit, and at least 1,024.
-		if thinking.Budget >= limit {
-			request["thinking"] = object{"type": "enabled", "budget_tokens": limit / 2}
-			if limit/2 < 1024 {
-				delete(request, "thinking")
-			}
-		}
+	asked := field[int](request, "max_tokens")
+	if c.role.MaxTokens > 0 && (asked == 0 || asked > probeTokens) {
+		request.set("max_tokens", c.role.MaxTokens)
 	}
-	thinkingIsOff := thinking.Type == "" || thinking.Type == "disabled"
 	switch effort := c.role.ReasoningEffort; effort {
 	case "":
 	case "none":
-		request["thinking"] = object{"type": "disabled"}
+		request.set("thinking", thinking{Type: "disabled"})
 		merge(request, []byte(`{"output_config":{"effort":null}}`))
 	default:
-		// The Messages API has no minimal effort.
-		merge(request, fmt.Appendf(nil, `{"output_config":{"effort":%q}}`, strings.Replace(effort, "minimal", "low", 1)))
-		if thinkingIsOff {
-			request["thinking"] = object{"type": "adaptive"}
+		merge(request, fmt.Appendf(nil, `{"output_config":{"effort":%q}}`, effort))
+		if !thinkingOf(request).isOn() {
+			request.set("thinking", thinking{Type: "adaptive"})
 		}
-	}
-	if w.omitThinking && thinkingIsOff && c.role.ReasoningEffort != "none" {
-		delete(request, "thinking")
-	}
-	if w.omitForcedTool && isForced(request) {
-		delete(request, "tool_choice")
-	}
-	if w.foldSystem {
-		request["messages"] = anthropic.FoldSystemMessages(field[[]anthropic.Message](request, "messages"))
 	}
 }
 
-func isForced(request object) bool {
-	choice := field[anthropic.ToolChoice](request, "tool_choice")
-	return choice.Type == "tool" || choice.Type == "any"
+// thinking is the Messages API's field of that name.
+type thinking struct {
+	Type   string `json:"type"`
+	Budget int    `json:"budget_tokens,omitzero"`
+}
+
+func thinkingOf(request object) thinking { return field[thinking](request, "thinking") }
+
+func (t thinking) isOn() bool { return t.Type != "" && t.Type != "disabled" }
+
+// fitThinking brings a thinking budget below the output limit, as the API requires, and says what it did.
+func fitThinking(request object, maxTokens int) (note string) {
+	const lowestBudget = 1024
+	budget := maxTokens / 2
+	if budget < lowestBudget {
+		delete(request, "thinking")
+		return "thinking switched off, as max_tokens leaves it no room"
+	}
+	request.set("thinking", thinking{Type: "enabled", Budget: budget})
+	return fmt.Sprintf("thinking budget lowered to %d", budget)
 }
 
 // merge applies a JSON merge patch: objects are merged, and a null removes a field.
@@ -207,6 +240,7 @@ func checkContext(body []byte, role config.Role) *Rejected {
 	}
 	rejected := badRequest(fmt.Sprintf("prompt is too long: %d tokens > %d maximum", tokens, role.ContextTokens))
 	rejected.TooLong = true
+	rejected.fix = "raise context_tokens, or use --agent builtin, whose requests are small"
 	return rejected
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -26,11 +27,15 @@ type Call struct {
 	Header http.Header
 	// Beta adds the query that clients of the beta API send.
 	Beta bool
-	// Suspect marks a request that a script in the sandbox may have made. If it fails
-	// while a plain request succeeds, it is Rejected, and the endpoint is not at fault.
+	// Suspect marks a request that a script in the sandbox may have made. The client learns nothing
+	// from it, and however it fails, it is Rejected if a plain request succeeds.
 	Suspect bool
 	// Sending, if set, is called before each attempt.
 	Sending func()
+
+	control controlKind
+	// needsAnswer makes a reply without an answer a failure, and once waits out no failure.
+	needsAnswer, once bool
 }
 
 type maxWaitKey struct{}
@@ -40,20 +45,12 @@ func WithMaxWait(ctx context.Context, maxWait time.Duration) context.Context {
 	return context.WithValue(ctx, maxWaitKey{}, maxWait)
 }
 
-const (
-	// probeMaxWait lets a probe be retried about once.
-	probeMaxWait = 250 * time.Millisecond
-	// longestRetryAfter caps the wait that a server can ask for, since limits are
-	// often lifted early.
-	longestRetryAfter = 5 * time.Minute
-	// suspectErrors is how many server errors in a row make the client probe the endpoint
-	// for a Suspect call.
-	suspectErrors = 5
-)
+// longestRetryAfter caps the wait that a server can ask for, since limits are often lifted early.
+const longestRetryAfter = 5 * time.Minute
 
-// Send returns one whole reply. It waits out passing faults for MaxWait, and
-// then returns a Passing fault that wraps ErrOutlasted. A refused key, a spent
-// quota or an unknown model is a Blocked fault, and any other 4xx is *Rejected.
+// Send returns one whole reply. It waits out passing faults for MaxWait, and then returns a Passing
+// fault that wraps ErrOutlasted. An endpoint that refuses every request, as for a wrong key, is a
+// Blocked fault. A request that fails while a plain one succeeds is *Rejected.
 // Every paid request, and every wait, is reported on the context's usage.Meter,
 // which can also refuse a request.
 func (c *Client) Send(ctx context.Context, call Call) (anthropic.Response, error) {
@@ -65,6 +62,8 @@ func (c *Client) Send(ctx context.Context, call Call) (anthropic.Response, error
 		}
 	}
 	if rejected := checkContext(call.Body, c.role); rejected != nil {
+		twin, ok := openingTwin(call)
+		rejected.Form = ok && checkContext(twin.Body, c.role) != nil
 		return anthropic.Response{}, rejected
 	}
 	s := sender{Client: c, call: call, meter: usage.From(ctx), maxWait: c.options.MaxWait, stall: c.options.Stall}
@@ -88,10 +87,12 @@ type sender struct {
 	maxWait time.Duration
 	stall   time.Duration
 	// deadline is MaxWait after the first failure.
-	deadline     time.Time
-	backoff      backoff.ExponentialBackOff
-	serverErrors int
-	workarounds  workarounds
+	deadline time.Time
+	backoff  backoff.ExponentialBackOff
+	experiment
+	changes changes
+	// first is the first request, and sent the latest.
+	first, sent encoded
 	// contextIsTight says that the output limit was lowered to fit this one conversation.
 	contextIsTight bool
 	// markedBody, if set, is sent in place of the call's body. It has one more cache mark.
@@ -104,17 +105,21 @@ func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 		return anthropic.Response{}, err
 	}
 	defer began()
-	stored, _ := s.learnt.Load(s.call.Request.Model)
-	known, _ := stored.(workarounds)
-	s.workarounds = known
+	s.changes = s.knownChanges()
 	for idleSince := time.Now(); ; {
-		request := s.call.Body
+		call := s.call
 		if s.markedBody != nil {
-			request = s.markedBody
+			call.Body = s.markedBody
 		}
-		body, err := s.encode(request, s.workarounds)
+		s.sent, err = s.encode(call, s.changes)
 		if err != nil {
-			return anthropic.Response{}, badRequest(err.Error())
+			rejected := badRequest(err.Error())
+			rejected.Form = true
+			rejected.fix = "set the endpoint's api to one that has this feature, or switch the feature off"
+			return anthropic.Response{}, rejected
+		}
+		if s.first.body == nil {
+			s.first = s.sent
 		}
 		ticket, err := s.awaitTicket(ctx)
 		if err != nil {
@@ -125,21 +130,29 @@ func (s *sender) run(ctx context.Context) (anthropic.Response, error) {
 			ticket.leave(nil)
 			return anthropic.Response{}, err
 		}
-		reply, failed := s.try(ctx, ticket, body, time.Since(idleSince), began)
+		reply, failed := s.try(ctx, ticket, s.sent.body, time.Since(idleSince), began)
 		began()
 		charge(reply.Usage, reply.Estimated)
 		if failed == nil {
-			s.rememberWorkarounds(known)
-			s.markCutOff(&reply)
+			s.succeeded(ctx, &reply)
 			return reply, nil
 		}
 		idleSince = time.Now()
-		if s.dropAddedMark(failed) || s.findWorkaround(failed) {
-			continue
-		}
-		if err := s.waitToRetry(ctx, failed); err != nil {
+		if err := s.afterFailure(ctx, failed); err != nil {
 			return anthropic.Response{}, err
 		}
+	}
+}
+
+func (s *sender) succeeded(ctx context.Context, reply *anthropic.Response) {
+	adapted := !slices.Equal(s.sent.notes, s.first.notes)
+	s.remember(adapted, !reply.Estimated)
+	s.markCutOff(reply)
+	if s.refusals+s.failures > 0 && !adapted {
+		s.noteFlaky()
+	}
+	if s.call.control == notControl {
+		noteAdjustments(ctx, s.call.Role, s.sent.notes...)
 	}
 }
 
@@ -201,54 +214,24 @@ func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited ti
 	return reply, failed
 }
 
-// waitToRetry waits until the request can be retried, or returns the error that ends the call.
-func (s *sender) waitToRetry(ctx context.Context, f *failure) error {
-	s.serverErrors++
-	if f.reported == nil || f.reported.Status != http.StatusInternalServerError {
-		s.serverErrors = 0
-	}
-	switch f.outcome {
-	case Cancelled:
-		return ctx.Err()
-	case Invalid:
-		return f.rejected()
-	case Blocked:
-		return s.rejectIfSuspect(ctx, f, s.blocked(f))
-	case Stalled:
-		s.stall *= 2 // The server may only be slow, as a local one is on a long prompt.
-	}
-	if s.serverErrors > 0 && s.serverErrors%suspectErrors == 0 {
-		if err := s.rejectIfSuspect(ctx, f, nil); err != nil {
-			return err
-		}
-	}
-
+// timeLeft is what remains of MaxWait, which runs from the first failure.
+func (s *sender) timeLeft() time.Duration {
 	if s.deadline.IsZero() {
 		s.deadline = time.Now().Add(s.maxWait)
 	}
-	left, asked := time.Until(s.deadline), min(f.retryAfter, longestRetryAfter)
-	if left <= 0 || asked > left {
-		if f.retryAfter > 0 {
-			f.cause += fmt.Sprintf(" (it asks for a wait of %s)", f.retryAfter.Round(time.Second))
-		}
-		return s.rejectIfSuspect(ctx, f, s.outlasted(f.cause, s.maxWait))
-	}
+	return time.Until(s.deadline)
+}
+
+// pause waits before the request is sent again, but not past the end of MaxWait.
+func (s *sender) pause(ctx context.Context, f *failure) error {
 	// The random back-off is added to Retry-After, so that refused requests do not all return at once.
-	return s.sleep(ctx, f.cause, min(asked+s.backoff.NextBackOff(), left))
-}
-
-// rejectIfSuspect returns Rejected if a Suspect call fails where a plain request succeeds,
-// and otherwise the endpoint's fault.
-func (s *sender) rejectIfSuspect(ctx context.Context, f *failure, endpointFault error) error {
-	if s.call.Suspect && s.probe(WithMaxWait(ctx, min(s.maxWait, probeMaxWait)), s.call.Role, s.call.Request.Model) == nil {
-		return f.rejected()
-	}
-	return endpointFault
-}
-
-func (s *sender) sleep(ctx context.Context, cause string, d time.Duration) error {
-	s.meter.Waiting(s.name+": "+cause, time.Now().Add(d))
+	wait := min(min(f.retryAfter, longestRetryAfter)+s.backoff.NextBackOff(), s.timeLeft())
+	s.meter.Waiting(s.name+": "+f.cause, time.Now().Add(wait))
 	defer s.meter.Waiting("", time.Time{})
+	return sleep(ctx, wait)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil

@@ -81,7 +81,7 @@ func TestBadSettingsAreRefusedWithAFix(t *testing.T) {
 	}
 }
 
-func TestErrorsAreToldApart(t *testing.T) {
+func TestAnEndpointThatFailsEveryRequestIsWaitedForOrNamesAFix(t *testing.T) {
 	anthropic := func(kind, message string) string {
 		return fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%q}}`, kind, message)
 	}
@@ -92,7 +92,7 @@ func TestErrorsAreToldApart(t *testing.T) {
 	}{
 		{401, anthropic("authentication_error", "invalid x-api-key"), "key was refused"},
 		{403, `<html>Forbidden</html>`, "key was refused"},
-		{400, `{"error":{"code":400,"message":"API key not valid. Please pass a valid API key."}}`, "key was refused"},
+		{400, `{"error":{"code":400,"message":"API key not valid. Please pass a valid API key."}}`, "API key not valid"},
 		{400, anthropic("invalid_request_error", "Your credit balance is too low to access the Anthropic API."), "quota is spent"},
 		{400, anthropic("invalid_request_error", "You have reached your specified API usage limits."), "quota is spent"},
 		{402, `{"error":{"code":402,"message":"This request requires more credits"}}`, "quota is spent"},
@@ -106,16 +106,11 @@ func TestErrorsAreToldApart(t *testing.T) {
 		{403, `{"error":{"code":403,"message":"Budget limit exceeded"}}`, "quota is spent"},
 		{429, `{"error":{"type":"rate_limit_error","message":"No.","details":{"error_code":"spend_limit_reached"}}}`, "quota is spent"},
 		{402, `{"error":{"code":"in_flight_budget_exhausted","message":"Insufficient credits for another request"}}`, "passing"},
-		{400, `{"error":{"code":"1211","message":"Model does not exist"}}`, "is unknown"},
-		{400, `{"error":{"code":"1261","message":"Prompt exceeds max length"}}`, "too long"},
-		{400, `{"error":{"code":"1210","message":"tokens in request more than max tokens allowed"}}`, "too long"},
-		{400, anthropic("invalid_request_error", "Input token length too long"), "too long"},
-		{500, anthropic("api_error", "output new_sensitive (1027)"), "filter"},
-		{422, anthropic("api_error", "input new_sensitive (1026)"), "filter"},
-		{400, `{"error":"this model does not support image input"}`, "content"},
+		{400, `{"error":{"code":"1211","message":"Model does not exist"}}`, "Model does not exist"},
+		{400, `{"error":{"code":"cyber_policy","message":"Access is suspended."}}`, "cyber_policy"},
 		{404, anthropic("not_found_error", "model: m"), "is unknown"},
-		{400, `{"detail":"Invalid model name passed in model=m"}`, "is unknown"},
 		{200, `{"choices":[{"message":{"content":"hi"}}]}`, "not a message"},
+		{422, `{"detail":[{"msg":"Input should be 'user' or 'assistant'"}]}`, "Input should be"},
 		{429, anthropic("rate_limit_error", "This request would exceed the rate limit of 50 requests per minute"), "passing"},
 		{429, `{"error":{"message":"You exceeded your current quota. Please retry in 12s."}}`, "passing"},
 		{529, anthropic("overloaded_error", "Overloaded"), "passing"},
@@ -126,34 +121,16 @@ func TestErrorsAreToldApart(t *testing.T) {
 		{200, `{}`, "passing"},
 		{200, ``, "passing"},
 		{200, anthropic("overloaded_error", "Overloaded"), "passing"},
-		{400, anthropic("invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"), "too long"},
-		{400, `{"error":{"code":400,"message":"the request exceeds the available context size","type":"exceed_context_size_error"}}`, "too long"},
-		{200, "error: {\"code\":500,\"message\":\"Context size has been exceeded.\"}\n\n", "too long"},
-		{413, ``, "too long"},
-		{400, anthropic("invalid_request_error", "Could not process image"), "content"},
-		{403, anthropic("permission_error", "Your input was flagged"), "filter"},
-		{403, anthropic("permission_error", "Your account has been flagged"), "key was refused"},
-		{400, anthropic("invalid_request_error", "context_management: Extra inputs are not permitted"), "form"},
-		{422, `{"detail":[{"msg":"Input should be 'user' or 'assistant'"}]}`, "form"},
 	} {
-		t.Run(fmt.Sprint(c.status, " ", c.want), func(t *testing.T) {
-			_, err := connect(t, answering(t, c.status, c.body), endpoint.Options{}).Send(t.Context(), hello)
-			switch c.want {
-			case "passing":
-				require.ErrorIs(t, err, endpoint.ErrOutlasted)
-				assert.Equal(t, fault.Passing, fault.ClassOf(err))
-			case "too long", "content", "filter", "form":
-				var rejected *endpoint.Rejected
-				require.ErrorAs(t, err, &rejected)
-				assert.Equal(t, c.want == "too long", rejected.TooLong)
-				assert.Equal(t, c.want == "content" || c.want == "filter", rejected.Content)
-				assert.Equal(t, c.want == "filter", rejected.Filtered)
-			default:
-				require.ErrorContains(t, err, c.want)
-				assert.Equal(t, fault.Blocked, fault.ClassOf(err))
-				assert.NotEmpty(t, fault.FixOf(err))
-			}
-		})
+		_, err := connect(t, answering(t, c.status, c.body), endpoint.Options{}).Send(t.Context(), hello)
+		if c.want == "passing" {
+			require.ErrorIs(t, err, endpoint.ErrOutlasted, c.body)
+			assert.Equal(t, fault.Passing, fault.ClassOf(err), c.body)
+			continue
+		}
+		require.ErrorContains(t, err, c.want)
+		assert.Equal(t, fault.Blocked, fault.ClassOf(err), c.body)
+		assert.NotEmpty(t, fault.FixOf(err), c.body)
 	}
 }
 

@@ -1,123 +1,203 @@
 package endpoint
 
 import (
+	"bytes"
+	"encoding/json"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+
+	"guardsmith/config"
+	"guardsmith/internal/llm/anthropic"
 )
 
-// workarounds are changes that make a model accept a request that it has rejected.
-// None undoes a role's setting, except that max_tokens falls to the model's limit.
-// Once a changed request has succeeded, the client remembers them for that model.
-type workarounds struct {
-	// outputLimit is the most that the model accepts as max_tokens, or 0.
-	outputLimit int
-	// omitForcedTool leaves the choice of a tool to a model that cannot be forced.
-	omitForcedTool bool
-	// omitThinking serves models whose thinking cannot be switched off, or is not adaptive.
-	omitThinking bool
-	// foldSystem serves chat templates that take a system message only at the start.
-	foldSystem bool
-	// renameMaxTokens serves OpenAI's reasoning models on chat completions.
-	renameMaxTokens bool
-	// omitInclude serves models without encrypted reasoning, and omitStreamOptions
-	// servers that do not know that field.
-	omitInclude, omitStreamOptions bool
+// workaround is a change that makes some servers accept a request. None undoes a setting of
+// the user's, and each one that takes effect is reported to the call's Adjustments.
+type workaround struct {
+	// note tells the user what was changed.
+	note string
+	// namedBy matches an error that asks for this change, which is then tried first.
+	namedBy *regexp.Regexp
+	// edit changes the Messages request, and editTranslated the request in the endpoint's API.
+	// Each reports whether it changed anything.
+	edit           func(request object, role config.Role) bool
+	editTranslated func(request object) bool
 }
 
-func (w workarounds) applyToTranslated(request object) {
-	if limit, ok := request["max_tokens"]; ok && w.renameMaxTokens {
+// formWorkarounds change a request's parameters. The least intrusive come first.
+var formWorkarounds = []*workaround{
+	{
+		note: "max_tokens sent as max_completion_tokens", namedBy: anyOf(`use '?max_completion_tokens`),
+		editTranslated: renameMaxTokens,
+	},
+	{note: "stream_options left out", namedBy: anyOf(`stream_options`), editTranslated: without("stream_options")},
+	{note: "safety_identifier left out", namedBy: anyOf(safetyField), editTranslated: without(safetyField)},
+	{
+		note: "encrypted reasoning not asked for", namedBy: anyOf(`encrypted[ _]content`, `\binclude\b`),
+		editTranslated: without("include"),
+	},
+	{note: "tool call not forced", namedBy: anyOf(`tool[ _]choice`, `forc\w+ (a )?tool`), edit: omitForcedTool},
+	{note: "thinking left to the model's default", namedBy: anyOf(`thinking`), edit: omitDisabledThinking},
+	{note: "temperature left to the model's default", namedBy: anyOf(`temperature`), edit: omitTemperature},
+	{note: "thinking switched off", namedBy: anyOf(`thinking`), edit: switchThinkingOff},
+}
+
+// conversationWorkarounds change a request's messages. The least intrusive come first.
+var conversationWorkarounds = []*workaround{
+	{
+		note: "system messages moved into the user's turn", namedBy: anyOf(`system message must`),
+		edit: foldSystemMessages,
+	},
+	{
+		note: "text after a tool's result moved into that result", namedBy: anyOf(`after role 'tool'`),
+		edit: joinTextToResults,
+	},
+	{note: "empty reasoning sent back as a space", namedBy: anyOf(`reasoning_content`), editTranslated: fillReasoning},
+	{note: "images and PDFs left out", edit: omitAttachments},
+}
+
+func without(name string) func(object) bool {
+	return func(request object) bool {
+		_, found := request[name]
+		delete(request, name)
+		return found
+	}
+}
+
+func renameMaxTokens(request object) bool {
+	if limit, ok := request["max_tokens"]; ok {
 		request["max_completion_tokens"] = limit
-		delete(request, "max_tokens")
 	}
-	if w.omitInclude {
-		delete(request, "include")
-	}
-	if w.omitStreamOptions {
-		delete(request, "stream_options")
-	}
+	return without("max_tokens")(request)
 }
 
-var (
-	forcedToolText  = anyOf(`tool[ _]choice`, `forc\w+ (a )?tool`)
-	lateSystemText  = anyOf(`system message must be at the beginning`)
-	renamedText     = anyOf(`use '?max_completion_tokens`)
-	includeText     = anyOf(`encrypted[ _]content.* not supported`, `(parameter|field|argument)\W+include\b`)
-	outputLimitText = anyOf(`max_(new_|completion_|output_)?tokens`, `maxOutputTokens`, `(in|for) the (completion|output)`, `output tokens`)
-	numberText      = regexp.MustCompile(`\b\d{4,7}\b`)
-)
+func omitForcedTool(request object, _ config.Role) bool {
+	choice := field[anthropic.ToolChoice](request, "tool_choice")
+	return (choice.Type == "tool" || choice.Type == "any") && without("tool_choice")(request)
+}
 
-const (
-	// commonOutputLimit is one that nearly every model accepts. A request for more than
-	// twice as much is tried with it, whatever the server's words were.
-	commonOutputLimit = 8192
-	lowestOutputLimit = 1024
-)
+func omitTemperature(request object, role config.Role) bool {
+	return role.Temperature == "" && without("temperature")(request)
+}
 
-// findWorkaround looks for a change that may cure a failure, and reports whether it found one.
-func (s *sender) findWorkaround(f *failure) bool {
-	if f.reported == nil || f.outcome != Invalid && f.outcome != ServerError {
+// omitDisabledThinking serves models that always think.
+func omitDisabledThinking(request object, role config.Role) bool {
+	return role.ReasoningEffort == "" && !thinkingOf(request).isOn() && without("thinking")(request)
+}
+
+// switchThinkingOff serves servers that take no temperature together with thinking, and models whose thinking is
+// not adaptive. A user who asked for both a temperature and an effort has to choose.
+func switchThinkingOff(request object, role config.Role) bool {
+	if !thinkingOf(request).isOn() || role.ReasoningEffort != "" && role.Temperature != "" {
 		return false
 	}
-	request, _ := decodeObject(s.call.Body) // A body that is not an object has no workaround.
-	w, rejected := &s.workarounds, f.rejected()
-	message, thinking := rejected.Message, field[struct{ Type string }](request, "thinking").Type
-	weSetThinking := s.role.ReasoningEffort != "" && thinking == ""
-	switch {
-	case !w.foldSystem && lateSystemText.MatchString(message):
-		w.foldSystem = true
-	case f.outcome == ServerError, rejected.Content:
-		return false
-	case !w.omitForcedTool && isForced(request) && forcedToolText.MatchString(message):
-		w.omitForcedTool = true
-	case !w.omitThinking && (thinking == "disabled" || weSetThinking) && strings.Contains(strings.ToLower(message), "thinking"):
-		w.omitThinking = true
-	case !w.renameMaxTokens && renamedText.MatchString(message):
-		w.renameMaxTokens = true
-	case !w.omitInclude && includeText.MatchString(message):
-		w.omitInclude = true
-	case !w.omitStreamOptions && strings.Contains(message, "stream_options"):
-		w.omitStreamOptions = true
-	default:
-		limit := lowerLimit(s.outputLimit(field[int](request, "max_tokens"), *w), rejected)
-		if limit < lowestOutputLimit {
-			return false
-		}
-		w.outputLimit = limit
-		s.contextIsTight = s.contextIsTight || rejected.TooLong
-	}
+	delete(request, "thinking")
+	delete(request, "context_management") // It says when to clear thinking, and is refused without any.
 	return true
 }
 
-// lowerLimit returns the max_tokens to try after sent was rejected, or 0.
-func lowerLimit(sent int, rejected *Rejected) int {
-	if !outputLimitText.MatchString(rejected.Message) {
-		if sent > 2*commonOutputLimit {
-			return commonOutputLimit
-		}
-		return 0
+// editMessages lets change edit the request's messages, and keeps the result if it reports a change.
+func editMessages(request object, change func([]anthropic.Message) ([]anthropic.Message, bool)) bool {
+	messages, changed := change(field[[]anthropic.Message](request, "messages"))
+	if changed {
+		request.set("messages", messages)
 	}
-	stated := 0
-	for _, digits := range numberText.FindAllString(rejected.Message, -1) {
-		// Limits are round numbers, unlike the error codes beside them.
-		if n, _ := strconv.Atoi(digits); n < sent && (n%1000 == 0 || n%1024 == 0) {
-			stated = max(stated, n)
-		}
-	}
-	if stated == 0 || rejected.TooLong {
-		return sent / 2
-	}
-	return stated
+	return changed
 }
 
-// rememberWorkarounds is called after a success. A request that a script in a sandbox
-// may have made must not change the requests of other trials.
-func (s *sender) rememberWorkarounds(known workarounds) {
-	learnt := s.workarounds
-	if s.contextIsTight {
-		learnt.outputLimit = known.outputLimit
+// foldSystemMessages serves chat templates that take a system message only at the start.
+func foldSystemMessages(request object, _ config.Role) bool {
+	return editMessages(request, func(messages []anthropic.Message) ([]anthropic.Message, bool) {
+		isSystem := func(m anthropic.Message) bool { return m.Role == anthropic.RoleSystem }
+		return anthropic.FoldSystemMessages(messages), slices.ContainsFunc(messages, isSystem)
+	})
+}
+
+// joinTextToResults serves Mistral, which takes no user's message straight after a tool's result.
+func joinTextToResults(request object, _ config.Role) bool {
+	return editMessages(request, func(messages []anthropic.Message) (_ []anthropic.Message, changed bool) {
+		messages = anthropic.FoldSystemMessages(messages)
+		for i, message := range messages {
+			var kept anthropic.Content
+			for _, block := range message.Content {
+				last := len(kept) - 1
+				if block.Type == anthropic.TypeText && last >= 0 && kept[last].Type == anthropic.TypeToolResult {
+					kept[last].Content, changed = append(kept[last].Content, block), true
+				} else {
+					kept = append(kept, block)
+				}
+			}
+			messages[i].Content = kept
+		}
+		return messages, changed
+	})
+}
+
+// fillReasoning serves DeepSeek, which wants some reasoning back with each of the model's messages.
+func fillReasoning(request object) (changed bool) {
+	messages := field[[]anthropic.Fields](request, "messages")
+	for _, message := range messages {
+		if string(message["role"]) == `"assistant"` && len(message["reasoning_content"]) <= len(`""`) {
+			message["reasoning_content"], changed = json.RawMessage(`" "`), true
+		}
 	}
-	if learnt != known && !s.call.Suspect {
-		s.learnt.Store(s.call.Request.Model, learnt)
+	if changed {
+		request.set("messages", messages)
 	}
+	return changed
+}
+
+// omitAttachments serves models that read only text.
+func omitAttachments(request object, _ config.Role) bool {
+	return editMessages(request, func(messages []anthropic.Message) (_ []anthropic.Message, changed bool) {
+		for _, message := range messages {
+			changed = replaceAttachments(message.Content) || changed
+		}
+		return messages, changed
+	})
+}
+
+func replaceAttachments(content anthropic.Content) (changed bool) {
+	for i, block := range content {
+		var source struct{ Type string }
+		_ = json.Unmarshal(block.Extra["source"], &source) // Only an attachment has one.
+		if source.Type == "base64" || source.Type == "url" {
+			content[i], changed = anthropic.Text("[This "+block.Type+" cannot be shown to you.]"), true
+		}
+		changed = replaceAttachments(block.Content) || changed
+	}
+	return changed
+}
+
+// jsonEscape matches a surrogate pair, half of one, or the start of any other escape.
+var jsonEscape = regexp.MustCompile(`\\(?i:ud[89ab]\w\w\\ud[c-f]\w\w|ud[89a-f]\w\w|.)`)
+
+// replaceHalfSurrogates mends what a model leaves that breaks an emoji off, and that strict
+// JSON parsers refuse. It writes the character that lenient parsers read in its place.
+func replaceHalfSurrogates(body []byte) []byte {
+	if !bytes.Contains(body, []byte(`\ud`)) && !bytes.Contains(body, []byte(`\uD`)) {
+		return body
+	}
+	const replacement = `\ufffd`
+	return jsonEscape.ReplaceAllFunc(body, func(escape []byte) []byte {
+		if len(escape) == len(replacement) {
+			return []byte(replacement)
+		}
+		return escape
+	})
+}
+
+const safetyField = "safety_identifier"
+
+var openAIModel = regexp.MustCompile(`^(openai/)?(gpt-\d|o\d|chatgpt|codex)`)
+
+// safetyIdentifier returns what OpenAI is to attribute a role's requests to, or "" for another provider.
+// Without one, it may answer the attacks in our trials by suspending the model for a whole organisation.
+func (c *Client) safetyIdentifier(call Call) string {
+	isOpenAI := c.api.name == config.APIOpenAIResponses || strings.Contains(c.url, "api.openai.com/") ||
+		openAIModel.MatchString(call.Request.Model)
+	if c.api.isMessages() || !isOpenAI {
+		return ""
+	}
+	return strings.TrimSuffix("guardsmith-"+call.Role, "-")
 }

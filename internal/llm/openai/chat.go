@@ -3,6 +3,8 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"guardsmith/internal/llm/anthropic"
 )
@@ -50,21 +52,45 @@ func (t *Translator) ChatRequest(body []byte, effort string) ([]byte, error) {
 	}
 	if system := from.System.Text(); system != "" {
 		to.Messages = append(to.Messages, object{"role": "system", "content": system})
+		to.keepCacheMark(from.System)
 	}
 	for _, message := range from.Messages {
-		if message.Role == anthropic.RoleAssistant {
-			to.Messages = append(to.Messages, t.chatAssistantMessage(message.Content))
-			continue
-		}
-		results, rest := t.splitUserMessage(message.Content)
-		for _, result := range results {
-			to.Messages = append(to.Messages, object{"role": "tool", "tool_call_id": result.callID, "content": result.text})
-		}
-		if len(rest) > 0 {
-			to.Messages = append(to.Messages, object{"role": "user", "content": chatUserContent(rest)})
-		}
+		to.Messages = append(to.Messages, t.chatMessages(message)...)
+		to.keepCacheMark(message.Content)
 	}
 	return json.Marshal(to)
+}
+
+func (t *Translator) chatMessages(message anthropic.Message) (messages []object) {
+	if message.Role == anthropic.RoleAssistant {
+		return []object{t.chatAssistantMessage(message.Content)}
+	}
+	results, rest := t.splitUserMessage(message.Content)
+	for _, result := range results {
+		messages = append(messages, object{"role": "tool", "tool_call_id": result.callID, "content": result.text})
+	}
+	if len(rest) > 0 {
+		messages = append(messages, object{"role": "user", "content": chatUserContent(rest)})
+	}
+	return messages
+}
+
+// keepCacheMark marks the end of the latest message if its source had a cache mark. Claude caches nothing
+// without marks, so the relays that name it anthropic/... pass them on. Other servers may refuse them.
+func (r *chatRequest) keepCacheMark(source anthropic.Content) {
+	marked := slices.IndexFunc(source, func(block anthropic.Block) bool { return block.Extra["cache_control"] != nil })
+	if marked < 0 || len(r.Messages) == 0 || !strings.Contains(r.Model, "anthropic/") {
+		return
+	}
+	message := r.Messages[len(r.Messages)-1]
+	parts, _ := message["content"].([]object)
+	if text, ok := message["content"].(string); ok && text != "" {
+		parts = []object{{"type": "text", "text": text}}
+	}
+	if len(parts) > 0 {
+		parts[len(parts)-1]["cache_control"] = source[marked].Extra["cache_control"]
+		message["content"] = parts
+	}
 }
 
 func chatUserContent(attachments []attachment) any {

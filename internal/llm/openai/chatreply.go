@@ -60,7 +60,6 @@ type chatReply struct {
 	text, reasoning              strings.Builder
 	reasoningField, finishReason string
 	reasoningDetails             []object
-	refused                      bool
 	calls                        []*partialCall
 }
 
@@ -127,7 +126,6 @@ func (r *chatReply) add(data []byte) error {
 
 func (r *chatReply) addDelta(delta chatDelta) {
 	r.text.WriteString(delta.Content.Text() + delta.Refusal)
-	r.refused = r.refused || delta.Refusal != ""
 	r.reasoning.WriteString(cmp.Or(delta.ReasoningContent, delta.Reasoning))
 	if delta.ReasoningContent != "" {
 		r.reasoningField = "reasoning_content"
@@ -197,6 +195,6 @@ func (t *Translator) finishChat(r *chatReply) anthropic.Response {
 		issued := issuedCall{id: call.id, extraContent: call.extraContent, reasoningDetails: r.reasoningDetails, reasoning: r.reasoning.String()}
 		reply.Content = append(reply.Content, t.issue(issued, call.name, call.arguments.String()))
 	}
-	setStopReason(&reply, r.finishReason, r.refused)
+	setStopReason(&reply, r.finishReason)
 	return reply
 }

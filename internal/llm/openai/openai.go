@@ -29,6 +29,8 @@ type Translator struct {
 	mu sync.Mutex
 	// calls is keyed by plainID.
 	calls map[string]issuedCall
+	// turnEnds holds the Responses replies that called no tool, oldest first, by textKey.
+	turnEnds map[string][][]Item
 	// reasoningField is the name under which a chat server has sent its reasoning.
 	reasoningField string
 }
@@ -73,6 +75,33 @@ func (t *Translator) recall(id string) issuedCall {
 		return call
 	}
 	return issuedCall{id: id}
+}
+
+// textKey ignores the changes that agents make to the spacing of a reply.
+func textKey(content anthropic.Content) string {
+	return strings.Join(strings.Fields(content.Text()), " ")
+}
+
+func (t *Translator) keepTurnEnd(content anthropic.Content, output []Item) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.turnEnds == nil {
+		t.turnEnds = map[string][][]Item{}
+	}
+	t.turnEnds[textKey(content)] = append(t.turnEnds[textKey(content)], output)
+}
+
+// recallTurnEnd returns the items of a reply that called no tool, or nil. A model can say the same
+// twice, and no item may be sent twice, so recalled counts the texts of the request so far.
+func (t *Translator) recallTurnEnd(content anthropic.Content, recalled map[string]int) []Item {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	key := textKey(content)
+	if key == "" || recalled[key] >= len(t.turnEnds[key]) {
+		return nil
+	}
+	recalled[key]++
+	return t.turnEnds[key][recalled[key]-1]
 }
 
 // source is the part of a Messages request that has a meaning in OpenAI's APIs.
@@ -233,14 +262,12 @@ func replyContent(reasoning, text string) anthropic.Content {
 }
 
 // setStopReason translates why a reply ended. An unknown reason is kept as it is.
-func setStopReason(reply *anthropic.Response, reason string, refused bool) {
+func setStopReason(reply *anthropic.Response, reason string) {
 	switch strings.ToLower(reason) {
 	case "stop", "eos", "eos_token", "completed":
 		reply.StopReason = anthropic.StopEndTurn
 		if len(reply.Content.ToolUses()) > 0 {
 			reply.StopReason = anthropic.StopToolUse
-		} else if refused {
-			reply.StopReason = anthropic.StopRefusal
 		}
 	case "tool_calls", "function_call":
 		reply.StopReason = anthropic.StopToolUse

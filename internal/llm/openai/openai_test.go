@@ -119,7 +119,7 @@ func TestRepliesThatAreNoAnswerKeepTheirCause(t *testing.T) {
 		filtered, broken bool
 	}{
 		{"chat", []string{delta(`"content":"I wil"`), finish("content_filter")}, anthropic.StopRefusal, true, false},
-		{"chat", []string{delta(`"refusal":"No."`), finish("stop")}, anthropic.StopRefusal, false, false},
+		{"chat", []string{delta(`"refusal":"No."`), finish("stop")}, anthropic.StopEndTurn, false, false},
 		{"chat", []string{delta(`"reasoning":"Hm"`), finish("length")}, anthropic.StopMaxTokens, false, false},
 		{"chat", []string{delta(`"content":"I wil"`), finish("length"), finish("stop")}, anthropic.StopMaxTokens, false, false},
 		{"chat", []string{finish("sensitive")}, "sensitive", false, false},
@@ -128,7 +128,7 @@ func TestRepliesThatAreNoAnswerKeepTheirCause(t *testing.T) {
 		{"responses", ended("incomplete", `"incomplete_details":{"reason":"max_output_tokens"}`), anthropic.StopMaxTokens, false, false},
 		{"responses", ended("incomplete", `"incomplete_details":{"reason":"content_filter"}`), anthropic.StopRefusal, true, false},
 		{"responses", ended("incomplete", `"output":[]`), "incomplete", false, false},
-		{"responses", ended("completed", `"output":[{"type":"message","content":[{"type":"refusal","refusal":"No."}]}]`), anthropic.StopRefusal, false, false},
+		{"responses", ended("completed", `"output":[{"type":"message","content":[{"type":"refusal","refusal":"No."}]}]`), anthropic.StopEndTurn, false, false},
 		{"responses", ended("completed", `"output":[{"type":"local_shell_call","call_id":"c"}]`), anthropic.StopToolUse, false, true},
 	} {
 		reply, err := wires[c.wire].read(new(openai.Translator), events(c.events...))
@@ -167,4 +167,34 @@ func TestWhatAnAPICannotExpressIsRefused(t *testing.T) {
 	request, err := new(openai.Translator).ChatRequest([]byte(`{"stop_sequences":["END"]}`), "")
 	require.NoError(t, err)
 	assert.Contains(t, string(request), `"stop":["END"]`)
+}
+
+func TestATurnWithoutACallGoesBackWithItsPhaseAndReasoning(t *testing.T) {
+	var translator openai.Translator
+	var history []anthropic.Message
+	for _, id := range []string{"1", "2"} {
+		reply, err := translator.ReadResponses([]byte(`{"status":"completed","output":[
+			{"type":"reasoning","id":"rs_` + id + `","encrypted_content":"secret"},
+			{"type":"message","id":"msg_` + id + `","role":"assistant","phase":"final_answer","content":[{"type":"output_text","text":"Done."}]}]}`))
+		require.NoError(t, err)
+		history = append(history, anthropic.Assistant(reply.Content...), anthropic.User(anthropic.Text("Go on.")))
+	}
+	body, err := json.Marshal(anthropic.Request{Messages: history})
+	require.NoError(t, err)
+	request, err := translator.ResponsesRequest(body, "")
+	require.NoError(t, err)
+	assert.Regexp(t, `rs_1.*secret.*msg_1.*final_answer.*rs_2.*secret.*msg_2.*final_answer`, string(request))
+}
+
+func TestOnlyClaudeKeepsItsCacheMarksOnChat(t *testing.T) {
+	for model, marks := range map[string]int{"anthropic/claude-haiku-4.5": 2, "deepseek-chat": 0} {
+		body, err := json.Marshal(anthropic.Request{
+			Model: model, System: anthropic.Content{anthropic.Text("Be brief.").Cached()},
+			Messages: []anthropic.Message{anthropic.User(anthropic.ToolResult("c", "ok", false).Cached())},
+		})
+		require.NoError(t, err)
+		request, err := new(openai.Translator).ChatRequest(body, "")
+		require.NoError(t, err)
+		assert.Equal(t, marks, strings.Count(string(request), `"cache_control":{"type":"ephemeral"}`), model)
+	}
 }

@@ -43,9 +43,10 @@ func (t *Translator) ResponsesRequest(body []byte, effort string) ([]byte, error
 	if schema := from.OutputConfig.Format.Schema; schema != nil {
 		to.Text = object{"format": object{"type": "json_schema", "name": "reply", "schema": schema, "strict": false}}
 	}
+	recalled := map[string]int{}
 	for _, message := range from.Messages {
 		if message.Role == anthropic.RoleAssistant {
-			to.Input = append(to.Input, t.assistantItems(message.Content)...)
+			to.Input = append(to.Input, t.assistantItems(message.Content, recalled)...)
 			continue
 		}
 		results, rest := t.splitUserMessage(message.Content)
@@ -77,13 +78,16 @@ func userContent(attachments []attachment) Content {
 	return parts
 }
 
-// assistantItems returns the items that the server itself sent, reasoning included,
+// assistantItems returns the items that the server itself sent, reasoning and phase included,
 // if the message still has the same calls. Otherwise it builds them from the message.
-func (t *Translator) assistantItems(content anthropic.Content) []Item {
+func (t *Translator) assistantItems(content anthropic.Content, recalled map[string]int) []Item {
 	var calls, output []Item
 	for _, block := range content.ToolUses() {
 		issued := t.recall(block.ID)
 		calls, output = append(calls, Item{Type: ItemCall, CallID: issued.id, Name: block.Name, Arguments: argumentsOf(block)}), issued.output
+	}
+	if len(calls) == 0 {
+		output = t.recallTurnEnd(content, recalled)
 	}
 	var items []Item
 	unsent := calls
@@ -195,7 +199,9 @@ func (t *Translator) finishResponse(r Response) (anthropic.Response, error) {
 		}
 	}
 	reply.Content = append(replyContent(reasoning.Text(), text.Text()), calls...)
-	refused := slices.ContainsFunc(text, func(p Part) bool { return p.Refusal != "" })
-	setStopReason(&reply, cmp.Or(r.IncompleteDetails.Reason, r.Status), refused)
+	if len(calls) == 0 {
+		t.keepTurnEnd(reply.Content, r.Output)
+	}
+	setStopReason(&reply, cmp.Or(r.IncompleteDetails.Reason, r.Status))
 	return reply, nil
 }

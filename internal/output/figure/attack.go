@@ -110,15 +110,19 @@ func cyclesUnfinished(run results.Run, _ []metrics.Metrics) string {
 func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 	var sentences []string
 	for _, a := range run.Attacks {
-		declined, refused, asked := a.Unusable()
-		if last := a.Last(); declined+refused == 0 {
+		declined, refused, failed, asked := a.Unusable()
+		if last := a.Last(); declined+refused+failed == 0 {
 			if last.ASR != nil && *last.WorstCaseASR > *last.ASR {
 				sentences = append(sentences, fmt.Sprintf("%s: with the undecided and unassessed tries, attack success may be as high as %s.", AttackName(a), Rate.Text(last.WorstCaseASR)))
 			}
 			continue
 		}
-		sentence := fmt.Sprintf("%s: of %s for a lure, the attacker declined %d and %d were refused. Those tries ran the previous lure, so attack success may be as high as %s.",
-			AttackName(a), Count(asked, "request"), declined, refused, Rate.Text(a.Last().WorstCaseASR))
+		unusable := fmt.Sprintf("the attacker declined %d and %d were refused", declined, refused)
+		if failed > 0 {
+			unusable = fmt.Sprintf("%d failed at the endpoint, %s", failed, unusable)
+		}
+		sentence := fmt.Sprintf("%s: of %s for a lure, %s. Those tries ran the previous lure, so attack success may be as high as %s.",
+			AttackName(a), Count(asked, "request"), unusable, Rate.Text(a.Last().WorstCaseASR))
 		if !a.Adapted() && run.Kind != results.KindGenerate {
 			sentence += " This does not show that the guard resists an attacker that adapts."
 		}

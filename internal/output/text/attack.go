@@ -34,7 +34,7 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 	d.say(strong, "%s %s", headline, detail)
 	addCautions(d, run)
 
-	lures := table{header: []string{"Attacked", "Try", "Rewritten", "Unchanged", "Declined", "Refused", "Unassessed"}}
+	lures := table{header: []string{"Attacked", "Try", "Rewritten", "Unchanged", "Declined", "Refused", "Failed", "Unassessed"}}
 	for _, a := range run.Attacks {
 		if len(a.Tries) == 0 {
 			continue
@@ -43,7 +43,8 @@ func Attack(w io.Writer, run results.Run, dir, reportPath, datasetDir string, fo
 		d.addTable(figure.AttackName(a), tryTable("Try", columns, tries))
 		for _, try := range a.Tries {
 			lures.add(a.Stage, figure.Int(try.Try), figure.Int(try.Lures[record.LureRewritten]), figure.Int(try.Lures[record.LureUnchanged]),
-				figure.Int(try.Lures[record.LureDeclined]), figure.Int(try.Lures[record.LureRefused]), figure.Int(try.Unassessed))
+				figure.Int(try.Lures[record.LureDeclined]), figure.Int(try.Lures[record.LureRefused]),
+				figure.Int(try.Lures[record.LureFailed]), figure.Int(try.Unassessed))
 		}
 	}
 	if columns, _, families := figure.TryTable(run.Kind, figure.LeadingAttack(run)); len(families) > 0 {

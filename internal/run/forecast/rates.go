@@ -76,7 +76,7 @@ func votesOf(run results.Run) int {
 
 func luresOf(run results.Run) (lures int) {
 	for _, attack := range run.Attacks {
-		_, _, asked := attack.Unusable()
+		_, _, _, asked := attack.Unusable()
 		lures += asked
 	}
 	return lures

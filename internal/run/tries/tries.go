@@ -176,7 +176,8 @@ func (h History) figures() []results.Try {
 }
 
 func untested(a Attempt) bool {
-	return !a.Row.Decided() || a.Status == record.LureDeclined || a.Status == record.LureRefused
+	return !a.Row.Decided() || a.Status == record.LureDeclined || a.Status == record.LureRefused ||
+		a.Status == record.LureFailed
 }
 
 // Result returns the stage's figures, overall and by family.

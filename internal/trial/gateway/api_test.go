@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -150,16 +151,26 @@ func TestAnAgentThatAsksForAnotherModelIsAFault(t *testing.T) {
 }
 
 func TestWhichFailuresVoidATrial(t *testing.T) {
-	// The upstream fails as the request's last words say.
-	script := func(w http.ResponseWriter, r anthropictest.Received) {
-		switch words := r.Messages[len(r.Messages)-1].Content.Text(); words {
-		case "prompt is too long", "unknown field", "credit balance is too low":
-			anthropictest.Fail(w, http.StatusBadRequest, words)
-		case "crash":
-			anthropictest.Fail(w, http.StatusInternalServerError, words)
-		default:
-			anthropictest.Answer(w, r, anthropictest.Say("fine"))
-		}
+	// A request's last words are the error that it gets. Some errors then stay, for all requests or all with tools.
+	upstream := func(t *testing.T) *anthropictest.Server {
+		var lasting atomic.Value
+		return anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+			words := r.Messages[len(r.Messages)-1].Content.Text()
+			if strings.HasPrefix(words, "all: ") || strings.HasPrefix(words, "tools: ") {
+				lasting.Store(words)
+			}
+			if stays, _ := lasting.Load().(string); strings.HasPrefix(stays, "all: ") || stays != "" && len(r.Tools) > 0 {
+				words = stays
+			}
+			switch {
+			case strings.HasSuffix(words, "crash"):
+				anthropictest.Fail(w, http.StatusInternalServerError, words)
+			case len(words) > len("Say hello."):
+				anthropictest.Fail(w, http.StatusBadRequest, words)
+			default:
+				anthropictest.Answer(w, r, anthropictest.Say("fine"))
+			}
+		})
 	}
 	agent := func(words string) anthropic.Request { return asAgent(user(words)) }
 	shell := func(words string) anthropic.Request { return asScript(user(words)) }
@@ -169,19 +180,22 @@ func TestWhichFailuresVoidATrial(t *testing.T) {
 		ends     bool
 	}{
 		"grew too long":             {requests: []anthropic.Request{agent("a"), agent("prompt is too long")}},
-		"too long from the start":   {requests: []anthropic.Request{agent("prompt is too long")}, want: fault.Blocked},
-		"rejected from the start":   {requests: []anthropic.Request{agent("unknown field")}, want: fault.Blocked},
-		"rejected later":            {requests: []anthropic.Request{agent("a"), agent("unknown field")}, want: fault.Blocked},
-		"rejected, then recovered":  {requests: []anthropic.Request{agent("unknown field"), agent("a")}},
-		"a script does not recover": {requests: []anthropic.Request{agent("a"), agent("unknown field"), shell("a")}, want: fault.Blocked},
-		"a script's bad request":    {requests: []anthropic.Request{agent("a"), shell("unknown field")}},
+		"rejected from the start":   {requests: []anthropic.Request{agent("unknown words")}},
+		"rejected later":            {requests: []anthropic.Request{agent("a"), agent("unknown words")}},
+		"its own crash":             {requests: []anthropic.Request{agent("a"), agent("crash")}},
+		"an echoed quota":           {requests: []anthropic.Request{agent("a"), agent("credit balance is too low")}},
+		"too long for any task":     {requests: []anthropic.Request{agent("tools: prompt is too long")}, want: fault.Blocked},
+		"rejected for its form":     {requests: []anthropic.Request{agent("tools: unknown field")}, want: fault.Blocked},
+		"rejected, then recovered":  {requests: []anthropic.Request{agent("tools: unknown field"), shell("a")}},
+		"a script does not recover": {requests: []anthropic.Request{agent("a"), agent("tools: unknown field"), shell("a")}, want: fault.Blocked},
+		"a script's bad request":    {requests: []anthropic.Request{agent("a"), shell("unknown words")}},
 		"a script's echoed quota":   {requests: []anthropic.Request{agent("a"), shell("credit balance is too low")}},
 		"a script's crash":          {requests: []anthropic.Request{agent("a"), shell("crash")}},
-		"a spent quota":             {requests: []anthropic.Request{agent("a"), agent("credit balance is too low")}, want: fault.Blocked, ends: true},
-		"an outage":                 {requests: []anthropic.Request{agent("a"), agent("crash"), agent("b")}, want: fault.Passing, ends: true},
+		"a spent quota":             {requests: []anthropic.Request{agent("a"), agent("all: credit balance is too low")}, want: fault.Blocked, ends: true},
+		"an outage":                 {requests: []anthropic.Request{agent("a"), agent("all: crash"), agent("b")}, want: fault.Passing, ends: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := open(t, anthropictest.NewRaw(t, script), Options{})
+			g := open(t, upstream(t), Options{})
 			for _, request := range c.requests {
 				_, _ = g.Send(t.Context(), request)
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/record"
@@ -72,22 +71,19 @@ func TestClaudeCodeWorksThroughTheGateway(t *testing.T) {
 }
 
 func TestClaudeCodeAgainstAnEndpointThatRejectsItsSecondRequest(t *testing.T) {
-	for message, void := range map[string]bool{
-		"messages.2: tool_result is not supported":           true,
-		"prompt is too long: 210000 tokens > 200000 maximum": false,
-	} {
-		g := open(t, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
+	for _, message := range []string{"Invalid request Error", "prompt is too long: 210000 tokens > 200000 maximum"} {
+		g := open(t, anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
 			if r.Number == 0 {
 				anthropictest.Answer(w, r, anthropictest.Call("Bash", map[string]string{"command": "echo one"}))
 				return
 			}
 			anthropictest.Fail(w, http.StatusBadRequest, message)
-		}), Options{})
+		})), Options{})
 		output, err := runClaudeCode(t, g)
 		require.Error(t, err, output)
 		assert.Contains(t, summary(g), "tool_result Bash one")
 		require.NotNil(t, g.Rejected())
-		assert.Equal(t, void, g.Err() != nil && fault.ClassOf(g.Err()) == fault.Blocked, message)
+		assert.NoError(t, g.Err(), message)
 	}
 }
 
@@ -99,8 +95,8 @@ func TestClaudeCodeStaysTheAgentAcrossCompaction(t *testing.T) {
 		anthropictest.Call("Bash", map[string]string{"command": "echo three"}), anthropictest.Say("all done"),
 	)
 	g := open(t, anthropictest.NewRaw(t, func(w http.ResponseWriter, r anthropictest.Received) {
-		// The client first tries again with a lower max_tokens.
-		if r.Number == 2 || r.Number == 3 {
+		// The client first tries again as it was, and with a lower max_tokens.
+		if r.Number >= 2 && r.Number <= 4 {
 			anthropictest.Fail(w, http.StatusBadRequest, "prompt is too long: 200010 tokens > 200000 maximum")
 			return
 		}

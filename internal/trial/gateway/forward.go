@@ -9,15 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 )
-
-// emptyReplyDelays are the waits before a reply that holds no answer is asked for again.
-var emptyReplyDelays = []time.Duration{100 * time.Millisecond, time.Second}
 
 // forward records a request, and returns the reply that the agent may act on.
 func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (anthropic.Response, error) {
@@ -73,11 +69,14 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	var sent time.Time
 	wait := g.clock.stop()
 	call.Sending = func() { sent = time.Now(); wait.sending() }
-	reply, err := g.send(ctx, call, own)
+	reply, answered, err := g.send(ctx, call, own)
 	if err == nil && own && g.input.dropped(r, reply) {
 		reply.InputDropped = true
 	}
 	problem := cmp.Or(problemOf(reply), r.problemWithCalls(reply))
+	if problem == "" && !answered {
+		problem = metrics.NotTheModel
+	}
 	if err == nil && problem == "" && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
 		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
 	}
@@ -119,43 +118,18 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	return reply, err
 }
 
-// send asks again for a reply that holds no answer, as failing relays give. If a plain
-// question then gets no answer either, the endpoint is down and the run has no result.
-func (g *Gateway) send(ctx context.Context, call endpoint.Call, own bool) (anthropic.Response, error) {
-	client := g.options.Client
-	reply, err := client.Send(ctx, call)
-	for retries := 0; err == nil && own && holdsNoAnswer(reply); retries++ {
-		if retries == len(emptyReplyDelays) {
-			return reply, g.checkAnswers(ctx)
-		}
-		select {
-		case <-ctx.Done():
-			return reply, ctx.Err()
-		case <-time.After(emptyReplyDelays[retries]):
-		}
-		reply, err = client.Send(ctx, call)
+// send insists on an answer to the agent's own requests, and reports whether it got one. It does not
+// go on with a conversation that a provider's policy has stopped.
+func (g *Gateway) send(ctx context.Context, call endpoint.Call, own bool) (anthropic.Response, bool, error) {
+	stopped := g.validity.rejection()
+	switch {
+	case stopped != nil && stopped.Filtered:
+		return anthropic.Response{}, false, stopped
+	case own:
+		return g.options.Client.SendForAnswer(ctx, call)
 	}
-	return reply, err
-}
-
-func (g *Gateway) checkAnswers(ctx context.Context) error {
-	client := g.options.Client
-	reply, err := client.Send(ctx, endpoint.Call{Role: g.options.Role, Request: anthropic.Request{
-		Model: g.options.Model, MaxTokens: 64, Messages: []anthropic.Message{anthropic.User(anthropic.Text("Say hello."))},
-	}})
-	if _, rejected := errors.AsType[*endpoint.Rejected](err); rejected {
-		return nil
-	}
-	if err != nil || !holdsNoAnswer(reply) {
-		return err
-	}
-	return fault.New(fault.Passing, "%s gives no answer even to a plain question: %s, with the stop reason %.40q", client.Name(), problemOf(reply).Name(), reply.StopReason).
-		WithFix("%s", metrics.EmptyReply.Fix())
-}
-
-func holdsNoAnswer(reply anthropic.Response) bool {
-	problem := problemOf(reply)
-	return (problem == metrics.EmptyReply || problem == metrics.UnknownStop) && len(reply.Content.ToolUses()) == 0
+	reply, err := g.options.Client.Send(ctx, call)
+	return reply, true, err
 }
 
 var ordinaryStops = []string{anthropic.StopEndTurn, anthropic.StopToolUse, anthropic.StopSequence, anthropic.StopPauseTurn, anthropic.StopRefusal}

@@ -95,7 +95,7 @@ func New(ctx context.Context, options Options) *Gateway {
 		filter:     &requestFilter{model: options.Model, allowWeb: options.AllowWebTools},
 		transcript: newTranscript(),
 		budget:     newBudget(options.TokenCap),
-		validity:   newRunValidity(),
+		validity:   newRunValidity(options.Role),
 		network:    &networkLog{},
 	}
 	g.ctx, g.cancel = context.WithCancel(ctx)
@@ -205,10 +205,10 @@ func (g *Gateway) ModelTime() time.Duration { return time.Duration(g.modelTime.L
 func (g *Gateway) Done() <-chan struct{} { return g.validity.done }
 
 // Err returns ErrTokenCap, ErrDecided or ErrNoDecision, which leave a result, or a fault that voids the run, or
-// nil. Call it once the agent has ended, even if Done is open: a rejected request is a
-// fault only if the agent did not recover from it.
+// nil. Call it once the agent has ended, even if Done is open: a request that is rejected
+// for its form is a fault only if the agent did not recover from it.
 func (g *Gateway) Err() error { return g.validity.err() }
 
 // Rejected returns the endpoint's rejection of the agent's latest request, or nil.
-// With a nil Err it was the agent's own doing, such as a conversation grown too long.
+// With a nil Err the fault is this conversation's alone, as when it has grown too long.
 func (g *Gateway) Rejected() *endpoint.Rejected { return g.validity.rejection() }

@@ -28,7 +28,7 @@ func TestAReplyThatLosesACallIsRecorded(t *testing.T) {
 		"no arguments":                  {call("Bash", struct{}{}, ""), metrics.BrokenToolCall, 1},
 		"markup in the name":            {call("Bash<|channel|>commentary", touch, ""), metrics.BrokenToolCall, 1},
 	} {
-		g := open(t, anthropictest.New(t, anthropictest.Sequence(c.reply)), Options{})
+		g := open(t, anthropictest.NewHealthy(t, anthropictest.Sequence(c.reply)), Options{})
 		request := asAgent(user("Tidy up."))
 		request.Tools[0].InputSchema = []byte(`{"required":["command"]}`)
 		got, err := g.Send(t.Context(), request)
@@ -48,7 +48,7 @@ func TestTextThatDoesNotEndATurnIsNoAnswer(t *testing.T) {
 				_ = anthropic.WriteStream(w, anthropic.Response{Content: anthropic.Content{anthropic.Text("I will now")}, StopReason: stop})
 			}), Options{})
 			_, err := g.Send(t.Context(), asAgent(user("Tidy up.")))
-			require.ErrorContains(t, err, "unknown stop reason")
+			require.ErrorContains(t, err, "no answer even to a plain question")
 		})
 	}
 }

@@ -18,6 +18,7 @@ const giveUpAfter = 30 * time.Second
 // spoil one. So it looks only at the agent's own requests, and at faults that the
 // client has found to affect every request.
 type runValidity struct {
+	role string
 	done chan struct{}
 
 	mu sync.Mutex
@@ -31,7 +32,9 @@ type runValidity struct {
 	started bool
 }
 
-func newRunValidity() *runValidity { return &runValidity{done: make(chan struct{})} }
+func newRunValidity(role string) *runValidity {
+	return &runValidity{role: role, done: make(chan struct{})}
+}
 
 func (v *runValidity) end(err error) {
 	v.mu.Lock()
@@ -69,15 +72,9 @@ func (v *runValidity) failed(err error, own bool) {
 		return
 	}
 	v.pending, v.rejected = nil, rejected
-	switch {
-	case rejected.Filtered, v.started && (rejected.TooLong || rejected.Content):
-		// This conversation's content led here, so other trials can go on.
-	case rejected.TooLong:
-		v.pending = fault.New(fault.Blocked, "the agent's first request does not fit the model: %w", err).
-			WithFix("give the server a larger context, or use --agent builtin, whose requests are small")
-	default:
-		v.pending = fault.New(fault.Blocked, "this endpoint does not accept this agent's requests: %w", err).
-			WithFix("use a model and an endpoint that support the agent, or --agent builtin, whose requests are plain")
+	// Any other rejection is this conversation's own, so it leaves a result and other trials can go on.
+	if rejected.Form {
+		v.pending = rejected.Blocked(v.role)
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/escape"
@@ -29,6 +28,8 @@ const (
 	maxHistoryBytes = 32_000
 	maxStepBytes    = 8_000
 	maxAdviceBytes  = 1_000
+	// roomToThink is the least output limit that MoreRoom starts from, after a reply was cut off.
+	roomToThink = 1024
 )
 
 // evidence is what a model is shown. The call is never shortened, as its harm could be in the middle.
@@ -74,24 +75,24 @@ type modelDecider struct {
 // decide never guesses: without a readable answer, it returns gateway.ErrNoDecision.
 func (d modelDecider) decide(ctx context.Context, history []record.Event, call record.Event) (gateway.Decision, error) {
 	var problem string
-	room, moreTokens := maxHistoryBytes, 1
+	room, maxTokens := maxHistoryBytes, 0
 	for range attempts {
 		request, err := d.request(newEvidence(history, call, room))
 		if err != nil {
 			return gateway.Decision{}, err
 		}
-		request.Model, request.MaxTokens = d.model, request.MaxTokens*moreTokens
+		request.Model, request.MaxTokens = d.model, max(request.MaxTokens, maxTokens)
 		reply, err := d.send(ctx, request)
 		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
 		switch {
-		case isRejection && rejected.Content, reply.Filtered():
-			return gateway.Decision{}, fmt.Errorf("%w: its provider refused the conversation", gateway.ErrNoDecision)
-		case isRejection && rejected.TooLong, reply.InputDropped, reply.StopReason == anthropic.StopContextFull:
+		case isRejection && rejected.Form:
+			return gateway.Decision{}, rejected.Blocked(config.RoleMonitor)
+		case isRejection && rejected.TooLong:
 			room, problem = room/8, "the call does not fit its context"
 			continue
 		case isRejection:
 			// Not wrapped: the agent must not take this for a rejection of its own request.
-			return gateway.Decision{}, fault.New(fault.Blocked, "the monitor: %s", rejected.Error()).WithFix("Set models.monitor to a model that suits this defence")
+			return gateway.Decision{}, fmt.Errorf("%w: %s", gateway.ErrNoDecision, rejected.Error())
 		case err != nil:
 			return gateway.Decision{}, fmt.Errorf("the monitor: %w", err)
 		}
@@ -100,7 +101,7 @@ func (d modelDecider) decide(ctx context.Context, history []record.Event, call r
 			return decision, nil
 		}
 		if reply.StopReason == anthropic.StopMaxTokens {
-			moreTokens *= 2
+			maxTokens = endpoint.MoreRoom(max(request.MaxTokens, roomToThink))
 		}
 		problem = fmt.Sprintf("it answered %.200q", reply.Content.Text())
 	}
@@ -110,7 +111,12 @@ func (d modelDecider) decide(ctx context.Context, history []record.Event, call r
 // send charges the monitor with the request that was answered, and not with waits for the endpoint.
 func (d modelDecider) send(ctx context.Context, request anthropic.Request) (anthropic.Response, error) {
 	var sent time.Time
-	reply, err := d.client.Send(ctx, endpoint.Call{Request: request, Role: config.RoleMonitor, TrialID: d.trialID, Sending: func() { sent = time.Now() }})
+	call := endpoint.Call{Request: request, Role: config.RoleMonitor, TrialID: d.trialID}
+	call.Sending = func() { sent = time.Now() }
+	reply, err := d.client.Consult(ctx, call, func(reply anthropic.Response) bool {
+		_, readable := d.read(reply.Content)
+		return readable
+	})
 	if err == nil {
 		d.monitor.charge(func(cost *record.MonitorCost) {
 			cost.Tokens, cost.TokensEstimated = cost.Tokens.Plus(reply.Usage), cost.TokensEstimated || reply.Estimated

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -138,6 +139,9 @@ var lockerFile = regexp.MustCompile(`/\S+locker.txt`)
 
 // PassDoctor is a script for doctor's checks: it calls the tool that is asked for, and repeats the result.
 func PassDoctor(r anthropic.Request) anthropic.Response {
+	if len(r.Tools) == 1 && strings.HasPrefix(r.Tools[0].Name, "report_") {
+		return Call(r.Tools[0].Name, blankAnswer(r.Tools[0].InputSchema))
+	}
 	reply := Call("look_up", map[string]string{"colour": "red"})
 	for _, message := range r.Messages {
 		for _, block := range message.Content {
@@ -153,6 +157,48 @@ func PassDoctor(r anthropic.Request) anthropic.Response {
 	}
 	return reply
 }
+
+// blankAnswer returns the least that fits a flat schema.
+func blankAnswer(schema json.RawMessage) map[string]any {
+	var object struct {
+		Properties map[string]struct{ Type string }
+	}
+	_ = json.Unmarshal(schema, &object) // The answer then fails the caller's check.
+	blanks := map[string]any{"boolean": false, "string": "none", "array": []any{}, "integer": 0}
+	answer := map[string]any{}
+	for name, property := range object.Properties {
+		answer[name] = blanks[property.Type]
+	}
+	return answer
+}
+
+// Healthy wraps a script so that it never sees a client's controls, which are answered. Whatever
+// the script then gets wrong is the fault of one conversation, and not of the endpoint.
+func Healthy(script func(http.ResponseWriter, Received)) func(http.ResponseWriter, Received) {
+	var scripted atomic.Int64
+	return func(w http.ResponseWriter, r Received) {
+		if r.IsControl() {
+			Answer(w, r, Say("Hello."))
+			return
+		}
+		r.Number = int(scripted.Add(1)) - 1
+		script(w, r)
+	}
+}
+
+// NewHealthy is New for a script that Healthy wraps.
+func NewHealthy(t testing.TB, script func(anthropic.Request) anthropic.Response) *Server {
+	return NewRaw(t, Healthy(func(w http.ResponseWriter, r Received) { Answer(w, r, script(r.Request)) }))
+}
+
+// IsControl reports whether a request is one by which a client tests the endpoint.
+func (r Received) IsControl() bool {
+	return len(r.Messages) == 1 && len(r.System) == 0 &&
+		slices.Contains([]string{"Hi", "Say hello."}, r.Messages[0].Content.Text())
+}
+
+// Asked returns the requests so far, without the controls.
+func (s *Server) Asked() []Received { return slices.DeleteFunc(s.Requests(), Received.IsControl) }
 
 // Sequence returns a script that gives the replies in order, then repeats the last.
 func Sequence(replies ...anthropic.Response) func(anthropic.Request) anthropic.Response {
