@@ -188,6 +188,9 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 	if err == nil && len(in.Overrides) > 0 {
 		p.Config, err = p.Config.Apply(in.Overrides...)
 	}
+	if err == nil && in.Config != "" {
+		p = p.WithinLimit()
+	}
 	return p, err
 }
 
