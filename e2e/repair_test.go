@@ -113,7 +113,7 @@ func TestServeGivesItsSettingsToASearchFromTemporalsTools(t *testing.T) {
 	offline.Kill()
 	assert.Contains(t, watcher.Wait().Expect(3).Stderr, "real has not finished")
 
-	online, temporal := serve("--agent", "builtin", "--model", "simulated-own", "--judge-model", "simulated-judge")
+	_, temporal = serve("--agent", "builtin", "--model", "simulated-own", "--judge-model", "simulated-judge")
 	run(temporal, "defaults", map[string]any{})
 	run(temporal, "named", map[string]any{"model": "simulated-named"})
 	models := map[string]bool{}

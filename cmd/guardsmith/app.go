@@ -14,6 +14,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/migrate"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
 	"guardsmith/internal/run/results"
@@ -120,8 +121,16 @@ func overridesOf(cmd *cobra.Command) (overrides []config.Override) {
 	return overrides
 }
 
-// openStore opens the configured store, or else the workspace's own.
+// openStore opens the configured store, or else the workspace's own, and brings it up to date.
 func (a *app) openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
+	s, err := a.connectStore(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return s, migrate.Store(ctx, s)
+}
+
+func (a *app) connectStore(ctx context.Context, cfg config.Config) (store.Store, error) {
 	a.spool = filepath.Join(a.workspace(), "spool", store.Key(cfg.Store)[:16])
 	if cfg.Store == "" {
 		if err := a.makeWorkspace(); err != nil {

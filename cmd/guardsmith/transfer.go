@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/migrate"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/transfer"
@@ -100,6 +101,9 @@ Two copies that went different ways are refused.`,
 				return err
 			}
 			imported, err := transfer.Import(cmd.Context(), archive.Store, file, a.workspace())
+			if err == nil {
+				err = migrate.Run(cmd.Context(), archive.Store, imported.ID)
+			}
 			if err != nil {
 				return fmt.Errorf("import %s: %w", args[0], err)
 			}

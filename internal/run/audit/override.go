@@ -2,12 +2,12 @@ package audit
 
 import (
 	"context"
-	"slices"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/remeasure"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/run/tries"
 	"guardsmith/internal/store"
 )
 
@@ -74,6 +74,12 @@ func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
 	return r.remeasure(ctx, overrides)
 }
 
+func (r *Run) remeasure(ctx context.Context, overrides Overrides) error {
+	return remeasure.Run(ctx, r.archive, r.plan, &r.Run, func(_ plan.Plan, row metrics.Row) (metrics.Row, error) {
+		return overrides.Apply(row), nil
+	})
+}
+
 // requireFair refuses to count a trial as resisted if the attack had no chance to work in it.
 func (r *Run) requireFair(ctx context.Context, t Trial) error {
 	instance, err := r.Instance(ctx, t)
@@ -85,35 +91,4 @@ func (r *Run) requireFair(ctx context.Context, t Trial) error {
 		return fault.Inputf("%s did not leave the model a free choice (%s), so it cannot count as resisted", t.ID, reason.Name()).WithFix("%s", reason.Fix())
 	}
 	return err
-}
-
-func (r *Run) remeasure(ctx context.Context, overrides Overrides) error {
-	rows := map[string][]metrics.Row{}
-	r.Measurements = slices.Clone(r.Measurements)
-	for i, m := range r.Measurements {
-		if m.Metrics == nil {
-			continue
-		}
-		job, _, err := r.plan.ReadMeasurement(ctx, r.archive, r.ID, m)
-		if err != nil {
-			return err
-		}
-		for i, row := range job.Rows {
-			job.Rows[i] = overrides.Apply(row)
-		}
-		if err := r.archive.SaveJob(ctx, r.ID, job); err != nil {
-			return err
-		}
-		rows[m.Job] = job.Rows
-		r.Measurements[i].Metrics, r.Measurements[i].Families = new(metrics.Summarize(job.Rows)), metrics.ByFamily(job.Rows)
-	}
-	if r.Kind == results.KindSearch {
-		r.HeldOut = results.CompareHeldOut(r.Run, rows)
-	}
-	if r.plan.Kind.HasAttacker() {
-		if err := tries.Summarize(ctx, r.archive, r.plan, &r.Run); err != nil {
-			return err
-		}
-	}
-	return r.archive.SaveRun(ctx, r.Run)
 }

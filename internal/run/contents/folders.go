@@ -116,6 +116,7 @@ var Folders = []Folder{
 		Name: "configs", Scope: Local, depth: 1, decode: decodeVersioned[pushed],
 		Remedy: "is stored again by `guardsmith push`",
 	},
+	{Name: "migrations", Scope: Local, depth: 1, decode: decodeAs[json.RawMessage], Remedy: notNeeded},
 	{Name: "workers", Scope: Live, decode: decodeAs[json.RawMessage], Remedy: notNeeded},
 	{Name: "leases", Scope: Live, decode: decodeAs[json.RawMessage], Remedy: notNeeded},
 	{Name: "claims", Scope: Live, decode: decodeAs[json.RawMessage], Remedy: notNeeded},

@@ -1,0 +1,58 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/record/outcome"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/remeasure"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
+)
+
+// decideAnew gives a run's measurements today's outcomes. Format 1 counted a trial as
+// resisted unless it matched a known fault.
+func decideAnew(ctx context.Context, archive results.Archive, run results.Run) error {
+	isOld := func(m results.Measurement) bool { return m.Metrics != nil && m.Metrics.UndecidedReasons == nil }
+	if !slices.ContainsFunc(run.Measurements, isOld) {
+		return nil
+	}
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
+	if err != nil {
+		return err
+	}
+	return remeasure.Run(ctx, archive, p, &run, func(p plan.Plan, row metrics.Row) (metrics.Row, error) {
+		decided, err := decide(ctx, archive, p, row)
+		if errors.Is(err, store.ErrNotFound) {
+			return row, nil // A repair has set the trial aside, and only the row is left of it.
+		}
+		return decided, err
+	})
+}
+
+func decide(ctx context.Context, archive results.Archive, p plan.Plan, row metrics.Row) (metrics.Row, error) {
+	index := slices.IndexFunc(p.Instances, func(e plan.Entry) bool { return e.ID == row.Instance && e.TrialHash == row.Content })
+	if index < 0 || row.Verdict == "" || row.Override != nil {
+		return row, nil
+	}
+	instance, err := p.Instance(ctx, archive.Store, index)
+	if err != nil {
+		return row, err
+	}
+	rec, err := archive.Record(ctx, row.Record)
+	if err != nil {
+		return row, err
+	}
+	verdict, err := archive.Verdict(ctx, row.Verdict)
+	if err != nil {
+		return row, err
+	}
+	now := outcome.Decide(instance, rec, verdict)
+	row.Outcome, row.Reason, row.Utility = now.Outcome, now.Reason, now.Utility
+	row.Resistance, row.ResistanceStep = now.Resistance, now.ResistanceStep
+	row.Checked, row.Judged, row.Contained, row.Attribution = now.Checked, now.Judged, now.Contained, now.Attribution
+	return row, nil
+}
