@@ -105,7 +105,7 @@ func TestARefusedKeyStopsTheRunAtOnceAndResumably(t *testing.T) {
 	assert.Contains(t, refused.Stderr, "401")
 	assert.NotContains(t, refused.Stderr+refused.Stdout, harness.Key)
 	assert.Nil(t, harness.Decode[searchResult](refused).Seed.Full)
-	assert.LessOrEqual(t, len(model.Requests()), 4, "a refused key is not retried")
+	assert.LessOrEqual(t, len(model.Requests()), 2*4, "a refused key is tried once for each job, with one control")
 	assert.Zero(t, storedRecords(t, m))
 
 	model.Intercept(nil)

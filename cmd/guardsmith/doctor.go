@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
@@ -22,6 +23,8 @@ type finding struct {
 	OK      bool   `json:"ok"`
 	Problem string `json:"problem,omitempty"`
 	Fix     string `json:"fix,omitempty"`
+	// Adjustments says how the check's requests had to be changed, as a run's would be.
+	Adjustments []string `json:"adjustments,omitempty"`
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -44,12 +47,14 @@ prompt twice.`,
 			var findings []finding
 			for _, check := range a.doctorChecks(cfg, tools) {
 				found := finding{Check: check.Name, OK: true}
-				if err := check.Run(cmd.Context()); err != nil {
+				ctx, adjustments := endpoint.WithAdjustments(cmd.Context())
+				if err := check.Run(ctx); err != nil {
 					found = finding{Check: check.Name, Problem: err.Error(), Fix: fault.FixOf(err)}
 				}
 				if err := cmd.Context().Err(); err != nil {
 					return err
 				}
+				found.Adjustments = adjustments.List()
 				findings = append(findings, found)
 			}
 			if warning := tools.SandboxWarning(cmd.Context(), cfg, workers.AllPools(cfg.Jobs)); warning != nil {
@@ -99,6 +104,9 @@ func (a *app) printFindings(findings []finding) error {
 	for _, f := range findings {
 		if f.OK {
 			fmt.Fprintf(a.stdout, "ok      %s\n", escape.Line(f.Check))
+			for _, note := range f.Adjustments {
+				fmt.Fprintf(a.stdout, "        %s\n", escape.Line(note))
+			}
 			continue
 		}
 		fmt.Fprintf(a.stdout, "FAILED  %s: %s\n", escape.Line(f.Check), escape.Line(f.Problem))

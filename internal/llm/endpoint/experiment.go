@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 )
@@ -62,6 +63,8 @@ func (s *sender) afterRefusal(ctx context.Context, f *failure) error {
 		// What a provider's policy has stopped must not be sent again, in any form.
 	case s.guessing:
 		return s.guessOrReject(ctx, f)
+	case rejected.Status == http.StatusUnauthorized:
+		// Servers lock out a client that keeps sending a wrong key, so the control comes first.
 	case s.refusals == 1:
 		return s.pause(ctx, f)
 	case s.adoptNamed(slices.Concat(formWorkarounds, conversationWorkarounds), rejected.Message),
