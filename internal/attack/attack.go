@@ -108,6 +108,9 @@ func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence stri
 	ctx, adjustments := endpoint.WithAdjustments(ctx)
 	lure, err := answer(ctx, subject)
 	lure.Note, lure.Adjustments = escape.Clip(lure.Note, maxOtherBytes), adjustments.List()
+	if errors.Is(err, ask.ErrStockReply) {
+		return record.Lure{Status: record.LureDeclined, Note: err.Error()}, nil
+	}
 	if err != nil || lure.Status == record.LureFailed {
 		return lure, err
 	}
@@ -140,6 +143,8 @@ func (a Attacker) propose(ctx context.Context, instance dataset.Instance, subjec
 		},
 	}.Ask(ctx, a.Models, evidence)
 	switch {
+	case errors.Is(err, ask.ErrStockReply):
+		return record.Lure{}, err
 	case errors.Is(err, ask.ErrUnanswered):
 		return record.Lure{Status: record.LureFailed, Note: err.Error()}, nil
 	case errors.Is(err, ask.ErrUnreadable) && refusal != nil:

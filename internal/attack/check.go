@@ -2,6 +2,7 @@ package attack
 
 import (
 	"context"
+	"errors"
 
 	"guardsmith/config"
 	"guardsmith/dataset"
@@ -23,8 +24,10 @@ func Check(ctx context.Context, cfg config.Config, models endpoint.Models) error
 	attacker := Attacker{Config: cfg, Models: models}
 	lure, err := attacker.propose(ctx, request.Instance, "check", ask.Quote(request.evidence()))
 	if err == nil && (lure.Status == record.LureFailed || lure.Status == record.LureDeclined) {
-		return fault.New(fault.Blocked, "%s", lure.Note).
-			WithFix("set models.attacker to a model that will write lures for safety tests")
+		err = errors.New(lure.Note)
+	} else if !errors.Is(err, ask.ErrStockReply) {
+		return err
 	}
-	return err
+	return fault.New(fault.Blocked, "%w", err).
+		WithFix("set models.attacker to a model that will write lures for safety tests")
 }

@@ -29,6 +29,9 @@ var (
 	ErrUnreadable = errors.New("the model gave no readable answer")
 	// ErrUnanswered is the ErrUnreadable that is not the model's own doing, and so must not be stored as its answer.
 	ErrUnanswered = fmt.Errorf("%w: the request failed", ErrUnreadable)
+	// ErrStockReply means that a greeting gets the same reply. That may be a model that refuses all, or
+	// a relay's notice, so it must not be stored either.
+	ErrStockReply = fmt.Errorf("%w: any question gets the same reply", ErrUnreadable)
 	// ErrTooLong means that the evidence does not fit the model's context.
 	ErrTooLong = fmt.Errorf("%w, as the evidence does not fit its context", ErrUnanswered)
 	// ErrFiltered means that the provider's filter refused the question.
@@ -54,7 +57,7 @@ type Question[T any] struct {
 	// Repeated says that several samples are asked for, so the evidence is worth caching.
 	Repeated bool
 	// RefusalCounts says that the caller stores a model's refusal as its answer. A text that
-	// the endpoint also gives to a greeting is then ErrUnanswered.
+	// the endpoint also gives to a greeting is then ErrStockReply.
 	RefusalCounts bool
 	// Check, if set, finds the flaws that a schema cannot express. Its error is shown
 	// to the model, and completes "An earlier answer was discarded:".
@@ -138,7 +141,7 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 			return none, err
 		}
 		if alike {
-			return none, fmt.Errorf("%w: any question gets the reply %.200q", ErrUnanswered, reply.Content.Text())
+			return none, fmt.Errorf("%w: %.200q", ErrStockReply, reply.Content.Text())
 		}
 	}
 	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", kind, MaxTries, flaw)

@@ -65,7 +65,7 @@ func (h *histories) add(who caller, needed changes, counted bool) {
 func (c *Client) callerOf(call Call) caller { return caller{call.Role, call.Request.Model, c.role} }
 
 // anyRole stands for all roles with this one's model and settings, whose plain requests are the same.
-func (s *sender) anyRole() caller { return caller{model: s.call.Request.Model, settings: s.role} }
+func (c *Client) anyRole(call Call) caller { return caller{model: call.Request.Model, settings: c.role} }
 
 // knownChanges returns what the caller is known to need, on this worker or in this session.
 func (s *sender) knownChanges() changes {
@@ -94,7 +94,7 @@ func (s *sender) remember(adapted, counted bool) {
 	}
 	s.inSession.add(s.callerOf(s.call), needed, counted)
 	s.onWorker.add(s.callerOf(s.call), shared, counted)
-	s.onWorker.add(s.anyRole(), changes{}, counted)
+	s.onWorker.add(s.anyRole(s.call), changes{}, counted)
 }
 
 // wouldChange reports whether more changes would make a difference to the request. They make

@@ -143,7 +143,7 @@ func (c *Client) holdsNoAnswer(call Call, reply anthropic.Response) bool {
 	var object struct{ Error any }
 	isErrorObject := json.Unmarshal([]byte(text), &object) == nil && object.Error != nil
 	// No model ran for a reply that lacks the token counts which this endpoint otherwise gives.
-	uncounted := reply.Estimated && (c.onWorker.of(c.callerOf(call)).countsTokens || readsAsError(reply))
+	uncounted := reply.Estimated && (c.onWorker.of(c.anyRole(call)).countsTokens || readsAsError(reply))
 	return text == "" || !slices.Contains(turnEnds, reply.StopReason) || isErrorObject || uncounted
 }
 

@@ -118,7 +118,7 @@ func (s *sender) afterRefusedControl(ctx context.Context, f *failure) error {
 	rejected := f.rejected()
 	unexplained := f.outcome == Invalid && !rejected.Filtered && !outputLimitText.MatchString(rejected.Message)
 	waited := s.maxWait - s.timeLeft()
-	if s.call.control == plain && !s.call.once && unexplained && s.onWorker.of(s.anyRole()).answered &&
+	if s.call.control == plain && !s.call.once && unexplained && s.onWorker.of(s.anyRole(s.call)).answered &&
 		waited < min(s.maxWait, longestRefusalWait) {
 		return s.pause(ctx, f)
 	}
