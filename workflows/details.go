@@ -32,7 +32,7 @@ func details(status Status, nodes []search.Node, waits []string) string {
 	troubles := Distinct(status.Troubles)
 	for _, trouble := range troubles[:min(len(troubles), maxShownTroubles)] {
 		where := strings.TrimSpace(trouble.Job + " " + escape.Clip(trouble.Instance, 100))
-		add("**%s failed:** %s", escape.Markdown(where), message(trouble.Cause))
+		add("**%s failed:** %s", message(where), message(trouble.Cause))
 		add("**To do:** %s. Then signal `retry`, or `skip` with an instance's id, or `stop`.", message(trouble.Fix))
 	}
 	for _, cause := range waits {

@@ -36,8 +36,8 @@ func TestOneCauseIsShownOnce(t *testing.T) {
 	for _, job := range []string{"a", "b", "c"} {
 		troubles = append(troubles, Trouble{Job: job, Cause: "the key was refused", Fix: "set a valid key."})
 	}
-	want := "a and 2 other jobs failed: the key was refused. To do: set a valid key; then `guardsmith retry`"
-	require.Equal(t, []string{want}, Advice(troubles))
+	want := "a and 2 other jobs failed: the key was refused. To do: set a valid key; then `guardsmith retry s1`."
+	require.Equal(t, []string{want}, Advice("s1", troubles))
 }
 
 func TestDetailsStayShortAndInert(t *testing.T) {

@@ -103,7 +103,7 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 		Ref: s.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
 		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset, TrialsBefore: s.TrialsBefore,
-		Waits: append(waits, Advice(s.Troubles)...), Instructions: instructions,
+		Waits: append(waits, Advice(s.id, s.Troubles)...), Instructions: instructions,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		err := s.publish(ctx, in, nodes)

@@ -57,11 +57,11 @@ func Distinct(troubles []Trouble) (distinct []Trouble) {
 }
 
 // Advice says what failed and what to do about it, once for each of the first few causes.
-func Advice(troubles []Trouble) (advice []string) {
+func Advice(runID string, troubles []Trouble) (advice []string) {
 	distinct := Distinct(troubles)
 	for _, trouble := range distinct[:min(len(distinct), maxShownTroubles)] {
-		advice = append(advice, fmt.Sprintf("%s failed: %s. To do: %s; then `guardsmith retry`",
-			trouble.Job, strings.TrimSuffix(trouble.Cause, "."), strings.TrimSuffix(trouble.Fix, ".")))
+		advice = append(advice, fmt.Sprintf("%s failed: %s. To do: %s; then `guardsmith retry %s`.",
+			trouble.Job, strings.TrimSuffix(trouble.Cause, "."), strings.TrimSuffix(trouble.Fix, "."), runID))
 	}
 	return advice
 }

@@ -83,9 +83,9 @@ func (a *app) send(ctx context.Context, run controlledRun, name string, input an
 	case run.alone && name == workflows.SignalPause:
 		a.say("Paused. The command that began %s resumes it.", run.ID)
 	case run.alone && name == workflows.SignalResume:
-		a.say("Nothing is running %[1]s now. `guardsmith serve` goes on with it, and so does `guardsmith resume %[1]s`.", run.ID)
+		a.say("Nothing is running it now. `guardsmith serve` or `guardsmith resume %s` goes on with it.", run.ID)
 	case run.alone:
-		a.say("Nothing is running %[1]s now. The command that began it resumes it, and so does `guardsmith resume %[1]s`.", run.ID)
+		a.say(nothingRunsIt, run.ID)
 	}
 	if a.json {
 		return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "signal": name})

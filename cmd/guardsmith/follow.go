@@ -44,7 +44,7 @@ func (a *app) follow(
 		case errors.Is(err, operator.ErrNotRunning):
 			return run.Result(ctx)
 		case errors.Is(err, operator.ErrNoAnswer):
-			display.Note("waiting: no worker of the control pool answers; start `guardsmith worker` or `guardsmith serve`")
+			display.Note("waiting: no worker of the control pool answers; start `guardsmith worker` or `serve`")
 		case err != nil:
 			display.Note("waiting: Temporal does not answer")
 		case view.Phase == results.PhaseWaiting && untilBlocked:

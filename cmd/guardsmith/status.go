@@ -149,7 +149,9 @@ func (a *app) liveStatus(ctx context.Context, archive results.Archive, id string
 }
 
 // statusWithoutWorkflow answers from the store, if the reason why Temporal gave no status allows that.
-func statusWithoutWorkflow(ctx context.Context, observer *operator.Observer, id string, why error) (statusReport, error) {
+func statusWithoutWorkflow(
+	ctx context.Context, observer *operator.Observer, id string, why error,
+) (statusReport, error) {
 	noServer := errors.Is(why, cluster.ErrNoServer) || errors.Is(why, errServerLost)
 	refused := errors.Is(why, operator.ErrRefused)
 	archive := observer.Archive
@@ -203,8 +205,13 @@ func storedStatus(ctx context.Context, archive results.Archive, id string) (stat
 	return statusReport{View: view}, err
 }
 
+// nothingRunsIt takes a run's id.
+const nothingRunsIt = "Nothing is running it now. The command that began it resumes it, as does `guardsmith resume %s`."
+
 // atRest holds the phases in which an unfinished run does no work.
-var atRest = []results.Phase{results.PhasePaused, results.PhaseWaiting, results.PhaseInterrupted, results.PhaseTerminated}
+var atRest = []results.Phase{
+	results.PhasePaused, results.PhaseWaiting, results.PhaseInterrupted, results.PhaseTerminated,
+}
 
 func (a *app) printStatus(status statusReport) error {
 	if a.json {
@@ -220,7 +227,8 @@ func (a *app) printStatus(status statusReport) error {
 		fmt.Fprintln(a.stdout, "Skipped:", escape.Line(strings.Join(status.Skipped, ", ")))
 	}
 	for _, trouble := range workflows.Distinct(status.Troubles) {
-		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, escape.Line(strings.TrimSuffix(trouble.Fix, ".")), status.ID)
+		fix := escape.Line(strings.TrimSuffix(trouble.Fix, "."))
+		fmt.Fprintf(a.stdout, "To do for %s: %s; then `guardsmith retry %s`.\n", trouble.Job, fix, status.ID)
 	}
 	if status.StopReason != "" {
 		fmt.Fprintf(a.stdout, "Stopped by: %s\n", status.StopReason)
@@ -232,7 +240,7 @@ func (a *app) printStatus(status statusReport) error {
 	case !slices.Contains(atRest, status.Phase):
 		fmt.Fprintln(a.stdout, "Another Temporal server may be running it. To ask that one, set TEMPORAL_ADDRESS.")
 	default:
-		fmt.Fprintf(a.stdout, "Nothing is running it now. The command that began it resumes it, and so does `guardsmith resume %s`.\n", status.ID)
+		fmt.Fprintf(a.stdout, nothingRunsIt+"\n", status.ID)
 	}
 	return nil
 }

@@ -107,10 +107,10 @@ func (v View) Holdups() (holdups []string) {
 	}
 	if !v.Paused {
 		for _, queue := range v.Unserved {
-			holdups = append(holdups, "no worker serves "+queue+"; start one with `guardsmith worker`, on the same store")
+			holdups = append(holdups, "no worker serves "+queue+"; start one with `guardsmith worker`")
 		}
 	}
-	return append(holdups, workflows.Advice(v.Troubles)...)
+	return append(holdups, workflows.Advice(v.ID, v.Troubles)...)
 }
 
 // Settle returns once the run has taken in every signal so far and has published its

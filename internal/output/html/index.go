@@ -25,7 +25,9 @@ type indexView struct {
 }
 
 // renderIndex lists the runs, and then the ids that cannot be read, each with the reason.
-func renderIndex(runs []results.Run, unreadable map[string]error, links Links, chosen []string, refusal string) ([]byte, error) {
+func renderIndex(
+	runs []results.Run, unreadable map[string]error, links Links, chosen []string, refusal string,
+) ([]byte, error) {
 	view := indexView{Refusal: messageOf(refusal)}
 	copy(view.Chosen[:], chosen)
 	for _, run := range runs {
@@ -39,7 +41,8 @@ func renderIndex(runs []results.Run, unreadable map[string]error, links Links, c
 		view.Rows = append(view.Rows, row)
 	}
 	for _, id := range slices.Sorted(maps.Keys(unreadable)) {
-		view.Rows = append(view.Rows, indexRow{ID: id, Status: "Cannot be read", Notes: []message{messageOf(withFix(unreadable[id]))}})
+		reason := messageOf(withFix(unreadable[id]))
+		view.Rows = append(view.Rows, indexRow{ID: id, Status: "Cannot be read", Notes: []message{reason}})
 	}
 	return renderDocument("Runs", "index", view, nil)
 }

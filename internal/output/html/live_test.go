@@ -15,7 +15,8 @@ import (
 func checkRefreshing(t *testing.T, b browser) {
 	l := newFixture(t)
 	run := l.search()
-	run.Phase, run.Waits = results.PhaseWaiting, []string{strings.Repeat("the key was refused ", 30) + strings.Repeat("x", 300)}
+	run.Phase = results.PhaseWaiting
+	run.Waits = []string{strings.Repeat("the key was refused ", 30) + strings.Repeat("x", 300)}
 	l.saveRun(run)
 	server := httptest.NewServer(Handler(l.archive, Links{}))
 	defer server.Close()
@@ -25,10 +26,13 @@ func checkRefreshing(t *testing.T, b browser) {
 	require.NoError(t, err)
 
 	b.open(server.URL)
-	require.Equal(t, "true", b.eval(`(e => e.scrollWidth <= e.clientWidth)(`+element(".scroll")+")"), "a long cause widens the list")
+	fits := func(selector string) string {
+		return b.eval(`(e => e.scrollWidth <= e.clientWidth)(` + element(selector) + ")")
+	}
+	require.Equal(t, "true", fits(".scroll"), "a long cause widens the list")
 
 	b.open(server.URL + "/runs/s1")
-	require.Equal(t, "true", b.eval("document.documentElement.scrollWidth <= innerWidth"), "a long cause widens the page")
+	require.Equal(t, "true", fits("html"), "a long cause widens the page")
 	filter := element(`#filters [name="text"]`)
 	b.eval(filter + ".focus()")
 	b.do(chromedp.KeyEvent("test-0"))

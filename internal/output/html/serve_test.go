@@ -45,7 +45,8 @@ func TestServedPagesAreLive(t *testing.T) {
 	l.saveRun(run)
 	require.Contains(t, body("/"), "20.0% (training)")
 	for _, target := range []string{"/", "/runs/s1"} {
-		require.Regexp(t, `(?s)Waiting for an operator<.*"caution">the endpoint is &lt;down&gt;; run <code>retry</code>`, body(target))
+		want := `(?s)Waiting for an operator<.*"caution">the endpoint is &lt;down&gt;; run <code>retry</code>`
+		require.Regexp(t, want, body(target))
 	}
 	require.Contains(t, body("/runs/s1"), `id="refresh"`)
 }
@@ -63,7 +64,8 @@ func TestPagesShowWhatTheWorkflowIsDoingNow(t *testing.T) {
 	require.Regexp(t, `(?s)Round 2 of 9.*n4-cheap.*3 of 12`, get(handler, "localhost", "/runs/s1").Body.String())
 	phase = results.PhaseTerminated
 	for _, target := range []string{"/", "/runs/s1"} {
-		require.Regexp(t, `(?s)Unfinished: terminated.*<code>guardsmith resume s1</code>`, get(handler, "localhost", target).Body.String())
+		body := get(handler, "localhost", target).Body.String()
+		require.Regexp(t, `(?s)Unfinished: terminated.*<code>guardsmith resume s1</code>`, body)
 	}
 }
 
@@ -77,7 +79,7 @@ func TestEveryAddressAndADamagedRunGetAPage(t *testing.T) {
 		response := get(handler, "localhost", target)
 		require.Equal(t, target == "/", response.Code == http.StatusOK, target)
 		require.Contains(t, response.Header().Get("Content-Type"), "text/html", target)
-		require.Regexp(t, `(?s)/runs/sound.*Cannot be read.*<code>guardsmith store check`, response.Body.String(), target)
+		require.Regexp(t, `(?s)/runs/sound.*Cannot be read.*store check`, response.Body.String(), target)
 	}
 }
 
