@@ -76,7 +76,7 @@ func (s *service) waitAndTakeUp(ctx context.Context, session *session, pools wor
 func (l leftRuns) takeUpAll(ctx context.Context) error {
 	running, err := operator.Running(ctx, l.session.Client)
 	for _, id := range slices.Sorted(maps.Keys(running)) {
-		if isOwnQueue(running[id], id) {
+		if running[id] != l.taskQueue && isOwnQueue(running[id], id) {
 			err = errors.Join(err, l.takeUp(ctx, id, running[id]))
 		}
 	}
