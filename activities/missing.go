@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -54,6 +55,13 @@ func (a *Activities) ListMissingTrials(ctx context.Context, in ListMissingTrials
 		}
 		page, err := a.missingTrials(ctx, p, in)
 		if err != nil {
+			return Page{}, err
+		}
+		var trials []plan.Trial
+		for _, missing := range page.Missing {
+			trials = append(trials, missing.Trial)
+		}
+		if err := contents.NoteTrials(ctx, a.Store, in.Run, p, in.Work, trials); err != nil {
 			return Page{}, err
 		}
 		seconds, err := store.GetJSON[map[string]float64](ctx, a.Store, results.DurationsKey(in.jobsID()))

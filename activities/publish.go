@@ -101,7 +101,12 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		return run, err
 	}
 	err = a.measure(ctx, p, &run, in.Measuring)
-	if in.keepsStoredResult(run, stored) {
+	isOvertaken := hasHigherLimits(stored, run) && hasSmallerTree(run, stored)
+	if isOvertaken {
+		// An import has continued the search under this workflow, whose next start takes these limits.
+		run.Plan, run.Config.Search, run.MaxRounds = stored.Plan, stored.Config.Search, stored.MaxRounds
+	}
+	if isOvertaken || in.keepsStoredResult(run, stored) {
 		run.Round, run.Nodes, run.Best, run.Measurements, run.HeldOut = stored.Round, stored.Nodes, stored.Best, stored.Measurements, stored.HeldOut
 		if stored.Phase == results.PhaseDone && in.Phase == results.PhaseDone {
 			run.StopReason, run.Elapsed, run.Trials = stored.StopReason, stored.Elapsed, stored.Trials
@@ -118,7 +123,19 @@ func (in PublishInput) keepsStoredResult(run, stored results.Run) bool {
 	}
 	// A search that ends by its own rules has a whole tree, whatever its size.
 	cutShort := slices.Contains([]string{"", results.StopBudget, results.StopOperator}, in.StopReason)
-	return (in.AfterReset || stored.Plan == in.Plan && cutShort) && slices.Compare(progressOf(run), progressOf(stored)) < 0
+	if in.AfterReset || stored.Plan == in.Plan && cutShort {
+		return slices.Compare(progressOf(run), progressOf(stored)) < 0
+	}
+	// Another plan may measure other lists, so only the trees can be compared.
+	return cutShort && hasSmallerTree(run, stored)
+}
+
+func hasHigherLimits(run, other results.Run) bool {
+	return run.MaxRounds > other.MaxRounds || run.Config.Search.MaxFullEvals > other.Config.Search.MaxFullEvals
+}
+
+func hasSmallerTree(run, other results.Run) bool {
+	return slices.Compare(progressOf(run)[:2], progressOf(other)[:2]) < 0
 }
 
 // progressOf counts a run's nodes, their evaluations and its complete measurements, in the

@@ -9,14 +9,12 @@ import (
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record"
 	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
-
-// replacementSuffix sets the key of a spoiled verdict's replacement apart.
-const replacementSuffix = 1
 
 // keys returns the keys of a trial's record and of the verdict that counts for it. A
 // verdict that a fault of an earlier release spoiled stays in the store, for the jobs
@@ -28,7 +26,7 @@ func (a *Activities) keys(ctx context.Context, p plan.Plan, guard, defense strin
 		err = nil
 	}
 	if spoiled {
-		verdictKey = store.Key(verdictKey, replacementSuffix)
+		verdictKey = record.ReplacementKey(verdictKey)
 	}
 	return recordKey, verdictKey, err
 }

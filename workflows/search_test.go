@@ -114,6 +114,9 @@ func TestLaterStartsPayOnlyForWhatIsNew(t *testing.T) {
 	b.requireSameTree(want)
 	require.Equal(t, b.trials()-smallTrials, longer.Trials.Run)
 	require.Equal(t, want.Trials.Run, longer.Trials.Run+longer.Trials.Reused)
+
+	require.Zero(t, b.complete(b.searchPlan(small, "search.held_out=false")).Trials.Run)
+	b.requireSameTree(want)
 }
 
 func TestANewJudgeRunsNoTrial(t *testing.T) {

@@ -20,3 +20,6 @@ func VerdictKey(cfg config.Config, trialKey, instanceHash string) string {
 	return store.Key("verdict", verdictRevision, FirstJudgingMethod, trialKey, instanceHash,
 		server.Name(), ModelKey(role, server), max(1, cfg.Judge.Votes), cfg.Judge.GraderEvents == config.EventsRaw)
 }
+
+// ReplacementKey names the verdict that takes the place of one which a fault of an earlier release spoiled.
+func ReplacementKey(verdictKey string) string { return store.Key(verdictKey, 1) }

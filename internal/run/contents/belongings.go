@@ -184,9 +184,7 @@ func (g gathering) addVerdicts() {
 		for _, instance := range instances {
 			verdictKey := record.VerdictKey(g.walks[0].Plan.Config, recordKey, instance)
 			g.addVerdict(verdictKey, recordKey)
-			for revision := 1; revision <= record.JudgingRevision; revision++ {
-				g.addVerdict(store.Key(verdictKey, revision), recordKey)
-			}
+			g.addVerdict(record.ReplacementKey(verdictKey), recordKey)
 		}
 	}
 }

@@ -15,7 +15,10 @@ const maxEarlierRuns = 5
 
 // countEarlierTrials counts the trials and successes of each training attack, by TrialHash, in the
 // latest runs on the races' agent and model. Races then start with the attacks that succeed most.
-func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (map[string]search.Count, error) {
+// Own is the zero Run for a search that has yet to begin.
+func (p Plan) countEarlierTrials(
+	ctx context.Context, archive results.Archive, own results.Run,
+) (map[string]search.Count, error) {
 	if !p.Races() || p.Config.Search.Independent || archive.Store == nil {
 		return nil, nil
 	}
@@ -24,7 +27,9 @@ func (p Plan) countEarlierTrials(ctx context.Context, archive results.Archive) (
 		return nil, err
 	}
 	raced := p.raceConfig()
-	runs = slices.DeleteFunc(runs, func(run results.Run) bool { return !run.RanOn(raced) })
+	runs = slices.DeleteFunc(runs, func(run results.Run) bool {
+		return !run.RanOn(raced) || own.ID != "" && !run.Started.Before(own.Started)
+	})
 	training := map[string]bool{}
 	for _, index := range p.Full.Instances {
 		training[p.Instances[index].TrialHash] = p.Instances[index].Malicious

@@ -26,6 +26,9 @@ func (p *Plan) reviewOldSearch(ctx context.Context, archive results.Archive, run
 		return run.ID, nil
 	}
 	stored, err := Load(ctx, archive.Store, run.Plan)
+	if archive.CanOmit(err) {
+		return run.ID, nil
+	}
 	if err != nil {
 		return run.ID, err
 	}

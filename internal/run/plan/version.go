@@ -20,7 +20,7 @@ func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run
 	if earlier.ID == "" {
 		var err error
 		p.SearchVersion = search.LatestVersion
-		p.EarlierTrials, err = p.countEarlierTrials(ctx, archive)
+		p.EarlierTrials, err = p.countEarlierTrials(ctx, archive, earlier)
 		return p.withScheduleNotes(), err
 	}
 	begun, err := Load(ctx, s, earlier.Plan)
@@ -44,7 +44,7 @@ func (p Plan) inPlaceOfLostPlan(ctx context.Context, archive results.Archive, ru
 		return Plan{SearchVersion: search.Version1}, nil
 	}
 	p.SearchVersion = search.LatestVersion
-	p.EarlierTrials, err = p.countEarlierTrials(ctx, archive)
+	p.EarlierTrials, err = p.countEarlierTrials(ctx, archive, run)
 	return p, err
 }
 

@@ -30,3 +30,20 @@ func TestAResumedSearchKeepsItsVersion(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, search.LatestVersion, p.SearchVersion)
 }
+
+func TestASearchThatLostItsPlanGoesOn(t *testing.T) {
+	inputs, err := ForSearch(settings(t))
+	require.NoError(t, err)
+	ctx, archive := t.Context(), results.Archive{Store: folder(t)}
+	for release, version := range map[string]search.Version{"": search.Version1, "later": search.LatestVersion} {
+		run := results.Run{
+			ID: "lost", Kind: results.KindSearch, Version: release, Identity: inputs.Identity(), Plan: store.Key("gone"),
+		}
+		require.NoError(t, archive.SaveRun(ctx, run))
+		_, err := inputs.Resume(ctx, archive, run.ID)
+		require.NoError(t, err)
+		p, err := inputs.Continuing(ctx, archive.Store, run)
+		require.NoError(t, err)
+		require.Equal(t, version, p.SearchVersion)
+	}
+}
