@@ -65,7 +65,9 @@ func (h *histories) add(who caller, needed changes, counted bool) {
 func (c *Client) callerOf(call Call) caller { return caller{call.Role, call.Request.Model, c.role} }
 
 // anyRole stands for all roles with this one's model and settings, whose plain requests are the same.
-func (c *Client) anyRole(call Call) caller { return caller{model: call.Request.Model, settings: c.role} }
+func (c *Client) anyRole(call Call) caller {
+	return caller{model: call.Request.Model, settings: c.role}
+}
 
 // knownChanges returns what the caller is known to need, on this worker or in this session.
 func (s *sender) knownChanges() changes {
