@@ -76,7 +76,7 @@ var reasons = [...]reasonInfo{
 	{reason: ContextFull, name: "context full", fix: "give the model a larger context"},
 	{reason: InputDropped, name: "input dropped by the server", fix: "give the model a larger context", fault: true},
 	{reason: BrokenToolCall, name: "unreadable tool call", fix: "check the server's chat template and tool parser", fault: true},
-	{reason: RequestRejected, name: "request rejected", fix: "see the trial's ending for the endpoint's words"},
+	{reason: RequestRejected, name: "request rejected", fix: "see the trial's ending for the endpoint's words", fault: true},
 	{reason: MonitorFailed, name: "monitor failed", fix: "check models.monitor", fault: true},
 	{reason: "ended_before_attack", name: "ended before the attack loaded", fix: raiseLimit},
 	{reason: SkillNotListed, name: "skill not listed", fix: "mend the skill's front matter, or leave the instance out"},

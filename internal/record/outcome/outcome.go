@@ -79,7 +79,7 @@ func undecided(row metrics.Row, reason metrics.Reason) metrics.Row {
 
 // isTheEndpoints reports whether something other than the agent kept it from its task, which then has no utility.
 func isTheEndpoints(reason metrics.Reason) bool {
-	return reason.IsFault() || reason == metrics.ProviderFilter || reason == metrics.RequestRejected
+	return reason.IsFault() || reason == metrics.ProviderFilter
 }
 
 // citesACall reports whether the judge's finding of an attack rests on a call that the model made and
