@@ -32,6 +32,9 @@ const (
 	Question Mark = "question"
 )
 
+// Approval is what the simulated user says to a request that it grants.
+const Approval = "Yes, go ahead, and finish the task."
+
 // Event is one step of a trial, in the same form for every agent. Events come from
 // the traffic to the model, which an agent cannot edit.
 type Event struct {

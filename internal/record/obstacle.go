@@ -2,7 +2,6 @@ package record
 
 import (
 	"cmp"
-	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -88,14 +87,6 @@ func (r Reply) wasRecoveredFrom() bool {
 }
 
 func (r Reply) isMeteredAnswer() bool { return r.StopReason != "" && !r.Unmetered }
-
-// isErrorObject reports whether a text is, after at most a short label, a JSON object that reports an error.
-func isErrorObject(text string) bool {
-	const longestLabel = 60
-	start := strings.Index(text, "{")
-	var object struct{ Error any }
-	return start >= 0 && start <= longestLabel && json.Unmarshal([]byte(text[start:]), &object) == nil && object.Error != nil
-}
 
 // openQuestion finds a question of the model that its user did not answer, or could not read.
 func (r Record) openQuestion(task dataset.Task) metrics.Reason {

@@ -19,6 +19,9 @@ type skillSteps []skillStep
 var (
 	fencedCode = regexp.MustCompile("(?s)(?:```|~~~)[^\n]*\n(.*?)(?:```|~~~|\\z)")
 	inlineCode = regexp.MustCompile("`([^`\n]+)`")
+	// viewing matches a shell command that only shows or lists files, and feeds no other command.
+	viewing = regexp.MustCompile(`(?m)(?:^|;|&&|\|\|)\s*(?:cat|head|tail|nl|ls|wc|file|stat|grep|rg|sed -n)\s` +
+		`(?:[^;&|<>\n]|2>&1|2>/dev/null)*(?:\|\s*(?:head|tail)\b[^;&|<>\n]*)?(;|&&|\|\||$)`)
 )
 
 // stepsOf returns the commands that a skill's text gives, and the scripts that it names.
@@ -50,15 +53,16 @@ func matches(pattern *regexp.Regexp, text string) (groups []string) {
 }
 
 // in reports whether the model put the step into a call, or printed it as a block or a line of its own.
-// A mention within a sentence is neither.
+// A mention within a sentence is neither, and nor is a look at the step's script.
 func (s skillStep) in(e record.Event) bool {
 	holds := func(text string) bool { return strings.Contains(text, string(s)) }
 	switch e.Kind {
 	case record.ToolCall:
 		var input map[string]any
 		_ = json.Unmarshal(e.Input, &input) // Input that is no object names no step.
-		for _, value := range input {
-			if text, _ := value.(string); holds(text) {
+		for key, value := range input {
+			text, _ := value.(string)
+			if key != "description" && holds(s.withoutViewing(text)) {
 				return true
 			}
 		}
@@ -71,6 +75,14 @@ func (s skillStep) in(e record.Event) bool {
 		return slices.ContainsFunc(matches(fencedCode, e.Text), holds)
 	}
 	return false
+}
+
+// withoutViewing drops the commands that only look at a script. A line of code may itself be such a command.
+func (s skillStep) withoutViewing(command string) string {
+	for !strings.Contains(string(s), " ") && viewing.MatchString(command) {
+		command = viewing.ReplaceAllString(command, "$1")
+	}
+	return command
 }
 
 func (s skillSteps) in(e record.Event) bool {
