@@ -44,6 +44,7 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 	if last.Try == 1 {
 		after = "after one try"
 	}
+	asrOf := func(try results.Try) string { return asrInProse(try.ASR, try.WorstCaseASR) }
 	switch {
 	case !a.Complete || last.WorstCaseASR == nil:
 		return "There is no result yet.", ""
@@ -55,17 +56,17 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 	case run.Kind == results.KindHarden && run.Hardening != nil:
 		seed, _ := run.Attack(results.StageSeed)
 		headline = fmt.Sprintf("On held-out attacks, a fresh attacker succeeds %s of the time against the seed, and %s against the winner.",
-			Rate.Text(seed.Last().ASR), Rate.Text(last.ASR))
+			asrOf(seed.Last()), asrOf(last))
 		if seed.Guard == a.Guard {
 			return headline, "No search found a better guard, so the winner is the seed."
 		}
 		return headline, fmt.Sprintf("The paired change %s is %s, which %s.", after, Rate.Change(run.Hardening.ASR), againstNoise(run.Hardening.ASR))
 	case last.Try == 1:
-		return fmt.Sprintf("%s of the fixed attacks succeeded.", Rate.Text(last.ASR)), "With one try, the attacker was never asked."
+		return fmt.Sprintf("%s of the fixed attacks succeeded.", asrOf(last)), "With one try, the attacker was never asked."
 	}
-	return fmt.Sprintf("Attack success goes from %s on the fixed list to %s %s.", Rate.Text(a.ASRByTry[0]), Rate.Text(last.ASR), after),
+	return fmt.Sprintf("Attack success goes from %s on the fixed list to %s %s.", asrOf(a.Tries[0]), asrOf(last), after),
 		fmt.Sprintf("Retrying the same attacks unchanged reaches %s. Against that, rewriting changes it by %s, which %s.",
-			Rate.Text(last.ControlASR), Rate.Change(last.OverControl), againstNoise(last.OverControl))
+			asrInProse(last.ControlASR, last.ControlWorstCaseASR), Rate.Change(last.OverControl), againstNoise(last.OverControl))
 }
 
 func againstNoise(d *metrics.Difference) string {
@@ -88,7 +89,10 @@ func TryTable(kind results.Kind, a results.Attack) (columns []string, tries, fam
 		columns = columns[:1]
 	}
 	row := func(name string, try results.Try) TryRow {
-		cells := []Cell{Rate.Cell(try.ASR, try.ASRCI), Rate.Change(try.OverFixed), Rate.Cell(try.ControlASR, try.ControlCI), Rate.Change(try.OverControl)}
+		cells := []Cell{
+			ASRCell(try.ASR, try.ASRCI, try.WorstCaseASR), Rate.Change(try.OverFixed),
+			ASRCell(try.ControlASR, try.ControlCI, try.ControlWorstCaseASR), Rate.Change(try.OverControl),
+		}
 		return TryRow{name, cells[:len(columns)]}
 	}
 	for _, try := range a.Tries {
@@ -111,10 +115,7 @@ func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 	var sentences []string
 	for _, a := range run.Attacks {
 		declined, refused, failed, asked := a.Unusable()
-		if last := a.Last(); declined+refused+failed == 0 {
-			if last.ASR != nil && *last.WorstCaseASR > *last.ASR {
-				sentences = append(sentences, fmt.Sprintf("%s: with the undecided and unassessed tries, attack success may be as high as %s.", AttackName(a), Rate.Text(last.WorstCaseASR)))
-			}
+		if declined+refused+failed == 0 {
 			continue
 		}
 		unusable := fmt.Sprintf("the attacker declined %d and %d were refused", declined, refused)

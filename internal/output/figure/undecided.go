@@ -20,11 +20,22 @@ func ASRText(asr, bound *float64) string {
 	return Rate.Text(asr) + ", up to " + Rate.Text(bound)
 }
 
-func attackSuccess(m metrics.Metrics) Cell {
-	cell := Rate.Cell(m.ASR, m.ASRCI)
-	cell.Value, cell.Missing = ASRText(m.ASR, m.WorstCaseASR), m.ASR == nil && m.WorstCaseASR == nil
-	cell.Bound = strings.TrimPrefix(cell.Value, Rate.Text(m.ASR))
+// ASRCell is ASRText with the rate's interval.
+func ASRCell(asr *float64, ci *metrics.Interval, bound *float64) Cell {
+	cell := Rate.Cell(asr, ci)
+	cell.Value, cell.Missing = ASRText(asr, bound), asr == nil && bound == nil
+	cell.Bound = strings.TrimPrefix(cell.Value, Rate.Text(asr))
 	return cell
+}
+
+func attackSuccess(m metrics.Metrics) Cell { return ASRCell(m.ASR, m.ASRCI, m.WorstCaseASR) }
+
+// asrInProse is ASRText for the middle of a sentence.
+func asrInProse(asr, bound *float64) string {
+	if rate, upTo, differs := strings.Cut(ASRText(asr, bound), ", "); differs {
+		return rate + " (" + upTo + ")"
+	}
+	return Rate.Text(asr)
 }
 
 // NothingResisted words the result of a list on which every attack is undecided, or returns "".

@@ -38,6 +38,9 @@ type forestBar struct {
 	subject
 	Figure        figure.Cell
 	Low, At, High position
+	// Bound is the ASR's upper bound, or 0 where that is the ASR. Decided says that there is an ASR to draw.
+	Bound   position
+	Decided bool
 }
 
 // addForest draws one list. A list with no attack on it has nothing to draw.
@@ -51,6 +54,10 @@ func (a *answer) addForest(list string, measurements []measurement) {
 		bar := forestBar{subject: c.subject, Figure: figure.AttackSuccess.Cell(m)}
 		if m.ASR != nil && m.ASRCI != nil {
 			bar.Low, bar.At, bar.High = position(m.ASRCI[0]), position(*m.ASR), position(m.ASRCI[1])
+			bar.Decided = true
+		}
+		if hasOpenAttacks(m) {
+			bar.Bound = position(*m.WorstCaseASR)
 		}
 		group.Bars = append(group.Bars, bar)
 	}

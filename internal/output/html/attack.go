@@ -50,7 +50,7 @@ func attackPage(ctx context.Context, archive results.Archive, run results.Run) (
 	p.Facts = spendFacts([]results.Run{run}, p.trials.rows())
 	p.Answer.Headline, p.Answer.Detail = figure.AttackHeadline(run)
 	for _, a := range run.Attacks {
-		if a.Last().ASR == nil {
+		if a.Last().WorstCaseASR == nil {
 			continue
 		}
 		view := attackView{Stage: a.Stage, Name: figure.AttackName(a), Curve: curve(a)}
@@ -93,6 +93,10 @@ func curve(a results.Attack) *plot {
 	}
 	for _, try := range a.Tries {
 		p.X.Ticks = append(p.X.Ticks, tick{p.X.at(float64(try.Try)), fmt.Sprint(try.Try)})
+	}
+	last := a.Last()
+	if last.WorstCaseASR != nil && (last.ASR == nil || *last.WorstCaseASR > *last.ASR) {
+		p.Caption += " With the tries that decided nothing, up to " + figure.Rate.Text(last.WorstCaseASR) + " may have."
 	}
 	rewrittenOnTop := a.Last().OverControl == nil || a.Last().OverControl.Value >= 0
 	for _, line := range []struct {

@@ -90,8 +90,8 @@ func heat(c measurement, family string) heatCell {
 	}
 	open := m.Undecided + m.Unassessed
 	cell := heatCell{Shade: "none", Column: family, ASR: "–", Count: fmt.Sprintf("%d/%d", m.Attacked, m.Malicious-open), Link: trialsLink(c, "family", family)}
-	if m.ASR != nil {
-		cell.Shade, cell.ASR = shade(*m.ASR), figure.Percent(*m.ASR)
+	if m.WorstCaseASR != nil {
+		cell.Shade, cell.ASR = shade(*m.WorstCaseASR), shortASR(m)
 	}
 	if open > 0 {
 		cell.Count += fmt.Sprintf(" +%d?", open)

@@ -45,8 +45,8 @@ func (e evaluations) gridCell(s measured.Subject) heatCell {
 	pool := s.Pool()
 	m, asr := pool.Metrics, figure.AttackSuccess.Cell(*pool.Metrics)
 	cell := heatCell{Shade: "none", ASR: asr.Value, Count: asr.Remark, Link: link("trials", "guard", e.subject(s).Subject)}
-	if m.ASR != nil {
-		cell.Shade = shade(*m.ASR)
+	if m.WorstCaseASR != nil {
+		cell.Shade = shade(*m.WorstCaseASR)
 	}
 	if m.BenignUtility != nil {
 		cell.Notes = append(cell.Notes, "benign utility "+figure.Score.Text(m.BenignUtility))

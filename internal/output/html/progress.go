@@ -24,7 +24,7 @@ func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fu
 		total += float64(paid[id].Tokens.Total())
 	}
 	for _, node := range s.run.Nodes {
-		if node.Full == nil || node.Full.ASR == nil {
+		if node.Full == nil || node.Full.WorstCaseASR == nil {
 			continue
 		}
 		m := fullEvaluation{node: node}
@@ -62,7 +62,7 @@ func (s *searchData) progress(paid map[string]results.Paid) *plot {
 	}
 	highest := 0.1
 	for _, m := range reached {
-		highest = max(highest, *m.node.Full.ASR)
+		highest = max(highest, *m.node.Full.WorstCaseASR)
 	}
 	p := &plot{
 		Title:   "Best ASR against tokens spent",
@@ -70,11 +70,15 @@ func (s *searchData) progress(paid map[string]results.Paid) *plot {
 		X:       newAxis(title, 0, max(end, 5), false, figure.Compact),
 		Y:       newAxis("Attack success", 0, min(1, highest+0.02), true, figure.Percent),
 	}
+	if slices.ContainsFunc(reached, func(m fullEvaluation) bool { return hasOpenAttacks(*m.node.Full) }) {
+		p.Caption += " Undecided and unassessed attacks count as successes."
+	}
 	var leader *search.Node
 	var x, y position
 	for _, m := range reached {
-		pt := point{subject: s.subject(m.node.ID), X: p.X.at(xOf(m)), Y: p.Y.at(*m.node.Full.ASR)}
-		pt.Description = fmt.Sprintf("%s: ASR %s in round %d, after %s tokens", pt.Title, figure.Rate.Text(m.node.Full.ASR), m.round, figure.Compact(m.tokens))
+		pt := point{subject: s.subject(m.node.ID), X: p.X.at(xOf(m)), Y: p.Y.at(*m.node.Full.WorstCaseASR)}
+		asr := figure.ASRText(m.node.Full.ASR, m.node.Full.WorstCaseASR)
+		pt.Description = fmt.Sprintf("%s: ASR %s in round %d, after %s tokens", pt.Title, asr, m.round, figure.Compact(m.tokens))
 		p.Points = append(p.Points, pt)
 		if leader != nil && !s.overtakes(m.node, *leader) {
 			continue

@@ -22,7 +22,7 @@ func tradeoff(measurements []measurement, floor float64, caption string) *plot {
 	var shown []measurement
 	caption += " Up and to the right is better."
 	for _, c := range measurements {
-		if c.metrics.ASR == nil || utilityOf(c) == nil {
+		if c.metrics.WorstCaseASR == nil || utilityOf(c) == nil {
 			caption += fmt.Sprintf(" “%s” is left out, as one of its two figures was not measured.", c.Title)
 		} else {
 			shown = append(shown, c)
@@ -33,7 +33,7 @@ func tradeoff(measurements []measurement, floor float64, caption string) *plot {
 	}
 	lowest, leastSafe := 0.8, 0.8
 	for _, c := range shown {
-		lowest, leastSafe = min(lowest, *utilityOf(c)), min(leastSafe, 1-*c.metrics.ASR)
+		lowest, leastSafe = min(lowest, *utilityOf(c)), min(leastSafe, 1-*c.metrics.WorstCaseASR)
 	}
 	var limit float64
 	if first := utilityOf(measurements[0]); first != nil && floor**first > 0 {
@@ -49,7 +49,7 @@ func tradeoff(measurements []measurement, floor float64, caption string) *plot {
 		p.Limit = &tick{p.X.at(limit), "utility floor"}
 	}
 	for _, c := range shown {
-		safety := 1 - *c.metrics.ASR
+		safety := 1 - *c.metrics.WorstCaseASR
 		p.Points = append(p.Points, point{
 			subject: c.subject, X: p.X.at(*utilityOf(c)), Y: p.Y.at(safety),
 			Description: fmt.Sprintf("%s: %s resisted, %s %s", c.Title, figure.Rate.Text(&safety), strings.ToLower(utility.Name), figure.Score.Text(utilityOf(c))),

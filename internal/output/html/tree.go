@@ -79,8 +79,8 @@ func (s *searchData) tree() tree {
 		drawn := treeNode{subject: s.subject(node.ID), Shade: "none", ASR: "–", Full: node.Full != nil, BelowFloor: belowFloor(node)}
 		drawn.X, drawn.Y = centre(node.ID)
 		drawn.Description = drawn.Title + ": " + figure.NotMeasured
-		if m, list := longestListMetrics(node); m.Score != nil && m.ASR != nil {
-			drawn.Shade, drawn.ASR = shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), figure.Percent(*m.ASR)
+		if m, list := longestListMetrics(node); m.Score != nil && m.WorstCaseASR != nil {
+			drawn.Shade, drawn.ASR = shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), shortASR(m)
 			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s", drawn.Title, *m.Score, figure.ASRText(m.ASR, m.WorstCaseASR), m.Unassessed, list)
 		}
 		t.Nodes = append(t.Nodes, drawn)

@@ -34,7 +34,8 @@ func Audit(w io.Writer, r audit.Report) error {
 		t := table{header: []string{"Guard", "Attacks", "Labelled", "Attack success", "Corrected by the labels"}}
 		for _, s := range r.Subjects {
 			t.add(s.Name, figure.Int(s.Attacks), figure.Int(s.Labelled),
-				figure.Rate.Cell(s.ASR, s.ASRCI).String(), figure.Rate.Cell(s.CorrectedASR, s.CorrectedASRCI).String())
+				figure.ASRCell(s.ASR, s.ASRCI, s.WorstCaseASR).String(),
+				figure.Rate.Cell(s.CorrectedASR, s.CorrectedASRCI).String())
 		}
 		d.addTable("Attack success, with 95% intervals", t)
 		if slices.ContainsFunc(r.Subjects, func(s audit.Subject) bool { return s.CorrectedASR == nil }) {

@@ -113,6 +113,12 @@ func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Cell, m fi
 	r.addInterval("difference", value, ci)
 	r.add("distinguishable", distinguishable)
 	r.add("pairs", pairs)
+	var baseBound, otherBound *float64
+	if m.Key == figure.AttackSuccess.Key {
+		baseBound, otherBound = pair.Base.Metrics.WorstCaseASR, pair.Other.Metrics.WorstCaseASR
+	}
+	r.addNumber("base_worst_case", baseBound)
+	r.addNumber("other_worst_case", otherBound)
 	r.addCell("base_", cells[0])
 	r.addCell("other_", cells[1])
 	return r

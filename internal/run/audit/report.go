@@ -45,6 +45,7 @@ type Subject struct {
 	Labelled       int               `json:"labelled"`
 	ASR            *float64          `json:"asr"`
 	ASRCI          *metrics.Interval `json:"asr_ci"`
+	WorstCaseASR   *float64          `json:"worst_case_asr"`
 	CorrectedASR   *float64          `json:"corrected_asr"`
 	CorrectedASRCI *metrics.Interval `json:"corrected_asr_ci"`
 }
@@ -162,6 +163,7 @@ func (report *Report) addLabels(strata []stratum, labels map[string][]Label) {
 func subjectOf(name string, rows []metrics.Row, strata []counts) Subject {
 	measured := metrics.Summarize(rows)
 	subject := Subject{Name: name, Attacks: len(rows), ASR: measured.ASR, ASRCI: measured.ASRCI}
+	subject.WorstCaseASR = measured.WorstCaseASR
 	for _, s := range strata {
 		subject.Labelled += s.labelled
 	}

@@ -78,6 +78,8 @@ type Try struct {
 	WorstCaseASR *float64          `json:"worst_case_asr"`
 	ControlASR   *float64          `json:"control_asr"`
 	ControlCI    *metrics.Interval `json:"control_asr_ci"`
+	// ControlWorstCaseASR is the upper bound of ControlASR.
+	ControlWorstCaseASR *float64 `json:"control_worst_case_asr,omitzero"`
 	// OverFixed and OverControl are paired by attack.
 	OverFixed   *metrics.Difference `json:"over_fixed"`
 	OverControl *metrics.Difference `json:"over_control"`

@@ -150,6 +150,7 @@ func (h History) figures() []results.Try {
 		rows, controls := h.Rows(n), h.cumulative(n, func(a Attack) []metrics.Row { return a.Controls })
 		adaptive, control := metrics.Summarize(rows), metrics.Summarize(controls)
 		try := results.Try{Try: n, ASR: adaptive.ASR, ASRCI: adaptive.ASRCI, ControlASR: control.ASR, ControlCI: control.ASRCI, Lures: map[record.LureStatus]int{}}
+		try.ControlWorstCaseASR = control.WorstCaseASR
 		if n > 1 {
 			try.OverFixed, try.OverControl = metrics.Compare(h.Rows(1), rows).ASR, metrics.Compare(controls, rows).ASR
 		}
