@@ -101,14 +101,16 @@ Two copies that went different ways are refused.`,
 				return err
 			}
 			imported, err := transfer.Import(cmd.Context(), archive.Store, file, a.workspace())
-			if err == nil {
-				err = migrate.Run(cmd.Context(), archive.Store, imported.ID)
-			}
 			if err != nil {
 				return fmt.Errorf("import %s: %w", args[0], err)
 			}
+			// An archive may lack what its store had lost. Starting the run again brings it up to date.
+			if err := migrate.Run(cmd.Context(), archive.Store, imported.ID); err != nil && !archive.CanOmit(err) {
+				return fmt.Errorf("import %s: %w", args[0], err)
+			}
 			if imported.Continued {
-				a.say("This store had %s already. The archive had gone on with it, so the run is now the archive's.", imported.ID)
+				a.say("This store had %s already. The archive had gone on with it, so the run is now the archive's.",
+					imported.ID)
 			} else if imported.Known {
 				a.say("This store had %s already, and its own copy has come at least as far.", imported.ID)
 			}

@@ -66,7 +66,8 @@ func isSigned(r *http.Request) bool {
 	for part := range strings.SplitSeq(scope, "/") {
 		key = sign(key, part)
 	}
-	text := fmt.Sprintf("%s\n%s\n%s\n%x", algorithm, r.Header.Get(prefix+"date"), scope, sha256.Sum256([]byte(canonical)))
+	date := r.Header.Get(prefix + "date")
+	text := fmt.Sprintf("%s\n%s\n%s\n%x", algorithm, date, scope, sha256.Sum256([]byte(canonical)))
 	return fmt.Sprintf("%x", sign(key, text)) == parts[5]
 }
 

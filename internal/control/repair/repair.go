@@ -115,7 +115,8 @@ func isResult(key string) bool {
 func mustRedoStep(w *contents.Walk, step results.Job, lacks map[string][]string) bool {
 	stage := contents.StageOf(step)
 	if step.Purpose == plan.PurposeEndSearch {
-		return len(lacks[results.JobKey(w.ID, step.ID)])+len(lacks[results.RunKey(results.PartID(w.ID, stage.Name))]) > 0
+		part := results.RunKey(results.PartID(w.ID, stage.Name))
+		return len(lacks[results.JobKey(w.ID, step.ID)]) > 0 || len(lacks[part]) > 0
 	}
 	return slices.ContainsFunc(w.Jobs, func(job results.Job) bool {
 		isSameOrEarlier := job.Purpose == step.Purpose && contents.StageOf(job) == stage && job.Round <= step.Round

@@ -78,9 +78,8 @@ func (inv *inventory) isLostVariant(key string) bool {
 		return false
 	}
 	isIt := func(variant results.Variant) bool { return results.GuardKey(variant.Guard) == key }
-	return slices.ContainsFunc(inv.walks, func(w *contents.Walk) bool {
-		return slices.ContainsFunc(w.Jobs, func(job results.Job) bool { return slices.ContainsFunc(job.Variants, isIt) })
-	})
+	madeIt := func(job results.Job) bool { return slices.ContainsFunc(job.Variants, isIt) }
+	return slices.ContainsFunc(inv.walks, func(w *contents.Walk) bool { return slices.ContainsFunc(w.Jobs, madeIt) })
 }
 
 // restoreVariants stores the guards that were found in refinements, and the notes that jobs hold.

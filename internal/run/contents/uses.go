@@ -53,7 +53,7 @@ func WithOwner(ctx context.Context, owner string) context.Context {
 	return context.WithValue(ctx, ownerKey{}, owner)
 }
 
-// NotingUses returns a store that notes each Paid object that a context with an owner looks up or puts.
+// NotingUses returns a store that notes each Paid object that a context with an owner looks up.
 func NotingUses(s store.Store) store.Store { return noting{s} }
 
 type noting struct{ store.Store }
@@ -63,13 +63,6 @@ func (n noting) Get(ctx context.Context, key string) ([]byte, error) {
 		return nil, err
 	}
 	return n.Store.Get(ctx, key)
-}
-
-func (n noting) Put(ctx context.Context, key string, data []byte) error {
-	if err := n.Store.Put(ctx, key, data); err != nil {
-		return err
-	}
-	return n.note(ctx, key)
 }
 
 func (n noting) note(ctx context.Context, key string) error {

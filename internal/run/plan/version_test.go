@@ -37,7 +37,7 @@ func TestASearchThatLostItsPlanGoesOn(t *testing.T) {
 	ctx, archive := t.Context(), results.Archive{Store: folder(t)}
 	for release, version := range map[string]search.Version{"": search.Version1, "later": search.LatestVersion} {
 		run := results.Run{
-			ID: "lost", Kind: results.KindSearch, Version: release, Identity: inputs.Identity(), Plan: store.Key("gone"),
+			ID: "lost", Kind: results.KindSearch, Version: release, Identity: inputs.Identity(), Plan: "gone",
 		}
 		require.NoError(t, archive.SaveRun(ctx, run))
 		_, err := inputs.Resume(ctx, archive, run.ID)

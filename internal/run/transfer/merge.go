@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -105,7 +106,7 @@ func disagree(a, b results.Job) bool {
 		if a.Purpose == plan.PurposeMeasure && (x.Verdict != y.Verdict || !x.Assessed() || !y.Assessed()) {
 			return true // A later start fills a measurement's gaps, and runs its spoiled trials again.
 		}
-		return x.Verdict == y.Verdict && x.JudgeOutcome() == y.JudgeOutcome() && store.Key(x.Utility) == store.Key(y.Utility)
+		return x.Verdict == y.Verdict && x.JudgeOutcome() == y.JudgeOutcome() && reflect.DeepEqual(x.Utility, y.Utility)
 	}
 	sameStep := a.Step == nil || b.Step == nil || a.Step.Overlay == b.Step.Overlay
 	return !sameStep || !slices.Equal(a.Guards(), b.Guards()) || !slices.EqualFunc(a.Rows, b.Rows, sameResult)

@@ -164,7 +164,8 @@ func TestAnArchiveHoldsAllThatItsRunPaidFor(t *testing.T) {
 	require.NoError(t, from.SaveJob(ctx, "mine", job))
 
 	inNoJob := plan.Trial{Instance: 2, Replicate: 7}
-	require.NoError(t, contents.NoteTrials(ctx, from.Store.Store, "mine", from.plan, plan.Work{}, []plan.Trial{inNoJob}))
+	err := contents.NoteTrials(ctx, from.Store.Store, "mine", from.plan, plan.Work{}, []plan.Trial{inNoJob})
+	require.NoError(t, err)
 	key, _ := from.plan.Keys("", "", inNoJob)
 	paid = append(paid, results.RecordKey(key), results.VerdictKey(from.addTrial(key, 2)))
 

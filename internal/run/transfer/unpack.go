@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/contents"
@@ -123,6 +123,8 @@ func outOfProportion(name string) error {
 		WithFix("export the run again with this release; or, if you trust the file, gunzip it and import the .tar")
 }
 
+var trialKey = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
 // admits reports whether the archive of this run may hold a key. Ids are those of m.ids.
 func (m manifest) admits(key string, ids []string) bool {
 	folder, known := contents.FolderOf(key)
@@ -138,7 +140,7 @@ func (m manifest) admits(key string, ids []string) bool {
 	case contents.OfRun:
 		return slices.Contains(ids, owner)
 	case contents.OfRunOrTrial:
-		return slices.Contains(ids, owner) || len(owner) == len(store.Key()) && strings.Trim(owner, "0123456789abcdef") == ""
+		return slices.Contains(ids, owner) || trialKey.MatchString(owner)
 	default:
 		return false
 	}
