@@ -46,7 +46,7 @@ func details(status Status, nodes []search.Node, waits []string) string {
 	}
 	if status.Best != nil {
 		add("**Round %d of %d.** Best training ASR %s (%s); the seed's is %s.",
-			status.Round, status.MaxRounds, rate(status.Best.ASR), status.Best.Node, rate(status.Seed.ASR))
+			status.Round, status.MaxRounds, status.Best.ASRText(), status.Best.Node, status.Seed.ASRText())
 	}
 	cost := "cost unknown"
 	if status.USD != nil {
@@ -93,7 +93,7 @@ func drawTree(nodes []search.Node) string {
 		if m == nil {
 			return rate(nil)
 		}
-		return rate(m.ASR)
+		return rateUpTo(m.ASR, m.WorstCaseASR)
 	}
 	var drawing strings.Builder
 	var draw func(parent string, depth int)
@@ -117,4 +117,15 @@ func rate(value *float64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%.3f", *value)
+}
+
+// rateUpTo writes an ASR, with its upper bound if that differs.
+func rateUpTo(asr, bound *float64) string {
+	switch {
+	case bound == nil || rate(bound) == rate(asr):
+		return rate(asr)
+	case asr == nil:
+		return "undecided, up to " + rate(bound)
+	}
+	return rate(asr) + ", up to " + rate(bound)
 }

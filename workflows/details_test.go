@@ -21,6 +21,16 @@ func TestDetailsDrawTheTreeAndInventNoFigure(t *testing.T) {
 	require.Contains(t, shown, "Simulated")
 }
 
+func TestDetailsGiveEachASRItsBound(t *testing.T) {
+	nodes := []search.Node{
+		{ID: "n0", Full: &metrics.Metrics{WorstCaseASR: new(1.0)}},
+		{ID: "n1", Parent: "n0", Full: &metrics.Metrics{ASR: new(0.0), WorstCaseASR: new(0.4)}},
+	}
+	shown := details(Status{Seed: StandingOf(nodes[0]), Best: StandingOf(nodes[1])}, nodes, nil)
+	require.Contains(t, shown, "ASR 0.000, up to 0.400 (n1); the seed's is undecided, up to 1.000.")
+	require.Contains(t, shown, "n1  cheap -  full 0.000, up to 0.400")
+}
+
 func TestAMessageKeepsItsCommandsAndFlagsAsCode(t *testing.T) {
 	for text, want := range map[string]string{
 		"start `guardsmith serve`, without --offline": "start `guardsmith serve`, without `--offline`",

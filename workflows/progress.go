@@ -227,8 +227,10 @@ func (s *supervisor) index(ctx workflow.Context, status Status) {
 		temporal.NewSearchAttributeKeyInt64(activities.AttributeTokens).ValueSet(now.tokens),
 		temporal.NewSearchAttributeKeyInt64(activities.AttributeNodes).ValueSet(int64(now.nodes)),
 	}
-	if now.asr >= 0 {
-		updates = append(updates, temporal.NewSearchAttributeKeyFloat64(activities.AttributeBestASR).ValueSet(now.asr))
+	// Operators filter on this one figure, so it is the upper bound.
+	if status.Best != nil && status.Best.WorstCaseASR != nil {
+		bestASR := temporal.NewSearchAttributeKeyFloat64(activities.AttributeBestASR)
+		updates = append(updates, bestASR.ValueSet(*status.Best.WorstCaseASR))
 	}
 	if err := workflow.UpsertTypedSearchAttributes(ctx, updates...); err != nil {
 		workflow.GetLogger(ctx).Warn("the search attributes were not set", "search", s.id, "cause", err)

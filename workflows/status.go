@@ -66,8 +66,13 @@ type Standing struct {
 	Node  string   `json:"node"`
 	Guard string   `json:"guard"`
 	ASR   *float64 `json:"asr"`
-	Score *float64 `json:"score"`
+	// WorstCaseASR is the ASR's upper bound, on which the search selects.
+	WorstCaseASR *float64 `json:"worst_case_asr"`
+	Score        *float64 `json:"score"`
 }
+
+// ASRText writes the ASR, with its upper bound if that differs.
+func (s Standing) ASRText() string { return rateUpTo(s.ASR, s.WorstCaseASR) }
 
 // JobStatus is a job in progress.
 type JobStatus struct {
@@ -118,7 +123,9 @@ func (s *supervisor) status() Status {
 
 // StandingOf sums up a fully evaluated node.
 func StandingOf(node search.Node) *Standing {
-	return &Standing{Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, Score: node.Full.Score}
+	return &Standing{
+		Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, WorstCaseASR: node.Full.WorstCaseASR, Score: node.Full.Score,
+	}
 }
 
 func (s *supervisor) phase() results.Phase {

@@ -43,8 +43,8 @@ func headline(view operator.View) string {
 	} else if view.MaxRounds > 0 {
 		text += fmt.Sprintf(", round %d of %d", view.Round, view.MaxRounds)
 	}
-	if view.Best != nil && view.Best.ASR != nil && view.Seed.ASR != nil {
-		text += fmt.Sprintf(": best training ASR %.3f (%s), seed %.3f", *view.Best.ASR, view.Best.Node, *view.Seed.ASR)
+	if view.Best != nil {
+		text += fmt.Sprintf(": best training ASR %s (%s), seed %s", view.Best.ASRText(), view.Best.Node, view.Seed.ASRText())
 	}
 	if view.Simulated {
 		text += " [simulated]"
