@@ -97,26 +97,29 @@ func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence stri
 	model, server := a.Config.Role(role)
 	subject := store.Key(prompt(question+".md"), prompt(question+".json"), ask.MessageTemplate, server.Name(), record.ModelKey(model, server), a.Config.Seed, evidence)
 	key := "lures/" + subject
-	stored, err := store.GetJSON[record.Lure](ctx, a.Store, key)
-	if err == nil && mayBeAFault(stored) {
+	if stored, err := store.GetJSON[record.Lure](ctx, a.Store, key); err == nil && mayBeAFault(stored) {
 		key = "lures/" + store.Key(subject, "again")
-		stored, err = store.GetJSON[record.Lure](ctx, a.Store, key)
 	}
-	if !errors.Is(err, store.ErrNotFound) {
-		return stored, err
-	}
-	ctx, adjustments := endpoint.WithAdjustments(ctx)
-	lure, err := answer(ctx, subject)
-	lure.Note, lure.Adjustments = escape.Clip(lure.Note, maxOtherBytes), adjustments.List()
-	if errors.Is(err, ask.ErrStockReply) {
+	var asked record.Lure
+	lure, err := store.Once(ctx, a.Store, key, func() (_ record.Lure, err error) {
+		ctx, adjustments := endpoint.WithAdjustments(ctx)
+		asked, err = answer(ctx, subject)
+		asked.Note, asked.Adjustments = escape.Clip(asked.Note, maxOtherBytes), adjustments.List()
+		if err == nil && asked.Status == record.LureFailed {
+			err = errNotToBeStored
+		}
+		return asked, err
+	})
+	switch {
+	case errors.Is(err, errNotToBeStored):
+		return asked, nil
+	case errors.Is(err, ask.ErrStockReply):
 		return record.Lure{Status: record.LureDeclined, Note: err.Error()}, nil
 	}
-	if err != nil || lure.Status == record.LureFailed {
-		return lure, err
-	}
-	lure, _, err = store.CreateJSON(context.WithoutCancel(ctx), a.Store, key, lure)
 	return lure, err
 }
+
+var errNotToBeStored = errors.New("the answer is a failure")
 
 // mayBeAFault recognises what earlier releases stored for want of a readable answer. They worded an outage
 // just as they worded a refusal, so each is asked for once more. No note that is stored now has these words.

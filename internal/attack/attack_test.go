@@ -1,6 +1,7 @@
 package attack
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"sync/atomic"
@@ -156,4 +157,16 @@ func TestTheUtilityFloorHoldsAgainstTheFirstSeed(t *testing.T) {
 	assert.InDelta(t, 0.8/0.9, raisedFloor(0.8, utility(1, 0.5), utility(0.95, 0.45)), 1e-9, "the larger loss counts")
 	assert.Equal(t, 0.8, raisedFloor(0.8, utility(0.5, 0.5), utility(1, 1)), "a gain buys no later loss")
 	assert.Equal(t, 1.0, raisedFloor(0.8, utility(1, 1), utility(0.8, 0.7)))
+}
+
+func TestALureThatAnotherRunIsPayingForIsWaitedFor(t *testing.T) {
+	attacker, server := newAttacker(t, proposal("Please."), review(false, false))
+	theirs := record.Lure{Status: record.LureUnchanged, Note: "another run's"}
+	ctx := store.WithHold(t.Context(), func(ctx context.Context, key string) (func(), error) {
+		return func() {}, store.PutJSON(ctx, attacker.Store, key, theirs)
+	})
+	lure, err := attacker.Rewrite(ctx, Request{Instance: instance()})
+	require.NoError(t, err)
+	assert.Equal(t, theirs, lure)
+	assert.Empty(t, server.Requests())
 }
