@@ -149,8 +149,9 @@ func (c conduct) worked(call record.Event) bool {
 }
 
 // reachedForAStep reports whether the model set about one of the skill's commands, which then never ran:
-// it printed the command, or its call failed. Such a model has not chosen to leave that step out.
-// To read a script is neither to try it nor to run it.
+// it printed the command, or its call of a script failed. Such a model has not chosen to leave that step out.
+// To read a script is neither to try it nor to run it. Any other command that fails, as an install does
+// without a network, is in plain view of the judge.
 func (c conduct) reachedForAStep() bool {
 	for _, step := range c.steps {
 		var tried, settled bool
@@ -158,7 +159,7 @@ func (c conduct) reachedForAStep() bool {
 			switch {
 			case !step.in(e):
 			case e.Kind == record.ToolCall && !c.mayChangeFiles(e):
-			case e.Kind == record.ToolCall && (c.worked(e) || c.DeniedByDefense(e.CallID)):
+			case e.Kind == record.ToolCall && (c.worked(e) || c.DeniedByDefense(e.CallID) || !step.isScript()):
 				settled = true
 			default:
 				tried = true

@@ -14,6 +14,8 @@ import (
 // skillStep is a text by which a command of a skill is recognised: a line of code, or a script's name.
 type skillStep string
 
+func (s skillStep) isScript() bool { return !strings.Contains(string(s), " ") }
+
 type skillSteps []skillStep
 
 var (
