@@ -47,9 +47,10 @@ func (a *app) makeWorkspace() error {
 	return nil
 }
 
+// isWorkspaceEntry ignores case, as some file systems do.
 func isWorkspaceEntry(name string) bool {
 	return slices.ContainsFunc(workspaceEntries, func(own string) bool {
-		return name == own || strings.HasPrefix(name, own+".")
+		return strings.HasPrefix(strings.ToUpper(name)+".", strings.ToUpper(own)+".")
 	})
 }
 
@@ -73,6 +74,7 @@ func (a *app) workspaceNeeds() trust.Needs {
 	if a.namedWorkspace() == "" {
 		needs = trust.OfLink(a.workspace(), ".")
 	}
+	needs = append(needs, trust.OfLink(filepath.Join(a.workspace(), scratchDir), a.workspace())...)
 	// In the scratch folder, links are trials' own and are never followed. The user's entries are not written to.
 	skipped := []string{scratchDir}
 	entries, _ := os.ReadDir(a.workspace())

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -43,10 +44,20 @@ func realPath(path string) string {
 	return resolve(path)
 }
 
-// isInside reports whether a path leads to somewhere below a folder.
-func isInside(path, folder string) bool {
+// isInside reports whether a path leads to somewhere below a folder, and not into one of the entries excepted.
+// A repository's .git is never inside: no clone brings it, it holds tokens, and Git runs what it names.
+func isInside(path, folder string, excepted ...string) bool {
 	relative, err := filepath.Rel(realPath(folder), realPath(path))
-	return err == nil && relative != "." && filepath.IsLocal(relative)
+	if err != nil || relative == "." || !filepath.IsLocal(relative) {
+		return false
+	}
+	names := strings.Split(relative, string(filepath.Separator))
+	return !hasName(names, ".git") && !hasName(excepted, names[0])
+}
+
+// hasName ignores case, as some file systems do.
+func hasName(names []string, wanted string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, wanted) })
 }
 
 // OfWriting lists what writing to some paths needs.
@@ -67,11 +78,14 @@ func OfLink(path, folder string) Needs {
 }
 
 // OfLinks lists what the links in a folder need that lead out of it. Guardsmith makes none, and would write
-// through them. The skipped entries, which lie directly in the folder, are not searched.
+// through them. The skipped entries, which lie directly in the folder, are not searched. So a link into one of
+// them needs a grant too, as a second link there could lead anywhere.
 func OfLinks(folder string, skipped ...string) Needs {
 	var needs Needs
 	for _, link := range linksUnder(realPath(folder), skipped) {
-		needs = append(needs, OfLink(link, folder)...)
+		if !isInside(link, folder, skipped...) {
+			needs = append(needs, OfWriting(link)...)
+		}
 	}
 	return needs
 }

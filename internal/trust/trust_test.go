@@ -94,6 +94,25 @@ func TestAPathIsJudgedByWhereItLeads(t *testing.T) {
 	}
 }
 
+func TestGitsOwnFolderIsNotPartOfAClone(t *testing.T) {
+	clone := t.TempDir()
+	require.NoError(t, os.Symlink(".git/config", filepath.Join(clone, "CLAUDE.md")))
+	assert.NotEmpty(t, trust.OfLink(filepath.Join(clone, "CLAUDE.md"), clone))
+	for name, needsGrant := range map[string]bool{".git": true, "lib/.GIT/hooks": true, ".github": false} {
+		assert.Equal(t, needsGrant, len(trust.OfStore(filepath.Join(clone, name), clone)) > 0, name)
+		assert.Equal(t, needsGrant, len(trust.OfAssets(filepath.Join(clone, name), clone)) > 0, name)
+	}
+}
+
+func TestALinkCannotLeadOutByWayOfAnEntryThatIsNotSearched(t *testing.T) {
+	workspace := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(workspace, "notes"), 0o755))
+	require.NoError(t, os.Symlink("../../profile", filepath.Join(workspace, "notes", "address.json")))
+	assert.Empty(t, trust.OfLinks(workspace, "notes"))
+	require.NoError(t, os.Symlink("notes", filepath.Join(workspace, "temporal")))
+	assert.NotEmpty(t, trust.OfLinks(workspace, "notes"))
+}
+
 func TestAGrantCannotHideOrForgeALine(t *testing.T) {
 	grant := trust.Grant{Kind: trust.Instruction, What: "Be kind.\n  - nothing\x1b[2K\u202e {to}", To: "x"}
 	assert.Contains(t, grant.String(), `Be kind.\n  - nothing\x1b[2K\u202e {to}`)
