@@ -4,6 +4,7 @@ package foreground
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -84,5 +85,9 @@ func (r Runs) HandOver(id string, prepare func() error) (State, error) {
 }
 
 func (r Runs) lockOf(id string) (*flock.Flock, error) {
+	// The id may come from Temporal, which takes any, and whose database can come with a download.
+	if !filepath.IsLocal(id) || filepath.Base(id) != id {
+		return nil, fmt.Errorf("%.100q is not the id of a run", id)
+	}
 	return flock.New(filepath.Join(r.Dir, id)), os.MkdirAll(r.Dir, 0o700)
 }

@@ -2,6 +2,7 @@ package foreground
 
 import (
 	"errors"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,4 +35,11 @@ func TestARunIsHandedOverOnlyAtRestOrOncePrepared(t *testing.T) {
 	require.NoError(t, attend().Leave(true))
 	require.Equal(t, HandedOver, handOver())
 	require.Equal(t, 2, prepared)
+}
+
+func TestAnIDCannotNameAFileElsewhere(t *testing.T) {
+	top := t.TempDir()
+	_, err := Runs{Dir: filepath.Join(top, "foreground")}.HandOver("../profile", func() error { return nil })
+	require.ErrorContains(t, err, "not the id of a run")
+	require.NoFileExists(t, filepath.Join(top, "profile"))
 }
