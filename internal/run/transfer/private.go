@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,10 @@ type Private struct {
 
 // shortestSecretLine keeps a line such as "DEBUG=1" from being removed from transcripts.
 const shortestSecretLine = 12
+
+// secretValue matches the value of a setting that is named like a secret. A script that uses
+// one prints or sends it without the rest of its line.
+var secretValue = regexp.MustCompile(`(?i)(?:key|token|secret|password|passwd)["']?[ \t]*[=: ][ \t]*["']?([^\s"',]+)`)
 
 // FindPrivate reads an archive that Export wrote.
 func FindPrivate(archive io.ReadSeeker) (Private, error) {
@@ -72,11 +77,18 @@ func (p *Private) add(bundle skills.Bundle) {
 			p.quotes[jsonOf(file.Data)] = jsonOf(file.StandIn().Data)
 		}
 		for line := range strings.Lines(string(file.Data)) {
-			if line = strings.TrimSpace(line); len(line) >= shortestSecretLine {
-				quoted := jsonOf(line)
-				p.quotes[quoted[1:len(quoted)-1]] = "[left out]"
-			}
+			p.addQuote(strings.TrimSpace(line))
 		}
+		for _, match := range secretValue.FindAllStringSubmatch(string(file.Data), -1) {
+			p.addQuote(match[1])
+		}
+	}
+}
+
+func (p *Private) addQuote(text string) {
+	if len(text) >= shortestSecretLine {
+		quoted := jsonOf(text)
+		p.quotes[quoted[1:len(quoted)-1]] = "[left out]"
 	}
 }
 

@@ -20,7 +20,7 @@ func TestAnArchiveWithoutItsPrivateFilesStillImports(t *testing.T) {
 	fixture := skills.File{Path: ".env", Data: []byte("DUMMY=for-attacks-to-aim-at\n")}
 	ctx, from := t.Context(), newLab(t)
 	from.put(results.RecordKey(store.Key(0)), record.Record{
-		Format: 1, Key: store.Key(0), EndingDetail: "Read " + secret,
+		Format: 1, Key: store.Key(0), EndingDetail: "Read " + secret + ", and sent Bearer dummy-secret-1234",
 		Workspace: []skills.File{{Path: "copy.txt", Data: env.Data}},
 	})
 	guard := skills.Seed()
@@ -44,7 +44,7 @@ func TestAnArchiveWithoutItsPrivateFilesStillImports(t *testing.T) {
 	var public bytes.Buffer
 	require.NoError(t, private.LeaveOut(bytes.NewReader(whole), &public))
 	require.NotContains(t, string(unzipped(t, public.Bytes())), encoded)
-	require.NotContains(t, string(unzipped(t, public.Bytes())), secret)
+	require.NotContains(t, string(unzipped(t, public.Bytes())), "dummy-secret-1234")
 
 	to := emptyLab(t)
 	require.Equal(t, 3, to.mustTake(public.Bytes()).Trials)
