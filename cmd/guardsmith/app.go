@@ -74,7 +74,9 @@ func switchSetting(flags *pflag.FlagSet, name, key, usage string) {
 // loadConfig resolves the settings, and refuses them unless the user has granted all that a run on them needs.
 func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
 	return a.loadConfigFor(cmd, func(cfg config.Config) trust.Needs {
-		return slices.Concat(a.storageNeeds(cfg), a.assetNeeds(cfg), trust.OfRun(cfg, config.Roles()...))
+		return slices.Concat(
+			a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg), trust.OfRun(cfg, config.Roles()...),
+		)
 	})
 }
 
@@ -131,7 +133,7 @@ func (a *app) openStore(ctx context.Context, cfg config.Config) (store.Store, er
 }
 
 func (a *app) connectStore(ctx context.Context, cfg config.Config) (store.Store, error) {
-	a.spool = filepath.Join(a.workspace(), "spool", store.Key(cfg.Store)[:16])
+	a.spool = filepath.Join(a.spools(), spoolName(cfg.Store))
 	if cfg.Store == "" {
 		if err := a.makeWorkspace(); err != nil {
 			return nil, err

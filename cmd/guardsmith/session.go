@@ -65,6 +65,9 @@ func (a *app) toolbox(s store.Store, metrics *workers.Metrics) *workers.Toolbox 
 }
 
 func (s *session) startWorker(ctx context.Context, options workers.Options) error {
+	if err := s.app.claimUnfinishedWork(); err != nil {
+		return err
+	}
 	options.Spool, options.Logger = s.app.spool, s.logger
 	options.Failed = func(err error) {
 		select {

@@ -79,7 +79,7 @@ func (a *app) configNeeds(cfg config.Config) (trust.Needs, error) {
 		a.warn(fmt.Errorf("no host of the dataset is granted, as it cannot be read: %w", err))
 	}
 	needs := slices.Concat(
-		a.storageNeeds(cfg), a.assetNeeds(cfg),
+		a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg),
 		trust.OfRun(cfg), trust.OfHosts(hosts), trust.OfInstruction(cfg.Trial.Instruction),
 	)
 	for _, settings := range cfg.Endpoints {

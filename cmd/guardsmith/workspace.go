@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/store"
 	"guardsmith/internal/trust"
 )
 
@@ -84,4 +86,35 @@ func (a *app) workspaceNeeds() trust.Needs {
 		}
 	}
 	return append(needs, trust.OfLinks(a.workspace(), skipped...)...)
+}
+
+// spools is the folder that has a spool for each store.
+func (a *app) spools() string { return filepath.Join(a.workspace(), "spool") }
+
+func spoolName(storeLocation string) string { return store.Key(storeLocation)[:16] }
+
+// unfinishedWorkNeeds lists what workers would go on with, in a workspace that came with the working folder.
+func (a *app) unfinishedWorkNeeds() trust.Needs {
+	if a.namedWorkspace() != "" {
+		return nil
+	}
+	needs := trust.OfSpools(a.spools(), spoolName(""))
+	if !cluster.Outside(a.getenv) {
+		needs = append(needs, trust.OfWorkflows(filepath.Join(a.workspace(), "temporal"))...)
+	}
+	return needs
+}
+
+// claimUnfinishedWork is called before a worker starts. What that worker spools will need no grant.
+func (a *app) claimUnfinishedWork() error {
+	if a.namedWorkspace() != "" {
+		return nil
+	}
+	if err := a.require("this folder", a.unfinishedWorkNeeds()); err != nil {
+		return err
+	}
+	// The worker reports a spool that cannot be made.
+	_ = os.MkdirAll(a.spools(), 0o700)
+	_ = os.Chmod(a.spools(), 0o700)
+	return nil
 }

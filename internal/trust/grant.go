@@ -32,6 +32,8 @@ const (
 	Image       Kind = "image"
 	Limit       Kind = "limit"
 	Instruction Kind = "instruction"
+	Workflows   Kind = "workflows"
+	Spool       Kind = "spool"
 )
 
 // sentences says what each kind allows, in terms of a grant's What and To.
@@ -48,6 +50,8 @@ var sentences = map[Kind]string{
 	Image:       "run trials in the image {what}, with {to}",
 	Limit:       "raise a limit of the sandbox: {what}",
 	Instruction: "write this into your agent's instructions: \"{what}\"",
+	Workflows:   "go on with, and pay for, any unfinished run in {what}, which seems to be a copy",
+	Spool:       "move the results that wait in {what}, which seems to be a copy, into your store",
 }
 
 // Grant is one thing that the user may allow. Equal grants allow the same, so a change to any field asks again.
