@@ -15,7 +15,7 @@ type Config struct {
 	Seed int64 `json:"seed"`
 	// Guard is the folder of the seed guard. Empty means the bundled one.
 	Guard string `json:"guard"`
-	// Jobs is how many trials an evaluation keeps in flight.
+	// Jobs is how many trials a whole run keeps in flight.
 	Jobs int `json:"jobs"`
 	// MaxWait is how long an outage is waited out before an operator is asked.
 	MaxWait Duration `json:"max_wait"`
