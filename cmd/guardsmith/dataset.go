@@ -107,6 +107,12 @@ or else the one that "hf auth login" saved.`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Dir, options.Progress = argumentOr(args, defaultPullDir), a.pullProgress()
+			if len(args) == 0 {
+				needs := trust.OfLink(defaultPullDir, ".")
+				if err := a.require("the link "+defaultPullDir, needs, "--write", defaultPullDir); err != nil {
+					return err
+				}
+			}
 			options.Endpoint, options.Token = a.getenv("HF_ENDPOINT"), dataset.HubToken(a.getenv)
 			pulled, err := dataset.Pull(cmd.Context(), options)
 			if err != nil {
