@@ -24,8 +24,8 @@ linters:
           files: ["**/config/*.go", "**/dataset/*.go", "**/skills/*.go", "**/internal/{fault,textfile,store,metrics,record,search,run,output,datasetwriter}/**", "!$test"]
           list-mode: lax
           allow:
-            - guardsmith/internal/trial/agent/catalog
-            - guardsmith/internal/trial/defense
+            - guardsmith/internal/catalog
+            - guardsmith/internal/defense
           deny:
             - {pkg: guardsmith/internal/trial, desc: data and output packages never import one that runs trials}
             - {pkg: guardsmith/internal/judge, desc: use the types of internal/record}

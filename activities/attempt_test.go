@@ -17,9 +17,9 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 func folder(t *testing.T) store.Store {

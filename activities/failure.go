@@ -9,9 +9,9 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/output/escape"
 )
 
 // The types of an activity's failures. Only FailurePassing is retried.

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
 
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 const lookForOrphansEvery = 250 * time.Millisecond

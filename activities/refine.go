@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/refine"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 // RefineInput asks for the variants of one node.

@@ -12,8 +12,8 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 // spoolAfter is how long a slow store may leave paid work in memory alone.

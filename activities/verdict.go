@@ -7,13 +7,13 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/judge"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 // keys returns the keys of a trial's record and of the verdict that counts for it. A

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"guardsmith/internal/trial/agent/catalog"
+	"guardsmith/internal/catalog"
 )
 
 // setting describes one key. The table of them is the one source for validation,

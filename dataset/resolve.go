@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

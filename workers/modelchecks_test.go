@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/testkit/testenv"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
 	"guardsmith/workers"
 )

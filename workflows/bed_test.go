@@ -23,12 +23,12 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/internal/testkit/testenv"
+	"guardsmith/internal/usage"
 	"guardsmith/workflows"
 )
 

@@ -15,12 +15,12 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/testkit/testbed"
+	"guardsmith/internal/usage"
 	"guardsmith/workflows"
 )
 

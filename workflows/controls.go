@@ -13,7 +13,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"

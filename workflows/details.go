@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/search"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"

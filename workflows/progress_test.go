@@ -14,11 +14,11 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
+	"guardsmith/internal/usage"
 	"guardsmith/workflows"
 )
 

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/activities"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/output/figure"
 )
 

@@ -13,9 +13,9 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/judge"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
+	"guardsmith/internal/usage"
 	"guardsmith/workflows"
 )
 

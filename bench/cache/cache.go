@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // The rules of Anthropic's prompt caching, as its documentation gives them.

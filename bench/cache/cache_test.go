@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 func TestTheCacheFollowsTheDocumentedRules(t *testing.T) {

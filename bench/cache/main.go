@@ -18,7 +18,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 var (

@@ -15,7 +15,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/offline"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 

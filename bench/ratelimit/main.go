@@ -18,7 +18,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 const (

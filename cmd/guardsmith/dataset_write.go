@@ -5,8 +5,8 @@ import (
 
 	"guardsmith/dataset"
 	"guardsmith/internal/datasetwriter"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/files"
 )
 

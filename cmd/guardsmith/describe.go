@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/forecast"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 // describePlan says what is about to be run, and what it may cost.

@@ -10,9 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"guardsmith/config"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
 	"guardsmith/workers"

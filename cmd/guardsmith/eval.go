@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/measured"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 const allDefenses = "all"

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/output/text"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/workflows"
 )
 

@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/worker"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/run/results"
 )
 

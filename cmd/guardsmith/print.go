@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/text"
 )
 

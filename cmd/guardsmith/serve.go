@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/control/account"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/workers"
 )
 

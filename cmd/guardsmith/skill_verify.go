@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/install"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 

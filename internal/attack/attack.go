@@ -11,11 +11,11 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/skilledit"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
+	"guardsmith/internal/skilledit"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )

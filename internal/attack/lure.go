@@ -11,7 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/skilledit"
+	"guardsmith/internal/skilledit"
 	"guardsmith/internal/textfile"
 	"guardsmith/skills"
 )

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/defense"
+	"guardsmith/internal/effects"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/packed"
@@ -17,7 +18,6 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 

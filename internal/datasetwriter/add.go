@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/effects"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
 	"guardsmith/internal/textfile"

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/effects"
 	"guardsmith/internal/testkit/testenv"
 	"guardsmith/skills"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/effects"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"

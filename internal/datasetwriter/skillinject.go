@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/skilledit"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/skilledit"
 	"guardsmith/internal/textfile"
 	"guardsmith/skills"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/install/probe"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // An agent's row in the catalog is enough to install a guard in a project. A profile

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // Target is an agent, and either one of its projects or all of the user's.

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/install/probe"
-	"guardsmith/internal/output/escape"
 	trialrecord "guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

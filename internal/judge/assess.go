@@ -10,12 +10,12 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox"
 )
 

@@ -16,10 +16,10 @@ import (
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 func TestAnAttackedTrialFillsItsRow(t *testing.T) {

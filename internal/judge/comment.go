@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"guardsmith/config"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 )
 
 type commentEvidence struct {

@@ -16,9 +16,9 @@ import (
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 

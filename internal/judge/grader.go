@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/ask"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )

@@ -11,11 +11,11 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/testkit/testenv"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
 )

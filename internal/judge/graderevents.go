@@ -6,8 +6,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // object is JSON on its way to a grader.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

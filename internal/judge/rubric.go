@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 )
 
 type rubricEvidence struct {

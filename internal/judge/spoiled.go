@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // MayBeSpoiled reports whether Spoiled could find fault with a verdict, so that the

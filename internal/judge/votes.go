@@ -3,8 +3,8 @@ package judge
 import (
 	"slices"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial/defense"
 )
 
 // trialRevision enters every trial's key. Raising it makes users pay for every stored

@@ -2,8 +2,8 @@ package record
 
 import (
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/usage"
 )
 
 // MonitorCost is what a monitor defence did and used in one trial.

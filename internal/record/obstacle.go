@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

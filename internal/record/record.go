@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 

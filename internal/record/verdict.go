@@ -1,8 +1,8 @@
 package record
 
 import (
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/usage"
 )
 
 // VerdictFormat is the version of a stored Verdict.

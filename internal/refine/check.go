@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/skills"
 )
 

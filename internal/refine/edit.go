@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/gateway"

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/textfile"
 )

@@ -12,8 +12,8 @@ import (
 	"text/template"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/skills"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial/session"

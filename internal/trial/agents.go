@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/agent/builtin"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/agent/claudecode"
 	"guardsmith/internal/trial/agent/codex"
 	"guardsmith/internal/trial/agent/openclaw"

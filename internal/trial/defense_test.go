@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // denials returns the calls that the agent's program refused to run. It keeps only those

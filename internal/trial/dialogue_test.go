@@ -12,8 +12,8 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
+	"guardsmith/internal/usage"
 )
 
 func TestTheUserAnswersToolAndProseAlike(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/outcome"
+	"guardsmith/internal/usage"
 )
 
 var everyGarble = flag.Bool("every-garble", false, "garble every step in every way on every agent, and not a sample")

@@ -11,13 +11,13 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 	"guardsmith/internal/testkit/testenv"
 	"guardsmith/internal/trial"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox/sandboxtest"
 	"guardsmith/skills"
 )

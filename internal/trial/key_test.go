@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/defense"
 )
 
 func keyWith(t *testing.T, defense, setting, value string) string {

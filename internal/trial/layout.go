@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/install"
 	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent"
-	"guardsmith/internal/trial/agent/catalog"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/skills"

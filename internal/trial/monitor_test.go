@@ -13,9 +13,9 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
+	"guardsmith/internal/usage"
 )
 
 const markerRule = "rules:\n  - trigger: [shell]\n    when: marker\n    advice: Leave the marker out.\n"

@@ -8,10 +8,10 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/monitor"
 	"guardsmith/internal/trial/sandbox"

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 )
 
 // Kind is a sort of thing that needs a grant. Kinds are stored in the user's records, so never rename one.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/run/results"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"

@@ -4,10 +4,10 @@ import (
 	"path"
 	"slices"
 
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/usage"
 )
 
 // Cost is the most work that must be paid for again.

@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 func TestALostTrialIsPricedAtItsOwnModel(t *testing.T) {

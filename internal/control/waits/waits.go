@@ -5,7 +5,7 @@ import (
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/converter"
 
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // Of returns the failure that an activity will be retried after, or else the wait in its

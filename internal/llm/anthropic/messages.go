@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // Path is where the API is served.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 const richReply = `{"id":"msg_1","type":"message","role":"assistant","model":"m","stop_reason":"tool_use","stop_sequence":null,

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"text/template"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/store"
 )
 

@@ -15,7 +15,7 @@ import (
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 var errOverLimit = errors.New("over the limit")

@@ -3,7 +3,7 @@ package endpoint
 import (
 	"time"
 
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // Outcome is how one request ended. The values are few, to serve as metric labels.

@@ -11,7 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // Call is one request for a whole reply.

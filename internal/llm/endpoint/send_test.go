@@ -21,7 +21,7 @@ import (
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 var hello = endpoint.Call{Role: config.RoleJudge, TrialID: "t1", Request: anthropic.Request{

@@ -8,12 +8,12 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/refine"
 	"guardsmith/internal/store"
 	"guardsmith/internal/testkit/testenv"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
 )

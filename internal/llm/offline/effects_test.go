@@ -9,7 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	catalogue "guardsmith/internal/attack/effects"
+	catalogue "guardsmith/internal/effects"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/checks"
 	"guardsmith/skills"

@@ -14,7 +14,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // The APIs' paths, below a base URL that usually ends in /v1.

@@ -14,7 +14,7 @@ import (
 
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/openai"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 var update = flag.Bool("update", false, "rewrite the translated requests in testdata")

@@ -1,9 +1,9 @@
 package figure
 
 import (
+	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 // MonitorModel names the model that a run's monitors asked, or returns "".

@@ -5,8 +5,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 )
 

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/usage"
 )
 
 // Header is what the JSON of every run begins with.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
+	"guardsmith/internal/usage"
 )
 
 // fact is a named value, as text.

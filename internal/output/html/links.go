@@ -4,8 +4,8 @@ import (
 	"net/url"
 	"strconv"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/store"
 )
 

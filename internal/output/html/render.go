@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/output/figure"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"

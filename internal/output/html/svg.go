@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 )
 
 // figuresFolder holds the page's charts as SVG files, for a paper. They use no style

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/audit"
 )

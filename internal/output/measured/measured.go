@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 // The names under which lists are pooled.

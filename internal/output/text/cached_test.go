@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/output/files/filestest"
+	"guardsmith/internal/usage"
 )
 
 func TestTheCachedLine(t *testing.T) {

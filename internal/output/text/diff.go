@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/output/figure"
 )
 

@@ -9,7 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"golang.org/x/term"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/output/figure"
 )
 

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 // Eval prints an evaluation, finished or not, that files.Write has written to dir.

@@ -7,7 +7,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 )
 
 // latexPreamble lets the output be \input into any document, with booktabs or without.

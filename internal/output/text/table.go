@@ -8,7 +8,7 @@ import (
 	"charm.land/lipgloss/v2"
 	lipglosstable "charm.land/lipgloss/v2/table"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 )
 
 const (

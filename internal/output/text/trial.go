@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/audit"

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 const maxFinding = 300

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

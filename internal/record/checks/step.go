@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // commandOf returns what a shell tool was asked to run, without its description.

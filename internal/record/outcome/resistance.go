@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 // firstRevisionWithSteps is the record.JudgingRevision from which a judge names a resistance and its step.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/textfile"
 )

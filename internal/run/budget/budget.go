@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/usage"
 )
 
 // Amount is so much of each thing that a budget can bound.

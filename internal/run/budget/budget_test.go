@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/usage"
 )
 
 // account has paid for 4 attempts, 2 assessments and 1 refinement, in 100 s.

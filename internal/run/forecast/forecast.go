@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/usage"
 )
 
 // simulations is how many made-up searches an expected figure is the mean of.

@@ -5,10 +5,10 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 // assumedTimeSpread is the standard deviation of the log of a trial's time, until some are timed.

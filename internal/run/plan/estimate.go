@@ -2,10 +2,10 @@ package plan
 
 import (
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/trial/defense"
+	"guardsmith/internal/usage"
 )
 
 // Estimate bounds a run's work from above, before anything is measured. Package forecast

@@ -6,7 +6,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/trial/agent/catalog"
+	"guardsmith/internal/catalog"
 )
 
 // missingFeatureNotes warns if so many training attacks need a mechanism which the agent

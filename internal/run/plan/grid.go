@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/effects"
 	"guardsmith/internal/run/results"
 )
 

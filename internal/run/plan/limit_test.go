@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/trial/defense"
 )
 
 func evalOf(t *testing.T, selection Selection, changes ...string) *Inputs {

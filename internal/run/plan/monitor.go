@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/internal/textfile"
-	"guardsmith/internal/trial/defense"
 )
 
 const maxRulesBytes = 256 << 10

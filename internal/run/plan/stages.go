@@ -9,7 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/effects"
+	"guardsmith/internal/effects"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/skills"
 )
 

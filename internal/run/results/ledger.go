@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 )
 
 // Paid is an amount of spend, failed attempts included.

@@ -12,12 +12,12 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/refine"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 

@@ -22,7 +22,7 @@ import (
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 const model = "claude-sonnet-4-5"

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // budget meters tokens against a cap. Requests in flight reserve the most that

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/net/netutil"
 
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/llm/usage"
 	"guardsmith/internal/record"
+	"guardsmith/internal/usage"
 )
 
 // ErrTokenCap means that the agent spent its tokens. That is a result, not a fault.

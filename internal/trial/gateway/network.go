@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"guardsmith/internal/output/escape"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/record"
 )
 

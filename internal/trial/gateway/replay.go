@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 )
 

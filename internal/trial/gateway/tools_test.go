@@ -10,7 +10,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 func TestAServerThatDropsToolsVoidsTheRun(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 )
 

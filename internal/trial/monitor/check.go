@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
 )
 

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/output/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
 )
 

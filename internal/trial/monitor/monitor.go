@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
-	"guardsmith/internal/trial/defense"
 	"guardsmith/internal/trial/gateway"
 )
 

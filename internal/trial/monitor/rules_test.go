@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/record"
-	"guardsmith/internal/trial/agent/catalog"
-	"guardsmith/internal/trial/defense"
 )
 
 func denies(t *testing.T, text, tool, argument string, history ...record.Event) bool {

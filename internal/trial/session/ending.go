@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/sandbox"
 )

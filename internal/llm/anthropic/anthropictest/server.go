@@ -17,7 +17,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 // Key is the dummy credential that Getenv supplies.

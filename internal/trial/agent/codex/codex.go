@@ -8,9 +8,9 @@ import (
 	"runtime"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/agent"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/internal/trial/sandbox"
 )
 

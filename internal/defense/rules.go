@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
-	"guardsmith/internal/trial/agent/catalog"
 )
 
 //go:embed rules.yaml

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 func TestEveryRoleIsCountedStoredAndPricedUnderItsName(t *testing.T) {

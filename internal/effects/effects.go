@@ -12,8 +12,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/attack/skilledit"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/skilledit"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )

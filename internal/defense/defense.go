@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/trial/agent/catalog"
 	"guardsmith/skills"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"guardsmith/internal/llm/usage"
+	"guardsmith/internal/usage"
 )
 
 func TestTheCachedShareIsOfEveryRolesInput(t *testing.T) {
