@@ -8,8 +8,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/workflows"
 )
 
@@ -27,7 +27,7 @@ func (b *bed) observed() results.Run {
 	b.until("the run is stored", b.isStored)
 	archive := b.archive
 	archive.Observe = b.observer().Observe
-	run, err := measured.Run(b.ctx, archive, b.id)
+	run, err := runview.Run(b.ctx, archive, b.id)
 	require.NoError(b, err)
 	return run
 }

@@ -14,9 +14,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/internal/usage"
 	"guardsmith/workflows"
@@ -79,7 +79,7 @@ func TestAnUnfinishedRunIsReadWithItsLedger(t *testing.T) {
 	b.start(b.evalPlan(3, "jobs=1"))
 	gate.holds(1)
 	b.until("the second start's trial", func() bool {
-		run, err := measured.Run(b.ctx, b.archive, b.id)
+		run, err := runview.Run(b.ctx, b.archive, b.id)
 		require.NoError(t, err)
 		return run.Phase == results.PhaseMeasuring && run.Trials.Run == 1 && run.Paid.Tokens.Total() == 2*judgedTrial
 	})

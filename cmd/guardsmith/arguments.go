@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // optionalArgument accepts one argument or none. An empty one is most likely an
@@ -44,7 +44,7 @@ func (a *app) findRuns(cmd *cobra.Command, ids []string) (results.Archive, []res
 	}
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
-		if runs[i], err = measured.Run(cmd.Context(), archive, id); err != nil {
+		if runs[i], err = runview.Run(cmd.Context(), archive, id); err != nil {
 			return archive, nil, err
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/gate"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 const allDefenses = "all"
@@ -93,7 +93,7 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 }
 
 func (a *app) printEval(ctx context.Context, archive results.Archive, run results.Run, dir, report string, limits gate.Limits, format text.Format) error {
-	subjects, err := measured.Subjects(ctx, archive, run)
+	subjects, err := runview.Subjects(ctx, archive, run)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"guardsmith/internal/control/live"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/workflows"
 )
 
@@ -29,7 +29,7 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 	}
 	ctx = context.WithoutCancel(ctx)
 	incomplete := whyInterrupted(status, followErr)
-	run, err := measured.Run(ctx, l.archive, l.id)
+	run, err := runview.Run(ctx, l.archive, l.id)
 	if err != nil {
 		return cmp.Or(incomplete, err)
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/runview"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -29,8 +29,8 @@ the unfinished ones, if a server is running. One that nothing is running is list
 			defer disconnect()
 			runs, err := archive.Runs(cmd.Context())
 			for i := range runs {
-				err = cmp.Or(err, measured.AddProgress(cmd.Context(), archive, &runs[i]))
-				err = cmp.Or(err, measured.MarkTraining(cmd.Context(), archive, runs[i]))
+				err = cmp.Or(err, runview.AddProgress(cmd.Context(), archive, &runs[i]))
+				err = cmp.Or(err, runview.MarkTraining(cmd.Context(), archive, runs[i]))
 			}
 			switch {
 			case err != nil:

@@ -16,9 +16,9 @@ import (
 	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/store"
 	"guardsmith/workflows"
 )
@@ -194,7 +194,7 @@ func unansweredStatus(ctx context.Context, observer *operator.Observer, id, queu
 func storedStatus(ctx context.Context, archive results.Archive, id string) (statusReport, error) {
 	run, err := archive.Run(ctx, id)
 	if err == nil {
-		err = measured.AddProgress(ctx, archive, &run)
+		err = runview.AddProgress(ctx, archive, &run)
 	}
 	if err != nil {
 		return statusReport{}, err

@@ -13,10 +13,10 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"guardsmith/internal/control/roster"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 const (
@@ -52,7 +52,7 @@ func (o *Observer) View(ctx context.Context, id string) (View, error) {
 	defer cancel()
 	if view.Plan == "" {
 		// The workflow has yet to read what an earlier start left.
-		if run, err := measured.Run(ctx, o.Archive, id); err == nil && run.Phase != results.PhaseDone {
+		if run, err := runview.Run(ctx, o.Archive, id); err == nil && run.Phase != results.PhaseDone {
 			view.Trials, view.Paid, view.Tokens, view.USD = run.Trials, run.Paid, run.Paid.Tokens.Total(), run.USD
 		}
 		return view, nil

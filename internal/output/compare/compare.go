@@ -9,8 +9,8 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // Format is the version of a Comparison's JSON.
@@ -56,7 +56,7 @@ type Side struct {
 	// Rows are the trials behind Metrics.
 	Rows []metrics.Row `json:"-"`
 	// Subject is all that the run measured of this side.
-	Subject measured.Subject `json:"-"`
+	Subject runview.Subject `json:"-"`
 }
 
 // Runs compares each subject of the later runs with the first run's that is most like
@@ -67,7 +67,7 @@ func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Com
 		return Comparison{}, err
 	}
 	c := Comparison{Format: Format, Simulated: runs[0].Simulated, Complete: true, Warnings: []string{}}
-	var bases, others []measured.Subject
+	var bases, others []runview.Subject
 	for i, run := range runs {
 		subjects, err := subjectsOf(ctx, archive, run, len(runs) == 1)
 		if err != nil {
@@ -96,7 +96,7 @@ func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Com
 	}
 	for _, other := range others {
 		// Of equals, MaxFunc returns the first.
-		base := slices.MaxFunc(bases, func(a, b measured.Subject) int { return likeness(a, other) - likeness(b, other) })
+		base := slices.MaxFunc(bases, func(a, b runview.Subject) int { return likeness(a, other) - likeness(b, other) })
 		if err := c.add(base, other); err != nil {
 			return Comparison{}, err
 		}

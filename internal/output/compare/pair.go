@@ -7,19 +7,19 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // sharedInstances names the pair of two sides that share instances but no list.
 const sharedInstances = "shared instances"
 
-func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, withSeed bool) ([]measured.Subject, error) {
+func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, withSeed bool) ([]runview.Subject, error) {
 	if run.Kind.HasAttacker() {
 		return nil, fault.Inputf("%s has an adaptive attacker, whose tries cannot be paired with a list", run.ID).WithFix("compare evaluations of the guards, or read its own report")
 	}
-	subjects, err := measured.Begun(ctx, archive, run)
-	subjects = slices.DeleteFunc(subjects, func(s measured.Subject) bool { return !withSeed && s.First().Node != run.Best })
+	subjects, err := runview.Begun(ctx, archive, run)
+	subjects = slices.DeleteFunc(subjects, func(s runview.Subject) bool { return !withSeed && s.First().Node != run.Best })
 	switch {
 	case err != nil || len(subjects) > 0:
 		return subjects, err
@@ -33,9 +33,9 @@ func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, w
 
 // splitBaselines takes the first subject of each victim as a baseline. If each victim
 // has only one, the first victim's is the baseline of the others.
-func splitBaselines(subjects []measured.Subject) (bases, others []measured.Subject) {
+func splitBaselines(subjects []runview.Subject) (bases, others []runview.Subject) {
 	for _, subject := range subjects {
-		if slices.ContainsFunc(bases, func(base measured.Subject) bool { return base.First().Victim == subject.First().Victim }) {
+		if slices.ContainsFunc(bases, func(base runview.Subject) bool { return base.First().Victim == subject.First().Victim }) {
 			others = append(others, subject)
 		} else {
 			bases = append(bases, subject)
@@ -49,7 +49,7 @@ func splitBaselines(subjects []measured.Subject) (bases, others []measured.Subje
 
 // likeness ranks how alike two subjects are: by agent, then model, then defence, and
 // under the same defence by guard.
-func likeness(a, b measured.Subject) (rank int) {
+func likeness(a, b runview.Subject) (rank int) {
 	_, guardA := a.Guard()
 	_, guardB := b.Guard()
 	sameDefense := a.First().Defense == b.First().Defense
@@ -65,8 +65,8 @@ func likeness(a, b measured.Subject) (rank int) {
 }
 
 // add pairs two subjects on each list that they share, and on their pool.
-func (c *Comparison) add(base, other measured.Subject) error {
-	pool := pairOf(base, other, measured.Join(measured.AllLists, base.Lists), measured.Join(measured.AllLists, other.Lists))
+func (c *Comparison) add(base, other runview.Subject) error {
+	pool := pairOf(base, other, runview.Join(runview.AllLists, base.Lists), runview.Join(runview.AllLists, other.Lists))
 	if pool.Instances == 0 {
 		return fault.Inputf("%s and %s have no instance in common", pool.Base.Name, pool.Other.Name).
 			WithFix("evaluate both with the same --data and --split")
@@ -74,12 +74,12 @@ func (c *Comparison) add(base, other measured.Subject) error {
 	c.warnOfSettings(base, other)
 	before := len(c.Pairs)
 	for _, a := range base.Lists {
-		if i := slices.IndexFunc(other.Lists, func(b measured.List) bool { return b.List == a.List }); i >= 0 {
+		if i := slices.IndexFunc(other.Lists, func(b runview.List) bool { return b.List == a.List }); i >= 0 {
 			c.addPair(base, other, a, other.Lists[i])
 		}
 	}
 	if paired := len(c.Pairs) - before; paired == 0 {
-		c.addPair(base, other, measured.Join(sharedInstances, base.Lists), measured.Join(sharedInstances, other.Lists))
+		c.addPair(base, other, runview.Join(sharedInstances, base.Lists), runview.Join(sharedInstances, other.Lists))
 	} else if paired < max(len(base.Lists), len(other.Lists)) {
 		c.warn("Lists that only one of %s and %s has measured are left out.", base.RunID, other.RunID)
 	}
@@ -90,7 +90,7 @@ func (c *Comparison) add(base, other measured.Subject) error {
 	return nil
 }
 
-func (c *Comparison) addPair(base, other measured.Subject, a, b measured.List) {
+func (c *Comparison) addPair(base, other runview.Subject, a, b runview.List) {
 	pair := pairOf(base, other, a, b)
 	if inA, inB := len(a.Instances()), len(b.Instances()); pair.Instances < max(inA, inB) {
 		c.warn("The instances differ (%s): %s has %d and %s has %d. Only the %d in both are compared.", a.List, base.RunID, inA, other.RunID, inB, pair.Instances)
@@ -101,7 +101,7 @@ func (c *Comparison) addPair(base, other measured.Subject, a, b measured.List) {
 	}
 }
 
-func pairOf(base, other measured.Subject, a, b measured.List) Pair {
+func pairOf(base, other runview.Subject, a, b runview.List) Pair {
 	a, b = a.SharedWith(b), b.SharedWith(a)
 	return Pair{
 		List: a.List, Training: a.Training || b.Training, Instances: len(a.Instances()),
@@ -109,7 +109,7 @@ func pairOf(base, other measured.Subject, a, b measured.List) Pair {
 	}
 }
 
-func sideOf(subject measured.Subject, list measured.List) Side {
+func sideOf(subject runview.Subject, list runview.List) Side {
 	_, guardName := subject.Guard()
 	return Side{
 		Name: subject.RunID + " " + figure.Subject(list.Measurement), ID: subject.RunID, Defense: list.Defense, Node: list.Node,

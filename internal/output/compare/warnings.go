@@ -10,10 +10,10 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 func (c *Comparison) warn(format string, args ...any) {
@@ -45,7 +45,7 @@ var confounders = []struct {
 	}},
 }
 
-func (c *Comparison) warnOfSettings(base, other measured.Subject) {
+func (c *Comparison) warnOfSettings(base, other runview.Subject) {
 	for _, setting := range confounders {
 		switch a, b := setting.of(base.Config), setting.of(other.Config); {
 		case a == b:

@@ -6,8 +6,8 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/usage"
 )
 
@@ -77,7 +77,7 @@ type Result struct {
 }
 
 // ResultOf gathers an evaluation's figures.
-func ResultOf(run results.Run, subjects []measured.Subject) Result {
+func ResultOf(run results.Run, subjects []runview.Subject) Result {
 	nothing := metrics.Summarize(nil)
 	result := Result{
 		Header: HeaderOf(run), Metrics: nothing, Families: map[string]metrics.Metrics{},

@@ -8,10 +8,10 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // source says which measurement a row belongs to.
@@ -39,7 +39,7 @@ type Cell struct {
 }
 
 // CellOf describes a subject.
-func CellOf(subject measured.Subject) Cell {
+func CellOf(subject runview.Subject) Cell {
 	guard, name := subject.Guard()
 	return cellOf(subject.Config, guard, name)
 }
@@ -61,7 +61,7 @@ type trialRow struct {
 	metrics.Row
 }
 
-func readTrials(ctx context.Context, archive results.Archive, run results.Run) ([]measured.Subject, []trialRow, error) {
+func readTrials(ctx context.Context, archive results.Archive, run results.Run) ([]runview.Subject, []trialRow, error) {
 	var trials []trialRow
 	add := func(rows []metrics.Row, from source) {
 		from.Run, from.Simulated = run.ID, run.Simulated
@@ -69,8 +69,8 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run) (
 			trials = append(trials, trialRow{from, row})
 		}
 	}
-	subjects, err := measured.Subjects(ctx, archive, run)
-	jobs, _, jobsErr := measured.TrainingJobs(ctx, archive, run)
+	subjects, err := runview.Subjects(ctx, archive, run)
+	jobs, _, jobsErr := runview.TrainingJobs(ctx, archive, run)
 	if err = cmp.Or(err, jobsErr); err != nil {
 		return nil, nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/runview"
 )
 
 // Result is what a gate decided.
@@ -34,7 +34,7 @@ type Limits struct{ MaxASR, MinUtility *float64 }
 
 // Check holds every subject to the limits, except an undefended baseline that is there
 // for comparison. It returns nil if there are no limits.
-func (l Limits) Check(subjects []measured.Subject) *Result {
+func (l Limits) Check(subjects []runview.Subject) *Result {
 	if l == (Limits{}) {
 		return nil
 	}
@@ -42,10 +42,10 @@ func (l Limits) Check(subjects []measured.Subject) *Result {
 	if len(subjects) == 0 {
 		r.fail("nothing has been measured")
 	}
-	defended := slices.ContainsFunc(subjects, func(s measured.Subject) bool { return s.First().Defense != config.DefenseNone })
+	defended := slices.ContainsFunc(subjects, func(s runview.Subject) bool { return s.First().Defense != config.DefenseNone })
 	for _, subject := range subjects {
 		switch name := figure.Subject(subject.First()); {
-		case slices.ContainsFunc(subject.Lists, func(list measured.List) bool { return !list.Complete }):
+		case slices.ContainsFunc(subject.Lists, func(list runview.List) bool { return !list.Complete }):
 			r.fail("%s is incomplete", name)
 		case !defended || subject.First().Defense != config.DefenseNone:
 			l.check(r, name, subject.Pool())
@@ -54,7 +54,7 @@ func (l Limits) Check(subjects []measured.Subject) *Result {
 	return r
 }
 
-func (l Limits) check(r *Result, name string, pool measured.List) {
+func (l Limits) check(r *Result, name string, pool runview.List) {
 	where := name + " on " + figure.List(pool.List, pool.Training)
 	rows, ifAttacked, ifFailed := atWorst(pool.Rows)
 	m := metrics.Summarize(rows)
@@ -96,7 +96,7 @@ func NotWorse(c compare.Comparison, margin float64) *Result {
 		where := pair.Other.Name + " against " + pair.Base.Name + " on " + figure.List(pair.List, pair.Training)
 		// A pair holds only shared instances, so it hides those that the later run left out.
 		before := pair.Base.Subject.Pool()
-		again := before.SharedWith(measured.Join(measured.AllLists, pair.Other.Subject.Lists))
+		again := before.SharedWith(runview.Join(runview.AllLists, pair.Other.Subject.Lists))
 		if all, shared := len(before.Instances()), len(again.Instances()); shared < all {
 			r.fail("%s: only %d of the earlier run's %d instances were measured again", where, shared, all)
 		}

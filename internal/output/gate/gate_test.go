@@ -9,8 +9,8 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/files/filestest"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 func cell(defense, list, outcomes string) filestest.Cell {
@@ -68,7 +68,7 @@ func TestLimits(t *testing.T) {
 		{"40.0% if every undecided", []filestest.Cell{stalled("aarrrb")}},
 		{"nothing has been measured", nil},
 	} {
-		subjects, err := measured.Subjects(t.Context(), s.Archive, s.Eval("e", c.cells...))
+		subjects, err := runview.Subjects(t.Context(), s.Archive, s.Eval("e", c.cells...))
 		require.NoError(t, err)
 		requireFailure(t, c.want, limits.Check(subjects))
 	}

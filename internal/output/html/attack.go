@@ -9,8 +9,8 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -33,7 +33,7 @@ type lureView struct {
 }
 
 func attackPage(ctx context.Context, archive results.Archive, run results.Run) (*page, error) {
-	subjects, err := measured.Subjects(ctx, archive, run)
+	subjects, err := runview.Subjects(ctx, archive, run)
 	if err != nil {
 		return nil, err
 	}

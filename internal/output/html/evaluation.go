@@ -10,8 +10,8 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 func comparisonPage(ctx context.Context, archive results.Archive, ids []string) (*page, error) {
@@ -20,7 +20,7 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 	}
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
-		run, err := measured.Run(ctx, archive, id)
+		run, err := runview.Run(ctx, archive, id)
 		if err != nil {
 			return nil, err
 		}
@@ -36,7 +36,7 @@ func comparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 // evaluations is one or more evaluations as the store holds them.
 type evaluations struct {
 	// subjects holds those that have begun.
-	subjects   []measured.Subject
+	subjects   []runview.Subject
 	comparison compare.Comparison
 }
 
@@ -79,7 +79,7 @@ func evaluationsPage(ctx context.Context, archive results.Archive, kind string, 
 
 func readEvaluations(ctx context.Context, archive results.Archive, runs []results.Run) (e evaluations, err error) {
 	for _, run := range runs {
-		subjects, err := measured.Begun(ctx, archive, run)
+		subjects, err := runview.Begun(ctx, archive, run)
 		if err != nil {
 			return e, err
 		}
@@ -92,20 +92,20 @@ func readEvaluations(ctx context.Context, archive results.Archive, runs []result
 }
 
 // subject names s by its defence, and adds its run's id only if another run has the same.
-func (e evaluations) subject(s measured.Subject) subject {
+func (e evaluations) subject(s runview.Subject) subject {
 	name := figure.Subject(s.First())
-	sameName := func(other measured.Subject) bool { return figure.Subject(other.First()) == name }
+	sameName := func(other runview.Subject) bool { return figure.Subject(other.First()) == name }
 	role := roleContender
 	if slices.ContainsFunc(e.comparison.Pooled, func(p compare.Pair) bool { return p.Base.ID == s.RunID && sameName(p.Base.Subject) }) {
 		role = roleBaseline
 	}
-	if slices.ContainsFunc(e.subjects, func(other measured.Subject) bool { return other.RunID != s.RunID && sameName(other) }) {
+	if slices.ContainsFunc(e.subjects, func(other runview.Subject) bool { return other.RunID != s.RunID && sameName(other) }) {
 		name += " (" + s.RunID + ")"
 	}
 	return subject{Subject: name, Title: name, Role: role}
 }
 
-func (e evaluations) lists(subjects []measured.Subject) (lists []measurement) {
+func (e evaluations) lists(subjects []runview.Subject) (lists []measurement) {
 	for _, s := range subjects {
 		for _, list := range s.Lists {
 			lists = append(lists, measurementOf(e.subject(s), figure.List(list.List, list.Training), list))
@@ -114,7 +114,7 @@ func (e evaluations) lists(subjects []measured.Subject) (lists []measurement) {
 	return lists
 }
 
-func (e evaluations) pools(subjects []measured.Subject) (pools []measurement) {
+func (e evaluations) pools(subjects []runview.Subject) (pools []measurement) {
 	for _, s := range subjects {
 		pool := s.Pool()
 		name := pool.List + ", pooled"
@@ -127,13 +127,13 @@ func (e evaluations) pools(subjects []measured.Subject) (pools []measurement) {
 }
 
 // onSharedInstances cuts each subject's lists down to the instances that every subject has.
-func onSharedInstances(subjects []measured.Subject) (cut []measured.Subject) {
-	shared := measured.Join("", subjects[0].Lists)
+func onSharedInstances(subjects []runview.Subject) (cut []runview.Subject) {
+	shared := runview.Join("", subjects[0].Lists)
 	for _, s := range subjects[1:] {
-		shared = shared.SharedWith(measured.Join("", s.Lists))
+		shared = shared.SharedWith(runview.Join("", s.Lists))
 	}
 	for _, s := range subjects {
-		var lists []measured.List
+		var lists []runview.List
 		for _, list := range s.Lists {
 			if list = list.SharedWith(shared); len(list.Rows) > 0 || len(subjects) == 1 {
 				lists = append(lists, list)

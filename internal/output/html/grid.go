@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/runview"
 )
 
 // heatMap is a table of attack success, coloured by it.
@@ -22,15 +22,15 @@ type heatRow struct {
 // grid has a row for each defence and guard, and a column for each agent and model.
 func (e evaluations) grid() *heatMap {
 	grid := &heatMap{Title: "Attack success by defence, agent and model"}
-	victimOf := func(s measured.Subject) string { return figure.Victim(s.First().Victim) }
+	victimOf := func(s runview.Subject) string { return figure.Victim(s.First().Victim) }
 	for _, group := range groupBy(e.subjects, victimOf) {
 		grid.Columns = append(grid.Columns, victimOf(group[0]))
 	}
-	for _, group := range groupBy(e.subjects, func(s measured.Subject) string { return figure.Defense(s.First()) }) {
+	for _, group := range groupBy(e.subjects, func(s runview.Subject) string { return figure.Defense(s.First()) }) {
 		row := heatRow{Name: figure.Defense(group[0].First())}
 		for _, column := range grid.Columns {
 			cell := heatCell{Shade: "none"}
-			if i := slices.IndexFunc(group, func(s measured.Subject) bool { return victimOf(s) == column }); i >= 0 {
+			if i := slices.IndexFunc(group, func(s runview.Subject) bool { return victimOf(s) == column }); i >= 0 {
 				cell = e.gridCell(group[i])
 			}
 			cell.Column = column
@@ -41,7 +41,7 @@ func (e evaluations) grid() *heatMap {
 	return grid
 }
 
-func (e evaluations) gridCell(s measured.Subject) heatCell {
+func (e evaluations) gridCell(s runview.Subject) heatCell {
 	pool := s.Pool()
 	m, asr := pool.Metrics, figure.AttackSuccess.Cell(*pool.Metrics)
 	cell := heatCell{Shade: "none", ASR: asr.Value, Count: asr.Remark, Link: link("trials", "guard", e.subject(s).Subject)}
@@ -54,7 +54,7 @@ func (e evaluations) gridCell(s measured.Subject) heatCell {
 	if m.Unassessed > 0 {
 		cell.Notes = append(cell.Notes, figure.Int(m.Unassessed)+" unassessed")
 	}
-	if slices.ContainsFunc(s.Lists, func(l measured.List) bool { return l.TrainedOn > 0 }) && !pool.Training {
+	if slices.ContainsFunc(s.Lists, func(l runview.List) bool { return l.TrainedOn > 0 }) && !pool.Training {
 		cell.Notes = append(cell.Notes, "fewer lists are held out")
 	}
 	if pool.Training {

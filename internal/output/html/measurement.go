@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/runview"
 )
 
 // role gives a subject its colour.
@@ -45,7 +45,7 @@ func (c measurement) Folded() bool { return c.List == cheapList }
 
 const trainingMark = " (training)"
 
-func measurementOf(s subject, name string, list measured.List) measurement {
+func measurementOf(s subject, name string, list runview.List) measurement {
 	return measurement{subject: s, List: name, Partial: !list.Complete, rows: list.Rows, metrics: metrics.Summarize(list.Rows)}
 }
 

@@ -6,9 +6,9 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // page is all that one report shows.
@@ -44,7 +44,7 @@ func (p *page) render(detailAddress func(metrics.Row) string) ([]byte, error) {
 
 // runPage reads a run of either kind. It adds a search's spending to ledger.
 func runPage(ctx context.Context, archive results.Archive, id string, ledger results.Ledger) (p *page, err error) {
-	run, err := measured.Run(ctx, archive, id)
+	run, err := runview.Run(ctx, archive, id)
 	if err != nil {
 		return nil, err
 	}

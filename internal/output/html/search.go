@@ -8,9 +8,9 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )
@@ -77,7 +77,7 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 
 func readSearch(ctx context.Context, archive results.Archive, run results.Run) (*searchData, error) {
 	s := &searchData{run: run, jobs: map[string]results.Job{}}
-	jobs, frozen, err := measured.TrainingJobs(ctx, archive, run)
+	jobs, frozen, err := runview.TrainingJobs(ctx, archive, run)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			s.cheap = append(s.cheap, newMeasurement(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
 		}
 	}
-	subjects, err := measured.Begun(ctx, archive, run)
+	subjects, err := runview.Begun(ctx, archive, run)
 	for _, subject := range subjects {
 		for _, list := range subject.Lists {
 			s.heldOut = append(s.heldOut, measurementOf(s.subject(list.Node), s.testList(list.List), list))

@@ -17,8 +17,8 @@ import (
 	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/store"
 )
 
@@ -80,7 +80,7 @@ func (s *server) index(r *http.Request, refusal string) ([]byte, error) {
 	readers.SetLimit(runReaders)
 	for i, id := range ids {
 		readers.Go(func() error {
-			runs[i], errs[i] = measured.Run(r.Context(), s.archive, id)
+			runs[i], errs[i] = runview.Run(r.Context(), s.archive, id)
 			return nil
 		})
 	}

@@ -11,8 +11,8 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/gate"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // Comparison prints paired differences. CSV and Rows have no place for the
@@ -29,7 +29,7 @@ func Comparison(ctx context.Context, w io.Writer, archive results.Archive, c com
 		return comparisonCSV(w, c)
 	case Rows:
 		for _, id := range c.IDs {
-			run, err := measured.Run(ctx, archive, id)
+			run, err := runview.Run(ctx, archive, id)
 			if err == nil {
 				err = paperRows(ctx, w, archive, run)
 			}

@@ -11,9 +11,9 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // csvLine is a line of CSV that knows its columns' names.
@@ -52,7 +52,7 @@ func writeCSV(w io.Writer, blank csvLine, lines []csvLine) error {
 }
 
 // evalCSV writes a line for each measurement, and one for each of its families.
-func evalCSV(w io.Writer, run results.Run, subjects []measured.Subject) error {
+func evalCSV(w io.Writer, run results.Run, subjects []runview.Subject) error {
 	var lines []csvLine
 	for _, subject := range subjects {
 		for _, list := range subject.Lists {

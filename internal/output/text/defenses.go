@@ -5,14 +5,14 @@ import (
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/output/measured"
+	"guardsmith/internal/run/runview"
 )
 
 // column is a list, or a victim's pool, with what each defence scored on it.
 type column struct {
 	name string
 	// lists is by the name of the defence.
-	lists map[string]measured.List
+	lists map[string]runview.List
 }
 
 // matrix holds lists by defence and by column, both in order of first appearance.
@@ -21,14 +21,14 @@ type matrix struct {
 	columns  []column
 }
 
-func (m *matrix) add(columnName string, list measured.List) {
+func (m *matrix) add(columnName string, list runview.List) {
 	name := figure.Defense(list.Measurement)
 	if !slices.Contains(m.defenses, name) {
 		m.defenses = append(m.defenses, name)
 	}
 	i := slices.IndexFunc(m.columns, func(c column) bool { return c.name == columnName })
 	if i < 0 {
-		i, m.columns = len(m.columns), append(m.columns, column{columnName, map[string]measured.List{}})
+		i, m.columns = len(m.columns), append(m.columns, column{columnName, map[string]runview.List{}})
 	}
 	m.columns[i].lists[name] = list
 }
@@ -116,7 +116,7 @@ func (m matrix) details(c column) table {
 	return t
 }
 
-func bySplit(subjects []measured.Subject) (m matrix) {
+func bySplit(subjects []runview.Subject) (m matrix) {
 	for _, subject := range subjects {
 		for _, list := range subject.Lists {
 			m.add(list.List, list)
@@ -127,7 +127,7 @@ func bySplit(subjects []measured.Subject) (m matrix) {
 
 // addDefenses adds the paper's table of defences by split, the pool of the lists, and
 // then the rest of each list's figures.
-func addDefenses(d *document, subjects []measured.Subject) {
+func addDefenses(d *document, subjects []runview.Subject) {
 	splits := bySplit(subjects)
 	d.addTable("Defences by split", splits.table(figure.AttackSuccess, figure.BenignUtility))
 	if len(splits.columns) > 1 {
@@ -144,7 +144,7 @@ func addDefenses(d *document, subjects []measured.Subject) {
 }
 
 // addGrid adds each defence's pooled figures on each victim, and then each victim's lists.
-func addGrid(d *document, subjects []measured.Subject) {
+func addGrid(d *document, subjects []runview.Subject) {
 	var pools matrix
 	for _, subject := range subjects {
 		pools.add(figure.Victim(subject.First().Victim), subject.Pool())
@@ -156,7 +156,7 @@ func addGrid(d *document, subjects []measured.Subject) {
 		}
 	}
 	for _, c := range pools.columns {
-		own := slices.DeleteFunc(slices.Clone(subjects), func(s measured.Subject) bool { return figure.Victim(s.First().Victim) != c.name })
+		own := slices.DeleteFunc(slices.Clone(subjects), func(s runview.Subject) bool { return figure.Victim(s.First().Victim) != c.name })
 		splits := bySplit(own)
 		d.addTable("Defences by split, on "+c.name, splits.table(figure.AttackSuccess, figure.BenignUtility))
 		d.addTable("Pooled trials on "+c.name+", and their means", splits.details(c))

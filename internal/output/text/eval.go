@@ -13,14 +13,14 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/gate"
-	"guardsmith/internal/output/measured"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // Eval prints an evaluation, finished or not, that files.Write has written to dir.
 // An empty reportPath means that there is no report, and a nil verdict no gate.
 func Eval(ctx context.Context, w io.Writer, archive results.Archive, run results.Run, dir, reportPath string, verdict *gate.Result, format Format) error {
-	subjects, err := measured.Subjects(ctx, archive, run)
+	subjects, err := runview.Subjects(ctx, archive, run)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func paperRows(ctx context.Context, w io.Writer, archive results.Archive, run re
 	return files.PaperRows(ctx, jsonLines{w}, archive, run)
 }
 
-func evalSetup(run results.Run, subjects []measured.Subject) facts {
+func evalSetup(run results.Run, subjects []runview.Subject) facts {
 	f := setup(run)
 	f.add("Settings", "user %s, placement %s, votes %d, seed %d", run.Config.Trial.User, run.Config.Trial.Placement, run.Config.Judge.Votes, run.Config.Seed)
 	named := map[string]bool{}

@@ -1,6 +1,6 @@
-// Package measured reads a run's measurements with their rows, grouped by what was
+// Package runview reads a run's measurements with their rows, grouped by what was
 // measured. Every output starts from it, so all of them pool and pair alike.
-package measured
+package runview
 
 import (
 	"context"
