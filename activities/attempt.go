@@ -35,8 +35,6 @@ type Beat struct {
 	// Spent is what attempt number Attempt has used.
 	Attempt int32       `json:"attempt"`
 	Spent   usage.Spend `json:"spent,omitzero"`
-	// InLedger is false from a worker of the first release, whose successor must enter Spent.
-	InLedger bool `json:"in_ledger,omitempty"`
 	// Lost is what earlier attempts used, in Losses attempts.
 	Lost   results.Paid `json:"lost,omitzero"`
 	Losses int          `json:"losses,omitempty"`
@@ -44,13 +42,12 @@ type Beat struct {
 	FailingSince time.Time `json:"failing_since,omitzero"`
 }
 
-// countLoss moves the spend of an attempt that failed to Lost, and returns it.
-func (b *Beat) countLoss() results.Paid {
+// countLoss moves the spend of an attempt that failed to Lost.
+func (b *Beat) countLoss() {
 	lost := results.Paid{Tokens: b.Spent, Attempts: attemptsIn(b.Spent)}
 	if b.Spent.Total() > 0 {
 		b.Lost, b.Losses, b.Spent = b.Lost.Plus(lost), b.Losses+1, usage.Spend{}
 	}
-	return lost
 }
 
 // attempt is one try of an activity.
@@ -82,20 +79,14 @@ func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, 
 		// An unreadable beat only loses the count of failed attempts.
 		_ = activity.GetHeartbeatDetails(ctx, &at.beat)
 	}
-	lost := at.beat.countLoss()
-	mustEnter := !at.beat.InLedger && lost != results.Paid{}
-	at.beat.Attempt, at.beat.InLedger = activity.GetInfo(ctx).Attempt, true
+	at.beat.countLoss()
+	at.beat.Attempt = activity.GetInfo(ctx).Attempt
 
 	var watcher sync.WaitGroup
 	watching, stopWatching := context.WithCancel(lasting)
 	watcher.Go(func() { at.watch(ctx, watching.Done(), abandon) })
 	var result T
 	err := recoverPanic(ctx, func() (err error) {
-		if mustEnter {
-			if err := spend.enterEnded(lasting, lost); err != nil {
-				return err
-			}
-		}
 		if at.beat.Losses >= maxLosses {
 			return errWorkerDied
 		}

@@ -74,10 +74,6 @@ func TestAnEarlierAttemptsSpendIsInTheLedgerOnce(t *testing.T) {
 	both := results.Paid{Tokens: agentTokens(15), Attempts: 2, Trials: 1}
 	returned, stored, err := attemptAfter(t, Beat{Spent: agentTokens(5)}, nil)
 	require.NoError(t, err)
-	require.Equal(t, []results.Paid{both, both}, []results.Paid{returned, stored}, "a worker of the first release left it to its successor")
-
-	returned, stored, err = attemptAfter(t, Beat{Spent: agentTokens(5), InLedger: true}, nil)
-	require.NoError(t, err)
 	require.Equal(t, both, returned)
 	require.Equal(t, results.Paid{Tokens: agentTokens(10), Attempts: 1, Trials: 1}, stored)
 }
@@ -96,7 +92,7 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 		"one past max_wait":          {Beat{FailingSince: time.Now().Add(-2 * time.Hour)}, passing, FailureOutlasted, "still failing after 1h0m0s", 10},
 		"one that was waited out":    {Beat{}, errors.Join(endpoint.ErrOutlasted, passing), FailureOutlasted, "connection reset", 10},
 		"one that is paid for often": {Beat{Losses: maxLosses - 1}, passing, FailureOutlasted, "8 paid attempts failed", 10},
-		"work that kills workers":    {Beat{Losses: maxLosses - 1, Spent: agentTokens(5)}, nil, FailureOutlasted, "its worker died", 5},
+		"work that kills workers":    {Beat{Losses: maxLosses - 1, Spent: agentTokens(5)}, nil, FailureOutlasted, "its worker died", 0},
 		"a refused key":              {Beat{}, fault.New(fault.Blocked, "refused"), FailureBlocked, "refused", 10},
 		"a missing CLI":              {Beat{}, fault.Inputf("no claude"), FailureBlocked, "no claude", 10},
 		"a hostile message":          {Beat{}, errors.New("a\x1b[2J\n" + strings.Repeat("b", 1<<20)), FailurePassing, "bbb", 10},
@@ -110,7 +106,7 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 			require.Contains(t, failure.Message(), c.cause)
 			require.NotContains(t, failure.Message(), "\x1b")
 			require.Less(t, len(failure.Message()), 1100)
-			require.Equal(t, results.Paid{Tokens: agentTokens(c.tokens), Attempts: 1}, stored)
+			require.Equal(t, results.Paid{Tokens: agentTokens(c.tokens), Attempts: attemptsIn(agentTokens(c.tokens))}, stored)
 		})
 	}
 }

@@ -79,7 +79,7 @@ func (a *Activities) evidenceRows(ctx context.Context, runID string, work search
 		if err != nil {
 			return nil, nil, results.Required(err)
 		}
-		// The first release's jobs list no edits, and their evidence holds no other branch.
+		// The evidence of a job that lists no edits holds no other branch.
 		isOwn := len(work.Edits) == 0 || slices.ContainsFunc(work.Edits, func(e search.Edit) bool { return e.Kept && e.Node == job.Node })
 		if isOwn && (!hasRaceModel || job.Purpose == search.PurposeRace) {
 			own = append(own, job.Rows...)

@@ -1,34 +1,26 @@
 package activities
 
-import (
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/worker"
+import "go.temporal.io/sdk/worker"
 
-	"guardsmith/internal/run/activityname"
-)
-
-// Register adds one pool's activities to a worker, under the names that workflows call them by.
+// Register adds one pool's activities to a worker, each under the name of its method.
 func Register(registry worker.ActivityRegistry, a *Activities, pool string) {
-	add := func(name string, method any) {
-		registry.RegisterActivityWithOptions(method, activity.RegisterOptions{Name: name})
-	}
 	switch pool {
 	case PoolControl:
-		add(activityname.Prepare, a.Prepare)
-		add(activityname.LookUpJob, a.LookUpJob)
-		add(activityname.ListMissingTrials, a.ListMissingTrials)
-		add(activityname.CollectResults, a.CollectResults)
-		add(activityname.RecordSpend, a.RecordSpend)
-		add(activityname.Publish, a.Publish)
-		add(activityname.UnknownInstances, a.UnknownInstances)
-		add(activityname.DrainOrphans, a.DrainOrphans)
-		add(activityname.WatchPools, a.WatchPools)
+		registry.RegisterActivity(a.Prepare)
+		registry.RegisterActivity(a.LookUpJob)
+		registry.RegisterActivity(a.ListMissingTrials)
+		registry.RegisterActivity(a.CollectResults)
+		registry.RegisterActivity(a.RecordSpend)
+		registry.RegisterActivity(a.Publish)
+		registry.RegisterActivity(a.UnknownInstances)
+		registry.RegisterActivity(a.DrainOrphans)
+		registry.RegisterActivity(a.WatchPools)
 	case PoolJudge:
-		add(activityname.Judge, a.Judge)
-		add(activityname.Step, a.Step)
+		registry.RegisterActivity(a.Judge)
+		registry.RegisterActivity(a.Step)
 	case PoolRefine:
-		add(activityname.Refine, a.Refine)
+		registry.RegisterActivity(a.Refine)
 	default: // Each agent has a trial pool of its own.
-		add(activityname.RunTrial, a.RunTrial)
+		registry.RegisterActivity(a.RunTrial)
 	}
 }

@@ -21,8 +21,6 @@ type TrialInput struct {
 	Guard   string `json:"guard"`
 	Defense string `json:"defense"`
 	plan.Trial
-	// Deprecated: Recorded has no effect.
-	Recorded bool `json:"recorded,omitempty"`
 }
 
 // TrialResult says whether a trial had to be run.

@@ -2,13 +2,10 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
-	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/activity"
 
 	"guardsmith/config"
@@ -22,16 +19,13 @@ const (
 	maxReportEvery = 30 * time.Second
 	// maxWaits bounds the causes that are reported at once.
 	maxWaits = 3
-	// Children are lost only by a reset, which starts the watch afresh, so most looks pass them over.
-	looksPerChildCheck = 20
 )
 
 // WatchInput names task queues, and those of them last known to have no worker.
 type WatchInput struct {
 	Queues   []string `json:"queues"`
 	Unserved []string `json:"unserved,omitempty"`
-	// Ref is zero from a workflow of the first release.
-	Ref Ref `json:"ref,omitzero"`
+	Ref      Ref      `json:"ref"`
 	// Spent and Waits are as last reported. A change in them is reported after ReportAfter at the soonest.
 	Spent       results.Paid    `json:"spent,omitzero"`
 	Waits       []string        `json:"waits,omitempty"`
@@ -42,8 +36,6 @@ type WatchInput struct {
 type WatchResult struct {
 	// Unserved holds the queues without a worker.
 	Unserved []string `json:"unserved,omitempty"`
-	// Lost holds the ids of children that have ended, and whose end the run will never hear of.
-	Lost []string `json:"lost,omitempty"`
 	// Spent includes the work in progress, and Waits says why some of that stands still.
 	Spent results.Paid `json:"spent,omitzero"`
 	Waits []string     `json:"waits,omitempty"`
@@ -58,8 +50,7 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult
 		return WatchResult{Unserved: in.Unserved}, nil
 	}
 	reportAt := time.Now().Add(in.ReportAfter.Std())
-	var suspects []*workflowpb.PendingChildExecutionInfo
-	for look := 0; ; look++ {
+	for {
 		seen := WatchResult{Unserved: in.Unserved, Spent: in.Spent, Waits: in.Waits}
 		if in.ReportAfter > 0 && time.Now().After(reportAt) {
 			a.addProgress(ctx, in.Ref, &seen)
@@ -69,18 +60,8 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult
 		if unserved, err := roster.Unserved(ctx, a.Store, in.Queues); err == nil {
 			seen.Unserved = unserved
 		}
-		if look%looksPerChildCheck == 0 || len(suspects) > 0 {
-			// The news of a child's end takes a moment, so it must be missing at two looks.
-			ended := a.endedChildren(ctx)
-			for _, child := range ended {
-				if slices.ContainsFunc(suspects, func(s *workflowpb.PendingChildExecutionInfo) bool { return s.GetRunId() == child.GetRunId() }) {
-					seen.Lost = append(seen.Lost, child.GetWorkflowId())
-				}
-			}
-			suspects = ended
-		}
 		spentMore := seen.Spent.Tokens != in.Spent.Tokens || seen.Spent.Trials != in.Spent.Trials
-		if spentMore || !slices.Equal(seen.Waits, in.Waits) || len(seen.Lost) > 0 || !slices.Equal(seen.Unserved, in.Unserved) {
+		if spentMore || !slices.Equal(seen.Waits, in.Waits) || !slices.Equal(seen.Unserved, in.Unserved) {
 			return seen, nil
 		}
 		select {
@@ -148,29 +129,4 @@ func (a *Activities) noteTermination(ctx context.Context) {
 	if described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED {
 		_ = a.archive().MarkTerminated(ctx, own.ID)
 	}
-}
-
-// endedChildren returns the children that the calling workflow waits for and that
-// are not running. A reset does not replay the end of a child that outlived the old run.
-// Only a workflow begun on the first release needs this: a later one restarts after a reset.
-func (a *Activities) endedChildren(ctx context.Context) []*workflowpb.PendingChildExecutionInfo {
-	execution := activity.GetInfo(ctx).WorkflowExecution
-	// Without an answer there are no children, and a later look asks again.
-	parent, _ := a.Cluster.DescribeWorkflowExecution(ctx, execution.ID, execution.RunID)
-	if parent.GetWorkflowExtendedInfo().GetLastResetTime() == nil {
-		return nil
-	}
-	var ended []*workflowpb.PendingChildExecutionInfo
-	for _, child := range parent.GetPendingChildren() {
-		if child.GetRunId() == "" {
-			continue
-		}
-		described, err := a.Cluster.DescribeWorkflowExecution(ctx, child.GetWorkflowId(), "")
-		_, forgotten := errors.AsType[*serviceerror.NotFound](err)
-		latest := described.GetWorkflowExecutionInfo()
-		if forgotten || err == nil && (latest.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING || latest.GetFirstRunId() != child.GetRunId()) {
-			ended = append(ended, child)
-		}
-	}
-	return ended
 }

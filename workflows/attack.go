@@ -6,7 +6,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -163,7 +162,6 @@ func (s searchStage) accept(work plan.Work, outcome activities.Outcome) error {
 		if err != nil {
 			return err
 		}
-		refuseLaterSearch(s.Info.SearchVersion)
 		rules := s.Info.Search
 		rules.UtilityFloor = outcome.Step.UtilityFloor
 		s.Tree, s.Stages.Step = search.New(s.Info.SearchVersion, rules, s.Info.Seed, lists, work.Guard), &results.Step{Overlay: outcome.Step.Overlay}
@@ -196,7 +194,7 @@ func (s *supervisor) step(ctx workflow.Context, j *job) (_ activities.Outcome, e
 			return activities.Outcome{}, err
 		}
 	}
-	return s.runPaid(ctx, j, activities.PoolJudge, "Prepare "+j.work.ID, activityname.Step, in)
+	return s.runPaid(ctx, j, activities.PoolJudge, "Prepare "+j.work.ID, activity.Step, in)
 }
 
 func (s *supervisor) describeStage() string {

@@ -73,9 +73,6 @@ func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool 
 // usefulInPart reports whether a job is worth starting although it cannot be finished.
 // Part of a measurement is shown, and a search can do nothing else before its seed is measured.
 func (s *supervisor) usefulInPart(j *job) bool {
-	if s.version < version1 {
-		return false
-	}
 	if j.work.Purpose == plan.PurposeMeasure || s.Tree == nil {
 		return true
 	}
@@ -126,7 +123,7 @@ func (s *supervisor) chargeEvery() time.Duration {
 func (s *supervisor) chargeTime(ctx workflow.Context) {
 	now := workflow.Now(ctx)
 	gap := now.Sub(s.clock.chargedAt)
-	wasDown := s.version >= version1 && gap > s.clock.step+5*time.Second
+	wasDown := gap > s.clock.step+5*time.Second
 	if s.clock.running && !wasDown {
 		s.Info.Account.Elapsed += gap
 	}
@@ -134,9 +131,6 @@ func (s *supervisor) chargeTime(ctx workflow.Context) {
 }
 
 func (s *supervisor) wakeToChargeTime(ctx workflow.Context) {
-	if s.version < version1 {
-		return
-	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
 			await(ctx, func() bool { return s.clock.running })
@@ -164,8 +158,8 @@ type allowance struct {
 	Account budget.Account `json:"account"`
 	Left    budget.Amount  `json:"left"`
 	// Share is the evaluation's share of all that the run has left, which bounds how many
-	// trials it runs at once. It is nil from a parent of the first release.
-	Share *budget.Amount `json:"share,omitempty"`
+	// trials it runs at once.
+	Share budget.Amount `json:"share"`
 	// Deadline is when to start no more trials, under a time budget.
 	Deadline time.Time `json:"deadline,omitzero"`
 }
@@ -175,7 +169,7 @@ func (s *supervisor) allowanceOf(ctx workflow.Context, j *job) *allowance {
 		return nil
 	}
 	granted := &allowance{Account: s.Info.Account.On(j.work.Victim), Left: j.allowance}
-	granted.Share = new(s.Info.Account.Left().Minus(s.reserve(j)).Times(1 / float64(len(s.jobs))))
+	granted.Share = s.Info.Account.Left().Minus(s.reserve(j)).Times(1 / float64(len(s.jobs)))
 	if granted.Account.Limit.Time > 0 {
 		seconds := granted.Account.Left().Minus(s.reserve(j)).Seconds
 		granted.Deadline = workflow.Now(ctx).Add(time.Duration(seconds * float64(time.Second)))
@@ -191,7 +185,7 @@ func (a *allowance) covers(need budget.Need) bool {
 	}
 	// One trial goes first, alone, to find out what a trial costs.
 	return (a.Account.Priced(need) || need.Assessments == 1) && a.Account.Fits(a.Account.Price(need), a.Left) &&
-		(a.Share == nil || a.Account.SafeTogether(need, *a.Share))
+		a.Account.SafeTogether(need, a.Share)
 }
 
 // onExpiry calls expire when the time budget runs out, if there is one.
@@ -210,8 +204,6 @@ func (a *allowance) charge(paid results.Paid) {
 	if a != nil {
 		a.Account.Paid = a.Account.Paid.Plus(paid)
 		a.Left = a.Left.Minus(a.Account.Of(paid))
-		if a.Share != nil {
-			*a.Share = a.Share.Minus(a.Account.Of(paid))
-		}
+		a.Share = a.Share.Minus(a.Account.Of(paid))
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/escape"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -46,7 +45,7 @@ const maxSkipped = 1000
 type instructions struct {
 	// RequestedPlan is the plan that a command last asked for. A raised limit makes another
 	// plan, which the same command must not undo when it resumes the run.
-	RequestedPlan string   `json:"given,omitempty"`
+	RequestedPlan string   `json:"requested_plan,omitempty"`
 	Paused        bool     `json:"paused,omitempty"`
 	Skipped       []string `json:"skipped,omitempty"`
 	Cancelled     bool     `json:"cancelled,omitempty"`
@@ -147,7 +146,7 @@ func (s *supervisor) takeInstructions(earlier activities.EarlierStart) {
 func (s *supervisor) retry() {
 	s.Troubles = nil
 	for _, j := range s.jobs {
-		j.retried = j.draining && s.version >= version1
+		j.retried = j.draining
 	}
 	s.publisher.retry()
 }
@@ -183,16 +182,13 @@ func (s *supervisor) skip(input []byte) {
 
 // checkSkips tells the operator of each skipped id that names no instance.
 func (s *supervisor) checkSkips(ctx workflow.Context) {
-	if s.version < version1 {
-		return
-	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
 			await(ctx, func() bool { return len(s.Skipped) > 0 && !s.skipsChecked })
 			s.skipsChecked = true
 			var unknown []string
 			in := activities.UnknownInstancesInput{Ref: s.ref(), IDs: s.Skipped}
-			if workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the skipped ids"), activityname.UnknownInstances, in).Get(ctx, &unknown) != nil {
+			if workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the skipped ids"), activity.UnknownInstances, in).Get(ctx, &unknown) != nil {
 				continue // A fault of the store is reported by the work that needs it.
 			}
 			if fresh := without(unknown, s.UnknownSkips); len(fresh) > 0 {

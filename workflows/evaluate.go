@@ -8,7 +8,6 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/escape"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -40,8 +39,7 @@ type evaluateInput struct {
 	Jobs      int       `json:"jobs"`
 	Simulated bool      `json:"simulated,omitempty"`
 	Skip      []string  `json:"skip,omitempty"`
-	// Loan is nil from a parent that gives each evaluation Jobs slots of its own.
-	Loan *loan `json:"loan,omitempty"`
+	Loan      loan      `json:"loan"`
 	// Allowance is nil where there is no budget.
 	Allowance *allowance `json:"allowance,omitempty"`
 
@@ -82,6 +80,7 @@ type evaluation struct {
 // evaluate is the workflow Evaluate: it runs and judges the trials of one job that
 // the store lacks. It never waits for an operator. It reports, and its parent waits.
 func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
+	recordMarker(ctx)
 	e := &evaluation{evaluateInput: in}
 	if err := workflow.SetQueryHandler(ctx, QueryStatus, func() (Progress, error) { return e.Progress, nil }); err != nil {
 		return evaluateResult{}, err
@@ -101,7 +100,7 @@ func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
 func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	var page activities.Page
 	list := activities.ListMissingTrialsInput{Ref: e.Ref, Work: e.Work, Skip: e.Skip, From: e.From, Limit: pageSize}
-	if err := workflow.ExecuteActivity(bookkeeping(e.verdicts, e.Simulated, "Find what is missing"), activityname.ListMissingTrials, list).Get(ctx, &page); err != nil {
+	if err := workflow.ExecuteActivity(bookkeeping(e.verdicts, e.Simulated, "Find what is missing"), activity.ListMissingTrials, list).Get(ctx, &page); err != nil {
 		e.fail("", err)
 		return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
 	}
@@ -137,7 +136,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 
 	var outcome activities.Outcome
 	collect := activities.CollectResultsInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
-	if err := workflow.ExecuteActivity(bookkeeping(ctx, e.Simulated, "Gather the verdicts"), activityname.CollectResults, collect).Get(ctx, &outcome); err != nil {
+	if err := workflow.ExecuteActivity(bookkeeping(ctx, e.Simulated, "Gather the verdicts"), activity.CollectResults, collect).Get(ctx, &outcome); err != nil {
 		e.fail("", err)
 	} else if exhausted && !outcome.Settled {
 		e.trouble = tooManyUnassessed(e.Work.ID, outcome, e.Problem)
@@ -155,9 +154,9 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 			if !trial.Recorded {
 				need.Trials++
 			}
-			return e.trials.Err() == nil && need.Trials <= e.slots() && e.Allowance.covers(need)
+			return e.trials.Err() == nil && need.Trials <= e.Loan.held() && e.Allowance.covers(need)
 		}
-		awaitsLoan := func() bool { return e.slots() == 0 && !trial.Recorded && e.trials.Err() == nil }
+		awaitsLoan := func() bool { return e.Loan.held() == 0 && !trial.Recorded && e.trials.Err() == nil }
 		await(ctx, func() bool { return idle() && !awaitsLoan() || canStart() })
 		if !canStart() {
 			e.cutShort = true
@@ -180,7 +179,7 @@ func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing)
 	summary := fmt.Sprintf("%s, replicate %d", escape.Markdown(escape.Clip(trial.ID, 100)), trial.Replicate)
 	if !trial.Recorded {
 		var ran activities.TrialResult
-		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), activityname.RunTrial, in).Get(ctx, &ran)
+		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), activity.RunTrial, in).Get(ctx, &ran)
 		e.Progress.Running--
 		if err != nil {
 			e.fail(trial.ID, err)
@@ -200,7 +199,7 @@ func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing)
 		e.Progress.Judging++
 	}
 	var judged activities.JudgeResult
-	err := workflow.ExecuteActivity(paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary), activityname.Judge, in).Get(ctx, &judged)
+	err := workflow.ExecuteActivity(paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary), activity.Judge, in).Get(ctx, &judged)
 	e.Progress.Judging--
 	if err != nil {
 		e.fail(trial.ID, err)

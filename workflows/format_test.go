@@ -10,16 +10,15 @@ import (
 	"guardsmith/internal/run/packed"
 )
 
-func TestStateFromALaterReleaseIsRefused(t *testing.T) {
-	for _, later := range []string{
-		`{"format": 99, "brief": "of another shape"}`,
-		`{"tree": {"format": 99, "tree": "of another shape"}}`,
-		`{"tree": {"format": 1, "version": 99}}`,
+func TestStateOfAnotherFormatIsRefused(t *testing.T) {
+	for _, other := range []string{
+		`{"format": 99, "info": "of another shape"}`,
+		`{"format": 1}`,
 	} {
-		carried, err := packed.Pack(json.RawMessage(later))
+		carried, err := packed.Pack(json.RawMessage(other))
 		require.NoError(t, err)
 		env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
 		env.ExecuteWorkflow(Search, Input{Continued: carried})
-		require.ErrorContains(t, env.GetWorkflowError(), "99, and this Guardsmith reads up to")
+		require.ErrorContains(t, env.GetWorkflowError(), "and this Guardsmith reads 2")
 	}
 }

@@ -17,7 +17,7 @@ const minSlotsToFill = 8
 // least half of its slots idle. A finished search needs those trials whatever its tree.
 // The job is drained when the search needs the slots again, and later does what is missing.
 func (s *supervisor) workForIdleSlots(ctx workflow.Context, outstanding []plan.Work) (workload, []plan.Work) {
-	if s.version < version2 || !s.searching() || s.Info.Jobs < minSlotsToFill || s.budgetMayEndSearch() {
+	if !s.searching() || s.Info.Jobs < minSlotsToFill || s.budgetMayEndSearch() {
 		return nil, nil
 	}
 	// The search does not need these lists yet, so their trouble must not stop it. They meet it again at the end.

@@ -12,7 +12,6 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -39,8 +38,6 @@ type job struct {
 	loan         *loan
 	loanSent     loan
 	childStarted bool
-	// childLost means that the job's child has ended without its parent being told. What it did is in the store.
-	childLost bool
 }
 
 func (j *job) drain(ctx workflow.Context) {
@@ -98,26 +95,26 @@ func (s *supervisor) lookUp(ctx workflow.Context, j *job) (stored activities.Loo
 	ctx, summary := j.cancellable(ctx), "Look up "+j.work.ID
 	if s.Restoring {
 		// A stop does not drain a job that restores the tree.
-		err = s.useStore(ctx, storeStep{activityname.LookUpJob, summary, in.MaxWait, func(maxWait config.Duration) any {
+		err = s.useStore(ctx, storeStep{activity.LookUpJob, summary, in.MaxWait, func(maxWait config.Duration) any {
 			in.MaxWait = maxWait
 			return in
 		}}, &stored)
 	} else {
-		err = workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, summary), activityname.LookUpJob, in).Get(ctx, &stored)
+		err = workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, summary), activity.LookUpJob, in).Get(ctx, &stored)
 	}
 	return stored, err
 }
 
 func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
 	in := activities.RefineInput{Ref: s.refOf(j), Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
-	return s.runPaid(ctx, j, activities.PoolRefine, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K), activityname.Refine, in)
+	return s.runPaid(ctx, j, activities.PoolRefine, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K), activity.Refine, in)
 }
 
 // runPaid runs a job that is one activity.
-func (s *supervisor) runPaid(ctx workflow.Context, j *job, pool, summary, activity string, in any) (activities.Outcome, error) {
+func (s *supervisor) runPaid(ctx workflow.Context, j *job, pool, summary string, method, in any) (activities.Outcome, error) {
 	var outcome activities.Outcome
 	limit := s.Info.Account.Limit
-	err := workflow.ExecuteActivity(paidWork(j.cancellable(ctx), pool, s.Info.Simulated, summary), activity, in).Get(ctx, &outcome)
+	err := workflow.ExecuteActivity(paidWork(j.cancellable(ctx), pool, s.Info.Simulated, summary), method, in).Get(ctx, &outcome)
 	if budgetSpent(err) {
 		s.noteRefusal(j, limit)
 		err = nil
@@ -156,10 +153,6 @@ func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome,
 	}
 	j.childStarted = true
 	s.lendSlots(ctx)
-	await(ctx, func() bool { return child.IsReady() || j.childLost })
-	if !child.IsReady() {
-		return activities.Outcome{}, nil
-	}
 	var evaluated evaluateResult
 	if err := child.Get(ctx, &evaluated); err != nil {
 		return activities.Outcome{}, err
@@ -189,7 +182,7 @@ func (s *supervisor) childID(j *job) string { return s.id + "/" + j.work.ID }
 // ids make that a clash, which is settled by letting the old child finish its
 // running trials, for the new one to reuse.
 func (s *supervisor) startChild(ctx workflow.Context, j *job) (workflow.ChildWorkflowFuture, error) {
-	j.onDrain, j.childLost = nil, false
+	j.onDrain = nil
 	options := workflow.ChildWorkflowOptions{
 		WorkflowID: s.childID(j), StaticSummary: describe(j.work),
 		// The children of a terminated run drain, and so keep their running trials.

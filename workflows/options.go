@@ -7,13 +7,15 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/results"
 )
 
 // TaskQueue is the usual task queue of the workflows. The other pools' queues are
 // named after the one that a workflow was started on.
 const TaskQueue = "guardsmith"
+
+// activity names the activities by their methods. It is never called through.
+var activity *activities.Activities
 
 // Register adds the workflows to a worker or a replayer.
 func Register(registry interface {
@@ -76,6 +78,6 @@ func bookkeeping(ctx workflow.Context, simulated bool, summary string) workflow.
 // recordSpend enters in the ledger what this workflow paid for a job, and returns all that the run has paid.
 func recordSpend(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
 	var total results.Paid
-	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Record the spend"), activityname.RecordSpend, activities.RecordSpendInput{Ref: ref, Job: job}).Get(ctx, &total)
+	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Record the spend"), activity.RecordSpend, activities.RecordSpendInput{Ref: ref, Job: job}).Get(ctx, &total)
 	return total, err
 }

@@ -11,7 +11,6 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -87,13 +86,9 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 		reached.best = status.Best.Node
 	}
 	waits = s.waits()
-	if s.version >= version1 {
-		reached.waits = strings.Join(slices.Concat(waits, s.failedJobs()), "\n")
-	}
+	reached.waits = strings.Join(slices.Concat(waits, s.failedJobs()), "\n")
 	instructions := s.storedInstructions()
-	if s.version >= version3 {
-		reached.instructions, reached.timeStep = fmt.Sprint(instructions), timeStep(status.Elapsed.Std())
-	}
+	reached.instructions, reached.timeStep = fmt.Sprint(instructions), timeStep(status.Elapsed.Std())
 	if s.Restoring || s.publisher.busy || s.publisher.trouble != nil || reached == s.publisher.last {
 		return
 	}
@@ -124,7 +119,7 @@ func (s *supervisor) publish(ctx workflow.Context, in activities.PublishInput, n
 		return err
 	}
 	var paid results.Paid
-	err = s.useStore(ctx, storeStep{activityname.Publish, "Publish the results", in.MaxWait, func(maxWait config.Duration) any {
+	err = s.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, func(maxWait config.Duration) any {
 		in.MaxWait = maxWait
 		return in
 	}}, &paid)
@@ -181,7 +176,7 @@ func (s *supervisor) spent() results.Paid {
 	return paid
 }
 
-// watch keeps the news of missing workers, lost children, waits and spend current, for
+// watch keeps the news of missing workers, waits and spend current, for
 // as long as this run of the workflow lasts.
 func (s *supervisor) watch(ctx workflow.Context) {
 	var queues []string
@@ -197,13 +192,8 @@ func (s *supervisor) watch(ctx workflow.Context) {
 				Queues: queues, Unserved: s.Unserved, Ref: s.ref(), Spent: last.Spent, Waits: last.Waits, ReportAfter: config.Duration(reportAfter),
 			}
 			var seen activities.WatchResult
-			if workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, "Watch the workers and the spend"), activityname.WatchPools, in).Get(ctx, &seen) != nil {
+			if workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, "Watch the workers and the spend"), activity.WatchPools, in).Get(ctx, &seen) != nil {
 				return
-			}
-			for _, j := range s.jobs {
-				if slices.Contains(seen.Lost, s.childID(j)) {
-					j.childLost, s.childLost = true, true
-				}
 			}
 			s.Unserved, s.publisher.watched, s.changed = seen.Unserved, seen, true
 			if s.wasReset(ctx) {

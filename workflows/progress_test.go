@@ -14,7 +14,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/testkit/testbed"
@@ -64,7 +63,7 @@ func TestAFirstEvaluationShowsItsSpendItsOutageAndItsTermination(t *testing.T) {
 	b.until("the watch", func() bool {
 		described, _ := b.client.DescribeWorkflowExecution(b.ctx, b.id, "")
 		return slices.ContainsFunc(described.GetPendingActivities(), func(pending *workflow.PendingActivityInfo) bool {
-			return pending.GetActivityType().GetName() == activityname.WatchPools && pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
+			return pending.GetActivityType().GetName() == "WatchPools" && pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
 		})
 	})
 	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id, "", "by an operator"))

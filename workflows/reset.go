@@ -11,7 +11,7 @@ import (
 // A reset gives the workflow a new run id. Replayed code would see that id too early,
 // so it is read as a side effect, which the history records whenever it changes.
 func (s *supervisor) wasReset(ctx workflow.Context) bool {
-	return s.version >= version1 && recordedRunID(ctx) != s.execution
+	return recordedRunID(ctx) != s.execution
 }
 
 func recordedRunID(ctx workflow.Context) (id string) {

@@ -22,8 +22,6 @@ type scheduler struct {
 	loans int
 	// rerunJobs asks for the jobs in progress to be drained and started again.
 	rerunJobs bool
-	// childLost means that a child's id stays taken for the rest of this run of the workflow.
-	childLost bool
 	// fillingJob is the latest job that was given idle slots, and fillingFailed says that it met trouble.
 	fillingJob    string
 	fillingFailed bool

@@ -38,7 +38,6 @@ func (s *supervisor) newTree() error {
 	if err != nil {
 		return err
 	}
-	refuseLaterSearch(info.SearchVersion)
 	s.Tree, info.Lists = search.New(info.SearchVersion, info.Search, info.Seed, lists, info.Guard), nil
 	s.Restoring = info.Resumed
 	s.applyHalt()

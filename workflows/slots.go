@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/internal/run/activityname"
 	"guardsmith/internal/run/plan"
 )
 
@@ -56,15 +55,12 @@ func (s *supervisor) freeSlots() int {
 }
 
 // openLoan returns the loan that a job's child starts with.
-func (s *supervisor) openLoan(ctx workflow.Context, j *job) *loan {
-	if s.version < version3 {
-		return nil
-	}
+func (s *supervisor) openLoan(ctx workflow.Context, j *job) loan {
 	s.loans++
 	j.loan, j.childStarted = &loan{Number: s.loans}, false
 	s.lendSlots(ctx)
 	j.loanSent = *j.loan
-	return new(*j.loan)
+	return *j.loan
 }
 
 // lendSlots shares out the free slots, and tells each child whose loan has changed.
@@ -117,7 +113,7 @@ func (s *supervisor) awaitOrphans(ctx workflow.Context) {
 		in := activities.DrainOrphansInput{Ref: s.ref(), Signal: drainSignal}
 		var finishedTrials int
 		// A fault of the store is reported by the work that needs it.
-		if workflow.ExecuteActivity(ctx, activityname.DrainOrphans, in).Get(ctx, &finishedTrials) == nil {
+		if workflow.ExecuteActivity(ctx, activity.DrainOrphans, in).Get(ctx, &finishedTrials) == nil {
 			s.countLateTrials(finishedTrials)
 		}
 		s.MayHaveOrphans, s.changed = false, true
@@ -129,19 +125,8 @@ func (s *supervisor) fillsIdleSlots(j *job) bool {
 	return j.work.ID == s.fillingJob && s.searching()
 }
 
-// slots is how many trials the evaluation may have in flight.
-func (e *evaluation) slots() int {
-	if e.Loan == nil {
-		return e.Jobs
-	}
-	return e.Loan.held()
-}
-
 // keepLoan takes the slots that the parent sends, and returns those that are spare.
 func (e *evaluation) keepLoan(ctx workflow.Context) {
-	if e.Loan == nil {
-		return
-	}
 	fromParent := workflow.GetSignalChannel(ctx, slotsSignal)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
@@ -149,7 +134,7 @@ func (e *evaluation) keepLoan(ctx workflow.Context) {
 			e.receiveSlots(ctx)
 			if spare := e.slotsToReturn(); spare > 0 {
 				e.Loan.Returned += spare
-				workflow.SignalExternalWorkflow(ctx, e.Run, e.Execution, slotsSignal, *e.Loan)
+				workflow.SignalExternalWorkflow(ctx, e.Run, e.Execution, slotsSignal, e.Loan)
 			}
 		}
 	})
@@ -157,7 +142,7 @@ func (e *evaluation) keepLoan(ctx workflow.Context) {
 
 func (e *evaluation) receiveSlots(ctx workflow.Context) {
 	var sent loan
-	for e.Loan != nil && workflow.GetSignalChannel(ctx, slotsSignal).ReceiveAsync(&sent) {
+	for workflow.GetSignalChannel(ctx, slotsSignal).ReceiveAsync(&sent) {
 		if sent.Number == e.Loan.Number {
 			e.Loan.Lent, e.Loan.Recalled = max(e.Loan.Lent, sent.Lent), e.Loan.Recalled || sent.Recalled
 		}

@@ -34,12 +34,11 @@ type workload interface {
 	onBudgetSpent(*job) activities.Outcome
 }
 
-// state is what a run carries when it continues as new. Running workflows hold it
-// as JSON, so a field may be added but its JSON name never changed.
+// state is what a run carries when it continues as new. See carriedFormat.
 type state struct {
 	Format int `json:"format"`
 	// Info is nil until the run has been prepared.
-	Info *activities.RunInfo `json:"brief,omitempty"`
+	Info *activities.RunInfo `json:"info,omitempty"`
 	// Tree is nil in a Measure.
 	Tree *search.State `json:"tree,omitempty"`
 	// WindingDown means that a budget has made the tree give up a job.
@@ -49,7 +48,7 @@ type state struct {
 	// Stages is used by the runs that have an adaptive attacker.
 	Stages stageProgress `json:"stages,omitzero"`
 	// Restoring means that the tree is being rebuilt from the jobs of an earlier start.
-	Restoring bool `json:"regrowing,omitempty"`
+	Restoring bool `json:"restoring,omitempty"`
 	// AfterReset means that the run has been reset since it was last given new limits.
 	// UseStoredPlan asks Prepare for the limits that the run had reached before the reset.
 	AfterReset    bool `json:"after_reset,omitempty"`
@@ -71,9 +70,8 @@ type state struct {
 // file: scheduling.go, slots.go, controls.go, budget.go and progress.go.
 type supervisor struct {
 	state
-	id      string
-	kind    results.Kind
-	version workflow.Version
+	id   string
+	kind results.Kind
 	// execution is the id of the workflow run that the state belongs to. See wasReset.
 	execution string
 	// changed wakes the loop.
@@ -122,10 +120,11 @@ func (s *supervisor) mode(ctx workflow.Context) mode {
 
 // start returns a supervisor that listens to its operator, with its inputs checked.
 func start(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, error) {
+	recordMarker(ctx)
 	if in.problem != nil {
 		return nil, temporal.NewNonRetryableApplicationError(in.problem.Error(), activities.FailureBadInput, nil)
 	}
-	refuseLaterFormat(in.Continued)
+	refuseOtherFormat(in.Continued)
 	carried, err := packed.Value[state](in.Continued).Unpack()
 	if err != nil {
 		return nil, err
@@ -135,9 +134,7 @@ func start(ctx workflow.Context, kind results.Kind, in Input) (*supervisor, erro
 	}
 	s := &supervisor{state: carried, id: workflow.GetInfo(ctx).WorkflowExecution.ID, kind: kind}
 	s.clock.chargedAt = workflow.Now(ctx)
-	if s.version = workflow.GetVersion(ctx, "supervisor", workflow.DefaultVersion, latestVersion); s.version >= version1 {
-		s.execution = workflow.GetInfo(ctx).OriginalRunID
-	}
+	s.execution = workflow.GetInfo(ctx).OriginalRunID
 	if err := s.listen(ctx); err != nil || s.Info != nil {
 		return s, err
 	}
@@ -206,7 +203,7 @@ func (s *supervisor) applyHalt() {
 // mustContinue reports whether further work needs a new run of the workflow.
 func (s *supervisor) mustContinue(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
-	return s.childLost || info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
+	return info.GetCurrentHistoryLength() > maxHistoryEvents || info.GetCurrentHistorySize() > maxHistoryBytes
 }
 
 // continueAsNew carries all the state on, or restarts the run.
