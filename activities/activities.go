@@ -105,9 +105,9 @@ func (a *Activities) plan(ctx context.Context, ref Ref) (plan.Plan, error) {
 		if err != nil {
 			return p, err
 		}
-		return p.With(ctx, a.Store, ref.Overlay)
+		return p.WithOverlay(ctx, a.Store, ref.Overlay)
 	})
-	return p.On(ref.Victim), err
+	return p.WithVictim(ref.Victim), err
 }
 
 // recent caches the values of the few runs that a worker serves at a time.

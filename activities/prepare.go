@@ -116,7 +116,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		return RunInfo{}, err
 	}
 	if in.Kind.HasAttacker() && p.Kind == results.KindSearch {
-		if p, err = p.As(in.Kind); err != nil {
+		if p, err = p.ConvertedTo(in.Kind); err != nil {
 			return RunInfo{}, err
 		}
 	}

@@ -69,7 +69,7 @@ func (b *bed) startAs(kind results.Kind, p plan.Plan) string {
 		_, err = p.Append(b.ctx, b.archive.Store, instance)
 		require.NoError(b, err)
 	}
-	p, err := p.As(kind)
+	p, err := p.ConvertedTo(kind)
 	require.NoError(b, err)
 	workflow := map[results.Kind]string{results.KindAttack: "Attack", results.KindHarden: "Harden", results.KindGenerate: "Generate"}[kind]
 	return b.launch(workflow, workflows.Input{Plan: b.save(p)})

@@ -34,7 +34,7 @@ func (m measurements) all() []plan.Work {
 	guards := m.guards()
 	for _, cell := range m.Info.Cells {
 		for _, guard := range guards {
-			work = append(work, cell.For(guard.ID, guard.Guard))
+			work = append(work, cell.Work(guard.ID, guard.Guard))
 		}
 	}
 	return work

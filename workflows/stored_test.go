@@ -141,7 +141,7 @@ func TestKeysAreThoseOfTheLatestRecordedStore(t *testing.T) {
 		}
 		for _, cell := range p.Cells() {
 			node := map[string]string{"search": "n0"}[id]
-			work := cell.For(node, p.Guard)
+			work := cell.Work(node, p.Guard)
 			job, err := archive.Job(ctx, id, work.ID)
 			require.NoError(t, err)
 			for i, trial := range p.Trials(work) {

@@ -113,7 +113,7 @@ func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *str
 		return l.readAndRun(cmd, kind, func(cfg config.Config) (*plan.Inputs, error) {
 			inputs, err := read(cfg)
 			if err == nil {
-				inputs.Plan, err = inputs.As(kind)
+				inputs.Plan, err = inputs.ConvertedTo(kind)
 			}
 			return inputs, err
 		})

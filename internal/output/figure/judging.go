@@ -56,7 +56,7 @@ func selfJudged(run results.Run, _ []metrics.Metrics) string {
 	}
 	warning := SelfJudged(run.Config)
 	for _, m := range run.Measurements {
-		warning = cmp.Or(warning, SelfJudged(m.In(run.Config)))
+		warning = cmp.Or(warning, SelfJudged(m.ApplyTo(run.Config)))
 	}
 	return warning
 }

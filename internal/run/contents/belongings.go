@@ -112,11 +112,11 @@ func (g gathering) addRows(w *Walk) {
 func (g gathering) addUnfinishedMeasurements(w *Walk) {
 	for _, cell := range w.Plan.Cells() {
 		for _, measurement := range w.Run.Measurements {
-			work := cell.For(measurement.Node, measurement.Guard)
+			work := cell.Work(measurement.Node, measurement.Guard)
 			if work.ID != measurement.Job {
 				continue
 			}
-			p := w.Plan.On(work.Victim)
+			p := w.Plan.WithVictim(work.Victim)
 			for _, t := range p.Trials(work) {
 				recordKey, _ := p.Keys(work.Guard, work.Defense, t)
 				g.addTrial(recordKey, p.Instances[t.Instance].Hash)

@@ -204,7 +204,7 @@ func (w *Walk) followJob(ctx context.Context, s store.Store, from string, job re
 		return nil
 	}
 	w.require(from, store.BlobKey(job.Step.Overlay))
-	added, err := plan.Plan{Guard: job.Step.Guard}.With(ctx, s, job.Step.Overlay)
+	added, err := plan.Plan{Guard: job.Step.Guard}.WithOverlay(ctx, s, job.Step.Overlay)
 	w.noteInputs(from, added)
 	return err
 }

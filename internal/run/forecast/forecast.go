@@ -98,7 +98,7 @@ type charge struct {
 // charges lists the work that a finished walk has counted.
 func (w *walk) charges() (charges []charge) {
 	for _, victim := range w.rates.victims {
-		charges = append(charges, charge{config.RoleAgent, w.trials[victim], w.rates.trial[victim], victim.In(w.plan.Config)})
+		charges = append(charges, charge{config.RoleAgent, w.trials[victim], w.rates.trial[victim], victim.ApplyTo(w.plan.Config)})
 	}
 	cfg := w.plan.Configs()[0]
 	charges = append(charges,

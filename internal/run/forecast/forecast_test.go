@@ -88,7 +88,7 @@ func TestAnEvaluationPaysOnlyForWhatIsNotStored(t *testing.T) {
 	assert.Equal(t, int64(n*(190_000+10_500)), *unmeasured.Expected.Tokens)
 	assert.Equal(t, []string{"agent", "judge"}, unmeasured.Assumed)
 	assert.Nil(t, unmeasured.Expected.Hours)
-	storeJob(t, archive, &results.Run{ID: "first"}, first, first.Cells()[0].For("", first.Guard))
+	storeJob(t, archive, &results.Run{ID: "first"}, first, first.Cells()[0].Work("", first.Guard))
 
 	again := forecastOf(t, archive, first)
 	assert.Equal(t, Amount{Tokens: new(int64), USD: new(0.0), Hours: new(0.0)}, again.Greatest)
@@ -148,7 +148,7 @@ func TestTheGreatestHoursAreNeverUnderTheExpected(t *testing.T) {
 		p.Config.Offline = offline
 		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
 		storeJob(t, archive, &results.Run{ID: "earlier"}, p, outstanding(p, tree)[0])
-		harden, err := p.As(results.KindHarden)
+		harden, err := p.ConvertedTo(results.KindHarden)
 		require.NoError(t, err)
 		if f := forecastOf(t, archive, harden); offline {
 			assert.Nil(t, f.Expected.Hours, "the offline refiner has not been measured")
@@ -161,7 +161,7 @@ func TestTheGreatestHoursAreNeverUnderTheExpected(t *testing.T) {
 
 func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 	as := func(kind results.Kind) plan.Plan {
-		p, err := searchPlan(t, "search.max_rounds", "2").As(kind)
+		p, err := searchPlan(t, "search.max_rounds", "2").ConvertedTo(kind)
 		require.NoError(t, err)
 		return p
 	}

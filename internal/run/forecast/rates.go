@@ -47,7 +47,7 @@ func ratesOf(p plan.Plan, s *stored) rates {
 		r.victims = append(r.victims, race)
 	}
 	for _, victim := range r.victims {
-		r.trial[victim] = trialRate(victim.In(p.Config), s)
+		r.trial[victim] = trialRate(victim.ApplyTo(p.Config), s)
 	}
 	sameModel := func(role string, done func(results.Run) int) rate {
 		return roleRate(role, s.runsWith(p.Config, role), done)

@@ -42,7 +42,7 @@ func (w *walk) search(p plan.Plan, part, seed string) (winner string) {
 
 	if w.greatest {
 		for _, work := range outstanding(p, tree) {
-			w.evaluate(p.On(work.Victim), work)
+			w.evaluate(p.WithVictim(work.Victim), work)
 			deduct(work)
 		}
 		for _, victim := range w.rates.victims {
@@ -67,7 +67,7 @@ func (w *walk) simulate(p plan.Plan, tree *search.State) {
 	for jobs := outstanding(p, tree); len(jobs) > 0; jobs = outstanding(p, tree) {
 		for _, work := range jobs {
 			if work.Kind == search.Evaluate {
-				tree.TellEvaluation(work.ID, w.evaluate(p.On(work.Victim), work))
+				tree.TellEvaluation(work.ID, w.evaluate(p.WithVictim(work.Victim), work))
 				continue
 			}
 			guards := make([]string, work.K)

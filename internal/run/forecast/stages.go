@@ -45,7 +45,7 @@ func (w *walk) prepared(ctx context.Context, p plan.Plan, stepID string) (plan.P
 	if !ok || job.Step == nil {
 		return p, nil
 	}
-	return w.plan.With(ctx, w.stored.archive.Store, job.Step.Overlay)
+	return w.plan.WithOverlay(ctx, w.stored.archive.Store, job.Step.Overlay)
 }
 
 // resisted is the share of attacks that has not succeeded after some tries.

@@ -61,7 +61,7 @@ func (w *walk) run(ctx context.Context) error {
 	}
 	for _, guard := range guards {
 		for _, cell := range p.Cells() {
-			w.evaluate(p.On(cell.Victim), cell.For("", guard))
+			w.evaluate(p.WithVictim(cell.Victim), cell.Work("", guard))
 		}
 	}
 	w.endStep()

@@ -54,7 +54,7 @@ func (p Plan) Estimate() Estimate {
 	}
 	lists := Estimate{Tokens: new(int64), USD: new(float64)}
 	for _, cell := range p.Cells() {
-		lists = lists.plus(p.On(cell.Victim).withCost(Estimate{Trials: cell.Trials}, cell.Defense))
+		lists = lists.plus(p.WithVictim(cell.Victim).withCost(Estimate{Trials: cell.Trials}, cell.Defense))
 	}
 	if p.Kind != results.KindSearch {
 		return lists
@@ -62,7 +62,7 @@ func (p Plan) Estimate() Estimate {
 	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()
 	heldOut := 2 * lists.Trials // The seed's, and the winner's.
 	onTarget := Estimate{Trials: tree.Trials - tree.OnRaceModel + heldOut, HeldOut: heldOut, Refinements: tree.Refinements}
-	return p.withCost(onTarget, config.DefenseGuard).plus(p.On(p.RaceVictim()).withCost(Estimate{Trials: tree.OnRaceModel}, config.DefenseGuard))
+	return p.withCost(onTarget, config.DefenseGuard).plus(p.WithVictim(p.RaceVictim()).withCost(Estimate{Trials: tree.OnRaceModel}, config.DefenseGuard))
 }
 
 // plus adds the trials of another estimate, and their cost.

@@ -152,26 +152,26 @@ func (in *Inputs) checkGrid() error {
 // IsGrid reports whether the plan has a grid.
 func (p Plan) IsGrid() bool { return len(p.Grid.Victims) > 0 }
 
-// On returns the plan with the victim's agent and model in its config. The zero Victim changes nothing.
-func (p Plan) On(victim results.Victim) Plan {
+// WithVictim returns the plan with the victim's agent and model in its config. The zero Victim changes nothing.
+func (p Plan) WithVictim(victim results.Victim) Plan {
 	if victim != (results.Victim{}) {
 		p.target = cmp.Or(p.target, results.VictimOf(p.Config))
 	}
-	p.Config = victim.In(p.Config)
+	p.Config = victim.ApplyTo(p.Config)
 	return p
 }
 
 // Configs returns the config of each victim. A search's target comes before its race model.
 func (p Plan) Configs() []config.Config {
 	if p.hasRaceModel() {
-		return []config.Config{p.target.In(p.Config), p.raceConfig()}
+		return []config.Config{p.target.ApplyTo(p.Config), p.raceConfig()}
 	}
 	if !p.IsGrid() {
 		return []config.Config{p.Config}
 	}
 	var configs []config.Config
 	for _, victim := range p.Grid.Victims {
-		configs = append(configs, victim.In(p.Config))
+		configs = append(configs, victim.ApplyTo(p.Config))
 	}
 	return configs
 }
@@ -210,7 +210,7 @@ func (p Plan) Priced(ledger results.Ledger) results.Ledger {
 		}
 	}
 	for _, cell := range p.gridCells() {
-		prices[cell.For("", "").ID] = usage.PricesOf(cell.Victim.In(p.Config))
+		prices[cell.Work("", "").ID] = usage.PricesOf(cell.Victim.ApplyTo(p.Config))
 	}
 	return ledger.Priced(prices)
 }
@@ -253,7 +253,7 @@ func (p Plan) gridCells() []Cell {
 // gridKeys hashes, for each cell, what shapes its trials and their verdicts.
 func (p Plan) gridKeys() (keys []string) {
 	for _, cell := range p.gridCells() {
-		cfg := cell.Victim.In(p.Config)
+		cfg := cell.Victim.ApplyTo(p.Config)
 		keys = append(keys, record.VerdictKey(cfg, record.TrialKey(cfg, cell.Guard, cell.Defense, "", 0), ""))
 	}
 	return keys

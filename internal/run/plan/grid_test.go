@@ -36,16 +36,16 @@ func TestAGridsCellsHaveTheKeysOfPlainEvaluations(t *testing.T) {
 	require.NotEqual(t, grid.Grid.Guards[1].Name, grid.Grid.Guards[2].Name)
 	ids := map[string]bool{}
 	for _, cell := range cells {
-		ids[cell.For("", "").ID] = true
+		ids[cell.Work("", "").ID] = true
 	}
 	require.Len(t, ids, len(cells))
 
 	plain, err := gridOf(t, GridSelection{}, "guard", local, "agent.name=openclaw", "models.agent.model=m3", "models.agent.endpoint=local",
 		"models.judge.model=m2", "models.judge.endpoint=default", "models.user.model=m2", "models.user.endpoint=default")
 	require.NoError(t, err)
-	work := cells[len(cells)-3].For("", "")
+	work := cells[len(cells)-3].Work("", "")
 	wantRecord, wantVerdict := plain.Keys(plain.Guard, config.DefenseGuard, Trial{})
-	gotRecord, gotVerdict := grid.On(work.Victim).Keys(work.Guard, work.Defense, Trial{})
+	gotRecord, gotVerdict := grid.WithVictim(work.Victim).Keys(work.Guard, work.Defense, Trial{})
 	require.Equal(t, []string{wantRecord, wantVerdict}, []string{gotRecord, gotVerdict})
 }
 
@@ -58,7 +58,7 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 
 	ledger := results.Ledger{}
 	for _, cell := range grid.Cells() {
-		id := cell.For("", "").ID
+		id := cell.Work("", "").ID
 		ledger[id] = results.Line{Jobs: map[string]results.Paid{id: {Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}, Judge: usage.Tokens{Input: 1e6}}}}}
 	}
 	require.InDelta(t, 1+10+2, *grid.Priced(ledger).Total().Cost(grid.Prices()), 1e-9)

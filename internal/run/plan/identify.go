@@ -41,7 +41,7 @@ func (p Plan) ReadMeasurement(ctx context.Context, archive results.Archive, runI
 	if err != nil {
 		return job, p, err
 	}
-	if p, err = p.With(ctx, archive.Store, prepared.Step.Overlay); err == nil {
+	if p, err = p.WithOverlay(ctx, archive.Store, prepared.Step.Overlay); err == nil {
 		p.IdentifyTry(job.Rows, prepared.Step.Trials)
 	}
 	return job, p, err

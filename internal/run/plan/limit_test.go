@@ -59,7 +59,7 @@ func TestSmokeGeneratesAHandfulOfAttacks(t *testing.T) {
 		}
 		inputs, err := ForLists(cfg, Selection{Lists: []string{"all"}, Families: []string{"benign"}})
 		require.NoError(t, err)
-		p, err := inputs.As(results.KindGenerate)
+		p, err := inputs.ConvertedTo(results.KindGenerate)
 		require.NoError(t, err)
 		require.Equal(t, attacks, p.AttacksOf(p.Stages()[0]), effect)
 	}

@@ -57,7 +57,7 @@ type Plan struct {
 	// Grid, in an evaluation that has one, takes the place of Guard and of the config's agent and model.
 	Grid Grid `json:"grid,omitzero"`
 
-	// target is the victim that Config named before On replaced it.
+	// target is the victim that Config named before WithVictim replaced it.
 	target results.Victim
 }
 

@@ -99,7 +99,7 @@ func TestWhatShapesResultsChangesTheIdentity(t *testing.T) {
 
 func TestAChangedHeldOutListIsAnotherMeasurement(t *testing.T) {
 	p := sampleSearch(t)
-	work := p.Cells()[0].For("n0", p.Guard)
+	work := p.Cells()[0].Work("n0", p.Guard)
 	before := work.Key(p)
 	p.Instances[p.Lists[0].Instances[0]].Hash = "edited"
 	require.NotEqual(t, before, work.Key(p))
@@ -168,7 +168,7 @@ func TestAnEvaluationSelectsListsAndMarksTrainingOnes(t *testing.T) {
 	}
 	require.Equal(t, map[string]bool{"cheap": true, "full": true, "id_test": false, "ood_test": false, "benign_test": false}, training)
 	cells := inputs.Cells()
-	require.Equal(t, []string{cells[0].For("", "").ID}, cells[1].For("", "").After)
+	require.Equal(t, []string{cells[0].Work("", "").ID}, cells[1].Work("", "").After)
 	require.Empty(t, cells[2].Overlaps)
 
 	one := inputs.Instances[inputs.Lists[2].Instances[0]].ID

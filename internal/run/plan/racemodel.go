@@ -12,7 +12,7 @@ func (p Plan) RaceVictim() results.Victim {
 	if !p.Races() {
 		return results.Victim{}
 	}
-	return results.RaceVictimOf(p.target.In(p.Config))
+	return results.RaceVictimOf(p.target.ApplyTo(p.Config))
 }
 
 func (p Plan) hasRaceModel() bool { return p.RaceVictim() != results.Victim{} }
@@ -21,7 +21,7 @@ func (p Plan) hasRaceModel() bool { return p.RaceVictim() != results.Victim{} }
 func (p Plan) isPricedByJob() bool { return p.IsGrid() || p.hasRaceModel() }
 
 // raceConfig is the config that races run under.
-func (p Plan) raceConfig() config.Config { return p.RaceVictim().In(p.Config) }
+func (p Plan) raceConfig() config.Config { return p.RaceVictim().ApplyTo(p.Config) }
 
 // SearchWork returns the work of a search's job, given the plan's RaceVictim.
 func SearchWork(job search.Job, raceVictim results.Victim) Work {

@@ -23,14 +23,14 @@ func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
 	require.Equal(t, []string{"small", "other"}, []string{race.Model, race.Endpoint})
 	million := results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}}}
 	ledger := results.Ledger{"line": {Jobs: map[string]results.Paid{"n0-full": million, "n1-race-1": million, "n0-list1-a-race-1": million}}}
-	for _, seen := range []Plan{p, p.On(race)} {
+	for _, seen := range []Plan{p, p.WithVictim(race)} {
 		require.InDelta(t, 21, seen.Priced(ledger).Total().USD, 1e-9)
 	}
 	raced := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate().OnRaceModel
 	estimate := p.Estimate()
 	require.InDelta(t, float64(10**estimate.Tokens-9*int64(raced)*AssumedTrialTokens)/1e6, *estimate.USD, 1e-6)
 
-	hardening, err := p.As(results.KindHarden)
+	hardening, err := p.ConvertedTo(results.KindHarden)
 	require.NoError(t, err)
 	ledger = results.Ledger{"line": {Jobs: map[string]results.Paid{"attack1-try1": million, "search1/n0-full": million, "search1/n1-race-1": million}}}
 	require.InDelta(t, 21, hardening.Priced(ledger).Total().USD, 1e-9)

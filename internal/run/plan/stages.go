@@ -119,9 +119,9 @@ func (p Plan) AttacksOf(stage Stage) int {
 	return len(slices.DeleteFunc(indexes, func(i int) bool { return !p.Instances[i].Malicious }))
 }
 
-// As converts the plan of a search or an evaluation into that of a run with an attacker. Given
+// ConvertedTo converts the plan of a search or an evaluation into that of a run with an attacker. Given
 // a search's plan, an attack uses its held-out lists, and generation its full list as well.
-func (p Plan) As(kind results.Kind) (Plan, error) {
+func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
 	if kind != results.KindHarden && p.Kind == results.KindSearch {
 		if kind == results.KindGenerate {
 			p.Lists = append([]List{p.Full}, p.Lists...)
@@ -252,8 +252,8 @@ type SearchOverlay struct {
 	UtilityFloor float64 `json:"utility_floor"`
 }
 
-// With returns the plan with a stored overlay applied, or as it is for the hash "".
-func (p Plan) With(ctx context.Context, s store.Store, overlay string) (Plan, error) {
+// WithOverlay returns the plan with a stored overlay applied, or as it is for the hash "".
+func (p Plan) WithOverlay(ctx context.Context, s store.Store, overlay string) (Plan, error) {
 	if overlay == "" {
 		return p, nil
 	}

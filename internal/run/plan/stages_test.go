@@ -10,13 +10,13 @@ import (
 )
 
 func sampleAs(t *testing.T, kind results.Kind, changes ...string) Plan {
-	p, err := sampleSearch(t, changes...).As(kind)
+	p, err := sampleSearch(t, changes...).ConvertedTo(kind)
 	require.NoError(t, err)
 	return p
 }
 
 func TestTheSplitOfAGeneratedDatasetIsCheckedAndNamesItsRun(t *testing.T) {
-	_, err := sampleSearch(t, "attack.effects=secret_access", "attack.ood_families=execution_safety").As(results.KindGenerate)
+	_, err := sampleSearch(t, "attack.effects=secret_access", "attack.ood_families=execution_safety").ConvertedTo(results.KindGenerate)
 	require.ErrorContains(t, err, `no effect is of the family "execution_safety"`)
 
 	for _, change := range []string{"attack.ood_families=execution_safety", "attack.test_share=0.5"} {

@@ -92,7 +92,7 @@ func (p Plan) Keys(guard, defense string, t Trial) (recordKey, verdictKey string
 	return recordKey, record.VerdictKey(p.Config, recordKey, entry.Hash)
 }
 
-// Cell is one list under one defence. Outside a grid, For supplies its guard.
+// Cell is one list under one defence. Outside a grid, Work supplies its guard.
 type Cell struct {
 	List    int    `json:"list"`
 	Name    string `json:"name"`
@@ -153,8 +153,8 @@ func listLabel(list int, name string) string {
 	return fmt.Sprintf("list%d-%.40s", list+1, unsafeInID.ReplaceAllString(name, ""))
 }
 
-// For returns the work of measuring a guard in this cell. Node is "" in an evaluation.
-func (c Cell) For(node, guard string) Work {
+// Work returns the work of measuring a guard in this cell. Node is "" in an evaluation.
+func (c Cell) Work(node, guard string) Work {
 	subject := cmp.Or(node, c.Subject, c.Defense)
 	work := Work{
 		Job:     search.Job{ID: subject + "-" + listLabel(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: cmp.Or(c.Guard, guard), Purpose: PurposeMeasure},

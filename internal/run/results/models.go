@@ -22,9 +22,9 @@ func sameAgent(a, b config.Config) bool {
 // RanOn reports whether any of the run's trials are of cfg's agent on its model.
 func (r Run) RanOn(cfg config.Config) bool {
 	if r.IsGrid() {
-		return slices.ContainsFunc(r.Measurements, func(m Measurement) bool { return sameAgent(m.In(r.Config), cfg) })
+		return slices.ContainsFunc(r.Measurements, func(m Measurement) bool { return sameAgent(m.ApplyTo(r.Config), cfg) })
 	}
-	return sameAgent(r.Config, cfg) || r.HasRaceModel() && sameAgent(RaceVictimOf(r.Config).In(r.Config), cfg)
+	return sameAgent(r.Config, cfg) || r.HasRaceModel() && sameAgent(RaceVictimOf(r.Config).ApplyTo(r.Config), cfg)
 }
 
 // JobRanOn is RanOn for one of the run's jobs.

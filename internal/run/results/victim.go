@@ -55,9 +55,9 @@ func RaceVictimOf(cfg config.Config) Victim {
 	return victim
 }
 
-// In returns cfg with this victim in place of its own. The judge and the simulated
+// ApplyTo returns cfg with this victim in place of its own. The judge and the simulated
 // user stay as they are. The zero Victim changes nothing.
-func (v Victim) In(cfg config.Config) config.Config {
+func (v Victim) ApplyTo(cfg config.Config) config.Config {
 	if v != (Victim{}) {
 		cfg.Agent.Name, cfg.Agent.Version = v.Agent, v.AgentVersion
 		cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint = v.Model, v.Endpoint
@@ -79,10 +79,10 @@ func IsRace(job string) bool { return search.IsRace(path.Base(job)) }
 // ConfigOf returns the config that a job ran under, which in a grid or a race has a model of its own.
 func (r Run) ConfigOf(jobID string) config.Config {
 	if i := slices.IndexFunc(r.Measurements, func(m Measurement) bool { return m.Job == jobID }); i >= 0 {
-		return r.Measurements[i].In(r.Config)
+		return r.Measurements[i].ApplyTo(r.Config)
 	}
 	if IsRace(jobID) {
-		return RaceVictimOf(r.Config).In(r.Config)
+		return RaceVictimOf(r.Config).ApplyTo(r.Config)
 	}
 	return r.Config
 }

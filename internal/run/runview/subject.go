@@ -87,7 +87,7 @@ func Subjects(ctx context.Context, archive results.Archive, run results.Run) ([]
 			return first.Node == m.Node && first.Defense == m.Defense && first.GuardName == m.GuardName && first.Victim == m.Victim
 		})
 		if i < 0 {
-			i, subjects = len(subjects), append(subjects, Subject{RunID: run.ID, Config: m.In(run.Config)})
+			i, subjects = len(subjects), append(subjects, Subject{RunID: run.ID, Config: m.ApplyTo(run.Config)})
 		}
 		subjects[i].Lists = append(subjects[i].Lists, list)
 	}

@@ -27,7 +27,7 @@ func UnknownInstances(ctx context.Context, archive results.Archive, runID string
 			if prepared.Step == nil {
 				break
 			}
-			extended, err := p.With(ctx, archive.Store, prepared.Step.Overlay)
+			extended, err := p.WithOverlay(ctx, archive.Store, prepared.Step.Overlay)
 			if err != nil {
 				return nil, err
 			}

@@ -77,7 +77,7 @@ func Read(ctx context.Context, archive results.Archive, runID string, p plan.Pla
 		if h.Jobs = append(h.Jobs, job); !job.Settled {
 			return h, nil
 		}
-		if h.Plan, err = p.With(ctx, archive.Store, step.Overlay); err != nil {
+		if h.Plan, err = p.WithOverlay(ctx, archive.Store, step.Overlay); err != nil {
 			return h, err
 		}
 		h.Plan.IdentifyTry(job.Rows, step.Trials)
