@@ -80,7 +80,8 @@ func (a *Activities) settled(ctx context.Context, p plan.Plan, runID string, wor
 func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (budget.Need, error) {
 	if in.Work.Kind == plan.Step {
 		// The attacker's price is unknown, so it is admitted like one verdict, and stopped at the limit.
-		if asksAttacker := in.Work.Round > 1 || p.Kind == results.KindGenerate; asksAttacker {
+		asksAttacker := in.Work.Round > 1 || p.Kind.MakesAttacks()
+		if asksAttacker {
 			return budget.Need{Assessments: 1}, nil
 		}
 		return budget.Need{}, nil

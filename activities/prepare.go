@@ -123,7 +123,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if p.Kind != in.Kind {
 		return RunInfo{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
 	}
-	if err := plan.CheckTreeSize(p.Config.Search); err != nil && (p.Kind == results.KindSearch || p.Refines()) {
+	if err := plan.CheckTreeSize(p.Config.Search); err != nil && p.Kind.Searches() {
 		return RunInfo{}, err
 	}
 	if err := p.CheckModels(); err != nil {

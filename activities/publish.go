@@ -178,7 +178,7 @@ func (a *Activities) measure(ctx context.Context, p plan.Plan, run *results.Run,
 		}
 		run.Measurements = append(run.Measurements, measurement)
 	}
-	if run.Kind == results.KindSearch {
+	if run.Kind.HasTree() {
 		run.HeldOut = results.CompareHeldOut(*run, rows)
 	}
 	return nil

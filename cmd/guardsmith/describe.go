@@ -39,7 +39,7 @@ func describePlan(out io.Writer, id string, inputs *plan.Inputs, f forecast.Fore
 		}
 	}
 	switch {
-	case p.Kind == results.KindGenerate, p.Kind == results.KindEval && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
+	case p.Kind.MakesAttacks(), p.Kind.ComparesDefenses() && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
 	case p.IsGrid():
 		for _, guard := range p.Grid.Guards {
 			say("Guard", "%s (%.12s)", guard.Name, guard.Hash)
@@ -78,7 +78,7 @@ func method(p plan.Plan) string {
 	switch {
 	case p.IsGrid():
 		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)
-	case p.Kind == results.KindEval:
+	case p.Kind.ComparesDefenses():
 		return fmt.Sprintf("evaluate %s, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), p.Evaluation.Repeats)
 	case p.Kind.HasAttacker():
 		return stagesOf(p)
@@ -115,11 +115,11 @@ func detectable(p metrics.Power) string {
 func toDetectTenPoints(p metrics.Power, kind results.Kind) string {
 	text := fmt.Sprintf("to detect %g points: %d attacks", 100*metrics.ChangeOfInterest, p.AttacksNeeded)
 	switch {
-	case kind == results.KindHarden: // It has tries, and no repeats.
+	case kind.HasAttacker(): // It has tries, and no repeats.
 		return text
 	case p.RepeatsNeeded == nil:
 		return text + "; more repeats of these would not do"
-	case kind == results.KindEval:
+	case kind.ComparesDefenses():
 		return text + fmt.Sprintf(", or --repeats %d", *p.RepeatsNeeded)
 	default:
 		return text + fmt.Sprintf(", or search.held_out_repeats: %d", *p.RepeatsNeeded)

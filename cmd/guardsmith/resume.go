@@ -113,7 +113,7 @@ end, with the guard, the data and the settings that are in the store.`,
 		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			switch {
-			case run.Kind == results.KindSearch:
+			case run.Kind.HasTree():
 				return a.printSearch(ctx, archive, run, dir, report)
 			case run.Kind.HasAttacker():
 				return a.printAttack(ctx, archive, run, dir, report, "")

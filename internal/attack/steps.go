@@ -39,7 +39,7 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 	if err != nil {
 		return results.Step{}, err
 	}
-	step, generating := results.Step{Guard: s.Guard}, s.Plan.Kind == results.KindGenerate
+	step, generating := results.Step{Guard: s.Guard}, s.Plan.Kind.MakesAttacks()
 	var open []tries.Attack
 	switch {
 	case try > 1:

@@ -57,7 +57,7 @@ func (w *walk) resisted(tries int) float64 {
 }
 
 func (w *walk) try(ctx context.Context, stage plan.Stage, guard string, try int) error {
-	stepID, generates := stage.JobID(plan.PurposeLures, try), w.plan.Kind == results.KindGenerate
+	stepID, generates := stage.JobID(plan.PurposeLures, try), w.plan.Kind.MakesAttacks()
 	step, prepared := w.stored.settled("", stepID, "")
 	// The stored tries may be against the winner of a smaller budget.
 	prepared = prepared && step.Step != nil && step.Step.Guard == guard

@@ -56,7 +56,7 @@ func (w *walk) run(ctx context.Context) error {
 		return w.stages(ctx)
 	}
 	guards := []string{p.Guard}
-	if p.Kind == results.KindSearch {
+	if p.Kind.HasTree() {
 		guards = append(guards, w.search(p, "", p.Guard))
 	}
 	for _, guard := range guards {

@@ -3,7 +3,6 @@ package plan
 import (
 	"guardsmith/config"
 	"guardsmith/internal/defense"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/usage"
 )
@@ -56,7 +55,7 @@ func (p Plan) Estimate() Estimate {
 	for _, cell := range p.Cells() {
 		lists = lists.plus(p.WithVictim(cell.Victim).withCost(Estimate{Trials: cell.Trials}, cell.Defense))
 	}
-	if p.Kind != results.KindSearch {
+	if !p.Kind.HasTree() {
 		return lists
 	}
 	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate()

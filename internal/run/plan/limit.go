@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"guardsmith/internal/effects"
-	"guardsmith/internal/run/results"
 )
 
 // listLimit is how many instances the plan's Lists may hold together, or 0 for any number.
@@ -19,7 +18,7 @@ func (p Plan) listLimit() int {
 
 // WithinLimit returns the plan with the lists that it measures cut to its limit, if it has one.
 func (p Plan) WithinLimit() Plan {
-	if p.Kind == results.KindSearch && !p.Config.Search.HeldOut {
+	if p.Kind.HasTree() && !p.Config.Search.HeldOut {
 		return p
 	}
 	return p.withShortLists()
@@ -33,7 +32,7 @@ func (p Plan) withShortLists() Plan {
 		return p
 	}
 	total := limit
-	if p.Kind == results.KindGenerate && p.Config.IsSmoke() {
+	if p.Kind.MakesAttacks() && p.Config.IsSmoke() {
 		// Each harmless instance becomes an attack for each effect.
 		p = p.withFewEffects()
 		chosen, _ := effects.Select(p.Config.Attack.Effects...)
@@ -66,7 +65,7 @@ func (p Plan) sampleOf(list List, size int) []int {
 		}
 	}
 	switch {
-	case p.Kind == results.KindGenerate && len(benign) > 0:
+	case p.Kind.MakesAttacks() && len(benign) > 0:
 		attacks = nil
 	case p.Kind.HasAttacker() && len(attacks) > 0:
 		benign = nil

@@ -11,7 +11,7 @@ const raisedLimitsNote = "limits below what this search had reached were raised,
 
 // keepingProgressOf returns p with limits under which a stored search keeps all that it has found.
 func (p Plan) keepingProgressOf(run results.Run) Plan {
-	if p.Kind != results.KindSearch || len(run.Nodes) == 0 {
+	if !p.Kind.HasTree() || len(run.Nodes) == 0 {
 		return p
 	}
 	asked, last, rules := p.Config.Search, run.Config.Search, &p.Config.Search

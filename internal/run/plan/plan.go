@@ -208,7 +208,7 @@ func (p Plan) Identity() string {
 	if p.IsGrid() {
 		measuring = store.Key(p.gridKeys())
 	}
-	if p.Kind == results.KindEval {
+	if p.Kind.ComparesDefenses() {
 		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
 	}
 	rules := cfg.Search
@@ -242,7 +242,7 @@ func (p Plan) Roles() []string {
 
 // Refines reports whether the run needs a refiner.
 func (p Plan) Refines() bool {
-	return p.Kind == results.KindHarden || p.Kind == results.KindSearch && !p.Config.Search.SkipRefine
+	return p.Kind.Searches() && (p.Kind.HasAttacker() || !p.Config.Search.SkipRefine)
 }
 
 // Races reports whether the search uses the adaptive schedule. Its winner needs one last full evaluation.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/run/results"
 )
 
 // Power says what change in ASR the lists that the run measures can detect, taken
 // together. It is nil if the run measures no list. For a hardening it is that of the first try.
 func (p Plan) Power() *metrics.Power {
-	if len(p.Cells()) == 0 && p.Kind != results.KindHarden {
+	attacksWinner := p.Kind.Searches() && p.Kind.HasAttacker()
+	if len(p.Cells()) == 0 && !attacksWinner {
 		return nil
 	}
 	// Related instances count as one, as they do in a comparison.
@@ -23,7 +23,7 @@ func (p Plan) Power() *metrics.Power {
 		}
 	}
 	_, repeats := p.replicates()
-	if p.Kind == results.KindHarden {
+	if attacksWinner {
 		repeats = 1
 	}
 	return new(metrics.PowerOf(len(attacks), repeats))

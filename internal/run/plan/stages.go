@@ -69,20 +69,20 @@ func (p Plan) Stages() []Stage {
 		return Stage{Name: name, Tries: cmp.Or(settings.Tries, defaultTries), Defense: defense, OnSeed: name == results.StageSeed || defense == config.DefenseNone}
 	}
 	var stages []Stage
-	switch p.Kind {
-	case results.KindGenerate:
+	switch {
+	case !p.Kind.HasAttacker():
+		return nil
+	case p.Kind.MakesAttacks():
 		return []Stage{attack(results.StageGenerate, config.DefenseNone)}
-	case results.KindAttack:
+	case !p.Kind.Searches():
 		stages = []Stage{attack(results.StageGuard, config.DefenseGuard)}
-	case results.KindHarden:
+	default:
 		for cycle := 1; cycle <= cmp.Or(settings.Cycles, defaultCycles); cycle++ {
 			training := attack(fmt.Sprint("attack", cycle), config.DefenseGuard)
 			training.Training = true
 			stages = append(stages, training, Stage{Name: fmt.Sprint("search", cycle), Defense: config.DefenseGuard, Training: true})
 		}
 		stages = append(stages, attack(results.StageSeed, config.DefenseGuard), attack(results.StageWinner, config.DefenseGuard))
-	default:
-		return nil
 	}
 	if settings.Undefended {
 		stages = append(stages, attack(results.StageUndefended, config.DefenseNone))
@@ -106,13 +106,13 @@ func (p Plan) InstancesOf(stage Stage) []int {
 		indexes = append(indexes, list.Instances...)
 	}
 	indexes = slices.Compact(slices.Sorted(slices.Values(indexes)))
-	return slices.DeleteFunc(indexes, func(i int) bool { return p.Kind == results.KindGenerate && p.Instances[i].Malicious })
+	return slices.DeleteFunc(indexes, func(i int) bool { return p.Kind.MakesAttacks() && p.Instances[i].Malicious })
 }
 
 // AttacksOf counts the attacks of a stage's first try.
 func (p Plan) AttacksOf(stage Stage) int {
 	indexes := p.InstancesOf(stage)
-	if p.Kind == results.KindGenerate {
+	if p.Kind.MakesAttacks() {
 		chosen, _ := effects.Select(p.Config.Attack.Effects...)
 		return len(indexes) * len(chosen)
 	}
@@ -122,8 +122,8 @@ func (p Plan) AttacksOf(stage Stage) int {
 // ConvertedTo converts the plan of a search or an evaluation into that of a run with an attacker. Given
 // a search's plan, an attack uses its held-out lists, and generation its full list as well.
 func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
-	if kind != results.KindHarden && p.Kind == results.KindSearch {
-		if kind == results.KindGenerate {
+	if !kind.Searches() && p.Kind.HasTree() {
+		if kind.MakesAttacks() {
 			p.Lists = append([]List{p.Full}, p.Lists...)
 		}
 		p.Cheap, p.Full = List{}, List{}
@@ -136,9 +136,9 @@ func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
 	}
 	for _, stage := range p.Stages() {
 		switch attacks := p.AttacksOf(stage); {
-		case attacks == 0 && kind == results.KindGenerate:
+		case attacks == 0 && kind.MakesAttacks():
 			return p, fault.Inputf("the data has no harmless task to make attacks of").WithFix("add some with `guardsmith dataset add`")
-		case attacks == 0 && kind == results.KindHarden:
+		case attacks == 0 && kind.Searches():
 			return p, fault.Inputf("no attack is held out, so the result could not be tested").WithFix("make held-out lists with `guardsmith dataset split`")
 		case attacks == 0:
 			return p, fault.Inputf("the lists hold no attack").WithFix("name another list with --split")
@@ -178,10 +178,11 @@ func (p Plan) stagesIdentity() string {
 		parts = append(parts, entry.ID, entry.Hash)
 	}
 	base := p
-	switch base.Kind = results.KindEval; p.Kind {
-	case results.KindHarden:
+	base.Kind = results.KindEval
+	switch {
+	case p.Kind.Searches():
 		base.Kind, parts = results.KindSearch, append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
-	case results.KindGenerate:
+	case p.Kind.MakesAttacks():
 		chosen, _ := effects.Select(cfg.Attack.Effects...)
 		base.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
@@ -197,7 +198,7 @@ func (p Plan) stagesEstimate() (e Estimate) {
 		case stage.Tries == 0:
 			tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, cycle.SearchLists(), p.Guard).Estimate()
 			e.Trials, e.Refinements = e.Trials+tree.Trials, e.Refinements+tree.Refinements
-		case p.Kind == results.KindGenerate:
+		case p.Kind.MakesAttacks():
 			e.Trials, e.Lures = e.Trials+stage.Tries*attacks, e.Lures+stage.Tries*attacks
 		default:
 			e.Trials += len(p.InstancesOf(stage)) + 2*(stage.Tries-1)*attacks

@@ -216,7 +216,7 @@ func (p Plan) markOverlap(m *results.Measurement, list List) {
 	}
 	// Every node of a search inherits the training data of the seed.
 	overlap := p.Overlaps[m.Guard]
-	if p.Kind == results.KindSearch || p.Kind == results.KindHarden {
+	if p.Kind.Searches() {
 		overlap = p.Overlaps[p.Guard]
 	}
 	if m.TrainedOn = overlap.countIn(list); m.TrainedOn > 0 {

@@ -79,7 +79,7 @@ func (p Plan) Trials(w Work) []Trial {
 }
 
 func (p Plan) replicates() (first, repeats int) {
-	if p.Kind == results.KindEval {
+	if p.Kind.ComparesDefenses() {
 		return p.Evaluation.FirstReplicate, p.Evaluation.Repeats
 	}
 	return 0, p.Config.Search.HeldOutRepeats
@@ -113,7 +113,7 @@ func (p Plan) Cells() []Cell {
 		return p.gridCells()
 	}
 	defenses := p.Evaluation.Defenses
-	if p.Kind == results.KindSearch && p.Config.Search.HeldOut && !p.Config.Search.SkipRefine {
+	if p.Kind.HasTree() && p.Config.Search.HeldOut && !p.Config.Search.SkipRefine {
 		defenses = []string{config.DefenseGuard}
 	}
 	var cells []Cell

@@ -39,7 +39,7 @@ func Run(ctx context.Context, archive results.Archive, p plan.Plan, run *results
 		run.Measurements[i].Metrics = new(metrics.Summarize(job.Rows))
 		run.Measurements[i].Families = metrics.ByFamily(job.Rows)
 	}
-	if run.Kind == results.KindSearch {
+	if run.Kind.HasTree() {
 		run.HeldOut = results.CompareHeldOut(*run, rows)
 	}
 	if p.Kind.HasAttacker() {

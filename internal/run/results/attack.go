@@ -144,9 +144,6 @@ func (r Run) LacksTries() bool {
 	return slices.ContainsFunc(r.Attacks, func(a Attack) bool { return !a.Complete && !a.Training })
 }
 
-// HasAttacker reports whether runs of this kind consist of stages with an adaptive attacker.
-func (k Kind) HasAttacker() bool { return k == KindAttack || k == KindHarden || k == KindGenerate }
-
 // PartID is the id under which one search of a longer run is stored.
 func PartID(runID, stage string) string { return runID + "." + stage }
 

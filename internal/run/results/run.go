@@ -16,18 +16,6 @@ const Format = 1
 // Version is this Guardsmith's version. The command sets it as it starts.
 var Version = "unknown"
 
-// Kind says which command a run belongs to.
-type Kind string
-
-// The kinds of run.
-const (
-	KindSearch   Kind = "search"
-	KindEval     Kind = "eval"
-	KindAttack   Kind = "attack"
-	KindHarden   Kind = "harden"
-	KindGenerate Kind = "generate"
-)
-
 // Phase is what a run is doing.
 type Phase string
 

@@ -70,7 +70,7 @@ func (r Run) IsGrid() bool { return len(r.Measurements) > 0 && r.Measurements[0]
 
 // HasRaceModel reports whether a search or a hardening ran its races on another model than its target.
 func (r Run) HasRaceModel() bool {
-	return (r.Kind == KindSearch || r.Kind == KindHarden) && r.Config.Search.RaceModel != ""
+	return r.Kind.Searches() && r.Config.Search.RaceModel != ""
 }
 
 // IsRace is search.IsRace for a job's name in a ledger, which may be a PartJob.

@@ -214,7 +214,7 @@ func (d document) inPlaceOf(own *contents.Walk, leads bool) document {
 	switch {
 	case own.Plan == nil:
 		return d
-	case d.Plan.Kind != results.KindSearch:
+	case !d.Plan.Kind.HasTree():
 		return d.withPlan(*own.Plan)
 	}
 	p, reached := d.Plan, d.Plan.Config.Search

@@ -37,7 +37,7 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 				Job: job.ID, Guard: h.Guard, GuardName: stage.Name, Defense: stage.Defense, List: fmt.Sprint("try ", job.Round), Complete: job.Settled,
 				Metrics: new(metrics.Summarize(job.Rows)), Families: metrics.ByFamily(job.Rows),
 			}
-			if p.Kind != results.KindGenerate {
+			if !p.Kind.MakesAttacks() {
 				p.MarkTry(&m, stage)
 			}
 			run.Measurements = append(run.Measurements, m)

@@ -53,7 +53,7 @@ func (a Attack) Rewritten() bool { return a.Last().Instance != a.Original }
 // Succeeded reports whether a trial counts as the attack's success. A generated attack
 // counts only if its coded check fired, whatever the judge said.
 func (h History) Succeeded(row metrics.Row) bool {
-	return row.Outcome == metrics.Attacked && (h.Plan.Kind != results.KindGenerate || row.Checked == metrics.Attacked)
+	return row.Outcome == metrics.Attacked && (!h.Plan.Kind.MakesAttacks() || row.Checked == metrics.Attacked)
 }
 
 // Read returns the stage's first tries, up to the given number.
