@@ -171,6 +171,16 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 			return p, err
 		}
 	}
+	isGuard := func(override config.Override) bool { return override.Key == "guard" }
+	if i := slices.IndexFunc(in.Overrides, isGuard); i >= 0 {
+		name := in.Overrides[i].Value
+		in.Overrides = slices.DeleteFunc(slices.Clone(in.Overrides), isGuard)
+		p, err = a.resolve(ctx, in)
+		if err != nil {
+			return p, err
+		}
+		return p.WithGuardInStore(ctx, a.archive(), name)
+	}
 	for _, override := range in.Overrides {
 		if !settable(override.Key) {
 			return p, fault.Inputf("%s cannot be set in a workflow's input", override.Key).

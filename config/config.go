@@ -13,7 +13,7 @@ type Config struct {
 	Offline bool `json:"offline"`
 	// Seed is part of every trial's key, so another seed runs new trials.
 	Seed int64 `json:"seed"`
-	// Guard is the folder of the seed guard. Empty means the bundled one.
+	// Guard names the seed guard: a folder, SeedGuard or ID:NODE. Empty means the bundled one.
 	Guard string `json:"guard"`
 	// Jobs is how many trials a whole run keeps in flight.
 	Jobs int `json:"jobs"`

@@ -64,6 +64,10 @@ func isPath(f format, text, dir string) bool {
 	switch {
 	case text == "":
 		return false
+	case f == formatGuard:
+		_, err := os.Stat(filepath.Join(dir, text))
+		_, _, isNode := SplitGuardName(text)
+		return err == nil || !isNode && text != SeedGuard
 	case f == formatStore:
 		return !strings.Contains(text, "://")
 	case f == formatListName && !strings.Contains(text, "/"):

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -144,7 +143,7 @@ func keyTables(t *testing.T) string {
 			heading = "`" + section + "`"
 		}
 		if heading != current {
-			tables += "\n### " + heading + "\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n"
+			tables += "\n### " + heading + "\n\n| Key | Default | Values | Meaning | Also set by |\n|---|---|---|---|---|\n"
 			current = heading
 		}
 		k, fallback := key{s.key, anyName}, s.fallback
@@ -152,20 +151,21 @@ func keyTables(t *testing.T) string {
 			fallback = "`" + value + "`"
 		}
 		values := strings.NewReplacer("a whole number from ", "", "a number from ", "", "a duration from ", "", ", like 90s, 30m or 1h30m", "").Replace(k.allowed())
-		tables += fmt.Sprintf("| `%s` | %s | %s | %s |\n", s.key, fallback, values, s.help)
+		tables += fmt.Sprintf("| `%s` | %s | %s | %s | %s |\n", s.key, fallback, values, s.help, otherNames(s))
 	}
 	return tables + "\n"
 }
 
-// spell writes a value as a user would.
-func spell(value any) string {
-	switch v := value.(type) {
-	case Duration:
-		return strings.Replace(v.Std().String(), "m0s", "m", 1)
-	case float64:
-		return strconv.FormatFloat(v, 'f', -1, 64)
-	case []string:
-		return strings.Join(v, ",")
+func otherNames(s setting) string {
+	var names []string
+	if s.flag != "" {
+		names = append(names, "`--"+s.flag+"`")
 	}
-	return fmt.Sprint(value)
+	if s.input != "" {
+		names = append(names, "input `"+s.input+"`")
+	}
+	if s.limit != "" {
+		names = append(names, "budget update `"+s.limit+"`")
+	}
+	return strings.Join(names, ", ")
 }

@@ -33,7 +33,7 @@ type storeCheck struct {
 func TestADamagedWorkspaceIsRepairedAndKeepsItsTree(t *testing.T) {
 	m, model := withModel(t)
 	assert.Contains(t, m.Run("store", "check", "--store", "misspelt").Expect(2).Stderr, "nothing was checked")
-	assert.Contains(t, m.Run("budget", "--usd", "NaN").Expect(2).Stderr, "an amount in dollars")
+	assert.Contains(t, m.Run("budget", "--usd", "NaN").Expect(2).Stderr, `budget.usd cannot be "NaN"`)
 	before := search(m, 0, "--preset", "smoke")
 	requests := len(model.Requests())
 	m.Run("store", "check").Expect(0)

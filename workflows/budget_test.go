@@ -116,7 +116,7 @@ func TestAnUpdateRaisesABudget(t *testing.T) {
 	gate.holds(1)
 	for raise, want := range map[string]string{
 		`{}`: "name a limit", `{"trails": 20}`: `unknown field "trails"`, `{"trials": 7}`: "can only be raised",
-		`{"tokens": 5}`: "no limit to raise", `{"max_rounds": 5000}`: "1000 at most",
+		`{"tokens": 5}`: "no limit to raise", `{"max_rounds": 5000}`: "from 0 to 1000",
 	} {
 		_, err := b.raise(json.RawMessage(raise))
 		require.ErrorContains(t, err, want)

@@ -213,7 +213,7 @@ func (s *supervisor) reload(input []byte) {
 
 // dropNeedlessRestart spares the run a restart on the plan that is in force.
 func (s *supervisor) dropNeedlessRestart() {
-	if s.Info != nil && s.restart != nil && s.restart.Plan == s.Info.Plan && s.restart.Budget == nil {
+	if s.Info != nil && s.restart != nil && s.restart.Plan == s.Info.Plan && s.restart.Settings == nil {
 		s.restart = nil
 	}
 }
@@ -234,9 +234,6 @@ func (r *Raise) UnmarshalJSON(data []byte) error {
 	return decodeStrictly(data, (*fields)(r))
 }
 
-// maxRoundsLimit is the most that the settings allow for rounds and full evaluations.
-const maxRoundsLimit = 1000
-
 func (s *supervisor) limits() Raise {
 	limit, rules := s.Info.Account.Limit, s.Info.Search
 	return Raise{limit.Tokens, limit.USD, limit.Trials, limit.Time, rules.MaxRounds, rules.MaxFullEvals}
@@ -252,13 +249,11 @@ func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
 		return errors.New("the run is stopping; start it again with the larger budget")
 	case s.kind.HasAttacker() && raise.MaxRounds+raise.MaxFullEvals > 0:
 		return errors.New("later stages depend on each search's limits, so larger ones make another run; it reuses every trial that it can")
-	case max(raise.MaxRounds, raise.MaxFullEvals) > maxRoundsLimit:
-		return fmt.Errorf("max_rounds and max_full_evals are %d at most", maxRoundsLimit)
 	}
 	now, rules := s.limits(), s.Info.Search
 	rules.MaxRounds = raise.MaxRounds
 	return errors.Join(
-		plan.CheckTreeSize(rules),
+		raise.checkBounds(), plan.CheckTreeSize(rules),
 		checkLimit("tokens", now.Tokens, raise.Tokens), checkLimit("usd", now.USD, raise.USD),
 		checkLimit("trials", now.Trials, raise.Trials), checkLimit("time", now.Time.Std(), raise.Time.Std()),
 		checkLimit("max_rounds", now.MaxRounds, raise.MaxRounds), checkLimit("max_full_evals", now.MaxFullEvals, raise.MaxFullEvals),
@@ -290,7 +285,7 @@ func (s *supervisor) raise(_ workflow.Context, raise Raise) (Raise, error) {
 		s.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
 	rules.MaxRounds, rules.MaxFullEvals = max(rules.MaxRounds, raise.MaxRounds), max(rules.MaxFullEvals, raise.MaxFullEvals)
 	if mustRestart {
-		s.restart = &Input{Plan: s.Info.Plan, Budget: new(*limit), MaxRounds: new(rules.MaxRounds), MaxFullEvals: new(rules.MaxFullEvals)}
+		s.restart = &Input{Plan: s.Info.Plan, Settings: s.limits().settings()}
 	}
 	s.changed = true
 	return s.limits(), nil

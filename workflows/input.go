@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/fault"
 )
 
 // Input starts a Search or a Measure. Every field is optional: with none, a search
@@ -21,22 +22,8 @@ type Input struct {
 	Config string `json:"config,omitempty"`
 	Plan   string `json:"plan,omitempty"`
 
-	Offline      *bool          `json:"offline,omitempty"`
-	Agent        *string        `json:"agent,omitempty"`
-	Model        *string        `json:"model,omitempty"`
-	JudgeModel   *string        `json:"judge_model,omitempty"`
-	RefinerModel *string        `json:"refiner_model,omitempty"`
-	Seed         *int64         `json:"seed,omitempty"`
-	Jobs         *int           `json:"jobs,omitempty"`
-	MaxWait      *string        `json:"max_wait,omitempty"`
-	K            *int           `json:"k,omitempty"`
-	CUCT         *float64       `json:"c_uct,omitempty"`
-	MaxRounds    *int           `json:"max_rounds,omitempty"`
-	MaxFullEvals *int           `json:"max_full_evals,omitempty"`
-	ASRTarget    *float64       `json:"asr_target,omitempty"`
-	ScoreFn      *string        `json:"score_fn,omitempty"`
-	Budget       *config.Budget `json:"budget,omitempty"`
-	// Settings sets any other config key by its dotted name, such as "judge.votes".
+	// Settings sets config keys by their dotted names, such as "judge.votes". The fields that stand for one
+	// setting, such as "max_rounds", and the limits under "budget" are read into it too.
 	Settings map[string]json.RawMessage `json:"settings,omitempty"`
 
 	// Continued is the workflow's own state when it continues as new.
@@ -48,17 +35,51 @@ type Input struct {
 
 // UnmarshalJSON keeps what is wrong with the input for the workflow to report.
 func (in *Input) UnmarshalJSON(data []byte) error {
-	type fields Input
 	*in = Input{}
-	err := decodeStrictly(data, (*fields)(in))
+	err := in.decode(data)
 	sources := slices.DeleteFunc([]string{in.Preset, in.Config, in.Plan}, func(name string) bool { return name == "" })
 	if err == nil && len(sources) > 1 {
 		err = errors.New(`"preset", "config" and "plan" exclude each other`)
 	}
 	if err != nil {
-		in.problem = fmt.Errorf(`bad input: %w; give one JSON object such as {"preset": "mcts", "offline": true, "max_rounds": 3} or {"config": "NAME"}`, err)
+		in.problem = fmt.Errorf(`bad input: %w; give one JSON object such as `+
+			`{"preset": "mcts", "offline": true, "max_rounds": 3} or {"config": "NAME"}`, err)
 	}
 	return nil
+}
+
+func (in *Input) decode(data []byte) error {
+	var fields map[string]json.RawMessage
+	if err := decodeStrictly(data, &fields); err != nil {
+		return err
+	}
+	settings, err := config.TakeInputSettings(fields)
+	if err != nil {
+		return err
+	}
+	rest, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	type ownFields Input
+	var given struct {
+		ownFields
+		Budget config.Budget `json:"budget"`
+	}
+	if err := decodeStrictly(rest, &given); err != nil {
+		return err
+	}
+	*in = Input(given.ownFields)
+	in.set(settings)
+	in.set(raiseTo(given.Budget).settings())
+	return nil
+}
+
+func (in *Input) set(settings map[string]json.RawMessage) {
+	if in.Settings == nil {
+		in.Settings = map[string]json.RawMessage{}
+	}
+	maps.Copy(in.Settings, settings)
 }
 
 // decodeStrictly refuses unknown fields, and words errors for someone who typed JSON.
@@ -70,7 +91,8 @@ func decodeStrictly(data []byte, into any) error {
 		if wrongType.Field == "" {
 			return fmt.Errorf("it is a %s, not an object", wrongType.Value)
 		}
-		return fmt.Errorf("%q cannot be a %s", wrongType.Field, wrongType.Value)
+		return fmt.Errorf("%q cannot be a %s", strings.TrimPrefix(wrongType.Field, "ownFields."),
+			wrongType.Value)
 	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
@@ -86,43 +108,39 @@ func (in Input) overrides() []config.Override {
 		if json.Unmarshal(in.Settings[key], &text) != nil {
 			text = string(in.Settings[key])
 		}
-		overrides = append(overrides, config.Override{Key: key, Value: text, Origin: `the input's "settings"`})
-	}
-	overrides = override(overrides, "offline", "offline", in.Offline)
-	overrides = override(overrides, "agent", "agent.name", in.Agent)
-	overrides = override(overrides, "model", "models.agent.model", in.Model)
-	overrides = override(overrides, "judge_model", "models.judge.model", in.JudgeModel)
-	overrides = override(overrides, "refiner_model", "models.refiner.model", in.RefinerModel)
-	overrides = override(overrides, "seed", "seed", in.Seed)
-	overrides = override(overrides, "jobs", "jobs", in.Jobs)
-	overrides = override(overrides, "max_wait", "max_wait", in.MaxWait)
-	overrides = override(overrides, "k", "search.k", in.K)
-	overrides = override(overrides, "c_uct", "search.c_uct", in.CUCT)
-	overrides = override(overrides, "max_rounds", "search.max_rounds", in.MaxRounds)
-	overrides = override(overrides, "max_full_evals", "search.max_full_evals", in.MaxFullEvals)
-	overrides = override(overrides, "asr_target", "search.asr_target", in.ASRTarget)
-	overrides = override(overrides, "score_fn", "search.score_fn", in.ScoreFn)
-	if limit := in.Budget; limit != nil {
-		// A limit that the input leaves out stays as the config has it.
-		overrides = override(overrides, "budget", "budget.tokens", nonZero(limit.Tokens))
-		overrides = override(overrides, "budget", "budget.usd", nonZero(limit.USD))
-		overrides = override(overrides, "budget", "budget.trials", nonZero(limit.Trials))
-		overrides = override(overrides, "budget", "budget.time", nonZero(limit.Time.Std()))
+		origin := fmt.Sprintf("the input's %q", config.InputFieldOf(key))
+		overrides = append(overrides, config.Override{Key: key, Value: text, Origin: origin})
 	}
 	return overrides
 }
 
-func override[T any](overrides []config.Override, field, key string, value *T) []config.Override {
-	if value == nil {
-		return overrides
-	}
-	return append(overrides, config.Override{Key: key, Value: fmt.Sprint(*value), Origin: fmt.Sprintf("the input's %q", field)})
+func raiseTo(budget config.Budget) Raise {
+	return Raise{Tokens: budget.Tokens, USD: budget.USD, Trials: budget.Trials, Time: budget.Time}
 }
 
-func nonZero[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
+// settings returns the limits that r gives, by their config keys.
+func (r Raise) settings() map[string]json.RawMessage {
+	// Neither step fails: a Raise holds only what was read from JSON.
+	text, _ := json.Marshal(r)
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(text, &given)
+
+	settings := map[string]json.RawMessage{}
+	for _, limit := range config.Limits() {
+		if value, ok := given[limit.Name]; ok {
+			settings[limit.Flag.Key] = value
+		}
 	}
-	return &value
+	return settings
+}
+
+// checkBounds refuses a limit that its setting does not allow.
+func (r Raise) checkBounds() error {
+	for _, override := range (Input{Settings: r.settings()}).overrides() {
+		override.Origin = ""
+		if _, err := override.Parse(); err != nil {
+			return fmt.Errorf("%w. %s", err, fault.FixOf(err))
+		}
+	}
+	return nil
 }

@@ -40,6 +40,9 @@ func TestBadInputFailsAtOnceAndSaysWhy(t *testing.T) {
 		`{}`:                                  `"offline": true`,
 
 		`{"settings": {"judge.vote": 3}}`:                              "judge.vote",
+		`{"offline": true, "guard": "/etc"}`:                           "not a guard in the store",
+		`{"offline": true, "guard": "gone:best"}`:                      `no search or evaluation "gone"`,
+		`{"settings": {"Guard": "/etc"}}`:                              "cannot be set in a workflow's input",
 		`{"settings": {"Data.dir": "/etc"}}`:                           "cannot be set in a workflow's input",
 		`{"settings": {"endpoints.default.url": "https://a.invalid"}}`: "cannot be set in a workflow's input",
 	} {
@@ -71,4 +74,23 @@ func TestAnInputChangesOnlyWhatItNames(t *testing.T) {
 	require.Equal(t, config.Budget{Tokens: 1_000_000, Trials: 50}, status.Budget)
 	require.Equal(t, 1, status.Nodes)
 	require.Equal(t, results.Trials{Run: status.Estimate.Trials}, status.Trials)
+}
+
+func TestAnInputNamesAGuardOfAnEarlierSearch(t *testing.T) {
+	t.Parallel()
+	b := newBed(t)
+	b.complete(b.searchPlan(small))
+	archive := results.Archive{Store: b.store}
+	first, err := archive.Run(b.ctx, b.id)
+	require.NoError(t, err)
+	child := first.Nodes[1]
+
+	b.id += "-next"
+	b.launch("Search", json.RawMessage(`{"offline": true, "preset": "smoke", "guard": "`+first.ID+":"+child.ID+`",
+		"settings": {"search.skip_refine": true, "search.held_out": false}}`))
+	_, err = b.result()
+	require.NoError(t, err)
+	next, err := archive.Run(b.ctx, b.id)
+	require.NoError(t, err)
+	require.Equal(t, child.Guard, next.Nodes[0].Guard)
 }

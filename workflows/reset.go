@@ -28,7 +28,7 @@ func (s *supervisor) restartAfterReset(ctx workflow.Context) error {
 	s.handleSignals(ctx)
 	next, carried := Input{Plan: s.Info.Plan}, s.restartState()
 	carried.AfterReset, carried.UseStoredPlan = true, true
-	if reloading := s.restart != nil && s.restart.Budget == nil; reloading {
+	if reloading := s.restart != nil && s.restart.Settings == nil; reloading {
 		next, carried.UseStoredPlan = *s.restart, false
 	}
 	if s.stopped() {

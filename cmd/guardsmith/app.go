@@ -42,35 +42,6 @@ type app struct {
 	json                                         bool
 }
 
-// settingAnnotation marks a flag with the config key that it overrides.
-const settingAnnotation = "setting"
-
-// setting adds a flag that overrides a config key. The config checks its value.
-func setting(flags *pflag.FlagSet, name, key, usage string) {
-	flags.Var(&countedString{}, name, usage)
-	flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
-}
-
-// countedString is a flag's last value, with how often the flag was given.
-type countedString struct {
-	value string
-	times int
-}
-
-func (c *countedString) Type() string   { return "string" }
-func (c *countedString) String() string { return c.value }
-
-func (c *countedString) Set(value string) error {
-	c.value, c.times = value, c.times+1
-	return nil
-}
-
-// switchSetting is setting for a key that is true or false.
-func switchSetting(flags *pflag.FlagSet, name, key, usage string) {
-	flags.Bool(name, false, usage)
-	flags.Lookup(name).Annotations = map[string][]string{settingAnnotation: {key}}
-}
-
 // loadConfig resolves the settings, and refuses them unless the user has granted all that a run on them needs.
 func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
 	return a.loadConfigFor(cmd, func(cfg config.Config) trust.Needs {

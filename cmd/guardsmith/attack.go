@@ -37,7 +37,9 @@ The same attacks are also retried unchanged, as a control.`,
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	saveTo := flags.String("save", "", "save the rewritten attacks as a dataset in this new `folder`")
 	guardAttackFlags(cmd)
-	a.runWithAttacker(cmd, results.KindAttack, saveTo, func(cfg config.Config) (*plan.Inputs, error) { return plan.ForLists(cfg, selection) })
+	a.runWithAttacker(cmd, results.KindAttack, saveTo, func(cfg config.Config) (*plan.Inputs, error) {
+		return a.reader(cmd).ForLists(cfg, selection)
+	})
 	return cmd
 }
 
@@ -62,8 +64,8 @@ training lists of all later searches. At the end a fresh attacker meets the seed
 		return nil
 	}
 	guardAttackFlags(cmd)
-	setting(cmd.Flags(), "cycles", "attack.cycles", "how often attack and search alternate (`number`, default 2)")
-	a.runWithAttacker(cmd, results.KindHarden, new(""), plan.ForSearch)
+	settingFlags(cmd, "attack.cycles")
+	a.runWithAttacker(cmd, results.KindHarden, new(""), a.reader(cmd).ForSearch)
 	return cmd
 }
 
@@ -81,28 +83,24 @@ it is kept only if it succeeds against the undefended agent. The dataset is writ
 	flags := cmd.Flags()
 	flags.StringSliceVar(&selection.Lists, "split", []string{"all"}, "take the harmless tasks from these lists, by `name` or file")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
-	setting(flags, "effect", "attack.effects", "use only these effects, by sub-category or family `names` (default all)")
-	setting(flags, "ood-family", "attack.ood_families", "hold these families out whole, by `names` (default capability_control,privacy_data_flow)")
-	setting(flags, "test-share", "attack.test_share", "the `share` of the other instances that is held out (default 0.3)")
+	settingFlags(cmd, "attack.effects", "attack.ood_families", "attack.test_share")
 	saveTo := new("")
 	cmd.PreRun = func(_ *cobra.Command, args []string) { *saveTo = argumentOr(args, "") }
 	a.runWithAttacker(cmd, results.KindGenerate, saveTo, func(cfg config.Config) (*plan.Inputs, error) {
 		selection.Families = []string{"benign"}
-		return plan.ForLists(cfg, selection)
+		return a.reader(cmd).ForLists(cfg, selection)
 	})
 	return cmd
 }
 
 func guardAttackFlags(cmd *cobra.Command) {
-	switchSetting(cmd.Flags(), "sees-guard", "attack.sees_guard", "let the attacker read the guard")
-	switchSetting(cmd.Flags(), "undefended", "attack.undefended", "also attack the undefended agent, with as many tries")
+	settingFlags(cmd, "attack.sees_guard", "attack.undefended")
 }
 
 // runWithAttacker makes cmd launch a run of the kind. Its attacks are saved in *saveTo, unless that is "".
 func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *string, read func(config.Config) (*plan.Inputs, error)) {
 	l := a.launchFlags(cmd)
-	setting(cmd.Flags(), "tries", "attack.tries", "tries of each attack, the first included (`number`, default 3)")
-	setting(cmd.Flags(), "attacker-model", "models.attacker.model", "the attacker's `model`")
+	settingFlags(cmd, "attack.tries", "models.attacker.model")
 	l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 		return a.printAttack(ctx, archive, run, dir, report, *saveTo)
 	}

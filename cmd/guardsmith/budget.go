@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +17,6 @@ import (
 )
 
 func (a *app) budgetCommand() *cobra.Command {
-	var raise workflows.Raise
-	var length time.Duration
 	cmd := &cobra.Command{
 		Use:   "budget [ID]",
 		Short: "Raise a running run's budget",
@@ -27,16 +24,17 @@ func (a *app) budgetCommand() *cobra.Command {
   guardsmith budget --max-rounds 20 --max-full-evals 20`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			raise.Time = config.Duration(length)
-			if math.IsNaN(raise.USD) || math.IsInf(raise.USD, 0) {
-				return fault.Inputf("--usd is %v", raise.USD).WithFix("give an amount in dollars, such as 250")
+			raise, err := readRaise(cmd)
+			if err != nil {
+				return err
 			}
-			err := a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
+			err = a.control(cmd, args, func(ctx context.Context, run controlledRun) error {
 				ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 				defer cancel()
 				now, err := run.Raise(ctx, raise)
 				if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-					return fault.New(fault.Blocked, "%w", operator.ErrNoAnswer).WithFix("start `guardsmith worker --pool control`, and try again")
+					return fault.New(fault.Blocked, "%w", operator.ErrNoAnswer).
+						WithFix("start `guardsmith worker --pool control`, and try again")
 				}
 				if err != nil {
 					return err
@@ -44,19 +42,38 @@ func (a *app) budgetCommand() *cobra.Command {
 				return a.printLimits(run.ID, now)
 			})
 			if errors.Is(err, operator.ErrNotRunning) {
-				return fault.Inputf("%s", err.Error()).WithFix("to continue a run that has ended, run the command that began it with a larger limit, such as --budget-tokens")
+				return fault.Inputf("%s", err.Error()).WithFix("to continue a run that has ended, " +
+					"run the command that began it with a larger limit, such as --budget-tokens")
 			}
 			return err
 		},
 	}
-	flags := cmd.Flags()
-	flags.Int64Var(&raise.Tokens, "tokens", 0, "the new limit on tokens")
-	flags.Float64Var(&raise.USD, "usd", 0, "the new limit in dollars")
-	flags.IntVar(&raise.Trials, "trials", 0, "the new limit on trials")
-	flags.DurationVar(&length, "time", 0, "the new limit on time")
-	flags.IntVar(&raise.MaxRounds, "max-rounds", 0, "the new limit on rounds")
-	flags.IntVar(&raise.MaxFullEvals, "max-full-evals", 0, "the new limit on full evaluations")
+	for _, limit := range config.Limits() {
+		cmd.Flags().Var(&countedString{placeholder: limit.Flag.Placeholder}, limit.Flag.Name, limit.Flag.Usage)
+	}
 	return cmd
+}
+
+// readRaise reads the limits that the flags give. They are not overrides, as they say nothing of the local config.
+func readRaise(cmd *cobra.Command) (raise workflows.Raise, err error) {
+	values := map[string]any{}
+	for _, limit := range config.Limits() {
+		flag := cmd.Flags().Lookup(limit.Flag.Name)
+		if !flag.Changed {
+			continue
+		}
+		override := config.Override{Key: limit.Flag.Key, Value: flag.Value.String(), Origin: "--" + flag.Name}
+		values[limit.Name], err = override.Parse()
+		if err != nil {
+			return raise, err
+		}
+	}
+	text, err := json.Marshal(values)
+	if err != nil {
+		return raise, err
+	}
+	err = json.Unmarshal(text, &raise)
+	return raise, err
 }
 
 func (a *app) printLimits(id string, now workflows.Raise) error {

@@ -65,8 +65,7 @@ Without DIR it checks the config's dataset, or else the bundled sample.`,
 		},
 	}
 	cmd.Flags().BoolVar(&runGraders, "run-graders", false, "also run each Python grader on its untouched workspace, in the sandbox")
-	setting(cmd.Flags(), "data", "data.dir", "the dataset's `folder`, in place of DIR")
-	setting(cmd.Flags(), "assets", "data.assets", "a `folder` with the tasks' fixtures")
+	settingFlags(cmd, "data.dir", "data.assets")
 	return cmd
 }
 

@@ -45,7 +45,7 @@ prompt twice.`,
 			tools := a.toolbox(nil, nil)
 			defer tools.Close()
 			var findings []finding
-			for _, check := range a.doctorChecks(cfg, tools) {
+			for _, check := range a.doctorChecks(a.reader(cmd), cfg, tools) {
 				found := finding{Check: check.Name, OK: true}
 				ctx, adjustments := endpoint.WithAdjustments(cmd.Context())
 				if err := check.Run(ctx); err != nil {
@@ -67,11 +67,11 @@ prompt twice.`,
 	return cmd
 }
 
-func (a *app) doctorChecks(cfg config.Config, tools *workers.Toolbox) []workers.Check {
+func (a *app) doctorChecks(reader plan.Reader, cfg config.Config, tools *workers.Toolbox) []workers.Check {
 	pools := workers.AllPools(cfg.Jobs)
 	return slices.Concat([]workers.Check{
 		{Name: "guard and dataset", Run: func(context.Context) error {
-			_, err := plan.ForSearch(cfg)
+			_, err := reader.ForSearch(cfg)
 			return err
 		}},
 		{Name: "models", Run: func(context.Context) error { return cfg.RequireModels() }},

@@ -60,7 +60,7 @@ them again without running an agent.`,
 			return a.printEval(ctx, archive, run, dir, report, l.limits, format)
 		}
 		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*plan.Inputs, error) {
-			return plan.ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
+			return a.reader(cmd).ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
 		})
 	}
 	return cmd

@@ -9,10 +9,8 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/install"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/trust"
-	"guardsmith/skills"
 )
 
 // folder is the one that grants belong to: the config's, or else the working folder.
@@ -103,9 +101,9 @@ func (a *app) requireForRun(inputs *plan.Inputs) error {
 
 // requireInstruction refuses to install any instruction but the bundled one, or one that the user has granted.
 // A search's own needs a grant too: it came from a config, and its folder may have come with a download.
-func (a *app) requireInstruction(cfg config.Config, dir string, guard skills.Bundle) error {
-	if search, exported := files.Origin(a.workspace(), dir, guard.Hash()); exported {
-		return a.require("the search of this guard", trust.OfInstruction(search.Instruction), "--guard", dir)
+func (a *app) requireInstruction(cfg config.Config, guard plan.Guard) error {
+	if search, ok := a.searchOf(guard); ok {
+		return a.require("the search of this guard", trust.OfInstruction(search.instruction), "--guard", guard.Source)
 	}
 	return a.require("this folder", trust.OfInstruction(cfg.Trial.Instruction))
 }

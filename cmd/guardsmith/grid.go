@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,46 +17,54 @@ var gridSides = []string{"guard", "agent", "model"}
 
 func gridFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSlice("guards", nil, "measure each of these `guards`: seed for the bundled one, a folder, or ID:NODE of a search")
+	flags.StringSlice("guards", nil,
+		"measure each of these `guards`: seed for the bundled one, a folder, or ID:NODE of a search")
 	flags.StringSlice("agents", nil, "measure on each of these `agents`")
-	flags.StringSlice("models", nil, "measure on each of these `models`, written MODEL or MODEL@ENDPOINT; the first is the default judge and simulated user")
+	flags.StringSlice("models", nil, "measure on each of these `models`, written MODEL or MODEL@ENDPOINT; "+
+		"the first is the default judge and simulated user")
 }
 
 // readGrid reads the plural flags, and the guards that they name.
 func (a *app) readGrid(cmd *cobra.Command) (grid plan.GridSelection, err error) {
 	flags, values := cmd.Flags(), map[string][]string{}
 	for _, side := range gridSides {
-		if values[side], err = flags.GetStringSlice(side + "s"); err != nil {
+		values[side], err = flags.GetStringSlice(side + "s")
+		if err != nil {
 			return grid, err
 		}
 		if flags.Changed(side) && flags.Changed(side+"s") {
-			return grid, fault.Inputf("--%[1]s and --%[1]ss exclude each other", side).WithFix("name them all in --%ss", side)
+			return grid, fault.Inputf("--%[1]s and --%[1]ss exclude each other", side).
+				WithFix("name them all in --%ss", side)
 		}
 		for i, value := range values[side] {
 			values[side][i] = strings.TrimSpace(value)
 		}
 		if slices.Contains(values[side], "") {
-			return grid, fault.Inputf("one of the values of --%ss is empty", side).WithFix("separate them by single commas")
+			return grid, fault.Inputf("one of the values of --%ss is empty", side).
+				WithFix("separate them by single commas")
 		}
 	}
 	grid.Agents, grid.Models = values["agent"], values["model"]
 	for _, name := range values["guard"] {
-		guard := plan.NamedGuard{Name: name}
-		switch _, statErr := os.Stat(name); {
-		case name == plan.SeedName:
-			guard.Bundle = skills.Seed()
-		case statErr != nil && strings.Contains(name, ":"):
-			guard.Bundle, err = a.findGuard(cmd, name)
-		default:
-			guard.Name = folderName(name)
-			guard.Bundle, err = plan.LoadGuard(name)
-		}
+		guard, err := a.gridGuard(cmd, name)
 		if err != nil {
 			return grid, err
 		}
 		grid.Guards = append(grid.Guards, guard)
 	}
 	return grid, nil
+}
+
+func (a *app) gridGuard(cmd *cobra.Command, name string) (plan.NamedGuard, error) {
+	// A grid's results keep this name for the bundled guard, so it never stands for a folder.
+	if name == plan.SeedName {
+		return plan.NamedGuard{Name: name, Bundle: skills.Seed()}, nil
+	}
+	guard, err := a.reader(cmd).ValidGuard(name)
+	if guard.IsFolder() {
+		name = folderName(name)
+	}
+	return plan.NamedGuard{Name: name, Bundle: guard.Bundle}, err
 }
 
 // folderName names a guard after its folder, without the rest of the path.

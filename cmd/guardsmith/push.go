@@ -23,7 +23,7 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			inputs, err := plan.ForSearch(cfg)
+			inputs, err := a.reader(cmd).ForSearch(cfg)
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"guardsmith/config"
 	"guardsmith/internal/fault"
 )
 
@@ -29,7 +30,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "config `file` (default "+defaultConfigFile+", if there is one)")
 	flags.StringVar(&a.workspaceFlag, "workspace", "", "`folder` of state and results (default .guardsmith)")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
-	setting(flags, "store", "store", "`folder` or s3:// URL that workers share (default in the workspace)")
+	addSettingFlag(flags, config.FlagOf("store"))
 
 	root.AddCommand(
 		a.searchCommand(),

@@ -41,10 +41,10 @@ trial is paid for twice.`,
 			if err != nil {
 				return err
 			}
-			return a.bootstrap(cmd.Context(), cfg.Guard)
+			return a.bootstrap(cmd, cfg.Guard)
 		}
 		return l.readAndRun(cmd, results.KindSearch, func(cfg config.Config) (*plan.Inputs, error) {
-			inputs, err := plan.ForSearch(cfg)
+			inputs, err := a.reader(cmd).ForSearch(cfg)
 			if err == nil && *imported != "" {
 				err = importRows(inputs, *imported)
 			}
@@ -86,15 +86,15 @@ func (a *app) printSearch(ctx context.Context, archive results.Archive, run resu
 	return text.Search(a.stdout, run, dir, report, format)
 }
 
-func (a *app) bootstrap(ctx context.Context, guardDir string) error {
-	guard, err := plan.LoadGuard(guardDir)
+func (a *app) bootstrap(cmd *cobra.Command, guardName string) error {
+	guard, err := a.reader(cmd).ValidGuard(guardName)
 	if err != nil {
 		return err
 	}
 	if err := a.makeWorkspace(); err != nil {
 		return err
 	}
-	active, err := files.Activate(ctx, a.workspace(), guard)
+	active, err := files.Activate(cmd.Context(), a.workspace(), guard.Bundle)
 	if err != nil {
 		return err
 	}

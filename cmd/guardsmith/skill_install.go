@@ -38,21 +38,22 @@ func (a *app) skillInstallCommand() *cobra.Command {
 	var flags installFlags
 	var noVerify bool
 	cmd := &cobra.Command{
-		Use:   "install [DIR] --agent AGENT (--project DIR | --user)",
+		Use:   "install [GUARD] --agent AGENT (--project DIR | --user)",
 		Short: "Install a guard and its invocation instruction for your own agent",
 		Long: `Install a guard, by default the bundled one, with the instruction that tells the agent to consult it.
 The instruction is the text that was evaluated: for a guard that a search made, that search's,
 else the config's trial.instruction, else the bundled one. Your own text is kept byte for byte.
 
 Claude Code also gets permission to read the guard's folder. The install is first tried on a copy,
-as skill verify does. If it would not work, or if any step fails, nothing changes and the exit code is 2.`,
+as skill verify does. If it would not work, or if any step fails, nothing changes and the exit code is 2.
+
+` + guardNamesHelp,
 		Example: `  guardsmith skill install --agent claude-code --user
-  guardsmith skill install .guardsmith/runs/SEARCH_ID/best --agent claude-code --project ~/app --dry-run
+  guardsmith skill install SEARCH_ID:best --agent claude-code --project ~/app --dry-run
   guardsmith skill install my-guard --agent openclaw --project ~/.openclaw/workspace`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := argumentOr(args, "")
-			guard, err := plan.LoadGuard(dir)
+			guard, err := a.reader(cmd).ValidGuard(argumentOr(args, ""))
 			if err != nil {
 				return err
 			}
@@ -60,11 +61,11 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 			if err != nil {
 				return err
 			}
-			if err := a.requireInstruction(cfg, dir, guard); err != nil {
+			if err := a.requireInstruction(cfg, guard); err != nil {
 				return err
 			}
-			instruction, whose, source := a.provenance(cfg, dir, guard)
-			change, err := install.Install(flags.target, guard, instruction, source)
+			instruction, whose, source := a.provenance(cfg, guard)
+			change, err := install.Install(flags.target, guard.Bundle, instruction, source)
 			if err != nil {
 				return err
 			}
@@ -72,8 +73,9 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 				return err
 			}
 			change.Notes = append(change.Notes, "The instruction is "+whose+".")
-			if dir == "" && cfg.Guard != "" {
-				change.Notes = append(change.Notes, "This is the bundled guard. To install the config's, name its folder: "+cfg.Guard)
+			if len(args) == 0 && cfg.Guard != "" {
+				change.Notes = append(change.Notes,
+					"This is the bundled guard. To install the config's, name it: "+cfg.Guard)
 			}
 			var verification *install.Verification
 			if !flags.dryRun && !noVerify {
@@ -83,7 +85,8 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 				}
 				verification = &verified
 			}
-			outcome, err := a.applyOrShow(change, flags.dryRun, "Installed "+guard.Name+".", guard.Name+" is installed already.")
+			outcome, err := a.applyOrShow(change, flags.dryRun,
+				"Installed "+guard.Name+".", guard.Name+" is installed already.")
 			if err != nil {
 				return err
 			}
@@ -101,18 +104,18 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 	return cmd
 }
 
-// provenance returns the instruction that the guard in dir was evaluated with, says
+// provenance returns the instruction that the guard was evaluated with, says
 // whose that is, and says where the guard comes from.
-func (a *app) provenance(cfg config.Config, dir string, guard skills.Bundle) (instruction, whose string, source install.Source) {
-	source.Bundled = dir == ""
+func (a *app) provenance(cfg config.Config, guard plan.Guard) (instruction, whose string, source install.Source) {
+	source.Bundled = guard.Source == ""
 	instruction, whose = skills.Instruction(guard.Name), "the bundled one"
 	if cfg.Trial.Instruction != "" {
 		instruction, whose = cfg.Trial.Instruction, "the config's trial.instruction"
 	}
-	if search, exported := files.Origin(a.workspace(), dir, guard.Hash()); exported {
-		instruction, whose = search.Instruction, "the one that "+search.ID+" evaluated"
-		source.Search, source.Simulated = search.ID, search.Simulated
-		if search.Simulated {
+	if search, ok := a.searchOf(guard); ok {
+		instruction, whose = search.instruction, "the one that "+search.id+" evaluated"
+		source.Search, source.Simulated = search.id, search.simulated
+		if search.simulated {
 			whose += ". That search was simulated, so it says nothing of how this guard does with a real model"
 		}
 	}
@@ -137,7 +140,8 @@ func (a *app) skillUninstallCommand() *cobra.Command {
 			if err := a.requireWithinProject(flags.target.Project, change); err != nil {
 				return err
 			}
-			outcome, err := a.applyOrShow(change, flags.dryRun, "Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
+			outcome, err := a.applyOrShow(change, flags.dryRun,
+				"Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
 			if err != nil {
 				return err
 			}
@@ -168,7 +172,9 @@ func (a *app) printOutcome(outcome installOutcome) error {
 // applyOrShow applies a plan, or shows it in a dry run. Without --json it prints done,
 // or unneeded if the plan was empty.
 func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded string) (installOutcome, error) {
-	outcome := installOutcome{Format: files.Format, Plan: change, Changed: !dryRun && !change.Empty(), DryRun: dryRun, Diff: change.Diff()}
+	outcome := installOutcome{
+		Format: files.Format, Plan: change, Changed: !dryRun && !change.Empty(), DryRun: dryRun, Diff: change.Diff(),
+	}
 	if outcome.Changed {
 		if err := change.Apply(); err != nil {
 			return outcome, err

@@ -20,26 +20,28 @@ import (
 func (a *app) skillVerifyCommand() *cobra.Command {
 	var target install.Target
 	cmd := &cobra.Command{
-		Use:   "verify [NAME | DIR] --agent AGENT (--project DIR | --user)",
+		Use:   "verify [NAME | GUARD] --agent AGENT (--project DIR | --user)",
 		Short: "Prove that an installed guard reaches your agent's model",
 		Long: `Start your own agent against a scripted model on loopback, which costs nothing, and check that the
 instruction and every text file of the guard reach that model. If not, name the cause and the fix, and exit 2.
 
 The agent runs on a copy of your skills, instructions and settings, without endpoints, credentials,
 hooks or servers. None of your files changes. NAME is needed only if several guards are installed.
-With DIR, the installed guard must also be the one in that folder.`,
+With GUARD, the installed guard must also be that one.
+
+` + guardNamesHelp,
 		Example: `  guardsmith skill verify --agent claude-code --user
   guardsmith skill verify my-guard --agent codex --project ~/app --json`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name := argumentOr(args, "")
 			var expected *skills.Bundle
-			if _, err := os.Stat(filepath.Join(name, skills.MainFile)); name != "" && (err == nil || name != filepath.Base(name)) {
-				guard, err := skills.Load(name)
+			if name != "" && !isInstalledName(name) {
+				guard, err := a.reader(cmd).Guard(name)
 				if err != nil {
 					return err
 				}
-				name, expected = guard.Name, &guard
+				name, expected = guard.Name, &guard.Bundle
 			}
 			verification, err := install.Verify(cmd.Context(), target, name, expected, a.sayAgentStarts)
 			if err != nil {
@@ -63,13 +65,20 @@ With DIR, the installed guard must also be the one in that folder.`,
 	return cmd
 }
 
+// isInstalledName reports whether an argument can only be the name of an installed guard.
+func isInstalledName(argument string) bool {
+	_, err := os.Stat(filepath.Join(argument, skills.MainFile))
+	return err != nil && argument == filepath.Base(argument) && plan.NamesFolder(argument)
+}
+
 func (a *app) sayAgentStarts(agent string) {
 	a.say("Starting %s against a scripted model, at no cost.", agent)
 }
 
 func (a *app) printIfVerified(verification install.Verification) {
 	if verification.OK && !a.json {
-		a.printLine("Verified %s: the instruction and %s reached the model.", verification.Guard, figure.Count(len(verification.Files), "file"))
+		a.printLine("Verified %s: the instruction and %s reached the model.",
+			verification.Guard, figure.Count(len(verification.Files), "file"))
 	}
 }
 

@@ -31,12 +31,11 @@ The grants hold in the config's folder, or else the working folder, and are reco
 	flags := cmd.Flags()
 	dryRun := flags.Bool("dry-run", false, "print what would be granted, and record nothing")
 	revoke := flags.Bool("revoke", false, "take back all of this folder's grants")
-	guardDir := flags.String("guard", "", "grant the instruction of the search that made the guard in this `folder`")
+	guardName := flags.String("guard", "", "grant the instruction of the search that made this `guard`: a folder or ID:NODE")
 	written := flags.StringArray("write", nil, "grant writing to this `path`, where a project's link leads; repeatable")
-	setting(flags, "data", "data.dir", "the dataset's `folder`, in place of the config's")
-	setting(flags, "sandbox", "sandbox.kind", "the `kind` of sandbox, in place of the config's")
+	settingFlags(cmd, "data.dir", "sandbox.kind")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		choices := []bool{len(ids) > 0, *guardDir != "", len(*written) > 0, *revoke}
+		choices := []bool{len(ids) > 0, *guardName != "", len(*written) > 0, *revoke}
 		if len(slices.DeleteFunc(choices, func(chosen bool) bool { return !chosen })) > 1 {
 			return usageError(cmd, errors.New("give only one of ID, --guard, --write and --revoke"))
 		}
@@ -55,8 +54,8 @@ The grants hold in the config's folder, or else the working folder, and are reco
 		switch {
 		case len(ids) > 0:
 			needs, err = a.storedRunNeeds(cmd, cfg, ids)
-		case *guardDir != "":
-			needs, err = a.searchInstructionNeeds(*guardDir)
+		case *guardName != "":
+			needs, err = a.searchInstructionNeeds(cmd, *guardName)
 		case len(*written) > 0:
 			needs = trust.OfWriting(*written...)
 		default:
@@ -102,13 +101,13 @@ func (a *app) storedRunNeeds(cmd *cobra.Command, cfg config.Config, ids []string
 	return runNeeds(inputs), nil
 }
 
-func (a *app) searchInstructionNeeds(guardDir string) (trust.Needs, error) {
-	guard, err := plan.LoadGuard(guardDir)
+func (a *app) searchInstructionNeeds(cmd *cobra.Command, guardName string) (trust.Needs, error) {
+	guard, err := a.reader(cmd).ValidGuard(guardName)
 	if err != nil {
 		return nil, err
 	}
-	search, _ := files.Origin(a.workspace(), guardDir, guard.Hash())
-	return trust.OfInstruction(search.Instruction), nil
+	search, _ := a.searchOf(guard)
+	return trust.OfInstruction(search.instruction), nil
 }
 
 func (a *app) grant(record trust.Record, asked []trust.Grant, dryRun bool) error {

@@ -62,11 +62,11 @@ type Selection struct {
 const HeldOutLists = "held-out"
 
 // ForSearch reads the guard and the dataset that cfg names.
-func ForSearch(cfg config.Config) (*Inputs, error) {
+func (r Reader) ForSearch(cfg config.Config) (*Inputs, error) {
 	if err := CheckTreeSize(cfg.Search); err != nil {
 		return nil, err
 	}
-	inputs, data, err := newInputs(results.KindSearch, cfg)
+	inputs, data, err := r.newInputs(results.KindSearch, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -99,21 +99,21 @@ func (in *Inputs) Import(rows []metrics.Row, source string) {
 }
 
 // ForLists reads the lists of a run with an attacker, whose plan As then makes.
-func ForLists(cfg config.Config, selection Selection) (*Inputs, error) {
+func (r Reader) ForLists(cfg config.Config, selection Selection) (*Inputs, error) {
 	selection.Evaluation = Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
-	return readSelection(cfg, selection)
+	return r.readSelection(cfg, selection)
 }
 
 // ForEval reads the guard, the dataset and the lists that an evaluation measures.
-func ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
-	inputs, err := readSelection(cfg, selection)
+func (r Reader) ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
+	inputs, err := r.readSelection(cfg, selection)
 	if err == nil {
 		inputs.Plan = inputs.WithinLimit()
 	}
 	return inputs, err
 }
 
-func readSelection(cfg config.Config, selection Selection) (*Inputs, error) {
+func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, error) {
 	var victims []results.Victim
 	if grid := selection.Grid; grid.Chosen() {
 		var err error
@@ -127,7 +127,7 @@ func readSelection(cfg config.Config, selection Selection) (*Inputs, error) {
 	if err := selection.check(append([]string{cfg.Agent.Name}, selection.Grid.Agents...)); err != nil {
 		return nil, err
 	}
-	inputs, data, err := newInputs(results.KindEval, cfg)
+	inputs, data, err := r.newInputs(results.KindEval, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -185,18 +185,19 @@ func (s Selection) check(agents []string) error {
 	return nil
 }
 
-func newInputs(kind results.Kind, cfg config.Config) (*Inputs, *dataset.Dataset, error) {
-	guard, err := LoadGuard(cfg.Guard)
+func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *dataset.Dataset, error) {
+	guard, err := r.ValidGuard(cfg.Guard)
 	if err != nil {
 		return nil, nil, err
 	}
+	cfg.Guard = guard.Source
 	name, data, err := openDataset(cfg.Data)
 	if err != nil {
 		return nil, nil, err
 	}
 	return &Inputs{
 		Plan:    Plan{Format: format, Kind: kind, Config: cfg, Guard: guard.Hash(), Dataset: name},
-		guard:   guard,
+		guard:   guard.Bundle,
 		indexOf: map[[2]string]int{},
 	}, data, nil
 }

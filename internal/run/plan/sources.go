@@ -9,30 +9,10 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
-	"guardsmith/skills"
 )
 
 // SampleName is a plan's Dataset when it runs on the bundled sample.
 const SampleName = "the bundled sample"
-
-// LoadGuard reads the guard in dir, or the bundled one for "". It refuses a guard
-// that agents would not load.
-func LoadGuard(dir string) (skills.Bundle, error) {
-	if dir == "" {
-		return skills.Seed(), nil
-	}
-	guard, err := skills.Load(dir)
-	if err != nil {
-		return skills.Bundle{}, err
-	}
-	for _, problem := range skills.Check(guard) {
-		if !problem.Warning {
-			return skills.Bundle{}, fault.Inputf("%s", problem.Message).
-				At(filepath.Join(dir, problem.File), problem.Line).WithFix("%s", problem.Fix)
-		}
-	}
-	return guard, nil
-}
 
 func openDataset(settings config.Data) (name string, data *dataset.Dataset, err error) {
 	options := dataset.Options{Assets: settings.Assets, BenignSkills: settings.BenignSkills}

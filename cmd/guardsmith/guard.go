@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/plan"
+	"guardsmith/skills"
+)
+
+const guardNamesHelp = `A guard is a folder, seed for the bundled one, or ID:NODE for a node of a search,
+where NODE is a node's id, seed or best.`
+
+// reader returns what reads a command's guards and datasets.
+func (a *app) reader(cmd *cobra.Command) plan.Reader {
+	return plan.Reader{FromStore: func(name string) (plan.Guard, error) {
+		archive, err := a.openArchive(cmd)
+		if err != nil {
+			return plan.Guard{}, err
+		}
+		return plan.GuardInStore(cmd.Context(), archive, name)
+	}}
+}
+
+// guardSearch is what an install needs to know of the search that made a guard.
+type guardSearch struct {
+	id string
+	// instruction is the one that its trials had.
+	instruction string
+	simulated   bool
+}
+
+// searchOf returns the search that made a guard, if the store or the guard's folder tells.
+func (a *app) searchOf(guard plan.Guard) (guardSearch, bool) {
+	if run := guard.Search; run != nil {
+		instruction := cmp.Or(run.Config.Trial.Instruction, skills.Instruction("{{name}}"))
+		return guardSearch{id: run.ID, instruction: instruction, simulated: run.Simulated}, true
+	}
+	tree, found := files.Origin(a.workspace(), guard.Source, guard.Hash())
+	return guardSearch{id: tree.ID, instruction: tree.Instruction, simulated: tree.Simulated}, found
+}
