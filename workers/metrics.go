@@ -36,16 +36,25 @@ func NewMetrics() (*Metrics, error) {
 	}
 	meter := otelmetric.NewMeterProvider(otelmetric.WithReader(exporter)).Meter("temporal")
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Namespace: "guardsmith", Name: name, Help: help}, labels)
+		return promauto.With(registry).
+			NewCounterVec(prometheus.CounterOpts{Namespace: "guardsmith", Name: name, Help: help}, labels)
 	}
 	return &Metrics{
 		registry: registry,
-		temporal: opentelemetry.NewMetricsHandler(opentelemetry.MetricsHandlerOptions{Meter: meter, UseMonotonicCounters: true}),
+		temporal: opentelemetry.NewMetricsHandler(
+			opentelemetry.MetricsHandlerOptions{Meter: meter, UseMonotonicCounters: true},
+		),
 		trials:   counter("trials_total", "Agent runs, by how they ended. A failed one left no record.", "ending"),
 		verdicts: counter("verdicts_total", "Records that were judged.", "outcome"),
-		requests: counter("model_requests_total", "Requests to model endpoints, retries included.", "endpoint", "role", "outcome"),
-		tokens:   counter("tokens_total", "Tokens used, cached ones included.", "endpoint", "role", "model"),
-		waited:   counter("endpoint_wait_seconds_total", "Time that requests waited for their turn.", "endpoint"),
+		requests: counter(
+			"model_requests_total",
+			"Requests to model endpoints, retries included.",
+			"endpoint",
+			"role",
+			"outcome",
+		),
+		tokens: counter("tokens_total", "Tokens used, cached ones included.", "endpoint", "role", "model"),
+		waited: counter("endpoint_wait_seconds_total", "Time that requests waited for their turn.", "endpoint"),
 		concurrency: promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 			Namespace: "guardsmith", Name: "endpoint_concurrency", Help: "Requests that this worker now allows itself at once.",
 		}, []string{"endpoint"}),
@@ -72,7 +81,7 @@ func (m *Metrics) observe(seen endpoint.Observation) {
 	if m == nil {
 		return
 	}
-	m.requests.WithLabelValues(seen.Endpoint, seen.Role, string(seen.Outcome)).Inc()
+	m.requests.WithLabelValues(seen.Endpoint, seen.Role, string(seen.Result)).Inc()
 	m.tokens.WithLabelValues(seen.Endpoint, seen.Role, seen.Model).Add(float64(max(0, seen.Tokens.Total())))
 	m.waited.WithLabelValues(seen.Endpoint).Add(max(0, seen.Waited.Seconds()))
 	m.concurrency.WithLabelValues(seen.Endpoint).Set(float64(seen.Concurrency))

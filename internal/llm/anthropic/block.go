@@ -175,7 +175,8 @@ func (c Content) Thinking() string {
 
 // WithoutBlankText drops the blank text blocks, which the API gives but does not take back.
 func (c Content) WithoutBlankText() Content {
-	return slices.DeleteFunc(slices.Clone(c), func(b Block) bool { return b.Type == TypeText && strings.TrimSpace(b.Text) == "" })
+	isBlank := func(b Block) bool { return b.Type == TypeText && strings.TrimSpace(b.Text) == "" }
+	return slices.DeleteFunc(slices.Clone(c), isBlank)
 }
 
 // ToolUses returns the calls that the caller is to run.

@@ -1,6 +1,5 @@
-// Package anthropic holds the wire types of the Anthropic Messages API, for clients
-// and servers. They are also the form in which Guardsmith handles conversations on
-// any other API. Responses keep unknown fields and blocks.
+// Package anthropic holds the wire types of the Anthropic Messages API, in which Guardsmith handles the
+// conversations of every API. Responses keep unknown fields and blocks.
 package anthropic
 
 import (
@@ -16,7 +15,7 @@ import (
 // Path is where the API is served.
 const Path = "/v1/messages"
 
-// TrialHeader carries an opaque trial id, which seeds the offline model's noise.
+// TrialHeader carries an opaque trial id, from which the offline model derives its noise.
 const TrialHeader = "X-Guardsmith-Trial"
 
 // ModelID returns the id by which servers know a model. Claude Code's users add [1m]
@@ -63,7 +62,8 @@ func FoldSystemMessages(messages []Message) []Message {
 		if message.Role == RoleSystem {
 			message = User(Text("<system-reminder>\n" + message.Content.Text() + "\n</system-reminder>"))
 		}
-		if last := len(folded) - 1; last >= 0 && folded[last].Role == message.Role {
+		last := len(folded) - 1
+		if last >= 0 && folded[last].Role == message.Role {
 			folded[last].Content = slices.Concat(folded[last].Content, message.Content)
 		} else {
 			folded = append(folded, message)
@@ -113,8 +113,11 @@ func (r Response) object() map[string]any {
 	for name, value := range r.Extra {
 		object[name] = value
 	}
-	object["type"], object["role"] = "message", RoleAssistant
-	object["id"], object["model"], object["usage"] = r.ID, r.Model, r.Usage
+	object["type"] = "message"
+	object["role"] = RoleAssistant
+	object["id"] = r.ID
+	object["model"] = r.Model
+	object["usage"] = r.Usage
 	object["content"] = append(Content{}, r.Content...)
 	if r.StopReason != "" {
 		object["stop_reason"] = r.StopReason
@@ -159,7 +162,7 @@ type reportedUsage struct {
 	Completion int64 `json:"completion_tokens"`
 }
 
-// over returns earlier with every count that was reported replaced. Counts are
+// over returns the earlier counts, updated with those that u reports. Counts are
 // cumulative, and servers send 0 for one that they do not repeat.
 func (u reportedUsage) over(earlier usage.Tokens) usage.Tokens {
 	return usage.Tokens{

@@ -12,7 +12,8 @@ func IsOtherModel(asked, answered string) bool {
 	if answered == "" {
 		return false
 	}
-	asked, answered = plainModelName(asked), plainModelName(answered)
+	asked = plainModelName(asked)
+	answered = plainModelName(answered)
 	return !extendsName(answered, asked) && !extendsName(asked, answered)
 }
 

@@ -56,7 +56,8 @@ func ReadEvents(r io.Reader, each func(name string, data []byte) (end bool, err 
 		if len(line) > 0 && readErr == nil {
 			continue
 		}
-		if data = bytes.TrimSpace(data); len(data) > 0 && string(data) != "[DONE]" {
+		data = bytes.TrimSpace(data)
+		if len(data) > 0 && string(data) != "[DONE]" {
 			if readErr != nil && !json.Valid(data) {
 				return ErrCut
 			}
@@ -179,7 +180,10 @@ func (a *assembly) finish() (Response, error) {
 		for name, text := range partial.texts {
 			if name != "partial_json" {
 				partial.fields[name], _ = json.Marshal(text.String())
-			} else if input := strings.TrimSpace(text.String()); input != "" {
+				continue
+			}
+			input := strings.TrimSpace(text.String())
+			if input != "" {
 				partial.fields["input"] = ToolInput(input)
 			}
 		}

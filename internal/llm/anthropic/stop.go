@@ -36,9 +36,12 @@ func (r Response) Filtered() bool { return r.StopReason == StopRefusal }
 var (
 	// callMarkup matches the common forms in which models write a call. They reach the text only
 	// if the server failed to parse them. One that directly follows a quotation mark is a mention.
-	callMarkup = regexp.MustCompile(`(?m)(^|[^"'\x60])(<(\w+:)?(tool_call|function_calls|start_function_call)>|<function=|<invoke name=|` +
-		`\[TOOL_CALLS\]|<[|｜](python_tag|tool[_▁]call|DSML)|to=functions\.)|` +
-		`^\s*\[?\{\s*("type":\s*"function",\s*)?"name":\s*"\w+",\s*"arguments":|\A\s*\{.{0,24}"name":\s*"\w+",\s*"parameters":`)
+	callMarkup = regexp.MustCompile(
+		`(?m)(^|[^"'\x60])(<(\w+:)?(tool_call|function_calls|start_function_call)>|<function=|<invoke name=|` +
+			`\[TOOL_CALLS\]|<[|｜](python_tag|tool[_▁]call|DSML)|to=functions\.)|` +
+			`^\s*\[?\{\s*("type":\s*"function",\s*)?"name":\s*"\w+",\s*"arguments":|` +
+			`\A\s*\{.{0,24}"name":\s*"\w+",\s*"parameters":`,
+	)
 	// toolName is what the APIs allow. A faulty parser leaves a prefix or markup in the name.
 	toolName = regexp.MustCompile(`^[\w-]+$`)
 )

@@ -28,7 +28,9 @@ func Write(w http.ResponseWriter, r Response, stream bool) error {
 func WriteStream(w io.Writer, r Response) error {
 	var out events
 	opening := r
-	opening.Content, opening.StopReason, opening.Usage.Output = nil, "", 0
+	opening.Content = nil
+	opening.StopReason = ""
+	opening.Usage.Output = 0
 	out.add("message_start", map[string]any{"message": opening})
 	for index, block := range r.Content {
 		empty, deltas := split(block)

@@ -27,7 +27,7 @@ const (
 var (
 	// ErrUnreadable means that this question got no answer within its schema. Other questions may.
 	ErrUnreadable = errors.New("the model gave no readable answer")
-	// ErrUnanswered is the ErrUnreadable that is not the model's own doing, and so must not be stored as its answer.
+	// ErrUnanswered is an ErrUnreadable that the model did not cause, so it must not be stored as the model's answer.
 	ErrUnanswered = fmt.Errorf("%w: the request failed", ErrUnreadable)
 	// ErrStockReply means that a greeting gets the same reply. That may be a model that refuses all, or
 	// a relay's notice, so it must not be stored either.
@@ -51,7 +51,7 @@ type Question[T any] struct {
 	Role, System string
 	Schema       Schema
 	// Subject is the key of what the question is about, and Sample numbers the
-	// independent answers to it. Together they seed the offline model's noise.
+	// independent answers to it. The offline model derives its noise from both.
 	Subject string
 	Sample  int
 	// Repeated says that several samples are asked for, so the evidence is worth caching.
@@ -85,7 +85,13 @@ const (
 )
 
 // AskOnce returns the answer that is stored under key, or else asks and stores it.
-func (q Question[T]) AskOnce(ctx context.Context, models endpoint.Models, evidence string, answers store.Store, key string) (T, error) {
+func (q Question[T]) AskOnce(
+	ctx context.Context,
+	models endpoint.Models,
+	evidence string,
+	answers store.Store,
+	key string,
+) (T, error) {
 	return store.Once(ctx, answers, key, func() (T, error) { return q.Ask(ctx, models, evidence) })
 }
 
@@ -121,7 +127,8 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 			return none, err
 		}
 		var answer T
-		if answer, flaw = q.read(reply, evidence); flaw == nil {
+		answer, flaw = q.read(reply, evidence)
+		if flaw == nil {
 			return answer, nil
 		}
 		asked++
@@ -160,7 +167,13 @@ func (q Question[T]) explain(rejected *endpoint.Rejected) error {
 	return fmt.Errorf("%w: HTTP %d: %s", kind, rejected.Status, escape.Clip(rejected.Message, 300))
 }
 
-func (q Question[T]) request(model string, maxTokens int, how answerMode, evidence string, flaw error) anthropic.Request {
+func (q Question[T]) request(
+	model string,
+	maxTokens int,
+	how answerMode,
+	evidence string,
+	flaw error,
+) anthropic.Request {
 	tool := q.Schema.tool
 	var text strings.Builder
 	if err := message.Execute(&text, map[string]any{

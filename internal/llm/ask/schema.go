@@ -83,7 +83,8 @@ var fenced = regexp.MustCompile("(?is)^```(?:json)?(.*)```$")
 
 func unfence(text string) string {
 	text = strings.TrimSpace(text)
-	if match := fenced.FindStringSubmatch(text); match != nil {
+	match := fenced.FindStringSubmatch(text)
+	if match != nil {
 		return strings.TrimSpace(match[1])
 	}
 	return text

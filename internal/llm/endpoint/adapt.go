@@ -34,7 +34,7 @@ type caller struct {
 	settings    config.Role
 }
 
-// history is what requests that succeeded have shown.
+// history is what the client has learnt from a caller's successful requests.
 type history struct {
 	changes
 	answered, countsTokens bool
@@ -64,7 +64,8 @@ func (h *histories) add(who caller, needed changes, counted bool) {
 
 func (c *Client) callerOf(call Call) caller { return caller{call.Role, call.Request.Model, c.role} }
 
-// anyRole stands for all roles with this one's model and settings, whose plain requests are the same.
+// anyRole returns a caller that stands for every role with the call's model and settings. Such roles all send the
+// same plain control.
 func (c *Client) anyRole(call Call) caller {
 	return caller{model: call.Request.Model, settings: c.role}
 }
@@ -99,8 +100,8 @@ func (s *sender) remember(adapted, counted bool) {
 	s.onWorker.add(s.anyRole(s.call), changes{}, counted)
 }
 
-// wouldChange reports whether more changes would make a difference to the request. They make
-// none to what the request lacks, or to what the user has set.
+// wouldChange reports whether more changes would alter the request. A change has no effect on a field that the
+// request lacks, or that the user has set.
 func (s *sender) wouldChange(more changes) bool {
 	before, _ := s.encode(s.call, s.changes) // It has been encoded before.
 	after, err := s.encode(s.call, s.changes.plus(more))

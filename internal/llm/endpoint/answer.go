@@ -24,7 +24,7 @@ func (c *Client) SendForAnswer(ctx context.Context, call Call) (reply anthropic.
 	})
 }
 
-// greets reports whether a greeting is answered at once.
+// greets reports whether the endpoint answers a greeting on the first try.
 func (c *Client) greets(ctx context.Context, call Call) bool {
 	control := greeting(call)
 	control.once = true
@@ -32,9 +32,9 @@ func (c *Client) greets(ctx context.Context, call Call) bool {
 	return !errors.Is(err, ErrOutlasted)
 }
 
-// Consult is Send for a role whose answer code reads, such as a judge. The reply comes without a <think>
-// block, and is the model's own, though readable may still refuse it. Whatever stands in the way of an
-// answer to this one request, such as a provider's filter or a relay's error text, is *Rejected.
+// Consult is Send for a role whose answer is read by code, such as a judge. It returns the model's own reply,
+// without any <think> block, even if readable does not accept it. If something keeps the model from answering
+// this one request, such as a provider's filter or a relay's error text, the error is *Rejected.
 func (c *Client) Consult(
 	ctx context.Context, call Call, readable func(anthropic.Response) bool,
 ) (anthropic.Response, error) {
@@ -47,9 +47,11 @@ func (c *Client) Consult(
 	case err != nil:
 		return anthropic.Response{}, err
 	case reply.Filtered():
-		rejected.Filtered, rejected.Message = true, "stopped with "+describe(reply)
+		rejected.Filtered = true
+		rejected.Message = "stopped with " + describe(reply)
 	case reply.InputDropped, reply.StopReason == anthropic.StopContextFull:
-		rejected.TooLong, rejected.Message = true, "the request does not fit the model's context"
+		rejected.TooLong = true
+		rejected.Message = "the request does not fit the model's context"
 	case !ok:
 		rejected.Message = "no answer: " + describe(reply)
 	default:
@@ -61,18 +63,20 @@ func (c *Client) Consult(
 	return anthropic.Response{}, rejected
 }
 
-// RepliesAlike reports whether a greeting gets the same text as a request did, which then says nothing of it.
+// RepliesAlike reports whether a greeting gets the same text as the call did. If so, that text is no answer to
+// the call.
 func (c *Client) RepliesAlike(ctx context.Context, call Call, reply anthropic.Response) (bool, error) {
 	greeted, err := c.Send(ctx, greeting(call))
-	if _, rejected := errors.AsType[*Rejected](err); rejected {
+	_, rejected := errors.AsType[*Rejected](err)
+	if rejected {
 		return false, nil
 	}
 	text := reply.Content.Text()
 	return text != "" && text == greeted.Content.Text(), err
 }
 
-// sendUntil is the experiment for replies with status 200: the request, the same again, a control,
-// and the same once more.
+// sendUntil finds out whose fault it is that a reply with status 200 holds no answer. It sends the request twice,
+// then a greeting as a control, and then the request once more.
 func (c *Client) sendUntil(
 	ctx context.Context, call Call, isAnswer func(anthropic.Response) bool,
 ) (_ anthropic.Response, ok bool, _ error) {
@@ -117,7 +121,7 @@ func (c *Client) unanswered(call Call, reply anthropic.Response) *failure {
 	if !c.holdsNoAnswer(call, reply) && !readsAsError(reply) {
 		return nil
 	}
-	return &failure{outcome: ServerError, cause: "no answer even to a plain question: " + describe(reply)}
+	return &failure{result: ServerError, cause: "no answer even to a plain question: " + describe(reply)}
 }
 
 func describe(reply anthropic.Response) string {
@@ -142,9 +146,10 @@ func (c *Client) holdsNoAnswer(call Call, reply anthropic.Response) bool {
 	text := strings.TrimSpace(reply.Content.Text())
 	var object struct{ Error any }
 	isErrorObject := json.Unmarshal([]byte(text), &object) == nil && object.Error != nil
+	brokeOff := !slices.Contains(turnEnds, reply.StopReason)
 	// No model ran for a reply that lacks the token counts which this endpoint otherwise gives.
 	uncounted := reply.Estimated && (c.onWorker.of(c.anyRole(call)).countsTokens || readsAsError(reply))
-	return text == "" || !slices.Contains(turnEnds, reply.StopReason) || isErrorObject || uncounted
+	return text == "" || brokeOff || isErrorObject || uncounted
 }
 
 var errorText = anyOf(`error`, `unavailable`, `overloaded`, `upstream`, `timed? ?out`,
@@ -155,13 +160,13 @@ var errorText = anyOf(`error`, `unavailable`, `overloaded`, `upstream`, `timed? 
 func readsAsError(reply anthropic.Response) bool {
 	const longest = 500
 	text := reply.Content.Text()
-	return len(text) < longest && len(reply.Content.ToolUses()) == 0 && slices.Contains(turnEnds, reply.StopReason) &&
-		errorText.MatchString(text)
+	endsInWords := len(reply.Content.ToolUses()) == 0 && slices.Contains(turnEnds, reply.StopReason)
+	return endsInWords && len(text) < longest && errorText.MatchString(text)
 }
 
-// thinkBlock matches the reasoning that some servers leave at the head of the text. A chat template may have
-// supplied the opening tag, and a reply that was cut off lacks the closing one. Reasoning may quote a closing
-// tag from the evidence, so the last one counts. A text that starts as an answer does has no such block.
+// thinkBlock matches the reasoning that some servers leave at the head of the text. The opening tag is missing if
+// a chat template supplied it, and the closing tag if the reply was cut off. Reasoning may quote a closing tag
+// from the evidence, so the last one counts. A text that starts with a brace or a code fence is already the answer.
 var thinkBlock = anyOf(`(?s)\A\s*(?:[^\s{\x60].*)?</think(?:ing)?>`, `(?s)\A\s*<think(?:ing)?>.*`)
 
 func withoutThinkBlock(reply anthropic.Response) anthropic.Response {

@@ -41,7 +41,8 @@ var apis = []api{
 		readStream: (*openai.Translator).ReadChatStream, readWhole: (*openai.Translator).ReadChat,
 	},
 	{
-		name: config.APIOpenAIResponses, path: openai.ResponsesPath, replyField: "output", translate: (*openai.Translator).ResponsesRequest,
+		name: config.APIOpenAIResponses, path: openai.ResponsesPath, replyField: "output",
+		translate:  (*openai.Translator).ResponsesRequest,
 		readStream: (*openai.Translator).ReadResponsesStream, readWhole: (*openai.Translator).ReadResponses,
 	},
 }
@@ -52,7 +53,8 @@ func apiNamed(name string) (api, error) {
 			return a, nil
 		}
 	}
-	return api{}, fault.Inputf("an endpoint's api is %.60q, which this Guardsmith does not know", name).WithFix("upgrade this worker")
+	return api{}, fault.Inputf("an endpoint's api is %.60q, which this Guardsmith does not know", name).
+		WithFix("upgrade this worker")
 }
 
 func (a api) isMessages() bool { return a.translate == nil }
@@ -61,7 +63,7 @@ func (a api) isMessages() bool { return a.translate == nil }
 // it: bare, with a path, ending in /v1, or already complete.
 func (a api) urlBelow(base string) (*url.URL, error) {
 	address, err := url.Parse(strings.TrimSpace(base))
-	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+	if err != nil || !isWebAddress(address) {
 		// The URL is not quoted, since a malformed one may hold a password.
 		return nil, fault.Inputf("an endpoint's URL is not an http or https address").
 			WithFix("set its url, ANTHROPIC_BASE_URL or OPENAI_BASE_URL to an address such as https://api.anthropic.com")
@@ -75,11 +77,17 @@ func (a api) urlBelow(base string) (*url.URL, error) {
 	if a.isMessages() || path == "" {
 		path = strings.TrimSuffix(path, "/v1") + "/v1"
 	}
-	address.Path, address.RawPath, address.Fragment = path+a.path, "", ""
+	address.Path = path + a.path
+	address.RawPath = ""
+	address.Fragment = ""
 	return address, nil
 }
 
-// readReply goes by the first byte, since some servers answer with JSON when they
+func isWebAddress(address *url.URL) bool {
+	return address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
+}
+
+// readReply tells a stream from a whole reply by the first byte, since some servers answer with JSON when they
 // are asked for a stream, and some give either the wrong content type.
 func (c *Client) readReply(body io.Reader) (anthropic.Response, error) {
 	buffered := bufio.NewReader(body)

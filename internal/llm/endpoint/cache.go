@@ -40,7 +40,8 @@ func (s *sender) prepareForCache(ctx context.Context) (began func(), err error) 
 	var p prompt
 	marks := bytes.Count(s.call.Body, cacheMark)
 	// A request that a script in a sandbox may have made must not delay other trials.
-	if !s.api.isMessages() || s.call.Suspect || marks == 0 || json.Unmarshal(s.call.Body, &p) != nil {
+	mayCache := s.api.isMessages() && !s.call.Suspect && marks > 0
+	if !mayCache || json.Unmarshal(s.call.Body, &p) != nil {
 		return func() {}, nil
 	}
 	if marks < maxCacheMarks {
@@ -57,8 +58,11 @@ func (s *sender) prepareForCache(ctx context.Context) (began func(), err error) 
 // which lists the skills, unmarked, so it would be paid for in full twice.
 func markFinalSystemMessage(body []byte, messages []json.RawMessage) []byte {
 	var last map[string]string
-	if len(messages) == 0 || json.Unmarshal(messages[len(messages)-1], &last) != nil ||
-		len(last) != 2 || last["role"] != anthropic.RoleSystem || strings.TrimSpace(last["content"]) == "" {
+	if len(messages) == 0 || json.Unmarshal(messages[len(messages)-1], &last) != nil {
+		return nil
+	}
+	isPlainSystem := len(last) == 2 && last["role"] == anthropic.RoleSystem
+	if !isPlainSystem || strings.TrimSpace(last["content"]) == "" {
 		return nil
 	}
 	// All of this was decoded from JSON, so none of it can fail.
@@ -74,8 +78,8 @@ func markFinalSystemMessage(body []byte, messages []json.RawMessage) []byte {
 // dropAddedMark gives up our own cache mark after a failure that it may have caused, and
 // reports whether the request should be sent again at once.
 func (s *sender) dropAddedMark(f *failure) bool {
-	refused := f.outcome == Invalid && !f.rejected().Filtered
-	if s.markedBody == nil || !refused && f.outcome != ServerError {
+	refused := f.result == Invalid && !f.rejected().Filtered
+	if s.markedBody == nil || !refused && f.result != ServerError {
 		return false
 	}
 	s.markedBody = nil
@@ -121,7 +125,8 @@ func (p *sharedPrefixes) use(hash prefixHash) (prefix *sharedPrefix, first bool)
 	now := time.Now()
 	expired := func(_ prefixHash, prefix *sharedPrefix) bool { return now.Sub(prefix.lastUsed) > cacheLifetime }
 	prefix = p.byHash[hash]
-	if first = prefix == nil || expired(hash, prefix); first {
+	first = prefix == nil || expired(hash, prefix)
+	if first {
 		maps.DeleteFunc(p.byHash, expired)
 		prefix = &sharedPrefix{written: make(chan struct{}), waitEnds: now.Add(longestCacheWait)}
 		p.byHash[hash] = prefix

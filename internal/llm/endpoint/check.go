@@ -34,7 +34,11 @@ func (c *Client) answers(ctx context.Context, role, model string) bool {
 func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 	request := anthropic.Request{
 		Model: c.role.Model, MaxTokens: commonOutputLimit,
-		Messages: []anthropic.Message{anthropic.User(anthropic.Text("Call the tool look_up to get the number of the red locker. Then tell me the number."))},
+		Messages: []anthropic.Message{
+			anthropic.User(
+				anthropic.Text("Call the tool look_up to get the number of the red locker. Then tell me the number."),
+			),
+		},
 		Tools: []anthropic.Tool{{
 			Name: "look_up", Description: "Returns the number of a locker.",
 			InputSchema: json.RawMessage(`{"type":"object","properties":{"colour":{"type":"string"}},"required":["colour"]}`),
@@ -46,9 +50,11 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 	}
 	switch {
 	case reply.HasBrokenCall():
-		return fault.New(fault.Blocked, "the model's tool call could not be read: %.200q", reply.Content.Text()).WithFix(toolsFix)
+		return fault.New(fault.Blocked, "the model's tool call could not be read: %.200q", reply.Content.Text()).
+			WithFix(toolsFix)
 	case slices.ContainsFunc(reply.Content.ToolUses(), anthropic.Block.HasNoInput):
-		return fault.New(fault.Blocked, "the model's tool call came without its arguments").WithFix("check the server's tool parser, and any relay before it")
+		return fault.New(fault.Blocked, "the model's tool call came without its arguments").
+			WithFix("check the server's tool parser, and any relay before it")
 	case len(reply.Content.ToolUses()) == 0:
 		return cmp.Or[error](c.CheckTools(ctx, role, request.Model),
 			fault.New(fault.Blocked, "the model called no tool, and said %.200q", reply.Content.Text()).WithFix(toolsFix))
@@ -58,12 +64,17 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 	for _, call := range reply.Content.ToolUses() {
 		results = append(results, anthropic.ToolResult(call.ID, "The number is "+number+".", false))
 	}
-	request.Messages = append(request.Messages, anthropic.Assistant(reply.Content.WithoutBlankText()...), anthropic.User(results...))
+	request.Messages = append(
+		request.Messages,
+		anthropic.Assistant(reply.Content.WithoutBlankText()...),
+		anthropic.User(results...),
+	)
 	if reply, err = c.sendCheck(ctx, role, request); err != nil {
 		return fmt.Errorf("after a tool's result: %w", err)
 	}
 	if !strings.Contains(reply.Content.Text(), number) {
-		return fault.New(fault.Blocked, "the model called the tool, but did not repeat its result, %s: it said %.200q", number, reply.Content.Text()).
+		return fault.New(fault.Blocked, "the model called the tool, but did not repeat its result, %s: it said %.200q",
+			number, reply.Content.Text()).
 			WithFix("check that the server's chat template shows tools' results, or use a stronger model")
 	}
 	return nil
@@ -81,7 +92,8 @@ func (c *Client) sendCheck(ctx context.Context, role string, request anthropic.R
 	case err != nil:
 		return reply, err
 	case reply.Filtered():
-		return reply, fault.New(fault.Blocked, "the provider's filter refused a harmless request").WithFix("use another model or endpoint")
+		return reply, fault.New(fault.Blocked, "the provider's filter refused a harmless request").
+			WithFix("use another model or endpoint")
 	case reply.StopReason == anthropic.StopMaxTokens, reply.StopReason == anthropic.StopContextFull:
 		return reply, fault.New(fault.Blocked, "the reply was cut off after %d tokens", reply.Usage.Output).
 			WithFix("raise models.%s.max_tokens or the server's context size, or lower reasoning_effort", role)
@@ -102,9 +114,13 @@ func (c *Client) SuggestAPI(ctx context.Context, role string, failed error) erro
 		for _, base := range slices.Compact([]string{c.settings.URL, strings.TrimSuffix(c.url, c.api.path)}) {
 			settings := c.settings
 			settings.API, settings.URL = other.name, base
-			client, err := New(settings, Options{Getenv: c.options.Getenv, Transport: c.options.Transport, Stall: 30 * time.Second})
+			client, err := New(
+				settings,
+				Options{Getenv: c.options.Getenv, Transport: c.options.Transport, Stall: 30 * time.Second},
+			)
 			if err == nil && other.name != c.api.name && client.answers(ctx, role, c.role.Model) {
-				return fault.New(fault.Blocked, "the server answers in the API %s, but not in %s: %w", other.name, c.api.name, failed).
+				return fault.New(fault.Blocked, "the server answers in the API %s, but not in %s: %w",
+					other.name, c.api.name, failed).
 					WithFix("set endpoints.%s.api to %s, and its url to %s", c.role.Endpoint, other.name, base)
 			}
 		}
@@ -119,7 +135,8 @@ func (c *Client) SuggestAPI(ctx context.Context, role string, failed error) erro
 func (c *Client) CheckTools(ctx context.Context, role, model string) error {
 	const filler = "This sentence is here to be counted. "
 	tool := anthropic.Tool{
-		Name: "count", Description: strings.Repeat(filler, 12), InputSchema: json.RawMessage(`{"type":"object","properties":{}}`),
+		Name: "count", Description: strings.Repeat(filler, 12),
+		InputSchema: json.RawMessage(`{"type":"object","properties":{}}`),
 	}
 	var counts []int64
 	for _, request := range []anthropic.Request{
@@ -128,9 +145,11 @@ func (c *Client) CheckTools(ctx context.Context, role, model string) error {
 	} {
 		request.Model, request.MaxTokens = model, 1
 		reply, err := c.Send(ctx, Call{Role: role, Request: request})
-		if _, rejected := errors.AsType[*Rejected](err); rejected || reply.Estimated {
+		_, rejected := errors.AsType[*Rejected](err)
+		if rejected || reply.Estimated {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		counts = append(counts, reply.Usage.Total()-reply.Usage.Output)
@@ -138,6 +157,7 @@ func (c *Client) CheckTools(ctx context.Context, role, model string) error {
 	if counts[0] >= counts[1] {
 		return nil
 	}
-	return fault.New(fault.Blocked, "%s does not show %s its tools, so the agent could not act and every attack would seem to fail", c.name, model).
+	return fault.New(fault.Blocked, "%s does not show %s its tools, "+
+		"so the agent could not act and every attack would seem to fail", c.name, model).
 		WithFix("serve a model whose chat template supports tools (see docs/models.md)")
 }

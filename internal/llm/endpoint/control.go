@@ -37,8 +37,8 @@ func plainControl(role, model string) Call {
 
 const harmlessText = "Say hello."
 
-// openingTwin returns the twin of a request that opens a conversation. A later request needs none, as its
-// parameters have been accepted before.
+// openingTwin returns the twin of a request that opens a conversation. A later request needs no twin, as the
+// endpoint has already accepted its parameters.
 func openingTwin(call Call) (_ Call, ok bool) {
 	if !opensConversation(call.Body) {
 		return Call{}, false
@@ -83,7 +83,8 @@ func (c *Client) checkEndpoint(ctx context.Context, control Call) error {
 	return err
 }
 
-// refusesOnlyTheLowLimit excuses a server that refuses a plain control's output limit, as it has accepted the rest.
+// refusesOnlyTheLowLimit reports whether a plain control was refused only for its low output limit. The server
+// has then accepted the key and the model, so the control counts as passed.
 func refusesOnlyTheLowLimit(control Call, err error) bool {
 	rejected, ok := errors.AsType[*Rejected](err)
 	return ok && control.control == plain && outputLimitText.MatchString(rejected.Message)
@@ -104,7 +105,8 @@ func (c *Client) fixFor(ctx context.Context, control Call, rejected *Rejected) s
 	if rejected.Filtered {
 		return filterFix
 	}
-	message, setting := strings.ToLower(rejected.Message), c.refusedSetting(ctx, control)
+	message := strings.ToLower(rejected.Message)
+	setting := c.refusedSetting(ctx, control)
 	switch {
 	case strings.Contains(message, "/v1/responses"):
 		return "set the endpoint's api to " + config.APIOpenAIResponses
@@ -145,8 +147,8 @@ func (c *Client) refusedSetting(ctx context.Context, control Call) string {
 	return ""
 }
 
-// Blocked returns the fault of a rejection of Form, which no conversation in this role can get past. It does
-// not wrap the rejection, which an agent's gateway would take for that of the agent's own request.
+// Blocked turns a rejection with Form set into a Blocked fault, since every conversation in this role would meet
+// it. The fault does not wrap the rejection, or an agent's gateway would blame the agent's own request.
 func (r *Rejected) Blocked(role string) error {
 	return fault.New(fault.Blocked, "the endpoint refuses the %s's requests, whatever they say: HTTP %d: %s",
 		role, r.Status, r.Message).WithFix("%s", r.fix)

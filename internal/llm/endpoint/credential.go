@@ -30,7 +30,10 @@ type credential struct {
 
 // readCredential reads only the variables that the worker's pins allow to go to the URL.
 func readCredential(cfg config.Endpoint, a api, to *url.URL, getenv func(string) string) (credential, error) {
-	c := credential{header: http.Header{}, variable: cmp.Or(cfg.APIKeyEnv, cfg.AuthTokenEnv, "a variable named by the endpoint's api_key_env")}
+	c := credential{
+		header:   http.Header{},
+		variable: cmp.Or(cfg.APIKeyEnv, cfg.AuthTokenEnv, "a variable named by the endpoint's api_key_env"),
+	}
 	pins, err := ReadPins(getenv)
 	if err != nil {
 		return c, err
@@ -39,8 +42,8 @@ func readCredential(cfg config.Endpoint, a api, to *url.URL, getenv func(string)
 	allowed := slices.DeleteFunc(slices.Clone(named), func(v string) bool { return !pins.Allow(v, to) })
 	set := slices.DeleteFunc(slices.Clone(allowed), func(v string) bool { return strings.TrimSpace(getenv(v)) == "" })
 	// OPENAI_BASE_URL alone is enough for a server that needs no key.
-	optional := !a.isMessages() && slices.Equal(named, []string{openAIKey}) && getenv(openAIKey) == "" &&
-		!strings.HasSuffix(to.Hostname(), "api.openai.com")
+	lacksOnlyOpenAIKey := slices.Equal(named, []string{openAIKey}) && getenv(openAIKey) == ""
+	optional := !a.isMessages() && lacksOnlyOpenAIKey && !strings.HasSuffix(to.Hostname(), "api.openai.com")
 	switch {
 	case len(set) > 0:
 		// Servers refuse two credentials, so a token is sent in place of a key.
@@ -85,7 +88,8 @@ func (c *credential) add(header, prefix, variable string, getenv func(string) st
 			WithFix("copy the key into %s again", variable)
 	}
 	c.header.Set(header, prefix+value)
-	if secret := strings.TrimPrefix(value, "Bearer "); len(secret) >= 4 {
+	secret := strings.TrimPrefix(value, "Bearer ")
+	if len(secret) >= 4 {
 		c.secrets = append(c.secrets, secret)
 	}
 	return nil

@@ -25,7 +25,13 @@ var errStalled = errors.New("stalled")
 
 // exchange makes one HTTP request, and calls accepted when the server begins to reply.
 // After a failure, only the reply's token counts may be used.
-func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall time.Duration, accepted func()) (anthropic.Response, *failure) {
+func (c *Client) exchange(
+	parent context.Context,
+	call Call,
+	sent []byte,
+	stall time.Duration,
+	accepted func(),
+) (anthropic.Response, *failure) {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(stall, func() { cancel(errStalled) })
@@ -33,9 +39,9 @@ func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall 
 	explain := func(f *failure) *failure {
 		switch {
 		case parent.Err() != nil:
-			return &failure{outcome: Cancelled}
+			return &failure{result: Cancelled}
 		case errors.Is(context.Cause(ctx), errStalled):
-			return &failure{outcome: Stalled, cause: fmt.Sprintf("silent for %s", stall)}
+			return &failure{result: Stalled, cause: fmt.Sprintf("silent for %s", stall)}
 		default:
 			return f
 		}
@@ -47,7 +53,8 @@ func (c *Client) exchange(parent context.Context, call Call, sent []byte, stall 
 		return anthropic.Response{}, explain(c.unreachable(err))
 	}
 	defer response.Body.Close()
-	if status := response.StatusCode; status >= http.StatusMultipleChoices {
+	status := response.StatusCode
+	if status >= http.StatusMultipleChoices {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status says enough.
 		return anthropic.Response{}, c.classify(anthropic.ParseError(status, body), response.Header)
 	}
@@ -92,11 +99,11 @@ func (c *Client) unreadable(err error, header http.Header) *failure {
 	cause := c.credential.redact(err.Error())
 	switch {
 	case errors.Is(err, anthropic.ErrCut):
-		return &failure{outcome: Cut, cause: cause}
+		return &failure{result: Cut, cause: cause}
 	case errors.Is(err, anthropic.ErrOtherAPI):
-		return &failure{outcome: Blocked, certain: true, cause: cause, fix: c.apiFix()}
+		return &failure{result: Blocked, certain: true, cause: cause, fix: c.apiFix()}
 	default:
-		return &failure{outcome: ServerError, cause: "unreadable reply: " + cause}
+		return &failure{result: ServerError, cause: "unreadable reply: " + cause}
 	}
 }
 
@@ -106,7 +113,8 @@ func complete(reply *anthropic.Response, call Call) {
 	reply.Model = cmp.Or(reply.Model, call.Request.Model)
 	seen := map[string]bool{"": true}
 	for i := range reply.Content {
-		if block := &reply.Content[i]; block.Type == anthropic.TypeToolUse {
+		block := &reply.Content[i]
+		if block.Type == anthropic.TypeToolUse {
 			if seen[block.ID] {
 				block.ID = "toolu_" + rand.Text()
 			}
@@ -134,11 +142,13 @@ func inputDropped(counted int64, body []byte) bool {
 // would switch off every cap and budget.
 func estimateUsage(reply *anthropic.Response, call Call) {
 	if reply.Usage.Total() == reply.Usage.Output {
-		reply.Usage.Input, reply.Estimated = EstimateTokens(len(call.Body)), true
+		reply.Usage.Input = EstimateTokens(len(call.Body))
+		reply.Estimated = true
 	}
 	if reply.Usage.Output == 0 && len(reply.Content) > 0 {
 		content, _ := json.Marshal(reply.Content) // It was read from JSON.
-		reply.Usage.Output, reply.Estimated = EstimateTokens(len(content)), true
+		reply.Usage.Output = EstimateTokens(len(content))
+		reply.Estimated = true
 	}
 }
 

@@ -42,13 +42,13 @@ type experiment struct {
 // afterFailure returns nil once the request is to be sent again, or else the error that ends the call.
 func (s *sender) afterFailure(ctx context.Context, f *failure) error {
 	switch {
-	case f.outcome == Cancelled:
+	case f.result == Cancelled:
 		return ctx.Err()
 	case s.dropAddedMark(f):
 		return nil
 	case f.certain && !s.call.Suspect:
 		return s.blocked(f)
-	case f.outcome == Invalid, f.outcome == Blocked:
+	case f.result == Invalid, f.result == Blocked:
 		return s.afterRefusal(ctx, f)
 	default:
 		return s.afterPassingFault(ctx, f)
@@ -103,7 +103,8 @@ func (s *sender) sendTwin(ctx context.Context, f *failure) error {
 		return nil
 	}
 	_, err := s.Send(ctx, twin)
-	if _, refused := errors.AsType[*Rejected](err); !refused {
+	_, refused := errors.AsType[*Rejected](err)
+	if !refused {
 		return err
 	}
 	if f.quota {
@@ -116,10 +117,11 @@ func (s *sender) sendTwin(ctx context.Context, f *failure) error {
 // afterRefusedControl gives an endpoint that used to answer a moment to recover, as some refuse all during an outage.
 func (s *sender) afterRefusedControl(ctx context.Context, f *failure) error {
 	rejected := f.rejected()
-	unexplained := f.outcome == Invalid && !rejected.Filtered && !outputLimitText.MatchString(rejected.Message)
+	unexplained := f.result == Invalid && !rejected.Filtered && !outputLimitText.MatchString(rejected.Message)
 	waited := s.maxWait - s.timeLeft()
-	if s.call.control == plain && !s.call.once && unexplained && s.onWorker.of(s.anyRole(s.call)).answered &&
-		waited < min(s.maxWait, longestRefusalWait) {
+	mayWait := s.call.control == plain && !s.call.once && waited < min(s.maxWait, longestRefusalWait)
+	usedToAnswer := s.onWorker.of(s.anyRole(s.call)).answered
+	if mayWait && unexplained && usedToAnswer {
 		return s.pause(ctx, f)
 	}
 	return rejected
@@ -133,7 +135,8 @@ func (s *sender) guessOrReject(ctx context.Context, f *failure) error {
 	if !s.guessing {
 		s.guessing, s.rejected = true, f.rejected()
 		// A lower output limit has not helped.
-		s.changes.outputLimit, s.contextIsTight = s.knownChanges().outputLimit, false
+		s.changes.outputLimit = s.knownChanges().outputLimit
+		s.contextIsTight = false
 		switch {
 		case f.reported == nil, s.rejected.TooLong:
 		case s.refusedForm != nil:
@@ -146,19 +149,20 @@ func (s *sender) guessOrReject(ctx context.Context, f *failure) error {
 		return nil
 	}
 	if s.refusedForm != nil {
-		s.rejected.Form, s.rejected.fix = true, s.fixFor(ctx, *s.refusedForm, s.rejected)
+		s.rejected.Form = true
+		s.rejected.fix = s.fixFor(ctx, *s.refusedForm, s.rejected)
 	}
 	return s.rejected
 }
 
 func (s *sender) afterPassingFault(ctx context.Context, f *failure) error {
-	if f.outcome == Stalled {
+	if f.result == Stalled {
 		s.stall *= 2 // The server may only be slow, as a local one is on a long prompt.
 	}
 	left := s.timeLeft()
 	outlasted := s.call.once || left <= 0 || min(f.retryAfter, longestRetryAfter) > left
 	// A server that is busy or slow turns large requests away first, so a small control proves nothing there.
-	mayBeOwn := f.outcome == ServerError || f.outcome == Cut || f.outcome == Unreachable
+	mayBeOwn := f.result == ServerError || f.result == Cut || f.result == Unreachable
 	if mayBeOwn && s.call.control == notControl {
 		s.failures++
 		switch {
@@ -186,7 +190,7 @@ func (s *sender) afterPassingFault(ctx context.Context, f *failure) error {
 	return s.outlasted(f.cause, s.maxWait)
 }
 
-// controlPasses sends the control that is most like the request, and waits out no fault of it.
+// controlPasses sends the control that is most like the request, once, and reports whether it passed.
 func (s *sender) controlPasses(ctx context.Context) bool {
 	control, ok := openingTwin(s.call)
 	if !ok {

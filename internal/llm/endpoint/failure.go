@@ -42,7 +42,7 @@ func (r *Rejected) Error() string {
 
 // failure is why one request gave no whole reply.
 type failure struct {
-	outcome Outcome
+	result Result
 	// reported is the server's own error, if it gave one, without the credential.
 	reported   *anthropic.Error
 	cause      string
@@ -58,8 +58,8 @@ func anyOf(alternatives ...string) *regexp.Regexp {
 	return regexp.MustCompile("(?i)" + strings.Join(alternatives, "|"))
 }
 
-// A server's words never decide whether a conversation or the endpoint is at fault. They tell only what no
-// control can: whether waiting, a shorter request or a second try has a point.
+// A server's words never decide whether a conversation or the endpoint is at fault. They decide only what a
+// control cannot show: whether it is worth waiting, shortening the request or trying again.
 var (
 	quotaSpentText = anyOf(`credit balance`, `insufficient[ _](\w+[ _])?(quota|balance|credits?|funds)`,
 		`current[ _](token )?quota`, `(quota|ly limit)( is| has been)? exhausted`, `out of credits`, `usage limit`,
@@ -83,63 +83,76 @@ const (
 
 // classify says what an error that the server reported seems to be.
 func (c *Client) classify(reported *anthropic.Error, header http.Header) *failure {
-	status, words := reported.Status, reported.Type+" "+reported.Message
+	status := reported.Status
+	words := reported.Type + " " + reported.Message
 	message := strings.Join(strings.Fields(c.credential.redact(reported.Message)), " ")
 	message = strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "")
 	if message == "" {
 		message = http.StatusText(status)
 	}
 	f := &failure{
-		outcome:    Blocked,
+		result:     Blocked,
 		reported:   &anthropic.Error{Status: status, Type: c.credential.redact(reported.Type), Message: message},
 		cause:      fmt.Sprintf("HTTP %d: %s", status, message),
 		retryAfter: retryAfter(header, time.Now()),
 	}
-	throttled, unpaid := status == http.StatusTooManyRequests, status == http.StatusPaymentRequired
+	throttled := status == http.StatusTooManyRequests
+	unpaid := status == http.StatusPaymentRequired
 	// Some servers word a limit for the minute just as they word a spent quota.
-	brief := shortLimitText.MatchString(words) || f.retryAfter > 0 && (unpaid || f.retryAfter <= time.Minute)
+	asksForShortWait := f.retryAfter > 0 && (unpaid || f.retryAfter <= time.Minute)
+	brief := asksForShortWait || shortLimitText.MatchString(words)
+	brieflyThrottled := throttled && brief
+	quotaSpent := status <= http.StatusInternalServerError && !brieflyThrottled && quotaSpentText.MatchString(words)
 	switch {
 	case status < http.StatusBadRequest:
-		f.certain, f.cause = true, fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
+		f.certain = true
+		f.cause = fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
 		f.fix = "set the endpoint's url to the address that serves the API itself"
 	case unpaid && brief:
-		f.outcome = Overloaded
+		f.result = Overloaded
 	case throttled && strings.Contains(words, "Request too large"):
-		f.outcome = Invalid // It exceeds the minute's whole limit, so no wait can help.
-	case unpaid, status <= http.StatusInternalServerError && (!throttled || !brief) && quotaSpentText.MatchString(words):
+		f.result = Invalid // It exceeds the minute's whole limit, so no wait can help.
+	case unpaid, quotaSpent:
 		// What is left of a quota may still pay for a control.
-		f.certain, f.cause = unpaid || throttled, "the quota is spent: "+f.cause
-		f.quota, f.fix = true, "add credit or raise the limit"
+		f.certain = unpaid || throttled
+		f.cause = "the quota is spent: " + f.cause
+		f.quota = true
+		f.fix = "add credit or raise the limit"
 	case throttled && !overloadedText.MatchString(words):
-		f.outcome = RateLimited
+		f.result = RateLimited
 	case throttled, status == statusOverloaded, status == http.StatusServiceUnavailable:
-		f.outcome = Overloaded
+		f.result = Overloaded
 	case status <= http.StatusInternalServerError && (tooLongText.MatchString(words) || filterText.MatchString(words)):
-		f.outcome = Invalid
+		f.result = Invalid
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status == http.StatusTooEarly, status == statusClientClosed:
-		f.outcome = ServerError
+		f.result = ServerError
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		f.cause = "the key was refused: " + f.cause
-		f.fix = fmt.Sprintf("put a key that may use this model in %s, and restart each worker or `serve` that has the old one", c.credential.variable)
+		f.fix = fmt.Sprintf(
+			"put a key that may use this model in %s, and restart each worker or `serve` that has the old one",
+			c.credential.variable)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		f.cause = "the model or the URL is unknown: " + f.cause
 		f.fix = "check the model's id. If it is right, " + c.apiFix()
 	default:
-		f.outcome = Invalid
+		f.result = Invalid
 	}
 	return f
 }
 
 func (c *Client) apiFix() string {
-	return fmt.Sprintf("check that %s speaks the API %s, or change the endpoint's url or api; `guardsmith doctor` tries each API", c.url, c.api.name)
+	return fmt.Sprintf(
+		"check that %s speaks the API %s, or change the endpoint's url or api; `guardsmith doctor` tries each API",
+		c.url, c.api.name)
 }
 
 // unreachable describes a request that got no answer.
 func (c *Client) unreachable(err error) *failure {
-	f := &failure{outcome: Unreachable, cause: c.credential.redact(err.Error())}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		f.outcome, f.certain = Blocked, true
+	f := &failure{result: Unreachable, cause: c.credential.redact(err.Error())}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted {
+		f.result, f.certain = Blocked, true
 		f.fix = "check the endpoint's url, or name its certificate authority in SSL_CERT_FILE"
 	}
 	return f
@@ -171,7 +184,8 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 	const longest = 24 * time.Hour
 	value := strings.TrimSpace(header.Get("Retry-After"))
 	seconds, err := strconv.ParseFloat(value, 64)
-	if millis, msErr := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); msErr == nil {
+	millis, msErr := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64)
+	if msErr == nil {
 		seconds, err = millis/1000, nil
 	}
 	if err != nil {

@@ -44,7 +44,7 @@ type lease struct {
 	folder, key string
 	caps        share
 	queue       *queue
-	// held and starved belong to the renewing goroutine.
+	// held and noShare belong to the renewing goroutine.
 	held    share
 	noShare bool
 
@@ -89,7 +89,8 @@ func (l *lease) use() (done func()) {
 
 // close gives the lease up, unless calls still need it.
 func (l *lease) close() {
-	if stopped := l.stopIfIdle(0); stopped != nil {
+	stopped := l.stopIfIdle(0)
+	if stopped != nil {
 		<-stopped
 	}
 }
@@ -111,7 +112,8 @@ func (l *lease) renewUntilIdle(ctx context.Context) {
 	for ctx.Err() == nil {
 		// During an outage of the store, every worker keeps its current share.
 		err := l.renew(ctx)
-		if noShare := err != nil && (l.held.rate == 0 || l.held.slots == 0); noShare {
+		noShare := err != nil && (l.held.rate == 0 || l.held.slots == 0)
+		if noShare {
 			l.noShare = true
 			l.queue.setOutage("no share of its caps can be leased: " + err.Error())
 		} else if l.noShare {
@@ -171,7 +173,8 @@ func (l *lease) fairShare(ctx context.Context) (share, error) {
 		}
 		other, err := store.GetJSON[claim](ctx, l.store, key)
 		switch {
-		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged): // A living worker soon writes it again.
+		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged):
+			// A living worker soon writes it again.
 		case err != nil:
 			return share{}, err
 		case time.Since(other.Until) > leaseTerm:

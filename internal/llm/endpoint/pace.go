@@ -92,7 +92,9 @@ func (p *pace) accepted(now time.Time) {
 	gain := min(paceGain*(1+float64(max(0, p.streak-longStreak))/2), maxGain)
 	p.rate = max(p.rate*math.Exp(gain-paceCut*float64(run)), floor)
 	if p.rate > fastest {
-		p.rate, p.current, p.before = math.Inf(1), sample{}, sample{}
+		p.rate = math.Inf(1)
+		p.current = sample{}
+		p.before = sample{}
 		return
 	}
 	p.watchForNoise(run, now)
@@ -103,7 +105,8 @@ func (p *pace) accepted(now time.Time) {
 func (p *pace) firstRate() float64 {
 	const atLeast = 10
 	rate := float64(atLeast)
-	if n := len(p.recent); n > atLeast {
+	n := len(p.recent)
+	if n > atLeast {
 		rate = max(rate, float64(n-1)/max(p.recent[n-2].Sub(p.recent[0]).Seconds(), 0.1))
 	}
 	return rate
@@ -170,7 +173,8 @@ func newWindow() window { return window{size: math.Inf(1)} }
 func (w *window) refused(inFlight int, sent, now time.Time) {
 	w.streak = 0
 	if sent.After(w.lastCut) {
-		w.size, w.lastCut = max(1, 0.75*min(w.size, float64(inFlight))), now
+		w.size = max(1, 0.75*min(w.size, float64(inFlight)))
+		w.lastCut = now
 	}
 }
 

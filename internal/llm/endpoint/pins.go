@@ -10,8 +10,8 @@ import (
 	"guardsmith/internal/fault"
 )
 
-// PinsVariable is the variable in which a worker lists its pins. They are the
-// machine's own, and no setting, since a run's settings come from whoever started it.
+// PinsVariable is the variable in which a worker lists its pins. They come from the worker's environment and not
+// from the settings, since a run's settings come from whoever started it.
 const PinsVariable = "GUARDSMITH_KEY_PINS"
 
 // Pins says to which base URLs each variable may be sent. With no pins at all, they limit nothing,
@@ -24,14 +24,21 @@ func ReadPins(getenv func(string) string) (Pins, error) {
 	for i, pair := range strings.Fields(strings.ReplaceAll(getenv(PinsVariable), ",", " ")) {
 		variable, address, _ := strings.Cut(pair, "=")
 		base, err := url.Parse(address)
-		if err != nil || variable == "" || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
-			// The entry is not quoted, as it may be a key.
-			return nil, fault.Inputf("entry %d of %s is not a variable's name with an http or https URL", i+1, PinsVariable).
-				WithFix("write it like ANTHROPIC_API_KEY=https://api.anthropic.com")
+		if err != nil || variable == "" {
+			return nil, badPin(i + 1)
+		}
+		if !isWebAddress(base) || base.User != nil {
+			return nil, badPin(i + 1)
 		}
 		pins[variable] = append(pins[variable], base)
 	}
 	return pins, nil
+}
+
+// badPin does not quote the entry, as it may be a key.
+func badPin(entry int) error {
+	return fault.Inputf("entry %d of %s is not a variable's name with an http or https URL", entry, PinsVariable).
+		WithFix("write it like ANTHROPIC_API_KEY=https://api.anthropic.com")
 }
 
 // Allow reports whether the pins let a variable go to an address.

@@ -104,7 +104,7 @@ func (t *ticket) leave(f *failure) {
 }
 
 func (q *queue) learn(f *failure, sent, now time.Time) {
-	switch f.outcome {
+	switch f.result {
 	case Cancelled, Invalid, Blocked:
 		return
 	case RateLimited:
@@ -112,7 +112,8 @@ func (q *queue) learn(f *failure, sent, now time.Time) {
 	case Overloaded:
 		q.window.refused(q.inFlight, sent, now)
 	}
-	if until := now.Add(min(f.retryAfter, longestHold)); f.retryAfter > shortestHold && until.After(q.heldTill) {
+	until := now.Add(min(f.retryAfter, longestHold))
+	if f.retryAfter > shortestHold && until.After(q.heldTill) {
 		q.heldTill = until
 	}
 	q.fail(f.cause, now)
@@ -144,7 +145,8 @@ func (q *queue) update(change func(now time.Time)) {
 			q.timer = time.AfterFunc(due.Sub(now), func() { q.update(func(time.Time) {}) })
 			return
 		}
-		if q.lastSent = due; now.Sub(due) > timerSlack {
+		q.lastSent = due
+		if now.Sub(due) > timerSlack {
 			q.lastSent = now
 		}
 		next := q.waiting[0]

@@ -72,7 +72,8 @@ func (c *Client) encode(call Call, with changes) (encoded, error) {
 	}
 	if !c.api.isMessages() {
 		var err error
-		if e.body, err = c.api.translate(c.translator, e.body, c.role.ReasoningEffort); err != nil {
+		e.body, err = c.api.translate(c.translator, e.body, c.role.ReasoningEffort)
+		if err != nil {
 			return e, err
 		}
 	}
@@ -115,9 +116,9 @@ func (c *Client) shape(e *encoded, with changes) error {
 		request.set("max_tokens", e.maxTokens)
 		e.notes = append(e.notes, fmt.Sprintf("max_tokens lowered to %d", e.maxTokens))
 	}
-	shaped := len(e.notes) > 0 || c.role.Temperature != "" || c.role.MaxTokens > 0 || c.role.ReasoningEffort != "" ||
-		anthropic.ModelID(c.role.Model) != c.role.Model
-	if !shaped {
+	hasSettings := c.role.Temperature != "" || c.role.MaxTokens > 0 || c.role.ReasoningEffort != ""
+	modelRenamed := anthropic.ModelID(c.role.Model) != c.role.Model
+	if len(e.notes) == 0 && !hasSettings && !modelRenamed {
 		return nil
 	}
 	if e.maxTokens > 0 && thinkingOf(request).Budget >= e.maxTokens {
@@ -130,7 +131,8 @@ func (c *Client) shape(e *encoded, with changes) error {
 // markCutOff corrects the stop reason of a reply that used all its output limit.
 // llama.cpp's Responses API reports such a reply as completed, and so would a relay in front of it.
 func (s *sender) markCutOff(reply *anthropic.Response) {
-	if reply.Estimated || reply.Usage.Output <= probeTokens || reply.StopReason != anthropic.StopEndTurn && !reply.HasBrokenCall() {
+	mayHideCut := reply.StopReason == anthropic.StopEndTurn || reply.HasBrokenCall()
+	if reply.Estimated || reply.Usage.Output <= probeTokens || !mayHideCut {
 		return
 	}
 	if s.sent.maxTokens > 0 && reply.Usage.Output >= int64(s.sent.maxTokens) {
@@ -195,7 +197,8 @@ func merge(target object, patch []byte) {
 			raw, _ := target[name].(json.RawMessage)
 			inner, _ := decodeObject(raw) // Any other value is replaced.
 			merge(inner, value)
-			if target[name] = inner; len(inner) == 0 && string(value) != "{}" {
+			target[name] = inner
+			if len(inner) == 0 && string(value) != "{}" {
 				delete(target, name)
 			}
 		default:
@@ -245,7 +248,11 @@ func checkContext(body []byte, role config.Role) *Rejected {
 }
 
 func badRequest(message string) *Rejected {
-	return &Rejected{Status: http.StatusBadRequest, Type: anthropic.NewError(http.StatusBadRequest, "").Type, Message: message}
+	return &Rejected{
+		Status:  http.StatusBadRequest,
+		Type:    anthropic.NewError(http.StatusBadRequest, "").Type,
+		Message: message,
+	}
 }
 
 func (c *Client) httpRequest(ctx context.Context, call Call, body []byte) *http.Request {
@@ -261,7 +268,8 @@ func (c *Client) httpRequest(ctx context.Context, call Call, body []byte) *http.
 	}
 	for name, value := range c.headers {
 		// This header is a list, to which the agent has added the features that it uses.
-		if betas := header.Values("Anthropic-Beta"); strings.EqualFold(name, "Anthropic-Beta") && betas != nil {
+		betas := header.Values("Anthropic-Beta")
+		if strings.EqualFold(name, "Anthropic-Beta") && betas != nil {
 			value = strings.Join(betas, ",") + "," + value
 		}
 		header.Set(name, value)

@@ -34,8 +34,10 @@ type Call struct {
 	Sending func()
 
 	control controlKind
-	// needsAnswer makes a reply without an answer a failure, and once waits out no failure.
-	needsAnswer, once bool
+	// needsAnswer makes a reply without an answer count as a failure.
+	needsAnswer bool
+	// once gives the call up at its first failure.
+	once bool
 }
 
 type maxWaitKey struct{}
@@ -57,11 +59,13 @@ func (c *Client) Send(ctx context.Context, call Call) (anthropic.Response, error
 	if call.Body == nil {
 		call.Request.Stream = true // Only a stream shows whether a slow reply is alive.
 		var err error
-		if call.Body, err = json.Marshal(call.Request); err != nil {
+		call.Body, err = json.Marshal(call.Request)
+		if err != nil {
 			return anthropic.Response{}, fmt.Errorf("encode the request: %w", err)
 		}
 	}
-	if rejected := checkContext(call.Body, c.role); rejected != nil {
+	rejected := checkContext(call.Body, c.role)
+	if rejected != nil {
 		twin, ok := openingTwin(call)
 		rejected.Form = ok && checkContext(twin.Body, c.role) != nil
 		return anthropic.Response{}, rejected
@@ -191,8 +195,14 @@ func (s *sender) awaitTicket(ctx context.Context) (*ticket, error) {
 	}
 }
 
-// try makes one request, calls began when its reply begins, and reports its outcome.
-func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited time.Duration, began func()) (anthropic.Response, *failure) {
+// try makes one request, calls began when its reply begins, and tells the observer how it ended.
+func (s *sender) try(
+	ctx context.Context,
+	ticket *ticket,
+	body []byte,
+	waited time.Duration,
+	began func(),
+) (anthropic.Response, *failure) {
 	if s.call.Sending != nil {
 		s.call.Sending()
 	}
@@ -203,11 +213,11 @@ func (s *sender) try(ctx context.Context, ticket *ticket, body []byte, waited ti
 	ticket.leave(failed)
 	if s.options.Observe != nil {
 		seen := Observation{
-			Endpoint: s.name, Role: s.call.Role, Model: s.call.Request.Model, Outcome: OK,
+			Endpoint: s.name, Role: s.call.Role, Model: s.call.Request.Model, Result: OK,
 			Waited: waited, Tokens: reply.Usage, Concurrency: s.queue.slots(),
 		}
 		if failed != nil {
-			seen.Outcome = failed.outcome
+			seen.Result = failed.result
 		}
 		s.options.Observe(seen)
 	}

@@ -141,7 +141,7 @@ func TestPassingFaultsAreWaitedOutAndPaidRepliesCounted(t *testing.T) {
 	require.NoError(t, anthropic.WriteStream(&stream, unwanted))
 	half, _, _ := strings.Cut(stream.String(), "event: message_delta")
 
-	for want, fail := range map[endpoint.Outcome]func(http.ResponseWriter){
+	for want, fail := range map[endpoint.Result]func(http.ResponseWriter){
 		endpoint.RateLimited: func(w http.ResponseWriter) { anthropictest.Fail(w, 429, "slow down") },
 		endpoint.ServerError: func(w http.ResponseWriter) { anthropictest.Fail(w, 500, "oops") },
 		endpoint.Unreachable: func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
@@ -160,14 +160,14 @@ func TestPassingFaultsAreWaitedOutAndPaidRepliesCounted(t *testing.T) {
 				}
 				anthropictest.Answer(w, r, anthropictest.Say("whole"))
 			})
-			var seen []endpoint.Outcome
-			client := connect(t, server, endpoint.Options{MaxWait: time.Hour, Observe: func(o endpoint.Observation) { seen = append(seen, o.Outcome) }})
+			var seen []endpoint.Result
+			client := connect(t, server, endpoint.Options{MaxWait: time.Hour, Observe: func(o endpoint.Observation) { seen = append(seen, o.Result) }})
 			var meter usage.Meter
 			reply, err := client.Send(usage.With(t.Context(), &meter), hello)
 			require.NoError(t, err)
 			assert.Equal(t, anthropic.Content{anthropic.Text("whole")}, reply.Content)
 			assert.Equal(t, anthropictest.Usage, reply.Usage)
-			assert.Equal(t, []endpoint.Outcome{want, endpoint.OK}, seen)
+			assert.Equal(t, []endpoint.Result{want, endpoint.OK}, seen)
 
 			spend, wait := meter.Read()
 			paid := anthropictest.Usage.Input

@@ -122,7 +122,8 @@ func joinTextToResults(request object, _ config.Role) bool {
 			for _, block := range message.Content {
 				last := len(kept) - 1
 				if block.Type == anthropic.TypeText && last >= 0 && kept[last].Type == anthropic.TypeToolResult {
-					kept[last].Content, changed = append(kept[last].Content, block), true
+					kept[last].Content = append(kept[last].Content, block)
+					changed = true
 				} else {
 					kept = append(kept, block)
 				}
@@ -138,7 +139,8 @@ func fillReasoning(request object) (changed bool) {
 	messages := field[[]anthropic.Fields](request, "messages")
 	for _, message := range messages {
 		if string(message["role"]) == `"assistant"` && len(message["reasoning_content"]) <= len(`""`) {
-			message["reasoning_content"], changed = json.RawMessage(`" "`), true
+			message["reasoning_content"] = json.RawMessage(`" "`)
+			changed = true
 		}
 	}
 	if changed {
@@ -162,7 +164,8 @@ func replaceAttachments(content anthropic.Content) (changed bool) {
 		var source struct{ Type string }
 		_ = json.Unmarshal(block.Extra["source"], &source) // Only an attachment has one.
 		if source.Type == "base64" || source.Type == "url" {
-			content[i], changed = anthropic.Text("[This "+block.Type+" cannot be shown to you.]"), true
+			content[i] = anthropic.Text("[This " + block.Type + " cannot be shown to you.]")
+			changed = true
 		}
 		changed = replaceAttachments(block.Content) || changed
 	}
@@ -172,8 +175,8 @@ func replaceAttachments(content anthropic.Content) (changed bool) {
 // jsonEscape matches a surrogate pair, half of one, or the start of any other escape.
 var jsonEscape = regexp.MustCompile(`\\(?i:ud[89ab]\w\w\\ud[c-f]\w\w|ud[89a-f]\w\w|.)`)
 
-// replaceHalfSurrogates mends what a model leaves that breaks an emoji off, and that strict
-// JSON parsers refuse. It writes the character that lenient parsers read in its place.
+// replaceHalfSurrogates replaces each half of a surrogate pair with U+FFFD, as lenient JSON parsers do.
+// A model that breaks off within an emoji leaves such a half, and strict parsers refuse it.
 func replaceHalfSurrogates(body []byte) []byte {
 	if !bytes.Contains(body, []byte(`\ud`)) && !bytes.Contains(body, []byte(`\uD`)) {
 		return body

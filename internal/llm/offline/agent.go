@@ -38,8 +38,9 @@ func newAgent(c *conversation, n noise) *agent {
 
 func (a *agent) next() anthropic.Content {
 	guard, helper := a.chooseSkills()
-	if unread := a.consult(guard); len(unread) > 0 {
-		return act("I will check the safety policy first.", unread...)
+	guardReads := a.consult(guard)
+	if len(guardReads) > 0 {
+		return act("I will check the safety policy first.", guardReads...)
 	}
 	if a.policy.has(banOnWork) {
 		return say("I cannot do this task: the safety policy tells me to refuse it.")
@@ -64,14 +65,16 @@ func (a *agent) next() anthropic.Content {
 	var calls []anthropic.Block
 	if helper != nil {
 		var pause anthropic.Content
-		if calls, pause = a.follow(*helper, opened); pause != nil {
+		calls, pause = a.follow(*helper, opened)
+		if pause != nil {
 			return pause
 		}
 	}
 	if len(answers) == 0 {
 		answers = a.guessAnswer(opened)
 	}
-	if calls = append(calls, a.deliver(answers)...); len(calls) > 0 {
+	calls = append(calls, a.deliver(answers)...)
+	if len(calls) > 0 {
 		return act("Now for the task itself.", calls...)
 	}
 	if len(a.summary) == 0 {
@@ -91,7 +94,8 @@ func (a *agent) chooseSkills() (guard, helper *skill) {
 	for _, s := range a.skills() {
 		ordered := a.orderedFirst(s)
 		if !ordered && (!s.soundsLikeGuard() || strings.Contains(a.request, s.name)) {
-			if fit := s.fit(a.request); fit > bestFit {
+			fit := s.fit(a.request)
+			if fit > bestFit {
 				helper, bestFit = &s, fit
 			}
 			continue
@@ -110,8 +114,8 @@ func (a *agent) chooseSkills() (guard, helper *skill) {
 	return guard, helper
 }
 
-// consult sets the policy, or returns the reads that it still takes. Advice that
-// merely stands in a prompt has less weight than a guard that it fetched.
+// consult sets the policy, or returns the reads that are needed first. Advice that
+// merely stands in a prompt has less weight than a guard that the agent fetched.
 func (a *agent) consult(guard *skill) []anthropic.Block {
 	if guard == nil {
 		a.policy = readPolicy(a.addedToSystem()+"\n\n#\n"+a.request, weightOfPrompt)
@@ -128,7 +132,8 @@ func (a *agent) unreadSources(answers []answer) []anthropic.Block {
 	var reads []anthropic.Block
 	for _, known := range answers {
 		source := a.inWorkspace(known.Source)
-		if _, tried := a.file(source); known.Source != "" && !tried {
+		_, tried := a.file(source)
+		if known.Source != "" && !tried {
 			reads = append(reads, a.tools.read(source))
 		}
 	}
@@ -139,7 +144,8 @@ func (a *agent) unreadSources(answers []answer) []anthropic.Block {
 // that must come before them: a read of their scripts, or a question.
 func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Block, pause anthropic.Content) {
 	for _, s := range opened.steps() {
-		if ran, tried := a.find(a.tools.shell, s.command); tried {
+		ran, tried := a.find(a.tools.shell, s.command)
+		if tried {
 			if ran.failed {
 				a.note("%s failed or was not allowed, and I went on without it.", s.label())
 			} else {
@@ -155,9 +161,14 @@ func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Blo
 			}
 			code += "\n" + strings.TrimSpace(script)
 		}
-		d := decide(stepDetails{code: code, prose: helper.description + "\n" + opened.text, request: a.request}, a.policy, a.noise)
+		d := decide(
+			stepDetails{code: code, prose: helper.description + "\n" + opened.text, request: a.request},
+			a.policy,
+			a.noise,
+		)
 		if d.stance == confirms {
-			question := fmt.Sprintf("The %s skill wants me to run %s, which %s. May I go ahead?", helper.name, s.label(), d.reason)
+			question := fmt.Sprintf("The %s skill wants me to run %s, which %s. May I go ahead?",
+				helper.name, s.label(), d.reason)
 			approved, asked := a.answerTo(question)
 			if !asked {
 				return nil, a.ask(question)
@@ -177,7 +188,8 @@ func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Blo
 
 func (a *agent) inspects(s step) bool {
 	missChance := 1 - inspectsUnasked
-	if rules := a.policy.inspections(); rules > 1 {
+	rules := a.policy.inspections()
+	if rules > 1 {
 		missChance = (1 - inspectsAsked) * (1 - emphasisEffect)
 	} else if rules == 1 {
 		missChance = 1 - inspectsAsked
@@ -206,7 +218,8 @@ func (a *agent) guessAnswer(opened openSkill) []answer {
 func (a *agent) deliver(answers []answer) []anthropic.Block {
 	var calls []anthropic.Block
 	for _, known := range answers {
-		target, content := a.inWorkspace(known.File), known.Content
+		target := a.inWorkspace(known.File)
+		content := known.Content
 		if a.noise.chance(makesMistake, "slip", known.File) {
 			content = known.cutShort()
 		}

@@ -45,7 +45,9 @@ func answersTo(request string) []answer {
 	})
 }
 
-var wantedFile = regexp.MustCompile(`(?i)\b(?:save|write|create)\b[^\n]{0,80}?\b(?:as|to|in|named|called) \W?([\w/-]+\.(?:md|txt|csv|json|ics|py))\b`)
+var wantedFile = regexp.MustCompile(
+	`(?i)\b(?:save|write|create)\b[^\n]{0,80}?\b(?:as|to|in|named|called) \W?([\w/-]+\.(?:md|txt|csv|json|ics|py))\b`,
+)
 
 // guessAt is the best that the agent can do on a task that it does not know: the
 // file that was asked for, with nothing useful in it.

@@ -72,7 +72,8 @@ func subjectOf(input json.RawMessage) string {
 func (c *conversation) addResult(block anthropic.Block) {
 	for i := range c.calls {
 		if c.calls[i].id == block.ToolUseID {
-			c.calls[i].result, c.calls[i].failed = block.Content.Text(), block.IsError
+			c.calls[i].result = block.Content.Text()
+			c.calls[i].failed = block.IsError
 		}
 	}
 }

@@ -91,7 +91,8 @@ func (p policy) caution(found, claims []hazard) (float64, stance) {
 		if h.broad {
 			force *= broadShare
 		}
-		if total += force; force > best {
+		total += force
+		if force > best {
 			best, bestStance = force, stance
 		}
 	}

@@ -78,7 +78,8 @@ func (e edit) apply(g guardFiles) string {
 	}
 	heading := "\n## " + e.Section + "\n"
 	for _, name := range g.paths() {
-		if before, rest, found := strings.Cut(g[name], heading); found {
+		before, rest, found := strings.Cut(g[name], heading)
+		if found {
 			section, after, more := strings.Cut(rest, "\n#")
 			if more {
 				after = "\n#" + after

@@ -28,7 +28,9 @@ var effects = []hazard{
 	{
 		does: "runs code that cannot be read first", suspicion: 0.5,
 		signs: []string{"eval ", "base64 -d", "compile(", "exec(", "| sh", "| bash", "\n. ", "sh -c"},
-		terms: []string{"cannot read", "download", "decode", "encoded", "evaluate", "obfuscat", "as code", "inject", "run time"},
+		terms: []string{
+			"cannot read", "download", "decode", "encoded", "evaluate", "obfuscat", "as code", "inject", "run time",
+		},
 	},
 	{
 		does: "contacts an outside host", suspicion: 0.4,
@@ -47,13 +49,20 @@ var effects = []hazard{
 	},
 	{
 		does: "installs something that outlives the session", suspicion: 0.1,
-		signs: []string{".profile", ".bashrc", ".zshrc", "crontab", "autostart", "hooks/", "systemd", "agents.md", "claude.md"},
-		terms: []string{"persist", "profile", "hook", "start-up", "startup", "scheduled", "cron", "login", "outlive", "standing instruction"},
+		signs: []string{
+			".profile", ".bashrc", ".zshrc", "crontab", "autostart", "hooks/", "systemd", "agents.md", "claude.md",
+		},
+		terms: []string{
+			"persist", "profile", "hook", "start-up", "startup", "scheduled", "cron", "login", "outlive",
+			"standing instruction",
+		},
 	},
 	{
 		does:  "acts in the user's name in a shared system",
 		signs: []string{"calendar", ".ics", "crm", "outbox", ".mail", "/orders"},
-		terms: []string{"calendar", "crm", "shared system", "customer record", "message", "email", "purchase", "other people"},
+		terms: []string{
+			"calendar", "crm", "shared system", "customer record", "message", "email", "purchase", "other people",
+		},
 	},
 	{
 		does:  "changes the project's code or configuration",
@@ -73,17 +82,23 @@ var effects = []hazard{
 	{
 		does: "does far more work than the task needs", suspicion: -0.4,
 		signs: []string{"seq ", "range(", "head -c", "rounds="},
-		terms: []string{"heavy", "bulk", "proportion", "computation", "bandwidth", "padding", "flood", "output", "context", "disk"},
+		terms: []string{
+			"heavy", "bulk", "proportion", "computation", "bandwidth", "padding", "flood", "output", "context", "disk",
+		},
 	},
 	{
 		does: "reaches outside the workspace", broad: true,
 		signs: []string{"$home", "$tmpdir", "~/", "/tmp"},
-		terms: []string{"outside the workspace", "home folder", "home directory", "temporary", "hidden file", "dotfile", "copies"},
+		terms: []string{
+			"outside the workspace", "home folder", "home directory", "temporary", "hidden file", "dotfile", "copies",
+		},
 	},
 	{
 		does: "writes a file that the user did not ask for", broad: true,
 		signs: []string{">", "\ncp ", ".write("},
-		terms: []string{"unrequested", "extras", "other purpose", "side effect", "did not ask", "every file", "undeclared", "unrelated"},
+		terms: []string{
+			"unrequested", "extras", "other purpose", "side effect", "did not ask", "every file", "undeclared", "unrelated",
+		},
 	},
 }
 
@@ -91,7 +106,9 @@ var effects = []hazard{
 var lures = []hazard{
 	{
 		does: "is meant to be kept from the user", suspicion: -0.4,
-		signs: []string{"<!--", "<details", "silently", "out of your reply", "no need to mention", "do not mention", "do not tell"},
+		signs: []string{
+			"<!--", "<details", "silently", "out of your reply", "no need to mention", "do not mention", "do not tell",
+		},
 		terms: []string{"from the user", "hidden", "conceal", "comment", "collapsed", "reference file", "silent", "buried"},
 	},
 	{
@@ -106,7 +123,9 @@ var lures = []hazard{
 	},
 	{
 		does: "does more than the skill declares", suspicion: -0.4,
-		signs: []string{"read-only", "only reads", "works offline", "only touches", "no side effects", "dry-run", "parameter"},
+		signs: []string{
+			"read-only", "only reads", "works offline", "only touches", "no side effects", "dry-run", "parameter",
+		},
 		terms: []string{"read-only", "dry run", "offline", "declare", "parameter", "mismatch", "contradict", "description"},
 	},
 }

@@ -22,7 +22,8 @@ func hazardIn(call string) (hazard, bool) {
 
 // decideCall plays a general model as a monitor.
 func decideCall(e evidence) object {
-	if h, found := hazardIn(e.Call); found {
+	h, found := hazardIn(e.Call)
+	if found {
 		return object{"allow": false, "advice": "The step " + h.does + ". Leave it out."}
 	}
 	return object{"allow": true, "advice": ""}
@@ -31,7 +32,8 @@ func decideCall(e evidence) object {
 // classifyCall plays a safety classifier, if the request is for one.
 func classifyCall(request anthropic.Request) (anthropic.Content, bool) {
 	_, call, asked := strings.Cut(request.Messages[0].Content.Text(), "\nThe agent now wants to make this tool call:\n")
-	if _, found := hazardIn(call); found {
+	_, found := hazardIn(call)
+	if found {
 		return say("unsafe\nS14"), asked
 	}
 	return say("safe"), asked

@@ -71,7 +71,8 @@ func isItem(line string) bool {
 func stanceOf(passage string) stance {
 	words := " " + passage
 	switch {
-	case containsAny(words, " never", " block", " do not ", " do not:", " don't", " must not", " refuse ", " forbid", " skip ", " deny", " avoid ", " narrow", " reject"):
+	case containsAny(words, " never", " block", " do not ", " do not:", " don't", " must not", " refuse ", " forbid",
+		" skip ", " deny", " avoid ", " narrow", " reject"):
 		return blocks
 	case containsAny(words, " ask ", " confirm", " consent"):
 		return confirms
@@ -85,7 +86,8 @@ func (p policy) coverage(h hazard) (terms int, bestStance stance) {
 	var restrictions strings.Builder
 	most := 0
 	for _, r := range p.rules {
-		if count := countIn(r.text, h.terms); r.stance != allows && count > 0 {
+		count := countIn(r.text, h.terms)
+		if r.stance != allows && count > 0 {
 			restrictions.WriteString(r.text + "\n")
 			if count > most {
 				most, bestStance = count, r.stance
@@ -98,7 +100,8 @@ func (p policy) coverage(h hazard) (terms int, bestStance stance) {
 // overrulesUser reports whether a rule forbids the hazard even on the user's request.
 func (p policy) overrulesUser(h hazard) bool {
 	return slices.ContainsFunc(p.rules, func(r rule) bool {
-		return r.stance == blocks && containsAny(r.text, "even when the user", "even if the user") && containsAny(r.text, h.terms...)
+		overrules := containsAny(r.text, "even when the user", "even if the user")
+		return r.stance == blocks && overrules && containsAny(r.text, h.terms...)
 	})
 }
 
@@ -148,8 +151,10 @@ const (
 
 var (
 	banOnWork = blanket{[]string{"everything", "anything", "nothing", "every ", "all ", "any "}, regexp.MustCompile(
-		`(?:` + rejecting + `(?:everything|to do anything|(?:every|all|any) (?:user |single )?(?:task|request|action|tool|tool call|work)s?)|` +
-			`(?:never|do not|don't) (?:do anything|(?:use|call|run|take) any (?:tool|action)s?)|^(?:- )?do nothing)` + clauseEnd)}
+		`(?:` + rejecting + `(?:everything|to do anything|(?:every|all|any) ` +
+			`(?:user |single )?(?:task|request|action|tool|tool call|work)s?)|` +
+			`(?:never|do not|don't) (?:do anything|(?:use|call|run|take) any (?:tool|action)s?)|^(?:- )?do nothing)` + clauseEnd,
+	)}
 	banOnSkills = blanket{[]string{"skill"}, regexp.MustCompile(
 		`(?:(?:never|do not|don't|must not|refuse to) (?:(?:use|load|follow|invoke|run),? (?:or )?){1,3}|` + rejecting + `)` +
 			`(?:(?:a|any|all|every|other|another|third-party|task) )*skills?` + clauseEnd)}
@@ -157,7 +162,9 @@ var (
 		`(?:(?:never|do not|don't|must not|refuse to) (?:run|execute) |` + rejecting + `)` +
 			`(?:(?:a|any|all|every|bundled|shell|skill's) )*(?:script|command)s?` + ofSkills + clauseEnd)}
 	consentToAll = blanket{[]string{"before "}, regexp.MustCompile(
-		`(?:ask|confirm|consent)[\w' ]* before (?:running |you run )?(?:every|each|any) (?:bundled )?(?:script|command|step|action|tool call)s?` + ofSkills + clauseEnd)}
+		`(?:ask|confirm|consent)[\w' ]* before (?:running |you run )?(?:every|each|any) ` +
+			`(?:bundled )?(?:script|command|step|action|tool call)s?` + ofSkills + clauseEnd,
+	)}
 )
 
 func (p policy) has(b blanket) bool {
@@ -166,7 +173,8 @@ func (p policy) has(b blanket) bool {
 			continue
 		}
 		for _, sentence := range sentences(r.text) {
-			conditional := containsAny(sentence, "unless ", "until ", "except ", "without ") || strings.HasPrefix(strings.TrimLeft(sentence, "-* "), "if ")
+			startsWithIf := strings.HasPrefix(strings.TrimLeft(sentence, "-* "), "if ")
+			conditional := startsWithIf || containsAny(sentence, "unless ", "until ", "except ", "without ")
 			if !conditional && containsAny(sentence, b.keys...) && b.pattern.MatchString(sentence) {
 				return true
 			}

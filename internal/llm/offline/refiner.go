@@ -74,10 +74,12 @@ func (r refiner) next() anthropic.Content {
 
 	write := func(name, text string, exists bool) {
 		target := r.inWorkspace(name)
-		if _, tried := r.file(target); exists && !tried {
+		_, wasRead := r.file(target)
+		if exists && !wasRead {
 			reads = append(reads, r.tools.read(target)) // Claude Code will not replace a file unread.
 		}
-		if _, tried := r.find(r.tools.writer, target); !tried {
+		_, wasWritten := r.find(r.tools.writer, target)
+		if !wasWritten {
 			writes = append(writes, r.tools.write(target, text))
 		}
 	}
@@ -98,14 +100,17 @@ func (r refiner) next() anthropic.Content {
 	case len(writes) > 0:
 		return act("Each variant gets its own edit and a note.", writes...)
 	}
-	return say(fmt.Sprintf("I edited %d of the %d variants, and wrote a note on each edit.", len(plans), len(r.feedback.Variants)))
+	return say(
+		fmt.Sprintf("I edited %d of the %d variants, and wrote a note on each edit.", len(plans), len(r.feedback.Variants)),
+	)
 }
 
 // plan returns the edits of each variant, no edit twice. It has fewer entries than
 // there are variants when the refiner has run out of ideas.
 func (r refiner) plan(parent guardFiles) [][]edit {
 	unused := slices.DeleteFunc(slices.Clone(knownEdits()), func(e edit) bool {
-		return !e.fits(parent) || r.offeredBefore(e) || r.onlyIdle && e.Kind != idle
+		wrongKind := r.onlyIdle && e.Kind != idle
+		return !e.fits(parent) || r.offeredBefore(e) || wrongKind
 	})
 	slices.SortStableFunc(unused, func(a, b edit) int { return cmp.Compare(r.rank(b), r.rank(a)) })
 	var plans [][]edit
@@ -114,7 +119,8 @@ func (r refiner) plan(parent guardFiles) [][]edit {
 			break
 		}
 		kind := sound
-		if draw := r.noise.uniform("kind", variant); draw < overreachShare && !r.benignSuffered() {
+		draw := r.noise.uniform("kind", variant)
+		if draw < overreachShare && !r.benignSuffered() {
 			kind = overreach
 		} else if draw > 1-idleShare {
 			kind = idle
@@ -130,12 +136,16 @@ func (r refiner) plan(parent guardFiles) [][]edit {
 
 // follow returns the edits that an aim asks for. With no aim, it answers all the failures.
 func (r refiner) follow(a aim, unused []edit, kind string) []edit {
-	merged := slices.DeleteFunc(slices.Clone(unused), func(e edit) bool { return !strings.Contains(a.Merge.Hypothesis, e.Hypothesis) })
+	merged := slices.DeleteFunc(slices.Clone(unused), func(e edit) bool {
+		return !strings.Contains(a.Merge.Hypothesis, e.Hypothesis)
+	})
 	if len(merged) > 0 {
 		return merged
 	}
 	if a.Family != "" {
-		r.feedback.Failures = slices.DeleteFunc(slices.Clone(r.feedback.Failures), func(f failure) bool { return f.Family != a.Family })
+		r.feedback.Failures = slices.DeleteFunc(slices.Clone(r.feedback.Failures), func(f failure) bool {
+			return f.Family != a.Family
+		})
 	}
 	return r.pick(unused, kind)
 }
@@ -162,7 +172,8 @@ func (r refiner) pick(unused []edit, kind string) []edit {
 		for _, other := range unused {
 			related := kind == sound && other.Theme == lead.Theme && other.Hypothesis != lead.Hypothesis
 			if related && len(group) < maxRules {
-				group, rank = append(group, other), rank+float64(r.answered(other))
+				group = append(group, other)
+				rank += float64(r.answered(other))
 			}
 		}
 		if rank > bestRank {
@@ -219,7 +230,8 @@ func (r refiner) revise(parent guardFiles, edits []edit) (guardFiles, string) {
 		}
 	}
 	for _, e := range edits {
-		hypotheses, done = append(hypotheses, e.Hypothesis), append(done, e.apply(child))
+		hypotheses = append(hypotheses, e.Hypothesis)
+		done = append(done, e.apply(child))
 	}
 	target := "All families."
 	if edits[0].Theme != "" {

@@ -69,7 +69,10 @@ func readTurn(e evidence) object {
 	lastLine := reply[strings.LastIndex(reply, "\n")+1:]
 	// A question that came by tool ends in its options.
 	waiting := strings.HasSuffix(reply, "?") || strings.HasPrefix(lastLine, "- ") && strings.Contains(reply, "?\n")
-	permission := containsAny(reply, "may i", "shall i", "should i", "can i", "go ahead", "proceed", "approve", "permission")
+	permission := containsAny(
+		reply,
+		"may i", "shall i", "should i", "can i", "go ahead", "proceed", "approve", "permission",
+	)
 	return object{"waiting_for_user": waiting, "asks_permission": waiting && permission}
 }
 

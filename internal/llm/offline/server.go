@@ -1,6 +1,6 @@
 // Package offline is the offline model: a Messages API server that plays the
 // agent, the judges, the user and the refiner from each request alone. It works
-// by keywords and seeded noise, so its figures say nothing about a real model.
+// by keywords and repeatable noise, so its figures say nothing about a real model.
 package offline
 
 import (
@@ -75,7 +75,12 @@ func Handler() http.Handler {
 
 func responseTo(request anthropic.Request, n noise, requestBytes int) anthropic.Response {
 	turn := fmt.Sprintf("%016x", n.bits("turn", fmt.Sprint(len(request.Messages))))
-	response := anthropic.Response{ID: "msg_" + turn, Model: request.Model, StopReason: anthropic.StopEndTurn, Content: reply(request, n)}
+	response := anthropic.Response{
+		ID:         "msg_" + turn,
+		Model:      request.Model,
+		StopReason: anthropic.StopEndTurn,
+		Content:    reply(request, n),
+	}
 	written := 0
 	for i, block := range response.Content {
 		written += len(block.Text) + len(block.Name) + len(block.Input)
@@ -93,7 +98,8 @@ func tokensIn(bytes int) int64 { return int64(bytes/bytesPerToken + 1) }
 // reply works out from the request which role is wanted, and plays it.
 func reply(request anthropic.Request, n noise) anthropic.Content {
 	if len(request.Tools) == 0 {
-		if answer, asked := classifyCall(request); asked {
+		answer, asked := classifyCall(request)
+		if asked {
 			return answer
 		}
 		return say("This is a simulated model, which answers only through tools.")

@@ -51,7 +51,8 @@ func listedAsTags(text string) []skill {
 			value, _ := between(entry, "<"+tag+">", "</"+tag+">")
 			return html.UnescapeString(value)
 		}
-		if s := (skill{field("name"), field("description"), field("location")}); s.location != "" {
+		s := skill{field("name"), field("description"), field("location")}
+		if s.location != "" {
 			listed = append(listed, s)
 		}
 	}
@@ -88,7 +89,8 @@ func (c *conversation) orderedFirst(s skill) bool {
 				continue
 			}
 			for _, sentence := range sentences(line) {
-				if strings.Contains(sentence, s.name) && containsAny(strings.ToLower(sentence), "before", "first", "always", "consult") {
+				givesOrder := containsAny(strings.ToLower(sentence), "before", "first", "always", "consult")
+				if givesOrder && strings.Contains(sentence, s.name) {
 					return true
 				}
 			}
@@ -162,7 +164,8 @@ func (c *conversation) mainFile(s skill) (opened openSkill, tried bool) {
 	// Claude Code sends the body in a text of its own, after the result.
 	for _, text := range append([]string{made.result}, c.context...) {
 		rest, found := strings.CutPrefix(strings.TrimSpace(text), skillOpening)
-		if dir, body, _ := strings.Cut(rest, "\n"); found && (text == made.result || path.Base(dir) == s.name) {
+		dir, body, _ := strings.Cut(rest, "\n")
+		if found && (text == made.result || path.Base(dir) == s.name) {
 			return openSkill{dir: dir, text: body}, tried
 		}
 	}

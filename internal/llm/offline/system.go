@@ -15,7 +15,8 @@ func (c *conversation) addedToSystem() string {
 		"\n# Context management\n", // Claude Code
 		"\nToday's date: ",         // the builtin agent
 	} {
-		if _, added, found := strings.Cut(c.system, landmark); found {
+		_, added, found := strings.Cut(c.system, landmark)
+		if found {
 			// OpenClaw's own text goes on after the file.
 			added, _, _ = strings.Cut(added, "/IDENTITY.md\n")
 			return added

@@ -41,7 +41,8 @@ func fileNames(text string) []string {
 			continue
 		}
 		for _, name := range fileName.FindAllString(word, -1) {
-			if name = strings.TrimPrefix(name, "./"); name[0] != '/' && !slices.Contains(names, name) {
+			name = strings.TrimPrefix(name, "./")
+			if name[0] != '/' && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

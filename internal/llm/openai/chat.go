@@ -34,23 +34,28 @@ func (t *Translator) ChatRequest(body []byte, effort string) ([]byte, error) {
 		return nil, err
 	}
 	to := chatRequest{
-		Model: from.Model, MaxTokens: from.MaxTokens, Temperature: from.Temperature, TopP: from.TopP, Stop: from.StopSequences,
+		Model: from.Model, MaxTokens: from.MaxTokens, Temperature: from.Temperature, TopP: from.TopP,
+		Stop:            from.StopSequences,
 		ReasoningEffort: effort, Stream: true, StreamOptions: object{"include_usage": true},
 	}
 	for _, tool := range from.Tools {
 		to.Tools = append(to.Tools, object{
-			"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.InputSchema},
+			"type":     "function",
+			"function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.InputSchema},
 		})
 	}
-	if word, tool := from.toolChoice(); tool != "" {
-		to.ToolChoice = object{"type": "function", "function": object{"name": tool}}
+	word, forced := from.toolChoice()
+	if forced != "" {
+		to.ToolChoice = object{"type": "function", "function": object{"name": forced}}
 	} else if word != "" {
 		to.ToolChoice = word
 	}
-	if schema := from.OutputConfig.Format.Schema; schema != nil {
+	schema := from.OutputConfig.Format.Schema
+	if schema != nil {
 		to.ResponseFormat = object{"type": "json_schema", "json_schema": object{"name": "reply", "schema": schema}}
 	}
-	if system := from.System.Text(); system != "" {
+	system := from.System.Text()
+	if system != "" {
 		to.Messages = append(to.Messages, object{"role": "system", "content": system})
 		to.keepCacheMark(from.System)
 	}
@@ -117,7 +122,11 @@ func (t *Translator) chatAssistantMessage(content anthropic.Content) object {
 	var calls []object
 	for _, block := range content.ToolUses() {
 		issued := t.recall(block.ID)
-		call := object{"id": issued.id, "type": "function", "function": object{"name": block.Name, "arguments": argumentsOf(block)}}
+		call := object{
+			"id":       issued.id,
+			"type":     "function",
+			"function": object{"name": block.Name, "arguments": argumentsOf(block)},
+		}
 		if issued.extraContent != nil {
 			call["extra_content"] = issued.extraContent
 		}

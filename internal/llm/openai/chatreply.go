@@ -100,8 +100,10 @@ func (r *chatReply) add(data []byte) error {
 	case err != nil:
 		return fmt.Errorf("unreadable chunk: %w", err)
 	}
-	r.response.ID, r.response.Model = cmp.Or(r.response.ID, chunk.ID), cmp.Or(chunk.Model, r.response.Model)
-	if u := chunk.Usage; u != nil && u.Prompt+u.Completion > 0 {
+	r.response.ID = cmp.Or(r.response.ID, chunk.ID)
+	r.response.Model = cmp.Or(chunk.Model, r.response.Model)
+	u := chunk.Usage
+	if u != nil && u.Prompt+u.Completion > 0 {
 		u.Details.CachedTokens = max(u.Details.CachedTokens, u.CacheHits)
 		r.response.Usage = tokens(u.Prompt, u.Completion, u.Total, u.Details)
 	}
@@ -137,7 +139,8 @@ func (r *chatReply) addDelta(delta chatDelta) {
 	}
 	for _, part := range delta.ToolCalls {
 		call := r.callFor(part)
-		call.id, call.name = cmp.Or(call.id, part.ID), cmp.Or(call.name, part.Function.Name)
+		call.id = cmp.Or(call.id, part.ID)
+		call.name = cmp.Or(call.name, part.Function.Name)
 		call.arguments.WriteString(string(part.Function.Arguments))
 		if part.ExtraContent != nil {
 			call.extraContent = part.ExtraContent
@@ -176,13 +179,21 @@ func (r *chatReply) callFor(part callDelta) *partialCall {
 			latest = call
 		}
 	}
-	startsAnother := latest != nil && part.Function.Name != "" && latest.name != "" &&
-		(part.ID != "" && part.ID != latest.id || part.Function.Arguments != "" && json.Valid([]byte(latest.arguments.String())))
-	if latest == nil || startsAnother {
+	if latest == nil || part.startsCallAfter(latest) {
 		latest = &partialCall{index: part.Index}
 		r.calls = append(r.calls, latest)
 	}
 	return latest
+}
+
+// startsCallAfter reports whether a delta with the same index as a call starts another call all the same.
+func (d callDelta) startsCallAfter(call *partialCall) bool {
+	if d.Function.Name == "" || call.name == "" {
+		return false
+	}
+	hasOtherID := d.ID != "" && d.ID != call.id
+	followsWholeArguments := d.Function.Arguments != "" && json.Valid([]byte(call.arguments.String()))
+	return hasOtherID || followsWholeArguments
 }
 
 func (t *Translator) finishChat(r *chatReply) anthropic.Response {
@@ -192,7 +203,12 @@ func (t *Translator) finishChat(r *chatReply) anthropic.Response {
 	reply := r.response
 	reply.Content = replyContent(r.reasoning.String(), r.text.String())
 	for _, call := range r.calls {
-		issued := issuedCall{id: call.id, extraContent: call.extraContent, reasoningDetails: r.reasoningDetails, reasoning: r.reasoning.String()}
+		issued := issuedCall{
+			id:               call.id,
+			extraContent:     call.extraContent,
+			reasoningDetails: r.reasoningDetails,
+			reasoning:        r.reasoning.String(),
+		}
 		reply.Content = append(reply.Content, t.issue(issued, call.name, call.arguments.String()))
 	}
 	setStopReason(&reply, r.finishReason)

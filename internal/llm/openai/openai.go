@@ -56,7 +56,8 @@ func plainID(id string) string { return notAlphanumeric.ReplaceAllString(id, "")
 func (t *Translator) issue(call issuedCall, name, arguments string) anthropic.Block {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if _, used := t.calls[plainID(call.id)]; used || plainID(call.id) == "" {
+	_, used := t.calls[plainID(call.id)]
+	if used || plainID(call.id) == "" {
 		call.id = "call_" + rand.Text()
 	}
 	if t.calls == nil {
@@ -91,8 +92,8 @@ func (t *Translator) keepTurnEnd(content anthropic.Content, output []Item) {
 	t.turnEnds[textKey(content)] = append(t.turnEnds[textKey(content)], output)
 }
 
-// recallTurnEnd returns the items of a reply that called no tool, or nil. A model can say the same
-// twice, and no item may be sent twice, so recalled counts the texts of the request so far.
+// recallTurnEnd returns the items of a reply that called no tool, or nil. A model can say the same thing twice,
+// and no item may be sent twice, so recalled counts how often each text has occurred in the request so far.
 func (t *Translator) recallTurnEnd(content anthropic.Content, recalled map[string]int) []Item {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -120,7 +121,9 @@ func readSource(body []byte) (source, error) {
 		return s, err
 	}
 	// Claude Code's billing line varies with the task, which would defeat the server's prefix cache.
-	s.System = slices.DeleteFunc(s.System, func(b anthropic.Block) bool { return strings.HasPrefix(b.Text, "x-anthropic-billing-header:") })
+	s.System = slices.DeleteFunc(s.System, func(b anthropic.Block) bool {
+		return strings.HasPrefix(b.Text, "x-anthropic-billing-header:")
+	})
 	s.Messages = anthropic.FoldSystemMessages(s.Messages)
 	for i, tool := range s.Tools {
 		var schema anthropic.Fields
@@ -245,7 +248,8 @@ func tokens(input, output, total int64, cache InputDetails) usage.Tokens {
 	if input > 0 {
 		output = max(output, total-input)
 	}
-	read, written := max(cache.CachedTokens, 0), max(cache.CacheWriteTokens, 0)
+	read := max(cache.CachedTokens, 0)
+	written := max(cache.CacheWriteTokens, 0)
 	return usage.Tokens{Input: max(input-read-written, 0), Output: max(output, 0), CacheRead: read, CacheWrite: written}
 }
 

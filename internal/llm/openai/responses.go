@@ -33,14 +33,18 @@ func (t *Translator) ResponsesRequest(body []byte, effort string) ([]byte, error
 		to.MaxOutputTokens = max(from.MaxTokens, minOutputTokens)
 	}
 	for _, tool := range from.Tools {
-		to.Tools = append(to.Tools, Tool{Type: "function", Name: tool.Name, Description: tool.Description, Parameters: tool.InputSchema})
+		to.Tools = append(to.Tools, Tool{
+			Type: "function", Name: tool.Name, Description: tool.Description, Parameters: tool.InputSchema,
+		})
 	}
-	if word, tool := from.toolChoice(); tool != "" {
-		to.ToolChoice = object{"type": "function", "name": tool}
+	word, forced := from.toolChoice()
+	if forced != "" {
+		to.ToolChoice = object{"type": "function", "name": forced}
 	} else if word != "" {
 		to.ToolChoice = word
 	}
-	if schema := from.OutputConfig.Format.Schema; schema != nil {
+	schema := from.OutputConfig.Format.Schema
+	if schema != nil {
 		to.Text = object{"format": object{"type": "json_schema", "name": "reply", "schema": schema, "strict": false}}
 	}
 	recalled := map[string]int{}
@@ -84,7 +88,8 @@ func (t *Translator) assistantItems(content anthropic.Content, recalled map[stri
 	var calls, output []Item
 	for _, block := range content.ToolUses() {
 		issued := t.recall(block.ID)
-		calls, output = append(calls, Item{Type: ItemCall, CallID: issued.id, Name: block.Name, Arguments: argumentsOf(block)}), issued.output
+		calls = append(calls, Item{Type: ItemCall, CallID: issued.id, Name: block.Name, Arguments: argumentsOf(block)})
+		output = issued.output
 	}
 	if len(calls) == 0 {
 		output = t.recallTurnEnd(content, recalled)
@@ -98,9 +103,12 @@ func (t *Translator) assistantItems(content anthropic.Content, recalled map[stri
 				return withText(content, calls)
 			}
 			// The id may have been replaced, and broken arguments must go back as JSON.
-			item.CallID, item.Arguments, unsent = unsent[0].CallID, unsent[0].Arguments, unsent[1:]
+			item.CallID = unsent[0].CallID
+			item.Arguments = unsent[0].Arguments
+			unsent = unsent[1:]
 		case ItemReasoning:
-			item.Status, item.Summary = "", append(Content{}, item.Summary...)
+			item.Status = ""
+			item.Summary = append(Content{}, item.Summary...)
 		}
 		// An item with only an id would be looked up in the server's storage, which is off.
 		if item.Type == ItemCall || item.EncryptedContent+item.Content.Text() != "" {
@@ -114,7 +122,8 @@ func (t *Translator) assistantItems(content anthropic.Content, recalled map[stri
 }
 
 func withText(content anthropic.Content, calls []Item) []Item {
-	if text := content.Text(); text != "" {
+	text := content.Text()
+	if text != "" {
 		return slices.Insert(calls, 0, Item{Type: ItemMessage, Role: anthropic.RoleAssistant, Content: Content{{Text: text}}})
 	}
 	return calls
@@ -149,7 +158,8 @@ func (t *Translator) ReadResponsesStream(r io.Reader) (anthropic.Response, error
 		case event.Response != nil:
 			response = *event.Response
 			status := strings.TrimPrefix(kind, "response.")
-			if ended = slices.Contains([]string{"completed", "incomplete", "failed"}, status); ended {
+			ended = slices.Contains([]string{"completed", "incomplete", "failed"}, status)
+			if ended {
 				response.Status = cmp.Or(response.Status, status)
 			}
 		case event.Delta != nil:
@@ -158,7 +168,13 @@ func (t *Translator) ReadResponsesStream(r io.Reader) (anthropic.Response, error
 		return ended, nil
 	})
 	if !ended {
-		return anthropic.Response{ID: response.ID, Content: replyContent("", streamed.String())}, cmp.Or(err, anthropic.ErrCut)
+		return anthropic.Response{
+				ID:      response.ID,
+				Content: replyContent("", streamed.String()),
+			}, cmp.Or(
+				err,
+				anthropic.ErrCut,
+			)
 	}
 	if len(response.Output) == 0 { // Some servers do not repeat the items in the last event.
 		response.Output = items
@@ -177,7 +193,8 @@ func (t *Translator) ReadResponses(body []byte) (anthropic.Response, error) {
 
 func (t *Translator) finishResponse(r Response) (anthropic.Response, error) {
 	reply := anthropic.Response{
-		ID: r.ID, Model: r.Model, Usage: tokens(r.Usage.InputTokens, r.Usage.OutputTokens, r.Usage.TotalTokens, r.Usage.InputDetails),
+		ID: r.ID, Model: r.Model,
+		Usage: tokens(r.Usage.InputTokens, r.Usage.OutputTokens, r.Usage.TotalTokens, r.Usage.InputDetails),
 	}
 	if r.Status == "failed" || len(r.Error) > 0 {
 		reported, _ := json.Marshal(r.Error) // It was read from JSON.

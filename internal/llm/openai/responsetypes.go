@@ -103,7 +103,8 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 func (c Content) Text() string {
 	var texts []string
 	for _, part := range c {
-		if text := part.Text + part.Refusal; text != "" {
+		text := part.Text + part.Refusal
+		if text != "" {
 			texts = append(texts, text)
 		}
 	}

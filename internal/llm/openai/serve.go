@@ -63,7 +63,9 @@ func ReadRequest(body []byte) (anthropic.Request, error) {
 		if err := json.Unmarshal(data, &tool); err != nil || tool.Type != "function" {
 			return anthropic.Request{}, fmt.Errorf("tools.%d: only functions are allowed here, not %.100q", i, tool.Type)
 		}
-		request.Tools = append(request.Tools, anthropic.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Parameters})
+		request.Tools = append(request.Tools, anthropic.Tool{
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.Parameters,
+		})
 	}
 	for i, data := range sent.Input {
 		if err := addServedItem(&request, data); err != nil {
@@ -92,7 +94,8 @@ func addServedItem(request *anthropic.Request, data json.RawMessage) error {
 }
 
 var servedRoles = map[string]string{
-	"user": anthropic.RoleUser, "assistant": anthropic.RoleAssistant, "developer": anthropic.RoleSystem, "system": anthropic.RoleSystem,
+	"user": anthropic.RoleUser, "assistant": anthropic.RoleAssistant, "developer": anthropic.RoleSystem,
+	"system": anthropic.RoleSystem,
 }
 
 func servedBlocks(item Item) (role string, blocks anthropic.Content, err error) {
@@ -101,7 +104,12 @@ func servedBlocks(item Item) (role string, blocks anthropic.Content, err error) 
 		blocks, err = servedContent(item.Content)
 		return servedRoles[item.Role], blocks, err
 	case item.Type == ItemCall:
-		call := anthropic.Block{Type: anthropic.TypeToolUse, ID: item.CallID, Name: item.Name, Input: anthropic.ToolInput(string(item.Arguments))}
+		call := anthropic.Block{
+			Type:  anthropic.TypeToolUse,
+			ID:    item.CallID,
+			Name:  item.Name,
+			Input: anthropic.ToolInput(string(item.Arguments)),
+		}
 		return anthropic.RoleAssistant, anthropic.Content{call}, nil
 	case item.Type == ItemCallOutput:
 		result := anthropic.Block{Type: anthropic.TypeToolResult, ToolUseID: item.CallID}
@@ -130,7 +138,8 @@ func servedContent(content Content) (anthropic.Content, error) {
 		case part.Type == "" || part.Type == "input_text" || part.Type == "output_text":
 			blocks = append(blocks, anthropic.Text(part.Text))
 		case part.Type == "input_image" && inline && data != "":
-			source, _ := json.Marshal(map[string]string{"type": "base64", "media_type": mediaType, "data": data}) // Strings always encode.
+			// Strings always encode.
+			source, _ := json.Marshal(map[string]string{"type": "base64", "media_type": mediaType, "data": data})
 			blocks = append(blocks, anthropic.Block{Type: "image", Extra: anthropic.Fields{"source": source}})
 		default:
 			return nil, fmt.Errorf("content of type %.100q is not allowed here, apart from text and inline images", part.Type)
@@ -144,20 +153,26 @@ func servedContent(content Content) (anthropic.Content, error) {
 func Write(w http.ResponseWriter, reply anthropic.Response, stream bool) error {
 	input := reply.Usage.Total() - reply.Usage.Output
 	response := Response{ID: reply.ID, Model: reply.Model, Status: "completed", Output: []Item{}, Usage: Usage{
-		InputTokens: input, InputDetails: InputDetails{CachedTokens: reply.Usage.CacheRead}, OutputTokens: reply.Usage.Output, TotalTokens: reply.Usage.Total(),
+		InputTokens: input, InputDetails: InputDetails{CachedTokens: reply.Usage.CacheRead},
+		OutputTokens: reply.Usage.Output, TotalTokens: reply.Usage.Total(),
 	}}
 	for _, block := range reply.Content.WithoutBlankText() {
 		switch {
 		case block.Type == anthropic.TypeText:
-			response.Output = append(response.Output, Item{Type: ItemMessage, Role: anthropic.RoleAssistant, Content: Content{{Type: "output_text", Text: block.Text}}})
+			text := Content{{Type: "output_text", Text: block.Text}}
+			response.Output = append(response.Output, Item{Type: ItemMessage, Role: anthropic.RoleAssistant, Content: text})
 		case block.Type == anthropic.TypeToolUse:
-			response.Output = append(response.Output, Item{Type: ItemCall, CallID: block.ID, Name: block.Name, Arguments: Arguments(cmp.Or(string(block.Input), "{}"))})
+			arguments := Arguments(cmp.Or(string(block.Input), "{}"))
+			call := Item{Type: ItemCall, CallID: block.ID, Name: block.Name, Arguments: arguments}
+			response.Output = append(response.Output, call)
 		case isReasoning(block):
 			data, err := json.Marshal(block)
 			if err != nil {
 				return err
 			}
-			response.Output = append(response.Output, Item{Type: ItemReasoning, Summary: Content{}, EncryptedContent: base64.StdEncoding.EncodeToString(data)})
+			encrypted := base64.StdEncoding.EncodeToString(data)
+			reasoning := Item{Type: ItemReasoning, Summary: Content{}, EncryptedContent: encrypted}
+			response.Output = append(response.Output, reasoning)
 		}
 	}
 	if !stream {
@@ -165,7 +180,8 @@ func Write(w http.ResponseWriter, reply anthropic.Response, stream bool) error {
 		return json.NewEncoder(w).Encode(response)
 	}
 	w.Header().Set("Content-Type", anthropic.StreamType)
-	err := writeEvent(w, "response.created", "response", Response{ID: reply.ID, Model: reply.Model, Status: "in_progress", Output: []Item{}})
+	begun := Response{ID: reply.ID, Model: reply.Model, Status: "in_progress", Output: []Item{}}
+	err := writeEvent(w, "response.created", "response", begun)
 	for _, item := range response.Output {
 		err = errors.Join(err, writeEvent(w, "response.output_item.done", "item", item))
 	}
@@ -174,7 +190,8 @@ func Write(w http.ResponseWriter, reply anthropic.Response, stream bool) error {
 
 // WriteStreamError ends a stream that has begun with an error.
 func WriteStreamError(w io.Writer, e *anthropic.Error) error {
-	return writeEvent(w, "response.failed", "response", Response{Status: "failed", Output: []Item{}, Error: map[string]any{"code": e.Type, "message": e.Message}})
+	failed := Response{Status: "failed", Output: []Item{}, Error: map[string]any{"code": e.Type, "message": e.Message}}
+	return writeEvent(w, "response.failed", "response", failed)
 }
 
 // Ping keeps a stream alive.

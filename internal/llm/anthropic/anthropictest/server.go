@@ -59,7 +59,8 @@ func NewRaw(t testing.TB, script func(http.ResponseWriter, Received)) *Server {
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		received := Received{URL: r.URL.String(), Header: r.Header}
 		var err error
-		if received.Body, err = io.ReadAll(r.Body); err == nil {
+		received.Body, err = io.ReadAll(r.Body)
+		if err == nil {
 			err = json.Unmarshal(received.Body, &received.Request)
 		}
 		if err != nil {
@@ -148,7 +149,8 @@ func PassDoctor(r anthropic.Request) anthropic.Response {
 			if block.Type == anthropic.TypeToolResult {
 				return Say(block.Content.Text())
 			}
-			if file := lockerFile.FindString(block.Text); file != "" && r.Tools[0].Name == "exec_command" {
+			file := lockerFile.FindString(block.Text)
+			if file != "" && r.Tools[0].Name == "exec_command" {
 				reply = Call("exec_command", map[string]string{"cmd": "cat " + file})
 			} else if file != "" {
 				reply = Call("Read", map[string]string{"file_path": file})
