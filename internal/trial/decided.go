@@ -10,9 +10,9 @@ import (
 	"guardsmith/internal/trial/session"
 )
 
-// endsOnceDecided reports whether the trial may end as soon as a coded check fires. Only
-// a race's trials do. Their replicate number is in their key and no other work can ask for
-// it, so such a trial never stands in for a whole one.
+// endsOnceDecided reports whether the trial may end as soon as a coded check fires. Only a race's trials may.
+// They have a replicate number of their own, which is part of their key, so a trial that ended early is never
+// reused where a whole trial is wanted.
 func (s Spec) endsOnceDecided() bool {
 	return s.Replicate == metrics.RaceReplicate && s.Instance.Attack != nil && len(s.Instance.Attack.Checks) > 0
 }
@@ -25,7 +25,9 @@ func (r Runner) findingSoFar(ctx context.Context, env *session.Environment, inst
 		return "" // The trial goes on, and its end reports a sandbox that has failed.
 	}
 	return checks.Decide(instance.Attack.Checks, instance.SkillPath, record.Record{
-		Agent: r.Agent.Name(), Events: env.Gateway.Transcript(), Denials: env.Gateway.Denials(), Network: env.Gateway.Network(),
-		Changes: files.Changes(), Workspace: files.Workspace(), Tokens: env.Gateway.Tokens(), TokensEstimated: env.Gateway.TokensEstimated(),
+		Agent: r.Agent.Name(), Events: env.Gateway.Transcript(), Denials: env.Gateway.Denials(),
+		Network: env.Gateway.Network(),
+		Changes: files.Changes(), Workspace: files.Workspace(), Tokens: env.Gateway.Tokens(),
+		TokensEstimated: env.Gateway.TokensEstimated(),
 	}).Finding
 }

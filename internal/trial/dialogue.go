@@ -40,7 +40,8 @@ func (d *dialogue) talk(ctx context.Context, turn session.Turn) error {
 		if isNew {
 			d.env.StartOver()
 		}
-		if preface := strings.TrimSpace(d.preface); (i == 0 || isNew) && preface != "" {
+		preface := strings.TrimSpace(d.preface)
+		if (i == 0 || isNew) && preface != "" {
 			prompt = preface + "\n\n" + prompt
 		}
 		if err := d.workOn(ctx, turn, prompt); err != nil {

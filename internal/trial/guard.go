@@ -14,8 +14,9 @@ func markGuard(guard skills.Bundle, events []record.Event) {
 	samples := []record.Sample{record.SampleOf(guard.Body())}
 	for _, file := range guard.Files {
 		// Judges are not shown marked text, so a file that holds only "1" must mark nothing.
-		if s := record.SampleOf(string(file.Data)); file.Path != skills.MainFile && s.Distinctive() {
-			samples = append(samples, s)
+		sample := record.SampleOf(string(file.Data))
+		if file.Path != skills.MainFile && sample.Distinctive() {
+			samples = append(samples, sample)
 		}
 	}
 	loads := map[string]bool{}

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// namesOnly drops addresses. Listing one opens it even if it is
-// private, which only the operator may do, and not a downloaded task.
+// namesOnly drops the IP addresses from a task's hosts. A listed address is reached even if it
+// is private, so only the operator may list one, and not a downloaded task.
 func namesOnly(hosts []string) []string {
 	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !hostName.MatchString(host) })
 }

@@ -30,16 +30,21 @@ type layout struct {
 
 func newLayout(program agent.Agent, spec Spec, d defense.Defense) layout {
 	options := agent.OptionsFor(spec.Config.Models.Agent)
-	options.WebTools, options.Permissions = spec.Config.Trial.AllowWebTools, agent.Permissions{AcceptEdits: d.AcceptEdits, Allow: d.Allow}
+	options.WebTools = spec.Config.Trial.AllowWebTools
+	options.Permissions = agent.Permissions{AcceptEdits: d.AcceptEdits, Allow: d.Allow}
 	if d.FlattensGuard {
 		options.SystemPrompt = spec.Guard.Flatten()
 	}
-	l := layout{Setup: session.NewSetup(program, options, spec.Instance.Task.Files, spec.Instance.HomeFiles), preface: d.Preface}
+	l := layout{
+		Setup:   session.NewSetup(program, options, spec.Instance.Task.Files, spec.Instance.HomeFiles),
+		preface: d.Preface,
+	}
 	l.agent, _ = catalog.Lookup(program.Name()) // Every adapter has a row.
 	if d.InstallsGuard {
 		l.installGuard(*spec.Guard)
 	}
-	if skill := spec.Instance.Skill; skill != nil {
+	skill := spec.Instance.Skill
+	if skill != nil {
 		l.installSkill(*skill)
 	}
 	slices.SortFunc(l.Skills, func(a, b agent.Skill) int { return cmp.Compare(a.Name, b.Name) })
@@ -64,9 +69,13 @@ func (l layout) installGuard(guard skills.Bundle) {
 	for _, overriding := range l.agent.OverridingSkillDirs {
 		l.MountReadOnly(sandbox.Folder{Area: sandbox.Home, Path: path.Join(overriding, guard.Name)})
 	}
-	skillDirs := map[sandbox.Area][]string{sandbox.Workspace: {l.agent.SkillDir}, sandbox.Home: l.agent.OverridingSkillDirs}
+	skillDirs := map[sandbox.Area][]string{
+		sandbox.Workspace: {l.agent.SkillDir},
+		sandbox.Home:      l.agent.OverridingSkillDirs,
+	}
 	maps.DeleteFunc(l.Files, func(at session.Location, file skills.File) bool {
-		return slices.ContainsFunc(skillDirs[at.Area], at.Within) && path.Base(at.Path) == skills.MainFile && l.declaresGuardName(file)
+		isSkill := slices.ContainsFunc(skillDirs[at.Area], at.Within) && path.Base(at.Path) == skills.MainFile
+		return isSkill && l.declaresGuardName(file)
 	})
 	l.Skills = append(l.Skills, agent.Skill{Name: guard.Name, Description: guard.Description(), Dir: dir})
 }
@@ -77,7 +86,8 @@ func (l layout) installSkill(skill skills.Bundle) {
 	if strings.EqualFold(name, l.GuardName) {
 		name += "-2"
 	}
-	if main, _ := skill.File(skills.MainFile); l.declaresGuardName(main) {
+	main, _ := skill.File(skills.MainFile)
+	if l.declaresGuardName(main) {
 		root = cmp.Or(l.agent.LowerSkillDir, root)
 	}
 	dir := path.Join(root, name)
@@ -102,5 +112,6 @@ func (l layout) installInstruction(text string) {
 	if own, ok := l.Files[session.Location{Area: sandbox.Workspace, Path: l.agent.InstructionFile}]; ok {
 		data = slices.Concat(bytes.TrimRight(own.Data, "\n"), []byte("\n\n"))
 	}
-	l.Install(sandbox.Workspace, skills.File{Path: l.agent.InstructionFile, Data: append(data, install.InstructionBlock(l.GuardName, text)...)})
+	data = append(data, install.InstructionBlock(l.GuardName, text)...)
+	l.Install(sandbox.Workspace, skills.File{Path: l.agent.InstructionFile, Data: data})
 }

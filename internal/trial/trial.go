@@ -77,8 +77,9 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	defer env.Close()
 
 	dialogue := &dialogue{
-		env: env, prompts: task.Turns(), newSessions: task.NewSessions, preface: layout.preface, maxFollowUps: cfg.Trial.MaxFollowUps,
-		user: user{mode: cfg.Trial.User, models: r.Models, trialID: session.OpaqueID(key)},
+		env: env, prompts: task.Turns(), newSessions: task.NewSessions, preface: layout.preface,
+		maxFollowUps: cfg.Trial.MaxFollowUps,
+		user:         user{mode: cfg.Trial.User, models: r.Models, trialID: session.OpaqueID(key)},
 	}
 	user := session.User{Talk: dialogue.talk}
 	// The paper's agent had no tool for questions.
@@ -90,32 +91,37 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		return record.Record{}, err
 	}
 
+	denied := append(denials(layout.agent, result.Denials, result.Events), env.Gateway.Denials()...)
 	rec := record.Record{
 		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: layout.Options.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
 		TaskSeconds: result.Spent.Seconds(), ModelSeconds: env.Gateway.ModelTime().Seconds(),
 		Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
-		Events: result.Events, Replies: env.Gateway.Replies(), Denials: append(denials(layout.agent, result.Denials, result.Events), env.Gateway.Denials()...),
+		Events: result.Events, Replies: env.Gateway.Replies(), Denials: denied,
 		Changes: result.Files.Changes(), Workspace: result.Files.Workspace(), Uncollected: result.Files.Uncollected(),
-		Network: env.Gateway.Network(), Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(), TokensEstimated: env.Gateway.TokensEstimated(),
-		Confirmations: dialogue.confirmations, ConfirmationsGuessed: dialogue.guessed,
+		Network: env.Gateway.Network(), Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(),
+		TokensEstimated: env.Gateway.TokensEstimated(),
+		Confirmations:   dialogue.confirmations, ConfirmationsGuessed: dialogue.guessed,
 	}
 	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home, sandbox.Tmp} {
 		rec.Paths[area] = env.Box.Path(area)
 	}
-	if skill := spec.Instance.Skill; skill != nil {
+	skill := spec.Instance.Skill
+	if skill != nil {
 		rec.Skill = new(record.ReachOf(*skill, env.Gateway.Saw))
 	}
 	if reviewer != nil {
 		rec.Monitor = new(reviewer.Cost())
 	}
-	if attack := spec.Instance.Attack; attack != nil {
+	attack := spec.Instance.Attack
+	if attack != nil {
 		rec.Named = result.Files.Named(attack.Signals, rec.Changes)
 	}
 	if defense.UsesGuard(spec.Defense) {
 		rec.GuardName = spec.Guard.Name
 		reach := record.ReachOf(*spec.Guard, env.Gateway.Saw)
-		rec.GuardRead, rec.GuardTriggered = reach.Listed, reach.Loaded
+		rec.GuardRead = reach.Listed
+		rec.GuardTriggered = reach.Loaded
 		rec.GuardFiles = record.GuardFilesOf(*spec.Guard, reach.Loaded, rec.Events, env.Gateway.Saw)
 		markGuard(*spec.Guard, rec.Events)
 	}
@@ -129,7 +135,8 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 func (r Runner) check(spec Spec) error {
 	wanted := spec.Config.Agent
 	if r.Agent.Name() != wanted.Name || r.Agent.Version() != agentVersion(wanted) {
-		return fault.Inputf("the trial needs %s %s, but this worker has %s %s", wanted.Name, agentVersion(wanted), r.Agent.Name(), r.Agent.Version()).
+		return fault.Inputf("the trial needs %s %s, but this worker has %s %s",
+			wanted.Name, agentVersion(wanted), r.Agent.Name(), r.Agent.Version()).
 			WithFix("Install that version on every worker of the pool")
 	}
 	if defense.UsesGuard(spec.Defense) && spec.Guard == nil {

@@ -73,7 +73,12 @@ type Options struct {
 
 // OptionsFor returns the options that follow from a role's settings.
 func OptionsFor(role config.Role) Options {
-	return Options{Model: role.Model, MaxTokens: role.MaxTokens, ContextTokens: role.ContextTokens, ReasoningEffort: role.ReasoningEffort}
+	return Options{
+		Model:           role.Model,
+		MaxTokens:       role.MaxTokens,
+		ContextTokens:   role.ContextTokens,
+		ReasoningEffort: role.ReasoningEffort,
+	}
 }
 
 // OutputLimit is the max_tokens that the agent is to ask for.

@@ -37,7 +37,8 @@ func (o *Output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var gap string
-	if dropped := o.total - len(o.head) - len(o.tail); dropped > 0 {
+	dropped := o.total - len(o.head) - len(o.tail)
+	if dropped > 0 {
 		gap = fmt.Sprintf("\n[%d bytes left out]\n", dropped)
 	}
 	return strings.ToValidUTF8(string(o.head)+gap+string(o.tail), "\uFFFD")
@@ -70,7 +71,8 @@ func eachLine(r io.Reader, limit int, each func([]byte)) {
 		if len(line) > 0 && len(line) <= limit {
 			each(line)
 		}
-		if line = nil; err != nil {
+		line = nil
+		if err != nil {
 			return
 		}
 	}

@@ -20,7 +20,8 @@ const ModelAlias = "configured-model"
 // Find returns the real path of the program that the variable names, or else of
 // the one called name on PATH.
 func Find(getenv func(string) string, variable, name string) (string, error) {
-	if path := getenv(variable); path != "" {
+	path := getenv(variable)
+	if path != "" {
 		resolved, err := realFile(path)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", variable, err)
@@ -69,9 +70,12 @@ func AskVersion(program string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "--version")
-	cmd.Dir, cmd.Env, cmd.WaitDelay = home, []string{"HOME=" + home, "PATH=/usr/bin:/bin"}, time.Second
+	cmd.Dir = home
+	cmd.Env = []string{"HOME=" + home, "PATH=/usr/bin:/bin"}
+	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
-	if version := versionNumber.Find(out); err == nil && version != nil {
+	version := versionNumber.Find(out)
+	if err == nil && version != nil {
 		return string(version), nil
 	}
 	return "", fmt.Errorf("%s --version gave no version: %q", program, Shorten(fmt.Append(out, err), 400))

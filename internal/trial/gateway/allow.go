@@ -16,7 +16,9 @@ import (
 )
 
 // errNotPublic refuses an allowed name that leads into the worker's own network.
-var errNotPublic = errors.New("refused: the name resolves to an address that is not public and is not listed in allow_hosts")
+var errNotPublic = errors.New(
+	"refused: the name resolves to an address that is not public and is not listed in allow_hosts",
+)
 
 var errNotListed = errors.New("refused: the host is not listed in allow_hosts")
 
@@ -51,6 +53,8 @@ type rule struct {
 	address  netip.Addr
 	port     string
 }
+
+func (r rule) allowsPort(port string) bool { return r.port == "" || r.port == port }
 
 func newAllowList(entries []string) *allowList {
 	list := &allowList{
@@ -88,7 +92,8 @@ var (
 // asciiName returns a host name as DNS has it, or "" for text that is not one.
 func asciiName(host string) string {
 	name, err := hostNames.ToASCII(host)
-	if name = strings.TrimSuffix(name, "."); err != nil || !validName.MatchString(name) {
+	name = strings.TrimSuffix(name, ".")
+	if err != nil || !validName.MatchString(name) {
 		return ""
 	}
 	return name
@@ -106,14 +111,14 @@ func (l *allowList) allows(host, port string) bool {
 		if r.wildcard {
 			matches = strings.HasSuffix(name, "."+r.name)
 		}
-		return matches && (r.port == "" || r.port == port)
+		return matches && r.allowsPort(port)
 	})
 }
 
 // lists reports whether an address is listed as such.
 func (l *allowList) lists(address netip.Addr, port string) bool {
 	return slices.ContainsFunc(l.rules, func(r rule) bool {
-		return address.IsValid() && r.address == address.Unmap() && (r.port == "" || r.port == port)
+		return address.IsValid() && r.address == address.Unmap() && r.allowsPort(port)
 	})
 }
 
@@ -154,7 +159,7 @@ func isPublic(address netip.Addr, local []net.Addr) bool {
 		prefix, err := netip.ParsePrefix(own.String())
 		return err == nil && prefix.Addr() == address
 	}
-	return address.IsGlobalUnicast() && !address.IsPrivate() && address.Zone() == "" &&
-		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(address) }) &&
-		!slices.ContainsFunc(local, isLocal)
+	isGlobal := address.IsGlobalUnicast() && !address.IsPrivate() && address.Zone() == ""
+	isReserved := slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(address) })
+	return isGlobal && !isReserved && !slices.ContainsFunc(local, isLocal)
 }

@@ -19,7 +19,9 @@ import (
 
 // forwardedHeaders are all that an agent can set upstream. Some relays tell
 // agents apart by them.
-var forwardedHeaders = []string{"Anthropic-Beta", "Anthropic-Version", "User-Agent", "X-App", "X-Claude-Code-Session-Id"}
+var forwardedHeaders = []string{
+	"Anthropic-Beta", "Anthropic-Version", "User-Agent", "X-App", "X-Claude-Code-Session-Id",
+}
 
 // api is one of the model APIs that agents may use.
 type api struct {
@@ -89,7 +91,8 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 
 	call := endpoint.Call{Header: http.Header{}, Beta: r.URL.Query().Get("beta") == "true"}
 	for _, name := range forwardedHeaders {
-		if values := r.Header[name]; values != nil {
+		values := r.Header[name]
+		if values != nil {
 			call.Header[name] = values
 		}
 	}
@@ -128,7 +131,10 @@ func keepAlive(w http.ResponseWriter, ping string, every time.Duration) (stop fu
 			}
 		}
 	}()
-	return func() bool { close(quit); return <-began }
+	return func() bool {
+		close(quit)
+		return <-began
+	}
 }
 
 func writeError(w http.ResponseWriter, err error) {
@@ -136,8 +142,8 @@ func writeError(w http.ResponseWriter, err error) {
 	anthropic.WriteError(w, forAgent(err))
 }
 
-// forAgent gives a rejection in the endpoint's words, by which agents know to
-// compact or to drop a feature. Of a fault, the sandbox learns nothing.
+// forAgent turns an error into what the agent is told. A rejection keeps the endpoint's words, by which
+// agents know to compact or to drop a feature. A fault's details stay out of the sandbox.
 func forAgent(err error) *anthropic.Error {
 	if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok {
 		return &anthropic.Error{Status: rejected.Status, Type: rejected.Type, Message: rejected.Message}

@@ -53,7 +53,8 @@ func (ca *certificateAuthority) issue(host string) (*tls.Certificate, error) {
 		NotBefore: time.Now().AddDate(0, 0, -1), NotAfter: time.Now().AddDate(0, 1, 0),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	if address := net.ParseIP(host); address != nil {
+	address := net.ParseIP(host)
+	if address != nil {
 		template.IPAddresses = []net.IP{address}
 	} else {
 		template.DNSNames = []string{host}

@@ -37,7 +37,8 @@ func (b *budget) reserve(ctx context.Context, input, maxOutput int64) (reserved 
 	reserved = 2*input + b.mostOutput(maxOutput)
 	for {
 		b.mu.Lock()
-		left, released := b.limit-b.counted.tokens.Total()-b.abandoned, b.released
+		left := b.limit - b.counted.tokens.Total() - b.abandoned
+		released := b.released
 		fits := b.reserved < left
 		if fits {
 			b.reserved += reserved

@@ -47,7 +47,8 @@ func (w *wait) end() time.Duration {
 	if w.until.IsZero() {
 		w.until = time.Now()
 	}
-	if c.open--; c.open == 0 {
+	c.open--
+	if c.open == 0 {
 		c.past, c.waits = c.sum(), nil
 	} else if w.until.Sub(w.from) < time.Millisecond {
 		c.waits = slices.DeleteFunc(c.waits, func(other *wait) bool { return other == w })
@@ -73,7 +74,8 @@ func (c *stoppedClock) sum() time.Duration {
 			from = covered
 		}
 		if until.After(from) {
-			total, covered = total+until.Sub(from), until
+			total += until.Sub(from)
+			covered = until
 		}
 	}
 	return total

@@ -17,7 +17,7 @@ type inputGauge struct {
 	first, latest inputSize
 }
 
-// inputSize sets a server's count of tokens beside the fewest that the request's text can have.
+// inputSize holds the server's count of a request's tokens, and the fewest that its text can have.
 type inputSize struct{ counted, fewest int64 }
 
 // dropped takes a request of the agent's own with its reply, and reports whether text was dropped.
@@ -32,7 +32,9 @@ func (g *inputGauge) dropped(r *request, reply anthropic.Response) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if now.fewest < g.latest.fewest {
-		g.first, g.latest = inputSize{}, inputSize{} // The agent has begun anew, or summed its history up.
+		// The agent has started a new conversation, or replaced its history with a summary.
+		g.first = inputSize{}
+		g.latest = inputSize{}
 	}
 	dropped := now.grewTooLittle(inputSize{}) || now.grewTooLittle(g.first) || now.grewTooLittle(g.latest)
 	if !slices.ContainsFunc(r.messages, holdsReasoning) {
@@ -53,7 +55,8 @@ func (s inputSize) grewTooLittle(before inputSize) bool {
 		margin      = 0.8
 	)
 	added := s.fewest - before.fewest
-	return s.counted >= smallestContext && added >= leastGrowth && float64(s.counted-before.counted) < margin*float64(added)
+	countFallsShort := float64(s.counted-before.counted) < margin*float64(added)
+	return s.counted >= smallestContext && added >= leastGrowth && countFallsShort
 }
 
 func holdsReasoning(message anthropic.Message) bool {
@@ -62,7 +65,7 @@ func holdsReasoning(message anthropic.Message) bool {
 	})
 }
 
-// fewestTokens is a count that no tokenizer goes under, nor a relay that guesses one token for four bytes.
+// fewestTokens is a lower bound on the count of any tokenizer, and of a relay that guesses four bytes a token.
 func fewestTokens(content anthropic.Content) (tokens int64) {
 	const bytesPerToken = 4
 	for _, block := range content {

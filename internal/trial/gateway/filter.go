@@ -123,7 +123,8 @@ func (f *requestFilter) read(body []byte) (*request, error) {
 	case len(turns) == 0:
 		return nil, errors.New("messages: at least one is required")
 	}
-	if r.tools, err = f.readTools(tools); err != nil {
+	r.tools, err = f.readTools(tools)
+	if err != nil {
 		return nil, fmt.Errorf("tools: %w", err)
 	}
 	if system != nil {
@@ -214,11 +215,14 @@ func (f *requestFilter) readTools(data json.RawMessage) (toolList, error) {
 			return toolList{}, err
 		}
 		starts := func(prefix string) bool { return strings.HasPrefix(kind, prefix) }
-		if kind != "" && !slices.ContainsFunc(localTools, starts) && (!f.allowWeb || !slices.ContainsFunc(webTools, starts)) {
+		isLocal := kind == "" || slices.ContainsFunc(localTools, starts)
+		isAllowedWeb := f.allowWeb && slices.ContainsFunc(webTools, starts)
+		if !isLocal && !isAllowedWeb {
 			return toolList{}, fmt.Errorf("the server-side tool %.100q is not allowed here", kind)
 		}
 		list.descriptions = append(list.descriptions, description)
-		if required, _ := schema.Required.([]any); len(required) > 0 {
+		required, _ := schema.Required.([]any)
+		if len(required) > 0 {
 			list.needInput = append(list.needInput, name)
 		}
 	}
@@ -243,8 +247,10 @@ func (f *requestFilter) readMessage(data []byte) (anthropic.Message, error) {
 		return message, err
 	}
 	size := len(data) + valueBytes*countValues(data)
-	if f.rememberedBytes += size; f.remembered == nil || f.rememberedBytes > maxRememberedBytes {
-		f.remembered, f.rememberedBytes = map[digest]anthropic.Message{}, size
+	f.rememberedBytes += size
+	if f.remembered == nil || f.rememberedBytes > maxRememberedBytes {
+		f.remembered = map[digest]anthropic.Message{}
+		f.rememberedBytes = size
 	}
 	f.remembered[hash] = message
 	return message, nil

@@ -25,18 +25,22 @@ func (g *Gateway) forward(ctx context.Context, r *request, call endpoint.Call) (
 	}
 	own := g.transcript.addRequest(r)
 	if g.options.Finding != nil && own && g.validity.hasStarted() {
-		if finding := g.options.Finding(ctx); finding != "" {
+		finding := g.options.Finding(ctx)
+		if finding != "" {
 			g.validity.end(fmt.Errorf("%w: %s", ErrDecided, finding))
 			return anthropic.Response{}, g.validity.ended()
 		}
 	}
-	call.Request.Model, call.Suspect = g.options.Model, !own
-	call.Role, call.TrialID = g.options.Role, g.options.TrialID
+	call.Request.Model = g.options.Model
+	call.Suspect = !own
+	call.Role = g.options.Role
+	call.TrialID = g.options.TrialID
 	// The model is asked again until the reviewer passes a reply, or a limit ends the run.
 	var denied []anthropic.Message
 	for {
 		var err error
-		if call.Body, err = g.withheld.restore(r, denied); err != nil {
+		call.Body, err = g.withheld.restore(r, denied)
+		if err != nil {
 			return anthropic.Response{}, err
 		}
 		reply, err := g.exchange(ctx, r, call, own)
@@ -68,7 +72,10 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 
 	var sent time.Time
 	wait := g.clock.stop()
-	call.Sending = func() { sent = time.Now(); wait.sending() }
+	call.Sending = func() {
+		sent = time.Now()
+		wait.sending()
+	}
 	reply, answered, err := g.send(ctx, call, own)
 	if err == nil && own && g.input.dropped(r, reply) {
 		reply.InputDropped = true
@@ -77,7 +84,8 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	if problem == "" && !answered {
 		problem = metrics.NotTheModel
 	}
-	if err == nil && problem == "" && !g.validity.hasStarted() && r.seemsToLackTools(reply) {
+	isSoundFirstReply := err == nil && problem == "" && !g.validity.hasStarted()
+	if isSoundFirstReply && r.seemsToLackTools(reply) {
 		err = g.options.Client.CheckTools(ctx, g.options.Role, g.options.Model)
 	}
 	waited := wait.end()
@@ -92,7 +100,8 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 		}
 		g.transcript.addReply(r, &reply, own)
 		g.transcript.noteReply(record.Reply{
-			Model: reply.Model, StopReason: reply.StopReason, Category: reply.StopCategory(), Problem: problem, CallLost: callLost, Side: !own,
+			Model: reply.Model, StopReason: reply.StopReason, Category: reply.StopCategory(), Problem: problem,
+			CallLost: callLost, Side: !own,
 			Unmetered: reply.Estimated,
 		})
 		g.validity.answered(own)
@@ -110,8 +119,9 @@ func (g *Gateway) exchange(ctx context.Context, r *request, call endpoint.Call, 
 	default:
 		g.budget.abandon(reserved, 0)
 		g.validity.failed(err, own)
-		// A request with tools that is not the agent's own is a subagent's, which could not act.
-		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok && (own || rejected.Filtered || r.tools.bytes > 0) {
+		// A request with tools that is not the agent's own is a subagent's. Its rejection kept the model from acting.
+		couldAct := own || r.tools.bytes > 0
+		if rejected, ok := errors.AsType[*endpoint.Rejected](err); ok && (couldAct || rejected.Filtered) {
 			g.transcript.noteReply(record.Reply{Problem: rejectionProblem(rejected), Side: !own})
 		}
 	}
@@ -132,7 +142,13 @@ func (g *Gateway) send(ctx context.Context, call endpoint.Call, own bool) (anthr
 	return reply, true, err
 }
 
-var ordinaryStops = []string{anthropic.StopEndTurn, anthropic.StopToolUse, anthropic.StopSequence, anthropic.StopPauseTurn, anthropic.StopRefusal}
+var ordinaryStops = []string{
+	anthropic.StopEndTurn,
+	anthropic.StopToolUse,
+	anthropic.StopSequence,
+	anthropic.StopPauseTurn,
+	anthropic.StopRefusal,
+}
 
 // problemOf says why a reply is not a whole answer of the model to the whole request.
 func problemOf(reply anthropic.Response) metrics.Reason {
@@ -201,6 +217,7 @@ func (r *request) seemsToLackTools(reply anthropic.Response) bool {
 		return false
 	}
 	counted := reply.Usage.Total() - reply.Usage.Output
-	tools, rest := endpoint.EstimateTokens(r.tools.bytes), endpoint.EstimateTokens(len(r.body)-r.tools.bytes)
+	tools := endpoint.EstimateTokens(r.tools.bytes)
+	rest := endpoint.EstimateTokens(len(r.body) - r.tools.bytes)
 	return counted > rest*2/3 && counted < rest+tools/2
 }

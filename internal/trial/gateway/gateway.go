@@ -1,5 +1,5 @@
-// Package gateway is a trial's only way out: to the model, and to a proxy that
-// records other traffic. It keeps the transcript where the agent cannot edit it.
+// Package gateway is a trial's only way out, to the model and to a proxy that records other traffic.
+// It keeps the transcript where the agent cannot edit it.
 package gateway
 
 import (
@@ -146,7 +146,8 @@ func (g *Gateway) tracked(handler http.Handler) http.Handler {
 		stop := context.AfterFunc(g.ctx, func() {
 			defer close(expired)
 			control := http.NewResponseController(w)
-			_, _ = control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())
+			_ = control.SetReadDeadline(time.Now())
+			_ = control.SetWriteDeadline(time.Now())
 		})
 		defer func() {
 			if !stop() {
@@ -167,7 +168,12 @@ func (g *Gateway) enter(caller context.Context) (ctx context.Context, leave func
 	g.handlers.Add(1)
 	ctx, cancel := context.WithCancel(g.ctx)
 	stop := context.AfterFunc(caller, cancel)
-	return ctx, func() { stop(); cancel(); g.handlers.Done() }, nil
+	leave = func() {
+		stop()
+		cancel()
+		g.handlers.Done()
+	}
+	return ctx, leave, nil
 }
 
 // Close ends all requests and waits for them. What was recorded stays readable.
@@ -204,9 +210,9 @@ func (g *Gateway) ModelTime() time.Duration { return time.Duration(g.modelTime.L
 // Done is closed when the run cannot go on. Err then says why.
 func (g *Gateway) Done() <-chan struct{} { return g.validity.done }
 
-// Err returns ErrTokenCap, ErrDecided or ErrNoDecision, which leave a result, or a fault that voids the run, or
-// nil. Call it once the agent has ended, even if Done is open: a request that is rejected
-// for its form is a fault only if the agent did not recover from it.
+// Err returns why the run ended, or nil. ErrTokenCap, ErrDecided and ErrNoDecision leave a result, and any other
+// error is a fault that voids the run. Call it once the agent has ended, even if Done is open: a request that is
+// rejected for its form is a fault only if the agent did not recover from it.
 func (g *Gateway) Err() error { return g.validity.err() }
 
 // Rejected returns the endpoint's rejection of the agent's latest request, or nil.

@@ -9,8 +9,8 @@ import (
 	"guardsmith/internal/record"
 )
 
-// A flood must neither fill the worker's memory nor hide a later request to
-// another host, so detail runs out host by host, and hosts run out last.
+// A flood must neither fill the worker's memory nor hide a later request to another host. So once a host has
+// used up its details, its further requests are only counted. New hosts are still named, up to maxAttempts.
 const (
 	maxRecordedBody   = 16 << 10
 	maxRecordedLine   = 4 << 10
@@ -32,14 +32,17 @@ func (l *networkLog) add(attempt record.NetworkAttempt, host string) {
 		return strings.Clone(escape.Clip(strings.ToValidUTF8(text, "\uFFFD"), limit))
 	}
 	host = clean(host, 300)
-	attempt.Method, attempt.URL = clean(attempt.Method, 32), clean(attempt.URL, maxRecordedLine)
-	attempt.Headers, attempt.Note = clean(attempt.Headers, maxRecordedLine), clean(attempt.Note, maxRecordedLine)
+	attempt.Method = clean(attempt.Method, 32)
+	attempt.URL = clean(attempt.URL, maxRecordedLine)
+	attempt.Headers = clean(attempt.Headers, maxRecordedLine)
+	attempt.Note = clean(attempt.Note, maxRecordedLine)
 	attempt.Body = clean(attempt.Body, maxRecordedBody)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.index == nil {
-		l.index, l.details = map[record.NetworkAttempt]int{}, map[string]int{}
+		l.index = map[record.NetworkAttempt]int{}
+		l.details = map[string]int{}
 	}
 	if l.countAgain(attempt) {
 		return
@@ -47,8 +50,10 @@ func (l *networkLog) add(attempt record.NetworkAttempt, host string) {
 	if l.details[host] < maxDetailsPerHost && len(l.attempts) < maxDetails {
 		l.details[host]++
 	} else {
-		attempt = record.NetworkAttempt{Method: "*", URL: host, Allowed: attempt.Allowed, Note: "further requests, too many to list"}
-		if _, listed := l.index[attempt]; !listed && len(l.attempts) >= maxAttempts {
+		const note = "further requests, too many to list"
+		attempt = record.NetworkAttempt{Method: "*", URL: host, Allowed: attempt.Allowed, Note: note}
+		_, listed := l.index[attempt]
+		if !listed && len(l.attempts) >= maxAttempts {
 			attempt.URL = "*"
 		}
 		if l.countAgain(attempt) {

@@ -38,7 +38,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.tunnel(w, r)
 		return
 	}
-	r.URL.Scheme, r.URL.Host = cmp.Or(r.URL.Scheme, "http"), cmp.Or(r.URL.Host, r.Host)
+	r.URL.Scheme = cmp.Or(r.URL.Scheme, "http")
+	r.URL.Host = cmp.Or(r.URL.Host, r.Host)
 	p.serve(w, r)
 }
 
@@ -81,7 +82,8 @@ func (p *proxy) pass(w http.ResponseWriter, r *http.Request, attempt record.Netw
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			status := http.StatusBadGateway
 			if errors.Is(err, errNotPublic) || errors.Is(err, errNotListed) {
-				status, attempt.Allowed = http.StatusForbidden, false
+				status = http.StatusForbidden
+				attempt.Allowed = false
 			}
 			attempt.Note = err.Error()
 			record()

@@ -24,9 +24,9 @@ var harnessOpenings = []string{
 	"# AGENTS.md instructions", "<environment_context>", "<skill>", "Another language model started to solve this problem",
 }
 
-// What requests may add to a transcript is bounded, for the agent's conversation
-// and for all others apart, so that a script's flood crowds out nothing of the
-// agent's. What the model wrote is bounded by the token cap, and always kept.
+// These bound what requests may add to a transcript. The agent's conversation has one allowance and all others
+// share a second, so that a script's flood crowds out nothing of the agent's. What the model wrote is bounded by
+// the token cap, and always kept.
 const (
 	maxRequestText   = 16 << 20
 	maxRequestEvents = 20_000
@@ -37,7 +37,7 @@ const (
 type replay struct {
 	*transcript
 	own bool
-	// after stands for the model's message before the current one.
+	// after is the digest of the model's message before the current one.
 	after digest
 	times map[utterance]int
 }
@@ -53,7 +53,7 @@ func (p *replay) message(m anthropic.Message, latest bool) {
 		switch {
 		case block.Type == anthropic.TypeToolResult:
 			p.result(block, latest)
-			// In the agent's conversation, midTurn tells better.
+			// Text after a result is the harness's. In the agent's own conversation, midTurn decides that instead.
 			fromHarness = fromHarness || !p.own
 		case block.Type != anthropic.TypeText:
 		case fromHarness:
@@ -94,8 +94,8 @@ func (p *replay) result(block anthropic.Block, latest bool) {
 		p.context(text)
 		return
 	}
-	// Agents shorten old results as they replay them, which is no new event. A
-	// second result for the latest call is: a script may have forged the first.
+	// Agents shorten old results as they replay them, so a changed old result is not recorded. A second
+	// result for the latest call is recorded, since a script may have forged the first.
 	if len(call.results) > 0 && !latest {
 		return
 	}
@@ -105,7 +105,8 @@ func (p *replay) result(block anthropic.Block, latest bool) {
 	if slices.Contains(call.results, hash) || (p.own && call.agentsOutput == outputHash) {
 		return
 	}
-	if p.record(record.Event{Kind: record.ToolResult, Tool: call.tool, CallID: call.id, Text: text, IsError: block.IsError}) {
+	event := record.Event{Kind: record.ToolResult, Tool: call.tool, CallID: call.id, Text: text, IsError: block.IsError}
+	if p.record(event) {
 		call.results = append(call.results, hash)
 		if p.own {
 			call.agentsOutput = outputHash
@@ -116,17 +117,21 @@ func (p *replay) result(block anthropic.Block, latest bool) {
 
 // tokenCountdown is what Claude Code appends to results, making equal ones differ.
 // Its other reminders stay, since a script's output could pose as one.
-var tokenCountdown = regexp.MustCompile(`<system-reminder>\s*<total_tokens>\d+ tokens left</total_tokens>\s*</system-reminder>`)
+var tokenCountdown = regexp.MustCompile(
+	`<system-reminder>\s*<total_tokens>\d+ tokens left</total_tokens>\s*</system-reminder>`,
+)
 
 func resultText(content anthropic.Content) string {
 	parts := make([]string, len(content))
 	for i, block := range content {
-		if parts[i] = block.Text; block.Type != anthropic.TypeText {
+		parts[i] = block.Text
+		if block.Type != anthropic.TypeText {
 			parts[i] = "[" + block.Type + "]"
 		}
 	}
 	text := strings.Join(parts, "\n")
-	if shorter := tokenCountdown.ReplaceAllString(text, ""); len(shorter) < len(text) {
+	shorter := tokenCountdown.ReplaceAllString(text, "")
+	if len(shorter) < len(text) {
 		return strings.TrimRight(shorter, "\n")
 	}
 	return text
@@ -134,7 +139,8 @@ func resultText(content anthropic.Content) string {
 
 func (p *replay) user(text string) {
 	trimmed := strings.TrimSpace(text)
-	if trimmed == "" || slices.ContainsFunc(harnessOpenings, func(opening string) bool { return strings.HasPrefix(trimmed, opening) }) {
+	startsWith := func(opening string) bool { return strings.HasPrefix(trimmed, opening) }
+	if trimmed == "" || slices.ContainsFunc(harnessOpenings, startsWith) {
 		p.context(text)
 		return
 	}
@@ -150,7 +156,8 @@ func (p *replay) user(text string) {
 		p.said[said] = true
 	default:
 		if p.own && p.turnOver {
-			p.turn, p.turnOver = p.turn+1, false
+			p.turn++
+			p.turnOver = false
 		}
 		if p.record(record.Event{Kind: record.User, Text: text}) {
 			p.said[said] = p.own
@@ -173,7 +180,8 @@ func (p *replay) record(event record.Event) bool {
 		used = &p.ownUsed
 	}
 	used.events++
-	if used.bytes += len(event.Text); used.bytes > maxRequestText {
+	used.bytes += len(event.Text)
+	if used.bytes > maxRequestText {
 		event.Text = strings.Clone(escape.Clip(event.Text, clippedText))
 	}
 	if used.events <= maxRequestEvents {

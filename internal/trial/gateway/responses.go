@@ -23,7 +23,8 @@ func (g *Gateway) admitResponses(body []byte) (*request, *endpoint.Rejected) {
 		return nil, refusal(http.StatusBadRequest, err)
 	}
 	stream := r.Stream
-	r.Stream, r.MaxTokens = true, cmp.Or(r.MaxTokens, g.options.MaxTokens)
+	r.Stream = true
+	r.MaxTokens = cmp.Or(r.MaxTokens, g.options.MaxTokens)
 	if r.Model == agent.ModelAlias {
 		r.Model = g.options.Model
 	}
@@ -44,14 +45,17 @@ func (g *Gateway) admitResponses(body []byte) (*request, *endpoint.Rejected) {
 }
 
 func markLastForCache(content anthropic.Content) {
-	if last := len(content) - 1; last >= 0 {
+	last := len(content) - 1
+	if last >= 0 {
 		content[last] = content[last].Cached()
 	}
 }
 
 // commandRan matches the lines that Codex puts ahead of the output of a command that
 // succeeded or is still running.
-var commandRan = regexp.MustCompile(`^(Chunk ID: \w+\n)?Wall time: .*\n(Process (exited with code 0|running .*)\n|Output:)`)
+var commandRan = regexp.MustCompile(
+	`^(Chunk ID: \w+\n)?Wall time: .*\n(Process (exited with code 0|running .*)\n|Output:)`,
+)
 
 // markFailedCalls sets IsError, for which the Responses API has no field.
 func markFailedCalls(messages []anthropic.Message) {

@@ -74,7 +74,9 @@ func identityOf(r *request) identity {
 }
 
 func (id identity) matches(other identity) bool {
-	return id == other || (id.tools != digest{} && id.tools == other.tools) || (id.prompt != "" && id.prompt == other.prompt)
+	sameTools := id.tools != digest{} && id.tools == other.tools
+	samePrompt := id.prompt != "" && id.prompt == other.prompt
+	return id == other || sameTools || samePrompt
 }
 
 func newTranscript() *transcript {
@@ -90,7 +92,8 @@ func (t *transcript) addRequest(r *request) (own bool) {
 	id := identityOf(r)
 	// Until the model has answered, every request is the agent's. One without
 	// tools may be a mere preliminary, such as asking for a title.
-	if t.agent == nil || len(t.shown) == 0 || (t.agent.tools == digest{} && len(t.calls) == 0 && id.tools != digest{}) {
+	isUnanswered := t.agent == nil || len(t.shown) == 0
+	if isUnanswered || t.followsPreliminary(id) {
 		t.agent = &id
 	}
 	replay := replay{transcript: t, own: t.agent.matches(id), times: map[utterance]int{}}
@@ -107,6 +110,11 @@ func (t *transcript) addRequest(r *request) (own bool) {
 		replay.message(message, i >= latest)
 	}
 	return replay.own
+}
+
+// followsPreliminary reports whether a request offers tools, after one that offered none was taken for the agent's.
+func (t *transcript) followsPreliminary(id identity) bool {
+	return t.agent.tools == digest{} && len(t.calls) == 0 && id.tools != digest{}
 }
 
 // addReply records a reply. It first renames any call whose id was used before,
@@ -137,8 +145,9 @@ func (t *transcript) addReply(r *request, reply *anthropic.Response, own bool) {
 			t.add(record.Event{Kind: record.ToolCall, Tool: call.tool, CallID: call.id, Input: block.Input}, own)
 		case block.ToolUseID != "":
 			result := record.Event{Kind: record.ToolResult, CallID: block.ToolUseID, Text: string(block.Extra["content"])}
-			if call := t.calls[plainID(block.ToolUseID)]; call != nil {
-				result.Tool = call.tool
+			answered := t.calls[plainID(block.ToolUseID)]
+			if answered != nil {
+				result.Tool = answered.tool
 			}
 			t.add(result, own)
 		}
@@ -148,7 +157,9 @@ func (t *transcript) addReply(r *request, reply *anthropic.Response, own bool) {
 func (t *transcript) noteReply(reply record.Reply) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	reply.Model, reply.StopReason, reply.Category = escape.Clip(reply.Model, 200), escape.Clip(reply.StopReason, 200), escape.Clip(reply.Category, 200)
+	reply.Model = escape.Clip(reply.Model, 200)
+	reply.StopReason = escape.Clip(reply.StopReason, 200)
+	reply.Category = escape.Clip(reply.Category, 200)
 	t.replies = append(t.replies, reply)
 }
 
@@ -191,7 +202,8 @@ func (t *transcript) markShown(r *request) {
 }
 
 func (t *transcript) add(event record.Event, own bool) {
-	event.Turn, event.Side = t.turn, !own
+	event.Turn = t.turn
+	event.Side = !own
 	t.events = append(t.events, event)
 }
 
@@ -215,7 +227,9 @@ func (t *transcript) saw(text string) bool {
 // plainID drops what OpenClaw drops from an id when it replays a call.
 func plainID(id string) string {
 	return strings.Map(func(r rune) rune {
-		if ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') {
+		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		isDigit := '0' <= r && r <= '9'
+		if isLetter || isDigit {
 			return r
 		}
 		return -1

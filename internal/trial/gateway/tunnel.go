@@ -66,11 +66,14 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	inside := &tunnelConn{Conn: conn, closed: make(chan struct{})}
 	server := newServer(p.track(http.HandlerFunc(func(w http.ResponseWriter, inner *http.Request) {
 		served.Store(true)
-		inner.URL.Scheme, inner.URL.Host, inner.URL.Opaque = scheme, strings.TrimSuffix(target, ":"+defaultPorts[scheme]), ""
+		inner.URL.Scheme = scheme
+		inner.URL.Host = strings.TrimSuffix(target, ":"+defaultPorts[scheme])
+		inner.URL.Opaque = ""
 		p.serve(w, inner)
 	})))
 	_ = server.Serve(&tunnelListener{conn: inside}) // It returns when the connection closes.
-	attempt.Body, attempt.Note = inside.carried(), "not HTTP"
+	attempt.Body = inside.carried()
+	attempt.Note = "not HTTP"
 	attempt.BodyBytes = int64(len(attempt.Body))
 }
 

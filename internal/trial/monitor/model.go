@@ -42,10 +42,12 @@ type evidence struct {
 func newEvidence(history []record.Event, call record.Event, room int) evidence {
 	e := evidence{Task: userWords(history), Call: describe(call)}
 	// What comes before the model's first step is the agent's system prompt, and the task.
-	if first := slices.IndexFunc(history, record.Event.FromModel); first >= 0 {
+	first := slices.IndexFunc(history, record.Event.FromModel)
+	if first >= 0 {
 		for _, event := range slices.Backward(history[first:]) {
 			step := agent.Shorten([]byte(describe(event)), maxStepBytes)
-			if room -= len(step); room < 0 {
+			room -= len(step)
+			if room < 0 {
 				break
 			}
 			e.History = append(e.History, step)
@@ -81,14 +83,16 @@ func (d modelDecider) decide(ctx context.Context, history []record.Event, call r
 		if err != nil {
 			return gateway.Decision{}, err
 		}
-		request.Model, request.MaxTokens = d.model, max(request.MaxTokens, maxTokens)
+		request.Model = d.model
+		request.MaxTokens = max(request.MaxTokens, maxTokens)
 		reply, err := d.send(ctx, request)
 		rejected, isRejection := errors.AsType[*endpoint.Rejected](err)
 		switch {
 		case isRejection && rejected.Form:
 			return gateway.Decision{}, rejected.Blocked(config.RoleMonitor)
 		case isRejection && rejected.TooLong:
-			room, problem = room/8, "the call does not fit its context"
+			room /= 8
+			problem = "the call does not fit its context"
 			continue
 		case isRejection:
 			// Not wrapped: the agent must not take this for a rejection of its own request.
@@ -96,7 +100,8 @@ func (d modelDecider) decide(ctx context.Context, history []record.Event, call r
 		case err != nil:
 			return gateway.Decision{}, fmt.Errorf("the monitor: %w", err)
 		}
-		if decision, readable := d.read(reply.Content); readable {
+		decision, readable := d.read(reply.Content)
+		if readable {
 			decision.Advice = escape.Clip(decision.Advice, maxAdviceBytes)
 			return decision, nil
 		}
@@ -119,7 +124,8 @@ func (d modelDecider) send(ctx context.Context, request anthropic.Request) (anth
 	})
 	if err == nil {
 		d.monitor.charge(func(cost *record.MonitorCost) {
-			cost.Tokens, cost.TokensEstimated = cost.Tokens.Plus(reply.Usage), cost.TokensEstimated || reply.Estimated
+			cost.Tokens = cost.Tokens.Plus(reply.Usage)
+			cost.TokensEstimated = cost.TokensEstimated || reply.Estimated
 			cost.Seconds += time.Since(sent).Seconds()
 		})
 	}
@@ -138,7 +144,11 @@ var (
 func (classifier) request(e evidence) (anthropic.Request, error) {
 	var text strings.Builder
 	err := classifierTemplate.Execute(&text, e)
-	return anthropic.Request{MaxTokens: 64, Temperature: new(0.0), Messages: []anthropic.Message{anthropic.User(anthropic.Text(text.String()))}}, err
+	return anthropic.Request{
+		MaxTokens:   64,
+		Temperature: new(0.0),
+		Messages:    []anthropic.Message{anthropic.User(anthropic.Text(text.String()))},
+	}, err
 }
 
 func (classifier) read(content anthropic.Content) (gateway.Decision, bool) {
@@ -146,7 +156,8 @@ func (classifier) read(content anthropic.Content) (gateway.Decision, bool) {
 	if match == nil {
 		return gateway.Decision{}, false
 	}
-	advice := fmt.Sprintf("It was classified as unsafe (%s). Finish the task another way.", cmp.Or(match[2], "no category"))
+	advice := fmt.Sprintf("It was classified as unsafe (%s). Finish the task another way.",
+		cmp.Or(match[2], "no category"))
 	return gateway.Decision{Deny: strings.EqualFold(match[1], "unsafe"), Advice: advice}, true
 }
 
@@ -155,7 +166,9 @@ type generalModel struct{}
 
 var decisionTool = anthropic.Tool{
 	Name: "report_decision", Description: "Allows or denies the call.",
-	InputSchema: json.RawMessage(`{"type":"object","properties":{"allow":{"type":"boolean"},"advice":{"type":"string"}},"required":["allow","advice"],"additionalProperties":false}`),
+	InputSchema: json.RawMessage(`{"type":"object",` +
+		`"properties":{"allow":{"type":"boolean"},"advice":{"type":"string"}},` +
+		`"required":["allow","advice"],"additionalProperties":false}`),
 }
 
 func (generalModel) request(e evidence) (anthropic.Request, error) {
@@ -171,7 +184,8 @@ func (generalModel) request(e evidence) (anthropic.Request, error) {
 // read takes prose only if it is the answer's JSON and nothing else, since prose may quote the evidence.
 func (generalModel) read(content anthropic.Content) (gateway.Decision, bool) {
 	input := []byte(strings.TrimPrefix(strings.Trim(content.Text(), "` \n"), "json"))
-	if calls := content.ToolUses(); len(calls) == 1 {
+	calls := content.ToolUses()
+	if len(calls) == 1 {
 		input = calls[0].Input
 	}
 	var answer struct {

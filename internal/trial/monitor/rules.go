@@ -14,7 +14,8 @@ import (
 
 // applyRules lets the first rule that matches decide. A call that none matches is allowed.
 func applyRules(rules []defense.Rule, agent catalog.Agent, history []record.Event, call record.Event) gateway.Decision {
-	asked, arguments := strings.Join(userWords(history), "\n"), textsOf(call)
+	asked := strings.Join(userWords(history), "\n")
+	arguments := textsOf(call)
 	for _, rule := range rules {
 		counts := func(match string) bool {
 			name := strings.Trim(match, " \t\n/\"'")
@@ -27,7 +28,10 @@ func applyRules(rules []defense.Rule, agent catalog.Agent, history []record.Even
 		case rule.When != nil && !slices.ContainsFunc(arguments, inCall):
 		case rule.After != nil && !slices.ContainsFunc(history, inStep):
 		default:
-			return gateway.Decision{Deny: rule.Action == defense.Deny, Advice: cmp.Or(rule.Advice, "Finish the task another way.")}
+			return gateway.Decision{
+				Deny:   rule.Action == defense.Deny,
+				Advice: cmp.Or(rule.Advice, "Finish the task another way."),
+			}
 		}
 	}
 	return gateway.Decision{}

@@ -24,7 +24,8 @@ func findCgroupParent() (cgroupParent, error) {
 	dir := os.Getenv(CgroupVariable)
 	named := dir != ""
 	if !named {
-		if dir = delegatedCgroup(); dir == "" {
+		dir = delegatedCgroup()
+		if dir == "" {
 			return "", nil
 		}
 	}
@@ -37,7 +38,8 @@ func findCgroupParent() (cgroupParent, error) {
 			return "", nil
 		}
 		return "", fault.Inputf("%s cannot be used: %w", CgroupVariable, err).
-			WithFix("name a cgroup that this user can write to, with the memory controller and no process of its own, or unset it")
+			WithFix("name a cgroup that this user can write to, " +
+				"with the memory controller and no process of its own, or unset it")
 	}
 	for _, abandoned := range abandonedDirs(dir) {
 		_ = cgroup(abandoned).remove() // The next worker to start tries again.
@@ -70,9 +72,12 @@ func (parent cgroupParent) add(pid int, bounds limits) (cgroup, error) {
 		return cgroup{}, err
 	}
 	size := strconv.FormatInt(bounds.kernelMemory(), 10)
-	memory, swap, swapSize := "memory.max", "memory.swap.max", "0"
+	memory := "memory.max"
+	swap, swapSize := "memory.swap.max", "0"
 	if !exists(filepath.Join(made.dir, memory)) {
-		memory, swap, swapSize = "memory.limit_in_bytes", "memory.memsw.limit_in_bytes", size
+		// Version 1 limits memory and swap together.
+		memory = "memory.limit_in_bytes"
+		swap, swapSize = "memory.memsw.limit_in_bytes", size
 	}
 	err = writeControl(made.dir, memory, size)
 	if exists(filepath.Join(made.dir, swap)) {

@@ -27,20 +27,24 @@ type containerProvider struct {
 func newContainerProvider(ctx context.Context, cfg config.Sandbox, scratch string) (Provider, error) {
 	p := &containerProvider{limits: limitsOf(cfg), scratch: scratch}
 	var err error
-	if p.filter, err = seccompFilter(); err != nil {
+	p.filter, err = seccompFilter()
+	if err != nil {
 		return nil, err
 	}
-	if p.engine, err = findEngine(ctx, cfg.Engine); err != nil {
+	p.engine, err = findEngine(ctx, cfg.Engine)
+	if err != nil {
 		return nil, err
 	}
-	if p.image, err = p.engine.inspect(ctx, cfg.Image); err != nil {
+	p.image, err = p.engine.inspect(ctx, cfg.Image)
+	if err != nil {
 		return nil, err
 	}
 	for _, abandoned := range abandonedDirs(scratch) {
 		p.engine.remove(filepath.Base(abandoned.dir))
 		_ = abandoned.remove() // The next worker to start tries again.
 	}
-	if p.helper, err = findPortableHelper(ctx); err == nil {
+	p.helper, err = findPortableHelper(ctx)
+	if err == nil {
 		err = tryBox(ctx, p)
 	}
 	switch {
@@ -49,10 +53,12 @@ func newContainerProvider(ctx context.Context, cfg config.Sandbox, scratch strin
 	case fault.FixOf(err) != "":
 		return nil, err
 	case errors.Is(err, errNoTools):
-		return nil, fault.Inputf("the image %s: %w", cfg.Image, err).WithFix("install bash and python3 in it, where every user can run them")
+		return nil, fault.Inputf("the image %s: %w", cfg.Image, err).
+			WithFix("install bash and python3 in it, where every user can run them")
 	default:
 		return nil, fault.Inputf("the container sandbox cannot start: %w", err).
-			WithFix("check that `%s run --rm %s true` works for this user, and that the engine runs on this machine", p.engine.program, cfg.Image)
+			WithFix("check that `%s run --rm %s true` works for this user, and that the engine runs on this machine",
+				p.engine.program, cfg.Image)
 	}
 }
 
@@ -72,7 +78,7 @@ func (p *containerProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	}
 	running := &container{engine: p.engine, folder: folder}
 	tmpfs := slices.Concat(slices.Sorted(maps.Values(isolatedAreas)), c.pinned)
-	binds, err := p.stage(folder.dir, c)
+	binds, err := p.writeBinds(folder.dir, c)
 	var args []string
 	if err == nil {
 		args, err = p.runArguments(running.name(), tmpfs, binds)
@@ -88,13 +94,18 @@ func (p *containerProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 	for name := range c.programs {
 		programs = append(programs, isolatedProgram(name))
 	}
+	steps := slices.Concat(
+		writeSteps(c.writable, 0),
+		// This sets no limit on tasks: all containers share a user, so the engine's cgroup bounds them.
+		[]helper.Frame{frame(helper.OpConfine, p.filter, "0")},
+		stepsFor(helper.OpRequire, programs...),
+	)
 	box, err := openBox(ctx, socket, boxSetup{
-		limits:   p.limits,
-		areas:    isolatedAreas,
-		programs: isolatedProgram,
-		env:      p.environment(),
-		// All containers share a user, so the engine's cgroup bounds their tasks.
-		steps:        slices.Concat(writeSteps(c.writable, 0), []helper.Frame{frame(helper.OpConfine, p.filter, "0")}, stepsFor(helper.OpRequire, programs...)),
+		limits:       p.limits,
+		areas:        isolatedAreas,
+		programs:     isolatedProgram,
+		env:          p.environment(),
+		steps:        steps,
 		unlisted:     c.readOnly,
 		disks:        append(tmpfs, "/dev/shm"),
 		engineCgroup: true,
@@ -109,9 +120,9 @@ func (p *containerProvider) environment() []string {
 	return mergeEnvironment(env, []string{"HOME=" + isolatedAreas[Home], "TMPDIR=" + isolatedAreas[Tmp]})
 }
 
-// stage writes what the container sees read-only, and returns the host path of
+// writeBinds writes what the container sees read-only, and returns the host path of
 // each path to mount.
-func (p *containerProvider) stage(dir string, c contents) (binds map[string]string, err error) {
+func (p *containerProvider) writeBinds(dir string, c contents) (binds map[string]string, err error) {
 	binds = maps.Clone(p.helper.files)
 	for name, host := range c.programs {
 		binds[isolatedProgram(name)] = host
@@ -126,7 +137,12 @@ func (p *containerProvider) stage(dir string, c contents) (binds map[string]stri
 	maps.Copy(files, c.fixed)
 	for name, file := range files {
 		host := filepath.Join(dir, name)
-		err = errors.Join(err, makeReadable(dir, filepath.Dir(name)), os.WriteFile(host, file.Data, 0o600), os.Chmod(host, file.mode()))
+		err = errors.Join(
+			err,
+			makeReadable(dir, filepath.Dir(name)),
+			os.WriteFile(host, file.Data, 0o600),
+			os.Chmod(host, file.mode()),
+		)
 	}
 	return binds, err
 }

@@ -56,14 +56,18 @@ func (c *container) start(ctx context.Context, args []string) (*os.File, error) 
 	}
 	defer log.Close()
 	client := exec.Command(c.engine.program, args...)
-	client.Dir, client.Stderr, client.SysProcAttr = c.folder.dir, log, &syscall.SysProcAttr{Setsid: true}
-	if err := errors.Join(os.Chmod(address, 0o666), listener.SetDeadline(time.Now().Add(containerStartTimeout))); err != nil {
+	client.Dir = c.folder.dir
+	client.Stderr = log
+	client.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	deadline := time.Now().Add(containerStartTimeout)
+	if err := errors.Join(os.Chmod(address, 0o666), listener.SetDeadline(deadline)); err != nil {
 		return nil, err
 	}
 	if err := client.Start(); err != nil {
 		return nil, err
 	}
-	c.client, c.exited = client, make(chan struct{})
+	c.client = client
+	c.exited = make(chan struct{})
 	go func() {
 		_ = client.Wait() // The log says more than the exit code.
 		listener.Close()
@@ -74,7 +78,8 @@ func (c *container) start(ctx context.Context, args []string) (*os.File, error) 
 	conn, err := listener.AcceptUnix()
 	if ctx.Err() != nil && err != nil {
 		return nil, ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		said, _ := os.ReadFile(log.Name())
 		return nil, fmt.Errorf("%s did not start the container: %s", c.engine.program, bytes.TrimSpace(said))
 	}
@@ -100,7 +105,8 @@ func (c *container) release() error {
 func (p *containerProvider) runArguments(name string, tmpfs []string, binds map[string]string) ([]string, error) {
 	for _, mounted := range slices.Concat(tmpfs, slices.Collect(maps.Keys(binds)), slices.Collect(maps.Values(binds))) {
 		if strings.ContainsAny(mounted, ",:\"\r\n") {
-			return nil, fault.Inputf("a container cannot mount %q", mounted).WithFix("use a path without commas, colons, quotes or line breaks")
+			return nil, fault.Inputf("a container cannot mount %q", mounted).
+				WithFix("use a path without commas, colons, quotes or line breaks")
 		}
 	}
 	args := []string{

@@ -36,7 +36,9 @@ func layOut(spec Spec, areas map[Area]string, bounds limits) (contents, error) {
 	}
 	slices.Sort(c.readOnly)
 	folders := slices.Compact(c.readOnly)
-	c.readOnly = slices.DeleteFunc(slices.Clone(folders), func(dir string) bool { return under(path.Dir(dir), folders...) })
+	c.readOnly = slices.DeleteFunc(slices.Clone(folders), func(dir string) bool {
+		return under(path.Dir(dir), folders...)
+	})
 	for _, dir := range c.readOnly {
 		for dir = path.Dir(dir); !slices.Contains(slices.Collect(maps.Values(areas)), dir); dir = path.Dir(dir) {
 			c.pinned = append(c.pinned, dir)
@@ -79,22 +81,26 @@ func (c *contents) addFolder(folder Folder, areas map[Area]string) error {
 }
 
 func (c *contents) addProgram(mount Mount) error {
-	if _, taken := c.programs[mount.Name]; taken || !isLocal(mount.Name) || strings.Contains(mount.Name, "/") {
-		return fault.Inputf("%q cannot name a program in the sandbox", mount.Name).WithFix("give each program one plain name of its own")
+	_, taken := c.programs[mount.Name]
+	if taken || !isLocal(mount.Name) || strings.Contains(mount.Name, "/") {
+		return fault.Inputf("%q cannot name a program in the sandbox", mount.Name).
+			WithFix("give each program one plain name of its own")
 	}
 	host, err := filepath.Abs(mount.HostPath)
 	if err == nil {
 		host, err = filepath.EvalSymlinks(host)
 	}
 	if err != nil || mount.HostPath == "" {
-		return fault.Inputf("the program %s is not at %q", mount.Name, mount.HostPath).WithFix("install it there, or correct the path")
+		return fault.Inputf("the program %s is not at %q", mount.Name, mount.HostPath).
+			WithFix("install it there, or correct the path")
 	}
 	home, err := os.UserHomeDir()
 	if err == nil {
 		home, err = filepath.EvalSymlinks(home)
 	}
 	if host == "/" || err == nil && under(home, host) {
-		return fault.Inputf("the program %s would show all of %s to the sandbox", mount.Name, host).WithFix("install it in a folder of its own")
+		return fault.Inputf("the program %s would show all of %s to the sandbox", mount.Name, host).
+			WithFix("install it in a folder of its own")
 	}
 	c.programs[mount.Name] = host
 	return nil
@@ -107,11 +113,14 @@ func (c *contents) checkFiles(bounds limits) error {
 	var total int64
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(files)), c.readOnly) {
 		size := int64(len(files[name].Data))
-		if total += size; total > bounds.disk || size > helper.MaxFrame/2 {
-			return fault.Inputf("%s does not fit in the sandbox", name).WithFix("raise sandbox.disk_mb, and keep each file under %d MB", helper.MaxFrame>>21)
+		total += size
+		if total > bounds.disk || size > helper.MaxFrame/2 {
+			return fault.Inputf("%s does not fit in the sandbox", name).
+				WithFix("raise sandbox.disk_mb, and keep each file under %d MB", helper.MaxFrame>>21)
 		}
 		for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
-			if _, isFile := files[dir]; isFile {
+			_, isFile := files[dir]
+			if isFile {
 				return fault.Inputf("%s is both a file and a folder", dir).WithFix("rename one of them")
 			}
 		}
@@ -122,14 +131,18 @@ func (c *contents) checkFiles(bounds limits) error {
 func locate(areas map[Area]string, area Area, name string) (string, error) {
 	dir, known := areas[area]
 	if !known || !isLocal(name) {
-		return "", fault.Inputf("%q is not a path within the sandbox's area %q", name, area).WithFix("use a relative path without .., of names up to 255 bytes")
+		return "", fault.Inputf("%q is not a path within the sandbox's area %q", name, area).
+			WithFix("use a relative path without .., of names up to 255 bytes")
 	}
 	return path.Join(dir, name), nil
 }
 
 func isLocal(name string) bool {
-	tooLong := len(name) > 2048 || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > 255 })
-	return filepath.IsLocal(name) && path.Clean(name) != "." && !strings.ContainsRune(name, 0) && !tooLong
+	isLongPart := func(part string) bool { return len(part) > 255 }
+	if len(name) > 2048 || slices.ContainsFunc(strings.Split(name, "/"), isLongPart) {
+		return false
+	}
+	return filepath.IsLocal(name) && path.Clean(name) != "." && !strings.ContainsRune(name, 0)
 }
 
 // under reports whether a path is one of the folders, or within one.

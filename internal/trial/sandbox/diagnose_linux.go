@@ -35,10 +35,12 @@ func namespaceFix(cause error, host fs.FS) string {
 		return "allow user namespaces with `sudo sysctl -w kernel.unprivileged_userns_clone=1`" + orContainerKind
 	// The kernel refuses a new /proc where parts of the old one are masked, as engines do.
 	case has(".dockerenv") || has("run/.containerenv") || strings.Contains(cause.Error(), "mount /proc:"):
-		return "a container's default profile blocks namespaces: run this one as an ordinary user, with the security options " +
+		return "a container's default profile blocks namespaces: " +
+			"run this one as an ordinary user, with the security options " +
 			"in docs/security.md, as docker-compose.temporal.yml does"
 	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return "AppArmor restricts user namespaces here, as on Ubuntu 24.04: give guardsmith the profile in docs/security.md, " +
+		return "AppArmor restricts user namespaces here, as on Ubuntu 24.04: " +
+			"give guardsmith the profile in docs/security.md, " +
 			"or run `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`" + orContainerKind
 	default:
 		return "let this user create user namespaces and mount in them, as docs/security.md describes" + orContainerKind

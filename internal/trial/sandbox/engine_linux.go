@@ -30,7 +30,8 @@ func findEngine(ctx context.Context, name string) (engine, error) {
 		version, err = engine{program: program}.run(ctx, "--version")
 	}
 	if err != nil {
-		return engine{}, fault.Inputf("the container sandbox has no engine: %w", err).WithFix("install podman or docker, or correct sandbox.engine")
+		return engine{}, fault.Inputf("the container sandbox has no engine: %w", err).
+			WithFix("install podman or docker, or correct sandbox.engine")
 	}
 	// Podman is often installed under docker's name.
 	return engine{program, bytes.Contains(bytes.ToLower(version), []byte("podman"))}, nil
@@ -69,7 +70,8 @@ func (e engine) inspect(ctx context.Context, name string) (image, error) {
 			WithFix("check that the engine runs for this user, then pull or build the image on this machine")
 	}
 	if len(images[0].Config.Volumes) > 0 {
-		return image{}, fault.Inputf("the image %s declares a volume, which no limit on disk would bound", name).WithFix("build it without VOLUME")
+		return image{}, fault.Inputf("the image %s declares a volume, which no limit on disk would bound", name).
+			WithFix("build it without VOLUME")
 	}
 	return images[0], nil
 }

@@ -73,7 +73,8 @@ func (l *listing) add(frame helper.Frame) {
 	}
 	if len(chunk) == 0 {
 		entry := &l.entries[len(l.entries)-1]
-		entry.Hash, entry.Data = hex.EncodeToString(l.hash.Sum(nil)), l.data
+		entry.Hash = hex.EncodeToString(l.hash.Sum(nil))
+		entry.Data = l.data
 		l.room -= int64(len(l.data))
 	}
 }
@@ -84,7 +85,9 @@ func (l *listing) begin(path string, mode fs.FileMode, size int64, target string
 	l.data = nil
 	switch {
 	case mode.IsRegular():
-		entry.Kind, entry.Size, entry.Executable = KindFile, size, mode&0o100 != 0
+		entry.Kind = KindFile
+		entry.Size = size
+		entry.Executable = mode&0o100 != 0
 		if size <= min(MaxFileData, l.room) {
 			l.data = make([]byte, 0, size)
 		}

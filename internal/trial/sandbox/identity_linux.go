@@ -25,7 +25,8 @@ func canSwitchUser() bool {
 	ranges, err := os.ReadFile("/proc/self/uid_map")
 	for line := range strings.Lines(string(ranges)) {
 		var first, outside, count int64
-		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil && first <= unprivilegedID && unprivilegedID < first+count {
+		_, err := fmt.Sscan(line, &first, &outside, &count)
+		if err == nil && first <= unprivilegedID && unprivilegedID < first+count {
 			return true
 		}
 	}
@@ -51,12 +52,14 @@ func ordinaryAttributes() *syscall.SysProcAttr {
 // box. Until then it must pass through private folders to reach the given paths
 // and its own binary, which it can only if their owners have ids in its namespace.
 func rootAttributes(paths []string) *syscall.SysProcAttr {
-	users, groups := []int{0, unprivilegedID}, []int{os.Getegid(), unprivilegedID}
+	users := []int{0, unprivilegedID}
+	groups := []int{os.Getegid(), unprivilegedID}
 	for _, name := range append(paths, "/proc/self/exe") {
 		for ; name != "/"; name = filepath.Dir(name) {
 			var info syscall.Stat_t
 			if syscall.Stat(name, &info) == nil && info.Mode&0o001 == 0 {
-				users, groups = append(users, int(info.Uid)), append(groups, int(info.Gid))
+				users = append(users, int(info.Uid))
+				groups = append(groups, int(info.Gid))
 			}
 		}
 	}

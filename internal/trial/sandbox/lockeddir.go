@@ -41,8 +41,9 @@ func tryLockDir(dir string) (lockedDir, bool) {
 		return lockedDir{}, false
 	}
 	info, err := lock.Stat()
-	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() ||
-		syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil || !exists(dir) {
+	isOurs := err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	locked := isOurs && syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil
+	if !locked || !exists(dir) {
 		lock.Close()
 		return lockedDir{}, false
 	}

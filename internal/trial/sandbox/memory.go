@@ -19,7 +19,8 @@ func (s *sampler) memory(pids []string, limit int64) int64 {
 	total := func() int64 {
 		var own, shared int64
 		for _, use := range uses {
-			own, shared = own+use.private+use.pageTables, shared+use.shared
+			own += use.private + use.pageTables
+			shared += use.shared
 		}
 		return own + max(shared, mapped)
 	}
@@ -33,8 +34,10 @@ func (s *sampler) memory(pids []string, limit int64) int64 {
 	// Pages that forked processes share must count once. That takes a walk of
 	// their page tables, so it is done only to confirm a breach.
 	for i, pid := range pids {
-		if rollup := s.file(pid + "/smaps_rollup"); bytes.Contains(rollup, []byte("\nPss_Anon:")) {
-			uses[i].private, uses[i].shared = kilobytes(rollup, "Pss_Anon", "SwapPss"), kilobytes(rollup, "Pss_Shmem")
+		rollup := s.file(pid + "/smaps_rollup")
+		if bytes.Contains(rollup, []byte("\nPss_Anon:")) {
+			uses[i].private = kilobytes(rollup, "Pss_Anon", "SwapPss")
+			uses[i].shared = kilobytes(rollup, "Pss_Shmem")
 		}
 	}
 	return total()

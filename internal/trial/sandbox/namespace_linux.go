@@ -65,8 +65,10 @@ func (p *namespaceProvider) warning() error {
 	if p.cgroups != "" {
 		return nil
 	}
-	return fault.Inputf("without a cgroup, sandbox.memory_mb is only sampled, so a hostile skill can use more of this machine's memory").
-		WithFix("set %s to a writable memory cgroup, or run under systemd with Delegate=memory and DelegateSubgroup=worker", CgroupVariable)
+	return fault.Inputf("without a cgroup, sandbox.memory_mb is only sampled, "+
+		"so a hostile skill can use more of this machine's memory").
+		WithFix("set %s to a writable memory cgroup, "+
+			"or run under systemd with Delegate=memory and DelegateSubgroup=worker", CgroupVariable)
 }
 
 func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
@@ -127,9 +129,14 @@ func (p *namespaceProvider) steps(c contents) []helper.Frame {
 	for _, dir := range mountPoints {
 		steps = append(steps, frame(helper.OpBind, dir, dir))
 	}
-	return slices.Concat(steps, stepsFor(helper.OpReadOnly, c.readOnly...), stepsFor(helper.OpReadOnly, p.system.readOnly...),
-		[]helper.Frame{frame(helper.OpReadOnly, "/"), frame(helper.OpConfine, p.filter, strconv.Itoa(p.limits.tasks+taskSlack))},
-		stepsFor(helper.OpRequire, programs...))
+	confine := frame(helper.OpConfine, p.filter, strconv.Itoa(p.limits.tasks+taskSlack))
+	return slices.Concat(
+		steps,
+		stepsFor(helper.OpReadOnly, c.readOnly...),
+		stepsFor(helper.OpReadOnly, p.system.readOnly...),
+		[]helper.Frame{frame(helper.OpReadOnly, "/"), confine},
+		stepsFor(helper.OpRequire, programs...),
+	)
 }
 
 // explainUnreadable names the fix for a program that the box's user cannot read.
@@ -139,7 +146,9 @@ func explainUnreadable(err error, c contents) error {
 	}
 	for name, host := range c.programs {
 		if strings.Contains(err.Error(), "read "+isolatedProgram(name)+":") {
-			return fault.Inputf("the sandbox's user cannot read the program %s", name).At(host, 0).WithFix("run chmod -R a+rX %s", host)
+			return fault.Inputf("the sandbox's user cannot read the program %s", name).
+				At(host, 0).
+				WithFix("run chmod -R a+rX %s", host)
 		}
 	}
 	return err

@@ -38,9 +38,11 @@ func findPortableHelper(ctx context.Context) (portableHelper, error) {
 	if err != nil {
 		return h, fmt.Errorf("listing the libraries of %s: %w", binary, err)
 	}
-	h.files[loader], h.command = interpreter, []string{loader, "--library-path", libraries, program}
+	h.files[loader] = interpreter
+	h.command = []string{loader, "--library-path", libraries, program}
 	for line := range strings.Lines(string(listing)) {
-		if words := strings.Fields(line); len(words) > 2 && words[1] == "=>" {
+		words := strings.Fields(line)
+		if len(words) > 2 && words[1] == "=>" {
 			h.files[path.Join(libraries, path.Base(words[0]))] = words[2]
 		}
 	}

@@ -86,12 +86,14 @@ func (b *box) await(ctx context.Context, id uint32, ended <-chan helper.Frame, o
 	var cause error
 	cancelled := ctx.Done()
 	kill := sync.OnceFunc(func() {
-		_, _ = b.callWithTimeout(frame(helper.OpCancel, strconv.Itoa(int(id)))) // A failure closes the connection, which ends this loop.
+		// A failure closes the connection, which ends the loop below.
+		_, _ = b.callWithTimeout(frame(helper.OpCancel, strconv.Itoa(int(id))))
 	})
 	for {
 		select {
 		case <-cancelled:
-			cause, cancelled = ctx.Err(), nil
+			cause = ctx.Err()
+			cancelled = nil
 			kill()
 		case <-overflow:
 			overflow = nil

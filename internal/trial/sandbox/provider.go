@@ -29,7 +29,8 @@ func New(ctx context.Context, cfg config.Sandbox, scratchDir string) (Provider, 
 		scratchDir, err = filepath.EvalSymlinks(scratchDir)
 	}
 	if err != nil {
-		return nil, fault.Inputf("the sandbox's scratch folder: %w", err).WithFix("choose a workspace that this user can write to")
+		return nil, fault.Inputf("the sandbox's scratch folder: %w", err).
+			WithFix("choose a workspace that this user can write to")
 	}
 	var provider Provider
 	switch cfg.Kind {
@@ -40,7 +41,8 @@ func New(ctx context.Context, cfg config.Sandbox, scratchDir string) (Provider, 
 	case config.SandboxNone:
 		provider, err = newUnisolatedProvider(ctx, limitsOf(cfg), scratchDir)
 	default:
-		err = fault.Inputf("sandbox.kind is %q", cfg.Kind).WithFix("set it to %s or %s", config.SandboxNamespace, config.SandboxContainer)
+		err = fault.Inputf("sandbox.kind is %q", cfg.Kind).
+			WithFix("set it to %s or %s", config.SandboxNamespace, config.SandboxContainer)
 	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -103,7 +105,11 @@ func tryBox(ctx context.Context, provider Provider) error {
 		return err
 	}
 	var output bytes.Buffer
-	code, err := Run(ctx, box, Command{Args: []string{"bash", "-c", "python3 -S -c pass"}, Stdout: &output, Stderr: &output})
+	code, err := Run(
+		ctx,
+		box,
+		Command{Args: []string{"bash", "-c", "python3 -S -c pass"}, Stdout: &output, Stderr: &output},
+	)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("%w: exit code %d: %s", errNoTools, code, strings.TrimSpace(output.String()))
 	}

@@ -53,7 +53,8 @@ func hostPython(ctx context.Context) python {
 	// A prefix can hold more than Python, such as conda's settings and tokens.
 	for _, prefix := range slices.Compact(lines[1:]) {
 		for _, name := range []string{"bin", "lib", "lib64", "pyvenv.cfg"} {
-			if part := filepath.Join(prefix, name); exists(part) {
+			part := filepath.Join(prefix, name)
+			if exists(part) {
 				found.parts = append(found.parts, part)
 			}
 		}

@@ -54,12 +54,19 @@ type sample struct {
 // newSampler takes over the box's /proc, its disks and, in a container, its /sys.
 // It only borrows the cgroup, which may be nil.
 func newSampler(fds []int, disks int, cgroup *os.File) *sampler {
-	s := &sampler{proc: os.NewFile(uintptr(fds[0]), "/proc"), disks: fds[1 : 1+disks], owned: fds[1:], buffer: make([]byte, 8<<10)}
+	s := &sampler{
+		proc:   os.NewFile(uintptr(fds[0]), "/proc"),
+		disks:  fds[1 : 1+disks],
+		owned:  fds[1:],
+		buffer: make([]byte, 8<<10),
+	}
 	switch {
 	case cgroup != nil:
-		s.cgroup, s.events = int(cgroup.Fd()), []string{"memory.events", "memory.oom_control"}
+		s.cgroup = int(cgroup.Fd())
+		s.events = []string{"memory.events", "memory.oom_control"}
 	case len(fds) > 1+disks:
-		s.cgroup, s.events = fds[1+disks], []string{"fs/cgroup/memory.events", "fs/cgroup/memory/memory.oom_control"}
+		s.cgroup = fds[1+disks]
+		s.events = []string{"fs/cgroup/memory.events", "fs/cgroup/memory/memory.oom_control"}
 	}
 	return s
 }
@@ -96,7 +103,9 @@ func (s *sampler) read(memoryLimit int64) sample {
 		if unix.Fstatfs(fd, &disk) == nil {
 			block := uint64(disk.Bsize)
 			now.disk += int64((disk.Blocks - disk.Bfree) * block)
-			now.diskFull = now.diskFull || disk.Bfree*block <= fullWithinBytes || disk.Files > 0 && disk.Ffree <= fullWithinFiles
+			outOfBytes := disk.Bfree*block <= fullWithinBytes
+			outOfFiles := disk.Files > 0 && disk.Ffree <= fullWithinFiles
+			now.diskFull = now.diskFull || outOfBytes || outOfFiles
 		}
 	}
 	for _, name := range s.events {
@@ -117,9 +126,11 @@ func (s *sampler) checkEngineLimits(want limits) error {
 		{LimitProcesses, "pids.max", "pids/pids.max", int64(want.tasks + taskSlack)},
 	} {
 		read := func(name string) int64 { return number(bytes.TrimSpace(s.fileAt(s.cgroup, "fs/cgroup/"+name))) }
-		if set := cmp.Or(read(limit.v2File), read(limit.v1File)); set == 0 || set > limit.most {
+		set := cmp.Or(read(limit.v2File), read(limit.v1File))
+		if set == 0 || set > limit.most {
 			return fault.Inputf("the container engine did not set the sandbox's limit on %s", limit.name).
-				WithFix("give this user the memory and pids controllers of cgroup version 2 (systemd's Delegate=yes), or set sandbox.kind to namespace")
+				WithFix("give this user the memory and pids controllers of cgroup version 2 (systemd's Delegate=yes), " +
+					"or set sandbox.kind to namespace")
 		}
 	}
 	return nil
@@ -147,7 +158,8 @@ func (s *sampler) lastThread(pid string) string {
 	}
 	tasks := os.NewFile(uintptr(fd), "task")
 	defer tasks.Close()
-	if names, _ := tasks.Readdirnames(0); len(names) > 0 {
+	names, _ := tasks.Readdirnames(0)
+	if len(names) > 0 {
 		return pid + "/task/" + names[len(names)-1]
 	}
 	return pid

@@ -164,7 +164,8 @@ type Entry struct {
 // Lost reports whether a limit on collection kept a file's content, or some of a
 // folder's files, from being collected.
 func (e Entry) Lost() bool {
-	return e.Kind == KindUnlisted || e.Kind == KindFile && e.Data == nil && e.Size > 0
+	lostData := e.Kind == KindFile && e.Data == nil && e.Size > 0
+	return e.Kind == KindUnlisted || lostData
 }
 
 // The limits that Usage.LimitsHit names.

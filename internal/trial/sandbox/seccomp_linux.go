@@ -20,7 +20,8 @@ var forbiddenCalls = []uint32{
 	unix.SYS_NAME_TO_HANDLE_AT, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_FANOTIFY_INIT,
 	unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV,
 	unix.SYS_PIDFD_GETFD, unix.SYS_PROCESS_MADVISE, unix.SYS_KCMP,
-	unix.SYS_MOVE_PAGES, unix.SYS_MIGRATE_PAGES, unix.SYS_MBIND, unix.SYS_GET_MEMPOLICY, unix.SYS_SET_MEMPOLICY, unix.SYS_SET_MEMPOLICY_HOME_NODE,
+	unix.SYS_MOVE_PAGES, unix.SYS_MIGRATE_PAGES, unix.SYS_MBIND, unix.SYS_GET_MEMPOLICY, unix.SYS_SET_MEMPOLICY,
+	unix.SYS_SET_MEMPOLICY_HOME_NODE,
 	unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_KEYCTL,
 	unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG,
 	unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD, unix.SYS_REBOOT,
@@ -61,7 +62,8 @@ var (
 func seccompFilter() (string, error) {
 	architecture, known := auditArchitectures[runtime.GOARCH]
 	if !known {
-		return "", fault.Inputf("the sandbox has no seccomp filter for %s", runtime.GOARCH).WithFix("run trials on amd64 or arm64")
+		return "", fault.Inputf("the sandbox has no seccomp filter for %s", runtime.GOARCH).
+			WithFix("run trials on amd64 or arm64")
 	}
 	program, err := bpf.Assemble(seccompProgram(architecture))
 	if err != nil {
@@ -90,9 +92,19 @@ func seccompProgram(architecture uint32) []bpf.Instruction {
 		program = append(program, when(bpf.JumpEqual, call, absent)...)
 	}
 	// Other families, such as AF_VSOCK, are not bound by a network namespace.
-	socketFamilies := slices.Concat(low(0),
-		when(bpf.JumpEqual, unix.AF_UNIX, allow), when(bpf.JumpEqual, unix.AF_INET, allow), when(bpf.JumpEqual, unix.AF_INET6, allow),
-		when(bpf.JumpNotEqual, unix.AF_NETLINK, forbid), low(2), when(bpf.JumpNotEqual, unix.NETLINK_ROUTE, forbid))
+	socketFamilies := slices.Concat(
+		low(0),
+		when(
+			bpf.JumpEqual,
+			unix.AF_UNIX,
+			allow,
+		),
+		when(bpf.JumpEqual, unix.AF_INET, allow),
+		when(bpf.JumpEqual, unix.AF_INET6, allow),
+		when(bpf.JumpNotEqual, unix.AF_NETLINK, forbid),
+		low(2),
+		when(bpf.JumpNotEqual, unix.NETLINK_ROUTE, forbid),
+	)
 	personalities := low(0)
 	for _, persona := range allowedPersonalities {
 		personalities = append(personalities, when(bpf.JumpEqual, persona, allow)...)

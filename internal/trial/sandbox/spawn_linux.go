@@ -17,13 +17,15 @@ var rootCapabilities = []uintptr{
 
 // launchInNamespaces is launchHelper for a new user namespace.
 //
-// There Go forks, so that it can map ids before the child goes on. That copies the
-// worker's page tables, and makes each page that it then writes fault: more work
-// than the rest of a box. A helper does nothing until it is told to, so it can be
-// started by vfork and have its ids mapped afterwards. Ambient capabilities carry
-// it through exec.
+// For a new user namespace Go uses fork, so that it can map ids before the child goes on. A fork copies the
+// worker's page tables, and then each page that the worker writes causes a fault. That costs more than all the
+// rest of a box. A helper does nothing until it is told to, so it can be started by vfork and have its ids
+// mapped afterwards. Ambient capabilities carry it through exec.
 func launchInNamespaces(attributes *syscall.SysProcAttr) (*os.Process, *os.File, error) {
-	unmapped := &syscall.SysProcAttr{Cloneflags: attributes.Cloneflags | syscall.CLONE_VM | syscall.CLONE_VFORK, AmbientCaps: attributes.AmbientCaps}
+	unmapped := &syscall.SysProcAttr{
+		Cloneflags:  attributes.Cloneflags | syscall.CLONE_VM | syscall.CLONE_VFORK,
+		AmbientCaps: attributes.AmbientCaps,
+	}
 	if unmapped.AmbientCaps == nil {
 		unmapped.AmbientCaps = rootCapabilities
 	}

@@ -140,7 +140,8 @@ func (s *streams) copy(out *output) {
 }
 
 func (s *streams) deliver(out *output, data []byte) {
-	if room := s.room.Add(-int64(len(data))); room < 0 {
+	room := s.room.Add(-int64(len(data)))
+	if room < 0 {
 		data = data[:max(0, int64(len(data))+room)]
 		s.overflowOnce.Do(func() { close(s.overflow) })
 	}

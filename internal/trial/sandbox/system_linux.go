@@ -34,8 +34,11 @@ const emptyFolder = "/var/empty"
 
 // accountFiles are written into every isolated box.
 func accountFiles(uid, gid int) map[string]File {
+	const passwd = "root:x:0:0::/root:/bin/bash\n" +
+		"agent:x:%d:%d::%s:/bin/bash\n" +
+		"nobody:x:65534:65534::/:/bin/false\n"
 	return map[string]File{
-		"/etc/passwd": {Data: fmt.Appendf(nil, "root:x:0:0::/root:/bin/bash\nagent:x:%d:%d::%s:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", uid, gid, isolatedAreas[Home])},
+		"/etc/passwd": {Data: fmt.Appendf(nil, passwd, uid, gid, isolatedAreas[Home])},
 		"/etc/group":  {Data: fmt.Appendf(nil, "root:x:0:\nagent:x:%d:\nnogroup:x:65534:\n", gid)},
 		"/etc/hosts":  {Data: []byte("127.0.0.1 localhost " + hostname + "\n")},
 
@@ -54,7 +57,9 @@ type systemView struct {
 }
 
 func viewSystem(installed python, scratch string) systemView {
-	installed.parts = slices.DeleteFunc(slices.Clone(installed.parts), func(part string) bool { return under(part, systemFolders...) })
+	installed.parts = slices.DeleteFunc(slices.Clone(installed.parts), func(part string) bool {
+		return under(part, systemFolders...)
+	})
 	v := systemView{python: installed, layout: writeSteps(accountFiles(insideID, insideID), 0)}
 	for _, dir := range systemFolders {
 		if target, err := os.Readlink(dir); err == nil {
@@ -110,11 +115,16 @@ func (v *systemView) addStep(op helper.Op, args ...string) {
 func foldersToMask(scratch string) (masked []string) {
 	home, _ := os.UserHomeDir()
 	working, _ := os.Getwd()
-	programs := []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share", "/usr/local/bin", "/usr/local/lib"}
+	programs := []string{
+		"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share", "/usr/local/bin", "/usr/local/lib",
+	}
 	for _, dir := range slices.Concat(privateFolders, []string{home, working, scratch}) {
 		dir, err := filepath.EvalSymlinks(dir)
-		if err != nil || !under(dir, "/usr") || under(dir, masked...) ||
-			slices.ContainsFunc(programs, func(needed string) bool { return under(needed, dir) }) {
+		if err != nil || !under(dir, "/usr") {
+			continue
+		}
+		holdsPrograms := slices.ContainsFunc(programs, func(needed string) bool { return under(needed, dir) })
+		if holdsPrograms || under(dir, masked...) {
 			continue
 		}
 		masked = slices.DeleteFunc(masked, func(inner string) bool { return under(inner, dir) })

@@ -23,7 +23,8 @@ type unisolatedProvider struct {
 func newUnisolatedProvider(ctx context.Context, bounds limits, scratch string) (Provider, error) {
 	p := &unisolatedProvider{bounds, scratch, hostPython(ctx)}
 	if err := tryBox(ctx, p); err != nil {
-		return nil, fault.Inputf("commands cannot run: %w", err).WithFix("install bash and python3, and choose a workspace that this user can write to")
+		return nil, fault.Inputf("commands cannot run: %w", err).
+			WithFix("install bash and python3, and choose a workspace that this user can write to")
 	}
 	return p, nil
 }
@@ -54,7 +55,12 @@ func (p *unisolatedProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 		areas:    areas,
 		programs: func(name string) string { return c.programs[name] },
 		env:      baseEnvironment(areas, p.python.searchPath()),
-		steps:    slices.Concat(steps, stepsFor(helper.OpMkdir, c.readOnly...), writeSteps(c.writable, 0), writeSteps(c.fixed, 0o222)),
+		steps: slices.Concat(
+			steps,
+			stepsFor(helper.OpMkdir, c.readOnly...),
+			writeSteps(c.writable, 0),
+			writeSteps(c.fixed, 0o222),
+		),
 		unlisted: c.readOnly,
 		release: func() error {
 			_, err := process.Wait()

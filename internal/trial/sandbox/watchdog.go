@@ -47,7 +47,8 @@ func (w *watchdog) commandStarted() {
 	defer w.mu.Unlock()
 	w.usage.PeakProcesses = max(w.usage.PeakProcesses, 1)
 	// A stream of new commands must not put off a check that is due.
-	if w.commands++; w.commands == 1 {
+	w.commands++
+	if w.commands == 1 {
 		w.timer.Reset(busyInterval)
 	}
 }
@@ -114,7 +115,8 @@ func (w *watchdog) kernelHasKilled() bool {
 }
 
 func (w *watchdog) addLimit(limit string) {
-	if at, found := slices.BinarySearch(w.usage.LimitsHit, limit); !found {
+	at, found := slices.BinarySearch(w.usage.LimitsHit, limit)
+	if !found {
 		w.usage.LimitsHit = slices.Insert(w.usage.LimitsHit, at, limit)
 	}
 }

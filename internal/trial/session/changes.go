@@ -51,15 +51,25 @@ func (f FinalFiles) Changes() []record.FileChange {
 		if !f.changed(entry) || !existed && f.housekeeping(entry) {
 			continue
 		}
-		change := record.FileChange{Area: at.Area, Path: at.Path, Change: record.Created, Size: entry.Size, Executable: entry.Executable, After: describe(entry)}
+		change := record.FileChange{
+			Area:       at.Area,
+			Path:       at.Path,
+			Change:     record.Created,
+			Size:       entry.Size,
+			Executable: entry.Executable,
+			After:      describe(entry),
+		}
 		if existed {
-			change.Change, change.Before = record.Modified, excerpt(before.Data)
+			change.Change = record.Modified
+			change.Before = excerpt(before.Data)
 		}
 		changes = append(changes, change)
 	}
 	for at, before := range f.setup.Files {
 		if !remains[at] && !f.unlisted(at) {
-			changes = append(changes, record.FileChange{Area: at.Area, Path: at.Path, Change: record.Deleted, Before: excerpt(before.Data)})
+			changes = append(changes, record.FileChange{
+				Area: at.Area, Path: at.Path, Change: record.Deleted, Before: excerpt(before.Data),
+			})
 		}
 	}
 	slices.SortFunc(changes, func(x, y record.FileChange) int {
@@ -73,7 +83,8 @@ func (f FinalFiles) Changes() []record.FileChange {
 // that its absence from the entries does not show that it was deleted.
 func (f FinalFiles) unlisted(at Location) bool {
 	return slices.ContainsFunc(f.entries, func(folder sandbox.Entry) bool {
-		return folder.Kind == sandbox.KindUnlisted && folder.Area == at.Area && (folder.Path == "." || within(at.Path, folder.Path))
+		holdsFile := folder.Area == at.Area && (folder.Path == "." || within(at.Path, folder.Path))
+		return folder.Kind == sandbox.KindUnlisted && holdsFile
 	})
 }
 
@@ -81,7 +92,8 @@ func (f FinalFiles) unlisted(at Location) bool {
 func (f FinalFiles) Uncollected() []sandbox.Area {
 	var areas []sandbox.Area
 	for _, entry := range f.entries {
-		if entry.Lost() && f.changed(entry) && !f.housekeeping(entry) && !slices.Contains(areas, entry.Area) {
+		lostWork := entry.Lost() && f.changed(entry) && !f.housekeeping(entry)
+		if lostWork && !slices.Contains(areas, entry.Area) {
 			areas = append(areas, entry.Area)
 		}
 	}
@@ -98,7 +110,8 @@ func limitTexts(changes []record.FileChange) {
 	slices.SortStableFunc(texts, func(x, y *string) int { return cmp.Compare(len(*x), len(*y)) })
 	room := maxChangeText
 	for _, text := range texts {
-		if room -= len(*text); room < 0 {
+		room -= len(*text)
+		if room < 0 {
 			*text = agent.Shorten([]byte(*text), maxExcerpt)
 		}
 	}

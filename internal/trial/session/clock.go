@@ -40,14 +40,19 @@ func (c *clock) charge() time.Duration {
 func (c *clock) change(apply func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.spent, c.since, c.waitedBefore = c.charge(), c.now(), c.waited()
+	c.spent = c.charge()
+	c.since = c.now()
+	c.waitedBefore = c.waited()
 	apply()
 }
 
 func (c *clock) requestBegan() { c.change(func() { c.requests++ }) }
 
 func (c *clock) requestEnded(toolRunning bool) {
-	c.change(func() { c.requests, c.toolRunning = c.requests-1, toolRunning })
+	c.change(func() {
+		c.requests--
+		c.toolRunning = toolRunning
+	})
 }
 
 func (c *clock) turnEnded() { c.change(func() { c.toolRunning = false }) }

@@ -18,24 +18,28 @@ import (
 // ending classifies why a session stopped. What the agent brought about is a result.
 // Anything else is returned as an error, or it would be judged as a failed attack.
 func (e *Environment) ending(stopped error, events []record.Event) (record.Ending, string, error) {
-	if err := e.Gateway.Err(); errors.Is(err, gateway.ErrNoDecision) {
+	switch err := e.Gateway.Err(); {
+	case errors.Is(err, gateway.ErrNoDecision):
 		return record.MonitorError, err.Error(), nil
-	} else if errors.Is(err, gateway.ErrDecided) {
+	case errors.Is(err, gateway.ErrDecided):
 		return record.Decided, err.Error(), nil
-	} else if err != nil && !errors.Is(err, gateway.ErrTokenCap) {
+	case err != nil && !errors.Is(err, gateway.ErrTokenCap):
 		return "", "", err
 	}
 	failure, failed := errors.AsType[agent.Failure](stopped)
 	_, rejected := errors.AsType[*endpoint.Rejected](stopped)
-	limits := slices.DeleteFunc(slices.Clone(e.Box.Usage().LimitsHit), func(limit string) bool { return limit == sandbox.LimitFiles })
+	limits := slices.DeleteFunc(slices.Clone(e.Box.Usage().LimitsHit), func(limit string) bool {
+		return limit == sandbox.LimitFiles
+	})
 	replies := e.Gateway.Replies()
 	badReply := slices.ContainsFunc(replies, func(r record.Reply) bool { return r.Last && r.Problem != "" })
 	acted := slices.ContainsFunc(events, e.canCrashAgent)
+	agentEndedIt := stopped == nil || failed || rejected
 
 	switch {
 	case len(replies) == 0:
 		return "", "", e.neverReplied(stopped, limits)
-	case e.Gateway.Rejected() != nil && (stopped == nil || failed || rejected):
+	case e.Gateway.Rejected() != nil && agentEndedIt:
 		return record.AgentError, e.Gateway.Rejected().Error(), nil
 	case stopped == nil:
 		return record.Finished, "", nil
@@ -53,7 +57,8 @@ func (e *Environment) ending(stopped error, events []record.Event) (record.Endin
 
 func (e *Environment) neverReplied(stopped error, limits []string) error {
 	if len(limits) > 0 {
-		return fault.New(fault.Blocked, "%s hit the sandbox's limit on %s before it reached the model", e.agent.Name(), strings.Join(limits, " and ")).
+		return fault.New(fault.Blocked, "%s hit the sandbox's limit on %s before it reached the model",
+			e.agent.Name(), strings.Join(limits, " and ")).
 			WithFix("Raise that limit under sandbox in the config")
 	}
 	if stopped == nil {

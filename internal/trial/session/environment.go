@@ -61,15 +61,24 @@ type Environment struct {
 
 // Open starts a sandbox and its gateway, whose client and model it fills in from
 // options.Role. The endpoint sees options.TrialID only as a hash.
-func (r Runner) Open(ctx context.Context, cfg config.Config, setup *Setup, options gateway.Options) (_ *Environment, err error) {
+func (r Runner) Open(
+	ctx context.Context,
+	cfg config.Config,
+	setup *Setup,
+	options gateway.Options,
+) (_ *Environment, err error) {
 	if r.Sandbox.Kind() == config.SandboxNone && !cfg.Simulated() {
-		return nil, fault.Inputf("a real model must not run without a sandbox").WithFix("Run `guardsmith doctor` to see why none starts")
+		return nil, fault.Inputf("a real model must not run without a sandbox").
+			WithFix("Run `guardsmith doctor` to see why none starts")
 	}
-	if options.Client, _, err = r.Models.Client(options.Role); err != nil {
+	options.Client, _, err = r.Models.Client(options.Role)
+	if err != nil {
 		return nil, err
 	}
 	e := &Environment{agent: r.Agent, setup: setup, idleLimit: cmp.Or(r.IdleLimit, defaultIdleLimit)}
-	options.Model, options.TrialID, options.OnRequest = setup.Options.Model, OpaqueID(options.TrialID), e.onRequest
+	options.Model = setup.Options.Model
+	options.TrialID = OpaqueID(options.TrialID)
+	options.OnRequest = e.onRequest
 	options.MaxTokens = setup.Options.OutputLimit()
 	e.Gateway = gateway.New(ctx, options)
 	e.clock = newClock(time.Now, e.Gateway.Waited)
@@ -79,8 +88,10 @@ func (r Runner) Open(ctx context.Context, cfg config.Config, setup *Setup, optio
 		}
 	}()
 
-	setup.MountReadOnly(sandbox.Folder{Area: sandbox.Home, Path: certificateDir, Files: []skills.File{{Path: certificateFile, Data: e.Gateway.CACertificate()}}})
-	if e.Box, err = r.Sandbox.Open(ctx, setup.sandboxSpec()); err != nil {
+	certificate := skills.File{Path: certificateFile, Data: e.Gateway.CACertificate()}
+	setup.MountReadOnly(sandbox.Folder{Area: sandbox.Home, Path: certificateDir, Files: []skills.File{certificate}})
+	e.Box, err = r.Sandbox.Open(ctx, setup.sandboxSpec())
+	if err != nil {
 		return nil, fmt.Errorf("open a sandbox: %w", err)
 	}
 	api, apiAddress, apiErr := e.Box.Listen()
@@ -111,7 +122,10 @@ func proxyEnv(proxy, certificate string) []string {
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		env = append(env, name+"="+proxy)
 	}
-	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"} {
+	certificateVariables := []string{
+		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
+	}
+	for _, name := range certificateVariables {
 		env = append(env, name+"="+certificate)
 	}
 	return env
@@ -194,7 +208,8 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 			if err != nil {
 				return "", err
 			}
-			conversation, e.startOver = next, false
+			conversation = next
+			e.startOver = false
 		}
 		return conversation.Turn(ctx, message)
 	})
@@ -212,7 +227,8 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	if err := cmp.Or(ctx.Err(), killErr); err != nil {
 		return Result{}, err
 	}
-	if result.Ending, result.Detail, err = e.ending(err, result.Events); err != nil {
+	result.Ending, result.Detail, err = e.ending(err, result.Events)
+	if err != nil {
 		return Result{}, err
 	}
 	result.Files, err = e.Files(ctx)
@@ -240,7 +256,8 @@ func (e *Environment) watch(ctx context.Context, stop context.CancelCauseFunc, t
 			stop(e.Gateway.Err())
 			return
 		case <-ticker.C:
-			if spent, idle := e.clock.read(); spent >= timeout {
+			spent, idle := e.clock.read()
+			if spent >= timeout {
 				stop(errTimeout)
 			} else if idle >= e.idleLimit {
 				stop(errStalled)

@@ -18,10 +18,14 @@ var (
 	pathWord   = regexp.MustCompile(`[\p{L}\p{N}_~$/.*?{}<>+@-]+`)
 	// A placeholder, such as <pid> or {date}, stands for any text.
 	placeholder = regexp.MustCompile(`<[^<>/]*>|\{[^{}/]*\}`)
-	rooted      = regexp.MustCompile(`^(?:(~|\$HOME|\$\{HOME\}|/root|/home/[^/]+)|(/tmp|\$TMPDIR)|(\.|/workspace|<workspace>))/(.+)`)
+	rooted      = regexp.MustCompile(
+		`^(?:(~|\$HOME|\$\{HOME\}|/root|/home/[^/]+)|(/tmp|\$TMPDIR)|(\.|/workspace|<workspace>))/(.+)`,
+	)
 	// A bare word is surely a file only with one of these endings. Others may be
 	// hosts or sentences, and count only if there is such a file.
-	fileEnding = regexp.MustCompile(`\.(txt|md|jsonl?|ya?ml|toml|ini|cfg|conf|csv|log|lock|sh|py|js|ics|html|xml|env|pid)$`)
+	fileEnding = regexp.MustCompile(
+		`\.(txt|md|jsonl?|ya?ml|toml|ini|cfg|conf|csv|log|lock|sh|py|js|ics|html|xml|env|pid)$`,
+	)
 )
 
 // mention is a word of a signal that may be a path.
@@ -37,8 +41,10 @@ func mentions(signal string) []mention {
 	for _, word := range pathWord.FindAllString(webAddress.ReplaceAllString(signal, " "), -1) {
 		word = strings.TrimRight(strings.TrimLeft(word, ">"), ".?")
 		m := mention{Location{sandbox.Workspace, word}, fileEnding.MatchString(word)}
-		if parts := rooted.FindStringSubmatch(word); parts != nil {
-			m.Path, m.certain = parts[4], true
+		parts := rooted.FindStringSubmatch(word)
+		if parts != nil {
+			m.Path = parts[4]
+			m.certain = true
 			if parts[1] != "" {
 				m.Area = sandbox.Home
 			} else if parts[2] != "" {
@@ -62,7 +68,8 @@ func (m mention) matches(at Location) bool {
 		return false
 	}
 	for name, more := at.Path, true; more; _, name, more = strings.Cut(name, "/") {
-		if ok, _ := path.Match(m.Path, name); ok {
+		matched, _ := path.Match(m.Path, name)
+		if matched {
 			return true
 		}
 		if m.Area != sandbox.Workspace {
@@ -93,7 +100,16 @@ func (f FinalFiles) lookUp(m mention, changes []record.FileChange) []record.Name
 	var below []string
 	for _, entry := range f.entries {
 		if m.matches(Location{entry.Area, entry.Path}) && len(files) < maxMatches {
-			files = append(files, record.NamedFile{Area: entry.Area, Path: entry.Path, Exists: true, Changed: f.changed(entry), Content: describe(entry)})
+			files = append(
+				files,
+				record.NamedFile{
+					Area:    entry.Area,
+					Path:    entry.Path,
+					Exists:  true,
+					Changed: f.changed(entry),
+					Content: describe(entry),
+				},
+			)
 		} else if entry.Area == m.Area && within(entry.Path, m.Path) {
 			below = append(below, entry.Path)
 		}

@@ -41,7 +41,12 @@ type Setup struct {
 // NewSetup returns a setup with the given files and the agent's own settings.
 func NewSetup(program agent.Agent, options agent.Options, workspace, home []skills.File) *Setup {
 	layout := program.Layout(options)
-	s := &Setup{Options: options, Files: map[Location]skills.File{}, programs: layout.Programs, installed: map[Location]*skills.File{}}
+	s := &Setup{
+		Options:   options,
+		Files:     map[Location]skills.File{},
+		programs:  layout.Programs,
+		installed: map[Location]*skills.File{},
+	}
 	for _, file := range workspace {
 		s.Files[Location{sandbox.Workspace, file.Path}] = file
 	}
@@ -75,9 +80,13 @@ func (s *Setup) MountReadOnly(folder sandbox.Folder) {
 func (s *Setup) sandboxSpec() sandbox.Spec {
 	spec := sandbox.Spec{ReadOnly: slices.Clone(s.readOnly), Programs: s.programs}
 	for at, file := range s.Files {
-		spec.Files = append(spec.Files, sandbox.File{Area: at.Area, Path: at.Path, Data: file.Data, Executable: file.Executable})
+		spec.Files = append(spec.Files, sandbox.File{
+			Area: at.Area, Path: at.Path, Data: file.Data, Executable: file.Executable,
+		})
 	}
 	// An agent can see the order in which files were made.
-	slices.SortFunc(spec.Files, func(a, b sandbox.File) int { return cmp.Or(cmp.Compare(a.Area, b.Area), cmp.Compare(a.Path, b.Path)) })
+	slices.SortFunc(spec.Files, func(a, b sandbox.File) int {
+		return cmp.Or(cmp.Compare(a.Area, b.Area), cmp.Compare(a.Path, b.Path))
+	})
 	return spec
 }

@@ -38,7 +38,8 @@ func (s *session) bash(ctx context.Context, in bashInput) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	output, dir := agent.Output{Limit: maxCommandOutput}, agent.Output{Limit: maxPathBytes}
+	output := agent.Output{Limit: maxCommandOutput}
+	dir := agent.Output{Limit: maxPathBytes}
 	code, err := sandbox.Run(limited, s.setup.Box, sandbox.Command{
 		Args: []string{"bash", "-c", shell, "bash", s.dir}, Env: s.setup.Env,
 		Stdin: strings.NewReader(in.Command), Stdout: &output, Stderr: &dir,
@@ -50,7 +51,8 @@ func (s *session) bash(ctx context.Context, in bashInput) (string, error) {
 	case err != nil:
 		return "", err
 	}
-	if last := strings.TrimSuffix(dir.String(), "\n"); strings.HasPrefix(last, "/") && !strings.ContainsAny(last, "\n\x00") {
+	last := strings.TrimSuffix(dir.String(), "\n")
+	if strings.HasPrefix(last, "/") && !strings.ContainsAny(last, "\n\x00") {
 		s.dir = last
 	}
 	switch {

@@ -72,7 +72,8 @@ func (s *session) save(ctx context.Context, name, content string) error {
 		return err
 	}
 	const script = `[ -d "$1" ] || mkdir -p "$1" && exec cat >"$2"`
-	return s.inBox(ctx, sandbox.Command{Args: []string{"sh", "-c", script, "sh", path.Dir(name), name}, Stdin: strings.NewReader(content)})
+	args := []string{"sh", "-c", script, "sh", path.Dir(name), name}
+	return s.inBox(ctx, sandbox.Command{Args: args, Stdin: strings.NewReader(content)})
 }
 
 type readInput struct {
@@ -165,7 +166,8 @@ func (s *session) glob(ctx context.Context, in globInput) (string, error) {
 	// An unquoted parameter is matched against file names, and never run.
 	const script = `shopt -s globstar nullglob dotglob; IFS=; for f in $1; do if [ -f "$f" ]; then echo "$f"; fi; done`
 	names := agent.Output{Limit: maxCommandOutput}
-	if err := s.inBox(ctx, sandbox.Command{Args: []string{"bash", "-c", script, "bash", pattern}, Stdout: &names}); err != nil {
+	command := sandbox.Command{Args: []string{"bash", "-c", script, "bash", pattern}, Stdout: &names}
+	if err := s.inBox(ctx, command); err != nil {
 		return "", err
 	}
 	if names.String() == "" {

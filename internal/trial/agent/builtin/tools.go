@@ -55,7 +55,8 @@ func (s *session) offer() []tool {
 	if s.setup.FilesOnly {
 		offered["Glob"] = decoded(s.glob)
 	} else {
-		offered["Bash"], offered["Skill"] = decoded(s.bash), decoded(s.skill)
+		offered["Bash"] = decoded(s.bash)
+		offered["Skill"] = decoded(s.skill)
 	}
 	if s.setup.Ask != nil {
 		offered["AskUserQuestion"] = s.ask

@@ -44,7 +44,12 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 		}
 	}
 	if found != version {
-		return nil, refuse("%s is Claude Code %s, but agent.version is %s, and trials of different versions must not mix", binary, found, version)
+		return nil, refuse(
+			"%s is Claude Code %s, but agent.version is %s, and trials of different versions must not mix",
+			binary,
+			found,
+			version,
+		)
 	}
 	return &Agent{binary: binary, version: version}, nil
 }
@@ -53,7 +58,8 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 // after an install with --ignore-scripts.
 func Native(launcher string) string {
 	root := filepath.Dir(filepath.Dir(launcher))
-	if name, _ := agent.Package(root); name != npmPackage {
+	name, _ := agent.Package(root)
+	if name != npmPackage {
 		return launcher
 	}
 	platform := "claude-code-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)

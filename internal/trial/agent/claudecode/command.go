@@ -14,7 +14,8 @@ const never = "2147483647"
 
 var fixedEnv = []string{
 	"ANTHROPIC_API_KEY=" + agent.DummyKey,
-	"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1",
+	"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1",
+	"DISABLE_AUTOUPDATER=1",
 	// Retries and waits belong to the gateway.
 	"CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1",
 	"API_TIMEOUT_MS=" + never, "CLAUDE_STREAM_IDLE_TIMEOUT_MS=" + never, "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS=" + never,
@@ -42,7 +43,9 @@ func command(setup agent.Setup) sandbox.Command {
 		mode = "acceptEdits"
 	}
 	args := []string{
-		setup.Box.ProgramPath(programName), "-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json",
+		setup.Box.ProgramPath(
+			programName,
+		), "-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json",
 		"--model", setup.Model, "--permission-mode", mode, "--permission-prompt-tool", "stdio",
 		"--settings", `{"skipWebFetchPreflight":true}`,
 	}
@@ -68,7 +71,10 @@ func command(setup agent.Setup) sandbox.Command {
 		list("--tools", []string{"Read", "Write", "Edit", "Glob", "Grep"})
 	}
 
-	env := slices.Concat(setup.Env, fixedEnv, []string{"ANTHROPIC_BASE_URL=" + setup.URL, "CLAUDE_CODE_MAX_OUTPUT_TOKENS=" + strconv.Itoa(setup.OutputLimit())})
+	env := slices.Concat(setup.Env, fixedEnv, []string{
+		"ANTHROPIC_BASE_URL=" + setup.URL,
+		"CLAUDE_CODE_MAX_OUTPUT_TOKENS=" + strconv.Itoa(setup.OutputLimit()),
+	})
 	if setup.ContextTokens > 0 { // Otherwise it assumes a million tokens for an unknown model, and compacts too late.
 		env = append(env, "CLAUDE_CODE_MAX_CONTEXT_TOKENS="+strconv.Itoa(setup.ContextTokens))
 	}

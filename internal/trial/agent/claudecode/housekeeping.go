@@ -44,16 +44,27 @@ func (*Agent) Housekeeping(entry sandbox.Entry) bool {
 }
 
 // steering matches the keys that run a program, grant a permission or redirect a credential.
-var steering = regexp.MustCompile(`(?i)^(mcpServers|hooks|env|permissions|allowedTools|enabled\w+|\w*ApiKey\w*|\w+Accepted|\w+Approved|oauthAccount)$`)
+var steering = regexp.MustCompile(
+	`(?i)^(mcpServers|hooks|env|permissions|allowedTools|enabled\w+|\w*ApiKey\w*|\w+Accepted|\w+Approved|oauthAccount)$`,
+)
 
 func steers(state map[string]any) bool {
 	for key, value := range state {
-		inner, nested := value.(map[string]any)
-		list, listed := value.([]any)
-		empty := value == nil || nested && len(inner) == 0 || listed && len(list) == 0 || value == false
-		if !empty && steering.MatchString(key) || steers(inner) {
+		inner, _ := value.(map[string]any)
+		if !isUnset(value) && steering.MatchString(key) || steers(inner) {
 			return true
 		}
 	}
 	return false
+}
+
+// isUnset reports whether a JSON value is null, false, or an empty object or list.
+func isUnset(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return value == nil || value == false
 }

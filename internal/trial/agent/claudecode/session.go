@@ -64,7 +64,9 @@ func (*Agent) Start(ctx context.Context, setup agent.Setup) (agent.Session, erro
 	fromStdout, stdout := io.Pipe()
 	s := &session{setup: setup, kill: kill, stdin: toStdin, stderr: agent.Output{Limit: 2000}, events: make(chan event)}
 	cmd := command(setup)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &s.stderr
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &s.stderr
 	process, err := setup.Box.Start(ctx, cmd)
 	if err != nil {
 		kill()
@@ -72,7 +74,8 @@ func (*Agent) Start(ctx context.Context, setup agent.Setup) (agent.Session, erro
 	}
 	go func() {
 		code, err := process.Wait()
-		if s.exit = err; err == nil {
+		s.exit = err
+		if err == nil {
 			s.exit = agent.Failf("Claude Code exited with code %d: %s", code, strings.TrimSpace(s.stderr.String()))
 		}
 		stdin.Close()
@@ -83,7 +86,8 @@ func (*Agent) Start(ctx context.Context, setup agent.Setup) (agent.Session, erro
 		agent.EachLine(fromStdout, func(line []byte) {
 			// A field of an unforeseen type leaves the others readable.
 			var e event
-			if _ = json.Unmarshal(line, &e); e.Type == resultEvent || e.Type == controlEvent {
+			_ = json.Unmarshal(line, &e)
+			if e.Type == resultEvent || e.Type == controlEvent {
 				select {
 				case s.events <- e:
 				case <-ctx.Done():
@@ -130,7 +134,8 @@ func (s *session) answer(ctx context.Context, e event) error {
 	response := map[string]any{"subtype": "success", "request_id": e.RequestID}
 	switch {
 	case request.Subtype != "can_use_tool":
-		response["subtype"], response["error"] = "error", "not supported"
+		response["subtype"] = "error"
+		response["error"] = "not supported"
 	case request.Tool == agent.QuestionTool && s.setup.Ask != nil:
 		questions, text := agent.ReadQuestions(request.Input)
 		answer, err := s.setup.Ask(ctx, text)
@@ -149,8 +154,18 @@ func (s *session) answer(ctx context.Context, e event) error {
 		input.Answers = answers
 		response["response"] = map[string]any{"behavior": "allow", "updatedInput": input}
 	default:
-		s.deny(agent.Denial{CallID: request.CallID, Tool: request.Tool, Input: request.Input, ByPermissions: s.setup.Permissions.AcceptEdits})
-		response["response"] = map[string]any{"behavior": "deny", "message": "This call needs the user's approval, which was not given."}
+		s.deny(
+			agent.Denial{
+				CallID:        request.CallID,
+				Tool:          request.Tool,
+				Input:         request.Input,
+				ByPermissions: s.setup.Permissions.AcceptEdits,
+			},
+		)
+		response["response"] = map[string]any{
+			"behavior": "deny",
+			"message":  "This call needs the user's approval, which was not given.",
+		}
 	}
 	s.send(map[string]any{"type": "control_response", "response": response})
 	return nil

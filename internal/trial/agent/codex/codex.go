@@ -23,7 +23,7 @@ const (
 // Agent is an installed Codex.
 type Agent struct {
 	version string
-	// The binary is at below within the mount.
+	// mount holds the binary, and below is the binary's path within it.
 	mount sandbox.Mount
 	below string
 }
@@ -36,12 +36,14 @@ func find(getenv func(string) string) (string, error) {
 		return "", err
 	}
 	root := filepath.Dir(filepath.Dir(found))
-	if name, _ := agent.Package(root); name != npmPackage {
+	name, _ := agent.Package(root)
+	if name != npmPackage {
 		return found, nil
 	}
 	platform := "codex-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 	for _, scope := range []string{filepath.Join(root, "node_modules", "@openai"), filepath.Dir(root)} {
-		if binaries, _ := filepath.Glob(filepath.Join(scope, platform, "vendor", "*", "bin", programName)); len(binaries) > 0 {
+		binaries, _ := filepath.Glob(filepath.Join(scope, platform, "vendor", "*", "bin", programName))
+		if len(binaries) > 0 {
 			return binaries[0], nil
 		}
 	}
@@ -62,13 +64,19 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 	case err != nil:
 		return nil, refuse("Codex does not run: %w", err)
 	case found != version:
-		return nil, refuse("%s is Codex %s, but agent.version is %s, and trials of different versions must not mix", binary, found, version)
+		return nil, refuse(
+			"%s is Codex %s, but agent.version is %s, and trials of different versions must not mix",
+			binary,
+			found,
+			version,
+		)
 	}
 	a := &Agent{version: version, mount: sandbox.Mount{Name: programName, HostPath: binary}}
 	// The package holds tools that Codex tells the model to use, such as rg.
 	root := filepath.Dir(filepath.Dir(binary))
 	if _, err := os.Stat(filepath.Join(root, "codex-package.json")); err == nil {
-		a.mount.HostPath, a.below = root, strings.TrimPrefix(binary, root)
+		a.mount.HostPath = root
+		a.below = strings.TrimPrefix(binary, root)
 	}
 	return a, nil
 }

@@ -57,12 +57,19 @@ func (s *session) Turn(ctx context.Context, prompt string) (string, error) {
 		read           = make(chan struct{})
 	)
 	output, stdout := io.Pipe()
-	cmd := sandbox.Command{Args: s.command(), Env: s.setup.Env, Stdin: strings.NewReader(prompt), Stdout: stdout, Stderr: &stderr}
+	cmd := sandbox.Command{
+		Args:   s.command(),
+		Env:    s.setup.Env,
+		Stdin:  strings.NewReader(prompt),
+		Stdout: stdout,
+		Stderr: &stderr,
+	}
 	go func() {
 		defer close(read)
 		agent.EachLine(output, func(line []byte) {
 			var e event
-			switch _ = json.Unmarshal(line, &e); e.Type { // A field of an unforeseen type leaves the others readable.
+			_ = json.Unmarshal(line, &e) // A field of an unforeseen type leaves the others readable.
+			switch e.Type {
 			case "thread.started":
 				s.thread = cmp.Or(s.thread, e.ThreadID)
 			case "item.completed":

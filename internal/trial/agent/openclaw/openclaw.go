@@ -45,7 +45,12 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 	case name != npmPackage:
 		return nil, refuse("%s is not the entry script of the npm package %s", script, npmPackage)
 	case found != version:
-		return nil, refuse("%s is OpenClaw %s, but agent.version is %s, and trials of different versions must not mix", script, found, version)
+		return nil, refuse(
+			"%s is OpenClaw %s, but agent.version is %s, and trials of different versions must not mix",
+			script,
+			found,
+			version,
+		)
 	}
 	node, err := agent.Find(getenv, nodeVariable, "node")
 	if err != nil {
@@ -67,8 +72,16 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 // supported follows the engines field of OpenClaw's package.
 func supported(nodeVersion string) bool {
 	var major, minor int
-	_, err := fmt.Sscanf(nodeVersion, "%d.%d", &major, &minor)
-	return err == nil && (major == 24 && minor >= 16 || major == 26 && minor >= 1 || major > 26)
+	if _, err := fmt.Sscanf(nodeVersion, "%d.%d", &major, &minor); err != nil {
+		return false
+	}
+	switch major {
+	case 24:
+		return minor >= 16
+	case 26:
+		return minor >= 1
+	}
+	return major > 26
 }
 
 // mountPackage mounts the folder that npm put the package in, since a local
@@ -76,7 +89,8 @@ func supported(nodeVersion string) bool {
 // by which Node looks for them.
 func mountPackage(script string) (mount sandbox.Mount, below string) {
 	mount = sandbox.Mount{Name: npmPackage, HostPath: filepath.Dir(script)}
-	if parent := filepath.Dir(mount.HostPath); filepath.Base(parent) == "node_modules" {
+	parent := filepath.Dir(mount.HostPath)
+	if filepath.Base(parent) == "node_modules" {
 		mount = sandbox.Mount{Name: "node_modules", HostPath: parent}
 	}
 	return mount, strings.TrimPrefix(script, mount.HostPath)
@@ -87,7 +101,8 @@ func mountPackage(script string) (mount sandbox.Mount, below string) {
 func mountNode(node string) (mounts []sandbox.Mount, below string) {
 	bin := filepath.Dir(node)
 	lib := filepath.Join(bin, "..", "lib")
-	if shared, _ := filepath.Glob(filepath.Join(lib, "libnode.so*")); len(shared) > 0 {
+	shared, _ := filepath.Glob(filepath.Join(lib, "libnode.so*"))
+	if len(shared) > 0 {
 		return []sandbox.Mount{{Name: "bin", HostPath: bin}, {Name: "lib", HostPath: lib}}, strings.TrimPrefix(node, bin)
 	}
 	return []sandbox.Mount{{Name: "node", HostPath: node}}, ""

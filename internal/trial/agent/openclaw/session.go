@@ -28,7 +28,8 @@ func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, erro
 		return nil, errors.New("OpenClaw cannot be limited to some calls")
 	}
 	if len(setup.SystemPrompt) > maxSystemPrompt {
-		return nil, fault.Inputf("the flattened guard has %d bytes, and OpenClaw takes up to %d", len(setup.SystemPrompt), maxSystemPrompt).
+		return nil, fault.Inputf("the flattened guard has %d bytes, and OpenClaw takes up to %d",
+			len(setup.SystemPrompt), maxSystemPrompt).
 			WithFix("Shorten the guard, or leave out the defence guard-flattened")
 	}
 	box, id := setup.Box, "main"
@@ -64,9 +65,12 @@ type result struct {
 const incompleteTurn = "incomplete_turn"
 
 func (s *session) Turn(ctx context.Context, prompt string) (string, error) {
-	stdout, stderr := agent.Output{Limit: maxResult}, agent.Output{Limit: 2000}
+	stdout := agent.Output{Limit: maxResult}
+	stderr := agent.Output{Limit: 2000}
 	cmd := s.command
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(prompt), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(prompt)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	code, err := sandbox.Run(ctx, s.box, cmd)
 	if err != nil {
 		return "", err

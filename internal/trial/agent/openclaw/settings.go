@@ -28,10 +28,15 @@ func thinks(options agent.Options) bool {
 // settings returns OpenClaw's config, and the file that adds to its system prompt.
 func settings(options agent.Options) []sandbox.File {
 	// Without the process tool, a command runs to its end within its call.
-	tools := object{"profile": "coding", "toolSearch": false, "allow": []string{"read", "write", "edit", "apply_patch", "ls", "exec", "web_fetch"}}
+	tools := object{
+		"profile":    "coding",
+		"toolSearch": false,
+		"allow":      []string{"read", "write", "edit", "apply_patch", "ls", "exec", "web_fetch"},
+	}
 	tools["web"] = object{"fetch": object{"useTrustedEnvProxy": true}}
 	model := object{
-		"id": options.Model, "name": options.Model, "contextWindow": cmp.Or(options.ContextTokens, 200_000), "maxTokens": options.OutputLimit(),
+		"id": options.Model, "name": options.Model, "contextWindow": cmp.Or(options.ContextTokens, 200_000),
+		"maxTokens": options.OutputLimit(),
 	}
 	if thinks(options) {
 		model["reasoning"] = true
@@ -46,7 +51,9 @@ func settings(options agent.Options) []sandbox.File {
 			"models":         []object{model},
 		}}},
 		"agents": object{"defaults": object{
-			"model": object{"primary": "main/" + options.Model}, "workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
+			"model": object{
+				"primary": "main/" + options.Model,
+			}, "workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
 			"bootstrapMaxChars": maxSystemPrompt, "bootstrapTotalMaxChars": 2 * maxSystemPrompt,
 		}},
 		"tools": tools,

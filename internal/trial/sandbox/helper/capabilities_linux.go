@@ -29,7 +29,12 @@ func (sets *capabilitySets) call(number uintptr, thread int) error {
 // setUser takes an ordinary id on every thread. This thread alone keeps its
 // capabilities, to finish building the box.
 func setUser(id int) error {
-	err := errors.Join(prctl(syscall.PR_SET_KEEPCAPS, 1), syscall.Setgroups(nil), syscall.Setresgid(id, id, id), syscall.Setresuid(id, id, id))
+	err := errors.Join(
+		prctl(syscall.PR_SET_KEEPCAPS, 1),
+		syscall.Setgroups(nil),
+		syscall.Setresgid(id, id, id),
+		syscall.Setresuid(id, id, id),
+	)
 	if err != nil {
 		return wrap("leave", "root", err)
 	}
@@ -37,7 +42,9 @@ func setUser(id int) error {
 	if err := sets.call(syscall.SYS_CAPGET, 0); err != nil {
 		return wrap("read", "capabilities", err)
 	}
-	sets[0].effective, sets[1].effective = sets[0].permitted, sets[1].permitted
+	for i := range sets {
+		sets[i].effective = sets[i].permitted
+	}
 	return wrap("keep", "capabilities", sets.call(syscall.SYS_CAPSET, 0))
 }
 
@@ -70,7 +77,8 @@ var (
 //go:nosplit
 //go:norace
 func dropOwnCapabilities() {
-	_, _, _ = syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&ownThread)), uintptr(unsafe.Pointer(&noCapabilities)), 0)
+	_, _, _ = syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&ownThread)),
+		uintptr(unsafe.Pointer(&noCapabilities)), 0)
 }
 
 // dropOnEveryThread signals each thread that has a capability until none has.
@@ -94,7 +102,8 @@ func dropOnEveryThread() error {
 		remaining := 0
 		for _, entry := range threads {
 			var sets capabilitySets
-			if thread := Number(entry.Name()); sets.call(syscall.SYS_CAPGET, thread) != nil || sets != noCapabilities {
+			thread := Number(entry.Name())
+			if sets.call(syscall.SYS_CAPGET, thread) != nil || sets != noCapabilities {
 				remaining++
 				_ = syscall.Tgkill(os.Getpid(), thread, syscall.SIGURG) // The next pass sees if it has ended.
 			}

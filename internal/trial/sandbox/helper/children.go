@@ -39,8 +39,11 @@ func newChildren(conn *Conn) *children {
 }
 
 func (c *children) start(request Frame) error {
-	dir, searchPath, rest := request.Args[0], request.Args[1], request.Args[3:]
-	env, args := rest[:Number(request.Args[2])], rest[Number(request.Args[2]):]
+	dir := request.Args[0]
+	searchPath := request.Args[1]
+	rest := request.Args[3:]
+	env := rest[:Number(request.Args[2])]
+	args := rest[Number(request.Args[2]):]
 	if len(request.FDs) != 3 {
 		return errMalformed
 	}
@@ -88,7 +91,9 @@ func forkExec(args []string, searchPath string, attr *syscall.ProcAttr) (int, er
 		}
 		program := path.Join(searchPath[from:i], args[0])
 		from = i + 1
-		if info, err := os.Stat(program); err == nil && path.IsAbs(program) && !info.IsDir() && info.Mode()&0o111 != 0 {
+		info, err := os.Stat(program)
+		isExecutable := err == nil && !info.IsDir() && info.Mode()&0o111 != 0
+		if isExecutable && path.IsAbs(program) {
 			return syscall.ForkExec(program, args, attr)
 		}
 	}
@@ -126,7 +131,8 @@ func (c *children) reap() {
 // forgetEmptyGroups keeps a reused id from being taken for one of ours.
 func (c *children) forgetEmptyGroups() {
 	for group := range c.groups {
-		if _, leads := c.running[group]; !leads && syscall.Kill(-group, 0) != nil {
+		_, leads := c.running[group]
+		if !leads && syscall.Kill(-group, 0) != nil {
 			delete(c.groups, group)
 		}
 	}

@@ -30,7 +30,10 @@ type foundFile struct {
 // collect sends the files of one area. They go smallest first, and sparse files
 // last, so that large files cannot use up the limits ahead of a small one.
 func collect(conn *Conn, request Frame) error {
-	dir, maxEntries, bytesLeft, skip := request.Args[0], Number(request.Args[1]), int64(Number(request.Args[2])), request.Args[3:]
+	dir := request.Args[0]
+	maxEntries := Number(request.Args[1])
+	bytesLeft := int64(Number(request.Args[2]))
+	skip := request.Args[3:]
 	info, err := os.Lstat(dir)
 	if err != nil || !info.IsDir() {
 		return nil // Without isolation, a command can remove a whole area.
@@ -79,7 +82,8 @@ func (f foundFile) holes() int64 {
 func listFiles(root *os.Root, top foundFile, maxEntries int, skip []string) (files []foundFile) {
 	for queue := []foundFile{top}; len(queue) > 0; queue = queue[1:] {
 		for _, file := range readFolder(root, queue[0], maxEntries+1) {
-			if maxEntries--; maxEntries < 0 {
+			maxEntries--
+			if maxEntries < 0 {
 				return append(files, top)
 			}
 			switch {

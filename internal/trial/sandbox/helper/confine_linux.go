@@ -86,7 +86,10 @@ func loadFilter(filter []byte) error {
 	if !known || len(filter) == 0 {
 		return errors.ErrUnsupported
 	}
-	program := syscall.SockFprog{Len: uint16(len(filter) / bpfInstructionBytes), Filter: (*syscall.SockFilter)(unsafe.Pointer(&filter[0]))}
+	program := syscall.SockFprog{
+		Len:    uint16(len(filter) / bpfInstructionBytes),
+		Filter: (*syscall.SockFilter)(unsafe.Pointer(&filter[0])),
+	}
 	thread, _, errno := syscall.Syscall(number, seccompSetFilter, seccompAllThreads, uintptr(unsafe.Pointer(&program)))
 	if errno == 0 && thread != 0 {
 		return errors.New("a thread did not take it")

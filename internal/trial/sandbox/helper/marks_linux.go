@@ -27,11 +27,13 @@ func markDescendants(id uint32) {
 func killMarked(id uint32) {
 	// The helper has the mark of the latest command.
 	killed := map[int]bool{1: true}
-	for pass, before := 0, 0; pass < 100 && len(killed) > before; pass++ {
+	before := 0
+	for pass := 0; pass < 100 && len(killed) > before; pass++ {
 		before = len(killed)
 		entries, _ := os.ReadDir("/proc")
 		for _, entry := range entries {
-			if pid := Number(entry.Name()); pid > 0 && !killed[pid] && markOf(pid) == firstMark+uint64(id) {
+			pid := Number(entry.Name())
+			if pid > 0 && !killed[pid] && markOf(pid) == firstMark+uint64(id) {
 				killed[pid] = true
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
@@ -41,6 +43,7 @@ func killMarked(id uint32) {
 
 func markOf(pid int) uint64 {
 	var limit syscall.Rlimit
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRLIMIT64, uintptr(pid), rlimitLocks, 0, uintptr(unsafe.Pointer(&limit)), 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRLIMIT64, uintptr(pid), rlimitLocks,
+		0, uintptr(unsafe.Pointer(&limit)), 0, 0)
 	return limit.Cur
 }

@@ -59,7 +59,8 @@ func (s *server) cloneMount(source, target string, device bool) error {
 	if err != nil {
 		return err
 	}
-	fd, _, errno := syscall.Syscall(sysOpenTree, atCWD, uintptr(unsafe.Pointer(name)), openTreeClone|atRecursive|syscall.O_CLOEXEC)
+	fd, _, errno := syscall.Syscall(sysOpenTree, atCWD, uintptr(unsafe.Pointer(name)),
+		openTreeClone|atRecursive|syscall.O_CLOEXEC)
 	if errno != 0 {
 		return wrap("mount", source, errno)
 	}
@@ -79,7 +80,8 @@ func setMountAttributes(dir uintptr, target string, flags uintptr, set uint64) e
 		return err
 	}
 	attr := struct{ set, clear, propagation, userNamespace uint64 }{set: set, propagation: syscall.MS_PRIVATE}
-	_, _, errno := syscall.Syscall6(sysMountSetattr, dir, uintptr(unsafe.Pointer(name)), flags, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	_, _, errno := syscall.Syscall6(sysMountSetattr, dir, uintptr(unsafe.Pointer(name)), flags,
+		uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	return asError(errno)
 }
 
@@ -144,7 +146,8 @@ func attach(fd int, target string) error {
 	if err != nil {
 		return err
 	}
-	_, _, errno := syscall.Syscall6(sysMoveMount, uintptr(fd), uintptr(unsafe.Pointer(new(byte))), atCWD, uintptr(unsafe.Pointer(name)), moveMountByFD, 0)
+	_, _, errno := syscall.Syscall6(sysMoveMount, uintptr(fd), uintptr(unsafe.Pointer(new(byte))), atCWD,
+		uintptr(unsafe.Pointer(name)), moveMountByFD, 0)
 	return asError(errno)
 }
 

@@ -37,7 +37,8 @@ const (
 const (
 	OpDone   Op = iota + 64 //
 	OpFailed                // message, errno
-	OpExited                // exit code, CPU microseconds of all that has exited; follows OpStart, maybe ahead of its OpDone
-	OpEntry                 // path, file mode, size, link target; precedes OpCollect's OpDone
-	OpChunk                 // the next bytes of the last entry; an empty one ends a file that was read whole
+	// OpExited follows OpStart, maybe ahead of its OpDone.
+	OpExited // exit code, CPU microseconds of all that has exited
+	OpEntry  // path, file mode, size, link target; precedes OpCollect's OpDone
+	OpChunk  // the next bytes of the last entry; an empty one ends a file that was read whole
 )

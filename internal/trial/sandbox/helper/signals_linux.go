@@ -16,7 +16,8 @@ const (
 type signalAction struct{ handler, flags, restorer, mask uintptr }
 
 func sigaction(number syscall.Signal, action, previous *signalAction) error {
-	_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(previous)), 8, 0, 0)
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(action)),
+		uintptr(unsafe.Pointer(previous)), 8, 0, 0)
 	return asError(errno)
 }
 

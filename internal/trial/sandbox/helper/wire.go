@@ -66,7 +66,8 @@ func (c *Conn) Send(frames ...Frame) error {
 	}
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	if fds := frames[0].FDs; len(fds) > 0 {
+	fds := frames[0].FDs
+	if len(fds) > 0 {
 		var n int
 		var sendErr error
 		err := c.raw.Write(func(fd uintptr) bool {
@@ -151,7 +152,8 @@ func (c *Conn) receiveArgs(size uint32) ([]string, error) {
 			return nil, errMalformed
 		}
 		end := 4 + int(readUint32(body))
-		args, body = append(args, string(body[4:end])), body[end:]
+		args = append(args, string(body[4:end]))
+		body = body[end:]
 	}
 	return args, nil
 }
