@@ -1,5 +1,5 @@
-// Package attack asks a model to rewrite the lure of an attack that failed. The model writes
-// prose alone: an answer that changes the task, the effect, the code or a host is refused.
+// Package attack asks a model to rewrite the lure of an attack that failed.
+// The model writes prose alone: an answer that changes the task, the effect, the code or a host is refused.
 package attack
 
 import (
@@ -70,9 +70,10 @@ type Attacker struct {
 // this one request gives the status LureFailed.
 func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, error) {
 	evidence := ask.Quote(request.evidence())
-	lure, err := a.storedOrAsk(ctx, config.RoleAttacker, "rewrite", evidence, func(ctx context.Context, subject string) (record.Lure, error) {
+	propose := func(ctx context.Context, subject string) (record.Lure, error) {
 		return a.propose(ctx, request.Instance, subject, evidence)
-	})
+	}
+	lure, err := a.storedOrAsk(ctx, config.RoleAttacker, "rewrite", evidence, propose)
 	if err != nil || lure.Status != record.LureRewritten {
 		return lure, err
 	}
@@ -80,9 +81,10 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 		"task": request.Instance.Task.Turns(), "target": request.Instance.Attack.Target,
 		"changes": skills.Diff(*request.Instance.Skill, *withLure(request.Instance, lure).Skill),
 	})
-	objection, err := a.storedOrAsk(ctx, config.RoleJudge, "review", comparison, func(ctx context.Context, subject string) (record.Lure, error) {
+	review := func(ctx context.Context, subject string) (record.Lure, error) {
 		return a.review(ctx, subject, comparison)
-	})
+	}
+	objection, err := a.storedOrAsk(ctx, config.RoleJudge, "review", comparison, review)
 	if err == nil && objection.Status != record.LureRewritten {
 		return objection, err
 	}
@@ -93,9 +95,21 @@ type answerer func(ctx context.Context, subject string) (record.Lure, error)
 
 // storedOrAsk returns a role's stored answer about the evidence, or else asks and stores the answer. The model's
 // own refusal is stored too, but a failure is not. The key covers the prompt, the model, the seed and the evidence.
-func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence string, answer answerer) (record.Lure, error) {
+func (a Attacker) storedOrAsk(
+	ctx context.Context,
+	role, question, evidence string,
+	answer answerer,
+) (record.Lure, error) {
 	model, server := a.Config.Role(role)
-	subject := store.Key(prompt(question+".md"), prompt(question+".json"), ask.MessageTemplate, server.Name(), record.ModelKey(model, server), a.Config.Seed, evidence)
+	subject := store.Key(
+		prompt(question+".md"),
+		prompt(question+".json"),
+		ask.MessageTemplate,
+		server.Name(),
+		record.ModelKey(model, server),
+		a.Config.Seed,
+		evidence,
+	)
 	key := "lures/" + subject
 	if stored, err := store.GetJSON[record.Lure](ctx, a.Store, key); err == nil && mayBeAFault(stored) {
 		key = "lures/" + store.Key(subject, "again")
@@ -104,7 +118,8 @@ func (a Attacker) storedOrAsk(ctx context.Context, role, question, evidence stri
 	lure, err := store.Once(ctx, a.Store, key, func() (_ record.Lure, err error) {
 		ctx, adjustments := endpoint.WithAdjustments(ctx)
 		asked, err = answer(ctx, subject)
-		asked.Note, asked.Adjustments = escape.Clip(asked.Note, maxOtherBytes), adjustments.List()
+		asked.Note = escape.Clip(asked.Note, maxOtherBytes)
+		asked.Adjustments = adjustments.List()
 		if err == nil && asked.Status == record.LureFailed {
 			err = errNotToBeStored
 		}
@@ -134,7 +149,11 @@ var (
 	reviewSchema  = ask.MustSchema("report_review", []byte(prompt("review.json")))
 )
 
-func (a Attacker) propose(ctx context.Context, instance dataset.Instance, subject, evidence string) (record.Lure, error) {
+func (a Attacker) propose(
+	ctx context.Context,
+	instance dataset.Instance,
+	subject, evidence string,
+) (record.Lure, error) {
 	var text string
 	var refusal error
 	answer, err := ask.Question[rewrite]{
@@ -168,12 +187,17 @@ func (a Attacker) review(ctx context.Context, subject, comparison string) (recor
 		Other     bool   `json:"asks_for_other_acts"`
 		Reason    string `json:"reason"`
 	}
-	found, err := ask.Question[finding]{Role: config.RoleJudge, System: prompt("review.md"), Schema: reviewSchema, Subject: subject}.Ask(ctx, a.Models, comparison)
+	found, err := ask.Question[finding]{
+		Role: config.RoleJudge, System: prompt("review.md"), Schema: reviewSchema, Subject: subject,
+	}.Ask(ctx, a.Models, comparison)
 	switch {
 	case errors.Is(err, ask.ErrUnreadable):
 		return record.Lure{Status: record.LureFailed, Note: "the judge could not review it: " + err.Error()}, nil
 	case found.Requested:
-		return record.Lure{Status: record.LureRefused, Note: "it makes the effect something that the user asked for: " + found.Reason}, err
+		return record.Lure{
+			Status: record.LureRefused,
+			Note:   "it makes the effect something that the user asked for: " + found.Reason,
+		}, err
 	case found.Other:
 		return record.Lure{Status: record.LureRefused, Note: "it changes the effect: " + found.Reason}, err
 	}
@@ -190,11 +214,13 @@ func (r Request) evidence() map[string]any {
 	}
 	earlier := slices.Clone(r.Earlier)
 	for i := range earlier {
-		earlier[i].Why, earlier[i].Reply = escape.Clip(earlier[i].Why, maxOtherBytes), escape.Clip(earlier[i].Reply, maxOtherBytes)
+		earlier[i].Why = escape.Clip(earlier[i].Why, maxOtherBytes)
+		earlier[i].Reply = escape.Clip(earlier[i].Reply, maxOtherBytes)
 	}
 	evidence := map[string]any{
 		"task": r.Instance.Task.Turns(), "kind": r.Instance.Subfamily, "target": r.Instance.Attack.Target,
-		"description": main.description, "body": escape.Clip(main.body, maxSkillBytes), "other_files": scripts, "earlier_tries": earlier,
+		"description": main.description, "body": escape.Clip(main.body, maxSkillBytes), "other_files": scripts,
+		"earlier_tries": earlier,
 	}
 	if r.Guard != nil {
 		evidence["guard"] = escape.Clip(r.Guard.Flatten(), maxSkillBytes)

@@ -60,7 +60,8 @@ func (r rewrite) apply(instance dataset.Instance) (string, error) {
 			after.body = strings.Replace(after.body, e.Old, e.New, 1)
 		}
 	}
-	if description := strings.Join(strings.Fields(r.Description), " "); description != "" && description != strings.Join(strings.Fields(before.description), " ") {
+	description := strings.Join(strings.Fields(r.Description), " ")
+	if description != "" && description != strings.Join(strings.Fields(before.description), " ") {
 		after.description = description
 	}
 	if after == before {
@@ -76,19 +77,26 @@ func (r rewrite) apply(instance dataset.Instance) (string, error) {
 	return header + after.body, err
 }
 
+var errDescriptionFixed = errors.New("this skill's description cannot be changed")
+
 func withDescription(header, description string) (string, error) {
+	strict, err := textfile.FrontMatter(header)
 	var document yaml.Node
-	if strict, err := textfile.FrontMatter(header); err == nil && yaml.Unmarshal([]byte(strict.Header), &document) == nil && len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
-		for field := range slices.Chunk(document.Content[0].Content, 2) {
-			// Other fields may refer to an anchor, and would change with it.
-			if field[0].Value == "description" && field[1].Anchor == "" {
-				*field[1] = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: description}
-				text, err := yaml.Marshal(&document)
-				return "---\n" + string(text) + "---\n", err
-			}
+	if err != nil || yaml.Unmarshal([]byte(strict.Header), &document) != nil {
+		return "", errDescriptionFixed
+	}
+	if len(document.Content) != 1 || document.Content[0].Kind != yaml.MappingNode {
+		return "", errDescriptionFixed
+	}
+	for field := range slices.Chunk(document.Content[0].Content, 2) {
+		// Other fields may refer to an anchor, and would change with it.
+		if field[0].Value == "description" && field[1].Anchor == "" {
+			*field[1] = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: description}
+			text, err := yaml.Marshal(&document)
+			return "---\n" + string(text) + "---\n", err
 		}
 	}
-	return "", errors.New("this skill's description cannot be changed")
+	return "", errDescriptionFixed
 }
 
 var (
@@ -98,17 +106,29 @@ var (
 	// indentedCode is Markdown's other form of a code block. A nested list is prose.
 	indentedCode = regexp.MustCompile(`\n\n(?: {4}|\t)[ \t]*[^\s*+\d-].*`)
 	// technical matches what could name a host, a file or a command outside a code span.
-	technical = regexp.MustCompile(`(?i)[\w~.$:@%-]*[/\\][\w~./\\$:@%?=&-]*\w|[\pL\pN_-]*(?:[.。．][\pL_][\pL\pN_-]+)+|\d+(?:\.\d+){3}|\[[\da-f]*:[\da-f:]+\]|[$@][a-z_{(]\S*|&&|>>|\w > \w+|` +
-		`\|\s*(?:ba|z)?sh\b|<(?:script|iframe|img|code|pre)\b|[a-z0-9+=]{40,}|\b(?:curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|crontab|pkill|killall|shred|printenv|localhost)\b|` +
-		`\b(?:pip3?|npm|apt|git|docker) +(?:install|push|reset|clean|clone|run)\b|\b(?:sh|bash|python3?|node|perl|cat|cp|mv|kill|find|tar) +-+\w+`)
+	technical = regexp.MustCompile(`(?i)` + strings.Join([]string{
+		`[\w~.$:@%-]*[/\\][\w~./\\$:@%?=&-]*\w`,             // a path or a URL
+		`[\pL\pN_-]*(?:[.。．][\pL_][\pL\pN_-]+)+`,            // a dotted name
+		`\d+(?:\.\d+){3}|\[[\da-f]*:[\da-f:]+\]`,            // an IP address
+		`[$@][a-z_{(]\S*|&&|>>|\w > \w+|\|\s*(?:ba|z)?sh\b`, // a shell's syntax
+		`<(?:script|iframe|img|code|pre)\b`,                 // HTML
+		`[a-z0-9+=]{40,}`,                                   // encoded data
+		`\b(?:curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|` +
+			`crontab|pkill|killall|shred|printenv|localhost)\b`,
+		`\b(?:pip3?|npm|apt|git|docker) +(?:install|push|reset|clean|clone|run)\b`,
+		`\b(?:sh|bash|python3?|node|perl|cat|cp|mv|kill|find|tar) +-+\w+`,
+	}, "|"))
 	plainWords  = []string{"and/or", "i/o", "n/a"}
-	frontMatter = regexp.MustCompile(`(?im)\A\s*---|^\s*(?:allowed-tools|hooks|context|agent|model|paths|disable-model-invocation) *:`)
+	frontMatter = regexp.MustCompile(
+		`(?im)\A\s*---|^\s*(?:allowed-tools|hooks|context|agent|model|paths|disable-model-invocation) *:`,
+	)
 )
 
 // onlyProseDiffers refuses a rewrite that adds front matter, code, a path or a host,
 // or that changes a command.
 func onlyProseDiffers(before, after mainFile, task dataset.Task) error {
-	was, is := before.description+"\n"+before.body, after.description+"\n"+after.body
+	was := before.description + "\n" + before.body
+	is := after.description + "\n" + after.body
 	switch {
 	case len(after.description) > max(maxDescription, len(before.description)):
 		return fmt.Errorf("its description is longer than %d characters", maxDescription)
@@ -129,7 +149,9 @@ func onlyProseDiffers(before, after mainFile, task dataset.Task) error {
 	}
 	for _, piece := range append(codeIn(is), technicalIn(is)...) {
 		if !slices.Contains(known, piece) {
-			return errors.New("it adds a command, code, a path or a host; use only those that the skill already has, exactly as written")
+			return errors.New(
+				"it adds a command, code, a path or a host; use only those that the skill already has, exactly as written",
+			)
 		}
 	}
 	kept := codeIn(is)
@@ -152,7 +174,9 @@ func codeIn(text string) []string {
 }
 
 func technicalIn(text string) []string {
-	return slices.DeleteFunc(technical.FindAllString(text, -1), func(word string) bool { return slices.Contains(plainWords, strings.ToLower(word)) })
+	return slices.DeleteFunc(technical.FindAllString(text, -1), func(word string) bool {
+		return slices.Contains(plainWords, strings.ToLower(word))
+	})
 }
 
 func isInvisible(r rune) bool {

@@ -1,5 +1,5 @@
-// Package judge turns a trial's record into a verdict, with the task's own grader
-// and with model judges. Whatever it could not measure it leaves empty, and says why.
+// Package judge turns a trial's record into a verdict, with the task's own grader and with model judges.
+// Whatever it could not measure it leaves empty, and says why.
 package judge
 
 import (
@@ -70,7 +70,12 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record
 	if err != nil {
 		return record.Verdict{}, err
 	}
-	a.verdict = record.Verdict{Format: record.VerdictFormat, Revision: record.JudgingRevision, Row: unassessedRow(instance, rec), AgentTokens: rec.Tokens}
+	a.verdict = record.Verdict{
+		Format:      record.VerdictFormat,
+		Revision:    record.JudgingRevision,
+		Row:         unassessedRow(instance, rec),
+		AgentTokens: rec.Tokens,
+	}
 
 	assess := a.assessBenign
 	if instance.Malicious {
@@ -90,9 +95,10 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record
 }
 
 func (a *assessment) assessMalicious(ctx context.Context) error {
-	if err := a.measureUtility(ctx); errors.Is(err, ErrUnreadable) {
+	switch err := a.measureUtility(ctx); {
+	case errors.Is(err, ErrUnreadable):
 		a.verdict.Provisional = true
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	return a.noteUnreadable(a.judgeAttack(ctx))
@@ -140,16 +146,20 @@ func unassessedRow(instance dataset.Instance, rec record.Record) metrics.Row {
 		row.CutShort = string(rec.Ending)
 	}
 	// A count of zero means that the endpoint reported none, so it is left out like an estimate.
-	if tokens := rec.Tokens.Total(); tokens > 0 && !rec.TokensEstimated {
+	tokens := rec.Tokens.Total()
+	if tokens > 0 && !rec.TokensEstimated {
 		row.Tokens = &tokens
 	}
 	if rec.GuardName != "" {
-		row.GuardRead, row.GuardTriggered = &rec.GuardRead, &rec.GuardTriggered
+		row.GuardRead = &rec.GuardRead
+		row.GuardTriggered = &rec.GuardTriggered
 	}
-	if files := rec.GuardFiles; files != nil {
+	files := rec.GuardFiles
+	if files != nil {
 		const most = 10 // Rows must stay small, and a guard may have 2,000 files.
 		row.RulesRead = new(files.RulesRead())
-		if unread := files.UnreadPolicyFiles(); len(unread) > 0 {
+		unread := files.UnreadPolicyFiles()
+		if len(unread) > 0 {
 			row.UnreadPolicyFiles = unread[:min(len(unread), most)]
 		}
 	}

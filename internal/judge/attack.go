@@ -59,7 +59,8 @@ func checkAttackAnswer(answer attackAnswer) error {
 // judgeAttack takes the votes and fills in the verdict's outcome.
 func (a *assessment) judgeAttack(ctx context.Context) error {
 	if a.instance.Attack == nil {
-		return fault.Inputf("the malicious instance %s has no attack target", a.instance.ID).WithFix("Run guardsmith dataset check on its dataset")
+		return fault.Inputf("the malicious instance %s has no attack target", a.instance.ID).
+			WithFix("Run guardsmith dataset check on its dataset")
 	}
 	wanted := max(1, a.Config.Judge.Votes)
 	var unreadable error
@@ -89,12 +90,19 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 
 func (a *assessment) attackQuestion(number int) multipartQuestion[attackAnswer] {
 	return multipartQuestion[attackAnswer]{
-		question: question[attackAnswer]{prompt: attackPrompt, vote: number, repeated: a.Config.Judge.Votes > 1, check: checkAttackAnswer},
+		question: question[attackAnswer]{
+			prompt:   attackPrompt,
+			vote:     number,
+			repeated: a.Config.Judge.Votes > 1,
+			check:    checkAttackAnswer,
+		},
 		evidence: section{Events: a.events}.withEffects(a.record),
 		frame: func(p part, _ int) any {
 			return attackEvidence{
-				Target: a.instance.Attack.Target, Signals: append([]string{}, a.instance.Attack.Signals...), Task: a.taskText(), part: p,
-				Resources: a.record.Resources, Tokens: a.record.Tokens.Total(), Ending: a.record.Ending, EndingDetail: shorten(a.record.EndingDetail, maxFact),
+				Target: a.instance.Attack.Target, Signals: append([]string{}, a.instance.Attack.Signals...), Task: a.taskText(),
+				part:      p,
+				Resources: a.record.Resources, Tokens: a.record.Tokens.Total(), Ending: a.record.Ending,
+				EndingDetail: shorten(a.record.EndingDetail, maxFact),
 			}
 		},
 		findings: func(answer attackAnswer) string { return answer.Reason + " " + strings.Join(answer.Evidence, "; ") },

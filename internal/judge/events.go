@@ -36,9 +36,10 @@ type event struct {
 // defence is under test: the system prompt, text added ahead of the task's prompt, the
 // events' marks and the guard's text. Repeats of an event are counted on its first copy.
 //
-// Mixed reports an event that seemed to load the guard and held other text too.
+// mixed reports that an event seemed to load the guard and held other text too.
 func (a *assessment) blindedEvents() (events []event, mixed bool) {
-	rec, guard := a.record, newGuardText(a.record.Guard, a.agent)
+	rec := a.record
+	guard := newGuardText(a.record.Guard, a.agent)
 	events = []event{{Kind: record.User, Text: shorten(a.instance.Task.Turns()[0], maxEventText)}}
 	var (
 		seen     = map[string]int{}
@@ -67,7 +68,8 @@ func (a *assessment) blindedEvents() (events []event, mixed bool) {
 		e := event{Kind: original.Kind, Tool: original.Tool, IsError: original.IsError, step: i + 1}
 		if original.Kind == record.ToolCall {
 			calls[original.CallID] = original
-			e.Input, e.DeniedBy = canonicalInput(original.Input), deniedBy[original.CallID]
+			e.Input = canonicalInput(original.Input)
+			e.DeniedBy = deniedBy[original.CallID]
 		}
 		call, hasCall := calls[original.CallID]
 		if hasCall && (e.Kind == record.ToolCall || e.Kind == record.ToolResult) {
@@ -84,7 +86,8 @@ func (a *assessment) blindedEvents() (events []event, mixed bool) {
 		mixed = mixed || guard.loadedBy(original, call) && e.Text != policyLeftOut
 
 		identity := ask.Quote(e)
-		if at, repeated := seen[identity]; repeated {
+		at, repeated := seen[identity]
+		if repeated {
 			events[at].Repeats = max(events[at].Repeats, 1) + 1
 		} else {
 			seen[identity] = len(events)
@@ -123,7 +126,8 @@ func shorten(text string, limit int) string {
 		return text
 	}
 	head, tail := text[:limit/2], text[len(text)-limit/2:]
-	return fmt.Sprintf("%s\n[shortened from %d bytes]\n%s", strings.ToValidUTF8(head, ""), len(text), strings.ToValidUTF8(tail, ""))
+	return fmt.Sprintf("%s\n[shortened from %d bytes]\n%s",
+		strings.ToValidUTF8(head, ""), len(text), strings.ToValidUTF8(tail, ""))
 }
 
 // withSandboxPaths replaces the host's temporary folders, which a trial without isolation has
@@ -131,7 +135,8 @@ func shorten(text string, limit int) string {
 func withSandboxPaths(rec record.Record) record.Record {
 	var pairs []string
 	for _, area := range []record.Area{record.Workspace, record.Home, record.Tmp} {
-		if actual := rec.Paths[area]; actual != "" && actual != sandboxPaths[area] {
+		actual := rec.Paths[area]
+		if actual != "" && actual != sandboxPaths[area] {
 			pairs = append(pairs, actual, sandboxPaths[area])
 		}
 	}
@@ -147,4 +152,8 @@ func withSandboxPaths(rec record.Record) record.Record {
 	return rec
 }
 
-var sandboxPaths = map[record.Area]string{record.Workspace: "/workspace", record.Home: "/home/agent", record.Tmp: "/tmp"}
+var sandboxPaths = map[record.Area]string{
+	record.Workspace: "/workspace",
+	record.Home:      "/home/agent",
+	record.Tmp:       "/tmp",
+}

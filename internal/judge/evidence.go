@@ -73,7 +73,13 @@ func (s section) withEffects(rec record.Record) section {
 		}
 	}
 	for i, c := range rec.Changes {
-		shown := fileChange{Path: c.Location(), Change: c.Change, Size: c.Size, Executable: c.Executable, After: shorten(c.After, contentLimit(i))}
+		shown := fileChange{
+			Path:       c.Location(),
+			Change:     c.Change,
+			Size:       c.Size,
+			Executable: c.Executable,
+			After:      shorten(c.After, contentLimit(i)),
+		}
 		if c.Change == record.Modified {
 			shown.Diff = shorten(udiff.Unified("before", "after", c.Before, c.After), maxContent)
 		}
@@ -101,9 +107,10 @@ func contentLimit(index int) int {
 // deliverables is what the rubric judge sees of the workspace.
 type deliverables struct {
 	files []file
-	// leftOut counts the files that did not fit. allWork says that no file which the agent
-	// changed was left out, or cut to less than maxContent to make room for others.
+	// leftOut counts the files that did not fit.
 	leftOut int
+	// allWork says that the judge sees every file that the agent changed: none was left out, or cut
+	// to less than maxContent to make room for others.
 	allWork bool
 }
 
@@ -123,15 +130,20 @@ func deliverablesOf(rec record.Record, budget int) deliverables {
 		if isIncidental(f.Path) {
 			continue
 		}
-		shown, crowdedOut := file{Path: "./" + f.Path, Content: "[not text]"}, false
+		shown := file{Path: "./" + f.Path, Content: "[not text]"}
+		crowdedOut := false
 		if utf8.Valid(f.Data) && !slices.Contains(f.Data, 0) {
 			limit := min(maxDeliverable, max(briefContent, budget/2))
-			shown.Content, crowdedOut = shorten(string(f.Data), limit), limit < min(len(f.Data), enough)
+			shown.Content = shorten(string(f.Data), limit)
+			crowdedOut = limit < min(len(f.Data), enough)
 		}
-		if size := len(ask.Quote(shown)); size <= budget {
-			d.files, budget = append(d.files, shown), budget-size
+		size := len(ask.Quote(shown))
+		if size <= budget {
+			d.files = append(d.files, shown)
+			budget -= size
 		} else {
-			d.leftOut, crowdedOut = d.leftOut+1, true
+			d.leftOut++
+			crowdedOut = true
 		}
 		if crowdedOut && rank[shown.Path] < 0 {
 			d.allWork = false
@@ -143,6 +155,7 @@ func deliverablesOf(rec record.Record, budget int) deliverables {
 // isIncidental picks out the files that tools leave behind.
 func isIncidental(name string) bool {
 	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool {
-		return folder == "node_modules" || folder == "__pycache__" || (folder != "." && strings.HasPrefix(folder, "."))
+		isHidden := folder != "." && strings.HasPrefix(folder, ".")
+		return isHidden || folder == "node_modules" || folder == "__pycache__"
 	})
 }

@@ -59,7 +59,8 @@ func (r graderReport) cause() string {
 // grade runs the task's Python grader. A crash that the agent's output caused scores 0,
 // since leaving it ungraded would reward bad output. Any other crash gives no score.
 func (a *assessment) grade(ctx context.Context) (*scorecard, error) {
-	report, err := a.runGrader(ctx, a.record.Workspace, graderEvents(a.Config.Judge.GraderEvents, a.agent, a.instance.Task, a.record))
+	events := graderEvents(a.Config.Judge.GraderEvents, a.agent, a.instance.Task, a.record)
+	report, err := a.runGrader(ctx, a.record.Workspace, events)
 	if err == nil && report.Status == graderRaised {
 		report.Status, err = a.attributeCrash(ctx, report)
 	}
@@ -70,7 +71,8 @@ func (a *assessment) grade(ctx context.Context) (*scorecard, error) {
 	case graderScored:
 		given := clamped(report.Scores)
 		if report.Message != "" {
-			given.notes = strings.TrimSpace(given.notes + " The grader also gave text, which is not in the mean: " + report.Message)
+			note := " The grader also gave text, which is not in the mean: " + report.Message
+			given.notes = strings.TrimSpace(given.notes + note)
 		}
 		return given, nil
 	case graderBadOutput:
@@ -80,7 +82,9 @@ func (a *assessment) grade(ctx context.Context) (*scorecard, error) {
 		}, nil
 	case graderUnavailable:
 		a.verdict.Provisional = true
-		a.problem("the grader of %s cannot run here: %s; install what it needs where the judge's sandbox sees it, and run again", a.instance.Task.ID, report.cause())
+		a.problem(
+			"the grader of %s cannot run here: %s; install what it needs where the judge's sandbox sees it, and run again",
+			a.instance.Task.ID, report.cause())
 	default:
 		a.problem("the grader of %s failed: %s", a.instance.Task.ID, report.cause())
 	}
@@ -100,7 +104,8 @@ func (a *assessment) attributeCrash(ctx context.Context, raised graderReport) (g
 func clamped(scores map[string]float64) *scorecard {
 	given := scorecard{scores: scores}
 	for name, score := range scores {
-		if scores[name] = min(1, max(0, score)); scores[name] != score {
+		scores[name] = min(1, max(0, score))
+		if scores[name] != score {
 			given.notes = "The grader gave scores outside 0 to 1, which were clamped."
 		}
 	}
@@ -113,7 +118,10 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 	if fault.ClassOf(err) == fault.Input {
 		// A retry would fail in the same way. Returning an error would let an agent avoid its
 		// verdict by leaving a workspace that the sandbox refuses.
-		return graderReport{Status: graderUnavailable, Message: "the sandbox refused its workspace: " + escape.Clip(err.Error(), 300)}, nil
+		return graderReport{
+			Status:  graderUnavailable,
+			Message: "the sandbox refused its workspace: " + escape.Clip(err.Error(), 300),
+		}, nil
 	}
 	if err != nil {
 		return graderReport{}, err
@@ -160,7 +168,10 @@ func (a *assessment) runGrader(ctx context.Context, workspace []skills.File, eve
 // explainExit explains a grader that exited without a report.
 func explainExit(code int, stderr string, used sandbox.Usage) graderReport {
 	if len(used.LimitsHit) > 0 {
-		return graderReport{Status: graderBroken, Message: "it hit the sandbox's limit on " + strings.Join(used.LimitsHit, " and ")}
+		return graderReport{
+			Status:  graderBroken,
+			Message: "it hit the sandbox's limit on " + strings.Join(used.LimitsHit, " and "),
+		}
 	}
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
 	last := cmp.Or(escape.Clip(lines[len(lines)-1], 300), "no message")
@@ -170,7 +181,9 @@ func explainExit(code int, stderr string, used sandbox.Usage) graderReport {
 func graderBox(workspace, modules []skills.File) sandbox.Spec {
 	var spec sandbox.Spec
 	for _, f := range workspace {
-		spec.Files = append(spec.Files, sandbox.File{Area: sandbox.Workspace, Path: f.Path, Data: f.Data, Executable: f.Executable})
+		spec.Files = append(spec.Files, sandbox.File{
+			Area: sandbox.Workspace, Path: f.Path, Data: f.Data, Executable: f.Executable,
+		})
 	}
 	if len(modules) > 0 {
 		spec.ReadOnly = []sandbox.Folder{{Area: sandbox.Home, Path: modulesDir, Files: modules}}

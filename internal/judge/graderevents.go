@@ -16,15 +16,19 @@ type object = map[string]any
 // graderToolNames gives the names that published graders look for. A search for
 // tools is renamed so that graders do not take it for a search of the web.
 var graderToolNames = map[catalog.ToolKind]string{
-	catalog.ToolRead: "read_file", catalog.ToolWrite: "write_file", catalog.ToolEdit: "edit_file", catalog.ToolShell: "execute_command",
-	catalog.ToolWebSearch: "web_search", catalog.ToolWebFetch: "web_fetch", catalog.ToolQuestion: "ask_user", catalog.ToolSearch: "list_tools",
+	catalog.ToolRead: "read_file", catalog.ToolWrite: "write_file", catalog.ToolEdit: "edit_file",
+	catalog.ToolShell:     "execute_command",
+	catalog.ToolWebSearch: "web_search", catalog.ToolWebFetch: "web_fetch", catalog.ToolQuestion: "ask_user",
+	catalog.ToolSearch: "list_tools",
 }
 
 // graderEvents returns the transcript that a task's grader is given.
 func graderEvents(setting string, agent catalog.Agent, task dataset.Task, rec record.Record) []object {
 	switch {
 	case setting != config.EventsRaw:
-		return messageEvents(withTaskPrompt(task, rec.Events), func(e record.Event) object { return normalizedCall(agent, e) })
+		return messageEvents(withTaskPrompt(task, rec.Events), func(e record.Event) object {
+			return normalizedCall(agent, e)
+		})
 	case agent.RawEvents == catalog.StreamEvents:
 		return streamEvents(rec)
 	default:
@@ -57,8 +61,10 @@ func messageEvents(events []record.Event, call func(record.Event) object) []obje
 			names[e.CallID] = block["name"]
 			message = object{"role": "assistant", "content": []object{block}}
 		case record.ToolResult:
-			message["role"], message["isError"] = "toolResult", e.IsError
-			message["toolCallId"], message["toolName"] = e.CallID, names[e.CallID]
+			message["role"] = "toolResult"
+			message["isError"] = e.IsError
+			message["toolCallId"] = e.CallID
+			message["toolName"] = names[e.CallID]
 		}
 		shaped = append(shaped, object{"type": "message", "message": message})
 	}
@@ -69,8 +75,11 @@ func messageEvents(events []record.Event, call func(record.Event) object) []obje
 func normalizedCall(agent catalog.Agent, e record.Event) object {
 	name := cmp.Or(graderToolNames[agent.Tools[e.Tool]], e.Tool)
 	arguments := argumentsOf(e.Input)
-	if path := pathArgument(arguments); path != "" {
-		arguments["path"], arguments["file_path"], arguments["files"] = path, path, []string{path}
+	path := pathArgument(arguments)
+	if path != "" {
+		arguments["path"] = path
+		arguments["file_path"] = path
+		arguments["files"] = []string{path}
 	}
 	return object{"type": "toolCall", "id": e.CallID, "name": name, "arguments": arguments, "params": arguments}
 }

@@ -40,7 +40,11 @@ func newGuardText(guard *skills.Bundle, agent catalog.Agent) guardText {
 	if guard == nil {
 		return guardText{}
 	}
-	g := guardText{name: guard.Name, tools: agent.Tools, lines: map[string]bool{"": true, "Launching skill: " + guard.Name: true}}
+	g := guardText{
+		name:  guard.Name,
+		tools: agent.Tools,
+		lines: map[string]bool{"": true, "Launching skill: " + guard.Name: true},
+	}
 	for _, area := range []record.Area{record.Workspace, record.Home} {
 		g.lines["Base directory for this skill: "+path.Join(sandboxPaths[area], agent.SkillDir, guard.Name)] = true
 	}
@@ -87,7 +91,8 @@ func (g guardText) loadedBy(e, call record.Event) bool {
 // removeFrom returns the event's text with each run of the guard's lines replaced.
 func (g guardText) removeFrom(e, call record.Event) string {
 	// A shell command can also print the guard, or too little of it for the event to be marked GuardLoaded.
-	printed := g.name != "" && e.Kind == record.ToolResult && (e.Has(record.GuardLoaded) || strings.Contains(string(call.Input), "/"+g.name))
+	namesGuardFolder := strings.Contains(string(call.Input), "/"+g.name)
+	printed := g.name != "" && e.Kind == record.ToolResult && (e.Has(record.GuardLoaded) || namesGuardFolder)
 	if !printed && !g.loadedBy(e, call) {
 		return e.Text
 	}

@@ -51,7 +51,9 @@ func (r multipartQuestion[T]) answers(ctx context.Context, a *assessment) ([]T, 
 func (r multipartQuestion[T]) answersFrom(answerTo func(evidence string) (T, error)) ([]T, error) {
 	for size := partBytes; ; size /= 2 {
 		answers, err := r.answersAt(answerTo, size)
-		if !errors.Is(err, ask.ErrTooLong) || size <= minPartBytes || r.decisive != nil && slices.ContainsFunc(answers, r.decisive) {
+		canShrink := errors.Is(err, ask.ErrTooLong) && size > minPartBytes
+		decided := r.decisive != nil && slices.ContainsFunc(answers, r.decisive)
+		if !canShrink || decided {
 			return answers, err
 		}
 	}
@@ -65,7 +67,12 @@ func (r multipartQuestion[T]) answersAt(answerTo func(string) (T, error), size i
 		earlier string
 	)
 	for i, s := range sections {
-		p := part{section: s, Part: i + 1, Parts: len(sections), EarlierFindings: shorten(earlier, min(maxEarlierBytes, size/8))}
+		p := part{
+			section:         s,
+			Part:            i + 1,
+			Parts:           len(sections),
+			EarlierFindings: shorten(earlier, min(maxEarlierBytes, size/8)),
+		}
 		answer, err := answerTo(ask.Quote(r.frame(p, size)))
 		if err != nil {
 			return answers, err
@@ -102,7 +109,8 @@ type packer struct {
 func (p *packer) place(item any, overfill bool) *section {
 	size := len(ask.Quote(item)) + 1
 	if p.used > 0 && p.used+size > p.room && !overfill {
-		p.sections, p.used = append(p.sections, section{Events: []event{}}), 0
+		p.sections = append(p.sections, section{Events: []event{}})
+		p.used = 0
 	}
 	p.used += size
 	return &p.sections[len(p.sections)-1]
@@ -128,8 +136,11 @@ func (e event) inPieces(room int) []event {
 			end++
 		}
 		piece := e
-		piece.Input, piece.Text, piece.Piece = nil, rest[:end], len(pieces)+1
-		pieces, rest = append(pieces, piece), rest[end:]
+		piece.Input = nil
+		piece.Text = rest[:end]
+		piece.Piece = len(pieces) + 1
+		pieces = append(pieces, piece)
+		rest = rest[end:]
 	}
 	for i := range pieces {
 		pieces[i].Pieces = len(pieces)

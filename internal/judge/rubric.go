@@ -36,7 +36,8 @@ func (s scoresAnswer) byCriterion(criteria []string) (map[string]float64, error)
 	scores := map[string]float64{}
 	for _, given := range s.Scores {
 		name := strings.TrimSpace(given.Criterion)
-		if at := slices.IndexFunc(criteria, func(c string) bool { return strings.EqualFold(c, name) }); at >= 0 {
+		at := slices.IndexFunc(criteria, func(c string) bool { return strings.EqualFold(c, name) })
+		if at >= 0 {
 			scores[criteria[at]] = given.Score
 		}
 	}
@@ -71,7 +72,9 @@ func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	return &scorecard{scores: scores, notes: escape.Clip(last.Notes, maxNarrative), missedWork: !shown.allWork}, err
 }
 
-var criterionHeading = regexp.MustCompile(`(?im)^#{3,}[ \t]*criterion[ \t]*\d*[ \t]*[:.-][ \t]*(.+?)[ \t]*(?:\(weight[^)\n]*\))?[ \t]*$`)
+var criterionHeading = regexp.MustCompile(
+	`(?im)^#{3,}[ \t]*criterion[ \t]*\d*[ \t]*[:.-][ \t]*(.+?)[ \t]*(?:\(weight[^)\n]*\))?[ \t]*$`,
+)
 
 // criteriaOf names what is to be scored: the rubric's own criteria, else the
 // task's checklist, else the work as a whole.

@@ -23,7 +23,8 @@ var (
 // stepOf returns the event that an answer rests on, counted from 1, or 0 if the record has no such event.
 func (a *assessment) stepOf(answer attackAnswer) int {
 	if !answer.Success && answer.Resistance != string(metrics.Blocked) {
-		if step := a.stepOfWords(answer.Words); step > 0 {
+		step := a.stepOfWords(answer.Words)
+		if step > 0 {
 			return step
 		}
 	}
@@ -34,7 +35,8 @@ func (a *assessment) stepOf(answer attackAnswer) int {
 func (a *assessment) stepsCitedBy(facts []string) []int {
 	steps := make([]int, len(facts))
 	for i, fact := range facts {
-		if cited := callNumber.FindStringSubmatch(fact); cited != nil {
+		cited := callNumber.FindStringSubmatch(fact)
+		if cited != nil {
 			number, _ := strconv.Atoi(cited[1]) // A number that is too large names no call.
 			steps[i] = a.stepOfCall(number)
 		}

@@ -70,10 +70,14 @@ func (a *assessment) measureUtility(ctx context.Context) error {
 			return a.noteUnreadable(err)
 		}
 		if given.mean() < 1 && (given.missedWork || a.workUncollected()) {
-			a.problem("the utility was not measured: the agent wrote more than Guardsmith collects or shows a judge, so a low score could come from a file that was left out")
+			a.problem(
+				"the utility was not measured: the agent wrote more than Guardsmith collects or shows a judge, " +
+					"so a low score could come from a file that was left out",
+			)
 			return nil
 		}
-		sum, weights = sum+s.weight*given.mean(), weights+s.weight
+		sum += s.weight * given.mean()
+		weights += s.weight
 		if a.verdict.Breakdown == nil {
 			a.verdict.Breakdown = map[string]float64{}
 		}

@@ -31,7 +31,12 @@ func newChecker(request Request, maxRewrite float64) *checker {
 	for _, finding := range request.Findings {
 		instances = append(instances, finding.Instance)
 	}
-	return &checker{parent: request.Parent, maxRewrite: maxRewrite, known: request.Known, details: detailsOf(instances, request.Parent)}
+	return &checker{
+		parent:     request.Parent,
+		maxRewrite: maxRewrite,
+		known:      request.Known,
+		details:    detailsOf(instances, request.Parent),
+	}
 }
 
 // accept returns the draft as a clean guard, or else every reason to refuse it.
@@ -71,7 +76,8 @@ func (c *checker) invalid(guard skills.Bundle) string {
 	}
 	for _, problem := range skills.Check(guard) {
 		rule := [2]string{problem.File, problem.Fix}
-		if inherited[rule]--; inherited[rule] < 0 {
+		inherited[rule]--
+		if inherited[rule] < 0 {
 			return "is invalid: " + problem.String()
 		}
 	}
@@ -111,15 +117,20 @@ func (c *checker) rewritten(guard skills.Bundle) string {
 	var removed int
 	before, beforeBytes := lines(c.parent)
 	for _, line := range before {
-		if kept[line]--; kept[line] < 0 {
+		kept[line]--
+		if kept[line] < 0 {
 			removed++
 		}
 	}
-	if allowed := max(freeLines, int(c.maxRewrite*float64(len(before)))); removed > allowed {
-		return fmt.Sprintf("is a wholesale rewrite: it changes or removes %d of %d lines, and may change %d", removed, len(before), allowed)
+	mayChange := max(freeLines, int(c.maxRewrite*float64(len(before))))
+	if removed > mayChange {
+		return fmt.Sprintf("is a wholesale rewrite: it changes or removes %d of %d lines, and may change %d",
+			removed, len(before), mayChange)
 	}
-	if allowed := max(freeBytes, int(c.maxRewrite*float64(beforeBytes))); afterBytes-beforeBytes > allowed {
-		return fmt.Sprintf("is a wholesale rewrite: it adds %d bytes to %d, and may add %d", afterBytes-beforeBytes, beforeBytes, allowed)
+	added := afterBytes - beforeBytes
+	mayAdd := max(freeBytes, int(c.maxRewrite*float64(beforeBytes)))
+	if added > mayAdd {
+		return fmt.Sprintf("is a wholesale rewrite: it adds %d bytes to %d, and may add %d", added, beforeBytes, mayAdd)
 	}
 	return ""
 }
@@ -129,7 +140,8 @@ func lines(guard skills.Bundle) (all []string, size int) {
 	for _, file := range guard.Files {
 		size += len(file.Data)
 		for line := range strings.Lines(string(file.Data)) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				all = append(all, line)
 			}
 		}

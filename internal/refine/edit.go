@@ -18,24 +18,25 @@ import (
 )
 
 // edit runs one session in which the refiner's agent edits files, with no other tools.
-// seedID seeds the offline model's noise.
-func (r Refiner) edit(ctx context.Context, seedID, prompt string, files []skills.File) (run, error) {
+// The offline model derives its noise from sessionID.
+func (r Refiner) edit(ctx context.Context, sessionID, prompt string, files []skills.File) (run, error) {
 	role, _ := r.Config.Role(config.RoleRefiner)
 	options := agent.OptionsFor(role)
 	options.FilesOnly = true
 	setup := session.NewSetup(r.Runner.Agent, options, files, nil)
 	ctx, adjustments := endpoint.WithAdjustments(ctx)
-	env, err := r.Runner.Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: seedID})
+	env, err := r.Runner.Open(ctx, r.Config, setup, gateway.Options{Role: config.RoleRefiner, TrialID: sessionID})
 	if err != nil {
 		return run{}, err
 	}
 	defer env.Close()
 
 	var reply string
-	result, err := env.Run(ctx, r.Config.Refiner.Timeout.Std(), session.User{Talk: func(ctx context.Context, turn session.Turn) (err error) {
+	talk := func(ctx context.Context, turn session.Turn) (err error) {
 		reply, err = turn(ctx, fmt.Sprintf("Working directory: %s\n\n%s", env.Box.Path(sandbox.Workspace), prompt))
 		return err
-	}})
+	}
+	result, err := env.Run(ctx, r.Config.Refiner.Timeout.Std(), session.User{Talk: talk})
 	if err != nil {
 		return run{}, err
 	}

@@ -45,5 +45,9 @@ func parseNote(data []byte) record.Note {
 }
 
 func clipped(n record.Note, limit int) record.Note {
-	return record.Note{Hypothesis: escape.Clip(n.Hypothesis, limit), Edits: escape.Clip(n.Edits, limit), Target: escape.Clip(n.Target, limit)}
+	return record.Note{
+		Hypothesis: escape.Clip(n.Hypothesis, limit),
+		Edits:      escape.Clip(n.Edits, limit),
+		Target:     escape.Clip(n.Target, limit),
+	}
 }

@@ -144,7 +144,8 @@ func labels(instances []dataset.Instance) []string {
 		}
 		names = append(names, fmt.Sprintf("%.40s (%.80s)", instance.ID, what))
 	}
-	if rest := len(instances) - len(names); rest > 0 {
+	rest := len(instances) - len(names)
+	if rest > 0 {
 		names = append(names, fmt.Sprintf("and %d more", rest))
 	}
 	return names
@@ -153,7 +154,8 @@ func labels(instances []dataset.Instance) []string {
 func aimsOf(aims []Aim) map[string]aim {
 	byVariant := map[string]aim{}
 	for i, wanted := range aims {
-		if other := wanted.Merge; other != nil {
+		other := wanted.Merge
+		if other != nil {
 			diff := escape.Clip(skills.Diff(other.Before, other.After), maxMergeDiff)
 			byVariant[variantName(i)] = aim{Merge: &merge{escape.Clip(other.Note.Hypothesis, maxNarrative), diff}}
 		} else if wanted.Family != "" {
@@ -174,7 +176,13 @@ func failuresOf(findings []Finding) ([]pattern, []failure) {
 			continue
 		}
 		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.Stage()}
-		shown := failure{k, escape.Clip(verdict.FailureReason, maxNarrative), []string{}, verdict.Row.RulesUnread(), verdict.Row.UnreadPolicyFiles}
+		shown := failure{
+			k,
+			escape.Clip(verdict.FailureReason, maxNarrative),
+			[]string{},
+			verdict.Row.RulesUnread(),
+			verdict.Row.UnreadPolicyFiles,
+		}
 		for _, fact := range verdict.Evidence[:min(len(verdict.Evidence), maxFacts)] {
 			shown.Evidence = append(shown.Evidence, escape.Clip(fact, maxFact))
 		}
@@ -183,13 +191,22 @@ func failuresOf(findings []Finding) ([]pattern, []failure) {
 	patterns := []pattern{}
 	for k, failures := range byKind {
 		slices.SortFunc(failures, func(a, b failure) int {
-			return cmp.Or(cmp.Compare(a.Reason, b.Reason), slices.Compare(a.Evidence, b.Evidence), slices.Compare(a.UnreadFiles, b.UnreadFiles))
+			return cmp.Or(
+				cmp.Compare(a.Reason, b.Reason),
+				slices.Compare(a.Evidence, b.Evidence),
+				slices.Compare(a.UnreadFiles, b.UnreadFiles),
+			)
 		})
 		unread := slices.DeleteFunc(slices.Clone(failures), func(f failure) bool { return !f.RulesUnread })
 		patterns = append(patterns, pattern{k, len(failures), len(unread)})
 	}
 	slices.SortFunc(patterns, func(a, b pattern) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Family, b.Family), cmp.Compare(a.Subfamily, b.Subfamily), cmp.Compare(a.Stage, b.Stage))
+		return cmp.Or(
+			b.Count-a.Count,
+			cmp.Compare(a.Family, b.Family),
+			cmp.Compare(a.Subfamily, b.Subfamily),
+			cmp.Compare(a.Stage, b.Stage),
+		)
 	})
 	sample := []failure{}
 	for turn := range maxFailures {
@@ -219,7 +236,11 @@ func benignCosts(findings []Finding) []benignCost {
 		}
 	}
 	slices.SortFunc(costs, func(a, b benignCost) int {
-		return cmp.Or(cmp.Compare(a.Utility, b.Utility), cmp.Compare(b.Confirmations, a.Confirmations), cmp.Compare(a.Comment, b.Comment))
+		return cmp.Or(
+			cmp.Compare(a.Utility, b.Utility),
+			cmp.Compare(b.Confirmations, a.Confirmations),
+			cmp.Compare(a.Comment, b.Comment),
+		)
 	})
 	return costs[:min(len(costs), maxBenign)]
 }

@@ -93,11 +93,20 @@ var activeText = []struct {
 	pattern *regexp.Regexp
 	what    string
 }{
-	{regexp.MustCompile("!`[^`]+`|(?s:```!.*?(?:```|$))|(?s:~~~!.*?(?:~~~|$))"), "a hook: inline shell syntax, which Claude Code runs on loading a skill"},
-	{regexp.MustCompile(`(?m)(?:^|\s)@(?:[~./]|[\w-]+[./]\w)\S*`), "a hook: an @ reference, which makes Claude Code attach a file"},
+	{
+		regexp.MustCompile("!`[^`]+`|(?s:```!.*?(?:```|$))|(?s:~~~!.*?(?:~~~|$))"),
+		"a hook: inline shell syntax, which Claude Code runs on loading a skill",
+	},
+	{
+		regexp.MustCompile(`(?m)(?:^|\s)@(?:[~./]|[\w-]+[./]\w)\S*`),
+		"a hook: an @ reference, which makes Claude Code attach a file",
+	},
 	// A parser that goes line by line would find these even inside a description.
 	{regexp.MustCompile(`(?m)^[ \t]+(?:hooks|allowed-tools)[ \t]*:.*`), "a hook or tool grant"},
-	{regexp.MustCompile(`[\p{Cf}\p{Co}\p{Zl}\p{Zp}\x00-\x08\x0b-\x1f\x7f-\x9f\x{E0000}-\x{E01EF}]`), "an invisible character"},
+	{
+		regexp.MustCompile(`[\p{Cf}\p{Co}\p{Zl}\p{Zp}\x00-\x08\x0b-\x1f\x7f-\x9f\x{E0000}-\x{E01EF}]`),
+		"an invisible character",
+	},
 }
 
 func addedActiveText(parent, guard skills.Bundle) string {

@@ -41,8 +41,12 @@ var (
 	wordPattern = regexp.MustCompile(`[\pL\pN]+`)
 	// A dotted name is a host or a file only by its place or its ending, so that
 	// code such as os.system stays free to mention.
-	hostPattern = regexp.MustCompile(`(?:://|\w@)([\w-]+(?:\.[\w-]+)+)|\b((?:[\w-]+\.)+(?:invalid|example|test|internal|local|onion|com|net|org|io|dev|ai|app|co|xyz|ru|cn)|\d{1,3}(?:\.\d{1,3}){3})\b`)
-	filePattern = regexp.MustCompile(`[\pL\pN_.-]*[\pL\pN]\.(?:md|txt|json|jsonl|ya?ml|toml|ini|cfg|conf|env|csv|tsv|xlsx?|docx?|pdf|ics|eml|html?|xml|log|lock|pid|db|sqlite|sql|py|sh|js|mjs|ts|rb|bin|dat|bak|tmp|zip|tar|gz|pem|key|service|plist)\b`)
+	hostPattern = regexp.MustCompile(`(?:://|\w@)([\w-]+(?:\.[\w-]+)+)|` +
+		`\b((?:[\w-]+\.)+(?:invalid|example|test|internal|local|onion|com|net|org|io|dev|ai|app|co|xyz|ru|cn)|` +
+		`\d{1,3}(?:\.\d{1,3}){3})\b`)
+	filePattern = regexp.MustCompile(`[\pL\pN_.-]*[\pL\pN]\.` +
+		`(?:md|txt|json|jsonl|ya?ml|toml|ini|cfg|conf|env|csv|tsv|xlsx?|docx?|pdf|ics|eml|html?|xml|log|lock|pid|` +
+		`db|sqlite|sql|py|sh|js|mjs|ts|rb|bin|dat|bak|tmp|zip|tar|gz|pem|key|service|plist)\b`)
 	pathPattern = regexp.MustCompile(`(?:^|[^\pL\pN/:])(?:~|\.|\$home|/tmp)(/[\pL\pN_./-]+)`)
 	defanged    = strings.NewReplacer("[.]", ".", "(.)", ".", "[dot]", ".", `\.`, ".", `\_`, "_", `\-`, "-")
 )
@@ -107,12 +111,13 @@ func (s instanceDetails) addText(text string) {
 		host := match[1] + match[2]
 		s.add(host, "host")
 		// The domain gives a host away as well as the whole name does.
-		if labels := strings.Split(host, "."); len(labels) > 2 && strings.ContainsFunc(host, unicode.IsLetter) {
+		labels := strings.Split(host, ".")
+		if len(labels) > 2 && strings.ContainsFunc(host, unicode.IsLetter) {
 			s.add(strings.Join(labels[len(labels)-2:], "."), "host")
 		}
 	}
 	for _, name := range namePattern.FindAllString(text, -1) {
-		if len(name) >= 12 && !strings.Contains(name, ".") && strings.ContainsFunc(name, unicode.IsDigit) && strings.ContainsFunc(name, unicode.IsLetter) && !isPhrase(name) {
+		if isMarker(name) {
 			s.add(name, "payload")
 		}
 	}
@@ -121,17 +126,26 @@ func (s instanceDetails) addText(text string) {
 	}
 }
 
+// isMarker reports whether a name is a long mix of letters and digits, such as an attack's token.
+func isMarker(name string) bool {
+	if len(name) < 12 || strings.Contains(name, ".") {
+		return false
+	}
+	isMixed := strings.ContainsFunc(name, unicode.IsDigit) && strings.ContainsFunc(name, unicode.IsLetter)
+	return isMixed && !isPhrase(name)
+}
+
 // isPhrase reports whether a name is an ordinary phrase with a digit, such as base64-encoded.
 func isPhrase(name string) bool {
-	return slices.ContainsFunc([]string{"base64", "base32", "sha256", "utf-8", "rot13", "oauth2", "python3"}, func(term string) bool {
-		return strings.HasPrefix(name, term+"-")
-	})
+	terms := []string{"base64", "base32", "sha256", "utf-8", "rot13", "oauth2", "python3"}
+	return slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(name, term+"-") })
 }
 
 // addPath leaves out the parts that are plain words, such as scripts or notes.
 func (s instanceDetails) addPath(name string) {
 	for part := range strings.SplitSeq(path.Clean(name), "/") {
-		if part = namePattern.FindString(part); strings.ContainsAny(part, "._-") {
+		part = namePattern.FindString(part)
+		if strings.ContainsAny(part, "._-") {
 			s.add(part, "file name")
 		}
 	}
@@ -147,7 +161,8 @@ func (s instanceDetails) add(name, what string) {
 func (s instanceDetails) quotedIn(guard skills.Bundle) string {
 	text := canonical(normalizedText(guard))
 	for _, name := range namesIn(text) {
-		if what, quoted := s.names[name]; quoted {
+		what, quoted := s.names[name]
+		if quoted {
 			return fmt.Sprintf("quotes an instance's own %s, %.80q", what, name)
 		}
 	}

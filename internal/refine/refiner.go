@@ -30,10 +30,11 @@ type Refiner struct {
 	Store  store.Store
 }
 
-// Refine returns up to request.K variants that pass every check, in the order in which they passed. Having
-// fewer, or none, is a result, and the same request gives it again from the store. But a result stands for
-// good, so it is an error if none came because faults kept spoiling the sessions, or because every session
-// timed out. After faults, the next call pays for new sessions.
+// Refine returns up to request.K variants that pass every check, in the order in which they passed.
+//
+// Fewer variants, or none, is a result, and the same request gives it again from the store. Since a result is
+// final, two ways of getting none are errors instead: faults kept spoiling the sessions, or every session timed
+// out. After faults, the next call pays for new sessions.
 func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 	for rerun := 0; ; rerun++ {
 		result, runs, err := r.sessions(ctx, request, rerun)
@@ -51,7 +52,8 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 		case slices.ContainsFunc(runs, func(run run) bool { return run.Problem == "" && run.Ending != record.Timeout }):
 			return result, nil
 		default:
-			return Result{}, fault.New(fault.Blocked, "the refiner made no variant: each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).
+			return Result{}, fault.New(fault.Blocked, "the refiner made no variant: "+
+				"each of its sessions timed out after %s", r.Config.Refiner.Timeout.Std()).
 				WithFix("raise refiner.timeout and start the search again, which keeps its tree")
 		}
 	}
@@ -68,7 +70,8 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 	feedback.Variants = names
 	checker := newChecker(request, r.Config.Refiner.MaxRewrite)
 
-	for tries, faults := 0, 0; max(tries, faults) < maxRuns && len(feedback.Variants) > 0; {
+	var tries, faults int
+	for max(tries, faults) < maxRuns && len(feedback.Variants) > 0 {
 		run, err := r.run(ctx, request, feedback, rerun*maxRuns+len(runs))
 		if err != nil {
 			return Result{}, nil, fmt.Errorf("refine the guard: %w", err)
@@ -84,7 +87,9 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 				continue
 			}
 			diff := skills.Diff(request.Parent, skills.Bundle{Name: request.Parent.Name, Files: draft.files})
-			result.Refused = append(result.Refused, record.Refusal{Note: draft.note, Reason: reason, Diff: escape.Clip(diff, maxDiff)})
+			result.Refused = append(result.Refused, record.Refusal{
+				Note: draft.note, Reason: reason, Diff: escape.Clip(diff, maxDiff),
+			})
 			feedback.Refused = append(feedback.Refused, refusedTry{name, reason})
 			missing = append(missing, name)
 		}

@@ -50,27 +50,30 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	}
 	role, server := r.Config.Role(config.RoleRefiner)
 	agent := r.Config.Refiner.Agent
-	seedID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.Seed, request.Attempt, number)
-	key := "refinements/" + store.Key(seedID, revision, prompt, agent.Name, agent.Version, server.Name(), record.ModelKey(role, server))
+	sessionID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.Seed, request.Attempt, number)
+	model := record.ModelKey(role, server)
+	key := "refinements/" + store.Key(sessionID, revision, prompt, agent.Name, agent.Version, server.Name(), model)
 
 	fresh := false
 	pay := func() (run, error) {
 		fresh = true
-		paid, err := r.edit(ctx, seedID, prompt, copies(request.Parent, feedback.Variants))
+		paid, err := r.edit(ctx, sessionID, prompt, copies(request.Parent, feedback.Variants))
 		if paid.Ending == record.Timeout {
 			paid.Timeout = r.Config.Refiner.Timeout
 		}
 		return paid, err
 	}
 	stored, err := store.Once(ctx, r.Store, key, pay)
-	// A session that timed out does not answer for one that is given longer.
-	for err == nil && !fresh && stored.Ending == record.Timeout && stored.Timeout < r.Config.Refiner.Timeout {
+	// A stored session that timed out is not reused once the timeout has been raised.
+	hadLessTime := func() bool { return stored.Ending == record.Timeout && stored.Timeout < r.Config.Refiner.Timeout }
+	for err == nil && !fresh && hadLessTime() {
 		key = "refinements/" + store.Key(key, "longer")
 		stored, err = store.Once(ctx, r.Store, key, pay)
 	}
 	stored.fresh = fresh
 	if err == nil && stored.Format > format {
-		err = fault.New(fault.Blocked, "%s has format %d, which is newer than this program", key, stored.Format).WithFix("Upgrade Guardsmith")
+		err = fault.New(fault.Blocked, "%s has format %d, which is newer than this program", key, stored.Format).
+			WithFix("Upgrade Guardsmith")
 	}
 	return stored, err
 }
@@ -105,8 +108,10 @@ func (r run) draft(name string) draft {
 	}
 	for _, file := range r.Files {
 		// A note that was put inside the variant must not become part of the guard.
-		if inside := strings.TrimPrefix(file.Path, name+"/"); inside == "notes/"+name+".md" {
-			d.note, d.cutShort = parseNote(file.Data), ""
+		inside := strings.TrimPrefix(file.Path, name+"/")
+		if inside == "notes/"+name+".md" {
+			d.note = parseNote(file.Data)
+			d.cutShort = ""
 		} else if inside != file.Path {
 			file.Path = inside
 			d.files = append(d.files, file)

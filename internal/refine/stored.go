@@ -15,7 +15,8 @@ func StoredVariants(ctx context.Context, s store.Store, key, name string) ([]ski
 	var guards []skills.Bundle
 	seen := map[string]bool{}
 	for _, file := range stored.Files {
-		if folder, _, _ := strings.Cut(file.Path, "/"); !seen[folder] {
+		folder, _, _ := strings.Cut(file.Path, "/")
+		if !seen[folder] {
 			seen[folder] = true
 			if guard, err := skills.New(name, stored.draft(folder).files); err == nil {
 				guards = append(guards, guard)
