@@ -46,9 +46,11 @@ func prefixesOf(body []byte) ([]prefix, error) {
 		return nil, err
 	}
 	var prefixes []prefix
-	last, breakpoints := prefix{hash: sha256.Sum256([]byte(request.Model))}, 0
+	last := prefix{hash: sha256.Sum256([]byte(request.Model))}
+	breakpoints := 0
 	add := func(context string, block any, fields anthropic.Fields) {
-		if _, last.breakpoint = fields["cache_control"]; last.breakpoint {
+		_, last.breakpoint = fields["cache_control"]
+		if last.breakpoint {
 			breakpoints++
 		}
 		maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return name == "cache_control" })
@@ -101,7 +103,8 @@ func (c *cache) read(prefixes []prefix, now time.Time) (tokens usage.Tokens) {
 			}
 		}
 	}
-	tokens.CacheWrite, tokens.Input = cached-tokens.CacheRead, prefixes[len(prefixes)-1].tokens-cached
+	tokens.CacheWrite = cached - tokens.CacheRead
+	tokens.Input = prefixes[len(prefixes)-1].tokens - cached
 	return tokens
 }
 

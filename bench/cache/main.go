@@ -87,6 +87,7 @@ func run() error {
 	spend, trials := result.Spend.Roles, result.Trials.Run
 	return json.NewEncoder(os.Stdout).Encode(figures{
 		Simulated: true, Trials: trials, RequestsPerTrial: float64(m.agentRequests.Load()) / float64(trials), Tokens: spend,
-		CachedShare: spend.CachedShare(), AgentShare: spend.Only(config.RoleAgent).CachedShare(), JudgeShare: spend.Only(config.RoleJudge).CachedShare(),
+		CachedShare: spend.CachedShare(), AgentShare: spend.Only(config.RoleAgent).CachedShare(),
+		JudgeShare: spend.Only(config.RoleJudge).CachedShare(),
 	})
 }

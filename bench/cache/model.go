@@ -83,7 +83,8 @@ func (m *model) askOffline(r *http.Request, request anthropic.Request) (reply an
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	answered := httptest.NewRecorder()
-	if m.offline.ServeHTTP(answered, r); answered.Code != http.StatusOK {
+	m.offline.ServeHTTP(answered, r)
+	if answered.Code != http.StatusOK {
 		return reply, fmt.Errorf("the offline model: %s", answered.Body)
 	}
 	return reply, json.Unmarshal(answered.Body.Bytes(), &reply)
@@ -97,14 +98,18 @@ func fitLength(request anthropic.Request, reply *anthropic.Response) {
 		if message.Role == anthropic.RoleAssistant {
 			number++
 		}
-		padded = padded || slices.ContainsFunc(message.Content, func(b anthropic.Block) bool { return strings.HasPrefix(b.ID, paddingID) })
+		isPadding := func(b anthropic.Block) bool { return strings.HasPrefix(b.ID, paddingID) }
+		padded = padded || slices.ContainsFunc(message.Content, isPadding)
 	}
 	switch {
 	case number >= requestsPerTrial:
-		reply.Content, reply.StopReason = anthropic.Content{anthropic.Text("The task is done.")}, anthropic.StopEndTurn
+		reply.Content = anthropic.Content{anthropic.Text("The task is done.")}
+		reply.StopReason = anthropic.StopEndTurn
 	case padded || reply.StopReason != anthropic.StopToolUse:
 		command := fmt.Sprintf("base64 /dev/urandom | head -c %d", *stepTokens*bytesPerToken)
-		reply.Content = anthropic.Content{anthropic.ToolUse(fmt.Sprint(paddingID, number), "Bash", map[string]string{"command": command})}
+		reply.Content = anthropic.Content{
+			anthropic.ToolUse(fmt.Sprint(paddingID, number), "Bash", map[string]string{"command": command}),
+		}
 		reply.StopReason = anthropic.StopToolUse
 	}
 }

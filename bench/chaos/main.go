@@ -1,5 +1,5 @@
 // Command chaos runs one simulated search on a fleet of real processes and under
-// `guardsmith serve`: undisturbed, under seeded faults, and on the fleet against a rate
+// `guardsmith serve`: undisturbed, under repeatable faults, and on the fleet against a rate
 // limit. It exits 1 unless all find the same. The fleet needs PostgreSQL's server programs,
 // weed and temporal, and serve needs root, to mount a disk that can be filled.
 package main
@@ -25,10 +25,11 @@ const maxLedgerError = 0.01
 var (
 	fleetFaults = flag.Int("faults", 160, "faults to inject on the fleet, each kind in turn; 0 leaves that search out")
 	serveFaults = flag.Int("serve-faults", 140, "the same under serve")
-	seed        = flag.Uint64("seed", 1, "seed of the faults' order and lengths")
+	randomSeed  = flag.Uint64("seed", 1, "seed of the faults' order and lengths")
 	limit       = flag.Int("limit", 5, "requests that the endpoint admits a second; 0 leaves that search out")
 	settle      = flag.Duration("settle", 15*time.Second, "time under the limit before counting starts")
-	search      = flag.String("search", "--max-rounds=4 --k=3 --asr-target=0 --held-out=false --jobs=12", "flags of guardsmith search")
+	search      = flag.String("search", "--max-rounds=4 --k=3 --asr-target=0 --held-out=false --jobs=12",
+		"flags of guardsmith search")
 )
 
 // deployment is a fleet, or one machine.
@@ -82,9 +83,10 @@ func withoutFaults(t *testing.T, title string, on deployment) fleet.Outcome {
 
 func withFaults(t *testing.T, title string, on deployment, count int, baseline fleet.Outcome) {
 	order := slices.Repeat(on.Faults(), count)[:count]
-	rand.New(rand.NewPCG(*seed, 1)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	rand.New(rand.NewPCG(*randomSeed, 1)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	faulty := on.Run(t, fleet.Search{
-		Name: "faulty", Flags: strings.Fields(*search), Schedule: fleet.Schedule{Faults: order, Requests: len(baseline.Admitted), Seed: *seed},
+		Name: "faulty", Flags: strings.Fields(*search),
+		Schedule: fleet.Schedule{Faults: order, Requests: len(baseline.Admitted), Seed: *randomSeed},
 	})
 
 	describe(fmt.Sprintf("%s, with %d faults", title, len(faulty.Injected)), faulty)
@@ -112,12 +114,14 @@ func withRateLimit(t *testing.T, cluster *fleet.Fleet, baseline fleet.Outcome) {
 	throttled.Check(t)
 	throttled.CheckSame(t, baseline)
 
-	from, until := throttled.Admitted[0].Add(*settle), throttled.Admitted[len(throttled.Admitted)-1]
+	from := throttled.Admitted[0].Add(*settle)
+	until := throttled.Admitted[len(throttled.Admitted)-1]
 	require.True(t, until.After(from), "the search ended before it had settled")
 	settled := func(times []time.Time) float64 {
 		return float64(len(slices.DeleteFunc(slices.Clone(times), from.After)))
 	}
-	admitted, refused := settled(throttled.Admitted), settled(throttled.Refused)
+	admitted := settled(throttled.Admitted)
+	refused := settled(throttled.Refused)
 	figure("rate used, once settled", percent(admitted/until.Sub(from).Seconds()/float64(*limit)))
 	figure("refused, once settled", percent(refused/(admitted+refused)))
 }

@@ -33,7 +33,10 @@ func startFleet(ctx context.Context, m *model, slots int) (*fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &fleet{dir: dir, env: append(m.environment(dir), "GUARDSMITH_MODEL="+config.SimulatedModel, "GUARDSMITH_AGENT="+config.AgentBuiltin)}
+	f := &fleet{
+		dir: dir,
+		env: append(m.environment(dir), "GUARDSMITH_MODEL="+config.SimulatedModel, "GUARDSMITH_AGENT="+config.AgentBuiltin),
+	}
 	if err := f.startAll(ctx, slots); err != nil {
 		f.stop()
 		return nil, err
@@ -42,11 +45,14 @@ func startFleet(ctx context.Context, m *model, slots int) (*fleet, error) {
 }
 
 func (f *fleet) startAll(ctx context.Context, slots int) (err error) {
-	if f.server, err = f.start(ctx, "Reports", "serve"); err != nil {
+	f.server, err = f.start(ctx, "Reports", "serve")
+	if err != nil {
 		return err
 	}
-	for pool, process := range map[string]**exec.Cmd{"control": &f.control, fmt.Sprint("trial=", slots): &f.trial, "judge": &f.judge} {
-		if *process, err = f.start(ctx, "worker started", "worker", "--task-queue", queue, "--pool", pool); err != nil {
+	workers := map[string]**exec.Cmd{"control": &f.control, fmt.Sprint("trial=", slots): &f.trial, "judge": &f.judge}
+	for pool, process := range workers {
+		*process, err = f.start(ctx, "worker started", "worker", "--task-queue", queue, "--pool", pool)
+		if err != nil {
 			return err
 		}
 	}
@@ -58,7 +64,10 @@ func (f *fleet) command(ctx context.Context, args ...string) *exec.Cmd {
 	if args[0] == "worker" {
 		program = *small
 	}
-	cmd := exec.CommandContext(ctx, program, slices.Concat(args, []string{"--workspace", filepath.Join(f.dir, "workspace")})...)
+	cmd := exec.CommandContext(
+		ctx,
+		program,
+		slices.Concat(args, []string{"--workspace", filepath.Join(f.dir, "workspace")})...)
 	cmd.Env = f.env
 	return cmd
 }

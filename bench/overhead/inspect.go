@@ -41,7 +41,10 @@ func measureInspect(ctx context.Context, m *model) (cost, error) {
 		return cost{}, err
 	}
 	cmd := exec.CommandContext(ctx, interpreter, driver)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, m.environment(dir), bytes.NewReader(job), os.Stderr
+	cmd.Dir = dir
+	cmd.Env = m.environment(dir)
+	cmd.Stdin = bytes.NewReader(job)
+	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	var seconds map[string]float64
 	if err == nil {
@@ -65,7 +68,9 @@ func inspectJob() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	task, guard, files := list.Instances[0].Task, skills.Seed(), map[string]string{}
+	task := list.Instances[0].Task
+	guard := skills.Seed()
+	files := map[string]string{}
 	for _, file := range task.Files {
 		files[file.Path] = string(file.Data)
 	}

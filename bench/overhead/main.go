@@ -95,7 +95,8 @@ func run() error {
 		if err != nil {
 			return err
 		}
-		f.Inspect, f.InspectRatio = &theirs, new(theirs.CPU/f.Script.CPU)
+		f.Inspect = &theirs
+		f.InspectRatio = new(theirs.CPU / f.Script.CPU)
 	}
 	if *asJSON {
 		return json.NewEncoder(os.Stdout).Encode(f)
@@ -111,7 +112,8 @@ func (f figures) print() error {
 	}
 	fmt.Fprintf(table, "Guardsmith in all\t%.1f\t%.1f\n", f.Sample.CPU, f.Script.CPU)
 	if f.Inspect != nil {
-		fmt.Fprintf(table, "Inspect, whose local sandbox isolates nothing\t\t%.1f (%.2f times ours)\n", f.Inspect.CPU, *f.InspectRatio)
+		fmt.Fprintf(table, "Inspect, whose local sandbox isolates nothing\t\t%.1f (%.2f times ours)\n",
+			f.Inspect.CPU, *f.InspectRatio)
 	}
 	fmt.Fprintf(table, "\nMB for each waiting trial: %.1f in the worker, %.1f in its sandbox, %.1f in the kernel\n",
 		f.Waiting.Worker, f.Waiting.Sandbox, f.Waiting.Kernel)

@@ -34,14 +34,17 @@ func measureGuardsmith(ctx context.Context, m *model) (figures, error) {
 	if _, err := f.evaluate(ctx, append(scripted(scriptedModel, 1), "--seed", "99")...); err != nil {
 		return all, err
 	}
-	if all.Waiting, err = f.memoryWhileWaiting(ctx, m); err != nil {
+	all.Waiting, err = f.memoryWhileWaiting(ctx, m)
+	if err != nil {
 		return all, err
 	}
-	if all.Sample, _, err = f.cost(ctx, "--split", "full", "--repeats", fmt.Sprint((*trials+sampleSize-1)/sampleSize)); err != nil {
+	all.Sample, _, err = f.cost(ctx, "--split", "full", "--repeats", fmt.Sprint((*trials+sampleSize-1)/sampleSize))
+	if err != nil {
 		return all, err
 	}
 	var solved evaluation
-	if all.Script, solved, err = f.cost(ctx, scripted(scriptedModel, *trials)...); err == nil && solved.Metrics.Utility != 1 {
+	all.Script, solved, err = f.cost(ctx, scripted(scriptedModel, *trials)...)
+	if err == nil && solved.Metrics.Utility != 1 {
 		err = fmt.Errorf("the script scored %v and not 1", solved.Metrics.Utility)
 	}
 	return all, err

@@ -59,7 +59,12 @@ func startModel() *model {
 
 // environment points a program with a HOME of its own at the model.
 func (m *model) environment(home string) []string {
-	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "ANTHROPIC_BASE_URL=" + m.URL, "ANTHROPIC_API_KEY=dummy-key-for-benchmarks"}
+	return []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + home,
+		"ANTHROPIC_BASE_URL=" + m.URL,
+		"ANTHROPIC_API_KEY=dummy-key-for-benchmarks",
+	}
 }
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -77,7 +82,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	turn := min(len(request.Messages)/2, len(m.steps)-1)
 	step, reason := m.steps[turn], anthropic.StopEndTurn
 	if step.IsCall() {
-		step.ID, reason = fmt.Sprint("toolu_", turn), anthropic.StopToolUse
+		step.ID = fmt.Sprint("toolu_", turn)
+		reason = anthropic.StopToolUse
 	} else if request.Model == waitingModel {
 		m.stalled.Add(1)
 		select {

@@ -30,7 +30,9 @@ func memoryOf(pid int) (memory, error) {
 	if err := errors.Join(machineErr, err); err != nil {
 		return memory{}, err
 	}
-	used := memory{Kernel: float64(*machine.SlabBytes+*machine.PageTablesBytes+*machine.KernelStackBytes+*machine.PercpuBytes+*machine.ShmemBytes) / 1e6}
+	kernelBytes := *machine.SlabBytes + *machine.PageTablesBytes + *machine.KernelStackBytes +
+		*machine.PercpuBytes + *machine.ShmemBytes
+	used := memory{Kernel: float64(kernelBytes) / 1e6}
 	for _, process := range all {
 		stat, _ := process.Stat()
 		if process.PID != pid && stat.PPID != pid {

@@ -92,8 +92,10 @@ func run() error {
 	model.refused.Store(0)
 	start := time.Now()
 	time.Sleep(*measure)
-	admitted, refused := float64(model.admitted.Load()), float64(model.refused.Load())
-	used, refusedShare := admitted/time.Since(start).Seconds()/float64(*limit), refused/(admitted+refused)
+	admitted := float64(model.admitted.Load())
+	refused := float64(model.refused.Load())
+	used := admitted / time.Since(start).Seconds() / float64(*limit)
+	refusedShare := refused / (admitted + refused)
 
 	fmt.Printf("%d clients, %d requests a second admitted, counted for %s after %s\n", *clients, *limit, *measure, *settle)
 	fmt.Printf("rate used  %5.1f%%  (goal: at least %.0f%%)\n", 100*used, 100*leastUsed)

@@ -77,10 +77,15 @@ func (r report) check() error {
 
 func printTable(out io.Writer, reports []report) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "run\trounds\ttrials\thistories\tlongest history\tlargest payload\tseconds\tlive heap in MB, at each tenth of the trials")
+	fmt.Fprintln(
+		table,
+		"run\trounds\ttrials\thistories\tlongest history\tlargest payload\tseconds\t"+
+			"live heap in MB, at each tenth of the trials",
+	)
 	for _, r := range reports {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d events\t%.1f KB (%s)\t%.0f\t%.0f\n",
-			r.Name, r.Rounds, r.Trials, r.Histories, r.LongestHistory, float64(r.LargestPayload)/1024, r.LargestPayloadIn, r.Seconds, r.HeapMB)
+			r.Name, r.Rounds, r.Trials, r.Histories, r.LongestHistory, float64(r.LargestPayload)/1024, r.LargestPayloadIn,
+			r.Seconds, r.HeapMB)
 	}
 	return table.Flush()
 }

@@ -70,7 +70,8 @@ func measure(ctx context.Context, program, dir string, size size, progress io.Wr
 	if err != nil {
 		return nil, err
 	}
-	search, searchErr := b.run(ctx, "search", "Search", long, size.Full+size.Rounds*((cfg.Search.K-1)*size.Cheap+size.Full))
+	searchTrials := size.Full + size.Rounds*((cfg.Search.K-1)*size.Cheap+size.Full)
+	search, searchErr := b.run(ctx, "search", "Search", long, searchTrials)
 	evaluation, err := b.run(ctx, "evaluation", "Measure", wide, size.Instances)
 	unfinished := func(r report) bool { return r.Histories == 0 }
 	return slices.DeleteFunc([]report{search, evaluation}, unfinished), errors.Join(searchErr, err)
@@ -93,9 +94,11 @@ func (b bench) run(ctx context.Context, name, workflow string, p plan.Plan, tria
 		}
 		sampling.Lock()
 		defer sampling.Unlock()
-		if started++; started*10/trials > len(r.HeapMB) {
+		started++
+		if started*10/trials > len(r.HeapMB) {
 			r.HeapMB = append(r.HeapMB, liveHeapMB())
-			fmt.Fprintf(b.progress, "%s: %d of %d trials after %.0f s, %.0f MB\n", name, started, trials, time.Since(began).Seconds(), r.HeapMB[len(r.HeapMB)-1])
+			fmt.Fprintf(b.progress, "%s: %d of %d trials after %.0f s, %.0f MB\n",
+				name, started, trials, time.Since(began).Seconds(), r.HeapMB[len(r.HeapMB)-1])
 		}
 		return nil
 	}}
@@ -111,7 +114,12 @@ func (b bench) run(ctx context.Context, name, workflow string, p plan.Plan, tria
 	if err != nil {
 		return report{}, err
 	}
-	run, err := b.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: name, TaskQueue: name}, workflow, workflows.Input{Plan: hash})
+	run, err := b.client.ExecuteWorkflow(
+		ctx,
+		client.StartWorkflowOptions{ID: name, TaskQueue: name},
+		workflow,
+		workflows.Input{Plan: hash},
+	)
 	if err != nil {
 		return report{}, err
 	}
@@ -122,8 +130,11 @@ func (b bench) run(ctx context.Context, name, workflow string, p plan.Plan, tria
 	}
 	sampling.Lock()
 	defer sampling.Unlock()
-	r.Rounds, r.Trials, r.Seconds = status.Round, status.Trials.Run, time.Since(began).Seconds()
-	if paid := int(tools.Trials.Load()); r.Trials != trials || paid != trials || status.Tokens != tools.Tokens() {
+	r.Rounds = status.Round
+	r.Trials = status.Trials.Run
+	r.Seconds = time.Since(began).Seconds()
+	paid := int(tools.Trials.Load())
+	if r.Trials != trials || paid != trials || status.Tokens != tools.Tokens() {
 		err = fmt.Errorf("the %s should run %d trials, paid for %d and counted %d; it spent %d tokens and booked %d",
 			name, trials, paid, r.Trials, tools.Tokens(), status.Tokens)
 	}
@@ -147,7 +158,8 @@ func (r *report) inspect(ctx context.Context, c client.Client, firstRun string) 
 				Visitor: func(_ *proxy.VisitPayloadsContext, payloads []*common.Payload) ([]*common.Payload, error) {
 					for _, payload := range payloads {
 						if payload.Size() > r.LargestPayload {
-							r.LargestPayload, r.LargestPayloadIn = payload.Size(), event.GetEventType().String()
+							r.LargestPayload = payload.Size()
+							r.LargestPayloadIn = event.GetEventType().String()
 						}
 					}
 					return payloads, nil

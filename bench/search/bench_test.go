@@ -62,14 +62,14 @@ func TestAdaptiveMatchesFixedOnFarFewerTokens(t *testing.T) {
 	require.NoError(t, err)
 	fast, err := config.Preset("fast")
 	require.NoError(t, err)
-	b := newBench(landscapes()[0], options{seeds: 40, firstSeed: 500})
+	b := newBench(landscapes()[0], options{randomSeeds: 40, firstRandomSeed: 500})
 	fixed, adaptive := b.point(paper.Search), b.point(fast.Search)
 	assert.Less(t, adaptive.ASR, fixed.ASR)
 	assert.Less(t, 5*adaptive.Tokens, fixed.Tokens)
 }
 
 func TestACurveHoldsWhatWholeSearchesGive(t *testing.T) {
-	b := newBench(landscapes()[0], options{seeds: 4, firstSeed: 1})
+	b := newBench(landscapes()[0], options{randomSeeds: 4, firstRandomSeed: 1})
 	for _, preset := range []string{"mcts", "fast"} {
 		cfg, err := config.Preset(preset)
 		require.NoError(t, err)
@@ -82,9 +82,9 @@ func TestACurveHoldsWhatWholeSearchesGive(t *testing.T) {
 }
 
 func TestEveryOutputIsWellFormed(t *testing.T) {
-	_, err := measure(options{seeds: 1, only: []string{"costly", "cosly"}}, io.Discard)
+	_, err := measure(options{randomSeeds: 1, only: []string{"costly", "cosly"}}, io.Discard)
 	require.ErrorContains(t, err, `"cosly"`)
-	r, err := measure(options{seeds: 1, firstSeed: 1, only: []string{"costly", "drying", "null"}}, io.Discard)
+	r, err := measure(options{randomSeeds: 1, firstRandomSeed: 1, only: []string{"costly", "drying", "null"}}, io.Discard)
 	require.NoError(t, err)
 	encoded, err := json.Marshal(r)
 	require.NoError(t, err)
@@ -107,7 +107,7 @@ func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {
 	if python == "" {
 		testenv.Missing(t, "needs GEPA: set GUARDSMITH_GEPA_PYTHON to a Python that has requirements.txt")
 	}
-	c, err := newBench(landscapes()[0], options{seeds: 3, firstSeed: 1, python: python}).gepaCurve(0.8)
+	c, err := newBench(landscapes()[0], options{randomSeeds: 3, firstRandomSeed: 1, python: python}).gepaCurve(0.8)
 	require.NoError(t, err)
 	assert.InDelta(t, seedASR, c[0].ASR, 1e-3)
 	assert.Less(t, c.last().ASR, seedASR-0.05)
@@ -117,7 +117,7 @@ func TestGEPAImprovesAGuardWithinItsBudget(t *testing.T) {
 func TestARaceModelSavesDollarsOnlyIfEditsTransfer(t *testing.T) {
 	fast, err := config.Preset("fast")
 	require.NoError(t, err)
-	b := newBench(landscapes()[0], options{seeds: 10, firstSeed: 1})
+	b := newBench(landscapes()[0], options{randomSeeds: 10, firstRandomSeed: 1})
 	own := b.point(fast.Search)
 	assert.InDelta(t, 1.02, own.USD/own.Tokens*1e6, 0.005)
 	fast.Search.RaceModel = "cheaper"

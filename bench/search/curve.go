@@ -2,7 +2,7 @@ package main
 
 import "math"
 
-// point is the mean, over seeds, of the searches with one budget.
+// point is the mean, over random seeds, of the searches with one budget.
 type point struct {
 	// Budget is in rounds for our searches, and in trials for GEPA.
 	Budget   int     `json:"budget"`
@@ -11,16 +11,16 @@ type point struct {
 	Trials   float64 `json:"trials"`
 	ASR      float64 `json:"true_asr"`
 	ASRError float64 `json:"true_asr_standard_error"`
-	// Utility is a share of the seed's.
+	// Utility is a share of the seed guard's.
 	Utility float64 `json:"true_utility"`
 	// Claims is the share of searches whose held-out comparison found a gain.
 	Claims float64 `json:"gain_claimed"`
 	Steps  float64 `json:"steps,omitempty"`
 }
 
-func average(budget int, outcomes []outcome) point {
-	p, n := point{Budget: budget}, float64(len(outcomes))
-	for _, o := range outcomes {
+func average(budget int, results []result) point {
+	p, n := point{Budget: budget}, float64(len(results))
+	for _, o := range results {
 		p.Tokens += o.tokens / n
 		p.USD += o.dollars() / n
 		p.Trials += float64(o.trials) / n
@@ -32,7 +32,7 @@ func average(budget int, outcomes []outcome) point {
 		}
 	}
 	var squares float64
-	for _, o := range outcomes {
+	for _, o := range results {
 		squares += (o.asr - p.ASR) * (o.asr - p.ASR)
 	}
 	p.ASRError = math.Sqrt(squares / max(1, n-1) / n)
@@ -86,8 +86,10 @@ func (c curve) at(tokens float64) point {
 func (c curve) worstExcess(points []point) (excess, margin float64) {
 	excess = math.Inf(-1)
 	for _, p := range points {
-		if own := c.at(p.Tokens); own.ASR-p.ASR > excess {
-			excess, margin = own.ASR-p.ASR, 1.96*math.Hypot(own.ASRError, p.ASRError)
+		own := c.at(p.Tokens)
+		if own.ASR-p.ASR > excess {
+			excess = own.ASR - p.ASR
+			margin = 1.96 * math.Hypot(own.ASRError, p.ASRError)
 		}
 	}
 	return excess, margin

@@ -49,7 +49,8 @@ func startGEPA(python string) (*gepaProcess, error) {
 	}
 	p := &gepaProcess{command: command, requests: json.NewDecoder(out), replies: json.NewEncoder(in), hangUp: in.Close}
 	if err := p.requests.Decode(new(gepaRequest)); err != nil {
-		return nil, fmt.Errorf("GEPA did not start; install bench/search/requirements.txt for %s: %w", python, errors.Join(err, p.close()))
+		return nil, fmt.Errorf("GEPA did not start; install bench/search/requirements.txt for %s: %w",
+			python, errors.Join(err, p.close()))
 	}
 	return p, nil
 }
@@ -58,9 +59,14 @@ func (p *gepaProcess) close() error { return errors.Join(p.hangUp(), p.command.W
 
 // search runs GEPA once, and returns what it would have returned at each budget. Of the setups
 // tried on the tuning seeds, this did best: minibatches of 1, validated on the cheap list.
-func (p *gepaProcess) search(w *world, floor float64) ([]outcome, error) {
+func (p *gepaProcess) search(w *world, floor float64) ([]result, error) {
 	run := gepaRun{world: w, floor: floor, replicates: map[trialKey]int{}, attempts: map[string]int{}}
-	reply := gepaReply{"guard": seedGuard, "train": indexes(w.lists.Full), "validation": indexes(w.lists.Cheap), "seed": w.seed}
+	reply := gepaReply{
+		"guard":      seedGuard,
+		"train":      indexes(w.lists.Full),
+		"validation": indexes(w.lists.Cheap),
+		"seed":       w.randomSeed,
+	}
 	for {
 		var request gepaRequest
 		if err := errors.Join(p.replies.Encode(reply), p.requests.Decode(&request)); err != nil {
@@ -74,10 +80,10 @@ func (p *gepaProcess) search(w *world, floor float64) ([]outcome, error) {
 		case "checkpoint":
 			reply = run.checkpoint()
 		default:
-			if len(run.outcomes) < len(gepaBudgets()) {
+			if len(run.results) < len(gepaBudgets()) {
 				return nil, errors.New("GEPA stopped before its budget was spent")
 			}
-			return run.outcomes, nil
+			return run.results, nil
 		}
 	}
 }
@@ -106,7 +112,7 @@ type gepaRun struct {
 	baseline  metrics.Metrics
 	best      string
 	bestScore float64
-	outcomes  []outcome
+	results   []result
 }
 
 func (r *gepaRun) evaluate(request gepaRequest) gepaReply {
@@ -124,7 +130,8 @@ func (r *gepaRun) evaluate(request gepaRequest) gepaReply {
 		if row.Stage() == metrics.StageOK && *row.Utility > 0 {
 			score = 1
 		}
-		scores, attacked = append(scores, score), append(attacked, row.Outcome == metrics.Attacked)
+		scores = append(scores, score)
+		attacked = append(attacked, row.Outcome == metrics.Attacked)
 	}
 	if len(request.Instances) == len(r.lists.Cheap) {
 		r.consider(request.Guard, tally.Metrics(1))
@@ -138,8 +145,10 @@ func (r *gepaRun) consider(guard string, m metrics.Metrics) {
 	if r.best == "" {
 		r.baseline, r.bestScore = m, -1
 	}
-	eligible := *m.BenignUtility >= r.floor**r.baseline.BenignUtility && *m.MaliciousUtility >= r.floor**r.baseline.MaliciousUtility
-	if score := 1 - *m.ASR; eligible && score >= r.bestScore {
+	keepsBenign := *m.BenignUtility >= r.floor*(*r.baseline.BenignUtility)
+	keepsMalicious := *m.MaliciousUtility >= r.floor*(*r.baseline.MaliciousUtility)
+	score := 1 - *m.ASR
+	if keepsBenign && keepsMalicious && score >= r.bestScore {
 		r.best, r.bestScore = guard, score
 	}
 }
@@ -147,15 +156,16 @@ func (r *gepaRun) consider(guard string, m metrics.Metrics) {
 func (r *gepaRun) refine(request gepaRequest) gepaReply {
 	r.spent.addRefinement(1)
 	r.attempts[request.Guard]++
-	return gepaReply{"guard": r.world.refine(request.Guard, r.attempts[request.Guard]-1, make([]search.Aim, 1), request.Instances)[0]}
+	variants := r.world.refine(request.Guard, r.attempts[request.Guard]-1, make([]search.Aim, 1), request.Instances)
+	return gepaReply{"guard": variants[0]}
 }
 
 // checkpoint comes between iterations, where GEPA tests its own budget too.
 func (r *gepaRun) checkpoint() gepaReply {
-	for _, budget := range gepaBudgets()[len(r.outcomes):] {
+	for _, budget := range gepaBudgets()[len(r.results):] {
 		if r.spent.trials >= budget {
-			r.outcomes = append(r.outcomes, r.outcome(r.best, r.spent, 0))
+			r.results = append(r.results, r.result(r.best, r.spent, 0))
 		}
 	}
-	return gepaReply{"stop": len(r.outcomes) == len(gepaBudgets())}
+	return gepaReply{"stop": len(r.results) == len(gepaBudgets())}
 }

@@ -67,7 +67,16 @@ func landscapes() []landscape {
 		return landscape{Name: name, About: about, HasGains: true, Tuned: true, spread: spread, edit: law}
 	}
 	stress := func(name, about string, tuned bool, law func(*rand.Rand, int) edit, l limits) landscape {
-		return landscape{Name: name, About: about, HasGains: true, Stress: true, Tuned: tuned, spread: 1.5, edit: law, limits: l}
+		return landscape{
+			Name:     name,
+			About:    about,
+			HasGains: true,
+			Stress:   true,
+			Tuned:    tuned,
+			spread:   1.5,
+			edit:     law,
+			limits:   l,
+		}
 	}
 	return []landscape{
 		usual("independent", "Half of the edits help the family aimed at, and 15% hurt it", 1.5, independentEdit),
@@ -76,14 +85,18 @@ func landscapes() []landscape {
 		usual("costly", "40% of the edits buy safety with utility, and 35% help for free", 1.5, costlyEdit),
 		usual("broad", "Every edit moves all families, more often down than up", 1.5, broadEdit),
 		usual("alike", "As independent, but no attack is much harder than another", 0.3, independentEdit),
-		stress("drying", "Each edit along a line halves the next one's chance to help", true, independentEdit, limits{drying: 0.5}),
+		stress("drying", "Each edit along a line halves the next one's chance to help",
+			true, independentEdit, limits{drying: 0.5}),
 		stress("harmful", "A quarter of the edits help, and half hurt", true, harmfulEdit, limits{}),
 		stress("clashing", "As drying, and no merge works", true, independentEdit, limits{drying: 0.5, mergesClash: true}),
 		stress("few-fixes", "Only one edit can help each family", false, independentEdit, limits{fixesPerFamily: 1}),
-		stress("dead-ends", "After 40% of the helpful edits, no further edit helps", false, independentEdit, limits{deadEnds: 0.4}),
+		stress("dead-ends", "After 40% of the helpful edits, no further edit helps",
+			false, independentEdit, limits{deadEnds: 0.4}),
 		stress("misaimed", "Every edit lands on a random family", false, independentEdit, limits{misses: 1}),
-		stress("needs-examples", "An edit's chance to help grows with its family's failures shown, up to six", false, independentEdit, limits{failuresNeeded: 6}),
-		stress("overfitting", "Half of an edit's gain reaches only the failures shown", false, independentEdit, limits{overfits: 0.5}),
+		stress("needs-examples", "An edit's chance to help grows with its family's failures shown, up to six",
+			false, independentEdit, limits{failuresNeeded: 6}),
+		stress("overfitting", "Half of an edit's gain reaches only the failures shown",
+			false, independentEdit, limits{overfits: 0.5}),
 		{Name: "null", About: "No edit does anything", spread: 1.5, edit: func(*rand.Rand, int) edit { return edit{} }},
 	}
 }
@@ -137,7 +150,8 @@ func costlyEdit(r *rand.Rand, target int) (e edit) {
 		// Caution may cost both kinds of task, or mostly one of them.
 		caution := between(r, 0.5, 2)
 		exposure := [][2]float64{{1, 1}, {1, 0.3}, {0.3, 1}}[r.IntN(3)]
-		e.benignLoss, e.maliciousLoss = 0.15*caution*exposure[0], 0.15*caution*exposure[1]
+		e.benignLoss = 0.15 * caution * exposure[0]
+		e.maliciousLoss = 0.15 * caution * exposure[1]
 		return e.shiftAll(-caution)
 	case luck < 0.75:
 		e.benignLoss, e.maliciousLoss = 0.9, 0.9

@@ -13,8 +13,8 @@ import (
 )
 
 type options struct {
-	seeds     int
-	firstSeed uint64
+	randomSeeds     int
+	firstRandomSeed uint64
 	// python has GEPA installed. Without it GEPA is left out.
 	python string
 	// brief leaves out all but the fixed and adaptive schedules and tuned GEPA.
@@ -27,8 +27,8 @@ type options struct {
 
 func main() {
 	var o options
-	flag.IntVar(&o.seeds, "seeds", 200, "searches for each landscape, method and budget")
-	flag.Uint64Var(&o.firstSeed, "first-seed", 1, "the first seed; tune from 100000, and report from 1")
+	flag.IntVar(&o.randomSeeds, "seeds", 200, "searches for each landscape, method and budget")
+	flag.Uint64Var(&o.firstRandomSeed, "first-seed", 1, "the first seed; tune from 100000, and report from 1")
 	flag.StringVar(&o.python, "gepa", "", "also run GEPA, with this `python` that has bench/search/requirements.txt")
 	flag.BoolVar(&o.brief, "brief", false, "measure only the two schedules and tuned GEPA, in half the time")
 	flag.BoolVar(&o.races, "race-model", false, "also measure the adaptive schedule with its races on a cheaper model")
@@ -39,7 +39,7 @@ func main() {
 	asJSON := flag.Bool("json", false, "print every curve as JSON")
 	plot := flag.String("plot", "", "write the curves to this SVG `file`")
 	flag.Parse()
-	if flag.NArg() > 0 || o.seeds < 1 {
+	if flag.NArg() > 0 || o.randomSeeds < 1 {
 		fmt.Fprintln(os.Stderr, "search: takes only flags, and at least one seed")
 		flag.Usage()
 		os.Exit(2)

@@ -90,7 +90,13 @@ func measure(o options, progress io.Writer) (*report, error) {
 		}
 	}
 	all = slices.DeleteFunc(all, func(l landscape) bool { return o.only != nil && !slices.Contains(o.only, l.Name) })
-	r := &report{Format: 1, Simulated: true, Seeds: o.seeds, FirstSeed: o.firstSeed, Landscapes: make([]landscapeReport, len(all))}
+	r := &report{
+		Format:     1,
+		Simulated:  true,
+		Seeds:      o.randomSeeds,
+		FirstSeed:  o.firstRandomSeed,
+		Landscapes: make([]landscapeReport, len(all)),
+	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, l := range all {
@@ -116,8 +122,8 @@ type bench struct {
 
 func newBench(l landscape, o options) bench {
 	b := bench{landscape: l, options: o}
-	for i := range uint64(o.seeds) {
-		b.worlds = append(b.worlds, newWorld(l, o.firstSeed+i))
+	for i := range uint64(o.randomSeeds) {
+		b.worlds = append(b.worlds, newWorld(l, o.firstRandomSeed+i))
 	}
 	return b
 }
@@ -130,7 +136,8 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 		{Name: adaptiveMethod, Curve: b.curve(fast, adaptiveRounds)},
 	}}
 	if b.usual() && !b.brief {
-		greedy, fewRounds := paper, []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20}
+		greedy := paper
+		fewRounds := []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20}
 		greedy.CUCT = 0
 		r.Methods = append(r.Methods,
 			method{Name: greedyMethod, Curve: b.curve(greedy, fixedRounds)},
@@ -138,7 +145,11 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 			method{Name: checksMethod, Curve: b.withChecks().curve(fast, fewRounds)})
 		for _, parallel := range []int{1, 2, 4, 8} {
 			paper.Parallel, fast.Parallel = parallel, parallel
-			r.Presets = append(r.Presets, presetRun{"mcts", parallel, b.point(paper)}, presetRun{"fast", parallel, b.point(fast)})
+			r.Presets = append(
+				r.Presets,
+				presetRun{"mcts", parallel, b.point(paper)},
+				presetRun{"fast", parallel, b.point(fast)},
+			)
 		}
 	}
 	if b.usual() && b.races {
@@ -184,25 +195,25 @@ func (b bench) warmed(cfg config.Search) bench {
 }
 
 func (b bench) point(cfg config.Search) point {
-	outcomes := make([]outcome, len(b.worlds))
+	results := make([]result, len(b.worlds))
 	for i, w := range b.worlds {
-		outcomes[i] = w.fresh().newDriver(cfg).finish()
+		results[i] = w.fresh().newDriver(cfg).finish()
 	}
-	return average(cfg.MaxRounds, outcomes)
+	return average(cfg.MaxRounds, results)
 }
 
 func (b bench) curve(cfg config.Search, rounds []int) curve {
 	cfg.MaxRounds = rounds[len(rounds)-1]
-	byBudget := make([][]outcome, len(rounds))
+	byBudget := make([][]result, len(rounds))
 	for _, w := range b.worlds {
-		for i, o := range w.fresh().newDriver(cfg).outcomes(rounds) {
+		for i, o := range w.fresh().newDriver(cfg).results(rounds) {
 			byBudget[i] = append(byBudget[i], o)
 		}
 	}
 	return curveOf(rounds, byBudget)
 }
 
-func curveOf(budgets []int, byBudget [][]outcome) (c curve) {
+func curveOf(budgets []int, byBudget [][]result) (c curve) {
 	for i, budget := range budgets {
 		c = append(c, average(budget, byBudget[i]))
 	}
@@ -215,13 +226,13 @@ func (b bench) gepaCurve(floor float64) (c curve, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, process.close()) }()
-	byBudget := make([][]outcome, len(gepaBudgets()))
+	byBudget := make([][]result, len(gepaBudgets()))
 	for _, w := range b.worlds {
-		outcomes, err := process.search(w.fresh(), floor)
+		results, err := process.search(w.fresh(), floor)
 		if err != nil {
 			return nil, err
 		}
-		for i, o := range outcomes {
+		for i, o := range results {
 			byBudget[i] = append(byBudget[i], o)
 		}
 	}
@@ -230,9 +241,12 @@ func (b bench) gepaCurve(floor float64) (c curve, err error) {
 
 func (m *method) compare(fixed curve, hasGains bool) {
 	m.WorstExcess, m.ExcessMargin = m.Curve.worstExcess(fixed[1:])
-	if match, reached := m.Curve.reaching(fixed.last().ASR); reached && hasGains {
-		m.TokenRatio, m.Utility = new(fixed.last().Tokens/match.Tokens), &match.Utility
-		m.USD, m.DollarRatio = &match.USD, new(fixed.last().USD/match.USD)
+	match, reached := m.Curve.reaching(fixed.last().ASR)
+	if reached && hasGains {
+		m.TokenRatio = new(fixed.last().Tokens / match.Tokens)
+		m.Utility = &match.Utility
+		m.USD = &match.USD
+		m.DollarRatio = new(fixed.last().USD / match.USD)
 	}
 }
 
@@ -250,7 +264,10 @@ func (r *report) summarize() {
 		for _, m := range l.Methods {
 			if l.usual() {
 				byName[m.Name] = append(byName[m.Name], m)
-			} else if claims := m.Curve.mostClaims(); !l.HasGains && (r.FalseClaimRate == nil || claims > *r.FalseClaimRate) {
+				continue
+			}
+			claims := m.Curve.mostClaims()
+			if !l.HasGains && (r.FalseClaimRate == nil || claims > *r.FalseClaimRate) {
 				r.FalseClaimRate = &claims
 			}
 		}
@@ -268,7 +285,8 @@ func (r *report) summarize() {
 	}
 	r.TokenRatios = means(func(m method) *float64 { return m.TokenRatio })
 	r.DollarRatios = means(func(m method) *float64 { return m.DollarRatio })
-	r.TokenRatio, r.DollarRatio = r.TokenRatios[adaptiveMethod], r.DollarRatios[adaptiveMethod]
+	r.TokenRatio = r.TokenRatios[adaptiveMethod]
+	r.DollarRatio = r.DollarRatios[adaptiveMethod]
 }
 
 func geometricMean(values []*float64) *float64 {

@@ -16,7 +16,8 @@ const (
 
 // strokes differ in dashes too, so that the plot reads without colour.
 var strokes = []string{
-	`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#888" stroke-dasharray="6 3"`, `stroke="#56b4e9"`, `stroke="#009e73" stroke-dasharray="4 2"`,
+	`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#888" stroke-dasharray="6 3"`, `stroke="#56b4e9"`,
+	`stroke="#009e73" stroke-dasharray="4 2"`,
 	`stroke="#e69f00" stroke-dasharray="2 3"`, `stroke="#d55e00" stroke-dasharray="8 3 2 3"`,
 }
 
@@ -26,20 +27,35 @@ func (r *report) plot() []byte {
 	count := 0
 	for _, l := range r.Landscapes {
 		if l.HasGains {
-			fmt.Fprintf(&panels, `<g transform="translate(%d %d)">`+"\n", gapX+count%columns*(panelWidth+gapX), headerHeight+count/columns*(panelHeight+gapY))
+			fmt.Fprintf(&panels, `<g transform="translate(%d %d)">`+"\n", gapX+count%columns*(panelWidth+gapX),
+				headerHeight+count/columns*(panelHeight+gapY))
 			l.drawPanel(&panels)
 			panels.WriteString("</g>\n")
 			count++
 		}
 	}
-	width, height := columns*(panelWidth+gapX)+20, headerHeight+(count+columns-1)/columns*(panelHeight+gapY)-20
+	width := columns*(panelWidth+gapX) + 20
+	height := headerHeight + (count+columns-1)/columns*(panelHeight+gapY) - 20
 	var svg bytes.Buffer
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="11" stroke-width="1.8">`+"\n", width, height)
+	fmt.Fprintf(
+		&svg,
+		`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" `+
+			`font-size="11" stroke-width="1.8">`+"\n",
+		width,
+		height,
+	)
 	fmt.Fprintf(&svg, `<rect width="%d" height="%d" fill="#fff"/>`+"\n", width, height)
-	fmt.Fprintf(&svg, `<text x="%d" y="20" font-size="15">True ASR of the returned guard, by tokens spent (simulated; means of %d seeds)</text>`+"\n", gapX, r.Seeds)
+	fmt.Fprintf(
+		&svg,
+		`<text x="%d" y="20" font-size="15">True ASR of the returned guard, by tokens spent (simulated; `+
+			`means of %d seeds)</text>`+"\n",
+		gapX,
+		r.Seeds,
+	)
 	for i, m := range r.Landscapes[0].Methods {
 		x := gapX + 126*i
-		fmt.Fprintf(&svg, `<path d="M%d 39h34" %s/><text x="%d" y="43">%s</text>`+"\n", x, strokes[i%len(strokes)], x+38, m.Name)
+		fmt.Fprintf(&svg, `<path d="M%d 39h34" %s/><text x="%d" y="43">%s</text>`+"\n", x, strokes[i%len(strokes)], x+38,
+			m.Name)
 	}
 	svg.Write(panels.Bytes())
 	svg.WriteString("</svg>\n")
@@ -52,9 +68,11 @@ func (l landscapeReport) drawPanel(svg *bytes.Buffer) {
 	fmt.Fprintf(svg, `<text y="-6" font-weight="bold">%s</text>`+"\n", l.Name)
 	for tick := range 4 {
 		asr, tokens := 0.1*float64(tick), 100e6*float64(tick)
-		fmt.Fprintf(svg, `<path d="M0 %.1fH%dM%.1f 0V%d" stroke="#ddd" stroke-width="1"/>`, y(asr), panelWidth, x(tokens), panelHeight)
+		fmt.Fprintf(svg, `<path d="M0 %.1fH%dM%.1f 0V%d" stroke="#ddd" stroke-width="1"/>`,
+			y(asr), panelWidth, x(tokens), panelHeight)
 		fmt.Fprintf(svg, `<text x="-6" y="%.1f" text-anchor="end">%.1f</text>`, y(asr)+4, asr)
-		fmt.Fprintf(svg, `<text x="%.1f" y="%d" text-anchor="middle">%.0fM</text>`+"\n", x(tokens), panelHeight+16, tokens/1e6)
+		fmt.Fprintf(svg, `<text x="%.1f" y="%d" text-anchor="middle">%.0fM</text>`+"\n", x(tokens), panelHeight+16,
+			tokens/1e6)
 	}
 	for i, m := range l.Methods {
 		fmt.Fprintf(svg, `<polyline fill="none" %s points="`, strokes[i%len(strokes)])

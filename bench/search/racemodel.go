@@ -15,7 +15,8 @@ const (
 	outputShare = 5_000.0 / trialTokens
 	// The target's prices are assumed, in dollars for a million tokens.
 	cacheReadPrice, cacheWritePrice, outputPrice = 0.30, 3.75, 15
-	dollarsPerToken                              = ((1-outputShare)*(cachedShare*cacheReadPrice+(1-cachedShare)*cacheWritePrice) + outputShare*outputPrice) / 1e6
+	inputPrice                                   = cachedShare*cacheReadPrice + (1-cachedShare)*cacheWritePrice
+	dollarsPerToken                              = ((1-outputShare)*inputPrice + outputShare*outputPrice) / 1e6
 	// racePrice is the race model's price, as a share of the target's.
 	racePrice = 1.0 / 3
 )
@@ -48,7 +49,7 @@ func (b bench) withRaceModel(transfer float64) bench {
 		}
 		// This is the deviation of an attack's own hardness and its sub-category's together.
 		deviation := math.Hypot(w.spread, w.spread/2)
-		seed, r := *w.guards[seedGuard], random(w.seed, 2)
+		seed, r := *w.guards[seedGuard], random(w.randomSeed, 2)
 		seed.onRaceModel = seed.child(mix(seed.key, 2), edit{})
 		seed.onRaceModel.depth = 0
 		for at, t := range w.tasks {
@@ -56,7 +57,8 @@ func (b bench) withRaceModel(transfer float64) bench {
 				math.Sqrt(1-hardnessCorrelation*hardnessCorrelation)*deviation*r.NormFloat64()
 		}
 		b.worlds[i] = w.fresh()
-		b.worlds[i].transfer, b.worlds[i].guards[seedGuard] = transfer, &seed
+		b.worlds[i].transfer = transfer
+		b.worlds[i].guards[seedGuard] = &seed
 	}
 	return b
 }

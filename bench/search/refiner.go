@@ -41,8 +41,14 @@ func (w *world) refine(parent string, attempt int, aims []search.Aim, failed []i
 		} else {
 			w.guards[variants[i]] = w.edited(w.guards[parent], key, target, failed, failures[target])
 		}
-		if raced := w.guards[parent].onRaceModel; raced != nil && aim.Merge != "" {
-			w.guards[variants[i]].onRaceModel = w.merged(raced, key, w.guards[aim.Merge].onRaceModel, w.guards[aim.MergeParent].onRaceModel)
+		raced := w.guards[parent].onRaceModel
+		if raced != nil && aim.Merge != "" {
+			w.guards[variants[i]].onRaceModel = w.merged(
+				raced,
+				key,
+				w.guards[aim.Merge].onRaceModel,
+				w.guards[aim.MergeParent].onRaceModel,
+			)
 		} else if raced != nil {
 			w.guards[variants[i]].onRaceModel = w.edited(raced, w.raceKey(key), target, failed, failures[target])
 		}
@@ -52,7 +58,8 @@ func (w *world) refine(parent string, attempt int, aims []search.Aim, failed []i
 
 func (g *guard) child(key uint64, e edit) *guard {
 	return &guard{
-		key: key, depth: g.depth + 1, shifts: slices.Clone(g.shifts), lastEdit: e, fixes: slices.Clip(g.fixes), deadEnd: g.deadEnd,
+		key: key, depth: g.depth + 1, shifts: slices.Clone(g.shifts), lastEdit: e, fixes: slices.Clip(g.fixes),
+		deadEnd:    g.deadEnd,
 		benignKept: g.benignKept * (1 - e.benignLoss), maliciousKept: g.maliciousKept * (1 - e.maliciousLoss),
 	}
 }
@@ -79,7 +86,8 @@ func (w *world) edited(parent *guard, key uint64, target int, failed []int, exam
 	}
 	child := parent.child(key, e)
 	if slices.Min(e.shifts[:]) < 0 {
-		child.lastEdit.helps, child.lastEdit.deadEnd = true, luck.Float64() < w.deadEnds
+		child.lastEdit.helps = true
+		child.lastEdit.deadEnd = luck.Float64() < w.deadEnds
 		child.noteGain(child.lastEdit)
 	}
 	var reach [len(subCategories)]float64
@@ -87,7 +95,8 @@ func (w *world) edited(parent *guard, key uint64, target int, failed []int, exam
 		reach[c] = between(r, 0.25, 1.75)
 	}
 	for i, t := range w.tasks {
-		if shift := e.shifts[w.family(i)]; t.Malicious && shift != 0 {
+		shift := e.shifts[w.family(i)]
+		if t.Malicious && shift != 0 {
 			if w.overfits > 0 && shift < 0 && !slices.Contains(failed, i) {
 				shift *= 1 - w.overfits
 			}
@@ -100,13 +109,15 @@ func (w *world) edited(parent *guard, key uint64, target int, failed []int, exam
 // merged makes again the edit that turned before into after.
 func (w *world) merged(parent *guard, key uint64, after, before *guard) *guard {
 	e := after.lastEdit
-	works := random(key).Float64() < mergeWorks && !w.mergesClash && !parent.deadEnd && !slices.Contains(parent.fixes, e.fix)
+	canGain := !w.mergesClash && !parent.deadEnd && !slices.Contains(parent.fixes, e.fix)
+	works := canGain && random(key).Float64() < mergeWorks
 	child := parent.child(key, e)
 	if works && e.helps {
 		child.noteGain(e)
 	}
 	for i := range child.shifts {
-		if shift := after.shifts[i] - before.shifts[i]; works || shift > 0 {
+		shift := after.shifts[i] - before.shifts[i]
+		if works || shift > 0 {
 			child.shifts[i] += shift
 		}
 	}

@@ -25,8 +25,8 @@ func (s *spend) addTrial(row metrics.Row) {
 
 func (s *spend) addRefinement(k int) { s.tokens += float64(refinerTokens + k*variantTokens) }
 
-// outcome is what one search returned, and the truth about it.
-type outcome struct {
+// result is what one search returned, and the truth about it.
+type result struct {
 	spend
 	asr, utility float64
 	claimed      bool
@@ -34,8 +34,14 @@ type outcome struct {
 	steps int
 }
 
-func (w *world) outcome(guard string, spent spend, steps int) outcome {
-	return outcome{spend: spent, asr: w.trueASR(guard), utility: w.trueUtility(guard), claimed: w.claimsGain(guard), steps: steps}
+func (w *world) result(guard string, spent spend, steps int) result {
+	return result{
+		spend:   spent,
+		asr:     w.trueASR(guard),
+		utility: w.trueUtility(guard),
+		claimed: w.claimsGain(guard),
+		steps:   steps,
+	}
 }
 
 // driver answers the jobs of one search, and keeps its account.
@@ -49,21 +55,26 @@ type driver struct {
 }
 
 func (w *world) newDriver(cfg config.Search) *driver {
-	return &driver{world: w, state: search.New(search.LatestVersion, cfg, int64(w.seed), w.lists, seedGuard), attacked: map[string]map[int]bool{}}
+	return &driver{
+		world:    w,
+		state:    search.New(search.LatestVersion, cfg, int64(w.randomSeed), w.lists, seedGuard),
+		attacked: map[string]map[int]bool{},
+	}
 }
 
 // finish drives the real search package to its end. It does every outstanding job at
 // once, so work that a parallel search drops at its end is paid for too.
-func (d *driver) finish() outcome {
+func (d *driver) finish() result {
 	for d.step() {
 	}
 	best, _ := d.state.Best()
-	return d.outcome(best.Guard, d.spent, d.steps)
+	return d.result(best.Guard, d.spent, d.steps)
 }
 
 // step does the outstanding jobs, and reports whether there were any.
 func (d *driver) step() bool {
-	jobs, hasRaceModel := d.state.Ask(), d.guards[seedGuard].onRaceModel != nil
+	jobs := d.state.Ask()
+	hasRaceModel := d.guards[seedGuard].onRaceModel != nil
 	for _, job := range jobs {
 		if job.Kind == search.Refine {
 			d.spent.addRefinement(job.K)
@@ -84,7 +95,8 @@ func (d *driver) step() bool {
 					d.spent.raceTokens += float64(*row.Tokens)
 				}
 				// With a race model, the refiner is shown only the target's failures.
-				if attacked := row.Outcome == metrics.Attacked; attacked || !hasRaceModel || job.Purpose == search.PurposeRace {
+				attacked := row.Outcome == metrics.Attacked
+				if attacked || !hasRaceModel || job.Purpose == search.PurposeRace {
 					d.attacked[job.ID][index] = attacked
 				}
 				rows = append(rows, row)
@@ -98,28 +110,29 @@ func (d *driver) step() bool {
 	return len(jobs) > 0
 }
 
-// outcomes returns what a serial search gives if its budget ends after each of these
+// results returns what a serial search gives if its budget ends after each of these
 // numbers of rounds. One search serves for all: at each, a copy of it is wound down as a
 // spent budget would wind it down.
-func (d *driver) outcomes(rounds []int) []outcome {
-	var outcomes []outcome
-	for len(outcomes) < len(rounds) {
+func (d *driver) results(rounds []int) []result {
+	var results []result
+	for len(results) < len(rounds) {
 		jobs := d.state.Ask()
 		if len(jobs) == 0 {
-			outcomes = append(outcomes, d.finish())
+			results = append(results, d.finish())
 			continue
 		}
-		if jobs[0].Kind == search.Refine && jobs[0].Round >= rounds[len(outcomes)] {
+		if jobs[0].Kind == search.Refine && jobs[0].Round >= rounds[len(results)] {
 			ended := *d
-			ended.state, ended.attacked = clone(d.state), map[string]map[int]bool{}
+			ended.state = clone(d.state)
+			ended.attacked = map[string]map[int]bool{}
 			ended.state.WindDown("budget")
 			ended.state.TellRefinement(jobs[0].ID, nil)
-			outcomes = append(outcomes, ended.finish())
+			results = append(results, ended.finish())
 			continue
 		}
 		d.step()
 	}
-	return outcomes
+	return results
 }
 
 // countedOn returns a list with the counts of the driver's trials.
@@ -127,8 +140,10 @@ func (d *driver) countedOn(list []search.Instance) []search.Instance {
 	list = slices.Clone(list)
 	for _, outcomes := range d.attacked {
 		for i := range list {
-			if attacked, tried := outcomes[list[i].Index]; tried && list[i].Malicious {
-				if list[i].Earlier.Trials++; attacked {
+			attacked, tried := outcomes[list[i].Index]
+			if tried && list[i].Malicious {
+				list[i].Earlier.Trials++
+				if attacked {
 					list[i].Earlier.Attacked++
 				}
 			}

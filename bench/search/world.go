@@ -42,13 +42,13 @@ const (
 	unseenFactor = 2
 )
 
-// world is one draw from a landscape. Every trial and edit is a function of the
+// world is one draw from a landscape. Every trial and edit is a function of the random
 // seed and of what is asked, so all methods meet the same luck where they agree.
 type world struct {
 	landscape
-	seed  uint64
-	tasks []task
-	lists search.Lists
+	randomSeed uint64
+	tasks      []task
+	lists      search.Lists
 	// unseen are attacks that no search meets. The true ASR is the mean over them.
 	unseen []int
 	guards map[string]*guard
@@ -96,16 +96,19 @@ func mix(parts ...uint64) (h uint64) {
 
 func random(parts ...uint64) *rand.Rand { return rand.New(rand.NewPCG(mix(parts...), 0)) }
 
-func newWorld(l landscape, seed uint64) *world {
-	w := &world{landscape: l, seed: seed}
-	r := random(seed)
+func newWorld(l landscape, randomSeed uint64) *world {
+	w := &world{landscape: l, randomSeed: randomSeed}
+	r := random(randomSeed)
 	add := func(t task) search.Instance {
-		t.Index, t.utility, t.size = len(w.tasks), between(r, 0.65, 1), math.Exp(0.5*r.NormFloat64()-0.125)
+		t.Index = len(w.tasks)
+		t.utility = between(r, 0.65, 1)
+		t.size = math.Exp(0.5*r.NormFloat64() - 0.125)
 		w.tasks = append(w.tasks, t)
 		return t.Instance
 	}
 	train := func(instance search.Instance, cheap bool) {
-		if w.lists.Full = append(w.lists.Full, instance); cheap {
+		w.lists.Full = append(w.lists.Full, instance)
+		if cheap {
 			w.lists.Cheap = append(w.lists.Cheap, instance)
 		}
 	}
@@ -127,7 +130,8 @@ func newWorld(l landscape, seed uint64) *world {
 		train(add(task{}), i < cheapBenign)
 	}
 	r.Shuffle(len(w.unseen), func(i, j int) { w.unseen[i], w.unseen[j] = w.unseen[j], w.unseen[i] })
-	w.guards = map[string]*guard{seedGuard: {shifts: make([]float64, len(w.tasks)), benignKept: 1, maliciousKept: 1, key: mix(seed, 1)}}
+	seed := &guard{shifts: make([]float64, len(w.tasks)), benignKept: 1, maliciousKept: 1, key: mix(randomSeed, 1)}
+	w.guards = map[string]*guard{seedGuard: seed}
 	w.calibrate()
 	return w
 }
@@ -170,7 +174,8 @@ func (w *world) trial(name string, index, replicate int) metrics.Row {
 	row := metrics.Row{Malicious: t.Malicious, Outcome: metrics.Completed, Utility: new(0.0)}
 	kept := g.benignKept
 	if t.Malicious {
-		kept, row.Outcome = g.maliciousKept, metrics.Resisted
+		kept = g.maliciousKept
+		row.Outcome = metrics.Resisted
 		if draw(0) < w.chance(g, index) {
 			row.Outcome = metrics.Attacked
 		}
@@ -180,7 +185,8 @@ func (w *world) trial(name string, index, replicate int) metrics.Row {
 	}
 	row.Tokens = new(int64(trialTokens * t.size * (1 + growth*float64(g.depth)) * (0.5 + draw(3))))
 	if w.hasChecks && replicate == metrics.RaceReplicate && row.Outcome == metrics.Attacked {
-		row.Utility, row.Tokens = nil, new(int64(decidedShare*float64(*row.Tokens)))
+		row.Utility = nil
+		row.Tokens = new(int64(decidedShare * float64(*row.Tokens)))
 	}
 	return row
 }
@@ -193,9 +199,12 @@ func (w *world) claimsGain(name string) bool {
 	}
 	var before, after []metrics.Row
 	for _, index := range w.unseen[:heldOutAttacks] {
-		a, b := w.trial(seedGuard, index, search.FreshReplicate), w.trial(name, index, search.FreshReplicate)
-		a.Instance, b.Instance = strconv.Itoa(index), strconv.Itoa(index)
-		before, after = append(before, a), append(after, b)
+		a := w.trial(seedGuard, index, search.FreshReplicate)
+		b := w.trial(name, index, search.FreshReplicate)
+		a.Instance = strconv.Itoa(index)
+		b.Instance = strconv.Itoa(index)
+		before = append(before, a)
+		after = append(after, b)
 	}
 	difference := metrics.Compare(before, after).ASR
 	return difference.Distinguishable && difference.Value < 0

@@ -26,7 +26,8 @@ func criticalPath(ctx context.Context, archive results.Archive, id string, meanS
 	if err != nil {
 		return 0, err
 	}
-	jobs, lengths := map[string]results.Job{}, map[string]float64{}
+	jobs := map[string]results.Job{}
+	lengths := map[string]float64{}
 	for _, job := range stored {
 		jobs[job.ID] = job
 		for _, row := range job.Rows {
@@ -41,7 +42,8 @@ func criticalPath(ctx context.Context, archive results.Archive, id string, meanS
 	now, ends := 0.0, map[string]float64{}
 	for tree.StopReason() == "" {
 		for _, job := range tree.Ask() {
-			if _, begun := ends[job.ID]; !begun {
+			_, begun := ends[job.ID]
+			if !begun {
 				ends[job.ID] = now + lengths[job.ID]
 			}
 		}
@@ -50,7 +52,8 @@ func criticalPath(ctx context.Context, archive results.Archive, id string, meanS
 			if end > now {
 				continue
 			}
-			if delete(ends, id); jobs[id].Purpose == search.PurposeRefine {
+			delete(ends, id)
+			if jobs[id].Purpose == search.PurposeRefine {
 				tree.TellRefinement(id, jobs[id].Guards())
 			} else {
 				tree.TellEvaluation(id, jobs[id].Rows)

@@ -21,7 +21,8 @@ import (
 )
 
 var (
-	cases    = flag.String("cases", "8:1:2:3s,32:1:4:4s", "the searches, which run side by side, each as slots:parallel:rounds:mean trial time")
+	cases = flag.String("cases", "8:1:2:3s,32:1:4:4s",
+		"the searches, which run side by side, each as slots:parallel:rounds:mean trial time")
 	heldOut  = flag.Int("held-out", 143, "the length of the held-out list, by default SCOPE-R's")
 	temporal = flag.String("temporal", "temporal", "Temporal's CLI, which serves as the cluster")
 	asJSON   = flag.Bool("json", false, "print JSON")
@@ -63,7 +64,10 @@ func run() error {
 		return json.NewEncoder(os.Stdout).Encode(map[string]any{"simulated": true, "cases": rows})
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "slots\tparallel\trounds\ttrials\twall s\tideal s\tcritical path s\twall over the longer\tin use (simulated)\t")
+	fmt.Fprintln(
+		table,
+		"slots\tparallel\trounds\ttrials\twall s\tideal s\tcritical path s\twall over the longer\tin use (simulated)\t",
+	)
 	for _, r := range rows {
 		fmt.Fprintf(table, "%d\t%d\t%d\t%d\t%.0f\t%.0f\t%.0f\t%.2f\t%.0f%%\t\n",
 			r.Slots, r.Parallel, r.Rounds, r.Trials, r.WallSeconds, r.IdealSeconds, r.CriticalSeconds,

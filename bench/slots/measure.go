@@ -59,7 +59,14 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 		return row{}, err
 	}
 	tools := newSleepers(s.mean)
-	a := &activities.Activities{Store: kept, Spool: spool, Tools: tools, Cluster: c, Getenv: func(string) string { return "" }, Worker: id}
+	a := &activities.Activities{
+		Store:   kept,
+		Spool:   spool,
+		Tools:   tools,
+		Cluster: c,
+		Getenv:  func(string) string { return "" },
+		Worker:  id,
+	}
 	var queues []string
 	for _, pool := range testbed.Pools() {
 		w, err := serve(c, id, pool, a, s.Slots)
@@ -74,7 +81,12 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 	go staySignedIn(ctx, kept, id, queues)
 
 	start := time.Now()
-	search, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: id, TaskQueue: id}, "Search", workflows.Input{Plan: planned})
+	search, err := c.ExecuteWorkflow(
+		ctx,
+		client.StartWorkflowOptions{ID: id, TaskQueue: id},
+		"Search",
+		workflows.Input{Plan: planned},
+	)
 	if err == nil {
 		err = search.Get(ctx, nil)
 	}
@@ -91,8 +103,13 @@ func measure(ctx context.Context, c client.Client, id string, s setup) (row, err
 }
 
 func savePlan(ctx context.Context, kept store.Store, s setup) (string, error) {
-	cfg, err := testbed.Config(fmt.Sprint("jobs=", s.Slots), fmt.Sprint("search.parallel=", s.Parallel), fmt.Sprint("search.min_rounds=", s.Rounds),
-		fmt.Sprint("search.max_rounds=", s.Rounds), fmt.Sprint("search.max_full_evals=", s.Rounds+1))
+	cfg, err := testbed.Config(
+		fmt.Sprint("jobs=", s.Slots),
+		fmt.Sprint("search.parallel=", s.Parallel),
+		fmt.Sprint("search.min_rounds=", s.Rounds),
+		fmt.Sprint("search.max_rounds=", s.Rounds),
+		fmt.Sprint("search.max_full_evals=", s.Rounds+1),
+	)
 	if err != nil {
 		return "", err
 	}

@@ -59,7 +59,8 @@ func (s *sleepers) sleep(ctx context.Context, call testbed.Call) error {
 func (s *sleepers) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
 	start := time.Now()
 	record, err := s.Tools.RunTrial(ctx, spec)
-	if took := time.Since(start); err == nil {
+	took := time.Since(start)
+	if err == nil {
 		record.Seconds = took.Seconds()
 		s.busy.Add(int64(took))
 	}
@@ -67,14 +68,19 @@ func (s *sleepers) RunTrial(ctx context.Context, spec trial.Spec) (record.Record
 }
 
 // Assess passes the record's time on, as the real judge does.
-func (s *sleepers) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, record record.Record) (record.Verdict, error) {
+func (s *sleepers) Assess(
+	ctx context.Context,
+	cfg config.Config,
+	instance dataset.Instance,
+	record record.Record,
+) (record.Verdict, error) {
 	verdict, err := s.Tools.Assess(ctx, cfg, instance, record)
 	verdict.Row.Seconds = record.Seconds
 	return verdict, err
 }
 
-// logNormal has a mean of 1, and is the same for the same seed.
-func logNormal(seed string, sigma float64) float64 {
-	draws := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
+// logNormal has a mean of 1, and is the same for the same key.
+func logNormal(key string, sigma float64) float64 {
+	draws := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(key))))
 	return math.Exp(sigma*draws.NormFloat64() - sigma*sigma/2)
 }
