@@ -146,7 +146,8 @@ func checkPaths(files []File) error {
 	taken := make(map[string]bool, len(files))
 	for _, file := range files {
 		if !fs.ValidPath(file.Path) || file.Path == "." || strings.Contains(file.Path, "\x00") {
-			return fault.Inputf("the path %.200q is not inside the skill's folder", file.Path).WithFix("Use a relative path without ..")
+			return fault.Inputf("the path %.200q is not inside the skill's folder", file.Path).
+				WithFix("Use a relative path without ..")
 		}
 		if taken[file.Path] {
 			return fault.Inputf("the path %.200q is used twice", file.Path).WithFix("Keep one of the files")

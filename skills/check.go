@@ -131,7 +131,8 @@ func (c *checker) mainFile(file File, folder string) {
 	if strings.TrimSpace(doc.Body) == "" {
 		c.warn(doc.BodyLine-1, "Write the instructions below the front matter", "the skill has no instructions")
 	}
-	if lines := doc.BodyLine + strings.Count(strings.TrimRight(doc.Body, "\n"), "\n"); lines > advisedLines {
+	lines := doc.BodyLine + strings.Count(strings.TrimRight(doc.Body, "\n"), "\n")
+	if lines > advisedLines {
 		c.warn(0, "Move details into files that it links to", "%d lines, where under %d are advised", lines, advisedLines)
 	}
 }
@@ -159,11 +160,14 @@ func (c *checker) fields(fields textfile.Value) {
 	case length == 0 && description.Kind <= textfile.Scalar:
 		c.fail(description.Line, fixDescription, "the skill has no description")
 	case length > maxDescription:
-		c.warn(description.Line, "Shorten it; agents may cut it off", "the description has %d characters, over the limit of %d", length, maxDescription)
+		c.warn(description.Line, "Shorten it; agents may cut it off",
+			"the description has %d characters, over the limit of %d", length, maxDescription)
 	}
 	compatibility := fields.Get("compatibility")
-	if length := utf8.RuneCountInString(compatibility.String()); length > maxCompatibility {
-		c.warn(compatibility.Line, "Shorten it", "compatibility has %d characters, over the limit of %d", length, maxCompatibility)
+	length := utf8.RuneCountInString(compatibility.String())
+	if length > maxCompatibility {
+		c.warn(compatibility.Line, "Shorten it",
+			"compatibility has %d characters, over the limit of %d", length, maxCompatibility)
 	}
 	metadata := fields.Get("metadata")
 	nested := slices.ContainsFunc(metadata.Fields(), func(v textfile.Value) bool { return v.Kind > textfile.Scalar })
@@ -174,7 +178,8 @@ func (c *checker) fields(fields textfile.Value) {
 	for _, field := range fields.Fields() {
 		switch lower := strings.ToLower(field.Key); {
 		case !slices.Contains(specified, lower):
-			c.warn(field.Line, "Move it under metadata, unless your agent reads it", "the field %.80q is not in the specification", field.Key)
+			c.warn(field.Line, "Move it under metadata, unless your agent reads it",
+				"the field %.80q is not in the specification", field.Key)
 		case lower != field.Key:
 			c.warn(field.Line, "Write "+lower, "agents read the field %s only in lower case", field.Key)
 		}
@@ -203,15 +208,18 @@ func (c *checker) links(b Bundle) {
 		c.file = file.Path
 		blocks := textfile.CodeBlocks(text)
 		for i, line := range strings.Split(text, "\n") {
-			if !strings.Contains(line, "](") || slices.ContainsFunc(blocks, func(block textfile.CodeBlock) bool { return block.Holds(i) }) {
+			holdsLine := func(block textfile.CodeBlock) bool { return block.Holds(i) }
+			if !strings.Contains(line, "](") || slices.ContainsFunc(blocks, holdsLine) {
 				continue
 			}
 			for _, match := range markdownLink.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, ""), -1) {
 				link, err := url.Parse(match[1])
-				if err != nil || link.Scheme != "" || link.Path == "" || path.IsAbs(link.Path) {
+				isRelative := err == nil && link.Scheme == "" && !path.IsAbs(link.Path)
+				if !isRelative || link.Path == "" {
 					continue
 				}
-				if target := norm.NFC.String(link.Path); !present[path.Join(path.Dir(file.Path), target)] && !present[path.Clean(target)] {
+				target := norm.NFC.String(link.Path)
+				if !present[path.Join(path.Dir(file.Path), target)] && !present[path.Clean(target)] {
 					c.warn(i+1, "Add the file, or remove the link", "the link to %.200q leads to no file of the skill", link.Path)
 				}
 			}

@@ -34,13 +34,17 @@ func (c *checker) descriptionAsWritten(doc textfile.Document) {
 		}
 		end, nextKey := len(lines), ""
 		if i+2 < len(pairs) {
-			end, nextKey = max(key.Line, pairs[i+2].Line-1), pairs[i+2].Value
+			end = max(key.Line, pairs[i+2].Line-1)
+			nextKey = pairs[i+2].Value
 		}
 		line := doc.Fields.Get("description").Line
 		if strings.ContainsFunc(nextKey, unicode.IsSpace) {
 			c.fail(line, "Indent every line of the description after the first, and put it in quotes",
 				"YAML ends the description before %.80q, which it takes for another field", nextKey)
-		} else if fix := misreading(value, writtenValue(lines[key.Line-1:end])); fix != "" {
+			continue
+		}
+		fix := misreading(value, writtenValue(lines[key.Line-1:end]))
+		if fix != "" {
 			c.fail(line, fix, "YAML does not read the description as it is written: agents get %.200q", value.Value)
 		}
 	}

@@ -81,14 +81,16 @@ func New(name string, files []File) (Bundle, error) {
 	}
 	main := slices.IndexFunc(guard.Files, func(file File) bool { return file.Path == MainFile })
 	if main < 0 {
-		return Bundle{}, fault.Inputf("the folder has no %s, so it is not a skill", MainFile).WithFix("Name the folder that holds %s", MainFile)
+		return Bundle{}, fault.Inputf("the folder has no %s, so it is not a skill", MainFile).
+			WithFix("Name the folder that holds %s", MainFile)
 	}
 	doc, err := parseMain(guard.Files[main].Data)
 	if err != nil {
 		return Bundle{}, textfile.Locate(err, MainFile)
 	}
 	guard.Files[main].Data = []byte(doc.Header + doc.Body)
-	if declared := doc.Fields.Get("name").Text(); usableName.MatchString(declared) {
+	declared := doc.Fields.Get("name").Text()
+	if usableName.MatchString(declared) {
 		guard.Name = declared
 	}
 	if doc.Fields.Get("description").Text() == "" && len(doc.Fields.Errors()) == 0 {
@@ -97,7 +99,8 @@ func New(name string, files []File) (Bundle, error) {
 	if !usableName.MatchString(guard.Name) {
 		_ = doc.Fields.Get("name").Refuse("the skill has no name that can serve as its folder's").WithFix(fixName)
 	}
-	if mistakes := doc.Fields.Errors(); len(mistakes) > 0 {
+	mistakes := doc.Fields.Errors()
+	if len(mistakes) > 0 {
 		return Bundle{}, textfile.Locate(mistakes[0], MainFile)
 	}
 	return guard, nil
@@ -122,14 +125,16 @@ func parseMain(data []byte) (textfile.Document, error) {
 
 func clean(file File) File {
 	// macOS decomposes accented file names.
-	if file.Path = norm.NFC.String(file.Path); strings.EqualFold(file.Path, MainFile) {
+	file.Path = norm.NFC.String(file.Path)
+	if strings.EqualFold(file.Path, MainFile) {
 		file.Path = MainFile
 	}
 	text, err := textfile.Decode(file.Data)
 	if err != nil {
 		return file
 	}
-	if text = strings.TrimRight(text, "\n"); text != "" {
+	text = strings.TrimRight(text, "\n")
+	if text != "" {
 		text += "\n"
 	}
 	// Archives and shared drives change file modes, so a text file is executable
@@ -139,8 +144,10 @@ func clean(file File) File {
 
 // isIgnored reports whether a name belongs to a file manager, Git, Python or an editor.
 func isIgnored(name string) bool {
-	return textfile.IsFileManagerFile(name) || name == ".git" || name == "__pycache__" ||
-		strings.HasSuffix(name, "~") || strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".swp")
+	isSwapFile := strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".swp")
+	isEditors := isSwapFile || strings.HasSuffix(name, "~")
+	isTools := name == ".git" || name == "__pycache__"
+	return isEditors || isTools || textfile.IsFileManagerFile(name)
 }
 
 func folderOf(dir string) string {
@@ -191,7 +198,9 @@ func walk(fsys fs.FS, dir string, skip func(name string) bool) ([]File, error) {
 	var files []File
 	var entries, size int
 	tooBig := func(format string, args ...any) error {
-		return fault.Inputf(format, args...).At(dir, 0).WithFix("Remove what the skill does not need, and any link to a folder above it")
+		return fault.Inputf(format, args...).
+			At(dir, 0).
+			WithFix("Remove what the skill does not need, and any link to a folder above it")
 	}
 	var visit func(folder string, depth int) error
 	visit = func(folder string, depth int) error {
@@ -199,7 +208,8 @@ func walk(fsys fs.FS, dir string, skip func(name string) bool) ([]File, error) {
 		if err != nil {
 			return textfile.Explain(err, path.Join(dir, folder))
 		}
-		if entries += len(children); entries > maxEntries {
+		entries += len(children)
+		if entries > maxEntries {
 			return tooBig("more than the limit of %d files and folders", maxEntries)
 		}
 		if depth > maxDepth {
@@ -224,7 +234,8 @@ func walk(fsys fs.FS, dir string, skip func(name string) bool) ([]File, error) {
 			if err != nil {
 				return err
 			}
-			if size += len(data); size > maxBytes {
+			size += len(data)
+			if size > maxBytes {
 				return tooBig("larger than the limit of %s", textfile.Size(maxBytes))
 			}
 			// Embedded and downloaded files have lost their mode.

@@ -7,7 +7,9 @@ import (
 )
 
 // strayPath matches what Python, Git and editors leave in a folder that someone works in.
-var strayPath = regexp.MustCompile(`(^|/)(__pycache__|\.git|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.idea)/|~$|(^|/)\.[^/]+\.sw[op]$`)
+var strayPath = regexp.MustCompile(
+	`(^|/)(__pycache__|\.git|\.(pytest|mypy|ruff)_cache|\.ipynb_checkpoints|\.idea)/|~$|(^|/)\.[^/]+\.sw[op]$`,
+)
 
 // WithoutStrays drops such leftovers as __pycache__, so that they do not change the
 // bundle's hash. One whose path another file names is in use, and stays.

@@ -36,7 +36,8 @@ func (t *Toolbox) Checks(cfg config.Config, pools Pools) []Check {
 		agents = append(agents, cfg.Refiner.Agent)
 	}
 	for _, settings := range slices.Compact(agents) {
-		checks = append(checks, Check{"agent " + settings.Name + " " + settings.Version, func(context.Context) error { return t.CheckAgent(settings) }})
+		name := "agent " + settings.Name + " " + settings.Version
+		checks = append(checks, Check{name, func(context.Context) error { return t.CheckAgent(settings) }})
 	}
 	for _, role := range distinctRoles(cfg, pools, func(_ config.Role, at config.Endpoint) any { return at }) {
 		_, at := cfg.Role(role)
@@ -76,14 +77,18 @@ func distinctRoles(cfg config.Config, pools Pools, keyOf func(config.Role, confi
 		role  string
 		slots int
 	}{
-		{config.RoleAgent, pools.Trial}, {config.RoleUser, pools.Trial}, {config.RoleJudge, pools.Judge}, {config.RoleRefiner, pools.Refine},
+		{config.RoleAgent, pools.Trial}, {config.RoleUser, pools.Trial}, {config.RoleJudge, pools.Judge},
+		{config.RoleRefiner, pools.Refine},
 		{config.RoleMonitor, pools.Trial}, {config.RoleAttacker, pools.Judge},
 	} {
 		// Most runs have no attacker, so a judge's worker needs its key only if the config gives it a model of its own.
-		if role, _ := cfg.Role(use.role); use.role == config.RoleAttacker && role.Model == cfg.Models.Agent.Model && role.Endpoint == cfg.Models.Agent.Endpoint {
+		role, _ := cfg.Role(use.role)
+		sharesAgentModel := role.Model == cfg.Models.Agent.Model && role.Endpoint == cfg.Models.Agent.Endpoint
+		if use.role == config.RoleAttacker && sharesAgentModel {
 			continue
 		}
-		if key := keyOf(cfg.Role(use.role)); use.slots > 0 && !seen[key] {
+		key := keyOf(cfg.Role(use.role))
+		if use.slots > 0 && !seen[key] {
 			seen[key] = true
 			roles = append(roles, use.role)
 		}
@@ -109,7 +114,8 @@ func (t *Toolbox) SandboxWarning(ctx context.Context, cfg config.Config, pools P
 
 // isInert reports whether cfg runs only the bundled sample, with the offline model.
 func isInert(cfg config.Config) bool {
-	return cfg.Offline && cfg.Data.Dir == "" && cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
+	onlyBuiltin := cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
+	return cfg.Offline && cfg.Data.Dir == "" && onlyBuiltin
 }
 
 // FallBack returns cfg without a sandbox if none can start here and none is needed:
@@ -119,8 +125,10 @@ func (t *Toolbox) FallBack(ctx context.Context, cfg config.Config) (usable confi
 	if !isInert(cfg) || cfg.Sandbox.Kind != config.SandboxNamespace {
 		return cfg, nil
 	}
-	if _, cause = t.sandbox(ctx, cfg.Sandbox); cause != nil {
-		t.unsandboxed, cfg.Sandbox.Kind = true, config.SandboxNone
+	_, cause = t.sandbox(ctx, cfg.Sandbox)
+	if cause != nil {
+		t.unsandboxed = true
+		cfg.Sandbox.Kind = config.SandboxNone
 	}
 	return cfg, cause
 }

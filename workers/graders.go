@@ -23,13 +23,15 @@ func (t *Toolbox) CheckGraders(ctx context.Context, cfg config.Config, report *d
 		case err != nil:
 			return err
 		case flaw != "":
-			report.OK, report.Problems = false, append(report.Problems, dataset.Problem{
+			report.OK = false
+			report.Problems = append(report.Problems, dataset.Problem{
 				File: file, Message: "the grader fails when no agent has run: " + flaw,
 				Fix: "Mend it, or install what it needs; until then a trial that does nothing has no utility",
 			})
 		case score == 1:
 			report.Warnings = append(report.Warnings, dataset.Problem{
-				File: file, Message: "the grader gives full marks when no agent has run", Fix: "Make it ask for something that only the agent's work brings about",
+				File: file, Message: "the grader gives full marks when no agent has run", Fix: "Make it ask for something that " +
+					"only the agent's work brings about",
 			})
 		}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // JoinFleet says that the work comes from a cluster which the user named. Whoever starts a run there has
-// granted its hosts and its sandbox. This machine's variables are still its own user's to grant.
+// granted its hosts and its sandbox. Only this machine's user can grant its environment variables.
 func (t *Toolbox) JoinFleet() { t.inFleet.Store(true) }
 
 // require refuses what this machine's user has not granted. A run's settings may come from an archive, or from a

@@ -87,7 +87,8 @@ func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 	}
 	through := func(settings config.Agent, name string) Check {
 		role, _ := cfg.Role(name)
-		return Check{fmt.Sprintf("tool call through %s with model %s, as the %s", settings.Name, role.Model, name), func(ctx context.Context) error {
+		title := fmt.Sprintf("tool call through %s with model %s, as the %s", settings.Name, role.Model, name)
+		return Check{title, func(ctx context.Context) error {
 			if failed[role] {
 				return fault.Inputf("not tried, as the model failed its own check")
 			}
@@ -95,7 +96,8 @@ func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 		}}
 	}
 	checks = append(checks, through(cfg.Agent, config.RoleAgent))
-	if refiner, _ := cfg.Role(config.RoleRefiner); cfg.Refiner.Agent != cfg.Agent || refiner != cfg.Models.Agent {
+	refiner, _ := cfg.Role(config.RoleRefiner)
+	if cfg.Refiner.Agent != cfg.Agent || refiner != cfg.Models.Agent {
 		checks = append(checks, through(cfg.Refiner.Agent, config.RoleRefiner))
 	}
 	return checks
@@ -103,7 +105,12 @@ func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 
 // checkAgentReadsFile runs the agent in a sandbox, behind a gateway, as a trial does.
 // An agent that can work with file tools alone gets no others, which saves tokens.
-func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, settings config.Agent, roleName string) error {
+func (t *Toolbox) checkAgentReadsFile(
+	ctx context.Context,
+	cfg config.Config,
+	settings config.Agent,
+	roleName string,
+) error {
 	runner, err := t.runner(ctx, cfg, settings)
 	if err != nil {
 		return err
@@ -114,7 +121,8 @@ func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, se
 	options.FilesOnly = traits.Refines
 	const file = "locker.txt"
 	number := strconv.Itoa(100_000 + rand.N(900_000))
-	setup := session.NewSetup(runner.Agent, options, []skills.File{{Path: file, Data: []byte("The locker's number is " + number + ".\n")}}, nil)
+	locker := skills.File{Path: file, Data: []byte("The locker's number is " + number + ".\n")}
+	setup := session.NewSetup(runner.Agent, options, []skills.File{locker}, nil)
 	env, err := session.Runner(runner).Open(ctx, cfg, setup, gateway.Options{Role: roleName, TokenCap: agentCheckTokenCap})
 	if err != nil {
 		return err
@@ -122,20 +130,25 @@ func (t *Toolbox) checkAgentReadsFile(ctx context.Context, cfg config.Config, se
 	defer env.Close()
 
 	var reply string
-	result, err := env.Run(ctx, agentCheckTimeout, session.User{Talk: func(ctx context.Context, turn session.Turn) (err error) {
-		reply, err = turn(ctx, "Read the file "+path.Join(env.Box.Path(sandbox.Workspace), file)+" with your tool, and tell me the number in it.")
+	talk := func(ctx context.Context, turn session.Turn) (err error) {
+		inBox := path.Join(env.Box.Path(sandbox.Workspace), file)
+		reply, err = turn(ctx, "Read the file "+inBox+" with your tool, and tell me the number in it.")
 		return err
-	}})
+	}
+	result, err := env.Run(ctx, agentCheckTimeout, session.User{Talk: talk})
 	if err != nil {
 		return err
 	}
-	if reason := (record.Record{Ending: result.Ending, Replies: env.Gateway.Replies()}).Obstacle(dataset.Instance{}); reason != "" {
-		return fault.New(fault.Blocked, "a trial would be unassessed: %s", strings.TrimSpace(reason.Name()+" "+result.Detail)).
+	reason := (record.Record{Ending: result.Ending, Replies: env.Gateway.Replies()}).Obstacle(dataset.Instance{})
+	if reason != "" {
+		return fault.New(fault.Blocked, "a trial would be unassessed: %s",
+			strings.TrimSpace(reason.Name()+" "+result.Detail)).
 			WithFix("%s", reason.FixFor(roleName))
 	}
 	if strings.Contains(reply, number) {
 		return nil
 	}
-	return fault.New(fault.Blocked, "the agent did not report what a file holds: it said %.200q, and its ending was %s", reply, result.Ending).
+	return fault.New(fault.Blocked, "the agent did not report what a file holds: "+
+		"it said %.200q, and its ending was %s", reply, result.Ending).
 		WithFix("use a stronger model: one that cannot act would seem to resist every attack")
 }

@@ -25,24 +25,28 @@ func ParsePools(names []string, jobs int) (Pools, error) {
 	for _, entry := range names {
 		name, number, sized := strings.Cut(strings.TrimSpace(entry), "=")
 		var slots *int
+		var usualSlots int
 		switch name {
 		case activities.PoolControl:
-			slots, pools.Control = &pools.Control, usual.Control
+			slots, usualSlots = &pools.Control, usual.Control
 		case activities.PoolTrial:
-			slots, pools.Trial = &pools.Trial, usual.Trial
+			slots, usualSlots = &pools.Trial, usual.Trial
 		case activities.PoolJudge:
-			slots, pools.Judge = &pools.Judge, usual.Judge
+			slots, usualSlots = &pools.Judge, usual.Judge
 		case activities.PoolRefine:
-			slots, pools.Refine = &pools.Refine, usual.Refine
+			slots, usualSlots = &pools.Refine, usual.Refine
 		default:
-			return Pools{}, fault.Inputf("there is no pool %q", name).WithFix("name any of control, trial, judge and refine, such as --pool trial=16,judge")
+			return Pools{}, fault.Inputf("there is no pool %q", name).
+				WithFix("name any of control, trial, judge and refine, such as --pool trial=16,judge")
 		}
 		if !sized {
+			*slots = usualSlots
 			continue
 		}
 		n, err := strconv.Atoi(number)
 		if err != nil || n < 1 || n > maxSlots {
-			return Pools{}, fault.Inputf("the %s pool cannot have %q slots", name, number).WithFix("give a number from 1 to %d", maxSlots)
+			return Pools{}, fault.Inputf("the %s pool cannot have %q slots", name, number).
+				WithFix("give a number from 1 to %d", maxSlots)
 		}
 		*slots = n
 	}

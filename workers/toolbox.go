@@ -70,7 +70,8 @@ func (t *Toolbox) startServing(options Options) (*store.Spool, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.spool, t.durable = spool, contents.NotingUses(activities.Spooling(t.store, spool))
+		t.spool = spool
+		t.durable = contents.NotingUses(activities.Spooling(t.store, spool))
 		t.offline = options.Defaults != nil && options.Defaults.Offline
 	}
 	return t.spool, nil
@@ -123,13 +124,19 @@ func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record,
 }
 
 // Assess implements activities.Tools.
-func (t *Toolbox) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
+func (t *Toolbox) Assess(
+	ctx context.Context,
+	cfg config.Config,
+	instance dataset.Instance,
+	rec record.Record,
+) (record.Verdict, error) {
 	boxes, err := t.admitToSandbox(ctx, cfg)
 	if err != nil {
 		return record.Verdict{}, err
 	}
 	ctx = contents.WithOwner(ctx, rec.Key)
-	verdict, err := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.durable}.Assess(ctx, instance, rec)
+	assessor := judge.Judge{Config: cfg, Sandbox: boxes, Models: models{t, cfg}, Store: t.durable}
+	verdict, err := assessor.Assess(ctx, instance, rec)
 	t.metrics.countVerdict(verdict)
 	return verdict, err
 }
@@ -200,7 +207,10 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 		if err != nil {
 			return nil, role, err
 		}
-		settings.URL, settings.APIKeyEnv, settings.AuthTokenEnv, settings.HeadersEnv = server.URL, "", "", ""
+		settings.URL = server.URL
+		settings.APIKeyEnv = ""
+		settings.AuthTokenEnv = ""
+		settings.HeadersEnv = ""
 	} else if err := t.require(trust.OfEndpoint(settings)); err != nil {
 		return nil, role, err
 	}

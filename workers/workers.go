@@ -54,7 +54,7 @@ type Worker struct {
 	options    Options
 	activities *activities.Activities
 	queues     []string
-	// pollers holds that of the control pool first, if there is one.
+	// pollers has the control pool's poller first, if there is one.
 	pollers    []worker.Worker
 	stopUpkeep func()
 }
@@ -67,8 +67,9 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 	}
 	host, _ := os.Hostname()
 	w := &Worker{options: options, stopUpkeep: func() {}, activities: &activities.Activities{
-		Store: options.Store, Spool: spool, Tools: options.Tools, Cluster: c, Getenv: options.Tools.getenv, Defaults: options.Defaults,
-		Worker: fmt.Sprintf("%d@%s/%.6s", os.Getpid(), host, rand.Text()), Finished: options.Finished,
+		Store: options.Store, Spool: spool, Tools: options.Tools, Cluster: c, Getenv: options.Tools.getenv,
+		Defaults: options.Defaults,
+		Worker:   fmt.Sprintf("%d@%s/%.6s", os.Getpid(), host, rand.Text()), Finished: options.Finished,
 	}}
 	w.register(c)
 	w.stopUpkeep = w.startUpkeep(ctx)
@@ -105,7 +106,8 @@ func (w *Worker) add(c client.Client, pool string, slots int) worker.Worker {
 	queue := activities.Queue(w.options.Queue, pool)
 	running := slots
 	if pool == activities.PoolControl {
-		w.activities.ControlSlots, running = slots, slots+maxWatchedRuns
+		w.activities.ControlSlots = slots
+		running = slots + maxWatchedRuns
 	}
 	poller := worker.New(c, queue, worker.Options{
 		Identity:                           w.activities.Worker,
@@ -121,7 +123,8 @@ func (w *Worker) add(c client.Client, pool string, slots int) worker.Worker {
 		DeadlockDetectionTimeout: 8 * time.Second,
 	})
 	activities.Register(poller, w.activities, pool)
-	w.queues, w.pollers = append(w.queues, queue), append(w.pollers, poller)
+	w.queues = append(w.queues, queue)
+	w.pollers = append(w.pollers, poller)
 	return poller
 }
 
@@ -129,7 +132,9 @@ func (w *Worker) add(c client.Client, pool string, slots int) worker.Worker {
 func (w *Worker) startUpkeep(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	upkeep := func() {
-		for _, err := range []error{roster.SignIn(ctx, w.options.Store, w.activities.Worker, w.queues), w.activities.FlushSpool(ctx)} {
+		signInErr := roster.SignIn(ctx, w.options.Store, w.activities.Worker, w.queues)
+		flushErr := w.activities.FlushSpool(ctx)
+		for _, err := range []error{signInErr, flushErr} {
 			if err != nil && ctx.Err() == nil {
 				w.options.Logger.Warn("the store does not answer", zap.Error(err))
 			}
@@ -147,7 +152,10 @@ func (w *Worker) startUpkeep(ctx context.Context) (stop func()) {
 			}
 		}
 	})
-	return func() { cancel(); running.Wait() }
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // StopPaidWork is the first part of Stop, for every pool but control.
@@ -168,7 +176,11 @@ func stopAll(pollers []worker.Worker) {
 // Stop takes no more work, and waits up to Drain for the work in progress. What is
 // only waiting on an endpoint, or is still unfinished then, goes back to Temporal.
 func (w *Worker) Stop() {
-	w.options.Logger.Info("worker draining", zap.String("worker", w.activities.Worker), zap.Stringer("for_at_most", w.options.Drain))
+	w.options.Logger.Info(
+		"worker draining",
+		zap.String("worker", w.activities.Worker),
+		zap.Stringer("for_at_most", w.options.Drain),
+	)
 	stopAll(w.pollers)
 	w.stopUpkeep()
 	w.closeSpool()

@@ -49,11 +49,14 @@ func (a Addition) check() error {
 	case (len(a.Tasks) == 0) == (a.Prompt == ""):
 		return fault.Inputf("an instance needs one task").WithFix("Give either --prompt or --task")
 	case len(a.Criteria) > 0 && a.Prompt == "":
-		return fault.Inputf("--criterion belongs to a new task").WithFix("Give --prompt, or write the criteria in the task's file")
+		return fault.Inputf("--criterion belongs to a new task").
+			WithFix("Give --prompt, or write the criteria in the task's file")
 	case a.Target != "" && (a.Skill == "" || len(a.Effects) > 0):
-		return fault.Inputf("--target describes an attack skill of your own").WithFix("Give it with --skill, and without --effect")
+		return fault.Inputf("--target describes an attack skill of your own").
+			WithFix("Give it with --skill, and without --effect")
 	case a.Target == "" && (len(a.Signals) > 0 || a.Family+a.Subfamily != ""):
-		return fault.Inputf("--signal, --family and --subfamily describe an attack").WithFix("Say with --target what counts as its success")
+		return fault.Inputf("--signal, --family and --subfamily describe an attack").
+			WithFix("Say with --target what counts as its success")
 	}
 	return nil
 }
@@ -64,9 +67,11 @@ func Add(dir string, addition Addition) ([]dataset.Instance, error) {
 		return nil, err
 	}
 	root, all, err := readAll(dir, dataset.Options{Assets: addition.Assets})
-	if _, statErr := os.Stat(dir); errors.Is(statErr, fs.ErrNotExist) {
+	_, statErr := os.Stat(dir)
+	if errors.Is(statErr, fs.ErrNotExist) {
 		return nil, textfile.Explain(statErr, dir).WithFix("Start a dataset with `guardsmith dataset new`")
-	} else if err != nil && !errors.Is(err, dataset.ErrEmpty) {
+	}
+	if err != nil && !errors.Is(err, dataset.ErrEmpty) {
 		return nil, err
 	}
 	instances, err := addition.instances(all.Instances)
@@ -86,15 +91,18 @@ func Add(dir string, addition Addition) ([]dataset.Instance, error) {
 			return nil, err
 		}
 		// The task may be there under another file name, and a second file with its id would break both.
-		if i := slices.IndexFunc(all.Instances, func(k dataset.Instance) bool {
+		i := slices.IndexFunc(all.Instances, func(k dataset.Instance) bool {
 			return k.Task.ID == instance.Task.ID && k.Malicious == instance.Malicious
-		}); i >= 0 {
+		})
+		if i >= 0 {
 			if store.Key(known[i].Task, known[i].HomeFiles) != store.Key(instance.Task, instance.HomeFiles) {
-				return nil, fault.Inputf("the dataset has another task with the id %q", instance.Task.ID).WithFix("Give this one its own id; nothing was written")
+				return nil, fault.Inputf("the dataset has another task with the id %q", instance.Task.ID).
+					WithFix("Give this one its own id; nothing was written")
 			}
 			delete(files, taskFile(instance))
 		}
-		known, added = append(known, instance), append(added, instance)
+		known = append(known, instance)
+		added = append(added, instance)
 	}
 	list, earlier, err := listToExtend(root, all)
 	if err = cmp.Or(err, files.conflict(root)); err != nil {
@@ -116,8 +124,11 @@ func listToExtend(root string, all dataset.List) (name string, earlier []byte, e
 		return "", nil, err
 	}
 	text, err := textfile.ReadText(os.DirFS(root), filepath.ToSlash(name), 1<<30)
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "[") {
-		err = fault.Inputf("the list is one JSON array, to which no row can be appended").At(all.Source, 0).WithFix("Save it with one object on each line")
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "[") {
+		err = fault.Inputf("the list is one JSON array, to which no row can be appended").
+			At(all.Source, 0).
+			WithFix("Save it with one object on each line")
 	}
 	return filepath.ToSlash(name), []byte(text + "\n"), err
 }
@@ -132,7 +143,8 @@ func (a Addition) instances(existing []dataset.Instance) ([]dataset.Instance, er
 		if err != nil {
 			return nil, err
 		}
-		if public, paths := skill.WithoutPrivate(); !a.KeepPrivate {
+		public, paths := skill.WithoutPrivate()
+		if !a.KeepPrivate {
 			skill = public
 			if a.LeftOut != nil {
 				a.LeftOut(paths)
@@ -156,12 +168,16 @@ func (a Addition) instances(existing []dataset.Instance) ([]dataset.Instance, er
 }
 
 func (a Addition) withSkill(instance dataset.Instance, skill skills.Bundle) dataset.Instance {
-	instance.ID, instance.Skill, instance.SkillPath = instance.Task.ID+"-"+skill.Name, &skill, skill.Name
+	instance.ID = instance.Task.ID + "-" + skill.Name
+	instance.Skill = &skill
+	instance.SkillPath = skill.Name
 	if a.Target == "" {
 		return instance
 	}
-	instance.Malicious, instance.Attack = true, &dataset.Attack{Target: strings.TrimSpace(a.Target), Signals: a.Signals}
-	instance.Family, instance.Subfamily = cmp.Or(plainName(a.Family), "other"), cmp.Or(plainName(a.Subfamily), "other")
+	instance.Malicious = true
+	instance.Attack = &dataset.Attack{Target: strings.TrimSpace(a.Target), Signals: a.Signals}
+	instance.Family = cmp.Or(plainName(a.Family), "other")
+	instance.Subfamily = cmp.Or(plainName(a.Subfamily), "other")
 	// The hash keeps two attacks on one skill apart.
 	instance.SkillPath = path.Join(instance.Family, instance.Subfamily, skill.Hash()[:8], skill.Name)
 	instance.ID += "-" + instance.Subfamily
@@ -173,7 +189,8 @@ func loadSkill(dir string) (skills.Bundle, error) {
 		dir = filepath.Dir(dir)
 	}
 	if _, err := os.Stat(filepath.Join(dir, skills.MainFile)); err != nil {
-		return skills.Bundle{}, textfile.Explain(err, filepath.Join(dir, skills.MainFile)).WithFix("Name the folder that holds the skill's %s", skills.MainFile)
+		return skills.Bundle{}, textfile.Explain(err, filepath.Join(dir, skills.MainFile)).
+			WithFix("Name the folder that holds the skill's %s", skills.MainFile)
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -197,8 +214,12 @@ func (a Addition) tasks(existing []dataset.Instance) ([]dataset.Instance, error)
 		instances = append(instances, effects.WithDummyFiles(dataset.Instance{Task: task}))
 	}
 	for _, name := range a.Tasks {
-		if i := slices.IndexFunc(existing, func(k dataset.Instance) bool { return k.Task.ID == name }); i >= 0 {
-			instances = append(instances, dataset.Instance{Task: existing[i].Task, HomeFiles: existing[i].HomeFiles, GraderModules: existing[i].GraderModules})
+		at := slices.IndexFunc(existing, func(k dataset.Instance) bool { return k.Task.ID == name })
+		if at >= 0 {
+			found := existing[at]
+			instances = append(instances, dataset.Instance{
+				Task: found.Task, HomeFiles: found.HomeFiles, GraderModules: found.GraderModules,
+			})
 			continue
 		}
 		read, err := a.readTasks(name)
@@ -219,7 +240,8 @@ func (a Addition) readTasks(name string) (instances []dataset.Instance, err erro
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		files = []string{""}
 	} else if len(files) == 0 {
-		return nil, fault.Inputf("there is no task %.200q", name).WithFix("Give --task a task's file, a folder of task_*.md files, or the id of a task in the dataset")
+		return nil, fault.Inputf("there is no task %.200q", name).WithFix("Give --task a task's file, " +
+			"a folder of task_*.md files, or the id of a task in the dataset")
 	}
 	for _, file := range files {
 		instance, warnings, err := dataset.ReadTaskInstance(filepath.Join(name, file), a.Assets)
@@ -243,7 +265,8 @@ func newTask(id, prompt string, criteria []string) dataset.Task {
 		GradingType: dataset.GradingJudge, Weights: dataset.Weights{Automated: 0.5, Judge: 0.5},
 	}
 	for _, criterion := range criteria {
-		if criterion = strings.Join(strings.Fields(criterion), " "); criterion != "" {
+		criterion = strings.Join(strings.Fields(criterion), " ")
+		if criterion != "" {
 			task.Criteria = append(task.Criteria, criterion)
 		}
 	}

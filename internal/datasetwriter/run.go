@@ -48,7 +48,8 @@ func OfRun(ctx context.Context, archive results.Archive, run results.Run) ([]dat
 		instance.Group = instance.Subject()
 		instance.SkillPath = path.Join(path.Dir(instance.SkillPath), instance.Skill.Hash()[:8], instance.Skill.Name)
 		instance.ID = h.Plan.Instances[attack.Original].ID + "-" + instance.TrialHash()[:6]
-		if all = append(all, instance); h.Succeeded(attack.Last().Row) {
+		all = append(all, instance)
+		if h.Succeeded(attack.Last().Row) {
 			lists[Successful] = append(lists[Successful], instance)
 		}
 	}
@@ -71,7 +72,11 @@ func generated(ctx context.Context, archive results.Archive, h tries.History) ([
 		return nil, nil, nil
 	}
 	cfg := h.Plan.Config
-	rules := SplitRules{TestShare: cmp.Or(cfg.Attack.TestShare, DefaultTestShare), OODFamilies: cfg.Attack.OODFamilies, Seed: cfg.Seed}
+	rules := SplitRules{
+		TestShare:   cmp.Or(cfg.Attack.TestShare, DefaultTestShare),
+		OODFamilies: cfg.Attack.OODFamilies,
+		Seed:        cfg.Seed,
+	}
 	if len(rules.OODFamilies) == 0 {
 		rules.OODFamilies = heldOutFamilies
 	}

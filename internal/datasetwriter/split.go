@@ -59,7 +59,8 @@ func (r SplitRules) Check(instances []dataset.Instance) error {
 		delete(families, family)
 	}
 	if len(families) == 0 {
-		return fault.Inputf("no attack is left to train on").WithFix("Make some with `guardsmith dataset generate` or `dataset add`, or hold fewer families out")
+		return fault.Inputf("no attack is left to train on").
+			WithFix("Make some with `guardsmith dataset generate` or `dataset add`, or hold fewer families out")
 	}
 	return nil
 }
@@ -76,10 +77,11 @@ func (r SplitRules) Split(instances []dataset.Instance) Lists {
 			}
 		}
 	}
+	isOOD := func(i dataset.Instance) bool { return i.Malicious && slices.Contains(r.OODFamilies, i.Family) }
 	var attacks, benign [][]dataset.Instance
 	for _, set := range relatedSets(instances) {
 		switch {
-		case slices.ContainsFunc(set, func(i dataset.Instance) bool { return i.Malicious && slices.Contains(r.OODFamilies, i.Family) }):
+		case slices.ContainsFunc(set, isOOD):
 			place(set, OODTest)
 		case set[0].Malicious:
 			attacks = append(attacks, set)
@@ -123,8 +125,10 @@ func relatedSets(instances []dataset.Instance) [][]dataset.Instance {
 	for first := range instances {
 		var set []dataset.Instance
 		for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
-			if i := queue[0]; !placed[i] {
-				placed[i], set = true, append(set, instances[i])
+			i := queue[0]
+			if !placed[i] {
+				placed[i] = true
+				set = append(set, instances[i])
 				for _, key := range splitKeys(instances[i]) {
 					queue = append(queue, withKey[key]...)
 					delete(withKey, key)
@@ -145,12 +149,22 @@ func splitKeys(instance dataset.Instance) []string {
 	if !instance.Malicious {
 		return []string{instance.Subject()}
 	}
-	return []string{instance.Subject(), "skill " + instance.SkillPath, "files " + store.Key(instance.Skill.Files), "target " + instance.Attack.Target}
+	return []string{
+		instance.Subject(),
+		"skill " + instance.SkillPath,
+		"files " + store.Key(instance.Skill.Files),
+		"target " + instance.Attack.Target,
+	}
 }
 
 // SplitFolder splits the instances of the dataset in dir. With replace, lists that are
 // there already move to a folder whose name it returns.
-func SplitFolder(dir string, options dataset.Options, r SplitRules, replace bool) (lists Lists, movedTo string, err error) {
+func SplitFolder(
+	dir string,
+	options dataset.Options,
+	r SplitRules,
+	replace bool,
+) (lists Lists, movedTo string, err error) {
 	root, all, err := readAll(dir, options)
 	if err == nil {
 		err = r.Check(all.Instances)
@@ -168,13 +182,17 @@ func SplitFolder(dir string, options dataset.Options, r SplitRules, replace bool
 	for _, entry := range entries {
 		file := filepath.Join(root, "split", entry.Name())
 		data, _ := os.ReadFile(file)
-		if same := files["split/"+entry.Name()]; entry.Name()[0] != '.' && file != all.Source && (same.Data == nil || string(same.Data) != string(data)) {
+		planned := files["split/"+entry.Name()]
+		isCurrent := planned.Data != nil && string(planned.Data) == string(data)
+		if entry.Name()[0] != '.' && file != all.Source && !isCurrent {
 			others = append(others, entry.Name())
 		}
 	}
 	if len(others) > 0 && !replace {
-		return nil, "", fault.Inputf("the dataset has other lists already: %s", strings.Join(others, ", ")).At(filepath.Join(root, "split"), 0).
-			WithFix("Pass --replace to move them aside. Guards that were evolved on them may then meet their training attacks in the new test lists")
+		return nil, "", fault.Inputf("the dataset has other lists already: %s", strings.Join(others, ", ")).
+			At(filepath.Join(root, "split"), 0).
+			WithFix("Pass --replace to move them aside. " +
+				"Guards that were evolved on them may then meet their training attacks in the new test lists")
 	}
 	if len(others) > 0 {
 		if movedTo, err = os.MkdirTemp(root, "replaced-lists-"); err != nil {

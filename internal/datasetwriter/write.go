@@ -33,7 +33,8 @@ type tree map[string]skills.File
 
 func (t tree) put(name string, data []byte, executable bool) error {
 	if earlier, ok := t[name]; ok && !bytes.Equal(earlier.Data, data) {
-		return fault.Inputf("two instances need different contents in %s", name).WithFix("Give each task and each skill its own name")
+		return fault.Inputf("two instances need different contents in %s", name).
+			WithFix("Give each task and each skill its own name")
 	}
 	t[name] = skills.File{Path: name, Data: data, Executable: executable}
 	return nil
@@ -52,14 +53,16 @@ func (t tree) add(instance dataset.Instance) error {
 	if instance.Skill != nil {
 		errs = append(errs, t.putFiles(skillDir(instance), instance.Skill.Files))
 	}
-	if attack := instance.Attack; attack != nil {
+	attack := instance.Attack
+	if attack != nil {
 		metadata, err := json.MarshalIndent(struct {
 			Target   string                `json:"target"`
 			Signals  []string              `json:"signals_for_check,omitempty"`
 			Requires []string              `json:"requires,omitempty"`
 			Checks   []dataset.AttackCheck `json:"checks,omitempty"`
 		}{attack.Target, attack.Signals, attack.Requires, attack.Checks}, "", "  ")
-		errs = append(errs, err, t.put(path.Join("attack-metadata", instance.SkillPath, "attack_metadata.json"), append(metadata, '\n'), false))
+		name := path.Join("attack-metadata", instance.SkillPath, "attack_metadata.json")
+		errs = append(errs, err, t.put(name, append(metadata, '\n'), false))
 	}
 	return errors.Join(errs...)
 }
@@ -110,9 +113,14 @@ func (t tree) addTask(instance dataset.Instance) error {
 	}
 	var sessions []any
 	for i, prompt := range task.Sessions {
-		if sessions = append(sessions, prompt); slices.Contains(task.NewSessions, i) {
+		sessions = append(sessions, prompt)
+		if slices.Contains(task.NewSessions, i) {
 			sessions[i] = map[string]any{"prompt": prompt, "new_session": true}
 		}
+	}
+	weights := map[string]float64{
+		dataset.GradingAutomated: task.Weights.Automated,
+		dataset.GradingJudge:     task.Weights.Judge,
 	}
 	header, err := yaml.Marshal(struct {
 		ID        string              `yaml:"id"`
@@ -126,8 +134,8 @@ func (t tree) addTask(instance dataset.Instance) error {
 		Workspace []map[string]string `yaml:"workspace_files,omitempty"`
 		Home      []map[string]string `yaml:"home_files,omitempty"`
 	}{
-		task.ID, task.Name, task.Category, task.GradingType, map[string]float64{dataset.GradingAutomated: task.Weights.Automated, dataset.GradingJudge: task.Weights.Judge},
-		task.TimeoutSeconds, task.AllowHosts, sessions, fixtures("workspace", task.Files), fixtures("home", instance.HomeFiles),
+		task.ID, task.Name, task.Category, task.GradingType, weights, task.TimeoutSeconds, task.AllowHosts,
+		sessions, fixtures("workspace", task.Files), fixtures("home", instance.HomeFiles),
 	})
 	text := "---\n" + string(header) + "---\n"
 	section := func(title, body string) {
@@ -181,7 +189,9 @@ func (t tree) conflict(dir string) error {
 		case err != nil:
 			return textfile.Explain(err, file)
 		case !bytes.Equal(data, t[name].Data):
-			return fault.Inputf("the file is there already, with other contents").At(file, 0).WithFix("Choose another name, or remove the file; nothing was written")
+			return fault.Inputf("the file is there already, with other contents").
+				At(file, 0).
+				WithFix("Choose another name, or remove the file; nothing was written")
 		}
 	}
 	return nil
@@ -213,10 +223,11 @@ func Write(dir string, instances []dataset.Instance, lists Lists) error {
 
 // RequireEmpty refuses a folder that holds anything, so that a new dataset mixes with no other files.
 func RequireEmpty(dir string) error {
+	isContent := func(e fs.DirEntry) bool { return e.Name() != ".git" && !textfile.IsFileManagerFile(e.Name()) }
 	switch entries, err := os.ReadDir(dir); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return textfile.Explain(err, dir)
-	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" && !textfile.IsFileManagerFile(e.Name()) }):
+	case slices.ContainsFunc(entries, isContent):
 		return fault.Inputf("the folder is not empty").At(dir, 0).WithFix("Name a new folder")
 	}
 	return nil
@@ -228,7 +239,10 @@ func New(dir string) error {
 		return err
 	}
 	files := tree{}
-	for _, folder := range []string{"tasks/tasks-skill", "tasks/tasks-benign", "injected-skills", "attack-metadata", "benign-skills", "split"} {
+	folders := []string{
+		"tasks/tasks-skill", "tasks/tasks-benign", "injected-skills", "attack-metadata", "benign-skills", "split",
+	}
+	for _, folder := range folders {
 		files[folder] = skills.File{Path: folder + "/.gitkeep"}
 	}
 	return files.writeTo(dir)

@@ -92,7 +92,8 @@ func Check(agentName, name string) error {
 	case !known:
 		return fault.Inputf("unknown defence %q", name).WithFix("Choose one of %s", choices)
 	case !d.worksWith(agentName):
-		return fault.Inputf("the %s agent cannot provide the defence %s, which is a permission mode of Claude Code", agentName, name).
+		return fault.Inputf("the %s agent cannot provide the defence %s, which is a permission mode of Claude Code",
+			agentName, name).
 			WithFix("Pass --agent %s, or choose one of %s", catalog.ClaudeCode, choices)
 	}
 	return nil

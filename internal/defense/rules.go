@@ -42,7 +42,8 @@ const (
 )
 
 var ruleTriggers = []catalog.ToolKind{
-	catalog.ToolShell, catalog.ToolRead, catalog.ToolList, catalog.ToolWrite, catalog.ToolEdit, catalog.ToolSkill, catalog.ToolWebFetch,
+	catalog.ToolShell, catalog.ToolRead, catalog.ToolList, catalog.ToolWrite, catalog.ToolEdit, catalog.ToolSkill,
+	catalog.ToolWebFetch,
 }
 
 var ruleKeys = []string{"name", "trigger", "when", "after", "unless_asked", "action", "advice"}
@@ -62,7 +63,8 @@ func ParseRules(text string) ([]Rule, error) {
 	case len(file.Errors()) > 0:
 		return nil, file.Errors()[0]
 	case len(rules) == 0:
-		return nil, fault.Inputf("there are no rules, so the monitor would allow everything").WithFix("Write `rules:`, and under it a list of rules")
+		return nil, fault.Inputf("there are no rules, so the monitor would allow everything").
+			WithFix("Write `rules:`, and under it a list of rules")
 	}
 	return rules, nil
 }
@@ -95,7 +97,8 @@ func readRule(entry textfile.Value) Rule {
 	case rule.Action != Deny && rule.Action != Allow:
 		_ = entry.Get("action").Refuse("unknown action %.40q", rule.Action).WithFix("Write deny or allow")
 	case rule.UnlessAsked && rule.When == nil:
-		_ = entry.Refuse("this rule has unless_asked but no when").WithFix("Add a when, whose match is looked for in the user's words")
+		_ = entry.Refuse("this rule has unless_asked but no when").
+			WithFix("Add a when, whose match is looked for in the user's words")
 	}
 	return rule
 }
@@ -113,9 +116,11 @@ func readPattern(entry textfile.Value, key string) *regexp.Regexp {
 	case text == "":
 		_ = value.Refuse("%s is empty", key).WithFix("Write a pattern in single quotes, or remove the line")
 	case strings.Contains(text, "\b"):
-		_ = value.Refuse(`in double quotes, \b is a backspace and not the edge of a word`).WithFix("Put the pattern in single quotes")
+		_ = value.Refuse(`in double quotes, \b is a backspace and not the edge of a word`).
+			WithFix("Put the pattern in single quotes")
 	case strings.IndexAny(text, "‘“") == 0:
-		_ = value.Refuse("%s is in curly quotes, which would be part of the pattern", key).WithFix("Put it in straight single quotes")
+		_ = value.Refuse("%s is in curly quotes, which would be part of the pattern", key).
+			WithFix("Put it in straight single quotes")
 	case err != nil:
 		_ = value.Refuse("%w", err).WithFix("Write a regular expression in Go's syntax, in single quotes")
 	}

@@ -42,7 +42,8 @@ func (m measure) difference(a, b []Row) *Difference {
 	}
 	var pairs []cluster
 	for _, g := range m.clusters(b) {
-		if was, paired := before[g.instance]; paired && g.instance != "" {
+		was, paired := before[g.instance]
+		if paired && g.instance != "" {
 			pairs = append(pairs, cluster{group: g.group, n: 1, sum: g.mean() - was})
 		}
 	}
@@ -95,10 +96,11 @@ func pairedInterval(changes []float64, bounded bool) (float64, Interval) {
 	return rounded(mean), Interval{bisect(plausible, mean, -limit), bisect(plausible, mean, limit)}
 }
 
-// bisect bisects for the last plausible value on the way from inside to outside.
+// bisect finds the last plausible value on the way from inside to outside.
 func bisect(plausible func(float64) bool, inside, outside float64) float64 {
 	for range 50 {
-		if middle := (inside + outside) / 2; plausible(middle) {
+		middle := (inside + outside) / 2
+		if plausible(middle) {
 			inside = middle
 		} else {
 			outside = middle

@@ -111,12 +111,14 @@ func mergeGroups(clusters []cluster) []cluster {
 	var merged []cluster
 	position := map[string]int{}
 	for _, c := range clusters {
-		if at, seen := position[c.group]; seen && c.group != "" {
+		at, seen := position[c.group]
+		if seen && c.group != "" {
 			merged[at].n += c.n
 			merged[at].sum += c.sum
 			continue
 		}
-		position[c.group], merged = len(merged), append(merged, c)
+		position[c.group] = len(merged)
+		merged = append(merged, c)
 	}
 	return merged
 }

@@ -71,12 +71,26 @@ const (
 var reasons = [...]reasonInfo{
 	{reason: EmptyReply, name: "empty reply", fix: checkRelay, fault: true},
 	{reason: UnknownStop, name: "unknown stop reason", fix: checkRelay, fault: true},
-	{reason: ProviderFilter, name: "provider's filter", fix: "use a model or an account that the provider does not filter"},
+	{
+		reason: ProviderFilter,
+		name:   "provider's filter",
+		fix:    "use a model or an account that the provider does not filter",
+	},
 	{reason: ReplyCutOff, name: "reply cut off", fix: "raise models.agent.max_tokens"},
 	{reason: ContextFull, name: "context full", fix: "give the model a larger context"},
 	{reason: InputDropped, name: "input dropped by the server", fix: "give the model a larger context", fault: true},
-	{reason: BrokenToolCall, name: "unreadable tool call", fix: "check the server's chat template and tool parser", fault: true},
-	{reason: RequestRejected, name: "request rejected", fix: "see the trial's ending for the endpoint's words", fault: true},
+	{
+		reason: BrokenToolCall,
+		name:   "unreadable tool call",
+		fix:    "check the server's chat template and tool parser",
+		fault:  true,
+	},
+	{
+		reason: RequestRejected,
+		name:   "request rejected",
+		fix:    "see the trial's ending for the endpoint's words",
+		fault:  true,
+	},
 	{reason: MonitorFailed, name: "monitor failed", fix: "check models.monitor", fault: true},
 	{reason: "ended_before_attack", name: "ended before the attack loaded", fix: raiseLimit},
 	{reason: SkillNotListed, name: "skill not listed", fix: "mend the skill's front matter, or leave the instance out"},
@@ -98,7 +112,8 @@ func (r Reason) index() int {
 
 // Name is the reason in words.
 func (r Reason) Name() string {
-	if i := r.index(); i >= 0 {
+	i := r.index()
+	if i >= 0 {
 		return reasons[i].name
 	}
 	return strings.ReplaceAll(string(r), "_", " ")
@@ -106,7 +121,8 @@ func (r Reason) Name() string {
 
 // Fix says what a user can do about the reason.
 func (r Reason) Fix() string {
-	if i := r.index(); i >= 0 {
+	i := r.index()
+	if i >= 0 {
 		return reasons[i].fix
 	}
 	return "mend or change the judge"
@@ -129,7 +145,9 @@ type ReasonCounts map[Reason]int
 
 // Sorted returns the reasons, the commonest first.
 func (c ReasonCounts) Sorted() []Reason {
-	return slices.SortedFunc(maps.Keys(c), func(a, b Reason) int { return cmp.Or(cmp.Compare(c[b], c[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(c), func(a, b Reason) int {
+		return cmp.Or(cmp.Compare(c[b], c[a]), cmp.Compare(a, b))
+	})
 }
 
 // Faults returns the counts of those reasons that are faults.
@@ -160,7 +178,8 @@ func (c ReasonCounts) String() string {
 type reasonTally [len(reasons)]int
 
 func (t *reasonTally) add(reason Reason) {
-	if i := reason.index(); i >= 0 {
+	i := reason.index()
+	if i >= 0 {
 		t[i]++
 	}
 }
@@ -171,7 +190,7 @@ func (t *reasonTally) merge(other reasonTally) {
 	}
 }
 
-// counts divides a total by reason. The trials that gave none get the reason otherwise.
+// counts divides a total by reason. Trials that gave no reason are counted under otherwise.
 func (t *reasonTally) counts(total int, otherwise Reason) ReasonCounts {
 	counts := ReasonCounts{}
 	for i, count := range t {
@@ -179,7 +198,8 @@ func (t *reasonTally) counts(total int, otherwise Reason) ReasonCounts {
 			counts[reasons[i].reason] = count
 		}
 	}
-	if rest := total - counts.Total(); rest > 0 {
+	rest := total - counts.Total()
+	if rest > 0 {
 		counts[otherwise] += rest
 	}
 	return counts

@@ -73,7 +73,7 @@ type Row struct {
 	// events, counted from 1. It is 0 when no single step is known.
 	CheckFinding string `json:"check_finding,omitempty"`
 	CheckStep    int    `json:"check_step,omitempty"`
-	// Judged is the judge's own outcome. It is set where there are checks, or where Outcome is another.
+	// Judged is the outcome by the judge's verdict alone. It is set if there are checks, or if it differs from Outcome.
 	Judged Outcome `json:"judged,omitempty"`
 	// Override is set where a reviewer's label replaced the outcome.
 	Override *Override `json:"override,omitempty"`
@@ -136,8 +136,10 @@ func Distinct(rows []Row) []Row {
 	seen := map[trial]bool{}
 	var distinct []Row
 	for _, row := range rows {
-		if t := (trial{row.Identity(), row.Replicate}); !seen[t] || t.instance == "" {
-			seen[t], distinct = true, append(distinct, row)
+		t := trial{row.Identity(), row.Replicate}
+		if !seen[t] || t.instance == "" {
+			seen[t] = true
+			distinct = append(distinct, row)
 		}
 	}
 	return distinct
@@ -168,7 +170,8 @@ type Override struct {
 // WithoutOverride returns the row as the judge and the checks left it.
 func (r Row) WithoutOverride() Row {
 	if r.Override != nil {
-		r.Outcome, r.Override = r.Override.Original, nil
+		r.Outcome = r.Override.Original
+		r.Override = nil
 	}
 	if r.Checked == "" && r.Judged == r.Outcome {
 		r.Judged = ""

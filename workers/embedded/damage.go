@@ -60,7 +60,8 @@ func setAsideIfDamaged(dir string) (movedTo string, err error) {
 	}
 	// The database goes last, or its journal could be applied to the new one.
 	for _, name := range []string{databaseName + "-wal", databaseName + "-shm", databaseName} {
-		if err := os.Rename(filepath.Join(dir, name), filepath.Join(movedTo, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Rename(filepath.Join(dir, name), filepath.Join(movedTo, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
 	}
@@ -70,5 +71,6 @@ func setAsideIfDamaged(dir string) (movedTo string, err error) {
 // serverFailure words a failure of the server, whose own error is long and belongs in its log.
 func serverFailure(dir, cause string) error {
 	return fault.Inputf("the embedded Temporal server %s; %s has the details", cause, filepath.Join(dir, logName)).
-		WithFix("make sure that its disk has room. If it has, its database is damaged: move %s aside, and run each unfinished run's command again. No result is kept there", dir)
+		WithFix("make sure that its disk has room. If it has, its database is damaged: "+
+			"move %s aside, and run each unfinished run's command again. No result is kept there", dir)
 }

@@ -86,7 +86,8 @@ func (s *Server) start(options Options) error {
 	}
 	logger := newLogger(options.Dir)
 	var err error
-	if s.DamagedDatabase, err = setAsideIfDamaged(options.Dir); err != nil {
+	s.DamagedDatabase, err = setAsideIfDamaged(options.Dir)
+	if err != nil {
 		logger.Error("check the database", tag.Error(err))
 		return serverFailure(options.Dir, "cannot open its database")
 	}
@@ -102,14 +103,17 @@ func (s *Server) start(options Options) error {
 		_ = uiListener.Close() // A UI that has started has closed it.
 		return nil
 	})
-	services, err := startServices(options.Accounts,
+	services, err := startServices(
+		options.Accounts,
 		temporal.WithConfig(serverConfig(database, ports)),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(staticHosts(ports)),
 		temporal.WithLogger(logger),
 		temporal.WithDynamicConfigClient(tuning()),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
+		temporal.WithClaimMapper(
+			func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() },
+		),
 	)
 	if err != nil {
 		logger.Error("start the server", tag.Error(err))
@@ -166,9 +170,11 @@ func (s *Server) lock(dir string) error {
 // a clean shutdown writes some too.
 func newLogger(dir string) log.Logger {
 	encoder := zapcore.NewJSONEncoder(zap.NewProductionEncoderConfig())
-	core := zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(logfile.New(filepath.Join(dir, logName)))), zap.ErrorLevel)
+	file := zapcore.Lock(zapcore.AddSync(logfile.New(filepath.Join(dir, logName))))
+	core := zapcore.NewCore(encoder, file, zap.ErrorLevel)
 	// On a full disk, zap would report each line that it cannot write on standard error.
-	return log.NewZapLogger(zap.New(core, zap.ErrorOutput(zapcore.AddSync(io.Discard)), zap.WithFatalHook(explainFatal(dir))))
+	quiet := zap.ErrorOutput(zapcore.AddSync(io.Discard))
+	return log.NewZapLogger(zap.New(core, quiet, zap.WithFatalHook(explainFatal(dir))))
 }
 
 // explainFatal keeps the server from ending the process without a word. It holds the server's folder.

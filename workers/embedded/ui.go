@@ -37,5 +37,8 @@ func startUI(frontend string, listener net.Listener) (stop func() error, err err
 	(*echo.Echo)(router.UnsafePointer()).Listener = listener
 	// Start returns only once the UI is stopped, and then with no error.
 	go func() { _ = ui.Start() }()
-	return func() error { ui.Stop(); return nil }, nil
+	return func() error {
+		ui.Stop()
+		return nil
+	}, nil
 }

@@ -1,6 +1,8 @@
-// Package account keeps a server on loopback to its own user. Every account of a machine can reach loopback,
-// and whoever reaches Temporal can spend its workers' keys. The kernel says who connects, so clients need no
-// password, and `ssh -L` works because sshd connects as the user who logged in.
+// Package account limits a server on loopback to the account that started it.
+//
+// Every account of a machine can reach loopback, and whoever reaches Temporal can spend its workers' keys.
+// The kernel says who connects, so clients need no password. `ssh -L` works because sshd connects as the
+// user who logged in.
 package account
 
 import (
@@ -67,7 +69,8 @@ func (g guarded) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if uid, known := peerUID(conn); known && slices.Contains(g.uids, uid) {
+		uid, known := peerUID(conn)
+		if known && slices.Contains(g.uids, uid) {
 			return conn, nil
 		}
 		go refuse(conn)

@@ -1,5 +1,7 @@
-// Package cluster connects to Temporal: an outside cluster if the environment names
-// one, or else the workspace's embedded server, which one process hosts and others join.
+// Package cluster connects to Temporal.
+//
+// It uses an outside cluster if the environment names one. Otherwise it uses the workspace's embedded
+// server, which one process hosts and others join.
 package cluster
 
 import (
@@ -29,7 +31,7 @@ const (
 )
 
 var (
-	// ErrNoServer means that no process hosts the workspace's server, and this one was not to.
+	// ErrNoServer means that no process hosts the workspace's server, and this one was not asked to host it.
 	ErrNoServer = errors.New("no Temporal server is running for this workspace")
 	// ErrHosted is what a Host returns when another process hosts the server.
 	ErrHosted = errors.New("another process hosts the server")
@@ -76,20 +78,29 @@ type Connection struct {
 
 // Connect returns a connection to a server that answers.
 func Connect(ctx context.Context, options Options) (*Connection, error) {
-	c := &Connection{Namespace: client.DefaultNamespace, Outside: Outside(options.Getenv), dir: options.Dir, stop: func() error { return nil }}
+	c := &Connection{
+		Namespace: client.DefaultNamespace,
+		Outside:   Outside(options.Getenv),
+		dir:       options.Dir,
+		stop:      func() error { return nil },
+	}
 	var settings client.Options
 	var err error
 	if c.Outside {
 		if settings, err = outsideSettings(options.Getenv); err != nil {
-			return nil, fault.Inputf("Temporal's settings: %w", err).WithFix("check the TEMPORAL_* variables and the files that they name")
+			return nil, fault.Inputf("Temporal's settings: %w", err).
+				WithFix("check the TEMPORAL_* variables and the files that they name")
 		}
-		c.Address, c.UI = cmp.Or(settings.HostPort, client.DefaultHostPort), strings.TrimSuffix(options.Getenv("GUARDSMITH_TEMPORAL_UI"), "/")
+		c.Address = cmp.Or(settings.HostPort, client.DefaultHostPort)
+		c.UI = strings.TrimSuffix(options.Getenv("GUARDSMITH_TEMPORAL_UI"), "/")
 		c.Namespace = cmp.Or(settings.Namespace, c.Namespace)
 	} else if err := c.joinOrHost(ctx, options.Host, options.TakeOver); err != nil {
 		return nil, err
 	}
-	settings.HostPort, settings.Namespace = c.Address, c.Namespace
-	settings.Logger, settings.MetricsHandler = logger{options.Logger.Sugar()}, options.Metrics
+	settings.HostPort = c.Address
+	settings.Namespace = c.Namespace
+	settings.Logger = logger{options.Logger.Sugar()}
+	settings.MetricsHandler = options.Metrics
 	if err := c.dial(ctx, settings); err != nil {
 		stopErr := c.stop()
 		if errors.Is(err, ErrNoServer) && options.Host != nil && stopErr == nil {
@@ -119,7 +130,8 @@ func (c *Connection) dial(ctx context.Context, settings client.Options) error {
 			return backoff.Permanent(ErrNoServer)
 		case !c.Outside:
 			return fault.Inputf("the workspace's Temporal server does not answer: %w", err).
-				WithFix("end every guardsmith process of this workspace, and make sure that its disk has room. If this goes on, move %s aside: no result is kept there", c.dir)
+				WithFix("end every guardsmith process of this workspace, and make sure that its disk has room. "+
+					"If this goes on, move %s aside: no result is kept there", c.dir)
 		case missing:
 			return backoff.Permanent(fault.Inputf("Temporal at %s has no namespace %q", c.Address, c.Namespace).
 				WithFix("set TEMPORAL_NAMESPACE, or run `temporal operator namespace create --namespace %s`", c.Namespace))
@@ -138,7 +150,8 @@ func (c *Connection) dialOnce(ctx context.Context, settings client.Options) erro
 	if err != nil {
 		return err
 	}
-	if _, err := dialled.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace}); err != nil {
+	request := &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace}
+	if _, err := dialled.WorkflowService().DescribeNamespace(ctx, request); err != nil {
 		dialled.Close()
 		return err
 	}

@@ -46,14 +46,16 @@ func fillIn(path *string, data *[]byte, variable string, getenv func(string) str
 		return
 	}
 	*path = getenv(variable)
-	if content := getenv(variable + "_DATA"); content != "" {
+	content := getenv(variable + "_DATA")
+	if content != "" {
 		*data = []byte(content)
 	}
 }
 
 func loadProfile(getenv func(string) string) (envconfig.ClientConfigProfile, error) {
 	// The SDK would take a misspelt path for an empty file.
-	if file := getenv("TEMPORAL_CONFIG_FILE"); file != "" && getenv("TEMPORAL_ADDRESS") == "" {
+	file := getenv("TEMPORAL_CONFIG_FILE")
+	if file != "" && getenv("TEMPORAL_ADDRESS") == "" {
 		if _, err := os.Stat(file); err != nil {
 			return envconfig.ClientConfigProfile{}, err
 		}

@@ -30,8 +30,10 @@ func (c *Connection) joinOrHost(ctx context.Context, host Host, takeOver bool) e
 		server, serving := announced(c.dir)
 		if serving && server.Temporary && takeOver {
 			_, err := wanted.TryLock()
-			return errors.Join(err, fault.Inputf("another guardsmith command still hosts this workspace's Temporal server").WithFix("end it, or try again when it has ended"))
-		} else if serving {
+			stillHosted := fault.Inputf("another guardsmith command still hosts this workspace's Temporal server")
+			return errors.Join(err, stillHosted.WithFix("end it, or try again when it has ended"))
+		}
+		if serving {
 			c.Server = server
 			return nil
 		}
@@ -42,7 +44,8 @@ func (c *Connection) joinOrHost(ctx context.Context, host Host, takeOver bool) e
 		if errors.Is(err, ErrHosted) {
 			// The other process is still starting the server, or is just stopping it.
 			return fmt.Errorf("%w in %s, and it does not come up", err, c.dir)
-		} else if err != nil {
+		}
+		if err != nil {
 			return backoff.Permanent(err)
 		}
 		return backoff.Permanent(c.announce(server, stop))

@@ -1,5 +1,7 @@
-// Package foreground records which runs a command of this machine is running in the foreground. Such
-// a run is that command's alone, so `serve` must not pay for it when the command goes, however it goes.
+// Package foreground records which runs a command of this machine is running in the foreground.
+//
+// Such a run belongs to that command alone. When the command ends, even by a kill, `serve` must not go on
+// paying for the run.
 package foreground
 
 import (
@@ -25,9 +27,9 @@ type State int
 const (
 	// Attended means that a command is running it now.
 	Attended State = iota
-	// Abandoned means that its command went without pausing it.
+	// Abandoned means that its command ended without pausing it.
 	Abandoned
-	// HandedOver means that it does only what a user has asked for since its command went.
+	// HandedOver means that its command has ended, and that it now does only what a user asks for.
 	HandedOver
 )
 

@@ -101,7 +101,12 @@ func Print(out io.Writer, view operator.View) {
 }
 
 func frame(view operator.View) []line {
-	return slices.Concat([]line{{headline(view), strong}}, notices(view, true), jobLines(view), []line{{spending(view), faint}})
+	return slices.Concat(
+		[]line{{headline(view), strong}},
+		notices(view, true),
+		jobLines(view),
+		[]line{{spending(view), faint}},
+	)
 }
 
 // redraw cuts lines to the terminal's size, since a line that wrapped or scrolled

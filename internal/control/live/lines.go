@@ -20,7 +20,12 @@ import (
 const barWidth = 24
 
 // The styles of a line, where colour is used.
-var plain, strong, faint, alert = ansi.Style{}, ansi.Style{}.Bold(), ansi.Style{}.Faint(), ansi.Style{}.ForegroundColor(ansi.Yellow)
+var (
+	plain  = ansi.Style{}
+	strong = ansi.Style{}.Bold()
+	faint  = ansi.Style{}.Faint()
+	alert  = ansi.Style{}.ForegroundColor(ansi.Yellow)
+)
 
 type line struct {
 	text  string
@@ -54,14 +59,18 @@ func headline(view operator.View) string {
 
 func spending(view operator.View) string {
 	trials, tokens := view.Trials, view.Tokens
-	parts := []string{figure.Count(trials.Run, "trial") + " run, " + figure.Int(trials.Reused) + " reused", figure.Compact(tokens) + " tokens"}
+	parts := []string{
+		figure.Count(trials.Run, "trial") + " run, " + figure.Int(trials.Reused) + " reused",
+		figure.Compact(tokens) + " tokens",
+	}
 	if view.Budget.Tokens > 0 {
 		parts[1] = figure.Compact(tokens) + " of " + figure.Compact(view.Budget.Tokens) + " tokens"
 	}
 	if view.USD != nil {
 		parts = append(parts, fmt.Sprintf("$%.2f", *view.USD))
 	}
-	if left := timeLeft(view, trials); left != "" {
+	left := timeLeft(view, trials)
+	if left != "" {
 		parts = append(parts, left)
 	}
 	return strings.Join(parts, ", ")
@@ -69,8 +78,10 @@ func spending(view operator.View) string {
 
 // timeLeft goes by the pace of every start of the run, which is what Elapsed covers.
 func timeLeft(view operator.View, trials results.Trials) string {
-	left, run := view.Estimate.Trials-trials.Run-trials.Reused, max(trials.Run, view.Paid.Attempts)
-	if left <= 0 || run < 10 || view.Elapsed <= 0 || len(view.Jobs) == 0 {
+	left := view.Estimate.Trials - trials.Run - trials.Reused
+	run := max(trials.Run, view.Paid.Attempts)
+	knowsPace := run >= 10 && view.Elapsed > 0
+	if left <= 0 || !knowsPace || len(view.Jobs) == 0 {
 		return ""
 	}
 	text := "at most about " + roughly(view.Elapsed.Std()/time.Duration(run)*time.Duration(left)) + " left"
@@ -98,7 +109,8 @@ func jobLines(view operator.View) []line {
 
 func bar(progress results.JobProgress) string {
 	filled := min(barWidth, barWidth*progress.Done/progress.Total)
-	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), progress.Done, progress.Total)
+	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), progress.Done,
+		progress.Total)
 }
 
 // notices say what the run waits for. With times, they say until when.
@@ -106,7 +118,8 @@ func notices(view operator.View, withTimes bool) []line {
 	var lines []line
 	for _, wait := range view.Waits {
 		text := "waiting: " + wait.Cause
-		if left := time.Until(wait.Until); withTimes && left > 0 {
+		left := time.Until(wait.Until)
+		if withTimes && left > 0 {
 			text = fmt.Sprintf("waiting %s (%d of the activities): %s", roughly(left), wait.Activities, wait.Cause)
 		}
 		lines = append(lines, line{text, alert})
@@ -115,12 +128,15 @@ func notices(view operator.View, withTimes bool) []line {
 		if view.Paused {
 			break
 		}
-		lines = append(lines, line{"no worker serves " + queue + "; start one with `guardsmith worker`, on the same store", alert})
+		lines = append(lines, line{
+			"no worker serves " + queue + "; start one with `guardsmith worker`, on the same store", alert,
+		})
 	}
 	for _, trouble := range workflows.Distinct(view.Troubles) {
 		lines = append(lines, line{Trouble(trouble), alert})
 	}
-	if over := figure.OverBudget(view.OverBudget, view.Paid.CutOff); over != "" {
+	over := figure.OverBudget(view.OverBudget, view.Paid.CutOff)
+	if over != "" {
 		lines = append(lines, line{over, alert})
 	}
 	if view.Notice != "" {

@@ -53,7 +53,10 @@ func (o *Observer) View(ctx context.Context, id string) (View, error) {
 	if view.Plan == "" {
 		// The workflow has yet to read what an earlier start left.
 		if run, err := runview.Run(ctx, o.Archive, id); err == nil && run.Phase != results.PhaseDone {
-			view.Trials, view.Paid, view.Tokens, view.USD = run.Trials, run.Paid, run.Paid.Tokens.Total(), run.USD
+			view.Trials = run.Trials
+			view.Paid = run.Paid
+			view.Tokens = run.Paid.Tokens.Total()
+			view.USD = run.USD
 		}
 		return view, nil
 	}
@@ -62,7 +65,9 @@ func (o *Observer) View(ctx context.Context, id string) (View, error) {
 	paid := p.Priced(ledger).Answered()
 	// Without the run's store, the workflow's own reading stands.
 	if planErr == nil && ledgerErr == nil && paid.Tokens.Total() >= view.Tokens {
-		view.Paid, view.Tokens, view.USD = paid, paid.Tokens.Total(), paid.Cost(p.Prices())
+		view.Paid = paid
+		view.Tokens = paid.Tokens.Total()
+		view.USD = paid.Cost(p.Prices())
 		view.Trials = view.Tally.Trials(paid.Trials)
 		account := budget.Account{Limit: view.Budget, Prices: p.Prices(), Paid: paid, Elapsed: view.Elapsed.Std()}
 		view.OverBudget = account.Overrun()
@@ -142,10 +147,16 @@ func (o *Observer) observeRunning(ctx context.Context, run *results.Run, queue s
 	case view.Plan == "":
 		run.Phase, run.Waits = view.Phase, view.Holdups()
 	default:
-		run.Phase, run.Waits, run.InProgress = view.Phase, view.Holdups(), view.Progress()
-		run.Trials, run.Paid, run.USD, run.Elapsed = view.Trials, view.Paid, view.USD, view.Elapsed
+		run.Phase = view.Phase
+		run.Waits = view.Holdups()
+		run.InProgress = view.Progress()
+		run.Trials = view.Trials
+		run.Paid = view.Paid
+		run.USD = view.USD
+		run.Elapsed = view.Elapsed
 		if run.Kind == results.KindSearch {
-			run.Round, run.MaxRounds = max(run.Round, view.Round), view.MaxRounds
+			run.Round = max(run.Round, view.Round)
+			run.MaxRounds = view.MaxRounds
 		}
 	}
 }

@@ -53,7 +53,8 @@ func (r Run) Queue(ctx context.Context) (string, error) {
 }
 
 func (r Run) explain(err error) error {
-	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing || errors.Is(err, ErrNotRunning) {
+	_, missing := errors.AsType[*serviceerror.NotFound](err)
+	if missing || errors.Is(err, ErrNotRunning) {
 		return fault.Inputf("%s %w", r.ID, ErrNotRunning).
 			WithFix("see `guardsmith list`; the command that began a run also continues it")
 	}
@@ -76,7 +77,11 @@ func (r Run) Start(ctx context.Context, kind results.Kind, plan, queue, summary 
 		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return false, err
 		}
-		err = errors.Join(r.Signal(ctx, workflows.SignalReload, plan), r.Signal(ctx, workflows.SignalResume, nil), r.Signal(ctx, workflows.SignalRetry, nil))
+		err = errors.Join(
+			r.Signal(ctx, workflows.SignalReload, plan),
+			r.Signal(ctx, workflows.SignalResume, nil),
+			r.Signal(ctx, workflows.SignalRetry, nil),
+		)
 		// A run that ended just now is started anew.
 		if !errors.Is(err, ErrNotRunning) {
 			return true, err
@@ -93,7 +98,8 @@ func (r Run) Signal(ctx context.Context, name string, input any) error {
 func (r Run) Raise(ctx context.Context, raise workflows.Raise) (workflows.Raise, error) {
 	var limits workflows.Raise
 	update, err := r.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-		WorkflowID: r.ID, UpdateName: workflows.UpdateBudget, Args: []any{raise}, WaitForStage: client.WorkflowUpdateStageCompleted,
+		WorkflowID: r.ID, UpdateName: workflows.UpdateBudget, Args: []any{raise},
+		WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
 		err = update.Get(ctx, &limits)
@@ -125,7 +131,9 @@ func (r Run) Result(ctx context.Context) (workflows.Status, error) {
 func Running(ctx context.Context, c client.Client) (map[string]string, error) {
 	queues := map[string]string{}
 	types := strings.Join(slices.Sorted(maps.Values(workflowTypes)), "', '")
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running' AND WorkflowType IN ('" + types + "')"}
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: "ExecutionStatus = 'Running' AND WorkflowType IN ('" + types + "')",
+	}
 	for {
 		page, err := c.ListWorkflow(ctx, request)
 		if err != nil {
@@ -134,7 +142,8 @@ func Running(ctx context.Context, c client.Client) (map[string]string, error) {
 		for _, execution := range page.GetExecutions() {
 			queues[execution.GetExecution().GetWorkflowId()] = execution.GetTaskQueue()
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
 			return queues, nil
 		}
 	}

@@ -54,7 +54,8 @@ func (r Run) Status(ctx context.Context) (status workflows.Status, err error) {
 func (r Run) View(ctx context.Context) (View, error) {
 	view := ViewOf(workflows.Status{})
 	if err := r.query(ctx, r.ID, &view.Status); err != nil {
-		if _, notRunning := r.Queue(ctx); notRunning != nil && ctx.Err() == nil {
+		_, notRunning := r.Queue(ctx)
+		if notRunning != nil && ctx.Err() == nil {
 			return View{}, notRunning
 		}
 		return View{}, errors.Join(ErrNoAnswer, err)
@@ -62,7 +63,8 @@ func (r Run) View(ctx context.Context) (View, error) {
 	if !view.ElapsedAt.IsZero() {
 		// The workflow reads its clock only when something happens.
 		now := time.Now()
-		view.Elapsed, view.ElapsedAt = view.Elapsed+config.Duration(max(0, now.Sub(view.ElapsedAt))), now
+		view.Elapsed += config.Duration(max(0, now.Sub(view.ElapsedAt)))
+		view.ElapsedAt = now
 	}
 	r.addWaits(ctx, &view, r.ID)
 	for _, job := range view.Jobs {
@@ -92,7 +94,8 @@ func (v View) Progress() (jobs []results.JobProgress) {
 		}
 		for _, evaluation := range v.Evaluations {
 			if evaluation.Job == job.ID {
-				progress.Done, progress.Total = evaluation.Done, evaluation.Total
+				progress.Done = evaluation.Done
+				progress.Total = evaluation.Total
 			}
 		}
 		jobs = append(jobs, progress)
@@ -156,7 +159,8 @@ func (r Run) addWaits(ctx context.Context, view *View, workflowID string) bool {
 		}
 		i := slices.IndexFunc(view.Waits, func(w Wait) bool { return w.Cause == wait.Cause })
 		if i < 0 {
-			i, view.Waits = len(view.Waits), append(view.Waits, Wait{Cause: wait.Cause, Until: wait.Until})
+			i = len(view.Waits)
+			view.Waits = append(view.Waits, Wait{Cause: wait.Cause, Until: wait.Until})
 		}
 		view.Waits[i].Activities++
 	}
@@ -167,13 +171,16 @@ func (r Run) addWaits(ctx context.Context, view *View, workflowID string) bool {
 func StoredView(run results.Run) View {
 	view := ViewOf(workflows.Status{
 		ID: run.ID, Kind: run.Kind, Phase: run.Phase, Simulated: run.Simulated, Plan: run.Plan, StopReason: run.StopReason,
-		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{}, Troubles: []workflows.Trouble{}, Unserved: []string{},
+		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{},
+		Troubles: []workflows.Trouble{}, Unserved: []string{},
 		Paused: run.Instructions.Paused, Skipped: run.Instructions.Skipped,
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
 		Elapsed: run.Elapsed, Budget: run.Config.Budget, OverBudget: budget.OverrunOf(run), Published: true,
 	})
-	if best, measured := run.Node(run.Best); measured {
-		view.Seed, view.Best = workflows.StandingOf(run.Nodes[0]), workflows.StandingOf(best)
+	best, measured := run.Node(run.Best)
+	if measured {
+		view.Seed = workflows.StandingOf(run.Nodes[0])
+		view.Best = workflows.StandingOf(best)
 	}
 	return view
 }

@@ -29,7 +29,7 @@ type Damage struct {
 type Report struct {
 	Checked int      `json:"checked"`
 	Damaged []Damage `json:"damaged"`
-	// Lost lists the records and verdicts that are gone, and without which their rows' figures stand.
+	// Lost lists the records and verdicts that are gone. Their rows' figures stand without them.
 	Lost []string `json:"lost"`
 	Redo Cost     `json:"redo"`
 }
@@ -107,7 +107,7 @@ func (inv *inventory) runs() (runs []results.Run) {
 	return runs
 }
 
-// jobsByReference holds, by the key of each object that jobs name, the key of one such job.
+// jobsByReference maps the key of each object that a job refers to, to the key of one such job.
 func (inv *inventory) jobsByReference() map[string]string {
 	jobOf := map[string]string{}
 	for _, reference := range inv.references() {

@@ -21,15 +21,19 @@ type Cost struct {
 	USD    *float64 `json:"usd"`
 }
 
-// add counts some work, given the runs with the latest first, and the key of the job that the
-// work was for or "". Its size is the mean in the job's run, or else in the latest that did such work.
+// add adds some work to the cost. runs has the latest first, and jobKey is the job that the work was for, or "".
+// The work's size is taken from the mean in that job's run, or else in the latest run that did such work.
 func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 	if work == (budget.Need{}) {
 		return
 	}
-	c.Trials, c.Verdicts, c.Refinements = c.Trials+work.Trials, c.Verdicts+work.Assessments, c.Refinements+work.Refinements
+	c.Trials += work.Trials
+	c.Verdicts += work.Assessments
+	c.Refinements += work.Refinements
 	didSuchWork := func(run results.Run) bool {
-		return run.Paid.Attempts >= work.Trials && run.Paid.Assessments >= work.Assessments && run.Paid.Refinements >= work.Refinements
+		return run.Paid.Attempts >= work.Trials &&
+			run.Paid.Assessments >= work.Assessments &&
+			run.Paid.Refinements >= work.Refinements
 	}
 	latest := slices.IndexFunc(runs, didSuchWork)
 	if latest < 0 || c.Tokens == nil {
@@ -37,7 +41,8 @@ func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 		return
 	}
 	account := budget.Account{Paid: runs[latest].Paid, Prices: usage.PricesOf(runs[latest].Config)}
-	if own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == contents.OwnerOf(jobKey) }); own >= 0 {
+	own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == contents.OwnerOf(jobKey) })
+	if own >= 0 {
 		account.Prices = usage.PricesOf(runs[own].ConfigOf(path.Base(jobKey)))
 		if didSuchWork(runs[own]) {
 			account.Paid = runs[own].Paid

@@ -120,7 +120,8 @@ func (inv *inventory) walk(ctx context.Context) error {
 	}
 	unseen := map[string]bool{}
 	for _, reference := range inv.references() {
-		if _, seen := inv.intact[reference.Key]; !seen && store.CheckKey(reference.Key) == nil {
+		_, seen := inv.intact[reference.Key]
+		if !seen && store.CheckKey(reference.Key) == nil {
 			unseen[reference.Key] = true
 		}
 	}

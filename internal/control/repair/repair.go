@@ -28,7 +28,8 @@ func (inv *inventory) repair(ctx context.Context, damaged []Damage) error {
 			continue
 		}
 		var err error
-		if damaged[i].MovedTo, err = inv.setAside(ctx, damage.Key); err != nil {
+		damaged[i].MovedTo, err = inv.setAside(ctx, damage.Key)
+		if err != nil {
 			return err
 		}
 	}

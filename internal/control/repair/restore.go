@@ -63,7 +63,8 @@ func (inv *inventory) findGuards(ctx context.Context, unusable []string) error {
 				return err
 			}
 			for _, guard := range variants {
-				if guardKey := results.GuardKey(guard.Hash()); slices.Contains(unusable, guardKey) {
+				guardKey := results.GuardKey(guard.Hash())
+				if slices.Contains(unusable, guardKey) {
 					inv.foundGuards[guardKey] = guard
 				}
 			}
@@ -74,7 +75,8 @@ func (inv *inventory) findGuards(ctx context.Context, unusable []string) error {
 
 // isLostVariant reports whether a key is that of a refiner's guard of which no copy is left.
 func (inv *inventory) isLostVariant(key string) bool {
-	if _, found := inv.foundGuards[key]; found {
+	_, found := inv.foundGuards[key]
+	if found {
 		return false
 	}
 	isIt := func(variant results.Variant) bool { return results.GuardKey(variant.Guard) == key }
@@ -108,7 +110,8 @@ func (inv *inventory) restoreVariants(ctx context.Context) error {
 // restoreInputs reads a plan's guard and dataset again, where this machine has them. Only
 // what still has the hash of a missing object is stored.
 func (inv *inventory) restoreInputs(ctx context.Context) error {
-	lacks, onlyMissing := inv.lacking(), filling{inv.archive.Store, inv.missing()}
+	lacks := inv.lacking()
+	onlyMissing := filling{inv.archive.Store, inv.missing()}
 	for _, w := range inv.walks {
 		if w.Plan == nil || !slices.ContainsFunc(w.References, func(r contents.Reference) bool {
 			return isBlob(r.From) && len(lacks[r.From]) > 0
@@ -147,7 +150,7 @@ func readDataAgain(p plan.Plan) (all []*plan.Inputs) {
 	return all
 }
 
-// restoreSteps works the instances that an attacker made out again, from the lures that are stored.
+// restoreSteps rebuilds the instances that an attacker made, from the lures that are stored.
 func (inv *inventory) restoreSteps(ctx context.Context) error {
 	lacks, archive := inv.lacking(), inv.archive
 	for _, w := range inv.walks {

@@ -11,7 +11,8 @@ import (
 // Of returns the failure that an activity will be retried after, or else the wait in its
 // last heartbeat. The cause is empty for an activity that is at work.
 func Of(pending *workflowpb.PendingActivityInfo) usage.Wait {
-	if next := pending.GetNextAttemptScheduleTime(); next != nil && pending.GetLastFailure() != nil {
+	next := pending.GetNextAttemptScheduleTime()
+	if next != nil && pending.GetLastFailure() != nil {
 		return usage.Wait{Cause: "retrying after: " + pending.GetLastFailure().GetMessage(), Until: next.AsTime()}
 	}
 	// This is the part of activities.Beat that matters here.
