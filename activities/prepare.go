@@ -15,11 +15,10 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/budget"
-	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/search"
 	"guardsmith/internal/store"
+	"guardsmith/internal/workload"
 )
 
 // PrepareInput names a run's inputs by one of a stored plan, a pushed config or a
@@ -40,29 +39,15 @@ type PrepareInput struct {
 // RunInfo is what a workflow knows of its plan.
 type RunInfo struct {
 	Ref
-	Kind      results.Kind `json:"kind"`
-	Simulated bool         `json:"simulated"`
-	Guard     string       `json:"guard"`
-	Agent     string       `json:"agent"`
-	Jobs      int          `json:"jobs"`
-	Seed      int64        `json:"seed"`
-
-	Search config.Search              `json:"search"`
-	Lists  packed.Value[search.Lists] `json:"lists,omitempty"`
-	Cells  []plan.Cell                `json:"cells,omitempty"`
-	Stages []plan.Stage               `json:"stages,omitempty"`
-	// SearchVersion is recorded here, in the history, so that a replay follows the same rules.
-	SearchVersion search.Version `json:"search_version,omitzero"`
-	// RaceVictim is set if races run on another model.
-	RaceVictim results.Victim `json:"race_victim,omitzero"`
+	workload.Spec
+	Simulated bool   `json:"simulated"`
+	Agent     string `json:"agent"`
+	Jobs      int    `json:"jobs"`
 	// Pools are the pools, beside control, that the run needs.
-	Pools    []string       `json:"pools,omitempty"`
-	Estimate plan.Estimate  `json:"estimate"`
-	Account  budget.Account `json:"account"`
+	Pools   []string       `json:"pools,omitempty"`
+	Account budget.Account `json:"account"`
 	// Indexed means that the namespace has Guardsmith's search attributes.
 	Indexed bool `json:"indexed"`
-	// FullTrials is what one of a search's full evaluations takes.
-	FullTrials int `json:"full_trials,omitempty"`
 	// Resumed means that the store holds an earlier start of the run.
 	Resumed bool         `json:"resumed,omitempty"`
 	Earlier EarlierStart `json:"earlier,omitzero"`
@@ -115,7 +100,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if err != nil {
 		return RunInfo{}, err
 	}
-	if in.Kind.HasAttacker() && p.Kind == results.KindSearch {
+	if in.Kind.HasAttacker() && p.Kind.HasTree() {
 		if p, err = p.ConvertedTo(in.Kind); err != nil {
 			return RunInfo{}, err
 		}
@@ -149,15 +134,15 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if err != nil {
 		return RunInfo{}, err
 	}
-	lists, err := packed.Pack(p.SearchLists())
+	spec, err := workload.SpecOf(p)
 	cfg := p.Config
+	account := budget.Account{
+		Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std(),
+	}
 	return RunInfo{
-		Ref:  Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait},
-		Kind: p.Kind, Simulated: p.Simulated(), Guard: p.Guard, Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Seed: cfg.Seed,
-		Search: cfg.Search, SearchVersion: p.SearchVersion, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Pools: PoolsOf(p), Estimate: p.Estimate(),
-		Account: budget.Account{Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std()},
-		Indexed: a.indexed(ctx), FullTrials: p.EvaluationTrials(), RaceVictim: p.RaceVictim(), Resumed: earlier.ID != "",
-		Earlier: earlierStartOf(earlier),
+		Ref: Ref{Run: in.Run, Plan: hash, MaxWait: cfg.MaxWait}, Spec: spec,
+		Simulated: p.Simulated(), Agent: cfg.Agent.Name, Jobs: cfg.Jobs, Pools: PoolsOf(p), Account: account,
+		Indexed: a.indexed(ctx), Resumed: earlier.ID != "", Earlier: earlierStartOf(earlier),
 	}, err
 }
 

@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"guardsmith/config"
@@ -61,9 +60,8 @@ func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (resul
 	if !ok {
 		return results.Step{}, fault.New(fault.Blocked, "this worker has no attacker").WithFix("serve the judge pool with `guardsmith worker`")
 	}
-	stages := p.Stages()
 	stage := attack.Stage{
-		Stage:   stages[slices.IndexFunc(stages, func(s plan.Stage) bool { return s.Name == in.Work.Stage })],
+		Stage:   p.Stage(in.Work.Stage),
 		Archive: a.archive(), RunID: in.Run, Plan: p, Guard: in.Work.Guard,
 		Rewrite: func(ctx context.Context, request attack.Request) (record.Lure, error) {
 			return tools.RewriteLure(ctx, p.Config, request)

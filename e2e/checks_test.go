@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/testkit/testenv"
+	"guardsmith/internal/workload"
 	"guardsmith/skills"
 )
 
@@ -78,9 +78,9 @@ func TestTheChecksThatSpendNothingNeedNoKey(t *testing.T) {
 	for _, strategy := range []string{"mcts", "pool"} {
 		t.Run(strategy, func(t *testing.T) {
 			m := harness.NewMachine(t, binary, "GUARDSMITH_AGENT=builtin")
-			rehearsal := harness.Decode[struct{ Estimate plan.Estimate }](m.Run("search", "--strategy", strategy, "--dry-run", "--json").Expect(0))
+			rehearsal := harness.Decode[struct{ Estimate workload.Estimate }](m.Run("search", "--strategy", strategy, "--dry-run", "--json").Expect(0))
 			assert.Greater(t, rehearsal.Estimate.Trials, rehearsal.Estimate.HeldOut)
-			assert.Greater(t, *rehearsal.Estimate.Tokens, int64(rehearsal.Estimate.Trials)*plan.AssumedTrialTokens)
+			assert.Greater(t, *rehearsal.Estimate.Tokens, int64(rehearsal.Estimate.Trials)*workload.AssumedTrialTokens)
 			assert.Nil(t, rehearsal.Estimate.USD)
 			assert.NoDirExists(t, filepath.Join(m.Dir, ".guardsmith"))
 

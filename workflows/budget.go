@@ -8,7 +8,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/run/budget"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
@@ -20,7 +19,7 @@ const (
 	reserveMargin = 1.1
 )
 
-// spending is the part of the supervisor that keeps the budget. It admits the work that is
+// spending is the part of the driver that keeps the budget. It admits the work that is
 // likely to fit, while the activities enforce the limit itself before each request.
 type spending struct {
 	clock clock
@@ -37,20 +36,20 @@ func (s *spending) noteRefusal(j *job, limit config.Budget) {
 
 // admit sets budget aside for a job. A job that does not fit waits while others
 // hold some, since they may return it. If none does, the budget is spent.
-func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool {
-	account := &s.Info.Account
+func (d *driver) admit(ctx workflow.Context, j *job, need budget.Need) bool {
+	account := &d.Info.Account
 	if !account.Bounded() || need == (budget.Need{}) {
 		return !j.draining
 	}
 	victim := j.work.Victim
 	if j.work.Kind == search.Refine {
-		victim = s.Info.RaceVictim // Its need includes the race of its variants.
+		victim = d.Info.Rules.RaceVictim // Its need includes the race of its variants.
 	}
 	for !j.draining {
-		s.chargeTime(ctx)
-		available, others := s.available(j), s.admittedJobs()
+		d.chargeTime(ctx)
+		available, others := d.available(j), d.admittedJobs()
 		fits := func(need budget.Need) bool {
-			return s.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.On(victim).Price(need), available)
+			return d.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.On(victim).Price(need), available)
 		}
 		switch {
 		case fits(need) && account.Priced(need):
@@ -59,44 +58,35 @@ func (s *supervisor) admit(ctx workflow.Context, j *job, need budget.Need) bool 
 		case others == 0:
 			// Alone, a job may have all that is left: to find out its price, or to do what it can.
 			oneTrial := budget.Need{Trials: min(1, need.Trials), Assessments: 1}
-			if j.admitted = fits(need) || s.usefulInPart(j) && fits(oneTrial); j.admitted {
+			j.admitted = fits(need) || d.workload.Terms(j.work, j.optional()).UsefulInPart && fits(oneTrial)
+			if j.admitted {
 				j.allowance = available
 			}
 			return j.admitted
 		}
 		limit := account.Limit
-		await(ctx, func() bool { return j.draining || s.admittedJobs() < others || account.Limit != limit })
+		await(ctx, func() bool { return j.draining || d.admittedJobs() < others || account.Limit != limit })
 	}
 	return false
 }
 
-// usefulInPart reports whether a job is worth starting although it cannot be finished.
-// Part of a measurement is shown, and a search can do nothing else before its seed is measured.
-func (s *supervisor) usefulInPart(j *job) bool {
-	if j.work.Purpose == plan.PurposeMeasure || s.Tree == nil {
-		return true
-	}
-	_, seedMeasured := s.Tree.Best()
-	return !seedMeasured
-}
-
-func (s *supervisor) admittedJobs() int {
-	return len(slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return !j.admitted }))
+func (d *driver) admittedJobs() int {
+	return len(slices.DeleteFunc(slices.Clone(d.jobs), func(j *job) bool { return !j.admitted }))
 }
 
 // available is the budget that is neither spent, set aside nor reserved.
-func (s *supervisor) available(j *job) budget.Amount {
-	left := s.Info.Account.Left().Minus(s.reserve(j))
-	for _, other := range s.jobs {
+func (d *driver) available(j *job) budget.Amount {
+	left := d.Info.Account.Left().Minus(d.reserve(j))
+	for _, other := range d.jobs {
 		left = left.Minus(other.allowance)
 	}
 	return left
 }
 
 // reserve is the budget that a job must leave for later work.
-func (s *supervisor) reserve(j *job) budget.Amount {
-	trials := j.source.reservedTrials(j)
-	reserve := s.Info.Account.Price(budget.Need{Trials: trials, Assessments: trials}).Times(reserveMargin)
+func (d *driver) reserve(j *job) budget.Amount {
+	trials := d.workload.Terms(j.work, j.optional()).ReservedTrials
+	reserve := d.Info.Account.Price(budget.Need{Trials: trials, Assessments: trials}).Times(reserveMargin)
 	reserve.Trials = float64(trials)
 	return reserve
 }
@@ -111,8 +101,8 @@ type clock struct {
 }
 
 // chargeEvery is how often a working run charges its time: 200 times in a time budget.
-func (s *supervisor) chargeEvery() time.Duration {
-	if limit := s.Info.Account.Limit.Time.Std(); limit > 0 {
+func (d *driver) chargeEvery() time.Duration {
+	if limit := d.Info.Account.Limit.Time.Std(); limit > 0 {
 		return max(2*time.Second, limit/200)
 	}
 	return 10 * time.Minute
@@ -120,35 +110,35 @@ func (s *supervisor) chargeEvery() time.Duration {
 
 // chargeTime adds the time since it was last called. A gap well over chargeEvery means that
 // Temporal or the control pool was down, and is free.
-func (s *supervisor) chargeTime(ctx workflow.Context) {
+func (d *driver) chargeTime(ctx workflow.Context) {
 	now := workflow.Now(ctx)
-	gap := now.Sub(s.clock.chargedAt)
-	wasDown := gap > s.clock.step+5*time.Second
-	if s.clock.running && !wasDown {
-		s.Info.Account.Elapsed += gap
+	gap := now.Sub(d.clock.chargedAt)
+	wasDown := gap > d.clock.step+5*time.Second
+	if d.clock.running && !wasDown {
+		d.Info.Account.Elapsed += gap
 	}
-	s.clock.chargedAt = now
+	d.clock.chargedAt = now
 }
 
-func (s *supervisor) wakeToChargeTime(ctx workflow.Context) {
+func (d *driver) wakeToChargeTime(ctx workflow.Context) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
-			await(ctx, func() bool { return s.clock.running })
-			s.clock.step = s.chargeEvery()
-			if workflow.Sleep(ctx, s.clock.step) != nil {
+			await(ctx, func() bool { return d.clock.running })
+			d.clock.step = d.chargeEvery()
+			if workflow.Sleep(ctx, d.clock.step) != nil {
 				return
 			}
-			s.chargeTime(ctx)
-			s.changed = true
+			d.chargeTime(ctx)
+			d.changed = true
 		}
 	})
 }
 
 // notePaid takes a reading of the ledger. Readings can arrive out of order, and only grow.
-func (s *supervisor) notePaid(paid results.Paid) {
+func (d *driver) notePaid(paid results.Paid) {
 	size := func(p results.Paid) int64 { return p.Tokens.Total() + int64(p.Attempts+p.Assessments) }
-	if size(paid) > size(s.Info.Account.Paid) {
-		s.Info.Account.Paid = paid
+	if size(paid) > size(d.Info.Account.Paid) {
+		d.Info.Account.Paid = paid
 	}
 }
 
@@ -164,14 +154,14 @@ type allowance struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
-func (s *supervisor) allowanceOf(ctx workflow.Context, j *job) *allowance {
+func (d *driver) allowanceOf(ctx workflow.Context, j *job) *allowance {
 	if !j.admitted {
 		return nil
 	}
-	granted := &allowance{Account: s.Info.Account.On(j.work.Victim), Left: j.allowance}
-	granted.Share = s.Info.Account.Left().Minus(s.reserve(j)).Times(1 / float64(len(s.jobs)))
+	granted := &allowance{Account: d.Info.Account.On(j.work.Victim), Left: j.allowance}
+	granted.Share = d.Info.Account.Left().Minus(d.reserve(j)).Times(1 / float64(len(d.jobs)))
 	if granted.Account.Limit.Time > 0 {
-		seconds := granted.Account.Left().Minus(s.reserve(j)).Seconds
+		seconds := granted.Account.Left().Minus(d.reserve(j)).Seconds
 		granted.Deadline = workflow.Now(ctx).Add(time.Duration(seconds * float64(time.Second)))
 		granted.Account.Limit.Time = 0
 	}

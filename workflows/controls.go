@@ -18,7 +18,7 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// The query, signals and update of Search and Measure.
+// The query, signals and update of every kind of run.
 const (
 	// QueryStatus returns a Status, or from an Evaluate a Progress.
 	QueryStatus = "status"
@@ -51,7 +51,7 @@ type instructions struct {
 	Cancelled     bool     `json:"cancelled,omitempty"`
 }
 
-// controls is the part of the supervisor that takes an operator's signals and updates.
+// controls is the part of the driver that takes an operator's signals and updates.
 type controls struct {
 	signals []signal
 	// pauses and resumes count those among the signals being handled.
@@ -68,96 +68,96 @@ type signal struct {
 }
 
 // listen registers the query, the signals and the update.
-func (s *supervisor) listen(ctx workflow.Context) error {
+func (d *driver) listen(ctx workflow.Context) error {
 	on := func(name, description string, handle func([]byte)) {
 		channel := workflow.GetSignalChannelWithOptions(ctx, name, workflow.SignalChannelOptions{Description: description})
-		s.signals = append(s.signals, signal{channel, handle})
+		d.signals = append(d.signals, signal{channel, handle})
 	}
-	on(SignalPause, "Start no more work; running trials finish", func([]byte) { s.pauses++ })
-	on(SignalResume, "Go on after a pause", func([]byte) { s.resumes++ })
-	on(SignalRetry, "Try the failed jobs again", func([]byte) { s.retry() })
-	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, s.skip)
-	on(SignalReload, "Used by the guardsmith command", s.reload)
-	on(SignalStop, "End with the best guard so far", func([]byte) { s.stop() })
-	on(slotsSignal, "Used by the run's evaluations", s.takeSlotsBack)
+	on(SignalPause, "Start no more work; running trials finish", func([]byte) { d.pauses++ })
+	on(SignalResume, "Go on after a pause", func([]byte) { d.resumes++ })
+	on(SignalRetry, "Try the failed jobs again", func([]byte) { d.retry() })
+	on(SignalSkip, `Leave an instance unassessed; input: "INSTANCE_ID"`, d.skip)
+	on(SignalReload, "Used by the guardsmith command", d.reload)
+	on(SignalStop, "End with the best guard so far", func([]byte) { d.stop() })
+	on(slotsSignal, "Used by the run's evaluations", d.takeSlotsBack)
 
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		ctx.Done().Receive(ctx, nil)
-		s.Cancelled = true
-		s.stop()
+		d.Cancelled = true
+		d.stop()
 	})
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		ctx, _ = workflow.NewDisconnectedContext(ctx)
-		for workflow.Await(ctx, s.signalled) == nil {
-			s.handleSignals(ctx)
+		for workflow.Await(ctx, d.signalled) == nil {
+			d.handleSignals(ctx)
 		}
 	})
 	return errors.Join(
-		workflow.SetQueryHandlerWithOptions(ctx, QueryStatus, func() (Status, error) { return s.status(), nil },
+		workflow.SetQueryHandlerWithOptions(ctx, QueryStatus, func() (Status, error) { return d.status(), nil },
 			workflow.QueryHandlerOptions{Description: "What the run is doing, and what it waits for"}),
-		workflow.SetUpdateHandlerWithOptions(ctx, UpdateBudget, s.raise, workflow.UpdateHandlerOptions{
-			Validator:   s.checkRaise,
+		workflow.SetUpdateHandlerWithOptions(ctx, UpdateBudget, d.raise, workflow.UpdateHandlerOptions{
+			Validator:   d.checkRaise,
 			Description: `Raise a budget, such as {"tokens": 500000000, "max_rounds": 20}`,
 		}),
 	)
 }
 
-func (s *supervisor) signalled() bool {
-	return slices.ContainsFunc(s.signals, func(sig signal) bool { return sig.channel.Len() > 0 })
+func (d *driver) signalled() bool {
+	return slices.ContainsFunc(d.signals, func(sig signal) bool { return sig.channel.Len() > 0 })
 }
 
 // handleSignals handles every signal that has arrived, and reports whether there was any.
-func (s *supervisor) handleSignals(ctx workflow.Context) bool {
+func (d *driver) handleSignals(ctx workflow.Context) bool {
 	handled := false
-	for _, sig := range s.signals {
+	for _, sig := range d.signals {
 		// Raw, so that a signal which needs no input is obeyed whatever comes with it.
 		for raw := (converter.RawValue{}); sig.channel.ReceiveAsync(&raw); raw = (converter.RawValue{}) {
 			sig.handle(raw.Payload().GetData())
-			handled, s.changed = true, true
+			handled, d.changed = true, true
 		}
 	}
-	if s.pauses+s.resumes > 0 {
-		s.Paused, s.pauses, s.resumes = s.pausedAfterSignals(ctx), 0, 0
+	if d.pauses+d.resumes > 0 {
+		d.Paused, d.pauses, d.resumes = d.pausedAfterSignals(ctx), 0, 0
 	}
 	return handled
 }
 
 // storedInstructions is what the store keeps of the operator's wishes.
-func (s *supervisor) storedInstructions() results.Instructions {
+func (d *driver) storedInstructions() results.Instructions {
 	return results.Instructions{
-		Paused: s.Paused, Skipped: without(s.Skipped, s.UnknownSkips), Stopped: s.stopped(), Cancelled: s.Cancelled,
+		Paused: d.Paused, Skipped: without(d.Skipped, d.UnknownSkips), Stopped: d.Stopped, Cancelled: d.Cancelled,
 	}
 }
 
 // takeInstructions takes on the stored instructions that Temporal does not give this workflow. After
 // a reset it sends the signals again, but not a cancellation. To start a run is to lift its pause.
-func (s *supervisor) takeInstructions(earlier activities.EarlierStart) {
-	if s.AfterReset && earlier.Instructions.Cancelled {
-		s.Cancelled = true
-		s.stop()
+func (d *driver) takeInstructions(earlier activities.EarlierStart) {
+	if d.AfterReset && earlier.Instructions.Cancelled {
+		d.Cancelled = true
+		d.stop()
 	}
-	if !s.AfterReset && earlier.Unfinished && len(earlier.Instructions.Skipped) > 0 {
-		skipped := slices.Concat(s.Skipped, earlier.Instructions.Skipped)
+	if !d.AfterReset && earlier.Unfinished && len(earlier.Instructions.Skipped) > 0 {
+		skipped := slices.Concat(d.Skipped, earlier.Instructions.Skipped)
 		slices.Sort(skipped)
-		s.Skipped = slices.Compact(skipped)
+		d.Skipped = slices.Compact(skipped)
 	}
 }
 
-func (s *supervisor) retry() {
-	s.Troubles = nil
-	for _, j := range s.jobs {
+func (d *driver) retry() {
+	d.Troubles = nil
+	for _, j := range d.jobs {
 		j.retried = j.draining
 	}
-	s.publisher.retry()
+	d.publisher.retry()
 }
 
-func (s *supervisor) stop() {
-	s.publisher.retry()
-	s.halt(results.StopOperator)
-	s.restart, s.changed = nil, true
+func (d *driver) stop() {
+	d.publisher.retry()
+	d.Stopped, d.restart, d.changed = true, nil, true
+	d.applyStop()
 }
 
-func (s *supervisor) skip(input []byte) {
+func (d *driver) skip(input []byte) {
 	var named struct {
 		Instance  string   `json:"instance"`
 		Instances []string `json:"instances"`
@@ -166,35 +166,35 @@ func (s *supervisor) skip(input []byte) {
 		named.Instance, named.Instances = "", nil
 	}
 	ids := slices.DeleteFunc(append(named.Instances, named.Instance), func(id string) bool { return id == "" })
-	if len(ids) == 0 || len(s.Skipped)+len(ids) > maxSkipped {
-		s.Notice = fmt.Sprintf(`a skip was ignored: it takes "INSTANCE_ID" or a list of ids, %d in all at most`, maxSkipped)
+	if len(ids) == 0 || len(d.Skipped)+len(ids) > maxSkipped {
+		d.Notice = fmt.Sprintf(`a skip was ignored: it takes "INSTANCE_ID" or a list of ids, %d in all at most`, maxSkipped)
 		return
 	}
 	for _, id := range ids {
-		s.Skipped = append(s.Skipped, escape.Clip(id, 200))
+		d.Skipped = append(d.Skipped, escape.Clip(id, 200))
 	}
-	slices.Sort(s.Skipped)
-	s.Skipped, s.Notice, s.skipsChecked = slices.Compact(s.Skipped), "", false
-	s.retry()
+	slices.Sort(d.Skipped)
+	d.Skipped, d.Notice, d.skipsChecked = slices.Compact(d.Skipped), "", false
+	d.retry()
 	// A running evaluation took the old list along, so it is drained and begun again.
-	s.rerunJobs = true
+	d.rerunJobs = true
 }
 
 // checkSkips tells the operator of each skipped id that names no instance.
-func (s *supervisor) checkSkips(ctx workflow.Context) {
+func (d *driver) checkSkips(ctx workflow.Context) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
-			await(ctx, func() bool { return len(s.Skipped) > 0 && !s.skipsChecked })
-			s.skipsChecked = true
+			await(ctx, func() bool { return len(d.Skipped) > 0 && !d.skipsChecked })
+			d.skipsChecked = true
 			var unknown []string
-			in := activities.UnknownInstancesInput{Ref: s.ref(), IDs: s.Skipped}
+			in := activities.UnknownInstancesInput{Ref: d.ref(), IDs: d.Skipped}
 			if workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the skipped ids"), activity.UnknownInstances, in).Get(ctx, &unknown) != nil {
 				continue // A fault of the store is reported by the work that needs it.
 			}
-			if fresh := without(unknown, s.UnknownSkips); len(fresh) > 0 {
-				s.Notice = "a skip was ignored: the run has no instance " + escape.Clip(strings.Join(fresh, ", "), maxShownText)
+			if fresh := without(unknown, d.UnknownSkips); len(fresh) > 0 {
+				d.Notice = "a skip was ignored: the run has no instance " + escape.Clip(strings.Join(fresh, ", "), maxShownText)
 			}
-			s.UnknownSkips, s.changed = unknown, true
+			d.UnknownSkips, d.changed = unknown, true
 		}
 	})
 }
@@ -203,18 +203,18 @@ func without(ids, leftOut []string) []string {
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(leftOut, id) })
 }
 
-func (s *supervisor) reload(input []byte) {
+func (d *driver) reload(input []byte) {
 	var hash string
-	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != s.RequestedPlan && !s.stopped() {
-		s.RequestedPlan, s.restart = hash, &Input{Plan: hash}
-		s.dropNeedlessRestart()
+	if json.Unmarshal(input, &hash) == nil && hash != "" && hash != d.RequestedPlan && !d.Stopped {
+		d.RequestedPlan, d.restart = hash, &Input{Plan: hash}
+		d.dropNeedlessRestart()
 	}
 }
 
 // dropNeedlessRestart spares the run a restart on the plan that is in force.
-func (s *supervisor) dropNeedlessRestart() {
-	if s.Info != nil && s.restart != nil && s.restart.Plan == s.Info.Plan && s.restart.Settings == nil {
-		s.restart = nil
+func (d *driver) dropNeedlessRestart() {
+	if d.Info != nil && d.restart != nil && d.restart.Plan == d.Info.Plan && d.restart.Settings == nil {
+		d.restart = nil
 	}
 }
 
@@ -234,23 +234,23 @@ func (r *Raise) UnmarshalJSON(data []byte) error {
 	return decodeStrictly(data, (*fields)(r))
 }
 
-func (s *supervisor) limits() Raise {
-	limit, rules := s.Info.Account.Limit, s.Info.Search
+func (d *driver) limits() Raise {
+	limit, rules := d.Info.Account.Limit, d.Info.Rules.Settings
 	return Raise{limit.Tokens, limit.USD, limit.Trials, limit.Time, rules.MaxRounds, rules.MaxFullEvals}
 }
 
-func (s *supervisor) checkRaise(_ workflow.Context, raise Raise) error {
+func (d *driver) checkRaise(_ workflow.Context, raise Raise) error {
 	switch {
 	case raise == Raise{}:
 		return errors.New(`name a limit to raise: "tokens", "usd", "trials", "time", "max_rounds" or "max_full_evals"`)
-	case s.Info == nil || s.restart != nil:
+	case d.Info == nil || d.restart != nil:
 		return errors.New("the run is being prepared; try again in a moment")
-	case s.stopped():
+	case d.Stopped:
 		return errors.New("the run is stopping; start it again with the larger budget")
-	case s.kind.HasAttacker() && raise.MaxRounds+raise.MaxFullEvals > 0:
+	case d.kind.HasAttacker() && raise.MaxRounds+raise.MaxFullEvals > 0:
 		return errors.New("later stages depend on each search's limits, so larger ones make another run; it reuses every trial that it can")
 	}
-	now, rules := s.limits(), s.Info.Search
+	now, rules := d.limits(), d.Info.Rules.Settings
 	rules.MaxRounds = raise.MaxRounds
 	return errors.Join(
 		raise.checkBounds(), plan.CheckTreeSize(rules),
@@ -274,19 +274,20 @@ func checkLimit[T cmp.Ordered](name string, now, raised T) error {
 	}
 }
 
-func (s *supervisor) raise(_ workflow.Context, raise Raise) (Raise, error) {
-	limit, rules := &s.Info.Account.Limit, &s.Info.Search
+func (d *driver) raise(_ workflow.Context, raise Raise) (Raise, error) {
+	limit, rules := &d.Info.Account.Limit, &d.Info.Rules.Settings
 	*limit = config.Budget{
 		Tokens: max(limit.Tokens, raise.Tokens), USD: max(limit.USD, raise.USD),
 		Trials: max(limit.Trials, raise.Trials), Time: max(limit.Time, raise.Time),
 	}
 	// A tree that was cut short, or that was planned for fewer rounds, must be restored under the new limits.
-	mustRestart := s.WindingDown || s.stopReason() == results.StopBudget || s.Halted != "" ||
-		s.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
+	progress := d.workload.Progress()
+	mustRestart := progress.CutShort ||
+		progress.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
 	rules.MaxRounds, rules.MaxFullEvals = max(rules.MaxRounds, raise.MaxRounds), max(rules.MaxFullEvals, raise.MaxFullEvals)
 	if mustRestart {
-		s.restart = &Input{Plan: s.Info.Plan, Settings: s.limits().settings()}
+		d.restart = &Input{Plan: d.Info.Plan, Settings: d.limits().settings()}
 	}
-	s.changed = true
-	return s.limits(), nil
+	d.changed = true
+	return d.limits(), nil
 }

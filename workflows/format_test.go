@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/testsuite"
 
 	"guardsmith/internal/run/packed"
+	"guardsmith/internal/run/results"
 )
 
 func TestStateOfAnotherFormatIsRefused(t *testing.T) {
@@ -18,7 +19,7 @@ func TestStateOfAnotherFormatIsRefused(t *testing.T) {
 		carried, err := packed.Pack(json.RawMessage(other))
 		require.NoError(t, err)
 		env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
-		env.ExecuteWorkflow(Search, Input{Continued: carried})
+		env.ExecuteWorkflow(workflowOf(results.KindSearch), Input{Continued: carried})
 		require.ErrorContains(t, env.GetWorkflowError(), "and this Guardsmith reads 2")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/run/budget"
+	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -21,8 +22,7 @@ import (
 // job is one attempt at a piece of work. Work that does not settle stays outstanding,
 // and its next job does only what is still missing.
 type job struct {
-	work   plan.Work
-	source workload
+	work plan.Work
 	// allowance is the part of the budget that is set aside for the job once it is admitted.
 	allowance budget.Amount
 	admitted  bool
@@ -40,6 +40,8 @@ type job struct {
 	childStarted bool
 }
 
+func (j *job) optional() bool { return j.resultIfUnfunded != nil }
+
 func (j *job) drain(ctx workflow.Context) {
 	if !j.draining && j.onDrain != nil {
 		j.onDrain(ctx)
@@ -55,77 +57,100 @@ func (j *job) cancellable(ctx workflow.Context) workflow.Context {
 }
 
 // runJob takes a job's outcome from the store, or pays for it if the budget allows.
-func (s *supervisor) runJob(ctx workflow.Context, j *job) (activities.Outcome, error) {
+func (d *driver) runJob(ctx workflow.Context, j *job) (activities.Outcome, error) {
 	if j.draining {
 		return activities.Outcome{}, nil
 	}
-	stored, err := s.lookUp(ctx, j)
+	stored, err := d.lookUp(ctx, j)
 	if err != nil {
 		return activities.Outcome{}, err
 	}
 	if stored.Settled {
-		s.count(j.work.ID, results.Trials{Reused: stored.Reused}, true)
+		d.count(j.work.ID, results.Trials{Reused: stored.Reused}, true)
 		return stored.Outcome, nil
 	}
-	if s.Restoring {
-		s.notStored = append(s.notStored, j.work.ID)
+	if d.Restoring {
+		d.notStored = append(d.notStored, j.work.ID)
 		return activities.Outcome{}, nil
 	}
-	s.notePaid(stored.Paid)
+	d.notePaid(stored.Paid)
 	j.resultIfUnfunded = stored.Forfeit
-	if !s.admit(ctx, j, stored.Need) {
+	if !d.admit(ctx, j, stored.Need) {
 		if j.draining {
 			return activities.Outcome{}, nil
 		}
-		return j.source.onBudgetSpent(j), nil
+		return d.giveUp(j), nil
 	}
 	switch j.work.Kind {
 	case search.Refine:
-		return s.refine(ctx, j)
+		return d.refine(ctx, j)
 	case plan.Step:
-		return s.step(ctx, j)
+		return d.step(ctx, j)
 	default:
-		return s.evaluate(ctx, j)
+		return d.evaluate(ctx, j)
 	}
 }
 
-func (s *supervisor) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJobResult, err error) {
-	in := activities.LookUpJobInput{Ref: s.refOf(j), Work: j.work, Skip: s.Skipped, Budgeted: s.Info.Account.Bounded() && !s.Restoring}
+// giveUp tells the workload that a job cannot be paid for, and returns what stands in for its outcome.
+func (d *driver) giveUp(j *job) activities.Outcome {
+	d.workload.TellUnfunded(j.work, j.optional())
+	if j.optional() {
+		return *j.resultIfUnfunded
+	}
+	return activities.Outcome{}
+}
+
+func (d *driver) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJobResult, err error) {
+	in := activities.LookUpJobInput{Ref: d.refOf(j), Work: j.work, Skip: d.Skipped, Budgeted: d.Info.Account.Bounded() && !d.Restoring}
 	in.Work.Known = nil
 	ctx, summary := j.cancellable(ctx), "Look up "+j.work.ID
-	if s.Restoring {
+	if d.Restoring {
 		// A stop does not drain a job that restores the tree.
-		err = s.useStore(ctx, storeStep{activity.LookUpJob, summary, in.MaxWait, func(maxWait config.Duration) any {
+		err = d.useStore(ctx, storeStep{activity.LookUpJob, summary, in.MaxWait, func(maxWait config.Duration) any {
 			in.MaxWait = maxWait
 			return in
 		}}, &stored)
 	} else {
-		err = workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, summary), activity.LookUpJob, in).Get(ctx, &stored)
+		err = workflow.ExecuteActivity(bookkeeping(ctx, d.Info.Simulated, summary), activity.LookUpJob, in).Get(ctx, &stored)
 	}
 	return stored, err
 }
 
-func (s *supervisor) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
-	in := activities.RefineInput{Ref: s.refOf(j), Work: j.work, Lineage: lineage(s.Tree.Nodes(), j.work.Node)}
-	return s.runPaid(ctx, j, activities.PoolRefine, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K), activity.Refine, in)
+func (d *driver) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	in := activities.RefineInput{Ref: d.refOf(j), Work: j.work, Lineage: lineage(d.workload.Progress().Nodes(), j.work.Node)}
+	return d.runPaid(ctx, j, activities.PoolRefine, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K), activity.Refine, in)
+}
+
+// step runs a job of the kind plan.Step. It needs only models, so the judge pool serves it.
+func (d *driver) step(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	in := activities.StepInput{Ref: d.refOf(j), Work: j.work}
+	if j.work.Purpose == plan.PurposeEndSearch {
+		tree := d.workload.Progress().Tree
+		nodes, err := packed.Pack(tree.Nodes())
+		if err != nil {
+			return activities.Outcome{}, err
+		}
+		in.Nodes, in.Round, in.StopReason = nodes, tree.Round(), tree.StopReason()
+	}
+	return d.runPaid(ctx, j, activities.PoolJudge, "Prepare "+j.work.ID, activity.Step, in)
 }
 
 // runPaid runs a job that is one activity.
-func (s *supervisor) runPaid(ctx workflow.Context, j *job, pool, summary string, method, in any) (activities.Outcome, error) {
+func (d *driver) runPaid(ctx workflow.Context, j *job, pool, summary string, method, in any) (activities.Outcome, error) {
 	var outcome activities.Outcome
-	limit := s.Info.Account.Limit
-	err := workflow.ExecuteActivity(paidWork(j.cancellable(ctx), pool, s.Info.Simulated, summary), method, in).Get(ctx, &outcome)
+	limit := d.Info.Account.Limit
+	err := workflow.ExecuteActivity(paidWork(j.cancellable(ctx), pool, d.Info.Simulated, summary), method, in).Get(ctx, &outcome)
 	if budgetSpent(err) {
-		s.noteRefusal(j, limit)
+		d.noteRefusal(j, limit)
 		err = nil
 	}
-	ref := s.ref()
+	ref := d.ref()
 	if err != nil {
 		// The operator must hear of it now, and it may be the store that is down.
 		ref.MaxWait = 0
 	}
 	paid, recordErr := recordSpend(ctx, ref, j.work.ID)
-	s.notePaid(paid)
+	d.notePaid(paid)
 	return outcome, cmp.Or(err, recordErr)
 }
 
@@ -141,57 +166,57 @@ func lineage(nodes []search.Node, id string) []string {
 	return guards
 }
 
-func (s *supervisor) evaluate(ctx workflow.Context, j *job) (activities.Outcome, error) {
-	await(ctx, func() bool { return !s.MayHaveOrphans || j.draining })
-	child, err := s.startChild(ctx, j)
+func (d *driver) evaluate(ctx workflow.Context, j *job) (activities.Outcome, error) {
+	await(ctx, func() bool { return !d.MayHaveOrphans || j.draining })
+	child, err := d.startChild(ctx, j)
 	if child == nil {
 		return activities.Outcome{}, err
 	}
-	j.onDrain = func(ctx workflow.Context) { signalDrain(ctx, s.childID(j)) }
+	j.onDrain = func(ctx workflow.Context) { signalDrain(ctx, d.childID(j)) }
 	if j.draining {
 		j.onDrain(ctx)
 	}
 	j.childStarted = true
-	s.lendSlots(ctx)
+	d.lendSlots(ctx)
 	var evaluated evaluateResult
 	if err := child.Get(ctx, &evaluated); err != nil {
 		return activities.Outcome{}, err
 	}
-	s.notePaid(evaluated.Paid)
+	d.notePaid(evaluated.Paid)
 	if evaluated.RefusedUnder != (config.Budget{}) {
-		s.noteRefusal(j, evaluated.RefusedUnder)
+		d.noteRefusal(j, evaluated.RefusedUnder)
 	}
-	s.count(j.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
+	d.count(j.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
 	if evaluated.Trouble != nil && !j.retried {
-		s.Troubles = append(s.Troubles, *evaluated.Trouble)
+		d.Troubles = append(d.Troubles, *evaluated.Trouble)
 	}
 	return evaluated.Outcome, nil
 }
 
 // refOf names the run to a job's activities, with the job's own agent and model in a grid.
-func (s *supervisor) refOf(j *job) activities.Ref {
-	ref := s.ref()
+func (d *driver) refOf(j *job) activities.Ref {
+	ref := d.ref()
 	ref.Victim, ref.Overlay, ref.Part = j.work.Victim, j.work.Overlay, j.work.Part()
 	return ref
 }
 
-func (s *supervisor) childID(j *job) string { return s.id + "/" + j.work.ID }
+func (d *driver) childID(j *job) string { return d.id + "/" + j.work.ID }
 
 // startChild starts a job's Evaluate, and returns nil if the job drains first.
 // A reset leaves children running that the new run knows nothing of. Their fixed
 // ids make that a clash, which is settled by letting the old child finish its
 // running trials, for the new one to reuse.
-func (s *supervisor) startChild(ctx workflow.Context, j *job) (workflow.ChildWorkflowFuture, error) {
+func (d *driver) startChild(ctx workflow.Context, j *job) (workflow.ChildWorkflowFuture, error) {
 	j.onDrain = nil
 	options := workflow.ChildWorkflowOptions{
-		WorkflowID: s.childID(j), StaticSummary: describe(j.work),
+		WorkflowID: d.childID(j), StaticSummary: describe(j.work),
 		// The children of a terminated run drain, and so keep their running trials.
 		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 	}
 	for delay := time.Second; !j.draining; delay = min(2*delay, 30*time.Second) {
 		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
-			Ref: s.refOf(j), Work: j.work, Agent: cmp.Or(j.work.Victim.Agent, s.Info.Agent), Jobs: s.Info.Jobs, Simulated: s.Info.Simulated,
-			Skip: s.Skipped, Allowance: s.allowanceOf(ctx, j), Loan: s.openLoan(ctx, j),
+			Ref: d.refOf(j), Work: j.work, Agent: cmp.Or(j.work.Victim.Agent, d.Info.Agent), Jobs: d.Info.Jobs, Simulated: d.Info.Simulated,
+			Skip: d.Skipped, Allowance: d.allowanceOf(ctx, j), Loan: d.openLoan(ctx, j),
 		})
 		err := child.GetChildWorkflowExecution().Get(ctx, nil)
 		if err == nil {

@@ -21,11 +21,9 @@ var activity *activities.Activities
 func Register(registry interface {
 	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
 }) {
-	registry.RegisterWorkflowWithOptions(Search, workflow.RegisterOptions{Name: "Search"})
-	registry.RegisterWorkflowWithOptions(Measure, workflow.RegisterOptions{Name: "Measure"})
-	registry.RegisterWorkflowWithOptions(Attack, workflow.RegisterOptions{Name: "Attack"})
-	registry.RegisterWorkflowWithOptions(Harden, workflow.RegisterOptions{Name: "Harden"})
-	registry.RegisterWorkflowWithOptions(Generate, workflow.RegisterOptions{Name: "Generate"})
+	for _, kind := range results.Kinds() {
+		registry.RegisterWorkflowWithOptions(workflowOf(kind), workflow.RegisterOptions{Name: kind.Workflow()})
+	}
 	registry.RegisterWorkflowWithOptions(evaluate, workflow.RegisterOptions{Name: evaluateType})
 }
 

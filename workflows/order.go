@@ -38,9 +38,9 @@ func (l *lastSignal) HandleSignal(ctx workflow.Context, in *interceptor.HandleSi
 }
 
 // pausedAfterSignals says where the pauses and resumes being handled leave the run.
-func (s *supervisor) pausedAfterSignals(ctx workflow.Context) bool {
-	paused := s.pauses > s.resumes || s.pauses == s.resumes && s.Paused
-	if s.pauses == 0 || s.resumes == 0 {
+func (d *driver) pausedAfterSignals(ctx workflow.Context) bool {
+	paused := d.pauses > d.resumes || d.pauses == d.resumes && d.Paused
+	if d.pauses == 0 || d.resumes == 0 {
 		return paused
 	}
 	// The answer is recorded, so that the history replays with or without the interceptor.

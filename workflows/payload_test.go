@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
+	"guardsmith/internal/workload"
 )
 
 // The scale benchmark's stand-ins give round figures, which compress better than real ones.
@@ -53,7 +54,12 @@ func TestThePayloadsOfALongNoisySearchStaySmall(t *testing.T) {
 
 	nodes, err := packed.Pack(tree.Nodes())
 	require.NoError(t, err)
-	continued, err := packed.Pack(state{Info: &activities.RunInfo{Search: cfg.Search}, Tree: tree})
+	var searched workload.Search
+	searched.Tree.State = tree
+	carried, err := json.Marshal(searched)
+	require.NoError(t, err)
+	spec := workload.Spec{Rules: workload.SearchRules{Settings: cfg.Search}}
+	continued, err := packed.Pack(state{Info: &activities.RunInfo{Spec: spec}, Workload: carried})
 	require.NoError(t, err)
 	for _, payload := range []any{
 		activities.PublishInput{Nodes: nodes}, Input{Continued: continued},

@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/workload"
 )
 
 // waitAfterStop is how long a run that was told to stop still waits for the store.
@@ -23,12 +24,12 @@ type storeStep struct {
 }
 
 // useStore runs a step. A stop cuts its wait for the store short, so that stop always ends a run.
-func (s *supervisor) useStore(ctx workflow.Context, step storeStep, result any) error {
+func (d *driver) useStore(ctx workflow.Context, step storeStep, result any) error {
 	ctx = bookkeeping(ctx, true, step.summary)
-	if !s.stopped() {
+	if !d.Stopped {
 		patient, cancel := workflow.WithCancel(workflow.WithWaitForCancellation(ctx, true))
 		future := workflow.ExecuteActivity(patient, step.method, step.input(step.maxWait))
-		await(ctx, func() bool { return future.IsReady() || s.stopped() })
+		await(ctx, func() bool { return future.IsReady() || d.Stopped })
 		cancel()
 		if err := future.Get(ctx, result); !interrupted(err) {
 			return err
@@ -38,41 +39,54 @@ func (s *supervisor) useStore(ctx workflow.Context, step storeStep, result any) 
 }
 
 // prepare checks the run's inputs. Bad input fails the workflow, and a fault of the store waits for an operator.
-func (s *supervisor) prepare(ctx workflow.Context, in Input) error {
+func (d *driver) prepare(ctx workflow.Context, in Input) error {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	for {
-		if s.wasReset(ctx) {
+		if d.wasReset(ctx) {
 			// So early, the run has no state to be out of date.
-			s.execution, s.AfterReset, s.UseStoredPlan = recordedRunID(ctx), true, true
+			d.execution, d.AfterReset, d.UseStoredPlan = recordedRunID(ctx), true, true
 		}
 		var info activities.RunInfo
-		err := s.useStore(ctx, storeStep{method: activity.Prepare, summary: "Check the inputs", input: func(maxWait config.Duration) any {
+		err := d.useStore(ctx, storeStep{method: activity.Prepare, summary: "Check the inputs", input: func(maxWait config.Duration) any {
 			return activities.PrepareInput{
-				Run: s.id, Kind: s.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(),
-				MaxWait: maxWait, AfterReset: s.UseStoredPlan,
+				Run: d.id, Kind: d.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(),
+				MaxWait: maxWait, AfterReset: d.UseStoredPlan,
 			}
 		}}, &info)
 		switch {
 		case err == nil:
-			s.Info, s.MayHaveOrphans = &info, info.Resumed || s.AfterReset
-			s.beginCount(info, s.AfterReset)
-			s.takeInstructions(info.Earlier)
-			s.dropNeedlessRestart()
-			return nil
+			return d.begin(info)
 		case failedAs(err, activities.FailureBadInput) || temporal.IsCanceledError(err):
 			return ownFailure(err)
-		case s.stopped():
+		case d.Stopped:
 			return temporal.NewNonRetryableApplicationError(
 				"stopped before the run's inputs could be read: "+troubleOf("", err).Cause, activities.FailureBlocked, nil)
 		}
-		s.Troubles = []Trouble{troubleOf("prepare", err)}
-		workflow.SetCurrentDetails(ctx, details(s.status(), nil, nil))
-		for len(s.Troubles) > 0 && !s.stopped() && s.restart == nil && !s.wasReset(ctx) {
-			s.changed = false
-			await(ctx, func() bool { return s.changed })
+		d.Troubles = []Trouble{troubleOf("prepare", err)}
+		workflow.SetCurrentDetails(ctx, details(d.status(), nil, nil))
+		for len(d.Troubles) > 0 && !d.Stopped && d.restart == nil && !d.wasReset(ctx) {
+			d.changed = false
+			await(ctx, func() bool { return d.changed })
 		}
-		if s.Troubles = nil; s.restart != nil {
-			in, s.restart, s.UseStoredPlan = *s.restart, nil, false
+		d.Troubles = nil
+		if d.restart != nil {
+			in, d.restart, d.UseStoredPlan = *d.restart, nil, false
 		}
 	}
+}
+
+// begin makes the workload of a prepared run, and takes on what the store holds of an earlier start.
+func (d *driver) begin(info activities.RunInfo) (err error) {
+	d.workload, err = workload.New(info.Spec)
+	if err != nil {
+		return err
+	}
+	info.Lists = nil // The workload has taken them in, and they are too large to carry twice.
+	d.Info, d.MayHaveOrphans = &info, info.Resumed || d.AfterReset
+	d.Restoring = info.Resumed && d.searching()
+	d.beginCount(info, d.AfterReset)
+	d.takeInstructions(info.Earlier)
+	d.dropNeedlessRestart()
+	d.applyStop()
+	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/run/packed"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
@@ -63,15 +62,13 @@ type indexedStatus struct {
 }
 
 // showProgress brings Temporal's UI and the store up to date.
-func (s *supervisor) showProgress(ctx workflow.Context) {
-	status := s.status()
-	var nodes []search.Node
-	if s.Tree != nil {
-		nodes = s.Tree.Nodes()
-	}
+func (d *driver) showProgress(ctx workflow.Context) {
+	status := d.status()
+	progress := d.workload.Progress()
+	nodes := progress.Nodes()
 	var waits []string
-	if len(s.jobs) > 0 {
-		waits = s.publisher.watched.Waits
+	if len(d.jobs) > 0 {
+		waits = d.publisher.watched.Waits
 	}
 	// The UI cannot ask the children for their trials, as the status command does.
 	shown := status
@@ -79,64 +76,64 @@ func (s *supervisor) showProgress(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, details(shown, nodes, waits))
 
 	reached := milestone{
-		phase: status.Phase, idle: len(s.jobs) == 0, round: status.Round, measured: len(s.Measured),
+		phase: status.Phase, idle: len(d.jobs) == 0, round: status.Round, measured: progress.Finished,
 		nodes: status.Nodes, budget: status.Budget,
 	}
 	if status.Best != nil {
 		reached.best = status.Best.Node
 	}
-	waits = s.waits()
-	reached.waits = strings.Join(slices.Concat(waits, s.failedJobs()), "\n")
-	instructions := s.storedInstructions()
+	waits = d.waits()
+	reached.waits = strings.Join(slices.Concat(waits, d.failedJobs()), "\n")
+	instructions := d.storedInstructions()
 	reached.instructions, reached.timeStep = fmt.Sprint(instructions), timeStep(status.Elapsed.Std())
-	if s.Restoring || s.publisher.busy || s.publisher.trouble != nil || reached == s.publisher.last {
+	if d.Restoring || d.publisher.busy || d.publisher.trouble != nil || reached == d.publisher.last {
 		return
 	}
-	s.index(ctx, status)
-	s.publisher.last, s.publisher.busy, s.publisher.retried = reached, true, false
+	d.index(ctx, status)
+	d.publisher.last, d.publisher.busy, d.publisher.retried = reached, true, false
 	in := activities.PublishInput{
-		Ref: s.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
-		Budget: status.Budget, Best: reached.best, Measuring: s.measuring(), Trials: status.Trials,
-		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: s.AfterReset, TrialsBefore: s.TrialsBefore,
-		Waits: append(waits, Advice(s.id, s.Troubles)...), Instructions: instructions,
+		Ref: d.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
+		Budget: status.Budget, Best: reached.best, Measuring: d.workload.Measurements(), Trials: status.Trials,
+		Round: status.Round, MaxRounds: status.MaxRounds, AfterReset: d.AfterReset, TrialsBefore: d.TrialsBefore,
+		Waits: append(waits, Advice(d.id, d.Troubles)...), Instructions: instructions,
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		err := s.publish(ctx, in, nodes)
-		if err != nil && s.stopped() {
-			s.Notice = "the results are not published, and starting the run again publishes them: " + troubleOf("", err).Cause
+		err := d.publish(ctx, in, nodes)
+		if err != nil && d.Stopped {
+			d.Notice = "the results are not published, and starting the run again publishes them: " + troubleOf("", err).Cause
 		} else if err != nil {
-			s.publisher.trouble = new(troubleOf("publish", err))
-			if s.publisher.retried {
-				s.publisher.retry()
+			d.publisher.trouble = new(troubleOf("publish", err))
+			if d.publisher.retried {
+				d.publisher.retry()
 			}
 		}
-		s.publisher.failed, s.publisher.busy, s.changed = err != nil, false, true
+		d.publisher.failed, d.publisher.busy, d.changed = err != nil, false, true
 	})
 }
 
-func (s *supervisor) publish(ctx workflow.Context, in activities.PublishInput, nodes []search.Node) (err error) {
+func (d *driver) publish(ctx workflow.Context, in activities.PublishInput, nodes []search.Node) (err error) {
 	if in.Nodes, err = packed.Pack(nodes); err != nil {
 		return err
 	}
 	var paid results.Paid
-	err = s.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, func(maxWait config.Duration) any {
+	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, func(maxWait config.Duration) any {
 		in.MaxWait = maxWait
 		return in
 	}}, &paid)
-	s.notePaid(paid)
+	d.notePaid(paid)
 	if err == nil && in.Phase == results.PhaseDone {
 		// An earlier reading may hold estimates that have since been replaced.
-		s.Info.Account.Paid = paid
+		d.Info.Account.Paid = paid
 	}
 	return err
 }
 
 // troubles leaves out a failed Publish where a job has failed too, most likely of the same cause.
-func (s *supervisor) troubles() []Trouble {
-	if s.publisher.trouble != nil && !slices.ContainsFunc(s.Troubles, Trouble.blocksAllJobs) {
-		return append([]Trouble{*s.publisher.trouble}, s.Troubles...)
+func (d *driver) troubles() []Trouble {
+	if d.publisher.trouble != nil && !slices.ContainsFunc(d.Troubles, Trouble.blocksAllJobs) {
+		return append([]Trouble{*d.publisher.trouble}, d.Troubles...)
 	}
-	return s.Troubles
+	return d.Troubles
 }
 
 // timeStep counts how often a time has grown by a quarter. So a run that is killed
@@ -149,28 +146,28 @@ func timeStep(elapsed time.Duration) (step int) {
 }
 
 // waits says what holds the jobs in progress up.
-func (s *supervisor) waits() []string {
+func (d *driver) waits() []string {
 	var waits []string
-	if len(s.jobs) > 0 {
-		waits = slices.Clone(s.publisher.watched.Waits)
-		for _, queue := range s.Unserved {
+	if len(d.jobs) > 0 {
+		waits = slices.Clone(d.publisher.watched.Waits)
+		for _, queue := range d.Unserved {
 			waits = append(waits, "no worker serves "+queue)
 		}
 	}
 	return waits
 }
 
-func (s *supervisor) failedJobs() (failed []string) {
-	for _, trouble := range s.Troubles[:min(len(s.Troubles), maxShownTroubles)] {
+func (d *driver) failedJobs() (failed []string) {
+	for _, trouble := range d.Troubles[:min(len(d.Troubles), maxShownTroubles)] {
 		failed = append(failed, trouble.Job+" failed: "+trouble.Cause)
 	}
 	return failed
 }
 
 // spent is the latest reading of the ledger, with the attempts in progress as last seen.
-func (s *supervisor) spent() results.Paid {
-	paid, watched := s.Info.Account.Paid, s.publisher.watched.Spent
-	if len(s.jobs) > 0 && watched.Tokens.Total() > paid.Tokens.Total() {
+func (d *driver) spent() results.Paid {
+	paid, watched := d.Info.Account.Paid, d.publisher.watched.Spent
+	if len(d.jobs) > 0 && watched.Tokens.Total() > paid.Tokens.Total() {
 		return watched
 	}
 	return paid
@@ -178,40 +175,40 @@ func (s *supervisor) spent() results.Paid {
 
 // watch keeps the news of missing workers, waits and spend current, for
 // as long as this run of the workflow lasts.
-func (s *supervisor) watch(ctx workflow.Context) {
+func (d *driver) watch(ctx workflow.Context) {
 	var queues []string
-	for _, pool := range s.Info.Pools {
+	for _, pool := range d.Info.Pools {
 		queues = append(queues, queueOf(ctx, pool))
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
 			// Each report adds to the history, so they come less often as it grows.
 			reportAfter := 5*time.Second + time.Duration(workflow.GetInfo(ctx).GetCurrentHistoryLength())*50*time.Millisecond
-			last := s.publisher.watched
+			last := d.publisher.watched
 			in := activities.WatchInput{
-				Queues: queues, Unserved: s.Unserved, Ref: s.ref(), Spent: last.Spent, Waits: last.Waits, ReportAfter: config.Duration(reportAfter),
+				Queues: queues, Unserved: d.Unserved, Ref: d.ref(), Spent: last.Spent, Waits: last.Waits, ReportAfter: config.Duration(reportAfter),
 			}
 			var seen activities.WatchResult
-			if workflow.ExecuteActivity(bookkeeping(ctx, s.Info.Simulated, "Watch the workers and the spend"), activity.WatchPools, in).Get(ctx, &seen) != nil {
+			if workflow.ExecuteActivity(bookkeeping(ctx, d.Info.Simulated, "Watch the workers and the spend"), activity.WatchPools, in).Get(ctx, &seen) != nil {
 				return
 			}
-			s.Unserved, s.publisher.watched, s.changed = seen.Unserved, seen, true
-			if s.wasReset(ctx) {
+			d.Unserved, d.publisher.watched, d.changed = seen.Unserved, seen, true
+			if d.wasReset(ctx) {
 				return
 			}
 		}
 	})
 }
 
-func (s *supervisor) index(ctx workflow.Context, status Status) {
+func (d *driver) index(ctx workflow.Context, status Status) {
 	now := indexedStatus{phase: status.Phase, asr: -1, tokens: status.Tokens, nodes: status.Nodes}
 	if status.Best != nil && status.Best.ASR != nil {
 		now.asr = *status.Best.ASR
 	}
-	if !s.Info.Indexed || now == s.publisher.indexed {
+	if !d.Info.Indexed || now == d.publisher.indexed {
 		return
 	}
-	s.publisher.indexed = now
+	d.publisher.indexed = now
 	updates := []temporal.SearchAttributeUpdate{
 		temporal.NewSearchAttributeKeyKeyword(activities.AttributePhase).ValueSet(string(now.phase)),
 		temporal.NewSearchAttributeKeyInt64(activities.AttributeTokens).ValueSet(now.tokens),
@@ -223,17 +220,6 @@ func (s *supervisor) index(ctx workflow.Context, status Status) {
 		updates = append(updates, bestASR.ValueSet(*status.Best.WorstCaseASR))
 	}
 	if err := workflow.UpsertTypedSearchAttributes(ctx, updates...); err != nil {
-		workflow.GetLogger(ctx).Warn("the search attributes were not set", "search", s.id, "cause", err)
+		workflow.GetLogger(ctx).Warn("the search attributes were not set", "search", d.id, "cause", err)
 	}
-}
-
-// measuring lists the run's measurements, finished or not.
-func (s *supervisor) measuring() []plan.Work {
-	var work []plan.Work
-	for _, source := range s.workloads {
-		if m, ok := source.(measurements); ok {
-			work = append(work, m.all()...)
-		}
-	}
-	return work
 }

@@ -10,8 +10,8 @@ import (
 //
 // A reset gives the workflow a new run id. Replayed code would see that id too early,
 // so it is read as a side effect, which the history records whenever it changes.
-func (s *supervisor) wasReset(ctx workflow.Context) bool {
-	return recordedRunID(ctx) != s.execution
+func (d *driver) wasReset(ctx workflow.Context) bool {
+	return recordedRunID(ctx) != d.execution
 }
 
 func recordedRunID(ctx workflow.Context) (id string) {
@@ -23,16 +23,14 @@ func recordedRunID(ctx workflow.Context) (id string) {
 
 // restartAfterReset does not wait for the jobs in progress, which may have ended long ago.
 // Paid work that is still running is finished and stored, and the next run waits for it.
-func (s *supervisor) restartAfterReset(ctx workflow.Context) error {
+func (d *driver) restartAfterReset(ctx workflow.Context) error {
 	// Temporal has sent the later signals again.
-	s.handleSignals(ctx)
-	next, carried := Input{Plan: s.Info.Plan}, s.restartState()
-	carried.AfterReset, carried.UseStoredPlan = true, true
-	if reloading := s.restart != nil && s.restart.Settings == nil; reloading {
-		next, carried.UseStoredPlan = *s.restart, false
-	}
-	if s.stopped() {
-		carried.Halted = s.Halted
+	d.handleSignals(ctx)
+	next, carried := Input{Plan: d.Info.Plan}, d.restartState()
+	carried.AfterReset, carried.UseStoredPlan, carried.Stopped = true, true, d.Stopped
+	reloading := d.restart != nil && d.restart.Settings == nil
+	if reloading {
+		next, carried.UseStoredPlan = *d.restart, false
 	}
 	return continueAs(ctx, next, carried)
 }

@@ -5,17 +5,17 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"guardsmith/activities"
 	"guardsmith/internal/run/plan"
-	"guardsmith/internal/search"
+	"guardsmith/internal/workload"
 )
 
 // maxMeasuring bounds how many lists are measured at once.
 const maxMeasuring = 6
 
-// scheduler is the part of the supervisor that knows which jobs are in progress.
+// scheduler is the part of the driver that knows which jobs are in progress.
 type scheduler struct {
-	workloads []workload
-	jobs      []*job
+	jobs []*job
 	// notStored holds the ids of the jobs that the store lacked while the tree was being restored.
 	notStored []string
 	// loans counts the loans of slots so far.
@@ -27,84 +27,80 @@ type scheduler struct {
 	fillingFailed bool
 }
 
-// nextWork returns the outstanding work of the first workload that has any.
-func (s *supervisor) nextWork() (workload, []plan.Work) {
-	if s.Halted != "" && !s.Restoring {
-		return nil, nil
-	}
-	for _, source := range s.workloads {
-		if work := source.outstanding(); len(work) > 0 {
-			return source, work
-		}
-	}
-	return nil, nil
-}
-
 // finishRestoring goes on to paid work once the store has given all that it holds.
-func (s *supervisor) finishRestoring() {
-	if !s.Restoring {
+func (d *driver) finishRestoring() {
+	if !d.Restoring {
 		return
 	}
-	mayBeStored := func(job search.Job) bool { return !slices.Contains(s.notStored, job.ID) }
-	if len(s.Troubles) == 0 && slices.ContainsFunc(s.Tree.Ask(), mayBeStored) {
+	mayBeStored := func(work plan.Work) bool { return !slices.Contains(d.notStored, work.ID) }
+	if d.searching() && len(d.Troubles) == 0 && slices.ContainsFunc(d.workload.Ask(), mayBeStored) {
 		return
 	}
-	s.Restoring, s.notStored, s.rerunJobs = false, nil, true
-	s.applyHalt()
+	d.Restoring, d.notStored, d.rerunJobs = false, nil, true
+	d.applyStop()
 }
 
 // schedule drains the jobs that must wait or are no longer needed, and starts those that may run.
-func (s *supervisor) schedule(ctx workflow.Context, source workload, outstanding []plan.Work) {
-	earlySource, early := s.workForIdleSlots(ctx, outstanding)
+func (d *driver) schedule(ctx workflow.Context, outstanding []plan.Work) {
+	wanted := slices.Concat(outstanding, d.workForIdleSlots(ctx, outstanding))
 	needed := func(id string) bool {
-		hasID := func(w plan.Work) bool { return w.ID == id }
-		return slices.ContainsFunc(outstanding, hasID) || slices.ContainsFunc(early, hasID)
+		return slices.ContainsFunc(wanted, func(w plan.Work) bool { return w.ID == id })
 	}
-	s.Troubles = slices.DeleteFunc(s.Troubles, func(t Trouble) bool { return !needed(t.Job) })
-	mode := s.mode(ctx)
-	drainAll := s.rerunJobs || mode == modePaused || mode == modeBlocked || mode == modeRestarting
-	for _, j := range s.jobs {
+	d.Troubles = slices.DeleteFunc(d.Troubles, func(t Trouble) bool { return !needed(t.Job) })
+	mode := d.mode(ctx)
+	drainAll := d.rerunJobs || mode == modePaused || mode == modeBlocked || mode == modeRestarting
+	for _, j := range d.jobs {
 		if drainAll || !needed(j.work.ID) {
 			j.drain(ctx)
 		}
 	}
-	s.rerunJobs = false
+	d.rerunJobs = false
 	if mode != modeWorking && mode != modeRestoring {
 		return
 	}
-	s.startJobs(ctx, source, outstanding)
-	s.startJobs(ctx, earlySource, early)
-}
-
-func (s *supervisor) startJobs(ctx workflow.Context, source workload, outstanding []plan.Work) {
-	for _, work := range outstanding {
-		if s.mayStart(work) {
-			s.startJob(ctx, &job{work: work, source: source})
+	for _, work := range wanted {
+		if d.mayStart(work) {
+			d.startJob(ctx, &job{work: work})
 		}
 	}
 }
 
-func (s *supervisor) mayStart(work plan.Work) bool {
+func (d *driver) mayStart(work plan.Work) bool {
 	// Two jobs that share trials would both pay for them.
-	overlaps := slices.ContainsFunc(s.jobs, func(j *job) bool {
+	overlaps := slices.ContainsFunc(d.jobs, func(j *job) bool {
 		return j.work.ID == work.ID || slices.Contains(work.After, j.work.ID) || slices.Contains(j.work.After, work.ID)
 	})
-	troubled := slices.ContainsFunc(s.Troubles, func(t Trouble) bool { return t.Job == work.ID })
-	tooMany := work.Purpose == plan.PurposeMeasure && len(s.jobs) >= maxMeasuring
-	return !overlaps && !troubled && !tooMany && !slices.Contains(s.notStored, work.ID)
+	troubled := slices.ContainsFunc(d.Troubles, func(t Trouble) bool { return t.Job == work.ID })
+	tooMany := work.Purpose == plan.PurposeMeasure && len(d.jobs) >= maxMeasuring
+	return !overlaps && !troubled && !tooMany && !slices.Contains(d.notStored, work.ID)
 }
 
-func (s *supervisor) startJob(ctx workflow.Context, j *job) {
-	s.jobs = append(s.jobs, j)
+func (d *driver) startJob(ctx workflow.Context, j *job) {
+	d.jobs = append(d.jobs, j)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		outcome, err := s.runJob(ctx, j)
+		outcome, err := d.runJob(ctx, j)
 		if err == nil && outcome.Settled {
-			err = j.source.accept(j.work, outcome)
+			err = d.tell(j.work, outcome)
 		}
 		if err != nil && !interrupted(err) {
-			s.Troubles = append(s.Troubles, troubleOf(j.work.ID, err))
+			d.Troubles = append(d.Troubles, troubleOf(j.work.ID, err))
 		}
-		s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
-		s.changed = true
+		d.jobs = slices.DeleteFunc(d.jobs, func(other *job) bool { return other == j })
+		d.changed = true
 	})
+}
+
+// tell gives the workload a settled outcome. If that begins a search of a run that
+// has been started before, the tree is first restored from the store.
+func (d *driver) tell(work plan.Work, outcome activities.Outcome) error {
+	rows, err := outcome.Rows.Unpack()
+	if err != nil {
+		return err
+	}
+	wasSearching := d.searching()
+	err = d.workload.Tell(work, workload.Result{Rows: rows, Guards: outcome.Guards, Step: outcome.Step})
+	if !wasSearching && d.searching() {
+		d.Restoring = d.Info.Resumed
+	}
+	return err
 }

@@ -33,20 +33,20 @@ type loan struct {
 func (l *loan) held() int { return l.Lent - l.Returned }
 
 // slotsWanted is how many more slots a job's evaluation could use.
-func (s *supervisor) slotsWanted(j *job) int {
+func (d *driver) slotsWanted(j *job) int {
 	if j.loan == nil || j.draining || j.loan.Returned > 0 {
 		return 0
 	}
 	if j.work.Purpose == plan.PurposeMeasure {
 		// Only the plan knows how long a list is.
-		return s.Info.Jobs - j.loan.Lent
+		return d.Info.Jobs - j.loan.Lent
 	}
-	return min(s.Info.Jobs, j.work.Trials()) - j.loan.Lent
+	return min(d.Info.Jobs, j.work.Trials()) - j.loan.Lent
 }
 
-func (s *supervisor) freeSlots() int {
-	free := s.Info.Jobs
-	for _, j := range s.jobs {
+func (d *driver) freeSlots() int {
+	free := d.Info.Jobs
+	for _, j := range d.jobs {
 		if j.loan != nil {
 			free -= j.loan.held()
 		}
@@ -55,23 +55,23 @@ func (s *supervisor) freeSlots() int {
 }
 
 // openLoan returns the loan that a job's child starts with.
-func (s *supervisor) openLoan(ctx workflow.Context, j *job) loan {
-	s.loans++
-	j.loan, j.childStarted = &loan{Number: s.loans}, false
-	s.lendSlots(ctx)
+func (d *driver) openLoan(ctx workflow.Context, j *job) loan {
+	d.loans++
+	j.loan, j.childStarted = &loan{Number: d.loans}, false
+	d.lendSlots(ctx)
 	j.loanSent = *j.loan
 	return *j.loan
 }
 
 // lendSlots shares out the free slots, and tells each child whose loan has changed.
-func (s *supervisor) lendSlots(ctx workflow.Context) {
-	borrowers := slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return j.loan == nil })
-	needed := slices.DeleteFunc(slices.Clone(borrowers), s.fillsIdleSlots)
-	filling := slices.DeleteFunc(slices.Clone(borrowers), func(j *job) bool { return !s.fillsIdleSlots(j) })
+func (d *driver) lendSlots(ctx workflow.Context) {
+	borrowers := slices.DeleteFunc(slices.Clone(d.jobs), func(j *job) bool { return j.loan == nil })
+	needed := slices.DeleteFunc(slices.Clone(borrowers), d.fillsIdleSlots)
+	filling := slices.DeleteFunc(slices.Clone(borrowers), func(j *job) bool { return !d.fillsIdleSlots(j) })
 	for _, j := range slices.Concat(needed, filling) {
-		j.loan.Lent += min(s.slotsWanted(j), s.freeSlots())
+		j.loan.Lent += min(d.slotsWanted(j), d.freeSlots())
 	}
-	isShort := func(j *job) bool { return s.slotsWanted(j) > 0 }
+	isShort := func(j *job) bool { return d.slotsWanted(j) > 0 }
 	for _, j := range filling {
 		if j.loan.held() > 0 && slices.ContainsFunc(needed, isShort) {
 			j.drain(ctx)
@@ -84,18 +84,18 @@ func (s *supervisor) lendSlots(ctx workflow.Context) {
 		if j.childStarted && (j.loan.Lent != j.loanSent.Lent || j.loan.Recalled != j.loanSent.Recalled) {
 			j.loanSent = *j.loan
 			// The only failure is a child that has ended, and its slots are then free.
-			workflow.SignalExternalWorkflow(ctx, s.childID(j), "", slotsSignal, j.loanSent)
+			workflow.SignalExternalWorkflow(ctx, d.childID(j), "", slotsSignal, j.loanSent)
 		}
 	}
 }
 
 // takeSlotsBack handles an evaluation's slotsSignal.
-func (s *supervisor) takeSlotsBack(input []byte) {
+func (d *driver) takeSlotsBack(input []byte) {
 	var returned loan
 	if json.Unmarshal(input, &returned) != nil {
 		return
 	}
-	for _, j := range s.jobs {
+	for _, j := range d.jobs {
 		if j.loan != nil && j.loan.Number == returned.Number {
 			j.loan.Returned = min(j.loan.Lent, max(j.loan.Returned, returned.Returned))
 		}
@@ -104,25 +104,25 @@ func (s *supervisor) takeSlotsBack(input []byte) {
 
 // awaitOrphans holds the evaluations back until those that a reset or a termination left
 // running have ended. Their trials hold slots, and belong in the run's count.
-func (s *supervisor) awaitOrphans(ctx workflow.Context) {
-	if !s.MayHaveOrphans {
+func (d *driver) awaitOrphans(ctx workflow.Context) {
+	if !d.MayHaveOrphans {
 		return
 	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		ctx = bookkeeping(ctx, true, "Wait for the trials of an earlier start")
-		in := activities.DrainOrphansInput{Ref: s.ref(), Signal: drainSignal}
+		in := activities.DrainOrphansInput{Ref: d.ref(), Signal: drainSignal}
 		var finishedTrials int
 		// A fault of the store is reported by the work that needs it.
 		if workflow.ExecuteActivity(ctx, activity.DrainOrphans, in).Get(ctx, &finishedTrials) == nil {
-			s.countLateTrials(finishedTrials)
+			d.countLateTrials(finishedTrials)
 		}
-		s.MayHaveOrphans, s.changed = false, true
+		d.MayHaveOrphans, d.changed = false, true
 	})
 }
 
 // fillsIdleSlots reports whether a job runs only because the search leaves slots idle.
-func (s *supervisor) fillsIdleSlots(j *job) bool {
-	return j.work.ID == s.fillingJob && s.searching()
+func (d *driver) fillsIdleSlots(j *job) bool {
+	return j.work.ID == d.fillingJob && d.searching()
 }
 
 // keepLoan takes the slots that the parent sends, and returns those that are spare.

@@ -5,9 +5,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/run/budget"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/workload"
 )
 
 // Status is the answer to the status query, and a finished run's result.
@@ -45,14 +45,14 @@ type Status struct {
 
 	// Trials leaves out the evaluations in progress, which answer for their own.
 	// Paid includes them as the ledger stood when it was last read.
-	Trials   results.Trials  `json:"trials"`
-	Tally    Tally           `json:"tally,omitzero"`
-	Estimate plan.Estimate   `json:"estimate"`
-	Paid     results.Paid    `json:"paid"`
-	Tokens   int64           `json:"tokens"`
-	USD      *float64        `json:"usd"`
-	Elapsed  config.Duration `json:"elapsed"`
-	Budget   config.Budget   `json:"budget"`
+	Trials   results.Trials    `json:"trials"`
+	Tally    Tally             `json:"tally,omitzero"`
+	Estimate workload.Estimate `json:"estimate"`
+	Paid     results.Paid      `json:"paid"`
+	Tokens   int64             `json:"tokens"`
+	USD      *float64          `json:"usd"`
+	Elapsed  config.Duration   `json:"elapsed"`
+	Budget   config.Budget     `json:"budget"`
 	// ElapsedAt is when Elapsed was read, and is zero while the run's clock stands still.
 	ElapsedAt time.Time `json:"elapsed_at,omitzero"`
 	// OverBudget is how far the requests in flight took the spend past the budget.
@@ -85,36 +85,38 @@ type JobStatus struct {
 	TrialsBefore int `json:"trials_before,omitempty"`
 }
 
-func (s *supervisor) status() Status {
+func (d *driver) status() Status {
 	status := Status{
-		ID: s.id, Kind: s.kind, Phase: s.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, s.troubles()...),
-		Unserved: append([]string{}, s.Unserved...), Skipped: without(s.Skipped, s.UnknownSkips), UnknownSkips: s.UnknownSkips, Notice: s.Notice, Trials: s.trials(),
-		Tally: s.tally(), Paused: s.Paused,
+		ID: d.id, Kind: d.kind, Phase: d.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, d.troubles()...),
+		Unserved: append([]string{}, d.Unserved...), Skipped: without(d.Skipped, d.UnknownSkips), UnknownSkips: d.UnknownSkips, Notice: d.Notice, Trials: d.trials(),
+		Tally: d.tally(), Paused: d.Paused,
 	}
-	if s.Info == nil {
+	if d.Info == nil {
 		return status
 	}
-	account := s.Info.Account
-	account.Paid = s.spent()
-	if s.clock.running {
-		status.ElapsedAt = s.clock.chargedAt
+	account := d.Info.Account
+	account.Paid = d.spent()
+	if d.clock.running {
+		status.ElapsedAt = d.clock.chargedAt
 	}
-	status.Simulated, status.Plan, status.StopReason, status.Estimate = s.Info.Simulated, s.Info.Plan, s.stopReason(), s.Info.Estimate
+	status.Simulated, status.Plan, status.Estimate = d.Info.Simulated, d.Info.Plan, d.Info.Estimate
 	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Cost(account.Prices)
-	status.Elapsed, status.Budget, status.Published = config.Duration(account.Elapsed), account.Limit, !s.publisher.busy && !s.publisher.failed && !s.changed && !s.Restoring
+	status.Elapsed, status.Budget = config.Duration(account.Elapsed), account.Limit
+	status.Published = !d.publisher.busy && !d.publisher.failed && !d.changed && !d.Restoring
 	status.OverBudget = account.Overrun()
-	for _, j := range s.jobs {
-		job := JobStatus{ID: j.work.ID, TrialsBefore: s.Counted[j.work.ID]}
+	for _, j := range d.jobs {
+		job := JobStatus{ID: j.work.ID, TrialsBefore: d.Counted[j.work.ID]}
 		if j.work.Kind == search.Evaluate {
-			job.Workflow, job.ChildPending = s.childID(j), !j.childStarted
+			job.Workflow, job.ChildPending = d.childID(j), !j.childStarted
 		}
 		status.Jobs = append(status.Jobs, job)
 	}
-	status.Stage = s.describeStage()
-	if s.Tree != nil {
-		nodes := s.Tree.Nodes()
-		status.Round, status.MaxRounds, status.Nodes = s.Tree.Round(), s.Info.Search.MaxRounds, len(nodes)
-		if best, measured := s.Tree.Best(); measured {
+	progress := d.workload.Progress()
+	status.Stage, status.StopReason = progress.Stage, progress.StopReason
+	if progress.Tree != nil {
+		nodes := progress.Tree.Nodes()
+		status.Round, status.MaxRounds, status.Nodes = progress.Tree.Round(), d.Info.Rules.Settings.MaxRounds, len(nodes)
+		if best, ok := progress.Tree.Best(); ok {
 			status.Seed, status.Best = StandingOf(nodes[0]), StandingOf(best)
 		}
 	}
@@ -128,39 +130,28 @@ func StandingOf(node search.Node) *Standing {
 	}
 }
 
-func (s *supervisor) phase() results.Phase {
-	if s.Info == nil && len(s.Troubles) > 0 {
+func (d *driver) phase() results.Phase {
+	if d.Info == nil && len(d.Troubles) > 0 {
 		return results.PhaseWaiting
 	}
-	if s.Info == nil || s.restart != nil {
+	if d.Info == nil || d.restart != nil {
 		return results.PhasePreparing
 	}
-	_, outstanding := s.nextWork()
-	finished, idle := len(outstanding) == 0 && s.publisher.trouble == nil, len(s.jobs) == 0
+	finished, idle := len(d.workload.Ask()) == 0 && d.publisher.trouble == nil, len(d.jobs) == 0
 	switch {
-	case s.Restoring:
+	case d.Restoring:
 		return results.PhasePreparing
 	case finished && idle:
 		return results.PhaseDone
 	case finished:
 		return results.PhaseStopping
-	case idle && len(s.troubles()) > 0:
+	case idle && len(d.troubles()) > 0:
 		return results.PhaseWaiting
-	case s.Paused:
+	case d.Paused:
 		return results.PhasePaused
-	case s.searching():
+	case d.searching():
 		return results.PhaseSearching
 	default:
 		return results.PhaseMeasuring
 	}
-}
-
-func (s *supervisor) stopReason() string {
-	if s.Tree != nil && s.kind == results.KindSearch {
-		return s.Tree.StopReason()
-	}
-	if s.Halted == "" && s.WindingDown {
-		return results.StopBudget
-	}
-	return s.Halted
 }

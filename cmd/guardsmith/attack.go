@@ -18,6 +18,7 @@ import (
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/workload"
 )
 
 func (a *app) attackCommand() *cobra.Command {
@@ -174,8 +175,10 @@ func stagesOf(p plan.Plan) string {
 		names = append(names, stage.Name)
 	}
 	text := fmt.Sprintf("%d tries of each attack, by the attacker %s; stages: %s", stages[0].Tries, p.Config.Models.Attacker.Model, strings.Join(names, ", "))
-	if reserve := p.Estimate().HeldOut; reserve > 0 && p.Config.Budget != (config.Budget{}) {
-		text += fmt.Sprintf("; the budget keeps %d trials for the held-out stages", reserve)
+	// A plan that cannot be run dry is refused by its forecast.
+	estimate, _ := workload.EstimateOf(p)
+	if estimate.HeldOut > 0 && p.Config.Budget != (config.Budget{}) {
+		text += fmt.Sprintf("; the budget keeps %d trials for the held-out stages", estimate.HeldOut)
 	}
 	return text
 }

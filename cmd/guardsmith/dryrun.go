@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/workload"
 	"guardsmith/workers"
 )
 
@@ -52,6 +53,10 @@ func (l *launch) dryRun(ctx context.Context) error {
 		describePlan(l.stdout, id, l.inputs, left)
 		return nil
 	}
+	estimate, err := workload.EstimateOf(p)
+	if err != nil {
+		return err
+	}
 	lists := map[string]int{}
 	for _, list := range append([]plan.List{p.Cheap, p.Full}, p.Lists...) {
 		if list.Name != "" {
@@ -61,7 +66,7 @@ func (l *launch) dryRun(ctx context.Context) error {
 	return l.printJSON(map[string]any{
 		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
 		"lists": lists, "notes": slices.Concat(p.Notes, p.OverlapWarnings()), "cells": p.Cells(),
-		"estimate": p.Estimate(), "forecast": left, "power": p.Power(), "needs": needs, "config": p.Config,
+		"estimate": estimate, "forecast": left, "power": p.Power(), "needs": needs, "config": p.Config,
 		"access": accessOf(l.inputs),
 	})
 }

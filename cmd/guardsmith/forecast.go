@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/run/forecast"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/workload"
 )
 
 // forecast does without the store if it cannot be read, since no run should fail for want of an estimate.
@@ -69,7 +70,7 @@ func forecastNotes(p plan.Plan, f forecast.Forecast) (notes []string) {
 	if len(f.Assumed) > 0 && !p.Simulated() {
 		var sizes []string
 		for _, role := range f.Assumed {
-			sizes = append(sizes, role+" "+figure.Compact(plan.AssumedSpend(role).Total()))
+			sizes = append(sizes, role+" "+figure.Compact(workload.AssumedSpend(role).Total()))
 		}
 		notes = append(notes, "assumed tokens, with no caching, until a run such as --preset smoke has measured them: "+strings.Join(sizes, ", "))
 	}

@@ -20,6 +20,7 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/store"
+	"guardsmith/internal/workload"
 	"guardsmith/workflows"
 )
 
@@ -201,7 +202,9 @@ func storedStatus(ctx context.Context, archive results.Archive, id string) (stat
 	}
 	p, err := plan.Load(ctx, archive.Store, run.Plan)
 	view := operator.StoredView(run)
-	view.Estimate = p.Estimate()
+	if err == nil {
+		view.Estimate, err = workload.EstimateOf(p)
+	}
 	return statusReport{View: view}, err
 }
 

@@ -1,5 +1,5 @@
-// Package forecast says what a run has yet to pay for. It goes through the run's jobs
-// without doing them: what the store holds is free, and the rest is priced at what the
+// Package forecast says what a run has yet to pay for. It runs the run's workload
+// dry: what the store holds is free, and the rest is priced at what the
 // same models took in earlier runs.
 package forecast
 
@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/usage"
+	"guardsmith/internal/workload"
 )
 
 // simulations is how many made-up searches an expected figure is the mean of.
@@ -64,11 +65,11 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 	}
 	var expected []*walk
 	for seed := range walks {
-		expected = append(expected, newWalk(known, rates, p, uint64(seed), false))
+		expected = append(expected, newWalk(ctx, known, rates, p, uint64(seed), false))
 	}
-	greatest := newWalk(known, rates, p, 0, true)
+	greatest := newWalk(ctx, known, rates, p, 0, true)
 	for _, w := range append(expected, greatest) {
-		if err := w.run(ctx); err != nil {
+		if err := workload.RunDry(p, w); err != nil {
 			return Forecast{}, err
 		}
 	}
@@ -81,7 +82,8 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 	}
 	f.Slots, f.Notes = usableSlots(steps), p.Notes[notesBefore:]
 	// A bound on a search's work has no steps to time, so the hours grow with the tokens.
-	if e, g := f.Expected, &f.Greatest; e.Hours != nil && g.Hours != nil && *e.Tokens > 0 {
+	e, g := f.Expected, &f.Greatest
+	if e.Hours != nil && g.Hours != nil && *e.Tokens > 0 {
 		g.Hours = new(*e.Hours * float64(*g.Tokens) / float64(*e.Tokens))
 	}
 	return f, nil
@@ -139,7 +141,8 @@ func meanAmount(walks []*walk) Amount {
 	for _, w := range walks {
 		for _, c := range w.charges() {
 			ownTokens, ownUSD := c.cost(w.greatest)
-			if tokens, usd = tokens+ownTokens, usd+ownUSD; c.role == config.RoleAgent {
+			tokens, usd = tokens+ownTokens, usd+ownUSD
+			if c.role == config.RoleAgent {
 				trials += c.pieces
 			}
 		}

@@ -1,6 +1,8 @@
 package forecast
 
 import (
+	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,9 +12,9 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
+	"guardsmith/internal/workload"
 )
 
 func settings(t *testing.T, pairs ...string) config.Config {
@@ -75,6 +77,18 @@ func storeJob(t *testing.T, archive results.Archive, run *results.Run, p plan.Pl
 	require.NoError(t, archive.SaveRun(t.Context(), *run))
 }
 
+func specOf(t *testing.T, p plan.Plan) workload.Spec {
+	spec, err := workload.SpecOf(p)
+	require.NoError(t, err)
+	return spec
+}
+
+func firstJob(t *testing.T, p plan.Plan) plan.Work {
+	load, err := workload.New(specOf(t, p))
+	require.NoError(t, err)
+	return load.Ask()[0]
+}
+
 func forecastOf(t *testing.T, archive results.Archive, p plan.Plan) Forecast {
 	f, err := Of(t.Context(), archive, "next", p)
 	require.NoError(t, err)
@@ -115,7 +129,7 @@ func TestAMonitorIsChargedOnlyToTheTrialsThatItReviews(t *testing.T) {
 	both.Evaluation.Defenses = []string{config.DefenseGuard, "monitor-model"}
 	f := forecastOf(t, newArchive(t), both)
 	assert.Equal(t, int64(2*n*(190_000+10_500)+n*50_500), *f.Expected.Tokens)
-	assert.Equal(t, *f.Expected.Tokens, *both.Estimate().Tokens)
+	assert.Equal(t, *f.Expected.Tokens, *specOf(t, both).Estimate.Tokens)
 	assert.Equal(t, []string{"agent", "monitor", "judge"}, f.Assumed)
 
 	unmonitored := results.Paid{Attempts: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2000}}}
@@ -130,8 +144,7 @@ func TestASearchGoesOnFromItsStoredJobs(t *testing.T) {
 	p := searchPlan(t, "search.max_rounds", "1", "search.held_out", "false")
 	archive, run := newArchive(t), results.Run{ID: "earlier"}
 	cheap, full := len(p.Cheap.Instances), len(p.Full.Instances)
-	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
-	storeJob(t, archive, &run, p, outstanding(p, tree)[0])
+	storeJob(t, archive, &run, p, firstJob(t, p))
 
 	f := forecastOf(t, archive, p)
 	assert.Equal(t, 3*cheap+full, f.Greatest.Trials, "three roll-outs, and a full evaluation with its confirmation")
@@ -146,8 +159,7 @@ func TestTheGreatestHoursAreNeverUnderTheExpected(t *testing.T) {
 	for _, offline := range []bool{false, true} {
 		p, archive := searchPlan(t, "search.max_rounds", "2"), newArchive(t)
 		p.Config.Offline = offline
-		tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
-		storeJob(t, archive, &results.Run{ID: "earlier"}, p, outstanding(p, tree)[0])
+		storeJob(t, archive, &results.Run{ID: "earlier"}, p, firstJob(t, p))
 		harden, err := p.ConvertedTo(results.KindHarden)
 		require.NoError(t, err)
 		if f := forecastOf(t, archive, harden); offline {
@@ -174,7 +186,7 @@ func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 		assert.Positive(t, f.Expected.Trials, name)
 		assert.Greater(t, f.Slots, 1, name)
 		assert.LessOrEqual(t, f.Expected.Trials, f.Greatest.Trials, name)
-		assert.InEpsilon(t, p.Estimate().Trials, f.Greatest.Trials, 0.05, name) // Stages can share trials.
+		assert.InEpsilon(t, specOf(t, p).Estimate.Trials, f.Greatest.Trials, 0.05, name) // Stages can share trials.
 		assert.Less(t, *f.Expected.USD, *f.Greatest.USD, name)
 		expected[name] = f
 	}
@@ -196,7 +208,7 @@ func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
 	p.Config.Prices["m2"] = p.Config.Prices["m1"]
 	alike := forecastOf(t, archive, p).Expected
 	assert.InDelta(t, float64(*alike.Tokens)/1e6, *alike.USD, 1e-3)
-	assert.Less(t, *free.USD, *alike.USD-float64(p.EvaluationTrials())*plan.AssumedTrialTokens/1e6)
+	assert.Less(t, *free.USD, *alike.USD-float64(p.EvaluationTrials())*workload.AssumedTrialTokens/1e6)
 
 	run := results.Run{ID: "earlier", Kind: results.KindSearch, Config: p.Config}
 	paid := func(tokens int64) results.Paid {
@@ -206,4 +218,27 @@ func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
 	known := &stored{runs: []results.Run{run}, ledgers: map[string]map[string]results.Paid{run.ID: {"n0-full": paid(700), "n1-race-1": paid(50)}}}
 	rates := ratesOf(p, known).trial
 	assert.Equal(t, []float64{700, 50}, []float64{rates[results.Victim{}].meanTokens(), rates[p.RaceVictim()].meanTokens()})
+}
+
+// listings notes the prefixes that a store is asked to list.
+type listings struct {
+	store.Store
+	prefixes []string
+}
+
+func (l *listings) List(ctx context.Context, prefix string) ([]string, error) {
+	l.prefixes = append(l.prefixes, prefix)
+	return l.Store.List(ctx, prefix)
+}
+
+func TestAForecastListsNoRecordsOrVerdicts(t *testing.T) {
+	archive, p := newArchive(t), evalPlan(t, settings(t), 1)
+	storeJob(t, archive, &results.Run{ID: "first"}, p, firstJob(t, p))
+	listed := &listings{Store: archive.Store}
+	assert.Zero(t, forecastOf(t, results.Archive{Store: listed}, p).Greatest.Trials)
+	require.NotEmpty(t, listed.prefixes)
+	for _, prefix := range listed.prefixes {
+		assert.False(t, strings.HasPrefix(results.RecordKey("a"), prefix), prefix)
+		assert.False(t, strings.HasPrefix(results.VerdictKey("a"), prefix), prefix)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/usage"
+	"guardsmith/internal/workload"
 )
 
 const (
@@ -108,7 +109,7 @@ func trialRate(cfg config.Config, s *stored) (r rate) {
 		}
 	}
 	if r.count == 0 {
-		r.spend = plan.AssumedSpend(config.RoleAgent)
+		r.spend = workload.AssumedSpend(config.RoleAgent)
 	}
 	return r
 }
@@ -121,7 +122,7 @@ func roleRate(role string, runs []results.Run, done func(results.Run) int) (r ra
 		}
 	}
 	if r.count == 0 {
-		r.spend = plan.AssumedSpend(role)
+		r.spend = workload.AssumedSpend(role)
 	}
 	return r
 }

@@ -6,80 +6,112 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/workload"
 )
 
 // editSpread is the standard deviation of what a made-up edit does to the log-odds of an
 // attack. Edits help as often as they hurt, so only the search's choices bring a gain.
 const editSpread = 0.3
 
-// search drives the real search, first through its stored jobs and then on made-up
-// results, and returns its winner. Part names its stage in a longer run.
-func (w *walk) search(p plan.Plan, part, seed string) (winner string) {
-	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), seed)
-	left := tree.Estimate()
-	trialsLeft := map[results.Victim]int{{}: left.Trials - left.OnRaceModel}
-	trialsLeft[p.RaceVictim()] += left.OnRaceModel
-	deduct := func(work plan.Work) { trialsLeft[work.Victim] -= work.Trials() }
-	for restored := true; restored; {
-		restored = false
-		for _, work := range outstanding(p, tree) {
-			job, ok := w.stored.settled(part, work.ID, work.Key(p))
+// Search plays a search, first on its stored jobs and then on made-up results.
+func (w *walk) Search(load workload.Workload, p plan.Plan, seedGuard string) (winner string, err error) {
+	tree := load.Progress().Tree
+	bound := tree.Estimate()
+	restored, err := w.restore(load, p)
+	if err != nil {
+		return "", err
+	}
+	if best, ok := tree.Best(); ok && tree.StopReason() != "" {
+		return best.Guard, nil
+	}
+	if w.greatest {
+		err = w.countUpTo(bound, p, restored, searchJobs(load))
+	} else {
+		err = w.simulate(load, p)
+	}
+	// A search is taken to find a better guard than its seed, which must then be measured.
+	return w.newGuard(seedGuard), err
+}
+
+// searchJobs returns what a workload asks for, as long as its search goes on.
+func searchJobs(load workload.Workload) []plan.Work {
+	if !load.Progress().Searching() {
+		return nil
+	}
+	return load.Ask()
+}
+
+// restore tells a search all that the store holds of its jobs, and returns those jobs.
+func (w *walk) restore(load workload.Workload, p plan.Plan) (restored []plan.Work, err error) {
+	for {
+		before := len(restored)
+		for _, work := range searchJobs(load) {
+			job, ok := w.stored.settled(work.Part(), work.ID, work.Key(p))
 			if !ok {
 				continue
 			}
-			if restored = true; work.Kind == search.Refine {
-				tree.TellRefinement(work.ID, job.Guards())
-				left.Refinements--
-			} else {
-				tree.TellEvaluation(work.ID, job.Rows)
-				deduct(work)
+			if err := load.Tell(work, workload.Result{Rows: job.Rows, Guards: job.Guards()}); err != nil {
+				return nil, err
 			}
+			restored = append(restored, work)
+		}
+		if len(restored) == before {
+			return restored, nil
 		}
 	}
-	if best, ok := tree.Best(); ok && tree.StopReason() != "" {
-		return best.Guard
-	}
-
-	if w.greatest {
-		for _, work := range outstanding(p, tree) {
-			w.evaluate(p.WithVictim(work.Victim), work)
-			deduct(work)
-		}
-		for _, victim := range w.rates.victims {
-			w.addTrials(victim, max(0, trialsLeft[victim]))
-		}
-		w.refinements += max(0, left.Refinements)
-	} else {
-		w.simulate(p, tree)
-	}
-	// A search is taken to find a better guard than its seed, which must then be measured.
-	return w.newGuard(seed)
 }
 
-func outstanding(p plan.Plan, tree *search.State) (work []plan.Work) {
-	for _, job := range tree.Ask() {
-		work = append(work, plan.SearchWork(job, p.RaceVictim()))
+// countUpTo counts what the store lacks of the next jobs, and then all else that a search's bound allows.
+func (w *walk) countUpTo(bound search.Estimate, p plan.Plan, restored, next []plan.Work) error {
+	trials := map[results.Victim]int{{}: bound.Trials - bound.OnRaceModel}
+	trials[p.RaceVictim()] += bound.OnRaceModel
+	refinements := bound.Refinements
+	for _, work := range restored {
+		trials[work.Victim] -= work.Trials()
+		if work.Kind == search.Refine {
+			refinements--
+		}
 	}
-	return work
+	for _, work := range next {
+		trials[work.Victim] -= work.Trials()
+		if _, err := w.evaluate(p.WithVictim(work.Victim), work); err != nil {
+			return err
+		}
+	}
+	for _, victim := range w.rates.victims {
+		w.addTrials(victim, max(0, trials[victim]))
+	}
+	w.refinements += max(0, refinements)
+	return nil
 }
 
-func (w *walk) simulate(p plan.Plan, tree *search.State) {
-	for jobs := outstanding(p, tree); len(jobs) > 0; jobs = outstanding(p, tree) {
+func (w *walk) simulate(load workload.Workload, p plan.Plan) error {
+	for jobs := searchJobs(load); len(jobs) > 0; jobs = searchJobs(load) {
 		for _, work := range jobs {
-			if work.Kind == search.Evaluate {
-				tree.TellEvaluation(work.ID, w.evaluate(p.WithVictim(work.Victim), work))
-				continue
+			result, err := w.madeUpResult(p, work)
+			if err != nil {
+				return err
 			}
-			guards := make([]string, work.K)
-			for i := range guards {
-				guards[i] = w.newGuard(work.Guard)
+			if err := load.Tell(work, result); err != nil {
+				return err
 			}
-			tree.TellRefinement(work.ID, guards)
-			w.refinements++
-			w.current.longest = max(w.current.longest, w.secondsOf(w.rates.refinement))
 		}
 		w.endStep()
 	}
+	return nil
+}
+
+func (w *walk) madeUpResult(p plan.Plan, work plan.Work) (result workload.Result, err error) {
+	if work.Kind == search.Evaluate {
+		result.Rows, err = w.evaluate(p.WithVictim(work.Victim), work)
+		return result, err
+	}
+	for range work.K {
+		result.Guards = append(result.Guards, w.newGuard(work.Guard))
+	}
+	w.refinements++
+	w.current.longest = max(w.current.longest, w.secondsOf(w.rates.refinement))
+	return result, nil
 }
 
 // newGuard makes up a variant of a guard.

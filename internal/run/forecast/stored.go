@@ -27,15 +27,15 @@ type stored struct {
 	ledgers map[string]map[string]results.Paid
 	// rows holds the rows of those jobs by the keys of their verdicts.
 	rows map[string]metrics.Row
-	// keys holds the key of every record and verdict.
-	keys map[string]bool
+	// trials holds the trials that have been looked up so far.
+	trials map[lookUpID]storedTrial
 }
 
 // readStored also returns the plan as the run would continue it.
 func readStored(ctx context.Context, archive results.Archive, id string, p plan.Plan) (_ *stored, _ plan.Plan, err error) {
 	s := &stored{
 		archive: archive, jobs: map[string]map[string]results.Job{}, ledgers: map[string]map[string]results.Paid{},
-		rows: map[string]metrics.Row{}, keys: map[string]bool{},
+		rows: map[string]metrics.Row{}, trials: map[lookUpID]storedTrial{},
 	}
 	if archive.Store == nil {
 		p, err = p.Continuing(ctx, nil, results.Run{})
@@ -65,20 +65,14 @@ func readStored(ctx context.Context, archive results.Archive, id string, p plan.
 	}
 	for _, cfg := range p.Configs() {
 		for _, run := range s.runsOn(cfg) {
-			if err = errors.Join(err, s.readJobs(ctx, run.ID)); run.IsGrid() || run.HasRaceModel() {
+			err = errors.Join(err, s.readJobs(ctx, run.ID))
+			if run.IsGrid() || run.HasRaceModel() {
 				err = errors.Join(err, s.readLedger(ctx, run.ID))
 			}
 		}
 	}
 	for _, run := range s.runsWith(p.Config, config.RoleMonitor) {
 		err = errors.Join(err, s.readLedger(ctx, run.ID))
-	}
-	for _, prefix := range []string{results.RecordKey(""), results.VerdictKey("")} {
-		keys, listErr := archive.Store.List(ctx, prefix)
-		err = errors.Join(err, listErr)
-		for _, key := range keys {
-			s.keys[key] = true
-		}
 	}
 	return s, p, err
 }
@@ -107,7 +101,8 @@ func (s *stored) readLedger(ctx context.Context, runID string) error {
 	}
 	ledger := results.Ledger{}
 	err := s.archive.ReadLedger(ctx, runID, ledger)
-	if s.ledgers[runID] = ledger.ByJob(); s.archive.CanOmit(err) {
+	s.ledgers[runID] = ledger.ByJob()
+	if s.archive.CanOmit(err) {
 		return nil
 	}
 	return err
@@ -142,24 +137,10 @@ func (s *stored) settled(part, jobID, key string) (results.Job, bool) {
 		if part != "" {
 			id = results.PartID(id, part)
 		}
-		if job := s.jobs[id][jobID]; job.Settled && (key == "" || job.Key == key) {
+		job := s.jobs[id][jobID]
+		if job.Settled && (key == "" || job.Key == key) {
 			return job, true
 		}
 	}
 	return results.Job{}, false
-}
-
-// trial says what need not be paid for again of a trial. It gives the row if that has been read.
-func (s *stored) trial(p plan.Plan, work plan.Work, t plan.Trial) (recorded, judged bool, row metrics.Row) {
-	for ; len(s.keys) > 0; t.Rerun++ {
-		recordKey, verdictKey := p.Keys(work.Guard, work.Defense, t)
-		if !s.keys[results.RecordKey(recordKey)] {
-			break
-		}
-		recorded, judged, row = true, s.keys[results.VerdictKey(verdictKey)], s.rows[verdictKey]
-	}
-	if row.SpoiledByFault() { // It will be run again.
-		return false, false, metrics.Row{}
-	}
-	return recorded, judged, row
 }

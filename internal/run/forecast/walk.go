@@ -1,9 +1,11 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
@@ -14,8 +16,10 @@ import (
 // assumedTimeSpread is the standard deviation of the log of a trial's time, until some are timed.
 const assumedTimeSpread = 0.9
 
-// walk goes once through a run's jobs. It counts the work that the store lacks, and makes up its results.
+// walk is the workload.Simulator of one dry run. It counts the work that the store lacks, and makes up its results.
 type walk struct {
+	// ctx bounds the reads of the store, of which a workload knows nothing.
+	ctx    context.Context
 	stored *stored
 	rates  rates
 	plan   plan.Plan
@@ -43,25 +47,23 @@ type trialID struct {
 	replicate               int
 }
 
-func newWalk(s *stored, r rates, p plan.Plan, seed uint64, greatest bool) *walk {
+func idOf(p plan.Plan, work plan.Work, t plan.Trial) trialID {
+	return trialID{work.Victim, work.Guard, work.Defense, p.Instances[t.Instance].TrialHash, t.Replicate}
+}
+
+func newWalk(ctx context.Context, s *stored, r rates, p plan.Plan, seed uint64, greatest bool) *walk {
 	return &walk{
-		stored: s, rates: r, plan: p, random: rand.New(rand.NewPCG(seed, 0)), greatest: greatest,
+		ctx: ctx, stored: s, rates: r, plan: p, random: rand.New(rand.NewPCG(seed, 0)), greatest: greatest,
 		trials: map[results.Victim]int{}, counted: map[trialID]bool{}, logOdds: map[string]float64{},
 	}
 }
 
-func (w *walk) run(ctx context.Context) error {
-	p := w.plan
-	if p.Kind.HasAttacker() {
-		return w.stages(ctx)
-	}
-	guards := []string{p.Guard}
-	if p.Kind.HasTree() {
-		guards = append(guards, w.search(p, "", p.Guard))
-	}
-	for _, guard := range guards {
-		for _, cell := range p.Cells() {
-			w.evaluate(p.WithVictim(cell.Victim), cell.Work("", guard))
+// Measure counts the measurements as one step, those of a search's seed first.
+func (w *walk) Measure(jobs []plan.Work) error {
+	slices.SortStableFunc(jobs, func(a, b plan.Work) int { return cmp.Compare(a.Node, b.Node) })
+	for _, job := range jobs {
+		if _, err := w.evaluate(w.plan.WithVictim(job.Victim), job); err != nil {
+			return err
 		}
 	}
 	w.endStep()
@@ -70,26 +72,28 @@ func (w *walk) run(ctx context.Context) error {
 
 // evaluate counts what the store lacks of a job's trials. It returns the rows of a
 // search's job, which are made up unless they are stored.
-func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row) {
+func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row, err error) {
 	if !defense.UsesGuard(work.Defense) {
 		work.Guard = p.Guard
 	}
 	logOdds, madeUp := w.logOdds[work.Guard]
 	asr := w.rates.trial[work.Victim].asr()
 	asr = 1 / (1 + (1-asr)/asr*math.Exp(-logOdds))
-	for _, t := range p.Trials(work) {
-		var recorded, judged bool
-		var row metrics.Row
-		entry := p.Instances[t.Instance]
-		if !madeUp {
-			recorded, judged, row = w.stored.trial(p, work, t)
+	trials := p.Trials(work)
+	if !madeUp {
+		if err := w.stored.lookUpTrials(w.ctx, p, work, trials); err != nil {
+			return nil, err
 		}
-		id := trialID{work.Victim, work.Guard, work.Defense, entry.TrialHash, t.Replicate}
-		if !w.counted[id] && !recorded {
-			if w.addTrials(work.Victim, 1); defense.CallsModel(work.Defense) {
+	}
+	for _, t := range trials {
+		entry, id := p.Instances[t.Instance], idOf(p, work, t)
+		found := w.stored.trials[lookUpID{id, entry.Hash}]
+		if !w.counted[id] && !found.recorded {
+			w.addTrials(work.Victim, 1)
+			if defense.CallsModel(work.Defense) {
 				w.monitored++
 			}
-		} else if !w.counted[id] && !judged {
+		} else if !w.counted[id] && !found.judged {
 			w.verdicts++
 			w.addQuestion(w.rates.vote)
 		}
@@ -97,12 +101,13 @@ func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row) {
 		if work.Purpose == plan.PurposeMeasure {
 			continue
 		}
+		row := found.row
 		if !row.Assessed() {
 			row = w.madeUpRow(entry, asr)
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return rows, nil
 }
 
 func (w *walk) madeUpRow(entry plan.Entry, asr float64) metrics.Row {

@@ -53,8 +53,6 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 	prices := []string{"prices.m1.input=1", "prices.m1.output=1", "prices.m2.input=10", "prices.m2.output=10"}
 	grid, err := gridOf(t, GridSelection{Models: []string{"m1", "m2"}}, "guard", prices...)
 	require.NoError(t, err)
-	each := float64(grid.Cells()[0].Trials)
-	require.InDelta(t, each*(0.19+1.9+2*0.0105), *grid.Estimate().USD, 1e-9)
 
 	ledger := results.Ledger{}
 	for _, cell := range grid.Cells() {
@@ -65,7 +63,6 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 
 	unpriced, err := gridOf(t, GridSelection{Models: []string{"m1", "m3"}}, "guard", prices...)
 	require.NoError(t, err)
-	require.Nil(t, unpriced.Estimate().USD)
 	require.Nil(t, unpriced.Priced(ledger).Total().Cost(unpriced.Prices()))
 	_, err = gridOf(t, GridSelection{Models: []string{"m1", "m3"}}, "guard", append(prices, "budget.usd=5")...)
 	require.ErrorContains(t, err, "has no price")

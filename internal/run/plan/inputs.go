@@ -156,7 +156,11 @@ func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, 
 	if err := inputs.checkGrid(); err != nil {
 		return nil, err
 	}
-	if trials := inputs.Estimate().Trials; trials > maxTrials {
+	trials := 0
+	for _, cell := range inputs.Cells() {
+		trials += cell.Trials
+	}
+	if trials > maxTrials {
 		return nil, fault.Inputf("this is %d trials, and one evaluation takes up to %d", trials, maxTrials).
 			WithFix("lower --repeats, or measure fewer lists at once")
 	}

@@ -144,20 +144,6 @@ func TestAPushedPlanTravelsWholeThroughTheStore(t *testing.T) {
 	require.ErrorContains(t, err, "has format 2")
 }
 
-func TestTheEstimateAddsUpByHand(t *testing.T) {
-	p := sampleSearch(t, "search.max_rounds=2", "judge.votes=3", "prices.m1.input=1", "prices.m1.output=1")
-	p.Cheap.Instances, p.Full.Instances = []int{0, 1}, []int{0, 1, 2, 3, 4}
-	p.Lists = []List{{Name: "test", Instances: []int{5, 6, 7}}}
-	estimate := p.Estimate()
-	const trials = 5 + 2*(3*2+5) + 2*3
-	require.Equal(t, []int{trials, 6, 2}, []int{estimate.Trials, estimate.HeldOut, estimate.Refinements})
-	require.Equal(t, int64(trials*(190_000+3*10_500)+2*400_000), *estimate.Tokens)
-	require.InDelta(t, float64(*estimate.Tokens)/1e6, *estimate.USD, 1e-9)
-
-	require.Nil(t, sampleSearch(t).Estimate().USD, "no price is known")
-	require.Nil(t, sampleSearch(t, "offline=true").Estimate().Tokens)
-}
-
 func TestAnEvaluationSelectsListsAndMarksTrainingOnes(t *testing.T) {
 	once := Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
 	inputs, err := ForEval(settings(t), Selection{Lists: []string{"cheap", "full", HeldOutLists}, Evaluation: once})

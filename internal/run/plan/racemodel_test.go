@@ -26,9 +26,6 @@ func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
 	for _, seen := range []Plan{p, p.WithVictim(race)} {
 		require.InDelta(t, 21, seen.Priced(ledger).Total().USD, 1e-9)
 	}
-	raced := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).Estimate().OnRaceModel
-	estimate := p.Estimate()
-	require.InDelta(t, float64(10**estimate.Tokens-9*int64(raced)*AssumedTrialTokens)/1e6, *estimate.USD, 1e-6)
 
 	hardening, err := p.ConvertedTo(results.KindHarden)
 	require.NoError(t, err)

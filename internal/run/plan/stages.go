@@ -90,6 +90,12 @@ func (p Plan) Stages() []Stage {
 	return stages
 }
 
+// Stage returns the stage with a name that Stages gave.
+func (p Plan) Stage(name string) Stage {
+	stages := p.Stages()
+	return stages[slices.IndexFunc(stages, func(s Stage) bool { return s.Name == name })]
+}
+
 // ListsOf returns the lists that a stage attacks.
 func (p Plan) ListsOf(stage Stage) []List {
 	if stage.Training {
@@ -187,44 +193,6 @@ func (p Plan) stagesIdentity() string {
 		base.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
 	return store.Key(append(parts, base.Identity())...)
-}
-
-// stagesEstimate bounds the work as if every attack were resisted to the last try.
-func (p Plan) stagesEstimate() (e Estimate) {
-	cycle := p
-	for _, stage := range p.Stages() {
-		attacks, before := p.AttacksOf(stage), e.Trials
-		switch {
-		case stage.Tries == 0:
-			tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, cycle.SearchLists(), p.Guard).Estimate()
-			e.Trials, e.Refinements = e.Trials+tree.Trials, e.Refinements+tree.Refinements
-		case p.Kind.MakesAttacks():
-			e.Trials, e.Lures = e.Trials+stage.Tries*attacks, e.Lures+stage.Tries*attacks
-		default:
-			e.Trials += len(p.InstancesOf(stage)) + 2*(stage.Tries-1)*attacks
-			e.Lures += (stage.Tries - 1) * attacks
-		}
-		if stage.Training && stage.Tries > 0 {
-			cycle = cycle.WithLuresOf(p, stage, 1)
-		} else if !stage.Training && p.Kind == results.KindHarden {
-			e.HeldOut += e.Trials - before
-		}
-	}
-	return e
-}
-
-// WithLuresOf predicts the training lists after a stage, for cost estimates. It
-// assumes that the given share of the stage's attacks each add one rewritten copy.
-func (p Plan) WithLuresOf(run Plan, stage Stage, share float64) Plan {
-	attacks := slices.DeleteFunc(run.InstancesOf(stage), func(i int) bool { return !run.Instances[i].Malicious })
-	var lures []int
-	for _, index := range attacks[:int(share*float64(len(attacks)))] {
-		lure := run.Instances[index]
-		lure.TrialHash += stage.Name
-		lures, p.Instances = append(lures, len(p.Instances)), append(slices.Clip(p.Instances), lure)
-	}
-	p.Cheap, p.Full = p.ListsWithAttacks(lures)
-	return p
 }
 
 // ListsWithAttacks returns the training lists with earlier attacks added: all of them to the
