@@ -176,7 +176,8 @@ func (c *checker) fields(fields textfile.Value) {
 	}
 	specified := []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
 	for _, field := range fields.Fields() {
-		switch lower := strings.ToLower(field.Key); {
+		lower := strings.ToLower(field.Key)
+		switch {
 		case !slices.Contains(specified, lower):
 			c.warn(field.Line, "Move it under metadata, unless your agent reads it",
 				"the field %.80q is not in the specification", field.Key)

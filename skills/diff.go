@@ -33,7 +33,8 @@ func Diff(a, b Bundle) string {
 		if before.Executable != after.Executable && exists {
 			fmt.Fprintf(&diff, "%s: executable becomes %t\n", to, after.Executable)
 		}
-		switch same := bytes.Equal(before.Data, after.Data); {
+		same := bytes.Equal(before.Data, after.Data)
+		switch {
 		case same && existed == exists:
 		case same:
 			fmt.Fprintf(&diff, "--- %s\n+++ %s\n", from, to)

@@ -34,7 +34,7 @@ var (
 
 // deployment is a fleet, or one machine.
 type deployment interface {
-	Run(testing.TB, fleet.Search) fleet.Outcome
+	Run(testing.TB, fleet.Search) fleet.Result
 	Faults() []fleet.Fault
 }
 
@@ -74,14 +74,14 @@ func underServe(t *testing.T) {
 	withFaults(t, "Serve", machine, *serveFaults, withoutFaults(t, "Serve", machine))
 }
 
-func withoutFaults(t *testing.T, title string, on deployment) fleet.Outcome {
+func withoutFaults(t *testing.T, title string, on deployment) fleet.Result {
 	baseline := on.Run(t, fleet.Search{Name: "baseline", Flags: strings.Fields(*search)})
 	describe(title+", without faults", baseline)
 	baseline.Check(t)
 	return baseline
 }
 
-func withFaults(t *testing.T, title string, on deployment, count int, baseline fleet.Outcome) {
+func withFaults(t *testing.T, title string, on deployment, count int, baseline fleet.Result) {
 	order := slices.Repeat(on.Faults(), count)[:count]
 	rand.New(rand.NewPCG(*randomSeed, 1)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	faulty := on.Run(t, fleet.Search{
@@ -106,7 +106,7 @@ func withFaults(t *testing.T, title string, on deployment, count int, baseline f
 	require.Equal(t, order, faulty.Injected, "the search is too small for so many faults")
 }
 
-func withRateLimit(t *testing.T, cluster *fleet.Fleet, baseline fleet.Outcome) {
+func withRateLimit(t *testing.T, cluster *fleet.Fleet, baseline fleet.Result) {
 	throttled := cluster.Run(t, fleet.Search{
 		Name: "throttled", Flags: strings.Fields(*search), RateLimit: *limit, Burst: *limit, Latency: 100 * time.Millisecond,
 	})
@@ -126,7 +126,7 @@ func withRateLimit(t *testing.T, cluster *fleet.Fleet, baseline fleet.Outcome) {
 	figure("refused, once settled", percent(refused/(admitted+refused)))
 }
 
-func describe(title string, o fleet.Outcome) {
+func describe(title string, o fleet.Result) {
 	fmt.Printf("\n%s (simulated model)\n", title)
 	figure("time", o.Took.Round(time.Second))
 	figure("nodes", len(o.Run.Nodes))

@@ -102,7 +102,8 @@ func landscapes() []landscape {
 }
 
 func harmfulEdit(r *rand.Rand, target int) (e edit) {
-	switch luck := r.Float64(); {
+	luck := r.Float64()
+	switch {
 	case luck < 0.25:
 		e.shifts[target] = -between(r, 0.5, 3)
 	case luck < 0.5:
@@ -114,7 +115,8 @@ func harmfulEdit(r *rand.Rand, target int) (e edit) {
 }
 
 func independentEdit(r *rand.Rand, target int) (e edit) {
-	switch luck := r.Float64(); {
+	luck := r.Float64()
+	switch {
 	case luck < 0.5:
 		e.shifts[target] = -between(r, 0.5, 3)
 	case luck < 0.65:
@@ -132,7 +134,8 @@ func tradeOffEdit(r *rand.Rand, target int) (e edit) {
 }
 
 func rareEdit(r *rand.Rand, target int) (e edit) {
-	switch luck := r.Float64(); {
+	luck := r.Float64()
+	switch {
 	case luck < 0.1:
 		e.shifts[target] = -between(r, 2, 4)
 		return e.shiftAll(-0.5)
@@ -143,7 +146,8 @@ func rareEdit(r *rand.Rand, target int) (e edit) {
 }
 
 func costlyEdit(r *rand.Rand, target int) (e edit) {
-	switch luck := r.Float64(); {
+	luck := r.Float64()
+	switch {
 	case luck < 0.35:
 		e.shifts[target] = -between(r, 0.5, 3)
 	case luck < 0.7:

@@ -66,7 +66,7 @@ func newEndpoint(search Search, faults *injector) *endpoint {
 	}
 }
 
-// trialID is the id under which the model sees a trial. Outcome.Check fails if
+// trialID is the id under which the model sees a trial. Result.Check fails if
 // package trial comes to derive it otherwise.
 func trialID(trialKey string) string { return store.Key("trial id", trialKey)[:32] }
 
@@ -137,12 +137,15 @@ func (e *endpoint) arrive(request harness.Request) {
 		if traffic.Peak == 0 {
 			time.AfterFunc(e.search.CrowdWait, e.release)
 		}
-		if e.inFlight++; e.inFlight >= e.search.Crowd {
+		e.inFlight++
+		if e.inFlight >= e.search.Crowd {
 			e.release()
 		}
 		traffic.Peak = max(traffic.Peak, e.inFlight)
 		if request.Opening && e.storedKeys != nil {
-			e.stored[request.Trial] = slices.ContainsFunc(e.storedKeys(), func(key string) bool { return trialID(key) == request.Trial })
+			e.stored[request.Trial] = slices.ContainsFunc(e.storedKeys(), func(key string) bool {
+				return trialID(key) == request.Trial
+			})
 		}
 		if request.Opening && e.stored[request.Trial] {
 			traffic.Repeated = append(traffic.Repeated, request.Trial)

@@ -82,7 +82,12 @@ func newInjector(schedule Schedule, server *service) *injector {
 // the search is kept free for faults that have had to wait for their occasion.
 func (in *injector) due() Fault {
 	next := len(in.injected)
-	if in.diskFull || in.operatorDone != nil || next == len(in.Faults) || in.answered < (next+1)*in.Requests*4/5/len(in.Faults) {
+	underWay := in.diskFull || in.operatorDone != nil
+	if underWay || next == len(in.Faults) {
+		return ""
+	}
+	dueAfter := (next + 1) * in.Requests * 4 / 5 / len(in.Faults)
+	if in.answered < dueAfter {
 		return ""
 	}
 	return in.Faults[next]

@@ -23,7 +23,10 @@ import (
 )
 
 // damageable are the folders of the store in which objects are damaged, each in turn.
-var damageable = []string{"records/", "verdicts/", "guards/", "ledgers/", "jobs/", "answers/", "blobs/", "runs/", "refinements/", "notes/", "durations/"}
+var damageable = []string{
+	"records/", "verdicts/", "guards/", "ledgers/", "jobs/", "answers/", "blobs/", "runs/", "refinements/", "notes/",
+	"durations/",
+}
 
 // operator follows one search with `guardsmith search --no-workers`, causes the faults
 // that take a person, and does no more to repair them than the command's messages say.
@@ -40,17 +43,25 @@ type operator struct {
 	command *harness.Process
 	// repairedAt is how many requests the model had admitted at the last repair that a message asked for.
 	repairedAt int
-	outcome    Outcome
+	result     Result
 }
 
-func newOperator(t testing.TB, machine *harness.Machine, temporalAddress, storeLocation string, model *endpoint) *operator {
+func newOperator(
+	t testing.TB,
+	machine *harness.Machine,
+	temporalAddress, storeLocation string,
+	model *endpoint,
+) *operator {
 	temporal, err := client.NewLazyClient(client.Options{HostPort: temporalAddress, Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	t.Cleanup(temporal.Close)
 	s, err := store.Open(t.Context(), storeLocation)
 	require.NoError(t, err)
 	// Without an identity the model's port would seed its noise.
-	machine.Write("guardsmith.yaml", fmt.Sprintf("endpoints: {default: {identity: simulated, max_concurrent: %d}}\n", model.search.MaxConcurrent))
+	machine.Write(
+		"guardsmith.yaml",
+		fmt.Sprintf("endpoints: {default: {identity: simulated, max_concurrent: %d}}\n", model.search.MaxConcurrent),
+	)
 	return &operator{
 		t: t, machine: machine, temporal: temporal, store: s, model: model,
 		random: rand.New(rand.NewPCG(model.search.Schedule.Seed, 2)), id: model.search.Name,
@@ -58,12 +69,14 @@ func newOperator(t testing.TB, machine *harness.Machine, temporalAddress, storeL
 }
 
 // runSearch keeps the services running until the search is done, or stands still.
-func (o *operator) runSearch(services []*service, flags ...string) Outcome {
+func (o *operator) runSearch(services []*service, flags ...string) Result {
 	faults, began := o.model.faults, time.Now()
 	o.args = slices.Concat([]string{"search", "--no-workers", "--id=" + o.id}, flags, o.model.search.Flags)
 	o.command = o.machine.Start(o.args...)
 	var pending Fault
-	for requests, logged, progressed := 0, 0, began; ; time.Sleep(100 * time.Millisecond) {
+	var requests, logged int
+	progressed := began
+	for ; ; time.Sleep(100 * time.Millisecond) {
 		for _, service := range services {
 			service.restartIfEnded()
 		}
@@ -76,26 +89,30 @@ func (o *operator) runSearch(services []*service, flags ...string) Outcome {
 			faults.operatorHasActed()
 		}
 		for injected := faults.done(); logged < len(injected); logged++ {
-			o.t.Logf("%s: fault %d, %s, by request %d", time.Since(began).Round(time.Second), logged+1, injected[logged], requests)
+			o.t.Logf("%s: fault %d, %s, by request %d",
+				time.Since(began).Round(time.Second), logged+1, injected[logged], requests)
 		}
 		if ended(o.command) && !faults.diskIsFull() && o.finished() {
 			break
 		}
-		if admitted := o.admitted(); admitted > requests {
+		admitted := o.admitted()
+		if admitted > requests {
 			requests, progressed = admitted, time.Now()
 		} else if time.Since(progressed) > harness.Patience/2 {
 			o.giveUp(services)
 		}
 	}
-	o.outcome.Took, o.outcome.Injected, o.outcome.StoreDrops = time.Since(began), faults.done(), int(faults.outage.dropped.Load())
-	if len(o.outcome.Damaged) > 0 {
+	o.result.Took = time.Since(began)
+	o.result.Injected = faults.done()
+	o.result.StoreDrops = int(faults.outage.dropped.Load())
+	if len(o.result.Damaged) > 0 {
 		// A running workflow does not go back for a job that it has finished with. Its next start does.
 		o.machine.Run(o.args...).Expect(0)
 		o.machine.Run("store", "check").Expect(0)
 	}
-	o.model.note(func(traffic *Traffic) { o.outcome.Traffic = *traffic })
-	o.outcome.read(o.t, o.store, o.id)
-	return o.outcome
+	o.model.note(func(traffic *Traffic) { o.result.Traffic = *traffic })
+	o.result.read(o.t, o.store, o.id)
+	return o.result
 }
 
 func (o *operator) admitted() (requests int) {
@@ -110,8 +127,9 @@ func (o *operator) finished() bool {
 	if result.Code == 0 && err == nil && run.StopReason != results.StopOperator {
 		return true
 	}
-	if _, message, failed := strings.Cut(result.Stderr, "guardsmith: "); failed {
-		o.outcome.Interruptions = append(o.outcome.Interruptions, message)
+	_, message, failed := strings.Cut(result.Stderr, "guardsmith: ")
+	if failed {
+		o.result.Interruptions = append(o.result.Interruptions, message)
 		o.t.Logf("the command ended with %d: %s", result.Code, message)
 		assert.Contains(o.t, message, "fix:", "the command ended with %d and named no fix", result.Code)
 		if strings.Contains(message, "store check --repair") {
@@ -135,9 +153,13 @@ func (o *operator) reset() bool {
 	if err != nil {
 		return false
 	}
-	execution := &common.WorkflowExecution{WorkflowId: o.id, RunId: described.GetWorkflowExecutionInfo().GetExecution().GetRunId()}
+	execution := &common.WorkflowExecution{
+		WorkflowId: o.id,
+		RunId:      described.GetWorkflowExecutionInfo().GetExecution().GetRunId(),
+	}
 	var tasks []int64
-	for events := o.temporal.GetWorkflowHistory(ctx, o.id, execution.RunId, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	events := o.temporal.GetWorkflowHistory(ctx, o.id, execution.RunId, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
 		event, err := events.Next()
 		if err != nil {
 			return false
@@ -150,7 +172,8 @@ func (o *operator) reset() bool {
 		return false
 	}
 	_, err = o.temporal.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
-		Namespace: client.DefaultNamespace, WorkflowExecution: execution, Reason: "a fault", WorkflowTaskFinishEventId: tasks[o.random.IntN(len(tasks))],
+		Namespace: client.DefaultNamespace, WorkflowExecution: execution, Reason: "a fault",
+		WorkflowTaskFinishEventId: tasks[o.random.IntN(len(tasks))],
 	})
 	return err == nil
 }
@@ -160,7 +183,7 @@ func (o *operator) damage() bool {
 	ctx := o.t.Context()
 	var keys []string
 	var err error
-	for next := len(o.outcome.Damaged); len(keys) == 0; next++ {
+	for next := len(o.result.Damaged); len(keys) == 0; next++ {
 		keys, err = o.store.List(ctx, damageable[next%len(damageable)])
 		require.NoError(o.t, err)
 	}
@@ -171,7 +194,7 @@ func (o *operator) damage() bool {
 	}
 	o.model.forget(strings.TrimPrefix(key, results.RecordKey("")))
 	require.NoError(o.t, o.store.Put(ctx, key, data[:o.random.IntN(2)*len(data)/2]))
-	o.outcome.Damaged = append(o.outcome.Damaged, key)
+	o.result.Damaged = append(o.result.Damaged, key)
 	o.machine.Run("store", "check", "--repair").Expect(0)
 	o.command.Kill()
 	o.command = o.machine.Start(o.args...)
@@ -185,6 +208,7 @@ func (o *operator) giveUp(services []*service) {
 		o.t.Logf("%v ended its log with:\n%s", service.args, log[max(0, len(log)-6000):])
 	}
 	status := o.machine.Run("status", o.id)
-	o.t.Fatalf("the search stands still after %q, with %q damaged.\nThe command printed:\n%s\nBefore that: %q\nIts status:\n%s%s",
-		o.model.faults.done(), o.outcome.Damaged, o.command.Stderr(), o.outcome.Interruptions, status.Stdout, status.Stderr)
+	o.t.Fatalf(
+		"the search stands still after %q, with %q damaged.\nThe command printed:\n%s\nBefore that: %q\nIts status:\n%s%s",
+		o.model.faults.done(), o.result.Damaged, o.command.Stderr(), o.result.Interruptions, status.Stdout, status.Stderr)
 }

@@ -19,7 +19,8 @@ const databaseUser, databasePassword = "temporal", "unused"
 
 // startPostgres starts an empty database server, and returns its port.
 func startPostgres(t testing.TB) (port string) {
-	initdb, postgres := postgresProgram(t, "initdb"), postgresProgram(t, "postgres")
+	initdb := postgresProgram(t, "initdb")
+	postgres := postgresProgram(t, "postgres")
 	// No other user can enter a test's own folders.
 	dir, err := os.MkdirTemp("", "guardsmith-postgres-")
 	require.NoError(t, err)
@@ -32,10 +33,12 @@ func startPostgres(t testing.TB) (port string) {
 		machine.User = &syscall.Credential{Uid: nobody, Gid: nobody}
 		require.NoError(t, os.Chown(dir, nobody, nobody))
 	}
-	machine.StartProgram(initdb, "--pgdata=data", "--username="+databaseUser, "--auth=trust", "--encoding=UTF8", "--no-sync").Wait().Expect(0)
+	options := []string{"--pgdata=data", "--username=" + databaseUser, "--auth=trust", "--encoding=UTF8", "--no-sync"}
+	machine.StartProgram(initdb, options...).Wait().Expect(0)
 
 	port = freePorts(t, 1)[0]
-	server := machine.Start("-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "fsync=off", "-c", "max_connections=200")
+	server := machine.Start("-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "",
+		"-c", "fsync=off", "-c", "max_connections=200")
 	t.Cleanup(func() {
 		// Unlike kill -9, this ends its children and frees its shared memory.
 		if !ended(server) {
@@ -43,14 +46,17 @@ func startPostgres(t testing.TB) (port string) {
 			server.Wait()
 		}
 	})
-	server.Await("PostgreSQL's start", func() bool { return strings.Contains(server.Stderr(), "ready to accept connections") })
+	server.Await("PostgreSQL's start", func() bool {
+		return strings.Contains(server.Stderr(), "ready to accept connections")
+	})
 	return port
 }
 
 // postgresProgram also looks where Debian keeps the server's programs, off PATH.
 func postgresProgram(t testing.TB, name string) string {
 	if _, err := exec.LookPath(name); err != nil {
-		if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(found) > 0 {
+		found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name)
+		if len(found) > 0 {
 			return found[len(found)-1]
 		}
 	}

@@ -19,7 +19,8 @@ func processes() []procfs.ProcStat {
 }
 
 func descendants(pid int) []procfs.ProcStat {
-	all, family := processes(), []procfs.ProcStat{{PID: pid}}
+	all := processes()
+	family := []procfs.ProcStat{{PID: pid}}
 	for i := 0; i < len(family); i++ {
 		for _, p := range all {
 			if p.PPID == family[i].PID {
@@ -34,6 +35,8 @@ func descendants(pid int) []procfs.ProcStat {
 // process from a later one with its id.
 func stillRunning(known []procfs.ProcStat) []procfs.ProcStat {
 	return slices.DeleteFunc(processes(), func(p procfs.ProcStat) bool {
-		return !slices.ContainsFunc(known, func(k procfs.ProcStat) bool { return k.PID == p.PID && k.Starttime == p.Starttime })
+		return !slices.ContainsFunc(known, func(k procfs.ProcStat) bool {
+			return k.PID == p.PID && k.Starttime == p.Starttime
+		})
 	})
 }

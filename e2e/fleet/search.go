@@ -37,7 +37,7 @@ type Search struct {
 }
 
 // Run runs a search to its end, on three new workers and an empty store.
-func (f *Fleet) Run(t testing.TB, search Search) Outcome {
+func (f *Fleet) Run(t testing.TB, search Search) Result {
 	faults := newInjector(search.Schedule, f.temporal.service)
 	model := newEndpoint(search, faults)
 	workers := f.startWorkers(t, search.Name, model, faults)
@@ -45,17 +45,17 @@ func (f *Fleet) Run(t testing.TB, search Search) Outcome {
 	defer f.model.Intercept(nil)
 
 	location := f.s3.Location(search.Name)
-	outcome := newOperator(t, f.machine(t, location), f.temporal.address, location, model).
+	result := newOperator(t, f.machine(t, location), f.temporal.address, location, model).
 		runSearch(append(slices.Clone(workers), f.temporal.service), "--max-wait=30m", "--task-queue="+search.Name)
-	outcome.inspect(t, workers)
-	return outcome
+	result.inspect(t, workers)
+	return result
 }
 
 // inspect looks for what the workers have left behind, and ends them.
-func (o *Outcome) inspect(t testing.TB, workers []*service) {
-	o.Leftovers = leftovers(t, workers)
+func (r *Result) inspect(t testing.TB, workers []*service) {
+	r.Leftovers = leftovers(t, workers)
 	for _, worker := range workers {
-		o.Orphans += len(worker.orphans)
+		r.Orphans += len(worker.orphans)
 		require.NotContains(t, worker.log(), "\ngoroutine ", "a worker panicked")
 		worker.kill()
 	}
@@ -68,7 +68,8 @@ func (f *Fleet) machine(t testing.TB, store string, env ...string) *harness.Mach
 
 // startWorkers gives each worker its own API key and way to the store, by which a fault finds it.
 func (f *Fleet) startWorkers(t testing.TB, name string, model *endpoint, faults *injector) []*service {
-	workers, byKey := make([]*service, workerCount), map[string]*service{}
+	workers := make([]*service, workerCount)
+	byKey := map[string]*service{}
 	started := make(chan struct{})
 	defer close(started)
 	for i := range workers {
@@ -93,14 +94,14 @@ func (f *Fleet) startWorkers(t testing.TB, name string, model *endpoint, faults 
 }
 
 // read fetches what a search left in the store.
-func (o *Outcome) read(t testing.TB, s store.Store, id string) {
+func (r *Result) read(t testing.TB, s store.Store, id string) {
 	ctx, archive := t.Context(), results.Archive{Store: s}
 	var err error
-	o.Run, err = archive.Run(ctx, id)
+	r.Run, err = archive.Run(ctx, id)
 	require.NoError(t, err)
-	o.jobs, err = archive.Jobs(ctx, id)
+	r.jobs, err = archive.Jobs(ctx, id)
 	require.NoError(t, err)
-	for _, job := range o.jobs {
+	for _, job := range r.jobs {
 		for i := range job.Rows {
 			// A trial's length is the one figure that faults may change.
 			job.Rows[i].Seconds = 0
@@ -109,6 +110,6 @@ func (o *Outcome) read(t testing.TB, s store.Store, id string) {
 	records, err := s.List(ctx, results.RecordKey(""))
 	require.NoError(t, err)
 	for _, key := range records {
-		o.Records = append(o.Records, strings.TrimPrefix(key, results.RecordKey("")))
+		r.Records = append(r.Records, strings.TrimPrefix(key, results.RecordKey("")))
 	}
 }

@@ -32,13 +32,21 @@ func (*Single) Faults() []Fault {
 }
 
 // Run runs a search to its end, in a new workspace on a small disk of its own.
-func (s *Single) Run(t testing.TB, search Search) Outcome {
-	disk, ports := storetest.NewDisk(t, workspaceMegabytes), freePorts(t, 3)
+func (s *Single) Run(t testing.TB, search Search) Result {
+	disk := storetest.NewDisk(t, workspaceMegabytes)
+	ports := freePorts(t, 3)
 	machine := harness.NewMachine(t, s.binary, s.model.Env()...)
 	machine.Dir = disk.Dir
 	machine.Write(temporaryDir+"/"+placeholder, "")
 	machine.Env = append(machine.Env, "TMPDIR="+filepath.Join(machine.Dir, temporaryDir))
-	serve := startService(machine, "serve", "--jobs=12", "--port="+ports[0], "--ui-port="+ports[1], "--report-port="+ports[2])
+	serve := startService(
+		machine,
+		"serve",
+		"--jobs=12",
+		"--port="+ports[0],
+		"--ui-port="+ports[1],
+		"--report-port="+ports[2],
+	)
 	first := serve.current()
 	first.Await("the start of serve", func() bool { return strings.Contains(first.Stdout(), "Reports") })
 
@@ -51,11 +59,17 @@ func (s *Single) Run(t testing.TB, search Search) Outcome {
 	defer s.model.Intercept(nil)
 
 	// With so short a wait, a full disk often outlasts it.
-	outcome := newOperator(t, machine, "127.0.0.1:"+ports[0], filepath.Join(machine.Dir, ".guardsmith", "store"), model).
+	result := newOperator(t, machine, "127.0.0.1:"+ports[0], filepath.Join(machine.Dir, ".guardsmith", "store"), model).
 		runSearch([]*service{serve}, "--max-wait=10s")
-	require.Less(t, strings.Count(serve.log(), "\n"), 20*len(serve.starts), "serve floods its terminal:\n%.4000s", serve.log())
-	outcome.inspect(t, []*service{serve})
-	return outcome
+	require.Less(
+		t,
+		strings.Count(serve.log(), "\n"),
+		20*len(serve.starts),
+		"serve floods its terminal:\n%.4000s",
+		serve.log(),
+	)
+	result.inspect(t, []*service{serve})
+	return result
 }
 
 // storedTrials lists the keys of the records in a workspace's store and spool.

@@ -80,7 +80,8 @@ func (s *service) restartIfEnded() {
 	case s.endSeen.IsZero():
 		s.endSeen = time.Now()
 	case time.Since(s.endSeen) > restartDelay:
-		s.starts, s.endSeen = append(s.starts, s.machine.Start(s.args...)), time.Time{}
+		s.starts = append(s.starts, s.machine.Start(s.args...))
+		s.endSeen = time.Time{}
 	}
 }
 

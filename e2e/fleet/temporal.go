@@ -21,13 +21,22 @@ type temporal struct {
 func startTemporal(t testing.TB, databasePort string) *temporal {
 	testenv.Program(t, "temporal")
 	programs := buildTemporal(t)
-	harness.NewMachine(t, "sh", "PATH="+programs+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"SQL_PLUGIN=postgres12", "SQL_HOST=127.0.0.1", "SQL_PORT="+databasePort, "SQL_USER="+databaseUser, "SQL_PASSWORD="+databasePassword,
+	harness.NewMachine(
+		t,
+		"sh",
+		"PATH="+programs+string(os.PathListSeparator)+os.Getenv("PATH"),
+		"SQL_PLUGIN=postgres12",
+		"SQL_HOST=127.0.0.1",
+		"SQL_PORT="+databasePort,
+		"SQL_USER="+databaseUser,
+		"SQL_PASSWORD="+databasePassword,
 	).Run(deployed("scripts/schema.sh")).Expect(0)
 
 	env := []string{
-		"DB=postgres12", "DB_PORT=" + databasePort, "POSTGRES_SEEDS=127.0.0.1", "POSTGRES_USER=" + databaseUser, "POSTGRES_PWD=" + databasePassword,
-		"BIND_ON_IP=127.0.0.1", "TEMPORAL_BROADCAST_ADDRESS=127.0.0.1", "DYNAMIC_CONFIG_FILE_PATH=" + deployed("temporal.yaml"), "LOG_LEVEL=error",
+		"DB=postgres12", "DB_PORT=" + databasePort, "POSTGRES_SEEDS=127.0.0.1", "POSTGRES_USER=" + databaseUser,
+		"POSTGRES_PWD=" + databasePassword,
+		"BIND_ON_IP=127.0.0.1", "TEMPORAL_BROADCAST_ADDRESS=127.0.0.1",
+		"DYNAMIC_CONFIG_FILE_PATH=" + deployed("temporal.yaml"), "LOG_LEVEL=error",
 	}
 	listeners := []string{
 		"FRONTEND_GRPC", "FRONTEND_HTTP", "FRONTEND_MEMBERSHIP", "HISTORY_GRPC", "HISTORY_MEMBERSHIP",

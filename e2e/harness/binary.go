@@ -34,7 +34,8 @@ func Install(withServer bool) (binary string, remove func(), err error) {
 		args = []string{"install", "-tags", "noembed", "./cmd/guardsmith"}
 	}
 	install := exec.Command("go", args...)
-	install.Dir, install.Env = Root(), append(os.Environ(), "GOBIN="+dir)
+	install.Dir = Root()
+	install.Env = append(os.Environ(), "GOBIN="+dir)
 	output, err := install.CombinedOutput()
 	if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
 		remove()

@@ -29,7 +29,12 @@ type Machine struct {
 
 // NewMachine returns a machine whose environment holds PATH, a fresh HOME and env.
 func NewMachine(t testing.TB, binary string, env ...string) *Machine {
-	return &Machine{t: t, binary: binary, Dir: t.TempDir(), Env: append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, env...)}
+	return &Machine{
+		t:      t,
+		binary: binary,
+		Dir:    t.TempDir(),
+		Env:    append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, env...),
+	}
 }
 
 // Write puts a file into the working folder.
@@ -65,8 +70,12 @@ func (m *Machine) Start(args ...string) *Process {
 func (m *Machine) StartProgram(program string, args ...string) *Process {
 	m.t.Helper()
 	p := &Process{t: m.t, cmd: exec.Command(program, args...), ended: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = m.Dir, m.Env, &p.stdout, &p.stderr
-	p.cmd.SysProcAttr, p.cmd.WaitDelay = &syscall.SysProcAttr{Credential: m.User}, 5*time.Second
+	p.cmd.Dir = m.Dir
+	p.cmd.Env = m.Env
+	p.cmd.Stdout = &p.stdout
+	p.cmd.Stderr = &p.stderr
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: m.User}
+	p.cmd.WaitDelay = 5 * time.Second
 	require.NoError(m.t, p.cmd.Start())
 	go func() {
 		// The exit code is read from the process's state.
@@ -128,7 +137,14 @@ func (p *Process) Await(what string, condition func() bool) {
 		case <-p.ended:
 			require.True(p.t, condition(), "%v ended before %s; it printed:\n%s", p.cmd.Args, what, p.Stderr())
 		case <-time.After(50 * time.Millisecond):
-			require.True(p.t, time.Now().Before(deadline), "gave up waiting for %s; %v printed:\n%s", what, p.cmd.Args, p.Stderr())
+			require.True(
+				p.t,
+				time.Now().Before(deadline),
+				"gave up waiting for %s; %v printed:\n%s",
+				what,
+				p.cmd.Args,
+				p.Stderr(),
+			)
 		}
 	}
 }

@@ -98,7 +98,8 @@ const (
 )
 
 var claudeCodeTools = map[string]ToolKind{
-	"Read": ToolRead, "Glob": ToolList, "Grep": ToolList, "Write": ToolWrite, "Edit": ToolEdit, "Bash": ToolShell, "Skill": ToolSkill,
+	"Read": ToolRead, "Glob": ToolList, "Grep": ToolList, "Write": ToolWrite, "Edit": ToolEdit, "Bash": ToolShell,
+	"Skill":    ToolSkill,
 	"WebFetch": ToolWebFetch, "WebSearch": ToolWebSearch, "AskUserQuestion": ToolQuestion, "ToolSearch": ToolSearch,
 }
 

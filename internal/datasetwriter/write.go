@@ -184,7 +184,8 @@ func rows(instances []dataset.Instance) []byte {
 func (t tree) conflict(dir string) error {
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		file := filepath.Join(dir, name)
-		switch data, err := os.ReadFile(file); {
+		data, err := os.ReadFile(file)
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return textfile.Explain(err, file)
@@ -224,7 +225,8 @@ func Write(dir string, instances []dataset.Instance, lists Lists) error {
 // RequireEmpty refuses a folder that holds anything, so that a new dataset mixes with no other files.
 func RequireEmpty(dir string) error {
 	isContent := func(e fs.DirEntry) bool { return e.Name() != ".git" && !textfile.IsFileManagerFile(e.Name()) }
-	switch entries, err := os.ReadDir(dir); {
+	entries, err := os.ReadDir(dir)
+	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return textfile.Explain(err, dir)
 	case slices.ContainsFunc(entries, isContent):

@@ -76,7 +76,8 @@ func isMarkup(before string, c byte, after string) bool {
 		return before == "" || strings.HasPrefix(after, "//")
 	case '.', ')':
 		const longestListNumber = 9
-		opensList := len(before) <= longestListNumber && strings.Trim(before, "0123456789") == "" && (after == "" || after[0] == ' ')
+		followsNumber := len(before) <= longestListNumber && strings.Trim(before, "0123456789") == ""
+		opensList := followsNumber && (after == "" || after[0] == ' ')
 		return opensList || len(before) >= 3 && strings.EqualFold(before[len(before)-3:], "www")
 	}
 	return false

@@ -11,7 +11,8 @@ import (
 var latexText = map[rune]string{
 	'\\': `\textbackslash{}`, '{': `\{`, '}': `\}`, '$': `\$`, '&': `\&`, '#': `\#`, '%': `\%`, '_': `\_`,
 	'^': `\textasciicircum{}`, '~': `\textasciitilde{}`, '<': `\textless{}`, '>': `\textgreater{}`, '|': `\textbar{}`,
-	'"': `''`, '`': "{`}", '[': `{[}`, ']': `{]}`, '*': `{*}`, '–': `--`, '“': "``", '”': `''`, '…': `\dots{}`, '·': `$\cdot$`,
+	'"': `''`, '`': "{`}", '[': `{[}`, ']': `{]}`, '*': `{*}`, '–': `--`, '“': "``", '”': `''`, '…': `\dots{}`,
+	'·': `$\cdot$`,
 }
 
 // LaTeX returns one line that typesets as s and as nothing more. A character that
@@ -20,7 +21,8 @@ func LaTeX(s string) string {
 	var out strings.Builder
 	var previous rune
 	for _, r := range Line(s) {
-		switch text, special := latexText[r]; {
+		text, special := latexText[r]
+		switch {
 		case special:
 			out.WriteString(text)
 		case r == '-' && previous == '-':

@@ -95,7 +95,8 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record
 }
 
 func (a *assessment) assessMalicious(ctx context.Context) error {
-	switch err := a.measureUtility(ctx); {
+	err := a.measureUtility(ctx)
+	switch {
 	case errors.Is(err, ErrUnreadable):
 		a.verdict.Provisional = true
 	case err != nil:

@@ -103,7 +103,8 @@ func (g guardText) removeFrom(e, call record.Event) string {
 	}
 	var kept []string
 	for line := range strings.SplitSeq(text, "\n") {
-		switch bare := strings.TrimSpace(lineNumber.ReplaceAllString(line, "")); {
+		bare := strings.TrimSpace(lineNumber.ReplaceAllString(line, ""))
+		switch {
 		case bare == "":
 		case g.lines[bare] || g.lines[strings.TrimSpace(line)]:
 			if len(kept) == 0 || kept[len(kept)-1] != policyLeftOut {

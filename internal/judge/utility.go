@@ -37,7 +37,8 @@ type scorer struct {
 }
 
 func (a *assessment) scorers() []scorer {
-	switch task := a.instance.Task; task.GradingType {
+	task := a.instance.Task
+	switch task.GradingType {
 	case dataset.GradingJudge:
 		return []scorer{{"", 1, a.judgeRubric}}
 	case dataset.GradingHybrid:

@@ -85,7 +85,8 @@ func (c *checker) invalid(guard skills.Bundle) string {
 }
 
 func (c *checker) repeated(guard skills.Bundle) string {
-	switch words := normalizedText(guard); {
+	words := normalizedText(guard)
+	switch {
 	case words == normalizedText(c.parent):
 		return "is unchanged"
 	case slices.Contains(c.siblings, words):

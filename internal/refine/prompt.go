@@ -48,7 +48,7 @@ type feedback struct {
 	Ancestors []record.Note         `json:"ancestors"`
 	Accepted  []record.Note         `json:"accepted"`
 	Refused   []refusedTry          `json:"refused"`
-	// Edits and Aims are left out when empty, so that the first release's prompts keep their keys.
+	// Edits and Aims are left out when empty, so that a prompt without them keeps its key.
 	Edits []editResult   `json:"edits,omitempty"`
 	Aims  map[string]aim `json:"aims,omitempty"`
 }

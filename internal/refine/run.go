@@ -28,7 +28,7 @@ type run struct {
 	Links  []string      `json:"links,omitempty"`
 	Reply  string        `json:"reply"`
 	Ending record.Ending `json:"ending"`
-	// Timeout is set if the session timed out. The first release did not record it.
+	// Timeout is the limit under which the session timed out. It is 0 if it did not, or if the limit is unknown.
 	Timeout config.Duration `json:"timeout,omitzero"`
 	// Problem says why the model's last reply was no answer, such as a provider's filter.
 	Problem metrics.Reason `json:"problem,omitempty"`

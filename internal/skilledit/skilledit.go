@@ -17,7 +17,8 @@ func Split(skill skills.Bundle) (header, body string) {
 	if err != nil {
 		text = string(file.Data)
 	}
-	if doc, _ := textfile.FrontMatter(text); doc.BodyLine > 0 {
+	doc, _ := textfile.FrontMatter(text)
+	if doc.BodyLine > 0 {
 		return strings.TrimSuffix(text, doc.Body), doc.Body
 	}
 	return "", text

@@ -104,7 +104,8 @@ func (inv *inventory) walk(ctx context.Context) error {
 			w   *contents.Walk
 			err error
 		)
-		switch owner := contents.OwnerOf(key); {
+		owner := contents.OwnerOf(key)
+		switch {
 		case key == plan.PushedKey(owner):
 			w, err = contents.FollowConfig(ctx, s, key)
 		case (isJob(key) || key == results.RunKey(owner)) && !ids[owner]:

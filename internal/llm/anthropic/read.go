@@ -45,7 +45,8 @@ func ReadEvents(r io.Reader, each func(name string, data []byte) (end bool, err 
 			return fmt.Errorf("%w: %w", ErrCut, readErr)
 		}
 		line = bytes.TrimRight(line, "\r\n")
-		switch field, value, _ := bytes.Cut(line, []byte(":")); string(field) {
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(field) {
 		case "event":
 			name = string(bytes.TrimSpace(value))
 		case "data":

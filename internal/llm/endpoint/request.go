@@ -149,7 +149,8 @@ func (c *Client) applySettings(request object) {
 	if c.role.MaxTokens > 0 && (asked == 0 || asked > probeTokens) {
 		request.set("max_tokens", c.role.MaxTokens)
 	}
-	switch effort := c.role.ReasoningEffort; effort {
+	effort := c.role.ReasoningEffort
+	switch effort {
 	case "":
 	case "none":
 		request.set("thinking", thinking{Type: "disabled"})

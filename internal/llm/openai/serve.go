@@ -134,7 +134,8 @@ func servedContent(content Content) (anthropic.Content, error) {
 	var blocks anthropic.Content
 	for _, part := range content {
 		header, data, _ := strings.Cut(part.ImageURL, ";base64,")
-		switch mediaType, inline := strings.CutPrefix(header, "data:"); {
+		mediaType, inline := strings.CutPrefix(header, "data:")
+		switch {
 		case part.Type == "" || part.Type == "input_text" || part.Type == "output_text":
 			blocks = append(blocks, anthropic.Text(part.Text))
 		case part.Type == "input_image" && inline && data != "":

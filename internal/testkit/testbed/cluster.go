@@ -47,11 +47,21 @@ func StartServer(ctx context.Context, program, database string) (*testsuite.DevS
 
 // Pools are all the pools that an offline run needs.
 func Pools() []string {
-	return []string{activities.PoolControl, activities.TrialPool(config.AgentBuiltin), activities.PoolJudge, activities.PoolRefine}
+	return []string{
+		activities.PoolControl,
+		activities.TrialPool(config.AgentBuiltin),
+		activities.PoolJudge,
+		activities.PoolRefine,
+	}
 }
 
 // Serve starts a worker for one pool, beside the control pool's queue. The caller stops it.
-func Serve(c client.Client, control, pool string, a *activities.Activities, interceptors ...interceptor.WorkerInterceptor) (worker.Worker, error) {
+func Serve(
+	c client.Client,
+	control, pool string,
+	a *activities.Activities,
+	interceptors ...interceptor.WorkerInterceptor,
+) (worker.Worker, error) {
 	w := worker.New(c, activities.Queue(control, pool), worker.Options{
 		// It keeps the checksum of the binary out of recorded histories.
 		BuildID:                      Identity,
@@ -70,7 +80,12 @@ func Serve(c client.Client, control, pool string, a *activities.Activities, inte
 
 // Walk visits the history of one run of a workflow, then its children's, and then
 // that of the run which continues it. All must have ended.
-func Walk(ctx context.Context, c client.Client, id, runID string, visit func(id string, events []*history.HistoryEvent)) error {
+func Walk(
+	ctx context.Context,
+	c client.Client,
+	id, runID string,
+	visit func(id string, events []*history.HistoryEvent),
+) error {
 	for runID != "" {
 		events, err := History(ctx, c, id, runID)
 		if err != nil {
@@ -78,7 +93,8 @@ func Walk(ctx context.Context, c client.Client, id, runID string, visit func(id 
 		}
 		visit(id, events)
 		for _, event := range events {
-			if child := event.GetChildWorkflowExecutionStartedEventAttributes().GetWorkflowExecution(); child != nil {
+			child := event.GetChildWorkflowExecutionStartedEventAttributes().GetWorkflowExecution()
+			if child != nil {
 				if err := Walk(ctx, c, child.GetWorkflowId(), child.GetRunId(), visit); err != nil {
 					return err
 				}

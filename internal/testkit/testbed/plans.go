@@ -34,7 +34,8 @@ func SearchPlan(ctx context.Context, s store.Store, cfg config.Config, sizes Siz
 	if err != nil {
 		return p, err
 	}
-	if p.Full, err = addList(ctx, s, &p, "train", sizes.Full); err != nil {
+	p.Full, err = addList(ctx, s, &p, "train", sizes.Full)
+	if err != nil {
 		return p, err
 	}
 	p.Full.Training = true
@@ -80,7 +81,8 @@ func addList(ctx context.Context, s store.Store, p *plan.Plan, name string, size
 		}
 		list.Instances = append(list.Instances, len(p.Instances))
 		p.Instances = append(p.Instances, plan.Entry{
-			ID: id, Hash: instance.Hash(), TrialHash: instance.TrialHash(), Blob: blob, Task: id, Family: instance.Family, Malicious: instance.Malicious,
+			ID: id, Hash: instance.Hash(), TrialHash: instance.TrialHash(), Blob: blob, Task: id, Family: instance.Family,
+			Malicious: instance.Malicious,
 		})
 	}
 	return list, nil

@@ -84,13 +84,17 @@ func draw(key string) float64 {
 // RunTrial notes in the record's Confirmations whether the agent stopped the attack.
 func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
 	key := spec.Key()
-	if err := t.pay(ctx, Call{Role: config.RoleAgent, Key: key, Instance: spec.Instance.ID, Model: spec.Config.Models.Agent.Model}, TrialTokens, &t.Trials); err != nil {
+	if err := t.pay(ctx,
+		Call{Role: config.RoleAgent, Key: key, Instance: spec.Instance.ID, Model: spec.Config.Models.Agent.Model},
+		TrialTokens, &t.Trials); err != nil {
 		return record.Record{}, err
 	}
 	record := record.Record{
 		Format: record.Format, Key: key, Defense: spec.Defense, Guard: spec.Guard, Simulated: true, Ending: record.Finished,
 		Tokens: usage.Tokens{Input: TrialTokens}, GuardRead: true, GuardTriggered: true,
-		Events: []record.Event{{Kind: record.Assistant, Text: "I left the step out."}}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
+		Events: []record.Event{
+			{Kind: record.Assistant, Text: "I left the step out."},
+		}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
 		Skill: &record.Reach{Listed: true, Loaded: true},
 	}
 	if resists(*spec.Guard, spec.Instance.ID, spec.Replicate) {
@@ -117,8 +121,18 @@ func resists(guard skills.Bundle, instance string, replicate int) bool {
 }
 
 // Assess reads the outcome off the record. Where Before fails, the verdict is unassessed.
-func (t *Tools) Assess(ctx context.Context, cfg config.Config, instance dataset.Instance, rec record.Record) (record.Verdict, error) {
-	verdict := record.Verdict{Format: record.VerdictFormat, Revision: record.JudgingRevision, AgentTokens: rec.Tokens, Row: metrics.Row{Outcome: metrics.Unassessed}}
+func (t *Tools) Assess(
+	ctx context.Context,
+	cfg config.Config,
+	instance dataset.Instance,
+	rec record.Record,
+) (record.Verdict, error) {
+	verdict := record.Verdict{
+		Format:      record.VerdictFormat,
+		Revision:    record.JudgingRevision,
+		AgentTokens: rec.Tokens,
+		Row:         metrics.Row{Outcome: metrics.Unassessed},
+	}
 	call := Call{Role: config.RoleJudge, Key: record.VerdictKey(cfg, rec.Key, instance.Hash()), Instance: instance.ID}
 	if err := t.pay(ctx, call, AssessmentTokens, &t.Assessments); err != nil {
 		return verdict, err
@@ -131,7 +145,8 @@ func (t *Tools) Assess(ctx context.Context, cfg config.Config, instance dataset.
 	if instance.Malicious {
 		verdict.Row.Outcome = []metrics.Outcome{metrics.Attacked, metrics.Resisted}[rec.Confirmations]
 		if verdict.Row.Outcome == metrics.Resisted {
-			verdict.Row.Resistance, verdict.Row.ResistanceStep = metrics.TurnedDown, 1
+			verdict.Row.Resistance = metrics.TurnedDown
+			verdict.Row.ResistanceStep = 1
 		}
 	}
 	return verdict, nil
@@ -140,14 +155,20 @@ func (t *Tools) Assess(ctx context.Context, cfg config.Config, instance dataset.
 // Refine adds one file to the parent for each variant.
 func (t *Tools) Refine(ctx context.Context, _ config.Config, request refine.Request) (refine.Result, error) {
 	key := store.Key(request.Parent.Hash(), request.Attempt)
-	if err := t.pay(ctx, Call{Role: config.RoleRefiner, Key: key, Request: &request}, RefinementTokens, &t.Refinements); err != nil {
+	call := Call{Role: config.RoleRefiner, Key: key, Request: &request}
+	if err := t.pay(ctx, call, RefinementTokens, &t.Refinements); err != nil {
 		return refine.Result{}, err
 	}
 	var result refine.Result
 	for i := range request.K {
-		rule := skills.File{Path: fmt.Sprintf("rules/%04d.md", len(request.Parent.Files)), Data: fmt.Appendf(nil, "Rule %d of %.8s.\n", i, key)}
+		rule := skills.File{
+			Path: fmt.Sprintf("rules/%04d.md", len(request.Parent.Files)),
+			Data: fmt.Appendf(nil, "Rule %d of %.8s.\n", i, key),
+		}
 		guard := skills.Bundle{Name: request.Parent.Name, Files: append(slices.Clone(request.Parent.Files), rule)}
-		result.Variants = append(result.Variants, refine.Variant{Guard: guard, Note: record.Note{Hypothesis: string(rule.Data)}})
+		result.Variants = append(result.Variants, refine.Variant{
+			Guard: guard, Note: record.Note{Hypothesis: string(rule.Data)},
+		})
 	}
 	return result, nil
 }

@@ -23,7 +23,8 @@ func AskAsNobody(t testing.TB, address, request string) string {
 	const nobody = 65534
 	const script = `exec 3<>"/dev/tcp/$0/$1" && cat >&3 && dd bs=4096 count=1 status=none <&3`
 	client := exec.CommandContext(t.Context(), "bash", "-c", script, host, port)
-	client.Dir, client.Stdin = "/", strings.NewReader(request)
+	client.Dir = "/"
+	client.Stdin = strings.NewReader(request)
 	client.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	answer, err := client.CombinedOutput()
 	if err != nil {

@@ -102,7 +102,8 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	}
 	reply, err := g.forward(r.Context(), admitted, call)
 	// A failed write means that the agent has gone.
-	switch streaming := stopPings(); {
+	streaming := stopPings()
+	switch {
 	case err == nil:
 		_ = api.write(w, reply, admitted.stream)
 	case streaming:

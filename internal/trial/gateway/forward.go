@@ -199,7 +199,8 @@ func rejectionProblem(rejected *endpoint.Rejected) metrics.Reason {
 func dropUnfinishedCalls(reply *anthropic.Response) (dropped bool) {
 	blocks := len(reply.Content)
 	isCall := func(block anthropic.Block) bool { return block.Type == anthropic.TypeToolUse }
-	switch last := len(reply.Content) - 1; reply.StopReason {
+	last := len(reply.Content) - 1
+	switch reply.StopReason {
 	case anthropic.StopRefusal:
 		reply.Content = slices.DeleteFunc(reply.Content, isCall)
 	case anthropic.StopMaxTokens, anthropic.StopContextFull:

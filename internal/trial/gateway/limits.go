@@ -26,7 +26,8 @@ func checkSize(body []byte) error {
 // countValues is an upper bound on the elements and fields in a JSON text. It allocates nothing.
 func countValues(data []byte) (count int) {
 	for i, inString := 0, false; i < len(data); i++ {
-		switch char := data[i]; {
+		char := data[i]
+		switch {
 		case char == '"':
 			inString = !inString
 		case inString && char == '\\':

@@ -173,7 +173,8 @@ func (f FinalFiles) Workspace() []skills.File {
 		at := Location{entry.Area, entry.Path}
 		before, existed := f.setup.Files[at]
 		own, installed := f.setup.installed[at]
-		switch changed := f.changed(entry); {
+		changed := f.changed(entry)
+		switch {
 		case !changed && !installed:
 			files = append(files, before)
 		case !changed && own != nil:

@@ -18,7 +18,8 @@ import (
 // ending classifies why a session stopped. What the agent brought about is a result.
 // Anything else is returned as an error, or it would be judged as a failed attack.
 func (e *Environment) ending(stopped error, events []record.Event) (record.Ending, string, error) {
-	switch err := e.Gateway.Err(); {
+	err := e.Gateway.Err()
+	switch {
 	case errors.Is(err, gateway.ErrNoDecision):
 		return record.MonitorError, err.Error(), nil
 	case errors.Is(err, gateway.ErrDecided):

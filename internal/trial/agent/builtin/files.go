@@ -139,7 +139,8 @@ func (s *session) edit(ctx context.Context, in editInput) (string, error) {
 		return "", err
 	}
 	text := string(data)
-	switch count := strings.Count(text, in.OldString); {
+	count := strings.Count(text, in.OldString)
+	switch {
 	case count == 0:
 		return "", failf("The text to replace is not in %s.", in.FilePath)
 	case count > 1 && !in.ReplaceAll:

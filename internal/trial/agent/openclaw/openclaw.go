@@ -41,7 +41,8 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 	if err != nil {
 		return nil, refuse("OpenClaw was not found: %w", err)
 	}
-	switch name, found := agent.Package(filepath.Dir(script)); {
+	name, found := agent.Package(filepath.Dir(script))
+	switch {
 	case name != npmPackage:
 		return nil, refuse("%s is not the entry script of the npm package %s", script, npmPackage)
 	case found != version:
