@@ -60,9 +60,6 @@ func (k key) named(name string) (key, *fault.Error) {
 
 // resolvePath follows a dotted path from k.
 func (k key) resolvePath(path string) (key, *fault.Error) {
-	if strings.HasPrefix(path, "\u00a0") {
-		return k, fault.Inputf("this line is indented with no-break spaces, as text copied from a web page often is").WithFix("Indent with plain spaces")
-	}
 	word, rest, more := strings.Cut(path, ".")
 	var err *fault.Error
 	if k.hasUserChosenNames() {
@@ -83,7 +80,7 @@ func (k key) resolvePath(path string) (key, *fault.Error) {
 
 // normalizeWord makes Max-Rounds and max_rounds the same word.
 func normalizeWord(word string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
+	return strings.ReplaceAll(strings.ToLower(strings.Trim(word, " ")), "-", "_")
 }
 
 // get returns the value of the setting k in c.

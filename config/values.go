@@ -84,7 +84,7 @@ func parseNumber(text string) (float64, bool) {
 	return n, err == nil && !math.IsNaN(n) && !math.IsInf(n, 0)
 }
 
-// groupedByDots matches 2.000, which is two thousand in much of the world.
+// groupedByDots matches 2.000, which is two thousand in much of the world, and which a parser reads as 2.
 var groupedByDots = regexp.MustCompile(`^[1-9][0-9]{0,2}\.000$`)
 
 // parseWhole takes 2e6 and 2_000_000, and reads 010 as ten.

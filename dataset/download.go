@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/google/renameio/v2"
+
 	"guardsmith/internal/fault"
 )
 
@@ -211,10 +213,7 @@ func (d *download) save(record pullRecord) error {
 	if err != nil {
 		return err
 	}
-	if err := d.root.WriteFile(pullRecordFile+".new", append(data, '\n'), 0o644); err != nil {
-		return d.diskFault(err)
-	}
-	return d.move(pullRecordFile+".new", pullRecordFile)
+	return d.diskFault(renameio.WriteFile(pullRecordFile, append(data, '\n'), 0o644, renameio.WithRoot(d.root)))
 }
 
 // diskFault marks a local failure as an input fault, so that it is not retried like a network error.

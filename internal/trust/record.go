@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 
 	"guardsmith/internal/fault"
 )
@@ -97,12 +98,7 @@ func (r Record) save() error {
 	if err := os.MkdirAll(filepath.Dir(r.File), 0o700); err != nil {
 		return err
 	}
-	staged := r.File + "." + rand.Text()
-	defer os.Remove(staged)
-	if err := os.WriteFile(staged, append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(staged, r.File)
+	return renameio.WriteFile(r.File, append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(r.File)))
 }
 
 // Revoke deletes the record.
