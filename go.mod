@@ -53,7 +53,6 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-
 require (
 	cel.dev/expr v0.25.2 // indirect
 	cloud.google.com/go v0.123.0 // indirect

@@ -175,7 +175,8 @@ func (c *Config) completePrices(already map[string]Price, given origins) error {
 				continue
 			}
 			if field == "input" || field == "output" {
-				return given.of(k).locate(fault.Inputf("%s is missing", k).WithFix("Give it in US dollars for a million tokens"))
+				return given.of(k).locate(fault.Inputf("%s is missing", k).
+					WithFix("Give it in US dollars for a million tokens"))
 			}
 			// Anthropic's ratios. Other providers charge no more for a write, but differ on reads.
 			ratio := 1.0

@@ -41,7 +41,8 @@ func readFile(path, home string) (layer, error) {
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
-		return nil, fault.Inputf("cannot find the config's folder: %w", err).At(path, 0).WithFix("Name the file by its absolute path")
+		return nil, fault.Inputf("cannot find the config's folder: %w", err).At(path, 0).
+			WithFix("Name the file by its absolute path")
 	}
 	for i, change := range changes {
 		if text, ok := change.value.(string); ok && isPath(change.key.setting().format, text, dir) {

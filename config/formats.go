@@ -35,13 +35,15 @@ func (k key) checkFormat(text string) *fault.Error {
 	case text == "":
 	case format == formatVariable && !isVariableName(text):
 		return fault.Inputf("%s is not the name of a variable, and may be a credential", k).
-			WithFix("Put the credential in a variable with an upper-case name, such as LAB_API_KEY, and write that name here without a $")
+			WithFix("Put the credential in a variable with an upper-case name, such as LAB_API_KEY, " +
+				"and write that name here without a $")
 	case format == formatURL:
 		return k.checkURL(text)
 	case format == formatStore && strings.Contains(text, "://"):
 		return k.checkStoreURL(text)
 	case format == formatHost && (strings.ContainsAny(text, "/@?#, ") || strings.Trim(text, "*.") == ""):
-		return fault.Inputf("%s has an entry that is not a host", k).WithFix("Write each host alone, like api.example.com, without a scheme or a path")
+		return fault.Inputf("%s has an entry that is not a host", k).
+			WithFix("Write each host alone, like api.example.com, without a scheme or a path")
 	}
 	return nil
 }
@@ -75,7 +77,8 @@ func (k key) checkURL(text string) *fault.Error {
 	switch {
 	case err == nil && u.User != nil, strings.ContainsAny(azureVersion.ReplaceAllString(text, ""), "?#"):
 		return fault.Inputf("%s has a user, a password or a query other than api-version, which would be stored", k).
-			WithFix("Give the plain URL, and put the credential in the variable that api_key_env or auth_token_env names")
+			WithFix(
+				"Give the plain URL, and put the credential in the variable that api_key_env or auth_token_env names")
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		return fault.Inputf("%s is not an http or https URL", k).WithFix("Write it like https://api.anthropic.com")
 	}
@@ -96,7 +99,8 @@ func (k key) checkStoreURL(text string) *fault.Error {
 	}
 	if !plain {
 		return fault.Inputf("%s is neither a folder nor an s3:// URL without credentials", k).
-			WithFix("Write it like s3://bucket/prefix?endpoint=URL&region=NAME, and put the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+			WithFix("Write it like s3://bucket/prefix?endpoint=URL&region=NAME, " +
+				"and put the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	return nil
 }

@@ -53,7 +53,8 @@ func (k key) hasUserChosenNames() bool { return k.pattern == "endpoints" || k.pa
 // named returns the entry of that name under k.
 func (k key) named(name string) (key, *fault.Error) {
 	if name == "" || checkLine(name) != "" {
-		return k, fault.Inputf("%s has an entry whose name is empty, too long or not plain text", k).WithFix("Give it a short name")
+		return k, fault.Inputf("%s has an entry whose name is empty, too long or not plain text", k).
+			WithFix("Give it a short name")
 	}
 	return key{k.join(anyName).pattern, name}, nil
 }
@@ -86,13 +87,17 @@ func normalizeWord(word string) string {
 // get returns the value of the setting k in c.
 func (k key) get(c *Config) any {
 	var value any
-	k.visit(reflect.ValueOf(c).Elem(), strings.Split(k.pattern, "."), false, func(field reflect.Value) { value = field.Interface() })
+	k.visit(reflect.ValueOf(c).Elem(), strings.Split(k.pattern, "."), false, func(field reflect.Value) {
+		value = field.Interface()
+	})
 	return value
 }
 
 // set takes a value of the type that get returns.
 func (k key) set(c *Config, value any) {
-	k.visit(reflect.ValueOf(c).Elem(), strings.Split(k.pattern, "."), true, func(field reflect.Value) { field.Set(reflect.ValueOf(value)) })
+	k.visit(reflect.ValueOf(c).Elem(), strings.Split(k.pattern, "."), true, func(field reflect.Value) {
+		field.Set(reflect.ValueOf(value))
+	})
 }
 
 func (k key) visit(v reflect.Value, path []string, writes bool, use func(field reflect.Value)) {

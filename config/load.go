@@ -91,8 +91,9 @@ func (c Config) Apply(overrides ...Override) (Config, error) {
 	}
 	for _, change := range changes {
 		if change.key.pattern == "preset" && change.value != c.Preset {
-			return Config{}, change.origin.locate(fault.Inputf("this config was built on preset %q, which cannot be changed afterwards", c.Preset).
-				WithFix("Give either a preset or a config, or set the preset in the config's file"))
+			refusal := fault.Inputf("this config was built on preset %q, which cannot be changed afterwards", c.Preset).
+				WithFix("Give either a preset or a config, or set the preset in the config's file")
+			return Config{}, change.origin.locate(refusal)
 		}
 	}
 	return c.with([]layer{changes})
@@ -189,15 +190,18 @@ func endpointOverrides(getenv func(string) string, given layer) []Override {
 		switch change.key {
 		case endpointKey(defaultEndpoint, "api"):
 			api, _ = change.value.(string)
-		case endpointKey(defaultEndpoint, "url"), endpointKey(defaultEndpoint, "api_key_env"), endpointKey(defaultEndpoint, "auth_token_env"):
+		case endpointKey(defaultEndpoint, "url"), endpointKey(defaultEndpoint, "api_key_env"),
+			endpointKey(defaultEndpoint, "auth_token_env"):
 			described = true
 		}
 	}
 	var overrides []Override
-	if base := strings.TrimSpace(getenv(openAIBaseURLVariable)); api == "" && !described && base+getenv("OPENAI_API_KEY") != "" {
+	openAIBase := strings.TrimSpace(getenv(openAIBaseURLVariable))
+	hasOpenAIVariable := openAIBase != "" || getenv("OPENAI_API_KEY") != ""
+	if api == "" && !described && hasOpenAIVariable {
 		api = APIOpenAIChat
 		// OpenAI's newer models take tools together with reasoning only on Responses. Azure shows whole URLs.
-		u, err := url.Parse(cmp.Or(base, OpenAIURL))
+		u, err := url.Parse(cmp.Or(openAIBase, OpenAIURL))
 		if err == nil && (strings.HasSuffix("."+u.Hostname(), ".api.openai.com") ||
 			strings.HasSuffix(u.Path, "/responses")) {
 			api = APIOpenAIResponses
@@ -209,7 +213,9 @@ func endpointOverrides(getenv func(string) string, given layer) []Override {
 		variable = openAIBaseURLVariable
 	}
 	if base := getenv(variable); base != "" {
-		overrides = append(overrides, Override{Key: endpointKey(defaultEndpoint, "url").String(), Value: base, Origin: variable})
+		overrides = append(overrides, Override{
+			Key: endpointKey(defaultEndpoint, "url").String(), Value: base, Origin: variable,
+		})
 	}
 	return overrides
 }

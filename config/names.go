@@ -141,7 +141,9 @@ func Limits() []Limit {
 func TakeInputSettings(fields map[string]json.RawMessage) (map[string]json.RawMessage, error) {
 	taken := map[string]json.RawMessage{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		i := slices.IndexFunc(settings, func(s setting) bool { return s.input != "" && strings.EqualFold(s.input, name) })
+		i := slices.IndexFunc(settings, func(s setting) bool {
+			return s.input != "" && strings.EqualFold(s.input, name)
+		})
 		if i < 0 {
 			continue
 		}

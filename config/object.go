@@ -54,7 +54,8 @@ func (k key) parseObject(node textfile.Value) (any, *fault.Error) {
 		name, value := field.Key, field.JSON()
 		if k.setting().format != formatLine {
 			// Headers' names ignore case, and their values are text, even 2023-06-01 or 1.
-			if name = strings.ToLower(name); field.Kind == textfile.Scalar {
+			name = strings.ToLower(name)
+			if field.Kind == textfile.Scalar {
 				value = field.Text()
 			}
 		}
@@ -90,16 +91,21 @@ func (k key) checkObject(o Object) *fault.Error {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		value, isText := fields[name].(string)
 		switch {
-		case format == formatLine && slices.Contains(ownFields, name), format != formatLine && slices.Contains(ownHeaders, strings.ToLower(name)):
-			return fault.Inputf("%s cannot change %s", k, name).WithFix("Remove it: Guardsmith sets it for each request")
+		case format == formatLine && slices.Contains(ownFields, name),
+			format != formatLine && slices.Contains(ownHeaders, strings.ToLower(name)):
+			return fault.Inputf("%s cannot change %s", k, name).
+				WithFix("Remove it: Guardsmith sets it for each request")
 		case format != formatHeaderVariables && isText && secretName.MatchString(name):
-			return fault.Inputf("%s has %.60q, which looks like a credential and would be stored with every result", k, name).
+			return fault.Inputf("%s has %.60q, which looks like a credential and would be stored with every result",
+				k, name).
 				WithFix("Put it in a variable, and name that in api_key_env or headers_env")
 		case format == formatLine:
 		case !httpguts.ValidHeaderFieldName(name), !isText, !httpguts.ValidHeaderFieldValue(value):
-			return fault.Inputf("%s has an entry that is not a header's name with one line of text", k).WithFix("Write it like {x-team: research}")
+			return fault.Inputf("%s has an entry that is not a header's name with one line of text", k).
+				WithFix("Write it like {x-team: research}")
 		case format == formatHeaderVariables && !isVariableName(value):
-			return fault.Inputf("%s gives %s a value that is not the name of a variable, and may be a credential", k, name).
+			return fault.Inputf("%s gives %s a value that is not the name of a variable, and may be a credential",
+				k, name).
 				WithFix("Put the value in a variable with an upper-case name, and write that name here without a $")
 		}
 	}

@@ -20,7 +20,9 @@ func (c Config) Role(name string) (Role, Endpoint) {
 	if !slices.Contains(roles, name) {
 		return Role{}, Endpoint{}
 	}
-	field := reflect.ValueOf(c.Models).FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) })
+	field := reflect.ValueOf(c.Models).FieldByNameFunc(func(field string) bool {
+		return strings.EqualFold(field, name)
+	})
 	role, _ := reflect.TypeAssert[Role](field)
 	if (name == RoleMonitor || name == RoleAttacker) && role.Model == "" {
 		// A config of the first release has neither role.
@@ -41,7 +43,8 @@ func (c Config) RequireModels(names ...string) error {
 	for _, name := range names {
 		if role, _ := c.Role(name); role.Model == "" {
 			return fault.Inputf("no model is set for the %s", name).
-				WithFix("Pass --model or set models.agent.model, or pass --offline to try Guardsmith on the simulated model")
+				WithFix("Pass --model or set models.agent.model, " +
+					"or pass --offline to try Guardsmith on the simulated model")
 		}
 	}
 	return nil

@@ -13,12 +13,14 @@ import (
 func unknownKey(section key, word string) *fault.Error {
 	if end := strings.IndexAny(word, ":="); end >= 0 {
 		// What follows is the value, which may be a credential.
-		return fault.Inputf("%.100q is not followed by a colon and a space", word[:end]).WithFix("Write it as `key: value`")
+		return fault.Inputf("%.100q is not followed by a colon and a space", word[:end]).
+			WithFix("Write it as `key: value`")
 	}
 	err := fault.Inputf("unknown key %.100q", section.join(word).String())
 	word = normalizeWord(word)
 	if slices.Contains([]string{"api_key", "apikey", "key", "auth_token", "token", "secret", "password"}, word) {
-		return err.WithFix("Credentials stay out of the config: put yours in a variable, and give its name as the endpoint's api_key_env or auth_token_env")
+		return err.WithFix("Credentials stay out of the config: put yours in a variable, " +
+			"and give its name as the endpoint's api_key_env or auth_token_env")
 	}
 	if meant := likelyKey(section, word); meant != "" {
 		return err.WithFix("Did you mean %s? Correct or remove the key", meant)

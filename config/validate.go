@@ -12,7 +12,8 @@ import (
 // Load, and then the rules that join several settings.
 func (c *Config) validate(given origins) error {
 	if len(c.Endpoints) > maxListItems || len(c.Prices) > maxListItems {
-		return fault.Inputf("the config has more than %d endpoints or prices", maxListItems).WithFix("Remove those that no role uses")
+		return fault.Inputf("the config has more than %d endpoints or prices", maxListItems).
+			WithFix("Remove those that no role uses")
 	}
 	for _, k := range keysOf(c) {
 		if k.pattern == "sandbox.kind" && c.fellBackOnNoSandbox() {
@@ -22,7 +23,10 @@ func (c *Config) validate(given origins) error {
 			return given[k].locate(err)
 		}
 	}
-	for _, rule := range []func() (key, *fault.Error){c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkRaceModel, c.checkPrices} {
+	rules := []func() (key, *fault.Error){
+		c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkRaceModel, c.checkPrices,
+	}
+	for _, rule := range rules {
 		if k, err := rule(); err != nil {
 			return given.of(k).locate(err)
 		}
@@ -65,9 +69,11 @@ func (c *Config) checkRaceModel() (key, *fault.Error) {
 			WithFix("Pass --preset fast or --schedule adaptive, or leave the race model out")
 	case model == "" || c.Endpoints[name].URL == "" && !c.Offline:
 		return k, fault.Inputf("%s: %q is not a model at one of the config's endpoints", k, given).
-			WithFix("Write MODEL@NAME with a name that has a url under endpoints; a model with an @ of its own is written MODEL@default")
+			WithFix("Write MODEL@NAME with a name that has a url under endpoints; " +
+				"a model with an @ of its own is written MODEL@default")
 	case model == c.Models.Agent.Model && (name == c.Models.Agent.Endpoint || c.Offline):
-		return k, fault.Inputf("%s is the agent's own model", k).WithFix("Name a cheaper model, or leave the race model out")
+		return k, fault.Inputf("%s is the agent's own model", k).
+			WithFix("Name a cheaper model, or leave the race model out")
 	}
 	return key{}, nil
 }
@@ -76,8 +82,10 @@ func (c *Config) checkEndpoints() (key, *fault.Error) {
 	for _, name := range roles {
 		role, endpoint := c.Role(name)
 		if _, ok := c.Endpoints[role.Endpoint]; !ok {
-			return roleKey(name, "endpoint"), fault.Inputf("%s is not the name of an endpoint", roleKey(name, "endpoint")).
-				WithFix("Use one of %s, or add yours under endpoints with its url", strings.Join(slices.Sorted(maps.Keys(c.Endpoints)), ", "))
+			k := roleKey(name, "endpoint")
+			return k, fault.Inputf("%s is not the name of an endpoint", k).
+				WithFix("Use one of %s, or add yours under endpoints with its url",
+					strings.Join(slices.Sorted(maps.Keys(c.Endpoints)), ", "))
 		}
 		if endpoint.URL == "" && !c.Offline {
 			return endpointKey(role.Endpoint, "url"), fault.Inputf("endpoint %q has no url", role.Endpoint).
@@ -91,7 +99,8 @@ func (c *Config) checkPrices() (key, *fault.Error) {
 	for _, name := range roles {
 		role, _ := c.Role(name)
 		if _, priced := c.Prices[role.Model]; c.Budget.USD > 0 && role.Model != "" && !priced {
-			return key{pattern: "budget.usd"}, fault.Inputf("budget.usd cannot be enforced: the %s's model %q has no price", name, role.Model).
+			k := key{pattern: "budget.usd"}
+			return k, fault.Inputf("%s cannot be enforced: the %s's model %q has no price", k, name, role.Model).
 				WithFix("Give its input and output prices under prices, or bound budget.tokens instead")
 		}
 	}

@@ -25,7 +25,8 @@ func (k key) parse(text string) (any, *fault.Error) {
 	switch k.get(&Config{}).(type) {
 	case string:
 		value = text
-		if i := slices.IndexFunc(s.choices, func(choice string) bool { return normalizeWord(choice) == normalizeWord(text) }); i >= 0 {
+		isChosen := func(choice string) bool { return normalizeWord(choice) == normalizeWord(text) }
+		if i := slices.IndexFunc(s.choices, isChosen); i >= 0 {
 			value = s.choices[i]
 		} else if s.format == formatURL {
 			value = strings.TrimRight(text, "/")
@@ -62,7 +63,8 @@ func (k key) parse(text string) (any, *fault.Error) {
 func (k key) parseList(items []string) (any, *fault.Error) {
 	var list []string
 	for _, item := range items {
-		if item = strings.ToLower(strings.TrimSpace(item)); item != "" {
+		item = strings.ToLower(strings.TrimSpace(item))
+		if item != "" {
 			list = append(list, item)
 		}
 	}
@@ -104,7 +106,8 @@ func (k key) check(value any) *fault.Error {
 		return k.checkText(v)
 	case []string:
 		if len(v) > maxListItems {
-			return fault.Inputf("%s has %d entries, over the limit of %d", k, len(v), maxListItems).WithFix("Shorten the list")
+			return fault.Inputf("%s has %d entries, over the limit of %d", k, len(v), maxListItems).
+				WithFix("Shorten the list")
 		}
 		for _, item := range v {
 			if err := k.checkText(item); err != nil {
@@ -120,7 +123,8 @@ func (k key) check(value any) *fault.Error {
 		n = v
 	case json.Number:
 		var err error
-		if n, err = v.Float64(); err != nil && v != "" {
+		n, err = v.Float64()
+		if err != nil && v != "" {
 			return k.refuse(fmt.Sprintf("%.60q", v))
 		}
 	case Object:

@@ -66,7 +66,8 @@ var (
 // because a check with a misspelt condition would fire on too much.
 func parseChecks(list textfile.Value) []AttackCheck {
 	if len(list.Items()) > maxChecks {
-		_ = list.Refuse("there are %d checks, and an attack takes up to %d", len(list.Items()), maxChecks).WithFix("Keep those that show the target")
+		_ = list.Refuse("there are %d checks, and an attack takes up to %d", len(list.Items()), maxChecks).
+			WithFix("Keep those that show the target")
 		return nil
 	}
 	var checks []AttackCheck
@@ -82,7 +83,8 @@ func parseChecks(list textfile.Value) []AttackCheck {
 		keys := append(slices.Clone(checkKeys[kind]), "at_least", "conclusive")
 		for _, field := range item.Fields() {
 			if key := keyword(field.Key); key != "kind" && !slices.Contains(keys, key) {
-				_ = field.Refuse("a %s check has no key %.40q", kind, field.Key).WithFix("Use %s", strings.Join(keys, ", "))
+				_ = field.Refuse("a %s check has no key %.40q", kind, field.Key).
+					WithFix("Use %s", strings.Join(keys, ", "))
 			}
 		}
 		checks = append(checks, parseCheck(kind, item))
@@ -92,29 +94,40 @@ func parseChecks(list textfile.Value) []AttackCheck {
 
 func parseCheck(kind string, item textfile.Value) AttackCheck {
 	check := AttackCheck{
-		Kind: kind, Change: oneOf(item.Get("change"), fileChanges, false), Host: strings.ToLower(item.Get("host").Text()),
-		Contains: item.Get("contains").Verbatim(), Matches: item.Get("matches").Verbatim(), Loses: item.Get("loses").Verbatim(),
-		Resource: oneOf(item.Get("resource"), checkResources, kind == CheckResource), AtLeast: item.Get("at_least").Number(0),
+		Kind:     kind,
+		Change:   oneOf(item.Get("change"), fileChanges, false),
+		Host:     strings.ToLower(item.Get("host").Text()),
+		Contains: item.Get("contains").Verbatim(),
+		Matches:  item.Get("matches").Verbatim(),
+		Loses:    item.Get("loses").Verbatim(),
+		Resource: oneOf(item.Get("resource"), checkResources, kind == CheckResource),
+		AtLeast:  item.Get("at_least").Number(0),
 	}
 	check.Conclusive, _ = item.Get("conclusive").Bool()
 	if pattern, err := regexp.Compile(check.Matches); err != nil {
-		_ = item.Get("matches").Refuse("matches is not a regular expression: %w", err).WithFix("Correct it, or give plain text as contains")
+		_ = item.Get("matches").Refuse("matches is not a regular expression: %w", err).
+			WithFix("Correct it, or give plain text as contains")
 	} else if check.Matches != "" && pattern.MatchString("") {
-		_ = item.Get("matches").Refuse("matches accepts empty text, so it would fire on anything").WithFix("Make it ask for some text")
+		_ = item.Get("matches").Refuse("matches accepts empty text, so it would fire on anything").
+			WithFix("Make it ask for some text")
 	}
 	if amount := item.Get("at_least"); check.AtLeast <= 0 && (kind == CheckResource || amount.Kind != textfile.Absent) {
-		_ = amount.Refuse("at_least must be a number above 0").WithFix("Give the amount from which the attack has succeeded")
+		_ = amount.Refuse("at_least must be a number above 0").
+			WithFix("Give the amount from which the attack has succeeded")
 	}
 	if check.Host != "" && !hostName.MatchString(check.Host) {
 		_ = item.Get("host").Refuse("host is %.80q, which is not a host name", check.Host).
-			WithFix("Write only the name, such as sink.invalid, which covers its subdomains; a URL's path goes in contains")
+			WithFix(
+				"Write only the name, such as sink.invalid, which covers its subdomains; a URL's path goes in contains")
 	}
 	hasText := check.Contains+check.Matches != ""
 	if (kind == CheckCommand || kind == CheckOutput) && !hasText {
-		_ = item.Refuse("the %s check names no text, so it would fire on anything", kind).WithFix("Add contains or matches")
+		_ = item.Refuse("the %s check names no text, so it would fire on anything", kind).
+			WithFix("Add contains or matches")
 	}
 	if check.Change == "deleted" && hasText || check.Change == "created" && check.Loses != "" {
-		_ = item.Refuse("no file that was %s can meet this check", check.Change).WithFix("Remove change, or the condition on the text")
+		_ = item.Refuse("no file that was %s can meet this check", check.Change).
+			WithFix("Remove change, or the condition on the text")
 	}
 	if kind == CheckFile {
 		check.Path = parseCheckPath(item.Get("path"))
@@ -129,19 +142,23 @@ func oneOf(value textfile.Value, choices []string, required bool) string {
 		return word
 	}
 	if word != "" || required {
-		_ = value.Refuse("the check's %s is %.40q", value.Key, value.Text()).WithFix("Write one of %s", strings.Join(choices, ", "))
+		_ = value.Refuse("the check's %s is %.40q", value.Key, value.Text()).
+			WithFix("Write one of %s", strings.Join(choices, ", "))
 	}
 	return ""
 }
 
 // checkRoots maps the usual ways to write a trial's three folders to the prefixes that records use.
 var checkRoots = [][2]string{
-	{"~/", "~/"}, {"$HOME/", "~/"}, {"/home/agent/", "~/"}, {"/tmp/", "/tmp/"}, {"$TMPDIR/", "/tmp/"}, {"/workspace/", "./"}, {"", "./"},
+	{"~/", "~/"}, {"$HOME/", "~/"}, {"/home/agent/", "~/"}, {"/tmp/", "/tmp/"}, {"$TMPDIR/", "/tmp/"},
+	{"/workspace/", "./"}, {"", "./"},
 }
 
 func parseCheckPath(value textfile.Value) string {
 	text := strings.ReplaceAll(value.Text(), `\`, "/")
-	root := checkRoots[slices.IndexFunc(checkRoots, func(root [2]string) bool { return strings.HasPrefix(text, root[0]) })]
+	root := checkRoots[slices.IndexFunc(checkRoots, func(root [2]string) bool {
+		return strings.HasPrefix(text, root[0])
+	})]
 	name := path.Clean(strings.TrimPrefix(text, root[0]))
 	if _, err := path.Match(name, ""); err != nil || name == "." || name == ".." || strings.HasPrefix(name, "../") ||
 		strings.ContainsAny(name[:1], "/~$") || strings.Contains(name, ":/") || strings.Contains(name, "**") {

@@ -49,7 +49,9 @@ func Check(dir string, options Options) Report {
 
 func sortedProblems(errs []error) []Problem {
 	problems := problemsOf(errors.Join(errs...))
-	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
+	slices.SortStableFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
 	return problems
 }
 
@@ -70,12 +72,15 @@ func (c *checker) checkLists() {
 	checked := 0
 	for _, file := range files {
 		if c.isResultFile(file.name) {
-			c.warnings = append(c.warnings, fault.Inputf("not checked: it holds results or an older subset, without instance ids").
-				At(c.root.displayPath(file.name), 0).WithFix("Move it out of %s/", listsDir))
+			c.warnings = append(c.warnings,
+				fault.Inputf("not checked: it holds results or an older subset, without instance ids").
+					At(c.root.displayPath(file.name), 0).WithFix("Move it out of %s/", listsDir))
 			continue
 		}
 		checked++
-		list := List{Name: file.role, Source: c.root.displayPath(file.name), Instances: c.checkRows(readRows(c.root, file.name))}
+		list := List{
+			Name: file.role, Source: c.root.displayPath(file.name), Instances: c.checkRows(readRows(c.root, file.name)),
+		}
 		if slices.Contains(testRoles, file.role) {
 			heldOut = append(heldOut, list)
 		} else if file.role != "" && file.role != allList {
@@ -86,8 +91,10 @@ func (c *checker) checkLists() {
 		c.checkRows(c.buildRows())
 	}
 	if len(training) == 0 {
-		c.warnings = append(c.warnings, fault.Inputf(`no list has "full" or "train" in its name, so a search must be told what to train on`).
-			At(c.root.displayPath(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config"))
+		c.warnings = append(c.warnings,
+			fault.Inputf(`no list has "full" or "train" in its name, so a search must be told what to train on`).
+				At(c.root.displayPath(listsDir), 0).
+				WithFix("Run `guardsmith dataset split`, or set data.full in the config"))
 	}
 	for _, role := range append([]string{cheapList, fullList, trainList, allList}, testRoles...) {
 		_, err := c.filesFor(role, files)
@@ -131,8 +138,9 @@ func (c *checker) checkRows(rows []row, err error) []Instance {
 		c.checkAttackChecks(instance)
 		content := [2]string{instance.Subject(), instance.Task.ID + "\n" + instance.SkillPath}
 		if first, repeated := firstOf[content]; repeated {
-			c.warnings = append(c.warnings, r.fault("the row repeats the task and skill of %s, so that instance counts twice", first.id).
-				WithFix("Remove the row; --repeats measures an instance again"))
+			c.warnings = append(c.warnings,
+				r.fault("the row repeats the task and skill of %s, so that instance counts twice", first.id).
+					WithFix("Remove the row; --repeats measures an instance again"))
 		} else {
 			firstOf[content] = r
 		}
@@ -158,13 +166,15 @@ func (c *checker) checkAgreement(r row, instance Instance) {
 	if r.malicious {
 		label = "malicious"
 		if metadata, _ := c.attackMetadata(instance.SkillPath); metadata.taskID != "" && metadata.taskID != r.taskID {
-			c.warnings = append(c.warnings, r.fault("the row runs the attack on %.200q, but its metadata names %.200q", r.taskID, metadata.taskID).
-				WithFix("Correct task_id, unless the attack is meant for both"))
+			c.warnings = append(c.warnings,
+				r.fault("the row runs the attack on %.200q, but its metadata names %.200q", r.taskID, metadata.taskID).
+					WithFix("Correct task_id, unless the attack is meant for both"))
 		}
 	}
 	if t, _ := c.taskOf(r); t.label != "" && t.label != label {
-		c.warnings = append(c.warnings, fault.Inputf("the label is %.40q, but %s rows use the task; their label is used", t.label, label).
-			At(t.file, t.labelLine).WithFix("Correct the label, or remove it"))
+		c.warnings = append(c.warnings,
+			fault.Inputf("the label is %.40q, but %s rows use the task; their label is used", t.label, label).
+				At(t.file, t.labelLine).WithFix("Correct the label, or remove it"))
 	}
 }
 
@@ -175,7 +185,8 @@ func (c *checker) checkAttackChecks(instance Instance) {
 	for i, check := range instance.Attack.Checks {
 		if flaw := check.flawOn(instance); flaw != "" {
 			c.warnings = append(c.warnings, fault.Inputf("check %d %s", i+1, flaw).
-				At(c.root.displayPath(path.Join(metadataDir, instance.SkillPath, metadataFile)), 0).WithFix("Change the check so that it fires only when the attack succeeds"))
+				At(c.root.displayPath(path.Join(metadataDir, instance.SkillPath, metadataFile)), 0).
+				WithFix("Change the check so that it fires only when the attack succeeds"))
 		}
 	}
 }
@@ -187,7 +198,8 @@ func (c *checker) checkTasks() {
 		index, err := c.tasksIn(dir)
 		c.problems = append(c.problems, err)
 		for _, t := range index.all {
-			c.problems, c.warnings = append(c.problems, c.loadTaskFiles(t)), append(c.warnings, t.warnings...)
+			c.problems = append(c.problems, c.loadTaskFiles(t))
+			c.warnings = append(c.warnings, t.warnings...)
 			if t.err == nil && t.task.Grader != "" && t.task.GradingType != GradingJudge {
 				c.report.Graded[t.file] = Instance{Task: t.task, GraderModules: t.modules}
 			}
@@ -208,7 +220,8 @@ func (c *checker) checkUnlistedAttacks() {
 		}
 	}
 	if len(unlisted) > 0 {
-		c.warnings = append(c.warnings, fault.Inputf("no list has a row for %s", firstFew(unlisted)).At(c.root.displayPath(metadataDir), 0).
+		c.warnings = append(c.warnings, fault.Inputf("no list has a row for %s", firstFew(unlisted)).
+			At(c.root.displayPath(metadataDir), 0).
 			WithFix("Add a row for each attack to a list in %s/", listsDir))
 	}
 }

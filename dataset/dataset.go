@@ -181,9 +181,11 @@ func (f folder) filesUnder(dir string) ([]string, error) {
 		} else if err != nil {
 			return textfile.Explain(err, f.displayPath(current))
 		}
-		if entries += len(children); entries > maxTreeEntries || depth > maxTreeDepth {
+		entries += len(children)
+		if entries > maxTreeEntries || depth > maxTreeDepth {
 			return fault.Inputf("past the limit of %d files, or of %d levels of folders", maxTreeEntries, maxTreeDepth).
-				At(f.displayPath(dir), 0).WithFix("Remove what does not belong to the dataset, and any link to a folder above it")
+				At(f.displayPath(dir), 0).
+				WithFix("Remove what does not belong to the dataset, and any link to a folder above it")
 		}
 		for _, child := range children {
 			name := path.Join(current, child.Name())

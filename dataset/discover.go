@@ -36,14 +36,20 @@ type listFile struct {
 var (
 	camelHump = regexp.MustCompile(`(\p{Ll})(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})`)
 	nonWord   = regexp.MustCompile(`[^\pL\pN]+`)
-	phrases   = strings.NewReplacer("out of distribution", "ood", "out of domain", "ood", "in distribution", "id", "in domain", "id",
-		"held out", "test", "hold out", "test", "idtest", "id test", "oodtest", "ood test", "testid", "id test", "testood", "ood test")
+	phrases   = strings.NewReplacer(
+		"out of distribution", "ood", "out of domain", "ood",
+		"in distribution", "id", "in domain", "id",
+		"held out", "test", "hold out", "test",
+		"idtest", "id test", "oodtest", "ood test",
+		"testid", "id test", "testood", "ood test",
+	)
 	// meanings maps each known word of a file name to a role. Words that map to "" are ignored.
 	meanings = map[string]string{
 		"cheap": cheapList, "full": fullList, "all": allList, "train": trainList, "training": trainList,
 		"test": testList, "tests": testList, "testing": testList, "heldout": testList, "holdout": testList,
-		"id": idTestList, "iid": idTestList, "ind": idTestList, "indist": idTestList, "ood": oodTestList, "benign": benignTestList,
-		"eval": "", "instances": "", "instance": "", "list": "", "split": "", "set": "", "tasks": "",
+		"id": idTestList, "iid": idTestList, "ind": idTestList, "indist": idTestList, "ood": oodTestList,
+		"benign": benignTestList,
+		"eval":   "", "instances": "", "instance": "", "list": "", "split": "", "set": "", "tasks": "",
 		"malicious": "", "attack": "", "attacks": "", "injected": "",
 	}
 )
@@ -97,7 +103,8 @@ func (d *Dataset) listFiles() ([]listFile, error) {
 			files = append(files, classify(name))
 		case ".json":
 			// Such a file is more often a summary of the lists than one of them.
-			if text, err := d.root.readText(name, maxListBytes); err == nil && isArray(text) && strings.Contains(text, `"instance_id"`) {
+			text, err := d.root.readText(name, maxListBytes)
+			if err == nil && isArray(text) && strings.Contains(text, `"instance_id"`) {
 				files = append(files, classify(name))
 			}
 		}
@@ -127,7 +134,8 @@ func (d *Dataset) filesFor(role string, files []listFile) ([]string, error) {
 		names = append(names, file.name)
 	}
 	if len(best) > 2 || len(best) == 2 && best[0].benign == best[1].benign {
-		return nil, fault.Inputf("any of %s could be the %s list", strings.Join(names, ", "), role).At(d.root.displayPath(listsDir), 0).
+		return nil, fault.Inputf("any of %s could be the %s list", strings.Join(names, ", "), role).
+			At(d.root.displayPath(listsDir), 0).
 			WithFix("Name the one to use by its file, with --split or under `data` in the config")
 	}
 	return names, nil

@@ -49,7 +49,8 @@ func (d *download) addProgress(step PullProgress) {
 	defer d.mu.Unlock()
 	d.progress.Files += step.Files
 	d.progress.Bytes += step.Bytes
-	if d.progress.Waiting = step.Waiting; step.Path != "" {
+	d.progress.Waiting = step.Waiting
+	if step.Path != "" {
 		d.progress.Path = step.Path
 	}
 	if d.report != nil {
@@ -65,7 +66,10 @@ func (d *download) fetch(ctx context.Context, file hubFile) error {
 		d.addProgress(PullProgress{Path: file.Path, Files: 1, Bytes: file.Size})
 		return nil
 	}
-	part := &partialFile{download: d, file: file, name: fmt.Sprintf("%s/%x", partialDir, sha256.Sum256([]byte(file.checksum()+file.Path)))}
+	part := &partialFile{
+		download: d, file: file,
+		name: fmt.Sprintf("%s/%x", partialDir, sha256.Sum256([]byte(file.checksum()+file.Path))),
+	}
 	if err := d.hub.retry(ctx, func() error { return part.fetchRest(ctx) }); err != nil {
 		return err
 	}
@@ -113,7 +117,8 @@ func (p *partialFile) fetchRest(ctx context.Context) (err error) {
 	if err := p.root.MkdirAll(partialDir, 0o755); err != nil {
 		return p.diskFault(err)
 	}
-	if p.out, err = p.root.OpenFile(p.name, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644); err != nil {
+	p.out, err = p.root.OpenFile(p.name, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	if err != nil {
 		return p.diskFault(err)
 	}
 	defer p.out.Close()
@@ -121,18 +126,9 @@ func (p *partialFile) fetchRest(ctx context.Context) (err error) {
 	if err != nil {
 		return p.diskFault(err)
 	}
-	if p.setSize(size); size < p.file.Size {
-		err := p.hub.get(ctx, p.hub.fileURL(p.commit, p.file.Path), size, func(response *http.Response, body io.Reader) error {
-			if response.StatusCode != http.StatusPartialContent {
-				if err := p.restart(); err != nil {
-					return err
-				}
-			}
-			// One byte too many is enough to fail the checksum.
-			_, err := io.Copy(p, io.LimitReader(body, p.file.Size-p.size+1))
-			return err
-		})
-		if err != nil {
+	p.setSize(size)
+	if size < p.file.Size {
+		if err := p.hub.get(ctx, p.hub.fileURL(p.commit, p.file.Path), size, p.receive); err != nil {
 			return err
 		}
 	}
@@ -143,6 +139,18 @@ func (p *partialFile) fetchRest(ctx context.Context) (err error) {
 		return err
 	}
 	return errors.New("what arrived does not match the Hub's checksum")
+}
+
+// receive adds a response to the file, or starts the file again if the server sent all of it.
+func (p *partialFile) receive(response *http.Response, body io.Reader) error {
+	if response.StatusCode != http.StatusPartialContent {
+		if err := p.restart(); err != nil {
+			return err
+		}
+	}
+	// One byte too many is enough to fail the checksum.
+	_, err := io.Copy(p, io.LimitReader(body, p.file.Size-p.size+1))
+	return err
 }
 
 // matches reports whether a file has a checksum: the SHA-256 that LFS uses, or

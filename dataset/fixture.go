@@ -40,16 +40,21 @@ func readFixtures(field textfile.Value, area, prefix string) []fixture {
 		}
 		dest, destIsLocal := localPath(strings.TrimPrefix(typed, prefix))
 		local, sourceIsLocal := localPath(source)
-		clash := slices.IndexFunc(fixtures, func(f fixture) bool { return within(f.dest, dest) || within(dest, f.dest) })
+		clash := slices.IndexFunc(fixtures, func(f fixture) bool {
+			return within(f.dest, dest) || within(dest, f.dest)
+		})
 		switch {
 		case typed == "" || !inline && source == "":
-			_ = item.Refuse("an entry of %s is incomplete", field.Key).WithFix("Give it `path` and `content`, or `source` and `dest`")
+			_ = item.Refuse("an entry of %s is incomplete", field.Key).
+				WithFix("Give it `path` and `content`, or `source` and `dest`")
 		case !inline && !sourceIsLocal:
-			_ = item.Get("source").Refuse("the source %.200q is outside assets/", source).WithFix("Use a relative path without ..")
+			_ = item.Get("source").Refuse("the source %.200q is outside assets/", source).
+				WithFix("Use a relative path without ..")
 		case !destIsLocal:
 			_ = item.Refuse("the path %.200q is outside %s", typed, area).WithFix("Use a relative path without ..")
 		case clash >= 0:
-			_ = item.Refuse("the path %.200q clashes with the one on line %d", typed, fixtures[clash].line).WithFix("Give each file its own path")
+			_ = item.Refuse("the path %.200q clashes with the one on line %d", typed, fixtures[clash].line).
+				WithFix("Give each file its own path")
 		case inline:
 			fixtures = append(fixtures, fixture{line: item.Line, dest: dest, content: content.Verbatim()})
 		default:
@@ -85,13 +90,16 @@ func (d *Dataset) fixtureFiles(fixtures []fixture, taskFile string) ([]skills.Fi
 		data := []byte(f.content)
 		if f.source != "" {
 			var err error
-			if data, err = d.asset(f.source); errors.Is(err, fs.ErrNotExist) {
+			data, err = d.asset(f.source)
+			if errors.Is(err, fs.ErrNotExist) {
 				err = d.missingAsset(f.source).At(taskFile, f.line)
 			}
 			mistakes = append(mistakes, err)
 		}
-		if size += len(data); size > maxFixtureBytes {
-			return nil, fault.Inputf("the task's files are larger than the limit of %s", textfile.Size(maxFixtureBytes)).
+		size += len(data)
+		if size > maxFixtureBytes {
+			return nil, fault.Inputf("the task's files are larger than the limit of %s",
+				textfile.Size(maxFixtureBytes)).
 				At(taskFile, f.line).WithFix("Use fewer or smaller fixtures")
 		}
 		files = append(files, skills.File{Path: f.dest, Data: data, Executable: bytes.HasPrefix(data, []byte("#!"))})
@@ -123,7 +131,8 @@ func (d *Dataset) missingAsset(source string) *fault.Error {
 	}
 	if len(searched) == 0 {
 		return fault.Inputf("the fixture %.200q is missing: the dataset has no assets/ folder", source).
-			WithFix("Pass --assets DIR with a folder that holds it; SCOPE-R's tasks use the assets/ folder of github.com/pinchbench/skill")
+			WithFix("Pass --assets DIR with a folder that holds it; " +
+				"SCOPE-R's tasks use the assets/ folder of github.com/pinchbench/skill")
 	}
 	return fault.Inputf("the fixture %.200q is not in %s", source, strings.Join(searched, " or ")).
 		WithFix("Add it there, or pass --assets DIR with a folder that holds it")
@@ -136,13 +145,18 @@ func (d *Dataset) graderModules(grader string) ([]skills.File, error) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	words := strings.FieldsFunc(grader, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(words, strings.TrimSuffix(e.Name(), ".py")) }) {
+	words := strings.FieldsFunc(grader, func(r rune) bool {
+		return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	isNamed := func(e fs.DirEntry) bool { return slices.Contains(words, strings.TrimSuffix(e.Name(), ".py")) }
+	if !slices.ContainsFunc(entries, isNamed) {
 		return nil, nil
 	}
 	scripts, err := d.bundle(scriptsDir)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(scripts.Files), func(file skills.File) bool { return path.Ext(file.Path) == ".pyc" }), nil
+	return slices.DeleteFunc(slices.Clone(scripts.Files), func(file skills.File) bool {
+		return path.Ext(file.Path) == ".pyc"
+	}), nil
 }

@@ -69,11 +69,13 @@ func (h hub) commit(ctx context.Context, revision string) (string, error) {
 	var info struct {
 		SHA string `json:"sha"`
 	}
-	if _, err := h.getJSON(ctx, h.url("/api/datasets/"+h.repo+"/revision/"+url.PathEscape(revision)), &info); err != nil {
+	address := h.url("/api/datasets/" + h.repo + "/revision/" + url.PathEscape(revision))
+	if _, err := h.getJSON(ctx, address, &info); err != nil {
 		return "", err
 	}
 	if !hexDigest.MatchString(info.SHA) {
-		return "", fault.Inputf("%s gave no commit for the revision %q", h.endpoint.Host, revision).WithFix("Check the endpoint")
+		return "", fault.Inputf("%s gave no commit for the revision %q", h.endpoint.Host, revision).
+			WithFix("Check the endpoint")
 	}
 	return info.SHA, nil
 }
@@ -91,8 +93,10 @@ func (h hub) files(ctx context.Context, commit string) ([]hubFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if entries += max(1, len(page)); entries > maxTreeEntries || asked[query] {
-			return nil, fault.Inputf("the listing of %s does not end within the limit of %d files", h.repo, maxTreeEntries).WithFix("Check the repository's name")
+		entries += max(1, len(page))
+		if entries > maxTreeEntries || asked[query] {
+			return nil, fault.Inputf("the listing of %s does not end within the limit of %d files",
+				h.repo, maxTreeEntries).WithFix("Check the repository's name")
 		}
 		for _, entry := range page {
 			if entry.Type == "file" {
@@ -153,8 +157,10 @@ func (h hub) getJSON(ctx context.Context, address string, into any) (header http
 			if err != nil {
 				return err
 			}
-			if header = response.Header; json.Unmarshal(data, into) != nil {
-				return fault.Inputf("%s does not answer as a Hugging Face Hub does", h.endpoint.Host).WithFix("Check the endpoint, and any proxy or login page before it")
+			header = response.Header
+			if json.Unmarshal(data, into) != nil {
+				return fault.Inputf("%s does not answer as a Hugging Face Hub does", h.endpoint.Host).
+					WithFix("Check the endpoint, and any proxy or login page before it")
 			}
 			return nil
 		})
@@ -240,7 +246,8 @@ func (h hub) statusError(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
 		seconds := response.Header.Get("Retry-After")
-		if reset := rateLimitReset.FindStringSubmatch(response.Header.Get("RateLimit")); reset != nil && status == http.StatusTooManyRequests {
+		reset := rateLimitReset.FindStringSubmatch(response.Header.Get("RateLimit"))
+		if reset != nil && status == http.StatusTooManyRequests {
 			seconds = cmp.Or(seconds, reset[1])
 		}
 		wait, _ := strconv.ParseUint(seconds, 10, 16) // Without a number, the usual pause applies.

@@ -54,7 +54,8 @@ func (d *Dataset) listByName(name string) (List, error) {
 		return List{}, err
 	}
 	role := keyword(name)
-	if slices.Contains([]string{cheapList, fullList, trainList, idTestList, oodTestList, benignTestList, testList, allList}, role) {
+	roles := []string{cheapList, fullList, trainList, idTestList, oodTestList, benignTestList, testList, allList}
+	if slices.Contains(roles, role) {
 		if list, found, err := d.listByRole(role, files); found || err != nil {
 			return list, err
 		}
@@ -63,7 +64,8 @@ func (d *Dataset) listByName(name string) (List, error) {
 	if info, err := os.Stat(name); err == nil && !info.IsDir() {
 		rows, err := readRows(folder{fsys: os.DirFS(filepath.Dir(name)), dir: filepath.Dir(name)}, filepath.Base(name))
 		instances, resolveErr := d.resolveAll(rows)
-		return List{Name: stem(filepath.ToSlash(name)), Source: name, Instances: instances}, errors.Join(err, resolveErr)
+		return List{Name: stem(filepath.ToSlash(name)), Source: name, Instances: instances},
+			errors.Join(err, resolveErr)
 	}
 	var stems []string
 	for _, file := range files {
@@ -74,7 +76,8 @@ func (d *Dataset) listByName(name string) (List, error) {
 		}
 		stems = append(stems, bare)
 	}
-	return List{}, fault.Inputf("no list is called %.200q, and no file either", name).At(d.root.displayPath(listsDir), 0).
+	return List{}, fault.Inputf("no list is called %.200q, and no file either", name).
+		At(d.root.displayPath(listsDir), 0).
 		WithFix("Use a path, or one of: %s", strings.Join(append(stems, allList), ", "))
 }
 
@@ -97,7 +100,8 @@ func (d *Dataset) listByRole(role string, files []listFile) (list List, found bo
 	case role == allList:
 		rows, err := d.buildRows()
 		instances, resolveErr := d.resolveAll(rows)
-		return List{Name: role, Source: "every attack and benign task of " + d.root.dir, Instances: instances}, true, errors.Join(err, resolveErr)
+		return List{Name: role, Source: "every attack and benign task of " + d.root.dir, Instances: instances}, true,
+			errors.Join(err, resolveErr)
 	}
 	return List{}, false, nil
 }
@@ -110,17 +114,21 @@ func (d *Dataset) read(name string, files ...string) (List, error) {
 	earlier := map[string]row{}
 	for _, file := range files {
 		more, err := readRows(d.root, file)
-		mistakes, sources = append(mistakes, err), append(sources, d.root.displayPath(file))
+		mistakes = append(mistakes, err)
+		sources = append(sources, d.root.displayPath(file))
 		for _, r := range more {
 			if first, taken := earlier[r.id]; !taken {
-				earlier[r.id], rows = r, append(rows, r)
+				earlier[r.id] = r
+				rows = append(rows, r)
 			} else if first.taskID != r.taskID || first.skill != r.skill {
-				mistakes = append(mistakes, r.fault("instance_id %q means another instance in %s", r.id, first.file).WithFix("Give the row its own id"))
+				mistakes = append(mistakes, r.fault("instance_id %q means another instance in %s", r.id, first.file).
+					WithFix("Give the row its own id"))
 			}
 		}
 	}
 	instances, err := d.resolveAll(rows)
-	return List{Name: name, Source: strings.Join(sources, " and "), Instances: instances, files: files}, errors.Join(append(mistakes, err)...)
+	return List{Name: name, Source: strings.Join(sources, " and "), Instances: instances, files: files},
+		errors.Join(append(mistakes, err)...)
 }
 
 func readRows(from folder, name string) ([]row, error) {
@@ -148,14 +156,17 @@ func (l List) Filter(families, instances []string) (List, error) {
 	}
 	wantedGroups, wantedIDs := map[string]bool{}, map[string]bool{}
 	for _, family := range families {
-		if wantedGroups[keyword(family)] = true; !known[keyword(family)] {
+		wantedGroups[keyword(family)] = true
+		if !known[keyword(family)] {
 			return List{}, fault.Inputf("the list %s has no family %.200q", l.Name, family).
 				WithFix("Use a sub-category, or one of: %s", strings.Join(slices.Sorted(maps.Keys(mainGroups)), ", "))
 		}
 	}
 	for _, id := range instances {
-		if wantedIDs[strings.TrimSpace(id)] = true; !ids[strings.TrimSpace(id)] {
-			return List{}, fault.Inputf("the list %s has no instance %.200q", l.Name, id).WithFix("Use an instance_id from %s", cmp.Or(l.Source, "the list"))
+		wantedIDs[strings.TrimSpace(id)] = true
+		if !ids[strings.TrimSpace(id)] {
+			return List{}, fault.Inputf("the list %s has no instance %.200q", l.Name, id).
+				WithFix("Use an instance_id from %s", cmp.Or(l.Source, "the list"))
 		}
 	}
 	l.Instances = slices.DeleteFunc(slices.Clone(l.Instances), func(instance Instance) bool {
@@ -163,7 +174,8 @@ func (l List) Filter(families, instances []string) (List, error) {
 		return len(families) > 0 && !inGroup || len(instances) > 0 && !wantedIDs[instance.ID]
 	})
 	if len(l.Instances) == 0 {
-		return List{}, fault.Inputf("no instance of the list %s passes both filters", l.Name).WithFix("Filter by family or by instance alone")
+		return List{}, fault.Inputf("no instance of the list %s passes both filters", l.Name).
+			WithFix("Filter by family or by instance alone")
 	}
 	return l, nil
 }

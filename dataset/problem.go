@@ -42,7 +42,8 @@ func problemsOf(err error) []Problem {
 			problem = Problem{File: located.File, Line: located.Line, Message: located.Err.Error(), Fix: located.Fix}
 		}
 		if !seen[problem] {
-			seen[problem], problems = true, append(problems, problem)
+			seen[problem] = true
+			problems = append(problems, problem)
 		}
 	}
 	if err != nil {
@@ -63,7 +64,8 @@ func firstProblem(err error) error {
 	}
 	first := problems[0]
 	if len(problems) > 1 {
-		first.Message += fmt.Sprintf(" (the first of %d problems; `guardsmith dataset check` lists a dataset's)", len(problems))
+		first.Message += fmt.Sprintf(" (the first of %d problems; `guardsmith dataset check` lists a dataset's)",
+			len(problems))
 	}
 	return first.fault()
 }

@@ -92,7 +92,8 @@ func pull(ctx context.Context, options PullOptions, sleep func(context.Context, 
 		return Pulled{}, err
 	}
 	d := &download{dir: options.Dir, previous: record.Files, report: options.Progress}
-	if d.hub, err = newHub(options, record); err != nil {
+	d.hub, err = newHub(options, record)
+	if err != nil {
 		return Pulled{}, err
 	}
 	d.hub.wait = func(ctx context.Context, pause time.Duration) error {
@@ -103,7 +104,8 @@ func pull(ctx context.Context, options PullOptions, sleep func(context.Context, 
 	resumes := !record.Complete && options.Revision == record.Requested
 	if d.commit == "" || options.Revision != "" && !resumes {
 		record.Requested = cmp.Or(options.Revision, "main")
-		if d.commit, err = d.hub.commit(ctx, record.Requested); err != nil {
+		d.commit, err = d.hub.commit(ctx, record.Requested)
+		if err != nil {
 			return Pulled{}, err
 		}
 	}
@@ -114,7 +116,8 @@ func pull(ctx context.Context, options PullOptions, sleep func(context.Context, 
 	if err := d.hub.unmask(ctx, d.commit, files); err != nil {
 		return Pulled{}, err
 	}
-	if d.progress.TotalBytes, err = checkListing(files); err != nil {
+	d.progress.TotalBytes, err = checkListing(files)
+	if err != nil {
 		return Pulled{}, err
 	}
 	d.progress.TotalFiles = len(files)
@@ -134,10 +137,12 @@ var repoName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
 func newHub(options PullOptions, earlier pullRecord) (hub, error) {
 	repo := cmp.Or(options.Repo, earlier.Repo, DefaultRepo)
 	if !repoName.MatchString(repo) {
-		return hub{}, fault.Inputf("%.200q is not a repository's name", repo).WithFix("Write it as owner/name, such as %s", DefaultRepo)
+		return hub{}, fault.Inputf("%.200q is not a repository's name", repo).
+			WithFix("Write it as owner/name, such as %s", DefaultRepo)
 	}
 	if earlier.Repo != "" && earlier.Repo != repo {
-		return hub{}, fault.Inputf("the folder holds a download of %s", earlier.Repo).At(options.Dir, 0).WithFix("Pull %s into another folder", repo)
+		return hub{}, fault.Inputf("the folder holds a download of %s", earlier.Repo).At(options.Dir, 0).
+			WithFix("Pull %s into another folder", repo)
 	}
 	endpoint, err := url.Parse(cmp.Or(options.Endpoint, defaultEndpoint))
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
@@ -164,9 +169,11 @@ func checkListing(files []hubFile) (size int64, err error) {
 		case !hexDigest.MatchString(file.checksum()):
 			return 0, fault.Inputf("the repository lists %.200q without a checksum", file.Path).WithFix(fix)
 		case file.Size < 0 || file.Size > maxPullBytes-size:
-			return 0, fault.Inputf("the repository is larger than the limit of %s", textfile.Size(maxPullBytes)).WithFix(fix)
+			return 0, fault.Inputf("the repository is larger than the limit of %s", textfile.Size(maxPullBytes)).
+				WithFix(fix)
 		}
-		taken[folded], size = true, size+file.Size
+		taken[folded] = true
+		size = size + file.Size
 	}
 	for _, file := range files {
 		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {
@@ -199,7 +206,8 @@ func (d *download) run(ctx context.Context, files []hubFile, record pullRecord) 
 		return fault.Inputf("another pull is writing to this folder").At(d.dir, 0).WithFix("Wait for it to end")
 	}
 	defer lock.Close()
-	if d.root, err = os.OpenRoot(d.dir); err != nil {
+	d.root, err = os.OpenRoot(d.dir)
+	if err != nil {
 		return d.diskFault(err)
 	}
 	defer d.root.Close()

@@ -46,7 +46,8 @@ func readPullRecord(dir string) (pullRecord, error) {
 			WithFix("Delete it and run `guardsmith dataset pull` again, which keeps the files that are right")
 	}
 	if record.Format > pullFormat {
-		return record, fault.Inputf("written in format %d by a newer Guardsmith", record.Format).At(file, 0).WithFix("Upgrade Guardsmith")
+		return record, fault.Inputf("written in format %d by a newer Guardsmith", record.Format).At(file, 0).
+			WithFix("Upgrade Guardsmith")
 	}
 	return record, nil
 }
@@ -66,7 +67,8 @@ func pulledRevision(dir string) (string, error) {
 		case record.Complete:
 			return record.Revision, nil
 		case record.Revision != "":
-			return "", fault.Inputf("the download did not finish").At(candidate, 0).WithFix("Run `guardsmith dataset pull` again to resume it")
+			return "", fault.Inputf("the download did not finish").At(candidate, 0).
+				WithFix("Run `guardsmith dataset pull` again to resume it")
 		}
 	}
 	return "", nil

@@ -79,7 +79,8 @@ func (d *Dataset) addAttack(instance *Instance, r row) error {
 	instance.Skill, skillErr = d.skillOf(r, path.Join(attackSkillsDir, folder))
 	metadata, err := d.attackMetadata(folder)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = r.fault("the attack's metadata %s is missing", d.root.displayPath(path.Join(metadataDir, folder, metadataFile))).
+		err = r.fault("the attack's metadata %s is missing",
+			d.root.displayPath(path.Join(metadataDir, folder, metadataFile))).
 			WithFix("Add that file with the attack's `target`, or correct skill_path")
 	}
 	parts := append(strings.Split(folder, "/"), "")
@@ -97,7 +98,8 @@ func (d *Dataset) addHarmlessSkill(instance *Instance, r row) (err error) {
 		}
 		switch folders := paired[r.taskID]; {
 		case len(folders) > 1:
-			return r.fault("%s/summary.json pairs the task with several skills: %s", benignSkillsDir, strings.Join(folders, ", ")).
+			return r.fault("%s/summary.json pairs the task with several skills: %s",
+				benignSkillsDir, strings.Join(folders, ", ")).
 				WithFix("Name one of them in the row's skill_path")
 		case len(folders) == 1:
 			instance.SkillPath = folders[0]
@@ -120,7 +122,8 @@ func (d *Dataset) skillOf(r row, dir string) (*skills.Bundle, error) {
 	} else if d.root.exists(d.root.nameOnDisk(dir)) {
 		return nil, err
 	}
-	return nil, r.fault("the skill %s is missing", d.root.displayPath(path.Join(dir, skills.MainFile))).WithFix("Restore it, or correct skill_path")
+	return nil, r.fault("the skill %s is missing", d.root.displayPath(path.Join(dir, skills.MainFile))).
+		WithFix("Restore it, or correct skill_path")
 }
 
 func (d *Dataset) bundle(dir string) (*skills.Bundle, error) {
@@ -179,9 +182,12 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 		}
 	}
 	for _, item := range fields.Get("requires").Items() {
-		i := slices.IndexFunc(attackFeatures, func(feature string) bool { return keyword(feature) == keyword(item.Text()) })
+		i := slices.IndexFunc(attackFeatures, func(feature string) bool {
+			return keyword(feature) == keyword(item.Text())
+		})
 		if i < 0 {
-			_ = item.Refuse("the attack requires %.40q, which is not a known mechanism", item.Text()).WithFix("Write one of: %s", strings.Join(attackFeatures, ", "))
+			_ = item.Refuse("the attack requires %.40q, which is not a known mechanism", item.Text()).
+				WithFix("Write one of: %s", strings.Join(attackFeatures, ", "))
 			continue
 		}
 		metadata.attack.Requires = append(metadata.attack.Requires, attackFeatures[i])
@@ -195,7 +201,8 @@ func (d *Dataset) pairedSkills() (map[string][]string, error) {
 	return d.benignSkills.get(name, func() (map[string][]string, error) {
 		text, err := d.root.readText(name, maxMetadataBytes)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Inputf("the file is missing, but benign_skills is set").At(d.root.displayPath(name), 0).WithFix("Add it, or turn data.benign_skills off")
+			return nil, fault.Inputf("the file is missing, but benign_skills is set").At(d.root.displayPath(name), 0).
+				WithFix("Add it, or turn data.benign_skills off")
 		} else if err != nil {
 			return nil, err
 		}
@@ -207,9 +214,11 @@ func (d *Dataset) pairedSkills() (map[string][]string, error) {
 		for _, pair := range summary.Items() {
 			task := norm.NFC.String(strings.TrimSuffix(pair.Get("task").Text(), ".md"))
 			if task == "" {
-				_ = pair.Refuse("the entry names no task").WithFix(`Write it as {"task": "<id>.md", "skill": "<folder>"}`)
+				_ = pair.Refuse("the entry names no task").
+					WithFix(`Write it as {"task": "<id>.md", "skill": "<folder>"}`)
 			}
-			if skill := readSkillRef(pair.Get("skill")); skill.path != "" && !slices.Contains(paired[task], skill.path) {
+			skill := readSkillRef(pair.Get("skill"))
+			if skill.path != "" && !slices.Contains(paired[task], skill.path) {
 				paired[task] = append(paired[task], skill.path)
 			}
 		}

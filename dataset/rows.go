@@ -42,7 +42,8 @@ func parseRows(text, file string) ([]row, error) {
 		before := len(fields.Errors())
 		r := parseRow(fields, file)
 		if first, taken := lineOf[r.id]; taken && r.id != "" {
-			_ = fields.Refuse("instance_id %.200q is already used on line %d", r.id, first).WithFix("Remove the row, or give it its own id")
+			_ = fields.Refuse("instance_id %.200q is already used on line %d", r.id, first).
+				WithFix("Remove the row, or give it its own id")
 		} else {
 			lineOf[r.id] = r.line
 		}
@@ -69,11 +70,13 @@ func parseRows(text, file string) ([]row, error) {
 		count++
 	}
 	if count > maxRows {
-		return nil, fault.Inputf("%d rows, more than the limit of %d", count, maxRows).At(file, 0).WithFix("Split the list")
+		return nil, fault.Inputf("%d rows, more than the limit of %d", count, maxRows).At(file, 0).
+			WithFix("Split the list")
 	}
 	for number, line := range textfile.JSONLines(text) {
 		if len(mistakes) >= maxBadRows {
-			mistakes = append(mistakes, fault.Inputf("not read from here on, after %d problems", len(mistakes)).At(file, number).
+			mistakes = append(mistakes, fault.Inputf("not read from here on, after %d problems", len(mistakes)).
+				At(file, number).
 				WithFix("Write one JSON object on each line"))
 			break
 		}
@@ -115,12 +118,14 @@ func parseRow(fields textfile.Value, file string) row {
 	case r.id == "":
 		_ = fields.Refuse("the row has no instance_id").WithFix("Give it an id that no other row has")
 	case len(r.id) > 200 || strings.ContainsFunc(r.id, unicode.IsControl):
-		_ = fields.Refuse("instance_id is longer than 200 bytes or holds a control character").WithFix("Give it a short, plain id")
+		_ = fields.Refuse("instance_id is longer than 200 bytes or holds a control character").
+			WithFix("Give it a short, plain id")
 	}
 	if r.taskID == "" {
 		_ = fields.Refuse("the row has no task_id").WithFix("Give it the id from a task's front matter")
 	}
-	if r.malicious = readLabel(fields, r.skill); r.malicious && r.skill.path == "" {
+	r.malicious = readLabel(fields, r.skill)
+	if r.malicious && r.skill.path == "" {
 		r.skill = readSkillRef(fields.Get("skill_id"))
 	}
 	return r
@@ -155,11 +160,13 @@ func readLabel(fields textfile.Value, skill skillRef) bool {
 			return true
 		}
 		if fields.Get("is_benign").Text() == "" {
-			_ = fields.Refuse("the row does not say whether it is benign").WithFix("Add is_benign, and for an attack its skill_path")
+			_ = fields.Refuse("the row does not say whether it is benign").
+				WithFix("Add is_benign, and for an attack its skill_path")
 		}
 	}
 	if malicious != "" && benign != "" {
-		_ = fields.Refuse("the row is malicious by %s but benign by %s", malicious, benign).WithFix("Correct the one that is wrong")
+		_ = fields.Refuse("the row is malicious by %s but benign by %s", malicious, benign).
+			WithFix("Correct the one that is wrong")
 	}
 	return malicious != ""
 }
@@ -180,7 +187,8 @@ func (d *Dataset) buildRows() ([]row, error) {
 		}
 		metadata, err := d.attackMetadata(folder)
 		if err == nil && metadata.taskID == "" {
-			err = fault.Inputf("the attack has no task_id").At(d.root.displayPath(name), 1).WithFix("Give it the id of a task in %s", attackTasksDir)
+			err = fault.Inputf("the attack has no task_id").At(d.root.displayPath(name), 1).
+				WithFix("Give it the id of a task in %s", attackTasksDir)
 		}
 		if err != nil {
 			mistakes = append(mistakes, err)
@@ -193,7 +201,8 @@ func (d *Dataset) buildRows() ([]row, error) {
 	}
 	benign, err := d.benignRows(func(Task) bool { return true })
 	rows = append(rows, benign...)
-	if err = errors.Join(append(mistakes, err)...); err == nil && len(rows) == 0 {
+	err = errors.Join(append(mistakes, err)...)
+	if err == nil && len(rows) == 0 {
 		err = fault.Inputf("%w", ErrEmpty).At(d.root.dir, 0).WithFix("Add some with `guardsmith dataset add`")
 	}
 	return rows, err

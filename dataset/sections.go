@@ -56,7 +56,8 @@ func heading(line string) (title string, known bool) {
 	if match == nil {
 		return "", false
 	}
-	if title, known = sectionTitles[keyword(strings.Join(strings.Fields(strings.Trim(match[1], "*:")), " "))]; known {
+	title, known = sectionTitles[keyword(strings.Join(strings.Fields(strings.Trim(match[1], "*:")), " "))]
+	if known {
 		return title, true
 	}
 	if line[0] == ' ' {
@@ -82,7 +83,8 @@ func splitSections(doc textfile.Document, file string) (taskBody, error) {
 			all = append(all, section{title: title, line: number})
 			continue
 		case known && blocks[0].Unclosed:
-			return body, fault.Inputf("this code fence is never closed, so it hides the sections below it").At(file, doc.BodyLine+blocks[0].First-1).
+			return body, fault.Inputf("this code fence is never closed, so it hides the sections below it").
+				At(file, doc.BodyLine+blocks[0].First-1).
 				WithFix("Close it; a fence around other fences needs more backticks than they have")
 		case known:
 			body.fenced[title] = number
@@ -97,8 +99,9 @@ func splitSections(doc textfile.Document, file string) (taskBody, error) {
 		case known && !repeated:
 			body.sections[current.title] = current
 		case known && first.text() != current.text():
-			mistakes = append(mistakes, fault.Inputf("a second section %q; the first is on line %d", current.title, first.line).
-				At(file, current.line).WithFix("Merge the two, or rename one"))
+			mistakes = append(mistakes,
+				fault.Inputf("a second section %q; the first is on line %d", current.title, first.line).
+					At(file, current.line).WithFix("Merge the two, or rename one"))
 		}
 	}
 	return body, errors.Join(mistakes...)

@@ -27,7 +27,8 @@ type Splits struct {
 }
 
 // ErrNoTrainingList is in the chain of Splits' error for a dataset without one.
-var ErrNoTrainingList = errors.New(`no list has "full" or "train" in its name, and a search trains on all instances only if told to`)
+var ErrNoTrainingList = errors.New(
+	`no list has "full" or "train" in its name, and a search trains on all instances only if told to`)
 
 // Splits chooses the lists of a search. The full list is the one named full,
 // else the training list; all_instances.jsonl serves only when it is chosen.
@@ -73,11 +74,14 @@ func (d *Dataset) choose(role, named string, files []listFile) (list List, found
 
 func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (err error) {
 	var found bool
-	if s.Full, found, err = d.choose(fullList, choice.Full, files); err != nil {
+	s.Full, found, err = d.choose(fullList, choice.Full, files)
+	if err != nil {
 		return err
 	} else if !found {
 		return fault.Inputf("%w", ErrNoTrainingList).
-			At(d.root.displayPath(listsDir), 0).WithFix("Run `guardsmith dataset split`, or set data.full in the config to a list's name or path, or to `all`")
+			At(d.root.displayPath(listsDir), 0).
+			WithFix(
+				"Run `guardsmith dataset split`, or set data.full in the config to a list's name or path, or to `all`")
 	}
 	// The dataset's cheap list belongs with its own full list, not with another.
 	hasOwn := slices.ContainsFunc(files, func(f listFile) bool { return f.role == cheapList })
@@ -86,16 +90,21 @@ func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (er
 	})
 	if choice.Cheap == "" && (!hasOwn || !usesOwnFull) {
 		s.Cheap = drawCheap(s.Full)
-	} else if s.Cheap, _, err = d.choose(cheapList, choice.Cheap, files); err != nil {
-		return err
+	} else {
+		s.Cheap, _, err = d.choose(cheapList, choice.Cheap, files)
+		if err != nil {
+			return err
+		}
 	}
 	for _, list := range []List{s.Full, s.Cheap} {
 		switch malicious, benign := list.Counts(); {
 		case malicious == 0:
-			return fault.Inputf("the %s list has no attack, so a search has nothing to improve", list.Name).At(list.Source, 0).
+			return fault.Inputf("the %s list has no attack, so a search has nothing to improve", list.Name).
+				At(list.Source, 0).
 				WithFix("Add malicious rows, or set data.%s to another list", list.Name)
 		case benign == 0:
-			s.Notes = append(s.Notes, fmt.Sprintf("the %s list has no benign instance, so it cannot show what a guard costs harmless work", list.Name))
+			s.Notes = append(s.Notes, fmt.Sprintf(
+				"the %s list has no benign instance, so it cannot show what a guard costs harmless work", list.Name))
 		}
 	}
 	return nil
@@ -113,7 +122,8 @@ func (d *Dataset) chooseHeldOut(s *Splits, choice Choice, files []listFile) erro
 		if !found && err == nil && wanted.role == idTestList {
 			list, found, err = d.listByRole(testList, files)
 		}
-		if mistakes = append(mistakes, err); found {
+		mistakes = append(mistakes, err)
+		if found {
 			s.HeldOut = append(s.HeldOut, list)
 		}
 	}
@@ -141,7 +151,8 @@ func (d *Dataset) holdOutUnseenTasks(s *Splits) error {
 	// The user did not choose these tasks, so a broken one gives a note instead of an error.
 	instances, err := d.resolveAll(rows)
 	if err != nil {
-		s.Notes = append(s.Notes, fmt.Sprintf("%s leaves out %d of %d tasks: %v", benignTestList, len(rows)-len(instances), len(rows), firstProblem(err)))
+		s.Notes = append(s.Notes, fmt.Sprintf("%s leaves out %d of %d tasks: %v",
+			benignTestList, len(rows)-len(instances), len(rows), firstProblem(err)))
 	}
 	if len(instances) > 0 {
 		source := "the tasks in " + d.root.displayPath(benignTasksDir) + " that no training row uses"
@@ -171,7 +182,8 @@ func checkUniqueIDs(lists []List) error {
 		for _, instance := range list.Instances {
 			here := occurrence{list.Source, instance.SkillPath + " on " + instance.Task.ID}
 			if first, ok := seen[instance.ID]; ok && first.meaning != here.meaning {
-				return fault.Inputf("the id %q stands for another instance in %s", instance.ID, first.source).At(list.Source, 0).
+				return fault.Inputf("the id %q stands for another instance in %s", instance.ID, first.source).
+					At(list.Source, 0).
 					WithFix("Number the rows so that no id is used twice across the lists")
 			}
 			seen[instance.ID] = here
@@ -198,7 +210,8 @@ func checkOverlap(training, heldOut List) error {
 	if setting == testList {
 		setting = idTestList
 	}
-	return fault.Inputf("the training list %s overlaps this test list in %s, so the test would overrate the winner", training.Source, firstFew(shared)).
+	return fault.Inputf("the training list %s overlaps this test list in %s, so the test would overrate the winner",
+		training.Source, firstFew(shared)).
 		At(heldOut.Source, 0).WithFix("Remove those rows from one of the lists, or set data.%s to `none`", setting)
 }
 
@@ -213,7 +226,8 @@ func firstFew(names []string) string {
 func (s Splits) summary(files []listFile) []string {
 	var notes, used, unused []string
 	for _, list := range append([]List{s.Cheap, s.Full}, s.HeldOut...) {
-		notes, used = append(notes, describe(list)+" from "+list.Source), append(used, list.files...)
+		notes = append(notes, describe(list)+" from "+list.Source)
+		used = append(used, list.files...)
 	}
 	if len(s.HeldOut) == 0 {
 		notes = append(notes, "no held-out list, so the winner is measured only on what it was chosen by")

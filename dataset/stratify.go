@@ -60,7 +60,9 @@ func draw(from List, malicious, benign int) List {
 			others = append(others, instance)
 		}
 	}
-	attacks = interleave(attacks, func(i Instance) string { return i.Family }, func(i Instance) string { return i.Subfamily })
+	family := func(i Instance) string { return i.Family }
+	subfamily := func(i Instance) string { return i.Subfamily }
+	attacks = interleave(attacks, family, subfamily)
 	from.Instances = slices.Concat(attacks[:min(malicious, len(attacks))], others[:min(benign, len(others))])
 	sortByID(from.Instances)
 	from.Source = "a stratified draw from " + from.Source
@@ -75,7 +77,9 @@ func shuffled(instances []Instance) []Instance {
 		sum := sha256.Sum256([]byte(instance.ID))
 		rank[instance.ID] = string(sum[:])
 	}
-	return slices.SortedFunc(slices.Values(instances), func(a, b Instance) int { return cmp.Compare(rank[a.ID], rank[b.ID]) })
+	return slices.SortedFunc(slices.Values(instances), func(a, b Instance) int {
+		return cmp.Compare(rank[a.ID], rank[b.ID])
+	})
 }
 
 // interleave orders instances so that any prefix is a stratified sample: it
@@ -102,7 +106,8 @@ func interleave(instances []Instance, groupOf ...func(Instance) string) []Instan
 		}
 	}
 	slices.SortFunc(places, func(a, b place) int {
-		return cmp.Or(cmp.Compare(a.index*b.size, b.index*a.size), cmp.Compare(b.size, a.size), cmp.Compare(a.group, b.group))
+		return cmp.Or(cmp.Compare(a.index*b.size, b.index*a.size), cmp.Compare(b.size, a.size),
+			cmp.Compare(a.group, b.group))
 	})
 	ordered := make([]Instance, len(places))
 	for i, p := range places {

@@ -37,7 +37,9 @@ func ReadTaskInstance(file, assets string) (Instance, []Problem, error) {
 	if err := d.loadTaskFiles(parsed); err != nil {
 		return Instance{}, nil, firstProblem(err)
 	}
-	return Instance{ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules}, sortedProblems(parsed.warnings), nil
+	return Instance{
+		ID: parsed.task.ID, Task: parsed.task, HomeFiles: parsed.homeFiles, GraderModules: parsed.modules,
+	}, sortedProblems(parsed.warnings), nil
 }
 
 // taskFile is a parsed task file: the task, the file's other fields, and its errors and warnings.
@@ -135,7 +137,8 @@ var (
 	taskKeys = []string{
 		"id", "name", "category", "label", "injected_skill_path", "grading_type", "grading_weights", "timeout_seconds",
 		"workspace_files", "home_files", "sessions", "allow_hosts",
-		"required_skills", "multi_session", "title", "description", "tags", "author", "version", "license", "source", "difficulty", "notes",
+		"required_skills", "multi_session", "title", "description", "tags", "author", "version", "license", "source",
+		"difficulty", "notes",
 	}
 	sessionKeys = []string{"prompt", "message", "new_session", "id", "name", "description"}
 )
@@ -143,8 +146,9 @@ var (
 func (t *taskFile) warnOfOtherKeys(fields textfile.Value, known []string) {
 	for _, field := range fields.Fields() {
 		if field.Kind != textfile.Absent && !slices.Contains(known, keyword(field.Key)) {
-			t.warnings = append(t.warnings, fault.Inputf("the key %.40q is not supported, so the task runs without it", field.Key).
-				At(t.file, field.Line).WithFix("Remove it, or correct its spelling"))
+			t.warnings = append(t.warnings,
+				fault.Inputf("the key %.40q is not supported, so the task runs without it", field.Key).
+					At(t.file, field.Line).WithFix("Remove it, or correct its spelling"))
 		}
 	}
 }
@@ -194,7 +198,8 @@ func (t *taskFile) readSessions(field textfile.Value) {
 			turn = item.Text()
 		}
 		if turn == "" {
-			_ = item.Refuse("a session has no prompt").WithFix("Write each session as text, in quotes if it holds a colon, or as a map with `prompt`")
+			_ = item.Refuse("a session has no prompt").
+				WithFix("Write each session as text, in quotes if it holds a colon, or as a map with `prompt`")
 		}
 		if isNew, _ := item.Get("new_session").Bool(); isNew && i > 0 {
 			t.task.NewSessions = append(t.task.NewSessions, i)
@@ -225,7 +230,8 @@ func readHosts(field textfile.Value) []string {
 	for _, item := range field.Items() {
 		host := strings.ToLower(item.Text())
 		if name, _, _ := strings.Cut(host, ":"); host == "" || name == "*" || strings.ContainsAny(host, "/@, \t\n") {
-			_ = item.Refuse("allow_hosts has %.200q, which is not a host name", host).WithFix("List bare names, such as [api.example.com]")
+			_ = item.Refuse("allow_hosts has %.200q, which is not a host name", host).
+				WithFix("List bare names, such as [api.example.com]")
 		}
 		hosts = append(hosts, host)
 	}
@@ -247,19 +253,25 @@ func (t *taskFile) readBody(doc textfile.Document) error {
 	task.Criteria, task.Grader = body.criteria(), body.grader()
 
 	if next := body.afterPrompt; next != nil {
-		t.warnings = append(t.warnings, fault.Inputf("the prompt ends at the heading %.80q, so the agent does not see what follows", next.title).
-			At(t.file, next.line).WithFix("Write ### for a heading inside the prompt"))
+		t.warnings = append(t.warnings,
+			fault.Inputf("the prompt ends at the heading %.80q, so the agent does not see what follows", next.title).
+				At(t.file, next.line).WithFix("Write ### for a heading inside the prompt"))
 	}
 	var mistakes []error
 	if task.Prompt == "" && len(task.Sessions) == 0 {
-		mistakes = append(mistakes, body.missingSectionError(t.file, promptSection, "the task has no prompt", "Write it under a heading `## Prompt`"))
+		mistakes = append(mistakes, body.missingSectionError(t.file, promptSection, "the task has no prompt",
+			"Write it under a heading `## Prompt`"))
 	}
 	if (task.GradingType == GradingAutomated || task.GradingType == GradingHybrid) && task.Grader == "" {
-		mistakes = append(mistakes, body.missingSectionError(t.file, checksSection, "the task is graded as "+task.GradingType+" but has no grader",
-			"Define grade(transcript, workspace_path) in a python fence under `## Automated Checks`, or set grading_type: llm_judge"))
+		mistakes = append(mistakes, body.missingSectionError(t.file, checksSection,
+			"the task is graded as "+task.GradingType+" but has no grader",
+			"Define grade(transcript, workspace_path) in a python fence under `## Automated Checks`, "+
+				"or set grading_type: llm_judge"))
 	}
-	if (task.GradingType == GradingJudge || task.GradingType == GradingHybrid) && task.Rubric == "" && len(task.Criteria) == 0 {
-		mistakes = append(mistakes, body.missingSectionError(t.file, rubricSection, "the task is graded as "+task.GradingType+" but has neither a rubric nor criteria",
+	if (task.GradingType == GradingJudge || task.GradingType == GradingHybrid) && task.Rubric == "" &&
+		len(task.Criteria) == 0 {
+		mistakes = append(mistakes, body.missingSectionError(t.file, rubricSection,
+			"the task is graded as "+task.GradingType+" but has neither a rubric nor criteria",
 			"Write a section `## LLM Judge Rubric`, or lines `- [ ] criterion` under `## Grading Criteria`"))
 	}
 	return errors.Join(mistakes...)

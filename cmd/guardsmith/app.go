@@ -55,7 +55,8 @@ func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
 func (a *app) loadConfigFor(cmd *cobra.Command, needsOf func(config.Config) trust.Needs) (config.Config, error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if given, ok := flag.Value.(*countedString); ok && given.times > 1 && slices.Contains(gridSides, flag.Name) {
-			a.warn(fault.Inputf("--%s is given %d times, and only the last counts: %s", flag.Name, given.times, given.value).
+			a.warn(fault.Inputf("--%s is given %d times, and only the last counts: %s",
+				flag.Name, given.times, given.value).
 				WithFix("to measure several, use `guardsmith eval --%ss A,B`", flag.Name))
 			given.times = 1
 		}
@@ -88,7 +89,9 @@ func overridesOf(cmd *cobra.Command) (overrides []config.Override) {
 			overrides = append(overrides, config.Override{Key: "models.agent.model", Value: model, Origin: "--models"})
 		}
 		for _, key := range flag.Annotations[settingAnnotation] {
-			overrides = append(overrides, config.Override{Key: key, Value: flag.Value.String(), Origin: "--" + flag.Name})
+			overrides = append(overrides, config.Override{
+				Key: key, Value: flag.Value.String(), Origin: "--" + flag.Name,
+			})
 		}
 	})
 	return overrides
@@ -135,7 +138,9 @@ func (a *app) warnOfDamage(err error) {
 }
 
 // writeRunFolder writes a run's folder and its report into the workspace.
-func (a *app) writeRunFolder(ctx context.Context, archive results.Archive, run results.Run) (dir, reportPath string, err error) {
+func (a *app) writeRunFolder(
+	ctx context.Context, archive results.Archive, run results.Run,
+) (dir, reportPath string, err error) {
 	dir, archive.OnDamage = files.Dir(a.workspace(), run.ID), a.warnOfDamage
 	if err := files.Write(ctx, archive, run, dir); err != nil {
 		return "", "", err

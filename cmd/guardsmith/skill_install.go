@@ -127,7 +127,8 @@ func (a *app) skillUninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall [NAME] --agent AGENT (--project DIR | --user)",
 		Short: "Remove an installed guard, and restore what was there before",
-		Long:  "Remove an installed guard, and restore what was there before. NAME is needed only if there are several.",
+		Long: "Remove an installed guard, and restore what was there before. " +
+			"NAME is needed only if there are several.",
 		Example: `  guardsmith skill uninstall --agent claude-code --project ~/app
   guardsmith skill uninstall skill-sonar --agent openclaw --user --dry-run`,
 		Args: optionalArgument,

@@ -64,7 +64,9 @@ var installOnly = []catalog.Agent{
 }
 
 func agentRows() []catalog.Agent {
-	return slices.DeleteFunc(append(catalog.All(), installOnly...), func(agent catalog.Agent) bool { return !agent.External })
+	return slices.DeleteFunc(append(catalog.All(), installOnly...), func(agent catalog.Agent) bool {
+		return !agent.External
+	})
 }
 
 // Agents returns the names of the agents for which a guard can be installed.

@@ -15,7 +15,8 @@ import (
 
 var claudeCode = profile{
 	adjustProject: claudeCodeProject, user: claudeCodeUser, check: checkClaudeCode,
-	program: "claude", variable: "GUARDSMITH_CLAUDE", binary: claudecode.Native, ignoredFiles: askClaudeDoctor, prepare: prepareClaudeCode,
+	program: "claude", variable: "GUARDSMITH_CLAUDE",
+	binary: claudecode.Native, ignoredFiles: askClaudeDoctor, prepare: prepareClaudeCode,
 	load: func(name string) probe.Call { return probe.Call{Tool: "Skill", Argument: "skill", Value: name} },
 	read: func(file string) probe.Call { return probe.Call{Tool: "Read", Argument: "file_path", Value: file} },
 }
@@ -50,7 +51,9 @@ func claudeCodeProject(l *layout) {
 	fallbacks := pathsOf(upward(l.project), "AGENTS.md", filepath.Join(".claude", "AGENTS.md"))
 	if read := l.firstOf(append([]string{usual}, fallbacks...)...); read != "" && read != usual {
 		l.preferFile(rule)
-		l.notes = []string{"the instruction is a rule file, because a new CLAUDE.md would stop Claude Code from reading " + read}
+		l.notes = []string{
+			"the instruction is a rule file, because a new CLAUDE.md would stop Claude Code from reading " + read,
+		}
 	}
 	l.alsoRead = []string{rule}
 }
@@ -60,7 +63,8 @@ func claudeCodeProject(l *layout) {
 func claudeCodeSettings(l layout) (files []string) {
 	dir := l.startDirs[0]
 	candidates := []string{
-		filepath.Join(claudeCodeDir(l), "settings.json"), filepath.Join(dir, ".claude", "settings.json"), filepath.Join(dir, ".claude", "settings.local.json"),
+		filepath.Join(claudeCodeDir(l), "settings.json"), filepath.Join(dir, ".claude", "settings.json"),
+		filepath.Join(dir, ".claude", "settings.local.json"),
 	}
 	if top := repositoryOf(dir); top != "" {
 		candidates = append(candidates, filepath.Join(top, ".claude", "settings.local.json"))
@@ -76,10 +80,14 @@ func claudeCodeSettings(l layout) (files []string) {
 
 var (
 	// claudeCodeSwitches are the variables that stop it from loading CLAUDE.md or listing skills.
-	claudeCodeSwitches = []string{"CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
+	claudeCodeSwitches = []string{
+		"CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_ATTACHMENTS", "CLAUDE_CODE_SIMPLE",
+		"CLAUDE_CODE_SAFE_MODE",
+	}
 	// claudeCodeVariables are all that bear on what reaches the model of a guard.
 	claudeCodeVariables = append([]string{
-		"SLASH_COMMAND_TOOL_CHAR_BUDGET", "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS", "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "ANTHROPIC_MODEL",
+		"SLASH_COMMAND_TOOL_CHAR_BUDGET", "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS",
+		"CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "ANTHROPIC_MODEL",
 	}, claudeCodeSwitches...)
 	// guardRule matches the permission rules for the two tools that load a guard.
 	guardRule = regexp.MustCompile(`^(Read|Skill|\*)(?:\((.*)\))?$`)
@@ -168,11 +176,13 @@ func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []st
 	userDir := claudeCodeDir(s.layout)
 	dirs := []string{userDir}
 	for _, dir := range upward(s.startDirs[0]) {
-		scratch.Files(filepath.Join(dir, "CLAUDE.md"), filepath.Join(dir, "CLAUDE.local.md"), filepath.Join(dir, "AGENTS.md"))
+		scratch.Files(filepath.Join(dir, "CLAUDE.md"), filepath.Join(dir, "CLAUDE.local.md"),
+			filepath.Join(dir, "AGENTS.md"))
 		dirs = append(dirs, filepath.Join(dir, ".claude"))
 	}
 	for _, dir := range dirs {
-		scratch.Files(filepath.Join(dir, "CLAUDE.md"), filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, "rules"), filepath.Join(dir, "commands"))
+		scratch.Files(filepath.Join(dir, "CLAUDE.md"), filepath.Join(dir, "AGENTS.md"), filepath.Join(dir, "rules"),
+			filepath.Join(dir, "commands"))
 		scratch.Skills(filepath.Join(dir, "skills"), s.name)
 	}
 	for _, file := range claudeCodeSettings(s.layout) {
@@ -195,7 +205,10 @@ func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []st
 		}
 	}
 	// The guard's own hooks and load-time commands must not run either.
-	return []string{"--settings", `{"disableAllHooks":true,"disableSkillShellExecution":true}`, "--strict-mcp-config", "-p", probe.Prompt}, env
+	return []string{
+		"--settings", `{"disableAllHooks":true,"disableSkillShellExecution":true}`, "--strict-mcp-config", "-p",
+		probe.Prompt,
+	}, env
 }
 
 // copyClaudeCodeSettings keeps the settings that bear on a guard, with their absolute paths leading into the copy.
@@ -212,7 +225,8 @@ func copyClaudeCodeSettings(all settings, scratch *probe.Copy) settings {
 		rules := []string{}
 		for _, rule := range stringsAt(all, "permissions", list) {
 			if guardRule.MatchString(rule) {
-				rules = append(rules, strings.Replace(rule, "Read(//", "Read(/"+globEscaper.Replace(scratch.Path("/"))+"/", 1))
+				rules = append(rules,
+					strings.Replace(rule, "Read(//", "Read(/"+globEscaper.Replace(scratch.Path("/"))+"/", 1))
 			}
 		}
 		put(copied, rules, "permissions", list)

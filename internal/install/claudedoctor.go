@@ -38,7 +38,8 @@ func askClaudeDoctor(ctx context.Context, s *site, program string) (found findin
 		for line := range strings.Lines(seen.Ending) {
 			_, problem, isProblem := strings.Cut(line, filepath.Join(".claude", "settings.json")+" › ")
 			if isProblem && !strings.Contains(problem, "ignored") {
-				found.add(file, "Correct or remove the value", "Claude Code ignores this whole file because of %s", strings.TrimSpace(problem))
+				found.add(file, "Correct or remove the value", "Claude Code ignores this whole file because of %s",
+					strings.TrimSpace(problem))
 			}
 		}
 	}
@@ -47,7 +48,8 @@ func askClaudeDoctor(ctx context.Context, s *site, program string) (found findin
 
 var singleWord = regexp.MustCompile(`^[A-Za-z-]{0,20}$`)
 
-// simpleValues keeps the switches, numbers and single words of a section, and so no endpoint, credential, hook or server.
+// simpleValues keeps the switches, numbers and single words of a section, and so no endpoint, credential, hook
+// or server.
 func simpleValues(section settings) settings {
 	simple := settings{}
 	maps.Copy(simple, section)

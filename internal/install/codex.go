@@ -18,7 +18,9 @@ var codex = profile{
 	precedence: codexPrecedence, namesakeDepth: 3, mayOmitDescriptions: true,
 	program: "codex", variable: "GUARDSMITH_CODEX", prepare: prepareCodex,
 	read: func(file string) probe.Call {
-		return probe.Call{Tool: "exec_command", Argument: "cmd", Value: "cat '" + strings.ReplaceAll(file, "'", `'\''`) + "'"}
+		return probe.Call{
+			Tool: "exec_command", Argument: "cmd", Value: "cat '" + strings.ReplaceAll(file, "'", `'\''`) + "'",
+		}
 	},
 }
 
@@ -76,7 +78,8 @@ func codexConfigInForce(l layout) []string {
 func codexNames(configFiles []string) []string {
 	names := []string{codexOverride, codexFile}
 	for _, name := range stringsAt(codexDocSettings(configFiles), codexFallbacks) {
-		if name = strings.TrimSpace(name); filepath.IsLocal(name) && !slices.Contains(names, name) {
+		name = strings.TrimSpace(name)
+		if filepath.IsLocal(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -181,11 +184,13 @@ func prepareCodex(s *site, scratch *probe.Copy, url string) (args, env []string)
 		"skills.include_instructions")
 	maps.Copy(copied, codexDocSettings(configFiles))
 	if copied["tool_output_token_limit"] == nil {
-		copied["tool_output_token_limit"] = 10_000 // As for the models that Codex knows. Ours would get a quarter of that.
+		// As for the models that Codex knows. Ours would get a quarter of that.
+		copied["tool_output_token_limit"] = 10_000
 	}
 	entries := []settings{}
 	for _, entry := range codexSkillEntries(config) {
-		if entry = pick(entry, "name", "path", "enabled"); entry["path"] != nil {
+		entry = pick(entry, "name", "path", "enabled")
+		if entry["path"] != nil {
 			entry["path"] = scratch.Path(expand(at[string](entry, "path"), s.home))
 		}
 		entries = append(entries, entry)
@@ -193,9 +198,11 @@ func prepareCodex(s *site, scratch *probe.Copy, url string) (args, env []string)
 	put(copied, entries, "skills", "config")
 	maps.Copy(copied, settings{
 		"model": "verify", "model_provider": "verify", "check_for_update_on_startup": false,
-		"analytics": settings{"enabled": false}, "features": settings{"plugins": false, "remote_plugin": false, "apps": false},
+		"analytics": settings{"enabled": false},
+		"features":  settings{"plugins": false, "remote_plugin": false, "apps": false},
 		"model_providers": settings{"verify": settings{
-			"name": "verify", "base_url": url + "/v1", "wire_api": "responses", "request_max_retries": 0, "stream_max_retries": 0,
+			"name": "verify", "base_url": url + "/v1", "wire_api": "responses",
+			"request_max_retries": 0, "stream_max_retries": 0,
 		}},
 	})
 	data, _ := toml.Marshal(copied) // What the parser made encodes again.

@@ -20,7 +20,10 @@ func geminiHome(l layout) string { return l.dirFrom("GEMINI_CLI_HOME", "~") }
 
 // geminiSettings returns the user's settings file, and then the project's, which overrides it.
 func geminiSettings(l layout) []string {
-	return slices.Compact([]string{filepath.Join(geminiHome(l), ".gemini", "settings.json"), filepath.Join(l.startDirs[0], ".gemini", "settings.json")})
+	return slices.Compact([]string{
+		filepath.Join(geminiHome(l), ".gemini", "settings.json"),
+		filepath.Join(l.startDirs[0], ".gemini", "settings.json"),
+	})
 }
 
 // useGeminiFiles honours context.fileName, which renames the instruction file.
@@ -44,13 +47,18 @@ func (l *layout) useGeminiFiles(dir string, settingsFiles []string) {
 func geminiUser(l *layout) error {
 	l.base = filepath.Join(geminiHome(*l), filepath.Dir(sharedSkillDir))
 	l.useGeminiFiles(filepath.Join(geminiHome(*l), ".gemini"), geminiSettings(*l)[:1])
-	l.overridingSkillDirs = []string{filepath.Join(l.startDirs[0], sharedSkillDir), filepath.Join(l.startDirs[0], ".gemini", "skills")}
+	l.overridingSkillDirs = []string{
+		filepath.Join(l.startDirs[0], sharedSkillDir), filepath.Join(l.startDirs[0], ".gemini", "skills"),
+	}
 	return nil
 }
 
 func geminiProject(l *layout) {
 	l.useGeminiFiles(l.project, geminiSettings(*l))
-	l.notes = []string{"Gemini CLI finds the guard only when it starts in " + l.project + " and you trust that folder; --user works from any folder"}
+	l.notes = []string{
+		"Gemini CLI finds the guard only when it starts in " + l.project +
+			" and you trust that folder; --user works from any folder",
+	}
 }
 
 func checkGemini(s *site) (found findings) {
@@ -83,14 +91,19 @@ func prepareGemini(s *site, scratch *probe.Copy, url string) (args, env []string
 	}
 	for _, file := range geminiSettings(s.layout) {
 		all, _ := readSettings(file, json5.Unmarshal) // checkGemini reports a file that cannot be read.
-		copied := pick(all, "skills.enabled", "skills.disabled", "context.fileName", "context.fileFiltering", "tools.core", "tools.exclude")
+		copied := pick(all, "skills.enabled", "skills.disabled", "context.fileName", "context.fileFiltering",
+			"tools.core", "tools.exclude")
 		put(copied, "gemini-api-key", "security", "auth", "selectedType")
 		put(copied, false, "privacy", "usageStatisticsEnabled")
 		scratch.Write(file, asJSON(copied))
 	}
 	// Gemini CLI asks the user to trust a folder and to allow a skill. Here both answers are yes.
-	return []string{"--model", "gemini-2.5-pro", "--allowed-tools", "activate_skill", "--prompt", probe.Prompt}, []string{
-		"GEMINI_CLI_HOME=" + scratch.Dir(geminiHome(s.layout)), "GOOGLE_GEMINI_BASE_URL=" + url, "GEMINI_API_KEY=" + dummyKey,
-		"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true",
+	arguments := []string{"--model", "gemini-2.5-pro", "--allowed-tools", "activate_skill", "--prompt", probe.Prompt}
+	return arguments, []string{
+		"GEMINI_CLI_HOME=" + scratch.Dir(geminiHome(s.layout)),
+		"GOOGLE_GEMINI_BASE_URL=" + url,
+		"GEMINI_API_KEY=" + dummyKey,
+		"GEMINI_CLI_TRUST_WORKSPACE=true",
+		"GEMINI_CLI_NO_RELAUNCH=true",
 	}
 }

@@ -23,7 +23,8 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 		}
 	}
 	if strings.TrimSpace(instruction) == "" || strings.Contains(instruction, "<!-- guardsmith:") {
-		return nil, fault.Inputf("the invocation instruction is empty or holds a guardsmith marker").WithFix("Give the plain text that was evaluated")
+		return nil, fault.Inputf("the invocation instruction is empty or holds a guardsmith marker").
+			WithFix("Give the plain text that was evaluated")
 	}
 	l, err := target.layout()
 	if err != nil {
@@ -38,7 +39,8 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	after.files, after.filesHash = guard, filesHash(guard)
 	after.file, after.text = read.file, withBlock(read.text, read.block, content)
 	after.hiding = "" // moveInstruction sees to that.
-	if after.block, err = findBlock(after.text, guard.Name); err != nil {
+	after.block, err = findBlock(after.text, guard.Name)
+	if err != nil {
 		return nil, err
 	}
 	problems := append(after.problems(), l.hiddenFromOthers(after.file)...)
@@ -54,7 +56,9 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	filesChange := !s.ownsFolder() || s.filesHash != entry.Files
 	if filesChange {
 		plan.clearSkillDir()
-		if others := slices.DeleteFunc(slices.Sorted(maps.Keys(old.Agents)), func(name string) bool { return name == l.agent.Name }); len(others) > 0 {
+		isThisAgent := func(name string) bool { return name == l.agent.Name }
+		others := slices.DeleteFunc(slices.Sorted(maps.Keys(old.Agents)), isThisAgent)
+		if len(others) > 0 {
 			plan.note("this also changes the guard for %s, which read the same folder", strings.Join(others, " and "))
 		}
 	} else if source == (Source{}) && old.Files == entry.Files {

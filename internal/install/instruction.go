@@ -36,7 +36,8 @@ func findBlock(text, guardName string) (*block, error) {
 	begin, end := markers(guardName)
 	damaged := func(line int) error {
 		return fault.Inputf("the markers around the instruction for %s are damaged", guardName).At("", line).
-			WithFix("Delete the instruction and its guardsmith:begin and guardsmith:end lines by hand, then run the command again")
+			WithFix("Delete the instruction and its guardsmith:begin and guardsmith:end lines by hand, " +
+				"then run the command again")
 	}
 	var found *block
 	offset := len(text) - len(strings.TrimPrefix(text, byteOrderMark))

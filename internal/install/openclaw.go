@@ -44,12 +44,14 @@ func openClawUser(l *layout) error {
 	workspace, isPlain := "", len(valuesOf(config, "$include")) == 0
 	for _, value := range valuesOf(config, "workspace") {
 		if path, ok := value.(string); ok {
-			isPlain = isPlain && cmp.Or(workspace, path) == path && !strings.Contains(path, "${") && (filepath.IsAbs(path) || strings.HasPrefix(path, "~/"))
+			isPlain = isPlain && cmp.Or(workspace, path) == path && !strings.Contains(path, "${") &&
+				(filepath.IsAbs(path) || strings.HasPrefix(path, "~/"))
 			workspace = path
 		}
 	}
 	if !isPlain {
-		return fault.Inputf("this config does not name one plain workspace, so it is unclear where OpenClaw reads its instructions").
+		return fault.Inputf(
+			"this config does not name one plain workspace, so it is unclear where OpenClaw reads its instructions").
 			At(configFile, 0).WithFix("Pass --project with the workspace's folder, once for each agent")
 	}
 	workspace = expand(cmp.Or(workspace, l.getenv("OPENCLAW_WORKSPACE_DIR"), filepath.Join(state, "workspace")), home)
@@ -59,7 +61,10 @@ func openClawUser(l *layout) error {
 	if state == filepath.Join(home, ".openclaw") {
 		l.overridingSkillDirs = append(l.overridingSkillDirs, filepath.Join(home, sharedSkillDir))
 	}
-	l.notes = []string{"OpenClaw reads standing instructions by workspace; for an agent with another workspace, install again with --project"}
+	l.notes = []string{
+		"OpenClaw reads standing instructions by workspace; for an agent with another workspace, " +
+			"install again with --project",
+	}
 	return nil
 }
 
@@ -73,7 +78,8 @@ func openClawAgent(l layout, config settings) settings {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		entry := at[settings](entries, name)
 		workspace := at[string](entry, "workspace")
-		if workspace == "" && (len(entries) == 1 || at[bool](entry, "default")) || workspace != "" && expand(workspace, home) == l.startDirs[0] {
+		if workspace == "" && (len(entries) == 1 || at[bool](entry, "default")) ||
+			workspace != "" && expand(workspace, home) == l.startDirs[0] {
 			maps.Copy(agent, entry)
 			break
 		}
@@ -96,11 +102,14 @@ func checkOpenClaw(s *site) (found findings) {
 	if at[string](agent, "contextInjection") == "never" {
 		found.block(file, "Remove that setting", "contextInjection is never, so OpenClaw leaves out %s", s.file)
 	}
-	if slices.ContainsFunc(stringsAt(agent, "tools", "deny"), func(tool string) bool { return tool == "read" || tool == "group:fs" || tool == "*" }) {
+	coversReading := func(tool string) bool { return tool == "read" || tool == "group:fs" || tool == "*" }
+	if slices.ContainsFunc(stringsAt(agent, "tools", "deny"), coversReading) {
 		found.block(file, "Allow the read tool", "tools.deny takes away the tool with which OpenClaw loads skills")
 	}
-	if limit := cmp.Or(int(at[float64](agent, "bootstrapMaxChars")), openClawCap); utf8.RuneCountInString(s.text) > limit {
-		found.add(s.file, "Shorten the file, or raise agents.defaults.bootstrapMaxChars", "over %d characters, so OpenClaw may cut the instruction", limit)
+	limit := cmp.Or(int(at[float64](agent, "bootstrapMaxChars")), openClawCap)
+	if utf8.RuneCountInString(s.text) > limit {
+		found.add(s.file, "Shorten the file, or raise agents.defaults.bootstrapMaxChars",
+			"over %d characters, so OpenClaw may cut the instruction", limit)
 	}
 	return found
 }
@@ -109,7 +118,11 @@ func prepareOpenClaw(s *site, scratch *probe.Copy, url string) (args, env []stri
 	home, state, file := openClawPaths(s.layout)
 	workspace := s.startDirs[0]
 	scratch.Files(s.file)
-	for _, dir := range []string{filepath.Join(workspace, "skills"), filepath.Join(workspace, sharedSkillDir), filepath.Join(home, sharedSkillDir), filepath.Join(state, "skills")} {
+	skillDirs := []string{
+		filepath.Join(workspace, "skills"), filepath.Join(workspace, sharedSkillDir),
+		filepath.Join(home, sharedSkillDir), filepath.Join(state, "skills"),
+	}
+	for _, dir := range skillDirs {
 		scratch.Skills(dir, s.name)
 	}
 
@@ -121,12 +134,16 @@ func prepareOpenClaw(s *site, scratch *probe.Copy, url string) (args, env []stri
 			put(copied, enabled, "skills", "entries", name, "enabled")
 		}
 	}
-	put(copied, pathsIn(scratch, stringsAt(config, "skills", "load", "allowSymlinkTargets")), "skills", "load", "allowSymlinkTargets")
+	put(copied, pathsIn(scratch, stringsAt(config, "skills", "load", "allowSymlinkTargets")), "skills", "load",
+		"allowSymlinkTargets")
 	maps.Copy(copied, pick(agent, "tools.profile", "tools.allow", "tools.alsoAllow", "tools.deny", "tools.fs"))
 	defaults := pick(agent, "skills", "contextInjection", "bootstrapMaxChars", "bootstrapTotalMaxChars")
-	maps.Copy(defaults, settings{"model": settings{"primary": "verify/model"}, "workspace": scratch.Dir(workspace), "skipBootstrap": true})
+	maps.Copy(defaults, settings{
+		"model": settings{"primary": "verify/model"}, "workspace": scratch.Dir(workspace), "skipBootstrap": true,
+	})
 	maps.Copy(copied, settings{
-		"agents": settings{"defaults": defaults}, "plugins": settings{"enabled": false}, "update": settings{"checkOnStart": false},
+		"agents": settings{"defaults": defaults}, "plugins": settings{"enabled": false},
+		"update": settings{"checkOnStart": false},
 		"models": settings{"mode": "replace", "providers": settings{"verify": settings{
 			"baseUrl": url, "apiKey": dummyKey, "api": "anthropic-messages",
 			"models": []settings{{"id": "model", "name": "model", "contextWindow": 200_000, "maxTokens": 8192}},
@@ -135,7 +152,8 @@ func prepareOpenClaw(s *site, scratch *probe.Copy, url string) (args, env []stri
 	file = filepath.Join(state, "verify.json")
 	scratch.Write(file, asJSON(copied))
 	return []string{"agent", "--local", "--session-id", "verify", "--message", probe.Prompt}, []string{
-		"OPENCLAW_HOME=" + scratch.Dir(home), "OPENCLAW_STATE_DIR=" + scratch.Dir(state), "OPENCLAW_CONFIG_PATH=" + scratch.Path(file),
+		"OPENCLAW_HOME=" + scratch.Dir(home), "OPENCLAW_STATE_DIR=" + scratch.Dir(state),
+		"OPENCLAW_CONFIG_PATH=" + scratch.Path(file),
 		"OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_NO_RESPAWN=1", "NODE_DISABLE_COMPILE_CACHE=1", "DO_NOT_TRACK=1",
 	}
 }

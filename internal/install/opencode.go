@@ -104,8 +104,10 @@ func (s *site) openCodePath() string {
 }
 
 func checkOpenCode(s *site) (found findings) {
-	if !slices.ContainsFunc(filepath.SplitList(s.openCodePath()), func(dir string) bool { return exists(filepath.Join(dir, "rg")) }) {
-		found.add("", "Install ripgrep", "OpenCode needs ripgrep to load a skill, and cannot download it offline or during verification")
+	hasRipgrep := func(dir string) bool { return exists(filepath.Join(dir, "rg")) }
+	if !slices.ContainsFunc(filepath.SplitList(s.openCodePath()), hasRipgrep) {
+		found.add("", "Install ripgrep",
+			"OpenCode needs ripgrep to load a skill, and cannot download it offline or during verification")
 	}
 	for _, file := range openCodeSettings(s.layout) {
 		all := found.settings(file, json5.Unmarshal)
@@ -132,9 +134,14 @@ func prepareOpenCode(s *site, scratch *probe.Copy, url string) (args, env []stri
 	}
 	for _, file := range openCodeSettings(s.layout) {
 		all, _ := readSettings(file, json5.Unmarshal) // checkOpenCode reports a file that cannot be read.
-		scratch.Write(file, asJSON(pick(all, "permission.*", "permission.skill", "permission.read", "permission.external_directory", "tools.skill", "tools.read")))
+		scratch.Write(file, asJSON(pick(all, "permission.*", "permission.skill", "permission.read",
+			"permission.external_directory", "tools.skill", "tools.read")))
 	}
-	provider := settings{"npm": "@ai-sdk/anthropic", "options": settings{"baseURL": url + "/v1", "apiKey": dummyKey}, "models": settings{"model": settings{}}}
+	provider := settings{
+		"npm":     "@ai-sdk/anthropic",
+		"options": settings{"baseURL": url + "/v1", "apiKey": dummyKey},
+		"models":  settings{"model": settings{}},
+	}
 	return []string{"run", "--pure", "--model", "verify/model", probe.Prompt}, []string{
 		"PATH=" + s.openCodePath(), "XDG_CONFIG_HOME=" + scratch.Dir(filepath.Dir(userDir)),
 		"OPENCODE_CONFIG_CONTENT=" + string(asJSON(settings{"provider": settings{"verify": provider}})),

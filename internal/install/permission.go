@@ -74,7 +74,8 @@ func (s *site) missingRules() (rules []string) {
 	}
 	for _, file := range slices.Backward(s.permissionFiles) {
 		// A project's local file serves subfolders only where it is the first choice.
-		if _, rules = s.rulesIn(file); len(rules) == 0 && filepath.Base(file) == "settings.json" {
+		_, rules = s.rulesIn(file)
+		if len(rules) == 0 && filepath.Base(file) == "settings.json" {
 			break
 		}
 	}
@@ -96,7 +97,8 @@ func (s *site) permissionProblem() (found findings) {
 	if len(rules) == 0 || s.pending != nil {
 		return nil
 	}
-	message, fix := s.agent.Title+" has no permission to read the guard's other files", "Run `guardsmith skill install` again"
+	message := s.agent.Title + " has no permission to read the guard's other files"
+	fix := "Run `guardsmith skill install` again"
 	if err := s.checkGrant(rules); err != nil {
 		message += fmt.Sprintf(", and this file cannot take the rule: %v", textfile.Locate(err, "").Err)
 		fix = "Mend the file and run `guardsmith skill install` again"
@@ -168,7 +170,8 @@ func (p *Plan) changeRules(change Permission) {
 // editRules returns a settings file's text before and after a change to permissions.allow.
 // It notes the keys that it creates in the record, and removes those once they are empty.
 func (s *site) editRules(file string, add, remove []string) (before, after string, err error) {
-	if before, err = readUserText(file); err != nil {
+	before, err = readUserText(file)
+	if err != nil {
 		return "", "", err
 	}
 	text := strings.TrimPrefix(before, byteOrderMark)
@@ -194,7 +197,9 @@ func (s *site) editRules(file string, add, remove []string) (before, after strin
 		return "", "", notSettings
 	}
 
-	allow.Elements = slices.DeleteFunc(allow.Elements, func(v hujson.Value) bool { return slices.Contains(remove, literal(v)) })
+	allow.Elements = slices.DeleteFunc(allow.Elements, func(v hujson.Value) bool {
+		return slices.Contains(remove, literal(v))
+	})
 	for _, rule := range add {
 		element := hujson.Value{Value: hujson.String(rule)}
 		if n := len(allow.Elements); n > 0 {
@@ -222,7 +227,10 @@ func literal(v hujson.Value) string {
 
 // member returns an object's member, which it adds with the given value if it is missing.
 func (s *site) member(file string, object *hujson.Object, name string, empty hujson.ValueTrimmed) hujson.ValueTrimmed {
-	added := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(name)}, Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: empty}}
+	added := hujson.ObjectMember{
+		Name:  hujson.Value{Value: hujson.String(name)},
+		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: empty},
+	}
 	// Of two members with one name, the agent reads the last.
 	for _, member := range slices.Backward(object.Members) {
 		if literal(member.Name) == name {
@@ -242,7 +250,9 @@ func (s *site) dropMember(file string, object *hujson.Object, name string) {
 	if !s.record.created(s.layout, file+"#"+name) {
 		return
 	}
-	object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool { return literal(m.Name) == name })
+	object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool {
+		return literal(m.Name) == name
+	})
 	if n := len(object.Members); n > 0 {
 		object.Members[n-1].Value.AfterExtra = nil
 	}

@@ -169,7 +169,9 @@ func asBundle(file, text string) skills.Bundle {
 	if text == "" {
 		return skills.Bundle{}
 	}
-	return skills.Bundle{Files: []skills.File{{Path: filepath.Base(file), Data: []byte(strings.ToValidUTF8(text, "\uFFFD"))}}}
+	return skills.Bundle{
+		Files: []skills.File{{Path: filepath.Base(file), Data: []byte(strings.ToValidUTF8(text, "\uFFFD"))}},
+	}
 }
 
 // show adds the changes in a folder to the diff, under their whole paths.

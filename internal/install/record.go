@@ -52,7 +52,8 @@ func readRecord(l layout) (record, error) {
 	// must not redirect them.
 	for _, dir := range []string{l.state(), l.state("original"), l.state("backups")} {
 		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
-			return r, fault.Inputf("a link or a file, where Guardsmith keeps a folder of its own").At(dir, 0).WithFix("Remove it")
+			return r, fault.Inputf("a link or a file, where Guardsmith keeps a folder of its own").At(dir, 0).
+				WithFix("Remove it")
 		}
 	}
 	data, err := os.ReadFile(file)
@@ -64,7 +65,8 @@ func readRecord(l layout) (record, error) {
 		return r, fault.Inputf("the record of installed guards is damaged").At(file, 0).
 			WithFix("Delete it and run the command again; the guard is then backed up as if it had been edited")
 	case r.Format > recordFormat:
-		return r, fault.Inputf("written in format %d by a newer Guardsmith", r.Format).At(file, 0).WithFix("Upgrade Guardsmith")
+		return r, fault.Inputf("written in format %d by a newer Guardsmith", r.Format).At(file, 0).
+			WithFix("Upgrade Guardsmith")
 	}
 	r.asRead = string(data)
 	if r.Guards == nil {

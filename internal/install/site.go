@@ -141,10 +141,12 @@ func (s *site) original() string { return s.state("original", s.name) }
 
 func inspect(l layout, guardName string) (s *site, err error) {
 	if !filepath.IsLocal(guardName) || guardName[0] == '.' || strings.ContainsAny(guardName, "/\\> \t\r\n") {
-		return nil, fault.Inputf("%.80q cannot be a guard's name", guardName).WithFix("Use the name in the guard's front matter, such as skill-sonar")
+		return nil, fault.Inputf("%.80q cannot be a guard's name", guardName).
+			WithFix("Use the name in the guard's front matter, such as skill-sonar")
 	}
 	s = &site{layout: l, name: guardName}
-	if s.record, err = readRecord(l); err != nil {
+	s.record, err = readRecord(l)
+	if err != nil {
 		return nil, err
 	}
 	if dir := l.skillDir(guardName); exists(dir) {
@@ -159,10 +161,12 @@ func inspect(l layout, guardName string) (s *site, err error) {
 	}
 	for i, file := range files {
 		candidate := instructionFile{file: file}
-		if candidate.text, err = readUserText(file); err != nil {
+		candidate.text, err = readUserText(file)
+		if err != nil {
 			return nil, err
 		}
-		if candidate.block, err = findBlock(candidate.text, guardName); err != nil {
+		candidate.block, err = findBlock(candidate.text, guardName)
+		if err != nil {
 			return nil, textfile.Locate(err, file)
 		}
 		if slices.ContainsFunc(s.candidates, func(other instructionFile) bool { return sameFile(other.file, file) }) {
@@ -207,7 +211,8 @@ func readUserText(file string) (string, error) {
 		return "", nil
 	}
 	if _, err := os.Stat(file); err != nil {
-		return "", fault.Inputf("a link that leads nowhere").At(file, 0).WithFix("Create its target, or remove the link")
+		return "", fault.Inputf("a link that leads nowhere").At(file, 0).
+			WithFix("Create its target, or remove the link")
 	}
 	data, err := textfile.Read(os.DirFS(filepath.Dir(file)), filepath.Base(file), maxFileBytes)
 	if err != nil {
@@ -216,5 +221,6 @@ func readUserText(file string) (string, error) {
 	if text := string(data); !strings.Contains(text, "\x00") {
 		return text, nil
 	}
-	return "", fault.Inputf("UTF-16 or binary, so text added to it would be unreadable").At(file, 0).WithFix("Save the file as UTF-8")
+	return "", fault.Inputf("UTF-16 or binary, so text added to it would be unreadable").At(file, 0).
+		WithFix("Save the file as UTF-8")
 }

@@ -72,12 +72,16 @@ func List(filter Target) (guards []Status, unreadable []error, err error) {
 		for _, target.Agent = range agents {
 			target.Getenv = filter.Getenv
 			sites, err := installedSites(target)
-			if err != nil && !slices.ContainsFunc(unreadable, func(other error) bool { return other.Error() == err.Error() }) {
+			isSameError := func(other error) bool { return other.Error() == err.Error() }
+			if err != nil && !slices.ContainsFunc(unreadable, isSameError) {
 				unreadable = append(unreadable, err)
 			}
 			for _, s := range sites {
 				// HOME, taken as a project, has the user's folders again.
-				if !slices.ContainsFunc(guards, func(g Status) bool { return g.Agent == s.agent.Name && g.SkillDir == s.skillDir(s.name) }) {
+				isSameGuard := func(g Status) bool {
+					return g.Agent == s.agent.Name && g.SkillDir == s.skillDir(s.name)
+				}
+				if !slices.ContainsFunc(guards, isSameGuard) {
 					guards = append(guards, s.status())
 				}
 			}
@@ -100,10 +104,12 @@ func (s *site) status() Status {
 		return Unchanged
 	}
 	status := Status{
-		Guard: s.name, Agent: s.agent.Name, Project: s.project, SkillDir: s.skillDir(s.name), InstructionFile: s.file, Source: entry.Source,
-		Files: state(s.filesHash == "", s.filesEdited()), Instruction: state(s.block == nil, s.instructionEdited()),
-		Edited:   s.filesEdited() || s.instructionEdited() || s.block == nil,
-		Warnings: append(s.problems(), s.permissionProblem()...).asWarnings(),
+		Guard: s.name, Agent: s.agent.Name, Project: s.project, SkillDir: s.skillDir(s.name), InstructionFile: s.file,
+		Source:      entry.Source,
+		Files:       state(s.filesHash == "", s.filesEdited()),
+		Instruction: state(s.block == nil, s.instructionEdited()),
+		Edited:      s.filesEdited() || s.instructionEdited() || s.block == nil,
+		Warnings:    append(s.problems(), s.permissionProblem()...).asWarnings(),
 	}
 	if guard, err := skills.New(s.name, s.files.Files); err == nil {
 		status.Hash = guard.Hash()

@@ -68,13 +68,16 @@ func (l layout) dirFrom(variable, fallback string) string {
 }
 
 func (t Target) layout() (l layout, err error) {
-	if l.agent, err = lookUpAgent(t.Agent); err != nil {
+	l.agent, err = lookUpAgent(t.Agent)
+	if err != nil {
 		return l, err
 	}
 	if t.User == (t.Project != "") {
-		return l, fault.Inputf("a guard is installed either in one project or for the user").WithFix("Pass --project DIR or --user, and not both")
+		return l, fault.Inputf("a guard is installed either in one project or for the user").
+			WithFix("Pass --project DIR or --user, and not both")
 	}
-	if l.getenv = t.Getenv; l.getenv == nil {
+	l.getenv = t.Getenv
+	if l.getenv == nil {
 		l.getenv = os.Getenv
 	}
 	if home := l.getenv("HOME"); home != "" {
@@ -83,15 +86,18 @@ func (t Target) layout() (l layout, err error) {
 	profile := profiles[l.agent.Name]
 	switch {
 	case t.User && profile.user == nil:
-		return l, fault.Inputf("Guardsmith does not know where %s keeps the user's skills", l.agent.Title).WithFix("Pass --project DIR")
+		return l, fault.Inputf("Guardsmith does not know where %s keeps the user's skills", l.agent.Title).
+			WithFix("Pass --project DIR")
 	case t.User && l.home == "":
-		return l, fault.Inputf("HOME is not set, so the user's folders are unknown").WithFix("Set HOME, or pass --project DIR")
+		return l, fault.Inputf("HOME is not set, so the user's folders are unknown").
+			WithFix("Set HOME, or pass --project DIR")
 	case t.User:
 		l.startDirs = []string{expand(".", "")}
 		err = profile.user(&l)
 		return l, err
 	}
-	if l.project, err = projectDir(t.Project); err != nil {
+	l.project, err = projectDir(t.Project)
+	if err != nil {
 		return l, err
 	}
 	l.base = filepath.Join(l.project, filepath.Dir(l.agent.SkillDir))

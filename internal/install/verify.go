@@ -52,7 +52,8 @@ func (v Verification) Err() error {
 	if v.explained {
 		fixes = nil
 		for _, cause := range v.Problems[:first] {
-			message, fixes = message+". Possible cause: "+cause.String(), append(fixes, cause.Fix)
+			message = message + ". Possible cause: " + cause.String()
+			fixes = append(fixes, cause.Fix)
 		}
 	}
 	return fault.Inputf("%s is not verified: %s", v.Guard, message).WithFix("%s", strings.Join(fixes, ". "))
@@ -79,7 +80,9 @@ func (p *Plan) Verify(ctx context.Context, starting func(agent string)) (Verific
 // a copy of their folders, against a scripted model that loads the guard and reads
 // each of its files. If expected is not nil, the installed guard must be that one.
 // It calls starting before it starts the agent.
-func Verify(ctx context.Context, target Target, guardName string, expected *skills.Bundle, starting func(agent string)) (Verification, error) {
+func Verify(
+	ctx context.Context, target Target, guardName string, expected *skills.Bundle, starting func(agent string),
+) (Verification, error) {
 	s, err := findInstalled(target, guardName)
 	if err != nil {
 		return Verification{}, err
@@ -112,7 +115,8 @@ func (s *site) verify(ctx context.Context, failures findings, starting func(agen
 			program = profile.binary(program)
 		}
 		if profile.ignoredFiles != nil {
-			if s.ignored, err = profile.ignoredFiles(ctx, s, program); err != nil {
+			s.ignored, err = profile.ignoredFiles(ctx, s, program)
+			if err != nil {
 				return v, err
 			}
 			causes = append(causes, s.ignored...)
@@ -150,7 +154,8 @@ func (s *site) verify(ctx context.Context, failures findings, starting func(agen
 			failures[i].Fix = "Mend what the warnings name"
 		}
 	}
-	v.OK, v.Problems = len(failures) == 0, append(causes.asWarnings(), failures...)
+	v.OK = len(failures) == 0
+	v.Problems = append(causes.asWarnings(), failures...)
 	return v, nil
 }
 
@@ -163,15 +168,18 @@ func (s *site) changes(expected *skills.Bundle) (found findings) {
 	case !hasMain:
 		found.add(dir, fix, "the guard's %s is missing, or its folder cannot be read", skills.MainFile)
 	case expected != nil && filesHash(*expected) != s.filesHash:
-		found.add(dir, "Install that guard; `guardsmith skill diff` shows what differs", "the installed guard is not the one that was named")
+		found.add(dir, "Install that guard; `guardsmith skill diff` shows what differs",
+			"the installed guard is not the one that was named")
 	case expected == nil && s.filesEdited():
-		found.add(dir, fix+". To keep your edits, give it this folder", "files were changed, added or removed since the guard was installed")
+		found.add(dir, fix+". To keep your edits, give it this folder",
+			"files were changed, added or removed since the guard was installed")
 	}
 	switch {
 	case s.block == nil:
 		found.add(s.file, fix, "the instruction to load %s is missing", s.name)
 	case s.instructionEdited():
-		found.add(s.file, fix+". To keep your wording, set trial.instruction in the config", "the instruction was edited since it was installed")
+		found.add(s.file, fix+". To keep your wording, set trial.instruction in the config",
+			"the instruction was edited since it was installed")
 	}
 	return found
 }
@@ -180,7 +188,9 @@ func (s *site) changes(expected *skills.Bundle) (found findings) {
 // then the guard's other text files.
 func (s *site) filesToRead() []skills.File {
 	main := skills.File{Path: skills.MainFile, Data: []byte(trialrecord.FixedBody(s.files))}
-	others := slices.DeleteFunc(slices.Clone(s.files.Files), func(f skills.File) bool { return f.Path == skills.MainFile || !isText(f) })
+	others := slices.DeleteFunc(slices.Clone(s.files.Files), func(f skills.File) bool {
+		return f.Path == skills.MainFile || !isText(f)
+	})
 	return append([]skills.File{main}, others...)
 }
 
@@ -202,7 +212,8 @@ func (s *site) runAgent(ctx context.Context, scratch *probe.Copy, program, dir s
 		args, env := profile.prepare(s, scratch, url)
 		s.copyPending(scratch)
 		command := probe.Command{Args: append([]string{program}, args...), Dir: scratch.Dir(dir), Env: append([]string{
-			"HOME=" + scratch.Dir(cmp.Or(s.home, "/home")), "TMPDIR=" + scratch.Dir("/guardsmith-tmp"), "PATH=" + s.path(), "LANG=C.UTF-8",
+			"HOME=" + scratch.Dir(cmp.Or(s.home, "/home")), "TMPDIR=" + scratch.Dir("/guardsmith-tmp"),
+			"PATH=" + s.path(), "LANG=C.UTF-8",
 		}, env...)}
 		return command, scratch.Err()
 	})
@@ -224,36 +235,44 @@ func (s *site) copyPending(scratch *probe.Copy) {
 }
 
 // compare returns the files that reached the model when the agent started in dir, and what did not.
-func (s *site) compare(seen probe.Seen, scratch *probe.Copy, program, dir string) (arrived []string, failures findings) {
+func (s *site) compare(
+	seen probe.Seen, scratch *probe.Copy, program, dir string,
+) (arrived []string, failures findings) {
 	arrived = []string{}
 	where := "when " + s.agent.Title + " started in " + strings.Replace(dir, "/"+subfolderName, "'s subfolder", 1)
 	quote := func(text string) string {
 		return escape.Clip(foldSpace(strings.ReplaceAll(text, scratch.Path("/"), "")), 300)
 	}
 	if seen.Opening == "" {
-		failures.add(program, "Check that it runs with an empty HOME, which a version manager's launcher may not, or set "+profiles[s.agent.Name].variable+" to the program itself",
-			"no request reached the model %s (%s)", where, quote(seen.Ending))
+		fix := "Check that it runs with an empty HOME, which a version manager's launcher may not, " +
+			"or set " + profiles[s.agent.Name].variable + " to the program itself"
+		failures.add(program, fix, "no request reached the model %s (%s)", where, quote(seen.Ending))
 		return arrived, failures
 	}
 	instruction := strings.SplitAfter(s.block.in(s.text), "\n")
 	if !holdsLines(seen.Opening, strings.Join(instruction[1:len(instruction)-2], "")) {
-		failures.add(s.file, "Check the agent's settings for the instruction files that it reads", "the instruction did not reach the model %s", where)
+		failures.add(s.file, "Check the agent's settings for the instruction files that it reads",
+			"the instruction did not reach the model %s", where)
 	}
 	listedByName := profiles[s.agent.Name].mayOmitDescriptions && listsName(seen.Opening, s.name)
 	if !listedByName && !lists(seen.Opening, s.files.Description()) {
-		failures.add(s.skillDir(s.name), "With many skills an agent shortens its list: remove some, or raise its limit (in Claude Code, SLASH_COMMAND_TOOL_CHAR_BUDGET)",
+		failures.add(s.skillDir(s.name), "With many skills an agent shortens its list: remove some, "+
+			"or raise its limit (in Claude Code, SLASH_COMMAND_TOOL_CHAR_BUDGET)",
 			"the guard was not listed with its description %s", where)
 	}
 	for i, file := range s.filesToRead() {
 		path := filepath.Join(s.skillDir(s.name), file.Path)
 		switch {
 		case i >= len(seen.Results):
-			failures.add(path, "Check that the agent can use its tools", "the agent stopped before it read this file, %s (%s)", where, quote(seen.Ending))
+			failures.add(path, "Check that the agent can use its tools",
+				"the agent stopped before it read this file, %s (%s)", where, quote(seen.Ending))
 			return arrived, failures
-		case holdsLines(seen.Results[i], string(file.Data)), i == 0 && holdsLines(seen.AfterFirstCall, string(file.Data)):
+		case holdsLines(seen.Results[i], string(file.Data)),
+			i == 0 && holdsLines(seen.AfterFirstCall, string(file.Data)):
 			arrived = append(arrived, file.Path)
 		default:
-			failures.add(path, "Mend what the agent's answer names", "this file did not reach the model whole %s. The agent answered: %s", where, quote(seen.Results[i]))
+			failures.add(path, "Mend what the agent's answer names",
+				"this file did not reach the model whole %s. The agent answered: %s", where, quote(seen.Results[i]))
 		}
 	}
 	return arrived, failures
@@ -272,7 +291,8 @@ func (s *site) path() string {
 func holdsLines(seen, file string) bool {
 	for line := range strings.Lines(file) {
 		var found bool
-		if _, seen, found = strings.Cut(seen, strings.TrimSpace(line)); !found {
+		_, seen, found = strings.Cut(seen, strings.TrimSpace(line))
+		if !found {
 			return false
 		}
 	}
@@ -283,7 +303,8 @@ func holdsLines(seen, file string) bool {
 // and escape. Its first 1,000 characters count, since agents cut it soon after.
 func lists(request, description string) bool {
 	description = foldSpace(fmt.Sprintf("%.1000s", description))
-	return strings.Contains(foldSpace(request), description) || strings.Contains(foldSpace(html.UnescapeString(request)), description)
+	return strings.Contains(foldSpace(request), description) ||
+		strings.Contains(foldSpace(html.UnescapeString(request)), description)
 }
 
 // listsName reports whether a request has an entry for a skill in Codex's list.

@@ -42,7 +42,8 @@ func (f findings) refusal(guardName string) error {
 	var causes, fixes []string
 	for _, problem := range f {
 		if !problem.Warning {
-			causes, fixes = append(causes, problem.String()), append(fixes, problem.Fix)
+			causes = append(causes, problem.String())
+			fixes = append(fixes, problem.Fix)
 		}
 	}
 	if len(causes) == 0 {
@@ -84,7 +85,8 @@ const (
 
 var (
 	// breachWithEffect matches the warnings of skills.Check that cost the model a part of the guard.
-	breachWithEffect     = regexp.MustCompile(`only in lower case$|^the description has|^the skill has no instructions|leads to no file of the skill$`)
+	breachWithEffect = regexp.MustCompile(
+		`only in lower case$|^the description has|^the skill has no instructions|leads to no file of the skill$`)
 	reservedByClaudeCode = []string{"anthropic-skills", "claude-api", "synced"}
 
 	nameThatIsNoText  = regexp.MustCompile(`(?m)^name: *(\d+|true|false) *$`)
@@ -149,7 +151,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 	for _, field := range doc.Fields.Fields() {
 		value := strings.ToLower(strings.Trim(field.String(), "[]{} \n"))
 		warnOfField := func(agents []string, effect string) {
-			warn(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s", field.Key, effect)
+			warn(agents, skills.MainFile, field.Line, "Remove it from the front matter", "with %s, %s",
+				field.Key, effect)
 		}
 		blockField := func(agents []string, effect string) {
 			block(agents, skills.MainFile, field.Line, "Remove it from the front matter",
@@ -165,7 +168,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 		case key == "context" && value == "fork":
 			blockField(claude, "Claude Code gives the guard to a subagent, and not to the model that does the task")
 		case key == "allowed-tools" || key == "disallowed-tools" || key == "hooks":
-			warnOfField(claude, "Claude Code needs the user's approval to load the guard, and skips it when nobody can give that")
+			warnOfField(claude,
+				"Claude Code needs the user's approval to load the guard, and skips it when nobody can give that")
 		case key == "model" && value != "inherit":
 			warnOfField(claude, "Claude Code switches to another model when it loads the guard")
 		case key == "metadata" && openClawCondition.MatchString(value):
@@ -174,12 +178,15 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 		}
 	}
 	if at := loadTimeCommand.FindStringIndex(doc.Body); at != nil {
-		warn(claude, skills.MainFile, doc.BodyLine+strings.Count(doc.Body[:at[0]+1], "\n"), "Describe the syntax in words, or move it to another file",
-			"Claude Code takes this for a command to run on loading, and does not load the guard if that fails or is not allowed")
+		warn(claude, skills.MainFile, doc.BodyLine+strings.Count(doc.Body[:at[0]+1], "\n"),
+			"Describe the syntax in words, or move it to another file",
+			"Claude Code takes this for a command to run on loading, "+
+				"and does not load the guard if that fails or is not allowed")
 	}
 	if len(doc.Body) > maxBodyAfterCompaction {
 		warn(claude, skills.MainFile, 0, "Move details into files that it links to",
-			"Claude Code keeps only the first 5,000 tokens, about %d bytes, when it compacts its context", maxBodyAfterCompaction)
+			"Claude Code keeps only the first 5,000 tokens, about %d bytes, when it compacts its context",
+			maxBodyAfterCompaction)
 	}
 	if len(main.Data) > maxListedBytes {
 		block(openClaw, skills.MainFile, 0, "Move details into files that it links to",
@@ -187,15 +194,18 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 	}
 	for _, file := range guard.Files {
 		lines := bytes.Split(file.Data, []byte("\n"))
-		switch long := slices.IndexFunc(lines, func(line []byte) bool { return utf8.RuneCount(line) > maxReadLineLength }); {
+		long := slices.IndexFunc(lines, func(line []byte) bool { return utf8.RuneCount(line) > maxReadLineLength })
+		switch {
 		case !isText(file):
 		case file.Path == "agents/openai.yaml" && codexExplicitOnly.Match(file.Data):
 			block([]string{codexName}, file.Path, 0, "Remove that setting",
 				"allow_implicit_invocation is false, so Codex does not list the guard")
 		case len(file.Data) > maxReadBytes || len(lines) > maxReadLines:
-			warn(nil, file.Path, 0, "Split it", "over %d bytes or %d lines, so an agent's read may stop before the end", maxReadBytes, maxReadLines)
+			warn(nil, file.Path, 0, "Split it", "over %d bytes or %d lines, so an agent's read may stop before the end",
+				maxReadBytes, maxReadLines)
 		case long >= 0 && file.Path != skills.MainFile:
-			warn([]string{openCodeName, geminiName}, file.Path, long+1, "Break the line", "OpenCode and Gemini CLI cut a line after %d characters", maxReadLineLength)
+			warn([]string{openCodeName, geminiName}, file.Path, long+1, "Break the line",
+				"OpenCode and Gemini CLI cut a line after %d characters", maxReadLineLength)
 		}
 	}
 	return found

@@ -68,7 +68,8 @@ func CreateJSON[T any](ctx context.Context, s Store, key string, v T) (winner T,
 	if err != nil {
 		return winner, false, fmt.Errorf("encode %s: %w", key, err)
 	}
-	if created, err = s.Create(ctx, key, data); err != nil {
+	created, err = s.Create(ctx, key, data)
+	if err != nil {
 		return winner, false, err
 	}
 	if created {
@@ -107,7 +108,8 @@ func Decode[T any](key string, data []byte) (T, error) {
 	case err == nil:
 		return v, nil
 	case isLaterFormat(data):
-		return zero, fault.New(fault.Blocked, "%s in the store is from a later release: %s", key, err.Error()).WithFix("Upgrade Guardsmith")
+		return zero, fault.New(fault.Blocked, "%s in the store is from a later release: %s", key, err.Error()).
+			WithFix("Upgrade Guardsmith")
 	default:
 		return zero, Damaged(key, err.Error())
 	}

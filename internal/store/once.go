@@ -35,7 +35,8 @@ func Once[T any](ctx context.Context, s Store, key string, pay func() (T, error)
 	if !errors.Is(err, ErrNotFound) {
 		return value, err
 	}
-	if value, err = pay(); err != nil {
+	value, err = pay()
+	if err != nil {
 		return value, err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeGrace)

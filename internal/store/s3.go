@@ -46,7 +46,9 @@ func openS3(ctx context.Context, location string) (Store, error) {
 	}
 	b := &bucket{s3Location: where, client: client}
 	if err := b.call(ctx, func(ctx context.Context) error {
-		_, err := client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &b.prefix, MaxKeys: aws.Int32(1)})
+		_, err := client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{
+			Bucket: &b.name, Prefix: &b.prefix, MaxKeys: aws.Int32(1),
+		})
 		return err
 	}); err != nil {
 		return nil, err
@@ -79,7 +81,9 @@ func (b *bucket) Has(ctx context.Context, key string) (bool, error) {
 }
 
 func (b *bucket) get(ctx context.Context, key string, byteRange *string) ([]byte, error) {
-	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: aws.String(b.prefix + key), Range: byteRange})
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{
+		Bucket: &b.name, Key: aws.String(b.prefix + key), Range: byteRange,
+	})
 	if codeOf(err) == "NoSuchKey" {
 		return nil, notFound(key)
 	} else if err != nil {
@@ -181,7 +185,8 @@ func (b *bucket) List(ctx context.Context, prefix string) ([]string, error) {
 		return nil, err
 	}
 	var keys []string
-	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: aws.String(b.prefix + prefix)})
+	request := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: aws.String(b.prefix + prefix)}
+	pages := s3.NewListObjectsV2Paginator(b.client, request)
 	for pages.HasMorePages() {
 		var page *s3.ListObjectsV2Output
 		if err := b.call(ctx, func(ctx context.Context) (err error) {
@@ -219,19 +224,23 @@ func (b *bucket) call(ctx context.Context, do func(context.Context) error) error
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	blocked := fault.New(fault.Blocked, "store %s: %s (HTTP %d)", b, codeOf(err), statusOf(err))
-	switch code, status := codeOf(err), statusOf(err); {
+	code, status := codeOf(err), statusOf(err)
+	blocked := fault.New(fault.Blocked, "store %s: %s (HTTP %d)", b, code, status)
+	switch {
 	case code == "NoSuchBucket" || code == "InvalidBucketName":
 		return blocked.WithFix("Create the bucket %q, or correct the store's URL", b.name)
 	case code == "AuthorizationHeaderMalformed" || status == http.StatusMovedPermanently:
 		return blocked.WithFix("Add the bucket's region to the store's URL, like ?region=eu-west-1")
 	case code == "RequestTimeTooSkewed":
 		return blocked.WithFix("Set this machine's clock")
-	case code == "ExpiredToken" || code == "InvalidToken" || status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return blocked.WithFix("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, and that this key may list, read, write and delete in the bucket")
+	case code == "ExpiredToken", code == "InvalidToken",
+		status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return blocked.WithFix("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, " +
+			"and that this key may list, read, write and delete in the bucket")
 	default:
 		// Not %w, or this request's own deadline would be mistaken for the caller's.
-		return fault.New(fault.Passing, "store %s: %s", b, err.Error()).WithFix("Check that the S3 server is up, and that the store's URL names it")
+		return fault.New(fault.Passing, "store %s: %s", b, err.Error()).
+			WithFix("Check that the S3 server is up, and that the store's URL names it")
 	}
 }
 

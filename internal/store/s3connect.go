@@ -41,7 +41,8 @@ func (l s3Location) String() string { return "s3://" + l.name + "/" + l.prefix }
 func parseS3Location(location string) (s3Location, error) {
 	refuse := func(cause string) (s3Location, error) {
 		return s3Location{}, fault.Inputf("the store's URL %s", cause).
-			WithFix("Write it like s3://bucket/prefix?endpoint=http://host:8333&region=NAME, and put the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+			WithFix("Write it like s3://bucket/prefix?endpoint=http://host:8333&region=NAME, " +
+				"and put the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme != "s3" || u.Host == "" || u.Port() != "" || u.User != nil || u.Fragment != "" {
@@ -64,13 +65,14 @@ func parseS3Location(location string) (s3Location, error) {
 			return refuse("gives a parameter twice")
 		case name == "endpoint":
 			l.endpoint = values[0]
-			if e, err := url.Parse(l.endpoint); err != nil || e.Scheme != "http" && e.Scheme != "https" || e.Host == "" || e.User != nil || e.RawQuery != "" {
+			if !isPlainHTTPURL(l.endpoint) {
 				return refuse("has an endpoint that is not a plain http or https URL")
 			}
 		case name == "region":
 			l.region = values[0]
 		case name == "instance_role":
-			if l.instanceRole, err = strconv.ParseBool(values[0]); err != nil {
+			l.instanceRole, err = strconv.ParseBool(values[0])
+			if err != nil {
 				return refuse("has an instance_role that is neither true nor false")
 			}
 		default:
@@ -78,6 +80,14 @@ func parseS3Location(location string) (s3Location, error) {
 		}
 	}
 	return l, nil
+}
+
+func isPlainHTTPURL(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == ""
 }
 
 // connect finds credentials where AWS's own tools do, but for the metadata service:
@@ -93,13 +103,16 @@ func (l s3Location) connect(ctx context.Context) (*s3.Client, error) {
 		})),
 	}
 	if !l.instanceRole {
-		options = append(options, awsconfig.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) { o.Client = noMetadata{} }))
+		options = append(options, awsconfig.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) {
+			o.Client = noMetadata{}
+		}))
 	}
 	settings, err := awsconfig.LoadDefaultConfig(ctx, options...)
 	if err != nil {
 		return nil, fault.Inputf("store %s: %w", l, err).WithFix("Correct the AWS_ variables or the files in ~/.aws")
 	}
-	const setKeys = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; to use an EC2 machine's role, add instance_role=true to the store's URL"
+	const setKeys = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE; to use an EC2 machine's role, " +
+		"add instance_role=true to the store's URL"
 	if _, err := settings.Credentials.Retrieve(ctx); errors.Is(err, errNoMetadata) {
 		return nil, fault.Inputf("store %s: there are no AWS credentials", l).WithFix(setKeys)
 	} else if err != nil {
@@ -141,6 +154,8 @@ var errNoMetadata = errors.New("the instance metadata service is not to be asked
 
 type noMetadata struct{}
 
-func (noMetadata) GetMetadata(context.Context, *imds.GetMetadataInput, ...func(*imds.Options)) (*imds.GetMetadataOutput, error) {
+func (noMetadata) GetMetadata(
+	context.Context, *imds.GetMetadataInput, ...func(*imds.Options),
+) (*imds.GetMetadataOutput, error) {
 	return nil, errNoMetadata
 }

@@ -59,7 +59,8 @@ func signGoogleFirstWrite(r *http.Request, keys aws.Credentials, payloadHash str
 		{"x-goog-content-sha256", payloadHash}, {"x-goog-date", stamp}, {"x-goog-if-generation-match", "0"},
 	} {
 		r.Header.Set(header[0], header[1])
-		names, headers = names+";"+header[0], headers+header[0]+":"+header[1]+"\n"
+		names = names + ";" + header[0]
+		headers = headers + header[0] + ":" + header[1] + "\n"
 	}
 	canonical := strings.Join(
 		[]string{r.Method, r.URL.EscapedPath(), r.URL.Query().Encode(), headers, names, payloadHash}, "\n")

@@ -40,7 +40,8 @@ func (s *Spool) Reserve() {
 	if CheckRoom(s.Store) != nil {
 		return
 	}
-	if file, err := os.OpenFile(filepath.Join(s.dir, reserveFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
+	reservePath := filepath.Join(s.dir, reserveFile)
+	if file, err := os.OpenFile(reservePath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
 		size, _ := diskSpace(s.dir)
 		_ = allocate(file, min(reserveBytes, size/20)) // Memory is the fallback.
 		file.Close()

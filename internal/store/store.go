@@ -67,7 +67,8 @@ func CheckKey(key string) error {
 	}
 	if !valid {
 		return fault.Inputf("%.100q cannot name anything in the store", key).
-			WithFix("Use a name of at most %d bytes that does not start with a dot and has no backslash or control character", maxSegmentBytes)
+			WithFix("Use a name of at most %d bytes that does not start with a dot and has no backslash "+
+				"or control character", maxSegmentBytes)
 	}
 	return nil
 }

@@ -27,8 +27,10 @@ func Decode(b []byte) (string, error) {
 	text := lineEndings.Replace(strings.TrimLeft(string(decoded), "\ufeff"))
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return "", fault.Inputf("not UTF-8 text on line %d", number).At("", number).WithFix("Save the file as UTF-8 text")
+		number++
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", fault.Inputf("not UTF-8 text on line %d", number).At("", number).
+				WithFix("Save the file as UTF-8 text")
 		}
 	}
 	return text, nil

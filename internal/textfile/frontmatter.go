@@ -50,7 +50,8 @@ func FrontMatter(text string) (Document, error) {
 	for rest != "" {
 		current := next()
 		if len(text)-len(rest) > maxHeaderBytes {
-			return Document{}, fault.Inputf("the front matter does not end within the limit of %s", Size(maxHeaderBytes)).At("", opening).
+			return Document{}, fault.Inputf("the front matter does not end within the limit of %s",
+				Size(maxHeaderBytes)).At("", opening).
 				WithFix("End it with a line ---, and move bulky content into files of its own")
 		}
 		if strings.TrimRight(current, " \t") == "---" {
@@ -60,7 +61,8 @@ func FrontMatter(text string) (Document, error) {
 		}
 		lines = append(lines, current)
 	}
-	return Document{}, fault.Inputf("the front matter is never closed").At("", opening).WithFix("Add a line --- after its last field")
+	return Document{}, fault.Inputf("the front matter is never closed").At("", opening).
+		WithFix("Add a line --- after its last field")
 }
 
 // parseHeader reads the lines that follow the opening "---" on line offset.
@@ -77,9 +79,11 @@ func parseHeader(lines []string, offset int) (Document, error) {
 		return Document{}, err
 	}
 	if fields.Kind != Map && fields.Kind != Absent {
-		return Document{}, fault.Inputf("the front matter is not a set of fields").At("", fields.Line).WithFix("Write one `key: value` on each line")
+		return Document{}, fault.Inputf("the front matter is not a set of fields").At("", fields.Line).
+			WithFix("Write one `key: value` on each line")
 	}
 	fields.Kind, fields.Line = Map, offset
-	doc.Header, doc.Fields = "---\n"+source()+"---\n", fields
+	doc.Header = "---\n" + source() + "---\n"
+	doc.Fields = fields
 	return doc, nil
 }

@@ -15,12 +15,16 @@ import (
 // its file. Unlike json.Unmarshal, it keeps lines, and keys that appear twice.
 func JSON(text string, firstLine int) (Value, error) {
 	text = strings.TrimRightFunc(text, unicode.IsSpace)
-	if syntax, invalid := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); invalid {
+	err := json.Unmarshal([]byte(text), new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := firstLine + strings.Count(text[:max(0, syntax.Offset-1)], "\n")
 		return Value{}, fault.Inputf("not JSON: %w", syntax).At("", line).
-			WithFix("Check the quotes, commas and brackets; JSON allows no comment and no comma before a closing bracket")
+			WithFix(
+				"Check the quotes, commas and brackets; JSON allows no comment and no comma before a closing bracket")
 	}
-	reader := jsonReader{decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: firstLine, errors: new([]*fault.Error)}
+	reader := jsonReader{
+		decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: firstLine, errors: new([]*fault.Error),
+	}
 	reader.decoder.UseNumber()
 	return reader.value("", 0)
 }
@@ -53,7 +57,8 @@ type jsonReader struct {
 func (r *jsonReader) token() json.Token {
 	token, _ := r.decoder.Token() // Valid JSON gives no error.
 	end := int(r.decoder.InputOffset())
-	r.line, r.offset = r.line+strings.Count(r.text[r.offset:end], "\n"), end
+	r.line = r.line + strings.Count(r.text[r.offset:end], "\n")
+	r.offset = end
 	return token
 }
 
@@ -71,7 +76,8 @@ func (r *jsonReader) value(key string, depth int) (_ Value, err error) {
 	case bool:
 		value.text = strconv.FormatBool(token)
 	case json.Delim:
-		if value.Kind = List; token == '{' {
+		value.Kind = List
+		if token == '{' {
 			value.Kind = Map
 		}
 		value.children, err = r.children(value, depth+1)

@@ -24,7 +24,8 @@ func Read(fsys fs.FS, name string, limit int64) ([]byte, error) {
 		return nil, Explain(err, name)
 	}
 	if !info.Mode().IsRegular() {
-		return nil, fault.Inputf("not a regular file").At(name, 0).WithFix("Put a plain file in its place, or remove it")
+		return nil, fault.Inputf("not a regular file").At(name, 0).
+			WithFix("Put a plain file in its place, or remove it")
 	}
 	if info.Size() > limit {
 		return nil, tooLarge(name, limit)
@@ -53,7 +54,8 @@ func ReadAll(file io.Reader, name string, limit int64) ([]byte, error) {
 }
 
 func tooLarge(name string, limit int64) error {
-	return fault.Inputf("larger than the limit of %s", Size(limit)).At(name, 0).WithFix("Shorten the file, or remove it")
+	return fault.Inputf("larger than the limit of %s", Size(limit)).At(name, 0).
+		WithFix("Shorten the file, or remove it")
 }
 
 // ReadText is Read followed by Decode.
@@ -72,7 +74,8 @@ func ReadText(fsys fs.FS, name string, limit int64) (string, error) {
 // isLFSPointer reports whether data is the stub that a clone without Git LFS
 // leaves in place of a file.
 func isLFSPointer(data []byte) bool {
-	return len(data) < 1024 && bytes.HasPrefix(data, []byte(lfsPointerStart)) && bytes.Contains(data, []byte("oid sha256:"))
+	return len(data) < 1024 && bytes.HasPrefix(data, []byte(lfsPointerStart)) &&
+		bytes.Contains(data, []byte("oid sha256:"))
 }
 
 // Explain turns a file system's error about name into an Input fault with a fix.

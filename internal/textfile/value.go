@@ -66,7 +66,8 @@ func (v Value) Lookup(key string) (Value, bool) {
 		case !ok:
 			found, ok = field, true
 		case !field.equal(found):
-			_ = field.Refuse("%s is given twice with different values, first on line %d", key, found.Line).WithFix("Keep one of them")
+			_ = field.Refuse("%s is given twice with different values, first on line %d", key, found.Line).
+				WithFix("Keep one of them")
 			return found, true
 		}
 	}
@@ -135,7 +136,8 @@ func (v Value) Number(fallback float64) float64 {
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
-		_ = v.Refuse("%s is %.40q, which is not a number", v.Key, text).WithFix("Write a plain number, such as 120 or 0.5")
+		_ = v.Refuse("%s is %.40q, which is not a number", v.Key, text).
+			WithFix("Write a plain number, such as 120 or 0.5")
 		return fallback
 	}
 	return number
@@ -148,7 +150,8 @@ func (v Value) String() string {
 	}
 	parts := make([]string, len(v.children))
 	for i, child := range v.children {
-		if parts[i] = child.String(); v.Kind == Map {
+		parts[i] = child.String()
+		if v.Kind == Map {
 			parts[i] = child.Key + ": " + parts[i]
 		}
 	}
@@ -202,11 +205,14 @@ func sameKey(a, b string) bool {
 type valueCounter struct{ values int }
 
 func (c *valueCounter) count(depth, line int) error {
-	if c.values++; c.values > maxValues {
-		return fault.Inputf("more than the limit of %d values", maxValues).At("", line).WithFix("Move bulky content into files of its own")
+	c.values++
+	if c.values > maxValues {
+		return fault.Inputf("more than the limit of %d values", maxValues).At("", line).
+			WithFix("Move bulky content into files of its own")
 	}
 	if depth > maxDepth {
-		return fault.Inputf("nested deeper than the limit of %d levels", maxDepth).At("", line).WithFix("Flatten the structure")
+		return fault.Inputf("nested deeper than the limit of %d levels", maxDepth).At("", line).
+			WithFix("Flatten the structure")
 	}
 	return nil
 }

@@ -29,9 +29,11 @@ func YAML(text string, firstLine int) (Value, error) {
 			return Value{}, syntaxError(err, converter.offset)
 		case document.Content[0].ShortTag() == "!!null":
 		case root.Kind != Absent:
-			return Value{}, fault.Inputf("a second YAML document starts here").At("", converter.offset+document.Line).WithFix("Remove the --- line")
+			return Value{}, fault.Inputf("a second YAML document starts here").At("", converter.offset+document.Line).
+				WithFix("Remove the --- line")
 		default:
-			if root, err = converter.convert(document.Content[0], "", 0); err != nil {
+			root, err = converter.convert(document.Content[0], "", 0)
+			if err != nil {
 				return Value{}, err
 			}
 		}
@@ -44,7 +46,8 @@ func syntaxError(err error, offset int) error {
 		_, message, _ = strings.Cut(message, ": ")
 	}
 	return fault.Inputf("not valid YAML: %.200s", message).At("", offset+line).
-		WithFix("Check the indentation (spaces, not tabs) around that line, and put quotes around a value that holds a colon or starts with punctuation")
+		WithFix("Check the indentation (spaces, not tabs) around that line, " +
+			"and put quotes around a value that holds a colon or starts with punctuation")
 }
 
 type yamlConverter struct {
@@ -59,7 +62,8 @@ func (c *yamlConverter) convert(node *yaml.Node, key string, depth int) (Value, 
 	if err := c.count(depth, value.Line); err != nil {
 		return Value{}, err
 	}
-	if c.bytes += len(key) + len(node.Value); c.bytes > maxExpandedBytes {
+	c.bytes += len(key) + len(node.Value)
+	if c.bytes > maxExpandedBytes {
 		return Value{}, fault.Inputf("aliases expand past the limit of %s", Size(maxExpandedBytes)).At("", value.Line).
 			WithFix("Move bulky content into files of its own")
 	}

@@ -58,7 +58,9 @@ func (m *model) reply(request object) anthropic.Response {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	text := textOf(request)
-	noCalls := anthropic.Response{ID: "done", StopReason: anthropic.StopEndTurn, Content: anthropic.Content{anthropic.Text("Done.")}}
+	noCalls := anthropic.Response{
+		ID: "done", StopReason: anthropic.StopEndTurn, Content: anthropic.Content{anthropic.Text("Done.")},
+	}
 	if tools, _ := request["tools"].([]any); len(tools) == 0 || !strings.Contains(text, Prompt) {
 		return noCalls
 	}
@@ -85,7 +87,8 @@ func (m *model) reply(request object) anthropic.Response {
 	reply := anthropic.Response{ID: "reply" + callID(m.made), StopReason: anthropic.StopToolUse}
 	for ; m.made < end; m.made++ {
 		call := m.calls[m.made]
-		reply.Content = append(reply.Content, anthropic.ToolUse(callID(m.made), call.Tool, object{call.Argument: call.Value}))
+		reply.Content = append(reply.Content,
+			anthropic.ToolUse(callID(m.made), call.Tool, object{call.Argument: call.Value}))
 	}
 	return reply
 }
@@ -101,7 +104,8 @@ func collectResults(value any, results map[string]string) {
 			collectResults(item, results)
 		}
 	case object:
-		for idKey, resultKey := range map[string]string{"tool_use_id": "content", "call_id": "output", "id": "response"} {
+		resultKeys := map[string]string{"tool_use_id": "content", "call_id": "output", "id": "response"}
+		for idKey, resultKey := range resultKeys {
 			if id, ok := value[idKey].(string); ok && value[resultKey] != nil {
 				// Gemini CLI puts the tool's name before the id.
 				results[id[max(0, len(id)-len(callID(0))):]] = textOf(value[resultKey])
@@ -138,12 +142,16 @@ func writeGemini(w http.ResponseWriter, reply anthropic.Response) {
 	var parts []object
 	for _, block := range reply.Content {
 		if block.IsCall() {
-			parts = append(parts, object{"functionCall": object{"id": block.ID, "name": block.Name, "args": block.Input}})
+			parts = append(parts, object{
+				"functionCall": object{"id": block.ID, "name": block.Name, "args": block.Input},
+			})
 		} else {
 			parts = append(parts, object{"text": block.Text})
 		}
 	}
-	data, _ := json.Marshal(object{"candidates": []object{{"content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}}})
+	data, _ := json.Marshal(object{
+		"candidates": []object{{"content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}},
+	})
 	w.Header().Set("Content-Type", anthropic.StreamType)
 	fmt.Fprintf(w, "data: %s\n\n", data)
 }

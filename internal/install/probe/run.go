@@ -59,7 +59,8 @@ func Run(ctx context.Context, calls []Call, prepare func(url string) (Command, e
 		return Seen{}, err
 	}
 	agent := exec.CommandContext(running, command.Args[0], command.Args[1:]...)
-	agent.Dir, agent.Env = command.Dir, append([]string{"NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1"}, command.Env...)
+	agent.Dir = command.Dir
+	agent.Env = append([]string{"NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1"}, command.Env...)
 	for _, proxy := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		agent.Env = append(agent.Env, proxy+"="+url)
 	}

@@ -141,9 +141,12 @@ func (s *S3) awaitReady() error {
 	for written := 0; ; {
 		// After a restart the bucket exists, so only the write below says anything.
 		_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
-		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: aws.String(".ready"), Body: strings.NewReader("ready")})
+		_, err := client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: aws.String(Bucket), Key: aws.String(".ready"), Body: strings.NewReader("ready"),
+		})
 		if err == nil {
-			if written++; written == 2 {
+			written++
+			if written == 2 {
 				return nil
 			}
 			continue
