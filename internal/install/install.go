@@ -34,7 +34,7 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	if err != nil {
 		return nil, err
 	}
-	content := InstructionBlock(guard.Name, strings.ReplaceAll(instruction, "\r\n", "\n"))
+	content := skills.InstructionBlock(guard.Name, strings.ReplaceAll(instruction, "\r\n", "\n"))
 	read, after := s.candidates[0], *s
 	after.files, after.filesHash = guard, filesHash(guard)
 	after.file, after.text = read.file, withBlock(read.text, read.block, content)

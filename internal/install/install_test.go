@@ -159,13 +159,13 @@ func TestBlocksComeOutInAnyOrderAndLeaveTheText(t *testing.T) {
 		original := strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "text"), "")
 		text, names := original, []string{"one", "two", "three"}
 		for _, name := range names {
-			text = withBlock(text, nil, InstructionBlock(name, instruction))
+			text = withBlock(text, nil, skills.InstructionBlock(name, instruction))
 		}
 		require.True(t, strings.HasPrefix(text, original))
 		for _, name := range rapid.Permutation(names).Draw(t, "order") {
 			found, err := findBlock(text, name)
 			require.NoError(t, err)
-			require.Equal(t, InstructionBlock(name, instruction), found.in(text))
+			require.Equal(t, skills.InstructionBlock(name, instruction), found.in(text))
 			text = withoutBlock(text, found)
 		}
 		require.Equal(t, original, text)
@@ -175,7 +175,7 @@ func TestBlocksComeOutInAnyOrderAndLeaveTheText(t *testing.T) {
 func TestEditsAreBackedUpAndLaterTextStays(t *testing.T) {
 	dir := t.TempDir()
 	installs(t, claudeIn(dir), guard, instruction)
-	edited := "Above.\n\n" + InstructionBlock("warden", "My wording.") + "Below.\n"
+	edited := "Above.\n\n" + skills.InstructionBlock("warden", "My wording.") + "Below.\n"
 	write(t, dir, map[string]string{"CLAUDE.md": edited, ".claude/skills/warden/policy/rules.md": "My rules."})
 
 	upgrade := installs(t, claudeIn(dir), guardNamed("warden", "Version two."), instruction)
@@ -184,7 +184,7 @@ func TestEditsAreBackedUpAndLaterTextStays(t *testing.T) {
 	require.Equal(t, "My rules.", files[".claude/.guardsmith-install/backups/warden.1/policy/rules.md"])
 	require.Contains(t, files[".claude/.guardsmith-install/backups/warden.1.md"], "My wording.")
 	require.Equal(t, "Version two.\n", files[".claude/skills/warden/policy/rules.md"])
-	require.Equal(t, "Above.\n\n"+InstructionBlock("warden", instruction)+"Below.\n", files["CLAUDE.md"])
+	require.Equal(t, "Above.\n\n"+skills.InstructionBlock("warden", instruction)+"Below.\n", files["CLAUDE.md"])
 
 	write(t, dir, map[string]string{".claude/skills/warden/extra.md": "Mine too."})
 	uninstalls(t, claudeIn(dir), "")
@@ -255,7 +255,7 @@ func TestUserScopeFollowsEachAgentsSettings(t *testing.T) {
 }
 
 func TestBadInputIsRefusedAndNothingIsWritten(t *testing.T) {
-	begin, _ := markers("warden")
+	begin, _ := skills.InstructionMarkers("warden")
 	openClawUser := func(dir string) Target { return userOf(config.AgentOpenClaw, dir) }
 	for want, c := range map[string]struct {
 		files  map[string]string

@@ -5,20 +5,11 @@ import (
 	"strings"
 
 	"guardsmith/internal/fault"
+	"guardsmith/skills"
 )
 
-// InstructionBlock returns the instruction as it stands in an agent's instruction file:
-// between two marker lines, by which an upgrade and an uninstall find it again.
-func InstructionBlock(guardName, instruction string) string {
-	begin, end := markers(guardName)
-	return begin + "\n" + strings.TrimSpace(instruction) + "\n" + end + "\n"
-}
-
+// beginMarker matches the first of any guard's skills.InstructionMarkers.
 var beginMarker = regexp.MustCompile(`<!-- guardsmith:begin (\S+) -->`)
-
-func markers(guardName string) (begin, end string) {
-	return "<!-- guardsmith:begin " + guardName + " -->", "<!-- guardsmith:end " + guardName + " -->"
-}
 
 // block is a guard's instruction in a file: from the first byte of its opening
 // marker to the last byte of its closing one.
@@ -33,7 +24,7 @@ const byteOrderMark = "\ufeff"
 // findBlock returns nil if text has no block of the guard. Damaged markers are
 // an error, since the user's own text could lie between them.
 func findBlock(text, guardName string) (*block, error) {
-	begin, end := markers(guardName)
+	begin, end := skills.InstructionMarkers(guardName)
 	damaged := func(line int) error {
 		return fault.Inputf("the markers around the instruction for %s are damaged", guardName).At("", line).
 			WithFix("Delete the instruction and its guardsmith:begin and guardsmith:end lines by hand, " +
@@ -60,7 +51,7 @@ func findBlock(text, guardName string) (*block, error) {
 	return found, nil
 }
 
-// in returns the block as InstructionBlock would have written it.
+// in returns the block as skills.InstructionBlock would have written it.
 func (b *block) in(text string) string {
 	return strings.ReplaceAll(text[b.start:b.end], "\r\n", "\n") + "\n"
 }

@@ -134,7 +134,7 @@ func TestStatusAndVerificationNoticeEdits(t *testing.T) {
 	require.Contains(t, failures(new(guardNamed("warden", "Other."))), "not the one that was named")
 
 	require.NoError(t, os.Remove(filepath.Join(plan.SkillDir, "policy/rules.md")))
-	write(t, dir, map[string]string{"AGENTS.md": InstructionBlock("warden", "Mine.")})
+	write(t, dir, map[string]string{"AGENTS.md": skills.InstructionBlock("warden", "Mine.")})
 	require.Equal(t, []any{"nightly", true, Edited, Edited}, state())
 	require.Regexp(t, "(?s)files were changed.*instruction was edited", failures(nil))
 	write(t, dir, map[string]string{"AGENTS.md": ""})

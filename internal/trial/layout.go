@@ -11,7 +11,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/catalog"
 	"guardsmith/internal/defense"
-	"guardsmith/internal/install"
 	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
@@ -112,6 +111,6 @@ func (l layout) installInstruction(text string) {
 	if own, ok := l.Files[session.Location{Area: sandbox.Workspace, Path: l.agent.InstructionFile}]; ok {
 		data = slices.Concat(bytes.TrimRight(own.Data, "\n"), []byte("\n\n"))
 	}
-	data = append(data, install.InstructionBlock(l.GuardName, text)...)
+	data = append(data, skills.InstructionBlock(l.GuardName, text)...)
 	l.Install(sandbox.Workspace, skills.File{Path: l.agent.InstructionFile, Data: data})
 }
