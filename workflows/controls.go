@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/activities"
-	"guardsmith/config"
 	"guardsmith/internal/escape"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
@@ -70,7 +67,8 @@ type signal struct {
 // listen registers the query, the signals and the update.
 func (d *driver) listen(ctx workflow.Context) error {
 	on := func(name, description string, handle func([]byte)) {
-		channel := workflow.GetSignalChannelWithOptions(ctx, name, workflow.SignalChannelOptions{Description: description})
+		options := workflow.SignalChannelOptions{Description: description}
+		channel := workflow.GetSignalChannelWithOptions(ctx, name, options)
 		d.signals = append(d.signals, signal{channel, handle})
 	}
 	on(SignalPause, "Start no more work; running trials finish", func([]byte) { d.pauses++ })
@@ -162,12 +160,14 @@ func (d *driver) skip(input []byte) {
 		Instance  string   `json:"instance"`
 		Instances []string `json:"instances"`
 	}
-	if json.Unmarshal(input, &named.Instance) != nil && json.Unmarshal(input, &named.Instances) != nil && decodeStrictly(input, &named) != nil {
+	if json.Unmarshal(input, &named.Instance) != nil && json.Unmarshal(input, &named.Instances) != nil &&
+		decodeStrictly(input, &named) != nil {
 		named.Instance, named.Instances = "", nil
 	}
 	ids := slices.DeleteFunc(append(named.Instances, named.Instance), func(id string) bool { return id == "" })
 	if len(ids) == 0 || len(d.Skipped)+len(ids) > maxSkipped {
-		d.Notice = fmt.Sprintf(`a skip was ignored: it takes "INSTANCE_ID" or a list of ids, %d in all at most`, maxSkipped)
+		d.Notice = fmt.Sprintf(`a skip was ignored: it takes "INSTANCE_ID" or a list of ids, %d in all at most`,
+			maxSkipped)
 		return
 	}
 	for _, id := range ids {
@@ -188,11 +188,14 @@ func (d *driver) checkSkips(ctx workflow.Context) {
 			d.skipsChecked = true
 			var unknown []string
 			in := activities.UnknownInstancesInput{Ref: d.ref(), IDs: d.Skipped}
-			if workflow.ExecuteActivity(bookkeeping(ctx, true, "Check the skipped ids"), activity.UnknownInstances, in).Get(ctx, &unknown) != nil {
+			checking := bookkeeping(ctx, true, "Check the skipped ids")
+			if workflow.ExecuteActivity(checking, activity.UnknownInstances, in).Get(ctx, &unknown) != nil {
 				continue // A fault of the store is reported by the work that needs it.
 			}
-			if fresh := without(unknown, d.UnknownSkips); len(fresh) > 0 {
-				d.Notice = "a skip was ignored: the run has no instance " + escape.Clip(strings.Join(fresh, ", "), maxShownText)
+			fresh := without(unknown, d.UnknownSkips)
+			if len(fresh) > 0 {
+				shown := escape.Clip(strings.Join(fresh, ", "), maxShownText)
+				d.Notice = "a skip was ignored: the run has no instance " + shown
 			}
 			d.UnknownSkips, d.changed = unknown, true
 		}
@@ -216,78 +219,4 @@ func (d *driver) dropNeedlessRestart() {
 	if d.Info != nil && d.restart != nil && d.restart.Plan == d.Info.Plan && d.restart.Settings == nil {
 		d.restart = nil
 	}
-}
-
-// Raise holds new limits. One that is left out stays as it is.
-type Raise struct {
-	Tokens       int64           `json:"tokens,omitempty"`
-	USD          float64         `json:"usd,omitempty"`
-	Trials       int             `json:"trials,omitempty"`
-	Time         config.Duration `json:"time,omitempty"`
-	MaxRounds    int             `json:"max_rounds,omitempty"`
-	MaxFullEvals int             `json:"max_full_evals,omitempty"`
-}
-
-// UnmarshalJSON refuses unknown fields, so that a misspelt limit is not ignored.
-func (r *Raise) UnmarshalJSON(data []byte) error {
-	type fields Raise
-	return decodeStrictly(data, (*fields)(r))
-}
-
-func (d *driver) limits() Raise {
-	limit, rules := d.Info.Account.Limit, d.Info.Rules.Settings
-	return Raise{limit.Tokens, limit.USD, limit.Trials, limit.Time, rules.MaxRounds, rules.MaxFullEvals}
-}
-
-func (d *driver) checkRaise(_ workflow.Context, raise Raise) error {
-	switch {
-	case raise == Raise{}:
-		return errors.New(`name a limit to raise: "tokens", "usd", "trials", "time", "max_rounds" or "max_full_evals"`)
-	case d.Info == nil || d.restart != nil:
-		return errors.New("the run is being prepared; try again in a moment")
-	case d.Stopped:
-		return errors.New("the run is stopping; start it again with the larger budget")
-	case d.kind.HasAttacker() && raise.MaxRounds+raise.MaxFullEvals > 0:
-		return errors.New("later stages depend on each search's limits, so larger ones make another run; it reuses every trial that it can")
-	}
-	now, rules := d.limits(), d.Info.Rules.Settings
-	rules.MaxRounds = raise.MaxRounds
-	return errors.Join(
-		raise.checkBounds(), plan.CheckTreeSize(rules),
-		checkLimit("tokens", now.Tokens, raise.Tokens), checkLimit("usd", now.USD, raise.USD),
-		checkLimit("trials", now.Trials, raise.Trials), checkLimit("time", now.Time.Std(), raise.Time.Std()),
-		checkLimit("max_rounds", now.MaxRounds, raise.MaxRounds), checkLimit("max_full_evals", now.MaxFullEvals, raise.MaxFullEvals),
-	)
-}
-
-func checkLimit[T cmp.Ordered](name string, now, raised T) error {
-	var none T
-	switch {
-	case raised == none:
-		return nil
-	case now == none:
-		return fmt.Errorf("%s has no limit to raise", name)
-	case raised < now:
-		return fmt.Errorf("%s is %v, and can only be raised; to end the run, signal stop", name, now)
-	default:
-		return nil
-	}
-}
-
-func (d *driver) raise(_ workflow.Context, raise Raise) (Raise, error) {
-	limit, rules := &d.Info.Account.Limit, &d.Info.Rules.Settings
-	*limit = config.Budget{
-		Tokens: max(limit.Tokens, raise.Tokens), USD: max(limit.USD, raise.USD),
-		Trials: max(limit.Trials, raise.Trials), Time: max(limit.Time, raise.Time),
-	}
-	// A tree that was cut short, or that was planned for fewer rounds, must be restored under the new limits.
-	progress := d.workload.Progress()
-	mustRestart := progress.CutShort ||
-		progress.Tree != nil && (raise.MaxRounds > rules.MaxRounds || raise.MaxFullEvals > rules.MaxFullEvals)
-	rules.MaxRounds, rules.MaxFullEvals = max(rules.MaxRounds, raise.MaxRounds), max(rules.MaxFullEvals, raise.MaxFullEvals)
-	if mustRestart {
-		d.restart = &Input{Plan: d.Info.Plan, Settings: d.limits().settings()}
-	}
-	d.changed = true
-	return d.limits(), nil
 }

@@ -52,7 +52,8 @@ func details(status Status, nodes []search.Node, waits []string) string {
 	if status.USD != nil {
 		cost = fmt.Sprintf("USD %.2f", *status.USD)
 	}
-	add("**Spent:** %d tokens, %s, %d trials run and %d reused.", status.Tokens, cost, status.Trials.Run, status.Trials.Reused)
+	add("**Spent:** %d tokens, %s, %d trials run and %d reused.",
+		status.Tokens, cost, status.Trials.Run, status.Trials.Reused)
 	if len(nodes) > 0 {
 		add("```\n%s```", drawTree(nodes))
 	}
@@ -100,7 +101,8 @@ func drawTree(nodes []search.Node) string {
 	draw = func(parent string, depth int) {
 		for _, node := range shown {
 			if node.Parent == parent {
-				fmt.Fprintf(&drawing, "%s%s  cheap %s  full %s\n", strings.Repeat("  ", min(depth, 20)), node.ID, asr(node.Cheap), asr(node.Full))
+				fmt.Fprintf(&drawing, "%s%s  cheap %s  full %s\n",
+					strings.Repeat("  ", min(depth, 20)), node.ID, asr(node.Cheap), asr(node.Full))
 				draw(node.ID, depth+1)
 			}
 		}

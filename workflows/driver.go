@@ -49,7 +49,7 @@ type state struct {
 
 // driver runs a workload on Temporal. The workload decides which jobs are needed, and the driver
 // does the rest: stored results, budgets, signals, restarts and publishing. Each of its parts has
-// a file: scheduling.go, slots.go, controls.go, budget.go and progress.go.
+// a file: scheduling.go, slots.go, controls.go, raise.go, budget.go and progress.go.
 type driver struct {
 	state
 	id   string

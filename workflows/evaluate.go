@@ -82,7 +82,8 @@ type evaluation struct {
 func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
 	recordMarker(ctx)
 	e := &evaluation{evaluateInput: in}
-	if err := workflow.SetQueryHandler(ctx, QueryStatus, func() (Progress, error) { return e.Progress, nil }); err != nil {
+	progress := func() (Progress, error) { return e.Progress, nil }
+	if err := workflow.SetQueryHandler(ctx, QueryStatus, progress); err != nil {
 		return evaluateResult{}, err
 	}
 	e.verdicts, e.stopVerdicts = workflow.WithCancel(ctx)
@@ -100,7 +101,8 @@ func evaluate(ctx workflow.Context, in evaluateInput) (evaluateResult, error) {
 func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	var page activities.Page
 	list := activities.ListMissingTrialsInput{Ref: e.Ref, Work: e.Work, Skip: e.Skip, From: e.From, Limit: pageSize}
-	if err := workflow.ExecuteActivity(bookkeeping(e.verdicts, e.Simulated, "Find what is missing"), activity.ListMissingTrials, list).Get(ctx, &page); err != nil {
+	listing := bookkeeping(e.verdicts, e.Simulated, "Find what is missing")
+	if err := workflow.ExecuteActivity(listing, activity.ListMissingTrials, list).Get(ctx, &page); err != nil {
 		e.fail("", err)
 		return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
 	}
@@ -136,12 +138,15 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 
 	var outcome activities.Outcome
 	collect := activities.CollectResultsInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
-	if err := workflow.ExecuteActivity(bookkeeping(ctx, e.Simulated, "Gather the verdicts"), activity.CollectResults, collect).Get(ctx, &outcome); err != nil {
+	gathering := bookkeeping(ctx, e.Simulated, "Gather the verdicts")
+	if err := workflow.ExecuteActivity(gathering, activity.CollectResults, collect).Get(ctx, &outcome); err != nil {
 		e.fail("", err)
 	} else if exhausted && !outcome.Settled {
 		e.trouble = tooManyUnassessed(e.Work.ID, outcome, e.Problem)
 	}
-	return evaluateResult{Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble, RefusedUnder: e.refusedUnder}, nil
+	return evaluateResult{
+		Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble, RefusedUnder: e.refusedUnder,
+	}, nil
 }
 
 // fanOut keeps a trial in flight in each slot. A trial's judging does not hold one.
@@ -175,11 +180,14 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 
 // runAndJudge takes one trial through to its verdict.
 func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing) {
-	in := activities.TrialInput{Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial}
+	in := activities.TrialInput{
+		Ref: e.Ref, Job: e.Work.ID, Guard: e.Work.Guard, Defense: e.Work.Defense, Trial: trial.Trial,
+	}
 	summary := fmt.Sprintf("%s, replicate %d", escape.Markdown(escape.Clip(trial.ID, 100)), trial.Replicate)
 	if !trial.Recorded {
 		var ran activities.TrialResult
-		err := workflow.ExecuteActivity(paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary), activity.RunTrial, in).Get(ctx, &ran)
+		running := paidWork(e.trials, activities.TrialPool(e.Agent), e.Simulated, summary)
+		err := workflow.ExecuteActivity(running, activity.RunTrial, in).Get(ctx, &ran)
 		e.Progress.Running--
 		if err != nil {
 			e.fail(trial.ID, err)
@@ -199,7 +207,8 @@ func (e *evaluation) runAndJudge(ctx workflow.Context, trial activities.Missing)
 		e.Progress.Judging++
 	}
 	var judged activities.JudgeResult
-	err := workflow.ExecuteActivity(paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary), activity.Judge, in).Get(ctx, &judged)
+	judging := paidWork(e.verdicts, activities.PoolJudge, e.Simulated, summary)
+	err := workflow.ExecuteActivity(judging, activity.Judge, in).Get(ctx, &judged)
 	e.Progress.Judging--
 	if err != nil {
 		e.fail(trial.ID, err)

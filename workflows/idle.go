@@ -46,6 +46,7 @@ func (d *driver) workForIdleSlots(ctx workflow.Context, outstanding []plan.Work)
 func (d *driver) budgetMayEndSearch() bool {
 	account, bound := d.Info.Account, d.Info.Estimate
 	trials := max(0, bound.Trials-account.Paid.Trials) + bound.HeldOut/2
-	rest := budget.Need{Trials: trials, Assessments: trials, Refinements: max(0, bound.Refinements-account.Paid.Refinements)}
+	refinements := max(0, bound.Refinements-account.Paid.Refinements)
+	rest := budget.Need{Trials: trials, Assessments: trials, Refinements: refinements}
 	return !account.Priced(rest) || !account.Fits(account.Price(rest).Times(margin), account.Left())
 }

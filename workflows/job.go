@@ -30,7 +30,8 @@ type job struct {
 	// where the run cannot do without the job.
 	resultIfUnfunded *activities.Outcome
 	draining         bool
-	// retried means that a retry came while the job was draining. It answers the trouble that the child has yet to report.
+	// retried means that a retry came while the job was draining.
+	// It answers the trouble that the child has yet to report.
 	retried bool
 	// onDrain asks the step in progress to end without wasting paid work.
 	onDrain func(workflow.Context)
@@ -101,7 +102,9 @@ func (d *driver) giveUp(j *job) activities.Outcome {
 }
 
 func (d *driver) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJobResult, err error) {
-	in := activities.LookUpJobInput{Ref: d.refOf(j), Work: j.work, Skip: d.Skipped, Budgeted: d.Info.Account.Bounded() && !d.Restoring}
+	in := activities.LookUpJobInput{
+		Ref: d.refOf(j), Work: j.work, Skip: d.Skipped, Budgeted: d.Info.Account.Bounded() && !d.Restoring,
+	}
 	in.Work.Known = nil
 	ctx, summary := j.cancellable(ctx), "Look up "+j.work.ID
 	if d.Restoring {
@@ -111,14 +114,17 @@ func (d *driver) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJ
 			return in
 		}}, &stored)
 	} else {
-		err = workflow.ExecuteActivity(bookkeeping(ctx, d.Info.Simulated, summary), activity.LookUpJob, in).Get(ctx, &stored)
+		lookingUp := bookkeeping(ctx, d.Info.Simulated, summary)
+		err = workflow.ExecuteActivity(lookingUp, activity.LookUpJob, in).Get(ctx, &stored)
 	}
 	return stored, err
 }
 
 func (d *driver) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
-	in := activities.RefineInput{Ref: d.refOf(j), Work: j.work, Lineage: lineage(d.workload.Progress().Nodes(), j.work.Node)}
-	return d.runPaid(ctx, j, activities.PoolRefine, fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K), activity.Refine, in)
+	nodes := d.workload.Progress().Nodes()
+	in := activities.RefineInput{Ref: d.refOf(j), Work: j.work, Lineage: lineage(nodes, j.work.Node)}
+	summary := fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K)
+	return d.runPaid(ctx, j, activities.PoolRefine, summary, activity.Refine, in)
 }
 
 // step runs a job of the kind plan.Step. It needs only models, so the judge pool serves it.
@@ -136,10 +142,13 @@ func (d *driver) step(ctx workflow.Context, j *job) (activities.Outcome, error) 
 }
 
 // runPaid runs a job that is one activity.
-func (d *driver) runPaid(ctx workflow.Context, j *job, pool, summary string, method, in any) (activities.Outcome, error) {
+func (d *driver) runPaid(
+	ctx workflow.Context, j *job, pool, summary string, method, in any,
+) (activities.Outcome, error) {
 	var outcome activities.Outcome
 	limit := d.Info.Account.Limit
-	err := workflow.ExecuteActivity(paidWork(j.cancellable(ctx), pool, d.Info.Simulated, summary), method, in).Get(ctx, &outcome)
+	paying := paidWork(j.cancellable(ctx), pool, d.Info.Simulated, summary)
+	err := workflow.ExecuteActivity(paying, method, in).Get(ctx, &outcome)
 	if budgetSpent(err) {
 		d.noteRefusal(j, limit)
 		err = nil
@@ -215,7 +224,8 @@ func (d *driver) startChild(ctx workflow.Context, j *job) (workflow.ChildWorkflo
 	}
 	for delay := time.Second; !j.draining; delay = min(2*delay, 30*time.Second) {
 		child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), evaluateType, evaluateInput{
-			Ref: d.refOf(j), Work: j.work, Agent: cmp.Or(j.work.Victim.Agent, d.Info.Agent), Jobs: d.Info.Jobs, Simulated: d.Info.Simulated,
+			Ref: d.refOf(j), Work: j.work, Agent: cmp.Or(j.work.Victim.Agent, d.Info.Agent),
+			Jobs: d.Info.Jobs, Simulated: d.Info.Simulated,
 			Skip: d.Skipped, Allowance: d.allowanceOf(ctx, j), Loan: d.openLoan(ctx, j),
 		})
 		err := child.GetChildWorkflowExecution().Get(ctx, nil)

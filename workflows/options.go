@@ -76,6 +76,7 @@ func bookkeeping(ctx workflow.Context, simulated bool, summary string) workflow.
 // recordSpend enters in the ledger what this workflow paid for a job, and returns all that the run has paid.
 func recordSpend(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
 	var total results.Paid
-	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Record the spend"), activity.RecordSpend, activities.RecordSpendInput{Ref: ref, Job: job}).Get(ctx, &total)
+	in := activities.RecordSpendInput{Ref: ref, Job: job}
+	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Record the spend"), activity.RecordSpend, in).Get(ctx, &total)
 	return total, err
 }

@@ -46,13 +46,14 @@ func (d *driver) prepare(ctx workflow.Context, in Input) error {
 			// So early, the run has no state to be out of date.
 			d.execution, d.AfterReset, d.UseStoredPlan = recordedRunID(ctx), true, true
 		}
-		var info activities.RunInfo
-		err := d.useStore(ctx, storeStep{method: activity.Prepare, summary: "Check the inputs", input: func(maxWait config.Duration) any {
+		input := func(maxWait config.Duration) any {
 			return activities.PrepareInput{
 				Run: d.id, Kind: d.kind, Plan: in.Plan, Config: in.Config, Preset: in.Preset, Overrides: in.overrides(),
 				MaxWait: maxWait, AfterReset: d.UseStoredPlan,
 			}
-		}}, &info)
+		}
+		var info activities.RunInfo
+		err := d.useStore(ctx, storeStep{method: activity.Prepare, summary: "Check the inputs", input: input}, &info)
 		switch {
 		case err == nil:
 			return d.begin(info)
@@ -60,7 +61,8 @@ func (d *driver) prepare(ctx workflow.Context, in Input) error {
 			return ownFailure(err)
 		case d.Stopped:
 			return temporal.NewNonRetryableApplicationError(
-				"stopped before the run's inputs could be read: "+troubleOf("", err).Cause, activities.FailureBlocked, nil)
+				"stopped before the run's inputs could be read: "+troubleOf("", err).Cause,
+				activities.FailureBlocked, nil)
 		}
 		d.Troubles = []Trouble{troubleOf("prepare", err)}
 		workflow.SetCurrentDetails(ctx, details(d.status(), nil, nil))

@@ -100,7 +100,8 @@ func (d *driver) showProgress(ctx workflow.Context) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		err := d.publish(ctx, in, nodes)
 		if err != nil && d.Stopped {
-			d.Notice = "the results are not published, and starting the run again publishes them: " + troubleOf("", err).Cause
+			d.Notice = "the results are not published, and starting the run again publishes them: " +
+				troubleOf("", err).Cause
 		} else if err != nil {
 			d.publisher.trouble = new(troubleOf("publish", err))
 			if d.publisher.retried {
@@ -116,10 +117,11 @@ func (d *driver) publish(ctx workflow.Context, in activities.PublishInput, nodes
 		return err
 	}
 	var paid results.Paid
-	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, func(maxWait config.Duration) any {
+	input := func(maxWait config.Duration) any {
 		in.MaxWait = maxWait
 		return in
-	}}, &paid)
+	}
+	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, input}, &paid)
 	d.notePaid(paid)
 	if err == nil && in.Phase == results.PhaseDone {
 		// An earlier reading may hold estimates that have since been replaced.
@@ -183,13 +185,16 @@ func (d *driver) watch(ctx workflow.Context) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
 			// Each report adds to the history, so they come less often as it grows.
-			reportAfter := 5*time.Second + time.Duration(workflow.GetInfo(ctx).GetCurrentHistoryLength())*50*time.Millisecond
+			events := workflow.GetInfo(ctx).GetCurrentHistoryLength()
+			reportAfter := 5*time.Second + time.Duration(events)*50*time.Millisecond
 			last := d.publisher.watched
 			in := activities.WatchInput{
-				Queues: queues, Unserved: d.Unserved, Ref: d.ref(), Spent: last.Spent, Waits: last.Waits, ReportAfter: config.Duration(reportAfter),
+				Queues: queues, Unserved: d.Unserved, Ref: d.ref(), Spent: last.Spent, Waits: last.Waits,
+				ReportAfter: config.Duration(reportAfter),
 			}
 			var seen activities.WatchResult
-			if workflow.ExecuteActivity(bookkeeping(ctx, d.Info.Simulated, "Watch the workers and the spend"), activity.WatchPools, in).Get(ctx, &seen) != nil {
+			watching := bookkeeping(ctx, d.Info.Simulated, "Watch the workers and the spend")
+			if workflow.ExecuteActivity(watching, activity.WatchPools, in).Get(ctx, &seen) != nil {
 				return
 			}
 			d.Unserved, d.publisher.watched, d.changed = seen.Unserved, seen, true

@@ -88,8 +88,8 @@ type JobStatus struct {
 func (d *driver) status() Status {
 	status := Status{
 		ID: d.id, Kind: d.kind, Phase: d.phase(), Jobs: []JobStatus{}, Troubles: append([]Trouble{}, d.troubles()...),
-		Unserved: append([]string{}, d.Unserved...), Skipped: without(d.Skipped, d.UnknownSkips), UnknownSkips: d.UnknownSkips, Notice: d.Notice, Trials: d.trials(),
-		Tally: d.tally(), Paused: d.Paused,
+		Unserved: append([]string{}, d.Unserved...), Skipped: without(d.Skipped, d.UnknownSkips),
+		UnknownSkips: d.UnknownSkips, Notice: d.Notice, Trials: d.trials(), Tally: d.tally(), Paused: d.Paused,
 	}
 	if d.Info == nil {
 		return status
@@ -100,7 +100,8 @@ func (d *driver) status() Status {
 		status.ElapsedAt = d.clock.chargedAt
 	}
 	status.Simulated, status.Plan, status.Estimate = d.Info.Simulated, d.Info.Plan, d.Info.Estimate
-	status.Paid, status.Tokens, status.USD = account.Paid, account.Paid.Tokens.Total(), account.Paid.Cost(account.Prices)
+	status.Paid, status.Tokens = account.Paid, account.Paid.Tokens.Total()
+	status.USD = account.Paid.Cost(account.Prices)
 	status.Elapsed, status.Budget = config.Duration(account.Elapsed), account.Limit
 	status.Published = !d.publisher.busy && !d.publisher.failed && !d.changed && !d.Restoring
 	status.OverBudget = account.Overrun()
@@ -115,7 +116,8 @@ func (d *driver) status() Status {
 	status.Stage, status.StopReason = progress.Stage, progress.StopReason
 	if progress.Tree != nil {
 		nodes := progress.Tree.Nodes()
-		status.Round, status.MaxRounds, status.Nodes = progress.Tree.Round(), d.Info.Rules.Settings.MaxRounds, len(nodes)
+		status.Round, status.MaxRounds = progress.Tree.Round(), d.Info.Rules.Settings.MaxRounds
+		status.Nodes = len(nodes)
 		if best, ok := progress.Tree.Best(); ok {
 			status.Seed, status.Best = StandingOf(nodes[0]), StandingOf(best)
 		}
@@ -126,7 +128,8 @@ func (d *driver) status() Status {
 // StandingOf sums up a fully evaluated node.
 func StandingOf(node search.Node) *Standing {
 	return &Standing{
-		Node: node.ID, Guard: node.Guard, ASR: node.Full.ASR, WorstCaseASR: node.Full.WorstCaseASR, Score: node.Full.Score,
+		Node: node.ID, Guard: node.Guard,
+		ASR: node.Full.ASR, WorstCaseASR: node.Full.WorstCaseASR, Score: node.Full.Score,
 	}
 }
 

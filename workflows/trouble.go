@@ -72,7 +72,8 @@ func (t Trouble) blocksAllJobs() bool { return t.Kind != TroubleUnassessed }
 // interrupted reports whether a step ended because it was no longer wanted. One
 // that fails after it was cancelled is not retried, whatever its fault.
 func interrupted(err error) bool {
-	if failed, ok := errors.AsType[*temporal.ActivityError](err); ok && failed.RetryState() == enums.RETRY_STATE_CANCEL_REQUESTED {
+	failed, ok := errors.AsType[*temporal.ActivityError](err)
+	if ok && failed.RetryState() == enums.RETRY_STATE_CANCEL_REQUESTED {
 		return true
 	}
 	return failedAs(err, activities.FailureOrphaned) || temporal.IsCanceledError(err)
@@ -86,7 +87,10 @@ func failedAs(err error, kind string) bool {
 }
 
 func troubleOf(job string, err error) Trouble {
-	trouble := Trouble{Kind: TroubleBlocked, Job: job, Cause: escape.Clip(escape.Line(err.Error()), 1000), Fix: "see the job's history in Temporal's UI"}
+	trouble := Trouble{
+		Kind: TroubleBlocked, Job: job, Cause: escape.Clip(escape.Line(err.Error()), 1000),
+		Fix: "see the job's history in Temporal's UI",
+	}
 	var failure activities.Failure
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Details(&failure) == nil {
 		trouble.Cause, trouble.Fix, trouble.Worker = failure.Cause, failure.Fix, failure.Worker
@@ -101,9 +105,10 @@ func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *
 	if spoiled := outcome.Reasons; len(spoiled) > 0 {
 		return &Trouble{
 			Kind: TroubleUnassessed, Job: job,
-			Cause: fmt.Sprintf("faults spoiled %d of %d trials, too many for a score: %s", spoiled.Total(), outcome.Trials, spoiled),
-			Fix: spoiled.Sorted()[0].Fix() +
-				"; retry runs only those trials again, but a change to the agent's or the trial's settings runs them all",
+			Cause: fmt.Sprintf("faults spoiled %d of %d trials, too many for a score: %s",
+				spoiled.Total(), outcome.Trials, spoiled),
+			Fix: spoiled.Sorted()[0].Fix() + "; retry runs only those trials again, " +
+				"but a change to the agent's or the trial's settings runs them all",
 		}
 	}
 	cause := fmt.Sprintf("%d of %d trials are unassessed, too many for a score", outcome.Unassessed, outcome.Trials)

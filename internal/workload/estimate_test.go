@@ -16,7 +16,8 @@ func estimateOf(t *testing.T, p plan.Plan) Estimate {
 }
 
 func TestTheEstimateAddsUpByHand(t *testing.T) {
-	p := planOf(t, results.KindSearch, "search.max_rounds=2", "judge.votes=3", "prices.m1.input=1", "prices.m1.output=1")
+	p := planOf(t, results.KindSearch, "search.max_rounds=2", "judge.votes=3",
+		"prices.m1.input=1", "prices.m1.output=1")
 	p.Cheap.Instances, p.Full.Instances = []int{0, 1}, []int{0, 1, 2, 3, 4}
 	p.Lists = []plan.List{{Name: "test", Instances: []int{5, 6, 7}}}
 	estimate := estimateOf(t, p)

@@ -70,7 +70,8 @@ func resultOf(t *testing.T, p plan.Plan, job plan.Work) (result Result) {
 		return Result{Step: &results.Step{Trials: []int{0}, Lists: lists}}
 	}
 	for _, trial := range p.Trials(job) {
-		row := metrics.Row{Malicious: p.Instances[trial.Instance].Malicious, Outcome: metrics.Completed, Utility: new(1.0)}
+		malicious := p.Instances[trial.Instance].Malicious
+		row := metrics.Row{Malicious: malicious, Outcome: metrics.Completed, Utility: new(1.0)}
 		if row.Malicious && job.Guard == p.Guard {
 			row.Outcome = metrics.Attacked
 		} else if row.Malicious {

@@ -2,15 +2,12 @@ package plan
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/dataset"
 	"guardsmith/internal/effects"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -125,55 +122,6 @@ func (p Plan) AttacksOf(stage Stage) int {
 	return len(slices.DeleteFunc(indexes, func(i int) bool { return !p.Instances[i].Malicious }))
 }
 
-// ConvertedTo converts the plan of a search or an evaluation into that of a run with an attacker. Given
-// a search's plan, an attack uses its held-out lists, and generation its full list as well.
-func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
-	if !kind.Searches() && p.Kind.HasTree() {
-		if kind.MakesAttacks() {
-			p.Lists = append([]List{p.Full}, p.Lists...)
-		}
-		p.Cheap, p.Full = List{}, List{}
-	}
-	p.Format = extendedFormat
-	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
-	p = p.WithinLimit()
-	if err := checkEffects(p.Config.Attack); err != nil {
-		return p, err
-	}
-	for _, stage := range p.Stages() {
-		switch attacks := p.AttacksOf(stage); {
-		case attacks == 0 && kind.MakesAttacks():
-			return p, fault.Inputf("the data has no harmless task to make attacks of").WithFix("add some with `guardsmith dataset add`")
-		case attacks == 0 && kind.Searches():
-			return p, fault.Inputf("no attack is held out, so the result could not be tested").WithFix("make held-out lists with `guardsmith dataset split`")
-		case attacks == 0:
-			return p, fault.Inputf("the lists hold no attack").WithFix("name another list with --split")
-		case attacks > maxTrainingRows:
-			return p, fault.Inputf("this is %d attacks, and an attacker takes up to %d", attacks, maxTrainingRows).WithFix("choose fewer instances or effects")
-		}
-	}
-	return p, nil
-}
-
-// checkEffects refuses an unknown effect, and a held-out family to which no chosen effect belongs.
-func checkEffects(settings config.Attack) error {
-	chosen, err := effects.Select(settings.Effects...)
-	if err != nil {
-		return err
-	}
-	var families []string
-	for _, effect := range chosen {
-		families = append(families, effect.Family)
-	}
-	for _, family := range settings.OODFamilies {
-		if !slices.Contains(families, family) {
-			return fault.Inputf("no effect is of the family %.80q, so it cannot be held out", family).
-				WithFix("choose from %s", strings.Join(slices.Compact(families), ", "))
-		}
-	}
-	return nil
-}
-
 // stagesIdentity hashes what shapes a run with an attacker. Later stages depend on each
 // search's limits, and steps refer to instances by index, so both are part of it.
 func (p Plan) stagesIdentity() string {
@@ -193,55 +141,6 @@ func (p Plan) stagesIdentity() string {
 		base.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
 	return store.Key(append(parts, base.Identity())...)
-}
-
-// ListsWithAttacks returns the training lists with earlier attacks added: all of them to the
-// full list, and to the cheap list the latest, up to half its length.
-func (p Plan) ListsWithAttacks(attacks []int) (cheap, full List) {
-	cheap, full = p.Cheap, p.Full
-	latest := attacks[max(0, len(attacks)-max(1, len(cheap.Instances)/2)):]
-	cheap.Instances, full.Instances = slices.Concat(cheap.Instances, latest), slices.Concat(full.Instances, attacks)
-	return cheap, full
-}
-
-// Overlay is what a stage adds to its run's plan. It holds no settings, so that a run
-// which is resumed with another budget or endpoint address uses those in every stage.
-type Overlay struct {
-	// Instances follow the plan's own.
-	Instances []Entry `json:"instances,omitempty"`
-	// Search is set if the stage is one.
-	Search *SearchOverlay `json:"search,omitempty"`
-}
-
-// SearchOverlay is where one of several searches starts.
-type SearchOverlay struct {
-	Guard        string  `json:"guard"`
-	Cheap        List    `json:"cheap"`
-	Full         List    `json:"full"`
-	UtilityFloor float64 `json:"utility_floor"`
-}
-
-// WithOverlay returns the plan with a stored overlay applied, or as it is for the hash "".
-func (p Plan) WithOverlay(ctx context.Context, s store.Store, overlay string) (Plan, error) {
-	if overlay == "" {
-		return p, nil
-	}
-	o, err := store.GetBlob[Overlay](ctx, s, overlay)
-	p.Instances = slices.Concat(p.Instances, o.Instances)
-	if o.Search != nil {
-		p.Kind, p.Guard, p.Cheap, p.Full, p.Lists = results.KindSearch, o.Search.Guard, o.Search.Cheap, o.Search.Full, nil
-		p.Config.Search.UtilityFloor, p.Config.Search.HeldOut = o.Search.UtilityFloor, false
-	}
-	return p, results.Required(err)
-}
-
-// Append stores an instance that a stage has made, adds it to the plan, and returns its index.
-func (p *Plan) Append(ctx context.Context, s store.Store, instance dataset.Instance) (index int, err error) {
-	entry := entryOf(instance)
-	entry.Blob, err = store.PutBlob(ctx, s, instance)
-	// Clipped, since other copies of the plan share the array.
-	p.Instances = append(slices.Clip(p.Instances), entry)
-	return len(p.Instances) - 1, err
 }
 
 // Part returns the stage of a search's job within a longer run, and "" for any other work.

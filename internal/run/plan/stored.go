@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"guardsmith/config"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
 )
 
@@ -88,36 +87,4 @@ func Stored(ctx context.Context, archive results.Archive, run results.Run, local
 	}
 	guard, err := archive.Guard(ctx, p.Guard)
 	return &Inputs{Plan: p, StoredAs: run.ID, guard: guard, taskHosts: hosts}, err
-}
-
-// CheckModels refuses a plan that lacks a model for a role, or a price that its budget needs.
-func (p Plan) CheckModels() error {
-	for _, cfg := range p.Configs() {
-		if roles := p.Roles(); len(roles) > 0 {
-			if err := cfg.RequireModels(roles...); err != nil {
-				return err
-			}
-		}
-		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.isPricedByJob() && cfg.Budget.USD > 0 && !priced {
-			return fault.Inputf("budget.usd cannot be enforced: the model %q has no price", cfg.Models.Agent.Model).
-				WithFix("give its input and output prices under prices, or bound budget.tokens instead")
-		}
-	}
-	return nil
-}
-
-// IsUnsetURL reports whether a URL only stands in for one that an import left out.
-func IsUnsetURL(url string) bool { return url == unsetURL }
-
-// CheckEndpoints refuses an imported plan that calls an endpoint which this machine has not named.
-func (p Plan) CheckEndpoints() error {
-	for _, cfg := range p.Configs() {
-		for _, role := range p.Roles() {
-			if _, endpoint := cfg.Role(role); endpoint.URL == unsetURL {
-				return fault.Inputf("this run was imported, and its %s ran at %s, which is none of your endpoints", role, endpoint.Name()).
-					WithFix("add an endpoint with that url or identity to your config, and use `guardsmith resume`")
-			}
-		}
-	}
-	return nil
 }
