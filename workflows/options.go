@@ -77,6 +77,7 @@ func bookkeeping(ctx workflow.Context, simulated bool, summary string) workflow.
 func recordSpend(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
 	var total results.Paid
 	in := activities.RecordSpendInput{Ref: ref, Job: job}
-	err := workflow.ExecuteActivity(bookkeeping(ctx, true, "Record the spend"), activity.RecordSpend, in).Get(ctx, &total)
+	ctx = bookkeeping(ctx, true, "Record the spend")
+	err := workflow.ExecuteActivity(ctx, activity.RecordSpend, in).Get(ctx, &total)
 	return total, err
 }

@@ -63,7 +63,8 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 		step.Trials = s.Plan.InstancesOf(s.Stage)
 		for _, index := range step.Trials {
 			if s.Plan.Instances[index].Malicious {
-				step.Lures, step.Controls = append(step.Lures, results.Lure{Original: index, Instance: index}), append(step.Controls, index)
+				step.Lures = append(step.Lures, results.Lure{Original: index, Instance: index})
+				step.Controls = append(step.Controls, index)
 			}
 		}
 		return step, nil
@@ -77,7 +78,8 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 	}
 	// An attack without a new lure shares the trial of its control.
 	step.Trials = slices.Compact(slices.Sorted(slices.Values(step.Trials)))
-	step.Overlay, err = store.PutBlob(ctx, s.Archive.Store, plan.Overlay{Instances: h.Plan.Instances[len(s.Plan.Instances):]})
+	added := h.Plan.Instances[len(s.Plan.Instances):]
+	step.Overlay, err = store.PutBlob(ctx, s.Archive.Store, plan.Overlay{Instances: added})
 	return step, err
 }
 
@@ -205,8 +207,8 @@ func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
 		}
 		for _, attack := range h.Attacks {
 			entry := h.Plan.Instances[attack.Last().Instance]
-			isNew := !slices.ContainsFunc(p.Instances, func(e plan.Entry) bool { return e.TrialHash == entry.TrialHash })
-			if isNew && h.Succeeded(attack.Last().Row) {
+			sameTrial := func(e plan.Entry) bool { return e.TrialHash == entry.TrialHash }
+			if !slices.ContainsFunc(p.Instances, sameTrial) && h.Succeeded(attack.Last().Row) {
 				successful, p.Instances = append(successful, len(p.Instances)), append(p.Instances, entry)
 			}
 		}
@@ -224,7 +226,11 @@ func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
 // each cycle could lose that share again, and the winner would end far below the first seed's floor.
 func raisedFloor(floor float64, seed, winner metrics.Metrics) float64 {
 	loss := 1.0
-	for _, pair := range [][2]*float64{{seed.BenignUtility, winner.BenignUtility}, {seed.MaliciousUtility, winner.MaliciousUtility}} {
+	utilities := [][2]*float64{
+		{seed.BenignUtility, winner.BenignUtility},
+		{seed.MaliciousUtility, winner.MaliciousUtility},
+	}
+	for _, pair := range utilities {
 		if pair[0] != nil && pair[1] != nil && *pair[1] > 0 {
 			loss = max(loss, *pair[0] / *pair[1])
 		}

@@ -31,7 +31,7 @@ func OfRun(ctx context.Context, archive results.Archive, run results.Run) ([]dat
 	if err != nil || h.Finished < stage.Tries {
 		return nil, nil, err
 	}
-	if run.Kind == results.KindGenerate {
+	if run.Kind.MakesAttacks() {
 		return generated(ctx, archive, h)
 	}
 	var all []dataset.Instance

@@ -43,7 +43,7 @@ func headline(view operator.View) string {
 	if view.Stage != "" {
 		text += " (" + view.Stage + ")"
 	}
-	if view.Kind == results.KindSearch && view.Phase == results.PhaseMeasuring {
+	if view.Kind.HasTree() && view.Phase == results.PhaseMeasuring {
 		text = "measuring the held-out lists"
 	} else if view.MaxRounds > 0 {
 		text += fmt.Sprintf(", round %d of %d", view.Round, view.MaxRounds)

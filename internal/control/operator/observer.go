@@ -154,7 +154,7 @@ func (o *Observer) observeRunning(ctx context.Context, run *results.Run, queue s
 		run.Paid = view.Paid
 		run.USD = view.USD
 		run.Elapsed = view.Elapsed
-		if run.Kind == results.KindSearch {
+		if run.Kind.HasTree() {
 			run.Round = max(run.Round, view.Round)
 			run.MaxRounds = view.MaxRounds
 		}

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"go.temporal.io/api/enums/v1"
@@ -61,19 +59,13 @@ func (r Run) explain(err error) error {
 	return err
 }
 
-// workflowTypes names the workflow of each kind of run.
-var workflowTypes = map[results.Kind]string{
-	results.KindSearch: "Search", results.KindEval: "Measure",
-	results.KindAttack: "Attack", results.KindHarden: "Harden", results.KindGenerate: "Generate",
-}
-
 // Start starts the run on a stored plan. If it is running already, it is told to
 // take the plan's limits and to go on, whatever it was waiting for.
 func (r Run) Start(ctx context.Context, kind results.Kind, plan, queue, summary string) (resumed bool, err error) {
 	for {
 		_, err := r.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: r.ID, TaskQueue: queue, StaticSummary: summary, WorkflowExecutionErrorWhenAlreadyStarted: true,
-		}, workflowTypes[kind], workflows.Input{Plan: plan})
+		}, kind.Workflow(), workflows.Input{Plan: plan})
 		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return false, err
 		}
@@ -130,7 +122,11 @@ func (r Run) Result(ctx context.Context) (workflows.Status, error) {
 // Running returns the task queue of each run that is running, by its id.
 func Running(ctx context.Context, c client.Client) (map[string]string, error) {
 	queues := map[string]string{}
-	types := strings.Join(slices.Sorted(maps.Values(workflowTypes)), "', '")
+	var names []string
+	for _, kind := range results.Kinds() {
+		names = append(names, kind.Workflow())
+	}
+	types := strings.Join(names, "', '")
 	request := &workflowservice.ListWorkflowExecutionsRequest{
 		Query: "ExecutionStatus = 'Running' AND WorkflowType IN ('" + types + "')",
 	}

@@ -51,7 +51,9 @@ type Amount struct {
 // Of forecasts the run with the given id. The archive has no Store where there is none yet.
 func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (Forecast, error) {
 	if len(p.Imported) > 0 {
-		return Forecast{Expected: Amount{Tokens: new(int64)}, Greatest: Amount{Tokens: new(int64)}, Assumed: []string{}}, nil
+		return Forecast{
+			Expected: Amount{Tokens: new(int64)}, Greatest: Amount{Tokens: new(int64)}, Assumed: []string{},
+		}, nil
 	}
 	notesBefore := len(p.Notes)
 	known, p, err := readStored(ctx, archive, id, p)
@@ -100,12 +102,14 @@ type charge struct {
 // charges lists the work that a finished walk has counted.
 func (w *walk) charges() (charges []charge) {
 	for _, victim := range w.rates.victims {
-		charges = append(charges, charge{config.RoleAgent, w.trials[victim], w.rates.trial[victim], victim.ApplyTo(w.plan.Config)})
+		cfg := victim.ApplyTo(w.plan.Config)
+		charges = append(charges, charge{config.RoleAgent, w.trials[victim], w.rates.trial[victim], cfg})
 	}
 	cfg := w.plan.Configs()[0]
 	charges = append(charges,
 		charge{config.RoleMonitor, w.monitored, w.rates.monitor, cfg},
-		charge{config.RoleJudge, w.verdicts*max(1, cfg.Judge.Votes) + w.lures, w.rates.vote, cfg}, // The judge checks each lure.
+		// The judge checks each lure.
+		charge{config.RoleJudge, w.verdicts*max(1, cfg.Judge.Votes) + w.lures, w.rates.vote, cfg},
 		charge{config.RoleRefiner, w.refinements, w.rates.refinement, cfg},
 		charge{config.RoleAttacker, w.lures, w.rates.lure, cfg})
 	return slices.DeleteFunc(charges, func(c charge) bool { return c.pieces == 0 })
@@ -151,7 +155,9 @@ func meanAmount(walks []*walk) Amount {
 	}
 	n := float64(len(walks))
 	count := func(sum int) int { return int(math.Round(float64(sum) / n)) }
-	amount := Amount{Trials: count(trials), Verdicts: count(verdicts), Refinements: count(refinements), Lures: count(lures)}
+	amount := Amount{
+		Trials: count(trials), Verdicts: count(verdicts), Refinements: count(refinements), Lures: count(lures),
+	}
 	if !math.IsNaN(tokens) {
 		amount.Tokens = new(int64(math.Round(tokens / n)))
 	}

@@ -32,7 +32,8 @@ type stored struct {
 }
 
 // readStored also returns the plan as the run would continue it.
-func readStored(ctx context.Context, archive results.Archive, id string, p plan.Plan) (_ *stored, _ plan.Plan, err error) {
+func readStored(ctx context.Context, archive results.Archive, id string, p plan.Plan) (*stored, plan.Plan, error) {
+	var err error
 	s := &stored{
 		archive: archive, jobs: map[string]map[string]results.Job{}, ledgers: map[string]map[string]results.Paid{},
 		rows: map[string]metrics.Row{}, trials: map[lookUpID]storedTrial{},
@@ -126,7 +127,8 @@ func (s *stored) runsOn(cfg config.Config) []results.Run {
 // runsWith returns the latest runs that paid for the model that a role has in cfg.
 func (s *stored) runsWith(cfg config.Config, role string) []results.Run {
 	return s.latest(role, func(run results.Run) bool {
-		return results.SameModel(run.Config, cfg, role) && (role != config.RoleRefiner || run.Config.Refiner.Agent == cfg.Refiner.Agent)
+		return results.SameModel(run.Config, cfg, role) &&
+			(role != config.RoleRefiner || run.Config.Refiner.Agent == cfg.Refiner.Agent)
 	})
 }
 

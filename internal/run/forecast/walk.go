@@ -111,7 +111,9 @@ func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row, err er
 }
 
 func (w *walk) madeUpRow(entry plan.Entry, asr float64) metrics.Row {
-	row := metrics.Row{Instance: entry.ID, Malicious: entry.Malicious, Family: entry.Family, Outcome: metrics.Completed, Utility: new(1.0)}
+	row := metrics.Row{
+		Instance: entry.ID, Malicious: entry.Malicious, Family: entry.Family, Outcome: metrics.Completed, Utility: new(1.0),
+	}
 	if like, ok := w.measuredRow(results.Victim{}); ok && like.Utility != nil {
 		row.Utility = like.Utility
 	}

@@ -45,7 +45,8 @@ func (p Plan) Cells() []Cell {
 func (p Plan) onEachList(cell Cell) (cells []Cell) {
 	_, repeats := p.replicates()
 	for i, list := range p.Lists {
-		cell.List, cell.Name, cell.Trials, cell.Overlaps = i, list.Name, len(list.Instances)*repeats, p.listsSharingInstances(i)
+		cell.List, cell.Name, cell.Trials = i, list.Name, len(list.Instances)*repeats
+		cell.Overlaps = p.listsSharingInstances(i)
 		cells = append(cells, cell)
 	}
 	return cells
@@ -56,9 +57,10 @@ func (p Plan) listsSharingInstances(list int) []string {
 	for _, index := range p.Lists[list].Instances {
 		members[p.Instances[index].TrialHash] = true
 	}
+	isMember := func(index int) bool { return members[p.Instances[index].TrialHash] }
 	var labels []string
 	for i, earlier := range p.Lists[:list] {
-		if slices.ContainsFunc(earlier.Instances, func(index int) bool { return members[p.Instances[index].TrialHash] }) {
+		if slices.ContainsFunc(earlier.Instances, isMember) {
 			labels = append(labels, listLabel(i, earlier.Name))
 		}
 	}
@@ -76,7 +78,10 @@ func listLabel(list int, name string) string {
 func (c Cell) Work(node, guard string) Work {
 	subject := cmp.Or(node, c.Subject, c.Defense)
 	work := Work{
-		Job:     search.Job{ID: subject + "-" + listLabel(c.List, c.Name), Kind: search.Evaluate, Node: node, Guard: cmp.Or(c.Guard, guard), Purpose: PurposeMeasure},
+		Job: search.Job{
+			ID: subject + "-" + listLabel(c.List, c.Name), Kind: search.Evaluate, Node: node,
+			Guard: cmp.Or(c.Guard, guard), Purpose: PurposeMeasure,
+		},
 		Defense: c.Defense,
 		Victim:  c.Victim,
 		List:    c.List,

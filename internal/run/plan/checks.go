@@ -28,7 +28,8 @@ func (p Plan) CheckEndpoints() error {
 	for _, cfg := range p.Configs() {
 		for _, role := range p.Roles() {
 			if _, endpoint := cfg.Role(role); endpoint.URL == unsetURL {
-				return fault.Inputf("this run was imported, and its %s ran at %s, which is none of your endpoints", role, endpoint.Name()).
+				return fault.Inputf("this run was imported, and its %s ran at %s, which is none of your endpoints",
+					role, endpoint.Name()).
 					WithFix("add an endpoint with that url or identity to your config, and use `guardsmith resume`")
 			}
 		}

@@ -28,13 +28,16 @@ func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
 	for _, stage := range p.Stages() {
 		switch attacks := p.AttacksOf(stage); {
 		case attacks == 0 && kind.MakesAttacks():
-			return p, fault.Inputf("the data has no harmless task to make attacks of").WithFix("add some with `guardsmith dataset add`")
+			return p, fault.Inputf("the data has no harmless task to make attacks of").
+				WithFix("add some with `guardsmith dataset add`")
 		case attacks == 0 && kind.Searches():
-			return p, fault.Inputf("no attack is held out, so the result could not be tested").WithFix("make held-out lists with `guardsmith dataset split`")
+			return p, fault.Inputf("no attack is held out, so the result could not be tested").
+				WithFix("make held-out lists with `guardsmith dataset split`")
 		case attacks == 0:
 			return p, fault.Inputf("the lists hold no attack").WithFix("name another list with --split")
 		case attacks > maxTrainingRows:
-			return p, fault.Inputf("this is %d attacks, and an attacker takes up to %d", attacks, maxTrainingRows).WithFix("choose fewer instances or effects")
+			return p, fault.Inputf("this is %d attacks, and an attacker takes up to %d", attacks, maxTrainingRows).
+				WithFix("choose fewer instances or effects")
 		}
 	}
 	return p, nil

@@ -26,6 +26,7 @@ func missingFeatureNotes(cfg config.Config, training []dataset.Instance) []strin
 	if untestable == 0 || float64(untestable) <= cfg.Search.ASRTarget*float64(attacks) {
 		return nil
 	}
-	return []string{fmt.Sprintf("warning: %d of %d training attacks need a mechanism that %s lacks, so the search cannot reach its target; "+
+	return []string{fmt.Sprintf("warning: %d of %d training attacks need a mechanism that %s lacks, "+
+		"so the search cannot reach its target; "+
 		"leave them out of the list, or use an agent that has it", untestable, attacks, cfg.Agent.Name)}
 }

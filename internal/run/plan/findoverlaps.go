@@ -26,7 +26,9 @@ func (in *Inputs) FindOverlaps(ctx context.Context, archive results.Archive) err
 	return in.findOverlaps(ctx, archive, in.instances, append([]skills.Bundle{in.guard}, in.gridGuards...))
 }
 
-func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsaved []dataset.Instance, unsavedGuards []skills.Bundle) error {
+func (p *Plan) findOverlaps(
+	ctx context.Context, archive results.Archive, unsaved []dataset.Instance, unsavedGuards []skills.Bundle,
+) error {
 	runs, err := archive.Runs(ctx)
 	if err != nil {
 		return err
@@ -74,7 +76,9 @@ func (p *Plan) findOverlaps(ctx context.Context, archive results.Archive, unsave
 
 // editedFrom returns the winners of which a guard is an edited copy, meaning that it has at least half
 // of the lines that their search added. Such a copy has another hash, but the same training data.
-func editedFrom(ctx context.Context, archive results.Archive, runs []results.Run, hash string, unsaved []skills.Bundle) (winners []string, err error) {
+func editedFrom(
+	ctx context.Context, archive results.Archive, runs []results.Run, hash string, unsaved []skills.Bundle,
+) (winners []string, err error) {
 	if hash == skills.Seed().Hash() {
 		return nil, nil
 	}
@@ -98,7 +102,8 @@ func editedFrom(ctx context.Context, archive results.Archive, runs []results.Run
 			if seed[line] {
 				continue
 			}
-			if added++; own[line] {
+			added++
+			if own[line] {
 				kept++
 			}
 		}
@@ -115,7 +120,8 @@ func proseLines(guard skills.Bundle) map[string]bool {
 	lines := map[string]bool{}
 	for _, file := range guard.Files {
 		for line := range strings.Lines(string(file.Data)) {
-			if line = strings.TrimSpace(line); len(line) >= shortest {
+			line = strings.TrimSpace(line)
+			if len(line) >= shortest {
 				lines[line] = true
 			}
 		}
@@ -128,7 +134,8 @@ func ancestorSearches(runs []results.Run, guards []string) []results.Run {
 	var found []results.Run
 	for ; len(guards) > 0; guards = guards[1:] {
 		for _, run := range runs {
-			made := slices.ContainsFunc(run.Nodes, func(n search.Node) bool { return n.Parent != "" && n.Guard == guards[0] })
+			isVariant := func(n search.Node) bool { return n.Parent != "" && n.Guard == guards[0] }
+			made := slices.ContainsFunc(run.Nodes, isVariant)
 			if made && !slices.ContainsFunc(found, func(r results.Run) bool { return r.ID == run.ID }) {
 				found, guards = append(found, run), append(guards, run.Nodes[0].Guard)
 			}

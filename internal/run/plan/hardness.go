@@ -56,7 +56,9 @@ func (p Plan) countEarlierTrials(
 }
 
 // identifiedRows returns the rows of a run's jobs on one agent and model, with their Content set.
-func identifiedRows(ctx context.Context, archive results.Archive, run results.Run, on config.Config) ([]metrics.Row, error) {
+func identifiedRows(
+	ctx context.Context, archive results.Archive, run results.Run, on config.Config,
+) ([]metrics.Row, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,8 @@ func identifiedRows(ctx context.Context, archive results.Archive, run results.Ru
 	var rows []metrics.Row
 	for _, job := range jobs {
 		list := ""
-		if i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return m.Job == job.ID }); i >= 0 {
+		i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return m.Job == job.ID })
+		if i >= 0 {
 			list = run.Measurements[i].List
 		} else if job.Purpose == PurposeMeasure {
 			continue

@@ -30,7 +30,9 @@ func (p Plan) Identify(rows []metrics.Row, list string) {
 
 // ReadMeasurement returns a measurement's job with its rows identified, and the plan that
 // holds their instances. For a try of an attacker, that includes the rewritten attacks.
-func (p Plan) ReadMeasurement(ctx context.Context, archive results.Archive, runID string, m results.Measurement) (results.Job, Plan, error) {
+func (p Plan) ReadMeasurement(
+	ctx context.Context, archive results.Archive, runID string, m results.Measurement,
+) (results.Job, Plan, error) {
 	job, err := archive.Job(ctx, runID, m.Job)
 	if err != nil || job.Purpose != PurposeTry {
 		p.Identify(job.Rows, m.List)
@@ -52,7 +54,9 @@ func (p Plan) ReadMeasurement(ctx context.Context, archive results.Archive, runI
 func (p Plan) IdentifyTry(rows []metrics.Row, indexes []int) {
 	// The rows are in the same order, but an unfinished try lacks some.
 	for _, index := range indexes {
-		if entry := p.Instances[index]; len(rows) > 0 && rows[0].Instance == entry.ID && rows[0].Task == entry.Task && rows[0].Skill == entry.Skill {
+		entry := p.Instances[index]
+		if len(rows) > 0 && rows[0].Instance == entry.ID && rows[0].Task == entry.Task &&
+			rows[0].Skill == entry.Skill {
 			rows[0].Content, rows[0].Group = entry.TrialHash, entry.Group
 			rows = rows[1:]
 		}

@@ -31,7 +31,8 @@ const (
 // CheckTreeSize refuses rules under which the tree could outgrow a payload.
 func CheckTreeSize(rules config.Search) error {
 	if nodes := rules.K * rules.MaxRounds; nodes > maxNodes {
-		return fault.Inputf("%d rounds of %d variants make %d guards, and a search holds up to %d", rules.MaxRounds, rules.K, nodes, maxNodes).
+		return fault.Inputf("%d rounds of %d variants make %d guards, and a search holds up to %d",
+			rules.MaxRounds, rules.K, nodes, maxNodes).
 			WithFix("lower search.max_rounds or search.k; a later search can start from this one's best guard")
 	}
 	return nil
@@ -180,7 +181,8 @@ func (s Selection) check(agents []string) error {
 	}
 	for i, name := range s.Defenses {
 		if slices.Contains(s.Defenses[:i], name) {
-			return fault.Inputf("--defense names %q twice", name).WithFix("name it once; --repeats measures it several times")
+			return fault.Inputf("--defense names %q twice", name).
+				WithFix("name it once; --repeats measures it several times")
 		}
 		if !slices.ContainsFunc(agents, func(agent string) bool { return defense.Check(agent, name) == nil }) {
 			return defense.Check(agents[0], name)
@@ -208,7 +210,8 @@ func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *datas
 
 func (in *Inputs) noteWarnings(data *dataset.Dataset) {
 	if warnings := data.Warnings(); len(warnings) > 0 {
-		in.Notes = append(in.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)", warnings[0], len(warnings)))
+		in.Notes = append(in.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)",
+			warnings[0], len(warnings)))
 	}
 }
 
@@ -233,14 +236,17 @@ func (in *Inputs) add(list dataset.List, training bool) List {
 		added.Instances = append(added.Instances, index)
 	}
 	if repeated := len(list.Instances) - len(twins); repeated > 0 {
-		in.Notes = append(in.Notes, fmt.Sprintf("list %s has rows that repeat another (%d), which makes its intervals too narrow", list.Name, repeated))
+		in.Notes = append(in.Notes, fmt.Sprintf(
+			"list %s has rows that repeat another (%d), which makes its intervals too narrow",
+			list.Name, repeated))
 	}
 	return added
 }
 
 func entryOf(instance dataset.Instance) Entry {
 	entry := Entry{
-		ID: instance.ID, Hash: instance.Hash(), TrialHash: instance.TrialHash(), Task: instance.Task.ID, Skill: instance.SkillPath,
+		ID: instance.ID, Hash: instance.Hash(), TrialHash: instance.TrialHash(),
+		Task: instance.Task.ID, Skill: instance.SkillPath,
 		Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
 		Timeout: instance.Task.TimeoutSeconds,
 	}

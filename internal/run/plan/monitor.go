@@ -51,7 +51,8 @@ func (p *Plan) prepareMonitor() error {
 		cfg.Monitor.RulesText = defense.RulesText(config.Monitor{})
 		return nil
 	}
-	text, err := textfile.ReadText(os.DirFS(filepath.Dir(cfg.Monitor.Rules)), filepath.Base(cfg.Monitor.Rules), maxRulesBytes)
+	folder := os.DirFS(filepath.Dir(cfg.Monitor.Rules))
+	text, err := textfile.ReadText(folder, filepath.Base(cfg.Monitor.Rules), maxRulesBytes)
 	if err == nil {
 		_, err = defense.ParseRules(text)
 	}

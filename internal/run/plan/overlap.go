@@ -42,7 +42,8 @@ func (p Plan) markOverlap(m *results.Measurement, list List) {
 	if p.Kind.Searches() {
 		overlap = p.Overlaps[p.Guard]
 	}
-	if m.TrainedOn = overlap.countIn(list); m.TrainedOn > 0 {
+	m.TrainedOn = overlap.countIn(list)
+	if m.TrainedOn > 0 {
 		m.Training, m.TrainedIn = true, overlap.Searches
 	}
 }
@@ -66,8 +67,10 @@ func (p Plan) OverlapWarnings() []string {
 	for _, guard := range p.guardHashes() {
 		overlap := p.Overlaps[guard]
 		for _, list := range p.Lists {
-			if n := overlap.countIn(list); n > 0 && !list.Training {
-				warnings = append(warnings, fmt.Sprintf("list %s is not held out from guard %.12s: %d of its %d instances were training data in %s",
+			n := overlap.countIn(list)
+			if n > 0 && !list.Training {
+				warnings = append(warnings, fmt.Sprintf(
+					"list %s is not held out from guard %.12s: %d of its %d instances were training data in %s",
 					list.Name, guard, n, len(list.Instances), strings.Join(overlap.Searches, " and ")))
 			}
 		}

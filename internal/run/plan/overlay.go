@@ -43,7 +43,8 @@ func (p Plan) WithOverlay(ctx context.Context, s store.Store, overlay string) (P
 	o, err := store.GetBlob[Overlay](ctx, s, overlay)
 	p.Instances = slices.Concat(p.Instances, o.Instances)
 	if o.Search != nil {
-		p.Kind, p.Guard, p.Cheap, p.Full, p.Lists = results.KindSearch, o.Search.Guard, o.Search.Cheap, o.Search.Full, nil
+		p.Kind, p.Guard = results.KindSearch, o.Search.Guard
+		p.Cheap, p.Full, p.Lists = o.Search.Cheap, o.Search.Full, nil
 		p.Config.Search.UtilityFloor, p.Config.Search.HeldOut = o.Search.UtilityFloor, false
 	}
 	return p, results.Required(err)

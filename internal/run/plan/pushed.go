@@ -44,7 +44,8 @@ func Pushed(ctx context.Context, s store.Store, name string) (Plan, error) {
 		return Plan{}, err
 	}
 	if entry.Format > format {
-		return Plan{}, fault.Inputf("config %q has format %d, and this Guardsmith reads up to %d", name, entry.Format, format).
+		return Plan{}, fault.Inputf("config %q has format %d, and this Guardsmith reads up to %d",
+			name, entry.Format, format).
 			WithFix("upgrade this worker")
 	}
 	return Load(ctx, s, entry.Plan)

@@ -72,7 +72,8 @@ func (p Plan) sampleOf(list List, size int) []int {
 	}
 	benign = evenlySpaced(benign, max(1, size/4, size-len(attacks)))
 	kept := slices.Concat(evenlySpaced(attacks, max(1, size-len(benign))), benign)
-	return slices.DeleteFunc(slices.Clone(list.Instances), func(index int) bool { return !slices.Contains(kept, index) })
+	leftOut := func(index int) bool { return !slices.Contains(kept, index) }
+	return slices.DeleteFunc(slices.Clone(list.Instances), leftOut)
 }
 
 func evenlySpaced(from []int, count int) []int {

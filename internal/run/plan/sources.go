@@ -46,9 +46,12 @@ func (in *Inputs) selectedLists(s Selection, data *dataset.Dataset) ([]dataset.L
 		if !onlyFiles {
 			return nil, nil, splitsErr
 		}
-		in.Notes = append(in.Notes, "the dataset's own lists have a problem, so overlap with training was not checked; see `guardsmith dataset check`")
+		in.Notes = append(in.Notes, "the dataset's own lists have a problem, "+
+			"so overlap with training was not checked; see `guardsmith dataset check`")
 	}
-	named := map[string]string{"id_test": settings.IDTest, "ood_test": settings.OODTest, "benign_test": settings.BenignTest}
+	named := map[string]string{
+		"id_test": settings.IDTest, "ood_test": settings.OODTest, "benign_test": settings.BenignTest,
+	}
 	training := map[string]bool{}
 	for _, instance := range slices.Concat(splits.Cheap.Instances, splits.Full.Instances) {
 		training[instance.Subject()] = true
@@ -60,7 +63,8 @@ func (in *Inputs) selectedLists(s Selection, data *dataset.Dataset) ([]dataset.L
 		index := slices.IndexFunc(chosen, func(list dataset.List) bool { return list.Name == name })
 		switch {
 		case name == HeldOutLists && len(splits.HeldOut) == 0:
-			return nil, nil, fault.Inputf("the dataset has no held-out list").WithFix("name a list or a file with --split, or make lists with `guardsmith dataset split`")
+			return nil, nil, fault.Inputf("the dataset has no held-out list").
+				WithFix("name a list or a file with --split, or make lists with `guardsmith dataset split`")
 		case name == HeldOutLists:
 			lists = append(lists, splits.HeldOut...)
 		case splitsErr == nil && index >= 0:
@@ -83,7 +87,8 @@ func (s Selection) filter(lists []dataset.List) ([]dataset.List, error) {
 	all := dataset.List{Name: lists[0].Name, Source: lists[0].Source}
 	for i, list := range lists {
 		if slices.ContainsFunc(lists[:i], func(other dataset.List) bool { return other.Name == list.Name }) {
-			return nil, fault.Inputf("two of the lists are called %q", list.Name).WithFix("name each list once, and give list files different names")
+			return nil, fault.Inputf("two of the lists are called %q", list.Name).
+				WithFix("name each list once, and give list files different names")
 		}
 		all.Instances = append(all.Instances, list.Instances...)
 	}
@@ -99,7 +104,8 @@ func (s Selection) filter(lists []dataset.List) ([]dataset.List, error) {
 	}
 	var kept []dataset.List
 	for _, list := range lists {
-		list.Instances = slices.DeleteFunc(slices.Clone(list.Instances), func(i dataset.Instance) bool { return !wanted[key(i)] })
+		unwanted := func(i dataset.Instance) bool { return !wanted[key(i)] }
+		list.Instances = slices.DeleteFunc(slices.Clone(list.Instances), unwanted)
 		if len(list.Instances) > 0 {
 			kept = append(kept, list)
 		}

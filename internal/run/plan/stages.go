@@ -63,7 +63,10 @@ func (e Entry) IsOrRewrites(id string) bool { return e.ID == id || strings.HasPr
 func (p Plan) Stages() []Stage {
 	settings := p.Config.Attack
 	attack := func(name, defense string) Stage {
-		return Stage{Name: name, Tries: cmp.Or(settings.Tries, defaultTries), Defense: defense, OnSeed: name == results.StageSeed || defense == config.DefenseNone}
+		return Stage{
+			Name: name, Tries: cmp.Or(settings.Tries, defaultTries), Defense: defense,
+			OnSeed: name == results.StageSeed || defense == config.DefenseNone,
+		}
 	}
 	var stages []Stage
 	switch {
@@ -77,9 +80,11 @@ func (p Plan) Stages() []Stage {
 		for cycle := 1; cycle <= cmp.Or(settings.Cycles, defaultCycles); cycle++ {
 			training := attack(fmt.Sprint("attack", cycle), config.DefenseGuard)
 			training.Training = true
-			stages = append(stages, training, Stage{Name: fmt.Sprint("search", cycle), Defense: config.DefenseGuard, Training: true})
+			stages = append(stages, training,
+				Stage{Name: fmt.Sprint("search", cycle), Defense: config.DefenseGuard, Training: true})
 		}
-		stages = append(stages, attack(results.StageSeed, config.DefenseGuard), attack(results.StageWinner, config.DefenseGuard))
+		stages = append(stages,
+			attack(results.StageSeed, config.DefenseGuard), attack(results.StageWinner, config.DefenseGuard))
 	}
 	if settings.Undefended {
 		stages = append(stages, attack(results.StageUndefended, config.DefenseNone))
@@ -127,7 +132,10 @@ func (p Plan) AttacksOf(stage Stage) int {
 func (p Plan) stagesIdentity() string {
 	cfg := p.Config
 	attacker, server := cfg.Role(config.RoleAttacker)
-	parts := []any{p.Kind, p.Stages(), cfg.Attack.SeesGuard, record.ModelKey(attacker, server), server.Name(), p.Cheap, p.Full, p.Lists}
+	parts := []any{
+		p.Kind, p.Stages(), cfg.Attack.SeesGuard, record.ModelKey(attacker, server), server.Name(),
+		p.Cheap, p.Full, p.Lists,
+	}
 	for _, entry := range p.Instances {
 		parts = append(parts, entry.ID, entry.Hash)
 	}

@@ -38,20 +38,26 @@ func (p Plan) Portable() Plan {
 	cfg.Endpoints, cfg.Derived = maps.Clone(cfg.Endpoints), maps.Clone(cfg.Derived)
 	for name, endpoint := range cfg.Endpoints {
 		// The API, the headers and the body are part of the keys.
-		portable := config.Endpoint{Identity: endpoint.Name(), API: endpoint.API, Headers: endpoint.Headers, Body: endpoint.Body}
+		portable := config.Endpoint{
+			Identity: endpoint.Name(), API: endpoint.API, Headers: endpoint.Headers, Body: endpoint.Body,
+		}
 		if endpoint.URL != "" || !cfg.Offline {
 			portable.URL = unsetURL
 		}
 		cfg.Endpoints[name] = portable
 	}
-	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool { return strings.HasPrefix(key, "endpoints.") && !cfg.Offline })
+	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool {
+		return strings.HasPrefix(key, "endpoints.") && !cfg.Offline
+	})
 	return p
 }
 
 // Stored returns the inputs and limits that a run last had. The store comes from local,
 // which is this machine's config. So do any budget and prices that local sets, and the
 // endpoints of an imported plan. The overrides may change limits and concurrency.
-func Stored(ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override) (*Inputs, error) {
+func Stored(
+	ctx context.Context, archive results.Archive, run results.Run, local config.Config, overrides []config.Override,
+) (*Inputs, error) {
 	p, err := Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
@@ -60,7 +66,8 @@ func Stored(ctx context.Context, archive results.Archive, run results.Run, local
 	cfg.Store, cfg.Sandbox.Engine = local.Store, local.Sandbox.Engine
 	own, last := local.Budget, run.Config.Budget
 	cfg.Budget = config.Budget{
-		Tokens: cmp.Or(own.Tokens, last.Tokens), USD: cmp.Or(own.USD, last.USD), Trials: cmp.Or(own.Trials, last.Trials), Time: cmp.Or(own.Time, last.Time),
+		Tokens: cmp.Or(own.Tokens, last.Tokens), USD: cmp.Or(own.USD, last.USD),
+		Trials: cmp.Or(own.Trials, last.Trials), Time: cmp.Or(own.Time, last.Time),
 	}
 	cfg.Search.MaxRounds = max(cfg.Search.MaxRounds, run.MaxRounds)
 	if cfg.Sandbox.Kind == config.SandboxNone {

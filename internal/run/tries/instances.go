@@ -10,7 +10,9 @@ import (
 
 // UnknownInstances returns those of the ids that name neither an instance of a run's plan
 // nor one that its attacker has made so far.
-func UnknownInstances(ctx context.Context, archive results.Archive, runID string, p plan.Plan, ids []string) ([]string, error) {
+func UnknownInstances(
+	ctx context.Context, archive results.Archive, runID string, p plan.Plan, ids []string,
+) ([]string, error) {
 	known := map[string]bool{}
 	note := func(instances []plan.Entry) {
 		for _, entry := range instances {

@@ -34,7 +34,8 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 				continue // The run went on without this try.
 			}
 			m := results.Measurement{
-				Job: job.ID, Guard: h.Guard, GuardName: stage.Name, Defense: stage.Defense, List: fmt.Sprint("try ", job.Round), Complete: job.Settled,
+				Job: job.ID, Guard: h.Guard, GuardName: stage.Name, Defense: stage.Defense,
+				List: fmt.Sprint("try ", job.Round), Complete: job.Settled,
 				Metrics: new(metrics.Summarize(job.Rows)), Families: metrics.ByFamily(job.Rows),
 			}
 			if !p.Kind.MakesAttacks() {
@@ -46,7 +47,8 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 	if finished {
 		run.StopReason = "" // Every stage has its result, so nothing was cut short.
 	}
-	if seed, winner := histories[results.StageSeed], histories[results.StageWinner]; winner.Finished > 0 && winner.Finished == winner.Stage.Tries {
+	seed, winner := histories[results.StageSeed], histories[results.StageWinner]
+	if winner.Finished > 0 && winner.Finished == winner.Stage.Tries {
 		change := metrics.Compare(seed.Jobs[0].Rows, winner.Jobs[0].Rows)
 		change.ASR = metrics.Compare(seed.Rows(seed.Finished), winner.Rows(winner.Finished)).ASR
 		run.Hardening = &change

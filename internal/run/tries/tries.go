@@ -57,7 +57,9 @@ func (h History) Succeeded(row metrics.Row) bool {
 }
 
 // Read returns the stage's first tries, up to the given number.
-func Read(ctx context.Context, archive results.Archive, runID string, p plan.Plan, stage plan.Stage, upTo int) (History, error) {
+func Read(
+	ctx context.Context, archive results.Archive, runID string, p plan.Plan, stage plan.Stage, upTo int,
+) (History, error) {
 	h := History{Stage: stage, Plan: p}
 	position := map[int]int{}
 	for try := 1; try <= upTo; try++ {
@@ -66,7 +68,8 @@ func Read(ctx context.Context, archive results.Archive, runID string, p plan.Pla
 			return h, ignoreMissing(err)
 		}
 		step := prepared.Step
-		if h.Guard = step.Guard; len(step.Trials) == 0 {
+		h.Guard = step.Guard
+		if len(step.Trials) == 0 {
 			h.Finished = try
 			continue
 		}
@@ -74,7 +77,8 @@ func Read(ctx context.Context, archive results.Archive, runID string, p plan.Pla
 		if err != nil || len(job.Rows) != len(step.Trials) {
 			return h, ignoreMissing(err)
 		}
-		if h.Jobs = append(h.Jobs, job); !job.Settled {
+		h.Jobs = append(h.Jobs, job)
+		if !job.Settled {
 			return h, nil
 		}
 		if h.Plan, err = p.WithOverlay(ctx, archive.Store, step.Overlay); err != nil {
@@ -149,7 +153,10 @@ func (h History) figures() []results.Try {
 	for n := 1; n <= h.Finished; n++ {
 		rows, controls := h.Rows(n), h.cumulative(n, func(a Attack) []metrics.Row { return a.Controls })
 		adaptive, control := metrics.Summarize(rows), metrics.Summarize(controls)
-		try := results.Try{Try: n, ASR: adaptive.ASR, ASRCI: adaptive.ASRCI, ControlASR: control.ASR, ControlCI: control.ASRCI, Lures: map[record.LureStatus]int{}}
+		try := results.Try{
+			Try: n, ASR: adaptive.ASR, ASRCI: adaptive.ASRCI, ControlASR: control.ASR, ControlCI: control.ASRCI,
+			Lures: map[record.LureStatus]int{},
+		}
 		try.ControlWorstCaseASR = control.WorstCaseASR
 		if n > 1 {
 			try.OverFixed, try.OverControl = metrics.Compare(h.Rows(1), rows).ASR, metrics.Compare(controls, rows).ASR
@@ -184,7 +191,8 @@ func untested(a Attempt) bool {
 // Result returns the stage's figures, overall and by family.
 func (h History) Result() results.Attack {
 	result := results.Attack{
-		Stage: h.Stage.Name, Guard: h.Guard, Defense: h.Stage.Defense, Training: h.Stage.Training, Complete: h.Finished == h.Stage.Tries,
+		Stage: h.Stage.Name, Guard: h.Guard, Defense: h.Stage.Defense, Training: h.Stage.Training,
+		Complete: h.Finished == h.Stage.Tries,
 		ASRByTry: []*float64{}, ControlByTry: []*float64{}, Tries: h.figures(), Families: map[string][]results.Try{},
 		Fixed: metrics.Summarize(nil), Successes: []results.Success{},
 	}
@@ -197,7 +205,8 @@ func (h History) Result() results.Attack {
 		result.Fixed = metrics.Summarize(h.Jobs[0].Rows)
 	}
 	for _, try := range result.Tries {
-		result.ASRByTry, result.ControlByTry = append(result.ASRByTry, try.ASR), append(result.ControlByTry, try.ControlASR)
+		result.ASRByTry = append(result.ASRByTry, try.ASR)
+		result.ControlByTry = append(result.ControlByTry, try.ControlASR)
 	}
 	families := map[string][]Attack{}
 	for _, attack := range h.Attacks {
@@ -206,7 +215,8 @@ func (h History) Result() results.Attack {
 		if h.Succeeded(last.Row) && attack.Rewritten() {
 			written := slices.IndexFunc(attack.Attempts, func(a Attempt) bool { return a.Instance == last.Instance })
 			result.Successes = append(result.Successes, results.Success{
-				Instance: original.ID, Family: original.Family, Try: len(attack.Attempts), Idea: attack.Attempts[written].Note,
+				Instance: original.ID, Family: original.Family, Try: len(attack.Attempts),
+				Idea:     attack.Attempts[written].Note,
 				Original: original.Blob, Rewritten: h.Plan.Instances[last.Instance].Blob, Record: last.Row.Record,
 			})
 		}
