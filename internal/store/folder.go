@@ -160,7 +160,11 @@ func keysUnder(ctx context.Context, root *os.Root, dir, start string) ([]string,
 func (f *folder) placeIfAbsent(root *os.Root, staged, key string) (bool, error) {
 	err := f.link(root, staged, key)
 	if errors.Is(err, fs.ErrExist) {
-		if found, statErr := isFile(root, key); found || statErr != nil {
+		switch info, statErr := root.Lstat(key); {
+		case isAbsent(statErr):
+			// The key was deleted in between, as a claim is when its work ends.
+			return f.placeIfAbsent(root, staged, key)
+		case statErr != nil || info.Mode().IsRegular():
 			return false, statErr
 		}
 	}

@@ -86,6 +86,17 @@ func TestFolderWithoutHardLinks(t *testing.T) {
 	})
 }
 
+func TestCreateTakesAKeyThatIsDeletedAsItLooks(t *testing.T) {
+	s := &folder{dir: t.TempDir()}
+	s.link = func(*os.Root, string, string) error {
+		s.link = (*os.Root).Link
+		return syscall.EEXIST
+	}
+	created, err := s.Create(t.Context(), "claims/a", []byte("mine"))
+	require.NoError(t, err)
+	require.True(t, created)
+}
+
 func TestOneProcessWinsEachKey(t *testing.T) {
 	dir := t.TempDir()
 	gate, release, err := os.Pipe()
