@@ -26,7 +26,8 @@ type session struct {
 	logger  *zap.Logger
 	workers []*workers.Worker
 	// failed carries the first error that stopped a pool for good.
-	failed chan error
+	failed  chan error
+	onClose []func()
 }
 
 func newLogger(out io.Writer) *zap.Logger {
@@ -78,6 +79,9 @@ func (s *session) startWorker(ctx context.Context, options workers.Options) erro
 	if s.Outside {
 		options.Tools.JoinFleet()
 	}
+	if options.Pools.Control > 0 {
+		s.keepRunsReplayable(ctx, options.Queue)
+	}
 	worker, err := workers.Start(ctx, s.Client, options)
 	if err == nil {
 		s.workers = append(s.workers, worker)
@@ -101,6 +105,9 @@ func (s *session) wait(ctx context.Context) error {
 
 // close drains the workers, and says so if that takes a while.
 func (s *session) close() {
+	for _, end := range s.onClose {
+		end()
+	}
 	slow := time.AfterFunc(2*time.Second, s.app.sayDraining)
 	var stopping sync.WaitGroup
 	for _, worker := range s.workers {
