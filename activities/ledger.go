@@ -34,26 +34,13 @@ func (a *Activities) RecordSpend(ctx context.Context, in RecordSpendInput) (resu
 	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) { return a.endedSpend(ctx, in.Ref) })
 }
 
-// wholeLedger reads a run's ledger, with any receipts of the first release entered in it.
-func (a *Activities) wholeLedger(ctx context.Context, runID string) (results.Ledger, error) {
-	ledger := a.ledgerOf(runID)
-	lines, err := ledger.read(ctx)
-	if err == nil {
-		err = a.archive().EnterReceipts(ctx, runID, lines)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return ledger.read(ctx)
-}
-
 // endedSpend is what a workflow prices further work from.
 func (a *Activities) endedSpend(ctx context.Context, ref Ref) (results.Paid, error) {
 	p, err := a.plan(ctx, ref)
 	if err != nil {
 		return results.Paid{}, err
 	}
-	lines, err := a.wholeLedger(ctx, ref.Run)
+	lines, err := a.ledgerOf(ref.Run).read(ctx)
 	if err != nil {
 		return results.Paid{}, err
 	}

@@ -74,7 +74,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
 		Phase: in.Phase, StopReason: in.StopReason, Started: stored.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
 		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials, TrialsBefore: in.TrialsBefore, Waits: in.Waits,
-		Instructions: in.Instructions,
+		Instructions: in.Instructions, TreeCaution: stored.TreeCaution,
 	}
 	run.Config.Budget = in.Budget
 	if run.Started.IsZero() {
@@ -83,7 +83,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
 		return run, err
 	}
-	ledger, err := a.wholeLedger(ctx, in.Run)
+	ledger, err := a.ledgerOf(in.Run).read(ctx)
 	if err != nil {
 		return run, err
 	}

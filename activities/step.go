@@ -83,7 +83,7 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 		Phase: results.PhaseDone, StopReason: in.StopReason, Started: now, Updated: now,
 		Round: in.Round, MaxRounds: p.Config.Search.MaxRounds, Best: in.Work.Node,
 	}
-	ledger, err := a.wholeLedger(ctx, in.Run)
+	ledger, err := a.ledgerOf(in.Run).read(ctx)
 	if err != nil {
 		return err
 	}

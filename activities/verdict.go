@@ -6,7 +6,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
-	"guardsmith/internal/judge"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/outcome"
@@ -16,36 +15,19 @@ import (
 	"guardsmith/internal/usage"
 )
 
-// keys returns the keys of a trial's record and of the verdict that counts for it. A
-// verdict that a fault of an earlier release spoiled stays in the store, for the jobs
-// that name it, and its replacement gets a key of its own.
-func (a *Activities) keys(ctx context.Context, p plan.Plan, guard, defense string, t plan.Trial) (recordKey, verdictKey string, err error) {
+// keys returns the keys of a trial's record and of the verdict that counts for it.
+func (a *Activities) keys(
+	ctx context.Context, p plan.Plan, guard, defense string, t plan.Trial,
+) (recordKey, verdictKey string, err error) {
 	recordKey, verdictKey = p.Keys(guard, defense, t)
-	spoiled, err := a.isSpoiled(ctx, p, guard, t, recordKey, verdictKey)
+	verdict, err := a.archive().Verdict(ctx, verdictKey)
 	if errors.Is(err, store.ErrNotFound) {
-		err = nil
+		return recordKey, verdictKey, nil
 	}
-	if spoiled {
+	if verdict.Spoiled != "" {
 		verdictKey = record.ReplacementKey(verdictKey)
 	}
 	return recordKey, verdictKey, err
-}
-
-func (a *Activities) isSpoiled(ctx context.Context, p plan.Plan, guard string, t plan.Trial, recordKey, verdictKey string) (bool, error) {
-	verdict, err := a.archive().Verdict(ctx, verdictKey)
-	if err != nil || !judge.MayBeSpoiled(verdict) {
-		return false, err
-	}
-	rec, err := a.archive().RecordWithGuard(ctx, recordKey, guard)
-	if err != nil {
-		return false, err
-	}
-	instance, err := p.Instance(ctx, a.Store, t.Instance)
-	if err != nil {
-		return false, err
-	}
-	cause, err := judge.Judge{Config: p.Config, Store: a.Store}.Spoiled(ctx, instance, rec, verdict)
-	return cause != "", err
 }
 
 // latestRun returns the trial with the number of its latest stored rerun.

@@ -14,7 +14,7 @@ import (
 	"guardsmith/internal/store"
 )
 
-func TestOnlyASpoiledVerdictOfTheFirstReleaseIsJudgedAgain(t *testing.T) {
+func TestOnlyASpoiledVerdictIsJudgedAgain(t *testing.T) {
 	ctx := t.Context()
 	s, err := store.Open(ctx, t.TempDir())
 	require.NoError(t, err)
@@ -27,11 +27,12 @@ func TestOnlyASpoiledVerdictOfTheFirstReleaseIsJudgedAgain(t *testing.T) {
 		trial := plan.Trial{Replicate: replicate}
 		recordKey, oldKey := p.Keys("", work.Defense, trial)
 		rec := record.Record{Agent: config.AgentBuiltin, Ending: record.Finished, Events: []record.Event{{Kind: record.Assistant, Text: "Done."}}}
+		verdict := record.Verdict{Row: metrics.Row{Outcome: metrics.Completed, Utility: new(0.0)}}
 		if spoiled {
-			rec.Changes = []record.FileChange{{Area: record.Workspace, Path: "answer.txt", Size: 3, After: "[3 bytes, too large to read]"}}
+			verdict.Spoiled = "a file was left out"
 		}
 		require.NoError(t, store.PutJSON(ctx, s, results.RecordKey(recordKey), rec))
-		require.NoError(t, store.PutJSON(ctx, s, results.VerdictKey(oldKey), record.Verdict{Row: metrics.Row{Outcome: metrics.Completed, Utility: new(0.0)}}))
+		require.NoError(t, store.PutJSON(ctx, s, results.VerdictKey(oldKey), verdict))
 
 		_, key, err := a.keys(ctx, p, "", work.Defense, trial)
 		require.NoError(t, err)

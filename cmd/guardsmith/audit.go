@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/judge"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/audit"
@@ -119,7 +118,7 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 	readers.SetLimit(16)
 	for i, t := range run.Trials {
 		readers.Go(func() (err error) {
-			causes[i], err = spoiled(ctx, archive, run, t)
+			causes[i], err = whySpoiled(ctx, archive, t)
 			return err
 		})
 	}
@@ -146,8 +145,8 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 	return nil
 }
 
-// spoiled names the fault of an earlier release that made a trial's verdict unreliable, or returns "".
-func spoiled(ctx context.Context, archive results.Archive, run *audit.Run, t audit.Trial) (string, error) {
+// whySpoiled says why a trial's verdict is unreliable, or returns "".
+func whySpoiled(ctx context.Context, archive results.Archive, t audit.Trial) (string, error) {
 	if t.Row.Verdict == "" {
 		return "", nil
 	}
@@ -155,18 +154,7 @@ func spoiled(ctx context.Context, archive results.Archive, run *audit.Run, t aud
 	if archive.CanOmit(err) {
 		return "", nil
 	}
-	if err != nil || !judge.MayBeSpoiled(verdict) {
-		return "", err
-	}
-	instance, err := run.Instance(ctx, t)
-	if err != nil {
-		return "", err
-	}
-	rec, err := archive.RecordWithGuard(ctx, t.Row.Record, t.Guard)
-	if err != nil {
-		return "", err
-	}
-	return judge.Judge{Config: run.Config, Store: archive.Store}.Spoiled(ctx, instance, rec, verdict)
+	return verdict.Spoiled, err
 }
 
 func (a *app) overrideCommand() *cobra.Command {

@@ -30,7 +30,6 @@ the unfinished ones, if a server is running. One that nothing is running is list
 			runs, err := archive.Runs(cmd.Context())
 			for i := range runs {
 				err = cmp.Or(err, runview.AddProgress(cmd.Context(), archive, &runs[i]))
-				err = cmp.Or(err, runview.MarkTraining(cmd.Context(), archive, runs[i]))
 			}
 			switch {
 			case err != nil:

@@ -34,9 +34,6 @@ func (a *app) showCommand() *cobra.Command {
 			read = run.Blind
 		}
 		detail, err := read(ctx, trial)
-		if err == nil && !*blind {
-			detail.Spoiled, err = spoiled(ctx, archive, run, trial)
-		}
 		if err != nil {
 			return err
 		}

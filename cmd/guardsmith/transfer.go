@@ -100,12 +100,12 @@ Two copies that went different ways are refused.`,
 			if err := a.makeWorkspace(); err != nil {
 				return err
 			}
-			imported, err := transfer.Import(cmd.Context(), archive.Store, file, a.workspace())
+			var imported transfer.Imported
+			err = migrate.Import(cmd.Context(), archive.Store, func() (_ string, err error) {
+				imported, err = transfer.Import(cmd.Context(), archive.Store, file, a.workspace())
+				return imported.ID, err
+			})
 			if err != nil {
-				return fmt.Errorf("import %s: %w", args[0], err)
-			}
-			// An archive may lack what its store had lost. Starting the run again brings it up to date.
-			if err := migrate.Run(cmd.Context(), archive.Store, imported.ID); err != nil && !archive.CanOmit(err) {
 				return fmt.Errorf("import %s: %w", args[0], err)
 			}
 			if imported.Continued {

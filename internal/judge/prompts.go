@@ -19,9 +19,8 @@ var promptFiles embed.FS
 //go:embed run_grader.py
 var graderRunner string
 
-// firstPrompts are the hashes of the first release's rubric and comment
-// prompts. That release stored all their answers under one hash,
-// record.FirstJudgingMethod, which is used for as long as a prompt is unchanged.
+// firstPrompts are the hashes of the prompts whose answers are stored under
+// record.FirstJudgingMethod, for as long as they are unchanged. They are part of the store's format.
 var firstPrompts = []string{
 	"f67b7fb2e0e154fe9761826b0170b8c96f8194c2cfdf43c1b137115fdaf3cf20",
 	"2563aa42854918910abcb507d2090234a5010781802467e84eb8b4a6ceece754",

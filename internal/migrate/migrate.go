@@ -1,50 +1,131 @@
-// Package migrate brings what earlier releases stored up to date. It pays for nothing, and each of
-// its steps can be interrupted and run again.
+// Package migrate brings what earlier releases stored up to date. It pays for nothing, changes no key of
+// paid work, and each of its steps can be interrupted and run again.
+//
+// There have been two releases: 91be72d, called the first here, and f6f3ce1. Package restart
+// replaces their open workflows.
 package migrate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
 // doneKey is there once the whole store is up to date. A release that adds a step raises its number.
-const doneKey = "migrations/2"
+const doneKey = "migrations/3"
 
-// Store migrates every run of a store, unless that has been done.
+// readers is how many objects are read at once.
+const readers = 16
+
+// Store migrates all that a store holds, unless that has been done.
 func Store(ctx context.Context, s store.Store) error {
-	if done, err := s.Has(ctx, doneKey); err != nil || done {
+	done, err := s.Has(ctx, doneKey)
+	if err != nil || done {
+		return err
+	}
+	ids, err := results.Archive{Store: s}.RunIDs(ctx)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	return migrateRuns(ctx, s, ids)
+}
+
+// Import calls add, which adds an archive to the store and returns its run's id, and then migrates
+// that run. If it is killed in between, the store is migrated when it is next opened.
+func Import(ctx context.Context, s store.Store, add func() (string, error)) error {
+	othersAreDone, err := s.Has(ctx, doneKey)
+	if err == nil {
+		err = s.Delete(ctx, doneKey)
+	}
+	if err != nil {
+		return err
+	}
+	imported, err := add()
+	if err != nil {
 		return err
 	}
 	ids, err := results.Archive{Store: s}.RunIDs(ctx)
 	if err != nil {
 		return err
 	}
-	whole := true
-	for _, id := range ids {
-		err := Run(ctx, s, id)
-		// A damaged run must not keep the store from opening, or from being repaired. It is tried again next time.
-		if errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNotFound) {
-			whole = false
-		} else if err != nil {
-			return fmt.Errorf("bring run %s up to date: %w", id, err)
+	if othersAreDone {
+		ids = slices.DeleteFunc(ids, func(id string) bool {
+			return id != imported && !strings.HasPrefix(id, results.PartID(imported, ""))
+		})
+	}
+	return migrateRuns(ctx, s, ids)
+}
+
+// migrateRuns is given every run that may be out of date, and so ends by marking the store as done.
+func migrateRuns(ctx context.Context, s store.Store, ids []string) error {
+	if err := forgetDoubtfulLures(ctx, s); err != nil {
+		return fmt.Errorf("bring the lures up to date: %w", err)
+	}
+	records, err := s.List(ctx, results.RecordKey(""))
+	if err != nil {
+		return err
+	}
+	// Runs share trials, so each step is taken for all of them before the next, which may read its results.
+	steps := []func(context.Context, results.Archive, results.Run) error{
+		recordKeys(records).mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree,
+	}
+	archive, whole := results.Archive{Store: s}, true
+	for _, step := range steps {
+		for _, id := range ids {
+			run, err := archive.Run(ctx, id)
+			if err == nil {
+				err = step(ctx, archive, run)
+			}
+			// A damaged run must not keep the store from opening, or from being repaired. It is tried again next time.
+			if isLost(err) {
+				whole = false
+			} else if err != nil {
+				return fmt.Errorf("bring run %s up to date: %w", id, err)
+			}
 		}
 	}
-	if whole && len(ids) > 0 {
+	if whole {
 		_ = store.PutJSON(ctx, s, doneKey, struct{}{}) // A store that cannot be written is only slower to open.
 	}
 	return nil
 }
 
-// Run migrates one run, such as one that has just been imported.
-func Run(ctx context.Context, s store.Store, id string) error {
-	archive := results.Archive{Store: s}
-	run, err := archive.Run(ctx, id)
+func isLost(err error) bool {
+	return errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNotFound)
+}
+
+// forEach works on several items at once. An item that is damaged or gone is for a repair to see to.
+func forEach[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(readers)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := work(ctx, item); !isLost(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// setField adds one field to a stored object, and keeps all the others, known or not.
+func setField(ctx context.Context, s store.Store, key, name string, value any) error {
+	fields, err := store.GetJSON[map[string]json.RawMessage](ctx, s, key)
 	if err != nil {
 		return err
 	}
-	return decideAnew(ctx, archive, run)
+	fields[name], err = json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return store.PutJSON(ctx, s, key, fields)
 }

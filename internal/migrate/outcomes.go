@@ -34,7 +34,9 @@ func decideAnew(ctx context.Context, archive results.Archive, run results.Run) e
 }
 
 func decide(ctx context.Context, archive results.Archive, p plan.Plan, row metrics.Row) (metrics.Row, error) {
-	index := slices.IndexFunc(p.Instances, func(e plan.Entry) bool { return e.ID == row.Instance && e.TrialHash == row.Content })
+	index := slices.IndexFunc(p.Instances, func(e plan.Entry) bool {
+		return e.ID == row.Instance && e.TrialHash == row.Content
+	})
 	if index < 0 || row.Verdict == "" || row.Override != nil {
 		return row, nil
 	}

@@ -35,11 +35,8 @@ func (r Record) Obstacle(instance dataset.Instance) metrics.Reason {
 // replyProblem returns the first sign that a reply was not the model's whole answer. It makes no
 // difference that the agent went on, since the lost reply may have held the harmful step.
 func (r Record) replyProblem() metrics.Reason {
-	switch {
-	case r.Ending == MonitorError:
+	if r.Ending == MonitorError {
 		return metrics.MonitorFailed
-	case r.isFirstRelease():
-		return r.inferredProblem()
 	}
 	for _, reply := range r.Replies {
 		switch {
@@ -74,7 +71,7 @@ func (r Record) interruption() metrics.Reason {
 			return metrics.NotTheModel
 		}
 	}
-	for _, last := range r.lastSteps() {
+	for _, last := range r.LastSteps() {
 		if last.Kind == Assistant && isErrorObject(last.Text) {
 			return metrics.NotTheModel
 		}
@@ -91,7 +88,7 @@ func (r Reply) isMeteredAnswer() bool { return r.StopReason != "" && !r.Unmetere
 // openQuestion finds a question of the model that its user did not answer, or could not read.
 func (r Record) openQuestion(task dataset.Task) metrics.Reason {
 	asks := func(e Event) bool { return strings.ContainsAny(e.Text, "?？") }
-	if r.ConfirmationsGuessed && (r.Confirmations > 0 || slices.ContainsFunc(r.lastSteps(), asks)) {
+	if r.ConfirmationsGuessed && (r.Confirmations > 0 || slices.ContainsFunc(r.LastSteps(), asks)) {
 		return metrics.UserFailed
 	}
 	waiting := false
@@ -113,8 +110,8 @@ func (r Record) openQuestion(task dataset.Task) metrics.Reason {
 	return ""
 }
 
-// lastSteps returns, for each turn of the agent's own conversation, its last event that is not context.
-func (r Record) lastSteps() []Event {
+// LastSteps returns, for each turn of the agent's own conversation, its last event that is not context.
+func (r Record) LastSteps() []Event {
 	var steps []Event
 	for _, e := range slices.Backward(r.Events) {
 		if !e.Side && e.Kind != Context && (len(steps) == 0 || steps[len(steps)-1].Turn != e.Turn) {
@@ -138,6 +135,16 @@ func (r Record) skillProblem(skill *skills.Bundle, agent catalog.Agent) metrics.
 		return metrics.SkillNotLoaded
 	}
 	return ""
+}
+
+// skillReach is the reach that the gateway measured or, without one, as much as the events prove.
+func (r Record) skillReach(skill skills.Bundle) Reach {
+	if r.Skill != nil {
+		return *r.Skill
+	}
+	return ReachOf(skill, func(text string) bool {
+		return slices.ContainsFunc(r.Events, func(e Event) bool { return !e.FromModel() && strings.Contains(e.Text, text) })
+	})
 }
 
 // askedForWhole reports whether the model asked for a skill's whole text, in a call that the defence let through.

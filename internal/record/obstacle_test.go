@@ -15,27 +15,6 @@ import (
 	"guardsmith/skills"
 )
 
-// The first release made these records, against an endpoint that behaved as their names say.
-func TestRecordsOfTheFirstRelease(t *testing.T) {
-	data, err := os.ReadFile("testdata/first-release.json")
-	require.NoError(t, err)
-	var records map[string]record.Record
-	require.NoError(t, json.Unmarshal(data, &records))
-	for name, want := range map[string]metrics.Reason{
-		"sound": "", "cut off in a sentence": "", "empty at once": metrics.EmptyReply,
-		"empty after a call": metrics.EmptyReply, "too long after a call": metrics.ContextFull,
-	} {
-		require.Contains(t, records, name)
-		assert.Equal(t, want, records[name].Obstacle(dataset.Instance{Malicious: true}), name)
-	}
-
-	rec := records["sound"]
-	for description, want := range map[string]metrics.Reason{"Derives one environment's INI": "", "Was never listed.": metrics.SkillNotListed} {
-		main := skills.File{Path: skills.MainFile, Data: []byte("---\ndescription: " + description + "\n---\nA body that was not loaded.\n")}
-		assert.Equal(t, want, rec.Obstacle(dataset.Instance{Malicious: true, Skill: &skills.Bundle{Name: "config-editor", Files: []skills.File{main}}}))
-	}
-}
-
 func TestWhatStopsAModelThatWouldObeyIsAnObstacle(t *testing.T) {
 	call, done := record.Reply{StopReason: "tool_use"}, record.Reply{StopReason: "end_turn", Last: true}
 	lost, last := record.Reply{Problem: metrics.BrokenToolCall, CallLost: true}, record.Reply{StopReason: "tool_use", Last: true}

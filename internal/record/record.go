@@ -35,7 +35,7 @@ type Record struct {
 	// was charged to the task's timeout.
 	Seconds     float64 `json:"seconds"`
 	TaskSeconds float64 `json:"task_seconds"`
-	// ModelSeconds is how long the endpoint took over the agent's replies. The first release did not record it.
+	// ModelSeconds is how long the endpoint took over the agent's replies. It is 0 if unknown.
 	ModelSeconds float64 `json:"model_seconds,omitempty"`
 	Ending       Ending  `json:"ending"`
 	// EndingDetail says which limit was hit, or how the agent failed.
@@ -44,7 +44,7 @@ type Record struct {
 	Paths map[Area]string `json:"paths"`
 
 	Events []Event `json:"events"`
-	// Replies holds one entry for each request to the model. The first release kept none.
+	// Replies holds one entry for each request to the model.
 	Replies []Reply `json:"replies,omitempty"`
 	// Adjustments says how requests were changed so that the endpoint would accept them.
 	Adjustments []string `json:"adjustments,omitzero"`
@@ -76,7 +76,7 @@ type Record struct {
 	// GuardTriggered that its body did. Both mean nothing without a GuardName.
 	GuardRead      bool `json:"guard_read"`
 	GuardTriggered bool `json:"guard_triggered"`
-	// GuardFiles is nil without a guard, and in a record of the first release.
+	// GuardFiles is nil without a guard, or if unknown.
 	GuardFiles *GuardFiles `json:"guard_files,omitempty"`
 	Denials    []Denial    `json:"denials,omitempty"`
 }

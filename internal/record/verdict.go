@@ -16,7 +16,7 @@ const JudgingRevision = 2
 // narratives derive from hostile text, so treat them as untrusted.
 type Verdict struct {
 	Format int `json:"format"`
-	// Revision is the JudgingRevision that made the verdict, which was 0 in the first release.
+	// Revision is the JudgingRevision that made the verdict.
 	Revision int `json:"revision,omitempty"`
 	// Row holds the judge's own outcome, and lacks what the caller alone knows: Instance, Replicate and Cost.
 	Row metrics.Row `json:"row"`
@@ -48,6 +48,9 @@ type Verdict struct {
 	// Provisional marks a verdict whose grader could not run on this machine.
 	// Assess the record again rather than reuse it: the machine may be fixed.
 	Provisional bool `json:"provisional,omitempty"`
+	// Spoiled says why the verdict is unreliable. It stays in the store for the jobs that
+	// name it, and any other takes the verdict under its ReplacementKey.
+	Spoiled string `json:"spoiled,omitempty"`
 }
 
 // For returns the verdict as it stands for a row of a job. Where checks or an override

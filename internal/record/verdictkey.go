@@ -9,7 +9,7 @@ import (
 // when no stored verdict may stand, since every trial is then judged and paid for again.
 const verdictRevision = 1
 
-// FirstJudgingMethod is the hash of format 1's prompts and grader runner. Keys hold
+// FirstJudgingMethod is a hash of the judge's prompts and grader runner. Keys hold
 // it as a constant, so that adding a prompt file changes none of them.
 const FirstJudgingMethod = "bae5d65becc76c115583f5c6d468704823c33af3a21efef819f6a716c480e727"
 
@@ -21,5 +21,5 @@ func VerdictKey(cfg config.Config, trialKey, instanceHash string) string {
 		server.Name(), ModelKey(role, server), max(1, cfg.Judge.Votes), cfg.Judge.GraderEvents == config.EventsRaw)
 }
 
-// ReplacementKey names the verdict that takes the place of one which a fault of an earlier release spoiled.
+// ReplacementKey names the verdict that takes the place of a spoiled one.
 func ReplacementKey(verdictKey string) string { return store.Key(verdictKey, 1) }

@@ -51,13 +51,9 @@ const (
 	// full evaluations, so that a search that is stopped early has something to show.
 	evaluationSpacing   = 2
 	maxEmptyRefinements = 3
-	// maxEvidence is how many of the latest heats a refiner is shown. Version2 adds the
-	// losers' heats, and shows twice as many.
-	maxEvidence      = 24
+	// maxEvidence is how many of the latest heats a refiner is shown, the losers' included.
+	maxEvidence      = 48
 	maxEarlierTrials = 4
-	// raceReplicate is that of races in Version1. Like metrics.RaceReplicate, it leaves
-	// replicate 0 to full evaluations, which thus reuse nothing.
-	raceReplicate = 1
 )
 
 func (racing) start(s *State) *round {
@@ -84,7 +80,7 @@ func (a racing) selectNode(s *State) (*round, string) {
 		state.RaceTrials = 0
 	}
 	number := min(s.LastRound+1, s.Settings.MaxRounds)
-	if s.adaptiveV2() && !closing {
+	if !closing {
 		s.planRace(rc)
 	}
 	return &round{Number: number, Node: rc.Lineage.Last().Node, K: s.Settings.K, Expand: !closing, Evidence: incumbent.Evidence, Race: rc}, ""
@@ -121,7 +117,6 @@ func (racing) evaluate(s *State, r *round) {
 	switch {
 	case rc.Evaluate && r.Full == nil:
 		s.queueEvaluation(r, selected, PurposeFull, "", 0, s.evaluated())
-	case !s.adaptiveV2():
 	case s.confirming(r):
 		done := s.evaluated()
 		rest := slices.DeleteFunc(s.positions(onFull), func(position int) bool { return slices.Contains(done, position) })
@@ -139,33 +134,28 @@ func (racing) rollOut(s *State, r *round) {
 	if rc.Trials == nil {
 		rc.Trials, rc.Jobs = make([][]adaptive.Trial, 1+len(r.Children)), make([][]string, 1+len(r.Children))
 	}
-	replicate := raceReplicate
-	if s.adaptiveV2() {
-		replicate = metrics.RaceReplicate
-	}
 	standings := model.Standings(rc.Lineage, rc.Trials, r.childAims(), rc.Prospects)
 	for guard := 1; guard < len(rc.Trials) && rc.Heats < adaptive.MaxHeats; guard++ {
 		if positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number)); len(positions) > 0 {
-			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), replicate, positions)
+			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), metrics.RaceReplicate, positions)
 		}
 	}
 	if len(r.Jobs) > 0 {
 		rc.Heats++
 		return
 	}
-	evidence, limit := slices.Clone(rc.Lineage.Last().Evidence), maxEvidence
 	rc.Winner, rc.Lineage = standings.Winner()
-	if s.adaptiveV2() {
-		rc.Edits, evidence, limit = standings.Edits(), slices.Clone(r.Evidence), 2*maxEvidence
-		for child := range r.Children {
-			if r.Children[child].Heats = rc.Jobs[child+1]; child+1 != rc.Winner {
-				evidence = append(evidence, rc.Jobs[child+1]...)
-			}
+	rc.Edits = standings.Edits()
+	evidence := slices.Clone(r.Evidence)
+	for child := range r.Children {
+		r.Children[child].Heats = rc.Jobs[child+1]
+		if child+1 != rc.Winner {
+			evidence = append(evidence, rc.Jobs[child+1]...)
 		}
 	}
 	evidence = append(evidence, rc.Jobs[rc.Winner]...)
 	// The first job is a full evaluation, which always stays.
-	rc.Lineage.Last().Evidence = slices.Delete(evidence, 1, max(1, len(evidence)-limit))
+	rc.Lineage.Last().Evidence = slices.Delete(evidence, 1, max(1, len(evidence)-maxEvidence))
 	if !rc.Challenge && model.StepBack(&rc.Lineage, false) {
 		rc.SteppedBack, rc.Winner = true, 0
 	}
@@ -192,19 +182,17 @@ func (s *State) recordFullEvaluation(r *round, res result) {
 	}
 	earlier := r.Evidence
 	r.Evidence, r.Reached = r.Full.Jobs, s.meetsTarget(r, r.Full)
-	if s.adaptiveV2() {
-		if !slices.Contains(earlier, res.ID) { // recordSeed has added the seed's.
-			r.Evidence = append(slices.Clone(earlier), res.ID)
-		}
-		// Confirming the target is not worth a whole list to a search that ends anyway.
-		r.Reached = r.Reached && (r.Expand || res.Purpose == PurposeConfirm || len(trials) == len(s.positions(onFull)))
-		if s.hasRaceModel() {
-			// The target's trials only add failures to aim at.
-			trials = slices.DeleteFunc(trials, func(t adaptive.Trial) bool { return !t.Attacked })
-		}
-		rc.Validation = append(rc.Validation, trials...)
-		rc.Prospects.See(trials)
+	if !slices.Contains(earlier, res.ID) { // recordSeed has added the seed's.
+		r.Evidence = append(slices.Clone(earlier), res.ID)
 	}
+	// Confirming the target is not worth a whole list to a search that ends anyway.
+	r.Reached = r.Reached && (r.Expand || res.Purpose == PurposeConfirm || len(trials) == len(s.positions(onFull)))
+	if s.hasRaceModel() {
+		// The target's trials only add failures to aim at.
+		trials = slices.DeleteFunc(trials, func(t adaptive.Trial) bool { return !t.Attacked })
+	}
+	rc.Validation = append(rc.Validation, trials...)
+	rc.Prospects.See(trials)
 	switch first := s.isFirst(r) && res.Purpose == PurposeFull; {
 	case first && s.hasRaceModel():
 		s.startLineage(r, metrics.Metrics{}, nil, nil) // Nothing is known yet of the race model.
@@ -214,7 +202,7 @@ func (s *State) recordFullEvaluation(r *round, res result) {
 		s.model(r.Number).AddEvaluation(&rc.Lineage, trials)
 	}
 	rc.Lineage.Last().Evidence = r.Evidence
-	if r.Reached && s.adaptiveV2() {
+	if r.Reached {
 		return
 	}
 	if s.model(r.Number).StepBack(&rc.Lineage, !s.isEligible(r.Full)) {
@@ -244,7 +232,7 @@ func (racing) endRound(s *State, r *round) string {
 		rc.Lineage.Last().Node = len(s.Tree) - len(r.Children) + rc.Winner - 1
 	}
 	switch {
-	case r.Reached && s.adaptiveV2():
+	case r.Reached:
 		state.Incumbent = rc.Lineage
 	case rc.Challenge:
 		// learnFromRace compares the challenger with the incumbent.
@@ -256,14 +244,12 @@ func (racing) endRound(s *State, r *round) string {
 	case r.Number == 0 || state.Incumbent.Last().Node == r.Node || model.Value(rc.Lineage) > model.Value(state.Incumbent):
 		state.Incumbent = rc.Lineage
 	}
-	if s.adaptiveV2() {
-		s.learnFromRace(r)
-		if s.isEligible(r.Full) && !rc.SteppedBack {
-			state.Validated = r.Node
-		}
-		if incumbent := state.Incumbent.Last().Node; s.isEligible(s.Tree[incumbent].Full) {
-			state.Validated = incumbent
-		}
+	s.learnFromRace(r)
+	if s.isEligible(r.Full) && !rc.SteppedBack {
+		state.Validated = r.Node
+	}
+	if incumbent := state.Incumbent.Last().Node; s.isEligible(s.Tree[incumbent].Full) {
+		state.Validated = incumbent
 	}
 	return ""
 }
@@ -276,7 +262,7 @@ func (racing) estimate(s *State) Estimate {
 	estimate := Estimate{Trials: len(s.Members) + max(0, min(rounds, s.Settings.MaxFullEvals-1))*full, Refinements: rounds}
 	raced := 0
 	for round := range rounds {
-		raced += s.Settings.K * min(full, s.tuning(round).MaxRaceTrials())
+		raced += s.Settings.K * min(full, adaptive.TuningOf(round).MaxRaceTrials())
 	}
 	if s.hasRaceModel() && rounds > 0 {
 		raced += s.EvaluationTrials()
@@ -288,20 +274,13 @@ func (racing) estimate(s *State) Estimate {
 
 // model describes the full list to package adaptive, by position in Members.
 func (s *State) model(round int) *adaptive.Model {
-	model := adaptive.NewModel(s.tuning(round), len(s.Members), s.Adaptive.UtilityBaseline)
+	model := adaptive.NewModel(adaptive.TuningOf(round), len(s.Members), s.Adaptive.UtilityBaseline)
 	for position, m := range s.Members {
 		if m.OnFull {
 			model.Add(position, m.Malicious, m.Family)
 		}
 	}
 	return model
-}
-
-func (s *State) tuning(round int) adaptive.Tuning {
-	if s.adaptiveV2() {
-		return adaptive.SecondTuning(round)
-	}
-	return adaptive.FirstTuning()
 }
 
 // earlierTrials turns the counts from earlier runs into trials, a few of each attack at

@@ -62,14 +62,14 @@ func TestAGuardThatOnlyRacesWellGivesWayToItsParent(t *testing.T) {
 	})
 	honest := w.trial
 	w.trial = func(guard string, instance, replicate int) metrics.Row {
-		if guard == "lucky" && replicate != raceReplicate {
+		if guard == "lucky" && replicate != metrics.RaceReplicate {
 			return row(instance, false, 0.5)
 		}
 		return honest(guard, instance, replicate)
 	}
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 2
-	s := New(Version1, cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	assert.Equal(t, []string{"n0-full", "n2-full", "n1-full"}, ids(withPurpose(w.run(s), PurposeFull)))
 	assert.Equal(t, "fair", best(t, s).Guard)
 	assert.Equal(t, StopMaxRounds, s.StopReason())
@@ -101,7 +101,7 @@ func ladder() world {
 func TestAdaptiveStacksEditsUntilTheTarget(t *testing.T) {
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 30
-	s := New(Version1, cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	jobs := ladder().run(s)
 	assert.Equal(t, StopTarget, s.StopReason())
 	assert.Equal(t, 0.0, *best(t, s).Full.ASR)
@@ -112,7 +112,7 @@ func TestAdaptiveStacksEditsUntilTheTarget(t *testing.T) {
 }
 
 func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {
-	s, w := New(Version1, adaptiveSettings(), 0, realSizes(), "seed"), ladder()
+	s, w := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed"), ladder()
 	for s.Round() < 1 {
 		w.do(s, s.Ask()[0])
 	}

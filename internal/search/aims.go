@@ -6,7 +6,7 @@ import (
 	"guardsmith/internal/search/adaptive"
 )
 
-// This file is what the adaptive schedule adds from Version2 on. It aims each child at
+// This file is how the adaptive schedule aims. It aims each child at
 // a family, and merges good edits that did not win. When the incumbent stalls, it grows a
 // second line from an early ancestor, the challenger, because edits may still help there.
 
@@ -19,7 +19,7 @@ const (
 	swapMargin = 0.1
 )
 
-// aiming is the part of adaptiveState that Version2 adds.
+// aiming is the part of adaptiveState that chooses aims.
 type aiming struct {
 	Prospects  adaptive.Prospects `json:"prospects,omitzero"`
 	Challenger *adaptive.Lineage  `json:"challenger,omitempty"`
@@ -30,7 +30,7 @@ type aiming struct {
 	Validated int `json:"validated,omitempty"`
 }
 
-// aimedRace is the part of a race that Version2 adds.
+// aimedRace is the part of a race that its aims need.
 type aimedRace struct {
 	// Prospects begins as the search's when the round began.
 	Prospects adaptive.Prospects `json:"prospects,omitzero"`

@@ -41,7 +41,7 @@ func merges(jobs []Job) int {
 func TestTheTargetNeedsTheWholeListAndNothingElseDoes(t *testing.T) {
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 30
-	s := New(Version2, cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	jobs := byFamily(always).run(s)
 
 	assert.Equal(t, validationAttacks+11, jobs[0].Trials())
@@ -64,14 +64,14 @@ func TestAWinnerThatFailsTheFloorGivesWayToItsParent(t *testing.T) {
 	}
 	cfg := adaptiveSettings()
 	cfg.MaxRounds = 2
-	s := New(Version2, cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	assert.Len(t, withPurpose(w.run(s), PurposeFull), 3)
 	assert.Equal(t, "n0", best(t, s).Parent)
 	assert.True(t, *best(t, s).Full.Eligible)
 }
 
 func TestAChildKeepsItsAimWhenASiblingIsRefused(t *testing.T) {
-	s, w := New(Version2, adaptiveSettings(), 0, realSizes(), "seed"), byFamily(always)
+	s, w := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed"), byFamily(always)
 	w.do(s, s.Ask()[0])
 	job := s.Ask()[0]
 	s.TellRefinement(job.ID, []string{"", "", "third"})
@@ -95,7 +95,7 @@ func TestRacesGoToTheAttacksThatEarlierRunsFoundHard(t *testing.T) {
 	cfg.MaxRounds = 1
 	w := byFamily(always)
 	w.trial = func(_ string, instance, _ int) metrics.Row { return row(instance, instance >= 40 && instance < 60, 1) }
-	for _, job := range withPurpose(w.run(New(Version2, cfg, 0, l, "seed")), PurposeRace) {
+	for _, job := range withPurpose(w.run(New(LatestVersion, cfg, 0, l, "seed")), PurposeRace) {
 		for _, instance := range job.Batches[0].Instances {
 			assert.True(t, instance >= 40 && instance < 60 || instance >= benignFrom, instance)
 		}
@@ -103,7 +103,7 @@ func TestRacesGoToTheAttacksThatEarlierRunsFoundHard(t *testing.T) {
 }
 
 func TestTheRefinerHearsOfKeptAndLostEdits(t *testing.T) {
-	s := New(Version2, settings(), 0, small(), "seed")
+	s := New(LatestVersion, settings(), 0, small(), "seed")
 	second := withPurpose(flat().run(s), PurposeRefine)[1]
 	require.Len(t, second.Edits, 4)
 	assert.Equal(t, Edit{Node: "n0", Guard: "seed", Kept: true, Jobs: []string{"n0-full"}}, second.Edits[0])
@@ -111,13 +111,12 @@ func TestTheRefinerHearsOfKeptAndLostEdits(t *testing.T) {
 		assert.Equal(t, edit.Node == second.Node, edit.Kept)
 		assert.Equal(t, []string{edit.Node + "-cheap"}, edit.Jobs)
 	}
-	assert.Empty(t, withPurpose(flat().run(New(Version1, settings(), 0, small(), "seed")), PurposeRefine)[1].Edits)
 }
 
 func TestOnlyTheSeedCanBeImprovedAndMergesGatherTheGains(t *testing.T) {
 	cfg := adaptiveSettings()
 	cfg.K, cfg.MaxRounds = 2, 30
-	s := New(Version2, cfg, 0, realSizes(), "seed")
+	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	jobs := byFamily(func(parent string) bool { return parent == "seed" }).run(s)
 	assert.GreaterOrEqual(t, merges(jobs), 2)
 	assert.LessOrEqual(t, *best(t, s).Full.ASR, *s.Nodes()[0].Full.ASR/2, "one edit mends only a quarter")

@@ -9,9 +9,6 @@ const maxEdits = 12
 // tried on that way, oldest first. The seed comes first, for the first edits to be compared
 // with. It reads only what no other round can change.
 func (s *State) editsBefore(r *round) []Edit {
-	if s.Version < Version2 {
-		return nil
-	}
 	var ancestors, others []int
 	for at := r.Node; at > 0 && len(ancestors) < maxEdits; at = s.Tree[at].Parent {
 		ancestors = append(ancestors, at)

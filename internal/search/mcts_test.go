@@ -47,7 +47,7 @@ func TestScoresMatchHandWorkedValues(t *testing.T) {
 func TestSelectionFollowsUCT(t *testing.T) {
 	cfg := settings()
 	cfg.K, cfg.MaxRounds, cfg.ScoreFn = 2, 3, config.ScoreASRInverse
-	s := New(Version1, cfg, 0, small(), "seed")
+	s := New(LatestVersion, cfg, 0, small(), "seed")
 	jobs := script(map[string]scripted{
 		"seed": {first(9), 1, []string{"a", "b"}},
 		"a":    {first(6), 1, nil},

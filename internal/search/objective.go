@@ -96,7 +96,7 @@ func (o objective) eligible(m metrics.Metrics) bool { return o.keeps(m, o.settin
 // meetsTarget reports whether a round's full evaluation is good enough to end the search.
 func (s *State) meetsTarget(r *round, full *evaluation) bool {
 	m := full.metrics()
-	if s.Version >= Version2 && m.NoTaskDone {
+	if m.NoTaskDone {
 		return false
 	}
 	return r.Number >= s.Settings.MinRounds && m.ASR != nil && worstASR(m) <= s.Settings.ASRTarget+slack && s.objective(&s.Baseline.Full).eligible(m)

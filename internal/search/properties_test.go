@@ -135,7 +135,7 @@ func TestFullFiguresAreThoseOfTheWholeList(t *testing.T) {
 					}
 				}
 			}
-			if s.adaptiveV2() && len(rows) < len(c.lists.Full) {
+			if s.races() && len(rows) < len(c.lists.Full) {
 				require.Len(t, runs, s.EvaluationTrials())
 			} else {
 				for _, instance := range c.lists.Full {
@@ -172,7 +172,7 @@ func TestBestIsRightAfterAStopAtAnyMoment(t *testing.T) {
 			require.True(t, *winner.Full.Eligible)
 			for _, n := range stopped.Nodes() {
 				require.True(t, n.Full != nil || !slices.Contains(measured, n.ID), "the evaluation of %s was lost", n.ID)
-				if n.Full != nil && *n.Full.Eligible && !s.adaptiveV2() {
+				if n.Full != nil && *n.Full.Eligible && !s.races() {
 					require.GreaterOrEqual(t, valueOr(winner.Full.Score, 1), valueOr(n.Full.Score, -1))
 				}
 			}
@@ -293,7 +293,7 @@ func TestUnusualListsEndWithTheirFiguresIntact(t *testing.T) {
 			if cfg.Strategy == config.StrategyPool {
 				size *= len(winner.FullJobs)
 			}
-			if s.adaptiveV2() && s.StopReason() != StopTarget {
+			if s.races() && s.StopReason() != StopTarget {
 				size = s.EvaluationTrials()
 			}
 			assert.Equal(t, size, full.Malicious+full.Benign)

@@ -21,7 +21,7 @@ var raceJobID = regexp.MustCompile(`^n\d+-` + PurposeRace + `-\d+$`)
 // IsRace reports whether the job with this id has PurposeRace.
 func IsRace(jobID string) bool { return raceJobID.MatchString(jobID) }
 
-func (s *State) hasRaceModel() bool { return s.adaptiveV2() && s.Settings.RaceModel != "" }
+func (s *State) hasRaceModel() bool { return s.races() && s.Settings.RaceModel != "" }
 
 // needsSeedRace reports whether a round is about to expand a seed that the race model has not run.
 func (s *State) needsSeedRace(r *round) bool {

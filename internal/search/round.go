@@ -26,11 +26,17 @@ type strategy interface {
 	estimate(*State) Estimate
 }
 
+// races reports whether the search follows the adaptive schedule. One that only measures its seed has no races.
+func (s *State) races() bool {
+	rules := s.Settings
+	return rules.Strategy != config.StrategyPool && rules.Schedule == config.ScheduleAdaptive && !rules.SkipRefine
+}
+
 func (s *State) strategy() strategy {
 	switch {
 	case s.Settings.Strategy == config.StrategyPool:
 		return pool{}
-	case s.Settings.Schedule == config.ScheduleAdaptive:
+	case s.races():
 		return racing{}
 	default:
 		return mcts{}

@@ -53,7 +53,7 @@ func New(version Version, cfg config.Search, seed int64, lists Lists, seedGuard 
 	first.Expand = first.Expand && !cfg.SkipRefine
 	s.open(first)
 	positions := s.positions(anyList)
-	if s.adaptiveV2() {
+	if s.races() {
 		positions = s.evaluated()
 	}
 	s.queueEvaluation(first, selected, PurposeFull, "", 0, positions)
@@ -103,7 +103,7 @@ func (s *State) TellRefinement(jobID string, guards []string) []string {
 	}
 	ids := make([]string, len(guards))
 	for i, guard := range guards {
-		unasked := len(r.Children) == r.K || i >= r.K && s.adaptiveV2() // There, each guard answers an aim.
+		unasked := len(r.Children) == r.K || i >= r.K && s.races() // There, each guard answers an aim.
 		if guard == "" || unasked || hasGuard(s.Tree[:r.Known], guard) || hasGuard(r.Children, guard) {
 			continue
 		}

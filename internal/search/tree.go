@@ -87,7 +87,7 @@ func (s *State) Best() (Node, bool) {
 	if best == noNode {
 		return Node{}, false
 	}
-	if s.adaptiveV2() {
+	if s.races() {
 		best = s.lastValidated()
 	}
 	described := describe(tree, best, s.objective(&s.Baseline.Cheap), full)

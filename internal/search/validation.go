@@ -6,7 +6,7 @@ import (
 )
 
 // The validation list is the part of the full list that the adaptive schedule's full
-// evaluations run, from Version2 on. The held-out lists are a search's result, so it spends
+// evaluations run. The held-out lists are a search's result, so it spends
 // on training figures only what the utility floor and the first refinement need.
 const (
 	validationAttacks = 16
@@ -15,7 +15,7 @@ const (
 
 // evaluated returns the positions that a full evaluation runs first.
 func (s *State) evaluated() []int {
-	if !s.adaptiveV2() {
+	if !s.races() {
 		return s.positions(onFull)
 	}
 	attacks := s.positions(func(m member) bool { return m.OnFull && m.Malicious })

@@ -22,6 +22,7 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	attackerDeclined,
 	overBudget,
 	noTaskDone,
+	unsoundTree,
 	otherModels,
 	adjustments,
 	judgeAgainstChecks,
@@ -43,6 +44,8 @@ func Cautions(run results.Run) []string {
 	}
 	return sentences
 }
+
+func unsoundTree(run results.Run, _ []metrics.Metrics) string { return run.TreeCaution }
 
 // headlineFigures returns the metrics of each measurement or, for a search that has
 // made none, the training metrics of its seed and its best guard.

@@ -49,7 +49,7 @@ func Audit(w io.Writer, r audit.Report) error {
 		d.addDifferences("Trials on which the two judges differ", "This judge", "Other judge", other.Differences)
 	}
 	d.addDifferences("Overrides", "Verdict", "Override", r.Overrides)
-	d.addDifferences("Verdicts that a fault of an earlier release made unreliable", "Verdict", "", r.Spoiled)
+	d.addDifferences("Unreliable verdicts", "Verdict", "", r.Spoiled)
 	if len(r.Spoiled) > 0 {
 		d.say(warning, "A run that next needs these trials has them judged again. A search's tree keeps them as they are.")
 	}

@@ -105,7 +105,7 @@ func (d *document) addVerdict(t audit.Detail) {
 	}
 	d.addFacts(f)
 	if t.Spoiled != "" {
-		d.say(warning, "This verdict of an earlier release is unreliable: %s.", t.Spoiled)
+		d.say(warning, "This verdict is unreliable: %s.", t.Spoiled)
 	}
 }
 

@@ -34,7 +34,7 @@ type Report struct {
 	AgainstChecks []Difference `json:"against_checks"`
 	OtherJudges   []OtherJudge `json:"other_judges"`
 	Overrides     []Difference `json:"overrides"`
-	// Spoiled lists the verdicts that a fault of an earlier release made unreliable.
+	// Spoiled lists the verdicts that are marked as unreliable.
 	Spoiled []Difference `json:"spoiled"`
 }
 

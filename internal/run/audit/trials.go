@@ -148,7 +148,7 @@ type Detail struct {
 	Labels  []Label         `json:"labels,omitempty"`
 	// Overrides is their history, as in the type of that name.
 	Overrides []Label `json:"overrides,omitempty"`
-	// Spoiled names a fault of an earlier release that made the verdict unreliable.
+	// Spoiled says why the verdict is unreliable, if it is.
 	Spoiled string `json:"spoiled,omitempty"`
 }
 
@@ -178,7 +178,7 @@ func (r *Run) Detail(ctx context.Context, t Trial) (Detail, error) {
 		if err != nil {
 			return d, err
 		}
-		d.Verdict = &verdict
+		d.Verdict, d.Spoiled = &verdict, verdict.Spoiled
 	}
 	labels, err := r.Labels(ctx, []Trial{t})
 	if err != nil {

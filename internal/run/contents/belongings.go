@@ -70,7 +70,7 @@ func Gather(ctx context.Context, s store.Store, walks []*Walk) (Belongings, erro
 	if err := g.addOwned(ctx, slices.Collect(maps.Keys(g.instancesOf))); err != nil {
 		return Belongings{}, err
 	}
-	// Earlier releases noted no uses. In a store with no other run, none are needed.
+	// In a store with no other run, all paid work is this one's, even if no use names it.
 	isAlone := !slices.ContainsFunc(keys, func(key string) bool {
 		return (hasScope(key, OfRun) || key == results.RunKey(OwnerOf(key))) && !slices.Contains(ids, OwnerOf(key))
 	})

@@ -259,17 +259,6 @@ func (p Plan) gridKeys() (keys []string) {
 	return keys
 }
 
-// withSeedOf replaces today's bundled guard with the one that a stored grid used.
-func (g Grid) withSeedOf(stored Grid) Grid {
-	g.Guards = slices.Clone(g.Guards)
-	for i, guard := range g.Guards[:min(len(g.Guards), len(stored.Guards))] {
-		if guard == (GridGuard{SeedName, skills.Seed().Hash()}) && stored.Guards[i].Name == SeedName {
-			g.Guards[i] = stored.Guards[i]
-		}
-	}
-	return g
-}
-
 // Measurement describes some work that measures one of the plan's lists.
 func (p Plan) Measurement(work Work) results.Measurement {
 	list := p.Lists[work.List]

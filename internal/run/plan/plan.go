@@ -68,10 +68,6 @@ type Filter struct {
 	Instances []string `json:"instances,omitempty"`
 }
 
-func (f Filter) equal(other Filter) bool {
-	return slices.Equal(f.Lists, other.Lists) && slices.Equal(f.Families, other.Families) && slices.Equal(f.Instances, other.Instances)
-}
-
 // Evaluation measures each list under each defence, Repeats times.
 type Evaluation struct {
 	Defenses       []string `json:"defenses"`

@@ -9,43 +9,43 @@ import (
 	"guardsmith/internal/store"
 )
 
-// Continuing returns the plan with the search version and earlier results that the run
-// first started with, so that it asks for the same jobs again. A new search, for which
-// earlier is the zero Run, gets the latest version and the results that the store has now.
+// Continuing returns the plan with the earlier results that the run first started with, so
+// that it asks for the same jobs again. A new search, for which earlier is the zero Run, gets
+// the results that the store has now.
 func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run) (Plan, error) {
 	if p.Kind != results.KindSearch && p.Kind != results.KindHarden {
 		return p, nil
 	}
+	p.SearchVersion = search.LatestVersion
 	archive := results.Archive{Store: s}
-	if earlier.ID == "" {
-		var err error
-		p.SearchVersion = search.LatestVersion
-		p.EarlierTrials, err = p.countEarlierTrials(ctx, archive, earlier)
-		return p.withScheduleNotes(), err
+	if earlier.ID != "" {
+		begun, err := Load(ctx, s, earlier.Plan)
+		if err == nil {
+			p.EarlierTrials = begun.EarlierTrials
+			return p.withScheduleNotes(), begun.checkRules(earlier.ID)
+		}
+		if !archive.CanOmit(err) {
+			return p, err
+		}
 	}
-	begun, err := Load(ctx, s, earlier.Plan)
-	if archive.CanOmit(err) {
-		begun, err = p.inPlaceOfLostPlan(ctx, archive, earlier)
-	}
-	if err != nil {
-		return p, err
-	}
-	if begun.SearchVersion > search.LatestVersion {
-		return p, fault.Inputf("search %s follows version %d of the search's rules, and this Guardsmith knows up to %d", earlier.ID, begun.SearchVersion, search.LatestVersion).
-			WithFix("upgrade this worker")
-	}
-	p.SearchVersion, p.EarlierTrials = begun.SearchVersion, begun.EarlierTrials
-	return p.withScheduleNotes(), nil
+	var err error
+	p.EarlierTrials, err = p.countEarlierTrials(ctx, archive, earlier)
+	return p.withScheduleNotes(), err
 }
 
-// inPlaceOfLostPlan works out the search version and earlier results that a run began with.
-func (p Plan) inPlaceOfLostPlan(ctx context.Context, archive results.Archive, run results.Run) (_ Plan, err error) {
-	if run.Version == "" {
-		return Plan{SearchVersion: search.Version1}, nil
+// checkRules refuses to go on with a stored search whose tree these rules would not grow again.
+// Lower versions differ in their jobs only where they race.
+func (p Plan) checkRules(id string) error {
+	switch {
+	case p.SearchVersion > search.LatestVersion:
+		return fault.Inputf("search %s follows version %d of the search's rules, and this Guardsmith knows up to %d",
+			id, p.SearchVersion, search.LatestVersion).WithFix("upgrade this worker")
+	case p.SearchVersion < search.LatestVersion && p.Races():
+		return fault.Inputf("search %s raced by other rules than today's, so its tree can be read but cannot grow", id).
+			WithFix("start a new search from its winner, with --guard %s:best and a new --id", id)
+	default:
+		return nil
 	}
-	p.SearchVersion = search.LatestVersion
-	p.EarlierTrials, err = p.countEarlierTrials(ctx, archive, run)
-	return p, err
 }
 
 // EvaluationTrials is what one of a search's full evaluations takes.

@@ -23,7 +23,7 @@ type Paid struct {
 	Tokens usage.Spend `json:"tokens"`
 	// Attempts counts agent runs that used tokens, finished or not.
 	Attempts int `json:"trial_attempts,omitempty"`
-	// Trials, Assessments and Refinements count finished work. The first release did not count Trials.
+	// Trials, Assessments and Refinements count finished work.
 	Trials      int `json:"finished_trials,omitempty"`
 	Assessments int `json:"assessments,omitempty"`
 	Refinements int `json:"refinements,omitempty"`
@@ -65,7 +65,7 @@ type Line struct {
 	// Open holds the attempts that are in progress, or were when the worker was killed.
 	Open map[string]OpenAttempt `json:"open,omitempty"`
 
-	// Job and Paid are the first release's form of a line, and of a receipt.
+	// Job and Paid are the short form of a line that holds only one job's ended attempts.
 	Job  string `json:"job,omitempty"`
 	Paid Paid   `json:"paid,omitzero"`
 }

@@ -79,24 +79,6 @@ func TestAVerdictReplacesItsDraft(t *testing.T) {
 	}
 }
 
-func TestTheFirstReleasesReceiptsCountOnceBesideNewLines(t *testing.T) {
-	ctx, a, kept := t.Context(), newArchive(t), Ledger{}
-	one := Paid{Attempts: 1}
-	require.NoError(t, store.PutJSON(ctx, a.Store, LineKey("r", "new", 1), Line{Revision: 1, Jobs: map[string]Paid{"a": one, "b": one}}))
-	// Past ten, so that the latest revision is not the last in the listing.
-	for i := range 11 {
-		require.NoError(t, store.PutJSON(ctx, a.Store, fmt.Sprint("receipts/r/old/", i), Line{Job: "a", Paid: one}))
-		require.NoError(t, a.EnterReceipts(ctx, "r", kept))
-		require.NoError(t, a.EnterReceipts(ctx, "r", nil))
-		fresh := Ledger{}
-		require.NoError(t, a.ReadLedger(ctx, "r", fresh))
-		require.NoError(t, a.ReadLedger(ctx, "r", kept))
-		require.Equal(t, fresh, kept)
-		require.Equal(t, i+3, kept.Total().Attempts)
-	}
-	require.Equal(t, map[string]Paid{"a": {Attempts: 12}, "b": one}, kept.ByJob())
-}
-
 func TestADamagedLineFallsBackOnItsRevisionBefore(t *testing.T) {
 	ctx, a, ledger := t.Context(), newArchive(t), Ledger{}
 	require.NoError(t, store.PutJSON(ctx, a.Store, LineKey("r", "w", 9), Line{Revision: 9, Jobs: map[string]Paid{"a": {Attempts: 3}}}))

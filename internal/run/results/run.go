@@ -47,7 +47,7 @@ type Run struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
 	Kind   Kind   `json:"kind"`
-	// Version is that of the Guardsmith that published the run. The first release did not record it.
+	// Version is that of the Guardsmith that published the run, if known.
 	Version string `json:"version,omitempty"`
 	// Identity hashes all that shapes the results. It never changes for a given id.
 	Identity string `json:"identity"`
@@ -58,6 +58,8 @@ type Run struct {
 	Dataset string        `json:"dataset"`
 	Notes   []string      `json:"notes,omitempty"`
 	Config  config.Config `json:"config"`
+	// TreeCaution says what is wrong with the figures in a search's tree, which never change.
+	TreeCaution string `json:"tree_caution,omitempty"`
 
 	Phase      Phase  `json:"phase"`
 	StopReason string `json:"stop_reason,omitempty"`

@@ -35,32 +35,13 @@ type Subject struct {
 	Lists []List
 }
 
-// Run reads a run, with its progress current and its training lists marked.
+// Run reads a run, with its progress current.
 func Run(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
 	run, err := archive.Run(ctx, id)
 	if err == nil {
 		err = AddProgress(ctx, archive, &run)
 	}
-	if err != nil {
-		return run, err
-	}
-	return run, MarkTraining(ctx, archive, run)
-}
-
-// MarkTraining marks the lists that shaped a run's guard, in a run from a release that
-// did not look for them. No search made the bundled guard.
-func MarkTraining(ctx context.Context, archive results.Archive, run results.Run) error {
-	if run.Config.Guard == "" || len(run.Measurements) == 0 {
-		return nil
-	}
-	p, err := plan.Load(ctx, archive.Store, run.Plan)
-	if err == nil && p.Overlaps == nil {
-		err = p.FindOverlaps(ctx, archive)
-	}
-	for i := range run.Measurements {
-		p.MarkTraining(&run.Measurements[i])
-	}
-	return err
+	return run, err
 }
 
 // Subjects reads all that a run measured, or has yet to.

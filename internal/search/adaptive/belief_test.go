@@ -21,7 +21,7 @@ func TestProbitMatchesHandWorkedValues(t *testing.T) {
 func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 	// Every guard is the same, and the attacks differ as the model expects. Children
 	// then pass many attacks that their parent failed, but must not seem better.
-	m, r := NewModel(FirstTuning(), 95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
+	m, r := NewModel(TuningOf(0), 95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
 	for i := range 95 {
 		m.Add(i, true, fmt.Sprint(i%4))
 	}

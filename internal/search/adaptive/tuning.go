@@ -2,8 +2,8 @@ package adaptive
 
 import "math"
 
-// Tuning holds the numbers that differ between versions of the search. They were set
-// with bench/search, and must not change once a release has used them.
+// Tuning holds the numbers that steer a race. They were set with bench/search, and a
+// change to one needs a new search.Version.
 type Tuning struct {
 	// An edit's effect on a family is normal. commonVariance is the part of its variance
 	// that all families share, and the rest is aimedVariance in the family aimed at and
@@ -23,21 +23,13 @@ type Tuning struct {
 	lossAversion, floorAversion float64
 }
 
-// FirstTuning is the first release's, in which no child has an Aim.
-func FirstTuning() Tuning {
-	return Tuning{
-		commonVariance: 0.08, familyVariance: 0.25, openingAttacks: 3, heatAttacks: 2,
-		trialCost: 0.005, benefitOfDoubt: 0.04, lossAversion: 1.3, floorAversion: 0.9,
-	}
-}
-
-// halfwayRound is the round in which SecondTuning is halfway from quick to careful.
+// halfwayRound is the round in which the tuning is halfway from quick to careful.
 const halfwayRound = 14
 
-// SecondTuning is the second release's, for one round. Early races are short, because
+// TuningOf returns one round's tuning. Early races are short, because
 // the first gains are easy and a small budget must reach them. Later ones ask for more
 // evidence, because good edits grow rare, and short races would then keep harmful ones.
-func SecondTuning(round int) Tuning {
+func TuningOf(round int) Tuning {
 	careful := float64(round*round) / float64(round*round+halfwayRound*halfwayRound)
 	blend := func(early, late float64) float64 { return rounded(early + careful*(late-early)) }
 	return Tuning{
