@@ -21,7 +21,7 @@ func (a *app) showCommand() *cobra.Command {
 	blind := cmd.Flags().Bool("blind", false, "leave out the verdict, the checks and the labels")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		archive, run, err := a.openAudit(cmd, args[0])
+		_, run, err := a.openAudit(cmd, args[0])
 		if err != nil {
 			return err
 		}

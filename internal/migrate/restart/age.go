@@ -8,10 +8,9 @@ import (
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
-)
 
-// todaysMarker is the change id that each of today's workflows gives to workflow.GetVersion as it begins.
-const todaysMarker = "driver"
+	"guardsmith/workflows"
+)
 
 // firstPageSize is enough for a workflow's first task, which is all that is read of today's workflows.
 const firstPageSize = 8
@@ -55,7 +54,7 @@ func hasEndedATask(events []*history.HistoryEvent) bool {
 func isTodaysMarker(event *history.HistoryEvent) bool {
 	var changeID string
 	return decode(event.GetMarkerRecordedEventAttributes().GetDetails()["change-id"], &changeID) &&
-		changeID == todaysMarker
+		changeID == workflows.Marker
 }
 
 // history reads an execution's events until they are enough, or there are no more. There is at least one.
