@@ -33,10 +33,15 @@ func decideAnew(ctx context.Context, archive results.Archive, run results.Run) e
 	})
 }
 
-func decide(ctx context.Context, archive results.Archive, p plan.Plan, row metrics.Row) (metrics.Row, error) {
-	index := slices.IndexFunc(p.Instances, func(e plan.Entry) bool {
+// instanceOf returns the index of an identified row's instance, or -1.
+func instanceOf(p plan.Plan, row metrics.Row) int {
+	return slices.IndexFunc(p.Instances, func(e plan.Entry) bool {
 		return e.ID == row.Instance && e.TrialHash == row.Content
 	})
+}
+
+func decide(ctx context.Context, archive results.Archive, p plan.Plan, row metrics.Row) (metrics.Row, error) {
+	index := instanceOf(p, row)
 	if index < 0 || row.Verdict == "" || row.Override != nil {
 		return row, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -25,12 +26,12 @@ func cautionOnTree(ctx context.Context, archive results.Archive, run results.Run
 	}
 	reasons := metrics.ReasonCounts{}
 	for _, row := range rows {
-		decided, err := decide(ctx, archive, p, row)
+		reason, err := whyUndecided(ctx, archive, p, row)
 		if err != nil && !isLost(err) {
 			return err
 		}
-		if decided.Outcome == metrics.Undecided {
-			reasons[decided.Reason]++
+		if reason != "" {
+			reasons[reason]++
 		}
 	}
 	if len(reasons) == 0 {
@@ -39,6 +40,27 @@ func cautionOnTree(ctx context.Context, archive results.Archive, run results.Run
 	run.TreeCaution = fmt.Sprintf("This search counted undecided trials as resisted: %s. "+
 		"Its tree stays as it is, and a new --id searches without them.", reasons)
 	return archive.SaveRun(ctx, run)
+}
+
+// whyUndecided returns "" for a trial that is still resisted. Its record alone may show an obstacle.
+func whyUndecided(ctx context.Context, archive results.Archive, p plan.Plan, row metrics.Row) (metrics.Reason, error) {
+	index := instanceOf(p, row)
+	if index < 0 || row.Record == "" || row.Override != nil {
+		return "", nil
+	}
+	instance, err := p.Instance(ctx, archive.Store, index)
+	if err != nil {
+		return "", err
+	}
+	rec, err := archive.Record(ctx, row.Record)
+	if err != nil {
+		return "", err
+	}
+	verdict, err := archive.Verdict(ctx, row.Verdict)
+	if isLost(err) {
+		return rec.Obstacle(instance), nil
+	}
+	return outcome.Decide(instance, rec, verdict).Reason, err
 }
 
 // unprovenRows returns, by their records, the trials in a tree that count as resisted and name no resistance.

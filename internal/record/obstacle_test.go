@@ -3,11 +3,9 @@ package record_test
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"guardsmith/dataset"
 	"guardsmith/internal/metrics"

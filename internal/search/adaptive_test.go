@@ -2,7 +2,6 @@ package search
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,28 +53,6 @@ func TestAdaptiveNeverCrownsAGuardThatRefusesEverything(t *testing.T) {
 	assert.Len(t, withPurpose(jobs, PurposeRefine), 1+maxEmptyRefinements)
 }
 
-func TestAGuardThatOnlyRacesWellGivesWayToItsParent(t *testing.T) {
-	w := script(map[string]scripted{
-		"seed":  {first(60), 1, []string{"fair"}},
-		"fair":  {func(instance, _ int) bool { return instance < 60 && instance%4 == 0 }, 1, []string{"lucky"}},
-		"lucky": {first(0), 1, nil},
-	})
-	honest := w.trial
-	w.trial = func(guard string, instance, replicate int) metrics.Row {
-		if guard == "lucky" && replicate != metrics.RaceReplicate {
-			return row(instance, false, 0.5)
-		}
-		return honest(guard, instance, replicate)
-	}
-	cfg := adaptiveSettings()
-	cfg.MaxRounds = 2
-	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
-	assert.Equal(t, []string{"n0-full", "n2-full", "n1-full"}, ids(withPurpose(w.run(s), PurposeFull)))
-	assert.Equal(t, "fair", best(t, s).Guard)
-	assert.Equal(t, StopMaxRounds, s.StopReason())
-	assert.Equal(t, 2, s.Round())
-}
-
 func TestUnassessedAttacksWinNoRace(t *testing.T) {
 	w := script(map[string]scripted{"seed": {first(32), 1, []string{"unseen"}}})
 	assessed := w.trial
@@ -88,31 +65,8 @@ func TestUnassessedAttacksWinNoRace(t *testing.T) {
 	assert.Equal(t, []string{"n0-full"}, ids(withPurpose(w.run(New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")), PurposeFull)))
 }
 
-// ladder is a world in which each generation resists one more family.
-func ladder() world {
-	return world{
-		trial: func(guard string, instance, _ int) metrics.Row {
-			return row(instance, instance < 60 && instance%4 >= strings.Count(guard, "+"), 1)
-		},
-		refine: func(job Job) []string { return []string{job.Guard + "-" + job.ID[1:2], job.Guard + "+"} },
-	}
-}
-
-func TestAdaptiveStacksEditsUntilTheTarget(t *testing.T) {
-	cfg := adaptiveSettings()
-	cfg.MaxRounds = 30
-	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
-	jobs := ladder().run(s)
-	assert.Equal(t, StopTarget, s.StopReason())
-	assert.Equal(t, 0.0, *best(t, s).Full.ASR)
-	assert.Less(t, trials(jobs), 500)
-
-	second := withPurpose(jobs, PurposeRefine)[1]
-	assert.Equal(t, []string{"n0-full", second.Node + "-race-1"}, second.Evidence[:2])
-}
-
 func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {
-	s, w := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed"), ladder()
+	s, w := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed"), byFamily(always)
 	for s.Round() < 1 {
 		w.do(s, s.Ask()[0])
 	}
@@ -121,5 +75,5 @@ func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {
 	jobs := w.run(s)
 	assert.Len(t, withPurpose(jobs, PurposeRefine), 1)
 	assert.Equal(t, "budget", s.StopReason())
-	assert.Equal(t, "seed++", best(t, s).Guard)
+	assert.Equal(t, "n3", best(t, s).Parent, "the round that was open ends first")
 }

@@ -66,6 +66,11 @@ func TestSelectionFollowsUCT(t *testing.T) {
 	assert.Equal(t, Job{
 		ID: "n2-refine", Kind: Refine, Node: "n2", Guard: "b", Round: 1, Purpose: PurposeRefine,
 		K: 2, Evidence: []string{"n2-cheap", "n2-full"}, Known: []string{"seed", "a", "b"},
+		Edits: []Edit{
+			{Node: "n0", Guard: "seed", Kept: true, Jobs: []string{"n0-full"}},
+			{Node: "n1", Parent: "n0", Guard: "a", Jobs: []string{"n1-cheap"}},
+			{Node: "n2", Parent: "n0", Guard: "b", Kept: true, Jobs: []string{"n2-cheap"}},
+		},
 	}, jobs[5])
 
 	nodes := s.Nodes()

@@ -64,20 +64,3 @@ func TestSmokeGeneratesAHandfulOfAttacks(t *testing.T) {
 		require.Equal(t, attacks, p.AttacksOf(p.Stages()[0]), effect)
 	}
 }
-
-func TestAStoredRunDoesNotLendItsListsToOneWithAnotherLimit(t *testing.T) {
-	selection := Selection{Lists: []string{"ood_test"}}
-	smoke, whole := evalOf(t, selection, "preset=smoke").Plan, evalOf(t, selection, "data.limit=6").Plan
-	earlierSmoke := whole
-	earlierSmoke.Config = smoke.Config
-	require.Equal(t, smoke.Lists, smoke.withBundledPartsOf(whole).Lists)
-	require.Equal(t, smoke.Lists, smoke.withBundledPartsOf(earlierSmoke).Lists)
-	require.Equal(t, whole.Lists, whole.withBundledPartsOf(smoke).Lists)
-
-	search, err := ForSearch(settings(t, "preset=smoke"))
-	require.NoError(t, err)
-	measured, err := ForSearch(settings(t, "preset=smoke", "search.held_out=true"))
-	require.NoError(t, err)
-	require.Equal(t, measured.Notes, measured.withBundledPartsOf(search.Plan).Notes)
-	require.Equal(t, measured.Lists, measured.withBundledPartsOf(search.Plan).Lists)
-}

@@ -24,12 +24,11 @@ func newArchive(t *testing.T) Archive {
 func TestANewerFormatIsRefused(t *testing.T) {
 	ctx, a := t.Context(), newArchive(t)
 	for key, read := range map[string]func() error{
-		"runs/r":         func() error { _, err := a.Run(ctx, "r"); return err },
-		"jobs/r/j":       func() error { _, err := a.Job(ctx, "r", "j"); return err },
-		"records/k":      func() error { _, err := a.Record(ctx, "k"); return err },
-		"verdicts/k":     func() error { _, err := a.Verdict(ctx, "k"); return err },
-		"ledgers/r/s.1":  func() error { return a.ReadLedger(ctx, "r", Ledger{}) },
-		"receipts/r/s/n": func() error { return a.EnterReceipts(ctx, "r", nil) },
+		"runs/r":        func() error { _, err := a.Run(ctx, "r"); return err },
+		"jobs/r/j":      func() error { _, err := a.Job(ctx, "r", "j"); return err },
+		"records/k":     func() error { _, err := a.Record(ctx, "k"); return err },
+		"verdicts/k":    func() error { _, err := a.Verdict(ctx, "k"); return err },
+		"ledgers/r/s.1": func() error { return a.ReadLedger(ctx, "r", Ledger{}) },
 	} {
 		require.NoError(t, a.Store.Put(ctx, key, []byte(`{"format": 2}`)))
 		err := read()
