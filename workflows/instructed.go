@@ -8,12 +8,9 @@ import (
 // Instructed returns an input whose workflow obeys an operator's instructions from its first step.
 // requestedPlan is the plan that a command last asked for.
 func (in Input) Instructed(requestedPlan string, asked results.Instructions) (Input, error) {
-	carried := state{Format: carriedFormat}
+	carried := state{Format: carriedFormat, Stopped: asked.Stopped}
 	carried.RequestedPlan, carried.Skipped = requestedPlan, asked.Skipped
 	carried.Paused, carried.Cancelled = asked.Paused, asked.Cancelled
-	if asked.Stopped {
-		carried.Halted = results.StopOperator
-	}
 	var err error
 	in.Continued, err = packed.Pack(carried)
 	return in, err
