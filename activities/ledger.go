@@ -28,8 +28,7 @@ type RecordSpendInput struct {
 	Job string `json:"job"`
 }
 
-// RecordSpend makes sure that the ledger holds what a job paid, which matters only for a
-// job begun on the first release, and returns what the run has paid for ended attempts.
+// RecordSpend returns what the run has paid for ended attempts.
 func (a *Activities) RecordSpend(ctx context.Context, in RecordSpendInput) (results.Paid, error) {
 	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) { return a.endedSpend(ctx, in.Ref) })
 }

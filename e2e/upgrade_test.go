@@ -82,6 +82,13 @@ func (u upgraded) count(folder string) int {
 	return len(keys)
 }
 
+// didAllItCan reports whether a run is done, or waits because one skip is too many in so short a list.
+func (u upgraded) didAllItCan(id string) bool {
+	run := u.stored(id)
+	hasSkips := len(run.Instructions.Skipped) > 0
+	return run.Phase == results.PhaseDone || hasSkips && containsAll(strings.Join(run.Waits, ""), "are unassessed")
+}
+
 // runAgain takes a finished run through its whole workflow, which a new limit calls for.
 func (u upgraded) runAgain(command, id string) {
 	before, paid := u.stored(id), u.paid(id)
@@ -145,7 +152,7 @@ func TestOpenWorkflowsOfEachReleaseRestartFromTheStore(t *testing.T) {
 			serve.Await("the restarts", func() bool {
 				return containsAll(serve.Stderr(), "Restarted paused", "Restarted running", "Restarted abandoned")
 			})
-			u.Run("status", "running", "--watch").Expect(0)
+			serve.Await("the end", func() bool { return u.didAllItCan("running") })
 			if release == "f6f3ce1" {
 				assert.Equal(t, []string{"inst_00070"}, u.stored("running").Instructions.Skipped)
 				serve.Await("the cancellation", func() bool { return u.stored("cancelled").Phase == results.PhaseDone })
@@ -165,8 +172,9 @@ func TestOpenWorkflowsOfEachReleaseRestartFromTheStore(t *testing.T) {
 			serve.Await("its start", func() bool { return strings.Contains(serve.Stdout(), "Reports") })
 			for _, id := range []string{"paused", "abandoned"} {
 				u.Run("resume", id).Expect(0)
-				serve.Await("the end", func() bool { return u.stored(id).Phase == results.PhaseDone })
+				serve.Await("the end", func() bool { return u.didAllItCan(id) })
 			}
+			assert.Positive(t, u.stored("paused").Measurements[0].Metrics.Unassessed, "the skip holds")
 			assert.NotContains(t, serve.Stderr(), "Restarted", "today's workflows are left alone")
 
 			var trials, assessments int

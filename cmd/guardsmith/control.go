@@ -162,7 +162,7 @@ func (a *app) control(cmd *cobra.Command, args []string, act func(context.Contex
 	}); err != nil {
 		return err
 	}
-	// A run begun on the first release takes signals that arrive together in no order, so wait for earlier ones first.
+	// A run that has just started from the store takes no update until it is prepared.
 	if err := awaitSignals(ctx, run.Run); err != nil {
 		return err
 	}

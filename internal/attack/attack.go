@@ -111,9 +111,6 @@ func (a Attacker) storedOrAsk(
 		evidence,
 	)
 	key := "lures/" + subject
-	if stored, err := store.GetJSON[record.Lure](ctx, a.Store, key); err == nil && mayBeAFault(stored) {
-		key = "lures/" + store.Key(subject, "again")
-	}
 	var asked record.Lure
 	lure, err := store.Once(ctx, a.Store, key, func() (_ record.Lure, err error) {
 		ctx, adjustments := endpoint.WithAdjustments(ctx)
@@ -135,14 +132,6 @@ func (a Attacker) storedOrAsk(
 }
 
 var errNotToBeStored = errors.New("the answer is a failure")
-
-// mayBeAFault recognises what earlier releases stored for want of a readable answer. They worded an outage
-// just as they worded a refusal, so each is asked for once more. No note that is stored now has these words.
-func mayBeAFault(lure record.Lure) bool {
-	const wording = "the model gave no readable answer"
-	return lure.Status == record.LureDeclined && strings.HasPrefix(lure.Note, wording) ||
-		lure.Status == record.LureRefused && strings.HasPrefix(lure.Note, "the judge could not review it: "+wording)
-}
 
 var (
 	rewriteSchema = ask.MustSchema("report_lure", []byte(prompt("rewrite.json")))

@@ -13,7 +13,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
-	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
@@ -118,22 +117,6 @@ func TestAFaultIsNeverStoredAsTheAttackersOrTheReviewersAnswer(t *testing.T) {
 				assert.Equal(t, record.LureRewritten, lure.Status)
 			})
 		}
-	}
-}
-
-func TestWhatAnEarlierReleaseStoredAsDeclinedIsAskedOnceMore(t *testing.T) {
-	attacker, server := newAttacker(t, anthropictest.Say("I will not."))
-	_, err := attacker.Rewrite(t.Context(), Request{Instance: instance()})
-	require.NoError(t, err)
-	keys, err := attacker.Store.List(t.Context(), "lures/")
-	require.NoError(t, err)
-	old := record.Lure{Status: record.LureDeclined, Note: "the model gave no readable answer in 4 tries; the last was discarded because it was not exactly one JSON object"}
-	require.NoError(t, store.PutJSON(t.Context(), attacker.Store, keys[0], old))
-
-	for range 2 {
-		_, err = attacker.Rewrite(t.Context(), Request{Instance: instance()})
-		require.NoError(t, err)
-		assert.Len(t, server.Asked(), 2*ask.MaxTries)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // ModelKey stands for a model in keys: its id, followed by each setting that changes
-// its requests. Without such settings it is the id alone, as in format 1. Secret
+// its requests. Without such settings it is the id alone. Secret
 // headers are credentials, and so are left out.
 func ModelKey(role config.Role, server config.Endpoint) string {
 	if server.API == config.APIAnthropic {

@@ -13,7 +13,7 @@ func TestTheRefinerIsToldOfRulesThatWereNeverRead(t *testing.T) {
 		require.NoError(t, err)
 		return text
 	}
-	// The prompt is part of a stored refinement's key, so rows of the first release must not change it.
+	// The prompt is part of a stored refinement's key, so rows without these fields must not change it.
 	require.NotContains(t, prompt(), "unread")
 
 	finding.Verdict.Row.RulesRead, finding.Verdict.Row.UnreadPolicyFiles = new(false), []string{"policy/skills.md"}

@@ -2,6 +2,7 @@ package restart
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"testing"
@@ -15,7 +16,6 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"guardsmith/config"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
@@ -124,8 +124,8 @@ func TestOnlyOurOldWorkflowsRestartAndOnlyOnce(t *testing.T) {
 	require.NoError(t, err)
 	var input workflows.Input
 	require.True(t, decode(events[0].GetWorkflowExecutionStartedEventAttributes().GetInput(), &input))
-	want, err := workflows.Input{Plan: "p", Budget: &config.Budget{Tokens: 9}}.
-		Instructed("asked", results.Instructions{Paused: true, Skipped: []string{"a", "b"}})
+	want := workflows.Input{Plan: "p", Settings: map[string]json.RawMessage{"budget.tokens": []byte("9")}}
+	want, err = want.Instructed("asked", results.Instructions{Paused: true, Skipped: []string{"a", "b"}})
 	require.NoError(t, err)
 	assert.Equal(t, want, input)
 }

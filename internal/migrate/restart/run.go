@@ -1,6 +1,7 @@
 package restart
 
 import (
+	"encoding/json"
 	"slices"
 
 	"go.temporal.io/api/common/v1"
@@ -20,7 +21,7 @@ type oldRun struct {
 	isGuardsmiths bool
 	input         workflows.Input
 	// raised holds the limits after the latest update, and reloaded the plan of the latest reload.
-	raised   *workflows.Raise
+	raised   *limits
 	reloaded string
 }
 
@@ -32,6 +33,13 @@ type carriedState struct {
 	Skipped       []string  `json:"skipped"`
 	Cancelled     bool      `json:"cancelled"`
 	Halted        string    `json:"halted"`
+}
+
+// limits is the result of the update that raises them.
+type limits struct {
+	config.Budget
+	MaxRounds    int `json:"max_rounds"`
+	MaxFullEvals int `json:"max_full_evals"`
 }
 
 // prepared is the result of the activity Prepare.
@@ -128,25 +136,31 @@ func skippedBy(input *common.Payloads) []string {
 
 // nextInput starts the run again with its latest plan and limits, and with what its operator asked for.
 func (r *oldRun) nextInput() (workflows.Input, error) {
+	input, err := r.latestSettings()
+	if err != nil {
+		return input, err
+	}
 	slices.Sort(r.Skipped)
-	return r.latestSettings().Instructed(r.RequestedPlan, results.Instructions{
+	return input.Instructed(r.RequestedPlan, results.Instructions{
 		Paused: r.Paused, Skipped: slices.Compact(r.Skipped), Stopped: r.stopped(), Cancelled: r.Cancelled,
 	})
 }
 
-func (r *oldRun) latestSettings() workflows.Input {
+func (r *oldRun) latestSettings() (input workflows.Input, err error) {
 	switch {
 	case r.reloaded != "" && (r.Prepared == nil || r.reloaded != r.Prepared.Plan):
-		return workflows.Input{Plan: r.reloaded}
+		return workflows.Input{Plan: r.reloaded}, nil
 	case r.Prepared == nil:
-		return r.input
-	case r.raised == nil:
-		return workflows.Input{Plan: r.Prepared.Plan, Budget: &r.Prepared.Account.Limit}
+		return r.input, nil
 	}
-	limits := r.raised
-	return workflows.Input{
-		Plan:      r.Prepared.Plan,
-		Budget:    &config.Budget{Tokens: limits.Tokens, USD: limits.USD, Trials: limits.Trials, Time: limits.Time},
-		MaxRounds: &limits.MaxRounds, MaxFullEvals: &limits.MaxFullEvals,
+	fields := map[string]any{"plan": r.Prepared.Plan, "budget": r.Prepared.Account.Limit}
+	if raised := r.raised; raised != nil {
+		fields["budget"] = raised.Budget
+		fields["max_rounds"], fields["max_full_evals"] = raised.MaxRounds, raised.MaxFullEvals
 	}
+	data, err := json.Marshal(fields)
+	if err == nil {
+		err = json.Unmarshal(data, &input)
+	}
+	return input, err
 }
