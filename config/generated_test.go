@@ -143,7 +143,8 @@ func keyTables(t *testing.T) string {
 			heading = "`" + section + "`"
 		}
 		if heading != current {
-			tables += "\n### " + heading + "\n\n| Key | Default | Values | Meaning | Also set by |\n|---|---|---|---|---|\n"
+			tables += "\n### " + heading + "\n\n"
+			tables += "| Key | Default | Values | Meaning | Also set by |\n|---|---|---|---|---|\n"
 			current = heading
 		}
 		k, fallback := key{s.key, anyName}, s.fallback

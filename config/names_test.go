@@ -9,7 +9,8 @@ import (
 func TestNoTwoSettingsShareAName(t *testing.T) {
 	owners := map[[2]string]string{}
 	for _, s := range settings {
-		for kind, name := range map[string]string{"variable": s.variable, "flag": s.flag, "input": s.input, "limit": s.limit} {
+		names := map[string]string{"variable": s.variable, "flag": s.flag, "input": s.input, "limit": s.limit}
+		for kind, name := range names {
 			if name != "" {
 				require.Empty(t, owners[[2]string{kind, name}], "%s %s of %s", kind, name, s.key)
 				owners[[2]string{kind, name}] = s.key
