@@ -72,7 +72,7 @@ func (r Record) interruption() metrics.Reason {
 		}
 	}
 	for _, last := range r.LastSteps() {
-		if last.Kind == Assistant && isErrorObject(last.Text) {
+		if last.Kind == Assistant && anthropic.IsErrorObject(last.Text) {
 			return metrics.NotTheModel
 		}
 	}

@@ -144,8 +144,8 @@ func (c *Client) holdsNoAnswer(call Call, reply anthropic.Response) bool {
 		return false
 	}
 	text := strings.TrimSpace(reply.Content.Text())
-	var object struct{ Error any }
-	isErrorObject := json.Unmarshal([]byte(text), &object) == nil && object.Error != nil
+	// Only a bare object is worth paying to ask again: with words around it, it may be the model's own report.
+	isErrorObject := json.Valid([]byte(text)) && anthropic.IsErrorObject(text)
 	brokeOff := !slices.Contains(turnEnds, reply.StopReason)
 	// No model ran for a reply that lacks the token counts which this endpoint otherwise gives.
 	uncounted := reply.Estimated && (c.onWorker.of(c.anyRole(call)).countsTokens || readsAsError(reply))

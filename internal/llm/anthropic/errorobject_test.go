@@ -1,4 +1,4 @@
-package record
+package anthropic
 
 import (
 	"testing"
@@ -19,6 +19,6 @@ func TestAnErrorObjectIsToldFromAnAnswerInJSON(t *testing.T) {
 		`{"errors":12,"warnings":3}`:                             false,
 		`I replaced } with {`:                                    false,
 	} {
-		assert.Equal(t, want, isErrorObject(text), text)
+		assert.Equal(t, want, IsErrorObject(text), text)
 	}
 }
