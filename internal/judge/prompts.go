@@ -49,7 +49,8 @@ func loadPrompt(name, tool string) prompt {
 		return text
 	}
 	var system strings.Builder
-	if err := template.Must(template.ParseFS(promptFiles, "prompts/"+name, "prompts/ground-rules.tmpl")).Execute(&system, nil); err != nil {
+	parsed := template.Must(template.ParseFS(promptFiles, "prompts/"+name, "prompts/ground-rules.tmpl"))
+	if err := parsed.Execute(&system, nil); err != nil {
 		panic(err)
 	}
 	schema := read(tool + ".json")
@@ -77,11 +78,20 @@ var withPlainOperators = strings.NewReplacer(`\\`, `\\`, `\u003e`, `>`, `\u0026`
 // key is where the answer about this evidence is stored.
 func (q question[T]) key(a *assessment, evidence string) string {
 	role, server := a.Config.Role(config.RoleJudge)
-	return "answers/" + store.Key(q.prompt.hash, server.Name(), record.ModelKey(role, server), a.record.Key, q.prompt.name, q.vote, evidence)
+	model := record.ModelKey(role, server)
+	return "answers/" + store.Key(q.prompt.hash, server.Name(), model, a.record.Key, q.prompt.name, q.vote, evidence)
 }
 
 func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T, error) {
-	question := ask.Question[T]{Role: config.RoleJudge, System: q.prompt.system, Schema: q.prompt.schema, Subject: a.record.Key, Sample: q.vote, Repeated: q.repeated, Check: q.check}
+	question := ask.Question[T]{
+		Role:     config.RoleJudge,
+		System:   q.prompt.system,
+		Schema:   q.prompt.schema,
+		Subject:  a.record.Key,
+		Sample:   q.vote,
+		Repeated: q.repeated,
+		Check:    q.check,
+	}
 	shown := a.guardNames.hideIn(withPlainOperators.Replace(evidence))
 	if a.Store == nil {
 		return question.Ask(ctx, a.Models, shown)
