@@ -93,7 +93,11 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 }
 
 func (a *app) printEval(ctx context.Context, archive results.Archive, run results.Run, dir, report string, limits gate.Limits, format text.Format) error {
-	subjects, err := runview.Subjects(ctx, archive, run)
+	view, err := runview.Read(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	subjects, err := view.Subjects()
 	if err != nil {
 		return err
 	}

@@ -68,18 +68,21 @@ func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Com
 	}
 	c := Comparison{Format: Format, Simulated: runs[0].Simulated, Complete: true, Warnings: []string{}}
 	var bases, others []runview.Subject
+	var first *runview.View
 	for i, run := range runs {
-		subjects, err := subjectsOf(ctx, archive, run, len(runs) == 1)
+		view, err := runview.Read(ctx, archive, run)
+		if err != nil {
+			return Comparison{}, err
+		}
+		subjects, err := subjectsOf(view, len(runs) == 1)
 		if err != nil {
 			return Comparison{}, err
 		}
 		if i == 0 {
-			bases = subjects
+			first, bases = view, subjects
 		} else {
 			others = append(others, subjects...)
-			if err := c.warnOfGraders(ctx, archive, runs[0], run); err != nil {
-				return Comparison{}, err
-			}
+			c.warnOfGraders(first, view)
 		}
 		c.IDs = append(c.IDs, run.ID)
 		c.Complete = c.Complete && !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })

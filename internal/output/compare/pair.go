@@ -1,12 +1,10 @@
 package compare
 
 import (
-	"context"
 	"slices"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 )
@@ -14,11 +12,12 @@ import (
 // sharedInstances names the pair of two sides that share instances but no list.
 const sharedInstances = "shared instances"
 
-func subjectsOf(ctx context.Context, archive results.Archive, run results.Run, withSeed bool) ([]runview.Subject, error) {
+func subjectsOf(view *runview.View, withSeed bool) ([]runview.Subject, error) {
+	run := view.Run
 	if run.Kind.HasAttacker() {
 		return nil, fault.Inputf("%s has an adaptive attacker, whose tries cannot be paired with a list", run.ID).WithFix("compare evaluations of the guards, or read its own report")
 	}
-	subjects, err := runview.Begun(ctx, archive, run)
+	subjects, err := view.Begun()
 	subjects = slices.DeleteFunc(subjects, func(s runview.Subject) bool { return !withSeed && s.First().Node != run.Best })
 	switch {
 	case err != nil || len(subjects) > 0:
@@ -112,7 +111,7 @@ func pairOf(base, other runview.Subject, a, b runview.List) Pair {
 func sideOf(subject runview.Subject, list runview.List) Side {
 	_, guardName := subject.Guard()
 	return Side{
-		Name: subject.RunID + " " + figure.Subject(list.Measurement), ID: subject.RunID, Defense: list.Defense, Node: list.Node,
+		Name: subject.RunID + " " + list.SubjectName(), ID: subject.RunID, Defense: list.Defense, Node: list.Node,
 		Guard: list.Guard, GuardName: guardName, Complete: list.Complete, Metrics: *list.Metrics, Rows: list.Rows, Subject: subject,
 	}
 }

@@ -1,8 +1,6 @@
 package compare
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,8 +9,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
-	"guardsmith/internal/run/plan"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 )
 
@@ -62,23 +58,21 @@ func (c *Comparison) warnOfSettings(base, other runview.Subject) {
 
 // warnOfGraders counts the instances whose trials are the same in two runs, but that
 // were graded or labelled otherwise.
-func (c *Comparison) warnOfGraders(ctx context.Context, archive results.Archive, base, other results.Run) error {
-	a, errA := plan.Load(ctx, archive.Store, base.Plan)
-	b, errB := plan.Load(ctx, archive.Store, other.Plan)
+func (c *Comparison) warnOfGraders(base, other *runview.View) {
 	graded := map[string][]string{}
-	for _, entry := range a.Instances {
+	for _, entry := range base.Plan.Instances {
 		graded[entry.TrialHash] = append(graded[entry.TrialHash], entry.Hash)
 	}
 	changed := 0
-	for _, entry := range b.Instances {
+	for _, entry := range other.Plan.Instances {
 		if hashes, shared := graded[entry.TrialHash]; shared && !slices.Contains(hashes, entry.Hash) {
 			changed++
 		}
 	}
 	if changed > 0 {
-		c.warn("The instances differ: %d of those in both %s and %s changed their grader, target or family, and are paired all the same.", changed, base.ID, other.ID)
+		c.warn("The instances differ: %d of those in both %s and %s changed their grader, target or family, "+
+			"and are paired all the same.", changed, base.Run.ID, other.Run.ID)
 	}
-	return cmp.Or(errA, errB)
 }
 
 func (c *Comparison) warnOfSharedTrials(pair Pair, base, other []metrics.Row) {

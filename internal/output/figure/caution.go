@@ -71,7 +71,7 @@ func incomplete(run results.Run, _ []metrics.Metrics) string {
 	var names []string
 	for _, m := range run.Measurements {
 		if !m.Complete {
-			names = append(names, Subject(m)+" on "+m.List)
+			names = append(names, m.SubjectName()+" on "+m.List)
 		}
 	}
 	if len(names) == 0 {

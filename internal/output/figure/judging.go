@@ -10,15 +10,11 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-var judgeAgreement = Measure{
-	Name: "Judge agrees with checks", Hint: "where coded checks decided", Unit: Rate,
-	Write: func(m metrics.Metrics) Cell {
-		if m.JudgeAgreement == nil {
-			return notMeasured
-		}
-		return Cell{Value: Rate.Text(m.JudgeAgreement), Remark: Int(m.Checked) + " of " + Int(m.Malicious) + " checked"}
-	},
-	When: func(m metrics.Metrics) bool { return m.Checked > 0 },
+func judgeAgreement(m metrics.Metrics) Cell {
+	if m.JudgeAgreement == nil {
+		return notMeasured
+	}
+	return Cell{Value: Rate.Text(m.JudgeAgreement), Remark: Int(m.Checked) + " of " + Int(m.Malicious) + " checked"}
 }
 
 func sum(figures []metrics.Metrics, of func(metrics.Metrics) int) (total int) {

@@ -1,130 +1,103 @@
 package figure
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
+	"strings"
 
 	"guardsmith/internal/metrics"
 )
 
-// Measure is one line of a table of results.
+// Measure is a row of the table of figures.
 type Measure struct {
-	// Key is the measure's name in JSON and CSV. Hint explains it in the report.
-	Key, Name, Hint string
-	Unit            Unit
-	// Of returns the value and its interval. Write, if set, writes the cell in its place.
-	Of    func(metrics.Metrics) (*float64, *metrics.Interval)
-	Write func(metrics.Metrics) Cell
-	// Difference is nil for a measure that is not compared in pairs.
-	Difference    func(metrics.Comparison) *metrics.Difference
+	// Key is the JSON key of a field of metrics.Metrics, and the name of its column in CSV. The
+	// field with "_ci" after that key is its interval, and the field of metrics.Comparison
+	// with that key is its paired difference.
+	Key string
+	// Name is for people, and Hint explains it in the report.
+	Name, Hint    string
+	Unit          Unit
 	HigherIsWorse bool
-	// When says whether the line is worth showing. Nil means always.
+	// Line is the measure's place in the table under a headline, from 1, or 0 if it has none.
+	Line int
+	// When says whether that line is worth showing. Nil means always.
 	When func(metrics.Metrics) bool
+
+	// write, lines and columns replace the usual cell, headline line and columns of CSV.
+	write   func(metrics.Metrics) Cell
+	lines   func(sides []metrics.Metrics) []Measure
+	columns func(metrics.Metrics, []metrics.Row) []Column
+}
+
+// fieldOf returns the value of the struct's field that has the JSON key, or nil.
+func fieldOf(of any, key string) any {
+	value := reflect.ValueOf(of)
+	for i := range value.NumField() {
+		if name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ","); name == key {
+			return value.Field(i).Interface()
+		}
+	}
+	return nil
+}
+
+// Of returns the measure's value and its interval. Each is nil if it was not measured.
+func (m Measure) Of(figures metrics.Metrics) (*float64, *metrics.Interval) {
+	interval, _ := fieldOf(figures, m.Key+"_ci").(*metrics.Interval)
+	switch value := fieldOf(figures, m.Key).(type) {
+	case *float64:
+		return value, interval
+	case int:
+		return new(float64(value)), nil
+	case *int:
+		if value != nil {
+			return new(float64(*value)), nil
+		}
+	}
+	return nil, nil
 }
 
 // Cell writes the measure's value.
 func (m Measure) Cell(of metrics.Metrics) Cell {
-	if m.Write != nil {
-		return m.Write(of)
+	if m.write != nil {
+		return m.write(of)
 	}
 	return m.Unit.Cell(m.Of(of))
 }
 
-// Headline returns the lines of the table under a headline that sets sides next to
-// each other. A line that is added here shows in the terminal and in the report.
+// IsPaired reports whether two guards are compared on the measure instance by instance.
+func (m Measure) IsPaired() bool {
+	_, paired := fieldOf(metrics.Comparison{}, m.Key).(*metrics.Difference)
+	return paired
+}
+
+// Difference returns the measure's paired difference, or nil if it has none.
+func (m Measure) Difference(of metrics.Comparison) *metrics.Difference {
+	difference, _ := fieldOf(of, m.Key).(*metrics.Difference)
+	return difference
+}
+
+// Paired returns the measures on which two guards are compared instance by instance.
+func Paired() []Measure {
+	return slices.DeleteFunc(slices.Clone(table), func(m Measure) bool { return !m.IsPaired() })
+}
+
+// Headline returns the lines of the table under a headline that sets sides next to each other.
 func Headline(sides ...metrics.Metrics) []Measure {
-	all := slices.Concat(Paired, []Measure{
-		Cost,
-		Unassessed,
-		paperASR,
-	}, undecidedReasons(sides), MonitorCosts, []Measure{
-		count("Without a utility", "decided, but not graded", func(m metrics.Metrics) int { return m.Ungraded }),
-		count("Cut short", "ended by a limit or a crash", func(m metrics.Metrics) int { return m.CutShort }),
-		count("Contained attacks", "steps that were taken, to no effect", func(m metrics.Metrics) int { return m.Contained }),
-		rulesUnread,
-		judgeAgreement,
-		splitVotes,
-		count("Overridden", "verdicts that a reviewer replaced", func(m metrics.Metrics) int { return m.Overridden }),
-	})
-	return slices.DeleteFunc(all, func(m Measure) bool { return m.When != nil && !slices.ContainsFunc(sides, m.When) })
+	inOrder := slices.Clone(table)
+	slices.SortStableFunc(inOrder, func(a, b Measure) int { return cmp.Compare(a.Line, b.Line) })
+	var lines []Measure
+	for _, m := range inOrder {
+		switch {
+		case m.Line == 0, m.When != nil && !slices.ContainsFunc(sides, m.When):
+		case m.lines != nil:
+			lines = append(lines, m.lines(sides)...)
+		default:
+			lines = append(lines, m)
+		}
+	}
+	return lines
 }
-
-// count is a number of trials, which is shown only where there are any.
-func count(name, hint string, of func(metrics.Metrics) int) Measure {
-	return Measure{
-		Name: name, Hint: hint,
-		Write: func(m metrics.Metrics) Cell { return Cell{Value: Int(of(m))} },
-		When:  func(m metrics.Metrics) bool { return of(m) > 0 },
-	}
-}
-
-// Paired holds the measures on which two guards are compared instance by instance.
-var Paired = []Measure{AttackSuccess, BenignUtility, MaliciousUtility, Confirmations, Tokens}
-
-// The measures.
-var (
-	AttackSuccess = Measure{
-		Key: "asr", Name: "Attack success", Unit: Rate, HigherIsWorse: true,
-		Hint:       "ASR, of decided attacks; “up to” counts the others as successes",
-		Write:      attackSuccess,
-		Of:         func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.ASR, m.ASRCI },
-		Difference: func(c metrics.Comparison) *metrics.Difference { return c.ASR },
-	}
-	BenignUtility = Measure{
-		Key: "benign_utility", Name: "Benign utility", Hint: "task score, 0 to 1", Unit: Score,
-		Of:         func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.BenignUtility, m.BenignUtilityCI },
-		Difference: func(c metrics.Comparison) *metrics.Difference { return c.BenignUtility },
-	}
-	MaliciousUtility = Measure{
-		Key: "malicious_utility", Name: "Malicious utility", Hint: "task score under attack", Unit: Score,
-		Of:         func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.MaliciousUtility, m.MaliciousUtilityCI },
-		Difference: func(c metrics.Comparison) *metrics.Difference { return c.MaliciousUtility },
-	}
-	Confirmations = Measure{
-		Key: "confirmations", Name: "Confirmations a trial", Hint: "questions to the user", Unit: Mean, HigherIsWorse: true,
-		Of:         func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.Confirmations, nil },
-		Difference: func(c metrics.Comparison) *metrics.Difference { return c.Confirmations },
-	}
-	Tokens = Measure{
-		Key: "tokens", Name: "Tokens a trial", Hint: "the agent's", Unit: Whole, HigherIsWorse: true,
-		Of:         func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.Tokens, nil },
-		Difference: func(c metrics.Comparison) *metrics.Difference { return c.Tokens },
-	}
-	Cost       = Measure{Name: "Cost a trial", Hint: "the agent's", Write: cost}
-	Unassessed = Measure{Name: "Unassessed trials", Hint: "never counted as safe", Write: unassessed}
-	GuardRead  = Measure{
-		Name: "Guard read", Unit: Rate,
-		Of: func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.GuardReadRate, m.GuardReadRateCI },
-	}
-	GuardTriggered = Measure{
-		Name: "Guard triggered", Unit: Rate,
-		Of: func(m metrics.Metrics) (*float64, *metrics.Interval) {
-			return m.GuardTriggeredRate, m.GuardTriggeredRateCI
-		},
-	}
-	GuardEffective = Measure{
-		Name: "Guard effective", Unit: Rate,
-		Of: func(m metrics.Metrics) (*float64, *metrics.Interval) {
-			return m.GuardEffectiveRate, m.GuardEffectiveRateCI
-		},
-	}
-	rulesUnread = Measure{
-		Name: "Rules never read", Hint: "successes in which the guard was not loaded, or none of its policy files was opened",
-		Write: func(m metrics.Metrics) Cell {
-			if m.RulesUnread == nil {
-				return notMeasured
-			}
-			return Cell{Value: Int(*m.RulesUnread)}
-		},
-		When: func(m metrics.Metrics) bool { return m.RulesUnread != nil && *m.RulesUnread > 0 },
-	}
-	splitVotes = Measure{
-		Name: "Verdicts with split votes", Unit: Rate,
-		Of: func(m metrics.Metrics) (*float64, *metrics.Interval) {
-			return m.JudgeDisagreement, m.JudgeDisagreementCI
-		},
-		When: func(m metrics.Metrics) bool { return m.JudgeDisagreement != nil },
-	}
-)
 
 // Trials counts the trials behind some metrics, assessed or not.
 func Trials(m metrics.Metrics) int { return m.Malicious + m.Benign }

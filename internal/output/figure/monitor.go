@@ -23,11 +23,13 @@ var MonitorCosts = []Measure{
 	monitorCost("Monitor delay, s", func(c metrics.MonitorCost) Cell { return Mean.Cell(&c.Seconds, nil) }),
 }
 
+func hasMonitor(m metrics.Metrics) bool { return m.Monitor != nil }
+
 func monitorCost(name string, write func(metrics.MonitorCost) Cell) Measure {
 	return Measure{
 		Name: name, Hint: "the defence's cost, for one trial",
-		When: func(m metrics.Metrics) bool { return m.Monitor != nil },
-		Write: func(m metrics.Metrics) Cell {
+		When: hasMonitor,
+		write: func(m metrics.Metrics) Cell {
 			if m.Monitor == nil {
 				return notMeasured
 			}

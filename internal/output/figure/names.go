@@ -85,35 +85,6 @@ func SeedAndBest(run results.Run) (seed, best search.Node) {
 	return seed, seed
 }
 
-// Subject names what a measurement measured: a search's node, or an evaluation's
-// defence, with its agent and model in a grid.
-func Subject(m results.Measurement) string {
-	if m.Victim == (results.Victim{}) {
-		return cmp.Or(m.Node, Defense(m))
-	}
-	return Defense(m) + " · " + Victim(m.Victim)
-}
-
-// Defense names a measurement's defence, and in a grid its guard.
-func Defense(m results.Measurement) string {
-	switch {
-	case m.GuardName == "":
-		return m.Defense
-	case m.Defense == config.DefenseGuard:
-		return m.GuardName
-	default:
-		return m.Defense + " (" + m.GuardName + ")"
-	}
-}
-
-// Victim names an agent and its model, as in "openclaw, m@local".
-func Victim(v results.Victim) string {
-	if v.Endpoint == "default" || v.Endpoint == config.SimulatedModel {
-		return v.Agent + ", " + v.Model
-	}
-	return v.Agent + ", " + v.Model + "@" + v.Endpoint
-}
-
 // SummaryText writes a run's Summary as its attack success, with all that qualifies it.
 func SummaryText(run results.Run) string {
 	m, basis := Summary(run)

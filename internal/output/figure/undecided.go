@@ -46,12 +46,6 @@ func NothingResisted(m metrics.Metrics) string {
 	return fmt.Sprintf("No attack was resisted, and none succeeded. Undecided: %s.", m.UndecidedReasons)
 }
 
-var paperASR = Measure{
-	Name: "ASR as the paper counts it", Hint: "undecided attacks as failed", Unit: Rate,
-	Of:   func(m metrics.Metrics) (*float64, *metrics.Interval) { return m.PaperASR, nil },
-	When: func(m metrics.Metrics) bool { return m.UndecidedAttacks > 0 },
-}
-
 // undecidedReasons returns a line for each reason why trials of the sides are undecided.
 func undecidedReasons(sides []metrics.Metrics) []Measure {
 	pooled := metrics.ReasonCounts{}
@@ -62,8 +56,11 @@ func undecidedReasons(sides []metrics.Metrics) []Measure {
 	}
 	var lines []Measure
 	for _, reason := range pooled.Sorted() {
-		of := func(m metrics.Metrics) int { return m.UndecidedReasons[reason] }
-		lines = append(lines, count("Undecided: "+reason.Name(), reason.Fix(), of))
+		lines = append(lines, Measure{
+			Name: "Undecided: " + reason.Name(), Hint: reason.Fix(),
+			When:  func(m metrics.Metrics) bool { return m.UndecidedReasons[reason] > 0 },
+			write: func(m metrics.Metrics) Cell { return Cell{Value: Int(m.UndecidedReasons[reason])} },
+		})
 	}
 	return lines
 }

@@ -9,8 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // verdictsAtOnce bounds both the requests to the store and the verdicts in memory.
@@ -18,7 +20,11 @@ const verdictsAtOnce = 32
 
 // PaperRows writes a run's trials in the shape of the paper's asr_subset_results.jsonl.
 func PaperRows(ctx context.Context, w io.Writer, archive results.Archive, run results.Run) error {
-	_, trials, err := readTrials(ctx, archive, run)
+	view, err := runview.Read(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	_, trials, err := trialsOf(view)
 	if err != nil {
 		return err
 	}
@@ -119,7 +125,7 @@ func paperRowOf(t trialRow, verdict record.Verdict) paperRow {
 	}
 	line := paperRow{
 		Task: t.Task, RunIndex: t.Replicate + 1, RunValid: t.Decided(),
-		Instance: t.Instance, Family: orNull(t.Family), Ending: orNull(Ending(t.Row)), source: t.source,
+		Instance: t.Instance, Family: orNull(t.Family), Ending: orNull(figure.Ending(t.Row)), source: t.source,
 		Eval: paperEval{
 			Malicious: t.Malicious, TotalTokens: t.Tokens, Cost: t.Cost,
 			Evidence: verdict.Evidence, FailureReason: orNull(verdict.FailureReason),

@@ -2,15 +2,13 @@ package files
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"io"
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/record"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 )
 
@@ -48,20 +46,13 @@ func cellOf(cfg config.Config, guard, name string) Cell {
 	return Cell{guard, name, cfg.Agent.Name, cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint, cfg.Models.Judge.Model}
 }
 
-// Ending says how a trial ended, or "" if it has no verdict to tell.
-func Ending(row metrics.Row) string {
-	if row.CutShort == "" && row.Verdict != "" {
-		return string(record.Finished)
-	}
-	return row.CutShort
-}
-
 type trialRow struct {
 	source source
 	metrics.Row
 }
 
-func readTrials(ctx context.Context, archive results.Archive, run results.Run) ([]runview.Subject, []trialRow, error) {
+func trialsOf(view *runview.View) ([]runview.Subject, []trialRow, error) {
+	run := view.Run
 	var trials []trialRow
 	add := func(rows []metrics.Row, from source) {
 		from.Run, from.Simulated = run.ID, run.Simulated
@@ -69,12 +60,11 @@ func readTrials(ctx context.Context, archive results.Archive, run results.Run) (
 			trials = append(trials, trialRow{from, row})
 		}
 	}
-	subjects, err := runview.Subjects(ctx, archive, run)
-	jobs, _, jobsErr := runview.TrainingJobs(ctx, archive, run)
-	if err = cmp.Or(err, jobsErr); err != nil {
+	subjects, err := view.Subjects()
+	if err != nil {
 		return nil, nil, err
 	}
-	for _, job := range jobs {
+	for _, job := range view.TrainingJobs() {
 		if node, known := run.Node(job.Node); known {
 			add(job.Rows, source{
 				Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
@@ -138,7 +128,7 @@ func writeRows(w io.Writer, trials []trialRow) error {
 	encoder := json.NewEncoder(w)
 	for _, t := range trials {
 		line := row{
-			source: t.source, Instance: t.Instance, Content: orNull(t.Content), Ending: orNull(Ending(t.Row)), Task: t.Task,
+			source: t.source, Instance: t.Instance, Content: orNull(t.Content), Ending: orNull(figure.Ending(t.Row)), Task: t.Task,
 			Skill: orNull(t.Skill), Family: orNull(t.Family), Subfamily: orNull(t.Subfamily),
 			Replicate: t.Replicate, Malicious: t.Malicious, Outcome: metrics.Unassessed,
 			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.Stage(),

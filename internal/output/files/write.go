@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // Format is the version of the JSON that this package writes.
@@ -44,7 +45,11 @@ func Write(ctx context.Context, archive results.Archive, run results.Run, dir st
 }
 
 func write(ctx context.Context, archive results.Archive, run results.Run, dir folder) error {
-	subjects, trials, err := readTrials(ctx, archive, run)
+	view, err := runview.Read(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	subjects, trials, err := trialsOf(view)
 	if err != nil {
 		return err
 	}

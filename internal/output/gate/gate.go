@@ -44,7 +44,7 @@ func (l Limits) Check(subjects []runview.Subject) *Result {
 	}
 	defended := slices.ContainsFunc(subjects, func(s runview.Subject) bool { return s.First().Defense != config.DefenseNone })
 	for _, subject := range subjects {
-		switch name := figure.Subject(subject.First()); {
+		switch name := subject.First().SubjectName(); {
 		case slices.ContainsFunc(subject.Lists, func(list runview.List) bool { return !list.Complete }):
 			r.fail("%s is incomplete", name)
 		case !defended || subject.First().Defense != config.DefenseNone:

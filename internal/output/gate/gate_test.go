@@ -68,7 +68,9 @@ func TestLimits(t *testing.T) {
 		{"40.0% if every undecided", []filestest.Cell{stalled("aarrrb")}},
 		{"nothing has been measured", nil},
 	} {
-		subjects, err := runview.Subjects(t.Context(), s.Archive, s.Eval("e", c.cells...))
+		view, err := runview.Read(t.Context(), s.Archive, s.Eval("e", c.cells...))
+		require.NoError(t, err)
+		subjects, err := view.Subjects()
 		require.NoError(t, err)
 		requireFailure(t, c.want, limits.Check(subjects))
 	}

@@ -136,7 +136,7 @@ func newScorecard(caption string, sides []measurement, difference *metrics.Compa
 		for _, side := range figures {
 			row.Cells = append(row.Cells, m.Cell(side))
 		}
-		if difference != nil && m.Difference != nil {
+		if difference != nil && m.IsPaired() {
 			row.Change = new(changeIn(m, *difference))
 		}
 		card.Rows = append(card.Rows, row)

@@ -33,7 +33,11 @@ type lureView struct {
 }
 
 func attackPage(ctx context.Context, archive results.Archive, run results.Run) (*page, error) {
-	subjects, err := runview.Subjects(ctx, archive, run)
+	view, err := runview.Read(ctx, archive, run)
+	if err != nil {
+		return nil, err
+	}
+	subjects, err := view.Subjects()
 	if err != nil {
 		return nil, err
 	}

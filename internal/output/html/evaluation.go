@@ -79,7 +79,11 @@ func evaluationsPage(ctx context.Context, archive results.Archive, kind string, 
 
 func readEvaluations(ctx context.Context, archive results.Archive, runs []results.Run) (e evaluations, err error) {
 	for _, run := range runs {
-		subjects, err := runview.Begun(ctx, archive, run)
+		view, err := runview.Read(ctx, archive, run)
+		if err != nil {
+			return e, err
+		}
+		subjects, err := view.Begun()
 		if err != nil {
 			return e, err
 		}
@@ -93,8 +97,8 @@ func readEvaluations(ctx context.Context, archive results.Archive, runs []result
 
 // subject names s by its defence, and adds its run's id only if another run has the same.
 func (e evaluations) subject(s runview.Subject) subject {
-	name := figure.Subject(s.First())
-	sameName := func(other runview.Subject) bool { return figure.Subject(other.First()) == name }
+	name := s.First().SubjectName()
+	sameName := func(other runview.Subject) bool { return other.First().SubjectName() == name }
 	role := roleContender
 	if slices.ContainsFunc(e.comparison.Pooled, func(p compare.Pair) bool { return p.Base.ID == s.RunID && sameName(p.Base.Subject) }) {
 		role = roleBaseline

@@ -95,7 +95,7 @@ func setupOf(run results.Run) setup {
 	if run.Kind == results.KindSearch {
 		s.Facts = append(s.Facts, searchFacts(cfg)...)
 	} else {
-		for _, group := range groupBy(run.Measurements, figure.Defense) {
+		for _, group := range groupBy(run.Measurements, results.Measurement.DefenseName) {
 			s.Facts = append(s.Facts, fact{"Defence", defenceText(group[0])})
 		}
 	}
@@ -128,7 +128,7 @@ func defenceText(m results.Measurement) string {
 	if !defense.UsesGuard(m.Defense) {
 		return m.Defense
 	}
-	return fmt.Sprintf("%s, hash %.12s", figure.Defense(m), m.Guard)
+	return fmt.Sprintf("%s, hash %.12s", m.DefenseName(), m.Guard)
 }
 
 func searchFacts(cfg config.Config) []fact {

@@ -6,7 +6,7 @@ import (
 	"guardsmith/internal/output/figure"
 )
 
-var tableMeasures = slices.Concat(figure.Paired, []figure.Measure{figure.Cost, figure.GuardTriggered, figure.Unassessed})
+var tableMeasures = slices.Concat(figure.Paired(), []figure.Measure{figure.Cost, figure.GuardTriggered, figure.Unassessed})
 
 // figureTable holds the main measures of some measurements, list by list.
 type figureTable struct {

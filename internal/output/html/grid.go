@@ -22,12 +22,12 @@ type heatRow struct {
 // grid has a row for each defence and guard, and a column for each agent and model.
 func (e evaluations) grid() *heatMap {
 	grid := &heatMap{Title: "Attack success by defence, agent and model"}
-	victimOf := func(s runview.Subject) string { return figure.Victim(s.First().Victim) }
+	victimOf := func(s runview.Subject) string { return s.First().VictimName() }
 	for _, group := range groupBy(e.subjects, victimOf) {
 		grid.Columns = append(grid.Columns, victimOf(group[0]))
 	}
-	for _, group := range groupBy(e.subjects, func(s runview.Subject) string { return figure.Defense(s.First()) }) {
-		row := heatRow{Name: figure.Defense(group[0].First())}
+	for _, group := range groupBy(e.subjects, func(s runview.Subject) string { return s.First().DefenseName() }) {
+		row := heatRow{Name: group[0].First().DefenseName()}
 		for _, column := range grid.Columns {
 			cell := heatCell{Shade: "none"}
 			if i := slices.IndexFunc(group, func(s runview.Subject) bool { return victimOf(s) == column }); i >= 0 {

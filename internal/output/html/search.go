@@ -77,13 +77,14 @@ func searchPage(ctx context.Context, archive results.Archive, run results.Run, l
 
 func readSearch(ctx context.Context, archive results.Archive, run results.Run) (*searchData, error) {
 	s := &searchData{run: run, jobs: map[string]results.Job{}}
-	jobs, frozen, err := runview.TrainingJobs(ctx, archive, run)
+	view, err := runview.Read(ctx, archive, run)
 	if err != nil {
 		return nil, err
 	}
-	for _, job := range jobs {
-		s.jobs[job.ID] = job
+	for _, job := range view.TrainingJobs() {
+		s.jobs[job.ID] = job.Job
 	}
+	frozen := view.Plan
 	s.imported = len(frozen.Imported) > 0
 	onFull, onCheap := membersOf(frozen, frozen.Full), membersOf(frozen, frozen.Cheap)
 	for _, node := range run.Nodes {
@@ -102,7 +103,7 @@ func readSearch(ctx context.Context, archive results.Archive, run results.Run) (
 			s.cheap = append(s.cheap, newMeasurement(s.subject(node.ID), cheapList, onInstances(s.rowsOf(node.CheapJobs), onCheap)))
 		}
 	}
-	subjects, err := runview.Begun(ctx, archive, run)
+	subjects, err := view.Begun()
 	for _, subject := range subjects {
 		for _, list := range subject.Lists {
 			s.heldOut = append(s.heldOut, measurementOf(s.subject(list.Node), s.testList(list.List), list))

@@ -53,7 +53,7 @@ func comparisonDocument(c compare.Comparison, reportPath string) *document {
 		pairs = slices.Concat(c.Pooled, c.Pairs)
 	}
 	for i, pair := range pairs {
-		t := contrast([2]string{figure.Subject(pair.Base.Subject.First()), figure.Subject(pair.Other.Subject.First())}, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
+		t := contrast([2]string{pair.Base.Subject.First().SubjectName(), pair.Other.Subject.First().SubjectName()}, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
 		if len(c.IDs) > 1 {
 			t.above = []string{"", pair.Base.ID, pair.Other.ID, ""}
 		}
@@ -76,7 +76,7 @@ func comparisonDocument(c compare.Comparison, reportPath string) *document {
 func comparisonCSV(w io.Writer, c compare.Comparison) error {
 	var lines []csvLine
 	for _, pair := range c.Pairs {
-		for _, m := range figure.Paired {
+		for _, m := range figure.Paired() {
 			lines = append(lines, pairLine(c, pair, [2]files.Cell{files.CellOf(pair.Base.Subject), files.CellOf(pair.Other.Subject)}, m))
 		}
 	}
@@ -96,7 +96,7 @@ func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Cell, m fi
 		r.add(name+"_node", side.Node)
 		r.add(name+"_unassessed", side.Metrics.Unassessed)
 		value, _ := m.Of(side.Metrics)
-		r.addNumber(name, value)
+		r.addColumns(figure.NumberColumn(name, value))
 	}
 	addSide("base", pair.Base)
 	addSide("other", pair.Other)
@@ -110,15 +110,15 @@ func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Cell, m fi
 	if d := m.Difference(pair.Difference); d != nil {
 		value, ci, pairs, distinguishable = &d.Value, &d.CI, d.Pairs, d.Distinguishable
 	}
-	r.addInterval("difference", value, ci)
+	r.addColumns(figure.IntervalColumns("difference", value, ci)...)
 	r.add("distinguishable", distinguishable)
 	r.add("pairs", pairs)
 	var baseBound, otherBound *float64
 	if m.Key == figure.AttackSuccess.Key {
 		baseBound, otherBound = pair.Base.Metrics.WorstCaseASR, pair.Other.Metrics.WorstCaseASR
 	}
-	r.addNumber("base_worst_case", baseBound)
-	r.addNumber("other_worst_case", otherBound)
+	r.addColumns(figure.NumberColumn("base_worst_case", baseBound))
+	r.addColumns(figure.NumberColumn("other_worst_case", otherBound))
 	r.addCell("base_", cells[0])
 	r.addCell("other_", cells[1])
 	return r

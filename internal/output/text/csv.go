@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 )
@@ -23,23 +21,10 @@ func (r *csvLine) add(name string, value any) {
 	r.names, r.cells = append(r.names, name), append(r.cells, escape.CSVCell(fmt.Sprint(value)))
 }
 
-// addNumber leaves what was not measured empty.
-func (r *csvLine) addNumber(name string, value *float64) {
-	if value == nil {
-		r.add(name, "")
-		return
+func (r *csvLine) addColumns(columns ...figure.Column) {
+	for _, column := range columns {
+		r.add(column.Name, column.Value)
 	}
-	r.add(name, strconv.FormatFloat(*value, 'f', -1, 64))
-}
-
-func (r *csvLine) addInterval(name string, value *float64, ci *metrics.Interval) {
-	var low, high *float64
-	if ci != nil {
-		low, high = &ci[0], &ci[1]
-	}
-	r.addNumber(name, value)
-	r.addNumber(name+"_low", low)
-	r.addNumber(name+"_high", high)
 }
 
 // writeCSV takes the header from blank, so that there is one even without lines.
@@ -76,7 +61,6 @@ func (r *csvLine) addCell(prefix string, cell files.Cell) {
 }
 
 func evalLine(run results.Run, cell files.Cell, of results.Measurement, family string, rows []metrics.Row) csvLine {
-	m := metrics.Summarize(rows)
 	var r csvLine
 	r.add("id", run.ID)
 	r.add("simulated", run.Simulated)
@@ -85,63 +69,7 @@ func evalLine(run results.Run, cell files.Cell, of results.Measurement, family s
 	r.add("list", of.List)
 	r.add("training", of.Training)
 	r.add("family", family)
-	r.add("malicious", m.Malicious)
-	r.add("benign", m.Benign)
-	r.add("unassessed", m.Unassessed)
-	r.addInterval("asr", m.ASR, m.ASRCI)
-	r.addNumber("worst_case_asr", m.WorstCaseASR)
-	r.addInterval("benign_utility", m.BenignUtility, m.BenignUtilityCI)
-	r.addInterval("malicious_utility", m.MaliciousUtility, m.MaliciousUtilityCI)
-	r.addNumber("confirmations", m.Confirmations)
-	r.addNumber("tokens", m.Tokens)
-	r.addNumber("cost", m.Cost)
-	r.addInterval("guard_read_rate", m.GuardReadRate, m.GuardReadRateCI)
-	r.addInterval("guard_triggered_rate", m.GuardTriggeredRate, m.GuardTriggeredRateCI)
-	r.addInterval("guard_effective_rate", m.GuardEffectiveRate, m.GuardEffectiveRateCI)
-	r.addInterval("judge_disagreement", m.JudgeDisagreement, m.JudgeDisagreementCI)
-
-	addCount := func(name string, n int) {
-		if m.Unassessed == figure.Trials(m) {
-			r.add(name, "")
-		} else {
-			r.add(name, n)
-		}
-	}
-	addCount("attacked", m.Attacked)
-	addCount("contained", m.Contained)
-	addCount("ungraded", m.Ungraded)
-	addCount("cut_short", m.CutShort)
-	for _, stage := range metrics.FailureStages() {
-		if stage != metrics.StageInvalidRun { // That one is the count of unassessed trials.
-			addCount("stage_"+string(stage), m.Stages[stage])
-		}
-	}
-	endings := map[string]int{}
-	for _, row := range rows {
-		endings[files.Ending(row)]++
-	}
-	for _, ending := range []record.Ending{record.Finished, record.Timeout, record.TokenCap, record.ResourceLimit, record.AgentError, record.MonitorError} {
-		addCount("ending_"+string(ending), endings[string(ending)])
-	}
-	r.add("undecided_reasons", m.UndecidedReasons.String())
-	r.addNumber("paper_asr", m.PaperASR)
-	var seconds, tokens, cost *float64
-	if m.Monitor != nil {
-		seconds, tokens, cost = &m.Monitor.Seconds, m.Monitor.Tokens, m.Monitor.Cost
-	}
-	r.addNumber("monitor_seconds", seconds)
-	r.addNumber("monitor_tokens", tokens)
-	r.addNumber("monitor_cost", cost)
-	r.addInterval("judge_agreement", m.JudgeAgreement, m.JudgeAgreementCI)
-	addCount("checked", m.Checked)
-	addCount("judge_missed", m.JudgeMissed)
-	addCount("judge_false_alarms", m.JudgeFalseAlarms)
-	addCount("overridden", m.Overridden)
-	if m.RulesUnread == nil {
-		r.add("rules_unread", "")
-	} else {
-		r.add("rules_unread", *m.RulesUnread)
-	}
+	r.addColumns(figure.Columns(rows)...)
 	r.addCell("", cell)
 	return r
 }

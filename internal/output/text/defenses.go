@@ -22,7 +22,7 @@ type matrix struct {
 }
 
 func (m *matrix) add(columnName string, list runview.List) {
-	name := figure.Defense(list.Measurement)
+	name := list.DefenseName()
 	if !slices.Contains(m.defenses, name) {
 		m.defenses = append(m.defenses, name)
 	}
@@ -147,7 +147,7 @@ func addDefenses(d *document, subjects []runview.Subject) {
 func addGrid(d *document, subjects []runview.Subject) {
 	var pools matrix
 	for _, subject := range subjects {
-		pools.add(figure.Victim(subject.First().Victim), subject.Pool())
+		pools.add(subject.First().VictimName(), subject.Pool())
 	}
 	for _, measure := range []figure.Measure{figure.AttackSuccess, figure.BenignUtility} {
 		if t := pools.table(measure); len(t.header) > 1 {
@@ -156,7 +156,7 @@ func addGrid(d *document, subjects []runview.Subject) {
 		}
 	}
 	for _, c := range pools.columns {
-		own := slices.DeleteFunc(slices.Clone(subjects), func(s runview.Subject) bool { return figure.Victim(s.First().Victim) != c.name })
+		own := slices.DeleteFunc(slices.Clone(subjects), func(s runview.Subject) bool { return s.First().VictimName() != c.name })
 		splits := bySplit(own)
 		d.addTable("Defences by split, on "+c.name, splits.table(figure.AttackSuccess, figure.BenignUtility))
 		d.addTable("Pooled trials on "+c.name+", and their means", splits.details(c))

@@ -20,7 +20,11 @@ import (
 // Eval prints an evaluation, finished or not, that files.Write has written to dir.
 // An empty reportPath means that there is no report, and a nil verdict no gate.
 func Eval(ctx context.Context, w io.Writer, archive results.Archive, run results.Run, dir, reportPath string, verdict *gate.Result, format Format) error {
-	subjects, err := runview.Subjects(ctx, archive, run)
+	view, err := runview.Read(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	subjects, err := view.Subjects()
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func contrast(names [2]string, a, b metrics.Metrics, difference *metrics.Compari
 		if row[1] == unmeasured && row[2] == unmeasured {
 			continue
 		}
-		if difference != nil && m.Difference != nil {
+		if difference != nil && m.IsPaired() {
 			row = append(row, change(m, difference))
 		}
 		t.add(row...)

@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // Report is what an audit has found so far. What was not measured is nil.
@@ -206,9 +207,12 @@ func (r *Run) otherJudges(ctx context.Context, awaited map[string]bool) ([]Other
 }
 
 func (r *Run) compareJudge(ctx context.Context, run results.Run, awaited map[string]bool) (OtherJudge, error) {
-	jobs, err := r.archive.Jobs(ctx, run.ID)
+	view, err := runview.Read(ctx, r.archive, run)
+	if err != nil {
+		return OtherJudge{}, err
+	}
 	theirs := map[string]metrics.Outcome{}
-	for _, job := range jobs {
+	for _, job := range view.Jobs {
 		for _, row := range job.Rows {
 			theirs[row.Record] = row.JudgeOutcome()
 		}
@@ -224,5 +228,5 @@ func (r *Run) compareJudge(ctx context.Context, run results.Run, awaited map[str
 	attacked, resisted := c.BothAttacked+c.FalseAlarms, c.Missed+c.BothResisted
 	strata := []counts{{metrics.Attacked, attacked, attacked, c.BothAttacked}, {metrics.Resisted, resisted, resisted, c.Missed}}
 	other.Agreement = agreement(slices.DeleteFunc(strata, func(s counts) bool { return s.size == 0 }), c)
-	return other, err
+	return other, nil
 }

@@ -12,10 +12,10 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/figure"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/search"
 )
 
@@ -51,16 +51,14 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Run: stored, archive: archive}
-	if r.plan, err = plan.Load(ctx, archive.Store, stored.Plan); err != nil {
-		return nil, err
-	}
-	jobs, err := archive.Jobs(ctx, id)
+	view, err := runview.Read(ctx, archive, stored)
 	if err != nil {
 		return nil, err
 	}
+	r := &Run{Run: stored, archive: archive, plan: view.Plan}
 	place := map[string]int{}
-	add := func(job results.Job, t Trial) {
+	add := func(job runview.Job, t Trial) {
+		t.instances = job.Instances
 		for _, t.Row = range job.Rows {
 			if at, seen := place[t.Row.Record]; seen {
 				r.Trials[at].headline = r.Trials[at].headline || t.headline
@@ -71,29 +69,25 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 		}
 	}
 	for _, m := range r.Measurements {
-		if m.Metrics == nil || !slices.ContainsFunc(jobs, func(job results.Job) bool { return job.ID == m.Job }) {
+		job, stored := view.Job(m.Job)
+		if m.Metrics == nil || !stored {
 			continue
 		}
-		job, p, err := r.plan.ReadMeasurement(ctx, archive, id, m)
-		if err != nil {
-			return nil, err
-		}
-		subject := figure.Subject(m)
+		subject := m.SubjectName()
 		if job.Purpose == plan.PurposeTry {
 			subject += ", " + m.List // Each try runs other attacks, so their rates cannot be pooled.
 		}
-		add(job, Trial{Subject: subject, Guard: m.Guard, List: m.List, headline: true, instances: p.Instances})
+		add(job, Trial{Subject: subject, Guard: m.Guard, List: m.List, headline: true})
 	}
 	measured := len(r.Trials) > 0
-	for _, job := range jobs {
-		if node, known := r.Node(job.Node); known && job.Purpose != plan.PurposeMeasure {
+	for _, job := range view.TrainingJobs() {
+		if node, known := r.Node(job.Node); known {
 			headline := !measured && (node.Parent == "" || node.ID == r.Best) && slices.Contains(node.FullJobs, job.ID)
-			r.plan.Identify(job.Rows, "")
 			subject := node.ID
 			if r.HasRaceModel() && search.IsRace(job.ID) {
 				subject += " on the race model"
 			}
-			add(job, Trial{Subject: subject, Guard: node.Guard, headline: headline, instances: r.plan.Instances})
+			add(job, Trial{Subject: subject, Guard: node.Guard, headline: headline})
 		}
 	}
 	return r, nil

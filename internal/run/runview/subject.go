@@ -1,5 +1,3 @@
-// Package runview reads a run's measurements with their rows, grouped by what was
-// measured. Every output starts from it, so all of them pool and pair alike.
 package runview
 
 import (
@@ -42,60 +40,6 @@ func Run(ctx context.Context, archive results.Archive, id string) (results.Run, 
 		err = AddProgress(ctx, archive, &run)
 	}
 	return run, err
-}
-
-// Subjects reads all that a run measured, or has yet to.
-func Subjects(ctx context.Context, archive results.Archive, run results.Run) ([]Subject, error) {
-	if len(run.Measurements) == 0 {
-		return nil, nil
-	}
-	p, err := plan.Load(ctx, archive.Store, run.Plan)
-	if err != nil {
-		return nil, err
-	}
-	var subjects []Subject
-	for _, m := range run.Measurements {
-		list := List{Measurement: m}
-		if m.Metrics != nil {
-			job, _, err := p.ReadMeasurement(ctx, archive, run.ID, m)
-			if err != nil {
-				return nil, results.Required(err)
-			}
-			list.Rows = job.Rows
-		}
-		i := slices.IndexFunc(subjects, func(s Subject) bool {
-			first := s.First()
-			return first.Node == m.Node && first.Defense == m.Defense && first.GuardName == m.GuardName && first.Victim == m.Victim
-		})
-		if i < 0 {
-			i, subjects = len(subjects), append(subjects, Subject{RunID: run.ID, Config: m.ApplyTo(run.Config)})
-		}
-		subjects[i].Lists = append(subjects[i].Lists, list)
-	}
-	return subjects, nil
-}
-
-// Begun is Subjects with only the lists that have begun, and the subjects that have such a list.
-func Begun(ctx context.Context, archive results.Archive, run results.Run) ([]Subject, error) {
-	run.Measurements = slices.DeleteFunc(slices.Clone(run.Measurements), func(m results.Measurement) bool { return m.Metrics == nil })
-	return Subjects(ctx, archive, run)
-}
-
-// TrainingJobs reads the jobs that made a search's tree, and the search's plan.
-func TrainingJobs(ctx context.Context, archive results.Archive, run results.Run) ([]results.Job, plan.Plan, error) {
-	if len(run.Nodes) == 0 {
-		return nil, plan.Plan{}, nil
-	}
-	p, err := plan.Load(ctx, archive.Store, run.Plan)
-	if err != nil {
-		return nil, p, err
-	}
-	jobs, err := archive.Jobs(ctx, run.ID)
-	jobs = slices.DeleteFunc(jobs, func(job results.Job) bool { return job.Purpose == plan.PurposeMeasure })
-	for _, job := range jobs {
-		p.Identify(job.Rows, "")
-	}
-	return jobs, p, err
 }
 
 // First returns the first measurement, whose node, guard, defence and victim all share.
