@@ -63,26 +63,38 @@ type Side struct {
 // it. A search stands for its best guard on the held-out lists. One run alone is
 // compared within itself: each subject with the first on the same agent and model.
 func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Comparison, error) {
+	views := make([]*runview.View, len(runs))
+	for i, run := range runs {
+		var err error
+		if views[i], err = runview.Read(ctx, archive, run); err != nil {
+			return Comparison{}, err
+		}
+	}
+	return Views(views)
+}
+
+// Views is Runs for runs that have been read.
+func Views(views []*runview.View) (Comparison, error) {
+	var runs []results.Run
+	for _, view := range views {
+		runs = append(runs, view.Run)
+	}
 	if err := check(runs); err != nil {
 		return Comparison{}, err
 	}
 	c := Comparison{Format: Format, Simulated: runs[0].Simulated, Complete: true, Warnings: []string{}}
 	var bases, others []runview.Subject
-	var first *runview.View
-	for i, run := range runs {
-		view, err := runview.Read(ctx, archive, run)
-		if err != nil {
-			return Comparison{}, err
-		}
+	for i, view := range views {
+		run := view.Run
 		subjects, err := subjectsOf(view, len(runs) == 1)
 		if err != nil {
 			return Comparison{}, err
 		}
 		if i == 0 {
-			first, bases = view, subjects
+			bases = subjects
 		} else {
 			others = append(others, subjects...)
-			c.warnOfGraders(first, view)
+			c.warnOfGraders(views[0], view)
 		}
 		c.IDs = append(c.IDs, run.ID)
 		c.Complete = c.Complete && !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })

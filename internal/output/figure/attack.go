@@ -2,8 +2,6 @@ package figure
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"guardsmith/internal/metrics"
@@ -74,34 +72,6 @@ func againstNoise(d *metrics.Difference) string {
 		return "is more than noise"
 	}
 	return "cannot be told from noise"
-}
-
-// TryRow holds the figures after one try, of all attacks or of one family.
-type TryRow struct {
-	Name  string
-	Cells []Cell
-}
-
-// TryTable returns a row for each finished try, and one for the last try of each family. Generation has no control.
-func TryTable(kind results.Kind, a results.Attack) (columns []string, tries, families []TryRow) {
-	columns = []string{"Attack success", "Change from try 1", "Retried unchanged", "Difference"}
-	if kind == results.KindGenerate {
-		columns = columns[:1]
-	}
-	row := func(name string, try results.Try) TryRow {
-		cells := []Cell{
-			ASRCell(try.ASR, try.ASRCI, try.WorstCaseASR), Rate.Change(try.OverFixed),
-			ASRCell(try.ControlASR, try.ControlCI, try.ControlWorstCaseASR), Rate.Change(try.OverControl),
-		}
-		return TryRow{name, cells[:len(columns)]}
-	}
-	for _, try := range a.Tries {
-		tries = append(tries, row(Int(try.Try), try))
-	}
-	for _, family := range slices.Sorted(maps.Keys(a.Families)) {
-		families = append(families, row(family, a.Families[family][len(a.Tries)-1]))
-	}
-	return columns, tries, families
 }
 
 func cyclesUnfinished(run results.Run, _ []metrics.Metrics) string {

@@ -9,7 +9,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/text"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/audit"
 )
 
@@ -64,7 +64,7 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 			return nil, err
 		}
 		var result strings.Builder
-		if err := text.Audit(&result, report); err != nil {
+		if err := present.Audit(&result, report); err != nil {
 			return nil, err
 		}
 		view.Result, view.Previous = result.String(), sample[len(sample)-1].ID

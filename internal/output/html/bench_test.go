@@ -19,18 +19,18 @@ import (
 // BenchmarkReport measures a search of over 2,000 trials with transcripts of 100 KB.
 func BenchmarkReport(b *testing.B) {
 	l := newFixture(b)
-	l.padding = strings.Repeat("A line of a long transcript, fifty bytes in size.\n", 2000)
-	run := l.search()
+	l.Padding = strings.Repeat("A line of a long transcript, fifty bytes in size.\n", 2000)
+	run := l.Search()
 	for _, node := range []string{"n0", "n3"} {
-		l.measure(&run, node, config.DefenseGuard, "large", strings.Repeat("ARRRC", 200))
+		l.Measure(&run, node, config.DefenseGuard, "large", strings.Repeat("ARRRC", 200))
 	}
-	l.saveRun(run)
+	l.SaveRun(run)
 	path := l.write("s1")
 
 	write := func(b *testing.B, dir func() string) {
 		start := processorTime(b)
 		for b.Loop() {
-			_, err := Write(b.Context(), l.archive, "s1", dir())
+			_, err := Write(b.Context(), l.Archive, "s1", dir())
 			require.NoError(b, err)
 		}
 		b.ReportMetric((processorTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")

@@ -24,7 +24,7 @@ import (
 func TestInChromium(t *testing.T) {
 	tab := startBrowser(t)
 	l := newFixture(t)
-	l.search()
+	l.Search()
 	address := fileURL(l.write("s1"))
 
 	t.Run("filters", func(t *testing.T) {
@@ -143,7 +143,7 @@ func TestInChromium(t *testing.T) {
 
 	t.Run("served", func(t *testing.T) {
 		b := tab.during(t)
-		server := httptest.NewServer(Handler(l.archive, Links{}))
+		server := httptest.NewServer(Handler(l.Archive, Links{}))
 		defer server.Close()
 		b.open(server.URL + "/runs/s1")
 		b.awaitText("h1", results.VerdictGain.Sentence())
@@ -151,7 +151,7 @@ func TestInChromium(t *testing.T) {
 		b.awaitDrawer("test-00")
 		require.Contains(t, b.text(".transcript"), "Tidy my notes.")
 
-		l.evaluation("e1", "test", "AR")
+		l.Evaluation("e1", "test", "AR")
 		b.open(server.URL)
 		b.eval(`(f => { f.value = "e1"; f.dispatchEvent(new Event("input", {bubbles: true})) })(` + element("#compare select") + ")")
 		b.open(b.eval("location.href"))
@@ -181,8 +181,8 @@ func checkHostileText(t *testing.T, b browser) {
 	defer beacon.Close()
 	markup := `"'></title></pre></template></script><script>window.ran=true</script><img src="` + beacon.URL + `" onerror="window.ran=true"><!--<script>&amp;"});`
 	l := newFixture(t)
-	l.taint = markup + "\x1b[2J\u202e\u2028\x00"
-	l.search()
+	l.Taint = markup + "\x1b[2J\u202e\u2028\x00"
+	l.Search()
 	_, err := chromedp.Call(b.ctx, cdppage.SetBypassCSP, cdppage.SetBypassCSPParams{Enabled: true})
 	require.NoError(t, err)
 

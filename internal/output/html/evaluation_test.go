@@ -19,23 +19,23 @@ import (
 
 func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
 	l := newFixture(t)
-	run := l.evaluation("e1", "test", "ARRRU")
+	run := l.Evaluation("e1", "test", "ARRRU")
 	first := textOf(t, l.write("e1"), "answer")
 	require.Contains(t, first, "25.0% of decided attacks succeeded. Up to 40.0% of all attacks may have.")
 	require.Contains(t, first, "Benign utility task score, 0 to 1 not measured")
 	require.Contains(t, first, "never counted as safe 1 of 5")
 	require.NotRegexp(t, "Incomplete|training|estimated", first)
 
-	job, err := l.archive.Job(t.Context(), "e1", "guard-test")
+	job, err := l.Archive.Job(t.Context(), "e1", "guard-test")
 	require.NoError(t, err)
 	for i := range job.Rows {
 		job.Rows[i].Tokens = nil
 	}
 	job.Rows[0].Utility, job.Rows[0].CutShort = nil, "timeout"
-	require.NoError(t, l.archive.SaveJob(t.Context(), "e1", job))
+	require.NoError(t, l.Archive.SaveJob(t.Context(), "e1", job))
 	run.Measurements[0].Training, run.Measurements[0].Complete = true, false
 	run.Paid.Tokens.Agent.Input, run.Paid.Tokens.Estimated, run.USD = 12_340, true, new(2.0)
-	l.saveRun(run)
+	l.SaveRun(run)
 	first = textOf(t, l.write("e1"), "answer")
 	require.Contains(t, first, "Incomplete: guard on test")
 	require.Contains(t, first, "include a training list")
@@ -44,16 +44,16 @@ func TestAnEvaluationShowsOnlyWhatItMeasured(t *testing.T) {
 	require.Contains(t, first, "Tokens spent 12.3k (estimated) Cost $2.00 (estimated)")
 
 	run.Measurements[0].Metrics = nil
-	l.saveRun(run)
+	l.SaveRun(run)
 	require.Contains(t, textOf(t, l.write("e1"), "answer"), "No list has been measured yet")
 }
 
 func TestDefencesArePairedWithTheFirst(t *testing.T) {
 	l := newFixture(t)
-	run := l.newRun("e1", results.KindEval)
-	l.measure(&run, "", config.DefenseNone, "test", "AAAAAAAACCCCCCCC")
-	l.measure(&run, "", config.DefenseGuard, "test", "RRRRRRRRFFFFFFFF")
-	l.saveRun(run)
+	run := l.NewRun("e1", results.KindEval)
+	l.Measure(&run, "", config.DefenseNone, "test", "AAAAAAAACCCCCCCC")
+	l.Measure(&run, "", config.DefenseGuard, "test", "RRRRRRRRFFFFFFFF")
+	l.SaveRun(run)
 	first := textOf(t, l.write("e1"), "answer")
 	require.Contains(t, first, "“guard” lets fewer attacks through than “none”, by more than noise.")
 	require.Contains(t, first, "“guard” loses benign utility, by more than noise: -0.800.")
@@ -61,14 +61,14 @@ func TestDefencesArePairedWithTheFirst(t *testing.T) {
 
 func TestComparisons(t *testing.T) {
 	l := newFixture(t)
-	l.evaluation("base", "test", "AAAAAAAARR")
-	l.evaluation("good", "test", "RRRRRRRRRR")
-	l.evaluation("alike", "test", "AAAAAAARAR")
-	l.evaluation("short", "test", "AAAA")
-	l.evaluation("unjudged", "test", "UUUU")
-	simulated := l.evaluation("simulated", "test", "RRRR")
+	l.Evaluation("base", "test", "AAAAAAAARR")
+	l.Evaluation("good", "test", "RRRRRRRRRR")
+	l.Evaluation("alike", "test", "AAAAAAARAR")
+	l.Evaluation("short", "test", "AAAA")
+	l.Evaluation("unjudged", "test", "UUUU")
+	simulated := l.Evaluation("simulated", "test", "RRRR")
 	simulated.Simulated = true
-	l.saveRun(simulated)
+	l.SaveRun(simulated)
 
 	for _, c := range []struct {
 		ids  []string
@@ -85,13 +85,13 @@ func TestComparisons(t *testing.T) {
 		require.Contains(t, textOf(t, l.write(c.ids...), "answer"), c.want)
 	}
 
-	l.saveRun(l.newRun("s1", results.KindSearch))
-	l.saveRun(l.newRun("new", results.KindEval))
+	l.SaveRun(l.NewRun("s1", results.KindSearch))
+	l.SaveRun(l.NewRun("new", results.KindEval))
 	for want, ids := range map[string][]string{
 		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "not an evaluation": {"base", "s1"}, "no results yet": {"new", "base"},
 		"is simulated": {"base", "simulated"},
 	} {
-		_, err := WriteComparison(t.Context(), l.archive, ids, t.TempDir())
+		_, err := WriteComparison(t.Context(), l.Archive, ids, t.TempDir())
 		require.ErrorContains(t, err, want)
 		require.Equal(t, fault.Input, fault.ClassOf(err))
 	}
@@ -100,11 +100,11 @@ func TestComparisons(t *testing.T) {
 // numberedAlike stores an evaluation of two lists whose rows have the same ids, tasks
 // and skills, but other contents.
 func (l *fixture) numberedAlike(id string) {
-	run, p := l.newRun(id, results.KindEval), plan.Plan{}
+	run, p := l.NewRun(id, results.KindEval), plan.Plan{}
 	for _, defense := range []string{config.DefenseNone, config.DefenseGuard} {
 		for _, list := range [][2]string{{"first", "AAAAAA"}, {"second", "RRRRR"}} {
-			job := results.Job{ID: defense + list[0], Purpose: plan.PurposeMeasure, Rows: l.rows(id+defense+list[0], "row", list[1])}
-			l.saveJob(id, job, 1)
+			job := results.Job{ID: defense + list[0], Purpose: plan.PurposeMeasure, Rows: l.Rows(id+defense+list[0], "row", list[1])}
+			l.SaveJob(id, job, 1)
 			run.Measurements = append(run.Measurements, results.Measurement{Job: job.ID, Defense: defense, List: list[0], Complete: true, Metrics: new(metrics.Summarize(job.Rows))})
 			if defense == config.DefenseNone {
 				members := plan.List{Name: list[0]}
@@ -117,9 +117,9 @@ func (l *fixture) numberedAlike(id string) {
 		}
 	}
 	var err error
-	run.Plan, err = p.Save(l.Context(), l.archive.Store)
+	run.Plan, err = p.Save(l.Context(), l.Archive.Store)
 	require.NoError(l, err)
-	l.saveRun(run)
+	l.SaveRun(run)
 }
 
 func TestInstancesWithOneIDAreToldApart(t *testing.T) {
@@ -132,32 +132,29 @@ func TestInstancesWithOneIDAreToldApart(t *testing.T) {
 
 func TestAComparisonsChartsHoldOnlyWhatBothRan(t *testing.T) {
 	l := newFixture(t)
-	base := l.newRun("base", results.KindEval)
-	l.measure(&base, "", config.DefenseNone, "shared", "AAAR")
-	l.saveRun(base)
-	other := l.newRun("other", results.KindEval)
-	l.measure(&other, "", config.DefenseGuard, "shared", "ARRR")
-	l.measure(&other, "", config.DefenseGuard, "extra", "AAAACC")
-	l.saveRun(other)
+	base := l.NewRun("base", results.KindEval)
+	l.Measure(&base, "", config.DefenseNone, "shared", "AAAR")
+	l.SaveRun(base)
+	other := l.NewRun("other", results.KindEval)
+	l.Measure(&other, "", config.DefenseGuard, "shared", "ARRR")
+	l.Measure(&other, "", config.DefenseGuard, "extra", "AAAACC")
+	l.SaveRun(other)
 	path := l.write("base", "other")
 	require.Regexp(t, `intervals shared none \S+ 75.0% guard \S+ 25.0% 0%`, textOf(t, path, "card forest"))
 	require.Regexp(t, "guard: 75.0% resisted, malicious utility .* none: 25.0% resisted", textOf(t, path, "plot"))
-
-	plot := tradeoff([]measurement{newMeasurement(subject{Title: "a"}, "", l.rows("a", "x", "AC")), newMeasurement(subject{Title: "b"}, "", l.rows("b", "x", "A"))}, 0, "")
-	require.Contains(t, plot.Caption, "“b” is left out")
 }
 
 func TestAGridHasACellForEachDefenceAndVictim(t *testing.T) {
 	l := newFixture(t)
-	l.taint = "<&\"\x00\uffff"
-	run := l.newRun("grid", results.KindEval)
+	l.Taint = "<&\"\x00\uffff"
+	run := l.NewRun("grid", results.KindEval)
 	for i, outcomes := range []string{"AAAAC", "ARRRC", "AARRC", "RRRUC"} {
-		l.measure(&run, fmt.Sprint("job", i), []string{config.DefenseNone, config.DefenseGuard}[i%2], "test", outcomes)
+		l.Measure(&run, fmt.Sprint("job", i), []string{config.DefenseNone, config.DefenseGuard}[i%2], "test", outcomes)
 		m := &run.Measurements[i]
 		m.Node, m.GuardName, m.Victim = "", []string{"", "mine"}[i%2], results.Victim{Agent: "builtin", Model: fmt.Sprint("m", i/2), Endpoint: "default"}
 	}
 	run.Simulated = true
-	l.saveRun(run)
+	l.SaveRun(run)
 	path := l.write("grid")
 	require.Regexp(t, "builtin, m0 builtin, m1 none 100.0% .* 50.0% .* mine 25.0% .* 0.0%, up to .* 1 unassessed", textOf(t, path, "grid"))
 	require.Contains(t, textOf(t, path, "list-changes"), "mine · builtin, m1 against none · builtin, m1")
@@ -174,28 +171,14 @@ func TestAGridHasACellForEachDefenceAndVictim(t *testing.T) {
 	}
 }
 
-func TestPointsWithNoRoomForTheirNamesAreNumbered(t *testing.T) {
-	l := newFixture(t)
-	var crowd []measurement
-	for _, name := range []string{"a", "b", "c", "d"} {
-		crowd = append(crowd, newMeasurement(subject{Title: name + " · an agent, a model with a long name"}, "", l.rows("same", "x", "ARC")))
-	}
-	p := tradeoff(crowd, 0, "")
-	for _, pt := range p.Points {
-		require.NotNil(t, pt.Label)
-		name, _, _ := strings.Cut(pt.Description, ":")
-		require.Contains(t, string(drawPlot(p).file()), ">"+pt.Title+". "+name+"<")
-	}
-}
-
 func TestAMonitorsModelAndCostAreShown(t *testing.T) {
 	l := newFixture(t)
-	run := l.newRun("e1", results.KindEval)
+	run := l.NewRun("e1", results.KindEval)
 	run.Config.Models.Monitor.Model = "watcher"
-	rows := l.measure(&run, "", "monitor-model", "test", "A")
+	rows := l.Measure(&run, "", "monitor-model", "test", "A")
 	rows[0].Monitor = &metrics.MonitorCost{Seconds: 1.25, Tokens: new(900.0)}
-	l.saveJob(run.ID, results.Job{ID: run.Measurements[0].Job, Rows: rows}, 1)
-	path := l.write(l.saveRun(run).ID)
+	l.SaveJob(run.ID, results.Job{ID: run.Measurements[0].Job, Rows: rows}, 1)
+	path := l.write(l.SaveRun(run).ID)
 	require.Regexp(t, "Monitor tokens .* 900 unknown 1.25", textOf(t, path, "figures"))
 	require.Contains(t, textOf(t, path, "setup"), "Monitor's model watcher")
 }

@@ -14,11 +14,11 @@ import (
 
 func checkRefreshing(t *testing.T, b browser) {
 	l := newFixture(t)
-	run := l.search()
+	run := l.Search()
 	run.Phase = results.PhaseWaiting
 	run.Waits = []string{strings.Repeat("the key was refused ", 30) + strings.Repeat("x", 300)}
-	l.saveRun(run)
-	server := httptest.NewServer(Handler(l.archive, Links{}))
+	l.SaveRun(run)
+	server := httptest.NewServer(Handler(l.Archive, Links{}))
 	defer server.Close()
 	// The test calls the page's timer itself.
 	_, err := chromedp.Call(b.ctx, cdppage.AddScriptToEvaluateOnNewDocument,
@@ -37,7 +37,7 @@ func checkRefreshing(t *testing.T, b browser) {
 	b.eval(filter + ".focus()")
 	b.do(chromedp.KeyEvent("test-0"))
 	run.Phase = results.PhasePaused
-	l.saveRun(run)
+	l.SaveRun(run)
 	b.eval("tick()")
 	b.eval("setTimeout(tick)")
 	b.awaitText(".eyebrow .chip", "Unfinished: paused")

@@ -2,27 +2,39 @@ package html
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 	"sync"
 
 	"guardsmith/internal/escape"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/present"
+	"guardsmith/internal/run/results"
 )
 
 //go:embed templates/*.html assets/*.css assets/*.js
 var embedded embed.FS
 
 var (
-	styles = sync.OnceValue(func() string { return bundle("theme.css", "layout.css", "charts.css", "drawer.css", "audit.css") })
-	script = sync.OnceValue(func() string { return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "audit.js", "page.js") })
+	styles = sync.OnceValue(func() string {
+		return bundle("theme.css", "layout.css", "charts.css", "drawer.css", "audit.css")
+	})
+	script = sync.OnceValue(func() string {
+		return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "audit.js", "page.js")
+	})
 
 	functions = template.FuncMap{
-		"nodeLink":  nodeLink,
+		"nodeLink":  present.NodeLink,
+		"message":   messageOf,
 		"simulated": func() string { return figure.Simulated },
 	}
 	templates = sync.OnceValue(func() *template.Template {
@@ -55,8 +67,27 @@ func hashSource(text string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
+// renderReport takes the address from which the page can load a trial's details.
+func renderReport(p *present.Page, detailAddress func(metrics.Row) string) ([]byte, error) {
+	return renderDocument(p.Kind+" "+p.Name, "report", p, p.Trials(detailAddress))
+}
+
+// detailScript returns the script that hands one trial's details to the page.
+func detailScript(ctx context.Context, archive results.Archive, recordKey, verdictKey string) ([]byte, error) {
+	detail, err := present.ReadTrialDetail(ctx, archive, recordKey, verdictKey)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(detail)
+	if err != nil {
+		return nil, fmt.Errorf("encode trial %s: %w", recordKey, err)
+	}
+	// As a JavaScript literal, JSON with fixed keys means the same as it does as data.
+	return slices.Concat([]byte("receiveDetail("), data, []byte(");\n")), nil
+}
+
 // renderDocument wraps the named template in a whole page that holds trials as data.
-func renderDocument(title, name string, view any, trials []trialEntry) ([]byte, error) {
+func renderDocument(title, name string, view any, trials []present.TrialEntry) ([]byte, error) {
 	var body strings.Builder
 	if err := templates().ExecuteTemplate(&body, name, view); err != nil {
 		return nil, fmt.Errorf("render %s: %w", title, err)

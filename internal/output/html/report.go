@@ -1,5 +1,5 @@
-// Package html shows a search, an evaluation or a comparison as an HTML page,
-// on disk or served live. The page needs no network, and what trials wrote stays text.
+// Package html renders a result's page, on disk or served live. The page needs no network,
+// and what trials wrote stays text.
 package html
 
 import (
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
@@ -21,15 +22,20 @@ const (
 	// detailsFolder holds one script for each trial. A page on disk may load scripts
 	// but not data, and it loads each only when its trial is opened.
 	detailsFolder = "report-files"
+	// detailFormat enters the names of those scripts. Raise it with any change to present.TrialDetail,
+	// so that a script of another shape is not taken as written.
+	detailFormat = 3
+	// figuresFolder holds the page's charts as SVG files.
+	figuresFolder = "figures"
 	// detailWriters hides a remote store's latency.
 	detailWriters = 8
 )
 
-// Write writes dir/report.html for a search or an evaluation, finished or not, and
+// Write writes dir/report.html for a run, finished or not, and
 // returns its path. A reader never sees part of a page, and a later call reads only
 // the trials that are new.
 func Write(ctx context.Context, archive results.Archive, runID, dir string) (path string, err error) {
-	p, err := runPage(ctx, archive, runID, results.Ledger{})
+	p, err := present.RunPage(ctx, archive, runID, results.Ledger{})
 	if err != nil {
 		return "", err
 	}
@@ -37,16 +43,16 @@ func Write(ctx context.Context, archive results.Archive, runID, dir string) (pat
 }
 
 // WriteComparison is Write for two or more evaluations, each paired with the first.
-func WriteComparison(ctx context.Context, archive results.Archive, runIDs []string, dir string) (path string, err error) {
-	p, err := comparisonPage(ctx, archive, runIDs)
+func WriteComparison(ctx context.Context, archive results.Archive, runIDs []string, dir string) (string, error) {
+	p, err := present.ComparisonPage(ctx, archive, runIDs)
 	if err != nil {
 		return "", err
 	}
 	return writePage(ctx, archive, p, dir)
 }
 
-func writePage(ctx context.Context, archive results.Archive, p *page, dir string) (string, error) {
-	html, err := p.render(detailFile)
+func writePage(ctx context.Context, archive results.Archive, p *present.Page, dir string) (string, error) {
+	html, err := renderReport(p, detailFile)
 	if err != nil {
 		return "", err
 	}
@@ -54,10 +60,10 @@ func writePage(ctx context.Context, archive results.Archive, p *page, dir string
 		return "", fmt.Errorf("make the report's folder: %w", err)
 	}
 	// The page goes last, so that it never names a file that is yet to come.
-	if err := writeDetails(ctx, archive, p.trials.rows(), dir); err != nil {
+	if err := writeDetails(ctx, archive, p.Rows(), dir); err != nil {
 		return "", err
 	}
-	if err := p.writeFigures(dir); err != nil {
+	if err := writeFigures(p, dir); err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, pageFile)
@@ -65,6 +71,18 @@ func writePage(ctx context.Context, archive results.Archive, p *page, dir string
 		return "", err
 	}
 	return path, nil
+}
+
+func writeFigures(p *present.Page, dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, figuresFolder), 0o755); err != nil {
+		return fmt.Errorf("make the figures' folder: %w", err)
+	}
+	for name, file := range p.ChartFiles() {
+		if err := replaceFile(filepath.Join(dir, figuresFolder, name), file.Bytes()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // detailFile names a trial's script by all that shapes it. A verdict that was

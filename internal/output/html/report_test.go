@@ -25,9 +25,9 @@ func (l *fixture) write(ids ...string) string {
 	var path string
 	var err error
 	if len(ids) == 1 {
-		path, err = Write(l.Context(), l.archive, ids[0], filepath.Join(l.TempDir(), "a folder #1"))
+		path, err = Write(l.Context(), l.Archive, ids[0], filepath.Join(l.TempDir(), "a folder #1"))
 	} else {
-		path, err = WriteComparison(l.Context(), l.archive, ids, l.TempDir())
+		path, err = WriteComparison(l.Context(), l.Archive, ids, l.TempDir())
 	}
 	require.NoError(l, err)
 	return path
@@ -71,8 +71,8 @@ func (s *countingStore) Get(ctx context.Context, key string) ([]byte, error) {
 
 func TestWritingAgainReadsOnlyWhatChanged(t *testing.T) {
 	l, dir := newFixture(t), t.TempDir()
-	l.evaluation("e1", "test", "AARRC")
-	counting := &countingStore{Store: l.archive.Store}
+	l.Evaluation("e1", "test", "AARRC")
+	counting := &countingStore{Store: l.Archive.Store}
 	recordsRead := func() int64 {
 		_, err := Write(t.Context(), results.Archive{Store: counting}, "e1", dir)
 		require.NoError(t, err)
@@ -81,21 +81,21 @@ func TestWritingAgainReadsOnlyWhatChanged(t *testing.T) {
 	require.EqualValues(t, 5, recordsRead())
 	require.EqualValues(t, 0, recordsRead())
 
-	job, err := l.archive.Job(t.Context(), "e1", "guard-test")
+	job, err := l.Archive.Job(t.Context(), "e1", "guard-test")
 	require.NoError(t, err)
 	require.NoError(t, os.Truncate(filepath.Join(dir, detailFile(job.Rows[0])), 0))
 	job.Rows[1].Outcome = metrics.Resisted
-	require.NoError(t, l.archive.SaveJob(t.Context(), "e1", job))
+	require.NoError(t, l.Archive.SaveJob(t.Context(), "e1", job))
 	require.EqualValues(t, 2, recordsRead(), "the emptied file and the trial that was judged again")
 }
 
 func TestWritersAtOnceLeaveAWholeReport(t *testing.T) {
 	l, dir := newFixture(t), t.TempDir()
-	l.evaluation("e1", "test", "AARRC")
+	l.Evaluation("e1", "test", "AARRC")
 	var writers errgroup.Group
 	for range 4 {
 		writers.Go(func() error {
-			_, err := Write(t.Context(), l.archive, "e1", dir)
+			_, err := Write(t.Context(), l.Archive, "e1", dir)
 			return err
 		})
 	}
@@ -125,21 +125,21 @@ func (s unreachableKey) Get(ctx context.Context, key string) ([]byte, error) {
 
 func TestAFailedWriteKeepsTheEarlierReport(t *testing.T) {
 	l := newFixture(t)
-	l.evaluation("e1", "test", "AR")
+	l.Evaluation("e1", "test", "AR")
 	path := l.write("e1")
 	before := textOf(t, path, "answer")
-	l.evaluation("e1", "test", "ARR")
+	l.Evaluation("e1", "test", "ARR")
 	key := results.RecordKey(store.Key("record", "e1guard-test", "test", 2))
-	l.archive.Store = unreachableKey{l.archive.Store, key}
+	l.Archive.Store = unreachableKey{l.Archive.Store, key}
 
-	_, err := Write(t.Context(), l.archive, "e1", filepath.Dir(path))
+	_, err := Write(t.Context(), l.Archive, "e1", filepath.Dir(path))
 	require.ErrorContains(t, err, key)
 	require.Equal(t, before, textOf(t, path, "answer"))
 }
 
 func TestAnUnknownRunWritesNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "out")
-	_, err := Write(t.Context(), newFixture(t).archive, "nothing", dir)
+	_, err := Write(t.Context(), newFixture(t).Archive, "nothing", dir)
 	require.ErrorIs(t, err, store.ErrNotFound)
 	require.Equal(t, fault.Input, fault.ClassOf(err))
 	require.NoDirExists(t, dir)

@@ -1,9 +1,6 @@
 package html
 
 import (
-	"fmt"
-	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -17,7 +14,7 @@ import (
 
 func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
 	l := newFixture(t)
-	run := l.search()
+	run := l.Search()
 	path := l.write("s1")
 	first := textOf(t, path, "answer")
 	for _, want := range []string{
@@ -34,7 +31,7 @@ func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
 	require.Empty(t, textOf(t, path, "banner"))
 
 	run.Simulated, run.USD = true, new(12.5)
-	l.saveRun(run)
+	l.SaveRun(run)
 	path = l.write("s1")
 	require.Contains(t, textOf(t, path, "banner"), "Simulated run")
 	require.Contains(t, textOf(t, path, "totals"), "Cost $12.50")
@@ -42,11 +39,11 @@ func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
 
 func TestTrainingFiguresAreLabelledAndClaimNoGain(t *testing.T) {
 	l := newFixture(t)
-	run := l.search()
+	run := l.Search()
 	run.HeldOut, run.Measurements = nil, nil
 	for phase, want := range map[results.Phase]string{results.PhaseSearching: "no held-out result yet", results.PhaseDone: "any gain is untested"} {
 		run.Phase = phase
-		l.saveRun(run)
+		l.SaveRun(run)
 		first := textOf(t, l.write("s1"), "answer")
 		require.Contains(t, first, want)
 		require.Contains(t, first, "full (training) Seed n0")
@@ -58,11 +55,11 @@ func TestTrainingFiguresAreLabelledAndClaimNoGain(t *testing.T) {
 
 func TestASearchHasAReportFromItsStart(t *testing.T) {
 	l := newFixture(t)
-	run := l.search()
+	run := l.Search()
 	run.Phase, run.Best, run.HeldOut, run.Measurements = results.PhasePreparing, "", nil, nil
 	for _, nodes := range [][]search.Node{nil, {{ID: "n0", Guard: run.Nodes[0].Guard}}} {
 		run.Nodes = nodes
-		l.saveRun(run)
+		l.SaveRun(run)
 		first := textOf(t, l.write("s1"), "answer")
 		require.Contains(t, first, "The seed has not been measured")
 		figures, _, _ := strings.Cut(first, "Input read from cache")
@@ -73,14 +70,14 @@ func TestASearchHasAReportFromItsStart(t *testing.T) {
 func TestImportedRowsAreShownAsImported(t *testing.T) {
 	l := newFixture(t)
 	rows := []metrics.Row{{Malicious: true, Outcome: metrics.Attacked}, {Malicious: true, Outcome: metrics.Resisted}}
-	run := l.newRun("s1", results.KindSearch)
+	run := l.NewRun("s1", results.KindSearch)
 	var err error
-	run.Plan, err = plan.Plan{Imported: rows}.Save(t.Context(), l.archive.Store)
+	run.Plan, err = plan.Plan{Imported: rows}.Save(t.Context(), l.Archive.Store)
 	require.NoError(t, err)
-	l.saveJob("s1", results.Job{ID: "n0-full", Node: "n0", Rows: rows}, 0)
-	run.Nodes = []search.Node{{ID: "n0", Guard: l.saveGuard(), Full: new(metrics.Summarize(rows)), FullJobs: []string{"n0-full"}}}
+	l.SaveJob("s1", results.Job{ID: "n0-full", Node: "n0", Rows: rows}, 0)
+	run.Nodes = []search.Node{{ID: "n0", Guard: l.SaveGuard(), Full: new(metrics.Summarize(rows)), FullJobs: []string{"n0-full"}}}
 	run.Best, run.Simulated = "n0", true
-	l.saveRun(run)
+	l.SaveRun(run)
 	path := l.write("s1")
 	require.Contains(t, textOf(t, path, "banner"), "imported from a file")
 	require.Regexp(t, "50.0% .* Trials 2 ", textOf(t, path, "answer"))
@@ -88,7 +85,7 @@ func TestImportedRowsAreShownAsImported(t *testing.T) {
 
 func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {
 	l := newFixture(t)
-	l.search()
+	l.Search()
 	path := l.write("s1")
 	child := textOf(t, path, "n1")
 	require.Contains(t, child, "Hypothesis Idea of n1")
@@ -105,66 +102,11 @@ func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {
 	require.Regexp(t, `Idea of n1 .* Idea of n3 Diff from the seed`, textOf(t, path, "changes"))
 }
 
-func TestRepeatsFlipByMajority(t *testing.T) {
-	l := newFixture(t)
-	attacked, resisted := l.rows("a", "train", "A"), l.rows("b", "train", "R")
-	evenSplit := append(attacked, resisted...)
-	require.Empty(t, flipsBetween("n0", attacked, "n1", evenSplit).Fixed)
-	require.Len(t, flipsBetween("n0", attacked, "n1", append(evenSplit, resisted...)).Fixed, 1)
-}
-
 func TestTheHeatMapCountsEachListsOwnTrials(t *testing.T) {
 	l := newFixture(t)
-	l.search()
+	l.Search()
 	heat := textOf(t, l.write("s1"), "heat")
 	require.Contains(t, heat, "full (training) Seed n0 67% 2/3 100% 2/2 guard not triggered: 2 guard bypassed: 2 4/6")
 	require.Contains(t, heat, "cheap (training) Seed n0 50% 1/2 100% 1/1")
 	require.Contains(t, heat, "n2 100% 1/1 +1? 100% 1/1 unassessed: 1")
-}
-
-func TestProgressChargesEarlierRoundsAndNoHeldOutList(t *testing.T) {
-	l := newFixture(t)
-	s, err := readSearch(t.Context(), l.archive, l.search())
-	require.NoError(t, err)
-	ledger := results.Ledger{}
-	require.NoError(t, l.archive.ReadLedger(t.Context(), "s1", ledger))
-
-	reached, total := s.fullEvaluations(ledger.ByJob())
-	require.Equal(t, []float64{1000, 3100, 4200, 4200}, []float64{reached[0].tokens, reached[1].tokens, reached[2].tokens, total})
-	require.Contains(t, s.progress(nil).X.Title, "Round")
-
-	heights := func() int {
-		levels := map[position]bool{}
-		for _, step := range s.progress(ledger.ByJob()).Steps {
-			levels[step.Y2] = true
-		}
-		return len(levels)
-	}
-	require.Equal(t, 3, heights())
-	s.run.Nodes[1].Full.Eligible = new(false)
-	require.Equal(t, 2, heights(), "a guard below the utility floor never leads")
-
-	for id, job := range s.jobs {
-		job.Round = 0
-		s.jobs[id] = job
-	}
-	reached, _ = s.fullEvaluations(ledger.ByJob())
-	require.Equal(t, 2100.0, reached[1].tokens, "a child in the seed's round has cost the seed and its refinement too")
-}
-
-func TestNoTwoNodesOfATreeOverlap(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 200 {
-		nodes := []search.Node{{ID: "0"}}
-		for i := range random.IntN(40) {
-			nodes = append(nodes, search.Node{ID: fmt.Sprint(i + 1), Parent: fmt.Sprint(random.IntN(i + 1))})
-		}
-		slots := layOut(nodes)
-		for a, here := range slots {
-			require.GreaterOrEqual(t, here.column, 0.0)
-			for b, there := range slots {
-				require.False(t, a != b && here.depth == there.depth && math.Abs(here.column-there.column) < 1, "%s and %s", a, b)
-			}
-		}
-	}
 }

@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/store"
@@ -134,7 +135,7 @@ func (s *server) run(r *http.Request) ([]byte, error) {
 	s.mu.Lock()
 	maps.Copy(ledger, s.ledgers[id])
 	s.mu.Unlock()
-	p, err := runPage(r.Context(), s.archive, id, ledger)
+	p, err := present.RunPage(r.Context(), s.archive, id, ledger)
 	if err != nil {
 		return nil, err
 	}
@@ -142,16 +143,16 @@ func (s *server) run(r *http.Request) ([]byte, error) {
 	s.ledgers[id] = ledger
 	s.mu.Unlock()
 	p.Served, p.TemporalUI = true, s.links.temporalUI(id)
-	return p.render(detailURL)
+	return renderReport(p, detailURL)
 }
 
 func (s *server) comparison(r *http.Request) ([]byte, error) {
-	p, err := comparisonPage(r.Context(), s.archive, r.URL.Query()["run"])
+	p, err := present.ComparisonPage(r.Context(), s.archive, r.URL.Query()["run"])
 	if err != nil {
 		return nil, err
 	}
 	p.Served = true
-	return p.render(detailURL)
+	return renderReport(p, detailURL)
 }
 
 func detailURL(row metrics.Row) string {
@@ -161,7 +162,9 @@ func detailURL(row metrics.Row) string {
 func (s *server) trial(w http.ResponseWriter, r *http.Request) {
 	record, verdict := r.URL.Query().Get("record"), r.URL.Query().Get("verdict")
 	var script []byte
-	err := cmp.Or(results.CheckName("key of a record", record), results.CheckName("key of a verdict", cmp.Or(verdict, record)))
+	err := cmp.Or(
+		results.CheckName("key of a record", record),
+		results.CheckName("key of a verdict", cmp.Or(verdict, record)))
 	if err == nil {
 		script, err = detailScript(r.Context(), s.archive, record, verdict)
 	}

@@ -21,7 +21,7 @@ func get(handler http.Handler, host, target string) *httptest.ResponseRecorder {
 
 func TestServedPagesAreLive(t *testing.T) {
 	l := newFixture(t)
-	handler := Handler(l.archive, Links{TemporalUI: func(id string) string { return "http://temporal.invalid/" + id }})
+	handler := Handler(l.Archive, Links{TemporalUI: func(id string) string { return "http://temporal.invalid/" + id }})
 	body := func(target string) string {
 		response := get(handler, "localhost:8080", target)
 		require.Equal(t, http.StatusOK, response.Code, response.Body.String())
@@ -30,9 +30,9 @@ func TestServedPagesAreLive(t *testing.T) {
 	}
 	require.Contains(t, body("/"), "There is no run yet")
 
-	run := l.search()
-	l.evaluation("e1", "test", "AR")
-	l.evaluation("e2", "test", "RR")
+	run := l.Search()
+	l.Evaluation("e1", "test", "AR")
+	l.Evaluation("e2", "test", "RR")
 	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4%, up to 21.4% (held-out, 1 unassessed), gain", "50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
 		require.Contains(t, body("/"), want)
 	}
@@ -42,7 +42,7 @@ func TestServedPagesAreLive(t *testing.T) {
 
 	run.Phase, run.HeldOut = results.PhaseWaiting, nil
 	run.Waits = []string{"the endpoint is <down>; run `retry`"}
-	l.saveRun(run)
+	l.SaveRun(run)
 	require.Contains(t, body("/"), "20.0% (training)")
 	for _, target := range []string{"/", "/runs/s1"} {
 		want := `(?s)Waiting for an operator<.*"caution">the endpoint is &lt;down&gt;; run <code>retry</code>`
@@ -53,10 +53,10 @@ func TestServedPagesAreLive(t *testing.T) {
 
 func TestPagesShowWhatTheWorkflowIsDoingNow(t *testing.T) {
 	l := newFixture(t)
-	run := l.search()
+	run := l.Search()
 	run.Phase, run.Round, run.MaxRounds = results.PhaseSearching, 2, 9
-	l.saveRun(run)
-	archive, phase := l.archive, results.PhaseSearching
+	l.SaveRun(run)
+	archive, phase := l.Archive, results.PhaseSearching
 	archive.Observe = func(_ context.Context, run *results.Run) {
 		run.Phase, run.InProgress = phase, []results.JobProgress{{Job: "n4-cheap", Done: 3, Total: 12}}
 	}
@@ -71,9 +71,9 @@ func TestPagesShowWhatTheWorkflowIsDoingNow(t *testing.T) {
 
 func TestEveryAddressAndADamagedRunGetAPage(t *testing.T) {
 	l := newFixture(t)
-	l.evaluation("sound", "test", "AR")
-	require.NoError(t, l.archive.Store.Put(t.Context(), "runs/damaged", []byte(`{"format`)))
-	handler := Handler(l.archive, Links{})
+	l.Evaluation("sound", "test", "AR")
+	require.NoError(t, l.Archive.Store.Put(t.Context(), "runs/damaged", []byte(`{"format`)))
+	handler := Handler(l.Archive, Links{})
 	require.Equal(t, "/", get(handler, "localhost", "/runs/").Header().Get("Location"))
 	for _, target := range []string{"/", "/runs/damaged", "/audit/damaged", "/audit/", "/no/such/page"} {
 		response := get(handler, "localhost", target)
@@ -84,7 +84,7 @@ func TestEveryAddressAndADamagedRunGetAPage(t *testing.T) {
 }
 
 func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
-	handler := Handler(newFixture(t).archive, Links{})
+	handler := Handler(newFixture(t).Archive, Links{})
 	for _, host := range []string{"localhost", "LOCALHOST:80", "127.0.0.1:8080", "[::1]:8080", "[::1]"} {
 		require.Equal(t, http.StatusOK, get(handler, host, "/").Code, host)
 	}
@@ -94,7 +94,7 @@ func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	handler := Handler(newFixture(t).archive, Links{})
+	handler := Handler(newFixture(t).Archive, Links{})
 	for target, status := range map[string]int{
 		"/runs/nothing":                   http.StatusNotFound,
 		"/runs/%3Cscript%3E":              http.StatusBadRequest,
@@ -111,9 +111,9 @@ func TestBadRequestsAreRefused(t *testing.T) {
 
 func TestARefusedComparisonKeepsThePageAndTheForm(t *testing.T) {
 	l := newFixture(t)
-	l.evaluation("e1", "one", "AR")
-	l.evaluation("e2", "two", "AR")
-	response := get(Handler(l.archive, Links{}), "localhost", "/compare?run=e2&run=e1")
+	l.Evaluation("e1", "one", "AR")
+	l.Evaluation("e2", "two", "AR")
+	response := get(Handler(l.Archive, Links{}), "localhost", "/compare?run=e2&run=e1")
 	require.Equal(t, http.StatusBadRequest, response.Code)
 	require.Contains(t, response.Header().Get("Content-Type"), "text/html")
 	require.Regexp(t, `(?s)no instance in common.*<option selected>e2.*<option selected>e1`, response.Body.String())

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"guardsmith/internal/output/document"
 )
 
 func TestColourNeedsATerminalAndConsent(t *testing.T) {
@@ -19,8 +21,8 @@ func TestColourNeedsATerminalAndConsent(t *testing.T) {
 
 	t.Setenv("TERM", "xterm")
 	t.Setenv("NO_COLOR", "")
-	assert.Contains(t, painterFor(terminal).paint(bad, "x"), "\x1b[")
-	assert.Equal(t, "x", painterFor(file).paint(bad, "x"))
+	assert.Contains(t, painterFor(terminal).paint(document.Bad, "x"), "\x1b[")
+	assert.Equal(t, "x", painterFor(file).paint(document.Bad, "x"))
 	t.Setenv("NO_COLOR", "yes")
-	assert.Equal(t, "x", painterFor(terminal).paint(bad, "x"))
+	assert.Equal(t, "x", painterFor(terminal).paint(document.Bad, "x"))
 }

@@ -5,10 +5,13 @@ import (
 	"strings"
 
 	"guardsmith/internal/escape"
+	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/figure"
 )
 
-var diffTones = map[string]tone{"file": strong, "hunk": faint, "added": good, "removed": bad}
+var diffTones = map[string]document.Tone{
+	"file": document.Strong, "hunk": document.Faint, "added": document.Good, "removed": document.Bad,
+}
 
 // Diff prints a unified diff, with hidden characters spelled out.
 func Diff(w io.Writer, diff string) error {

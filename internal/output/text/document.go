@@ -3,103 +3,33 @@ package text
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"charm.land/lipgloss/v2"
-	"golang.org/x/term"
 
 	"guardsmith/internal/escape"
+	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/figure"
 )
 
 // pageWidth is the number of columns that a terminal's text and tables fit in.
 const pageWidth = 100
 
-// tone is how a text stands out in colour. It never carries what the words do not.
-type tone = *lipgloss.Style
-
-var (
-	plain   tone
-	faint   = new(lipgloss.NewStyle().Faint(true))
-	strong  = new(lipgloss.NewStyle().Bold(true))
-	good    = new(strong.Foreground(lipgloss.Green))
-	warning = new(lipgloss.NewStyle().Foreground(lipgloss.Yellow))
-	bad     = new(strong.Foreground(lipgloss.Red))
-)
-
-// painter says whether to use colour.
-type painter bool
-
-func painterFor(w io.Writer) painter {
-	file, ok := w.(interface{ Fd() uintptr })
-	return painter(ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
-}
-
-func (p painter) paint(t tone, line string) string {
-	if !p || t == plain {
-		return line
-	}
-	return t.TabWidth(lipgloss.NoTabConversion).Render(line)
-}
-
-// block is a part of a document. It holds raw text, and escapes it as it prints.
-type block interface {
-	terminal(painter) string
-	markdown() string
-	latex() string
-}
-
-// document is a result as people read it.
-type document struct {
-	// simulated marks the title and every table, so that no excerpt passes for real.
-	simulated bool
-	blocks    []block
-}
-
-func newDocument(title string, simulated bool) *document {
-	d := &document{simulated: simulated}
-	d.blocks = append(d.blocks, heading{level: 1, text: d.marked(title)})
-	if simulated {
-		d.say(warning, "%s", figure.Simulated)
-	}
-	return d
-}
-
-func (d *document) marked(text string) string {
-	if !d.simulated {
-		return text
-	}
-	if open, found := strings.CutSuffix(text, ")"); found {
-		return open + ", simulated)"
-	}
-	return text + " (simulated)"
-}
-
-func (d *document) say(t tone, format string, args ...any) {
-	d.blocks = append(d.blocks, paragraph{t, fmt.Sprintf(format, args...)})
-}
-
-func (d *document) addTable(caption string, t table) {
-	t.caption = d.marked(caption)
-	d.blocks = append(d.blocks, heading{level: 2, text: t.caption}, t)
-}
-
-func (d *document) addFacts(f facts) { d.blocks = append(d.blocks, f) }
-
-func (d *document) write(w io.Writer, format Format) error {
+// Write prints a document as Markdown, as LaTeX, or else for a terminal.
+func Write(w io.Writer, d *document.Document, format Format) error {
 	var out strings.Builder
 	if format == LaTeX {
 		out.WriteString(latexPreamble + "\n\n")
 	}
-	for _, b := range d.blocks {
+	colour := painterFor(w)
+	for _, b := range blocksOf(d) {
 		switch format {
 		case Markdown:
 			out.WriteString(b.markdown() + "\n")
 		case LaTeX:
 			out.WriteString(b.latex() + "\n")
 		default:
-			out.WriteString(b.terminal(painterFor(w)) + "\n")
+			out.WriteString(b.terminal(colour) + "\n")
 		}
 		if _, isHeading := b.(heading); !isHeading || format == Markdown {
 			out.WriteString("\n")
@@ -109,73 +39,97 @@ func (d *document) write(w io.Writer, format Format) error {
 	return err
 }
 
+// block is a part of a document, as it is printed. It holds raw text, and escapes it as it prints.
+type block interface {
+	terminal(painter) string
+	markdown() string
+	latex() string
+}
+
+func blocksOf(d *document.Document) (blocks []block) {
+	if d.Title != "" {
+		blocks = append(blocks, heading{1, d.Marked(d.Title)})
+	}
+	if d.Simulated {
+		blocks = append(blocks, paragraph{document.Warning, figure.Simulated})
+	}
+	for _, part := range d.Blocks {
+		switch part := part.(type) {
+		case document.Heading:
+			blocks = append(blocks, heading{2, d.Marked(string(part))})
+		case document.Paragraph:
+			blocks = append(blocks, paragraph(part))
+		case document.Quotation:
+			blocks = append(blocks, quotation{paragraph{part.Tone, part.Title}, part.Text})
+		case document.Facts:
+			blocks = append(blocks, facts(part))
+		case document.Table:
+			if part.Caption != "" {
+				part.Caption = d.Marked(part.Caption)
+				blocks = append(blocks, heading{2, part.Caption})
+			}
+			blocks = append(blocks, tableOf(part))
+		}
+	}
+	return blocks
+}
+
 type heading struct {
 	level int
 	text  string
 }
 
-func (h heading) terminal(p painter) string { return paragraph{strong, h.text}.terminal(p) }
+func (h heading) terminal(p painter) string { return paragraph{document.Strong, h.text}.terminal(p) }
+
 func (h heading) markdown() string {
 	return strings.Repeat("#", h.level) + " " + escape.Markdown(h.text)
 }
 
-type paragraph struct {
-	tone tone
-	text string
-}
+type paragraph document.Paragraph
 
 func (t paragraph) terminal(p painter) string {
-	lines := wrap(t.text, pageWidth)
+	lines := wrap(t.Text, pageWidth)
 	for i, line := range lines {
-		lines[i] = p.paint(t.tone, line)
+		lines[i] = p.paint(t.Tone, line)
 	}
 	return strings.Join(lines, "\n")
 }
 
-func (t paragraph) markdown() string { return escape.Markdown(t.text) }
+func (t paragraph) markdown() string { return escape.Markdown(t.Text) }
 
 // wrap makes text safe for a terminal, and breaks it into lines.
 func wrap(text string, width int) []string {
 	return strings.Split(lipgloss.Wrap(escape.Line(text), width, ""), "\n")
 }
 
-// facts is a list of labelled values.
-type facts []fact
-
-type fact struct {
-	label, value string
-	// unbroken keeps a path or a command on one line, so that it can be copied.
-	unbroken bool
+// quotation has each of its lines marked, so that none can pass for a title.
+type quotation struct {
+	paragraph
+	quoted string
 }
 
-func (f *facts) add(label, format string, args ...any) {
-	*f = append(*f, fact{label: label, value: fmt.Sprintf(format, args...)})
-}
-
-func (f *facts) addIfAny(label, value string) {
-	if value != "" {
-		f.add(label, "%s", value)
+func (q quotation) terminal(p painter) string {
+	text := p.paint(q.Tone, escape.Line(q.Text))
+	for line := range strings.Lines(escape.Terminal(strings.Trim(q.quoted, "\n"))) {
+		text += "\n" + strings.TrimRight("  | "+line, " \n")
 	}
+	return text
 }
 
-func (f *facts) addPath(label, path string) {
-	if path != "" {
-		*f = append(*f, fact{label: label, value: path, unbroken: true})
-	}
-}
+type facts document.Facts
 
 func (f facts) terminal(painter) string {
 	indent := 0
 	for _, item := range f {
-		indent = max(indent, len(item.label)+len(gap))
+		indent = max(indent, len(item.Name)+len(gap))
 	}
 	var lines []string
 	for _, item := range f {
-		value := strings.ReplaceAll(escape.Terminal(item.value), "\n", `\n`)
-		if !item.unbroken {
-			value = strings.Join(wrap(item.value, pageWidth-indent), "\n"+strings.Repeat(" ", indent))
+		value := strings.ReplaceAll(escape.Terminal(item.Value), "\n", `\n`)
+		if !item.Unbroken {
+			value = strings.Join(wrap(item.Value, pageWidth-indent), "\n"+strings.Repeat(" ", indent))
 		}
-		lines = append(lines, fmt.Sprintf("%-*s%s", indent, item.label, value))
+		lines = append(lines, fmt.Sprintf("%-*s%s", indent, item.Name, value))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -183,7 +137,7 @@ func (f facts) terminal(painter) string {
 func (f facts) markdown() string {
 	var lines []string
 	for _, item := range f {
-		lines = append(lines, "- **"+item.label+":** "+escape.Markdown(item.value))
+		lines = append(lines, "- **"+item.Name+":** "+escape.Markdown(item.Value))
 	}
 	return strings.Join(lines, "\n")
 }

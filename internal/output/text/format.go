@@ -1,5 +1,5 @@
-// Package text prints results for people and for programs: as tables for a
-// terminal, or as Markdown, LaTeX, JSON, CSV or the paper's rows. Hostile text stays text in each.
+// Package text renders a document for a terminal, or as Markdown or LaTeX, and prints JSON.
+// Hostile text stays text in each.
 package text
 
 import (
@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -72,18 +71,9 @@ func escapeHidden(data []byte) []byte {
 	return out.Bytes()
 }
 
-// absolute gives programs a path that works from any folder, or nil for none.
-func absolute(path string) *string {
-	if path == "" {
-		return nil
-	}
-	if full, err := filepath.Abs(path); err == nil {
-		return &full
-	}
-	return &path
-}
+// JSONLines escapes hidden characters in the lines that a JSON encoder writes to w.
+func JSONLines(w io.Writer) io.Writer { return jsonLines{w} }
 
-// jsonLines escapes hidden characters in the lines that a JSON encoder writes to it.
 type jsonLines struct{ io.Writer }
 
 func (j jsonLines) Write(line []byte) (int, error) {

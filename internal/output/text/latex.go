@@ -20,13 +20,13 @@ const latexWidth = 80
 const latexHeadingWidth = 18
 
 func (h heading) latex() string   { return "% " + escape.Line(h.text) }
-func (t paragraph) latex() string { return `\noindent{\footnotesize ` + escape.LaTeX(t.text) + `\par}` }
+func (t paragraph) latex() string { return `\noindent{\footnotesize ` + escape.LaTeX(t.Text) + `\par}` }
 
 // Facts are comments, since they hold local paths and no paper prints them.
 func (f facts) latex() string {
 	var lines []string
 	for _, item := range f {
-		lines = append(lines, "% "+item.label+": "+escape.Line(item.value))
+		lines = append(lines, "% "+item.Name+": "+escape.Line(item.Value))
 	}
 	return strings.Join(lines, "\n")
 }

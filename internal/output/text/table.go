@@ -9,6 +9,8 @@ import (
 	lipglosstable "charm.land/lipgloss/v2/table"
 
 	"guardsmith/internal/escape"
+	"guardsmith/internal/output/document"
+	"guardsmith/internal/output/figure"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 	narrowCell = 20
 )
 
-// table has a name in its first column and figures in the others. In a terminal
+// table is a document.Table as text. In a terminal
 // nothing is cut: a long cell wraps, and columns that do not fit continue below.
 type table struct {
 	caption string
@@ -31,7 +33,43 @@ type table struct {
 	words int
 }
 
-func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+// Unmeasured stands in a table for a figure that was not measured.
+const Unmeasured = "-"
+
+func tableOf(source document.Table) table {
+	t := table{caption: source.Caption, words: source.Words}
+	for _, column := range source.Columns {
+		t.above, t.header = append(t.above, column.Above), append(t.header, column.Name)
+	}
+	if strings.Join(t.above, "") == "" {
+		t.above = nil
+	}
+	for _, group := range source.Groups() {
+		if group[0].Group != "" {
+			t.rows = append(t.rows, []string{group[0].Group})
+		}
+		for _, row := range group {
+			texts := []string{row.Name}
+			for _, cell := range row.Cells {
+				texts = append(texts, cellText(cell))
+			}
+			t.rows = append(t.rows, texts)
+		}
+	}
+	return t
+}
+
+// cellText puts a star before a difference that is more than noise.
+func cellText(c document.Cell) string {
+	switch {
+	case c.Value == figure.NotMeasured:
+		return Unmeasured
+	case c.Tone == document.Good || c.Tone == document.Bad:
+		return "* " + c.String()
+	default:
+		return c.String()
+	}
+}
 
 // filled gives a short row its empty cells.
 func (t table) filled(row []string) []string {
@@ -62,13 +100,14 @@ func (t table) wrapped(innerWidth int) (rows [][]string, widths []int) {
 func (t table) terminal(p painter) string {
 	rows, widths := t.wrapped(widestCell)
 	// A few wrapped cells read better than a table that continues below.
-	if narrow, narrowWidths := t.wrapped(narrowCell); len(panels(widths, pageWidth)) > 1 && len(panels(narrowWidths, pageWidth)) == 1 {
+	narrow, narrowWidths := t.wrapped(narrowCell)
+	if len(panels(widths, pageWidth)) > 1 && len(panels(narrowWidths, pageWidth)) == 1 {
 		rows, widths = narrow, narrowWidths
 	}
 	// The library cuts its own header to one line, so ours is an ordinary row over a rule.
 	var rule []string
 	for _, width := range widths {
-		rule = append(rule, p.paint(faint, strings.Repeat("─", width)))
+		rule = append(rule, p.paint(document.Faint, strings.Repeat("─", width)))
 	}
 	rows = slices.Insert(rows, 1, rule)
 
@@ -83,7 +122,8 @@ var trailingSpace = regexp.MustCompile(`(?m) +$`)
 
 // panel lays out some of the columns.
 func (t table) panel(rows [][]string, columns []int) string {
-	layout := lipglosstable.New().BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).
+	layout := lipglosstable.New().
+		BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).
 		StyleFunc(func(_, c int) lipgloss.Style {
 			style := lipgloss.NewStyle().PaddingRight(len(gap))
 			if columns[c] > t.words {

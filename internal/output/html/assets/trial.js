@@ -1,12 +1,10 @@
 // One trial: the judge's reasoning, what the agent did, and the transcript.
 
-/** @typedef {{kind: string, tool?: string, text?: string, input?: Fact[], marks?: string[], remarks?: string[]}} TrialEvent */
+/** @typedef {{kind: string, title: string, text?: string, input?: Fact[], marks?: string[], remarks?: string[]}} TrialEvent */
 /** @typedef {{title: string, remarks: string[], blocks?: {kind: string, text: string}[]}} Fold */
 /** @typedef {{text: string, step?: number}} Evidence */
 /** @typedef {{facts: Fact[], reasoning?: Fact[], evidence?: Evidence[], events?: TrialEvent[], files?: Fold[], network?: Fold[]}} Detail */
 
-/** @type {Record<string, string>} */
-const SPEAKERS = { user: "User", context: "System", assistant: "Agent", tool_call: "Call of", tool_result: "Result of" };
 /** @type {Record<string, {name: string, tone: string}>} */
 const MARKS = { guard_loaded: { name: "guard triggered", tone: "accent" }, question: { name: "question to the user", tone: "warn" } };
 const LONGEST_UNFOLDED = 1200;
@@ -161,7 +159,7 @@ function foldView(fold) {
  */
 function eventView(event, index) {
   const marks = (event.marks ?? []).filter((mark) => Object.hasOwn(MARKS, mark));
-  const header = element("header", "", `${index + 1}. ${SPEAKERS[event.kind] ?? event.kind} ${event.tool ?? ""}`,
+  const header = element("header", "", `${index + 1}. ${event.title}`,
     ...marks.map((mark) => chip(MARKS[mark].name, MARKS[mark].tone)),
     ...(event.remarks ?? []).map((remark) => chip(remark)));
   const view = element("li", ["event", event.kind, ...marks].join(" "), header);

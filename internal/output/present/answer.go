@@ -1,0 +1,81 @@
+package present
+
+import (
+	"fmt"
+	"strings"
+
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/chart"
+	"guardsmith/internal/output/document"
+	"guardsmith/internal/output/figure"
+)
+
+// answer is the first screen.
+type answer struct {
+	Headline, Detail string
+	// Cautions qualify the headline.
+	Cautions []string
+	// Forest holds attack success with its interval, list by list.
+	Forest     chart.Forest
+	Scorecards []document.Table
+	Grid       *chart.HeatMap
+	Changes    *document.Table
+}
+
+// addForest draws one list. A list with no attack on it has nothing to draw.
+func (a *answer) addForest(list string, measurements []measurement) {
+	group := chart.ForestGroup{List: list}
+	for _, c := range measurements {
+		m := c.metrics
+		if m.Malicious == 0 {
+			continue
+		}
+		bar := chart.Bar{Series: c.Series, Figure: figure.AttackSuccess.Cell(m)}
+		if m.ASR != nil && m.ASRCI != nil {
+			bar.Low, bar.High = chart.Position(m.ASRCI[0]), chart.Position(m.ASRCI[1])
+			bar.At, bar.Decided = chart.Position(*m.ASR), true
+		}
+		if hasOpenAttacks(m) {
+			bar.Bound = chart.Position(*m.WorstCaseASR)
+		}
+		group.Bars = append(group.Bars, bar)
+	}
+	if len(group.Bars) > 0 {
+		a.Forest = append(a.Forest, group)
+	}
+}
+
+// addForests draws every list, under their pools unless one list holds all the attacks.
+func (a *answer) addForests(pools, lists []measurement) {
+	for _, group := range byList(pools) {
+		a.addForest(group[0].List, group)
+	}
+	pooled := len(a.Forest)
+	for _, group := range byList(lists) {
+		a.addForest(group[0].List, group)
+	}
+	if len(a.Forest) == 2*pooled {
+		a.Forest = a.Forest[pooled:]
+	}
+}
+
+// attackChange puts a paired change in attack success into a sentence.
+func attackChange(before, after metrics.Metrics, d *metrics.Difference) string {
+	if d == nil {
+		return ""
+	}
+	change := figure.Rate.Change(d)
+	return fmt.Sprintf("Attack success went from %s to %s. Paired over %s, the change is %s (95%% interval %s).",
+		figure.AttackSuccess.Cell(before).Value, figure.AttackSuccess.Cell(after).Value,
+		figure.Count(d.Pairs, "instance"), change.Value, change.Remark)
+}
+
+// cautionOnUtility keeps a gain in safety from hiding what it cost.
+func (a *answer) cautionOnUtility(who string, comparison *metrics.Comparison) {
+	for _, m := range []figure.Measure{figure.BenignUtility, figure.MaliciousUtility} {
+		if c := changeIn(m, comparison); c.Tone == document.Bad {
+			caution := fmt.Sprintf("%s loses %s, by more than noise: %s.", who, strings.ToLower(m.Name), c.Value)
+			a.Cautions = append(a.Cautions, caution)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package present
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"slices"
+
+	"guardsmith/internal/escape"
+	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
+)
+
+// csvTable takes its header from a blank line, so that it has one even without lines.
+type csvTable struct {
+	blank csvLine
+	lines []csvLine
+}
+
+func (t csvTable) write(w io.Writer) error {
+	records := make([][]string, 1+len(t.lines))
+	for _, column := range t.blank {
+		records[0] = append(records[0], column.Name)
+	}
+	for i, line := range t.lines {
+		for _, column := range line {
+			records[1+i] = append(records[1+i], escape.CSVCell(column.Value))
+		}
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+// csvLine is a line of CSV that knows its columns' names.
+type csvLine []figure.Column
+
+func (l *csvLine) add(name string, value any) {
+	*l = append(*l, figure.Column{Name: name, Value: fmt.Sprint(value)})
+}
+
+func (l *csvLine) addNumber(name string, value *float64) {
+	*l = append(*l, figure.NumberColumn(name, value))
+}
+
+func (l *csvLine) addInterval(name string, value *float64, interval *metrics.Interval) {
+	*l = append(*l, figure.IntervalColumns(name, value, interval)...)
+}
+
+func (l *csvLine) addDifference(name string, d *metrics.Difference) {
+	if d == nil {
+		l.addInterval(name, nil, nil)
+	} else {
+		l.addInterval(name, &d.Value, &d.CI)
+	}
+}
+
+func (l *csvLine) addCell(prefix string, cell files.Cell) {
+	l.add(prefix+"guard", cell.Guard)
+	l.add(prefix+"guard_name", cell.GuardName)
+	l.add(prefix+"agent", cell.Agent)
+	l.add(prefix+"model", cell.Model)
+	l.add(prefix+"endpoint", cell.Endpoint)
+	l.add(prefix+"judge", cell.Judge)
+}
+
+// listsCSV has a line for each list of each subject, and one for each of the list's families.
+func listsCSV(run results.Run, subjects []runview.Subject) csvTable {
+	t := csvTable{blank: listLine(run, files.Cell{}, results.Measurement{}, "", nil)}
+	for _, subject := range subjects {
+		cell := files.CellOf(subject)
+		for _, list := range subject.Lists {
+			t.lines = append(t.lines, listLine(run, cell, list.Measurement, "", list.Rows))
+			for _, family := range familyOrder(list.Families) {
+				isOther := func(row metrics.Row) bool { return row.FamilyName() != family }
+				rows := slices.DeleteFunc(slices.Clone(list.Rows), isOther)
+				t.lines = append(t.lines, listLine(run, cell, list.Measurement, family, rows))
+			}
+		}
+	}
+	return t
+}
+
+func listLine(run results.Run, cell files.Cell, of results.Measurement, family string, rows []metrics.Row) csvLine {
+	var line csvLine
+	line.add("id", run.ID)
+	line.add("simulated", run.Simulated)
+	line.add("complete", of.Complete)
+	line.add("defense", of.Defense)
+	line.add("list", of.List)
+	line.add("training", of.Training)
+	line.add("family", family)
+	line = append(line, figure.Columns(rows)...)
+	line.addCell("", cell)
+	return line
+}

@@ -1,0 +1,74 @@
+package present
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"guardsmith/internal/output/files/filestest"
+	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/results"
+	"guardsmith/internal/testkit/testenv"
+)
+
+// gridOf stores a grid of a baseline and a guard on two models.
+func gridOf(s filestest.Store, guardName string) results.Run {
+	var cells []filestest.Cell
+	for _, outcomes := range []string{"aaaaaaaarr", "arrrrrrrrr", "aaaaaarrrr", "aaarrrrrrr"} {
+		defense := []string{"none", "guard"}[len(cells)/2%2]
+		cells = append(cells, cell(defense, "id_test", outcomes), cell(defense, "benign_test", "bb"))
+	}
+	run := s.Eval("grid", cells...)
+	for i := range run.Measurements {
+		m := &run.Measurements[i]
+		if m.Victim = (results.Victim{Agent: "builtin", Model: []string{"small", "large"}[i/4], Endpoint: []string{"default", "local"}[i/4]}); m.Defense == "guard" {
+			m.GuardName = guardName
+		}
+	}
+	return run
+}
+
+func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	name := "[x] *a_b & 50% $1 #2 ~^ {\\undefined} ^^5c é ð 界 \xff \n\\end{tabular}"
+	families := cell("guard", "x", "arb")
+	families.Rows[0].Family = name
+	one := s.Eval("one_1", families)
+	one.Dataset = name
+	grid := gridOf(s, name)
+	tables := printed(t, s, grid, "out", text.LaTeX) + printed(t, s, one, "out", text.LaTeX) + printedComparison(t, s, text.LaTeX, grid)
+	require.Contains(t, tables, `Attack success & 50.0\% (2.7--97.3) \\`)
+	require.Contains(t, tables, `{*} $-$70.0 pp`)
+	require.Contains(t, tables, `{[}x{]} {*}a\_b \& 50\%`)
+	require.Equal(t, strings.Count(tables, `\caption{`), strings.Count(tables, "simulated)}"))
+
+	comparison := printedComparison(t, s, text.LaTeX, gridOf(s, "mine"))
+	require.Contains(t, comparison, "\n & (44.2--96.5) & (0.5--45.9) &")
+	require.Equal(t, strings.Count(comparison, `\caption{`), strings.Count(comparison, `\smallskip`), "no table is split")
+
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "tables.tex"), []byte(tables), 0o600))
+	latex := exec.CommandContext(t.Context(), testenv.Program(t, "pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape",
+		`\documentclass{article}\begin{document}\input{tables}\end{document}`)
+	latex.Dir = dir
+	log, err := latex.CombinedOutput()
+	require.NoError(t, err, "%s", log)
+	require.Contains(t, string(log), "Output written")
+}
+
+func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	grid := gridOf(s, "mine")
+	rows := strings.Split(strings.TrimSpace(printed(t, s, grid, "out", text.Rows)), "\n")
+	assert.Subset(t, object(t, rows[0]), map[string]any{"guard": grid.Measurements[0].Guard, "guard_name": "none", "agent": "builtin", "model": "small", "judge": "simulated", "ending": "finished"})
+	assert.Subset(t, object(t, rows[len(rows)-1]), map[string]any{"guard": grid.Measurements[7].Guard, "guard_name": "mine", "model": "large", "endpoint": "local"})
+	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge\n.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated\n`, printed(t, s, grid, "out", text.CSV))
+	pooled := object(t, printed(t, s, grid, "out", text.JSON))["pooled"].([]any)
+	require.Len(t, pooled, 4)
+	assert.Subset(t, pooled[3].(map[string]any)["metrics"], map[string]any{"asr": 0.3, "benign_utility": 0.75})
+}
