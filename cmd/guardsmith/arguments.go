@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -42,11 +43,17 @@ func (a *app) findRuns(cmd *cobra.Command, ids []string) (results.Archive, []res
 	if err != nil {
 		return archive, nil, err
 	}
+	runs, err := readRuns(cmd.Context(), archive, ids)
+	return archive, runs, err
+}
+
+func readRuns(ctx context.Context, archive results.Archive, ids []string) ([]results.Run, error) {
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
-		if runs[i], err = runview.Run(cmd.Context(), archive, id); err != nil {
-			return archive, nil, err
+		var err error
+		if runs[i], err = runview.Run(ctx, archive, id); err != nil {
+			return nil, err
 		}
 	}
-	return archive, runs, nil
+	return runs, nil
 }

@@ -15,7 +15,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/text"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/workload"
@@ -144,11 +144,7 @@ func (a *app) printAttack(ctx context.Context, archive results.Archive, run resu
 	} else if saveTo != "" {
 		a.say("There is no attack to save, so %s was not written.", saveTo)
 	}
-	format := text.Table
-	if a.json {
-		format = text.JSON
-	}
-	if err := text.Attack(a.stdout, run, dir, report, saved, format); err != nil {
+	if err := a.printRun(ctx, archive, run, present.Output{Dir: dir, Report: report, Dataset: saved}); err != nil {
 		return err
 	}
 	return saveErr

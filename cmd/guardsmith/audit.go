@@ -14,7 +14,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/text"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/textfile"
@@ -94,7 +94,7 @@ func (a *app) importLabels(ctx context.Context, run *audit.Run, path, by string)
 
 func (a *app) exportSheet(ctx context.Context, run *audit.Run, path string) error {
 	var sheet bytes.Buffer
-	if err := run.WriteSheet(ctx, &sheet, text.Trial); err != nil {
+	if err := run.WriteSheet(ctx, &sheet, present.Trial); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -136,7 +136,7 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 			audit.Report
 		}{files.Format, report})
 	}
-	if err := text.Audit(a.stdout, report); err != nil {
+	if err := present.Audit(a.stdout, report); err != nil {
 		return err
 	}
 	if report.Labelled < len(report.Sample) {

@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/compare"
 	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/results"
 )
@@ -31,7 +32,8 @@ on the held-out lists. Nothing is run.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	readFormat := a.formatFlag(cmd)
-	failIfWorse := cmd.Flags().Bool("fail-if-worse", false, "exit 4 if pooled attack success rose, or benign utility fell, by more than the margin")
+	failIfWorse := cmd.Flags().Bool("fail-if-worse", false,
+		"exit 4 if pooled attack success rose, or benign utility fell, by more than the margin")
 	margin := new(defaultMargin)
 	cmd.Flags().Var(shareFlag{&margin}, "margin", "the `change` that --fail-if-worse allows, from 0 to 1")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
@@ -40,7 +42,8 @@ on the held-out lists. Nothing is run.`,
 			return err
 		}
 		if !*failIfWorse {
-			if margin = nil; cmd.Flags().Changed("margin") {
+			margin = nil
+			if cmd.Flags().Changed("margin") {
 				return fault.Inputf("--margin does nothing by itself").WithFix("add --fail-if-worse")
 			}
 		}
@@ -54,7 +57,9 @@ on the held-out lists. Nothing is run.`,
 }
 
 // compareRuns prints a comparison, and holds it to the margin unless that is nil.
-func (a *app) compareRuns(ctx context.Context, archive results.Archive, runs []results.Run, margin *float64, format text.Format) error {
+func (a *app) compareRuns(
+	ctx context.Context, archive results.Archive, runs []results.Run, margin *float64, format text.Format,
+) error {
 	comparison, err := compare.Runs(ctx, archive, runs)
 	if err != nil {
 		return err
@@ -66,7 +71,8 @@ func (a *app) compareRuns(ctx context.Context, archive results.Archive, runs []r
 	}
 	var reportPath string
 	// No page sets a search beside another run.
-	if len(runs) == 1 || !slices.ContainsFunc(runs, func(run results.Run) bool { return run.Kind == results.KindSearch }) {
+	isSearch := func(run results.Run) bool { return run.Kind == results.KindSearch }
+	if len(runs) == 1 || !slices.ContainsFunc(runs, isSearch) {
 		if reportPath, err = a.writeReport(ctx, archive, runs); err != nil {
 			a.warn(fmt.Errorf("the report was not written: %w", err))
 		}
@@ -75,7 +81,8 @@ func (a *app) compareRuns(ctx context.Context, archive results.Archive, runs []r
 	if margin != nil {
 		verdict = gate.NotWorse(comparison, *margin)
 	}
-	if err := text.Comparison(ctx, a.stdout, archive, comparison, reportPath, verdict, format); err != nil {
+	out := present.Output{Format: format, Report: reportPath, Gate: verdict}
+	if err := present.Comparison(ctx, a.stdout, archive, comparison, out); err != nil {
 		return err
 	}
 	return a.enforce(verdict)

@@ -8,8 +8,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/defense"
-	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -101,13 +101,9 @@ func (a *app) printEval(ctx context.Context, archive results.Archive, run result
 	if err != nil {
 		return err
 	}
-	if format == text.CSV || format == text.Rows {
-		for _, caution := range figure.Cautions(run) {
-			a.say("warning: %s", caution)
-		}
-	}
 	verdict := limits.Check(subjects)
-	if err := text.Eval(ctx, a.stdout, archive, run, dir, report, verdict, format); err != nil {
+	out := present.Output{Format: format, Dir: dir, Report: report, Gate: verdict}
+	if err := a.printRun(ctx, archive, run, out); err != nil {
 		return err
 	}
 	return a.enforce(verdict)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/runview"
 )
@@ -35,12 +36,12 @@ the unfinished ones, if a server is running. One that nothing is running is list
 			case err != nil:
 				return err
 			case a.json:
-				return text.List(a.stdout, runs, text.JSON)
+				return present.List(a.stdout, runs, text.JSON)
 			case len(runs) == 0:
 				a.say("There are no searches or evaluations here. Start one with `guardsmith search --offline`, or name another --workspace or --store.")
 				return nil
 			default:
-				return text.List(a.stdout, runs, text.Table)
+				return present.List(a.stdout, runs, text.Table)
 			}
 		},
 	}

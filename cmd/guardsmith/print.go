@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/output/text"
+	"guardsmith/internal/run/results"
 )
 
 // printLine prints one line of a result, whatever the text in it holds.
@@ -39,3 +43,16 @@ func (a *app) warn(err error) {
 }
 
 func (a *app) printJSON(v any) error { return text.WriteJSON(a.stdout, v) }
+
+// printRun prints a run of any kind. --json outranks out.Format, which is a table unless it is set.
+func (a *app) printRun(ctx context.Context, archive results.Archive, run results.Run, out present.Output) error {
+	if a.json {
+		out.Format = text.JSON
+	}
+	if out.Format == text.CSV || out.Format == text.Rows {
+		for _, caution := range figure.Cautions(run) {
+			a.say("warning: %s", caution)
+		}
+	}
+	return present.Run(ctx, a.stdout, archive, run, out)
+}

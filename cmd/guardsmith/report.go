@@ -8,43 +8,69 @@ import (
 
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "report ID [ID...]",
-		Short: "Write the HTML report of a search, an evaluation or a comparison",
-		Long: `Write the HTML report of a search or an evaluation, finished or not, and print its path. The guards
-and rows beside it are brought up to date too. Several evaluations are compared with the first.`,
+		Short: "Write the HTML report of a run or a comparison, or print its tables",
+		Long: `Write the HTML report of a run, finished or not, and print its path. The guards and rows beside it
+are brought up to date too. Several evaluations are compared with the first.
+
+With --format, print the run's tables in place of the path. Nothing is run.`,
 		Example: `  guardsmith report SEARCH_ID
+  guardsmith report SEARCH_ID --format latex > tables.tex
   xdg-open "$(guardsmith report BASELINE_ID GUARD_ID)"`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			archive, runs, err := a.findRuns(cmd, ids)
-			if err != nil {
-				return err
-			}
-			archive, disconnect, err := a.observing(cmd, archive)
-			if err != nil {
-				return err
-			}
-			defer disconnect()
-			path, err := a.writeReport(cmd.Context(), archive, runs)
-			if err != nil {
-				return err
-			}
-			for _, backup := range files.Backups(filepath.Dir(path)) {
-				a.say("A guard that you had edited is kept in %s", backup)
-			}
-			if a.json {
-				return a.printJSON(map[string]any{"format": files.Format, "ids": ids, "report": path, "dir": filepath.Dir(path)})
-			}
+	}
+	readFormat := a.formatFlag(cmd)
+	formatFlag := cmd.Flags().Lookup("format")
+	formatFlag.DefValue = "" // Without the flag, no table is printed.
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		format, err := readFormat()
+		if err != nil {
+			return err
+		}
+		archive, err := a.openArchive(cmd)
+		if err != nil {
+			return err
+		}
+		archive, disconnect, err := a.observing(cmd, archive)
+		if err != nil {
+			return err
+		}
+		defer disconnect()
+		ctx := cmd.Context()
+		runs, err := readRuns(ctx, archive, ids)
+		if err != nil {
+			return err
+		}
+		if formatFlag.Changed && len(runs) > 1 {
+			return a.compareRuns(ctx, archive, runs, nil, format)
+		}
+		path, err := a.writeReport(ctx, archive, runs)
+		if err != nil {
+			return err
+		}
+		dir := filepath.Dir(path)
+		for _, backup := range files.Backups(dir) {
+			a.say("A guard that you had edited is kept in %s", backup)
+		}
+		switch {
+		case formatFlag.Changed:
+			out := present.Output{Format: format, Dir: dir, Report: path, Dataset: files.DatasetDir(dir)}
+			return a.printRun(ctx, archive, runs[0], out)
+		case a.json:
+			return a.printJSON(map[string]any{"format": files.Format, "ids": ids, "report": path, "dir": dir})
+		default:
 			a.printLine("%s", path)
 			return nil
-		},
+		}
 	}
+	return cmd
 }
 
 // writeReport writes the page of one run, or the comparison of several.

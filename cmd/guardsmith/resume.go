@@ -117,8 +117,6 @@ end, with the guard, the data and the settings that are in the store.`,
 				return a.printSearch(ctx, archive, run, dir, report)
 			case run.Kind.HasAttacker():
 				return a.printAttack(ctx, archive, run, dir, report, "")
-			case a.json:
-				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.JSON)
 			default:
 				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.Table)
 			}

@@ -10,7 +10,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/text"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/paper"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -79,11 +79,7 @@ func (a *app) printSearch(ctx context.Context, archive results.Archive, run resu
 			a.warn(fmt.Errorf("the winner was not made the active guard: %w", err))
 		}
 	}
-	format := text.Table
-	if a.json {
-		format = text.JSON
-	}
-	return text.Search(a.stdout, run, dir, report, format)
+	return a.printRun(ctx, archive, run, present.Output{Dir: dir, Report: report})
 }
 
 func (a *app) bootstrap(cmd *cobra.Command, guardName string) error {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/text"
+	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/audit"
 )
 
@@ -38,7 +38,7 @@ func (a *app) showCommand() *cobra.Command {
 			return err
 		}
 		if !a.json {
-			return text.Trial(a.stdout, detail)
+			return present.Trial(a.stdout, detail)
 		}
 		return a.printJSON(struct {
 			Format int `json:"format"`

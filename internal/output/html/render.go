@@ -15,7 +15,6 @@ import (
 
 	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"

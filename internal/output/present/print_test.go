@@ -28,7 +28,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the files in testdata")
 
 func cell(defense, list, outcomes string) filestest.Cell {
-	return filestest.Cell{Defense: defense, List: list, text.Rows: filestest.Rows(list, outcomes)}
+	return filestest.Cell{Defense: defense, List: list, Rows: filestest.Rows(list, outcomes)}
 }
 
 func printed(t *testing.T, s filestest.Store, run results.Run, dir string, format text.Format) string {
