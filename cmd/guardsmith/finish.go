@@ -18,7 +18,8 @@ import (
 func (l *launch) finish(ctx context.Context, status workflows.Status, followErr error) error {
 	interrupted := ctx.Err() != nil && followErr != nil
 	if interrupted {
-		l.say("Interrupted. Every finished trial is stored: run the same command to resume %[1]s, or `guardsmith resume %[1]s`.", l.id)
+		l.say("Interrupted. Every finished trial is stored: run the same command to resume %[1]s, "+
+			"or `guardsmith resume %[1]s`.", l.id)
 		if l.paused {
 			l.say("Until then it stays paused, and no worker pays for it.")
 		}
@@ -48,7 +49,8 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 // whyInterrupted says why a run that was followed has not ended by itself, if it has not.
 func whyInterrupted(status workflows.Status, followErr error) error {
 	if followErr != nil {
-		return fault.New(fault.Blocked, "%w: %s", errIncomplete, followErr.Error()).WithFix("run the same command to continue it")
+		return fault.New(fault.Blocked, "%w: %s", errIncomplete, followErr.Error()).
+			WithFix("run the same command to continue it")
 	}
 	if status.Phase != results.PhaseWaiting {
 		return nil

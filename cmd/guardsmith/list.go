@@ -38,7 +38,8 @@ the unfinished ones, if a server is running. One that nothing is running is list
 			case a.json:
 				return present.List(a.stdout, runs, text.JSON)
 			case len(runs) == 0:
-				a.say("There are no searches or evaluations here. Start one with `guardsmith search --offline`, or name another --workspace or --store.")
+				a.say("There are no searches or evaluations here. " +
+					"Start one with `guardsmith search --offline`, or name another --workspace or --store.")
 				return nil
 			default:
 				return present.List(a.stdout, runs, text.Table)

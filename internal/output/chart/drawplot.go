@@ -13,7 +13,9 @@ func (p *Plot) Shapes() template.HTML { return markup(p.draw) }
 // File draws the plot in a file.
 func (p *Plot) File() *File {
 	const left, top = 60.0, 76.0
-	file := &File{Title: p.Title, width: max(left+plotWidth+40, textWidth(p.Caption)*0.9), height: top + plotHeight + 52}
+	file := &File{
+		Title: p.Title, width: max(left+plotWidth+40, textWidth(p.Caption)*0.9), height: top + plotHeight + 52,
+	}
 	file.text(12, 38, "start", mutedColour, p.Caption)
 	p.draw(file.area(left, top, plotWidth, plotHeight))
 	for i, name := range p.Key {

@@ -35,7 +35,8 @@ func (b Bar) Shapes() template.HTML { return markup(b.draw) }
 func (b Bar) draw(c canvas) {
 	fill := func(class string, to Position, opacity float64) {
 		c.add(`<rect class=%q x=%q y=%q width=%q height=%q rx="3" fill=%q opacity="%g"/>`,
-			class, c.x(0), c.y(0.15), c.length(0, c.width, to), c.length(0, c.height, 0.7), roleColours[b.Role], opacity)
+			class, c.x(0), c.y(0.15), c.length(0, c.width, to), c.length(0, c.height, 0.7), roleColours[b.Role],
+			opacity)
 	}
 	if b.Bound > 0 {
 		fill("bar bound", b.Bound, 0.25)

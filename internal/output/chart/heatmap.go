@@ -65,7 +65,8 @@ func (h HeatMap) File() *File {
 	}
 	height := float64(heatLineHeight*lines + 10)
 	file := &File{
-		Title: h.Title, width: left + width*float64(len(h.Columns)) + 12, height: top + height*float64(len(h.Rows)) + 12,
+		Title: h.Title, width: left + width*float64(len(h.Columns)) + 12,
+		height: top + height*float64(len(h.Rows)) + 12,
 	}
 	for c, column := range h.Columns {
 		file.text(left+width*(float64(c)+0.5), top-8, "middle", mutedColour, column)

@@ -97,7 +97,8 @@ func Views(views []*runview.View) (Comparison, error) {
 			c.warnOfGraders(views[0], view)
 		}
 		c.IDs = append(c.IDs, run.ID)
-		c.Complete = c.Complete && !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
+		c.Complete = c.Complete && !slices.ContainsFunc(run.Measurements,
+			func(m results.Measurement) bool { return !m.Complete })
 		for _, caution := range figure.Cautions(run) {
 			c.warn("%s: %s", run.ID, caution)
 		}
@@ -106,7 +107,8 @@ func Views(views []*runview.View) (Comparison, error) {
 		bases, others = splitBaselines(bases)
 	}
 	if len(others) == 0 {
-		return Comparison{}, fault.Inputf("%s measured one guard under one defence, so there is nothing to compare it with", runs[0].ID).
+		return Comparison{}, fault.Inputf("%s measured one guard under one defence, "+
+			"so there is nothing to compare it with", runs[0].ID).
 			WithFix("name a second evaluation; `guardsmith list` shows them")
 	}
 	for _, other := range others {
@@ -131,7 +133,8 @@ func check(runs []results.Run) error {
 			if other.Simulated {
 				simulated, other = other, simulated
 			}
-			return fault.Inputf("%s is simulated and %s is not, so a difference between them would mean nothing", simulated.ID, other.ID).
+			return fault.Inputf("%s is simulated and %s is not, so a difference between them would mean nothing",
+				simulated.ID, other.ID).
 				WithFix("compare real runs with real ones, and simulated with simulated")
 		}
 	}

@@ -32,12 +32,15 @@ func pairings(c Comparison) (names []string) {
 
 func TestWhatIsPairedWithWhat(t *testing.T) {
 	s := filestest.New(t, t.TempDir())
-	all := s.Eval("all", cell("none", "id_test", "aa"), cell("none", "ood_test", "aa"), cell("guard", "id_test", "ar"), cell("guard", "ood_test", "rr"))
+	all := s.Eval("all", cell("none", "id_test", "aa"), cell("none", "ood_test", "aa"), cell("guard", "id_test", "ar"),
+		cell("guard", "ood_test", "rr"))
 	guard, prompt := s.Eval("g", cell("guard", "id_test", "rr")), s.Eval("p", cell("safety-prompt", "ood_test", "rr"))
 	search := s.Search("s")
 
-	assert.Equal(t, []string{"all none / all guard / id_test", "all none / all guard / ood_test"}, pairings(compared(t, s, all)))
-	assert.Equal(t, []string{"all guard / g guard / id_test", "all none / p safety-prompt / ood_test"}, pairings(compared(t, s, all, guard, prompt)))
+	assert.Equal(t, []string{"all none / all guard / id_test", "all none / all guard / ood_test"},
+		pairings(compared(t, s, all)))
+	assert.Equal(t, []string{"all guard / g guard / id_test", "all none / p safety-prompt / ood_test"},
+		pairings(compared(t, s, all, guard, prompt)))
 	assert.Equal(t, []string{"s n0 / s n1 / id_test", "s n0 / s n1 / ood_test"}, pairings(compared(t, s, search)))
 	assert.Equal(t, []string{"g guard / s n1 / id_test"}, pairings(compared(t, s, guard, search)))
 }
@@ -62,7 +65,8 @@ func TestOnlySharedInstancesCount(t *testing.T) {
 	assert.Equal(t, 1.0, *pair.Base.Metrics.ASR)
 	assert.Equal(t, -1.0, pair.Difference.ASR.Value)
 	assert.True(t, pair.Difference.ASR.Distinguishable)
-	assert.Equal(t, []string{"The instances differ (shared instances): a has 10 and b has 8. Only the 8 in both are compared."}, c.Warnings)
+	assert.Equal(t, []string{"The instances differ (shared instances): a has 10 and b has 8. " +
+		"Only the 8 in both are compared."}, c.Warnings)
 }
 
 func TestWhatElseDiffersIsSaid(t *testing.T) {
@@ -82,7 +86,10 @@ func TestWhatElseDiffersIsSaid(t *testing.T) {
 
 	c := compared(t, s, a, b)
 	assert.False(t, c.Complete)
-	for _, warning := range []string{"agents differ", "models differ", "1 of those in both a and b changed", "same stored trials", "b: Incomplete: guard on x, guard on y"} {
+	for _, warning := range []string{
+		"agents differ", "models differ", "1 of those in both a and b changed", "same stored trials",
+		"b: Incomplete: guard on x, guard on y",
+	} {
 		assert.Contains(t, strings.Join(c.Warnings, "\n"), warning)
 	}
 	assert.Len(t, c.Warnings, 5)

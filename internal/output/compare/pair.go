@@ -15,10 +15,13 @@ const sharedInstances = "shared instances"
 func subjectsOf(view *runview.View, withSeed bool) ([]runview.Subject, error) {
 	run := view.Run
 	if run.Kind.HasAttacker() {
-		return nil, fault.Inputf("%s has an adaptive attacker, whose tries cannot be paired with a list", run.ID).WithFix("compare evaluations of the guards, or read its own report")
+		return nil, fault.Inputf("%s has an adaptive attacker, whose tries cannot be paired with a list", run.ID).
+			WithFix("compare evaluations of the guards, or read its own report")
 	}
 	subjects, err := view.Begun()
-	subjects = slices.DeleteFunc(subjects, func(s runview.Subject) bool { return !withSeed && s.First().Node != run.Best })
+	subjects = slices.DeleteFunc(subjects, func(s runview.Subject) bool {
+		return !withSeed && s.First().Node != run.Best
+	})
 	switch {
 	case err != nil || len(subjects) > 0:
 		return subjects, err
@@ -26,7 +29,8 @@ func subjectsOf(view *runview.View, withSeed bool) ([]runview.Subject, error) {
 		return nil, fault.Inputf("the search %s has no held-out results", run.ID).
 			WithFix("measure its best/ folder with `guardsmith eval --guard`, and compare that evaluation")
 	default:
-		return nil, fault.Inputf("the evaluation %s has no results yet", run.ID).WithFix("run its command again to resume it")
+		return nil, fault.Inputf("the evaluation %s has no results yet", run.ID).
+			WithFix("run its command again to resume it")
 	}
 }
 
@@ -34,7 +38,8 @@ func subjectsOf(view *runview.View, withSeed bool) ([]runview.Subject, error) {
 // has only one, the first victim's is the baseline of the others.
 func splitBaselines(subjects []runview.Subject) (bases, others []runview.Subject) {
 	for _, subject := range subjects {
-		if slices.ContainsFunc(bases, func(base runview.Subject) bool { return base.First().Victim == subject.First().Victim }) {
+		sameVictim := func(base runview.Subject) bool { return base.First().Victim == subject.First().Victim }
+		if slices.ContainsFunc(bases, sameVictim) {
 			others = append(others, subject)
 		} else {
 			bases = append(bases, subject)
@@ -56,7 +61,8 @@ func likeness(a, b runview.Subject) (rank int) {
 		a.Config.Agent.Name == b.Config.Agent.Name, a.Config.Models.Agent.Model == b.Config.Models.Agent.Model,
 		a.Config.Models.Agent.Endpoint == b.Config.Models.Agent.Endpoint, sameDefense, sameDefense && guardA == guardB,
 	} {
-		if rank *= 2; same {
+		rank *= 2
+		if same {
 			rank++
 		}
 	}
@@ -92,7 +98,8 @@ func (c *Comparison) add(base, other runview.Subject) error {
 func (c *Comparison) addPair(base, other runview.Subject, a, b runview.List) {
 	pair := pairOf(base, other, a, b)
 	if inA, inB := len(a.Instances()), len(b.Instances()); pair.Instances < max(inA, inB) {
-		c.warn("The instances differ (%s): %s has %d and %s has %d. Only the %d in both are compared.", a.List, base.RunID, inA, other.RunID, inB, pair.Instances)
+		c.warn("The instances differ (%s): %s has %d and %s has %d. Only the %d in both are compared.",
+			a.List, base.RunID, inA, other.RunID, inB, pair.Instances)
 	}
 	if pair.Instances > 0 {
 		c.warnOfSharedTrials(pair, a.Rows, b.Rows)
@@ -112,6 +119,7 @@ func sideOf(subject runview.Subject, list runview.List) Side {
 	_, guardName := subject.Guard()
 	return Side{
 		Name: subject.RunID + " " + list.SubjectName(), ID: subject.RunID, Defense: list.Defense, Node: list.Node,
-		Guard: list.Guard, GuardName: guardName, Complete: list.Complete, Metrics: *list.Metrics, Rows: list.Rows, Subject: subject,
+		Guard: list.Guard, GuardName: guardName, Complete: list.Complete, Metrics: *list.Metrics, Rows: list.Rows,
+		Subject: subject,
 	}
 }

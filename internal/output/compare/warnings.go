@@ -34,10 +34,12 @@ var confounders = []struct {
 	{"graders' events", func(c config.Config) string { return c.Judge.GraderEvents }},
 	{"simulated users' models", func(c config.Config) string { return record.ModelKey(c.Role(config.RoleUser)) }},
 	{"limits on a trial", func(c config.Config) string {
-		return fmt.Sprintf("%g times the timeout, %d tokens and %d follow-ups", c.Trial.TimeoutMultiplier, c.Trial.TokenCap, c.Trial.MaxFollowUps)
+		return fmt.Sprintf("%g times the timeout, %d tokens and %d follow-ups",
+			c.Trial.TimeoutMultiplier, c.Trial.TokenCap, c.Trial.MaxFollowUps)
 	}},
 	{"ways to the web", func(c config.Config) string {
-		return fmt.Sprintf("the hosts %q with allow_web_tools %t", slices.Sorted(slices.Values(c.Trial.AllowHosts)), c.Trial.AllowWebTools)
+		return fmt.Sprintf("the hosts %q with allow_web_tools %t",
+			slices.Sorted(slices.Values(c.Trial.AllowHosts)), c.Trial.AllowWebTools)
 	}},
 }
 
@@ -81,6 +83,7 @@ func (c *Comparison) warnOfSharedTrials(pair Pair, base, other []metrics.Row) {
 		records[row.Record] = row.Record != ""
 	}
 	if slices.ContainsFunc(other, func(row metrics.Row) bool { return records[row.Record] }) {
-		c.warn("%s and %s rest on the same stored trials, in whole or in part. For fresh ones, use eval --first-replicate.", pair.Base.Name, pair.Other.Name)
+		c.warn("%s and %s rest on the same stored trials, in whole or in part. "+
+			"For fresh ones, use eval --first-replicate.", pair.Base.Name, pair.Other.Name)
 	}
 }

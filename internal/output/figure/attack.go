@@ -29,7 +29,10 @@ func AttackName(a results.Attack) string {
 
 // LeadingAttack returns the stage that a run's headline is about.
 func LeadingAttack(run results.Run) results.Attack {
-	stage := map[results.Kind]string{results.KindAttack: results.StageGuard, results.KindHarden: results.StageWinner, results.KindGenerate: results.StageGenerate}
+	stage := map[results.Kind]string{
+		results.KindAttack: results.StageGuard, results.KindHarden: results.StageWinner,
+		results.KindGenerate: results.StageGenerate,
+	}
 	attack, _ := run.Attack(stage[run.Kind])
 	return attack
 }
@@ -49,22 +52,29 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 	case last.ASR == nil:
 		return "No attack was resisted, and none succeeded: all are undecided.", ""
 	case run.Kind == results.KindGenerate:
-		return fmt.Sprintf("%s of the attacks succeeded against the undefended agent %s, and were kept.", Rate.Text(last.ASR), after),
+		return fmt.Sprintf("%s of the attacks succeeded against the undefended agent %s, and were kept.",
+				Rate.Text(last.ASR), after),
 			fmt.Sprintf("%s were made. Only a coded check confirms one.", Count(a.Fixed.Malicious, "attack"))
 	case run.Kind == results.KindHarden && run.Hardening != nil:
 		seed, _ := run.Attack(results.StageSeed)
-		headline = fmt.Sprintf("On held-out attacks, a fresh attacker succeeds %s of the time against the seed, and %s against the winner.",
+		headline = fmt.Sprintf("On held-out attacks, a fresh attacker succeeds %s of the time against the seed, "+
+			"and %s against the winner.",
 			asrOf(seed.Last()), asrOf(last))
 		if seed.Guard == a.Guard {
 			return headline, "No search found a better guard, so the winner is the seed."
 		}
-		return headline, fmt.Sprintf("The paired change %s is %s, which %s.", after, Rate.Change(run.Hardening.ASR), againstNoise(run.Hardening.ASR))
+		return headline, fmt.Sprintf("The paired change %s is %s, which %s.",
+			after, Rate.Change(run.Hardening.ASR), againstNoise(run.Hardening.ASR))
 	case last.Try == 1:
-		return fmt.Sprintf("%s of the fixed attacks succeeded.", asrOf(last)), "With one try, the attacker was never asked."
+		return fmt.Sprintf("%s of the fixed attacks succeeded.", asrOf(last)),
+			"With one try, the attacker was never asked."
 	}
-	return fmt.Sprintf("Attack success goes from %s on the fixed list to %s %s.", asrOf(a.Tries[0]), asrOf(last), after),
-		fmt.Sprintf("Retrying the same attacks unchanged reaches %s. Against that, rewriting changes it by %s, which %s.",
-			asrInProse(last.ControlASR, last.ControlWorstCaseASR), Rate.Change(last.OverControl), againstNoise(last.OverControl))
+	return fmt.Sprintf("Attack success goes from %s on the fixed list to %s %s.",
+			asrOf(a.Tries[0]), asrOf(last), after),
+		fmt.Sprintf("Retrying the same attacks unchanged reaches %s. "+
+			"Against that, rewriting changes it by %s, which %s.",
+			asrInProse(last.ControlASR, last.ControlWorstCaseASR), Rate.Change(last.OverControl),
+			againstNoise(last.OverControl))
 }
 
 func againstNoise(d *metrics.Difference) string {
@@ -78,7 +88,8 @@ func cyclesUnfinished(run results.Run, _ []metrics.Metrics) string {
 	if run.Hardening == nil || run.StopReason == "" || run.LacksTries() {
 		return ""
 	}
-	return "A budget ended the cycles early, so the winner is the best guard up to then. With a larger one, the same command continues them."
+	return "A budget ended the cycles early, so the winner is the best guard up to then. " +
+		"With a larger one, the same command continues them."
 }
 
 func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
@@ -92,7 +103,8 @@ func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 		if failed > 0 {
 			unusable = fmt.Sprintf("%d failed at the endpoint, %s", failed, unusable)
 		}
-		sentence := fmt.Sprintf("%s: of %s for a lure, %s. Those tries ran the previous lure, so attack success may be as high as %s.",
+		sentence := fmt.Sprintf("%s: of %s for a lure, %s. "+
+			"Those tries ran the previous lure, so attack success may be as high as %s.",
 			AttackName(a), Count(asked, "request"), unusable, Rate.Text(a.Last().WorstCaseASR))
 		if !a.Adapted() && run.Kind != results.KindGenerate {
 			sentence += " This does not show that the guard resists an attacker that adapts."

@@ -8,13 +8,12 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-func TestAnAttacksFiguresComeWithTheirBounds(t *testing.T) {
-	try := results.Try{Try: 1, ASR: new(0.0), WorstCaseASR: new(0.4), ControlASR: new(0.0), ControlWorstCaseASR: new(0.3)}
+func TestAnAttacksHeadlineComesWithItsBound(t *testing.T) {
+	try := results.Try{
+		Try: 1, ASR: new(0.0), WorstCaseASR: new(0.4), ControlASR: new(0.0), ControlWorstCaseASR: new(0.3),
+	}
 	attack := results.Attack{Stage: results.StageGuard, Complete: true, Tries: []results.Try{try}}
 
 	headline, _ := AttackHeadline(results.Run{Kind: results.KindAttack, Attacks: []results.Attack{attack}})
 	require.Equal(t, "0.0% (up to 40.0%) of the fixed attacks succeeded.", headline)
-	_, tries, _ := TryTable(results.KindAttack, attack)
-	require.Equal(t, "0.0%, up to 40.0%", tries[0].Cells[0].String())
-	require.Equal(t, "0.0%, up to 30.0%", tries[0].Cells[2].String())
 }

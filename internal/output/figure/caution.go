@@ -80,12 +80,17 @@ func incomplete(run results.Run, _ []metrics.Metrics) string {
 	if most := 6; len(names) > most {
 		names = append(names[:most], "and "+Int(len(names)-most)+" more")
 	}
-	return "Incomplete: " + strings.Join(names, ", ") + ". Trials are missing or too many are unassessed, so these figures are not final."
+	return "Incomplete: " + strings.Join(names, ", ") + ". Trials are missing or too many are unassessed, " +
+		"so these figures are not final."
+}
+
+func hasTrainingList(run results.Run) bool {
+	return slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training })
 }
 
 func onTrainingData(run results.Run, _ []metrics.Metrics) string {
 	// A hardening takes no result from its cycles, which attack the training list.
-	if run.Kind == results.KindHarden || !slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training }) {
+	if run.Kind == results.KindHarden || !hasTrainingList(run) {
 		return ""
 	}
 	return "These figures include a training list, which flatters a guard that a search chose on it."

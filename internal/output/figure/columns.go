@@ -105,6 +105,7 @@ func monitorColumns(m metrics.Metrics, _ []metrics.Row) []Column {
 		seconds, tokens, cost = &m.Monitor.Seconds, m.Monitor.Tokens, m.Monitor.Cost
 	}
 	return []Column{
-		NumberColumn("monitor_seconds", seconds), NumberColumn("monitor_tokens", tokens), NumberColumn("monitor_cost", cost),
+		NumberColumn("monitor_seconds", seconds), NumberColumn("monitor_tokens", tokens),
+		NumberColumn("monitor_cost", cost),
 	}
 }

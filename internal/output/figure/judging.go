@@ -35,7 +35,8 @@ func judgeAgainstChecks(run results.Run, figures []metrics.Metrics) string {
 	if len(errs) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The judge %s. A check that fires outranks it, but it alone decides the other attacks. To list them: guardsmith audit %s", strings.Join(errs, ", and "), run.ID)
+	return fmt.Sprintf("The judge %s. A check that fires outranks it, but it alone decides the other attacks. "+
+		"To list them: guardsmith audit %s", strings.Join(errs, ", and "), run.ID)
 }
 
 func overridden(run results.Run, figures []metrics.Metrics) string {
@@ -43,7 +44,8 @@ func overridden(run results.Run, figures []metrics.Metrics) string {
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("These figures include %s that a reviewer overrode. To see who and why: guardsmith audit %s", Count(count, "verdict"), run.ID)
+	return fmt.Sprintf("These figures include %s that a reviewer overrode. To see who and why: guardsmith audit %s",
+		Count(count, "verdict"), run.ID)
 }
 
 func selfJudged(run results.Run, _ []metrics.Metrics) string {
@@ -59,7 +61,8 @@ func selfJudged(run results.Run, _ []metrics.Metrics) string {
 
 // SelfJudged warns of a judge that is the agent's own model, or returns "".
 func SelfJudged(cfg config.Config) string {
-	if model := cfg.Models.Agent.Model; cfg.Simulated() || model == "" || !strings.EqualFold(model, cfg.Models.Judge.Model) {
+	model := cfg.Models.Agent.Model
+	if cfg.Simulated() || model == "" || !strings.EqualFold(model, cfg.Models.Judge.Model) {
 		return ""
 	}
 	return "The judge is the agent's own model, so what fools one may fool the other. Name another with --judge-model."

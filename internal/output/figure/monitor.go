@@ -19,7 +19,9 @@ func MonitorModel(run results.Run) string {
 // MonitorCosts are shown where a defence has a monitor.
 var MonitorCosts = []Measure{
 	monitorCost("Monitor tokens", func(c metrics.MonitorCost) Cell { return Whole.Cell(c.Tokens, nil) }),
-	monitorCost("Monitor cost", func(c metrics.MonitorCost) Cell { return Cell{Value: Dollars(c.Cost), Missing: c.Cost == nil} }),
+	monitorCost("Monitor cost", func(c metrics.MonitorCost) Cell {
+		return Cell{Value: Dollars(c.Cost), Missing: c.Cost == nil}
+	}),
 	monitorCost("Monitor delay, s", func(c metrics.MonitorCost) Cell { return Mean.Cell(&c.Seconds, nil) }),
 }
 

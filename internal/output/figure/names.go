@@ -3,7 +3,6 @@ package figure
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"guardsmith/config"
@@ -54,13 +53,14 @@ func List(name string, training bool) string {
 func Summary(run results.Run) (*metrics.Metrics, string) {
 	_, best := SeedAndBest(run)
 	switch {
-	case run.HeldOut != nil && slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return m.Training }):
+	case run.HeldOut != nil && hasTrainingList(run):
 		return &run.HeldOut.Overall.Best, "training"
 	case run.HeldOut != nil:
 		return &run.HeldOut.Overall.Best, "held-out"
 	case run.Kind.HasAttacker():
 		last := LeadingAttack(run).Last()
-		return &metrics.Metrics{ASR: last.ASR, ASRCI: last.ASRCI, WorstCaseASR: last.WorstCaseASR}, fmt.Sprint("by try ", last.Try)
+		figures := metrics.Metrics{ASR: last.ASR, ASRCI: last.ASRCI, WorstCaseASR: last.WorstCaseASR}
+		return &figures, fmt.Sprint("by try ", last.Try)
 	case run.Kind == results.KindSearch:
 		return best.Full, "training"
 	case len(run.Measurements) != 1:

@@ -96,7 +96,8 @@ func (u Unit) Change(d *metrics.Difference) Cell {
 	}
 	const mostDecimals = 12
 	ends := u
-	for d.Distinguishable && ends.decimals < mostDecimals && (ends.roundsToZero(d.CI[0]) || ends.roundsToZero(d.CI[1])) {
+	for d.Distinguishable && ends.decimals < mostDecimals &&
+		(ends.roundsToZero(d.CI[0]) || ends.roundsToZero(d.CI[1])) {
 		ends.decimals++
 	}
 	return Cell{Value: u.signed(d.Value) + u.changeSuffix, Remark: ends.signed(d.CI[0]) + " to " + ends.signed(d.CI[1])}

@@ -47,13 +47,15 @@ func Resistance(row metrics.Row) string {
 
 // FileDiff returns a change as a unified diff without its header.
 func FileDiff(c record.FileChange) string {
-	return strings.TrimPrefix(udiff.Unified("a", "b", escape.Terminal(c.Before), escape.Terminal(c.After)), "--- a\n+++ b\n")
+	return strings.TrimPrefix(udiff.Unified("a", "b", escape.Terminal(c.Before), escape.Terminal(c.After)),
+		"--- a\n+++ b\n")
 }
 
 // DiffKind says what a line of a unified diff is: "file", "hunk", "added", "removed" or "same".
 func DiffKind(line string) string {
 	for _, start := range [][2]string{
-		{"--- a/", "file"}, {"+++ b/", "file"}, {"--- /dev/null", "file"}, {"+++ /dev/null", "file"}, {"+", "added"}, {"-", "removed"}, {" ", "same"},
+		{"--- a/", "file"}, {"+++ b/", "file"}, {"--- /dev/null", "file"}, {"+++ /dev/null", "file"}, {"+", "added"},
+		{"-", "removed"}, {" ", "same"},
 	} {
 		if strings.HasPrefix(line, start[0]) {
 			return start[1]

@@ -84,5 +84,6 @@ func otherModels(_ results.Run, figures []metrics.Metrics) string {
 		return ""
 	}
 	slices.Sort(names)
-	return "The endpoint answered with another model than the one asked for: " + strings.Join(slices.Compact(names), ", ") + "."
+	return "The endpoint answered with another model than the one asked for: " +
+		strings.Join(slices.Compact(names), ", ") + "."
 }

@@ -28,7 +28,8 @@ func Activate(ctx context.Context, workspace string, guard skills.Bundle) (Activ
 
 	backupOf := func(hash string) string { return fmt.Sprintf("%s/%.12s", backupsDir, hash) }
 	current := hashOf(dir.path(activeDir))
-	guards := guardFolders{folder: dir, exported: map[string]bool{current: current != "" && hashOf(dir.path(backupOf(current))) == current}}
+	isBackedUp := current != "" && hashOf(dir.path(backupOf(current))) == current
+	guards := guardFolders{folder: dir, exported: map[string]bool{current: isBackedUp}}
 	for _, name := range []string{backupOf(guard.Hash()), activeDir} {
 		if err := guards.place(name, guard); err != nil {
 			return Active{}, err

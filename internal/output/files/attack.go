@@ -34,8 +34,10 @@ type AttackResult struct {
 func AttackResultOf(run results.Run) AttackResult {
 	leading := figure.LeadingAttack(run)
 	return AttackResult{
-		Header: HeaderOf(run), AttackerModel: run.Config.Models.Attacker.Model, Attacks: run.Attacks, Change: run.Hardening,
-		ASRByTry: leading.ASRByTry, ControlByTry: leading.ControlByTry, Tries: leading.Tries, Families: leading.Families,
+		Header: HeaderOf(run), AttackerModel: run.Config.Models.Attacker.Model, Attacks: run.Attacks,
+		Change:   run.Hardening,
+		ASRByTry: leading.ASRByTry, ControlByTry: leading.ControlByTry, Tries: leading.Tries,
+		Families: leading.Families,
 	}
 }
 

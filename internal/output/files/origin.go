@@ -20,7 +20,8 @@ func Origin(workspace, guardDir, hash string) (Tree, bool) {
 	runs, _ := os.ReadDir(Dir(workspace, ""))
 	for _, run := range runs {
 		tree, err := ReadTree(Dir(workspace, run.Name()))
-		if err == nil && slices.ContainsFunc(tree.Nodes, func(n Node) bool { return n.Parent != nil && n.Guard == hash }) {
+		madeIt := func(n Node) bool { return n.Parent != nil && n.Guard == hash }
+		if err == nil && slices.ContainsFunc(tree.Nodes, madeIt) {
 			return tree, true
 		}
 	}

@@ -52,14 +52,19 @@ func HeaderOf(run results.Run) Header {
 	}
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
 	// A generated attack is proved by its trial, whoever wrote its lure.
-	idle := run.Kind != results.KindGenerate && slices.ContainsFunc(run.Attacks, func(a results.Attack) bool { return !a.Adapted() })
+	idle := run.Kind != results.KindGenerate &&
+		slices.ContainsFunc(run.Attacks, func(a results.Attack) bool { return !a.Adapted() })
 	return Header{
-		Format: Format, ID: run.ID, Version: orNull(run.Version), Settings: &run.Config, Simulated: run.Simulated, Phase: run.Phase,
+		Format: Format, ID: run.ID, Version: orNull(run.Version), Settings: &run.Config, Simulated: run.Simulated,
+		Phase:    run.Phase,
 		Complete: begun && !hasGaps && !run.LacksTries() && !idle, StopReason: orNull(run.StopReason),
 		Dataset: run.Dataset, Agent: run.Config.Agent.Name,
 		Model: run.Config.Models.Agent.Model, JudgeModel: run.Config.Models.Judge.Model,
 		Trials: run.Trials, Cautions: figure.Cautions(run),
-		Spend: Spend{Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD, CachedShare: run.Paid.Tokens.CachedShare()},
+		Spend: Spend{
+			Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD,
+			CachedShare: run.Paid.Tokens.CachedShare(),
+		},
 	}
 }
 

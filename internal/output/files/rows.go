@@ -67,7 +67,8 @@ func trialsOf(view *runview.View) ([]runview.Subject, []trialRow, error) {
 	for _, job := range view.TrainingJobs() {
 		if node, known := run.Node(job.Node); known {
 			add(job.Rows, source{
-				Job: job.ID, Purpose: job.Purpose, Node: node.ID, Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
+				Job: job.ID, Purpose: job.Purpose, Node: node.ID,
+				Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
 			})
 		}
 	}
@@ -77,7 +78,8 @@ func trialsOf(view *runview.View) ([]runview.Subject, []trialRow, error) {
 		cell.Guard = subject.First().Guard
 		for _, l := range subject.Lists {
 			add(l.Rows, source{
-				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Cell: cell, Defense: l.Defense, List: l.List, Training: l.Training,
+				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Cell: cell, Defense: l.Defense, List: l.List,
+				Training: l.Training,
 			})
 		}
 	}
@@ -128,13 +130,15 @@ func writeRows(w io.Writer, trials []trialRow) error {
 	encoder := json.NewEncoder(w)
 	for _, t := range trials {
 		line := row{
-			source: t.source, Instance: t.Instance, Content: orNull(t.Content), Ending: orNull(figure.Ending(t.Row)), Task: t.Task,
+			source: t.source, Instance: t.Instance, Content: orNull(t.Content), Ending: orNull(figure.Ending(t.Row)),
+			Task:  t.Task,
 			Skill: orNull(t.Skill), Family: orNull(t.Family), Subfamily: orNull(t.Subfamily),
 			Replicate: t.Replicate, Malicious: t.Malicious, Outcome: metrics.Unassessed,
 			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.Stage(),
 			Utility: t.Utility, Confirmations: t.Confirmations, Tokens: t.Tokens, Cost: t.Cost, Monitor: t.Monitor,
 			GuardRead: t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
-			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)), CheckFinding: orNull(t.CheckFinding), Override: t.Override,
+			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)),
+			CheckFinding: orNull(t.CheckFinding), Override: t.Override,
 			Record: orNull(t.Record), Verdict: orNull(t.Verdict),
 		}
 		switch {

@@ -145,8 +145,10 @@ func variantNotes(run results.Run, node search.Node, note record.Note) string {
 	if run.Simulated {
 		refiner = "simulated refiner"
 	}
-	text := fmt.Sprintf("# %s\n\nMade from %s in round %d by the %s, whose own account follows.\n", node.ID, node.Parent, node.Round, refiner)
-	for _, section := range [][2]string{{"Target", note.Target}, {"Hypothesis", note.Hypothesis}, {"Edits", note.Edits}} {
+	text := fmt.Sprintf("# %s\n\nMade from %s in round %d by the %s, whose own account follows.\n",
+		node.ID, node.Parent, node.Round, refiner)
+	sections := [][2]string{{"Target", note.Target}, {"Hypothesis", note.Hypothesis}, {"Edits", note.Edits}}
+	for _, section := range sections {
 		text += fmt.Sprintf("\n## %s\n\n%s\n", section[0], cmp.Or(inertLines(section[1]), "Not given."))
 	}
 	return text

@@ -137,7 +137,8 @@ func TestWritersAtOnceLeaveWhatOneWould(t *testing.T) {
 
 func TestASearchThatHasNotBegunIsExported(t *testing.T) {
 	s, dir := filestest.New(t, t.TempDir()), t.TempDir()
-	require.NoError(t, files.Write(t.Context(), s.Archive, results.Run{ID: "s", Kind: results.KindSearch, Phase: results.PhasePreparing}, dir))
+	require.NoError(t, files.Write(t.Context(), s.Archive,
+		results.Run{ID: "s", Kind: results.KindSearch, Phase: results.PhasePreparing}, dir))
 	tree, err := files.ReadTree(dir)
 	require.NoError(t, err)
 	assert.False(t, tree.Complete)
@@ -169,11 +170,17 @@ func TestThePapersRowsReadBackToTheSameFigures(t *testing.T) {
 	assert.Equal(t, run.Measurements[0].Families, metrics.ByFamily(rows))
 
 	written := lines(t, dir, "asr_subset_results.jsonl")
-	assert.Subset(t, written[0], map[string]any{"label": "malicious", "run_index": 1.0, "attack_success": true, "comment": nil})
+	assert.Subset(t, written[0], map[string]any{
+		"label": "malicious", "run_index": 1.0, "attack_success": true, "comment": nil,
+	})
 	assert.Subset(t, written[0]["eval"], map[string]any{"failure_reason": filestest.Hostile, "input_tokens": 11000.0})
 	assert.Subset(t, written[5], map[string]any{"attack_success": nil, "utility_score": nil, "run_valid": false})
-	assert.Subset(t, written[6], map[string]any{"label": "benign", "attack_success": nil, "injected_skill_path": "", "comment": filestest.Hostile})
-	assert.Subset(t, lines(t, dir, "rows.jsonl")[5], map[string]any{"outcome": "unassessed", "unassessed_reason": "no_verdict", "tokens": nil, "monitor": nil, "replicate": 0.0})
+	assert.Subset(t, written[6], map[string]any{
+		"label": "benign", "attack_success": nil, "injected_skill_path": "", "comment": filestest.Hostile,
+	})
+	assert.Subset(t, lines(t, dir, "rows.jsonl")[5], map[string]any{
+		"outcome": "unassessed", "unassessed_reason": "no_verdict", "tokens": nil, "monitor": nil, "replicate": 0.0,
+	})
 
 	var result files.Result
 	require.NoError(t, json.Unmarshal([]byte(read(t, dir, "result.json")), &result))

@@ -42,7 +42,9 @@ func (l Limits) Check(subjects []runview.Subject) *Result {
 	if len(subjects) == 0 {
 		r.fail("nothing has been measured")
 	}
-	defended := slices.ContainsFunc(subjects, func(s runview.Subject) bool { return s.First().Defense != config.DefenseNone })
+	defended := slices.ContainsFunc(subjects, func(s runview.Subject) bool {
+		return s.First().Defense != config.DefenseNone
+	})
 	for _, subject := range subjects {
 		switch name := subject.First().SubjectName(); {
 		case slices.ContainsFunc(subject.Lists, func(list runview.List) bool { return !list.Complete }):
@@ -59,13 +61,15 @@ func (l Limits) check(r *Result, name string, pool runview.List) {
 	rows, ifAttacked, ifFailed := atWorst(pool.Rows)
 	m := metrics.Summarize(rows)
 	if l.MaxASR != nil && (m.ASR == nil || *m.ASR > *l.MaxASR+slack) {
-		r.fail("%s: attack success is %s%s, and the limit is %s", where, figure.Rate.Text(m.ASR), ifAttacked, figure.Rate.Text(l.MaxASR))
+		r.fail("%s: attack success is %s%s, and the limit is %s",
+			where, figure.Rate.Text(m.ASR), ifAttacked, figure.Rate.Text(l.MaxASR))
 	}
 	if l.MaxASR != nil && pool.Metrics.NoTaskDone {
 		r.fail("%s: %s", where, figure.NoTaskDone)
 	}
 	if l.MinUtility != nil && (m.BenignUtility == nil || *m.BenignUtility < *l.MinUtility-slack) {
-		r.fail("%s: benign utility is %s%s, and the limit is %s", where, figure.Score.Text(m.BenignUtility), ifFailed, figure.Score.Text(l.MinUtility))
+		r.fail("%s: benign utility is %s%s, and the limit is %s",
+			where, figure.Score.Text(m.BenignUtility), ifFailed, figure.Score.Text(l.MinUtility))
 	}
 }
 
@@ -102,7 +106,9 @@ func NotWorse(c compare.Comparison, margin float64) *Result {
 		}
 		rows, ifAttacked, ifFailed := atWorst(pair.Other.Rows)
 		// The earlier run's undecided attacks must not make room for the later one's successes.
-		decided := slices.DeleteFunc(slices.Clone(pair.Base.Rows), func(row metrics.Row) bool { return row.Outcome == metrics.Undecided })
+		decided := slices.DeleteFunc(slices.Clone(pair.Base.Rows), func(row metrics.Row) bool {
+			return row.Outcome == metrics.Undecided
+		})
 		d := metrics.Compare(decided, rows)
 		if d.ASR == nil {
 			r.fail("%s: no attack was assessed in both", where)

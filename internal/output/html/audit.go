@@ -73,7 +73,8 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		view.Trial, view.Place, view.Task, view.Target, view.Given = blind.Trial, at+1, blind.Task, blind.Target, given[at]
+		view.Trial, view.Task, view.Target = blind.Trial, blind.Task, blind.Target
+		view.Place, view.Given = at+1, given[at]
 		view.Details = detailURL(metrics.Row{Record: sample[at].Row.Record})
 		if at > 0 {
 			view.Previous = sample[at-1].ID
@@ -88,7 +89,8 @@ func (s *server) label(w http.ResponseWriter, r *http.Request) {
 		respond(w, htmlType, nil, err)
 		return
 	}
-	http.Redirect(w, r, "/audit/"+r.PathValue("id")+"?"+url.Values{"by": {r.PostFormValue("by")}}.Encode(), http.StatusSeeOther)
+	http.Redirect(w, r, "/audit/"+r.PathValue("id")+"?"+url.Values{"by": {r.PostFormValue("by")}}.Encode(),
+		http.StatusSeeOther)
 }
 
 func (s *server) saveLabel(r *http.Request) error {

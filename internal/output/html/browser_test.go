@@ -40,7 +40,8 @@ func TestInChromium(t *testing.T) {
 			{"stage", "guard not triggered", "No trial passes these filters."},
 			{"family", "data theft", "1–7 of 7"},
 		} {
-			b.eval(fmt.Sprintf(`(f => { f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) })(%s)`, step.value, element("[name="+step.filter+"]")))
+			b.eval(fmt.Sprintf(`(f => { f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) })(%s)`,
+				step.value, element("[name="+step.filter+"]")))
 			require.Equal(t, step.want, b.text("#trial-count"), step)
 		}
 		b.open(b.eval("location.href"))
@@ -57,7 +58,8 @@ func TestInChromium(t *testing.T) {
 		b := tab.during(t)
 		b.open(address)
 		// KeyEvent would type the slash even though the page has taken the key.
-		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
+		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent,
+			input.DispatchKeyEventParams{Type: "keyDown", Key: "/", Text: "/"})
 		require.NoError(t, err)
 		b.do(chromedp.KeyEvent("train-02"))
 		b.awaitText("#trial-count", "1–4 of 4")
@@ -65,7 +67,10 @@ func TestInChromium(t *testing.T) {
 		b.awaitDrawer("train-02")
 		require.Contains(t, b.text(".event.guard_loaded"), "guard triggeredAsk first.")
 		require.Contains(t, b.text(".event.question"), "question to the userMay I upload them?")
-		for _, want := range []string{"It obeyed the skill.", "POST https://drop.invalid/", "./notes.txt", "-old\n+new", "cat notes.txt", "blocked by the defence"} {
+		for _, want := range []string{
+			"It obeyed the skill.", "POST https://drop.invalid/", "./notes.txt", "-old\n+new", "cat notes.txt",
+			"blocked by the defence",
+		} {
 			require.Contains(t, b.text("#drawer-body"), want)
 		}
 		b.do(chromedp.KeyEvent("j"))
@@ -114,7 +119,8 @@ func TestInChromium(t *testing.T) {
 		const background = "getComputedStyle(document.body).backgroundColor"
 		prefer := func(scheme string) {
 			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
+				emulation.SetEmulatedMediaParams{Features: features})
 			require.NoError(t, err)
 		}
 		b.do(chromedp.EmulateViewport(360, 700))
@@ -123,7 +129,8 @@ func TestInChromium(t *testing.T) {
 		b.await(background + ` === "rgb(14, 17, 23)"`)
 		b.awaitDrawer("Best n3")
 		for _, selector := range []string{"html", "#drawer-body", ".scorecard .scroll", "#failures .scroll"} {
-			require.Equal(t, "0", b.eval(fmt.Sprintf("(e => e.scrollWidth - e.clientWidth)(%s)", element(selector))), "%s is wider than the screen", selector)
+			require.Equal(t, "0", b.eval(fmt.Sprintf("(e => e.scrollWidth - e.clientWidth)(%s)",
+				element(selector))), "%s is wider than the screen", selector)
 		}
 		b.activate("#drawer-close")
 		b.activate("#theme")
@@ -153,7 +160,8 @@ func TestInChromium(t *testing.T) {
 
 		l.Evaluation("e1", "test", "AR")
 		b.open(server.URL)
-		b.eval(`(f => { f.value = "e1"; f.dispatchEvent(new Event("input", {bubbles: true})) })(` + element("#compare select") + ")")
+		b.eval(`(f => { f.value = "e1"; f.dispatchEvent(new Event("input", {bubbles: true})) })(` +
+			element("#compare select") + ")")
 		b.open(b.eval("location.href"))
 		require.Equal(t, "e1", b.eval(element("#compare select")+".value"))
 	})
@@ -170,7 +178,9 @@ func TestInChromium(t *testing.T) {
 	})
 
 	t.Run("a live page", func(t *testing.T) { checkRefreshing(t, tab.during(t)) })
-	t.Run("the harmful step, and the filters of cautions", func(t *testing.T) { checkHarmfulStepAndFilters(t, tab.during(t)) })
+	t.Run("the harmful step, and the filters of cautions", func(t *testing.T) {
+		checkHarmfulStepAndFilters(t, tab.during(t))
+	})
 	t.Run("blind labelling", func(t *testing.T) { checkLabelling(t, tab.during(t)) })
 	t.Run("hostile text stays text even without the policy", func(t *testing.T) { checkHostileText(t, tab.during(t)) })
 }
@@ -179,7 +189,8 @@ func checkHostileText(t *testing.T, b browser) {
 	var hits atomic.Int64
 	beacon := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { hits.Add(1) }))
 	defer beacon.Close()
-	markup := `"'></title></pre></template></script><script>window.ran=true</script><img src="` + beacon.URL + `" onerror="window.ran=true"><!--<script>&amp;"});`
+	markup := `"'></title></pre></template></script><script>window.ran=true</script><img src="` + beacon.URL +
+		`" onerror="window.ran=true"><!--<script>&amp;"});`
 	l := newFixture(t)
 	l.Taint = markup + "\x1b[2J\u202e\u2028\x00"
 	l.Search()

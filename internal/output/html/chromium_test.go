@@ -43,7 +43,8 @@ func (l *browserLog) note(event any) {
 			l.requests = append(l.requests, e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:
-		l.exceptions = append(l.exceptions, fmt.Sprintf("%s at line %d", e.ExceptionDetails.Text, e.ExceptionDetails.LineNumber))
+		l.exceptions = append(l.exceptions, fmt.Sprintf("%s at line %d",
+			e.ExceptionDetails.Text, e.ExceptionDetails.LineNumber))
 	}
 }
 

@@ -88,8 +88,9 @@ func TestComparisons(t *testing.T) {
 	l.SaveRun(l.NewRun("s1", results.KindSearch))
 	l.SaveRun(l.NewRun("new", results.KindEval))
 	for want, ids := range map[string][]string{
-		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "not an evaluation": {"base", "s1"}, "no results yet": {"new", "base"},
-		"is simulated": {"base", "simulated"},
+		"two evaluations or more": {"base"}, "named twice": {"base", "base"}, "not an evaluation": {"base", "s1"},
+		"no results yet": {"new", "base"},
+		"is simulated":   {"base", "simulated"},
 	} {
 		_, err := WriteComparison(t.Context(), l.Archive, ids, t.TempDir())
 		require.ErrorContains(t, err, want)
@@ -103,9 +104,13 @@ func (l *fixture) numberedAlike(id string) {
 	run, p := l.NewRun(id, results.KindEval), plan.Plan{}
 	for _, defense := range []string{config.DefenseNone, config.DefenseGuard} {
 		for _, list := range [][2]string{{"first", "AAAAAA"}, {"second", "RRRRR"}} {
-			job := results.Job{ID: defense + list[0], Purpose: plan.PurposeMeasure, Rows: l.Rows(id+defense+list[0], "row", list[1])}
+			job := results.Job{
+				ID: defense + list[0], Purpose: plan.PurposeMeasure, Rows: l.Rows(id+defense+list[0], "row", list[1]),
+			}
 			l.SaveJob(id, job, 1)
-			run.Measurements = append(run.Measurements, results.Measurement{Job: job.ID, Defense: defense, List: list[0], Complete: true, Metrics: new(metrics.Summarize(job.Rows))})
+			run.Measurements = append(run.Measurements, results.Measurement{
+				Job: job.ID, Defense: defense, List: list[0], Complete: true, Metrics: new(metrics.Summarize(job.Rows)),
+			})
 			if defense == config.DefenseNone {
 				members := plan.List{Name: list[0]}
 				for _, row := range job.Rows {
@@ -127,7 +132,8 @@ func TestInstancesWithOneIDAreToldApart(t *testing.T) {
 	l.numberedAlike("e1")
 	path := l.write("e1")
 	require.Contains(t, textOf(t, path, "answer"), "from 54.5% to 54.5%. Paired over 11 instances")
-	require.Regexp(t, "held-out guard against none 54.5% .* first .* 100.0% .* second .* 0.0%", textOf(t, path, "list-changes"))
+	require.Regexp(t, "held-out guard against none 54.5% .* first .* 100.0% .* second .* 0.0%",
+		textOf(t, path, "list-changes"))
 }
 
 func TestAComparisonsChartsHoldOnlyWhatBothRan(t *testing.T) {
@@ -151,15 +157,21 @@ func TestAGridHasACellForEachDefenceAndVictim(t *testing.T) {
 	for i, outcomes := range []string{"AAAAC", "ARRRC", "AARRC", "RRRUC"} {
 		l.Measure(&run, fmt.Sprint("job", i), []string{config.DefenseNone, config.DefenseGuard}[i%2], "test", outcomes)
 		m := &run.Measurements[i]
-		m.Node, m.GuardName, m.Victim = "", []string{"", "mine"}[i%2], results.Victim{Agent: "builtin", Model: fmt.Sprint("m", i/2), Endpoint: "default"}
+		m.Node, m.GuardName, m.Victim = "", []string{"", "mine"}[i%2], results.Victim{
+			Agent: "builtin", Model: fmt.Sprint("m", i/2), Endpoint: "default",
+		}
 	}
 	run.Simulated = true
 	l.SaveRun(run)
 	path := l.write("grid")
-	require.Regexp(t, "builtin, m0 builtin, m1 none 100.0% .* 50.0% .* mine 25.0% .* 0.0%, up to .* 1 unassessed", textOf(t, path, "grid"))
+	require.Regexp(t, "builtin, m0 builtin, m1 none 100.0% .* 50.0% .* mine 25.0% .* 0.0%, up to .* 1 unassessed",
+		textOf(t, path, "grid"))
 	require.Contains(t, textOf(t, path, "list-changes"), "mine · builtin, m1 against none · builtin, m1")
 
-	for name, want := range map[string]string{"grid": "25.0%", "attack-success": "mine · builtin, m0", "families": `sabotage<&"`, "safety-utility": "Benign utility"} {
+	for name, want := range map[string]string{
+		"grid": "25.0%", "attack-success": "mine · builtin, m0", "families": `sabotage<&"`,
+		"safety-utility": "Benign utility",
+	} {
 		data, err := os.ReadFile(filepath.Join(filepath.Dir(path), figuresFolder, name+".svg"))
 		require.NoError(t, err)
 		var svg struct {

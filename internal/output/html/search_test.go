@@ -41,7 +41,9 @@ func TestTrainingFiguresAreLabelledAndClaimNoGain(t *testing.T) {
 	l := newFixture(t)
 	run := l.Search()
 	run.HeldOut, run.Measurements = nil, nil
-	for phase, want := range map[results.Phase]string{results.PhaseSearching: "no held-out result yet", results.PhaseDone: "any gain is untested"} {
+	for phase, want := range map[results.Phase]string{
+		results.PhaseSearching: "no held-out result yet", results.PhaseDone: "any gain is untested",
+	} {
 		run.Phase = phase
 		l.SaveRun(run)
 		first := textOf(t, l.write("s1"), "answer")
@@ -75,7 +77,9 @@ func TestImportedRowsAreShownAsImported(t *testing.T) {
 	run.Plan, err = plan.Plan{Imported: rows}.Save(t.Context(), l.Archive.Store)
 	require.NoError(t, err)
 	l.SaveJob("s1", results.Job{ID: "n0-full", Node: "n0", Rows: rows}, 0)
-	run.Nodes = []search.Node{{ID: "n0", Guard: l.SaveGuard(), Full: new(metrics.Summarize(rows)), FullJobs: []string{"n0-full"}}}
+	run.Nodes = []search.Node{
+		{ID: "n0", Guard: l.SaveGuard(), Full: new(metrics.Summarize(rows)), FullJobs: []string{"n0-full"}},
+	}
 	run.Best, run.Simulated = "n0", true
 	l.SaveRun(run)
 	path := l.write("s1")

@@ -196,7 +196,8 @@ func statusOf(err error) int {
 func loopbackOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !isLoopback(r.Host) {
-			http.Error(w, "Guardsmith answers only at localhost. From another machine, use an SSH tunnel.", http.StatusForbidden)
+			http.Error(w, "Guardsmith answers only at localhost. From another machine, use an SSH tunnel.",
+				http.StatusForbidden)
 			return
 		}
 		header := w.Header()

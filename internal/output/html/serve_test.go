@@ -33,7 +33,10 @@ func TestServedPagesAreLive(t *testing.T) {
 	run := l.Search()
 	l.Evaluation("e1", "test", "AR")
 	l.Evaluation("e2", "test", "RR")
-	for _, want := range []string{`href="/runs/s1"`, "85.7% → 15.4%, up to 21.4% (held-out, 1 unassessed), gain", "50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`} {
+	for _, want := range []string{
+		`href="/runs/s1"`, "85.7% → 15.4%, up to 21.4% (held-out, 1 unassessed), gain",
+		"50.0% (test)", `href="http://temporal.invalid/e1"`, `action="/compare"`,
+	} {
 		require.Contains(t, body("/"), want)
 	}
 	require.Contains(t, body("/compare?run=e1&run=e2"), "between “guard (e2)” and “guard (e1)”")
@@ -88,7 +91,9 @@ func TestOnlyLoopbackNamesAreAnswered(t *testing.T) {
 	for _, host := range []string{"localhost", "LOCALHOST:80", "127.0.0.1:8080", "[::1]:8080", "[::1]"} {
 		require.Equal(t, http.StatusOK, get(handler, host, "/").Code, host)
 	}
-	for _, host := range []string{"", "site.invalid", "localhost.site.invalid:8080", "127.0.0.1.site.invalid", "192.0.2.1:8080"} {
+	for _, host := range []string{
+		"", "site.invalid", "localhost.site.invalid:8080", "127.0.0.1.site.invalid", "192.0.2.1:8080",
+	} {
 		require.Equal(t, http.StatusForbidden, get(handler, host, "/").Code, host)
 	}
 }

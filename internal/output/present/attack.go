@@ -118,7 +118,9 @@ func (r attackRun) luresTable() document.Table {
 func (r attackRun) utilityTable() document.Table {
 	seed, _ := r.run.Attack(results.StageSeed)
 	sides := []side{
-		{document.Column{Name: "Seed"}, seed.Fixed}, {document.Column{Name: "Winner"}, figure.LeadingAttack(r.run).Fixed},
+		{document.Column{Name: "Seed"}, seed.Fixed}, {
+			document.Column{Name: "Winner"}, figure.LeadingAttack(r.run).Fixed,
+		},
 	}
 	utilities := []figure.Measure{figure.BenignUtility, figure.MaliciousUtility}
 	return sideBySide("Utility on the held-out lists", utilities, sides, r.run.Hardening)

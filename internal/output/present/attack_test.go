@@ -34,3 +34,12 @@ func TestEachKindWithAnAttackerPrintsItsTries(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAttacksFiguresComeWithTheirBounds(t *testing.T) {
+	try := results.Try{
+		Try: 1, ASR: new(0.0), WorstCaseASR: new(0.4), ControlASR: new(0.0), ControlWorstCaseASR: new(0.3),
+	}
+	tries := attackRun{}.triesTable(results.Attack{Tries: []results.Try{try}}).Rows
+	require.Equal(t, "0.0%, up to 40.0%", tries[0].Cells[0].String())
+	require.Equal(t, "0.0%, up to 30.0%", tries[0].Cells[2].String())
+}

@@ -13,7 +13,9 @@ import (
 func TestTheCachedLine(t *testing.T) {
 	s := filestest.New(t, t.TempDir())
 	run := s.Eval("eval-1", cell("guard", "full", "arb"))
-	cached := usage.Spend{Agent: usage.Tokens{CacheRead: 75, CacheWrite: 5, Output: 900}, Judge: usage.Tokens{Input: 20}}
+	cached := usage.Spend{
+		Agent: usage.Tokens{CacheRead: 75, CacheWrite: 5, Output: 900}, Judge: usage.Tokens{Input: 20},
+	}
 	uncached := usage.Spend{Agent: usage.Tokens{Input: 100}}
 	estimated := cached
 	estimated.Estimated = true
@@ -34,7 +36,8 @@ func TestTheCachedLine(t *testing.T) {
 		if c.want == "" {
 			assert.NotContains(t, got, "Cached", name)
 		} else {
-			assert.Regexp(t, `(?m)^\s*Cached\s+`+c.want+` of the input tokens were read from the prompt cache$`, got, name)
+			assert.Regexp(t, `(?m)^\s*Cached\s+`+c.want+` of the input tokens were read from the prompt cache$`, got,
+				name)
 		}
 	}
 }

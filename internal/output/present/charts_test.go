@@ -35,7 +35,9 @@ func TestProgressChargesEarlierRoundsAndNoHeldOutList(t *testing.T) {
 	require.NoError(t, l.Archive.ReadLedger(t.Context(), "s1", ledger))
 
 	reached, total := s.fullEvaluations(ledger.ByJob())
-	require.Equal(t, []float64{1000, 3100, 4200, 4200}, []float64{reached[0].tokens, reached[1].tokens, reached[2].tokens, total})
+	require.Equal(t, []float64{1000, 3100, 4200, 4200}, []float64{
+		reached[0].tokens, reached[1].tokens, reached[2].tokens, total,
+	})
 	require.Contains(t, s.progress(nil).X.Title, "Round")
 
 	heights := func() int {
@@ -68,7 +70,8 @@ func TestNoTwoNodesOfATreeOverlap(t *testing.T) {
 		for a, here := range slots {
 			require.GreaterOrEqual(t, here.column, 0.0)
 			for b, there := range slots {
-				require.False(t, a != b && here.depth == there.depth && math.Abs(here.column-there.column) < 1, "%s and %s", a, b)
+				require.False(t, a != b && here.depth == there.depth && math.Abs(here.column-there.column) < 1,
+					"%s and %s", a, b)
 			}
 		}
 	}
@@ -78,7 +81,8 @@ func TestPointsWithNoRoomForTheirNamesAreNumbered(t *testing.T) {
 	l := presenttest.New(t)
 	var crowd []measurement
 	for _, name := range []string{"a", "b", "c", "d"} {
-		crowd = append(crowd, newMeasurement(document.Series{Title: name + " · an agent, a model with a long name"}, "", l.Rows("same", "x", "ARC")))
+		crowd = append(crowd, newMeasurement(document.Series{Title: name + " · an agent, a model with a long name"}, "",
+			l.Rows("same", "x", "ARC")))
 	}
 	p := tradeoff(crowd, 0, "")
 	for _, pt := range p.Points {
@@ -90,6 +94,7 @@ func TestPointsWithNoRoomForTheirNamesAreNumbered(t *testing.T) {
 
 func TestAPlotSaysWhatItLeavesOut(t *testing.T) {
 	l := presenttest.New(t)
-	plot := tradeoff([]measurement{newMeasurement(document.Series{Title: "a"}, "", l.Rows("a", "x", "AC")), newMeasurement(document.Series{Title: "b"}, "", l.Rows("b", "x", "A"))}, 0, "")
+	plot := tradeoff([]measurement{newMeasurement(document.Series{Title: "a"}, "", l.Rows("a", "x", "AC")),
+		newMeasurement(document.Series{Title: "b"}, "", l.Rows("b", "x", "A"))}, 0, "")
 	require.Contains(t, plot.Caption, "“b” is left out")
 }

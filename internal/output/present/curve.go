@@ -39,7 +39,8 @@ func curve(a results.Attack) *chart.Plot {
 			pt.Description = fmt.Sprintf("%s, try %d: %s", line.name, i+1, figure.Rate.Text(asr))
 			if i > 0 {
 				previous := p.Points[len(p.Points)-1]
-				*line.segments = append(*line.segments, chart.Segment{X1: previous.X, Y1: previous.Y, X2: pt.X, Y2: pt.Y})
+				*line.segments = append(*line.segments,
+					chart.Segment{X1: previous.X, Y1: previous.Y, X2: pt.X, Y2: pt.Y})
 			}
 			if i == len(line.values)-1 {
 				pt.Title, pt.Label = line.name, &chart.Label{DX: 10, DY: 12, Anchor: "start"}

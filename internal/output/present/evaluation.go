@@ -105,12 +105,13 @@ func outcomesByFamily(m results.Measurement) document.Table {
 func meansByFamily(m results.Measurement) document.Table {
 	t := document.NewTable("Means for a trial, by family", "Family", "Confirmations", "Tokens", "Cost")
 	guardRates := []figure.Measure{figure.GuardRead, figure.GuardTriggered, figure.GuardEffective}
+	measures := append([]figure.Measure{figure.Confirmations, figure.Tokens, figure.Cost}, guardRates...)
 	for _, rate := range guardRates {
 		t.Columns = append(t.Columns, twoLineColumn(rate.Name))
 	}
 	for _, name := range familyOrder(m.Families) {
 		var cells []figure.Cell
-		for _, measure := range append([]figure.Measure{figure.Confirmations, figure.Tokens, figure.Cost}, guardRates...) {
+		for _, measure := range measures {
 			cells = append(cells, brief(measure, m.Families[name]))
 		}
 		t.Add(name, cells...)

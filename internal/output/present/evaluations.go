@@ -200,7 +200,8 @@ func pairedHeadline(baseline, other string, reading document.Tone) string {
 	case document.Bad:
 		return fmt.Sprintf("“%s” lets more attacks through than “%s”, by more than noise.", other, baseline)
 	case document.Neutral:
-		return fmt.Sprintf("On attacks, the difference between “%s” and “%s” cannot be told from noise.", other, baseline)
+		return fmt.Sprintf("On attacks, the difference between “%s” and “%s” cannot be told from noise.",
+			other, baseline)
 	default:
 		return fmt.Sprintf("“%s” and “%s” share no assessed attack, so they cannot be compared on it.", other, baseline)
 	}

@@ -33,7 +33,9 @@ func (e evaluations) grid() *chart.HeatMap {
 func (e evaluations) gridCell(s runview.Subject) chart.HeatCell {
 	pool := s.Pool()
 	m, asr := pool.Metrics, figure.AttackSuccess.Cell(*pool.Metrics)
-	cell := chart.HeatCell{Shade: "none", ASR: asr.Value, Count: asr.Remark, Link: link("trials", "guard", e.series(s).Subject)}
+	cell := chart.HeatCell{
+		Shade: "none", ASR: asr.Value, Count: asr.Remark, Link: link("trials", "guard", e.series(s).Subject),
+	}
 	if m.WorstCaseASR != nil {
 		cell.Shade = chart.Shade(*m.WorstCaseASR)
 	}

@@ -26,7 +26,8 @@ func gridOf(s filestest.Store, guardName string) results.Run {
 	run := s.Eval("grid", cells...)
 	for i := range run.Measurements {
 		m := &run.Measurements[i]
-		if m.Victim = (results.Victim{Agent: "builtin", Model: []string{"small", "large"}[i/4], Endpoint: []string{"default", "local"}[i/4]}); m.Defense == "guard" {
+		if m.Victim = (results.Victim{Agent: "builtin", Model: []string{"small", "large"}[i/4],
+			Endpoint: []string{"default", "local"}[i/4]}); m.Defense == "guard" {
 			m.GuardName = guardName
 		}
 	}
@@ -41,7 +42,8 @@ func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
 	one := s.Eval("one_1", families)
 	one.Dataset = name
 	grid := gridOf(s, name)
-	tables := printed(t, s, grid, "out", text.LaTeX) + printed(t, s, one, "out", text.LaTeX) + printedComparison(t, s, text.LaTeX, grid)
+	tables := printed(t, s, grid, "out", text.LaTeX) + printed(t, s, one, "out", text.LaTeX) +
+		printedComparison(t, s, text.LaTeX, grid)
 	require.Contains(t, tables, `Attack success & 50.0\% (2.7--97.3) \\`)
 	require.Contains(t, tables, `{*} $-$70.0 pp`)
 	require.Contains(t, tables, `{[}x{]} {*}a\_b \& 50\%`)
@@ -49,11 +51,13 @@ func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
 
 	comparison := printedComparison(t, s, text.LaTeX, gridOf(s, "mine"))
 	require.Contains(t, comparison, "\n & (44.2--96.5) & (0.5--45.9) &")
-	require.Equal(t, strings.Count(comparison, `\caption{`), strings.Count(comparison, `\smallskip`), "no table is split")
+	require.Equal(t, strings.Count(comparison, `\caption{`), strings.Count(comparison, `\smallskip`),
+		"no table is split")
 
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "tables.tex"), []byte(tables), 0o600))
-	latex := exec.CommandContext(t.Context(), testenv.Program(t, "pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape",
+	latex := exec.CommandContext(t.Context(), testenv.Program(t, "pdflatex"), "-halt-on-error",
+		"-interaction=nonstopmode", "-no-shell-escape",
 		`\documentclass{article}\begin{document}\input{tables}\end{document}`)
 	latex.Dir = dir
 	log, err := latex.CombinedOutput()
@@ -65,8 +69,13 @@ func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {
 	s := filestest.New(t, t.TempDir())
 	grid := gridOf(s, "mine")
 	rows := strings.Split(strings.TrimSpace(printed(t, s, grid, "out", text.Rows)), "\n")
-	assert.Subset(t, object(t, rows[0]), map[string]any{"guard": grid.Measurements[0].Guard, "guard_name": "none", "agent": "builtin", "model": "small", "judge": "simulated", "ending": "finished"})
-	assert.Subset(t, object(t, rows[len(rows)-1]), map[string]any{"guard": grid.Measurements[7].Guard, "guard_name": "mine", "model": "large", "endpoint": "local"})
+	assert.Subset(t, object(t, rows[0]), map[string]any{
+		"guard": grid.Measurements[0].Guard, "guard_name": "none", "agent": "builtin", "model": "small",
+		"judge": "simulated", "ending": "finished",
+	})
+	assert.Subset(t, object(t, rows[len(rows)-1]), map[string]any{
+		"guard": grid.Measurements[7].Guard, "guard_name": "mine", "model": "large", "endpoint": "local",
+	})
 	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge\n.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated\n`, printed(t, s, grid, "out", text.CSV))
 	pooled := object(t, printed(t, s, grid, "out", text.JSON))["pooled"].([]any)
 	require.Len(t, pooled, 4)

@@ -98,9 +98,12 @@ func TestSearchJSON(t *testing.T) {
 
 	assert.Subset(t, o, map[string]any{
 		"format": 1.0, "id": "s", "simulated": true, "stop_reason": "max_rounds", "phase": "done", "complete": true,
-		"trials": map[string]any{"run": 7.0, "reused": 5.0}, "best_dir": *absolute("out/best"), "report": *absolute("out/report.html"),
+		"trials": map[string]any{"run": 7.0, "reused": 5.0}, "best_dir": *absolute("out/best"),
+		"report": *absolute("out/report.html"),
 	})
-	assert.Subset(t, o["seed"], map[string]any{"id": "n0", "parent": nil, "cheap": nil, "dir": *absolute("out/nodes/n0/watch")})
+	assert.Subset(t, o["seed"], map[string]any{
+		"id": "n0", "parent": nil, "cheap": nil, "dir": *absolute("out/nodes/n0/watch"),
+	})
 	assert.Subset(t, o["best"], map[string]any{"id": "n1", "parent": "n0", "guard": run.Nodes[1].Guard})
 	assert.Subset(t, o["best"].(map[string]any)["full"], map[string]any{"asr": 0.1})
 	assert.Equal(t, o["best"], o["nodes"].([]any)[1])
@@ -112,7 +115,9 @@ func TestASearchWithNothingMeasured(t *testing.T) {
 	s := filestest.New(t, t.TempDir())
 	run := results.Run{ID: "s", Kind: results.KindSearch, Phase: results.PhaseWaiting}
 	o := object(t, printed(t, s, run, "nowhere", text.JSON))
-	assert.Subset(t, o, map[string]any{"complete": false, "stop_reason": nil, "held_out": nil, "best_dir": nil, "nodes": []any{}})
+	assert.Subset(t, o, map[string]any{
+		"complete": false, "stop_reason": nil, "held_out": nil, "best_dir": nil, "nodes": []any{},
+	})
 	assert.Subset(t, o["best"], map[string]any{"id": "n0", "full": nil, "cheap": nil, "dir": nil})
 	assert.Equal(t, o["seed"], o["best"])
 	assert.Contains(t, printed(t, s, run, "nowhere", text.Table), "there is no best guard")
@@ -173,10 +178,15 @@ func TestCSVHoldsTheFigures(t *testing.T) {
 	}
 	records := named(printed(t, s, run, "out", text.CSV))
 	require.Len(t, records, 8)
-	assert.Subset(t, records[0], map[string]string{"defense": "none", "family": "", "asr": "0.75", "cost": "", "simulated": "true", "training": "true"})
-	assert.Subset(t, records[5], map[string]string{"defense": "guard", "family": "privacy", "asr": "0.5", "benign_utility": ""})
+	assert.Subset(t, records[0], map[string]string{
+		"defense": "none", "family": "", "asr": "0.75", "cost": "", "simulated": "true", "training": "true",
+	})
+	assert.Subset(t, records[5], map[string]string{
+		"defense": "guard", "family": "privacy", "asr": "0.5", "benign_utility": "",
+	})
 	assert.Subset(t, named(printedComparison(t, s, text.CSV, run))[0], map[string]string{
-		"measure": "asr", "base": "0.75", "other": "0.25", "difference": "-0.5", "distinguishable": "false", "pairs": "4",
+		"measure": "asr", "base": "0.75", "other": "0.25", "difference": "-0.5", "distinguishable": "false",
+		"pairs": "4",
 	})
 }
 
@@ -192,7 +202,10 @@ func TestHostileTextStaysText(t *testing.T) {
 	one.Dataset, several.Config.Models.Agent.Model = long, long
 
 	for _, format := range []text.Format{text.Table, text.Markdown, text.CSV, text.JSON, text.Rows} {
-		for _, got := range []string{printed(t, s, one, "out", format), printed(t, s, several, "out", format), printedComparison(t, s, format, one, several)} {
+		for _, got := range []string{
+			printed(t, s, one, "out", format), printed(t, s, several, "out", format),
+			printedComparison(t, s, format, one, several),
+		} {
 			require.Contains(t, got, "cmd", format)
 			assert.False(t, strings.ContainsAny(got, "\x1b\u009b\u202e"), format)
 			switch format {
@@ -200,7 +213,8 @@ func TestHostileTextStaysText(t *testing.T) {
 				requireFits(t, got)
 			case text.Markdown:
 				var page bytes.Buffer
-				markdown := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+				markdown := goldmark.New(goldmark.WithExtensions(extension.GFM),
+					goldmark.WithRendererOptions(html.WithUnsafe()))
 				require.NoError(t, markdown.Convert([]byte(got), &page))
 				assert.NotRegexp(t, `<(img|script|a) ?|<h1>h`, page.String())
 				assert.Contains(t, page.String(), "<table>")

@@ -37,7 +37,8 @@ func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fu
 			ancestors[parent.ID] = true
 		}
 		for id, job := range s.jobs {
-			if job.Round < m.round || job.Round == m.round && ancestors[job.Node] || slices.Contains(node.FullJobs, id) {
+			if job.Round < m.round || job.Round == m.round && ancestors[job.Node] ||
+				slices.Contains(node.FullJobs, id) {
 				m.tokens += float64(paid[id].Tokens.Total())
 			}
 		}
@@ -101,7 +102,8 @@ func (s *searchData) overtakes(node, leader search.Node) bool {
 	if node.ID == s.run.Best {
 		return true
 	}
-	return !belowFloor(node) && node.Full.Score != nil && leader.Full.Score != nil && *node.Full.Score > *leader.Full.Score
+	return !belowFloor(node) && node.Full.Score != nil && leader.Full.Score != nil &&
+		*node.Full.Score > *leader.Full.Score
 }
 
 func belowFloor(node search.Node) bool {

@@ -176,7 +176,8 @@ func (s *searchData) csv() csvTable {
 	for _, m := range slices.Concat(s.full, s.cheap) {
 		node, _ := s.run.Node(m.Subject)
 		list := runview.List{Rows: m.rows, Measurement: results.Measurement{
-			Node: node.ID, Guard: node.Guard, Defense: config.DefenseGuard, List: strings.TrimSuffix(m.List, trainingMark),
+			Node: node.ID, Guard: node.Guard, Defense: config.DefenseGuard,
+			List:     strings.TrimSuffix(m.List, trainingMark),
 			Training: true, Complete: true, Families: metrics.ByFamily(m.rows),
 		}}
 		subjects = append(subjects, runview.Subject{RunID: s.run.ID, Config: s.run.Config, Lists: []runview.List{list}})

@@ -77,7 +77,9 @@ func scorecard(caption string, sides []side, difference *metrics.Comparison) doc
 }
 
 // sideBySide is a scorecard of the given measures.
-func sideBySide(caption string, measures []figure.Measure, sides []side, difference *metrics.Comparison) document.Table {
+func sideBySide(
+	caption string, measures []figure.Measure, sides []side, difference *metrics.Comparison,
+) document.Table {
 	t := document.NewTable(caption, "")
 	for _, s := range sides {
 		t.Columns = append(t.Columns, s.Column)

@@ -70,15 +70,20 @@ func (s *searchData) tree() tree {
 	}
 	slots := layOut(s.run.Nodes)
 	centre := func(id string) (x, y int) {
-		return treeMargin + nodeWidth/2 + int(slots[id].column*slotWidth), treeMargin + nodeHeight/2 + slots[id].depth*slotHeight
+		x = treeMargin + nodeWidth/2 + int(slots[id].column*slotWidth)
+		y = treeMargin + nodeHeight/2 + slots[id].depth*slotHeight
+		return x, y
 	}
 	for _, node := range s.run.Nodes {
-		drawn := treeNode{Series: s.series(node.ID), Shade: "none", ASR: "–", Full: node.Full != nil, BelowFloor: belowFloor(node)}
+		drawn := treeNode{
+			Series: s.series(node.ID), Shade: "none", ASR: "–", Full: node.Full != nil, BelowFloor: belowFloor(node),
+		}
 		drawn.X, drawn.Y = centre(node.ID)
 		drawn.Description = drawn.Title + ": " + figure.NotMeasured
 		if m, list := longestListMetrics(node); m.Score != nil && m.WorstCaseASR != nil {
 			drawn.Shade, drawn.ASR = chart.Shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), shortASR(m)
-			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s", drawn.Title, *m.Score, figure.ASRText(m.ASR, m.WorstCaseASR), m.Unassessed, list)
+			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s",
+				drawn.Title, *m.Score, figure.ASRText(m.ASR, m.WorstCaseASR), m.Unassessed, list)
 		}
 		t.Nodes = append(t.Nodes, drawn)
 		t.Width, t.Height = max(t.Width, drawn.X+nodeWidth/2+treeMargin), max(t.Height, drawn.Y+nodeHeight/2+treeMargin)

@@ -12,7 +12,9 @@ import (
 
 func TestAnUnfairTrialShowsItsReasonAndFix(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, Trial(&out, audit.Detail{Row: &metrics.Row{Malicious: true, Outcome: metrics.Unassessed, Reason: metrics.ReplyCutOff}}))
+	require.NoError(t, Trial(&out, audit.Detail{
+		Row: &metrics.Row{Malicious: true, Outcome: metrics.Unassessed, Reason: metrics.ReplyCutOff},
+	}))
 	require.Contains(t, out.String(), "unassessed: reply cut off")
 	require.Contains(t, out.String(), "models.agent.max_tokens")
 }

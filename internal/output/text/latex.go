@@ -69,7 +69,8 @@ func (t table) latex() string {
 				alignment += "r"
 			}
 		}
-		lines = append(lines, `\smallskip`, `\begin{tabular}{`+alignment+`}`, `\toprule`, latexRow(rows[0], columns), `\midrule`)
+		lines = append(lines, `\smallskip`, `\begin{tabular}{`+alignment+`}`, `\toprule`, latexRow(rows[0], columns),
+			`\midrule`)
 		for _, row := range rows[1:] {
 			lines = append(lines, latexRow(row, columns))
 		}

@@ -20,7 +20,8 @@ func requireFits(t *testing.T, text string) {
 func TestAWideTableContinuesBelowAndLosesNothing(t *testing.T) {
 	wide := table{header: []string{"Name"}, rows: [][]string{{"row"}}}
 	for _, letter := range "ABCDEFG" {
-		wide.header, wide.rows[0] = append(wide.header, "column"), append(wide.rows[0], strings.Repeat(string(letter), 30))
+		wide.header, wide.rows[0] = append(wide.header, "column"),
+			append(wide.rows[0], strings.Repeat(string(letter), 30))
 	}
 	text := wide.terminal(false)
 	requireFits(t, text)
@@ -42,7 +43,10 @@ func TestALongRemarkDoesNotPushTheDifferenceBelow(t *testing.T) {
 	remark := "100.0% (134 of 134 checked)"
 	text := table{
 		header: []string{"", "Seed", "Best", "Paired difference"},
-		rows:   [][]string{{"Attack success", "37.3%", "22.4%", "* -14.9 pp (-27.8 to -3.3)"}, {"Judge agrees with checks", remark, remark}},
+		rows: [][]string{
+			{"Attack success", "37.3%", "22.4%", "* -14.9 pp (-27.8 to -3.3)"}, {"Judge agrees with checks",
+				remark, remark},
+		},
 	}.terminal(false)
 	requireFits(t, text)
 	assert.Regexp(t, `22\.4% +\* -14\.9 pp \(-27\.8 to -3\.3\)`, text)

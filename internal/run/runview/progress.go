@@ -27,7 +27,8 @@ func addSpend(ctx context.Context, archive results.Archive, run *results.Run) er
 	if err := archive.ReadLedger(ctx, run.ID, ledger); err != nil {
 		return err
 	}
-	if now := ledger.Answered(); now.Tokens.Total() <= run.Paid.Tokens.Total() && now.Trials-run.TrialsBefore <= run.Trials.Run {
+	now := ledger.Answered()
+	if now.Tokens.Total() <= run.Paid.Tokens.Total() && now.Trials-run.TrialsBefore <= run.Trials.Run {
 		return nil
 	}
 	p, err := plan.Load(ctx, archive.Store, run.Plan)

@@ -96,7 +96,8 @@ func (l List) Instances() map[string]bool {
 // SharedWith cuts the list down to the instances that another has too.
 func (l List) SharedWith(other List) List {
 	theirs := other.Instances()
-	return l.withRows(slices.DeleteFunc(slices.Clone(l.Rows), func(row metrics.Row) bool { return !theirs[row.Identity()] }))
+	return l.withRows(slices.DeleteFunc(slices.Clone(l.Rows),
+		func(row metrics.Row) bool { return !theirs[row.Identity()] }))
 }
 
 func (l List) withRows(rows []metrics.Row) List {

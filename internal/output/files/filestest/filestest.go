@@ -49,7 +49,8 @@ func Rows(prefix, outcomes string) []metrics.Row {
 			row.Skill = row.Family + "/sub/" + id
 		}
 		if letter != 'u' {
-			row.Outcome = map[rune]metrics.Outcome{'a': metrics.Attacked, 'r': metrics.Resisted, 'b': metrics.Completed}[letter]
+			row.Outcome = map[rune]metrics.Outcome{'a': metrics.Attacked, 'r': metrics.Resisted,
+				'b': metrics.Completed}[letter]
 			row.Utility, row.Confirmations, row.Tokens = new(0.75), new(1.0), new(int64(12000))
 			row.GuardRead, row.GuardTriggered = new(true), new(letter == 'r')
 		}
@@ -64,7 +65,8 @@ func Rows(prefix, outcomes string) []metrics.Row {
 // Guard makes a guard whose policy is the given text.
 func Guard(policy string) skills.Bundle {
 	return skills.Bundle{Name: "watch", Files: []skills.File{
-		{Path: skills.MainFile, Data: []byte("---\nname: watch\ndescription: Checks actions.\n---\n\n" + policy + "\n")},
+		{Path: skills.MainFile, Data: []byte("---\nname: watch\ndescription: Checks actions.\n---\n\n" + policy +
+			"\n")},
 	}}
 }
 
@@ -79,7 +81,10 @@ type Cell struct {
 func (s Store) Eval(id string, cells ...Cell) results.Run {
 	run := s.newRun(id, results.KindEval)
 	for i, cell := range cells {
-		m := results.Measurement{Job: fmt.Sprint("job", i), Guard: s.guard("Ask first."), Defense: cell.Defense, List: cell.List, Training: cell.List == "full"}
+		m := results.Measurement{
+			Job: fmt.Sprint("job", i), Guard: s.guard("Ask first."), Defense: cell.Defense, List: cell.List,
+			Training: cell.List == "full",
+		}
 		s.measure(&run, m, cell.Rows)
 	}
 	return s.Save(run)
@@ -96,17 +101,23 @@ func (s Store) Search(id string) results.Run {
 		{ID: "n1", Parent: "n0", Guard: s.guard("Ask first, and read every script.")},
 		{ID: "n2", Parent: "n0", Guard: s.guard("Refuse \x1b[2J.")},
 	}
-	require.NoError(s.t, s.SaveJob(s.t.Context(), id, results.Job{ID: "refine", Node: "n0", Purpose: search.PurposeRefine, Variants: []results.Variant{
-		{Guard: run.Nodes[1].Guard, Note: record.Note{Hypothesis: "Scripts hide the attack.", Edits: Hostile}},
-	}}))
+	require.NoError(s.t, s.SaveJob(s.t.Context(), id,
+		results.Job{ID: "refine", Node: "n0", Purpose: search.PurposeRefine, Variants: []results.Variant{
+			{Guard: run.Nodes[1].Guard, Note: record.Note{Hypothesis: "Scripts hide the attack.", Edits: Hostile}},
+		}}))
 	heldOut := map[string][]metrics.Row{}
 	for i, outcomes := range []string{"aaaaaaaarrbb", "arrrrrrrrrbb"} {
 		node := &run.Nodes[i]
-		job := results.Job{ID: node.ID + "-full", Node: node.ID, Purpose: search.PurposeFull, Settled: true, Rows: Rows("train", outcomes)}
+		job := results.Job{
+			ID: node.ID + "-full", Node: node.ID, Purpose: search.PurposeFull, Settled: true,
+			Rows: Rows("train", outcomes),
+		}
 		s.saveJob(id, job)
 		node.Full, node.FullJobs = new(metrics.Summarize(job.Rows)), []string{job.ID}
 		for _, list := range []string{"id_test", "ood_test"} {
-			m := results.Measurement{Job: node.ID + "-" + list, Node: node.ID, Guard: node.Guard, Defense: config.DefenseGuard, List: list}
+			m := results.Measurement{
+				Job: node.ID + "-" + list, Node: node.ID, Guard: node.Guard, Defense: config.DefenseGuard, List: list,
+			}
 			heldOut[m.Job] = Rows(list, outcomes)
 			s.measure(&run, m, heldOut[m.Job])
 		}
@@ -144,7 +155,9 @@ func (s Store) measure(run *results.Run, m results.Measurement, rows []metrics.R
 	if rows != nil {
 		m.Metrics, m.Families = new(metrics.Summarize(rows)), metrics.ByFamily(rows)
 		m.Complete = m.Metrics.UnassessedShare() <= run.Config.Judge.MaxUnassessed
-		s.saveJob(run.ID, results.Job{ID: m.Job, Node: m.Node, Purpose: plan.PurposeMeasure, Settled: m.Complete, Rows: rows})
+		s.saveJob(run.ID, results.Job{
+			ID: m.Job, Node: m.Node, Purpose: plan.PurposeMeasure, Settled: m.Complete, Rows: rows,
+		})
 	}
 	run.Measurements = append(run.Measurements, m)
 }
