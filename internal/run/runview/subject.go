@@ -8,7 +8,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
