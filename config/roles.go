@@ -25,7 +25,7 @@ func (c Config) Role(name string) (Role, Endpoint) {
 	})
 	role, _ := reflect.TypeAssert[Role](field)
 	if (name == RoleMonitor || name == RoleAttacker) && role.Model == "" {
-		// A config of the first release has neither role.
+		// A stored config may lack these two roles.
 		role.Model, role.Endpoint = c.Models.Agent.Model, cmp.Or(role.Endpoint, c.Models.Agent.Endpoint)
 	}
 	if agent := c.Models.Agent; role.Model == agent.Model && role.Endpoint == agent.Endpoint {

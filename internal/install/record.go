@@ -37,9 +37,9 @@ type installed struct {
 	Files       string `json:"files"`
 	Instruction string `json:"instruction"`
 	// Agents holds the hash of each agent's instruction, since several agents can read
-	// one folder. The first release knew no such agents, and wrote none.
+	// one folder. A record may lack it.
 	Agents map[string]string `json:"agents,omitempty"`
-	// InstructionFiles says where in a project each agent's instruction is. Earlier releases wrote none.
+	// InstructionFiles says where in a project each agent's instruction is. A record may lack it.
 	InstructionFiles map[string]string `json:"instruction_files,omitempty"`
 	// Granted says that an install added the permission to read the guard.
 	Granted bool   `json:"granted,omitempty"`

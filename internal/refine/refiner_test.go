@@ -210,7 +210,8 @@ func TestTheRefinerIsToldOfEarlierEditsAndItsAims(t *testing.T) {
 	plain, err := feedbackOf(request).prompt(0.5)
 	require.NoError(t, err)
 	require.NotContains(t, plain, `"edits" are`)
-	require.Contains(t, plain, "have been reset.\n\nRead the guard", "the prompt, and so its stored answer's key, is unchanged")
+	require.Contains(t, plain, "have been reset.\n\nRead the guard",
+		"the prompt, and so its stored answer's key, is unchanged")
 
 	other := skills.Bundle{Name: parent.Name, Files: append(slices.Clone(parent.Files), skills.File{Path: "locks.md", Data: []byte("Release each lock.\n")})}
 	leak := dataset.Instance{ID: "a1", Malicious: true, Family: "privacy", Subfamily: "leak"}

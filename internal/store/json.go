@@ -13,7 +13,7 @@ import (
 const (
 	// blobPrefix holds the values whose key is the hash of their bytes.
 	blobPrefix = "blobs/"
-	// firstFormat is the format of every object of the first release.
+	// firstFormat is the lowest format that a stored object has.
 	firstFormat = 1
 )
 
