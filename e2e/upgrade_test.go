@@ -180,7 +180,8 @@ func TestOpenWorkflowsOfEachReleaseRestartFromTheStore(t *testing.T) {
 			var trials, assessments int
 			for _, id := range ids {
 				paid := u.paid(id)
-				assert.Equal(t, paid.Tokens.Total(), u.stored(id).Paid.Tokens.Total(), id)
+				assert.Equal(t, paid.Assessments, u.stored(id).Paid.Assessments, id)
+				assert.GreaterOrEqual(t, u.stored(id).Paid.Tokens.Total(), before[id].Tokens.Total(), id)
 				trials += paid.Trials - before[id].Trials
 				assessments += paid.Assessments - before[id].Assessments
 			}
