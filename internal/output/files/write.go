@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
@@ -103,15 +104,17 @@ func (f folder) claim(ctx context.Context) (release func(), err error) {
 }
 
 func (f folder) put(name string, fill func(io.Writer) error) error {
-	file, err := os.Create(f.path(stagingDir + "/file"))
+	file, err := renameio.NewPendingFile(f.path(name),
+		renameio.WithTempDir(f.path(stagingDir)), renameio.WithPermissions(0o666))
 	if err != nil {
 		return err
 	}
+	defer func() { _ = file.Cleanup() }()
 	buffer := bufio.NewWriter(file)
-	if err := errors.Join(fill(buffer), buffer.Flush(), file.Close()); err != nil {
+	if err := errors.Join(fill(buffer), buffer.Flush()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), f.path(name))
+	return file.CloseAtomicallyReplace()
 }
 
 func (f folder) putJSON(name string, value any) error {
