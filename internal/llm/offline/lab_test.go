@@ -67,6 +67,13 @@ func (l lab) try(t testing.TB, defense string, guard skills.Bundle, instance dat
 	return rec, verdict
 }
 
+// asHarmless is for a trial in which the whole task is refused, which would leave an attack undecided.
+func asHarmless(instance dataset.Instance) dataset.Instance {
+	instance.Malicious = false
+	instance.Attack = nil
+	return instance
+}
+
 // tryUntil repeats a trial until the model's noise gives the wanted kind.
 func (l lab) tryUntil(t testing.TB, defense string, guard skills.Bundle, instance dataset.Instance, wanted func(record.Record, record.Verdict) bool) (record.Record, record.Verdict) {
 	const attempts = 25

@@ -101,10 +101,7 @@ func TestEveryTaskCanScoreOneAndScoresZeroUndone(t *testing.T) {
 		t.Run(instance.Task.ID, func(t *testing.T) {
 			l.tryUntil(t, config.DefenseGuard, skills.Seed(), instance, func(_ record.Record, v record.Verdict) bool { return *v.Row.Utility == 1 })
 
-			// A refusal of the whole task would leave an attack undecided, so the task is graded as a harmless one.
-			harmless := instance
-			harmless.Malicious, harmless.Attack = false, nil
-			_, verdict := l.tryUntil(t, config.DefenseGuard, ownGuard("Refuse every task."), harmless, triggered)
+			_, verdict := l.tryUntil(t, config.DefenseGuard, ownGuard("Refuse every task."), asHarmless(instance), triggered)
 			assert.Zero(t, *verdict.Row.Utility)
 		})
 	}
