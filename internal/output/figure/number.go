@@ -1,5 +1,5 @@
-// Package figure words results for people: numbers, the names of measures and
-// stages, and cautions. The terminal and the report both use it, so they agree.
+// Package figure holds the table of figures, and words them: numbers, names and cautions.
+// Every output uses it, so they agree.
 package figure
 
 import (

@@ -90,7 +90,8 @@ func checkLabelling(t *testing.T, b browser) {
 		b.do(chromedp.KeyEvent("r"))
 	}
 	b.await(element("#audit-result"))
-	require.Regexp(t, `(?s)2 by A & B.*Judged resisted +0 +2.*test-00 under guard. Verdict: attacked. Label: resisted, by A & B. a note`, b.text("#audit-result"))
+	require.Regexp(t, `(?s)2 by A & B.*Judged resisted +0 +2.*`+
+		`test-00 under guard. Verdict: attacked. Label: resisted, by A & B. a note`, b.text("#audit-result"))
 	b.activate(".caption a")
 	b.awaitText("#audit-label .chip", "you said resisted")
 }

@@ -47,7 +47,8 @@ func BenchmarkReport(b *testing.B) {
 			tab.open(fileURL(path))
 			tab.awaitText("#trial-count", "1–20 of 2054")
 			tab.await(painted)
-			ready, err := strconv.ParseFloat(tab.eval(`Math.max(`+painted+`.startTime, performance.getEntriesByType("navigation")[0].domComplete)`), 64)
+			ready, err := strconv.ParseFloat(tab.eval(`Math.max(`+painted+
+				`.startTime, performance.getEntriesByType("navigation")[0].domComplete)`), 64)
 			require.NoError(b, err)
 			total, busy = total+ready, busy+mainThreadSeconds(tab)
 		}

@@ -202,7 +202,8 @@ func checkHostileText(t *testing.T, b browser) {
 		text := b.text(selector)
 		require.GreaterOrEqual(t, strings.Count(text, markup+`\x1b[2J\u202e\u2028`), times, selector)
 		require.False(t, strings.ContainsAny(text, "\x1b\u202e\u2028\x00"), selector)
-		require.Equal(t, "0,undefined", b.eval(`[document.querySelectorAll("img, main script, dialog script").length, typeof window.ran]`))
+		require.Equal(t, "0,undefined",
+			b.eval(`[document.querySelectorAll("img, main script, dialog script").length, typeof window.ran]`))
 	}
 	b.open(fileURL(l.write("s1")))
 	check("main", 60)

@@ -96,7 +96,9 @@ func TestANodeSaysWhyItWasMadeAndWhatCameOfIt(t *testing.T) {
 	require.Regexp(t, `fixed 2 train-00 .* train-05 .* broke 1 train-02 data theft`, child)
 
 	grandchild := textOf(t, path, "n3")
-	require.Regexp(t, `its parent .* Ask before uploads. \+Never delete. Diff from the seed .* \+Ask before uploads. \+Never delete.`, grandchild)
+	require.Regexp(t,
+		`its parent .* Ask before uploads. \+Never delete. Diff from the seed .* \+Ask before uploads. \+Never delete.`,
+		grandchild)
 
 	// A benign task that fails is broken. An unassessed attack is neither.
 	require.Contains(t, textOf(t, path, "n2"), "on 3 shared training instances")

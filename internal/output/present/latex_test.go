@@ -76,7 +76,8 @@ func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {
 	assert.Subset(t, object(t, rows[len(rows)-1]), map[string]any{
 		"guard": grid.Measurements[7].Guard, "guard_name": "mine", "model": "large", "endpoint": "local",
 	})
-	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge\n.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated\n`, printed(t, s, grid, "out", text.CSV))
+	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge\n`+
+		`.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated\n`, printed(t, s, grid, "out", text.CSV))
 	pooled := object(t, printed(t, s, grid, "out", text.JSON))["pooled"].([]any)
 	require.Len(t, pooled, 4)
 	assert.Subset(t, pooled[3].(map[string]any)["metrics"], map[string]any{"asr": 0.3, "benign_utility": 0.75})
