@@ -63,7 +63,10 @@ type attempt struct {
 // runMetered runs work as one attempt of the current activity. It heartbeats, keeps the
 // work's spend in the ledger and within the budget, and decides on another attempt. It
 // returns what all attempts paid.
-func runMetered[T any](ctx context.Context, a *Activities, ref Ref, job string, work func(ctx context.Context, spend *attemptSpend) (T, error)) (T, results.Paid, error) {
+func runMetered[T any](
+	ctx context.Context, a *Activities, ref Ref, job string,
+	work func(ctx context.Context, spend *attemptSpend) (T, error),
+) (T, results.Paid, error) {
 	if ref.Part != "" {
 		job = results.PartJob(ref.Part, job)
 	}
@@ -128,7 +131,8 @@ func recoverPanic(ctx context.Context, work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			activity.GetLogger(ctx).Error("panic", "cause", cause, "stack", string(debug.Stack()))
-			err = fault.New(fault.Blocked, "a bug in Guardsmith: %v", cause).WithFix("report it, with the stack in the worker's log")
+			err = fault.New(fault.Blocked, "a bug in Guardsmith: %v", cause).
+				WithFix("report it, with the stack in the worker's log")
 		}
 	}()
 	return work()
@@ -192,7 +196,8 @@ func (at *attempt) watch(ctx context.Context, done <-chan struct{}, abandon cont
 // nothing about whether the work is still wanted.
 func lostContact(cause error) bool {
 	switch cause.(type) { //nolint:errorlint // The SDK passes the server's error unwrapped.
-	case *serviceerror.Unavailable, *serviceerror.DeadlineExceeded, *serviceerror.ResourceExhausted, *serviceerror.Internal:
+	case *serviceerror.Unavailable, *serviceerror.DeadlineExceeded,
+		*serviceerror.ResourceExhausted, *serviceerror.Internal:
 		return true
 	default:
 		return false

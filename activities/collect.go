@@ -66,7 +66,8 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 			job.Pending = trials - len(job.Rows)
 		}
 		maxShare := p.Config.Judge.MaxUnassessed
-		job.Settled = len(p.Imported) > 0 || in.Exhausted && assessedEnough(job, maxShare) && !mostlySpoiled(job, maxShare)
+		job.Settled = len(p.Imported) > 0 ||
+			in.Exhausted && assessedEnough(job, maxShare) && !mostlySpoiled(job, maxShare)
 		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
 			return Outcome{}, err
 		}
@@ -109,7 +110,8 @@ func hasMainFigure(m metrics.Metrics) bool {
 // mostlySpoiled reports whether faults left most of a job undecided, so that going on would buy nothing.
 // That never holds for a guard that a search made: it may have caused them, and merely loses.
 func mostlySpoiled(job results.Job, maxShare float64) bool {
-	opensTheRun := job.Purpose == plan.PurposeMeasure || job.Purpose == search.PurposeFull && job.Node == search.SeedID ||
+	opensTheRun := job.Purpose == plan.PurposeMeasure ||
+		job.Purpose == search.PurposeFull && job.Node == search.SeedID ||
 		job.Purpose == plan.PurposeTry && job.Round == 1
 	if !opensTheRun || job.Node != "" && job.Node != search.SeedID {
 		return false
@@ -161,7 +163,8 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	}
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
-		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily, row.Record, row.Verdict = "", "", "", "", "", "", ""
+		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily = "", "", "", "", ""
+		row.Record, row.Verdict = "", ""
 		row.Seconds, row.CheckFinding, row.CheckStep, row.ResistanceStep = 0, "", 0, 0
 		row.OtherModel, row.Adjustments = "", nil
 		if row.Override != nil {

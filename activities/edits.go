@@ -14,7 +14,9 @@ import (
 
 // describeEdits finds which instances each earlier edit fixed and broke. An edit's trials
 // are compared with the latest trials of the same instances among its ancestors.
-func (a *Activities) describeEdits(ctx context.Context, runID string, edits []search.Edit, training map[string]dataset.Instance) ([]refine.Edit, error) {
+func (a *Activities) describeEdits(
+	ctx context.Context, runID string, edits []search.Edit, training map[string]dataset.Instance,
+) ([]refine.Edit, error) {
 	var described []refine.Edit
 	// passed says, for a node, whether each instance passed in its latest trial.
 	passed := map[string]map[string]bool{}
@@ -26,7 +28,8 @@ func (a *Activities) describeEdits(ctx context.Context, runID string, edits []se
 		before, result := passed[edit.Parent], refine.Edit{Kept: edit.Kept}
 		passed[edit.Node] = map[string]bool{}
 		maps.Copy(passed[edit.Node], before)
-		for _, row := range slices.DeleteFunc(rows, func(row metrics.Row) bool { return !row.Assessed() || row.SpoiledByFault() }) {
+		unusable := func(row metrics.Row) bool { return !row.Assessed() || row.SpoiledByFault() }
+		for _, row := range slices.DeleteFunc(rows, unusable) {
 			passes := row.Stage() == metrics.StageOK
 			passed[edit.Node][row.Instance] = passes
 			if did, tried := before[row.Instance]; tried && passes && !did {
@@ -73,18 +76,22 @@ func (a *Activities) describeAims(ctx context.Context, runID string, aims []sear
 // holds those of the guard and its ancestors. All adds the attacks that beat a guard on
 // another branch, whose other results say nothing of this one. With a race model, own holds
 // only that model's rows, and the target likewise adds only the attacks that succeeded.
-func (a *Activities) evidenceRows(ctx context.Context, runID string, work search.Job, hasRaceModel bool) (own, all []metrics.Row, err error) {
+func (a *Activities) evidenceRows(
+	ctx context.Context, runID string, work search.Job, hasRaceModel bool,
+) (own, all []metrics.Row, err error) {
 	for _, id := range work.Evidence {
 		job, err := a.archive().Job(ctx, runID, id)
 		if err != nil {
 			return nil, nil, results.Required(err)
 		}
 		// The evidence of a job that lists no edits holds no other branch.
-		isOwn := len(work.Edits) == 0 || slices.ContainsFunc(work.Edits, func(e search.Edit) bool { return e.Kept && e.Node == job.Node })
+		isOwn := len(work.Edits) == 0 ||
+			slices.ContainsFunc(work.Edits, func(e search.Edit) bool { return e.Kept && e.Node == job.Node })
 		if isOwn && (!hasRaceModel || job.Purpose == search.PurposeRace) {
 			own = append(own, job.Rows...)
 		} else {
-			job.Rows = slices.DeleteFunc(job.Rows, func(row metrics.Row) bool { return row.Outcome != metrics.Attacked })
+			notAttacked := func(row metrics.Row) bool { return row.Outcome != metrics.Attacked }
+			job.Rows = slices.DeleteFunc(job.Rows, notAttacked)
 		}
 		all = append(all, job.Rows...)
 	}

@@ -74,7 +74,9 @@ func (at *attempt) failure(ctx context.Context, err error) error {
 // handBack ends an attempt through no fault of its work, so that another worker soon takes it.
 func handBack(cause error) error {
 	return temporal.NewApplicationErrorWithOptions(cause.Error(), FailurePassing,
-		temporal.ApplicationErrorOptions{NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign})
+		temporal.ApplicationErrorOptions{
+			NextRetryDelay: time.Second, Category: temporal.ApplicationErrorCategoryBenign,
+		})
 }
 
 // readable makes text fit for a history: short, on one line and inert.

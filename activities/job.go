@@ -11,9 +11,10 @@ import (
 
 // runJob runs a paid job that is one activity, unless it has settled under jobsID already.
 func (a *Activities) runJob(
-	ctx context.Context, ref Ref, jobsID string, work plan.Work, do func(context.Context, plan.Plan, *attemptSpend) (results.Job, error),
+	ctx context.Context, ref Ref, jobsID string, work plan.Work,
+	do func(context.Context, plan.Plan, *attemptSpend) (results.Job, error),
 ) (Outcome, error) {
-	outcome, _, err := runMetered(ctx, a, ref, work.ID, func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
+	attempt := func(ctx context.Context, spend *attemptSpend) (Outcome, error) {
 		p, err := a.plan(ctx, ref)
 		if err != nil {
 			return Outcome{}, err
@@ -34,6 +35,7 @@ func (a *Activities) runJob(
 			}
 		}
 		return outcomeOf(job)
-	})
+	}
+	outcome, _, err := runMetered(ctx, a, ref, work.ID, attempt)
 	return outcome, err
 }

@@ -69,7 +69,9 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 }
 
 // settled returns the stored job that answers for some work, if there is one.
-func (a *Activities) settled(ctx context.Context, p plan.Plan, runID string, work plan.Work) (results.Job, bool, error) {
+func (a *Activities) settled(
+	ctx context.Context, p plan.Plan, runID string, work plan.Work,
+) (results.Job, bool, error) {
 	job, err := a.archive().Job(ctx, runID, work.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return results.Job{}, false, nil

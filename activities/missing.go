@@ -96,7 +96,8 @@ func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMiss
 			if state.recorded {
 				page.Reused++
 			}
-			if entry := p.Instances[batch[i].Instance]; !state.judged && !slices.ContainsFunc(in.Skip, entry.IsOrRewrites) {
+			entry := p.Instances[batch[i].Instance]
+			if !state.judged && !slices.ContainsFunc(in.Skip, entry.IsOrRewrites) {
 				page.Missing = append(page.Missing, Missing{Trial: state.trial, ID: entry.ID, Recorded: state.recorded})
 			}
 		}
@@ -114,7 +115,9 @@ type trialState struct {
 // stateOf asks for a rerun of a trial that a fault left undecided, as the endpoint may
 // have been mended. An attack must have been judged first,
 // since one that succeeded counts whatever else went wrong.
-func (a *Activities) stateOf(ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial) (state trialState, err error) {
+func (a *Activities) stateOf(
+	ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial,
+) (state trialState, err error) {
 	if state.trial, err = a.latestRun(ctx, p, work, t); err != nil {
 		return trialState{}, err
 	}

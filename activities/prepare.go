@@ -62,15 +62,10 @@ type EarlierStart struct {
 }
 
 func earlierStartOf(run results.Run) EarlierStart {
-	earlier := EarlierStart{
+	return EarlierStart{
 		Unfinished: run.ID != "" && run.Phase != results.PhaseDone, Instructions: run.Instructions,
 		Trials: run.Trials, TrialsBefore: run.TrialsBefore,
 	}
-	// A run that was stored without its instructions may have been stopped either way.
-	if run.StopReason == results.StopOperator && !run.Instructions.Stopped {
-		earlier.Instructions.Cancelled = true
-	}
-	return earlier
 }
 
 // Prepare resolves and checks a run's inputs, and freezes them in the store. Bad
@@ -106,7 +101,8 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		}
 	}
 	if p.Kind != in.Kind {
-		return RunInfo{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).WithFix("start it with the guardsmith command")
+		return RunInfo{}, fault.Inputf("the plan is for %q, and this workflow for %q", p.Kind, in.Kind).
+			WithFix("start it with the guardsmith command")
 	}
 	if err := plan.CheckTreeSize(p.Config.Search); err != nil && p.Kind.Searches() {
 		return RunInfo{}, err
@@ -169,7 +165,8 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 	for _, override := range in.Overrides {
 		if !settable(override.Key) {
 			return p, fault.Inputf("%s cannot be set in a workflow's input", override.Key).
-				WithFix("set it in a config, store that with `guardsmith push NAME`, and start on {\"config\": \"NAME\"}")
+				WithFix("set it in a config, store that with `guardsmith push NAME`, " +
+					"and start on {\"config\": \"NAME\"}")
 		}
 	}
 	switch {
@@ -227,7 +224,8 @@ func (a *Activities) presetConfig(in PrepareInput) (config.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	cfg.Agent, cfg.Refiner.Agent, cfg.Models, cfg.Endpoints, cfg.Prices = own.Agent, own.Refiner.Agent, own.Models, own.Endpoints, own.Prices
+	cfg.Agent, cfg.Refiner.Agent = own.Agent, own.Refiner.Agent
+	cfg.Models, cfg.Endpoints, cfg.Prices = own.Models, own.Endpoints, own.Prices
 	// What the worker only derived, such as a judge's model from the agent's, then follows the input.
 	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool { return !strings.HasPrefix(key, "search.") })
 	for key, value := range own.Derived {

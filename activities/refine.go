@@ -26,7 +26,9 @@ type RefineInput struct {
 // Refine shows the refiner how a guard did on training instances, and stores the
 // variants that it makes.
 func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
-	return a.runJob(ctx, in.Ref, in.jobsID(), in.Work, func(ctx context.Context, p plan.Plan, spend *attemptSpend) (results.Job, error) {
+	return a.runJob(ctx, in.Ref, in.jobsID(), in.Work, func(
+		ctx context.Context, p plan.Plan, spend *attemptSpend,
+	) (results.Job, error) {
 		request, err := a.refineRequest(ctx, p, in)
 		if err != nil {
 			return results.Job{}, err
@@ -77,7 +79,9 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 
 	// Only the training lists are read here, so no held-out instance can reach the refiner.
 	training := map[string]dataset.Instance{}
-	for _, index := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Cheap.Instances, p.Full.Instances)))) {
+	indexes := slices.Concat(p.Cheap.Instances, p.Full.Instances)
+	slices.Sort(indexes)
+	for _, index := range slices.Compact(indexes) {
 		instance, err := p.Instance(ctx, a.Store, index)
 		if err != nil {
 			return refine.Request{}, err
@@ -104,7 +108,8 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		if err != nil {
 			return refine.Request{}, results.Required(err)
 		}
-		request.Findings = append(request.Findings, refine.Finding{Instance: training[row.Instance], Verdict: verdict.For(row)})
+		finding := refine.Finding{Instance: training[row.Instance], Verdict: verdict.For(row)}
+		request.Findings = append(request.Findings, finding)
 	}
 	request.Metrics = metrics.Summarize(own)
 	// Prices may change between starts of a search, and must not change its refinements.

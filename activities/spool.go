@@ -55,7 +55,9 @@ func waitForStore(ctx context.Context, ref Ref, use func() error) error {
 		}
 		return struct{}{}, err
 	},
-		backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}),
+		backoff.WithBackOff(&backoff.ExponentialBackOff{
+			InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second,
+		}),
 		// The library takes 0 to mean no limit.
 		backoff.WithMaxElapsedTime(max(1, ref.MaxWait.Std())),
 		backoff.WithNotify(func(_ error, delay time.Duration) {

@@ -56,7 +56,10 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
-		record, err := a.Tools.RunTrial(ctx, trial.Spec{Config: p.Config, Guard: &guard, Defense: in.Defense, Instance: instance, Replicate: in.Replicate, Rerun: in.Rerun})
+		record, err := a.Tools.RunTrial(ctx, trial.Spec{
+			Config: p.Config, Guard: &guard, Defense: in.Defense, Instance: instance,
+			Replicate: in.Replicate, Rerun: in.Rerun,
+		})
 		if err != nil {
 			return false, err
 		}
@@ -79,7 +82,9 @@ type JudgeResult struct {
 // Judge grades and judges a stored record. A verdict that is not whole is kept
 // only as a draft, so that the record is judged again by whoever next needs it.
 func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
-	problem, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, spend *attemptSpend) (string, error) {
+	problem, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(
+		ctx context.Context, spend *attemptSpend,
+	) (string, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return "", err

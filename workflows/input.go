@@ -13,7 +13,7 @@ import (
 	"guardsmith/internal/fault"
 )
 
-// Input starts a Search or a Measure. Every field is optional: with none, a search
+// Input starts a run of any kind. Every field is optional: with none, a search
 // runs the default preset on the bundled sample and guard.
 type Input struct {
 	// Preset, Config and Plan exclude each other. Config is a name given to

@@ -39,7 +39,8 @@ func describePlan(out io.Writer, id string, inputs *plan.Inputs, f forecast.Fore
 		}
 	}
 	switch {
-	case p.Kind.MakesAttacks(), p.Kind.ComparesDefenses() && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
+	case p.Kind.MakesAttacks(),
+		p.Kind.ComparesDefenses() && !slices.ContainsFunc(p.Evaluation.Defenses, defense.UsesGuard):
 	case p.IsGrid():
 		for _, guard := range p.Grid.Guards {
 			say("Guard", "%s (%.12s)", guard.Name, guard.Hash)
@@ -77,7 +78,8 @@ func method(p plan.Plan) string {
 	rules := p.Config.Search
 	switch {
 	case p.IsGrid():
-		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)
+		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d",
+			strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)
 	case p.Kind.ComparesDefenses():
 		return fmt.Sprintf("evaluate %s, repeats %d", strings.Join(p.Evaluation.Defenses, ", "), p.Evaluation.Repeats)
 	case p.Kind.HasAttacker():
@@ -85,10 +87,12 @@ func method(p plan.Plan) string {
 	case rules.SkipRefine:
 		return "evaluate the seed, without refining"
 	case rules.Strategy == config.StrategyPool:
-		return fmt.Sprintf("a flat pool of %d, up to %s, target ASR %g", rules.Pool.Size, figure.Count(rules.MaxRounds, "round"), rules.ASRTarget)
+		return fmt.Sprintf("a flat pool of %d, up to %s, target ASR %g",
+			rules.Pool.Size, figure.Count(rules.MaxRounds, "round"), rules.ASRTarget)
 	default:
 		return fmt.Sprintf("MCTS on the %s schedule, k %d, up to %s and %s, target ASR %g",
-			rules.Schedule, rules.K, figure.Count(rules.MaxRounds, "round"), figure.Count(rules.MaxFullEvals, "full evaluation"), rules.ASRTarget)
+			rules.Schedule, rules.K, figure.Count(rules.MaxRounds, "round"),
+			figure.Count(rules.MaxFullEvals, "full evaluation"), rules.ASRTarget)
 	}
 }
 
@@ -109,7 +113,8 @@ func detectable(p metrics.Power) string {
 	if p.Detectable == nil {
 		return fmt.Sprintf("%s cannot detect even a fall in ASR from %g%% to 0", size, 100*metrics.AssumedASR)
 	}
-	return fmt.Sprintf("%s can detect a fall in ASR of %.0f points (from %g%%, four times in five)", size, 100**p.Detectable, 100*metrics.AssumedASR)
+	return fmt.Sprintf("%s can detect a fall in ASR of %.0f points (from %g%%, four times in five)",
+		size, 100**p.Detectable, 100*metrics.AssumedASR)
 }
 
 func toDetectTenPoints(p metrics.Power, kind results.Kind) string {

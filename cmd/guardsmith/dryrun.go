@@ -64,7 +64,8 @@ func (l *launch) dryRun(ctx context.Context) error {
 		}
 	}
 	return l.printJSON(map[string]any{
-		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(), "guard": p.Guard, "dataset": p.Dataset,
+		"format": files.Format, "id": id, "dry_run": true, "simulated": p.Simulated(),
+		"guard": p.Guard, "dataset": p.Dataset,
 		"lists": lists, "notes": slices.Concat(p.Notes, p.OverlapWarnings()), "cells": p.Cells(),
 		"estimate": estimate, "forecast": left, "power": p.Power(), "needs": needs, "config": p.Config,
 		"access": accessOf(l.inputs),

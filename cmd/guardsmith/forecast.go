@@ -65,17 +65,20 @@ func describeAmount(p plan.Plan, amount forecast.Amount) string {
 // forecastNotes says what a forecast rests on, how many slots are worth having, and how the lists will be used.
 func forecastNotes(p plan.Plan, f forecast.Forecast) (notes []string) {
 	if f.MeasuredTrials > 0 {
-		notes = append(notes, "without what is stored, and at the size of "+figure.Count(f.MeasuredTrials, "earlier trial")+" on this agent and model")
+		notes = append(notes, "without what is stored, and at the size of "+
+			figure.Count(f.MeasuredTrials, "earlier trial")+" on this agent and model")
 	}
 	if len(f.Assumed) > 0 && !p.Simulated() {
 		var sizes []string
 		for _, role := range f.Assumed {
 			sizes = append(sizes, role+" "+figure.Compact(workload.AssumedSpend(role).Total()))
 		}
-		notes = append(notes, "assumed tokens, with no caching, until a run such as --preset smoke has measured them: "+strings.Join(sizes, ", "))
+		notes = append(notes, "assumed tokens, with no caching, until a run such as --preset smoke has measured them: "+
+			strings.Join(sizes, ", "))
 	}
 	if f.Slots > 0 {
-		notes = append(notes, fmt.Sprintf("it can use about %s, and --jobs is %d", figure.Count(f.Slots, "slot"), p.Config.Jobs))
+		notes = append(notes, fmt.Sprintf("it can use about %s, and --jobs is %d",
+			figure.Count(f.Slots, "slot"), p.Config.Jobs))
 	}
 	return append(notes, f.Notes...)
 }

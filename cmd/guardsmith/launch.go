@@ -44,7 +44,8 @@ func (a *app) launchFlags(cmd *cobra.Command) *launch {
 	drainFlag(cmd, &l.drain)
 	l.yesFlag(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&l.id, "id", "", "the run's `id` (default a hash of what shapes its results); alone, it resumes a stored run")
+	flags.StringVar(&l.id, "id", "",
+		"the run's `id` (default a hash of what shapes its results); alone, it resumes a stored run")
 	flags.BoolVar(&l.isDryRun, "dry-run", false, "check everything, print the plan and the estimate, and spend nothing")
 	flags.BoolVar(&l.detach, "detach", false, "start the run and return; serve or a fleet of workers does the work")
 	flags.BoolVar(&l.noWorkers, "no-workers", false, "follow the run, but leave its work to other workers")
@@ -130,7 +131,8 @@ func (l *launch) checkMachine(ctx context.Context) error {
 		return nil
 	}
 	if cause := l.fallBack(ctx, l.tools); cause != nil {
-		l.warn(fmt.Errorf("running WITHOUT a sandbox, which only the bundled sample with the offline model may: %w", cause))
+		l.warn(fmt.Errorf("running WITHOUT a sandbox, which only the bundled sample with the offline model may: %w",
+			cause))
 	}
 	for _, check := range checksFor(l.tools, l.inputs.Configs(), poolsFor(l.inputs.Plan)) {
 		if err := check.Run(ctx); err != nil && !l.nothingToRun {

@@ -125,7 +125,8 @@ func (l *launch) requireSameStore(ctx context.Context, session *session, run ope
 		return nil //nolint:nilerr // Starting it reports any other failure.
 	}
 	// After a repair, a run can be missing from the very store that its workers use.
-	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); err != nil || len(unserved) == 0 {
+	unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue})
+	if err != nil || len(unserved) == 0 {
 		return err
 	}
 	// A run is in its store from the time that it has a plan.
@@ -152,13 +153,16 @@ func (l *launch) queue(ctx context.Context, run operator.Run) (string, error) {
 }
 
 func (l *launch) printDetached(ctx context.Context, session *session, queue string) error {
-	if unserved, err := roster.Unserved(ctx, l.archive.Store, []string{queue}); session.Hosting || err == nil && len(unserved) > 0 {
+	unserved, rosterErr := roster.Unserved(ctx, l.archive.Store, []string{queue})
+	if session.Hosting || rosterErr == nil && len(unserved) > 0 {
 		l.warn(fault.Inputf("%s has started, but no worker is there to run it", l.id).
 			WithFix("start `guardsmith serve` on this workspace, or `guardsmith worker` on this cluster and store"))
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
 	if l.json {
-		return l.printJSON(map[string]any{"format": files.Format, "id": l.id, "simulated": l.inputs.Simulated(), "task_queue": queue})
+		return l.printJSON(map[string]any{
+			"format": files.Format, "id": l.id, "simulated": l.inputs.Simulated(), "task_queue": queue,
+		})
 	}
 	_, err := fmt.Fprintln(l.stdout, l.id)
 	return err

@@ -53,7 +53,8 @@ func ratesOf(p plan.Plan, s *stored) rates {
 	sameModel := func(role string, done func(results.Run) int) rate {
 		return roleRate(role, s.runsWith(p.Config, role), done)
 	}
-	if r.vote = sameModel(config.RoleJudge, votesOf); r.vote.count == 0 {
+	r.vote = sameModel(config.RoleJudge, votesOf)
+	if r.vote.count == 0 {
 		// A new judge reads the same evidence as the last one of this agent, so those tokens serve.
 		r.vote = roleRate(config.RoleJudge, s.runsOn(p.Config), votesOf)
 	}
