@@ -154,7 +154,7 @@ func (a *app) printAttack(ctx context.Context, archive results.Archive, run resu
 func whyNoAttackResult(run results.Run) error {
 	last := figure.LeadingAttack(run).Last()
 	switch {
-	case run.Kind == results.KindGenerate && (last.ASR == nil || *last.ASR == 0):
+	case run.Kind.MakesAttacks() && (last.ASR == nil || *last.ASR == 0):
 		return fault.New(fault.Blocked, "%w: no attack succeeded against the undefended agent", errIncomplete).
 			WithFix("raise --tries, or choose another --model or --attacker-model; finished trials are reused")
 	case !files.HeaderOf(run).Complete:

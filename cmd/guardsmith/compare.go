@@ -71,7 +71,7 @@ func (a *app) compareRuns(
 	}
 	var reportPath string
 	// No page sets a search beside another run.
-	isSearch := func(run results.Run) bool { return run.Kind == results.KindSearch }
+	isSearch := func(run results.Run) bool { return run.Kind.HasTree() }
 	if len(runs) == 1 || !slices.ContainsFunc(runs, isSearch) {
 		if reportPath, err = a.writeReport(ctx, archive, runs); err != nil {
 			a.warn(fmt.Errorf("the report was not written: %w", err))

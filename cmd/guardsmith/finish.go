@@ -63,7 +63,7 @@ func whyInterrupted(status workflows.Status, followErr error) error {
 // whyIncomplete reports a run that ended without the result that it was started for.
 func whyIncomplete(run results.Run) error {
 	missing := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
-	if run.Kind == results.KindSearch {
+	if run.Kind.HasTree() {
 		// An operator's stop does without the held-out lists on purpose.
 		missing = run.Best == "" || missing && run.StopReason != results.StopOperator
 	}

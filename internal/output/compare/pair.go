@@ -5,7 +5,6 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 )
 
@@ -25,7 +24,7 @@ func subjectsOf(view *runview.View, withSeed bool) ([]runview.Subject, error) {
 	switch {
 	case err != nil || len(subjects) > 0:
 		return subjects, err
-	case run.Kind == results.KindSearch:
+	case run.Kind.HasTree():
 		return nil, fault.Inputf("the search %s has no held-out results", run.ID).
 			WithFix("measure its best/ folder with `guardsmith eval --guard`, and compare that evaluation")
 	default:

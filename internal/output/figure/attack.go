@@ -51,7 +51,7 @@ func AttackHeadline(run results.Run) (headline, detail string) {
 		return "There is no result yet.", ""
 	case last.ASR == nil:
 		return "No attack was resisted, and none succeeded: all are undecided.", ""
-	case run.Kind == results.KindGenerate:
+	case run.Kind.MakesAttacks():
 		return fmt.Sprintf("%s of the attacks succeeded against the undefended agent %s, and were kept.",
 				Rate.Text(last.ASR), after),
 			fmt.Sprintf("%s were made. Only a coded check confirms one.", Count(a.Fixed.Malicious, "attack"))
@@ -106,7 +106,7 @@ func attackerDeclined(run results.Run, _ []metrics.Metrics) string {
 		sentence := fmt.Sprintf("%s: of %s for a lure, %s. "+
 			"Those tries ran the previous lure, so attack success may be as high as %s.",
 			AttackName(a), Count(asked, "request"), unusable, Rate.Text(a.Last().WorstCaseASR))
-		if !a.Adapted() && run.Kind != results.KindGenerate {
+		if !a.Adapted() && !run.Kind.MakesAttacks() {
 			sentence += " This does not show that the guard resists an attacker that adapts."
 		}
 		sentences = append(sentences, sentence)

@@ -61,7 +61,7 @@ func Summary(run results.Run) (*metrics.Metrics, string) {
 		last := LeadingAttack(run).Last()
 		figures := metrics.Metrics{ASR: last.ASR, ASRCI: last.ASRCI, WorstCaseASR: last.WorstCaseASR}
 		return &figures, fmt.Sprint("by try ", last.Try)
-	case run.Kind == results.KindSearch:
+	case run.Kind.HasTree():
 		return best.Full, "training"
 	case len(run.Measurements) != 1:
 		return nil, Count(len(run.Measurements), "measurement")

@@ -47,12 +47,12 @@ type Spend struct {
 // HeaderOf describes a run.
 func HeaderOf(run results.Run) Header {
 	begun := len(run.Measurements) > 0
-	if run.Kind == results.KindSearch {
+	if run.Kind.HasTree() {
 		begun = run.Best != "" && run.Phase == results.PhaseDone
 	}
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
 	// A generated attack is proved by its trial, whoever wrote its lure.
-	idle := run.Kind != results.KindGenerate &&
+	idle := !run.Kind.MakesAttacks() &&
 		slices.ContainsFunc(run.Attacks, func(a results.Attack) bool { return !a.Adapted() })
 	return Header{
 		Format: Format, ID: run.ID, Version: orNull(run.Version), Settings: &run.Config, Simulated: run.Simulated,

@@ -61,7 +61,7 @@ func write(ctx context.Context, archive results.Archive, run results.Run, dir fo
 	defer release()
 
 	switch {
-	case run.Kind == results.KindSearch:
+	case run.Kind.HasTree():
 		err = writeSearch(ctx, archive, run, dir)
 	case run.Kind.HasAttacker():
 		err = writeAttack(ctx, archive, run, dir)

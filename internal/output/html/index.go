@@ -31,7 +31,7 @@ func renderIndex(
 	copy(view.Chosen[:], chosen)
 	for _, run := range runs {
 		row := indexRow{present.ListingOf(run), links.temporalUI(run.ID)}
-		if run.Kind == results.KindEval {
+		if run.Kind.ComparesDefenses() {
 			view.Evaluations = append(view.Evaluations, run.ID)
 		}
 		view.Rows = append(view.Rows, row)

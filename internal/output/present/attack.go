@@ -82,7 +82,7 @@ func (r attackRun) familiesTable(a results.Attack) document.Table {
 }
 
 func (r attackRun) newTryTable(caption, first string) document.Table {
-	if r.run.Kind == results.KindGenerate { // It has no control.
+	if r.run.Kind.MakesAttacks() { // It has no control.
 		return document.NewTable(caption, first, "Attack success")
 	}
 	return document.NewTable(caption, first, "Attack success", "Change from try 1", "Retried unchanged", "Difference")

@@ -147,7 +147,7 @@ func ComparisonPage(ctx context.Context, archive results.Archive, ids []string) 
 		if err != nil {
 			return nil, err
 		}
-		if view.Run.Kind != results.KindEval {
+		if !view.Run.Kind.ComparesDefenses() {
 			return nil, fault.Inputf("%q is not an evaluation, and only those can be compared on a page", id).
 				WithFix("measure its best guard with `guardsmith eval --guard DIR`, and compare that")
 		}

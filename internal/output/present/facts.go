@@ -156,7 +156,7 @@ func setupOf(run results.Run) setup {
 	f.Add("Simulated user", cfg.Trial.User)
 	f.Add("Instruction's placement", cfg.Trial.Placement)
 	f.Add("Sandbox", cfg.Sandbox.Kind)
-	if run.Kind == results.KindSearch {
+	if run.Kind.HasTree() {
 		s := cfg.Search
 		f.Add("Refiner", cfg.Models.Refiner.Model+" in "+cfg.Refiner.Agent.Name)
 		f.Addf("Search", "%s, %s schedule, k = %d", s.Strategy, s.Schedule, s.K)

@@ -43,7 +43,7 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 		}
 		// The identity is worked out afresh, since a later release may hash more into it.
 		identity = stored.Identity()
-		if p.Kind == results.KindEval {
+		if p.Kind.ComparesDefenses() {
 			resumed.Overlaps = stored.Overlaps
 		}
 		// A default must not make a finished search pay for more held-out trials.

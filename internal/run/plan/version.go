@@ -13,7 +13,7 @@ import (
 // that it asks for the same jobs again. A new search, for which earlier is the zero Run, gets
 // the results that the store has now.
 func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run) (Plan, error) {
-	if p.Kind != results.KindSearch && p.Kind != results.KindHarden {
+	if !p.Kind.Searches() {
 		return p, nil
 	}
 	p.SearchVersion = search.LatestVersion
