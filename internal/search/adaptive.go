@@ -67,14 +67,19 @@ func (racing) start(s *State) *round {
 // closing round only evaluates the incumbent.
 func (a racing) selectNode(s *State) (*round, string) {
 	state, reason := s.Adaptive, a.reasonToClose(s)
-	incumbent, closing := state.Incumbent.Last(), reason != ""
+	incumbent := state.Incumbent.Last()
+	closing := reason != ""
 	canEvaluate := s.Tree[incumbent.Node].Full == nil && s.FullEvals < s.Settings.MaxFullEvals
 	// The closing round waits for the others, so as to measure their winner. It is
 	// run again, for an ancestor, if that guard proves to have lost too much utility.
 	if closing && (len(s.Open) > 0 || !canEvaluate) {
 		return nil, reason
 	}
-	rc := &race{Lineage: state.Incumbent.Clone(), StepsBack: state.StepsBack, Evaluate: canEvaluate && (closing || a.evaluationDue(s))}
+	rc := &race{
+		Lineage:   state.Incumbent.Clone(),
+		StepsBack: state.StepsBack,
+		Evaluate:  canEvaluate && (closing || a.evaluationDue(s)),
+	}
 	if rc.Evaluate {
 		s.FullEvals++
 		state.RaceTrials = 0
@@ -83,12 +88,20 @@ func (a racing) selectNode(s *State) (*round, string) {
 	if !closing {
 		s.planRace(rc)
 	}
-	return &round{Number: number, Node: rc.Lineage.Last().Node, K: s.Settings.K, Expand: !closing, Evidence: incumbent.Evidence, Race: rc}, ""
+	return &round{
+		Number:   number,
+		Node:     rc.Lineage.Last().Node,
+		K:        s.Settings.K,
+		Expand:   !closing,
+		Evidence: incumbent.Evidence,
+		Race:     rc,
+	}, ""
 }
 
 // reasonToClose says why no further round may expand a node, or is "".
 func (racing) reasonToClose(s *State) string {
-	switch reason := s.limitReached(); {
+	reason := s.limitReached()
+	switch {
 	case reason != "":
 		return reason
 	case s.Adaptive.EmptyRefinements >= maxEmptyRefinements:
@@ -102,7 +115,8 @@ func (racing) reasonToClose(s *State) string {
 
 // evaluationDue keeps one full evaluation for the closing round, and runs one at a time.
 func (racing) evaluationDue(s *State) bool {
-	if s.FullEvals+1 >= s.Settings.MaxFullEvals || slices.ContainsFunc(s.Open, func(r *round) bool { return r.Race.Evaluate }) {
+	if s.FullEvals+1 >= s.Settings.MaxFullEvals ||
+		slices.ContainsFunc(s.Open, func(r *round) bool { return r.Race.Evaluate }) {
 		return false
 	}
 	// A race model's ASR does not say whether the target's is low enough.
@@ -132,11 +146,13 @@ func (racing) evaluate(s *State, r *round) {
 func (racing) rollOut(s *State, r *round) {
 	rc, model := r.Race, s.model(r.Number)
 	if rc.Trials == nil {
-		rc.Trials, rc.Jobs = make([][]adaptive.Trial, 1+len(r.Children)), make([][]string, 1+len(r.Children))
+		rc.Trials = make([][]adaptive.Trial, 1+len(r.Children))
+		rc.Jobs = make([][]string, 1+len(r.Children))
 	}
 	standings := model.Standings(rc.Lineage, rc.Trials, r.childAims(), rc.Prospects)
 	for guard := 1; guard < len(rc.Trials) && rc.Heats < adaptive.MaxHeats; guard++ {
-		if positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number)); len(positions) > 0 {
+		positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number))
+		if len(positions) > 0 {
 			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), metrics.RaceReplicate, positions)
 		}
 	}
@@ -162,11 +178,13 @@ func (racing) rollOut(s *State, r *round) {
 }
 
 func (racing) record(s *State, r *round, res result) {
-	switch rc, guard := r.Race, res.Target+1; {
+	rc, guard := r.Race, res.Target+1
+	switch {
 	case res.ID == seedRace:
 		s.recordSeedRace(r, res)
 	case res.Purpose == PurposeRace:
-		rc.Trials[guard], rc.Jobs[guard] = append(rc.Trials[guard], trialsOf(res)...), append(rc.Jobs[guard], res.ID)
+		rc.Trials[guard] = append(rc.Trials[guard], trialsOf(res)...)
+		rc.Jobs[guard] = append(rc.Jobs[guard], res.ID)
 	default:
 		s.recordFullEvaluation(r, res)
 	}
@@ -175,7 +193,8 @@ func (racing) record(s *State, r *round, res result) {
 // recordFullEvaluation steps back to an ancestor if the node proves to be no better.
 func (s *State) recordFullEvaluation(r *round, res result) {
 	rc, trials := r.Race, trialsOf(res)
-	if listed := s.evaluationOf(res, onFull); res.Purpose == PurposeConfirm {
+	listed := s.evaluationOf(res, onFull)
+	if res.Purpose == PurposeConfirm {
 		r.Full = r.Full.with(listed)
 	} else {
 		r.Full = listed
@@ -193,7 +212,8 @@ func (s *State) recordFullEvaluation(r *round, res result) {
 	}
 	rc.Validation = append(rc.Validation, trials...)
 	rc.Prospects.See(trials)
-	switch first := s.isFirst(r) && res.Purpose == PurposeFull; {
+	first := s.isFirst(r) && res.Purpose == PurposeFull
+	switch {
 	case first && s.hasRaceModel():
 		s.startLineage(r, metrics.Metrics{}, nil, nil) // Nothing is known yet of the race model.
 	case first:
@@ -219,7 +239,9 @@ func (s *State) startLineage(r *round, seed metrics.Metrics, trials, earlier []a
 
 // endRound decides whether the round's lineage becomes the incumbent.
 func (racing) endRound(s *State, r *round) string {
-	state, rc, model := s.Adaptive, r.Race, s.model(r.Number)
+	state := s.Adaptive
+	rc := r.Race
+	model := s.model(r.Number)
 	for _, trials := range rc.Trials {
 		state.RaceTrials += len(trials)
 	}
@@ -248,14 +270,16 @@ func (racing) endRound(s *State, r *round) string {
 	if s.isEligible(r.Full) && !rc.SteppedBack {
 		state.Validated = r.Node
 	}
-	if incumbent := state.Incumbent.Last().Node; s.isEligible(s.Tree[incumbent].Full) {
+	incumbent := state.Incumbent.Last().Node
+	if s.isEligible(s.Tree[incumbent].Full) {
 		state.Validated = incumbent
 	}
 	return ""
 }
 
 func (racing) estimate(s *State) Estimate {
-	full, rounds := len(s.positions(onFull)), max(0, s.Settings.MaxRounds)
+	full := len(s.positions(onFull))
+	rounds := max(0, s.Settings.MaxRounds)
 	if s.Settings.MaxFullEvals <= 1 {
 		rounds = 0
 	}
@@ -302,7 +326,11 @@ func trialsOf(res result) []adaptive.Trial {
 	trials := make([]adaptive.Trial, len(res.positions))
 	for i, position := range res.positions {
 		row := res.rows[i]
-		trials[i] = adaptive.Trial{Position: position, Attacked: row.Malicious && row.Outcome != metrics.Resisted, Utility: row.Utility}
+		trials[i] = adaptive.Trial{
+			Position: position,
+			Attacked: row.Malicious && row.Outcome != metrics.Resisted,
+			Utility:  row.Utility,
+		}
 	}
 	return trials
 }

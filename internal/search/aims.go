@@ -11,8 +11,8 @@ import (
 // second line from an early ancestor, the challenger, because edits may still help there.
 
 const (
-	// stallsToChallenge is after how many rounds without a gain the challenger gets every
-	// other round, and stallsToRestart after how many of its own it is begun again.
+	// After stallsToChallenge rounds without a gain, the challenger gets every other round.
+	// After stallsToRestart such rounds of its own, the challenger is begun again.
 	stallsToChallenge = 2
 	stallsToRestart   = 4
 	// swapMargin keeps two lines that are about as good from changing places every round.
@@ -53,9 +53,12 @@ func (s *State) planRace(rc *race) {
 		state.Prospects.SideEdits = state.Prospects.SideEdits[1:]
 	case state.Stalls >= stallsToChallenge && len(rc.Lineage.Steps) > 1 && !rc.Evaluate:
 		if state.Challenger == nil || state.ChallengerStalls >= stallsToRestart {
-			state.Challenger, state.ChallengerStalls = new(s.model(0).Fork(state.Incumbent)), 0
+			state.Challenger = new(s.model(0).Fork(state.Incumbent))
+			state.ChallengerStalls = 0
 		}
-		rc.Lineage, rc.Challenge, rc.Prospects.Surprises = state.Challenger.Clone(), true, nil
+		rc.Lineage = state.Challenger.Clone()
+		rc.Challenge = true
+		rc.Prospects.Surprises = nil
 		state.Stalls = stallsToChallenge - 1
 	}
 }
@@ -70,7 +73,8 @@ func (s *State) aimsOf(r *round) []Aim {
 		var aim Aim
 		if planned.Merge != nil {
 			other := s.Tree[planned.Merge.Node]
-			aim.Merge, aim.MergeParent = other.Guard, s.Tree[other.Parent].Guard
+			aim.Merge = other.Guard
+			aim.MergeParent = s.Tree[other.Parent].Guard
 		} else if planned.Attack != nil {
 			aim.Family = s.Members[*planned.Attack].Family
 		}
@@ -128,7 +132,8 @@ func (s *State) learnFromChildren(r *round) {
 		// The next refiner must be shown the failures that it is asked to aim at.
 		state.Incumbent.Last().Evidence = rc.Lineage.Last().Evidence
 		state.Challenger = &rc.Lineage
-		if state.ChallengerStalls++; rc.Winner > 0 {
+		state.ChallengerStalls++
+		if rc.Winner > 0 {
 			state.ChallengerStalls = 0
 		}
 		return
@@ -146,11 +151,13 @@ func (s *State) learnFromChildren(r *round) {
 func (s *State) promoteChallenger() {
 	state, model := s.Adaptive, s.model(0)
 	challenger := state.Challenger
-	if challenger == nil || len(challenger.Steps) == 1 || model.MeasuredValue(*challenger) < model.MeasuredValue(state.Incumbent)+swapMargin {
+	if challenger == nil || len(challenger.Steps) == 1 ||
+		model.MeasuredValue(*challenger) < model.MeasuredValue(state.Incumbent)+swapMargin {
 		return
 	}
 	for _, edit := range state.Incumbent.Edits() {
-		if n := &s.Tree[edit.Node]; !n.Offered {
+		n := &s.Tree[edit.Node]
+		if !n.Offered {
 			n.Offered = true
 			state.Prospects.Keep(edit)
 		}

@@ -23,7 +23,8 @@ func mergeLists(lists Lists) []member {
 	var members []member
 	position := map[int]int{}
 	find := func(instance Instance) *member {
-		if _, seen := position[instance.Index]; !seen {
+		_, seen := position[instance.Index]
+		if !seen {
 			position[instance.Index] = len(members)
 			members = append(members, member{Instance: instance})
 		}

@@ -19,7 +19,8 @@ func (mcts) start(s *State) *round {
 // selectNode begins a round on the node with the highest UCT among those that have no
 // full evaluation yet. The oldest wins a tie.
 func (mcts) selectNode(s *State) (*round, string) {
-	if reason := s.limitReached(); reason != "" {
+	reason := s.limitReached()
+	if reason != "" {
 		return nil, reason
 	}
 	best, candidates := noNode, 0
@@ -49,11 +50,13 @@ func (mcts) selectNode(s *State) (*round, string) {
 // again before the node may end the search by meeting the target.
 func (mcts) evaluate(s *State, r *round) {
 	if r.Full == nil {
-		if rest := s.positions(onFullAlone); len(rest) > 0 {
+		rest := s.positions(onFullAlone)
+		if len(rest) > 0 {
 			s.queueEvaluation(r, selected, PurposeFull, "", 0, rest)
 			return
 		}
-		r.Fresh, r.Full = &evaluation{}, s.Tree[r.Node].reusable()
+		r.Fresh = &evaluation{}
+		r.Full = s.Tree[r.Node].reusable()
 	}
 	r.Evidence = r.Full.Jobs
 	met := s.meetsTarget(r, r.Full)
@@ -91,19 +94,23 @@ func backUp(tree []node, child int) {
 
 // record files the result of a job that evaluate or rollOut asked for.
 func (mcts) record(s *State, r *round, res result) {
-	n, onFullList := s.target(r, res.Target), s.evaluationOf(res, onFull)
+	n := s.target(r, res.Target)
+	onFullList := s.evaluationOf(res, onFull)
 	switch {
 	case res.Purpose == PurposeCheap:
 		n.Cheap = s.evaluationOf(res, onCheap)
 		if slices.ContainsFunc(s.Members, func(m member) bool { return !m.OnFull }) {
 			n.Shared = onFullList
 		}
-		m, cheap := n.Cheap.metrics(), s.objective(&s.Baseline.Cheap)
-		n.Score, n.BelowUtilityFloor = cheap.score(m), !cheap.keeps(m, cheapFloor)
+		m := n.Cheap.metrics()
+		cheap := s.objective(&s.Baseline.Cheap)
+		n.Score = cheap.score(m)
+		n.BelowUtilityFloor = !cheap.keeps(m, cheapFloor)
 	case s.isFirst(r) || res.imported():
 		r.Fresh, r.Full = onFullList, onFullList
 	case res.Purpose == PurposeFull:
-		r.Fresh, r.Full = onFullList, n.reusable().with(onFullList)
+		r.Fresh = onFullList
+		r.Full = n.reusable().with(onFullList)
 	default:
 		r.Fresh = r.Fresh.with(onFullList)
 		r.Full = r.Fresh

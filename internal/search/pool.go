@@ -49,7 +49,8 @@ func (pool) begin(s *State, number, index int) *round {
 }
 
 func (p pool) selectNode(s *State) (*round, string) {
-	if reason := s.limitReached(); reason != "" {
+	reason := s.limitReached()
+	if reason != "" {
 		return nil, reason
 	}
 	best, bestBound := noNode, 0.0
@@ -81,7 +82,8 @@ func (pool) evaluate(s *State, r *round) {
 		return
 	}
 	replicate := 0
-	if earlier := s.Tree[r.Node].Full; earlier != nil {
+	earlier := s.Tree[r.Node].Full
+	if earlier != nil {
 		replicate = earlier.Repeats + 1
 	}
 	s.queueEvaluation(r, selected, PurposeFull, ordinal(replicate), replicate, s.positions(onFull))
@@ -90,7 +92,8 @@ func (pool) evaluate(s *State, r *round) {
 func (pool) record(s *State, r *round, res result) {
 	r.Fresh = s.evaluationOf(res, onFull)
 	r.Full, r.Evidence = r.Fresh, r.Fresh.Jobs
-	if earlier := s.Tree[r.Node].Full; earlier != nil {
+	earlier := s.Tree[r.Node].Full
+	if earlier != nil {
 		r.Full = earlier.with(r.Fresh)
 		r.Full.Repeats = earlier.Repeats + 1
 	}
@@ -110,7 +113,8 @@ func (p pool) endRound(s *State, r *round) string {
 		state.Stalled++
 	}
 	p.evict(s)
-	if patience := s.Settings.Pool.Patience; patience > 0 && state.Stalled >= patience {
+	patience := s.Settings.Pool.Patience
+	if patience > 0 && state.Stalled >= patience {
 		return StopNoGain
 	}
 	return ""
@@ -143,15 +147,25 @@ func (pool) evict(s *State) {
 		}
 		return entries[best].index
 	}
-	spared := []int{0, len(s.Tree) - 1, lowest(measured, worstASR), lowest(measured, func(m metrics.Metrics) float64 { return -balance(m) })}
-	if tolerable := slices.DeleteFunc(slices.Clone(measured), func(e entry) bool { return worstASR(e.Metrics) > tolerableASR }); len(tolerable) > 0 {
+	spared := []int{
+		0,
+		len(s.Tree) - 1,
+		lowest(measured, worstASR),
+		lowest(measured, func(m metrics.Metrics) float64 { return -balance(m) }),
+	}
+	tolerable := slices.DeleteFunc(slices.Clone(measured), func(e entry) bool {
+		return worstASR(e.Metrics) > tolerableASR
+	})
+	if len(tolerable) > 0 {
 		spared = append(spared, lowest(tolerable, func(m metrics.Metrics) float64 { return valueOr(m.Confirmations, 0) }))
 	}
 	for _, r := range s.Open[1:] {
 		spared = append(spared, r.Node)
 	}
 	for ; size > s.Settings.Pool.Size; size-- {
-		measured = slices.DeleteFunc(measured, func(e entry) bool { return s.Tree[e.index].Evicted || slices.Contains(spared, e.index) })
+		measured = slices.DeleteFunc(measured, func(e entry) bool {
+			return s.Tree[e.index].Evicted || slices.Contains(spared, e.index)
+		})
 		if len(measured) == 0 {
 			return
 		}

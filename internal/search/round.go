@@ -123,7 +123,9 @@ func ordinal(earlier int) string {
 // queueEvaluation asks for one trial of the target at each of the positions in Members.
 func (s *State) queueEvaluation(r *round, target int, purpose, suffix string, replicate int, positions []int) {
 	id := s.target(r, target).ID + "-" + purpose + suffix
-	r.Jobs = append(r.Jobs, openJob{ID: id, Purpose: purpose, Target: target, Batches: []Batch{{Replicate: replicate, Instances: positions}}})
+	r.Jobs = append(r.Jobs, openJob{
+		ID: id, Purpose: purpose, Target: target, Batches: []Batch{{Replicate: replicate, Instances: positions}},
+	})
 }
 
 // open begins a round. Its children's ids are set aside now, so that they do not
@@ -149,9 +151,12 @@ func (s *State) advance() {
 		if s.Open[0].Phase != finished {
 			return
 		}
-		if reason := s.endOldestRound(); reason != "" {
+		reason := s.endOldestRound()
+		if reason != "" {
 			// How far later rounds got is an accident of timing, so they are dropped.
-			s.Stopped, s.LastRound, s.Open = reason, s.Open[0].Number, nil
+			s.Stopped = reason
+			s.LastRound = s.Open[0].Number
+			s.Open = nil
 			return
 		}
 		s.Open = slices.Delete(s.Open, 0, 1)
@@ -165,7 +170,8 @@ func (s *State) advanceRound(i int) {
 	for len(r.Jobs) == 0 && r.Phase != finished {
 		switch r.Phase {
 		case evaluating:
-			if s.strategy().evaluate(s, r); len(r.Jobs) > 0 {
+			s.strategy().evaluate(s, r)
+			if len(r.Jobs) > 0 {
 				return
 			}
 			r.Phase = finished
@@ -179,7 +185,8 @@ func (s *State) advanceRound(i int) {
 			}
 			r.Phase = rollingOut
 		default:
-			if s.strategy().rollOut(s, r); len(r.Jobs) == 0 {
+			s.strategy().rollOut(s, r)
+			if len(r.Jobs) == 0 {
 				r.Phase = finished
 			}
 		}

@@ -44,7 +44,8 @@ type State struct {
 // New begins a search. Its first job is the seed guard's full evaluation. A guard
 // is any string that identifies its content.
 func New(version Version, cfg config.Search, seed int64, lists Lists, seedGuard string) *State {
-	cfg.K, cfg.Parallel = max(1, cfg.K), max(1, cfg.Parallel)
+	cfg.K = max(1, cfg.K)
+	cfg.Parallel = max(1, cfg.Parallel)
 	s := &State{
 		Format: Format, Version: version, Settings: cfg, Seed: seed, Members: mergeLists(lists),
 		Tree: []node{{ID: nodeID(0), Parent: noNode, Guard: seedGuard}}, NextID: 1,
@@ -108,7 +109,9 @@ func (s *State) TellRefinement(jobID string, guards []string) []string {
 			continue
 		}
 		ids[i] = nodeID(r.FirstID + len(r.Children))
-		r.Children = append(r.Children, node{ID: ids[i], Parent: r.Node, Guard: guard, Round: r.Number, Refinement: jobID, Variant: i})
+		r.Children = append(r.Children, node{
+			ID: ids[i], Parent: r.Node, Guard: guard, Round: r.Number, Refinement: jobID, Variant: i,
+		})
 	}
 	r.UsedIDs = len(r.Children)
 	s.advance()
@@ -170,7 +173,8 @@ func (s *State) madeBy(jobID string, guards []string) []string {
 	}
 	ids := make([]string, len(guards))
 	for _, n := range made {
-		if at := slices.Index(guards, n.Guard); n.Refinement == jobID && at >= 0 {
+		at := slices.Index(guards, n.Guard)
+		if n.Refinement == jobID && at >= 0 {
 			ids[at] = n.ID
 		}
 	}
@@ -181,7 +185,9 @@ func (s *State) job(r *round, t openJob) Job {
 	n := s.target(r, t.Target)
 	job := Job{ID: t.ID, Kind: t.kind(), Node: n.ID, Guard: n.Guard, Round: r.Number, Purpose: t.Purpose}
 	if job.Kind == Refine {
-		job.K, job.Attempt, job.Evidence = r.K, r.Attempt, slices.Clone(r.Evidence)
+		job.K = r.K
+		job.Attempt = r.Attempt
+		job.Evidence = slices.Clone(r.Evidence)
 		job.Aims, job.Edits = s.aimsOf(r), s.editsBefore(r)
 		job.Known = make([]string, r.Known)
 		for i := range job.Known {

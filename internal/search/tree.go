@@ -59,7 +59,8 @@ func (s *State) current() []node {
 // that were begun after the one that ends a search leave no nodes behind.
 func (s *State) Nodes() []Node {
 	tree := s.current()
-	cheap, full := s.objective(&s.Baseline.Cheap), s.objective(&s.Baseline.Full)
+	cheap := s.objective(&s.Baseline.Cheap)
+	full := s.objective(&s.Baseline.Full)
 	nodes := make([]Node, len(tree))
 	for index, value := range subtreeValues(tree) {
 		nodes[index] = describe(tree, index, cheap, full)
@@ -80,7 +81,8 @@ func (s *State) Best() (Node, bool) {
 			continue
 		}
 		m := n.Full.metrics()
-		if score := full.score(m); (index == 0 || full.eligible(m)) && (best == noNode || score > bestScore) {
+		score := full.score(m)
+		if (index == 0 || full.eligible(m)) && (best == noNode || score > bestScore) {
 			best, bestScore = index, score
 		}
 	}
@@ -108,15 +110,24 @@ func subtreeValues(tree []node) []float64 {
 
 func describe(tree []node, index int, cheap, full objective) Node {
 	n := tree[index]
-	described := Node{ID: n.ID, Guard: n.Guard, Round: n.Round, Refinement: n.Refinement, Visits: n.Visits, Evicted: n.Evicted}
+	described := Node{
+		ID:         n.ID,
+		Guard:      n.Guard,
+		Round:      n.Round,
+		Refinement: n.Refinement,
+		Visits:     n.Visits,
+		Evicted:    n.Evicted,
+	}
 	if n.Parent != noNode {
 		described.Parent = tree[n.Parent].ID
 	}
 	if n.Cheap != nil {
-		described.Cheap, described.CheapJobs = scored(n.Cheap, cheap), slices.Clone(n.Cheap.Jobs)
+		described.Cheap = scored(n.Cheap, cheap)
+		described.CheapJobs = slices.Clone(n.Cheap.Jobs)
 	}
 	if n.Full != nil {
-		described.Full, described.FullJobs = scored(n.Full, full), slices.Clone(n.Full.Jobs)
+		described.Full = scored(n.Full, full)
+		described.FullJobs = slices.Clone(n.Full.Jobs)
 		described.Full.Eligible = new(index == 0 || full.eligible(*described.Full))
 	}
 	return described

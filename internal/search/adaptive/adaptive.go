@@ -58,7 +58,8 @@ func (m *Model) Add(position int, malicious bool, family string) {
 	if group == len(m.groups) {
 		m.groups = append(m.groups, nil)
 	}
-	m.group[position], m.groups[group] = group, append(m.groups[group], position)
+	m.group[position] = group
+	m.groups[group] = append(m.groups[group], position)
 	m.attacks++
 }
 

@@ -32,8 +32,9 @@ type belief struct {
 
 func priorBelief(m *Model) belief {
 	return belief{
-		Mean: slices.Repeat([]float64{seedHardness}, len(m.group)), Variance: slices.Repeat([]float64{hardnessVariance}, len(m.group)),
-		Offsets: sharedCovariance(len(m.groups), seedCommonVariance, seedFamilyVariance),
+		Mean:     slices.Repeat([]float64{seedHardness}, len(m.group)),
+		Variance: slices.Repeat([]float64{hardnessVariance}, len(m.group)),
+		Offsets:  sharedCovariance(len(m.groups), seedCommonVariance, seedFamilyVariance),
 	}
 }
 
@@ -77,14 +78,16 @@ func (b belief) fit(m *Model, trials [][]Trial, edits []gaussian) gaussian {
 			joint.mean[i] = edits[i/groups-1].mean[i%groups]
 		}
 		for j := range row {
-			if row[j] = b.Offsets[i%groups][j%groups]; i >= groups && i/groups == j/groups {
+			row[j] = b.Offsets[i%groups][j%groups]
+			if i >= groups && i/groups == j/groups {
 				row[j] += edits[i/groups-1].covariance[i%groups][j%groups]
 			}
 		}
 	}
 	for guard, seen := range trials {
 		for _, o := range seen {
-			if group := m.group[o.Position]; group != notAttack {
+			group := m.group[o.Position]
+			if group != notAttack {
 				joint.observe(guard*groups+group, b.Mean[o.Position], b.noise(o.Position), o.Attacked)
 			}
 		}
@@ -102,8 +105,10 @@ func (b belief) updated(m *Model, trials [][]Trial, joint gaussian, chosen int) 
 	next := belief{Mean: slices.Clone(b.Mean), Variance: slices.Clone(b.Variance)}
 	for guard, seen := range trials {
 		for _, o := range seen {
-			if group := m.group[o.Position]; group != notAttack {
-				at, variance := guard*groups+group, next.Variance[o.Position]
+			group := m.group[o.Position]
+			if group != notAttack {
+				at := guard*groups + group
+				variance := next.Variance[o.Position]
 				pull, shrink := probit(next.Mean[o.Position]+joint.mean[at], 1+variance+joint.covariance[at][at], o.Attacked)
 				next.Mean[o.Position] += variance * pull
 				next.Variance[o.Position] -= variance * variance * shrink
@@ -114,12 +119,14 @@ func (b belief) updated(m *Model, trials [][]Trial, joint gaussian, chosen int) 
 		at := chosen*groups + group
 		next.Offsets = append(next.Offsets, shortened(joint.covariance[at][chosen*groups:][:groups]))
 		for _, position := range positions {
-			if next.Mean[position] += joint.mean[at]; chosen > 0 {
+			next.Mean[position] += joint.mean[at]
+			if chosen > 0 {
 				next.Variance[position] = min(hardnessVariance, next.Variance[position]+editAttackVariance)
 			}
 		}
 	}
-	next.Mean, next.Variance = shortened(next.Mean), shortened(next.Variance)
+	next.Mean = shortened(next.Mean)
+	next.Variance = shortened(next.Variance)
 	return next
 }
 

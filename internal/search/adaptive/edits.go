@@ -74,7 +74,8 @@ func (p *Prospects) Keep(edit SideEdit) {
 func (ln *Lineage) Edits() []SideEdit {
 	var edits []SideEdit
 	for i, step := range ln.Steps[1:] {
-		if gain := rounded(step.Progress - ln.Steps[i].Progress); gain > minSideGain {
+		gain := rounded(step.Progress - ln.Steps[i].Progress)
+		if gain > minSideGain {
 			edits = append(edits, SideEdit{Node: step.Node, Shifts: step.Shifts, Gain: gain})
 		}
 	}
@@ -120,9 +121,11 @@ func (m *Model) LearnEffects(p *Prospects, aims []Aim, edits []SideEdit) {
 // refiner can be shown a failure.
 func (m *Model) Aims(ln Lineage, p Prospects, k int) []Aim {
 	aims := make([]Aim, 0, k)
-	gains, example := make([]float64, len(m.groups)), make([]*int, len(m.groups))
+	gains := make([]float64, len(m.groups))
+	example := make([]*int, len(m.groups))
 	for _, position := range p.Failing {
-		if group := m.group[position]; group != notAttack {
+		group := m.group[position]
+		if group != notAttack {
 			example[group] = &position
 		}
 	}
@@ -142,7 +145,8 @@ func (m *Model) Aims(ln Lineage, p Prospects, k int) []Aim {
 		var aim Aim
 		if len(gains) > 0 {
 			group := slices.Index(gains, slices.Max(gains))
-			aim.Attack, gains[group] = example[group], gains[group]*repeatDiscount
+			aim.Attack = example[group]
+			gains[group] = gains[group] * repeatDiscount
 		}
 		aims = append(aims, aim)
 	}
@@ -164,15 +168,20 @@ func (m *Model) aimedGroup(aim Aim) int {
 // editPrior is the belief about what a child's edit does to each family, before any trial.
 func (m *Model) editPrior(aim Aim, p Prospects) gaussian {
 	groups, aimed := len(m.groups), m.aimedGroup(aim)
-	prior := gaussian{mean: make([]float64, groups), covariance: sharedCovariance(groups, m.commonVariance, m.familyVariance)}
+	prior := gaussian{
+		mean:       make([]float64, groups),
+		covariance: sharedCovariance(groups, m.commonVariance, m.familyVariance),
+	}
 	for group := range groups {
 		switch {
 		case aim.Merge != nil:
-			if prior.mean[group] = mergedShare * aim.Merge.Shifts[group]; group == aimed {
+			prior.mean[group] = mergedShare * aim.Merge.Shifts[group]
+			if group == aimed {
 				prior.covariance[group][group] = m.commonVariance + mergeVariance
 			}
 		case group == aimed:
-			prior.mean[group], prior.covariance[group][group] = m.effect(p, group), m.commonVariance+m.aimedVariance
+			prior.mean[group] = m.effect(p, group)
+			prior.covariance[group][group] = m.commonVariance + m.aimedVariance
 		case aimed == notAttack:
 			prior.covariance[group][group] += m.aimedVariance / float64(groups)
 		}

@@ -111,7 +111,8 @@ func (ln *Lineage) learnFromChild(evidence byKind[levels]) {
 
 // extend adds a step, and folds the oldest into the next if there are too many.
 func (ln *Lineage) extend(next Step) {
-	if ln.Steps = append(ln.Steps, next); len(ln.Steps) <= maxSteps {
+	ln.Steps = append(ln.Steps, next)
+	if len(ln.Steps) <= maxSteps {
 		return
 	}
 	for kind, above := range ln.Steps[0].Utility {

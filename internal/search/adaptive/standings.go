@@ -58,7 +58,8 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospe
 			ln.extend(Step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.Last().Progress + gain)})
 		}
 		utility := ln.utilities()[len(ln.Steps)-1]
-		st.lineages, st.utilities = append(st.lineages, ln), append(st.utilities, utility)
+		st.lineages = append(st.lineages, ln)
+		st.utilities = append(st.utilities, utility)
 		st.values = append(st.values, rounded(ln.Last().Progress-m.Baseline.cost(utility)))
 		if st.values[guard] > st.values[st.leader] {
 			st.leader = guard
@@ -74,14 +75,15 @@ func (st Standings) Winner() (guard int, ln Lineage) {
 	return st.leader, ln
 }
 
-// Edits describes each child's edit, but for its Node. An edit has a Gain only if it is
+// Edits describes each child's edit, and leaves Node unset. An edit has a Gain only if it is
 // worth merging: it beats the parent, and every sibling that aimed at the same family.
 func (st Standings) Edits() []SideEdit {
 	edits := make([]SideEdit, len(st.aims))
 	for child := range edits {
 		guard := child + 1
 		edits[child].Shifts = st.shifts(guard)
-		if gain := st.values[guard] - st.values[0]; gain > minSideGain && st.values[guard] > st.values[st.rival(guard)] && len(st.groups) > 0 {
+		gain := st.values[guard] - st.values[0]
+		if gain > minSideGain && st.values[guard] > st.values[st.rival(guard)] && len(st.groups) > 0 {
 			edits[child].Gain = rounded(gain)
 		}
 	}
@@ -110,7 +112,8 @@ func (st Standings) weigh(vector []float64, a, b int) (total float64) {
 func (st Standings) rival(guard int) int {
 	best := 0
 	for other, value := range st.values {
-		if other > 0 && other != guard && st.aimedGroup(st.aims[other-1]) == st.aimedGroup(st.aims[guard-1]) && value > st.values[best] {
+		sameAim := other > 0 && other != guard && st.aimedGroup(st.aims[other-1]) == st.aimedGroup(st.aims[guard-1])
+		if sameAim && value > st.values[best] {
 			best = other
 		}
 	}
@@ -118,7 +121,7 @@ func (st Standings) rival(guard int) int {
 }
 
 // NextHeat returns the trials of a child that are worth their cost: those that
-// may well change which guard leads. The seed breaks ties between instances.
+// may well change which guard leads. The random seed breaks ties between instances.
 func (st Standings) NextHeat(guard int, seed uint64) []int {
 	shuffle := func(position int) uint64 { return splitMix(splitMix(seed) + uint64(position)) }
 	rival, seen := st.rival(guard), st.trials[guard]
@@ -163,7 +166,12 @@ func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 	}
 	queues := make([][]int, groups)
 	for group, positions := range st.groups {
-		queues[group] = st.untried(guard, positions, shuffle, func(position int) float64 { return shrink(position, hardBias) })
+		queues[group] = st.untried(
+			guard,
+			positions,
+			shuffle,
+			func(position int) float64 { return shrink(position, hardBias) },
+		)
 	}
 	var total float64
 	for range lookAhead {
@@ -173,7 +181,8 @@ func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 				continue
 			}
 			covariance := st.weigh(plan.covariance[guard*groups+group], guard, 0)
-			if told := rounded(covariance * covariance * shrink(queue[0], 0)); best == notAttack || told > most {
+			told := rounded(covariance * covariance * shrink(queue[0], 0))
+			if best == notAttack || told > most {
 				best, most = group, told
 			}
 		}
@@ -182,7 +191,8 @@ func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 		}
 		plan.narrow(guard*groups+best, shrink(queues[best][0], 0))
 		total += most
-		picked, explained = append(picked, queues[best][0]), append(explained, total)
+		picked = append(picked, queues[best][0])
+		explained = append(explained, total)
 		queues[best] = queues[best][1:]
 	}
 	return picked, explained

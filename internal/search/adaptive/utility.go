@@ -111,7 +111,12 @@ type UtilityBaseline struct {
 }
 
 // newBaseline also returns the belief about the seed, whose measured utility is noisy too.
-func newBaseline(m *Model, seed metrics.Metrics, seen []Trial, floor float64) (base UtilityBaseline, prior byKind[levels]) {
+func newBaseline(
+	m *Model,
+	seed metrics.Metrics,
+	seen []Trial,
+	floor float64,
+) (base UtilityBaseline, prior byKind[levels]) {
 	means := byKind[float64]{valueOr(seed.BenignUtility, 0), valueOr(seed.MaliciousUtility, 0)}
 	base.Expected = make([]float64, len(m.group))
 	for _, o := range seen {
@@ -167,7 +172,8 @@ func (base UtilityBaseline) cost(belief byKind[levels]) float64 {
 func (base UtilityBaseline) learnable(belief byKind[levels], kind, trials int) float64 {
 	var squared, product levels
 	for level, kept := range keptAt {
-		squared[level], product[level] = kept*kept, kept*base.Cost[kind][level]
+		squared[level] = kept * kept
+		product[level] = kept * base.Cost[kind][level]
 	}
 	b, n := belief[kind], float64(trials)
 	covariance := b.expect(product) - b.expect(keptAt)*b.expect(base.Cost[kind])
