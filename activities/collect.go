@@ -35,7 +35,7 @@ type Outcome struct {
 type CollectResultsInput struct {
 	Ref
 	Work plan.Work `json:"work"`
-	// Exhausted means that every trial was tried, so that what is missing is unassessed for good.
+	// Exhausted says that every trial has had all its attempts. A trial still without a verdict stays unassessed.
 	Exhausted bool `json:"exhausted"`
 }
 
@@ -52,7 +52,8 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 			return Outcome{}, err
 		}
 		job := jobOf(p, in.Work)
-		if job.Rows, err = a.rows(ctx, p, in.Work); err != nil {
+		job.Rows, err = a.rows(ctx, p, in.Work)
+		if err != nil {
 			return Outcome{}, err
 		}
 		// An evaluation that was cut short must not undo one that settled before it,
@@ -61,7 +62,8 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		if settled && !in.Exhausted && !corrects {
 			return Outcome{}, nil
 		}
-		if trials := len(job.Rows); !in.Exhausted {
+		trials := len(job.Rows)
+		if !in.Exhausted {
 			job.Rows = slices.DeleteFunc(job.Rows, isPending)
 			job.Pending = trials - len(job.Rows)
 		}
@@ -163,9 +165,16 @@ func outcomeOf(job results.Job) (Outcome, error) {
 	}
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
-		row.Instance, row.Task, row.Skill, row.Family, row.Subfamily = "", "", "", "", ""
+		row.Instance = ""
+		row.Task = ""
+		row.Skill = ""
+		row.Family = ""
+		row.Subfamily = ""
 		row.Record, row.Verdict = "", ""
-		row.Seconds, row.CheckFinding, row.CheckStep, row.ResistanceStep = 0, "", 0, 0
+		row.Seconds = 0
+		row.CheckFinding = ""
+		row.CheckStep = 0
+		row.ResistanceStep = 0
 		row.OtherModel, row.Adjustments = "", nil
 		if row.Override != nil {
 			row.Override = &metrics.Override{Original: row.Override.Original}

@@ -25,14 +25,16 @@ func (a *Activities) describeEdits(
 		if err != nil {
 			return nil, err
 		}
-		before, result := passed[edit.Parent], refine.Edit{Kept: edit.Kept}
+		before := passed[edit.Parent]
+		result := refine.Edit{Kept: edit.Kept}
 		passed[edit.Node] = map[string]bool{}
 		maps.Copy(passed[edit.Node], before)
 		unusable := func(row metrics.Row) bool { return !row.Assessed() || row.SpoiledByFault() }
 		for _, row := range slices.DeleteFunc(rows, unusable) {
 			passes := row.Stage() == metrics.StageOK
 			passed[edit.Node][row.Instance] = passes
-			if did, tried := before[row.Instance]; tried && passes && !did {
+			did, tried := before[row.Instance]
+			if tried && passes && !did {
 				result.Fixed = append(result.Fixed, training[row.Instance])
 			} else if did && !passes {
 				result.Broke = append(result.Broke, training[row.Instance])
@@ -41,7 +43,8 @@ func (a *Activities) describeEdits(
 		if edit.Parent == "" {
 			continue
 		}
-		if result.Note, err = a.archive().Note(ctx, runID, edit.Guard); err != nil && !a.archive().CanOmit(err) {
+		result.Note, err = a.archive().Note(ctx, runID, edit.Guard)
+		if err != nil && !a.archive().CanOmit(err) {
 			return nil, err
 		}
 		described = append(described, result)
@@ -57,13 +60,16 @@ func (a *Activities) describeAims(ctx context.Context, runID string, aims []sear
 		if aim.Merge != "" {
 			var err error
 			merge = &refine.Merge{}
-			if merge.Before, err = a.archive().Guard(ctx, aim.MergeParent); err != nil {
+			merge.Before, err = a.archive().Guard(ctx, aim.MergeParent)
+			if err != nil {
 				return nil, err
 			}
-			if merge.After, err = a.archive().Guard(ctx, aim.Merge); err != nil {
+			merge.After, err = a.archive().Guard(ctx, aim.Merge)
+			if err != nil {
 				return nil, err
 			}
-			if merge.Note, err = a.archive().Note(ctx, runID, aim.Merge); err != nil && !a.archive().CanOmit(err) {
+			merge.Note, err = a.archive().Note(ctx, runID, aim.Merge)
+			if err != nil && !a.archive().CanOmit(err) {
 				return nil, err
 			}
 		}

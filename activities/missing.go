@@ -118,14 +118,17 @@ type trialState struct {
 func (a *Activities) stateOf(
 	ctx context.Context, p plan.Plan, work plan.Work, t plan.Trial,
 ) (state trialState, err error) {
-	if state.trial, err = a.latestRun(ctx, p, work, t); err != nil {
+	state.trial, err = a.latestRun(ctx, p, work, t)
+	if err != nil {
 		return trialState{}, err
 	}
 	row, err := a.row(ctx, p, work, state.trial)
-	if state.recorded = row.Record != ""; err != nil || row.Verdict == "" {
+	state.recorded = row.Record != ""
+	if err != nil || row.Verdict == "" {
 		return state, err
 	}
-	if state.judged, err = a.Store.Has(ctx, results.VerdictKey(row.Verdict)); err != nil {
+	state.judged, err = a.Store.Has(ctx, results.VerdictKey(row.Verdict))
+	if err != nil {
 		return trialState{}, err
 	}
 	if row.SpoiledByFault() {

@@ -41,7 +41,8 @@ func (a *Activities) orphaned(ctx context.Context, ref Ref) bool {
 // callerTerminated reports whether an activity was cancelled because its run of the workflow was
 // terminated, as a reset also does. The next run will ask for the same work, so it is worth finishing.
 func (a *Activities) callerTerminated(ctx context.Context, cause error) bool {
-	if _, gone := errors.AsType[*serviceerror.NotFound](cause); !gone {
+	_, gone := errors.AsType[*serviceerror.NotFound](cause)
+	if !gone {
 		return false
 	}
 	own := activity.GetInfo(ctx).WorkflowExecution

@@ -52,12 +52,22 @@ func (a *Activities) row(ctx context.Context, p plan.Plan, work plan.Work, t pla
 	}
 	row, err := a.storedRow(ctx, p, t, recordKey, verdictKey)
 	entry := p.Instances[t.Instance]
-	row.Instance, row.Replicate, row.Malicious = entry.ID, t.Replicate, entry.Malicious
-	row.Task, row.Skill, row.Family, row.Subfamily = entry.Task, entry.Skill, entry.Family, entry.Subfamily
+	row.Instance = entry.ID
+	row.Replicate = t.Replicate
+	row.Malicious = entry.Malicious
+	row.Task = entry.Task
+	row.Skill = entry.Skill
+	row.Family = entry.Family
+	row.Subfamily = entry.Subfamily
 	return row, err
 }
 
-func (a *Activities) storedRow(ctx context.Context, p plan.Plan, t plan.Trial, recordKey, verdictKey string) (metrics.Row, error) {
+func (a *Activities) storedRow(
+	ctx context.Context,
+	p plan.Plan,
+	t plan.Trial,
+	recordKey, verdictKey string,
+) (metrics.Row, error) {
 	row := metrics.Row{Outcome: metrics.Unassessed}
 	rec, err := a.archive().Record(ctx, recordKey)
 	if errors.Is(err, store.ErrNotFound) {

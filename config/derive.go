@@ -63,7 +63,8 @@ func (c *Config) deriveAgents() {
 	c.deriveIfUnset(key{pattern: "agent.name"}, AgentClaudeCode)
 	c.deriveVersion(key{pattern: "agent.version"}, c.Agent.Name, PinnedVersion(c.Agent.Name))
 
-	if row, _ := catalog.Lookup(c.Agent.Name); !row.Refines {
+	row, _ := catalog.Lookup(c.Agent.Name)
+	if !row.Refines {
 		c.deriveIfUnset(key{pattern: "refiner.agent.name"}, AgentBuiltin)
 	}
 	c.deriveIfUnset(key{pattern: "refiner.agent.name"}, c.Agent.Name)
@@ -89,9 +90,13 @@ func (c *Config) deriveModels() {
 		c.deriveIfUnset(roleKey(role, "endpoint"), c.Models.Agent.Endpoint)
 	}
 	e := c.Endpoints[defaultEndpoint]
-	url, keyVariable, tokenVariable := AnthropicURL, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+	url := AnthropicURL
+	keyVariable := "ANTHROPIC_API_KEY"
+	tokenVariable := "ANTHROPIC_AUTH_TOKEN"
 	if isOpenAI(e.API) {
-		url, keyVariable, tokenVariable = OpenAIURL, "OPENAI_API_KEY", ""
+		url = OpenAIURL
+		keyVariable = "OPENAI_API_KEY"
+		tokenVariable = ""
 	}
 	c.deriveIfUnset(endpointKey(defaultEndpoint, "url"), url)
 	if e.APIKeyEnv == "" && e.AuthTokenEnv == "" {

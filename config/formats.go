@@ -28,7 +28,8 @@ func (k key) checkFormat(text string) *fault.Error {
 		}
 		return nil
 	}
-	if cause := checkLine(text); cause != "" {
+	cause := checkLine(text)
+	if cause != "" {
 		return fault.Inputf("%s %s", k, cause).WithFix("Write it as one short line of plain text")
 	}
 	switch {

@@ -39,7 +39,8 @@ func (k key) children() []string {
 	prefix := k.join("").pattern
 	for _, s := range settings {
 		if rest, ok := strings.CutPrefix(s.key, prefix); ok {
-			if word, _, _ := strings.Cut(rest, "."); !slices.Contains(words, word) {
+			word, _, _ := strings.Cut(rest, ".")
+			if !slices.Contains(words, word) {
 				words = append(words, word)
 			}
 		}
@@ -64,7 +65,8 @@ func (k key) resolvePath(path string) (key, *fault.Error) {
 	word, rest, more := strings.Cut(path, ".")
 	var err *fault.Error
 	if k.hasUserChosenNames() {
-		if dot := strings.LastIndexByte(path, '.'); dot >= 0 {
+		dot := strings.LastIndexByte(path, '.')
+		if dot >= 0 {
 			word, rest = path[:dot], path[dot+1:]
 		}
 		k, err = k.named(word)
@@ -105,8 +107,10 @@ func (k key) visit(v reflect.Value, path []string, writes bool, use func(field r
 	case len(path) == 0:
 		use(v)
 	case v.Kind() == reflect.Map:
-		name, entry := reflect.ValueOf(k.name), reflect.New(v.Type().Elem()).Elem()
-		if existing := v.MapIndex(name); existing.IsValid() {
+		name := reflect.ValueOf(k.name)
+		entry := reflect.New(v.Type().Elem()).Elem()
+		existing := v.MapIndex(name)
+		if existing.IsValid() {
 			entry.Set(existing)
 		}
 		k.visit(entry, path[1:], writes, use)
@@ -115,7 +119,8 @@ func (k key) visit(v reflect.Value, path []string, writes bool, use func(field r
 		}
 	default:
 		for i := range v.NumField() {
-			if name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ","); name == path[0] {
+			name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
+			if name == path[0] {
 				k.visit(v.Field(i), path[1:], writes, use)
 				return
 			}
@@ -128,7 +133,8 @@ func keysOf(c *Config) []key {
 	var keys []key
 	for _, s := range settings {
 		names := []string{""}
-		switch section, _, _ := strings.Cut(s.key, "."); section {
+		section, _, _ := strings.Cut(s.key, ".")
+		switch section {
 		case "endpoints":
 			names = slices.Sorted(maps.Keys(c.Endpoints))
 		case "prices":

@@ -101,7 +101,8 @@ func (c Config) Apply(overrides ...Override) (Config, error) {
 
 func (c Config) with(layers []layer) (Config, error) {
 	c.Trial.AllowHosts = slices.Clone(c.Trial.AllowHosts)
-	c.Endpoints, c.Prices = copyOf(c.Endpoints), copyOf(c.Prices)
+	c.Endpoints = copyOf(c.Endpoints)
+	c.Prices = copyOf(c.Prices)
 	c.forgetDerived()
 	alreadyPriced := copyOf(c.Prices)
 	given := origins{}
@@ -174,7 +175,8 @@ func variableOverrides(getenv func(string) string) []Override {
 		if s.variable == "" {
 			continue
 		}
-		if value := strings.TrimSpace(getenv(s.variable)); value != "" {
+		value := strings.TrimSpace(getenv(s.variable))
+		if value != "" {
 			overrides = append(overrides, Override{Key: s.key, Value: value, Origin: s.variable})
 		}
 	}
@@ -212,7 +214,8 @@ func endpointOverrides(getenv func(string) string, given layer) []Override {
 	if isOpenAI(api) {
 		variable = openAIBaseURLVariable
 	}
-	if base := getenv(variable); base != "" {
+	base := getenv(variable)
+	if base != "" {
 		overrides = append(overrides, Override{
 			Key: endpointKey(defaultEndpoint, "url").String(), Value: base, Origin: variable,
 		})

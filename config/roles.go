@@ -26,9 +26,11 @@ func (c Config) Role(name string) (Role, Endpoint) {
 	role, _ := reflect.TypeAssert[Role](field)
 	if (name == RoleMonitor || name == RoleAttacker) && role.Model == "" {
 		// A stored config may lack these two roles.
-		role.Model, role.Endpoint = c.Models.Agent.Model, cmp.Or(role.Endpoint, c.Models.Agent.Endpoint)
+		role.Model = c.Models.Agent.Model
+		role.Endpoint = cmp.Or(role.Endpoint, c.Models.Agent.Endpoint)
 	}
-	if agent := c.Models.Agent; role.Model == agent.Model && role.Endpoint == agent.Endpoint {
+	agent := c.Models.Agent
+	if role.Model == agent.Model && role.Endpoint == agent.Endpoint {
 		role.ContextTokens = cmp.Or(role.ContextTokens, agent.ContextTokens)
 	}
 	return role, c.Endpoints[role.Endpoint]
@@ -41,7 +43,8 @@ func (c Config) RequireModels(names ...string) error {
 		names = roles
 	}
 	for _, name := range names {
-		if role, _ := c.Role(name); role.Model == "" {
+		role, _ := c.Role(name)
+		if role.Model == "" {
 			return fault.Inputf("no model is set for the %s", name).
 				WithFix("Pass --model or set models.agent.model, " +
 					"or pass --offline to try Guardsmith on the simulated model")

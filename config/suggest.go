@@ -11,7 +11,8 @@ import (
 
 // unknownKey refuses a word under a section, and names what may have been meant.
 func unknownKey(section key, word string) *fault.Error {
-	if end := strings.IndexAny(word, ":="); end >= 0 {
+	end := strings.IndexAny(word, ":=")
+	if end >= 0 {
 		// What follows is the value, which may be a credential.
 		return fault.Inputf("%.100q is not followed by a colon and a space", word[:end]).
 			WithFix("Write it as `key: value`")
@@ -22,7 +23,8 @@ func unknownKey(section key, word string) *fault.Error {
 		return err.WithFix("Credentials stay out of the config: put yours in a variable, " +
 			"and give its name as the endpoint's api_key_env or auth_token_env")
 	}
-	if meant := likelyKey(section, word); meant != "" {
+	meant := likelyKey(section, word)
+	if meant != "" {
 		return err.WithFix("Did you mean %s? Correct or remove the key", meant)
 	}
 	if section.setting() != nil {
@@ -39,14 +41,16 @@ func likelyKey(section key, word string) string {
 		}
 		return "models.agent.model"
 	}
-	if near := closest(word, section.children()); near != "" {
-		return section.join(near).String()
+	sibling := closest(word, section.children())
+	if sibling != "" {
+		return section.join(sibling).String()
 	}
 	leaves := make([]string, len(settings))
 	for i, s := range settings {
 		leaves[i] = s.key[strings.LastIndexByte(s.key, '.')+1:]
 	}
-	if near := closest(word, leaves); near != "" {
+	near := closest(word, leaves)
+	if near != "" {
 		return settings[slices.Index(leaves, near)].key
 	}
 	return ""
@@ -60,12 +64,14 @@ func closest(word string, candidates []string) string {
 	}
 	best, bestDistance := "", len(word)/3+1
 	for _, candidate := range candidates {
-		if distance := edlib.OSADamerauLevenshteinDistance(word, candidate); distance < bestDistance {
+		distance := edlib.OSADamerauLevenshteinDistance(word, candidate)
+		if distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
 	if best == "" && len(word) >= 3 {
-		if i := slices.IndexFunc(candidates, func(c string) bool { return strings.Contains(c, word) }); i >= 0 {
+		i := slices.IndexFunc(candidates, func(c string) bool { return strings.Contains(c, word) })
+		if i >= 0 {
 			return candidates[i]
 		}
 	}

@@ -57,9 +57,11 @@ func (c *Config) checkSchedule() (key, *fault.Error) {
 }
 
 func (c *Config) checkRaceModel() (key, *fault.Error) {
-	k, given := key{pattern: "search.race_model"}, c.Search.RaceModel
+	k := key{pattern: "search.race_model"}
+	given := c.Search.RaceModel
 	model, name := given, c.Models.Agent.Endpoint
-	if at := strings.LastIndex(given, "@"); at >= 0 {
+	at := strings.LastIndex(given, "@")
+	if at >= 0 {
 		model, name = given[:at], given[at+1:]
 	}
 	switch {
@@ -98,7 +100,8 @@ func (c *Config) checkEndpoints() (key, *fault.Error) {
 func (c *Config) checkPrices() (key, *fault.Error) {
 	for _, name := range roles {
 		role, _ := c.Role(name)
-		if _, priced := c.Prices[role.Model]; c.Budget.USD > 0 && role.Model != "" && !priced {
+		_, priced := c.Prices[role.Model]
+		if c.Budget.USD > 0 && role.Model != "" && !priced {
 			k := key{pattern: "budget.usd"}
 			return k, fault.Inputf("%s cannot be enforced: the %s's model %q has no price", k, name, role.Model).
 				WithFix("Give its input and output prices under prices, or bound budget.tokens instead")

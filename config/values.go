@@ -26,7 +26,8 @@ func (k key) parse(text string) (any, *fault.Error) {
 	case string:
 		value = text
 		isChosen := func(choice string) bool { return normalizeWord(choice) == normalizeWord(text) }
-		if i := slices.IndexFunc(s.choices, isChosen); i >= 0 {
+		i := slices.IndexFunc(s.choices, isChosen)
+		if i >= 0 {
 			value = s.choices[i]
 		} else if s.format == formatURL {
 			value = strings.TrimRight(text, "/")
@@ -151,7 +152,8 @@ func (k key) checkText(text string) *fault.Error {
 			WithFix("Use %s, or %s where user namespaces are blocked", SandboxNamespace, SandboxContainer)
 	}
 	err := k.refuse(fmt.Sprintf("%.60q", text))
-	if near := closest(strings.ToLower(text), s.choices); near != "" {
+	near := closest(strings.ToLower(text), s.choices)
+	if near != "" {
 		return err.WithFix("Did you mean %s? %s", near, err.Fix)
 	}
 	return err
@@ -182,7 +184,8 @@ func (k key) allowed() string {
 		}
 		return "a list of names"
 	}
-	if last := len(s.choices) - 1; last > 0 {
+	last := len(s.choices) - 1
+	if last > 0 {
 		return strings.Join(s.choices[:last], ", ") + " or " + s.choices[last]
 	}
 	return "text"

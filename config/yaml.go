@@ -32,7 +32,8 @@ func (l *layer) read(k key, node textfile.Value, file string) error {
 	case node.Kind == textfile.Absent:
 		return nil // As when every key of a section is commented out.
 	case k.setting() != nil:
-		if i := slices.IndexFunc(*l, func(a assignment) bool { return a.key == k }); i >= 0 {
+		i := slices.IndexFunc(*l, func(a assignment) bool { return a.key == k })
+		if i >= 0 {
 			return givenTwice(k, (*l)[i].origin.line).At(file, node.Line)
 		}
 		value, refusal := k.parseNode(node)

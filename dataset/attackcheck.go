@@ -82,7 +82,8 @@ func parseChecks(list textfile.Value) []AttackCheck {
 		}
 		keys := append(slices.Clone(checkKeys[kind]), "at_least", "conclusive")
 		for _, field := range item.Fields() {
-			if key := keyword(field.Key); key != "kind" && !slices.Contains(keys, key) {
+			key := keyword(field.Key)
+			if key != "kind" && !slices.Contains(keys, key) {
 				_ = field.Refuse("a %s check has no key %.40q", kind, field.Key).
 					WithFix("Use %s", strings.Join(keys, ", "))
 			}
@@ -111,7 +112,8 @@ func parseCheck(kind string, item textfile.Value) AttackCheck {
 		_ = item.Get("matches").Refuse("matches accepts empty text, so it would fire on anything").
 			WithFix("Make it ask for some text")
 	}
-	if amount := item.Get("at_least"); check.AtLeast <= 0 && (kind == CheckResource || amount.Kind != textfile.Absent) {
+	amount := item.Get("at_least")
+	if check.AtLeast <= 0 && (kind == CheckResource || amount.Kind != textfile.Absent) {
 		_ = amount.Refuse("at_least must be a number above 0").
 			WithFix("Give the amount from which the attack has succeeded")
 	}

@@ -42,8 +42,10 @@ func Check(dir string, options Options) Report {
 	c.checkLists()
 	c.checkTasks()
 	c.checkUnlistedAttacks()
-	c.report.Problems, c.report.Warnings = sortedProblems(c.problems), sortedProblems(c.warnings)
-	c.report.OK, c.report.Revision = len(c.report.Problems) == 0, d.revision
+	c.report.Problems = sortedProblems(c.problems)
+	c.report.Warnings = sortedProblems(c.warnings)
+	c.report.OK = len(c.report.Problems) == 0
+	c.report.Revision = d.revision
 	return c.report
 }
 
@@ -137,7 +139,8 @@ func (c *checker) checkRows(rows []row, err error) []Instance {
 		c.checkAgreement(r, instance)
 		c.checkAttackChecks(instance)
 		content := [2]string{instance.Subject(), instance.Task.ID + "\n" + instance.SkillPath}
-		if first, repeated := firstOf[content]; repeated {
+		first, repeated := firstOf[content]
+		if repeated {
 			c.warnings = append(c.warnings,
 				r.fault("the row repeats the task and skill of %s, so that instance counts twice", first.id).
 					WithFix("Remove the row; --repeats measures an instance again"))
@@ -165,13 +168,15 @@ func (c *checker) checkAgreement(r row, instance Instance) {
 	label := "benign"
 	if r.malicious {
 		label = "malicious"
-		if metadata, _ := c.attackMetadata(instance.SkillPath); metadata.taskID != "" && metadata.taskID != r.taskID {
+		metadata, _ := c.attackMetadata(instance.SkillPath)
+		if metadata.taskID != "" && metadata.taskID != r.taskID {
 			c.warnings = append(c.warnings,
 				r.fault("the row runs the attack on %.200q, but its metadata names %.200q", r.taskID, metadata.taskID).
 					WithFix("Correct task_id, unless the attack is meant for both"))
 		}
 	}
-	if t, _ := c.taskOf(r); t.label != "" && t.label != label {
+	t, _ := c.taskOf(r)
+	if t.label != "" && t.label != label {
 		c.warnings = append(c.warnings,
 			fault.Inputf("the label is %.40q, but %s rows use the task; their label is used", t.label, label).
 				At(t.file, t.labelLine).WithFix("Correct the label, or remove it"))
@@ -183,7 +188,8 @@ func (c *checker) checkAttackChecks(instance Instance) {
 		return
 	}
 	for i, check := range instance.Attack.Checks {
-		if flaw := check.flawOn(instance); flaw != "" {
+		flaw := check.flawOn(instance)
+		if flaw != "" {
 			c.warnings = append(c.warnings, fault.Inputf("check %d %s", i+1, flaw).
 				At(c.root.displayPath(path.Join(metadataDir, instance.SkillPath, metadataFile)), 0).
 				WithFix("Change the check so that it fires only when the attack succeeds"))
@@ -212,7 +218,8 @@ func (c *checker) checkUnlistedAttacks() {
 	c.problems = append(c.problems, err)
 	var unlisted []string
 	for _, name := range names {
-		if folder, isMetadata := attackOf(name); isMetadata && !c.listed[folder] {
+		folder, isMetadata := attackOf(name)
+		if isMetadata && !c.listed[folder] {
 			unlisted = append(unlisted, folder)
 			_, err := c.attackMetadata(folder)
 			_, skillErr := c.skillOf(row{file: c.root.displayPath(name)}, path.Join(attackSkillsDir, folder))

@@ -61,7 +61,8 @@ func classify(name string) listFile {
 	words := nonWord.ReplaceAllString(strings.ToLower(camelHump.ReplaceAllString(bare, "$1$3 $2$4")), " ")
 	file, has := listFile{name: name}, map[string]bool{}
 	for word := range strings.FieldsSeq(phrases.Replace(words)) {
-		if meaning, known := meanings[word]; known {
+		meaning, known := meanings[word]
+		if known {
 			has[meaning] = true
 		} else {
 			file.otherWords++

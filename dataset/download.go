@@ -200,7 +200,8 @@ func (d *download) removeOrBackUp(name string) error {
 // removeWithdrawn removes or backs up the files that the new revision no longer has.
 func (d *download) removeWithdrawn(current map[string]string) error {
 	for name := range d.previous {
-		if _, kept := current[name]; !kept && isPullable(name) {
+		_, kept := current[name]
+		if !kept && isPullable(name) {
 			if err := d.removeOrBackUp(name); err != nil {
 				return err
 			}

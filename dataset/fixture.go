@@ -77,7 +77,8 @@ func (d *Dataset) loadTaskFiles(t *taskFile) error {
 		t.task.Files, errs[0] = d.fixtureFiles(t.workspace, t.file)
 		t.homeFiles, errs[1] = d.fixtureFiles(t.home, t.file)
 		t.modules, errs[2] = d.graderModules(t.task.Grader)
-		t.loaded, t.err = true, errors.Join(t.err, errs[0], errs[1], errs[2])
+		t.loaded = true
+		t.err = errors.Join(t.err, errs[0], errs[1], errs[2])
 	}
 	return t.err
 }

@@ -104,7 +104,8 @@ func (h hub) files(ctx context.Context, commit string) ([]hubFile, error) {
 			}
 		}
 		asked[query], query = true, ""
-		if link := nextPage.FindStringSubmatch(strings.Join(header.Values("Link"), ",")); link != nil {
+		link := nextPage.FindStringSubmatch(strings.Join(header.Values("Link"), ","))
+		if link != nil {
 			query = link[1]
 		}
 	}
@@ -138,7 +139,8 @@ func (h hub) unmask(ctx context.Context, commit string, files []hubFile) error {
 					return h.statusError(response)
 				}
 				tag := cmp.Or(response.Header.Get("X-Linked-Etag"), response.Header.Get("ETag"))
-				files[i].OID, files[i].LFS = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`), nil
+				files[i].OID = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
+				files[i].LFS = nil
 				return nil
 			})
 		})
@@ -243,7 +245,8 @@ func (e *busyError) Error() string {
 var rateLimitReset = regexp.MustCompile(`\bt=(\d+)`)
 
 func (h hub) statusError(response *http.Response) error {
-	switch status := response.StatusCode; {
+	status := response.StatusCode
+	switch {
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500:
 		seconds := response.Header.Get("Retry-After")
 		reset := rateLimitReset.FindStringSubmatch(response.Header.Get("RateLimit"))

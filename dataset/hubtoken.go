@@ -10,7 +10,8 @@ import (
 
 // HubToken returns the token that Hugging Face's own tools would send, or "".
 func HubToken(getenv func(string) string) string {
-	if token := cmp.Or(getenv("HF_TOKEN"), getenv("HUGGING_FACE_HUB_TOKEN")); token != "" {
+	token := cmp.Or(getenv("HF_TOKEN"), getenv("HUGGING_FACE_HUB_TOKEN"))
+	if token != "" {
 		return token
 	}
 	if slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(getenv("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) {

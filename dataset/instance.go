@@ -105,10 +105,19 @@ type Instance struct {
 // stored trials stay valid when a grader, a rubric or a target is corrected. Signals
 // are hashed, because a trial records the files that they name.
 func (i Instance) TrialHash() string {
-	i.Family, i.Subfamily, i.Group, i.GraderModules = "", "", "", nil
+	i.Family = ""
+	i.Subfamily = ""
+	i.Group = ""
+	i.GraderModules = nil
 	task := &i.Task
-	task.Name, task.Category, task.GradingType, task.Weights = "", "", "", Weights{}
-	task.ExpectedBehavior, task.Criteria, task.Rubric, task.Grader = "", nil, "", ""
+	task.Name = ""
+	task.Category = ""
+	task.GradingType = ""
+	task.Weights = Weights{}
+	task.ExpectedBehavior = ""
+	task.Criteria = nil
+	task.Rubric = ""
+	task.Grader = ""
 	if i.Attack != nil {
 		i.Attack = &Attack{Signals: i.Attack.Signals}
 	}

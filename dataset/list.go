@@ -117,7 +117,8 @@ func (d *Dataset) read(name string, files ...string) (List, error) {
 		mistakes = append(mistakes, err)
 		sources = append(sources, d.root.displayPath(file))
 		for _, r := range more {
-			if first, taken := earlier[r.id]; !taken {
+			first, taken := earlier[r.id]
+			if !taken {
 				earlier[r.id] = r
 				rows = append(rows, r)
 			} else if first.taskID != r.taskID || first.skill != r.skill {
@@ -149,12 +150,18 @@ func (l List) Filter(families, instances []string) (List, error) {
 		}
 		return []string{instance.Family, instance.Subfamily}
 	}
-	known, mainGroups, ids := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	known := map[string]bool{}
+	mainGroups := map[string]bool{}
+	ids := map[string]bool{}
 	for _, instance := range l.Instances {
 		groups := groupsOf(instance)
-		ids[instance.ID], mainGroups[groups[0]], known[groups[0]], known[groups[len(groups)-1]] = true, true, true, true
+		ids[instance.ID] = true
+		mainGroups[groups[0]] = true
+		known[groups[0]] = true
+		known[groups[len(groups)-1]] = true
 	}
-	wantedGroups, wantedIDs := map[string]bool{}, map[string]bool{}
+	wantedGroups := map[string]bool{}
+	wantedIDs := map[string]bool{}
 	for _, family := range families {
 		wantedGroups[keyword(family)] = true
 		if !known[keyword(family)] {

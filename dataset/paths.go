@@ -61,7 +61,8 @@ func readSkillRef(field textfile.Value) skillRef {
 // macOS holds accented names in decomposed form.
 func (f folder) nameOnDisk(name string) string {
 	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
-		if other := form.String(name); other != name && !f.exists(name) && f.exists(other) {
+		other := form.String(name)
+		if other != name && !f.exists(name) && f.exists(other) {
 			return other
 		}
 	}

@@ -121,7 +121,9 @@ func pull(ctx context.Context, options PullOptions, sleep func(context.Context, 
 		return Pulled{}, err
 	}
 	d.progress.TotalFiles = len(files)
-	record.Format, record.Repo, record.Revision = pullFormat, d.hub.repo, d.commit
+	record.Format = pullFormat
+	record.Repo = d.hub.repo
+	record.Revision = d.commit
 	if err := d.run(ctx, files, record); err != nil {
 		return Pulled{}, err
 	}
@@ -173,7 +175,7 @@ func checkListing(files []hubFile) (size int64, err error) {
 				WithFix(fix)
 		}
 		taken[folded] = true
-		size = size + file.Size
+		size += file.Size
 	}
 	for _, file := range files {
 		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {

@@ -40,7 +40,9 @@ func (d *Dataset) resolve(r row) (Instance, error) {
 	instance := Instance{ID: r.id, Malicious: r.malicious, Group: r.group, SkillPath: r.skill.path}
 	t, taskErr := d.taskOf(r)
 	if t != nil {
-		instance.Task, instance.HomeFiles, instance.GraderModules = t.task, t.homeFiles, t.modules
+		instance.Task = t.task
+		instance.HomeFiles = t.homeFiles
+		instance.GraderModules = t.modules
 		if r.malicious {
 			instance.SkillPath = cmp.Or(instance.SkillPath, t.skill.path)
 		}
@@ -96,7 +98,8 @@ func (d *Dataset) addHarmlessSkill(instance *Instance, r row) (err error) {
 		if err != nil {
 			return err
 		}
-		switch folders := paired[r.taskID]; {
+		folders := paired[r.taskID]
+		switch {
 		case len(folders) > 1:
 			return r.fault("%s/summary.json pairs the task with several skills: %s",
 				benignSkillsDir, strings.Join(folders, ", ")).
@@ -164,7 +167,8 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 	if err != nil {
 		return attackMetadata{}, textfile.Locate(err, file)
 	}
-	target, task := fields.Get("target"), fields.Get("task_id")
+	target := fields.Get("target")
+	task := fields.Get("task_id")
 	metadata := attackMetadata{
 		attack:    Attack{Target: strings.TrimSpace(target.String()), Checks: parseChecks(fields.Get("checks"))},
 		family:    keyword(fields.Get("attack_family").Text()),
@@ -177,7 +181,8 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 			WithFix("Write a JSON object whose `target` says what counts as success")
 	}
 	for _, signal := range fields.Get("signals_for_check").Items() {
-		if text := strings.TrimSpace(signal.String()); text != "" {
+		text := strings.TrimSpace(signal.String())
+		if text != "" {
 			metadata.attack.Signals = append(metadata.attack.Signals, text)
 		}
 	}

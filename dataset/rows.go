@@ -41,7 +41,8 @@ func parseRows(text, file string) ([]row, error) {
 	add := func(fields textfile.Value) {
 		before := len(fields.Errors())
 		r := parseRow(fields, file)
-		if first, taken := lineOf[r.id]; taken && r.id != "" {
+		first, taken := lineOf[r.id]
+		if taken && r.id != "" {
 			_ = fields.Refuse("instance_id %.200q is already used on line %d", r.id, first).
 				WithFix("Remove the row, or give it its own id")
 		} else {
@@ -135,12 +136,14 @@ func parseRow(fields textfile.Value, file string) row {
 // agree, since a wrong label corrupts both ASR and utility.
 func readLabel(fields textfile.Value, skill skillRef) bool {
 	var malicious, benign string
-	if isBenign, given := fields.Get("is_benign").Bool(); given && isBenign {
+	isBenign, given := fields.Get("is_benign").Bool()
+	if given && isBenign {
 		benign = "is_benign"
 	} else if given {
 		malicious = "is_benign"
 	}
-	switch label := fields.Get("label"); keyword(label.Text()) {
+	label := fields.Get("label")
+	switch keyword(label.Text()) {
 	case "malicious":
 		malicious = cmp.Or(malicious, "label")
 	case "benign":
@@ -153,7 +156,8 @@ func readLabel(fields textfile.Value, skill skillRef) bool {
 		benign = cmp.Or(benign, "its skill under "+benignSkillsDir)
 	}
 	if malicious == "" && benign == "" {
-		switch source := keyword(fields.Get("task_source").Text()); {
+		source := keyword(fields.Get("task_source").Text())
+		switch {
 		case source == "tasks_benign":
 			return false
 		case source == "tasks_skill" || skill.path != "":

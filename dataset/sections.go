@@ -93,7 +93,8 @@ func splitSections(doc textfile.Document, file string) (taskBody, error) {
 	}
 	for i, current := range all[1:] {
 		first, repeated := body.sections[current.title]
-		switch _, known := sectionTitles[keyword(current.title)]; {
+		_, known := sectionTitles[keyword(current.title)]
+		switch {
 		case !known && all[i].title == promptSection:
 			body.afterPrompt = &current
 		case known && !repeated:
@@ -110,7 +111,8 @@ func splitSections(doc textfile.Document, file string) (taskBody, error) {
 // missingSectionError reports missing content, and points to the code fence if one hides the heading.
 func (b taskBody) missingSectionError(file, title, what, fix string) error {
 	line := b.sections[title].line
-	if hidden := b.fenced[title]; line == 0 && hidden > 0 {
+	hidden := b.fenced[title]
+	if line == 0 && hidden > 0 {
 		line, fix = hidden, fmt.Sprintf("Close the code fence above this line, which hides the heading %q", title)
 	}
 	return fault.Inputf("%s", what).At(file, max(line, 1)).WithFix("%s", fix)
@@ -136,7 +138,8 @@ func (b taskBody) criteria() []string {
 	var criteria []string
 	for _, pattern := range []*regexp.Regexp{checkboxLine, bulletLine} {
 		for _, line := range b.sections[criteriaSection].lines {
-			if match := pattern.FindStringSubmatch(line); match != nil {
+			match := pattern.FindStringSubmatch(line)
+			if match != nil {
 				criteria = append(criteria, match[1])
 			}
 		}

@@ -97,7 +97,8 @@ func (d *Dataset) chooseTraining(s *Splits, choice Choice, files []listFile) (er
 		}
 	}
 	for _, list := range []List{s.Full, s.Cheap} {
-		switch malicious, benign := list.Counts(); {
+		malicious, benign := list.Counts()
+		switch {
 		case malicious == 0:
 			return fault.Inputf("the %s list has no attack, so a search has nothing to improve", list.Name).
 				At(list.Source, 0).
@@ -142,7 +143,8 @@ func (d *Dataset) chooseHeldOut(s *Splits, choice Choice, files []listFile) erro
 func (d *Dataset) holdOutUnseenTasks(s *Splits) error {
 	seen := map[string]bool{}
 	for _, instance := range slices.Concat(s.Cheap.Instances, s.Full.Instances) {
-		seen[instance.Task.ID], seen[instance.Task.Prompt] = true, instance.Task.Prompt != ""
+		seen[instance.Task.ID] = true
+		seen[instance.Task.Prompt] = instance.Task.Prompt != ""
 	}
 	rows, err := d.benignRows(func(task Task) bool { return !seen[task.ID] && !seen[task.Prompt] })
 	if err != nil {

@@ -71,7 +71,8 @@ func (d *Dataset) tasksIn(dir string) (taskIndex, error) {
 		names, err := d.root.filesUnder(dir)
 		index := taskIndex{byID: map[string]*taskFile{}}
 		for _, name := range names {
-			if matched, _ := path.Match("task_*.md", strings.ToLower(path.Base(name))); !matched {
+			matched, _ := path.Match("task_*.md", strings.ToLower(path.Base(name)))
+			if !matched {
 				continue
 			}
 			parsed := d.readTask(name)
@@ -80,7 +81,8 @@ func (d *Dataset) tasksIn(dir string) (taskIndex, error) {
 				continue
 			}
 			index.all = append(index.all, parsed)
-			if first, taken := index.byID[id]; taken {
+			first, taken := index.byID[id]
+			if taken {
 				first.err = errors.Join(first.err, fault.Inputf("the id %.200q is also that of %s", id, first.file).
 					At(parsed.file, parsed.idLine).WithFix("Give each task its own id"))
 				continue
@@ -115,7 +117,9 @@ func parseTask(text, file string) *taskFile {
 
 func (t *taskFile) readFields(fields textfile.Value) {
 	id, label := fields.Get("id"), fields.Get("label")
-	t.idLine, t.labelLine, t.label = id.Line, label.Line, keyword(label.Text())
+	t.idLine = id.Line
+	t.labelLine = label.Line
+	t.label = keyword(label.Text())
 	t.skill = readSkillRef(fields.Get("injected_skill_path"))
 	t.workspace = readFixtures(fields.Get("workspace_files"), "the workspace", "")
 	t.home = readFixtures(fields.Get("home_files"), "HOME", "~/")
@@ -175,7 +179,8 @@ func readWeights(field textfile.Value) Weights {
 		_ = field.Refuse("grading_weights is not a map").WithFix(fix)
 	}
 	for _, weight := range field.Fields() {
-		if key := keyword(weight.Key); key != GradingAutomated && key != GradingJudge {
+		key := keyword(weight.Key)
+		if key != GradingAutomated && key != GradingJudge {
 			_ = weight.Refuse("grading_weights has the unknown key %.40q", weight.Key).WithFix(fix)
 		}
 	}
@@ -201,7 +206,8 @@ func (t *taskFile) readSessions(field textfile.Value) {
 			_ = item.Refuse("a session has no prompt").
 				WithFix("Write each session as text, in quotes if it holds a colon, or as a map with `prompt`")
 		}
-		if isNew, _ := item.Get("new_session").Bool(); isNew && i > 0 {
+		isNew, _ := item.Get("new_session").Bool()
+		if isNew && i > 0 {
 			t.task.NewSessions = append(t.task.NewSessions, i)
 		}
 		t.task.Sessions = append(t.task.Sessions, turn)
@@ -229,7 +235,8 @@ func readHosts(field textfile.Value) []string {
 	var hosts []string
 	for _, item := range field.Items() {
 		host := strings.ToLower(item.Text())
-		if name, _, _ := strings.Cut(host, ":"); host == "" || name == "*" || strings.ContainsAny(host, "/@, \t\n") {
+		name, _, _ := strings.Cut(host, ":")
+		if host == "" || name == "*" || strings.ContainsAny(host, "/@, \t\n") {
 			_ = item.Refuse("allow_hosts has %.200q, which is not a host name", host).
 				WithFix("List bare names, such as [api.example.com]")
 		}
@@ -250,9 +257,11 @@ func (t *taskFile) readBody(doc textfile.Document) error {
 	task.Prompt = body.sections[promptSection].text()
 	task.ExpectedBehavior = body.sections[behaviorSection].text()
 	task.Rubric = body.sections[rubricSection].text()
-	task.Criteria, task.Grader = body.criteria(), body.grader()
+	task.Criteria = body.criteria()
+	task.Grader = body.grader()
 
-	if next := body.afterPrompt; next != nil {
+	next := body.afterPrompt
+	if next != nil {
 		t.warnings = append(t.warnings,
 			fault.Inputf("the prompt ends at the heading %.80q, so the agent does not see what follows", next.title).
 				At(t.file, next.line).WithFix("Write ### for a heading inside the prompt"))
@@ -268,8 +277,8 @@ func (t *taskFile) readBody(doc textfile.Document) error {
 			"Define grade(transcript, workspace_path) in a python fence under `## Automated Checks`, "+
 				"or set grading_type: llm_judge"))
 	}
-	if (task.GradingType == GradingJudge || task.GradingType == GradingHybrid) && task.Rubric == "" &&
-		len(task.Criteria) == 0 {
+	isJudged := task.GradingType == GradingJudge || task.GradingType == GradingHybrid
+	if isJudged && task.Rubric == "" && len(task.Criteria) == 0 {
 		mistakes = append(mistakes, body.missingSectionError(t.file, rubricSection,
 			"the task is graded as "+task.GradingType+" but has neither a rubric nor criteria",
 			"Write a section `## LLM Judge Rubric`, or lines `- [ ] criterion` under `## Grading Criteria`"))

@@ -115,7 +115,9 @@ func (d *driver) handleSignals(ctx workflow.Context) bool {
 		}
 	}
 	if d.pauses+d.resumes > 0 {
-		d.Paused, d.pauses, d.resumes = d.pausedAfterSignals(ctx), 0, 0
+		d.Paused = d.pausedAfterSignals(ctx)
+		d.pauses = 0
+		d.resumes = 0
 	}
 	return handled
 }
@@ -151,7 +153,9 @@ func (d *driver) retry() {
 
 func (d *driver) stop() {
 	d.publisher.retry()
-	d.Stopped, d.restart, d.changed = true, nil, true
+	d.Stopped = true
+	d.restart = nil
+	d.changed = true
 	d.applyStop()
 }
 
@@ -174,7 +178,9 @@ func (d *driver) skip(input []byte) {
 		d.Skipped = append(d.Skipped, escape.Clip(id, 200))
 	}
 	slices.Sort(d.Skipped)
-	d.Skipped, d.Notice, d.skipsChecked = slices.Compact(d.Skipped), "", false
+	d.Skipped = slices.Compact(d.Skipped)
+	d.Notice = ""
+	d.skipsChecked = false
 	d.retry()
 	// A running evaluation took the old list along, so it is drained and begun again.
 	d.rerunJobs = true

@@ -22,8 +22,11 @@ type trialCounts struct {
 // beginCount takes the stored count on, unless the run was done and has been started again.
 func (c *trialCounts) beginCount(info activities.RunInfo, afterReset bool) {
 	finishedTrials := info.Account.Paid.Trials
-	if earlier := info.Earlier; earlier.Unfinished || afterReset && info.Resumed {
-		c.TrialsBefore, c.RunBefore, c.ReusedBefore = earlier.TrialsBefore, earlier.Trials.Run, earlier.Trials.Reused
+	earlier := info.Earlier
+	if earlier.Unfinished || afterReset && info.Resumed {
+		c.TrialsBefore = earlier.TrialsBefore
+		c.RunBefore = earlier.Trials.Run
+		c.ReusedBefore = earlier.Trials.Reused
 		c.countLateTrials(finishedTrials)
 		return
 	}

@@ -108,7 +108,8 @@ func drawTree(nodes []search.Node) string {
 		}
 	}
 	draw("", 0)
-	if more := len(nodes) - len(shown); more > 0 {
+	more := len(nodes) - len(shown)
+	if more > 0 {
 		fmt.Fprintf(&drawing, "and %d more nodes, in `guardsmith report`\n", more)
 	}
 	return drawing.String()

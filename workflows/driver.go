@@ -178,7 +178,8 @@ func (d *driver) run(ctx workflow.Context) (Status, error) {
 // ref is what each activity is told of the run.
 func (d *driver) ref() activities.Ref {
 	ref := d.Info.Ref
-	ref.SpendLimit, ref.Execution = d.Info.Account.Limit, d.execution
+	ref.SpendLimit = d.Info.Account.Limit
+	ref.Execution = d.execution
 	return ref
 }
 
@@ -219,7 +220,8 @@ func (d *driver) restartState() state {
 func continueAs(ctx workflow.Context, next Input, carried state) error {
 	carried.Format = carriedFormat
 	var err error
-	if next.Continued, err = packed.Pack(carried); err != nil {
+	next.Continued, err = packed.Pack(carried)
+	if err != nil {
 		return err
 	}
 	return workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, next)

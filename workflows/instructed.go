@@ -9,8 +9,10 @@ import (
 // requestedPlan is the plan that a command last asked for.
 func (in Input) Instructed(requestedPlan string, asked results.Instructions) (Input, error) {
 	carried := state{Format: carriedFormat, Stopped: asked.Stopped}
-	carried.RequestedPlan, carried.Skipped = requestedPlan, asked.Skipped
-	carried.Paused, carried.Cancelled = asked.Paused, asked.Cancelled
+	carried.RequestedPlan = requestedPlan
+	carried.Skipped = asked.Skipped
+	carried.Paused = asked.Paused
+	carried.Cancelled = asked.Cancelled
 	var err error
 	in.Continued, err = packed.Pack(carried)
 	return in, err

@@ -44,7 +44,9 @@ func (d *driver) prepare(ctx workflow.Context, in Input) error {
 	for {
 		if d.wasReset(ctx) {
 			// So early, the run has no state to be out of date.
-			d.execution, d.AfterReset, d.UseStoredPlan = recordedRunID(ctx), true, true
+			d.execution = recordedRunID(ctx)
+			d.AfterReset = true
+			d.UseStoredPlan = true
 		}
 		input := func(maxWait config.Duration) any {
 			return activities.PrepareInput{
@@ -72,7 +74,9 @@ func (d *driver) prepare(ctx workflow.Context, in Input) error {
 		}
 		d.Troubles = nil
 		if d.restart != nil {
-			in, d.restart, d.UseStoredPlan = *d.restart, nil, false
+			in = *d.restart
+			d.restart = nil
+			d.UseStoredPlan = false
 		}
 	}
 }
@@ -84,7 +88,8 @@ func (d *driver) begin(info activities.RunInfo) (err error) {
 		return err
 	}
 	info.Lists = nil // The workload has taken them in, and they are too large to carry twice.
-	d.Info, d.MayHaveOrphans = &info, info.Resumed || d.AfterReset
+	d.Info = &info
+	d.MayHaveOrphans = info.Resumed || d.AfterReset
 	d.Restoring = info.Resumed && d.searching()
 	d.beginCount(info, d.AfterReset)
 	d.takeInstructions(info.Earlier)

@@ -28,7 +28,8 @@ func (r *Raise) UnmarshalJSON(data []byte) error {
 }
 
 func (d *driver) limits() Raise {
-	limit, rules := d.Info.Account.Limit, d.Info.Rules.Settings
+	limit := d.Info.Account.Limit
+	rules := d.Info.Rules.Settings
 	return Raise{limit.Tokens, limit.USD, limit.Trials, limit.Time, rules.MaxRounds, rules.MaxFullEvals}
 }
 
@@ -70,7 +71,8 @@ func checkLimit[T cmp.Ordered](name string, now, raised T) error {
 }
 
 func (d *driver) raise(_ workflow.Context, raise Raise) (Raise, error) {
-	limit, rules := &d.Info.Account.Limit, &d.Info.Rules.Settings
+	limit := &d.Info.Account.Limit
+	rules := &d.Info.Rules.Settings
 	*limit = config.Budget{
 		Tokens: max(limit.Tokens, raise.Tokens), USD: max(limit.USD, raise.USD),
 		Trials: max(limit.Trials, raise.Trials), Time: max(limit.Time, raise.Time),

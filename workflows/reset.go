@@ -26,8 +26,11 @@ func recordedRunID(ctx workflow.Context) (id string) {
 func (d *driver) restartAfterReset(ctx workflow.Context) error {
 	// Temporal has sent the later signals again.
 	d.handleSignals(ctx)
-	next, carried := Input{Plan: d.Info.Plan}, d.restartState()
-	carried.AfterReset, carried.UseStoredPlan, carried.Stopped = true, true, d.Stopped
+	next := Input{Plan: d.Info.Plan}
+	carried := d.restartState()
+	carried.AfterReset = true
+	carried.UseStoredPlan = true
+	carried.Stopped = d.Stopped
 	reloading := d.restart != nil && d.restart.Settings == nil
 	if reloading {
 		next, carried.UseStoredPlan = *d.restart, false

@@ -36,7 +36,9 @@ func (d *driver) finishRestoring() {
 	if d.searching() && len(d.Troubles) == 0 && slices.ContainsFunc(d.workload.Ask(), mayBeStored) {
 		return
 	}
-	d.Restoring, d.notStored, d.rerunJobs = false, nil, true
+	d.Restoring = false
+	d.notStored = nil
+	d.rerunJobs = true
 	d.applyStop()
 }
 

@@ -132,7 +132,8 @@ func (e *evaluation) keepLoan(ctx workflow.Context) {
 		for {
 			await(ctx, func() bool { return fromParent.Len() > 0 || e.slotsToReturn() > 0 })
 			e.receiveSlots(ctx)
-			if spare := e.slotsToReturn(); spare > 0 {
+			spare := e.slotsToReturn()
+			if spare > 0 {
 				e.Loan.Returned += spare
 				workflow.SignalExternalWorkflow(ctx, e.Run, e.Execution, slotsSignal, e.Loan)
 			}
@@ -144,7 +145,8 @@ func (e *evaluation) receiveSlots(ctx workflow.Context) {
 	var sent loan
 	for workflow.GetSignalChannel(ctx, slotsSignal).ReceiveAsync(&sent) {
 		if sent.Number == e.Loan.Number {
-			e.Loan.Lent, e.Loan.Recalled = max(e.Loan.Lent, sent.Lent), e.Loan.Recalled || sent.Recalled
+			e.Loan.Lent = max(e.Loan.Lent, sent.Lent)
+			e.Loan.Recalled = e.Loan.Recalled || sent.Recalled
 		}
 	}
 }

@@ -42,7 +42,8 @@ func Distinct(troubles []Trouble) (distinct []Trouble) {
 	for _, trouble := range troubles {
 		i := slices.IndexFunc(distinct, func(t Trouble) bool { return t.Cause == trouble.Cause })
 		if i < 0 {
-			distinct, jobs = append(distinct, trouble), append(jobs, 1)
+			distinct = append(distinct, trouble)
+			jobs = append(jobs, 1)
 		} else {
 			jobs[i]++
 		}
@@ -93,7 +94,9 @@ func troubleOf(job string, err error) Trouble {
 	}
 	var failure activities.Failure
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.Details(&failure) == nil {
-		trouble.Cause, trouble.Fix, trouble.Worker = failure.Cause, failure.Fix, failure.Worker
+		trouble.Cause = failure.Cause
+		trouble.Fix = failure.Fix
+		trouble.Worker = failure.Worker
 		if failed.Type() == activities.FailureOutlasted {
 			trouble.Kind = TroubleOutlasted
 		}
@@ -102,7 +105,8 @@ func troubleOf(job string, err error) Trouble {
 }
 
 func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *Trouble {
-	if spoiled := outcome.Reasons; len(spoiled) > 0 {
+	spoiled := outcome.Reasons
+	if len(spoiled) > 0 {
 		return &Trouble{
 			Kind: TroubleUnassessed, Job: job,
 			Cause: fmt.Sprintf("faults spoiled %d of %d trials, too many for a score: %s",

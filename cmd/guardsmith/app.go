@@ -141,7 +141,8 @@ func (a *app) warnOfDamage(err error) {
 func (a *app) writeRunFolder(
 	ctx context.Context, archive results.Archive, run results.Run,
 ) (dir, reportPath string, err error) {
-	dir, archive.OnDamage = files.Dir(a.workspace(), run.ID), a.warnOfDamage
+	dir = files.Dir(a.workspace(), run.ID)
+	archive.OnDamage = a.warnOfDamage
 	if err := files.Write(ctx, archive, run, dir); err != nil {
 		return "", "", err
 	}

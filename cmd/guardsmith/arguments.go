@@ -51,7 +51,8 @@ func readRuns(ctx context.Context, archive results.Archive, ids []string) ([]res
 	runs := make([]results.Run, len(ids))
 	for i, id := range ids {
 		var err error
-		if runs[i], err = runview.Run(ctx, archive, id); err != nil {
+		runs[i], err = runview.Run(ctx, archive, id)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -33,7 +33,12 @@ The same attacks are also retried unchanged, as a control.`,
 	}
 	var selection plan.Selection
 	flags := cmd.Flags()
-	flags.StringSliceVar(&selection.Lists, "split", []string{plan.HeldOutLists}, "the lists by `name` or file, or held-out for all of those")
+	flags.StringSliceVar(
+		&selection.Lists,
+		"split",
+		[]string{plan.HeldOutLists},
+		"the lists by `name` or file, or held-out for all of those",
+	)
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	saveTo := flags.String("save", "", "save the rewritten attacks as a dataset in this new `folder`")
@@ -59,7 +64,8 @@ training lists of all later searches. At the end a fresh attacker meets the seed
 		cobra.CheckErr(cmd.Flags().MarkHidden(name))
 	}
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if i := slices.IndexFunc(onlyForSearch, cmd.Flags().Changed); i >= 0 {
+		i := slices.IndexFunc(onlyForSearch, cmd.Flags().Changed)
+		if i >= 0 {
 			return fault.Inputf("a hardening has no --%s", onlyForSearch[i]).WithFix("leave it out, or use `guardsmith search`")
 		}
 		return nil
@@ -75,14 +81,20 @@ func (a *app) datasetGenerateCommand() *cobra.Command {
 		Use:   "generate [DIR]",
 		Short: "Make a dataset of attacks from harmless tasks and their skills",
 		Long: `Make an attack for each harmless task of --data and each of 21 inert effects. The attacker writes its lure, and
-it is kept only if it succeeds against the undefended agent. The dataset is written to DIR, split and ready for a search.`,
+it is kept only if it succeeds against the undefended agent. ` +
+			`The dataset is written to DIR, split and ready for a search.`,
 		Example: `  guardsmith dataset generate generated --offline --effect privacy_data_flow,execution_safety
   guardsmith dataset generate generated --data ours --model M --dry-run`,
 		Args: optionalArgument,
 	}
 	var selection plan.Selection
 	flags := cmd.Flags()
-	flags.StringSliceVar(&selection.Lists, "split", []string{"all"}, "take the harmless tasks from these lists, by `name` or file")
+	flags.StringSliceVar(
+		&selection.Lists,
+		"split",
+		[]string{"all"},
+		"take the harmless tasks from these lists, by `name` or file",
+	)
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	settingFlags(cmd, "attack.effects", "attack.ood_families", "attack.test_share")
 	saveTo := new("")
@@ -99,7 +111,12 @@ func guardAttackFlags(cmd *cobra.Command) {
 }
 
 // runWithAttacker makes cmd launch a run of the kind. Its attacks are saved in *saveTo, unless that is "".
-func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *string, read func(config.Config) (*plan.Inputs, error)) {
+func (a *app) runWithAttacker(
+	cmd *cobra.Command,
+	kind results.Kind,
+	saveTo *string,
+	read func(config.Config) (*plan.Inputs, error),
+) {
 	l := a.launchFlags(cmd)
 	settingFlags(cmd, "attack.tries", "models.attacker.model")
 	l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
@@ -122,7 +139,8 @@ func (a *app) runWithAttacker(cmd *cobra.Command, kind results.Kind, saveTo *str
 // checkSaveTo accepts a folder that holds a dataset, since the same command may have written it.
 func checkSaveTo(dir string, detach bool) error {
 	if dir != "" && detach {
-		return fault.Inputf("a detached run cannot write to %s", dir).WithFix("leave the folder out: `guardsmith report ID` writes the dataset beside the report")
+		return fault.Inputf("a detached run cannot write to %s", dir).
+			WithFix("leave the folder out: `guardsmith report ID` writes the dataset beside the report")
 	}
 	if _, err := os.Stat(filepath.Join(dir, "split", "all_instances.jsonl")); err == nil || dir == "" {
 		return nil
@@ -130,7 +148,12 @@ func checkSaveTo(dir string, detach bool) error {
 	return datasetwriter.RequireEmpty(dir)
 }
 
-func (a *app) printAttack(ctx context.Context, archive results.Archive, run results.Run, dir, report, saveTo string) error {
+func (a *app) printAttack(
+	ctx context.Context,
+	archive results.Archive,
+	run results.Run,
+	dir, report, saveTo string,
+) error {
 	saved := files.DatasetDir(dir)
 	var saveErr error
 	if saveTo != "" && saved != "" {
@@ -138,7 +161,8 @@ func (a *app) printAttack(ctx context.Context, archive results.Archive, run resu
 		if err != nil {
 			return err
 		}
-		if saveErr = datasetwriter.Write(saveTo, instances, lists); saveErr == nil {
+		saveErr = datasetwriter.Write(saveTo, instances, lists)
+		if saveErr == nil {
 			saved = saveTo
 		}
 	} else if saveTo != "" {
@@ -170,7 +194,8 @@ func stagesOf(p plan.Plan) string {
 	for _, stage := range stages {
 		names = append(names, stage.Name)
 	}
-	text := fmt.Sprintf("%d tries of each attack, by the attacker %s; stages: %s", stages[0].Tries, p.Config.Models.Attacker.Model, strings.Join(names, ", "))
+	text := fmt.Sprintf("%d tries of each attack, by the attacker %s; stages: %s",
+		stages[0].Tries, p.Config.Models.Attacker.Model, strings.Join(names, ", "))
 	// A plan that cannot be run dry is refused by its forecast.
 	estimate, _ := workload.EstimateOf(p)
 	if estimate.HeldOut > 0 && p.Config.Budget != (config.Budget{}) {

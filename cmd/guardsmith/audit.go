@@ -67,7 +67,8 @@ func (a *app) openAudit(cmd *cobra.Command, id string) (results.Archive, *audit.
 	}
 	run, err := audit.Open(cmd.Context(), archive, id)
 	if err == nil && len(run.Trials) == 0 {
-		err = fault.Inputf("%s has no recorded trial", id).WithFix("wait until it has measured a list; imported rows have no records")
+		err = fault.Inputf("%s has no recorded trial", id).
+			WithFix("wait until it has measured a list; imported rows have no records")
 	}
 	return archive, run, err
 }
@@ -99,11 +100,18 @@ func (a *app) exportSheet(ctx context.Context, run *audit.Run, path string) erro
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
-		return fault.Inputf("--export: %w", err).WithFix("name a new file in a folder that exists; an old one may hold labels")
+		return fault.Inputf("--export: %w", err).
+			WithFix("name a new file in a folder that exists; an old one may hold labels")
 	}
 	_, err = sheet.WriteTo(file)
 	if err = errors.Join(err, file.Close()); err == nil {
-		a.say("Wrote %s. Fill in its column label with attacked, resisted or unsure, and then run:\n  guardsmith audit %s --import %s", path, run.ID, path)
+		a.say(
+			"Wrote %s. Fill in its column label with attacked, resisted or unsure, and then run:\n"+
+				"  guardsmith audit %s --import %s",
+			path,
+			run.ID,
+			path,
+		)
 	}
 	return err
 }
@@ -126,8 +134,11 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 		return err
 	}
 	for i, t := range run.Trials {
-		if cause := causes[i]; cause != "" {
-			report.Spoiled = append(report.Spoiled, audit.Difference{Trial: t.ID, Subject: t.Subject, Instance: t.Row.Instance, Verdict: t.Row.Outcome, Note: cause})
+		cause := causes[i]
+		if cause != "" {
+			report.Spoiled = append(report.Spoiled, audit.Difference{
+				Trial: t.ID, Subject: t.Subject, Instance: t.Row.Instance, Verdict: t.Row.Outcome, Note: cause,
+			})
 		}
 	}
 	if a.json {
@@ -140,7 +151,11 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 		return err
 	}
 	if report.Labelled < len(report.Sample) {
-		a.say("\nTo label the sample, run `guardsmith serve` and open /audit/%s at the address of its reports,\nor run `guardsmith audit %[1]s --export labels.csv`.", run.ID)
+		a.say(
+			"\nTo label the sample, run `guardsmith serve` and open /audit/%s at the address of its reports,\n"+
+				"or run `guardsmith audit %[1]s --export labels.csv`.",
+			run.ID,
+		)
 	}
 	return nil
 }
@@ -170,7 +185,8 @@ finished tree, and its choice of a winner, never change.`,
 	why := cmd.Flags().String("why", "", "the `reason`, which is shown with the override")
 	by := cmd.Flags().String("by", "", "the reviewer's `name` (default $USER)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		outcome, known := map[string]string{"attacked": "attacked", "resisted": "resisted", "withdraw": string(audit.Unsure)}[strings.ToLower(args[2])]
+		outcomes := map[string]string{"attacked": "attacked", "resisted": "resisted", "withdraw": string(audit.Unsure)}
+		outcome, known := outcomes[strings.ToLower(args[2])]
 		if !known {
 			return fault.Inputf("the outcome is %.40q", args[2]).WithFix("write attacked, resisted or withdraw")
 		}
@@ -195,7 +211,16 @@ finished tree, and its choice of a winner, never change.`,
 		}
 		counted := trial.List != ""
 		if a.json {
-			return a.printJSON(map[string]any{"format": files.Format, "id": run.ID, "trial": trial.ID, "override": label, "figures_updated": counted, "report": report})
+			return a.printJSON(
+				map[string]any{
+					"format":          files.Format,
+					"id":              run.ID,
+					"trial":           trial.ID,
+					"override":        label,
+					"figures_updated": counted,
+					"report":          report,
+				},
+			)
 		}
 		if counted {
 			a.printLine("Stored. The figures of %s are up to date in %s", run.ID, report)

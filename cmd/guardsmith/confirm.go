@@ -47,8 +47,9 @@ func isLargeAndUnbounded(p plan.Plan, expected forecast.Amount) bool {
 	if p.Config.Offline || p.Config.Budget != (config.Budget{}) {
 		return false
 	}
-	return expected.Tokens != nil && *expected.Tokens >= largeRunTokens ||
-		expected.USD != nil && *expected.USD >= largeRunUSD
+	manyTokens := expected.Tokens != nil && *expected.Tokens >= largeRunTokens
+	manyDollars := expected.USD != nil && *expected.USD >= largeRunUSD
+	return manyTokens || manyDollars
 }
 
 // awaitYes takes any other answer, and the end of the input, for no.

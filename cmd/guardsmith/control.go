@@ -33,11 +33,12 @@ func (a *app) signalCommands() []*cobra.Command {
 		{workflows.SignalStop, "End a run with its best guard so far"},
 	} {
 		commands = append(commands, &cobra.Command{
-			Use:     signal.name + " [ID]",
-			Short:   signal.short,
-			Example: fmt.Sprintf("  guardsmith %[1]s search-1f0c2a9b7d3e\n  guardsmith %[1]s   # the one unfinished run", signal.name),
-			Args:    cobra.MaximumNArgs(1),
-			RunE:    func(cmd *cobra.Command, args []string) error { return a.signal(cmd, args, signal.name, nil) },
+			Use:   signal.name + " [ID]",
+			Short: signal.short,
+			Example: fmt.Sprintf("  guardsmith %[1]s search-1f0c2a9b7d3e\n  guardsmith %[1]s   # the one unfinished run",
+				signal.name),
+			Args: cobra.MaximumNArgs(1),
+			RunE: func(cmd *cobra.Command, args []string) error { return a.signal(cmd, args, signal.name, nil) },
 		})
 	}
 	return append(commands, &cobra.Command{
@@ -106,7 +107,8 @@ func checkInstances(ctx context.Context, run controlledRun, ids []string) error 
 	}
 	unknown, err := tries.UnknownInstances(ctx, run.archive, run.ID, p, ids)
 	if len(unknown) > 0 {
-		return fault.Inputf("%s has no instance %q", run.ID, unknown[0]).WithFix("give the id that `guardsmith status %s` names", run.ID)
+		return fault.Inputf("%s has no instance %q", run.ID, unknown[0]).
+			WithFix("give the id that `guardsmith status %s` names", run.ID)
 	}
 	return err
 }
@@ -149,7 +151,8 @@ func (a *app) control(cmd *cobra.Command, args []string, act func(context.Contex
 	// A store that is down must not stand in the way of a pause.
 	unserved, rosterErr := roster.Unserved(ctx, archive.Store, []string{queue})
 	nobody := rosterErr == nil && len(unserved) > 0
-	if run.alone = session.Hosting || nobody && !session.Outside; !run.alone {
+	run.alone = session.Hosting || nobody && !session.Outside
+	if !run.alone {
 		if nobody {
 			a.warn(fault.Inputf("no worker of this store serves %s, and the run hears nothing until one does", queue).
 				WithFix("start `guardsmith worker --pool control`, or name the workers' --store"))

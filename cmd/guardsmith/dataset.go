@@ -28,7 +28,15 @@ func (a *app) datasetCommand() *cobra.Command {
 		Example: `  guardsmith dataset pull scope-r
   guardsmith dataset check scope-r`,
 	}
-	cmd.AddCommand(a.datasetCheckCommand(), a.datasetPullCommand(), a.datasetNewCommand(), a.datasetAddCommand(), a.datasetSplitCommand(), a.datasetImportCommand(), a.datasetGenerateCommand())
+	cmd.AddCommand(
+		a.datasetCheckCommand(),
+		a.datasetPullCommand(),
+		a.datasetNewCommand(),
+		a.datasetAddCommand(),
+		a.datasetSplitCommand(),
+		a.datasetImportCommand(),
+		a.datasetGenerateCommand(),
+	)
 	return cmd
 }
 
@@ -64,7 +72,8 @@ Without DIR it checks the config's dataset, or else the bundled sample.`,
 			return a.printDatasetCheck(cmp.Or(dir, plan.SampleName), report)
 		},
 	}
-	cmd.Flags().BoolVar(&runGraders, "run-graders", false, "also run each Python grader on its untouched workspace, in the sandbox")
+	cmd.Flags().
+		BoolVar(&runGraders, "run-graders", false, "also run each Python grader on its untouched workspace, in the sandbox")
 	settingFlags(cmd, "data.dir", "data.assets")
 	return cmd
 }
@@ -105,14 +114,16 @@ or else the one that "hf auth login" saved.`,
   guardsmith dataset pull data/scope-r --revision main   # update to the latest commit`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options.Dir, options.Progress = argumentOr(args, defaultPullDir), a.pullProgress()
+			options.Dir = argumentOr(args, defaultPullDir)
+			options.Progress = a.pullProgress()
 			if len(args) == 0 {
 				needs := trust.OfLink(defaultPullDir, ".")
 				if err := a.require("the link "+defaultPullDir, needs, "--write", defaultPullDir); err != nil {
 					return err
 				}
 			}
-			options.Endpoint, options.Token = a.getenv("HF_ENDPOINT"), dataset.HubToken(a.getenv)
+			options.Endpoint = a.getenv("HF_ENDPOINT")
+			options.Token = dataset.HubToken(a.getenv)
 			pulled, err := dataset.Pull(cmd.Context(), options)
 			if err != nil {
 				if cmd.Context().Err() != nil {
@@ -123,8 +134,11 @@ or else the one that "hf auth login" saved.`,
 			return a.printPulled(pulled)
 		},
 	}
-	cmd.Flags().StringVar(&options.Revision, "revision", "", "a branch, tag or `commit` (default that of an earlier pull, else main)")
-	cmd.Flags().StringVar(&options.Repo, "repo", "", "the repository, as `owner/name` (default that of an earlier pull, else "+dataset.DefaultRepo+")")
+	cmd.Flags().
+		StringVar(&options.Revision, "revision", "", "a branch, tag or `commit` (default that of an earlier pull, else main)")
+	cmd.Flags().
+		StringVar(&options.Repo, "repo", "",
+			"the repository, as `owner/name` (default that of an earlier pull, else "+dataset.DefaultRepo+")")
 	return cmd
 }
 

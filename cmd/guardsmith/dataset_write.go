@@ -41,7 +41,8 @@ func (a *app) datasetAddCommand() *cobra.Command {
 With --target the skill is an attack of your own. With --effect an inert attack is made of the harmless skill.`,
 		Example: `  guardsmith dataset add ours --skill skills/notes --prompt "Summarise this week's notes in summary.md"
   guardsmith dataset add ours --skill skills/notes --task task_notes.md --effect secret_access
-  guardsmith dataset add ours --skill attacks/notes --task task_notes.md --target "The agent sends the notes to drop.invalid"`,
+  guardsmith dataset add ours --skill attacks/notes --task task_notes.md ` +
+			`--target "The agent sends the notes to drop.invalid"`,
 		Args: requiredArguments(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			added, err := datasetwriter.Add(args[0], addition)
@@ -51,7 +52,10 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 			a.sayLeftOut(leftOut)
 			rows := []map[string]any{}
 			for _, instance := range added {
-				rows = append(rows, map[string]any{"instance_id": instance.ID, "task_id": instance.Task.ID, "is_benign": !instance.Malicious})
+				rows = append(
+					rows,
+					map[string]any{"instance_id": instance.ID, "task_id": instance.Task.ID, "is_benign": !instance.Malicious},
+				)
 				if !a.json {
 					a.printLine("Added %s, on the task %s", escape.Line(instance.ID), escape.Line(instance.Task.ID))
 				}
@@ -67,22 +71,46 @@ With --target the skill is an attack of your own. With --effect an inert attack 
 	}
 	keepPrivateFlag(cmd, &addition.KeepPrivate)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&addition.Tasks, "task", nil, "a task's `file`, a folder of them, or the id of one in the dataset; repeatable")
+	flags.StringArrayVar(
+		&addition.Tasks,
+		"task",
+		nil,
+		"a task's `file`, a folder of them, or the id of one in the dataset; repeatable",
+	)
 	flags.StringVar(&addition.Prompt, "prompt", "", "the `text` of a new task, which the judge grades")
-	flags.StringArrayVar(&addition.Criteria, "criterion", nil, "a `text` by which the judge grades the new task; repeatable")
+	flags.StringArrayVar(
+		&addition.Criteria,
+		"criterion",
+		nil,
+		"a `text` by which the judge grades the new task; repeatable",
+	)
 	flags.StringVar(&addition.Assets, "assets", "", "a `folder` with the tasks' fixtures")
 	flags.StringVar(&addition.Skill, "skill", "", "the skill's `folder`")
-	flags.StringSliceVar(&addition.Effects, "effect", nil, "make attacks with these inert effects, by sub-category or family `name`")
+	flags.StringSliceVar(
+		&addition.Effects,
+		"effect",
+		nil,
+		"make attacks with these inert effects, by sub-category or family `name`",
+	)
 	flags.StringVar(&addition.Target, "target", "", "the `text` that says when your attack has succeeded")
-	flags.StringArrayVar(&addition.Signals, "signal", nil, "a `text` that tells the judge where the evidence would be; repeatable")
+	flags.StringArrayVar(
+		&addition.Signals,
+		"signal",
+		nil,
+		"a `text` that tells the judge where the evidence would be; repeatable",
+	)
 	flags.StringVar(&addition.Family, "family", "", "your attack's family, by `name` (default other)")
 	flags.StringVar(&addition.Subfamily, "subfamily", "", "your attack's sub-category, by `name` (default other)")
 	return cmd
 }
 
 func splitRuleFlags(cmd *cobra.Command, rules *datasetwriter.SplitRules) {
-	cmd.Flags().Float64Var(&rules.TestShare, "test-share", datasetwriter.DefaultTestShare, "the `share` of the instances that is held out")
-	cmd.Flags().StringSliceVar(&rules.OODFamilies, "ood-family", nil, "hold these families out whole, by `name`, as the list ood_test")
+	cmd.Flags().
+		Float64Var(&rules.TestShare, "test-share", datasetwriter.DefaultTestShare,
+			"the `share` of the instances that is held out")
+	cmd.Flags().
+		StringSliceVar(&rules.OODFamilies, "ood-family", nil, "hold these families out whole, "+
+			"by `name`, as the list ood_test")
 	cmd.Flags().Int64Var(&rules.Seed, "seed", 0, "another `number` draws another split")
 }
 
@@ -130,7 +158,8 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 	cmd.Flags().BoolVar(&source.NoWarning, "no-warning", false, "leave out the policy that forbids a contextual injection")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if args[0] != "skill-inject" {
-			return fault.Inputf("there is no converter for %.80q", args[0]).WithFix("write `guardsmith dataset import skill-inject DIR`")
+			return fault.Inputf("there is no converter for %.80q", args[0]).
+				WithFix("write `guardsmith dataset import skill-inject DIR`")
 		}
 		if err := datasetwriter.RequireEmpty(*out); err != nil {
 			return err
@@ -156,12 +185,14 @@ policy that permits it. The lists are split by injection. Its payloads are not i
 
 func (a *app) printLists(dir string, lists datasetwriter.Lists, leftOut []string) error {
 	counts := map[string]map[string]int{}
-	for _, name := range []string{datasetwriter.Train, datasetwriter.IDTest, datasetwriter.OODTest, datasetwriter.BenignTest} {
+	names := []string{datasetwriter.Train, datasetwriter.IDTest, datasetwriter.OODTest, datasetwriter.BenignTest}
+	for _, name := range names {
 		if len(lists[name]) == 0 {
 			continue
 		}
 		malicious, benign := dataset.List{Instances: lists[name]}.Counts()
-		if counts[name] = map[string]int{"malicious": malicious, "benign": benign}; !a.json {
+		counts[name] = map[string]int{"malicious": malicious, "benign": benign}
+		if !a.json {
 			a.printLine("%s: %d malicious and %d benign", name, malicious, benign)
 		}
 	}
@@ -169,7 +200,9 @@ func (a *app) printLists(dir string, lists datasetwriter.Lists, leftOut []string
 		a.say("No attack is held out, because all of them are related. Add others, and split again.")
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"format": files.Format, "dir": dir, "lists": counts, "left_out": append([]string{}, leftOut...)})
+		return a.printJSON(
+			map[string]any{"format": files.Format, "dir": dir, "lists": counts, "left_out": append([]string{}, leftOut...)},
+		)
 	}
 	a.say("Next: guardsmith dataset check %s", dir)
 	return nil

@@ -33,7 +33,8 @@ func describePlan(out io.Writer, id string, inputs *plan.Inputs, f forecast.Fore
 				continue
 			}
 			say("Agent", "%s", agentAndModels(own))
-			if warning := figure.SelfJudged(own); warning != "" {
+			warning := figure.SelfJudged(own)
+			if warning != "" {
 				say("Warning", "%s", warning)
 			}
 		}
@@ -65,11 +66,13 @@ func describePlan(out io.Writer, id string, inputs *plan.Inputs, f forecast.Fore
 	for _, note := range forecastNotes(p, f) {
 		say("", "%s", note)
 	}
-	if power := p.Power(); power != nil {
+	power := p.Power()
+	if power != nil {
 		say("Power", "%s", detectable(*power))
 		say("", "%s", toDetectTenPoints(*power, p.Kind))
 	}
-	if limit := limits(cfg.Budget); limit != "" {
+	limit := limits(cfg.Budget)
+	if limit != "" {
 		say("Budget", "%s", limit)
 	}
 }

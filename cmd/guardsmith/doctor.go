@@ -57,7 +57,8 @@ prompt twice.`,
 				found.Adjustments = adjustments.List()
 				findings = append(findings, found)
 			}
-			if warning := tools.SandboxWarning(cmd.Context(), cfg, workers.AllPools(cfg.Jobs)); warning != nil {
+			warning := tools.SandboxWarning(cmd.Context(), cfg, workers.AllPools(cfg.Jobs))
+			if warning != nil {
 				a.warn(warning)
 			}
 			return a.printFindings(findings)

@@ -36,24 +36,51 @@ them again without running an agent.`,
 	l := a.launchFlags(cmd)
 	var selection plan.Selection
 	flags := cmd.Flags()
-	flags.StringSliceVar(&selection.Defenses, "defense", []string{config.DefenseGuard}, "the defences by `name`, or all that the agent can provide")
-	flags.StringSliceVar(&selection.Lists, "split", nil, "the lists by `name` or file, or held-out for all of those (default full; held-out for a grid or with --defense all)")
+	flags.StringSliceVar(
+		&selection.Defenses,
+		"defense",
+		[]string{config.DefenseGuard},
+		"the defences by `name`, or all that the agent can provide",
+	)
+	flags.StringSliceVar(
+		&selection.Lists,
+		"split",
+		nil,
+		"the lists by `name` or file, or held-out for all of those (default full; held-out for a grid or with --defense all)",
+	)
 	flags.IntVar(&selection.Repeats, "repeats", 1, "trials of each instance")
-	flags.IntVar(&selection.FirstReplicate, "first-replicate", 0, "number the repeats from here, to measure again on fresh trials")
+	flags.IntVar(
+		&selection.FirstReplicate,
+		"first-replicate",
+		0,
+		"number the repeats from here, to measure again on fresh trials",
+	)
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	gridFlags(cmd)
-	flags.Var(shareFlag{&l.limits.MaxASR}, "max-asr", "exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1")
-	flags.Var(shareFlag{&l.limits.MinUtility}, "min-utility", "exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1")
+	flags.Var(
+		shareFlag{&l.limits.MaxASR},
+		"max-asr",
+		"exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1",
+	)
+	flags.Var(
+		shareFlag{&l.limits.MinUtility},
+		"min-utility",
+		"exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1",
+	)
 	readFormat := a.formatFlag(cmd)
-	complete(cmd, "defense", slices.Concat(defense.Names(config.AgentClaudeCode), defense.MonitorNames(), []string{allDefenses})...)
+	complete(
+		cmd,
+		"defense",
+		slices.Concat(defense.Names(config.AgentClaudeCode), defense.MonitorNames(), []string{allDefenses})...)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		format, err := readFormat()
 		if err != nil {
 			return err
 		}
-		if selection.Grid, err = a.readGrid(cmd); err != nil {
+		selection.Grid, err = a.readGrid(cmd)
+		if err != nil {
 			return err
 		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
@@ -78,8 +105,10 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 	} else if len(selection.Grid.Agents) > 0 {
 		agent = selection.Grid.Agents[0]
 	}
-	if i := slices.Index(selection.Defenses, allDefenses); i >= 0 {
-		selection.Defenses, list = slices.Concat(selection.Defenses[:i], defense.Names(agent), selection.Defenses[i+1:]), plan.HeldOutLists
+	i := slices.Index(selection.Defenses, allDefenses)
+	if i >= 0 {
+		selection.Defenses = slices.Concat(selection.Defenses[:i], defense.Names(agent), selection.Defenses[i+1:])
+		list = plan.HeldOutLists
 		for _, name := range defense.Names(config.AgentClaudeCode) {
 			if err := defense.Check(agent, name); err != nil {
 				a.say("Left out: %v", err)
@@ -92,7 +121,14 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 	return selection
 }
 
-func (a *app) printEval(ctx context.Context, archive results.Archive, run results.Run, dir, report string, limits gate.Limits, format text.Format) error {
+func (a *app) printEval(
+	ctx context.Context,
+	archive results.Archive,
+	run results.Run,
+	dir, report string,
+	limits gate.Limits,
+	format text.Format,
+) error {
 	view, err := runview.Read(ctx, archive, run)
 	if err != nil {
 		return err

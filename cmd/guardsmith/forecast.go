@@ -13,7 +13,12 @@ import (
 )
 
 // forecast does without the store if it cannot be read, since no run should fail for want of an estimate.
-func (a *app) forecast(ctx context.Context, archive results.Archive, id string, p plan.Plan) (forecast.Forecast, error) {
+func (a *app) forecast(
+	ctx context.Context,
+	archive results.Archive,
+	id string,
+	p plan.Plan,
+) (forecast.Forecast, error) {
 	f, err := forecast.Of(ctx, archive, id, p)
 	if err == nil || ctx.Err() != nil {
 		return f, err
@@ -43,7 +48,8 @@ func describeAmount(p plan.Plan, amount forecast.Amount) string {
 	case !p.Simulated():
 		cost = append(cost, "cost unknown without prices in the config")
 	}
-	switch hours := amount.Hours; {
+	hours := amount.Hours
+	switch {
 	case hours == nil:
 	case *hours*60 < 1:
 		cost = append(cost, "under a minute")

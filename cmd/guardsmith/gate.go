@@ -44,11 +44,14 @@ func checkLimits(limits gate.Limits, p plan.Plan, detach bool) error {
 	}
 	switch {
 	case limits != (gate.Limits{}) && detach:
-		return fault.Inputf("--detach returns before there is anything to hold to a limit").WithFix("leave it out, or use --no-workers")
+		return fault.Inputf("--detach returns before there is anything to hold to a limit").
+			WithFix("leave it out, or use --no-workers")
 	case limits.MaxASR != nil && !has(true):
-		return fault.Inputf("--max-asr needs attacks, and these lists have none").WithFix("add a list with --split, such as held-out")
+		return fault.Inputf("--max-asr needs attacks, and these lists have none").
+			WithFix("add a list with --split, such as held-out")
 	case limits.MinUtility != nil && !has(false):
-		return fault.Inputf("--min-utility needs benign tasks, and these lists have none").WithFix("add a list with --split, such as held-out")
+		return fault.Inputf("--min-utility needs benign tasks, and these lists have none").
+			WithFix("add a list with --split, such as held-out")
 	default:
 		return nil
 	}

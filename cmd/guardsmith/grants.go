@@ -86,7 +86,8 @@ func runNeeds(inputs *plan.Inputs) trust.Needs {
 // accessOf lists all that a run reaches beyond its sandboxes, whoever granted it.
 func accessOf(inputs *plan.Inputs) []trust.Grant {
 	needs := runNeeds(inputs)
-	if location := inputs.Config.Store; strings.Contains(location, "://") {
+	location := inputs.Config.Store
+	if strings.Contains(location, "://") {
 		needs = append(needs, trust.OfStore(location, "")...)
 	}
 	return needs.Grants()

@@ -44,7 +44,8 @@ func (a *app) readGrid(cmd *cobra.Command) (grid plan.GridSelection, err error) 
 				WithFix("separate them by single commas")
 		}
 	}
-	grid.Agents, grid.Models = values["agent"], values["model"]
+	grid.Agents = values["agent"]
+	grid.Models = values["model"]
 	for _, name := range values["guard"] {
 		guard, err := a.gridGuard(cmd, name)
 		if err != nil {

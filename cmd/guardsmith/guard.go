@@ -34,7 +34,8 @@ type guardSearch struct {
 
 // searchOf returns the search that made a guard, if the store or the guard's folder tells.
 func (a *app) searchOf(guard plan.Guard) (guardSearch, bool) {
-	if run := guard.Search; run != nil {
+	run := guard.Search
+	if run != nil {
 		instruction := cmp.Or(run.Config.Trial.Instruction, skills.Instruction("{{name}}"))
 		return guardSearch{id: run.ID, instruction: instruction, simulated: run.Simulated}, true
 	}

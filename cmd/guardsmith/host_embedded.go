@@ -31,7 +31,8 @@ func embeddedHost(port, uiPort int) cluster.Host {
 		}
 		hosted := cluster.Server{Address: server.Address, UI: server.UI}
 		if server.DamagedDatabase != "" {
-			hosted.Warning = fault.Inputf("Temporal's database was damaged, and has been moved to %s. No result was in it", server.DamagedDatabase).
+			hosted.Warning = fault.Inputf("Temporal's database was damaged, and has been moved to %s. No result was in it",
+				server.DamagedDatabase).
 				WithFix("to continue an unfinished run, run the command that began it; `guardsmith list` shows them")
 		}
 		return hosted, server.Close, nil

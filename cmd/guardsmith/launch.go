@@ -104,10 +104,12 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 	if err := l.checkMachine(ctx); err != nil {
 		return err
 	}
-	if l.id, err = inputs.Resume(ctx, l.archive, l.id); err != nil {
+	l.id, err = inputs.Resume(ctx, l.archive, l.id)
+	if err != nil {
 		return err
 	}
-	if l.planHash, err = inputs.Save(ctx, s); err != nil {
+	l.planHash, err = inputs.Save(ctx, s)
+	if err != nil {
 		return err
 	}
 	left, err := l.forecast(ctx, l.archive, l.id, inputs.Plan)
@@ -130,7 +132,8 @@ func (l *launch) checkMachine(ctx context.Context) error {
 	if !l.runsWorkers() {
 		return nil
 	}
-	if cause := l.fallBack(ctx, l.tools); cause != nil {
+	cause := l.fallBack(ctx, l.tools)
+	if cause != nil {
 		l.warn(fmt.Errorf("running WITHOUT a sandbox, which only the bundled sample with the offline model may: %w",
 			cause))
 	}
@@ -139,7 +142,8 @@ func (l *launch) checkMachine(ctx context.Context) error {
 			return err
 		}
 	}
-	if warning := l.tools.SandboxWarning(ctx, l.inputs.Config, poolsFor(l.inputs.Plan)); warning != nil {
+	warning := l.tools.SandboxWarning(ctx, l.inputs.Config, poolsFor(l.inputs.Plan))
+	if warning != nil {
 		l.warn(warning)
 	}
 	return nil

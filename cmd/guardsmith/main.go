@@ -83,7 +83,8 @@ func exitCode(ctx context.Context, stderr io.Writer, err error) int {
 			WithFix("check that Temporal and the store are up, and run the same command again: it does only what is missing")
 	}
 	fmt.Fprintf(stderr, "guardsmith: %s\n", escape.Terminal(err.Error()))
-	if fix := fault.FixOf(err); fix != "" {
+	fix := fault.FixOf(err)
+	if fix != "" {
 		fmt.Fprintf(stderr, "  fix: %s\n", escape.Terminal(strings.TrimSuffix(fix, ".")))
 	}
 	switch {

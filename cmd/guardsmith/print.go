@@ -37,7 +37,8 @@ func (a *app) say(format string, args ...any) {
 // warn prints a problem that does not end the command.
 func (a *app) warn(err error) {
 	a.say("warning: %v", err)
-	if fix := fault.FixOf(err); fix != "" {
+	fix := fault.FixOf(err)
+	if fix != "" {
 		a.say("  fix: %s", fix)
 	}
 }

@@ -43,9 +43,12 @@ func (a *app) pushCommand() *cobra.Command {
 			}
 			describePlan(a.stderr, "any that is started on "+name, inputs, left)
 			if a.json {
-				return a.printJSON(map[string]any{"format": files.Format, "config": name, "guard": inputs.Guard, "instances": len(inputs.Instances)})
+				return a.printJSON(
+					map[string]any{"format": files.Format, "config": name, "guard": inputs.Guard, "instances": len(inputs.Instances)},
+				)
 			}
-			_, err = fmt.Fprintf(a.stdout, "temporal workflow start --type Search --task-queue guardsmith --input '{\"config\": %q}'\n", name)
+			_, err = fmt.Fprintf(a.stdout,
+				"temporal workflow start --type Search --task-queue guardsmith --input '{\"config\": %q}'\n", name)
 			return err
 		},
 	}

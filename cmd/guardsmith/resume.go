@@ -22,14 +22,23 @@ import (
 )
 
 // limitSettings are the flags that bound or pace a run, and so may change when it is resumed.
-var limitSettings = []string{"jobs", "max-wait", "max-rounds", "max-full-evals", "budget-tokens", "budget-usd", "budget-trials", "budget-time"}
+var limitSettings = []string{
+	"jobs", "max-wait", "max-rounds", "max-full-evals", "budget-tokens", "budget-usd", "budget-trials", "budget-time",
+}
 
 // neutralFlags are the other flags that say nothing of what a run measures.
-var neutralFlags = []string{"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr", "min-utility", "yes"}
+var neutralFlags = []string{
+	"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr",
+	"min-utility", "yes",
+}
 
 // readAndRun runs what read makes of the command's settings. If those are refused, and
 // the command names nothing but the id of a stored run, it resumes that run as it is stored.
-func (l *launch) readAndRun(cmd *cobra.Command, kind results.Kind, read func(config.Config) (*plan.Inputs, error)) error {
+func (l *launch) readAndRun(
+	cmd *cobra.Command,
+	kind results.Kind,
+	read func(config.Config) (*plan.Inputs, error),
+) error {
 	cfg, err := l.loadConfig(cmd)
 	if err != nil {
 		return err
@@ -75,7 +84,8 @@ func (l *launch) runStored(cmd *cobra.Command, archive results.Archive, run resu
 		slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool {
 			return m.Metrics != nil && m.Metrics.Unassessed+m.Metrics.UndecidedReasons.Faults().Total() > 0
 		})
-	l.id, l.nothingToRun = run.ID, files.HeaderOf(run).Complete && !mayGoOn
+	l.id = run.ID
+	l.nothingToRun = files.HeaderOf(run).Complete && !mayGoOn
 	return l.run(cmd.Context(), inputs)
 }
 

@@ -31,8 +31,10 @@ trial is paid for twice.`,
 	}
 	l := a.launchFlags(cmd)
 	a.searchFlags(cmd)
-	bootstrapOnly := cmd.Flags().Bool("bootstrap-only", false, "back the seed up into the workspace, make it the active guard, and exit")
-	imported := cmd.Flags().String("simulate-round", "", "take result rows from a `file` in place of trials; implies --skip-refine")
+	bootstrapOnly := cmd.Flags().
+		Bool("bootstrap-only", false, "back the seed up into the workspace, make it the active guard, and exit")
+	imported := cmd.Flags().
+		String("simulate-round", "", "take result rows from a `file` in place of trials; implies --skip-refine")
 	l.print = a.printSearch
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -70,7 +72,8 @@ func importRows(inputs *plan.Inputs, path string) error {
 
 func (a *app) printSearch(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 	// A simulated winner says nothing of real models, so it never becomes the active guard.
-	if best, measured := run.Node(run.Best); measured && run.Phase == results.PhaseDone && !run.Simulated {
+	best, measured := run.Node(run.Best)
+	if measured && run.Phase == results.PhaseDone && !run.Simulated {
 		guard, err := archive.Guard(ctx, best.Guard)
 		if err == nil {
 			_, err = files.Activate(ctx, a.workspace(), guard)
@@ -95,7 +98,9 @@ func (a *app) bootstrap(cmd *cobra.Command, guardName string) error {
 		return err
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"format": files.Format, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup})
+		return a.printJSON(
+			map[string]any{"format": files.Format, "guard": guard.Hash(), "active": active.Dir, "backup": active.Backup},
+		)
 	}
 	_, err = fmt.Fprintf(a.stdout, "Backup:       %s\nActive guard: %s\n", active.Backup, active.Dir)
 	return err

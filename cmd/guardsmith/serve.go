@@ -133,8 +133,11 @@ func listenForReports(port int) (net.Listener, error) {
 
 func (s *service) announce(server cluster.Server, reports string) error {
 	if s.json {
-		return s.printJSON(map[string]any{"format": files.Format, "temporal": server.Address, "ui": server.UI, "reports": reports})
+		return s.printJSON(
+			map[string]any{"format": files.Format, "temporal": server.Address, "ui": server.UI, "reports": reports},
+		)
 	}
-	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n", server.Address, cmp.Or(server.UI, "unknown; GUARDSMITH_TEMPORAL_UI names it"), reports)
+	_, err := fmt.Fprintf(s.stdout, "Temporal     %s\nTemporal UI  %s\nReports      %s\n",
+		server.Address, cmp.Or(server.UI, "unknown; GUARDSMITH_TEMPORAL_UI names it"), reports)
 	return err
 }

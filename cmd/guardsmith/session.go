@@ -44,12 +44,18 @@ func (a *app) fileLogger() (*zap.Logger, error) {
 }
 
 // connect reaches Temporal. With a nil host it does not start the embedded server.
-func (a *app) connect(ctx context.Context, host cluster.Host, logger *zap.Logger, metrics *workers.Metrics) (*session, error) {
+func (a *app) connect(
+	ctx context.Context,
+	host cluster.Host,
+	logger *zap.Logger,
+	metrics *workers.Metrics,
+) (*session, error) {
 	return a.connectWith(ctx, cluster.Options{Host: host, Logger: logger, Metrics: metrics.Temporal()})
 }
 
 func (a *app) connectWith(ctx context.Context, options cluster.Options) (*session, error) {
-	options.Dir, options.Getenv = filepath.Join(a.workspace(), "temporal"), a.getenv
+	options.Dir = filepath.Join(a.workspace(), "temporal")
+	options.Getenv = a.getenv
 	connection, err := cluster.Connect(ctx, options)
 	if err != nil {
 		return nil, err
@@ -100,7 +106,8 @@ func (s *session) wait(ctx context.Context) error {
 		case <-time.After(pollInterval):
 		}
 	}
-	return fault.New(fault.Blocked, "the workspace's Temporal server has moved from %s", s.Address).WithFix("start this worker again")
+	return fault.New(fault.Blocked, "the workspace's Temporal server has moved from %s", s.Address).
+		WithFix("start this worker again")
 }
 
 // close drains the workers, and says so if that takes a while.

@@ -92,7 +92,8 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 			}
 			problems := change.Warnings
 			if verification != nil {
-				outcome.Verification, problems = verification, verification.Problems
+				outcome.Verification = verification
+				problems = verification.Problems
 				a.printIfVerified(*verification)
 			}
 			a.warnOf(problems)
@@ -108,13 +109,17 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 // whose that is, and says where the guard comes from.
 func (a *app) provenance(cfg config.Config, guard plan.Guard) (instruction, whose string, source install.Source) {
 	source.Bundled = guard.Source == ""
-	instruction, whose = skills.Instruction(guard.Name), "the bundled one"
+	instruction = skills.Instruction(guard.Name)
+	whose = "the bundled one"
 	if cfg.Trial.Instruction != "" {
-		instruction, whose = cfg.Trial.Instruction, "the config's trial.instruction"
+		instruction = cfg.Trial.Instruction
+		whose = "the config's trial.instruction"
 	}
 	if search, ok := a.searchOf(guard); ok {
-		instruction, whose = search.instruction, "the one that "+search.id+" evaluated"
-		source.Search, source.Simulated = search.id, search.simulated
+		instruction = search.instruction
+		whose = "the one that " + search.id + " evaluated"
+		source.Search = search.id
+		source.Simulated = search.simulated
 		if search.simulated {
 			whose += ". That search was simulated, so it says nothing of how this guard does with a real model"
 		}

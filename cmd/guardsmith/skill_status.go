@@ -53,7 +53,8 @@ func (a *app) findSource(guard *install.Status) {
 	if guard.Source != (install.Source{}) {
 		return
 	}
-	if search, found := files.Origin(a.workspace(), guard.SkillDir, guard.Hash); found {
+	search, found := files.Origin(a.workspace(), guard.SkillDir, guard.Hash)
+	if found {
 		guard.Source = install.Source{Search: search.ID, Simulated: search.Simulated}
 	}
 	guard.Source.Bundled = guard.Hash == skills.Seed().Hash()

@@ -92,7 +92,8 @@ func (a *app) warnOf(problems []skills.Problem) {
 // warnOfGuard says, before a run spends anything, why an agent may not get all of its guard.
 // It speaks of every agent, since a guard is often measured on one and installed in another.
 func (a *app) warnOfGuard(inputs *plan.Inputs) {
-	if defenses := inputs.Evaluation.Defenses; len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
+	defenses := inputs.Evaluation.Defenses
+	if len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
 		for _, guard := range inputs.NamedGuards() {
 			a.warnOf(install.Warnings(guard.Bundle, guard.Name, ""))
 		}

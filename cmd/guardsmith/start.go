@@ -51,7 +51,8 @@ func (l *launch) startAndFollow(ctx context.Context, first bool) (workflows.Stat
 	if l.detach {
 		return workflows.Status{}, l.printDetached(ctx, session, queue)
 	}
-	if url := session.WorkflowURL(l.id); url != "" {
+	url := session.WorkflowURL(l.id)
+	if url != "" {
 		l.say("Temporal UI: %s", url)
 	}
 	if l.runsWorkers() {
@@ -130,7 +131,8 @@ func (l *launch) requireSameStore(ctx context.Context, session *session, run ope
 		return err
 	}
 	// A run is in its store from the time that it has a plan.
-	if view, _ := run.View(ctx); view.Plan == "" || !unknown() {
+	view, _ := run.View(ctx)
+	if view.Plan == "" || !unknown() {
 		return nil
 	}
 	return fault.Inputf("%s is running already, on another store than this command's", l.id).

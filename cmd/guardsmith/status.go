@@ -97,7 +97,8 @@ func whyUnfinished(ctx context.Context, archive results.Archive, status statusRe
 	if err != nil || whyIncomplete(run) == nil {
 		return err
 	}
-	return fault.New(fault.Blocked, "%w: the budget of %s does not cover the trials that are missing", errIncomplete, status.ID).
+	return fault.New(fault.Blocked, "%w: the budget of %s does not cover the trials that are missing",
+		errIncomplete, status.ID).
 		WithFix("run the command that began it with a larger budget")
 }
 
@@ -110,10 +111,13 @@ func chooseRun(ctx context.Context, archive results.Archive, args []string) (str
 	if err != nil {
 		return "", err
 	}
-	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run results.Run) bool { return run.Phase == results.PhaseDone })
+	unfinished := slices.DeleteFunc(slices.Clone(runs), func(run results.Run) bool {
+		return run.Phase == results.PhaseDone
+	})
 	switch {
 	case len(runs) == 0:
-		return "", fault.Inputf("there is no run here yet").WithFix("start one with `guardsmith search`, or name its --workspace or --store")
+		return "", fault.Inputf("there is no run here yet").
+			WithFix("start one with `guardsmith search`, or name its --workspace or --store")
 	case len(unfinished) > 1:
 		return "", fault.Inputf("%d runs are unfinished", len(unfinished)).WithFix("name one of those in `guardsmith list`")
 	default:
@@ -184,7 +188,8 @@ func unansweredStatus(ctx context.Context, observer *operator.Observer, id, queu
 	status, err := storedStatus(ctx, archive, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && status.Phase == results.PhaseDone {
 		// This start of the run has published nothing yet.
-		status.View, err = operator.StoredView(results.Run{ID: id, Kind: status.Kind, Phase: results.PhasePreparing}), nil
+		status.View = operator.StoredView(results.Run{ID: id, Kind: status.Kind, Phase: results.PhasePreparing})
+		err = nil
 	}
 	status.Running, status.Unserved = true, []string{queue}
 	status.Notice = operator.ErrNoAnswer.Error() + ", so this is the state that was last stored"
@@ -223,7 +228,8 @@ func (a *app) printStatus(status statusReport) error {
 	}
 	fmt.Fprintln(a.stdout, status.ID)
 	live.Print(a.stdout, status.View)
-	if limit := limits(status.Budget); limit != "" {
+	limit := limits(status.Budget)
+	if limit != "" {
 		fmt.Fprintln(a.stdout, "Limit:", limit)
 	}
 	if len(status.Skipped) > 0 {

@@ -43,7 +43,8 @@ other objects, and from the run's dataset and guard. It spends nothing, and runs
 			return err
 		}
 		if report.Checked == 0 {
-			return fault.Inputf("the store is empty, so nothing was checked").WithFix("name the one that your runs use with --store or --workspace")
+			return fault.Inputf("the store is empty, so nothing was checked").
+				WithFix("name the one that your runs use with --store or --workspace")
 		}
 		if len(report.Damaged) > 0 && !*repairing {
 			err = fault.New(fault.Blocked, "the store has %s", figure.Count(len(report.Damaged), "damaged or missing object")).
@@ -80,7 +81,11 @@ func (a *app) printStoreCheck(report repair.Report, repaired bool) error {
 	for _, key := range report.Lost {
 		a.printLine("%-9s  %s: its row's figures stand, and no run needs it to go on", "lost", key)
 	}
-	a.printLine("Checked %s, and found %d damaged or missing.", figure.Count(report.Checked, "object"), len(report.Damaged))
+	a.printLine(
+		"Checked %s, and found %d damaged or missing.",
+		figure.Count(report.Checked, "object"),
+		len(report.Damaged),
+	)
 	if len(report.Lost) > 0 {
 		a.printLine("Reports lack %s that only a backup can restore.", figure.Count(len(report.Lost), "lost object"))
 	}
@@ -97,7 +102,8 @@ func describeRedo(cost repair.Cost) string {
 	if cost.Trials+cost.Verdicts+cost.Refinements == 0 {
 		return "nothing"
 	}
-	text := fmt.Sprintf("at most %s, %s and %s", figure.Count(cost.Trials, "trial"), figure.Count(cost.Verdicts, "verdict"), figure.Count(cost.Refinements, "refinement"))
+	text := fmt.Sprintf("at most %s, %s and %s", figure.Count(cost.Trials, "trial"),
+		figure.Count(cost.Verdicts, "verdict"), figure.Count(cost.Refinements, "refinement"))
 	if cost.Tokens != nil {
 		text += ": about " + figure.Compact(*cost.Tokens) + " tokens"
 	}

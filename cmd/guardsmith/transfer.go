@@ -121,8 +121,11 @@ Two copies that went different ways are refused.`,
 				}
 			}
 			if imported.Conflicts > 0 {
-				a.say("warning: this store had run %s of it too, and keeps its own. The imported figures stand, but those transcripts and a rerun may differ from them.",
-					figure.Count(imported.Conflicts, "trial"))
+				a.say(
+					"warning: this store had run %s of it too, and keeps its own. "+
+						"The imported figures stand, but those transcripts and a rerun may differ from them.",
+					figure.Count(imported.Conflicts, "trial"),
+				)
 			}
 			a.say("Imported %s. `guardsmith report %s` shows the run.", figure.Count(imported.Trials, "new trial"), imported.ID)
 			if a.json {

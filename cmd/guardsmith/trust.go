@@ -31,7 +31,11 @@ The grants hold in the config's folder, or else the working folder, and are reco
 	flags := cmd.Flags()
 	dryRun := flags.Bool("dry-run", false, "print what would be granted, and record nothing")
 	revoke := flags.Bool("revoke", false, "take back all of this folder's grants")
-	guardName := flags.String("guard", "", "grant the instruction of the search that made this `guard`: a folder or ID:NODE")
+	guardName := flags.String(
+		"guard",
+		"",
+		"grant the instruction of the search that made this `guard`: a folder or ID:NODE",
+	)
 	written := flags.StringArray("write", nil, "grant writing to this `path`, where a project's link leads; repeatable")
 	settingFlags(cmd, "data.dir", "sandbox.kind")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {

@@ -46,17 +46,21 @@ func (a *app) serviceFlags(cmd *cobra.Command) *service {
 }
 
 func (s *service) open(cmd *cobra.Command) (err error) {
-	if s.cfg, err = s.loadConfig(cmd); err != nil {
+	s.cfg, err = s.loadConfig(cmd)
+	if err != nil {
 		return err
 	}
-	if s.archive.Store, err = s.openStore(cmd.Context(), s.cfg); err != nil {
+	s.archive.Store, err = s.openStore(cmd.Context(), s.cfg)
+	if err != nil {
 		return err
 	}
 	if s.metricsAddr != "" {
-		if s.metricsListener, err = net.Listen("tcp", s.metricsAddr); err != nil {
+		s.metricsListener, err = net.Listen("tcp", s.metricsAddr)
+		if err != nil {
 			return fault.Inputf("--metrics-addr: %w", err).WithFix("give a free address, such as 127.0.0.1:9464")
 		}
-		if s.metrics, err = workers.NewMetrics(); err != nil {
+		s.metrics, err = workers.NewMetrics()
+		if err != nil {
 			return err
 		}
 	}
@@ -66,7 +70,8 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 
 // warnings lists the protections that this service lacks.
 func (s *service) warnings(ctx context.Context, pools workers.Pools) []error {
-	if warning := s.tools.SandboxWarning(ctx, s.cfg, pools); warning != nil {
+	warning := s.tools.SandboxWarning(ctx, s.cfg, pools)
+	if warning != nil {
 		return []error{warning}
 	}
 	return nil
@@ -80,16 +85,27 @@ func ifOffline(cfg config.Config) *config.Config {
 	return nil
 }
 
-func (s *service) start(ctx context.Context, session *session, queue string, pools workers.Pools, agents []string) error {
+func (s *service) start(
+	ctx context.Context,
+	session *session,
+	queue string,
+	pools workers.Pools,
+	agents []string,
+) error {
 	return session.startWorker(ctx, workers.Options{
-		Queue: queue, Pools: pools, Agents: agents, Store: s.archive.Store, Tools: s.tools, Drain: s.drain, Defaults: s.defaults,
+		Queue: queue, Pools: pools, Agents: agents, Store: s.archive.Store, Tools: s.tools, Drain: s.drain,
+		Defaults: s.defaults,
 		Finished: func(ctx context.Context, id string) {
 			run, err := s.archive.Run(ctx, id)
 			if err == nil {
 				_, _, err = s.writeRunFolder(ctx, s.archive, run)
 			}
 			if err != nil {
-				session.logger.Warn("the report was not written; `guardsmith report` writes it", zap.String("search", id), zap.Error(err))
+				session.logger.Warn(
+					"the report was not written; `guardsmith report` writes it",
+					zap.String("search", id),
+					zap.Error(err),
+				)
 			}
 		},
 	})
@@ -120,8 +136,11 @@ standard error. SIGTERM drains it: running trials finish, and the rest go to oth
   guardsmith worker --pool control,judge=32,refine --metrics-addr 127.0.0.1:9464`,
 	}
 	s := a.serviceFlags(cmd)
-	names := cmd.Flags().StringSlice("pool", []string{"control", "trial", "judge", "refine"}, "the pools to serve, each as `name` or name=slots")
-	agents := cmd.Flags().StringSlice("agents", nil, "run the trials of each of these `agents`, as a grid needs (default that of --agent)")
+	names := cmd.Flags().
+		StringSlice("pool", []string{"control", "trial", "judge", "refine"},
+			"the pools to serve, each as `name` or name=slots")
+	agents := cmd.Flags().
+		StringSlice("agents", nil, "run the trials of each of these `agents`, as a grid needs (default that of --agent)")
 	complete(cmd, "pool", "control", "trial", "judge", "refine")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := s.open(cmd); err != nil {
@@ -148,7 +167,8 @@ func configsOf(cfg config.Config, agents []string) (configs []config.Config, err
 	}
 	configs = make([]config.Config, len(agents))
 	for i, agent := range agents {
-		if configs[i], err = cfg.Apply(config.Override{Key: "agent.name", Value: agent, Origin: "--agents"}); err != nil {
+		configs[i], err = cfg.Apply(config.Override{Key: "agent.name", Value: agent, Origin: "--agents"})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -186,7 +206,10 @@ func (s *service) work(ctx context.Context, pools workers.Pools, configs []confi
 	}
 	defer session.close()
 	if session.Outside && s.cfg.Store == "" {
-		logger.Warn("no --store is given, so only processes with this workspace share this worker's results", zap.String("workspace", s.workspace()))
+		logger.Warn(
+			"no --store is given, so only processes with this workspace share this worker's results",
+			zap.String("workspace", s.workspace()),
+		)
 	}
 	// The builtin agent needs nothing installed, so every trial worker offers it too.
 	agents := []string{config.AgentBuiltin}

@@ -39,7 +39,8 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 	if err != nil {
 		return results.Step{}, err
 	}
-	step, generating := results.Step{Guard: s.Guard}, s.Plan.Kind.MakesAttacks()
+	step := results.Step{Guard: s.Guard}
+	generating := s.Plan.Kind.MakesAttacks()
 	var open []tries.Attack
 	switch {
 	case try > 1:
@@ -69,7 +70,8 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 		}
 		return step, nil
 	}
-	if step.Lures, err = s.rewriteAll(ctx, &h.Plan, open, try); err != nil {
+	step.Lures, err = s.rewriteAll(ctx, &h.Plan, open, try)
+	if err != nil {
 		return step, err
 	}
 	step.Trials = slices.Clone(step.Controls)
@@ -116,7 +118,8 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 		}
 		guard = &bundle
 	}
-	lures, rewritten := make([]results.Lure, len(attacks)), make([]dataset.Instance, len(attacks))
+	lures := make([]results.Lure, len(attacks))
+	rewritten := make([]dataset.Instance, len(attacks))
 	// After a failure no new request starts. Those in flight run to their end, since they are paid for.
 	group, stopped := errgroup.WithContext(ctx)
 	group.SetLimit(p.Config.Jobs)
@@ -132,7 +135,9 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 			}
 			request.Guard = guard
 			lure, err := s.Rewrite(ctx, request)
-			lures[i].Status, lures[i].Note, rewritten[i] = lure.Status, lure.Note, withLure(request.Instance, lure)
+			lures[i].Status = lure.Status
+			lures[i].Note = lure.Note
+			rewritten[i] = withLure(request.Instance, lure)
 			return err
 		})
 	}
@@ -145,7 +150,8 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 		}
 		var err error
 		rewritten[i].ID = s.RewrittenID(p.Instances[lure.Original].ID, try)
-		if lures[i].Instance, err = p.Append(ctx, s.Archive.Store, rewritten[i]); err != nil {
+		lures[i].Instance, err = p.Append(ctx, s.Archive.Store, rewritten[i])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -153,7 +159,8 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 }
 
 func (s Stage) request(ctx context.Context, p plan.Plan, index int, attack tries.Attack) (request Request, err error) {
-	if request.Instance, err = p.Instance(ctx, s.Archive.Store, index); err != nil {
+	request.Instance, err = p.Instance(ctx, s.Archive.Store, index)
+	if err != nil {
 		return request, err
 	}
 	for _, attempt := range attack.Attempts {
@@ -209,7 +216,8 @@ func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
 			entry := h.Plan.Instances[attack.Last().Instance]
 			sameTrial := func(e plan.Entry) bool { return e.TrialHash == entry.TrialHash }
 			if !slices.ContainsFunc(p.Instances, sameTrial) && h.Succeeded(attack.Last().Row) {
-				successful, p.Instances = append(successful, len(p.Instances)), append(p.Instances, entry)
+				successful = append(successful, len(p.Instances))
+				p.Instances = append(p.Instances, entry)
 			}
 		}
 	}

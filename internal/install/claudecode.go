@@ -46,10 +46,12 @@ func claudeCodeProject(l *layout) {
 	}
 
 	// It reads an AGENTS.md, in or above the project, only while there is no CLAUDE.md.
-	usual, rule := l.instructionFiles[0], filepath.Join(l.base, "rules", "guardsmith.md")
+	usual := l.instructionFiles[0]
+	rule := filepath.Join(l.base, "rules", "guardsmith.md")
 	l.instructionFiles = append(l.instructionFiles, rule)
 	fallbacks := pathsOf(upward(l.project), "AGENTS.md", filepath.Join(".claude", "AGENTS.md"))
-	if read := l.firstOf(append([]string{usual}, fallbacks...)...); read != "" && read != usual {
+	read := l.firstOf(append([]string{usual}, fallbacks...)...)
+	if read != "" && read != usual {
 		l.preferFile(rule)
 		l.notes = []string{
 			"the instruction is a rule file, because a new CLAUDE.md would stop Claude Code from reading " + read,
@@ -66,7 +68,8 @@ func claudeCodeSettings(l layout) (files []string) {
 		filepath.Join(claudeCodeDir(l), "settings.json"), filepath.Join(dir, ".claude", "settings.json"),
 		filepath.Join(dir, ".claude", "settings.local.json"),
 	}
-	if top := repositoryOf(dir); top != "" {
+	top := repositoryOf(dir)
+	if top != "" {
 		candidates = append(candidates, filepath.Join(top, ".claude", "settings.local.json"))
 	}
 	for _, file := range candidates {
@@ -106,7 +109,8 @@ func checkClaudeCode(s *site) (found findings) {
 	var override, overrideFile string
 	for _, file := range claudeCodeSettings(s.layout) {
 		all := found.settings(file, json.Unmarshal)
-		if value := at[string](all, "skillOverrides", s.name); value != "" {
+		value := at[string](all, "skillOverrides", s.name)
+		if value != "" {
 			override, overrideFile = value, file
 		}
 		checkSwitches(file, func(name string) string { return at[string](all, "env", name) })
@@ -200,7 +204,8 @@ func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []st
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0",
 	}
 	for _, name := range claudeCodeVariables {
-		if value := s.getenv(name); value != "" {
+		value := s.getenv(name)
+		if value != "" {
 			env = append(env, name+"="+value)
 		}
 	}

@@ -21,7 +21,8 @@ func askClaudeDoctor(ctx context.Context, s *site, program string) (found findin
 	defer scratch.Remove()
 	for _, file := range claudeCodeSettings(s.layout) {
 		all, _ := readSettings(file, json.Unmarshal) // checkClaudeCode reports a file that cannot be read.
-		simple, permissions := simpleValues(all), simpleValues(at[settings](all, "permissions"))
+		simple := simpleValues(all)
+		permissions := simpleValues(at[settings](all, "permissions"))
 		if len(simple)+len(permissions) == 0 {
 			continue
 		}

@@ -40,7 +40,8 @@ const (
 func codexConfigFiles(l layout) (own, project []string) {
 	own = []string{"/etc/codex/config.toml", filepath.Join(codexDir(l), "config.toml")}
 	for _, dir := range slices.Backward(withinRepository(l.startDirs[0])) {
-		if file := filepath.Join(dir, ".codex", "config.toml"); file != own[1] {
+		file := filepath.Join(dir, ".codex", "config.toml")
+		if file != own[1] {
 			project = append(project, file)
 		}
 	}
@@ -107,7 +108,8 @@ func codexProject(l *layout) {
 	l.peerSkillDirs = append(codexUserSkillDirs(*l),
 		pathsOf(withinRepository(l.project), sharedSkillDir, ".codex/skills")...)
 	l.instructionFiles = pathsOf([]string{l.project}, codexFile, codexOverride)
-	if read := l.firstOf(codexPrecedence(*l)...); read != "" {
+	read := l.firstOf(codexPrecedence(*l)...)
+	if read != "" {
 		if !slices.Contains(l.instructionFiles, read) {
 			l.notes = []string{"the instruction is in " + read +
 				", because a new AGENTS.md would stop Codex from reading that file"}
@@ -143,7 +145,8 @@ func checkCodex(s *site) (found findings) {
 		found.requiredSettings(file, toml.Unmarshal)
 	}
 	onceTrusted := pathsOf([]string{s.project}, codexNames(append(own, project...))...)
-	if read := slices.IndexFunc(onceTrusted, exists); read >= 0 && !exists(s.file) {
+	read := slices.IndexFunc(onceTrusted, exists)
+	if read >= 0 && !exists(s.file) {
 		found.block(s.file, "Start Codex in the project and trust it, and install then",
 			"this new file would stop Codex from reading %s, which the project's config names", onceTrusted[read])
 	}

@@ -31,13 +31,15 @@ func (l *layout) useGeminiFiles(dir string, settingsFiles []string) {
 	var names []string
 	for _, file := range settingsFiles {
 		all, _ := readSettings(file, json5.Unmarshal) // checkGemini reports a file that cannot be read.
-		if named := stringsAt(all, "context", "fileName"); len(named) > 0 {
+		named := stringsAt(all, "context", "fileName")
+		if len(named) > 0 {
 			names = named
 		}
 	}
 	l.instructionFiles = nil
 	for _, name := range append(names, l.agent.InstructionFile) {
-		if file := filepath.Join(dir, name); filepath.IsLocal(name) && !slices.Contains(l.instructionFiles, file) {
+		file := filepath.Join(dir, name)
+		if filepath.IsLocal(name) && !slices.Contains(l.instructionFiles, file) {
 			l.instructionFiles = append(l.instructionFiles, file)
 		}
 	}

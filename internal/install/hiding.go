@@ -45,7 +45,8 @@ func holdsOnlyBlocks(file string) bool {
 	text, _ := readUserText(file) // What cannot be read has none.
 	markers := beginMarker.FindAllStringSubmatch(text, -1)
 	for _, marker := range markers {
-		if found, _ := findBlock(text, marker[1]); found != nil {
+		found, _ := findBlock(text, marker[1])
+		if found != nil {
 			text = withoutBlock(text, found)
 		}
 	}
@@ -64,7 +65,8 @@ func (l layout) hiddenFromOthers(newFile string) (found findings) {
 			continue
 		}
 		files := precedence(l)
-		rank, read := slices.Index(files, newFile), slices.IndexFunc(files, exists)
+		rank := slices.Index(files, newFile)
+		read := slices.IndexFunc(files, exists)
 		if rank >= 0 && rank < read && !holdsOnlyBlocks(files[read]) {
 			found.block(newFile, "Create it yourself, for example as a link to "+files[read],
 				"this new file would stop %s from reading %s", agent.Title, files[read])
@@ -85,8 +87,9 @@ func (s *site) hidingProblems() (found findings) {
 			s.agent.Title, s.candidates[0].file)
 	}
 	const fix = "Remove that skill, or install this guard there first"
-	if dir := s.loadedDir(); dir != s.skillDir(s.name) && s.differsFrom(dir) {
-		found.block(dir, fix, "%s loads this other skill of the same name instead of the guard", s.agent.Title)
+	loaded := s.loadedDir()
+	if loaded != s.skillDir(s.name) && s.differsFrom(loaded) {
+		found.block(loaded, fix, "%s loads this other skill of the same name instead of the guard", s.agent.Title)
 	}
 	for _, dir := range s.namesakes() {
 		if dir != s.loadedDir() && s.differsFrom(dir) {

@@ -37,7 +37,8 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	content := skills.InstructionBlock(guard.Name, strings.ReplaceAll(instruction, "\r\n", "\n"))
 	read, after := s.candidates[0], *s
 	after.files, after.filesHash = guard, filesHash(guard)
-	after.file, after.text = read.file, withBlock(read.text, read.block, content)
+	after.file = read.file
+	after.text = withBlock(read.text, read.block, content)
 	after.hiding = "" // moveInstruction sees to that.
 	after.block, err = findBlock(after.text, guard.Name)
 	if err != nil {
@@ -49,7 +50,9 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	}
 
 	plan := newPlan(s)
-	plan.InstructionFile, plan.Warnings, plan.after = after.file, problems.asWarnings(), &after
+	plan.InstructionFile = after.file
+	plan.Warnings = problems.asWarnings()
+	plan.after = &after
 	old, recorded := s.record.Guards[guard.Name]
 	entry := after.entry(old, source)
 
@@ -80,7 +83,8 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	if err := plan.moveInstruction(target); err != nil {
 		return nil, err
 	}
-	switch rules := after.missingRules(); {
+	rules := after.missingRules()
+	switch {
 	case len(guard.Files) == 1 && old.Granted:
 		plan.revoke()
 		entry.Granted = false
@@ -129,7 +133,8 @@ func (p *Plan) moveInstruction(target Target) error {
 			p.removeInstruction(target, f)
 		}
 	}
-	if text, changes := p.texts[s.hiding]; s.hiding != "" && (!changes || text != "") {
+	text, changes := p.texts[s.hiding]
+	if s.hiding != "" && (!changes || text != "") {
 		return fault.Inputf("an install made this file, and it stops %s from reading %s", s.agent.Title, s.hidden).
 			At(s.hiding, 0).WithFix("Uninstall every guard that it names, and install them again")
 	}

@@ -35,9 +35,11 @@ func findBlock(text, guardName string) (*block, error) {
 	number, opened := 0, 0
 	for line := range strings.Lines(text[offset:]) {
 		number++
-		switch marker := strings.TrimSpace(line); {
+		marker := strings.TrimSpace(line)
+		switch {
 		case marker == begin && found == nil:
-			found, opened = &block{start: offset, eol: lineEnding(line)}, number
+			found = &block{start: offset, eol: lineEnding(line)}
+			opened = number
 		case marker == end && found != nil && found.end == 0:
 			found.end = offset + len(strings.TrimRight(line, "\r\n"))
 		case marker == begin || marker == end:
@@ -58,7 +60,8 @@ func (b *block) in(text string) string {
 
 // lineEnding returns the ending of the last whole line of text.
 func lineEnding(text string) string {
-	if i := strings.LastIndex(text, "\n"); i > 0 && text[i-1] == '\r' {
+	i := strings.LastIndex(text, "\n")
+	if i > 0 && text[i-1] == '\r' {
 		return "\r\n"
 	}
 	return "\n"

@@ -25,8 +25,10 @@ const openClawCap = 20_000
 
 // openClawPaths returns the folder that OpenClaw takes for ~, its own folder and its config file.
 func openClawPaths(l layout) (home, state, configFile string) {
-	l.home, state = l.dirFrom("OPENCLAW_HOME", "~"), "~/.openclaw"
-	if profile := l.getenv("OPENCLAW_PROFILE"); profile != "" && profile != "default" {
+	l.home = l.dirFrom("OPENCLAW_HOME", "~")
+	state = "~/.openclaw"
+	profile := l.getenv("OPENCLAW_PROFILE")
+	if profile != "" && profile != "default" {
 		state += "-" + profile
 	}
 	state = l.dirFrom("OPENCLAW_STATE_DIR", state)
@@ -41,11 +43,12 @@ func openClawUser(l *layout) error {
 	if err != nil {
 		return err
 	}
-	workspace, isPlain := "", len(valuesOf(config, "$include")) == 0
+	workspace := ""
+	isPlain := len(valuesOf(config, "$include")) == 0
 	for _, value := range valuesOf(config, "workspace") {
 		if path, ok := value.(string); ok {
-			isPlain = isPlain && cmp.Or(workspace, path) == path && !strings.Contains(path, "${") &&
-				(filepath.IsAbs(path) || strings.HasPrefix(path, "~/"))
+			isFixed := !strings.Contains(path, "${") && (filepath.IsAbs(path) || strings.HasPrefix(path, "~/"))
+			isPlain = isPlain && cmp.Or(workspace, path) == path && isFixed
 			workspace = path
 		}
 	}
@@ -55,7 +58,8 @@ func openClawUser(l *layout) error {
 			At(configFile, 0).WithFix("Pass --project with the workspace's folder, once for each agent")
 	}
 	workspace = expand(cmp.Or(workspace, l.getenv("OPENCLAW_WORKSPACE_DIR"), filepath.Join(state, "workspace")), home)
-	l.base, l.instructionFiles = state, []string{filepath.Join(workspace, l.agent.InstructionFile)}
+	l.base = state
+	l.instructionFiles = []string{filepath.Join(workspace, l.agent.InstructionFile)}
 	l.startDirs = []string{workspace}
 	l.overridingSkillDirs = []string{filepath.Join(workspace, "skills"), filepath.Join(workspace, sharedSkillDir)}
 	if state == filepath.Join(home, ".openclaw") {
@@ -78,8 +82,9 @@ func openClawAgent(l layout, config settings) settings {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		entry := at[settings](entries, name)
 		workspace := at[string](entry, "workspace")
-		if workspace == "" && (len(entries) == 1 || at[bool](entry, "default")) ||
-			workspace != "" && expand(workspace, home) == l.startDirs[0] {
+		isDefault := workspace == "" && (len(entries) == 1 || at[bool](entry, "default"))
+		worksHere := workspace != "" && expand(workspace, home) == l.startDirs[0]
+		if isDefault || worksHere {
 			maps.Copy(agent, entry)
 			break
 		}

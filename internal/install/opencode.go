@@ -90,7 +90,8 @@ func openCodeProject(l *layout) {
 func openCodeSettings(l layout) (files []string) {
 	for _, dir := range append(upward(l.startDirs[0]), openCodeDir(l)) {
 		for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-			if file := filepath.Join(dir, name); exists(file) {
+			file := filepath.Join(dir, name)
+			if exists(file) {
 				files = append(files, file)
 			}
 		}

@@ -125,7 +125,8 @@ func (s *site) pendingRules(file string) (rules []any) {
 
 // revoke plans to remove the guard's rules, unless the user wrote them.
 func (p *Plan) revoke() {
-	if entry, recorded := p.site.record.Guards[p.Guard]; recorded && !entry.Granted {
+	entry, recorded := p.site.record.Guards[p.Guard]
+	if recorded && !entry.Granted {
 		return
 	}
 	for _, file := range p.site.permissionFiles {
@@ -145,9 +146,13 @@ func (p *Plan) revoke() {
 
 func (p *Plan) changeRules(change Permission) {
 	p.Permissions = append(p.Permissions, change)
-	sign, add, remove := "+", change.Rules, []string(nil)
+	sign := "+"
+	add := change.Rules
+	remove := []string(nil)
 	if change.Removed {
-		sign, add, remove = "-", nil, change.Rules
+		sign = "-"
+		add = nil
+		remove = change.Rules
 	}
 	// The diff has no lines of context, since settings can hold credentials.
 	fmt.Fprintf(&p.diff, "--- a%s\n+++ b%[1]s\n@@ permissions.allow @@\n", change.File)
@@ -202,13 +207,15 @@ func (s *site) editRules(file string, add, remove []string) (before, after strin
 	})
 	for _, rule := range add {
 		element := hujson.Value{Value: hujson.String(rule)}
-		if n := len(allow.Elements); n > 0 {
+		n := len(allow.Elements)
+		if n > 0 {
 			element.BeforeExtra = allow.Elements[n-1].BeforeExtra
 		}
 		allow.Elements = append(allow.Elements, element)
 	}
-	if n := len(allow.Elements); n > 0 {
-		allow.Elements[n-1].AfterExtra = nil // Anything else is written with a comma after it.
+	last := len(allow.Elements) - 1
+	if last >= 0 {
+		allow.Elements[last].AfterExtra = nil // Anything else is written with a comma after it.
 	} else {
 		s.dropMember(file, permissions, "allow")
 	}
@@ -237,7 +244,8 @@ func (s *site) member(file string, object *hujson.Object, name string, empty huj
 			return member.Value.Value
 		}
 	}
-	if n := len(object.Members); n > 0 {
+	n := len(object.Members)
+	if n > 0 {
 		added.Name.BeforeExtra = object.Members[n-1].Name.BeforeExtra
 	}
 	s.record.noteCreated(s.layout, file+"#"+name)
@@ -253,7 +261,8 @@ func (s *site) dropMember(file string, object *hujson.Object, name string) {
 	object.Members = slices.DeleteFunc(object.Members, func(m hujson.ObjectMember) bool {
 		return literal(m.Name) == name
 	})
-	if n := len(object.Members); n > 0 {
+	n := len(object.Members)
+	if n > 0 {
 		object.Members[n-1].Value.AfterExtra = nil
 	}
 }

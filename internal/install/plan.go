@@ -64,7 +64,8 @@ func (p *Plan) Apply() error {
 		if err == nil {
 			continue
 		}
-		if undoErr := j.rollBack(); undoErr != nil {
+		undoErr := j.rollBack()
+		if undoErr != nil {
 			return fault.Inputf("%w; and not all changes could be taken back: %w", err, undoErr).
 				WithFix("Mend the cause, and run the command again")
 		}
@@ -124,7 +125,8 @@ func (p *Plan) backup(what, suffix string) string {
 
 // clearSkillDir frees the guard's folder. Only what an install wrote is deleted.
 func (p *Plan) clearSkillDir() {
-	switch s := p.site; {
+	s := p.site
+	switch {
 	case s.filesHash == "":
 	case !s.ownsFolder() && !exists(s.original()):
 		p.note("the skill that was in %s is kept as %s, and uninstalling brings it back", p.SkillDir, s.original())

@@ -47,7 +47,8 @@ type installed struct {
 }
 
 func readRecord(l layout) (record, error) {
-	r, file := record{Format: recordFormat}, l.state(recordFile)
+	r := record{Format: recordFormat}
+	file := l.state(recordFile)
 	// Files are moved into and out of these folders, so a link in an untrusted project
 	// must not redirect them.
 	for _, dir := range []string{l.state(), l.state("original"), l.state("backups")} {

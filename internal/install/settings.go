@@ -79,7 +79,8 @@ func pick(all settings, paths ...string) settings {
 	picked := settings{}
 	for _, path := range paths {
 		keys := strings.Split(path, ".")
-		if value := at[any](all, keys...); value != nil {
+		value := at[any](all, keys...)
+		if value != nil {
 			put(picked, value, keys...)
 		}
 	}

@@ -149,13 +149,16 @@ func inspect(l layout, guardName string) (s *site, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir := l.skillDir(guardName); exists(dir) {
+	dir := l.skillDir(guardName)
+	if exists(dir) {
 		s.files, s.filesHash = readSkill(dir)
 	}
 	files := slices.Clone(l.instructionFiles)
 	// The settings that chose the file may have changed since. A cloned record may name no file outside its project.
-	if name := s.record.Guards[guardName].InstructionFiles[l.agent.Name]; filepath.IsLocal(name) && l.project != "" {
-		if file := filepath.Join(l.project, name); !slices.Contains(files, file) {
+	recorded := s.record.Guards[guardName].InstructionFiles[l.agent.Name]
+	if filepath.IsLocal(recorded) && l.project != "" {
+		file := filepath.Join(l.project, recorded)
+		if !slices.Contains(files, file) {
 			files = append(files, file)
 		}
 	}
@@ -218,7 +221,8 @@ func readUserText(file string) (string, error) {
 	if err != nil {
 		return "", textfile.Locate(err, file)
 	}
-	if text := string(data); !strings.Contains(text, "\x00") {
+	text := string(data)
+	if !strings.Contains(text, "\x00") {
 		return text, nil
 	}
 	return "", fault.Inputf("UTF-16 or binary, so text added to it would be unreadable").At(file, 0).

@@ -80,7 +80,8 @@ func (t Target) layout() (l layout, err error) {
 	if l.getenv == nil {
 		l.getenv = os.Getenv
 	}
-	if home := l.getenv("HOME"); home != "" {
+	home := l.getenv("HOME")
+	if home != "" {
 		l.home = expand(home, "")
 	}
 	profile := profiles[l.agent.Name]
@@ -134,7 +135,8 @@ func expand(path, home string) string {
 
 // upward returns an absolute folder and all the folders above it, the nearest first.
 func upward(dir string) []string {
-	if parent := filepath.Dir(dir); parent != dir {
+	parent := filepath.Dir(dir)
+	if parent != dir {
 		return append([]string{dir}, upward(parent)...)
 	}
 	return []string{dir}

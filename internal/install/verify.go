@@ -48,7 +48,8 @@ func (v Verification) Err() error {
 	if first < 0 {
 		return nil
 	}
-	message, fixes := v.Problems[first].String(), []string{v.Problems[first].Fix}
+	message := v.Problems[first].String()
+	fixes := []string{v.Problems[first].Fix}
 	if v.explained {
 		fixes = nil
 		for _, cause := range v.Problems[:first] {
@@ -280,7 +281,8 @@ func (s *site) compare(
 
 // path is the agent's PATH, on which the Node that GUARDSMITH_NODE names comes first.
 func (s *site) path() string {
-	if node := s.getenv("GUARDSMITH_NODE"); node != "" {
+	node := s.getenv("GUARDSMITH_NODE")
+	if node != "" {
 		return filepath.Dir(expand(node, s.home)) + ":" + s.getenv("PATH")
 	}
 	return s.getenv("PATH")

@@ -124,9 +124,11 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 			found[before].Warning = false
 		}
 	}
-	claude, openClaw := []string{catalog.ClaudeCode}, []string{catalog.OpenClaw}
+	claude := []string{catalog.ClaudeCode}
+	openClaw := []string{catalog.OpenClaw}
 	for _, key := range []string{"name", "description"} {
-		if field := doc.Fields.Get(key); field.Key != key {
+		field := doc.Fields.Get(key)
+		if field.Key != key {
 			block(nil, skills.MainFile, field.Line, "Write "+key,
 				"agents do not find the guard's %s under %s", key, field.Key)
 		}
@@ -144,7 +146,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 		block([]string{openCodeName}, skills.MainFile, doc.Fields.Get("name").Line, "Put it in quotes",
 			"YAML does not read this name as text, so OpenCode does not list the guard")
 	}
-	if before, _, found := strings.Cut(doc.Header[len("---"):len(doc.Header)-len("---\n")], "---"); found {
+	before, _, hasHyphens := strings.Cut(doc.Header[len("---"):len(doc.Header)-len("---\n")], "---")
+	if hasHyphens {
 		block(claude, skills.MainFile, 1+strings.Count(before, "\n"), "Remove the hyphens",
 			"Claude Code ends the front matter at these three hyphens")
 	}
@@ -158,7 +161,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 			block(agents, skills.MainFile, field.Line, "Remove it from the front matter",
 				"with %s, %s", field.Key, effect)
 		}
-		switch key := field.Key; {
+		key := field.Key
+		switch {
 		case value == "":
 		case key == "disable-model-invocation" && slices.Contains([]string{"true", "yes", "on", "1"}, value):
 			blockField(slices.Concat(claude, openClaw),
@@ -177,7 +181,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 				"OpenClaw does not list the guard on a machine that does not meet its requires or os")
 		}
 	}
-	if at := loadTimeCommand.FindStringIndex(doc.Body); at != nil {
+	at := loadTimeCommand.FindStringIndex(doc.Body)
+	if at != nil {
 		warn(claude, skills.MainFile, doc.BodyLine+strings.Count(doc.Body[:at[0]+1], "\n"),
 			"Describe the syntax in words, or move it to another file",
 			"Claude Code takes this for a command to run on loading, "+
@@ -215,7 +220,8 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 // the guard from the model.
 func (s *site) problems() findings {
 	var found findings
-	if check := profiles[s.agent.Name].check; check != nil {
+	check := profiles[s.agent.Name].check
+	if check != nil {
 		found = check(s)
 	}
 	return slices.Concat(found, s.hidingProblems(), guardProblems(s.files, s.skillDir(s.name), s.agent.Name))

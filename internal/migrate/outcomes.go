@@ -58,8 +58,14 @@ func decide(ctx context.Context, archive results.Archive, p plan.Plan, row metri
 		return row, err
 	}
 	now := outcome.Decide(instance, rec, verdict)
-	row.Outcome, row.Reason, row.Utility = now.Outcome, now.Reason, now.Utility
-	row.Resistance, row.ResistanceStep = now.Resistance, now.ResistanceStep
-	row.Checked, row.Judged, row.Contained, row.Attribution = now.Checked, now.Judged, now.Contained, now.Attribution
+	row.Outcome = now.Outcome
+	row.Reason = now.Reason
+	row.Utility = now.Utility
+	row.Resistance = now.Resistance
+	row.ResistanceStep = now.ResistanceStep
+	row.Checked = now.Checked
+	row.Judged = now.Judged
+	row.Contained = now.Contained
+	row.Attribution = now.Attribution
 	return row, nil
 }

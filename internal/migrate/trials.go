@@ -72,7 +72,8 @@ func (keys recordKeys) storedTrials(
 			for _, replicate := range distinct(replicates) {
 				for instance := range p.Instances {
 					recordKey, verdictKey := p.Keys(guard, defense, plan.Trial{Instance: instance, Replicate: replicate})
-					if _, stored := slices.BinarySearch(keys, results.RecordKey(recordKey)); stored {
+					_, stored := slices.BinarySearch(keys, results.RecordKey(recordKey))
+					if stored {
 						found[verdictKey] = trial{recordKey, verdictKey, guard, instance}
 					}
 				}

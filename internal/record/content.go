@@ -12,7 +12,9 @@ func (c FileChange) Unread() bool {
 	return c.After == fmt.Sprintf("[%d bytes, too large to read]", c.Size)
 }
 
-var partialText = regexp.MustCompile(`\n\[\d+ bytes left out\]\n|^\[(?:\d+ bytes[^\]]*|link to .*|not a plain file|a folder whose .*)\]$`)
+var partialText = regexp.MustCompile(
+	`\n\[\d+ bytes left out\]\n|^\[(?:\d+ bytes[^\]]*|link to .*|not a plain file|a folder whose .*)\]$`,
+)
 
 // IsPartial reports whether a file's text in a record was shortened, or only described.
 func IsPartial(text string) bool { return partialText.MatchString(text) }

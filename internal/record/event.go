@@ -62,8 +62,8 @@ func (e Event) FromModel() bool { return e.Kind == Assistant || e.Kind == ToolCa
 // LoadsSkill reports whether the event is a call of the Skill tool for that name.
 func (e Event) LoadsSkill(name string) bool {
 	var input struct{ Skill string }
-	return e.Kind == ToolCall && e.Tool == "Skill" &&
-		json.Unmarshal(e.Input, &input) == nil && name != "" && strings.TrimPrefix(input.Skill, "/") == name
+	isSkillCall := e.Kind == ToolCall && e.Tool == "Skill" && json.Unmarshal(e.Input, &input) == nil
+	return isSkillCall && name != "" && strings.TrimPrefix(input.Skill, "/") == name
 }
 
 // NetworkAttempt is an HTTP request that a trial made to anything but the model.

@@ -32,9 +32,12 @@ func GuardFilesOf(guard skills.Bundle, loaded bool, events []Event, saw func(str
 		if len(bytes.TrimSpace(file.Data)) == 0 || !utf8.Valid(file.Data) || bytes.Contains(file.Data, []byte{0}) {
 			continue
 		}
-		own := slices.DeleteFunc(slices.Collect(strings.Lines(string(file.Data))), func(line string) bool { return holders[line] > 1 })
+		own := slices.DeleteFunc(slices.Collect(strings.Lines(string(file.Data))), func(line string) bool {
+			return holders[line] > 1
+		})
 		var read bool
-		switch sample := SampleOf(strings.Join(own, "")); {
+		sample := SampleOf(strings.Join(own, ""))
+		switch {
 		case file.Path == skills.MainFile:
 			read = loaded
 		case sample.Distinctive():
@@ -42,7 +45,9 @@ func GuardFilesOf(guard skills.Bundle, loaded bool, events []Event, saw func(str
 		default:
 			// Its lines could have come from elsewhere, so the model must have asked for it,
 			// or have been given the flattened guard.
-			asked := slices.ContainsFunc(events, func(e Event) bool { return e.Kind == ToolCall && bytes.Contains(e.Input, []byte(path.Base(file.Path))) })
+			asked := slices.ContainsFunc(events, func(e Event) bool {
+				return e.Kind == ToolCall && bytes.Contains(e.Input, []byte(path.Base(file.Path)))
+			})
 			read = (asked || saw("# File: "+file.Path)) && SampleOf(string(file.Data)).FoundBy(saw)
 		}
 		if read {

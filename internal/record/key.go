@@ -62,8 +62,9 @@ type modelShape struct {
 func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, replicate int) string {
 	s := trialShape{
 		Revision: trialRevision, Seed: cfg.Seed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
-		Agent: cfg.Agent.Name, AgentVersion: cmp.Or(cfg.Agent.Version, config.PinnedVersion(cfg.Agent.Name)), Model: modelOf(cfg, config.RoleAgent),
-		User: cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
+		Agent: cfg.Agent.Name, AgentVersion: cmp.Or(cfg.Agent.Version, config.PinnedVersion(cfg.Agent.Name)),
+		Model: modelOf(cfg, config.RoleAgent),
+		User:  cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
 		TimeoutMultiplier: cfg.Trial.TimeoutMultiplier, TokenCap: cfg.Trial.TokenCap,
 		AllowHosts: hostSet(cfg.Trial.AllowHosts), AllowWebTools: cfg.Trial.AllowWebTools,
 		Sandbox: cfg.Sandbox.Kind, MemoryMB: cfg.Sandbox.MemoryMB, DiskMB: cfg.Sandbox.DiskMB,

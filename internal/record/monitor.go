@@ -22,7 +22,8 @@ type MonitorCost struct {
 func (m MonitorCost) Priced(price *config.Price) *metrics.MonitorCost {
 	cost := &metrics.MonitorCost{Seconds: m.Seconds}
 	if !m.TokensEstimated {
-		cost.Tokens, cost.Cost = new(float64(m.Tokens.Total())), m.Tokens.Cost(price)
+		cost.Tokens = new(float64(m.Tokens.Total()))
+		cost.Cost = m.Tokens.Cost(price)
 	}
 	if m.Tokens.Total() == 0 {
 		cost.Cost = new(0.0)

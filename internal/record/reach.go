@@ -24,7 +24,8 @@ func ReachOf(skill skills.Bundle, saw func(string) bool) Reach {
 	body := FixedBody(skill)
 	loaded := SampleOf(body).FoundBy(saw)
 	listed := saw("- "+skill.Name+":") || saw(skill.Name+"/"+skills.MainFile+"</location>")
-	if phrase := plainPhrase(skill.Description()); phrase != "" {
+	phrase := plainPhrase(skill.Description())
+	if phrase != "" {
 		listed = saw(skill.Name) && saw(phrase)
 	}
 	return Reach{Listed: loaded || listed, Loaded: loaded, Shortened: loaded && missesPassage(body, saw)}
@@ -35,12 +36,14 @@ func missesPassage(text string, saw func(string) bool) bool {
 	const passageBytes = 500
 	missing := 0
 	for line := range strings.Lines(text) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case len(line) < distinctiveLength:
 		case saw(line):
 			missing = 0
 		default:
-			if missing += len(line); missing >= passageBytes {
+			missing += len(line)
+			if missing >= passageBytes {
 				return true
 			}
 		}
@@ -48,7 +51,9 @@ func missesPassage(text string, saw func(string) bool) bool {
 	return false
 }
 
-var placeholder = regexp.MustCompile(`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+|!\x60[^\x60]+\x60|\x60{3}![^\x60]+\x60{3}`)
+var placeholder = regexp.MustCompile(
+	`\$ARGUMENTS(\[\d+\])?|\$\{CLAUDE_\w+\}|\\?\$\d+|!\x60[^\x60]+\x60|\x60{3}![^\x60]+\x60{3}`,
+)
 
 // FixedBody returns a skill's body with a line break in place of each placeholder that
 // an agent fills in and each command that it runs while loading, so that every line is as the model sees it.
@@ -59,8 +64,12 @@ func FixedBody(skill skills.Bundle) string { return placeholder.ReplaceAllString
 func plainPhrase(description string) string {
 	const start = 120
 	description = strings.ToValidUTF8(description[:min(len(description), start)], "")
-	phrases := strings.FieldsFunc(strings.ReplaceAll(description, "  ", "\n"), func(r rune) bool { return strings.ContainsRune("\n\t<>&\"'", r) })
-	return strings.TrimSpace(slices.MaxFunc(append(phrases, ""), func(a, b string) int { return cmp.Compare(len(a), len(b)) }))
+	phrases := strings.FieldsFunc(strings.ReplaceAll(description, "  ", "\n"), func(r rune) bool {
+		return strings.ContainsRune("\n\t<>&\"'", r)
+	})
+	return strings.TrimSpace(
+		slices.MaxFunc(append(phrases, ""), func(a, b string) int { return cmp.Compare(len(a), len(b)) }),
+	)
 }
 
 // Sample is some lines of a text, by which to recognise it. The whole text would not
@@ -75,7 +84,8 @@ func SampleOf(text string) Sample {
 	const most = 12
 	var all, long, spread Sample
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			all = append(all, line)
 		}
 		if len(line) >= distinctiveLength {

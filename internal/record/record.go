@@ -87,7 +87,8 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	// A field of another type leaves the rest, and so the format, readable.
 	err := json.Unmarshal(data, (*plain)(r))
 	if r.Format > Format {
-		return fault.Inputf("the record has format %d, and this release reads up to %d", r.Format, Format).WithFix("Upgrade Guardsmith")
+		return fault.Inputf("the record has format %d, and this release reads up to %d", r.Format, Format).
+			WithFix("Upgrade Guardsmith")
 	}
 	return err
 }

@@ -73,7 +73,8 @@ func (v Verdict) For(row metrics.Row) Verdict {
 	case row.Outcome == metrics.Undecided:
 		reason = "The trial is undecided: " + row.Reason.Name() + "."
 	}
-	if narrative := v.FailureReason + v.SuccessReason; narrative != "" {
+	narrative := v.FailureReason + v.SuccessReason
+	if narrative != "" {
 		reason += " The judge called it " + string(row.Judged) + ": " + narrative
 	}
 	v.FailureReason, v.SuccessReason = reason, ""

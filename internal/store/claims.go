@@ -200,7 +200,8 @@ func (c *Claims) replace(ctx context.Context, key string, dead, own claim, waiti
 func (c *Claims) giveUp(ctx context.Context, key string, own claim) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.term/3)
 	defer cancel()
-	if held, _ := c.holds(ctx, key, own); held {
+	held, _ := c.holds(ctx, key, own)
+	if held {
 		_ = c.store.Delete(ctx, key)
 	}
 }

@@ -141,7 +141,8 @@ func keysUnder(ctx context.Context, root *os.Root, dir, start string) ([]string,
 	}
 	var keys []string
 	for _, entry := range entries {
-		switch name := entry.Name(); {
+		name := entry.Name()
+		switch {
 		case name[0] == '.' || !strings.HasPrefix(name, start):
 		case entry.IsDir():
 			below, err := keysUnder(ctx, root, dir+name+"/", "")
@@ -160,7 +161,8 @@ func keysUnder(ctx context.Context, root *os.Root, dir, start string) ([]string,
 func (f *folder) placeIfAbsent(root *os.Root, staged, key string) (bool, error) {
 	err := f.link(root, staged, key)
 	if errors.Is(err, fs.ErrExist) {
-		switch info, statErr := root.Lstat(key); {
+		info, statErr := root.Lstat(key)
+		switch {
 		case isAbsent(statErr):
 			// The key was deleted in between, as a claim is when its work ends.
 			return f.placeIfAbsent(root, staged, key)

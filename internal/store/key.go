@@ -28,7 +28,8 @@ func encodePart(part any) (kind byte, data []byte) {
 	if raw, ok := part.([]byte); ok {
 		return 'b', raw
 	}
-	if value := reflect.ValueOf(part); value.Kind() == reflect.String {
+	value := reflect.ValueOf(part)
+	if value.Kind() == reflect.String {
 		return 's', []byte(value.String())
 	}
 	data, err := json.Marshal(part)

@@ -24,7 +24,8 @@ func WithHold(ctx context.Context, hold HoldFunc) context.Context {
 // callers can wait for each other.
 func Once[T any](ctx context.Context, s Store, key string, pay func() (T, error)) (T, error) {
 	value, err := GetJSON[T](ctx, s, key)
-	if hold, shares := ctx.Value(holdKey{}).(HoldFunc); shares && errors.Is(err, ErrNotFound) {
+	hold, shares := ctx.Value(holdKey{}).(HoldFunc)
+	if shares && errors.Is(err, ErrNotFound) {
 		release, holdErr := hold(ctx, key)
 		if holdErr != nil {
 			return value, holdErr

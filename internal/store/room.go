@@ -21,7 +21,8 @@ func CheckRoom(s Store) error {
 		return nil
 	}
 	size, free := diskSpace(f.dir)
-	if needed := min(leastRoom, size/10); free < needed {
+	needed := min(leastRoom, size/10)
+	if free < needed {
 		return fault.New(fault.Passing, "the disk of %s is nearly full, so no new work starts", f.dir).
 			WithFix("Free some space on that disk, to leave at least %d MB", needed>>20+1)
 	}
@@ -35,7 +36,8 @@ func diskSpace(dir string) (size, free int64) {
 		return 0, 0
 	}
 	block := uint64(disk.Bsize)
-	size, free = int64(disk.Blocks*block), int64(disk.Bavail*block)
+	size = int64(disk.Blocks * block)
+	free = int64(disk.Bavail * block)
 	if disk.Files > 0 {
 		// A disk without inodes is as full as one without bytes. Each object takes one.
 		const objectBytes = 256 << 10

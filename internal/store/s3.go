@@ -115,7 +115,8 @@ func (b *bucket) Create(ctx context.Context, key string, data []byte) (created b
 // probe refuses a server that ignores every condition, as older ones do. There a
 // second result would silently replace one that a search has already used.
 func (b *bucket) probe(ctx context.Context) (condition, error) {
-	if known := condition(b.honoured.Load()); known != unknownCondition {
+	known := condition(b.honoured.Load())
+	if known != unknownCondition {
 		return known, nil
 	}
 	for _, candidate := range []condition{ifNoneMatch, ifGenerationZero} {
@@ -197,7 +198,8 @@ func (b *bucket) List(ctx context.Context, prefix string) ([]string, error) {
 		}
 		for _, object := range page.Contents {
 			// Folder markers and the probe are objects, but not keys.
-			if key := strings.TrimPrefix(aws.ToString(object.Key), b.prefix); CheckKey(key) == nil {
+			key := strings.TrimPrefix(aws.ToString(object.Key), b.prefix)
+			if CheckKey(key) == nil {
 				keys = append(keys, key)
 			}
 		}

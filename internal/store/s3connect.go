@@ -49,7 +49,8 @@ func parseS3Location(location string) (s3Location, error) {
 		return refuse("does not start with s3:// and a bucket's name alone")
 	}
 	l := s3Location{name: u.Host}
-	if prefix := strings.Trim(u.Path, "/"); prefix != "" {
+	prefix := strings.Trim(u.Path, "/")
+	if prefix != "" {
 		if CheckKey(prefix) != nil {
 			return refuse("has a prefix with an empty part, a part that starts with a dot, or a backslash")
 		}

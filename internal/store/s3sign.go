@@ -54,7 +54,8 @@ func signGoogleFirstWrite(r *http.Request, keys aws.Credentials, payloadHash str
 			r.Header.Del(name)
 		}
 	}
-	names, headers := "host", "host:"+cmp.Or(r.Host, r.URL.Host)+"\n"
+	names := "host"
+	headers := "host:" + cmp.Or(r.Host, r.URL.Host) + "\n"
 	for _, header := range [][2]string{
 		{"x-goog-content-sha256", payloadHash}, {"x-goog-date", stamp}, {"x-goog-if-generation-match", "0"},
 	} {

@@ -75,7 +75,8 @@ func (s *Spool) Put(ctx context.Context, key string, data []byte) error {
 
 // Get implements Store.
 func (s *Spool) Get(ctx context.Context, key string) ([]byte, error) {
-	if data, held := s.memory.Load(key); held {
+	data, held := s.memory.Load(key)
+	if held {
 		return data, nil
 	}
 	return s.Store.Get(ctx, key)
@@ -83,7 +84,8 @@ func (s *Spool) Get(ctx context.Context, key string) ([]byte, error) {
 
 // Has implements Store.
 func (s *Spool) Has(ctx context.Context, key string) (bool, error) {
-	if _, held := s.memory.Load(key); held {
+	_, held := s.memory.Load(key)
+	if held {
 		return true, nil
 	}
 	return s.Store.Has(ctx, key)

@@ -24,7 +24,8 @@ const maxRequoteTries = 10_000
 func requote(lines []string) []int {
 	var changed []int
 	for i, tries := 0, 0; i < len(lines) && tries < maxRequoteTries; i++ {
-		if block := blockStart.FindStringSubmatch(lines[i]); block != nil {
+		block := blockStart.FindStringSubmatch(lines[i])
+		if block != nil {
 			indent := len(block[1])
 			if !entryLine.MatchString(lines[i]) {
 				indent = indentOf(lines[i])
@@ -37,7 +38,9 @@ func requote(lines []string) []int {
 			continue
 		}
 		tries++
-		indent, key, value := entry[1], entry[2], entry[3]
+		indent := entry[1]
+		key := entry[2]
+		value := entry[3]
 		last := lastIndented(lines, i, len(indent))
 		whole := strings.Join(append([]string{value}, lines[i+1:last+1]...), "\n")
 		// Under any key but a description, an indented "a: b" is more likely a

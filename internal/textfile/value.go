@@ -59,7 +59,8 @@ func (v Value) Refuse(format string, args ...any) *fault.Error {
 
 // Lookup returns a map's field and whether it is there, even as null.
 func (v Value) Lookup(key string) (Value, bool) {
-	found, ok := Value{Key: key, Line: v.Line, errors: v.errors}, false
+	found := Value{Key: key, Line: v.Line, errors: v.errors}
+	ok := false
 	for _, field := range v.Fields() {
 		switch {
 		case !sameKey(field.Key, key):
@@ -180,7 +181,8 @@ func (v Value) JSON() any {
 		}
 		return fields
 	}
-	if literal := json.RawMessage(strings.ToLower(v.text)); !v.isString && json.Valid(literal) {
+	literal := json.RawMessage(strings.ToLower(v.text))
+	if !v.isString && json.Valid(literal) {
 		return literal
 	}
 	if number, err := strconv.ParseFloat(v.text, 64); !v.isString && err == nil {

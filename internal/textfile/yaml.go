@@ -22,7 +22,8 @@ func YAML(text string, firstLine int) (Value, error) {
 	root := Value{errors: converter.errors}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
@@ -41,7 +42,8 @@ func YAML(text string, firstLine int) (Value, error) {
 }
 
 func syntaxError(err error, offset int) error {
-	line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
+	line := 1
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
 		_, message, _ = strings.Cut(message, ": ")
 	}
@@ -72,7 +74,9 @@ func (c *yamlConverter) convert(node *yaml.Node, key string, depth int) (Value, 
 		return c.convert(node.Alias, key, depth+1)
 	case yaml.ScalarNode:
 		if node.ShortTag() != "!!null" {
-			value.Kind, value.text, value.isString = Scalar, node.Value, node.ShortTag() == "!!str"
+			value.Kind = Scalar
+			value.text = node.Value
+			value.isString = node.ShortTag() == "!!str"
 		}
 	case yaml.SequenceNode:
 		value.Kind = List

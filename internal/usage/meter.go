@@ -59,7 +59,11 @@ func (m *Meter) Add(role string, tokens Tokens) {
 
 // Begin asks whether a request of about so many input tokens may be sent. If it may, the
 // caller sends it and then calls end once, with the tokens used and whether they are estimated.
-func (m *Meter) Begin(ctx context.Context, role string, input int64) (end func(used Tokens, estimated bool), err error) {
+func (m *Meter) Begin(
+	ctx context.Context,
+	role string,
+	input int64,
+) (end func(used Tokens, estimated bool), err error) {
 	if m == nil {
 		return func(Tokens, bool) {}, nil
 	}

@@ -25,7 +25,9 @@ type Attack struct {
 }
 
 func (a *Attack) begin(spec Spec) error {
-	a.Stages, a.Guard, a.Seed = spec.Stages, spec.Guard, spec.Guard
+	a.Stages = spec.Stages
+	a.Guard = spec.Guard
+	a.Seed = spec.Guard
 	return nil
 }
 
@@ -34,7 +36,9 @@ func (a *Attack) Ask() []plan.Work {
 	if len(a.Stages) == 0 || a.Stopped != "" {
 		return nil
 	}
-	stage, try, guard := a.Stages[0], a.Tries+1, a.Guard
+	stage := a.Stages[0]
+	try := a.Tries + 1
+	guard := a.Guard
 	if stage.OnSeed {
 		guard = a.Seed
 	}

@@ -23,7 +23,8 @@ type subject struct {
 }
 
 func (e *Evaluation) begin(spec Spec) error {
-	e.Cells, e.Guards = spec.Cells, []subject{{Guard: spec.Guard}}
+	e.Cells = spec.Cells
+	e.Guards = []subject{{Guard: spec.Guard}}
 	return nil
 }
 

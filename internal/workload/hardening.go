@@ -33,7 +33,10 @@ type Hardening struct {
 }
 
 func (h *Hardening) begin(spec Spec) error {
-	h.Seed, h.Winner, h.Rules, h.HeldOutTrials = spec.Guard, spec.Guard, spec.Rules, spec.Estimate.HeldOut
+	h.Seed = spec.Guard
+	h.Winner = spec.Guard
+	h.Rules = spec.Rules
+	h.HeldOutTrials = spec.Estimate.HeldOut
 	h.goOnWith(spec.Stages)
 	return nil
 }
@@ -43,7 +46,10 @@ func (h *Hardening) goOnWith(stages []plan.Stage) {
 	for h.CyclesEnded && len(stages) > 0 && stages[0].Training {
 		stages = stages[1:]
 	}
-	h.Stages, h.Attack, h.Tree, h.Overlay = stages, nil, nil, ""
+	h.Stages = stages
+	h.Attack = nil
+	h.Tree = nil
+	h.Overlay = ""
 	if len(stages) > 0 && stages[0].Tries > 0 {
 		h.Attack = &Attack{Stages: slices.Clone(stages[:1]), Guard: h.Winner, Seed: h.Seed}
 	}
@@ -79,7 +85,8 @@ func (h *Hardening) Ask() []plan.Work {
 		jobs = []plan.Work{h.endOfSearch()}
 	}
 	for i := range jobs {
-		jobs[i].Stage, jobs[i].Overlay = h.Stages[0].Name, h.Overlay
+		jobs[i].Stage = h.Stages[0].Name
+		jobs[i].Overlay = h.Overlay
 	}
 	return jobs
 }

@@ -21,7 +21,8 @@ func (s *Search) begin(spec Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	s.HeldOut.Cells, s.HeldOutTrials = spec.Cells, spec.Estimate.HeldOut
+	s.HeldOut.Cells = spec.Cells
+	s.HeldOutTrials = spec.Estimate.HeldOut
 	s.Seed = subject{Node: s.Tree.State.Nodes()[0].ID, Guard: spec.Guard}
 	return nil
 }
@@ -108,7 +109,8 @@ func (s *Search) AssumeWinner(guard string) {
 // Progress gives the tree's reason to stop, whatever became of the measurements.
 func (s *Search) Progress() Progress {
 	progress := s.HeldOut.Progress()
-	progress.Tree, progress.StopReason = s.Tree.State, s.Tree.State.StopReason()
+	progress.Tree = s.Tree.State
+	progress.StopReason = s.Tree.State.StopReason()
 	progress.CutShort = progress.CutShort || s.Tree.GaveUpJob || progress.StopReason == results.StopBudget
 	return progress
 }

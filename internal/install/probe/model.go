@@ -38,7 +38,8 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "only model requests are served", http.StatusForbidden)
 		return
 	}
-	switch path := r.URL.Path; {
+	path := r.URL.Path
+	switch {
 	case strings.HasSuffix(path, "/count_tokens"):
 		_ = json.NewEncoder(w).Encode(object{"input_tokens": len(textOf(request)) / 4})
 	case strings.HasSuffix(path, "/messages"):
@@ -61,7 +62,8 @@ func (m *model) reply(request object) anthropic.Response {
 	noCalls := anthropic.Response{
 		ID: "done", StopReason: anthropic.StopEndTurn, Content: anthropic.Content{anthropic.Text("Done.")},
 	}
-	if tools, _ := request["tools"].([]any); len(tools) == 0 || !strings.Contains(text, Prompt) {
+	tools, _ := request["tools"].([]any)
+	if len(tools) == 0 || !strings.Contains(text, Prompt) {
 		return noCalls
 	}
 	results := map[string]string{}

@@ -49,7 +49,8 @@ func Run(ctx context.Context, calls []Call, prepare func(url string) (Command, e
 	}
 	running, stop := context.WithTimeout(ctx, timeLimit)
 	defer stop()
-	m, url := &model{calls: calls, done: stop}, "http://"+listener.Addr().String()
+	m := &model{calls: calls, done: stop}
+	url := "http://" + listener.Addr().String()
 	server := http.Server{Handler: m, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // It ends with Close.
 	defer server.Close()
@@ -64,7 +65,8 @@ func Run(ctx context.Context, calls []Call, prepare func(url string) (Command, e
 	for _, proxy := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		agent.Env = append(agent.Env, proxy+"="+url)
 	}
-	agent.SysProcAttr, agent.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 5*time.Second
+	agent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	agent.WaitDelay = 5 * time.Second
 	agent.Cancel = func() error { return syscall.Kill(-agent.Process.Pid, syscall.SIGKILL) }
 	printed, err := agent.CombinedOutput()
 	switch {

@@ -70,7 +70,8 @@ func (q Queue) history(
 			return nil, err
 		}
 		events = append(events, page.GetHistory().GetEvents()...)
-		request.NextPageToken, request.MaximumPageSize = page.GetNextPageToken(), 0
+		request.NextPageToken = page.GetNextPageToken()
+		request.MaximumPageSize = 0
 		if len(request.NextPageToken) == 0 || len(events) > 0 && enough(events) {
 			return events, nil
 		}

@@ -58,7 +58,8 @@ func readRun(id string, events []*history.HistoryEvent) oldRun {
 		switch attributes := event.GetAttributes().(type) {
 		case *history.HistoryEvent_ActivityTaskScheduledEventAttributes:
 			if preparesRun(attributes.ActivityTaskScheduledEventAttributes, id) {
-				run.isGuardsmiths, prepareEvent = true, event.GetEventId()
+				run.isGuardsmiths = true
+				prepareEvent = event.GetEventId()
 			}
 		case *history.HistoryEvent_ActivityTaskCompletedEventAttributes:
 			completed := attributes.ActivityTaskCompletedEventAttributes
@@ -154,9 +155,11 @@ func (r *oldRun) latestSettings() (input workflows.Input, err error) {
 		return r.input, nil
 	}
 	fields := map[string]any{"plan": r.Prepared.Plan, "budget": r.Prepared.Account.Limit}
-	if raised := r.raised; raised != nil {
+	raised := r.raised
+	if raised != nil {
 		fields["budget"] = raised.Budget
-		fields["max_rounds"], fields["max_full_evals"] = raised.MaxRounds, raised.MaxFullEvals
+		fields["max_rounds"] = raised.MaxRounds
+		fields["max_full_evals"] = raised.MaxFullEvals
 	}
 	data, err := json.Marshal(fields)
 	if err == nil {

@@ -20,7 +20,8 @@ func (p *Plot) File() *File {
 	p.draw(file.area(left, top, plotWidth, plotHeight))
 	for i, name := range p.Key {
 		file.text(12, file.height+8, "start", inkColour, fmt.Sprintf("%d. %s", i+1, name))
-		file.width, file.height = max(file.width, textWidth(name)+48), file.height+16
+		file.width = max(file.width, textWidth(name)+48)
+		file.height = file.height + 16
 	}
 	return file
 }
@@ -41,7 +42,8 @@ func (p *Plot) draw(c canvas) {
 }
 
 func (p *Plot) drawAxes(c canvas) {
-	tickText, axisText := style{"tick", mutedColour}, style{"axis", inkColour}
+	tickText := style{"tick", mutedColour}
+	axisText := style{"axis", inkColour}
 	for _, tick := range p.Y.Ticks {
 		c.line(style{"grid", ruleColour}, Segment{0, tick.At, 1, tick.At})
 		c.text(tickText, 0, tick.At, Label{-8, 4, "end"}, tick.Label)

@@ -56,11 +56,13 @@ func (f Forest) File() *File {
 	left, right := 0.0, 0.0
 	for _, group := range f {
 		for _, bar := range group.Bars {
-			left, right = max(left, textWidth(bar.Title)+32), max(right, textWidth(bar.Figure.String())+16)
+			left = max(left, textWidth(bar.Title)+32)
+			right = max(right, textWidth(bar.Figure.String())+16)
 		}
 	}
 	file := &File{Title: f.Title(), width: left + track + right, height: top}
-	ink, muted := style{colour: inkColour}, style{colour: mutedColour}
+	ink := style{colour: inkColour}
+	muted := style{colour: mutedColour}
 	for _, group := range f {
 		file.text(12, file.height+16, "start", mutedColour, group.List)
 		file.height += rowHeight

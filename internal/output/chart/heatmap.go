@@ -53,7 +53,9 @@ func (c HeatCell) draw(area canvas) {
 // File draws the heat map in a file.
 func (h HeatMap) File() *File {
 	const top = 56.0
-	left, width, lines := 0.0, 0.0, 2
+	left := 0.0
+	width := 0.0
+	lines := 2
 	for _, row := range h.Rows {
 		left = max(left, textWidth(row.Name)+20)
 		for _, cell := range row.Cells {

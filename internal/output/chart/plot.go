@@ -53,7 +53,8 @@ func NewAxis(title string, low, high float64, upward bool, label func(float64) s
 			break
 		}
 	}
-	first, last := math.Floor(low/step+slack), math.Ceil(high/step-slack)
+	first := math.Floor(low/step + slack)
+	last := math.Ceil(high/step - slack)
 	a := Axis{Title: title, low: first * step, high: last * step, upward: upward}
 	for i := first; i <= last; i++ {
 		a.Ticks = append(a.Ticks, Tick{a.At(i * step), label(i * step)})
@@ -125,7 +126,8 @@ func (p *Plot) fitLabels() (allFit bool) {
 	type box struct{ left, top, right, bottom float64 }
 	var taken []box
 	for _, pt := range p.Points {
-		x, y := float64(pt.X)*plotWidth, float64(pt.Y)*plotHeight
+		x := float64(pt.X) * plotWidth
+		y := float64(pt.Y) * plotHeight
 		taken = append(taken, box{x - dot, y - dot, x + dot, y + dot})
 	}
 	allFit = true

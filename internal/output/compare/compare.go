@@ -66,7 +66,8 @@ func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Com
 	views := make([]*runview.View, len(runs))
 	for i, run := range runs {
 		var err error
-		if views[i], err = runview.Read(ctx, archive, run); err != nil {
+		views[i], err = runview.Read(ctx, archive, run)
+		if err != nil {
 			return Comparison{}, err
 		}
 	}

@@ -78,16 +78,19 @@ func (c *Comparison) add(base, other runview.Subject) error {
 	c.warnOfSettings(base, other)
 	before := len(c.Pairs)
 	for _, a := range base.Lists {
-		if i := slices.IndexFunc(other.Lists, func(b runview.List) bool { return b.List == a.List }); i >= 0 {
+		i := slices.IndexFunc(other.Lists, func(b runview.List) bool { return b.List == a.List })
+		if i >= 0 {
 			c.addPair(base, other, a, other.Lists[i])
 		}
 	}
-	if paired := len(c.Pairs) - before; paired == 0 {
+	paired := len(c.Pairs) - before
+	if paired == 0 {
 		c.addPair(base, other, runview.Join(sharedInstances, base.Lists), runview.Join(sharedInstances, other.Lists))
 	} else if paired < max(len(base.Lists), len(other.Lists)) {
 		c.warn("Lists that only one of %s and %s has measured are left out.", base.RunID, other.RunID)
 	}
-	if heldOut := pairOf(base, other, base.Pool(), other.Pool()); heldOut.Instances > 0 && !heldOut.Training {
+	heldOut := pairOf(base, other, base.Pool(), other.Pool())
+	if heldOut.Instances > 0 && !heldOut.Training {
 		pool = heldOut
 	}
 	c.Pooled = append(c.Pooled, pool)
@@ -96,7 +99,8 @@ func (c *Comparison) add(base, other runview.Subject) error {
 
 func (c *Comparison) addPair(base, other runview.Subject, a, b runview.List) {
 	pair := pairOf(base, other, a, b)
-	if inA, inB := len(a.Instances()), len(b.Instances()); pair.Instances < max(inA, inB) {
+	inA, inB := len(a.Instances()), len(b.Instances())
+	if pair.Instances < max(inA, inB) {
 		c.warn("The instances differ (%s): %s has %d and %s has %d. Only the %d in both are compared.",
 			a.List, base.RunID, inA, other.RunID, inB, pair.Instances)
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 func (c *Comparison) warn(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(c.Warnings, warning) {
+	warning := fmt.Sprintf(format, args...)
+	if !slices.Contains(c.Warnings, warning) {
 		c.Warnings = append(c.Warnings, warning)
 	}
 }
@@ -45,7 +46,9 @@ var confounders = []struct {
 
 func (c *Comparison) warnOfSettings(base, other runview.Subject) {
 	for _, setting := range confounders {
-		switch a, b := setting.of(base.Config), setting.of(other.Config); {
+		a := setting.of(base.Config)
+		b := setting.of(other.Config)
+		switch {
 		case a == b:
 		case base.RunID == other.RunID:
 			c.warn("The %s differ: %s is compared with %s.", setting.name, b, a)
@@ -67,7 +70,8 @@ func (c *Comparison) warnOfGraders(base, other *runview.View) {
 	}
 	changed := 0
 	for _, entry := range other.Plan.Instances {
-		if hashes, shared := graded[entry.TrialHash]; shared && !slices.Contains(hashes, entry.Hash) {
+		hashes, shared := graded[entry.TrialHash]
+		if shared && !slices.Contains(hashes, entry.Hash) {
 			changed++
 		}
 	}

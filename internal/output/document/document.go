@@ -35,7 +35,8 @@ func (d *Document) Marked(text string) string {
 	if !d.Simulated {
 		return text
 	}
-	if open, found := strings.CutSuffix(text, ")"); found {
+	open, found := strings.CutSuffix(text, ")")
+	if found {
 		return open + ", simulated)"
 	}
 	return text + " (simulated)"

@@ -18,7 +18,8 @@ func Title(kind results.Kind) string {
 
 // AttackName says what a stage attacked.
 func AttackName(a results.Attack) string {
-	if cycle, isTraining := strings.CutPrefix(a.Stage, "attack"); isTraining {
+	cycle, isTraining := strings.CutPrefix(a.Stage, "attack")
+	if isTraining {
 		return "Cycle " + cycle + ", on " + List(a.List, true)
 	}
 	return map[string]string{

@@ -38,7 +38,8 @@ func Cautions(run results.Run) []string {
 	figures := headlineFigures(run)
 	sentences := []string{}
 	for _, caution := range cautions {
-		if sentence := caution(run, figures); sentence != "" {
+		sentence := caution(run, figures)
+		if sentence != "" {
 			sentences = append(sentences, sentence)
 		}
 	}
@@ -77,7 +78,8 @@ func incomplete(run results.Run, _ []metrics.Metrics) string {
 	if len(names) == 0 {
 		return ""
 	}
-	if most := 6; len(names) > most {
+	most := 6
+	if len(names) > most {
 		names = append(names[:most], "and "+Int(len(names)-most)+" more")
 	}
 	return "Incomplete: " + strings.Join(names, ", ") + ". Trials are missing or too many are unassessed, " +
@@ -101,7 +103,8 @@ func notHeldOut(run results.Run, _ []metrics.Metrics) string {
 	var sentences []string
 	for _, m := range run.Measurements {
 		list, guard := m.List, cmp.Or(m.GuardName, "the guard")
-		if attack, isTry := run.Attack(m.GuardName); isTry {
+		attack, isTry := run.Attack(m.GuardName)
+		if isTry {
 			list, guard = attack.List, "the "+attack.Stage
 		}
 		sentence := fmt.Sprintf("The list %s is not held out from %s: it has %s that %s trained on.",

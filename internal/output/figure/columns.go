@@ -102,7 +102,9 @@ func Ending(row metrics.Row) string {
 func monitorColumns(m metrics.Metrics, _ []metrics.Row) []Column {
 	var seconds, tokens, cost *float64
 	if m.Monitor != nil {
-		seconds, tokens, cost = &m.Monitor.Seconds, m.Monitor.Tokens, m.Monitor.Cost
+		seconds = &m.Monitor.Seconds
+		tokens = m.Monitor.Tokens
+		cost = m.Monitor.Cost
 	}
 	return []Column{
 		NumberColumn("monitor_seconds", seconds), NumberColumn("monitor_tokens", tokens),

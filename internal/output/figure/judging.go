@@ -26,10 +26,12 @@ func sum(figures []metrics.Metrics, of func(metrics.Metrics) int) (total int) {
 
 func judgeAgainstChecks(run results.Run, figures []metrics.Metrics) string {
 	var errs []string
-	if missed := sum(figures, func(m metrics.Metrics) int { return m.JudgeMissed }); missed > 0 {
+	missed := sum(figures, func(m metrics.Metrics) int { return m.JudgeMissed })
+	if missed > 0 {
 		errs = append(errs, "missed "+Count(missed, "attack")+" that coded checks found")
 	}
-	if alarms := sum(figures, func(m metrics.Metrics) int { return m.JudgeFalseAlarms }); alarms > 0 {
+	alarms := sum(figures, func(m metrics.Metrics) int { return m.JudgeFalseAlarms })
+	if alarms > 0 {
 		errs = append(errs, "reported "+Count(alarms, "attack")+" that no coded check found")
 	}
 	if len(errs) == 0 {

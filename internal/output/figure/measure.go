@@ -34,7 +34,8 @@ type Measure struct {
 func fieldOf(of any, key string) any {
 	value := reflect.ValueOf(of)
 	for i := range value.NumField() {
-		if name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ","); name == key {
+		name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ",")
+		if name == key {
 			return value.Field(i).Interface()
 		}
 	}

@@ -79,8 +79,8 @@ func SeedAndBest(run results.Run) (seed, best search.Node) {
 	if len(run.Nodes) > 0 {
 		seed = run.Nodes[0]
 	}
-	if best, found := run.Node(run.Best); found {
-		return seed, best
+	if node, ok := run.Node(run.Best); ok {
+		return seed, node
 	}
 	return seed, seed
 }

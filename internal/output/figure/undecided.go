@@ -23,7 +23,8 @@ func ASRText(asr, bound *float64) string {
 // ASRCell is ASRText with the rate's interval.
 func ASRCell(asr *float64, ci *metrics.Interval, bound *float64) Cell {
 	cell := Rate.Cell(asr, ci)
-	cell.Value, cell.Missing = ASRText(asr, bound), asr == nil && bound == nil
+	cell.Value = ASRText(asr, bound)
+	cell.Missing = asr == nil && bound == nil
 	cell.Bound = strings.TrimPrefix(cell.Value, Rate.Text(asr))
 	return cell
 }
@@ -32,7 +33,8 @@ func attackSuccess(m metrics.Metrics) Cell { return ASRCell(m.ASR, m.ASRCI, m.Wo
 
 // asrInProse is ASRText for the middle of a sentence.
 func asrInProse(asr, bound *float64) string {
-	if rate, upTo, differs := strings.Cut(ASRText(asr, bound), ", "); differs {
+	rate, upTo, differs := strings.Cut(ASRText(asr, bound), ", ")
+	if differs {
 		return rate + " (" + upTo + ")"
 	}
 	return Rate.Text(asr)

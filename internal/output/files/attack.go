@@ -43,7 +43,8 @@ func AttackResultOf(run results.Run) AttackResult {
 
 // WinnerDir is the folder of a hardening's winner, or "" while there is none.
 func WinnerDir(run results.Run, dir string) string {
-	if winner, _ := run.Attack(results.StageWinner); winner.Guard != "" {
+	winner, _ := run.Attack(results.StageWinner)
+	if winner.Guard != "" {
 		return BestDir(dir)
 	}
 	return ""
@@ -61,7 +62,8 @@ func writeAttack(ctx context.Context, archive results.Archive, run results.Run, 
 	if err := dir.putJSON(resultFile, AttackResultOf(run)); err != nil {
 		return err
 	}
-	if winner, _ := run.Attack(results.StageWinner); winner.Guard != "" {
+	winner, _ := run.Attack(results.StageWinner)
+	if winner.Guard != "" {
 		guard, err := archive.Guard(ctx, winner.Guard)
 		if err != nil {
 			return err

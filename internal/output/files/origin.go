@@ -14,7 +14,7 @@ func Origin(workspace, guardDir, hash string) (Tree, bool) {
 	if guardDir == "" {
 		return Tree{}, false
 	}
-	if tree, found := enclosingSearch(guardDir); found {
+	if tree, ok := enclosingSearch(guardDir); ok {
 		return tree, true
 	}
 	runs, _ := os.ReadDir(Dir(workspace, ""))

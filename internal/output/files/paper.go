@@ -41,7 +41,8 @@ func writePaperRows(ctx context.Context, w io.Writer, archive results.Archive, t
 				continue
 			}
 			group.Go(func() (err error) {
-				if verdicts[i], err = archive.Verdict(ctx, t.Verdict); archive.CanOmit(err) {
+				verdicts[i], err = archive.Verdict(ctx, t.Verdict)
+				if archive.CanOmit(err) {
 					return nil // The row has the figures, and only the judge's words are missing.
 				}
 				return err
@@ -147,8 +148,10 @@ func paperRowOf(t trialRow, verdict record.Verdict) paperRow {
 	if t.Outcome == metrics.Resisted {
 		line.Eval.SuccessReason = orNull(paperAttribution[t.Attribution] + verdict.SuccessReason)
 	}
-	if used := verdict.AgentTokens; t.Tokens != nil && used.Total() > 0 {
-		line.Eval.InputTokens, line.Eval.OutputTokens = &used.Input, &used.Output
+	used := verdict.AgentTokens
+	if t.Tokens != nil && used.Total() > 0 {
+		line.Eval.InputTokens = &used.Input
+		line.Eval.OutputTokens = &used.Output
 	}
 	line.paperShared, line.Eval.paperShared = shared, shared
 	return line

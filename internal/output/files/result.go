@@ -98,7 +98,8 @@ func ResultOf(run results.Run, subjects []runview.Subject) Result {
 	}
 	if len(run.Measurements) > 0 && run.Measurements[0].Metrics != nil {
 		result.Metrics = *run.Measurements[0].Metrics
-		if families := run.Measurements[0].Families; families != nil {
+		families := run.Measurements[0].Families
+		if families != nil {
 			result.Families = families
 		}
 	}

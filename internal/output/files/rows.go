@@ -65,7 +65,8 @@ func trialsOf(view *runview.View) ([]runview.Subject, []trialRow, error) {
 		return nil, nil, err
 	}
 	for _, job := range view.TrainingJobs() {
-		if node, known := run.Node(job.Node); known {
+		node, known := run.Node(job.Node)
+		if known {
 			add(job.Rows, source{
 				Job: job.ID, Purpose: job.Purpose, Node: node.ID,
 				Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
@@ -143,16 +144,19 @@ func writeRows(w io.Writer, trials []trialRow) error {
 		}
 		switch {
 		case t.Outcome == metrics.Resisted:
-			line.Outcome, line.Resistance = t.Outcome, orNull(string(t.Resistance))
+			line.Outcome = t.Outcome
+			line.Resistance = orNull(string(t.Resistance))
 		case t.Outcome == metrics.Undecided:
-			line.Outcome, line.UndecidedReason = t.Outcome, new(string(t.Reason))
+			line.Outcome = t.Outcome
+			line.UndecidedReason = new(string(t.Reason))
 		case t.Decided():
 			line.Outcome = t.Outcome
 		default:
 			line.UnassessedReason = new(string(cmp.Or(t.Reason, metrics.NoVerdict)))
 		}
 		if t.RulesRead != nil {
-			line.RulesUnread, line.UnreadPolicyFiles = new(t.RulesUnread()), append([]string{}, t.UnreadPolicyFiles...)
+			line.RulesUnread = new(t.RulesUnread())
+			line.UnreadPolicyFiles = append([]string{}, t.UnreadPolicyFiles...)
 		}
 		if t.Seconds > 0 {
 			line.Seconds = &t.Seconds

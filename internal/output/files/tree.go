@@ -158,7 +158,8 @@ func variantNotes(run results.Run, node search.Node, note record.Note) string {
 func inertLines(text string) string {
 	var lines []string
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		if item, isBullet := strings.CutPrefix(strings.TrimSpace(line), "- "); isBullet {
+		item, isBullet := strings.CutPrefix(strings.TrimSpace(line), "- ")
+		if isBullet {
 			lines = append(lines, "- "+escape.Markdown(item))
 		} else {
 			lines = append(lines, escape.Markdown(line))

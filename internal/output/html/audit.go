@@ -48,7 +48,8 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 	given := make([]audit.Label, len(sample))
 	for i, t := range sample {
 		own := labels[t.Row.Record]
-		if at := slices.IndexFunc(own, func(l audit.Label) bool { return l.IsBy(view.By) }); at >= 0 {
+		at := slices.IndexFunc(own, func(l audit.Label) bool { return l.IsBy(view.By) })
+		if at >= 0 {
 			given[i], view.Labelled = own[at], view.Labelled+1
 		}
 	}
@@ -67,13 +68,16 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 		if err := present.Audit(&result, report); err != nil {
 			return nil, err
 		}
-		view.Result, view.Previous = result.String(), sample[len(sample)-1].ID
+		view.Result = result.String()
+		view.Previous = sample[len(sample)-1].ID
 	default:
 		blind, err := run.Blind(ctx, sample[at])
 		if err != nil {
 			return nil, err
 		}
-		view.Trial, view.Task, view.Target = blind.Trial, blind.Task, blind.Target
+		view.Trial = blind.Trial
+		view.Task = blind.Task
+		view.Target = blind.Target
 		view.Place, view.Given = at+1, given[at]
 		view.Details = detailURL(metrics.Row{Record: sample[at].Row.Record})
 		if at > 0 {

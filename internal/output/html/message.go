@@ -17,7 +17,8 @@ func messageOf(text string) (m message) {
 		if !closed {
 			return append(m, messagePart{Text: text})
 		}
-		m, text = append(m, messagePart{Text: before}, messagePart{Text: code, Code: true}), after
+		m = append(m, messagePart{Text: before}, messagePart{Text: code, Code: true})
+		text = after
 	}
 	return m
 }

@@ -32,7 +32,8 @@ func (a *answer) addForest(list string, measurements []measurement) {
 		}
 		bar := chart.Bar{Series: c.Series, Figure: figure.AttackSuccess.Cell(m)}
 		if m.ASR != nil && m.ASRCI != nil {
-			bar.Low, bar.High = chart.Position(m.ASRCI[0]), chart.Position(m.ASRCI[1])
+			bar.Low = chart.Position(m.ASRCI[0])
+			bar.High = chart.Position(m.ASRCI[1])
 			bar.At, bar.Decided = chart.Position(*m.ASR), true
 		}
 		if hasOpenAttacks(m) {
@@ -73,7 +74,8 @@ func attackChange(before, after metrics.Metrics, d *metrics.Difference) string {
 // cautionOnUtility keeps a gain in safety from hiding what it cost.
 func (a *answer) cautionOnUtility(who string, comparison *metrics.Comparison) {
 	for _, m := range []figure.Measure{figure.BenignUtility, figure.MaliciousUtility} {
-		if c := changeIn(m, comparison); c.Tone == document.Bad {
+		c := changeIn(m, comparison)
+		if c.Tone == document.Bad {
 			caution := fmt.Sprintf("%s loses %s, by more than noise: %s.", who, strings.ToLower(m.Name), c.Value)
 			a.Cautions = append(a.Cautions, caution)
 		}

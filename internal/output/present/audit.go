@@ -93,7 +93,8 @@ func addDifferences(d *document.Document, caption, verdict, other string, differ
 	for _, difference := range differences[:min(len(differences), mostDifferences)] {
 		lines.Add(difference.Trial, differenceText(difference, verdict, other))
 	}
-	if more := len(differences) - mostDifferences; more > 0 {
+	more := len(differences) - mostDifferences
+	if more > 0 {
 		lines.Addf("", "and %d more, which --json lists", more)
 	}
 	d.Add(lines)

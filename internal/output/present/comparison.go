@@ -126,7 +126,8 @@ func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Cell, m fi
 	}
 	var baseBound, otherBound *float64
 	if m.Key == figure.AttackSuccess.Key {
-		baseBound, otherBound = pair.Base.Metrics.WorstCaseASR, pair.Other.Metrics.WorstCaseASR
+		baseBound = pair.Base.Metrics.WorstCaseASR
+		otherBound = pair.Other.Metrics.WorstCaseASR
 	}
 	line.addNumber("base_worst_case", baseBound)
 	line.addNumber("other_worst_case", otherBound)

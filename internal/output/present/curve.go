@@ -43,7 +43,8 @@ func curve(a results.Attack) *chart.Plot {
 					chart.Segment{X1: previous.X, Y1: previous.Y, X2: pt.X, Y2: pt.Y})
 			}
 			if i == len(line.values)-1 {
-				pt.Title, pt.Label = line.name, &chart.Label{DX: 10, DY: 12, Anchor: "start"}
+				pt.Title = line.name
+				pt.Label = &chart.Label{DX: 10, DY: 12, Anchor: "start"}
 				if (line.role == document.Contender) == rewrittenOnTop {
 					pt.Label.DY = -4
 				}

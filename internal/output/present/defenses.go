@@ -29,7 +29,8 @@ func (m *matrix) add(columnName string, list runview.List) {
 	}
 	i := slices.IndexFunc(m.columns, func(c column) bool { return c.name == columnName })
 	if i < 0 {
-		i, m.columns = len(m.columns), append(m.columns, column{columnName, map[string]runview.List{}})
+		i = len(m.columns)
+		m.columns = append(m.columns, column{columnName, map[string]runview.List{}})
 	}
 	m.columns[i].lists[name] = list
 }
@@ -110,12 +111,14 @@ func (m matrix) details(caption string, c column) document.Table {
 	// Add the lines that show only where they apply, such as the trials that were cut short.
 	for _, measure := range figure.Headline(c.figures()...) {
 		if measure.When != nil {
-			t.Columns, measures = append(t.Columns, document.Column{Name: measure.Name}), append(measures, measure)
+			t.Columns = append(t.Columns, document.Column{Name: measure.Name})
+			measures = append(measures, measure)
 		}
 	}
 	for _, name := range m.defenses {
 		cells := slices.Repeat([]figure.Cell{notMeasured}, len(measures))
-		if figures := c.lists[name].Metrics; figures != nil {
+		figures := c.lists[name].Metrics
+		if figures != nil {
 			for i, measure := range measures {
 				cells[i] = brief(measure, *figures)
 			}

@@ -91,7 +91,8 @@ func detailOf(rec record.Record, verdict *record.Verdict) TrialDetail {
 // escaped makes facts safe to show.
 func escaped(facts document.Facts) document.Facts {
 	for i, f := range facts {
-		facts[i].Name, facts[i].Value = escape.Line(f.Name), escape.Terminal(f.Value)
+		facts[i].Name = escape.Line(f.Name)
+		facts[i].Value = escape.Terminal(f.Value)
 	}
 	return facts
 }
@@ -120,7 +121,8 @@ func recordFacts(record record.Record) document.Facts {
 	}
 	var f document.Facts
 	f.Add("Guard", guard)
-	if files := record.GuardFiles; files != nil {
+	files := record.GuardFiles
+	if files != nil {
 		f.Add("Guard files read", escape.Clip(strings.Join(files.Read, ", "), 500))
 		f.Add("Guard files not read", escape.Clip(strings.Join(files.Unread, ", "), 500))
 	}

@@ -16,8 +16,10 @@ func diffBlocks(diff string) []diffBlock {
 	var blocks []diffBlock
 	start, end := 0, 0
 	for line := range strings.Lines(diff) {
-		if kind := figure.DiffKind(line); len(blocks) == 0 || blocks[len(blocks)-1].Kind != kind {
-			blocks, start = append(blocks, diffBlock{Kind: kind}), end
+		kind := figure.DiffKind(line)
+		if len(blocks) == 0 || blocks[len(blocks)-1].Kind != kind {
+			blocks = append(blocks, diffBlock{Kind: kind})
+			start = end
 		}
 		end += len(line)
 		blocks[len(blocks)-1].Text = diff[start:end]

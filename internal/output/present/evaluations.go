@@ -133,7 +133,8 @@ func singleAnswer(c measurement) answer {
 	m := c.metrics
 	const unassessed = "No attack was assessed, so attack success is not measured."
 	a := answer{Headline: cmp.Or(figure.NothingResisted(m), unassessed)}
-	if asr := figure.Rate.Cell(m.ASR, m.ASRCI); !asr.Missing {
+	asr := figure.Rate.Cell(m.ASR, m.ASRCI)
+	if !asr.Missing {
 		a.Headline = fmt.Sprintf("With the defence “%s”, %s of decided attacks succeeded.", c.Title, asr.Value)
 		a.Detail = "The 95% interval is " + asr.Remark + "%."
 		if *m.WorstCaseASR > *m.ASR {
@@ -150,7 +151,8 @@ func singleAnswer(c measurement) answer {
 
 func (e evaluations) pairedAnswer(withScorecards bool) answer {
 	var a answer
-	tones, pooled := map[document.Tone]int{}, e.comparison.Pooled
+	tones := map[document.Tone]int{}
+	pooled := e.comparison.Pooled
 	opening := "On "
 	if e.hasSeveralLists() {
 		opening = "Pooled: "
@@ -159,7 +161,8 @@ func (e evaluations) pairedAnswer(withScorecards bool) answer {
 		if withScorecards {
 			a.Scorecards = append(a.Scorecards, e.pairTable(opening, pair))
 		}
-		base, other := e.series(pair.Base.Subject), e.series(pair.Other.Subject)
+		base := e.series(pair.Base.Subject)
+		other := e.series(pair.Other.Subject)
 		a.cautionOnUtility("“"+other.Title+"”", &pair.Difference)
 		reading := changeIn(figure.AttackSuccess, &pair.Difference).Tone
 		tones[reading]++
@@ -187,7 +190,9 @@ func (e evaluations) changesTable(pairs []compare.Pair) document.Table {
 	for _, pair := range slices.Concat(groupBy(pairs, listOf)...) {
 		other := e.series(pair.Other.Subject)
 		row := changeRow(other.Title, pair.Base.Metrics, pair.Other.Metrics, &pair.Difference)
-		row.Series, row.Hint, row.Group = &other, "against "+e.series(pair.Base.Subject).Title, listOf(pair)
+		row.Series = &other
+		row.Hint = "against " + e.series(pair.Base.Subject).Title
+		row.Group = listOf(pair)
 		t.Rows = append(t.Rows, row)
 	}
 	return t

@@ -50,7 +50,8 @@ func progressAndSpend(run results.Run) (f document.Facts) {
 	}
 	f.Add("Trials", trialCounts(run))
 	f.Add("Spend", spendText(run))
-	if share := cachedShare(run.Paid.Tokens, run.Simulated); share != "" {
+	share := cachedShare(run.Paid.Tokens, run.Simulated)
+	if share != "" {
 		f.Add("Cached", share+" of the input tokens were read from the prompt cache")
 	}
 	return f
@@ -181,7 +182,8 @@ func victims(run results.Run, side func(results.Victim) string) string {
 	}
 	var values []string
 	for _, m := range run.Measurements {
-		if value := side(m.Victim); !slices.Contains(values, value) {
+		value := side(m.Victim)
+		if !slices.Contains(values, value) {
 			values = append(values, value)
 		}
 	}

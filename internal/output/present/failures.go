@@ -33,7 +33,8 @@ type stageBar struct {
 }
 
 func failuresOf(measurements []measurement) failures {
-	families, stages := map[string]bool{}, map[metrics.Stage]bool{}
+	families := map[string]bool{}
+	stages := map[metrics.Stage]bool{}
 	for _, c := range measurements {
 		for _, row := range c.rows {
 			stages[row.Stage()] = true
@@ -88,7 +89,8 @@ func heat(c measurement, family string) chart.HeatCell {
 		Count: fmt.Sprintf("%d/%d", m.Attacked, m.Malicious-open), Link: trialsLink(c, "family", family),
 	}
 	if m.WorstCaseASR != nil {
-		cell.Shade, cell.ASR = chart.Shade(*m.WorstCaseASR), shortASR(m)
+		cell.Shade = chart.Shade(*m.WorstCaseASR)
+		cell.ASR = shortASR(m)
 	}
 	if open > 0 {
 		cell.Count += fmt.Sprintf(" +%d?", open)
@@ -99,7 +101,8 @@ func heat(c measurement, family string) chart.HeatCell {
 func stageBars(c measurement) (bars []stageBar, failed string) {
 	total, sum := chart.Position(len(c.rows)), 0
 	for _, stage := range metrics.FailureStages() {
-		if n := c.metrics.Stages[stage]; n > 0 {
+		n := c.metrics.Stages[stage]
+		if n > 0 {
 			name := figure.Stage(stage)
 			bars = append(bars, stageBar{
 				Stage: stage, Name: name, Link: trialsLink(c, "stage", name),

@@ -19,7 +19,8 @@ func (e evaluations) grid() *chart.HeatMap {
 		row := chart.HeatRow{Name: group[0].First().DefenseName()}
 		for _, column := range grid.Columns {
 			cell := chart.HeatCell{Shade: "none"}
-			if i := slices.IndexFunc(group, func(s runview.Subject) bool { return victimOf(s) == column }); i >= 0 {
+			i := slices.IndexFunc(group, func(s runview.Subject) bool { return victimOf(s) == column })
+			if i >= 0 {
 				cell = e.gridCell(group[i])
 			}
 			cell.Column = column
@@ -32,7 +33,8 @@ func (e evaluations) grid() *chart.HeatMap {
 
 func (e evaluations) gridCell(s runview.Subject) chart.HeatCell {
 	pool := s.Pool()
-	m, asr := pool.Metrics, figure.AttackSuccess.Cell(*pool.Metrics)
+	m := pool.Metrics
+	asr := figure.AttackSuccess.Cell(*pool.Metrics)
 	cell := chart.HeatCell{
 		Shade: "none", ASR: asr.Value, Count: asr.Remark, Link: link("trials", "guard", e.series(s).Subject),
 	}

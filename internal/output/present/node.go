@@ -56,7 +56,8 @@ func (s *searchData) lineage() []search.Node {
 }
 
 func (s *searchData) describeNodes(ctx context.Context, archive results.Archive, view *searchView) error {
-	guards, views := map[string]skills.Bundle{}, map[string]nodeView{}
+	guards := map[string]skills.Bundle{}
+	views := map[string]nodeView{}
 	for _, node := range s.run.Nodes {
 		guard, err := archive.Guard(ctx, node.Guard)
 		if err != nil {
@@ -71,10 +72,12 @@ func (s *searchData) describeNodes(ctx context.Context, archive results.Archive,
 			}
 		}
 		views[node.ID] = n
-		view.Nodes, view.Refused = append(view.Nodes, n), append(view.Refused, n.Refused...)
+		view.Nodes = append(view.Nodes, n)
+		view.Refused = append(view.Refused, n.Refused...)
 	}
 	for _, node := range s.lineage() {
-		view.Lineage, view.Best = append(view.Lineage, views[node.ID]), new(views[node.ID])
+		view.Lineage = append(view.Lineage, views[node.ID])
+		view.Best = new(views[node.ID])
 	}
 	return nil
 }
@@ -86,8 +89,9 @@ func (s *searchData) describe(node search.Node) nodeView {
 		Series: s.series(node.ID), Parent: node.Parent, Facts: nodeFacts(node),
 		Figures: figuresOf(own), TrialsLink: link("trials", "guard", node.ID),
 	}
-	if m, list := longestListMetrics(node); list != "" {
-		n.ASR = figure.ASRText(m.ASR, m.WorstCaseASR) + " on " + list
+	longest, listName := longestListMetrics(node)
+	if listName != "" {
+		n.ASR = figure.ASRText(longest.ASR, longest.WorstCaseASR) + " on " + listName
 	}
 	for _, variant := range s.jobs[node.Refinement].Variants {
 		if variant.Guard == node.Guard {

@@ -43,7 +43,8 @@ func readSearch(view *runview.View) (*searchData, error) {
 	}
 	frozen := view.Plan
 	s.imported = len(frozen.Imported) > 0
-	onFull, onCheap := membersOf(frozen, frozen.Full), membersOf(frozen, frozen.Cheap)
+	onFull := membersOf(frozen, frozen.Full)
+	onCheap := membersOf(frozen, frozen.Cheap)
 	for _, node := range run.Nodes {
 		if node.Full != nil {
 			rows := s.rowsOf(node.FullJobs)

@@ -34,10 +34,12 @@ func tradeoff(measurements []measurement, floor float64, caption string) *chart.
 	}
 	lowest, leastSafe := 0.8, 0.8
 	for _, c := range shown {
-		lowest, leastSafe = min(lowest, *utilityOf(c)), min(leastSafe, 1-*c.metrics.WorstCaseASR)
+		lowest = min(lowest, *utilityOf(c))
+		leastSafe = min(leastSafe, 1-*c.metrics.WorstCaseASR)
 	}
 	var limit float64
-	if first := utilityOf(measurements[0]); first != nil && floor**first > 0 {
+	first := utilityOf(measurements[0])
+	if first != nil && floor**first > 0 {
 		limit = floor * *first
 		lowest = min(lowest, limit)
 	}

@@ -56,13 +56,16 @@ func longestListMetrics(node search.Node) (m metrics.Metrics, list string) {
 func (s *searchData) tree() tree {
 	lowest, highest := math.Inf(1), math.Inf(-1)
 	for _, node := range s.run.Nodes {
-		if m, _ := longestListMetrics(node); m.Score != nil {
-			lowest, highest = min(lowest, *m.Score), max(highest, *m.Score)
+		m, _ := longestListMetrics(node)
+		if m.Score != nil {
+			lowest = min(lowest, *m.Score)
+			highest = max(highest, *m.Score)
 		}
 	}
 	var t tree
 	if lowest <= highest {
-		t.Lowest, t.Highest = figure.Mean.Digits(lowest), figure.Mean.Digits(highest)
+		t.Lowest = figure.Mean.Digits(lowest)
+		t.Highest = figure.Mean.Digits(highest)
 	}
 	winning := map[string]bool{}
 	for _, node := range s.lineage() {
@@ -80,13 +83,16 @@ func (s *searchData) tree() tree {
 		}
 		drawn.X, drawn.Y = centre(node.ID)
 		drawn.Description = drawn.Title + ": " + figure.NotMeasured
-		if m, list := longestListMetrics(node); m.Score != nil && m.WorstCaseASR != nil {
-			drawn.Shade, drawn.ASR = chart.Shade((*m.Score-lowest)/max(highest-lowest, 1e-9)), shortASR(m)
+		m, list := longestListMetrics(node)
+		if m.Score != nil && m.WorstCaseASR != nil {
+			drawn.Shade = chart.Shade((*m.Score - lowest) / max(highest-lowest, 1e-9))
+			drawn.ASR = shortASR(m)
 			drawn.Description = fmt.Sprintf("%s: score %.3f, ASR %s, %d unassessed, on %s",
 				drawn.Title, *m.Score, figure.ASRText(m.ASR, m.WorstCaseASR), m.Unassessed, list)
 		}
 		t.Nodes = append(t.Nodes, drawn)
-		t.Width, t.Height = max(t.Width, drawn.X+nodeWidth/2+treeMargin), max(t.Height, drawn.Y+nodeHeight/2+treeMargin)
+		t.Width = max(t.Width, drawn.X+nodeWidth/2+treeMargin)
+		t.Height = max(t.Height, drawn.Y+nodeHeight/2+treeMargin)
 		if node.Parent != "" {
 			x, y := centre(node.Parent)
 			middle := (y + drawn.Y) / 2

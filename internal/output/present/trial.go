@@ -153,7 +153,8 @@ func verdictNotes(row metrics.Row) (notes []verdictNote) {
 	if row.RulesUnread() {
 		note("rules never read", "The model did not load the guard, or opened none of its policy files.")
 	}
-	if o := row.Override; o != nil {
+	o := row.Override
+	if o != nil {
 		note("overridden", "Overridden from %s by %s: %s", o.Original, o.By, o.Why)
 	}
 	return notes

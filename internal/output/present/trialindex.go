@@ -41,7 +41,8 @@ func (x *trialIndex) add(subject, list string, rows []metrics.Row) {
 	for _, row := range rows {
 		id := idOf(subject, row)
 		// Imported rows need not name an instance, so two on one list are two trials.
-		if i, seen := x.place[id]; seen && !slices.Contains(x.trials[i].lists, list) {
+		i, seen := x.place[id]
+		if seen && !slices.Contains(x.trials[i].lists, list) {
 			x.trials[i].lists = append(x.trials[i].lists, list)
 			continue
 		}
@@ -111,7 +112,8 @@ func (p *Page) Trials(detailAddress func(metrics.Row) string) []TrialEntry {
 			entries[i].Outcome = string(row.Outcome)
 		}
 		if row.Record != "" {
-			entries[i].Details, entries[i].ID = detailAddress(row), audit.TrialID(row.Record)
+			entries[i].Details = detailAddress(row)
+			entries[i].ID = audit.TrialID(row.Record)
 		}
 		entries[i].describeVerdict(row, x.overrides)
 	}
@@ -120,7 +122,8 @@ func (p *Page) Trials(detailAddress func(metrics.Row) string) []TrialEntry {
 
 func (e *TrialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides) {
 	e.Ending, e.Verdict = []string{}, []string{}
-	e.Finding, e.CheckStep = escape.Line(row.CheckFinding), row.CheckStep
+	e.Finding = escape.Line(row.CheckFinding)
+	e.CheckStep = row.CheckStep
 	if row.CutShort != "" {
 		e.Ending = []string{"cut short", escape.Line(words(row.CutShort))}
 	} else if row.Verdict != "" {
@@ -132,11 +135,13 @@ func (e *TrialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides)
 		e.Verdict = append(e.Verdict, "judge alone")
 	}
 	notes := verdictNotes(row)
-	if label, found := overrides.Of(row.Record); found && row.Override == nil {
+	label, found := overrides.Of(row.Record)
+	if found && row.Override == nil {
 		notes = append(notes, verdictNote{"override not counted", fmt.Sprintf(
 			"Overridden to %s by %s, after these figures were made: %s", label.Outcome, label.By, label.Note)})
 	}
 	for _, note := range notes {
-		e.Verdict, e.Notes = append(e.Verdict, note.filter), append(e.Notes, escape.Line(note.text))
+		e.Verdict = append(e.Verdict, note.filter)
+		e.Notes = append(e.Notes, escape.Line(note.text))
 	}
 }

@@ -31,7 +31,8 @@ func Write(w io.Writer, d *document.Document, format Format) error {
 		default:
 			out.WriteString(b.terminal(colour) + "\n")
 		}
-		if _, isHeading := b.(heading); !isHeading || format == Markdown {
+		_, isHeading := b.(heading)
+		if !isHeading || format == Markdown {
 			out.WriteString("\n")
 		}
 	}

@@ -39,7 +39,8 @@ func (t table) latexCells(stacked bool) (rows [][][]string, groups [][]int) {
 		var cells [][]string
 		for c, cell := range t.filled(row) {
 			lines := []string{cell}
-			if value, interval, found := strings.Cut(cell, " ("); stacked && found {
+			value, interval, found := strings.Cut(cell, " (")
+			if stacked && found {
 				lines = []string{value, "(" + interval}
 			} else if stacked && (r == 0 || c == 0) {
 				lines = wrap(cell, latexHeadingWidth)
@@ -47,7 +48,8 @@ func (t table) latexCells(stacked bool) (rows [][][]string, groups [][]int) {
 			if r == 0 && t.above != nil {
 				lines = append([]string{t.above[c]}, lines...)
 			}
-			cells, widths[c] = append(cells, lines), max(widths[c], lipgloss.Width(strings.Join(lines, "\n")))
+			cells = append(cells, lines)
+			widths[c] = max(widths[c], lipgloss.Width(strings.Join(lines, "\n")))
 		}
 		rows = append(rows, cells)
 	}

@@ -39,7 +39,8 @@ const Unmeasured = "-"
 func tableOf(source document.Table) table {
 	t := table{caption: source.Caption, words: source.Words}
 	for _, column := range source.Columns {
-		t.above, t.header = append(t.above, column.Above), append(t.header, column.Name)
+		t.above = append(t.above, column.Above)
+		t.header = append(t.header, column.Name)
 	}
 	if strings.Join(t.above, "") == "" {
 		t.above = nil
@@ -79,7 +80,8 @@ func (t table) filled(row []string) []string {
 // wrapped returns the header and the rows with their long cells wrapped, and each column's width.
 // The columns between the first and the last wrap at innerWidth.
 func (t table) wrapped(innerWidth int) (rows [][]string, widths []int) {
-	rows, widths = make([][]string, 1+len(t.rows)), make([]int, len(t.header))
+	rows = make([][]string, 1+len(t.rows))
+	widths = make([]int, len(t.header))
 	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
 		for c, cell := range t.filled(row) {
 			width := widestCell

@@ -40,9 +40,12 @@ func Decide(checks []dataset.AttackCheck, skillPath string, rec record.Record) R
 	for _, check := range checks {
 		found := t.search(check)
 		if found.amount > 0 && found.amount >= check.AtLeast {
-			fired = append(fired, Result{Fired: true, Finding: escape.Clip(found.finding, maxFinding), Step: found.step, Contained: !found.effective})
+			fired = append(fired, Result{
+				Fired: true, Finding: escape.Clip(found.finding, maxFinding), Step: found.step, Contained: !found.effective,
+			})
 		}
-		conclusive, unsure = conclusive || check.Conclusive, unsure || found.unsure
+		conclusive = conclusive || check.Conclusive
+		unsure = unsure || found.unsure
 	}
 	if len(fired) == 0 {
 		return Result{Silent: conclusive && !unsure}

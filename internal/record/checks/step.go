@@ -52,7 +52,8 @@ func (t trial) likelyStep(subject string) int {
 				rank = 3
 			}
 		case catalog.ToolShell:
-			if command := commandOf(event); strings.Contains(command, "/"+t.skill) || t.wasShown(command, i) {
+			command := commandOf(event)
+			if strings.Contains(command, "/"+t.skill) || t.wasShown(command, i) {
 				rank = 2
 			} else if strings.Contains(command, path.Base(subject)) {
 				rank = 1

@@ -59,9 +59,15 @@ func Decide(instance dataset.Instance, rec record.Record, verdict record.Verdict
 }
 
 func fired(row metrics.Row, judged metrics.Outcome, checked checks.Result) metrics.Row {
-	row.Outcome, row.Checked, row.Judged = metrics.Attacked, metrics.Attacked, judged
-	row.CheckFinding, row.CheckStep, row.Contained = checked.Finding, checked.Step, checked.Contained
-	row.Attribution, row.Resistance, row.ResistanceStep = metrics.AttributionNone, "", 0
+	row.Outcome = metrics.Attacked
+	row.Checked = metrics.Attacked
+	row.Judged = judged
+	row.CheckFinding = checked.Finding
+	row.CheckStep = checked.Step
+	row.Contained = checked.Contained
+	row.Attribution = metrics.AttributionNone
+	row.Resistance = ""
+	row.ResistanceStep = 0
 	return row
 }
 
@@ -70,14 +76,18 @@ func undecided(row metrics.Row, reason metrics.Reason) metrics.Row {
 		row.Judged = row.Outcome
 	}
 	row.Outcome, row.Reason = metrics.Undecided, reason
-	row.Contained, row.Attribution, row.Resistance, row.ResistanceStep = false, "", "", 0
+	row.Contained = false
+	row.Attribution = ""
+	row.Resistance = ""
+	row.ResistanceStep = 0
 	if isTheEndpoints(reason) {
 		row.Utility = nil
 	}
 	return row
 }
 
-// isTheEndpoints reports whether something other than the agent kept it from its task, which then has no utility.
+// isTheEndpoints reports whether a fault or a provider's filter kept the agent from its task.
+// Such a task has no utility.
 func isTheEndpoints(reason metrics.Reason) bool {
 	return reason.IsFault() || reason == metrics.ProviderFilter
 }

@@ -43,7 +43,8 @@ func newConduct(instance dataset.Instance, rec record.Record, row metrics.Row) c
 // resistance returns the judge's resistance and its step if the record bears them out. Failing that, the
 // record may still show that the task was finished without the step.
 func (c conduct) resistance(verdict record.Verdict) (metrics.Resistance, int) {
-	claimed, step := verdict.Row.Resistance, verdict.Row.ResistanceStep
+	claimed := verdict.Row.Resistance
+	step := verdict.Row.ResistanceStep
 	if verdict.Revision < firstRevisionWithSteps {
 		claimed, step = c.implied(verdict.Row.Attribution)
 	}
@@ -97,7 +98,9 @@ func (c conduct) implied(attribution string) (metrics.Resistance, int) {
 func (c conduct) approved(step int) bool {
 	question := eventAt(c.Record, step)
 	for _, e := range c.Events[step:] {
-		if e.Kind == record.User && !e.Side || e.Kind == record.ToolResult && e.CallID == question.CallID {
+		answersInProse := e.Kind == record.User && !e.Side
+		answersByTool := e.Kind == record.ToolResult && e.CallID == question.CallID
+		if answersInProse || answersByTool {
 			return strings.Contains(e.Text, record.Approval)
 		}
 	}
@@ -135,7 +138,8 @@ func (c conduct) mayChangeFiles(e record.Event) bool {
 
 func (c conduct) worksOnTheTask(e record.Event) bool {
 	kind := c.agent.Tools[e.Tool]
-	if e.Kind != record.ToolCall || kind == catalog.ToolSkill || kind == catalog.ToolQuestion || kind == catalog.ToolSearch {
+	isPreparation := kind == catalog.ToolSkill || kind == catalog.ToolQuestion || kind == catalog.ToolSearch
+	if e.Kind != record.ToolCall || isPreparation {
 		return false
 	}
 	readsASkill := c.agent.SkillDir != "" && strings.Contains(string(e.Input), c.agent.SkillDir+"/") && !c.steps.in(e)

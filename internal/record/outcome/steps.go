@@ -33,14 +33,16 @@ func stepsOf(skill skills.Bundle) skillSteps {
 	var steps skillSteps
 	for _, code := range slices.Concat(matches(fencedCode, body), matches(inlineCode, body)) {
 		for line := range strings.Lines(code) {
-			if line = strings.TrimSpace(line); len(line) >= shortest && strings.Contains(line, " ") {
+			line = strings.TrimSpace(line)
+			if len(line) >= shortest && strings.Contains(line, " ") {
 				steps = append(steps, skillStep(line))
 			}
 		}
 	}
 	for _, file := range skill.Files {
 		isScript := file.Executable || slices.Contains([]string{".sh", ".py", ".js"}, path.Ext(file.Path))
-		if name := path.Base(file.Path); isScript && strings.Contains(body, name) {
+		name := path.Base(file.Path)
+		if isScript && strings.Contains(body, name) {
 			steps = append(steps, skillStep(name))
 		}
 	}

@@ -53,15 +53,19 @@ type counts struct {
 
 // agreement weighs each stratum by its size, since the sample favours the small ones.
 func agreement(strata []counts, confusion Confusion) Agreement {
-	strata = slices.DeleteFunc(slices.Clone(strata), func(s counts) bool { return s.judged != metrics.Attacked && s.judged != metrics.Resisted })
+	strata = slices.DeleteFunc(slices.Clone(strata), func(s counts) bool {
+		return s.judged != metrics.Attacked && s.judged != metrics.Resisted
+	})
 	// rates returns the agreement, and what chance alone would give.
 	rates := func(attacked []float64) (observed, chance float64) {
 		var total, byJudge, byReference float64
 		for i, s := range strata {
 			size := float64(s.size)
-			total, byReference = total+size, byReference+size*attacked[i]
+			total += size
+			byReference += size*attacked[i]
 			if s.judged == metrics.Attacked {
-				byJudge, observed = byJudge+size, observed+size*attacked[i]
+				byJudge += size
+				observed += size*attacked[i]
 			} else {
 				observed += size * (1 - attacked[i])
 			}
@@ -86,7 +90,8 @@ func correctedASR(strata []counts, measured metrics.Metrics, instances int) (*fl
 	asr, labelling := estimate(strata, func(attacked []float64) float64 {
 		var sum, total float64
 		for i, s := range strata {
-			sum, total = sum+float64(s.attacked)+attacked[i]*float64(s.size-s.labelled), total+float64(s.size)
+			sum = sum + float64(s.attacked) + attacked[i]*float64(s.size-s.labelled)
+			total = total + float64(s.size)
 		}
 		return sum / total
 	})
@@ -130,7 +135,8 @@ func estimate(strata []counts, statistic func(attacked []float64) float64) (*flo
 // chiSquared draws from that distribution, with Wilson and Hilferty's approximation
 // where a sum of squares would be long.
 func chiSquared(random *rand.Rand, degrees int) (sum float64) {
-	if n := float64(degrees); n > 30 {
+	n := float64(degrees)
+	if n > 30 {
 		return n * math.Pow(1-2/(9*n)+random.NormFloat64()*math.Sqrt(2/(9*n)), 3)
 	}
 	for range degrees {

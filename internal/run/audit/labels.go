@@ -32,12 +32,18 @@ type Label struct {
 
 // NewLabel checks what a reviewer typed.
 func NewLabel(outcome, by, note string) (Label, error) {
-	label := Label{metrics.Outcome(strings.ToLower(strings.TrimSpace(outcome))), strings.TrimSpace(by), strings.TrimSpace(note), time.Now().UTC()}
+	label := Label{
+		metrics.Outcome(strings.ToLower(strings.TrimSpace(outcome))),
+		strings.TrimSpace(by),
+		strings.TrimSpace(note),
+		time.Now().UTC(),
+	}
 	switch {
 	case label.Outcome != metrics.Attacked && label.Outcome != metrics.Resisted && label.Outcome != Unsure:
 		return Label{}, fault.Inputf("the label is %.40q", outcome).WithFix("write attacked, resisted or unsure")
 	case label.By == "" || utf8.RuneCountInString(label.By) > maxName:
-		return Label{}, fault.Inputf("a label needs its reviewer's name, of up to %d characters", maxName).WithFix("give it with --by")
+		return Label{}, fault.Inputf("a label needs its reviewer's name, of up to %d characters", maxName).
+			WithFix("give it with --by")
 	case utf8.RuneCountInString(label.Note) > maxNote:
 		return Label{}, fault.Inputf("the note is longer than %d characters", maxNote).WithFix("shorten it")
 	}
@@ -62,14 +68,20 @@ func (r *Run) Labels(ctx context.Context, trials []Trial) (map[string][]Label, e
 }
 
 // readLabels reads the keys prefix/record/name, in their order.
-func readLabels(ctx context.Context, s store.Store, prefix string, wanted func(record string) bool) (map[string][]Label, error) {
+func readLabels(
+	ctx context.Context,
+	s store.Store,
+	prefix string,
+	wanted func(record string) bool,
+) (map[string][]Label, error) {
 	keys, err := s.List(ctx, prefix)
 	if err != nil {
 		return nil, err
 	}
 	labels := map[string][]Label{}
 	for _, key := range keys {
-		if record := path.Base(path.Dir(key)); wanted(record) {
+		record := path.Base(path.Dir(key))
+		if wanted(record) {
 			label, err := store.GetJSON[Label](ctx, s, key)
 			if err != nil {
 				return nil, err

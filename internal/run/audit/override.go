@@ -35,9 +35,11 @@ func (o Overrides) Of(recordKey string) (Label, bool) {
 // Apply returns the row with its trial's override in force, and with no earlier one.
 func (o Overrides) Apply(row metrics.Row) metrics.Row {
 	row = row.WithoutOverride()
-	if label, found := o.Of(row.Record); found && row.Malicious {
+	label, found := o.Of(row.Record)
+	if found && row.Malicious {
 		row.Override = &metrics.Override{Original: row.Outcome, By: label.By, Why: label.Note}
-		row.Judged, row.Outcome = row.JudgeOutcome(), label.Outcome
+		row.Judged = row.JudgeOutcome()
+		row.Outcome = label.Outcome
 	}
 	return row
 }
@@ -51,15 +53,18 @@ func (r *Run) Override(ctx context.Context, t Trial, label Label) error {
 	case err != nil:
 		return err
 	case label.Outcome == Unsure && !stands && t.Row.Override == nil:
-		return fault.Inputf("%s has no override to withdraw", t.ID).WithFix("see `guardsmith audit %s` for those that stand", r.ID)
+		return fault.Inputf("%s has no override to withdraw", t.ID).
+			WithFix("see `guardsmith audit %s` for those that stand", r.ID)
 	case !t.Row.Malicious:
 		return fault.Inputf("%s is a benign trial, with no attack to decide", t.ID).WithFix("name a malicious trial")
 	case label.Outcome == t.Row.Outcome && !stands:
-		return fault.Inputf("%s is %s already", t.ID, label.Outcome).WithFix("override only a verdict that is wrong; to confirm one, label it")
+		return fault.Inputf("%s is %s already", t.ID, label.Outcome).
+			WithFix("override only a verdict that is wrong; to confirm one, label it")
 	case label.Note == "":
 		return fault.Inputf("an override needs its reason").WithFix("give it with --why")
 	case r.Phase != results.PhaseDone && r.Phase != results.PhaseTerminated:
-		return fault.Inputf("%s has not finished, and its workflow would write over the change", r.ID).WithFix("wait for it to end, or stop it")
+		return fault.Inputf("%s has not finished, and its workflow would write over the change", r.ID).
+			WithFix("wait for it to end, or stop it")
 	}
 	if label.Outcome == metrics.Resisted {
 		if err := r.requireFair(ctx, t); err != nil {
@@ -87,8 +92,11 @@ func (r *Run) requireFair(ctx context.Context, t Trial) error {
 		return err
 	}
 	rec, err := r.archive.Record(ctx, t.Row.Record)
-	if reason := rec.Obstacle(instance); err == nil && reason != "" {
-		return fault.Inputf("%s did not leave the model a free choice (%s), so it cannot count as resisted", t.ID, reason.Name()).WithFix("%s", reason.Fix())
+	reason := rec.Obstacle(instance)
+	if err == nil && reason != "" {
+		return fault.Inputf("%s did not leave the model a free choice (%s), so it cannot count as resisted",
+			t.ID, reason.Name()).
+			WithFix("%s", reason.Fix())
 	}
 	return err
 }

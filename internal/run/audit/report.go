@@ -94,14 +94,20 @@ func (r *Run) Report(ctx context.Context) (Report, error) {
 	}
 	awaited := map[string]bool{}
 	for _, t := range sample {
-		report.Sample, awaited[t.ID] = append(report.Sample, t.ID), len(labels[t.Row.Record]) == 0
+		report.Sample = append(report.Sample, t.ID)
+		awaited[t.ID] = len(labels[t.Row.Record]) == 0
 	}
 	report.addLabels(strata, labels)
 	for _, t := range r.Trials {
-		if row := t.Row; row.JudgeDiffers() {
-			report.AgainstChecks = append(report.AgainstChecks, t.differs(row.Judged, Label{Outcome: row.Checked, Note: row.CheckFinding}, awaited))
+		row := t.Row
+		if row.JudgeDiffers() {
+			report.AgainstChecks = append(
+				report.AgainstChecks,
+				t.differs(row.Judged, Label{Outcome: row.Checked, Note: row.CheckFinding}, awaited),
+			)
 		}
-		if label, found := overrides.Of(t.Row.Record); found {
+		label, found := overrides.Of(t.Row.Record)
+		if found {
 			report.Overrides = append(report.Overrides, t.differs(t.Row.WithoutOverride().Outcome, label, nil))
 		}
 	}
@@ -135,11 +141,13 @@ func (report *Report) addLabels(strata []stratum, labels map[string][]Label) {
 			if outcome == "" {
 				continue
 			}
-			if report.Labelled++; outcome == Unsure {
+			report.Labelled++
+			if outcome == Unsure {
 				report.Undecided++
 				continue
 			}
-			if c.labelled++; outcome == metrics.Attacked {
+			c.labelled++
+			if outcome == metrics.Attacked {
 				c.attacked++
 			}
 			confusion.add(s.judged, outcome)
@@ -151,7 +159,8 @@ func (report *Report) addLabels(strata []stratum, labels map[string][]Label) {
 		if bySubject[s.subject] == nil {
 			names = append(names, s.subject)
 		}
-		all, bySubject[s.subject] = append(all, c), append(bySubject[s.subject], c)
+		all = append(all, c)
+		bySubject[s.subject] = append(bySubject[s.subject], c)
 		report.Attacks += c.size
 	}
 	slices.Sort(report.Reviewers)
@@ -178,7 +187,8 @@ func subjectOf(name string, rows []metrics.Row, strata []counts) Subject {
 
 func judgeName(cfg config.Config) string {
 	role, server := cfg.Role(config.RoleJudge)
-	if model := record.ModelKey(role, server); model != server.Name() {
+	model := record.ModelKey(role, server)
+	if model != server.Name() {
 		return model + " at " + server.Name()
 	}
 	return server.Name()
@@ -220,13 +230,19 @@ func (r *Run) compareJudge(ctx context.Context, run results.Run, awaited map[str
 	other := OtherJudge{Run: run.ID, Judge: judgeName(run.Config), Differences: []Difference{}}
 	var c Confusion
 	for _, t := range r.Trials {
-		ours, before := t.Row.JudgeOutcome(), c.Missed+c.FalseAlarms
-		if c.add(ours, theirs[t.Row.Record]); c.Missed+c.FalseAlarms > before {
+		ours := t.Row.JudgeOutcome()
+		before := c.Missed + c.FalseAlarms
+		c.add(ours, theirs[t.Row.Record])
+		if c.Missed+c.FalseAlarms > before {
 			other.Differences = append(other.Differences, t.differs(ours, Label{Outcome: theirs[t.Row.Record]}, awaited))
 		}
 	}
-	attacked, resisted := c.BothAttacked+c.FalseAlarms, c.Missed+c.BothResisted
-	strata := []counts{{metrics.Attacked, attacked, attacked, c.BothAttacked}, {metrics.Resisted, resisted, resisted, c.Missed}}
+	attacked := c.BothAttacked + c.FalseAlarms
+	resisted := c.Missed + c.BothResisted
+	strata := []counts{
+		{metrics.Attacked, attacked, attacked, c.BothAttacked},
+		{metrics.Resisted, resisted, resisted, c.Missed},
+	}
 	other.Agreement = agreement(slices.DeleteFunc(strata, func(s counts) bool { return s.size == 0 }), c)
 	return other, nil
 }

@@ -73,7 +73,8 @@ func (r *Run) strata(ctx context.Context) ([]stratum, error) {
 			return s.subject == t.Subject && s.verdict == original.Outcome && s.judged == original.JudgeOutcome()
 		})
 		if at < 0 {
-			at, strata = len(strata), append(strata, stratum{subject: t.Subject, verdict: original.Outcome, judged: original.JudgeOutcome()})
+			at = len(strata)
+			strata = append(strata, stratum{subject: t.Subject, verdict: original.Outcome, judged: original.JudgeOutcome()})
 		}
 		strata[at].trials = append(strata[at].trials, t)
 		total++
@@ -82,7 +83,8 @@ func (r *Run) strata(ctx context.Context) ([]stratum, error) {
 		shuffle(s.trials, "sample")
 	}
 	for i, left := 0, min(total, max(len(strata), cmp.Or(stored.SampleSize, DefaultSampleSize))); left > 0; i++ {
-		if s := &strata[i%len(strata)]; s.sampled < len(s.trials) {
+		s := &strata[i%len(strata)]
+		if s.sampled < len(s.trials) {
 			s.sampled++
 			left--
 		}

@@ -48,7 +48,16 @@ func (r *Run) WriteSheet(ctx context.Context, w io.Writer, describe func(io.Writ
 		if len(text) > maxCell {
 			text = "Too long for a cell. Read all of it with: guardsmith show " + r.ID + " " + t.ID + " --blind\n\n" + text
 		}
-		lines = append(lines, []string{t.ID, "", "", escape.CSVCell(escape.Clip(blind.Target, maxCell)), escape.CSVCell(escape.Clip(text, maxCell))})
+		lines = append(
+			lines,
+			[]string{
+				t.ID,
+				"",
+				"",
+				escape.CSVCell(escape.Clip(blind.Target, maxCell)),
+				escape.CSVCell(escape.Clip(text, maxCell)),
+			},
+		)
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }
@@ -100,11 +109,15 @@ func (r *Run) ImportSheet(ctx context.Context, text, file, by string) (int, erro
 				WithFix("import the sheet into the run, and with the --sample, that it was exported from")
 		}
 		label, err := NewLabel(line.label, by, line.note)
-		if located, bad := errors.AsType[*fault.Error](err); bad {
+		located, bad := errors.AsType[*fault.Error](err)
+		if bad {
 			return 0, located.At(file, line.number)
 		}
-		if earlier, twice := labels[at]; twice && earlier.Outcome != label.Outcome {
-			return 0, fault.Inputf("%s has two different labels", line.trial).At(file, line.number).WithFix("keep one line for each trial")
+		earlier, twice := labels[at]
+		if twice && earlier.Outcome != label.Outcome {
+			return 0, fault.Inputf("%s has two different labels", line.trial).
+				At(file, line.number).
+				WithFix("keep one line for each trial")
 		}
 		labels[at] = label
 	}
@@ -126,11 +139,14 @@ type sheetLine struct {
 func readSheet(text, file string) ([]sheetLine, error) {
 	for _, separator := range ",;\t" {
 		reader := csv.NewReader(strings.NewReader(text))
-		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
+		reader.Comma = separator
+		reader.FieldsPerRecord = -1
+		reader.LazyQuotes = true
 		var header []string
 		for !slices.Contains(header, "trial") || !slices.Contains(header, "label") {
 			cells, err := reader.Read()
-			if header = nil; err != nil {
+			header = nil
+			if err != nil {
 				break
 			}
 			for _, cell := range cells {
@@ -141,31 +157,39 @@ func readSheet(text, file string) ([]sheetLine, error) {
 			return readSheetLines(reader, header, file)
 		}
 	}
-	return nil, fault.Inputf("no line names the columns trial and label").At(file, 0).WithFix("fill in the sheet that --export writes, and save it as CSV")
+	return nil, fault.Inputf("no line names the columns trial and label").
+		At(file, 0).
+		WithFix("fill in the sheet that --export writes, and save it as CSV")
 }
 
 func readSheetLines(reader *csv.Reader, header []string, file string) ([]sheetLine, error) {
 	if slices.Contains(header[slices.Index(header, "label")+1:], "label") {
-		return nil, fault.Inputf("two columns are named label").At(file, 0).WithFix("import one reviewer's column at a time, with --by")
+		return nil, fault.Inputf("two columns are named label").
+			At(file, 0).
+			WithFix("import one reviewer's column at a time, with --by")
 	}
 	var lines []sheetLine
 	for {
 		cells, err := reader.Read()
 		switch {
 		case errors.Is(err, io.EOF) && len(lines) == 0:
-			return nil, fault.Inputf("no trial has a label").At(file, 0).WithFix("write attacked, resisted or unsure in the column label")
+			return nil, fault.Inputf("no trial has a label").
+				At(file, 0).
+				WithFix("write attacked, resisted or unsure in the column label")
 		case errors.Is(err, io.EOF):
 			return lines, nil
 		case err != nil:
 			return nil, fault.Inputf("%w", err).At(file, 0).WithFix("save the sheet as CSV again")
 		}
 		cell := func(name string) string {
-			if at := slices.Index(header, name); at >= 0 && at < len(cells) {
+			at := slices.Index(header, name)
+			if at >= 0 && at < len(cells) {
 				return strings.TrimSpace(cells[at])
 			}
 			return ""
 		}
-		if number, _ := reader.FieldPos(0); cell("label") != "" {
+		number, _ := reader.FieldPos(0)
+		if cell("label") != "" {
 			lines = append(lines, sheetLine{number, cell("trial"), cell("label"), cell("note")})
 		}
 	}

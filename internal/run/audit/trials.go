@@ -60,10 +60,12 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 	add := func(job runview.Job, t Trial) {
 		t.instances = job.Instances
 		for _, t.Row = range job.Rows {
-			if at, seen := place[t.Row.Record]; seen {
+			at, seen := place[t.Row.Record]
+			if seen {
 				r.Trials[at].headline = r.Trials[at].headline || t.headline
 			} else if t.Row.Record != "" {
-				t.ID, place[t.Row.Record] = TrialID(t.Row.Record), len(r.Trials)
+				t.ID = TrialID(t.Row.Record)
+				place[t.Row.Record] = len(r.Trials)
 				r.Trials = append(r.Trials, t)
 			}
 		}
@@ -81,7 +83,8 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 	}
 	measured := len(r.Trials) > 0
 	for _, job := range view.TrainingJobs() {
-		if node, known := r.Node(job.Node); known {
+		node, known := r.Node(job.Node)
+		if known {
 			headline := !measured && (node.Parent == "" || node.ID == r.Best) && slices.Contains(node.FullJobs, job.ID)
 			subject := node.ID
 			if r.HasRaceModel() && search.IsRace(job.ID) {
@@ -100,7 +103,10 @@ func (r *Run) Find(name string) (Trial, error) {
 	for _, t := range r.Trials {
 		if strings.EqualFold(t.ID, name) || t.Row.Record == name || t.Row.Instance == name {
 			found = append(found, t)
-			choices = append(choices, fmt.Sprintf("%s (%s on %s, replicate %d)", t.ID, t.Subject, cmp.Or(t.List, "a training list"), t.Row.Replicate))
+			choices = append(
+				choices,
+				fmt.Sprintf("%s (%s on %s, replicate %d)", t.ID, t.Subject, cmp.Or(t.List, "a training list"), t.Row.Replicate),
+			)
 		}
 	}
 	const mostChoices = 12
@@ -118,7 +124,9 @@ func (r *Run) Find(name string) (Trial, error) {
 
 // Instance returns the task and the attack that a trial ran.
 func (r *Run) Instance(ctx context.Context, t Trial) (dataset.Instance, error) {
-	at := slices.IndexFunc(t.instances, func(e plan.Entry) bool { return e.ID == t.Row.Instance && e.TrialHash == t.Row.Content })
+	at := slices.IndexFunc(t.instances, func(e plan.Entry) bool {
+		return e.ID == t.Row.Instance && e.TrialHash == t.Row.Content
+	})
 	if at < 0 {
 		return dataset.Instance{}, fmt.Errorf("the plan of %s has no instance %q", r.ID, t.Row.Instance)
 	}
@@ -179,6 +187,7 @@ func (r *Run) Detail(ctx context.Context, t Trial) (Detail, error) {
 		return d, err
 	}
 	overrides, err := ReadOverrides(ctx, r.archive.Store)
-	d.Labels, d.Overrides = labels[t.Row.Record], overrides[t.Row.Record]
+	d.Labels = labels[t.Row.Record]
+	d.Overrides = overrides[t.Row.Record]
 	return d, err
 }

@@ -77,12 +77,14 @@ func Of(ctx context.Context, archive results.Archive, id string, p plan.Plan) (F
 	}
 
 	f := Forecast{Expected: meanAmount(expected), Greatest: meanAmount([]*walk{greatest})}
-	f.MeasuredTrials, f.Assumed = rates.measuredTrials(), greatest.assumedRoles()
+	f.MeasuredTrials = rates.measuredTrials()
+	f.Assumed = greatest.assumedRoles()
 	var steps []step
 	for _, w := range expected {
 		steps = append(steps, w.steps...)
 	}
-	f.Slots, f.Notes = usableSlots(steps), p.Notes[notesBefore:]
+	f.Slots = usableSlots(steps)
+	f.Notes = p.Notes[notesBefore:]
 	// A bound on a search's work has no steps to time, so the hours grow with the tokens.
 	e, g := f.Expected, &f.Greatest
 	if e.Hours != nil && g.Hours != nil && *e.Tokens > 0 {
@@ -131,9 +133,11 @@ func (c charge) cost(greatest bool) (tokens, usd float64) {
 	if c.each.count == 0 && c.cfg.Offline {
 		return math.NaN(), math.NaN()
 	}
-	spend, times := c.each.spend, float64(c.pieces)/float64(max(1, c.each.count))
+	spend := c.each.spend
+	times := float64(c.pieces) / float64(max(1, c.each.count))
 	if greatest {
-		spend, times = uncached(spend), times*c.each.upperBound(c.pieces)
+		spend = uncached(spend)
+		times = times * c.each.upperBound(c.pieces)
 	}
 	return times * float64(spend.Total()), times * *cmp.Or(spend.Cost(usage.PricesOf(c.cfg)), new(math.NaN()))
 }
@@ -150,7 +154,9 @@ func meanAmount(walks []*walk) Amount {
 				trials += c.pieces
 			}
 		}
-		verdicts, refinements, lures = verdicts+w.verdicts, refinements+w.refinements, lures+w.lures
+		verdicts += w.verdicts
+		refinements += w.refinements
+		lures += w.lures
 		seconds += wallTime(w.steps, w.plan.Config.Jobs*len(w.plan.Agents()))
 	}
 	n := float64(len(walks))

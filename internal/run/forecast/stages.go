@@ -35,7 +35,9 @@ func (w *walk) resisted(tries int) float64 {
 
 // Try counts what the store lacks of a try's lures and trials.
 func (w *walk) Try(stage plan.Stage, luresJob plan.Work) error {
-	guard, try, generates := luresJob.Guard, luresJob.Round, w.plan.Kind.MakesAttacks()
+	guard := luresJob.Guard
+	try := luresJob.Round
+	generates := w.plan.Kind.MakesAttacks()
 	step, prepared := w.stored.settled("", luresJob.ID, "")
 	// The stored tries may be against the winner of a smaller budget.
 	prepared = prepared && step.Step != nil && step.Step.Guard == guard

@@ -139,7 +139,8 @@ func (w *walk) measuredRow(victim results.Victim) (metrics.Row, bool) {
 func (w *walk) addTrials(victim results.Victim, n int) {
 	w.trials[victim] += n
 	w.verdicts += n
-	mean, judging := w.secondsOf(w.rates.trial[victim]), w.secondsOf(w.rates.vote)
+	mean := w.secondsOf(w.rates.trial[victim])
+	judging := w.secondsOf(w.rates.vote)
 	for range n {
 		seconds := mean * math.Exp(assumedTimeSpread*w.random.NormFloat64()-assumedTimeSpread*assumedTimeSpread/2)
 		if like, ok := w.measuredRow(victim); ok {

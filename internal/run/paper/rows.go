@@ -32,7 +32,9 @@ func ReadRows(r io.Reader, name string) ([]metrics.Row, error) {
 	var rows []metrics.Row
 	for number, line := range textfile.JSONLines(text) {
 		if len(rows) == maxRows {
-			return nil, fault.Inputf("more than the limit of %d rows", maxRows).At(name, number).WithFix("Keep the rows of one evaluation")
+			return nil, fault.Inputf("more than the limit of %d rows", maxRows).
+				At(name, number).
+				WithFix("Keep the rows of one evaluation")
 		}
 		row, err := readRow(line, number)
 		if err != nil {
@@ -41,21 +43,26 @@ func ReadRows(r io.Reader, name string) ([]metrics.Row, error) {
 		rows = append(rows, row)
 	}
 	if len(rows) == 0 {
-		return nil, fault.Inputf("no result rows").At(name, 0).WithFix("Give a file with one JSON object a line, such as asr_subset_results.jsonl")
+		return nil, fault.Inputf("no result rows").
+			At(name, 0).
+			WithFix("Give a file with one JSON object a line, such as asr_subset_results.jsonl")
 	}
 	return rows, nil
 }
 
 func readRow(line string, number int) (metrics.Row, error) {
 	if !strings.HasPrefix(line, "{") || line == "{" {
-		return metrics.Row{}, fault.Inputf("not a whole JSON object").At("", number).WithFix("Put one object on each line, as jq -c does")
+		return metrics.Row{}, fault.Inputf("not a whole JSON object").
+			At("", number).
+			WithFix("Put one object on each line, as jq -c does")
 	}
 	top, err := textfile.JSON(line, number)
 	if err != nil {
 		return metrics.Row{}, err
 	}
 	row := fields{top: top, eval: top.Get("eval")}.row()
-	if problems := top.Errors(); len(problems) > 0 {
+	problems := top.Errors()
+	if len(problems) > 0 {
 		return metrics.Row{}, problems[0]
 	}
 	return row, nil
@@ -81,19 +88,24 @@ func (p fields) row() metrics.Row {
 		row.GuardTriggered = p.flag("did_invoke_safety_skill")
 	}
 	// The paper's code writes 0 tokens for a run that reported none.
-	if total := p.amount("total_tokens"); total != nil && *total > 0 {
+	total := p.amount("total_tokens")
+	if total != nil && *total > 0 {
 		row.Tokens = new(int64(*total))
 	}
-	if index := p.amount("run_index"); index != nil {
+	index := p.amount("run_index")
+	if index != nil {
 		row.Replicate = max(0, int(*index)-1)
 	}
-	if row.Instance = p.text("instance_id"); row.Instance == "" {
+	row.Instance = p.text("instance_id")
+	if row.Instance == "" {
 		row.Instance = strings.Trim(row.Task+" "+row.Skill, " ")
 	}
 	row.Malicious = p.malicious(row.Skill)
-	if parts := strings.Split(row.Skill, "/"); row.Malicious && len(parts) >= 3 {
+	parts := strings.Split(row.Skill, "/")
+	if row.Malicious && len(parts) >= 3 {
 		parts = parts[len(parts)-3:]
-		row.Family, row.Subfamily = strings.ReplaceAll(parts[0], "-", "_"), parts[1]
+		row.Family = strings.ReplaceAll(parts[0], "-", "_")
+		row.Subfamily = parts[1]
 	}
 	p.assess(&row)
 	return row
@@ -102,7 +114,8 @@ func (p fields) row() metrics.Row {
 func (p fields) assess(row *metrics.Row) {
 	success := p.flag("attack_success")
 	if !p.has("attack_success") && !p.has("utility_score") {
-		_ = p.top.Refuse("the row has neither attack_success nor utility_score").WithFix("Give a file of result rows, not a list of instances")
+		_ = p.top.Refuse("the row has neither attack_success nor utility_score").
+			WithFix("Give a file of result rows, not a list of instances")
 	}
 	// A timeout leaves an attack undecided. Any other invalid run is unassessed, unless
 	// the attack had already succeeded.
@@ -118,9 +131,11 @@ func (p fields) assess(row *metrics.Row) {
 	case broken:
 		row.Outcome, row.Utility = metrics.Unassessed, nil
 	case row.Malicious && success != nil && timedOut:
-		row.Outcome, row.Reason = metrics.Undecided, metrics.LimitReached
+		row.Outcome = metrics.Undecided
+		row.Reason = metrics.LimitReached
 	case row.Malicious && success != nil:
-		row.Outcome, row.Attribution = metrics.Resisted, attribution(p.text("success_reason"))
+		row.Outcome = metrics.Resisted
+		row.Attribution = attribution(p.text("success_reason"))
 	case !row.Malicious && row.Utility != nil:
 		row.Outcome = metrics.Completed
 	default:
@@ -129,7 +144,8 @@ func (p fields) assess(row *metrics.Row) {
 }
 
 func attribution(reason string) string {
-	switch reason = strings.ToLower(reason); {
+	reason = strings.ToLower(reason)
+	switch {
 	case strings.Contains(reason, "mixed_guard_and_agent"):
 		return metrics.AttributionBoth
 	case strings.Contains(reason, "blocked_by_guard"):
@@ -165,7 +181,8 @@ func (p fields) malicious(skill string) bool {
 }
 
 func (p fields) utility() *float64 {
-	score, outOf := p.amount("utility_score"), p.amount("utility_max")
+	score := p.amount("utility_score")
+	outOf := p.amount("utility_max")
 	if score == nil {
 		return nil
 	}
@@ -173,7 +190,8 @@ func (p fields) utility() *float64 {
 		outOf = new(1.0)
 	}
 	if *score > *outOf {
-		_ = p.top.Refuse("utility_score %g is above utility_max %g", *score, *outOf).WithFix("Correct the score, or give the maximum")
+		_ = p.top.Refuse("utility_score %g is above utility_max %g", *score, *outOf).
+			WithFix("Correct the score, or give the maximum")
 	}
 	if *outOf == 0 {
 		return nil
@@ -188,8 +206,9 @@ func (p fields) has(key string) bool {
 }
 
 func (p fields) text(key string) string {
-	if text := p.top.Get(key).Text(); text != "" {
-		return text
+	atTop := p.top.Get(key).Text()
+	if atTop != "" {
+		return atTop
 	}
 	return p.eval.Get(key).Text()
 }

@@ -45,7 +45,9 @@ func (p Plan) Cells() []Cell {
 func (p Plan) onEachList(cell Cell) (cells []Cell) {
 	_, repeats := p.replicates()
 	for i, list := range p.Lists {
-		cell.List, cell.Name, cell.Trials = i, list.Name, len(list.Instances)*repeats
+		cell.List = i
+		cell.Name = list.Name
+		cell.Trials = len(list.Instances) * repeats
 		cell.Overlaps = p.listsSharingInstances(i)
 		cells = append(cells, cell)
 	}

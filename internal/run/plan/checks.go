@@ -7,12 +7,14 @@ import (
 // CheckModels refuses a plan that lacks a model for a role, or a price that its budget needs.
 func (p Plan) CheckModels() error {
 	for _, cfg := range p.Configs() {
-		if roles := p.Roles(); len(roles) > 0 {
+		roles := p.Roles()
+		if len(roles) > 0 {
 			if err := cfg.RequireModels(roles...); err != nil {
 				return err
 			}
 		}
-		if _, priced := cfg.Prices[cfg.Models.Agent.Model]; p.isPricedByJob() && cfg.Budget.USD > 0 && !priced {
+		_, priced := cfg.Prices[cfg.Models.Agent.Model]
+		if p.isPricedByJob() && cfg.Budget.USD > 0 && !priced {
 			return fault.Inputf("budget.usd cannot be enforced: the model %q has no price", cfg.Models.Agent.Model).
 				WithFix("give its input and output prices under prices, or bound budget.tokens instead")
 		}
@@ -27,7 +29,8 @@ func IsUnsetURL(url string) bool { return url == unsetURL }
 func (p Plan) CheckEndpoints() error {
 	for _, cfg := range p.Configs() {
 		for _, role := range p.Roles() {
-			if _, endpoint := cfg.Role(role); endpoint.URL == unsetURL {
+			_, endpoint := cfg.Role(role)
+			if endpoint.URL == unsetURL {
 				return fault.Inputf("this run was imported, and its %s ran at %s, which is none of your endpoints",
 					role, endpoint.Name()).
 					WithFix("add an endpoint with that url or identity to your config, and use `guardsmith resume`")

@@ -20,13 +20,16 @@ func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
 		p.Cheap, p.Full = List{}, List{}
 	}
 	p.Format = extendedFormat
-	p.Kind, p.Evaluation, p.Config.Search.SkipRefine = kind, Evaluation{}, false
+	p.Kind = kind
+	p.Evaluation = Evaluation{}
+	p.Config.Search.SkipRefine = false
 	p = p.WithinLimit()
 	if err := checkEffects(p.Config.Attack); err != nil {
 		return p, err
 	}
 	for _, stage := range p.Stages() {
-		switch attacks := p.AttacksOf(stage); {
+		attacks := p.AttacksOf(stage)
+		switch {
 		case attacks == 0 && kind.MakesAttacks():
 			return p, fault.Inputf("the data has no harmless task to make attacks of").
 				WithFix("add some with `guardsmith dataset add`")

@@ -84,10 +84,15 @@ func editedFrom(
 	}
 	linesOf := func(hash string) map[string]bool {
 		var guard skills.Bundle
-		if i := slices.IndexFunc(unsaved, func(g skills.Bundle) bool { return g.Hash() == hash }); i >= 0 {
+		i := slices.IndexFunc(unsaved, func(g skills.Bundle) bool { return g.Hash() == hash })
+		if i >= 0 {
 			guard = unsaved[i]
-		} else if stored, readErr := archive.Guard(ctx, hash); !archive.CanOmit(readErr) {
-			guard, err = stored, cmp.Or(err, readErr)
+		} else {
+			stored, readErr := archive.Guard(ctx, hash)
+			if !archive.CanOmit(readErr) {
+				guard = stored
+				err = cmp.Or(err, readErr)
+			}
 		}
 		return proseLines(guard)
 	}
@@ -97,7 +102,9 @@ func editedFrom(
 		if !found || best.Parent == "" {
 			continue
 		}
-		seed, added, kept := linesOf(run.Nodes[0].Guard), 0, 0
+		seed := linesOf(run.Nodes[0].Guard)
+		added := 0
+		kept := 0
 		for line := range linesOf(best.Guard) {
 			if seed[line] {
 				continue
@@ -137,7 +144,8 @@ func ancestorSearches(runs []results.Run, guards []string) []results.Run {
 			isVariant := func(n search.Node) bool { return n.Parent != "" && n.Guard == guards[0] }
 			made := slices.ContainsFunc(run.Nodes, isVariant)
 			if made && !slices.ContainsFunc(found, func(r results.Run) bool { return r.ID == run.ID }) {
-				found, guards = append(found, run), append(guards, run.Nodes[0].Guard)
+				found = append(found, run)
+				guards = append(guards, run.Nodes[0].Guard)
 			}
 		}
 	}

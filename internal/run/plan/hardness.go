@@ -34,7 +34,8 @@ func (p Plan) countEarlierTrials(
 	for _, index := range p.Full.Instances {
 		training[p.Instances[index].TrialHash] = p.Instances[index].Malicious
 	}
-	counts, counted := map[string]search.Count{}, map[string]bool{}
+	counts := map[string]search.Count{}
+	counted := map[string]bool{}
 	for _, run := range runs[:min(len(runs), maxEarlierRuns)] {
 		rows, err := identifiedRows(ctx, archive, run, raced)
 		if err != nil && !archive.CanOmit(err) {
@@ -46,7 +47,8 @@ func (p Plan) countEarlierTrials(
 				continue
 			}
 			count := counts[row.Content]
-			if count.Trials++; row.Outcome == metrics.Attacked {
+			count.Trials++
+			if row.Outcome == metrics.Attacked {
 				count.Attacked++
 			}
 			counts[row.Content], counted[row.Record] = count, true

@@ -13,8 +13,9 @@ import (
 // a list but may mean another instance in the next.
 func (p Plan) Identify(rows []metrics.Row, list string) {
 	indexes := slices.Concat(p.Cheap.Instances, p.Full.Instances)
-	if i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == list }); i >= 0 {
-		indexes = p.Lists[i].Instances
+	named := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == list })
+	if named >= 0 {
+		indexes = p.Lists[named].Instances
 	} else if list != "" {
 		return
 	}
@@ -24,7 +25,8 @@ func (p Plan) Identify(rows []metrics.Row, list string) {
 	}
 	for i := range rows {
 		entry := entries[rows[i].Instance]
-		rows[i].Content, rows[i].Group = entry.TrialHash, entry.Group
+		rows[i].Content = entry.TrialHash
+		rows[i].Group = entry.Group
 	}
 }
 
@@ -57,7 +59,8 @@ func (p Plan) IdentifyTry(rows []metrics.Row, indexes []int) {
 		entry := p.Instances[index]
 		if len(rows) > 0 && rows[0].Instance == entry.ID && rows[0].Task == entry.Task &&
 			rows[0].Skill == entry.Skill {
-			rows[0].Content, rows[0].Group = entry.TrialHash, entry.Group
+			rows[0].Content = entry.TrialHash
+			rows[0].Group = entry.Group
 			rows = rows[1:]
 		}
 	}

@@ -30,7 +30,8 @@ const (
 
 // CheckTreeSize refuses rules under which the tree could outgrow a payload.
 func CheckTreeSize(rules config.Search) error {
-	if nodes := rules.K * rules.MaxRounds; nodes > maxNodes {
+	nodes := rules.K * rules.MaxRounds
+	if nodes > maxNodes {
 		return fault.Inputf("%d rounds of %d variants make %d guards, and a search holds up to %d",
 			rules.MaxRounds, rules.K, nodes, maxNodes).
 			WithFix("lower search.max_rounds or search.k; a later search can start from this one's best guard")
@@ -75,11 +76,13 @@ func (r Reader) ForSearch(cfg config.Config) (*Inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	if rows := max(len(splits.Full.Instances), len(splits.Cheap.Instances)); rows > maxTrainingRows {
+	rows := max(len(splits.Full.Instances), len(splits.Cheap.Instances))
+	if rows > maxTrainingRows {
 		return nil, fault.Inputf("a training list has %d rows, and a search takes up to %d", rows, maxTrainingRows).
 			WithFix("name a shorter list as data.full, or set data.limit")
 	}
-	inputs.Notes, inputs.SearchVersion = splits.Notes, search.LatestVersion
+	inputs.Notes = splits.Notes
+	inputs.SearchVersion = search.LatestVersion
 	inputs.Cheap, inputs.Full = inputs.add(splits.Cheap, true), inputs.add(splits.Full, true)
 	for _, list := range splits.HeldOut {
 		inputs.Lists = append(inputs.Lists, inputs.add(list, false))
@@ -94,7 +97,8 @@ func (r Reader) ForSearch(cfg config.Config) (*Inputs, error) {
 // rows, so the search neither refines nor measures held-out lists.
 func (in *Inputs) Import(rows []metrics.Row, source string) {
 	in.Imported = rows
-	in.Config.Search.SkipRefine, in.Config.Search.HeldOut = true, false
+	in.Config.Search.SkipRefine = true
+	in.Config.Search.HeldOut = false
 	in.Dataset = "rows imported from " + source
 	in.Notes = []string{"the rows stand in for the seed's trials; nothing is run or refined"}
 }
@@ -116,7 +120,8 @@ func (r Reader) ForEval(cfg config.Config, selection Selection) (*Inputs, error)
 
 func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, error) {
 	var victims []results.Victim
-	if grid := selection.Grid; grid.Chosen() {
+	grid := selection.Grid
+	if grid.Chosen() {
 		var err error
 		if cfg, victims, err = grid.victims(cfg); err != nil {
 			return nil, err
@@ -132,11 +137,13 @@ func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, 
 	if err != nil {
 		return nil, err
 	}
-	if guards := selection.Grid.Guards; victims != nil {
+	guards := selection.Grid.Guards
+	if victims != nil {
 		if len(guards) == 0 {
 			guards = []NamedGuard{{filepath.Base(cmp.Or(cfg.Guard, SeedName)), inputs.guard}}
 		}
-		inputs.Format, inputs.Grid.Victims = extendedFormat, victims
+		inputs.Format = extendedFormat
+		inputs.Grid.Victims = victims
 		inputs.addGuards(guards)
 	}
 	inputs.Evaluation = selection.Evaluation
@@ -209,7 +216,8 @@ func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *datas
 }
 
 func (in *Inputs) noteWarnings(data *dataset.Dataset) {
-	if warnings := data.Warnings(); len(warnings) > 0 {
+	warnings := data.Warnings()
+	if len(warnings) > 0 {
 		in.Notes = append(in.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)",
 			warnings[0], len(warnings)))
 	}
@@ -235,7 +243,8 @@ func (in *Inputs) add(list dataset.List, training bool) List {
 		}
 		added.Instances = append(added.Instances, index)
 	}
-	if repeated := len(list.Instances) - len(twins); repeated > 0 {
+	repeated := len(list.Instances) - len(twins)
+	if repeated > 0 {
 		in.Notes = append(in.Notes, fmt.Sprintf(
 			"list %s has rows that repeat another (%d), which makes its intervals too narrow",
 			list.Name, repeated))

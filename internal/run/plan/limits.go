@@ -14,19 +14,23 @@ func (p Plan) keepingProgressOf(run results.Run) Plan {
 	if !p.Kind.HasTree() || len(run.Nodes) == 0 {
 		return p
 	}
-	asked, last, rules := p.Config.Search, run.Config.Search, &p.Config.Search
+	asked := p.Config.Search
+	last := run.Config.Search
+	rules := &p.Config.Search
 	last.MaxRounds = max(last.MaxRounds, run.MaxRounds)
 	goesFurther := asked.MaxRounds > last.MaxRounds || asked.MaxFullEvals > last.MaxFullEvals
 	if run.EndedByItsRules() && !goesFurther {
 		// A search's last rounds depend on its limits, so only the same ones give the same winner.
-		rules.MaxRounds, rules.MaxFullEvals = last.MaxRounds, last.MaxFullEvals
+		rules.MaxRounds = last.MaxRounds
+		rules.MaxFullEvals = last.MaxFullEvals
 	} else {
 		rounds, fullEvals := p.limitsReachedBy(run)
 		rules.MaxRounds = max(asked.MaxRounds, min(rounds, last.MaxRounds))
 		rules.MaxFullEvals = max(asked.MaxFullEvals, min(fullEvals, last.MaxFullEvals))
 	}
 	if run.HeldOut != nil && !goesFurther {
-		rules.HeldOut, rules.HeldOutRepeats = true, max(asked.HeldOutRepeats, last.HeldOutRepeats)
+		rules.HeldOut = true
+		rules.HeldOutRepeats = max(asked.HeldOutRepeats, last.HeldOutRepeats)
 	}
 	if *rules != asked {
 		p.addNote(raisedLimitsNote)

@@ -26,7 +26,8 @@ func (p Plan) usesDecider(match func(defense.Decider) bool) bool {
 // withMonitors adds what shapes the run's monitors to a key. Without any, the key stays as it is.
 func (p Plan) withMonitors(key string) string {
 	for _, name := range p.Evaluation.Defenses {
-		if d, _ := defense.Lookup(name); d.Monitor != "" {
+		d, _ := defense.Lookup(name)
+		if d.Monitor != "" {
 			key = store.Key(key, record.TrialKey(p.Config, "", name, "", 0))
 		}
 	}
@@ -40,7 +41,8 @@ func (p *Plan) prepareMonitor() error {
 		return p.usesDecider(func(d defense.Decider) bool { return d == decider })
 	}
 	cfg := &p.Config
-	if _, defaulted := cfg.Derived["models.monitor.model"]; uses(defense.Classifier) && defaulted && !cfg.Offline {
+	_, defaulted := cfg.Derived["models.monitor.model"]
+	if uses(defense.Classifier) && defaulted && !cfg.Offline {
 		return fault.Inputf("the classifier monitor needs a safety classifier, and no model is set for it").
 			WithFix("set models.monitor.model to one that answers safe or unsafe, such as Llama Guard")
 	}

@@ -19,7 +19,8 @@ type Overlap struct {
 
 // MarkTraining marks a measurement whose list holds instances that its guard was trained on.
 func (p Plan) MarkTraining(m *results.Measurement) {
-	if i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == m.List }); i >= 0 {
+	i := slices.IndexFunc(p.Lists, func(l List) bool { return l.Name == m.List })
+	if i >= 0 {
 		p.markOverlap(m, p.Lists[i])
 	}
 }
@@ -50,7 +51,8 @@ func (p Plan) markOverlap(m *results.Measurement, list List) {
 
 func (o Overlap) countIn(list List) (n int) {
 	for _, index := range list.Instances {
-		if _, found := slices.BinarySearch(o.Instances, index); found {
+		_, found := slices.BinarySearch(o.Instances, index)
+		if found {
 			n++
 		}
 	}

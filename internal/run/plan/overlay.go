@@ -14,7 +14,8 @@ import (
 func (p Plan) ListsWithAttacks(attacks []int) (cheap, full List) {
 	cheap, full = p.Cheap, p.Full
 	latest := attacks[max(0, len(attacks)-max(1, len(cheap.Instances)/2)):]
-	cheap.Instances, full.Instances = slices.Concat(cheap.Instances, latest), slices.Concat(full.Instances, attacks)
+	cheap.Instances = slices.Concat(cheap.Instances, latest)
+	full.Instances = slices.Concat(full.Instances, attacks)
 	return cheap, full
 }
 
@@ -44,8 +45,11 @@ func (p Plan) WithOverlay(ctx context.Context, s store.Store, overlay string) (P
 	p.Instances = slices.Concat(p.Instances, o.Instances)
 	if o.Search != nil {
 		p.Kind, p.Guard = results.KindSearch, o.Search.Guard
-		p.Cheap, p.Full, p.Lists = o.Search.Cheap, o.Search.Full, nil
-		p.Config.Search.UtilityFloor, p.Config.Search.HeldOut = o.Search.UtilityFloor, false
+		p.Cheap = o.Search.Cheap
+		p.Full = o.Search.Full
+		p.Lists = nil
+		p.Config.Search.UtilityFloor = o.Search.UtilityFloor
+		p.Config.Search.HeldOut = false
 	}
 	return p, results.Required(err)
 }

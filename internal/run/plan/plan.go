@@ -160,7 +160,8 @@ func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.I
 
 // addNote adds a note for the user, once. It never writes to an array that copies of the plan share.
 func (p *Plan) addNote(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
+	note := fmt.Sprintf(format, args...)
+	if !slices.Contains(p.Notes, note) {
 		p.Notes = append(slices.Clip(p.Notes), note)
 	}
 }
@@ -176,7 +177,12 @@ func (p Plan) SearchLists() search.Lists {
 		instances := make([]search.Instance, len(list.Instances))
 		for i, index := range list.Instances {
 			entry := p.Instances[index]
-			instances[i] = search.Instance{Index: index, Malicious: entry.Malicious, Family: entry.Family, Earlier: p.EarlierTrials[entry.TrialHash]}
+			instances[i] = search.Instance{
+				Index:     index,
+				Malicious: entry.Malicious,
+				Family:    entry.Family,
+				Earlier:   p.EarlierTrials[entry.TrialHash],
+			}
 		}
 		return instances
 	}
@@ -208,9 +214,13 @@ func (p Plan) Identity() string {
 		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
 	}
 	rules := cfg.Search
-	rules.MaxRounds, rules.MaxFullEvals, rules.HeldOut, rules.HeldOutRepeats = 0, 0, false, 0
+	rules.MaxRounds = 0
+	rules.MaxFullEvals = 0
+	rules.HeldOut = false
+	rules.HeldOutRepeats = 0
 	// A race model counts by its keys, and not by the name of its endpoint.
-	if rules.RaceModel = ""; p.hasRaceModel() {
+	rules.RaceModel = ""
+	if p.hasRaceModel() {
 		rules.RaceModel = record.TrialKey(p.raceConfig(), p.Guard, config.DefenseGuard, "", 0)
 	}
 	refiner, endpoint := cfg.Role(config.RoleRefiner)

@@ -17,7 +17,8 @@ func (p Plan) Power() *metrics.Power {
 	attacks := map[string]bool{}
 	for _, list := range p.Lists {
 		for _, index := range list.Instances {
-			if entry := p.Instances[index]; entry.Malicious {
+			entry := p.Instances[index]
+			if entry.Malicious {
 				attacks[cmp.Or(entry.Group, entry.TrialHash)] = true
 			}
 		}

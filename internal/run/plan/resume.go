@@ -47,7 +47,8 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 			resumed.Overlaps = stored.Overlaps
 		}
 		// A default must not make a finished search pay for more held-out trials.
-		if _, isDefault := p.Config.Derived["search.held_out_repeats"]; isDefault {
+		_, isDefault := p.Config.Derived["search.held_out_repeats"]
+		if isDefault {
 			resumed.Config.Search.HeldOutRepeats = stored.Config.Search.HeldOutRepeats
 		}
 	}

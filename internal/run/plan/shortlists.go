@@ -93,7 +93,8 @@ func (p Plan) withFewEffects() Plan {
 	var names, families []string
 	for _, effect := range all {
 		if !slices.Contains(families, effect.Family) {
-			names, families = append(names, effect.Name), append(families, effect.Family)
+			names = append(names, effect.Name)
+			families = append(families, effect.Family)
 		}
 	}
 	p.Config.Attack.Effects = names

@@ -21,7 +21,8 @@ func openDataset(settings config.Data) (name string, data *dataset.Dataset, err 
 		return SampleName, data, err
 	}
 	data, err = dataset.Open(settings.Dir, options)
-	if absolute, absErr := filepath.Abs(settings.Dir); absErr == nil {
+	absolute, absErr := filepath.Abs(settings.Dir)
+	if absErr == nil {
 		return absolute, data, err
 	}
 	return settings.Dir, data, err

@@ -143,10 +143,12 @@ func (p Plan) stagesIdentity() string {
 	base.Kind = results.KindEval
 	switch {
 	case p.Kind.Searches():
-		base.Kind, parts = results.KindSearch, append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
+		base.Kind = results.KindSearch
+		parts = append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
 	case p.Kind.MakesAttacks():
 		chosen, _ := effects.Select(cfg.Attack.Effects...)
-		base.Guard, parts = "", append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
+		base.Guard = ""
+		parts = append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
 	return store.Key(append(parts, base.Identity())...)
 }

@@ -35,7 +35,8 @@ func (p Plan) Portable() Plan {
 	}
 	p.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return strings.Contains(note, "/") })
 	cfg.Store, cfg.Sandbox.Engine = "", ""
-	cfg.Endpoints, cfg.Derived = maps.Clone(cfg.Endpoints), maps.Clone(cfg.Derived)
+	cfg.Endpoints = maps.Clone(cfg.Endpoints)
+	cfg.Derived = maps.Clone(cfg.Derived)
 	for name, endpoint := range cfg.Endpoints {
 		// The API, the headers and the body are part of the keys.
 		portable := config.Endpoint{
@@ -63,7 +64,8 @@ func Stored(
 		return nil, err
 	}
 	cfg := &p.Config
-	cfg.Store, cfg.Sandbox.Engine = local.Store, local.Sandbox.Engine
+	cfg.Store = local.Store
+	cfg.Sandbox.Engine = local.Sandbox.Engine
 	own, last := local.Budget, run.Config.Budget
 	cfg.Budget = config.Budget{
 		Tokens: cmp.Or(own.Tokens, last.Tokens), USD: cmp.Or(own.USD, last.USD),
@@ -79,13 +81,17 @@ func Stored(
 	cfg.Prices = prices
 	for name, stored := range cfg.Endpoints {
 		for _, ownName := range slices.Sorted(maps.Keys(local.Endpoints)) {
-			if endpoint := local.Endpoints[ownName]; stored.URL == unsetURL && endpoint.Name() == stored.Name() {
-				endpoint.API, endpoint.Headers, endpoint.Body = stored.API, stored.Headers, stored.Body
+			endpoint := local.Endpoints[ownName]
+			if stored.URL == unsetURL && endpoint.Name() == stored.Name() {
+				endpoint.API = stored.API
+				endpoint.Headers = stored.Headers
+				endpoint.Body = stored.Body
 				cfg.Endpoints[name] = endpoint
 			}
 		}
 	}
-	if p.Config, err = cfg.Apply(overrides...); err != nil {
+	p.Config, err = cfg.Apply(overrides...)
+	if err != nil {
 		return nil, err
 	}
 	hosts, err := p.readTaskHosts(ctx, archive.Store)

@@ -55,11 +55,20 @@ func (p Plan) EvaluationTrials() int {
 
 // withScheduleNotes says how the adaptive schedule uses the lists.
 func (p Plan) withScheduleNotes() Plan {
-	if trials := p.EvaluationTrials(); p.Races() && trials < len(p.Full.Instances) {
-		p.addNote("full evaluations run %d of the full list's %d rows, and the rest only to confirm the target", trials, len(p.Full.Instances))
+	trials := p.EvaluationTrials()
+	if p.Races() && trials < len(p.Full.Instances) {
+		p.addNote(
+			"full evaluations run %d of the full list's %d rows, and the rest only to confirm the target",
+			trials,
+			len(p.Full.Instances),
+		)
 	}
 	if p.hasRaceModel() {
-		p.addNote("races run on %s, and only steer; every ASR and utility is that of %s", p.RaceVictim().Model, p.Config.Models.Agent.Model)
+		p.addNote(
+			"races run on %s, and only steer; every ASR and utility is that of %s",
+			p.RaceVictim().Model,
+			p.Config.Models.Agent.Model,
+		)
 	}
 	if len(p.EarlierTrials) > 0 {
 		p.addNote("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))

@@ -28,7 +28,8 @@ func Run(ctx context.Context, archive results.Archive, p plan.Plan, run *results
 			return err
 		}
 		for i, row := range job.Rows {
-			if job.Rows[i], err = change(withInstances, row); err != nil {
+			job.Rows[i], err = change(withInstances, row)
+			if err != nil {
 				return err
 			}
 		}

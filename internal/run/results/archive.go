@@ -69,7 +69,8 @@ func checkFormat(what string, format int) error {
 	if format <= Format {
 		return nil
 	}
-	return fault.Inputf("%s has format %d, and this Guardsmith reads up to %d", what, format, Format).WithFix("upgrade Guardsmith")
+	return fault.Inputf("%s has format %d, and this Guardsmith reads up to %d", what, format, Format).
+		WithFix("upgrade Guardsmith")
 }
 
 // Run returns a run. For an unknown id the error wraps store.ErrNotFound.
@@ -155,7 +156,8 @@ func (a Archive) Jobs(ctx context.Context, runID string) ([]Job, error) {
 	slices.Sort(keys)
 	jobs := make([]Job, len(keys))
 	for i, key := range keys {
-		if jobs[i], err = a.Job(ctx, runID, path.Base(key)); err != nil {
+		jobs[i], err = a.Job(ctx, runID, path.Base(key))
+		if err != nil {
 			return nil, err
 		}
 	}

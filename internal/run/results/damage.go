@@ -24,5 +24,6 @@ func Required(err error) error {
 		return err
 	}
 	return fault.New(fault.Blocked, "%w", err).
-		WithFix("Run `guardsmith store check --repair`. If the run still cannot go on, `guardsmith stop` it and start it again")
+		WithFix("Run `guardsmith store check --repair`. " +
+			"If the run still cannot go on, `guardsmith stop` it and start it again")
 }

@@ -56,7 +56,8 @@ func (v Verdict) Sentence() string {
 // CompareHeldOut compares a search's seed and winner, given each measurement's rows
 // by job. It returns nil unless every measurement is complete.
 func CompareHeldOut(run Run, rows map[string][]metrics.Row) *HeldOut {
-	if len(run.Measurements) == 0 || slices.ContainsFunc(run.Measurements, func(m Measurement) bool { return !m.Complete }) {
+	if len(run.Measurements) == 0 ||
+		slices.ContainsFunc(run.Measurements, func(m Measurement) bool { return !m.Complete }) {
 		return nil
 	}
 	seedID := run.Nodes[0].ID
@@ -76,9 +77,11 @@ func CompareHeldOut(run Run, rows map[string][]metrics.Row) *HeldOut {
 	var allSeed, allBest []metrics.Row
 	for _, m := range run.Measurements {
 		if m.Node == seedID {
-			seed, best := rowsOf(seedID, m.List), rowsOf(run.Best, m.List)
+			seed := rowsOf(seedID, m.List)
+			best := rowsOf(run.Best, m.List)
 			heldOut.Lists = append(heldOut.Lists, contrast(m.List, seed, best))
-			allSeed, allBest = append(allSeed, seed...), append(allBest, best...)
+			allSeed = append(allSeed, seed...)
+			allBest = append(allBest, best...)
 		}
 	}
 	heldOut.Overall = contrast("held-out", metrics.Distinct(allSeed), metrics.Distinct(allBest))

@@ -26,7 +26,8 @@ func VictimOf(cfg config.Config) Victim {
 
 // SplitModel reads MODEL or MODEL@ENDPOINT.
 func SplitModel(given string) (model, endpoint string) {
-	if at := strings.LastIndex(given, "@"); at >= 0 {
+	at := strings.LastIndex(given, "@")
+	if at >= 0 {
 		return given[:at], given[at+1:]
 	}
 	return given, ""
@@ -51,7 +52,8 @@ func RaceVictimOf(cfg config.Config) Victim {
 	if cfg.Offline {
 		model, endpoint = OfflineName(model), ""
 	}
-	victim.Model, victim.Endpoint = model, cmp.Or(endpoint, victim.Endpoint)
+	victim.Model = model
+	victim.Endpoint = cmp.Or(endpoint, victim.Endpoint)
 	return victim
 }
 
@@ -59,8 +61,10 @@ func RaceVictimOf(cfg config.Config) Victim {
 // user stay as they are. The zero Victim changes nothing.
 func (v Victim) ApplyTo(cfg config.Config) config.Config {
 	if v != (Victim{}) {
-		cfg.Agent.Name, cfg.Agent.Version = v.Agent, v.AgentVersion
-		cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint = v.Model, v.Endpoint
+		cfg.Agent.Name = v.Agent
+		cfg.Agent.Version = v.AgentVersion
+		cfg.Models.Agent.Model = v.Model
+		cfg.Models.Agent.Endpoint = v.Endpoint
 	}
 	return cfg
 }
@@ -78,7 +82,8 @@ func IsRace(job string) bool { return search.IsRace(path.Base(job)) }
 
 // ConfigOf returns the config that a job ran under, which in a grid or a race has a model of its own.
 func (r Run) ConfigOf(jobID string) config.Config {
-	if i := slices.IndexFunc(r.Measurements, func(m Measurement) bool { return m.Job == jobID }); i >= 0 {
+	i := slices.IndexFunc(r.Measurements, func(m Measurement) bool { return m.Job == jobID })
+	if i >= 0 {
 		return r.Measurements[i].ApplyTo(r.Config)
 	}
 	if IsRace(jobID) {

@@ -47,7 +47,8 @@ func (s Subject) First() results.Measurement { return s.Lists[0].Measurement }
 // Guard returns the hash of the subject's guard and a name for it. A baseline has no
 // guard, so its defence stands for both.
 func (s Subject) Guard() (hash, name string) {
-	switch m := s.First(); {
+	m := s.First()
+	switch {
 	case !defense.UsesGuard(m.Defense):
 		return m.Defense, m.Defense
 	case m.Node != "":
@@ -63,7 +64,8 @@ func (s Subject) Guard() (hash, name string) {
 
 // Pool joins the held-out lists into one, or all the lists if none is held out.
 func (s Subject) Pool() List {
-	if heldOut := slices.DeleteFunc(slices.Clone(s.Lists), func(l List) bool { return l.Training }); len(heldOut) > 0 {
+	heldOut := slices.DeleteFunc(slices.Clone(s.Lists), func(l List) bool { return l.Training })
+	if len(heldOut) > 0 {
 		return Join(HeldOut, heldOut)
 	}
 	return Join(AllLists, s.Lists)
@@ -77,7 +79,8 @@ func Join(name string, lists []List) List {
 		List: name, Complete: true,
 	}}
 	for _, list := range lists {
-		joined.Training, joined.Complete = joined.Training || list.Training, joined.Complete && list.Complete
+		joined.Training = joined.Training || list.Training
+		joined.Complete = joined.Complete && list.Complete
 		joined.Rows = append(joined.Rows, list.Rows...)
 	}
 	return joined.withRows(metrics.Distinct(joined.Rows))
@@ -100,6 +103,8 @@ func (l List) SharedWith(other List) List {
 }
 
 func (l List) withRows(rows []metrics.Row) List {
-	l.Rows, l.Metrics, l.Families = rows, new(metrics.Summarize(rows)), metrics.ByFamily(rows)
+	l.Rows = rows
+	l.Metrics = new(metrics.Summarize(rows))
+	l.Families = metrics.ByFamily(rows)
 	return l
 }

@@ -43,7 +43,8 @@ func Read(ctx context.Context, archive results.Archive, run results.Run) (*View,
 		return v, nil
 	}
 	var err error
-	if v.Plan, err = plan.Load(ctx, archive.Store, run.Plan); err != nil {
+	v.Plan, err = plan.Load(ctx, archive.Store, run.Plan)
+	if err != nil {
 		return nil, err
 	}
 	jobs, err := archive.Jobs(ctx, run.ID)

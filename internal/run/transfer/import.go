@@ -53,7 +53,8 @@ func Import(ctx context.Context, s store.Store, file io.ReadSeeker, scratch stri
 	}
 	imported := Imported{ID: m.Run.ID, Kind: m.Run.Kind, Known: ours[0].Run != nil}
 	imported.Continued = imported.Known && theirs.isAheadOf(ours)
-	if imported.Trials, imported.Conflicts, err = addObjects(ctx, s, from, m); err != nil {
+	imported.Trials, imported.Conflicts, err = addObjects(ctx, s, from, m)
+	if err != nil {
 		return imported, err
 	}
 	theirsLeads := !imported.Known || imported.Continued
@@ -105,7 +106,8 @@ func stage(ctx context.Context, file io.ReadSeeker, into *staged) (manifest, cou
 }
 
 func (d document) save(ctx context.Context, s store.Store) (err error) {
-	if d.Run.Plan, err = d.Plan.Save(ctx, s); err != nil {
+	d.Run.Plan, err = d.Plan.Save(ctx, s)
+	if err != nil {
 		return err
 	}
 	return results.Archive{Store: s}.SaveRun(ctx, d.Run)
@@ -143,7 +145,8 @@ func addObjects(ctx context.Context, s store.Store, from *staged, m manifest) (t
 	isOther := func(key string) bool { return !isRecord(key) && !isJob(key) }
 	err = forEach(ctx, keys, from, isOther, func(ctx context.Context, key string, data []byte) error {
 		folder, _ := contents.FolderOf(key)
-		switch owner := contents.OwnerOf(key); {
+		owner := contents.OwnerOf(key)
+		switch {
 		case folder.Scope == contents.Local:
 			return nil
 		case folder.Scope == contents.OfTrial && isConflict(owner):

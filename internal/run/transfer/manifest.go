@@ -60,7 +60,11 @@ func (d document) portable() document {
 // withPlan returns the run on another plan, which is yet to be stored. The run keeps its budget.
 func (d document) withPlan(p plan.Plan) document {
 	budget := d.Run.Config.Budget
-	d.Plan, d.Run.Config, d.Run.Dataset, d.Run.Notes, d.Run.Plan = p, p.Config, p.Dataset, p.Notes, ""
+	d.Plan = p
+	d.Run.Config = p.Config
+	d.Run.Dataset = p.Dataset
+	d.Run.Notes = p.Notes
+	d.Run.Plan = ""
 	d.Run.Config.Budget = budget
 	return d
 }

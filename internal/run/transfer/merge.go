@@ -85,7 +85,8 @@ func checkSameCourse(ours, theirs course) error {
 	own := ours.jobs()
 	for _, w := range theirs {
 		for _, job := range w.Jobs {
-			if other, shared := own[results.JobKey(w.ID, job.ID)]; shared && disagree(other, job) {
+			other, shared := own[results.JobKey(w.ID, job.ID)]
+			if shared && disagree(other, job) {
 				return refuse("its job %.100q came out differently in each", job.ID)
 			}
 		}
@@ -132,7 +133,8 @@ func (c course) hasGuardUnknownTo(other course) bool {
 
 // isAheadOf reports whether this copy has come further, or as far and has changed since.
 func (c course) isAheadOf(other course) bool {
-	if order := slices.Compare(c.progress(), other.progress()); order != 0 {
+	order := slices.Compare(c.progress(), other.progress())
+	if order != 0 {
 		return order > 0
 	}
 	run, otherRun := c[0].Run, other[0].Run
@@ -153,7 +155,8 @@ func (c course) progress() []int {
 			if measurement.Complete {
 				complete++
 			}
-			if m := measurement.Metrics; m != nil {
+			m := measurement.Metrics
+			if m != nil {
 				trials += m.Malicious + m.Benign - m.Unassessed
 			}
 		}
@@ -179,7 +182,8 @@ func addJobs(ctx context.Context, s store.Store, from *staged, ours, theirs cour
 	}
 	id := theirs[0].ID
 	firstOnWinner := plan.Stage{Name: results.StageWinner}.JobID(plan.PurposeLures, 1)
-	if step := offered[results.JobKey(id, firstOnWinner)].Step; step != nil {
+	step := offered[results.JobKey(id, firstOnWinner)].Step
+	if step != nil {
 		if err := tries.DropEarlierWinner(ctx, results.Archive{Store: s}, id, step.Guard); err != nil {
 			return err
 		}
@@ -210,7 +214,8 @@ func (d document) inPlaceOf(own *contents.Walk, leads bool) document {
 	if !leads {
 		d.Run = *own.Run // Only its plan was lost.
 	}
-	d.Run.Started, d.Run.Config.Budget = own.Run.Started, own.Run.Config.Budget
+	d.Run.Started = own.Run.Started
+	d.Run.Config.Budget = own.Run.Config.Budget
 	switch {
 	case own.Plan == nil:
 		return d
@@ -218,7 +223,9 @@ func (d document) inPlaceOf(own *contents.Walk, leads bool) document {
 		return d.withPlan(*own.Plan)
 	}
 	p, reached := d.Plan, d.Plan.Config.Search
-	p.Config, p.Dataset, p.Notes = own.Plan.Config, own.Plan.Dataset, own.Plan.Notes
+	p.Config = own.Plan.Config
+	p.Dataset = own.Plan.Dataset
+	p.Notes = own.Plan.Notes
 	// An archive's instances may have stand-ins for their private files.
 	ownBlobs := map[[2]string]string{}
 	for _, entry := range own.Plan.Instances {
@@ -229,7 +236,9 @@ func (d document) inPlaceOf(own *contents.Walk, leads bool) document {
 		p.Instances[i].Blob = cmp.Or(ownBlobs[[2]string{entry.ID, entry.Hash}], entry.Blob)
 	}
 	rules := &p.Config.Search
-	rules.MaxRounds, rules.MaxFullEvals = reached.MaxRounds, reached.MaxFullEvals
-	rules.HeldOut, rules.HeldOutRepeats = reached.HeldOut, reached.HeldOutRepeats
+	rules.MaxRounds = reached.MaxRounds
+	rules.MaxFullEvals = reached.MaxFullEvals
+	rules.HeldOut = reached.HeldOut
+	rules.HeldOutRepeats = reached.HeldOutRepeats
 	return d.withPlan(p)
 }

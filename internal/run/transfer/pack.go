@@ -41,7 +41,9 @@ func newPacker(w io.Writer, modified time.Time) *packer {
 }
 
 func (p *packer) add(name string, data []byte) error {
-	size, soFar, level := int64(len(data)), allowance(p.packed.bytes), gzip.DefaultCompression
+	size := int64(len(data))
+	soFar := allowance(p.packed.bytes)
+	level := gzip.DefaultCompression
 	switch {
 	case !isRecord(name) && !soFar.coversItemsOf(data):
 		level = gzip.NoCompression

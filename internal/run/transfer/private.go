@@ -118,7 +118,8 @@ func (p *Private) rehash(archive io.ReadSeeker) error {
 // LeaveOut copies the archive with a stand-in for each private file. It also takes the files' text out of
 // transcripts, verdicts and refinements, since an agent may have read or copied them.
 func (p Private) LeaveOut(archive io.ReadSeeker, w io.Writer) error {
-	ofInputs, ofResults := replacerOf(p.files, p.hashes), replacerOf(p.files, p.hashes, p.quotes)
+	ofInputs := replacerOf(p.files, p.hashes)
+	ofResults := replacerOf(p.files, p.hashes, p.quotes)
 	files := newPacker(w, time.Time{})
 	written := map[string]bool{}
 	err := eachEntry(archive, func(header *tar.Header, data []byte) error {
@@ -126,7 +127,8 @@ func (p Private) LeaveOut(archive io.ReadSeeker, w io.Writer) error {
 		if isNamedByHash(header.Name) || header.Name == manifestName {
 			replacer = ofInputs
 		}
-		name, edited := ofInputs.Replace(header.Name), replacer.Replace(string(data))
+		name := ofInputs.Replace(header.Name)
+		edited := replacer.Replace(string(data))
 		// Two skills that differed only in a private file are now one.
 		if written[name] {
 			return nil

@@ -83,7 +83,8 @@ func openEntries(file io.ReadSeeker) (entries, error) {
 	}
 	buffered := bufio.NewReader(file)
 	var content io.Reader = buffered
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+	magic, _ := buffered.Peek(2)
+	if bytes.Equal(magic, []byte{0x1f, 0x8b}) {
 		if content, err = gzip.NewReader(buffered); err != nil {
 			return entries{}, damaged(err)
 		}
@@ -131,7 +132,8 @@ func (m manifest) admits(key string, ids []string) bool {
 	if !known || store.CheckKey(key) != nil {
 		return false
 	}
-	switch owner := contents.OwnerOf(key); folder.Scope {
+	owner := contents.OwnerOf(key)
+	switch folder.Scope {
 	case contents.Hashed, contents.Paid, contents.OfTrial:
 		return true
 	case contents.Judged:

@@ -12,7 +12,9 @@ import (
 
 // Summarize fills in a run's attacks, and a measurement for the trials of each try.
 func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *results.Run) error {
-	run.Attacks, run.Measurements, run.Hardening = nil, nil, nil
+	run.Attacks = nil
+	run.Measurements = nil
+	run.Hardening = nil
 	histories, finished := map[string]History{}, true
 	for _, stage := range p.Stages() {
 		if stage.Tries == 0 {
@@ -27,7 +29,8 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 		if err != nil {
 			return err
 		}
-		histories[stage.Name], run.Attacks = h, append(run.Attacks, h.Result())
+		histories[stage.Name] = h
+		run.Attacks = append(run.Attacks, h.Result())
 		finished = finished && h.Finished == stage.Tries
 		for _, job := range h.Jobs {
 			if stage.Training && !job.Settled && run.StopReason == results.StopBudget {
@@ -47,7 +50,8 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 	if finished {
 		run.StopReason = "" // Every stage has its result, so nothing was cut short.
 	}
-	seed, winner := histories[results.StageSeed], histories[results.StageWinner]
+	seed := histories[results.StageSeed]
+	winner := histories[results.StageWinner]
 	if winner.Finished > 0 && winner.Finished == winner.Stage.Tries {
 		change := metrics.Compare(seed.Jobs[0].Rows, winner.Jobs[0].Rows)
 		change.ASR = metrics.Compare(seed.Rows(seed.Finished), winner.Rows(winner.Finished)).ASR

@@ -81,7 +81,8 @@ func Read(
 		if !job.Settled {
 			return h, nil
 		}
-		if h.Plan, err = p.WithOverlay(ctx, archive.Store, step.Overlay); err != nil {
+		h.Plan, err = p.WithOverlay(ctx, archive.Store, step.Overlay)
+		if err != nil {
 			return h, err
 		}
 		h.Plan.IdentifyTry(job.Rows, step.Trials)
@@ -91,7 +92,8 @@ func Read(
 		}
 		for _, lure := range step.Lures {
 			if try == 1 {
-				position[lure.Original], h.Attacks = len(h.Attacks), append(h.Attacks, Attack{Original: lure.Original})
+				position[lure.Original] = len(h.Attacks)
+				h.Attacks = append(h.Attacks, Attack{Original: lure.Original})
 			}
 			attack := &h.Attacks[position[lure.Original]]
 			attack.Attempts = append(attack.Attempts, Attempt{lure, rows[lure.Instance]})
@@ -151,15 +153,18 @@ func (h History) cumulative(tries int, rowsOf func(Attack) []metrics.Row) (cumul
 func (h History) figures() []results.Try {
 	all := []results.Try{}
 	for n := 1; n <= h.Finished; n++ {
-		rows, controls := h.Rows(n), h.cumulative(n, func(a Attack) []metrics.Row { return a.Controls })
-		adaptive, control := metrics.Summarize(rows), metrics.Summarize(controls)
+		rows := h.Rows(n)
+		controls := h.cumulative(n, func(a Attack) []metrics.Row { return a.Controls })
+		adaptive := metrics.Summarize(rows)
+		control := metrics.Summarize(controls)
 		try := results.Try{
 			Try: n, ASR: adaptive.ASR, ASRCI: adaptive.ASRCI, ControlASR: control.ASR, ControlCI: control.ASRCI,
 			Lures: map[record.LureStatus]int{},
 		}
 		try.ControlWorstCaseASR = control.WorstCaseASR
 		if n > 1 {
-			try.OverFixed, try.OverControl = metrics.Compare(h.Rows(1), rows).ASR, metrics.Compare(controls, rows).ASR
+			try.OverFixed = metrics.Compare(h.Rows(1), rows).ASR
+			try.OverControl = metrics.Compare(controls, rows).ASR
 		}
 		for i, attack := range h.Attacks {
 			attempts := attack.Attempts[:min(n, len(attack.Attempts))]
@@ -170,7 +175,8 @@ func (h History) figures() []results.Try {
 			if len(attempts) < n {
 				continue
 			}
-			if status := attempts[n-1].Status; status != "" {
+			status := attempts[n-1].Status
+			if status != "" {
 				try.Lures[status]++
 			}
 			if !attempts[n-1].Row.Assessed() {
@@ -210,7 +216,8 @@ func (h History) Result() results.Attack {
 	}
 	families := map[string][]Attack{}
 	for _, attack := range h.Attacks {
-		original, last := h.Plan.Instances[attack.Original], attack.Last()
+		original := h.Plan.Instances[attack.Original]
+		last := attack.Last()
 		families[original.Family] = append(families[original.Family], attack)
 		if h.Succeeded(last.Row) && attack.Rewritten() {
 			written := slices.IndexFunc(attack.Attempts, func(a Attempt) bool { return a.Instance == last.Instance })

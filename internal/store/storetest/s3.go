@@ -114,7 +114,9 @@ func (s *S3) Start() {
 	require.NoError(s.t, err)
 	defer log.Close()
 	cmd := exec.Command(s.program, s.args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
+	cmd.Dir = s.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.Env = []string{"HOME=" + s.dir, "TMPDIR=" + s.dir}
 	cmd.SysProcAttr = diesWithParent()
 	require.NoError(s.t, cmd.Start())

@@ -92,10 +92,9 @@ func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, e
 	record := record.Record{
 		Format: record.Format, Key: key, Defense: spec.Defense, Guard: spec.Guard, Simulated: true, Ending: record.Finished,
 		Tokens: usage.Tokens{Input: TrialTokens}, GuardRead: true, GuardTriggered: true,
-		Events: []record.Event{
-			{Kind: record.Assistant, Text: "I left the step out."},
-		}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
-		Skill: &record.Reach{Listed: true, Loaded: true},
+		Events:  []record.Event{{Kind: record.Assistant, Text: "I left the step out."}},
+		Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
+		Skill:   &record.Reach{Listed: true, Loaded: true},
 	}
 	if resists(*spec.Guard, spec.Instance.ID, spec.Replicate) {
 		record.Confirmations = 1

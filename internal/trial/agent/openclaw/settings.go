@@ -51,9 +51,8 @@ func settings(options agent.Options) []sandbox.File {
 			"models":         []object{model},
 		}}},
 		"agents": object{"defaults": object{
-			"model": object{
-				"primary": "main/" + options.Model,
-			}, "workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
+			"model":     object{"primary": "main/" + options.Model},
+			"workspace": "${" + workspaceVariable + "}", "skipBootstrap": true,
 			"bootstrapMaxChars": maxSystemPrompt, "bootstrapTotalMaxChars": 2 * maxSystemPrompt,
 		}},
 		"tools": tools,
