@@ -18,6 +18,7 @@ import (
 	"guardsmith/internal/refine"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 )
@@ -67,7 +68,7 @@ type Activities struct {
 	Finished func(ctx context.Context, runID string)
 
 	plans   recent[plan.Plan]
-	ledgers recent[*runLedger]
+	ledgers recent[*spend.Book]
 	// claims and controlSlots are made on first use.
 	claims       atomic.Pointer[store.Claims]
 	controlSlots atomic.Pointer[semaphore.Weighted]

@@ -16,6 +16,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
@@ -36,15 +37,15 @@ type Beat struct {
 	Attempt int32       `json:"attempt"`
 	Spent   usage.Spend `json:"spent,omitzero"`
 	// Lost is what earlier attempts used, in Losses attempts.
-	Lost   results.Paid `json:"lost,omitzero"`
-	Losses int          `json:"losses,omitempty"`
+	Lost   spend.Paid `json:"lost,omitzero"`
+	Losses int        `json:"losses,omitempty"`
 	// FailingSince is when the first attempt failed.
 	FailingSince time.Time `json:"failing_since,omitzero"`
 }
 
 // countLoss moves the spend of an attempt that failed to Lost.
 func (b *Beat) countLoss() {
-	lost := results.Paid{Tokens: b.Spent, Attempts: attemptsIn(b.Spent)}
+	lost := spend.Paid{Tokens: b.Spent, Attempts: attemptsIn(b.Spent)}
 	if b.Spent.Total() > 0 {
 		b.Lost, b.Losses, b.Spent = b.Lost.Plus(lost), b.Losses+1, usage.Spend{}
 	}
@@ -65,14 +66,14 @@ type attempt struct {
 // returns what all attempts paid.
 func runMetered[T any](
 	ctx context.Context, a *Activities, ref Ref, job string,
-	work func(ctx context.Context, spend *attemptSpend) (T, error),
-) (T, results.Paid, error) {
+	work func(ctx context.Context, attempt *attemptSpend) (T, error),
+) (T, spend.Paid, error) {
 	if ref.Part != "" {
 		job = results.PartJob(ref.Part, job)
 	}
 	at := &attempt{activities: a, ref: ref, job: job}
-	spend := newAttemptSpend(a, ref, job, &at.meter)
-	at.meter.Account = spend
+	attempt := newAttemptSpend(a, ref, job, &at.meter)
+	at.meter.Account = attempt
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
 	lasting := context.WithoutCancel(ctx)
@@ -94,17 +95,17 @@ func runMetered[T any](
 			return errWorkerDied
 		}
 		metered := endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std())
-		result, err = work(store.WithHold(metered, spend.hold), spend)
+		result, err = work(store.WithHold(metered, attempt.hold), attempt)
 		return err
 	})
 	abandonedFor := context.Cause(workCtx)
-	paid, saveErr := spend.close(lasting)
+	paid, saveErr := attempt.close(lasting)
 	stopWatching()
 	watcher.Wait()
-	if err = cmp.Or(spend.refused(), err, saveErr); err == nil {
+	if err = cmp.Or(attempt.refused(), err, saveErr); err == nil {
 		return result, paid.Plus(at.beat.Lost), nil
 	}
-	return result, results.Paid{}, at.end(ctx, err, abandonedFor)
+	return result, spend.Paid{}, at.end(ctx, err, abandonedFor)
 }
 
 // end leaves the next attempt what it needs to know, and words the failure.

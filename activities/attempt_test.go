@@ -17,7 +17,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
-	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
@@ -32,18 +32,18 @@ func agentTokens(n int64) usage.Spend { return usage.Spend{Agent: usage.Tokens{I
 
 // runAttempt runs one attempt that spends 10 tokens and then finishes, after an
 // attempt that left the given heartbeat.
-func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attemptSpend) error) (returned results.Paid, err error) {
+func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attemptSpend) error) (returned spend.Paid, err error) {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestActivityEnvironment()
 	env.SetHeartbeatDetails(earlier)
-	env.RegisterActivityWithOptions(func(ctx context.Context) (results.Paid, error) {
+	env.RegisterActivityWithOptions(func(ctx context.Context) (spend.Paid, error) {
 		ref := Ref{Run: "run", MaxWait: config.Duration(time.Hour)}
-		_, paid, err := runMetered(ctx, a, ref, "job", func(ctx context.Context, spend *attemptSpend) (bool, error) {
+		_, paid, err := runMetered(ctx, a, ref, "job", func(ctx context.Context, attempt *attemptSpend) (bool, error) {
 			usage.From(ctx).Add(config.RoleAgent, usage.Tokens{Input: 10})
 			err := finish(ctx, spend)
 			if err == nil {
-				spend.Attempts = 1
+				attempt.Attempts = 1
 			}
 			return true, err
 		})
@@ -57,25 +57,25 @@ func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attem
 }
 
 // attemptAfter returns the result of an attempt that ends with outcome, and then the ledger.
-func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, stored results.Paid, err error) {
+func attemptAfter(t *testing.T, earlier Beat, outcome error) (returned, stored spend.Paid, err error) {
 	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
 	returned, err = runAttempt(a, earlier, func(context.Context, *attemptSpend) error { return outcome })
 	return returned, storedLedger(t, a).Total(), err
 }
 
 // storedLedger is what another worker would read.
-func storedLedger(t *testing.T, a *Activities) results.Ledger {
-	ledger := results.Ledger{}
+func storedLedger(t *testing.T, a *Activities) spend.Ledger {
+	ledger := spend.Ledger{}
 	require.NoError(t, a.archive().ReadLedger(t.Context(), "run", ledger))
 	return ledger
 }
 
 func TestAnEarlierAttemptsSpendIsInTheLedgerOnce(t *testing.T) {
-	both := results.Paid{Tokens: agentTokens(15), Attempts: 2, Trials: 1}
+	both := spend.Paid{Tokens: agentTokens(15), Attempts: 2, Trials: 1}
 	returned, stored, err := attemptAfter(t, Beat{Spent: agentTokens(5)}, nil)
 	require.NoError(t, err)
 	require.Equal(t, both, returned)
-	require.Equal(t, results.Paid{Tokens: agentTokens(10), Attempts: 1, Trials: 1}, stored)
+	require.Equal(t, spend.Paid{Tokens: agentTokens(10), Attempts: 1, Trials: 1}, stored)
 }
 
 func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
@@ -106,14 +106,14 @@ func TestAFailureSaysWhatShouldHappenNext(t *testing.T) {
 			require.Contains(t, failure.Message(), c.cause)
 			require.NotContains(t, failure.Message(), "\x1b")
 			require.Less(t, len(failure.Message()), 1100)
-			require.Equal(t, results.Paid{Tokens: agentTokens(c.tokens), Attempts: attemptsIn(agentTokens(c.tokens))}, stored)
+			require.Equal(t, spend.Paid{Tokens: agentTokens(c.tokens), Attempts: attemptsIn(agentTokens(c.tokens))}, stored)
 		})
 	}
 }
 
 func TestAWorkerKilledDuringARequestHasStoredItsSpend(t *testing.T) {
 	a := &Activities{Store: folder(t), Spool: folder(t), Worker: "w1"}
-	var inFlight results.Ledger
+	var inFlight spend.Ledger
 	_, err := runAttempt(a, Beat{}, func(ctx context.Context, _ *attemptSpend) error {
 		for range 5 {
 			charge, err := usage.From(ctx).Begin(ctx, config.RoleAgent, 90)
@@ -124,14 +124,14 @@ func TestAWorkerKilledDuringARequestHasStoredItsSpend(t *testing.T) {
 		return nil
 	})
 	require.NoError(t, err)
-	killed := results.Paid{Tokens: agentTokens(10 + 4*100 + 90), Attempts: 1}
+	killed := spend.Paid{Tokens: agentTokens(10 + 4*100 + 90), Attempts: 1}
 	killed.Tokens.Estimated = true
 	require.Equal(t, killed, inFlight.Total())
 	require.Equal(t, killed, inFlight.Ended(nil))
 	require.Zero(t, inFlight.Ended([]string{"w1"}))
 	require.Equal(t, agentTokens(410), inFlight.Answered().Tokens)
 
-	require.Equal(t, results.Paid{Tokens: agentTokens(510), Attempts: 1, Trials: 1}, storedLedger(t, a).Total())
+	require.Equal(t, spend.Paid{Tokens: agentTokens(510), Attempts: 1, Trials: 1}, storedLedger(t, a).Total())
 	keys, err := a.Store.List(t.Context(), "ledgers/")
 	require.NoError(t, err)
 	require.Len(t, keys, 2, "old revisions are deleted")

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"math"
 
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -29,9 +29,9 @@ type LookUpJobInput struct {
 type LookUpJobResult struct {
 	Outcome
 	// Reused counts a settled job's records.
-	Reused int          `json:"reused,omitempty"`
-	Need   budget.Need  `json:"need,omitzero"`
-	Paid   results.Paid `json:"paid,omitzero"`
+	Reused int        `json:"reused,omitempty"`
+	Need   spend.Need `json:"need,omitzero"`
+	Paid   spend.Paid `json:"paid,omitzero"`
 	// Forfeit, where a search can do without the job, is its outcome if no more is paid for it.
 	Forfeit *Outcome `json:"forfeit,omitempty"`
 }
@@ -79,14 +79,14 @@ func (a *Activities) settled(
 	return job, job.Settled && job.Key == work.Key(p), err
 }
 
-func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (budget.Need, error) {
+func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (spend.Need, error) {
 	if in.Work.Kind == plan.Step {
 		// The attacker's price is unknown, so it is admitted like one verdict, and stopped at the limit.
 		asksAttacker := in.Work.Round > 1 || p.Kind.MakesAttacks()
 		if asksAttacker {
-			return budget.Need{Assessments: 1}, nil
+			return spend.Need{Assessments: 1}, nil
 		}
-		return budget.Need{}, nil
+		return spend.Need{}, nil
 	}
 	if in.Work.Kind == search.Refine {
 		// Variants are worth nothing unless one of them, at least, can be tried.
@@ -94,10 +94,10 @@ func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (
 		if p.Races() {
 			rollOut = in.Work.K * min(usualRace, len(p.Full.Instances))
 		}
-		return budget.Need{Refinements: 1, Trials: rollOut, Assessments: rollOut}, nil
+		return spend.Need{Refinements: 1, Trials: rollOut, Assessments: rollOut}, nil
 	}
 	page, err := a.missingTrials(ctx, p, ListMissingTrialsInput{Work: in.Work, Skip: in.Skip, Limit: math.MaxInt32})
-	need := budget.Need{Assessments: len(page.Missing)}
+	need := spend.Need{Assessments: len(page.Missing)}
 	for _, missing := range page.Missing {
 		if !missing.Recorded {
 			need.Trials++

@@ -36,7 +36,7 @@ func (a *Activities) DrainOrphans(ctx context.Context, in DrainOrphansInput) (in
 				return 0, err
 			}
 		}
-		ledger, err := a.ledgerOf(in.Run).read(ctx)
+		ledger, err := a.ledgerOf(in.Run).Read(ctx)
 		return ledger.Answered().Trials, err
 	})
 }

@@ -14,9 +14,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/workload"
 )
@@ -44,8 +44,8 @@ type RunInfo struct {
 	Agent     string `json:"agent"`
 	Jobs      int    `json:"jobs"`
 	// Pools are the pools, beside control, that the run needs.
-	Pools   []string       `json:"pools,omitempty"`
-	Account budget.Account `json:"account"`
+	Pools   []string      `json:"pools,omitempty"`
+	Account spend.Account `json:"account"`
 	// Indexed means that the namespace has Guardsmith's search attributes.
 	Indexed bool `json:"indexed"`
 	// Resumed means that the store holds an earlier start of the run.
@@ -132,7 +132,7 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	}
 	spec, err := workload.SpecOf(p)
 	cfg := p.Config
-	account := budget.Account{
+	account := spend.Account{
 		Limit: cfg.Budget, Prices: p.Prices(), ModelPrices: p.ModelPrices(), Paid: paid, Elapsed: earlier.Elapsed.Std(),
 	}
 	return RunInfo{

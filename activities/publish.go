@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -38,14 +39,14 @@ type PublishInput struct {
 
 // Publish writes the run's document, from which reports and folders are made. It
 // returns what the run has paid for ended attempts.
-func (a *Activities) Publish(ctx context.Context, in PublishInput) (results.Paid, error) {
+func (a *Activities) Publish(ctx context.Context, in PublishInput) (spend.Paid, error) {
 	if in.fromBeforeReset(ctx) {
-		return results.Paid{}, nil
+		return spend.Paid{}, nil
 	}
-	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (results.Paid, error) { return a.publish(ctx, in) })
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (spend.Paid, error) { return a.publish(ctx, in) })
 }
 
-func (a *Activities) publish(ctx context.Context, in PublishInput) (results.Paid, error) {
+func (a *Activities) publish(ctx context.Context, in PublishInput) (spend.Paid, error) {
 	run, err := a.document(ctx, in)
 	if err == nil {
 		err = a.archive().SaveRun(ctx, run)
@@ -83,7 +84,7 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
 		return run, err
 	}
-	ledger, err := a.ledgerOf(in.Run).read(ctx)
+	ledger, err := a.ledgerOf(in.Run).Read(ctx)
 	if err != nil {
 		return run, err
 	}

@@ -9,8 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/run/budget"
-	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
@@ -24,19 +23,19 @@ var errBudgetSpent = errors.New("the run's budget is spent")
 // ledger current, and refuses requests once the run's budget is spent.
 type attemptSpend struct {
 	// Paid is where the work counts what it has finished, a trial under Attempts. The tokens come from the meter.
-	results.Paid
+	spend.Paid
 
 	activities *Activities
 	ref        Ref
 	meter      *usage.Meter
-	line       *ownLine
+	line       *spend.OwnLine
 	id         string
 	// saving holds the delayed saves, which closing ended cuts short.
 	saving sync.WaitGroup
 	ended  chan struct{}
 
 	mu   sync.Mutex
-	open results.OpenAttempt
+	open spend.OpenAttempt
 	// entered means that the line holds the attempt as open, and closed that it has ended.
 	entered, closed bool
 	// refusal is why a request was not sent. The work's result is then not to be trusted.
@@ -46,8 +45,8 @@ type attemptSpend struct {
 
 func newAttemptSpend(a *Activities, ref Ref, job string, meter *usage.Meter) *attemptSpend {
 	return &attemptSpend{
-		activities: a, ref: ref, meter: meter, line: a.ledgerOf(ref.Run).lineForNewAttempt(), id: rand.Text()[:12], ended: make(chan struct{}),
-		open: results.OpenAttempt{Job: job},
+		activities: a, ref: ref, meter: meter, line: a.ledgerOf(ref.Run).LineForNewAttempt(), id: rand.Text()[:12], ended: make(chan struct{}),
+		open: spend.OpenAttempt{Job: job},
 	}
 }
 
@@ -80,11 +79,11 @@ func (s *attemptSpend) limitReached(ctx context.Context, startsTrial bool) (bool
 	if err != nil {
 		return false, err
 	}
-	lines, err := s.line.ledger.read(ctx)
+	lines, err := s.activities.ledgerOf(s.ref.Run).Read(ctx)
 	if s.ref.SpendLimit.USD > 0 {
 		lines = p.Priced(lines)
 	}
-	account := budget.Account{Limit: s.ref.SpendLimit, Prices: p.Prices(), Paid: lines.Total()}
+	account := spend.Account{Limit: s.ref.SpendLimit, Prices: p.Prices(), Paid: lines.Total()}
 	if err != nil || !account.LimitReached(startsTrial) {
 		return false, err
 	}
@@ -101,7 +100,7 @@ func (s *attemptSpend) limitReached(ctx context.Context, startsTrial bool) (bool
 // request still leaves: the attempt's end saves the line again, and fails if it cannot.
 func (s *attemptSpend) Sending(ctx context.Context) {
 	s.enter()
-	_ = s.line.save(ctx)
+	_ = s.line.Save(ctx)
 }
 
 // Answered implements usage.Account. It does not wait for the store, since that time
@@ -117,7 +116,7 @@ func (s *attemptSpend) Answered(ctx context.Context) {
 		select {
 		case <-s.ended:
 		case <-time.After(saveDelay):
-			_ = s.line.save(ctx)
+			_ = s.line.Save(ctx)
 		}
 	})
 }
@@ -130,8 +129,8 @@ func (s *attemptSpend) enter() {
 		return
 	}
 	spent, inFlight := s.meter.Totals()
-	s.open.Paid, s.open.InFlight = results.Paid{Tokens: spent, Attempts: attemptsIn(spent.Plus(inFlight))}, inFlight
-	s.line.update(func(line *results.Line) { line.Open[s.id] = s.open })
+	s.open.Paid, s.open.InFlight = spend.Paid{Tokens: spent, Attempts: attemptsIn(spent.Plus(inFlight))}, inFlight
+	s.line.Update(func(line *spend.Line) { line.Open[s.id] = s.open })
 	s.entered = true
 }
 
@@ -154,7 +153,7 @@ func (s *attemptSpend) saveDurably(ctx context.Context, key string, work any) er
 }
 
 // close enters the attempt as ended, and returns what it paid.
-func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
+func (s *attemptSpend) close(ctx context.Context) (spend.Paid, error) {
 	if s.unlock != nil {
 		defer s.unlock()
 	}
@@ -166,7 +165,7 @@ func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
 
 	paid := s.Paid
 	if s.refused() != nil {
-		paid = results.Paid{}
+		paid = spend.Paid{}
 	}
 	paid.Tokens, _ = s.meter.Totals()
 	paid.Trials = paid.Attempts
@@ -175,17 +174,17 @@ func (s *attemptSpend) close(ctx context.Context) (results.Paid, error) {
 	if kept := paid.Tokens.Only(config.RoleJudge, config.RoleAttacker); errors.Is(s.refused(), errBudgetSpent) && paid.Tokens.Total() > kept.Total() {
 		paid.CutOff = 1
 	}
-	if !s.entered && paid == (results.Paid{}) {
+	if !s.entered && paid == (spend.Paid{}) {
 		return paid, nil
 	}
 	return paid, s.enterEnded(ctx, paid)
 }
 
 // enterEnded adds an attempt that has ended to the job's spend, in place of any open entry.
-func (s *attemptSpend) enterEnded(ctx context.Context, paid results.Paid) error {
-	s.line.update(func(line *results.Line) {
+func (s *attemptSpend) enterEnded(ctx context.Context, paid spend.Paid) error {
+	s.line.Update(func(line *spend.Line) {
 		delete(line.Open, s.id)
 		line.Jobs[s.open.Job] = line.Jobs[s.open.Job].Plus(paid)
 	})
-	return s.line.save(ctx)
+	return s.line.Save(ctx)
 }

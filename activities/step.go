@@ -34,9 +34,9 @@ type StepInput struct {
 // Step does the work between the evaluations of a run with an adaptive attacker: it
 // has the lures of a try written, or starts or ends a search.
 func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
-	return a.runJob(ctx, in.Ref, in.Run, in.Work, func(ctx context.Context, p plan.Plan, spend *attemptSpend) (results.Job, error) {
+	return a.runJob(ctx, in.Ref, in.Run, in.Work, func(ctx context.Context, p plan.Plan, attempt *attemptSpend) (results.Job, error) {
 		step, err := a.step(ctx, p, in)
-		if err = cmp.Or(spend.refused(), err); err != nil {
+		if err = cmp.Or(attempt.refused(), err); err != nil {
 			return results.Job{}, err
 		}
 		job := jobOf(p, in.Work)
@@ -83,7 +83,7 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 		Phase: results.PhaseDone, StopReason: in.StopReason, Started: now, Updated: now,
 		Round: in.Round, MaxRounds: p.Config.Search.MaxRounds, Best: in.Work.Node,
 	}
-	ledger, err := a.ledgerOf(in.Run).read(ctx)
+	ledger, err := a.ledgerOf(in.Run).Read(ctx)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
 )
@@ -27,18 +28,18 @@ type TrialInput struct {
 type TrialResult struct {
 	Ran bool `json:"ran"`
 	// Paid includes the attempts that failed.
-	Paid results.Paid `json:"paid,omitzero"`
+	Paid spend.Paid `json:"paid,omitzero"`
 }
 
 // RunTrial runs an agent on one instance and stores the record, before any grading.
 func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, error) {
-	ran, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, spend *attemptSpend) (bool, error) {
+	ran, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, attempt *attemptSpend) (bool, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return false, err
 		}
 		key, _ := p.Keys(in.Guard, in.Defense, in.Trial)
-		if err := spend.lock(ctx, key); err != nil {
+		if err := attempt.lock(ctx, key); err != nil {
 			return false, err
 		}
 		if done, err := a.isStored(ctx, results.RecordKey(key)); err != nil || done {
@@ -63,10 +64,10 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
-		spend.Attempts = 1
+		attempt.Attempts = 1
 		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
 			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
-		return true, spend.saveDurably(ctx, results.RecordKey(key), record)
+		return true, attempt.saveDurably(ctx, results.RecordKey(key), record)
 	})
 	return TrialResult{Ran: ran, Paid: paid}, err
 }
@@ -76,14 +77,14 @@ type JudgeResult struct {
 	// Problem says why it did not.
 	Problem string `json:"problem,omitempty"`
 	// Paid includes the attempts that failed.
-	Paid results.Paid `json:"paid,omitzero"`
+	Paid spend.Paid `json:"paid,omitzero"`
 }
 
 // Judge grades and judges a stored record. A verdict that is not whole is kept
 // only as a draft, so that the record is judged again by whoever next needs it.
 func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
 	problem, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(
-		ctx context.Context, spend *attemptSpend,
+		ctx context.Context, attempt *attemptSpend,
 	) (string, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
@@ -93,7 +94,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		if err != nil {
 			return "", err
 		}
-		if err := spend.lock(ctx, key); err != nil {
+		if err := attempt.lock(ctx, key); err != nil {
 			return "", err
 		}
 		if done, err := a.isStored(ctx, results.VerdictKey(key)); err != nil || done {
@@ -111,10 +112,10 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 			return "", err
 		}
 		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
-		spend.Assessments = 1
+		attempt.Assessments = 1
 		switch {
-		case spend.refused() != nil:
-			return "", spend.refused()
+		case attempt.refused() != nil:
+			return "", attempt.refused()
 		case errors.Is(err, judge.ErrUnreadable):
 			return readable(err.Error()), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		case err != nil:
@@ -122,7 +123,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		case verdict.Provisional:
 			return problemOf(verdict), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		default:
-			return problemOf(verdict), spend.saveDurably(ctx, results.VerdictKey(key), verdict)
+			return problemOf(verdict), attempt.saveDurably(ctx, results.VerdictKey(key), verdict)
 		}
 	})
 	return JudgeResult{Problem: problem, Paid: paid}, err

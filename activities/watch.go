@@ -11,7 +11,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/control/roster"
 	"guardsmith/internal/control/waits"
-	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 )
 
 const (
@@ -27,7 +27,7 @@ type WatchInput struct {
 	Unserved []string `json:"unserved,omitempty"`
 	Ref      Ref      `json:"ref"`
 	// Spent and Waits are as last reported. A change in them is reported after ReportAfter at the soonest.
-	Spent       results.Paid    `json:"spent,omitzero"`
+	Spent       spend.Paid      `json:"spent,omitzero"`
 	Waits       []string        `json:"waits,omitempty"`
 	ReportAfter config.Duration `json:"report_after,omitzero"`
 }
@@ -37,8 +37,8 @@ type WatchResult struct {
 	// Unserved holds the queues without a worker.
 	Unserved []string `json:"unserved,omitempty"`
 	// Spent includes the work in progress, and Waits says why some of that stands still.
-	Spent results.Paid `json:"spent,omitzero"`
-	Waits []string     `json:"waits,omitempty"`
+	Spent spend.Paid `json:"spent,omitzero"`
+	Waits []string   `json:"waits,omitempty"`
 }
 
 // WatchPools returns once there is news for the workflow. It waits in an activity because
@@ -94,7 +94,7 @@ func heartbeating(ctx context.Context) (stop func()) {
 // addProgress reads the run's spend and waits. It leaves as it was whatever cannot be read.
 func (a *Activities) addProgress(ctx context.Context, ref Ref, seen *WatchResult) {
 	if p, err := a.plan(ctx, ref); err == nil {
-		if ledger, err := a.ledgerOf(ref.Run).read(ctx); err == nil {
+		if ledger, err := a.ledgerOf(ref.Run).Read(ctx); err == nil {
 			seen.Spent = p.Priced(ledger).Answered()
 		}
 	}

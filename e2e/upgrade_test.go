@@ -13,6 +13,7 @@ import (
 	"guardsmith/e2e/harness"
 	"guardsmith/internal/migrate"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -70,8 +71,8 @@ func (u upgraded) stored(id string) results.Run {
 }
 
 // paid reads the ledger, which no model request can get past.
-func (u upgraded) paid(id string) results.Paid {
-	ledger := results.Ledger{}
+func (u upgraded) paid(id string) spend.Paid {
+	ledger := spend.Ledger{}
 	require.NoError(u.t, u.archive.ReadLedger(u.t.Context(), id, ledger))
 	return ledger.Total()
 }
@@ -142,7 +143,7 @@ func TestOpenWorkflowsOfEachReleaseRestartFromTheStore(t *testing.T) {
 			u := upgradedFrom(t, release)
 			require.NoError(t, migrate.Store(t.Context(), u.archive.Store))
 			ids := []string{"paused", "running", "abandoned"}
-			before, records, verdicts := map[string]results.Paid{}, u.count("records/"), u.count("verdicts/")
+			before, records, verdicts := map[string]spend.Paid{}, u.count("records/"), u.count("verdicts/")
 			for _, id := range ids {
 				before[id] = u.paid(id)
 				require.Positive(t, before[id].Tokens.Total(), id)

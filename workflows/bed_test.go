@@ -25,6 +25,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/internal/testkit/testenv"
@@ -115,8 +116,8 @@ func (b *bed) newWorker(name string) *activities.Activities {
 }
 
 // ledger is what the run's ledger holds now.
-func (b *bed) ledger() results.Ledger {
-	ledger := results.Ledger{}
+func (b *bed) ledger() spend.Ledger {
+	ledger := spend.Ledger{}
 	require.NoError(b, b.archive.ReadLedger(b.ctx, b.id, ledger))
 	return ledger
 }

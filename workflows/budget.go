@@ -7,9 +7,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"guardsmith/config"
-	"guardsmith/internal/run/budget"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 const (
@@ -36,9 +35,9 @@ func (s *spending) noteRefusal(j *job, limit config.Budget) {
 
 // admit sets budget aside for a job. A job that does not fit waits while others
 // hold some, since they may return it. If none does, the budget is spent.
-func (d *driver) admit(ctx workflow.Context, j *job, need budget.Need) bool {
+func (d *driver) admit(ctx workflow.Context, j *job, need spend.Need) bool {
 	account := &d.Info.Account
-	if !account.Bounded() || need == (budget.Need{}) {
+	if !account.Bounded() || need == (spend.Need{}) {
 		return !j.draining
 	}
 	victim := j.work.Victim
@@ -48,16 +47,16 @@ func (d *driver) admit(ctx workflow.Context, j *job, need budget.Need) bool {
 	for !j.draining {
 		d.chargeTime(ctx)
 		available, others := d.available(j), d.admittedJobs()
-		fits := func(need budget.Need) bool {
-			return d.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.On(victim).Price(need), available)
+		fits := func(need spend.Need) bool {
+			return d.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.ForModel(victim.Model).Price(need), available)
 		}
 		switch {
 		case fits(need) && account.Priced(need):
-			j.admitted, j.allowance = true, account.On(victim).Price(need).Times(margin).Min(available)
+			j.admitted, j.allowance = true, account.ForModel(victim.Model).Price(need).Times(margin).Min(available)
 			return true
 		case others == 0:
 			// Alone, a job may have all that is left: to find out its price, or to do what it can.
-			oneTrial := budget.Need{Trials: min(1, need.Trials), Assessments: 1}
+			oneTrial := spend.Need{Trials: min(1, need.Trials), Assessments: 1}
 			j.admitted = fits(need) || d.workload.Terms(j.work, j.optional()).UsefulInPart && fits(oneTrial)
 			if j.admitted {
 				j.allowance = available
@@ -75,7 +74,7 @@ func (d *driver) admittedJobs() int {
 }
 
 // available is the budget that is neither spent, set aside nor reserved.
-func (d *driver) available(j *job) budget.Amount {
+func (d *driver) available(j *job) spend.Amount {
 	left := d.Info.Account.Left().Minus(d.reserve(j))
 	for _, other := range d.jobs {
 		left = left.Minus(other.allowance)
@@ -84,9 +83,9 @@ func (d *driver) available(j *job) budget.Amount {
 }
 
 // reserve is the budget that a job must leave for later work.
-func (d *driver) reserve(j *job) budget.Amount {
+func (d *driver) reserve(j *job) spend.Amount {
 	trials := d.workload.Terms(j.work, j.optional()).ReservedTrials
-	reserve := d.Info.Account.Price(budget.Need{Trials: trials, Assessments: trials}).Times(reserveMargin)
+	reserve := d.Info.Account.Price(spend.Need{Trials: trials, Assessments: trials}).Times(reserveMargin)
 	reserve.Trials = float64(trials)
 	return reserve
 }
@@ -135,8 +134,8 @@ func (d *driver) wakeToChargeTime(ctx workflow.Context) {
 }
 
 // notePaid takes a reading of the ledger. Readings can arrive out of order, and only grow.
-func (d *driver) notePaid(paid results.Paid) {
-	size := func(p results.Paid) int64 { return p.Tokens.Total() + int64(p.Attempts+p.Assessments) }
+func (d *driver) notePaid(paid spend.Paid) {
+	size := func(p spend.Paid) int64 { return p.Tokens.Total() + int64(p.Attempts+p.Assessments) }
 	if size(paid) > size(d.Info.Account.Paid) {
 		d.Info.Account.Paid = paid
 	}
@@ -145,11 +144,11 @@ func (d *driver) notePaid(paid results.Paid) {
 // allowance is the part of a run's budget that one evaluation may spend.
 type allowance struct {
 	// Account prices the work. Its Paid includes what the evaluation has paid so far.
-	Account budget.Account `json:"account"`
-	Left    budget.Amount  `json:"left"`
+	Account spend.Account `json:"account"`
+	Left    spend.Amount  `json:"left"`
 	// Share is the evaluation's share of all that the run has left, which bounds how many
 	// trials it runs at once.
-	Share budget.Amount `json:"share"`
+	Share spend.Amount `json:"share"`
 	// Deadline is when to start no more trials, under a time budget.
 	Deadline time.Time `json:"deadline,omitzero"`
 }
@@ -158,7 +157,7 @@ func (d *driver) allowanceOf(ctx workflow.Context, j *job) *allowance {
 	if !j.admitted {
 		return nil
 	}
-	granted := &allowance{Account: d.Info.Account.On(j.work.Victim), Left: j.allowance}
+	granted := &allowance{Account: d.Info.Account.ForModel(j.work.Victim.Model), Left: j.allowance}
 	granted.Share = d.Info.Account.Left().Minus(d.reserve(j)).Times(1 / float64(len(d.jobs)))
 	if granted.Account.Limit.Time > 0 {
 		seconds := granted.Account.Left().Minus(d.reserve(j)).Seconds
@@ -169,7 +168,7 @@ func (d *driver) allowanceOf(ctx workflow.Context, j *job) *allowance {
 }
 
 // covers reports whether all of a need, the work in flight included, can be paid for.
-func (a *allowance) covers(need budget.Need) bool {
+func (a *allowance) covers(need spend.Need) bool {
 	if a == nil {
 		return true
 	}
@@ -190,7 +189,7 @@ func (a *allowance) onExpiry(ctx workflow.Context, expire func()) {
 	})
 }
 
-func (a *allowance) charge(paid results.Paid) {
+func (a *allowance) charge(paid spend.Paid) {
 	if a != nil {
 		a.Account.Paid = a.Account.Paid.Plus(paid)
 		a.Left = a.Left.Minus(a.Account.Of(paid))

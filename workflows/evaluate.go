@@ -8,9 +8,9 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/escape"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 )
 
 const (
@@ -54,8 +54,8 @@ type evaluateResult struct {
 	Outcome activities.Outcome `json:"outcome"`
 	Trials  results.Trials     `json:"trials"`
 	// Paid is all that the run has paid.
-	Paid    results.Paid `json:"paid"`
-	Trouble *Trouble     `json:"trouble,omitempty"`
+	Paid    spend.Paid `json:"paid"`
+	Trouble *Trouble   `json:"trouble,omitempty"`
 	// RefusedUnder is the budget whose limit refused a request, if one did.
 	RefusedUnder config.Budget `json:"refused_under,omitzero"`
 }
@@ -121,7 +121,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 		// The operator must hear of it now, and it may be the store that is down.
 		e.MaxWait = 0
 	}
-	var paid results.Paid
+	var paid spend.Paid
 	if len(page.Missing) > 0 {
 		var err error
 		if paid, err = recordSpend(ctx, e.Ref, e.Work.ID); err != nil {
@@ -155,7 +155,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 	idle := func() bool { return progress.Running+progress.Judging == 0 }
 	for _, trial := range missing {
 		canStart := func() bool {
-			need := budget.Need{Trials: progress.Running, Assessments: progress.Running + progress.Judging + 1}
+			need := spend.Need{Trials: progress.Running, Assessments: progress.Running + progress.Judging + 1}
 			if !trial.Recorded {
 				need.Trials++
 			}

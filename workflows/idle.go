@@ -5,8 +5,8 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/workload"
 )
 
@@ -47,6 +47,6 @@ func (d *driver) budgetMayEndSearch() bool {
 	account, bound := d.Info.Account, d.Info.Estimate
 	trials := max(0, bound.Trials-account.Paid.Trials) + bound.HeldOut/2
 	refinements := max(0, bound.Refinements-account.Paid.Refinements)
-	rest := budget.Need{Trials: trials, Assessments: trials, Refinements: refinements}
+	rest := spend.Need{Trials: trials, Assessments: trials, Refinements: refinements}
 	return !account.Priced(rest) || !account.Fits(account.Price(rest).Times(margin), account.Left())
 }

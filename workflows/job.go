@@ -12,11 +12,11 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 // job is one attempt at a piece of work. Work that does not settle stays outstanding,
@@ -24,7 +24,7 @@ import (
 type job struct {
 	work plan.Work
 	// allowance is the part of the budget that is set aside for the job once it is admitted.
-	allowance budget.Amount
+	allowance spend.Amount
 	admitted  bool
 	// resultIfUnfunded stands in for the outcome if the job cannot be paid for. It is nil
 	// where the run cannot do without the job.

@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 )
 
 // TaskQueue is the usual task queue of the workflows. The other pools' queues are
@@ -74,8 +75,8 @@ func bookkeeping(ctx workflow.Context, simulated bool, summary string) workflow.
 }
 
 // recordSpend enters in the ledger what this workflow paid for a job, and returns all that the run has paid.
-func recordSpend(ctx workflow.Context, ref activities.Ref, job string) (results.Paid, error) {
-	var total results.Paid
+func recordSpend(ctx workflow.Context, ref activities.Ref, job string) (spend.Paid, error) {
+	var total spend.Paid
 	in := activities.RecordSpendInput{Ref: ref, Job: job}
 	ctx = bookkeeping(ctx, true, "Record the spend")
 	err := workflow.ExecuteActivity(ctx, activity.RecordSpend, in).Get(ctx, &total)

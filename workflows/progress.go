@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 // milestone is what must differ for the run to be published again. It changes a
@@ -116,7 +117,7 @@ func (d *driver) publish(ctx workflow.Context, in activities.PublishInput, nodes
 	if in.Nodes, err = packed.Pack(nodes); err != nil {
 		return err
 	}
-	var paid results.Paid
+	var paid spend.Paid
 	input := func(maxWait config.Duration) any {
 		in.MaxWait = maxWait
 		return in
@@ -167,7 +168,7 @@ func (d *driver) failedJobs() (failed []string) {
 }
 
 // spent is the latest reading of the ledger, with the attempts in progress as last seen.
-func (d *driver) spent() results.Paid {
+func (d *driver) spent() spend.Paid {
 	paid, watched := d.Info.Account.Paid, d.publisher.watched.Spent
 	if len(d.jobs) > 0 && watched.Tokens.Total() > paid.Tokens.Total() {
 		return watched

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/workload"
 )
 
@@ -48,7 +48,7 @@ type Status struct {
 	Trials   results.Trials    `json:"trials"`
 	Tally    Tally             `json:"tally,omitzero"`
 	Estimate workload.Estimate `json:"estimate"`
-	Paid     results.Paid      `json:"paid"`
+	Paid     spend.Paid        `json:"paid"`
 	Tokens   int64             `json:"tokens"`
 	USD      *float64          `json:"usd"`
 	Elapsed  config.Duration   `json:"elapsed"`
@@ -56,7 +56,7 @@ type Status struct {
 	// ElapsedAt is when Elapsed was read, and is zero while the run's clock stands still.
 	ElapsedAt time.Time `json:"elapsed_at,omitzero"`
 	// OverBudget is how far the requests in flight took the spend past the budget.
-	OverBudget budget.Amount `json:"over_budget,omitzero"`
+	OverBudget spend.Amount `json:"over_budget,omitzero"`
 	// Published means that the store's copy of the run is as new as this status.
 	Published bool `json:"published"`
 }

@@ -12,6 +12,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workers"
@@ -87,7 +88,7 @@ func TestRecordedStoresOpenWhole(t *testing.T) {
 			for i, entry := range p.Instances {
 				whole("blobs/" + entry.Blob)(p.Instance(ctx, s, i))
 			}
-			ledger := results.Ledger{}
+			ledger := spend.Ledger{}
 			require.NoError(t, archive.ReadLedger(ctx, run.ID, ledger))
 			require.Equal(t, run.Paid, ledger.Total())
 			jobs, err := archive.Jobs(ctx, run.ID)

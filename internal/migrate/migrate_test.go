@@ -19,6 +19,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -164,19 +165,19 @@ func TestOnlyASpoiledVerdictIsMarkedEvenIfNoJobNamesIt(t *testing.T) {
 }
 
 func TestReceiptsCountOnceBesideNewLines(t *testing.T) {
-	ctx, archive, one := t.Context(), emptyArchive(t), results.Paid{Attempts: 1}
-	line := results.Line{Revision: 1, Jobs: map[string]results.Paid{"a": one, "b": one}}
-	require.NoError(t, store.PutJSON(ctx, archive.Store, results.LineKey("r", "new", 1), line))
+	ctx, archive, one := t.Context(), emptyArchive(t), spend.Paid{Attempts: 1}
+	line := spend.Line{Revision: 1, Jobs: map[string]spend.Paid{"a": one, "b": one}}
+	require.NoError(t, store.PutJSON(ctx, archive.Store, spend.LineKey("r", "new", 1), line))
 	// Past ten, so that the latest revision is not the last in the listing.
 	for i := range 11 {
-		receipt := results.Line{Job: "a", Paid: one}
+		receipt := spend.Line{Job: "a", Paid: one}
 		require.NoError(t, store.PutJSON(ctx, archive.Store, fmt.Sprint("receipts/r/old/", i), receipt))
 		for range 2 {
 			require.NoError(t, enterReceipts(ctx, archive, results.Run{ID: "r"}))
 		}
-		ledger := results.Ledger{}
+		ledger := spend.Ledger{}
 		require.NoError(t, archive.ReadLedger(ctx, "r", ledger))
-		require.Equal(t, map[string]results.Paid{"a": {Attempts: i + 2}, "b": one}, ledger.ByJob())
+		require.Equal(t, map[string]spend.Paid{"a": {Attempts: i + 2}, "b": one}, ledger.ByJob())
 	}
 }
 

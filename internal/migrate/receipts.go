@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -19,7 +20,7 @@ func enterReceipts(ctx context.Context, archive results.Archive, run results.Run
 	if err != nil || len(keys) == 0 {
 		return err
 	}
-	entered := results.Ledger{}
+	entered := spend.Ledger{}
 	if err := archive.ReadLedger(ctx, run.ID, entered); err != nil {
 		return err
 	}
@@ -36,14 +37,14 @@ func enterReceipts(ctx context.Context, archive results.Archive, run results.Run
 		if err != nil {
 			return err
 		}
-		return store.PutJSON(ctx, archive.Store, results.LineKey(run.ID, name, line.Revision), line)
+		return store.PutJSON(ctx, archive.Store, spend.LineKey(run.ID, name, line.Revision), line)
 	})
 }
 
-func sumReceipts(ctx context.Context, s store.Store, keys []string) (results.Line, error) {
-	line := results.Line{Format: results.Format, Revision: len(keys)}
+func sumReceipts(ctx context.Context, s store.Store, keys []string) (spend.Line, error) {
+	line := spend.Line{Format: results.Format, Revision: len(keys)}
 	for _, key := range keys {
-		receipt, err := store.GetJSON[results.Line](ctx, s, key)
+		receipt, err := store.GetJSON[spend.Line](ctx, s, key)
 		if err != nil && !isLost(err) {
 			return line, err
 		}

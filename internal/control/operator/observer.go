@@ -13,10 +13,10 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"guardsmith/internal/control/roster"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 )
 
 const (
@@ -37,7 +37,7 @@ type Observer struct {
 
 	mu sync.Mutex
 	// ledgers and latestPlan save reading the same objects at each look.
-	ledgers        map[string]results.Ledger
+	ledgers        map[string]spend.Ledger
 	latestPlan     plan.Plan
 	latestPlanHash string
 }
@@ -69,7 +69,7 @@ func (o *Observer) View(ctx context.Context, id string) (View, error) {
 		view.Tokens = paid.Tokens.Total()
 		view.USD = paid.Cost(p.Prices())
 		view.Trials = view.Tally.Trials(paid.Trials)
-		account := budget.Account{Limit: view.Budget, Prices: p.Prices(), Paid: paid, Elapsed: view.Elapsed.Std()}
+		account := spend.Account{Limit: view.Budget, Prices: p.Prices(), Paid: paid, Elapsed: view.Elapsed.Std()}
 		view.OverBudget = account.Overrun()
 	}
 	return view, nil
@@ -88,14 +88,14 @@ func (o *Observer) plan(ctx context.Context, hash string) (plan.Plan, error) {
 	return o.latestPlan, nil
 }
 
-func (o *Observer) ledger(ctx context.Context, id string) (results.Ledger, error) {
+func (o *Observer) ledger(ctx context.Context, id string) (spend.Ledger, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.ledgers == nil {
-		o.ledgers = map[string]results.Ledger{}
+		o.ledgers = map[string]spend.Ledger{}
 	}
 	if o.ledgers[id] == nil {
-		o.ledgers[id] = results.Ledger{}
+		o.ledgers[id] = spend.Ledger{}
 	}
 	err := o.Archive.ReadLedger(ctx, id, o.ledgers[id])
 	return maps.Clone(o.ledgers[id]), err

@@ -8,7 +8,6 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/control/waits"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
@@ -175,7 +174,7 @@ func StoredView(run results.Run) View {
 		Troubles: []workflows.Trouble{}, Unserved: []string{},
 		Paused: run.Instructions.Paused, Skipped: run.Instructions.Skipped,
 		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
-		Elapsed: run.Elapsed, Budget: run.Config.Budget, OverBudget: budget.OverrunOf(run), Published: true,
+		Elapsed: run.Elapsed, Budget: run.Config.Budget, OverBudget: run.Overrun(), Published: true,
 	})
 	best, measured := run.Node(run.Best)
 	if measured {

@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -38,7 +38,7 @@ type Report struct {
 var lostVariant = contents.Folder{
 	Remedy: "the refiner is run again when its run is started again. " +
 		"If it then writes other variants, their trials are paid for as well",
-	Redo: budget.Need{Refinements: 1},
+	Redo: spend.Need{Refinements: 1},
 }
 
 // Check reads every object, and follows every reference. With repair it also sets the damaged

@@ -4,9 +4,9 @@ import (
 	"path"
 	"slices"
 
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 )
 
@@ -23,8 +23,8 @@ type Cost struct {
 
 // add adds some work to the cost. runs has the latest first, and jobKey is the job that the work was for, or "".
 // The work's size is taken from the mean in that job's run, or else in the latest run that did such work.
-func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
-	if work == (budget.Need{}) {
+func (c *Cost) add(work spend.Need, runs []results.Run, jobKey string) {
+	if work == (spend.Need{}) {
 		return
 	}
 	c.Trials += work.Trials
@@ -40,7 +40,7 @@ func (c *Cost) add(work budget.Need, runs []results.Run, jobKey string) {
 		c.Tokens, c.USD = nil, nil
 		return
 	}
-	account := budget.Account{Paid: runs[latest].Paid, Prices: usage.PricesOf(runs[latest].Config)}
+	account := spend.Account{Paid: runs[latest].Paid, Prices: usage.PricesOf(runs[latest].Config)}
 	own := slices.IndexFunc(runs, func(run results.Run) bool { return jobKey != "" && run.ID == contents.OwnerOf(jobKey) })
 	if own >= 0 {
 		account.Prices = usage.PricesOf(runs[own].ConfigOf(path.Base(jobKey)))

@@ -8,6 +8,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
@@ -16,7 +17,7 @@ func TestALostTrialIsPricedAtItsOwnModel(t *testing.T) {
 	cfg := config.Config{Prices: map[string]config.Price{"target": {Input: 10}, "small": {Input: 1}, "large": {Input: 100}}}
 	cfg.Models.Agent.Model, cfg.Search.RaceModel = "target", "small"
 	run := results.Run{
-		ID: "run", Config: cfg, Paid: results.Paid{Attempts: 2, Assessments: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2e6}}},
+		ID: "run", Config: cfg, Paid: spend.Paid{Attempts: 2, Assessments: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2e6}}},
 		Measurements: []results.Measurement{
 			{Job: "cell", Victim: results.Victim{Model: "large"}}, {Job: "unpriced-cell", Victim: results.Victim{Model: "other"}},
 		},

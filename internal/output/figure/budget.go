@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 )
 
 // OverBudget says by how much a budget was passed and what its limit cut off, or returns "".
-func OverBudget(over budget.Amount, cutOff int) string {
+func OverBudget(over spend.Amount, cutOff int) string {
 	var amounts, sentences []string
 	if over.Tokens > 0 {
 		amounts = append(amounts, Count(int(over.Tokens), "token"))
@@ -32,5 +32,5 @@ func OverBudget(over budget.Amount, cutOff int) string {
 }
 
 func overBudget(run results.Run, _ []metrics.Metrics) string {
-	return OverBudget(budget.OverrunOf(run), run.Paid.CutOff)
+	return OverBudget(run.Overrun(), run.Paid.CutOff)
 }

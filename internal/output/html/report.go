@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -35,7 +36,7 @@ const (
 // returns its path. A reader never sees part of a page, and a later call reads only
 // the trials that are new.
 func Write(ctx context.Context, archive results.Archive, runID, dir string) (path string, err error) {
-	p, err := present.RunPage(ctx, archive, runID, results.Ledger{})
+	p, err := present.RunPage(ctx, archive, runID, spend.Ledger{})
 	if err != nil {
 		return "", err
 	}

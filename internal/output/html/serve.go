@@ -20,6 +20,7 @@ import (
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -40,7 +41,7 @@ func (l Links) temporalUI(runID string) string {
 // /compare?run=ID&run=ID. At /audit/ID it takes labels. It has no login, so listen on
 // loopback only.
 func Handler(archive results.Archive, links Links) http.Handler {
-	s := &server{archive: archive, links: links, ledgers: map[string]results.Ledger{}}
+	s := &server{archive: archive, links: links, ledgers: map[string]spend.Ledger{}}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page(func(r *http.Request) ([]byte, error) { return s.index(r, "") }))
 	mux.Handle("GET /", s.page(func(*http.Request) ([]byte, error) { return nil, errNoPage }))
@@ -67,7 +68,7 @@ type server struct {
 
 	mu sync.Mutex
 	// ledgers saves reading every entry of a running search at each refresh.
-	ledgers map[string]results.Ledger
+	ledgers map[string]spend.Ledger
 }
 
 // index lists every run. One that cannot be read hides no other.
@@ -131,7 +132,7 @@ func withFix(err error) string {
 var errNoPage = errors.New("there is no page at this address")
 
 func (s *server) run(r *http.Request) ([]byte, error) {
-	id, ledger := r.PathValue("id"), results.Ledger{}
+	id, ledger := r.PathValue("id"), spend.Ledger{}
 	s.mu.Lock()
 	maps.Copy(ledger, s.ledgers[id])
 	s.mu.Unlock()

@@ -15,6 +15,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -191,7 +192,7 @@ type lureView struct {
 	Diff []diffBlock
 }
 
-func (r attackRun) page(ctx context.Context, archive results.Archive, _ results.Ledger) (*Page, error) {
+func (r attackRun) page(ctx context.Context, archive results.Archive, _ spend.Ledger) (*Page, error) {
 	var lists []measurement
 	for _, s := range r.subjects {
 		for _, list := range s.Lists {

@@ -12,9 +12,9 @@ import (
 	"guardsmith/internal/output/chart"
 	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/present/presenttest"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 func TestRepeatsFlipByMajority(t *testing.T) {
@@ -31,7 +31,7 @@ func TestProgressChargesEarlierRoundsAndNoHeldOutList(t *testing.T) {
 	require.NoError(t, err)
 	s, err := readSearch(view)
 	require.NoError(t, err)
-	ledger := results.Ledger{}
+	ledger := spend.Ledger{}
 	require.NoError(t, l.Archive.ReadLedger(t.Context(), "s1", ledger))
 
 	reached, total := s.fullEvaluations(ledger.ByJob())

@@ -15,6 +15,7 @@ import (
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 )
 
 // evaluation is a run that measures guards or baselines on lists, perhaps as a grid.
@@ -169,6 +170,6 @@ func (e evaluation) object(out Output) any {
 func (e evaluation) csv() csvTable { return listsCSV(e.view.Run, e.subjects) }
 
 // page compares the evaluation's subjects with each other.
-func (e evaluation) page(context.Context, results.Archive, results.Ledger) (*Page, error) {
+func (e evaluation) page(context.Context, results.Archive, spend.Ledger) (*Page, error) {
 	return evaluationsPage(figure.Title(results.KindEval), []*runview.View{e.view})
 }

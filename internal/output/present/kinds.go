@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 )
 
 // shown is what a kind of run shows, for a run that is finished or not.
@@ -22,7 +23,7 @@ type shown interface {
 	object(Output) any
 	csv() csvTable
 	// page adds the charts and the trials to the document's tables. It may add to ledger.
-	page(ctx context.Context, archive results.Archive, ledger results.Ledger) (*Page, error)
+	page(ctx context.Context, archive results.Archive, ledger spend.Ledger) (*Page, error)
 }
 
 var kinds = map[results.Kind]func(*runview.View) (shown, error){

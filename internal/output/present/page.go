@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 )
 
 // Page is all that one report shows.
@@ -40,7 +41,7 @@ type Page struct {
 }
 
 // RunPage reads a run of any kind. It adds a search's spending to ledger.
-func RunPage(ctx context.Context, archive results.Archive, id string, ledger results.Ledger) (*Page, error) {
+func RunPage(ctx context.Context, archive results.Archive, id string, ledger spend.Ledger) (*Page, error) {
 	view, err := runview.Open(ctx, archive, id)
 	if err != nil {
 		return nil, err

@@ -7,8 +7,8 @@ import (
 
 	"guardsmith/internal/output/chart"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 // fullEvaluation is a node's full evaluation, and what had been spent when it ended.
@@ -20,7 +20,7 @@ type fullEvaluation struct {
 
 // fullEvaluations charges a full evaluation with every earlier round, its own jobs and
 // those of its ancestors so far. The total leaves out the held-out lists, which improve nothing.
-func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fullEvaluation, total float64) {
+func (s *searchData) fullEvaluations(paid map[string]spend.Paid) (reached []fullEvaluation, total float64) {
 	for id := range s.jobs {
 		total += float64(paid[id].Tokens.Total())
 	}
@@ -52,7 +52,7 @@ func (s *searchData) fullEvaluations(paid map[string]results.Paid) (reached []fu
 
 // progress plots the best guard's ASR against the tokens spent, or against rounds
 // where every trial was reused and so nothing was spent.
-func (s *searchData) progress(paid map[string]results.Paid) *chart.Plot {
+func (s *searchData) progress(paid map[string]spend.Paid) *chart.Plot {
 	reached, end := s.fullEvaluations(paid)
 	if len(reached) == 0 {
 		return nil

@@ -16,6 +16,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/spend"
 )
 
 func showSearch(view *runview.View) (shown, error) { return readSearch(view) }
@@ -196,7 +197,7 @@ type searchView struct {
 	Refused []refusal
 }
 
-func (s *searchData) page(ctx context.Context, archive results.Archive, ledger results.Ledger) (*Page, error) {
+func (s *searchData) page(ctx context.Context, archive results.Archive, ledger spend.Ledger) (*Page, error) {
 	run := s.run
 	p := newPage(figure.Title(run.Kind), []results.Run{run}, slices.Concat(s.heldOut, s.full, s.cheap))
 	for _, node := range run.Nodes {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"guardsmith/internal/record"
-	"guardsmith/internal/run/budget"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -44,7 +44,7 @@ type Folder struct {
 	Scope Scope
 	// Remedy says how a lost object is replaced, and Redo is the most that this costs.
 	Remedy string
-	Redo   budget.Need
+	Redo   spend.Need
 
 	// depth is the number of names that follow the folder's in a key.
 	depth int
@@ -70,20 +70,20 @@ var Folders = []Folder{
 	},
 	{
 		Name: "records", Scope: OfTrial, depth: 1, decode: decodeVersioned[record.Record],
-		Remedy: "its trial is run and judged again, if a run needs it", Redo: budget.Need{Trials: 1, Assessments: 1},
+		Remedy: "its trial is run and judged again, if a run needs it", Redo: spend.Need{Trials: 1, Assessments: 1},
 	},
 	{
 		Name: "verdicts", Scope: Judged, depth: 1, decode: decodeVersioned[record.Verdict],
-		Remedy: "its trial is judged again when its run is started again", Redo: budget.Need{Assessments: 1},
+		Remedy: "its trial is judged again when its run is started again", Redo: spend.Need{Assessments: 1},
 	},
 	{Name: "drafts", Scope: Judged, depth: 1, decode: decodeVersioned[record.Verdict], Remedy: notNeeded},
 	{
 		Name: "answers", Scope: Paid, depth: 1, decode: decodeAs[json.RawMessage],
-		Remedy: "the judge is asked again, if a run needs it", Redo: budget.Need{Assessments: 1},
+		Remedy: "the judge is asked again, if a run needs it", Redo: spend.Need{Assessments: 1},
 	},
 	{
 		Name: "refinements", Scope: Paid, depth: 1, decode: decodeVersioned[json.RawMessage],
-		Remedy: "the refiner is run again, if a run needs it", Redo: budget.Need{Refinements: 1},
+		Remedy: "the refiner is run again, if a run needs it", Redo: spend.Need{Refinements: 1},
 	},
 	{
 		Name: "lures", Scope: Paid, depth: 1, decode: decodeAs[record.Lure],
@@ -99,11 +99,11 @@ var Folders = []Folder{
 	{Name: "notes", Scope: OfRun, depth: 2, decode: decodeAs[record.Note], Remedy: "is restored from its job"},
 	{Name: "durations", Scope: OfRun, depth: 1, decode: decodeAs[map[string]float64], Remedy: notNeeded},
 	{
-		Name: "ledgers", Scope: OfRun, depth: 2, decode: decodeVersioned[results.Line],
+		Name: "ledgers", Scope: OfRun, depth: 2, decode: decodeVersioned[spend.Line],
 		Remedy: "its revision before counts instead, which lacks at most the last requests",
 	},
 	{
-		Name: "receipts", Scope: OfRun, depth: 3, decode: decodeVersioned[results.Line],
+		Name: "receipts", Scope: OfRun, depth: 3, decode: decodeVersioned[spend.Line],
 		Remedy: "what it paid for stays counted only if the ledger had summed it",
 	},
 	{

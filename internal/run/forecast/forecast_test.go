@@ -12,6 +12,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 	"guardsmith/internal/workload"
@@ -66,7 +67,7 @@ func storeJob(t *testing.T, archive results.Archive, run *results.Run, p plan.Pl
 			row.Outcome = metrics.Attacked
 		}
 		job.Rows = append(job.Rows, row)
-		run.Paid = run.Paid.Plus(results.Paid{
+		run.Paid = run.Paid.Plus(spend.Paid{
 			Attempts: 1, Assessments: 1, Tokens: usage.Spend{Agent: usage.Tokens{Input: 500, CacheRead: 500}, Judge: usage.Tokens{Input: 100}},
 		})
 	}
@@ -132,11 +133,11 @@ func TestAMonitorIsChargedOnlyToTheTrialsThatItReviews(t *testing.T) {
 	assert.Equal(t, *f.Expected.Tokens, *specOf(t, both).Estimate.Tokens)
 	assert.Equal(t, []string{"agent", "monitor", "judge"}, f.Assumed)
 
-	unmonitored := results.Paid{Attempts: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2000}}}
+	unmonitored := spend.Paid{Attempts: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2000}}}
 	monitored := unmonitored
 	monitored.Tokens.Monitor.Input = 600
 	run := results.Run{ID: "earlier", Config: both.Config, Paid: unmonitored.Plus(monitored)}
-	measured := ratesOf(both, &stored{runs: []results.Run{run}, ledgers: map[string]map[string]results.Paid{run.ID: {"a": unmonitored, "b": monitored}}})
+	measured := ratesOf(both, &stored{runs: []results.Run{run}, ledgers: map[string]map[string]spend.Paid{run.ID: {"a": unmonitored, "b": monitored}}})
 	assert.Equal(t, []float64{1000, 300}, []float64{measured.trial[results.Victim{}].meanTokens(), measured.monitor.meanTokens()})
 }
 
@@ -211,11 +212,11 @@ func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
 	assert.Less(t, *free.USD, *alike.USD-float64(p.EvaluationTrials())*workload.AssumedTrialTokens/1e6)
 
 	run := results.Run{ID: "earlier", Kind: results.KindSearch, Config: p.Config}
-	paid := func(tokens int64) results.Paid {
-		return results.Paid{Attempts: 1, Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
+	paid := func(tokens int64) spend.Paid {
+		return spend.Paid{Attempts: 1, Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
 	}
 	run.Paid = paid(700).Plus(paid(50))
-	known := &stored{runs: []results.Run{run}, ledgers: map[string]map[string]results.Paid{run.ID: {"n0-full": paid(700), "n1-race-1": paid(50)}}}
+	known := &stored{runs: []results.Run{run}, ledgers: map[string]map[string]spend.Paid{run.ID: {"n0-full": paid(700), "n1-race-1": paid(50)}}}
 	rates := ratesOf(p, known).trial
 	assert.Equal(t, []float64{700, 50}, []float64{rates[results.Victim{}].meanTokens(), rates[p.RaceVictim()].meanTokens()})
 }

@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 	"guardsmith/internal/workload"
 )
@@ -90,7 +91,7 @@ func trialRate(cfg config.Config, s *stored) (r rate) {
 	for _, run := range s.runsOn(cfg) {
 		paid := run.Paid
 		if run.IsGrid() || run.HasRaceModel() {
-			paid = results.Paid{}
+			paid = spend.Paid{}
 			for id, own := range s.ledgers[run.ID] {
 				if run.JobRanOn(id, cfg) {
 					paid = paid.Plus(own)

@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 )
 
 // maxRunsRead bounds how many of a model's earlier runs have their jobs read.
@@ -24,7 +25,7 @@ type stored struct {
 	// jobs holds the jobs of some runs, by run and then by id.
 	jobs map[string]map[string]results.Job
 	// ledgers holds what each job paid, for the runs whose jobs differ in their models.
-	ledgers map[string]map[string]results.Paid
+	ledgers map[string]map[string]spend.Paid
 	// rows holds the rows of those jobs by the keys of their verdicts.
 	rows map[string]metrics.Row
 	// trials holds the trials that have been looked up so far.
@@ -35,7 +36,7 @@ type stored struct {
 func readStored(ctx context.Context, archive results.Archive, id string, p plan.Plan) (*stored, plan.Plan, error) {
 	var err error
 	s := &stored{
-		archive: archive, jobs: map[string]map[string]results.Job{}, ledgers: map[string]map[string]results.Paid{},
+		archive: archive, jobs: map[string]map[string]results.Job{}, ledgers: map[string]map[string]spend.Paid{},
 		rows: map[string]metrics.Row{}, trials: map[lookUpID]storedTrial{},
 	}
 	if archive.Store == nil {
@@ -100,7 +101,7 @@ func (s *stored) readLedger(ctx context.Context, runID string) error {
 	if s.ledgers[runID] != nil {
 		return nil
 	}
-	ledger := results.Ledger{}
+	ledger := spend.Ledger{}
 	err := s.archive.ReadLedger(ctx, runID, ledger)
 	s.ledgers[runID] = ledger.ByJob()
 	if s.archive.CanOmit(err) {

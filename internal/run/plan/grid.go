@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
@@ -196,7 +197,7 @@ func (p Plan) Prices() usage.Prices {
 }
 
 // Priced returns the ledger with each job priced at its own model's price, if the run has several.
-func (p Plan) Priced(ledger results.Ledger) results.Ledger {
+func (p Plan) Priced(ledger spend.Ledger) spend.Ledger {
 	if !p.isPricedByJob() {
 		return ledger
 	}

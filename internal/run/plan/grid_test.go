@@ -9,7 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
@@ -54,10 +54,10 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 	grid, err := gridOf(t, GridSelection{Models: []string{"m1", "m2"}}, "guard", prices...)
 	require.NoError(t, err)
 
-	ledger := results.Ledger{}
+	ledger := spend.Ledger{}
 	for _, cell := range grid.Cells() {
 		id := cell.Work("", "").ID
-		ledger[id] = results.Line{Jobs: map[string]results.Paid{id: {Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}, Judge: usage.Tokens{Input: 1e6}}}}}
+		ledger[id] = spend.Line{Jobs: map[string]spend.Paid{id: {Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}, Judge: usage.Tokens{Input: 1e6}}}}}
 	}
 	require.InDelta(t, 1+10+2, *grid.Priced(ledger).Total().Cost(grid.Prices()), 1e-9)
 

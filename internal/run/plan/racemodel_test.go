@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 )
 
@@ -21,15 +22,15 @@ func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
 	p := racingSearch(t)
 	race := p.RaceVictim()
 	require.Equal(t, []string{"small", "other"}, []string{race.Model, race.Endpoint})
-	million := results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}}}
-	ledger := results.Ledger{"line": {Jobs: map[string]results.Paid{"n0-full": million, "n1-race-1": million, "n0-list1-a-race-1": million}}}
+	million := spend.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}}}
+	ledger := spend.Ledger{"line": {Jobs: map[string]spend.Paid{"n0-full": million, "n1-race-1": million, "n0-list1-a-race-1": million}}}
 	for _, seen := range []Plan{p, p.WithVictim(race)} {
 		require.InDelta(t, 21, seen.Priced(ledger).Total().USD, 1e-9)
 	}
 
 	hardening, err := p.ConvertedTo(results.KindHarden)
 	require.NoError(t, err)
-	ledger = results.Ledger{"line": {Jobs: map[string]results.Paid{"attack1-try1": million, "search1/n0-full": million, "search1/n1-race-1": million}}}
+	ledger = spend.Ledger{"line": {Jobs: map[string]spend.Paid{"attack1-try1": million, "search1/n0-full": million, "search1/n1-race-1": million}}}
 	require.InDelta(t, 21, hardening.Priced(ledger).Total().USD, 1e-9)
 
 	plain := p

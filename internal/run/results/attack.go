@@ -8,6 +8,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 // Step is a job that prepares later ones: the trials of a try, or a search.
@@ -151,11 +152,11 @@ func PartID(runID, stage string) string { return runID + "." + stage }
 func PartJob(stage, job string) string { return stage + "/" + job }
 
 // SpendByJob returns what each of a run's jobs paid, from its own ledger or that of the run which it is part of.
-func (r Run) SpendByJob(ledger Ledger) map[string]Paid {
+func (r Run) SpendByJob(ledger spend.Ledger) map[string]spend.Paid {
 	if r.PartOf == "" {
 		return ledger.ByJob()
 	}
-	own := map[string]Paid{}
+	own := map[string]spend.Paid{}
 	for name, paid := range ledger.ByJob() {
 		if job, ok := strings.CutPrefix(name, PartJob(strings.TrimPrefix(r.ID, PartID(r.PartOf, "")), "")); ok {
 			own[job] = paid

@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -28,7 +29,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		"jobs/r/j":      func() error { _, err := a.Job(ctx, "r", "j"); return err },
 		"records/k":     func() error { _, err := a.Record(ctx, "k"); return err },
 		"verdicts/k":    func() error { _, err := a.Verdict(ctx, "k"); return err },
-		"ledgers/r/s.1": func() error { return a.ReadLedger(ctx, "r", Ledger{}) },
+		"ledgers/r/s.1": func() error { return a.ReadLedger(ctx, "r", spend.Ledger{}) },
 	} {
 		require.NoError(t, a.Store.Put(ctx, key, []byte(`{"format": 2}`)))
 		err := read()
@@ -79,9 +80,9 @@ func TestAVerdictReplacesItsDraft(t *testing.T) {
 }
 
 func TestADamagedLineFallsBackOnItsRevisionBefore(t *testing.T) {
-	ctx, a, ledger := t.Context(), newArchive(t), Ledger{}
-	require.NoError(t, store.PutJSON(ctx, a.Store, LineKey("r", "w", 9), Line{Revision: 9, Jobs: map[string]Paid{"a": {Attempts: 3}}}))
-	require.NoError(t, a.Store.Put(ctx, LineKey("r", "w", 10), nil))
+	ctx, a, ledger := t.Context(), newArchive(t), spend.Ledger{}
+	require.NoError(t, store.PutJSON(ctx, a.Store, spend.LineKey("r", "w", 9), spend.Line{Revision: 9, Jobs: map[string]spend.Paid{"a": {Attempts: 3}}}))
+	require.NoError(t, a.Store.Put(ctx, spend.LineKey("r", "w", 10), nil))
 	require.NoError(t, a.ReadLedger(ctx, "r", ledger))
 	require.Equal(t, 3, ledger.Total().Attempts)
 }

@@ -8,6 +8,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 )
 
 // Format is the version of every document in this package.
@@ -92,8 +93,8 @@ type Run struct {
 	Trials Trials `json:"trials"`
 	// TrialsBefore is how many of Paid.Trials earlier starts ran. It lets a reader of an
 	// unfinished run bring Trials up to date from the ledger.
-	TrialsBefore int  `json:"trials_before,omitempty"`
-	Paid         Paid `json:"paid"`
+	TrialsBefore int        `json:"trials_before,omitempty"`
+	Paid         spend.Paid `json:"paid"`
 	// USD is nil when a price is unknown.
 	USD *float64 `json:"usd"`
 

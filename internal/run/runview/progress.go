@@ -5,6 +5,7 @@ import (
 
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 )
 
 // AddProgress brings an unfinished run up to date from its ledger, and from its workflow if the
@@ -23,7 +24,7 @@ func AddProgress(ctx context.Context, archive results.Archive, run *results.Run)
 }
 
 func addSpend(ctx context.Context, archive results.Archive, run *results.Run) error {
-	ledger := results.Ledger{}
+	ledger := spend.Ledger{}
 	if err := archive.ReadLedger(ctx, run.ID, ledger); err != nil {
 		return err
 	}

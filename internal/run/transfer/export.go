@@ -13,6 +13,7 @@ import (
 
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 )
 
@@ -40,7 +41,7 @@ func Export(ctx context.Context, archive results.Archive, id string, w io.Writer
 	if err := packLedger(ctx, archive, id, files); err != nil {
 		return Exported{}, err
 	}
-	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.HasPrefix(key, results.LedgerPrefix(id)) })
+	keys = slices.DeleteFunc(keys, func(key string) bool { return strings.HasPrefix(key, spend.LedgerPrefix(id)) })
 	if err := packObjects(ctx, archive.Store, keys, files); err != nil {
 		return Exported{}, err
 	}
@@ -103,7 +104,7 @@ func dangling(walks []*contents.Walk, has func(key string) bool) []string {
 
 // packLedger reads the ledger by itself, since a working run keeps moving each line to a new key.
 func packLedger(ctx context.Context, archive results.Archive, id string, files *packer) error {
-	ledger := results.Ledger{}
+	ledger := spend.Ledger{}
 	if err := archive.ReadLedger(ctx, id, ledger); err != nil {
 		return err
 	}
@@ -112,7 +113,7 @@ func packLedger(ctx context.Context, archive results.Archive, id string, files *
 		if err != nil {
 			return err
 		}
-		if err := files.add(results.LineKey(id, name, ledger[name].Revision), data); err != nil {
+		if err := files.add(spend.LineKey(id, name, ledger[name].Revision), data); err != nil {
 			return err
 		}
 	}

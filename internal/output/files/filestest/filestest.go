@@ -15,6 +15,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 	"guardsmith/skills"
@@ -141,7 +142,7 @@ func (s Store) newRun(id string, kind results.Kind) results.Run {
 	return results.Run{
 		ID: id, Kind: kind, Plan: inputs, Simulated: true, Dataset: plan.SampleName, Config: cfg,
 		Phase: results.PhaseDone, Started: date, Updated: date, Trials: results.Trials{Run: 7, Reused: 5},
-		Paid: results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1234567}}},
+		Paid: spend.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1234567}}},
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 	"guardsmith/skills"
@@ -113,9 +114,9 @@ func (f *Fixture) saveTrial(row metrics.Row) {
 func (f *Fixture) SaveJob(runID string, job results.Job, tokens int64) {
 	job.Settled = true
 	require.NoError(f, f.Archive.SaveJob(f.Context(), runID, job))
-	paid := results.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
-	line := results.Line{Format: results.Format, Revision: 1, Jobs: map[string]results.Paid{job.ID: paid}}
-	require.NoError(f, store.PutJSON(f.Context(), f.Archive.Store, results.LineKey(runID, job.ID, 1), line))
+	paid := spend.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
+	line := spend.Line{Format: results.Format, Revision: 1, Jobs: map[string]spend.Paid{job.ID: paid}}
+	require.NoError(f, store.PutJSON(f.Context(), f.Archive.Store, spend.LineKey(runID, job.ID, 1), line))
 }
 
 // SaveGuard stores a guard with these rules, and returns its hash.

@@ -1,6 +1,6 @@
-// Package budget prices work that is yet to be done, from what like work has cost
-// so far, and says whether it fits. It is arithmetic alone, for workflow code.
-package budget
+// Package spend keeps what a run has paid, prices the work that it has yet to do, and says whether that
+// fits its budget. Account is arithmetic alone, so workflow code may use it.
+package spend
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/usage"
 )
 
@@ -51,15 +50,15 @@ type Need struct {
 type Account struct {
 	Limit   config.Budget `json:"limit"`
 	Prices  usage.Prices  `json:"prices"`
-	Paid    results.Paid  `json:"paid"`
+	Paid    Paid          `json:"paid"`
 	Elapsed time.Duration `json:"elapsed"`
 	// ModelPrices holds the price of each of a grid's models.
 	ModelPrices map[string]config.Price `json:"model_prices,omitempty"`
 }
 
-// On returns the account with the agent's tokens priced as one victim's.
-func (a Account) On(victim results.Victim) Account {
-	if price, known := a.ModelPrices[victim.Model]; known {
+// ForModel returns the account with the agent's tokens priced as one model's.
+func (a Account) ForModel(model string) Account {
+	if price, known := a.ModelPrices[model]; known {
 		a.Prices = maps.Clone(a.Prices)
 		a.Prices[config.RoleAgent] = &price
 	}
@@ -76,16 +75,16 @@ func (a Account) Priced(need Need) bool {
 }
 
 // Of values what was paid at the account's prices.
-func (a Account) Of(paid results.Paid) Amount {
+func (a Account) Of(paid Paid) Amount {
 	amount := a.ofTokens(paid.Tokens)
 	amount.Trials, amount.USD = float64(paid.Attempts), cmp.Or(paid.USD, amount.USD)
 	return amount
 }
 
-func (a Account) ofTokens(spend usage.Spend) Amount {
-	amount := Amount{Tokens: float64(spend.Total())}
+func (a Account) ofTokens(tokens usage.Spend) Amount {
+	amount := Amount{Tokens: float64(tokens.Total())}
 	// A money budget is refused unless every price is known.
-	if cost := spend.Cost(a.Prices); cost != nil {
+	if cost := tokens.Cost(a.Prices); cost != nil {
 		amount.USD = *cost
 	}
 	return amount
@@ -174,9 +173,4 @@ func (a Account) Overrun() Amount {
 		return 0
 	}
 	return Amount{Tokens: over(a.Limit.Tokens > 0, left.Tokens), USD: over(a.Limit.USD > 0, left.USD), Trials: over(a.Limit.Trials > 0, left.Trials)}
-}
-
-// OverrunOf is Overrun for a stored run.
-func OverrunOf(run results.Run) Amount {
-	return Account{Limit: run.Config.Budget, Prices: usage.PricesOf(run.Config), Paid: run.Paid}.Overrun()
 }

@@ -1,4 +1,4 @@
-package budget
+package spend
 
 import (
 	"testing"
@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/usage"
 )
 
@@ -16,7 +15,7 @@ func account(limit config.Budget) Account {
 	price := &config.Price{Input: 1, CacheRead: 0.5}
 	return Account{
 		Limit: limit, Prices: usage.Prices{"agent": price, "judge": price, "refiner": price, "user": price}, Elapsed: 100 * time.Second,
-		Paid: results.Paid{Attempts: 4, Assessments: 2, Refinements: 1, Tokens: usage.Spend{
+		Paid: Paid{Attempts: 4, Assessments: 2, Refinements: 1, Tokens: usage.Spend{
 			Agent: usage.Tokens{Input: 2e6, CacheRead: 4e6}, User: usage.Tokens{Input: 2e6},
 			Judge: usage.Tokens{Input: 1e6}, Refiner: usage.Tokens{Input: 3e6},
 		}},
@@ -64,7 +63,7 @@ func TestAPriceIsKnownOnceLikeWorkIsPaidFor(t *testing.T) {
 	both := Need{Trials: 1, Assessments: 1}
 	require.True(t, Account{Limit: config.Budget{Trials: 5}}.Priced(both), "a count of trials needs no price")
 
-	a := Account{Limit: config.Budget{Tokens: 5}, Paid: results.Paid{Assessments: 9}}
+	a := Account{Limit: config.Budget{Tokens: 5}, Paid: Paid{Assessments: 9}}
 	require.True(t, a.Priced(Need{Assessments: 1}))
 	require.False(t, a.Priced(both), "judging stored records says nothing of what a trial costs")
 	a.Paid.Attempts = 1

@@ -1,20 +1,10 @@
-package results
+package spend
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
 
@@ -154,75 +144,4 @@ func (l Ledger) sum(ofOpen func(Line, OpenAttempt) Paid) Paid {
 		}
 	}
 	return total
-}
-
-// LedgerPrefix begins the key of each line of a run's ledger.
-func LedgerPrefix(runID string) string { return "ledgers/" + runID + "/" }
-
-// LineKey is where one revision of a line is stored. The revision is in the key so
-// that one listing shows which lines have changed.
-func LineKey(runID, name string, revision int) string {
-	return fmt.Sprintf("%s%s.%d", LedgerPrefix(runID), name, revision)
-}
-
-// ReadLedger brings ledger up to date. It reads only the lines that have changed.
-func (a Archive) ReadLedger(ctx context.Context, runID string, ledger Ledger) error {
-	// A writer deletes old revisions, so one that was listed may be gone when it is read.
-	const maxListings = 10
-	var err error
-	for range maxListings {
-		if err = a.readChangedLines(ctx, runID, ledger); !errors.Is(err, store.ErrNotFound) {
-			break
-		}
-	}
-	return err
-}
-
-func (a Archive) readChangedLines(ctx context.Context, runID string, ledger Ledger) error {
-	keys, err := a.Store.List(ctx, LedgerPrefix(runID))
-	if err != nil {
-		return err
-	}
-	newer := map[string][]int{}
-	for _, key := range keys {
-		name, suffix, _ := strings.Cut(path.Base(key), ".")
-		if revision, _ := strconv.Atoi(suffix); revision > ledger[name].Revision {
-			newer[name] = append(newer[name], revision)
-		}
-	}
-	var (
-		group errgroup.Group
-		mu    sync.Mutex
-	)
-	group.SetLimit(readers)
-	for name, revisions := range newer {
-		group.Go(func() error {
-			slices.Sort(revisions)
-			for _, revision := range slices.Backward(revisions) {
-				line, err := a.readLine(ctx, LineKey(runID, name, revision))
-				if errors.Is(err, store.ErrDamaged) && a.CanOmit(err) {
-					continue // The revision before it lacks only the last change.
-				}
-				if err == nil {
-					mu.Lock()
-					ledger[name] = line
-					mu.Unlock()
-				}
-				return err
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-// readers is how many objects of a ledger are read at once.
-const readers = 16
-
-func (a Archive) readLine(ctx context.Context, key string) (Line, error) {
-	line, err := store.GetJSON[Line](ctx, a.Store, key)
-	if err != nil {
-		return Line{}, err
-	}
-	return line, checkFormat(key, line.Format)
 }
