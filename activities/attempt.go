@@ -66,14 +66,14 @@ type attempt struct {
 // returns what all attempts paid.
 func runMetered[T any](
 	ctx context.Context, a *Activities, ref Ref, job string,
-	work func(ctx context.Context, attempt *attemptSpend) (T, error),
+	work func(ctx context.Context, account *attemptSpend) (T, error),
 ) (T, spend.Paid, error) {
 	if ref.Part != "" {
 		job = results.PartJob(ref.Part, job)
 	}
 	at := &attempt{activities: a, ref: ref, job: job}
-	attempt := newAttemptSpend(a, ref, job, &at.meter)
-	at.meter.Account = attempt
+	account := newAttemptSpend(a, ref, job, &at.meter)
+	at.meter.Account = account
 	// The SDK cancels ctx for reasons that do not justify throwing paid work away,
 	// such as a heartbeat that found the server down. watch decides instead.
 	lasting := context.WithoutCancel(ctx)
@@ -95,14 +95,14 @@ func runMetered[T any](
 			return errWorkerDied
 		}
 		metered := endpoint.WithMaxWait(usage.With(workCtx, &at.meter), ref.MaxWait.Std())
-		result, err = work(store.WithHold(metered, attempt.hold), attempt)
+		result, err = work(store.WithHold(metered, account.hold), account)
 		return err
 	})
 	abandonedFor := context.Cause(workCtx)
-	paid, saveErr := attempt.close(lasting)
+	paid, saveErr := account.close(lasting)
 	stopWatching()
 	watcher.Wait()
-	if err = cmp.Or(attempt.refused(), err, saveErr); err == nil {
+	if err = cmp.Or(account.refused(), err, saveErr); err == nil {
 		return result, paid.Plus(at.beat.Lost), nil
 	}
 	return result, spend.Paid{}, at.end(ctx, err, abandonedFor)

@@ -39,11 +39,11 @@ func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attem
 	env.SetHeartbeatDetails(earlier)
 	env.RegisterActivityWithOptions(func(ctx context.Context) (spend.Paid, error) {
 		ref := Ref{Run: "run", MaxWait: config.Duration(time.Hour)}
-		_, paid, err := runMetered(ctx, a, ref, "job", func(ctx context.Context, attempt *attemptSpend) (bool, error) {
+		_, paid, err := runMetered(ctx, a, ref, "job", func(ctx context.Context, account *attemptSpend) (bool, error) {
 			usage.From(ctx).Add(config.RoleAgent, usage.Tokens{Input: 10})
-			err := finish(ctx, spend)
+			err := finish(ctx, account)
 			if err == nil {
-				attempt.Attempts = 1
+				account.Attempts = 1
 			}
 			return true, err
 		})

@@ -14,12 +14,12 @@ func (a *Activities) runJob(
 	ctx context.Context, ref Ref, jobsID string, work plan.Work,
 	do func(context.Context, plan.Plan, *attemptSpend) (results.Job, error),
 ) (Outcome, error) {
-	attempt := func(ctx context.Context, attempt *attemptSpend) (Outcome, error) {
+	attempt := func(ctx context.Context, account *attemptSpend) (Outcome, error) {
 		p, err := a.plan(ctx, ref)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if err := attempt.lock(ctx, store.Key(jobsID, work.ID)); err != nil {
+		if err := account.lock(ctx, store.Key(jobsID, work.ID)); err != nil {
 			return Outcome{}, err
 		}
 		job, settled, err := a.settled(ctx, p, jobsID, work)
@@ -30,7 +30,7 @@ func (a *Activities) runJob(
 			if a.orphaned(ctx, ref) {
 				return Outcome{}, errOrphaned
 			}
-			if job, err = do(contents.WithOwner(ctx, ref.Run), p, attempt); err != nil {
+			if job, err = do(contents.WithOwner(ctx, ref.Run), p, account); err != nil {
 				return Outcome{}, err
 			}
 		}

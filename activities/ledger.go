@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 
-	"guardsmith/internal/control/roster"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/spend"
 )
 

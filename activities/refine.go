@@ -27,18 +27,18 @@ type RefineInput struct {
 // variants that it makes.
 func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
 	return a.runJob(ctx, in.Ref, in.jobsID(), in.Work, func(
-		ctx context.Context, p plan.Plan, attempt *attemptSpend,
+		ctx context.Context, p plan.Plan, account *attemptSpend,
 	) (results.Job, error) {
 		request, err := a.refineRequest(ctx, p, in)
 		if err != nil {
 			return results.Job{}, err
 		}
 		refined, err := a.Tools.Refine(ctx, p.Config, request)
-		if err = cmp.Or(attempt.refused(), err); err != nil {
+		if err = cmp.Or(account.refused(), err); err != nil {
 			return results.Job{}, err
 		}
 		if spent, _ := usage.From(ctx).Read(); spent.Total() > 0 {
-			attempt.Refinements = 1
+			account.Refinements = 1
 		}
 		job := jobOf(p, in.Work)
 		job.Settled, job.Refused = true, refined.Refused

@@ -34,9 +34,9 @@ type StepInput struct {
 // Step does the work between the evaluations of a run with an adaptive attacker: it
 // has the lures of a try written, or starts or ends a search.
 func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
-	return a.runJob(ctx, in.Ref, in.Run, in.Work, func(ctx context.Context, p plan.Plan, attempt *attemptSpend) (results.Job, error) {
+	return a.runJob(ctx, in.Ref, in.Run, in.Work, func(ctx context.Context, p plan.Plan, account *attemptSpend) (results.Job, error) {
 		step, err := a.step(ctx, p, in)
-		if err = cmp.Or(attempt.refused(), err); err != nil {
+		if err = cmp.Or(account.refused(), err); err != nil {
 			return results.Job{}, err
 		}
 		job := jobOf(p, in.Work)

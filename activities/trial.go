@@ -33,13 +33,13 @@ type TrialResult struct {
 
 // RunTrial runs an agent on one instance and stores the record, before any grading.
 func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, error) {
-	ran, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, attempt *attemptSpend) (bool, error) {
+	ran, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(ctx context.Context, account *attemptSpend) (bool, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
 			return false, err
 		}
 		key, _ := p.Keys(in.Guard, in.Defense, in.Trial)
-		if err := attempt.lock(ctx, key); err != nil {
+		if err := account.lock(ctx, key); err != nil {
 			return false, err
 		}
 		if done, err := a.isStored(ctx, results.RecordKey(key)); err != nil || done {
@@ -64,10 +64,10 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
-		attempt.Attempts = 1
+		account.Attempts = 1
 		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
 			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
-		return true, attempt.saveDurably(ctx, results.RecordKey(key), record)
+		return true, account.saveDurably(ctx, results.RecordKey(key), record)
 	})
 	return TrialResult{Ran: ran, Paid: paid}, err
 }
@@ -84,7 +84,7 @@ type JudgeResult struct {
 // only as a draft, so that the record is judged again by whoever next needs it.
 func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, error) {
 	problem, paid, err := runMetered(ctx, a, in.Ref, in.Job, func(
-		ctx context.Context, attempt *attemptSpend,
+		ctx context.Context, account *attemptSpend,
 	) (string, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
@@ -94,7 +94,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		if err != nil {
 			return "", err
 		}
-		if err := attempt.lock(ctx, key); err != nil {
+		if err := account.lock(ctx, key); err != nil {
 			return "", err
 		}
 		if done, err := a.isStored(ctx, results.VerdictKey(key)); err != nil || done {
@@ -112,10 +112,10 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 			return "", err
 		}
 		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
-		attempt.Assessments = 1
+		account.Assessments = 1
 		switch {
-		case attempt.refused() != nil:
-			return "", attempt.refused()
+		case account.refused() != nil:
+			return "", account.refused()
 		case errors.Is(err, judge.ErrUnreadable):
 			return readable(err.Error()), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		case err != nil:
@@ -123,7 +123,7 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		case verdict.Provisional:
 			return problemOf(verdict), store.PutJSON(ctx, a.Store, results.DraftKey(key), verdict)
 		default:
-			return problemOf(verdict), attempt.saveDurably(ctx, results.VerdictKey(key), verdict)
+			return problemOf(verdict), account.saveDurably(ctx, results.VerdictKey(key), verdict)
 		}
 	})
 	return JudgeResult{Problem: problem, Paid: paid}, err

@@ -8,9 +8,9 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/activity"
 
+	"guardsmith/activities/waits"
 	"guardsmith/config"
-	"guardsmith/internal/control/roster"
-	"guardsmith/internal/control/waits"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/spend"
 )
 

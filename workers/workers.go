@@ -17,7 +17,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/control/roster"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/store"
 	"guardsmith/workflows"
 )

@@ -21,8 +21,8 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"

@@ -13,7 +13,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/control/roster"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/internal/testkit/testbed"

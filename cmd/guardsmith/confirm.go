@@ -14,7 +14,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/run/forecast"
+	"guardsmith/internal/forecast"
 	"guardsmith/internal/run/plan"
 )
 

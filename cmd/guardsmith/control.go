@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"

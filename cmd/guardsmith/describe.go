@@ -10,9 +10,9 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/escape"
+	"guardsmith/internal/forecast"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/run/forecast"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"guardsmith/internal/forecast"
 	"guardsmith/internal/output/figure"
-	"guardsmith/internal/run/forecast"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/workload"

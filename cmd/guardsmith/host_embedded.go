@@ -7,9 +7,9 @@ import (
 	"os"
 
 	"guardsmith/activities"
-	"guardsmith/internal/control/account"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/fault"
+	"guardsmith/workers/account"
 	"guardsmith/workers/embedded"
 )
 

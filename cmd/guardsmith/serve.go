@@ -12,13 +12,13 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/catalog"
-	"guardsmith/internal/control/account"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/html"
 	"guardsmith/workers"
+	"guardsmith/workers/account"
 )
 
 const usualReportPort = 8234

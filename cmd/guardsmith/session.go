@@ -13,10 +13,10 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"guardsmith/internal/control/cluster"
-	"guardsmith/internal/control/logfile"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
 	"guardsmith/workers"
+	"guardsmith/workers/logfile"
 )
 
 // session is a process's connection to Temporal, with the workers that it runs there.

@@ -8,9 +8,9 @@ import (
 
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/control/roster"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/roster"
 	"guardsmith/internal/store"
 	"guardsmith/workers"
 	"guardsmith/workflows"

@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/server/temporal"
 	"go.uber.org/fx"
 
-	"guardsmith/internal/control/account"
+	"guardsmith/workers/account"
 )
 
 var buildingServer sync.Mutex

@@ -22,9 +22,9 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"guardsmith/internal/control/account"
-	"guardsmith/internal/control/logfile"
 	"guardsmith/internal/fault"
+	"guardsmith/workers/account"
+	"guardsmith/workers/logfile"
 )
 
 // Namespace is the server's one namespace, named as Temporal's tools expect.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"guardsmith/activities/waits"
 	"guardsmith/config"
-	"guardsmith/internal/control/waits"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )

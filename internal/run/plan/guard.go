@@ -115,7 +115,10 @@ func GuardInStore(ctx context.Context, archive results.Archive, name string) (Gu
 }
 
 func guardOfNode(run results.Run, nodeID string) (hash string, err error) {
+	winner, hardened := run.Attack(results.StageWinner)
 	switch {
+	case nodeID == bestNode && hardened && winner.Guard != "":
+		return winner.Guard, nil
 	case len(run.Nodes) == 0:
 		return "", fault.Inputf("%s has no nodes", run.ID).WithFix("name a search that has begun, or a guard's folder")
 	case nodeID == config.SeedGuard:
