@@ -112,6 +112,7 @@ func TestAGeneratedDatasetHardensAGuard(t *testing.T) {
 	assert.Equal(t, hardened.Attacks[0].Guard, seed.Guard)
 	assert.InDelta(t, *winner.Last().ASR-*seed.Last().ASR, hardened.Change.ASR.Value, 1e-6)
 	m.Run("skill", "check", hardened.BestDir).Expect(0)
+	m.Run("skill", "check", "h:best").Expect(0)
 
 	// Each search trains on all the lures that have got through so far.
 	archive := hardened.Attacks[0].Fixed.Malicious
