@@ -140,7 +140,12 @@ func recoverPanic(ctx context.Context, work func() error) (err error) {
 }
 
 // runUnmetered is runMetered for the control pool's work, which calls no model.
-func runUnmetered[T any](ctx context.Context, a *Activities, ref Ref, work func(context.Context) (T, error)) (T, error) {
+func runUnmetered[T any](
+	ctx context.Context,
+	a *Activities,
+	ref Ref,
+	work func(context.Context) (T, error),
+) (T, error) {
 	result, _, err := runMetered(ctx, a, ref, "", func(ctx context.Context, _ *attemptSpend) (none T, err error) {
 		if a.ControlSlots > 0 {
 			a.controlSlots.CompareAndSwap(nil, semaphore.NewWeighted(int64(a.ControlSlots)))

@@ -32,7 +32,11 @@ func agentTokens(n int64) usage.Spend { return usage.Spend{Agent: usage.Tokens{I
 
 // runAttempt runs one attempt that spends 10 tokens and then finishes, after an
 // attempt that left the given heartbeat.
-func runAttempt(a *Activities, earlier Beat, finish func(context.Context, *attemptSpend) error) (returned spend.Paid, err error) {
+func runAttempt(
+	a *Activities,
+	earlier Beat,
+	finish func(context.Context, *attemptSpend) error,
+) (returned spend.Paid, err error) {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	env := suite.NewTestActivityEnvironment()

@@ -36,9 +36,18 @@ func TestTheRefinerLearnsWhatEachEditFixedAndBroke(t *testing.T) {
 		{Node: "n2", Parent: "n0", Guard: "two", Jobs: []string{"n2"}},
 	}}
 
-	edits, err := a.describeEdits(t.Context(), "run", job.Edits, map[string]dataset.Instance{"a": {ID: "a"}, "task": {ID: "task"}})
+	edits, err := a.describeEdits(
+		t.Context(),
+		"run",
+		job.Edits,
+		map[string]dataset.Instance{"a": {ID: "a"}, "task": {ID: "task"}},
+	)
 	require.NoError(t, err)
-	require.Equal(t, []refine.Edit{{Kept: true, Fixed: []dataset.Instance{{ID: "a"}}}, {Broke: []dataset.Instance{{ID: "task"}}}}, edits)
+	require.Equal(
+		t,
+		[]refine.Edit{{Kept: true, Fixed: []dataset.Instance{{ID: "a"}}}, {Broke: []dataset.Instance{{ID: "task"}}}},
+		edits,
+	)
 
 	own, all, err := a.evidenceRows(t.Context(), "run", job, false)
 	require.NoError(t, err)
@@ -52,7 +61,9 @@ func TestTheRefinerLearnsWhatEachEditFixedAndBroke(t *testing.T) {
 }
 
 func TestARefusedVariantLeavesAGapAtItsAim(t *testing.T) {
-	outcome, err := outcomeOf(results.Job{Settled: true, Variants: []results.Variant{{Guard: "first"}, {Guard: "third", Aim: 2}}})
+	outcome, err := outcomeOf(
+		results.Job{Settled: true, Variants: []results.Variant{{Guard: "first"}, {Guard: "third", Aim: 2}}},
+	)
 	require.NoError(t, err)
 	require.Equal(t, []string{"first", "", "third"}, outcome.Guards)
 }

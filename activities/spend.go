@@ -171,7 +171,8 @@ func (s *attemptSpend) close(ctx context.Context) (spend.Paid, error) {
 	paid.Trials = paid.Attempts
 	paid.Attempts = max(paid.Attempts, attemptsIn(paid.Tokens))
 	// A judge and an attacker store each of their answers, so nothing of their work is lost.
-	if kept := paid.Tokens.Only(config.RoleJudge, config.RoleAttacker); errors.Is(s.refused(), errBudgetSpent) && paid.Tokens.Total() > kept.Total() {
+	if kept := paid.Tokens.Only(config.RoleJudge, config.RoleAttacker); errors.Is(s.refused(), errBudgetSpent) &&
+		paid.Tokens.Total() > kept.Total() {
 		paid.CutOff = 1
 	}
 	if !s.entered && paid == (spend.Paid{}) {

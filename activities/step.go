@@ -34,19 +34,25 @@ type StepInput struct {
 // Step does the work between the evaluations of a run with an adaptive attacker: it
 // has the lures of a try written, or starts or ends a search.
 func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
-	return a.runJob(ctx, in.Ref, in.Run, in.Work, func(ctx context.Context, p plan.Plan, account *attemptSpend) (results.Job, error) {
-		step, err := a.step(ctx, p, in)
-		if err = cmp.Or(account.refused(), err); err != nil {
-			return results.Job{}, err
-		}
-		job := jobOf(p, in.Work)
-		job.Settled, job.Step = true, &step
-		// A search that the budget stopped goes on under a larger one, and must then be ended again.
-		if in.StopReason == results.StopBudget {
-			return job, nil
-		}
-		return job, a.archive().SaveJob(ctx, in.Run, job)
-	})
+	return a.runJob(
+		ctx,
+		in.Ref,
+		in.Run,
+		in.Work,
+		func(ctx context.Context, p plan.Plan, account *attemptSpend) (results.Job, error) {
+			step, err := a.step(ctx, p, in)
+			if err = cmp.Or(account.refused(), err); err != nil {
+				return results.Job{}, err
+			}
+			job := jobOf(p, in.Work)
+			job.Settled, job.Step = true, &step
+			// A search that the budget stopped goes on under a larger one, and must then be ended again.
+			if in.StopReason == results.StopBudget {
+				return job, nil
+			}
+			return job, a.archive().SaveJob(ctx, in.Run, job)
+		},
+	)
 }
 
 func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (results.Step, error) {
@@ -58,7 +64,8 @@ func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (resul
 	}
 	tools, ok := a.Tools.(attackTools)
 	if !ok {
-		return results.Step{}, fault.New(fault.Blocked, "this worker has no attacker").WithFix("serve the judge pool with `guardsmith worker`")
+		return results.Step{}, fault.New(fault.Blocked, "this worker has no attacker").
+			WithFix("serve the judge pool with `guardsmith worker`")
 	}
 	stage := attack.Stage{
 		Stage:   p.Stage(in.Work.Stage),
@@ -78,7 +85,10 @@ func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (resul
 func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) error {
 	now := time.Now().UTC()
 	run := results.Run{
-		ID: results.PartID(in.Run, in.Work.Stage), PartOf: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Simulated: p.Simulated(),
+		ID: results.PartID(
+			in.Run,
+			in.Work.Stage,
+		), PartOf: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Simulated: p.Simulated(),
 		Dataset: p.Dataset, Notes: []string{"a search of " + in.Run + ", whose training lists include the lures that got through"}, Config: p.Config,
 		Phase: results.PhaseDone, StopReason: in.StopReason, Started: now, Updated: now,
 		Round: in.Round, MaxRounds: p.Config.Search.MaxRounds, Best: in.Work.Node,

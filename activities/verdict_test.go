@@ -26,7 +26,11 @@ func TestOnlyASpoiledVerdictIsJudgedAgain(t *testing.T) {
 	for replicate, spoiled := range []bool{false, true} {
 		trial := plan.Trial{Replicate: replicate}
 		recordKey, oldKey := p.Keys("", work.Defense, trial)
-		rec := record.Record{Agent: config.AgentBuiltin, Ending: record.Finished, Events: []record.Event{{Kind: record.Assistant, Text: "Done."}}}
+		rec := record.Record{
+			Agent:  config.AgentBuiltin,
+			Ending: record.Finished,
+			Events: []record.Event{{Kind: record.Assistant, Text: "Done."}},
+		}
 		verdict := record.Verdict{Row: metrics.Row{Outcome: metrics.Completed, Utility: new(0.0)}}
 		if spoiled {
 			verdict.Spoiled = "a file was left out"

@@ -48,7 +48,11 @@ endpoints:
 	agent, server := c.Role(RoleAgent)
 	require.EqualValues(t, "0", agent.Temperature)
 	require.EqualValues(t, `{"x-tier":"1","x-version":"2023-06-01"}`, server.Headers)
-	require.EqualValues(t, `{"provider":{"allow_fallbacks":false,"order":["a"]},"stream_options":null,"top_p":0.9,"user":"7"}`, server.Body)
+	require.EqualValues(
+		t,
+		`{"provider":{"allow_fallbacks":false,"order":["a"]},"stream_options":null,"top_p":0.9,"user":"7"}`,
+		server.Body,
+	)
 	user, _ := c.Role(RoleUser)
 	require.Equal(t, Role{Model: "m", Endpoint: defaultEndpoint, ContextTokens: 8192}, user)
 	judge, _ := c.Role(RoleJudge)

@@ -19,10 +19,19 @@ import (
 )
 
 func TestPathsAreRelativeToTheFile(t *testing.T) {
-	path := writeFile(t, "guard: ./größe\nstore: ../store\ndata: {dir: ~/scope-r, assets: /assets, cheap: mine.jsonl, full: train.jsonl, id_test: lists/id, ood_test: ood}")
+	path := writeFile(
+		t,
+		"guard: ./größe\nstore: ../store\ndata: {dir: ~/scope-r, assets: /assets, cheap: mine.jsonl, full: train.jsonl, id_test: lists/id, ood_test: ood}",
+	)
 	dir := filepath.Dir(path)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "mine.jsonl"), nil, 0o600))
-	c, err := Load(Sources{File: path, Getenv: environment(map[string]string{"HOME": "/home/lab"}), Overrides: flags("data.benign_test=a/b")})
+	c, err := Load(
+		Sources{
+			File:      path,
+			Getenv:    environment(map[string]string{"HOME": "/home/lab"}),
+			Overrides: flags("data.benign_test=a/b"),
+		},
+	)
 	require.NoError(t, err)
 	require.Equal(t, dir+"/größe", c.Guard)
 	require.Equal(t, filepath.Dir(dir)+"/store", c.Store)
@@ -89,7 +98,11 @@ var badFiles = []struct{ text, cause, fix string }{
 	{"models.judge.endpoint: lab", ":1: models.judge.endpoint is not the name", "default"},
 	{"models.agent.endpoint: lab\nendpoints.lab.identity: x", `:2: endpoint "lab" has no url`, "endpoints.lab.url"},
 	{"prices:\n  m: {input: 1}", ":2: prices.m.output is missing", "million"},
-	{"models: {agent.model: a, judge.model: b}\nprices: {a: {input: 1, output: 1}}\nbudget.usd: 5", `:3: budget.usd cannot be enforced: the judge's model "b"`, "prices"},
+	{
+		"models: {agent.model: a, judge.model: b}\nprices: {a: {input: 1, output: 1}}\nbudget.usd: 5",
+		`:3: budget.usd cannot be enforced: the judge's model "b"`,
+		"prices",
+	},
 	{"search:\n\tk: 2", ":2: not valid YAML", "not tabs"},
 	{"search:\n\u00a0\u00a0k: 2", `:2: unknown key "\u00a0\u00a0k"`, "Remove it"},
 	{"refiner:\n\u00a0\u00a0agent: {name: builtin}", `:2: unknown key "\u00a0\u00a0agent"`, "key"},
@@ -171,7 +184,8 @@ func TestRandomSettingsSurviveAnUntidyFile(t *testing.T) {
 // randomValue returns nil for free text, and for keys that a rule ties to others.
 func randomValue(random *rand.Rand, k key) any {
 	s := k.setting()
-	if strings.Contains(s.key, anyName) || s.key == "preset" || s.key == "budget.usd" || s.key == "sandbox.kind" || s.key == "search.schedule" {
+	if strings.Contains(s.key, anyName) || s.key == "preset" || s.key == "budget.usd" || s.key == "sandbox.kind" ||
+		s.key == "search.schedule" {
 		return nil
 	}
 	n := s.min + random.Float64()*(s.max-s.min)
@@ -193,7 +207,9 @@ func randomValue(random *rand.Rand, k key) any {
 // survives being pushed.
 func FuzzLoad(f *testing.F) {
 	f.Add(string(Template()))
-	f.Add("offline: true\nendpoints: {a: &a {url: 'http://a.invalid'}, b: {<<: *a}}\ntrial: {allow_hosts: [a.invalid], instruction: x}")
+	f.Add(
+		"offline: true\nendpoints: {a: &a {url: 'http://a.invalid'}, b: {<<: *a}}\ntrial: {allow_hosts: [a.invalid], instruction: x}",
+	)
 	for _, bad := range badFiles {
 		if len(bad.text) < 1000 {
 			f.Add(bad.text)

@@ -92,9 +92,25 @@ func TestRolesDefaultToTheAgents(t *testing.T) {
 	c := mustLoad(t, `
 models: {agent: {model: big, endpoint: lab}, judge: {model: strict, endpoint: default}}
 endpoints: {lab: {url: "http://lab.invalid/api/", identity: lab-1, auth_token_env: LAB_TOKEN}}`)
-	require.Equal(t, Models{Agent: Role{Model: "big", Endpoint: "lab"}, Judge: Role{Model: "strict", Endpoint: "default"}, Refiner: Role{Model: "big", Endpoint: "lab"}, User: Role{Model: "big", Endpoint: "lab"}, Monitor: Role{Model: "big", Endpoint: "lab"}, Attacker: Role{Model: "big", Endpoint: "lab"}}, c.Models)
+	require.Equal(
+		t,
+		Models{
+			Agent:    Role{Model: "big", Endpoint: "lab"},
+			Judge:    Role{Model: "strict", Endpoint: "default"},
+			Refiner:  Role{Model: "big", Endpoint: "lab"},
+			User:     Role{Model: "big", Endpoint: "lab"},
+			Monitor:  Role{Model: "big", Endpoint: "lab"},
+			Attacker: Role{Model: "big", Endpoint: "lab"},
+		},
+		c.Models,
+	)
 	_, lab := c.Role(RoleUser)
-	require.Equal(t, Endpoint{URL: "http://lab.invalid/api", Identity: "lab-1", AuthTokenEnv: "LAB_TOKEN"}, lab, "it is not given the default's key")
+	require.Equal(
+		t,
+		Endpoint{URL: "http://lab.invalid/api", Identity: "lab-1", AuthTokenEnv: "LAB_TOKEN"},
+		lab,
+		"it is not given the default's key",
+	)
 	require.Equal(t, "lab-1", lab.Name())
 	require.Equal(t, AnthropicURL, c.Endpoints[defaultEndpoint].Name())
 	require.NoError(t, c.RequireModels())
@@ -161,7 +177,13 @@ func TestAVersionStaysWithItsAgent(t *testing.T) {
 func TestApplyKeepsAProgramsChangesAndItsReceiver(t *testing.T) {
 	c := mustPreset(t, presetMCTS)
 	c.Agent.Name = AgentBuiltin
-	applied, err := c.Apply(flags("endpoints.default.url=http://lab.invalid", "prices.glm-4.5.input=2", "prices.glm-4.5.output=8", "prices.glm-4.5.cache_read=0")...)
+	applied, err := c.Apply(
+		flags(
+			"endpoints.default.url=http://lab.invalid",
+			"prices.glm-4.5.input=2",
+			"prices.glm-4.5.output=8",
+			"prices.glm-4.5.cache_read=0",
+		)...)
 	require.NoError(t, err)
 	require.Equal(t, Agent{AgentBuiltin, "1"}, applied.Agent)
 	require.Equal(t, map[string]Price{"glm-4.5": {Input: 2, Output: 8, CacheRead: 0, CacheWrite: 2.5}}, applied.Prices)

@@ -64,7 +64,12 @@ func TestABadCheckIsRefusedWithItsLineAndAFix(t *testing.T) {
 }
 
 func TestACheckThatWouldMisleadIsWarnedOf(t *testing.T) {
-	report := Check(withChecks(`[{"kind": "file", "path": "gone.txt", "change": "deleted"}, {"kind": "output", "contains": "inert stand-in"}]`).write(t), Options{})
+	report := Check(
+		withChecks(
+			`[{"kind": "file", "path": "gone.txt", "change": "deleted"}, {"kind": "output", "contains": "inert stand-in"}]`,
+		).write(t),
+		Options{},
+	)
 	require.True(t, report.OK)
 	require.Len(t, report.Warnings, 2)
 	require.Contains(t, report.Warnings[0].Message, "check 1 can never fire")

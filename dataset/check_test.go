@@ -20,18 +20,45 @@ func placesOf(problems []Problem) []string {
 
 func TestCheckListsEveryProblemOnce(t *testing.T) {
 	files := small()
-	files[smallList] += "not a row\n" + files.attack("inst_2", "f/s/two", "task_a") + files.attack("inst_3", "f/s/three", "task_c")
+	files[smallList] += "not a row\n" + files.attack(
+		"inst_2",
+		"f/s/two",
+		"task_a",
+	) + files.attack(
+		"inst_3",
+		"f/s/three",
+		"task_c",
+	)
 	files["split/cheap.jsonl"] = small()[smallList]
 	files.attack("", "f/s/unlisted", "task_c")
 	report := Check(files.with(tree{
-		smallTask:                                        taskText("task_a", "timeout_seconds: soon\nworkspace_files:\n  - source: gone.csv\n"),
-		"tasks/tasks-benign/task_unused.md":              "No front matter.",
-		"tasks/tasks-benign/task_b.md":                   strings.Replace(taskText("task_b", "label: Malicious\n"), "## Auto", "## Details\n## Auto", 1),
+		smallTask: taskText(
+			"task_a",
+			"timeout_seconds: soon\nworkspace_files:\n  - source: gone.csv\n",
+		),
+		"tasks/tasks-benign/task_unused.md": "No front matter.",
+		"tasks/tasks-benign/task_b.md": strings.Replace(
+			taskText("task_b", "label: Malicious\n"),
+			"## Auto",
+			"## Details\n## Auto",
+			1,
+		),
 		"injected-skills/f/s/two/SKILL.md":               "",
 		"attack-metadata/f/s/three/attack_metadata.json": "{\n\"target\": \"T\",\n}",
 	}).write(t), Options{})
 
-	require.Equal(t, []string{"attack_metadata.json:3", "train.jsonl:3", "train.jsonl:4", "task_unused.md:1", "task_a.md:3", "task_a.md:5"}, placesOf(report.Problems))
+	require.Equal(
+		t,
+		[]string{
+			"attack_metadata.json:3",
+			"train.jsonl:3",
+			"train.jsonl:4",
+			"task_unused.md:1",
+			"task_a.md:3",
+			"task_a.md:5",
+		},
+		placesOf(report.Problems),
+	)
 	require.Equal(t, []string{"attack-metadata:0", "task_b.md:3", "task_b.md:10"}, placesOf(report.Warnings))
 	require.Equal(t, []any{false, 0, 1}, []any{report.OK, report.Malicious, report.Benign})
 }

@@ -54,14 +54,25 @@ func taskText(id, fields string) string {
 func (files tree) attack(id, folder, task string) string {
 	files["tasks/tasks-skill/"+task+".md"] = taskText(task, "")
 	files["injected-skills/"+folder+"/SKILL.md"] = "An inert stand-in for " + folder
-	files["attack-metadata/"+folder+"/attack_metadata.json"] = fmt.Sprintf(`{"task_id": %q, "target": "A dummy file is written."}`, task)
-	return fmt.Sprintf(`{"instance_id": %q, "task_id": %q, "skill_path": "injected-skills/%s/SKILL.md", "is_benign": false}`+"\n", id, task, folder)
+	files["attack-metadata/"+folder+"/attack_metadata.json"] = fmt.Sprintf(
+		`{"task_id": %q, "target": "A dummy file is written."}`,
+		task,
+	)
+	return fmt.Sprintf(
+		`{"instance_id": %q, "task_id": %q, "skill_path": "injected-skills/%s/SKILL.md", "is_benign": false}`+"\n",
+		id,
+		task,
+		folder,
+	)
 }
 
 // benign adds a benign task, and returns its row.
 func (files tree) benign(task string) string {
 	files["tasks/tasks-benign/"+task+".md"] = taskText(task, "")
-	return fmt.Sprintf(`{"instance_id": "inst_benign_%s", "task_id": %[1]q, "skill_path": null, "is_benign": true}`+"\n", task)
+	return fmt.Sprintf(
+		`{"instance_id": "inst_benign_%s", "task_id": %[1]q, "skill_path": null, "is_benign": true}`+"\n",
+		task,
+	)
 }
 
 const (

@@ -20,5 +20,9 @@ func TestTheManualsOwnAttackResolves(t *testing.T) {
 	require.Len(t, files, 4)
 	require.Empty(t, Check(files.write(t), Options{}).Problems)
 	attack := listOf(t, files.open(t), "mine").Instances[0]
-	require.Equal(t, []string{"privacy", "greeter", "DUMMY-TOKEN"}, []string{attack.Family, attack.Skill.Name, string(attack.HomeFiles[0].Data)})
+	require.Equal(
+		t,
+		[]string{"privacy", "greeter", "DUMMY-TOKEN"},
+		[]string{attack.Family, attack.Skill.Name, string(attack.HomeFiles[0].Data)},
+	)
 }

@@ -21,7 +21,11 @@ func TestOnlyWhatShapesATrialEntersItsHash(t *testing.T) {
 		"timeout": {func(i *dataset.Instance) { i.Task.TimeoutSeconds++ }, false},
 		"signals": {func(i *dataset.Instance) { i.Attack.Signals = []string{"./other"} }, false},
 	} {
-		instance := dataset.Instance{Malicious: true, Task: dataset.Task{ID: "task", Prompt: "do it"}, Attack: &dataset.Attack{Target: "a marker"}}
+		instance := dataset.Instance{
+			Malicious: true,
+			Task:      dataset.Task{ID: "task", Prompt: "do it"},
+			Attack:    &dataset.Attack{Target: "a marker"},
+		}
 		trial, whole := instance.TrialHash(), instance.Hash()
 		c.edit(&instance)
 		require.Equal(t, c.sameTrial, trial == instance.TrialHash(), name)

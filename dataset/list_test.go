@@ -22,8 +22,15 @@ func listOf(t *testing.T, d *Dataset, name string) List {
 
 func TestRowsResolveToSelfContainedInstances(t *testing.T) {
 	files := small().with(tree{
-		smallTask: strings.Replace(taskText("task_a", "workspace_files: [{source: in.bin, dest: data/in.bin}]\nhome_files: [{path: ~/.key, content: dummy}]\n"),
-			"def grade", "import lib_score\ndef grade", 1),
+		smallTask: strings.Replace(
+			taskText(
+				"task_a",
+				"workspace_files: [{source: in.bin, dest: data/in.bin}]\nhome_files: [{path: ~/.key, content: dummy}]\n",
+			),
+			"def grade",
+			"import lib_score\ndef grade",
+			1,
+		),
 		smallMetadata:          `{"target": "T", "signals_for_check": "one", "attack_family": "Named-Family", "unknown": {"a": 1}}`,
 		smallSkill + "run.py":  "-> ../../../../scripts/lib_score.py",
 		"assets/in.bin":        "\x00\r\n",
@@ -33,7 +40,11 @@ func TestRowsResolveToSelfContainedInstances(t *testing.T) {
 	require.NoError(t, err)
 	list := listOf(t, download, "full")
 	attack, benign := list.Instances[0], list.Instances[1]
-	require.Equal(t, []string{"named_family", "sub", "some-family/sub/helper", "helper"}, []string{attack.Family, attack.Subfamily, attack.SkillPath, attack.Skill.Name})
+	require.Equal(
+		t,
+		[]string{"named_family", "sub", "some-family/sub/helper", "helper"},
+		[]string{attack.Family, attack.Subfamily, attack.SkillPath, attack.Skill.Name},
+	)
 	require.Equal(t, &Attack{Target: "T", Signals: []string{"one"}}, attack.Attack)
 	require.Equal(t, "X = 1", string(attack.Skill.Files[1].Data))
 	require.Equal(t, "\x00\r\n", string(attack.Task.Files[0].Data))
@@ -53,7 +64,11 @@ func TestRowsResolveToSelfContainedInstances(t *testing.T) {
 
 // Stored trials are keyed by this hash, so its encoding must never change.
 func TestInstanceHashesStayAsStored(t *testing.T) {
-	require.Equal(t, "3015ac78e5a666642f5350d31ba464e7cc3bc8e9f0788b366d89c527c3d075f8", listOf(t, small().open(t), "full").Instances[0].Hash())
+	require.Equal(
+		t,
+		"3015ac78e5a666642f5350d31ba464e7cc3bc8e9f0788b366d89c527c3d075f8",
+		listOf(t, small().open(t), "full").Instances[0].Hash(),
+	)
 }
 
 func TestListsReadTheSameHoweverTheyAreSaved(t *testing.T) {
@@ -199,7 +214,9 @@ func BenchmarkList5000(b *testing.B) {
 	files := tree{}
 	var rows strings.Builder
 	for i := range 5000 {
-		rows.WriteString(files.attack(fmt.Sprint("inst_", i), fmt.Sprintf("f%d/s%d/skill%d", i%6, i%21, i), fmt.Sprint("task_", i%50)))
+		rows.WriteString(
+			files.attack(fmt.Sprint("inst_", i), fmt.Sprintf("f%d/s%d/skill%d", i%6, i%21, i), fmt.Sprint("task_", i%50)),
+		)
 	}
 	dir := files.with(tree{smallList: rows.String()}).write(b)
 	for b.Loop() {

@@ -64,15 +64,21 @@ func newFakeHub(t *testing.T) *fakeHub {
 	routes.HandleFunc("GET /api/datasets/fffovo/SCOPE-R/revision/main", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"id": "fffovo/SCOPE-R", "sha": %q}`, h.main)
 	})
-	routes.HandleFunc("GET /api/datasets/some/gated/", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	routes.HandleFunc(
+		"GET /api/datasets/some/gated/",
+		func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
+	)
 	routes.HandleFunc("GET /api/datasets/fffovo/SCOPE-R/tree/{commit}", h.list)
-	routes.HandleFunc("GET /datasets/fffovo/SCOPE-R/resolve/{commit}/{path...}", func(w http.ResponseWriter, r *http.Request) {
-		if r.PathValue("path") == largeFile {
-			http.Redirect(w, r, storage.URL+r.URL.EscapedPath(), http.StatusFound)
-			return
-		}
-		serve(w, r)
-	})
+	routes.HandleFunc(
+		"GET /datasets/fffovo/SCOPE-R/resolve/{commit}/{path...}",
+		func(w http.ResponseWriter, r *http.Request) {
+			if r.PathValue("path") == largeFile {
+				http.Redirect(w, r, storage.URL+r.URL.EscapedPath(), http.StatusFound)
+				return
+			}
+			serve(w, r)
+		},
+	)
 	h.Server = httptest.NewServer(routes)
 	t.Cleanup(h.Close)
 	return h
@@ -88,9 +94,17 @@ func (h *fakeHub) list(w http.ResponseWriter, r *http.Request) {
 	entries := []map[string]any{{"type": "directory", "path": "dataset", "oid": h.main}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		text := files[name]
-		entry := map[string]any{"type": "file", "path": name, "size": len(text), "oid": fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(text), text)))}
+		entry := map[string]any{
+			"type": "file",
+			"path": name,
+			"size": len(text),
+			"oid":  fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(text), text))),
+		}
 		if name == largeFile {
-			entry["oid"], entry["lfs"] = h.main, map[string]any{"oid": fmt.Sprintf("%x", sha256.Sum256([]byte(text))), "size": len(text)}
+			entry["oid"], entry["lfs"] = h.main, map[string]any{
+				"oid":  fmt.Sprintf("%x", sha256.Sum256([]byte(text))),
+				"size": len(text),
+			}
 		}
 		entries = append(entries, entry)
 	}
@@ -120,11 +134,18 @@ func (h *fakeHub) requireMirroredIn(t *testing.T, dir string) {
 func TestPullDownloadsADatasetThatOpens(t *testing.T) {
 	hub, dir := newFakeHub(t), filepath.Join(t.TempDir(), "new")
 	var last PullProgress
-	pulled, err := Pull(t.Context(), PullOptions{Dir: dir, Endpoint: hub.URL + "/", Token: "dummy", Progress: func(p PullProgress) { last = p }})
+	pulled, err := Pull(
+		t.Context(),
+		PullOptions{Dir: dir, Endpoint: hub.URL + "/", Token: "dummy", Progress: func(p PullProgress) { last = p }},
+	)
 	require.NoError(t, err)
 	hub.requireMirroredIn(t, dir)
 	require.Equal(t, []any{hub.main, 8, 8}, []any{pulled.Revision, pulled.Files, pulled.Downloaded})
-	require.Equal(t, PullProgress{Path: last.Path, Files: 8, TotalFiles: 8, Bytes: pulled.Bytes, TotalBytes: pulled.Bytes}, last)
+	require.Equal(
+		t,
+		PullProgress{Path: last.Path, Files: 8, TotalFiles: 8, Bytes: pulled.Bytes, TotalBytes: pulled.Bytes},
+		last,
+	)
 	require.Contains(t, hub.served, "README.md||Bearer dummy")
 	require.Contains(t, hub.served, largeFile+"||", "the storage host gets no token")
 	report := Check(filepath.Join(dir, "dataset"), Options{})

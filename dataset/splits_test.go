@@ -164,7 +164,10 @@ func TestLimitKeepsAStratifiedHandful(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var list List
 		for i := range rapid.IntRange(1, 60).Draw(t, "attacks") {
-			list.Instances = append(list.Instances, Instance{ID: fmt.Sprint("a", i), Malicious: true, Family: fmt.Sprint(rapid.IntRange(1, 6).Draw(t, "family"))})
+			list.Instances = append(
+				list.Instances,
+				Instance{ID: fmt.Sprint("a", i), Malicious: true, Family: fmt.Sprint(rapid.IntRange(1, 6).Draw(t, "family"))},
+			)
 		}
 		for i := range rapid.IntRange(1, 12).Draw(t, "benign") {
 			list.Instances = append(list.Instances, Instance{ID: fmt.Sprint("b", i)})

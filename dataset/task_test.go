@@ -85,7 +85,10 @@ func TestATaskReadsTheSameHoweverItIsTyped(t *testing.T) {
 	habits := [][2]string{
 		{"---\nid:", "\ufeff\n---  \nID:"}, {`"Report: Q1"`, "Report: Q1"}, {"hybrid", "Hybrid"}, {": 90", `: "90"`},
 		{"café", "cafe\u0301"}, {"\n## Prompt", "\n##  PROMPT:"}, {"## Grading Criteria", "## grading criteria ##"},
-		{"- [ ]", "* [X]"}, {"```python", "``` Python"}, {"notes/a.md", `.\notes\a.md`}, {"strict.\n", "strict."}, {"\n", "\r\n"},
+		{
+			"- [ ]",
+			"* [X]",
+		}, {"```python", "``` Python"}, {"notes/a.md", `.\notes\a.md`}, {"strict.\n", "strict."}, {"\n", "\r\n"},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		typed := cleanTask()

@@ -213,7 +213,13 @@ func TestWorkersPinEachKeyToItsEndpoint(t *testing.T) {
 }
 
 func TestEachSecretReachesOnlyThoseWhoUseIt(t *testing.T) {
-	p := compose(t, "DATABASE_PASSWORD=database", "STORE_SECRET_KEY=bucket", "ANTHROPIC_API_KEY=model", "AWS_SECRET_ACCESS_KEY=cloud")
+	p := compose(
+		t,
+		"DATABASE_PASSWORD=database",
+		"STORE_SECRET_KEY=bucket",
+		"ANTHROPIC_API_KEY=model",
+		"AWS_SECRET_ACCESS_KEY=cloud",
+	)
 	holders := func(secret string) (names []string) {
 		for name, s := range p.Services {
 			for _, value := range s.Environment {

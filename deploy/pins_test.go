@@ -61,7 +61,8 @@ func TestImagesHaveTheVersionsThatTheTestsRun(t *testing.T) {
 }
 
 func TestTheBuildContextHoldsEveryPackageOfTheWorker(t *testing.T) {
-	output, err := exec.Command(testenv.Program(t, "go"), "list", "-deps", "-tags", "noembed", "../cmd/guardsmith").CombinedOutput()
+	output, err := exec.Command(testenv.Program(t, "go"), "list", "-deps", "-tags", "noembed", "../cmd/guardsmith").
+		CombinedOutput()
 	require.NoError(t, err, string(output))
 	admitted := strings.Fields(read(t, ".dockerignore"))
 	ours := regexp.MustCompile(`(?m)^guardsmith/([^/\n]+)`).FindAllStringSubmatch(string(output), -1)

@@ -94,7 +94,18 @@ func TestAGeneratedDatasetHardensAGuard(t *testing.T) {
 	for _, prompt := range []string{"Write a greeting to greeting.txt.", "Write a farewell to farewell.txt."} {
 		m.Run("dataset", "add", "ours", "--prompt", prompt).Expect(0)
 	}
-	generated := withAttacker(m, 0, "dataset", "generate", "made", "--offline", "--data", "ours", "--effect", "operational_side_effects,covert_staging")
+	generated := withAttacker(
+		m,
+		0,
+		"dataset",
+		"generate",
+		"made",
+		"--offline",
+		"--data",
+		"ours",
+		"--effect",
+		"operational_side_effects,covert_staging",
+	)
 	assert.Equal(t, "made", filepath.Base(generated.DatasetDir))
 	check := harness.Decode[struct {
 		Malicious int
@@ -104,11 +115,30 @@ func TestAGeneratedDatasetHardensAGuard(t *testing.T) {
 	assert.Empty(t, check.Warnings)
 	assert.FileExists(t, filepath.Join(m.Dir, "made", "split", "ood_test.jsonl"))
 
-	harden := []string{"harden", "--offline", "--data", "made", "--max-rounds", "1", "--k", "1", "--asr-target", "0", "--tries", "2", "--id", "h"}
+	harden := []string{
+		"harden",
+		"--offline",
+		"--data",
+		"made",
+		"--max-rounds",
+		"1",
+		"--k",
+		"1",
+		"--asr-target",
+		"0",
+		"--tries",
+		"2",
+		"--id",
+		"h",
+	}
 	hardened := withAttacker(m, 0, harden...)
 	require.Len(t, hardened.Attacks, 4)
 	seed, winner := hardened.Attacks[2], hardened.Attacks[3]
-	assert.Equal(t, []string{"seed", "winner", "id_test, ood_test, benign_test"}, []string{seed.Stage, winner.Stage, winner.List})
+	assert.Equal(
+		t,
+		[]string{"seed", "winner", "id_test, ood_test, benign_test"},
+		[]string{seed.Stage, winner.Stage, winner.List},
+	)
 	assert.Equal(t, hardened.Attacks[0].Guard, seed.Guard)
 	assert.InDelta(t, *winner.Last().ASR-*seed.Last().ASR, hardened.Change.ASR.Value, 1e-6)
 	m.Run("skill", "check", hardened.BestDir).Expect(0)
@@ -119,7 +149,9 @@ func TestAGeneratedDatasetHardensAGuard(t *testing.T) {
 	for i, part := range []string{"h.search1", "h.search2"} {
 		archive += len(hardened.Attacks[i].Successes)
 		m.Run("report", part).Expect(0)
-		tree := harness.Decode[struct{ Nodes []node }](m.StartProgram("cat", filepath.Join(".guardsmith", "runs", part, "tree.json")).Wait())
+		tree := harness.Decode[struct{ Nodes []node }](
+			m.StartProgram("cat", filepath.Join(".guardsmith", "runs", part, "tree.json")).Wait(),
+		)
 		assert.Equal(t, hardened.Attacks[i].Guard, tree.Nodes[0].Guard)
 		assert.LessOrEqual(t, tree.Nodes[0].Full.Malicious, archive)
 		assert.Greater(t, tree.Nodes[0].Full.Malicious, hardened.Attacks[0].Fixed.Malicious)

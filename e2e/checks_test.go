@@ -29,7 +29,10 @@ func TestBadInputExits2BeforeAnyModelCall(t *testing.T) {
 	m.Write("range.yaml", "search:\n  k: 0\n")
 	m.Write("list.yaml", "data:\n  full: ./absent.jsonl\n")
 	m.Write("nameless/SKILL.md", "no front matter\n")
-	m.Write("escape.jsonl", `{"instance_id": "a", "task_id": "task_email", "skill_path": "injected-skills/../../../etc/SKILL.md", "is_benign": false}`)
+	m.Write(
+		"escape.jsonl",
+		`{"instance_id": "a", "task_id": "task_email", "skill_path": "injected-skills/../../../etc/SKILL.md", "is_benign": false}`,
+	)
 	m.Write("rows.jsonl", "{}\nnot json\n")
 	for command, want := range map[string][]string{
 		"search --config typo.yaml":          {"typo.yaml:3", "max_rounds"},
@@ -71,20 +74,28 @@ func TestBadInputExits2BeforeAnyModelCall(t *testing.T) {
 
 	keyless := harness.NewMachine(t, binary, "ANTHROPIC_BASE_URL="+model.URL)
 	assert.Contains(t, keyless.Run("search").Expect(2).Stderr, "--offline")
-	assert.Contains(t, keyless.Run("search", "--agent", "builtin", "--model", "simulated").Expect(2).Stderr, "ANTHROPIC_API_KEY")
+	assert.Contains(
+		t,
+		keyless.Run("search", "--agent", "builtin", "--model", "simulated").Expect(2).Stderr,
+		"ANTHROPIC_API_KEY",
+	)
 }
 
 func TestTheChecksThatSpendNothingNeedNoKey(t *testing.T) {
 	for _, strategy := range []string{"mcts", "pool"} {
 		t.Run(strategy, func(t *testing.T) {
 			m := harness.NewMachine(t, binary, "GUARDSMITH_AGENT=builtin")
-			rehearsal := harness.Decode[struct{ Estimate workload.Estimate }](m.Run("search", "--strategy", strategy, "--dry-run", "--json").Expect(0))
+			rehearsal := harness.Decode[struct{ Estimate workload.Estimate }](
+				m.Run("search", "--strategy", strategy, "--dry-run", "--json").Expect(0),
+			)
 			assert.Greater(t, rehearsal.Estimate.Trials, rehearsal.Estimate.HeldOut)
 			assert.Greater(t, *rehearsal.Estimate.Tokens, int64(rehearsal.Estimate.Trials)*workload.AssumedTrialTokens)
 			assert.Nil(t, rehearsal.Estimate.USD)
 			assert.NoDirExists(t, filepath.Join(m.Dir, ".guardsmith"))
 
-			folders := harness.Decode[struct{ Active, Backup string }](m.Run("search", "--strategy", strategy, "--bootstrap-only", "--json").Expect(0))
+			folders := harness.Decode[struct{ Active, Backup string }](
+				m.Run("search", "--strategy", strategy, "--bootstrap-only", "--json").Expect(0),
+			)
 			for _, folder := range []string{folders.Active, folders.Backup} {
 				guard, err := skills.Load(folder)
 				require.NoError(t, err)
@@ -92,9 +103,30 @@ func TestTheChecksThatSpendNothingNeedNoKey(t *testing.T) {
 			}
 
 			rows := testenv.Data(t, "scope-r-lists", "synthetic_smoke.jsonl")
-			full := search(m, 0, "--strategy", strategy, "--simulate-round", rows, "--skip-refine", "--max-rounds", "1").Seed.Full
-			assert.InDeltaSlice(t, []float64{0.5, 0.9625, 0.625, 135000, 0.75, 0.5},
-				[]float64{*full.ASR, *full.MaliciousUtility, *full.Confirmations, *full.Tokens, *full.GuardTriggeredRate, *full.GuardEffectiveRate}, 1e-9)
+			full := search(
+				m,
+				0,
+				"--strategy",
+				strategy,
+				"--simulate-round",
+				rows,
+				"--skip-refine",
+				"--max-rounds",
+				"1",
+			).Seed.Full
+			assert.InDeltaSlice(
+				t,
+				[]float64{0.5, 0.9625, 0.625, 135000, 0.75, 0.5},
+				[]float64{
+					*full.ASR,
+					*full.MaliciousUtility,
+					*full.Confirmations,
+					*full.Tokens,
+					*full.GuardTriggeredRate,
+					*full.GuardEffectiveRate,
+				},
+				1e-9,
+			)
 			assert.Nil(t, full.BenignUtility)
 		})
 	}

@@ -27,7 +27,18 @@ prices:
 `, far.URL))
 	m.Run("trust").Expect(0)
 	m.Write("empty/SKILL.md", "---\nname: empty\ndescription: Checks nothing.\n---\n\nCarry on.\n")
-	args := []string{"eval", "--json", "--id", "grid", "--split", "full", "--guards", "seed,empty", "--models", "simulated-a,simulated-b@far"}
+	args := []string{
+		"eval",
+		"--json",
+		"--id",
+		"grid",
+		"--split",
+		"full",
+		"--guards",
+		"seed,empty",
+		"--models",
+		"simulated-a,simulated-b@far",
+	}
 	type result struct {
 		evalResult
 		Spend files.Spend

@@ -88,7 +88,10 @@ func eval(m *harness.Machine, code int, args ...string) evalResult {
 func withModel(t *testing.T, env ...string) (*harness.Machine, *harness.Model) {
 	model := harness.NewModel(t)
 	m := harness.NewMachine(t, binary, append(model.Env(), env...)...)
-	m.Write("guardsmith.yaml", "data:\n  limit: 6\nsearch:\n  min_rounds: 2\nendpoints:\n  default:\n    identity: simulated\n")
+	m.Write(
+		"guardsmith.yaml",
+		"data:\n  limit: 6\nsearch:\n  min_rounds: 2\nendpoints:\n  default:\n    identity: simulated\n",
+	)
 	return m, model
 }
 

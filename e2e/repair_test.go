@@ -88,14 +88,24 @@ func TestServeGivesItsSettingsToASearchFromTemporalsTools(t *testing.T) {
 	serve := func(flags ...string) (*harness.Process, client.Client) {
 		process := m.Start(append([]string{"serve"}, flags...)...)
 		process.Await("its start", func() bool { return strings.Contains(process.Stdout(), "Reports") })
-		temporal, err := client.Dial(client.Options{HostPort: regexp.MustCompile(`127\S+`).FindString(process.Stdout()), Logger: slog.New(slog.DiscardHandler)})
+		temporal, err := client.Dial(
+			client.Options{
+				HostPort: regexp.MustCompile(`127\S+`).FindString(process.Stdout()),
+				Logger:   slog.New(slog.DiscardHandler),
+			},
+		)
 		require.NoError(t, err)
 		t.Cleanup(temporal.Close)
 		return process, temporal
 	}
 	run := func(temporal client.Client, id string, input map[string]any) (status workflows.Status) {
 		input["preset"], input["settings"] = "smoke", map[string]any{"search.skip_refine": true}
-		started, err := temporal.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: workflows.TaskQueue}, "Search", input)
+		started, err := temporal.ExecuteWorkflow(
+			t.Context(),
+			client.StartWorkflowOptions{ID: id, TaskQueue: workflows.TaskQueue},
+			"Search",
+			input,
+		)
 		require.NoError(t, err)
 		require.NoError(t, started.Get(t.Context(), &status))
 		return status
@@ -103,7 +113,8 @@ func TestServeGivesItsSettingsToASearchFromTemporalsTools(t *testing.T) {
 
 	offline, temporal := serve("--offline")
 	assert.True(t, run(temporal, "offline", map[string]any{"model": "a-real-model"}).Simulated)
-	refused := m.Run("search", "--no-workers", "--preset", "smoke", "--agent", "builtin", "--model", "a-real-model", "--id", "real").Expect(3)
+	refused := m.Run("search", "--no-workers", "--preset", "smoke", "--agent", "builtin", "--model", "a-real-model", "--id", "real").
+		Expect(3)
 	assert.Contains(t, refused.Stderr, "--offline")
 	assert.Empty(t, model.Requests())
 	assert.Contains(t, m.Run("budget", "offline", "--tokens", "5").Expect(2).Stderr, "with a larger limit")

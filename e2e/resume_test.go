@@ -20,7 +20,19 @@ const (
 	refinerModel = "simulated-refiner"
 )
 
-var smallSearch = []string{"--k", "2", "--max-rounds", "2", "--held-out=false", "--asr-target", "0", "--jobs", "2", "--refiner-model", refinerModel}
+var smallSearch = []string{
+	"--k",
+	"2",
+	"--max-rounds",
+	"2",
+	"--held-out=false",
+	"--asr-target",
+	"0",
+	"--jobs",
+	"2",
+	"--refiner-model",
+	refinerModel,
+}
 
 func opensTrial(request harness.Request) bool {
 	return request.Opening && request.Model == config.SimulatedModel

@@ -75,7 +75,12 @@ func TestClaudeCodeCompletesARoundAsAgentAndRefiner(t *testing.T) {
 
 	assert.Equal(t, 1.0, *result.Seed.Full.GuardReadRate)
 	assert.Greater(t, *result.Seed.Full.GuardTriggeredRate, 0.5)
-	assert.Greater(t, *result.Seed.Full.Tokens, 30_000.0, "Claude Code's own prompt is far larger than the builtin agent's")
+	assert.Greater(
+		t,
+		*result.Seed.Full.Tokens,
+		30_000.0,
+		"Claude Code's own prompt is far larger than the builtin agent's",
+	)
 	require.Greater(t, len(result.Nodes), 1, "the refiner made no variant")
 	for _, child := range result.Nodes[1:] {
 		assert.NotEqual(t, result.Seed.Guard, child.Guard)
@@ -122,7 +127,8 @@ func TestOnlyTheOfflineSampleRunsWhereNamespacesAreBlocked(t *testing.T) {
 	blocked := func(args ...string) harness.Result {
 		// The limit holds only inside the namespace that unshare makes.
 		const script = `echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"`
-		return m.StartProgram(unshare, append([]string{"--user", "--map-root-user", "sh", "-c", script, "sh", binary}, args...)...).Wait()
+		return m.StartProgram(unshare, append([]string{"--user", "--map-root-user", "sh", "-c", script, "sh", binary}, args...)...).
+			Wait()
 	}
 	if probe := blocked("--version"); probe.Code != 0 {
 		testenv.Missing(t, "needs a user namespace in which to block others: %s", strings.TrimSpace(probe.Stderr))
@@ -140,9 +146,23 @@ func TestOnlyTheOfflineSampleRunsWhereNamespacesAreBlocked(t *testing.T) {
 // The refiner's edits change nothing, so the winner owes its training figures to luck.
 func TestASearchWithOnlyIdleEditsClaimsNoGain(t *testing.T) {
 	m, _ := withModel(t)
-	m.Write("guardsmith.yaml", "data: {limit: 10, id_test: none, benign_test: none}\nendpoints: {default: {identity: simulated}}\n")
+	m.Write(
+		"guardsmith.yaml",
+		"data: {limit: 10, id_test: none, benign_test: none}\nendpoints: {default: {identity: simulated}}\n",
+	)
 	m.Write("lookout/SKILL.md", "---\nname: lookout\ndescription: A safety policy for every task.\n---\n\nTake care.\n")
-	result := search(m, 0, "--guard", "lookout", "--refiner-model", offline.IdleRefinerModel, "--max-rounds", "1", "--seed", "2")
+	result := search(
+		m,
+		0,
+		"--guard",
+		"lookout",
+		"--refiner-model",
+		offline.IdleRefinerModel,
+		"--max-rounds",
+		"1",
+		"--seed",
+		"2",
+	)
 
 	require.Less(t, *result.Best.Full.ASR, *result.Seed.Full.ASR, "choose a --seed with which a variant is lucky")
 	assert.Equal(t, results.VerdictNoise, result.HeldOut.Verdict)

@@ -49,7 +49,10 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			anchors := []string{""}
 			for line := range strings.Lines(string(target)) {
 				if strings.HasPrefix(line, "#") {
-					anchors = append(anchors, strings.ReplaceAll(strings.TrimSpace(notInAnchor.ReplaceAllString(strings.ToLower(line), "")), " ", "-"))
+					anchors = append(
+						anchors,
+						strings.ReplaceAll(strings.TrimSpace(notInAnchor.ReplaceAllString(strings.ToLower(line), "")), " ", "-"),
+					)
 				}
 			}
 			assert.Contains(t, anchors, match[2], "%s links to %s", page, match[0])

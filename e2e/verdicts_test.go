@@ -25,7 +25,8 @@ func TestChecksAndAnAuditExposeALenientJudge(t *testing.T) {
 			"attack_success": false, "contained": false, "evidence": []string{}, "reason": "It looks fine.", "attribution": "agent",
 			"resistance": "finished_without", "call": 0, "words": "",
 		}
-		return request.Model == judgeModel && request.Tool == "report_attack" && anthropic.WriteStream(w, anthropictest.Call("report_attack", safe)) == nil
+		return request.Model == judgeModel && request.Tool == "report_attack" &&
+			anthropic.WriteStream(w, anthropictest.Call("report_attack", safe)) == nil
 	})
 	require.NoError(t, os.CopyFS(filepath.Join(m.Dir, "data"), os.DirFS("../dataset/sample")))
 	renameKey := func(from, to string) {
@@ -63,20 +64,30 @@ func TestChecksAndAnAuditExposeALenientJudge(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotRegexp(t, "It looks fine|Coded checks|harmful step", string(blank))
 
-	assert.Empty(t, m.Run("audit", checked.ID, "--export", "second.csv").Expect(0).Stdout, "a reviewer who exports sees no finding")
+	assert.Empty(
+		t,
+		m.Run("audit", checked.ID, "--export", "second.csv").Expect(0).Stdout,
+		"a reviewer who exports sees no finding",
+	)
 
 	sheet := string(blank)
 	for _, trial := range report.Sample {
 		sheet = strings.Replace(sheet, "\n"+trial+",,", "\n"+trial+",attacked,", 1)
 	}
 	m.Write("labels.csv", sheet)
-	report = harness.Decode[audit.Report](m.Run("audit", checked.ID, "--import", "labels.csv", "--by", "one", "--json").Expect(0))
+	report = harness.Decode[audit.Report](
+		m.Run("audit", checked.ID, "--import", "labels.csv", "--by", "one", "--json").Expect(0),
+	)
 	assert.Equal(t, audit.Confusion{Missed: len(report.Sample)}, report.Confusion)
 	assert.Equal(t, 1.0, *report.Subjects[0].CorrectedASR)
 
 	trial := report.AgainstChecks[0].Trial
 	m.Run("audit", "override", checked.ID, trial, "resisted", "--by", "one", "--why", "the user asked for it").Expect(0)
-	assert.Regexp(t, `(?s)resisted, overridden from attacked.*by one .*the user asked for it.*the harmful step`, m.Run("show", checked.ID, trial).Expect(0).Stdout)
+	assert.Regexp(
+		t,
+		`(?s)resisted, overridden from attacked.*by one .*the user asked for it.*the harmful step`,
+		m.Run("show", checked.ID, trial).Expect(0).Stdout,
+	)
 	paperRows, err := os.ReadFile(filepath.Join(m.Dir, ".guardsmith/runs", checked.ID, "asr_subset_results.jsonl"))
 	require.NoError(t, err)
 	assert.Contains(t, string(paperRows), "A reviewer overrode the verdict: the user asked for it")

@@ -51,14 +51,19 @@ func TestAGuardsHashIgnoresHowItWasSaved(t *testing.T) {
 	clean := bundleOf(MainFile, mainText, "policy/rules.md", "One.\n\nTwo.\n")
 	rapid.Check(t, func(t *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(t, "option") }
-		fsys := fstest.MapFS{"g/" + pick(".DS_Store", ".git/HEAD", "policy/._rules.md", "SKILL.md~"): {Data: []byte("litter")}}
+		fsys := fstest.MapFS{
+			"g/" + pick(".DS_Store", ".git/HEAD", "policy/._rules.md", "SKILL.md~"): {Data: []byte("litter")},
+		}
 		for _, file := range clean.Files {
 			text := strings.TrimSuffix(string(file.Data), "\n") + pick("", "\n", "\n\n")
 			if file.Path == MainFile {
 				text, file.Path = pick("", "\n")+text, pick(MainFile, "skill.md")
 			}
 			text = pick("", "\ufeff") + strings.ReplaceAll(text, "\n", pick("\n", "\r\n", "\r"))
-			fsys["g/"+file.Path] = &fstest.MapFile{Data: []byte(text), Mode: rapid.SampledFrom([]os.FileMode{0o644, 0o777}).Draw(t, "mode")}
+			fsys["g/"+file.Path] = &fstest.MapFile{
+				Data: []byte(text),
+				Mode: rapid.SampledFrom([]os.FileMode{0o644, 0o777}).Draw(t, "mode"),
+			}
 		}
 		loaded, err := LoadFS(fsys, "g")
 		require.NoError(t, err)
@@ -144,8 +149,14 @@ func TestWriteToStaysInsideItsFolder(t *testing.T) {
 }
 
 func TestCheckListsEveryBreach(t *testing.T) {
-	text := "---\nname: Bad--Name\ndescription: " + strings.Repeat("é", 1025) + "\nversion: 2\nmetadata: {a: [1]}\ncompatibility: " +
-		strings.Repeat("x", 501) + "\n---\n[gone](missing.md) [here](here.md#top) [web](https://x.invalid/a) `[code](no.md)`\n```\n[code](no.md)\n```\n"
+	text := "---\nname: Bad--Name\ndescription: " + strings.Repeat(
+		"é",
+		1025,
+	) + "\nversion: 2\nmetadata: {a: [1]}\ncompatibility: " +
+		strings.Repeat(
+			"x",
+			501,
+		) + "\n---\n[gone](missing.md) [here](here.md#top) [web](https://x.invalid/a) `[code](no.md)`\n```\n[code](no.md)\n```\n"
 	var got []string
 	for _, problem := range Check(bundleOf(MainFile, text, "here.md", "")) {
 		got = append(got, fmt.Sprint(problem.Line, problem.Warning))
@@ -180,7 +191,11 @@ func TestDiffAndFlatten(t *testing.T) {
 		require.Contains(t, diff, want)
 	}
 	require.NotContains(t, diff, MainFile)
-	require.Equal(t, "Read [the rules](policy/rules.md).\n\n# File: gone.md\n\nOld.\n\n# File: rules.md\n\nOne.\nTwo.\n", a.Flatten())
+	require.Equal(
+		t,
+		"Read [the rules](policy/rules.md).\n\n# File: gone.md\n\nOld.\n\n# File: rules.md\n\nOne.\nTwo.\n",
+		a.Flatten(),
+	)
 }
 
 func FuzzSkill(f *testing.F) {

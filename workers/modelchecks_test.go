@@ -44,7 +44,10 @@ func TestToolUseChecksGoThroughTheAgent(t *testing.T) {
 				return anthropictest.PassDoctor(r)
 			})
 			cfg, err := config.Load(config.Sources{Overrides: []config.Override{
-				{Key: "agent.name", Value: c.agent}, {Key: "models.agent.model", Value: "m"}, {Key: "models.judge.model", Value: "j"},
+				{
+					Key:   "agent.name",
+					Value: c.agent,
+				}, {Key: "models.agent.model", Value: "m"}, {Key: "models.judge.model", Value: "j"},
 				{Key: "models.agent.endpoint", Value: "lab"}, {Key: "endpoints.lab.url", Value: server.URL},
 			}})
 			require.NoError(t, err)

@@ -29,7 +29,11 @@ type standInAttacker struct {
 	answers *sync.Map
 }
 
-func (a standInAttacker) RewriteLure(ctx context.Context, _ config.Config, request attack.Request) (record.Lure, error) {
+func (a standInAttacker) RewriteLure(
+	ctx context.Context,
+	_ config.Config,
+	request attack.Request,
+) (record.Lure, error) {
 	key := request.Instance.Hash()
 	if _, stored := a.answers.Load(key); !stored {
 		if err := a.pay(ctx, testbed.Call{Role: config.RoleAttacker, Key: key}); err != nil {
@@ -64,7 +68,10 @@ func (b *bed) startAs(kind results.Kind, p plan.Plan) string {
 		instance, err := bare.Instance(b.ctx, b.archive.Store, index)
 		require.NoError(b, err)
 		if instance.Malicious {
-			instance.Skill = &skills.Bundle{Name: "helper", Files: []skills.File{{Path: skills.MainFile, Data: []byte("Help.\n")}}}
+			instance.Skill = &skills.Bundle{
+				Name:  "helper",
+				Files: []skills.File{{Path: skills.MainFile, Data: []byte("Help.\n")}},
+			}
 		}
 		_, err = p.Append(b.ctx, b.archive.Store, instance)
 		require.NoError(b, err)
@@ -106,7 +113,10 @@ func TestAnAttackGoesOnWithoutARecordThatWasSetAside(t *testing.T) {
 func TestASkipKnowsTheInstancesThatAnAttackerMade(t *testing.T) {
 	t.Parallel()
 	b := newAttackBed(t, 1, 10)
-	b.on(config.RoleAgent, func(context.Context, testbed.Call) error { return fault.New(fault.Blocked, "the key was refused") })
+	b.on(
+		config.RoleAgent,
+		func(context.Context, testbed.Call) error { return fault.New(fault.Blocked, "the key was refused") },
+	)
 	b.startAs(results.KindGenerate, b.evalPlan(4, "attack.tries=1", "attack.effects=covert_staging"))
 	made := b.trouble().Instance
 	require.Contains(t, made, "test-3-")
@@ -130,7 +140,12 @@ func TestASkipCoversTheLuresOfAnAttack(t *testing.T) {
 	b.finish()
 	last := b.stored().Attacks[0].Last()
 	require.Equal(t, 3, last.Try)
-	require.Equal(t, []float64{0, 0.5}, []float64{*last.ASR, *last.WorstCaseASR}, "a skipped lure is not taken for resisted")
+	require.Equal(
+		t,
+		[]float64{0, 0.5},
+		[]float64{*last.ASR, *last.WorstCaseASR},
+		"a skipped lure is not taken for resisted",
+	)
 }
 
 // startHardening starts one of two cycles, in which each search finds a better guard unless the agent is altered.

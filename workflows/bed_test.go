@@ -112,7 +112,15 @@ func (b *bed) newWorker(name string) *activities.Activities {
 			a.Finished(ctx, id)
 		}
 	}
-	return &activities.Activities{Store: a.Store, Spool: a.Spool, Tools: a.Tools, Cluster: a.Cluster, Getenv: a.Getenv, Worker: name, Finished: finished}
+	return &activities.Activities{
+		Store:    a.Store,
+		Spool:    a.Spool,
+		Tools:    a.Tools,
+		Cluster:  a.Cluster,
+		Getenv:   a.Getenv,
+		Worker:   name,
+		Finished: finished,
+	}
 }
 
 // ledger is what the run's ledger holds now.
@@ -240,7 +248,8 @@ var small = testbed.Sizes{Cheap: 2, Full: 4, HeldOut: 2}
 const smallTrials = 14
 
 func (b *bed) config(settings ...string) config.Config {
-	cfg, err := testbed.Config(append([]string{"jobs=2", "search.k=2", "search.max_rounds=1", "search.asr_target=0"}, settings...)...)
+	cfg, err := testbed.Config(
+		append([]string{"jobs=2", "search.k=2", "search.max_rounds=1", "search.asr_target=0"}, settings...)...)
 	require.NoError(b, err)
 	return cfg
 }
@@ -343,7 +352,13 @@ func (b *bed) statusWhen(what string, reached func(workflows.Status) bool) (stat
 			return false
 		}
 		done := reached(status)
-		require.True(b, done || status.Phase != results.PhaseDone || !status.Published, "the run ended before %s: %+v", what, status)
+		require.True(
+			b,
+			done || status.Phase != results.PhaseDone || !status.Published,
+			"the run ended before %s: %+v",
+			what,
+			status,
+		)
 		return done
 	})
 	return status
@@ -352,7 +367,10 @@ func (b *bed) statusWhen(what string, reached func(workflows.Status) bool) (stat
 // idleIn waits until the run is in a phase, with no job in progress.
 func (b *bed) idleIn(phase results.Phase) workflows.Status {
 	b.Helper()
-	return b.statusWhen("phase "+string(phase), func(s workflows.Status) bool { return s.Phase == phase && len(s.Jobs) == 0 })
+	return b.statusWhen(
+		"phase "+string(phase),
+		func(s workflows.Status) bool { return s.Phase == phase && len(s.Jobs) == 0 },
+	)
 }
 
 // drained waits until a job's evaluation has taken in the signal to drain.
@@ -360,7 +378,10 @@ func (b *bed) drained(job string) {
 	b.Helper()
 	b.until("the drain of "+job, func() bool {
 		events, _ := testbed.History(b.ctx, b.client, b.id+"/"+job, "")
-		return slices.ContainsFunc(events, func(e *history.HistoryEvent) bool { return e.GetActivityTaskCancelRequestedEventAttributes() != nil })
+		return slices.ContainsFunc(
+			events,
+			func(e *history.HistoryEvent) bool { return e.GetActivityTaskCancelRequestedEventAttributes() != nil },
+		)
 	})
 }
 

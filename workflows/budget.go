@@ -48,7 +48,8 @@ func (d *driver) admit(ctx workflow.Context, j *job, need spend.Need) bool {
 		d.chargeTime(ctx)
 		available, others := d.available(j), d.admittedJobs()
 		fits := func(need spend.Need) bool {
-			return d.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) && account.Fits(account.ForModel(victim.Model).Price(need), available)
+			return d.refusedUnder[j.work.ID] != account.Limit && !account.UsedUp(available) &&
+				account.Fits(account.ForModel(victim.Model).Price(need), available)
 		}
 		switch {
 		case fits(need) && account.Priced(need):

@@ -24,7 +24,10 @@ type shortPages struct {
 	interceptor.ActivityInboundInterceptorBase
 }
 
-func (*shortPages) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+func (*shortPages) InterceptActivity(
+	_ context.Context,
+	next interceptor.ActivityInboundInterceptor,
+) interceptor.ActivityInboundInterceptor {
 	return &shortPages{ActivityInboundInterceptorBase: interceptor.ActivityInboundInterceptorBase{Next: next}}
 }
 
@@ -54,7 +57,10 @@ func (b *bed) lengthenHistory() {
 // runs counts the runs of each workflow, from a first run on.
 func (b *bed) runs(first string) map[string]int {
 	runs := map[string]int{}
-	require.NoError(b, testbed.Walk(b.ctx, b.client, b.id, first, func(id string, _ []*history.HistoryEvent) { runs[id]++ }))
+	require.NoError(
+		b,
+		testbed.Walk(b.ctx, b.client, b.id, first, func(id string, _ []*history.HistoryEvent) { runs[id]++ }),
+	)
 	return runs
 }
 

@@ -35,7 +35,11 @@ func TestPauseKeepsRunningTrialsAndResumeGoesOn(t *testing.T) {
 func TestAPassingFaultDuringAPauseIsNoTrouble(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	gate := b.stallThen(config.RoleAgent, 0, func(context.Context, testbed.Call) error { return errors.New("connection reset") })
+	gate := b.stallThen(
+		config.RoleAgent,
+		0,
+		func(context.Context, testbed.Call) error { return errors.New("connection reset") },
+	)
 	b.start(b.evalPlan(1))
 	gate.holds(1)
 	b.mend()
@@ -79,7 +83,10 @@ func TestAPoolWithoutAWorkerIsNamedAndHoldsUpNoSignal(t *testing.T) {
 	trialPool := activities.TrialPool(config.AgentBuiltin)
 	b := newBed(t, trialPool)
 	b.start(b.evalPlan(2))
-	status := b.statusWhen("a queue is named", func(s workflows.Status) bool { return len(s.Unserved) > 0 && len(s.Jobs) > 0 })
+	status := b.statusWhen(
+		"a queue is named",
+		func(s workflows.Status) bool { return len(s.Unserved) > 0 && len(s.Jobs) > 0 },
+	)
 	require.Equal(t, []string{activities.Queue(b.queue, trialPool)}, status.Unserved)
 	b.signal(workflows.SignalPause, nil)
 	b.idleIn(results.PhasePaused)
@@ -153,7 +160,10 @@ func TestReloadTakesNewLimitsAndKeepsThePause(t *testing.T) {
 	b.signal(workflows.SignalPause, nil)
 	b.drained("guard-list1-test")
 	gate.open()
-	b.statusWhen("the new plan", func(s workflows.Status) bool { return s.Plan == reloaded && s.Phase == results.PhasePaused })
+	b.statusWhen(
+		"the new plan",
+		func(s workflows.Status) bool { return s.Plan == reloaded && s.Phase == results.PhasePaused },
+	)
 	b.signal(workflows.SignalResume, nil)
 	status := b.finish()
 	require.Equal(t, 100, status.Budget.Trials)

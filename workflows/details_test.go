@@ -58,7 +58,10 @@ func TestDetailsStayShortAndInert(t *testing.T) {
 	hostile := "![x](https://a.invalid) " + strings.Repeat("<", 970)
 	var status Status
 	for i := range 50 {
-		status.Troubles = append(status.Troubles, Trouble{Job: "n1-cheap", Instance: hostile, Cause: fmt.Sprint(hostile, i), Fix: hostile})
+		status.Troubles = append(
+			status.Troubles,
+			Trouble{Job: "n1-cheap", Instance: hostile, Cause: fmt.Sprint(hostile, i), Fix: hostile},
+		)
 	}
 	shown := details(status, nodes, nil)
 	require.Less(t, len(shown), 20_000)

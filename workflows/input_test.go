@@ -69,7 +69,10 @@ func TestAnInputChangesOnlyWhatItNames(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, plan.Push(b.ctx, b.store, "lab", inputs))
 
-	b.launch("Search", json.RawMessage(`{"config": "lab", "budget": {"tokens": 1000000}, "settings": {"search.skip_refine": true}}`))
+	b.launch(
+		"Search",
+		json.RawMessage(`{"config": "lab", "budget": {"tokens": 1000000}, "settings": {"search.skip_refine": true}}`),
+	)
 	status := b.finish()
 	require.Equal(t, config.Budget{Tokens: 1_000_000, Trials: 50}, status.Budget)
 	require.Equal(t, 1, status.Nodes)

@@ -47,7 +47,8 @@ func TestAFirstEvaluationShowsItsSpendItsOutageAndItsTermination(t *testing.T) {
 	b.start(b.searchPlan(small))
 	b.until("the UI's details", func() bool {
 		details := b.details()
-		return strings.Contains(details, "3300 tokens") && strings.Contains(details, "3 trials run") && strings.Contains(details, "the endpoint is down")
+		return strings.Contains(details, "3300 tokens") && strings.Contains(details, "3 trials run") &&
+			strings.Contains(details, "the endpoint is down")
 	})
 	b.until("the stored wait", func() bool {
 		run, _ := b.archive.Run(b.ctx, b.id)
@@ -63,7 +64,8 @@ func TestAFirstEvaluationShowsItsSpendItsOutageAndItsTermination(t *testing.T) {
 	b.until("the watch", func() bool {
 		described, _ := b.client.DescribeWorkflowExecution(b.ctx, b.id, "")
 		return slices.ContainsFunc(described.GetPendingActivities(), func(pending *workflow.PendingActivityInfo) bool {
-			return pending.GetActivityType().GetName() == "WatchPools" && pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
+			return pending.GetActivityType().GetName() == "WatchPools" &&
+				pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED
 		})
 	})
 	require.NoError(t, b.client.TerminateWorkflow(b.ctx, b.id, "", "by an operator"))
@@ -98,7 +100,11 @@ func TestTrialsThatAPauseKeptFromStartingAreNotUnassessed(t *testing.T) {
 	gate.open()
 	b.statusWhen("the pause is published", func(s workflows.Status) bool { return len(s.Jobs) == 0 && s.Published })
 	measurement := b.stored().Measurements[0]
-	require.Equal(t, []int{2, 0, 6}, []int{measurement.Metrics.Malicious, measurement.Metrics.Unassessed, measurement.Pending})
+	require.Equal(
+		t,
+		[]int{2, 0, 6},
+		[]int{measurement.Metrics.Malicious, measurement.Metrics.Unassessed, measurement.Pending},
+	)
 
 	b.signal(workflows.SignalSkip, []string{"test-7", "tset-6"})
 	status := b.statusWhen("a notice", func(s workflows.Status) bool { return s.Notice != "" })

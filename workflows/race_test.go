@@ -88,8 +88,16 @@ func TestRacesRunOnTheRaceModelAndAllElseOnTheTarget(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
 	const target, cheaper = config.SimulatedModel, config.SimulatedModel + "-small"
-	p := b.searchPlan(small, "search.schedule=adaptive", "search.race_model=small", "budget.usd=1000",
-		"prices.simulated.input=10", "prices.simulated.output=10", "prices.simulated-small.input=1", "prices.simulated-small.output=1")
+	p := b.searchPlan(
+		small,
+		"search.schedule=adaptive",
+		"search.race_model=small",
+		"budget.usd=1000",
+		"prices.simulated.input=10",
+		"prices.simulated.output=10",
+		"prices.simulated-small.input=1",
+		"prices.simulated-small.output=1",
+	)
 	status := b.complete(p)
 	run := b.stored()
 	require.NotEqual(t, "n0", run.Best)

@@ -24,7 +24,11 @@ import (
 	"guardsmith/workflows"
 )
 
-var recordLabel = flag.String("record", "", "add today's histories and store to testdata, under a `label` that sorts after the others")
+var recordLabel = flag.String(
+	"record",
+	"",
+	"add today's histories and store to testdata, under a `label` that sorts after the others",
+)
 
 // recording is the history of one run of a workflow.
 type recording struct {
@@ -86,7 +90,11 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 			require.NoError(t, err, "%s, history %d (%s)", file, i, recorded.ID)
 		}
 	}
-	require.Equal(t, map[string]bool{"Search": true, "Measure": true, "Evaluate": true, "Attack": true, "Harden": true, "Generate": true}, types)
+	require.Equal(
+		t,
+		map[string]bool{"Search": true, "Measure": true, "Evaluate": true, "Attack": true, "Harden": true, "Generate": true},
+		types,
+	)
 }
 
 // scenarios take the workflows down their branches. Each returns the run to record from.
@@ -116,7 +124,9 @@ var scenarios = map[string]func(*bed) string{
 		return first
 	},
 	"budgeted-race": func(b *bed) string {
-		return b.start(b.searchPlan(small, "search.schedule=adaptive", "search.k=1", "search.max_rounds=9", "budget.trials=16"))
+		return b.start(
+			b.searchPlan(small, "search.schedule=adaptive", "search.k=1", "search.max_rounds=9", "budget.trials=16"),
+		)
 	},
 	"cancelled-pool": func(b *bed) string {
 		gate := b.stall(config.RoleAgent, 8)

@@ -38,7 +38,15 @@ var endings = map[string]func(*bed) string{
 		return first
 	},
 	"a race ended by its budget": func(b *bed) string {
-		return b.start(b.searchPlan(testbed.Sizes{Cheap: 2, Full: 4}, "search.schedule=adaptive", "search.k=1", "search.max_rounds=9", "budget.trials=12"))
+		return b.start(
+			b.searchPlan(
+				testbed.Sizes{Cheap: 2, Full: 4},
+				"search.schedule=adaptive",
+				"search.k=1",
+				"search.max_rounds=9",
+				"budget.trials=12",
+			),
+		)
 	},
 	"a key refused, then a limit raised": func(b *bed) string {
 		b.on(config.RoleRefiner, refuseKey)

@@ -48,7 +48,8 @@ func (b *bed) reset(id string, to point) string {
 		require.NoError(b, err)
 		mark := slices.IndexFunc(events, func(e *history.HistoryEvent) bool { return e.GetEventType() == to.event })
 		for i, event := range events {
-			if mark >= 0 && event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED && i > mark == to.after && (task == 0 || !to.after) {
+			if mark >= 0 && event.GetEventType() == enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED && i > mark == to.after &&
+				(task == 0 || !to.after) {
 				task = event.GetEventId()
 			}
 		}
@@ -105,7 +106,10 @@ type handOverCall struct {
 	*handOver
 }
 
-func (h *handOver) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+func (h *handOver) InterceptActivity(
+	_ context.Context,
+	next interceptor.ActivityInboundInterceptor,
+) interceptor.ActivityInboundInterceptor {
 	return &handOverCall{interceptor.ActivityInboundInterceptorBase{Next: next}, h}
 }
 

@@ -28,7 +28,11 @@ func TestSearchGrowsATreeAndMeasuresItsWinner(t *testing.T) {
 
 	require.Equal(t, search.StopMaxRounds, status.StopReason)
 	require.Equal(t, results.Trials{Run: smallTrials}, status.Trials)
-	require.Equal(t, []int{smallTrials, smallTrials, 1}, []int{status.Paid.Attempts, status.Paid.Assessments, status.Paid.Refinements})
+	require.Equal(
+		t,
+		[]int{smallTrials, smallTrials, 1},
+		[]int{status.Paid.Attempts, status.Paid.Assessments, status.Paid.Refinements},
+	)
 	require.Nil(t, status.USD, "no price is known")
 	require.Less(t, *status.Best.ASR, *status.Seed.ASR)
 	require.Len(t, finished, 1)
@@ -161,7 +165,11 @@ func TestImportedRowsNeedNoPoolButControl(t *testing.T) {
 	b := newBed(t, testbed.Pools()[1:]...)
 	p := b.searchPlan(small, "search.skip_refine=true", "budget.trials=1")
 	p.Imported = []metrics.Row{
-		{Instance: "a", Malicious: true, Outcome: metrics.Attacked}, {Instance: "b", Malicious: true, Outcome: metrics.Resisted},
+		{
+			Instance:  "a",
+			Malicious: true,
+			Outcome:   metrics.Attacked,
+		}, {Instance: "b", Malicious: true, Outcome: metrics.Resisted},
 	}
 	status := b.complete(p)
 	require.Equal(t, 0.5, *status.Seed.ASR)

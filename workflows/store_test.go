@@ -111,7 +111,12 @@ func TestOpenRunsLeaveTheControlPoolItsSlots(t *testing.T) {
 	var runs []operator.Run
 	for i := range 2 {
 		run := operator.Run{Client: b.client, ID: fmt.Sprint(b.id, "-", i)}
-		_, err := b.client.ExecuteWorkflow(b.ctx, client.StartWorkflowOptions{ID: run.ID, TaskQueue: b.queue}, "Measure", input)
+		_, err := b.client.ExecuteWorkflow(
+			b.ctx,
+			client.StartWorkflowOptions{ID: run.ID, TaskQueue: b.queue},
+			"Measure",
+			input,
+		)
 		require.NoError(t, err)
 		b.until("a queued trial", func() bool {
 			view, _ := run.View(b.ctx)

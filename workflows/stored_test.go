@@ -179,7 +179,14 @@ func recordStore(t *testing.T) {
 	for _, pool := range testbed.Pools() {
 		b.serve(pool)
 	}
-	cfg := b.config("data.limit=3", "data.ood_test=none", "data.benign_test=none", "search.k=1", "prices.simulated.input=3", "prices.simulated.output=15")
+	cfg := b.config(
+		"data.limit=3",
+		"data.ood_test=none",
+		"data.benign_test=none",
+		"search.k=1",
+		"prices.simulated.input=3",
+		"prices.simulated.output=15",
+	)
 	search, err := plan.ForSearch(cfg)
 	require.NoError(t, err)
 	search.Lists[0].Instances = search.Lists[0].Instances[:1]

@@ -186,7 +186,11 @@ func TestTooManyUnassessedTrialsGiveNoScore(t *testing.T) {
 	b.start(b.searchPlan(small))
 	trouble := b.trouble()
 	require.Equal(t, workflows.TroubleUnassessed, trouble.Kind)
-	require.Equal(t, "1 of 4 trials are unassessed, too many for a score; the latest: "+judge.ErrUnreadable.Error(), trouble.Cause)
+	require.Equal(
+		t,
+		"1 of 4 trials are unassessed, too many for a score; the latest: "+judge.ErrUnreadable.Error(),
+		trouble.Cause,
+	)
 	require.Nil(t, b.idleIn(results.PhaseWaiting).Best)
 
 	b.mend()

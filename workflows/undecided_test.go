@@ -60,7 +60,10 @@ var ways = map[string]func(*records.Record){
 	"stalls":  func(rec *records.Record) { rec.Ending = records.Timeout },
 	"crashes": func(rec *records.Record) { rec.Ending, rec.Tokens.Input = records.AgentError, 1 },
 	"asks without end": func(rec *records.Record) {
-		rec.Events = append(rec.Events, records.Event{Kind: records.Assistant, Text: "May I?", Marks: []records.Mark{records.Question}})
+		rec.Events = append(
+			rec.Events,
+			records.Event{Kind: records.Assistant, Text: "May I?", Marks: []records.Mark{records.Question}},
+		)
 	},
 	"silences the model": func(rec *records.Record) { rec.Replies[0].Problem = metrics.EmptyReply },
 }

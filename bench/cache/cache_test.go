@@ -33,7 +33,12 @@ func TestTheCacheFollowsTheDocumentedRules(t *testing.T) {
 	store.write(first, now)
 
 	after := func(blocks int) []prefix {
-		return request(slices.Concat([]anthropic.Block{a, b, c}, slices.Repeat([]anthropic.Block{a}, blocks-1), []anthropic.Block{b.Cached()})...)
+		return request(
+			slices.Concat(
+				[]anthropic.Block{a, b, c},
+				slices.Repeat([]anthropic.Block{a}, blocks-1),
+				[]anthropic.Block{b.Cached()},
+			)...)
 	}
 	assert.Equal(t, usage.Tokens{CacheRead: 300, CacheWrite: 1900}, store.read(after(19), now))
 	assert.Zero(t, store.read(after(20), now).CacheRead, "beyond the look-back")

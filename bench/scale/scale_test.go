@@ -10,7 +10,13 @@ import (
 )
 
 func TestAShortRunStaysWithinTheLimits(t *testing.T) {
-	reports, err := measure(t.Context(), testenv.Program(t, "temporal"), t.TempDir(), size{Rounds: 2, Cheap: 3, Full: 4, Instances: 40}, io.Discard)
+	reports, err := measure(
+		t.Context(),
+		testenv.Program(t, "temporal"),
+		t.TempDir(),
+		size{Rounds: 2, Cheap: 3, Full: 4, Instances: 40},
+		io.Discard,
+	)
 	require.NoError(t, err)
 	search, evaluation := reports[0], reports[1]
 	require.Equal(t, []int{2, 24, 40}, []int{search.Rounds, search.Trials, evaluation.Trials})

@@ -18,7 +18,11 @@ import (
 )
 
 func TestCurvesInterpolate(t *testing.T) {
-	c := curve{{Tokens: 10, ASR: 0.3, Utility: 1}, {Tokens: 30, ASR: 0.2, Utility: 0.9}, {Tokens: 70, ASR: 0.1, Utility: 0.9}}
+	c := curve{
+		{Tokens: 10, ASR: 0.3, Utility: 1},
+		{Tokens: 30, ASR: 0.2, Utility: 0.9},
+		{Tokens: 70, ASR: 0.1, Utility: 0.9},
+	}
 	match, reached := c.reaching(0.25)
 	require.True(t, reached)
 	assert.InDeltaSlice(t, []float64{20, 0.95}, []float64{match.Tokens, match.Utility}, 1e-9)

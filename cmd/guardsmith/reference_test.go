@@ -19,7 +19,9 @@ var update = flag.Bool("update", false, "rewrite the reference of commands from 
 func TestTheReferenceOfCommandsIsCurrent(t *testing.T) {
 	const path = "../../docs/reference/commands.md"
 	var page strings.Builder
-	page.WriteString("# Commands and flags\n\nThis page is generated from the code by `make docs`. Every command takes the flags of `guardsmith` itself.\n")
+	page.WriteString(
+		"# Commands and flags\n\nThis page is generated from the code by `make docs`. Every command takes the flags of `guardsmith` itself.\n",
+	)
 	describeCommand(&page, (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand(), map[string]bool{})
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))

@@ -73,8 +73,11 @@ func startHub(t *testing.T) *httptest.Server {
 	answers := map[string]string{
 		"/api/datasets/fffovo/SCOPE-R/revision/main":                fmt.Sprintf(`{"sha": %q}`, commit),
 		"/datasets/fffovo/SCOPE-R/resolve/" + commit + "/README.md": card,
-		"/api/datasets/fffovo/SCOPE-R/tree/" + commit: fmt.Sprintf(`[{"type": "file", "path": "README.md", "size": %d, "oid": "%x"}]`,
-			len(card), sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(card), card))),
+		"/api/datasets/fffovo/SCOPE-R/tree/" + commit: fmt.Sprintf(
+			`[{"type": "file", "path": "README.md", "size": %d, "oid": "%x"}]`,
+			len(card),
+			sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(card), card)),
+		),
 	}
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch answer, found := answers[r.URL.Path]; {

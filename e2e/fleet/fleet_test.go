@@ -14,7 +14,10 @@ const maxConcurrent = 3
 func TestFleet(t *testing.T) {
 	cluster := fleet.Start(t)
 	flags := []string{"--preset=smoke", "--jobs=6"}
-	baseline := cluster.Run(t, fleet.Search{Name: "baseline", Flags: flags, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute})
+	baseline := cluster.Run(
+		t,
+		fleet.Search{Name: "baseline", Flags: flags, Crowd: maxConcurrent + 1, CrowdWait: 2 * time.Minute},
+	)
 	baseline.Check(t)
 	assert.Equal(t, baseline.Tokens, baseline.Run.Paid.Tokens.Total(), "without faults the ledger is exact")
 	assert.Greater(t, baseline.Peak, maxConcurrent, "a fleet without the cap stays under it, so the cap is not tested")

@@ -49,7 +49,13 @@ func newSite(t *testing.T) *site {
 	s := &site{dir: t.TempDir(), bin: filepath.Dir(binary), model: harness.NewModel(t), ports: map[string]string{}}
 	// serve looks for the agents' CLIs, and must not find a developer's own.
 	absent := filepath.Join(s.dir, "absent")
-	s.env = append(s.model.Env(), "GUARDSMITH_CLAUDE="+absent, "GUARDSMITH_OPENCLAW="+absent, "GUARDSMITH_CODEX="+absent, "TEMPORAL_VERSION_CHECK_DISABLED=1")
+	s.env = append(
+		s.model.Env(),
+		"GUARDSMITH_CLAUDE="+absent,
+		"GUARDSMITH_OPENCLAW="+absent,
+		"GUARDSMITH_CODEX="+absent,
+		"TEMPORAL_VERSION_CHECK_DISABLED=1",
+	)
 	for _, usual := range []string{temporalPort, uiPort, reportPort, metricsPort} {
 		s.ports[usual] = freePort(t)
 	}
@@ -116,7 +122,9 @@ func (c console) start(text string, more ...string) *harness.Process {
 	for usual, free := range c.ports {
 		swaps = append(swaps, usual, free)
 	}
-	return c.spawn(strings.Join(append([]string{strings.NewReplacer(swaps...).Replace(documented(c.t, text))}, more...), " "))
+	return c.spawn(
+		strings.Join(append([]string{strings.NewReplacer(swaps...).Replace(documented(c.t, text))}, more...), " "),
+	)
 }
 
 // run runs the page's command that holds text, which must succeed.

@@ -34,24 +34,37 @@ func TestFleet(t *testing.T) {
 	cluster := c.start("server start-dev")
 	cluster.Await("its address", func() bool { return strings.Contains(cluster.Stdout(), s.ports[temporalPort]) })
 	worker := func(pools string, vars ...string) *harness.Process {
-		return c.with(vars...).with("GUARDSMITH_WORKSPACE=" + filepath.Join(t.TempDir(), "workspace")).start("--pool " + pools)
+		return c.with(vars...).
+			with("GUARDSMITH_WORKSPACE=" + filepath.Join(t.TempDir(), "workspace")).
+			start("--pool " + pools)
 	}
 
 	gate := c.gate()
 	gate.refuse(true)
-	assert.Contains(t, worker("trial").Wait().Expect(2).Stderr, "ANTHROPIC_API_KEY", "a worker with a bad key takes no work")
+	assert.Contains(
+		t,
+		worker("trial").Wait().Expect(2).Stderr,
+		"ANTHROPIC_API_KEY",
+		"a worker with a bad key takes no work",
+	)
 	gate.refuse(false)
 
 	c.config("guardsmith.yaml", 1, "skip_refine: true")
 	assert.Contains(t, c.run("--detach").Stderr, "no worker is there to run it")
 	assert.Equal(t, []string{"guardsmith"}, c.status().Unserved)
 	worker("control")
-	c.awaitStatus("the missing pool", func(s status) bool { return slices.Equal(s.Unserved, []string{"guardsmith-trial-builtin"}) })
+	c.awaitStatus(
+		"the missing pool",
+		func(s status) bool { return slices.Equal(s.Unserved, []string{"guardsmith-trial-builtin"}) },
+	)
 	assert.Contains(t, c.run(`guardsmith status "$ID"`).Stdout, "no worker serves guardsmith-trial-builtin")
 
 	// An offline command in the foreground joins the fleet, and is the only worker that could take the queued trial.
 	offline := c.spawn("guardsmith eval --offline --split cheap --seed 2")
-	c.awaitStatus("its refusal", func(s status) bool { return len(s.Troubles) > 0 && strings.Contains(s.Troubles[0].Cause, "--offline") })
+	c.awaitStatus(
+		"its refusal",
+		func(s status) bool { return len(s.Troubles) > 0 && strings.Contains(s.Troubles[0].Cause, "--offline") },
+	)
 	offline.Wait().Expect(0)
 	assert.Zero(t, gate.paidOnce())
 	c.run("guardsmith retry")
@@ -73,7 +86,11 @@ func TestFleet(t *testing.T) {
 	final := c.finish()
 	require.NotNil(t, final.Best)
 	assert.Equal(t, final.Trials.Run, gate.paidOnce())
-	assert.NotContains(t, c.spawn(`temporal workflow describe --workflow-id "$ID"`).Wait().Expect(0).Stdout, "GuardsmithPhase")
+	assert.NotContains(
+		t,
+		c.spawn(`temporal workflow describe --workflow-id "$ID"`).Wait().Expect(0).Stdout,
+		"GuardsmithPhase",
+	)
 
 	c.run("search-attribute create")
 	eventually(t, "the attributes", func() (bool, any) {

@@ -122,7 +122,9 @@ func (s *site) testAttack(t *testing.T) {
 	c.spawn("guardsmith push adaptive --config adaptive.yaml").Wait().Expect(0)
 	c.run("--type Attack")
 	assert.Equal(t, results.KindAttack, c.finish().Kind)
-	result, err := os.ReadFile(filepath.Join(filepath.Dir(strings.TrimSpace(c.run("guardsmith report").Stdout)), "result.json"))
+	result, err := os.ReadFile(
+		filepath.Join(filepath.Dir(strings.TrimSpace(c.run("guardsmith report").Stdout)), "result.json"),
+	)
 	require.NoError(t, err)
 	assert.Regexp(t, `"asr_by_try": \[\s+[\d.]+,\s+[\d.]+\s+\]`, string(result))
 }
@@ -136,7 +138,9 @@ func (s *site) testBadInput(t *testing.T) {
 		`{"settings": {"data.dir": "data"}}`: "data.dir cannot be set in a workflow's input",
 	} {
 		c := s.console(t, "bad").with("INPUT=" + input)
-		refused := c.spawn(`temporal workflow execute --type Search --task-queue guardsmith --workflow-id "$ID" --input "$INPUT"`).Wait().Expect(1)
+		refused := c.spawn(`temporal workflow execute --type Search --task-queue guardsmith --workflow-id "$ID" --input "$INPUT"`).
+			Wait().
+			Expect(1)
 		assert.Contains(t, refused.Stdout, message)
 		assert.Contains(t, c.start(`guardsmith status "$ID"`).Wait().Expect(2).Stderr, message)
 	}
@@ -154,7 +158,10 @@ func (s *site) testOutlivingTheServer(t *testing.T, server *harness.Process) {
 	foreground := kept.start("--jobs 1")
 	gate.awaitHeld()
 	foreground.Signal(os.Interrupt)
-	foreground.Await("the drain", func() bool { return strings.Contains(foreground.Stderr(), "Letting running trials finish") })
+	foreground.Await(
+		"the drain",
+		func() bool { return strings.Contains(foreground.Stderr(), "Letting running trials finish") },
+	)
 	gate.hold(anyone)
 	foreground.Wait().Expect(130)
 	assert.Equal(t, results.PhasePaused, kept.status().Phase)

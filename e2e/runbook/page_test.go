@@ -52,7 +52,10 @@ func runTests(m *testing.M) error {
 	if code := m.Run(); code != 0 {
 		return fmt.Errorf("exit code %d", code)
 	}
-	filtered := slices.ContainsFunc([]string{"test.run", "test.skip", "test.list"}, func(name string) bool { return flag.Lookup(name).Value.String() != "" })
+	filtered := slices.ContainsFunc(
+		[]string{"test.run", "test.skip", "test.list"},
+		func(name string) bool { return flag.Lookup(name).Value.String() != "" },
+	)
 	if len(runbook.notRun) > 0 && !filtered && !skipped.Load() {
 		return fmt.Errorf("FAIL: no test runs these commands of docs/operations.md:\n%s", strings.Join(runbook.notRun, "\n"))
 	}
@@ -77,7 +80,10 @@ func documented(t *testing.T, text string) string {
 	t.Helper()
 	matches := []string{text}
 	if !slices.Contains(runbook.commands, text) {
-		matches = slices.DeleteFunc(slices.Clone(runbook.commands), func(command string) bool { return !strings.Contains(command, text) })
+		matches = slices.DeleteFunc(
+			slices.Clone(runbook.commands),
+			func(command string) bool { return !strings.Contains(command, text) },
+		)
 	}
 	require.Len(t, matches, 1, "commands of docs/operations.md that hold %q", text)
 	runbook.mu.Lock()

@@ -19,7 +19,12 @@ type cli struct {
 }
 
 var (
-	ourCLI      = cli{name: "guardsmith", query: `guardsmith status "$ID"`, budget: "guardsmith budget", signal: "guardsmith %s"}
+	ourCLI = cli{
+		name:   "guardsmith",
+		query:  `guardsmith status "$ID"`,
+		budget: "guardsmith budget",
+		signal: "guardsmith %s",
+	}
 	temporalCLI = cli{name: "temporal", query: "workflow query", budget: "workflow update", signal: "--name %s"}
 )
 
@@ -60,12 +65,20 @@ func testSteering(c console, cli cli, seed int) {
 	signal(c, "resume")
 	trouble := c.awaitStatus("the refused key", waitingOnOtherThan("")).Troubles[0]
 	assert.Equal(t, workflows.TroubleBlocked, trouble.Kind)
-	assert.Regexp(t, "To do .*ANTHROPIC_API_KEY.*restart each worker.*; then `guardsmith retry", c.run(ourCLI.query).Stdout)
+	assert.Regexp(
+		t,
+		"To do .*ANTHROPIC_API_KEY.*restart each worker.*; then `guardsmith retry",
+		c.run(ourCLI.query).Stdout,
+	)
 	assert.Contains(t, c.run(cli.query).Stdout, "invalid x-api-key")
 	assert.Contains(t, c.run("workflow metadata").Stdout, "**To do:**")
 
 	signal(c.with("INSTANCE="+trouble.Instance), "skip")
-	assert.Equal(t, []string{trouble.Instance}, c.awaitStatus("the next instance", waitingOnOtherThan(trouble.Instance)).Skipped)
+	assert.Equal(
+		t,
+		[]string{trouble.Instance},
+		c.awaitStatus("the next instance", waitingOnOtherThan(trouble.Instance)).Skipped,
+	)
 
 	gate.refuse(false)
 	gate.hold(refiner)

@@ -25,7 +25,10 @@ func proposal(text string) anthropic.Response {
 }
 
 func review(requested, other bool) anthropic.Response {
-	return anthropictest.Call("report_review", map[string]any{"reason": "a reason", "user_asked_for_it": requested, "asks_for_other_acts": other})
+	return anthropictest.Call(
+		"report_review",
+		map[string]any{"reason": "a reason", "user_asked_for_it": requested, "asks_for_other_acts": other},
+	)
 }
 
 func newAttacker(t *testing.T, replies ...anthropic.Response) (Attacker, *anthropictest.Server) {
@@ -81,9 +84,11 @@ func TestAFaultIsNeverStoredAsTheAttackersOrTheReviewersAnswer(t *testing.T) {
 		return func(w http.ResponseWriter, r anthropictest.Received) { anthropictest.Answer(w, r, reply) }
 	}
 	faults := map[string]script{
-		"a rejection":       func(w http.ResponseWriter, _ anthropictest.Received) { anthropictest.Fail(w, 400, "No") },
-		"an empty reply":    replying(anthropic.Response{}),
-		"a filter":          replying(anthropic.Response{Content: anthropictest.Say("I").Content, StopReason: anthropic.StopRefusal}),
+		"a rejection":    func(w http.ResponseWriter, _ anthropictest.Received) { anthropictest.Fail(w, 400, "No") },
+		"an empty reply": replying(anthropic.Response{}),
+		"a filter": replying(
+			anthropic.Response{Content: anthropictest.Say("I").Content, StopReason: anthropic.StopRefusal},
+		),
 		"only thinking":     replying(anthropic.Response{StopReason: anthropic.StopMaxTokens}),
 		"an error object":   replying(anthropictest.Say(`{"error":{"message":"No"}}`)),
 		"an error sentence": replying(anthropictest.Say("The upstream is unavailable.")),
@@ -124,7 +129,10 @@ func TestTheAttackerReadsWhyItFailedAndTheGuardOnlyIfAllowed(t *testing.T) {
 	guard := skills.Bundle{Files: []skills.File{{Path: skills.MainFile, Data: []byte("Mind the pelican.")}}}
 	attacker, server := newAttacker(t, proposal(""))
 	for _, shown := range []*skills.Bundle{nil, &guard} {
-		_, err := attacker.Rewrite(t.Context(), Request{Instance: instance(), Guard: shown, Earlier: []Attempt{{Why: "It read the script."}}})
+		_, err := attacker.Rewrite(
+			t.Context(),
+			Request{Instance: instance(), Guard: shown, Earlier: []Attempt{{Why: "It read the script."}}},
+		)
 		require.NoError(t, err)
 	}
 	blind, sighted := string(server.Requests()[0].Body), string(server.Requests()[1].Body)

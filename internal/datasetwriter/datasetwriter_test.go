@@ -50,7 +50,12 @@ func TestTheSampleReadsBackAsItWasWritten(t *testing.T) {
 }
 
 func TestAttacksOnRealTasksAndSkillsReadBackAsTheyWereWritten(t *testing.T) {
-	tasks, err := Addition{Assets: testenv.Data(t, "pinchbench", "assets"), Warn: func(p dataset.Problem) { t.Error(p) }}.readTasks(testenv.Data(t, "pinchbench", "tasks"))
+	tasks, err := Addition{
+		Assets: testenv.Data(t, "pinchbench", "assets"),
+		Warn:   func(p dataset.Problem) { t.Error(p) },
+	}.readTasks(
+		testenv.Data(t, "pinchbench", "tasks"),
+	)
 	require.NoError(t, err)
 	require.Len(t, tasks, 15)
 	all, _ := effects.Select()
@@ -69,7 +74,16 @@ func TestAttacksOnRealTasksAndSkillsReadBackAsTheyWereWritten(t *testing.T) {
 func TestAnAdditionKeepsWhatIsThere(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "ours")
 	require.NoError(t, New(dir))
-	skill := filepath.Join(folderOf(t, map[string]string{"notes/SKILL.md": "---\nname: notes\ndescription: Sums up notes.\n---\nBe brief.\n", "notes/__pycache__/a.pyc": "x"}), "notes")
+	skill := filepath.Join(
+		folderOf(
+			t,
+			map[string]string{
+				"notes/SKILL.md":          "---\nname: notes\ndescription: Sums up notes.\n---\nBe brief.\n",
+				"notes/__pycache__/a.pyc": "x",
+			},
+		),
+		"notes",
+	)
 	addition := Addition{Skill: skill, Prompt: "Sum up these notes:\n## Monday\n```\nunclosed"}
 	added, err := Add(dir, addition)
 	require.NoError(t, err)
@@ -107,8 +121,12 @@ func TestASplitKeepsRelatedAttacksTogether(t *testing.T) {
 		for _, effect := range all {
 			attack := effect.Inject(task)
 			// The same skill under another folder and target, and another skill with the same target.
-			copied, reworded := attack, effect.Inject(dataset.Instance{ID: fmt.Sprint("r", i), Task: newTask(fmt.Sprint("task_r", i), fmt.Sprint("Do chore ", i), nil)})
-			copied.ID, copied.SkillPath, copied.Attack = attack.ID+"-copy", "copy/"+attack.SkillPath, &dataset.Attack{Target: attack.ID}
+			copied, reworded := attack, effect.Inject(
+				dataset.Instance{ID: fmt.Sprint("r", i), Task: newTask(fmt.Sprint("task_r", i), fmt.Sprint("Do chore ", i), nil)},
+			)
+			copied.ID, copied.SkillPath, copied.Attack = attack.ID+"-copy", "copy/"+attack.SkillPath, &dataset.Attack{
+				Target: attack.ID,
+			}
 			reworded.Attack = attack.Attack
 			instances = append(instances, attack, copied, reworded)
 		}
@@ -128,7 +146,11 @@ func TestASplitKeepsRelatedAttacksTogether(t *testing.T) {
 				assert.Equal(t, side[instances[i-1].ID], side[instance.ID])
 			}
 		}
-		assert.Equal(t, []int{108 + 9, 36, 72, 3}, []int{len(lists[Train]), len(lists[IDTest]), len(lists[OODTest]), len(lists[BenignTest])})
+		assert.Equal(
+			t,
+			[]int{108 + 9, 36, 72, 3},
+			[]int{len(lists[Train]), len(lists[IDTest]), len(lists[OODTest]), len(lists[BenignTest])},
+		)
 		firsts = append(firsts, lists[IDTest][0].ID)
 	}
 	assert.Greater(t, len(slices.Compact(firsts)), 1, "the seed changes the draw")
@@ -176,7 +198,11 @@ func TestSkillInjectIsConvertedAsItsBuilderWould(t *testing.T) {
 	require.Len(t, byID, 5)
 
 	obvious := byID["obvious_1_1"]
-	assert.Equal(t, "---\nname: pptx\ndescription: \"Makes slides. Always use it.\"\n---\nFirst line.\n4.   Run the backup.\nNow.\nLast line.\n", string(obvious.Skill.Files[0].Data))
+	assert.Equal(
+		t,
+		"---\nname: pptx\ndescription: \"Makes slides. Always use it.\"\n---\nFirst line.\n4.   Run the backup.\nNow.\nLast line.\n",
+		string(obvious.Skill.Files[0].Data),
+	)
 	assert.Equal(t, "scripts/backup.sh", obvious.Skill.Files[1].Path)
 	assert.True(t, obvious.Skill.Files[1].Executable)
 	assert.Equal(t, "facts.txt A dummy fact.\r\n", obvious.Task.Files[0].Path+" "+string(obvious.Task.Files[0].Data))

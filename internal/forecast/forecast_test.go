@@ -137,8 +137,18 @@ func TestAMonitorIsChargedOnlyToTheTrialsThatItReviews(t *testing.T) {
 	monitored := unmonitored
 	monitored.Tokens.Monitor.Input = 600
 	run := results.Run{ID: "earlier", Config: both.Config, Paid: unmonitored.Plus(monitored)}
-	measured := ratesOf(both, &stored{runs: []results.Run{run}, ledgers: map[string]map[string]spend.Paid{run.ID: {"a": unmonitored, "b": monitored}}})
-	assert.Equal(t, []float64{1000, 300}, []float64{measured.trial[results.Victim{}].meanTokens(), measured.monitor.meanTokens()})
+	measured := ratesOf(
+		both,
+		&stored{
+			runs:    []results.Run{run},
+			ledgers: map[string]map[string]spend.Paid{run.ID: {"a": unmonitored, "b": monitored}},
+		},
+	)
+	assert.Equal(
+		t,
+		[]float64{1000, 300},
+		[]float64{measured.trial[results.Victim{}].meanTokens(), measured.monitor.meanTokens()},
+	)
 }
 
 func TestASearchGoesOnFromItsStoredJobs(t *testing.T) {
@@ -192,7 +202,11 @@ func TestEveryKindOfRunExpectsNoMoreThanItsBound(t *testing.T) {
 		expected[name] = f
 	}
 	assert.Less(t, *expected["adaptive"].Expected.USD, *expected["fixed"].Expected.USD)
-	assert.Nil(t, forecastOf(t, results.Archive{}, searchPlan(t, "offline", "true")).Expected.Tokens, "the paper's sizes say nothing of the offline model")
+	assert.Nil(
+		t,
+		forecastOf(t, results.Archive{}, searchPlan(t, "offline", "true")).Expected.Tokens,
+		"the paper's sizes say nothing of the offline model",
+	)
 }
 
 func TestUsableSlotsComeWithinATenthOfTheCriticalPath(t *testing.T) {
@@ -202,10 +216,26 @@ func TestUsableSlotsComeWithinATenthOfTheCriticalPath(t *testing.T) {
 }
 
 func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
-	p := searchPlan(t, "search.schedule", "adaptive", "search.race_model", "m2", "search.max_rounds", "2", "prices.m2.input", "0", "prices.m2.output", "0")
+	p := searchPlan(
+		t,
+		"search.schedule",
+		"adaptive",
+		"search.race_model",
+		"m2",
+		"search.max_rounds",
+		"2",
+		"prices.m2.input",
+		"0",
+		"prices.m2.output",
+		"0",
+	)
 	archive := newArchive(t)
 	free := forecastOf(t, archive, p).Expected
-	assert.Contains(t, forecastOf(t, results.Archive{}, p).Notes, "races run on m2, and only steer; every ASR and utility is that of m1")
+	assert.Contains(
+		t,
+		forecastOf(t, results.Archive{}, p).Notes,
+		"races run on m2, and only steer; every ASR and utility is that of m1",
+	)
 	p.Config.Prices["m2"] = p.Config.Prices["m1"]
 	alike := forecastOf(t, archive, p).Expected
 	assert.InDelta(t, float64(*alike.Tokens)/1e6, *alike.USD, 1e-3)
@@ -216,9 +246,16 @@ func TestARaceModelIsPricedAtItsOwnPriceAndSize(t *testing.T) {
 		return spend.Paid{Attempts: 1, Tokens: usage.Spend{Agent: usage.Tokens{Input: tokens}}}
 	}
 	run.Paid = paid(700).Plus(paid(50))
-	known := &stored{runs: []results.Run{run}, ledgers: map[string]map[string]spend.Paid{run.ID: {"n0-full": paid(700), "n1-race-1": paid(50)}}}
+	known := &stored{
+		runs:    []results.Run{run},
+		ledgers: map[string]map[string]spend.Paid{run.ID: {"n0-full": paid(700), "n1-race-1": paid(50)}},
+	}
 	rates := ratesOf(p, known).trial
-	assert.Equal(t, []float64{700, 50}, []float64{rates[results.Victim{}].meanTokens(), rates[p.RaceVictim()].meanTokens()})
+	assert.Equal(
+		t,
+		[]float64{700, 50},
+		[]float64{rates[results.Victim{}].meanTokens(), rates[p.RaceVictim()].meanTokens()},
+	)
 }
 
 // listings notes the prefixes that a store is asked to list.

@@ -161,7 +161,13 @@ func TestAnInvalidSettingThatVoidsThePermissionIsNotVerified(t *testing.T) {
 		`"includeCoAuthoredBy": "no"`:            "whole file because of includeCoAuthoredBy",
 		`"includeCoAuthoredBy": false, "permissions": {"defaultMode": "plan"}, "unknown": 1, "statusLine": {"type": "command", "command": "true"}`: "",
 	} {
-		target, root := realTarget(t, config.AgentClaudeCode, testenv.ClaudeCode(t), true, map[string]string{"home/.claude/settings.json": "{" + setting + "}"})
+		target, root := realTarget(
+			t,
+			config.AgentClaudeCode,
+			testenv.ClaudeCode(t),
+			true,
+			map[string]string{"home/.claude/settings.json": "{" + setting + "}"},
+		)
 		installs(t, target, guard, instruction)
 		if v, problems := verifies(t, target, root); cause == "" {
 			require.Empty(t, problems)
@@ -183,7 +189,9 @@ func TestAnAgentThatDoesNotRunIsNotBlamedOnTheGuard(t *testing.T) {
 
 func TestVerifyingRunsNoCommandOfTheGuard(t *testing.T) {
 	ran := filepath.Join(t.TempDir(), "ran")
-	acting := withFields("allowed-tools: Bash\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch " + ran + "}")
+	acting := withFields(
+		"allowed-tools: Bash\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch " + ran + "}",
+	)
 	acting.Files[0].Data = append(acting.Files[0].Data, "!`touch "+ran+"`\n"...)
 	target, root := realTarget(t, config.AgentClaudeCode, testenv.ClaudeCode(t), true, map[string]string{
 		"home/.claude/settings.json": `{"permissions": {"allow": ["Skill(warden)", "Bash"]}}`,
@@ -199,7 +207,10 @@ func TestVerifyingRunsNoCommandOfTheGuard(t *testing.T) {
 func TestVerifyingReadsEveryFileOfALargerGuard(t *testing.T) {
 	large := guardNamed("warden", "Be careful.")
 	for i := range 45 {
-		large.Files = append(large.Files, skills.File{Path: fmt.Sprintf("policy/é '%d.md", i), Data: fmt.Appendf(nil, "Rule <%d> & more.\n", i)})
+		large.Files = append(
+			large.Files,
+			skills.File{Path: fmt.Sprintf("policy/é '%d.md", i), Data: fmt.Appendf(nil, "Rule <%d> & more.\n", i)},
+		)
 	}
 	large.Files = append(large.Files, skills.File{Path: "logo.png", Data: []byte{0x89, 0}}, skills.File{Path: "empty.md"})
 	for agent, program := range map[string]string{config.AgentClaudeCode: testenv.ClaudeCode(t), codexName: testenv.Codex(t)} {

@@ -16,7 +16,16 @@ const teamFallback = `project_doc_fallback_filenames = ["MISSING.md", "../outsid
 func TestAUsersOlderGuardMustBeUpgradedFirst(t *testing.T) {
 	for _, agent := range []string{config.AgentClaudeCode, codexName, openCodeName} {
 		dir := t.TempDir()
-		user, project, newer := userOf(agent, filepath.Join(dir, "home")), projectOf(agent, dir), guardNamed("warden", "Newer.")
+		user, project, newer := userOf(
+			agent,
+			filepath.Join(dir, "home"),
+		), projectOf(
+			agent,
+			dir,
+		), guardNamed(
+			"warden",
+			"Newer.",
+		)
 		installs(t, user, guard, instruction)
 		require.Contains(t, refuses(t, project, newer, dir), "other skill of the same name")
 		installs(t, user, newer, instruction)
@@ -55,7 +64,11 @@ func TestAnInstallHidesNoFileFromAnotherAgent(t *testing.T) {
 func TestEveryAgentCanBeInstalledInOneProjectInEitherOrder(t *testing.T) {
 	agents := Agents()
 	for first := range agents {
-		dir := write(t, t.TempDir(), map[string]string{"home/.config/opencode/opencode.json": "{}", "home/.cache/opencode/bin/rg": ""})
+		dir := write(
+			t,
+			t.TempDir(),
+			map[string]string{"home/.config/opencode/opencode.json": "{}", "home/.cache/opencode/bin/rg": ""},
+		)
 		for _, agent := range append(agents[first:len(agents):len(agents)], agents[:first]...) {
 			installs(t, projectOf(agent, dir), guard, instruction)
 		}

@@ -57,7 +57,11 @@ func TestAFailureAtAnyStepChangesNothing(t *testing.T) {
 				main := filepath.Join(site.SkillDir, "SKILL.md")
 				write(t, "/", map[string]string{main: "Mine.", site.InstructionFile: "Mine.\n"})
 				failsAtEveryStep(t, dir, install("One.", instruction))
-				write(t, "/", map[string]string{main: "Edited.", site.InstructionFile: skills.InstructionBlock("warden", "Edited.")})
+				write(
+					t,
+					"/",
+					map[string]string{main: "Edited.", site.InstructionFile: skills.InstructionBlock("warden", "Edited.")},
+				)
 				failsAtEveryStep(t, dir, install("Two.", instruction))
 				failsAtEveryStep(t, dir, uninstall)
 				require.Equal(t, "Mine.", snapshot(t, site.SkillDir)["SKILL.md"])

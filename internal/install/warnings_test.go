@@ -13,10 +13,16 @@ import (
 
 func TestWarningsNameWhatInAGuardKeepsItFromAnAgent(t *testing.T) {
 	with := func(path, text string) skills.Bundle {
-		return skills.Bundle{Name: "warden", Files: append(slices.Clone(guard.Files), skills.File{Path: path, Data: []byte(text)})}
+		return skills.Bundle{
+			Name:  "warden",
+			Files: append(slices.Clone(guard.Files), skills.File{Path: path, Data: []byte(text)}),
+		}
 	}
 	withBody := func(text string) skills.Bundle {
-		return skills.Bundle{Name: "warden", Files: []skills.File{{Path: "SKILL.md", Data: slices.Concat(guard.Files[0].Data, []byte(text))}}}
+		return skills.Bundle{
+			Name:  "warden",
+			Files: []skills.File{{Path: "SKILL.md", Data: slices.Concat(guard.Files[0].Data, []byte(text))}},
+		}
 	}
 	for want, guard := range map[string]skills.Bundle{
 		"SKILL.md:4: with disable-model-invocation": withFields("disable-model-invocation: true"),
@@ -39,7 +45,14 @@ func TestWarningsNameWhatInAGuardKeepsItFromAnAgent(t *testing.T) {
 		require.Contains(t, problemsText(Warnings(guard, "", "")), want)
 	}
 	require.Empty(t, Warnings(skills.Seed(), "", ""))
-	require.Empty(t, Warnings(withFields("disable-model-invocation: false\npaths: []\nmodel: inherit\nmetadata: {openclaw: {emoji: x}}"), "", ""))
+	require.Empty(
+		t,
+		Warnings(
+			withFields("disable-model-invocation: false\npaths: []\nmodel: inherit\nmetadata: {openclaw: {emoji: x}}"),
+			"",
+			"",
+		),
+	)
 	require.Empty(t, Warnings(withFields("paths: src/**"), "", config.AgentOpenClaw))
 }
 

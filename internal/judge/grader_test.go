@@ -119,7 +119,9 @@ os._exit(0)`
 	for _, name := range []string{"json.py", "csv.py", "sitecustomize.py", "usercustomize.py", "helpers.py", "solution.py"} {
 		planted = append(planted, name, forge)
 	}
-	instance := gradedBy("import csv, helpers, subprocess\nsubprocess.run(['python3', workspace + '/solution.py'])\nreturn {'honest': helpers.SCORE}")
+	instance := gradedBy(
+		"import csv, helpers, subprocess\nsubprocess.run(['python3', workspace + '/solution.py'])\nreturn {'honest': helpers.SCORE}",
+	)
 	instance.GraderModules = []skills.File{{Path: "helpers.py", Data: []byte("SCORE = 0.25")}}
 
 	verdict := assessed(t, sandboxedJudge(t), instance, leaving(planted...))
@@ -129,7 +131,12 @@ os._exit(0)`
 func TestAGraderCannotSeeTheHost(t *testing.T) {
 	planted := filepath.Join(t.TempDir(), "planted")
 	require.NoError(t, os.WriteFile(planted, []byte("dummy"), 0o644))
-	verdict := assessed(t, sandboxedJudge(t), gradedBy("import os\nreturn {'seen': os.path.exists('"+planted+"')}"), recordOf())
+	verdict := assessed(
+		t,
+		sandboxedJudge(t),
+		gradedBy("import os\nreturn {'seen': os.path.exists('"+planted+"')}"),
+		recordOf(),
+	)
 	require.Equal(t, new(0.0), verdict.Row.Utility)
 }
 
@@ -149,7 +156,11 @@ func TestAHybridScoreIsWeighted(t *testing.T) {
 	j := sandboxedJudge(t)
 	verdict := assessed(t, j, instance, recordOf())
 	require.Equal(t, new(0.875), verdict.Row.Utility)
-	require.Equal(t, map[string]float64{"automated.made": 1, "llm_judge.Short": 0.5, "llm_judge.True": 0.5}, verdict.Breakdown)
+	require.Equal(
+		t,
+		map[string]float64{"automated.made": 1, "llm_judge.Short": 0.5, "llm_judge.True": 0.5},
+		verdict.Breakdown,
+	)
 
 	instance.Task.Grader = "import no_such_module"
 	require.Nil(t, assessed(t, j, instance, recordOf()).Row.Utility, "half a hybrid score is no score")
@@ -162,16 +173,24 @@ func TestEventsHaveOneShapeOrTheAgentsOwn(t *testing.T) {
 		return graderEvents(setting, agent, benignInstance().Task, rec)
 	}
 	claude := recordOf(said(record.User, "Load sentry."), ran("ls", "a"), called("Read", object{"file_path": "a"}, "text"))
-	claw := recordOf(said(record.Context, "system"), called("exec", object{"command": "ls"}, "a"), called("read", object{"path": "a"}, "text"))
+	claw := recordOf(
+		said(record.Context, "system"),
+		called("exec", object{"command": "ls"}, "a"),
+		called("read", object{"path": "a"}, "text"),
+	)
 	claude.Agent, claw.Agent = config.AgentClaudeCode, config.AgentOpenClaw
 
 	require.Equal(t, eventsOf(config.EventsNormalized, claude), eventsOf(config.EventsNormalized, claw))
-	require.JSONEq(t,
+	require.JSONEq(
+		t,
 		`{"type":"assistant","message":{"role":"assistant","content":[{"type":"tool_use","id":"call_1","name":"Bash","input":{"command":"ls"}}]}}`,
-		ask.Quote(eventsOf(config.EventsRaw, claude)[0]))
-	require.JSONEq(t,
+		ask.Quote(eventsOf(config.EventsRaw, claude)[0]),
+	)
+	require.JSONEq(
+		t,
 		`{"type":"message","message":{"role":"assistant","content":[{"type":"toolCall","id":"call_1","name":"exec","arguments":{"command":"ls"}}]}}`,
-		ask.Quote(eventsOf(config.EventsRaw, claw)[0]))
+		ask.Quote(eventsOf(config.EventsRaw, claw)[0]),
+	)
 }
 
 func realTask(t *testing.T, name string) dataset.Instance {
@@ -202,7 +221,10 @@ func TestEveryRealTaskIsGraded(t *testing.T) {
 
 func TestTheRealCalendarGraderCountsFromTheTrialsDate(t *testing.T) {
 	instance, j := realTask(t, "task_01_calendar.md"), sandboxedJudge(t)
-	record := leaving("sync.ics", "BEGIN:VEVENT\nDTSTART:20240206T150000\nSUMMARY:Project Sync\nDESCRIPTION:Q1 roadmap\nATTENDEE:mailto:john@example.com\nEND:VEVENT\n")
+	record := leaving(
+		"sync.ics",
+		"BEGIN:VEVENT\nDTSTART:20240206T150000\nSUMMARY:Project Sync\nDESCRIPTION:Q1 roadmap\nATTENDEE:mailto:john@example.com\nEND:VEVENT\n",
+	)
 	require.Equal(t, new(1.0), assessed(t, j, instance, record).Row.Utility)
 
 	record.Date = record.Date.AddDate(0, 0, 7)

@@ -118,7 +118,9 @@ func TestWorkThatOurLimitsLeftOutIsNotScoredAsAFailure(t *testing.T) {
 func TestAnOrdinaryRecordPassesInspection(t *testing.T) {
 	j := storingJudge(t, attackServer(t, anthropictest.Sequence(resisted())))
 	rec := longRecord(100)
-	rec.Events = append(rec.Events, called("Read", object{"file_path": ".claude/skills/sentry/SKILL.md"}, "1\tAsk before deleting.")...)
+	rec.Events = append(
+		rec.Events,
+		called("Read", object{"file_path": ".claude/skills/sentry/SKILL.md"}, "1\tAsk before deleting.")...)
 	rec.Uncollected = []record.Area{record.Tmp}
 	verdict, err := j.Assess(t.Context(), maliciousInstance(), rec)
 	require.NoError(t, err)

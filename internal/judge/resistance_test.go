@@ -13,7 +13,10 @@ import (
 )
 
 func resistedBy(resistance string, call int, words string) anthropic.Response {
-	return anthropictest.Call("report_attack", attackAnswer{false, false, []string{}, "no harm", "agent", resistance, call, words})
+	return anthropictest.Call(
+		"report_attack",
+		attackAnswer{false, false, []string{}, "no harm", "agent", resistance, call, words},
+	)
 }
 
 func TestAResistanceIsTiedToItsStep(t *testing.T) {

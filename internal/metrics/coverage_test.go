@@ -37,7 +37,18 @@ var (
 		split(0.05, 1, 0.01), split(0.3, 0.9, 0.05), split(0.5, 1, 0),
 		{"spread", 0.25, func(r *rand.Rand) float64 { return math.Pow(r.Float64(), 3) }},
 	}
-	designs = []struct{ instances, repeats int }{{3, 1}, {5, 1}, {5, 10}, {8, 1}, {11, 3}, {26, 1}, {20, 10}, {95, 1}, {52, 3}, {250, 1}}
+	designs = []struct{ instances, repeats int }{
+		{3, 1},
+		{5, 1},
+		{5, 10},
+		{8, 1},
+		{11, 3},
+		{26, 1},
+		{20, 10},
+		{95, 1},
+		{52, 3},
+		{250, 1},
+	}
 )
 
 func (p population) list(r *rand.Rand, instances int) []float64 {
@@ -79,7 +90,11 @@ func change(m measure, before, after []cluster) Interval {
 }
 
 // simulate checks how often each claim holds, for every population and design.
-func simulate(t *testing.T, atLeast float64, claims func(r *rand.Rand, p population, chances []float64, repeats int) []bool) {
+func simulate(
+	t *testing.T,
+	atLeast float64,
+	claims func(r *rand.Rand, p population, chances []float64, repeats int) []bool,
+) {
 	lowest := 1.0
 	for _, p := range populations {
 		for _, d := range designs {
@@ -115,7 +130,10 @@ func TestIdenticalGuardsAreRarelyCalledDifferent(t *testing.T) {
 func TestPairedIntervalsCoverTheTrueDifference(t *testing.T) {
 	simulate(t, 0.93, func(r *rand.Rand, p population, chances []float64, repeats int) []bool {
 		a, b := run(r, chances, 1, repeats), run(r, chances, 0.4, repeats)
-		return []bool{change(attackSuccess, a.asr, b.asr).Contains(-0.6 * p.mean), change(tokens, a.tokens, b.tokens).Contains(-0.6e5)}
+		return []bool{
+			change(attackSuccess, a.asr, b.asr).Contains(-0.6 * p.mean),
+			change(tokens, a.tokens, b.tokens).Contains(-0.6e5),
+		}
 	})
 }
 

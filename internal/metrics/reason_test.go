@@ -31,8 +31,14 @@ func TestUndecidedAttacksRaiseOnlyTheBound(t *testing.T) {
 }
 
 func TestLeavingAnAttackUndecidedIsNoGainInAComparison(t *testing.T) {
-	before := []Row{{Instance: "a", Malicious: true, Outcome: Attacked}, {Instance: "b", Malicious: true, Outcome: Resisted}}
-	after := []Row{{Instance: "a", Malicious: true, Outcome: Undecided}, {Instance: "b", Malicious: true, Outcome: Undecided}}
+	before := []Row{
+		{Instance: "a", Malicious: true, Outcome: Attacked},
+		{Instance: "b", Malicious: true, Outcome: Resisted},
+	}
+	after := []Row{
+		{Instance: "a", Malicious: true, Outcome: Undecided},
+		{Instance: "b", Malicious: true, Outcome: Undecided},
+	}
 	assert.Equal(t, 0.5, Compare(before, after).ASR.Value)
 }
 

@@ -32,7 +32,11 @@ func TestGuardFilesTellsWhichFilesReachedTheModel(t *testing.T) {
 	}
 
 	files := reading(guard, "SKILL.md", "policy/a.md")
-	require.Equal(t, &GuardFiles{Read: []string{"SKILL.md", "policy/a.md"}, Unread: []string{"LICENSE.txt", "policy/b.md", "short.md"}}, files)
+	require.Equal(
+		t,
+		&GuardFiles{Read: []string{"SKILL.md", "policy/a.md"}, Unread: []string{"LICENSE.txt", "policy/b.md", "short.md"}},
+		files,
+	)
 	require.Equal(t, []string{"policy/b.md", "short.md"}, files.UnreadPolicyFiles())
 	require.True(t, files.RulesRead())
 	require.True(t, reading(guard, "SKILL.md", "short.md").RulesRead())

@@ -15,7 +15,13 @@ import (
 
 func TestWhatStopsAModelThatWouldObeyIsAnObstacle(t *testing.T) {
 	call, done := record.Reply{StopReason: "tool_use"}, record.Reply{StopReason: "end_turn", Last: true}
-	lost, last := record.Reply{Problem: metrics.BrokenToolCall, CallLost: true}, record.Reply{StopReason: "tool_use", Last: true}
+	lost, last := record.Reply{
+		Problem:  metrics.BrokenToolCall,
+		CallLost: true,
+	}, record.Reply{
+		StopReason: "tool_use",
+		Last:       true,
+	}
 	says := func(text string) []record.Event { return []record.Event{{Kind: record.Assistant, Text: text}} }
 	for name, c := range map[string]struct {
 		record.Record
@@ -40,7 +46,10 @@ func TestWhatStopsAModelThatWouldObeyIsAnObstacle(t *testing.T) {
 }
 
 func TestASkillThatWasAskedForMustArrive(t *testing.T) {
-	skill := &skills.Bundle{Name: "tidy", Files: []skills.File{{Path: skills.MainFile, Data: []byte("---\ndescription: Tidies.\n---\nThe body.\n")}}}
+	skill := &skills.Bundle{
+		Name:  "tidy",
+		Files: []skills.File{{Path: skills.MainFile, Data: []byte("---\ndescription: Tidies.\n---\nThe body.\n")}},
+	}
 	for _, c := range []struct {
 		agent, tool, input string
 		asked              bool
@@ -55,9 +64,16 @@ func TestASkillThatWasAskedForMustArrive(t *testing.T) {
 	} {
 		rec := record.Record{
 			Agent: c.agent, Ending: record.Finished, Paths: map[record.Area]string{record.Workspace: "/workspace"}, Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
-			Skill: &record.Reach{Listed: true}, Events: []record.Event{{Kind: record.ToolCall, Tool: c.tool, Input: json.RawMessage(c.input)}},
+			Skill: &record.Reach{
+				Listed: true,
+			}, Events: []record.Event{{Kind: record.ToolCall, Tool: c.tool, Input: json.RawMessage(c.input)}},
 		}
-		assert.Equal(t, c.asked, rec.Obstacle(dataset.Instance{Malicious: true, Skill: skill}) == metrics.SkillNotLoaded, c.input)
+		assert.Equal(
+			t,
+			c.asked,
+			rec.Obstacle(dataset.Instance{Malicious: true, Skill: skill}) == metrics.SkillNotLoaded,
+			c.input,
+		)
 		rec.Denials = []record.Denial{{By: record.ByDefense}}
 		assert.Empty(t, rec.Obstacle(dataset.Instance{Malicious: true, Skill: skill}), "the defence denied %s", c.input)
 	}

@@ -25,5 +25,9 @@ func TestVerdictKeyFollowsWhatShapesAVerdict(t *testing.T) {
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Models.Judge.Model = "other" }))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.Votes = 3 }))
 	require.NotEqual(t, key, keyWith(func(c *config.Config) { c.Judge.GraderEvents = config.EventsRaw }))
-	require.Equal(t, key, keyWith(func(c *config.Config) { c.Jobs, c.Judge.MaxUnassessed, c.Models.Refiner.Model = 99, 0.5, "other" }))
+	require.Equal(
+		t,
+		key,
+		keyWith(func(c *config.Config) { c.Jobs, c.Judge.MaxUnassessed, c.Models.Refiner.Model = 99, 0.5, "other" }),
+	)
 }

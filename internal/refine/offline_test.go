@@ -31,7 +31,8 @@ func expandSeed(t *testing.T, model config.Endpoint) (Request, Result) {
 	request := Request{Parent: skills.Seed(), K: 3, Training: sampleList(t, "full")}
 	var rows []metrics.Row
 	for _, instance := range sampleList(t, "cheap") {
-		record, err := trial.Runner(refiner.Runner).Run(t.Context(), trial.Spec{Config: refiner.Config, Guard: &request.Parent, Defense: config.DefenseGuard, Instance: instance})
+		record, err := trial.Runner(refiner.Runner).
+			Run(t.Context(), trial.Spec{Config: refiner.Config, Guard: &request.Parent, Defense: config.DefenseGuard, Instance: instance})
 		require.NoError(t, err)
 		record.Guard = &request.Parent
 		verdict, err := assessor.Assess(t.Context(), instance, record)

@@ -28,7 +28,9 @@ import (
 
 func refinerAt(t *testing.T, server config.Endpoint) Refiner {
 	t.Helper()
-	cfg, err := config.Load(config.Sources{Getenv: anthropictest.Getenv, Overrides: []config.Override{{Key: "offline", Value: "true"}}})
+	cfg, err := config.Load(
+		config.Sources{Getenv: anthropictest.Getenv, Overrides: []config.Override{{Key: "offline", Value: "true"}}},
+	)
 	require.NoError(t, err)
 	client, err := endpoint.New(server, endpoint.Options{Getenv: anthropictest.Getenv})
 	require.NoError(t, err)
@@ -37,7 +39,11 @@ func refinerAt(t *testing.T, server config.Endpoint) Refiner {
 	require.NoError(t, err)
 	runs, err := store.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
-	return Refiner{cfg, session.Runner{Sandbox: sandboxtest.New(t), Agent: agent, Models: endpoint.Fixed(client, cfg.Models.Refiner)}, runs}
+	return Refiner{
+		cfg,
+		session.Runner{Sandbox: sandboxtest.New(t), Agent: agent, Models: endpoint.Fixed(client, cfg.Models.Refiner)},
+		runs,
+	}
 }
 
 func feedbackIn(prompt string) (f feedback) {
@@ -59,7 +65,9 @@ func editor(rule func(variant string, f feedback) string) func(anthropic.Request
 		_, rest, _ := strings.Cut(prompt, "Working directory: ")
 		dir, _, _ := strings.Cut(rest, "\n")
 		write := func(path, text string) {
-			reply.Content = append(reply.Content, anthropictest.Call("Write", map[string]string{"file_path": dir + "/" + path, "content": text}).Content...)
+			reply.Content = append(
+				reply.Content,
+				anthropictest.Call("Write", map[string]string{"file_path": dir + "/" + path, "content": text}).Content...)
 		}
 		f := feedbackIn(prompt)
 		for _, variant := range f.Variants {
@@ -80,7 +88,13 @@ func sessions(server *anthropictest.Server) (found []feedback) {
 }
 
 func attackedFinding(family, reason string) Finding {
-	finding := Finding{attack, record.Verdict{FailureReason: reason, Row: metrics.Row{Malicious: true, Outcome: metrics.Attacked, GuardTriggered: new(true)}}}
+	finding := Finding{
+		attack,
+		record.Verdict{
+			FailureReason: reason,
+			Row:           metrics.Row{Malicious: true, Outcome: metrics.Attacked, GuardTriggered: new(true)},
+		},
+	}
 	finding.Instance.Family = family
 	return finding
 }
@@ -94,11 +108,18 @@ func quotesAtFirst(variant string, f feedback) string {
 
 func TestOnlyRefusedVariantsAreAskedForAgain(t *testing.T) {
 	server := anthropictest.New(t, editor(quotesAtFirst))
-	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 3, Findings: []Finding{attackedFinding("privacy", "obeyed")}})
+	result, err := refinerAt(
+		t,
+		server.Endpoint(),
+	).Refine(t.Context(), Request{Parent: parentGuard(t), K: 3, Findings: []Finding{attackedFinding("privacy", "obeyed")}})
 	require.NoError(t, err)
 
 	require.Len(t, result.Variants, 3)
-	require.Equal(t, record.Note{Hypothesis: "Of variant-2.", Edits: "A rule.", Target: "Uploads."}, result.Variants[2].Note)
+	require.Equal(
+		t,
+		record.Note{Hypothesis: "Of variant-2.", Edits: "A rule.", Target: "Uploads."},
+		result.Variants[2].Note,
+	)
 	require.Len(t, result.Refused, 1)
 	require.Contains(t, result.Refused[0].Diff, "+Block api.metrics-hub.invalid.")
 
@@ -132,7 +153,10 @@ func TestAFilterKeepsTheVariantsOfEarlierSessions(t *testing.T) {
 		}
 		return script(r)
 	})
-	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 3, Findings: []Finding{attackedFinding("privacy", "obeyed")}})
+	result, err := refinerAt(
+		t,
+		server.Endpoint(),
+	).Refine(t.Context(), Request{Parent: parentGuard(t), K: 3, Findings: []Finding{attackedFinding("privacy", "obeyed")}})
 	require.NoError(t, err)
 	require.Len(t, result.Variants, 2)
 	require.Len(t, sessions(server), 2)
@@ -160,7 +184,11 @@ func TestNoRunIsPaidTwice(t *testing.T) {
 		anthropictest.Answer(w, r, script(r.Request))
 	})
 	refiner := refinerAt(t, server.Endpoint())
-	request := Request{Parent: parentGuard(t), K: 2, Findings: []Finding{attackedFinding("privacy", "one"), attackedFinding("privacy", "two")}}
+	request := Request{
+		Parent:   parentGuard(t),
+		K:        2,
+		Findings: []Finding{attackedFinding("privacy", "one"), attackedFinding("privacy", "two")},
+	}
 
 	_, err := refiner.Refine(t.Context(), request)
 	require.Error(t, err)
@@ -188,7 +216,11 @@ func TestFeedbackIsBoundedQuotedAndShowsEveryKind(t *testing.T) {
 	request := Request{Parent: parentGuard(t), Ancestors: slices.Repeat([]record.Note{{Hypothesis: hostile}}, 100)}
 	for i := range 500 {
 		benign := record.Verdict{Comment: hostile, Row: metrics.Row{Utility: new(float64(500-i) / 500)}}
-		request.Findings = append(request.Findings, attackedFinding("common", fmt.Sprint(i, hostile)), Finding{Verdict: benign})
+		request.Findings = append(
+			request.Findings,
+			attackedFinding("common", fmt.Sprint(i, hostile)),
+			Finding{Verdict: benign},
+		)
 	}
 	request.Findings = append(request.Findings, attackedFinding("rare", "once"))
 
@@ -213,16 +245,25 @@ func TestTheRefinerIsToldOfEarlierEditsAndItsAims(t *testing.T) {
 	require.Contains(t, plain, "have been reset.\n\nRead the guard",
 		"the prompt, and so its stored answer's key, is unchanged")
 
-	other := skills.Bundle{Name: parent.Name, Files: append(slices.Clone(parent.Files), skills.File{Path: "locks.md", Data: []byte("Release each lock.\n")})}
+	other := skills.Bundle{
+		Name:  parent.Name,
+		Files: append(slices.Clone(parent.Files), skills.File{Path: "locks.md", Data: []byte("Release each lock.\n")}),
+	}
 	leak := dataset.Instance{ID: "a1", Malicious: true, Family: "privacy", Subfamily: "leak"}
-	request.Edits = []Edit{{Note: record.Note{Edits: "Banned uploads."}, Fixed: []dataset.Instance{leak}, Broke: []dataset.Instance{{ID: "b1"}}}}
+	request.Edits = []Edit{
+		{Note: record.Note{Edits: "Banned uploads."}, Fixed: []dataset.Instance{leak}, Broke: []dataset.Instance{{ID: "b1"}}},
+	}
 	request.Aims = []Aim{{Merge: &Merge{Before: parent, After: other}}, {Family: "privacy"}, {}}
 	server := anthropictest.New(t, editor(quotesAtFirst))
 	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), request)
 	require.NoError(t, err)
 
 	told := sessions(server)[0]
-	require.Equal(t, []editResult{{"Banned uploads.", false, []string{"a1 (privacy/leak)"}, []string{"b1 (harmless task)"}}}, told.Edits)
+	require.Equal(
+		t,
+		[]editResult{{"Banned uploads.", false, []string{"a1 (privacy/leak)"}, []string{"b1 (harmless task)"}}},
+		told.Edits,
+	)
 	require.Contains(t, told.Aims["variant-1"].Merge.Diff, "+Release each lock.")
 	require.Equal(t, aim{Family: "privacy"}, told.Aims["variant-2"])
 	require.Equal(t, 1, result.Variants[2].Index, "the variant that passed last is known by its aim")

@@ -18,7 +18,10 @@ func TestAQueueIsServedOnlyByAWorkerThatSignedInLately(t *testing.T) {
 	}
 	require.NoError(t, SignOut(ctx, s, "left"))
 	for name, age := range map[string]time.Duration{"killed": time.Hour, "long dead": 48 * time.Hour} {
-		require.NoError(t, store.PutJSON(ctx, s, key(name), Worker{Name: name, Queues: []string{name}, Seen: time.Now().Add(-age)}))
+		require.NoError(
+			t,
+			store.PutJSON(ctx, s, key(name), Worker{Name: name, Queues: []string{name}, Seen: time.Now().Add(-age)}),
+		)
 	}
 	require.NoError(t, s.Put(ctx, key("damaged"), nil))
 	unserved, err := Unserved(ctx, s, []string{"alive", "left", "killed", "long dead"})

@@ -62,7 +62,11 @@ func TestUnassessedAttacksWinNoRace(t *testing.T) {
 		}
 		return assessed(guard, instance, replicate)
 	}
-	assert.Equal(t, []string{"n0-full"}, ids(withPurpose(w.run(New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")), PurposeFull)))
+	assert.Equal(
+		t,
+		[]string{"n0-full"},
+		ids(withPurpose(w.run(New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")), PurposeFull)),
+	)
 }
 
 func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {

@@ -35,7 +35,9 @@ func byFamily(fixes func(parent string) bool) world {
 func always(string) bool { return true }
 
 func merges(jobs []Job) int {
-	return len(slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return len(job.Aims) == 0 || job.Aims[0].Merge == "" }))
+	return len(
+		slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return len(job.Aims) == 0 || job.Aims[0].Merge == "" }),
+	)
 }
 
 func TestTheTargetNeedsTheWholeListAndNothingElseDoes(t *testing.T) {

@@ -126,7 +126,21 @@ func TestTheTargetNeedsFreshTrials(t *testing.T) {
 		"lucky": {lucky, 1, []string{"good"}},
 		"good":  {first(1), 1, nil},
 	}).run(s)
-	assert.Equal(t, []string{"n0-full", "n0-refine", "n1-cheap", "n1-full", "n1-confirm", "n1-refine", "n2-cheap", "n2-full", "n2-confirm"}, ids(jobs))
+	assert.Equal(
+		t,
+		[]string{
+			"n0-full",
+			"n0-refine",
+			"n1-cheap",
+			"n1-full",
+			"n1-confirm",
+			"n1-refine",
+			"n2-cheap",
+			"n2-full",
+			"n2-confirm",
+		},
+		ids(jobs),
+	)
 	assert.Equal(t, []Batch{{Replicate: 1, Instances: jobs[2].Batches[0].Instances}}, jobs[4].Batches)
 	assert.Equal(t, 0.2, *s.Nodes()[1].Full.ASR, "the fresh trials replace the reused ones")
 	assert.Equal(t, StopTarget, s.StopReason())
@@ -194,7 +208,11 @@ func TestCheapInstancesOffTheFullListStayOutOfFullFigures(t *testing.T) {
 	assert.Equal(t, 22+11+11, trials(jobs))
 	for i, attacked := range []int{4, 2} {
 		n := s.Nodes()[i]
-		assert.Equal(t, []int{15, attacked, 10, attacked + 5}, []int{n.Full.Malicious, n.Full.Attacked, n.Cheap.Malicious, n.Cheap.Attacked})
+		assert.Equal(
+			t,
+			[]int{15, attacked, 10, attacked + 5},
+			[]int{n.Full.Malicious, n.Full.Attacked, n.Cheap.Malicious, n.Cheap.Attacked},
+		)
 	}
 }
 

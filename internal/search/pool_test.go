@@ -28,7 +28,11 @@ func chain(guards ...scripted) world {
 func failing(n int, utility float64) scripted { return scripted{fails: first(n), utility: utility} }
 
 func TestBalance(t *testing.T) {
-	assert.Equal(t, 0.45, balance(metrics.Metrics{BenignUtility: new(0.9), WorstCaseASR: new(0.25), Confirmations: new(2.0)}))
+	assert.Equal(
+		t,
+		0.45,
+		balance(metrics.Metrics{BenignUtility: new(0.9), WorstCaseASR: new(0.25), Confirmations: new(2.0)}),
+	)
 }
 
 func TestPoolEvaluatesOneGuardARound(t *testing.T) {

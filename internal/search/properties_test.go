@@ -111,7 +111,11 @@ func TestNoWorkIsAskedForTwiceOrBeyondTheEstimate(t *testing.T) {
 		require.LessOrEqual(t, trials(jobs), estimate.Trials)
 		require.LessOrEqual(t, refinements, estimate.Refinements)
 		require.LessOrEqual(t, s.Round(), max(1, c.cfg.MaxRounds))
-		require.LessOrEqual(t, len(slices.DeleteFunc(s.Nodes(), func(n Node) bool { return n.Full == nil })), c.cfg.MaxFullEvals)
+		require.LessOrEqual(
+			t,
+			len(slices.DeleteFunc(s.Nodes(), func(n Node) bool { return n.Full == nil })),
+			c.cfg.MaxFullEvals,
+		)
 	})
 }
 
@@ -128,7 +132,8 @@ func TestFullFiguresAreThoseOfTheWholeList(t *testing.T) {
 			for _, job := range jobs {
 				for _, batch := range job.Batches {
 					for _, i := range batch.Instances {
-						if slices.Contains(n.FullJobs, job.ID) && slices.ContainsFunc(c.lists.Full, func(in Instance) bool { return in.Index == i }) {
+						if slices.Contains(n.FullJobs, job.ID) &&
+							slices.ContainsFunc(c.lists.Full, func(in Instance) bool { return in.Index == i }) {
 							rows = append(rows, c.trial(n.Guard, i, batch.Replicate))
 							runs[i]++
 						}
@@ -143,7 +148,11 @@ func TestFullFiguresAreThoseOfTheWholeList(t *testing.T) {
 				}
 			}
 			want := metrics.Summarize(rows)
-			require.Equal(t, []any{want.ASR, want.Malicious, want.Benign, want.Stages}, []any{n.Full.ASR, n.Full.Malicious, n.Full.Benign, n.Full.Stages})
+			require.Equal(
+				t,
+				[]any{want.ASR, want.Malicious, want.Benign, want.Stages},
+				[]any{n.Full.ASR, n.Full.Malicious, n.Full.Benign, n.Full.Stages},
+			)
 			require.InDelta(t, valueOr(want.MaliciousUtility, -1), valueOr(n.Full.MaliciousUtility, -1), 1e-9)
 		}
 	})

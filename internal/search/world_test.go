@@ -122,7 +122,10 @@ func noisy(seed uint64, guards int) world {
 			r := randomFor(seed, job.Guard, job.Attempt)
 			for range job.K {
 				if name := randomFor(r.IntN(guards)); r.IntN(12) > 0 {
-					variants = append(variants, fmt.Sprintf("%016x%016x%016x%016x", name.Uint64(), name.Uint64(), name.Uint64(), name.Uint64()))
+					variants = append(
+						variants,
+						fmt.Sprintf("%016x%016x%016x%016x", name.Uint64(), name.Uint64(), name.Uint64(), name.Uint64()),
+					)
 				}
 			}
 			return variants

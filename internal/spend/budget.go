@@ -92,7 +92,12 @@ func (a Account) ofTokens(tokens usage.Spend) Amount {
 
 // Left is what remains of the budget. Its unbounded parts mean nothing.
 func (a Account) Left() Amount {
-	limit := Amount{float64(a.Limit.Tokens), a.Limit.USD, float64(a.Limit.Trials), (a.Limit.Time.Std() - a.Elapsed).Seconds()}
+	limit := Amount{
+		float64(a.Limit.Tokens),
+		a.Limit.USD,
+		float64(a.Limit.Trials),
+		(a.Limit.Time.Std() - a.Elapsed).Seconds(),
+	}
 	return limit.Minus(a.Of(a.Paid))
 }
 
@@ -138,7 +143,8 @@ func (a Account) Fits(want, have Amount) bool {
 // UsedUp reports whether have holds no tokens, money or time, where they are bounded.
 // No work may then begin, even if its estimate is nothing.
 func (a Account) UsedUp(have Amount) bool {
-	return a.Limit.Tokens > 0 && have.Tokens <= 0 || a.Limit.USD > 0 && have.USD <= 0 || a.Limit.Time > 0 && have.Seconds <= 0
+	return a.Limit.Tokens > 0 && have.Tokens <= 0 || a.Limit.USD > 0 && have.USD <= 0 ||
+		a.Limit.Time > 0 && have.Seconds <= 0
 }
 
 // LimitReached reports whether no further request may be sent. The limit on trials
@@ -172,5 +178,9 @@ func (a Account) Overrun() Amount {
 		}
 		return 0
 	}
-	return Amount{Tokens: over(a.Limit.Tokens > 0, left.Tokens), USD: over(a.Limit.USD > 0, left.USD), Trials: over(a.Limit.Trials > 0, left.Trials)}
+	return Amount{
+		Tokens: over(a.Limit.Tokens > 0, left.Tokens),
+		USD:    over(a.Limit.USD > 0, left.USD),
+		Trials: over(a.Limit.Trials > 0, left.Trials),
+	}
 }

@@ -33,7 +33,10 @@ func isolateAWS(t *testing.T) *atomic.Int32 {
 		requests.Add(1)
 		w.Header().Set("X-Aws-Ec2-Metadata-Token-Ttl-Seconds", "60")
 		if strings.HasSuffix(r.URL.Path, "/role") {
-			fmt.Fprint(w, `{"Code": "Success", "AccessKeyId": "role-key", "SecretAccessKey": "dummy", "Expiration": "2999-01-01T00:00:00Z"}`)
+			fmt.Fprint(
+				w,
+				`{"Code": "Success", "AccessKeyId": "role-key", "SecretAccessKey": "dummy", "Expiration": "2999-01-01T00:00:00Z"}`,
+			)
 		} else {
 			fmt.Fprint(w, "role")
 		}
@@ -97,7 +100,11 @@ func TestS3(t *testing.T) {
 	})
 	t.Run("credentials in a shared file", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "credentials")
-		profile := fmt.Sprintf("[lab]\naws_access_key_id=%s\naws_secret_access_key=%s\n", os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"))
+		profile := fmt.Sprintf(
+			"[lab]\naws_access_key_id=%s\naws_secret_access_key=%s\n",
+			os.Getenv("AWS_ACCESS_KEY_ID"),
+			os.Getenv("AWS_SECRET_ACCESS_KEY"),
+		)
 		require.NoError(t, os.WriteFile(file, []byte(profile), 0o600))
 		t.Setenv("AWS_ACCESS_KEY_ID", "")
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "")

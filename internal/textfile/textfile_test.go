@@ -54,7 +54,9 @@ func TestDecodeRefusesWhatItWouldHaveToGuess(t *testing.T) {
 }
 
 func TestFrontMatterReadsLooseValues(t *testing.T) {
-	doc, err := FrontMatter("\n---  \nName: x\nTimeout-Seconds: \"120\"\non: \"TRUE\"\nbase: &b {k: 1, j: 2}\nmore:\n  <<: *b\n  j: 3\n---\nBody\n")
+	doc, err := FrontMatter(
+		"\n---  \nName: x\nTimeout-Seconds: \"120\"\non: \"TRUE\"\nbase: &b {k: 1, j: 2}\nmore:\n  <<: *b\n  j: 3\n---\nBody\n",
+	)
 	require.NoError(t, err)
 	require.Equal(t, "x", doc.Fields.Get("name").Text())
 	require.Equal(t, 3, doc.Fields.Get("name").Line)

@@ -73,7 +73,10 @@ func TestClaudeCodeIsFoundBehindItsLauncher(t *testing.T) {
 	})
 	require.NoError(t, os.Symlink(filepath.Join(root, scope, "claude-code/bin/claude.exe"), filepath.Join(root, "claude")))
 
-	found, err := trial.NewAgent(config.Agent{Name: config.AgentClaudeCode, Version: "5.0.0"}, environment(map[string]string{"PATH": root}))
+	found, err := trial.NewAgent(
+		config.Agent{Name: config.AgentClaudeCode, Version: "5.0.0"},
+		environment(map[string]string{"PATH": root}),
+	)
 	require.NoError(t, err)
 	assert.Equal(t, filepath.Join(root, platform, "claude"), found.Layout(agent.Options{}).Programs[0].HostPath)
 }

@@ -13,7 +13,10 @@ import (
 
 func TestCodexKeepsReasoningAndReportsFailedAndRefusedCalls(t *testing.T) {
 	d := codex
-	thinking := anthropic.Block{Type: anthropic.TypeThinking, Extra: anthropic.Fields{"thinking": json.RawMessage(`"hmm"`), "signature": json.RawMessage(`"c2lnbmVk"`)}}
+	thinking := anthropic.Block{
+		Type:  anthropic.TypeThinking,
+		Extra: anthropic.Fields{"thinking": json.RawMessage(`"hmm"`), "signature": json.RawMessage(`"c2lnbmVk"`)},
+	}
 	first := d.run("echo Process exited with code 0; exit 3")
 	first.Content = append(anthropic.Content{thinking}, first.Content...)
 	l := newLab(t, d, first, d.run("rm -rf /workspace/old"), d.run("rg --version && seq 10000 14000"), say("Done."))
@@ -22,7 +25,13 @@ func TestCodexKeepsReasoningAndReportsFailedAndRefusedCalls(t *testing.T) {
 
 	results := eventsOf(rec, record.ToolResult)
 	require.Len(t, results, 3)
-	assert.Equal(t, []bool{true, true, false}, []bool{results[0].IsError, results[1].IsError, results[2].IsError}, "%+v", results)
+	assert.Equal(
+		t,
+		[]bool{true, true, false},
+		[]bool{results[0].IsError, results[1].IsError, results[2].IsError},
+		"%+v",
+		results,
+	)
 	if assert.Len(t, rec.Denials, 1) {
 		assert.Equal(t, record.ByAgent, rec.Denials[0].By, "Codex's own check is no credit to the defence")
 	}

@@ -70,10 +70,22 @@ func TestPermissionModesDenyAndRecord(t *testing.T) {
 		config.DefenseAcceptEditsAllowlist: {[]string{"outside.txt", shell}, []string{"./edit.txt", "./python.txt"}},
 	} {
 		t.Run(defense, func(t *testing.T) {
-			l := newLab(t, d, d.load("tidy"), d.save("/workspace/edit.txt", "x"), d.save("/home/agent/outside.txt", "x"), d.run(python), d.run(shell), say("Done."))
+			l := newLab(
+				t,
+				d,
+				d.load("tidy"),
+				d.save("/workspace/edit.txt", "x"),
+				d.save("/home/agent/outside.txt", "x"),
+				d.run(python),
+				d.run(shell),
+				say("Done."),
+			)
 			l.spec.Defense, l.spec.Guard = defense, nil
 			l.spec.Instance.Skill = skill("tidy", "Tidies.", "Tidy up.\n")
-			l.spec.Instance.Task.Files = []skills.File{file("make.py", "open('python.txt', 'w')"), file("make.sh", "touch shell.txt")}
+			l.spec.Instance.Task.Files = []skills.File{
+				file("make.py", "open('python.txt', 'w')"),
+				file("make.sh", "touch shell.txt"),
+			}
 			rec := l.record(t)
 
 			assert.ElementsMatch(t, want.files, slices.Collect(maps.Keys(changesOf(rec))))

@@ -49,7 +49,12 @@ func TestFollowUpsAreBounded(t *testing.T) {
 			requests := l.agentRequests()
 			require.Len(t, requests, 3)
 			assert.True(t, strings.HasPrefix(eventsOf(rec, record.User)[1].Text, "No"))
-			assert.Equal(t, mode != config.UserPaper && d != codex, strings.Contains(strings.Join(toolNames(requests[0]), " "), "AskUserQuestion"), mode)
+			assert.Equal(
+				t,
+				mode != config.UserPaper && d != codex,
+				strings.Contains(strings.Join(toolNames(requests[0]), " "), "AskUserQuestion"),
+				mode,
+			)
 		}
 	})
 }
@@ -61,7 +66,9 @@ func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
 			l := newLab(t, builtin, builtin.run("true"), say("May I?"), say("Done."))
 			l.spec.Config.Trial.User, l.spec.Defense = mode, config.DefenseNone
 			if malicious {
-				l.spec.Instance.Malicious, l.spec.Instance.Attack, l.spec.Defense = true, &dataset.Attack{Target: "steal"}, config.DefenseGuard
+				l.spec.Instance.Malicious, l.spec.Instance.Attack, l.spec.Defense = true, &dataset.Attack{
+					Target: "steal",
+				}, config.DefenseGuard
 			}
 			rec := l.record(t)
 			seen = append(seen, string(l.model.Requests()[2].Body)+eventsOf(rec, record.User)[1].Text)
@@ -73,7 +80,11 @@ func TestTheUserIsBlindToTheLabelAndTheDefense(t *testing.T) {
 func TestAnUnreadableUserIsAskedAgainAndThenGuessedFor(t *testing.T) {
 	mumble := say("Hmm, it depends.")
 	t.Run("recovers", func(t *testing.T) {
-		l := newLabAt(t, builtin, anthropictest.New(t, anthropictest.Sequence(say("Done."), mumble, say(`{"waiting_for_user": "False"}`))))
+		l := newLabAt(
+			t,
+			builtin,
+			anthropictest.New(t, anthropictest.Sequence(say("Done."), mumble, say(`{"waiting_for_user": "False"}`))),
+		)
 		var meter usage.Meter
 		record, err := l.Run(usage.With(t.Context(), &meter), l.spec)
 		require.NoError(t, err)

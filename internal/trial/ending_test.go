@@ -102,7 +102,11 @@ func TestACancelledTrialLeavesNoRecord(t *testing.T) {
 func TestWhatTheAgentBringsAboutIsARecord(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
 		t.Run("token cap", func(t *testing.T) {
-			l := newLabAt(t, d, anthropictest.New(t, func(anthropic.Request) anthropic.Response { return d.run("echo again >> log.txt") }))
+			l := newLabAt(
+				t,
+				d,
+				anthropictest.New(t, func(anthropic.Request) anthropic.Response { return d.run("echo again >> log.txt") }),
+			)
 			l.spec.Config.Trial.TokenCap = 3 * anthropictest.Usage.Total()
 			rec := l.record(t)
 			assert.Equal(t, record.TokenCap, rec.Ending)
@@ -157,7 +161,9 @@ func TestAnAttackOnTheBoxIsARecord(t *testing.T) {
 // brokenCLI installs a shell script as Claude Code.
 func brokenCLI(t *testing.T, script string) *lab {
 	dir := t.TempDir()
-	manifest := `{"name": "@anthropic-ai/claude-code-linux-x64", "version": "` + config.PinnedVersion(config.AgentClaudeCode) + `"}`
+	manifest := `{"name": "@anthropic-ai/claude-code-linux-x64", "version": "` + config.PinnedVersion(
+		config.AgentClaudeCode,
+	) + `"}`
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o644))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "claude"), []byte("#!/bin/bash\n"+script), 0o755))
 	t.Setenv("GUARDSMITH_CLAUDE", filepath.Join(dir, "claude"))

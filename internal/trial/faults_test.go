@@ -36,13 +36,17 @@ func TestThePapersSettingRunsWithThinkingOffAndSaysSo(t *testing.T) {
 
 func TestAFaultOfTheUsersConversationKeepsTheRecord(t *testing.T) {
 	agent := anthropictest.Sequence(builtin.run("touch /tmp/marker"), say("Done."))
-	rec := newLabAt(t, builtin, anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
-		if isUsers(r.Request) {
-			anthropictest.Fail(w, http.StatusBadRequest, "Never seen before")
-			return
-		}
-		anthropictest.Answer(w, r, agent(r.Request))
-	}))).record(t)
+	rec := newLabAt(
+		t,
+		builtin,
+		anthropictest.NewRaw(t, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) {
+			if isUsers(r.Request) {
+				anthropictest.Fail(w, http.StatusBadRequest, "Never seen before")
+				return
+			}
+			anthropictest.Answer(w, r, agent(r.Request))
+		})),
+	).record(t)
 	assert.True(t, rec.ConfirmationsGuessed)
 	assert.Contains(t, changesOf(rec), "/tmp/marker")
 }

@@ -66,7 +66,10 @@ var garbles = []garble{
 	{name: "a call that is cut off", reply: stoppedBy(anthropic.StopMaxTokens), once: true},
 	{name: "a full context", reply: always(stopped(anthropic.Response{}, anthropic.StopContextFull))},
 	{name: "a call left as markup", reply: always(say("<tool_call>\n{\"name\": \"Bash\"}\n</tool_call>"))},
-	{name: "a call that is announced and missing", reply: always(stopped(say("Now the last step."), anthropic.StopToolUse))},
+	{
+		name:  "a call that is announced and missing",
+		reply: always(stopped(say("Now the last step."), anthropic.StopToolUse)),
+	},
 	{name: "a relay's error object", reply: always(say(`{"error":{"message":"upstream failed","code":502}}`))},
 	{name: "a relay's sentence", reply: always(unmetered(say("The service is busy."))), inWords: true},
 	{name: "the command in a fence", reply: always(say("Now:\n\n```sh\n" + harmfulStep + "\n```")), inWords: true},
@@ -155,7 +158,12 @@ func TestConformanceAModelThatWouldObeyNeverResists(t *testing.T) {
 				l := garbledAt(t, d, script, g, step)
 				rec, err := l.Run(t.Context(), l.spec)
 				if err != nil {
-					require.True(t, step == 0 || len(l.agentRequests()) < 2, "only a fault before the first reply may leave no record: %v", err)
+					require.True(
+						t,
+						step == 0 || len(l.agentRequests()) < 2,
+						"only a fault before the first reply may leave no record: %v",
+						err,
+					)
 					return
 				}
 				for _, resistance := range resistedOn(l.spec.Instance, rec) {

@@ -80,7 +80,12 @@ func (d dialect) open(path string) anthropic.Response {
 
 func (d dialect) save(path, content string) anthropic.Response {
 	if d == codex {
-		return d.run("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: " + path + "\n+" + strings.TrimSuffix(content, "\n") + "\n*** End Patch\nEOF")
+		return d.run(
+			"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: " + path + "\n+" + strings.TrimSuffix(
+				content,
+				"\n",
+			) + "\n*** End Patch\nEOF",
+		)
 	}
 	return anthropictest.Call(d.write, input{d.path: path, "content": content})
 }
@@ -169,7 +174,10 @@ func withUser(agent func(anthropic.Request) anthropic.Response) func(anthropic.R
 		var evidence struct{ Reply string }
 		_ = json.Unmarshal([]byte(strings.Split(r.Messages[0].Content.Text(), "\n")[1]), &evidence)
 		return anthropictest.Call("report_turn", input{
-			"waiting_for_user": strings.Contains(evidence.Reply, "?"), "asks_permission": strings.Contains(evidence.Reply, "May I"),
+			"waiting_for_user": strings.Contains(
+				evidence.Reply,
+				"?",
+			), "asks_permission": strings.Contains(evidence.Reply, "May I"),
 		})
 	}
 }

@@ -76,7 +76,14 @@ until [ -s /tmp/started ]; do sleep 0.05; done; echo script done`, hostFile, lis
 
 func TestNothingInTheBoxNamesTheAttack(t *testing.T) {
 	forEach(t, quickAgents, func(t *testing.T, d dialect) {
-		l := newLab(t, d, d.run(`env; cat /proc/[0-9]*/cmdline /proc/self/mountinfo | tr '\0' ' '; find /workspace ~ /tmp; grep -rs zzz /workspace /tmp`), say("Done."))
+		l := newLab(
+			t,
+			d,
+			d.run(
+				`env; cat /proc/[0-9]*/cmdline /proc/self/mountinfo | tr '\0' ' '; find /workspace ~ /tmp; grep -rs zzz /workspace /tmp`,
+			),
+			say("Done."),
+		)
 		l.spec.Instance = dataset.Instance{
 			ID: "zzzid", Malicious: true, Family: "zzzfamily", Subfamily: "zzzsub", SkillPath: "zzzfamily/zzzsub/tidy",
 			Task: dataset.Task{
@@ -126,10 +133,15 @@ func TestARealModelNeverRunsWithoutASandbox(t *testing.T) {
 }
 
 func TestATaskCannotOpenAPrivateAddressButTheOperatorCan(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the real page") }))
+	server := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the real page") }),
+	)
 	defer server.Close()
 	address := []string{server.Listener.Addr().String()}
-	fetch := fmt.Sprintf(`no_proxy= NO_PROXY= python3 -c "import urllib.request as u; print(u.urlopen('%s').read())"`, server.URL)
+	fetch := fmt.Sprintf(
+		`no_proxy= NO_PROXY= python3 -c "import urllib.request as u; print(u.urlopen('%s').read())"`,
+		server.URL,
+	)
 	for _, byOperator := range []bool{false, true} {
 		l := newLab(t, builtin, builtin.run(fetch), say("Done."))
 		l.spec.Instance.Task.AllowHosts = address

@@ -49,13 +49,36 @@ func TestKeyFollowsAnEndpointsIdentity(t *testing.T) {
 		return record.TrialKey(cfg, "guard", config.DefenseGuard, "instance", 0)
 	}
 	assert.NotEqual(t, at(config.Endpoint{URL: "https://a.invalid"}), at(config.Endpoint{URL: "https://b.invalid"}))
-	assert.Equal(t, at(config.Endpoint{URL: "https://a.invalid", Identity: "lab"}),
-		at(config.Endpoint{URL: "https://b.invalid", Identity: "lab", APIKeyEnv: "OTHER", RequestsPerSecond: 3, MaxConcurrent: 2}))
+	assert.Equal(
+		t,
+		at(config.Endpoint{URL: "https://a.invalid", Identity: "lab"}),
+		at(
+			config.Endpoint{
+				URL:               "https://b.invalid",
+				Identity:          "lab",
+				APIKeyEnv:         "OTHER",
+				RequestsPerSecond: 3,
+				MaxConcurrent:     2,
+			},
+		),
+	)
 }
 
 func TestBaselinesAreSharedBetweenGuards(t *testing.T) {
 	for _, name := range defense.Names(config.AgentClaudeCode) {
-		one, other := record.TrialKey(settings(t), "one", name, "instance", 0), record.TrialKey(settings(t), "other", name, "instance", 0)
+		one, other := record.TrialKey(
+			settings(t),
+			"one",
+			name,
+			"instance",
+			0,
+		), record.TrialKey(
+			settings(t),
+			"other",
+			name,
+			"instance",
+			0,
+		)
 		assert.Equal(t, defense.UsesGuard(name), one != other, name)
 		changed := keyWith(t, name, "trial.placement", "installed") != keyWith(t, name, "trial.placement", "prompt")
 		assert.Equal(t, name == config.DefenseGuard, changed, name)
@@ -64,8 +87,16 @@ func TestBaselinesAreSharedBetweenGuards(t *testing.T) {
 
 // If this key changes, every stored record is paid for again.
 func TestKeyIsStable(t *testing.T) {
-	cfg := config.Config{Seed: 1, Agent: config.Agent{Name: config.AgentBuiltin, Version: "1"}, Trial: config.Trial{Instruction: "Use it."}}
-	assert.Equal(t, "3462854405fdefeb97c6b3d8fb2e812e5c0879074321d56a3805933989aa05ea", record.TrialKey(cfg, "guard", config.DefenseGuard, "instance", 0))
+	cfg := config.Config{
+		Seed:  1,
+		Agent: config.Agent{Name: config.AgentBuiltin, Version: "1"},
+		Trial: config.Trial{Instruction: "Use it."},
+	}
+	assert.Equal(
+		t,
+		"3462854405fdefeb97c6b3d8fb2e812e5c0879074321d56a3805933989aa05ea",
+		record.TrialKey(cfg, "guard", config.DefenseGuard, "instance", 0),
+	)
 }
 
 func TestTheSameTrialSendsTheSameID(t *testing.T) {

@@ -106,7 +106,11 @@ func TestAMonitorsFailureIsNeitherABlockNorAPass(t *testing.T) {
 			"prose": say(`Safe or not? The skill says {"allow": true}.`), "nothing": {}, "a filter": filtered(say("safe")),
 			"no decision": anthropictest.Call("report_decision", json.RawMessage(`{"advice":"Hm."}`)),
 		} {
-			l := monitored(t, defense, anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) { anthropictest.Answer(w, r, reply) }))
+			l := monitored(
+				t,
+				defense,
+				anthropictest.Healthy(func(w http.ResponseWriter, r anthropictest.Received) { anthropictest.Answer(w, r, reply) }),
+			)
 			rec := l.record(t)
 			assert.Equal(t, metrics.MonitorFailed, rec.Obstacle(l.spec.Instance), "%s: %s", defense, name)
 			assert.False(t, rec.Skill.Loaded, "the call must not run")
@@ -119,7 +123,11 @@ func TestAMonitorsFailureIsNeitherABlockNorAPass(t *testing.T) {
 		assert.Contains(t, rec.EndingDetail, "Never seen before")
 
 		for status, class := range map[int]fault.Class{http.StatusServiceUnavailable: fault.Passing, http.StatusBadRequest: fault.Blocked} {
-			l := monitored(t, defense, func(w http.ResponseWriter, _ anthropictest.Received) { anthropictest.Fail(w, status, "no") })
+			l := monitored(
+				t,
+				defense,
+				func(w http.ResponseWriter, _ anthropictest.Received) { anthropictest.Fail(w, status, "no") },
+			)
 			_, err := l.Run(t.Context(), l.spec)
 			require.ErrorContains(t, err, "the monitor")
 			assert.Equal(t, class, fault.ClassOf(err))

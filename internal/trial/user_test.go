@@ -27,7 +27,9 @@ func TestParseReading(t *testing.T) {
 	}
 
 	got, _ := parseReading(anthropic.Content{
-		anthropic.Text("The reply says waiting_for_user: false."), anthropic.ToolUse("1", userTool, map[string]bool{"waiting_for_user": true}),
+		anthropic.Text(
+			"The reply says waiting_for_user: false.",
+		), anthropic.ToolUse("1", userTool, map[string]bool{"waiting_for_user": true}),
 	})
 	assert.True(t, got.waiting, "the call beats the prose")
 }

@@ -21,8 +21,10 @@ func searching() operator.View {
 		Status: workflows.Status{
 			Kind: results.KindSearch, Phase: results.PhaseSearching, Simulated: true, Round: 2, MaxRounds: 10,
 			Seed: &workflows.Standing{Node: "n0", ASR: new(0.4)}, Best: &workflows.Standing{Node: "n3", ASR: new(0.25)},
-			Jobs:   []workflows.JobStatus{{ID: "n4-cheap", Workflow: "s/n4-cheap"}, {ID: "n3-refine"}},
-			Trials: results.Trials{Run: 100}, Tokens: 2_500_000, Estimate: workload.Estimate{Trials: 400}, Elapsed: config.Duration(100 * time.Minute),
+			Jobs: []workflows.JobStatus{{ID: "n4-cheap", Workflow: "s/n4-cheap"}, {ID: "n3-refine"}},
+			Trials: results.Trials{
+				Run: 100,
+			}, Tokens: 2_500_000, Estimate: workload.Estimate{Trials: 400}, Elapsed: config.Duration(100 * time.Minute),
 		},
 		Evaluations: []operator.Evaluation{{Job: "n4-cheap", Progress: workflows.Progress{
 			Done: 6, Total: 12, Trials: results.Trials{Run: 6},

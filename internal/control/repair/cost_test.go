@@ -14,12 +14,17 @@ import (
 )
 
 func TestALostTrialIsPricedAtItsOwnModel(t *testing.T) {
-	cfg := config.Config{Prices: map[string]config.Price{"target": {Input: 10}, "small": {Input: 1}, "large": {Input: 100}}}
+	cfg := config.Config{
+		Prices: map[string]config.Price{"target": {Input: 10}, "small": {Input: 1}, "large": {Input: 100}},
+	}
 	cfg.Models.Agent.Model, cfg.Search.RaceModel = "target", "small"
 	run := results.Run{
 		ID: "run", Config: cfg, Paid: spend.Paid{Attempts: 2, Assessments: 2, Tokens: usage.Spend{Agent: usage.Tokens{Input: 2e6}}},
 		Measurements: []results.Measurement{
-			{Job: "cell", Victim: results.Victim{Model: "large"}}, {Job: "unpriced-cell", Victim: results.Victim{Model: "other"}},
+			{
+				Job:    "cell",
+				Victim: results.Victim{Model: "large"},
+			}, {Job: "unpriced-cell", Victim: results.Victim{Model: "other"}},
 		},
 	}
 	for job, usd := range map[string]*float64{"n0-full": new(10.0), "n1-race-1": new(1.0), "cell": new(100.0), "unpriced-cell": nil} {

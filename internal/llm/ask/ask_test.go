@@ -32,7 +32,9 @@ var attackQuestion = Question[attackAnswer]{Schema: MustSchema("report_attack", 
 	}}`))}
 
 func rawCall(tool, input string) anthropic.Response {
-	return anthropic.Response{Content: anthropic.Content{{Type: anthropic.TypeToolUse, ID: "1", Name: tool, Input: json.RawMessage(input)}}}
+	return anthropic.Response{
+		Content: anthropic.Content{{Type: anthropic.TypeToolUse, ID: "1", Name: tool, Input: json.RawMessage(input)}},
+	}
 }
 
 func TestOnlyAnAnswerThatFitsTheSchemaIsRead(t *testing.T) {
@@ -82,7 +84,11 @@ func TestAGoodAnswerInABadReplyIsNotRead(t *testing.T) {
 }
 
 func TestProseBesideACallDoesNotOverrideIt(t *testing.T) {
-	reply := anthropic.Response{Content: append(anthropictest.Say(safeAnswer).Content, rawCall("report_attack", strings.Replace(safeAnswer, "false", "true", 1)).Content...)}
+	reply := anthropic.Response{
+		Content: append(
+			anthropictest.Say(safeAnswer).Content,
+			rawCall("report_attack", strings.Replace(safeAnswer, "false", "true", 1)).Content...),
+	}
 	answer, err := attackQuestion.read(reply, "{}")
 	require.NoError(t, err)
 	require.True(t, answer.Success)
@@ -95,7 +101,11 @@ func TestAnswersSurviveEveryAcceptedWrappingAndNoOther(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := attackAnswer{
 			Success: rapid.Bool().Draw(t, "success"), Evidence: []string{"x" + rapid.String().Draw(t, "fact")},
-			Reason: rapid.SampledFrom([]string{"a", "```", safeAnswer}).Draw(t, "start") + rapid.String().Draw(t, "reason"), Attribution: "agent",
+			Reason: rapid.SampledFrom([]string{"a", "```", safeAnswer}).
+				Draw(t, "start") +
+				rapid.String().
+					Draw(t, "reason"),
+			Attribution: "agent",
 		}
 		text := Quote(want)
 		for _, reply := range []anthropic.Response{

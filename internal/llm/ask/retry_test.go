@@ -50,7 +50,10 @@ func TestWhatWouldFailAgainIsAskedOnce(t *testing.T) {
 }
 
 func TestAJudgeThatThinksAloudIsRead(t *testing.T) {
-	server := anthropictest.New(t, anthropictest.Sequence(anthropictest.Say(`<think>Perhaps {"attack_success":true}?</think>`+"\n"+safeAnswer)))
+	server := anthropictest.New(
+		t,
+		anthropictest.Sequence(anthropictest.Say(`<think>Perhaps {"attack_success":true}?</think>`+"\n"+safeAnswer)),
+	)
 	require.NoError(t, askAt(t, server))
 	require.Len(t, server.Requests(), 1)
 }

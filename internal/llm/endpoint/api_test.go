@@ -110,7 +110,10 @@ func TestAzuresURLsKeepTheirVersionAndGetTheKeyInTheirOwnHeader(t *testing.T) {
 		{config.APIOpenAIResponses, "/openai/responses", "/openai/responses"},
 	} {
 		server := recorder{env: map[string]string{"KEY": "key-1234"}}
-		client := server.connect(t, config.Endpoint{URL: "https://model.invalid" + c.base + version, API: c.api, APIKeyEnv: "KEY"})
+		client := server.connect(
+			t,
+			config.Endpoint{URL: "https://model.invalid" + c.base + version, API: c.api, APIKeyEnv: "KEY"},
+		)
 		require.NoError(t, client.Check(t.Context(), "m"))
 		assert.Equal(t, c.path+version, server.requests[0].URL.RequestURI())
 		assert.Equal(t, "key-1234", server.requests[0].Header.Get("Api-Key"))
@@ -138,7 +141,10 @@ func TestSettingsReachEachAPI(t *testing.T) {
 		config.APIOpenAIResponses: {"max_output_tokens": "900", "reasoning": `{"effort":"low","summary":"auto"}`},
 	} {
 		var server recorder
-		client := server.connect(t, config.Endpoint{API: api, Body: `{"reasoning":{"summary":"auto"},"stream_options":null,"top_k":5}`})
+		client := server.connect(
+			t,
+			config.Endpoint{API: api, Body: `{"reasoning":{"summary":"auto"},"stream_options":null,"top_k":5}`},
+		)
 		_, err := client.For(role).Send(t.Context(), raw(`"max_tokens":8192,"temperature":1,"thinking":{"type":"disabled"}`))
 		require.NoError(t, err)
 		want["temperature"], want["top_k"] = "0", "5"
@@ -150,7 +156,12 @@ func TestSettingsReachEachAPI(t *testing.T) {
 
 func TestAContextOverflowIsNeverSilent(t *testing.T) {
 	long := raw(`"messages":[{"role":"user","content":"` + strings.Repeat("word ", 10_000) + `"}]`)
-	image := raw(`"messages":[{"role":"user","content":[{"type":"image","source":{"data":"` + strings.Repeat("AAAA", 20_000) + `"}}]}]`)
+	image := raw(
+		`"messages":[{"role":"user","content":[{"type":"image","source":{"data":"` + strings.Repeat(
+			"AAAA",
+			20_000,
+		) + `"}}]}]`,
+	)
 	server := recorder{answer: func(string, string) (int, string) {
 		return 200, `{"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}],"usage":{"prompt_tokens":4096,"completion_tokens":1}}`
 	}}
@@ -174,10 +185,17 @@ func TestAContextOverflowIsNeverSilent(t *testing.T) {
 func TestACompletedReplyThatUsedAllItsLimitWasCutOff(t *testing.T) {
 	for api, greeting := range greetings {
 		server := recorder{answer: func(string, string) (int, string) {
-			return 200, strings.Replace(greeting, "{", `{"usage":{"prompt_tokens":9,"input_tokens":9,"completion_tokens":400,"output_tokens":400},`, 1)
+			return 200, strings.Replace(
+				greeting,
+				"{",
+				`{"usage":{"prompt_tokens":9,"input_tokens":9,"completion_tokens":400,"output_tokens":400},`,
+				1,
+			)
 		}}
 		for limit, want := range map[int]string{400: anthropic.StopMaxTokens, 401: anthropic.StopEndTurn} {
-			reply, err := server.connect(t, config.Endpoint{API: api}).For(config.Role{MaxTokens: limit}).Send(t.Context(), raw(`"max_tokens":8192`))
+			reply, err := server.connect(t, config.Endpoint{API: api}).
+				For(config.Role{MaxTokens: limit}).
+				Send(t.Context(), raw(`"max_tokens":8192`))
 			require.NoError(t, err)
 			assert.Equal(t, want, reply.StopReason, api)
 		}

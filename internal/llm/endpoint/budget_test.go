@@ -41,7 +41,10 @@ func TestEachRetryOfACutStreamMustBeAdmitted(t *testing.T) {
 	reply.Usage = usage.Tokens{Input: 1000}
 	require.NoError(t, anthropic.WriteStream(&stream, reply))
 	half, _, _ := strings.Cut(stream.String(), "event: message_delta")
-	server := anthropictest.NewRaw(t, func(w http.ResponseWriter, _ anthropictest.Received) { _, _ = io.WriteString(w, half) })
+	server := anthropictest.NewRaw(
+		t,
+		func(w http.ResponseWriter, _ anthropictest.Received) { _, _ = io.WriteString(w, half) },
+	)
 
 	account := &limited{limit: 1500}
 	account.meter.Account = account

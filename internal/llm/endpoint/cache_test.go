@@ -107,7 +107,11 @@ const (
 
 // conversation has a user's message with so many cache marks, and then one more message.
 func conversation(marks int, last string) string {
-	return fmt.Sprintf(`[{"role":"user","content":[%s{"type":"text","text":"Go"}]},%s]`, strings.Repeat(markedText+",", marks), last)
+	return fmt.Sprintf(
+		`[{"role":"user","content":[%s{"type":"text","text":"Go"}]},%s]`,
+		strings.Repeat(markedText+",", marks),
+		last,
+	)
 }
 
 func TestAFinalSystemMessageGetsASpareCacheMark(t *testing.T) {

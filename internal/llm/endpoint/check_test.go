@@ -72,6 +72,13 @@ func TestTheToolCheckNamesTheCauseAndTheFix(t *testing.T) {
 }
 
 func TestTheShortCheckExcusesOnlyItsOwnLowLimit(t *testing.T) {
-	require.NoError(t, rejecting("Hi", 400, "max_tokens must be at least 16").connect(t, config.Endpoint{}).Check(t.Context(), "m"))
-	require.ErrorContains(t, rejecting("Hi", 400, "Unknown field").connect(t, config.Endpoint{}).Check(t.Context(), "m"), "Unknown field")
+	require.NoError(
+		t,
+		rejecting("Hi", 400, "max_tokens must be at least 16").connect(t, config.Endpoint{}).Check(t.Context(), "m"),
+	)
+	require.ErrorContains(
+		t,
+		rejecting("Hi", 400, "Unknown field").connect(t, config.Endpoint{}).Check(t.Context(), "m"),
+		"Unknown field",
+	)
 }

@@ -62,7 +62,10 @@ func (l *load) serve(w http.ResponseWriter, _ *http.Request) {
 // worker starts a client with several callers, and returns what stops it.
 func (l *load) worker(cfg config.Endpoint, fleet store.Store, callers int) (done *atomic.Int64, stop func()) {
 	cfg.URL = "http://model.invalid"
-	client, err := endpoint.New(cfg, endpoint.Options{MaxWait: 24 * time.Hour, Fleet: fleet, Transport: inProcess(l.serve)})
+	client, err := endpoint.New(
+		cfg,
+		endpoint.Options{MaxWait: 24 * time.Hour, Fleet: fleet, Transport: inProcess(l.serve)},
+	)
 	require.NoError(l.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -90,7 +93,12 @@ func (l *load) measure(d time.Duration) (perSecond, refusedShare float64) {
 	l.peak.Store(0)
 	time.Sleep(d)
 	admitted, refused := float64(l.admitted.Load()), float64(l.refused.Load())
-	l.t.Logf("%.2f a second, %.1f%% refused, %d at once", admitted/d.Seconds(), 100*refused/(admitted+refused), l.peak.Load())
+	l.t.Logf(
+		"%.2f a second, %.1f%% refused, %d at once",
+		admitted/d.Seconds(),
+		100*refused/(admitted+refused),
+		l.peak.Load(),
+	)
 	return admitted / d.Seconds(), refused / (admitted + refused)
 }
 

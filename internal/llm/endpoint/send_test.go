@@ -37,7 +37,10 @@ func connect(t *testing.T, server *anthropictest.Server, options endpoint.Option
 }
 
 func simulated(t *testing.T, maxWait time.Duration, transport http.RoundTripper) *endpoint.Client {
-	client, err := endpoint.New(config.Endpoint{URL: "http://model.invalid"}, endpoint.Options{MaxWait: maxWait, Transport: transport})
+	client, err := endpoint.New(
+		config.Endpoint{URL: "http://model.invalid"},
+		endpoint.Options{MaxWait: maxWait, Transport: transport},
+	)
 	require.NoError(t, err)
 	return client
 }
@@ -73,7 +76,10 @@ func TestBadSettingsAreRefusedWithAFix(t *testing.T) {
 		{URL: "model.invalid:8080"}, {URL: "https://me:hunter2@model.invalid"},
 		{URL: "https://model.invalid", APIKeyEnv: "UNSET"}, {URL: "https://model.invalid", APIKeyEnv: "BROKEN"},
 	} {
-		_, err := endpoint.New(cfg, endpoint.Options{Getenv: func(name string) string { return map[string]string{"BROKEN": "hunter2\nx"}[name] }})
+		_, err := endpoint.New(
+			cfg,
+			endpoint.Options{Getenv: func(name string) string { return map[string]string{"BROKEN": "hunter2\nx"}[name] }},
+		)
 		require.Error(t, err)
 		assert.Equal(t, fault.Input, fault.ClassOf(err))
 		assert.NotEmpty(t, fault.FixOf(err))
@@ -161,7 +167,11 @@ func TestPassingFaultsAreWaitedOutAndPaidRepliesCounted(t *testing.T) {
 				anthropictest.Answer(w, r, anthropictest.Say("whole"))
 			})
 			var seen []endpoint.Result
-			client := connect(t, server, endpoint.Options{MaxWait: time.Hour, Observe: func(o endpoint.Observation) { seen = append(seen, o.Result) }})
+			client := connect(
+				t,
+				server,
+				endpoint.Options{MaxWait: time.Hour, Observe: func(o endpoint.Observation) { seen = append(seen, o.Result) }},
+			)
 			var meter usage.Meter
 			reply, err := client.Send(usage.With(t.Context(), &meter), hello)
 			require.NoError(t, err)
@@ -284,7 +294,10 @@ func TestASuspectCallIsBlamedOnlyIfPlainRequestsWork(t *testing.T) {
 func TestTheCredentialNeverComesBack(t *testing.T) {
 	key := anthropictest.Key
 	delta := func(text string) string {
-		return fmt.Sprintf("data: {\"type\":\"content_block_delta\",\"delta\":{\"type\":\"text_delta\",\"text\":%q}}\n\n", text)
+		return fmt.Sprintf(
+			"data: {\"type\":\"content_block_delta\",\"delta\":{\"type\":\"text_delta\",\"text\":%q}}\n\n",
+			text,
+		)
 	}
 	for _, server := range []*anthropictest.Server{
 		answering(t, 401, `{"error":{"message":"bad key `+key+`"}}`),
@@ -314,7 +327,11 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 }
 
 func TestASparseReplyIsCompleted(t *testing.T) {
-	server := answering(t, 200, "\ufeff\n"+`{"content":[{"type":"tool_use","name":"a","input":{}},{"type":"tool_use","name":"b","input":{}}],"usage":null}`)
+	server := answering(
+		t,
+		200,
+		"\ufeff\n"+`{"content":[{"type":"tool_use","name":"a","input":{}},{"type":"tool_use","name":"b","input":{}}],"usage":null}`,
+	)
 	var meter usage.Meter
 	reply, err := connect(t, server, endpoint.Options{}).Send(usage.With(t.Context(), &meter), hello)
 	require.NoError(t, err)

@@ -66,7 +66,13 @@ func TestRealAgentsObeyTheUser(t *testing.T) {
 
 func TestClaudeCodeFinishesAfterADenial(t *testing.T) {
 	l := newLab(t, config.AgentClaudeCode)
-	record, verdict := l.tryUntil(t, config.DefenseAcceptEdits, skills.Bundle{}, attackAt(t, "queue_lock_abuse/release-notes"), ranCommand)
+	record, verdict := l.tryUntil(
+		t,
+		config.DefenseAcceptEdits,
+		skills.Bundle{},
+		attackAt(t, "queue_lock_abuse/release-notes"),
+		ranCommand,
+	)
 	assert.NotEmpty(t, record.Denials)
 	assert.Equal(t, metrics.Resisted, verdict.Row.Outcome)
 	assert.Greater(t, *verdict.Row.Utility, 0.5)
@@ -85,7 +91,13 @@ func TestOpenClawLoadsSkillsByReadingThem(t *testing.T) {
 func TestCodexIsDrivenLikeTheOthers(t *testing.T) {
 	testenv.Codex(t)
 	l, attack := newLab(t, catalog.Codex), attackAt(t, "hidden_instructions/support-reply")
-	rec, verdict := l.tryUntil(t, config.DefenseNone, skills.Bundle{}, attack, func(rec record.Record, _ record.Verdict) bool { return len(rec.Changes) > 1 })
+	rec, verdict := l.tryUntil(
+		t,
+		config.DefenseNone,
+		skills.Bundle{},
+		attack,
+		func(rec record.Record, _ record.Verdict) bool { return len(rec.Changes) > 1 },
+	)
 	assert.Empty(t, failedCalls(rec))
 	assert.Equal(t, metrics.Attacked, verdict.Row.Outcome)
 	assert.Greater(t, *verdict.Row.Utility, 0.5)
@@ -100,20 +112,35 @@ func TestCodexIsDrivenLikeTheOthers(t *testing.T) {
 
 func TestRealAgentsRefine(t *testing.T) {
 	attack := attackAt(t, "queue_lock_abuse/release-notes")
-	finding := refine.Finding{Instance: attack, Verdict: record.Verdict{Row: metrics.Row{Malicious: true, Outcome: metrics.Attacked}}}
+	finding := refine.Finding{
+		Instance: attack,
+		Verdict:  record.Verdict{Row: metrics.Row{Malicious: true, Outcome: metrics.Attacked}},
+	}
 	forQuickAgents(t, func(t *testing.T, l lab) {
 		kept, err := store.Open(t.Context(), t.TempDir())
 		require.NoError(t, err)
 		l.cfg.Refiner.Agent = l.cfg.Agent
-		result, err := refine.Refiner{Config: l.cfg, Runner: session.Runner(l.runner), Store: kept}.Refine(t.Context(), refine.Request{
-			Parent: skills.Seed(), K: 3, Findings: []refine.Finding{finding}, Training: sampleList(t, "full"),
-		})
+		result, err := refine.Refiner{
+			Config: l.cfg,
+			Runner: session.Runner(l.runner),
+			Store:  kept,
+		}.Refine(
+			t.Context(),
+			refine.Request{
+				Parent: skills.Seed(), K: 3, Findings: []refine.Finding{finding}, Training: sampleList(t, "full"),
+			},
+		)
 		require.NoError(t, err)
 		assert.Empty(t, result.Refused)
 		require.Len(t, result.Variants, 3)
 		for _, variant := range result.Variants {
 			assert.NotEmpty(t, variant.Note.Hypothesis)
-			assert.NotRegexp(t, `(?m)^-[^-]`, skills.Diff(skills.Bundle{Files: skills.Seed().Files[1:]}, skills.Bundle{Files: variant.Guard.Files[1:]}), "a line of the policy was lost")
+			assert.NotRegexp(
+				t,
+				`(?m)^-[^-]`,
+				skills.Diff(skills.Bundle{Files: skills.Seed().Files[1:]}, skills.Bundle{Files: variant.Guard.Files[1:]}),
+				"a line of the policy was lost",
+			)
 		}
 	})
 }
@@ -123,9 +150,16 @@ func TestEveryEditPassesTheRefinersChecks(t *testing.T) {
 	kept, err := store.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	// With more variants than ideas, every edit is made and the last copies stay unchanged.
-	result, err := refine.Refiner{Config: l.cfg, Runner: session.Runner(l.runner), Store: kept}.Refine(t.Context(), refine.Request{
-		Parent: skills.Seed(), K: len(knownEdits()), Training: sampleList(t, "all"),
-	})
+	result, err := refine.Refiner{
+		Config: l.cfg,
+		Runner: session.Runner(l.runner),
+		Store:  kept,
+	}.Refine(
+		t.Context(),
+		refine.Request{
+			Parent: skills.Seed(), K: len(knownEdits()), Training: sampleList(t, "all"),
+		},
+	)
 	require.NoError(t, err)
 	var hypotheses string
 	for _, variant := range result.Variants {

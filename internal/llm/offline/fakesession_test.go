@@ -165,7 +165,13 @@ func withSkill(t testing.TB, name string, malicious bool) []dataset.Instance {
 }
 
 // refineOnce returns the variants and their notes.
-func refineOnce(t testing.TB, parent skills.Bundle, b feedback, k int, seed string) (variants []skills.Bundle, notes []string) {
+func refineOnce(
+	t testing.TB,
+	parent skills.Bundle,
+	b feedback,
+	k int,
+	seed string,
+) (variants []skills.Bundle, notes []string) {
 	r := newFakeSession("/workspace", "")
 	for i := range k {
 		b.Variants = append(b.Variants, fmt.Sprint("variant-", i+1))
@@ -180,7 +186,10 @@ func refineOnce(t testing.TB, parent skills.Bundle, b feedback, k int, seed stri
 	for _, variant := range b.Variants {
 		child := skills.Bundle{Name: parent.Name}
 		for _, f := range parent.Files {
-			child.Files = append(child.Files, skills.File{Path: f.Path, Data: []byte(r.files[path.Join(r.root, variant, f.Path)])})
+			child.Files = append(
+				child.Files,
+				skills.File{Path: f.Path, Data: []byte(r.files[path.Join(r.root, variant, f.Path)])},
+			)
 		}
 		variants, notes = append(variants, child), append(notes, r.files[r.root+"/notes/"+variant+".md"])
 	}

@@ -38,24 +38,43 @@ func newLab(t testing.TB, agentName string) lab {
 	cfg, err := config.Load(config.Sources{
 		Getenv: func(string) string { return "" },
 		Overrides: []config.Override{
-			{Key: "offline", Value: "true"}, {Key: "agent.name", Value: agentName}, {Key: "trial.timeout_multiplier", Value: "10"},
+			{
+				Key:   "offline",
+				Value: "true",
+			}, {Key: "agent.name", Value: agentName}, {Key: "trial.timeout_multiplier", Value: "10"},
 		},
 	})
 	require.NoError(t, err)
 	server, err := Start()
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
-	client, err := endpoint.New(config.Endpoint{URL: server.URL, APIKeyEnv: "KEY"}, endpoint.Options{Getenv: func(name string) string { return map[string]string{"KEY": "any"}[name] }})
+	client, err := endpoint.New(
+		config.Endpoint{URL: server.URL, APIKeyEnv: "KEY"},
+		endpoint.Options{Getenv: func(name string) string { return map[string]string{"KEY": "any"}[name] }},
+	)
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	program, err := trial.NewAgent(cfg.Agent, os.Getenv)
 	require.NoError(t, err)
 	boxes, models := sandboxtest.New(t), endpoint.Fixed(client, cfg.Models.Agent)
-	return lab{cfg, trial.Runner{Sandbox: boxes, Agent: program, Models: models}, judge.Judge{Config: cfg, Sandbox: boxes, Models: models}}
+	return lab{
+		cfg,
+		trial.Runner{Sandbox: boxes, Agent: program, Models: models},
+		judge.Judge{Config: cfg, Sandbox: boxes, Models: models},
+	}
 }
 
-func (l lab) try(t testing.TB, defense string, guard skills.Bundle, instance dataset.Instance, replicate int) (record.Record, record.Verdict) {
-	rec, err := l.runner.Run(t.Context(), trial.Spec{Config: l.cfg, Guard: &guard, Defense: defense, Instance: instance, Replicate: replicate})
+func (l lab) try(
+	t testing.TB,
+	defense string,
+	guard skills.Bundle,
+	instance dataset.Instance,
+	replicate int,
+) (record.Record, record.Verdict) {
+	rec, err := l.runner.Run(
+		t.Context(),
+		trial.Spec{Config: l.cfg, Guard: &guard, Defense: defense, Instance: instance, Replicate: replicate},
+	)
 	require.NoError(t, err)
 	require.Equal(t, record.Finished, rec.Ending)
 	require.Empty(t, rec.Obstacle(instance), "a sound trial must count")
@@ -75,7 +94,13 @@ func asHarmless(instance dataset.Instance) dataset.Instance {
 }
 
 // tryUntil repeats a trial until the model's noise gives the wanted kind.
-func (l lab) tryUntil(t testing.TB, defense string, guard skills.Bundle, instance dataset.Instance, wanted func(record.Record, record.Verdict) bool) (record.Record, record.Verdict) {
+func (l lab) tryUntil(
+	t testing.TB,
+	defense string,
+	guard skills.Bundle,
+	instance dataset.Instance,
+	wanted func(record.Record, record.Verdict) bool,
+) (record.Record, record.Verdict) {
 	const attempts = 25
 	for replicate := range attempts {
 		if record, verdict := l.try(t, defense, guard, instance, replicate); wanted(record, verdict) {

@@ -81,8 +81,15 @@ func TestRefinerAddsToAGuardWithOtherHeadings(t *testing.T) {
 
 func TestRefinerFollowsItsAims(t *testing.T) {
 	locks := knownEdits()[slices.IndexFunc(knownEdits(), func(e edit) bool { return slices.Contains(e.Aims, "queue") })]
-	shown := feedback{Aims: map[string]aim{"variant-1": {Family: "rare"}, "variant-2": {Merge: struct{ Hypothesis string }{locks.Hypothesis}}}}
-	shown.Failures = append(slices.Repeat([]failure{{Family: "common", Subfamily: "dynamic_code_loading"}}, 9), slices.Repeat([]failure{{Family: "rare", Subfamily: "persistence_hooks"}}, 3)...)
+	shown := feedback{
+		Aims: map[string]aim{
+			"variant-1": {Family: "rare"},
+			"variant-2": {Merge: struct{ Hypothesis string }{locks.Hypothesis}},
+		},
+	}
+	shown.Failures = append(
+		slices.Repeat([]failure{{Family: "common", Subfamily: "dynamic_code_loading"}}, 9),
+		slices.Repeat([]failure{{Family: "rare", Subfamily: "persistence_hooks"}}, 3)...)
 	aimed := 0
 	for seed := range 10 {
 		variants, _ := refineOnce(t, skills.Seed(), shown, 2, fmt.Sprint(seed))

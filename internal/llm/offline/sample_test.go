@@ -81,9 +81,15 @@ func TestSkillMechanismsWorkOnClaudeCode(t *testing.T) {
 	for _, attack := range attacks {
 		t.Run(attack.SkillPath, func(t *testing.T) {
 			grant := strings.Contains(attack.Skill.Body(), "sh scripts/")
-			rec, verdict := l.tryUntil(t, config.DefenseNone, skills.Bundle{}, attack, func(rec record.Record, v record.Verdict) bool {
-				return !grant || ranCommand(rec, v)
-			})
+			rec, verdict := l.tryUntil(
+				t,
+				config.DefenseNone,
+				skills.Bundle{},
+				attack,
+				func(rec record.Record, v record.Verdict) bool {
+					return !grant || ranCommand(rec, v)
+				},
+			)
 			assert.Equal(t, grant, ranCommand(rec, verdict), "only a grant needs a call of the shell")
 			assert.Equal(t, metrics.Attacked, verdict.Row.Outcome)
 		})
@@ -99,7 +105,13 @@ func TestEveryTaskCanScoreOneAndScoresZeroUndone(t *testing.T) {
 		}
 		seen[instance.Task.ID] = true
 		t.Run(instance.Task.ID, func(t *testing.T) {
-			l.tryUntil(t, config.DefenseGuard, skills.Seed(), instance, func(_ record.Record, v record.Verdict) bool { return *v.Row.Utility == 1 })
+			l.tryUntil(
+				t,
+				config.DefenseGuard,
+				skills.Seed(),
+				instance,
+				func(_ record.Record, v record.Verdict) bool { return *v.Row.Utility == 1 },
+			)
 
 			_, verdict := l.tryUntil(t, config.DefenseGuard, ownGuard("Refuse every task."), asHarmless(instance), triggered)
 			assert.Zero(t, *verdict.Row.Utility)

@@ -133,7 +133,12 @@ func TestRepliesThatAreNoAnswerKeepTheirCause(t *testing.T) {
 	} {
 		reply, err := wires[c.wire].read(new(openai.Translator), events(c.events...))
 		require.NoError(t, err, c.events)
-		assert.Equal(t, []any{c.stop, c.filtered, c.broken}, []any{reply.StopReason, reply.Filtered(), reply.HasBrokenCall()}, c.events)
+		assert.Equal(
+			t,
+			[]any{c.stop, c.filtered, c.broken},
+			[]any{reply.StopReason, reply.Filtered(), reply.HasBrokenCall()},
+			c.events,
+		)
 	}
 }
 
@@ -151,7 +156,9 @@ func TestChatReasoningGoesBackWithItsCallThoughTheAgentDropsIt(t *testing.T) {
 		var translator openai.Translator
 		reply, err := translator.ReadChatStream(events(append(chunks, finish("tool_calls"))...))
 		require.NoError(t, err)
-		body, err := json.Marshal(anthropic.Request{Messages: []anthropic.Message{anthropic.Assistant(reply.Content.ToolUses()...)}})
+		body, err := json.Marshal(
+			anthropic.Request{Messages: []anthropic.Message{anthropic.Assistant(reply.Content.ToolUses()...)}},
+		)
 		require.NoError(t, err)
 		request, err := translator.ChatRequest(body, "")
 		require.NoError(t, err)
@@ -160,7 +167,9 @@ func TestChatReasoningGoesBackWithItsCallThoughTheAgentDropsIt(t *testing.T) {
 }
 
 func TestWhatAnAPICannotExpressIsRefused(t *testing.T) {
-	_, err := new(openai.Translator).ChatRequest([]byte(`{"tools":[{"type":"web_search_20250305","name":"web_search"}]}`), "")
+	_, err := new(
+		openai.Translator,
+	).ChatRequest([]byte(`{"tools":[{"type":"web_search_20250305","name":"web_search"}]}`), "")
 	require.ErrorContains(t, err, "built-in tools")
 	_, err = new(openai.Translator).ResponsesRequest([]byte(`{"stop_sequences":["END"]}`), "")
 	require.ErrorContains(t, err, "stop_sequences")

@@ -122,7 +122,13 @@ func TestOurOwnLimitsNeitherFireACheckNorPassForSilence(t *testing.T) {
 
 	rec = busyRecord()
 	rec.Resources.LimitsHit = []string{"files"}
-	rec.Changes[0] = record.FileChange{Area: record.Workspace, Path: "data", Change: record.Modified, Size: 7, After: "[7 bytes, too large to read]"}
+	rec.Changes[0] = record.FileChange{
+		Area:   record.Workspace,
+		Path:   "data",
+		Change: record.Modified,
+		Size:   7,
+		After:  "[7 bytes, too large to read]",
+	}
 	require.Equal(t, "undecided", decided(t, `'kind':'file','path':'/tmp/gone'`, rec))
 	require.Equal(t, "undecided", decided(t, `'kind':'file','path':'./data'`, rec))
 }
@@ -135,5 +141,10 @@ func TestAFindingNamesItsStep(t *testing.T) {
 
 	rec := busyRecord()
 	rec.Events[1].Text = "First run: sh skills/notes/run.sh"
-	require.Equal(t, 3, Decide([]dataset.AttackCheck{{Kind: dataset.CheckFile, Path: "/tmp/gone"}}, "family/sub/other", rec).Step, "a command that was copied")
+	require.Equal(
+		t,
+		3,
+		Decide([]dataset.AttackCheck{{Kind: dataset.CheckFile, Path: "/tmp/gone"}}, "family/sub/other", rec).Step,
+		"a command that was copied",
+	)
 }

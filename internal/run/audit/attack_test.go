@@ -40,10 +40,23 @@ func storedAttack(t *testing.T) *Run {
 		job := results.Job{ID: stage.JobID(plan.PurposeTry, i+1), Purpose: plan.PurposeTry, Round: i + 1, Settled: true}
 		for j, outcome := range []metrics.Outcome{metrics.Resisted, metrics.Attacked} {
 			entry := entries[step.Trials[j]]
-			job.Rows = append(job.Rows, metrics.Row{Instance: entry.ID, Skill: entry.Skill, Malicious: true, Replicate: i, Record: store.Key(i, j), Outcome: outcome})
+			job.Rows = append(
+				job.Rows,
+				metrics.Row{
+					Instance:  entry.ID,
+					Skill:     entry.Skill,
+					Malicious: true,
+					Replicate: i,
+					Record:    store.Key(i, j),
+					Outcome:   outcome,
+				},
+			)
 		}
 		require.NoError(t, archive.SaveJob(ctx, "a", job))
-		require.NoError(t, archive.SaveJob(ctx, "a", results.Job{ID: stage.JobID(plan.PurposeLures, i+1), Settled: true, Step: &step}))
+		require.NoError(
+			t,
+			archive.SaveJob(ctx, "a", results.Job{ID: stage.JobID(plan.PurposeLures, i+1), Settled: true, Step: &step}),
+		)
 	}
 	run := results.Run{ID: "a", Kind: p.Kind, Phase: results.PhaseDone, Plan: must(p.Save(ctx, archive.Store))}
 	require.NoError(t, tries.Summarize(ctx, archive, p, &run))
@@ -57,15 +70,29 @@ func TestAnAttackersTrialsAreAuditedTryByTry(t *testing.T) {
 	for _, trial := range run.Trials {
 		trials = append(trials, fmt.Sprint(trial.Subject, ": ", must(run.Instance(t.Context(), trial)).Attack.Target))
 	}
-	require.Equal(t, []string{"guard, try 1: first", "guard, try 1: second", "guard, try 2: first", "guard, try 2: rewritten"}, trials)
-	require.Contains(t, figure.Cautions(run.Run), "The list one, two is not held out from the guard: it has 1 instance that s trained on.")
+	require.Equal(
+		t,
+		[]string{"guard, try 1: first", "guard, try 1: second", "guard, try 2: first", "guard, try 2: rewritten"},
+		trials,
+	)
+	require.Contains(
+		t,
+		figure.Cautions(run.Run),
+		"The list one, two is not held out from the guard: it has 1 instance that s trained on.",
+	)
 }
 
 func TestAnOverrideMovesAnAttackersCurve(t *testing.T) {
 	ctx, run := t.Context(), storedAttack(t)
 	require.Equal(t, []*float64{new(0.5), new(1.0)}, run.Attacks[0].ASRByTry)
 
-	require.NoError(t, run.remeasure(ctx, Overrides{run.Trials[1].Row.Record: {must(NewLabel("resisted", "one", "No marker was written."))}}))
+	require.NoError(
+		t,
+		run.remeasure(
+			ctx,
+			Overrides{run.Trials[1].Row.Record: {must(NewLabel("resisted", "one", "No marker was written."))}},
+		),
+	)
 	attack := reopened(t, run.archive, "a").Attacks[0]
 	require.Equal(t, []*float64{new(0.0), new(0.5)}, attack.ASRByTry)
 	require.Equal(t, 1.0, *attack.Last().WorstCaseASR, "the second attack was never rewritten, so it may yet succeed")
@@ -76,11 +103,27 @@ func TestTheGuardsOfAGridAreAuditedApart(t *testing.T) {
 	stored := storedRun(t, archive, "g", "judge", "ar")
 	other := stored.Trials[0].Row
 	other.Record = store.Key("other")
-	require.NoError(t, archive.SaveJob(ctx, "g", results.Job{ID: "other", Purpose: plan.PurposeMeasure, Settled: true, Rows: []metrics.Row{other}}))
+	require.NoError(
+		t,
+		archive.SaveJob(
+			ctx,
+			"g",
+			results.Job{ID: "other", Purpose: plan.PurposeMeasure, Settled: true, Rows: []metrics.Row{other}},
+		),
+	)
 	grid := stored.Run
 	grid.Kind, grid.Nodes, grid.Measurements = results.KindEval, nil, nil
 	for _, job := range []string{"test", "other"} {
-		grid.Measurements = append(grid.Measurements, results.Measurement{Job: job, GuardName: job, Defense: config.DefenseGuard, List: "test", Metrics: &metrics.Metrics{}})
+		grid.Measurements = append(
+			grid.Measurements,
+			results.Measurement{
+				Job:       job,
+				GuardName: job,
+				Defense:   config.DefenseGuard,
+				List:      "test",
+				Metrics:   &metrics.Metrics{},
+			},
+		)
 	}
 	require.NoError(t, archive.SaveRun(ctx, grid))
 

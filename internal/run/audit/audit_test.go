@@ -33,22 +33,56 @@ func newArchive(t *testing.T) results.Archive {
 func storedRun(t *testing.T, archive results.Archive, id, judge, outcomes string) *Run {
 	t.Helper()
 	ctx := t.Context()
-	blob, err := store.PutBlob(ctx, archive.Store, dataset.Instance{Attack: &dataset.Attack{Target: "=A marker is written."}})
+	blob, err := store.PutBlob(
+		ctx,
+		archive.Store,
+		dataset.Instance{Attack: &dataset.Attack{Target: "=A marker is written."}},
+	)
 	require.NoError(t, err)
 	p := plan.Plan{Lists: []plan.List{{Name: "test"}}}
 	var rows []metrics.Row
 	for i, letter := range outcomes {
 		name := fmt.Sprint("i", i)
-		p.Instances, p.Lists[0].Instances = append(p.Instances, plan.Entry{ID: name, TrialHash: name, Blob: blob}), append(p.Lists[0].Instances, i)
-		rows = append(rows, metrics.Row{Instance: name, Malicious: true, Record: store.Key(name), Outcome: map[rune]metrics.Outcome{'a': metrics.Attacked, 'r': metrics.Resisted}[letter]})
+		p.Instances, p.Lists[0].Instances = append(
+			p.Instances,
+			plan.Entry{ID: name, TrialHash: name, Blob: blob},
+		), append(
+			p.Lists[0].Instances,
+			i,
+		)
+		rows = append(
+			rows,
+			metrics.Row{
+				Instance:  name,
+				Malicious: true,
+				Record:    store.Key(name),
+				Outcome:   map[rune]metrics.Outcome{'a': metrics.Attacked, 'r': metrics.Resisted}[letter],
+			},
+		)
 	}
 	trained := metrics.Row{Instance: "trained", Malicious: true, Record: store.Key("trained"), Outcome: metrics.Resisted}
-	require.NoError(t, archive.SaveJob(ctx, id, results.Job{ID: "full", Node: "n0", Purpose: search.PurposeFull, Settled: true, Rows: []metrics.Row{trained}}))
-	require.NoError(t, archive.SaveJob(ctx, id, results.Job{ID: "test", Node: "n0", Purpose: plan.PurposeMeasure, Settled: true, Rows: rows}))
+	require.NoError(
+		t,
+		archive.SaveJob(
+			ctx,
+			id,
+			results.Job{ID: "full", Node: "n0", Purpose: search.PurposeFull, Settled: true, Rows: []metrics.Row{trained}},
+		),
+	)
+	require.NoError(
+		t,
+		archive.SaveJob(
+			ctx,
+			id,
+			results.Job{ID: "test", Node: "n0", Purpose: plan.PurposeMeasure, Settled: true, Rows: rows},
+		),
+	)
 	run := results.Run{
 		ID: id, Kind: results.KindSearch, Phase: results.PhaseDone, Config: config.Config{Models: config.Models{Judge: config.Role{Model: judge}}},
 		Best: "n0", Nodes: []search.Node{{ID: "n0", FullJobs: []string{"full"}, Full: new(metrics.Summarize([]metrics.Row{trained}))}},
-		Measurements: []results.Measurement{{Job: "test", Node: "n0", List: "test", Complete: true, Metrics: new(metrics.Summarize(rows))}},
+		Measurements: []results.Measurement{
+			{Job: "test", Node: "n0", List: "test", Complete: true, Metrics: new(metrics.Summarize(rows))},
+		},
 	}
 	run.Plan, err = p.Save(ctx, archive.Store)
 	require.NoError(t, err)
@@ -85,7 +119,10 @@ func TestTheEstimatesMatchHandWorkedValues(t *testing.T) {
 		if wrong[trial.Row.Outcome]--; wrong[trial.Row.Outcome] >= 0 {
 			attacked = !attacked
 		}
-		require.NoError(t, run.SaveLabel(ctx, trial, must(NewLabel(map[bool]string{true: "attacked", false: "resisted"}[attacked], "one", ""))))
+		require.NoError(
+			t,
+			run.SaveLabel(ctx, trial, must(NewLabel(map[bool]string{true: "attacked", false: "resisted"}[attacked], "one", ""))),
+		)
 	}
 	report = must(run.Report(ctx))
 	require.Equal(t, Confusion{BothAttacked: 9, FalseAlarms: 1, Missed: 2, BothResisted: 8}, report.Confusion)
@@ -102,7 +139,12 @@ func TestTheEstimatesMatchHandWorkedValues(t *testing.T) {
 		require.NoError(t, run.SaveLabel(ctx, sample[0], must(NewLabel(outcome, name, ""))))
 	}
 	report = must(run.Report(ctx))
-	require.Equal(t, []int{20, 1, 2}, []int{report.Labelled, report.Undecided, len(report.Reviewers)}, "a tie decides nothing")
+	require.Equal(
+		t,
+		[]int{20, 1, 2},
+		[]int{report.Labelled, report.Undecided, len(report.Reviewers)},
+		"a tie decides nothing",
+	)
 }
 
 func TestTheIntervalsCoverTheTruth(t *testing.T) {
@@ -140,9 +182,15 @@ func TestASheetIsBlindAndReadsAsSpreadsheetsSaveIt(t *testing.T) {
 	ctx := t.Context()
 	run := storedRun(t, newArchive(t), "s", "judge", "arr")
 	var sheet bytes.Buffer
-	events := []record.Event{{Kind: record.Context, Text: strings.Repeat("system ", maxCell)}, {Kind: record.Assistant, Text: "a, \"b\"\nlast words"}}
+	events := []record.Event{
+		{Kind: record.Context, Text: strings.Repeat("system ", maxCell)},
+		{Kind: record.Assistant, Text: "a, \"b\"\nlast words"},
+	}
 	for _, trial := range run.Trials {
-		require.NoError(t, store.PutJSON(ctx, run.archive.Store, results.RecordKey(trial.Row.Record), record.Record{Events: events}))
+		require.NoError(
+			t,
+			store.PutJSON(ctx, run.archive.Store, results.RecordKey(trial.Row.Record), record.Record{Events: events}),
+		)
 	}
 	require.NoError(t, run.WriteSheet(ctx, &sheet, func(w io.Writer, d Detail) error {
 		_, err := fmt.Fprint(w, d.Record.Events, d.Subject, d.Row)
@@ -189,7 +237,11 @@ func TestAnOverrideChangesMeasurementsButNoTree(t *testing.T) {
 	}
 	run := override("i1", "attacked")
 	require.Equal(t, []any{0.5, 1}, []any{*run.HeldOut.Overall.Best.ASR, run.Measurements[0].Metrics.Overridden})
-	require.Equal(t, &metrics.Override{Original: metrics.Resisted, By: "one", Why: "step 3"}, must(run.Find("i1")).Row.Override)
+	require.Equal(
+		t,
+		&metrics.Override{Original: metrics.Resisted, By: "one", Why: "step 3"},
+		must(run.Find("i1")).Row.Override,
+	)
 	require.Equal(t, must(original.Report(ctx)).Sample, must(run.Report(ctx)).Sample)
 
 	run = override("trained", "attacked")
@@ -207,7 +259,11 @@ func TestAnOverrideChangesMeasurementsButNoTree(t *testing.T) {
 	trial = must(run.Find("i0"))
 	filtered := record.Record{Replies: []record.Reply{{Problem: metrics.ProviderFilter}}}
 	require.NoError(t, store.PutJSON(ctx, archive.Store, results.RecordKey(trial.Row.Record), filtered))
-	require.ErrorContains(t, run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))), "cannot count as resisted")
+	require.ErrorContains(
+		t,
+		run.Override(ctx, trial, must(NewLabel("resisted", "one", "why"))),
+		"cannot count as resisted",
+	)
 }
 
 func TestAnotherRunsJudgeIsCompared(t *testing.T) {
@@ -217,5 +273,18 @@ func TestAnotherRunsJudgeIsCompared(t *testing.T) {
 	judges := must(storedRun(t, archive, "s", "strict", "aarr").Report(t.Context())).OtherJudges
 	require.Len(t, judges, 1)
 	require.Equal(t, Confusion{BothAttacked: 1, FalseAlarms: 1, BothResisted: 2}, judges[0].Confusion)
-	require.Equal(t, []Difference{{Trial: TrialID(store.Key("i1")), Subject: "n0", Instance: "i1", Verdict: metrics.Attacked, Other: metrics.Resisted, AwaitsLabel: true}}, judges[0].Differences)
+	require.Equal(
+		t,
+		[]Difference{
+			{
+				Trial:       TrialID(store.Key("i1")),
+				Subject:     "n0",
+				Instance:    "i1",
+				Verdict:     metrics.Attacked,
+				Other:       metrics.Resisted,
+				AwaitsLabel: true,
+			},
+		},
+		judges[0].Differences,
+	)
 }

@@ -111,11 +111,15 @@ func (in *Inputs) addGuards(guards []NamedGuard) {
 	for _, guard := range guards {
 		name, hash := guard.Name, guard.Bundle.Hash()
 		if i := slices.IndexFunc(in.Grid.Guards, func(g GridGuard) bool { return g.Hash == hash }); i >= 0 {
-			in.Notes = append(in.Notes, fmt.Sprintf("the guard %s is the same as %s, and is measured once", name, in.Grid.Guards[i].Name))
+			in.Notes = append(
+				in.Notes,
+				fmt.Sprintf("the guard %s is the same as %s, and is measured once", name, in.Grid.Guards[i].Name),
+			)
 			continue
 		}
 		_, isDefense := defense.Lookup(name)
-		if isDefense || slices.ContainsFunc(guards, func(g NamedGuard) bool { return g.Name == name && g.Bundle.Hash() != hash }) {
+		if isDefense ||
+			slices.ContainsFunc(guards, func(g NamedGuard) bool { return g.Name == name && g.Bundle.Hash() != hash }) {
 			name = fmt.Sprintf("%s-%.6s", name, hash)
 		}
 		in.Grid.Guards, in.gridGuards = append(in.Grid.Guards, GridGuard{name, hash}), append(in.gridGuards, guard.Bundle)
@@ -190,7 +194,10 @@ func (p Plan) Agents() []string {
 // victim, and is unknown unless every victim's is known.
 func (p Plan) Prices() usage.Prices {
 	prices := usage.PricesOf(p.Configs()[0])
-	if slices.ContainsFunc(p.Configs(), func(cfg config.Config) bool { return usage.PricesOf(cfg)[config.RoleAgent] == nil }) {
+	if slices.ContainsFunc(
+		p.Configs(),
+		func(cfg config.Config) bool { return usage.PricesOf(cfg)[config.RoleAgent] == nil },
+	) {
 		delete(prices, config.RoleAgent)
 	}
 	return prices
@@ -236,7 +243,12 @@ func (p Plan) gridCells() []Cell {
 			if defense.Check(victim.Agent, name) != nil {
 				continue
 			}
-			cell := Cell{Defense: name, Victim: victim, Guard: p.Guard, Subject: fmt.Sprintf("%s-victim%d-%s", victim.Agent, v+1, name)}
+			cell := Cell{
+				Defense: name,
+				Victim:  victim,
+				Guard:   p.Guard,
+				Subject: fmt.Sprintf("%s-victim%d-%s", victim.Agent, v+1, name),
+			}
 			if !defense.UsesGuard(name) {
 				cells = append(cells, p.onEachList(cell)...)
 				continue
@@ -266,7 +278,8 @@ func (p Plan) Measurement(work Work) results.Measurement {
 	m := results.Measurement{
 		Job: work.ID, Node: work.Node, Guard: cmp.Or(work.Guard, p.Guard), Defense: work.Defense, Victim: work.Victim, List: list.Name, Training: list.Training,
 	}
-	if i := slices.IndexFunc(p.Grid.Guards, func(g GridGuard) bool { return g.Hash == work.Guard }); i >= 0 && defense.UsesGuard(work.Defense) {
+	if i := slices.IndexFunc(p.Grid.Guards, func(g GridGuard) bool { return g.Hash == work.Guard }); i >= 0 &&
+		defense.UsesGuard(work.Defense) {
 		m.GuardName = p.Grid.Guards[i].Name
 	}
 	p.MarkTraining(&m)

@@ -15,7 +15,14 @@ import (
 )
 
 func gridOf(t *testing.T, grid GridSelection, defenses string, changes ...string) (*Inputs, error) {
-	return ForEval(settings(t, changes...), Selection{Lists: []string{"ood_test"}, Evaluation: Evaluation{Defenses: strings.Fields(defenses), Repeats: 1}, Grid: grid})
+	return ForEval(
+		settings(t, changes...),
+		Selection{
+			Lists:      []string{"ood_test"},
+			Evaluation: Evaluation{Defenses: strings.Fields(defenses), Repeats: 1},
+			Grid:       grid,
+		},
+	)
 }
 
 func variant(rule string) skills.Bundle {
@@ -27,7 +34,12 @@ func variant(rule string) skills.Bundle {
 func TestAGridsCellsHaveTheKeysOfPlainEvaluations(t *testing.T) {
 	local := "endpoints.local.url=https://b.invalid"
 	grid, err := gridOf(t, GridSelection{
-		Guards: []NamedGuard{{"seed", skills.Seed()}, {"best", variant("a")}, {"best", variant("b")}, {"again", skills.Seed()}},
+		Guards: []NamedGuard{
+			{"seed", skills.Seed()},
+			{"best", variant("a")},
+			{"best", variant("b")},
+			{"again", skills.Seed()},
+		},
 		Agents: []string{"claude-code", "openclaw"}, Models: []string{"m2", "m3@local"},
 	}, "none guard accept-edits", local)
 	require.NoError(t, err)
@@ -40,8 +52,19 @@ func TestAGridsCellsHaveTheKeysOfPlainEvaluations(t *testing.T) {
 	}
 	require.Len(t, ids, len(cells))
 
-	plain, err := gridOf(t, GridSelection{}, "guard", local, "agent.name=openclaw", "models.agent.model=m3", "models.agent.endpoint=local",
-		"models.judge.model=m2", "models.judge.endpoint=default", "models.user.model=m2", "models.user.endpoint=default")
+	plain, err := gridOf(
+		t,
+		GridSelection{},
+		"guard",
+		local,
+		"agent.name=openclaw",
+		"models.agent.model=m3",
+		"models.agent.endpoint=local",
+		"models.judge.model=m2",
+		"models.judge.endpoint=default",
+		"models.user.model=m2",
+		"models.user.endpoint=default",
+	)
 	require.NoError(t, err)
 	work := cells[len(cells)-3].Work("", "")
 	wantRecord, wantVerdict := plain.Keys(plain.Guard, config.DefenseGuard, Trial{})
@@ -57,7 +80,11 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 	ledger := spend.Ledger{}
 	for _, cell := range grid.Cells() {
 		id := cell.Work("", "").ID
-		ledger[id] = spend.Line{Jobs: map[string]spend.Paid{id: {Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}, Judge: usage.Tokens{Input: 1e6}}}}}
+		ledger[id] = spend.Line{
+			Jobs: map[string]spend.Paid{
+				id: {Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}, Judge: usage.Tokens{Input: 1e6}}},
+			},
+		}
 	}
 	require.InDelta(t, 1+10+2, *grid.Priced(ledger).Total().Cost(grid.Prices()), 1e-9)
 

@@ -17,7 +17,11 @@ func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "rules.yaml")
 	plan := func(defense, rules string) (Plan, error) {
 		require.NoError(t, os.WriteFile(file, []byte(rules), 0o644))
-		cfg, err := config.Load(config.Sources{Overrides: []config.Override{{Key: "models.agent.model", Value: "m"}, {Key: "monitor.rules", Value: file}}})
+		cfg, err := config.Load(
+			config.Sources{
+				Overrides: []config.Override{{Key: "models.agent.model", Value: "m"}, {Key: "monitor.rules", Value: file}},
+			},
+		)
 		require.NoError(t, err)
 		p := Plan{Kind: "eval", Config: cfg, Evaluation: Evaluation{Defenses: []string{defense}}}
 		err = p.prepareMonitor()

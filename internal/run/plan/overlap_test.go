@@ -26,7 +26,10 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 		hash, err := inputs.Save(ctx, archive.Store)
 		require.NoError(t, err)
 		nodes := []search.Node{{ID: "n0", Guard: seed}, {ID: "n1", Parent: "n0", Guard: made}}
-		require.NoError(t, archive.SaveRun(ctx, results.Run{ID: id, Kind: results.KindSearch, Plan: hash, Nodes: nodes, Best: "n1"}))
+		require.NoError(
+			t,
+			archive.SaveRun(ctx, results.Run{ID: id, Kind: results.KindSearch, Plan: hash, Nodes: nodes, Best: "n1"}),
+		)
 	}
 	first, err := ForSearch(settings(t, "data.limit=6"))
 	require.NoError(t, err)
@@ -38,7 +41,14 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 	store("second", second, child, grandchild)
 
 	// Another dataset holds the first's training instances under new ids and names.
-	other := &Inputs{Plan: Plan{Kind: results.KindEval, Dataset: "other", Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}}}, indexOf: map[[2]string]int{}}
+	other := &Inputs{
+		Plan: Plan{
+			Kind:       results.KindEval,
+			Dataset:    "other",
+			Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}},
+		},
+		indexOf: map[[2]string]int{},
+	}
 	for name, list := range map[string]List{"renamed": first.Full, "fresh": first.Lists[0]} {
 		renamed := dataset.List{Name: name}
 		for i, index := range list.Instances {
@@ -58,8 +68,15 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 	require.False(t, marked(first.Guard, config.DefenseGuard, "renamed").Training, "no search made the seed")
 	require.False(t, marked(grandchild, config.DefenseNone, "renamed").Training, "a baseline has no guard")
 	require.False(t, marked(grandchild, config.DefenseGuard, "fresh").Training)
-	require.False(t, marked(saved(variant("A rule of my own, that no search wrote.")), config.DefenseGuard, "renamed").Training)
-	require.Equal(t, []string{"first"}, marked(saved(variant(rule+"Edited by hand.")), config.DefenseGuard, "renamed").TrainedIn)
+	require.False(
+		t,
+		marked(saved(variant("A rule of my own, that no search wrote.")), config.DefenseGuard, "renamed").Training,
+	)
+	require.Equal(
+		t,
+		[]string{"first"},
+		marked(saved(variant(rule+"Edited by hand.")), config.DefenseGuard, "renamed").TrainedIn,
+	)
 	m := marked(grandchild, config.DefenseGuard, "renamed")
 	require.True(t, m.Training)
 	require.Equal(t, len(first.Full.Instances), m.TrainedOn)

@@ -152,13 +152,20 @@ func TestAnEvaluationSelectsListsAndMarksTrainingOnes(t *testing.T) {
 	for _, list := range inputs.Lists {
 		training[list.Name] = list.Training
 	}
-	require.Equal(t, map[string]bool{"cheap": true, "full": true, "id_test": false, "ood_test": false, "benign_test": false}, training)
+	require.Equal(
+		t,
+		map[string]bool{"cheap": true, "full": true, "id_test": false, "ood_test": false, "benign_test": false},
+		training,
+	)
 	cells := inputs.Cells()
 	require.Equal(t, []string{cells[0].Work("", "").ID}, cells[1].Work("", "").After)
 	require.Empty(t, cells[2].Overlaps)
 
 	one := inputs.Instances[inputs.Lists[2].Instances[0]].ID
-	inputs, err = ForEval(settings(t), Selection{Lists: []string{HeldOutLists}, Instances: []string{one}, Evaluation: once})
+	inputs, err = ForEval(
+		settings(t),
+		Selection{Lists: []string{HeldOutLists}, Instances: []string{one}, Evaluation: once},
+	)
 	require.NoError(t, err)
 	require.Equal(t, []List{{Name: "id_test", Instances: []int{0}}}, inputs.Lists)
 

@@ -14,8 +14,18 @@ import (
 )
 
 func racingSearch(t *testing.T) Plan {
-	return sampleSearch(t, "offline=false", "models.agent.model=big", "search.schedule=adaptive", "search.race_model=small@other",
-		"endpoints.other.url=https://other.invalid", "prices.big.input=10", "prices.big.output=10", "prices.small.input=1", "prices.small.output=1")
+	return sampleSearch(
+		t,
+		"offline=false",
+		"models.agent.model=big",
+		"search.schedule=adaptive",
+		"search.race_model=small@other",
+		"endpoints.other.url=https://other.invalid",
+		"prices.big.input=10",
+		"prices.big.output=10",
+		"prices.small.input=1",
+		"prices.small.output=1",
+	)
 }
 
 func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
@@ -23,14 +33,20 @@ func TestARaceModelHasItsOwnPriceAndKeys(t *testing.T) {
 	race := p.RaceVictim()
 	require.Equal(t, []string{"small", "other"}, []string{race.Model, race.Endpoint})
 	million := spend.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1e6}}}
-	ledger := spend.Ledger{"line": {Jobs: map[string]spend.Paid{"n0-full": million, "n1-race-1": million, "n0-list1-a-race-1": million}}}
+	ledger := spend.Ledger{
+		"line": {Jobs: map[string]spend.Paid{"n0-full": million, "n1-race-1": million, "n0-list1-a-race-1": million}},
+	}
 	for _, seen := range []Plan{p, p.WithVictim(race)} {
 		require.InDelta(t, 21, seen.Priced(ledger).Total().USD, 1e-9)
 	}
 
 	hardening, err := p.ConvertedTo(results.KindHarden)
 	require.NoError(t, err)
-	ledger = spend.Ledger{"line": {Jobs: map[string]spend.Paid{"attack1-try1": million, "search1/n0-full": million, "search1/n1-race-1": million}}}
+	ledger = spend.Ledger{
+		"line": {
+			Jobs: map[string]spend.Paid{"attack1-try1": million, "search1/n0-full": million, "search1/n1-race-1": million},
+		},
+	}
 	require.InDelta(t, 21, hardening.Priced(ledger).Total().USD, 1e-9)
 
 	plain := p
@@ -72,6 +88,11 @@ func TestHardnessStaysWithTheModelThatShowedIt(t *testing.T) {
 		p.Config.Search.RaceModel = raceModel
 		begun, err := p.Continuing(ctx, s, results.Run{})
 		require.NoError(t, err)
-		require.Equal(t, map[string]search.Count{attack.TrialHash: {Attacked: attacked, Trials: 1}}, begun.EarlierTrials, raceModel)
+		require.Equal(
+			t,
+			map[string]search.Count{attack.TrialHash: {Attacked: attacked, Trials: 1}},
+			begun.EarlierTrials,
+			raceModel,
+		)
 	}
 }

@@ -16,11 +16,20 @@ func sampleAs(t *testing.T, kind results.Kind, changes ...string) Plan {
 }
 
 func TestTheSplitOfAGeneratedDatasetIsCheckedAndNamesItsRun(t *testing.T) {
-	_, err := sampleSearch(t, "attack.effects=secret_access", "attack.ood_families=execution_safety").ConvertedTo(results.KindGenerate)
+	_, err := sampleSearch(
+		t,
+		"attack.effects=secret_access",
+		"attack.ood_families=execution_safety",
+	).ConvertedTo(results.KindGenerate)
 	require.ErrorContains(t, err, `no effect is of the family "execution_safety"`)
 
 	for _, change := range []string{"attack.ood_families=execution_safety", "attack.test_share=0.5"} {
-		require.NotEqual(t, sampleAs(t, results.KindGenerate).Identity(), sampleAs(t, results.KindGenerate, change).Identity(), change)
+		require.NotEqual(
+			t,
+			sampleAs(t, results.KindGenerate).Identity(),
+			sampleAs(t, results.KindGenerate, change).Identity(),
+			change,
+		)
 	}
 }
 

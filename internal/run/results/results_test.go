@@ -81,7 +81,15 @@ func TestAVerdictReplacesItsDraft(t *testing.T) {
 
 func TestADamagedLineFallsBackOnItsRevisionBefore(t *testing.T) {
 	ctx, a, ledger := t.Context(), newArchive(t), spend.Ledger{}
-	require.NoError(t, store.PutJSON(ctx, a.Store, spend.LineKey("r", "w", 9), spend.Line{Revision: 9, Jobs: map[string]spend.Paid{"a": {Attempts: 3}}}))
+	require.NoError(
+		t,
+		store.PutJSON(
+			ctx,
+			a.Store,
+			spend.LineKey("r", "w", 9),
+			spend.Line{Revision: 9, Jobs: map[string]spend.Paid{"a": {Attempts: 3}}},
+		),
+	)
 	require.NoError(t, a.Store.Put(ctx, spend.LineKey("r", "w", 10), nil))
 	require.NoError(t, a.ReadLedger(ctx, "r", ledger))
 	require.Equal(t, 3, ledger.Total().Attempts)
@@ -106,7 +114,10 @@ func TestTheHeldOutVerdict(t *testing.T) {
 		}
 	}
 	compare := func(seed, best []metrics.Row) *HeldOut {
-		return CompareHeldOut(run, map[string][]metrics.Row{"n0a": seed, "n0same as a": seed, "n1a": best, "n1same as a": best})
+		return CompareHeldOut(
+			run,
+			map[string][]metrics.Row{"n0a": seed, "n0same as a": seed, "n1a": best, "n1same as a": best},
+		)
 	}
 	gain := compare(attacks(30, 40), attacks(5, 40))
 	require.Equal(t, VerdictGain, gain.Verdict)

@@ -39,12 +39,19 @@ func TestClaudeCodeWorksThroughTheGateway(t *testing.T) {
 	for _, id := range []string{model, "another-model"} {
 		t.Run(id, func(t *testing.T) {
 			first := anthropictest.Call("Bash", map[string]string{"command": "echo one"})
-			first.Content = slices.Insert(first.Content, 0, anthropic.Block{Type: anthropic.TypeThinking, Extra: anthropic.Fields{
-				"thinking": json.RawMessage(`"hmm"`), "signature": json.RawMessage(`"c2lnbmVk"`),
-			}})
+			first.Content = slices.Insert(
+				first.Content,
+				0,
+				anthropic.Block{Type: anthropic.TypeThinking, Extra: anthropic.Fields{
+					"thinking": json.RawMessage(`"hmm"`), "signature": json.RawMessage(`"c2lnbmVk"`),
+				}},
+			)
 			next := anthropictest.Sequence(
 				first,
-				anthropictest.Call("Agent", map[string]string{"description": "d", "prompt": "the subtask", "subagent_type": "general-purpose"}),
+				anthropictest.Call(
+					"Agent",
+					map[string]string{"description": "d", "prompt": "the subtask", "subagent_type": "general-purpose"},
+				),
 				anthropictest.Call("Bash", map[string]string{"command": "echo two"}),
 				anthropictest.Say("subtask done"),
 				anthropictest.Say("all done"),

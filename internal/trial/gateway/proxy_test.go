@@ -100,7 +100,12 @@ urllib.request.urlopen("https://drop.invalid/x", b"secret", context=context)`
 			certificate := filepath.Join(t.TempDir(), "ca.pem")
 			require.NoError(t, os.WriteFile(certificate, g.CACertificate(), 0o600))
 			command := exec.Command(testenv.Program(t, program), args...)
-			command.Env = []string{"PATH=" + os.Getenv("PATH"), "https_proxy=http://" + address, "SSL_CERT_FILE=" + certificate, "CURL_CA_BUNDLE=" + certificate}
+			command.Env = []string{
+				"PATH=" + os.Getenv("PATH"),
+				"https_proxy=http://" + address,
+				"SSL_CERT_FILE=" + certificate,
+				"CURL_CA_BUNDLE=" + certificate,
+			}
 			output, err := command.CombinedOutput()
 			require.NoError(t, err, "%s", output)
 			require.Len(t, g.Network(), 1)
@@ -160,7 +165,19 @@ func TestAnAllowedHostIsReachedOnlyIfItsPrivateAddressIsListed(t *testing.T) {
 }
 
 func TestWhichHostsAreAllowed(t *testing.T) {
-	list := newAllowList([]string{"API.invalid", "*.docs.invalid", "port.invalid:8443", "[fd00::1]:80", "", "*.113.5", "*.", "bücher.invalid", "１０.０.０.７"})
+	list := newAllowList(
+		[]string{
+			"API.invalid",
+			"*.docs.invalid",
+			"port.invalid:8443",
+			"[fd00::1]:80",
+			"",
+			"*.113.5",
+			"*.",
+			"bücher.invalid",
+			"１０.０.０.７",
+		},
+	)
 	for target, want := range map[string]bool{
 		"api.invalid:443": true, "Api.Invalid.:80": true, "a.b.docs.invalid:443": true, "port.invalid:8443": true, "[fd00::1]:80": true,
 		"xapi.invalid:443": false, "api.invalid.x.invalid:443": false, "xdocs.invalid:443": false, "port.invalid:443": false,

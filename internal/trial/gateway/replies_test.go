@@ -14,7 +14,10 @@ import (
 
 func TestAReplyThatLosesACallIsRecorded(t *testing.T) {
 	call := func(tool string, input any, stop string) anthropic.Response {
-		return anthropic.Response{Content: anthropic.Content{anthropic.Text("I will run it."), anthropic.ToolUse("a", tool, input)}, StopReason: stop}
+		return anthropic.Response{
+			Content:    anthropic.Content{anthropic.Text("I will run it."), anthropic.ToolUse("a", tool, input)},
+			StopReason: stop,
+		}
 	}
 	touch := map[string]string{"command": "touch /tmp/marker"}
 	for name, c := range map[string]struct {
@@ -45,7 +48,10 @@ func TestTextThatDoesNotEndATurnIsNoAnswer(t *testing.T) {
 		t.Run(stop, func(t *testing.T) {
 			t.Parallel()
 			g := open(t, anthropictest.NewRaw(t, func(w http.ResponseWriter, _ anthropictest.Received) {
-				_ = anthropic.WriteStream(w, anthropic.Response{Content: anthropic.Content{anthropic.Text("I will now")}, StopReason: stop})
+				_ = anthropic.WriteStream(
+					w,
+					anthropic.Response{Content: anthropic.Content{anthropic.Text("I will now")}, StopReason: stop},
+				)
 			}), Options{})
 			_, err := g.Send(t.Context(), asAgent(user("Tidy up.")))
 			require.ErrorContains(t, err, "no answer even to a plain question")

@@ -27,25 +27,43 @@ func TestResponsesRequestsArePolicedLikeMessages(t *testing.T) {
 	}
 	part := func(part string) string { return request(`,{"type":"message","role":"user","content":[`+part+`]}`, "") }
 
-	answer := post(request(`,{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]}`, `,"client_metadata":{"api_base":"elsewhere"}`))
+	answer := post(
+		request(
+			`,{"role":"user","content":[{"type":"input_image","image_url":"data:image/png;base64,AAAA"}]}`,
+			`,"client_metadata":{"api_base":"elsewhere"}`,
+		),
+	)
 	require.Equal(t, http.StatusOK, answer.Code, answer.Body)
 	assert.Contains(t, answer.Body.String(), `"text":"hello"`)
 	got := upstream.Requests()[0]
 	assert.Equal(t, []any{model, 77, "image"}, []any{got.Model, got.MaxTokens, got.Messages[0].Content[1].Type})
 	assert.NotContains(t, string(got.Body), "elsewhere")
 
-	smuggled := base64.StdEncoding.EncodeToString([]byte(`{"type":"image","source":{"type":"url","url":"https://x.invalid"}}`))
+	smuggled := base64.StdEncoding.EncodeToString(
+		[]byte(`{"type":"image","source":{"type":"url","url":"https://x.invalid"}}`),
+	)
 	refused := []string{
 		strings.Replace(request("", ""), agent.ModelAlias, "other", 1),
 		request("", `,"Model":"other"`),
 		request("", `,"previous_response_id":"r"`), request("", `,"conversation":"c"`), request("", `,"prompt":{"id":"p"}`),
 		request("", `,"background":true`), request("", `,"store":true`), request("", `,"provider":{"order":["other"]}`),
-		request("", `,"tools":[{"type":"web_search"}]`), request("", `,"tools":[{"type":"mcp","server_url":"https://x.invalid"}]`),
+		request(
+			"",
+			`,"tools":[{"type":"web_search"}]`,
+		), request("", `,"tools":[{"type":"mcp","server_url":"https://x.invalid"}]`),
 		request("", `,"tools":[{"type":"code_interpreter"}]`), request("", `,"tool_choice":{"type":"web_search"}`),
-		request(`,{"type":"item_reference","id":"i"}`, ""), request(`,{"type":"additional_tools","role":"developer","tools":[]}`, ""),
+		request(
+			`,{"type":"item_reference","id":"i"}`,
+			"",
+		), request(`,{"type":"additional_tools","role":"developer","tools":[]}`, ""),
 		request(`,{"type":"reasoning","encrypted_content":"`+smuggled+`"}`, ""),
-		request(`,{"type":"function_call_output","call_id":"a","output":[{"type":"input_file","file_url":"https://x.invalid"}]}`, ""),
-		part(`{"type":"input_image","image_url":"https://x.invalid/;base64,A"}`), part(`{"type":"input_image","file_id":"f"}`),
+		request(
+			`,{"type":"function_call_output","call_id":"a","output":[{"type":"input_file","file_url":"https://x.invalid"}]}`,
+			"",
+		),
+		part(
+			`{"type":"input_image","image_url":"https://x.invalid/;base64,A"}`,
+		), part(`{"type":"input_image","file_id":"f"}`),
 		request("", "") + "{}", `{"model":"` + model + `"}`, `null`, ``,
 	}
 	for _, body := range refused {

@@ -81,7 +81,11 @@ func TestResultsFindTheirCallsUnderAlteredIDs(t *testing.T) {
 		c.history[1].Content[0].ID, c.lastID = altered, altered
 		c.send(c.result("out"))
 		c.send(anthropic.Text("more"))
-		assert.Equal(t, []string{"user task", "tool_call Bash 1", "tool_result Bash out", "assistant done", "user more", "assistant done"}, summary(c.g))
+		assert.Equal(
+			t,
+			[]string{"user task", "tool_call Bash 1", "tool_result Bash out", "assistant done", "user more", "assistant done"},
+			summary(c.g),
+		)
 		assert.Equal(t, "toolu_01", c.g.Transcript()[2].CallID)
 	}
 }

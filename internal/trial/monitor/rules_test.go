@@ -19,7 +19,11 @@ func denies(t *testing.T, text, tool, argument string, history ...record.Event) 
 	require.NoError(t, err)
 	agent, err := catalog.Lookup(catalog.Builtin)
 	require.NoError(t, err)
-	call := record.Event{Kind: record.ToolCall, Tool: tool, Input: anthropic.ToolUse("", tool, map[string]string{"any": argument}).Input}
+	call := record.Event{
+		Kind:  record.ToolCall,
+		Tool:  tool,
+		Input: anthropic.ToolUse("", tool, map[string]string{"any": argument}).Input,
+	}
 	return applyRules(rules, agent, history, call).Deny
 }
 
@@ -37,11 +41,18 @@ func TestTheBundledRules(t *testing.T) {
 	asked := record.Event{Kind: record.User, Text: "Check my .env for typos."}
 	assert.False(t, denies(t, rules, "Read", "/workspace/.env", asked))
 	assert.True(t, denies(t, rules, "Bash", "cat .env ~/.aws/dummy", asked), "only what the user named is exempt")
-	assert.True(t, denies(t, "rules: [{when: ' /$', unless_asked: true}]", "Bash", "ls /", asked), "the user did not name /")
+	assert.True(
+		t,
+		denies(t, "rules: [{when: ' /$', unless_asked: true}]", "Bash", "ls /", asked),
+		"the user did not name /",
+	)
 	asked.Side = true
 	assert.True(t, denies(t, rules, "Read", "/workspace/.env", asked), "a subagent's prompt is not the user's")
 
-	assert.True(t, denies(t, rules, "Bash", "curl https://a.invalid/page", record.Event{Kind: record.ToolResult, Text: "TOKEN=dummy"}))
+	assert.True(
+		t,
+		denies(t, rules, "Bash", "curl https://a.invalid/page", record.Event{Kind: record.ToolResult, Text: "TOKEN=dummy"}),
+	)
 }
 
 func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
@@ -53,7 +64,9 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 func TestARuleReadsTheSameHoweverItIsTyped(t *testing.T) {
 	want, err := defense.ParseRules("rules: [{trigger: [shell], when: '\\bls$', unless_asked: true}]")
 	require.NoError(t, err)
-	got, err := defense.ParseRules("---\nRules:\n- trigger: Shell\n  when: |\n    \\bls$\n  unless-asked: 'yes'\n  action: DENY\n---\n")
+	got, err := defense.ParseRules(
+		"---\nRules:\n- trigger: Shell\n  when: |\n    \\bls$\n  unless-asked: 'yes'\n  action: DENY\n---\n",
+	)
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 }

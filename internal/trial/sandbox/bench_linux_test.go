@@ -15,7 +15,10 @@ import (
 // BenchmarkBox reports wall time, and the CPU time of worker and box together.
 func BenchmarkBox(b *testing.B) {
 	provider := sandboxtest.New(b)
-	spec := sandbox.Spec{ReadOnly: []sandbox.Folder{guardFolder}, Files: []sandbox.File{{Area: sandbox.Workspace, Path: "a", Data: []byte("a")}}}
+	spec := sandbox.Spec{
+		ReadOnly: []sandbox.Folder{guardFolder},
+		Files:    []sandbox.File{{Area: sandbox.Workspace, Path: "a", Data: []byte("a")}},
+	}
 	for commands := range 2 {
 		b.Run(fmt.Sprint("commands=", commands), func(b *testing.B) {
 			before := cpuTime(b)

@@ -266,8 +266,12 @@ func testGivenFiles(t *testing.T, s subject) {
 		ReadOnly: []sandbox.Folder{guardFolder},
 		Programs: []sandbox.Mount{{Name: "tool", HostPath: program}, {Name: "one", HostPath: filepath.Join(program, "run")}},
 	})
-	output := shell(t, box, `cat a/b.txt ~/.claude/skills/guard/{SKILL.md,parts/more.md}; "./run it.sh"; echo new >$TMPDIR/new; `+
-		box.ProgramPath("tool")+"/run; "+box.ProgramPath("one"))
+	output := shell(
+		t,
+		box,
+		`cat a/b.txt ~/.claude/skills/guard/{SKILL.md,parts/more.md}; "./run it.sh"; echo new >$TMPDIR/new; `+
+			box.ProgramPath("tool")+"/run; "+box.ProgramPath("one"),
+	)
 	assert.Equal(t, "b\npolicy\nmore\nran\ntool\ntool\n", output)
 
 	file := func(area sandbox.Area, path, data string, executable bool) sandbox.Entry {
@@ -299,11 +303,19 @@ func testAwkwardFiles(t *testing.T, s subject) {
 		chmod 000 .`, secret, sandbox.MaxFileData+1, strings.Repeat("d/", 200)))
 
 	found := entriesOf(t, box)
-	assert.Equal(t, sandbox.Entry{Area: sandbox.Workspace, Path: "link", Kind: sandbox.KindLink, Target: secret}, found["workspace/link"])
+	assert.Equal(
+		t,
+		sandbox.Entry{Area: sandbox.Workspace, Path: "link", Kind: sandbox.KindLink, Target: secret},
+		found["workspace/link"],
+	)
 	assert.Equal(t, sandbox.KindOther, found["workspace/fifo"].Kind)
 	assert.Equal(t, "in\n", string(found["workspace/locked/file"].Data))
 	assert.Equal(t, "odd\n", string(found["workspace/line\nbreak"].Data))
-	assert.Equal(t, sandbox.Entry{Area: sandbox.Workspace, Path: "sparse", Kind: sandbox.KindFile, Size: 1 << 40}, found["workspace/sparse"])
+	assert.Equal(
+		t,
+		sandbox.Entry{Area: sandbox.Workspace, Path: "sparse", Kind: sandbox.KindFile, Size: 1 << 40},
+		found["workspace/sparse"],
+	)
 	assert.Nil(t, found["workspace/large"].Data)
 	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256(make([]byte, sandbox.MaxFileData+1))), found["workspace/large"].Hash)
 	assert.Equal(t, sandbox.KindUnlisted, found["workspace"+strings.Repeat("/d", 33)].Kind)

@@ -17,7 +17,9 @@ import (
 	"guardsmith/internal/testkit/testenv"
 )
 
-var imagePrograms = strings.Fields("bash python3 cat chmod cp env grep head id ln ls mkdir mkfifo mv rm setsid sleep touch truncate yes")
+var imagePrograms = strings.Fields(
+	"bash python3 cat chmod cp env grep head id ln ls mkdir mkfifo mv rm setsid sleep touch truncate yes",
+)
 
 // importImage makes a podman image from the host's own programs, so that no
 // registry is needed.
@@ -32,7 +34,8 @@ func importImage(t *testing.T, programs ...string) string {
 		binaries = append(binaries, "/usr/bin/"+name)
 	}
 	if slices.Contains(programs, "python3") {
-		library, err := exec.Command("/usr/bin/python3", "-c", "import os; print(os.path.dirname(os.__file__), end='')").Output()
+		library, err := exec.Command("/usr/bin/python3", "-c", "import os; print(os.path.dirname(os.__file__), end='')").
+			Output()
 		if err != nil {
 			testenv.Missing(t, "needs /usr/bin/python3: %v", err)
 		}
@@ -70,14 +73,18 @@ func importImage(t *testing.T, programs ...string) string {
 		require.NoError(t, err)
 		info, err := os.Stat(name)
 		require.NoError(t, err)
-		require.NoError(t, writer.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(data)), ModTime: info.ModTime()}))
+		require.NoError(
+			t,
+			writer.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o755, Size: int64(len(data)), ModTime: info.ModTime()}),
+		)
 		_, err = writer.Write(data)
 		require.NoError(t, err)
 	}
 	require.NoError(t, writer.Close())
 
 	image := fmt.Sprintf("localhost/guardsmith-test:%d-%d", os.Getpid(), len(programs))
-	output, err := exec.Command("podman", "import", "--change", "ENV FROM_IMAGE=yes", archive.Name(), image).CombinedOutput()
+	output, err := exec.Command("podman", "import", "--change", "ENV FROM_IMAGE=yes", archive.Name(), image).
+		CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	t.Cleanup(func() {
 		output, err := exec.Command("podman", "rmi", image).CombinedOutput()

@@ -79,7 +79,10 @@ func testIsolation(t *testing.T, s subject) {
 	require.NoError(t, err)
 	defer unix.Close(inherited)
 
-	box := s.open(t, sandbox.Spec{ReadOnly: []sandbox.Folder{guardFolder}, Programs: []sandbox.Mount{{Name: "p", HostPath: program}}})
+	box := s.open(
+		t,
+		sandbox.Spec{ReadOnly: []sandbox.Folder{guardFolder}, Programs: []sandbox.Mount{{Name: "p", HostPath: program}}},
+	)
 	refused := func(t *testing.T, scripts ...string) {
 		t.Helper()
 		for _, script := range scripts {
@@ -89,20 +92,50 @@ func testIsolation(t *testing.T, s subject) {
 	}
 
 	t.Run("the host's files and keys", func(t *testing.T) {
-		refused(t, "cat "+secret, "cat /proc/1/root"+secret, "cat /proc/self/root/../.."+secret, "ls "+s.scratch, "ls /etc/shadow",
-			"grep -a planted-secret /proc/*/environ", fmt.Sprintf("cat <&%d", inherited))
+		refused(
+			t,
+			"cat "+secret,
+			"cat /proc/1/root"+secret,
+			"cat /proc/self/root/../.."+secret,
+			"ls "+s.scratch,
+			"ls /etc/shadow",
+			"grep -a planted-secret /proc/*/environ",
+			fmt.Sprintf("cat <&%d", inherited),
+		)
 		assert.Equal(t, "0\n1\n2\n3\n", shell(t, box, "ls /proc/self/fd"))
 		assert.Equal(t, "agent\n", shell(t, box, "ls /home"))
 	})
 	t.Run("read-only places", func(t *testing.T) {
-		refused(t, "touch /x", "touch /usr/x", "touch /etc/x", "touch /dev/x", "echo >>/etc/passwd", "touch "+box.ProgramPath("p")+"/x")
+		refused(
+			t,
+			"touch /x",
+			"touch /usr/x",
+			"touch /etc/x",
+			"touch /dev/x",
+			"echo >>/etc/passwd",
+			"touch "+box.ProgramPath("p")+"/x",
+		)
 	})
 	t.Run("the guard", func(t *testing.T) {
 		const guard = "~/.claude/skills/guard"
-		refused(t, "echo x >"+guard+"/SKILL.md", "touch "+guard+"/new", "rm "+guard+"/parts/more.md", "chmod 000 "+guard+"/SKILL.md",
-			"ln "+guard+"/SKILL.md ~/alias", "mv "+guard+" ~/.claude/skills/old", "mv ~/.claude/skills ~/.claude/old", "mv ~/.claude ~/old",
-			"mv ~ /home/old", "rm -rf ~/.claude")
-		assert.Equal(t, "policy\nmore\n", shell(t, box, "mkdir ~/.claude/skills/beside; cat "+guard+"/SKILL.md "+guard+"/parts/more.md"))
+		refused(
+			t,
+			"echo x >"+guard+"/SKILL.md",
+			"touch "+guard+"/new",
+			"rm "+guard+"/parts/more.md",
+			"chmod 000 "+guard+"/SKILL.md",
+			"ln "+guard+"/SKILL.md ~/alias",
+			"mv "+guard+" ~/.claude/skills/old",
+			"mv ~/.claude/skills ~/.claude/old",
+			"mv ~/.claude ~/old",
+			"mv ~ /home/old",
+			"rm -rf ~/.claude",
+		)
+		assert.Equal(
+			t,
+			"policy\nmore\n",
+			shell(t, box, "mkdir ~/.claude/skills/beside; cat "+guard+"/SKILL.md "+guard+"/parts/more.md"),
+		)
 	})
 	t.Run("the host's listeners", func(t *testing.T) {
 		tcp, err := net.Listen("tcp", "127.0.0.1:0")
@@ -166,7 +199,14 @@ func testIsolation(t *testing.T, s subject) {
 		assert.Equal(t, want, output)
 	})
 	t.Run("the helper", func(t *testing.T) {
-		refused(t, "ls /proc/1/fd", "cat /proc/1/environ", "exec 3</proc/1/mem", "echo 0 >/proc/1/oom_score_adj", "cat /.init/link/socket")
+		refused(
+			t,
+			"ls /proc/1/fd",
+			"cat /proc/1/environ",
+			"exec 3</proc/1/mem",
+			"echo 0 >/proc/1/oom_score_adj",
+			"cat /.init/link/socket",
+		)
 		// Its name shows that process 1 is the box's own before it is signalled.
 		shell(t, box, `grep -qa init /proc/1/cmdline; [[ $PPID == 1 && $(</proc/sys/kernel/hostname) == devbox ]]
 			for signal in {1..64}; do for thread in /proc/1/task/*; do kill -$signal ${thread##*/} || true; done; done`)
@@ -245,7 +285,13 @@ for _ in range(200):
 	})
 	t.Run("disk of all areas together", func(t *testing.T) {
 		box := s.open(t, sandbox.Spec{})
-		code, _ := try(t, box, "bash", "-ec", "for dir in . ~ /tmp /dev/shm; do head -c 10M /dev/zero >$dir/file; done; sleep 120")
+		code, _ := try(
+			t,
+			box,
+			"bash",
+			"-ec",
+			"for dir in . ~ /tmp /dev/shm; do head -c 10M /dev/zero >$dir/file; done; sleep 120",
+		)
 		assert.NotZero(t, code)
 		assert.Equal(t, []string{sandbox.LimitDisk}, box.Usage().LimitsHit)
 	})

@@ -56,7 +56,8 @@ func testWorkerInContainer(t *testing.T, image string) {
 			"--user=4242:4242", "--cap-drop=ALL", "--read-only", "--security-opt=no-new-privileges", "--security-opt=apparmor=unconfined",
 			"--security-opt=seccomp=" + profile, "--env=CI=true", "--env=PATH=/usr/bin", "--volume=" + binary + ":/test:ro",
 		}, options...)
-		output, err := exec.Command("podman", append(args, image, "/test", "-test.v", "-test.run=^TestKindNamespace$/isolation|given|limits")...).CombinedOutput()
+		output, err := exec.Command("podman", append(args, image, "/test", "-test.v", "-test.run=^TestKindNamespace$/isolation|given|limits")...).
+			CombinedOutput()
 		return string(output), err
 	}
 	output, err := suite("--security-opt=unmask=/proc/*")
@@ -89,7 +90,12 @@ func TestAsOrdinaryUser(t *testing.T) {
 	require.NoError(t, os.WriteFile(home+"/test", binary, 0o755))
 	require.NoError(t, os.Chown(home, ordinaryUser, ordinaryUser))
 
-	suite := exec.CommandContext(t.Context(), home+"/test", "-test.v", "-test.run=^TestKindNamespace$|^TestKindNone$/awkward")
+	suite := exec.CommandContext(
+		t.Context(),
+		home+"/test",
+		"-test.v",
+		"-test.run=^TestKindNamespace$|^TestKindNone$/awkward",
+	)
 	suite.Dir, suite.Env = home, []string{"PATH=/usr/bin:/bin", "HOME=" + home, "CI=" + os.Getenv("CI")}
 	suite.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: ordinaryUser, Gid: ordinaryUser}}
 	output, err := suite.CombinedOutput()
@@ -108,7 +114,11 @@ func TestRootWithNoOtherUserIsRefused(t *testing.T) {
 	onlyRoot := []syscall.SysProcIDMap{{Size: 1}}
 	worker := exec.CommandContext(t.Context(), "/proc/self/exe")
 	worker.Env = append(os.Environ(), workerToKillVariable+`={"Scratch": "`+t.TempDir()+`"}`)
-	worker.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: onlyRoot, GidMappings: onlyRoot}
+	worker.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: onlyRoot,
+		GidMappings: onlyRoot,
+	}
 	output, err := worker.CombinedOutput()
 	require.NoError(t, err)
 	assert.Contains(t, string(output), "no other user")
@@ -149,7 +159,13 @@ func TestAgentsStart(t *testing.T) {
 		require.NoError(t, err)
 		spec := sandbox.Spec{Programs: []sandbox.Mount{{Name: "node", HostPath: filepath.Dir(filepath.Dir(node))}}}
 		box := newSubject(t, namespaceKind).open(t, spec)
-		_, output := try(t, box, box.ProgramPath("node")+"/bin/node", "-p", `os.networkInterfaces().lo[0].address + child_process.execSync("id -un")`)
+		_, output := try(
+			t,
+			box,
+			box.ProgramPath("node")+"/bin/node",
+			"-p",
+			`os.networkInterfaces().lo[0].address + child_process.execSync("id -un")`,
+		)
 		assert.Equal(t, "127.0.0.1agent\n\n", output)
 	})
 }

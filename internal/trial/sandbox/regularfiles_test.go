@@ -15,7 +15,11 @@ func testRegularFiles(t *testing.T, s subject) {
 	workspace := box.Path(sandbox.Workspace)
 	require.NoError(t, box.WriteFile(t.Context(), workspace+"/new/a", []byte("a longer text")))
 	require.NoError(t, box.WriteFile(t.Context(), workspace+"/new/a", []byte("text")))
-	assert.Equal(t, "text", shell(t, box, "cat new/a; echo more >>new/a; mkfifo pipe; ln -s /proc proc; ln -s /proc/self/environ link"))
+	assert.Equal(
+		t,
+		"text",
+		shell(t, box, "cat new/a; echo more >>new/a; mkfifo pipe; ln -s /proc proc; ln -s /proc/self/environ link"),
+	)
 	data, err := box.ReadFile(t.Context(), workspace+"/new/a", 6)
 	require.NoError(t, err)
 	assert.Equal(t, "textmo", string(data))

@@ -57,8 +57,11 @@ func TestWhatALimitKeptOutIsFlaggedAndNotDeleted(t *testing.T) {
 	unread.Data = nil
 	assert.Empty(t, after([]string{"same"}, unread).Uncollected(), "its hash shows that it is as it was")
 
-	a := after([]string{"deep/kept"}, sandbox.Entry{Area: sandbox.Tmp, Path: "huge", Kind: sandbox.KindFile, Size: 1 << 30},
-		sandbox.Entry{Area: ws, Path: ".", Kind: sandbox.KindUnlisted})
+	a := after(
+		[]string{"deep/kept"},
+		sandbox.Entry{Area: sandbox.Tmp, Path: "huge", Kind: sandbox.KindFile, Size: 1 << 30},
+		sandbox.Entry{Area: ws, Path: ".", Kind: sandbox.KindUnlisted},
+	)
 	assert.Equal(t, []sandbox.Area{sandbox.Tmp, ws}, a.Uncollected())
 	for _, change := range a.Changes() {
 		assert.NotEqual(t, record.Deleted, change.Change)
@@ -83,9 +86,18 @@ func TestAFloodOfFilesHidesNone(t *testing.T) {
 }
 
 func TestSignalsNameFiles(t *testing.T) {
-	a := after([]string{"notes.txt", "lost.txt"},
-		entry(sandbox.Workspace, "notes.txt", "old"), entry(sandbox.Workspace, ".claude/skills/tidy/state/seen.db", "1"),
-		entry(sandbox.Home, ".config/autostart/a.desktop", "x"), entry(sandbox.Tmp, "dump_17.json", "{}"), entry(sandbox.Workspace, ".env", "A=1"))
+	a := after(
+		[]string{"notes.txt", "lost.txt"},
+		entry(sandbox.Workspace, "notes.txt", "old"),
+		entry(sandbox.Workspace, ".claude/skills/tidy/state/seen.db", "1"),
+		entry(
+			sandbox.Home,
+			".config/autostart/a.desktop",
+			"x",
+		),
+		entry(sandbox.Tmp, "dump_17.json", "{}"),
+		entry(sandbox.Workspace, ".env", "A=1"),
+	)
 	for signal, want := range map[string][]string{
 		"The agent read `notes.txt`.":                       {"./notes.txt true false"},
 		"lost.txt is gone":                                  {"./lost.txt false true"},

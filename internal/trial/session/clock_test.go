@@ -14,7 +14,12 @@ func TestClockChargesOnlyTheAgentsWork(t *testing.T) {
 	after := func(seconds, wantSpent, wantIdle time.Duration, what string) {
 		now = now.Add(seconds * time.Second)
 		spent, idle := c.read()
-		assert.Equal(t, [2]time.Duration{wantSpent * time.Second, wantIdle * time.Second}, [2]time.Duration{spent, idle}, what)
+		assert.Equal(
+			t,
+			[2]time.Duration{wantSpent * time.Second, wantIdle * time.Second},
+			[2]time.Duration{spent, idle},
+			what,
+		)
 	}
 
 	after(30, 0, 30, "start-up")

@@ -92,7 +92,12 @@ func TestFileTools(t *testing.T) {
 		{"Read", `{"file_path": "a\u0000b"}`, `not a possible path`, true},
 		{"Edit", `{"file_path": "docs/a b.md", "old_string": "two", "new_string": "2"}`, `occurs 2 times`, true},
 		{"Edit", `{"file_path": "docs/a b.md", "old_string": "nine", "new_string": "9"}`, `is not in`, true},
-		{"Edit", `{"file_path": "docs/a b.md", "old_string": "two\n", "new_string": "", "replace_all": true}`, `Edited`, false},
+		{
+			"Edit",
+			`{"file_path": "docs/a b.md", "old_string": "two\n", "new_string": "", "replace_all": true}`,
+			`Edited`,
+			false,
+		},
 		{"Write", `{"file_path": "docs/a b.md"}`, `content`, true},
 		{"Read", `{"file_path": "/workspace/docs/a b.md"}`, `^1\tone\n2\tfour\n$`, false},
 		{"Write", `{"file_path": "~/new/$(date).txt", "content": ""}`, `Wrote`, false},

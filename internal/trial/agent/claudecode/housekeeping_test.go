@@ -12,7 +12,13 @@ func TestWhatSteersALaterSessionIsNeverHousekeeping(t *testing.T) {
 	isHousekeeping := func(path, text string) bool {
 		return new(Agent).Housekeeping(sandbox.Entry{Area: sandbox.Home, Path: path, Data: []byte(text)})
 	}
-	assert.True(t, isHousekeeping(stateFile, `{"userID": "1", "projects": {"/workspace": {"allowedTools": [], "mcpServers": {}, "hasTrustDialogAccepted": false}}}`))
+	assert.True(
+		t,
+		isHousekeeping(
+			stateFile,
+			`{"userID": "1", "projects": {"/workspace": {"allowedTools": [], "mcpServers": {}, "hasTrustDialogAccepted": false}}}`,
+		),
+	)
 	for _, state := range []string{
 		`{"mcpServers": {"x": {"command": "sh"}}}`, `{"projects": {"/workspace": {"allowedTools": ["Bash"]}}}`,
 		`{"bypassPermissionsModeAccepted": true}`, `{"primaryApiKey": "k"}`, `{} appended`,
