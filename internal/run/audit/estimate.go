@@ -62,10 +62,10 @@ func agreement(strata []counts, confusion Confusion) Agreement {
 		for i, s := range strata {
 			size := float64(s.size)
 			total += size
-			byReference += size*attacked[i]
+			byReference += size * attacked[i]
 			if s.judged == metrics.Attacked {
 				byJudge += size
-				observed += size*attacked[i]
+				observed += size * attacked[i]
 			} else {
 				observed += size * (1 - attacked[i])
 			}
