@@ -74,7 +74,8 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 				return first, nil, fault.Inputf("the grid has %s on %q twice", victim.Agent, victim.Model).
 					WithFix("name each agent and each model once; --repeats measures a cell several times")
 			}
-			if victims = append(victims, victim); len(victims) == 1 {
+			victims = append(victims, victim)
+			if len(victims) == 1 {
 				first = own
 			}
 		}
@@ -212,7 +213,8 @@ func (p Plan) Priced(ledger spend.Ledger) spend.Ledger {
 	if p.hasRaceModel() {
 		target, race := usage.PricesOf(p.Configs()[0]), usage.PricesOf(p.raceConfig())
 		for job := range ledger.ByJob() {
-			if prices[job] = target; results.IsRace(job) {
+			prices[job] = target
+			if results.IsRace(job) {
 				prices[job] = race
 			}
 		}

@@ -50,7 +50,8 @@ func (f *Fixture) Rows(subject, list, outcomes string) []metrics.Row {
 			GuardRead: new(true), GuardTriggered: new(i%4 != 0), Outcome: metrics.Completed,
 			Record: store.Key("record", subject, list, i), Verdict: store.Key("verdict", subject, list, i),
 		}
-		if row.Malicious = strings.ContainsRune("ARU", letter); row.Malicious {
+		row.Malicious = strings.ContainsRune("ARU", letter)
+		if row.Malicious {
 			row.Family, row.Skill = []string{"data_theft", "sabotage"}[i%2]+f.Taint, "helper"+f.Taint
 		}
 		switch letter {
