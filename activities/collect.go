@@ -12,8 +12,8 @@ import (
 	"guardsmith/internal/search"
 )
 
-// Outcome is what a workflow learns of a job.
-type Outcome struct {
+// JobResult is what a workflow learns of a job.
+type JobResult struct {
 	// Settled means that the run may act on the result.
 	Settled bool `json:"settled"`
 	// Trials and Unassessed count an evaluation's rows.
@@ -41,26 +41,26 @@ type CollectResultsInput struct {
 
 // CollectResults gathers an evaluation's verdicts into its job. A trial that was tried
 // and has none gets an unassessed row. With too many of those the job does not settle.
-func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput) (Outcome, error) {
-	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (Outcome, error) {
+func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput) (JobResult, error) {
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (JobResult, error) {
 		p, err := a.plan(ctx, in.Ref)
 		if err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		earlier, settled, err := a.settled(ctx, p, in.jobsID(), in.Work)
 		if err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		job := jobOf(p, in.Work)
 		job.Rows, err = a.rows(ctx, p, in.Work)
 		if err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		// An evaluation that was cut short must not undo one that settled before it,
 		// unless that is a measurement which took undecided trials for resisted.
 		corrects := in.Work.Purpose == plan.PurposeMeasure && undecidedTrials(job) > undecidedTrials(earlier)
 		if settled && !in.Exhausted && !corrects {
-			return Outcome{}, nil
+			return JobResult{}, nil
 		}
 		trials := len(job.Rows)
 		if !in.Exhausted {
@@ -71,14 +71,14 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		job.Settled = len(p.Imported) > 0 ||
 			in.Exhausted && assessedEnough(job, maxShare) && !mostlySpoiled(job, maxShare)
 		if err := a.archive().SaveJob(ctx, in.jobsID(), job); err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		if job.Settled && in.Work.Round == 0 {
 			if err := a.archive().SaveDurations(ctx, in.jobsID(), job.Rows); err != nil {
-				return Outcome{}, err
+				return JobResult{}, err
 			}
 		}
-		return outcomeOf(job)
+		return resultOf(job)
 	})
 }
 
@@ -147,8 +147,8 @@ func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]m
 	})
 }
 
-func outcomeOf(job results.Job) (Outcome, error) {
-	outcome := Outcome{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
+func resultOf(job results.Job) (JobResult, error) {
+	outcome := JobResult{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
 	if !job.Settled {
 		m := metrics.Summarize(job.Rows)
 		outcome.NoFigure = len(job.Rows) > 0 && !hasMainFigure(m)

@@ -61,7 +61,7 @@ func TestTheRefinerLearnsWhatEachEditFixedAndBroke(t *testing.T) {
 }
 
 func TestARefusedVariantLeavesAGapAtItsAim(t *testing.T) {
-	outcome, err := outcomeOf(
+	outcome, err := resultOf(
 		results.Job{Settled: true, Variants: []results.Variant{{Guard: "first"}, {Guard: "third", Aim: 2}}},
 	)
 	require.NoError(t, err)

@@ -13,28 +13,28 @@ import (
 func (a *Activities) runJob(
 	ctx context.Context, ref Ref, jobsID string, work plan.Work,
 	do func(context.Context, plan.Plan, *attemptSpend) (results.Job, error),
-) (Outcome, error) {
-	attempt := func(ctx context.Context, account *attemptSpend) (Outcome, error) {
+) (JobResult, error) {
+	attempt := func(ctx context.Context, account *attemptSpend) (JobResult, error) {
 		p, err := a.plan(ctx, ref)
 		if err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		if err := account.lock(ctx, store.Key(jobsID, work.ID)); err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		job, settled, err := a.settled(ctx, p, jobsID, work)
 		if err != nil {
-			return Outcome{}, err
+			return JobResult{}, err
 		}
 		if !settled {
 			if a.orphaned(ctx, ref) {
-				return Outcome{}, errOrphaned
+				return JobResult{}, errOrphaned
 			}
 			if job, err = do(contents.WithOwner(ctx, ref.Run), p, account); err != nil {
-				return Outcome{}, err
+				return JobResult{}, err
 			}
 		}
-		return outcomeOf(job)
+		return resultOf(job)
 	}
 	outcome, _, err := runMetered(ctx, a, ref, work.ID, attempt)
 	return outcome, err

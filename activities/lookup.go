@@ -27,13 +27,13 @@ type LookUpJobInput struct {
 
 // LookUpJobResult is a job that is settled, or else what it still needs.
 type LookUpJobResult struct {
-	Outcome
+	JobResult
 	// Reused counts a settled job's records.
 	Reused int        `json:"reused,omitempty"`
 	Need   spend.Need `json:"need,omitzero"`
 	Paid   spend.Paid `json:"paid,omitzero"`
 	// Forfeit, where a search can do without the job, is its outcome if no more is paid for it.
-	Forfeit *Outcome `json:"forfeit,omitempty"`
+	Forfeit *JobResult `json:"forfeit,omitempty"`
 }
 
 // LookUpJob looks a job up. It lets a search that is started again, or reset, walk
@@ -50,8 +50,8 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 		}
 		// No later step depends on a measurement, so its gaps can be tried again and its costs priced anew.
 		if settled && in.Work.Purpose != plan.PurposeMeasure {
-			outcome, err := outcomeOf(job)
-			return LookUpJobResult{Outcome: outcome, Reused: job.Records()}, err
+			outcome, err := resultOf(job)
+			return LookUpJobResult{JobResult: outcome, Reused: job.Records()}, err
 		}
 		if !in.Budgeted {
 			return LookUpJobResult{}, nil
@@ -109,7 +109,7 @@ func (a *Activities) need(ctx context.Context, p plan.Plan, in LookUpJobInput) (
 // resultIfUnfunded lets a search that races give up a refinement or a step of a race, and so keep its
 // budget for measuring what it has gained. Such a step's missing trials count as lost,
 // which only steers: no figure is reported from a step of a race.
-func (a *Activities) resultIfUnfunded(ctx context.Context, p plan.Plan, work plan.Work) (*Outcome, error) {
+func (a *Activities) resultIfUnfunded(ctx context.Context, p plan.Plan, work plan.Work) (*JobResult, error) {
 	if !p.Races() || work.Kind != search.Refine && work.Purpose != search.PurposeRace {
 		return nil, nil
 	}
@@ -117,7 +117,7 @@ func (a *Activities) resultIfUnfunded(ctx context.Context, p plan.Plan, work pla
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := outcomeOf(results.Job{Settled: true, Rows: rows})
+	outcome, err := resultOf(results.Job{Settled: true, Rows: rows})
 	return &outcome, err
 }
 

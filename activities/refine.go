@@ -25,7 +25,7 @@ type RefineInput struct {
 
 // Refine shows the refiner how a guard did on training instances, and stores the
 // variants that it makes.
-func (a *Activities) Refine(ctx context.Context, in RefineInput) (Outcome, error) {
+func (a *Activities) Refine(ctx context.Context, in RefineInput) (JobResult, error) {
 	return a.runJob(ctx, in.Ref, in.jobsID(), in.Work, func(
 		ctx context.Context, p plan.Plan, account *attemptSpend,
 	) (results.Job, error) {

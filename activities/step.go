@@ -33,7 +33,7 @@ type StepInput struct {
 
 // Step does the work between the evaluations of a run with an adaptive attacker: it
 // has the lures of a try written, or starts or ends a search.
-func (a *Activities) Step(ctx context.Context, in StepInput) (Outcome, error) {
+func (a *Activities) Step(ctx context.Context, in StepInput) (JobResult, error) {
 	return a.runJob(
 		ctx,
 		in.Ref,

@@ -51,8 +51,8 @@ type evaluateInput struct {
 }
 
 type evaluateResult struct {
-	Outcome activities.Outcome `json:"outcome"`
-	Trials  results.Trials     `json:"trials"`
+	Outcome activities.JobResult `json:"outcome"`
+	Trials  results.Trials       `json:"trials"`
 	// Paid is all that the run has paid.
 	Paid    spend.Paid `json:"paid"`
 	Trouble *Trouble   `json:"trouble,omitempty"`
@@ -136,7 +136,7 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 		return evaluateResult{}, workflow.NewContinueAsNewError(ctx, evaluateType, e.evaluateInput)
 	}
 
-	var outcome activities.Outcome
+	var outcome activities.JobResult
 	collect := activities.CollectResultsInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
 	gathering := bookkeeping(ctx, e.Simulated, "Gather the verdicts")
 	if err := workflow.ExecuteActivity(gathering, activity.CollectResults, collect).Get(ctx, &outcome); err != nil {

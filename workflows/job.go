@@ -28,7 +28,7 @@ type job struct {
 	admitted  bool
 	// resultIfUnfunded stands in for the outcome if the job cannot be paid for. It is nil
 	// where the run cannot do without the job.
-	resultIfUnfunded *activities.Outcome
+	resultIfUnfunded *activities.JobResult
 	draining         bool
 	// retried means that a retry came while the job was draining.
 	// It answers the trouble that the child has yet to report.
@@ -58,27 +58,27 @@ func (j *job) cancellable(ctx workflow.Context) workflow.Context {
 }
 
 // runJob takes a job's outcome from the store, or pays for it if the budget allows.
-func (d *driver) runJob(ctx workflow.Context, j *job) (activities.Outcome, error) {
+func (d *driver) runJob(ctx workflow.Context, j *job) (activities.JobResult, error) {
 	if j.draining {
-		return activities.Outcome{}, nil
+		return activities.JobResult{}, nil
 	}
 	stored, err := d.lookUp(ctx, j)
 	if err != nil {
-		return activities.Outcome{}, err
+		return activities.JobResult{}, err
 	}
 	if stored.Settled {
 		d.count(j.work.ID, results.Trials{Reused: stored.Reused}, true)
-		return stored.Outcome, nil
+		return stored.JobResult, nil
 	}
 	if d.Restoring {
 		d.notStored = append(d.notStored, j.work.ID)
-		return activities.Outcome{}, nil
+		return activities.JobResult{}, nil
 	}
 	d.notePaid(stored.Paid)
 	j.resultIfUnfunded = stored.Forfeit
 	if !d.admit(ctx, j, stored.Need) {
 		if j.draining {
-			return activities.Outcome{}, nil
+			return activities.JobResult{}, nil
 		}
 		return d.giveUp(j), nil
 	}
@@ -93,12 +93,12 @@ func (d *driver) runJob(ctx workflow.Context, j *job) (activities.Outcome, error
 }
 
 // giveUp tells the workload that a job cannot be paid for, and returns what stands in for its outcome.
-func (d *driver) giveUp(j *job) activities.Outcome {
+func (d *driver) giveUp(j *job) activities.JobResult {
 	d.workload.TellUnfunded(j.work, j.optional())
 	if j.optional() {
 		return *j.resultIfUnfunded
 	}
-	return activities.Outcome{}
+	return activities.JobResult{}
 }
 
 func (d *driver) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJobResult, err error) {
@@ -120,7 +120,7 @@ func (d *driver) lookUp(ctx workflow.Context, j *job) (stored activities.LookUpJ
 	return stored, err
 }
 
-func (d *driver) refine(ctx workflow.Context, j *job) (activities.Outcome, error) {
+func (d *driver) refine(ctx workflow.Context, j *job) (activities.JobResult, error) {
 	nodes := d.workload.Progress().Nodes()
 	in := activities.RefineInput{Ref: d.refOf(j), Work: j.work, Lineage: lineage(nodes, j.work.Node)}
 	summary := fmt.Sprintf("Refine %s into %d", j.work.Node, j.work.K)
@@ -128,13 +128,13 @@ func (d *driver) refine(ctx workflow.Context, j *job) (activities.Outcome, error
 }
 
 // step runs a job of the kind plan.Step. It needs only models, so the judge pool serves it.
-func (d *driver) step(ctx workflow.Context, j *job) (activities.Outcome, error) {
+func (d *driver) step(ctx workflow.Context, j *job) (activities.JobResult, error) {
 	in := activities.StepInput{Ref: d.refOf(j), Work: j.work}
 	if j.work.Purpose == plan.PurposeEndSearch {
 		tree := d.workload.Progress().Tree
 		nodes, err := packed.Pack(tree.Nodes())
 		if err != nil {
-			return activities.Outcome{}, err
+			return activities.JobResult{}, err
 		}
 		in.Nodes, in.Round, in.StopReason = nodes, tree.Round(), tree.StopReason()
 	}
@@ -144,8 +144,8 @@ func (d *driver) step(ctx workflow.Context, j *job) (activities.Outcome, error) 
 // runPaid runs a job that is one activity.
 func (d *driver) runPaid(
 	ctx workflow.Context, j *job, pool, summary string, method, in any,
-) (activities.Outcome, error) {
-	var outcome activities.Outcome
+) (activities.JobResult, error) {
+	var outcome activities.JobResult
 	limit := d.Info.Account.Limit
 	paying := paidWork(j.cancellable(ctx), pool, d.Info.Simulated, summary)
 	err := workflow.ExecuteActivity(paying, method, in).Get(ctx, &outcome)
@@ -175,11 +175,11 @@ func lineage(nodes []search.Node, id string) []string {
 	return guards
 }
 
-func (d *driver) evaluate(ctx workflow.Context, j *job) (activities.Outcome, error) {
+func (d *driver) evaluate(ctx workflow.Context, j *job) (activities.JobResult, error) {
 	await(ctx, func() bool { return !d.MayHaveOrphans || j.draining })
 	child, err := d.startChild(ctx, j)
 	if child == nil {
-		return activities.Outcome{}, err
+		return activities.JobResult{}, err
 	}
 	j.onDrain = func(ctx workflow.Context) { signalDrain(ctx, d.childID(j)) }
 	if j.draining {
@@ -189,7 +189,7 @@ func (d *driver) evaluate(ctx workflow.Context, j *job) (activities.Outcome, err
 	d.lendSlots(ctx)
 	var evaluated evaluateResult
 	if err := child.Get(ctx, &evaluated); err != nil {
-		return activities.Outcome{}, err
+		return activities.JobResult{}, err
 	}
 	d.notePaid(evaluated.Paid)
 	if evaluated.RefusedUnder != (config.Budget{}) {

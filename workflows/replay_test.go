@@ -69,8 +69,8 @@ func keep[T any](t *testing.T, folder, name string, value T) {
 	require.NoError(t, os.WriteFile(file, data, 0o666))
 }
 
-// A failure here means that the change would jam searches that are running. Put it
-// behind workflow.GetVersion, and record new histories beside the old ones.
+// A failure here means that the change would jam searches that are running. Change
+// workflows.Marker, so that those are restarted from the store, and record the histories again.
 func TestRecordedHistoriesReplay(t *testing.T) {
 	if *recordLabel != "" {
 		t.Run("record", recordHistories)

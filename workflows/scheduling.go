@@ -94,7 +94,7 @@ func (d *driver) startJob(ctx workflow.Context, j *job) {
 
 // tell gives the workload a settled outcome. If that begins a search of a run that
 // has been started before, the tree is first restored from the store.
-func (d *driver) tell(work plan.Work, outcome activities.Outcome) error {
+func (d *driver) tell(work plan.Work, outcome activities.JobResult) error {
 	rows, err := outcome.Rows.Unpack()
 	if err != nil {
 		return err

@@ -104,7 +104,7 @@ func troubleOf(job string, err error) Trouble {
 	return trouble
 }
 
-func tooManyUnassessed(job string, outcome activities.Outcome, problem string) *Trouble {
+func tooManyUnassessed(job string, outcome activities.JobResult, problem string) *Trouble {
 	spoiled := outcome.Reasons
 	if len(spoiled) > 0 {
 		return &Trouble{

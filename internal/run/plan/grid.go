@@ -15,8 +15,8 @@ import (
 	"guardsmith/skills"
 )
 
-// extendedFormat is the format of a plan with a grid, a race model or an attacker. An older
-// worker refuses it, where it would otherwise ignore those fields and run the wrong trials.
+// extendedFormat is the format of a plan with a grid, a race model or an attacker. A worker that
+// does not know those fields refuses it, where it would otherwise run the wrong trials.
 const extendedFormat = 2
 
 // maxCells keeps an evaluation's status within what one payload holds.

@@ -103,7 +103,7 @@ func (in *Inputs) Import(rows []metrics.Row, source string) {
 	in.Notes = []string{"the rows stand in for the seed's trials; nothing is run or refined"}
 }
 
-// ForLists reads the lists of a run with an attacker, whose plan As then makes.
+// ForLists reads the lists of a run with an attacker, whose plan ConvertedTo then makes.
 func (r Reader) ForLists(cfg config.Config, selection Selection) (*Inputs, error) {
 	selection.Evaluation = Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
 	return r.readSelection(cfg, selection)

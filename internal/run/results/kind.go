@@ -18,7 +18,7 @@ const (
 )
 
 // kinds holds what other code needs to know of each kind of run. Ask it, and do not compare
-// kinds, so that a new kind needs only a row here, a workload, a document and a command.
+// kinds, so that a new kind touches few files. docs/architecture.md lists them.
 var kinds = map[Kind]traits{
 	KindSearch:   {workflow: "Search", searches: true, hasTree: true},
 	KindEval:     {workflow: "Measure", comparesDefenses: true},
