@@ -279,5 +279,5 @@ func TestThePromptsAreThoseThatStoredVerdictsRestOn(t *testing.T) {
 	for _, p := range []prompt{rubricPrompt, commentPrompt} {
 		require.Equal(t, record.FirstJudgingMethod, p.hash, advice)
 	}
-	require.Equal(t, "3405f16efea3593f", store.Key(attackPrompt.hash, graderRunner)[:16], advice)
+	require.Equal(t, "b40d37969fb8640c", store.Key(attackPrompt.hash, graderRunner)[:16], advice)
 }
