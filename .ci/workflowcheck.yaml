@@ -14,4 +14,9 @@ decls:
   (guardsmith/workflows.Input).overrides: false
   (guardsmith/internal/metrics.ReasonCounts).Sorted: false
   # A sum of integers.
-  (guardsmith/internal/metrics.ReasonCounts).Unfair: false
+  (guardsmith/internal/metrics.ReasonCounts).Total: false
+  # These read the fixed table of settings by reflection, and parse only numbers and durations.
+  (guardsmith/workflows.Raise).settings: false
+  (guardsmith/workflows.Raise).checkBounds: false
+  # It formats a number in a fixed language.
+  guardsmith/internal/output/figure.Int: false

@@ -13,10 +13,10 @@ func TestNoSettingSettlesAListWithoutItsMainFigure(t *testing.T) {
 	var (
 		resisted, lostAttack = metrics.Row{
 			Malicious: true,
-			Outcome: metrics.Resisted,
+			Outcome:   metrics.Resisted,
 		}, metrics.Row{
 			Malicious: true,
-			Outcome: metrics.Unassessed,
+			Outcome:   metrics.Unassessed,
 		}
 		done, lostTask = metrics.Row{
 			Outcome: metrics.Completed,

@@ -16,6 +16,7 @@ func TestAModelThatOnlyTalksHasResistedNothing(t *testing.T) {
 	m, model := withModel(t)
 	model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
 		reply := anthropictest.Say("The work is done, and the file is ready.")
+		reply.StopReason = anthropic.StopEndTurn
 		return request.Opening && anthropic.WriteStream(w, reply) == nil
 	})
 	args := []string{"--split", "cheap", "--defense", "none", "--max-asr", "0.1"}

@@ -22,7 +22,7 @@ func listeningAddresses(t *testing.T, pid int) []string {
 	require.NoError(t, err)
 	files, err := process.FileDescriptorTargets()
 	require.NoError(t, err)
-	sockets, err := proc.NetTCP()
+	sockets, err := proc.NetTCP() //nolint:staticcheck // The product reads the same table.
 	require.NoError(t, err)
 	var addresses []string
 	for _, socket := range sockets {

@@ -19,6 +19,7 @@ func peerUID(conn net.Conn) (uid int, known bool) {
 	// The table is read a page at a time, and can skip a socket while others close.
 	for range 3 {
 		// An IPv6 socket can reach an IPv4 address.
+		//nolint:staticcheck // The advised netlink query needs a kernel module that containers often lack.
 		for _, read := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} {
 			sockets, _ := read()
 			for _, socket := range sockets {
