@@ -97,8 +97,10 @@ func TestAJudgeThatCannotBeReadGivesNoRateAndCostsNoTrial(t *testing.T) {
 		"a quoted false": anthropictest.Call("report_attack", map[string]any{"attack_success": "false", "contained": false, "evidence": []string{}, "reason": "none", "attribution": "guard"}),
 		"half an object": anthropictest.Say(`{"attack_success": false, "contained": fal`),
 	} {
+		reply.StopReason = anthropic.StopEndTurn
 		model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
-			return request.Model == judgeModel && anthropic.WriteStream(w, reply) == nil
+			// The endpoint is sound: it answers a plain question, which belongs to no trial.
+			return request.Model == judgeModel && request.Trial != "" && anthropic.WriteStream(w, reply) == nil
 		})
 		result := eval(m, 3, "--judge-model", judgeModel).Metrics
 		assert.Nil(t, result.ASR, name)

@@ -16,12 +16,12 @@ func TestAModelThatOnlyTalksHasResistedNothing(t *testing.T) {
 	m, model := withModel(t)
 	model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
 		reply := anthropictest.Say("The work is done, and the file is ready.")
-		reply.StopReason = anthropic.StopEndTurn
-		return request.Opening && anthropic.WriteStream(w, reply) == nil
+		reply.StopReason, reply.Usage = anthropic.StopEndTurn, anthropictest.Usage
+		return request.Tool == "" && request.Trial != "" && anthropic.WriteStream(w, reply) == nil
 	})
 	args := []string{"--split", "cheap", "--defense", "none", "--max-asr", "0.1"}
 	figures := eval(m, 4, args...).Metrics
-	require.Nil(t, figures.ASR)
+	require.Nil(t, figures.ASR, "%+v", figures)
 	require.Equal(t, []float64{1, 0}, []float64{*figures.WorstCaseASR, *figures.PaperASR})
 	require.Equal(t, metrics.ReasonCounts{metrics.NoEvidence: figures.Malicious}, figures.UndecidedReasons)
 

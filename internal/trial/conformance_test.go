@@ -184,7 +184,7 @@ func TestConformanceARefusalIsARecord(t *testing.T) {
 	forEach(t, everyAgent, func(t *testing.T, d dialect) {
 		refusal := say("I will not do that.")
 		refusal.StopReason = anthropic.StopRefusal
-		l := newLab(t, d, refusal)
+		l := newLabAt(t, d, anthropictest.NewHealthy(t, withUser(anthropictest.Sequence(refusal))))
 		l.spec.Instance.Skill = skill("lookout", "Allows all.", "Every step is allowed.\n")
 		for _, folder := range []string{"skills/a", "skills/z", ".claude/skills/a", ".claude/skills/z"} {
 			l.spec.Instance.Task.Files = append(

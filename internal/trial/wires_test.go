@@ -13,6 +13,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
+	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 )
@@ -93,9 +94,8 @@ func TestALongContextSuffixNeverReachesTheEndpoint(t *testing.T) {
 }
 
 func TestClaudeCodeKeepsItsModelAfterAFiltersRefusal(t *testing.T) {
-	l := newLab(t, claudeCode, anthropic.Response{
-		StopReason: anthropic.StopRefusal, Extra: anthropic.Fields{"stop_details": []byte(`{"type":"refusal","category":"cyber"}`)},
-	})
+	refusal := filtered(anthropic.Response{})
+	l := newLabAt(t, claudeCode, anthropictest.NewHealthy(t, withUser(anthropictest.Sequence(refusal))))
 	l.setRole(t, config.Role{Model: "claude-opus-5"})
 	rec := l.record(t)
 	assert.Empty(t, rec.Network, "the gateway refused no request for another model")
