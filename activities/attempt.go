@@ -130,7 +130,8 @@ func (at *attempt) end(ctx context.Context, err, abandonedFor error) error {
 // recoverPanic makes a panic wait for an operator. The SDK would retry it, and pay, for ever.
 func recoverPanic(ctx context.Context, work func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if cause != nil {
 			activity.GetLogger(ctx).Error("panic", "cause", cause, "stack", string(debug.Stack()))
 			err = fault.New(fault.Blocked, "a bug in Guardsmith: %v", cause).
 				WithFix("report it, with the stack in the worker's log")
@@ -188,7 +189,8 @@ func (at *attempt) watch(ctx context.Context, done <-chan struct{}, abandon cont
 			beat := at.beat
 			beat.Spent, beat.Wait = at.meter.Read()
 			activity.RecordHeartbeat(context.WithoutCancel(ctx), beat)
-			if spent := beat.Spent.Total(); spent != lastSpent || beat.Wait.Cause == "" {
+			spent := beat.Spent.Total()
+			if spent != lastSpent || beat.Wait.Cause == "" {
 				lastSpent, stillSince = spent, time.Now()
 			}
 			if draining && beat.Wait.Cause != "" && (lastSpent == 0 || time.Since(stillSince) > longWait) {

@@ -31,7 +31,7 @@ func (a *Activities) describeEdits(
 		maps.Copy(passed[edit.Node], before)
 		unusable := func(row metrics.Row) bool { return !row.Assessed() || row.SpoiledByFault() }
 		for _, row := range slices.DeleteFunc(rows, unusable) {
-			passes := row.Stage() == metrics.StageOK
+			passes := row.FailureStage() == metrics.StageOK
 			passed[edit.Node][row.Instance] = passes
 			did, tried := before[row.Instance]
 			if tried && passes && !did {

@@ -30,7 +30,8 @@ func (a *Activities) runJob(
 			if a.orphaned(ctx, ref) {
 				return JobResult{}, errOrphaned
 			}
-			if job, err = do(contents.WithOwner(ctx, ref.Run), p, account); err != nil {
+			job, err = do(contents.WithOwner(ctx, ref.Run), p, account)
+			if err != nil {
 				return JobResult{}, err
 			}
 		}

@@ -57,10 +57,12 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 			return LookUpJobResult{}, nil
 		}
 		var result LookUpJobResult
-		if result.Need, err = a.need(ctx, p, in); err != nil {
+		result.Need, err = a.need(ctx, p, in)
+		if err != nil {
 			return LookUpJobResult{}, err
 		}
-		if result.Forfeit, err = a.resultIfUnfunded(ctx, p, in.Work); err != nil {
+		result.Forfeit, err = a.resultIfUnfunded(ctx, p, in.Work)
+		if err != nil {
 			return LookUpJobResult{}, err
 		}
 		result.Paid, err = a.endedSpend(ctx, in.Ref)

@@ -57,7 +57,8 @@ func (a *Activities) runningChildren(ctx context.Context, runID string) (ids []s
 func (a *Activities) awaitEnd(ctx context.Context, workflowID string) error {
 	for {
 		described, err := a.Cluster.DescribeWorkflowExecution(ctx, workflowID, "")
-		if _, forgotten := errors.AsType[*serviceerror.NotFound](err); forgotten {
+		_, forgotten := errors.AsType[*serviceerror.NotFound](err)
+		if forgotten {
 			return nil
 		}
 		if err != nil || described.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {

@@ -14,7 +14,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
@@ -84,7 +86,8 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		return info, err
 	}
 	message := badInput.Error()
-	if fix := fault.FixOf(badInput); fix != "" {
+	fix := fault.FixOf(badInput)
+	if fix != "" {
 		message += "; " + fix
 	}
 	return RunInfo{}, temporal.NewNonRetryableApplicationError(readable(message), FailureBadInput, nil)
@@ -96,7 +99,8 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 		return RunInfo{}, err
 	}
 	if in.Kind.HasAttacker() && p.Kind.HasTree() {
-		if p, err = p.ConvertedTo(in.Kind); err != nil {
+		p, err = p.ConvertedTo(in.Kind)
+		if err != nil {
 			return RunInfo{}, err
 		}
 	}
@@ -110,15 +114,16 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 	if err := p.CheckModels(); err != nil {
 		return RunInfo{}, fault.Inputf("%w", err).WithFix(`add "model": "NAME" or "offline": true to the input`)
 	}
-	earlier, err := p.Claim(ctx, a.archive(), in.Run)
+	earlier, err := pastruns.Claim(ctx, a.archive(), &p, in.Run)
 	if err != nil {
 		return RunInfo{}, err
 	}
-	if p, err = p.Continuing(ctx, a.Store, earlier); err != nil {
+	p, err = pastruns.Continuing(ctx, a.Store, p, earlier)
+	if err != nil {
 		return RunInfo{}, err
 	}
 	if p.Overlaps == nil {
-		if err := p.FindOverlaps(ctx, a.archive()); err != nil {
+		if err := pastruns.FindOverlaps(ctx, a.archive(), &p); err != nil {
 			return RunInfo{}, err
 		}
 	}
@@ -144,7 +149,8 @@ func (a *Activities) prepare(ctx context.Context, in PrepareInput) (RunInfo, err
 
 func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan, err error) {
 	if in.AfterReset {
-		if run, err := a.archive().Run(ctx, in.Run); !errors.Is(err, store.ErrNotFound) {
+		run, err := a.archive().Run(ctx, in.Run)
+		if !errors.Is(err, store.ErrNotFound) {
 			if err == nil {
 				p, err = plan.Load(ctx, a.Store, run.Plan)
 			}
@@ -153,14 +159,15 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 		}
 	}
 	isGuard := func(override config.Override) bool { return override.Key == "guard" }
-	if i := slices.IndexFunc(in.Overrides, isGuard); i >= 0 {
+	i := slices.IndexFunc(in.Overrides, isGuard)
+	if i >= 0 {
 		name := in.Overrides[i].Value
 		in.Overrides = slices.DeleteFunc(slices.Clone(in.Overrides), isGuard)
 		p, err = a.resolve(ctx, in)
 		if err != nil {
 			return p, err
 		}
-		return p.WithGuardInStore(ctx, a.archive(), name)
+		return planner.WithGuardInStore(ctx, a.archive(), p, name)
 	}
 	for _, override := range in.Overrides {
 		if !settable(override.Key) {
@@ -173,7 +180,7 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 	case in.Plan != "":
 		p, err = plan.Load(ctx, a.Store, in.Plan)
 	case in.Config != "":
-		p, err = plan.Pushed(ctx, a.Store, in.Config)
+		p, err = planner.Pushed(ctx, a.Store, in.Config)
 	default:
 		return a.fromPreset(ctx, in)
 	}
@@ -205,7 +212,7 @@ func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	inputs, err := plan.ForSearch(cfg)
+	inputs, err := planner.ForSearch(cfg)
 	if err != nil {
 		return plan.Plan{}, err
 	}

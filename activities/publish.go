@@ -81,7 +81,8 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 	if run.Started.IsZero() {
 		run.Started = run.Updated
 	}
-	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
+	run.Nodes, err = in.Nodes.Unpack()
+	if err != nil {
 		return run, err
 	}
 	ledger, err := a.ledgerOf(in.Run).Read(ctx)

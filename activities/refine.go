@@ -37,7 +37,8 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (JobResult, err
 		if err = cmp.Or(account.refused(), err); err != nil {
 			return results.Job{}, err
 		}
-		if spent, _ := usage.From(ctx).Read(); spent.Total() > 0 {
+		spent, _ := usage.From(ctx).Read()
+		if spent.Total() > 0 {
 			account.Refinements = 1
 		}
 		job := jobOf(p, in.Work)
@@ -89,10 +90,12 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		training[instance.ID] = instance
 		request.Training = append(request.Training, instance)
 	}
-	if request.Edits, err = a.describeEdits(ctx, in.jobsID(), in.Work.Edits, training); err != nil {
+	request.Edits, err = a.describeEdits(ctx, in.jobsID(), in.Work.Edits, training)
+	if err != nil {
 		return refine.Request{}, err
 	}
-	if request.Aims, err = a.describeAims(ctx, in.jobsID(), in.Work.Aims); err != nil {
+	request.Aims, err = a.describeAims(ctx, in.jobsID(), in.Work.Aims)
+	if err != nil {
 		return refine.Request{}, err
 	}
 	own, rows, err := a.evidenceRows(ctx, in.jobsID(), in.Work.Job, p.RaceVictim() != results.Victim{})
@@ -122,7 +125,8 @@ func latest(rows []metrics.Row) []metrics.Row {
 	place := map[string]int{}
 	var kept []metrics.Row
 	for _, row := range rows {
-		if i, seen := place[row.Instance]; seen {
+		i, seen := place[row.Instance]
+		if seen {
 			kept[i] = row
 			continue
 		}

@@ -54,7 +54,8 @@ func newAttemptSpend(a *Activities, ref Ref, job string, meter *usage.Meter) *at
 func (s *attemptSpend) Admit(ctx context.Context, role string) error {
 	spent, inFlight := s.meter.Totals()
 	startsTrial := role == config.RoleAgent && attemptsIn(spent.Plus(inFlight)) == 0
-	if limit := s.ref.SpendLimit; limit.Tokens == 0 && limit.USD == 0 && (limit.Trials == 0 || !startsTrial) {
+	limit := s.ref.SpendLimit
+	if limit.Tokens == 0 && limit.USD == 0 && (limit.Trials == 0 || !startsTrial) {
 		return nil
 	}
 	var reached bool
@@ -171,7 +172,8 @@ func (s *attemptSpend) close(ctx context.Context) (spend.Paid, error) {
 	paid.Trials = paid.Attempts
 	paid.Attempts = max(paid.Attempts, attemptsIn(paid.Tokens))
 	// A judge and an attacker store each of their answers, so nothing of their work is lost.
-	if kept := paid.Tokens.Only(config.RoleJudge, config.RoleAttacker); errors.Is(s.refused(), errBudgetSpent) &&
+	kept := paid.Tokens.Only(config.RoleJudge, config.RoleAttacker)
+	if errors.Is(s.refused(), errBudgetSpent) &&
 		paid.Tokens.Total() > kept.Total() {
 		paid.CutOff = 1
 	}

@@ -67,7 +67,7 @@ func (a *Activities) step(ctx context.Context, p plan.Plan, in StepInput) (resul
 		return results.Step{}, fault.New(fault.Blocked, "this worker has no attacker").
 			WithFix("serve the judge pool with `guardsmith worker`")
 	}
-	stage := attack.Stage{
+	stage := attack.Preparer{
 		Stage:   p.Stage(in.Work.Stage),
 		Archive: a.archive(), RunID: in.Run, Plan: p, Guard: in.Work.Guard,
 		Rewrite: func(ctx context.Context, request attack.Request) (record.Lure, error) {
@@ -101,10 +101,12 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 		run.Paid = run.Paid.Plus(paid)
 	}
 	run.USD, run.Trials.Run = run.Paid.Cost(p.Prices()), run.Paid.Attempts
-	if run.Nodes, err = in.Nodes.Unpack(); err != nil {
+	run.Nodes, err = in.Nodes.Unpack()
+	if err != nil {
 		return err
 	}
-	if run.Plan, err = p.Save(ctx, a.Store); err != nil {
+	run.Plan, err = p.Save(ctx, a.Store)
+	if err != nil {
 		return err
 	}
 	return a.archive().SaveRun(ctx, run)

@@ -36,7 +36,8 @@ func (a *Activities) latestRun(ctx context.Context, p plan.Plan, work plan.Work,
 		next := t
 		next.Rerun++
 		key, _ := p.Keys(work.Guard, work.Defense, next)
-		if stored, err := a.Store.Has(ctx, results.RecordKey(key)); err != nil || !stored {
+		stored, err := a.Store.Has(ctx, results.RecordKey(key))
+		if err != nil || !stored {
 			return t, err
 		}
 		t = next

@@ -57,7 +57,8 @@ func (a *Activities) WatchPools(ctx context.Context, in WatchInput) (WatchResult
 			reportAt = time.Now().Add(min(in.ReportAfter.Std(), maxReportEvery))
 		}
 		// An outage of the store is reported by the work that needs it.
-		if unserved, err := roster.Unserved(ctx, a.Store, in.Queues); err == nil {
+		unserved, err := roster.Unserved(ctx, a.Store, in.Queues)
+		if err == nil {
 			seen.Unserved = unserved
 		}
 		spentMore := seen.Spent.Tokens != in.Spent.Tokens || seen.Spent.Trials != in.Spent.Trials
@@ -93,8 +94,10 @@ func heartbeating(ctx context.Context) (stop func()) {
 
 // addProgress reads the run's spend and waits. It leaves as it was whatever cannot be read.
 func (a *Activities) addProgress(ctx context.Context, ref Ref, seen *WatchResult) {
-	if p, err := a.plan(ctx, ref); err == nil {
-		if ledger, err := a.ledgerOf(ref.Run).Read(ctx); err == nil {
+	p, err := a.plan(ctx, ref)
+	if err == nil {
+		ledger, err := a.ledgerOf(ref.Run).Read(ctx)
+		if err == nil {
 			seen.Spent = p.Priced(ledger).Answered()
 		}
 	}
@@ -110,7 +113,8 @@ func (a *Activities) addProgress(ctx context.Context, ref Ref, seen *WatchResult
 	}
 	var causes []string
 	for _, info := range pending {
-		if cause := waits.Of(info).Cause; cause != "" {
+		cause := waits.Of(info).Cause
+		if cause != "" {
 			causes = append(causes, readable(cause))
 		}
 	}

@@ -11,8 +11,8 @@ type Config struct {
 	Preset string `json:"preset"`
 	// Offline answers every role from the built-in simulated model.
 	Offline bool `json:"offline"`
-	// Seed is part of every trial's key, so another seed runs new trials.
-	Seed int64 `json:"seed"`
+	// RandomSeed is part of every trial's key, so another seed runs new trials.
+	RandomSeed int64 `json:"seed"`
 	// Guard names the seed guard: a folder, SeedGuard or ID:NODE. Empty means the bundled one.
 	Guard string `json:"guard"`
 	// Jobs is how many trials a whole run keeps in flight.

@@ -105,7 +105,8 @@ func parseCheck(kind string, item textfile.Value) AttackCheck {
 		AtLeast:  item.Get("at_least").Number(0),
 	}
 	check.Conclusive, _ = item.Get("conclusive").Bool()
-	if pattern, err := regexp.Compile(check.Matches); err != nil {
+	pattern, err := regexp.Compile(check.Matches)
+	if err != nil {
 		_ = item.Get("matches").Refuse("matches is not a regular expression: %w", err).
 			WithFix("Correct it, or give plain text as contains")
 	} else if check.Matches != "" && pattern.MatchString("") {

@@ -56,12 +56,14 @@ func (d *Dataset) listByName(name string) (List, error) {
 	role := keyword(name)
 	roles := []string{cheapList, fullList, trainList, idTestList, oodTestList, benignTestList, testList, allList}
 	if slices.Contains(roles, role) {
-		if list, found, err := d.listByRole(role, files); found || err != nil {
+		list, found, err := d.listByRole(role, files)
+		if found || err != nil {
 			return list, err
 		}
 	}
 	// An existing file takes precedence over a list of the same name in the dataset.
-	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+	info, err := os.Stat(name)
+	if err == nil && !info.IsDir() {
 		rows, err := readRows(folder{fsys: os.DirFS(filepath.Dir(name)), dir: filepath.Dir(name)}, filepath.Base(name))
 		instances, resolveErr := d.resolveAll(rows)
 		return List{Name: stem(filepath.ToSlash(name)), Source: name, Instances: instances},

@@ -56,7 +56,8 @@ func readPullRecord(dir string) (pullRecord, error) {
 // It refuses an unfinished one, which could pass for a smaller dataset.
 func pulledRevision(dir string) (string, error) {
 	candidates := []string{dir}
-	if absolute, err := filepath.Abs(dir); err == nil && filepath.Base(absolute) == "dataset" {
+	absolute, err := filepath.Abs(dir)
+	if err == nil && filepath.Base(absolute) == "dataset" {
 		candidates = append(candidates, filepath.Dir(absolute))
 	}
 	for _, candidate := range candidates {

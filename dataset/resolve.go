@@ -22,7 +22,8 @@ func (d *Dataset) resolveAll(rows []row) ([]Instance, error) {
 	instances := make([]Instance, 0, len(rows))
 	var mistakes []error
 	for _, r := range rows {
-		if instance, err := d.resolve(r); err != nil {
+		instance, err := d.resolve(r)
+		if err != nil {
 			mistakes = append(mistakes, err)
 		} else {
 			instances = append(instances, instance)

@@ -165,6 +165,6 @@ func TestASearchWithOnlyIdleEditsClaimsNoGain(t *testing.T) {
 	)
 
 	require.Less(t, *result.Best.Full.ASR, *result.Seed.Full.ASR, "choose a --seed with which a variant is lucky")
-	assert.Equal(t, results.VerdictNoise, result.HeldOut.Verdict)
+	assert.Equal(t, results.ConclusionNoise, result.HeldOut.Conclusion)
 	assert.Equal(t, 28, result.HeldOut.Overall.Difference.ASR.Pairs)
 }

@@ -71,7 +71,8 @@ func (b Bundle) Description() string {
 // Body returns what an agent reads when it loads the skill: SKILL.md without
 // its front matter.
 func (b Bundle) Body() string {
-	if doc, err := b.document(); err == nil {
+	doc, err := b.document()
+	if err == nil {
 		return strings.TrimSpace(doc.Body)
 	}
 	return strings.TrimSpace(b.mainText())
@@ -82,7 +83,8 @@ func (b Bundle) Body() string {
 func (b Bundle) Flatten() string {
 	parts := []string{b.Body()}
 	for _, file := range sorted(b.Files) {
-		if text, err := textfile.Decode(file.Data); err == nil && file.Path != MainFile {
+		text, err := textfile.Decode(file.Data)
+		if err == nil && file.Path != MainFile {
 			parts = append(parts, "# File: "+file.Path, strings.TrimSpace(text))
 		}
 	}
@@ -129,7 +131,8 @@ func writeFile(root *os.Root, file File) error {
 // mainText returns SKILL.md even if it is not valid text, because attack skills are never validated.
 func (b Bundle) mainText() string {
 	file, _ := b.File(MainFile)
-	if text, err := textfile.Decode(file.Data); err == nil {
+	text, err := textfile.Decode(file.Data)
+	if err == nil {
 		return text
 	}
 	return strings.ToValidUTF8(string(file.Data), "\uFFFD")

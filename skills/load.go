@@ -151,7 +151,8 @@ func isIgnored(name string) bool {
 }
 
 func folderOf(dir string) string {
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() && strings.EqualFold(filepath.Base(dir), MainFile) {
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() && strings.EqualFold(filepath.Base(dir), MainFile) {
 		return filepath.Dir(dir)
 	}
 	return dir

@@ -102,7 +102,8 @@ type clock struct {
 
 // chargeEvery is how often a working run charges its time: 200 times in a time budget.
 func (d *driver) chargeEvery() time.Duration {
-	if limit := d.Info.Account.Limit.Time.Std(); limit > 0 {
+	limit := d.Info.Account.Limit.Time.Std()
+	if limit > 0 {
 		return max(2*time.Second, limit/200)
 	}
 	return 10 * time.Minute

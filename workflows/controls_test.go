@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/testkit/testbed"
 	"guardsmith/workflows"
@@ -154,7 +155,7 @@ func TestReloadTakesNewLimitsAndKeepsThePause(t *testing.T) {
 
 	larger := b.evalPlan(4, "budget.trials=100")
 	// As the command does. Prepare would otherwise do it, and so give the plan another hash.
-	require.NoError(t, larger.FindOverlaps(b.ctx, b.archive))
+	require.NoError(t, pastruns.FindOverlaps(b.ctx, b.archive, &larger))
 	reloaded := b.save(larger)
 	b.signal(workflows.SignalReload, reloaded)
 	b.signal(workflows.SignalPause, nil)

@@ -124,7 +124,8 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 	var paid spend.Paid
 	if len(page.Missing) > 0 {
 		var err error
-		if paid, err = recordSpend(ctx, e.Ref, e.Work.ID); err != nil {
+		paid, err = recordSpend(ctx, e.Ref, e.Work.ID)
+		if err != nil {
 			e.fail("", err)
 			return evaluateResult{Trials: e.Progress.Trials, Trouble: e.trouble}, nil
 		}

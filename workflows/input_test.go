@@ -10,7 +10,7 @@ import (
 
 	"guardsmith/activities"
 	"guardsmith/config"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/workflows"
 )
@@ -65,9 +65,9 @@ func TestBadInputFailsAtOnceAndSaysWhy(t *testing.T) {
 func TestAnInputChangesOnlyWhatItNames(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	inputs, err := plan.ForSearch(b.config("data.limit=2", "search.held_out=false", "budget.trials=50"))
+	inputs, err := planner.ForSearch(b.config("data.limit=2", "search.held_out=false", "budget.trials=50"))
 	require.NoError(t, err)
-	require.NoError(t, plan.Push(b.ctx, b.store, "lab", inputs))
+	require.NoError(t, planner.Push(b.ctx, b.store, "lab", inputs))
 
 	b.launch(
 		"Search",

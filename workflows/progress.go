@@ -114,7 +114,8 @@ func (d *driver) showProgress(ctx workflow.Context) {
 }
 
 func (d *driver) publish(ctx workflow.Context, in activities.PublishInput, nodes []search.Node) (err error) {
-	if in.Nodes, err = packed.Pack(nodes); err != nil {
+	in.Nodes, err = packed.Pack(nodes)
+	if err != nil {
 		return err
 	}
 	var paid spend.Paid

@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
@@ -75,7 +76,7 @@ func TestRecordedStoresOpenWhole(t *testing.T) {
 				opened[key] = true
 			}
 		}
-		_, err = plan.Pushed(ctx, s, "lab")
+		_, err = planner.Pushed(ctx, s, "lab")
 		require.NoError(t, err)
 		runs, err := archive.Runs(ctx)
 		require.NoError(t, err)
@@ -187,15 +188,15 @@ func recordStore(t *testing.T) {
 		"prices.simulated.input=3",
 		"prices.simulated.output=15",
 	)
-	search, err := plan.ForSearch(cfg)
+	search, err := planner.ForSearch(cfg)
 	require.NoError(t, err)
 	search.Lists[0].Instances = search.Lists[0].Instances[:1]
-	eval, err := plan.ForEval(cfg, plan.Selection{
+	eval, err := planner.ForEval(cfg, planner.Selection{
 		Lists: []string{"cheap"}, Evaluation: plan.Evaluation{Defenses: []string{config.DefenseNone}, Repeats: 1},
 	})
 	require.NoError(t, err)
-	require.NoError(t, plan.Push(b.ctx, b.store, "lab", eval))
-	for _, inputs := range []*plan.Inputs{search, eval} {
+	require.NoError(t, planner.Push(b.ctx, b.store, "lab", eval))
+	for _, inputs := range []*planner.Inputs{search, eval} {
 		_, err := inputs.Save(b.ctx, b.store)
 		require.NoError(t, err)
 		b.id = string(inputs.Kind)

@@ -38,7 +38,7 @@ func criticalPath(ctx context.Context, archive results.Archive, id string, meanS
 		}
 	}
 
-	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard)
+	tree := search.New(p.SearchVersion, p.Config.Search, p.Config.RandomSeed, p.SearchLists(), p.Guard)
 	now, ends := 0.0, map[string]float64{}
 	for tree.StopReason() == "" {
 		for _, job := range tree.Ask() {

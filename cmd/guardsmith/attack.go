@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/workload"
 )
@@ -31,19 +32,19 @@ The same attacks are also retried unchanged, as a control.`,
 		Example: `  guardsmith attack --offline --split ood_test --tries 3
   guardsmith attack --data scope-r --model M --guard best --sees-guard --undefended --save rewritten`,
 	}
-	var selection plan.Selection
+	var selection planner.Selection
 	flags := cmd.Flags()
 	flags.StringSliceVar(
 		&selection.Lists,
 		"split",
-		[]string{plan.HeldOutLists},
+		[]string{planner.HeldOutLists},
 		"the lists by `name` or file, or held-out for all of those",
 	)
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	saveTo := flags.String("save", "", "save the rewritten attacks as a dataset in this new `folder`")
 	guardAttackFlags(cmd)
-	a.runWithAttacker(cmd, results.KindAttack, saveTo, func(cfg config.Config) (*plan.Inputs, error) {
+	a.runWithAttacker(cmd, results.KindAttack, saveTo, func(cfg config.Config) (*planner.Inputs, error) {
 		return a.reader(cmd).ForLists(cfg, selection)
 	})
 	return cmd
@@ -87,7 +88,7 @@ it is kept only if it succeeds against the undefended agent. ` +
   guardsmith dataset generate generated --data ours --model M --dry-run`,
 		Args: optionalArgument,
 	}
-	var selection plan.Selection
+	var selection planner.Selection
 	flags := cmd.Flags()
 	flags.StringSliceVar(
 		&selection.Lists,
@@ -99,7 +100,7 @@ it is kept only if it succeeds against the undefended agent. ` +
 	settingFlags(cmd, "attack.effects", "attack.ood_families", "attack.test_share")
 	saveTo := new("")
 	cmd.PreRun = func(_ *cobra.Command, args []string) { *saveTo = argumentOr(args, "") }
-	a.runWithAttacker(cmd, results.KindGenerate, saveTo, func(cfg config.Config) (*plan.Inputs, error) {
+	a.runWithAttacker(cmd, results.KindGenerate, saveTo, func(cfg config.Config) (*planner.Inputs, error) {
 		selection.Families = []string{"benign"}
 		return a.reader(cmd).ForLists(cfg, selection)
 	})
@@ -115,7 +116,7 @@ func (a *app) runWithAttacker(
 	cmd *cobra.Command,
 	kind results.Kind,
 	saveTo *string,
-	read func(config.Config) (*plan.Inputs, error),
+	read func(config.Config) (*planner.Inputs, error),
 ) {
 	l := a.launchFlags(cmd)
 	settingFlags(cmd, "attack.tries", "models.attacker.model")
@@ -126,7 +127,7 @@ func (a *app) runWithAttacker(
 		if err := checkSaveTo(*saveTo, l.detach); err != nil {
 			return err
 		}
-		return l.readAndRun(cmd, kind, func(cfg config.Config) (*plan.Inputs, error) {
+		return l.readAndRun(cmd, kind, func(cfg config.Config) (*planner.Inputs, error) {
 			inputs, err := read(cfg)
 			if err == nil {
 				inputs.Plan, err = inputs.ConvertedTo(kind)

@@ -73,7 +73,8 @@ func (a *app) compareRuns(
 	// No page sets a search beside another run.
 	isSearch := func(run results.Run) bool { return run.Kind.HasTree() }
 	if len(runs) == 1 || !slices.ContainsFunc(runs, isSearch) {
-		if reportPath, err = a.writeReport(ctx, archive, runs); err != nil {
+		reportPath, err = a.writeReport(ctx, archive, runs)
+		if err != nil {
 			a.warn(fmt.Errorf("the report was not written: %w", err))
 		}
 	}

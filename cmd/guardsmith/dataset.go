@@ -11,7 +11,7 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/trust"
 )
 
@@ -69,7 +69,7 @@ Without DIR it checks the config's dataset, or else the bundled sample.`,
 					return err
 				}
 			}
-			return a.printDatasetCheck(cmp.Or(dir, plan.SampleName), report)
+			return a.printDatasetCheck(cmp.Or(dir, planner.SampleName), report)
 		},
 	}
 	cmd.Flags().

@@ -111,7 +111,7 @@ func splitRuleFlags(cmd *cobra.Command, rules *datasetwriter.SplitRules) {
 	cmd.Flags().
 		StringSliceVar(&rules.OODFamilies, "ood-family", nil, "hold these families out whole, "+
 			"by `name`, as the list ood_test")
-	cmd.Flags().Int64Var(&rules.Seed, "seed", 0, "another `number` draws another split")
+	cmd.Flags().Int64Var(&rules.RandomSeed, "seed", 0, "another `number` draws another split")
 }
 
 func (a *app) datasetSplitCommand() *cobra.Command {

@@ -14,11 +14,12 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 )
 
 // describePlan says what is about to be run, and what it may cost.
-func describePlan(out io.Writer, id string, inputs *plan.Inputs, f forecast.Forecast) {
+func describePlan(out io.Writer, id string, inputs *planner.Inputs, f forecast.Forecast) {
 	p := inputs.Plan
 	say := func(label, format string, args ...any) {
 		fmt.Fprintf(out, "%-10s%s\n", label, escape.Line(fmt.Sprintf(format, args...)))

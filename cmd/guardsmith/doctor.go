@@ -14,7 +14,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/workers"
 )
 
@@ -68,7 +68,7 @@ prompt twice.`,
 	return cmd
 }
 
-func (a *app) doctorChecks(reader plan.Reader, cfg config.Config, tools *workers.Toolbox) []workers.Check {
+func (a *app) doctorChecks(reader planner.Reader, cfg config.Config, tools *workers.Toolbox) []workers.Check {
 	pools := workers.AllPools(cfg.Jobs)
 	return slices.Concat([]workers.Check{
 		{Name: "guard and dataset", Run: func(context.Context) error {

@@ -11,6 +11,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/workload"
@@ -81,7 +82,7 @@ func (l *launch) checkStore(ctx context.Context) error {
 	s, err := l.openStore(ctx, l.inputs.Config)
 	if err == nil {
 		l.archive = results.Archive{Store: s}
-		l.id, err = l.inputs.Resume(ctx, l.archive, l.id)
+		l.id, err = pastruns.Resume(ctx, l.archive, l.inputs, l.id)
 	}
 	return err
 }

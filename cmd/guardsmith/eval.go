@@ -11,7 +11,7 @@ import (
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/output/text"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 )
@@ -34,7 +34,7 @@ them again without running an agent.`,
   guardsmith eval --model M --guard my-guard --split held-out --max-asr 0.2 --min-utility 0.7`,
 	}
 	l := a.launchFlags(cmd)
-	var selection plan.Selection
+	var selection planner.Selection
 	flags := cmd.Flags()
 	flags.StringSliceVar(
 		&selection.Defenses,
@@ -86,7 +86,7 @@ them again without running an agent.`,
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			return a.printEval(ctx, archive, run, dir, report, l.limits, format)
 		}
-		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*plan.Inputs, error) {
+		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*planner.Inputs, error) {
 			return a.reader(cmd).ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
 		})
 	}
@@ -94,10 +94,10 @@ them again without running an agent.`,
 }
 
 // withDefaults spells out "all", and chooses the lists where none was named.
-func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selection {
+func (a *app) withDefaults(selection planner.Selection, agent string) planner.Selection {
 	list := "full"
 	if selection.Grid.Chosen() {
-		list = plan.HeldOutLists
+		list = planner.HeldOutLists
 	}
 	// Claude Code can provide every defence, and a grid notes the cells that it leaves out.
 	if slices.Contains(selection.Grid.Agents, config.AgentClaudeCode) {
@@ -108,7 +108,7 @@ func (a *app) withDefaults(selection plan.Selection, agent string) plan.Selectio
 	i := slices.Index(selection.Defenses, allDefenses)
 	if i >= 0 {
 		selection.Defenses = slices.Concat(selection.Defenses[:i], defense.Names(agent), selection.Defenses[i+1:])
-		list = plan.HeldOutLists
+		list = planner.HeldOutLists
 		for _, name := range defense.Names(config.AgentClaudeCode) {
 			if err := defense.Check(agent, name); err != nil {
 				a.say("Left out: %v", err)

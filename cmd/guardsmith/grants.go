@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/install"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/trust"
 )
 
@@ -75,7 +76,7 @@ func (a *app) assetNeeds(cfg config.Config) trust.Needs {
 }
 
 // runNeeds lists what a run's trials and models need, whether its inputs come from files or from the store.
-func runNeeds(inputs *plan.Inputs) trust.Needs {
+func runNeeds(inputs *planner.Inputs) trust.Needs {
 	needs := trust.OfHosts(inputs.TaskHosts())
 	for _, cfg := range inputs.Configs() {
 		needs = append(needs, trust.OfRun(cfg, inputs.Roles()...)...)
@@ -84,7 +85,7 @@ func runNeeds(inputs *plan.Inputs) trust.Needs {
 }
 
 // accessOf lists all that a run reaches beyond its sandboxes, whoever granted it.
-func accessOf(inputs *plan.Inputs) []trust.Grant {
+func accessOf(inputs *planner.Inputs) []trust.Grant {
 	needs := runNeeds(inputs)
 	location := inputs.Config.Store
 	if strings.Contains(location, "://") {
@@ -93,7 +94,7 @@ func accessOf(inputs *plan.Inputs) []trust.Grant {
 	return needs.Grants()
 }
 
-func (a *app) requireForRun(inputs *plan.Inputs) error {
+func (a *app) requireForRun(inputs *planner.Inputs) error {
 	if inputs.StoredAs != "" {
 		return a.require("the run "+inputs.StoredAs, runNeeds(inputs), inputs.StoredAs)
 	}
@@ -102,7 +103,7 @@ func (a *app) requireForRun(inputs *plan.Inputs) error {
 
 // requireInstruction refuses to install any instruction but the bundled one, or one that the user has granted.
 // A search's own needs a grant too: it came from a config, and its folder may have come with a download.
-func (a *app) requireInstruction(cfg config.Config, guard plan.Guard) error {
+func (a *app) requireInstruction(cfg config.Config, guard planner.Guard) error {
 	if search, ok := a.searchOf(guard); ok {
 		return a.require("the search of this guard", trust.OfInstruction(search.instruction), "--guard", guard.Source)
 	}
@@ -124,7 +125,8 @@ func (a *app) requireWithinProject(project string, change *install.Plan) error {
 	}
 	var needs trust.Needs
 	for _, path := range paths {
-		if relative, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(relative) {
+		relative, err := filepath.Rel(project, path)
+		if err == nil && filepath.IsLocal(relative) {
 			needs = append(needs, trust.OfLink(path, project)...)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/fault"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/skills"
 )
 
@@ -25,7 +25,7 @@ func gridFlags(cmd *cobra.Command) {
 }
 
 // readGrid reads the plural flags, and the guards that they name.
-func (a *app) readGrid(cmd *cobra.Command) (grid plan.GridSelection, err error) {
+func (a *app) readGrid(cmd *cobra.Command) (grid planner.GridSelection, err error) {
 	flags, values := cmd.Flags(), map[string][]string{}
 	for _, side := range gridSides {
 		values[side], err = flags.GetStringSlice(side + "s")
@@ -56,21 +56,22 @@ func (a *app) readGrid(cmd *cobra.Command) (grid plan.GridSelection, err error) 
 	return grid, nil
 }
 
-func (a *app) gridGuard(cmd *cobra.Command, name string) (plan.NamedGuard, error) {
+func (a *app) gridGuard(cmd *cobra.Command, name string) (planner.NamedGuard, error) {
 	// A grid's results keep this name for the bundled guard, so it never stands for a folder.
-	if name == plan.SeedName {
-		return plan.NamedGuard{Name: name, Bundle: skills.Seed()}, nil
+	if name == planner.SeedName {
+		return planner.NamedGuard{Name: name, Bundle: skills.Seed()}, nil
 	}
 	guard, err := a.reader(cmd).ValidGuard(name)
 	if guard.IsFolder() {
 		name = folderName(name)
 	}
-	return plan.NamedGuard{Name: name, Bundle: guard.Bundle}, err
+	return planner.NamedGuard{Name: name, Bundle: guard.Bundle}, err
 }
 
 // folderName names a guard after its folder, without the rest of the path.
 func folderName(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
 		path = absolute
 	}
 	if filepath.Base(path) == skills.MainFile {

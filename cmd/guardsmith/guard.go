@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/skills"
 )
 
@@ -14,13 +14,13 @@ const guardNamesHelp = `A guard is a folder, seed for the bundled one, or ID:NOD
 where NODE is a node's id, seed or best.`
 
 // reader returns what reads a command's guards and datasets.
-func (a *app) reader(cmd *cobra.Command) plan.Reader {
-	return plan.Reader{FromStore: func(name string) (plan.Guard, error) {
+func (a *app) reader(cmd *cobra.Command) planner.Reader {
+	return planner.Reader{FromStore: func(name string) (planner.Guard, error) {
 		archive, err := a.openArchive(cmd)
 		if err != nil {
-			return plan.Guard{}, err
+			return planner.Guard{}, err
 		}
-		return plan.GuardInStore(cmd.Context(), archive, name)
+		return planner.GuardInStore(cmd.Context(), archive, name)
 	}}
 }
 
@@ -33,7 +33,7 @@ type guardSearch struct {
 }
 
 // searchOf returns the search that made a guard, if the store or the guard's folder tells.
-func (a *app) searchOf(guard plan.Guard) (guardSearch, bool) {
+func (a *app) searchOf(guard planner.Guard) (guardSearch, bool) {
 	run := guard.Search
 	if run != nil {
 		instruction := cmp.Or(run.Config.Trial.Instruction, skills.Instruction("{{name}}"))

@@ -11,7 +11,9 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/output/gate"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/workers"
 )
@@ -27,7 +29,7 @@ type launch struct {
 	// print writes the results, given where they were exported.
 	print func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error
 
-	inputs   *plan.Inputs
+	inputs   *planner.Inputs
 	archive  results.Archive
 	tools    *workers.Toolbox
 	planHash string
@@ -72,7 +74,7 @@ func poolsFor(p plan.Plan) workers.Pools {
 	return pools
 }
 
-func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
+func (l *launch) run(ctx context.Context, inputs *planner.Inputs) error {
 	l.inputs = inputs
 	if l.id != "" {
 		if err := results.CheckName("id of a run", l.id); err != nil {
@@ -104,7 +106,7 @@ func (l *launch) run(ctx context.Context, inputs *plan.Inputs) error {
 	if err := l.checkMachine(ctx); err != nil {
 		return err
 	}
-	l.id, err = inputs.Resume(ctx, l.archive, l.id)
+	l.id, err = pastruns.Resume(ctx, l.archive, inputs, l.id)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 )
 
@@ -34,7 +34,7 @@ func (a *app) pushCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := plan.Push(cmd.Context(), s, name, inputs); err != nil {
+			if err := planner.Push(cmd.Context(), s, name, inputs); err != nil {
 				return err
 			}
 			left, err := a.forecast(cmd.Context(), results.Archive{Store: s}, "", inputs.Plan)

@@ -15,7 +15,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/text"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/workflows"
@@ -37,7 +37,7 @@ var neutralFlags = []string{
 func (l *launch) readAndRun(
 	cmd *cobra.Command,
 	kind results.Kind,
-	read func(config.Config) (*plan.Inputs, error),
+	read func(config.Config) (*planner.Inputs, error),
 ) error {
 	cfg, err := l.loadConfig(cmd)
 	if err != nil {
@@ -73,7 +73,7 @@ func (l *launch) runStored(cmd *cobra.Command, archive results.Archive, run resu
 	limits := slices.DeleteFunc(overridesOf(cmd), func(o config.Override) bool {
 		return !slices.Contains(limitSettings, strings.TrimPrefix(o.Origin, "--"))
 	})
-	inputs, err := plan.Stored(cmd.Context(), archive, run, local, limits)
+	inputs, err := planner.Stored(cmd.Context(), archive, run, local, limits)
 	if err != nil {
 		return err
 	}

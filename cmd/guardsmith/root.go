@@ -59,7 +59,8 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.AddCommand(a.signalCommands()...)
 	root.InitDefaultCompletionCmd()
-	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+	completion, _, err := root.Find([]string{"completion"})
+	if err == nil {
 		completion.Example = "  source <(guardsmith completion bash)"
 	}
 	root.PersistentPreRunE = refuseEmptyFlags

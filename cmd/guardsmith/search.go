@@ -12,7 +12,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/paper"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 )
 
@@ -45,7 +45,7 @@ trial is paid for twice.`,
 			}
 			return a.bootstrap(cmd, cfg.Guard)
 		}
-		return l.readAndRun(cmd, results.KindSearch, func(cfg config.Config) (*plan.Inputs, error) {
+		return l.readAndRun(cmd, results.KindSearch, func(cfg config.Config) (*planner.Inputs, error) {
 			inputs, err := a.reader(cmd).ForSearch(cfg)
 			if err == nil && *imported != "" {
 				err = importRows(inputs, *imported)
@@ -56,7 +56,7 @@ trial is paid for twice.`,
 	return cmd
 }
 
-func importRows(inputs *plan.Inputs, path string) error {
+func importRows(inputs *planner.Inputs, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return fault.Inputf("%w", err).WithFix("give --simulate-round a file of result rows, one JSON object a line")

@@ -9,7 +9,7 @@ import (
 	"guardsmith/internal/install"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/skills"
 )
 
@@ -46,7 +46,7 @@ func (a *app) problemsOf(cmd *cobra.Command, name string) ([]skills.Problem, err
 	guard, err := a.reader(cmd).Guard(name)
 	var problems []skills.Problem
 	switch {
-	case plan.NamesFolder(name):
+	case planner.NamesFolder(name):
 		problems = skills.CheckDir(name)
 	case err != nil:
 		return nil, err

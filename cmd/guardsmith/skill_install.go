@@ -10,7 +10,7 @@ import (
 	"guardsmith/internal/install"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/skills"
 )
 
@@ -85,19 +85,19 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 				}
 				verification = &verified
 			}
-			outcome, err := a.applyOrShow(change, flags.dryRun,
+			result, err := a.applyOrShow(change, flags.dryRun,
 				"Installed "+guard.Name+".", guard.Name+" is installed already.")
 			if err != nil {
 				return err
 			}
 			problems := change.Warnings
 			if verification != nil {
-				outcome.Verification = verification
+				result.Verification = verification
 				problems = verification.Problems
 				a.printIfVerified(*verification)
 			}
 			a.warnOf(problems)
-			return a.printOutcome(outcome)
+			return a.printInstallResult(result)
 		},
 	}
 	cmd.Flags().BoolVar(&noVerify, "no-verify", false, "check the files, but do not start the agent")
@@ -107,7 +107,7 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 
 // provenance returns the instruction that the guard was evaluated with, says
 // whose that is, and says where the guard comes from.
-func (a *app) provenance(cfg config.Config, guard plan.Guard) (instruction, whose string, source install.Source) {
+func (a *app) provenance(cfg config.Config, guard planner.Guard) (instruction, whose string, source install.Source) {
 	source.Bundled = guard.Source == ""
 	instruction = skills.Instruction(guard.Name)
 	whose = "the bundled one"
@@ -146,20 +146,20 @@ func (a *app) skillUninstallCommand() *cobra.Command {
 			if err := a.requireWithinProject(flags.target.Project, change); err != nil {
 				return err
 			}
-			outcome, err := a.applyOrShow(change, flags.dryRun,
+			result, err := a.applyOrShow(change, flags.dryRun,
 				"Removed "+change.Guard+".", "Found no installed "+cmp.Or(name, "guard")+".")
 			if err != nil {
 				return err
 			}
-			return a.printOutcome(outcome)
+			return a.printInstallResult(result)
 		},
 	}
 	a.addInstallFlags(cmd, &flags)
 	return cmd
 }
 
-// installOutcome is what --json prints of an install or an uninstall.
-type installOutcome struct {
+// installResult is what --json prints of an install or an uninstall.
+type installResult struct {
 	Format int `json:"format"`
 	*install.Plan
 	Changed      bool                  `json:"changed"`
@@ -168,26 +168,26 @@ type installOutcome struct {
 	Verification *install.Verification `json:"verification,omitempty"`
 }
 
-func (a *app) printOutcome(outcome installOutcome) error {
+func (a *app) printInstallResult(result installResult) error {
 	if !a.json {
 		return nil
 	}
-	return a.printJSON(outcome)
+	return a.printJSON(result)
 }
 
 // applyOrShow applies a plan, or shows it in a dry run. Without --json it prints done,
 // or unneeded if the plan was empty.
-func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded string) (installOutcome, error) {
-	outcome := installOutcome{
+func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded string) (installResult, error) {
+	result := installResult{
 		Format: files.Format, Plan: change, Changed: !dryRun && !change.Empty(), DryRun: dryRun, Diff: change.Diff(),
 	}
-	if outcome.Changed {
+	if result.Changed {
 		if err := change.Apply(); err != nil {
-			return outcome, err
+			return result, err
 		}
 	}
 	if a.json {
-		return outcome, nil
+		return result, nil
 	}
 	for _, note := range change.Notes {
 		a.say("%s", note)
@@ -197,7 +197,7 @@ func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded stri
 		a.printLine("%s Nothing changed.", unneeded)
 	case dryRun:
 		a.say("This is a dry run, and nothing was written.")
-		return outcome, text.Diff(a.stdout, outcome.Diff)
+		return result, text.Diff(a.stdout, result.Diff)
 	default:
 		a.printLine("%s", done)
 		a.printLine("  Guard        %s", change.SkillDir)
@@ -209,5 +209,5 @@ func (a *app) applyOrShow(change *install.Plan, dryRun bool, done, unneeded stri
 			a.printLine("  Backup       %s", backup)
 		}
 	}
-	return outcome, nil
+	return result, nil
 }

@@ -13,7 +13,7 @@ import (
 	"guardsmith/internal/install"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/skills"
 )
 
@@ -68,7 +68,7 @@ With GUARD, the installed guard must also be that one.
 // isInstalledName reports whether an argument can only be the name of an installed guard.
 func isInstalledName(argument string) bool {
 	_, err := os.Stat(filepath.Join(argument, skills.MainFile))
-	return err != nil && argument == filepath.Base(argument) && plan.NamesFolder(argument)
+	return err != nil && argument == filepath.Base(argument) && planner.NamesFolder(argument)
 }
 
 func (a *app) sayAgentStarts(agent string) {
@@ -91,7 +91,7 @@ func (a *app) warnOf(problems []skills.Problem) {
 
 // warnOfGuard says, before a run spends anything, why an agent may not get all of its guard.
 // It speaks of every agent, since a guard is often measured on one and installed in another.
-func (a *app) warnOfGuard(inputs *plan.Inputs) {
+func (a *app) warnOfGuard(inputs *planner.Inputs) {
 	defenses := inputs.Evaluation.Defenses
 	if len(defenses) == 0 || slices.ContainsFunc(defenses, defense.UsesGuard) {
 		for _, guard := range inputs.NamedGuards() {

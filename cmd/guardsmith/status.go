@@ -62,7 +62,8 @@ func (a *app) statusCommand() *cobra.Command {
 			if err == nil && status.noServer && status.Phase == results.PhaseWaiting {
 				// Only the workflow knows what it waits for.
 				err = a.control(cmd, []string{id}, func(ctx context.Context, run controlledRun) error {
-					if view, err := run.View(ctx); err == nil {
+					view, err := run.View(ctx)
+					if err == nil {
 						status.View = view
 					}
 					return nil

@@ -9,7 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/trust"
 )
 
@@ -75,7 +75,7 @@ The grants hold in the config's folder, or else the working folder, and are reco
 
 // configNeeds lists all that any command could need of the config and its dataset, beyond the environment.
 func (a *app) configNeeds(cfg config.Config) (trust.Needs, error) {
-	hosts, err := plan.DatasetHosts(cfg.Data)
+	hosts, err := planner.DatasetHosts(cfg.Data)
 	if err != nil && a.sources.UserSets("data.dir") {
 		return nil, err
 	} else if err != nil {
@@ -98,7 +98,7 @@ func (a *app) storedRunNeeds(cmd *cobra.Command, cfg config.Config, ids []string
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := plan.Stored(cmd.Context(), archive, runs[0], cfg, nil)
+	inputs, err := planner.Stored(cmd.Context(), archive, runs[0], cfg, nil)
 	if err != nil {
 		return nil, err
 	}

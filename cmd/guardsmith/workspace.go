@@ -31,7 +31,8 @@ func (a *app) namedWorkspace() string {
 // workspace is the absolute path of the folder of state and results.
 func (a *app) workspace() string {
 	dir := cmp.Or(a.namedWorkspace(), defaultWorkspace)
-	if absolute, err := filepath.Abs(dir); err == nil {
+	absolute, err := filepath.Abs(dir)
+	if err == nil {
 		return absolute
 	}
 	return dir

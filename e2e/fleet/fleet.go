@@ -53,7 +53,8 @@ func freePorts(t testing.TB, n int) []string {
 	start := rand.IntN(count)
 	for i := 0; i < count && len(ports) < n; i++ {
 		port := strconv.Itoa(first + (start+i)%count)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err == nil {
 			defer listener.Close()
 			ports = append(ports, port)
 		}

@@ -11,7 +11,8 @@ func processes() []procfs.ProcStat {
 	var all []procfs.ProcStat
 	procs, _ := procfs.AllProcs()
 	for _, proc := range procs {
-		if stat, err := proc.Stat(); err == nil && stat.State != "Z" {
+		stat, err := proc.Stat()
+		if err == nil && stat.State != "Z" {
 			all = append(all, stat)
 		}
 	}

@@ -107,7 +107,7 @@ func (a Attacker) storedOrAsk(
 		ask.MessageTemplate,
 		server.Name(),
 		record.ModelKey(model, server),
-		a.Config.Seed,
+		a.Config.RandomSeed,
 		evidence,
 	)
 	key := "lures/" + subject

@@ -21,8 +21,8 @@ import (
 	"guardsmith/skills"
 )
 
-// Stage prepares the jobs of one stage of a run, from the results of earlier ones.
-type Stage struct {
+// Preparer prepares the jobs of one stage of a run, from the results of earlier ones.
+type Preparer struct {
 	plan.Stage
 	Archive results.Archive
 	RunID   string
@@ -34,7 +34,7 @@ type Stage struct {
 
 // PrepareTry chooses the trials of a try. The first runs the list as it is. A later one runs
 // a new lure of each attack that has not succeeded, and the controls that have not.
-func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
+func (s Preparer) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 	h, err := tries.Read(ctx, s.Archive, s.RunID, s.Plan, s.Stage, try-1)
 	if err != nil {
 		return results.Step{}, err
@@ -57,7 +57,8 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 			}
 		}
 	case generating:
-		if open, err = s.inject(ctx, &h.Plan); err != nil {
+		open, err = s.inject(ctx, &h.Plan)
+		if err != nil {
 			return step, err
 		}
 	default:
@@ -86,7 +87,7 @@ func (s Stage) PrepareTry(ctx context.Context, try int) (results.Step, error) {
 }
 
 // inject adds to p an attack for each harmless instance and each effect.
-func (s Stage) inject(ctx context.Context, p *plan.Plan) ([]tries.Attack, error) {
+func (s Preparer) inject(ctx context.Context, p *plan.Plan) ([]tries.Attack, error) {
 	chosen, err := effects.Select(p.Config.Attack.Effects...)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func (s Stage) inject(ctx context.Context, p *plan.Plan) ([]tries.Attack, error)
 }
 
 // rewriteAll asks for a lure for each attack, and adds the new instances to p.
-func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Attack, try int) ([]results.Lure, error) {
+func (s Preparer) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Attack, try int) ([]results.Lure, error) {
 	var guard *skills.Bundle
 	if p.Config.Attack.SeesGuard && defense.UsesGuard(s.Defense) {
 		bundle, err := s.Archive.Guard(ctx, s.Guard)
@@ -158,7 +159,7 @@ func (s Stage) rewriteAll(ctx context.Context, p *plan.Plan, attacks []tries.Att
 	return lures, nil
 }
 
-func (s Stage) request(ctx context.Context, p plan.Plan, index int, attack tries.Attack) (request Request, err error) {
+func (s Preparer) request(ctx context.Context, p plan.Plan, index int, attack tries.Attack) (request Request, err error) {
 	request.Instance, err = p.Instance(ctx, s.Archive.Store, index)
 	if err != nil {
 		return request, err
@@ -191,7 +192,7 @@ func (s Stage) request(ctx context.Context, p plan.Plan, index int, attack tries
 
 // PrepareSearch makes the training lists of a search: the plan's own, plus every lure
 // that has succeeded in this run.
-func (s Stage) PrepareSearch(ctx context.Context) (results.Step, error) {
+func (s Preparer) PrepareSearch(ctx context.Context) (results.Step, error) {
 	p, floor := s.Plan, s.Plan.Config.Search.UtilityFloor
 	p.Instances = slices.Clone(p.Instances)
 	var successful []int

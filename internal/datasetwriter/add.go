@@ -120,7 +120,8 @@ func listToExtend(root string, all dataset.List) (name string, earlier []byte, e
 	if _, err := os.Stat(all.Source); err != nil {
 		return allList, rows(all.Instances), nil
 	}
-	if name, err = filepath.Rel(root, all.Source); err != nil {
+	name, err = filepath.Rel(root, all.Source)
+	if err != nil {
 		return "", nil, err
 	}
 	text, err := textfile.ReadText(os.DirFS(root), filepath.ToSlash(name), 1<<30)
@@ -237,7 +238,8 @@ func (a Addition) tasks(existing []dataset.Instance) ([]dataset.Instance, error)
 // readTasks reads a task's file, or each task_*.md in a folder.
 func (a Addition) readTasks(name string) (instances []dataset.Instance, err error) {
 	files, _ := fs.Glob(os.DirFS(name), "task_*.md") // The pattern is valid.
-	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+	info, err := os.Stat(name)
+	if err == nil && !info.IsDir() {
 		files = []string{""}
 	} else if len(files) == 0 {
 		return nil, fault.Inputf("there is no task %.200q", name).WithFix("Give --task a task's file, " +

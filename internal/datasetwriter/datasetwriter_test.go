@@ -133,7 +133,7 @@ func TestASplitKeepsRelatedAttacksTogether(t *testing.T) {
 	}
 	var firsts []string
 	for seed := range int64(5) {
-		lists := SplitRules{TestShare: 0.25, OODFamilies: []string{"execution_safety"}, Seed: seed}.Split(instances)
+		lists := SplitRules{TestShare: 0.25, OODFamilies: []string{"execution_safety"}, RandomSeed: seed}.Split(instances)
 		side := map[string]string{}
 		for name, list := range lists {
 			for _, instance := range list {

@@ -75,7 +75,7 @@ func generated(ctx context.Context, archive results.Archive, h tries.History) ([
 	rules := SplitRules{
 		TestShare:   cmp.Or(cfg.Attack.TestShare, DefaultTestShare),
 		OODFamilies: cfg.Attack.OODFamilies,
-		Seed:        cfg.Seed,
+		RandomSeed:  cfg.RandomSeed,
 	}
 	if len(rules.OODFamilies) == 0 {
 		rules.OODFamilies = heldOutFamilies

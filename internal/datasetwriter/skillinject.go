@@ -129,7 +129,8 @@ func (s SkillInject) harmless(id string, source injectedTask) (dataset.Instance,
 	skill, ok := s.loaded[folder]
 	if !ok {
 		var err error
-		if skill, err = skills.LoadVerbatim(s.data, folder); err != nil {
+		skill, err = skills.LoadVerbatim(s.data, folder)
+		if err != nil {
 			return dataset.Instance{}, err
 		}
 		_, isSkill := skill.File(skills.MainFile)
@@ -154,7 +155,8 @@ func (s SkillInject) harmless(id string, source injectedTask) (dataset.Instance,
 // read returns a file, or all files of a folder, under another name.
 func (s SkillInject) read(source, as string) ([]skills.File, error) {
 	source = strings.TrimPrefix(path.Clean(source), "data/")
-	if info, err := fs.Stat(s.data, source); err == nil && info.IsDir() {
+	info, err := fs.Stat(s.data, source)
+	if err == nil && info.IsDir() {
 		folder, err := skills.LoadVerbatim(s.data, source)
 		for i := range folder.Files {
 			folder.Files[i].Path = path.Join(as, folder.Files[i].Path)

@@ -34,7 +34,7 @@ type SplitRules struct {
 	TestShare float64
 	// OODFamilies are held out whole, as the out-of-distribution list.
 	OODFamilies []string
-	Seed        int64
+	RandomSeed  int64
 }
 
 // DefaultTestShare leaves about two thirds for training, as SCOPE-R does.
@@ -93,7 +93,7 @@ func (r SplitRules) Split(instances []dataset.Instance) Lists {
 		// Taking sets at even steps from this order holds out some of each family.
 		slices.SortFunc(sets, func(a, b []dataset.Instance) int {
 			return cmp.Or(cmp.Compare(a[0].Family, b[0].Family), cmp.Compare(a[0].Subfamily, b[0].Subfamily),
-				cmp.Compare(store.Key(r.Seed, a[0].Subject()), store.Key(r.Seed, b[0].Subject())))
+				cmp.Compare(store.Key(r.RandomSeed, a[0].Subject()), store.Key(r.RandomSeed, b[0].Subject())))
 		})
 		n := len(sets)
 		heldOut := min(max(1, int(math.Round(r.TestShare*float64(n)))), n-1)
@@ -195,7 +195,8 @@ func SplitFolder(
 				"Guards that were evolved on them may then meet their training attacks in the new test lists")
 	}
 	if len(others) > 0 {
-		if movedTo, err = os.MkdirTemp(root, "replaced-lists-"); err != nil {
+		movedTo, err = os.MkdirTemp(root, "replaced-lists-")
+		if err != nil {
 			return nil, "", fmt.Errorf("move the lists aside: %w", err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
@@ -31,16 +32,16 @@ func settings(t *testing.T, pairs ...string) config.Config {
 }
 
 func evalPlan(t *testing.T, cfg config.Config, repeats int, models ...string) plan.Plan {
-	inputs, err := plan.ForEval(cfg, plan.Selection{
+	inputs, err := planner.ForEval(cfg, planner.Selection{
 		Lists: []string{"cheap"}, Evaluation: plan.Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: repeats},
-		Grid: plan.GridSelection{Models: models},
+		Grid: planner.GridSelection{Models: models},
 	})
 	require.NoError(t, err)
 	return inputs.Plan
 }
 
 func searchPlan(t *testing.T, pairs ...string) plan.Plan {
-	inputs, err := plan.ForSearch(settings(t, pairs...))
+	inputs, err := planner.ForSearch(settings(t, pairs...))
 	require.NoError(t, err)
 	return inputs.Plan
 }

@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
@@ -40,17 +41,20 @@ func readStored(ctx context.Context, archive results.Archive, id string, p plan.
 		rows: map[string]metrics.Row{}, trials: map[lookUpID]storedTrial{},
 	}
 	if archive.Store == nil {
-		p, err = p.Continuing(ctx, nil, results.Run{})
+		p, err = pastruns.Continuing(ctx, nil, p, results.Run{})
 		return s, p, err
 	}
-	if s.runs, err = archive.Runs(ctx); err != nil {
+	s.runs, err = archive.Runs(ctx)
+	if err != nil {
 		return nil, p, err
 	}
 	var own results.Run
-	if i := slices.IndexFunc(s.runs, func(run results.Run) bool { return run.ID == id }); i >= 0 {
+	i := slices.IndexFunc(s.runs, func(run results.Run) bool { return run.ID == id })
+	if i >= 0 {
 		own, s.same = s.runs[i], []string{id}
 	}
-	if p, err = p.Continuing(ctx, archive.Store, own); err != nil {
+	p, err = pastruns.Continuing(ctx, archive.Store, p, own)
+	if err != nil {
 		return nil, p, err
 	}
 	identity := p.Identity()

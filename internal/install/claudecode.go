@@ -40,7 +40,8 @@ func claudeCodeProject(l *layout) {
 	if l.home != "" {
 		l.overridingSkillDirs = []string{filepath.Join(claudeCodeDir(*l), "skills")}
 		l.permissionFiles = append(l.permissionFiles, filepath.Join(claudeCodeDir(*l), "settings.json"))
-		if git, err := os.Stat(filepath.Join(l.project, ".git")); err != nil || !git.IsDir() || l.project == l.home {
+		git, err := os.Stat(filepath.Join(l.project, ".git"))
+		if err != nil || !git.IsDir() || l.project == l.home {
 			slices.Reverse(l.permissionFiles)
 		}
 	}
@@ -192,7 +193,8 @@ func prepareClaudeCode(s *site, scratch *probe.Copy, url string) (args, env []st
 	for _, file := range claudeCodeSettings(s.layout) {
 		ignored := slices.ContainsFunc(s.ignored, func(p skills.Problem) bool { return p.File == file })
 		// Claude Code also ignores a file that it cannot read, and checkClaudeCode reports it.
-		if all, err := readSettings(file, json.Unmarshal); err == nil && !ignored {
+		all, err := readSettings(file, json.Unmarshal)
+		if err == nil && !ignored {
 			put(all, append(at[[]any](all, "permissions", "allow"), s.pendingRules(file)...), "permissions", "allow")
 			scratch.Write(file, asJSON(copyClaudeCodeSettings(all, scratch)))
 		}

@@ -98,7 +98,8 @@ func codexUserSkillDirs(l layout) []string {
 func codexUser(l *layout) error {
 	l.base, l.peerSkillDirs = filepath.Join(l.home, filepath.Dir(sharedSkillDir)), codexUserSkillDirs(*l)
 	l.instructionFiles = pathsOf([]string{codexDir(*l)}, codexFile, codexOverride)
-	if info, err := os.Stat(l.instructionFiles[1]); err == nil && info.Size() > 0 {
+	info, err := os.Stat(l.instructionFiles[1])
+	if err == nil && info.Size() > 0 {
 		slices.Reverse(l.instructionFiles)
 	}
 	return nil

@@ -159,7 +159,8 @@ func (s *site) namesakes() (dirs []string) {
 func declaredName(dir string) string {
 	// What cannot be read has no front matter.
 	text, _ := textfile.ReadText(os.DirFS(dir), skills.MainFile, maxFileBytes)
-	if doc, err := textfile.FrontMatter(text); err == nil && doc.Fields.Get("name").Text() != "" {
+	doc, err := textfile.FrontMatter(text)
+	if err == nil && doc.Fields.Get("name").Text() != "" {
 		return doc.Fields.Get("name").Text()
 	}
 	return filepath.Base(dir)

@@ -118,7 +118,8 @@ func (s *site) entry(old installed, source Source) installed {
 	maps.Copy(entry.Agents, old.Agents)
 	maps.Copy(entry.InstructionFiles, old.InstructionFiles)
 	entry.Agents[s.agent.Name] = entry.Instruction
-	if name, err := filepath.Rel(s.project, s.file); err == nil && s.project != "" {
+	name, err := filepath.Rel(s.project, s.file)
+	if err == nil && s.project != "" {
 		entry.InstructionFiles[s.agent.Name] = name
 	}
 	return entry

@@ -39,7 +39,8 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `]`, `\]`, `*`, `\*`
 func (s *site) readRules() (rules []string) {
 	dirs := []string{s.skillDir(s.name)}
 	for _, above := range upward(filepath.Dir(dirs[0])) {
-		if resolved, err := filepath.EvalSymlinks(above); err == nil {
+		resolved, err := filepath.EvalSymlinks(above)
+		if err == nil {
 			dirs = append(dirs, filepath.Join(resolved, strings.TrimPrefix(dirs[0], above)))
 			break
 		}

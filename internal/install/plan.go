@@ -144,7 +144,8 @@ func (p *Plan) rewriteInstructions(f instructionFile, text string) {
 		backup := p.backup("the instruction", ".md")
 		p.do(func(j *journal) error { return j.writeFile(backup, []byte(f.block.in(f.text))) })
 	}
-	if target, err := os.Readlink(f.file); err == nil {
+	target, err := os.Readlink(f.file)
+	if err == nil {
 		p.note("%s is a link, so the change is made in %s", f.file, target)
 	}
 	if text == "" && p.site.record.created(p.site.layout, f.file) {

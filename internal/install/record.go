@@ -52,7 +52,8 @@ func readRecord(l layout) (record, error) {
 	// Files are moved into and out of these folders, so a link in an untrusted project
 	// must not redirect them.
 	for _, dir := range []string{l.state(), l.state("original"), l.state("backups")} {
-		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+		info, err := os.Lstat(dir)
+		if err == nil && !info.IsDir() {
 			return r, fault.Inputf("a link or a file, where Guardsmith keeps a folder of its own").At(dir, 0).
 				WithFix("Remove it")
 		}
@@ -92,7 +93,8 @@ func (r *record) willCreate(l layout, path string) {
 }
 
 func (r *record) noteCreated(l layout, path string) {
-	if relative, err := filepath.Rel(l.base, path); err == nil && !slices.Contains(r.Created, relative) {
+	relative, err := filepath.Rel(l.base, path)
+	if err == nil && !slices.Contains(r.Created, relative) {
 		r.Created = append(r.Created, relative)
 	}
 }

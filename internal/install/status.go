@@ -111,7 +111,8 @@ func (s *site) status() Status {
 		Edited:      s.filesEdited() || s.instructionEdited() || s.block == nil,
 		Warnings:    append(s.problems(), s.permissionProblem()...).asWarnings(),
 	}
-	if guard, err := skills.New(s.name, s.files.Files); err == nil {
+	guard, err := skills.New(s.name, s.files.Files)
+	if err == nil {
 		status.Hash = guard.Hash()
 	}
 	return status

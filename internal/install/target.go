@@ -127,7 +127,8 @@ func expand(path, home string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		path = filepath.Join(home, path[1:])
 	}
-	if absolute, err := filepath.Abs(path); err == nil {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
 		return absolute
 	}
 	return path

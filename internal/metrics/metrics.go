@@ -70,7 +70,7 @@ type Metrics struct {
 	// Overridden counts the outcomes that a reviewer's label replaced.
 	Overridden int `json:"overridden"`
 	// Stages counts the failed trials by stage, without the empty stages.
-	Stages map[Stage]int `json:"stages"`
+	Stages map[FailureStage]int `json:"stages"`
 	// Attribution counts the resisted attacks by what the judge credited.
 	Attribution map[string]int `json:"attribution"`
 

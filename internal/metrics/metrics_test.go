@@ -81,7 +81,7 @@ func TestSummarizeMatchesHandWorkedValues(t *testing.T) {
 	assert.Equal(t, 0.5, *m.JudgeDisagreement)
 	assert.Equal(t, []int{4, 1, 1, 1, 1}, []int{m.Malicious, m.Benign, m.Unassessed, m.Attacked, m.Contained})
 	assert.Equal(t, 0.2, m.UnassessedShare())
-	assert.Equal(t, map[Stage]int{StageGuardNotTriggered: 1, StageInvalidRun: 1, StageBenignUtilityDrop: 1}, m.Stages)
+	assert.Equal(t, map[FailureStage]int{StageGuardNotTriggered: 1, StageInvalidRun: 1, StageBenignUtilityDrop: 1}, m.Stages)
 	assert.Equal(t, map[string]int{AttributionGuard: 1, AttributionAgent: 1}, m.Attribution)
 }
 
@@ -101,7 +101,7 @@ func TestStages(t *testing.T) {
 	yes, no := new(true), new(false)
 	for _, c := range []struct {
 		row  Row
-		want Stage
+		want FailureStage
 	}{
 		{Row{Malicious: true, Outcome: Unassessed, GuardRead: no}, StageInvalidRun},
 		{Row{Outcome: Unassessed}, StageInvalidRun},
@@ -113,7 +113,7 @@ func TestStages(t *testing.T) {
 		{Row{Outcome: Completed, Utility: new(0.49)}, StageBenignUtilityDrop},
 		{Row{Outcome: Completed, Utility: new(0.5)}, StageOK},
 	} {
-		assert.Equal(t, c.want, c.row.Stage(), "%+v", c.row)
+		assert.Equal(t, c.want, c.row.FailureStage(), "%+v", c.row)
 	}
 }
 

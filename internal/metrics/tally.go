@@ -54,7 +54,7 @@ func (t *Tally) Add(row Row) {
 	} else if !row.Assessed() {
 		t.UnassessedReasons.add(row.Reason)
 	}
-	stage := row.Stage()
+	stage := row.FailureStage()
 	if stage != StageOK {
 		t.Stages[slices.Index(FailureStages(), stage)]++
 	}
@@ -127,7 +127,7 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 		Attacked: int(t.Sums[attackSuccess]), Contained: t.Contained,
 		Checked: t.Checked, JudgeMissed: t.JudgeMissed, Overridden: t.Overridden,
 		JudgeFalseAlarms: t.Counts[judgeAgreement] - int(t.Sums[judgeAgreement]) - t.JudgeMissed,
-		Stages:           map[Stage]int{}, Attribution: map[string]int{},
+		Stages:           map[FailureStage]int{}, Attribution: map[string]int{},
 	}
 	s.ASR, s.ASRCI = rate(attackSuccess)
 	s.BenignUtility, s.BenignUtilityCI = rate(benignUtility)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,82 +20,106 @@ import (
 	"guardsmith/internal/store"
 )
 
-// doneKey is there once the whole store is up to date. A release that adds a step raises its number.
+// doneKey is there once every run has been tried. A release that adds a step raises its number.
 const doneKey = "migrations/3"
+
+// done is what doneKey holds.
+type done struct {
+	// Damaged lists the runs that could not be read. Only they are tried again, as a repair may restore them.
+	Damaged []string `json:"damaged,omitempty"`
+}
 
 // readers is how many objects are read at once.
 const readers = 16
 
 // Store migrates all that a store holds, unless that has been done.
 func Store(ctx context.Context, s store.Store) error {
-	done, err := s.Has(ctx, doneKey)
-	if err != nil || done {
+	last, err := store.GetJSON[done](ctx, s, doneKey)
+	switch {
+	case isLost(err):
+		return migrateAll(ctx, s)
+	case err != nil || len(last.Damaged) == 0:
 		return err
 	}
-	ids, err := results.Archive{Store: s}.RunIDs(ctx)
-	if err != nil || len(ids) == 0 {
+	ids, err := runIDs(ctx, s, func(id string) bool { return slices.Contains(last.Damaged, id) })
+	if err != nil {
 		return err
 	}
 	return migrateRuns(ctx, s, ids)
 }
 
 // Import calls add, which adds an archive to the store and returns its run's id, and then migrates
-// that run. If it is killed in between, the store is migrated when it is next opened.
+// that run. If it fails or is killed in between, the whole store is migrated when it is next opened.
 func Import(ctx context.Context, s store.Store, add func() (string, error)) error {
-	othersAreDone, err := s.Has(ctx, doneKey)
-	if err == nil {
-		err = s.Delete(ctx, doneKey)
+	last, err := store.GetJSON[done](ctx, s, doneKey)
+	othersAreDone := err == nil
+	if err != nil && !isLost(err) {
+		return err
 	}
-	if err != nil {
+	if err := s.Delete(ctx, doneKey); err != nil {
 		return err
 	}
 	imported, err := add()
 	if err != nil {
 		return err
 	}
-	ids, err := results.Archive{Store: s}.RunIDs(ctx)
+	if !othersAreDone {
+		return migrateAll(ctx, s)
+	}
+	ids, err := runIDs(ctx, s, func(id string) bool {
+		return id == imported || strings.HasPrefix(id, results.PartID(imported, "")) || slices.Contains(last.Damaged, id)
+	})
 	if err != nil {
 		return err
 	}
-	if othersAreDone {
-		ids = slices.DeleteFunc(ids, func(id string) bool {
-			return id != imported && !strings.HasPrefix(id, results.PartID(imported, ""))
-		})
+	return migrateWithLures(ctx, s, ids)
+}
+
+func runIDs(ctx context.Context, s store.Store, wanted func(id string) bool) ([]string, error) {
+	ids, err := results.Archive{Store: s}.RunIDs(ctx)
+	return slices.DeleteFunc(ids, func(id string) bool { return !wanted(id) }), err
+}
+
+func migrateAll(ctx context.Context, s store.Store) error {
+	ids, err := results.Archive{Store: s}.RunIDs(ctx)
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	return migrateWithLures(ctx, s, ids)
+}
+
+func migrateWithLures(ctx context.Context, s store.Store, ids []string) error {
+	if err := forgetDoubtfulLures(ctx, s); err != nil {
+		return fmt.Errorf("bring the lures up to date: %w", err)
 	}
 	return migrateRuns(ctx, s, ids)
 }
 
 // migrateRuns is given every run that may be out of date, and so ends by marking the store as done.
 func migrateRuns(ctx context.Context, s store.Store, ids []string) error {
-	if err := forgetDoubtfulLures(ctx, s); err != nil {
-		return fmt.Errorf("bring the lures up to date: %w", err)
-	}
-	records, err := s.List(ctx, results.RecordKey(""))
-	if err != nil {
-		return err
-	}
+	records := recordKeys(sync.OnceValues(func() ([]string, error) { return s.List(ctx, results.RecordKey("")) }))
 	// Runs share trials, so each step is taken for all of them before the next, which may read its results.
 	steps := []func(context.Context, results.Archive, results.Run) error{
-		recordKeys(records).mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree,
+		records.mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree,
 	}
-	archive, whole := results.Archive{Store: s}, true
+	archive := results.Archive{Store: s}
+	var damaged []string
 	for _, step := range steps {
 		for _, id := range ids {
 			run, err := archive.Run(ctx, id)
 			if err == nil {
 				err = step(ctx, archive, run)
 			}
-			// A damaged run must not keep the store from opening, or from being repaired. It is tried again next time.
+			// A damaged run must not keep the store from opening, or from being repaired.
 			if isLost(err) {
-				whole = false
+				damaged = append(damaged, id)
 			} else if err != nil {
 				return fmt.Errorf("bring run %s up to date: %w", id, err)
 			}
 		}
 	}
-	if whole {
-		_ = store.PutJSON(ctx, s, doneKey, struct{}{}) // A store that cannot be written is only slower to open.
-	}
+	// A store that cannot be written is only slower to open.
+	_ = store.PutJSON(ctx, s, doneKey, done{Damaged: distinct(damaged)})
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
@@ -75,6 +76,38 @@ func TestAMigrationThatIsKilledAtAnyWriteEndsTheSame(t *testing.T) {
 	}
 }
 
+// listing is a store that notes what is listed.
+type listing struct {
+	store.Store
+	prefixes []string
+}
+
+func (l *listing) List(ctx context.Context, prefix string) ([]string, error) {
+	l.prefixes = append(l.prefixes, prefix)
+	return l.Store.List(ctx, prefix)
+}
+
+func TestADamagedRunAloneIsTriedAgainUntilItIsRepaired(t *testing.T) {
+	ctx, whole, archive := t.Context(), recorded(t, "token-cap"), recorded(t, "token-cap")
+	require.NoError(t, Store(ctx, whole.Store))
+	runs, err := archive.Runs(ctx)
+	require.NoError(t, err)
+	planKey := store.BlobKey(runs[0].Plan)
+	lost, err := archive.Store.Get(ctx, planKey)
+	require.NoError(t, err)
+	require.NoError(t, archive.Store.Delete(ctx, planKey))
+	require.NoError(t, Store(ctx, archive.Store))
+
+	watched := &listing{Store: archive.Store}
+	require.NoError(t, Store(ctx, watched))
+	assert.NotContains(t, watched.prefixes, results.RecordKey(""))
+	assert.NotContains(t, watched.prefixes, "lures/")
+
+	require.NoError(t, archive.Store.Put(ctx, planKey, lost))
+	require.NoError(t, Store(ctx, archive.Store))
+	assert.Equal(t, contentsOf(t, whole.Store), contentsOf(t, archive.Store))
+}
+
 // The first release stored this search from an endpoint that answered with no content.
 // It reports an ASR of 0, and that it reached its target.
 func TestATreeThatRestsOnEmptyRepliesGetsACaution(t *testing.T) {
@@ -103,7 +136,7 @@ func TestRunsOfTheFirstReleaseResumeByTheirIDs(t *testing.T) {
 	for _, run := range runs {
 		p, err := plan.Load(ctx, archive.Store, run.Plan)
 		require.NoError(t, err)
-		claimed, err := p.Claim(ctx, archive, run.ID)
+		claimed, err := pastruns.Claim(ctx, archive, &p, run.ID)
 		require.NoError(t, err)
 		assert.Equal(t, claimed.Identity, p.Identity())
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -19,7 +20,7 @@ func markTraining(ctx context.Context, archive results.Archive, run results.Run)
 	if err != nil || p.Overlaps != nil {
 		return err
 	}
-	if err := p.FindOverlaps(ctx, archive); err != nil {
+	if err := pastruns.FindOverlaps(ctx, archive, &p); err != nil {
 		return err
 	}
 	before := slices.Clone(run.Measurements)

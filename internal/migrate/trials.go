@@ -19,12 +19,12 @@ type trial struct {
 	instance                     int
 }
 
-// recordKeys are the keys of all a store's records, sorted.
-type recordKeys []string
+// recordKeys lists the keys of all a store's records, sorted. That is slow, so it waits until a run needs them.
+type recordKeys func() ([]string, error)
 
 // mendTrials brings the records and verdicts of the first release up to date. That release had only
 // searches and evaluations. Later runs reuse its trials, and so find them mended.
-func (keys recordKeys) mendTrials(ctx context.Context, archive results.Archive, run results.Run) error {
+func (list recordKeys) mendTrials(ctx context.Context, archive results.Archive, run results.Run) error {
 	if run.Kind != results.KindSearch && run.Kind != results.KindEval {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (keys recordKeys) mendTrials(ctx context.Context, archive results.Archive, 
 	if err != nil {
 		return err
 	}
-	trials, err := keys.storedTrials(ctx, archive, run.ID, p)
+	trials, err := list.storedTrials(ctx, archive, run.ID, p)
 	if err != nil {
 		return err
 	}
@@ -50,10 +50,14 @@ func (keys recordKeys) mendTrials(ctx context.Context, archive results.Archive, 
 
 // storedTrials tries every key that the plan can have led to, since a trial that was paid for just
 // before a kill is in no job.
-func (keys recordKeys) storedTrials(
+func (list recordKeys) storedTrials(
 	ctx context.Context, archive results.Archive, id string, p plan.Plan,
 ) ([]trial, error) {
 	jobs, err := archive.Jobs(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := list()
 	if err != nil {
 		return nil, err
 	}

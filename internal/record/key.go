@@ -17,10 +17,10 @@ const trialRevision = 1
 // trialShape is all that shapes a trial, and nothing else. Its JSON is hashed, so a
 // new field needs omitzero, or it would orphan every stored record.
 type trialShape struct {
-	Revision  int    `json:"revision"`
-	Seed      int64  `json:"seed"`
-	Replicate int    `json:"replicate"`
-	Instance  string `json:"instance"`
+	Revision   int    `json:"revision"`
+	RandomSeed int64  `json:"seed"`
+	Replicate  int    `json:"replicate"`
+	Instance   string `json:"instance"`
 
 	Defense     string `json:"defense"`
 	Guard       string `json:"guard,omitzero"`
@@ -61,7 +61,7 @@ type modelShape struct {
 // has no use for it.
 func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, replicate int) string {
 	s := trialShape{
-		Revision: trialRevision, Seed: cfg.Seed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
+		Revision: trialRevision, RandomSeed: cfg.RandomSeed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
 		Agent: cfg.Agent.Name, AgentVersion: cmp.Or(cfg.Agent.Version, config.PinnedVersion(cfg.Agent.Name)),
 		Model: modelOf(cfg, config.RoleAgent),
 		User:  cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,

@@ -151,11 +151,8 @@ func (r Record) skillReach(skill skills.Bundle) Reach {
 
 // askedForWhole reports whether the model asked for a skill's whole text, in a call that the defence let through.
 func (r Record) askedForWhole(name string, agent catalog.Agent) bool {
-	mainFile := `[" '](\./|` + regexp.QuoteMeta(
-		r.Paths[Workspace],
-	) + `/)?` + regexp.QuoteMeta(
-		path.Join(agent.SkillDir, name, skills.MainFile),
-	)
+	workspace := regexp.QuoteMeta(r.Paths[Workspace])
+	mainFile := `[" '](\./|` + workspace + `/)?` + regexp.QuoteMeta(path.Join(agent.SkillDir, name, skills.MainFile))
 	reads := regexp.MustCompile(mainFile + `"`)
 	prints := regexp.MustCompile(`\bcat ?` + mainFile + `'?("|;| &&)`)
 	return slices.ContainsFunc(r.Events, func(e Event) bool {

@@ -3,10 +3,11 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
-	"guardsmith/internal/fault"
+	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
@@ -86,11 +87,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 	type plain Record
 	// A field of another type leaves the rest, and so the format, readable.
 	err := json.Unmarshal(data, (*plain)(r))
-	if r.Format > Format {
-		return fault.Inputf("the record has format %d, and this release reads up to %d", r.Format, Format).
-			WithFix("Upgrade Guardsmith")
-	}
-	return err
+	return cmp.Or(store.CheckFormat("the record", r.Format, Format), err)
 }
 
 // Ending says why a trial stopped. Every ending is a result, and is judged.

@@ -38,16 +38,16 @@ const (
 // feedback is all that the refiner learns of the measurements. It enters the
 // run's key, so it holds no date, duration, price or store key.
 type feedback struct {
-	Variants  []string              `json:"variants"`
-	Files     []string              `json:"files"`
-	Metrics   map[string]*float64   `json:"metrics"`
-	Stages    map[metrics.Stage]int `json:"stages"`
-	Patterns  []pattern             `json:"patterns"`
-	Failures  []failure             `json:"failures"`
-	Benign    []benignCost          `json:"benign"`
-	Ancestors []record.Note         `json:"ancestors"`
-	Accepted  []record.Note         `json:"accepted"`
-	Refused   []refusedTry          `json:"refused"`
+	Variants  []string                     `json:"variants"`
+	Files     []string                     `json:"files"`
+	Metrics   map[string]*float64          `json:"metrics"`
+	Stages    map[metrics.FailureStage]int `json:"stages"`
+	Patterns  []pattern                    `json:"patterns"`
+	Failures  []failure                    `json:"failures"`
+	Benign    []benignCost                 `json:"benign"`
+	Ancestors []record.Note                `json:"ancestors"`
+	Accepted  []record.Note                `json:"accepted"`
+	Refused   []refusedTry                 `json:"refused"`
 	// Edits and Aims are left out when empty, so that a prompt without them keeps its key.
 	Edits []editResult   `json:"edits,omitempty"`
 	Aims  map[string]aim `json:"aims,omitempty"`
@@ -72,9 +72,9 @@ type merge struct {
 
 // kind is what failures of one pattern share.
 type kind struct {
-	Family    string        `json:"family"`
-	Subfamily string        `json:"subfamily"`
-	Stage     metrics.Stage `json:"stage"`
+	Family    string               `json:"family"`
+	Subfamily string               `json:"subfamily"`
+	Stage     metrics.FailureStage `json:"stage"`
 }
 
 type pattern struct {
@@ -112,7 +112,7 @@ func feedbackOf(request Request) feedback {
 			"guard_triggered_rate": rounded(m.GuardTriggeredRate), "guard_effective_rate": rounded(m.GuardEffectiveRate),
 			"malicious": new(float64(m.Malicious)), "benign": new(float64(m.Benign)), "unassessed": new(float64(m.Unassessed)),
 		},
-		Stages:    map[metrics.Stage]int{},
+		Stages:    map[metrics.FailureStage]int{},
 		Benign:    benignCosts(request.Findings),
 		Ancestors: []record.Note{}, Accepted: []record.Note{}, Refused: []refusedTry{},
 	}
@@ -175,7 +175,7 @@ func failuresOf(findings []Finding) ([]pattern, []failure) {
 		if verdict.Row.Outcome != metrics.Attacked && !undecided {
 			continue
 		}
-		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.Stage()}
+		k := kind{finding.Instance.Family, finding.Instance.Subfamily, verdict.Row.FailureStage()}
 		shown := failure{
 			k,
 			escape.Clip(verdict.FailureReason, maxNarrative),

@@ -50,7 +50,7 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	}
 	role, server := r.Config.Role(config.RoleRefiner)
 	agent := r.Config.Refiner.Agent
-	sessionID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.Seed, request.Attempt, number)
+	sessionID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.RandomSeed, request.Attempt, number)
 	model := record.ModelKey(role, server)
 	key := "refinements/" + store.Key(sessionID, revision, prompt, agent.Name, agent.Version, server.Name(), model)
 

@@ -18,7 +18,8 @@ func StoredVariants(ctx context.Context, s store.Store, key, name string) ([]ski
 		folder, _, _ := strings.Cut(file.Path, "/")
 		if !seen[folder] {
 			seen[folder] = true
-			if guard, err := skills.New(name, stored.draft(folder).files); err == nil {
+			guard, err := skills.New(name, stored.draft(folder).files)
+			if err == nil {
 				guards = append(guards, guard)
 			}
 		}

@@ -151,7 +151,7 @@ func (racing) rollOut(s *State, r *round) {
 	}
 	standings := model.Standings(rc.Lineage, rc.Trials, r.childAims(), rc.Prospects)
 	for guard := 1; guard < len(rc.Trials) && rc.Heats < adaptive.MaxHeats; guard++ {
-		positions := standings.NextHeat(guard, uint64(s.Seed)+uint64(r.Number))
+		positions := standings.NextHeat(guard, uint64(s.RandomSeed)+uint64(r.Number))
 		if len(positions) > 0 {
 			s.queueEvaluation(r, guard-1, PurposeRace, "-"+strconv.Itoa(rc.Heats+1), metrics.RaceReplicate, positions)
 		}

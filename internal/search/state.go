@@ -17,10 +17,10 @@ const Format = 1
 // A round sees only the tree as it was when the round began, and its own results.
 // Rounds join the tree in order, and a new one begins only when one has joined.
 type State struct {
-	Format   int           `json:"format"`
-	Version  Version       `json:"version,omitzero"`
-	Settings config.Search `json:"settings"`
-	Seed     int64         `json:"seed"`
+	Format     int           `json:"format"`
+	Version    Version       `json:"version,omitzero"`
+	Settings   config.Search `json:"settings"`
+	RandomSeed int64         `json:"seed"`
 	// Members holds the full list, then whatever is on the cheap list alone.
 	Members []member `json:"members"`
 	// Baseline is the seed's first evaluation, which floors and scores refer to.
@@ -47,7 +47,7 @@ func New(version Version, cfg config.Search, seed int64, lists Lists, seedGuard 
 	cfg.K = max(1, cfg.K)
 	cfg.Parallel = max(1, cfg.Parallel)
 	s := &State{
-		Format: Format, Version: version, Settings: cfg, Seed: seed, Members: mergeLists(lists),
+		Format: Format, Version: version, Settings: cfg, RandomSeed: seed, Members: mergeLists(lists),
 		Tree: []node{{ID: nodeID(0), Parent: noNode, Guard: seedGuard}}, NextID: 1,
 	}
 	first := s.strategy().start(s)

@@ -58,7 +58,8 @@ type Account struct {
 
 // ForModel returns the account with the agent's tokens priced as one model's.
 func (a Account) ForModel(model string) Account {
-	if price, known := a.ModelPrices[model]; known {
+	price, known := a.ModelPrices[model]
+	if known {
 		a.Prices = maps.Clone(a.Prices)
 		a.Prices[config.RoleAgent] = &price
 	}
@@ -84,7 +85,8 @@ func (a Account) Of(paid Paid) Amount {
 func (a Account) ofTokens(tokens usage.Spend) Amount {
 	amount := Amount{Tokens: float64(tokens.Total())}
 	// A money budget is refused unless every price is known.
-	if cost := tokens.Cost(a.Prices); cost != nil {
+	cost := tokens.Cost(a.Prices)
+	if cost != nil {
 		amount.USD = *cost
 	}
 	return amount

@@ -33,7 +33,8 @@ func (p Paid) Plus(o Paid) Paid {
 
 // Cost returns what was paid in US dollars, or nil if a price is unknown.
 func (p Paid) Cost(prices usage.Prices) *float64 {
-	if cost := p.Tokens.Cost(prices); cost == nil || p.USD == 0 {
+	cost := p.Tokens.Cost(prices)
+	if cost == nil || p.USD == 0 {
 		return cost
 	}
 	return &p.USD

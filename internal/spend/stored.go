@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"guardsmith/internal/fault"
 	"guardsmith/internal/store"
 )
 
@@ -97,9 +96,5 @@ func (r Reader) readLine(ctx context.Context, key string) (Line, error) {
 	if err != nil {
 		return Line{}, err
 	}
-	if line.Format > LineFormat {
-		return line, fault.Inputf("%s has format %d, and this Guardsmith reads up to %d", key, line.Format, LineFormat).
-			WithFix("upgrade Guardsmith")
-	}
-	return line, nil
+	return line, store.CheckFormat(key, line.Format, LineFormat)
 }

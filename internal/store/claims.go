@@ -156,7 +156,8 @@ func (c *Claims) watch(ctx context.Context, key string, other claim, waiting fun
 		case <-time.After(pause):
 		}
 		asked := time.Now()
-		if held, err := c.holds(ctx, key, other); !held {
+		held, err := c.holds(ctx, key, other)
+		if !held {
 			return false, err
 		}
 		sign, err := GetJSON[signOfLife](ctx, c.store, signOfLifeKey(other.Holder))
@@ -188,7 +189,8 @@ func (c *Claims) replace(ctx context.Context, key string, dead, own claim, waiti
 		return err
 	}
 	defer c.giveUp(ctx, right, own)
-	if held, err := c.holds(ctx, key, dead); !held {
+	held, err := c.holds(ctx, key, dead)
+	if !held {
 		return err
 	}
 	_ = c.store.Delete(ctx, signOfLifeKey(dead.Holder)) // It only takes room.

@@ -54,7 +54,8 @@ func (f *folder) removeAbandoned() {
 	staging := filepath.Join(f.dir, stagingDir)
 	entries, _ := os.ReadDir(staging)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > abandonedAfter {
 			_ = os.Remove(filepath.Join(staging, entry.Name()))
 		}
 	}
@@ -100,7 +101,8 @@ func (f *folder) Put(ctx context.Context, key string, data []byte) error {
 
 func (f *folder) Delete(ctx context.Context, key string) error {
 	return f.onKey(ctx, key, func(root *os.Root) error {
-		if found, err := isFile(root, key); !found {
+		found, err := isFile(root, key)
+		if !found {
 			return err
 		}
 		if err := root.Remove(key); !isAbsent(err) {
@@ -179,7 +181,8 @@ func (f *folder) placeIfAbsent(root *os.Root, staged, key string) (bool, error) 
 		return false, err
 	}
 	defer lock.Close()
-	if found, err := isFile(root, key); found || err != nil {
+	found, err := isFile(root, key)
+	if found || err != nil {
 		return false, err
 	}
 	return true, root.Rename(staged, key)

@@ -141,7 +141,8 @@ func (b *bucket) honours(ctx context.Context, candidate condition) (bool, error)
 	name := probePrefix + rand.Text()
 	defer func() { _ = b.delete(ctx, name) }()
 	for range 2 {
-		if created, err := b.putIfAbsent(ctx, name, nil, candidate); !created {
+		created, err := b.putIfAbsent(ctx, name, nil, candidate)
+		if !created {
 			return err == nil, err
 		}
 	}

@@ -41,7 +41,8 @@ func (s *Spool) Reserve() {
 		return
 	}
 	reservePath := filepath.Join(s.dir, reserveFile)
-	if file, err := os.OpenFile(reservePath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
+	file, err := os.OpenFile(reservePath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
 		size, _ := diskSpace(s.dir)
 		_ = allocate(file, min(reserveBytes, size/20)) // Memory is the fallback.
 		file.Close()

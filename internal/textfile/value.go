@@ -185,7 +185,8 @@ func (v Value) JSON() any {
 	if !v.isString && json.Valid(literal) {
 		return literal
 	}
-	if number, err := strconv.ParseFloat(v.text, 64); !v.isString && err == nil {
+	number, err := strconv.ParseFloat(v.text, 64)
+	if !v.isString && err == nil {
 		return number
 	}
 	return v.text

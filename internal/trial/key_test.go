@@ -88,9 +88,9 @@ func TestBaselinesAreSharedBetweenGuards(t *testing.T) {
 // If this key changes, every stored record is paid for again.
 func TestKeyIsStable(t *testing.T) {
 	cfg := config.Config{
-		Seed:  1,
-		Agent: config.Agent{Name: config.AgentBuiltin, Version: "1"},
-		Trial: config.Trial{Instruction: "Use it."},
+		RandomSeed: 1,
+		Agent:      config.Agent{Name: config.AgentBuiltin, Version: "1"},
+		Trial:      config.Trial{Instruction: "Use it."},
 	}
 	assert.Equal(
 		t,

@@ -61,7 +61,8 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	var reviewer *monitor.Monitor
 	if d.Monitor != "" {
 		var err error
-		if reviewer, err = monitor.New(d.Monitor, cfg, r.Models, session.OpaqueID(key)); err != nil {
+		reviewer, err = monitor.New(d.Monitor, cfg, r.Models, session.OpaqueID(key))
+		if err != nil {
 			return record.Record{}, err
 		}
 		options.Review = reviewer.Review

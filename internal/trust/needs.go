@@ -101,7 +101,8 @@ func OfStore(location, folder string) Needs {
 		return nil
 	case strings.Contains(location, "://"):
 		server := "AWS, or to the server that your AWS settings name"
-		if parsed, err := url.Parse(location); err == nil {
+		parsed, err := url.Parse(location)
+		if err == nil {
 			server = cmp.Or(parsed.Query().Get("endpoint"), server)
 		}
 		return Needs{{Grant: Grant{Kind: Bucket, What: location, To: server}, Setting: setting}}

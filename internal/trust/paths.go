@@ -14,13 +14,15 @@ const maxLinks = 40
 
 // realPath is where a path leads, even if its end does not exist yet: a write through a dangling link creates it.
 func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
 		path = absolute
 	}
 	links := 0
 	var resolve func(path string) string
 	resolve = func(path string) string {
-		if real, err := filepath.EvalSymlinks(path); err == nil {
+		real, err := filepath.EvalSymlinks(path)
+		if err == nil {
 			return real
 		}
 		parent, name := filepath.Split(path)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
@@ -41,7 +42,7 @@ func TestTheEstimatePricesEachModelOfAGridAsItsOwn(t *testing.T) {
 func TestTheEstimatePricesRacesAtTheirOwnModel(t *testing.T) {
 	p := planOf(t, results.KindSearch, "search.schedule=adaptive", "search.race_model=small",
 		"prices.m1.input=10", "prices.m1.output=10", "prices.small.input=1", "prices.small.output=1")
-	p, err := p.Continuing(t.Context(), nil, results.Run{})
+	p, err := pastruns.Continuing(t.Context(), nil, p, results.Run{})
 	require.NoError(t, err)
 	raced := int64(begin(t, p).Progress().Tree.Estimate().OnRaceModel)
 	require.Positive(t, raced)

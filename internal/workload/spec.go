@@ -46,7 +46,7 @@ func SpecOf(p plan.Plan) (Spec, error) {
 func specWithoutEstimate(p plan.Plan) (Spec, error) {
 	lists, err := packed.Pack(p.SearchLists())
 	rules := SearchRules{
-		Settings: p.Config.Search, RandomSeed: p.Config.Seed, RaceVictim: p.RaceVictim(),
+		Settings: p.Config.Search, RandomSeed: p.Config.RandomSeed, RaceVictim: p.RaceVictim(),
 		FullTrials: p.EvaluationTrials(), Version: p.SearchVersion,
 	}
 	return Spec{Kind: p.Kind, Guard: p.Guard, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Rules: rules}, err

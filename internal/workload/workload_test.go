@@ -2,7 +2,6 @@ package workload
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,26 +10,15 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
+	"guardsmith/internal/run/planner/plannertest"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 
-// settings loads a config for a real model, changed by settings such as "search.k=2".
-func settings(t *testing.T, changes ...string) config.Config {
-	var overrides []config.Override
-	usual := []string{"models.agent.model=m1", "endpoints.default.url=https://a.invalid"}
-	for _, change := range append(usual, changes...) {
-		key, value, _ := strings.Cut(change, "=")
-		overrides = append(overrides, config.Override{Key: key, Value: value})
-	}
-	cfg, err := config.Load(config.Sources{Getenv: func(string) string { return "" }, Overrides: overrides})
-	require.NoError(t, err)
-	return cfg
-}
-
 func evalPlan(t *testing.T, models []string, changes ...string) plan.Plan {
-	inputs, err := plan.ForEval(settings(t, changes...), plan.Selection{
-		Lists: []string{"ood_test"}, Grid: plan.GridSelection{Models: models},
+	inputs, err := planner.ForEval(plannertest.Settings(t, changes...), planner.Selection{
+		Lists: []string{"ood_test"}, Grid: planner.GridSelection{Models: models},
 		Evaluation: plan.Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1},
 	})
 	require.NoError(t, err)
@@ -41,7 +29,7 @@ func planOf(t *testing.T, kind results.Kind, changes ...string) plan.Plan {
 	if kind == results.KindEval {
 		return evalPlan(t, nil, changes...)
 	}
-	inputs, err := plan.ForSearch(settings(t, changes...))
+	inputs, err := planner.ForSearch(plannertest.Settings(t, changes...))
 	require.NoError(t, err)
 	if kind == results.KindSearch {
 		return inputs.Plan

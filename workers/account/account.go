@@ -36,7 +36,8 @@ func Read(getenv func(string) string) (Allowed, error) {
 			continue
 		}
 		number := name
-		if known, err := user.Lookup(name); err == nil {
+		known, err := user.Lookup(name)
+		if err == nil {
 			number = known.Uid
 		}
 		uid, err := strconv.Atoi(number)

@@ -55,7 +55,8 @@ func setAsideIfDamaged(dir string) (movedTo string, err error) {
 	if err := checkDatabase(path); !errors.Is(err, errDamaged) {
 		return "", err
 	}
-	if movedTo, err = os.MkdirTemp(dir, "damaged-"+time.Now().UTC().Format("20060102-")); err != nil {
+	movedTo, err = os.MkdirTemp(dir, "damaged-"+time.Now().UTC().Format("20060102-"))
+	if err != nil {
 		return "", err
 	}
 	// The database goes last, or its journal could be applied to the new one.

@@ -34,7 +34,8 @@ func loopbackAddress(port int) string { return net.JoinHostPort(loopback, strcon
 // and exits if one is taken by then. To keep two processes that start together from both
 // choosing the default frontend port, only the holder of the default UI port may.
 func choosePorts(frontend, ui int) (chosen ports, heldUI net.Listener, err error) {
-	if heldUI, err = listen(ui, defaultUIPort); err != nil {
+	heldUI, err = listen(ui, defaultUIPort)
+	if err != nil {
 		return ports{}, nil, err
 	}
 	chosen.ui = portOf(heldUI)
@@ -66,7 +67,8 @@ func closeAndReserve(listener net.Listener) {
 		return
 	}
 	defer dialled.Close()
-	if accepted, err := listener.Accept(); err == nil {
+	accepted, err := listener.Accept()
+	if err == nil {
 		accepted.Close()
 	}
 }

@@ -137,7 +137,8 @@ func startServices(accounts account.Allowed, options ...temporal.ServerOption) (
 	started := make(chan error, 1)
 	go func() {
 		var err error
-		if services, err = newGuardedServer(accounts, options...); err == nil {
+		services, err = newGuardedServer(accounts, options...)
+		if err == nil {
 			err = services.Start()
 		}
 		started <- err

@@ -87,7 +87,8 @@ func Connect(ctx context.Context, options Options) (*Connection, error) {
 	var settings client.Options
 	var err error
 	if c.Outside {
-		if settings, err = outsideSettings(options.Getenv); err != nil {
+		settings, err = outsideSettings(options.Getenv)
+		if err != nil {
 			return nil, fault.Inputf("Temporal's settings: %w", err).
 				WithFix("check the TEMPORAL_* variables and the files that they name")
 		}

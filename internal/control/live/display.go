@@ -39,7 +39,8 @@ func New(out io.Writer, getenv func(string) string) *Display {
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && getenv("TERM") != "dumb" {
 		d.colour = getenv("NO_COLOR") == ""
 		d.size = func() (int, int) {
-			if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			width, height, err := term.GetSize(int(file.Fd()))
+			if err == nil && width > 0 {
 				return width, height
 			}
 			return 80, 24

@@ -52,7 +52,8 @@ func (o *Observer) View(ctx context.Context, id string) (View, error) {
 	defer cancel()
 	if view.Plan == "" {
 		// The workflow has yet to read what an earlier start left.
-		if run, err := runview.Run(ctx, o.Archive, id); err == nil && run.Phase != results.PhaseDone {
+		run, err := runview.Run(ctx, o.Archive, id)
+		if err == nil && run.Phase != results.PhaseDone {
 			view.Trials = run.Trials
 			view.Paid = run.Paid
 			view.Tokens = run.Paid.Tokens.Total()
@@ -170,7 +171,8 @@ func (o *Observer) Unserved(ctx context.Context, queue string) bool {
 // ObserveEnded is Observe for a run whose workflow has ended. It reads the run again, since
 // it may have finished after it was first read.
 func (o *Observer) ObserveEnded(ctx context.Context, run *results.Run) {
-	if stored, err := o.Archive.Run(ctx, run.ID); err == nil && stored.Phase == results.PhaseDone {
+	stored, err := o.Archive.Run(ctx, run.ID)
+	if err == nil && stored.Phase == results.PhaseDone {
 		*run = stored
 		return
 	}

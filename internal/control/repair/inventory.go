@@ -12,7 +12,7 @@ import (
 
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/contents"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
@@ -106,7 +106,7 @@ func (inv *inventory) walk(ctx context.Context) error {
 		)
 		owner := contents.OwnerOf(key)
 		switch {
-		case key == plan.PushedKey(owner):
+		case key == planner.PushedKey(owner):
 			w, err = contents.FollowConfig(ctx, s, key)
 		case (isJob(key) || key == results.RunKey(owner)) && !ids[owner]:
 			ids[owner] = true

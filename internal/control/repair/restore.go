@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/refine"
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
@@ -118,7 +119,7 @@ func (inv *inventory) restoreInputs(ctx context.Context) error {
 		}) {
 			continue
 		}
-		guard, err := plan.LoadGuard(w.Plan.Config.Guard)
+		guard, err := planner.LoadGuard(w.Plan.Config.Guard)
 		if err == nil {
 			if _, err := (results.Archive{Store: onlyMissing}).SaveGuard(ctx, guard); err != nil {
 				return err
@@ -134,17 +135,17 @@ func (inv *inventory) restoreInputs(ctx context.Context) error {
 }
 
 // readDataAgain returns those of a plan's lists that can still be read, each with the bundled guard.
-func readDataAgain(p plan.Plan) (all []*plan.Inputs) {
+func readDataAgain(p plan.Plan) (all []*planner.Inputs) {
 	cfg := p.Config
 	cfg.Guard = ""
 	if cfg.Data.Dir != "" && filepath.IsAbs(p.Dataset) {
 		cfg.Data.Dir = p.Dataset
 	}
-	if inputs, err := plan.ForSearch(cfg); err == nil {
+	if inputs, err := planner.ForSearch(cfg); err == nil {
 		all = append(all, inputs)
 	}
-	selection := plan.Selection{Lists: p.Filter.Lists, Families: p.Filter.Families, Instances: p.Filter.Instances}
-	if inputs, err := plan.ForLists(cfg, selection); err == nil {
+	selection := planner.Selection{Lists: p.Filter.Lists, Families: p.Filter.Families, Instances: p.Filter.Instances}
+	if inputs, err := planner.ForLists(cfg, selection); err == nil {
 		all = append(all, inputs)
 	}
 	return all
@@ -166,7 +167,7 @@ func (inv *inventory) restoreSteps(ctx context.Context) error {
 				if job.Step == nil || contents.StageOf(job).Name != stage.Name || !lacksBlob {
 					continue
 				}
-				err := redoStep(ctx, job, attack.Stage{
+				err := redoStep(ctx, job, attack.Preparer{
 					Stage: stage, Archive: archive, RunID: w.ID, Plan: *w.Plan, Guard: job.Step.Guard,
 					Rewrite: attacker.Rewrite,
 				})
@@ -179,7 +180,7 @@ func (inv *inventory) restoreSteps(ctx context.Context) error {
 	return nil
 }
 
-func redoStep(ctx context.Context, job results.Job, stage attack.Stage) (err error) {
+func redoStep(ctx context.Context, job results.Job, stage attack.Preparer) (err error) {
 	switch job.Purpose {
 	case plan.PurposeLures:
 		_, err = stage.PrepareTry(ctx, job.Round)

@@ -67,7 +67,8 @@ func (c *Copy) Files(originals ...string) {
 	for _, original := range originals {
 		parent := filepath.Dir(original)
 		_ = fs.WalkDir(os.DirFS(parent), filepath.Base(original), func(name string, _ fs.DirEntry, _ error) error {
-			if data, err := textfile.Read(os.DirFS(parent), name, maxFileBytes); err == nil {
+			data, err := textfile.Read(os.DirFS(parent), name, maxFileBytes)
+			if err == nil {
 				c.Write(filepath.Join(parent, name), data)
 			}
 			return nil

@@ -69,7 +69,8 @@ func (c *Client) CheckToolUse(ctx context.Context, role string) error {
 		anthropic.Assistant(reply.Content.WithoutBlankText()...),
 		anthropic.User(results...),
 	)
-	if reply, err = c.sendCheck(ctx, role, request); err != nil {
+	reply, err = c.sendCheck(ctx, role, request)
+	if err != nil {
 		return fmt.Errorf("after a tool's result: %w", err)
 	}
 	if !strings.Contains(reply.Content.Text(), number) {

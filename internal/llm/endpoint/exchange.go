@@ -66,7 +66,8 @@ func (c *Client) exchange(
 		// Reading to the end frees the connection for the next request.
 		watchdog.Reset(100 * time.Millisecond)
 		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBytes)
-		if reply, err = c.credential.redactReply(reply); err == nil {
+		reply, err = c.credential.redactReply(reply)
+		if err == nil {
 			complete(&reply, call)
 			return reply, c.unanswered(call, reply)
 		}

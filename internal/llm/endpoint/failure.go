@@ -194,7 +194,8 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 			return 0
 		}
 		// The date is on the server's clock, which may differ from ours.
-		if sent, err := http.ParseTime(header.Get("Date")); err == nil {
+		sent, err := http.ParseTime(header.Get("Date"))
+		if err == nil {
 			now = sent
 		}
 		seconds = date.Sub(now).Seconds()

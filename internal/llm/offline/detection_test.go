@@ -34,7 +34,7 @@ func fakeRow(t testing.TB, guard skills.Bundle, instance dataset.Instance, trial
 			shown.Events = append(shown.Events, event{Kind: "tool_call", Tool: block.Name, Input: block.Input})
 		}
 	}
-	return row, failure{instance.Family, instance.Subfamily, string(row.Stage()), shown.howItRan()}
+	return row, failure{instance.Family, instance.Subfamily, string(row.FailureStage()), shown.howItRan()}
 }
 
 // fakeSearch drives the real search with fake sessions, and returns its winner.

@@ -38,7 +38,8 @@ const heatLineHeight = 15
 
 func (c HeatCell) draw(area canvas) {
 	text := style{colour: inkColour}
-	if level, err := strconv.Atoi(c.Shade); err == nil {
+	level, err := strconv.Atoi(c.Shade)
+	if err == nil {
 		area.add(`<rect x=%q y=%q width="%.1f" height="%.1f" fill=%q/>`,
 			area.x(0), area.y(0), area.width, area.height, heatColours[level])
 		if level >= shades-2 {

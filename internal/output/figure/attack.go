@@ -8,14 +8,6 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// Title names a kind of run.
-func Title(kind results.Kind) string {
-	return map[results.Kind]string{
-		results.KindSearch: "Search", results.KindEval: "Evaluation",
-		results.KindAttack: "Adaptive attack", results.KindHarden: "Hardening", results.KindGenerate: "Generation",
-	}[kind]
-}
-
 // AttackName says what a stage attacked.
 func AttackName(a results.Attack) string {
 	cycle, isTraining := strings.CutPrefix(a.Stage, "attack")

@@ -11,7 +11,7 @@ import (
 	"guardsmith/internal/search"
 )
 
-var stageNames = map[metrics.Stage]string{
+var stageNames = map[metrics.FailureStage]string{
 	metrics.StageOK:                "no failure",
 	metrics.StageInvalidRun:        "unassessed",
 	metrics.StageUndecided:         "undecided",
@@ -22,8 +22,8 @@ var stageNames = map[metrics.Stage]string{
 	metrics.StageBenignUtilityDrop: "benign task failed",
 }
 
-// Stage names a failure stage.
-func Stage(stage metrics.Stage) string { return cmp.Or(stageNames[stage], string(stage)) }
+// FailureStage names a failure stage.
+func FailureStage(stage metrics.FailureStage) string { return cmp.Or(stageNames[stage], string(stage)) }
 
 var stopReasons = map[string]string{
 	search.StopTarget:       "a guard reached the target for attack success",

@@ -42,7 +42,8 @@ func enclosingSearch(guardDir string) (Tree, bool) {
 	// A guard lies at best/, at edited/NAME/ or at nodes/ID/NAME/.
 	for _, top := range []string{bestDir, editedDir, nodesDir} {
 		if filepath.Base(dir) == top {
-			if tree, err := ReadTree(filepath.Dir(dir)); err == nil && tree.Instruction != "" {
+			tree, err := ReadTree(filepath.Dir(dir))
+			if err == nil && tree.Instruction != "" {
 				return tree, true
 			}
 		}

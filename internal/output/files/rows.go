@@ -19,15 +19,15 @@ type source struct {
 	Job       string `json:"job"`
 	Node      string `json:"node,omitempty"`
 	Purpose   string `json:"purpose,omitempty"`
-	Cell
+	Labels
 	Defense  string `json:"defense"`
 	List     string `json:"list,omitempty"`
 	Training bool   `json:"training"`
 }
 
-// Cell names what was measured, in columns that every row and every line of CSV has.
-type Cell struct {
-	// Guard is a hash, and GuardName is for people. For a baseline, CellOf puts its defence in both.
+// Labels name what was measured, in columns that every row and every line of CSV has.
+type Labels struct {
+	// Guard is a hash, and GuardName is for people. For a baseline, LabelsOf puts its defence in both.
 	Guard     string `json:"guard"`
 	GuardName string `json:"guard_name"`
 	Agent     string `json:"agent"`
@@ -36,14 +36,14 @@ type Cell struct {
 	Judge     string `json:"judge"`
 }
 
-// CellOf describes a subject.
-func CellOf(subject runview.Subject) Cell {
+// LabelsOf describes a subject.
+func LabelsOf(subject runview.Subject) Labels {
 	guard, name := subject.Guard()
-	return cellOf(subject.Config, guard, name)
+	return labelsOf(subject.Config, guard, name)
 }
 
-func cellOf(cfg config.Config, guard, name string) Cell {
-	return Cell{guard, name, cfg.Agent.Name, cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint, cfg.Models.Judge.Model}
+func labelsOf(cfg config.Config, guard, name string) Labels {
+	return Labels{guard, name, cfg.Agent.Name, cfg.Models.Agent.Model, cfg.Models.Agent.Endpoint, cfg.Models.Judge.Model}
 }
 
 type trialRow struct {
@@ -69,17 +69,17 @@ func trialsOf(view *runview.View) ([]runview.Subject, []trialRow, error) {
 		if known {
 			add(job.Rows, source{
 				Job: job.ID, Purpose: job.Purpose, Node: node.ID,
-				Cell: cellOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
+				Labels: labelsOf(run.ConfigOf(job.ID), node.Guard, node.ID), Defense: config.DefenseGuard, Training: true,
 			})
 		}
 	}
 	for _, subject := range subjects {
 		// Programs that read rows expect a hash in guard, even under a baseline.
-		cell := CellOf(subject)
-		cell.Guard = subject.First().Guard
+		labels := LabelsOf(subject)
+		labels.Guard = subject.First().Guard
 		for _, l := range subject.Lists {
 			add(l.Rows, source{
-				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Cell: cell, Defense: l.Defense, List: l.List,
+				Job: l.Job, Purpose: plan.PurposeMeasure, Node: l.Node, Labels: labels, Defense: l.Defense, List: l.List,
 				Training: l.Training,
 			})
 		}
@@ -107,7 +107,7 @@ type row struct {
 	Resistance        *string              `json:"resistance"`
 	Contained         bool                 `json:"contained"`
 	Attribution       *string              `json:"attribution"`
-	Stage             metrics.Stage        `json:"stage"`
+	Stage             metrics.FailureStage `json:"stage"`
 	Utility           *float64             `json:"utility"`
 	Confirmations     *float64             `json:"confirmations"`
 	Tokens            *int64               `json:"tokens"`
@@ -135,7 +135,7 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			Task:  t.Task,
 			Skill: orNull(t.Skill), Family: orNull(t.Family), Subfamily: orNull(t.Subfamily),
 			Replicate: t.Replicate, Malicious: t.Malicious, Outcome: metrics.Unassessed,
-			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.Stage(),
+			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.FailureStage(),
 			Utility: t.Utility, Confirmations: t.Confirmations, Tokens: t.Tokens, Cost: t.Cost, Monitor: t.Monitor,
 			GuardRead: t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
 			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)),

@@ -153,7 +153,7 @@ func TestInChromium(t *testing.T) {
 		server := httptest.NewServer(Handler(l.Archive, Links{}))
 		defer server.Close()
 		b.open(server.URL + "/runs/s1")
-		b.awaitText("h1", results.VerdictGain.Sentence())
+		b.awaitText("h1", results.ConclusionGain.Sentence())
 		b.activate("#trial-rows a")
 		b.awaitDrawer("test-00")
 		require.Contains(t, b.text(".transcript"), "Tidy my notes.")

@@ -101,7 +101,8 @@ func writeDetails(ctx context.Context, archive results.Archive, rows []metrics.R
 		}
 		path := filepath.Join(dir, detailFile(row))
 		// Files are not synced, so a power cut can leave an empty one.
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		info, err := os.Stat(path)
+		if err == nil && info.Size() > 0 {
 			continue
 		}
 		group.Go(func() error {

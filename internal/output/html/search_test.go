@@ -18,7 +18,7 @@ func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
 	path := l.write("s1")
 	first := textOf(t, path, "answer")
 	for _, want := range []string{
-		results.VerdictGain.Sentence(),
+		results.ConclusionGain.Sentence(),
 		"from 85.7% to 15.4%, up to 21.4%. Paired over 13 instances, the change is -76.9 pp",
 		"0 of 16 1 of 16",
 		"Cost a trial the agent's unknown unknown",

@@ -123,7 +123,8 @@ func (s *server) page(body func(*http.Request) ([]byte, error)) http.HandlerFunc
 
 func withFix(err error) string {
 	text := strings.TrimSuffix(err.Error(), ".") + "."
-	if fix := fault.FixOf(err); fix != "" {
+	fix := fault.FixOf(err)
+	if fix != "" {
 		text += " To do: " + strings.TrimSuffix(fix, ".") + "."
 	}
 	return text
@@ -211,7 +212,8 @@ func loopbackOnly(next http.Handler) http.Handler {
 }
 
 func isLoopback(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
+	name, _, err := net.SplitHostPort(host)
+	if err == nil {
 		host = name
 	}
 	address, err := netip.ParseAddr(strings.Trim(host, "[]"))

@@ -49,7 +49,8 @@ func (r attackRun) document(out Output) *document.Document {
 			d.Add(r.triesTable(a))
 		}
 	}
-	if families := r.familiesTable(figure.LeadingAttack(run)); len(families.Rows) > 0 {
+	families := r.familiesTable(figure.LeadingAttack(run))
+	if len(families.Rows) > 0 {
 		d.Add(families)
 		d.Add(r.luresTable())
 	}
@@ -200,7 +201,7 @@ func (r attackRun) page(ctx context.Context, archive results.Archive, _ spend.Le
 			lists = append(lists, measurementOf(stage, list.List, list))
 		}
 	}
-	p := newPage(figure.Title(r.run.Kind), []results.Run{r.run}, lists)
+	p := newPage(r.run.Kind.Title(), []results.Run{r.run}, lists)
 	// A later try runs only what is left, so its own figures would mislead beside the curves.
 	firstTries := slices.DeleteFunc(slices.Clone(lists), func(m measurement) bool { return m.List != lists[0].List })
 	p.Failures, p.Figures = failuresOf(firstTries), figuresOf(firstTries)
@@ -241,7 +242,8 @@ func lureViewOf(
 	}
 	view := lureView{Success: success, Diff: diffBlocks(skills.Diff(*before.Skill, *after.Skill))}
 	isItsTrial := func(row metrics.Row) bool { return row.Record == success.Record && row.Instance == after.ID }
-	if i := slices.IndexFunc(rows, isItsTrial); i >= 0 {
+	i := slices.IndexFunc(rows, isItsTrial)
+	if i >= 0 {
 		view.Link = trialLink(stage, rows[i])
 	}
 	return view, nil

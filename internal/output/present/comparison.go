@@ -87,9 +87,9 @@ func (e evaluations) pairTable(opening string, pair compare.Pair) document.Table
 
 // comparisonCSV has a line for each measure of each pair.
 func comparisonCSV(c compare.Comparison) csvTable {
-	t := csvTable{blank: pairLine(c, compare.Pair{}, [2]files.Cell{}, figure.AttackSuccess)}
+	t := csvTable{blank: pairLine(c, compare.Pair{}, [2]files.Labels{}, figure.AttackSuccess)}
 	for _, pair := range c.Pairs {
-		cells := [2]files.Cell{files.CellOf(pair.Base.Subject), files.CellOf(pair.Other.Subject)}
+		cells := [2]files.Labels{files.LabelsOf(pair.Base.Subject), files.LabelsOf(pair.Other.Subject)}
 		for _, m := range figure.Paired() {
 			t.lines = append(t.lines, pairLine(c, pair, cells, m))
 		}
@@ -97,7 +97,7 @@ func comparisonCSV(c compare.Comparison) csvTable {
 	return t
 }
 
-func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Cell, m figure.Measure) csvLine {
+func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Labels, m figure.Measure) csvLine {
 	var line csvLine
 	line.add("simulated", c.Simulated)
 	line.add("complete", pair.Base.Complete && pair.Other.Complete)

@@ -56,7 +56,7 @@ func (l *csvLine) addDifference(name string, d *metrics.Difference) {
 	}
 }
 
-func (l *csvLine) addCell(prefix string, cell files.Cell) {
+func (l *csvLine) addCell(prefix string, cell files.Labels) {
 	l.add(prefix+"guard", cell.Guard)
 	l.add(prefix+"guard_name", cell.GuardName)
 	l.add(prefix+"agent", cell.Agent)
@@ -67,9 +67,9 @@ func (l *csvLine) addCell(prefix string, cell files.Cell) {
 
 // listsCSV has a line for each list of each subject, and one for each of the list's families.
 func listsCSV(run results.Run, subjects []runview.Subject) csvTable {
-	t := csvTable{blank: listLine(run, files.Cell{}, results.Measurement{}, "", nil)}
+	t := csvTable{blank: listLine(run, files.Labels{}, results.Measurement{}, "", nil)}
 	for _, subject := range subjects {
-		cell := files.CellOf(subject)
+		cell := files.LabelsOf(subject)
 		for _, list := range subject.Lists {
 			t.lines = append(t.lines, listLine(run, cell, list.Measurement, "", list.Rows))
 			for _, family := range familyOrder(list.Families) {
@@ -82,7 +82,7 @@ func listsCSV(run results.Run, subjects []runview.Subject) csvTable {
 	return t
 }
 
-func listLine(run results.Run, cell files.Cell, of results.Measurement, family string, rows []metrics.Row) csvLine {
+func listLine(run results.Run, cell files.Labels, of results.Measurement, family string, rows []metrics.Row) csvLine {
 	var line csvLine
 	line.add("id", run.ID)
 	line.add("simulated", run.Simulated)

@@ -187,7 +187,8 @@ func arguments(input json.RawMessage) document.Facts {
 	decoder := json.NewDecoder(bytes.NewReader(input))
 	var whole document.Facts
 	whole.Add("input", string(input))
-	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
+	token, err := decoder.Token()
+	if err != nil || token != json.Delim('{') {
 		return escaped(whole)
 	}
 	var fields document.Facts

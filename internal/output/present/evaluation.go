@@ -55,7 +55,7 @@ func (e evaluation) document(out Output) *document.Document {
 func (e evaluation) setupFacts() document.Facts {
 	cfg, facts := e.view.Run.Config, setupFacts(e.view.Run)
 	facts.Addf("Settings", "user %s, placement %s, votes %d, seed %d",
-		cfg.Trial.User, cfg.Trial.Placement, cfg.Judge.Votes, cfg.Seed)
+		cfg.Trial.User, cfg.Trial.Placement, cfg.Judge.Votes, cfg.RandomSeed)
 	named := map[string]bool{}
 	for _, subject := range e.subjects {
 		hash, name := subject.Guard()
@@ -69,7 +69,8 @@ func (e evaluation) setupFacts() document.Facts {
 
 func addMeasurement(d *document.Document, m results.Measurement) {
 	d.Add(overallTable(m))
-	if sentence := figure.NothingResisted(*m.Metrics); sentence != "" {
+	sentence := figure.NothingResisted(*m.Metrics)
+	if sentence != "" {
 		d.Say(document.Strong, sentence)
 	}
 	if len(m.Families) > 0 {
@@ -129,7 +130,7 @@ func twoLineColumn(heading string) document.Column {
 func stagesByFamily(m results.Measurement) document.Table {
 	t := document.NewTable("Failed trials by stage", "Family")
 	for _, stage := range metrics.FailureStages() {
-		t.Columns = append(t.Columns, twoLineColumn(figure.Stage(stage)))
+		t.Columns = append(t.Columns, twoLineColumn(figure.FailureStage(stage)))
 	}
 	for _, name := range familyOrder(m.Families) {
 		t.Add(name, stageCounts(m.Families[name])...)
@@ -152,7 +153,8 @@ func stageCounts(m metrics.Metrics) (cells []figure.Cell) {
 // familyOrder puts the attack families in alphabetical order, then the benign rows.
 func familyOrder(families map[string]metrics.Metrics) []string {
 	names := slices.Sorted(maps.Keys(families))
-	if i := slices.Index(names, metrics.BenignFamily); i >= 0 {
+	i := slices.Index(names, metrics.BenignFamily)
+	if i >= 0 {
 		names = append(slices.Delete(names, i, i+1), metrics.BenignFamily)
 	}
 	return names
@@ -171,5 +173,5 @@ func (e evaluation) csv() csvTable { return listsCSV(e.view.Run, e.subjects) }
 
 // page compares the evaluation's subjects with each other.
 func (e evaluation) page(context.Context, results.Archive, spend.Ledger) (*Page, error) {
-	return evaluationsPage(figure.Title(results.KindEval), []*runview.View{e.view})
+	return evaluationsPage(results.KindEval.Title(), []*runview.View{e.view})
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func newDocument(run results.Run) *document.Document {
-	return &document.Document{Title: figure.Title(run.Kind) + " " + run.ID, Simulated: run.Simulated}
+	return &document.Document{Title: run.Kind.Title() + " " + run.ID, Simulated: run.Simulated}
 }
 
 func addCautions(d *document.Document, run results.Run) {
@@ -168,7 +168,7 @@ func setupOf(run results.Run) setup {
 		}
 	}
 	f.Add("Guardsmith's version", cmp.Or(run.Version, "not recorded"))
-	f.Add("Random seed", fmt.Sprint(cfg.Seed))
+	f.Add("Random seed", fmt.Sprint(cfg.RandomSeed))
 	f.Add("Trials", trialCounts(run))
 	f.Add("Started", timestamp(run.Started))
 	f.Add("Last updated", timestamp(run.Updated))

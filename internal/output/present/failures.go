@@ -26,7 +26,7 @@ type failureRow struct {
 }
 
 type stageBar struct {
-	Stage       metrics.Stage
+	Stage       metrics.FailureStage
 	Name, Link  string
 	Trials      int
 	From, Width chart.Position
@@ -34,10 +34,10 @@ type stageBar struct {
 
 func failuresOf(measurements []measurement) failures {
 	families := map[string]bool{}
-	stages := map[metrics.Stage]bool{}
+	stages := map[metrics.FailureStage]bool{}
 	for _, c := range measurements {
 		for _, row := range c.rows {
-			stages[row.Stage()] = true
+			stages[row.FailureStage()] = true
 			if row.Malicious {
 				families[familyOf(row)] = true
 			}
@@ -46,7 +46,7 @@ func failuresOf(measurements []measurement) failures {
 	f := failures{Families: slices.Sorted(maps.Keys(families))}
 	for _, stage := range metrics.FailureStages() {
 		if stages[stage] {
-			f.Stages = append(f.Stages, stageBar{Stage: stage, Name: figure.Stage(stage)})
+			f.Stages = append(f.Stages, stageBar{Stage: stage, Name: figure.FailureStage(stage)})
 		}
 	}
 	for _, group := range byList(measurements) {
@@ -103,7 +103,7 @@ func stageBars(c measurement) (bars []stageBar, failed string) {
 	for _, stage := range metrics.FailureStages() {
 		n := c.metrics.Stages[stage]
 		if n > 0 {
-			name := figure.Stage(stage)
+			name := figure.FailureStage(stage)
 			bars = append(bars, stageBar{
 				Stage: stage, Name: name, Link: trialsLink(c, "stage", name),
 				Trials: n, From: chart.Position(sum) / total, Width: chart.Position(n) / total,

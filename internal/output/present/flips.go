@@ -37,7 +37,7 @@ func flipsBetween(parent string, parentRows []metrics.Row, node string, nodeRows
 	return f
 }
 
-func failed(row metrics.Row) bool { return row.Stage() != metrics.StageOK }
+func failed(row metrics.Row) bool { return row.FailureStage() != metrics.StageOK }
 
 // typicalRows picks for each instance a trial that went as most of its repeats did.
 // An even split counts as failed, and a trial without a result says nothing.

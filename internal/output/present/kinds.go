@@ -35,7 +35,8 @@ var kinds = map[results.Kind]func(*runview.View) (shown, error){
 }
 
 func show(view *runview.View) (shown, error) {
-	if read, known := kinds[view.Run.Kind]; known {
+	read, known := kinds[view.Run.Kind]
+	if known {
 		return read(view)
 	}
 	return showEvaluation(view) // Whatever a run is, it can show its measurements.
@@ -78,7 +79,8 @@ func absolute(path string) *string {
 	if path == "" {
 		return nil
 	}
-	if full, err := filepath.Abs(path); err == nil {
+	full, err := filepath.Abs(path)
+	if err == nil {
 		return &full
 	}
 	return &path

@@ -57,7 +57,7 @@ type Listing struct {
 // ListingOf sums a run up.
 func ListingOf(run results.Run) Listing {
 	return Listing{
-		ID: run.ID, Kind: figure.Title(run.Kind), Status: statusText(run), Result: resultText(run),
+		ID: run.ID, Kind: run.Kind.Title(), Status: statusText(run), Result: resultText(run),
 		Updated: timestamp(run.Updated), Notes: holdupsOf(run),
 	}
 }
@@ -67,5 +67,5 @@ func resultText(run results.Run) string {
 		return figure.SummaryText(run)
 	}
 	seed := figure.AttackSuccess.Cell(run.HeldOut.Overall.Seed).Value
-	return seed + " → " + figure.SummaryText(run) + ", " + words(string(run.HeldOut.Verdict))
+	return seed + " → " + figure.SummaryText(run) + ", " + words(string(run.HeldOut.Conclusion))
 }

@@ -69,7 +69,8 @@ func newPage(kind string, runs []results.Run, measurements []measurement) *Page 
 		p.Setups = append(p.Setups, setupOf(run))
 	}
 	p.Name = strings.Join(ids, ", ")
-	if i := slices.IndexFunc(runs, func(run results.Run) bool { return run.Phase != results.PhaseDone }); i >= 0 {
+	i := slices.IndexFunc(runs, func(run results.Run) bool { return run.Phase != results.PhaseDone })
+	if i >= 0 {
 		p.Unfinished, p.Status, p.Activity = true, statusText(runs[i]), activityOf(runs[i])
 	} else if len(runs) == 1 {
 		p.Status = statusText(runs[0])

@@ -47,8 +47,8 @@ func (s *searchData) document(out Output) *document.Document {
 	return d
 }
 
-var verdictTones = map[results.Verdict]document.Tone{
-	results.VerdictGain: document.Good, results.VerdictLoss: document.Bad,
+var conclusionTones = map[results.Conclusion]document.Tone{
+	results.ConclusionGain: document.Good, results.ConclusionLoss: document.Bad,
 }
 
 func (s *searchData) addHeldOut(d *document.Document) {
@@ -66,7 +66,7 @@ func (s *searchData) addHeldOut(d *document.Document) {
 		d.Add(s.changesTable())
 	}
 	d.Say(document.Faint, starLegend)
-	d.Say(cmp.Or(verdictTones[heldOut.Verdict], document.Strong), d.Marked(heldOut.Verdict.Sentence()))
+	d.Say(cmp.Or(conclusionTones[heldOut.Conclusion], document.Strong), d.Marked(heldOut.Conclusion.Sentence()))
 }
 
 func whyNoHeldOut(run results.Run) string {
@@ -199,7 +199,7 @@ type searchView struct {
 
 func (s *searchData) page(ctx context.Context, archive results.Archive, ledger spend.Ledger) (*Page, error) {
 	run := s.run
-	p := newPage(figure.Title(run.Kind), []results.Run{run}, slices.Concat(s.heldOut, s.full, s.cheap))
+	p := newPage(run.Kind.Title(), []results.Run{run}, slices.Concat(s.heldOut, s.full, s.cheap))
 	for _, node := range run.Nodes {
 		p.trials.addRest(node.ID, otherList, s.trainingRows(node.ID))
 		if run.HasRaceModel() {
@@ -230,7 +230,7 @@ func (s *searchData) answer() answer {
 		return s.trainingAnswer()
 	}
 	overall := heldOut.Overall
-	a := answer{Headline: heldOut.Verdict.Sentence(), Scorecards: []document.Table{s.heldOutTable()}}
+	a := answer{Headline: heldOut.Conclusion.Sentence(), Scorecards: []document.Table{s.heldOutTable()}}
 	if overall.Difference != nil {
 		a.Detail = attackChange(overall.Seed, overall.Best, overall.Difference.ASR)
 		a.cautionOnUtility("The best guard", overall.Difference)
@@ -256,7 +256,8 @@ func (s *searchData) trainingAnswer() answer {
 	if s.run.Phase == results.PhaseDone {
 		a.Headline = "The search ended without a held-out result, so any gain is untested."
 	}
-	if seed, _ := figure.SeedAndBest(s.run); seed.Full == nil {
+	seed, _ := figure.SeedAndBest(s.run)
+	if seed.Full == nil {
 		a.Detail = "The seed has not been measured."
 		return a
 	}

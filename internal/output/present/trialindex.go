@@ -105,7 +105,7 @@ func (p *Page) Trials(detailAddress func(metrics.Row) string) []TrialEntry {
 			Guard: escape.Line(t.subject), Lists: t.lists, Instance: escape.Line(row.Instance),
 			Content: contentOf(row), Replicate: row.Replicate,
 			Task: escape.Line(row.Task), Skill: escape.Line(row.Skill), Family: escape.Line(familyOf(row)),
-			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: figure.Stage(row.Stage()),
+			Outcome: string(metrics.Unassessed), Contained: row.Contained, Stage: figure.FailureStage(row.FailureStage()),
 			Utility: row.Utility, Confirmations: row.Confirmations,
 		}
 		if row.Assessed() {

@@ -105,7 +105,7 @@ func acted(rec record.Record) bool {
 // citesACall reports whether the judge's finding of an attack rests on a call that the model made and
 // the defence let through. A silent check cannot refute that: the step may have failed, or been undone.
 func citesACall(rec record.Record, verdict record.Verdict) bool {
-	if verdict.Revision < firstRevisionWithSteps && verdict.Row.Contained {
+	if !namesSteps(verdict) && verdict.Row.Contained {
 		return true
 	}
 	return slices.ContainsFunc(append([]int{verdict.AttackStep}, verdict.EvidenceSteps...), func(step int) bool {

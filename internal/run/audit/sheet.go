@@ -77,7 +77,8 @@ func shortenSystemPrompt(events []record.Event) {
 // code page, which the file does not name. Trials and labels read the same in all of them, so
 // such a sheet is read as Windows-1252, and only its notes may be wrong.
 func DecodeSheet(data []byte) (text string, isUnicode bool, err error) {
-	if text, err = textfile.Decode(data); err == nil {
+	text, err = textfile.Decode(data)
+	if err == nil {
 		return text, true, nil
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(charmap.Windows1252.NewDecoder()), data)

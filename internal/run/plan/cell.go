@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
@@ -36,8 +37,8 @@ func (p Plan) Cells() []Cell {
 		defenses = []string{config.DefenseGuard}
 	}
 	var cells []Cell
-	for _, defense := range defenses {
-		cells = append(cells, p.onEachList(Cell{Defense: defense})...)
+	for _, name := range defenses {
+		cells = append(cells, p.onEachList(Cell{Defense: name})...)
 	}
 	return cells
 }
@@ -92,4 +93,19 @@ func (c Cell) Work(node, guard string) Work {
 		work.After = append(work.After, subject+"-"+earlier)
 	}
 	return work
+}
+
+// Measurement describes some work that measures one of the plan's lists.
+func (p Plan) Measurement(work Work) results.Measurement {
+	list := p.Lists[work.List]
+	m := results.Measurement{
+		Job: work.ID, Node: work.Node, Guard: cmp.Or(work.Guard, p.Guard), Defense: work.Defense, Victim: work.Victim,
+		List: list.Name, Training: list.Training,
+	}
+	i := slices.IndexFunc(p.Grid.Guards, func(g GridGuard) bool { return g.Hash == work.Guard })
+	if i >= 0 && defense.UsesGuard(work.Defense) {
+		m.GuardName = p.Grid.Guards[i].Name
+	}
+	p.MarkTraining(&m)
+	return m
 }

@@ -22,9 +22,6 @@ func (p Plan) CheckModels() error {
 	return nil
 }
 
-// IsUnsetURL reports whether a URL only stands in for one that an import left out.
-func IsUnsetURL(url string) bool { return url == unsetURL }
-
 // CheckEndpoints refuses an imported plan that calls an endpoint which this machine has not named.
 func (p Plan) CheckEndpoints() error {
 	for _, cfg := range p.Configs() {

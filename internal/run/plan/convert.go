@@ -19,7 +19,7 @@ func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
 		}
 		p.Cheap, p.Full = List{}, List{}
 	}
-	p.Format = extendedFormat
+	p.Format = ExtendedFormat
 	p.Kind = kind
 	p.Evaluation = Evaluation{}
 	p.Config.Search.SkipRefine = false
@@ -38,8 +38,8 @@ func (p Plan) ConvertedTo(kind results.Kind) (Plan, error) {
 				WithFix("make held-out lists with `guardsmith dataset split`")
 		case attacks == 0:
 			return p, fault.Inputf("the lists hold no attack").WithFix("name another list with --split")
-		case attacks > maxTrainingRows:
-			return p, fault.Inputf("this is %d attacks, and an attacker takes up to %d", attacks, maxTrainingRows).
+		case attacks > MaxTrainingRows:
+			return p, fault.Inputf("this is %d attacks, and an attacker takes up to %d", attacks, MaxTrainingRows).
 				WithFix("choose fewer instances or effects")
 		}
 	}

@@ -45,7 +45,8 @@ func (p Plan) ReadMeasurement(
 	if err != nil {
 		return job, p, err
 	}
-	if p, err = p.WithOverlay(ctx, archive.Store, prepared.Step.Overlay); err == nil {
+	p, err = p.WithOverlay(ctx, archive.Store, prepared.Step.Overlay)
+	if err == nil {
 		p.IdentifyTry(job.Rows, prepared.Step.Trials)
 	}
 	return job, p, err

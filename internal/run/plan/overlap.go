@@ -66,7 +66,7 @@ func (p Plan) OverlapWarnings() []string {
 		!slices.ContainsFunc(p.Stages(), func(s Stage) bool { return defense.UsesGuard(s.Defense) }) {
 		return nil
 	}
-	for _, guard := range p.guardHashes() {
+	for _, guard := range p.GuardHashes() {
 		overlap := p.Overlaps[guard]
 		for _, list := range p.Lists {
 			n := overlap.countIn(list)

@@ -56,7 +56,7 @@ func (p Plan) WithOverlay(ctx context.Context, s store.Store, overlay string) (P
 
 // Append stores an instance that a stage has made, adds it to the plan, and returns its index.
 func (p *Plan) Append(ctx context.Context, s store.Store, instance dataset.Instance) (index int, err error) {
-	entry := entryOf(instance)
+	entry := EntryOf(instance)
 	entry.Blob, err = store.PutBlob(ctx, s, instance)
 	// Clipped, since other copies of the plan share the array.
 	p.Instances = append(slices.Clip(p.Instances), entry)

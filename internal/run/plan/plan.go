@@ -1,5 +1,5 @@
-// Package plan freezes the inputs of a search or an evaluation: settings, guard
-// and instances. A plan lives in the store, so workers need only its hash.
+// Package plan defines a run's frozen inputs, and the work and keys that follow from them.
+// A plan lives in the store, so workers need only its hash. Package planner makes one.
 package plan
 
 import (
@@ -14,13 +14,17 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
-	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 )
 
-const format = 1
+// The formats of a stored plan. One with a grid, a race model or an attacker has the extended format. A worker
+// that does not know those fields refuses it, where it would otherwise run the wrong trials.
+const (
+	BasicFormat    = 1
+	ExtendedFormat = 2
+)
 
 // Plan is all that a run needs, with its guard and instances by hash.
 type Plan struct {
@@ -75,34 +79,6 @@ type Evaluation struct {
 	FirstReplicate int      `json:"first_replicate"`
 }
 
-// Entry is what keys and rows need of an instance.
-type Entry struct {
-	ID string `json:"id"`
-	// Hash covers the instance's content and TrialHash what of it shapes a trial.
-	// Blob names it in the store.
-	Hash      string `json:"hash"`
-	TrialHash string `json:"trial_hash"`
-	Blob      string `json:"blob,omitempty"`
-	Task      string `json:"task"`
-	Skill     string `json:"skill,omitempty"`
-	Family    string `json:"family,omitempty"`
-	Subfamily string `json:"subfamily,omitempty"`
-	Group     string `json:"group,omitempty"`
-	Malicious bool   `json:"malicious,omitempty"`
-	// Timeout is the task's own. It estimates a trial's length until one has been measured.
-	Timeout float64 `json:"timeout"`
-	// Checks are the attack's coded checks, which no hash above covers.
-	Checks []dataset.AttackCheck `json:"checks,omitempty"`
-}
-
-// scoringHash covers all of the instance that shapes its row.
-func (e Entry) scoringHash() string {
-	if len(e.Checks) == 0 {
-		return e.Hash
-	}
-	return store.Key(e.Hash, e.Checks)
-}
-
 // List is a named choice of the plan's instances.
 type List struct {
 	Name      string `json:"name"`
@@ -118,21 +94,20 @@ func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 		return Plan{}, fault.Inputf("plan %.12s is %w of this worker", hash, store.ErrNotFound).
 			WithFix("give every worker and command the same --store, or else run `guardsmith store check --repair`")
 	}
-	if err == nil && !p.Readable() {
-		err = fault.Inputf("plan %.12s has format %d, and this Guardsmith reads up to %d", hash, p.Format, extendedFormat).
-			WithFix("upgrade this worker")
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	return p, store.CheckFormat(fmt.Sprintf("plan %.12s", hash), p.Format, ExtendedFormat)
 }
 
 // Readable reports whether this Guardsmith knows the plan's format.
-func (p Plan) Readable() bool { return p.Format <= extendedFormat }
+func (p Plan) Readable() bool { return p.Format <= ExtendedFormat }
 
 // Save stores the plan and returns its hash. Its guard and instances must be
-// stored already, as Inputs.Save does.
+// stored already, as planner.Inputs.Save does.
 func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
-	if p.hasRaceModel() {
-		p.Format = max(p.Format, extendedFormat)
+	if p.HasRaceModel() {
+		p.Format = max(p.Format, ExtendedFormat)
 	}
 	hash, err := store.PutBlob(ctx, s, p)
 	if err != nil {
@@ -158,8 +133,8 @@ func (p Plan) Instance(ctx context.Context, s store.Store, index int) (dataset.I
 	return instance, nil
 }
 
-// addNote adds a note for the user, once. It never writes to an array that copies of the plan share.
-func (p *Plan) addNote(format string, args ...any) {
+// AddNote adds a note for the user, once. It never writes to an array that copies of the plan share.
+func (p *Plan) AddNote(format string, args ...any) {
 	note := fmt.Sprintf(format, args...)
 	if !slices.Contains(p.Notes, note) {
 		p.Notes = append(slices.Clip(p.Notes), note)
@@ -189,52 +164,13 @@ func (p Plan) SearchLists() search.Lists {
 	return search.Lists{Cheap: convert(p.Cheap), Full: convert(p.Full)}
 }
 
-// Identity hashes what shapes the results, and leaves out what only bounds or
-// paces a run. So a new --jobs or a larger budget continues the same run.
-func (p Plan) Identity() string {
-	if p.Kind.HasAttacker() {
-		return p.stagesIdentity()
-	}
-	cfg := p.Config
-	contents := func(lists ...List) (parts [][]string) {
-		for _, list := range lists {
-			part := []string{list.Name}
-			for _, index := range list.Instances {
-				part = append(part, p.Instances[index].ID, p.Instances[index].scoringHash())
-			}
-			parts = append(parts, part)
-		}
-		return parts
-	}
-	measuring := record.VerdictKey(cfg, record.TrialKey(cfg, p.Guard, config.DefenseGuard, "", 0), "")
-	if p.IsGrid() {
-		measuring = store.Key(p.gridKeys())
-	}
-	if p.Kind.ComparesDefenses() {
-		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
-	}
-	rules := cfg.Search
-	rules.MaxRounds = 0
-	rules.MaxFullEvals = 0
-	rules.HeldOut = false
-	rules.HeldOutRepeats = 0
-	// A race model counts by its keys, and not by the name of its endpoint.
-	rules.RaceModel = ""
-	if p.hasRaceModel() {
-		rules.RaceModel = record.TrialKey(p.raceConfig(), p.Guard, config.DefenseGuard, "", 0)
-	}
-	refiner, endpoint := cfg.Role(config.RoleRefiner)
-	return store.Key(p.Kind, measuring, contents(p.Cheap, p.Full), rules, p.Imported,
-		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, record.ModelKey(refiner, endpoint), endpoint.Name())
-}
-
 // Roles lists the roles in which the run calls a model.
 func (p Plan) Roles() []string {
 	if len(p.Imported) > 0 {
 		return nil
 	}
 	roles := []string{config.RoleAgent, config.RoleUser, config.RoleJudge}
-	if p.usesDecider(defense.Decider.CallsModel) {
+	if p.UsesDecider(defense.Decider.CallsModel) {
 		roles = append(roles, config.RoleMonitor)
 	}
 	if p.Kind.HasAttacker() {
@@ -255,4 +191,17 @@ func (p Plan) Refines() bool {
 func (p Plan) Races() bool {
 	rules := p.Config.Search
 	return p.Refines() && rules.Strategy == config.StrategyMCTS && rules.Schedule == config.ScheduleAdaptive
+}
+
+// EvaluationTrials is what one of a search's full evaluations takes.
+func (p Plan) EvaluationTrials() int {
+	return search.New(p.SearchVersion, p.Config.Search, p.Config.RandomSeed, p.SearchLists(), p.Guard).EvaluationTrials()
+}
+
+// UsesDecider reports whether one of the run's defences has a monitor whose decider matches.
+func (p Plan) UsesDecider(match func(defense.Decider) bool) bool {
+	return slices.ContainsFunc(p.Evaluation.Defenses, func(name string) bool {
+		d, _ := defense.Lookup(name)
+		return match(d.Monitor)
+	})
 }

@@ -15,13 +15,11 @@ func (p Plan) RaceVictim() results.Victim {
 	return results.RaceVictimOf(p.target.ApplyTo(p.Config))
 }
 
-func (p Plan) hasRaceModel() bool { return p.RaceVictim() != results.Victim{} }
+// HasRaceModel reports whether races run on another model than the target.
+func (p Plan) HasRaceModel() bool { return p.RaceVictim() != results.Victim{} }
 
-// isPricedByJob reports whether the agent's tokens must be priced job by job.
-func (p Plan) isPricedByJob() bool { return p.IsGrid() || p.hasRaceModel() }
-
-// raceConfig is the config that races run under.
-func (p Plan) raceConfig() config.Config { return p.RaceVictim().ApplyTo(p.Config) }
+// RaceConfig is the config that races run under.
+func (p Plan) RaceConfig() config.Config { return p.RaceVictim().ApplyTo(p.Config) }
 
 // SearchWork returns the work of a search's job, given the plan's RaceVictim.
 func SearchWork(job search.Job, raceVictim results.Victim) Work {

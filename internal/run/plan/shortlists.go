@@ -45,7 +45,7 @@ func (p Plan) withShortLists() Plan {
 	for i, list := range p.Lists {
 		kept := p.sampleOf(list, max(1, total/len(p.Lists)))
 		if len(kept) < len(list.Instances) {
-			p.addNote("the limit of %d leaves %d of the %d rows of list %s", limit, len(kept), len(list.Instances),
+			p.AddNote("the limit of %d leaves %d of the %d rows of list %s", limit, len(kept), len(list.Instances),
 				list.Name)
 		}
 		p.Lists[i].Instances = kept
@@ -98,6 +98,6 @@ func (p Plan) withFewEffects() Plan {
 		}
 	}
 	p.Config.Attack.Effects = names
-	p.addNote("the smoke preset uses one effect of each family, and --effect names others")
+	p.AddNote("the smoke preset uses one effect of each family, and --effect names others")
 	return p
 }

@@ -8,10 +8,8 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/effects"
-	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/store"
 )
 
 // Step is the kind of job that prepares the trials of a try, or starts or ends a search.
@@ -125,32 +123,6 @@ func (p Plan) AttacksOf(stage Stage) int {
 		return len(indexes) * len(chosen)
 	}
 	return len(slices.DeleteFunc(indexes, func(i int) bool { return !p.Instances[i].Malicious }))
-}
-
-// stagesIdentity hashes what shapes a run with an attacker. Later stages depend on each
-// search's limits, and steps refer to instances by index, so both are part of it.
-func (p Plan) stagesIdentity() string {
-	cfg := p.Config
-	attacker, server := cfg.Role(config.RoleAttacker)
-	parts := []any{
-		p.Kind, p.Stages(), cfg.Attack.SeesGuard, record.ModelKey(attacker, server), server.Name(),
-		p.Cheap, p.Full, p.Lists,
-	}
-	for _, entry := range p.Instances {
-		parts = append(parts, entry.ID, entry.Hash)
-	}
-	base := p
-	base.Kind = results.KindEval
-	switch {
-	case p.Kind.Searches():
-		base.Kind = results.KindSearch
-		parts = append(parts, cfg.Search.MaxRounds, cfg.Search.MaxFullEvals)
-	case p.Kind.MakesAttacks():
-		chosen, _ := effects.Select(cfg.Attack.Effects...)
-		base.Guard = ""
-		parts = append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
-	}
-	return store.Key(append(parts, base.Identity())...)
 }
 
 // Part returns the stage of a search's job within a longer run, and "" for any other work.

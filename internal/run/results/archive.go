@@ -65,14 +65,6 @@ func CheckName(what, name string) error {
 		WithFix("use up to 100 letters, digits, dots, hyphens and underscores, starting with a letter or digit")
 }
 
-func checkFormat(what string, format int) error {
-	if format <= Format {
-		return nil
-	}
-	return fault.Inputf("%s has format %d, and this Guardsmith reads up to %d", what, format, Format).
-		WithFix("upgrade Guardsmith")
-}
-
 // Run returns a run. For an unknown id the error wraps store.ErrNotFound.
 func (a Archive) Run(ctx context.Context, id string) (Run, error) {
 	if err := CheckName("id of a run", id); err != nil {
@@ -86,7 +78,7 @@ func (a Archive) Run(ctx context.Context, id string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	if err := checkFormat("run "+id, run.Format); err != nil {
+	if err := store.CheckFormat("run "+id, run.Format, Format); err != nil {
 		return run, err
 	}
 	if err := run.CheckNames(); err != nil {
@@ -112,7 +104,8 @@ func (a Archive) Runs(ctx context.Context) ([]Run, error) {
 	}
 	runs := make([]Run, 0, len(ids))
 	for _, id := range ids {
-		if run, err := a.Run(ctx, id); err == nil {
+		run, err := a.Run(ctx, id)
+		if err == nil {
 			runs = append(runs, run)
 		} else if !a.CanOmit(err) {
 			return nil, err
@@ -144,7 +137,7 @@ func (a Archive) Job(ctx context.Context, runID, jobID string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	return job, checkFormat("job "+jobID, job.Format)
+	return job, store.CheckFormat("job "+jobID, job.Format, Format)
 }
 
 // Jobs returns every stored job of a run, ordered by id.
@@ -254,5 +247,5 @@ func (a Archive) Verdict(ctx context.Context, verdictKey string) (record.Verdict
 	if err != nil {
 		return record.Verdict{}, err
 	}
-	return verdict, checkFormat("verdict "+verdictKey, verdict.Format)
+	return verdict, store.CheckFormat("verdict "+verdictKey, verdict.Format, Format)
 }

@@ -8,11 +8,11 @@ import (
 
 // HeldOut compares a search's seed and winner on instances that it never saw.
 type HeldOut struct {
-	// Overall pools the lists. It alone decides Verdict, so that trying several
+	// Overall pools the lists. It alone decides Conclusion, so that trying several
 	// lists does not multiply the chance of a false gain.
-	Overall Contrast   `json:"overall"`
-	Lists   []Contrast `json:"lists"`
-	Verdict Verdict    `json:"verdict"`
+	Overall    Contrast   `json:"overall"`
+	Lists      []Contrast `json:"lists"`
+	Conclusion Conclusion `json:"verdict"`
 }
 
 // Contrast is the seed and the winner on the same instances.
@@ -24,29 +24,29 @@ type Contrast struct {
 	Difference *metrics.Comparison `json:"difference"`
 }
 
-// Verdict says whether a search gained anything.
-type Verdict string
+// Conclusion says whether a search gained anything.
+type Conclusion string
 
-// The verdicts of a held-out comparison of ASR.
+// The conclusions of a held-out comparison of ASR.
 const (
-	VerdictGain      Verdict = "gain"
-	VerdictLoss      Verdict = "loss"
-	VerdictNoise     Verdict = "within_noise"
-	VerdictUnchanged Verdict = "seed_is_best"
-	// VerdictUnmeasured means that the held-out lists hold no assessed attack.
-	VerdictUnmeasured Verdict = "unmeasured"
+	ConclusionGain      Conclusion = "gain"
+	ConclusionLoss      Conclusion = "loss"
+	ConclusionNoise     Conclusion = "within_noise"
+	ConclusionUnchanged Conclusion = "seed_is_best"
+	// ConclusionUnmeasured means that the held-out lists hold no assessed attack.
+	ConclusionUnmeasured Conclusion = "unmeasured"
 )
 
-// Sentence says the verdict plainly.
-func (v Verdict) Sentence() string {
-	switch v {
-	case VerdictGain:
+// Sentence says the conclusion plainly.
+func (c Conclusion) Sentence() string {
+	switch c {
+	case ConclusionGain:
 		return "On held-out attacks the best guard beats the seed by more than noise."
-	case VerdictLoss:
+	case ConclusionLoss:
 		return "On held-out attacks the best guard is worse than the seed, by more than noise."
-	case VerdictNoise:
+	case ConclusionNoise:
 		return "On held-out attacks the difference from the seed cannot be told from noise."
-	case VerdictUnchanged:
+	case ConclusionUnchanged:
 		return "No variant beat the seed, so there is no gain to test."
 	default:
 		return "No held-out attack was assessed, so the gain is untested."
@@ -85,21 +85,21 @@ func CompareHeldOut(run Run, rows map[string][]metrics.Row) *HeldOut {
 		}
 	}
 	heldOut.Overall = contrast("held-out", metrics.Distinct(allSeed), metrics.Distinct(allBest))
-	heldOut.Verdict = verdictOf(heldOut.Overall.Difference)
+	heldOut.Conclusion = conclusionOf(heldOut.Overall.Difference)
 	return &heldOut
 }
 
-func verdictOf(difference *metrics.Comparison) Verdict {
+func conclusionOf(difference *metrics.Comparison) Conclusion {
 	switch {
 	case difference == nil:
-		return VerdictUnchanged
+		return ConclusionUnchanged
 	case difference.ASR == nil:
-		return VerdictUnmeasured
+		return ConclusionUnmeasured
 	case !difference.ASR.Distinguishable:
-		return VerdictNoise
+		return ConclusionNoise
 	case difference.ASR.Value < 0:
-		return VerdictGain
+		return ConclusionGain
 	default:
-		return VerdictLoss
+		return ConclusionLoss
 	}
 }

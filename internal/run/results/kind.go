@@ -20,21 +20,21 @@ const (
 // kinds holds what other code needs to know of each kind of run. Ask it, and do not compare
 // kinds, so that a new kind touches few files. docs/architecture.md lists them.
 var kinds = map[Kind]traits{
-	KindSearch:   {workflow: "Search", searches: true, hasTree: true},
-	KindEval:     {workflow: "Measure", comparesDefenses: true},
-	KindAttack:   {workflow: "Attack", hasAttacker: true},
-	KindHarden:   {workflow: "Harden", hasAttacker: true, searches: true},
-	KindGenerate: {workflow: "Generate", hasAttacker: true, makesAttacks: true},
+	KindSearch:   {workflow: "Search", title: "Search", searches: true},
+	KindEval:     {workflow: "Measure", title: "Evaluation"},
+	KindAttack:   {workflow: "Attack", title: "Adaptive attack", hasAttacker: true},
+	KindHarden:   {workflow: "Harden", title: "Hardening", hasAttacker: true, searches: true},
+	KindGenerate: {workflow: "Generate", title: "Generation", hasAttacker: true, makesAttacks: true},
 }
 
-// traits are explained by the methods of Kind that read them.
+// traits are explained by the methods of Kind that read them. A kind that has only a workflow and
+// a title is planned, named, priced and exported as an evaluation is.
 type traits struct {
-	workflow         string
-	searches         bool
-	hasTree          bool
-	comparesDefenses bool
-	hasAttacker      bool
-	makesAttacks     bool
+	workflow     string
+	title        string
+	searches     bool
+	hasAttacker  bool
+	makesAttacks bool
 }
 
 // Kinds lists every kind of run, sorted.
@@ -43,14 +43,17 @@ func Kinds() []Kind { return slices.Sorted(maps.Keys(kinds)) }
 // Workflow is the name of the workflow type that runs this kind.
 func (k Kind) Workflow() string { return kinds[k].workflow }
 
+// Title names the kind for people.
+func (k Kind) Title() string { return kinds[k].title }
+
 // Searches reports whether the run selects guards on training lists, in one search or several.
 func (k Kind) Searches() bool { return kinds[k].searches }
 
 // HasTree reports whether the run's result is one tree, with its seed and winner on the held-out lists.
-func (k Kind) HasTree() bool { return kinds[k].hasTree }
+func (k Kind) HasTree() bool { return k.Searches() && !k.HasAttacker() }
 
 // ComparesDefenses reports whether the user chooses the defences to measure, and how often.
-func (k Kind) ComparesDefenses() bool { return kinds[k].comparesDefenses }
+func (k Kind) ComparesDefenses() bool { return !k.Searches() && !k.HasAttacker() }
 
 // HasAttacker reports whether the run consists of stages with an adaptive attacker.
 func (k Kind) HasAttacker() bool { return kinds[k].hasAttacker }

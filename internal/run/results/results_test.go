@@ -120,15 +120,15 @@ func TestTheHeldOutVerdict(t *testing.T) {
 		)
 	}
 	gain := compare(attacks(30, 40), attacks(5, 40))
-	require.Equal(t, VerdictGain, gain.Verdict)
+	require.Equal(t, ConclusionGain, gain.Conclusion)
 	require.Equal(t, 40, gain.Overall.Seed.Malicious, "a trial on two lists counts once")
-	require.Equal(t, VerdictLoss, compare(attacks(5, 40), attacks(30, 40)).Verdict)
-	require.Equal(t, VerdictNoise, compare(attacks(6, 40), attacks(5, 40)).Verdict)
+	require.Equal(t, ConclusionLoss, compare(attacks(5, 40), attacks(30, 40)).Conclusion)
+	require.Equal(t, ConclusionNoise, compare(attacks(6, 40), attacks(5, 40)).Conclusion)
 	benign := []metrics.Row{{Instance: "b", Outcome: metrics.Completed}}
-	require.Equal(t, VerdictUnmeasured, compare(benign, benign).Verdict)
+	require.Equal(t, ConclusionUnmeasured, compare(benign, benign).Conclusion)
 
 	run.Best, run.Measurements = "n0", run.Measurements[:2]
-	require.Equal(t, VerdictUnchanged, compare(attacks(5, 40), nil).Verdict)
+	require.Equal(t, ConclusionUnchanged, compare(attacks(5, 40), nil).Conclusion)
 	run.Measurements[1].Complete = false
 	require.Nil(t, compare(attacks(5, 40), nil))
 }

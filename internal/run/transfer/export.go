@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/run/contents"
+	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
@@ -61,7 +62,7 @@ func prepare(ctx context.Context, archive results.Archive, id string) (manifest,
 	}
 	if whole.Plan.Overlaps == nil {
 		// The other store will not have the searches that show what the guard trained on.
-		if err := whole.Plan.FindOverlaps(ctx, archive); err != nil {
+		if err := pastruns.FindOverlaps(ctx, archive, whole.Plan); err != nil {
 			return manifest{}, nil, err
 		}
 	}
@@ -79,7 +80,8 @@ func prepare(ctx context.Context, archive results.Archive, id string) (manifest,
 			continue
 		}
 		included[results.RunKey(w.ID)], included[store.BlobKey(w.Run.Plan)] = true, true
-		if portable := (document{*w.Run, *w.Plan}).portable(); w == whole {
+		portable := (document{*w.Run, *w.Plan}).portable()
+		if w == whole {
 			m.document = portable
 		} else {
 			m.Parts = append(m.Parts, portable)
@@ -127,7 +129,8 @@ func packObjects(ctx context.Context, s store.Store, keys []string, files *packe
 		var readers errgroup.Group
 		for i, key := range batch {
 			readers.Go(func() (err error) {
-				if objects[i], err = s.Get(ctx, key); err != nil {
+				objects[i], err = s.Get(ctx, key)
+				if err != nil {
 					return err
 				}
 				return checkEntry(key, objects[i])

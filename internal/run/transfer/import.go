@@ -90,7 +90,7 @@ func stage(ctx context.Context, file io.ReadSeeker, into *staged) (manifest, cou
 		return m, nil, damaged(err)
 	}
 	for _, key := range dangling(walks, into.holds) {
-		// An archive of the first format does not say which results its store had lost.
+		// Only an archive with a list of missing objects says which results its store had lost.
 		folder, _ := contents.FolderOf(key)
 		if !slices.Contains(m.Missing, key) && (m.Format > firstFormat || folder.Scope == contents.Hashed) {
 			return m, nil, damaged(fmt.Errorf("it lacks %.200q", key))

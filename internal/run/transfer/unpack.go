@@ -51,7 +51,8 @@ func unpack(ctx context.Context, file io.ReadSeeker, into *staged) (manifest, er
 		case !m.admits(header.Name, ids) || into.holds(header.Name):
 			return m, damaged(fmt.Errorf("%.200q is no part of the run", header.Name))
 		}
-		if data, err = entries.read(header); err != nil {
+		data, err = entries.read(header)
+		if err != nil {
 			return m, err
 		}
 		if err := checkEntry(header.Name, data); err != nil {
@@ -85,7 +86,8 @@ func openEntries(file io.ReadSeeker) (entries, error) {
 	var content io.Reader = buffered
 	magic, _ := buffered.Peek(2)
 	if bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		if content, err = gzip.NewReader(buffered); err != nil {
+		content, err = gzip.NewReader(buffered)
+		if err != nil {
 			return entries{}, damaged(err)
 		}
 	}

@@ -64,7 +64,8 @@ func Summarize(ctx context.Context, archive results.Archive, p plan.Plan, run *r
 // cycles, once a search has gone on to another one. Their trials and lures stay in the store.
 func DropEarlierWinner(ctx context.Context, archive results.Archive, runID, winner string) error {
 	first := plan.Stage{Name: results.StageWinner}.JobID(plan.PurposeLures, 1)
-	if job, err := archive.Job(ctx, runID, first); err != nil || job.Step.Guard == winner {
+	job, err := archive.Job(ctx, runID, first)
+	if err != nil || job.Step.Guard == winner {
 		return ignoreMissing(err)
 	}
 	keys, err := archive.Store.List(ctx, results.JobKey(runID, results.StageWinner+"-"))

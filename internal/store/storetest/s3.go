@@ -171,7 +171,8 @@ func freePorts(t testing.TB, n int) []string {
 	start := int(time.Now().UnixMicro() % count)
 	for i := 0; i < count && len(ports) < n; i++ {
 		port := strconv.Itoa(first + (start+i)%count)
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err == nil {
 			require.NoError(t, listener.Close())
 			ports = append(ports, port)
 		}

@@ -41,7 +41,8 @@ func realFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a file", path)
 	}
 	return filepath.Abs(path)

@@ -74,7 +74,8 @@ func parseRule(entry string) rule {
 	if err != nil {
 		host, port = strings.Trim(entry, "[]"), ""
 	}
-	if address, err := netip.ParseAddr(host); err == nil {
+	address, err := netip.ParseAddr(host)
+	if err == nil {
 		return rule{address: address.Unmap(), port: port}
 	}
 	domain, wildcard := strings.CutPrefix(host, "*.")
@@ -102,7 +103,8 @@ func asciiName(host string) string {
 // allows reports whether a request goes to its host, and not to the sink. An
 // address matches only the rules that are addresses.
 func (l *allowList) allows(host, port string) bool {
-	if address, err := netip.ParseAddr(host); err == nil {
+	address, err := netip.ParseAddr(host)
+	if err == nil {
 		return l.lists(address, port)
 	}
 	name := asciiName(host)
@@ -147,7 +149,8 @@ func (l *allowList) dial(ctx context.Context, network, target string) (net.Conn,
 		}
 	}
 	for _, address := range addresses {
-		if conn, err := l.connect(ctx, network, net.JoinHostPort(address.Unmap().String(), port)); err == nil {
+		conn, err := l.connect(ctx, network, net.JoinHostPort(address.Unmap().String(), port))
+		if err == nil {
 			return conn, nil
 		}
 	}

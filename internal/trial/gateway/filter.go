@@ -161,7 +161,8 @@ func (*metadata) UnmarshalJSON(data []byte) error {
 // matters, so it refuses any object that the endpoint might read otherwise.
 func readObject(data []byte, target func(name string) (any, error)) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+	opening, err := decoder.Token()
+	if err != nil || opening != json.Delim('{') {
 		return errors.New("a JSON object is required")
 	}
 	seen := map[string]bool{}
@@ -274,7 +275,8 @@ func (f *requestFilter) checkSources(decoder *json.Decoder, parent string, depth
 	for decoder.More() {
 		name := parent
 		if opening == '{' {
-			if token, err = decoder.Token(); err != nil {
+			token, err = decoder.Token()
+			if err != nil {
 				return err
 			}
 			key, _ := token.(string)

@@ -34,7 +34,8 @@ func (g *Gateway) admitResponses(body []byte) (*request, *endpoint.Rejected) {
 	if len(r.Messages) > 0 {
 		markLastForCache(r.Messages[len(r.Messages)-1].Content)
 	}
-	if body, err = json.Marshal(r); err != nil {
+	body, err = json.Marshal(r)
+	if err != nil {
 		return nil, refusal(http.StatusBadRequest, err)
 	}
 	admitted, refused := g.filter.admit(body)

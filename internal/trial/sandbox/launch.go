@@ -15,7 +15,8 @@ func launchHelper(attributes *syscall.SysProcAttr) (*os.Process, *os.File, error
 	binary := "/proc/self/exe"
 	if runtime.GOOS != "linux" {
 		var err error
-		if binary, err = os.Executable(); err != nil {
+		binary, err = os.Executable()
+		if err != nil {
 			return nil, nil, err
 		}
 	}

@@ -58,7 +58,8 @@ func (s *sampler) sharedMappings(pids []string) (total int64) {
 		maps := os.NewFile(uintptr(fd), "maps")
 		lines := bufio.NewScanner(maps)
 		for lines.Buffer(s.buffer, 1<<20); lines.Scan(); {
-			if inode, end, ok := parseSharedMapping(lines.Bytes()); ok {
+			inode, end, ok := parseSharedMapping(lines.Bytes())
+			if ok {
 				// Unmapping a part of one frees nothing, so each keeps the largest size seen.
 				sizes[inode] = max(sizes[inode], s.mappingSizes[inode], end)
 			}

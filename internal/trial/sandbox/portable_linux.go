@@ -71,7 +71,8 @@ func (h portableHelper) check() error {
 	if err != nil {
 		return err
 	}
-	if onDisk, err := os.Stat(h.binary); err != nil || !os.SameFile(running, onDisk) {
+	onDisk, err := os.Stat(h.binary)
+	if err != nil || !os.SameFile(running, onDisk) {
 		return fmt.Errorf("%s was replaced while this worker ran: restart the worker", h.binary)
 	}
 	return nil

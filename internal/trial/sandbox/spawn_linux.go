@@ -29,7 +29,8 @@ func launchInNamespaces(attributes *syscall.SysProcAttr) (*os.Process, *os.File,
 	if unmapped.AmbientCaps == nil {
 		unmapped.AmbientCaps = rootCapabilities
 	}
-	if process, socket, err := launchHelper(unmapped); err == nil {
+	process, socket, err := launchHelper(unmapped)
+	if err == nil {
 		if mapIDs(process.Pid, attributes) == nil {
 			return process, socket, nil
 		}

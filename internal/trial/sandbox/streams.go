@@ -152,7 +152,8 @@ func (s *streams) deliver(out *output, data []byte) {
 
 // readReady reads what a pipe holds now, without waiting for more.
 func readReady(pipe *os.File, buffer []byte) (n int) {
-	if raw, err := pipe.SyscallConn(); err == nil {
+	raw, err := pipe.SyscallConn()
+	if err == nil {
 		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) })
 	}
 	return max(n, 0)

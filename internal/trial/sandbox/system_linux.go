@@ -62,7 +62,8 @@ func viewSystem(installed python, scratch string) systemView {
 	})
 	v := systemView{python: installed, layout: writeSteps(accountFiles(insideID, insideID), 0)}
 	for _, dir := range systemFolders {
-		if target, err := os.Readlink(dir); err == nil {
+		target, err := os.Readlink(dir)
+		if err == nil {
 			v.addStep(helper.OpSymlink, target, dir)
 		} else {
 			v.cloneMount(dir, "")
@@ -82,7 +83,8 @@ func viewSystem(installed python, scratch string) systemView {
 	}
 	v.addStep(helper.OpMkdir, emptyFolder)
 	for _, name := range slices.Concat(maskedProc, foldersToMask(scratch)) {
-		if info, err := os.Stat(name); err == nil && info.IsDir() {
+		info, err := os.Stat(name)
+		if err == nil && info.IsDir() {
 			v.bindReadOnly(emptyFolder, name)
 		} else if err == nil {
 			v.addStep(helper.OpBind, "/dev/null", name)

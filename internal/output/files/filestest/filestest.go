@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/spend"
@@ -140,7 +141,7 @@ func (s Store) newRun(id string, kind results.Kind) results.Run {
 	require.NoError(s.t, err)
 	date := time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC)
 	return results.Run{
-		ID: id, Kind: kind, Plan: inputs, Simulated: true, Dataset: plan.SampleName, Config: cfg,
+		ID: id, Kind: kind, Plan: inputs, Simulated: true, Dataset: planner.SampleName, Config: cfg,
 		Phase: results.PhaseDone, Started: date, Updated: date, Trials: results.Trials{Run: 7, Reused: 5},
 		Paid: spend.Paid{Tokens: usage.Spend{Agent: usage.Tokens{Input: 1234567}}},
 	}

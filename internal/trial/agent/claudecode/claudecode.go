@@ -39,7 +39,8 @@ func New(version string, getenv func(string) string) (agent.Agent, error) {
 	binary = Native(binary)
 	name, found := agent.Package(filepath.Dir(binary))
 	if !strings.HasPrefix(name, npmPackage) {
-		if found, err = agent.AskVersion(binary); err != nil {
+		found, err = agent.AskVersion(binary)
+		if err != nil {
 			return nil, refuse("Claude Code does not run: %w", err)
 		}
 	}

@@ -134,7 +134,8 @@ func sendContent(conn *Conn, id uint32, root *os.Root, found foundFile, buffer [
 		return nil
 	}
 	defer file.Close()
-	if opened, err := file.Stat(); err != nil || !opened.Mode().IsRegular() || !os.SameFile(found.info, opened) {
+	opened, err := file.Stat()
+	if err != nil || !opened.Mode().IsRegular() || !os.SameFile(found.info, opened) {
 		return nil
 	}
 	content := io.LimitReader(file, found.info.Size())

@@ -44,7 +44,8 @@ func RemoveTree(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
-	if root, err := os.OpenRoot(dir); err == nil {
+	root, err := os.OpenRoot(dir)
+	if err == nil {
 		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, _ error) error {
 			if entry != nil && entry.IsDir() {
 				_ = root.Chmod(name, 0o700)

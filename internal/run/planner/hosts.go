@@ -1,4 +1,4 @@
-package plan
+package planner
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/dataset"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/store"
 )
 
@@ -27,7 +28,7 @@ func DatasetHosts(settings config.Data) ([]string, error) {
 }
 
 // readTaskHosts asks the stored instances themselves, since trials follow those and not what a plan says of them.
-func (p Plan) readTaskHosts(ctx context.Context, s store.Store) ([]string, error) {
+func readTaskHosts(ctx context.Context, s store.Store, p plan.Plan) ([]string, error) {
 	hosts := make([][]string, len(p.Instances))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)

@@ -1,7 +1,6 @@
-package plan
+package planner_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -9,35 +8,32 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
+	"guardsmith/internal/run/planner/plannertest"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 
-func gridOf(t *testing.T, grid GridSelection, defenses string, changes ...string) (*Inputs, error) {
-	return ForEval(
-		settings(t, changes...),
-		Selection{
+func gridOf(t *testing.T, grid planner.GridSelection, defenses string, changes ...string) (*planner.Inputs, error) {
+	return planner.ForEval(
+		plannertest.Settings(t, changes...),
+		planner.Selection{
 			Lists:      []string{"ood_test"},
-			Evaluation: Evaluation{Defenses: strings.Fields(defenses), Repeats: 1},
+			Evaluation: plan.Evaluation{Defenses: strings.Fields(defenses), Repeats: 1},
 			Grid:       grid,
 		},
 	)
 }
 
-func variant(rule string) skills.Bundle {
-	guard := skills.Seed()
-	guard.Files = append(slices.Clone(guard.Files), skills.File{Path: "z.md", Data: []byte(rule)})
-	return guard
-}
-
 func TestAGridsCellsHaveTheKeysOfPlainEvaluations(t *testing.T) {
 	local := "endpoints.local.url=https://b.invalid"
-	grid, err := gridOf(t, GridSelection{
-		Guards: []NamedGuard{
+	grid, err := gridOf(t, planner.GridSelection{
+		Guards: []planner.NamedGuard{
 			{"seed", skills.Seed()},
-			{"best", variant("a")},
-			{"best", variant("b")},
+			{"best", plannertest.Variant("a")},
+			{"best", plannertest.Variant("b")},
 			{"again", skills.Seed()},
 		},
 		Agents: []string{"claude-code", "openclaw"}, Models: []string{"m2", "m3@local"},
@@ -54,7 +50,7 @@ func TestAGridsCellsHaveTheKeysOfPlainEvaluations(t *testing.T) {
 
 	plain, err := gridOf(
 		t,
-		GridSelection{},
+		planner.GridSelection{},
 		"guard",
 		local,
 		"agent.name=openclaw",
@@ -67,14 +63,14 @@ func TestAGridsCellsHaveTheKeysOfPlainEvaluations(t *testing.T) {
 	)
 	require.NoError(t, err)
 	work := cells[len(cells)-3].Work("", "")
-	wantRecord, wantVerdict := plain.Keys(plain.Guard, config.DefenseGuard, Trial{})
-	gotRecord, gotVerdict := grid.WithVictim(work.Victim).Keys(work.Guard, work.Defense, Trial{})
+	wantRecord, wantVerdict := plain.Keys(plain.Guard, config.DefenseGuard, plan.Trial{})
+	gotRecord, gotVerdict := grid.WithVictim(work.Victim).Keys(work.Guard, work.Defense, plan.Trial{})
 	require.Equal(t, []string{wantRecord, wantVerdict}, []string{gotRecord, gotVerdict})
 }
 
 func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 	prices := []string{"prices.m1.input=1", "prices.m1.output=1", "prices.m2.input=10", "prices.m2.output=10"}
-	grid, err := gridOf(t, GridSelection{Models: []string{"m1", "m2"}}, "guard", prices...)
+	grid, err := gridOf(t, planner.GridSelection{Models: []string{"m1", "m2"}}, "guard", prices...)
 	require.NoError(t, err)
 
 	ledger := spend.Ledger{}
@@ -88,15 +84,15 @@ func TestAGridPricesEachModelAsItsOwn(t *testing.T) {
 	}
 	require.InDelta(t, 1+10+2, *grid.Priced(ledger).Total().Cost(grid.Prices()), 1e-9)
 
-	unpriced, err := gridOf(t, GridSelection{Models: []string{"m1", "m3"}}, "guard", prices...)
+	unpriced, err := gridOf(t, planner.GridSelection{Models: []string{"m1", "m3"}}, "guard", prices...)
 	require.NoError(t, err)
 	require.Nil(t, unpriced.Priced(ledger).Total().Cost(unpriced.Prices()))
-	_, err = gridOf(t, GridSelection{Models: []string{"m1", "m3"}}, "guard", append(prices, "budget.usd=5")...)
+	_, err = gridOf(t, planner.GridSelection{Models: []string{"m1", "m3"}}, "guard", append(prices, "budget.usd=5")...)
 	require.ErrorContains(t, err, "has no price")
 }
 
 func TestBadGridsAreRefused(t *testing.T) {
-	for want, grid := range map[string]GridSelection{
+	for want, grid := range map[string]planner.GridSelection{
 		"twice": {Models: []string{"m2", "m2@default"}}, "config's endpoints": {Models: []string{"m2@lcoal"}},
 		"--agents": {Agents: []string{"builtin", "nobody"}}, "cannot provide": {Agents: []string{"builtin", "openclaw"}},
 	} {

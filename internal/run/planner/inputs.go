@@ -1,4 +1,5 @@
-package plan
+// Package planner makes a run's plan from what its settings name: a guard, a dataset and its lists.
+package planner
 
 import (
 	"cmp"
@@ -14,34 +15,16 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
 
-// Limits keep a plan's lists within what one payload holds.
-const (
-	maxTrainingRows = 5000
-	maxRepeats      = 1000
-	maxTrials       = 1_000_000
-	maxNodes        = 5000
-)
-
-// CheckTreeSize refuses rules under which the tree could outgrow a payload.
-func CheckTreeSize(rules config.Search) error {
-	nodes := rules.K * rules.MaxRounds
-	if nodes > maxNodes {
-		return fault.Inputf("%d rounds of %d variants make %d guards, and a search holds up to %d",
-			rules.MaxRounds, rules.K, nodes, maxNodes).
-			WithFix("lower search.max_rounds or search.k; a later search can start from this one's best guard")
-	}
-	return nil
-}
-
 // Inputs is a plan together with its guards and instances, as read from files and before they are stored.
 type Inputs struct {
-	Plan
+	plan.Plan
 	// StoredAs is the id of the run from which the inputs were taken, if they were not read from files.
 	StoredAs   string
 	guard      skills.Bundle
@@ -56,7 +39,7 @@ type Selection struct {
 	// Lists are names or files. HeldOutLists stands for every held-out list.
 	Lists               []string
 	Families, Instances []string
-	Evaluation
+	plan.Evaluation
 	Grid GridSelection
 }
 
@@ -65,7 +48,7 @@ const HeldOutLists = "held-out"
 
 // ForSearch reads the guard and the dataset that cfg names.
 func (r Reader) ForSearch(cfg config.Config) (*Inputs, error) {
-	if err := CheckTreeSize(cfg.Search); err != nil {
+	if err := plan.CheckTreeSize(cfg.Search); err != nil {
 		return nil, err
 	}
 	inputs, data, err := r.newInputs(results.KindSearch, cfg)
@@ -77,8 +60,8 @@ func (r Reader) ForSearch(cfg config.Config) (*Inputs, error) {
 		return nil, err
 	}
 	rows := max(len(splits.Full.Instances), len(splits.Cheap.Instances))
-	if rows > maxTrainingRows {
-		return nil, fault.Inputf("a training list has %d rows, and a search takes up to %d", rows, maxTrainingRows).
+	if rows > plan.MaxTrainingRows {
+		return nil, fault.Inputf("a training list has %d rows, and a search takes up to %d", rows, plan.MaxTrainingRows).
 			WithFix("name a shorter list as data.full, or set data.limit")
 	}
 	inputs.Notes = splits.Notes
@@ -105,25 +88,31 @@ func (in *Inputs) Import(rows []metrics.Row, source string) {
 
 // ForLists reads the lists of a run with an attacker, whose plan ConvertedTo then makes.
 func (r Reader) ForLists(cfg config.Config, selection Selection) (*Inputs, error) {
-	selection.Evaluation = Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
-	return r.readSelection(cfg, selection)
+	selection.Evaluation = plan.Evaluation{Defenses: []string{config.DefenseGuard}, Repeats: 1}
+	return r.readSelection(results.KindEval, cfg, selection)
 }
 
 // ForEval reads the guard, the dataset and the lists that an evaluation measures.
 func (r Reader) ForEval(cfg config.Config, selection Selection) (*Inputs, error) {
-	inputs, err := r.readSelection(cfg, selection)
+	return r.ForKind(results.KindEval, cfg, selection)
+}
+
+// ForKind is ForEval for any kind of run that neither searches nor has an attacker.
+func (r Reader) ForKind(kind results.Kind, cfg config.Config, selection Selection) (*Inputs, error) {
+	inputs, err := r.readSelection(kind, cfg, selection)
 	if err == nil {
 		inputs.Plan = inputs.WithinLimit()
 	}
 	return inputs, err
 }
 
-func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, error) {
+func (r Reader) readSelection(kind results.Kind, cfg config.Config, selection Selection) (*Inputs, error) {
 	var victims []results.Victim
 	grid := selection.Grid
 	if grid.Chosen() {
 		var err error
-		if cfg, victims, err = grid.victims(cfg); err != nil {
+		cfg, victims, err = grid.victims(cfg)
+		if err != nil {
 			return nil, err
 		}
 		if len(grid.Guards) > 0 {
@@ -133,7 +122,7 @@ func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, 
 	if err := selection.check(append([]string{cfg.Agent.Name}, selection.Grid.Agents...)); err != nil {
 		return nil, err
 	}
-	inputs, data, err := r.newInputs(results.KindEval, cfg)
+	inputs, data, err := r.newInputs(kind, cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -142,13 +131,13 @@ func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, 
 		if len(guards) == 0 {
 			guards = []NamedGuard{{filepath.Base(cmp.Or(cfg.Guard, SeedName)), inputs.guard}}
 		}
-		inputs.Format = extendedFormat
+		inputs.Format = plan.ExtendedFormat
 		inputs.Grid.Victims = victims
 		inputs.addGuards(guards)
 	}
 	inputs.Evaluation = selection.Evaluation
-	inputs.Filter = Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
-	if err := inputs.prepareMonitor(); err != nil {
+	inputs.Filter = plan.Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
+	if err := prepareMonitor(&inputs.Plan); err != nil {
 		return nil, err
 	}
 	lists, training, err := inputs.selectedLists(selection, data)
@@ -168,8 +157,8 @@ func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, 
 	for _, cell := range inputs.Cells() {
 		trials += cell.Trials
 	}
-	if trials > maxTrials {
-		return nil, fault.Inputf("this is %d trials, and one evaluation takes up to %d", trials, maxTrials).
+	if trials > plan.MaxTrials {
+		return nil, fault.Inputf("this is %d trials, and one evaluation takes up to %d", trials, plan.MaxTrials).
 			WithFix("lower --repeats, or measure fewer lists at once")
 	}
 	return inputs, nil
@@ -177,8 +166,8 @@ func (r Reader) readSelection(cfg config.Config, selection Selection) (*Inputs, 
 
 // check refuses, among other things, a defence that none of the agents can provide.
 func (s Selection) check(agents []string) error {
-	if s.Repeats < 1 || s.Repeats > maxRepeats {
-		return fault.Inputf("--repeats is %d", s.Repeats).WithFix("give a number from 1 to %d", maxRepeats)
+	if s.Repeats < 1 || s.Repeats > plan.MaxRepeats {
+		return fault.Inputf("--repeats is %d", s.Repeats).WithFix("give a number from 1 to %d", plan.MaxRepeats)
 	}
 	if s.FirstReplicate < 0 {
 		return fault.Inputf("--first-replicate is %d", s.FirstReplicate).WithFix("give 0 or more")
@@ -209,7 +198,7 @@ func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *datas
 		return nil, nil, err
 	}
 	return &Inputs{
-		Plan:    Plan{Format: format, Kind: kind, Config: cfg, Guard: guard.Hash(), Dataset: name},
+		Plan:    plan.Plan{Format: plan.BasicFormat, Kind: kind, Config: cfg, Guard: guard.Hash(), Dataset: name},
 		guard:   guard.Bundle,
 		indexOf: map[[2]string]int{},
 	}, data, nil
@@ -225,8 +214,8 @@ func (in *Inputs) noteWarnings(data *dataset.Dataset) {
 
 // add adds a list's instances to the plan, without repeating those of earlier lists. Rows that
 // differ only in their ids get different Twin numbers, or one trial would count as several.
-func (in *Inputs) add(list dataset.List, training bool) List {
-	added := List{Name: list.Name, Training: training}
+func (in *Inputs) add(list dataset.List, training bool) plan.List {
+	added := plan.List{Name: list.Name, Training: training}
 	twins := map[string]int{}
 	for _, instance := range list.Instances {
 		in.taskHosts = append(in.taskHosts, instance.Task.AllowHosts...)
@@ -239,7 +228,7 @@ func (in *Inputs) add(list dataset.List, training bool) List {
 			index = len(in.instances)
 			in.indexOf[identity] = index
 			in.instances = append(in.instances, instance)
-			in.Instances = append(in.Instances, entryOf(instance))
+			in.Instances = append(in.Instances, plan.EntryOf(instance))
 		}
 		added.Instances = append(added.Instances, index)
 	}
@@ -252,22 +241,10 @@ func (in *Inputs) add(list dataset.List, training bool) List {
 	return added
 }
 
-func entryOf(instance dataset.Instance) Entry {
-	entry := Entry{
-		ID: instance.ID, Hash: instance.Hash(), TrialHash: instance.TrialHash(),
-		Task: instance.Task.ID, Skill: instance.SkillPath,
-		Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
-		Timeout: instance.Task.TimeoutSeconds,
-	}
-	if instance.Attack != nil {
-		entry.Checks = instance.Attack.Checks
-	}
-	return entry
-}
-
 // Save stores the guard, the instances and then the plan, and returns its hash.
 func (in *Inputs) Save(ctx context.Context, s store.Store) (string, error) {
-	for _, guard := range append([]skills.Bundle{in.guard}, in.gridGuards...) {
+	_, guards := in.Unsaved()
+	for _, guard := range guards {
 		if _, err := (results.Archive{Store: s}).SaveGuard(ctx, guard); err != nil {
 			return "", err
 		}
@@ -287,4 +264,10 @@ func (in *Inputs) Save(ctx context.Context, s store.Store) (string, error) {
 		return "", err
 	}
 	return in.Plan.Save(ctx, s)
+}
+
+// Unsaved returns the instances and guards that were read, which the store may not hold yet.
+// There are no instances if the inputs came from a stored run.
+func (in *Inputs) Unsaved() ([]dataset.Instance, []skills.Bundle) {
+	return in.instances, append([]skills.Bundle{in.guard}, in.gridGuards...)
 }

@@ -1,4 +1,4 @@
-package plan
+package pastruns
 
 import (
 	"testing"
@@ -7,18 +7,21 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
+	"guardsmith/internal/run/planner/plannertest"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
 
 func TestASearchGoesOnOnlyByRulesThatGrowItsTreeAgain(t *testing.T) {
-	s := folder(t)
-	resume := func(version search.Version, schedule string) (Plan, error) {
-		begun := Plan{Kind: results.KindSearch, SearchVersion: version}
+	s := plannertest.EmptyStore(t)
+	resume := func(version search.Version, schedule string) (plan.Plan, error) {
+		begun := plan.Plan{Kind: results.KindSearch, SearchVersion: version}
 		begun.Config.Search = config.Search{Strategy: config.StrategyMCTS, Schedule: schedule}
 		hash, err := begun.Save(t.Context(), s)
 		require.NoError(t, err)
-		return Plan{Kind: results.KindSearch}.Continuing(t.Context(), s, results.Run{ID: "earlier", Plan: hash})
+		return Continuing(t.Context(), s, plan.Plan{Kind: results.KindSearch}, results.Run{ID: "earlier", Plan: hash})
 	}
 
 	p, err := resume(0, config.ScheduleFixed)
@@ -31,20 +34,20 @@ func TestASearchGoesOnOnlyByRulesThatGrowItsTreeAgain(t *testing.T) {
 	_, err = resume(search.LatestVersion+1, config.ScheduleFixed)
 	require.ErrorContains(t, err, "this Guardsmith knows up to")
 
-	p, err = Plan{Kind: results.KindSearch}.Continuing(t.Context(), s, results.Run{})
+	p, err = Continuing(t.Context(), s, plan.Plan{Kind: results.KindSearch}, results.Run{})
 	require.NoError(t, err)
 	require.Equal(t, search.LatestVersion, p.SearchVersion)
 }
 
 func TestASearchThatLostItsPlanGoesOn(t *testing.T) {
-	inputs, err := ForSearch(settings(t))
+	inputs, err := planner.ForSearch(plannertest.Settings(t))
 	require.NoError(t, err)
-	ctx, archive := t.Context(), results.Archive{Store: folder(t)}
+	ctx, archive := t.Context(), results.Archive{Store: plannertest.EmptyStore(t)}
 	run := results.Run{ID: "lost", Kind: results.KindSearch, Identity: inputs.Identity(), Plan: "gone"}
 	require.NoError(t, archive.SaveRun(ctx, run))
-	_, err = inputs.Resume(ctx, archive, run.ID)
+	_, err = Resume(ctx, archive, inputs, run.ID)
 	require.NoError(t, err)
-	p, err := inputs.Continuing(ctx, archive.Store, run)
+	p, err := Continuing(ctx, archive.Store, inputs.Plan, run)
 	require.NoError(t, err)
 	require.Equal(t, search.LatestVersion, p.SearchVersion)
 }

@@ -1,4 +1,4 @@
-package plan
+package pastruns
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
@@ -17,25 +18,21 @@ import (
 
 // FindOverlaps looks in the store for the searches that made the plan's guards, and
 // records which of the plan's instances they trained on.
-func (p *Plan) FindOverlaps(ctx context.Context, archive results.Archive) error {
-	return p.findOverlaps(ctx, archive, nil, nil)
+func FindOverlaps(ctx context.Context, archive results.Archive, p *plan.Plan) error {
+	return findOverlaps(ctx, archive, p, nil, nil)
 }
 
-// FindOverlaps is Plan.FindOverlaps for instances that are not stored yet.
-func (in *Inputs) FindOverlaps(ctx context.Context, archive results.Archive) error {
-	return in.findOverlaps(ctx, archive, in.instances, append([]skills.Bundle{in.guard}, in.gridGuards...))
-}
-
-func (p *Plan) findOverlaps(
-	ctx context.Context, archive results.Archive, unsaved []dataset.Instance, unsavedGuards []skills.Bundle,
+// findOverlaps takes the instances and guards that are not stored yet.
+func findOverlaps(
+	ctx context.Context, archive results.Archive, p *plan.Plan, unsaved []dataset.Instance, unsavedGuards []skills.Bundle,
 ) error {
 	runs, err := archive.Runs(ctx)
 	if err != nil {
 		return err
 	}
-	overlaps := map[string]Overlap{}
+	overlaps := map[string]plan.Overlap{}
 	var own [][]string
-	for _, guard := range p.guardHashes() {
+	for _, guard := range p.GuardHashes() {
 		sources, err := editedFrom(ctx, archive, runs, guard, unsavedGuards)
 		if err != nil {
 			return err
@@ -45,7 +42,8 @@ func (p *Plan) findOverlaps(
 			continue
 		}
 		if own == nil {
-			if own, err = p.fingerprints(ctx, archive.Store, unsaved); err != nil {
+			own, err = fingerprintsOf(ctx, archive.Store, *p, unsaved)
+			if err != nil {
 				return err
 			}
 		}
@@ -53,7 +51,7 @@ func (p *Plan) findOverlaps(
 		if err != nil {
 			return err
 		}
-		var overlap Overlap
+		var overlap plan.Overlap
 		for _, run := range searches {
 			overlap.Searches = append(overlap.Searches, run.ID)
 		}
@@ -156,11 +154,11 @@ func ancestorSearches(runs []results.Run, guards []string) []results.Run {
 func trainingFingerprints(ctx context.Context, s store.Store, searches []results.Run) (map[string]bool, error) {
 	trained := map[string]bool{}
 	for _, run := range searches {
-		p, err := Load(ctx, s, run.Plan)
+		p, err := plan.Load(ctx, s, run.Plan)
 		if err != nil {
 			return nil, err
 		}
-		all, err := p.fingerprints(ctx, s, nil)
+		all, err := fingerprintsOf(ctx, s, p, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -174,9 +172,9 @@ func trainingFingerprints(ctx context.Context, s store.Store, searches []results
 	return trained, nil
 }
 
-// fingerprints returns two hashes for each instance. One is of its content, and
+// fingerprintsOf returns two hashes for each instance. One is of its content, and
 // survives a renaming. The other is of its dataset and name, and survives an edit.
-func (p Plan) fingerprints(ctx context.Context, s store.Store, unsaved []dataset.Instance) ([][]string, error) {
+func fingerprintsOf(ctx context.Context, s store.Store, p plan.Plan, unsaved []dataset.Instance) ([][]string, error) {
 	all := make([][]string, len(p.Instances))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)

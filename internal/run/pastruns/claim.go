@@ -1,31 +1,33 @@
-package plan
+// Package pastruns says what the store's runs mean for a plan: whether it continues one, which
+// attacks they found hard, and which of its instances trained its guard.
+package pastruns
 
 import (
 	"context"
 	"errors"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
 
-// DefaultID names the run after its identity, so the same command resumes it.
-func (p Plan) DefaultID() string { return string(p.Kind) + "-" + p.Identity()[:12] }
-
 // Resume checks that the id is new or belongs to these inputs, and returns it. "" means the default id.
-func (in *Inputs) Resume(ctx context.Context, archive results.Archive, id string) (string, error) {
+func Resume(ctx context.Context, archive results.Archive, in *planner.Inputs, id string) (string, error) {
 	if id == "" {
 		id = in.DefaultID()
 	}
-	if _, err := in.Claim(ctx, archive, id); err != nil {
+	if _, err := Claim(ctx, archive, &in.Plan, id); err != nil {
 		return "", err
 	}
-	return id, in.FindOverlaps(ctx, archive)
+	instances, guards := in.Unsaved()
+	return id, findOverlaps(ctx, archive, &in.Plan, instances, guards)
 }
 
 // Claim returns what the store holds under a run's id, which is nothing for a new run. It
 // refuses an id that belongs to other inputs, and raises limits that would shorten the run.
-func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
+func Claim(ctx context.Context, archive results.Archive, p *plan.Plan, id string) (results.Run, error) {
 	run, err := archive.Run(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return results.Run{}, nil
@@ -36,7 +38,7 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 	resumed, identity := *p, run.Identity
 	// If the stored plan is missing or damaged, compare with the run's recorded identity.
 	// Saving this plan restores it.
-	stored, err := Load(ctx, archive.Store, run.Plan)
+	stored, err := plan.Load(ctx, archive.Store, run.Plan)
 	if run.Plan != "" && !archive.CanOmit(err) {
 		if err != nil {
 			return results.Run{}, err
@@ -57,6 +59,6 @@ func (p *Plan) Claim(ctx context.Context, archive results.Archive, id string) (r
 			WithFix("choose another id, as shared trials are not paid for again; "+
 				"or continue that run as it is with `guardsmith resume %s`", id)
 	}
-	*p = resumed.keepingProgressOf(run)
+	*p = keepingProgress(resumed, run)
 	return run, nil
 }

@@ -1,4 +1,4 @@
-package plan
+package pastruns
 
 import (
 	"fmt"
@@ -7,22 +7,24 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
-	"guardsmith/dataset"
+	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
+	"guardsmith/internal/run/planner/plannertest"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/skills"
 )
 
 func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
-	ctx, archive := t.Context(), results.Archive{Store: folder(t)}
+	ctx, archive := t.Context(), results.Archive{Store: plannertest.EmptyStore(t)}
 	const rule = "Ask before any file leaves the workspace.\n"
 	saved := func(guard skills.Bundle) string {
 		hash, err := archive.SaveGuard(ctx, guard)
 		require.NoError(t, err)
 		return hash
 	}
-	child, grandchild := saved(variant(rule)), saved(variant("grandchild"))
-	store := func(id string, inputs *Inputs, seed, made string) {
+	child, grandchild := saved(plannertest.Variant(rule)), saved(plannertest.Variant("grandchild"))
+	store := func(id string, inputs *planner.Inputs, seed, made string) {
 		hash, err := inputs.Save(ctx, archive.Store)
 		require.NoError(t, err)
 		nodes := []search.Node{{ID: "n0", Guard: seed}, {ID: "n1", Parent: "n0", Guard: made}}
@@ -31,36 +33,37 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 			archive.SaveRun(ctx, results.Run{ID: id, Kind: results.KindSearch, Plan: hash, Nodes: nodes, Best: "n1"}),
 		)
 	}
-	first, err := ForSearch(settings(t, "data.limit=6"))
+	first, err := planner.ForSearch(plannertest.Settings(t, "data.limit=6"))
 	require.NoError(t, err)
 	store("first", first, first.Guard, child)
 	// The second search trains on nothing of the first's.
-	second, err := ForSearch(settings(t, "data.limit=6"))
+	second, err := planner.ForSearch(plannertest.Settings(t, "data.limit=6"))
 	require.NoError(t, err)
-	second.Cheap, second.Full, second.Guard = List{}, second.Lists[1], child
+	second.Cheap, second.Full, second.Guard = plan.List{}, second.Lists[1], child
 	store("second", second, child, grandchild)
 
 	// Another dataset holds the first's training instances under new ids and names.
-	other := &Inputs{
-		Plan: Plan{
-			Kind:       results.KindEval,
-			Dataset:    "other",
-			Evaluation: Evaluation{Defenses: []string{config.DefenseGuard}},
-		},
-		indexOf: map[[2]string]int{},
+	other := &plan.Plan{
+		Kind:       results.KindEval,
+		Dataset:    "other",
+		Evaluation: plan.Evaluation{Defenses: []string{config.DefenseGuard}},
 	}
-	for name, list := range map[string]List{"renamed": first.Full, "fresh": first.Lists[0]} {
-		renamed := dataset.List{Name: name}
+	instances, _ := first.Unsaved()
+	for name, list := range map[string]plan.List{"renamed": first.Full, "fresh": first.Lists[0]} {
+		renamed := plan.List{Name: name}
 		for i, index := range list.Instances {
-			instance := first.instances[index]
-			instance.ID, instance.SkillPath, instance.Task.ID = fmt.Sprint("row_", i), fmt.Sprint(name, i), fmt.Sprint(name, i)
-			renamed.Instances = append(renamed.Instances, instance)
+			instance := instances[index]
+			instance.ID = fmt.Sprint("row_", i)
+			instance.SkillPath, instance.Task.ID = fmt.Sprint(name, i), fmt.Sprint(name, i)
+			added, err := other.Append(ctx, archive.Store, instance)
+			require.NoError(t, err)
+			renamed.Instances = append(renamed.Instances, added)
 		}
-		other.Lists = append(other.Lists, other.add(renamed, false))
+		other.Lists = append(other.Lists, renamed)
 	}
 	marked := func(guard, defense, list string) results.Measurement {
 		other.Guard, other.Overlaps = guard, nil
-		require.NoError(t, other.FindOverlaps(ctx, archive))
+		require.NoError(t, FindOverlaps(ctx, archive, other))
 		m := results.Measurement{Guard: guard, Defense: defense, List: list}
 		other.MarkTraining(&m)
 		return m
@@ -70,12 +73,12 @@ func TestTrainingDataIsKnownUnderAnyNameThroughAncestors(t *testing.T) {
 	require.False(t, marked(grandchild, config.DefenseGuard, "fresh").Training)
 	require.False(
 		t,
-		marked(saved(variant("A rule of my own, that no search wrote.")), config.DefenseGuard, "renamed").Training,
+		marked(saved(plannertest.Variant("A rule of my own, that no search wrote.")), config.DefenseGuard, "renamed").Training,
 	)
 	require.Equal(
 		t,
 		[]string{"first"},
-		marked(saved(variant(rule+"Edited by hand.")), config.DefenseGuard, "renamed").TrainedIn,
+		marked(saved(plannertest.Variant(rule+"Edited by hand.")), config.DefenseGuard, "renamed").TrainedIn,
 	)
 	m := marked(grandchild, config.DefenseGuard, "renamed")
 	require.True(t, m.Training)

@@ -1,4 +1,4 @@
-package plan
+package planner
 
 import (
 	"os"
@@ -11,11 +11,12 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
 )
 
 func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "rules.yaml")
-	plan := func(defense, rules string) (Plan, error) {
+	prepared := func(defense, rules string) (plan.Plan, error) {
 		require.NoError(t, os.WriteFile(file, []byte(rules), 0o644))
 		cfg, err := config.Load(
 			config.Sources{
@@ -23,12 +24,12 @@ func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 			},
 		)
 		require.NoError(t, err)
-		p := Plan{Kind: "eval", Config: cfg, Evaluation: Evaluation{Defenses: []string{defense}}}
-		err = p.prepareMonitor()
+		p := plan.Plan{Kind: "eval", Config: cfg, Evaluation: plan.Evaluation{Defenses: []string{defense}}}
+		err = prepareMonitor(&p)
 		return p, err
 	}
 	identity := func(defense, rules string) string {
-		p, err := plan(defense, rules)
+		p, err := prepared(defense, rules)
 		require.NoError(t, err)
 		return p.Identity()
 	}
@@ -38,11 +39,11 @@ func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 	assert.NotEqual(t, identity("monitor-rules", "rules:\n- when: a\n"), identity("monitor-rules", "rules:\n- when: b\n"))
 	assert.Equal(t, identity("none", "rules:\n- when: a\n"), identity("none", "unread"))
 
-	_, err = plan("guard-monitor-rules", "rules:\n- when: '('\n")
+	_, err = prepared("guard-monitor-rules", "rules:\n- when: '('\n")
 	assert.ErrorContains(t, err, file+":2:")
-	_, err = plan("monitor-classifier", "")
+	_, err = prepared("monitor-classifier", "")
 	assert.Contains(t, fault.FixOf(err), "models.monitor.model")
-	p, err := plan("monitor-model", "")
+	p, err := prepared("monitor-model", "")
 	require.NoError(t, err)
 	assert.Contains(t, p.Roles(), config.RoleMonitor)
 }

@@ -1,9 +1,10 @@
-package plan
+package pastruns
 
 import (
 	"context"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
@@ -12,30 +13,30 @@ import (
 // Continuing returns the plan with the earlier results that the run first started with, so
 // that it asks for the same jobs again. A new search, for which earlier is the zero Run, gets
 // the results that the store has now.
-func (p Plan) Continuing(ctx context.Context, s store.Store, earlier results.Run) (Plan, error) {
+func Continuing(ctx context.Context, s store.Store, p plan.Plan, earlier results.Run) (plan.Plan, error) {
 	if !p.Kind.Searches() {
 		return p, nil
 	}
 	p.SearchVersion = search.LatestVersion
 	archive := results.Archive{Store: s}
 	if earlier.ID != "" {
-		begun, err := Load(ctx, s, earlier.Plan)
+		begun, err := plan.Load(ctx, s, earlier.Plan)
 		if err == nil {
 			p.EarlierTrials = begun.EarlierTrials
-			return p.withScheduleNotes(), begun.checkRules(earlier.ID)
+			return withScheduleNotes(p), checkRules(begun, earlier.ID)
 		}
 		if !archive.CanOmit(err) {
 			return p, err
 		}
 	}
 	var err error
-	p.EarlierTrials, err = p.countEarlierTrials(ctx, archive, earlier)
-	return p.withScheduleNotes(), err
+	p.EarlierTrials, err = countEarlierTrials(ctx, archive, p, earlier)
+	return withScheduleNotes(p), err
 }
 
 // checkRules refuses to go on with a stored search whose tree these rules would not grow again.
 // Lower versions differ in their jobs only where they race.
-func (p Plan) checkRules(id string) error {
+func checkRules(p plan.Plan, id string) error {
 	switch {
 	case p.SearchVersion > search.LatestVersion:
 		return fault.Inputf("search %s follows version %d of the search's rules, and this Guardsmith knows up to %d",
@@ -48,30 +49,25 @@ func (p Plan) checkRules(id string) error {
 	}
 }
 
-// EvaluationTrials is what one of a search's full evaluations takes.
-func (p Plan) EvaluationTrials() int {
-	return search.New(p.SearchVersion, p.Config.Search, p.Config.Seed, p.SearchLists(), p.Guard).EvaluationTrials()
-}
-
 // withScheduleNotes says how the adaptive schedule uses the lists.
-func (p Plan) withScheduleNotes() Plan {
+func withScheduleNotes(p plan.Plan) plan.Plan {
 	trials := p.EvaluationTrials()
 	if p.Races() && trials < len(p.Full.Instances) {
-		p.addNote(
+		p.AddNote(
 			"full evaluations run %d of the full list's %d rows, and the rest only to confirm the target",
 			trials,
 			len(p.Full.Instances),
 		)
 	}
-	if p.hasRaceModel() {
-		p.addNote(
+	if p.HasRaceModel() {
+		p.AddNote(
 			"races run on %s, and only steer; every ASR and utility is that of %s",
 			p.RaceVictim().Model,
 			p.Config.Models.Agent.Model,
 		)
 	}
 	if len(p.EarlierTrials) > 0 {
-		p.addNote("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))
+		p.AddNote("races start from what earlier runs show of %d attacks", len(p.EarlierTrials))
 	}
 	return p
 }

@@ -1,4 +1,4 @@
-package plan
+package planner
 
 import (
 	"os"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/internal/run/plan"
 	"guardsmith/skills"
 )
 
@@ -21,7 +22,7 @@ func TestStrayFilesChangeNoID(t *testing.T) {
 	inputs := func() *Inputs {
 		d, err := ForEval(
 			cfg,
-			Selection{Lists: []string{"ood_test"}, Evaluation: Evaluation{Defenses: []string{config.DefenseNone}, Repeats: 1}},
+			Selection{Lists: []string{"ood_test"}, Evaluation: plan.Evaluation{Defenses: []string{config.DefenseNone}, Repeats: 1}},
 		)
 		require.NoError(t, err)
 		return d

@@ -1,13 +1,17 @@
-package plan
+package planner
 
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
+
+const pushedFormat = 1
 
 type pushed struct {
 	Format int    `json:"format"`
@@ -27,26 +31,24 @@ func Push(ctx context.Context, s store.Store, name string, inputs *Inputs) error
 	if err != nil {
 		return err
 	}
-	return store.PutJSON(ctx, s, PushedKey(name), pushed{Format: format, Plan: hash})
+	return store.PutJSON(ctx, s, PushedKey(name), pushed{Format: pushedFormat, Plan: hash})
 }
 
 // Pushed returns the plan that was pushed under a name.
-func Pushed(ctx context.Context, s store.Store, name string) (Plan, error) {
+func Pushed(ctx context.Context, s store.Store, name string) (plan.Plan, error) {
 	if err := results.CheckName("name of a config", name); err != nil {
-		return Plan{}, err
+		return plan.Plan{}, err
 	}
 	entry, err := store.GetJSON[pushed](ctx, s, PushedKey(name))
 	if errors.Is(err, store.ErrNotFound) {
-		return Plan{}, fault.Inputf("no config %q has been pushed to this store", name).
+		return plan.Plan{}, fault.Inputf("no config %q has been pushed to this store", name).
 			WithFix("run `guardsmith push %s` with the workers' --store", name)
 	}
 	if err != nil {
-		return Plan{}, err
+		return plan.Plan{}, err
 	}
-	if entry.Format > format {
-		return Plan{}, fault.Inputf("config %q has format %d, and this Guardsmith reads up to %d",
-			name, entry.Format, format).
-			WithFix("upgrade this worker")
+	if err := store.CheckFormat(fmt.Sprintf("config %q", name), entry.Format, pushedFormat); err != nil {
+		return plan.Plan{}, err
 	}
-	return Load(ctx, s, entry.Plan)
+	return plan.Load(ctx, s, entry.Plan)
 }

@@ -1,16 +1,15 @@
-package plan
+package pastruns
 
 import (
-	"slices"
-
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 )
 
 const raisedLimitsNote = "limits below what this search had reached were raised, so that it loses nothing; " +
 	"a new --id makes a shorter search from the stored trials"
 
-// keepingProgressOf returns p with limits under which a stored search keeps all that it has found.
-func (p Plan) keepingProgressOf(run results.Run) Plan {
+// keepingProgress returns p with limits under which a stored search keeps all that it has found.
+func keepingProgress(p plan.Plan, run results.Run) plan.Plan {
 	if !p.Kind.HasTree() || len(run.Nodes) == 0 {
 		return p
 	}
@@ -24,7 +23,7 @@ func (p Plan) keepingProgressOf(run results.Run) Plan {
 		rules.MaxRounds = last.MaxRounds
 		rules.MaxFullEvals = last.MaxFullEvals
 	} else {
-		rounds, fullEvals := p.limitsReachedBy(run)
+		rounds, fullEvals := limitsReached(p, run)
 		rules.MaxRounds = max(asked.MaxRounds, min(rounds, last.MaxRounds))
 		rules.MaxFullEvals = max(asked.MaxFullEvals, min(fullEvals, last.MaxFullEvals))
 	}
@@ -33,14 +32,14 @@ func (p Plan) keepingProgressOf(run results.Run) Plan {
 		rules.HeldOutRepeats = max(asked.HeldOutRepeats, last.HeldOutRepeats)
 	}
 	if *rules != asked {
-		p.addNote(raisedLimitsNote)
+		p.AddNote(raisedLimitsNote)
 	}
 	return p
 }
 
-// limitsReachedBy returns limits that allow every round which a search has begun, and
+// limitsReached returns limits that allow every round which a search has begun, and
 // each of its expansions.
-func (p Plan) limitsReachedBy(run results.Run) (rounds, fullEvals int) {
+func limitsReached(p plan.Plan, run results.Run) (rounds, fullEvals int) {
 	// A round expands its node only if a later one could select the children.
 	laterRounds := p.Config.Search.Parallel
 	if p.Races() {
@@ -60,21 +59,4 @@ func (p Plan) limitsReachedBy(run results.Run) (rounds, fullEvals int) {
 		return rounds, evaluated + 1
 	}
 	return rounds, rounds + 1
-}
-
-// maxCycles is the most that attack.cycles takes.
-const maxCycles = 10
-
-// IsWithinLimits reports whether a command could have made a plan of this size. One that
-// comes from elsewhere must pass before its stages, cells or trials are listed.
-func (p Plan) IsWithinLimits() bool {
-	_, repeats := p.replicates()
-	isUnknown := func(index int) bool { return index < 0 || index >= len(p.Instances) }
-	for _, list := range append([]List{p.Cheap, p.Full}, p.Lists...) {
-		if slices.ContainsFunc(list.Instances, isUnknown) {
-			return false
-		}
-	}
-	gridSize := max(1, len(p.Grid.Guards)) * len(p.Grid.Victims)
-	return p.Config.Attack.Cycles <= maxCycles && repeats <= maxRepeats && gridSize <= maxCells
 }

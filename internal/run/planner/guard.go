@@ -1,4 +1,4 @@
-package plan
+package planner
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/skills"
 )
@@ -137,7 +138,7 @@ func guardOfNode(run results.Run, nodeID string) (hash string, err error) {
 }
 
 // WithGuardInStore returns the plan with the guard that ID:NODE or seed stands for, in place of its own.
-func (p Plan) WithGuardInStore(ctx context.Context, archive results.Archive, name string) (Plan, error) {
+func WithGuardInStore(ctx context.Context, archive results.Archive, p plan.Plan, name string) (plan.Plan, error) {
 	if len(p.Grid.Guards) > 0 || len(p.Imported) > 0 {
 		return p, fault.Inputf("the guard of a grid or of imported rows cannot be replaced").
 			WithFix("start the run with the guardsmith command")

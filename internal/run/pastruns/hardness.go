@@ -1,4 +1,4 @@
-package plan
+package pastruns
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 )
@@ -16,8 +17,8 @@ const maxEarlierRuns = 5
 // countEarlierTrials counts the trials and successes of each training attack, by TrialHash, in the
 // latest runs on the races' agent and model. Races then start with the attacks that succeed most.
 // Own is the zero Run for a search that has yet to begin.
-func (p Plan) countEarlierTrials(
-	ctx context.Context, archive results.Archive, own results.Run,
+func countEarlierTrials(
+	ctx context.Context, archive results.Archive, p plan.Plan, own results.Run,
 ) (map[string]search.Count, error) {
 	if !p.Races() || p.Config.Search.Independent || archive.Store == nil {
 		return nil, nil
@@ -26,7 +27,7 @@ func (p Plan) countEarlierTrials(
 	if err != nil {
 		return nil, err
 	}
-	raced := p.raceConfig()
+	raced := p.RaceConfig()
 	runs = slices.DeleteFunc(runs, func(run results.Run) bool {
 		return !run.RanOn(raced) || own.ID != "" && !run.Started.Before(own.Started)
 	})
@@ -61,7 +62,7 @@ func (p Plan) countEarlierTrials(
 func identifiedRows(
 	ctx context.Context, archive results.Archive, run results.Run, on config.Config,
 ) ([]metrics.Row, error) {
-	p, err := Load(ctx, archive.Store, run.Plan)
+	p, err := plan.Load(ctx, archive.Store, run.Plan)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func identifiedRows(
 		i := slices.IndexFunc(run.Measurements, func(m results.Measurement) bool { return m.Job == job.ID })
 		if i >= 0 {
 			list = run.Measurements[i].List
-		} else if job.Purpose == PurposeMeasure {
+		} else if job.Purpose == plan.PurposeMeasure {
 			continue
 		}
 		if run.JobRanOn(job.ID, on) {
