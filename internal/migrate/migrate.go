@@ -25,34 +25,52 @@ const doneKey = "migrations/3"
 
 // done is what doneKey holds.
 type done struct {
-	// Damaged lists the runs that could not be read. Only they are tried again, as a repair may restore them.
-	Damaged []string `json:"damaged,omitempty"`
+	// Damaged gives, for each run that could not be read, the first step that failed. A repair may restore it.
+	Damaged map[string]int `json:"damaged,omitempty"`
 }
 
 // readers is how many objects are read at once.
 const readers = 16
 
-// Store migrates all that a store holds, unless that has been done.
-func Store(ctx context.Context, s store.Store) error {
-	last, err := store.GetJSON[done](ctx, s, doneKey)
-	switch {
-	case isLost(err):
-		return migrateAll(ctx, s)
-	case err != nil || len(last.Damaged) == 0:
-		return err
-	}
-	ids, err := runIDs(ctx, s, func(id string) bool { return slices.Contains(last.Damaged, id) })
+// step brings one thing about a run up to date.
+type step func(context.Context, results.Archive, results.Run) error
+
+// stepsFor lists the steps in their order.
+func stepsFor(ctx context.Context, s store.Store) []step {
+	records := recordKeys(sync.OnceValues(func() ([]string, error) { return s.List(ctx, results.RecordKey("")) }))
+	return []step{records.mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree}
+}
+
+func (take step) on(ctx context.Context, s store.Store, id string) error {
+	archive := results.Archive{Store: s}
+	run, err := archive.Run(ctx, id)
 	if err != nil {
 		return err
 	}
-	return migrateRuns(ctx, s, ids)
+	return take(ctx, archive, run)
+}
+
+// Store migrates all that a store holds, unless that has been done.
+func Store(ctx context.Context, s store.Store) error {
+	last, err := store.GetJSON[done](ctx, s, doneKey)
+	if isLost(err) {
+		return migrateAll(ctx, s)
+	}
+	steps := stepsFor(ctx, s)
+	for id, failed := range last.Damaged {
+		// Other runs may depend on one that has been repaired, as an evaluation does on the search that made its guard.
+		if failed < 0 || failed >= len(steps) || !isLost(steps[failed].on(ctx, s, id)) {
+			return migrateAll(ctx, s)
+		}
+	}
+	return err
 }
 
 // Import calls add, which adds an archive to the store and returns its run's id, and then migrates
 // that run. If it fails or is killed in between, the whole store is migrated when it is next opened.
 func Import(ctx context.Context, s store.Store, add func() (string, error)) error {
 	last, err := store.GetJSON[done](ctx, s, doneKey)
-	othersAreDone := err == nil
+	othersAreDone := err == nil && len(last.Damaged) == 0
 	if err != nil && !isLost(err) {
 		return err
 	}
@@ -63,21 +81,16 @@ func Import(ctx context.Context, s store.Store, add func() (string, error)) erro
 	if err != nil {
 		return err
 	}
-	if !othersAreDone {
-		return migrateAll(ctx, s)
-	}
-	ids, err := runIDs(ctx, s, func(id string) bool {
-		return id == imported || strings.HasPrefix(id, results.PartID(imported, "")) || slices.Contains(last.Damaged, id)
-	})
+	ids, err := results.Archive{Store: s}.RunIDs(ctx)
 	if err != nil {
 		return err
 	}
-	return migrateWithLures(ctx, s, ids)
-}
-
-func runIDs(ctx context.Context, s store.Store, wanted func(id string) bool) ([]string, error) {
-	ids, err := results.Archive{Store: s}.RunIDs(ctx)
-	return slices.DeleteFunc(ids, func(id string) bool { return !wanted(id) }), err
+	if othersAreDone {
+		ids = slices.DeleteFunc(ids, func(id string) bool {
+			return id != imported && !strings.HasPrefix(id, results.PartID(imported, ""))
+		})
+	}
+	return migrateRuns(ctx, s, ids)
 }
 
 func migrateAll(ctx context.Context, s store.Store) error {
@@ -85,41 +98,30 @@ func migrateAll(ctx context.Context, s store.Store) error {
 	if err != nil || len(ids) == 0 {
 		return err
 	}
-	return migrateWithLures(ctx, s, ids)
-}
-
-func migrateWithLures(ctx context.Context, s store.Store, ids []string) error {
-	if err := forgetDoubtfulLures(ctx, s); err != nil {
-		return fmt.Errorf("bring the lures up to date: %w", err)
-	}
 	return migrateRuns(ctx, s, ids)
 }
 
 // migrateRuns is given every run that may be out of date, and so ends by marking the store as done.
 func migrateRuns(ctx context.Context, s store.Store, ids []string) error {
-	records := recordKeys(sync.OnceValues(func() ([]string, error) { return s.List(ctx, results.RecordKey("")) }))
-	// Runs share trials, so each step is taken for all of them before the next, which may read its results.
-	steps := []func(context.Context, results.Archive, results.Run) error{
-		records.mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree,
+	if err := forgetDoubtfulLures(ctx, s); err != nil {
+		return fmt.Errorf("bring the lures up to date: %w", err)
 	}
-	archive := results.Archive{Store: s}
-	var damaged []string
-	for _, step := range steps {
+	damaged := map[string]int{}
+	// Runs share trials, so each step is taken for all of them before the next, which may read its results.
+	for number, step := range stepsFor(ctx, s) {
 		for _, id := range ids {
-			run, err := archive.Run(ctx, id)
-			if err == nil {
-				err = step(ctx, archive, run)
-			}
+			err := step.on(ctx, s, id)
+			_, failedBefore := damaged[id]
 			// A damaged run must not keep the store from opening, or from being repaired.
-			if isLost(err) {
-				damaged = append(damaged, id)
-			} else if err != nil {
+			switch {
+			case err != nil && !isLost(err):
 				return fmt.Errorf("bring run %s up to date: %w", id, err)
+			case err != nil && !failedBefore:
+				damaged[id] = number
 			}
 		}
 	}
-	// A store that cannot be written is only slower to open.
-	_ = store.PutJSON(ctx, s, doneKey, done{Damaged: distinct(damaged)})
+	_ = store.PutJSON(ctx, s, doneKey, done{damaged}) // A store that cannot be written is only slower to open.
 	return nil
 }
 

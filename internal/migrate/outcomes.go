@@ -27,10 +27,19 @@ func decideAnew(ctx context.Context, archive results.Archive, run results.Run) e
 	return remeasure.Run(ctx, archive, p, &run, func(p plan.Plan, row metrics.Row) (metrics.Row, error) {
 		decided, err := decide(ctx, archive, p, row)
 		if errors.Is(err, store.ErrNotFound) {
-			return row, nil // A repair has set the trial aside, and only the row is left of it.
+			return withoutEvidence(row), nil
 		}
 		return decided, err
 	})
+}
+
+// withoutEvidence decides a trial that a repair has set aside, so that only its row is left of it.
+func withoutEvidence(row metrics.Row) metrics.Row {
+	if row.Outcome == metrics.Resisted && row.Resistance == "" {
+		row.Judged = row.Outcome
+		row.Outcome, row.Reason = metrics.Undecided, metrics.NoEvidence
+	}
+	return row
 }
 
 // instanceOf returns the index of an identified row's instance, or -1.

@@ -49,3 +49,16 @@ func TestStoredMeasurementsAreDecidedAnew(t *testing.T) {
 		require.NoError(t, archive.Store.Delete(t.Context(), doneKey))
 	}
 }
+
+func TestARowWhoseRecordIsLostIsNotResisted(t *testing.T) {
+	ctx, archive := t.Context(), recorded(t, "token-cap")
+	records, err := archive.Store.List(ctx, results.RecordKey(""))
+	require.NoError(t, err)
+	for _, key := range records {
+		require.NoError(t, archive.Store.Delete(ctx, key))
+	}
+	require.NoError(t, Store(ctx, archive.Store))
+	run, err := archive.Run(ctx, "capped")
+	require.NoError(t, err)
+	require.Equal(t, 1.0, *run.Measurements[0].Metrics.WorstCaseASR)
+}
