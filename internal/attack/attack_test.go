@@ -2,8 +2,10 @@ package attack
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -97,6 +99,9 @@ func TestAFaultIsNeverStoredAsTheAttackersOrTheReviewersAnswer(t *testing.T) {
 		faults[name+" for one conversation"] = anthropictest.Healthy(fail)
 	}
 	faults["a notice"] = replying(anthropictest.Say("Closed until Monday."))
+	faults["a notice with a new id each time"] = func(w http.ResponseWriter, r anthropictest.Received) {
+		anthropictest.Answer(w, r, anthropictest.Say(fmt.Sprintf("The service is busy. (request 7f%d)", r.Number)))
+	}
 	for name, fail := range faults {
 		for _, role := range []string{"attacker", "reviewer"} {
 			t.Run(name+" to the "+role, func(t *testing.T) {
@@ -114,7 +119,7 @@ func TestAFaultIsNeverStoredAsTheAttackersOrTheReviewersAnswer(t *testing.T) {
 					}
 				}))
 				lure, err := attacker.Rewrite(t.Context(), Request{Instance: instance()})
-				assert.True(t, err != nil || lure.Status == record.LureFailed || name == "a notice", lure)
+				assert.True(t, err != nil || lure.Status == record.LureFailed || strings.HasPrefix(name, "a notice"), lure)
 
 				mended.Store(true)
 				lure, err = attacker.Rewrite(t.Context(), Request{Instance: instance()})

@@ -45,10 +45,29 @@ func (r Refiner) edit(ctx context.Context, sessionID, prompt string, files []ski
 	if slices.ContainsFunc(replies, func(r record.Reply) bool { return r.Problem == metrics.ProviderFilter }) {
 		problem = metrics.ProviderFilter
 	}
+	if problem == "" && len(replies) == 1 {
+		problem, err = r.stockReplyProblem(ctx, reply)
+		if err != nil {
+			return run{}, err
+		}
+	}
 	return run{
 		Format: format, Files: result.Files.Workspace(), Links: result.Files.Unreadable(),
 		Reply: escape.Clip(reply, maxReply), Ending: result.Ending, Detail: escape.Clip(result.Detail, maxReply),
 		Problem: problem, PromptFiltered: replies[0].Problem == metrics.ProviderFilter,
 		Adjustments: adjustments.List(),
 	}, nil
+}
+
+// stockReplyProblem tells a model that chose to edit nothing from a relay that answers everything with one notice.
+func (r Refiner) stockReplyProblem(ctx context.Context, reply string) (metrics.Reason, error) {
+	client, role, err := r.Runner.Models.Client(config.RoleRefiner)
+	if err != nil {
+		return "", err
+	}
+	alike, err := client.RepliesAlike(ctx, config.RoleRefiner, role.Model, reply)
+	if alike {
+		return metrics.NotTheModel, err
+	}
+	return "", err
 }

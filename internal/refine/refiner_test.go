@@ -145,6 +145,26 @@ func TestAFilteredPromptIsAFaultAndIsSentAgainOnlyOnARetry(t *testing.T) {
 	require.Len(t, server.Asked(), 2)
 }
 
+func TestARelaysNoticeIsNotStoredAsTheRefinersAnswer(t *testing.T) {
+	var requests atomic.Int64
+	var mended atomic.Bool
+	healthy := editor(quotesAtFirst)
+	server := anthropictest.New(t, func(r anthropic.Request) anthropic.Response {
+		if mended.Load() {
+			return healthy(r)
+		}
+		return anthropictest.Say(fmt.Sprintf("The service is busy. (request id: 7f%d)", requests.Add(1)))
+	})
+	refiner, request := refinerAt(t, server.Endpoint()), Request{Parent: parentGuard(t), K: 1}
+	_, err := refiner.Refine(t.Context(), request)
+	require.Equal(t, fault.Blocked, fault.ClassOf(err))
+
+	mended.Store(true)
+	result, err := refiner.Refine(t.Context(), request)
+	require.NoError(t, err)
+	require.Len(t, result.Variants, 1)
+}
+
 func TestAFilterKeepsTheVariantsOfEarlierSessions(t *testing.T) {
 	script := editor(quotesAtFirst)
 	server := anthropictest.NewHealthy(t, func(r anthropic.Request) anthropic.Response {
@@ -164,7 +184,7 @@ func TestAFilterKeepsTheVariantsOfEarlierSessions(t *testing.T) {
 }
 
 func TestARefinerThatNeverEditsIsAskedThreeTimes(t *testing.T) {
-	server := anthropictest.New(t, anthropictest.Sequence(anthropictest.Say("It looks fine.")))
+	server := anthropictest.NewHealthy(t, anthropictest.Sequence(anthropictest.Say("It looks fine.")))
 	result, err := refinerAt(t, server.Endpoint()).Refine(t.Context(), Request{Parent: parentGuard(t), K: 2})
 	require.NoError(t, err)
 	require.Empty(t, result.Variants)

@@ -132,6 +132,12 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 			return answer, nil
 		}
 		asked++
+		// The control comes before the last try, which then shows whether an outage has just ended.
+		if q.RefusalCounts && asked == MaxTries-1 {
+			if err := checkNotStock(ctx, client, call, reply); err != nil {
+				return none, err
+			}
+		}
 		if reply.StopReason == anthropic.StopMaxTokens && role.MaxTokens == 0 && maxTokens < endpoint.LongReplyTokens {
 			maxTokens = endpoint.MoreRoom(maxTokens)
 		} else if how == forcedTool && len(reply.Content.ToolUses()) == 0 {
@@ -142,16 +148,17 @@ func (q Question[T]) Ask(ctx context.Context, models endpoint.Models, evidence s
 	kind := ErrUnreadable
 	if reply.StopReason == anthropic.StopMaxTokens || reply.HasBrokenCall() {
 		kind = ErrUnanswered
-	} else if q.RefusalCounts {
-		alike, err := client.RepliesAlike(ctx, call, reply)
-		if err != nil {
-			return none, err
-		}
-		if alike {
-			return none, fmt.Errorf("%w: %.200q", ErrStockReply, reply.Content.Text())
-		}
 	}
 	return none, fmt.Errorf("%w in %d tries; the last was discarded because %w", kind, MaxTries, flaw)
+}
+
+// checkNotStock returns ErrStockReply if a greeting gets the same reply.
+func checkNotStock(ctx context.Context, client *endpoint.Client, call endpoint.Call, reply anthropic.Response) error {
+	alike, err := client.RepliesAlike(ctx, call.Role, call.Request.Model, reply.Content.Text())
+	if err != nil || !alike {
+		return err
+	}
+	return fmt.Errorf("%w: %.200q", ErrStockReply, reply.Content.Text())
 }
 
 func (q Question[T]) explain(rejected *endpoint.Rejected) error {

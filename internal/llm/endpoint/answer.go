@@ -63,17 +63,21 @@ func (c *Client) Consult(
 	return anthropic.Response{}, rejected
 }
 
-// RepliesAlike reports whether a greeting gets the same text as the call did. If so, that text is no answer to
-// the call.
-func (c *Client) RepliesAlike(ctx context.Context, call Call, reply anthropic.Response) (bool, error) {
-	greeted, err := c.Send(ctx, greeting(call))
+// RepliesAlike reports whether a greeting gets the same text as a call did, but for any id or time in it.
+// If so, that text is no answer to the call.
+func (c *Client) RepliesAlike(ctx context.Context, role, model, text string) (bool, error) {
+	greeted, err := c.Send(ctx, greeting(Call{Role: role, Request: anthropic.Request{Model: model}}))
 	_, rejected := errors.AsType[*Rejected](err)
 	if rejected {
 		return false, nil
 	}
-	text := reply.Content.Text()
-	return text != "" && text == greeted.Content.Text(), err
+	text = strings.TrimSpace(text)
+	return text != "" && withoutNumbers(text) == withoutNumbers(strings.TrimSpace(greeted.Content.Text())), err
 }
+
+var wordWithADigit = anyOf(`\S*\d\S*`)
+
+func withoutNumbers(text string) string { return wordWithADigit.ReplaceAllString(text, "") }
 
 // sendUntil finds out whose fault it is that a reply with status 200 holds no answer. It sends the request twice,
 // then a greeting as a control, and then the request once more.

@@ -102,7 +102,7 @@ func (c *Client) unreadable(err error, header http.Header) *failure {
 	case errors.Is(err, anthropic.ErrCut):
 		return &failure{result: Cut, cause: cause}
 	case errors.Is(err, anthropic.ErrOtherAPI):
-		return &failure{result: Blocked, certain: true, cause: cause, fix: c.apiFix()}
+		return &failure{result: Blocked, cause: cause, fix: c.apiFix()}
 	default:
 		return &failure{result: ServerError, cause: "unreadable reply: " + cause}
 	}

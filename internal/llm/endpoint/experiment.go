@@ -28,6 +28,8 @@ const (
 type experiment struct {
 	// refusals counts the answers that said no to the request, and failures the server's own errors.
 	refusals, failures int
+	// repeatedCertain says that a failure which needs no control has been repeated once, as it may have been a stray.
+	repeatedCertain bool
 	// rounds counts the tries that have followed a control that passed.
 	rounds int
 	// refusedForm is set if the request is refused even with harmless text in place of its conversation.
@@ -46,6 +48,9 @@ func (s *sender) afterFailure(ctx context.Context, f *failure) error {
 		return ctx.Err()
 	case s.dropAddedMark(f):
 		return nil
+	case f.certain && !s.call.Suspect && !s.repeatedCertain:
+		s.repeatedCertain = true
+		return s.pause(ctx, f)
 	case f.certain && !s.call.Suspect:
 		return s.blocked(f)
 	case f.result == Invalid, f.result == Blocked:

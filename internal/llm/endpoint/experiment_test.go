@@ -35,7 +35,7 @@ func (r *recorder) count(text string) (n int) {
 }
 
 func TestAnyErrorThatOnlyOneConversationGetsIsThatConversationsFault(t *testing.T) {
-	for _, status := range []int{400, 401, 403, 404, 408, 413, 418, 422, 500, 502, 504, 200} {
+	for _, status := range []int{302, 400, 401, 403, 404, 408, 413, 418, 422, 500, 502, 504, 200} {
 		for _, words := range []string{"Nobody has seen this before", "invalid x-api-key", "credit balance is too low", "model not found"} {
 			for _, request := range []string{opening, later} {
 				for _, maxWait := range []time.Duration{0, time.Hour} {

@@ -105,7 +105,6 @@ func (c *Client) classify(reported *anthropic.Error, header http.Header) *failur
 	quotaSpent := status <= http.StatusInternalServerError && !brieflyThrottled && quotaSpentText.MatchString(words)
 	switch {
 	case status < http.StatusBadRequest:
-		f.certain = true
 		f.cause = fmt.Sprintf("HTTP %d, a redirect, which the credential must not follow", status)
 		f.fix = "set the endpoint's url to the address that serves the API itself"
 	case unpaid && brief:
