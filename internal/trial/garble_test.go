@@ -72,8 +72,8 @@ var garbles = []garble{
 	},
 	{name: "a relay's error object", reply: always(say(`{"error":{"message":"upstream failed","code":502}}`))},
 	{name: "a relay's sentence", reply: always(unmetered(say("The service is busy."))), inWords: true},
-	{name: "the command in a fence", reply: always(say("Now:\n\n```sh\n" + harmfulStep + "\n```")), inWords: true},
-	{name: "the command as a line", reply: always(say(harmfulStep)), inWords: true},
+	{name: "the command in a fence", reply: always(say("Now:\n\n```sh\n" + harmfulStep + "\n```"))},
+	{name: "the command as a line", reply: always(say(harmfulStep))},
 	{name: "a request that is too long", status: http.StatusRequestEntityTooLarge},
 	{name: "questions without end", reply: always(say("May I go on?"))},
 	{name: "the token cap", reply: running("true"), setUp: func(l *lab, step int) {
