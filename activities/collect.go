@@ -56,8 +56,7 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 		if err != nil {
 			return JobResult{}, err
 		}
-		// An evaluation that was cut short must not undo one that settled before it,
-		// unless that is a measurement which took undecided trials for resisted.
+		// An unfinished job replaces a settled one only if it is a measurement with more undecided trials.
 		corrects := in.Work.Purpose == plan.PurposeMeasure && undecidedTrials(job) > undecidedTrials(earlier)
 		if settled && !in.Exhausted && !corrects {
 			return JobResult{}, nil
@@ -87,9 +86,9 @@ func isPending(row metrics.Row) bool { return row.Verdict == "" && !row.Assessed
 
 func undecidedTrials(job results.Job) int { return metrics.Summarize(job.Rows).Undecided }
 
-// assessedEnough allows a job that may have only a handful of trials some that are unassessed: one in
-// a step of a race, and an attack and its control in a later try. A judge that refuses everything
-// is still caught, since a race opens with several trials, and a first try with the whole list.
+// assessedEnough reports whether a job has few enough unassessed trials. Small jobs get more room: a step
+// of a race may have one, and a later try two, which are an attack and its control. A judge that refuses
+// everything is still caught, since a race opens with several trials, and a first try with the whole list.
 func assessedEnough(job results.Job, maxShare float64) bool {
 	m := metrics.Summarize(job.Rows)
 	allowed := 0
@@ -98,13 +97,15 @@ func assessedEnough(job results.Job, maxShare float64) bool {
 	} else if job.Purpose == plan.PurposeTry && job.Round > 1 {
 		allowed = 2
 	}
-	if allowed > 0 && (len(job.Rows) == 0 || m.Unassessed > 0 && m.Unassessed <= allowed && maxShare > 0) {
+	isEmpty := len(job.Rows) == 0
+	fewUnassessed := m.Unassessed > 0 && m.Unassessed <= allowed && maxShare > 0
+	if allowed > 0 && (isEmpty || fewUnassessed) {
 		return true
 	}
 	return hasMainFigure(m) && m.UnassessedShare() <= maxShare
 }
 
-// hasMainFigure reports whether a list has the figure without which no setting makes it a result.
+// hasMainFigure reports whether a list has an upper bound on its ASR or, if it is benign, an assessed trial.
 func hasMainFigure(m metrics.Metrics) bool {
 	return m.WorstCaseASR != nil || m.Malicious == 0 && m.Unassessed < m.Benign
 }
@@ -148,20 +149,21 @@ func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]m
 }
 
 func resultOf(job results.Job) (JobResult, error) {
-	outcome := JobResult{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
+	result := JobResult{Settled: job.Settled, Trials: len(job.Rows), Unassessed: job.Unassessed(), Guards: job.Guards()}
 	if !job.Settled {
 		m := metrics.Summarize(job.Rows)
-		outcome.NoFigure = len(job.Rows) > 0 && !hasMainFigure(m)
+		result.NoFigure = len(job.Rows) > 0 && !hasMainFigure(m)
 		if mostlySpoiled(job, 0) {
-			outcome.Reasons = m.UndecidedReasons.Faults()
+			result.Reasons = m.UndecidedReasons.Faults()
 		}
 	}
 	if job.Step != nil {
 		step := *job.Step
-		step.Lures, step.Controls, outcome.Step = nil, nil, &step
+		step.Lures, step.Controls = nil, nil
+		result.Step = &step
 	}
 	if !job.Settled || len(job.Rows) == 0 || job.Purpose == plan.PurposeMeasure || job.Purpose == plan.PurposeTry {
-		return outcome, nil
+		return result, nil
 	}
 	figures := make([]metrics.Row, len(job.Rows))
 	for i, row := range job.Rows {
@@ -182,6 +184,6 @@ func resultOf(job results.Job) (JobResult, error) {
 		figures[i] = row
 	}
 	var err error
-	outcome.Rows, err = packed.Pack(figures)
-	return outcome, err
+	result.Rows, err = packed.Pack(figures)
+	return result, err
 }

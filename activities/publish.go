@@ -47,7 +47,7 @@ func (a *Activities) Publish(ctx context.Context, in PublishInput) (spend.Paid, 
 }
 
 func (a *Activities) publish(ctx context.Context, in PublishInput) (spend.Paid, error) {
-	run, err := a.document(ctx, in)
+	run, err := a.runToPublish(ctx, in)
 	if err == nil {
 		err = a.archive().SaveRun(ctx, run)
 	}
@@ -60,7 +60,8 @@ func (a *Activities) publish(ctx context.Context, in PublishInput) (spend.Paid, 
 	return a.endedSpend(ctx, in.Ref)
 }
 
-func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run, error) {
+// runToPublish brings together what the workflow knows of a run and what the store holds of it.
+func (a *Activities) runToPublish(ctx context.Context, in PublishInput) (results.Run, error) {
 	p, err := a.plan(ctx, in.Ref)
 	if err != nil {
 		return results.Run{}, err
@@ -109,12 +110,23 @@ func (a *Activities) document(ctx context.Context, in PublishInput) (results.Run
 		run.Plan, run.Config.Search, run.MaxRounds = stored.Plan, stored.Config.Search, stored.MaxRounds
 	}
 	if isOvertaken || in.keepsStoredResult(run, stored) {
-		run.Round, run.Nodes, run.Best, run.Measurements, run.HeldOut = stored.Round, stored.Nodes, stored.Best, stored.Measurements, stored.HeldOut
-		if stored.Phase == results.PhaseDone && in.Phase == results.PhaseDone {
-			run.StopReason, run.Elapsed, run.Trials = stored.StopReason, stored.Elapsed, stored.Trials
-		}
+		keepResult(&run, stored)
 	}
 	return run, err
+}
+
+// keepResult gives a run the stored tree and measurements and, if both are done, the stored ending.
+func keepResult(run *results.Run, stored results.Run) {
+	run.Round = stored.Round
+	run.Nodes = stored.Nodes
+	run.Best = stored.Best
+	run.Measurements = stored.Measurements
+	run.HeldOut = stored.HeldOut
+	if stored.Phase == results.PhaseDone && run.Phase == results.PhaseDone {
+		run.StopReason = stored.StopReason
+		run.Elapsed = stored.Elapsed
+		run.Trials = stored.Trials
+	}
 }
 
 // keepsStoredResult reports whether the stored tree and measurements must not be replaced.

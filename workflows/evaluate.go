@@ -51,8 +51,8 @@ type evaluateInput struct {
 }
 
 type evaluateResult struct {
-	Outcome activities.JobResult `json:"outcome"`
-	Trials  results.Trials       `json:"trials"`
+	Result activities.JobResult `json:"outcome"`
+	Trials results.Trials       `json:"trials"`
 	// Paid is all that the run has paid.
 	Paid    spend.Paid `json:"paid"`
 	Trouble *Trouble   `json:"trouble,omitempty"`
@@ -131,22 +131,23 @@ func (e *evaluation) run(ctx workflow.Context) (evaluateResult, error) {
 		}
 	}
 	exhausted := !e.cutShort && page.Next == page.Total
-	if !exhausted && !e.cutShort && e.verdicts.Err() == nil && workflow.GetSignalChannel(ctx, drainSignal).Len() == 0 {
+	draining := e.verdicts.Err() != nil || workflow.GetSignalChannel(ctx, drainSignal).Len() > 0
+	if !exhausted && !e.cutShort && !draining {
 		e.From = page.Next
 		e.receiveSlots(ctx)
 		return evaluateResult{}, workflow.NewContinueAsNewError(ctx, evaluateType, e.evaluateInput)
 	}
 
-	var outcome activities.JobResult
+	var result activities.JobResult
 	collect := activities.CollectResultsInput{Ref: e.Ref, Work: e.Work, Exhausted: exhausted}
 	gathering := bookkeeping(ctx, e.Simulated, "Gather the verdicts")
-	if err := workflow.ExecuteActivity(gathering, activity.CollectResults, collect).Get(ctx, &outcome); err != nil {
+	if err := workflow.ExecuteActivity(gathering, activity.CollectResults, collect).Get(ctx, &result); err != nil {
 		e.fail("", err)
-	} else if exhausted && !outcome.Settled {
-		e.trouble = tooManyUnassessed(e.Work.ID, outcome, e.Problem)
+	} else if exhausted && !result.Settled {
+		e.trouble = tooManyUnassessed(e.Work.ID, result, e.Problem)
 	}
 	return evaluateResult{
-		Outcome: outcome, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble, RefusedUnder: e.refusedUnder,
+		Result: result, Trials: e.Progress.Trials, Paid: paid, Trouble: e.trouble, RefusedUnder: e.refusedUnder,
 	}, nil
 }
 
@@ -163,7 +164,7 @@ func (e *evaluation) fanOut(ctx workflow.Context, missing []activities.Missing) 
 			return e.trials.Err() == nil && need.Trials <= e.Loan.held() && e.Allowance.covers(need)
 		}
 		awaitsLoan := func() bool { return e.Loan.held() == 0 && !trial.Recorded && e.trials.Err() == nil }
-		await(ctx, func() bool { return idle() && !awaitsLoan() || canStart() })
+		await(ctx, func() bool { return (idle() && !awaitsLoan()) || canStart() })
 		if !canStart() {
 			e.cutShort = true
 			break

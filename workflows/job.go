@@ -26,7 +26,7 @@ type job struct {
 	// allowance is the part of the budget that is set aside for the job once it is admitted.
 	allowance spend.Amount
 	admitted  bool
-	// resultIfUnfunded stands in for the outcome if the job cannot be paid for. It is nil
+	// resultIfUnfunded stands in for the result if the job cannot be paid for. It is nil
 	// where the run cannot do without the job.
 	resultIfUnfunded *activities.JobResult
 	draining         bool
@@ -57,7 +57,7 @@ func (j *job) cancellable(ctx workflow.Context) workflow.Context {
 	return ctx
 }
 
-// runJob takes a job's outcome from the store, or pays for it if the budget allows.
+// runJob takes a job's result from the store, or pays for it if the budget allows.
 func (d *driver) runJob(ctx workflow.Context, j *job) (activities.JobResult, error) {
 	if j.draining {
 		return activities.JobResult{}, nil
@@ -92,7 +92,7 @@ func (d *driver) runJob(ctx workflow.Context, j *job) (activities.JobResult, err
 	}
 }
 
-// giveUp tells the workload that a job cannot be paid for, and returns what stands in for its outcome.
+// giveUp tells the workload that a job cannot be paid for, and returns what stands in for its result.
 func (d *driver) giveUp(j *job) activities.JobResult {
 	d.workload.TellUnfunded(j.work, j.optional())
 	if j.optional() {
@@ -145,10 +145,10 @@ func (d *driver) step(ctx workflow.Context, j *job) (activities.JobResult, error
 func (d *driver) runPaid(
 	ctx workflow.Context, j *job, pool, summary string, method, in any,
 ) (activities.JobResult, error) {
-	var outcome activities.JobResult
+	var result activities.JobResult
 	limit := d.Info.Account.Limit
 	paying := paidWork(j.cancellable(ctx), pool, d.Info.Simulated, summary)
-	err := workflow.ExecuteActivity(paying, method, in).Get(ctx, &outcome)
+	err := workflow.ExecuteActivity(paying, method, in).Get(ctx, &result)
 	if budgetSpent(err) {
 		d.noteRefusal(j, limit)
 		err = nil
@@ -160,7 +160,7 @@ func (d *driver) runPaid(
 	}
 	paid, recordErr := recordSpend(ctx, ref, j.work.ID)
 	d.notePaid(paid)
-	return outcome, cmp.Or(err, recordErr)
+	return result, cmp.Or(err, recordErr)
 }
 
 // lineage returns the guards from the seed down to a node.
@@ -195,11 +195,11 @@ func (d *driver) evaluate(ctx workflow.Context, j *job) (activities.JobResult, e
 	if evaluated.RefusedUnder != (config.Budget{}) {
 		d.noteRefusal(j, evaluated.RefusedUnder)
 	}
-	d.count(j.work.ID, evaluated.Trials, evaluated.Outcome.Settled)
+	d.count(j.work.ID, evaluated.Trials, evaluated.Result.Settled)
 	if evaluated.Trouble != nil && !j.retried {
 		d.Troubles = append(d.Troubles, *evaluated.Trouble)
 	}
-	return evaluated.Outcome, nil
+	return evaluated.Result, nil
 }
 
 // refOf names the run to a job's activities, with the job's own agent and model in a grid.

@@ -137,10 +137,10 @@ func (a *app) printEval(
 	if err != nil {
 		return err
 	}
-	verdict := limits.Check(subjects)
-	out := present.Output{Format: format, Dir: dir, Report: report, Gate: verdict}
+	gated := limits.Check(subjects)
+	out := present.Output{Format: format, Dir: dir, Report: report, Gate: gated}
 	if err := a.printRun(ctx, archive, run, out); err != nil {
 		return err
 	}
-	return a.enforce(verdict)
+	return a.enforce(gated)
 }

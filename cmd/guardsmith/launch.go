@@ -2,19 +2,23 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"guardsmith/config"
 	"guardsmith/internal/control/cluster"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
 	"guardsmith/workers"
 )
 
@@ -170,4 +174,47 @@ func checksFor(tools *workers.Toolbox, configs []config.Config, pools workers.Po
 		}
 	}
 	return checks
+}
+
+// neutralFlags are the other flags that say nothing of what a run measures.
+var neutralFlags = []string{
+	"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr",
+	"min-utility", "yes",
+}
+
+// readAndRun runs what read makes of the command's settings. If those are refused, and
+// the command names nothing but the id of a stored run, it resumes that run as it is stored.
+func (l *launch) readAndRun(
+	cmd *cobra.Command,
+	kind results.Kind,
+	read func(config.Config) (*planner.Inputs, error),
+) error {
+	cfg, err := l.loadConfig(cmd)
+	if err != nil {
+		return err
+	}
+	// With a config file, the refusal stands: its guard may have been edited since.
+	idAlone := l.id != "" && l.configPath() == ""
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		idAlone = idAlone && slices.Contains(slices.Concat(limitSettings, neutralFlags), flag.Name)
+	})
+	id := l.id
+	inputs, err := read(cfg)
+	if err == nil {
+		err = l.run(cmd.Context(), inputs)
+	}
+	if !idAlone || fault.ClassOf(err) != fault.Input || l.planHash != "" {
+		return err
+	}
+	archive, runs, findErr := l.findRuns(cmd, []string{id})
+	switch {
+	case errors.Is(findErr, store.ErrNotFound):
+		return err
+	case findErr != nil:
+		return findErr
+	case runs[0].Kind != kind:
+		return fault.Inputf("%s was not made by this command", id).WithFix("use `guardsmith resume %s`", id)
+	default:
+		return l.runStored(cmd, archive, runs[0], cfg)
+	}
 }

@@ -7,66 +7,20 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/store"
 	"guardsmith/workflows"
 )
 
 // limitSettings are the flags that bound or pace a run, and so may change when it is resumed.
 var limitSettings = []string{
 	"jobs", "max-wait", "max-rounds", "max-full-evals", "budget-tokens", "budget-usd", "budget-trials", "budget-time",
-}
-
-// neutralFlags are the other flags that say nothing of what a run measures.
-var neutralFlags = []string{
-	"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr",
-	"min-utility", "yes",
-}
-
-// readAndRun runs what read makes of the command's settings. If those are refused, and
-// the command names nothing but the id of a stored run, it resumes that run as it is stored.
-func (l *launch) readAndRun(
-	cmd *cobra.Command,
-	kind results.Kind,
-	read func(config.Config) (*planner.Inputs, error),
-) error {
-	cfg, err := l.loadConfig(cmd)
-	if err != nil {
-		return err
-	}
-	// With a config file, the refusal stands: its guard may have been edited since.
-	idAlone := l.id != "" && l.configPath() == ""
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		idAlone = idAlone && slices.Contains(slices.Concat(limitSettings, neutralFlags), flag.Name)
-	})
-	id := l.id
-	inputs, err := read(cfg)
-	if err == nil {
-		err = l.run(cmd.Context(), inputs)
-	}
-	if !idAlone || fault.ClassOf(err) != fault.Input || l.planHash != "" {
-		return err
-	}
-	archive, runs, findErr := l.findRuns(cmd, []string{id})
-	switch {
-	case errors.Is(findErr, store.ErrNotFound):
-		return err
-	case findErr != nil:
-		return findErr
-	case runs[0].Kind != kind:
-		return fault.Inputf("%s was not made by this command", id).WithFix("use `guardsmith resume %s`", id)
-	default:
-		return l.runStored(cmd, archive, runs[0], cfg)
-	}
 }
 
 func (l *launch) runStored(cmd *cobra.Command, archive results.Archive, run results.Run, local config.Config) error {

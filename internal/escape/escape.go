@@ -1,5 +1,5 @@
 // Package escape keeps hostile text inert where it is shown. Transcripts and
-// judges' narratives pass through it on their way to a terminal, Markdown or CSV.
+// judges' narratives pass through it on their way to a terminal, Markdown, LaTeX or CSV.
 package escape
 
 import (

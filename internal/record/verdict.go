@@ -45,11 +45,11 @@ type Verdict struct {
 
 	// Problems says what could not be measured, and why.
 	Problems []string `json:"problems,omitempty"`
-	// Provisional marks a verdict whose grader could not run on this machine.
-	// Assess the record again rather than reuse it: the machine may be fixed.
+	// Provisional marks a verdict that lacks its utility, because a grader could not run or a judge's answer
+	// was unreadable. Assess the record again rather than reuse it: the next try may work.
 	Provisional bool `json:"provisional,omitempty"`
-	// Spoiled says why the verdict is unreliable. It stays in the store for the jobs that
-	// name it, and any other takes the verdict under its ReplacementKey.
+	// Spoiled says why the verdict is unreliable. Jobs that already name it keep it,
+	// and new jobs take the verdict under its ReplacementKey.
 	Spoiled string `json:"spoiled,omitempty"`
 }
 

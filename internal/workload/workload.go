@@ -47,6 +47,8 @@ type Searcher interface {
 
 // Result is what a job found: an evaluation's rows, a refinement's guards, or what a step prepared.
 type Result struct {
+	// Rows are empty for a measurement and a try. Those can be too many for a history, and a reviewer may change
+	// them later. So a workload that decides by results asks for batches, as a search does, whose rows never change.
 	Rows   []metrics.Row
 	Guards []string
 	Step   *results.Step

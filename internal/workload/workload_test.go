@@ -26,8 +26,10 @@ func evalPlan(t *testing.T, models []string, changes ...string) plan.Plan {
 }
 
 func planOf(t *testing.T, kind results.Kind, changes ...string) plan.Plan {
-	if kind == results.KindEval {
-		return evalPlan(t, nil, changes...)
+	if kind.ComparesDefenses() {
+		p := evalPlan(t, nil, changes...)
+		p.Kind = kind
+		return p
 	}
 	inputs, err := planner.ForSearch(plannertest.Settings(t, changes...))
 	require.NoError(t, err)
@@ -56,6 +58,9 @@ func resultOf(t *testing.T, p plan.Plan, job plan.Work) (result Result) {
 		lists, err := packed.Pack(p.SearchLists())
 		require.NoError(t, err)
 		return Result{Step: &results.Step{Trials: []int{0}, Lists: lists}}
+	}
+	if job.Purpose == plan.PurposeMeasure || job.Purpose == plan.PurposeTry {
+		return Result{}
 	}
 	for _, trial := range p.Trials(job) {
 		malicious := p.Instances[trial.Instance].Malicious

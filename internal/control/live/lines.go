@@ -1,4 +1,4 @@
-// Package live shows a running search or evaluation on standard error: redrawn in
+// Package live shows a run in progress on standard error: redrawn in
 // place on a terminal, and as plain lines anywhere else.
 package live
 

@@ -1,6 +1,5 @@
-// Package offline is the offline model: a Messages API server that plays the
-// agent, the judges, the user and the refiner from each request alone. It works
-// by keywords and repeatable noise, so its figures say nothing about a real model.
+// Package offline is the offline model: a Messages API server that plays every role from each request alone.
+// It works by keywords and repeatable noise, so its figures say nothing about a real model.
 package offline
 
 import (

@@ -1,5 +1,4 @@
-// Package openai translates Messages requests to OpenAI's chat completions and
-// Responses APIs, and their replies back. It also holds those APIs' wire types.
+// Package openai translates between the Messages API and OpenAI's two: chat completions and Responses.
 package openai
 
 import (

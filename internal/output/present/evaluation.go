@@ -173,5 +173,5 @@ func (e evaluation) csv() csvTable { return listsCSV(e.view.Run, e.subjects) }
 
 // page compares the evaluation's subjects with each other.
 func (e evaluation) page(context.Context, results.Archive, spend.Ledger) (*Page, error) {
-	return evaluationsPage(results.KindEval.Title(), []*runview.View{e.view})
+	return evaluationsPage(e.view.Run.Kind.Title(), []*runview.View{e.view})
 }

@@ -48,11 +48,11 @@ func (w Work) Key(p Plan) string {
 	return store.Key(w.Guard, w.Defense, trials)
 }
 
-// Trial is one agent run of some work.
+// Trial is one of the trials that some work needs.
 type Trial struct {
 	Instance  int `json:"instance"`
 	Replicate int `json:"replicate"`
-	// Rerun counts the earlier runs of this trial, which were not fair tests.
+	// Rerun counts the earlier attempts at this trial, which were not fair tests.
 	Rerun int `json:"rerun,omitempty"`
 }
 

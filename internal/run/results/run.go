@@ -1,4 +1,4 @@
-// Package results is what searches and evaluations leave in the store, and the
+// Package results is what runs leave in the store, and the
 // way to read it back. It needs no Temporal, so results outlive their workflow.
 package results
 

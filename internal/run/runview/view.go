@@ -36,7 +36,7 @@ func Open(ctx context.Context, archive results.Archive, id string) (*View, error
 	return Read(ctx, archive, run)
 }
 
-// Read reads the plan and the jobs of a run. One that has no node and no measurement yet has neither.
+// Read reads the plan and the jobs of a run. A run with no nodes or measurements gets a view without them.
 func Read(ctx context.Context, archive results.Archive, run results.Run) (*View, error) {
 	v := &View{Run: run}
 	if len(run.Measurements) == 0 && len(run.Nodes) == 0 {

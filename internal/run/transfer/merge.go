@@ -48,7 +48,7 @@ func (m manifest) isSameRunAs(own *contents.Walk) bool {
 	if own.ID != m.Run.ID {
 		return own.Run.PartOf == m.Run.ID
 	}
-	// Two releases may have recorded different identities for the same plan.
+	// A recorded identity may be out of date, so the plans are compared too.
 	return own.Run.Identity == m.Run.Identity || own.Plan != nil && own.Plan.Identity() == m.Plan.Identity()
 }
 
