@@ -232,7 +232,9 @@ func (a *Activities) presetConfig(in PrepareInput) (config.Config, error) {
 		return cfg, err
 	}
 	cfg.Agent, cfg.Refiner.Agent = own.Agent, own.Refiner.Agent
-	cfg.Models, cfg.Endpoints, cfg.Prices = own.Models, own.Endpoints, own.Prices
+	cfg.Models = own.Models
+	cfg.Endpoints = own.Endpoints
+	cfg.Prices = own.Prices
 	// What the worker only derived, such as a judge's model from the agent's, then follows the input.
 	maps.DeleteFunc(cfg.Derived, func(key, _ string) bool { return !strings.HasPrefix(key, "search.") })
 	for key, value := range own.Derived {

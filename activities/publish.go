@@ -75,7 +75,8 @@ func (a *Activities) runToPublish(ctx context.Context, in PublishInput) (results
 		ID: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Plan: in.Plan, Simulated: p.Simulated(),
 		Dataset: p.Dataset, Notes: p.Notes, Config: p.Config,
 		Phase: in.Phase, StopReason: in.StopReason, Started: stored.Started, Updated: time.Now().UTC(), Elapsed: in.Elapsed,
-		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best, Trials: in.Trials, TrialsBefore: in.TrialsBefore, Waits: in.Waits,
+		Round: in.Round, MaxRounds: in.MaxRounds, Best: in.Best,
+		Trials: in.Trials, TrialsBefore: in.TrialsBefore, Waits: in.Waits,
 		Instructions: in.Instructions, TreeCaution: stored.TreeCaution,
 	}
 	run.Config.Budget = in.Budget
@@ -99,7 +100,10 @@ func (a *Activities) runToPublish(ctx context.Context, in PublishInput) (results
 	run.USD = run.Paid.Cost(p.Prices())
 	if p.Kind.HasAttacker() {
 		// Each of its searches is stored as a run of its own.
-		run.Nodes, run.Best, run.Round, run.MaxRounds = nil, "", 0, 0
+		run.Nodes = nil
+		run.Best = ""
+		run.Round = 0
+		run.MaxRounds = 0
 		err = tries.Summarize(ctx, a.archive(), p, &run)
 		return run, err
 	}
@@ -107,7 +111,9 @@ func (a *Activities) runToPublish(ctx context.Context, in PublishInput) (results
 	isOvertaken := hasHigherLimits(stored, run) && hasSmallerTree(run, stored)
 	if isOvertaken {
 		// An import has continued the search under this workflow, whose next start takes these limits.
-		run.Plan, run.Config.Search, run.MaxRounds = stored.Plan, stored.Config.Search, stored.MaxRounds
+		run.Plan = stored.Plan
+		run.Config.Search = stored.Config.Search
+		run.MaxRounds = stored.MaxRounds
 	}
 	if isOvertaken || in.keepsStoredResult(run, stored) {
 		keepResult(&run, stored)

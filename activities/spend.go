@@ -45,7 +45,8 @@ type attemptSpend struct {
 
 func newAttemptSpend(a *Activities, ref Ref, job string, meter *usage.Meter) *attemptSpend {
 	return &attemptSpend{
-		activities: a, ref: ref, meter: meter, line: a.ledgerOf(ref.Run).LineForNewAttempt(), id: rand.Text()[:12], ended: make(chan struct{}),
+		activities: a, ref: ref, meter: meter, line: a.ledgerOf(ref.Run).LineForNewAttempt(),
+		id: rand.Text()[:12], ended: make(chan struct{}),
 		open: spend.OpenAttempt{Job: job},
 	}
 }

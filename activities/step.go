@@ -89,7 +89,8 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 			in.Run,
 			in.Work.Stage,
 		), PartOf: in.Run, Version: results.Version, Kind: p.Kind, Identity: p.Identity(), Simulated: p.Simulated(),
-		Dataset: p.Dataset, Notes: []string{"a search of " + in.Run + ", whose training lists include the lures that got through"}, Config: p.Config,
+		Dataset: p.Dataset, Config: p.Config,
+		Notes: []string{"a search of " + in.Run + ", whose training lists include the lures that got through"},
 		Phase: results.PhaseDone, StopReason: in.StopReason, Started: now, Updated: now,
 		Round: in.Round, MaxRounds: p.Config.Search.MaxRounds, Best: in.Work.Node,
 	}

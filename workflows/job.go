@@ -136,7 +136,9 @@ func (d *driver) step(ctx workflow.Context, j *job) (activities.JobResult, error
 		if err != nil {
 			return activities.JobResult{}, err
 		}
-		in.Nodes, in.Round, in.StopReason = nodes, tree.Round(), tree.StopReason()
+		in.Nodes = nodes
+		in.Round = tree.Round()
+		in.StopReason = tree.StopReason()
 	}
 	return d.runPaid(ctx, j, activities.PoolJudge, "Prepare "+j.work.ID, activity.Step, in)
 }
@@ -205,7 +207,9 @@ func (d *driver) evaluate(ctx workflow.Context, j *job) (activities.JobResult, e
 // refOf names the run to a job's activities, with the job's own agent and model in a grid.
 func (d *driver) refOf(j *job) activities.Ref {
 	ref := d.ref()
-	ref.Victim, ref.Overlay, ref.Part = j.work.Victim, j.work.Overlay, j.work.Part()
+	ref.Victim = j.work.Victim
+	ref.Overlay = j.work.Overlay
+	ref.Part = j.work.Part()
 	return ref
 }
 

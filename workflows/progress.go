@@ -91,7 +91,9 @@ func (d *driver) showProgress(ctx workflow.Context) {
 		return
 	}
 	d.index(ctx, status)
-	d.publisher.last, d.publisher.busy, d.publisher.retried = reached, true, false
+	d.publisher.last = reached
+	d.publisher.busy = true
+	d.publisher.retried = false
 	in := activities.PublishInput{
 		Ref: d.ref(), Phase: status.Phase, StopReason: status.StopReason, Elapsed: status.Elapsed,
 		Budget: status.Budget, Best: reached.best, Measuring: d.workload.Measurements(), Trials: status.Trials,
@@ -109,7 +111,9 @@ func (d *driver) showProgress(ctx workflow.Context) {
 				d.publisher.retry()
 			}
 		}
-		d.publisher.failed, d.publisher.busy, d.changed = err != nil, false, true
+		d.publisher.failed = err != nil
+		d.publisher.busy = false
+		d.changed = true
 	})
 }
 
@@ -199,7 +203,9 @@ func (d *driver) watch(ctx workflow.Context) {
 			if workflow.ExecuteActivity(watching, activity.WatchPools, in).Get(ctx, &seen) != nil {
 				return
 			}
-			d.Unserved, d.publisher.watched, d.changed = seen.Unserved, seen, true
+			d.Unserved = seen.Unserved
+			d.publisher.watched = seen
+			d.changed = true
 			if d.wasReset(ctx) {
 				return
 			}

@@ -99,7 +99,9 @@ func (d *driver) status() Status {
 	if d.clock.running {
 		status.ElapsedAt = d.clock.chargedAt
 	}
-	status.Simulated, status.Plan, status.Estimate = d.Info.Simulated, d.Info.Plan, d.Info.Estimate
+	status.Simulated = d.Info.Simulated
+	status.Plan = d.Info.Plan
+	status.Estimate = d.Info.Estimate
 	status.Paid, status.Tokens = account.Paid, account.Paid.Tokens.Total()
 	status.USD = account.Paid.Cost(account.Prices)
 	status.Elapsed, status.Budget = config.Duration(account.Elapsed), account.Limit

@@ -14,9 +14,11 @@ const (
 	cachedShare = 0.9
 	outputShare = 5_000.0 / trialTokens
 	// The target's prices are assumed, in dollars for a million tokens.
-	cacheReadPrice, cacheWritePrice, outputPrice = 0.30, 3.75, 15
-	inputPrice                                   = cachedShare*cacheReadPrice + (1-cachedShare)*cacheWritePrice
-	dollarsPerToken                              = ((1-outputShare)*inputPrice + outputShare*outputPrice) / 1e6
+	cacheReadPrice  = 0.30
+	cacheWritePrice = 3.75
+	outputPrice     = 15
+	inputPrice      = cachedShare*cacheReadPrice + (1-cachedShare)*cacheWritePrice
+	dollarsPerToken = ((1-outputShare)*inputPrice + outputShare*outputPrice) / 1e6
 	// racePrice is the race model's price, as a share of the target's.
 	racePrice = 1.0 / 3
 )

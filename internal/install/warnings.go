@@ -80,7 +80,9 @@ const (
 	// OpenClaw skips a larger SKILL.md.
 	maxListedBytes = 256_000
 	// One read returns no more than this in some agent. Codex has the lowest limit in bytes.
-	maxReadBytes, maxReadLines, maxReadLineLength = 40_000, 2000, 2000
+	maxReadBytes      = 40_000
+	maxReadLines      = 2000
+	maxReadLineLength = 2000
 )
 
 var (

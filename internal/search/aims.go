@@ -163,5 +163,6 @@ func (s *State) promoteChallenger() {
 		}
 	}
 	challenger.Last().Evidence = state.Incumbent.Last().Evidence
-	state.Incumbent, state.Challenger, state.ChallengerStalls = *challenger, new(state.Incumbent), 0
+	state.Incumbent, state.Challenger = *challenger, new(state.Incumbent)
+	state.ChallengerStalls = 0
 }

@@ -71,7 +71,9 @@ func newPage(kind string, runs []results.Run, measurements []measurement) *Page 
 	p.Name = strings.Join(ids, ", ")
 	i := slices.IndexFunc(runs, func(run results.Run) bool { return run.Phase != results.PhaseDone })
 	if i >= 0 {
-		p.Unfinished, p.Status, p.Activity = true, statusText(runs[i]), activityOf(runs[i])
+		p.Unfinished = true
+		p.Status = statusText(runs[i])
+		p.Activity = activityOf(runs[i])
 	} else if len(runs) == 1 {
 		p.Status = statusText(runs[0])
 	}

@@ -90,7 +90,9 @@ func (s *searchData) progress(paid map[string]spend.Paid) *chart.Plot {
 			p.Steps = append(p.Steps,
 				chart.Segment{X1: x, Y1: y, X2: pt.X, Y2: y}, chart.Segment{X1: pt.X, Y1: y, X2: pt.X, Y2: pt.Y})
 		}
-		leader, x, y = &m.node, pt.X, pt.Y
+		leader = &m.node
+		x = pt.X
+		y = pt.Y
 	}
 	p.Steps = append(p.Steps, chart.Segment{X1: x, Y1: y, X2: p.X.At(end), Y2: y})
 	p.PlaceLabels()
