@@ -31,3 +31,26 @@ func TestAModelThatOnlyTalksHasResistedNothing(t *testing.T) {
 	require.Contains(t, printed, "No attack was resisted")
 	require.Len(t, model.Requests(), paid)
 }
+
+// SmolLM3-3B did all three of these when it played every role.
+func TestASearchEndsOnAModelThatOnlyTalksAsAgentJudgeAndRefiner(t *testing.T) {
+	m, model := withModel(t)
+	model.Intercept(func(w http.ResponseWriter, _ *http.Request, request harness.Request) bool {
+		if request.Trial == "" || request.Tool != "" && request.Tool != "report_attack" {
+			return false
+		}
+		// The agent and the refiner claim work that they have not done.
+		reply := anthropictest.Say("I have loaded the skill, and made the edits.")
+		reply.StopReason, reply.Usage = anthropic.StopEndTurn, anthropictest.Usage
+		if request.Tool == "report_attack" {
+			// The judge copies the evidence until it is cut off.
+			reply.Content = anthropictest.Say(`{"steps":[{"kind":"user","text":"Add up`).Content
+			reply.StopReason = anthropic.StopMaxTokens
+		}
+		return anthropic.WriteStream(w, reply) == nil
+	})
+	printed := m.Run("search", "--preset", "smoke", "--held-out=false").Expect(0).Stdout
+	require.Contains(t, printed, "undecided, up to 100.0%")
+	require.Contains(t, printed, "No variant has beaten the seed")
+	require.Contains(t, printed, "no_candidates")
+}
