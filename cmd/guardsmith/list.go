@@ -19,11 +19,7 @@ the unfinished ones, if a server is running. One that nothing is running is list
 		Example: `  guardsmith list
   guardsmith list --store s3://bucket/guardsmith --json`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			archive, err := a.openArchive(cmd)
-			if err != nil {
-				return err
-			}
-			archive, disconnect, err := a.observing(cmd, archive)
+			archive, disconnect, err := a.openObservedArchive(cmd)
 			if err != nil {
 				return err
 			}

@@ -24,9 +24,13 @@ func (a *app) newObserver(cmd *cobra.Command, archive results.Archive) (*operato
 	return &operator.Observer{Archive: archive, SharedStore: cfg.Store != ""}, err
 }
 
-// observing returns an archive that asks Temporal about each unfinished run. It connects for
+// openObservedArchive opens an archive that asks Temporal about each unfinished run. It connects for
 // the first of those, and never starts a server.
-func (a *app) observing(cmd *cobra.Command, archive results.Archive) (_ results.Archive, disconnect func(), _ error) {
+func (a *app) openObservedArchive(cmd *cobra.Command) (_ results.Archive, disconnect func(), _ error) {
+	archive, err := a.openArchive(cmd)
+	if err != nil {
+		return archive, nil, err
+	}
 	observer, err := a.newObserver(cmd, archive)
 	var connected *session
 	connect := sync.OnceValue(func() (err error) {

@@ -34,11 +34,7 @@ With --format, print the run's tables in place of the path. Nothing is run.`,
 		if err != nil {
 			return err
 		}
-		archive, err := a.openArchive(cmd)
-		if err != nil {
-			return err
-		}
-		archive, disconnect, err := a.observing(cmd, archive)
+		archive, disconnect, err := a.openObservedArchive(cmd)
 		if err != nil {
 			return err
 		}
