@@ -26,7 +26,7 @@ func (c *Client) SendForAnswer(ctx context.Context, call Call) (reply anthropic.
 
 // greets reports whether the endpoint answers a greeting on the first try.
 func (c *Client) greets(ctx context.Context, call Call) bool {
-	control := greeting(call)
+	control := greeting(call.Role, call.Request.Model)
 	control.once = true
 	_, err := c.Send(ctx, control)
 	return !errors.Is(err, ErrOutlasted)
@@ -66,7 +66,7 @@ func (c *Client) Consult(
 // RepliesAlike reports whether a greeting gets the same text as a call did, but for any id or time in it.
 // If so, that text is no answer to the call.
 func (c *Client) RepliesAlike(ctx context.Context, role, model, text string) (bool, error) {
-	greeted, err := c.Send(ctx, greeting(Call{Role: role, Request: anthropic.Request{Model: model}}))
+	greeted, err := c.Send(ctx, greeting(role, model))
 	_, rejected := errors.AsType[*Rejected](err)
 	if rejected {
 		return false, nil
@@ -90,13 +90,13 @@ func (c *Client) sendUntil(
 		case err != nil:
 			return reply, false, err
 		case reply.Filtered():
-			return reply, true, c.checkEndpoint(ctx, greeting(call))
+			return reply, true, c.checkEndpoint(ctx, greeting(call.Role, call.Request.Model))
 		case isAnswer(reply):
 			return reply, true, nil
 		case tries == 1:
 			err = sleep(ctx, emptyReplyDelay)
 		case tries == 2:
-			err = c.checkEndpoint(ctx, greeting(call))
+			err = c.checkEndpoint(ctx, greeting(call.Role, call.Request.Model))
 		default:
 			return reply, false, nil
 		}
@@ -107,9 +107,9 @@ func (c *Client) sendUntil(
 }
 
 // greeting is a plain control that must be answered in words.
-func greeting(call Call) Call {
-	return Call{Role: call.Role, control: plain, needsAnswer: true, Request: anthropic.Request{
-		Model: call.Request.Model, MaxTokens: probeTokens,
+func greeting(role, model string) Call {
+	return Call{Role: role, control: plain, needsAnswer: true, Request: anthropic.Request{
+		Model: model, MaxTokens: probeTokens,
 		Messages: []anthropic.Message{anthropic.User(anthropic.Text(harmlessText))},
 	}}
 }
