@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/internal/store"
 )
 
 // JobResult is what a workflow learns of a job.
@@ -137,7 +138,7 @@ func (a *Activities) rows(ctx context.Context, p plan.Plan, work plan.Work) ([]m
 	}
 	trials := p.Trials(work)
 	rows := make([]metrics.Row, len(trials))
-	return rows, forEach(ctx, len(trials), func(ctx context.Context, i int) error {
+	return rows, store.ForEach(ctx, len(trials), func(ctx context.Context, i int) error {
 		t, err := a.latestRun(ctx, p, work, trials[i])
 		if err != nil {
 			return err

@@ -6,16 +6,11 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
-
-// storeReaders is how many keys a bookkeeping activity reads at once.
-const storeReaders = 16
 
 // ListMissingTrialsInput asks which of an evaluation's trials are still to do, from trial
 // number From on, up to Limit of them.
@@ -85,7 +80,7 @@ func (a *Activities) missingTrials(ctx context.Context, p plan.Plan, in ListMiss
 	for page.Next < len(trials) && len(page.Missing) < in.Limit {
 		batch := trials[page.Next:min(len(trials), page.Next+in.Limit-len(page.Missing))]
 		states := make([]trialState, len(batch))
-		err := forEach(ctx, len(batch), func(ctx context.Context, i int) (err error) {
+		err := store.ForEach(ctx, len(batch), func(ctx context.Context, i int) (err error) {
 			states[i], err = a.stateOf(ctx, p, in.Work, batch[i])
 			return err
 		})
@@ -136,15 +131,4 @@ func (a *Activities) stateOf(
 		state.recorded, state.judged = false, false
 	}
 	return state, nil
-}
-
-// forEach calls read for 0 to n-1, several at once, until the first error.
-func forEach(ctx context.Context, n int, read func(context.Context, int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(storeReaders)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		group.Go(func() error { return read(ctx, i) })
-	}
-	cancelled := ctx.Err()
-	return cmp.Or(group.Wait(), cancelled)
 }

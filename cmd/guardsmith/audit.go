@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/audit"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
 	"guardsmith/internal/textfile"
 )
 
@@ -122,15 +122,11 @@ func (a *app) printAudit(ctx context.Context, archive results.Archive, run *audi
 		return err
 	}
 	causes := make([]string, len(run.Trials))
-	var readers errgroup.Group
-	readers.SetLimit(16)
-	for i, t := range run.Trials {
-		readers.Go(func() (err error) {
-			causes[i], err = whySpoiled(ctx, archive, t)
-			return err
-		})
-	}
-	if err := readers.Wait(); err != nil {
+	err = store.ForEach(ctx, len(run.Trials), func(ctx context.Context, i int) (err error) {
+		causes[i], err = whySpoiled(ctx, archive, run.Trials[i])
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	for i, t := range run.Trials {

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
 )
@@ -28,9 +26,6 @@ type done struct {
 	// Damaged gives, for each run that could not be read, the first step that failed. A repair may restore it.
 	Damaged map[string]int `json:"damaged,omitempty"`
 }
-
-// readers is how many objects are read at once.
-const readers = 16
 
 // step brings one thing about a run up to date.
 type step func(context.Context, results.Archive, results.Run) error
@@ -56,6 +51,9 @@ func Store(ctx context.Context, s store.Store) error {
 	if isLost(err) {
 		return migrateAll(ctx, s)
 	}
+	if err != nil {
+		return err
+	}
 	steps := stepsFor(ctx, s)
 	for id, failed := range last.Damaged {
 		// Other runs may depend on one that has been repaired, as an evaluation does on the search that made its guard.
@@ -63,7 +61,7 @@ func Store(ctx context.Context, s store.Store) error {
 			return migrateAll(ctx, s)
 		}
 	}
-	return err
+	return nil
 }
 
 // Import calls add, which adds an archive to the store and returns its run's id, and then migrates
@@ -131,17 +129,12 @@ func isLost(err error) bool {
 
 // forEach works on several items at once. An item that is damaged or gone is for a repair to see to.
 func forEach[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(readers)
-	for _, item := range items {
-		group.Go(func() error {
-			if err := work(ctx, item); !isLost(err) {
-				return err
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return store.ForEach(ctx, len(items), func(ctx context.Context, i int) error {
+		if err := work(ctx, items[i]); !isLost(err) {
+			return err
+		}
+		return nil
+	})
 }
 
 // setField adds one field to a stored object, and keeps all the others, known or not.

@@ -10,13 +10,10 @@ import (
 	"guardsmith/internal/run/planner/plannertest"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/internal/store"
 )
 
 func TestEarlierRunsTellANewSearchWhichAttacksAreHard(t *testing.T) {
-	ctx := t.Context()
-	s, err := store.Open(ctx, t.TempDir())
-	require.NoError(t, err)
+	ctx, s := t.Context(), plannertest.EmptyStore(t)
 	archive, p := results.Archive{Store: s}, plannertest.SampleSearch(t, "search.schedule=adaptive")
 	attack, heldOut := p.Instances[p.Full.Instances[0]], p.Instances[p.Lists[0].Instances[0]]
 	stored := func(id string, p plan.Plan, records ...string) results.Run {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"guardsmith/dataset"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -176,23 +174,22 @@ func trainingFingerprints(ctx context.Context, s store.Store, searches []results
 // survives a renaming. The other is of its dataset and name, and survives an edit.
 func fingerprintsOf(ctx context.Context, s store.Store, p plan.Plan, unsaved []dataset.Instance) ([][]string, error) {
 	all := make([][]string, len(p.Instances))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for index := range p.Instances {
-		group.Go(func() (err error) {
-			var instance dataset.Instance
-			if unsaved != nil {
-				instance = unsaved[index]
-			} else if instance, err = p.Instance(ctx, s, index); err != nil {
-				return err
-			}
-			content := store.Key(instance.Task.Turns(), instance.Task.Files)
-			if instance.Malicious && instance.Skill != nil {
-				content = store.Key(instance.Skill.Files)
-			}
-			all[index] = []string{content, store.Key(p.Dataset, instance.Subject())}
-			return nil
-		})
-	}
-	return all, group.Wait()
+	err := store.ForEach(ctx, len(p.Instances), func(ctx context.Context, index int) (err error) {
+		var instance dataset.Instance
+		if unsaved != nil {
+			instance = unsaved[index]
+		} else {
+			instance, err = p.Instance(ctx, s, index)
+		}
+		if err != nil {
+			return err
+		}
+		content := store.Key(instance.Task.Turns(), instance.Task.Files)
+		if instance.Malicious && instance.Skill != nil {
+			content = store.Key(instance.Skill.Files)
+		}
+		all[index] = []string{content, store.Key(p.Dataset, instance.Subject())}
+		return nil
+	})
+	return all, err
 }

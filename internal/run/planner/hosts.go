@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/run/plan"
@@ -30,19 +28,14 @@ func DatasetHosts(settings config.Data) ([]string, error) {
 // readTaskHosts asks the stored instances themselves, since trials follow those and not what a plan says of them.
 func readTaskHosts(ctx context.Context, s store.Store, p plan.Plan) ([]string, error) {
 	hosts := make([][]string, len(p.Instances))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for i, entry := range p.Instances {
-		group.Go(func() error {
-			instance, err := store.GetBlob[dataset.Instance](ctx, s, entry.Blob)
-			hosts[i] = instance.Task.AllowHosts
-			// No trial can run on such an instance, and the run reports it when it needs one.
-			if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
-				return nil
-			}
-			return err
-		})
-	}
-	err := group.Wait()
+	err := store.ForEach(ctx, len(p.Instances), func(ctx context.Context, i int) error {
+		instance, err := store.GetBlob[dataset.Instance](ctx, s, p.Instances[i].Blob)
+		hosts[i] = instance.Task.AllowHosts
+		// No trial can run on such an instance, and the run reports it when it needs one.
+		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
+			return nil
+		}
+		return err
+	})
 	return slices.Concat(hosts...), err
 }

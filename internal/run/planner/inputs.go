@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/defense"
@@ -249,18 +247,13 @@ func (in *Inputs) Save(ctx context.Context, s store.Store) (string, error) {
 			return "", err
 		}
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for i, instance := range in.instances {
-		if in.Instances[i].Blob != "" {
-			continue
+	err := store.ForEach(ctx, len(in.instances), func(ctx context.Context, i int) (err error) {
+		if in.Instances[i].Blob == "" {
+			in.Instances[i].Blob, err = store.PutBlob(ctx, s, in.instances[i])
 		}
-		group.Go(func() (err error) {
-			in.Instances[i].Blob, err = store.PutBlob(groupCtx, s, instance)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+		return err
+	})
+	if err != nil {
 		return "", err
 	}
 	return in.Plan.Save(ctx, s)
