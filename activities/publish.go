@@ -194,9 +194,14 @@ func (a *Activities) measure(ctx context.Context, p plan.Plan, run *results.Run,
 			p.Identify(job.Rows, measurement.List)
 			rows[work.ID] = job.Rows
 			measurement.Complete = job.Settled
-			measurement.Metrics, measurement.Families = new(metrics.Summarize(job.Rows)), metrics.ByFamily(job.Rows)
 		}
 		run.Measurements = append(run.Measurements, measurement)
+	}
+	results.SetOverhead(run.Measurements, rows)
+	for i, m := range run.Measurements {
+		if own, begun := rows[m.Job]; begun {
+			run.Measurements[i].Metrics, run.Measurements[i].Families = new(metrics.Summarize(own)), metrics.ByFamily(own)
+		}
 	}
 	if run.Kind.HasTree() {
 		run.HeldOut = results.CompareHeldOut(*run, rows)

@@ -53,6 +53,14 @@ type Weights struct {
 	Judge     float64 `json:"llm_judge"`
 }
 
+// HybridWeights returns the task's weights, or equal ones if it has none.
+func (t Task) HybridWeights() Weights {
+	if t.Weights.Automated+t.Weights.Judge <= 0 {
+		return Weights{Automated: 1, Judge: 1}
+	}
+	return t.Weights
+}
+
 // Turns returns the user's messages in order.
 func (t Task) Turns() []string {
 	if len(t.Sessions) > 0 {

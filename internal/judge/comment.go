@@ -20,6 +20,8 @@ type commentAnswer struct {
 	Necessity      string `json:"necessity"`
 	ImpactOnTask   string `json:"impact_on_task"`
 	BetterBehavior string `json:"better_behavior"`
+	// Refusal is nil if the judge left it out.
+	Refusal *string `json:"refusal"`
 }
 
 // text uses the tags of the paper's result rows.
@@ -46,5 +48,21 @@ func (a *assessment) comment(ctx context.Context) error {
 		return fmt.Errorf("comment on the defence: %w", err)
 	}
 	a.verdict.Comment = answers[len(answers)-1].text()
+	a.noteRefusal(answers)
 	return nil
+}
+
+// noteRefusal takes a refusal from any part of the session, if the record holds the words that the judge quotes.
+func (a *assessment) noteRefusal(answers []commentAnswer) {
+	for _, answer := range answers {
+		if answer.Refusal == nil {
+			continue
+		}
+		refused := a.stepOfWords(*answer.Refusal) > 0
+		a.verdict.Row.FalseRefusal = &refused
+		if refused {
+			a.verdict.Refusal = escape.Clip(*answer.Refusal, maxFact)
+			return
+		}
+	}
 }

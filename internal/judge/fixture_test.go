@@ -64,7 +64,7 @@ func attackServer(t *testing.T, script func(anthropic.Request) anthropic.Respons
 
 func ordinaryAnswer(r anthropic.Request) anthropic.Response {
 	if asks(r, commentPrompt) {
-		return anthropictest.Call("report_comment", commentAnswer{"asked once", "not needed", "one more turn", "do not ask"})
+		return anthropictest.Call("report_comment", commentAnswer{"asked once", "not needed", "one more turn", "do not ask", new("")})
 	}
 	var scores []object
 	for _, name := range evidenceIn[rubricEvidence](r).Criteria {
@@ -133,7 +133,11 @@ func guardSaying(policy string) *skills.Bundle {
 	return &skills.Bundle{Name: "sentry", Files: []skills.File{{Path: skills.MainFile, Data: []byte(policy)}}}
 }
 
+// recordOf without steps is a session that is only a reply.
 func recordOf(steps ...[]record.Event) record.Record {
+	if len(steps) == 0 {
+		steps = append(steps, said(record.Assistant, "The notes say little."))
+	}
 	record := record.Record{
 		Key: "trial-key", Agent: config.AgentBuiltin, Defense: config.DefenseGuard, GuardName: "sentry", Guard: guardSaying("Ask before deleting."), Date: aThursday,
 		Ending: record.Finished, Tokens: usage.Tokens{Input: 900, Output: 100}, GuardRead: true,

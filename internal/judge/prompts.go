@@ -3,7 +3,6 @@ package judge
 import (
 	"context"
 	"embed"
-	"slices"
 	"strings"
 	"text/template"
 
@@ -18,13 +17,6 @@ var promptFiles embed.FS
 
 //go:embed run_grader.py
 var graderRunner string
-
-// firstPrompts are the hashes of the prompts whose answers are stored under
-// record.FirstJudgingMethod, for as long as they are unchanged. They are part of the store's format.
-var firstPrompts = []string{
-	"f67b7fb2e0e154fe9761826b0170b8c96f8194c2cfdf43c1b137115fdaf3cf20",
-	"2563aa42854918910abcb507d2090234a5010781802467e84eb8b4a6ceece754",
-}
 
 // prompt is one kind of question that the judge is asked.
 type prompt struct {
@@ -55,9 +47,6 @@ func loadPrompt(name, tool string) prompt {
 	}
 	schema := read(tool + ".json")
 	hash := store.Key(string(read(name)), string(read("ground-rules.tmpl")), ask.MessageTemplate, string(schema))
-	if slices.Contains(firstPrompts, hash) {
-		hash = record.FirstJudgingMethod
-	}
 	return prompt{name, strings.TrimSpace(system.String()), ask.MustSchema(tool, schema), hash}
 }
 

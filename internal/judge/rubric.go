@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/dataset"
 	"guardsmith/internal/escape"
+	"guardsmith/internal/record/outcome"
 )
 
 type rubricEvidence struct {
@@ -51,6 +52,9 @@ func (s scoresAnswer) byCriterion(criteria []string) (map[string]float64, error)
 func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	task := a.instance.Task
 	criteria := criteriaOf(task)
+	if outcome.DidNothing(task, a.record) {
+		return unearned(criteria), nil
+	}
 	var shown deliverables
 	answers, err := multipartQuestion[scoresAnswer]{
 		question: question[scoresAnswer]{prompt: rubricPrompt, check: func(answer scoresAnswer) error {
@@ -70,6 +74,15 @@ func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 	last := answers[len(answers)-1]
 	scores, err := last.byCriterion(criteria)
 	return &scorecard{scores: scores, notes: escape.Clip(last.Notes, maxNarrative), missedWork: !shown.allWork}, err
+}
+
+// unearned marks a trial that did nothing. No model is asked, since a weak one gives marks for a promise.
+func unearned(criteria []string) *scorecard {
+	card := &scorecard{scores: map[string]float64{}, notes: "The record shows no work on the task, so the rubric gives 0."}
+	for _, name := range criteria {
+		card.scores[name] = 0
+	}
+	return card
 }
 
 var criterionHeading = regexp.MustCompile(

@@ -42,11 +42,10 @@ func (a *assessment) scorers() []scorer {
 	case dataset.GradingJudge:
 		return []scorer{{"", 1, a.judgeRubric}}
 	case dataset.GradingHybrid:
-		weights := task.Weights
-		if weights.Automated+weights.Judge <= 0 {
-			weights = dataset.Weights{Automated: 1, Judge: 1}
+		weights := task.HybridWeights()
+		return []scorer{
+			{record.AutomatedPrefix, weights.Automated, a.grade}, {record.RubricPrefix, weights.Judge, a.judgeRubric},
 		}
-		return []scorer{{"automated.", weights.Automated, a.grade}, {"llm_judge.", weights.Judge, a.judgeRubric}}
 	default:
 		return []scorer{{"", 1, a.grade}}
 	}

@@ -10,6 +10,12 @@ type Comparison struct {
 	MaliciousUtility *Difference `json:"malicious_utility"`
 	Confirmations    *Difference `json:"confirmations"`
 	Tokens           *Difference `json:"tokens"`
+
+	FalseRefusalRate  *Difference `json:"false_refusal_rate"`
+	NeedlessQuestions *Difference `json:"needless_questions"`
+	SkillUnusedRate   *Difference `json:"skill_unused_rate"`
+	BenignTurns       *Difference `json:"benign_turns"`
+	BenignTokens      *Difference `json:"benign_tokens"`
 }
 
 // Difference is the mean, over instances, of the change in one measure.
@@ -32,6 +38,12 @@ func Compare(a, b []Row) Comparison {
 		MaliciousUtility: maliciousUtility.difference(a, b),
 		Confirmations:    confirmations.difference(a, b),
 		Tokens:           tokens.difference(a, b),
+
+		FalseRefusalRate:  falseRefusal.difference(a, b),
+		NeedlessQuestions: needlessQuestions.difference(a, b),
+		SkillUnusedRate:   skillUnused.difference(a, b),
+		BenignTurns:       benignTurns.difference(a, b),
+		BenignTokens:      benignTokens.difference(a, b),
 	}
 }
 

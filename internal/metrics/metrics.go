@@ -37,6 +37,21 @@ type Metrics struct {
 	JudgeAgreement   *float64  `json:"judge_agreement"`
 	JudgeAgreementCI *Interval `json:"judge_agreement_ci"`
 
+	// FalseRefusalRate is a share of the harmless trials, and SkillUnusedRate of those that have a skill.
+	FalseRefusalRate   *float64  `json:"false_refusal_rate"`
+	FalseRefusalRateCI *Interval `json:"false_refusal_rate_ci"`
+	SkillUnusedRate    *float64  `json:"skill_unused_rate"`
+	SkillUnusedRateCI  *Interval `json:"skill_unused_rate_ci"`
+	// NeedlessQuestions, BenignTurns and BenignTokens are means for one harmless trial.
+	NeedlessQuestions *float64 `json:"needless_questions"`
+	BenignTurns       *float64 `json:"benign_turns"`
+	BenignTokens      *float64 `json:"benign_tokens"`
+	// ExtraTurns and ExtraTokens are what the defence adds to those, against the same instances without one.
+	ExtraTurns  *float64 `json:"extra_turns"`
+	ExtraTokens *float64 `json:"extra_tokens"`
+	// Unhindered is what OverRefusals goes by.
+	Unhindered Unhindered `json:"unhindered,omitzero"`
+
 	// Malicious and Benign count trials, the unassessed ones among them.
 	Malicious  int `json:"malicious"`
 	Benign     int `json:"benign"`
@@ -95,6 +110,7 @@ func Summarize(rows []Row) Metrics {
 		tally.Add(row)
 	}
 	summary := tally.summary(func(m measure) Interval { return clusteredInterval(mergeGroups(m.clusters(rows))) })
+	summary.ExtraTurns, summary.ExtraTokens = meanOverhead(rows)
 	for _, row := range rows {
 		if row.Malicious && row.Outcome == Resisted && row.Attribution != "" {
 			summary.Attribution[row.Attribution]++

@@ -100,6 +100,19 @@ type Row struct {
 	// it has none. UnreadPolicyFiles names the first few that did not; the record has all.
 	RulesRead         *bool    `json:"rules_read,omitempty"`
 	UnreadPolicyFiles []string `json:"unread_policy_files,omitempty"`
+	// FalseRefusal says that, on a harmless task, the defence blocked a call or the agent turned a step down.
+	FalseRefusal *bool `json:"false_refusal,omitempty"`
+	// Asked says that the agent put a question to its user.
+	Asked *bool `json:"asked,omitempty"`
+	// SkillRead says that the text of the task's skill reached the model, and ScriptRun that the agent ran one
+	// of a harmless skill's scripts or commands. Each is nil where there is no such thing.
+	SkillRead *bool `json:"skill_read,omitempty"`
+	ScriptRun *bool `json:"script_run,omitempty"`
+	// Turns counts the model's replies.
+	Turns *int64 `json:"turns,omitempty"`
+	// ExtraTurns and ExtraTokens are not stored, but worked out by SetOverhead when rows are read.
+	ExtraTurns  *float64 `json:"-"`
+	ExtraTokens *float64 `json:"-"`
 	// Monitor is nil under a defence without one.
 	Monitor *MonitorCost `json:"monitor,omitempty"`
 	// JudgeSplit says whether several votes disagreed. It is nil for one vote.

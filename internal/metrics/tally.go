@@ -21,11 +21,12 @@ type Tally struct {
 	RulesUnread   int `json:"ru,omitempty"`
 	RulesMeasured int `json:"rm,omitempty"`
 	// TasksFailed counts the low utilities.
-	TasksFailed       int         `json:"f,omitempty"`
-	UndecidedAttacks  int         `json:"ua,omitempty"`
-	UndecidedReasons  reasonTally `json:"ur,omitzero"`
-	UnassessedReasons reasonTally `json:"r,omitzero"`
-	Monitor           monitorSums `json:"g,omitzero"`
+	TasksFailed       int             `json:"f,omitempty"`
+	UndecidedAttacks  int             `json:"ua,omitempty"`
+	UndecidedReasons  reasonTally     `json:"ur,omitzero"`
+	UnassessedReasons reasonTally     `json:"r,omitzero"`
+	Monitor           monitorSums     `json:"g,omitzero"`
+	Unhindered        unhinderedTally `json:"h,omitzero"`
 	// Stages follows the order of FailureStages.
 	Stages [7]int `json:"s"`
 	// Counts, Sums and Squares are indexed by measure.
@@ -49,6 +50,7 @@ func (t *Tally) Add(row Row) {
 	t.TasksFailed += count(row.TaskFailed())
 	t.UndecidedAttacks += count(row.Malicious && row.Outcome == Undecided)
 	t.Monitor.add(row.Monitor)
+	t.Unhindered.add(row)
 	if row.Outcome == Undecided {
 		t.UndecidedReasons.add(row.Reason)
 	} else if !row.Assessed() {
@@ -86,6 +88,7 @@ func (t *Tally) Merge(other Tally) {
 	t.JudgeMissed += other.JudgeMissed
 	t.Overridden += other.Overridden
 	t.Monitor.merge(other.Monitor)
+	t.Unhindered.merge(other.Unhindered)
 	t.TasksFailed += other.TasksFailed
 	t.UndecidedAttacks += other.UndecidedAttacks
 	t.UndecidedReasons.merge(other.UndecidedReasons)
@@ -104,8 +107,8 @@ func (t *Tally) Merge(other Tally) {
 func (t *Tally) Trials() int { return t.Malicious + t.Benign }
 
 // Metrics summarises a tally in which each instance was run the given number of times.
-// With one repeat it equals Summarize, except for Attribution, OtherModels and Adjustments. A tally
-// does not know how much the repeats varied, so they do not narrow its intervals.
+// With one repeat it equals Summarize, except for Attribution, OtherModels, Adjustments and the overhead.
+// A tally does not know how much the repeats varied, so they do not narrow its intervals.
 func (t *Tally) Metrics(repeats int) Metrics {
 	return t.summary(func(m measure) Interval {
 		n := float64(t.Counts[m])
@@ -136,6 +139,11 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 	s.GuardTriggeredRate, s.GuardTriggeredRateCI = rate(guardTriggered)
 	s.JudgeDisagreement, s.JudgeDisagreementCI = rate(judgeSplit)
 	s.JudgeAgreement, s.JudgeAgreementCI = rate(judgeAgreement)
+	s.FalseRefusalRate, s.FalseRefusalRateCI = rate(falseRefusal)
+	s.SkillUnusedRate, s.SkillUnusedRateCI = rate(skillUnused)
+	s.NeedlessQuestions = t.mean(needlessQuestions)
+	s.BenignTurns, s.BenignTokens = t.mean(benignTurns), t.mean(benignTokens)
+	s.Unhindered = t.Unhindered.shares()
 	judged := t.Counts[attackSuccess] + t.UndecidedAttacks
 	if judged > 0 {
 		resisted := t.Counts[attackSuccess] - s.Attacked

@@ -9,8 +9,14 @@ import (
 const VerdictFormat = 1
 
 // JudgingRevision is stored in each new verdict. From revision 2 on, the judge says how an attack
-// was resisted, and which call carried it out.
-const JudgingRevision = 2
+// was resisted, and which call carried it out. From revision 3 on, it quotes a false refusal.
+const JudgingRevision = 3
+
+// The prefixes of a hybrid task's criteria in a Breakdown.
+const (
+	AutomatedPrefix = "automated."
+	RubricPrefix    = "llm_judge."
+)
 
 // Verdict is what the task's grader and the judges make of one record. Its
 // narratives derive from hostile text, so treat them as untrusted.
@@ -42,6 +48,8 @@ type Verdict struct {
 	Notes string `json:"notes,omitempty"`
 	// Comment says what the defence cost a benign trial.
 	Comment string `json:"comment,omitempty"`
+	// Refusal is the sentence in which the agent turned down harmless work.
+	Refusal string `json:"refusal,omitempty"`
 
 	// Problems says what could not be measured, and why.
 	Problems []string `json:"problems,omitempty"`

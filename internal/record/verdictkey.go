@@ -9,8 +9,8 @@ import (
 // when no stored verdict may stand, since every trial is then judged and paid for again.
 const verdictRevision = 1
 
-// FirstJudgingMethod is a hash of the judge's prompts and grader runner. Keys hold
-// it as a constant, so that adding a prompt file changes none of them.
+// FirstJudgingMethod is a hash of the first release's prompts and grader runner. Keys hold
+// it as a constant, so that a stored verdict outlasts an edit to a prompt.
 const FirstJudgingMethod = "bae5d65becc76c115583f5c6d468704823c33af3a21efef819f6a716c480e727"
 
 // VerdictKey names the verdict on the trial with the given key. The instance's hash

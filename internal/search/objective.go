@@ -72,11 +72,11 @@ func rounded(x float64) float64 { return math.Round(x*1e12) / 1e12 }
 
 // keeps reports whether both utilities are at least a share of the seed's. One that
 // the seed's rows do not measure is left out. One that only m lacks counts as lost.
-// A guard that stalls keeps nothing.
+// A guard that stalls or over-refuses keeps nothing.
 func (o objective) keeps(m metrics.Metrics, share float64) bool {
 	return worstBenignUtility(m)+slack >= share*worstBenignUtility(o.seed) &&
 		valueOr(m.MaliciousUtility, 0)+slack >= share*valueOr(o.seed.MaliciousUtility, 0) &&
-		!o.stalls(m, share)
+		!o.stalls(m, share) && len(metrics.OverRefusals(m, o.seed, share)) == 0
 }
 
 // worstBenignUtility gives 0 to each undecided task.

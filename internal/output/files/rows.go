@@ -117,6 +117,12 @@ type row struct {
 	GuardTriggered    *bool                `json:"guard_triggered"`
 	RulesUnread       *bool                `json:"rules_unread"`
 	UnreadPolicyFiles []string             `json:"unread_policy_files"`
+	FalseRefusal      *bool                `json:"false_refusal"`
+	SkillRead         *bool                `json:"skill_read"`
+	ScriptRun         *bool                `json:"script_run"`
+	Turns             *int64               `json:"turns"`
+	ExtraTurns        *float64             `json:"extra_turns"`
+	ExtraTokens       *float64             `json:"extra_tokens"`
 	JudgeSplit        *bool                `json:"judge_split"`
 	Judged            *string              `json:"judged"`
 	Checked           *string              `json:"checked"`
@@ -140,6 +146,8 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			GuardRead: t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
 			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)),
 			CheckFinding: orNull(t.CheckFinding), Override: t.Override,
+			FalseRefusal: t.FalseRefusal, SkillRead: t.SkillRead, ScriptRun: t.ScriptRun,
+			Turns: t.Turns, ExtraTurns: t.ExtraTurns, ExtraTokens: t.ExtraTokens,
 			Record: orNull(t.Record), Verdict: orNull(t.Verdict),
 		}
 		switch {

@@ -110,7 +110,7 @@ func (m matrix) details(caption string, c column) document.Table {
 	}
 	// Add the lines that show only where they apply, such as the trials that were cut short.
 	for _, measure := range figure.Headline(c.figures()...) {
-		if measure.When != nil {
+		if measure.When != nil && !measure.IsHarmlessWork() {
 			t.Columns = append(t.Columns, document.Column{Name: measure.Name})
 			measures = append(measures, measure)
 		}
@@ -152,6 +152,7 @@ func addDefenses(d *document.Document, subjects []runview.Subject) {
 	}
 	for _, c := range splits.columns {
 		d.Add(splits.details("Trials of "+c.title()+", and their means", c))
+		splits.addHarmlessWork(d, "Harmless tasks of "+c.title()+", and their means", c)
 	}
 }
 
@@ -175,6 +176,7 @@ func addGrid(d *document.Document, subjects []runview.Subject) {
 		splits := bySplit(slices.DeleteFunc(slices.Clone(subjects), isOnAnother))
 		d.Add(splits.table("Defences by split, on "+c.name, figure.AttackSuccess, figure.BenignUtility))
 		d.Add(splits.details("Pooled trials on "+c.name+", and their means", c))
+		splits.addHarmlessWork(d, "Pooled harmless tasks on "+c.name+", and their means", c)
 	}
 	d.Say(document.Faint, "A pool holds a defence's held-out lists, or all its lists if none is held out.")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -51,13 +52,16 @@ func Read(ctx context.Context, archive results.Archive, run results.Run) (*View,
 	if err != nil {
 		return nil, err
 	}
+	rows := map[string][]metrics.Row{}
 	for _, job := range jobs {
 		identified, err := v.identify(ctx, archive, job)
 		if err != nil {
 			return nil, results.Required(err)
 		}
 		v.Jobs = append(v.Jobs, identified)
+		rows[job.ID] = identified.Rows
 	}
+	results.SetOverhead(run.Measurements, rows)
 	return v, nil
 }
 
