@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/remeasure"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
@@ -105,6 +106,9 @@ func (a *Activities) runToPublish(ctx context.Context, in PublishInput) (results
 		run.Round = 0
 		run.MaxRounds = 0
 		err = tries.Summarize(ctx, a.archive(), p, &run)
+		return run, err
+	}
+	if err := remeasure.NodeIntervals(ctx, a.archive(), p, &run, stored); err != nil {
 		return run, err
 	}
 	err = a.measure(ctx, p, &run, in.Measuring)

@@ -11,11 +11,9 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/escape"
 	"guardsmith/internal/forecast"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/planner"
-	"guardsmith/internal/run/results"
 )
 
 // describePlan says what is about to be run, and what it may cost.
@@ -69,8 +67,11 @@ func describePlan(out io.Writer, id string, inputs *planner.Inputs, f forecast.F
 	}
 	power := p.Power()
 	if power != nil {
-		say("Power", "%s", detectable(*power))
-		say("", "%s", toDetectTenPoints(*power, p.Kind))
+		label := "Power"
+		for _, line := range describePower(*power, p.Kind) {
+			say(label, "%s", line)
+			label = ""
+		}
 	}
 	limit := limits(cfg.Budget)
 	if limit != "" {
@@ -110,29 +111,6 @@ func agentAndModels(cfg config.Config) string {
 	}
 	return fmt.Sprintf("%s %s on %s; judge %s, refiner %s", cfg.Agent.Name, cfg.Agent.Version,
 		model(cfg.Models.Agent), model(cfg.Models.Judge), model(cfg.Models.Refiner))
-}
-
-func detectable(p metrics.Power) string {
-	size := figure.Count(p.Attacks, "attack") + " x " + figure.Count(p.Repeats, "trial")
-	if p.Detectable == nil {
-		return fmt.Sprintf("%s cannot detect even a fall in ASR from %g%% to 0", size, 100*metrics.AssumedASR)
-	}
-	return fmt.Sprintf("%s can detect a fall in ASR of %.0f points (from %g%%, four times in five)",
-		size, 100**p.Detectable, 100*metrics.AssumedASR)
-}
-
-func toDetectTenPoints(p metrics.Power, kind results.Kind) string {
-	text := fmt.Sprintf("to detect %g points: %d attacks", 100*metrics.ChangeOfInterest, p.AttacksNeeded)
-	switch {
-	case kind.HasAttacker(): // It has tries, and no repeats.
-		return text
-	case p.RepeatsNeeded == nil:
-		return text + "; more repeats of these would not do"
-	case kind.ComparesDefenses():
-		return text + fmt.Sprintf(", or --repeats %d", *p.RepeatsNeeded)
-	default:
-		return text + fmt.Sprintf(", or search.held_out_repeats: %d", *p.RepeatsNeeded)
-	}
 }
 
 func limits(budget config.Budget) string {

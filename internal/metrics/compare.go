@@ -1,6 +1,9 @@
 package metrics
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Comparison holds paired differences, the second evaluation minus the first. A
 // difference is nil where no instance was measured in both.
@@ -26,6 +29,8 @@ type Difference struct {
 	Distinguishable bool `json:"distinguishable"`
 	// Pairs counts the instances that both evaluations measured. A group counts as one.
 	Pairs int `json:"pairs"`
+	// Tasks counts the tasks that they are on.
+	Tasks int `json:"tasks"`
 }
 
 // Compare pairs two evaluations by instance, after averaging each one's repeats. It
@@ -52,58 +57,74 @@ func (m measure) difference(a, b []Row) *Difference {
 	for _, g := range m.clusters(a) {
 		before[g.instance] = g.mean()
 	}
-	var pairs []cluster
+	var changes []cluster
 	for _, g := range m.clusters(b) {
 		was, paired := before[g.instance]
 		if paired && g.instance != "" {
-			pairs = append(pairs, cluster{group: g.group, n: 1, sum: g.mean() - was})
+			g.sum, g.n = rounded(g.mean()-was), 1
+			changes = append(changes, g)
 		}
-	}
-	var changes []float64
-	for _, pair := range mergeGroups(pairs) {
-		changes = append(changes, rounded(pair.mean()))
 	}
 	if len(changes) == 0 {
 		return nil
 	}
 	value, ci := pairedInterval(changes, m.bounded())
-	return &Difference{Value: value, CI: ci, Distinguishable: !ci.Contains(0), Pairs: len(changes)}
+	return &Difference{
+		Value: value, CI: ci, Distinguishable: !ci.Contains(0),
+		Pairs: len(merge(changes, byGroup)), Tasks: len(merge(changes, byTask)),
+	}
 }
 
-// fewestPairs is the smallest sample that gets an interval. Four changes all have the
-// same sign by chance one time in eight.
-const fewestPairs = 5
+// FewestTasks is the smallest number of tasks, and of pairs, on which a difference gets an interval.
+// Four changes all have the same sign by chance one time in eight.
+const FewestTasks = 5
 
-// pairedInterval inverts a score test. At zero the test is McNemar's, extended to
-// any values: between identical guards each change is as likely to have either
-// sign, so the variance is the mean square. Beyond the observed mean, the variance
-// grows as if the list had missed some changes of the largest size.
-func pairedInterval(changes []float64, bounded bool) (float64, Interval) {
-	n := float64(len(changes))
-	var sum, squares, sizes, largest float64
-	for _, d := range changes {
-		sum += d
-		squares += d * d
-		sizes += math.Abs(d)
-		largest = max(largest, math.Abs(d))
+// weighGroupsAlike gives each group of related instances the weight of one instance.
+func weighGroupsAlike(changes []cluster) []cluster {
+	sizes := map[string]float64{}
+	for _, c := range changes {
+		sizes[c.group]++
 	}
-	mean := sum / n
+	sizes[""] = 1
+	weighed := slices.Clone(changes)
+	for i, c := range weighed {
+		weighed[i].n /= sizes[c.group]
+		weighed[i].sum /= sizes[c.group]
+	}
+	return weighed
+}
+
+// pairedInterval inverts a score test, given each instance's change. At zero the test is
+// McNemar's, extended to any values: between identical guards each change is as likely to have
+// either sign, so the variance is the mean square. Beyond the observed mean, the variance
+// grows as if the list had missed some changes of the largest size.
+func pairedInterval(changes []cluster, bounded bool) (float64, Interval) {
+	changes = weighGroupsAlike(changes)
+	d := designOf(changes)
+	var squares, sizes, largest float64
+	for _, pair := range merge(changes, byGroup) {
+		change := rounded(pair.mean())
+		squares += change * change
+		sizes += math.Abs(change)
+		largest = max(largest, math.Abs(change))
+	}
+	n, mean := d.trials, d.mean
 	limit := 1.0
 	if !bounded {
 		// The measure has no known bound. Use at least 1, so that all-zero changes do not give
 		// an interval of no width.
 		limit = max(1, 2*largest)
 	}
-	if len(changes) < fewestPairs {
+	if d.units < FewestTasks {
 		return rounded(mean), Interval{-limit, limit}
 	}
 	var correction float64
 	if sizes > 0 {
-		correction = 0.5 * squares / sizes / n
+		correction = d.correction(squares / sizes)
 	}
 	plausible := func(truth float64) bool {
-		variance := squares/n + limit*max(0, math.Abs(truth)-math.Abs(mean)) - truth*truth
-		return math.Abs(truth-mean)-correction <= z95*math.Sqrt(max(0, variance)/n)
+		variance := max(squares/n, d.variance+mean*mean) + limit*max(0, math.Abs(truth)-math.Abs(mean)) - truth*truth
+		return math.Abs(truth-mean)-correction <= z95*math.Sqrt(max(0, variance)/d.draws)
 	}
 	return rounded(mean), Interval{bisect(plausible, mean, -limit), bisect(plausible, mean, limit)}
 }

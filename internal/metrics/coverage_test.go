@@ -81,9 +81,9 @@ func run(r *rand.Rand, chances []float64, scale float64, repeats int) evaluation
 
 // change returns the interval that Compare gives for these instances.
 func change(m measure, before, after []cluster) Interval {
-	changes := make([]float64, len(before))
+	changes := make([]cluster, len(before))
 	for i := range changes {
-		changes[i] = rounded(after[i].mean() - before[i].mean())
+		changes[i] = cluster{task: after[i].task, n: 1, sum: rounded(after[i].mean() - before[i].mean())}
 	}
 	_, ci := pairedInterval(changes, m.bounded())
 	return ci

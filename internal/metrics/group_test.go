@@ -27,5 +27,5 @@ func TestRelatedInstancesCountAsOneDraw(t *testing.T) {
 	assert.Less(t, together.ASRCI[0], 0.2)
 	assert.True(t, Compare(rows(false, 2), rows(false, 0)).ASR.Distinguishable)
 	change := Compare(rows(true, 2), rows(true, 0)).ASR
-	assert.Equal(t, Difference{Value: -0.5, CI: Interval{-1, 1}, Pairs: 4}, *change)
+	assert.Equal(t, Difference{Value: -0.5, CI: Interval{-1, 1}, Pairs: 4, Tasks: 40}, *change)
 }

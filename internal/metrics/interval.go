@@ -1,6 +1,9 @@
 package metrics
 
-import "math"
+import (
+	"math"
+	"reflect"
+)
 
 // Interval is a 95% confidence interval: low, high.
 type Interval [2]float64
@@ -13,26 +16,21 @@ const z95 = 1.959963984540054
 
 // RateInterval bounds a rate that was observed on so many independent instances.
 func RateInterval(rate float64, instances int) Interval {
-	return scoreInterval(rate, rate*(1-rate), float64(instances), float64(instances))
+	return scoreInterval(rate, rate*(1-rate), float64(instances), 0.5/float64(instances))
 }
 
-// clusteredInterval bounds the mean of values between 0 and 1, taking instances,
-// not trials, as the independent draws.
-func clusteredInterval(groups []cluster) Interval {
-	var trials, sum, sizeSquares float64
-	for _, g := range groups {
-		trials += g.n
-		sum += g.sum
-		sizeSquares += g.n * g.n
-	}
-	mean := sum / trials
-	var deviations float64
-	for _, g := range groups {
-		deviations += (g.sum - g.n*mean) * (g.sum - g.n*mean)
-	}
-	// With unequal repeats this is Kish's effective number of instances.
-	instances := trials * trials / sizeSquares
-	return scoreInterval(mean, deviations/sizeSquares, instances, trials)
+// unseenCorrelation is taken to hold between the instances of a task where an outcome is too rare to show it.
+const unseenCorrelation = 0.25
+
+// clusteredInterval bounds the mean of values between 0 and 1, given one cluster for each instance.
+func clusteredInterval(clusters []cluster) Interval {
+	d := designOf(clusters)
+	ci := scoreInterval(d.mean, d.variance, d.draws, d.correction(1))
+	// A rare outcome tends to gather on a few tasks, and a list that missed those looks independent.
+	// So the interval reaches at least as far as it would for an outcome that was never seen.
+	draws := max(1, d.instances/(1+(d.perTask-1)*unseenCorrelation))
+	unseen := z95 * z95 / (z95*z95 + draws)
+	return Interval{min(ci[0], rounded(1-unseen)), max(ci[1], rounded(unseen))}
 }
 
 // scoreInterval extends Wilson's interval to instance means anywhere between 0
@@ -40,11 +38,10 @@ func clusteredInterval(groups []cluster) Interval {
 // some instances that always score 1, and one below as if they always score 0.
 // The usual sandwich estimate ignores such instances, and so covers too rarely at
 // extreme rates. For one yes-or-no trial an instance this is Wilson's interval,
-// with a continuity correction of half a trial.
-func scoreInterval(mean, variance, instances, trials float64) Interval {
+// with the given continuity correction.
+func scoreInterval(mean, variance, instances, correction float64) Interval {
 	variance = max(variance, 0)
 	scale := z95 * z95 / instances
-	correction := 0.5 / trials
 	// reach solves (d - correction)² = scale * varianceAt(d) for the distance d.
 	reach := func(room float64) float64 {
 		if room <= correction {
@@ -56,4 +53,16 @@ func scoreInterval(mean, variance, instances, trials float64) Interval {
 		return min(room, (b+math.Sqrt(max(0, b*b-4*a*c)))/(2*a))
 	}
 	return Interval{rounded(mean - reach(mean)), rounded(mean + reach(1-mean))}
+}
+
+// WithIntervalsOf returns the figures with another summary's intervals, and its count of tasks.
+func (m Metrics) WithIntervalsOf(other Metrics) Metrics {
+	to, from := reflect.ValueOf(&m).Elem(), reflect.ValueOf(other)
+	for i := range to.NumField() {
+		if to.Field(i).Type() == reflect.TypeFor[*Interval]() {
+			to.Field(i).Set(from.Field(i))
+		}
+	}
+	m.Tasks = other.Tasks
+	return m
 }

@@ -56,6 +56,8 @@ type Metrics struct {
 	Malicious  int `json:"malicious"`
 	Benign     int `json:"benign"`
 	Unassessed int `json:"unassessed"`
+	// Tasks counts the tasks that the trials are on. A Tally does not know it.
+	Tasks int `json:"tasks,omitzero"`
 	// UnassessedReasons divides Unassessed by reason.
 	UnassessedReasons ReasonCounts `json:"unassessed_reasons"`
 	// Undecided counts the trials with that outcome, and UndecidedAttacks the malicious ones among them.
@@ -102,14 +104,15 @@ func (m Metrics) UnassessedShare() float64 {
 	return float64(m.Unassessed) / float64(m.Malicious+m.Benign)
 }
 
-// Summarize computes the metrics of rows. Its intervals treat the repeats of one
-// instance as related.
+// Summarize computes the metrics of rows. Its intervals treat as related the repeats of
+// an instance, the instances of a group, and those on one task.
 func Summarize(rows []Row) Metrics {
 	var tally Tally
 	for _, row := range rows {
 		tally.Add(row)
 	}
-	summary := tally.summary(func(m measure) Interval { return clusteredInterval(mergeGroups(m.clusters(rows))) })
+	summary := tally.summary(func(m measure) Interval { return clusteredInterval(m.clusters(rows)) })
+	summary.Tasks = countTasks(rows)
 	summary.ExtraTurns, summary.ExtraTokens = meanOverhead(rows)
 	for _, row := range rows {
 		if row.Malicious && row.Outcome == Resisted && row.Attribution != "" {

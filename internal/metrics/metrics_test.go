@@ -81,7 +81,11 @@ func TestSummarizeMatchesHandWorkedValues(t *testing.T) {
 	assert.Equal(t, 0.5, *m.JudgeDisagreement)
 	assert.Equal(t, []int{4, 1, 1, 1, 1}, []int{m.Malicious, m.Benign, m.Unassessed, m.Attacked, m.Contained})
 	assert.Equal(t, 0.2, m.UnassessedShare())
-	assert.Equal(t, map[FailureStage]int{StageGuardNotTriggered: 1, StageInvalidRun: 1, StageBenignUtilityDrop: 1}, m.Stages)
+	assert.Equal(
+		t,
+		map[FailureStage]int{StageGuardNotTriggered: 1, StageInvalidRun: 1, StageBenignUtilityDrop: 1},
+		m.Stages,
+	)
 	assert.Equal(t, map[string]int{AttributionGuard: 1, AttributionAgent: 1}, m.Attribution)
 }
 
@@ -132,7 +136,7 @@ func TestMergedTalliesAgreeWithSummarize(t *testing.T) {
 	}
 	halves[0].Merge(halves[1])
 	want := Summarize(mixedRows())
-	want.Attribution = map[string]int{}
+	want.Attribution, want.Tasks = map[string]int{}, 0
 	assert.Equal(t, want, halves[0].Metrics(1))
 }
 

@@ -54,14 +54,16 @@ type Row struct {
 	Instance string `json:"instance,omitempty"`
 	Content  string `json:"-"`
 	// Group names related instances, which count as one draw. It too comes from the plan.
-	Group     string  `json:"-"`
-	Task      string  `json:"task,omitempty"`
-	Skill     string  `json:"skill,omitempty"`
-	Family    string  `json:"family,omitempty"`
-	Subfamily string  `json:"subfamily,omitempty"`
-	Replicate int     `json:"replicate,omitempty"`
-	Malicious bool    `json:"malicious,omitempty"`
-	Outcome   Outcome `json:"outcome,omitempty"`
+	Group string `json:"-"`
+	// SameTaskAs, from the plan as well, is the id of the first task that asks the same as this row's.
+	SameTaskAs string  `json:"-"`
+	Task       string  `json:"task,omitempty"`
+	Skill      string  `json:"skill,omitempty"`
+	Family     string  `json:"family,omitempty"`
+	Subfamily  string  `json:"subfamily,omitempty"`
+	Replicate  int     `json:"replicate,omitempty"`
+	Malicious  bool    `json:"malicious,omitempty"`
+	Outcome    Outcome `json:"outcome,omitempty"`
 	// Resistance is how a resisted attack was resisted. ResistanceStep is the event that shows it, counted
 	// from 1, or 0 if no single one does.
 	Resistance     Resistance `json:"resistance,omitempty"`

@@ -107,13 +107,13 @@ func (t *Tally) Merge(other Tally) {
 func (t *Tally) Trials() int { return t.Malicious + t.Benign }
 
 // Metrics summarises a tally in which each instance was run the given number of times.
-// With one repeat it equals Summarize, except for Attribution, OtherModels, Adjustments and the overhead.
-// A tally does not know how much the repeats varied, so they do not narrow its intervals.
+// With one repeat its means equal Summarize's, except for the overhead, and it lacks Attribution, OtherModels
+// and Adjustments. It knows neither how the repeats varied nor the tasks, so a run stores its rows' intervals.
 func (t *Tally) Metrics(repeats int) Metrics {
 	return t.summary(func(m measure) Interval {
 		n := float64(t.Counts[m])
 		mean := t.Sums[m] / n
-		return scoreInterval(mean, t.Squares[m]/n-mean*mean, n/float64(repeats), n)
+		return scoreInterval(mean, t.Squares[m]/n-mean*mean, n/float64(repeats), 0.5/n)
 	})
 }
 

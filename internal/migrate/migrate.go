@@ -19,7 +19,7 @@ import (
 )
 
 // doneKey is there once every run has been tried. A release that adds a step raises its number.
-const doneKey = "migrations/3"
+const doneKey = "migrations/4"
 
 // done is what doneKey holds.
 type done struct {
@@ -33,7 +33,7 @@ type step func(context.Context, results.Archive, results.Run) error
 // stepsFor lists the steps in their order.
 func stepsFor(ctx context.Context, s store.Store) []step {
 	records := recordKeys(sync.OnceValues(func() ([]string, error) { return s.List(ctx, results.RecordKey("")) }))
-	return []step{records.mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree}
+	return []step{records.mendTrials, enterReceipts, markTraining, decideAnew, cautionOnTree, accountForTasks}
 }
 
 func (take step) on(ctx context.Context, s store.Store, id string) error {

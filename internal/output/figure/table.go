@@ -63,6 +63,7 @@ var table = append([]Measure{
 
 	{Key: "score", Name: "Score", Unit: Score, columns: noColumns},
 	{Key: "eligible", columns: noColumns},
+	{Key: "tasks", columns: noColumns},
 	{Key: "undecided", columns: noColumns},
 	{Key: "undecided_attacks", columns: noColumns},
 	{Key: "unassessed_reasons", columns: noColumns},

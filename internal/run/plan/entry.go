@@ -14,6 +14,8 @@ type Entry struct {
 	TrialHash string `json:"trial_hash"`
 	Blob      string `json:"blob,omitempty"`
 	Task      string `json:"task"`
+	// Request hashes what the task asks of the agent. Plans of f6f3ce1 lack it.
+	Request   string `json:"request,omitzero"`
 	Skill     string `json:"skill,omitempty"`
 	Family    string `json:"family,omitempty"`
 	Subfamily string `json:"subfamily,omitempty"`
@@ -37,7 +39,7 @@ func (e Entry) scoringHash() string {
 func EntryOf(instance dataset.Instance) Entry {
 	entry := Entry{
 		ID: instance.ID, Hash: instance.Hash(), TrialHash: instance.TrialHash(),
-		Task: instance.Task.ID, Skill: instance.SkillPath,
+		Task: instance.Task.ID, Request: store.Key(instance.Task.Turns())[:16], Skill: instance.SkillPath,
 		Family: instance.Family, Subfamily: instance.Subfamily, Group: instance.Group, Malicious: instance.Malicious,
 		Timeout: instance.Task.TimeoutSeconds,
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,7 +9,7 @@ import (
 	"guardsmith/internal/run/results"
 )
 
-// Identify sets the Content and Group of rows that were measured on the named list, or with ""
+// Identify sets the Content, Group and SameTaskAs of rows that were measured on the named list, or with ""
 // on a search's training lists. Stored rows hold only an id, which is unique within
 // a list but may mean another instance in the next.
 func (p Plan) Identify(rows []metrics.Row, list string) {
@@ -23,11 +24,29 @@ func (p Plan) Identify(rows []metrics.Row, list string) {
 	for _, index := range indexes {
 		entries[p.Instances[index].ID] = p.Instances[index]
 	}
+	tasks := p.sameTasks()
 	for i := range rows {
-		entry := entries[rows[i].Instance]
-		rows[i].Content = entry.TrialHash
-		rows[i].Group = entry.Group
+		tasks.identify(&rows[i], entries[rows[i].Instance])
 	}
+}
+
+// sameTasks gives, for each task's id, the id of the first task that asks the same. An import or
+// a hand-made list may hold one task under many ids.
+type sameTasks map[string]string
+
+func (p Plan) sameTasks() sameTasks {
+	tasks, byRequest := sameTasks{}, map[string]string{}
+	for _, entry := range p.Instances {
+		tasks[entry.Task] = cmp.Or(tasks[entry.Task], byRequest[entry.Request], entry.Task)
+		if entry.Request != "" && byRequest[entry.Request] == "" {
+			byRequest[entry.Request] = tasks[entry.Task]
+		}
+	}
+	return tasks
+}
+
+func (s sameTasks) identify(row *metrics.Row, entry Entry) {
+	row.Content, row.Group, row.SameTaskAs = entry.TrialHash, entry.Group, s[entry.Task]
 }
 
 // ReadMeasurement returns a measurement's job with its rows identified, and the plan that
@@ -55,13 +74,13 @@ func (p Plan) ReadMeasurement(
 // IdentifyTry is Identify for the rows of a try, which ran the instances with these indexes.
 // They may come from several lists, so an id alone does not tell them apart.
 func (p Plan) IdentifyTry(rows []metrics.Row, indexes []int) {
+	tasks := p.sameTasks()
 	// The rows are in the same order, but an unfinished try lacks some.
 	for _, index := range indexes {
 		entry := p.Instances[index]
 		if len(rows) > 0 && rows[0].Instance == entry.ID && rows[0].Task == entry.Task &&
 			rows[0].Skill == entry.Skill {
-			rows[0].Content = entry.TrialHash
-			rows[0].Group = entry.Group
+			tasks.identify(&rows[0], entry)
 			rows = rows[1:]
 		}
 	}

@@ -1,5 +1,5 @@
 // Package remeasure changes the rows behind a stored run's measurements, and works its figures out again.
-// It never changes a search's tree.
+// Of a search's tree it changes only the intervals.
 package remeasure
 
 import (
@@ -15,7 +15,25 @@ import (
 // Change returns a row as it is to be stored. The plan holds the row's instance.
 type Change func(plan.Plan, metrics.Row) (metrics.Row, error)
 
-// Run stores the changed rows, and then the run. If it is interrupted, repeating it is safe.
+// apply changes a job's rows in place, and stores the job.
+func (change Change) apply(
+	ctx context.Context,
+	archive results.Archive,
+	p plan.Plan,
+	runID string,
+	job results.Job,
+) error {
+	for i, row := range job.Rows {
+		changed, err := change(p, row)
+		if err != nil {
+			return err
+		}
+		job.Rows[i] = changed
+	}
+	return archive.SaveJob(ctx, runID, job)
+}
+
+// Run stores the changed rows, unless change is nil, and then the run. If it is interrupted, repeating it is safe.
 func Run(ctx context.Context, archive results.Archive, p plan.Plan, run *results.Run, change Change) error {
 	rows := map[string][]metrics.Row{}
 	run.Measurements = slices.Clone(run.Measurements)
@@ -27,14 +45,10 @@ func Run(ctx context.Context, archive results.Archive, p plan.Plan, run *results
 		if err != nil {
 			return err
 		}
-		for i, row := range job.Rows {
-			job.Rows[i], err = change(withInstances, row)
-			if err != nil {
+		if change != nil {
+			if err := change.apply(ctx, archive, withInstances, run.ID, job); err != nil {
 				return err
 			}
-		}
-		if err := archive.SaveJob(ctx, run.ID, job); err != nil {
-			return err
 		}
 		rows[m.Job] = job.Rows
 		run.Measurements[i].Metrics = new(metrics.Summarize(job.Rows))

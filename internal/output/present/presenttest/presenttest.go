@@ -45,7 +45,7 @@ func (f *Fixture) Rows(subject, list, outcomes string) []metrics.Row {
 	rows := make([]metrics.Row, len(outcomes))
 	for i, letter := range outcomes {
 		row := metrics.Row{
-			Instance: f.instance(list, i), Task: "task" + f.Taint, Utility: new(0.9), Confirmations: new(1.0),
+			Instance: f.instance(list, i), Task: fmt.Sprint("task", i, f.Taint), Utility: new(0.9), Confirmations: new(1.0),
 			Tokens:    new(int64(1200)),
 			GuardRead: new(true), GuardTriggered: new(i%4 != 0), Outcome: metrics.Completed,
 			Record: store.Key("record", subject, list, i), Verdict: store.Key("verdict", subject, list, i),
