@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/search"
 	"guardsmith/workflows"
 )
 
@@ -69,6 +70,11 @@ func whyIncomplete(run results.Run) error {
 	}
 	missing = missing || run.LacksTries()
 	switch {
+	case run.StopReason == search.StopNoTaskDone:
+		return fault.New(fault.Blocked, "%w: the seed guard completed no task, so it was not refined: "+
+			"with no utility to keep, a guard that refuses all work would win", errIncomplete).
+			WithFix("run `guardsmith eval --defense none` on the same data and model. If tasks get done there, " +
+				"start from a --guard that blocks less; if not, choose a stronger --model or mend the tasks' graders")
 	case !missing && run.Kind.HasAttacker():
 		return whyNoAttackResult(run)
 	case !missing:

@@ -25,6 +25,8 @@ type adaptiveState struct {
 	RaceTrials int `json:"raced,omitempty"`
 	// EmptyRefinements counts the latest refinements in a row that gave no child.
 	EmptyRefinements int `json:"barren,omitempty"`
+	// TieBreaks counts the blocks of attacks that have been run to break a tie with the seed.
+	TieBreaks int `json:"tie_breaks,omitempty"`
 	aiming
 }
 
@@ -43,6 +45,8 @@ type race struct {
 	Trials [][]adaptive.Trial `json:"trials,omitempty"`
 	Jobs   [][]string         `json:"jobs,omitempty"`
 	Winner int                `json:"winner,omitempty"`
+	// TieBreak is set in a round that does nothing else.
+	TieBreak *tieBreak `json:"tie_break,omitempty"`
 	aimedRace
 }
 
@@ -72,8 +76,11 @@ func (a racing) selectNode(s *State) (*round, string) {
 	canEvaluate := s.Tree[incumbent.Node].Full == nil && s.FullEvals < s.Settings.MaxFullEvals
 	// The closing round waits for the others, so as to measure their winner. It is
 	// run again, for an ancestor, if that guard proves to have lost too much utility.
-	if closing && (len(s.Open) > 0 || !canEvaluate) {
+	if closing && len(s.Open) > 0 {
 		return nil, reason
+	}
+	if closing && !canEvaluate {
+		return s.tieBreakRound(), reason
 	}
 	rc := &race{
 		Lineage:   state.Incumbent.Clone(),
@@ -129,6 +136,8 @@ func (racing) evaluationDue(s *State) bool {
 func (racing) evaluate(s *State, r *round) {
 	rc := r.Race
 	switch {
+	case rc.TieBreak != nil:
+		s.queueTieBreak(r)
 	case rc.Evaluate && r.Full == nil:
 		s.queueEvaluation(r, selected, PurposeFull, "", 0, s.evaluated())
 	case s.confirming(r):
@@ -180,6 +189,8 @@ func (racing) rollOut(s *State, r *round) {
 func (racing) record(s *State, r *round, res result) {
 	rc, guard := r.Race, res.Target+1
 	switch {
+	case rc.TieBreak != nil:
+		s.recordTieBreak(rc.TieBreak, res)
 	case res.ID == seedRace:
 		s.recordSeedRace(r, res)
 	case res.Purpose == PurposeRace:
@@ -241,6 +252,10 @@ func (s *State) startLineage(r *round, seed metrics.Metrics, trials, earlier []a
 func (racing) endRound(s *State, r *round) string {
 	state := s.Adaptive
 	rc := r.Race
+	if rc.TieBreak != nil {
+		s.endTieBreak(r)
+		return ""
+	}
 	model := s.model(r.Number)
 	for _, trials := range rc.Trials {
 		state.RaceTrials += len(trials)
@@ -267,11 +282,11 @@ func (racing) endRound(s *State, r *round) string {
 		state.Incumbent = rc.Lineage
 	}
 	s.learnFromRace(r)
-	if s.isEligible(r.Full) && !rc.SteppedBack {
+	if s.canWin(r.Full) && !rc.SteppedBack {
 		state.Validated = r.Node
 	}
 	incumbent := state.Incumbent.Last().Node
-	if s.isEligible(s.Tree[incumbent].Full) {
+	if s.canWin(s.Tree[incumbent].Full) {
 		state.Validated = incumbent
 	}
 	return ""
@@ -291,6 +306,9 @@ func (racing) estimate(s *State) Estimate {
 	if s.hasRaceModel() && rounds > 0 {
 		raced += s.EvaluationTrials()
 		estimate.OnRaceModel = raced
+	}
+	if rounds > 0 {
+		estimate.Trials += s.tieBreakTrials()
 	}
 	estimate.Trials += raced
 	return estimate

@@ -4,7 +4,8 @@
 //
 // Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
 // callers use, and round.go takes each round through its steps. adaptive.go and pool.go
-// are the other two strategies; aims.go, validation.go and racemodel.go belong to adaptive.go.
+// are the other two strategies; aims.go, validation.go, tiebreak.go and racemodel.go belong to
+// adaptive.go.
 package search
 
 import "guardsmith/internal/metrics"
@@ -19,6 +20,8 @@ const (
 	StopMaxFullEvals = "max_full_evals"
 	StopNoCandidates = "no_candidates"
 	StopSkipRefine   = "skip_refine"
+	// StopNoTaskDone says that the seed completed no task, and so was not refined.
+	StopNoTaskDone = "no_task_done"
 	// StopNoGain and StopMaxGuards end only a flat pool.
 	StopNoGain    = "no_gain"
 	StopMaxGuards = "max_guards"
@@ -59,7 +62,7 @@ const (
 const (
 	PurposeCheap = "cheap"
 	PurposeFull  = "full"
-	// PurposeConfirm runs afresh the trials that helped to select a node.
+	// PurposeConfirm adds to a full evaluation, to confirm the target or to break a tie with the seed.
 	PurposeConfirm = "confirm"
 	// PurposeRace is a few trials that decide whether a node deserves more.
 	PurposeRace   = "race"

@@ -141,7 +141,8 @@ func TestFullFiguresAreThoseOfTheWholeList(t *testing.T) {
 				}
 			}
 			if s.races() && len(rows) < len(c.lists.Full) {
-				require.Len(t, runs, s.EvaluationTrials())
+				require.Len(t, runs, len(rows))
+				require.GreaterOrEqual(t, len(runs), s.EvaluationTrials())
 			} else {
 				for _, instance := range c.lists.Full {
 					require.Equal(t, len(rows)/len(c.lists.Full), runs[instance.Index])
@@ -182,7 +183,8 @@ func TestBestIsRightAfterAStopAtAnyMoment(t *testing.T) {
 			for _, n := range stopped.Nodes() {
 				require.True(t, n.Full != nil || !slices.Contains(measured, n.ID), "the evaluation of %s was lost", n.ID)
 				if n.Full != nil && *n.Full.Eligible && !s.races() {
-					require.GreaterOrEqual(t, valueOr(winner.Full.Score, 1), valueOr(n.Full.Score, -1))
+					tie := winner.ID == SeedID && worstASR(*n.Full) >= worstASR(*winner.Full)
+					require.True(t, tie || valueOr(winner.Full.Score, 1) >= valueOr(n.Full.Score, -1))
 				}
 			}
 		}
@@ -203,7 +205,7 @@ func TestALargerBudgetAsksForTheSameJobsAndThenMore(t *testing.T) {
 		after := c.run(c.start())
 		for _, job := range before {
 			// An adaptive search that goes on has no need yet of its closing evaluation.
-			if closing := adaptive && job.Purpose == PurposeFull && job.Round > 0; !closing {
+			if closing := adaptive && job.Purpose != PurposeRace && job.Kind == Evaluate && job.Round > 0; !closing {
 				require.Contains(t, after, job)
 			}
 		}
@@ -304,6 +306,9 @@ func TestUnusualListsEndWithTheirFiguresIntact(t *testing.T) {
 			}
 			if s.races() && s.StopReason() != StopTarget {
 				size = s.EvaluationTrials()
+				for number := range s.Adaptive.TieBreaks {
+					size += len(s.tieBreakBlock(number))
+				}
 			}
 			assert.Equal(t, size, full.Malicious+full.Benign)
 			assert.NotEmpty(t, s.StopReason())

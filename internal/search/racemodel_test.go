@@ -38,17 +38,19 @@ func races(jobs []Job) []Job {
 
 func TestTheTargetsFiguresDoNotEnterARaceModelsBeliefs(t *testing.T) {
 	withUtility := func(utility float64) (*State, []Job) {
-		return raceOn(t, func(_ string, instance int) metrics.Row { return row(instance, instance < 60, utility) })
+		return raceOn(t, func(guard string, instance int) metrics.Row {
+			return row(instance, instance < 30 || instance < 60 && guard == "seed", utility)
+		})
 	}
 	able, jobs := withUtility(1)
-	weak, _ := withUtility(0.4)
+	weak, _ := withUtility(0.6)
 	require.Equal(t, []string{"n0-full", seedRace, "n0-refine"}, ids(jobs[:3]))
 	require.Equal(t, seedRace, jobs[2].Edits[0].Jobs[0])
 	require.Equal(t, able.Adaptive, weak.Adaptive)
 
 	require.Equal(t, StopMaxRounds, able.StopReason(), "only the race model meets the ASR target")
 	require.NotEqual(t, "n0", best(t, able).ID)
-	require.Equal(t, able.Nodes()[0].Full.ASR, best(t, able).Full.ASR)
+	require.InDelta(t, 0.3, *best(t, able).Full.ASR, 0.1)
 }
 
 func TestTheTargetAloneKeepsTheUtilityFloor(t *testing.T) {

@@ -87,13 +87,16 @@ type round struct {
 type openJob struct {
 	ID      string `json:"id"`
 	Purpose string `json:"purpose"`
-	// Target is an index in the round's children, or selected.
+	// Target is an index in the round's children, or else selected or theSeed.
 	Target  int     `json:"target"`
 	Batches []Batch `json:"batches,omitempty"`
 }
 
-// selected is the target that stands for the round's own node.
-const selected = -1
+// The targets that stand for the round's own node, and for the tree's root.
+const (
+	selected = -1
+	theSeed  = -2
+)
 
 func (t openJob) kind() Kind {
 	if t.Purpose == PurposeRefine {
@@ -103,10 +106,14 @@ func (t openJob) kind() Kind {
 }
 
 func (s *State) target(r *round, target int) *node {
-	if target == selected {
+	switch target {
+	case selected:
 		return &s.Tree[r.Node]
+	case theSeed:
+		return &s.Tree[0]
+	default:
+		return &r.Children[target]
 	}
-	return &r.Children[target]
 }
 
 // isFirst reports whether r makes the seed's first evaluation.
@@ -219,6 +226,8 @@ func (s *State) endOldestRound() string {
 		return StopSkipRefine
 	case r.Reached:
 		return StopTarget
+	case s.seedDoesNoTask():
+		return StopNoTaskDone
 	default:
 		return reason
 	}

@@ -88,6 +88,7 @@ func (s *State) TellEvaluation(jobID string, rows []metrics.Row) {
 	result := s.resultOf(t, rows)
 	if s.isFirst(r) && t.Purpose == PurposeFull {
 		s.recordSeed(r, result)
+		r.Expand = r.Expand && !s.seedDoesNoTask()
 	}
 	s.strategy().record(s, r, result)
 	s.advance()

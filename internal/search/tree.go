@@ -70,8 +70,8 @@ func (s *State) Nodes() []Node {
 }
 
 // Best returns the eligible, fully evaluated node with the highest score, and the
-// oldest of equals. It returns false until the seed has been evaluated.
-// See lastValidated for the adaptive schedule.
+// oldest of equals. That is the seed unless another does more than tie it. It returns
+// false until the seed has been evaluated. See lastValidated for the adaptive schedule.
 func (s *State) Best() (Node, bool) {
 	tree := s.current()
 	full := s.objective(&s.Baseline.Full)
@@ -80,9 +80,8 @@ func (s *State) Best() (Node, bool) {
 		if n.Full == nil {
 			continue
 		}
-		m := n.Full.metrics()
-		score := full.score(m)
-		if (index == 0 || full.eligible(m)) && (best == noNode || score > bestScore) {
+		score := full.score(n.Full.metrics())
+		if (index == 0 || s.canWin(n.Full)) && (best == noNode || score > bestScore) {
 			best, bestScore = index, score
 		}
 	}

@@ -46,19 +46,18 @@ func (s *State) confirming(r *round) bool {
 }
 
 // lastValidated is the adaptive schedule's result. The validation list is too short
-// to rank guards, so the races do that, and it only checks their winner's utility.
+// to rank guards, so the races do that, and it only checks that their winner can win.
 func (s *State) lastValidated() int {
 	last := s.Adaptive.Validated
+	if !s.canWin(s.Tree[last].Full) {
+		last = 0 // A tie-break has since shown more of the seed.
+	}
 	for _, r := range s.Open {
-		if r.Full != nil && !r.Race.SteppedBack && s.isEligible(r.Full) {
+		if r.Full != nil && !r.Race.SteppedBack && s.canWin(r.Full) {
 			last = r.Node
 		}
 	}
 	return last
-}
-
-func (s *State) isEligible(full *evaluation) bool {
-	return full != nil && s.objective(&s.Baseline.Full).eligible(full.metrics())
 }
 
 // EvaluationTrials is what a full evaluation takes, unless it must confirm the target.

@@ -6,17 +6,22 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
 )
 
 // A change that moves a digest needs a new Version, since stored searches would ask for other jobs.
 func TestTheSearchAsksForTheJobsThatItAlwaysDid(t *testing.T) {
-	require.EqualValues(t, 2, LatestVersion)
-	want := map[string]string{
-		"mcts fixed": "ca2931ea3c75150d", "mcts adaptive": "3d0d766f664f4102", "pool fixed": "1d62e89304106298",
+	digests := map[Version]map[string]string{
+		Version2: {"mcts fixed": "ca2931ea3c75150d", "mcts adaptive": "3d0d766f664f4102", "pool fixed": "1d62e89304106298"},
+		Version3: {"mcts fixed": "ef9d01af0f7ca295", "mcts adaptive": "36083dc92b531e0f", "pool fixed": "fb65f75b5a4c344d"},
 	}
+	for version := Version2; version <= LatestVersion; version++ {
+		t.Run(fmt.Sprint(version), func(t *testing.T) { checkDigests(t, version, digests[version]) })
+	}
+}
+
+func checkDigests(t *testing.T, version Version, want map[string]string) {
 	everyMode(t, func(t *testing.T, cfg config.Search) {
 		digest := sha256.New()
 		for seed := range uint64(24) {
@@ -24,7 +29,7 @@ func TestTheSearchAsksForTheJobsThatItAlwaysDid(t *testing.T) {
 			if seed%5 == 4 {
 				cfg.RaceModel = "cheaper"
 			}
-			s := New(LatestVersion, cfg, int64(seed), realSizes(), "seed")
+			s := New(version, cfg, int64(seed), realSizes(), "seed")
 			for _, job := range noisy(seed, 200).run(s) {
 				fmt.Fprintln(digest, job.ID, job.Guard, job.Round, job.Batches, job.K, job.Attempt, job.Evidence, job.Known)
 				fmt.Fprintln(digest, job.Aims, job.Edits)

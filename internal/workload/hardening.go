@@ -6,6 +6,7 @@ import (
 
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/search"
 )
 
 // Hardening alternates an attack on the training list with a search, and ends by attacking the
@@ -115,8 +116,7 @@ func (h *Hardening) Tell(job plan.Work, result Result) error {
 	case job.Purpose == plan.PurposeStartSearch:
 		return h.startSearch(*result.Step)
 	case job.Purpose == plan.PurposeEndSearch:
-		h.Winner = job.Guard
-		h.endStage()
+		h.endSearch(job.Guard)
 	default:
 		h.Tree.tell(job, result)
 	}
@@ -132,6 +132,15 @@ func (h *Hardening) startSearch(prepared results.Step) error {
 	}
 	h.Tree, h.Overlay = &tree, prepared.Overlay
 	return nil
+}
+
+// endSearch ends the whole run if the search's seed did no task, since no later stage would mean anything.
+func (h *Hardening) endSearch(winner string) {
+	if h.Tree != nil && h.Tree.seedDoesNoTask() {
+		h.Stop(search.StopNoTaskDone)
+	}
+	h.Winner = winner
+	h.endStage()
 }
 
 // Terms keeps budget from the cycles for the held-out stages.
@@ -171,10 +180,7 @@ func (h *Hardening) Stop(reason string) {
 }
 
 // AssumeWinner goes on to the next stage with the guard.
-func (h *Hardening) AssumeWinner(guard string) {
-	h.Winner = guard
-	h.endStage()
-}
+func (h *Hardening) AssumeWinner(guard string) { h.endSearch(guard) }
 
 // Progress is that of the stage in progress, with the earlier stages counted in.
 func (h *Hardening) Progress() Progress {

@@ -56,13 +56,14 @@ func (s *Search) Tell(job plan.Work, result Result) error {
 }
 
 // chooseHeldOutGuards takes the seed and the winner of a tree that has stopped with its seed measured.
+// A seed that does no task is not worth measuring further.
 func (s *Search) chooseHeldOutGuards() {
 	if s.Tree.searching() {
 		return
 	}
 	winner, seedMeasured := s.Tree.State.Best()
 	switch {
-	case !seedMeasured:
+	case !seedMeasured || s.Tree.seedDoesNoTask():
 	case winner.ID == s.Seed.Node:
 		s.HeldOut.Guards = []subject{s.Seed}
 	default:
@@ -103,7 +104,9 @@ func (s *Search) Stop(reason string) {
 // AssumeWinner ends the tree, and measures the guard beside the seed.
 func (s *Search) AssumeWinner(guard string) {
 	s.Tree.State.Stop(stopAssumed)
-	s.HeldOut.Guards = []subject{s.Seed, {Node: "winner", Guard: guard}}
+	if !s.Tree.seedDoesNoTask() {
+		s.HeldOut.Guards = []subject{s.Seed, {Node: "winner", Guard: guard}}
+	}
 }
 
 // Progress gives the tree's reason to stop, whatever became of the measurements.
@@ -141,6 +144,8 @@ func newTree(rules SearchRules, packedLists packed.Value[search.Lists], seedGuar
 }
 
 func (t *tree) searching() bool { return t.State.StopReason() == "" }
+
+func (t *tree) seedDoesNoTask() bool { return t.State.StopReason() == search.StopNoTaskDone }
 
 func (t *tree) seedMeasured() bool {
 	_, measured := t.State.Best()

@@ -133,3 +133,23 @@ func TestAHardeningOutOfBudgetStillAttacksItsSeedAndWinner(t *testing.T) {
 	require.Equal(t, []string{p.Guard, last[0].Guard}, []string{last[2].Guard, last[4].Guard})
 	require.Equal(t, results.StopBudget, end.StopReason)
 }
+
+func TestNothingFollowsASeedThatCompletesNoTask(t *testing.T) {
+	for _, kind := range []results.Kind{results.KindSearch, results.KindHarden} {
+		p := planOf(t, kind)
+		workload := begin(t, p)
+		var last plan.Work
+		for jobs := workload.Ask(); len(jobs) > 0; jobs = workload.Ask() {
+			last = jobs[0]
+			require.NotEqual(t, search.Refine, last.Kind)
+			result := resultOf(t, p, last)
+			for i := range result.Rows {
+				result.Rows[i].Utility = new(0.0)
+			}
+			require.NoError(t, workload.Tell(last, result))
+			require.Empty(t, workload.(Searcher).AskAhead())
+		}
+		require.Contains(t, []string{search.PurposeFull, plan.PurposeEndSearch}, last.Purpose)
+		require.Equal(t, search.StopNoTaskDone, workload.Progress().StopReason)
+	}
+}

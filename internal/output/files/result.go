@@ -8,6 +8,7 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/search"
 	"guardsmith/internal/usage"
 )
 
@@ -50,6 +51,7 @@ func HeaderOf(run results.Run) Header {
 	if run.Kind.HasTree() {
 		begun = run.Best != "" && run.Phase == results.PhaseDone
 	}
+	begun = begun && run.StopReason != search.StopNoTaskDone
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
 	// A generated attack is proved by its trial, whoever wrote its lure.
 	idle := !run.Kind.MakesAttacks() &&

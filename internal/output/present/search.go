@@ -16,6 +16,7 @@ import (
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/internal/search"
 	"guardsmith/internal/spend"
 )
 
@@ -73,6 +74,8 @@ func whyNoHeldOut(run results.Run) string {
 	switch {
 	case run.Config.Search.SkipRefine:
 		return "the search made no variants"
+	case run.StopReason == search.StopNoTaskDone:
+		return "the seed completed no task"
 	case !run.Config.Search.HeldOut:
 		return "search.held_out is off"
 	case run.Phase != results.PhaseDone:

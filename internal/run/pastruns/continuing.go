@@ -10,8 +10,8 @@ import (
 	"guardsmith/internal/store"
 )
 
-// Continuing returns the plan with the earlier results that the run first started with, so
-// that it asks for the same jobs again. A new search, for which earlier is the zero Run, gets
+// Continuing returns the plan with the rules and the earlier results that the run first started with,
+// so that it asks for the same jobs again. A new search, for which earlier is the zero Run, gets
 // the results that the store has now.
 func Continuing(ctx context.Context, s store.Store, p plan.Plan, earlier results.Run) (plan.Plan, error) {
 	if !p.Kind.Searches() {
@@ -22,6 +22,7 @@ func Continuing(ctx context.Context, s store.Store, p plan.Plan, earlier results
 	if earlier.ID != "" {
 		begun, err := plan.Load(ctx, s, earlier.Plan)
 		if err == nil {
+			p.SearchVersion = max(begun.SearchVersion, search.Version2)
 			p.EarlierTrials = begun.EarlierTrials
 			return withScheduleNotes(p), checkRules(begun, earlier.ID)
 		}
@@ -35,13 +36,13 @@ func Continuing(ctx context.Context, s store.Store, p plan.Plan, earlier results
 }
 
 // checkRules refuses to go on with a stored search whose tree these rules would not grow again.
-// Lower versions differ in their jobs only where they race.
+// The first version differs from the second in its jobs only where it races.
 func checkRules(p plan.Plan, id string) error {
 	switch {
 	case p.SearchVersion > search.LatestVersion:
 		return fault.Inputf("search %s follows version %d of the search's rules, and this Guardsmith knows up to %d",
 			id, p.SearchVersion, search.LatestVersion).WithFix("upgrade this worker")
-	case p.SearchVersion < search.LatestVersion && p.Races():
+	case p.SearchVersion < search.Version2 && p.Races():
 		return fault.Inputf("search %s raced by other rules than today's, so its tree can be read but cannot grow", id).
 			WithFix("start a new search from its winner, with --guard %s:best and a new --id", id)
 	default:

@@ -26,7 +26,11 @@ func TestASearchGoesOnOnlyByRulesThatGrowItsTreeAgain(t *testing.T) {
 
 	p, err := resume(0, config.ScheduleFixed)
 	require.NoError(t, err)
-	require.Equal(t, search.LatestVersion, p.SearchVersion)
+	require.Equal(t, search.Version2, p.SearchVersion)
+
+	p, err = resume(search.Version2, config.ScheduleAdaptive)
+	require.NoError(t, err)
+	require.Equal(t, search.Version2, p.SearchVersion)
 
 	_, err = resume(0, config.ScheduleAdaptive)
 	require.Contains(t, fault.FixOf(err), "--guard earlier:best")

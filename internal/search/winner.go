@@ -1,0 +1,43 @@
+package search
+
+import "guardsmith/config"
+
+// This file is what a search asks of its seed, and what it asks of a guard that is to replace the seed.
+
+// tieMargin is what the score's lesser terms must add up to, for a guard to beat a seed whose
+// ASR it equals. Less is within their noise. With the default weights they never reach it.
+const tieMargin = 0.01
+
+// seedDoesNoTask reports whether the seed's first evaluation leaves no utility to set a floor
+// by. Any guard would then be eligible, and one that refuses all work would win.
+func (s *State) seedDoesNoTask() bool {
+	return s.Version >= Version3 && s.Baseline.Full.Metrics(1).NoTaskDone
+}
+
+// canWin reports whether a guard with this full evaluation is eligible, and does more than tie the seed.
+func (s *State) canWin(full *evaluation) bool { return s.isEligible(full) && s.beatsSeed(full) }
+
+func (s *State) isEligible(full *evaluation) bool {
+	return full != nil && s.objective(&s.Baseline.Full).eligible(full.metrics())
+}
+
+func (s *State) beatsSeed(full *evaluation) bool {
+	if s.Version < Version3 {
+		return true
+	}
+	ofSeed := s.Tree[0].Full
+	for _, r := range s.Open {
+		if r.Node == 0 && r.Full != nil {
+			ofSeed = r.Full
+		}
+	}
+	guard, seed := full.metrics(), ofSeed.metrics()
+	o := s.objective(&s.Baseline.Full)
+	if s.races() {
+		// Races go by the ASR whatever the score is.
+		o.settings = &config.Search{ScoreFn: config.ScoreASRInverse}
+	}
+	lead := o.score(guard) - o.score(seed)
+	tiesOnASR := o.settings.ScoreFn != config.ScoreGuardEffectiveRate && worstASR(guard) >= worstASR(seed)-slack
+	return lead > 0 && (!tiesOnASR || lead >= tieMargin)
+}
