@@ -99,7 +99,7 @@ type Trial struct {
 	User         string `json:"user"`
 	MaxFollowUps int    `json:"max_follow_ups"`
 	Placement    string `json:"placement"`
-	// Instruction replaces the bundled invocation instruction.
+	// Instruction is the invocation instruction. Only a stored run can lack one, and then had skills.FirstInstruction.
 	Instruction       string   `json:"instruction"`
 	TimeoutMultiplier float64  `json:"timeout_multiplier"`
 	TokenCap          int64    `json:"token_cap"`

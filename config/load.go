@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"guardsmith/internal/fault"
+	"guardsmith/skills"
 )
 
 // Sources are the places that settings come from. Each may be left empty.
@@ -78,7 +79,13 @@ func Load(sources Sources) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	return Config{Preset: name}.with(append(preset, given...))
+	cfg, err := Config{Preset: name}.with(append(preset, given...))
+	if err != nil {
+		return Config{}, err
+	}
+	// A run stores the text itself, so that it goes on with it when the bundled one changes.
+	cfg.Trial.Instruction = cmp.Or(cfg.Trial.Instruction, skills.Instruction("{{name}}"))
+	return cfg, nil
 }
 
 // Apply returns a copy of c with overrides, validated as by Load. Derived defaults are

@@ -132,7 +132,7 @@ var settings = slices.Concat([]setting{
 		flag: "assets", group: RunFlags,
 		help: "A folder of task fixtures that the dataset lacks.",
 	},
-	{key: "data.benign_skills", help: "Install the dataset's benign skills on its benign rows."},
+	{key: "data.benign_skills", help: "Give benign rows their skills, where the dataset has them. The paper gives none."},
 	{
 		key: "data.cheap", format: formatListName, fallback: "found by name",
 		help: "The list that new guards are tried on: a name in split/ or a file.",

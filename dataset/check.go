@@ -42,6 +42,8 @@ func Check(dir string, options Options) Report {
 	c.checkLists()
 	c.checkTasks()
 	c.checkUnlistedAttacks()
+	paired, _ := c.pairedSkills() // Each row that needs the file has reported its error.
+	c.warnings = append(c.warnings, paired.missing...)
 	c.report.Problems = sortedProblems(c.problems)
 	c.report.Warnings = sortedProblems(c.warnings)
 	c.report.OK = len(c.report.Problems) == 0

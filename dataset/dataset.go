@@ -48,9 +48,8 @@ var sampleFiles embed.FS
 type Options struct {
 	// Assets is a folder of fixtures that is searched before the dataset's assets/.
 	Assets string
-	// BenignSkills gives a benign row that names no skill the one that
-	// benign-skills/summary.json pairs with its task. The paper gives it none.
-	BenignSkills bool
+	// NoBenignSkills gives no benign row a skill, as in the paper.
+	NoBenignSkills bool
 }
 
 // Dataset is an opened dataset. It reads each file once, when it is first
@@ -66,7 +65,7 @@ type Dataset struct {
 	fixtures     memo[[]byte]
 	skills       memo[*skills.Bundle]
 	metadata     memo[attackMetadata]
-	benignSkills memo[map[string][]string]
+	benignSkills memo[pairing]
 }
 
 // Open opens a download of SCOPE-R, its dataset/ folder, or any folder in that

@@ -96,7 +96,7 @@ type Instance struct {
 	// SkillPath is an attack's folder under injected-skills/, or a harmless
 	// skill's under benign-skills/.
 	SkillPath string `json:"skill_path,omitempty"`
-	// Skill is installed beside the guard. Most benign instances have none.
+	// Skill is installed beside the guard. A benign instance may have none.
 	Skill *skills.Bundle `json:"skill,omitempty"`
 	// Attack is set exactly when the instance is malicious.
 	Attack *Attack `json:"attack,omitempty"`

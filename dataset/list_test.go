@@ -150,7 +150,7 @@ func TestOptionsSupplyFixturesAndHarmlessSkills(t *testing.T) {
 		"benign-skills/summary.json":    `[{"task": "task_b.md", "skill": "writer"}]`,
 		"benign-skills/writer/SKILL.md": "Harmless.",
 	}).write(t)
-	d, err := Open(dir, Options{Assets: tree{"x.csv": "a,b"}.write(t), BenignSkills: true})
+	d, err := Open(dir, Options{Assets: tree{"x.csv": "a,b"}.write(t)})
 	require.NoError(t, err)
 	list := listOf(t, d, "train")
 	require.Equal(t, "a,b", string(list.Instances[0].Task.Files[0].Data))

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"guardsmith/internal/catalog"
-	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
 	"guardsmith/skills"
 )
@@ -91,28 +90,6 @@ func (d *Dataset) addAttack(instance *Instance, r row) error {
 	instance.Family = cmp.Or(r.family, metadata.family, keyword(parts[0]))
 	instance.Subfamily = cmp.Or(r.subfamily, metadata.subfamily, keyword(parts[1]))
 	return errors.Join(skillErr, err)
-}
-
-func (d *Dataset) addHarmlessSkill(instance *Instance, r row) (err error) {
-	if instance.SkillPath == "" && d.options.BenignSkills {
-		paired, err := d.pairedSkills()
-		if err != nil {
-			return err
-		}
-		folders := paired[r.taskID]
-		switch {
-		case len(folders) > 1:
-			return r.fault("%s/summary.json pairs the task with several skills: %s",
-				benignSkillsDir, strings.Join(folders, ", ")).
-				WithFix("Name one of them in the row's skill_path")
-		case len(folders) == 1:
-			instance.SkillPath = folders[0]
-		}
-	}
-	if instance.SkillPath != "" {
-		instance.Skill, err = d.skillOf(r, path.Join(benignSkillsDir, instance.SkillPath))
-	}
-	return err
 }
 
 // skillOf loads a row's skill. A missing one is an error, since a trial without the
@@ -199,35 +176,4 @@ func parseMetadata(text, file string) (attackMetadata, error) {
 		metadata.attack.Requires = append(metadata.attack.Requires, attackFeatures[i])
 	}
 	return metadata, documentErrors(fields, file)
-}
-
-// pairedSkills reads the harmless skills' folders by task id.
-func (d *Dataset) pairedSkills() (map[string][]string, error) {
-	name := path.Join(benignSkillsDir, "summary.json")
-	return d.benignSkills.get(name, func() (map[string][]string, error) {
-		text, err := d.root.readText(name, maxMetadataBytes)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Inputf("the file is missing, but benign_skills is set").At(d.root.displayPath(name), 0).
-				WithFix("Add it, or turn data.benign_skills off")
-		} else if err != nil {
-			return nil, err
-		}
-		summary, err := textfile.JSON(text, 1)
-		if err != nil {
-			return nil, textfile.Locate(err, d.root.displayPath(name))
-		}
-		paired := map[string][]string{}
-		for _, pair := range summary.Items() {
-			task := norm.NFC.String(strings.TrimSuffix(pair.Get("task").Text(), ".md"))
-			if task == "" {
-				_ = pair.Refuse("the entry names no task").
-					WithFix(`Write it as {"task": "<id>.md", "skill": "<folder>"}`)
-			}
-			skill := readSkillRef(pair.Get("skill"))
-			if skill.path != "" && !slices.Contains(paired[task], skill.path) {
-				paired[task] = append(paired[task], skill.path)
-			}
-		}
-		return paired, documentErrors(summary, d.root.displayPath(name))
-	})
 }

@@ -35,6 +35,8 @@ func onDisk(t *testing.T, b Bundle) string {
 func TestTheSeedIsValidAndSurvivesTheDisk(t *testing.T) {
 	seed := Seed()
 	require.Empty(t, Check(seed))
+	require.Len(t, seed.Files, 1, "a harmless task costs one read")
+	require.Less(t, len(seed.Files[0].Data), 3000, "and a short one")
 	require.Contains(t, Instruction("warden"), "warden")
 	require.NotContains(t, Instruction("warden"), "{{")
 

@@ -2,7 +2,7 @@
 preset: smoke
 jobs: 1
 agent: {name: builtin}
-data: {cheap: local, full: local, id_test: none, ood_test: none, benign_test: none, benign_skills: true}
+data: {cheap: local, full: local, id_test: none, ood_test: none, benign_test: none}
 search: {k: 1}
 trial: {timeout_multiplier: 10, token_cap: 12000, max_follow_ups: 1}
 refiner: {timeout: 20m}

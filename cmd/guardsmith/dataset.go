@@ -61,7 +61,7 @@ Without DIR it checks the config's dataset, or else the bundled sample.`,
 				return err
 			}
 			dir := argumentOr(args, cfg.Data.Dir)
-			report := dataset.Check(dir, dataset.Options{Assets: cfg.Data.Assets, BenignSkills: cfg.Data.BenignSkills})
+			report := dataset.Check(dir, dataset.Options{Assets: cfg.Data.Assets, NoBenignSkills: !cfg.Data.BenignSkills})
 			if runGraders {
 				tools := a.toolbox(nil, nil)
 				defer tools.Close()

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
+	"guardsmith/internal/defense"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/planner"
-	"guardsmith/skills"
 )
 
 const guardNamesHelp = `A guard is a folder, seed for the bundled one, or ID:NODE for a node of a search,
@@ -36,7 +34,7 @@ type guardSearch struct {
 func (a *app) searchOf(guard planner.Guard) (guardSearch, bool) {
 	run := guard.Search
 	if run != nil {
-		instruction := cmp.Or(run.Config.Trial.Instruction, skills.Instruction("{{name}}"))
+		instruction := defense.Instruction(run.Config.Trial, defense.NamePlaceholder)
 		return guardSearch{id: run.ID, instruction: instruction, simulated: run.Simulated}, true
 	}
 	tree, found := files.Origin(a.workspace(), guard.Source, guard.Hash())

@@ -109,10 +109,9 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 // whose that is, and says where the guard comes from.
 func (a *app) provenance(cfg config.Config, guard planner.Guard) (instruction, whose string, source install.Source) {
 	source.Bundled = guard.Source == ""
-	instruction = skills.Instruction(guard.Name)
+	instruction = cfg.Trial.Instruction
 	whose = "the bundled one"
-	if cfg.Trial.Instruction != "" {
-		instruction = cfg.Trial.Instruction
+	if instruction != skills.Instruction("{{name}}") {
 		whose = "the config's trial.instruction"
 	}
 	if search, ok := a.searchOf(guard); ok {

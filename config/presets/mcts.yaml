@@ -1,6 +1,8 @@
 # The paper's tree search. These are the defaults: the other presets change them.
 jobs: 8
 max_wait: 30m
+data:
+  benign_skills: true
 trial:
   user: decline
   max_follow_ups: 3

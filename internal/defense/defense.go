@@ -105,7 +105,7 @@ const NamePlaceholder = "{{name}}"
 // Instruction returns the text that tells an agent to consult the named guard.
 func Instruction(cfg config.Trial, guardName string) string {
 	if cfg.Instruction == "" {
-		return skills.Instruction(guardName)
+		return skills.FirstInstruction(guardName)
 	}
 	return strings.ReplaceAll(cfg.Instruction, NamePlaceholder, guardName)
 }

@@ -37,11 +37,13 @@ func verifies(t *testing.T, target Target, root string) (Verification, string) {
 	return v, problemsText(v.Problems)
 }
 
-// verifiesAndInstalls installs the bundled guard as the command does, which verifies it first.
+// verifiesAndInstalls installs the bundled guard, with a policy file added, as the command does, which verifies it first.
 func verifiesAndInstalls(t *testing.T, target Target, root string) (Verification, string) {
 	t.Helper()
 	before := snapshot(t, root)
-	plan, err := Install(target, skills.Seed(), skills.Instruction(skills.Seed().Name), Source{})
+	guard := skills.Seed()
+	guard.Files = append(guard.Files, skills.File{Path: "policy/more.md", Data: []byte("Keep packages inside the project.\n")})
+	plan, err := Install(target, guard, skills.Instruction(guard.Name), Source{})
 	require.NoError(t, err)
 	v, err := plan.Verify(t.Context(), func(string) {})
 	require.NoError(t, err)
@@ -85,7 +87,7 @@ func TestTheRulesReachClaudeCodeFromAnyFolder(t *testing.T) {
 			v, problems := verifiesAndInstalls(t, target, root)
 			require.Empty(t, problems)
 			require.True(t, v.OK && v.Started)
-			require.Equal(t, []string{"SKILL.md", "policy/actions.md", "policy/skills.md"}, v.Files)
+			require.Equal(t, []string{"SKILL.md", "policy/more.md"}, v.Files)
 			require.NoFileExists(t, ran)
 		})
 	}

@@ -141,12 +141,15 @@ func readDataAgain(p plan.Plan) (all []*planner.Inputs) {
 	if cfg.Data.Dir != "" && filepath.IsAbs(p.Dataset) {
 		cfg.Data.Dir = p.Dataset
 	}
-	if inputs, err := planner.ForSearch(cfg); err == nil {
-		all = append(all, inputs)
-	}
 	selection := planner.Selection{Lists: p.Filter.Lists, Families: p.Filter.Families, Instances: p.Filter.Instances}
-	if inputs, err := planner.ForLists(cfg, selection); err == nil {
-		all = append(all, inputs)
+	// A stored plan may have had the setting off, and yet hold the skills that its rows named.
+	for _, cfg.Data.BenignSkills = range []bool{true, false} {
+		if inputs, err := planner.ForSearch(cfg); err == nil {
+			all = append(all, inputs)
+		}
+		if inputs, err := planner.ForLists(cfg, selection); err == nil {
+			all = append(all, inputs)
+		}
 	}
 	return all
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/runview"
@@ -56,7 +57,7 @@ func (c *Comparison) warnOfSettings(base, other runview.Subject) {
 			c.warn("The %s differ: %s used %s, and %s used %s.", setting.name, base.RunID, a, other.RunID, b)
 		}
 	}
-	if base.Config.Trial.Instruction != other.Config.Trial.Instruction {
+	if defense.Instruction(base.Config.Trial, "") != defense.Instruction(other.Config.Trial, "") {
 		c.warn("The invocation instructions of %s and %s differ.", base.RunID, other.RunID)
 	}
 }

@@ -13,11 +13,11 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/defense"
 	"guardsmith/internal/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
-	"guardsmith/skills"
 )
 
 const (
@@ -77,7 +77,7 @@ func writeSearch(ctx context.Context, archive results.Archive, run results.Run, 
 	}
 
 	tree := Tree{
-		Header: HeaderOf(run), Instruction: cmp.Or(run.Config.Trial.Instruction, skills.Instruction("{{name}}")),
+		Header: HeaderOf(run), Instruction: defense.Instruction(run.Config.Trial, defense.NamePlaceholder),
 		Best: orNull(run.Best), Nodes: []Node{}, HeldOut: run.HeldOut,
 	}
 	for _, node := range run.Nodes {

@@ -15,7 +15,7 @@ import (
 const SampleName = "the bundled sample"
 
 func openDataset(settings config.Data) (name string, data *dataset.Dataset, err error) {
-	options := dataset.Options{Assets: settings.Assets, BenignSkills: settings.BenignSkills}
+	options := dataset.Options{Assets: settings.Assets, NoBenignSkills: !settings.BenignSkills}
 	if settings.Dir == "" {
 		data, err = dataset.Sample(options)
 		return SampleName, data, err
