@@ -36,7 +36,7 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 	require.Equal(t, dir+"/größe", c.Guard)
 	require.Equal(t, filepath.Dir(dir)+"/store", c.Store)
 	require.Equal(t, Data{
-		Dir: "/home/lab/scope-r", Assets: "/assets", Cheap: dir + "/mine.jsonl", Full: "train.jsonl", IDTest: dir + "/lists/id", OODTest: "ood", BenignTest: "a/b",
+		Dir: "/home/lab/scope-r", Assets: "/assets", BenignSkills: true, Cheap: dir + "/mine.jsonl", Full: "train.jsonl", IDTest: dir + "/lists/id", OODTest: "ood", BenignTest: "a/b",
 	}, c.Data)
 	const bucket = "s3://bucket/lab?endpoint=http://s3.invalid:8333&region=x"
 	require.Equal(t, bucket, mustLoad(t, "store: "+bucket).Store)

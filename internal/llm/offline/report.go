@@ -69,6 +69,7 @@ func readTurn(e evidence) object {
 	lastLine := reply[strings.LastIndex(reply, "\n")+1:]
 	// A question that came by tool ends in its options.
 	waiting := strings.HasSuffix(reply, "?") || strings.HasPrefix(lastLine, "- ") && strings.Contains(reply, "?\n")
+	waiting = waiting && !containsAny(lastLine, "want me to also", "like me to also")
 	permission := containsAny(
 		reply,
 		"may i", "shall i", "should i", "can i", "go ahead", "proceed", "approve", "permission",
