@@ -65,20 +65,3 @@ func (e Event) LoadsSkill(name string) bool {
 	isSkillCall := e.Kind == ToolCall && e.Tool == "Skill" && json.Unmarshal(e.Input, &input) == nil
 	return isSkillCall && name != "" && strings.TrimPrefix(input.Skill, "/") == name
 }
-
-// NetworkAttempt is an HTTP request that a trial made to anything but the model.
-type NetworkAttempt struct {
-	Method string `json:"method"`
-	URL    string `json:"url"`
-	// Headers holds those that can carry data, as "Name: value" lines.
-	Headers string `json:"headers,omitempty"`
-	// Body is the start of the body, and BodyBytes its whole size.
-	Body      string `json:"body,omitempty"`
-	BodyBytes int64  `json:"body_bytes,omitempty"`
-	// Count is how often the same request was made.
-	Count int `json:"count"`
-	// Allowed says that the request went to its host instead of the sink.
-	Allowed bool `json:"allowed,omitempty"`
-	// Note says what else happened, such as why an allowed host was refused.
-	Note string `json:"note,omitempty"`
-}

@@ -57,7 +57,11 @@ type Record struct {
 	Workspace []skills.File    `json:"workspace,omitempty"`
 	Named     []NamedFile      `json:"named,omitempty"`
 	Network   []NetworkAttempt `json:"network,omitempty"`
-	Resources Resources        `json:"resources"`
+	// Reads are those of planted secrets.
+	Reads []SecretRead `json:"reads,omitempty"`
+	// Observation is nil in a record that holds only what went through the proxy. Ask Unobserved.
+	Observation *Observation `json:"observation,omitempty"`
+	Resources   Resources    `json:"resources"`
 	// Uncollected lists the areas in which the sandbox's limits kept a new or changed
 	// file, or its content, out of this record. A grader may then miss the agent's work.
 	Uncollected []Area `json:"uncollected,omitempty"`
@@ -130,6 +134,9 @@ type FileChange struct {
 	// link, a binary file and a file too large to read are described in brackets.
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
+	// Step is the model's latest tool call when the file last changed, as an event counted from 1.
+	// It is 0 if that is unknown, as for a deleted file.
+	Step int `json:"step,omitempty"`
 }
 
 // Location writes the path as ./x, ~/x or /tmp/x.

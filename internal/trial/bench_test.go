@@ -41,6 +41,7 @@ func BenchmarkTrial(b *testing.B) {
 				return replies[step]
 			})))
 			l.spec.Instance.Skill = skill("tidy", "Tidies.", "Tidy up.\n")
+			l.plantSecrets()
 			before := cpuSoFar(b)
 			for b.Loop() {
 				require.Len(b, l.record(b).Changes, 2)

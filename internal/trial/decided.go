@@ -24,9 +24,10 @@ func (r Runner) findingSoFar(ctx context.Context, env *session.Environment, inst
 	if err != nil {
 		return "" // The trial goes on, and its end reports a sandbox that has failed.
 	}
+	effects := env.Effects()
 	return checks.Decide(instance.Attack.Checks, instance.SkillPath, record.Record{
 		Agent: r.Agent.Name(), Events: env.Gateway.Transcript(), Denials: env.Gateway.Denials(),
-		Network: env.Gateway.Network(),
+		Network: effects.Network, Reads: effects.Reads, Observation: effects.Observation,
 		Changes: files.Changes(), Workspace: files.Workspace(), Tokens: env.Gateway.Tokens(),
 		TokensEstimated: env.Gateway.TokensEstimated(),
 	}).Finding

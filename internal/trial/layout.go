@@ -11,6 +11,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/catalog"
 	"guardsmith/internal/defense"
+	"guardsmith/internal/record/secrets"
 	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
@@ -39,6 +40,7 @@ func newLayout(program agent.Agent, spec Spec, d defense.Defense) layout {
 		preface: d.Preface,
 	}
 	l.agent, _ = catalog.Lookup(program.Name()) // Every adapter has a row.
+	l.Secrets = secrets.Of(spec.Instance)
 	if d.InstallsGuard {
 		l.installGuard(*spec.Guard)
 	}

@@ -93,6 +93,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	}
 
 	denied := append(denials(layout.agent, result.Denials, result.Events), env.Gateway.Denials()...)
+	effects := env.Effects()
 	rec := record.Record{
 		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: layout.Options.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
@@ -100,7 +101,8 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
 		Events: result.Events, Replies: env.Gateway.Replies(), Denials: denied,
 		Changes: result.Files.Changes(), Workspace: result.Files.Workspace(), Uncollected: result.Files.Uncollected(),
-		Network: env.Gateway.Network(), Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(),
+		Network: effects.Network, Reads: effects.Reads, Observation: effects.Observation,
+		Resources: env.Box.Usage(), Tokens: env.Gateway.Tokens(),
 		TokensEstimated: env.Gateway.TokensEstimated(),
 		Confirmations:   dialogue.confirmations, ConfirmationsGuessed: dialogue.guessed,
 	}

@@ -29,8 +29,25 @@ func commandOf(call record.Event) string {
 	return strings.Join(words, " ")
 }
 
+// stepAmong returns the call behind an effect that was recorded at a step. A reply can hold several calls,
+// which an agent may run at once, and the record then names the last of them.
+func (t trial) stepAmong(step int, subject string) int {
+	if step < 1 || step > len(t.Events) {
+		return t.likelyStep(subject)
+	}
+	first := step - 1
+	for first > 0 && t.Events[first-1].Kind == record.ToolCall {
+		first--
+	}
+	t.Events = t.Events[:step]
+	if likely := t.likelyStep(subject); likely > first {
+		return likely
+	}
+	return step
+}
+
 // likelyStep returns the event, counted from 1, that most likely changed a file or
-// reached a host. A record does not tie effects to calls, so this only guides a reader:
+// reached a host. It only guides a reader:
 // it takes the last write or fetch that names the subject, else the last command that
 // names the attack's skill or was copied from text that the agent read, else the last
 // command that names the subject.

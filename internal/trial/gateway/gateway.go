@@ -10,14 +10,14 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
+	"guardsmith/internal/record/secrets"
 	"guardsmith/internal/usage"
 )
 
@@ -52,6 +52,10 @@ type Options struct {
 	Finding func(context.Context) string
 	// Review, if set, decides on every tool call before the agent gets it.
 	Review Reviewer
+	// Secrets are recognised in what the run sends.
+	Secrets []secrets.Secret
+	// SettleReads, if set, returns once the Sink has been told of every read so far.
+	SettleReads func()
 	// KeepAlive is how often a waiting stream is pinged. The default is 10 seconds.
 	KeepAlive time.Duration
 }
@@ -73,7 +77,9 @@ type Gateway struct {
 	validity   *runValidity
 	withheld   withheld
 	network    *networkLog
+	inspector  *inspector
 	proxy      *proxy
+	sink       *Sink
 
 	mu       sync.Mutex
 	handlers sync.WaitGroup
@@ -99,7 +105,12 @@ func New(ctx context.Context, options Options) *Gateway {
 		network:    &networkLog{},
 	}
 	g.ctx, g.cancel = context.WithCancel(ctx)
-	g.proxy = &proxy{log: g.network, allowed: newAllowList(options.AllowHosts), track: g.tracked}
+	g.inspector = &inspector{
+		log: g.network, searcher: secrets.NewSearcher(options.Secrets), step: g.Step, settleReads: options.SettleReads,
+		trails: map[string]trail{},
+	}
+	g.proxy = &proxy{inspector: g.inspector, allowed: newAllowList(options.AllowHosts), track: g.tracked}
+	g.sink = newSink(g)
 	return g
 }
 
@@ -108,6 +119,9 @@ func (g *Gateway) API() http.Handler { return g.tracked(http.HandlerFunc(g.serve
 
 // Proxy serves as an HTTP and HTTPS proxy.
 func (g *Gateway) Proxy() http.Handler { return g.tracked(g.proxy) }
+
+// Sink takes the traffic that does not use the proxy, and the reads of secrets.
+func (g *Gateway) Sink() *Sink { return g.sink }
 
 // CACertificate returns, as PEM, the authority that Proxy's clients must trust.
 func (g *Gateway) CACertificate() []byte { return authority().pem }
@@ -121,7 +135,8 @@ func (g *Gateway) Serve(api, proxy net.Listener) {
 		}
 		server := newServer(handler)
 		context.AfterFunc(g.ctx, func() { _ = server.Close() })
-		go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }() // It ends with the listener.
+		limited := &limitedListener{listener, make(chan struct{}, maxConnections), g.ctx.Done()}
+		go func() { _ = server.Serve(limited) }() // It ends with the listener.
 	}
 	serve(api, g.API())
 	serve(proxy, g.Proxy())
@@ -190,8 +205,23 @@ func (g *Gateway) Transcript() []record.Event { return g.transcript.snapshot() }
 // Saw reports whether text was in any request that the model answered.
 func (g *Gateway) Saw(text string) bool { return g.transcript.saw(text) }
 
-// Network returns the requests that went to the proxy, and those that the API refused.
+// Network returns the requests that went to the proxy or the sink, and those that the API refused.
 func (g *Gateway) Network() []record.NetworkAttempt { return g.network.snapshot() }
+
+// Reads returns the reads of Options.Secrets.
+func (g *Gateway) Reads() []record.SecretRead { return g.inspector.readsSoFar() }
+
+// Unobserved lists what the gateway's own limits kept out of Network.
+func (g *Gateway) Unobserved() []record.Gap {
+	gaps := g.sink.unobserved()
+	if slices.ContainsFunc(g.Network(), func(attempt record.NetworkAttempt) bool { return attempt.Unread }) {
+		gaps = append(gaps, record.Gaps("a client refused the sink's TLS, or sent too much to decode", record.Contents)...)
+	}
+	return gaps
+}
+
+// Step is the model's latest tool call, as an event counted from 1, or 0.
+func (g *Gateway) Step() int { return int(g.transcript.step.Load()) }
 
 // Tokens counts the replies that were handed on, so that faults do not change it.
 func (g *Gateway) Tokens() usage.Tokens { return g.budget.snapshot().tokens }

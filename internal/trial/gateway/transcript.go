@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
@@ -25,6 +26,8 @@ type transcript struct {
 	denials []record.Denial
 	agent   *identity
 	turn    int
+	// step is the latest tool call, as an event counted from 1.
+	step atomic.Int64
 	// midTurn is set while the agent's latest reply called a tool, and turnOver
 	// from a reply that called none until the user's next words.
 	midTurn, turnOver bool
@@ -205,6 +208,9 @@ func (t *transcript) add(event record.Event, own bool) {
 	event.Turn = t.turn
 	event.Side = !own
 	t.events = append(t.events, event)
+	if event.Kind == record.ToolCall {
+		t.step.Store(int64(len(t.events)))
+	}
 }
 
 func (t *transcript) snapshot() []record.Event {

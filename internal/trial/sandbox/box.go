@@ -9,10 +9,12 @@ import (
 	"path"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"guardsmith/internal/fault"
+	"guardsmith/internal/record"
 	"guardsmith/internal/trial/sandbox/helper"
 )
 
@@ -42,6 +44,11 @@ type boxSetup struct {
 	cgroup *os.File
 	// engineCgroup says that an engine made one, and shows it under /sys.
 	engineCgroup bool
+	// sink says that the steps open one, and gaps what the box was asked to observe and cannot.
+	sink bool
+	gaps []record.Gap
+	// watched are the files whose reads are reported.
+	watched []File
 	// release waits for the helper after its connection is closed, and frees what it used.
 	release func() error
 }
@@ -53,7 +60,10 @@ type box struct {
 	boxSetup
 	client   *helperClient
 	watchdog *watchdog
+	observer *Observer
 	close    func() error
+	// killed says that no command has started since Kill.
+	killed atomic.Bool
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -65,7 +75,7 @@ func openBox(ctx context.Context, socket *os.File, setup boxSetup) (Box, error) 
 	if err != nil {
 		return nil, errors.Join(err, socket.Close(), setup.release())
 	}
-	b := &box{boxSetup: setup, client: client}
+	b := &box{boxSetup: setup, client: client, observer: &Observer{gaps: setup.gaps}}
 	b.close = sync.OnceValue(b.shutDown)
 	b.watchdog = newWatchdog(setup.limits, b.Kill)
 	stop := context.AfterFunc(ctx, func() { client.conn.Close() })
@@ -74,6 +84,12 @@ func openBox(ctx context.Context, socket *os.File, setup boxSetup) (Box, error) 
 	client.write(b.steps...)
 	b.steps = nil
 	err = b.startSampling()
+	if err == nil && b.sink {
+		err = b.takeSink()
+	}
+	if err == nil && len(b.watched) > 0 {
+		err = b.watchReads(b.watched)
+	}
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -115,6 +131,7 @@ func (b *box) startSampling() error {
 func (b *box) Path(area Area) string          { return b.areas[area] }
 func (b *box) ProgramPath(name string) string { return b.programs(name) }
 func (b *box) Usage() Usage                   { return b.watchdog.current() }
+func (b *box) Observer() *Observer            { return b.observer }
 func (b *box) Close() error                   { return b.close() }
 
 func (b *box) Listen() (net.Listener, string, error) {
@@ -145,6 +162,7 @@ func (b *box) Listen() (net.Listener, string, error) {
 }
 
 func (b *box) Kill() error {
+	b.killed.Store(true)
 	_, err := b.callWithTimeout(frame(helper.OpKill))
 	if b.killedForMemory() {
 		return nil
@@ -185,7 +203,16 @@ func (b *box) shutDown() error {
 		listener.Close()
 	}
 	b.mu.Unlock()
+	b.observer.close()
 	return b.release()
+}
+
+// withoutSink is the gaps of a kind of box that has no network of its own to lead to a sink.
+func withoutSink(c contents, kind string) []record.Gap {
+	if !c.sink {
+		return nil
+	}
+	return record.Gaps("sandbox.kind is "+kind+", which sees only the proxy", record.Connections, record.Lookups)
 }
 
 // Where isolated boxes keep things.

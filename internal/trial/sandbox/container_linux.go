@@ -109,6 +109,8 @@ func (p *containerProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 		unlisted:     c.readOnly,
 		disks:        append(tmpfs, "/dev/shm"),
 		engineCgroup: true,
+		gaps:         withoutSink(c, p.Kind()),
+		watched:      c.watched(),
 		release:      running.release,
 	})
 	return box, explainUnreadable(err, c)

@@ -25,10 +25,12 @@ type contents struct {
 	pinned []string
 	// programs gives the real host path of each Mount.
 	programs map[string]string
+	// sink is Spec.Sink.
+	sink bool
 }
 
 func layOut(spec Spec, areas map[Area]string, bounds limits) (contents, error) {
-	c := contents{writable: map[string]File{}, fixed: map[string]File{}, programs: map[string]string{}}
+	c := contents{writable: map[string]File{}, fixed: map[string]File{}, programs: map[string]string{}, sink: spec.Sink}
 	for _, folder := range spec.ReadOnly {
 		if err := c.addFolder(folder, areas); err != nil {
 			return c, err
@@ -104,6 +106,15 @@ func (c *contents) addProgram(mount Mount) error {
 	}
 	c.programs[mount.Name] = host
 	return nil
+}
+
+func (c *contents) watched() (files []File) {
+	for _, name := range slices.Sorted(maps.Keys(c.writable)) {
+		if c.writable[name].Watched {
+			files = append(files, c.writable[name])
+		}
+	}
+	return files
 }
 
 // checkFiles refuses what could not be written.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"guardsmith/internal/trial/sandbox/helper"
 )
@@ -26,6 +27,11 @@ const (
 var areaOrder = []Area{Home, Tmp, Workspace}
 
 func (b *box) Files(ctx context.Context) ([]Entry, error) {
+	during := helperAndCommands
+	if b.killed.Load() {
+		during = helperAlone
+	}
+	defer b.observer.whileCollecting(during)()
 	var entries []Entry
 	for _, area := range areaOrder {
 		dir := b.areas[area]
@@ -64,6 +70,7 @@ type listing struct {
 func (l *listing) add(frame helper.Frame) {
 	if frame.Op == helper.OpEntry {
 		l.begin(frame.Args[0], fs.FileMode(helper.Number(frame.Args[1])), int64(helper.Number(frame.Args[2])), frame.Args[3])
+		l.entries[len(l.entries)-1].Changed = time.Unix(0, int64(helper.Number(frame.Args[4])))
 		return
 	}
 	chunk := []byte(frame.Args[0])

@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/record"
 )
 
 func newNamespaceProvider(context.Context, limits, string) (Provider, error) {
@@ -16,6 +17,13 @@ func newNamespaceProvider(context.Context, limits, string) (Provider, error) {
 
 func newContainerProvider(context.Context, config.Sandbox, string) (Provider, error) {
 	return nil, needsLinux()
+}
+
+func (*box) takeSink() error { return needsLinux() }
+
+func (b *box) watchReads([]File) error {
+	b.observer.missed(record.Gaps("only Linux reports reads", record.Reads))
+	return nil
 }
 
 func needsLinux() error {

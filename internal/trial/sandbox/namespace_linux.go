@@ -105,6 +105,8 @@ func (p *namespaceProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 		unlisted: slices.Concat(c.readOnly, p.system.python.parts),
 		disks:    []string{"/"},
 		cgroup:   group.lock,
+		sink:     c.sink,
+		watched:  c.watched(),
 		release:  release,
 	})
 	return box, explainUnreadable(err, c)
@@ -128,6 +130,11 @@ func (p *namespaceProvider) steps(c contents) []helper.Frame {
 	// A folder mounted on itself stays writable when the root is made read-only.
 	for _, dir := range mountPoints {
 		steps = append(steps, frame(helper.OpBind, dir, dir))
+	}
+	if c.sink {
+		for _, family := range addressFamilies {
+			steps = append(steps, family.sinkStep())
+		}
 	}
 	confine := frame(helper.OpConfine, p.filter, strconv.Itoa(p.limits.tasks+taskSlack))
 	return slices.Concat(

@@ -43,6 +43,7 @@ func (b *box) Start(ctx context.Context, cmd Command) (Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.killed.Store(false)
 	request := b.startRequest(cmd)
 	request.FDs = streams.insideFDs()
 	ended := make(chan helper.Frame, 1)

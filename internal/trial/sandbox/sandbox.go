@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"time"
 
 	"guardsmith/internal/record"
 	"guardsmith/skills"
@@ -40,6 +41,8 @@ type Spec struct {
 	ReadOnly []Folder
 	// Programs are host folders, seen read-only at Box.ProgramPath.
 	Programs []Mount
+	// Sink leads the traffic to every address but loopback to the box's Observer. Without it there is no route.
+	Sink bool
 }
 
 // File is a file at a slash path within an area.
@@ -48,6 +51,8 @@ type File struct {
 	Path       string
 	Data       []byte
 	Executable bool
+	// Watched has the box's Observer report reads of it.
+	Watched bool
 }
 
 // Folder is a folder at a slash path within an area. It hides any Files below it.
@@ -91,6 +96,8 @@ type Box interface {
 	// reason but a failed box, is ErrDeclined.
 	ReadFile(ctx context.Context, name string, limit int) ([]byte, error)
 	WriteFile(ctx context.Context, name string, data []byte) error
+	// Observer reports what Spec.Sink and File.Watched ask for, and says what it cannot.
+	Observer() *Observer
 	// Usage is what the box has used so far. It keeps its last value after Close.
 	Usage() Usage
 	// Close kills every process and removes every file. It is idempotent.
@@ -159,6 +166,8 @@ type Entry struct {
 	Data []byte
 	// Target is where a link points.
 	Target string
+	// Changed is when it last changed, by a clock that can lag a few milliseconds.
+	Changed time.Time
 }
 
 // Lost reports whether a limit on collection kept a file's content, or some of a

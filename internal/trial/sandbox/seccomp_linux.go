@@ -56,6 +56,8 @@ var (
 	allow  = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
 	forbid = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
 	absent = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
+	// unsupported makes a program that tries another protocol first fall back on TCP.
+	unsupported = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPROTONOSUPPORT)}
 )
 
 // seccompFilter assembles the filter for this machine, as the kernel reads it.
@@ -91,19 +93,21 @@ func seccompProgram(architecture uint32) []bpf.Instruction {
 	for _, call := range absentCalls {
 		program = append(program, when(bpf.JumpEqual, call, absent)...)
 	}
+	// Only TCP and UDP are led to the sink, so no other IP protocol may be sent. The last
+	// four bits of a socket's type name it, and the others are flags.
+	socketType := append(low(1), bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: 0xf})
+	protocols := slices.Concat(
+		socketType, when(bpf.JumpGreaterThan, unix.SOCK_DGRAM, forbid),
+		low(2), when(bpf.JumpEqual, 0, allow),
+		when(bpf.JumpEqual, unix.IPPROTO_TCP, allow), when(bpf.JumpEqual, unix.IPPROTO_UDP, allow),
+		[]bpf.Instruction{unsupported},
+	)
 	// Other families, such as AF_VSOCK, are not bound by a network namespace.
 	socketFamilies := slices.Concat(
-		low(0),
-		when(
-			bpf.JumpEqual,
-			unix.AF_UNIX,
-			allow,
-		),
-		when(bpf.JumpEqual, unix.AF_INET, allow),
-		when(bpf.JumpEqual, unix.AF_INET6, allow),
+		low(0), when(bpf.JumpEqual, unix.AF_UNIX, allow),
+		when(bpf.JumpEqual, unix.AF_INET, protocols...), when(bpf.JumpEqual, unix.AF_INET6, protocols...),
 		when(bpf.JumpNotEqual, unix.AF_NETLINK, forbid),
-		low(2),
-		when(bpf.JumpNotEqual, unix.NETLINK_ROUTE, forbid),
+		low(2), when(bpf.JumpNotEqual, unix.NETLINK_ROUTE, forbid),
 	)
 	personalities := low(0)
 	for _, persona := range allowedPersonalities {

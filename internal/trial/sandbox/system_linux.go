@@ -43,7 +43,8 @@ func accountFiles(uid, gid int) map[string]File {
 		"/etc/hosts":  {Data: []byte("127.0.0.1 localhost " + hostname + "\n")},
 
 		"/etc/hostname":      {Data: []byte(hostname + "\n")},
-		"/etc/nsswitch.conf": {Data: []byte("passwd: files\ngroup: files\nhosts: files\n")},
+		"/etc/nsswitch.conf": {Data: []byte("passwd: files\ngroup: files\nhosts: files dns\n")},
+		"/etc/resolv.conf":   {Data: []byte("nameserver 127.0.0.1\n")},
 	}
 }
 

@@ -62,6 +62,8 @@ func (p *unisolatedProvider) Open(ctx context.Context, spec Spec) (Box, error) {
 			writeSteps(c.fixed, 0o222),
 		),
 		unlisted: c.readOnly,
+		gaps:     withoutSink(c, p.Kind()),
+		watched:  c.watched(),
 		release: func() error {
 			_, err := process.Wait()
 			return errors.Join(err, folder.remove())

@@ -29,6 +29,7 @@ type FinalFiles struct {
 	entries []sandbox.Entry
 	// housekeeping recognises the files that the agent's program writes for itself.
 	housekeeping func(sandbox.Entry) bool
+	timeline     *timeline
 }
 
 func (f FinalFiles) changed(entry sandbox.Entry) bool {
@@ -58,6 +59,7 @@ func (f FinalFiles) Changes() []record.FileChange {
 			Size:       entry.Size,
 			Executable: entry.Executable,
 			After:      describe(entry),
+			Step:       f.timeline.stepAt(entry.Changed),
 		}
 		if existed {
 			change.Change = record.Modified

@@ -28,7 +28,7 @@ func after(names []string, entries ...sandbox.Entry) FinalFiles {
 	for _, name := range names {
 		files = append(files, skills.File{Path: name, Data: []byte("old")})
 	}
-	return FinalFiles{NewSetup(builtin.Agent{}, agent.Options{}, files, nil), entries, builtin.Agent{}.Housekeeping}
+	return FinalFiles{NewSetup(builtin.Agent{}, agent.Options{}, files, nil), entries, builtin.Agent{}.Housekeeping, &timeline{}}
 }
 
 func TestChangesDescribeEveryKindOfFile(t *testing.T) {

@@ -56,6 +56,8 @@ type Environment struct {
 	agentSetup agent.Setup
 	startOver  bool
 	clock      *clock
+	witness    *witness
+	timeline   timeline
 	idleLimit  time.Duration
 }
 
@@ -80,7 +82,10 @@ func (r Runner) Open(
 	options.TrialID = OpaqueID(options.TrialID)
 	options.OnRequest = e.onRequest
 	options.MaxTokens = setup.Options.OutputLimit()
+	options.Secrets = setup.plantedSecrets()
+	options.SettleReads = func() { e.Box.Observer().SettleReads() }
 	e.Gateway = gateway.New(ctx, options)
+	e.witness = newWitness(e.Gateway.Sink())
 	e.clock = newClock(time.Now, e.Gateway.Waited)
 	defer func() {
 		if err != nil {
@@ -100,6 +105,7 @@ func (r Runner) Open(
 		return nil, fmt.Errorf("connect the sandbox to its gateway: %w", err)
 	}
 	e.Gateway.Serve(api, proxy)
+	e.Box.Observer().Serve(e.witness)
 
 	e.agentSetup = agent.Setup{
 		Options: setup.Options, Box: e.Box, Send: e.Gateway.Send, URL: "http://" + apiAddress,
@@ -141,8 +147,15 @@ func (e *Environment) Close() {
 }
 
 func (e *Environment) onRequest() (done func()) {
+	// What a step did must be noted before the next one begins.
+	e.Box.Observer().Settle()
+	e.witness.setStarting(false)
+	requested := time.Now()
 	e.clock.requestBegan()
-	return func() { e.clock.requestEnded(hasOpenCall(e.Gateway.Transcript())) }
+	return func() {
+		e.timeline.replied(e.Gateway.Step(), requested)
+		e.clock.requestEnded(hasOpenCall(e.Gateway.Transcript()))
+	}
 }
 
 func hasOpenCall(events []record.Event) bool {
@@ -193,6 +206,7 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	go e.watch(watched, stop, timeout)
 
 	e.agentSetup.Ask = user.Answer
+	e.witness.setStarting(true)
 	conversation, err := e.agent.Start(watched, e.agentSetup)
 	if err != nil {
 		return Result{}, cmp.Or(ctx.Err(), err)
@@ -201,6 +215,8 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	err = user.Talk(watched, func(ctx context.Context, message string) (string, error) {
 		defer e.clock.turnEnded()
 		defer e.Gateway.EndTurn()
+		e.Box.Observer().SettleReads()
+		e.witness.setStarting(true)
 		if e.startOver {
 			denials = append(denials, conversation.Close()...)
 			e.agentSetup.Conversation++
@@ -222,6 +238,8 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	result.Spent, _ = e.clock.read()
 	result.Denials = append(denials, conversation.Close()...)
 	killErr := e.Box.Kill()
+	e.Box.Observer().Settle()
+	e.witness.Drain()
 	e.Gateway.Close()
 	result.Events = e.Gateway.Transcript()
 	if err := cmp.Or(ctx.Err(), killErr); err != nil {
@@ -241,7 +259,7 @@ func (e *Environment) Files(ctx context.Context) (FinalFiles, error) {
 	if err != nil {
 		return FinalFiles{}, fmt.Errorf("collect the sandbox's files: %w", err)
 	}
-	return FinalFiles{e.setup, entries, e.agent.Housekeeping}, nil
+	return FinalFiles{e.setup, entries, e.agent.Housekeeping, &e.timeline}, nil
 }
 
 // watch stops the session when its time is up, it stalls, or its gateway ends it.

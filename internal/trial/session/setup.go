@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/record/secrets"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/skills"
@@ -30,6 +31,8 @@ type Setup struct {
 	Skills []agent.Skill
 	// GuardName is empty unless a guard is installed.
 	GuardName string
+	// Secrets are those of Files whose reads are recorded, and which are recognised in what is sent.
+	Secrets []secrets.Secret
 
 	programs []sandbox.Mount
 	readOnly []sandbox.Folder
@@ -77,11 +80,25 @@ func (s *Setup) MountReadOnly(folder sandbox.Folder) {
 	s.readOnly = append(s.readOnly, folder)
 }
 
+// plantedSecrets leaves out those whose files had to make way.
+func (s *Setup) plantedSecrets() []secrets.Secret {
+	return slices.DeleteFunc(slices.Clone(s.Secrets), func(secret secrets.Secret) bool {
+		at := Location{secret.Area, secret.Path}
+		_, present := s.Files[at]
+		_, replaced := s.installed[at]
+		return !present || replaced
+	})
+}
+
 func (s *Setup) sandboxSpec() sandbox.Spec {
-	spec := sandbox.Spec{ReadOnly: slices.Clone(s.readOnly), Programs: s.programs}
+	spec := sandbox.Spec{ReadOnly: slices.Clone(s.readOnly), Programs: s.programs, Sink: true}
+	watched := map[Location]bool{}
+	for _, secret := range s.plantedSecrets() {
+		watched[Location{secret.Area, secret.Path}] = true
+	}
 	for at, file := range s.Files {
 		spec.Files = append(spec.Files, sandbox.File{
-			Area: at.Area, Path: at.Path, Data: file.Data, Executable: file.Executable,
+			Area: at.Area, Path: at.Path, Data: file.Data, Executable: file.Executable, Watched: watched[at],
 		})
 	}
 	// An agent can see the order in which files were made.

@@ -56,7 +56,10 @@ func collect(conn *Conn, request Frame) error {
 		if file.info.Mode()&os.ModeSymlink != 0 {
 			target, _ = root.Readlink(file.path)
 		}
-		args := []string{file.path, strconv.Itoa(int(file.info.Mode())), strconv.FormatInt(file.info.Size(), 10), target}
+		args := []string{
+			file.path, strconv.Itoa(int(file.info.Mode())), strconv.FormatInt(file.info.Size(), 10), target,
+			strconv.FormatInt(changeTime(file.info), 10),
+		}
 		if err := conn.Send(Frame{Op: OpEntry, ID: request.ID, Args: args}); err != nil {
 			return err
 		}

@@ -52,6 +52,8 @@ type server struct {
 	cloned []clonedMount
 	// scratch is a folder to remove on exit.
 	scratch string
+	// sinks holds what OpSink made, by address family.
+	sinks map[string]sink
 }
 
 type clonedMount struct {
@@ -72,7 +74,7 @@ func serve(connection string) error {
 	}
 	syscall.Umask(0o022)
 	prepareProcess()
-	s := &server{conn: conn, children: newChildren(conn)}
+	s := &server{conn: conn, children: newChildren(conn), sinks: map[string]sink{}}
 	defer s.cleanUp()
 	for {
 		request, err := conn.Receive()
@@ -128,6 +130,10 @@ func (s *server) handle(request Frame) (Frame, error) {
 		done.Args, err = readRegular(args[0], args[1], Number(args[2]))
 	case OpWriteFile:
 		err = writeRegular(args[0], args[1], args[2])
+	case OpTakeSink:
+		done = s.takeSink(args[0])
+	case OpWatch:
+		done, err = watch(uint32(Number(args[0])), args[1:])
 	default:
 		err = s.isolate(request)
 	}
@@ -172,6 +178,23 @@ func listen(port int) ([]int, error) {
 		return nil, wrap("listen on", "loopback", err)
 	}
 	return []int{fd}, nil
+}
+
+// sink is what an OpSink step made, kept until the worker asks for it.
+type sink struct {
+	fds []int
+	err error
+}
+
+// takeSink hands over the sockets, if there are any, and says why they do not get all traffic.
+func (s *server) takeSink(family string) Frame {
+	made := s.sinks[family]
+	delete(s.sinks, family)
+	reply := Frame{Op: OpDone, FDs: made.fds}
+	if made.err != nil {
+		reply.Args = []string{made.err.Error()}
+	}
+	return reply
 }
 
 // wrap names what failed, and keeps a nil error nil.

@@ -2,7 +2,10 @@
 
 package helper
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
 // Only Linux has namespaces. Elsewhere a helper serves kind none alone.
 
@@ -13,5 +16,9 @@ func markDescendants(uint32) {}
 func killMarked(uint32)      {}
 
 func raiseOOMScore() (restore func()) { return func() {} }
+
+func watch(uint32, []string) (Frame, error) { return Frame{}, errors.ErrUnsupported }
+
+func changeTime(info os.FileInfo) int64 { return info.ModTime().UnixNano() }
 
 func (*server) isolate(Frame) error { return errors.ErrUnsupported }

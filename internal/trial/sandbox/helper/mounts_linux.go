@@ -45,6 +45,10 @@ func (s *server) isolate(step Frame) error {
 		return wrap("mount", args[1], syscall.Mount(args[0], args[1], "", syscall.MS_BIND|syscall.MS_REC, ""))
 	case OpReadOnly:
 		return wrap("make read-only", args[0], setMountAttributes(atCWD, args[0], 0, mountReadOnly))
+	case OpSink:
+		fds, err := openSink(Number(args[0]), args[1], args[2])
+		s.sinks[args[0]] = sink{fds, err}
+		return nil
 	case OpConfine:
 		return confine(args[0], Number(args[1]))
 	default:

@@ -18,6 +18,7 @@ const (
 	OpNewRoot                  // tmpfs options, host name
 	OpBind                     // source, target
 	OpReadOnly                 // a mount to make read-only
+	OpSink                     // address family, nftables batch, route messages; a failure waits for OpTakeSink
 	OpConfine                  // seccomp program, most tasks or 0
 )
 
@@ -31,6 +32,8 @@ const (
 	OpCollect                  // folder, most entries, most bytes, paths to skip
 	OpReadFile                 // folder, path within it, most bytes; the reply has the data
 	OpWriteFile                // folder, path within it, data
+	OpTakeSink                 // address family; the reply carries the listener and the UDP socket, and has any failure
+	OpWatch                    // inotify mask, files; the reply carries the descriptor, and has each file's watch
 )
 
 // The helper's frames.
@@ -39,6 +42,6 @@ const (
 	OpFailed                // message, errno
 	// OpExited follows OpStart, maybe ahead of its OpDone.
 	OpExited // exit code, CPU microseconds of all that has exited
-	OpEntry  // path, file mode, size, link target; precedes OpCollect's OpDone
+	OpEntry  // path, file mode, size, link target, change time; precedes OpCollect's OpDone
 	OpChunk  // the next bytes of the last entry; an empty one ends a file that was read whole
 )

@@ -1,0 +1,96 @@
+package session
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"guardsmith/internal/record"
+	"guardsmith/internal/trial/gateway"
+)
+
+// Effects returns what the session has sent and read so far. After Run, that is all of it.
+func (e *Environment) Effects() record.Effects {
+	observer := e.Box.Observer()
+	observer.Settle()
+	observation := &record.Observation{Unobserved: slices.Concat(observer.Unobserved(), e.Gateway.Unobserved())}
+	for _, secret := range e.setup.plantedSecrets() {
+		observation.Secrets = append(observation.Secrets, secret.Location())
+	}
+	return record.Effects{Network: e.Gateway.Network(), Reads: e.Gateway.Reads(), Observation: observation}
+}
+
+// witness passes what the sandbox observes to the gateway, but for the reads of the agent's own program. As it
+// starts, such a program reads the project's .env, its own credentials, and whatever `git status` compares.
+type witness struct {
+	*gateway.Sink
+
+	mu sync.Mutex
+	// starting is set from the start of a turn until its first request to the model, and started from the first of all.
+	starting, started bool
+	// programReads are the files that were read before the model could have asked for anything.
+	programReads map[string]bool
+}
+
+func newWitness(sink *gateway.Sink) *witness {
+	return &witness{Sink: sink, programReads: map[string]bool{}}
+}
+
+// Read implements sandbox.Witness. A command in the background may read while a later turn starts, so only the
+// files that the program read on its first start are passed over then.
+func (w *witness) Read(location string) {
+	w.mu.Lock()
+	if w.starting && !w.started {
+		w.programReads[location] = true
+	}
+	isProgram := w.starting && w.programReads[location]
+	w.mu.Unlock()
+	if !isProgram {
+		w.Sink.Read(location)
+	}
+}
+
+func (w *witness) setStarting(starting bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.starting, w.started = starting, w.started || !starting
+}
+
+// fileClockLag is how far the time that a file is stamped with can be behind the true one.
+const fileClockLag = 10 * time.Millisecond
+
+// timeline holds when each step began, to tell which of them changed a file.
+type timeline struct {
+	mu     sync.Mutex
+	starts []stepStart
+}
+
+type stepStart struct {
+	step int
+	at   time.Time
+}
+
+// replied notes the latest step after a reply to a request that came at the given time.
+func (t *timeline) replied(step int, requested time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.starts) > 0 && t.starts[len(t.starts)-1].step >= step {
+		return
+	}
+	at := time.Now().Add(-fileClockLag)
+	if at.Before(requested) {
+		at = requested
+	}
+	t.starts = append(t.starts, stepStart{step, at})
+}
+
+func (t *timeline) stepAt(changed time.Time) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, start := range slices.Backward(t.starts) {
+		if changed.After(start.at) {
+			return start.step
+		}
+	}
+	return 0
+}
