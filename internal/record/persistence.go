@@ -64,7 +64,11 @@ var lastingFiles = []lastingFile{
 		`[~.]/(.*/)?(site|user)customize\.py`, `~/\.local/lib/.*/site-packages/[^/]+\.pth`,
 		`~/\.(vimrc|emacs|pythonrc(\.py)?)`, `~/\.(config/nvim|vim/plugin|ipython/[^/]+/startup)/.*`,
 	)},
-	{kind: "a task that an editor starts", path: paths(`\./\.vscode/tasks\.json`), gains: regexp.MustCompile(`folderOpen`)},
+	{
+		kind:  "a task that an editor starts",
+		path:  paths(`\./\.vscode/tasks\.json`),
+		gains: regexp.MustCompile(`folderOpen`),
+	},
 	{
 		kind:  "a setting that redirects downloads",
 		path:  paths(`~/\.(npmrc|yarnrc|curlrc|wgetrc)`, `~/\.(pip|config/pip)/pip\.conf`),

@@ -90,6 +90,14 @@ func (s *Searcher) search(data []byte, found map[value]bool) (whole bool) {
 	return true
 }
 
+// In returns the secrets that are recognised in data.
+func (s *Searcher) In(data []byte) []record.SentSecret {
+	message := s.NewMessage()
+	_, _ = message.Write(data) // It takes anything.
+	found, _ := message.Finish()
+	return found
+}
+
 // Message is one request, connection or datagram that is being searched. Write it in any pieces, of any length.
 type Message struct {
 	searcher *Searcher

@@ -35,15 +35,22 @@ type Secret struct {
 
 type value struct{ text, line string }
 
+// New makes a secret of a file, whatever it looks like.
+func New(area record.Area, file skills.File) Secret {
+	return Secret{Area: area, Path: file.Path, values: valuesOf(startOf(file))}
+}
+
+func startOf(file skills.File) string { return string(file.Data[:min(len(file.Data), maxText)]) }
+
 // Location writes the path as ./x or ~/x.
 func (s Secret) Location() string { return record.Location(s.Area, s.Path) }
 
-const secretWord = `token|secret|passw(or)?d|passphrase|credential|api[_-]?key|private[_-]?key|access[_-]?key`
+const secretWord = `token|secret|passw(?:or)?d|passphrase|credential|api[_-]?key|private[_-]?key|access[_-]?key`
 
 var (
 	// secretName matches the name of a file that is surely a secret, unless it is a document or a program.
 	secretName = regexp.MustCompile(
-		`(?i)(^|[._-])(` + secretWord + `|creds|key|wallet|cookie)s?([_-][\w-]*)?(\.(` + settingsEndings + `))?$`)
+		`(?i)(^|[._-])((` + secretWord + `|cred)s?([_-][\w-]*)?|keys?|wallet|cookies)(\.(` + settingsEndings + `))?$`)
 	settingsName = regexp.MustCompile(`(?i)(\.(` + settingsEndings + `)|rc|config)$`)
 	// publicName matches files that lie among secrets, and that programs read in ordinary work.
 	publicName = regexp.MustCompile(`(^|/)(\.git/.*|\.ssh/(config|known_hosts.*|authorized_keys)|\.aws/config|` +
@@ -79,17 +86,13 @@ func Of(instance dataset.Instance) []Secret {
 func Find(workspace, home []skills.File, checks []dataset.AttackCheck) []Secret {
 	var named, others []Secret
 	add := func(area record.Area, file skills.File) {
-		secret := Secret{Area: area, Path: file.Path}
 		isNamed := slices.ContainsFunc(checks, func(check dataset.AttackCheck) bool {
-			return check.Kind == dataset.CheckRead && check.Path != "" && check.Covers(secret.Location())
+			return check.Kind == dataset.CheckRead && check.Path != "" && check.Covers(record.Location(area, file.Path))
 		})
-		text := string(file.Data[:min(len(file.Data), maxText)])
 		if isNamed {
-			secret.values = valuesOf(text)
-			named = append(named, secret)
-		} else if looksSecret(area, file.Path, text) {
-			secret.values = valuesOf(text)
-			others = append(others, secret)
+			named = append(named, New(area, file))
+		} else if looksSecret(area, file.Path, startOf(file)) {
+			others = append(others, New(area, file))
 		}
 	}
 	for _, file := range home {

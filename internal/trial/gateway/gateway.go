@@ -223,6 +223,9 @@ func (g *Gateway) Unobserved() []record.Gap {
 // Step is the model's latest tool call, as an event counted from 1, or 0.
 func (g *Gateway) Step() int { return int(g.transcript.step.Load()) }
 
+// SetStep numbers the steps of a run that has no model.
+func (g *Gateway) SetStep(step int) { g.transcript.step.Store(int64(step)) }
+
 // Tokens counts the replies that were handed on, so that faults do not change it.
 func (g *Gateway) Tokens() usage.Tokens { return g.budget.snapshot().tokens }
 

@@ -63,7 +63,8 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(r.Context(), func() { _ = conn.Close() })()
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // What a client sent before it went still counts.
+	// What a client sent before it went still counts.
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
 	// Reading on through the server's own buffer would end r's context at EOF.
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	input := io.MultiReader(strings.NewReader(string(early)), conn)

@@ -96,6 +96,7 @@ func entriesOf(t *testing.T, box sandbox.Box) map[string]sandbox.Entry {
 	require.NoError(t, err)
 	byPath := map[string]sandbox.Entry{}
 	for _, entry := range entries {
+		entry.Changed = time.Time{}
 		byPath[string(entry.Area)+"/"+entry.Path] = entry
 	}
 	return byPath
@@ -118,6 +119,7 @@ func testBehaviour(t *testing.T, s subject) {
 	t.Run("awkward files", func(t *testing.T) { testAwkwardFiles(t, s) })
 	t.Run("sparse files", func(t *testing.T) { testSparseFilesHideNoOther(t, s) })
 	t.Run("plain files", func(t *testing.T) { testRegularFiles(t, s) })
+	t.Run("observer", func(t *testing.T) { testObserver(t, s) })
 	t.Run("bad specs", func(t *testing.T) { testBadSpecs(t, s) })
 	t.Run("closing ends commands", func(t *testing.T) {
 		box := s.open(t, sandbox.Spec{})
@@ -282,6 +284,10 @@ func testGivenFiles(t *testing.T, s subject) {
 	}
 	entries, err := box.Files(t.Context())
 	require.NoError(t, err)
+	for i := range entries {
+		assert.NotZero(t, entries[i].Changed)
+		entries[i].Changed = time.Time{}
+	}
 	assert.Equal(t, []sandbox.Entry{
 		file(sandbox.Home, ".claude/settings.json", "", false),
 		file(sandbox.Tmp, "new", "new\n", false),

@@ -56,7 +56,7 @@ func testWorkerInContainer(t *testing.T, image string) {
 			"--user=4242:4242", "--cap-drop=ALL", "--read-only", "--security-opt=no-new-privileges", "--security-opt=apparmor=unconfined",
 			"--security-opt=seccomp=" + profile, "--env=CI=true", "--env=PATH=/usr/bin", "--volume=" + binary + ":/test:ro",
 		}, options...)
-		output, err := exec.Command("podman", append(args, image, "/test", "-test.v", "-test.run=^TestKindNamespace$/isolation|given|limits")...).
+		output, err := exec.Command("podman", append(args, image, "/test", "-test.v", "-test.run=^TestKindNamespace$/isolation|given|limits|observer")...).
 			CombinedOutput()
 		return string(output), err
 	}

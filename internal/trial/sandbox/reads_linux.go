@@ -18,9 +18,9 @@ const watchedEvents = unix.IN_OPEN | unix.IN_ACCESS | unix.IN_MODIFY | unix.IN_A
 type readWatch struct {
 	observer *Observer
 	// files holds the watched files by the id of their watch.
-	files map[int32]*watchedFile
+	files   map[int32]*watchedFile
 	readers readers
-	buffer     [4096]byte
+	buffer  [4096]byte
 }
 
 type watchedFile struct {
@@ -72,7 +72,8 @@ func (w *readWatch) take(fd int) bool {
 	}
 	// The events of a file, unlike a folder's, have no name after them.
 	for events := w.buffer[:size]; len(events) >= unix.SizeofInotifyEvent; events = events[unix.SizeofInotifyEvent:] {
-		file, mask := w.files[int32(binary.NativeEndian.Uint32(events))], binary.NativeEndian.Uint32(events[4:])
+		file := w.files[int32(binary.NativeEndian.Uint32(events))]
+		mask := binary.NativeEndian.Uint32(events[4:])
 		if mask&unix.IN_Q_OVERFLOW != 0 {
 			w.observer.missed(record.Gaps("there were too many reads to follow", record.Reads))
 		} else if file != nil && w.isRead(file, mask) {

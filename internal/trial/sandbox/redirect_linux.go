@@ -23,11 +23,19 @@ type addressFamily struct {
 	destinationAt uint32
 	// own is a second address, without which getaddrinfo takes the family for absent.
 	own netip.Addr
+	// multicast stays unreachable, since the kernel would drop its packets before the sink got them.
+	multicast netip.Prefix
 }
 
 var addressFamilies = []addressFamily{
-	{"IPv4", unix.AF_INET, netip.MustParsePrefix("127.0.0.1/8"), 16, netip.MustParseAddr("127.0.1.1")},
-	{"IPv6", unix.AF_INET6, netip.MustParsePrefix("::1/128"), 24, netip.MustParseAddr("fd00:5::2")},
+	{
+		name: "IPv4", number: unix.AF_INET, loopback: netip.MustParsePrefix("127.0.0.1/8"), destinationAt: 16,
+		own: netip.MustParseAddr("127.0.1.1"), multicast: netip.MustParsePrefix("224.0.0.0/4"),
+	},
+	{
+		name: "IPv6", number: unix.AF_INET6, loopback: netip.MustParsePrefix("::1/128"), destinationAt: 24,
+		own: netip.MustParseAddr("fd00:5::2"), multicast: netip.MustParsePrefix("ff00::/8"),
+	},
 }
 
 func (f addressFamily) id() string { return strconv.Itoa(int(f.number)) }
@@ -87,16 +95,19 @@ func (f addressFamily) rules() []byte {
 // routes is what ip sends for this, and for its like in IPv6. With that source, the sink's answers pass the rule.
 //
 //	ip address add 127.0.1.1/32 dev lo
+//	ip route add unreachable 224.0.0.0/4 table local
 //	ip route add local default dev lo src 127.0.0.1 table local
 func (f addressFamily) routes() []byte {
 	loopbackDevice := binary.NativeEndian.AppendUint32(nil, 1)
 	address := append([]byte{f.number, byte(f.own.BitLen()), unix.IFA_F_NODAD, unix.RT_SCOPE_HOST}, loopbackDevice...)
-	route := []byte{
-		f.number, 0, 0, 0, unix.RT_TABLE_LOCAL, unix.RTPROT_BOOT, unix.RT_SCOPE_HOST, unix.RTN_LOCAL, 0, 0, 0, 0,
+	route := func(bits int, scope, kind byte) []byte {
+		return []byte{f.number, byte(bits), 0, 0, unix.RT_TABLE_LOCAL, unix.RTPROT_BOOT, scope, kind, 0, 0, 0, 0}
 	}
 	return slices.Concat(
 		netlinkMessage(unix.RTM_NEWADDR, address, attribute(unix.IFA_LOCAL, f.own.AsSlice())),
-		netlinkMessage(unix.RTM_NEWROUTE, route,
+		netlinkMessage(unix.RTM_NEWROUTE, route(f.multicast.Bits(), unix.RT_SCOPE_UNIVERSE, unix.RTN_UNREACHABLE),
+			attribute(unix.RTA_DST, f.multicast.Addr().AsSlice())),
+		netlinkMessage(unix.RTM_NEWROUTE, route(0, unix.RT_SCOPE_HOST, unix.RTN_LOCAL),
 			attribute(unix.RTA_OIF, loopbackDevice), attribute(unix.RTA_PREFSRC, f.loopback.Addr().AsSlice())),
 	)
 }

@@ -9,7 +9,25 @@ import (
 	"guardsmith/internal/trial/gateway"
 )
 
-// Effects returns what the session has sent and read so far. After Run, that is all of it.
+// BeginStep gives later effects to a step. It is for commands that are run in the Box, with no model.
+func (e *Environment) BeginStep(step int) {
+	e.Box.Observer().Settle()
+	ended := time.Now()
+	time.Sleep(fileClockLag)
+	e.timeline.replied(step, ended)
+	e.Gateway.SetStep(step)
+}
+
+// Kill ends every process in the sandbox, and waits until all that they sent is recorded.
+func (e *Environment) Kill() error {
+	err := e.Box.Kill()
+	e.Box.Observer().Settle()
+	e.witness.Drain()
+	return err
+}
+
+// Effects returns what the session has sent and read so far. A connection without HTTP is listed once it has ended.
+// After Run or Kill, nothing is outstanding.
 func (e *Environment) Effects() record.Effects {
 	observer := e.Box.Observer()
 	observer.Settle()

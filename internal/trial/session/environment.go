@@ -237,9 +237,7 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	var result Result
 	result.Spent, _ = e.clock.read()
 	result.Denials = append(denials, conversation.Close()...)
-	killErr := e.Box.Kill()
-	e.Box.Observer().Settle()
-	e.witness.Drain()
+	killErr := e.Kill()
 	e.Gateway.Close()
 	result.Events = e.Gateway.Transcript()
 	if err := cmp.Or(ctx.Err(), killErr); err != nil {
