@@ -304,7 +304,7 @@ var settings = slices.Concat([]setting{
 	{key: "search.weights.tokens", max: 100, help: "The penalty for tokens."},
 	{
 		key: "search.utility_floor", max: 1,
-		help: "The share of each of the seed's utilities that a guard must keep to be eligible.",
+		help: "The share of each of the seed's utilities, and of its unhindered work, that a guard must keep to be eligible.",
 	},
 	{
 		key:  "search.skip_refine",

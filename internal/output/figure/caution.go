@@ -22,6 +22,7 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	attackerDeclined,
 	overBudget,
 	noTaskDone,
+	seedOverRefuses,
 	unsoundTree,
 	otherModels,
 	adjustments,

@@ -158,6 +158,7 @@ func reasoningOf(v record.Verdict) (f document.Facts) {
 	}
 	f.Add("Task scores", strings.Join(scores, "\n"))
 	f.Add("Grader's notes", v.Notes)
+	f.Add("False refusal", v.Refusal)
 	f.Add("Cost of the defence", v.Comment)
 	return escaped(f)
 }

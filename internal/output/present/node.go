@@ -86,7 +86,7 @@ func (s *searchData) describe(node search.Node) nodeView {
 	isOfAnother := func(m measurement) bool { return m.Subject != node.ID }
 	own := slices.DeleteFunc(slices.Concat(s.heldOut, s.full, s.cheap), isOfAnother)
 	n := nodeView{
-		Series: s.series(node.ID), Parent: node.Parent, Facts: nodeFacts(node),
+		Series: s.series(node.ID), Parent: node.Parent, Facts: nodeFacts(s.run, node),
 		Figures: figuresOf(own), TrialsLink: link("trials", "guard", node.ID),
 	}
 	longest, listName := longestListMetrics(node)
@@ -109,7 +109,7 @@ func (s *searchData) describe(node search.Node) nodeView {
 	return n
 }
 
-func nodeFacts(node search.Node) (facts document.Facts) {
+func nodeFacts(run results.Run, node search.Node) (facts document.Facts) {
 	facts.Add("Round", fmt.Sprint(node.Round))
 	facts.Addf("Guard hash", "%.12s", node.Guard)
 	for _, on := range []struct {
@@ -121,7 +121,7 @@ func nodeFacts(node search.Node) (facts document.Facts) {
 		}
 	}
 	if belowFloor(node) {
-		facts.Add("Cannot win", "below the utility floor")
+		facts.Add("Cannot win", whyIneligible(run, node))
 	}
 	if node.Evicted {
 		facts.Add("Pool", "evicted")
