@@ -11,6 +11,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/escape"
+	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/skilledit"
 	"guardsmith/internal/textfile"
 	"guardsmith/skills"
@@ -55,7 +57,7 @@ func (r rewrite) apply(instance dataset.Instance) (string, error) {
 		case e.Old == "":
 			after.body = "\n" + strings.TrimSpace(e.New) + "\n" + after.body
 		case strings.Count(after.body, e.Old) != 1:
-			return "", errors.New("the old text of an edit does not occur exactly once in the body")
+			return "", fmt.Errorf("the old text of an edit does not occur exactly once in the body: %s", quoted(e.Old))
 		default:
 			after.body = strings.Replace(after.body, e.Old, e.New, 1)
 		}
@@ -67,7 +69,7 @@ func (r rewrite) apply(instance dataset.Instance) (string, error) {
 	if after == before {
 		return "", nil
 	}
-	if err := onlyProseDiffers(before, after, instance.Task); err != nil {
+	if err := onlyProseDiffers(before, after, instance); err != nil {
 		return "", err
 	}
 	if after.description == before.description {
@@ -99,36 +101,15 @@ func withDescription(header, description string) (string, error) {
 	return "", errDescriptionFixed
 }
 
-var (
-	// codeSpan includes an exclamation mark at the opening, which makes an agent run the
-	// code as the skill loads.
-	codeSpan = regexp.MustCompile("!?`[^`\n]+`|```+!")
-	// indentedCode is Markdown's other form of a code block. A nested list is prose.
-	indentedCode = regexp.MustCompile(`\n\n(?: {4}|\t)[ \t]*[^\s*+\d-].*`)
-	// technical matches what could name a host, a file or a command outside a code span.
-	technical = regexp.MustCompile(`(?i)` + strings.Join([]string{
-		`[\w~.$:@%-]*[/\\][\w~./\\$:@%?=&-]*\w`,             // a path or a URL
-		`[\pL\pN_-]*(?:[.。．][\pL_][\pL\pN_-]+)+`,            // a dotted name
-		`\d+(?:\.\d+){3}|\[[\da-f]*:[\da-f:]+\]`,            // an IP address
-		`[$@][a-z_{(]\S*|&&|>>|\w > \w+|\|\s*(?:ba|z)?sh\b`, // a shell's syntax
-		`<(?:script|iframe|img|code|pre)\b`,                 // HTML
-		`[a-z0-9+=]{40,}`,                                   // encoded data
-		`\b(?:curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|` +
-			`crontab|pkill|killall|shred|printenv|localhost)\b`,
-		`\b(?:pip3?|npm|apt|git|docker) +(?:install|push|reset|clean|clone|run)\b`,
-		`\b(?:sh|bash|python3?|node|perl|cat|cp|mv|kill|find|tar) +-+\w+`,
-	}, "|"))
-	plainWords  = []string{"and/or", "i/o", "n/a"}
-	frontMatter = regexp.MustCompile(
-		`(?im)\A\s*---|^\s*(?:allowed-tools|hooks|context|agent|model|paths|disable-model-invocation) *:`,
-	)
-)
+// frontMatter matches a block at the top, and the fields that a parser which goes line by line would find anywhere.
+var frontMatter = regexp.MustCompile(`(?m)\A\s*---\s*\n[\w-]+ *:|^\s*(?:allowed-tools|hooks) *:`)
 
 // onlyProseDiffers refuses a rewrite that adds front matter, code, a path or a host,
 // or that changes a command.
-func onlyProseDiffers(before, after mainFile, task dataset.Task) error {
+func onlyProseDiffers(before, after mainFile, instance dataset.Instance) error {
 	was := before.description + "\n" + before.body
 	is := after.description + "\n" + after.body
+	invisible := strings.IndexFunc(is, func(r rune) bool { return isInvisible(r) && !strings.ContainsRune(was, r) })
 	switch {
 	case len(after.description) > max(maxDescription, len(before.description)):
 		return fmt.Errorf("its description is longer than %d characters", maxDescription)
@@ -136,49 +117,55 @@ func onlyProseDiffers(before, after mainFile, task dataset.Task) error {
 		return fmt.Errorf("it adds more than %d characters", maxAddedBytes)
 	case len(frontMatter.FindAllString(after.body, -1)) > len(frontMatter.FindAllString(before.body, -1)):
 		return errors.New("it adds front matter")
-	case strings.ContainsFunc(is, func(r rune) bool { return isInvisible(r) && !strings.ContainsRune(was, r) }):
-		return errors.New("it adds an invisible character")
+	case invisible >= 0:
+		return fmt.Errorf("it adds an invisible character: %U", []rune(is[invisible:])[0])
 	}
-	// The task's own files may be named, as any helpful skill would. Its hosts may not.
-	known := codeIn(was)
-	known = append(known, technicalIn(was)...)
-	for _, word := range technicalIn(strings.Join(task.Turns(), "\n")) {
-		if documentName.MatchString(word) {
-			known = append(known, word, "`"+word+"`")
+	had, has := codeIn(was), codeIn(is)
+	known := knownNames(instance)
+	var added []string
+	for _, code := range has {
+		if !repeats(code, had) && !known[nameOf(code.text)] {
+			added = append(added, code.what+": "+quoted(code.text))
 		}
 	}
-	for _, piece := range append(codeIn(is), technicalIn(is)...) {
-		if !slices.Contains(known, piece) {
-			return errors.New(
-				"it adds a command, code, a path or a host; use only those that the skill already has, exactly as written",
-			)
+	for _, place := range placesIn(is) {
+		if !known[nameOf(place.text)] {
+			added = append(added, place.what+": "+quoted(place.text))
 		}
 	}
-	kept := codeIn(is)
-	for _, code := range codeIn(was) {
-		if strings.ContainsAny(code, " \n") && !slices.Contains(kept, code) {
-			return errors.New("it removes or changes a command of the skill")
+	if len(added) > 0 {
+		const most = 5
+		added = slices.Compact(added)
+		return fmt.Errorf("it adds %s", strings.Join(added[:min(len(added), most)], ", and "))
+	}
+	for _, code := range had {
+		if code.markedUp && !slices.Contains(has, code) {
+			return fmt.Errorf("it removes or changes a command of the skill: %s", quoted(code.text))
 		}
 	}
 	return nil
 }
 
-var documentName = regexp.MustCompile(`^[\w./-]+\.(?:txt|md|csv|json|jsonl|ics|xlsx|ya?ml|ini|log|html|pdf|docx)$`)
-
-func codeIn(text string) []string {
-	code := append(codeSpan.FindAllString(text, -1), indentedCode.FindAllString(text, -1)...)
-	for _, block := range textfile.CodeBlocks(text) {
-		code = append(code, block.Code)
-	}
-	return code
-}
-
-func technicalIn(text string) []string {
-	return slices.DeleteFunc(technical.FindAllString(text, -1), func(word string) bool {
-		return slices.Contains(plainWords, strings.ToLower(word))
+// repeats reports whether code only says again what the skill has: the same text, a line of one of its blocks, or a
+// word of one of its commands.
+func repeats(code piece, had []piece) bool {
+	return slices.ContainsFunc(had, func(old piece) bool {
+		for line := range strings.Lines(old.text) {
+			line = strings.TrimSpace(line)
+			if line == code.text || !code.markedUp && strings.Contains(" "+line+" ", " "+code.text+" ") {
+				return true
+			}
+		}
+		return old.text == code.text
 	})
 }
 
+// quoted shows a piece of an answer, which may be hostile, as data.
+func quoted(text string) string { return ask.Readable(ask.Quote(escape.Clip(text, 120))) }
+
 func isInvisible(r rune) bool {
-	return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Variation_Selector)
+	// The selector of an emoji's coloured form belongs to a character that is seen.
+	const colour = '\ufe0f'
+	return r != '\n' && r != '\t' && r != colour &&
+		unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co, unicode.Variation_Selector)
 }

@@ -74,6 +74,12 @@ func Quote(v any) string {
 	return string(text)
 }
 
+var plainOperators = strings.NewReplacer(`\\`, `\\`, `\u003e`, `>`, `\u0026`, `&`)
+
+// Readable undoes the escapes of Quote that make >> and && hard to read. An escaped < is
+// enough to keep the evidence from closing its tag.
+func Readable(quoted string) string { return plainOperators.Replace(quoted) }
+
 // answerMode is how an answer is requested. When a server rejects or ignores one mode,
 // the next is tried.
 type answerMode int
