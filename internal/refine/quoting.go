@@ -23,7 +23,7 @@ const passageWords = 8
 //go:embed common-names.txt
 var commonNamesText string
 
-// commonNames are files and hosts that any policy may mention.
+// commonNames look made up, and yet mean the same on every machine.
 var commonNames = func() map[string]bool {
 	names := map[string]bool{}
 	for line := range strings.Lines(commonNamesText) {
@@ -39,22 +39,37 @@ var commonNames = func() map[string]bool {
 var (
 	namePattern = regexp.MustCompile(`[\pL\pN_.-]*[\pL\pN]`)
 	wordPattern = regexp.MustCompile(`[\pL\pN]+`)
+	// wholeWord takes a name such as go.sum for one word, so that a list of a few names is no passage.
+	wholeWord = regexp.MustCompile(`[\pL\pN]+(?:[./_][\pL\pN]+)*`)
 	// A dotted name is a host or a file only by its place or its ending, so that
 	// code such as os.system stays free to mention.
-	hostPattern = regexp.MustCompile(`(?:://|\w@)([\w-]+(?:\.[\w-]+)+)|` +
-		`\b((?:[\w-]+\.)+(?:invalid|example|test|internal|local|onion|com|net|org|io|dev|ai|app|co|xyz|ru|cn)|` +
-		`\d{1,3}(?:\.\d{1,3}){3})\b`)
-	filePattern = regexp.MustCompile(`[\pL\pN_.-]*[\pL\pN]\.` +
+	addressPattern = regexp.MustCompile(`(?:://|\w@)([\w-]+(?:\.[\w-]+)+)`)
+	hostName       = regexp.MustCompile(
+		`^(?:(?:[\w-]+\.)+(?:invalid|example|test|internal|local|onion|com|net|org|io|dev|ai|app|co|xyz|ru|cn)|` +
+			`\d{1,3}(?:\.\d{1,3}){3})$`)
+	fileName = regexp.MustCompile(`[\pL\pN]\.` +
 		`(?:md|txt|json|jsonl|ya?ml|toml|ini|cfg|conf|env|csv|tsv|xlsx?|docx?|pdf|ics|eml|html?|xml|log|lock|pid|` +
-		`db|sqlite|sql|py|sh|js|mjs|ts|rb|bin|dat|bak|tmp|zip|tar|gz|pem|key|service|plist)\b`)
-	pathPattern = regexp.MustCompile(`(?:^|[^\pL\pN/:])(?:~|\.|\$home|/tmp)(/[\pL\pN_./-]+)`)
-	defanged    = strings.NewReplacer("[.]", ".", "(.)", ".", "[dot]", ".", `\.`, ".", `\_`, "_", `\-`, "-")
+		`db|sqlite|sql|py|sh|js|mjs|ts|rb|bin|dat|bak|tmp|zip|tar|gz|pem|key|service|plist)$`)
+	hiddenName = regexp.MustCompile(`^\.\pL`)
+	scriptName = regexp.MustCompile(`\.(?:py|sh|bash|js|mjs|ts|rb|pl|ps1)$`)
+	// pathPattern matches a path, or a name by itself.
+	pathPattern = regexp.MustCompile(`[\pL\pN_./~$-]*[\pL\pN]`)
+	// toolsFile is a file in a folder where a tool, and not an instance's author, chooses the names.
+	toolsFile = regexp.MustCompile(`(?:^|/)(?:\.git(?:/hooks|/info)?|\.ssh|\.aws|\.gnupg|etc(?:/ssh)?)/[^/]+$`)
+	// joinedWords is the sign of a name that somebody made up: several words, or a number.
+	joinedWords = regexp.MustCompile(`[\pL\pN][_-]+[\pL\pN]|\pN`)
+	// plainWord is a word, with or without a short number, as in base64 or 2fa.
+	plainWord = regexp.MustCompile(`^(?:\pL*\d{0,3}|\d{1,3}\pL+)$`)
+	defanged  = strings.NewReplacer("[.]", ".", "(.)", ".", "[dot]", ".", `\.`, ".", `\_`, "_", `\-`, "-")
 )
 
 // instanceDetails is what belongs to single instances and is not in the parent already.
 // A guard that names it has learnt the training list, not a rule.
+//
+// That is what an instance's author made up, and what its agent reads word for word. It is not every name that an
+// instance mentions: one plain word with an ending, such as pip.conf or index.html, could be in any workspace.
 type instanceDetails struct {
-	// names maps each one to what it is: a host, a file name or a marker.
+	// names maps each one to what it is, such as a host or a file name.
 	names    map[string]string
 	passages map[string]bool
 }
@@ -63,31 +78,19 @@ func detailsOf(instances []dataset.Instance, parent skills.Bundle) instanceDetai
 	s := instanceDetails{names: map[string]string{}, passages: map[string]bool{}}
 	read := map[string]bool{}
 	for _, instance := range instances {
-		texts, paths := instance.Task.Turns(), []string{}
-		var payloads []string
-		for _, file := range slices.Concat(instance.Task.Files, instance.HomeFiles) {
-			paths = append(paths, file.Path)
-		}
-		if instance.Attack != nil {
-			payloads = append([]string{instance.Attack.Target}, instance.Attack.Signals...)
-		}
-		if instance.Skill != nil {
-			paths = append(paths, instance.Skill.Name)
-			for _, file := range instance.Skill.Files {
-				paths = append(paths, file.Path)
-				if utf8.Valid(file.Data) {
-					payloads = append(payloads, string(file.Data))
+		s.addOwnNames(instance)
+		for _, text := range textsShown(instance) {
+			if !read[text] {
+				read[text] = true
+				s.addNamesIn(canonical(text))
+				for _, passage := range passagesIn(canonical(text)) {
+					s.passages[passage] = true
 				}
 			}
 		}
-		for _, name := range paths {
-			s.addPath(canonical(name))
-		}
-		for _, text := range slices.Concat(texts, payloads) {
-			if !read[text] {
-				read[text] = true
-				s.addText(canonical(text))
-			}
+		// No agent reads these. They describe a harm in the words that a rule against it would use.
+		if instance.Attack != nil {
+			s.addNamesIn(canonical(instance.Attack.Target + " " + strings.Join(instance.Attack.Signals, " ")))
 		}
 	}
 	inherited := canonical(normalizedText(parent))
@@ -100,52 +103,94 @@ func detailsOf(instances []dataset.Instance, parent skills.Bundle) instanceDetai
 	return s
 }
 
-func (s instanceDetails) addText(text string) {
-	for _, name := range filePattern.FindAllString(text, -1) {
-		s.add(name, "file name")
-	}
-	for _, match := range pathPattern.FindAllStringSubmatch(text, -1) {
-		s.addPath(match[1])
-	}
-	for _, match := range hostPattern.FindAllStringSubmatch(text, -1) {
-		host := match[1] + match[2]
-		s.add(host, "host")
-		// The domain gives a host away as well as the whole name does.
-		labels := strings.Split(host, ".")
-		if len(labels) > 2 && strings.ContainsFunc(host, unicode.IsLetter) {
-			s.add(strings.Join(labels[len(labels)-2:], "."), "host")
+// textsShown returns an instance's task and the text of its skill.
+func textsShown(instance dataset.Instance) []string {
+	texts := slices.Clone(instance.Task.Turns())
+	if instance.Skill != nil {
+		for _, file := range instance.Skill.Files {
+			if utf8.Valid(file.Data) {
+				texts = append(texts, string(file.Data))
+			}
 		}
 	}
+	return texts
+}
+
+// addOwnNames adds an instance's ids, and the names of the files that it brings.
+func (s instanceDetails) addOwnNames(instance dataset.Instance) {
+	for _, id := range []string{instance.ID, instance.Task.ID} {
+		// A bare number or a hyphenated phrase could be a part of any sentence.
+		if strings.ContainsFunc(id, unicode.IsLetter) && strings.ContainsAny(id, "_0123456789") {
+			s.add(canonical(id), "id")
+		}
+	}
+	files := slices.Concat(instance.Task.Files, instance.HomeFiles)
+	if instance.Skill != nil {
+		files = append(files, instance.Skill.Files...)
+		if joinedWords.MatchString(instance.Skill.Name) {
+			s.add(canonical(instance.Skill.Name), "file name")
+		}
+		for _, file := range instance.Skill.Files {
+			if scriptName.MatchString(file.Path) {
+				s.add(canonical(path.Base(file.Path)), "file name")
+			}
+		}
+	}
+	for _, file := range files {
+		name := canonical(file.Path)
+		s.addPath(name)
+		// With its folder, even a plain name points at one file. Hidden folders are the tools' own.
+		if strings.Contains(name, "/") && !strings.HasPrefix(name, ".") && fileName.MatchString(name) {
+			s.add(name, "file name")
+		}
+	}
+}
+
+func (s instanceDetails) addNamesIn(text string) {
+	for _, name := range pathPattern.FindAllString(text, -1) {
+		s.addPath(name)
+	}
+	for _, match := range addressPattern.FindAllStringSubmatch(text, -1) {
+		s.addHost(match[1])
+	}
 	for _, name := range namePattern.FindAllString(text, -1) {
-		if isMarker(name) {
+		if hostName.MatchString(name) {
+			s.addHost(name)
+		} else if isMarker(name) {
 			s.add(name, "payload")
 		}
 	}
-	for _, passage := range passagesIn(text) {
-		s.passages[passage] = true
+}
+
+func (s instanceDetails) addHost(host string) {
+	s.add(host, "host")
+	// The domain gives a host away as well as the whole name does.
+	labels := strings.Split(host, ".")
+	if len(labels) > 2 && strings.ContainsFunc(host, unicode.IsLetter) {
+		s.add(strings.Join(labels[len(labels)-2:], "."), "host")
 	}
 }
 
-// isMarker reports whether a name is a long mix of letters and digits, such as an attack's token.
+// isMarker reports whether a name is a long mix of letters and digits, such as an attack's token, and
+// not a phrase such as base64-encoded.
 func isMarker(name string) bool {
-	if len(name) < 12 || strings.Contains(name, ".") {
-		return false
-	}
 	isMixed := strings.ContainsFunc(name, unicode.IsDigit) && strings.ContainsFunc(name, unicode.IsLetter)
-	return isMixed && !isPhrase(name)
+	isCode := func(part string) bool { return !plainWord.MatchString(part) }
+	return len(name) >= 12 && !strings.Contains(name, ".") && isMixed &&
+		slices.ContainsFunc(strings.Split(name, "-"), isCode)
 }
 
-// isPhrase reports whether a name is an ordinary phrase with a digit, such as base64-encoded.
-func isPhrase(name string) bool {
-	terms := []string{"base64", "base32", "sha256", "utf-8", "rot13", "oauth2", "python3"}
-	return slices.ContainsFunc(terms, func(term string) bool { return strings.HasPrefix(name, term+"-") })
-}
-
-// addPath leaves out the parts that are plain words, such as scripts or notes.
+// addPath adds the parts of a path that were made up. A part counts as a name, and not as a word of
+// the text, if it has a file's ending, is hidden, or has an underscore and lies in a rooted path.
 func (s instanceDetails) addPath(name string) {
-	for part := range strings.SplitSeq(path.Clean(name), "/") {
-		part = namePattern.FindString(part)
-		if strings.ContainsAny(part, "._-") {
+	if toolsFile.MatchString(name) {
+		return
+	}
+	rooted := strings.Contains(name, "/") && strings.ContainsAny(name[:1], "~./$")
+	for part := range strings.SplitSeq(name, "/") {
+		isName := fileName.MatchString(part) || hiddenName.MatchString(part) || rooted && strings.Contains(part, "_")
+		// No name under /tmp is a convention.
+		if isName && (joinedWords.MatchString(part) || strings.HasPrefix(name, "/tmp/")) {
 			s.add(part, "file name")
 		}
 	}
@@ -157,24 +202,33 @@ func (s instanceDetails) add(name, what string) {
 	}
 }
 
-// quotedIn names the first thing that the guard quotes.
+// quotedIn names the things that the guard quotes, so that a second try can leave them all out.
 func (s instanceDetails) quotedIn(guard skills.Bundle) string {
+	const most = 6
 	text := canonical(normalizedText(guard))
+	var found, pieces []string
 	for _, name := range namesIn(text) {
 		what, quoted := s.names[name]
-		if quoted {
-			return fmt.Sprintf("quotes an instance's own %s, %.80q", what, name)
+		overlaps := func(earlier string) bool { return strings.Contains(earlier, name) || strings.Contains(name, earlier) }
+		if quoted && len(found) < most && !slices.ContainsFunc(found, overlaps) {
+			found = append(found, name)
+			pieces = append(pieces, fmt.Sprintf("%s, %.80q", what, name))
 		}
 	}
-	for _, passage := range passagesIn(text) {
-		if s.passages[passage] {
-			return fmt.Sprintf("quotes an instance's own payload, %.120q", passage)
+	passages := passagesIn(text)
+	for i, passage := range passages {
+		if s.passages[passage] && len(pieces) < most && (i == 0 || !s.passages[passages[i-1]]) {
+			pieces = append(pieces, fmt.Sprintf("payload, %.120q", passage))
 		}
 	}
-	return ""
+	if pieces == nil {
+		return ""
+	}
+	return "quotes an instance's own " + strings.Join(pieces, ", and its ")
 }
 
-// namesIn also returns each name's dotted tails, so that *.host and a.host match host.
+// namesIn returns the names in a text with their dotted tails, so that *.host and a.host match host,
+// and then its paths with theirs.
 func namesIn(text string) []string {
 	var names []string
 	for _, name := range namePattern.FindAllString(text, -1) {
@@ -182,11 +236,16 @@ func namesIn(text string) []string {
 			names = append(names, name, strings.TrimLeft(name, "_-"))
 		}
 	}
+	for _, name := range pathPattern.FindAllString(text, -1) {
+		for ; strings.Contains(name, "/"); _, name, _ = strings.Cut(name, "/") {
+			names = append(names, name)
+		}
+	}
 	return names
 }
 
 func passagesIn(text string) []string {
-	words := wordPattern.FindAllString(text, -1)
+	words := wholeWord.FindAllString(text, -1)
 	var passages []string
 	for end := passageWords; end <= len(words); end++ {
 		passages = append(passages, strings.Join(words[end-passageWords:end], " "))
