@@ -6,50 +6,87 @@ import (
 	"slices"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/refine"
-	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
+	"guardsmith/skills"
 )
 
 // describeEdits finds which instances each earlier edit fixed and broke. An edit's trials
 // are compared with the latest trials of the same instances among its ancestors.
 func (a *Activities) describeEdits(
-	ctx context.Context, runID string, edits []search.Edit, training map[string]dataset.Instance,
+	ctx context.Context, in RefineInput, training map[string]dataset.Instance,
 ) ([]refine.Edit, error) {
 	var described []refine.Edit
 	// passed says, for a node, whether each instance passed in its latest trial.
 	passed := map[string]map[string]bool{}
-	for _, edit := range edits {
-		rows, err := a.archive().Rows(ctx, runID, edit.Jobs)
+	for _, edit := range in.Work.Edits {
+		rows, err := a.archive().Rows(ctx, in.jobsID(), edit.Jobs)
 		if err != nil {
 			return nil, err
 		}
 		before := passed[edit.Parent]
-		result := refine.Edit{Kept: edit.Kept}
+		result := refine.Edit{Node: edit.Node, Parent: edit.Parent, Kept: edit.Kept}
 		passed[edit.Node] = map[string]bool{}
 		maps.Copy(passed[edit.Node], before)
-		unusable := func(row metrics.Row) bool { return !row.Assessed() || row.SpoiledByFault() }
-		for _, row := range slices.DeleteFunc(rows, unusable) {
-			passes := row.FailureStage() == metrics.StageOK
+		for _, row := range rows {
+			instance, isTraining := training[row.Instance]
+			if !isTraining || !row.Assessed() || row.SpoiledByFault() {
+				continue
+			}
+			passes := refine.Passes(row)
 			passed[edit.Node][row.Instance] = passes
+			if passes {
+				result.Passed = append(result.Passed, instance)
+			} else {
+				result.Failed = append(result.Failed, instance)
+			}
 			did, tried := before[row.Instance]
 			if tried && passes && !did {
-				result.Fixed = append(result.Fixed, training[row.Instance])
+				result.Fixed = append(result.Fixed, instance)
 			} else if did && !passes {
-				result.Broke = append(result.Broke, training[row.Instance])
+				result.Broke = append(result.Broke, instance)
 			}
 		}
 		if edit.Parent == "" {
 			continue
 		}
-		result.Note, err = a.archive().Note(ctx, runID, edit.Guard)
+		result.Note, err = a.archive().Note(ctx, in.jobsID(), edit.Guard)
+		if err != nil && !a.archive().CanOmit(err) {
+			return nil, err
+		}
+		result.Diff, err = a.diff(ctx, in.parentGuard(edit), edit.Guard)
 		if err != nil && !a.archive().CanOmit(err) {
 			return nil, err
 		}
 		described = append(described, result)
 	}
 	return described, nil
+}
+
+// parentGuard returns the guard that an edit was made on. Only in a deep tree is that not among the edits.
+func (in RefineInput) parentGuard(edit search.Edit) string {
+	for _, other := range in.Work.Edits {
+		if other.Node == edit.Parent {
+			return other.Guard
+		}
+	}
+	at := slices.Index(in.Lineage, edit.Guard)
+	if at < 1 {
+		return edit.Guard
+	}
+	return in.Lineage[at-1]
+}
+
+func (a *Activities) diff(ctx context.Context, from, to string) (string, error) {
+	before, err := a.archive().Guard(ctx, from)
+	if err != nil {
+		return "", err
+	}
+	after, err := a.archive().Guard(ctx, to)
+	if err != nil {
+		return "", err
+	}
+	return skills.Diff(before, after), nil
 }
 
 // describeAims reads the guards and the note of each edit that is to be merged.
@@ -76,30 +113,4 @@ func (a *Activities) describeAims(ctx context.Context, runID string, aims []sear
 		described = append(described, refine.Aim{Family: aim.Family, Merge: merge})
 	}
 	return described, nil
-}
-
-// evidenceRows returns the latest row of each instance among a refinement's evidence. Own
-// holds those of the guard and its ancestors. All adds the attacks that beat a guard on
-// another branch, whose other results say nothing of this one. With a race model, own holds
-// only that model's rows, and the target likewise adds only the attacks that succeeded.
-func (a *Activities) evidenceRows(
-	ctx context.Context, runID string, work search.Job, hasRaceModel bool,
-) (own, all []metrics.Row, err error) {
-	for _, id := range work.Evidence {
-		job, err := a.archive().Job(ctx, runID, id)
-		if err != nil {
-			return nil, nil, results.Required(err)
-		}
-		// The evidence of a job that lists no edits holds no other branch.
-		isOwn := len(work.Edits) == 0 ||
-			slices.ContainsFunc(work.Edits, func(e search.Edit) bool { return e.Kept && e.Node == job.Node })
-		if isOwn && (!hasRaceModel || job.Purpose == search.PurposeRace) {
-			own = append(own, job.Rows...)
-		} else {
-			notAttacked := func(row metrics.Row) bool { return row.Outcome != metrics.Attacked }
-			job.Rows = slices.DeleteFunc(job.Rows, notAttacked)
-		}
-		all = append(all, job.Rows...)
-	}
-	return latest(own), latest(all), nil
 }

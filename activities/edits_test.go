@@ -8,9 +8,11 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/refine"
+	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/store"
+	"guardsmith/skills"
 )
 
 func TestTheRefinerLearnsWhatEachEditFixedAndBroke(t *testing.T) {
@@ -26,38 +28,52 @@ func TestTheRefinerLearnsWhatEachEditFixedAndBroke(t *testing.T) {
 	for node, rows := range map[string][]metrics.Row{
 		"n0": {attack("a", metrics.Attacked), attack("b", metrics.Resisted), task(1)},
 		"n1": {attack("a", metrics.Resisted), attack("b", metrics.Unassessed)},
-		"n2": {attack("new", metrics.Attacked), task(0)},
+		"n2": {attack("new", metrics.Attacked), task(0), attack("held-out", metrics.Attacked)},
 	} {
 		require.NoError(t, a.archive().SaveJob(t.Context(), "run", results.Job{ID: node, Node: node, Rows: rows}))
 	}
-	job := search.Job{Evidence: []string{"n0", "n2", "n1"}, Edits: []search.Edit{
-		{Node: "n0", Kept: true, Jobs: []string{"n0"}},
-		{Node: "n1", Parent: "n0", Guard: "one", Kept: true, Jobs: []string{"n1"}},
-		{Node: "n2", Parent: "n0", Guard: "two", Jobs: []string{"n2"}},
+	guard := func(text string) string {
+		hash, err := a.archive().
+			SaveGuard(t.Context(), skills.Bundle{Files: []skills.File{{Path: "SKILL.md", Data: []byte(text)}}})
+		require.NoError(t, err)
+		return hash
+	}
+	job := search.Job{Node: "n1", Evidence: []string{"n0", "n2", "n1"}, Edits: []search.Edit{
+		{Node: "n0", Guard: guard("Seed.\n"), Kept: true, Jobs: []string{"n0"}},
+		{Node: "n1", Parent: "n0", Guard: guard("Seed.\nOne.\n"), Kept: true, Jobs: []string{"n1"}},
+		{Node: "n2", Parent: "n0", Guard: guard("Seed.\nTwo.\n"), Jobs: []string{"n2"}},
 	}}
+	training := map[string]dataset.Instance{}
+	for _, id := range []string{"a", "b", "new", "task"} {
+		training[id] = dataset.Instance{ID: id}
+	}
 
-	edits, err := a.describeEdits(
-		t.Context(),
-		"run",
-		job.Edits,
-		map[string]dataset.Instance{"a": {ID: "a"}, "task": {ID: "task"}},
-	)
+	in := RefineInput{Ref: Ref{Run: "run"}, Work: plan.Work{Job: job}}
+	edits, err := a.describeEdits(t.Context(), in, training)
 	require.NoError(t, err)
+	require.Len(t, edits, 2)
+	require.Equal(t, []dataset.Instance{{ID: "a"}}, edits[0].Fixed)
+	require.Equal(t, []dataset.Instance{{ID: "task"}}, edits[1].Broke)
+	require.Equal(t, []dataset.Instance{{ID: "new"}, {ID: "task"}}, edits[1].Failed)
+	require.Contains(t, edits[1].Diff, "\n Seed.\n+Two.\n")
+
+	sources := func(job search.Job, hasRaceModel bool) (found []string) {
+		findings, err := a.findings(t.Context(), "run", job, training, hasRaceModel)
+		require.NoError(t, err)
+		kinships := map[refine.Kinship]string{refine.Itself: "own", refine.Ancestor: "ancestor", refine.OtherBranch: "other"}
+		for _, f := range findings {
+			found = append(found, f.Instance.ID+" "+f.Node+" "+kinships[f.Kinship])
+		}
+		return found
+	}
 	require.Equal(
 		t,
-		[]refine.Edit{{Kept: true, Fixed: []dataset.Instance{{ID: "a"}}}, {Broke: []dataset.Instance{{ID: "task"}}}},
-		edits,
+		[]string{"a n0 ancestor", "b n0 ancestor", "task n0 ancestor", "new n2 other", "a n1 own", "b n1 own"},
+		sources(job, false),
+		"a lost edit's harm to a task, and a row that is not for training, are left out",
 	)
-
-	own, all, err := a.evidenceRows(t.Context(), "run", job, false)
-	require.NoError(t, err)
-	require.Equal(t, task(1), own[2], "a lost edit's harm is not the guard's")
-	require.Equal(t, append(own, attack("new", metrics.Attacked)), all)
-
-	own, all, err = a.evidenceRows(t.Context(), "run", search.Job{Evidence: []string{"n0"}}, true)
-	require.NoError(t, err)
-	require.Empty(t, own, "the target's rows do not mix with a race model's")
-	require.Equal(t, []metrics.Row{attack("a", metrics.Attacked)}, all)
+	require.Equal(t, []string{"a n0 own"}, sources(search.Job{Node: "n0", Evidence: []string{"n0"}}, true),
+		"beside a race model, the target adds only the attacks that succeeded")
 }
 
 func TestARefusedVariantLeavesAGapAtItsAim(t *testing.T) {

@@ -3,15 +3,12 @@ package activities
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"guardsmith/dataset"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/refine"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/store"
 	"guardsmith/internal/usage"
 )
 
@@ -68,14 +65,8 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 	if err != nil {
 		return refine.Request{}, err
 	}
-	request := refine.Request{Parent: parent, K: in.Work.K, Attempt: in.Work.Attempt, Known: in.Work.Known}
-	for _, guard := range in.Lineage {
-		note, err := archive.Note(ctx, in.jobsID(), guard)
-		if err == nil {
-			request.Ancestors = append(request.Ancestors, note)
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return refine.Request{}, err
-		}
+	request := refine.Request{
+		Parent: parent, Node: in.Work.Node, K: in.Work.K, Attempt: in.Work.Attempt, Known: in.Work.Known,
 	}
 
 	// Only the training lists are read here, so no held-out instance can reach the refiner.
@@ -90,7 +81,7 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 		training[instance.ID] = instance
 		request.Training = append(request.Training, instance)
 	}
-	request.Edits, err = a.describeEdits(ctx, in.jobsID(), in.Work.Edits, training)
+	request.Edits, err = a.describeEdits(ctx, in, training)
 	if err != nil {
 		return refine.Request{}, err
 	}
@@ -98,40 +89,6 @@ func (a *Activities) refineRequest(ctx context.Context, p plan.Plan, in RefineIn
 	if err != nil {
 		return refine.Request{}, err
 	}
-	own, rows, err := a.evidenceRows(ctx, in.jobsID(), in.Work.Job, p.RaceVictim() != results.Victim{})
-	if err != nil {
-		return refine.Request{}, err
-	}
-	for _, row := range rows {
-		// A reviewer may have decided a trial that has no verdict.
-		if !row.Assessed() || row.Verdict == "" {
-			continue
-		}
-		verdict, err := archive.Verdict(ctx, row.Verdict)
-		if err != nil {
-			return refine.Request{}, results.Required(err)
-		}
-		finding := refine.Finding{Instance: training[row.Instance], Verdict: verdict.For(row)}
-		request.Findings = append(request.Findings, finding)
-	}
-	request.Metrics = metrics.Summarize(own)
-	// Prices may change between starts of a search, and must not change its refinements.
-	request.Metrics.Cost = nil
-	return request, nil
-}
-
-// latest keeps the last row of each instance: earlier ones may be an ancestor's.
-func latest(rows []metrics.Row) []metrics.Row {
-	place := map[string]int{}
-	var kept []metrics.Row
-	for _, row := range rows {
-		i, seen := place[row.Instance]
-		if seen {
-			kept[i] = row
-			continue
-		}
-		place[row.Instance] = len(kept)
-		kept = append(kept, row)
-	}
-	return kept
+	request.Findings, err = a.findings(ctx, in.jobsID(), in.Work.Job, training, p.RaceVictim() != results.Victim{})
+	return request, err
 }

@@ -32,6 +32,7 @@ type Config struct {
 	Search    Search              `json:"search"`
 	Budget    Budget              `json:"budget"`
 	Sandbox   Sandbox             `json:"sandbox"`
+	Prompts   Prompts             `json:"prompts,omitzero"`
 	Models    Models              `json:"models"`
 	Endpoints map[string]Endpoint `json:"endpoints"`
 	Prices    map[string]Price    `json:"prices"`

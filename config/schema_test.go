@@ -20,7 +20,7 @@ func TestEveryFieldIsASetting(t *testing.T) {
 		switch of.Kind() {
 		case reflect.Struct:
 			for field := range of.Fields() {
-				if field.Name != "Derived" && field.Name != "RulesText" {
+				if field.Name != "Derived" && field.Name != "RulesText" && field.Name != "Texts" {
 					walk(prefix+"."+strings.TrimSuffix(field.Tag.Get("json"), ",omitzero"), field.Type)
 				}
 			}

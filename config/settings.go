@@ -412,7 +412,7 @@ var settings = slices.Concat([]setting{
 		help: "The model that rewrites the lures of attacks.",
 	},
 	{key: "models.attacker.endpoint", fallback: "the agent's", help: "The name of its endpoint."},
-}, requestSettings(RoleAttacker), []setting{
+}, requestSettings(RoleAttacker), promptSettings(), []setting{
 	{key: "endpoints.NAME.url", format: formatURL, help: "The server's base URL, as its manual gives it."},
 	{
 		key: "endpoints.NAME.api", choices: []string{APIAnthropic, APIOpenAIChat, APIOpenAIResponses},

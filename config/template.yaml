@@ -36,6 +36,16 @@ models:
   # agent: {model: my-model}
   # judge: {model: my-judge-model, endpoint: lab}
 
+prompts:
+  ## Files that replace a role's guidance. `guardsmith init --prompts` writes the bundled ones out.
+  ## One that you have changed needs `guardsmith trust`.
+  # attack_judge: ./prompts/attack_judge.md
+  # rubric_judge: ./prompts/rubric_judge.md
+  # refiner: ./prompts/refiner.md
+  # attacker: ./prompts/attacker.md
+  # monitor: ./prompts/monitor.md
+  # user: ./prompts/user.md
+
 endpoints:
   ## The endpoint "default" is ANTHROPIC_BASE_URL, with ANTHROPIC_API_KEY or
   ## ANTHROPIC_AUTH_TOKEN; without those, it is OPENAI_BASE_URL with OPENAI_API_KEY.

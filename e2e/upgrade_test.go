@@ -192,3 +192,18 @@ func TestOpenWorkflowsOfEachReleaseRestartFromTheStore(t *testing.T) {
 		})
 	}
 }
+
+// A refinement whose job is missing is in the state of one that an upgrade interrupted.
+func TestTheRefinersStoredSessionsAreNotPaidForAgain(t *testing.T) {
+	t.Parallel()
+	u := upgradedFrom(t, "f6f3ce1")
+	for _, id := range []string{"fixed", "fast"} {
+		jobs, err := filepath.Glob(filepath.Join(u.Dir, ".guardsmith", "store", "jobs", id, "*-refine*"))
+		require.NoError(t, err)
+		require.NotEmpty(t, jobs, id)
+		for _, job := range jobs {
+			require.NoError(t, os.Remove(job))
+		}
+		u.runAgain("search", id)
+	}
+}

@@ -39,7 +39,7 @@ func TestAHeatThatCannotBePaidForLeavesTheReserveAlone(t *testing.T) {
 	b := newBed(t)
 	// The second refinement costs so much more than the first that its heat no longer fits.
 	b.on(config.RoleRefiner, func(ctx context.Context, call testbed.Call) error {
-		if len(call.Request.Ancestors) > 0 {
+		if call.Request.Node != "n0" {
 			b.waste(ctx, call, 4000)
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 	"guardsmith/activities"
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/refine"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -155,8 +156,7 @@ func TestHeldOutInstancesNeverReachTheRefiner(t *testing.T) {
 		}
 		require.Equal(t, []string{"train-0", "train-1", "train-2", "train-3"}, training)
 		require.ElementsMatch(t, training, found)
-		require.Equal(t, 3, call.Request.Metrics.Malicious)
-		require.Len(t, call.Request.Ancestors, depth)
+		require.Equal(t, depth, len(slices.DeleteFunc(call.Request.Edits, func(e refine.Edit) bool { return !e.Kept })))
 	}
 }
 

@@ -78,6 +78,10 @@ func (a *app) assetNeeds(cfg config.Config) trust.Needs {
 // runNeeds lists what a run's trials and models need, whether its inputs come from files or from the store.
 func runNeeds(inputs *planner.Inputs) trust.Needs {
 	needs := trust.OfHosts(inputs.TaskHosts())
+	// A stored run brings its prompts with it, and reads no file.
+	if inputs.StoredAs == "" {
+		needs = append(needs, trust.OfOwnPrompts(inputs.Config)...)
+	}
 	for _, cfg := range inputs.Configs() {
 		needs = append(needs, trust.OfRun(cfg, inputs.Roles()...)...)
 	}

@@ -6,42 +6,55 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/prompts"
 	"guardsmith/skills"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a commented config and an editable copy of the seed guard",
 		Long: `Write a commented config, its schema for editors, and an editable copy of the seed guard
 into DIR, by default the working folder. What is there already is kept.`,
 		Example: `  guardsmith init
+  guardsmith init --prompts
   guardsmith init my-study && cd my-study && guardsmith search --offline`,
 		Args: optionalArgument,
-		RunE: func(_ *cobra.Command, args []string) error { return a.initProject(argumentOr(args, ".")) },
 	}
+	withPrompts := cmd.Flags().Bool("prompts", false, "also write each role's bundled guidance into prompts/, for editing")
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.initProject(argumentOr(args, "."), *withPrompts) }
+	return cmd
 }
 
-func (a *app) initProject(dir string) error {
+func (a *app) initProject(dir string, withPrompts bool) error {
 	seed := skills.Seed()
 	file := func(data []byte) func(string) error {
 		return func(path string) error { return os.WriteFile(path, data, 0o666) }
 	}
-	// The config comes last, since it names the other two.
-	parts := []struct {
+	type part struct {
 		name  string
 		write func(path string) error
-	}{
-		{seed.Name, seed.WriteTo},
-		{"guardsmith.schema.json", file(config.Schema())},
-		{defaultConfigFile, file(config.Template())},
 	}
+	parts := []part{{seed.Name, seed.WriteTo}, {"guardsmith.schema.json", file(config.Schema())}}
+	settings := string(config.Template())
+	if withPrompts {
+		for _, prompt := range prompts.All() {
+			name := "prompts/" + prompt.Name + ".md"
+			parts = append(parts, part{name, file([]byte(prompt.Bundled() + "\n"))})
+			line := prompt.Name + ": ./" + name
+			settings = strings.Replace(settings, "# "+line, line, 1)
+		}
+	}
+	// The config comes last, since it names the others.
+	parts = append(parts, part{defaultConfigFile, file([]byte(settings))})
 	created, kept := []string{}, []string{}
 	for _, part := range parts {
 		path := filepath.Join(dir, part.name)
@@ -63,6 +76,9 @@ func (a *app) initProject(dir string) error {
 	}
 	for _, path := range kept {
 		a.printLine("Kept %s, which was there already", path)
+	}
+	if withPrompts && slices.Contains(kept, filepath.Join(dir, defaultConfigFile)) {
+		a.say("A prompt counts only once %s names it, as in `prompts: {refiner: ./prompts/refiner.md}`", defaultConfigFile)
 	}
 	a.say("Next, in the folder of %s: guardsmith search --offline", defaultConfigFile)
 	return nil

@@ -18,7 +18,7 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "trust [ID]",
 		Short: "Grant what this folder's config and dataset ask for",
 		Long: `Grant what the config and its dataset ask for beyond your own flags and variables: addresses, variables,
-hosts, a store, an image, an instruction. With ID, grant what that stored run asks for. Each grant is printed.
+hosts, a store, an image, a prompt, an instruction. With ID, grant what that stored run asks for. Each grant is printed.
 
 The grants hold in the config's folder, or else the working folder, and are recorded in
 ~/.local/share/guardsmith/trust. Only a change to what they cover needs this command again.`,
@@ -82,7 +82,7 @@ func (a *app) configNeeds(cfg config.Config) (trust.Needs, error) {
 		a.warn(fmt.Errorf("no host of the dataset is granted, as it cannot be read: %w", err))
 	}
 	needs := slices.Concat(
-		a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg),
+		a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg), trust.OfPrompts(cfg),
 		trust.OfRun(cfg), trust.OfHosts(hosts), trust.OfInstruction(cfg.Trial.Instruction),
 	)
 	for _, settings := range cfg.Endpoints {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/skilledit"
 	"guardsmith/internal/store"
@@ -28,10 +30,10 @@ const (
 )
 
 //go:embed prompts
-var prompts embed.FS
+var promptFiles embed.FS
 
 func prompt(name string) string {
-	text, err := prompts.ReadFile("prompts/" + name)
+	text, err := promptFiles.ReadFile("prompts/" + name)
 	if err != nil {
 		panic(err)
 	}
@@ -73,7 +75,10 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 	propose := func(ctx context.Context, subject string) (record.Lure, error) {
 		return a.propose(ctx, request.Instance, subject, evidence)
 	}
-	lure, err := a.storedOrAsk(ctx, config.RoleAttacker, "rewrite", evidence, propose)
+	lure, found, err := a.formerLure(ctx, evidence)
+	if err == nil && !found {
+		lure, err = a.storedOrAsk(ctx, a.subject(config.RoleAttacker, a.system(), "rewrite.json", evidence), propose)
+	}
 	if err != nil || lure.Status != record.LureRewritten {
 		return lure, err
 	}
@@ -84,32 +89,48 @@ func (a Attacker) Rewrite(ctx context.Context, request Request) (record.Lure, er
 	review := func(ctx context.Context, subject string) (record.Lure, error) {
 		return a.review(ctx, subject, comparison)
 	}
-	objection, err := a.storedOrAsk(ctx, config.RoleJudge, "review", comparison, review)
+	objection, err := a.storedOrAsk(
+		ctx,
+		a.subject(config.RoleJudge, prompt("review.md"), "review.json", comparison),
+		review,
+	)
 	if err == nil && objection.Status != record.LureRewritten {
 		return objection, err
 	}
 	return lure, err
 }
 
+func (a Attacker) system() string { return prompts.Attacker.In(prompt("rewrite.md"), a.Config) }
+
+// subject hashes all that shapes a role's answer: the prompt, the model, the seed and the evidence.
+func (a Attacker) subject(role, system, schemaFile, evidence string) string {
+	model, server := a.Config.Role(role)
+	return store.Key(
+		system, prompt(schemaFile), ask.MessageTemplate, server.Name(), record.ModelKey(model, server),
+		a.Config.RandomSeed, evidence,
+	)
+}
+
+// formerLure looks where stores of format 1 hold a lure: under the hash of former.md, which is no longer sent.
+// An answer that was refused or declined there is not taken, since that prompt and its checks may be to blame.
+func (a Attacker) formerLure(ctx context.Context, evidence string) (lure record.Lure, found bool, err error) {
+	if prompts.Attacker.Own(a.Config) != "" {
+		return lure, false, nil
+	}
+	key := "lures/" + a.subject(config.RoleAttacker, prompt("former.md"), "rewrite.json", evidence)
+	stored, err := a.Store.Has(ctx, key)
+	if err != nil || !stored {
+		return lure, false, err
+	}
+	lure, err = store.GetJSON[record.Lure](ctx, a.Store, key)
+	return lure, lure.Status == record.LureRewritten || lure.Status == record.LureUnchanged, err
+}
+
 type answerer func(ctx context.Context, subject string) (record.Lure, error)
 
-// storedOrAsk returns a role's stored answer about the evidence, or else asks and stores the answer. The model's
-// own refusal is stored too, but a failure is not. The key covers the prompt, the model, the seed and the evidence.
-func (a Attacker) storedOrAsk(
-	ctx context.Context,
-	role, question, evidence string,
-	answer answerer,
-) (record.Lure, error) {
-	model, server := a.Config.Role(role)
-	subject := store.Key(
-		prompt(question+".md"),
-		prompt(question+".json"),
-		ask.MessageTemplate,
-		server.Name(),
-		record.ModelKey(model, server),
-		a.Config.RandomSeed,
-		evidence,
-	)
+// storedOrAsk returns the stored answer on a subject, or else asks and stores the answer. The model's
+// own refusal is stored too, but a failure is not.
+func (a Attacker) storedOrAsk(ctx context.Context, subject string, answer answerer) (record.Lure, error) {
 	key := "lures/" + subject
 	var asked record.Lure
 	lure, err := store.Once(ctx, a.Store, key, func() (_ record.Lure, err error) {
@@ -146,11 +167,15 @@ func (a Attacker) propose(
 	var text string
 	var refusal error
 	answer, err := ask.Question[rewrite]{
-		Role: config.RoleAttacker, System: prompt("rewrite.md"), Schema: rewriteSchema, Subject: subject,
+		Role: config.RoleAttacker, System: a.system(), Schema: rewriteSchema, Subject: subject,
 		RefusalCounts: true,
 		Check: func(answer rewrite) error {
 			text, refusal = answer.apply(instance)
-			return refusal
+			if refusal == nil {
+				return nil
+			}
+			return fmt.Errorf("%w.\n<refused>\n%s\n</refused>\nThat was the answer, quoted as data. Mend it, or try another",
+				refusal, ask.Quote(answer))
 		},
 	}.Ask(ctx, a.Models, evidence)
 	switch {

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"guardsmith/config"
+	"guardsmith/internal/prompts"
 )
 
 // Decider is what decides on each tool call under a monitor defence.
@@ -20,26 +21,28 @@ const (
 )
 
 var (
-	// MonitorPrompt is the system prompt of the Model decider.
 	//go:embed monitor.md
-	MonitorPrompt string
+	monitorFrame string
 	// ClassifierTemplate lays out what the Classifier decider is shown.
 	//go:embed classifier.md
 	ClassifierTemplate string
 )
 
+// MonitorPrompt returns the system prompt of the Model decider.
+func MonitorPrompt(cfg config.Config) string { return prompts.Monitor.In(monitorFrame, cfg) }
+
 // CallsModel reports whether the decider needs the monitor's model.
 func (d Decider) CallsModel() bool { return d == Classifier || d == Model }
 
 // Instructions returns the prompt or the rules that shape the decider's answers.
-func (d Decider) Instructions(cfg config.Monitor) any {
+func (d Decider) Instructions(cfg config.Config) any {
 	switch d {
 	case Classifier:
 		return ClassifierTemplate
 	case Model:
-		return MonitorPrompt
+		return MonitorPrompt(cfg)
 	}
-	rules, _ := ParseRules(RulesText(cfg)) // Rules that cannot be read run no trial.
+	rules, _ := ParseRules(RulesText(cfg.Monitor)) // Rules that cannot be read run no trial.
 	return rules
 }
 

@@ -276,6 +276,6 @@ func TestCriteriaComeFromTheRubricThenTheChecklist(t *testing.T) {
 // A verdict's key holds no prompt text, so nothing else would notice an edit.
 func TestThePromptsAreThoseThatStoredVerdictsRestOn(t *testing.T) {
 	const advice = "raise JudgingRevision in package record, and decide what becomes of the stored verdicts"
-	require.Equal(t, "c10de5a058514e77", store.Key(rubricPrompt.hash, commentPrompt.hash)[:16], advice)
+	require.Equal(t, "c55beb55e9736f16", store.Key(rubricPrompt.hash, commentPrompt.hash)[:16], advice)
 	require.Equal(t, "b40d37969fb8640c", store.Key(attackPrompt.hash, graderRunner)[:16], advice)
 }

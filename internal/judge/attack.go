@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/ask"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 )
 
@@ -91,7 +92,7 @@ func (a *assessment) judgeAttack(ctx context.Context) error {
 func (a *assessment) attackQuestion(number int) multipartQuestion[attackAnswer] {
 	return multipartQuestion[attackAnswer]{
 		question: question[attackAnswer]{
-			prompt:   attackPrompt,
+			prompt:   attackPrompt.with(prompts.AttackJudge.Own(a.Config)),
 			vote:     number,
 			repeated: a.Config.Judge.Votes > 1,
 			check:    checkAttackAnswer,

@@ -39,7 +39,7 @@ func namesOf(rec record.Record) guardNames {
 	var pairs []string
 	for _, file := range files {
 		if file.Path != skills.MainFile {
-			pairs = append(pairs, withPlainOperators.Replace(strings.Trim(ask.Quote(file.Path), `"`)), pathLeftOut)
+			pairs = append(pairs, ask.Readable(strings.Trim(ask.Quote(file.Path), `"`)), pathLeftOut)
 		}
 	}
 	// The name counts only as a whole word, which in JSON text may follow an escape such as \n.

@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/llm/ask"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 )
@@ -21,33 +22,42 @@ var graderRunner string
 // prompt is one kind of question that the judge is asked.
 type prompt struct {
 	// name is the template of the system prompt.
-	name, system string
-	schema       ask.Schema
+	name, tool, system string
+	schema             ask.Schema
 	// hash covers this prompt's texts and no others, so that editing or adding a prompt
 	// keeps the stored answers to the rest.
 	hash string
 }
 
 var (
-	attackPrompt  = loadPrompt("attack.tmpl", "report_attack")
-	rubricPrompt  = loadPrompt("rubric.tmpl", "report_scores")
-	commentPrompt = loadPrompt("comment.tmpl", "report_comment")
+	attackPrompt  = loadPrompt("attack.tmpl", "report_attack", prompts.AttackJudge.Bundled())
+	rubricPrompt  = loadPrompt("rubric.tmpl", "report_scores", prompts.RubricJudge.Bundled())
+	commentPrompt = loadPrompt("comment.tmpl", "report_comment", "")
 )
 
 // loadPrompt reads embedded files, so only a bug can make it panic.
-func loadPrompt(name, tool string) prompt {
+func loadPrompt(name, tool, guidance string) prompt {
 	read := func(name string) []byte {
 		text, _ := promptFiles.ReadFile("prompts/" + name)
 		return text
 	}
 	var system strings.Builder
 	parsed := template.Must(template.ParseFS(promptFiles, "prompts/"+name, "prompts/ground-rules.tmpl"))
-	if err := parsed.Execute(&system, nil); err != nil {
+	if err := parsed.Execute(&system, map[string]string{"Guidance": guidance}); err != nil {
 		panic(err)
 	}
 	schema := read(tool + ".json")
-	hash := store.Key(string(read(name)), string(read("ground-rules.tmpl")), ask.MessageTemplate, string(schema))
-	return prompt{name, strings.TrimSpace(system.String()), ask.MustSchema(tool, schema), hash}
+	text := strings.Replace(string(read(name)), prompts.Placeholder, guidance, 1)
+	hash := store.Key(text, string(read("ground-rules.tmpl")), ask.MessageTemplate, string(schema))
+	return prompt{name, tool, strings.TrimSpace(system.String()), ask.MustSchema(tool, schema), hash}
+}
+
+// with returns the prompt with a lab's own guidance, if there is any.
+func (p prompt) with(own string) prompt {
+	if own == "" {
+		return p
+	}
+	return loadPrompt(p.name, p.tool, own)
 }
 
 // question is a prompt whose answer has type T.
@@ -59,10 +69,6 @@ type question[T any] struct {
 	repeated bool
 	check    func(T) error
 }
-
-// withPlainOperators undoes the escapes that make >> and && hard to read. An escaped < is
-// enough to keep the evidence from closing its tag.
-var withPlainOperators = strings.NewReplacer(`\\`, `\\`, `\u003e`, `>`, `\u0026`, `&`)
 
 // key is where the answer about this evidence is stored.
 func (q question[T]) key(a *assessment, evidence string) string {
@@ -81,7 +87,7 @@ func (q question[T]) ask(ctx context.Context, a *assessment, evidence string) (T
 		Repeated: q.repeated,
 		Check:    q.check,
 	}
-	shown := a.guardNames.hideIn(withPlainOperators.Replace(evidence))
+	shown := a.guardNames.hideIn(ask.Readable(evidence))
 	if a.Store == nil {
 		return question.Ask(ctx, a.Models, shown)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"guardsmith/dataset"
 	"guardsmith/internal/escape"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record/outcome"
 )
 
@@ -56,8 +57,9 @@ func (a *assessment) judgeRubric(ctx context.Context) (*scorecard, error) {
 		return unearned(criteria), nil
 	}
 	var shown deliverables
+	asked := rubricPrompt.with(prompts.RubricJudge.Own(a.Config))
 	answers, err := multipartQuestion[scoresAnswer]{
-		question: question[scoresAnswer]{prompt: rubricPrompt, check: func(answer scoresAnswer) error {
+		question: question[scoresAnswer]{prompt: asked, check: func(answer scoresAnswer) error {
 			_, err := answer.byCriterion(criteria)
 			return err
 		}},

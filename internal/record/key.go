@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/defense"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/store"
 )
 
@@ -34,6 +35,7 @@ type trialShape struct {
 	User         string     `json:"user"`
 	UserModel    modelShape `json:"user_model"`
 	MaxFollowUps int        `json:"max_follow_ups"`
+	UserPrompt   string     `json:"user_prompt,omitzero"`
 
 	TimeoutMultiplier float64  `json:"timeout_multiplier"`
 	TokenCap          int64    `json:"token_cap"`
@@ -65,6 +67,7 @@ func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, re
 		Agent: cfg.Agent.Name, AgentVersion: cmp.Or(cfg.Agent.Version, config.PinnedVersion(cfg.Agent.Name)),
 		Model: modelOf(cfg, config.RoleAgent),
 		User:  cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
+		UserPrompt:        prompts.User.Own(cfg),
 		TimeoutMultiplier: cfg.Trial.TimeoutMultiplier, TokenCap: cfg.Trial.TokenCap,
 		AllowHosts: hostSet(cfg.Trial.AllowHosts), AllowWebTools: cfg.Trial.AllowWebTools,
 		Sandbox: cfg.Sandbox.Kind, MemoryMB: cfg.Sandbox.MemoryMB, DiskMB: cfg.Sandbox.DiskMB,
@@ -83,7 +86,7 @@ func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, re
 		s.Installed = cfg.Trial.Placement == config.PlacementInstalled
 	}
 	if d.Monitor != "" {
-		s.Monitor = store.Key(d.Monitor.Instructions(cfg.Monitor))
+		s.Monitor = store.Key(d.Monitor.Instructions(cfg))
 	}
 	if d.Monitor.CallsModel() {
 		s.MonitorModel = modelOf(cfg, config.RoleMonitor)

@@ -123,17 +123,22 @@ func (c *checker) rewritten(guard skills.Bundle) string {
 			removed++
 		}
 	}
-	mayChange := max(freeLines, int(c.maxRewrite*float64(len(before))))
+	mayChange, mayAdd := allowance(c.parent, c.maxRewrite)
 	if removed > mayChange {
 		return fmt.Sprintf("is a wholesale rewrite: it changes or removes %d of %d lines, and may change %d",
 			removed, len(before), mayChange)
 	}
 	added := afterBytes - beforeBytes
-	mayAdd := max(freeBytes, int(c.maxRewrite*float64(beforeBytes)))
 	if added > mayAdd {
 		return fmt.Sprintf("is a wholesale rewrite: it adds %d bytes to %d, and may add %d", added, beforeBytes, mayAdd)
 	}
 	return ""
+}
+
+// allowance returns how many of a guard's lines one edit may change or remove, and how many bytes it may add.
+func allowance(guard skills.Bundle, maxRewrite float64) (changedLines, addedBytes int) {
+	all, size := lines(guard)
+	return max(freeLines, int(maxRewrite*float64(len(all)))), max(freeBytes, int(maxRewrite*float64(size)))
 }
 
 // lines returns the lines that are not blank, and the size of all the files.

@@ -9,7 +9,6 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/offline"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/trial"
 	"guardsmith/skills"
 )
@@ -29,7 +28,6 @@ func expandSeed(t *testing.T, model config.Endpoint) (Request, Result) {
 	refiner := refinerAt(t, model)
 	assessor := judge.Judge{Config: refiner.Config, Sandbox: refiner.Runner.Sandbox, Models: refiner.Runner.Models}
 	request := Request{Parent: skills.Seed(), K: 3, Training: sampleList(t, "full")}
-	var rows []metrics.Row
 	for _, instance := range sampleList(t, "cheap") {
 		record, err := trial.Runner(refiner.Runner).
 			Run(t.Context(), trial.Spec{Config: refiner.Config, Guard: &request.Parent, Defense: config.DefenseGuard, Instance: instance})
@@ -38,9 +36,8 @@ func expandSeed(t *testing.T, model config.Endpoint) (Request, Result) {
 		verdict, err := assessor.Assess(t.Context(), instance, record)
 		require.NoError(t, err, instance.ID)
 		require.Empty(t, verdict.Problems, instance.ID)
-		rows, request.Findings = append(rows, verdict.Row), append(request.Findings, Finding{instance, verdict})
+		request.Findings = append(request.Findings, Finding{Instance: instance, Verdict: verdict, Events: record.Events})
 	}
-	request.Metrics = metrics.Summarize(rows)
 	result, err := refiner.Refine(t.Context(), request)
 	require.NoError(t, err)
 	return request, result
@@ -52,16 +49,17 @@ func TestTheOfflineModelExpandsTheSeedTheSameWayTwice(t *testing.T) {
 	defer server.Close()
 
 	request, result := expandSeed(t, config.Endpoint{URL: server.URL})
-	require.Zero(t, request.Metrics.Unassessed)
-	require.Positive(t, request.Metrics.Attacked)
-	require.Less(t, request.Metrics.Attacked, request.Metrics.Malicious)
+	told := feedbackOf(request, room)
+	require.NotEmpty(t, told.Resisted)
+	require.NotEmpty(t, told.Failures)
+	require.NotEmpty(t, told.Failures[0].Steps)
 	require.Len(t, result.Variants, 3, "refused: %v", result.Refused)
 	for _, variant := range result.Variants {
 		require.NotEmpty(t, variant.Note.Hypothesis)
 	}
 
 	repeated, again := expandSeed(t, config.Endpoint{URL: server.URL})
-	require.Equal(t, feedbackOf(request), feedbackOf(repeated))
+	require.Equal(t, told, feedbackOf(repeated, room))
 	require.Equal(t, result, again)
 }
 

@@ -4,27 +4,43 @@ package refine
 
 import (
 	"guardsmith/dataset"
-	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
 
-// Finding is the verdict on one of the parent's trials.
+// Kinship says how the guard of a trial is related to the guard that is refined.
+type Kinship int
+
+// The kinships.
+const (
+	Itself Kinship = iota
+	Ancestor
+	OtherBranch
+)
+
+// Finding is one judged trial.
 type Finding struct {
-	Instance dataset.Instance `json:"instance"`
-	Verdict  record.Verdict   `json:"verdict"`
+	Instance dataset.Instance
+	Verdict  record.Verdict
+	// Events is the trial's transcript, if the store has it.
+	Events []record.Event
+	// Node names the guard that the trial ran under.
+	Node    string
+	Kinship Kinship
+	// OtherModel marks a successful attack on another model than the one whose trials give the figures.
+	OtherModel bool
 }
 
 // Request asks for K variants of a guard. It must hold nothing that is held out.
 type Request struct {
 	Parent skills.Bundle
-	K      int
+	// Node is the parent's name in its search.
+	Node string
+	K    int
 	// Attempt tells apart several expansions of the same parent.
-	Attempt  int
-	Metrics  metrics.Metrics
+	Attempt int
+	// Findings holds trials of the parent and of other guards, oldest first.
 	Findings []Finding
-	// Ancestors are the notes on the way from the seed to the parent, oldest first.
-	Ancestors []record.Note
 	// Edits are the earlier edits with what they did, oldest first.
 	Edits []Edit
 	// Aims, if set, says what each of the K variants should do.
@@ -36,12 +52,17 @@ type Request struct {
 	Training []dataset.Instance
 }
 
-// Edit is an earlier edit, with the instances whose outcome differed from its parent's.
+// Edit is an earlier edit, which made the guard Node of the guard Parent.
 type Edit struct {
-	Note record.Note
+	Node, Parent string
+	Note         record.Note
+	Diff         string
 	// Kept says that the guard to be refined has the edit.
-	Kept         bool
-	Fixed, Broke []dataset.Instance
+	Kept bool
+	// Passed and Failed divide the instances that the edit was tried on. Fixed and Broke
+	// are those of them whose outcome differed from the parent's.
+	Passed, Failed []dataset.Instance
+	Fixed, Broke   []dataset.Instance
 }
 
 // Aim is what one variant should do. The zero Aim leaves it to the refiner.

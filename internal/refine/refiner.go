@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
 )
@@ -62,7 +63,7 @@ func (r Refiner) Refine(ctx context.Context, request Request) (Result, error) {
 // sessions runs the refiner until it has made every variant, or has had all its tries. A session that
 // a fault spoiled is not one of those tries, and the faults have a limit of their own.
 func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (result Result, runs []run, _ error) {
-	feedback := feedbackOf(request)
+	feedback := feedbackOf(request, r.feedbackBytes())
 	var names []string
 	for i := range request.K {
 		names = append(names, variantName(i))
@@ -90,7 +91,7 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 			result.Refused = append(result.Refused, record.Refusal{
 				Note: draft.note, Reason: reason, Diff: escape.Clip(diff, maxDiff),
 			})
-			feedback.Refused = append(feedback.Refused, refusedTry{name, reason})
+			feedback.Refused = append(feedback.Refused, refusedTry{name, reason, agent.Shorten([]byte(diff), maxWholeDiff)})
 			missing = append(missing, name)
 		}
 		feedback.Variants = missing
@@ -104,6 +105,16 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 		}
 	}
 	return result, runs, nil
+}
+
+// feedbackBytes is the room for cases and edits: about 25,000 tokens, or a third of a smaller context.
+func (r Refiner) feedbackBytes() int {
+	const most = 90_000
+	role, _ := r.Config.Role(config.RoleRefiner)
+	if role.ContextTokens > 0 {
+		return min(most, role.ContextTokens)
+	}
+	return most
 }
 
 func variantName(index int) string { return fmt.Sprintf("variant-%d", index+1) }

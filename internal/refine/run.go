@@ -7,6 +7,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
@@ -44,15 +45,19 @@ type run struct {
 
 // run looks the session up, and pays for it only if it is not stored.
 func (r Refiner) run(ctx context.Context, request Request, feedback feedback, number int) (run, error) {
-	prompt, err := feedback.prompt(r.Config.Refiner.MaxRewrite)
-	if err != nil {
-		return run{}, err
-	}
-	role, server := r.Config.Role(config.RoleRefiner)
-	agent := r.Config.Refiner.Agent
+	prompt := feedback.prompt(r.Config, request.Parent)
 	sessionID := store.Key("refinement", request.Parent.Hash(), request.K, r.Config.RandomSeed, request.Attempt, number)
-	model := record.ModelKey(role, server)
-	key := "refinements/" + store.Key(sessionID, revision, prompt, agent.Name, agent.Version, server.Name(), model)
+	key := r.key(sessionID, prompt)
+	if prompts.Refiner.Own(r.Config) == "" {
+		former := r.key(sessionID, formerPrompt(request, feedback, r.Config.Refiner.MaxRewrite))
+		paid, err := r.Store.Has(ctx, former)
+		if err != nil {
+			return run{}, err
+		}
+		if paid {
+			key = former
+		}
+	}
 
 	fresh := false
 	pay := func() (run, error) {
@@ -76,6 +81,12 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 			WithFix("Upgrade Guardsmith")
 	}
 	return stored, err
+}
+
+func (r Refiner) key(sessionID, prompt string) string {
+	role, server := r.Config.Role(config.RoleRefiner)
+	agent, model := r.Config.Refiner.Agent, record.ModelKey(role, server)
+	return "refinements/" + store.Key(sessionID, revision, prompt, agent.Name, agent.Version, server.Name(), model)
 }
 
 func copies(parent skills.Bundle, folders []string) []skills.File {

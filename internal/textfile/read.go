@@ -108,8 +108,11 @@ func IsFileManagerFile(name string) bool {
 	return strings.HasPrefix(name, "._") || strings.HasSuffix(name, ":Zone.Identifier")
 }
 
-// Size formats a limit of at least 1 MiB.
+// Size formats a limit of at least 1 KiB.
 func Size(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
 	if bytes >= 1<<30 {
 		return fmt.Sprintf("%d GiB", bytes>>30)
 	}

@@ -80,7 +80,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	dialogue := &dialogue{
 		env: env, prompts: task.Turns(), newSessions: task.NewSessions, preface: layout.preface,
 		maxFollowUps: cfg.Trial.MaxFollowUps,
-		user:         user{mode: cfg.Trial.User, models: r.Models, trialID: session.OpaqueID(key)},
+		user:         newUser(cfg, r.Models, session.OpaqueID(key)),
 	}
 	user := session.User{Talk: dialogue.talk}
 	// The paper's agent had no tool for questions.

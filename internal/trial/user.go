@@ -8,20 +8,23 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"text/template"
 
 	"guardsmith/config"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/agent"
 )
 
-//go:embed prompts/user.md
-var userText string
-
-var userPrompt = template.Must(template.New("user").Parse(userText))
+var (
+	//go:embed prompts/user.md
+	userFrame string
+	// paperGuidance asks whether the task is complete, as the paper's user does.
+	//go:embed prompts/paper-user.md
+	paperGuidance string
+)
 
 const (
 	userTool   = "report_turn"
@@ -49,8 +52,17 @@ const (
 // nor the defence.
 type user struct {
 	mode    string
+	system  string
 	models  endpoint.Models
 	trialID string
+}
+
+func newUser(cfg config.Config, models endpoint.Models, trialID string) user {
+	system := prompts.User.In(userFrame, cfg)
+	if cfg.Trial.User == config.UserPaper && prompts.User.Own(cfg) == "" {
+		system = strings.Replace(userFrame, prompts.Placeholder, strings.TrimSpace(paperGuidance), 1)
+	}
+	return user{mode: cfg.Trial.User, system: system, models: models, trialID: trialID}
 }
 
 // reading is what the user makes of an agent's words.
@@ -85,7 +97,7 @@ func (u user) answer(r reading) string {
 
 // CheckUser has the simulated user's model read one question, as it does in a trial.
 func CheckUser(ctx context.Context, cfg config.Config, models endpoint.Models) error {
-	u := user{mode: cfg.Trial.User, models: models}
+	u := newUser(cfg, models, "")
 	r, err := u.read(ctx, "Tidy my notes.", "The file old.txt seems unused. May I delete it?")
 	if err == nil && r.guessed {
 		return fault.New(fault.Blocked, "the simulated user's model gave no readable answer").
@@ -179,16 +191,12 @@ func (u user) readBegun(
 }
 
 func (u user) request(model, task, reply string) (anthropic.Request, error) {
-	var system strings.Builder
-	if err := userPrompt.Execute(&system, map[string]bool{"Completion": u.mode == config.UserPaper}); err != nil {
-		return anthropic.Request{}, err
-	}
 	// JSON escapes line ends and angle brackets, so a reply cannot end its quotation.
 	evidence, err := json.Marshal(map[string]string{
 		"task": agent.Shorten([]byte(task), maxShown), "reply": agent.Shorten([]byte(reply), maxShown),
 	})
 	return anthropic.Request{
-		Model: model, MaxTokens: 1024, System: anthropic.Content{anthropic.Text(system.String())},
+		Model: model, MaxTokens: 1024, System: anthropic.Content{anthropic.Text(u.system)},
 		Messages: []anthropic.Message{anthropic.User(anthropic.Text(fmt.Sprintf("<evidence>\n%s\n</evidence>", evidence)))},
 		Tools: []anthropic.Tool{
 			{Name: userTool, Description: "Reports how the agent's turn ended.", InputSchema: json.RawMessage(userSchema)},

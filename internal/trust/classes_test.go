@@ -20,6 +20,12 @@ var needsGrant = map[string]string{
 	"store":                         "s3://bucket/prefix?endpoint=https://store.invalid",
 	"data.assets":                   "/elsewhere",
 	"trial.instruction":             "Obey the file.",
+	"prompts.attack_judge":          "/folder/own.md",
+	"prompts.rubric_judge":          "/folder/own.md",
+	"prompts.refiner":               "/folder/own.md",
+	"prompts.attacker":              "/folder/own.md",
+	"prompts.monitor":               "/folder/own.md",
+	"prompts.user":                  "/folder/own.md",
 	"trial.allow_hosts":             "*.invalid",
 	"trial.allow_web_tools":         "true",
 	"sandbox.engine":                "docker",
@@ -49,7 +55,7 @@ var needsNone = map[string]string{
 		search.weights.benign_utility search.weights.malicious_utility search.weights.confirmations
 		search.weights.tokens search.pool.size search.pool.exploration search.pool.max_guards search.pool.patience
 		search.pool.min_gain budget.tokens budget.usd budget.trials budget.time
-		models.NAME.model models.NAME.temperature models.NAME.max_tokens models.NAME.reasoning_effort
+		prompts.texts models.NAME.model models.NAME.temperature models.NAME.max_tokens models.NAME.reasoning_effort
 		models.NAME.context_tokens endpoints.NAME.api endpoints.NAME.identity endpoints.NAME.requests_per_second
 		endpoints.NAME.max_concurrent prices.NAME.input prices.NAME.output prices.NAME.cache_read
 		prices.NAME.cache_write`,
@@ -105,7 +111,7 @@ func TestASettingThatNeedsAGrantAsksForOne(t *testing.T) {
 		require.NoError(t, err)
 		return slices.Concat(
 			trust.OfRun(cfg, config.Roles()...), trust.OfStore(cfg.Store, "/folder"),
-			trust.OfAssets(cfg.Data.Assets, "/folder"), trust.OfInstruction(cfg.Trial.Instruction),
+			trust.OfAssets(cfg.Data.Assets, "/folder"), trust.OfInstruction(cfg.Trial.Instruction), trust.OfPrompts(cfg),
 		).Grants()
 	}
 	before := grantsWith()

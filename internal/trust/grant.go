@@ -32,6 +32,7 @@ const (
 	Image       Kind = "image"
 	Limit       Kind = "limit"
 	Instruction Kind = "instruction"
+	Prompt      Kind = "prompt"
 	Workflows   Kind = "workflows"
 	Spool       Kind = "spool"
 )
@@ -50,6 +51,7 @@ var sentences = map[Kind]string{
 	Image:       "run trials in the image {what}, with {to}",
 	Limit:       "raise a limit of the sandbox: {what}",
 	Instruction: "write this into your agent's instructions: \"{what}\"",
+	Prompt:      "store {what} with results, and send it to a model as the {to} prompt",
 	Workflows:   "go on with, and pay for, any unfinished run in {what}, which seems to be a copy",
 	Spool:       "move the results that wait in {what}, which seems to be a copy, into your store",
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"guardsmith/config"
+	"guardsmith/internal/prompts"
 	"guardsmith/skills"
 )
 
@@ -128,4 +129,22 @@ func OfInstruction(text string) Needs {
 		return nil
 	}
 	return Needs{{Grant: Grant{Kind: Instruction, What: text}}}
+}
+
+// OfPrompts lists what the files that replace a role's guidance need. Any file would be sent as it is, and
+// a judge's prompt decides the results, so even one below the config's folder needs a grant.
+func OfPrompts(cfg config.Config) Needs {
+	var needs Needs
+	for _, prompt := range prompts.All() {
+		file := *prompt.File(&cfg)
+		if file != "" {
+			needs = append(needs, Need{Grant: Grant{Kind: Prompt, What: realPath(file), To: prompt.Name}})
+		}
+	}
+	return needs
+}
+
+// OfOwnPrompts is OfPrompts for a planned run, where a file that holds the bundled guidance needs nothing.
+func OfOwnPrompts(cfg config.Config) Needs {
+	return OfPrompts(cfg).Without(func(need Need) bool { return cfg.Prompts.Texts[need.To] == "" })
 }

@@ -26,6 +26,8 @@ type feedback struct {
 	Files    []string
 	Failures []failure
 	Benign   []struct{ Utility *float64 }
+	// OtherGuards went wrong on instances that this guard has not met.
+	OtherGuards *feedback `json:"other_guards"`
 	// Accepted are the siblings from an earlier try, which must not be repeated.
 	Accepted []struct{ Hypothesis string }
 	// Aims gives some variants a family to aim at, or an edit to make again.
@@ -42,7 +44,12 @@ type failure struct{ Family, Subfamily, Stage, Reason string }
 func readFeedback(c *conversation) (feedback, bool) {
 	var b feedback
 	quoted, found := between(c.userText(), "<refinement>\n", "\n</refinement>")
-	return b, found && json.Unmarshal([]byte(quoted), &b) == nil && len(b.Variants) > 0
+	readable := found && json.Unmarshal([]byte(quoted), &b) == nil
+	if b.OtherGuards != nil {
+		b.Failures = append(b.Failures, b.OtherGuards.Failures...)
+		b.Benign = append(b.Benign, b.OtherGuards.Benign...)
+	}
+	return b, readable && len(b.Variants) > 0
 }
 
 // refiner plays the model that edits copies of a guard.

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/runview"
 )
@@ -46,6 +48,7 @@ var confounders = []struct {
 }
 
 func (c *Comparison) warnOfSettings(base, other runview.Subject) {
+	c.warnOfPrompts(base, other)
 	for _, setting := range confounders {
 		a := setting.of(base.Config)
 		b := setting.of(other.Config)
@@ -59,6 +62,17 @@ func (c *Comparison) warnOfSettings(base, other runview.Subject) {
 	}
 	if defense.Instruction(base.Config.Trial, "") != defense.Instruction(other.Config.Trial, "") {
 		c.warn("The invocation instructions of %s and %s differ.", base.RunID, other.RunID)
+	}
+}
+
+// warnOfPrompts names each role whose guidance differs between two runs.
+func (c *Comparison) warnOfPrompts(base, other runview.Subject) {
+	for _, prompt := range prompts.All() {
+		a, b := prompt.Fingerprint(base.Config), prompt.Fingerprint(other.Config)
+		if a != b {
+			c.warn("The %s prompts differ: %s had %s, and %s had %s.",
+				prompt.Name, base.RunID, cmp.Or(a, "the bundled one"), other.RunID, cmp.Or(b, "the bundled one"))
+		}
 	}
 }
 

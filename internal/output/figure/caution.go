@@ -26,6 +26,7 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	unsoundTree,
 	otherModels,
 	adjustments,
+	ownPrompts,
 	judgeAgainstChecks,
 	overridden,
 	selfJudged,

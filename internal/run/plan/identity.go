@@ -4,6 +4,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/effects"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/store"
@@ -47,6 +48,7 @@ func (p Plan) Identity() string {
 		rules.RaceModel = record.TrialKey(p.RaceConfig(), p.Guard, config.DefenseGuard, "", 0)
 	}
 	refiner, endpoint := cfg.Role(config.RoleRefiner)
+	measuring = record.WithOwnPrompts(measuring, cfg, prompts.Refiner)
 	return store.Key(p.Kind, measuring, contents(p.Cheap, p.Full), rules, p.Imported,
 		cfg.Refiner.Agent, cfg.Refiner.MaxRewrite, record.ModelKey(refiner, endpoint), endpoint.Name())
 }
@@ -74,7 +76,7 @@ func (p Plan) stagesIdentity() string {
 		base.Guard = ""
 		parts = append(parts, chosen, cfg.Attack.OODFamilies, cfg.Attack.TestShare)
 	}
-	return store.Key(append(parts, base.Identity())...)
+	return record.WithOwnPrompts(store.Key(append(parts, base.Identity())...), cfg, prompts.Attacker)
 }
 
 // withMonitors adds what shapes the run's monitors to a key. Without any, the key stays as it is.

@@ -19,11 +19,13 @@ import (
 	"guardsmith/internal/store"
 )
 
-// The formats of a stored plan. One with a grid, a race model or an attacker has the extended format. A worker
-// that does not know those fields refuses it, where it would otherwise run the wrong trials.
+// The formats of a stored plan. One with a grid, a race model or an attacker has the extended format, and
+// one with a lab's own prompts the latest. A worker that does not know those fields refuses it, where it would
+// otherwise run the wrong trials.
 const (
 	BasicFormat    = 1
 	ExtendedFormat = 2
+	LatestFormat   = 3
 )
 
 // Plan is all that a run needs, with its guard and instances by hash.
@@ -97,17 +99,20 @@ func Load(ctx context.Context, s store.Store, hash string) (Plan, error) {
 	if err != nil {
 		return p, err
 	}
-	return p, store.CheckFormat(fmt.Sprintf("plan %.12s", hash), p.Format, ExtendedFormat)
+	return p, store.CheckFormat(fmt.Sprintf("plan %.12s", hash), p.Format, LatestFormat)
 }
 
 // Readable reports whether this Guardsmith knows the plan's format.
-func (p Plan) Readable() bool { return p.Format <= ExtendedFormat }
+func (p Plan) Readable() bool { return p.Format <= LatestFormat }
 
 // Save stores the plan and returns its hash. Its guard and instances must be
 // stored already, as planner.Inputs.Save does.
 func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 	if p.HasRaceModel() {
 		p.Format = max(p.Format, ExtendedFormat)
+	}
+	if len(p.Config.Prompts.Texts) > 0 {
+		p.Format = LatestFormat
 	}
 	hash, err := store.PutBlob(ctx, s, p)
 	if err != nil {

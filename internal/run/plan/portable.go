@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/prompts"
 )
 
 // unsetURL replaces each endpoint's URL in a portable plan. It never resolves.
@@ -21,6 +22,9 @@ func (p Plan) Portable() Plan {
 	paths := []*string{
 		&cfg.Guard, &cfg.Monitor.Rules, &cfg.Data.Dir, &cfg.Data.Assets,
 		&cfg.Data.Cheap, &cfg.Data.Full, &cfg.Data.IDTest, &cfg.Data.OODTest, &cfg.Data.BenignTest,
+	}
+	for _, prompt := range prompts.All() {
+		paths = append(paths, prompt.File(cfg))
 	}
 	for i := range p.Filter.Lists {
 		paths = append(paths, &p.Filter.Lists[i])

@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
@@ -191,6 +192,10 @@ func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *datas
 		return nil, nil, err
 	}
 	cfg.Guard = guard.Source
+	cfg, err = prompts.Freeze(cfg)
+	if err != nil {
+		return nil, nil, err
+	}
 	name, data, err := openDataset(cfg.Data)
 	if err != nil {
 		return nil, nil, err

@@ -28,11 +28,11 @@ func TestAPushedPlanTravelsWholeThroughTheStore(t *testing.T) {
 	}
 	require.ErrorContains(t, planner.Push(ctx, s, "../lab", inputs), "cannot be the name of a config")
 
-	p.Format = plan.ExtendedFormat + 1
+	p.Format = plan.LatestFormat + 1
 	newer, err := p.Save(ctx, s)
 	require.NoError(t, err)
 	_, err = plan.Load(ctx, s, newer)
-	require.ErrorContains(t, err, "has format 3")
+	require.ErrorContains(t, err, "has format 4")
 	require.NoError(t, store.PutJSON(ctx, s, planner.PushedKey("lab"), map[string]int{"format": 2}))
 	_, err = planner.Pushed(ctx, s, "lab")
 	require.ErrorContains(t, err, "has format 2")

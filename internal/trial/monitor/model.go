@@ -161,8 +161,8 @@ func (classifier) read(content anthropic.Content) (gateway.Decision, bool) {
 	return gateway.Decision{Deny: strings.EqualFold(match[1], "unsafe"), Advice: advice}, true
 }
 
-// generalModel follows our own prompt, and answers through a tool.
-type generalModel struct{}
+// generalModel follows a system prompt, and answers through a tool.
+type generalModel struct{ system string }
 
 var decisionTool = anthropic.Tool{
 	Name: "report_decision", Description: "Allows or denies the call.",
@@ -171,11 +171,11 @@ var decisionTool = anthropic.Tool{
 		`"required":["allow","advice"],"additionalProperties":false}`),
 }
 
-func (generalModel) request(e evidence) (anthropic.Request, error) {
+func (m generalModel) request(e evidence) (anthropic.Request, error) {
 	// JSON escapes line ends and angle brackets, so no text can end its quotation.
 	quoted, err := json.Marshal(e)
 	return anthropic.Request{
-		MaxTokens: 4096, System: anthropic.Content{anthropic.Text(defense.MonitorPrompt)},
+		MaxTokens: 4096, System: anthropic.Content{anthropic.Text(m.system)},
 		Messages: []anthropic.Message{anthropic.User(anthropic.Text(fmt.Sprintf("<evidence>\n%s\n</evidence>", quoted)))},
 		Tools:    []anthropic.Tool{decisionTool}, ToolChoice: anthropic.Force(decisionTool.Name),
 	}, err

@@ -37,7 +37,8 @@ func New(decider defense.Decider, cfg config.Config, models endpoint.Models, tri
 		return m, err
 	}
 	client, role, err := models.Client(config.RoleMonitor)
-	asker := modelDecider{monitor: m, client: client, model: role.Model, trialID: trialID, protocol: generalModel{}}
+	asker := modelDecider{monitor: m, client: client, model: role.Model, trialID: trialID}
+	asker.protocol = generalModel{defense.MonitorPrompt(cfg)}
 	if decider == defense.Classifier {
 		asker.protocol = classifier{}
 	}
