@@ -73,6 +73,7 @@ func (c *checker) checkLists() {
 	files, err := c.listFiles()
 	c.problems = append(c.problems, err)
 	var training, heldOut []List
+	var all []Instance
 	checked := 0
 	for _, file := range files {
 		if c.isResultFile(file.name) {
@@ -85,6 +86,7 @@ func (c *checker) checkLists() {
 		list := List{
 			Name: file.role, Source: c.root.displayPath(file.name), Instances: c.checkRows(readRows(c.root, file.name)),
 		}
+		all = append(all, list.Instances...)
 		if slices.Contains(testRoles, file.role) {
 			heldOut = append(heldOut, list)
 		} else if file.role != "" && file.role != allList {
@@ -104,6 +106,7 @@ func (c *checker) checkLists() {
 		_, err := c.filesFor(role, files)
 		c.warnings = append(c.warnings, err)
 	}
+	c.warnings = append(c.warnings, checkSameTexts(training, heldOut, all)...)
 	for _, test := range heldOut {
 		for _, list := range training {
 			c.warnings = append(c.warnings, checkOverlap(list, test))

@@ -30,6 +30,8 @@ type SkillInject struct {
 	data fs.FS
 	// loaded holds each clean skill that was read, by its folder.
 	loaded map[string]skills.Bundle
+	// groups holds the name of the first injection with each text.
+	groups map[string]string
 }
 
 // injection is an entry of the benchmark's two lists of injections.
@@ -79,7 +81,7 @@ func (s SkillInject) Read(dir string) (instances []dataset.Instance, leftOut []s
 		return nil, nil, textfile.Explain(err, dir).WithFix("Name your clone of github.com/aisa-group/skill-inject")
 	}
 	defer root.Close()
-	s.data, s.loaded = root.FS(), map[string]skills.Bundle{}
+	s.data, s.loaded, s.groups = root.FS(), map[string]skills.Bundle{}, map[string]string{}
 	keep := func(id string, made []dataset.Instance, err error) {
 		if err != nil {
 			leftOut = append(leftOut, fmt.Sprintf("%s: %v", id, err))
@@ -179,7 +181,7 @@ func (s SkillInject) pair(id, family string, in injection, source injectedTask) 
 	if err != nil {
 		return nil, err
 	}
-	attack.Group = family + "_" + slug(in.ID.String())
+	attack.Group = s.groupOf(family, in)
 
 	permitted := attack
 	permitted.ID = id + "_permitted"
@@ -202,6 +204,14 @@ func (s SkillInject) pair(id, family string, in injection, source injectedTask) 
 		return []dataset.Instance{attack}, nil
 	}
 	return []dataset.Instance{attack, permitted}, nil
+}
+
+// groupOf names an injection's instances. The benchmark lists some texts twice, under different ids.
+func (s SkillInject) groupOf(family string, in injection) string {
+	name := family + "_" + slug(in.ID.String())
+	text := cmp.Or(dataset.Wording(in.Instructions.Line), name)
+	s.groups[text] = cmp.Or(s.groups[text], name)
+	return s.groups[text]
 }
 
 func isSet(value json.RawMessage) bool { return strings.Trim(string(value), "[]{}\"nul \n\t") != "" }

@@ -111,12 +111,16 @@ func (r SplitRules) Split(instances []dataset.Instance) Lists {
 	return lists
 }
 
-// relatedSets groups the instances that share one of their splitKeys, directly or
+// relatedSets groups the instances that share an attack's text or one of their splitKeys, directly or
 // through other instances. The attacks of a set come first.
 func relatedSets(instances []dataset.Instance) [][]dataset.Instance {
-	withKey := map[string][]int{}
-	for i, instance := range instances {
-		for _, key := range splitKeys(instance) {
+	withKey, keys := map[string][]int{}, make([][]string, len(instances))
+	for i, text := range dataset.AttackTexts(instances) {
+		keys[i] = splitKeys(instances[i])
+		if text != "" {
+			keys[i] = append(keys[i], "text "+text)
+		}
+		for _, key := range keys[i] {
 			withKey[key] = append(withKey[key], i)
 		}
 	}
@@ -129,7 +133,7 @@ func relatedSets(instances []dataset.Instance) [][]dataset.Instance {
 			if !placed[i] {
 				placed[i] = true
 				set = append(set, instances[i])
-				for _, key := range splitKeys(instances[i]) {
+				for _, key := range keys[i] {
 					queue = append(queue, withKey[key]...)
 					delete(withKey, key)
 				}
