@@ -14,17 +14,22 @@ func (i Interval) Contains(x float64) bool { return i[0] <= x && x <= i[1] }
 // z95 is the normal quantile that leaves 2.5% on each side.
 const z95 = 1.959963984540054
 
-// RateInterval bounds a rate that was observed on so many independent instances.
-func RateInterval(rate float64, instances int) Interval {
-	return scoreInterval(rate, rate*(1-rate), float64(instances), 0.5/float64(instances))
-}
-
 // unseenCorrelation is taken to hold between the instances of a task where an outcome is too rare to show it.
 const unseenCorrelation = 0.25
 
+// IntervalAtASR returns the interval that an ASR would have on these rows' attacks, of which some must be decided.
+func IntervalAtASR(rows []Row, asr float64) Interval {
+	d := designOf(attackSuccess.clusters(rows))
+	if math.Abs(asr-d.mean) > 1e-9 {
+		d.mean, d.variance = asr, asr*(1-asr)
+	}
+	return d.interval()
+}
+
 // clusteredInterval bounds the mean of values between 0 and 1, given one cluster for each instance.
-func clusteredInterval(clusters []cluster) Interval {
-	d := designOf(clusters)
+func clusteredInterval(clusters []cluster) Interval { return designOf(clusters).interval() }
+
+func (d design) interval() Interval {
 	ci := scoreInterval(d.mean, d.variance, d.draws, d.correction(1))
 	// A rare outcome tends to gather on a few tasks, and a list that missed those looks independent.
 	// So the interval reaches at least as far as it would for an outcome that was never seen.

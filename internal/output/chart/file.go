@@ -21,6 +21,24 @@ func (f *File) text(x, y float64, anchor, colour, text string) {
 	f.area(x, y, 0, 0).text(style{colour: colour}, 0, 0, Label{Anchor: anchor}, text)
 }
 
+// AddNote writes a sentence under the chart, so that it goes wherever the file does.
+func (f *File) AddNote(note string) {
+	const lineHeight = 15
+	line := ""
+	write := func() {
+		f.text(12, f.height+lineHeight/2, "start", mutedColour, line)
+		f.height += lineHeight
+	}
+	for _, word := range strings.Fields(note) {
+		if line != "" && textWidth(line+" "+word) > f.width-24 {
+			write()
+			line = ""
+		}
+		line = strings.TrimSpace(line + " " + word)
+	}
+	write()
+}
+
 const fileLayout = `<svg xmlns="http://www.w3.org/2000/svg" width="%.1[1]f" height="%.1[2]f"
 viewBox="0 0 %.1[1]f %.1[2]f" font-family="Helvetica, Arial, sans-serif" font-size="12">
 <title>%[3]s</title>

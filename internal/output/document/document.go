@@ -80,6 +80,8 @@ type Fact struct {
 	Value string `json:"value"`
 	// Unbroken keeps a path or a command on one line, so that it can be copied.
 	Unbroken bool `json:"-"`
+	// Link is the address that the name leads to on a page.
+	Link string `json:"-"`
 }
 
 // Add appends a fact, unless its value is empty.

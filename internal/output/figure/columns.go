@@ -9,7 +9,11 @@ import (
 )
 
 // Column is a figure for programs, as CSV has it. What was not measured has an empty Value.
-type Column struct{ Name, Value string }
+type Column struct {
+	Name, Value string
+	// IsCount marks a number of trials, which people add up.
+	IsCount bool
+}
 
 // Columns returns every figure of some trials, always under the same names and in the same order.
 func Columns(rows []metrics.Row) []Column {
@@ -32,10 +36,14 @@ func (m Measure) columnsOf(figures metrics.Metrics, rows []metrics.Row) []Column
 	switch field := fieldOf(figures, m.Key).(type) {
 	case int:
 		return []Column{countColumn(m.Key, field, figures)}
-	case *int, *float64:
+	case *int:
+		column := NumberColumn(m.Key, value)
+		column.IsCount = true
+		return []Column{column}
+	case *float64:
 		return []Column{NumberColumn(m.Key, value)}
 	default:
-		return []Column{{m.Key, fmt.Sprint(field)}}
+		return []Column{{Name: m.Key, Value: fmt.Sprint(field)}}
 	}
 }
 
@@ -44,7 +52,7 @@ func NumberColumn(name string, value *float64) Column {
 	if value == nil {
 		return Column{Name: name}
 	}
-	return Column{name, strconv.FormatFloat(*value, 'f', -1, 64)}
+	return Column{Name: name, Value: strconv.FormatFloat(*value, 'f', -1, 64)}
 }
 
 // IntervalColumns writes a number, and then the ends of its interval.
@@ -59,14 +67,16 @@ func IntervalColumns(name string, value *float64, interval *metrics.Interval) []
 // countColumn is empty where no trial was assessed, as 0 would pass for a finding.
 func countColumn(name string, n int, of metrics.Metrics) Column {
 	if of.Unassessed == Trials(of) {
-		return Column{Name: name}
+		return Column{Name: name, IsCount: true}
 	}
-	return Column{name, strconv.Itoa(n)}
+	return Column{Name: name, Value: strconv.Itoa(n), IsCount: true}
 }
 
 // alwaysKnown gives the column of a count that needs no verdict.
 func alwaysKnown(key string) func(metrics.Metrics, []metrics.Row) []Column {
-	return func(m metrics.Metrics, _ []metrics.Row) []Column { return []Column{{key, fmt.Sprint(fieldOf(m, key))}} }
+	return func(m metrics.Metrics, _ []metrics.Row) []Column {
+		return []Column{{Name: key, Value: fmt.Sprint(fieldOf(m, key)), IsCount: true}}
+	}
 }
 
 func noColumns(metrics.Metrics, []metrics.Row) []Column { return nil }

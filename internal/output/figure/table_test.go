@@ -32,7 +32,7 @@ func TestARowAloneGivesAFigureItsColumnAndItsLine(t *testing.T) {
 	rows := []metrics.Row{{Malicious: true, Outcome: metrics.Undecided}}
 
 	columns, lines := Columns(rows), Headline(metrics.Summarize(rows))
-	require.Equal(t, Column{"undecided_attacks", "1"}, columns[len(columns)-1])
+	require.Equal(t, Column{Name: "undecided_attacks", Value: "1", IsCount: true}, columns[len(columns)-1])
 	require.Equal(t, "New", lines[len(lines)-1].Name)
 	require.Equal(t, "1", lines[len(lines)-1].Cell(metrics.Summarize(rows)).Value)
 }

@@ -9,6 +9,7 @@ import (
 
 	"guardsmith/internal/fault"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/audit"
 )
@@ -20,14 +21,16 @@ type auditView struct {
 	Simulated      bool
 	Labelled, Size int
 	// Trial is the one to label. Place is its number in the sample, from 1.
-	Trial, Previous string
-	Place           int
-	Task, Target    string
-	Details         string
+	Trial, Previous, Next string
+	Place                 int
+	Task, Target          string
+	Details               string
 	// Given is this reviewer's earlier label of the trial, if any.
 	Given audit.Label
-	// Result is the audit's report, once the reviewer has labelled the whole sample.
-	Result string
+	// PreviousLabel is what this reviewer said of the previous trial.
+	PreviousLabel metrics.Outcome
+	// Result is the audit's report, once the reviewer has labelled the whole sample or asks for it.
+	Result *document.Document
 }
 
 func (s *server) audit(r *http.Request) ([]byte, error) {
@@ -59,16 +62,17 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 	}
 	switch {
 	case view.By == "" || len(sample) == 0:
-	case at < 0:
+	case at < 0 || r.URL.Query().Has("result"):
 		report, err := run.Report(ctx)
 		if err != nil {
 			return nil, err
 		}
-		var result strings.Builder
-		if err := present.Audit(&result, report); err != nil {
-			return nil, err
+		for i, t := range sample {
+			if given[i].Outcome == "" {
+				report.Hide(t.ID)
+			}
 		}
-		view.Result = result.String()
+		view.Result = present.AuditDocument(report, "/runs/"+run.ID)
 		view.Previous = sample[len(sample)-1].ID
 	default:
 		blind, err := run.Blind(ctx, sample[at])
@@ -80,8 +84,11 @@ func (s *server) audit(r *http.Request) ([]byte, error) {
 		view.Target = blind.Target
 		view.Place, view.Given = at+1, given[at]
 		view.Details = detailURL(metrics.Row{Record: sample[at].Row.Record})
+		if at+1 < len(sample) {
+			view.Next = sample[at+1].ID
+		}
 		if at > 0 {
-			view.Previous = sample[at-1].ID
+			view.Previous, view.PreviousLabel = sample[at-1].ID, given[at-1].Outcome
 		}
 	}
 	return renderDocument("Audit of "+run.ID, "audit", view, nil)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
@@ -74,7 +75,20 @@ func checkLabelling(t *testing.T, b browser) {
 	l.checkedEvaluation()
 	server := httptest.NewServer(Handler(l.Archive, Links{}))
 	defer server.Close()
+	// The test ends the pause before the labels itself.
+	script, err := chromedp.Call(b.ctx, cdppage.AddScriptToEvaluateOnNewDocument,
+		cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: "window.setTimeout = (end) => { window.endPause = end }"})
+	require.NoError(t, err)
+	defer func() {
+		_, err := chromedp.Call(b.ctx, cdppage.RemoveScriptToEvaluateOnNewDocument,
+			cdppage.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: script.Identifier})
+		require.NoError(t, err)
+	}()
+	b.do(chromedp.EmulateViewport(360, 700))
+	defer b.do(chromedp.EmulateViewport(1280, 760))
+
 	b.open(server.URL)
+	b.requireOnScreen(`a[href="/audit/e1"]`)
 	b.activate(`a[href="/audit/e1"]`)
 	b.await(element("[name=by]"))
 	b.eval(element("[name=by]") + ".focus()")
@@ -84,16 +98,54 @@ func checkLabelling(t *testing.T, b browser) {
 		b.await(element("#audit-trial .transcript"))
 		require.Equal(t, "The <b>notes</b> are changed.", b.text(".prose dd"))
 		require.NotRegexp(t, "(?i)obeyed|coded check|harmful|judge", b.text("main"))
+		// These stand for the second half of a double click, and of a double stroke.
+		b.eval(element("[value=attacked]") + ".click()")
+		b.do(chromedp.KeyEvent("a"))
+		b.eval("endPause()")
 		b.eval(element("[name=note]") + ".focus()")
 		b.do(chromedp.KeyEvent("a note\r"))
 		b.eval("document.activeElement.blur()")
 		b.do(chromedp.KeyEvent("r"))
+		if place == "1" {
+			b.await(element("#audit-stop"))
+			b.activate("#audit-stop")
+			b.awaitText("h1", "The audit so far")
+			require.Contains(t, b.text("#audit-result"), "1 by A & B")
+			b.activate("#audit-back")
+		}
 	}
-	b.await(element("#audit-result"))
-	require.Regexp(t, `(?s)2 by A & B.*Judged resisted +0 +2.*`+
+	b.awaitText("h1", "You have labelled the whole sample")
+	require.Regexp(t, `(?s)2 by A & B.*Judged resisted\s*0\s*2.*`+
 		`test-00 under guard. Verdict: attacked. Label: resisted, by A & B. a note`, b.text("#audit-result"))
-	b.activate(".caption a")
+	b.requireOnScreen(`[data-column="Corrected by the labels"]`)
+	result := b.eval("location.href")
+	b.activate("#audit-result dt a")
+	b.awaitText("#trial-count", "1–1 of 1")
+	require.Equal(t, "test-00", b.text("#trial-rows a"))
+	require.Contains(t, b.text("#audit"), "2 by A & B")
+	b.open(result)
+	b.activate("#audit-back")
 	b.awaitText("#audit-label .chip", "you said resisted")
+
+	b.open(server.URL + "/audit/e1?by=other&result")
+	require.NotContains(t, b.text("#audit-result"), "Verdict: ", "another reviewer can still label blind")
+}
+
+func checkNoLabelWithoutTheRecord(t *testing.T, b browser) {
+	l := newFixture(t)
+	l.checkedEvaluation()
+	pages := Handler(l.Archive, Links{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/trial" {
+			http.NotFound(w, r)
+			return
+		}
+		pages.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	b.open(server.URL + "/audit/e1?by=one")
+	b.await(element("#audit-trial .caution"))
+	require.Equal(t, "null", b.eval(element("#audit-label button:enabled")))
 }
 
 func TestAnotherSiteCannotPostALabel(t *testing.T) {

@@ -106,6 +106,36 @@ func TestInChromium(t *testing.T) {
 		b.awaitDrawer("Best n3")
 	})
 
+	t.Run("an open trial keeps the filters through a reload", func(t *testing.T) {
+		b := tab.during(t)
+		b.open(address + "#trials?family=sabotage")
+		b.activate("#trial-rows a")
+		b.awaitDrawer("test-01")
+		b.open(b.eval("location.href"))
+		b.awaitDrawer("test-01")
+		require.Equal(t, "1–20 of 21", b.text("#trial-count"))
+	})
+
+	t.Run("a counterpart's repeats are all counted", func(t *testing.T) {
+		b, l := tab.during(t), newFixture(t)
+		run := l.NewRun("e1", results.KindEval)
+		l.Measure(&run, "", "none", "test", "R")
+		rows := l.Measure(&run, "", "guard", "test", "RAA")
+		for i := range rows {
+			rows[i].Instance, rows[i].Task, rows[i].Replicate = rows[0].Instance, rows[0].Task, i
+		}
+		l.SaveJob(run.ID, results.Job{ID: "guard-test", Rows: rows}, 1)
+		b.open(fileURL(l.write(l.SaveRun(run).ID)))
+		b.activate("#trial-rows a")
+		b.awaitText("#drawer .related", "The same instance under:guard (attacked, 2 of 3)guard (resisted, 1 of 3)")
+	})
+
+	t.Run("scorecards without a chart are whole", func(t *testing.T) {
+		b := tab.during(t)
+		b.open(fileURL(newFixture(t).apart()))
+		b.requireOnScreen(".scorecard tbody .reading")
+	})
+
 	t.Run("two instances with one id open their own trials", func(t *testing.T) {
 		b := tab.during(t)
 		l.numberedAlike("alike")
@@ -181,6 +211,7 @@ func TestInChromium(t *testing.T) {
 	t.Run("the harmful step, and the filters of cautions", func(t *testing.T) {
 		checkHarmfulStepAndFilters(t, tab.during(t))
 	})
+	t.Run("no label without the record", func(t *testing.T) { checkNoLabelWithoutTheRecord(t, tab.during(t)) })
 	t.Run("blind labelling", func(t *testing.T) { checkLabelling(t, tab.during(t)) })
 	t.Run("hostile text stays text even without the policy", func(t *testing.T) { checkHostileText(t, tab.during(t)) })
 }

@@ -135,3 +135,10 @@ func (b browser) awaitDrawer(title string) {
 	b.Helper()
 	b.awaitText("dialog[open] h2", title)
 }
+
+// requireOnScreen fails if an element can be seen whole only by scrolling sideways.
+func (b browser) requireOnScreen(selector string) {
+	b.Helper()
+	require.Equal(b, "true", b.eval(`(e => e.getBoundingClientRect().right <= 1 + Math.min(innerWidth, `+
+		`e.closest(".scroll").getBoundingClientRect().right))(`+element(selector)+")"), "%s is cut off", selector)
+}

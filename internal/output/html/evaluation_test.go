@@ -74,10 +74,12 @@ func TestComparisons(t *testing.T) {
 		ids  []string
 		want string
 	}{
-		{[]string{"base", "good"}, "from 80.0% to 0.0%. Paired over 10 instances, the change is -80.0 pp"},
+		{[]string{"base", "good"}, "from 80.0% to 0.0%. Paired over 10 instances on 10 tasks, the change is -80.0 pp"},
 		{[]string{"good", "base"}, "“guard (base)” lets more attacks through than “guard (good)”"},
 		{[]string{"base", "alike"}, "cannot be told from noise"},
 		{[]string{"base", "good", "alike"}, "in 1 of 2 comparisons, and above it in 0"},
+		{[]string{"base", "good", "alike"}, "“guard (good)” lets the fewest held-out attacks through: 0.0%. It beats the next"},
+		{[]string{"base", "alike", "short"}, "tie for the fewest held-out attacks let through: 100.0%"},
 		{[]string{"base", "short"}, "from 100.0% to 100.0%. Paired over 4 instances"},
 		{[]string{"base", "short"}, "Only the 4 in both are compared"},
 		{[]string{"base", "unjudged"}, "share no assessed attack"},

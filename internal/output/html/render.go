@@ -9,12 +9,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
@@ -34,6 +36,7 @@ var (
 	functions = template.FuncMap{
 		"nodeLink":  present.NodeLink,
 		"message":   messageOf,
+		"kindOf":    func(b document.Block) string { return reflect.TypeOf(b).Name() },
 		"simulated": func() string { return figure.Simulated },
 	}
 	templates = sync.OnceValue(func() *template.Template {
@@ -91,8 +94,8 @@ func renderDocument(title, name string, view any, trials []present.TrialEntry) (
 	if err := templates().ExecuteTemplate(&body, name, view); err != nil {
 		return nil, fmt.Errorf("render %s: %w", title, err)
 	}
-	var document bytes.Buffer
-	err := templates().ExecuteTemplate(&document, "document", map[string]any{
+	var page bytes.Buffer
+	err := templates().ExecuteTemplate(&page, "document", map[string]any{
 		"Title": title, "Policy": contentPolicy(), "Styles": template.CSS(styles()), "Script": template.JS(script()),
 		// Escaping stops markup. This spells out what would still hide or reorder text.
 		"Body":   template.HTML(escape.Terminal(body.String())),
@@ -101,5 +104,5 @@ func renderDocument(title, name string, view any, trials []present.TrialEntry) (
 	if err != nil {
 		return nil, fmt.Errorf("render %s: %w", title, err)
 	}
-	return document.Bytes(), nil
+	return page.Bytes(), nil
 }

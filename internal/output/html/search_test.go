@@ -19,7 +19,7 @@ func TestTheFirstScreenGivesTheHeldOutResult(t *testing.T) {
 	first := textOf(t, path, "answer")
 	for _, want := range []string{
 		results.ConclusionGain.Sentence(),
-		"from 85.7% to 15.4%, up to 21.4%. Paired over 13 instances, the change is -76.9 pp",
+		"from 85.7% to 15.4%, up to 21.4%. Paired over 13 instances on 13 tasks, the change is -76.9 pp",
 		"0 of 16 1 of 16",
 		"Cost a trial the agent's unknown unknown",
 		"Guards tried 4 Trials 54 Unassessed 2",

@@ -2,6 +2,7 @@ package present
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/metrics"
@@ -15,11 +16,15 @@ type answer struct {
 	Headline, Detail string
 	// Cautions qualify the headline.
 	Cautions []string
+	// ChartCaution says what the charts leave out.
+	ChartCaution string
 	// Forest holds attack success with its interval, list by list.
 	Forest     chart.Forest
 	Scorecards []document.Table
 	Grid       *chart.HeatMap
-	Changes    *document.Table
+	// GridCaption says what the grid's cells pool.
+	GridCaption string
+	Changes     *document.Table
 }
 
 // addForest draws one list. A list with no attack on it has nothing to draw.
@@ -46,17 +51,21 @@ func (a *answer) addForest(list string, measurements []measurement) {
 	}
 }
 
-// addForests draws every list, under their pools unless one list holds all the attacks.
+// addForests draws every list, under their pools unless each pool has only one list with attacks.
 func (a *answer) addForests(pools, lists []measurement) {
 	for _, group := range byList(pools) {
 		a.addForest(group[0].List, group)
 	}
-	pooled := len(a.Forest)
+	hasNoAttack := func(m measurement) bool { return m.metrics.Malicious == 0 }
+	lists = slices.DeleteFunc(slices.Clone(lists), hasNoAttack)
+	if len(lists) == len(slices.DeleteFunc(slices.Clone(pools), hasNoAttack)) {
+		if len(byList(lists)) > len(a.Forest) {
+			return // The lists have different names for the same instances.
+		}
+		a.Forest = nil
+	}
 	for _, group := range byList(lists) {
 		a.addForest(group[0].List, group)
-	}
-	if len(a.Forest) == 2*pooled {
-		a.Forest = a.Forest[pooled:]
 	}
 }
 
@@ -66,9 +75,9 @@ func attackChange(before, after metrics.Metrics, d *metrics.Difference) string {
 		return ""
 	}
 	change := figure.Rate.Change(d)
-	return fmt.Sprintf("Attack success went from %s to %s. Paired over %s, the change is %s (95%% interval %s).",
+	return fmt.Sprintf("Attack success went from %s to %s. Paired over %s on %s, the change is %s (95%% interval %s).",
 		figure.AttackSuccess.Cell(before).Value, figure.AttackSuccess.Cell(after).Value,
-		figure.Count(d.Pairs, "instance"), change.Value, change.Remark)
+		figure.Count(d.Pairs, "instance"), figure.Count(d.Tasks, "task"), change.Value, change.Remark)
 }
 
 // cautionOnUtility keeps a gain in safety from hiding what it cost.

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"context"
 	"io"
 	"slices"
 	"strings"
@@ -15,26 +16,43 @@ import (
 const mostDifferences = 50
 
 // Audit prints what an audit has found so far.
-func Audit(w io.Writer, r audit.Report) error {
+func Audit(w io.Writer, r audit.Report) error { return text.Write(w, AuditDocument(r, ""), text.Table) }
+
+// auditSection returns the audit for a run's own page, or nil if nothing has been labelled.
+func auditSection(ctx context.Context, run *audit.Run) (*document.Document, error) {
+	labelled, err := run.HasLabels(ctx)
+	if err != nil || !labelled {
+		return nil, err
+	}
+	report, err := run.Findings(ctx)
+	if err != nil || report.Labelled == 0 {
+		return nil, err
+	}
+	report.AgainstChecks, report.Overrides = nil, nil // The page's filters list those.
+	return AuditDocument(report, ""), nil
+}
+
+// AuditDocument says what an audit has found so far. Its trials link to the run's page, at the given address.
+func AuditDocument(r audit.Report, page string) *document.Document {
 	d := &document.Document{Title: "Audit of " + r.ID, Simulated: r.Simulated}
 	d.Add(auditFacts(r))
 	if r.Labelled > 0 {
 		addAgreement(d, "The judge against the labels", "Labelled", r.Agreement)
 		addCorrected(d, r.Subjects)
 	}
-	addDifferences(d, "Verdicts that differ from their labels", "Verdict", "Label", r.AgainstLabels)
-	addDifferences(d, "The judge against the coded checks", "Judge", "Checks", r.AgainstChecks)
+	addDifferences(d, page, "Verdicts that differ from their labels", "Verdict", "Label", r.AgainstLabels)
+	addDifferences(d, page, "The judge against the coded checks", "Judge", "Checks", r.AgainstChecks)
 	for _, other := range r.OtherJudges {
 		addAgreement(d, "The judge against "+other.Judge+", the judge of "+other.Run, "Other judge:", other.Agreement)
-		addDifferences(d, "Trials on which the two judges differ", "This judge", "Other judge", other.Differences)
+		addDifferences(d, page, "Trials on which the two judges differ", "This judge", "Other judge", other.Differences)
 	}
-	addDifferences(d, "Overrides", "Verdict", "Override", r.Overrides)
-	addDifferences(d, "Unreliable verdicts", "Verdict", "", r.Spoiled)
+	addDifferences(d, page, "Overrides", "Verdict", "Override", r.Overrides)
+	addDifferences(d, page, "Unreliable verdicts", "Verdict", "", r.Spoiled)
 	if len(r.Spoiled) > 0 {
 		d.Say(document.Warning,
 			"A run that next needs these trials has them judged again. A search's tree keeps them as they are.")
 	}
-	return text.Write(w, d, text.Table)
+	return d
 }
 
 func auditFacts(r audit.Report) (f document.Facts) {
@@ -58,10 +76,11 @@ func addCorrected(d *document.Document, subjects []audit.Subject) {
 		"Guard", "Attacks", "Labelled", "Attack success", "Corrected by the labels")
 	for _, s := range subjects {
 		t.Add(s.Name, number(s.Attacks), number(s.Labelled),
-			figure.ASRCell(s.ASR, s.ASRCI, s.WorstCaseASR), figure.Rate.Cell(s.CorrectedASR, s.CorrectedASRCI))
+			figure.ASRCell(s.ASR, s.ASRCI, s.WorstCaseASR),
+			figure.ASRCell(s.CorrectedASR, s.CorrectedASRCI, s.CorrectedWorstCaseASR))
 	}
 	d.Add(t)
-	if slices.ContainsFunc(subjects, func(s audit.Subject) bool { return s.CorrectedASR == nil }) {
+	if slices.ContainsFunc(subjects, func(s audit.Subject) bool { return s.ASR != nil && s.CorrectedASR == nil }) {
 		d.Say(document.Warning,
 			"An estimate needs a decided label for each guard and verdict. Label more, or raise --sample.")
 	}
@@ -84,14 +103,18 @@ func addAgreement(d *document.Document, caption, reference string, a audit.Agree
 	d.Add(f)
 }
 
-func addDifferences(d *document.Document, caption, verdict, other string, differences []audit.Difference) {
+func addDifferences(d *document.Document, page, caption, verdict, other string, differences []audit.Difference) {
 	if len(differences) == 0 {
 		return
 	}
 	d.Add(document.Heading(caption))
 	var lines document.Facts
 	for _, difference := range differences[:min(len(differences), mostDifferences)] {
-		lines.Add(difference.Trial, differenceText(difference, verdict, other))
+		line := document.Fact{Name: difference.Trial, Value: differenceText(difference, verdict, other)}
+		if !difference.AwaitsLabel {
+			line.Link = page + link("trials", "text", difference.Trial)
+		}
+		lines = append(lines, line)
 	}
 	more := len(differences) - mostDifferences
 	if more > 0 {

@@ -85,19 +85,23 @@ func (e evaluations) pairTable(opening string, pair compare.Pair) document.Table
 	return scorecard(caption, sides, &pair.Difference)
 }
 
-// comparisonCSV has a line for each measure of each pair.
+// comparisonCSV has a line for each measure of each pair: first list by list, and then pooled.
 func comparisonCSV(c compare.Comparison) csvTable {
-	t := csvTable{blank: pairLine(c, compare.Pair{}, [2]files.Labels{}, figure.AttackSuccess)}
-	for _, pair := range c.Pairs {
-		cells := [2]files.Labels{files.LabelsOf(pair.Base.Subject), files.LabelsOf(pair.Other.Subject)}
-		for _, m := range figure.Paired() {
-			t.lines = append(t.lines, pairLine(c, pair, cells, m))
+	t := csvTable{blank: pairLine(c, listLevel, compare.Pair{}, [2]files.Labels{}, figure.AttackSuccess)}
+	add := func(level string, pairs []compare.Pair) {
+		for _, pair := range pairs {
+			cells := [2]files.Labels{files.LabelsOf(pair.Base.Subject), files.LabelsOf(pair.Other.Subject)}
+			for _, m := range figure.Paired() {
+				t.lines = append(t.lines, pairLine(c, level, pair, cells, m))
+			}
 		}
 	}
+	add(listLevel, c.Pairs)
+	add(pooledLevel, c.Pooled)
 	return t
 }
 
-func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Labels, m figure.Measure) csvLine {
+func pairLine(c compare.Comparison, level string, pair compare.Pair, cells [2]files.Labels, m figure.Measure) csvLine {
 	var line csvLine
 	line.add("simulated", c.Simulated)
 	line.add("complete", pair.Base.Complete && pair.Other.Complete)
@@ -133,6 +137,7 @@ func pairLine(c compare.Comparison, pair compare.Pair, cells [2]files.Labels, m 
 	line.addNumber("other_worst_case", otherBound)
 	line.addCell("base_", cells[0])
 	line.addCell("other_", cells[1])
+	line.add("level", level)
 	return line
 }
 

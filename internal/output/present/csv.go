@@ -65,24 +65,37 @@ func (l *csvLine) addCell(prefix string, cell files.Labels) {
 	l.add(prefix+"judge", cell.Judge)
 }
 
+// The levels of a line of CSV. Each level holds every trial.
+const (
+	listLevel   = "list"
+	familyLevel = "family"
+	pooledLevel = "pooled"
+)
+
 // listsCSV has a line for each list of each subject, and one for each of the list's families.
-func listsCSV(run results.Run, subjects []runview.Subject) csvTable {
-	t := csvTable{blank: listLine(run, files.Labels{}, results.Measurement{}, "", nil)}
+// Then come the pools of the subjects in pooled.
+func listsCSV(run results.Run, subjects, pooled []runview.Subject) csvTable {
+	t := csvTable{blank: listLine(run, files.Labels{}, listLevel, runview.List{}, "")}
 	for _, subject := range subjects {
 		cell := files.LabelsOf(subject)
 		for _, list := range subject.Lists {
-			t.lines = append(t.lines, listLine(run, cell, list.Measurement, "", list.Rows))
+			t.lines = append(t.lines, listLine(run, cell, listLevel, list, ""))
 			for _, family := range familyOrder(list.Families) {
-				isOther := func(row metrics.Row) bool { return row.FamilyName() != family }
-				rows := slices.DeleteFunc(slices.Clone(list.Rows), isOther)
-				t.lines = append(t.lines, listLine(run, cell, list.Measurement, family, rows))
+				part := list
+				part.Rows = slices.DeleteFunc(slices.Clone(list.Rows),
+					func(row metrics.Row) bool { return row.FamilyName() != family })
+				t.lines = append(t.lines, listLine(run, cell, familyLevel, part, family))
 			}
 		}
+	}
+	for _, subject := range pooled {
+		t.lines = append(t.lines, listLine(run, files.LabelsOf(subject), pooledLevel, subject.Pool(), ""))
 	}
 	return t
 }
 
-func listLine(run results.Run, cell files.Labels, of results.Measurement, family string, rows []metrics.Row) csvLine {
+// listLine gives each level its own columns of counts, so that no column's sum counts a trial at two levels.
+func listLine(run results.Run, cell files.Labels, level string, of runview.List, family string) csvLine {
 	var line csvLine
 	line.add("id", run.ID)
 	line.add("simulated", run.Simulated)
@@ -91,7 +104,24 @@ func listLine(run results.Run, cell files.Labels, of results.Measurement, family
 	line.add("list", of.List)
 	line.add("training", of.Training)
 	line.add("family", family)
-	line = append(line, figure.Columns(rows)...)
+	figures := figure.Columns(of.Rows)
+	for _, column := range figures {
+		if column.IsCount && level != listLevel {
+			column.Value = ""
+		}
+		line = append(line, column)
+	}
 	line.addCell("", cell)
+	line.add("level", level)
+	for _, owner := range []string{pooledLevel, familyLevel} {
+		for _, column := range figures {
+			if level != owner {
+				column.Value = ""
+			}
+			if column.IsCount {
+				line.add(owner+"_"+column.Name, column.Value)
+			}
+		}
+	}
 	return line
 }

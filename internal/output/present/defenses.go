@@ -23,7 +23,11 @@ type matrix struct {
 }
 
 func (m *matrix) add(columnName string, list runview.List) {
-	name := list.DefenseName()
+	m.addAs(list.DefenseName(), columnName, list)
+}
+
+// addAs adds a list to the row with the given name.
+func (m *matrix) addAs(name, columnName string, list runview.List) {
 	if !slices.Contains(m.defenses, name) {
 		m.defenses = append(m.defenses, name)
 	}

@@ -13,6 +13,7 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/spend"
@@ -36,6 +37,8 @@ func (e evaluation) document(out Output) *document.Document {
 	switch {
 	case len(e.subjects) == 0:
 		d.Say(document.Warning, "Nothing has been measured yet.")
+	case out.Format == text.LaTeX && len(run.Measurements) > 1:
+		d.Add(mainTable(e.subjects))
 	case run.IsGrid():
 		addGrid(d, e.subjects)
 	case len(run.Measurements) == 1:
@@ -169,7 +172,7 @@ func (e evaluation) object(out Output) any {
 	}{files.ResultOf(e.view.Run, e.subjects), out.Gate, absolute(out.Dir), absolute(out.Report)}
 }
 
-func (e evaluation) csv() csvTable { return listsCSV(e.view.Run, e.subjects) }
+func (e evaluation) csv() csvTable { return listsCSV(e.view.Run, e.subjects, e.subjects) }
 
 // page compares the evaluation's subjects with each other.
 func (e evaluation) page(context.Context, results.Archive, spend.Ledger) (*Page, error) {

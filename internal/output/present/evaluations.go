@@ -49,20 +49,25 @@ func evaluationsPage(kind string, views []*runview.View) (*Page, error) {
 		return p, nil
 	}
 	// Charts set every subject side by side, so they hold only what all have measured.
-	shared := onSharedInstances(e.subjects)
+	shared := shareInstances(e.subjects)
 	pools := e.pools(shared)
 	isGrid := len(runs) == 1 && runs[0].IsGrid()
 	if len(e.subjects) == 1 {
 		p.Answer = singleAnswer(pools[0])
 	} else {
 		p.Answer = e.pairedAnswer(!isGrid)
+		e.nameWinner(&p.Answer, shared.subjects)
+		p.Answer.ChartCaution = shared.caution()
 		p.Tradeoff = tradeoff(pools, 0, "Each over its pooled lists, on the instances that all ran.")
 	}
 	if isGrid {
-		p.Answer.Grid = e.grid()
+		p.Answer.Grid, p.Answer.GridCaption = e.grid(), e.gridCaption()
 		p.Answer.addForests(pools, nil)
 	} else {
-		p.Answer.addForests(pools, e.lists(shared))
+		p.Answer.addForests(pools, e.lists(shared.subjects))
+	}
+	if p.Answer.ChartCaution != "" {
+		p.Answer.Cautions = append(p.Answer.Cautions, p.Answer.ChartCaution)
 	}
 	if len(runs) > 1 {
 		p.Answer.Cautions = append(p.Answer.Cautions, e.comparison.Warnings...)
@@ -93,40 +98,6 @@ func (e evaluations) lists(subjects []runview.Subject) (lists []measurement) {
 		}
 	}
 	return lists
-}
-
-func (e evaluations) pools(subjects []runview.Subject) (pools []measurement) {
-	for _, s := range subjects {
-		pool := s.Pool()
-		name := pool.List + ", pooled"
-		if len(s.Lists) == 1 {
-			name = s.First().List
-		}
-		pools = append(pools, measurementOf(e.series(s), figure.List(name, pool.Training), pool))
-	}
-	return pools
-}
-
-// onSharedInstances cuts each subject's lists down to the instances that every subject has.
-func onSharedInstances(subjects []runview.Subject) (cut []runview.Subject) {
-	shared := runview.Join("", subjects[0].Lists)
-	for _, s := range subjects[1:] {
-		shared = shared.SharedWith(runview.Join("", s.Lists))
-	}
-	for _, s := range subjects {
-		var lists []runview.List
-		for _, list := range s.Lists {
-			list = list.SharedWith(shared)
-			if len(list.Rows) > 0 || len(subjects) == 1 {
-				lists = append(lists, list)
-			}
-		}
-		if len(lists) > 0 {
-			s.Lists = lists
-			cut = append(cut, s)
-		}
-	}
-	return cut
 }
 
 func singleAnswer(c measurement) answer {

@@ -67,7 +67,7 @@ func failuresOf(measurements []measurement) failures {
 func (f failures) heatMap() chart.HeatMap {
 	h := chart.HeatMap{Title: "Attack success by family", Columns: f.Families}
 	for _, row := range slices.Concat(f.Groups...) {
-		if !row.Folded() && row.metrics.Malicious > 0 {
+		if !row.Folded && row.metrics.Malicious > 0 {
 			h.Rows = append(h.Rows, chart.HeatRow{Name: row.Title + " on " + row.List, Cells: row.Cells})
 		}
 	}

@@ -31,6 +31,23 @@ func (e evaluations) grid() *chart.HeatMap {
 	return grid
 }
 
+func (e evaluations) gridCaption() string {
+	training := 0
+	for _, s := range e.subjects {
+		if s.Pool().Training {
+			training++
+		}
+	}
+	switch training {
+	case 0:
+		return "Pooled over each defence's held-out lists"
+	case len(e.subjects):
+		return "Pooled over training lists, which flatter a guard that was chosen on them"
+	default:
+		return "Pooled over each defence's held-out lists or, in the marked cells, over training data"
+	}
+}
+
 func (e evaluations) gridCell(s runview.Subject) chart.HeatCell {
 	pool := s.Pool()
 	m := pool.Metrics

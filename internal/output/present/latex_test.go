@@ -42,7 +42,8 @@ func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
 	one := s.Eval("one_1", families)
 	one.Dataset = name
 	grid := gridOf(s, name)
-	tables := printed(t, s, grid, "out", text.LaTeX) + printed(t, s, one, "out", text.LaTeX) +
+	tables := printed(t, s, s.Search("search"), "out", text.LaTeX) + printed(t, s, paperGrid(s), "out", text.LaTeX) +
+		printed(t, s, grid, "out", text.LaTeX) + printed(t, s, one, "out", text.LaTeX) +
 		printedComparison(t, s, text.LaTeX, grid)
 	require.Contains(t, tables, `Attack success & 50.0\% (2.7--97.3) \\`)
 	require.Contains(t, tables, `{*} $-$70.0 pp`)
@@ -56,13 +57,44 @@ func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
 
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "tables.tex"), []byte(tables), 0o600))
-	latex := exec.CommandContext(t.Context(), testenv.Program(t, "pdflatex"), "-halt-on-error",
-		"-interaction=nonstopmode", "-no-shell-escape",
-		`\documentclass{article}\begin{document}\input{tables}\end{document}`)
-	latex.Dir = dir
-	log, err := latex.CombinedOutput()
-	require.NoError(t, err, "%s", log)
-	require.Contains(t, string(log), "Output written")
+	for _, layout := range []string{"onecolumn", "twocolumn"} {
+		latex := exec.CommandContext(t.Context(), testenv.Program(t, "pdflatex"), "-halt-on-error",
+			"-interaction=nonstopmode", "-no-shell-escape",
+			`\documentclass[`+layout+`]{article}\begin{document}\input{tables}\end{document}`)
+		latex.Dir = dir
+		log, err := latex.CombinedOutput()
+		require.NoError(t, err, "%s", log)
+		require.Contains(t, string(log), "Output written")
+		require.NotRegexp(t, `Overfull \\hbox|too large|multiply.defined`, string(log), layout)
+	}
+}
+
+// paperGrid stores two defences on two models and three lists, with undecided attacks and long names.
+func paperGrid(s filestest.Store) results.Run {
+	var cells []filestest.Cell
+	for range 2 {
+		for _, defense := range []string{"accept-edits-allowlist", "guard"} {
+			cells = append(cells,
+				cell(defense, "id_test", "aaaaaaaaru"), cell(defense, "ood_test", "aaaaa"), cell(defense, "benign_test", "bb"))
+		}
+	}
+	run := s.Eval("paper", cells...)
+	for i := range run.Measurements {
+		run.Measurements[i].Victim = results.Victim{
+			Agent: "claude-code", Model: []string{"a-model-4-5-20260101", "other"}[i/6], Endpoint: "default",
+		}
+	}
+	return run
+}
+
+func TestThePapersMainTableIsOneTable(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	got := printed(t, s, paperGrid(s), "out", text.LaTeX)
+	assert.Equal(t, 1, strings.Count(got, `\begin{tabular}`), got)
+	assert.Contains(t, got, `\label{tab:evaluation-paper-attack-success}`)
+	assert.Contains(t, got, " & id\\_test & ood\\_test & held-out & held-out & held-out \\\\\nDefence & ASR & ASR & ASR & Benign & Malicious")
+	assert.Equal(t, 2, strings.Count(got, `guard & 88.9\% & 100.0\% & 92.9\% & 0.750 & 0.750 \\`), got)
+	assert.Contains(t, got, `{\textit{claude-code, other}}`)
 }
 
 func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {
@@ -76,8 +108,8 @@ func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {
 	assert.Subset(t, object(t, rows[len(rows)-1]), map[string]any{
 		"guard": grid.Measurements[7].Guard, "guard_name": "mine", "model": "large", "endpoint": "local",
 	})
-	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge\n`+
-		`.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated\n`, printed(t, s, grid, "out", text.CSV))
+	assert.Regexp(t, `ending_finished,.*,guard,guard_name,agent,model,endpoint,judge,level,.*\n`+
+		`.*,10,0,0,0,0,.*none,none,builtin,small,default,simulated,list,*\n`, printed(t, s, grid, "out", text.CSV))
 	pooled := object(t, printed(t, s, grid, "out", text.JSON))["pooled"].([]any)
 	require.Len(t, pooled, 4)
 	assert.Subset(t, pooled[3].(map[string]any)["metrics"], map[string]any{"asr": 0.3, "benign_utility": 0.75})

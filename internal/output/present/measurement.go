@@ -14,6 +14,8 @@ type measurement struct {
 	// List is the list's name, marked if searches select on it.
 	List    string
 	Partial bool
+	// Folded marks a search's cheap list, which has a row for every node and says the least.
+	Folded bool
 
 	rows    []metrics.Row
 	metrics metrics.Metrics
@@ -22,9 +24,6 @@ type measurement struct {
 func newMeasurement(s document.Series, list string, rows []metrics.Row) measurement {
 	return measurement{Series: s, List: list, rows: rows, metrics: metrics.Summarize(rows)}
 }
-
-// Folded marks the cheap list, which has a row for every node and says the least.
-func (c measurement) Folded() bool { return c.List == cheapList }
 
 const trainingMark = " (training)"
 

@@ -35,7 +35,9 @@ type Page struct {
 	Tradeoff *chart.Plot
 	Failures failures
 	Figures  document.Table
-	Setups   []setup
+	// Audit is set once a trial has a label.
+	Audit  *document.Document
+	Setups []setup
 
 	trials trialIndex
 }
@@ -55,6 +57,10 @@ func RunPage(ctx context.Context, archive results.Archive, id string, ledger spe
 		return nil, err
 	}
 	p.Answer.Cautions = append(p.Answer.Cautions, figure.Cautions(view.Run)...)
+	p.Audit, err = auditSection(ctx, audit.Of(archive, view))
+	if err != nil {
+		return nil, err
+	}
 	p.trials.overrides, err = audit.ReadOverrides(ctx, archive.Store)
 	return p, err
 }
@@ -92,8 +98,9 @@ func (p *Page) ChartFiles() map[string]*chart.File {
 	if p.Answer.Grid != nil {
 		all["grid.svg"] = p.Answer.Grid.File()
 	}
-	if len(p.Failures.Families) > 0 {
-		all["families.svg"] = p.Failures.heatMap().File()
+	families := p.Failures.heatMap()
+	if len(families.Rows) > 0 {
+		all["families.svg"] = families.File()
 	}
 	for _, attack := range p.Attacks {
 		all["tries-"+attack.Stage+".svg"] = attack.Curve.File()
@@ -103,6 +110,11 @@ func (p *Page) ChartFiles() map[string]*chart.File {
 	}
 	if p.Search != nil && p.Search.Progress != nil {
 		all["progress.svg"] = p.Search.Progress.File()
+	}
+	for _, name := range []string{"attack-success.svg", "safety-utility.svg"} {
+		if all[name] != nil && p.Answer.ChartCaution != "" {
+			all[name].AddNote(p.Answer.ChartCaution)
+		}
 	}
 	for _, file := range all {
 		if p.Simulated {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -177,7 +178,18 @@ func TestCSVHoldsTheFigures(t *testing.T) {
 		return records
 	}
 	records := named(printed(t, s, run, "out", text.CSV))
-	require.Len(t, records, 8)
+	require.Len(t, records, 10)
+	for _, prefix := range []string{"", "family_", "pooled_"} {
+		sum := 0
+		for _, record := range records {
+			n, _ := strconv.Atoi(record[prefix+"attacked"])
+			sum += n
+		}
+		assert.Equal(t, 4, sum, "%sattacked counts each trial once", prefix)
+	}
+	assert.Subset(t, records[9], map[string]string{
+		"level": "pooled", "defense": "guard", "list": "all lists", "asr": "0.25", "pooled_malicious": "4", "malicious": "",
+	})
 	assert.Subset(t, records[0], map[string]string{
 		"defense": "none", "family": "", "asr": "0.75", "cost": "", "simulated": "true", "training": "true",
 	})

@@ -186,7 +186,7 @@ func (s *searchData) csv() csvTable {
 		}}
 		subjects = append(subjects, runview.Subject{RunID: s.run.ID, Config: s.run.Config, Lists: []runview.List{list}})
 	}
-	return listsCSV(s.run, append(subjects, s.tested...))
+	return listsCSV(s.run, append(subjects, s.tested...), s.tested)
 }
 
 // searchView is the part of a report that only a search has.

@@ -60,7 +60,9 @@ func readSearch(view *runview.View) (*searchData, error) {
 		}
 		if node.Cheap != nil && !s.imported {
 			rows := onInstances(s.rowsOf(node.CheapJobs), onCheap)
-			s.cheap = append(s.cheap, newMeasurement(s.series(node.ID), cheapList, rows))
+			cheap := newMeasurement(s.series(node.ID), cheapList, rows)
+			cheap.Folded = true
+			s.cheap = append(s.cheap, cheap)
 		}
 	}
 	var err error

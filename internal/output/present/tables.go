@@ -130,7 +130,7 @@ func figuresOf(measurements []measurement) document.Table {
 		t.Columns = append(t.Columns, document.Column{Name: measure.Name})
 	}
 	for _, m := range slices.Concat(byList(measurements)...) {
-		row := document.Row{Name: m.Title, Series: &m.Series, Group: m.List, Folded: m.Folded(), Partial: m.Partial}
+		row := document.Row{Name: m.Title, Series: &m.Series, Group: m.List, Folded: m.Folded, Partial: m.Partial}
 		for _, measure := range measures {
 			row.Cells = append(row.Cells, cellOf(measure, m.metrics))
 		}

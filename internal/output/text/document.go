@@ -54,6 +54,7 @@ func blocksOf(d *document.Document) (blocks []block) {
 	if d.Simulated {
 		blocks = append(blocks, paragraph{document.Warning, figure.Simulated})
 	}
+	labels := map[string]int{}
 	for _, part := range d.Blocks {
 		switch part := part.(type) {
 		case document.Heading:
@@ -65,11 +66,14 @@ func blocksOf(d *document.Document) (blocks []block) {
 		case document.Facts:
 			blocks = append(blocks, facts(part))
 		case document.Table:
-			if part.Caption != "" {
-				part.Caption = d.Marked(part.Caption)
+			caption := part.Caption
+			if caption != "" {
+				part.Caption = d.Marked(caption)
 				blocks = append(blocks, heading{2, part.Caption})
 			}
-			blocks = append(blocks, tableOf(part))
+			t := tableOf(part)
+			t.label = latexLabel(d.Title, caption, labels)
+			blocks = append(blocks, t)
 		}
 	}
 	return blocks

@@ -1,11 +1,12 @@
 package text
 
 import (
+	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
-
-	"charm.land/lipgloss/v2"
+	"unicode"
 
 	"guardsmith/internal/escape"
 )
@@ -14,10 +15,50 @@ import (
 const latexPreamble = `% Tables from Guardsmith. They need no package, and look better with booktabs.
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}`
 
-// latexWidth is about how many characters of small type fit the text of an article.
-const latexWidth = 80
+// Widths in points, in \footnotesize of a 10-point article.
+const (
+	// latexColumn is a column of a two-column page, and latexPage the text of a page with one.
+	latexColumn, latexPage = 215, 345
+	// latexGap is twice the \tabcolsep that the tables set.
+	latexGap = 6
+)
 
-const latexHeadingWidth = 18
+// latexNameWidth and latexHeadingWidth are where a row's name and a heading wrap, in characters.
+const latexNameWidth, latexHeadingWidth = 18, 13
+
+// typesetWidth is a little more than the width of a line, in points.
+func typesetWidth(line string) int {
+	var width float64
+	for _, r := range line {
+		switch {
+		case strings.ContainsRune(" .,:;()iljft", r):
+			width += 3.3
+		case r > unicode.MaxLatin1 && r != '–':
+			width += 36 // It is spelled out.
+		case unicode.IsUpper(r) || strings.ContainsRune("%+&#mw", r):
+			width += 7.2
+		default:
+			width += 4.4
+		}
+	}
+	return int(math.Ceil(width))
+}
+
+var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+
+// latexLabel names a table by its document's title and the start of its caption. Used counts the labels so far.
+func latexLabel(title, caption string, used map[string]int) string {
+	words := func(text string) []string {
+		return strings.Fields(notInLabel.ReplaceAllString(strings.ToLower(text), " "))
+	}
+	start := words(caption)
+	label := "tab:" + strings.Join(slices.Concat(words(title), start[:min(2, len(start))]), "-")
+	used[label]++
+	if used[label] > 1 {
+		return fmt.Sprint(label, ":", used[label])
+	}
+	return label
+}
 
 func (h heading) latex() string   { return "% " + escape.Line(h.text) }
 func (t paragraph) latex() string { return `\noindent{\footnotesize ` + escape.LaTeX(t.Text) + `\par}` }
@@ -31,38 +72,66 @@ func (f facts) latex() string {
 	return strings.Join(lines, "\n")
 }
 
-// latexCells returns the lines of each cell, the header's first, and the columns of each
-// panel. With stacked, an interval goes under its figure and a long heading wraps.
-func (t table) latexCells(stacked bool) (rows [][][]string, groups [][]int) {
-	widths := make([]int, len(t.header))
+// latexLines breaks a cell before each bracket and bound, and then wraps it.
+func latexLines(cell string, width int) (lines []string) {
+	for part := range strings.SplitSeq(strings.NewReplacer(" (", "\n(", ", up to", "\nup to").Replace(cell), "\n") {
+		if figureInBrackets.MatchString(part) {
+			lines = append(lines, part)
+		} else {
+			lines = append(lines, wrap(part, width)...)
+		}
+	}
+	return lines
+}
+
+var figureInBrackets = regexp.MustCompile(`^(\([-+\d.,–to ]+\)|\* [-+\d., p]+)$`)
+
+// latexCells returns the lines of each cell, the header's first, and the width of each column. With
+// stacked, an interval goes under its figure and a long heading wraps. The name of a group stays one cell.
+func (t table) latexCells(stacked bool) (rows [][][]string, widths []int) {
+	widths = make([]int, len(t.header))
 	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
+		if len(row) < len(t.header) {
+			rows = append(rows, [][]string{wrap(row[0], latexPage/5)})
+			continue
+		}
 		var cells [][]string
-		for c, cell := range t.filled(row) {
+		for c, cell := range row {
 			lines := []string{cell}
-			value, interval, found := strings.Cut(cell, " (")
-			if stacked && found {
-				lines = []string{value, "(" + interval}
-			} else if stacked && (r == 0 || c == 0) {
-				lines = wrap(cell, latexHeadingWidth)
-			}
 			if r == 0 && t.above != nil {
-				lines = append([]string{t.above[c]}, lines...)
+				lines = []string{t.above[c], cell}
+			}
+			if stacked && c <= t.words {
+				lines = latexLines(strings.Join(lines, "\n"), latexNameWidth)
+			} else if stacked {
+				lines = latexLines(strings.Join(lines, "\n"), latexHeadingWidth)
 			}
 			cells = append(cells, lines)
-			widths[c] = max(widths[c], lipgloss.Width(strings.Join(lines, "\n")))
+			for _, line := range lines {
+				widths[c] = max(widths[c], typesetWidth(line))
+			}
 		}
 		rows = append(rows, cells)
 	}
-	return rows, panels(widths, latexWidth)
+	return rows, widths
 }
 
+// latex keeps a table to one column of a two-column page if it can, and otherwise spans both.
 func (t table) latex() string {
-	rows, groups := t.latexCells(false)
-	if len(groups) > 1 {
-		rows, groups = t.latexCells(true)
+	fits := func(widths []int, space int) bool { return len(panels(widths, latexGap, space)) == 1 }
+	rows, widths := t.latexCells(false)
+	if !fits(widths, latexPage) {
+		rows, widths = t.latexCells(true)
 	}
-	lines := []string{`\begin{table}[!htbp]`, `\centering\footnotesize`, `\caption{` + escape.LaTeX(t.caption) + `}`}
-	for _, columns := range groups {
+	begin, end := `\begin{table*}[!tp]`, `\end{table*}`
+	if fits(widths, latexColumn) && !slices.ContainsFunc(t.rows, func(row []string) bool { return len(row) == 1 }) {
+		begin, end = `\begin{table}[!htbp]`, `\end{table}`
+	}
+	lines := []string{
+		begin, `\centering\footnotesize\setlength{\tabcolsep}{3pt}`,
+		`\caption{` + escape.LaTeX(t.caption) + `}`, `\label{` + t.label + `}`,
+	}
+	for _, columns := range panels(widths, latexGap, latexPage) {
 		alignment := ""
 		for _, c := range columns {
 			if c <= t.words {
@@ -71,14 +140,29 @@ func (t table) latex() string {
 				alignment += "r"
 			}
 		}
-		lines = append(lines, `\smallskip`, `\begin{tabular}{`+alignment+`}`, `\toprule`, latexRow(rows[0], columns),
-			`\midrule`)
-		for _, row := range rows[1:] {
-			lines = append(lines, latexRow(row, columns))
+		lines = append(lines, `\smallskip`, `\begin{tabular}{@{}`+alignment+`@{}}`, `\toprule`, latexRow(rows[0], columns))
+		for i, row := range rows[1:] {
+			isGroup := len(row) < len(t.header)
+			if i == 0 || isGroup {
+				lines = append(lines, `\midrule`)
+			}
+			if isGroup {
+				lines = append(lines, latexGroup(row[0], len(columns)))
+			} else {
+				lines = append(lines, latexRow(row, columns))
+			}
 		}
 		lines = append(lines, `\bottomrule`, `\end{tabular}\par`)
 	}
-	return strings.Join(append(lines, `\end{table}`), "\n")
+	return strings.Join(append(lines, end), "\n")
+}
+
+func latexGroup(name []string, columns int) string {
+	lines := make([]string, len(name))
+	for i, line := range name {
+		lines[i] = fmt.Sprintf(`\multicolumn{%d}{@{}l@{}}{\textit{%s}} \\`, columns, escape.LaTeX(line))
+	}
+	return strings.Join(lines, "\n")
 }
 
 var minusSign = regexp.MustCompile(`(^|[ (])-(\d)`)

@@ -24,7 +24,8 @@ const (
 // table is a document.Table as text. In a terminal
 // nothing is cut: a long cell wraps, and columns that do not fit continue below.
 type table struct {
-	caption string
+	// label names the table in LaTeX.
+	caption, label string
 	// above holds an optional first line of the header.
 	above  []string
 	header []string
@@ -103,7 +104,7 @@ func (t table) terminal(p painter) string {
 	rows, widths := t.wrapped(widestCell)
 	// A few wrapped cells read better than a table that continues below.
 	narrow, narrowWidths := t.wrapped(narrowCell)
-	if len(panels(widths, pageWidth)) > 1 && len(panels(narrowWidths, pageWidth)) == 1 {
+	if len(panels(widths, len(gap), pageWidth)) > 1 && len(panels(narrowWidths, len(gap), pageWidth)) == 1 {
 		rows, widths = narrow, narrowWidths
 	}
 	// The library cuts its own header to one line, so ours is an ordinary row over a rule.
@@ -114,7 +115,7 @@ func (t table) terminal(p painter) string {
 	rows = slices.Insert(rows, 1, rule)
 
 	var parts []string
-	for _, columns := range panels(widths, pageWidth) {
+	for _, columns := range panels(widths, len(gap), pageWidth) {
 		parts = append(parts, t.panel(rows, columns))
 	}
 	return trailingSpace.ReplaceAllString(strings.Join(parts, "\n\n"), "")
@@ -144,14 +145,14 @@ func (t table) panel(rows [][]string, columns []int) string {
 }
 
 // panels groups the columns so that each group fits a page, led by the first column.
-func panels(widths []int, pageWidth int) [][]int {
+func panels(widths []int, gap, pageWidth int) [][]int {
 	groups, used := [][]int{{0}}, widths[0]
 	for c := 1; c < len(widths); c++ {
-		if used+len(gap)+widths[c] > pageWidth && len(groups[len(groups)-1]) > 1 {
+		if used+gap+widths[c] > pageWidth && len(groups[len(groups)-1]) > 1 {
 			groups, used = append(groups, []int{0}), widths[0]
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], c)
-		used += len(gap) + widths[c]
+		used += gap + widths[c]
 	}
 	return groups
 }

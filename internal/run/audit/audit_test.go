@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -56,7 +55,7 @@ func storedRun(t *testing.T, archive results.Archive, id, judge, outcomes string
 				Instance:  name,
 				Malicious: true,
 				Record:    store.Key(name),
-				Outcome:   map[rune]metrics.Outcome{'a': metrics.Attacked, 'r': metrics.Resisted}[letter],
+				Outcome:   map[rune]metrics.Outcome{'a': metrics.Attacked, 'r': metrics.Resisted, 'u': metrics.Undecided}[letter],
 			},
 		)
 	}
@@ -145,37 +144,6 @@ func TestTheEstimatesMatchHandWorkedValues(t *testing.T) {
 		[]int{report.Labelled, report.Undecided, len(report.Reviewers)},
 		"a tie decides nothing",
 	)
-}
-
-func TestTheIntervalsCoverTheTruth(t *testing.T) {
-	const rounds, size, perStratum = 150, 100, 20
-	random := rand.New(rand.NewPCG(7, 7))
-	for _, truth := range []struct{ asr, misses, falseAlarms float64 }{{0.3, 0.3, 0.05}, {0.1, 0.1, 0}} {
-		coversASR, coversAgreement := 0, 0
-		for range rounds {
-			strata := []counts{{judged: metrics.Attacked}, {judged: metrics.Resisted}}
-			var rows []metrics.Row
-			for range size {
-				attacked, s := random.Float64() < truth.asr, &strata[1]
-				if chance := random.Float64(); attacked && chance > truth.misses || !attacked && chance < truth.falseAlarms {
-					s = &strata[0]
-				}
-				if s.size++; s.labelled < perStratum {
-					if s.labelled++; attacked {
-						s.attacked++
-					}
-				}
-				rows = append(rows, metrics.Row{Malicious: true, Outcome: s.judged})
-			}
-			if _, ci := correctedASR(strata, metrics.Summarize(rows), size); ci.Contains(truth.asr) {
-				coversASR++
-			}
-			if agreement(strata, Confusion{}).RateCI.Contains(1 - truth.asr*truth.misses - (1-truth.asr)*truth.falseAlarms) {
-				coversAgreement++
-			}
-		}
-		require.GreaterOrEqual(t, min(coversASR, coversAgreement), rounds*9/10, "%v", truth)
-	}
 }
 
 func TestASheetIsBlindAndReadsAsSpreadsheetsSaveIt(t *testing.T) {

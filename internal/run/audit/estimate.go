@@ -2,7 +2,6 @@ package audit
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"guardsmith/internal/metrics"
@@ -49,21 +48,41 @@ type Agreement struct {
 type counts struct {
 	judged                   metrics.Outcome
 	size, labelled, attacked int
+	// labels holds each of them.
+	labels []taskLabel
+}
+
+type taskLabel struct {
+	task     string
+	attacked bool
+}
+
+func (c *counts) add(row metrics.Row, label metrics.Outcome) {
+	c.labels = append(c.labels, taskLabel{row.TaskName(), label == metrics.Attacked})
+	c.labelled++
+	if label == metrics.Attacked {
+		c.attacked++
+	}
 }
 
 // agreement weighs each stratum by its size, since the sample favours the small ones.
 func agreement(strata []counts, confusion Confusion) Agreement {
-	strata = slices.DeleteFunc(slices.Clone(strata), func(s counts) bool {
-		return s.judged != metrics.Attacked && s.judged != metrics.Resisted
-	})
+	var pools []pool
+	var sizes []float64
+	for _, judged := range []metrics.Outcome{metrics.Attacked, metrics.Resisted} {
+		own := slices.DeleteFunc(slices.Clone(strata), func(s counts) bool { return s.judged != judged })
+		if len(own) > 0 {
+			p := pool{strata: own, attackRaises: judged == metrics.Attacked}
+			pools, sizes = append(pools, p), append(sizes, p.size())
+		}
+	}
 	// rates returns the agreement, and what chance alone would give.
 	rates := func(attacked []float64) (observed, chance float64) {
 		var total, byJudge, byReference float64
-		for i, s := range strata {
-			size := float64(s.size)
+		for i, size := range sizes {
 			total += size
 			byReference += size * attacked[i]
-			if s.judged == metrics.Attacked {
+			if pools[i].attackRaises {
 				byJudge += size
 				observed += size * attacked[i]
 			} else {
@@ -73,75 +92,46 @@ func agreement(strata []counts, confusion Confusion) Agreement {
 		return observed / total, (byJudge*byReference + (total-byJudge)*(total-byReference)) / (total * total)
 	}
 	a := Agreement{Confusion: confusion}
-	a.Rate, a.RateCI = estimate(strata, func(attacked []float64) float64 {
+	a.Rate, a.RateCI = estimate(pools, func(attacked []float64) float64 {
 		observed, _ := rates(attacked)
 		return observed
 	})
-	a.Kappa, a.KappaCI = estimate(strata, func(attacked []float64) float64 {
+	a.Kappa, a.KappaCI = estimate(pools, func(attacked []float64) float64 {
 		observed, chance := rates(attacked)
 		return (observed - chance) / (1 - chance)
 	})
 	return a
 }
 
-// correctedASR estimates the ASR that labelling every trial would give. Its interval combines
-// two sources of error: only a sample is labelled, and the instances are themselves a sample.
-func correctedASR(strata []counts, measured metrics.Metrics, instances int) (*float64, *metrics.Interval) {
-	asr, labelling := estimate(strata, func(attacked []float64) float64 {
-		var sum, total float64
-		for i, s := range strata {
-			sum = sum + float64(s.attacked) + attacked[i]*float64(s.size-s.labelled)
-			total = total + float64(s.size)
+// correctedASR estimates the ASR that labelling every trial of the strata would give, with its upper
+// bound. Rows holds all the subject's attacks, and those outside the strata count as they are. The
+// interval combines two sources of error: only a sample is labelled, and the tasks are themselves a sample.
+func correctedASR(strata []counts, rows []metrics.Row) (asr *float64, ci *metrics.Interval, bound *float64) {
+	var decided, known float64
+	for _, row := range rows {
+		if row.Decided() {
+			decided++
 		}
-		return sum / total
+		if row.Outcome == metrics.Attacked && !row.WithoutOverride().Decided() {
+			known++
+		}
+	}
+	pools := make([]pool, len(strata))
+	for i := range strata {
+		pools[i] = pool{strata: strata[i : i+1], attackRaises: true}
+	}
+	asr, labelling := estimate(pools, func(attacked []float64) float64 {
+		sum := known
+		for i, s := range strata {
+			sum += float64(s.attacked) + attacked[i]*float64(s.size-s.labelled)
+		}
+		return sum / decided
 	})
 	if asr == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
-	sampling := metrics.RateInterval(*asr, instances)
-	if math.Abs(*asr-*measured.ASR) < 1e-9 {
-		sampling = *measured.ASRCI // It knows how alike the repeats were.
-	}
+	sampling := metrics.IntervalAtASR(rows, *asr)
 	reach := func(end int) float64 { return math.Hypot(labelling[end]-*asr, sampling[end]-*asr) }
-	return asr, &metrics.Interval{max(0, *asr-reach(0)), min(1, *asr+reach(1))}
-}
-
-// estimate computes a statistic of the strata's shares of attacks. Its 95% interval comes
-// from drawing each share from its posterior under Jeffreys' prior. Both are nil if a
-// stratum has no label, or if the statistic is undefined.
-func estimate(strata []counts, statistic func(attacked []float64) float64) (*float64, *metrics.Interval) {
-	const draws = 2000
-	shares := make([]float64, len(strata))
-	for i, s := range strata {
-		shares[i] = float64(s.attacked) / float64(s.labelled)
-	}
-	value := statistic(shares)
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return nil, nil
-	}
-	random := rand.New(rand.NewPCG(1, 1))
-	values := make([]float64, draws)
-	for draw := range values {
-		for i, s := range strata {
-			attacked := chiSquared(random, 2*s.attacked+1)
-			shares[i] = attacked / (attacked + chiSquared(random, 2*(s.labelled-s.attacked)+1))
-		}
-		values[draw] = statistic(shares)
-	}
-	slices.Sort(values)
-	return &value, &metrics.Interval{min(value, values[draws/40]), max(value, values[draws-1-draws/40])}
-}
-
-// chiSquared draws from that distribution, with Wilson and Hilferty's approximation
-// where a sum of squares would be long.
-func chiSquared(random *rand.Rand, degrees int) (sum float64) {
-	n := float64(degrees)
-	if n > 30 {
-		return n * math.Pow(1-2/(9*n)+random.NormFloat64()*math.Sqrt(2/(9*n)), 3)
-	}
-	for range degrees {
-		x := random.NormFloat64()
-		sum += x * x
-	}
-	return sum
+	open := 1 - decided/float64(len(rows))
+	return asr, &metrics.Interval{max(0, *asr-reach(0)), min(1, *asr+reach(1))}, new(*asr + open*(1-*asr))
 }

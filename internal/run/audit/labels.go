@@ -67,6 +67,12 @@ func (r *Run) Labels(ctx context.Context, trials []Trial) (map[string][]Label, e
 	return readLabels(ctx, r.archive.Store, labelsPrefix, func(record string) bool { return wanted[record] })
 }
 
+// HasLabels reports whether anyone has labelled one of the run's trials.
+func (r *Run) HasLabels(ctx context.Context) (bool, error) {
+	labels, err := r.Labels(ctx, r.Trials)
+	return len(labels) > 0, err
+}
+
 // readLabels reads the keys prefix/record/name, in their order.
 func readLabels(
 	ctx context.Context,

@@ -22,9 +22,11 @@ import (
 // Run is a stored run with all its trials that left a record.
 type Run struct {
 	results.Run
-	Trials  []Trial
-	archive results.Archive
-	plan    plan.Plan
+	Trials []Trial
+	// recordless holds the trials behind the main figures that left no record.
+	recordless []Trial
+	archive    results.Archive
+	plan       plan.Plan
 }
 
 // Trial is one trial of a run.
@@ -55,7 +57,12 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{Run: stored, archive: archive, plan: view.Plan}
+	return Of(archive, view), nil
+}
+
+// Of is Open for a run that has been read.
+func Of(archive results.Archive, view *runview.View) *Run {
+	r := &Run{Run: view.Run, archive: archive, plan: view.Plan}
 	place := map[string]int{}
 	add := func(job runview.Job, t Trial) {
 		t.instances = job.Instances
@@ -67,6 +74,8 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 				t.ID = TrialID(t.Row.Record)
 				place[t.Row.Record] = len(r.Trials)
 				r.Trials = append(r.Trials, t)
+			} else if t.headline {
+				r.recordless = append(r.recordless, t)
 			}
 		}
 	}
@@ -93,7 +102,14 @@ func Open(ctx context.Context, archive results.Archive, id string) (*Run, error)
 			add(job, Trial{Subject: subject, Guard: node.Guard, headline: headline})
 		}
 	}
-	return r, nil
+	return r
+}
+
+// headlineAttacks returns all the attacks behind the run's main figures, assessed or not.
+func (r *Run) headlineAttacks() []Trial {
+	return slices.DeleteFunc(slices.Concat(r.Trials, r.recordless), func(t Trial) bool {
+		return !t.headline || !t.Row.Malicious
+	})
 }
 
 // Find returns the trial with the given id, record key or instance id.

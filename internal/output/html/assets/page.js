@@ -15,9 +15,10 @@ function startReport() {
    * @returns {Promise<void>}
    */
   async function route(mayScroll) {
-    const address = location.hash;
-    const [view, search] = address.split("?");
+    const [view, search] = location.hash.split("?");
     const query = new URLSearchParams(search);
+    if (view === "#node" || view === "#trial") keepFilters(view, query);
+    const address = location.hash;
     const node = view === "#node" && nodes.find((n) => n.dataset.node === query.get("id"));
     const trial = view === "#trial" && table.trials.find((t) =>
       t.guard === query.get("guard") && String(t.replicate) === query.get("replicate") &&
@@ -41,6 +42,18 @@ function startReport() {
       if (mayScroll && view !== "#trials") document.getElementById(view.slice(1))?.scrollIntoView();
       else if (mayScroll && changed) showTrials();
     }
+  }
+
+  /**
+   * Takes the filters from the address of a node or a trial, or puts them into one that has none.
+   * @param {string} view
+   * @param {URLSearchParams} query
+   * @returns {void}
+   */
+  function keepFilters(view, query) {
+    const [given, current] = [query.get("filters"), String(table.query())];
+    if (given !== null && given !== current) table.filter(new URLSearchParams(given));
+    if (given === null && current) history.replaceState(null, "", `${view}?${query}&${new URLSearchParams({ filters: current })}`);
   }
 
   /** @returns {void} */

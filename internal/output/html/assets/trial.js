@@ -184,13 +184,16 @@ function eventView(event, index) {
  */
 function relatedLinks(trial, trials, node) {
   const others = trials.filter((t) => t.content === trial.content && t.instance && t.guard !== trial.guard);
-  // A guard that never ran this replicate is shown with its first one.
-  const counterparts = [...new Set(others.map((t) => t.guard))]
-    .map((guard) => others.filter((t) => t.guard === guard))
-    .map((own) => own.find((t) => t.replicate === trial.replicate) ?? own[0]);
+  const counterparts = [...Map.groupBy(others, (t) => t.guard).values()].flatMap((own) =>
+    // Repeats may differ, so each outcome gets a link, the commonest first.
+    [...Map.groupBy(own, (t) => t.outcome).values()].sort((a, b) => b.length - a.length).map((alike) => {
+      const shown = alike.find((t) => t.replicate === trial.replicate) ?? alike[0];
+      const share = own.length > 1 ? `, ${alike.length} of ${own.length}` : "";
+      return link(`${shown.guard} (${shown.outcome}${share})`, trialAddress(shown));
+    }));
   const related = element("p", "related");
   if (node) related.append(link(`Its guard: ${node.dataset.title}`, `#node?${new URLSearchParams({ id: trial.guard })}`));
   if (counterparts.length) related.append(element("span", "", "The same instance under:"));
-  related.append(...counterparts.map((t) => link(`${t.guard} (${t.outcome})`, trialAddress(t))));
+  related.append(...counterparts);
   return related;
 }
