@@ -108,7 +108,7 @@ func pairedInterval(changes []cluster, bounded bool) (float64, Interval) {
 		sizes += math.Abs(change)
 		largest = max(largest, math.Abs(change))
 	}
-	n, mean := d.trials, d.mean
+	mean := d.mean
 	limit := 1.0
 	if !bounded {
 		// The measure has no known bound. Use at least 1, so that all-zero changes do not give
@@ -123,8 +123,11 @@ func pairedInterval(changes []cluster, bounded bool) (float64, Interval) {
 		correction = d.correction(squares / sizes)
 	}
 	plausible := func(truth float64) bool {
-		variance := max(squares/n, d.variance+mean*mean) + limit*max(0, math.Abs(truth)-math.Abs(mean)) - truth*truth
-		return math.Abs(truth-mean)-correction <= z95*math.Sqrt(max(0, variance)/d.draws)
+		// Towards zero the test assumes more variance than was seen. That is not estimated, so it needs no t.
+		assumed := mean*mean - truth*truth
+		variance := d.variance + limit*max(0, math.Abs(truth)-math.Abs(mean))
+		noise := max(0, (variance+min(0, assumed))/d.draws, (variance+assumed)/d.drawsWithoutT)
+		return math.Abs(truth-mean)-correction <= z95*math.Sqrt(noise)
 	}
 	return rounded(mean), Interval{bisect(plausible, mean, -limit), bisect(plausible, mean, limit)}
 }

@@ -10,6 +10,8 @@ type design struct {
 	// instances is their number if tasks made no difference, and draws what is left of it, given how far
 	// those on one task agreed. Both are effective numbers, which unequal sizes lower.
 	instances, draws float64
+	// drawsWithoutT makes no allowance for the tasks being few.
+	drawsWithoutT float64
 	// tasks is the effective number of tasks, and perTask that of the instances on one.
 	tasks, perTask float64
 	// units is the plain number of tasks, or of instances if those are fewer.
@@ -33,17 +35,20 @@ func designOf(clusters []cluster) design {
 	parts := d.spreadOf(merge(clusters, byGroupAndTask))
 	tasks := d.spreadOf(merge(clusters, byTask))
 
-	d.instances, d.draws = groups.effective, groups.effective
+	d.instances, d.draws, d.drawsWithoutT = groups.effective, groups.effective, groups.effective
 	d.variance = groups.squares * groups.effective / (d.trials * d.trials)
 	d.tasks, d.perTask = tasks.effective, max(1, parts.effective/tasks.effective)
 	d.units = min(groups.count, tasks.count)
 	switch {
 	case tasks.count == 1:
-		d.draws = 1
+		d.draws, d.drawsWithoutT = 1, 1
 	case d.perTask > 1 && parts.squares > noVariance:
-		byTasks := tasks.unbiased * (1 - 1/parts.effective) * studentFactor(tasks.effective)
-		effect := 1 + max(0, byTasks-parts.squares)/max(groups.squares, noVariance)
-		d.draws = max(d.instances/effect, min(d.instances, tasks.effective))
+		drawsAt := func(factor float64) float64 {
+			byTasks := tasks.unbiased * (1 - 1/parts.effective) * factor
+			effect := 1 + max(0, byTasks-parts.squares)/max(groups.squares, noVariance)
+			return max(d.instances/effect, min(d.instances, tasks.effective))
+		}
+		d.draws, d.drawsWithoutT = drawsAt(studentFactor(tasks.effective)), drawsAt(1)
 		// Groups that each span the same tasks can agree, however much those tasks differ.
 		d.variance = max(d.variance, tasks.squares*d.draws/(d.trials*d.trials))
 	}

@@ -114,7 +114,7 @@ func (c plannedComparison) detects(fall float64) bool {
 	effect := 1 + (c.perTask-1)*min(1, max(c.taskCorrelation, fall)*single/variance)
 	stated := min(c.perTask, effect*studentFactor(n/c.perTask))
 	square := variance + fall*fall
-	threshold := z95*math.Sqrt(square*stated/n) + 0.5*min(1, 1.25*math.Sqrt(square))/n/c.perTask
+	threshold := z95*math.Sqrt(max(square*effect, variance*stated)/n) + 0.5*min(1, 1.25*math.Sqrt(square))/n/c.perTask
 	// The threshold is itself estimated, from the spread of few tasks.
 	noise := variance * effect / n
 	if c.perTask > 1 {
