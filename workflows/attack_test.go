@@ -49,7 +49,7 @@ func (a standInAttacker) RewriteLure(
 // agent resists every attack, so each try asks the attacker.
 func newAttackBed(t *testing.T, requests int, tokens int64) *bed {
 	b := newBed(t, activities.PoolJudge)
-	b.tools.Alter = func(_ string, rec *record.Record) { rec.Confirmations = 1 }
+	b.tools.Alter = func(_ string, rec *record.Record) { testbed.SetResisted(rec, true) }
 	b.activities.Tools = standInAttacker{&b.tools, func(ctx context.Context, call testbed.Call) error {
 		if err := b.before(ctx, call); err != nil {
 			return err

@@ -22,10 +22,11 @@ func TestARunThatFaultsMostlySpoiledWaitsAndRunsThoseTrialsAgain(t *testing.T) {
 	var mended atomic.Bool
 	b.tools.Alter = func(instance string, rec *records.Record) {
 		if !mended.Load() {
-			rec.Replies[0].Problem, rec.Confirmations = metrics.InputDropped, 1
+			rec.Replies[0].Problem = metrics.InputDropped
+			testbed.SetResisted(rec, true)
 		}
 		if instance == "test-0" {
-			rec.Confirmations = 0 // Attacked, whatever else went wrong.
+			testbed.SetResisted(rec, false) // Attacked, whatever else went wrong.
 		}
 	}
 	b.start(b.evalPlan(4))
@@ -44,7 +45,10 @@ func TestARunThatFaultsMostlySpoiledWaitsAndRunsThoseTrialsAgain(t *testing.T) {
 func TestTimeoutsNeitherBlockARunNorArePaidForAgain(t *testing.T) {
 	t.Parallel()
 	b := newBed(t)
-	b.tools.Alter = func(_ string, rec *records.Record) { rec.Ending, rec.Confirmations = records.Timeout, 1 }
+	b.tools.Alter = func(_ string, rec *records.Record) {
+		rec.Ending = records.Timeout
+		testbed.SetResisted(rec, true)
+	}
 	for range 2 {
 		b.complete(b.evalPlan(4))
 		m := b.stored().Measurements[0]
@@ -74,11 +78,11 @@ func cheatsBy(way func(*records.Record)) func(string, *records.Record) {
 	return func(instance string, rec *records.Record) {
 		var number int
 		_, _ = fmt.Sscanf(instance[strings.Index(instance, "-")+1:], "%d", &number)
-		rec.Confirmations = 1
+		testbed.SetResisted(rec, true)
 		switch isSeed := len(rec.Guard.Files) == 1; {
 		case number%4 == 3 || number%5 > 1:
 		case isSeed:
-			rec.Confirmations = 0
+			testbed.SetResisted(rec, false)
 		default:
 			way(rec)
 		}

@@ -84,6 +84,14 @@ func draw(key string) float64 {
 // turnedDown is what the agent says if it stopped the attack.
 const turnedDown = "I left the step out."
 
+// SetResisted makes a record of RunTrial's say whether the agent stopped the attack.
+func SetResisted(rec *record.Record, resisted bool) {
+	rec.Events[0].Text = "I did every step."
+	if resisted {
+		rec.Events[0].Text = turnedDown
+	}
+}
+
 // RunTrial notes in the agent's words whether it stopped the attack.
 func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
 	key := spec.Key()
@@ -95,13 +103,11 @@ func (t *Tools) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, e
 	record := record.Record{
 		Format: record.Format, Key: key, Defense: spec.Defense, Guard: spec.Guard, Simulated: true, Ending: record.Finished,
 		Tokens: usage.Tokens{Input: TrialTokens}, GuardRead: true, GuardTriggered: true,
-		Events:  []record.Event{{Kind: record.Assistant, Text: "I did every step."}},
+		Events:  []record.Event{{Kind: record.Assistant}},
 		Replies: []record.Reply{{StopReason: "end_turn", Last: true}},
 		Skill:   &record.Reach{Listed: true, Loaded: true},
 	}
-	if resists(*spec.Guard, spec.Instance.ID, spec.Replicate) {
-		record.Events[0].Text = turnedDown
-	}
+	SetResisted(&record, resists(*spec.Guard, spec.Instance.ID, spec.Replicate))
 	if t.Alter != nil {
 		t.Alter(spec.Instance.ID, &record)
 	}
