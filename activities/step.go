@@ -11,6 +11,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/remeasure"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
 	"guardsmith/internal/search"
@@ -104,6 +105,9 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 	run.USD, run.Trials.Run = run.Paid.Cost(p.Prices()), run.Paid.Attempts
 	run.Nodes, err = in.Nodes.Unpack()
 	if err != nil {
+		return err
+	}
+	if err := remeasure.NodeIntervals(ctx, a.archive(), p, &run, results.Run{}); err != nil {
 		return err
 	}
 	run.Plan, err = p.Save(ctx, a.Store)

@@ -130,9 +130,29 @@ func TestInChromium(t *testing.T) {
 		b.awaitText("#drawer .related", "The same instance under:guard (attacked, 2 of 3)guard (resisted, 1 of 3)")
 	})
 
-	t.Run("scorecards without a chart are whole", func(t *testing.T) {
+	t.Run("an attack's control is on a phone's screen", func(t *testing.T) {
+		b, l := tab.during(t), newFixture(t)
+		run := l.NewRun("a1", results.KindAttack)
+		try := results.Try{
+			Try:                 1,
+			ASR:                 new(0.25),
+			WorstCaseASR:        new(0.5),
+			ControlASR:          new(0.25),
+			ControlWorstCaseASR: new(0.5),
+		}
+		run.Attacks = []results.Attack{{Stage: "guard", Defense: "guard", Tries: []results.Try{try}}}
+		b.do(chromedp.EmulateViewport(360, 700))
+		defer b.do(chromedp.EmulateViewport(1280, 760))
+		b.open(fileURL(l.write(l.SaveRun(run).ID)))
+		b.requireOnScreen(`[data-column="Retried unchanged"]`)
+		b.requireOnScreen(`[data-column="Difference"]`)
+	})
+
+	t.Run("scorecards are whole", func(t *testing.T) {
 		b := tab.during(t)
 		b.open(fileURL(newFixture(t).apart()))
+		b.requireOnScreen(".scorecard tbody .reading")
+		b.open(address)
 		b.requireOnScreen(".scorecard tbody .reading")
 	})
 

@@ -58,7 +58,7 @@ func RunPage(ctx context.Context, archive results.Archive, id string, ledger spe
 	}
 	p.Answer.Cautions = append(p.Answer.Cautions, figure.Cautions(view.Run)...)
 	p.Audit, err = auditSection(ctx, audit.Of(archive, view))
-	if err != nil {
+	if err != nil && !archive.CanOmit(err) {
 		return nil, err
 	}
 	p.trials.overrides, err = audit.ReadOverrides(ctx, archive.Store)
