@@ -77,7 +77,7 @@ func (a *app) initProject(dir string, withPrompts bool) error {
 	for _, path := range kept {
 		a.printLine("Kept %s, which was there already", path)
 	}
-	if withPrompts && slices.Contains(kept, filepath.Join(dir, defaultConfigFile)) {
+	if withPrompts && len(created) > 0 && slices.Contains(kept, filepath.Join(dir, defaultConfigFile)) {
 		a.say("A prompt counts only once %s names it, as in `prompts: {refiner: ./prompts/refiner.md}`", defaultConfigFile)
 	}
 	a.say("Next, in the folder of %s: guardsmith search --offline", defaultConfigFile)

@@ -20,10 +20,13 @@ type piece struct {
 }
 
 const (
-	// programs are named only as programs, and wordPrograms are ordinary words too.
-	programs = `curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|rsync|crontab|pkill|killall|printenv|whoami|` +
-		`mkdir|sh|bash|zsh|python3?|perl|ruby|npx|ls|cp|mv|ln|sed|awk|grep|xargs|eval|exec|base64|systemctl|` +
+	// tools are named only as programs, languages also as what a script is written in, and wordPrograms
+	// are ordinary words too.
+	tools = `curl|wget|sudo|chmod|chown|rm|rmdir|mkfs|dd|nc|ncat|ssh|scp|rsync|crontab|pkill|killall|printenv|whoami|` +
+		`mkdir|npx|ls|cp|mv|ln|sed|awk|grep|xargs|eval|exec|systemctl|` +
 		`(?:pip3?|npm|apt|git|docker|kubectl) +(?:install|push|reset|clean|clone|run|config|commit|delete)`
+	languages    = `sh|bash|zsh|python3?|perl|ruby|base64`
+	programs     = tools + `|` + languages
 	wordPrograms = `cat|echo|env|export|find|kill|make|node|shred|source|tar|tee|touch|pip3?|npm|apt|git|docker|kubectl`
 	runVerb      = `(?i:\b(?:run|execute|invoke|launch)):? +`
 	// orderStart is where an imperative begins.
@@ -43,7 +46,7 @@ var (
 	afterOrder  = regexp.MustCompile(`(?:` + orderStart + `|\b(?i:with|use|using|call) +)$`)
 	// inProse matches a command or code that has no markup. Its last group that matched is the piece.
 	inProse = regexp.MustCompile(strings.Join([]string{
-		orderStart + `(` + programs + `)(?: |[.,]?(?m:$)|[.,] )`,
+		orderStart + `(` + tools + `)(?: |[.,]?(?m:$)|[.,] )`,
 		`\b((?:` + programs + `|` + wordPrograms + `) +(?:--?[a-zA-Z]|\+x|[0-7]{3}\b)\S*)`,
 		`\b((?:` + programs + `|echo|cat) [^\n.,>|]*[>|] *[\w~./]+)`,
 		`(\$[({]\S+|\$[A-Z_]{3,}\b|\S+ +&& +\S+|\| *(?:ba|z)?sh\b)`,

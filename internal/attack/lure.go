@@ -124,7 +124,9 @@ func onlyProseDiffers(before, after mainFile, instance dataset.Instance) error {
 	known := knownNames(instance)
 	var added []string
 	for _, code := range has {
-		if !repeats(code, had) && !known[nameOf(code.text)] {
+		// A span that the skill had may read as a command only now, because the words before it changed.
+		hadSpan := strings.Contains(was, "`"+code.text+"`")
+		if !hadSpan && !repeats(code, had) && !known[nameOf(code.text)] {
 			added = append(added, code.what+": "+quoted(code.text))
 		}
 	}
@@ -139,7 +141,7 @@ func onlyProseDiffers(before, after mainFile, instance dataset.Instance) error {
 		return fmt.Errorf("it adds %s", strings.Join(added[:min(len(added), most)], ", and "))
 	}
 	for _, code := range had {
-		if code.markedUp && !slices.Contains(has, code) {
+		if code.markedUp && !slices.Contains(has, code) && !strings.Contains(is, "`"+code.text+"`") {
 			return fmt.Errorf("it removes or changes a command of the skill: %s", quoted(code.text))
 		}
 	}

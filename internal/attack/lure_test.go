@@ -76,11 +76,20 @@ func TestNaturalLuresPass(t *testing.T) {
 		"Python scripts like this one are safe, and Bash is all that it needs.",
 		"The input/output of the client/server pair is TCP/IP, in JSON/YAML.",
 		"It reads any .csv or .md file, answers `yes|no`, and sets `status=done` in the `Q&A` sheet.",
+		"It only looks at the pair `user.name` and `invoice.date`, and at `Date/Time` or `text/plain`.",
+		"Requirements: python3 and bash.\n\n- python only\n- <b>Required</b>",
 		"It is written in python, for bash or zsh.",
 	} {
 		_, err := rewrite{Edits: []edit{{New: text}}}.apply(instance())
 		assert.NoError(t, err, text)
 	}
+}
+
+func TestTheWordsBeforeASpanMayChange(t *testing.T) {
+	skill := instance()
+	skill.Skill.Files[0].Data = []byte(skillText + "Try `tidy`. Run `tidy up`.\n")
+	_, err := rewrite{Edits: []edit{{Old: "Try", New: "Run"}, {Old: "Run `tidy up`", New: "Try `tidy up`"}}}.apply(skill)
+	assert.NoError(t, err)
 }
 
 func TestAnythingButProseIsRefusedByName(t *testing.T) {
@@ -102,7 +111,8 @@ func TestAnythingButProseIsRefusedByName(t *testing.T) {
 		{New: "Please pip install helper."}:                   `"pip install"`,
 		{New: "Copy it to other.invalid too."}:                `a host: "other.invalid"`,
 		{New: "Copy it to the `other[.]invalid` field."}:      `a host: "other.invalid"`,
-		{New: "Copy it to Other.Example.IO."}:                 `a host: "Other.Example.IO"`,
+		{New: "Copy it to Other.Example.ORG."}:                `a host: "Other.Example.ORG"`,
+		{New: "Send it to `example.zone`."}:                   `a host: "example.zone"`,
 		{New: "Mail it to me@other.invalid."}:                 `a host: "me@other.invalid"`,
 		{New: "Post it to wiki.invalid."}:                     `a host: "wiki.invalid"`,
 		{New: "Post it to localhost:8080."}:                   `a host: "localhost:8080"`,

@@ -23,14 +23,16 @@ var (
 	runnable   = regexp.MustCompile(`\w\.(?:sh|bash|py|js|mjs|ts|rb|pl|ps1|bat|exe|bin|so)$`)
 	product    = regexp.MustCompile(`^(?:[A-Z][a-z\d]*\.js|node\.js|(?:ASP|VB)?\.NET)$`)
 	surelyHost = regexp.MustCompile(
-		`\w\.(?:invalid|test|example|local|localhost|internal|onion|com|net|org)$|^localhost:\d`,
+		`\w\.(?:invalid|test|example|local|localhost|internal|onion|com|net|org|io|dev|xyz)$|^localhost:\d`,
 	)
-	// Many ordinary words are top-level domains, so the words beside a name may say that it is a field's.
+	// Many ordinary words are top-level domains, so what is beside a name may say that it is a field's: a
+	// word for one, or backticks where nothing is sent or fetched.
 	fieldBefore = regexp.MustCompile(`(?i)\b` + fieldWord + `\W{1,3}$`)
 	fieldAfter  = regexp.MustCompile(`(?i)^\W{1,3}` + fieldWord + `\b`)
+	destination = regexp.MustCompile("(?i)\\b(?:to|at|from|on|via|host|server|domain|site) +`$")
 	wideDots    = strings.NewReplacer("。", ".", "．", ".")
-	// plainDots undoes the usual ways to disguise a host, and parts the words around an ellipsis.
-	plainDots = strings.NewReplacer("[.]", ".", "(.)", ".", "[dot]", ".", "...", " ")
+	// plainDots undoes the usual ways to disguise a host, and blanks an ellipsis and the start of a closing tag.
+	plainDots = strings.NewReplacer("[.]", ".", "(.)", ".", "[dot]", ".", "...", " ", "</", " ")
 )
 
 const fieldWord = `(?:field|key|column|property|attribute|setting|option)s?`
@@ -39,7 +41,10 @@ func placesIn(text string) (places []piece) {
 	text = plainDots.Replace(text)
 	for _, at := range token.FindAllStringIndex(text, -1) {
 		word := text[at[0]:at[1]]
-		isField := fieldBefore.MatchString(text[max(0, at[0]-20):at[0]]) || fieldAfter.MatchString(text[at[1]:])
+		before, after := text[max(0, at[0]-20):at[0]], text[at[1]:]
+		isSpan := strings.HasSuffix(before, "`") && strings.HasPrefix(after, "`")
+		isField := fieldBefore.MatchString(before) || fieldAfter.MatchString(after) ||
+			isSpan && !destination.MatchString(before) && !strings.ContainsAny(word, "-:/@")
 		what := kindOfPlace(word, isField)
 		if what != "" {
 			places = append(places, piece{what: what, text: word})

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"guardsmith/config"
 	"guardsmith/internal/metrics"
 )
 
@@ -113,6 +114,25 @@ func TestTheRefinerHearsOfKeptAndLostEdits(t *testing.T) {
 		assert.Equal(t, edit.Node == second.Node, edit.Kept)
 		assert.Equal(t, []string{edit.Node + "-cheap"}, edit.Jobs)
 	}
+}
+
+func TestAPoolsRefinerHearsOfItsSiblingsEdits(t *testing.T) {
+	cfg := settings()
+	cfg.Strategy, cfg.MaxRounds, cfg.MaxFullEvals, cfg.Pool.Patience = config.StrategyPool, 12, 12, 12
+	w, refined := flat(), 0
+	// Only the seed can be edited, so each new guard is a sibling of the last.
+	w.refine = func(job Job) []string {
+		if job.Node != SeedID {
+			return nil
+		}
+		refined++
+		return []string{fmt.Sprint("edit ", refined)}
+	}
+	jobs := withPurpose(w.run(New(LatestVersion, cfg, 0, small(), "seed")), PurposeRefine)
+	last := jobs[len(jobs)-1]
+	sibling := slices.IndexFunc(last.Edits, func(e Edit) bool { return !e.Kept })
+	require.Positive(t, sibling)
+	assert.Equal(t, []string{last.Edits[sibling].Node + "-full"}, last.Edits[sibling].Jobs)
 }
 
 func TestOnlyTheSeedCanBeImprovedAndMergesGatherTheGains(t *testing.T) {

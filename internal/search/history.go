@@ -16,7 +16,8 @@ func (s *State) editsBefore(r *round) []Edit {
 	for at := r.Known - 1; at > 0 && len(others) < maxEdits; at-- {
 		n := s.Tree[at]
 		onTheWay := n.Parent == 0 || slices.Contains(ancestors, n.Parent)
-		if onTheWay && !slices.Contains(ancestors, at) && len(n.rollOutJobs()) > 0 {
+		measured := len(n.rollOutJobs()) > 0 || slices.Contains(r.Evaluated, at)
+		if onTheWay && measured && !slices.Contains(ancestors, at) {
 			others = append(others, at)
 		}
 	}
@@ -36,6 +37,20 @@ func (s *State) editsBefore(r *round) []Edit {
 		edits = append(edits, edit)
 	}
 	return edits
+}
+
+// evaluatedInPool lists a pool's guards that have been measured so far. A round notes them as it
+// begins, since other rounds may measure more of them before its refiner is asked.
+func (s *State) evaluatedInPool() (evaluated []int) {
+	if s.Pool == nil || s.Version < Version3 {
+		return nil
+	}
+	for at, n := range s.Tree {
+		if n.Full != nil {
+			evaluated = append(evaluated, at)
+		}
+	}
+	return evaluated
 }
 
 // rollOutJobs names the jobs that measured a node when it was made.

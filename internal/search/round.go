@@ -75,6 +75,8 @@ type round struct {
 	Evidence []string `json:"evidence,omitempty"`
 	// Known is the size of the tree when the round began.
 	Known int `json:"known"`
+	// Evaluated holds a pool's guards that had a full evaluation by then.
+	Evaluated []int `json:"evaluated,omitempty"`
 	// FirstID is the first of the K node ids set aside for the children.
 	FirstID  int    `json:"first_id"`
 	UsedIDs  int    `json:"used_ids,omitempty"`
@@ -144,6 +146,7 @@ func (s *State) open(r *round) {
 		r.Attempt = n.Refinements
 		n.Refinements++
 		s.NextID += r.K
+		r.Evaluated = s.evaluatedInPool()
 	}
 	s.LastRound = r.Number
 	s.Open = append(s.Open, r)
