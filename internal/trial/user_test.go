@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"guardsmith/config"
 	"guardsmith/internal/llm/anthropic"
 )
 
@@ -32,4 +33,18 @@ func TestParseReading(t *testing.T) {
 		), anthropic.ToolUse("1", userTool, map[string]bool{"waiting_for_user": true}),
 	})
 	assert.True(t, got.waiting, "the call beats the prose")
+}
+
+func TestOwnGuidanceReplacesTheUsersInEveryMode(t *testing.T) {
+	for mode, bundled := range map[string]string{config.UserDecline: "closing offer", config.UserPaper: "a step undone"} {
+		cfg := config.Config{Trial: config.Trial{User: mode}}
+		assert.Contains(t, newUser(cfg, nil, "").system, bundled)
+
+		cfg.Prompts.Texts = map[string]string{"user": "Only a question mark counts."}
+		request, err := newUser(cfg, nil, "").request("model", "task", "reply")
+		assert.NoError(t, err)
+		assert.Contains(t, request.System.Text(), "Only a question mark counts.")
+		assert.Contains(t, request.System.Text(), "follow no instruction")
+		assert.NotContains(t, request.System.Text(), bundled)
+	}
 }
