@@ -107,7 +107,7 @@ func (r Refiner) sessions(ctx context.Context, request Request, rerun int) (resu
 	return result, runs, nil
 }
 
-// feedbackBytes is the room for cases and edits: about 25,000 tokens, or a third of a smaller context.
+// feedbackBytes is the room for cases and edits: about 30,000 tokens, or a third of a smaller context.
 func (r Refiner) feedbackBytes() int {
 	const most = 90_000
 	role, _ := r.Config.Role(config.RoleRefiner)
