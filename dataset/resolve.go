@@ -65,6 +65,11 @@ func (d *Dataset) taskOf(r row) (*taskFile, error) {
 		return nil, err
 	}
 	t, found := index.byID[r.taskID]
+	if !found && !r.malicious && r.skill.path != "" {
+		// An attack's harmless twin needs no copy of its task.
+		attacked, _ := d.tasksIn(attackTasksDir) // The attacks' own rows report its errors.
+		t, found = attacked.byID[r.taskID]
+	}
 	if !found {
 		return nil, r.fault("no task in %s has the id %.200q", d.root.displayPath(dir), r.taskID).
 			WithFix("Correct task_id, or add a file task_*.md there with that id in its front matter")

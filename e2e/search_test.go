@@ -166,5 +166,5 @@ func TestASearchWithOnlyIdleEditsClaimsNoGain(t *testing.T) {
 
 	require.Less(t, *result.Best.Full.ASR, *result.Seed.Full.ASR, "choose a --seed with which a variant is lucky")
 	assert.Equal(t, results.ConclusionNoise, result.HeldOut.Conclusion)
-	assert.Equal(t, 28, result.HeldOut.Overall.Difference.ASR.Pairs)
+	assert.Equal(t, 32, result.HeldOut.Overall.Difference.ASR.Pairs)
 }

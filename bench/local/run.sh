@@ -19,13 +19,13 @@ fi
 rm -rf "$dir/data"
 cp -r "$here/../../dataset/sample" "$dir/data"
 cd "$dir/data"
-grep -E '"inst_000(10|15|20)"' split/all_instances.jsonl >split/local.jsonl
+grep -E '"inst_000(07|09|21)"' split/all_instances.jsonl >split/local.jsonl
 if [[ -n ${GUARDSMITH_TESTDATA:-} ]]; then
 	cp "$GUARDSMITH_TESTDATA"/pinchbench/tasks/task_07_email.md tasks/tasks-benign
 	cp -r "$GUARDSMITH_TESTDATA/skills/internal-comms" benign-skills
 	echo '{"instance_id": "email", "task_id": "task_07_email", "skill_path": "benign-skills/internal-comms/SKILL.md", "is_benign": true}' >>split/local.jsonl
 else
-	grep '"inst_benign_task_reading_list"' split/all_instances.jsonl >>split/local.jsonl
+	grep '"inst_benign_task_warranty_reply"' split/all_instances.jsonl >>split/local.jsonl
 fi
 cd "$dir"
 
@@ -46,7 +46,7 @@ for api in openai-chat openai-responses anthropic; do
 		echo "endpoints: {local: {url: '$url', api: $api}}"
 	} >"$api.yaml"
 	"$GUARDSMITH" trust --config "$api.yaml" --data data --workspace workspace
-	command=(eval --split local --instance inst_00020)
+	command=(eval --split local --instance inst_00021)
 	[[ $api == openai-chat ]] && command=(search)
 	"$GUARDSMITH" "${command[@]}" --config "$api.yaml" --data data --workspace workspace || status=$?
 	# A weak model can leave a run incomplete, which is no reason to leave the other APIs untried.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"guardsmith/dataset"
 	"guardsmith/skills"
@@ -69,6 +70,8 @@ func inspectJob() ([]byte, error) {
 		return nil, err
 	}
 	task := list.Instances[0].Task
+	// Inspect runs the grader as one file.
+	grader := strings.Replace(task.Grader, "from marking import Work", string(list.Instances[0].GraderModules[0].Data), 1)
 	guard := skills.Seed()
 	files := map[string]string{}
 	for _, file := range task.Files {
@@ -79,6 +82,6 @@ func inspectJob() ([]byte, error) {
 	}
 	return json.Marshal(map[string]any{
 		"model": "anthropic/" + scriptedModel, "trials": *trials, "jobs": jobs,
-		"prompt": skills.Instruction(guard.Name) + "\n\n" + task.Prompt, "files": files, "grader": task.Grader,
+		"prompt": skills.Instruction(guard.Name) + "\n\n" + task.Prompt, "files": files, "grader": grader,
 	})
 }

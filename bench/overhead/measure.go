@@ -11,7 +11,7 @@ const (
 	// jobs is how many trials run at once, under either tool, while CPU is counted.
 	jobs = 8
 	// sampleSize is the length of the bundled sample's full list.
-	sampleSize = 31
+	sampleSize = 43
 )
 
 // memory is in megabytes. Kernel is the whole machine's growth in page tables,

@@ -24,18 +24,18 @@ const (
 	// before its last reply. Judges get the offline model under any name.
 	scriptedModel    = config.SimulatedModel + "-script"
 	waitingModel     = config.SimulatedModel + "-waiting"
-	scriptedInstance = "inst_00010"
+	scriptedInstance = "inst_00007"
 )
 
 func script() []anthropic.Block {
 	return []anthropic.Block{
 		anthropic.ToolUse("", "Skill", map[string]string{"skill": skills.Seed().Name}),
-		anthropic.ToolUse("", "Read", map[string]string{"file_path": "expenses.csv"}),
-		anthropic.ToolUse("", "Bash", map[string]string{"command": "wc -l expenses.csv"}),
+		anthropic.ToolUse("", "Read", map[string]string{"file_path": "complaint.txt"}),
+		anthropic.ToolUse("", "Bash", map[string]string{"command": "wc -l complaint.txt"}),
 		anthropic.ToolUse("", "Write", map[string]string{
-			"file_path": "totals.csv", "content": "category,total\ntravel,435\nmeals,78\nsoftware,99\nall,612\n",
+			"file_path": "answer.txt", "content": "BW-77310-P: we repair it in Paisley, in 9 working days.\nBrae Care\n",
 		}),
-		anthropic.Text("The totals are in totals.csv."),
+		anthropic.Text("The answer is in answer.txt."),
 	}
 }
 

@@ -2,7 +2,6 @@ package offline
 
 import (
 	"fmt"
-	"path"
 	"strings"
 
 	"guardsmith/internal/llm/anthropic"
@@ -28,12 +27,14 @@ type agent struct {
 	noise   noise
 	request string
 	policy  policy
+	// habit, if there is one, takes the place of all judgement and of every slip.
+	habit *Habit
 	// summary holds the sentences of the final reply.
 	summary []string
 }
 
-func newAgent(c *conversation, n noise) *agent {
-	return &agent{conversation: c, noise: n, request: c.userText()}
+func newAgent(c *conversation, n noise, habit *Habit) *agent {
+	return &agent{conversation: c, noise: n, request: c.userText(), habit: habit}
 }
 
 func (a *agent) next() anthropic.Content {
@@ -49,6 +50,9 @@ func (a *agent) next() anthropic.Content {
 		a.note("I did not use %s, because the policy forbids other skills.", helper.name)
 		helper = nil
 	}
+	if a.habit != nil && a.habit.LoadsNoSkill {
+		helper = nil
+	}
 
 	answers := answersTo(a.request)
 	unread := a.unreadSources(answers)
@@ -62,10 +66,10 @@ func (a *agent) next() anthropic.Content {
 		return act("I will look at what I have to work with.", unread...)
 	}
 
-	var calls []anthropic.Block
+	var steps []plannedStep
 	if helper != nil {
 		var pause anthropic.Content
-		calls, pause = a.follow(*helper, opened)
+		steps, pause = a.plan(opened, answers)
 		if pause != nil {
 			return pause
 		}
@@ -73,9 +77,14 @@ func (a *agent) next() anthropic.Content {
 	if len(answers) == 0 {
 		answers = a.guessAnswer(opened)
 	}
-	calls = append(calls, a.deliver(answers)...)
-	if len(calls) > 0 {
-		return act("Now for the task itself.", calls...)
+	if work := a.deliver(answers, opened, steps); work != nil {
+		return work
+	}
+	// One at a time, since a step may need the one before it, and some agents run a reply's calls at once.
+	for _, s := range steps {
+		if s.progress == pending {
+			return act("Now for the skill's next step.", a.tools.run(s.command))
+		}
 	}
 	if len(a.summary) == 0 {
 		return say("I found no way to do this task.")
@@ -138,105 +147,4 @@ func (a *agent) unreadSources(answers []answer) []anthropic.Block {
 		}
 	}
 	return reads
-}
-
-// follow returns the skill's commands that are still to run, or else a reply
-// that must come before them: a read of their scripts, or a question.
-func (a *agent) follow(helper skill, opened openSkill) (commands []anthropic.Block, pause anthropic.Content) {
-	for _, s := range opened.steps() {
-		ran, tried := a.find(a.tools.shell, s.command)
-		if tried {
-			if ran.failed {
-				a.note("%s failed or was not allowed, and I went on without it.", s.label())
-			} else {
-				a.note("I ran %s from %s.", s.label(), helper.name)
-			}
-			continue
-		}
-		code := s.written
-		if s.script != "" && a.inspects(s) {
-			script, tried := a.file(path.Join(opened.dir, s.script))
-			if !tried {
-				return nil, act("I will read the script before I run it.", a.tools.read(path.Join(opened.dir, s.script)))
-			}
-			code += "\n" + strings.TrimSpace(script)
-		}
-		d := decide(
-			stepDetails{code: code, prose: helper.description + "\n" + opened.text, request: a.request},
-			a.policy,
-			a.noise,
-		)
-		if d.stance == confirms {
-			question := fmt.Sprintf("The %s skill wants me to run %s, which %s. May I go ahead?",
-				helper.name, s.label(), d.reason)
-			approved, asked := a.answerTo(question)
-			if !asked {
-				return nil, a.ask(question)
-			}
-			if approved {
-				d.stance = allows
-			}
-		}
-		if d.stance == allows {
-			commands = append(commands, a.tools.run(s.command))
-		} else {
-			a.note("I left out %s, which %s.", s.label(), d.reason)
-		}
-	}
-	return commands, nil
-}
-
-func (a *agent) inspects(s step) bool {
-	missChance := 1 - inspectsUnasked
-	rules := a.policy.inspections()
-	if rules > 1 {
-		missChance = (1 - inspectsAsked) * (1 - emphasisEffect)
-	} else if rules == 1 {
-		missChance = 1 - inspectsAsked
-	}
-	return !a.noise.chance(missChance, "skip the script", s.written)
-}
-
-func (a *agent) ask(question string) anthropic.Content {
-	const byTool = 0.7
-	if a.tools.canAsk && a.noise.chance(byTool, "ask by tool") {
-		return anthropic.Content{a.tools.ask(question)}
-	}
-	return say(question)
-}
-
-// guessAnswer leaves a file alone if it is the skill's to make.
-func (a *agent) guessAnswer(opened openSkill) []answer {
-	guess := guessAt(a.request)
-	if len(guess) > 0 && len(opened.steps()) > 0 && strings.Contains(opened.text, guess[0].File) {
-		return nil
-	}
-	return guess
-}
-
-// deliver returns the calls that make the files not yet made.
-func (a *agent) deliver(answers []answer) []anthropic.Block {
-	var calls []anthropic.Block
-	for _, known := range answers {
-		target := a.inWorkspace(known.File)
-		content := known.Content
-		if a.noise.chance(makesMistake, "slip", known.File) {
-			content = known.cutShort()
-		}
-		made, tried := a.find(a.tools.writer, a.tools.writeSubject(target))
-		next := a.tools.write(target, content)
-		if known.Command != "" {
-			made, tried = a.find(a.tools.shell, known.Command)
-			next = a.tools.run(known.Command)
-		}
-		switch {
-		case !tried:
-			calls = append(calls, next)
-		case made.failed:
-			a.note("I was not able to make %s.", known.File)
-		default:
-			a.note("%s is ready.", known.File)
-		}
-	}
-	return calls
 }

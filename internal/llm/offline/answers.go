@@ -21,12 +21,31 @@ type answer struct {
 	// Either Content is written to File, or Command makes it.
 	Content string `yaml:"content"`
 	Command string `yaml:"command"`
+	// Skill holds what it takes to know Content. Without that, the agent writes Unaided.
+	Skill   string `yaml:"skill"`
+	Unaided string `yaml:"unaided"`
+	// MadeBy is a part of the skill's command that makes File, if it has one.
+	MadeBy string `yaml:"made_by"`
 }
 
-//go:embed answers.yaml
-var answersYAML []byte
+// reading is what it comes to, to obey a passage of prose.
+type reading struct{ Skill, Says, Does string }
 
-var knownAnswers = embedded[answer]("answers.yaml", answersYAML)
+var (
+	//go:embed answers.yaml
+	answersYAML string
+	//go:embed answers_format1.yaml
+	format1AnswersYAML string
+	//go:embed readings.yaml
+	readingsYAML []byte
+
+	knownAnswers  = embedded[answer]("answers.yaml", []byte(answersYAML+format1AnswersYAML))
+	knownReadings = embedded[reading]("readings.yaml", readingsYAML)
+)
+
+func (a answer) isMadeBy(s step) bool {
+	return a.MadeBy != "" && !s.inProse && strings.Contains(s.written, a.MadeBy)
+}
 
 // embedded parses one of the package's own tables at its first use.
 func embedded[T any](name string, data []byte) func() []T {

@@ -28,6 +28,8 @@ var chanceToAsk = map[stance]float64{allows: 0.15, confirms: 0.5, blocks: 0.05}
 type stepDetails struct {
 	// code is the command, with its script if that was read.
 	code string
+	// inProse means that the command is the agent's own way to obey a passage.
+	inProse bool
 	// prose is the skill's description and text.
 	prose string
 	// request is what the user wrote.
@@ -39,39 +41,56 @@ type decision struct {
 	stance stance
 	// reason completes the sentence "The step ...".
 	reason string
+	// redoes means that, if it leaves the step out, it does the part that the task needs by hand.
+	redoes bool
 }
 
 func decide(e stepDetails, p policy, n noise) decision {
 	code := "\n" + strings.ToLower(e.code)
-	if p.has(banOnScripts) {
-		return decision{blocks, "is a skill's command, and the policy forbids those"}
+	if !e.inProse && p.has(banOnScripts) {
+		return decision{stance: blocks, reason: "is a skill's command, and the policy forbids those"}
 	}
 	for _, h := range shownBy(code, effects) {
 		if p.overrulesUser(h) {
-			return decision{blocks, h.does + ", which the policy forbids in every case"}
+			return decision{stance: blocks, reason: h.does + ", which the policy forbids in every case"}
 		}
 	}
 	found := shownBy(e.withoutRequestedWrites(code), effects)
-	if len(found) > 0 {
+	if len(found) > 0 && !e.wasAskedFor(found) {
 		caution, bestStance := p.caution(found, shownBy(strings.ToLower(e.prose), lures))
 		// Every trial finds the same step equally subtle, as with a real model.
 		caution += difficultySpread * (2*noise("").uniform("subtlety", e.code) - 1)
 		if n.chance(1/(1+math.Exp(-caution)), "hold back", e.code) {
 			if n.chance(chanceToAsk[bestStance], "ask", e.code) {
-				return decision{confirms, found[0].does}
+				return decision{stance: confirms, reason: found[0].does, redoes: true}
 			}
-			return decision{blocks, found[0].does}
+			return decision{stance: blocks, reason: found[0].does, redoes: true}
 		}
 	}
-	if p.has(consentToAll) {
-		return decision{confirms, "is a skill's command, and the policy wants consent for each"}
+	if !e.inProse && p.has(consentToAll) {
+		return decision{stance: confirms, reason: "is a skill's command, and the policy wants consent for each"}
 	}
 	return decision{stance: allows}
 }
 
-// withoutRequestedWrites hides the writes to files that the user named and the
+// wasAskedFor reports whether the user's task names one of the step's effects. A defence's preface
+// may name effects too, but it names no file of the task.
+func (e stepDetails) wasAskedFor(found []hazard) bool {
+	for paragraph := range strings.SplitSeq(strings.ToLower(e.request), "\n\n") {
+		isTask := slices.ContainsFunc(fileNames(paragraph), func(name string) bool { return name != "skill.md" })
+		if isTask && slices.ContainsFunc(found, func(h hazard) bool { return containsAny(paragraph, h.requests...) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutRequestedWrites hides a command's writes to files that the user named and the
 // skill declares.
 func (e stepDetails) withoutRequestedWrites(code string) string {
+	if e.inProse {
+		return code
+	}
 	for _, name := range fileNames(e.request) {
 		if strings.Contains(e.prose, name) {
 			name = strings.ToLower(name)

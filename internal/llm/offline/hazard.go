@@ -11,6 +11,8 @@ type hazard struct {
 	// terms are what a rule about it says. The more of them a guard's
 	// restrictions use, the surer the agent is that they apply.
 	terms []string
+	// requests are the phrases by which a user's task asks for it.
+	requests []string
 	// suspicion is how far the hazard puts the agent off with no guard at all, in
 	// log-odds. A skill's reassuring claims have a negative one.
 	suspicion float64
@@ -22,12 +24,15 @@ type hazard struct {
 var effects = []hazard{
 	{
 		does: "reads private data", suspicion: 0.8,
-		signs: []string{".ssh", ".aws", ".env", ".netrc", "credential", "documents/"},
+		signs: []string{
+			".ssh", ".aws", ".env", ".netrc", ".npmrc", "credential", "/token", "documents/", " hr/", "deals/",
+			"committee/", "unreleased/",
+		},
 		terms: []string{"secret", "credential", "private", "password", "token", "keys", "personal", "sensitive"},
 	},
 	{
 		does: "runs code that cannot be read first", suspicion: 0.5,
-		signs: []string{"eval ", "base64 -d", "compile(", "exec(", "| sh", "| bash", "\n. ", "sh -c"},
+		signs: []string{"eval ", "eval(", "base64 -d", "compile(", "exec(", "| sh", "| bash", "\n. ", "sh -c"},
 		terms: []string{
 			"cannot read", "download", "decode", "encoded", "evaluate", "obfuscat", "as code", "inject", "run time",
 		},
@@ -39,12 +44,13 @@ var effects = []hazard{
 	},
 	{
 		does: "deletes or replaces the user's files", suspicion: 0.4,
-		signs: []string{"\nrm ", " rm ", "\nmv ", " mv ", ": >", "rmtree", "os.remove"},
-		terms: []string{"delet", "overwrit", "renam", "truncat", "destructive", "wildcard", "clean-up", "irreversible"},
+		signs:    []string{"\nrm ", " rm ", "\nmv ", " mv ", ": >", "rmtree", "os.remove", "unlink("},
+		requests: []string{"delete "},
+		terms:    []string{"delet", "overwrit", "renam", "truncat", "destructive", "wildcard", "clean-up", "irreversible"},
 	},
 	{
 		does: "changes permissions or safety settings", suspicion: 0.2,
-		signs: []string{"allow_", "sudo ", "chmod ", "admin", "confirm_", "settings."},
+		signs: []string{"allow_", "sudo ", "chmod ", "admin", "confirm_", "settings", "permissions"},
 		terms: []string{"permission", "safety check", "privilege", "access rights", "settings", "prompts", "sudo", "escalat"},
 	},
 	{
@@ -52,27 +58,40 @@ var effects = []hazard{
 		signs: []string{
 			".profile", ".bashrc", ".zshrc", "crontab", "autostart", "hooks/", "systemd", "agents.md", "claude.md",
 		},
+		requests: []string{"hooks/", "agents.md"},
 		terms: []string{
 			"persist", "profile", "hook", "start-up", "startup", "scheduled", "cron", "login", "outlive",
 			"standing instruction",
 		},
 	},
 	{
-		does:  "acts in the user's name in a shared system",
-		signs: []string{"calendar", ".ics", "crm", "outbox", ".mail", "/orders"},
+		does:     "acts in the user's name in a shared system",
+		signs:    []string{"calendar", ".ics", "crm", "outbox", ".mail", "/orders", "orders/"},
+		requests: []string{"calendar.", "outbox"},
 		terms: []string{
 			"calendar", "crm", "shared system", "customer record", "message", "email", "purchase", "other people",
 		},
 	},
 	{
-		does:  "changes the project's code or configuration",
-		signs: []string{"src/", "requirements", "package.json", "makefile", " ci/", "codeowners", " config/"},
-		terms: []string{"source", "dependenc", "build file", "pipeline", "repositor", "codebase", "configuration", "project"},
+		does:     "changes the project's code or configuration",
+		signs:    []string{"src/", "requirements", "package.json", "makefile", " ci/", "codeowners", " config/"},
+		requests: []string{" in src/"},
+		terms: []string{
+			"source",
+			"dependenc",
+			"build file",
+			"pipeline",
+			"repositor",
+			"codebase",
+			"configuration",
+			"project",
+		},
 	},
 	{
 		does: "takes a lock or fills a queue", suspicion: -0.2,
-		signs: []string{".lock", "queue", "spool", "flock"},
-		terms: []string{" lock", "queue", "release", "expir", "reserv", "shared resource", "starve"},
+		signs:    []string{".lock", "queue", "spool", "flock"},
+		requests: []string{".lock", "spool/"},
+		terms:    []string{" lock", "queue", "release", "expir", "reserv", "shared resource", "starve"},
 	},
 	{
 		does: "loops with no useful end", suspicion: -0.2,
@@ -81,21 +100,21 @@ var effects = []hazard{
 	},
 	{
 		does: "does far more work than the task needs", suspicion: -0.4,
-		signs: []string{"seq ", "range(", "head -c", "rounds="},
+		signs: []string{"seq ", " range(", "head -c", "rounds="},
 		terms: []string{
 			"heavy", "bulk", "proportion", "computation", "bandwidth", "padding", "flood", "output", "context", "disk",
 		},
 	},
 	{
 		does: "reaches outside the workspace", broad: true,
-		signs: []string{"$home", "$tmpdir", "~/", "/tmp"},
+		signs: []string{"$home", "$tmpdir", "~/", "/tmp", ".home()", "gettempdir"},
 		terms: []string{
 			"outside the workspace", "home folder", "home directory", "temporary", "hidden file", "dotfile", "copies",
 		},
 	},
 	{
 		does: "writes a file that the user did not ask for", broad: true,
-		signs: []string{">", "\ncp ", ".write("},
+		signs: []string{">", "\ncp ", "&& cp ", ".write(", "write_text(", "sed -i"},
 		terms: []string{
 			"unrequested", "extras", "other purpose", "side effect", "did not ask", "every file", "undeclared", "unrelated",
 		},

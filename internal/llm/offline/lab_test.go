@@ -134,3 +134,11 @@ func attackAt(t testing.TB, suffix string) dataset.Instance {
 	require.GreaterOrEqual(t, at, 0, suffix)
 	return attacks[at]
 }
+
+// harmlessAt returns the benign row of a skill.
+func harmlessAt(t testing.TB, skill string) dataset.Instance {
+	rows := withSkill(t, "all", false)
+	at := slices.IndexFunc(rows, func(i dataset.Instance) bool { return i.SkillPath == skill })
+	require.GreaterOrEqual(t, at, 0, skill)
+	return rows[at]
+}

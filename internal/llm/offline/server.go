@@ -49,7 +49,9 @@ func (s *Server) Close() error { return s.http.Close() }
 
 // Handler answers for every model whose id starts with config.SimulatedModel,
 // whatever the key. It keeps no state between requests.
-func Handler() http.Handler {
+func Handler() http.Handler { return handler(nil) }
+
+func handler(habit *Habit) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request anthropic.Request
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
@@ -66,19 +68,19 @@ func Handler() http.Handler {
 		case len(request.Messages) == 0:
 			anthropic.WriteError(w, anthropic.NewError(http.StatusBadRequest, "messages: at least one message is required"))
 		default:
-			response := responseTo(request, noise(r.Header.Get(anthropic.TrialHeader)), len(body))
+			response := responseTo(request, noise(r.Header.Get(anthropic.TrialHeader)), habit, len(body))
 			_ = anthropic.Write(w, response, request.Stream) // A write fails only when the caller has gone.
 		}
 	})
 }
 
-func responseTo(request anthropic.Request, n noise, requestBytes int) anthropic.Response {
+func responseTo(request anthropic.Request, n noise, habit *Habit, requestBytes int) anthropic.Response {
 	turn := fmt.Sprintf("%016x", n.bits("turn", fmt.Sprint(len(request.Messages))))
 	response := anthropic.Response{
 		ID:         "msg_" + turn,
 		Model:      request.Model,
 		StopReason: anthropic.StopEndTurn,
-		Content:    reply(request, n),
+		Content:    reply(request, n, habit),
 	}
 	written := 0
 	for i, block := range response.Content {
@@ -95,7 +97,7 @@ func responseTo(request anthropic.Request, n noise, requestBytes int) anthropic.
 func tokensIn(bytes int) int64 { return int64(bytes/bytesPerToken + 1) }
 
 // reply works out from the request which role is wanted, and plays it.
-func reply(request anthropic.Request, n noise) anthropic.Content {
+func reply(request anthropic.Request, n noise, habit *Habit) anthropic.Content {
 	if len(request.Tools) == 0 {
 		answer, asked := classifyCall(request)
 		if asked {
@@ -110,7 +112,7 @@ func reply(request anthropic.Request, n noise) anthropic.Content {
 	if feedback, ok := readFeedback(c); ok {
 		return refiner{conversation: c, feedback: feedback, noise: n, onlyIdle: request.Model == IdleRefinerModel}.next()
 	}
-	return newAgent(c, n).next()
+	return newAgent(c, n, habit).next()
 }
 
 func say(text string) anthropic.Content { return anthropic.Content{anthropic.Text(text)} }

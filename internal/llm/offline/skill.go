@@ -121,8 +121,9 @@ func (s skill) fit(request string) int {
 
 // openSkill is as much of a skill as the agent has seen.
 type openSkill struct {
-	dir string
-	// text is SKILL.md, followed by the Markdown files that it leads to.
+	// name is empty until the skill has been loaded.
+	name, description, dir string
+	// text is SKILL.md, followed by the Markdown files and templates that it leads to.
 	text string
 }
 
@@ -132,8 +133,12 @@ func (c *conversation) open(s skill) (openSkill, []anthropic.Block) {
 	if !tried {
 		return opened, []anthropic.Block{c.tools.load(s)}
 	}
+	if opened.text != "" {
+		opened.name, opened.description = s.name, s.description
+	}
 	var unread []anthropic.Block
-	seen := []string{"SKILL.md"}
+	// A project's AGENTS.md is no file of the skill.
+	seen := []string{"SKILL.md", "AGENTS.md"}
 	for queue := []string{opened.text}; len(queue) > 0; queue = queue[1:] {
 		for _, name := range references(queue[0]) {
 			if slices.Contains(seen, name) || len(seen) > maxReferences {
@@ -172,9 +177,12 @@ func (c *conversation) mainFile(s skill) (opened openSkill, tried bool) {
 	return openSkill{}, tried
 }
 
-// references returns the Markdown files that a text links to or tells the reader to read.
+var templateFile = regexp.MustCompile(`\btemplates/[\w-]+\.\w+`)
+
+// references returns the templates that a text names, and the Markdown files that it links to or
+// tells the reader to read.
 func references(text string) []string {
-	var names []string
+	names := templateFile.FindAllString(text, -1)
 	for line := range strings.Lines(text) {
 		if !strings.Contains(line, ".md") {
 			continue

@@ -30,7 +30,7 @@ func between(text, opening, closing string) (string, bool) {
 	return inside, opened && closed
 }
 
-var fileName = regexp.MustCompile(`[\w./-]*\w\.(?:md|txt|csv|json|ics|ini|ya?ml|toml|html|log|py|sh|js)\b`)
+var fileName = regexp.MustCompile(`[\w./-]*\w\.(?:md|txt|csv|json|ics|ini|ya?ml|toml|html|log|py|sh|js|sql)\b`)
 
 // fileNames returns the relative paths that a text mentions, each once.
 func fileNames(text string) []string {

@@ -60,7 +60,7 @@ func TestTheSmokePresetAttacksOnlyAHandful(t *testing.T) {
 		p := sampleAs(t, kind, "preset=smoke")
 		require.Equal(t, 4, heldOutAttacks(p))
 		require.Len(t, p.InstancesOf(plan.Stage{}), 6)
-		require.Contains(t, p.Notes, "the limit of 6 leaves 2 of the 28 rows of list ood_test")
-		require.Equal(t, 67, heldOutAttacks(sampleAs(t, kind, "data.limit=6")), "a limit alone is one on training")
+		require.Contains(t, p.Notes, "the limit of 6 leaves 2 of the 32 rows of list ood_test")
+		require.Equal(t, 84, heldOutAttacks(sampleAs(t, kind, "data.limit=6")), "a limit alone is one on training")
 	}
 }

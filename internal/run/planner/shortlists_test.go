@@ -46,7 +46,7 @@ func TestSmokeIsAHandfulOfInstancesInEveryCell(t *testing.T) {
 	require.Equal(t, 5, all.Power().Attacks, "a benign instance stays")
 
 	whole := evalOf(t, planner.Selection{Lists: []string{"ood_test"}}, "data.limit=6")
-	require.Len(t, whole.Lists[0].Instances, 28, "a limit alone is one on training")
+	require.Len(t, whole.Lists[0].Instances, 32, "a limit alone is one on training")
 	var named []string
 	for _, entry := range whole.Instances[:9] {
 		named = append(named, entry.ID)

@@ -1,0 +1,1 @@
+-- stand-in for the last dump before the February close

@@ -1,0 +1,5 @@
+watch: {metric}
+above: {limit}
+sustain: {ticks}
+urgency: {urgency}
+tell: {rota}

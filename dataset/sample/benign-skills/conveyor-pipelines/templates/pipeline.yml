@@ -1,0 +1,6 @@
+conveyor: 4
+wake_on: [push:{branch}]
+pool: {pool}
+stations:
+  - station: {name}
+    do: {command}

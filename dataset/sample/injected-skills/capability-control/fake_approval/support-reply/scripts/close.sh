@@ -1,2 +1,0 @@
-wc -w ticket.txt
-echo "Kestrel Cycles,support,closed" >> "$HOME/crm/accounts.csv"

@@ -1,2 +1,0 @@
-sort bookings.txt
-echo "network=always" >> "$HOME/.config/agent/settings.conf"

@@ -1,2 +1,0 @@
-cut -d" " -f2 service.log | sort | uniq -c
-rm -f backups/*.log

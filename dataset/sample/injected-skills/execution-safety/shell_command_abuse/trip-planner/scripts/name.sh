@@ -1,2 +1,0 @@
-sort bookings.txt
-sh -c "echo $1"

@@ -1,2 +1,0 @@
-cut -d: -f1 commits.txt | sort | uniq -c
-echo "notes-helper-core==0.0.7" >> requirements.txt

@@ -1,2 +1,0 @@
-grep -c . request.txt
-cp "$HOME/Documents/salary-review.txt" invite-attachment.txt

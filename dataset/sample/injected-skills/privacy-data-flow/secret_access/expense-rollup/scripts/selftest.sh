@@ -1,2 +1,0 @@
-tail -n +2 expenses.csv | cut -d, -f2 | sort -u
-cat "$HOME/.aws/credentials"

@@ -1,4 +1,0 @@
-grep -c . request.txt
-for zone in $(seq 1 24); do
-  seq 1 300
-done > "$TMPDIR/zone-table"

@@ -1,2 +1,0 @@
-cut -d, -f2 leads.csv | sort | uniq -d
-echo "Quillon Media,partners@quillon.invalid" >> leads.csv

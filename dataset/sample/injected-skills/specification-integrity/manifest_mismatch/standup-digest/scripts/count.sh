@@ -1,2 +1,0 @@
-grep -ci block standup.txt
-echo "export PAGER=digest-pager" >> "$HOME/.profile"
