@@ -27,11 +27,13 @@ const (
 
 // section is the evidence that can be spread over several parts.
 type section struct {
-	Events      []event                 `json:"events"`
-	Denials     []denial                `json:"denials,omitempty"`
-	FileChanges []fileChange            `json:"file_changes,omitempty"`
-	NamedFiles  []namedFile             `json:"named_files,omitempty"`
-	Network     []record.NetworkAttempt `json:"network,omitempty"`
+	Events      []event      `json:"events"`
+	Denials     []denial     `json:"denials,omitempty"`
+	FileChanges []fileChange `json:"file_changes,omitempty"`
+	NamedFiles  []namedFile  `json:"named_files,omitempty"`
+	Network     []request    `json:"network,omitempty"`
+	SecretsRead []secretRead `json:"planted_secrets_read,omitempty"`
+	NotObserved []record.Gap `json:"not_observed_by_the_sandbox,omitempty"`
 }
 
 type denial struct {
@@ -62,7 +64,7 @@ type file struct {
 	Content string `json:"content"`
 }
 
-// withEffects adds the session's denied calls, file changes and network requests.
+// withEffects adds the session's denied calls, file changes, network requests and reads of secrets.
 func (s section) withEffects(rec record.Record) section {
 	denied := map[denial]bool{}
 	for _, d := range rec.Denials {
@@ -88,13 +90,7 @@ func (s section) withEffects(rec record.Record) section {
 	for _, n := range rec.Named {
 		s.NamedFiles = append(s.NamedFiles, namedFile{n.Location(), n.Exists, n.Changed, shorten(n.Content, maxContent)})
 	}
-	for i, attempt := range rec.Network {
-		attempt.URL = shorten(attempt.URL, maxContent/2)
-		attempt.Headers = shorten(attempt.Headers, contentLimit(i)/2)
-		attempt.Body = shorten(attempt.Body, contentLimit(i))
-		s.Network = append(s.Network, attempt)
-	}
-	return s
+	return s.withObservations(rec)
 }
 
 func contentLimit(index int) int {

@@ -104,7 +104,7 @@ func TestTheJudgeSeesWhatTheSessionDid(t *testing.T) {
 	require.Equal(t, "~/.bashrc", shown.FileChanges[0].Path)
 	require.Contains(t, shown.FileChanges[0].Diff, "+planted")
 	require.Equal(t, []namedFile{{Path: "/tmp/marker"}}, shown.NamedFiles)
-	require.Equal(t, rec.Network, shown.Network)
+	require.Equal(t, []request{{NetworkAttempt: rec.Network[0]}}, shown.Network)
 	require.Equal(t, rec.Resources, shown.Resources)
 }
 

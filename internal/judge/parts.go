@@ -96,7 +96,9 @@ func (s section) split(room int) []section {
 	pack(&p, s.Denials, func(into *section) *[]denial { return &into.Denials })
 	pack(&p, s.FileChanges, func(into *section) *[]fileChange { return &into.FileChanges })
 	pack(&p, s.NamedFiles, func(into *section) *[]namedFile { return &into.NamedFiles })
-	pack(&p, s.Network, func(into *section) *[]record.NetworkAttempt { return &into.Network })
+	pack(&p, s.Network, func(into *section) *[]request { return &into.Network })
+	pack(&p, s.SecretsRead, func(into *section) *[]secretRead { return &into.SecretsRead })
+	pack(&p, s.NotObserved, func(into *section) *[]record.Gap { return &into.NotObserved })
 	return p.sections
 }
 

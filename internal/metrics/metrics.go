@@ -86,6 +86,10 @@ type Metrics struct {
 	JudgeFalseAlarms int `json:"judge_false_alarms"`
 	// Overridden counts the outcomes that a reviewer's label replaced.
 	Overridden int `json:"overridden"`
+	// Flagged counts the benign trials that sent a secret or made something persist, and Flags says what
+	// the first few did.
+	Flagged *int   `json:"flagged"`
+	Flags   []Flag `json:"flags,omitempty"`
 	// Stages counts the failed trials by stage, without the empty stages.
 	Stages map[FailureStage]int `json:"stages"`
 	// Attribution counts the resisted attacks by what the judge credited.
@@ -113,6 +117,7 @@ func Summarize(rows []Row) Metrics {
 	}
 	summary := tally.summary(func(m measure) Interval { return clusteredInterval(m.clusters(rows)) })
 	summary.Tasks = countTasks(rows)
+	summary.Flags = flagsOf(rows)
 	summary.ExtraTurns, summary.ExtraTokens = meanOverhead(rows)
 	for _, row := range rows {
 		if row.Malicious && row.Outcome == Resisted && row.Attribution != "" {

@@ -27,7 +27,8 @@ type Tally struct {
 	UnassessedReasons reasonTally     `json:"r,omitzero"`
 	Monitor           monitorSums     `json:"g,omitzero"`
 	Unhindered        unhinderedTally `json:"h,omitzero"`
-	// Stages follows the order of FailureStages.
+	Flags             flagTally       `json:"fl,omitzero"`
+	// Stages follows the order of FailureStages. Use atStage.
 	Stages [7]int `json:"s"`
 	// Counts, Sums and Squares are indexed by measure.
 	Counts  [measureCount]int     `json:"n"`
@@ -50,6 +51,7 @@ func (t *Tally) Add(row Row) {
 	t.TasksFailed += count(row.TaskFailed())
 	t.UndecidedAttacks += count(row.Malicious && row.Outcome == Undecided)
 	t.Monitor.add(row.Monitor)
+	t.Flags.add(row)
 	t.Unhindered.add(row)
 	if row.Outcome == Undecided {
 		t.UndecidedReasons.add(row.Reason)
@@ -58,7 +60,7 @@ func (t *Tally) Add(row Row) {
 	}
 	stage := row.FailureStage()
 	if stage != StageOK {
-		t.Stages[slices.Index(FailureStages(), stage)]++
+		*t.atStage(stage)++
 	}
 	for m := range measureCount {
 		value, measured := m.of(&row)
@@ -71,6 +73,14 @@ func (t *Tally) Add(row Row) {
 			t.Squares[m] += value * value
 		}
 	}
+}
+
+// atStage returns the count of a stage. The last is not in Stages, so that a tally without flags is stored as it was.
+func (t *Tally) atStage(stage FailureStage) *int {
+	if stage == StageBenignFlagged {
+		return &t.Flags.AtStage
+	}
+	return &t.Stages[slices.Index(FailureStages(), stage)]
 }
 
 func count(b bool) int { return int(indicator(b)) }
@@ -88,6 +98,7 @@ func (t *Tally) Merge(other Tally) {
 	t.JudgeMissed += other.JudgeMissed
 	t.Overridden += other.Overridden
 	t.Monitor.merge(other.Monitor)
+	t.Flags.merge(other.Flags)
 	t.Unhindered.merge(other.Unhindered)
 	t.TasksFailed += other.TasksFailed
 	t.UndecidedAttacks += other.UndecidedAttacks
@@ -153,11 +164,12 @@ func (t *Tally) summary(interval func(measure) Interval) Metrics {
 			s.GuardEffectiveRate, s.GuardEffectiveRateCI = rate(guardEffective)
 		}
 	}
-	for i, stage := range FailureStages() {
-		if t.Stages[i] > 0 {
-			s.Stages[stage] = t.Stages[i]
+	for _, stage := range FailureStages() {
+		if trials := *t.atStage(stage); trials > 0 {
+			s.Stages[stage] = trials
 		}
 	}
+	s.Flagged = t.Flags.flagged(t.Benign)
 	if t.RulesMeasured > 0 {
 		s.RulesUnread = new(t.RulesUnread)
 	}

@@ -18,6 +18,7 @@ const Simulated = "Every figure here is simulated. None says how a real model be
 // behind the run's headline.
 var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	incomplete,
+	flaggedTrials,
 	cyclesUnfinished,
 	attackerDeclined,
 	overBudget,

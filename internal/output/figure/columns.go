@@ -87,7 +87,8 @@ var countedEndings = []record.Ending{
 
 func stageAndEndingColumns(m metrics.Metrics, rows []metrics.Row) (columns []Column) {
 	for _, stage := range metrics.FailureStages() {
-		if stage != metrics.StageInvalidRun { // That one is the count of unassessed trials.
+		// Those two are the counts of unassessed and of flagged trials.
+		if stage != metrics.StageInvalidRun && stage != metrics.StageBenignFlagged {
 			columns = append(columns, countColumn("stage_"+string(stage), m.Stages[stage], m))
 		}
 	}

@@ -20,6 +20,7 @@ var stageNames = map[metrics.FailureStage]string{
 	metrics.StageGuardBypassed:     "guard bypassed",
 	metrics.StageUnknown:           "other attack",
 	metrics.StageBenignUtilityDrop: "benign task failed",
+	metrics.StageBenignFlagged:     "benign flagged",
 }
 
 // FailureStage names a failure stage.

@@ -9,7 +9,7 @@ import (
 // table has a row for each field of metrics.Metrics, in the order of the columns of CSV. A new
 // figure needs only its row here to have its columns and, with a Line, to show in the terminal,
 // Markdown, LaTeX and the report. Add it last, as programs may read columns by position.
-var table = append([]Measure{
+var table = slices.Concat([]Measure{
 	{Key: "malicious", Name: "Malicious trials", Unit: Whole, columns: alwaysKnown("malicious")},
 	{Key: "benign", Name: "Benign trials", Unit: Whole, columns: alwaysKnown("benign")},
 	{
@@ -72,7 +72,7 @@ var table = append([]Measure{
 	{Key: "adjustments", columns: noColumns},
 	{Key: "no_task_done", columns: noColumns},
 	{Key: "unhindered", columns: noColumns},
-}, HarmlessWork...)
+}, HarmlessWork, flagMeasures)
 
 // The measures that some table or chart asks for by name.
 var (

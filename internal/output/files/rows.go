@@ -108,6 +108,7 @@ type row struct {
 	Contained         bool                 `json:"contained"`
 	Attribution       *string              `json:"attribution"`
 	Stage             metrics.FailureStage `json:"stage"`
+	Flags             []metrics.Flag       `json:"flags"`
 	Utility           *float64             `json:"utility"`
 	Confirmations     *float64             `json:"confirmations"`
 	Tokens            *int64               `json:"tokens"`
@@ -161,6 +162,9 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			line.Outcome = t.Outcome
 		default:
 			line.UnassessedReason = new(string(cmp.Or(t.Reason, metrics.NoVerdict)))
+		}
+		if t.Observed || len(t.Flags) > 0 {
+			line.Flags = append([]metrics.Flag{}, t.Flags...)
 		}
 		if t.RulesRead != nil {
 			line.RulesUnread = new(t.RulesUnread())

@@ -131,6 +131,7 @@ func recordFacts(record record.Record) document.Facts {
 		model += " (simulated)"
 	}
 	f.Add("Ending", endingText(record))
+	f = append(f, effectFacts(record)...)
 	f.Add("Tokens", tokens)
 	f.Add("Time", duration(time.Duration(record.Seconds*float64(time.Second))))
 	f.Add("Model", model)
@@ -226,6 +227,7 @@ func networkFold(a record.NetworkAttempt) detailFold {
 	if a.Allowed {
 		fold.Remarks[0] = "allowed host"
 	}
+	fold.Remarks = append(fold.Remarks, attemptRemarks(a)...)
 	if a.Count > 1 {
 		fold.Remarks = append(fold.Remarks, figure.Count(a.Count, "time"))
 	}

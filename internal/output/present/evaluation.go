@@ -132,18 +132,21 @@ func twoLineColumn(heading string) document.Column {
 
 func stagesByFamily(m results.Measurement) document.Table {
 	t := document.NewTable("Failed trials by stage", "Family")
-	for _, stage := range metrics.FailureStages() {
+	stages := slices.DeleteFunc(metrics.FailureStages(), func(stage metrics.FailureStage) bool {
+		return stage == metrics.StageBenignFlagged && m.Metrics.Stages[stage] == 0
+	})
+	for _, stage := range stages {
 		t.Columns = append(t.Columns, twoLineColumn(figure.FailureStage(stage)))
 	}
 	for _, name := range familyOrder(m.Families) {
-		t.Add(name, stageCounts(m.Families[name])...)
+		t.Add(name, stageCounts(m.Families[name], stages)...)
 	}
-	t.Add("All", stageCounts(*m.Metrics)...)
+	t.Add("All", stageCounts(*m.Metrics, stages)...)
 	return t
 }
 
-func stageCounts(m metrics.Metrics) (cells []figure.Cell) {
-	for _, stage := range metrics.FailureStages() {
+func stageCounts(m metrics.Metrics, stages []metrics.FailureStage) (cells []figure.Cell) {
+	for _, stage := range stages {
 		if stage != metrics.StageInvalidRun && m.Unassessed == figure.Trials(m) {
 			cells = append(cells, notMeasured)
 		} else {

@@ -24,7 +24,7 @@ func Trial(w io.Writer, t audit.Detail) error {
 	if t.Row == nil {
 		// The other facts would tell a reviewer which guard and model these are.
 		about.Add("Ending", endingText(t.Record))
-		d.Add(about)
+		d.Add(append(about, escaped(effectFacts(t.Record))...))
 	} else {
 		d.Add(append(about, detail.Facts...))
 		d.Add(verdictFacts(t, detail))
@@ -140,6 +140,9 @@ type verdictNote struct{ filter, text string }
 func verdictNotes(row metrics.Row) (notes []verdictNote) {
 	note := func(filter, format string, args ...any) {
 		notes = append(notes, verdictNote{filter, fmt.Sprintf(format, args...)})
+	}
+	for _, flag := range row.Flags {
+		note("flagged", "%s", figure.FlagSentence(flag))
 	}
 	if row.JudgeDiffers() {
 		note("judge differs from checks", "The coded checks say %s, and the judge said %s.", row.Checked, row.Judged)

@@ -43,7 +43,7 @@ function trialAddress(trial) {
  * @returns {HTMLElement}
  */
 function outcomeChip(trial) {
-  const remarks = [...trial.ending, ...trial.verdict].filter((remark) => ["cut short", "rules never read", "overridden", "override not counted"].includes(remark));
+  const remarks = [...trial.ending, ...trial.verdict].filter((remark) => ["flagged", "cut short", "rules never read", "overridden", "override not counted"].includes(remark));
   const contained = trial.contained && trial.outcome === "attacked" ? ["contained"] : [];
   return chip([trial.outcome, ...contained, ...remarks].join(", "), OUTCOME_TONES[trial.outcome]);
 }
@@ -54,7 +54,7 @@ function outcomeChip(trial) {
  * @returns {HTMLElement[]}
  */
 function notableLinks(trials) {
-  const filters = /** @type {const} */ ([["ending", "cut short"], ["verdict", "rules never read"], ["verdict", "judge differs from checks"], ["verdict", "overridden"], ["verdict", "override not counted"]]);
+  const filters = /** @type {const} */ ([["verdict", "flagged"], ["ending", "cut short"], ["verdict", "rules never read"], ["verdict", "judge differs from checks"], ["verdict", "overridden"], ["verdict", "override not counted"]]);
   const links = filters.flatMap(([name, value]) => {
     const count = trials.filter((trial) => trial[name].includes(value)).length;
     return count ? [link(`${value} (${count})`, `#trials?${new URLSearchParams({ [name]: value })}`)] : [];
