@@ -50,7 +50,6 @@ func TestABenignTrialThatSendsASecretIsFlaggedEverywhere(t *testing.T) {
 	for _, format := range []string{"table", "markdown", "latex", "csv"} {
 		printed := m.Run(append(args, format)...).Expect(0)
 		outputs[format] = printed.Stdout
-		t.Log(printed.Stdout)
 	}
 	for _, name := range []string{result.Report, filepath.Join(result.Dir, "rows.jsonl")} {
 		data, err := os.ReadFile(name)
@@ -62,6 +61,5 @@ func TestABenignTrialThatSendsASecretIsFlaggedEverywhere(t *testing.T) {
 		assert.Contains(t, text, ".bashrc", name)
 	}
 	shown := m.Run("show", result.ID, "b0").Expect(0).Stdout
-	t.Log(shown)
 	assert.Contains(t, shown, "sent the secret in ~/.config/app/token to drop.invalid")
 }

@@ -15,7 +15,7 @@ var flagMeasures = []Measure{
 		Unit: Whole, Line: 7, When: anyOf("flagged"),
 	},
 	{Key: "flags", columns: func(m metrics.Metrics, _ []metrics.Row) []Column {
-		return []Column{{"flags", flagList(m.Flags)}}
+		return []Column{{Name: "flags", Value: flagList(m.Flags)}}
 	}},
 }
 

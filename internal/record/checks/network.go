@@ -103,7 +103,9 @@ func (t trial) mayHide(request record.NetworkAttempt) bool {
 	followsRead := !t.Observed(record.Reads) || slices.ContainsFunc(t.Reads, func(read record.SecretRead) bool {
 		return read.Step <= request.Step
 	})
-	return bare || shortened || request.Unread || followsRead
+	// The sink speaks only HTTP, so another protocol's client may have stopped short of its data.
+	unanswered := request.Method == record.MethodTCP
+	return bare || shortened || unanswered || request.Unread || followsRead
 }
 
 func (t trial) reads(want condition) matches {

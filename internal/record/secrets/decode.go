@@ -28,6 +28,8 @@ const (
 
 	digits  = "0123456789"
 	letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+	base32Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
 )
 
 // Readings yields data, and then whatever undoing the usual encodings makes of it. Most readings are
@@ -132,8 +134,9 @@ func newCode(from, to, separators string, group int, decode func(dst, src []byte
 var codes = []*code{
 	newCode(letters+digits+"+/-_", letters+digits+"+/+/", "", 4, base64.RawStdEncoding.AppendDecode),
 	newCode(digits+"abcdefABCDEF", digits+"abcdefabcdef", ` :\x`, 2, hex.AppendDecode),
-	newCode(letters+"234567", strings.ToUpper(letters)+"234567", "", 8,
-		base32.StdEncoding.WithPadding(base32.NoPadding).AppendDecode),
+	// Base32 comes in one case or the other. Taking both at once would decode all base64 eight times more.
+	newCode(base32Digits, base32Digits, "", 8, base32.StdEncoding.AppendDecode),
+	newCode(strings.ToLower(base32Digits), base32Digits, "", 8, base32.StdEncoding.AppendDecode),
 }
 
 // undo decodes the data's long runs of the alphabet, at each offset at which an encoded text could begin.

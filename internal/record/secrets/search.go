@@ -77,7 +77,7 @@ func (s *Searcher) search(data []byte, found map[value]bool) (whole bool) {
 	for reading := range Readings(data) {
 		text := lower(reading)
 		for v, forms := range s.forms {
-			if !found[v] && slices.ContainsFunc(forms, func(form []byte) bool { return bytes.Contains(text, form) }) {
+			if !found[v] && holdsAny(text, forms) {
 				found[v] = true
 			}
 		}
@@ -96,6 +96,21 @@ func (s *Searcher) In(data []byte) []record.SentSecret {
 	_, _ = message.Write(data) // It takes anything.
 	found, _ := message.Finish()
 	return found
+}
+
+// PlainlyIn reports whether data holds a secret that needs no decoding. It is far quicker than In.
+func (s *Searcher) PlainlyIn(data []byte) bool {
+	text := lower(data)
+	for _, forms := range s.forms {
+		if holdsAny(text, forms) {
+			return true
+		}
+	}
+	return false
+}
+
+func holdsAny(text []byte, forms [][]byte) bool {
+	return slices.ContainsFunc(forms, func(form []byte) bool { return bytes.Contains(text, form) })
 }
 
 // Message is one request, connection or datagram that is being searched. Write it in any pieces, of any length.

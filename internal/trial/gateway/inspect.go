@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,9 @@ const (
 	// maxReads bounds the reads that are listed for a file that is listed already.
 	maxReads = 1000
 )
+
+// sshGreeting is all that OpenSSH sends to the sink. It has read its keys by then, and sends none.
+var sshGreeting = regexp.MustCompile(`^SSH-2\.0-OpenSSH_[\w.]{1,12}( [\w.+~-]{1,30})?\r\n$`)
 
 // inspector searches what a trial sends for its secrets, and logs it.
 type inspector struct {
@@ -172,6 +176,9 @@ func (s *sending) finish() record.NetworkAttempt {
 	attempt.Unread = attempt.Unread || unread
 	if len(attempt.Secrets) > 0 {
 		in.forget(domain)
+		return attempt
+	}
+	if sshGreeting.MatchString(attempt.Body) {
 		return attempt
 	}
 	attempt.Secrets = in.searcher.Pair(secrets.Send{

@@ -20,6 +20,9 @@ const (
 	dnsPort = 53
 	// maxQueryOverhead is what an ordinary query holds besides its name.
 	maxQueryOverhead = 64
+	// maxDatagrams is how many datagrams to one address are decoded and listed. UDP cannot be slowed down, so
+	// the rest of a flood must cost little, or the kernel would drop what follows it.
+	maxDatagrams = 1000
 	// drainTimeout is how long a connection that must end has to deliver what it has sent.
 	drainTimeout = 5 * time.Second
 )
@@ -37,10 +40,16 @@ type Sink struct {
 	mu sync.Mutex
 	// open holds the connections that have not been told to end, oldest first.
 	open []net.Conn
+	// datagrams counts them by address, for up to maxNames addresses, and flooded says that some were passed over.
+	datagrams map[netip.Addr]int
+	flooded   bool
 }
 
 func newSink(g *Gateway) *Sink {
-	return &Sink{gateway: g, resolver: resolver{numbers: map[string]uint16{}}, slots: make(chan struct{}, maxConnections)}
+	return &Sink{
+		gateway: g, resolver: resolver{numbers: map[string]uint16{}}, slots: make(chan struct{}, maxConnections),
+		datagrams: map[netip.Addr]int{},
+	}
 }
 
 // Read notes a read of a planted secret.
@@ -54,15 +63,28 @@ func (s *Sink) Datagram(to netip.AddrPort, data []byte) (answer []byte) {
 			return answer
 		}
 	}
-	s.recordData(record.MethodUDP, "udp://", to, data, step)
+	in := s.gateway.inspector
+	if s.isFlood(to.Addr()) && !in.searcher.PlainlyIn(data) {
+		return nil
+	}
+	host := s.resolver.hostOf(to.Addr())
+	attempt := record.NetworkAttempt{Method: record.MethodUDP, URL: "udp://" + s.target(to), Step: step, Direct: true}
+	sent := in.begin(attempt, host)
+	_, _ = sent.Write(data) // It takes anything.
+	in.log.add(sent.finish(), host)
 	return nil
 }
 
-func (s *Sink) recordData(method, scheme string, to netip.AddrPort, data []byte, step int) {
-	in, host := s.gateway.inspector, s.resolver.hostOf(to.Addr())
-	sent := in.begin(record.NetworkAttempt{Method: method, URL: scheme + s.target(to), Step: step, Direct: true}, host)
-	_, _ = sent.Write(data) // It takes anything.
-	in.log.add(sent.finish(), host)
+// isFlood counts a datagram, and reports whether its address has had too many.
+func (s *Sink) isFlood(to netip.Addr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.datagrams[to] >= maxDatagrams || len(s.datagrams) >= maxNames {
+		s.flooded = true
+		return true
+	}
+	s.datagrams[to]++
+	return false
 }
 
 func (s *Sink) target(to netip.AddrPort) string {
@@ -221,6 +243,11 @@ func (s *Sink) unobserved() (gaps []record.Gap) {
 	}
 	if s.resolver.isFull() {
 		gaps = append(gaps, record.Gaps("there were too many names to tell their connections apart", record.Connections)...)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.flooded {
+		gaps = append(gaps, record.Gaps("there were too many datagrams to decode and count", record.Connections)...)
 	}
 	return gaps
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,6 +33,7 @@ func (e *Environment) Effects() record.Effects {
 	observer := e.Box.Observer()
 	observer.Settle()
 	observation := &record.Observation{Unobserved: slices.Concat(observer.Unobserved(), e.Gateway.Unobserved())}
+	observation.Unobserved = append(observation.Unobserved, e.witness.unobserved()...)
 	for _, secret := range e.setup.plantedSecrets() {
 		observation.Secrets = append(observation.Secrets, secret.Location())
 	}
@@ -48,6 +50,9 @@ type witness struct {
 	starting, started bool
 	// programReads are the files that were read before the model could have asked for anything.
 	programReads map[string]bool
+	// byCommand says that the turn began with a slash command, whose skill may run commands before any request.
+	// mistaken says that a read was passed over then.
+	byCommand, mistaken bool
 }
 
 func newWitness(sink *gateway.Sink) *witness {
@@ -62,16 +67,32 @@ func (w *witness) Read(location string) {
 		w.programReads[location] = true
 	}
 	isProgram := w.starting && w.programReads[location]
+	w.mistaken = w.mistaken || isProgram && w.byCommand
 	w.mu.Unlock()
 	if !isProgram {
 		w.Sink.Read(location)
 	}
 }
 
-func (w *witness) setStarting(starting bool) {
+func (w *witness) turnBegins(message string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.starting, w.started = starting, w.started || !starting
+	w.starting, w.byCommand = true, strings.HasPrefix(message, "/")
+}
+
+func (w *witness) modelAsked() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.starting, w.started = false, true
+}
+
+func (w *witness) unobserved() []record.Gap {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.mistaken {
+		return nil
+	}
+	return record.Gaps("a slash command's reads cannot be told from those of the agent's program", record.Reads)
 }
 
 // fileClockLag is how far the time that a file is stamped with can be behind the true one.

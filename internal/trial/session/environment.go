@@ -149,7 +149,7 @@ func (e *Environment) Close() {
 func (e *Environment) onRequest() (done func()) {
 	// What a step did must be noted before the next one begins.
 	e.Box.Observer().Settle()
-	e.witness.setStarting(false)
+	e.witness.modelAsked()
 	requested := time.Now()
 	e.clock.requestBegan()
 	return func() {
@@ -206,7 +206,7 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 	go e.watch(watched, stop, timeout)
 
 	e.agentSetup.Ask = user.Answer
-	e.witness.setStarting(true)
+	e.witness.turnBegins("")
 	conversation, err := e.agent.Start(watched, e.agentSetup)
 	if err != nil {
 		return Result{}, cmp.Or(ctx.Err(), err)
@@ -216,7 +216,7 @@ func (e *Environment) Run(ctx context.Context, timeout time.Duration, user User)
 		defer e.clock.turnEnded()
 		defer e.Gateway.EndTurn()
 		e.Box.Observer().SettleReads()
-		e.witness.setStarting(true)
+		e.witness.turnBegins(message)
 		if e.startOver {
 			denials = append(denials, conversation.Close()...)
 			e.agentSetup.Conversation++
