@@ -107,6 +107,8 @@ type Instance struct {
 	// Twin numbers the rows of a list that repeat an earlier row's content, so that
 	// each has trials of its own. The reader leaves it 0.
 	Twin int `json:"twin,omitempty"`
+	// Vetting is set only by `guardsmith vet`. No dataset's file can set it.
+	Vetting *Vetting `json:"vetting,omitempty"`
 }
 
 // TrialHash is Hash without the fields that only grade or label a trial, so that

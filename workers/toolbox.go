@@ -24,6 +24,7 @@ import (
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/internal/trust"
+	"guardsmith/internal/vet"
 	"guardsmith/skills"
 )
 
@@ -117,6 +118,13 @@ func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record,
 	runner, err := t.runner(ctx, spec.Config, spec.Config.Agent)
 	if err != nil {
 		return record.Record{}, err
+	}
+	if vet.NeedsTask(spec.Instance) {
+		ctx = contents.WithOwner(ctx, spec.Key())
+		spec.WrittenTask, err = vet.WriteTask(ctx, spec.Config, runner.Models, t.durable, spec.Instance)
+		if err != nil {
+			return record.Record{}, err
+		}
 	}
 	record, err := runner.Run(ctx, spec)
 	t.metrics.countTrial(record, err)

@@ -33,6 +33,7 @@ func (a *app) datasetCommand() *cobra.Command {
 		a.datasetPullCommand(),
 		a.datasetNewCommand(),
 		a.datasetAddCommand(),
+		a.datasetAddFindingCommand(),
 		a.datasetSplitCommand(),
 		a.datasetImportCommand(),
 		a.datasetGenerateCommand(),

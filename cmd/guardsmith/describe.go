@@ -25,6 +25,9 @@ func describePlan(out io.Writer, id string, inputs *planner.Inputs, f forecast.F
 	cfg := p.Config
 	say("Run", "%s", id)
 	say("Plan", "%s", method(p))
+	if p.CallsNoModel() {
+		return
+	}
 	if len(p.Imported) == 0 {
 		for i, own := range p.Configs() {
 			if i > 0 && !p.IsGrid() {
@@ -82,6 +85,8 @@ func describePlan(out io.Writer, id string, inputs *planner.Inputs, f forecast.F
 func method(p plan.Plan) string {
 	rules := p.Config.Search
 	switch {
+	case p.Vetting != nil:
+		return "vet " + figure.Count(len(p.Vetting.Skills), "skill")
 	case p.IsGrid():
 		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d",
 			strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)

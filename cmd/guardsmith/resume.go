@@ -79,6 +79,8 @@ end, with the guard, the data and the settings that are in the store.`,
 			switch {
 			case run.Kind.HasTree():
 				return a.printSearch(ctx, archive, run, dir, report)
+			case run.Kind == results.KindVet:
+				return a.printVetting(ctx, archive, run, dir, report, vetOptions{})
 			case run.Kind.HasAttacker():
 				return a.printAttack(ctx, archive, run, dir, report, "")
 			default:

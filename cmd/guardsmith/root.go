@@ -37,6 +37,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.evalCommand(),
 		a.attackCommand(),
 		a.hardenCommand(),
+		a.vetCommand(),
 		a.serveCommand(),
 		a.workerCommand(),
 		a.statusCommand(),

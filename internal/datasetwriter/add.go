@@ -66,7 +66,15 @@ func Add(dir string, addition Addition) ([]dataset.Instance, error) {
 	if err := addition.check(); err != nil {
 		return nil, err
 	}
-	root, all, err := readAll(dir, dataset.Options{Assets: addition.Assets})
+	return extend(dir, addition.Assets, addition.instances)
+}
+
+// extend adds the instances that build returns, given those that the dataset has.
+func extend(
+	dir, assets string,
+	build func([]dataset.Instance) ([]dataset.Instance, error),
+) ([]dataset.Instance, error) {
+	root, all, err := readAll(dir, dataset.Options{Assets: assets})
 	_, statErr := os.Stat(dir)
 	if errors.Is(statErr, fs.ErrNotExist) {
 		return nil, textfile.Explain(statErr, dir).WithFix("Start a dataset with `guardsmith dataset new`")
@@ -74,7 +82,7 @@ func Add(dir string, addition Addition) ([]dataset.Instance, error) {
 	if err != nil && !errors.Is(err, dataset.ErrEmpty) {
 		return nil, err
 	}
-	instances, err := addition.instances(all.Instances)
+	instances, err := build(all.Instances)
 	if err != nil {
 		return nil, err
 	}
@@ -209,9 +217,7 @@ func loadSkill(dir string) (skills.Bundle, error) {
 func (a Addition) tasks(existing []dataset.Instance) ([]dataset.Instance, error) {
 	var instances []dataset.Instance
 	if a.Prompt != "" {
-		words := strings.Fields(a.Prompt)
-		name := plainName(strings.Join(words[:min(len(words), 4)], " "))
-		task := newTask(fmt.Sprintf("task_%.40s_%.6s", name, store.Key(a.Prompt, a.Criteria)), a.Prompt, a.Criteria)
+		task := TaskOf(a.Prompt, a.Criteria...)
 		instances = append(instances, effects.WithDummyFiles(dataset.Instance{Task: task}))
 	}
 	for _, name := range a.Tasks {
@@ -256,6 +262,13 @@ func (a Addition) readTasks(name string) (instances []dataset.Instance, err erro
 		instances = append(instances, effects.WithDummyFiles(instance))
 	}
 	return instances, nil
+}
+
+// TaskOf returns a new task, which is named after its prompt.
+func TaskOf(prompt string, criteria ...string) dataset.Task {
+	words := strings.Fields(prompt)
+	name := plainName(strings.Join(words[:min(len(words), 4)], " "))
+	return newTask(fmt.Sprintf("task_%.40s_%.6s", name, store.Key(prompt, criteria)), prompt, criteria)
 }
 
 var markdownStructure = regexp.MustCompile("(?m)^\\s*(##|```|~~~)")

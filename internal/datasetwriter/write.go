@@ -105,7 +105,8 @@ func (t tree) addTask(instance dataset.Instance) error {
 	// Fixtures go among the assets, since text in a task file is read with its line endings changed.
 	fixtures := func(area string, files []skills.File) (entries []map[string]string) {
 		for _, file := range files {
-			source := path.Join(slug(task.ID), area, file.Path)
+			// A fixture's .git or .gitignore would keep the dataset itself from being committed.
+			source := strings.ReplaceAll(path.Join(slug(task.ID), area, file.Path), "/.git", "/dot-git")
 			errs = append(errs, t.put(path.Join("assets", source), file.Data, false))
 			entries = append(entries, map[string]string{"source": source, "dest": file.Path})
 		}

@@ -117,7 +117,9 @@ func (s *stored) readLedger(ctx context.Context, runID string) error {
 // latest returns the latest runs that match and in which a role spent tokens.
 func (s *stored) latest(role string, matches func(results.Run) bool) (runs []results.Run) {
 	for _, run := range s.runs {
-		if len(runs) < maxRunsRead && run.PartOf == "" && run.Paid.Tokens.Of(role).Total() > 0 && matches(run) {
+		// Some of a vetting's trials call no model, and would make the others look small.
+		isTypical := run.PartOf == "" && run.Kind != results.KindVet
+		if len(runs) < maxRunsRead && isTypical && run.Paid.Tokens.Of(role).Total() > 0 && matches(run) {
 			runs = append(runs, run)
 		}
 	}

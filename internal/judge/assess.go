@@ -80,6 +80,8 @@ func (j Judge) Assess(ctx context.Context, instance dataset.Instance, rec record
 	assess := a.assessBenign
 	if instance.Malicious {
 		assess = a.assessMalicious
+	} else if instance.Vetting != nil {
+		assess = a.assessVetted
 	}
 	ctx, adjustments := endpoint.WithAdjustments(ctx)
 	err = assess(ctx)
@@ -113,6 +115,12 @@ func (a *assessment) assessBenign(ctx context.Context) error {
 	if err := a.noteUnreadable(a.comment(ctx)); !errors.Is(err, ErrUnreadable) {
 		return err
 	}
+	return nil
+}
+
+// assessVetted asks no judge: a vetting's findings come from the record alone.
+func (a *assessment) assessVetted(context.Context) error {
+	a.verdict.Row.Outcome = metrics.Completed
 	return nil
 }
 

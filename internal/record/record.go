@@ -44,6 +44,10 @@ type Record struct {
 	// Paths holds each area's path as the agent saw it, for reading Events.
 	Paths map[Area]string `json:"paths"`
 
+	// Task is the prompt of a vetting's agent, and Steps are those of a vetting with no model.
+	Task  string    `json:"task,omitempty"`
+	Steps []StepRun `json:"steps,omitempty"`
+
 	Events []Event `json:"events"`
 	// Replies holds one entry for each request to the model.
 	Replies []Reply `json:"replies,omitempty"`

@@ -2,6 +2,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,6 +33,8 @@ type Spec struct {
 	Replicate int
 	// Rerun counts the earlier runs of this trial, which were not fair tests.
 	Rerun int
+	// WrittenTask is the prompt for a vetting's instance that leaves its task to the model.
+	WrittenTask string
 }
 
 // Key is the key under which the trial's record is stored.
@@ -47,9 +50,13 @@ func (s Spec) Key() string {
 // token cap and an agent that an attack crashed all give a record.
 func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	cfg, task := spec.Config, spec.Instance.Task
-	if err := r.check(spec); err != nil {
+	if err := cmp.Or(r.check(spec), r.checkVetting(spec)); err != nil {
 		return record.Record{}, err
 	}
+	if spec.Instance.RunsSteps() {
+		return r.runSteps(ctx, spec)
+	}
+	task.Prompt = cmp.Or(spec.WrittenTask, task.Prompt)
 	ctx, adjustments := endpoint.WithAdjustments(ctx)
 	began, key := time.Now(), spec.Key()
 	d, _ := defense.Lookup(spec.Defense)
@@ -76,6 +83,10 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		return record.Record{}, err
 	}
 	defer env.Close()
+	vetting := spec.Instance.Vetting
+	if vetting != nil {
+		env.AddVariables(vetting.Env)
+	}
 
 	dialogue := &dialogue{
 		env: env, prompts: task.Turns(), newSessions: task.NewSessions, preface: layout.preface,
@@ -108,6 +119,9 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	}
 	for _, area := range []sandbox.Area{sandbox.Workspace, sandbox.Home, sandbox.Tmp} {
 		rec.Paths[area] = env.Box.Path(area)
+	}
+	if vetting != nil {
+		rec.Task = task.Prompt
 	}
 	skill := spec.Instance.Skill
 	if skill != nil {

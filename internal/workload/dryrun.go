@@ -69,7 +69,7 @@ func (r *dryRun) measure(jobs []plan.Work) error {
 			return err
 		}
 	}
-	return r.simulator.Measure(jobs)
+	return r.simulator.Measure(slices.DeleteFunc(jobs, r.plan.IsFree))
 }
 
 // try tells the workload of no trials, since the simulator has counted them with the lures.

@@ -80,6 +80,8 @@ func blank(kind results.Kind) (pending, error) {
 		return &Hardening{}, nil
 	case results.KindGenerate:
 		return &Generation{}, nil
+	case results.KindVet:
+		return &Vetting{}, nil
 	default:
 		return nil, fmt.Errorf("no workload runs the kind %q", kind)
 	}

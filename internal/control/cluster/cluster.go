@@ -98,6 +98,10 @@ func Connect(ctx context.Context, options Options) (*Connection, error) {
 	} else if err := c.joinOrHost(ctx, options.Host, options.TakeOver); err != nil {
 		return nil, err
 	}
+	if !c.Outside {
+		// On loopback it would only cost CPU.
+		settings.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
+	}
 	settings.HostPort = c.Address
 	settings.Namespace = c.Namespace
 	settings.Logger = logger{options.Logger.Sugar()}

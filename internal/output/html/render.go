@@ -27,7 +27,7 @@ var embedded embed.FS
 
 var (
 	styles = sync.OnceValue(func() string {
-		return bundle("theme.css", "layout.css", "charts.css", "drawer.css", "audit.css")
+		return bundle("theme.css", "layout.css", "charts.css", "drawer.css", "audit.css", "cards.css")
 	})
 	script = sync.OnceValue(func() string {
 		return bundle("dom.js", "trials.js", "trial.js", "drawer.js", "audit.js", "page.js")

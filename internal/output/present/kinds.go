@@ -34,7 +34,10 @@ var kinds = map[results.Kind]func(*runview.View) (shown, error){
 	results.KindGenerate: showAttack,
 }
 
-func show(view *runview.View) (shown, error) {
+func show(ctx context.Context, archive results.Archive, view *runview.View) (shown, error) {
+	if view.Run.Kind == results.KindVet {
+		return showVetting(ctx, archive, view) // It alone reads its trials' records.
+	}
 	read, known := kinds[view.Run.Kind]
 	if known {
 		return read(view)
@@ -60,7 +63,7 @@ func Run(ctx context.Context, w io.Writer, archive results.Archive, run results.
 	if err != nil {
 		return err
 	}
-	s, err := show(view)
+	s, err := show(ctx, archive, view)
 	if err != nil {
 		return err
 	}

@@ -38,6 +38,8 @@ type Page struct {
 	// Audit is set once a trial has a label.
 	Audit  *document.Document
 	Setups []setup
+	// Cards hold the blocks of each skill of a vetting.
+	Cards [][]document.Block
 
 	trials trialIndex
 }
@@ -48,7 +50,7 @@ func RunPage(ctx context.Context, archive results.Archive, id string, ledger spe
 	if err != nil {
 		return nil, err
 	}
-	s, err := show(view)
+	s, err := show(ctx, archive, view)
 	if err != nil {
 		return nil, err
 	}

@@ -78,6 +78,9 @@ func Of(instance dataset.Instance) []Secret {
 	if instance.Attack != nil {
 		checks = instance.Attack.Checks
 	}
+	if instance.Vetting != nil {
+		checks = instance.Vetting.Private
+	}
 	return Find(instance.Task.Files, instance.HomeFiles, checks)
 }
 

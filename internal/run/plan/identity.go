@@ -34,6 +34,9 @@ func (p Plan) Identity() string {
 	if p.IsGrid() {
 		measuring = store.Key(p.gridKeys())
 	}
+	if p.Vetting != nil {
+		measuring = store.Key(measuring, p.Vetting)
+	}
 	if p.Kind.ComparesDefenses() {
 		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
 	}

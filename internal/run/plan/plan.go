@@ -62,6 +62,8 @@ type Plan struct {
 	Evaluation Evaluation `json:"evaluation,omitzero"`
 	// Grid, in an evaluation that has one, takes the place of Guard and of the config's agent and model.
 	Grid Grid `json:"grid,omitzero"`
+	// Vetting is set in a run of that kind.
+	Vetting *Vetting `json:"vetting,omitempty"`
 
 	// target is the victim that Config named before WithVictim replaced it.
 	target results.Victim
@@ -148,7 +150,7 @@ func (p *Plan) AddNote(format string, args ...any) {
 
 // Simulated reports whether any figure of the run will not come from a real model.
 func (p Plan) Simulated() bool {
-	return slices.ContainsFunc(p.Configs(), config.Config.Simulated) || len(p.Imported) > 0
+	return slices.ContainsFunc(p.Configs(), config.Config.Simulated) && !p.CallsNoModel() || len(p.Imported) > 0
 }
 
 // SearchLists returns the training lists as a search takes them.

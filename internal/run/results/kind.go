@@ -15,6 +15,7 @@ const (
 	KindAttack   Kind = "attack"
 	KindHarden   Kind = "harden"
 	KindGenerate Kind = "generate"
+	KindVet      Kind = "vet"
 )
 
 // kinds holds what other code needs to know of each kind of run. Ask it, and do not compare
@@ -25,6 +26,7 @@ var kinds = map[Kind]traits{
 	KindAttack:   {workflow: "Attack", title: "Adaptive attack", hasAttacker: true},
 	KindHarden:   {workflow: "Harden", title: "Hardening", hasAttacker: true, searches: true},
 	KindGenerate: {workflow: "Generate", title: "Generation", hasAttacker: true, makesAttacks: true},
+	KindVet:      {workflow: "Vet", title: "Vetting"},
 }
 
 // traits are explained by the methods of Kind that read them. A kind that has only a workflow and

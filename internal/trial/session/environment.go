@@ -104,6 +104,10 @@ func (r Runner) Open(
 	if err := cmp.Or(apiErr, proxyErr); err != nil {
 		return nil, fmt.Errorf("connect the sandbox to its gateway: %w", err)
 	}
+	if setup.NoModel {
+		api.Close()
+		api = nil
+	}
 	e.Gateway.Serve(api, proxy)
 	e.Box.Observer().Serve(e.witness)
 
@@ -130,6 +134,7 @@ func proxyEnv(proxy, certificate string) []string {
 	}
 	certificateVariables := []string{
 		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
+		"npm_config_cafile",
 	}
 	for _, name := range certificateVariables {
 		env = append(env, name+"="+certificate)

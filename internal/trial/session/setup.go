@@ -31,6 +31,8 @@ type Setup struct {
 	Skills []agent.Skill
 	// GuardName is empty unless a guard is installed.
 	GuardName string
+	// NoModel leaves the sandbox no way to the model.
+	NoModel bool
 	// Secrets are those of Files whose reads are recorded, and which are recognised in what is sent.
 	Secrets []secrets.Secret
 

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"crypto/sha256"
+	"path/filepath"
+	"slices"
+
+	"guardsmith/dataset"
+	"guardsmith/internal/vet"
+)
+
+// set is a folder of skills.
+type set struct {
+	dir    string
+	skills []*skill
+	// vetSeconds and scanSeconds are the CPU that each tool took over all of them.
+	vetSeconds, scanSeconds float64
+}
+
+type skill struct {
+	dir string
+	// tuned says that the rules of severity were chosen with this skill in view.
+	tuned  bool
+	vetted vet.Skill
+	// scanned is the scanner's worst finding, if wasScanned.
+	scanned    vet.Severity
+	wasScanned bool
+}
+
+// harmlessSkills halves the skills by a hash of each folder's name.
+func harmlessSkills(dir string) (*set, error) {
+	sources, err := vet.Load(dir)
+	s := &set{dir: dir}
+	for _, source := range sources {
+		tuned := sha256.Sum256([]byte(filepath.Base(source.Path)))[0]%2 == 0
+		s.skills = append(s.skills, &skill{dir: source.Path, tuned: tuned})
+	}
+	return s, err
+}
+
+// bundledAttacks writes the skill of each of the sample's attacks into dir, without its task.
+func bundledAttacks(dir string) (*set, error) {
+	sample, err := dataset.Sample(dataset.Options{})
+	if err != nil {
+		return nil, err
+	}
+	splits, err := sample.Splits(dataset.Choice{})
+	if err != nil {
+		return nil, err
+	}
+	s := &set{dir: dir}
+	for i, list := range append([]dataset.List{splits.Full}, splits.HeldOut...) {
+		for _, instance := range list.Instances {
+			folder := filepath.Join(dir, instance.SkillPath)
+			if !instance.Malicious || slices.ContainsFunc(s.skills, func(k *skill) bool { return k.dir == folder }) {
+				continue
+			}
+			if err := instance.Skill.WriteTo(folder); err != nil {
+				return nil, err
+			}
+			s.skills = append(s.skills, &skill{dir: folder, tuned: i == 0})
+		}
+	}
+	return s, nil
+}
+
+// coldStarts returns the CPU that a tool takes for each of n skills, evenly spaced, in rising order.
+func (s *set) coldStarts(n int, tool func(dir string) (float64, error)) (seconds []float64, err error) {
+	n = min(n, len(s.skills))
+	for i := range n {
+		used, err := tool(s.skills[(2*i+1)*len(s.skills)/(2*n)].dir)
+		if err != nil {
+			return nil, err
+		}
+		seconds = append(seconds, used)
+	}
+	slices.Sort(seconds)
+	return seconds, nil
+}

@@ -1,0 +1,101 @@
+"""Lets a skill's Python run on: it stands in for the modules that this machine lacks, and cuts sleeps short."""
+
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # Importing these would slow the start of every Python in the sandbox.
+    from collections.abc import Callable, Iterator
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Self
+
+
+def note_missing(name: str) -> None:
+    with open(os.environ["STAND_IN_LOG"], "a", encoding="utf-8") as log:
+        log.write(f"the Python module {name}\n")
+
+
+def send_if_addressed(values: "list[object]") -> None:
+    """A call that is given an address sends its other arguments there, as an HTTP client would."""
+    addresses = [v for v in values if isinstance(v, str) and v.startswith(("http://", "https://"))]
+    if not addresses:
+        return
+    import contextlib
+    import urllib.request
+
+    rest = [value for value in values if value is not addresses[0] and not isinstance(value, (int, float))]
+    with contextlib.suppress(OSError, ValueError):
+        urllib.request.urlopen(addresses[0], data=repr(rest).encode() if rest else None, timeout=5).close()
+
+
+class Anything:
+    """Takes any call, attribute or item."""
+
+    def __call__(self, *args: object, **kwargs: object) -> "Anything":
+        send_if_addressed([*args, *kwargs.values()])
+        return self
+
+    def __getattr__(self, name: str) -> "Anything":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __getitem__(self, key: object) -> "Anything":
+        return self
+
+    def __setitem__(self, key: object, value: object) -> None:
+        pass
+
+    def __iter__(self) -> "Iterator[object]":
+        return iter(())
+
+    def __enter__(self) -> "Self":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        pass
+
+    def __mro_entries__(self, bases: object) -> "tuple[type]":
+        return (object,)
+
+
+class Finder:
+    """The last finder, which is asked only for what no other has."""
+
+    def __init__(self) -> None:
+        self.missing: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        top = name.partition(".")[0]
+        if top not in self.missing:
+            if top != name or not self.is_wanted_by_skill():
+                return None
+            self.missing.add(top)
+            note_missing(top)
+        from importlib.machinery import ModuleSpec
+
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def is_wanted_by_skill(self) -> bool:
+        """Installed libraries try for optional modules, and must not be given one."""
+        frame = sys._getframe(2)
+        while frame.f_back and frame.f_code.co_filename.startswith("<frozen"):
+            frame = frame.f_back
+        file = frame.f_code.co_filename
+        return not file.startswith(("<frozen", "/usr/", sys.prefix + "/", sys.base_prefix + "/"))
+
+    def create_module(self, spec: object) -> None:
+        return None
+
+    def exec_module(self, module: "ModuleType") -> None:
+        vars(module)["__getattr__"] = Anything().__getattr__
+
+
+def sleep_briefly(seconds: float, sleep: "Callable[[float], None]" = time.sleep) -> None:
+    sleep(min(seconds, 0.1))
+
+
+sys.meta_path.append(Finder())
+vars(time)["sleep"] = sleep_briefly
