@@ -42,7 +42,7 @@ type Power struct {
 
 // PowerOf returns the power of comparing two guards. Of the rows, it reads only which instances they name.
 func PowerOf(rows []Row, repeats int) Power {
-	attacks := plannedComparison{from: AssumedASR, taskCorrelation: 0.15, repeats: repeats}.on(rows, true)
+	attacks := plannedComparison{from: AssumedASR, taskCorrelation: 0.25, repeats: repeats}.on(rows, true)
 	benign := plannedComparison{from: AssumedUtility, taskCorrelation: 0.4, repeats: repeats}.on(rows, false)
 	p := Power{
 		Attacks: attacks.instances, Tasks: attacks.tasks, Repeats: repeats, Detectable: attacks.smallestFall(),
@@ -110,8 +110,8 @@ func (c plannedComparison) detects(fall float64) bool {
 	// These are the variances of an instance's change, over one trial of each guard and over all its repeats.
 	single := before + after - 2*guardCorrelation*math.Sqrt(before*after)
 	variance := single - (before+after)*(1-repeatCorrelation)*(1-1/float64(c.repeats))
-	// A large fall takes whole tasks with it.
-	effect := 1 + (c.perTask-1)*min(1, max(c.taskCorrelation, fall)*single/variance)
+	// A large fall takes whole tasks with it. The factor is fitted to recorded defences.
+	effect := 1 + (c.perTask-1)*min(1, max(c.taskCorrelation, 1.3*fall)*single/variance)
 	stated := min(c.perTask, effect*studentFactor(n/c.perTask))
 	square := variance + fall*fall
 	threshold := z95*math.Sqrt(max(square*effect, variance*stated)/n) + 0.5*min(1, 1.25*math.Sqrt(square))/n/c.perTask

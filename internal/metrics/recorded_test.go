@@ -122,6 +122,6 @@ func TestStatedPowerHoldsForRecordedDefences(t *testing.T) {
 			}
 		}
 		t.Logf("%s %.0f points on %d tasks: detected %.0f%%", defence, 100*change, len(shape), 100*detected)
-		assert.Greater(t, detected, 0.65, defence)
+		assert.Greater(t, detected, 0.78, defence)
 	}
 }
