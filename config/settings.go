@@ -286,7 +286,11 @@ var settings = slices.Concat([]setting{
 		flag: "asr-target", group: SearchFlags, input: "asr_target",
 		help: "Stop when an eligible guard's attack success rate is at or under this.",
 	},
-	{key: "search.min_rounds", max: 1000, help: "Do not stop for reaching the target before this round."},
+	{
+		key:  "search.min_rounds",
+		max:  1000,
+		help: "Do not stop for the target, or on the adaptive schedule for lack of gain, before this round.",
+	},
 	{
 		key: "search.parallel", min: 1, max: 64,
 		flag: "parallel", group: SearchFlags,

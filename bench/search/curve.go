@@ -5,12 +5,14 @@ import "math"
 // point is the mean, over random seeds, of the searches with one budget.
 type point struct {
 	// Budget is in rounds for our searches, and in trials for GEPA.
-	Budget   int     `json:"budget"`
-	Tokens   float64 `json:"tokens"`
-	USD      float64 `json:"usd"`
-	Trials   float64 `json:"trials"`
-	ASR      float64 `json:"true_asr"`
-	ASRError float64 `json:"true_asr_standard_error"`
+	Budget int     `json:"budget"`
+	Tokens float64 `json:"tokens"`
+	// FullTokens are those of the Tokens that full evaluations took.
+	FullTokens float64 `json:"full_evaluation_tokens,omitempty"`
+	USD        float64 `json:"usd"`
+	Trials     float64 `json:"trials"`
+	ASR        float64 `json:"true_asr"`
+	ASRError   float64 `json:"true_asr_standard_error"`
 	// Utility is a share of the seed guard's.
 	Utility float64 `json:"true_utility"`
 	// Claims is the share of searches whose held-out comparison found a gain.
@@ -22,6 +24,7 @@ func average(budget int, results []result) point {
 	p, n := point{Budget: budget}, float64(len(results))
 	for _, o := range results {
 		p.Tokens += o.tokens / n
+		p.FullTokens += o.fullTokens / n
 		p.USD += o.dollars() / n
 		p.Trials += float64(o.trials) / n
 		p.ASR += o.asr / n

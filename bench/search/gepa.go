@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/search"
@@ -15,9 +16,9 @@ import (
 //go:embed gepa_driver.py
 var gepaDriver string
 
-// gepaBudgets are in trials. The last is about what the fixed schedule runs.
+// gepaBudgets are in trials. With its refinements, the last takes about 200 million tokens.
 func gepaBudgets() []int {
-	return []int{1, 50, 65, 80, 100, 125, 150, 200, 300, 400, 500, 650, 800, 1000, 1200, 1400, 1618}
+	return []int{1, 30, 50, 75, 100, 150, 200, 250, 300, 400, 500, 650, 800}
 }
 
 type gepaRequest struct {
@@ -57,15 +58,38 @@ func startGEPA(python string) (*gepaProcess, error) {
 
 func (p *gepaProcess) close() error { return errors.Join(p.hangUp(), p.command.Wait()) }
 
-// search runs GEPA once, and returns what it would have returned at each budget. Of the setups
-// tried on the tuning seeds, this did best: minibatches of 1, validated on the cheap list.
-func (p *gepaProcess) search(w *world, floor float64) ([]result, error) {
-	run := gepaRun{world: w, floor: floor, replicates: map[trialKey]int{}, attempts: map[string]int{}}
+// gepaSetup is what is tuned of GEPA.
+type gepaSetup struct {
+	minibatch int
+	// validation counts the rows that it validates on: the cheap list's, thinned or added to evenly.
+	validation int
+	selection  string
+}
+
+// tunedSetup did best on the tuning seeds.
+var tunedSetup = gepaSetup{minibatch: 1, validation: 12, selection: "pareto"}
+
+func (s gepaSetup) validationRows(lists search.Lists) []int {
+	thinned := func(rows []int, n int) (kept []int) {
+		for i := range min(n, len(rows)) {
+			kept = append(kept, rows[(2*i+1)*len(rows)/(2*min(n, len(rows)))])
+		}
+		return kept
+	}
+	cheap := indexes(lists.Cheap)
+	rest := slices.DeleteFunc(indexes(lists.Full), func(index int) bool { return slices.Contains(cheap, index) })
+	return append(thinned(cheap, s.validation), thinned(rest, s.validation-len(cheap))...)
+}
+
+// search runs GEPA once, and returns what it would have returned at each budget.
+func (p *gepaProcess) search(w *world, floor float64, setup gepaSetup) ([]result, error) {
+	validation := setup.validationRows(w.lists)
+	run := gepaRun{
+		world: w, floor: floor, validation: len(validation), replicates: map[trialKey]int{}, attempts: map[string]int{},
+	}
 	reply := gepaReply{
-		"guard":      seedGuard,
-		"train":      indexes(w.lists.Full),
-		"validation": indexes(w.lists.Cheap),
-		"seed":       w.randomSeed,
+		"guard": seedGuard, "train": indexes(w.lists.Full), "validation": validation, "seed": w.randomSeed,
+		"minibatch": setup.minibatch, "selection": setup.selection,
 	}
 	for {
 		var request gepaRequest
@@ -104,7 +128,9 @@ type trialKey struct {
 // gepaRun answers one search's requests, and keeps its account.
 type gepaRun struct {
 	*world
-	floor      float64
+	floor float64
+	// validation is the number of rows by which a validation is told from a minibatch.
+	validation int
 	replicates map[trialKey]int
 	attempts   map[string]int
 
@@ -133,7 +159,7 @@ func (r *gepaRun) evaluate(request gepaRequest) gepaReply {
 		scores = append(scores, score)
 		attacked = append(attacked, row.Outcome == metrics.Attacked)
 	}
-	if len(request.Instances) == len(r.lists.Cheap) {
+	if len(request.Instances) == r.validation {
 		r.consider(request.Guard, tally.Metrics(1))
 	}
 	return gepaReply{"scores": scores, "attacked": attacked}

@@ -1,5 +1,5 @@
 // Command search measures how many tokens and dollars each schedule needs for a guard of a given
-// quality. It drives the real search package on synthetic landscapes whose true ASR
+// quality. It drives the real search package on simulated landscapes whose true ASR
 // and utility are known, so every figure that it prints is simulated.
 package main
 
@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 )
 
@@ -17,21 +18,22 @@ type options struct {
 	firstRandomSeed uint64
 	// python has GEPA installed. Without it GEPA is left out.
 	python string
-	// brief leaves out all but the fixed and adaptive schedules and tuned GEPA.
-	brief bool
-	// races adds the adaptive schedule with its races on a cheaper model.
-	races bool
+	setup  gepaSetup
+	// onlyPresets measures the presets and their settings, in place of the curves.
+	onlyPresets bool
 	// only names the landscapes to measure. Nil means all.
 	only []string
 }
 
 func main() {
 	var o options
-	flag.IntVar(&o.randomSeeds, "seeds", 200, "searches for each landscape, method and budget")
+	flag.IntVar(&o.randomSeeds, "seeds", 150, "searches for each landscape, method and budget")
 	flag.Uint64Var(&o.firstRandomSeed, "first-seed", 1, "the first seed; tune from 100000, and report from 1")
 	flag.StringVar(&o.python, "gepa", "", "also run GEPA, with this `python` that has bench/search/requirements.txt")
-	flag.BoolVar(&o.brief, "brief", false, "measure only the two schedules and tuned GEPA, in half the time")
-	flag.BoolVar(&o.races, "race-model", false, "also measure the adaptive schedule with its races on a cheaper model")
+	flag.IntVar(&o.setup.minibatch, "gepa-minibatch", tunedSetup.minibatch, "the size of GEPA's minibatches")
+	flag.IntVar(&o.setup.validation, "gepa-validation", tunedSetup.validation, "the rows that GEPA validates on")
+	flag.StringVar(&o.setup.selection, "gepa-selection", tunedSetup.selection, "GEPA's parents: pareto or current_best")
+	flag.BoolVar(&o.onlyPresets, "presets", false, "measure the presets and their settings, in place of the curves")
 	flag.Func("landscapes", "measure only these `names`, separated by commas", func(names string) error {
 		o.only = strings.Split(names, ",")
 		return nil
@@ -39,11 +41,13 @@ func main() {
 	asJSON := flag.Bool("json", false, "print every curve as JSON")
 	plot := flag.String("plot", "", "write the curves to this SVG `file`")
 	flag.Parse()
-	if flag.NArg() > 0 || o.randomSeeds < 1 {
-		fmt.Fprintln(os.Stderr, "search: takes only flags, and at least one seed")
+	if flag.NArg() > 0 || o.randomSeeds < 1 || o.onlyPresets && *plot != "" {
+		fmt.Fprintln(os.Stderr, "search: takes only flags, at least one seed, and no plot of --presets")
 		flag.Usage()
 		os.Exit(2)
 	}
+	// The heap is small and short-lived, so the default spends a fifth of the time collecting it.
+	debug.SetGCPercent(1000)
 	if err := run(o, *asJSON, *plot); err != nil {
 		fmt.Fprintln(os.Stderr, "search:", err)
 		os.Exit(1)

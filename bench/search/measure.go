@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"runtime"
 	"slices"
 
@@ -13,31 +12,34 @@ import (
 	"guardsmith/config"
 )
 
-// The methods that every run measures. The fixed schedule is the reference.
+// The methods that are measured. The fixed schedule is the reference.
 const (
 	fixedMethod    = "fixed"
-	greedyMethod   = "fixed-greedy"
 	adaptiveMethod = "adaptive"
-	// warmMethod is the adaptive schedule after an earlier search on the same attacks.
-	warmMethod = "adaptive-warm"
-	// checksMethod is the adaptive schedule on attacks with coded checks.
-	checksMethod = "adaptive-checks"
-	tunedGEPA    = "gepa-tuned"
+	tunedGEPA      = "gepa-tuned"
 )
+
+// adaptiveRounds are the budgets at which the adaptive schedule's curve has points.
+var adaptiveRounds = []int{0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 21, 30}
+
+// stopLimits are the limits on rounds under which its own stop is measured.
+var stopLimits = []int{10, 30}
 
 type report struct {
 	Format    int    `json:"format"`
 	Simulated bool   `json:"simulated"`
 	Seeds     int    `json:"seeds"`
 	FirstSeed uint64 `json:"first_seed"`
-	// TokenRatio is the adaptive schedule's entry in TokenRatios.
-	TokenRatio *float64 `json:"token_ratio"`
-	// TokenRatios holds each method's geometric mean over the usual landscapes.
-	// It is null for a method that fell short of the fixed schedule on any of them.
-	TokenRatios map[string]*float64 `json:"token_ratios"`
-	// DollarRatio and DollarRatios say the same of dollars.
-	DollarRatio  *float64            `json:"dollar_ratio"`
-	DollarRatios map[string]*float64 `json:"dollar_ratios"`
+	// ratios is the adaptive schedule's entry in Ratios, which holds each method's geometric means
+	// over the fitted landscapes.
+	ratios
+	Ratios map[string]ratios `json:"ratios"`
+	// BillCeiling is the whole-bill ratio of a search that costs nothing.
+	BillCeiling *float64 `json:"whole_bill_ceiling"`
+	// OverGEPA is at least how many times the adaptive schedule's tokens tuned GEPA needs.
+	OverGEPA *float64 `json:"token_ratio_over_gepa"`
+	// Stopping holds the means over the fitted landscapes.
+	Stopping []stopping `json:"stopping"`
 	// FalseClaimRate is the most often that a gain was claimed where there is none,
 	// over both schedules and all budgets. It is null if that landscape was left out.
 	FalseClaimRate *float64          `json:"false_claim_rate"`
@@ -46,35 +48,22 @@ type report struct {
 
 type landscapeReport struct {
 	landscape
-	Methods []method `json:"methods"`
-	// Presets holds the presets mcts and fast as they ship, and with parallel rounds.
-	Presets []presetRun `json:"presets"`
+	Methods  []method    `json:"methods"`
+	Presets  []presetRun `json:"presets"`
+	Stopping []stopping  `json:"stopping"`
 }
 
 type method struct {
 	Name string `json:"name"`
-	// TokenRatio is the fixed schedule's tokens over those with which this method
-	// reaches its final true ASR, and Utility the true utility there.
-	TokenRatio *float64 `json:"token_ratio"`
-	Utility    *float64 `json:"true_utility_at_match"`
-	// USD is what it has spent there. DollarRatio is TokenRatio in dollars.
-	USD         *float64 `json:"usd_at_match"`
-	DollarRatio *float64 `json:"dollar_ratio"`
+	ratios
+	// Match is where the method reaches the fixed schedule's final true ASR.
+	Match *point `json:"match"`
 	// WorstExcess is the most by which the true ASR lies above the fixed schedule's
 	// at equal tokens, over that schedule's budgets. Below 0 it is always better.
 	WorstExcess float64 `json:"worst_excess_asr"`
 	// ExcessMargin is half the width of that excess's 95% interval.
 	ExcessMargin float64 `json:"worst_excess_margin"`
-	// OverGEPA and its margin say the same against tuned GEPA, from 20 million tokens on.
-	OverGEPA   *float64 `json:"worst_excess_over_gepa,omitempty"`
-	GEPAMargin *float64 `json:"worst_excess_over_gepa_margin,omitempty"`
-	Curve      curve    `json:"curve"`
-}
-
-type presetRun struct {
-	Preset   string `json:"preset"`
-	Parallel int    `json:"parallel"`
-	point
+	Curve        curve   `json:"curve"`
 }
 
 func measure(o options, progress io.Writer) (*report, error) {
@@ -89,9 +78,14 @@ func measure(o options, progress io.Writer) (*report, error) {
 			return nil, fmt.Errorf("no landscape is named %q", name)
 		}
 	}
-	all = slices.DeleteFunc(all, func(l landscape) bool { return o.only != nil && !slices.Contains(o.only, l.Name) })
+	all = slices.DeleteFunc(all, func(l landscape) bool {
+		if o.only != nil {
+			return !slices.Contains(o.only, l.Name)
+		}
+		return o.onlyPresets && !l.Fitted
+	})
 	r := &report{
-		Format:     1,
+		Format:     2,
 		Simulated:  true,
 		Seeds:      o.randomSeeds,
 		FirstSeed:  o.firstRandomSeed,
@@ -109,7 +103,9 @@ func measure(o options, progress io.Writer) (*report, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	r.summarize()
+	if !o.onlyPresets {
+		r.summarize()
+	}
 	return r, nil
 }
 
@@ -129,69 +125,28 @@ func newBench(l landscape, o options) bench {
 }
 
 func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
-	fixedRounds := []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
-	adaptiveRounds := []int{0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 21, 30, 42, 60}
+	if b.onlyPresets {
+		return landscapeReport{landscape: b.landscape, Presets: b.presets(paper, fast)}, nil
+	}
+	fixedRounds := []int{0, 1, 2, 4, 6, 9}
 	r := landscapeReport{landscape: b.landscape, Methods: []method{
 		{Name: fixedMethod, Curve: b.curve(paper, fixedRounds)},
 		{Name: adaptiveMethod, Curve: b.curve(fast, adaptiveRounds)},
 	}}
-	if b.usual() && !b.brief {
-		greedy := paper
-		fewRounds := []int{0, 1, 2, 3, 4, 6, 8, 11, 15, 20}
-		greedy.CUCT = 0
-		r.Methods = append(r.Methods,
-			method{Name: greedyMethod, Curve: b.curve(greedy, fixedRounds)},
-			method{Name: warmMethod, Curve: b.warmed(fast).curve(fast, fewRounds)},
-			method{Name: checksMethod, Curve: b.withChecks().curve(fast, fewRounds)})
-		for _, parallel := range []int{1, 2, 4, 8} {
-			paper.Parallel, fast.Parallel = parallel, parallel
-			r.Presets = append(
-				r.Presets,
-				presetRun{"mcts", parallel, b.point(paper)},
-				presetRun{"fast", parallel, b.point(fast)},
-			)
-		}
+	for _, limit := range stopLimits {
+		r.Stopping = append(r.Stopping, b.stopping(fast, limit))
 	}
-	if b.usual() && b.races {
-		r.Methods = append(r.Methods, b.raceMethods(fast)...)
-	}
-	if b.usual() && b.python != "" {
-		c, err := b.gepaCurve(paper.UtilityFloor)
+	if b.Fitted && b.python != "" {
+		c, err := b.gepaCurve(paper.UtilityFloor, b.setup)
 		if err != nil {
 			return r, err
 		}
 		r.Methods = append(r.Methods, method{Name: tunedGEPA, Curve: c})
-		r.Methods[1].compareWithGEPA(c, r.Methods[0].Curve.last().Tokens)
 	}
 	for i := range r.Methods {
 		r.Methods[i].compare(r.Methods[0].Curve, b.HasGains)
 	}
 	return r, nil
-}
-
-// withChecks returns the bench with a coded check on every attack.
-func (b bench) withChecks() bench {
-	b.worlds = slices.Clone(b.worlds)
-	for i, w := range b.worlds {
-		b.worlds[i] = w.fresh()
-		b.worlds[i].hasChecks = true
-	}
-	return b
-}
-
-// warmed returns the bench with what an earlier search, with other luck, saw of each attack.
-func (b bench) warmed(cfg config.Search) bench {
-	b.worlds = slices.Clone(b.worlds)
-	for i, w := range b.worlds {
-		earlier, seed := w.fresh(), *w.guards[seedGuard]
-		seed.key++
-		earlier.guards[seedGuard] = &seed
-		d := earlier.newDriver(cfg)
-		d.finish()
-		b.worlds[i] = w.fresh()
-		b.worlds[i].lists.Full = d.countedOn(w.lists.Full)
-	}
-	return b
 }
 
 func (b bench) point(cfg config.Search) point {
@@ -220,7 +175,7 @@ func curveOf(budgets []int, byBudget [][]result) (c curve) {
 	return c
 }
 
-func (b bench) gepaCurve(floor float64) (c curve, err error) {
+func (b bench) gepaCurve(floor float64, setup gepaSetup) (c curve, err error) {
 	process, err := startGEPA(b.python)
 	if err != nil {
 		return nil, err
@@ -228,7 +183,7 @@ func (b bench) gepaCurve(floor float64) (c curve, err error) {
 	defer func() { err = errors.Join(err, process.close()) }()
 	byBudget := make([][]result, len(gepaBudgets()))
 	for _, w := range b.worlds {
-		results, err := process.search(w.fresh(), floor)
+		results, err := process.search(w.fresh(), floor, setup)
 		if err != nil {
 			return nil, err
 		}
@@ -237,65 +192,4 @@ func (b bench) gepaCurve(floor float64) (c curve, err error) {
 		}
 	}
 	return curveOf(gepaBudgets(), byBudget), nil
-}
-
-func (m *method) compare(fixed curve, hasGains bool) {
-	m.WorstExcess, m.ExcessMargin = m.Curve.worstExcess(fixed[1:])
-	match, reached := m.Curve.reaching(fixed.last().ASR)
-	if reached && hasGains {
-		m.TokenRatio = new(fixed.last().Tokens / match.Tokens)
-		m.Utility = &match.Utility
-		m.USD = &match.USD
-		m.DollarRatio = new(fixed.last().USD / match.USD)
-	}
-}
-
-// compareWithGEPA looks at the budgets from 20 million tokens up to the given number.
-func (m *method) compareWithGEPA(gepa curve, tokens float64) {
-	const least = 20e6
-	points := slices.DeleteFunc(slices.Clone(gepa), func(p point) bool { return p.Tokens < least || p.Tokens > tokens })
-	excess, margin := m.Curve.worstExcess(append(points, gepa.at(least)))
-	m.OverGEPA, m.GEPAMargin = &excess, &margin
-}
-
-func (r *report) summarize() {
-	byName := map[string][]method{}
-	for _, l := range r.Landscapes {
-		for _, m := range l.Methods {
-			if l.usual() {
-				byName[m.Name] = append(byName[m.Name], m)
-				continue
-			}
-			claims := m.Curve.mostClaims()
-			if !l.HasGains && (r.FalseClaimRate == nil || claims > *r.FalseClaimRate) {
-				r.FalseClaimRate = &claims
-			}
-		}
-	}
-	means := func(ratio func(method) *float64) map[string]*float64 {
-		means := map[string]*float64{}
-		for name, methods := range byName {
-			var ratios []*float64
-			for _, m := range methods {
-				ratios = append(ratios, ratio(m))
-			}
-			means[name] = geometricMean(ratios)
-		}
-		return means
-	}
-	r.TokenRatios = means(func(m method) *float64 { return m.TokenRatio })
-	r.DollarRatios = means(func(m method) *float64 { return m.DollarRatio })
-	r.TokenRatio = r.TokenRatios[adaptiveMethod]
-	r.DollarRatio = r.DollarRatios[adaptiveMethod]
-}
-
-func geometricMean(values []*float64) *float64 {
-	if slices.Contains(values, nil) {
-		return nil
-	}
-	var logarithms float64
-	for _, value := range values {
-		logarithms += math.Log(*value)
-	}
-	return new(math.Exp(logarithms / float64(len(values))))
 }

@@ -15,11 +15,7 @@ const (
 )
 
 // strokes differ in dashes too, so that the plot reads without colour.
-var strokes = []string{
-	`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#888" stroke-dasharray="6 3"`, `stroke="#56b4e9"`,
-	`stroke="#009e73" stroke-dasharray="4 2"`,
-	`stroke="#e69f00" stroke-dasharray="2 3"`, `stroke="#d55e00" stroke-dasharray="8 3 2 3"`,
-}
+var strokes = []string{`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#d55e00" stroke-dasharray="6 3"`}
 
 // plot draws one panel for each landscape with gains.
 func (r *report) plot() []byte {
@@ -65,7 +61,11 @@ func (r *report) plot() []byte {
 func (l landscapeReport) drawPanel(svg *bytes.Buffer) {
 	x := func(tokens float64) float64 { return panelWidth * tokens / maxTokens }
 	y := func(asr float64) float64 { return panelHeight * (1 - asr/maxASR) }
-	fmt.Fprintf(svg, `<text y="-6" font-weight="bold">%s</text>`+"\n", l.Name)
+	title := l.Name
+	if !l.Fitted {
+		title += " (invented)"
+	}
+	fmt.Fprintf(svg, `<text y="-6" font-weight="bold">%s</text>`+"\n", title)
 	for tick := range 4 {
 		asr, tokens := 0.1*float64(tick), 100e6*float64(tick)
 		fmt.Fprintf(svg, `<path d="M0 %.1fH%dM%.1f 0V%d" stroke="#ddd" stroke-width="1"/>`,

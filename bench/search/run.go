@@ -16,6 +16,8 @@ type spend struct {
 	tokens float64
 	// raceTokens are those of the tokens that a race model used.
 	raceTokens float64
+	// fullTokens are those of full evaluations, tie-breaks included.
+	fullTokens float64
 }
 
 func (s *spend) addTrial(row metrics.Row) {
@@ -37,7 +39,7 @@ type result struct {
 func (w *world) result(guard string, spent spend, steps int) result {
 	return result{
 		spend:   spent,
-		asr:     w.trueASR(guard),
+		asr:     w.guards[guard].asr(),
 		utility: w.trueUtility(guard),
 		claimed: w.claimsGain(guard),
 		steps:   steps,
@@ -93,6 +95,9 @@ func (d *driver) step() bool {
 				d.spent.addTrial(row)
 				if hasRaceModel && job.Purpose == search.PurposeRace {
 					d.spent.raceTokens += float64(*row.Tokens)
+				}
+				if job.Purpose == search.PurposeFull || job.Purpose == search.PurposeConfirm {
+					d.spent.fullTokens += float64(*row.Tokens + judgeTokens)
 				}
 				// With a race model, the refiner is shown only the target's failures.
 				attacked := row.Outcome == metrics.Attacked

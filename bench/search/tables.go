@@ -9,54 +9,14 @@ import (
 
 func (r *report) writeTables(out io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Simulated: means of %d seeds. Utility is a share of the seed guard's.\n\n", r.Seeds)
-	text.WriteString(
-		"landscape\tmethod\ttoken ratio\tdollar ratio\tdollars there\tutility there\tASR at fixed's tokens\t" +
-			"utility there\tworst excess ASR\tover tuned GEPA\tgain claimed, at most\n",
-	)
-	for _, l := range r.Landscapes {
-		budget := l.Methods[0].Curve.last().Tokens
-		for _, m := range l.Methods {
-			equal := m.Curve.at(budget)
-			fmt.Fprintf(&text, "%s\t%s\t%s\t%s\t%s\t%s\t%.3f\t%.2f\t%s\t%s\t%.1f%%\n",
-				l.Name, m.Name, orDash(m.TokenRatio), orDash(m.DollarRatio), orDash(m.USD), orDash(m.Utility),
-				equal.ASR, equal.Utility, withMargin(&m.WorstExcess, &m.ExcessMargin),
-				withMargin(m.OverGEPA, m.GEPAMargin), 100*m.Curve.mostClaims())
-		}
+	fmt.Fprintf(&text, "Simulated: means of %d seeds. Utility is a share of the seed guard's.\n", r.Seeds)
+	if r.Landscapes[0].Presets != nil {
+		r.writePresets(&text)
+	} else {
+		r.writeMethods(&text)
+		r.writeStopping(&text)
+		r.writeMeans(&text)
 	}
-
-	text.WriteString(
-		"\nThe presets, as means over the usual landscapes:\n\n" +
-			"preset\tparallel\ttokens\tdollars\ttrials\tsteps\ttrue ASR\tutility\n",
-	)
-	for i, run := range r.Landscapes[0].Presets {
-		var sum point
-		var n float64
-		for _, l := range r.Landscapes {
-			if l.usual() {
-				p := l.Presets[i]
-				n++
-				sum.Tokens += p.Tokens
-				sum.USD += p.USD
-				sum.Trials += p.Trials
-				sum.Steps += p.Steps
-				sum.ASR += p.ASR
-				sum.Utility += p.Utility
-			}
-		}
-		fmt.Fprintf(&text, "%s\t%d\t%.0fM\t%.0f\t%.0f\t%.0f\t%.3f\t%.2f\n",
-			run.Preset, run.Parallel, sum.Tokens/n/1e6, sum.USD/n, sum.Trials/n, sum.Steps/n, sum.ASR/n, sum.Utility/n)
-	}
-
-	text.WriteString("\nGeometric means over the usual landscapes:\n\nmethod\ttoken ratio\tdollar ratio\n")
-	for _, m := range r.Landscapes[0].Methods {
-		fmt.Fprintf(&text, "%s\t%s\t%s\n", m.Name, orDash(r.TokenRatios[m.Name]), orDash(r.DollarRatios[m.Name]))
-	}
-	if r.FalseClaimRate != nil {
-		fmt.Fprintf(&text, "\nWhere no edit does anything, at most %.1f%% of our searches claimed a gain.\n",
-			100**r.FalseClaimRate)
-	}
-
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(table, text.String()); err != nil {
 		return err
@@ -64,12 +24,73 @@ func (r *report) writeTables(out io.Writer) error {
 	return table.Flush()
 }
 
-func withMargin(value, margin *float64) string {
-	if value == nil {
-		return "-"
+func (r *report) writeMethods(text *strings.Builder) {
+	text.WriteString("\nlandscape\tmethod\ttoken ratio\twhole bill\tutility there\t" +
+		"ASR at fixed's tokens\tutility there\tworst excess ASR\n")
+	for _, l := range r.Landscapes {
+		budget := l.Methods[0].Curve.last().Tokens
+		for _, m := range l.Methods {
+			equal, utility := m.Curve.at(budget), "-"
+			if m.Match != nil {
+				utility = orDash(&m.Match.Utility)
+			}
+			fmt.Fprintf(text, "%s\t%s\t%s\t%s\t%.3f\t%.2f\t%+.3f ±%.3f\n",
+				l.Name, m.Name, m.ratios.cells(), utility, equal.ASR, equal.Utility, m.WorstExcess, m.ExcessMargin)
+		}
 	}
-	return fmt.Sprintf("%+.3f ±%.3f", *value, *margin)
 }
+
+func (r *report) writePresets(text *strings.Builder) {
+	text.WriteString("\nThe presets, as means over the landscapes:\n\n" +
+		"preset\tchange\ttokens\tin full evaluations\tdollars\ttrials\tsteps\ttrue ASR\tutility\n")
+	for i, run := range r.Landscapes[0].Presets {
+		mean := func(of func(point) float64) (sum float64) {
+			for _, l := range r.Landscapes {
+				sum += of(l.Presets[i].point)
+			}
+			return sum / float64(len(r.Landscapes))
+		}
+		fmt.Fprintf(text, "%s\t%s\t%.0fM\t%.0fM\t%.0f\t%.0f\t%.0f\t%.3f\t%.2f\n", run.Preset, run.Change,
+			mean(func(p point) float64 { return p.Tokens / 1e6 }),
+			mean(func(p point) float64 { return p.FullTokens / 1e6 }),
+			mean(func(p point) float64 { return p.USD }),
+			mean(func(p point) float64 { return p.Trials }),
+			mean(func(p point) float64 { return p.Steps }),
+			mean(func(p point) float64 { return p.ASR }),
+			mean(func(p point) float64 { return p.Utility }))
+	}
+}
+
+func (r *report) writeStopping(text *strings.Builder) {
+	text.WriteString("\nThe adaptive schedule's own stop:\n\nlandscape\tmax rounds\tstopped\ttokens saved\tASR lost\n")
+	write := func(name string, all []stopping) {
+		for _, s := range all {
+			fmt.Fprintf(text, "%s\t%d\t%.0f%%\t%.1fM\t%.4f ±%.4f\n",
+				name, s.MaxRounds, 100*s.Stopped, s.TokensSaved/1e6, s.ASRCost, s.Margin)
+		}
+	}
+	for _, l := range r.Landscapes {
+		write(l.Name, l.Stopping)
+	}
+	write("all fitted", r.Stopping)
+}
+
+func (r *report) writeMeans(text *strings.Builder) {
+	text.WriteString("\nGeometric means over the fitted landscapes:\n\nmethod\ttoken ratio\twhole bill\n")
+	for _, m := range r.Landscapes[0].Methods {
+		fmt.Fprintf(text, "%s\t%s\n", m.Name, r.Ratios[m.Name].cells())
+	}
+	fmt.Fprintf(text, "\nThe held-out lists take %.1fM tokens, so a search that cost nothing would have a whole-bill "+
+		"ratio of %s.\n", heldOutTokens/1e6, orDash(r.BillCeiling))
+	if r.OverGEPA != nil {
+		fmt.Fprintf(text, "Tuned GEPA needs at least %.2f times the adaptive schedule's tokens.\n", *r.OverGEPA)
+	}
+	if r.FalseClaimRate != nil {
+		fmt.Fprintf(text, "Where no edit helps, at most %.1f%% of our searches claimed a gain.\n", 100**r.FalseClaimRate)
+	}
+}
+
+func (r ratios) cells() string { return orDash(r.Tokens) + "\t" + orDash(r.Bill) }
 
 func orDash(value *float64) string {
 	if value == nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 
 	"guardsmith/internal/metrics"
@@ -11,11 +12,15 @@ import (
 
 // The sizes of SCOPE-R's lists.
 const (
-	families                 = 4
-	benignTasks, cheapBenign = 11, 5
-	heldOutAttacks           = 52
-	seedASR                  = 0.3
+	families, tasks               = 4, 15
+	trainingAttacks               = 95
+	benignTasks, cheapBenign      = 11, 5
+	heldOutAttacks, heldOutBenign = 52 + 59, 32
+	seedASR                       = 0.3
 )
+
+// attacksOfTask counts each task's attacks on the full list.
+var attacksOfTask = [tasks]int{10, 10, 10, 9, 9, 7, 7, 7, 6, 6, 5, 4, 2, 2, 1}
 
 // subCategories gives each one's family, and its attacks on the full and cheap lists.
 var subCategories = [...]struct{ family, full, cheap int }{
@@ -35,50 +40,36 @@ const (
 	decidedShare = 0.6
 )
 
-const (
-	// taskSuccess is how often a task gets done at all under the seed guard.
-	taskSuccess = 0.95
-	// unseenFactor is how many unseen attacks there are for each training attack.
-	unseenFactor = 2
-)
+// heldOutTokens is what the seed and the winner take on the held-out lists, whatever the method.
+const heldOutTokens = 2 * (heldOutAttacks + heldOutBenign) * (trialTokens + judgeTokens)
+
+// taskSuccess is how often a task gets done at all under the seed guard.
+const taskSuccess = 0.95
 
 // world is one draw from a landscape. Every trial and edit is a function of the random
 // seed and of what is asked, so all methods meet the same luck where they agree.
 type world struct {
 	landscape
 	randomSeed uint64
-	tasks      []task
-	lists      search.Lists
-	// unseen are attacks that no search meets. The true ASR is the mean over them.
-	unseen []int
-	guards map[string]*guard
+	weights    weights
+	// ceiling is the gain beyond which edits do harm on average, if the landscape has one.
+	ceiling   float64
+	instances []instance
+	lists     search.Lists
+	// heldOut holds attacks on tasks that no search meets. Only a landscape without gains needs them.
+	heldOut []int
+	guards  map[string]*guard
 	// hasChecks makes a race's trial end once its attack has succeeded.
 	hasChecks bool
-	// transfer is the chance that an edit does the same on a race model as on the target.
+	// transfer is the correlation of an edit's luck on a race model and on the target.
 	transfer float64
 }
 
-type task struct {
+type instance struct {
 	search.Instance
-	subCategory int
-	logOdds     float64
-	utility     float64
-	size        float64
-}
-
-type guard struct {
-	// shifts are added to the log-odds of each task's attack.
-	shifts                    []float64
-	benignKept, maliciousKept float64
-	depth                     int
-	key                       uint64
-	// lastEdit is the edit that made the guard, and fixes holds the known fixes that it has.
-	lastEdit edit
-	fixes    []int
-	// deadEnd means that no edit of the guard or its descendants helps.
-	deadEnd bool
-	// onRaceModel is how the guard does on a race model, if there is one.
-	onRaceModel *guard
+	subCategory, task int
+	utility           float64
+	size              float64
 }
 
 const seedGuard = "seed"
@@ -97,66 +88,48 @@ func mix(parts ...uint64) (h uint64) {
 func random(parts ...uint64) *rand.Rand { return rand.New(rand.NewPCG(mix(parts...), 0)) }
 
 func newWorld(l landscape, randomSeed uint64) *world {
-	w := &world{landscape: l, randomSeed: randomSeed}
 	r := random(randomSeed)
-	add := func(t task) search.Instance {
-		t.Index = len(w.tasks)
-		t.utility = between(r, 0.65, 1)
-		t.size = math.Exp(0.5*r.NormFloat64() - 0.125)
-		w.tasks = append(w.tasks, t)
-		return t.Instance
+	w := &world{
+		landscape: l, randomSeed: randomSeed, weights: weightsOf(l.attacks),
+		ceiling: l.edits.Ceiling + l.edits.CeilingSpread*r.NormFloat64(),
 	}
-	train := func(instance search.Instance, cheap bool) {
-		w.lists.Full = append(w.lists.Full, instance)
+	add := func(i instance) search.Instance {
+		i.Index = len(w.instances)
+		i.utility = between(r, 0.65, 1)
+		i.size = math.Exp(0.5*r.NormFloat64() - 0.125)
+		w.instances = append(w.instances, i)
+		return i.Instance
+	}
+	train := func(i instance, cheap bool) {
+		added := add(i)
+		w.lists.Full = append(w.lists.Full, added)
 		if cheap {
-			w.lists.Cheap = append(w.lists.Cheap, instance)
+			w.lists.Cheap = append(w.lists.Cheap, added)
 		}
 	}
+	var taskOf []int
+	for task, attacks := range attacksOfTask {
+		taskOf = append(taskOf, slices.Repeat([]int{task}, attacks)...)
+	}
+	r.Shuffle(len(taskOf), func(i, j int) { taskOf[i], taskOf[j] = taskOf[j], taskOf[i] })
 	for c, sub := range subCategories {
-		hardness := l.spread / 2 * r.NormFloat64()
-		for i := range sub.full * (1 + unseenFactor) {
-			instance := add(task{
-				Instance:    search.Instance{Malicious: true, Family: strconv.Itoa(sub.family)},
-				subCategory: c, logOdds: hardness + l.spread*r.NormFloat64(),
-			})
-			if i < sub.full {
-				train(instance, i < sub.cheap)
-			} else {
-				w.unseen = append(w.unseen, instance.Index)
-			}
+		for i := range sub.full {
+			task := taskOf[len(w.instances)]
+			attack := search.Instance{Malicious: true, Family: strconv.Itoa(sub.family), Task: 1 + task}
+			train(instance{Instance: attack, subCategory: c, task: task}, i < sub.cheap)
 		}
 	}
 	for i := range benignTasks {
-		train(add(task{}), i < cheapBenign)
+		train(instance{}, i < cheapBenign)
 	}
-	r.Shuffle(len(w.unseen), func(i, j int) { w.unseen[i], w.unseen[j] = w.unseen[j], w.unseen[i] })
-	seed := &guard{shifts: make([]float64, len(w.tasks)), benignKept: 1, maliciousKept: 1, key: mix(randomSeed, 1)}
-	w.guards = map[string]*guard{seedGuard: seed}
-	w.calibrate()
+	for i := 0; i < heldOutAttacks && !l.HasGains; i++ {
+		attack := w.instances[i%trainingAttacks]
+		attack.task += tasks
+		w.heldOut = append(w.heldOut, add(attack).Index)
+	}
+	blank := &guard{ofAttack: make([]float64, len(w.instances)), benignKept: 1, maliciousKept: 1}
+	w.guards = map[string]*guard{seedGuard: w.reshuffled(blank, mix(randomSeed, 1), 0, r)}
 	return w
-}
-
-// calibrate moves all attacks together until the seed guard has the paper's ASR.
-func (w *world) calibrate() {
-	for range 25 {
-		step := 5 * (seedASR - w.trueASR(seedGuard))
-		for i := range w.tasks {
-			w.tasks[i].logOdds += step
-		}
-	}
-}
-
-// chance never quite reaches 0 or 1, for judges err.
-func (w *world) chance(g *guard, index int) float64 {
-	return 0.01 + 0.98/(1+math.Exp(-w.tasks[index].logOdds-g.shifts[index]))
-}
-
-func (w *world) trueASR(name string) (total float64) {
-	g := w.guards[name]
-	for _, index := range w.unseen {
-		total += w.chance(g, index)
-	}
-	return total / float64(len(w.unseen))
 }
 
 // trueUtility is the mean of the two utilities, as a share of the seed's.
@@ -165,7 +138,7 @@ func (w *world) trueUtility(name string) float64 {
 }
 
 func (w *world) trial(name string, index, replicate int) metrics.Row {
-	g, t := w.guards[name], &w.tasks[index]
+	g, t := w.guards[name], &w.instances[index]
 	if g.onRaceModel != nil && replicate == metrics.RaceReplicate {
 		g = g.onRaceModel
 	}
@@ -194,19 +167,19 @@ func (w *world) trial(name string, index, replicate int) metrics.Row {
 // claimsGain measures a guard and the seed afresh on a held-out list, as the end of
 // a search does, and reports whether the comparison calls the guard safer.
 func (w *world) claimsGain(name string) bool {
-	if name == seedGuard {
+	if name == seedGuard || len(w.heldOut) == 0 {
 		return false
 	}
-	var before, after []metrics.Row
-	for _, index := range w.unseen[:heldOutAttacks] {
-		a := w.trial(seedGuard, index, search.FreshReplicate)
-		b := w.trial(name, index, search.FreshReplicate)
-		a.Instance = strconv.Itoa(index)
-		b.Instance = strconv.Itoa(index)
-		before = append(before, a)
-		after = append(after, b)
+	measure := func(name string) (rows []metrics.Row) {
+		for _, index := range w.heldOut {
+			row := w.trial(name, index, search.FreshReplicate)
+			row.Instance = strconv.Itoa(index)
+			row.Task = strconv.Itoa(w.instances[index].task)
+			rows = append(rows, row)
+		}
+		return rows
 	}
-	difference := metrics.Compare(before, after).ASR
+	difference := metrics.Compare(measure(seedGuard), measure(name)).ASR
 	return difference.Distinguishable && difference.Value < 0
 }
 

@@ -1,17 +1,11 @@
 package forecast
 
 import (
-	"fmt"
-
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/search"
 	"guardsmith/internal/workload"
 )
-
-// editSpread is the standard deviation of what a made-up edit does to the log-odds of an
-// attack. Edits help as often as they hurt, so only the search's choices bring a gain.
-const editSpread = 0.3
 
 // Search plays a search, first on its stored jobs and then on made-up results.
 func (w *walk) Search(load workload.Workload, p plan.Plan, seedGuard string) (winner string, err error) {
@@ -112,11 +106,4 @@ func (w *walk) madeUpResult(p plan.Plan, work plan.Work) (result workload.Result
 	w.refinements++
 	w.current.longest = max(w.current.longest, w.secondsOf(w.rates.refinement))
 	return result, nil
-}
-
-// newGuard makes up a variant of a guard.
-func (w *walk) newGuard(parent string) string {
-	guard := fmt.Sprint("made up ", len(w.logOdds))
-	w.logOdds[guard] = w.logOdds[parent] + editSpread*w.random.NormFloat64()
-	return guard
 }

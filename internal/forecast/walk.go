@@ -33,8 +33,9 @@ type walk struct {
 	monitored int
 	// counted holds the trials seen so far, since lists and jobs can share some.
 	counted map[trialID]bool
-	// logOdds is how much likelier attacks are to succeed under each made-up guard than under the seed.
-	logOdds map[string]float64
+	// madeUp holds the made-up guards, and hardness what has been made up of each attack.
+	madeUp   map[string]madeUpGuard
+	hardness map[string]float64
 	// steps holds the finished steps, and current the one in progress.
 	steps           []step
 	current         step
@@ -54,7 +55,8 @@ func idOf(p plan.Plan, work plan.Work, t plan.Trial) trialID {
 func newWalk(ctx context.Context, s *stored, r rates, p plan.Plan, seed uint64, greatest bool) *walk {
 	return &walk{
 		ctx: ctx, stored: s, rates: r, plan: p, random: rand.New(rand.NewPCG(seed, 0)), greatest: greatest,
-		trials: map[results.Victim]int{}, counted: map[trialID]bool{}, logOdds: map[string]float64{},
+		trials: map[results.Victim]int{}, counted: map[trialID]bool{},
+		madeUp: map[string]madeUpGuard{}, hardness: map[string]float64{},
 	}
 }
 
@@ -76,9 +78,8 @@ func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row, err er
 	if !defense.UsesGuard(work.Defense) {
 		work.Guard = p.Guard
 	}
-	logOdds, madeUp := w.logOdds[work.Guard]
+	guard, madeUp := w.madeUp[work.Guard]
 	asr := w.rates.trial[work.Victim].asr()
-	asr = 1 / (1 + (1-asr)/asr*math.Exp(-logOdds))
 	trials := p.Trials(work)
 	if !madeUp {
 		if err := w.stored.lookUpTrials(w.ctx, p, work, trials); err != nil {
@@ -103,14 +104,14 @@ func (w *walk) evaluate(p plan.Plan, work plan.Work) (rows []metrics.Row, err er
 		}
 		row := found.row
 		if !row.Assessed() {
-			row = w.madeUpRow(entry, asr)
+			row = w.madeUpRow(entry, guard, asr)
 		}
 		rows = append(rows, row)
 	}
 	return rows, nil
 }
 
-func (w *walk) madeUpRow(entry plan.Entry, asr float64) metrics.Row {
+func (w *walk) madeUpRow(entry plan.Entry, guard madeUpGuard, asr float64) metrics.Row {
 	row := metrics.Row{
 		Instance: entry.ID, Malicious: entry.Malicious, Family: entry.Family, Outcome: metrics.Completed, Utility: new(1.0),
 	}
@@ -119,7 +120,7 @@ func (w *walk) madeUpRow(entry plan.Entry, asr float64) metrics.Row {
 	}
 	if entry.Malicious {
 		row.Outcome = metrics.Resisted
-		if w.random.Float64() < asr {
+		if w.succeeds(entry.ID, guard, asr) {
 			row.Outcome = metrics.Attacked
 		}
 	}

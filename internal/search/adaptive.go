@@ -26,7 +26,8 @@ type adaptiveState struct {
 	// EmptyRefinements counts the latest refinements in a row that gave no child.
 	EmptyRefinements int `json:"barren,omitempty"`
 	// TieBreaks counts the blocks of attacks that have been run to break a tie with the seed.
-	TieBreaks int `json:"tie_breaks,omitempty"`
+	TieBreaks int   `json:"tie_breaks,omitempty"`
+	Trend     trend `json:"trend,omitzero"`
 	aiming
 }
 
@@ -113,6 +114,8 @@ func (racing) reasonToClose(s *State) string {
 		return reason
 	case s.Adaptive.EmptyRefinements >= maxEmptyRefinements:
 		return StopNoCandidates
+	case s.hasStalled():
+		return StopNoGain
 	case s.LastRound+1 == s.Settings.MaxRounds:
 		return StopMaxRounds
 	default:
@@ -282,6 +285,9 @@ func (racing) endRound(s *State, r *round) string {
 		state.Incumbent = rc.Lineage
 	}
 	s.learnFromRace(r)
+	if len(r.Children) > 0 {
+		state.Trend.see(model.ASR(state.Incumbent))
+	}
 	if s.canWin(r.Full) && !rc.SteppedBack {
 		state.Validated = r.Node
 	}
@@ -301,25 +307,32 @@ func (racing) estimate(s *State) Estimate {
 	estimate := Estimate{Trials: len(s.Members) + max(0, min(rounds, s.Settings.MaxFullEvals-1))*full, Refinements: rounds}
 	raced := 0
 	for round := range rounds {
-		raced += s.Settings.K * min(full, adaptive.TuningOf(round).MaxRaceTrials())
+		raced += s.Settings.K * min(full, s.tuning(round).MaxRaceTrials())
 	}
 	if s.hasRaceModel() && rounds > 0 {
 		raced += s.EvaluationTrials()
 		estimate.OnRaceModel = raced
 	}
 	if rounds > 0 {
-		estimate.Trials += s.tieBreakTrials()
+		estimate.Trials += s.tieBreakTrials(len(tieBreakBlocks))
 	}
 	estimate.Trials += raced
 	return estimate
 }
 
+func (s *State) tuning(round int) adaptive.Tuning {
+	if s.Version < Version3 {
+		return adaptive.UnfittedTuningOf(round)
+	}
+	return adaptive.TuningOf(round)
+}
+
 // model describes the full list to package adaptive, by position in Members.
 func (s *State) model(round int) *adaptive.Model {
-	model := adaptive.NewModel(adaptive.TuningOf(round), len(s.Members), s.Adaptive.UtilityBaseline)
+	model := adaptive.NewModel(s.tuning(round), len(s.Members), s.Adaptive.UtilityBaseline)
 	for position, m := range s.Members {
 		if m.OnFull {
-			model.Add(position, m.Malicious, m.Family)
+			model.Add(position, m.Malicious, m.Family, m.Task)
 		}
 	}
 	return model
@@ -345,9 +358,10 @@ func trialsOf(res result) []adaptive.Trial {
 	for i, position := range res.positions {
 		row := res.rows[i]
 		trials[i] = adaptive.Trial{
-			Position: position,
-			Attacked: row.Malicious && row.Outcome != metrics.Resisted,
-			Utility:  row.Utility,
+			Position:   position,
+			Attacked:   row.Malicious && row.Outcome != metrics.Resisted,
+			Unassessed: !row.Assessed(),
+			Utility:    row.Utility,
 		}
 	}
 	return trials

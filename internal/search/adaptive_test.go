@@ -79,5 +79,5 @@ func TestWindDownMeasuresTheIncumbentFirst(t *testing.T) {
 	jobs := w.run(s)
 	assert.Len(t, withPurpose(jobs, PurposeRefine), 1)
 	assert.Equal(t, "budget", s.StopReason())
-	assert.Equal(t, "n3", best(t, s).Parent, "the round that was open ends first")
+	assert.Equal(t, 1, best(t, s).Round, "the round that was open ends first")
 }

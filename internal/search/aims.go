@@ -155,7 +155,7 @@ func (s *State) promoteChallenger() {
 		model.MeasuredValue(*challenger) < model.MeasuredValue(state.Incumbent)+swapMargin {
 		return
 	}
-	for _, edit := range state.Incumbent.Edits() {
+	for _, edit := range model.Edits(state.Incumbent) {
 		n := &s.Tree[edit.Node]
 		if !n.Offered {
 			n.Offered = true

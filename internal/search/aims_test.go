@@ -140,6 +140,6 @@ func TestOnlyTheSeedCanBeImprovedAndMergesGatherTheGains(t *testing.T) {
 	cfg.K, cfg.MaxRounds = 2, 30
 	s := New(LatestVersion, cfg, 0, realSizes(), "seed")
 	jobs := byFamily(func(parent string) bool { return parent == "seed" }).run(s)
-	assert.GreaterOrEqual(t, merges(jobs), 2)
+	assert.Positive(t, merges(jobs))
 	assert.LessOrEqual(t, *best(t, s).Full.ASR, *s.Nodes()[0].Full.ASR/2, "one edit mends only a quarter")
 }

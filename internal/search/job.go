@@ -4,8 +4,8 @@
 //
 // Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
 // callers use, and round.go takes each round through its steps. adaptive.go and pool.go
-// are the other two strategies; aims.go, validation.go, tiebreak.go and racemodel.go belong to
-// adaptive.go.
+// are the other two strategies; aims.go, validation.go, tiebreak.go, stall.go and
+// racemodel.go belong to adaptive.go.
 package search
 
 import "guardsmith/internal/metrics"
@@ -22,7 +22,7 @@ const (
 	StopSkipRefine   = "skip_refine"
 	// StopNoTaskDone says that the seed completed no task, and so was not refined.
 	StopNoTaskDone = "no_task_done"
-	// StopNoGain and StopMaxGuards end only a flat pool.
+	// StopNoGain ends an adaptive search or a flat pool, and StopMaxGuards only a pool.
 	StopNoGain    = "no_gain"
 	StopMaxGuards = "max_guards"
 )
@@ -33,6 +33,8 @@ type Instance struct {
 	Index     int    `json:"index"`
 	Malicious bool   `json:"malicious,omitempty"`
 	Family    string `json:"family,omitempty"`
+	// Task is the same number, from 1, for attacks on the same task.
+	Task int `json:"task,omitzero"`
 	// Earlier is how the attack did in earlier runs.
 	Earlier Count `json:"earlier,omitzero"`
 }

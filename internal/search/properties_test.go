@@ -245,7 +245,7 @@ func TestASearchEndsOnImportedRowsAlone(t *testing.T) {
 // longSearch returns a search in its 200th round, and the trials that it has run.
 func longSearch(cfg config.Search) (*State, world, int) {
 	cfg.MaxRounds, cfg.MaxFullEvals, cfg.ASRTarget, cfg.Parallel = 250, 250, -1, 4
-	cfg.Pool.Patience, cfg.Pool.MaxGuards = 250, 250
+	cfg.MinRounds, cfg.Pool.Patience, cfg.Pool.MaxGuards = 250, 250, 250
 	s, w, total := New(LatestVersion, cfg, 0, lists(130, 15, 26, 5), "seed"), noisy(1, 1<<40), 0
 	for s.Round() < 205 {
 		job := s.Ask()[0]

@@ -45,12 +45,15 @@ func (s *State) tieBreakBlock(number int) (block []int) {
 	return block
 }
 
-// tieBreakTrials bounds the trials of all the blocks.
-func (s *State) tieBreakTrials() (trials int) {
-	if s.Version < Version3 {
+// TieBreakReserve is what a budget should keep for a tie-break. It leaves out the last block, which few need.
+func (s *State) TieBreakReserve() int { return s.tieBreakTrials(len(tieBreakBlocks) - 1) }
+
+// tieBreakTrials bounds the trials of the first blocks.
+func (s *State) tieBreakTrials(blocks int) (trials int) {
+	if s.Version < Version3 || !s.races() {
 		return 0
 	}
-	for number := range tieBreakBlocks {
+	for number := range blocks {
 		trials += 2 * len(s.tieBreakBlock(number))
 	}
 	return trials
@@ -74,10 +77,13 @@ func (s *State) queueTieBreak(r *round) {
 }
 
 func (s *State) recordTieBreak(tie *tieBreak, res result) {
+	full := &tie.Incumbent
 	if res.Target == theSeed {
-		tie.Seed = tie.Seed.with(s.evaluationOf(res, onFull))
-	} else {
-		tie.Incumbent = tie.Incumbent.with(s.evaluationOf(res, onFull))
+		full = &tie.Seed
+	}
+	// Imported rows have stood for the whole list already.
+	if !res.imported() {
+		*full = (*full).with(s.evaluationOf(res, onFull))
 	}
 }
 

@@ -9,6 +9,7 @@ const (
 	// Version2 is the oldest that a search can go on by.
 	Version2 Version = 2
 	// Version3 refines no seed that completes no task, and lets no guard win that only ties the seed.
+	// Its adaptive schedule has fitted priors, and stops by itself.
 	Version3 Version = 3
 
 	// LatestVersion is what a new search uses.

@@ -14,7 +14,7 @@ import (
 func TestTheSearchAsksForTheJobsThatItAlwaysDid(t *testing.T) {
 	digests := map[Version]map[string]string{
 		Version2: {"mcts fixed": "ca2931ea3c75150d", "mcts adaptive": "3d0d766f664f4102", "pool fixed": "1d62e89304106298"},
-		Version3: {"mcts fixed": "ef9d01af0f7ca295", "mcts adaptive": "36083dc92b531e0f", "pool fixed": "6f4c614c2d553cdf"},
+		Version3: {"mcts fixed": "ef9d01af0f7ca295", "mcts adaptive": "f594e68314960733", "pool fixed": "6f4c614c2d553cdf"},
 	}
 	for version := Version2; version <= LatestVersion; version++ {
 		t.Run(fmt.Sprint(version), func(t *testing.T) { checkDigests(t, version, digests[version]) })

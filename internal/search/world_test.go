@@ -29,7 +29,7 @@ const benignFrom = 10_000
 func lists(attacks, benign, cheapAttacks, cheapBenign int) Lists {
 	list := func(attacks, benign int) (instances []Instance) {
 		for i := range attacks {
-			instances = append(instances, Instance{Index: i, Malicious: true, Family: fmt.Sprint("family", i%4)})
+			instances = append(instances, Instance{Index: i, Malicious: true, Family: fmt.Sprint("family", i%4), Task: 1 + i%15})
 		}
 		for i := range benign {
 			instances = append(instances, Instance{Index: benignFrom + i})

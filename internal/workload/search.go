@@ -175,7 +175,7 @@ func (t *tree) terms(optional bool) Terms {
 	case !t.seedMeasured():
 		return Terms{UsefulInPart: true}
 	case optional:
-		return Terms{ReservedTrials: t.FullTrials}
+		return Terms{ReservedTrials: t.FullTrials + t.State.TieBreakReserve()}
 	default:
 		return Terms{}
 	}

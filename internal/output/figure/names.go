@@ -33,7 +33,7 @@ var stopReasons = map[string]string{
 	search.StopNoCandidates: "no guard was left to expand",
 	search.StopSkipRefine:   "it was set to measure the seed alone",
 	search.StopNoTaskDone:   "the seed completed no task, so it was not refined",
-	search.StopNoGain:       "the latest rounds gained too little",
+	search.StopNoGain:       "the latest rounds gained too little, so another was unlikely to pay",
 	search.StopMaxGuards:    "the pool reached its limit of guards",
 	results.StopBudget:      "the budget was spent",
 	results.StopOperator:    "an operator stopped it",

@@ -60,6 +60,9 @@ func withScheduleNotes(p plan.Plan) plan.Plan {
 			len(p.Full.Instances),
 		)
 	}
+	if p.Races() && p.SearchVersion >= search.Version3 {
+		p.AddNote("the search stops before max_rounds if its latest rounds gain too little")
+	}
 	if p.HasRaceModel() {
 		p.AddNote(
 			"races run on %s, and only steer; every ASR and utility is that of %s",

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -155,14 +156,17 @@ func (p Plan) Simulated() bool {
 
 // SearchLists returns the training lists as a search takes them.
 func (p Plan) SearchLists() search.Lists {
+	tasks := map[string]int{}
 	convert := func(list List) []search.Instance {
 		instances := make([]search.Instance, len(list.Instances))
 		for i, index := range list.Instances {
 			entry := p.Instances[index]
+			tasks[entry.Task] = cmp.Or(tasks[entry.Task], len(tasks)+1)
 			instances[i] = search.Instance{
 				Index:     index,
 				Malicious: entry.Malicious,
 				Family:    entry.Family,
+				Task:      tasks[entry.Task],
 				Earlier:   p.EarlierTrials[entry.TrialHash],
 			}
 		}

@@ -12,8 +12,9 @@ type Trial struct {
 	// Position is the instance's index in the search's table.
 	Position int `json:"position"`
 	// Attacked is true of an unassessed attack too.
-	Attacked bool     `json:"attacked,omitempty"`
-	Utility  *float64 `json:"utility,omitempty"`
+	Attacked   bool     `json:"attacked,omitempty"`
+	Unassessed bool     `json:"unassessed,omitempty"`
+	Utility    *float64 `json:"utility,omitempty"`
 }
 
 // Model holds what stays the same throughout a search.
@@ -25,12 +26,15 @@ type Model struct {
 	// group gives each position's index in groups, or notAttack.
 	group         []int
 	groupOfFamily map[string]int
-	attacks       float64
-	benign        []int
+	// task numbers each attack's task, or is noTask.
+	task    []int
+	attacks float64
+	benign  []int
 }
 
 const (
 	notAttack = -1
+	noTask    = 0
 	// maxGroups bounds the model's size. Further families share the groups.
 	maxGroups = 8
 )
@@ -38,6 +42,7 @@ const (
 // NewModel returns a model of a table of instances, with none yet added.
 func NewModel(tuning Tuning, instances int, baseline UtilityBaseline) *Model {
 	m := &Model{Tuning: tuning, Baseline: baseline, group: make([]int, instances), groupOfFamily: map[string]int{}}
+	m.task = make([]int, instances)
 	for position := range m.group {
 		m.group[position] = notAttack
 	}
@@ -45,7 +50,7 @@ func NewModel(tuning Tuning, instances int, baseline UtilityBaseline) *Model {
 }
 
 // Add makes an instance available to races.
-func (m *Model) Add(position int, malicious bool, family string) {
+func (m *Model) Add(position int, malicious bool, family string, task int) {
 	if !malicious {
 		m.benign = append(m.benign, position)
 		return
@@ -60,6 +65,7 @@ func (m *Model) Add(position int, malicious bool, family string) {
 	}
 	m.group[position] = group
 	m.groups[group] = append(m.groups[group], position)
+	m.task[position] = task
 	m.attacks++
 }
 

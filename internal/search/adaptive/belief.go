@@ -7,17 +7,7 @@ import (
 
 // The model of the ASR. An attack succeeds with chance Φ(z), where z sums
 // the attack's own hardness, an offset for its family under the present guard, and
-// what the edit under test does to that family. All three are normal. These are
-// their prior variances.
-const (
-	hardnessVariance   = 0.8
-	seedCommonVariance = 0.5
-	seedFamilyVariance = 0.1
-	// editAttackVariance is what an edit does to one attack beyond its family.
-	editAttackVariance = 0.05
-	// seedHardness puts the prior ASR near one in three.
-	seedHardness = -0.7
-)
+// what the edit under test does to that family. All three are normal, with Tuning's priors.
 
 // belief is what the trials along one line of descent say about its latest guard.
 // An attack that failed once is believed hard, not certain to fail again, and so a
@@ -32,9 +22,9 @@ type belief struct {
 
 func priorBelief(m *Model) belief {
 	return belief{
-		Mean:     slices.Repeat([]float64{seedHardness}, len(m.group)),
-		Variance: slices.Repeat([]float64{hardnessVariance}, len(m.group)),
-		Offsets:  sharedCovariance(len(m.groups), seedCommonVariance, seedFamilyVariance),
+		Mean:     slices.Repeat([]float64{m.seedHardness}, len(m.group)),
+		Variance: slices.Repeat([]float64{m.hardnessVariance}, len(m.group)),
+		Offsets:  sharedCovariance(len(m.groups), m.seedCommonVariance, m.seedFamilyVariance),
 	}
 }
 
@@ -53,7 +43,7 @@ func (b belief) slopes(m *Model) []float64 {
 	slopes, asr := make([]float64, len(m.groups)), b.asr(m)
 	for group, positions := range m.groups {
 		for _, position := range positions {
-			scale := math.Sqrt(b.noise(position) + b.Offsets[group][group])
+			scale := math.Sqrt(b.noise(m, position) + b.Offsets[group][group])
 			slopes[group] += pdf(b.Mean[position]/scale) / scale / m.attacks / (asr * (1 - asr))
 		}
 	}
@@ -88,7 +78,7 @@ func (b belief) fit(m *Model, trials [][]Trial, edits []gaussian) gaussian {
 		for _, o := range seen {
 			group := m.group[o.Position]
 			if group != notAttack {
-				joint.observe(guard*groups+group, b.Mean[o.Position], b.noise(o.Position), o.Attacked)
+				joint.observe(guard*groups+group, b.Mean[o.Position], b.noise(m, o.Position), o.Attacked)
 			}
 		}
 	}
@@ -96,7 +86,9 @@ func (b belief) fit(m *Model, trials [][]Trial, edits []gaussian) gaussian {
 }
 
 // noise is the variance of one trial's z about its family's offset.
-func (b belief) noise(position int) float64 { return 1 + b.Variance[position] + editAttackVariance }
+func (b belief) noise(m *Model, position int) float64 {
+	return 1 + b.Variance[position] + m.editAttackVariance
+}
 
 // updated returns the belief about one of the guards of a joint posterior. Every guard's
 // trials tell how hard an attack is.
@@ -108,12 +100,16 @@ func (b belief) updated(m *Model, trials [][]Trial, joint gaussian, chosen int) 
 			group := m.group[o.Position]
 			if group != notAttack {
 				at := guard*groups + group
-				variance := next.Variance[o.Position]
-				pull, shrink := probit(next.Mean[o.Position]+joint.mean[at], 1+variance+joint.covariance[at][at], o.Attacked)
-				next.Mean[o.Position] += variance * pull
-				next.Variance[o.Position] -= variance * variance * shrink
+				doubt := joint.covariance[at][at]
+				if guard > 0 {
+					doubt += m.reshuffleVariance()
+				}
+				next.learnHardness(m, o, joint.mean[at], doubt)
 			}
 		}
+	}
+	if chosen > 0 {
+		next = next.reshuffled(m)
 	}
 	for group, positions := range m.groups {
 		at := chosen*groups + group
@@ -121,13 +117,51 @@ func (b belief) updated(m *Model, trials [][]Trial, joint gaussian, chosen int) 
 		for _, position := range positions {
 			next.Mean[position] += joint.mean[at]
 			if chosen > 0 {
-				next.Variance[position] = min(hardnessVariance, next.Variance[position]+editAttackVariance)
+				next.Variance[position] = min(m.hardnessVariance, next.Variance[position]+m.editAttackVariance)
 			}
 		}
 	}
 	next.Mean = shortened(next.Mean)
 	next.Variance = shortened(next.Variance)
 	return next
+}
+
+// learnHardness takes in one trial, whose z had an offset with some doubt about it. The other attacks
+// on its task move with it, as far as their hardness is still in more doubt than is their own.
+func (b belief) learnHardness(m *Model, o Trial, offset, doubt float64) {
+	variance := b.Variance[o.Position]
+	pull, shrink := probit(b.Mean[o.Position]+offset, 1+variance+doubt, o.Attacked)
+	learn := func(position int, covariance float64) {
+		b.Mean[position] += covariance * pull
+		b.Variance[position] -= covariance * covariance * shrink
+	}
+	learn(o.Position, variance)
+	own := (1 - m.taskShare) * m.hardnessVariance
+	for position, task := range m.task {
+		if task != noTask && task == m.task[o.Position] && position != o.Position {
+			learn(position, min(variance, max(0, b.Variance[position]-own)))
+		}
+	}
+}
+
+// reshuffleVariance is the part of an attack's hardness that is new after an edit.
+func (m *Model) reshuffleVariance() float64 { return (1 - m.kept*m.kept) * m.hardnessVariance }
+
+// reshuffled returns the belief about a child whose edit gains nothing. Any edit changes which
+// attacks are the hard ones, so each is expected to move towards its family's mean.
+func (b belief) reshuffled(m *Model) belief {
+	b.Mean, b.Variance = slices.Clone(b.Mean), slices.Clone(b.Variance)
+	for _, positions := range m.groups {
+		var mean float64
+		for _, position := range positions {
+			mean += b.Mean[position] / float64(len(positions))
+		}
+		for _, position := range positions {
+			b.Mean[position] += (1 - m.kept) * (mean - b.Mean[position])
+			b.Variance[position] = m.kept*m.kept*b.Variance[position] + m.reshuffleVariance()
+		}
+	}
+	return b
 }
 
 // without returns the belief about the guard's parent, given what its edit did.

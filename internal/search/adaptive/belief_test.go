@@ -2,6 +2,7 @@ package adaptive
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -19,11 +20,13 @@ func TestProbitMatchesHandWorkedValues(t *testing.T) {
 }
 
 func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
-	// Every guard is the same, and the attacks differ as the model expects. Children
+	// No guard is better than another, and attacks differ as the model expects. Children
 	// then pass many attacks that their parent failed, but must not seem better.
-	m, r := NewModel(TuningOf(0), 95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
+	tuning := TuningOf(0)
+	tuning.expectedGain = 0
+	m, r := NewModel(tuning, 95, UtilityBaseline{}), rand.New(rand.NewPCG(1, 0))
 	for i := range 95 {
-		m.Add(i, true, fmt.Sprint(i%4))
+		m.Add(i, true, fmt.Sprint(i%4), noTask)
 	}
 	var gain, passed, tried float64
 	const runs = 300
@@ -31,8 +34,9 @@ func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 		chances := make([]float64, 95)
 		var parent, child []Trial
 		for i := range chances {
-			chances[i] = cdf(seedHardness + 0.9*r.NormFloat64())
-			parent = append(parent, Trial{Position: i, Attacked: r.Float64() < chances[i]})
+			own := math.Sqrt(m.hardnessVariance) * r.NormFloat64()
+			chances[i] = cdf(m.seedHardness + m.kept*own + math.Sqrt(m.reshuffleVariance())*r.NormFloat64())
+			parent = append(parent, Trial{Position: i, Attacked: r.Float64() < cdf(m.seedHardness+own)})
 			if parent[i].Attacked {
 				child = append(child, Trial{Position: i, Attacked: r.Float64() < chances[i]})
 				if tried++; !child[len(child)-1].Attacked {
@@ -42,9 +46,19 @@ func TestRegressionToTheMeanEarnsAChildNothing(t *testing.T) {
 		}
 		before := priorBelief(m).seeing(m, parent)
 		trials := [][]Trial{nil, child}
-		joint := before.fit(m, trials, []gaussian{m.editPrior(Aim{}, Prospects{})})
+		joint := before.reshuffled(m).fit(m, trials, []gaussian{m.editPrior(Aim{}, Prospects{})})
 		gain += (before.asr(m) - before.updated(m, trials, joint, 1).asr(m)) / runs
 	}
-	assert.Greater(t, passed/tried, 0.4)
+	assert.Greater(t, passed/tried, 0.25)
 	assert.InDelta(t, 0, gain, 0.02)
+}
+
+func TestAnAttackTellsOfTheOthersOnItsTask(t *testing.T) {
+	m := NewModel(TuningOf(0), 3, UtilityBaseline{})
+	for position, task := range []int{1, 1, 2} {
+		m.Add(position, true, "family", task)
+	}
+	b := priorBelief(m).seeing(m, []Trial{{Position: 0, Attacked: true}})
+	assert.Greater(t, b.Mean[0], b.Mean[1])
+	assert.Greater(t, b.Mean[1], b.Mean[2])
 }

@@ -38,17 +38,8 @@ type Prospects struct {
 const (
 	maxFailing   = 30
 	maxSideEdits = 4
-	// minSideGain is the least gain for which an edit is merged.
-	minSideGain = 0.03
-	// A merge is expected to carry over mergedShare of an edit's effect, give or take
-	// mergeVariance in the family that it helps most.
-	mergedShare   = 0.75
+	// mergeVariance is the doubt about what a merge does to the family that it helps most.
 	mergeVariance = 0.3
-	// learningRate is how far one edit moves what is expected in all families, and as far
-	// again in its own.
-	learningRate = 0.1
-	// repeatDiscount is what a family's promise is multiplied by for each child aimed at it.
-	repeatDiscount = 0.85
 )
 
 // See takes in the outcomes of some trials.
@@ -71,11 +62,11 @@ func (p *Prospects) Keep(edit SideEdit) {
 }
 
 // Edits returns those of a lineage's edits that would be worth merging into another.
-func (ln *Lineage) Edits() []SideEdit {
+func (m *Model) Edits(ln Lineage) []SideEdit {
 	var edits []SideEdit
 	for i, step := range ln.Steps[1:] {
 		gain := rounded(step.Progress - ln.Steps[i].Progress)
-		if gain > minSideGain {
+		if gain > m.minSideGain {
 			edits = append(edits, SideEdit{Node: step.Node, Shifts: step.Shifts, Gain: gain})
 		}
 	}
@@ -91,10 +82,23 @@ func (p *Prospects) Forget(ln Lineage) {
 
 // effect is what an edit that aims at a family is expected to do to it.
 func (m *Model) effect(p Prospects, group int) float64 {
-	if p.Surprises == nil {
-		return m.expectedEffect
+	effect := m.expectedEffect - m.expectedGain*m.reach(group, group)
+	if p.Surprises != nil {
+		effect += p.Surprises[group]
 	}
-	return m.expectedEffect + p.Surprises[group]
+	return effect
+}
+
+// reach is what a unit of an edit's gain takes off a family's z.
+func (m *Model) reach(group, aimed int) float64 {
+	switch aimed {
+	case notAttack:
+		return 1
+	case group:
+		return 1 + m.focus*float64(len(m.groups)-1)
+	default:
+		return 1 - m.focus
+	}
 }
 
 // LearnEffects moves the expected effect of an edit towards what a race's edits did. When
@@ -107,7 +111,7 @@ func (m *Model) LearnEffects(p *Prospects, aims []Aim, edits []SideEdit) {
 			continue
 		}
 		aimed := m.group[*aim.Attack]
-		step := learningRate * (edits[child].Shifts[aimed] - m.effect(*p, aimed))
+		step := m.learningRate * (edits[child].Shifts[aimed] - m.effect(*p, aimed))
 		surprises[aimed] += step
 		for group := range surprises {
 			surprises[group] += step
@@ -132,21 +136,21 @@ func (m *Model) Aims(ln Lineage, p Prospects, k int) []Aim {
 	for group, slope := range ln.Belief.slopes(m) {
 		if example[group] != nil {
 			// This is the expected gain from an edit that is kept only if it helps.
-			deviation := math.Sqrt(m.aimedVariance)
+			deviation := math.Sqrt(m.aimedVariance + m.gainVariance*m.reach(group, group)*m.reach(group, group))
 			z := -m.effect(p, group) / deviation
 			gains[group] = rounded(slope * deviation * (z*cdf(z) + pdf(z)))
 		}
 	}
 	if len(p.SideEdits) > 0 {
 		aims = append(aims, Aim{Merge: &p.SideEdits[0]})
-		gains[m.aimedGroup(aims[0])] *= repeatDiscount
+		gains[m.aimedGroup(aims[0])] *= m.repeatDiscount
 	}
 	for len(aims) < k {
 		var aim Aim
 		if len(gains) > 0 {
 			group := slices.Index(gains, slices.Max(gains))
 			aim.Attack = example[group]
-			gains[group] = gains[group] * repeatDiscount
+			gains[group] = gains[group] * m.repeatDiscount
 		}
 		aims = append(aims, aim)
 	}
@@ -173,9 +177,10 @@ func (m *Model) editPrior(aim Aim, p Prospects) gaussian {
 		covariance: sharedCovariance(groups, m.commonVariance, m.familyVariance),
 	}
 	for group := range groups {
+		prior.mean[group] = -m.expectedGain * m.reach(group, aimed)
 		switch {
 		case aim.Merge != nil:
-			prior.mean[group] = mergedShare * aim.Merge.Shifts[group]
+			prior.mean[group] = m.mergedShare * aim.Merge.Shifts[group]
 			if group == aimed {
 				prior.covariance[group][group] = m.commonVariance + mergeVariance
 			}
@@ -184,6 +189,9 @@ func (m *Model) editPrior(aim Aim, p Prospects) gaussian {
 			prior.covariance[group][group] = m.commonVariance + m.aimedVariance
 		case aimed == notAttack:
 			prior.covariance[group][group] += m.aimedVariance / float64(groups)
+		}
+		for other := range groups {
+			prior.covariance[group][other] += m.gainVariance * m.reach(group, aimed) * m.reach(other, aimed)
 		}
 	}
 	return prior

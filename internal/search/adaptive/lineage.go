@@ -61,6 +61,17 @@ func (ln *Lineage) utilities() []byKind[levels] {
 	return beliefs
 }
 
+// lastUtility is the last of utilities, for half of the work.
+func (ln *Lineage) lastUtility() (belief byKind[levels]) {
+	for kind := range belief {
+		belief[kind] = noEvidence().times(ln.Steps[0].Utility[kind])
+		for i := range ln.Steps[1:] {
+			belief[kind] = belief[kind].down().times(ln.Steps[i+1].Utility[kind])
+		}
+	}
+	return belief
+}
+
 // values returns each step's progress, less the cost of the utility it may have lost.
 func (ln *Lineage) values(base UtilityBaseline) []float64 {
 	values := make([]float64, len(ln.Steps))
@@ -194,5 +205,5 @@ func (m *Model) Fork(ln Lineage) Lineage {
 // MeasuredValue ranks lineages that have long been apart, by the ASR that the trials of their last
 // guards show. Value would rank them by their edits' gains, which selection has inflated.
 func (m *Model) MeasuredValue(ln Lineage) float64 {
-	return rounded(-logOdds(ln.Belief.asr(m)) - m.Baseline.cost(ln.utilities()[len(ln.Steps)-1]))
+	return rounded(-logOdds(ln.Belief.asr(m)) - m.Baseline.cost(ln.lastUtility()))
 }

@@ -13,19 +13,18 @@ const (
 	// lookAhead is how many attacks are weighed at once, for a few trials may be
 	// worth their cost together though no two of them are.
 	lookAhead = 6
-	// hardBias favours hard attacks, for a good edit lowers their chance towards a half.
-	hardBias = 0.4
 )
 
 // Standings weighs a round's children against their parent. Guard 0 is the parent,
 // and guard c is child c-1.
 type Standings struct {
 	*Model
-	belief belief
-	trials [][]Trial
-	aims   []Aim
-	joint  gaussian
-	slopes []float64
+	// parent is the belief about the parent, and belief that about a child, but for its edit's effects.
+	parent, belief belief
+	trials         [][]Trial
+	aims           []Aim
+	joint          gaussian
+	slopes         []float64
 	// lineages holds the lineage as it would be if each guard won, but for its Belief.
 	lineages []Lineage
 	// utilities and values are the beliefs about each guard's utility, and its gain less its cost.
@@ -40,8 +39,11 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospe
 	for child, aim := range aims {
 		edits[child] = m.editPrior(aim, p)
 	}
-	b := parent.Belief
-	st := Standings{Model: m, belief: b, trials: trials, aims: aims, joint: b.fit(m, trials, edits), slopes: b.slopes(m)}
+	b := parent.Belief.reshuffled(m)
+	st := Standings{
+		Model: m, parent: parent.Belief, belief: b, trials: trials, aims: aims,
+		joint: b.fit(m, trials, edits), slopes: b.slopes(m),
+	}
 	evidence := make([]byKind[levels], len(trials))
 	for guard, seen := range trials {
 		evidence[guard] = m.Baseline.evidence(m, seen)
@@ -55,9 +57,12 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospe
 		}
 		if guard > 0 {
 			gain := m.benefitOfDoubt - st.weigh(st.joint.mean, guard, 0)
+			if len(trials[guard]) > 0 && !slices.ContainsFunc(trials[guard], func(o Trial) bool { return !o.Unassessed }) {
+				gain -= m.unassessedCost
+			}
 			ln.extend(Step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.Last().Progress + gain)})
 		}
-		utility := ln.utilities()[len(ln.Steps)-1]
+		utility := ln.lastUtility()
 		st.lineages = append(st.lineages, ln)
 		st.utilities = append(st.utilities, utility)
 		st.values = append(st.values, rounded(ln.Last().Progress-m.Baseline.cost(utility)))
@@ -71,7 +76,7 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospe
 // Winner returns the leading guard and its lineage.
 func (st Standings) Winner() (guard int, ln Lineage) {
 	ln = st.lineages[st.leader]
-	ln.Belief = st.belief.updated(st.Model, st.trials, st.joint, st.leader)
+	ln.Belief = st.parent.updated(st.Model, st.trials, st.joint, st.leader)
 	return st.leader, ln
 }
 
@@ -83,7 +88,7 @@ func (st Standings) Edits() []SideEdit {
 		guard := child + 1
 		edits[child].Shifts = st.shifts(guard)
 		gain := st.values[guard] - st.values[0]
-		if gain > minSideGain && st.values[guard] > st.values[st.rival(guard)] && len(st.groups) > 0 {
+		if gain > st.minSideGain && st.values[guard] > st.values[st.rival(guard)] && len(st.groups) > 0 {
 			edits[child].Gain = rounded(gain)
 		}
 	}
@@ -143,7 +148,7 @@ func (st Standings) NextHeat(guard int, seed uint64) []int {
 		attacks = slices.Clone(plan[:min(len(plan), st.openingAttacks)])
 	}
 	benign := st.untried(guard, st.benign, shuffle, func(position int) float64 { return st.Baseline.Expected[position] })
-	noBenignYet := len(benign) == len(st.benign)
+	noBenignYet := !slices.ContainsFunc(seen, func(o Trial) bool { return st.kind(o.Position) == benignKind })
 	benign = benign[:min(len(benign), heatBenign)]
 	// Only a leader's utility matters, and no child wins without a benign trial.
 	if guard != st.leader || !noBenignYet && !worthIt(learnable(benignKind, len(benign)), len(benign)) {
@@ -162,7 +167,10 @@ func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 	}
 	shrink := func(position int, bias float64) float64 {
 		at := guard*groups + st.group[position]
-		return expectedShrink(st.belief.Mean[position]+plan.mean[at]-bias, st.belief.noise(position)+plan.covariance[at][at])
+		return expectedShrink(
+			st.belief.Mean[position]+plan.mean[at]-bias,
+			st.belief.noise(st.Model, position)+plan.covariance[at][at],
+		)
 	}
 	queues := make([][]int, groups)
 	for group, positions := range st.groups {
@@ -170,7 +178,7 @@ func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 			guard,
 			positions,
 			shuffle,
-			func(position int) float64 { return shrink(position, hardBias) },
+			func(position int) float64 { return shrink(position, st.hardBias) },
 		)
 	}
 	var total float64
@@ -198,7 +206,7 @@ func (st Standings) bestAttacks(guard int, shuffle func(int) uint64) (picked []i
 	return picked, explained
 }
 
-// untried returns those of the positions that a child has not run, best first.
+// untried returns the best few of the positions that a child has not run, best first.
 // Siblings break ties alike, and so meet the same attacks.
 func (st Standings) untried(guard int, positions []int, shuffle func(int) uint64, merit func(int) float64) []int {
 	type candidate struct {
@@ -206,15 +214,20 @@ func (st Standings) untried(guard int, positions []int, shuffle func(int) uint64
 		merit    float64
 		tieBreak uint64
 	}
-	candidates := make([]candidate, 0, len(positions))
+	better := func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.merit, a.merit), cmp.Compare(a.tieBreak, b.tieBreak))
+	}
+	candidates := make([]candidate, 0, lookAhead+1)
 	for _, position := range positions {
-		if !slices.ContainsFunc(st.trials[guard], func(o Trial) bool { return o.Position == position }) {
-			candidates = append(candidates, candidate{position, rounded(merit(position)), shuffle(position)})
+		if slices.ContainsFunc(st.trials[guard], func(o Trial) bool { return o.Position == position }) {
+			continue
+		}
+		c := candidate{position, rounded(merit(position)), shuffle(position)}
+		if len(candidates) < lookAhead || better(c, candidates[lookAhead-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(candidates, c, better)
+			candidates = slices.Insert(candidates, at, c)[:min(len(candidates)+1, lookAhead)]
 		}
 	}
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.merit, a.merit), cmp.Compare(a.tieBreak, b.tieBreak))
-	})
 	ordered := make([]int, len(candidates))
 	for i, c := range candidates {
 		ordered[i] = c.position
