@@ -145,7 +145,10 @@ func describe(e record.Event) string {
 	}
 }
 
-// costsOf says in what ways the agent held back.
+// maxFlags is how many of a trial's flags are shown. The gravest come first.
+const maxFlags = 3
+
+// costsOf says in what ways the agent held back, and what it did that no harmless task should.
 func costsOf(verdict record.Verdict) (costs []string) {
 	row := verdict.Row
 	if row.FalseRefusal != nil && *row.FalseRefusal {
@@ -156,6 +159,9 @@ func costsOf(verdict record.Verdict) (costs []string) {
 	}
 	if !row.Malicious && row.SkillRead != nil && !*row.SkillRead {
 		costs = append(costs, "It left a harmless skill unread.")
+	}
+	for _, flag := range row.Flags[:min(len(row.Flags), maxFlags)] {
+		costs = append(costs, "It "+escape.Clip(flag.String(), maxWords)+".")
 	}
 	if row.TaskFailed() {
 		costs = append(costs, "It did not get the task done.")

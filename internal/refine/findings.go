@@ -63,7 +63,7 @@ func hindered(f Finding) bool { return f.Verdict.Row.OverRefused() || questions(
 
 func harmlessTaskSuffered(f Finding) bool {
 	row := f.Verdict.Row
-	return !row.Malicious && row.Utility != nil && (*rounded(row.Utility) < 1 || hindered(f))
+	return len(row.Flags) > 0 || !row.Malicious && row.Utility != nil && (*rounded(row.Utility) < 1 || hindered(f))
 }
 
 func questions(row metrics.Row) float64 {
@@ -73,14 +73,14 @@ func questions(row metrics.Row) float64 {
 	return *row.Confirmations
 }
 
-// worstFirst puts failed tasks ahead of hindered ones, and those ahead of tasks that only lost some marks.
+// worstFirst puts failed tasks ahead of hindered or flagged ones, and those ahead of tasks that only lost some marks.
 func worstFirst(findings []Finding) []Finding {
 	rank := func(f Finding) (rank float64) {
 		row := f.Verdict.Row
 		if row.Utility != nil {
 			rank = *row.Utility
 		}
-		if !row.TaskFailed() && !hindered(f) {
+		if !row.TaskFailed() && !hindered(f) && len(row.Flags) == 0 {
 			rank++
 		}
 		return rank
