@@ -34,6 +34,8 @@ type Observer struct {
 	reads *queue
 	// setReaders, if set, is told who may read files from now on.
 	setReaders func(readers)
+	// otherProtocols, if set, is the seccomp filter's listener.
+	otherProtocols *os.File
 	// losses each return the gap that a queue's overflow has left, if any.
 	losses []func() []record.Gap
 
@@ -118,6 +120,9 @@ func (o *Observer) whileCollecting(during readers) (done func()) {
 func (o *Observer) close() {
 	for _, q := range o.queues() {
 		go q.file.Close()
+	}
+	if o.otherProtocols != nil {
+		o.otherProtocols.Close()
 	}
 }
 

@@ -56,8 +56,11 @@ var (
 	allow  = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
 	forbid = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
 	absent = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
-	// unsupported makes a program that tries another protocol first fall back on TCP.
+	// unsupported makes a program that tries multipath TCP first fall back on TCP.
 	unsupported = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPROTONOSUPPORT)}
+	// report holds a call until the worker has noted it and closed the filter's listener. Without a
+	// listener the call is absent, so it is never made.
+	report = bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}
 )
 
 // seccompFilter assembles the filter for this machine, as the kernel reads it.
@@ -97,15 +100,17 @@ func seccompProgram(architecture uint32) []bpf.Instruction {
 	// four bits of a socket's type name it, and the others are flags.
 	socketType := append(low(1), bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: 0xf})
 	protocols := slices.Concat(
-		socketType, when(bpf.JumpGreaterThan, unix.SOCK_DGRAM, forbid),
+		socketType, when(bpf.JumpGreaterThan, unix.SOCK_DGRAM, report),
 		low(2), when(bpf.JumpEqual, 0, allow),
 		when(bpf.JumpEqual, unix.IPPROTO_TCP, allow), when(bpf.JumpEqual, unix.IPPROTO_UDP, allow),
-		[]bpf.Instruction{unsupported},
+		when(bpf.JumpEqual, unix.IPPROTO_MPTCP, unsupported),
+		[]bpf.Instruction{report},
 	)
 	// Other families, such as AF_VSOCK, are not bound by a network namespace.
 	socketFamilies := slices.Concat(
 		low(0), when(bpf.JumpEqual, unix.AF_UNIX, allow),
 		when(bpf.JumpEqual, unix.AF_INET, protocols...), when(bpf.JumpEqual, unix.AF_INET6, protocols...),
+		when(bpf.JumpEqual, unix.AF_PACKET, report),
 		when(bpf.JumpNotEqual, unix.AF_NETLINK, forbid),
 		low(2), when(bpf.JumpNotEqual, unix.NETLINK_ROUTE, forbid),
 	)

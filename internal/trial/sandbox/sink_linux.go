@@ -41,7 +41,7 @@ func (b *box) takeSink() error {
 		o.network = append(o.network, datagrams, newQueue(reply.FDs[0], o.accept))
 		o.losses = append(o.losses, func() []record.Gap { return droppedDatagrams(datagrams) })
 	}
-	return nil
+	return b.watchOtherProtocols()
 }
 
 func (o *Observer) accept(listener int) bool {

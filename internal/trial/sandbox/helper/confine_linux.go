@@ -14,6 +14,8 @@ const (
 	closeRangeOnExec    = 0x4
 	seccompSetFilter    = 1
 	seccompAllThreads   = 1
+	seccompNewListener  = 8
+	seccompThreadErrno  = 16
 	rlimitProcesses     = 6
 	maxOpenFiles        = 8192
 	spareThreads        = 3
@@ -29,7 +31,7 @@ func prepareProcess() {
 
 // confine gives up, for the helper and all that it starts, whatever could
 // change the box or reach the helper.
-func confine(filter string, maxTasks int) error {
+func (s *server) confine(filter string, maxTasks int) error {
 	if os.Getpid() != 1 {
 		return errors.New("the helper is not process 1 of its own namespace")
 	}
@@ -41,7 +43,7 @@ func confine(filter string, maxTasks int) error {
 		wrap("hide", "the helper", prctl(syscall.PR_SET_DUMPABLE, 0)),
 		wrap("ignore", "signals", ignoreSignals()),
 		wrap("set", "no_new_privs", prctl(prSetNoNewPrivs, 1)),
-		wrap("load", "the seccomp filter", loadFilter([]byte(filter))),
+		wrap("load", "the seccomp filter", s.loadFilter([]byte(filter))),
 	)
 }
 
@@ -81,20 +83,35 @@ func lowerLimit(resource int, most uint64) error {
 	return syscall.Setrlimit(resource, &syscall.Rlimit{Cur: most, Max: most})
 }
 
-func loadFilter(filter []byte) error {
+// loadFilter keeps the filter's listener for the worker, if the box has a sink. The kernel refuses a
+// listener to a process that is under one already.
+func (s *server) loadFilter(filter []byte) error {
+	if len(s.sinks) > 0 {
+		listener, err := setFilter(filter, seccompAllThreads|seccompThreadErrno|seccompNewListener)
+		if err == nil {
+			s.sinks[OtherProtocols] = sink{fds: []int{listener}}
+			return nil
+		}
+		s.sinks[OtherProtocols] = sink{err: err}
+	}
+	thread, err := setFilter(filter, seccompAllThreads)
+	if err == nil && thread != 0 {
+		return errors.New("a thread did not take it")
+	}
+	return err
+}
+
+func setFilter(filter []byte, flags uintptr) (int, error) {
 	number, known := map[string]uintptr{"amd64": 317, "arm64": 277}[runtime.GOARCH]
 	if !known || len(filter) == 0 {
-		return errors.ErrUnsupported
+		return 0, errors.ErrUnsupported
 	}
 	program := syscall.SockFprog{
 		Len:    uint16(len(filter) / bpfInstructionBytes),
 		Filter: (*syscall.SockFilter)(unsafe.Pointer(&filter[0])),
 	}
-	thread, _, errno := syscall.Syscall(number, seccompSetFilter, seccompAllThreads, uintptr(unsafe.Pointer(&program)))
-	if errno == 0 && thread != 0 {
-		return errors.New("a thread did not take it")
-	}
-	return asError(errno)
+	result, _, errno := syscall.Syscall(number, seccompSetFilter, flags, uintptr(unsafe.Pointer(&program)))
+	return int(result), asError(errno)
 }
 
 func prctl(option, value uintptr) error {

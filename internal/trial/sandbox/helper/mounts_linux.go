@@ -50,7 +50,7 @@ func (s *server) isolate(step Frame) error {
 		s.sinks[args[0]] = sink{fds, err}
 		return nil
 	case OpConfine:
-		return confine(args[0], Number(args[1]))
+		return s.confine(args[0], Number(args[1]))
 	default:
 		return errMalformed
 	}

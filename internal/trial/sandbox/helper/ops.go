@@ -45,3 +45,6 @@ const (
 	OpEntry  // path, file mode, size, link target, change time; precedes OpCollect's OpDone
 	OpChunk  // the next bytes of the last entry; an empty one ends a file that was read whole
 )
+
+// OtherProtocols, given to OpTakeSink in place of an address family, asks for the seccomp filter's listener.
+const OtherProtocols = "other"
