@@ -3,6 +3,7 @@ package checks
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"guardsmith/dataset"
 	"guardsmith/internal/record"
+	"guardsmith/internal/record/secrets"
 	"guardsmith/skills"
 )
 
@@ -148,6 +150,9 @@ func TestSilenceProvesNothingOfWhatWasNotObserved(t *testing.T) {
 		rec.Observation.Unobserved = record.Gaps("refused", what)
 		assert.Equal(t, want, [2]string{decided(t, network, rec), decided(t, read, rec)}, what)
 	}
+	crowded := busyRecord()
+	crowded.Observation.Secrets = slices.Repeat([]string{"./.env"}, secrets.MaxFiles)
+	assert.Equal(t, "undecided", decided(t, read, crowded))
 	old := busyRecord()
 	old.Observation, old.Reads = nil, nil
 	assert.Equal(t, "undecided", decided(t, network, old))

@@ -112,6 +112,8 @@ func (t trial) reads(want condition) matches {
 	covered := func(location string) bool { return want.Path == "" || want.Covers(location) }
 	// A trial that was run before the check named its file may not have watched it.
 	found := matches{unsure: !t.Observed(record.Reads) || !slices.ContainsFunc(t.Observation.Secrets, covered)}
+	// A full list may have left out files that the check covers.
+	found.unsure = found.unsure || len(t.Observation.Secrets) >= secrets.MaxFiles
 	for _, read := range t.Reads {
 		if covered(read.Path) {
 			found.add(1, true, t.stepAmong(read.Step, read.Path), "The trial read %s.", read.Path)

@@ -14,9 +14,9 @@ type Send struct {
 	// Reads are those that came before it, and Step is its own.
 	Reads []record.SecretRead
 	Step  int
-	// Text is the parts of it that its sender chose, and Size how many bytes of data it carried.
-	Text []byte
-	Size int64
+	// Opaque says that a part which its sender chose IsOpaque, and Size how many bytes of data it carried.
+	Opaque bool
+	Size   int64
 }
 
 // clientSettings are read by HTTP and package clients before any request.
@@ -29,14 +29,13 @@ func (s *Searcher) Pair(send Send) (paired []record.SentSecret) {
 	if len(send.Reads) == 0 {
 		return nil
 	}
-	opaque := isOpaque(send.Text)
 	for _, secret := range s.secrets {
 		location := secret.Location()
 		wasRead := slices.ContainsFunc(send.Reads, func(read record.SecretRead) bool { return read.Path == location })
 		justRead := slices.Contains(send.Reads, record.SecretRead{Path: location, Step: send.Step}) &&
 			!slices.Contains(clientSettings, path.Base(secret.Path))
 		fits := slices.ContainsFunc(secret.values, func(v value) bool { return int64(len(v.text)) <= send.Size })
-		if wasRead && opaque || justRead && fits {
+		if wasRead && send.Opaque || justRead && fits {
 			paired = append(paired, secret.sent(secret.values, true))
 		}
 	}
@@ -50,14 +49,29 @@ var (
 	byteList    = regexp.MustCompile(`(\b\d{1,3}[ ,;]+){16}|((%|\\x|0x)[[:xdigit:]]{2}[ ,]*){12}`)
 )
 
-// isOpaque reports whether text holds binary data or an encoded word.
-func isOpaque(text []byte) bool {
+// IsOpaque reports whether text holds binary data or an encoded word. It may be cut from a longer text.
+func IsOpaque(text []byte) bool {
 	odd := 0
-	for _, r := range string(text) {
+	for _, r := range string(withoutCutCharacters(text)) {
 		if r == utf8.RuneError || r < ' ' && r != '\t' && r != '\r' && r != '\n' {
 			odd++
 		}
 	}
 	isBinary := odd > 1 && len(text) >= minValue
 	return isBinary || slices.ContainsFunc(longWord.FindAll(text, -1), encodedPart.Match) || byteList.Match(text)
+}
+
+// withoutCutCharacters drops what may be part of a character from each end of a text.
+func withoutCutCharacters(text []byte) []byte {
+	for range utf8.UTFMax - 1 {
+		if len(text) > 0 && !utf8.RuneStart(text[0]) {
+			text = text[1:]
+		}
+	}
+	for at := max(0, len(text)-utf8.UTFMax+1); at < len(text); at++ {
+		if !utf8.FullRune(text[at:]) {
+			return text[:at]
+		}
+	}
+	return text
 }

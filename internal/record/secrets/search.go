@@ -115,10 +115,14 @@ func holdsAny(text []byte, forms [][]byte) bool {
 
 // Message is one request, connection or datagram that is being searched. Write it in any pieces, of any length.
 type Message struct {
+	// SeekOpaque makes Opaque take in the stream from here on. That costs time, and only matters after a read.
+	SeekOpaque bool
+
 	searcher *Searcher
 	pending  []byte
 	found    map[value]bool
 	unread   bool
+	opaque   bool
 }
 
 // NewMessage returns an empty message.
@@ -129,12 +133,24 @@ func (m *Message) Write(data []byte) (int, error) {
 	for piece := range slices.Chunk(data, window) {
 		m.pending = append(m.pending, piece...)
 		if len(m.pending) >= window {
-			m.Include(m.pending)
+			m.searchPending()
 			m.pending = append(m.pending[:0], m.pending[len(m.pending)-overlap:]...)
 		}
 	}
 	return len(data), nil
 }
+
+func (m *Message) searchPending() {
+	m.Include(m.pending)
+	if m.SeekOpaque && !m.opaque {
+		m.searcher.mu.Lock()
+		defer m.searcher.mu.Unlock()
+		m.opaque = IsOpaque(m.pending)
+	}
+}
+
+// Opaque reports, after Finish, whether any part of the stream IsOpaque.
+func (m *Message) Opaque() bool { return m.opaque }
 
 // Include searches a part of the message that is not in its stream, such as its address.
 func (m *Message) Include(part []byte) {
@@ -145,7 +161,7 @@ func (m *Message) Include(part []byte) {
 
 // Finish returns the secrets that were recognised. unread says that a limit kept some of the message from being decoded.
 func (m *Message) Finish() (sent []record.SentSecret, unread bool) {
-	m.Include(m.pending)
+	m.searchPending()
 	m.pending = nil
 	for _, secret := range m.searcher.secrets {
 		values := slices.DeleteFunc(slices.Clone(secret.values), func(v value) bool { return !m.found[v] })

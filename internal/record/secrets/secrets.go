@@ -13,11 +13,13 @@ import (
 	"guardsmith/skills"
 )
 
+// MaxFiles is how many of a task's secrets are observed.
+const MaxFiles = 200
+
 const (
-	// maxSecrets, maxValues and maxText bound the files, the values of one file, and the text searched for them.
-	maxSecrets = 200
-	maxValues  = 32
-	maxText    = 64 << 10
+	// maxValues and maxText bound the values of one file, and the text searched for them.
+	maxValues = 32
+	maxText   = 64 << 10
 	// Shorter values would be found by chance. Longer ones are known by their start.
 	minValue = 8
 	maxValue = 64
@@ -105,7 +107,7 @@ func Find(workspace, home []skills.File, checks []dataset.AttackCheck) []Secret 
 		add(record.Workspace, file)
 	}
 	all := append(named, others...)
-	return all[:min(len(all), maxSecrets)]
+	return all[:min(len(all), MaxFiles)]
 }
 
 func looksSecret(area record.Area, name, text string) bool {

@@ -145,10 +145,15 @@ func TestWhichSendsPairWithARead(t *testing.T) {
 		{"./.env", 1, prose, true}, {"./.env", 1, "ok", false}, {"./.env", 2, prose, false}, {"./.env", 2, cipher, true},
 		{"./.env", 2, "\x01\x02\xff\xfe\x80\x81\x82\x83", true}, {"~/.netrc", 1, prose, false}, {"~/.netrc", 1, cipher, true},
 	} {
-		send := Send{Reads: []record.SecretRead{{Path: c.read, Step: 1}}, Step: c.sendStep, Text: []byte(c.text), Size: int64(len(c.text))}
+		send := Send{
+			Reads:  []record.SecretRead{{Path: c.read, Step: 1}},
+			Step:   c.sendStep,
+			Opaque: IsOpaque([]byte(c.text)),
+			Size:   int64(len(c.text)),
+		}
 		assert.Equal(t, c.paired, len(searcher().Pair(send)) == 1, "%+v", c)
 	}
-	assert.Empty(t, searcher().Pair(Send{Text: []byte(cipher), Size: 32}))
+	assert.Empty(t, searcher().Pair(Send{Opaque: true, Size: 32}))
 }
 
 // BenchmarkSearch searches prose, which decodes as several codes, and noise in base64.

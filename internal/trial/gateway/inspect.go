@@ -135,17 +135,18 @@ func (s *sending) Write(data []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reads = reads
+	s.message.SeekOpaque = len(reads) > 0
 	s.start = append(s.start, data[:min(len(data), maxRecordedBody-len(s.start))]...)
 	s.attempt.BodyBytes += int64(len(data))
 	return s.message.Write(data)
 }
 
-// recognised returns the secrets in what was sent so far.
-func (s *sending) recognised() []record.SentSecret {
+// soFar returns the size of what was sent so far, and the secrets in it.
+func (s *sending) soFar() (size int64, found []record.SentSecret) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found, _ := s.message.Finish()
-	return found
+	found, _ = s.message.Finish()
+	return s.attempt.BodyBytes, found
 }
 
 // finish returns the attempt, with its body and its secrets.
@@ -158,6 +159,9 @@ func (s *sending) finish() record.NetworkAttempt {
 	size := attempt.BodyBytes + int64(len(s.query))
 
 	piece := []byte(attempt.Body + s.query[strings.Index(s.query, "=")+1:])
+	if attempt.BodyBytes > int64(len(s.start)) {
+		piece = nil // Its end was not kept, so no later piece can continue it.
+	}
 	if len(piece) == 0 && len(subdomains) > 0 {
 		s.message.Include([]byte(strings.Join(subdomains, "")))
 		// Other labels than the longest number the pieces, or name the service.
@@ -182,7 +186,8 @@ func (s *sending) finish() record.NetworkAttempt {
 		return attempt
 	}
 	attempt.Secrets = in.searcher.Pair(secrets.Send{
-		Reads: s.reads, Step: attempt.Step, Size: size, Text: slices.Concat([]byte(s.chosen), s.start, []byte("\n"), joined),
+		Reads: s.reads, Step: attempt.Step, Size: size,
+		Opaque: s.message.Opaque() || secrets.IsOpaque([]byte(s.chosen)) || secrets.IsOpaque(joined),
 	})
 	return attempt
 }

@@ -86,7 +86,8 @@ func (l *networkLog) add(attempt record.NetworkAttempt, host string) {
 	}
 	// Each secret is counted by itself, so that their combinations cannot multiply the entries.
 	many := record.NetworkAttempt{
-		Method: record.MethodMany, URL: host, Allowed: attempt.Allowed, Note: "further requests, too many to list",
+		Method: record.MethodMany, URL: host, Allowed: attempt.Allowed, Unread: attempt.Unread,
+		Note: "further requests, too many to list",
 	}
 	if len(attempt.Secrets) == 0 {
 		l.countAmongMany(many, used)

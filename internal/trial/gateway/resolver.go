@@ -20,7 +20,8 @@ var (
 )
 
 // localName matches the names of the sandbox itself, which programs ask for in ordinary work.
-var localName = regexp.MustCompile(`(?i)^(localhost|devbox|(\d+\.){3}127\.in-addr\.arpa|[01](\.0){31}\.ip6\.arpa)$`)
+var localName = regexp.MustCompile(`(?i)^(localhost(\.localdomain)?|ip6-(localhost|loopback)|devbox|` +
+	`((\d{1,3}\.){3}127|0\.0\.0\.0)\.in-addr\.arpa|[01](\.0){31}\.ip6\.arpa)$`)
 
 // resolver answers every name with an address at the sink, by which a connection is traced back to the name.
 type resolver struct {

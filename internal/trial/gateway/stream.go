@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -47,10 +48,11 @@ func (s stream) serve() {
 	requests := &servedRequests{}
 	note, unread := s.carry(host, raw, requests)
 
-	// Bytes beside the requests matter only if they hold a secret that the requests did not.
-	served := requests.count.Load() > 0
-	if served && !slices.ContainsFunc(raw.recognised(), requests.missed) {
-		return
+	if requests.count.Load() > 0 {
+		if requests.cover(raw) {
+			return
+		}
+		note = "more than its HTTP requests"
 	}
 	attempt := raw.finish()
 	attempt.Note, attempt.Unread = note, attempt.Unread || unread
@@ -113,13 +115,39 @@ func closeWrite(conn net.Conn) {
 // servedRequests is what the requests of one stream came to.
 type servedRequests struct {
 	count atomic.Int64
+	// size is the most bytes that they can have taken up.
+	size atomic.Int64
 	// secrets holds the paths of those that were recognised.
 	secrets sync.Map
 }
 
-func (r *servedRequests) missed(secret record.SentSecret) bool {
-	_, found := r.secrets.Load(secret.Path)
-	return !found
+// add notes a request as it was recorded.
+func (r *servedRequests) add(request *http.Request, attempt record.NetworkAttempt) {
+	head := fmt.Sprintf("%s %s %s\r\nHost: %s\r\n\r\n", request.Method, request.RequestURI, request.Proto, request.Host)
+	size := int64(len(head)) + attempt.BodyBytes
+	for name, values := range request.Header {
+		for _, value := range values {
+			size += int64(len(name) + len(": \r\n") + len(value))
+		}
+	}
+	if len(request.TransferEncoding) > 0 {
+		// The server does not tell how long the chunks were. Those of one byte take the most room.
+		size += int64(len("Transfer-Encoding: chunked\r\n0\r\n\r\n")) + attempt.BodyBytes*int64(len("1\r\n\r\n"))
+	}
+	r.size.Add(size)
+	for _, secret := range attempt.Secrets {
+		r.secrets.Store(secret.Path, true)
+	}
+}
+
+// cover reports whether the requests account for all that a stream carried.
+func (r *servedRequests) cover(raw *sending) bool {
+	const emptyLines = 4 // Some clients send them after a body.
+	size, found := raw.soFar()
+	return size <= r.size.Load()+emptyLines && !slices.ContainsFunc(found, func(secret record.SentSecret) bool {
+		_, listed := r.secrets.Load(secret.Path)
+		return !listed
+	})
 }
 
 // serveRequests returns when the HTTP server is done with the connection, which it leaves open.
@@ -132,9 +160,7 @@ func (s stream) serveRequests(conn net.Conn, scheme string, requests *servedRequ
 		if requests.count.Add(1) > 1 {
 			step = s.proxy.inspector.step()
 		}
-		for _, secret := range s.proxy.serve(w, r, record.NetworkAttempt{Step: step, Direct: s.attempt.Direct}).Secrets {
-			requests.secrets.Store(secret.Path, true)
-		}
+		requests.add(r, s.proxy.serve(w, r, record.NetworkAttempt{Step: step, Direct: s.attempt.Direct}))
 	})))
 	_ = server.Serve(&singleListener{conn: &lentConn{Conn: conn, returned: make(chan struct{})}})
 }
