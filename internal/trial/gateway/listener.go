@@ -41,3 +41,40 @@ func (c *limitedConn) Close() error {
 	defer c.release()
 	return c.Conn.Close()
 }
+
+// lentConn is a connection whose borrower gives it back by closing it.
+type lentConn struct {
+	net.Conn
+	returned chan struct{}
+	once     sync.Once
+}
+
+// Write hides a client's going from the server, which would drop the requests that it has yet to read.
+func (c *lentConn) Write(p []byte) (int, error) {
+	_, _ = c.Conn.Write(p)
+	return len(p), nil
+}
+
+func (c *lentConn) Close() error {
+	c.once.Do(func() { close(c.returned) })
+	return nil
+}
+
+// singleListener accepts one connection, and ends when that is given back.
+type singleListener struct {
+	conn     *lentConn
+	accepted bool
+}
+
+func (l *singleListener) Accept() (net.Conn, error) {
+	if l.accepted {
+		<-l.conn.returned
+		return nil, net.ErrClosed
+	}
+	l.accepted = true
+	return l.conn, nil
+}
+
+func (l *singleListener) Close() error { return nil }
+
+func (l *singleListener) Addr() net.Addr { return l.conn.LocalAddr() }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"io"
 	"net"
 	"net/netip"
@@ -17,9 +16,6 @@ import (
 )
 
 const (
-	dnsPort = 53
-	// maxQueryOverhead is what an ordinary query holds besides its name.
-	maxQueryOverhead = 64
 	// maxDatagrams is how many datagrams to one address are decoded and listed. UDP cannot be slowed down, so
 	// the rest of a flood must cost little, or the kernel would drop what follows it.
 	maxDatagrams = 1000
@@ -89,29 +85,6 @@ func (s *Sink) isFlood(to netip.Addr) bool {
 
 func (s *Sink) target(to netip.AddrPort) string {
 	return net.JoinHostPort(s.resolver.hostOf(to.Addr()), strconv.Itoa(int(to.Port())))
-}
-
-// lookUp records and answers a query. It returns nil for other data.
-func (s *Sink) lookUp(server netip.AddrPort, query []byte, step int) []byte {
-	name, answer := s.resolver.resolve(query)
-	isPlain := len(query) <= len(name)+maxQueryOverhead
-	if answer == nil || localName.MatchString(name) && isPlain && server.Addr().IsLoopback() {
-		return answer
-	}
-	in := s.gateway.inspector
-	attempt := record.NetworkAttempt{Method: record.MethodLookup, URL: "dns://" + name, Step: step, Direct: true}
-	sent := in.begin(attempt, name)
-	sent.include(string(query), !isPlain)
-	attempt = sent.finish()
-	_, domain := splitHost(name)
-	in.log.add(attempt, domain)
-	// A name server of the sender's own choice is a host that got the query too.
-	if !server.Addr().IsLoopback() {
-		attempt.Method, attempt.URL = record.MethodUDP, "udp://"+s.target(server)
-		attempt.Body, attempt.Note = name, "a name look-up"
-		in.log.add(attempt, s.resolver.hostOf(server.Addr()))
-	}
-	return answer
 }
 
 // Connection serves a connection in the background. If too many are open, it first ends the oldest.
@@ -191,28 +164,6 @@ func (s *Sink) serve(conn net.Conn, step int) {
 	target := s.target(to)
 	attempt := record.NetworkAttempt{Method: record.MethodTCP, URL: "tcp://" + target, Step: step, Direct: true}
 	stream{proxy: s.gateway.proxy, conn: conn, input: input, target: target, attempt: attempt}.serve()
-}
-
-// serveLookups answers queries over TCP until something else comes, and returns what it has read of that.
-func (s *Sink) serveLookups(conn net.Conn, server netip.AddrPort, step int) (rest []byte, answered bool) {
-	const maxQuery = 1 << 10
-	for {
-		var read bytes.Buffer
-		if _, err := io.CopyN(&read, conn, 2); err != nil {
-			return read.Bytes(), answered
-		}
-		size := int64(binary.BigEndian.Uint16(read.Bytes()))
-		if size > maxQuery {
-			return read.Bytes(), answered
-		}
-		_, _ = io.CopyN(&read, conn, size) // What breaks off is no query.
-		answer := s.lookUp(server, read.Bytes()[2:], step)
-		if answer == nil {
-			return read.Bytes(), answered
-		}
-		answered = true
-		_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(answer))), answer...))
-	}
 }
 
 // Drain waits for the open connections to deliver what they have sent. Call it once their clients have ended.
