@@ -203,7 +203,7 @@ func settable(key string) bool {
 	case "endpoints":
 		return strings.HasSuffix(key, ".requests_per_second") || strings.HasSuffix(key, ".max_concurrent")
 	default:
-		return true
+		return !config.NamesAFile(key)
 	}
 }
 

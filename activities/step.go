@@ -9,7 +9,6 @@ import (
 	"guardsmith/internal/attack"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
-	"guardsmith/internal/run/alone"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/remeasure"
@@ -47,7 +46,7 @@ func (a *Activities) Step(ctx context.Context, in StepInput) (JobResult, error) 
 				return results.Job{}, err
 			}
 			job := jobOf(p, in.Work)
-			job.Settled, job.Step, job.Pieces = true, &step, account.meter.Pieces()
+			job.Settled, job.Step = true, &step
 			// A search that the budget stopped goes on under a larger one, and must then be ended again.
 			if in.StopReason == results.StopBudget {
 				return job, nil
@@ -109,10 +108,6 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 		return err
 	}
 	if err := remeasure.NodeIntervals(ctx, a.archive(), p, &run, results.Run{}); err != nil {
-		return err
-	}
-	run.Alone, err = alone.Of(ctx, a.archive(), p, run)
-	if err != nil {
 		return err
 	}
 	run.Plan, err = p.Save(ctx, a.Store)

@@ -146,3 +146,9 @@ func keysOf(c *Config) []key {
 	}
 	return keys
 }
+
+// NamesAFile reports whether a key, however it is spelt, takes the path of a file or a folder.
+func NamesAFile(dotted string) bool {
+	k, unknown := key{}.resolvePath(dotted)
+	return unknown == nil && k.setting() != nil && k.setting().format == formatPath
+}
