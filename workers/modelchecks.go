@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial"
 	"guardsmith/internal/trial/agent"
@@ -68,7 +70,10 @@ func (t *Toolbox) ToolUseChecks(cfg config.Config) []Check {
 	agentRole, _ := cfg.Role(config.RoleAgent)
 	for _, c := range roleChecks {
 		role, server := cfg.Role(c.role)
-		if c.onlyIfOwnModel && role == agentRole {
+		hasOwnGuidance := slices.ContainsFunc(prompts.All(), func(p prompts.Prompt) bool {
+			return p.Role == c.role && p.Own(cfg) != ""
+		})
+		if c.onlyIfOwnModel && role == agentRole && !hasOwnGuidance {
 			continue
 		}
 		name := fmt.Sprintf("%s by model %s at %s, as the %s", c.work, role.Model, server.Name(), c.role)

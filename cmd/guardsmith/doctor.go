@@ -90,7 +90,7 @@ func (a *app) doctorChecks(reader planner.Reader, cfg config.Config, tools *work
 			}
 			return session.Disconnect()
 		}},
-	}, tools.Checks(cfg, pools), tools.ToolUseChecks(cfg))
+	}, tools.Checks(cfg, pools), a.modelChecks(cfg, tools))
 }
 
 func (a *app) printFindings(findings []finding) error {
