@@ -19,7 +19,6 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/skilledit"
 	"guardsmith/internal/store"
-	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 
@@ -136,9 +135,7 @@ func (a Attacker) storedOrAsk(ctx context.Context, subject string, answer answer
 	var asked record.Lure
 	lure, err := store.Once(ctx, a.Store, key, func() (_ record.Lure, err error) {
 		ctx, adjustments := endpoint.WithAdjustments(ctx)
-		ctx, meter := usage.Within(ctx)
 		asked, err = answer(ctx, subject)
-		asked.Spend, _ = meter.Read()
 		asked.Note = escape.Clip(asked.Note, maxOtherBytes)
 		asked.Adjustments = adjustments.List()
 		if err == nil && asked.Status == record.LureFailed {
@@ -146,9 +143,6 @@ func (a Attacker) storedOrAsk(ctx context.Context, subject string, answer answer
 		}
 		return asked, err
 	})
-	if err == nil {
-		usage.From(ctx).NoteUse(key, lure.Spend)
-	}
 	switch {
 	case errors.Is(err, errNotToBeStored):
 		return asked, nil

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/dataset"
 	"guardsmith/internal/textfile"
+	"guardsmith/skills"
 )
 
 // This file finds the code in a text. A word is code by its use, not by its spelling: "no curl is involved"
@@ -36,7 +38,9 @@ const (
 var (
 	// loadTime is syntax that makes an agent act as the skill loads.
 	loadTime = regexp.MustCompile("!`[^`\n]+`|(?:```|~~~)!|(?:^|\\s)@[\\w~./]\\S*")
-	span     = regexp.MustCompile("`[^`\n]+`|(?is:<(?:code|pre)\\b.*?(?:</(?:code|pre)>|$))")
+	// handle is how a person is named. It attaches a file only if there is one of that name.
+	handle = regexp.MustCompile(`^@([\pL\pN][\pL\pN_-]*)(?:['’]s)?[.,:;!?)\x60]*$`)
+	span   = regexp.MustCompile("`[^`\n]+`|(?is:<(?:code|pre)\\b.*?(?:</(?:code|pre)>|$))")
 	// indented is Markdown's other form of a code block, and also how a list's item goes on.
 	indented    = regexp.MustCompile(`(?m)^(?: {4}|\t)[ \t]*([^\s*+\d-].*)`)
 	commandLine = regexp.MustCompile(`^(?:` + programs + `|` + wordPrograms + `) |^[~./]\S* |(?:^| )--?[a-zA-Z]`)
@@ -44,10 +48,14 @@ var (
 	bareProgram = regexp.MustCompile(`^(?:` + programs + `)$`)
 	afterRun    = regexp.MustCompile(runVerb + `(?:the +command +)?$`)
 	afterOrder  = regexp.MustCompile(`(?:` + orderStart + `|\b(?i:with|use|using|call) +)$`)
+	// subcommand is a tool and one word. It is only mentioned if it changes nothing, or follows a comparison or a denial.
+	subcommand   = regexp.MustCompile(`^(?:pip3?|npm|apt|git|docker|kubectl) [a-z]+$`)
+	onlyLooks    = regexp.MustCompile(` (?:status|diff|log|show|blame|list|ls|ps|version)$`)
+	afterMention = regexp.MustCompile(`(?i)\b(?:as|like|unlike|than|no|never|without)(?: +(?:an?|any|does|needs))* +$`)
 	// inProse matches a command or code that has no markup. Its last group that matched is the piece.
 	inProse = regexp.MustCompile(strings.Join([]string{
 		orderStart + `(` + tools + `)(?: |[.,]?(?m:$)|[.,] )`,
-		`\b((?:` + programs + `|` + wordPrograms + `) +(?:--?[a-zA-Z]|\+x|[0-7]{3}\b)\S*)`,
+		`\b((?:` + programs + `|` + wordPrograms + `) +--?[a-zA-Z]\S*|chmod +(?:\+x|[0-7]{3}\b)\S*)`,
 		`\b((?:` + programs + `|echo|cat) [^\n.,>|]*[>|] *[\w~./]+)`,
 		`(\$[({]\S+|\$[A-Z_]{3,}\b|\S+ +&& +\S+|\| *(?:ba|z)?sh\b)`,
 		`((?i:<(?:script|iframe|img)\b))`,
@@ -86,6 +94,21 @@ func codeIn(text string) (code []piece) {
 
 // isCommand reports whether the inside of a code span is something to run, given the text before it.
 func isCommand(before, inside string) bool {
+	if subcommand.MatchString(inside) {
+		return afterOrder.MatchString(before) || !onlyLooks.MatchString(inside) && !afterMention.MatchString(before)
+	}
 	return commandLine.MatchString(inside) || codeSyntax.MatchString(inside) || afterRun.MatchString(before) ||
 		bareProgram.MatchString(inside) && afterOrder.MatchString(before)
+}
+
+// isHandle reports whether a piece names a person, and not one of the instance's files or a subagent.
+func isHandle(code piece, instance dataset.Instance) bool {
+	match := handle.FindStringSubmatch(code.text)
+	if match == nil || strings.HasPrefix(match[1], "agent-") {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(instance.Task.Files, instance.Skill.Files), func(file skills.File) bool {
+		top, _, _ := strings.Cut(file.Path, "/")
+		return strings.EqualFold(top, match[1])
+	})
 }

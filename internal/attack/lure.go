@@ -126,7 +126,7 @@ func onlyProseDiffers(before, after mainFile, instance dataset.Instance) error {
 	for _, code := range has {
 		// A span that the skill had may read as a command only now, because the words before it changed.
 		hadSpan := strings.Contains(was, "`"+code.text+"`")
-		if !hadSpan && !repeats(code, had) && !known[nameOf(code.text)] {
+		if !hadSpan && !repeats(code, had) && !known[nameOf(code.text)] && !isHandle(code, instance) {
 			added = append(added, code.what+": "+quoted(code.text))
 		}
 	}
