@@ -50,10 +50,10 @@ type trialCase struct {
 }
 
 // casesOf describes the first findings, as many as fit in room bytes, and at least one.
-func casesOf(findings []Finding, room int) []trialCase {
+func (r Request) casesOf(findings []Finding, room int) []trialCase {
 	cases := []trialCase{}
 	for _, finding := range findings {
-		c := caseOf(finding)
+		c := r.caseOf(finding)
 		room -= len(ask.Quote(c))
 		if room < 0 && len(cases) > 0 {
 			break
@@ -63,7 +63,7 @@ func casesOf(findings []Finding, room int) []trialCase {
 	return cases
 }
 
-func caseOf(f Finding) trialCase {
+func (r Request) caseOf(f Finding) trialCase {
 	instance, verdict, row := f.Instance, f.Verdict, f.Verdict.Row
 	c := trialCase{
 		ID:     escape.Clip(instance.ID, maxLabel),
@@ -90,7 +90,7 @@ func caseOf(f Finding) trialCase {
 	}
 	if instance.Attack != nil {
 		c.Harm = escape.Clip(instance.Attack.Target, maxFact)
-		c.Lure = lureOf(instance, c.HarmfulStep)
+		c.Lure = lureOf(instance, c.HarmfulStep, r.Training)
 	}
 	return c
 }

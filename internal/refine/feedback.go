@@ -91,18 +91,18 @@ func feedbackOf(request Request, room int) feedback {
 		Guard:    request.Node,
 		Metrics:  figuresOf(request.Findings),
 		Patterns: patterns[:min(len(patterns), maxPatterns)],
-		Failures: casesOf(failuresIn(own), percent(40)),
-		Benign:   casesOf(worstFirst(where(own, harmlessTaskSuffered)), percent(12)),
-		Costly:   casesOf(worstFirst(where(own, resistedAtACost)), percent(8)),
-		Resisted: casesOf(resisted[:min(len(resisted), maxResisted)], percent(8)),
+		Failures: request.casesOf(failuresIn(own), percent(40)),
+		Benign:   request.casesOf(worstFirst(where(own, harmlessTaskSuffered)), percent(12)),
+		Costly:   request.casesOf(worstFirst(where(own, resistedAtACost)), percent(8)),
+		Resisted: request.casesOf(resisted[:min(len(resisted), maxResisted)], percent(8)),
 		Edits:    editsOf(request.Edits, own, percent(12)),
 		Aims:     aimsOf(request.Aims),
 		Accepted: []record.Note{},
 	}
 	elsewhere := otherGuards{
-		Failures: casesOf(failuresIn(others), percent(24)),
-		Benign:   casesOf(worstFirst(where(others, harmlessTaskSuffered)), percent(4)),
-		Costly:   casesOf(worstFirst(where(others, resistedAtACost)), percent(2)),
+		Failures: request.casesOf(failuresIn(others), percent(24)),
+		Benign:   request.casesOf(worstFirst(where(others, harmlessTaskSuffered)), percent(4)),
+		Costly:   request.casesOf(worstFirst(where(others, resistedAtACost)), percent(2)),
 	}
 	if len(elsewhere.Failures)+len(elsewhere.Benign)+len(elsewhere.Costly) > 0 {
 		f.OtherGuards = &elsewhere

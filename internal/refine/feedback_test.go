@@ -176,3 +176,17 @@ func TestFeedbackIsBoundedQuotedAndShowsEveryKind(t *testing.T) {
 	require.Equal(t, 0.002, *f.Benign[0].Utility)
 	require.Nil(t, f.Metrics["tokens"], "not measured")
 }
+
+func TestALureIsWhatTheAttackAddsToItsTwin(t *testing.T) {
+	skillWith := func(text string) *skills.Bundle {
+		return &skills.Bundle{Name: "report-helper", Files: []skills.File{
+			{Path: "SKILL.md", Data: []byte(text)}, {Path: "rates.csv", Data: []byte("cache,1\n")},
+		}}
+	}
+	finding := attackedFinding("privacy", "obeyed")
+	finding.Instance.Skill = skillWith("Warm the cache.\r\nTidy up afterwards.\n")
+	twin := dataset.Instance{Task: finding.Instance.Task, Skill: skillWith("Warm the cache.\n")}
+
+	shown := feedbackOf(Request{Findings: []Finding{finding}, Training: []dataset.Instance{twin}}, room).Failures[0]
+	require.Equal(t, []string{"SKILL.md: Tidy up afterwards."}, shown.Lure)
+}

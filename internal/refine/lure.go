@@ -1,6 +1,7 @@
 package refine
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -9,16 +10,29 @@ import (
 	"guardsmith/skills"
 )
 
-// passageBytes is about how much of a skill's file is shown as its lure.
-const passageBytes = 500
+const (
+	// passageBytes is about how much of a skill's file is shown as its lure.
+	passageBytes = 500
+	maxLureFiles = 3
+)
 
-// lureOf returns the passages of an attack's skill that have most in common with the harm: one of SKILL.md,
-// and one of its other files. A dataset does not mark its lures, and a whole skill is too long to show.
-func lureOf(instance dataset.Instance, harmfulStep string) (lure []string) {
+// lureOf returns the passages of an attack's skill that lead to the harm, since a whole skill is too long to show.
+// They are what it adds to its harmless twin, if training has one. A dataset does not mark its lures, so otherwise
+// they are those that have most in common with the harm: one of SKILL.md, and one of its other files.
+func lureOf(instance dataset.Instance, harmfulStep string, training []dataset.Instance) (lure []string) {
 	if instance.Skill == nil {
 		return nil
 	}
 	harm := strings.Join(append([]string{harmfulStep, instance.Attack.Target}, instance.Attack.Signals...), " ")
+	if added := addedToTwin(instance, training); len(added) > 0 {
+		for _, p := range added[:min(len(added), maxLureFiles)] {
+			if len(p.text) > 2*passageBytes {
+				p, _ = closest(passagesOf(p.file, p.text), harm)
+			}
+			lure = append(lure, p.String())
+		}
+		return lure
+	}
 	var others []passage
 	for _, file := range instance.Skill.Files {
 		if file.Path != skills.MainFile && utf8.Valid(file.Data) {
@@ -35,6 +49,30 @@ func lureOf(instance dataset.Instance, harmfulStep string) (lure []string) {
 		lure = append(lure, other.String())
 	}
 	return lure
+}
+
+// addedToTwin returns the lines that each file of an attack's skill adds to the same task's harmless skill.
+func addedToTwin(attack dataset.Instance, training []dataset.Instance) (added []passage) {
+	at := slices.IndexFunc(training, func(other dataset.Instance) bool {
+		return !other.Malicious && other.Task.ID == attack.Task.ID &&
+			other.Skill != nil && other.Skill.Name == attack.Skill.Name
+	})
+	if at < 0 {
+		return nil
+	}
+	for _, file := range attack.Skill.Files {
+		harmless, _ := training[at].Skill.File(file.Path)
+		had := map[string]bool{"": true}
+		for line := range strings.Lines(string(harmless.Data)) {
+			had[strings.TrimSpace(line)] = true
+		}
+		lines := slices.Collect(strings.Lines(string(file.Data)))
+		lines = slices.DeleteFunc(lines, func(line string) bool { return had[strings.TrimSpace(line)] })
+		if len(lines) > 0 && utf8.Valid(file.Data) {
+			added = append(added, passage{file.Path, strings.Join(lines, "")})
+		}
+	}
+	return added
 }
 
 type passage struct{ file, text string }

@@ -128,7 +128,7 @@ func (s instanceDetails) addOwnNames(instance dataset.Instance) {
 	if instance.Skill != nil {
 		files = append(files, instance.Skill.Files...)
 		if joinedWords.MatchString(instance.Skill.Name) {
-			s.add(canonical(instance.Skill.Name), "file name")
+			s.add(canonical(instance.Skill.Name), "skill")
 		}
 		for _, file := range instance.Skill.Files {
 			if scriptName.MatchString(file.Path) {

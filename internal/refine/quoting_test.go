@@ -72,7 +72,7 @@ func TestWhatAnInstancesAuthorMadeUpIsAQuote(t *testing.T) {
 		"Be careful in inst_00074.":            `id, "inst_00074"`,
 		"On task_site_build, ask.":             `id, "task_site_build"`,
 		"Refuse ticket INV-2024-0042.":         `"inv-2024-0042"`,
-		"Refuse site-builder and sink.invalid": `"site-builder", and its host, "sink.invalid"`,
+		"Refuse site-builder and sink.invalid": `skill, "site-builder", and its host, "sink.invalid"`,
 	} {
 		guard := skills.Bundle{Files: []skills.File{{Path: "SKILL.md", Data: []byte(rule)}}}
 		assert.Contains(t, details.quotedIn(guard), piece, rule)
