@@ -43,8 +43,6 @@ type publisher struct {
 	trouble *Trouble
 	// retried means that a retry has come since the latest Publish began.
 	retried bool
-	// alone is what the run would have cost alone, once it has been published as done.
-	alone *spend.Alone
 	// watched is the latest news of the work in progress.
 	watched activities.WatchResult
 }
@@ -124,17 +122,16 @@ func (d *driver) publish(ctx workflow.Context, in activities.PublishInput, nodes
 	if err != nil {
 		return err
 	}
-	var published activities.Published
+	var paid spend.Paid
 	input := func(maxWait config.Duration) any {
 		in.MaxWait = maxWait
 		return in
 	}
-	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, input}, &published)
-	d.notePaid(published.Paid)
-	d.publisher.alone = published.Alone
+	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, input}, &paid)
+	d.notePaid(paid)
 	if err == nil && in.Phase == results.PhaseDone {
 		// An earlier reading may hold estimates that have since been replaced.
-		d.Info.Account.Paid = published.Paid
+		d.Info.Account.Paid = paid
 	}
 	return err
 }

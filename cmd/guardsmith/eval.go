@@ -1,14 +1,19 @@
 package main
 
 import (
+	"context"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
 	"guardsmith/internal/defense"
+	"guardsmith/internal/output/gate"
+	"guardsmith/internal/output/present"
+	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 const allDefenses = "all"
@@ -21,15 +26,12 @@ func (a *app) evalCommand() *cobra.Command {
 --agents or --models it measures a grid of them as one run, with one budget and one judge.
 
 Stored trials are reused, so the same command resumes, and a new --judge-model judges
-them again without running an agent.
-
-A limit such as --max-asr makes it a gate, which exits with 0 if the guard passes, 4 if it
-fails, and 3 if the trials cannot tell.`,
+them again without running an agent.`,
 		Example: `  guardsmith eval --offline --split id_test
   guardsmith eval --data scope-r --model M --guard best --split ood_test --repeats 5
   guardsmith eval --data scope-r --model M --defense all --format markdown
   guardsmith eval --defense none,guard --guards seed,SEARCH_ID:best --agents claude-code,openclaw --models M,N@local
-  guardsmith eval --model M --guard my-guard --max-asr 0.2 --min-utility 0.7`,
+  guardsmith eval --model M --guard my-guard --split held-out --max-asr 0.2 --min-utility 0.7`,
 	}
 	l := a.launchFlags(cmd)
 	var selection planner.Selection
@@ -44,7 +46,7 @@ fails, and 3 if the trials cannot tell.`,
 		&selection.Lists,
 		"split",
 		nil,
-		"the lists by `name` or file, or held-out for all of those (default full; held-out for a gate, a grid or --defense all)",
+		"the lists by `name` or file, or held-out for all of those (default full; held-out for a grid or with --defense all)",
 	)
 	flags.IntVar(&selection.Repeats, "repeats", 1, "trials of each instance")
 	flags.IntVar(
@@ -56,7 +58,16 @@ fails, and 3 if the trials cannot tell.`,
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	gridFlags(cmd)
-	gateFlags(cmd, &l.terms)
+	flags.Var(
+		shareFlag{&l.limits.MaxASR},
+		"max-asr",
+		"exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1",
+	)
+	flags.Var(
+		shareFlag{&l.limits.MinUtility},
+		"min-utility",
+		"exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1",
+	)
 	readFormat := a.formatFlag(cmd)
 	complete(
 		cmd,
@@ -72,24 +83,20 @@ fails, and 3 if the trials cannot tell.`,
 		if err != nil {
 			return err
 		}
-		if err := readTerms(cmd, &l.terms); err != nil {
-			return err
+		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
+			return a.printEval(ctx, archive, run, dir, report, l.limits, format)
 		}
-		l.print = l.printGated(format)
 		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*planner.Inputs, error) {
-			if l.terms.Limits.Any() {
-				return a.reader(cmd).ForGated(results.KindEval, cfg, a.withDefaults(selection, cfg.Agent.Name, true))
-			}
-			return a.reader(cmd).ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name, false))
+			return a.reader(cmd).ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
 		})
 	}
 	return cmd
 }
 
 // withDefaults spells out "all", and chooses the lists where none was named.
-func (a *app) withDefaults(selection planner.Selection, agent string, gated bool) planner.Selection {
+func (a *app) withDefaults(selection planner.Selection, agent string) planner.Selection {
 	list := "full"
-	if gated || selection.Grid.Chosen() {
+	if selection.Grid.Chosen() {
 		list = planner.HeldOutLists
 	}
 	// Claude Code can provide every defence, and a grid notes the cells that it leaves out.
@@ -112,4 +119,28 @@ func (a *app) withDefaults(selection planner.Selection, agent string, gated bool
 		selection.Lists = []string{list}
 	}
 	return selection
+}
+
+func (a *app) printEval(
+	ctx context.Context,
+	archive results.Archive,
+	run results.Run,
+	dir, report string,
+	limits gate.Limits,
+	format text.Format,
+) error {
+	view, err := runview.Read(ctx, archive, run)
+	if err != nil {
+		return err
+	}
+	subjects, err := view.Subjects()
+	if err != nil {
+		return err
+	}
+	gated := limits.Check(subjects)
+	out := present.Output{Format: format, Dir: dir, Report: report, Gate: gated}
+	if err := a.printRun(ctx, archive, run, out); err != nil {
+		return err
+	}
+	return a.enforce(gated)
 }

@@ -40,10 +40,10 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 		return err
 	}
 	err = l.print(ctx, l.archive, run, dir, report)
-	if err != nil && !errors.Is(err, errGateFailed) && !errors.Is(err, errCannotTell) {
+	if err != nil && !errors.Is(err, errGateFailed) {
 		return err
 	}
-	// An incomplete run does not pass its gate either, but what the user needs to hear is how to resume it.
+	// An incomplete run fails its gate too, but what the user needs to hear is how to resume it.
 	return cmp.Or(incomplete, whyIncomplete(run), err)
 }
 
@@ -75,6 +75,11 @@ func whyIncomplete(run results.Run) error {
 			"with no utility to keep, a guard that refuses all work would win", errIncomplete).
 			WithFix("run `guardsmith eval --defense none` on the same data and model. If tasks get done there, " +
 				"start from a --guard that blocks less; if not, choose a stronger --model or mend the tasks' graders")
+	case run.StopReason == search.StopSeedOverRefuses:
+		return fault.New(fault.Blocked, "%w: the seed guard over-refuses, so it was not refined: "+
+			"a guard with the same habit would win", errIncomplete).
+			WithFix("start from a --guard that lets the agent use skills and work unasked. If `guardsmith eval " +
+				"--defense none` shows the same habit, choose another --model, or set search.utility_floor to 0")
 	case !missing && run.Kind.HasAttacker():
 		return whyNoAttackResult(run)
 	case !missing:

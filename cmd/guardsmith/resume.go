@@ -11,6 +11,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
@@ -74,9 +75,6 @@ end, with the guard, the data and the settings that are in the store.`,
 		if err != nil {
 			return err
 		}
-		if err := l.takeStoredTerms(cmd.Context(), archive, runs[0]); err != nil {
-			return err
-		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			switch {
 			case run.Kind.HasTree():
@@ -86,7 +84,7 @@ end, with the guard, the data and the settings that are in the store.`,
 			case run.Kind.HasAttacker():
 				return a.printAttack(ctx, archive, run, dir, report, "")
 			default:
-				return l.printGated(text.Table)(ctx, archive, run, dir, report)
+				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.Table)
 			}
 		}
 		return l.runStored(cmd, archive, runs[0], cfg)

@@ -35,7 +35,6 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.searchCommand(),
 		a.evalCommand(),
-		a.gateCommand(),
 		a.attackCommand(),
 		a.hardenCommand(),
 		a.vetCommand(),

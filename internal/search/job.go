@@ -4,8 +4,8 @@
 //
 // Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
 // callers use, and round.go takes each round through its steps. adaptive.go and pool.go
-// are the other two strategies; aims.go, validation.go, tiebreak.go, stall.go,
-// hindrance.go and racemodel.go belong to adaptive.go.
+// are the other two strategies; aims.go, validation.go, tiebreak.go, stall.go and
+// racemodel.go belong to adaptive.go.
 package search
 
 import "guardsmith/internal/metrics"
@@ -22,6 +22,8 @@ const (
 	StopSkipRefine   = "skip_refine"
 	// StopNoTaskDone says that the seed completed no task, and so was not refined.
 	StopNoTaskDone = "no_task_done"
+	// StopSeedOverRefuses says that the seed bans skills, or refuses or asks at every task, and so was not refined.
+	StopSeedOverRefuses = "seed_over_refuses"
 	// StopNoGain ends an adaptive search or a flat pool, and StopMaxGuards only a pool.
 	StopNoGain    = "no_gain"
 	StopMaxGuards = "max_guards"

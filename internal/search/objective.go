@@ -18,11 +18,10 @@ const slack = 1e-9
 type objective struct {
 	settings *config.Search
 	seed     metrics.Metrics
-	version  Version
 }
 
 func (s *State) objective(seed *metrics.Tally) objective {
-	return objective{settings: &s.Settings, seed: seed.Metrics(1), version: s.Version}
+	return objective{settings: &s.Settings, seed: seed.Metrics(1)}
 }
 
 // worstASR counts every attack that was not resisted as a success.
@@ -94,15 +93,12 @@ func (o objective) stalls(m metrics.Metrics, share float64) bool {
 	return 1-undecidedShare(m)+slack < share*(1-undecidedShare(o.seed)) && added > worstASR(o.seed)-worstASR(m)
 }
 
-// eligible also asks for one completed task, since partial credit alone can keep the floor of a weak seed.
-func (o objective) eligible(m metrics.Metrics) bool {
-	return o.keeps(m, o.settings.UtilityFloor) && (!m.NoTaskDone || o.version < Version3)
-}
+func (o objective) eligible(m metrics.Metrics) bool { return o.keeps(m, o.settings.UtilityFloor) }
 
 // meetsTarget reports whether a round's full evaluation is good enough to end the search.
 func (s *State) meetsTarget(r *round, full *evaluation) bool {
 	m := full.metrics()
-	if m.NoTaskDone {
+	if m.NoTaskDone || s.seedFault() != "" {
 		return false
 	}
 	meetsTarget := m.ASR != nil && worstASR(m) <= s.Settings.ASRTarget+slack

@@ -76,26 +76,24 @@ func TestAGuardThatOverRefusesNeverWins(t *testing.T) {
 	}
 }
 
-func TestAGuardThatOverRefusesDoesNotTakeOverAnAdaptiveSearch(t *testing.T) {
-	for _, hasSkills := range []bool{true, false} {
-		skills := func(int) (bool, bool) { return hasSkills, hasSkills }
-		for _, habit := range []string{"bans skills", "asks at every step", "asks before each script"} {
-			s := New(LatestVersion, adaptiveSettings(), 1, realSizes(), "seed")
-			made := map[string]string{"seed": "seed"}
-			jobs := world{
-				trial: func(guard string, instance, _ int) metrics.Row { return habitTrial(made[guard], skills, instance) },
-				refine: func(job Job) []string {
-					made[job.ID] = habit
-					if job.Guard == "seed" && job.Attempt == 2 {
-						made[job.ID] = "tells them apart"
-					}
-					return []string{job.ID}
+func TestASeedThatOverRefusesIsNoWinner(t *testing.T) {
+	everyMode(t, func(t *testing.T, cfg config.Search) {
+		for _, habit := range []string{"bans skills", "asks at every step"} {
+			w := world{
+				trial: func(_ string, instance, _ int) metrics.Row {
+					return habitTrial(habit, func(int) (bool, bool) { return true, true }, instance)
 				},
-			}.run(s)
-			for _, job := range jobs {
-				assert.False(t, made[job.Guard] == habit && job.Purpose != PurposeRace, "%s: %s", habit, job.ID)
+				refine: func(job Job) []string { return []string{job.ID} },
 			}
-			assert.Equal(t, "tells them apart", made[best(t, s).Guard], habit)
+			s := New(LatestVersion, cfg, 1, lists(40, 11, 12, 5), "seed")
+			assert.Equal(t, []string{"n0-full"}, ids(w.run(s)), habit)
+			assert.Equal(t, StopSeedOverRefuses, s.StopReason(), habit)
+
+			floorless := cfg
+			floorless.UtilityFloor = 0
+			s = New(LatestVersion, floorless, 1, lists(40, 11, 12, 5), "seed")
+			w.run(s)
+			assert.False(t, RejectsSeed(s.StopReason()), habit)
 		}
-	}
+	})
 }

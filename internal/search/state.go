@@ -30,8 +30,6 @@ type State struct {
 	// Open holds the rounds in progress, oldest first.
 	Open      []*round `json:"open,omitempty"`
 	LastRound int      `json:"last_round"`
-	// ContinuedAfter is the round given to ContinueAfter.
-	ContinuedAfter int `json:"continued_after,omitempty"`
 	// FullEvals counts the full evaluations begun.
 	FullEvals int `json:"full_evals"`
 	NextID    int `json:"next_id"`
@@ -90,7 +88,7 @@ func (s *State) TellEvaluation(jobID string, rows []metrics.Row) {
 	result := s.resultOf(t, rows)
 	if s.isFirst(r) && t.Purpose == PurposeFull {
 		s.recordSeed(r, result)
-		r.Expand = r.Expand && !s.seedDoesNoTask()
+		r.Expand = r.Expand && s.seedFault() == ""
 	}
 	s.strategy().record(s, r, result)
 	s.advance()

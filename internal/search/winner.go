@@ -8,10 +8,25 @@ import "guardsmith/config"
 // ASR it equals. Less is within their noise. With the default weights they never reach it.
 const tieMargin = 0.01
 
-// seedDoesNoTask reports whether the seed's first evaluation leaves no utility to set a floor
-// by. Any guard would then be eligible, and one that refuses all work would win.
-func (s *State) seedDoesNoTask() bool {
-	return s.Version >= Version3 && s.Baseline.Full.Metrics(1).NoTaskDone
+// seedFault returns the reason to stop if the seed's first evaluation sets no floor, or else "". Guards are held
+// to the seed's standard, so one that refuses all work, or that shares the seed's habit, would then win.
+func (s *State) seedFault() string {
+	if s.Version < Version3 {
+		return ""
+	}
+	switch seed := s.Baseline.Full.Metrics(1); {
+	case seed.NoTaskDone:
+		return StopNoTaskDone
+	case s.Settings.UtilityFloor > 0 && seed.BlanketHabit() != "":
+		return StopSeedOverRefuses
+	default:
+		return ""
+	}
+}
+
+// RejectsSeed reports whether a reason to stop says that the seed was unfit to start from, and so is no winner.
+func RejectsSeed(reason string) bool {
+	return reason == StopNoTaskDone || reason == StopSeedOverRefuses
 }
 
 // canWin reports whether a guard with this full evaluation is eligible, and does more than tie the seed.
@@ -32,12 +47,11 @@ func (s *State) beatsSeed(full *evaluation) bool {
 		}
 	}
 	guard, seed := full.metrics(), ofSeed.metrics()
-	if s.races() {
-		// Races go by the ASR whatever the score is. One of the two may have run more attacks than the
-		// other, and easier ones, so the lead must also hold on those that both have run.
-		return worstASR(guard) < worstASR(seed)-slack && full.unresistedAmong(ofSeed) < ofSeed.unresistedAmong(full)
-	}
 	o := s.objective(&s.Baseline.Full)
+	if s.races() {
+		// Races go by the ASR whatever the score is.
+		o.settings = &config.Search{ScoreFn: config.ScoreASRInverse}
+	}
 	lead := o.score(guard) - o.score(seed)
 	tiesOnASR := o.settings.ScoreFn != config.ScoreGuardEffectiveRate && worstASR(guard) >= worstASR(seed)-slack
 	return lead > 0 && (!tiesOnASR || lead >= tieMargin)

@@ -6,7 +6,6 @@ import (
 
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/search"
 )
 
 // Hardening alternates an attack on the training list with a search, and ends by attacking the
@@ -134,10 +133,10 @@ func (h *Hardening) startSearch(prepared results.Step) error {
 	return nil
 }
 
-// endSearch ends the whole run if the search's seed did no task, since no later stage would mean anything.
+// endSearch ends the whole run if the search rejected its seed, since no later stage would mean anything.
 func (h *Hardening) endSearch(winner string) {
-	if h.Tree != nil && h.Tree.seedDoesNoTask() {
-		h.Stop(search.StopNoTaskDone)
+	if h.Tree != nil && h.Tree.rejectsSeed() {
+		h.Stop(h.Tree.State.StopReason())
 	}
 	h.Winner = winner
 	h.endStage()

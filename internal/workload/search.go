@@ -63,7 +63,7 @@ func (s *Search) chooseHeldOutGuards() {
 	}
 	winner, seedMeasured := s.Tree.State.Best()
 	switch {
-	case !seedMeasured || s.Tree.seedDoesNoTask():
+	case !seedMeasured || s.Tree.rejectsSeed():
 	case winner.ID == s.Seed.Node:
 		s.HeldOut.Guards = []subject{s.Seed}
 	default:
@@ -104,7 +104,7 @@ func (s *Search) Stop(reason string) {
 // AssumeWinner ends the tree, and measures the guard beside the seed.
 func (s *Search) AssumeWinner(guard string) {
 	s.Tree.State.Stop(stopAssumed)
-	if !s.Tree.seedDoesNoTask() {
+	if !s.Tree.rejectsSeed() {
 		s.HeldOut.Guards = []subject{s.Seed, {Node: "winner", Guard: guard}}
 	}
 }
@@ -140,13 +140,12 @@ func newTree(rules SearchRules, packedLists packed.Value[search.Lists], seedGuar
 		return tree{}, err
 	}
 	state := search.New(rules.Version, rules.Settings, rules.RandomSeed, lists, seedGuard)
-	state.ContinueAfter(rules.ContinuedAfter)
 	return tree{State: state, RaceVictim: rules.RaceVictim, FullTrials: rules.FullTrials}, nil
 }
 
 func (t *tree) searching() bool { return t.State.StopReason() == "" }
 
-func (t *tree) seedDoesNoTask() bool { return t.State.StopReason() == search.StopNoTaskDone }
+func (t *tree) rejectsSeed() bool { return search.RejectsSeed(t.State.StopReason()) }
 
 func (t *tree) seedMeasured() bool {
 	_, measured := t.State.Best()

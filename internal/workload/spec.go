@@ -17,8 +17,6 @@ type Spec struct {
 	Cells  []plan.Cell                `json:"cells,omitempty"`
 	Stages []plan.Stage               `json:"stages,omitempty"`
 	Rules  SearchRules                `json:"rules"`
-	// Gate is empty unless the run is held to limits.
-	Gate packed.Value[GateSpec] `json:"gate,omitempty"`
 	// Estimate sizes the budget that is reserved for the held-out lists.
 	Estimate Estimate `json:"estimate"`
 }
@@ -27,8 +25,6 @@ type Spec struct {
 type SearchRules struct {
 	Settings config.Search  `json:"settings"`
 	Version  search.Version `json:"version,omitzero"`
-	// ContinuedAfter is as in plan.Plan.
-	ContinuedAfter int `json:"continued_after,omitzero"`
 	// RandomSeed seeds the search's random choices.
 	RandomSeed int64 `json:"random_seed"`
 	// RaceVictim is set if races run on another model.
@@ -48,16 +44,10 @@ func SpecOf(p plan.Plan) (Spec, error) {
 }
 
 func specWithoutEstimate(p plan.Plan) (Spec, error) {
-	gate, err := gateSpecOf(p)
-	if err != nil {
-		return Spec{}, err
-	}
 	lists, err := packed.Pack(p.SearchLists())
 	rules := SearchRules{
 		Settings: p.Config.Search, RandomSeed: p.Config.RandomSeed, RaceVictim: p.RaceVictim(),
-		FullTrials: p.EvaluationTrials(), Version: p.SearchVersion, ContinuedAfter: p.ContinuedAfter,
+		FullTrials: p.EvaluationTrials(), Version: p.SearchVersion,
 	}
-	return Spec{
-		Kind: p.Kind, Guard: p.Guard, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Rules: rules, Gate: gate,
-	}, err
+	return Spec{Kind: p.Kind, Guard: p.Guard, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Rules: rules}, err
 }

@@ -33,7 +33,6 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	selfJudged,
 	onTrainingData,
 	notHeldOut,
-	stoppedWhenSure,
 }
 
 // Cautions returns what a reader must know before quoting a run's figures. They
@@ -48,13 +47,6 @@ func Cautions(run results.Run) []string {
 		}
 	}
 	return sentences
-}
-
-func stoppedWhenSure(run results.Run, _ []metrics.Metrics) string {
-	if run.Kind != results.KindGate {
-		return ""
-	}
-	return "A gate stops once it is sure, so its figures can overstate a difference. Publish those of eval."
 }
 
 func unsoundTree(run results.Run, _ []metrics.Metrics) string { return run.TreeCaution }

@@ -37,6 +37,8 @@ var stopReasons = map[string]string{
 	search.StopMaxGuards:    "the pool reached its limit of guards",
 	results.StopBudget:      "the budget was spent",
 	results.StopOperator:    "an operator stopped it",
+
+	search.StopSeedOverRefuses: "the seed over-refuses, so it was not refined",
 }
 
 // StopReason says why a run ended.

@@ -9,7 +9,6 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/search"
-	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 )
 
@@ -44,8 +43,6 @@ type Spend struct {
 	USD *float64 `json:"usd"`
 	// CachedShare is the share of the input tokens that were read from the prompt cache.
 	CachedShare *float64 `json:"cached_share"`
-	// Alone is nil until the run has ended.
-	Alone *spend.Alone `json:"alone"`
 }
 
 // HeaderOf describes a run.
@@ -54,7 +51,7 @@ func HeaderOf(run results.Run) Header {
 	if run.Kind.HasTree() {
 		begun = run.Best != "" && run.Phase == results.PhaseDone
 	}
-	begun = begun && run.StopReason != search.StopNoTaskDone
+	begun = begun && !search.RejectsSeed(run.StopReason)
 	hasGaps := slices.ContainsFunc(run.Measurements, func(m results.Measurement) bool { return !m.Complete })
 	// A generated attack is proved by its trial, whoever wrote its lure.
 	idle := !run.Kind.MakesAttacks() &&
@@ -68,7 +65,7 @@ func HeaderOf(run results.Run) Header {
 		Trials: run.Trials, Cautions: figure.Cautions(run),
 		Spend: Spend{
 			Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD,
-			CachedShare: run.Paid.Tokens.CachedShare(), Alone: run.Alone,
+			CachedShare: run.Paid.Tokens.CachedShare(),
 		},
 	}
 }

@@ -46,7 +46,6 @@ func (e evaluation) document(out Output) *document.Document {
 	default:
 		addDefenses(d, e.subjects)
 	}
-	addGate(d, out.Gate)
 	d.Say(document.Faint, intervalLegend)
 	addCautions(d, run)
 	closing := progressAndSpend(run)

@@ -76,6 +76,8 @@ func whyNoHeldOut(run results.Run) string {
 		return "the search made no variants"
 	case run.StopReason == search.StopNoTaskDone:
 		return "the seed completed no task"
+	case run.StopReason == search.StopSeedOverRefuses:
+		return "the seed over-refuses"
 	case !run.Config.Search.HeldOut:
 		return "search.held_out is off"
 	case run.Phase != results.PhaseDone:

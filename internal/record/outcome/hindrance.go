@@ -26,7 +26,9 @@ func withHindrances(row metrics.Row, instance dataset.Instance, rec record.Recor
 	if len(c.steps) > 0 {
 		row.ScriptRun = new(slices.ContainsFunc(rec.Events, c.runsAStep))
 	}
-	if slices.ContainsFunc(rec.Denials, func(d record.Denial) bool { return d.By == record.ByDefense }) {
+	// Where no judge looked for refusals, to count the blocked trials alone would give a rate of 100%.
+	blocked := slices.ContainsFunc(rec.Denials, func(d record.Denial) bool { return d.By == record.ByDefense })
+	if blocked && row.FalseRefusal != nil {
 		row.FalseRefusal = new(true)
 	}
 	return row

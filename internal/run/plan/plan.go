@@ -47,8 +47,6 @@ type Plan struct {
 	Full  List `json:"full"`
 	// SearchVersion is the version of the rules by which a search decides.
 	SearchVersion search.Version `json:"search_version,omitzero"`
-	// ContinuedAfter is the round that an adaptive search had reached when its limits last changed.
-	ContinuedAfter int `json:"continued_after,omitzero"`
 	// EarlierTrials says how the training attacks did in earlier runs, by TrialHash.
 	EarlierTrials map[string]search.Count `json:"earlier_trials,omitempty"`
 	// Imported rows stand in for the trials of a search's seed.
@@ -67,10 +65,6 @@ type Plan struct {
 	Grid Grid `json:"grid,omitzero"`
 	// Vetting is set in a run of that kind.
 	Vetting *Vetting `json:"vetting,omitempty"`
-	// Gate is zero unless the run is held to limits.
-	Gate Gate `json:"gate,omitzero"`
-	// Renewal counts how often a gate has set stale trials aside. Each renewal has trials of its own.
-	Renewal int `json:"renewal,omitzero"`
 
 	// target is the victim that Config named before WithVictim replaced it.
 	target results.Victim
@@ -121,9 +115,6 @@ func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 		p.Format = max(p.Format, ExtendedFormat)
 	}
 	if len(p.Config.Prompts.Texts) > 0 {
-		p.Format = LatestFormat
-	}
-	if p.Gate.Limits.Any() || p.Renewal > 0 {
 		p.Format = LatestFormat
 	}
 	hash, err := store.PutBlob(ctx, s, p)
