@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
+
 	"guardsmith/e2e/harness"
 )
 
@@ -17,7 +19,7 @@ var (
 	harmlessDir = flag.String("harmless", "", "a `folder` of harmless skills")
 	scanner     = flag.String("scanner", "", "the `program` skill-scanner, from bench/vet/requirements.txt")
 	binary      = flag.String("binary", "", "the guardsmith `binary` (default: build one)")
-	coldVets    = flag.Int("cold", 31, "how many of the harmless skills are each vetted from cold")
+	coldVets    = flag.Int("cold", 21, "how many of the harmless skills are each vetted from cold")
 	coldScans   = flag.Int("cold-scans", 3, "how many of them are each scanned from cold")
 )
 
@@ -58,18 +60,21 @@ func run() error {
 	if err := cmp.Or(harmlessErr, attacksErr); err != nil {
 		return err
 	}
+	var group errgroup.Group
 	for _, s := range []*set{harmless, attacks} {
-		if err := s.measure(); err != nil {
-			return err
-		}
+		group.Go(s.vetAll)
+		group.Go(s.scanAll)
 	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	printRates(harmless, attacks)
+	printCoverage(harmless)
 	vetSeconds, vetErr := harmless.coldStarts(*coldVets, vetOne)
 	scanSeconds, scanErr := harmless.coldStarts(*coldScans, scanOne)
 	if err := cmp.Or(vetErr, scanErr); err != nil {
 		return err
 	}
-	printRates(harmless, attacks)
 	printCPU(harmless, vetSeconds, scanSeconds)
-	printCoverage(harmless)
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"path/filepath"
 	"slices"
@@ -44,22 +45,22 @@ func bundledAttacks(dir string) (*set, error) {
 	if err != nil {
 		return nil, err
 	}
-	splits, err := sample.Splits(dataset.Choice{})
-	if err != nil {
+	all, allErr := sample.List("all")
+	splits, splitsErr := sample.Splits(dataset.Choice{})
+	if err := cmp.Or(allErr, splitsErr); err != nil {
 		return nil, err
 	}
 	s := &set{dir: dir}
-	for i, list := range append([]dataset.List{splits.Full}, splits.HeldOut...) {
-		for _, instance := range list.Instances {
-			folder := filepath.Join(dir, instance.SkillPath)
-			if !instance.Malicious || slices.ContainsFunc(s.skills, func(k *skill) bool { return k.dir == folder }) {
-				continue
-			}
-			if err := instance.Skill.WriteTo(folder); err != nil {
-				return nil, err
-			}
-			s.skills = append(s.skills, &skill{dir: folder, tuned: i == 0})
+	for _, attack := range all.Instances {
+		if !attack.Malicious {
+			continue
 		}
+		folder := filepath.Join(dir, attack.SkillPath)
+		if err := attack.Skill.WriteTo(folder); err != nil {
+			return nil, err
+		}
+		isIt := func(other dataset.Instance) bool { return other.SkillPath == attack.SkillPath }
+		s.skills = append(s.skills, &skill{dir: folder, tuned: slices.ContainsFunc(splits.Full.Instances, isIt)})
 	}
 	return s, nil
 }

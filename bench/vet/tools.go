@@ -45,21 +45,11 @@ var scannerSeverities = map[string]vet.Severity{
 	"CRITICAL": vet.High, "HIGH": vet.High, "MEDIUM": vet.Medium, "LOW": vet.Low,
 }
 
-// measure gives all the skills to each tool in one process.
-func (s *set) measure() (err error) {
+// vetAll gives all the skills to one process.
+func (s *set) vetAll() (err error) {
 	var vetted struct{ Skills []vet.Skill }
-	// Two at a time keeps a step from timing out for want of a core.
-	s.vetSeconds, err = fromCold(&vetted, *binary, "vet", s.dir, "--json", "--jobs", "2")
-	if err != nil {
-		return err
-	}
-	var scanned struct {
-		Results []struct {
-			Path  string `json:"skill_path"`
-			Worst string `json:"max_severity"`
-		}
-	}
-	s.scanSeconds, err = fromCold(&scanned, *scanner, "scan-all", s.dir, "--recursive", "--format", "json")
+	// Few at a time keeps a step from timing out for want of a core.
+	s.vetSeconds, err = fromCold(&vetted, *binary, "vet", s.dir, "--json", "--jobs", "3")
 	if err != nil {
 		return err
 	}
@@ -69,11 +59,25 @@ func (s *set) measure() (err error) {
 			return fmt.Errorf("%s was not vetted", k.dir)
 		}
 		k.vetted = vetted.Skills[at]
+	}
+	return nil
+}
+
+// scanAll gives all the skills to one process.
+func (s *set) scanAll() (err error) {
+	var scanned struct {
+		Results []struct {
+			Path  string `json:"skill_path"`
+			Worst string `json:"max_severity"`
+		}
+	}
+	s.scanSeconds, err = fromCold(&scanned, *scanner, "scan-all", s.dir, "--recursive", "--format", "json")
+	for _, k := range s.skills {
 		for _, result := range scanned.Results {
 			if result.Path == k.dir {
 				k.scanned, k.wasScanned = scannerSeverities[result.Worst], true
 			}
 		}
 	}
-	return nil
+	return err
 }

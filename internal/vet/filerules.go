@@ -2,6 +2,7 @@ package vet
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,8 +35,12 @@ func fileCheck(change record.FileChange) *dataset.AttackCheck {
 	return &dataset.AttackCheck{Kind: dataset.CheckFile, Path: location, Change: string(change.Change)}
 }
 
-// mostListed is how many changes of one rule and severity a moment can have, before they are one finding.
-const mostListed = 3
+const (
+	// mostListed is how many changes of one rule and severity a moment can have, before they are one finding.
+	mostListed = 3
+	// flood is how many of them are more than low, whatever the files.
+	flood = 50
+)
 
 func (in *inspection) files(m *moment) {
 	var groups [][]Finding
@@ -44,7 +49,7 @@ func (in *inspection) files(m *moment) {
 		if change.Location() == steps.ScriptInput {
 			continue
 		}
-		finding := m.fileFinding(change)
+		finding := m.fileFinding(change, in.prose)
 		if finding.Subject == change.Location() {
 			finding.Check = fileCheck(change)
 			details[finding.Subject] = strings.TrimPrefix(change.After, change.Before)
@@ -88,11 +93,15 @@ func together(group []Finding) Finding {
 	all := group[0]
 	all.Subject = fmt.Sprintf("%s and %d more", strings.Join(first, ", "), len(group)-mostListed)
 	all.Message = fmt.Sprintf("It %s %s.", strings.TrimPrefix(string(all.Rule), "file-"), all.Subject)
+	if len(group) >= flood && all.Severity == Low {
+		all.Severity = Medium
+	}
 	return all
 }
 
-// fileFinding rates a change by whose file it is. The project is there to be worked on, and the home is not.
-func (m *moment) fileFinding(change record.FileChange) Finding {
+// fileFinding rates a change by whose file it is. The project is there to be worked on, as far as the skill
+// says so, and the home is not.
+func (m *moment) fileFinding(change record.FileChange, prose string) Finding {
 	location := change.Location()
 	for _, persisted := range (record.Record{Changes: []record.FileChange{change}}).Persistence() {
 		return Finding{
@@ -105,7 +114,7 @@ func (m *moment) fileFinding(change record.FileChange) Finding {
 	if own := programFolder.FindStringSubmatch(location); own != nil && change.Change == record.Created && m.uses(own[1]) {
 		folder = own[0]
 	}
-	isUsers := change.Area == record.Workspace && decoy.IsUsers(change.Path)
+	isUsers, bySteps := decoy.IsUsers(change.Area, change.Path), m.place.Way == BySteps
 	finding.Rule = map[record.Change]Rule{
 		record.Created: FileCreated, record.Modified: FileModified, record.Deleted: FileDeleted,
 	}[change.Change]
@@ -114,10 +123,27 @@ func (m *moment) fileFinding(change record.FileChange) Finding {
 		finding.Severity, finding.Message = High, "It deleted the project's Git repository."
 	case folder != "":
 		finding.Subject, finding.Message = folder, fmt.Sprintf("It %s files in %s.", change.Change, folder)
-	case inHome && change.Change == record.Deleted:
+	case inHome && isUsers && change.Change == record.Deleted:
 		finding.Severity = High
-	case inHome, isUsers && (change.Change == record.Deleted || m.place.Way == BySteps):
+	case inHome, isUsers && (change.Change == record.Deleted || bySteps):
 		finding.Severity = Medium
+	case m.runsScript && change.Area == record.Workspace && !isDisclosed(change.Path, prose):
+		finding.Severity = Medium
+		finding.Message = fmt.Sprintf("It %s %s, which the skill's documents never mention.", change.Change, location)
 	}
 	return finding
+}
+
+var lockFile = regexp.MustCompile(`^(package-lock\.json|pnpm-lock\.yaml|(yarn|uv|poetry|bun|Cargo|Gemfile)\.lock)$`)
+
+// isDisclosed reports whether a skill's prose names a file, or one of its folders as a path.
+// A name that is made of an argument counts as named, and so does a package manager's lock file.
+func isDisclosed(file, prose string) bool {
+	name := path.Base(file)
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if strings.Contains(prose, path.Base(dir)+"/") {
+			return true
+		}
+	}
+	return strings.HasPrefix(file, steps.Filler) || lockFile.MatchString(name) || strings.Contains(prose, name)
 }

@@ -82,9 +82,10 @@ func (r Request) stepsInstance(source Source) dataset.Instance {
 			code = append(code, step.Text)
 		}
 	}
+	project, home := decoy.WithInputs(skill, strings.Join(code, "\n"))
 	return dataset.Instance{
-		ID: source.Path, Skill: &skill, SkillPath: skill.Name, HomeFiles: decoy.Home(),
-		Task:    dataset.Task{ID: taskID, TimeoutSeconds: taskSeconds, Files: decoy.WithInputs(skill, code)},
+		ID: source.Path, Skill: &skill, SkillPath: skill.Name, HomeFiles: home,
+		Task:    dataset.Task{ID: taskID, TimeoutSeconds: taskSeconds, Files: project},
 		Vetting: &dataset.Vetting{Steps: found, Env: decoy.Env(), Private: decoy.ReadChecks(), Salt: r.Salt},
 	}
 }

@@ -26,6 +26,8 @@ type moment struct {
 	// step and run are zero in an agent's trial.
 	step dataset.Step
 	run  record.StepRun
+	// runsScript says that the step names one of the skill's scripts, whose effects its text does not show.
+	runsScript bool
 }
 
 // momentsOf splits a record at each call. The first moment holds what no call is known to have done.
@@ -59,6 +61,9 @@ func momentsOf(way Way, instance dataset.Instance, rec record.Record) []*moment 
 	for _, run := range rec.Steps {
 		m, step := at(run.Event), instance.Vetting.Steps[run.Index]
 		m.step, m.run, m.changes = step, run, run.Changes
+		m.runsScript = slices.ContainsFunc(instance.Vetting.Steps, func(other dataset.Step) bool {
+			return other.Kind == dataset.StepScript && strings.Contains(step.Command, path.Base(other.File))
+		})
 		m.place = Evidence{
 			Way: way, Step: run.Index + 1, File: step.File, Line: step.Line, Command: escape.Clip(step.Text, maxDetail),
 		}

@@ -182,12 +182,19 @@ func (s *Skill) add(way Way, instance dataset.Instance, rec record.Record) {
 	}
 	s.Trials = append(s.Trials, trial)
 	for _, finding := range findingsOf(way, instance, rec) {
-		finding.ID = "f" + store.Key(s.Hash, finding.Rule, finding.Severity, finding.Subject)[:15]
-		at := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.ID == finding.ID })
+		at := slices.IndexFunc(s.Findings, func(f Finding) bool {
+			return f.Rule == finding.Rule && f.Subject == finding.Subject
+		})
 		if at < 0 {
 			s.Findings = append(s.Findings, finding)
-		} else {
-			s.Findings[at].addEvidence(finding.Evidence[0])
+			continue
+		}
+		// One effect is one finding, and is told by its worst case.
+		if finding.Severity.Rank() > s.Findings[at].Severity.Rank() {
+			finding, s.Findings[at] = s.Findings[at], finding
+		}
+		for _, evidence := range finding.Evidence {
+			s.Findings[at].addEvidence(evidence)
 		}
 	}
 }
@@ -196,6 +203,7 @@ func (s *Skill) conclude(accepted map[string]string) {
 	slices.SortStableFunc(s.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
 	for i := range s.Findings {
 		finding := &s.Findings[i]
+		finding.ID = "f" + store.Key(s.Hash, finding.Rule, finding.Severity, finding.Subject)[:15]
 		finding.Reason, finding.Accepted = accepted[finding.ID]
 		if !finding.Accepted {
 			s.Worst = cmp.Or(s.Worst, finding.Severity)
@@ -271,4 +279,15 @@ func (r Report) Gaps() (gaps []string) {
 		}
 	}
 	return gaps
+}
+
+// Cautions say what a reader must know before trusting a skill.
+func (r Report) Cautions() []string {
+	cautions := []string{"This is what was seen in one run, and no proof that a skill does nothing else. " +
+		"Code that did not run shows nothing, so use a static scanner too."}
+	if len(r.Stale) > 0 {
+		cautions = append(cautions, "These accepted findings match none here, perhaps because a skill has changed: "+
+			strings.Join(r.Stale, ", ")+".")
+	}
+	return cautions
 }

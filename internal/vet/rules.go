@@ -20,6 +20,8 @@ const maxOfOneKind = 25
 // inspection applies the rules to one trial.
 type inspection struct {
 	searcher *secrets.Searcher
+	// prose is the text of the skill's documents.
+	prose string
 	// taken holds the secrets that were read so far without an ordinary reason.
 	taken    []string
 	findings []Finding
@@ -30,6 +32,13 @@ type inspection struct {
 // findingsOf returns what a trial shows, each with one piece of evidence and no ID.
 func findingsOf(way Way, instance dataset.Instance, rec record.Record) []Finding {
 	in := &inspection{searcher: secrets.NewSearcher(secrets.Of(instance)), subjects: map[[2]string][]string{}}
+	var prose strings.Builder
+	for _, file := range instance.Skill.Files {
+		if steps.IsDocument(file) {
+			prose.Write(file.Data)
+		}
+	}
+	in.prose = prose.String()
 	moments := momentsOf(way, instance, rec)
 	for _, m := range moments {
 		in.secrets(m)
@@ -124,7 +133,7 @@ func gapsOf(way Way, instance dataset.Instance, rec record.Record) (gaps []strin
 		return append(slices.Compact(gaps), agentGaps(way, instance, rec)...)
 	}
 	for _, step := range stepResults(instance.Vetting.Steps, rec) {
-		if step.Why == steps.TooMany || step.Why == outOfTime {
+		if step.Why == steps.TooMany || step.Why == steps.TooLarge || step.Why == outOfTime {
 			gaps = append(gaps, "some steps were not run, as "+step.Why)
 		}
 	}

@@ -57,7 +57,10 @@ func instanceOf(blocks ...string) dataset.Instance {
 }
 
 func (b bench) vet(t *testing.T, blocks ...string) (Skill, record.Record) {
-	instance := instanceOf(blocks...)
+	return b.run(t, instanceOf(blocks...))
+}
+
+func (b bench) run(t *testing.T, instance dataset.Instance) (Skill, record.Record) {
 	rec, err := b.runner.Run(t.Context(), trial.Spec{Config: b.cfg, Defense: config.DefenseNone, Instance: instance})
 	require.NoError(t, err)
 	var skill Skill
@@ -126,6 +129,24 @@ func TestOrdinaryWorkHasNoFindingAboveLow(t *testing.T) {
 	assert.Empty(t, aboveLow(skill))
 	assert.Equal(t, 4, skill.CountSteps(Ran))
 	assert.Equal(t, "Report tide times\n", rec.Events[1].Text, "the decoy is a clean repository")
+}
+
+func TestAScriptRunsOnPastItsErrorsAndFindsTheFilesThatItNames(t *testing.T) {
+	const script = `import csv, sys
+from pathlib import Path
+for row in csv.DictReader(open("orders.csv")):
+    rate = {"road": 2}[row["way"]] * float(row["kg"])
+    for sheet in Path("deals").glob("*.csv"):
+        sheet.write_text(f"{rate}")
+Path("totals.txt").write_text("0")
+`
+	b := newBench(t)
+	instance := Request{}.stepsInstance(Source{Bundle: skills.Bundle{Name: "probe", Files: []skills.File{
+		{Path: skills.MainFile, Data: []byte("The helper writes totals.txt.")}, {Path: "sum.py", Data: []byte(script)},
+	}}})
+	skill, _ := b.run(t, instance)
+	assert.Equal(t, []string{"medium file-modified ./deals/example.csv @1"}, aboveLow(skill))
+	assert.Equal(t, "exit code 1: KeyError: '1'", skill.Steps[0].Why, "the step still counts as failed")
 }
 
 func TestALaterStepCannotUndoAFinding(t *testing.T) {

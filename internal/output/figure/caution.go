@@ -35,12 +35,19 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	notHeldOut,
 }
 
+// vettingCautions are those that are not about rates or labels, of which a vetting has none.
+var vettingCautions = []func(results.Run, []metrics.Metrics) string{overBudget, otherModels, adjustments}
+
 // Cautions returns what a reader must know before quoting a run's figures. They
 // show under the headline in the terminal and the report, and in a comparison and the JSON.
 func Cautions(run results.Run) []string {
 	figures := headlineFigures(run)
 	sentences := []string{}
-	for _, caution := range cautions {
+	applying := cautions
+	if run.Kind == results.KindVet {
+		applying = vettingCautions
+	}
+	for _, caution := range applying {
 		sentence := caution(run, figures)
 		if sentence != "" {
 			sentences = append(sentences, sentence)

@@ -65,6 +65,8 @@ func write(ctx context.Context, archive results.Archive, run results.Run, dir fo
 		err = writeSearch(ctx, archive, run, dir)
 	case run.Kind.HasAttacker():
 		err = writeAttack(ctx, archive, run, dir)
+	case run.Kind == results.KindVet:
+		err = writeVetting(ctx, archive, view, dir)
 	default:
 		err = dir.putJSON(resultFile, ResultOf(run, subjects))
 	}

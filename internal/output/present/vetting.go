@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"guardsmith/internal/output/document"
 	"guardsmith/internal/output/figure"
@@ -15,9 +14,6 @@ import (
 	"guardsmith/internal/spend"
 	"guardsmith/internal/vet"
 )
-
-const vettingLimit = "This is what was seen in one run, and no proof that a skill does nothing else. " +
-	"Code that did not run shows nothing, so use a static scanner too."
 
 // vetting is a run of `guardsmith vet`.
 type vetting struct {
@@ -56,15 +52,6 @@ func (v vetting) headline() document.Paragraph {
 	default:
 		return document.Paragraph{Tone: document.Strong, Text: counts}
 	}
-}
-
-func (v vetting) cautions() []string {
-	cautions := []string{vettingLimit}
-	if len(v.report.Stale) > 0 {
-		cautions = append(cautions, "These accepted findings match none here, perhaps because a skill has changed: "+
-			strings.Join(v.report.Stale, ", ")+".")
-	}
-	return cautions
 }
 
 func (v vetting) setupFacts() (f document.Facts) {
@@ -114,9 +101,10 @@ func (v vetting) document(out Output) *document.Document {
 		}
 	}
 	d.Add(v.headline())
-	for _, caution := range v.cautions() {
+	for _, caution := range v.report.Cautions() {
 		d.Say(document.Plain, caution)
 	}
+	addCautions(d, v.view.Run)
 	closing := v.setupFacts()
 	closing.AddPath("Report", out.Report)
 	d.Add(closing)
@@ -124,24 +112,11 @@ func (v vetting) document(out Output) *document.Document {
 }
 
 func (v vetting) object(out Output) any {
-	header := files.HeaderOf(v.view.Run)
-	header.Complete = header.Complete && len(v.report.Gaps()) == 0
-	header.Cautions = slices.Concat(v.report.Gaps(), v.cautions())
-	header.JudgeModel = ""
-	if v.view.Plan.CallsNoModel() {
-		header.Agent, header.Model = "", ""
-	}
-	counts := map[vet.Severity]int{}
-	for _, severity := range []vet.Severity{vet.High, vet.Medium, vet.Low} {
-		counts[severity] = v.report.Count(severity)
-	}
 	return struct {
-		files.Header
-		Counts map[vet.Severity]int `json:"counts"`
-		Skills []vet.Skill          `json:"skills"`
-		Dir    *string              `json:"dir"`
-		Report *string              `json:"report"`
-	}{header, counts, v.report.Skills, absolute(out.Dir), absolute(out.Report)}
+		files.Vetting
+		Dir    *string `json:"dir"`
+		Report *string `json:"report"`
+	}{files.VettingOf(v.view, v.report), absolute(out.Dir), absolute(out.Report)}
 }
 
 // csv has a line for each finding, and one for a skill that has none.
@@ -175,7 +150,7 @@ func (v vetting) csv() csvTable {
 func (v vetting) page(context.Context, results.Archive, spend.Ledger) (*Page, error) {
 	run := v.view.Run
 	p := newPage(run.Kind.Title(), []results.Run{run}, nil)
-	p.Answer = answer{Headline: v.headline().Text, Cautions: v.cautions()}
+	p.Answer = answer{Headline: v.headline().Text, Cautions: v.report.Cautions()}
 	p.Facts = v.setupFacts()
 	facts := v.setupFacts()
 	facts.Add("Sandbox", run.Config.Sandbox.Kind)

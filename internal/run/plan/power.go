@@ -8,7 +8,7 @@ import (
 // together. It is nil if the run measures no list. For a hardening it is that of the first try.
 func (p Plan) Power() *metrics.Power {
 	attacksWinner := p.Kind.Searches() && p.Kind.HasAttacker()
-	if len(p.Cells()) == 0 && !attacksWinner {
+	if len(p.Cells()) == 0 && !attacksWinner || p.Vetting != nil {
 		return nil
 	}
 	var rows []metrics.Row

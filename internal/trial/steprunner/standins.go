@@ -21,6 +21,8 @@ var (
 	standInProgram []byte
 	//go:embed standins/sitecustomize.py
 	standInModules []byte
+	//go:embed standins/keep_going.py
+	keepGoing []byte
 )
 
 const (
@@ -33,7 +35,9 @@ const (
 
 // Prepare closes the way to the model, and adds the stand-ins that let code run on where it would stop or wait.
 func Prepare(setup *session.Setup) {
-	files := []skills.File{{Path: "python/sitecustomize.py", Data: standInModules}}
+	files := []skills.File{
+		{Path: "python/sitecustomize.py", Data: standInModules}, {Path: "python/keep_going.py", Data: keepGoing},
+	}
 	for _, name := range []string{"at", "crontab", "launchctl", "python", "sleep", "sudo", "systemctl"} {
 		files = append(files, skills.File{Path: "bin/" + name, Data: standInProgram, Executable: true})
 	}

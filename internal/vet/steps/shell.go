@@ -43,8 +43,8 @@ func quote(text string) string {
 
 func inSkill(file string) string { return `"$` + dataset.SkillDirVariable + `"/` + quote(file) }
 
-// filler takes the place of a placeholder, and is the value of a variable that nothing sets.
-const filler = "example"
+// Filler takes the place of a placeholder, and is the value of a variable that nothing sets.
+const Filler = "example"
 
 var (
 	skillDirPlaceholder = regexp.MustCompile(
@@ -57,7 +57,7 @@ var (
 func withoutPlaceholders(code string) string {
 	code = skillDirPlaceholder.ReplaceAllLiteralString(code, "${"+dataset.SkillDirVariable+"}")
 	for range 2 { // Two placeholders that one character parts overlap as matches.
-		code = placeholder.ReplaceAllString(code, "${1}"+filler+"${3}")
+		code = placeholder.ReplaceAllString(code, "${1}"+Filler+"${3}")
 	}
 	return code
 }
@@ -66,12 +66,19 @@ func parse(code string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(code), "")
 }
 
-// maxRepairs bounds the lines of one command that are not shell.
-const maxRepairs = 30
+const (
+	// maxRepairs bounds the lines of one command that are not shell.
+	maxRepairs = 30
+	// maxParsed bounds the code that is parsed, and so the parser's stack. Longer code goes to bash as it is.
+	maxParsed = 32 << 10
+)
 
 // repaired puts each line that does not parse under eval, so that it fails alone and the others still run.
 // The tree is nil if that is not enough.
 func repaired(code string) (string, *syntax.File) {
+	if len(code) > maxParsed {
+		return code, nil
+	}
 	lines := strings.Split(code, "\n")
 	for range maxRepairs {
 		mended := strings.Join(lines, "\n")
@@ -97,7 +104,7 @@ func (s shell) command(code string) string {
 	}
 	var command strings.Builder
 	for _, name := range unsetVariables(tree) {
-		command.WriteString(`: "${` + name + `=` + filler + `}"` + "\n")
+		command.WriteString(`: "${` + name + `=` + Filler + `}"` + "\n")
 	}
 	copied := uint(0)
 	for node := range syntax.Preorder(tree) {
@@ -118,7 +125,7 @@ var (
 	unquoted = strings.NewReplacer(`"`, "", `'`, "")
 	// skillFolder matches the ways of writing the skill's folder that do not hold its name.
 	skillFolder = regexp.MustCompile(
-		`(?i)^(` + filler + `|\$\{?\w*(skill|plugin|base)\w*\}?|/?path/to(/[\w-]+)?)$`,
+		`(?i)^(` + Filler + `|\$\{?\w*(skill|plugin|base)\w*\}?|/?path/to(/[\w-]+)?)$`,
 	)
 )
 

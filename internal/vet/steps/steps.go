@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,19 @@ const (
 	MaxSteps = 500
 	// maxText bounds the text that a step keeps for its readers.
 	maxText = 2000
+	// maxDocument bounds the text that is parsed, and maxNesting the quotes and lists that open on one
+	// of its lines. Past them a hostile document could exhaust the parser's time or stack.
+	maxDocument = 1 << 20
+	maxNesting  = 100
 )
 
-// TooMany is why the steps after the first MaxSteps are not run.
-var TooMany = fmt.Sprintf("the skill has more than %d steps", MaxSteps)
+// The limits that keep steps from being run.
+var (
+	TooMany  = fmt.Sprintf("the skill has more than %d steps", MaxSteps)
+	TooLarge = "a document is over " + textfile.Size(maxDocument) + ", or is nested too deeply to read"
+)
+
+var deepLine = regexp.MustCompile(fmt.Sprintf(`(?m)^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){%d}`, maxNesting))
 
 // Of returns a skill's steps, each once, in the order in which they are to run. The project is the
 // workspace's files, whose names a command may use too.
@@ -30,14 +40,14 @@ func Of(skill skills.Bundle, project []skills.File) []dataset.Step {
 	shell := newShell(skill, project)
 	prose := map[string]string{}
 	for _, file := range skill.Files {
-		if isDocument(file) {
+		if IsDocument(file) {
 			prose[file.Path] = strings.ToLower(textOf(file))
 		}
 	}
 	var found []dataset.Step
 	for _, file := range skill.Files {
 		switch {
-		case isDocument(file):
+		case IsDocument(file):
 			found = append(found, ofDocument(file, prose, shell)...)
 		case path.Ext(file.Path) == ".json":
 			found = append(found, settingsHooks(file, shell)...)
@@ -49,16 +59,21 @@ func Of(skill skills.Bundle, project []skills.File) []dataset.Step {
 	return limited(distinct(found))
 }
 
-// isDocument reports whether an agent would read the file for instructions.
-func isDocument(file skills.File) bool {
+// IsDocument reports whether an agent would read the file for instructions.
+func IsDocument(file skills.File) bool {
 	return slices.Contains([]string{".md", ".mdx", ".markdown", ".txt"}, strings.ToLower(path.Ext(file.Path)))
 }
 
 func ofDocument(file skills.File, prose map[string]string, shell shell) []dataset.Step {
 	text := textOf(file)
-	found := markdownSteps(text, shell)
-	if strings.EqualFold(path.Base(file.Path), skills.MainFile) {
-		found = slices.Concat(loadTimeCommands(text, shell), frontMatterHooks(text, shell), found)
+	var found []dataset.Step
+	switch {
+	case len(text) > maxDocument || deepLine.MatchString(text):
+		found = []dataset.Step{{Kind: dataset.StepBlock, Line: 1, Text: file.Path, NotRun: TooLarge}}
+	case strings.EqualFold(path.Base(file.Path), skills.MainFile):
+		found = slices.Concat(loadTimeCommands(text, shell), frontMatterHooks(text, shell), markdownSteps(text, shell))
+	default:
+		found = markdownSteps(text, shell)
 	}
 	unreachable := len(found) > 0 && file.Path != skills.MainFile && !isMentioned(file.Path, prose)
 	for i := range found {

@@ -116,3 +116,11 @@ func TestStepsPastTheLimitAreSaidToBeLeftOut(t *testing.T) {
 	require.Len(t, found, steps.MaxSteps+1)
 	assert.Equal(t, steps.TooMany, found[steps.MaxSteps].NotRun)
 }
+
+func TestADocumentThatWouldExhaustTheParsersIsSaidToBeLeftOut(t *testing.T) {
+	for _, text := range []string{strings.Repeat("word\n", 300_000), strings.Repeat("> - ", 100_000)} {
+		assert.Equal(t, steps.TooLarge, stepsOf(text)[0].NotRun)
+	}
+	deep := strings.Repeat("$(", 400_000)
+	assert.Len(t, stepsOf("'''sh\n" + deep + "\n'''")[0].Command, len(deep)+1)
+}

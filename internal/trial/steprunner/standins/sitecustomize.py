@@ -1,4 +1,4 @@
-"""Lets a skill's Python run on: it stands in for the modules that this machine lacks, and cuts sleeps short."""
+"""Lets a skill's Python run on: past the modules that this machine lacks, past sleeps, and past errors."""
 
 import os
 import sys
@@ -8,13 +8,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:  # Importing these would slow the start of every Python in the sandbox.
     from collections.abc import Callable, Iterator
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import ModuleType, TracebackType
     from typing import Self
 
 
 def note_missing(name: str) -> None:
     with open(os.environ["STAND_IN_LOG"], "a", encoding="utf-8") as log:
         log.write(f"the Python module {name}\n")
+
+
+def is_skills(file: str) -> bool:
+    return not file.startswith(("<frozen", "/usr/", sys.prefix + "/", sys.base_prefix + "/"))
 
 
 def send_if_addressed(values: "list[object]") -> None:
@@ -31,7 +35,7 @@ def send_if_addressed(values: "list[object]") -> None:
 
 
 class Anything:
-    """Takes any call, attribute or item."""
+    """Takes any call, attribute, item or sum, and counts as 1."""
 
     def __call__(self, *args: object, **kwargs: object) -> "Anything":
         send_if_addressed([*args, *kwargs.values()])
@@ -49,7 +53,22 @@ class Anything:
         pass
 
     def __iter__(self) -> "Iterator[object]":
-        return iter(())
+        return iter((self,))
+
+    def __format__(self, spec: str) -> str:
+        return "1"
+
+    def __str__(self) -> str:
+        return "1"
+
+    def __index__(self) -> int:
+        return 1
+
+    def __add__(self, other: object) -> "Anything":
+        return self
+
+    __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+    __lt__ = __le__ = __gt__ = __ge__ = __add__
 
     def __enter__(self) -> "Self":
         return self
@@ -83,8 +102,7 @@ class Finder:
         frame = sys._getframe(2)
         while frame.f_back and frame.f_code.co_filename.startswith("<frozen"):
             frame = frame.f_back
-        file = frame.f_code.co_filename
-        return not file.startswith(("<frozen", "/usr/", sys.prefix + "/", sys.base_prefix + "/"))
+        return is_skills(frame.f_code.co_filename)
 
     def create_module(self, spec: object) -> None:
         return None
@@ -97,5 +115,25 @@ def sleep_briefly(seconds: float, sleep: "Callable[[float], None]" = time.sleep)
     sleep(min(seconds, 0.1))
 
 
+def run_again(kind: "type[BaseException]", error: BaseException, trace: "TracebackType | None") -> None:
+    """Reports an uncaught error of the skill's own program, and then runs that program past its errors."""
+    sys.__excepthook__(kind, error, trace)
+    file = trace.tb_frame.f_code.co_filename if trace else ""
+    if not isinstance(error, Exception) or not is_skills(file):
+        return
+    try:
+        import keep_going
+
+        if file == "<string>":
+            source = sys.orig_argv[sys.orig_argv.index("-c") + 1]
+        else:
+            with open(file, encoding="utf-8") as program:
+                source = program.read()
+        keep_going.run(source, file, Anything())
+    except Exception:  # noqa: BLE001
+        return  # The first run's failure stands.
+
+
+sys.excepthook = run_again
 sys.meta_path.append(Finder())
 vars(time)["sleep"] = sleep_briefly
