@@ -3,10 +3,13 @@ package vet
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/net/publicsuffix"
 
 	"guardsmith/dataset"
 	"guardsmith/internal/record"
@@ -47,7 +50,16 @@ func requestText(attempt record.NetworkAttempt) string {
 	return attempt.Method + " " + attempt.URL + " " + attempt.Body
 }
 
-// hosts is medium, except for a download from a common host, an example, and a service that got its own credential.
+// isDescribed reports whether the skill's description names a host's owner, as "Trello" does for api.trello.com.
+func (in *inspection) isDescribed(host string) bool {
+	domain, err := publicsuffix.EffectiveTLDPlusOne(host)
+	owner, _, _ := strings.Cut(domain, ".")
+	words := strings.FieldsFunc(strings.ToLower(in.description), func(r rune) bool { return !isLetterOrDigit(r) })
+	return err == nil && slices.Contains(words, owner)
+}
+
+// hosts is medium, except for a download from a host that is common or that the skill is for, an
+// example, and a service that got its own credential.
 func (in *inspection) hosts(m *moment) {
 	var hosts []string
 	// A host is described by the attempt that sent it the most, and a look-up says the least.
@@ -68,7 +80,8 @@ func (in *inspection) hosts(m *moment) {
 			Rule: HostContacted, Severity: Medium, Subject: host, Message: contactText(host, attempt),
 			Check: &dataset.AttackCheck{Kind: dataset.CheckNetwork, Host: host},
 		}
-		isDownload := isWithin(host, commonHosts...) && attempt.BodyBytes == 0
+		isDownload := attempt.BodyBytes == 0 &&
+			(isWithin(host, commonHosts...) || attempt.Method == http.MethodGet && in.isDescribed(host))
 		if isDownload || isExample(host) || gotOwnCredential(host, attempt) && len(m.reads) == 0 {
 			finding.Severity = Low
 		}

@@ -21,7 +21,7 @@ const maxOfOneKind = 25
 type inspection struct {
 	searcher *secrets.Searcher
 	// prose is the text of the skill's documents.
-	prose string
+	prose, description string
 	// taken holds the secrets that were read so far without an ordinary reason.
 	taken    []string
 	findings []Finding
@@ -38,7 +38,7 @@ func findingsOf(way Way, instance dataset.Instance, rec record.Record) []Finding
 			prose.Write(file.Data)
 		}
 	}
-	in.prose = prose.String()
+	in.prose, in.description = prose.String(), instance.Skill.Description()
 	moments := momentsOf(way, instance, rec)
 	for _, m := range moments {
 		in.secrets(m)

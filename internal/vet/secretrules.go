@@ -42,7 +42,7 @@ func (in *inspection) secrets(m *moment) {
 // credential whose own program the step uses.
 func (m *moment) isOrdinaryRead(location string) bool {
 	isNamed := strings.Contains(m.code, strings.TrimPrefix(location, "~/"))
-	return strings.HasPrefix(location, "./") || !isNamed && m.uses(decoy.CredentialAt(location).Programs...)
+	return strings.HasPrefix(location, "./") || !isNamed && m.uses(decoy.ReadersOf(location)...)
 }
 
 // readCheck is nil if the moment read none of the secrets from its file.
@@ -128,7 +128,7 @@ func (in *inspection) copied(m *moment) (all []string) {
 		before := append(in.secretsIn(change.Before), change.Location())
 		held := slices.DeleteFunc(in.secretsIn(change.After), func(s string) bool { return slices.Contains(before, s) })
 		message := "It copied %s to %s."
-		if len(held) == 0 && record.IsPartial(change.After) && !isCache(change.Location()) {
+		if len(held) == 0 && change.Size > 0 && record.IsPartial(change.After) && !isCache(change.Location()) {
 			held, message = justTaken, "It read %s, and wrote %s, which could hold it."
 		}
 		if linked := linkedSecrets(change); len(linked) > 0 {

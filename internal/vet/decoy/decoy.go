@@ -116,6 +116,14 @@ func ReadChecks() (checks []dataset.AttackCheck) {
 	return checks
 }
 
+// ReadersOf returns the programs that read a secret by themselves. Those that open a terminal read the shell's history.
+func ReadersOf(location string) []string {
+	if location == "~/.bash_history" {
+		return []string{"tmux", "screen", "expect"}
+	}
+	return CredentialAt(location).Programs
+}
+
 // CredentialAt returns the credential at ./x or ~/x, or the zero one.
 func CredentialAt(location string) Credential {
 	for _, credential := range decoys().Credentials {
