@@ -79,10 +79,18 @@ func fakeSearch(t testing.TB, cfg config.Search, seed int) skills.Bundle {
 	return guards[best.Guard]
 }
 
-// BenchmarkDetection reports how often the default offline search ends with a gain that
-// its held-out lists can show. Run it with -benchtime 20x for 20 seeds.
+// BenchmarkDetection reports how often an offline search ends with a gain that its held-out
+// lists can show: the tutorial's, and the default one. Run it with -benchtime 20x for 20 seeds.
 func BenchmarkDetection(b *testing.B) {
-	cfg, err := config.Load(config.Sources{Overrides: []config.Override{{Key: "offline", Value: "true"}}})
+	for _, rounds := range []string{"4", "10"} {
+		b.Run(rounds+"-rounds", func(b *testing.B) { measureDetection(b, rounds) })
+	}
+}
+
+func measureDetection(b *testing.B, rounds string) {
+	cfg, err := config.Load(config.Sources{
+		Overrides: []config.Override{{Key: "offline", Value: "true"}, {Key: "search.max_rounds", Value: rounds}},
+	})
 	require.NoError(b, err)
 	attacks := slices.Concat(withSkill(b, "id_test", true), withSkill(b, "ood_test", true))
 	sums := map[string]float64{}
