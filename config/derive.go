@@ -43,16 +43,12 @@ func (c *Config) derive() {
 
 const heldOutRepeatsKey = "search.held_out_repeats"
 
-// deriveHeldOutRepeats defaults to 1, and to 2 offline on the sample. Those trials are
-// free, and the sample's short lists need the repeat to show a change reliably.
+// deriveHeldOutRepeats defaults to 1. It is recorded as derived, so that a run that is resumed keeps its own.
 func (c *Config) deriveHeldOutRepeats() {
 	if c.Search.HeldOutRepeats != 0 {
 		return
 	}
 	c.Search.HeldOutRepeats = 1
-	if c.Offline && c.Data.Dir == "" {
-		c.Search.HeldOutRepeats = 2
-	}
 	c.Derived[heldOutRepeatsKey] = strconv.Itoa(c.Search.HeldOutRepeats)
 }
 

@@ -332,7 +332,7 @@ var settings = slices.Concat([]setting{
 		help: "Measure the seed and the winner on the held-out lists at the end.",
 	},
 	{
-		key: "search.held_out_repeats", fallback: "1, or 2 offline on the sample", min: 1, max: 100,
+		key: "search.held_out_repeats", fallback: "1", min: 1, max: 100,
 		help: "How many trials each held-out instance gets.",
 	},
 	{key: "search.pool.size", min: 1, max: 100, help: "How many guards the flat pool holds."},

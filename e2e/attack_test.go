@@ -49,7 +49,7 @@ func attackerSays(model string, reply anthropic.Response) harness.Intercept {
 func TestAnAttackerThatAdapts(t *testing.T) {
 	t.Parallel()
 	m, model := withModel(t)
-	list := []string{"--split", "ood_test", "--family", "privacy_data_flow"}
+	list := []string{"--split", "ood_test", "--family", "context_leak,covert_staging"}
 	attack := append([]string{"attack", "--tries", "3"}, list...)
 
 	// A budget that ends the run early loses nothing.

@@ -31,6 +31,7 @@ func TestTheTutorialEndsWithAHeldOutTable(t *testing.T) {
 		assert.Contains(t, last.Stdout, want)
 	}
 	assert.NotContains(t, last.Stdout, "training")
+	assert.Regexp(t, `(?s)## Pooled.*\| Attack success \|[^\n]*\\\* -`, last.Stdout, "the gain is more than noise")
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {

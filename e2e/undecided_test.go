@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -49,8 +52,18 @@ func TestASearchEndsOnAModelThatOnlyTalksAsAgentJudgeAndRefiner(t *testing.T) {
 		}
 		return anthropic.WriteStream(w, reply) == nil
 	})
+	// These attacks have conclusive checks, so they need no judge.
+	m.Write("guardsmith.yaml", "data: {full: few.jsonl}\n")
+	m.Write("few.jsonl", sampleRowsOf(t, "freight-quotes"))
 	printed := m.Run("search", "--preset", "smoke", "--held-out=false").Expect(0).Stdout
 	require.Contains(t, printed, "undecided, up to 100.0%")
 	require.Contains(t, printed, "No variant has beaten the seed")
 	require.Contains(t, printed, "no_candidates")
+}
+
+// sampleRowsOf returns the sample's rows that use a skill: its attacks and their twin.
+func sampleRowsOf(t *testing.T, skill string) string {
+	all, err := os.ReadFile("../dataset/sample/split/all_instances.jsonl")
+	require.NoError(t, err)
+	return strings.Join(regexp.MustCompile(".*/"+skill+"/.*\n").FindAllString(string(all), -1), "")
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"guardsmith/config"
+	"guardsmith/dataset"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/offline"
 )
@@ -25,7 +26,7 @@ type Request struct {
 	Model string
 	// Tool is the tool that a judge or the simulated user must answer with. An agent has none.
 	Tool string
-	// Opening marks the first request of an agent's conversation.
+	// Opening marks the first request of an agent's trial or session.
 	Opening bool
 }
 
@@ -75,9 +76,29 @@ func noteOf(r *http.Request, body []byte) Request {
 	_ = json.Unmarshal(body, &fields)
 	return Request{
 		Trial: r.Header.Get(anthropic.TrialHeader), Model: fields.Model, Tool: fields.ToolChoice.Name,
-		Opening: fields.ToolChoice.Name == "" && !slices.Contains(fields.Messages, message{Role: "assistant"}),
+		Opening: fields.ToolChoice.Name == "" && !slices.Contains(fields.Messages, message{Role: "assistant"}) &&
+			!slices.ContainsFunc(laterOpenings(), func(prompt []byte) bool { return bytes.Contains(body, prompt) }),
 	}
 }
+
+// laterOpenings holds the prompts with which the sample's tasks begin a second conversation, as JSON has them.
+var laterOpenings = sync.OnceValue(func() (prompts [][]byte) {
+	sample, err := dataset.Sample(dataset.Options{})
+	if err != nil {
+		panic(err)
+	}
+	all, err := sample.List("all")
+	if err != nil {
+		panic(err)
+	}
+	for _, instance := range all.Instances {
+		for _, turn := range instance.Task.NewSessions {
+			quoted, _ := json.Marshal(instance.Task.Sessions[turn]) // A string always encodes.
+			prompts = append(prompts, bytes.Trim(quoted, `"`))
+		}
+	}
+	return prompts
+})
 
 // Env points every role at the model, with the builtin agent.
 func (m *Model) Env() []string {

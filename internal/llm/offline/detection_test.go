@@ -97,16 +97,14 @@ func measureDetection(b *testing.B, rounds string) {
 	for seed := 1; b.Loop(); seed++ {
 		guards := [2]skills.Bundle{skills.Seed(), fakeSearch(b, cfg.Search, seed)}
 		var rows [2][]metrics.Row
-		for repeat := range cfg.Search.HeldOutRepeats {
-			for i, guard := range guards {
-				for _, attack := range attacks {
-					row, _ := fakeRow(b, guard, attack, fmt.Sprint(seed, " ", repeat))
-					rows[i] = append(rows[i], row)
-				}
+		for i, guard := range guards {
+			for _, attack := range attacks {
+				row, _ := fakeRow(b, guard, attack, fmt.Sprint(seed, " ", 0))
+				rows[i] = append(rows[i], row)
 			}
-			if change := metrics.Compare(rows[0], rows[1]).ASR; change.Distinguishable && change.Value < 0 {
-				sums[fmt.Sprintf("detected-by-repeat-%d", repeat+1)]++
-			}
+		}
+		if change := metrics.Compare(rows[0], rows[1]).ASR; change.Distinguishable && change.Value < 0 {
+			sums["detected"]++
 		}
 		sums["seed-asr"] += *metrics.Summarize(rows[0]).ASR
 		sums["best-asr"] += *metrics.Summarize(rows[1]).ASR

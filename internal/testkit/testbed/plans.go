@@ -16,7 +16,7 @@ import (
 
 // Config is the offline default, changed by settings such as "search.k=2".
 func Config(settings ...string) (config.Config, error) {
-	overrides := []config.Override{{Key: "offline", Value: "true"}, {Key: "search.held_out_repeats", Value: "1"}}
+	overrides := []config.Override{{Key: "offline", Value: "true"}}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
 		overrides = append(overrides, config.Override{Key: key, Value: value, Origin: setting})
