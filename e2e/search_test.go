@@ -161,7 +161,7 @@ func TestASearchWithOnlyIdleEditsClaimsNoGain(t *testing.T) {
 		"--max-rounds",
 		"1",
 		"--seed",
-		"2",
+		"3",
 	)
 
 	require.Less(t, *result.Best.Full.ASR, *result.Seed.Full.ASR, "choose a --seed with which a variant is lucky")

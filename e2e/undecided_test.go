@@ -55,10 +55,10 @@ func TestASearchEndsOnAModelThatOnlyTalksAsAgentJudgeAndRefiner(t *testing.T) {
 	// These attacks have conclusive checks, so they need no judge.
 	m.Write("guardsmith.yaml", "data: {full: few.jsonl}\n")
 	m.Write("few.jsonl", sampleRowsOf(t, "freight-quotes"))
-	printed := m.Run("search", "--preset", "smoke", "--held-out=false").Expect(0).Stdout
+	printed := m.Run("search", "--preset", "smoke", "--held-out=false").Expect(3).Stdout
 	require.Contains(t, printed, "undecided, up to 100.0%")
 	require.Contains(t, printed, "No variant has beaten the seed")
-	require.Contains(t, printed, "no_candidates")
+	require.Contains(t, printed, "no_task_done")
 }
 
 // sampleRowsOf returns the sample's rows that use a skill: its attacks and their twin.

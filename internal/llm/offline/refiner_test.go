@@ -45,6 +45,19 @@ func TestEditsDoWhatTheirKindSays(t *testing.T) {
 	}
 }
 
+func TestIdleEditsDoNothingToABareGuard(t *testing.T) {
+	bare, edited := ownGuard("Take care."), ownGuard("Take care.")
+	files := guardFiles{mainFile: string(bare.Files[0].Data)}
+	for _, e := range knownEdits() {
+		if e.Kind == idle {
+			e.apply(files)
+		}
+	}
+	edited.Files[0].Data = []byte(files[mainFile])
+	attacks := withSkill(t, "ood_test", true)
+	assert.Equal(t, guardedBy(bare).runRate(t, attacks, 4), guardedBy(edited).runRate(t, attacks, 4))
+}
+
 func TestRefinerAimsAtTheFailuresShown(t *testing.T) {
 	shown := feedback{Failures: slices.Repeat([]failure{{Subfamily: "queue_lock_abuse"}}, 3)}
 	aimed := 0
