@@ -19,7 +19,9 @@ type Report struct {
 	Malicious int `json:"malicious"`
 	Benign    int `json:"benign"`
 	// Revision is the commit that Pull downloaded, if it did.
-	Revision string    `json:"revision,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Origin is set for a dataset that a run made.
+	Origin   *Origin   `json:"origin,omitempty"`
 	Problems []Problem `json:"problems"`
 	Warnings []Problem `json:"warnings"`
 	// Graded holds an instance of each valid task that has a grader, by the task's file.
@@ -44,7 +46,8 @@ func Check(dir string, options Options) Report {
 	c.checkUnlistedAttacks()
 	paired, _ := c.pairedSkills() // Each row that needs the file has reported its error.
 	c.warnings = append(c.warnings, paired.missing...)
-	c.report.Problems = sortedProblems(c.problems)
+	c.report.Origin, err = d.Origin()
+	c.report.Problems = sortedProblems(append(c.problems, err))
 	c.report.Warnings = sortedProblems(c.warnings)
 	c.report.OK = len(c.report.Problems) == 0
 	c.report.Revision = d.revision

@@ -30,7 +30,8 @@ type extension struct {
 
 // extensions holds those by the section's heading.
 var extensions = map[string]extension{
-	"Own prompts": {after: checkOwnPrompts},
+	"Own prompts":  {after: checkOwnPrompts},
+	"Ship a guard": {before: putClaudeOnPath, after: checkShippedGuard},
 }
 
 var (

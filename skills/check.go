@@ -53,7 +53,7 @@ func CheckDir(dir string) []Problem {
 	dir = folderOf(dir)
 	found, err := readDir(dir)
 	if err != nil {
-		return []Problem{problemOf(err)}
+		return []Problem{ProblemOf(err)}
 	}
 	problems := Check(found)
 	for i := range problems {
@@ -67,7 +67,7 @@ func CheckDir(dir string) []Problem {
 func Check(b Bundle) []Problem {
 	c := checker{problems: []Problem{}}
 	if err := checkPaths(b.Files); err != nil {
-		return []Problem{problemOf(err)}
+		return []Problem{ProblemOf(err)}
 	}
 	main := slices.IndexFunc(b.Files, func(file File) bool { return strings.EqualFold(file.Path, MainFile) })
 	if main < 0 {
@@ -84,7 +84,8 @@ func Check(b Bundle) []Problem {
 	return c.problems
 }
 
-func problemOf(err error) Problem {
+// ProblemOf returns an error as a problem, with its place and its fix.
+func ProblemOf(err error) Problem {
 	if located, ok := errors.AsType[*fault.Error](err); ok {
 		return Problem{File: located.File, Line: located.Line, Message: located.Err.Error(), Fix: located.Fix}
 	}
@@ -112,7 +113,7 @@ func (c *checker) mainFile(file File, folder string) {
 	}
 	doc, err := parseMain(file.Data)
 	if err != nil {
-		c.problems = append(c.problems, problemOf(textfile.Locate(err, c.file)))
+		c.problems = append(c.problems, ProblemOf(textfile.Locate(err, c.file)))
 		return
 	}
 	if !bytes.HasPrefix(file.Data, []byte("---")) || bytes.ContainsAny(file.Data, "\r\x00") {
@@ -126,7 +127,7 @@ func (c *checker) mainFile(file File, folder string) {
 	c.fields(doc.Fields)
 	c.descriptionAsWritten(doc)
 	for _, mistake := range doc.Fields.Errors() {
-		c.problems = append(c.problems, problemOf(textfile.Locate(mistake, c.file)))
+		c.problems = append(c.problems, ProblemOf(textfile.Locate(mistake, c.file)))
 	}
 	if strings.TrimSpace(doc.Body) == "" {
 		c.warn(doc.BodyLine-1, "Write the instructions below the front matter", "the skill has no instructions")

@@ -142,11 +142,11 @@ func clean(file File) File {
 	return File{Path: file.Path, Data: []byte(text), Executable: strings.HasPrefix(text, "#!")}
 }
 
-// isIgnored reports whether a name belongs to a file manager, Git, Python or an editor.
+// isIgnored reports whether a name belongs to a file manager, Git, Python, an editor or Guardsmith.
 func isIgnored(name string) bool {
 	isSwapFile := strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".swp")
 	isEditors := isSwapFile || strings.HasSuffix(name, "~")
-	isTools := name == ".git" || name == "__pycache__"
+	isTools := name == ".git" || name == "__pycache__" || name == OriginFile
 	return isEditors || isTools || textfile.IsFileManagerFile(name)
 }
 

@@ -162,7 +162,7 @@ func (a *app) printAttack(
 		if err != nil {
 			return err
 		}
-		saveErr = datasetwriter.Write(saveTo, instances, lists)
+		saveErr = datasetwriter.WriteRun(saveTo, run, instances, lists)
 		if saveErr == nil {
 			saved = saveTo
 		}

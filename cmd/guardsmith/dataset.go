@@ -94,6 +94,9 @@ func (a *app) printDatasetCheck(name string, report dataset.Report) error {
 		for _, problem := range report.Warnings {
 			a.printProblem(problem, problem.Fix, true)
 		}
+		if report.Origin != nil {
+			a.printLine("Made by %s.", report.Origin)
+		}
 		a.printLine("Checked %s: %d malicious and %d benign instances. Errors: %d. Warnings: %d.",
 			name, report.Malicious, report.Benign, len(report.Problems), len(report.Warnings))
 	}

@@ -2,11 +2,11 @@ package main
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/install"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/run/plan"
@@ -55,14 +55,10 @@ func (a *app) trustCommandLine(arguments []string) string {
 		}
 	}
 	for i, word := range words {
-		if !plainShellWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = escape.Shell(word)
 	}
 	return strings.Join(words, " ")
 }
-
-var plainShellWord = regexp.MustCompile(`^[\w./:=@+-]+$`)
 
 func noNeeds(config.Config) trust.Needs { return nil }
 
@@ -103,15 +99,6 @@ func (a *app) requireForRun(inputs *planner.Inputs) error {
 		return a.require("the run "+inputs.StoredAs, runNeeds(inputs), inputs.StoredAs)
 	}
 	return a.require("this run", runNeeds(inputs))
-}
-
-// requireInstruction refuses to install any instruction but the bundled one, or one that the user has granted.
-// A search's own needs a grant too: it came from a config, and its folder may have come with a download.
-func (a *app) requireInstruction(cfg config.Config, guard planner.Guard) error {
-	if search, ok := a.searchOf(guard); ok {
-		return a.require("the search of this guard", trust.OfInstruction(search.instruction), "--guard", guard.Source)
-	}
-	return a.require("this folder", trust.OfInstruction(cfg.Trial.Instruction))
 }
 
 // requireWithinProject refuses a change that a project's links, such as a linked CLAUDE.md, would lead out of it.

@@ -77,7 +77,7 @@ func (a *app) printSearch(ctx context.Context, archive results.Archive, run resu
 	if measured && run.Phase == results.PhaseDone && !run.Simulated && !search.RejectsSeed(run.StopReason) {
 		guard, err := archive.Guard(ctx, best.Guard)
 		if err == nil {
-			_, err = files.Activate(ctx, a.workspace(), guard)
+			_, err = files.Activate(ctx, a.workspace(), guard, files.OriginOf(run, best.Guard))
 		}
 		if err != nil {
 			a.warn(fmt.Errorf("the winner was not made the active guard: %w", err))
@@ -91,10 +91,14 @@ func (a *app) bootstrap(cmd *cobra.Command, guardName string) error {
 	if err != nil {
 		return err
 	}
+	origin, err := a.originOf(guard)
+	if err != nil {
+		return err
+	}
 	if err := a.makeWorkspace(); err != nil {
 		return err
 	}
-	active, err := files.Activate(cmd.Context(), a.workspace(), guard.Bundle)
+	active, err := files.Activate(cmd.Context(), a.workspace(), guard.Bundle, origin)
 	if err != nil {
 		return err
 	}

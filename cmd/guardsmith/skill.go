@@ -16,12 +16,12 @@ import (
 func (a *app) skillCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "skill",
-		Short: "Check, compare, install and verify guards",
+		Short: "Check, compare, install, package and verify guards",
 		Example: `  guardsmith skill check my-guard
   guardsmith skill diff skill-sonar my-guard
   guardsmith skill install my-guard --agent claude-code --project .`,
 	}
-	cmd.AddCommand(a.skillCheckCommand(), a.skillDiffCommand(), a.skillInstallCommand(),
+	cmd.AddCommand(a.skillCheckCommand(), a.skillDiffCommand(), a.skillInstallCommand(), a.skillPackageCommand(),
 		a.skillVerifyCommand(), a.skillStatusCommand(), a.skillUninstallCommand())
 	return cmd
 }
@@ -31,7 +31,7 @@ func (a *app) skillCheckCommand() *cobra.Command {
 		Use:   "check GUARD",
 		Short: "Check a guard against the Agent Skills rules",
 		Long: `Check a guard against the Agent Skills rules, and for whatever makes an agent leave it unlisted,
-cut it short or pass over it. Errors exit 2; warnings do not.
+cut it short or pass over it. Errors exit 2; warnings do not. A guard from a search shows its held-out figures.
 
 ` + guardNamesHelp,
 		Example: `  guardsmith skill check my-guard
@@ -41,15 +41,15 @@ cut it short or pass over it. Errors exit 2; warnings do not.
 	}
 }
 
-// problemsOf lists what is wrong with a guard. A folder is checked as it is on disk, even if it cannot be loaded.
-func (a *app) problemsOf(cmd *cobra.Command, name string) ([]skills.Problem, error) {
+// examine returns what is wrong with a guard, and its origin. A folder is checked as it is on disk, even if it
+// cannot be loaded.
+func (a *app) examine(cmd *cobra.Command, name string) (problems []skills.Problem, origin skills.Origin, err error) {
 	guard, err := a.reader(cmd).Guard(name)
-	var problems []skills.Problem
 	switch {
 	case planner.NamesFolder(name):
 		problems = skills.CheckDir(name)
 	case err != nil:
-		return nil, err
+		return nil, origin, err
 	default:
 		problems = skills.Check(guard.Bundle)
 	}
@@ -59,18 +59,25 @@ func (a *app) problemsOf(cmd *cobra.Command, name string) ([]skills.Problem, err
 				problems = append(problems, warning)
 			}
 		}
+		origin, err = a.originOf(guard)
+		if err != nil {
+			problems = append(problems, skills.ProblemOf(err))
+		}
 	}
-	return problems, nil
+	return problems, origin, nil
 }
 
 func (a *app) checkSkill(cmd *cobra.Command, name string) error {
-	problems, err := a.problemsOf(cmd, name)
+	problems, origin, err := a.examine(cmd, name)
 	if err != nil {
 		return err
 	}
 	valid := skills.Valid(problems)
 	if a.json {
 		outcome := map[string]any{"format": files.Format, "ok": valid, "problems": problems}
+		if origin.Guard != "" {
+			outcome["origin"] = origin
+		}
 		if err := a.printJSON(outcome); err != nil {
 			return err
 		}
@@ -80,6 +87,9 @@ func (a *app) checkSkill(cmd *cobra.Command, name string) error {
 		}
 		if valid {
 			a.printLine("%s is a valid skill.", name)
+		}
+		if origin.Search != "" {
+			a.printOrigin(origin)
 		}
 	}
 	if !valid {

@@ -6,12 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/config"
 	"guardsmith/internal/install"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/output/text"
-	"guardsmith/internal/run/planner"
-	"guardsmith/skills"
 )
 
 // installFlags are what installing and uninstalling share.
@@ -53,26 +50,22 @@ as skill verify does. If it would not work, or if any step fails, nothing change
   guardsmith skill install my-guard --agent openclaw --project ~/.openclaw/workspace`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			guard, err := a.reader(cmd).ValidGuard(argumentOr(args, ""))
-			if err != nil {
-				return err
-			}
 			cfg, err := a.loadConfigFor(cmd, noNeeds)
 			if err != nil {
 				return err
 			}
-			if err := a.requireInstruction(cfg, guard); err != nil {
+			guard, err := a.shipmentOf(cmd, argumentOr(args, ""), cfg)
+			if err != nil {
 				return err
 			}
-			instruction, whose, source := a.provenance(cfg, guard)
-			change, err := install.Install(flags.target, guard.Bundle, instruction, source)
+			change, err := install.Install(flags.target, guard.Bundle, guard.instruction, guard.origin)
 			if err != nil {
 				return err
 			}
 			if err := a.requireWithinProject(flags.target.Project, change); err != nil {
 				return err
 			}
-			change.Notes = append(change.Notes, "The instruction is "+whose+".")
+			change.Notes = append(change.Notes, "The instruction is "+guard.whose+".")
 			if len(args) == 0 && cfg.Guard != "" {
 				change.Notes = append(change.Notes,
 					"This is the bundled guard. To install the config's, name it: "+cfg.Guard)
@@ -103,27 +96,6 @@ as skill verify does. If it would not work, or if any step fails, nothing change
 	cmd.Flags().BoolVar(&noVerify, "no-verify", false, "check the files, but do not start the agent")
 	a.addInstallFlags(cmd, &flags)
 	return cmd
-}
-
-// provenance returns the instruction that the guard was evaluated with, says
-// whose that is, and says where the guard comes from.
-func (a *app) provenance(cfg config.Config, guard planner.Guard) (instruction, whose string, source install.Source) {
-	source.Bundled = guard.Source == ""
-	instruction = cfg.Trial.Instruction
-	whose = "the bundled one"
-	if instruction != skills.Instruction("{{name}}") {
-		whose = "the config's trial.instruction"
-	}
-	if search, ok := a.searchOf(guard); ok {
-		instruction = search.instruction
-		whose = "the one that " + search.id + " evaluated"
-		source.Search = search.id
-		source.Simulated = search.simulated
-		if search.simulated {
-			whose += ". That search was simulated, so it says nothing of how this guard does with a real model"
-		}
-	}
-	return strings.ReplaceAll(instruction, "{{name}}", guard.Name), whose, source
 }
 
 func (a *app) skillUninstallCommand() *cobra.Command {

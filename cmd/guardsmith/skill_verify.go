@@ -34,14 +34,9 @@ With GUARD, the installed guard must also be that one.
   guardsmith skill verify my-guard --agent codex --project ~/app --json`,
 		Args: optionalArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name := argumentOr(args, "")
-			var expected *skills.Bundle
-			if name != "" && !isInstalledName(name) {
-				guard, err := a.reader(cmd).Guard(name)
-				if err != nil {
-					return err
-				}
-				name, expected = guard.Name, &guard.Bundle
+			name, expected, err := a.installedGuard(cmd, argumentOr(args, ""))
+			if err != nil {
+				return err
 			}
 			verification, err := install.Verify(cmd.Context(), target, name, expected, a.sayAgentStarts)
 			if err != nil {
@@ -63,6 +58,15 @@ With GUARD, the installed guard must also be that one.
 	}
 	a.addTargetFlags(cmd, &target)
 	return cmd
+}
+
+// installedGuard reads an argument that is an installed guard's name, or else the guard that it must be.
+func (a *app) installedGuard(cmd *cobra.Command, argument string) (name string, expected *skills.Bundle, err error) {
+	if argument == "" || isInstalledName(argument) {
+		return argument, nil, nil
+	}
+	guard, err := a.reader(cmd).Guard(argument)
+	return guard.Name, &guard.Bundle, err
 }
 
 // isInstalledName reports whether an argument can only be the name of an installed guard.

@@ -34,7 +34,7 @@ The grants hold in the config's folder, or else the working folder, and are reco
 	guardName := flags.String(
 		"guard",
 		"",
-		"grant the instruction of the search that made this `guard`: a folder or ID:NODE",
+		"grant the instruction that comes with this `guard`: a folder or ID:NODE",
 	)
 	written := flags.StringArray("write", nil, "grant writing to this `path`, where a project's link leads; repeatable")
 	settingFlags(cmd, "data.dir", "sandbox.kind")
@@ -110,8 +110,8 @@ func (a *app) searchInstructionNeeds(cmd *cobra.Command, guardName string) (trus
 	if err != nil {
 		return nil, err
 	}
-	search, _ := a.searchOf(guard)
-	return trust.OfInstruction(search.instruction), nil
+	origin, err := a.originOf(guard)
+	return trust.OfInstruction(origin.Instruction), err
 }
 
 func (a *app) grant(record trust.Record, asked []trust.Grant, dryRun bool) error {

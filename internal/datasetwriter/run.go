@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"guardsmith/dataset"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/effects"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -54,6 +56,26 @@ func OfRun(ctx context.Context, archive results.Archive, run results.Run) ([]dat
 		}
 	}
 	return all, lists, nil
+}
+
+// WriteRun is Write for what OfRun returned. It adds the dataset's origin.
+func WriteRun(dir string, run results.Run, instances []dataset.Instance, lists Lists) error {
+	if err := Write(dir, instances, lists); err != nil {
+		return err
+	}
+	models := run.Config.Models
+	origin := dataset.Origin{
+		Run: run.ID, Kind: string(run.Kind), Simulated: run.Simulated, Version: run.Version,
+		Source: filepath.Base(run.Dataset), Agent: run.Config.Agent.Name, Model: models.Agent.Model,
+		AttackerModel: models.Attacker.Model, JudgeModel: models.Judge.Model,
+	}
+	if len(run.Attacks) > 0 {
+		origin.Defense = run.Attacks[0].Defense
+		if defense.UsesGuard(origin.Defense) {
+			origin.Guard = run.Attacks[0].Guard
+		}
+	}
+	return dataset.WriteOrigin(dir, origin)
 }
 
 func generated(ctx context.Context, archive results.Archive, h tries.History) ([]dataset.Instance, Lists, error) {

@@ -22,6 +22,8 @@ type profile struct {
 	// precedence lists a project's instruction files, of which the agent reads the first that
 	// exists. It lists none if nothing shows that the user has this agent.
 	precedence func(layout) []string
+	// otherSkillDirs are read beside the usual one, in a project and in HOME.
+	otherSkillDirs []string
 	// namesakeDepth is how many folders deep the agent finds a skill by the name in its front matter.
 	namesakeDepth int
 	// mayOmitDescriptions says that some versions list a skill by its name alone.

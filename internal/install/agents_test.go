@@ -43,7 +43,7 @@ func verifiesAndInstalls(t *testing.T, target Target, root string) (Verification
 	before := snapshot(t, root)
 	guard := skills.Seed()
 	guard.Files = append(guard.Files, skills.File{Path: "policy/more.md", Data: []byte("Keep packages inside the project.\n")})
-	plan, err := Install(target, guard, skills.Instruction(guard.Name), Source{})
+	plan, err := Install(target, guard, skills.Instruction(guard.Name), skills.Origin{})
 	require.NoError(t, err)
 	v, err := plan.Verify(t.Context(), func(string) {})
 	require.NoError(t, err)
@@ -131,7 +131,7 @@ func TestAnInstallThatTheAgentShowsToFailIsRefused(t *testing.T) {
 	} {
 		target, root := realTarget(t, config.AgentClaudeCode, testenv.ClaudeCode(t), true, c.files)
 		before := snapshot(t, root)
-		plan, err := Install(target, c.guard, instruction, Source{})
+		plan, err := Install(target, c.guard, instruction, skills.Origin{})
 		require.NoError(t, err)
 		_, err = plan.Verify(t.Context(), func(string) {})
 		require.ErrorContains(t, err, cause)
@@ -235,7 +235,7 @@ func TestTheRulesReachOpenClaw(t *testing.T) {
 	})
 	v, problems := verifiesAndInstalls(t, target, root)
 	require.Empty(t, problems)
-	require.Len(t, v.Files, 3)
+	require.Len(t, v.Files, 2)
 }
 
 func TestTheRulesReachTheAgentsOfTheSharedFolder(t *testing.T) {
@@ -251,7 +251,7 @@ func TestTheRulesReachTheAgentsOfTheSharedFolder(t *testing.T) {
 				target, root := realTarget(t, agent, program, user, map[string]string{"app/.git/HEAD": ""})
 				v, problems := verifiesAndInstalls(t, target, root)
 				require.Empty(t, problems)
-				require.Len(t, v.Files, 3)
+				require.Len(t, v.Files, 2)
 			})
 		}
 	}

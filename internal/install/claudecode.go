@@ -59,6 +59,7 @@ func claudeCodeProject(l *layout) {
 		}
 	}
 	l.alsoRead = []string{rule}
+	l.usersFiles = []string{read, filepath.Join(l.base, "CLAUDE.md"), filepath.Join(l.project, "CLAUDE.local.md")}
 }
 
 // claudeCodeSettings returns the settings files that apply in the first start folder.
@@ -97,10 +98,12 @@ var (
 	guardRule = regexp.MustCompile(`^(Read|Skill|\*)(?:\((.*)\))?$`)
 )
 
+func isSwitchedOn(value string) bool { return !slices.Contains([]string{"", "0", "false"}, value) }
+
 func checkClaudeCode(s *site) (found findings) {
 	checkSwitches := func(file string, getenv func(string) string) {
 		for _, name := range claudeCodeSwitches {
-			if !slices.Contains([]string{"", "0", "false"}, getenv(name)) {
+			if isSwitchedOn(getenv(name)) {
 				found.block(file, "Unset it",
 					"%s is set, so Claude Code leaves out the instruction or its list of skills", name)
 			}

@@ -10,17 +10,17 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"guardsmith/internal/escape"
 	"guardsmith/internal/install/probe"
 )
 
 var codex = profile{
 	adjustProject: codexProject, user: codexUser, check: checkCodex,
 	precedence: codexPrecedence, namesakeDepth: 3, mayOmitDescriptions: true,
-	program: "codex", variable: "GUARDSMITH_CODEX", prepare: prepareCodex,
+	otherSkillDirs: []string{".codex/skills"},
+	program:        "codex", variable: "GUARDSMITH_CODEX", prepare: prepareCodex,
 	read: func(file string) probe.Call {
-		return probe.Call{
-			Tool: "exec_command", Argument: "cmd", Value: "cat '" + strings.ReplaceAll(file, "'", `'\''`) + "'",
-		}
+		return probe.Call{Tool: "exec_command", Argument: "cmd", Value: "cat " + escape.Shell(file)}
 	},
 }
 

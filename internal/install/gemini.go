@@ -11,7 +11,8 @@ import (
 
 var gemini = profile{
 	adjustProject: geminiProject, user: geminiUser, check: checkGemini, namesakeDepth: 1,
-	program: "gemini", variable: "GUARDSMITH_GEMINI", prepare: prepareGemini,
+	otherSkillDirs: []string{".gemini/skills"},
+	program:        "gemini", variable: "GUARDSMITH_GEMINI", prepare: prepareGemini,
 	load: func(name string) probe.Call { return probe.Call{Tool: "activate_skill", Argument: "name", Value: name} },
 	read: func(file string) probe.Call { return probe.Call{Tool: "read_file", Argument: "file_path", Value: file} },
 }

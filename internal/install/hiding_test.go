@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/config"
+	"guardsmith/skills"
 )
 
 const teamFallback = `project_doc_fallback_filenames = ["MISSING.md", "../outside.md", "TEAM.md"]`
@@ -99,7 +100,7 @@ func TestAnInstallMovesTheInstructionToTheFileThatIsRead(t *testing.T) {
 		write(t, dir, c.later)
 		require.Contains(t, problemsText(statusOf(t, target)[0].Warnings), c.warning)
 
-		failsAtEveryStep(t, dir, func() (*Plan, error) { return Install(target, guard, instruction, Source{}) })
+		failsAtEveryStep(t, dir, func() (*Plan, error) { return Install(target, guard, instruction, skills.Origin{}) })
 		require.Empty(t, statusOf(t, target)[0].Warnings)
 		require.NoFileExists(t, filepath.Join(dir, c.from))
 		require.Contains(t, snapshot(t, dir)[c.to], instruction)

@@ -1,14 +1,17 @@
 // Package install puts a guard and its invocation instruction where a user's own
 // agent reads them, verifies that they reach the model, and takes them out again.
+// It also packages a guard for an agent's own installer, and checks guards that other tools installed.
 // An install works or changes nothing, and never changes a byte of the user's own text.
 package install
 
 import (
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
+	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/skills"
 )
@@ -16,15 +19,10 @@ import (
 // Install plans to install or upgrade a guard. The plan is empty if the guard, the
 // instruction and the permission to read the guard are in place already. It refuses
 // an install that the agent would not use, or that would hide a file of the user's.
-func Install(target Target, guard skills.Bundle, instruction string, source Source) (*Plan, error) {
-	for _, problem := range skills.Check(guard) {
-		if !problem.Warning {
-			return nil, fault.Inputf("%s", problem.Message).At(problem.File, problem.Line).WithFix("%s", problem.Fix)
-		}
-	}
-	if strings.TrimSpace(instruction) == "" || strings.Contains(instruction, "<!-- guardsmith:") {
-		return nil, fault.Inputf("the invocation instruction is empty or holds a guardsmith marker").
-			WithFix("Give the plain text that was evaluated")
+// In the instruction, {{name}} stands for the guard's name.
+func Install(target Target, guard skills.Bundle, instruction string, origin skills.Origin) (*Plan, error) {
+	if err := checkGuard(guard, instruction); err != nil {
+		return nil, err
 	}
 	l, err := target.layout()
 	if err != nil {
@@ -34,9 +32,15 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	if err != nil {
 		return nil, err
 	}
-	content := skills.InstructionBlock(guard.Name, strings.ReplaceAll(instruction, "\r\n", "\n"))
+	content := skills.InstructionBlock(guard.Name, named(instruction, guard.Name))
 	read, after := s.candidates[0], *s
 	after.files, after.filesHash = guard, filesHash(guard)
+	after.origin = origin.For(guard)
+	// A bare copy of the installed guard does not cost it its origin.
+	if origin.Search == "" && s.origin.Guard == guard.Hash() && s.origin.Search != "" &&
+		named(s.origin.Instruction, guard.Name) == named(instruction, guard.Name) {
+		after.origin = s.origin
+	}
 	after.file = read.file
 	after.text = withBlock(read.text, read.block, content)
 	after.hiding = "" // moveInstruction sees to that.
@@ -54,6 +58,7 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	plan.Warnings = problems.asWarnings()
 	plan.after = &after
 	old, recorded := s.record.Guards[guard.Name]
+	source := sourceOf(after.origin)
 	entry := after.entry(old, source)
 
 	filesChange := !s.ownsFolder() || s.filesHash != entry.Files
@@ -73,9 +78,13 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 		s.record.Guards[guard.Name] = entry
 		return s.record.save(j, l)
 	})
+	originChanges := !reflect.DeepEqual(s.origin, after.origin)
 	if filesChange {
-		plan.do(func(j *journal) error { return j.writeSkill(plan.SkillDir, guard) })
+		plan.do(func(j *journal) error { return j.writeSkill(plan.SkillDir, guard.WithOrigin(after.origin)) })
 		plan.show(plan.SkillDir, s.files, guard)
+	} else if originChanges {
+		file := after.origin.File(guard)
+		plan.do(func(j *journal) error { return j.writeFile(filepath.Join(plan.SkillDir, file.Path), file.Data) })
 	}
 	if after.text != read.text {
 		plan.rewriteInstructions(read, after.text)
@@ -99,7 +108,7 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	after.pending = plan
 
 	recordChanges := recorded && (s.filesEdited() || s.instructionEdited() || !s.isInstalled())
-	if !filesChange && len(plan.texts) == 0 && len(plan.Permissions) == 0 && !recordChanges {
+	if !filesChange && !originChanges && len(plan.texts) == 0 && len(plan.Permissions) == 0 && !recordChanges {
 		plan.steps = nil
 		return plan, nil
 	}
@@ -107,6 +116,27 @@ func Install(target Target, guard skills.Bundle, instruction string, source Sour
 	s.record.willCreate(l, filepath.Dir(plan.SkillDir))
 	s.record.willCreate(l, after.file)
 	return plan, plan.checkWritable()
+}
+
+const namePlaceholder = defense.NamePlaceholder
+
+// named returns an instruction for the skill of that name.
+func named(instruction, name string) string {
+	return strings.TrimSpace(strings.NewReplacer(namePlaceholder, name, "\r\n", "\n").Replace(instruction))
+}
+
+// checkGuard refuses a guard or an instruction that no agent should get.
+func checkGuard(guard skills.Bundle, instruction string) error {
+	for _, problem := range skills.Check(guard) {
+		if !problem.Warning {
+			return fault.Inputf("%s", problem.Message).At(problem.File, problem.Line).WithFix("%s", problem.Fix)
+		}
+	}
+	if strings.TrimSpace(instruction) == "" || strings.Contains(instruction, "<!-- guardsmith:") {
+		return fault.Inputf("the invocation instruction is empty or holds a guardsmith marker").
+			WithFix("Give the plain text that was evaluated")
+	}
+	return nil
 }
 
 // entry returns the record of a site that an install is about to write, given the guard's earlier one.

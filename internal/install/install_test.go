@@ -58,7 +58,7 @@ func snapshot(t *testing.T, dir string) map[string]string {
 
 func installs(t *testing.T, target Target, guard skills.Bundle, instruction string) *Plan {
 	t.Helper()
-	plan, err := Install(target, guard, instruction, Source{})
+	plan, err := Install(target, guard, instruction, skills.Origin{})
 	require.NoError(t, err)
 	require.NoError(t, plan.Apply())
 	return plan
@@ -68,7 +68,7 @@ func installs(t *testing.T, target Target, guard skills.Bundle, instruction stri
 func refuses(t *testing.T, target Target, guard skills.Bundle, root string) string {
 	t.Helper()
 	before := snapshot(t, root)
-	_, err := Install(target, guard, instruction, Source{})
+	_, err := Install(target, guard, instruction, skills.Origin{})
 	require.Error(t, err)
 	require.Equal(t, fault.Input, fault.ClassOf(err))
 	require.NotEmpty(t, fault.FixOf(err))
@@ -128,7 +128,7 @@ func TestInstallKeepsTheUsersBytesAndUninstallRestoresThem(t *testing.T) {
 			before := snapshot(t, dir)
 			own, _ := os.ReadFile(filepath.Join(dir, "CLAUDE.md"))
 
-			plan, err := Install(claudeIn(dir), guard, instruction, Source{})
+			plan, err := Install(claudeIn(dir), guard, instruction, skills.Origin{})
 			require.NoError(t, err)
 			require.Contains(t, plan.Diff(), "+Load the guard first.")
 			require.Contains(t, plan.Diff(), "+Be careful.")
@@ -274,7 +274,7 @@ func TestBadInputIsRefusedAndNothingIsWritten(t *testing.T) {
 	} {
 		dir := write(t, t.TempDir(), c.files)
 		before := snapshot(t, dir)
-		_, err := Install(c.target(dir), guard, instruction, Source{})
+		_, err := Install(c.target(dir), guard, instruction, skills.Origin{})
 		require.ErrorContains(t, err, want)
 		require.Equal(t, fault.Input, fault.ClassOf(err))
 		require.NotEmpty(t, fault.FixOf(err))
@@ -282,13 +282,13 @@ func TestBadInputIsRefusedAndNothingIsWritten(t *testing.T) {
 	}
 	_, err := Uninstall(claudeIn(t.TempDir()), "../elsewhere")
 	require.ErrorContains(t, err, "cannot be a guard's name")
-	_, err = Install(claudeIn(t.TempDir()), guardNamed("Not_Valid", ""), instruction, Source{})
+	_, err = Install(claudeIn(t.TempDir()), guardNamed("Not_Valid", ""), instruction, skills.Origin{})
 	require.ErrorContains(t, err, "SKILL.md:2")
 }
 
 func TestAStalePlanIsNotApplied(t *testing.T) {
 	dir := t.TempDir()
-	plan, err := Install(claudeIn(dir), guard, instruction, Source{})
+	plan, err := Install(claudeIn(dir), guard, instruction, skills.Origin{})
 	require.NoError(t, err)
 	write(t, dir, map[string]string{"CLAUDE.md": "Written meanwhile."})
 	require.ErrorContains(t, plan.Apply(), "changed meanwhile")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"guardsmith/internal/fault"
 	"guardsmith/skills"
 )
 
@@ -29,6 +30,15 @@ func (j *journal) rollBack() (err error) {
 		err = errors.Join(err, undo())
 	}
 	return err
+}
+
+// fail takes every change back, and returns the error for the user.
+func (j *journal) fail(err error) error {
+	if undoErr := j.rollBack(); undoErr != nil {
+		return fault.Inputf("%w; and not all changes could be taken back: %w", err, undoErr).
+			WithFix("Mend the cause, and run the command again")
+	}
+	return fault.Inputf("nothing was changed: %w", err).WithFix("Mend that file or folder, and run the command again")
 }
 
 // commit deletes what was set aside. The changes stand even if that fails.

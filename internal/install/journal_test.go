@@ -44,7 +44,7 @@ func TestAFailureAtAnyStepChangesNothing(t *testing.T) {
 					target = userOf(agent, dir)
 				}
 				install := func(policy, text string) func() (*Plan, error) {
-					return func() (*Plan, error) { return Install(target, guardNamed("warden", policy), text, Source{}) }
+					return func() (*Plan, error) { return Install(target, guardNamed("warden", policy), text, skills.Origin{}) }
 				}
 				uninstall := func() (*Plan, error) { return Uninstall(target, "") }
 				failsAtEveryStep(t, dir, install("One.", instruction))
@@ -76,7 +76,7 @@ func TestAStepThatFailsHalfwayIsTakenBack(t *testing.T) {
 	before := snapshot(t, dir)
 	unwritable := guardNamed("warden", "Two.")
 	unwritable.Files[1].Path = "policy/" + string(slices.Repeat([]byte("a"), 300))
-	plan, err := Install(claudeIn(dir), unwritable, "New words.", Source{})
+	plan, err := Install(claudeIn(dir), unwritable, "New words.", skills.Origin{})
 	require.NoError(t, err)
 	require.ErrorContains(t, plan.Apply(), "file name too long")
 	require.Equal(t, before, snapshot(t, dir))

@@ -15,7 +15,7 @@ import (
 )
 
 var openClaw = profile{
-	user: openClawUser, check: checkOpenClaw, namesakeDepth: 1,
+	user: openClawUser, check: checkOpenClaw, namesakeDepth: 1, otherSkillDirs: []string{sharedSkillDir},
 	program: "openclaw", variable: "GUARDSMITH_OPENCLAW", prepare: prepareOpenClaw,
 	read: func(file string) probe.Call { return probe.Call{Tool: "read", Argument: "path", Value: file} },
 }

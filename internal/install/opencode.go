@@ -12,7 +12,7 @@ import (
 
 var openCode = profile{
 	adjustProject: openCodeProject, user: openCodeUser, check: checkOpenCode,
-	precedence: openCodePrecedence, namesakeDepth: 3,
+	precedence: openCodePrecedence, namesakeDepth: 3, otherSkillDirs: openCodeSkillDirs,
 	program: "opencode", variable: "GUARDSMITH_OPENCODE", prepare: prepareOpenCode,
 	load: func(name string) probe.Call { return probe.Call{Tool: "skill", Argument: "name", Value: name} },
 	read: func(file string) probe.Call { return probe.Call{Tool: "read", Argument: "filePath", Value: file} },

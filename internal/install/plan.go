@@ -60,17 +60,9 @@ func (p *Plan) Apply() error {
 	}
 	var j journal
 	for _, step := range p.steps {
-		err := step(&j)
-		if err == nil {
-			continue
+		if err := step(&j); err != nil {
+			return j.fail(err)
 		}
-		undoErr := j.rollBack()
-		if undoErr != nil {
-			return fault.Inputf("%w; and not all changes could be taken back: %w", err, undoErr).
-				WithFix("Mend the cause, and run the command again")
-		}
-		return fault.Inputf("nothing was changed: %w", err).
-			WithFix("Mend that file or folder, and run the command again")
 	}
 	if err := j.commit(); err != nil {
 		p.note("what was replaced could not all be deleted: %v", err)

@@ -22,6 +22,8 @@ type site struct {
 	// files are those in the guard's folder. filesHash is "" if there is no folder.
 	files     skills.Bundle
 	filesHash string
+	// origin is the zero value if the folder has none that can be read.
+	origin skills.Origin
 	// candidates are the files that may hold the instruction, the one that the agent reads first.
 	// instructionFile is the first of them that does hold it, or else the first.
 	candidates []instructionFile
@@ -152,6 +154,7 @@ func inspect(l layout, guardName string) (s *site, err error) {
 	dir := l.skillDir(guardName)
 	if exists(dir) {
 		s.files, s.filesHash = readSkill(dir)
+		s.origin, _ = skills.ReadOrigin(dir) // An install replaces a damaged one, and a status reports it.
 	}
 	files := slices.Clone(l.instructionFiles)
 	// The settings that chose the file may have changed since. A cloned record may name no file outside its project.
@@ -205,6 +208,7 @@ func readSkill(dir string) (files skills.Bundle, hash string) {
 	if err != nil {
 		return skills.Bundle{}, "unreadable"
 	}
+	files = files.WithoutOrigin()
 	return files, filesHash(files)
 }
 

@@ -35,7 +35,7 @@ var firstReleaseInstall = map[string]string{
 
 func statusOf(t *testing.T, target Target) []Status {
 	t.Helper()
-	guards, unreadable, err := List(target)
+	guards, unreadable, err := List(Filter{Target: target})
 	require.NoError(t, err)
 	require.Empty(t, unreadable)
 	return guards
@@ -116,7 +116,7 @@ func TestTheInstructionGoesIntoTheFileThatTheAgentReads(t *testing.T) {
 func TestStatusAndVerificationNoticeEdits(t *testing.T) {
 	dir := t.TempDir()
 	target := projectOf(config.AgentOpenClaw, dir)
-	plan, err := Install(target, guard, instruction, Source{Search: "nightly"})
+	plan, err := Install(target, guard, instruction, skills.Origin{Search: "nightly"})
 	require.NoError(t, err)
 	require.NoError(t, plan.Apply())
 	state := func() []any {

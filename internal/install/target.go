@@ -35,6 +35,8 @@ type layout struct {
 	instructionFiles []string
 	// alsoRead are those of them that the agent reads anyway, so that an instruction may stay there.
 	alsoRead []string
+	// usersFiles are further files that the agent reads, and that no install writes.
+	usersFiles []string
 	// hiding, if set, is a file that an install made, and that keeps the agent from reading hidden.
 	hiding, hidden string
 	// permissionFiles may hold the rule that allows reading a guard. A new one goes into

@@ -90,7 +90,7 @@ func Verify(
 	}
 	if s == nil {
 		return Verification{}, fault.Inputf("found no installed %s there", cmp.Or(guardName, "guard")).
-			WithFix("See `guardsmith skill status`, or run `guardsmith skill install`")
+			WithFix("Run `guardsmith skill install`. `guardsmith skill status --check` checks a plugin or a copy")
 	}
 	return s.verify(ctx, s.changes(expected), starting)
 }
@@ -162,24 +162,24 @@ func (s *site) verify(ctx context.Context, failures findings, starting func(agen
 
 // changes lists how the installed guard differs from what was installed, or from the expected one.
 func (s *site) changes(expected *skills.Bundle) (found findings) {
-	const fix = "Run `guardsmith skill install` again"
+	fix := "Run `" + s.installCommand("GUARD") + "` again"
 	dir := s.skillDir(s.name)
 	_, hasMain := s.files.File(skills.MainFile)
 	switch {
 	case !hasMain:
-		found.add(dir, fix, "the guard's %s is missing, or its folder cannot be read", skills.MainFile)
+		found.block(dir, fix, "the guard's %s is missing, or its folder cannot be read", skills.MainFile)
 	case expected != nil && filesHash(*expected) != s.filesHash:
-		found.add(dir, "Install that guard; `guardsmith skill diff` shows what differs",
+		found.block(dir, "Install that guard; `guardsmith skill diff` shows what differs",
 			"the installed guard is not the one that was named")
 	case expected == nil && s.filesEdited():
-		found.add(dir, fix+". To keep your edits, give it this folder",
+		found.block(dir, fix+". To keep your edits, give it this folder",
 			"files were changed, added or removed since the guard was installed")
 	}
 	switch {
 	case s.block == nil:
-		found.add(s.file, fix, "the instruction to load %s is missing", s.name)
+		found.block(s.file, fix, "the instruction to load %s is missing", s.name)
 	case s.instructionEdited():
-		found.add(s.file, fix+". To keep your wording, set trial.instruction in the config",
+		found.block(s.file, fix+". To keep your wording, set trial.instruction in the config",
 			"the instruction was edited since it was installed")
 	}
 	return found
@@ -225,7 +225,7 @@ func (s *site) copyPending(scratch *probe.Copy) {
 	if s.pending == nil {
 		return
 	}
-	scratch.Replace(s.skillDir(s.name), s.files)
+	scratch.Replace(s.skillDir(s.name), s.files.WithOrigin(s.origin))
 	for file, text := range s.pending.texts {
 		if text == "" {
 			scratch.Delete(file)

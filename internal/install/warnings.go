@@ -28,6 +28,9 @@ func (f *findings) block(file, fix, format string, args ...any) {
 	(*f)[len(*f)-1].Warning = false
 }
 
+// fail adds an error, with its place and its fix.
+func (f *findings) fail(err error) { *f = append(*f, skills.ProblemOf(err)) }
+
 // asWarnings is for a command that only reports. The list is never nil.
 func (f findings) asWarnings() []skills.Problem {
 	warnings := append([]skills.Problem{}, f...)
@@ -89,7 +92,8 @@ var (
 	// breachWithEffect matches the warnings of skills.Check that cost the model a part of the guard.
 	breachWithEffect = regexp.MustCompile(
 		`only in lower case$|^the description has|^the skill has no instructions|leads to no file of the skill$`)
-	reservedByClaudeCode = []string{"anthropic-skills", "claude-api", "synced"}
+	reservedByClaudeCode   = []string{"anthropic-skills", "claude-api", "synced"}
+	fieldsThatNeedApproval = []string{"allowed-tools", "disallowed-tools", "hooks"}
 
 	nameThatIsNoText  = regexp.MustCompile(`(?m)^name: *(\d+|true|false) *$`)
 	loadTimeCommand   = regexp.MustCompile("(?m)(^|\\s)!`[^`]+`|^\\s*```!")
@@ -173,7 +177,7 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 			blockField(claude, "Claude Code does not list the guard until it has worked on a matching file")
 		case key == "context" && value == "fork":
 			blockField(claude, "Claude Code gives the guard to a subagent, and not to the model that does the task")
-		case key == "allowed-tools" || key == "disallowed-tools" || key == "hooks":
+		case slices.Contains(fieldsThatNeedApproval, key):
 			warnOfField(claude,
 				"Claude Code needs the user's approval to load the guard, and skips it when nobody can give that")
 		case key == "model" && value != "inherit":
@@ -221,12 +225,17 @@ func guardProblems(guard skills.Bundle, dir, agent string) findings {
 // problems lists what in the guard, in the agent's settings or in other skills may keep
 // the guard from the model.
 func (s *site) problems() findings {
+	return append(s.settingsProblems(), guardProblems(s.files, s.skillDir(s.name), s.agent.Name)...)
+}
+
+// settingsProblems are those of problems that lie outside the guard.
+func (s *site) settingsProblems() findings {
 	var found findings
 	check := profiles[s.agent.Name].check
 	if check != nil {
 		found = check(s)
 	}
-	return slices.Concat(found, s.hidingProblems(), guardProblems(s.files, s.skillDir(s.name), s.agent.Name))
+	return append(found, s.hidingProblems()...)
 }
 
 func isText(file skills.File) bool {

@@ -95,7 +95,7 @@ func TestAnInstallIsRefusedWhereItCannotWorkAndWarnsWhereItMayNot(t *testing.T) 
 			require.Contains(t, refuses(t, userOf(c.agent, home), guard, home), c.want)
 			continue
 		}
-		plan, err := Install(userOf(c.agent, home), guard, instruction, Source{})
+		plan, err := Install(userOf(c.agent, home), guard, instruction, skills.Origin{})
 		require.NoError(t, err)
 		require.Contains(t, problemsText(plan.Warnings), c.want)
 		require.Equal(t, c.want == "", len(plan.Warnings) == 0, c.text)

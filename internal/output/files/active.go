@@ -18,7 +18,7 @@ type Active struct{ Dir, Backup string }
 
 // Activate backs a guard up into the workspace and makes it the active one. Every
 // guard that was active keeps its backup, and one that was edited is moved aside.
-func Activate(ctx context.Context, workspace string, guard skills.Bundle) (Active, error) {
+func Activate(ctx context.Context, workspace string, guard skills.Bundle, origin skills.Origin) (Active, error) {
 	dir := folder(folder(workspace).path(guardsDir))
 	release, err := dir.claim(ctx)
 	if err != nil {
@@ -31,7 +31,7 @@ func Activate(ctx context.Context, workspace string, guard skills.Bundle) (Activ
 	isBackedUp := current != "" && hashOf(dir.path(backupOf(current))) == current
 	guards := guardFolders{folder: dir, exported: map[string]bool{current: isBackedUp}}
 	for _, name := range []string{backupOf(guard.Hash()), activeDir} {
-		if err := guards.place(name, guard); err != nil {
+		if err := guards.place(name, guard, origin); err != nil {
 			return Active{}, err
 		}
 	}

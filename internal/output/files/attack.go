@@ -68,7 +68,7 @@ func writeAttack(ctx context.Context, archive results.Archive, run results.Run, 
 		if err != nil {
 			return err
 		}
-		return guardFolders{folder: dir}.place(bestDir, guard)
+		return guardFolders{folder: dir}.place(bestDir, guard, OriginOf(run, winner.Guard))
 	}
 	// A finished run's dataset never changes, so one that is there may only hold a user's edits.
 	if _, err := os.Lstat(dir.path(datasetDir)); run.Kind == results.KindHarden || !errors.Is(err, fs.ErrNotExist) {
@@ -79,7 +79,7 @@ func writeAttack(ctx context.Context, archive results.Archive, run results.Run, 
 		return err
 	}
 	staged := dir.path(stagingDir + "/" + datasetDir)
-	if err := datasetwriter.Write(staged, instances, lists); err != nil {
+	if err := datasetwriter.WriteRun(staged, run, instances, lists); err != nil {
 		return err
 	}
 	return os.Rename(staged, dir.path(datasetDir))

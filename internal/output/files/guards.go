@@ -1,8 +1,10 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,18 +32,41 @@ type guardFolders struct {
 	exported map[string]bool
 }
 
-func (g guardFolders) place(name string, guard skills.Bundle) error {
+func (g guardFolders) place(name string, guard skills.Bundle, origin skills.Origin) error {
 	if hashOf(g.path(name)) == guard.Hash() {
-		return nil
+		return g.putOrigin(name, origin.File(guard))
 	}
 	staged := g.path(stagingDir + "/guard")
-	if err := errors.Join(guard.WriteTo(staged), os.MkdirAll(filepath.Dir(g.path(name)), 0o777)); err != nil {
+	err := errors.Join(guard.WithOrigin(origin).WriteTo(staged), os.MkdirAll(filepath.Dir(g.path(name)), 0o777))
+	if err != nil {
 		return err
 	}
 	if err := g.retire(name); err != nil {
 		return err
 	}
 	return os.Rename(staged, g.path(name))
+}
+
+// putOrigin brings a folder's origin up to date, since a guard's figures come after the guard.
+func (g guardFolders) putOrigin(name string, origin skills.File) error {
+	file := name + "/" + origin.Path
+	if data, _ := os.ReadFile(g.path(file)); bytes.Equal(data, origin.Data) {
+		return nil
+	}
+	return g.put(file, func(w io.Writer) error {
+		_, err := w.Write(origin.Data)
+		return err
+	})
+}
+
+// dropFigures takes the figures out of an edited folder's origin. What cannot be read claims none.
+func (g guardFolders) dropFigures(name string) error {
+	origin, _ := skills.ReadOrigin(g.path(name))
+	guard, err := skills.Load(g.path(name))
+	if err != nil || origin.Guard == "" {
+		return nil
+	}
+	return g.putOrigin(name, origin.File(guard))
 }
 
 // retire takes a folder away in one step.
@@ -53,7 +78,7 @@ func (g guardFolders) retire(name string) error {
 		stale := g.path(stagingDir + "/stale")
 		return errors.Join(os.Rename(g.path(name), stale), os.RemoveAll(stale))
 	}
-	if err := os.MkdirAll(g.path(editedDir), 0o777); err != nil {
+	if err := errors.Join(g.dropFigures(name), os.MkdirAll(g.path(editedDir), 0o777)); err != nil {
 		return err
 	}
 	stem := strings.ReplaceAll(strings.TrimPrefix(name, nodesDir+"/"), "/", "-")
@@ -96,5 +121,5 @@ func hashOf(dir string) string {
 		return ""
 	}
 	found.Name = guard.Name
-	return found.Hash()
+	return found.WithoutOrigin().Hash()
 }

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"guardsmith/internal/defense"
 	"guardsmith/internal/escape"
 	"guardsmith/internal/record"
 	"guardsmith/internal/run/results"
@@ -76,28 +75,26 @@ func writeSearch(ctx context.Context, archive results.Archive, run results.Run, 
 		guards.exported[node.Guard] = true
 	}
 
-	tree := Tree{
-		Header: HeaderOf(run), Instruction: defense.Instruction(run.Config.Trial, defense.NamePlaceholder),
-		Best: orNull(run.Best), Nodes: []Node{}, HeldOut: run.HeldOut,
-	}
-	for _, node := range run.Nodes {
+	tree := treeOf(run)
+	for i, node := range run.Nodes {
 		guard, err := archive.Guard(ctx, node.Guard)
 		if err != nil {
 			return err
 		}
 		place := path.Join(nodesDir, node.ID, guard.Name)
-		if err := guards.place(place, guard); err != nil {
+		origin := tree.origin(node.Guard)
+		if err := guards.place(place, guard, origin); err != nil {
 			return err
 		}
 		if node.ID == cmp.Or(run.Best, run.Nodes[0].ID) {
-			if err := guards.place(bestDir, guard); err != nil {
+			if err := guards.place(bestDir, guard, origin); err != nil {
 				return err
 			}
 		}
 		if err := writeNotes(ctx, archive, run, node, dir); err != nil {
 			return err
 		}
-		tree.Nodes = append(tree.Nodes, NodeOf(node, place))
+		tree.Nodes[i].Dir = &place
 	}
 	if err := prune(guards, earlier, tree); err != nil {
 		return err

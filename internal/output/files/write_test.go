@@ -146,20 +146,6 @@ func TestASearchThatHasNotBegunIsExported(t *testing.T) {
 	assert.NoDirExists(t, files.BestDir(dir))
 }
 
-func TestOrigin(t *testing.T) {
-	_, run, dir := exportedSearch(t)
-	for _, place := range []string{"best", "best/", "best/SKILL.md", "nodes/n2/watch"} {
-		tree, found := files.Origin("another workspace", dir+"/"+place, "edited")
-		assert.True(t, found, place)
-		assert.Equal(t, skills.Instruction("{{name}}"), tree.Instruction)
-	}
-	workspace, elsewhere := filepath.Dir(filepath.Dir(dir)), t.TempDir()
-	_, found := files.Origin(workspace, elsewhere, run.Nodes[1].Guard)
-	assert.True(t, found, "a copy is known by its hash")
-	_, found = files.Origin(workspace, elsewhere, run.Nodes[0].Guard)
-	assert.False(t, found, "no search made its own seed")
-}
-
 func TestThePapersRowsReadBackToTheSameFigures(t *testing.T) {
 	s, dir := filestest.New(t, t.TempDir()), t.TempDir()
 	run := s.Eval("e", filestest.Cell{Defense: "guard", List: "full", Rows: filestest.Rows("i", "aarrrubb")})

@@ -69,7 +69,7 @@ func (r Reader) ForSearch(cfg config.Config) (*Inputs, error) {
 	for _, list := range splits.HeldOut {
 		inputs.Lists = append(inputs.Lists, inputs.add(list, false))
 	}
-	inputs.noteWarnings(data)
+	inputs.noteDataset(data)
 	inputs.Notes = append(inputs.Notes, missingFeatureNotes(cfg, splits.Full.Instances)...)
 	inputs.Plan = inputs.WithinLimit()
 	return inputs, nil
@@ -148,7 +148,7 @@ func (r Reader) readSelection(kind results.Kind, cfg config.Config, selection Se
 		inputs.Lists = append(inputs.Lists, inputs.add(list, overlaps))
 		inputs.Notes = append(inputs.Notes, "list "+list.Name+": "+list.Source)
 	}
-	inputs.noteWarnings(data)
+	inputs.noteDataset(data)
 	if err := inputs.checkGrid(); err != nil {
 		return nil, err
 	}
@@ -207,7 +207,14 @@ func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *datas
 	}, data, nil
 }
 
-func (in *Inputs) noteWarnings(data *dataset.Dataset) {
+// noteDataset notes which run made the dataset, and the first of its warnings.
+func (in *Inputs) noteDataset(data *dataset.Dataset) {
+	origin, err := data.Origin()
+	if err != nil {
+		in.AddNote("warning: %v", err)
+	} else if origin != nil {
+		in.AddNote("the dataset was made by %s", origin)
+	}
 	warnings := data.Warnings()
 	if len(warnings) > 0 {
 		in.Notes = append(in.Notes, fmt.Sprintf("warning: %s (1 of %d; `guardsmith dataset check` lists them)",
