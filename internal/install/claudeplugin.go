@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ var claudeCodePlugin = pluginFormat{
 	limits: []string{
 		"Hooks bring the instruction, and allow reading the guard's files. They need `sh`, and `disableAllHooks` or " +
 			"an organisation's `allowManagedHooksOnly` stops them.",
+		"Claude Code reads a marketplace that was added as a folder where it is, so keep the folder there.",
 	},
 	installed: claudeCodePlugins,
 }
@@ -78,6 +80,9 @@ func claudeCodeHooks(p *Package) []skills.File {
 	return append(files, jsonFile(hooksFile, settings{"hooks": hooks}))
 }
 
+var reservedPluginName = regexp.MustCompile(
+	`^(claude|anthropics?|cc-plugin)(-|$)|official-(claude|anthropic)|(claude|anthropics?)-official`)
+
 // claudeCodePluginProblems refuses what an install leaves to verification, since a package is for unknown settings.
 func claudeCodePluginProblems(guard skills.Bundle) (found findings) {
 	main, _ := guard.File(skills.MainFile)
@@ -88,6 +93,10 @@ func claudeCodePluginProblems(guard skills.Bundle) (found findings) {
 			found.block(file, "Remove it from the front matter",
 				"with %s, Claude Code does not load the guard under its default permissions", field.Key)
 		}
+	}
+	if reservedPluginName.MatchString(guard.Name) {
+		found.block(file, "Rename the guard, or use `guardsmith skill install`",
+			"Claude Code keeps plugin names such as %s for Anthropic's own", guard.Name)
 	}
 	if loadTimeCommand.MatchString(doc.Body) {
 		found.block(file, "Take the command out", "the guard loads only if its load-time command is allowed")
@@ -125,7 +134,7 @@ func claudeCodePlugins(l layout) (plugins []plugin, err error) {
 		if folder := claudeCodeSourceFolder(dir, id); p.roots == nil {
 			p.reinstall = "Run `claude plugin install " + id + "`"
 		} else if folder != "" {
-			p.roots = append([]string{folder}, p.roots...)
+			p.roots, p.source = append([]string{folder}, p.roots...), folder
 		}
 		p.checkClaudeCodeSettings(l)
 		plugins = append(plugins, p)

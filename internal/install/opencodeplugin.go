@@ -47,6 +47,7 @@ func openCodePlugins(l layout) (plugins []plugin, err error) {
 			if filepath.IsAbs(root) {
 				r, _ := readPackageRecord(root) // The plugin's status reports what cannot be read.
 				p := newPlugin(filepath.Base(root), root)
+				p.source = root
 				p.off = checkOpenCode(&site{layout: l, name: r.Guard})
 				plugins = append(plugins, p)
 			}

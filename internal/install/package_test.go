@@ -75,6 +75,7 @@ func TestAPackageThatWouldNotWorkOrWouldLoseAFileIsRefused(t *testing.T) {
 		"package of warden":                    {guard: guardNamed("other", "")},
 		"version 1.0.0 already":                {guard: guardNamed("warden", "Two."), options: PackageOptions{Version: "1.0.0"}},
 		"not a semantic version":               {guard: guard, options: PackageOptions{Version: "v1"}},
+		"for Anthropic's own":                  {guard: guardNamed("claude-guard", "")},
 		"may hold credentials":                 {guard: private},
 		"with allowed-tools":                   {guard: withFields("allowed-tools: Bash")},
 		"with disable-model-invocation":        {guard: withFields("disable-model-invocation: true")},

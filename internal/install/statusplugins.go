@@ -16,6 +16,16 @@ type plugin struct {
 	off, silenced findings
 	// reinstall is the fix for missing or edited files.
 	reinstall string
+	// source is the root that is no copy, but the folder from which the plugin was installed.
+	source string
+}
+
+// fix returns how to mend the files in one of the roots.
+func (p plugin) fix(root string) string {
+	if root != "" && root == p.source {
+		return "Restore " + root + ", or delete it and package the guard there again: the agent reads that folder"
+	}
+	return p.reinstall
 }
 
 func newPlugin(id string, roots ...string) plugin {
@@ -52,13 +62,13 @@ func (p plugin) lost(l layout) Status {
 	s := Status{
 		Guard: p.name, Agent: l.agent.Name, Project: l.project, Plugin: p.id, Files: Missing, Instruction: Missing,
 	}
-	root, fix := "", p.reinstall
+	root := ""
 	if i := slices.IndexFunc(p.roots, func(root string) bool { return !exists(root) }); i >= 0 {
 		root = p.roots[i]
 		s.SkillDir = filepath.Join(root, "skills", p.name)
 	}
 	var problems findings
-	problems.block(root, fix, "the files of the plugin %s are missing", p.id)
+	problems.block(root, p.fix(root), "the files of the plugin %s are missing", p.id)
 	return s.with(problems)
 }
 
@@ -74,7 +84,7 @@ func (q query) inPlugin(l layout, p plugin, root string) (guards []Status) {
 		if !folder.isGuard && dir != packaged {
 			continue
 		}
-		s, problems := folder.status(l, p.reinstall)
+		s, problems := folder.status(l, p.fix(root))
 		s.Plugin = p.id
 		problems = append(problems, p.off...)
 		if recordErr != nil {
@@ -99,10 +109,10 @@ func (p plugin) checkCarriers(s *Status, root string, r packageRecord) (problems
 		case r.Files[name]:
 		case "":
 			s.InstructionFile, s.Instruction = file, Missing
-			problems.block(file, p.reinstall, "this file brings the instruction, and is missing")
+			problems.block(file, p.fix(root), "this file brings the instruction, and is missing")
 		default:
 			s.InstructionFile, s.Instruction = file, Edited
-			problems.block(file, p.reinstall, "this file brings the instruction, and was edited")
+			problems.block(file, p.fix(root), "this file brings the instruction, and was edited")
 		}
 	}
 	if len(p.silenced) > 0 {
