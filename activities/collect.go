@@ -26,6 +26,8 @@ type JobResult struct {
 	NoFigure bool `json:"no_figure,omitempty"`
 	// Rows holds the figures of a search's evaluation, without their text.
 	Rows packed.Value[[]metrics.Row] `json:"rows,omitempty"`
+	// Tally sums the rows of a measurement, in a run with a gate.
+	Tally *metrics.Tally `json:"tally,omitempty"`
 	// Guards are the hashes of a refinement's variants.
 	Guards []string `json:"guards,omitempty"`
 	// Step is what a job of that kind prepared, without the attacker's notes.
@@ -78,7 +80,14 @@ func (a *Activities) CollectResults(ctx context.Context, in CollectResultsInput)
 				return JobResult{}, err
 			}
 		}
-		return resultOf(job)
+		result, err := resultOf(job)
+		if p.Gate.Limits.Any() && job.Purpose == plan.PurposeMeasure {
+			result.Tally = &metrics.Tally{}
+			for _, row := range job.Rows {
+				result.Tally.Add(row)
+			}
+		}
+		return result, err
 	})
 }
 
@@ -87,13 +96,13 @@ func isPending(row metrics.Row) bool { return row.Verdict == "" && !row.Assessed
 
 func undecidedTrials(job results.Job) int { return metrics.Summarize(job.Rows).Undecided }
 
-// assessedEnough reports whether a job has few enough unassessed trials. Small jobs get more room: a step
-// of a race may have one, and a later try two, which are an attack and its control. A judge that refuses
+// assessedEnough reports whether a job has few enough unassessed trials. Small jobs get more room: a step of
+// a race or a gate may have one, and a later try two, which are an attack and its control. A judge that refuses
 // everything is still caught, since a race opens with several trials, and a first try with the whole list.
 func assessedEnough(job results.Job, maxShare float64) bool {
 	m := metrics.Summarize(job.Rows)
 	allowed := 0
-	if job.Purpose == search.PurposeRace {
+	if job.Purpose == search.PurposeRace || plan.IsGatePurpose(job.Purpose) {
 		allowed = 1
 	} else if job.Purpose == plan.PurposeTry && job.Round > 1 {
 		allowed = 2
@@ -114,7 +123,7 @@ func hasMainFigure(m metrics.Metrics) bool {
 // mostlySpoiled reports whether faults left most of a job undecided, so that going on would buy nothing.
 // That never holds for a guard that a search made: it may have caused them, and merely loses.
 func mostlySpoiled(job results.Job, maxShare float64) bool {
-	opensTheRun := job.Purpose == plan.PurposeMeasure ||
+	opensTheRun := job.Purpose == plan.PurposeMeasure || plan.IsGatePurpose(job.Purpose) ||
 		job.Purpose == search.PurposeFull && job.Node == search.SeedID ||
 		job.Purpose == plan.PurposeTry && job.Round == 1
 	if !opensTheRun || job.Node != "" && job.Node != search.SeedID {

@@ -49,7 +49,8 @@ func (a *Activities) LookUpJob(ctx context.Context, in LookUpJobInput) (LookUpJo
 			return LookUpJobResult{}, err
 		}
 		// No later step depends on a measurement, so its gaps can be tried again and its costs priced anew.
-		if settled && in.Work.Purpose != plan.PurposeMeasure {
+		// A gate's batches are taken anew too, so that it always decides on what the store now holds.
+		if settled && in.Work.Purpose != plan.PurposeMeasure && !plan.IsGatePurpose(in.Work.Purpose) {
 			outcome, err := resultOf(job)
 			return LookUpJobResult{JobResult: outcome, Reused: job.Records()}, err
 		}

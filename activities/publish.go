@@ -8,6 +8,7 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/alone"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/remeasure"
@@ -38,17 +39,25 @@ type PublishInput struct {
 	AfterReset bool `json:"after_reset,omitempty"`
 }
 
-// Publish writes the run's document, from which reports and folders are made. It
-// returns what the run has paid for ended attempts.
-func (a *Activities) Publish(ctx context.Context, in PublishInput) (spend.Paid, error) {
-	if in.fromBeforeReset(ctx) {
-		return spend.Paid{}, nil
-	}
-	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (spend.Paid, error) { return a.publish(ctx, in) })
+// Published is what a run has paid for ended attempts and, once it is done, what it would have cost alone.
+type Published struct {
+	spend.Paid
+	Alone *spend.Alone `json:"alone,omitempty"`
 }
 
-func (a *Activities) publish(ctx context.Context, in PublishInput) (spend.Paid, error) {
+// Publish writes the run's document, from which reports and folders are made.
+func (a *Activities) Publish(ctx context.Context, in PublishInput) (Published, error) {
+	if in.fromBeforeReset(ctx) {
+		return Published{}, nil
+	}
+	return runUnmetered(ctx, a, in.Ref, func(ctx context.Context) (Published, error) { return a.publish(ctx, in) })
+}
+
+func (a *Activities) publish(ctx context.Context, in PublishInput) (Published, error) {
 	run, err := a.runToPublish(ctx, in)
+	if err == nil && run.Phase == results.PhaseDone {
+		run.Alone, err = alone.OfStored(ctx, a.archive(), run)
+	}
 	if err == nil {
 		err = a.archive().SaveRun(ctx, run)
 	}
@@ -56,9 +65,10 @@ func (a *Activities) publish(ctx context.Context, in PublishInput) (spend.Paid, 
 		a.Finished(ctx, run.ID)
 	}
 	if err != nil || run.Phase == results.PhaseDone {
-		return run.Paid, err
+		return Published{run.Paid, run.Alone}, err
 	}
-	return a.endedSpend(ctx, in.Ref)
+	paid, err := a.endedSpend(ctx, in.Ref)
+	return Published{Paid: paid}, err
 }
 
 // runToPublish brings together what the workflow knows of a run and what the store holds of it.
@@ -111,6 +121,11 @@ func (a *Activities) runToPublish(ctx context.Context, in PublishInput) (results
 	if err := remeasure.NodeIntervals(ctx, a.archive(), p, &run, stored); err != nil {
 		return run, err
 	}
+	if p.Kind == results.KindGate {
+		if err := a.gatherBatches(ctx, p, run, in.Measuring); err != nil {
+			return run, err
+		}
+	}
 	err = a.measure(ctx, p, &run, in.Measuring)
 	isOvertaken := hasHigherLimits(stored, run) && hasSmallerTree(run, stored)
 	if isOvertaken {
@@ -141,6 +156,9 @@ func keepResult(run *results.Run, stored results.Run) {
 
 // keepsStoredResult reports whether the stored tree and measurements must not be replaced.
 func (in PublishInput) keepsStoredResult(run, stored results.Run) bool {
+	if run.Kind == results.KindGate {
+		return false // Its measurements have just been stored anew, and it keeps no tree.
+	}
 	if in.AfterReset && in.StopReason == results.StopOperator && stored.StopReason == results.StopOperator {
 		// The restored tree also holds the jobs that finished after the stop.
 		return true

@@ -39,7 +39,7 @@ func (a *Activities) Refine(ctx context.Context, in RefineInput) (JobResult, err
 			account.Refinements = 1
 		}
 		job := jobOf(p, in.Work)
-		job.Settled, job.Refused = true, refined.Refused
+		job.Settled, job.Refused, job.Pieces = true, refined.Refused, account.meter.Pieces()
 		aimed := len(in.Work.Aims) > 0
 		if aimed {
 			slices.SortStableFunc(refined.Variants, func(a, b refine.Variant) int { return a.Index - b.Index })

@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/attack"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/record"
+	"guardsmith/internal/run/alone"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/remeasure"
@@ -46,7 +47,7 @@ func (a *Activities) Step(ctx context.Context, in StepInput) (JobResult, error) 
 				return results.Job{}, err
 			}
 			job := jobOf(p, in.Work)
-			job.Settled, job.Step = true, &step
+			job.Settled, job.Step, job.Pieces = true, &step, account.meter.Pieces()
 			// A search that the budget stopped goes on under a larger one, and must then be ended again.
 			if in.StopReason == results.StopBudget {
 				return job, nil
@@ -108,6 +109,10 @@ func (a *Activities) savePart(ctx context.Context, p plan.Plan, in StepInput) er
 		return err
 	}
 	if err := remeasure.NodeIntervals(ctx, a.archive(), p, &run, results.Run{}); err != nil {
+		return err
+	}
+	run.Alone, err = alone.Of(ctx, a.archive(), p, run)
+	if err != nil {
 		return err
 	}
 	run.Plan, err = p.Save(ctx, a.Store)

@@ -65,6 +65,7 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 			return false, err
 		}
 		account.Attempts = 1
+		record.Spend, _ = account.meter.Read()
 		activity.GetLogger(ctx).Info("trial finished", "search", in.Run, "job", in.Job, "instance", instance.ID,
 			"trial", key, "ending", record.Ending, "tokens", record.Tokens.Total())
 		return true, account.saveDurably(ctx, results.RecordKey(key), record)
@@ -113,6 +114,8 @@ func (a *Activities) Judge(ctx context.Context, in TrialInput) (JudgeResult, err
 		}
 		verdict, err := a.Tools.Assess(ctx, p.Config, instance, record)
 		account.Assessments = 1
+		verdict.Spend, _ = account.meter.Read()
+		verdict.TrialSpend = record.Spend
 		switch {
 		case account.refused() != nil:
 			return "", account.refused()

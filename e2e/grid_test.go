@@ -45,11 +45,10 @@ prices:
 		Gate  gate.Result
 	}
 
-	short := harness.Decode[result](m.Run(append(args, "--budget-trials", "9", "--max-asr", "1")...).Expect(3))
+	short := harness.Decode[result](m.Run(append(args, "--budget-trials", "9")...).Expect(3))
 	assert.Contains(t, m.Run("status", "--watch").Expect(3).Stderr, "with a larger budget")
 	assert.LessOrEqual(t, short.Trials.Run, 9)
-	assert.False(t, short.Gate.Passed, "an incomplete run never passes")
-	grid := harness.Decode[result](m.Run(append(args, "--budget-usd", "1000", "--min-utility", "0")...).Expect(0))
+	grid := harness.Decode[result](m.Run(append(args, "--budget-usd", "1000")...).Expect(0))
 	require.Len(t, grid.Measurements, 4)
 	assert.Equal(t, 16, storedRecords(t, m))
 
@@ -70,7 +69,8 @@ prices:
 	m.Run("export", "grid").Expect(0)
 	other := harness.NewMachine(t, binary)
 	other.Run("import", filepath.Join(m.Dir, "grid.tar.gz")).Expect(0)
-	rerun := harness.Decode[result](other.Run("eval", "--id", "grid", "--json", "--max-asr", "0").Expect(4))
+	rerun := harness.Decode[result](other.Run("eval", "--id", "grid", "--json", "--max-asr", "0").Expect(3))
+	assert.Contains(t, rerun.Gate.Failures[0], "simulated")
 	assert.Equal(t, results.Trials{Reused: 16}, rerun.Trials)
 	assert.Equal(t, grid.Measurements, rerun.Measurements)
 	assert.Equal(t, grid.Spend.Roles, rerun.Spend.Roles)

@@ -7,6 +7,7 @@ import (
 
 	"guardsmith/internal/escape"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/output/figure"
 	"guardsmith/internal/search"
 )
 
@@ -54,6 +55,9 @@ func details(status Status, nodes []search.Node, waits []string) string {
 	}
 	add("**Spent:** %d tokens, %s, %d trials run and %d reused.",
 		status.Tokens, cost, status.Trials.Run, status.Trials.Reused)
+	if status.Alone != nil {
+		add("**Alone:** %s.", figure.Alone(status.Alone))
+	}
 	if len(nodes) > 0 {
 		add("```\n%s```", drawTree(nodes))
 	}

@@ -256,7 +256,7 @@ func describe(work plan.Work) string {
 	if work.Purpose == plan.PurposeTry {
 		return fmt.Sprintf("Try %d of %s, %d trials", work.Round, work.Stage, work.Trials())
 	}
-	if work.Purpose == plan.PurposeMeasure {
+	if work.Purpose == plan.PurposeMeasure || plan.IsGatePurpose(work.Purpose) {
 		return "Measure " + work.ID
 	}
 	return fmt.Sprintf("Round %d: %s evaluation of %s, %d trials", work.Round, work.Purpose, work.Node, work.Trials())

@@ -87,7 +87,7 @@ func (d *driver) begin(info activities.RunInfo) (err error) {
 	if err != nil {
 		return err
 	}
-	info.Lists = nil // The workload has taken them in, and they are too large to carry twice.
+	info.Lists, info.Gate = nil, nil // The workload has taken them in, and they are too large to carry twice.
 	d.Info = &info
 	d.MayHaveOrphans = info.Resumed || d.AfterReset
 	d.Restoring = info.Resumed && d.searching()

@@ -43,6 +43,8 @@ type publisher struct {
 	trouble *Trouble
 	// retried means that a retry has come since the latest Publish began.
 	retried bool
+	// alone is what the run would have cost alone, once it has been published as done.
+	alone *spend.Alone
 	// watched is the latest news of the work in progress.
 	watched activities.WatchResult
 }
@@ -122,16 +124,17 @@ func (d *driver) publish(ctx workflow.Context, in activities.PublishInput, nodes
 	if err != nil {
 		return err
 	}
-	var paid spend.Paid
+	var published activities.Published
 	input := func(maxWait config.Duration) any {
 		in.MaxWait = maxWait
 		return in
 	}
-	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, input}, &paid)
-	d.notePaid(paid)
+	err = d.useStore(ctx, storeStep{activity.Publish, "Publish the results", in.MaxWait, input}, &published)
+	d.notePaid(published.Paid)
+	d.publisher.alone = published.Alone
 	if err == nil && in.Phase == results.PhaseDone {
 		// An earlier reading may hold estimates that have since been replaced.
-		d.Info.Account.Paid = paid
+		d.Info.Account.Paid = published.Paid
 	}
 	return err
 }

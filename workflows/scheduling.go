@@ -100,7 +100,10 @@ func (d *driver) tell(work plan.Work, outcome activities.JobResult) error {
 		return err
 	}
 	wasSearching := d.searching()
-	err = d.workload.Tell(work, workload.Result{Rows: rows, Guards: outcome.Guards, Step: outcome.Step})
+	err = d.workload.Tell(
+		work,
+		workload.Result{Rows: rows, Tally: outcome.Tally, Guards: outcome.Guards, Step: outcome.Step},
+	)
 	if !wasSearching && d.searching() {
 		d.Restoring = d.Info.Resumed
 	}

@@ -53,6 +53,8 @@ type Status struct {
 	USD      *float64          `json:"usd"`
 	Elapsed  config.Duration   `json:"elapsed"`
 	Budget   config.Budget     `json:"budget"`
+	// Alone is what the run would have cost alone. It is nil until the run has ended.
+	Alone *spend.Alone `json:"alone,omitempty"`
 	// ElapsedAt is when Elapsed was read, and is zero while the run's clock stands still.
 	ElapsedAt time.Time `json:"elapsed_at,omitzero"`
 	// OverBudget is how far the requests in flight took the spend past the budget.
@@ -104,6 +106,7 @@ func (d *driver) status() Status {
 	status.Estimate = d.Info.Estimate
 	status.Paid, status.Tokens = account.Paid, account.Paid.Tokens.Total()
 	status.USD = account.Paid.Cost(account.Prices)
+	status.Alone = d.publisher.alone
 	status.Elapsed, status.Budget = config.Duration(account.Elapsed), account.Limit
 	status.Published = !d.publisher.busy && !d.publisher.failed && !d.changed && !d.Restoring
 	status.OverBudget = account.Overrun()

@@ -53,7 +53,7 @@ func readRuns(ctx context.Context, archive results.Archive, ids []string) ([]res
 		var err error
 		runs[i], err = runview.Run(ctx, archive, id)
 		if err != nil {
-			return nil, err
+			return nil, explainGroup(ctx, archive, id, err)
 		}
 	}
 	return runs, nil

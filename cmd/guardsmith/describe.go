@@ -14,6 +14,7 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/planner"
+	"guardsmith/internal/run/results"
 )
 
 // describePlan says what is about to be run, and what it may cost.
@@ -87,6 +88,9 @@ func method(p plan.Plan) string {
 	switch {
 	case p.Vetting != nil:
 		return "vet " + figure.Count(len(p.Vetting.Skills), "skill")
+	case p.Kind == results.KindGate:
+		return fmt.Sprintf("run the guards in batches until the gate is sure, repeats up to %d; "+
+			"the estimate is for a gate that needs all the trials", p.Evaluation.Repeats)
 	case p.IsGrid():
 		return fmt.Sprintf("evaluate %s in a grid of %d measurements, repeats %d",
 			strings.Join(p.Evaluation.Defenses, ", "), len(p.Cells()), p.Evaluation.Repeats)

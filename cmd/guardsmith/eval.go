@@ -1,19 +1,14 @@
 package main
 
 import (
-	"context"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"guardsmith/config"
 	"guardsmith/internal/defense"
-	"guardsmith/internal/output/gate"
-	"guardsmith/internal/output/present"
-	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
-	"guardsmith/internal/run/runview"
 )
 
 const allDefenses = "all"
@@ -26,12 +21,15 @@ func (a *app) evalCommand() *cobra.Command {
 --agents or --models it measures a grid of them as one run, with one budget and one judge.
 
 Stored trials are reused, so the same command resumes, and a new --judge-model judges
-them again without running an agent.`,
+them again without running an agent.
+
+A limit such as --max-asr makes it a gate, which exits with 0 if the guard passes, 4 if it
+fails, and 3 if the trials cannot tell.`,
 		Example: `  guardsmith eval --offline --split id_test
   guardsmith eval --data scope-r --model M --guard best --split ood_test --repeats 5
   guardsmith eval --data scope-r --model M --defense all --format markdown
   guardsmith eval --defense none,guard --guards seed,SEARCH_ID:best --agents claude-code,openclaw --models M,N@local
-  guardsmith eval --model M --guard my-guard --split held-out --max-asr 0.2 --min-utility 0.7`,
+  guardsmith eval --model M --guard my-guard --max-asr 0.2 --min-utility 0.7`,
 	}
 	l := a.launchFlags(cmd)
 	var selection planner.Selection
@@ -46,7 +44,7 @@ them again without running an agent.`,
 		&selection.Lists,
 		"split",
 		nil,
-		"the lists by `name` or file, or held-out for all of those (default full; held-out for a grid or with --defense all)",
+		"the lists by `name` or file, or held-out for all of those (default full; held-out for a gate, a grid or --defense all)",
 	)
 	flags.IntVar(&selection.Repeats, "repeats", 1, "trials of each instance")
 	flags.IntVar(
@@ -58,16 +56,7 @@ them again without running an agent.`,
 	flags.StringSliceVar(&selection.Families, "family", nil, "keep only these families, by `name`")
 	flags.StringSliceVar(&selection.Instances, "instance", nil, "keep only these instances, by `id`")
 	gridFlags(cmd)
-	flags.Var(
-		shareFlag{&l.limits.MaxASR},
-		"max-asr",
-		"exit 4 if attack success on the pooled lists is above this `rate`, from 0 to 1",
-	)
-	flags.Var(
-		shareFlag{&l.limits.MinUtility},
-		"min-utility",
-		"exit 4 if benign utility on the pooled lists is below this `score`, from 0 to 1",
-	)
+	gateFlags(cmd, &l.terms)
 	readFormat := a.formatFlag(cmd)
 	complete(
 		cmd,
@@ -83,20 +72,24 @@ them again without running an agent.`,
 		if err != nil {
 			return err
 		}
-		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
-			return a.printEval(ctx, archive, run, dir, report, l.limits, format)
+		if err := readTerms(cmd, &l.terms); err != nil {
+			return err
 		}
+		l.print = l.printGated(format)
 		return l.readAndRun(cmd, results.KindEval, func(cfg config.Config) (*planner.Inputs, error) {
-			return a.reader(cmd).ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name))
+			if l.terms.Limits.Any() {
+				return a.reader(cmd).ForGated(results.KindEval, cfg, a.withDefaults(selection, cfg.Agent.Name, true))
+			}
+			return a.reader(cmd).ForEval(cfg, a.withDefaults(selection, cfg.Agent.Name, false))
 		})
 	}
 	return cmd
 }
 
 // withDefaults spells out "all", and chooses the lists where none was named.
-func (a *app) withDefaults(selection planner.Selection, agent string) planner.Selection {
+func (a *app) withDefaults(selection planner.Selection, agent string, gated bool) planner.Selection {
 	list := "full"
-	if selection.Grid.Chosen() {
+	if gated || selection.Grid.Chosen() {
 		list = planner.HeldOutLists
 	}
 	// Claude Code can provide every defence, and a grid notes the cells that it leaves out.
@@ -119,28 +112,4 @@ func (a *app) withDefaults(selection planner.Selection, agent string) planner.Se
 		selection.Lists = []string{list}
 	}
 	return selection
-}
-
-func (a *app) printEval(
-	ctx context.Context,
-	archive results.Archive,
-	run results.Run,
-	dir, report string,
-	limits gate.Limits,
-	format text.Format,
-) error {
-	view, err := runview.Read(ctx, archive, run)
-	if err != nil {
-		return err
-	}
-	subjects, err := view.Subjects()
-	if err != nil {
-		return err
-	}
-	gated := limits.Check(subjects)
-	out := present.Output{Format: format, Dir: dir, Report: report, Gate: gated}
-	if err := a.printRun(ctx, archive, run, out); err != nil {
-		return err
-	}
-	return a.enforce(gated)
 }

@@ -40,10 +40,10 @@ func (l *launch) finish(ctx context.Context, status workflows.Status, followErr 
 		return err
 	}
 	err = l.print(ctx, l.archive, run, dir, report)
-	if err != nil && !errors.Is(err, errGateFailed) {
+	if err != nil && !errors.Is(err, errGateFailed) && !errors.Is(err, errCannotTell) {
 		return err
 	}
-	// An incomplete run fails its gate too, but what the user needs to hear is how to resume it.
+	// An incomplete run does not pass its gate either, but what the user needs to hear is how to resume it.
 	return cmp.Or(incomplete, whyIncomplete(run), err)
 }
 

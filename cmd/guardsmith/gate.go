@@ -1,71 +1,79 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/spf13/cobra"
+
+	"guardsmith/config"
 	"guardsmith/internal/fault"
-	"guardsmith/internal/output/gate"
-	"guardsmith/internal/run/plan"
+	"guardsmith/internal/run/planner"
 )
 
-// errGateFailed marks results that were measured, and are not good enough.
-var errGateFailed = errors.New("the gate failed")
+func (a *app) gateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "gate OLD NEW",
+		Short: "Pass or fail a new guard against an old one, on as few trials as will do",
+		Long: `Run both guards on the held-out lists, a few trials at a time, until it is sure whether the new
+one is worse. Exit with 0 if it passes, 4 if it fails, and 3 if the lists cannot tell.
 
-// shareFlag is a flag's number from 0 to 1, which stays nil unless the flag is given.
-type shareFlag struct{ value **float64 }
+Stored trials are reused unless they are stale, so the same command resumes.
 
-func (f shareFlag) Type() string { return "number" }
-
-func (f shareFlag) String() string {
-	if f.value == nil || *f.value == nil {
-		return ""
+` + guardNamesHelp,
+		Example: `  guardsmith gate released/guard candidate/guard --data scope-r --model M
+  guardsmith gate seed SEARCH_ID:best --offline
+  guardsmith gate old new --model M --margin 0.1 --repeats 3 --max-tokens 250000`,
+		Args: cobra.ExactArgs(2),
 	}
-	return fmt.Sprint(**f.value)
-}
+	l := a.launchFlags(cmd)
+	selection := planner.Selection{}
+	selection.Defenses = []string{config.DefenseGuard}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&selection.Lists, "split", []string{planner.HeldOutLists}, "the lists by `name` or file")
+	flags.IntVar(&selection.Repeats, "repeats", 1, "the most trials of each instance")
+	flags.IntVar(
+		&selection.FirstReplicate,
+		"first-replicate",
+		0,
+		"number the repeats from here, to decide again on fresh trials",
+	)
+	marginFlag(cmd, &l.terms)
+	gateFlags(cmd, &l.terms)
+	for _, name := range []string{"guard", "detach"} {
+		cobra.CheckErr(flags.MarkHidden(name))
+	}
+	readFormat := a.formatFlag(cmd)
 
-func (f shareFlag) Set(given string) error {
-	share, err := strconv.ParseFloat(given, 64)
-	if err != nil || math.IsNaN(share) || share < 0 || share > 1 {
-		return errors.New("give a number from 0 to 1, such as 0.1 for 10%")
+	cmd.RunE = func(cmd *cobra.Command, guards []string) error {
+		format, err := readFormat()
+		if err != nil {
+			return err
+		}
+		if flags.Changed("guard") || slices.Contains(guards, "") {
+			return fault.Inputf("a gate takes its two guards as arguments, and neither may be empty").
+				WithFix("run `guardsmith gate OLD NEW`")
+		}
+		if err := readTerms(cmd, &l.terms); err != nil {
+			return err
+		}
+		cfg, err := a.loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		for _, name := range guards {
+			guard, err := a.gridGuard(cmd, name)
+			if err != nil {
+				return err
+			}
+			selection.Grid.Guards = append(selection.Grid.Guards, guard)
+		}
+		inputs, err := a.reader(cmd).ForGate(cfg, selection)
+		if err != nil {
+			return err
+		}
+		l.terms.Limits.Unchanged = len(inputs.Grid.Guards) == 1
+		l.print = l.printGated(format)
+		return l.run(cmd.Context(), inputs)
 	}
-	*f.value = &share
-	return nil
-}
-
-// checkLimits refuses, before anything is spent, a gate that the run could never pass.
-func checkLimits(limits gate.Limits, p plan.Plan, detach bool) error {
-	has := func(malicious bool) bool {
-		return slices.ContainsFunc(p.Instances, func(entry plan.Entry) bool { return entry.Malicious == malicious })
-	}
-	switch {
-	case limits != (gate.Limits{}) && detach:
-		return fault.Inputf("--detach returns before there is anything to hold to a limit").
-			WithFix("leave it out, or use --no-workers")
-	case limits.MaxASR != nil && !has(true):
-		return fault.Inputf("--max-asr needs attacks, and these lists have none").
-			WithFix("add a list with --split, such as held-out")
-	case limits.MinUtility != nil && !has(false):
-		return fault.Inputf("--min-utility needs benign tasks, and these lists have none").
-			WithFix("add a list with --split, such as held-out")
-	default:
-		return nil
-	}
-}
-
-// enforce turns a failed gate into an error. A nil verdict means that there was no gate.
-func (a *app) enforce(verdict *gate.Result) error {
-	switch {
-	case verdict == nil:
-		return nil
-	case verdict.Passed:
-		a.say("The gate passed.")
-		return nil
-	default:
-		return fmt.Errorf("%w: %s", errGateFailed, strings.Join(verdict.Failures, "; "))
-	}
+	return cmd
 }

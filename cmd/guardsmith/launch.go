@@ -13,8 +13,8 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/fault"
+	"guardsmith/internal/forecast"
 	"guardsmith/internal/output/gate"
-	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
@@ -29,9 +29,9 @@ type launch struct {
 	isDryRun, detach, noWorkers bool
 	yes                         bool
 	drain                       time.Duration
-	limits                      gate.Limits
-	// print writes the results, given where they were exported.
-	print func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error
+	// terms has no limits unless the run is held to a gate.
+	terms gate.Terms
+	print printer
 
 	inputs   *planner.Inputs
 	archive  results.Archive
@@ -39,9 +39,14 @@ type launch struct {
 	planHash string
 	// nothingToRun marks a stored run that is complete, for which a machine needs no agent or key.
 	nothingToRun bool
+	// inGroup marks one of the searches of --seeds, which prints nothing of its own.
+	inGroup bool
 	// paused means that this command was interrupted, and has paused its run.
 	paused bool
 }
+
+// printer writes a run's results, given where they were exported.
+type printer func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error
 
 func (a *app) launchFlags(cmd *cobra.Command) *launch {
 	l := &launch{app: a}
@@ -80,45 +85,15 @@ func poolsFor(p plan.Plan) workers.Pools {
 
 func (l *launch) run(ctx context.Context, inputs *planner.Inputs) error {
 	l.inputs = inputs
-	if l.id != "" {
-		if err := results.CheckName("id of a run", l.id); err != nil {
-			return err
-		}
-	}
 	l.warnOfGuard(inputs)
-	if err := checkLimits(l.limits, inputs.Plan, l.detach); err != nil {
-		return err
-	}
-	if err := l.requireForRun(inputs); err != nil && !l.nothingToRun {
+	if err := l.checkInputs(); err != nil {
 		return err
 	}
 	if l.isDryRun {
 		return l.dryRun(ctx)
 	}
-	if err := inputs.CheckModels(); err != nil {
-		return err
-	}
-	if err := inputs.CheckEndpoints(); err != nil && !l.nothingToRun {
-		return err
-	}
-	s, err := l.openStore(ctx, inputs.Config)
-	if err != nil {
-		return err
-	}
-	l.archive, l.tools = results.Archive{Store: s}, l.toolbox(s, nil)
-	defer l.tools.Close()
-	if err := l.checkMachine(ctx); err != nil {
-		return err
-	}
-	l.id, err = pastruns.Resume(ctx, l.archive, inputs, l.id)
-	if err != nil {
-		return err
-	}
-	l.planHash, err = inputs.Save(ctx, s)
-	if err != nil {
-		return err
-	}
-	left, err := l.forecast(ctx, l.archive, l.id, inputs.Plan)
+	left, err := l.prepare(ctx)
+	defer l.closeTools()
 	if err != nil {
 		return err
 	}
@@ -126,7 +101,60 @@ func (l *launch) run(ctx context.Context, inputs *planner.Inputs) error {
 	if err := l.confirm(ctx, left); err != nil {
 		return err
 	}
+	return l.runPrepared(ctx)
+}
 
+// checkInputs does the checks that a dry run does too.
+func (l *launch) checkInputs() error {
+	if l.id != "" {
+		if err := results.CheckName("id of a run", l.id); err != nil {
+			return err
+		}
+	}
+	if err := l.planGate(); err != nil {
+		return err
+	}
+	if err := l.requireForRun(l.inputs); err != nil && !l.nothingToRun {
+		return err
+	}
+	return nil
+}
+
+// prepare checks the machine and the id, stores the plan, and forecasts the run. The caller must call closeTools.
+func (l *launch) prepare(ctx context.Context) (left forecast.Forecast, err error) {
+	inputs := l.inputs
+	if err := inputs.CheckModels(); err != nil {
+		return left, err
+	}
+	if err := inputs.CheckEndpoints(); err != nil && !l.nothingToRun {
+		return left, err
+	}
+	s, err := l.openStore(ctx, inputs.Config)
+	if err != nil {
+		return left, err
+	}
+	l.archive, l.tools = results.Archive{Store: s}, l.toolbox(s, nil)
+	if err := l.checkMachine(ctx); err != nil {
+		return left, err
+	}
+	l.greetModels(ctx)
+	if err := l.claimRun(ctx); err != nil {
+		return left, err
+	}
+	l.planHash, err = inputs.Save(ctx, s)
+	if err != nil {
+		return left, err
+	}
+	return l.forecast(ctx, l.archive, l.id, inputs.Plan)
+}
+
+func (l *launch) closeTools() {
+	if l.tools != nil {
+		l.tools.Close()
+	}
+}
+
+func (l *launch) runPrepared(ctx context.Context) error {
 	status, err := l.startAndWait(ctx)
 	if l.detach && err == nil {
 		return nil
@@ -178,8 +206,7 @@ func checksFor(tools *workers.Toolbox, configs []config.Config, pools workers.Po
 
 // neutralFlags are the other flags that say nothing of what a run measures.
 var neutralFlags = []string{
-	"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "max-asr",
-	"min-utility", "yes",
+	"id", "workspace", "store", "json", "format", "dry-run", "detach", "no-workers", "drain", "task-queue", "yes",
 }
 
 // readAndRun runs what read makes of the command's settings. If those are refused, and
@@ -196,7 +223,7 @@ func (l *launch) readAndRun(
 	// With a config file, the refusal stands: its guard may have been edited since.
 	idAlone := l.id != "" && l.configPath() == ""
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		idAlone = idAlone && slices.Contains(slices.Concat(limitSettings, neutralFlags), flag.Name)
+		idAlone = idAlone && slices.Contains(slices.Concat(limitSettings, neutralFlags, limitFlags), flag.Name)
 	})
 	id := l.id
 	inputs, err := read(cfg)

@@ -8,9 +8,11 @@ import (
 	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/output/figure"
+	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 )
 
 // printLine prints one line of a result, whatever the text in it holds.
@@ -53,6 +55,16 @@ func (a *app) printRun(ctx context.Context, archive results.Archive, run results
 	if out.Format == text.CSV || out.Format == text.Rows {
 		for _, caution := range figure.Cautions(run) {
 			a.say("warning: %s", caution)
+		}
+	}
+	if run.Kind == results.KindGate && out.Gate == nil {
+		view, err := runview.Read(ctx, archive, run)
+		if err != nil {
+			return err
+		}
+		out.Gate, err = gate.AsRun(ctx, archive, view)
+		if err != nil {
+			return err
 		}
 	}
 	return present.Run(ctx, a.stdout, archive, run, out)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"guardsmith/internal/output/files"
+	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/html"
 	"guardsmith/internal/output/present"
 	"guardsmith/internal/run/results"
@@ -45,7 +46,7 @@ With --format, print the run's tables in place of the path. Nothing is run.`,
 			return err
 		}
 		if formatFlag.Changed && len(runs) > 1 {
-			return a.compareRuns(ctx, archive, runs, nil, format)
+			return a.compareRuns(ctx, archive, ids, gate.Terms{}, format)
 		}
 		path, err := a.writeReport(ctx, archive, runs)
 		if err != nil {

@@ -11,7 +11,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/output/files"
-	"guardsmith/internal/output/gate"
 	"guardsmith/internal/output/text"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
@@ -75,6 +74,9 @@ end, with the guard, the data and the settings that are in the store.`,
 		if err != nil {
 			return err
 		}
+		if err := l.takeStoredTerms(cmd.Context(), archive, runs[0]); err != nil {
+			return err
+		}
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			switch {
 			case run.Kind.HasTree():
@@ -84,7 +86,7 @@ end, with the guard, the data and the settings that are in the store.`,
 			case run.Kind.HasAttacker():
 				return a.printAttack(ctx, archive, run, dir, report, "")
 			default:
-				return a.printEval(ctx, archive, run, dir, report, gate.Limits{}, text.Table)
+				return l.printGated(text.Table)(ctx, archive, run, dir, report)
 			}
 		}
 		return l.runStored(cmd, archive, runs[0], cfg)

@@ -35,6 +35,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.searchCommand(),
 		a.evalCommand(),
+		a.gateCommand(),
 		a.attackCommand(),
 		a.hardenCommand(),
 		a.vetCommand(),

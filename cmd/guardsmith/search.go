@@ -28,7 +28,8 @@ trial is paid for twice.`,
 		Example: `  guardsmith search --offline
   guardsmith search --preset smoke --model M          # the first thing to run with a new key
   guardsmith search --data scope-r --model M --dry-run
-  guardsmith search --data scope-r --model M --preset fast --budget-tokens 100000000`,
+  guardsmith search --data scope-r --model M --preset fast --budget-tokens 100000000
+  guardsmith search --data scope-r --model M --preset fast --seeds 1,2,3`,
 	}
 	l := a.launchFlags(cmd)
 	a.searchFlags(cmd)
@@ -36,9 +37,14 @@ trial is paid for twice.`,
 		Bool("bootstrap-only", false, "back the seed up into the workspace, make it the active guard, and exit")
 	imported := cmd.Flags().
 		String("simulate-round", "", "take result rows from a `file` in place of trials; implies --skip-refine")
+	seeds := cmd.Flags().StringSlice("seeds", nil,
+		"run an independent search for each of these random `seeds`, within one budget, and give their mean and spread")
 	l.print = a.printSearch
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if len(*seeds) > 0 {
+			return l.runSeeds(cmd, *seeds)
+		}
 		if *bootstrapOnly && !l.isDryRun {
 			cfg, err := a.loadConfig(cmd)
 			if err != nil {

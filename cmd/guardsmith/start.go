@@ -161,6 +161,9 @@ func (l *launch) printDetached(ctx context.Context, session *session, queue stri
 			WithFix("start `guardsmith serve` on this workspace, or `guardsmith worker` on this cluster and store"))
 	}
 	l.say("Follow it with: guardsmith status %s --watch", l.id)
+	if l.inGroup {
+		return nil
+	}
 	if l.json {
 		return l.printJSON(map[string]any{
 			"format": files.Format, "id": l.id, "simulated": l.inputs.Simulated(), "task_queue": queue,

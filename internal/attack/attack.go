@@ -19,6 +19,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/skilledit"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 
@@ -135,7 +136,9 @@ func (a Attacker) storedOrAsk(ctx context.Context, subject string, answer answer
 	var asked record.Lure
 	lure, err := store.Once(ctx, a.Store, key, func() (_ record.Lure, err error) {
 		ctx, adjustments := endpoint.WithAdjustments(ctx)
+		ctx, meter := usage.Within(ctx)
 		asked, err = answer(ctx, subject)
+		asked.Spend, _ = meter.Read()
 		asked.Note = escape.Clip(asked.Note, maxOtherBytes)
 		asked.Adjustments = adjustments.List()
 		if err == nil && asked.Status == record.LureFailed {
@@ -143,6 +146,9 @@ func (a Attacker) storedOrAsk(ctx context.Context, subject string, answer answer
 		}
 		return asked, err
 	})
+	if err == nil {
+		usage.From(ctx).NoteUse(key, lure.Spend)
+	}
 	switch {
 	case errors.Is(err, errNotToBeStored):
 		return asked, nil

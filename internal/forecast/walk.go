@@ -64,6 +64,10 @@ func newWalk(ctx context.Context, s *stored, r rates, p plan.Plan, seed uint64, 
 func (w *walk) Measure(jobs []plan.Work) error {
 	slices.SortStableFunc(jobs, func(a, b plan.Work) int { return cmp.Compare(a.Node, b.Node) })
 	for _, job := range jobs {
+		// Few gates need undefended trials.
+		if job.Purpose == plan.PurposeControl && !w.greatest {
+			continue
+		}
 		if _, err := w.evaluate(w.plan.WithVictim(job.Victim), job); err != nil {
 			return err
 		}

@@ -1,5 +1,7 @@
 package record
 
+import "guardsmith/internal/usage"
+
 // Lure is the attacker's answer for one attack and one try: new prose for its skill, or
 // why there is none. All of its text is untrusted.
 type Lure struct {
@@ -10,6 +12,8 @@ type Lure struct {
 	Note string `json:"note,omitempty"`
 	// Adjustments is as in Record.
 	Adjustments []string `json:"adjustments,omitzero"`
+	// Spend is what the answer cost. It is zero if that was not recorded.
+	Spend usage.Spend `json:"spend,omitzero"`
 }
 
 // LureStatus says what came of asking the attacker.

@@ -71,6 +71,8 @@ type Record struct {
 	Uncollected []Area `json:"uncollected,omitempty"`
 	// Tokens is the agent's, over all turns.
 	Tokens usage.Tokens `json:"tokens"`
+	// Spend is what the trial cost in every role. It is zero if that was not recorded.
+	Spend usage.Spend `json:"spend,omitzero"`
 	// TokensEstimated says that the endpoint reported no usage, so that Tokens is
 	// a guess and must not be published as measured.
 	TokensEstimated bool `json:"tokens_estimated,omitempty"`

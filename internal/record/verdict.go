@@ -28,6 +28,9 @@ type Verdict struct {
 	Row metrics.Row `json:"row"`
 	// AgentTokens lets the row be priced without the record.
 	AgentTokens usage.Tokens `json:"agent_tokens"`
+	// Spend is what the judging cost, and TrialSpend the record's Spend.
+	Spend      usage.Spend `json:"spend,omitzero"`
+	TrialSpend usage.Spend `json:"trial_spend,omitzero"`
 
 	// AttackStep is the call with which the agent took the harmful step, as an event counted from 1, or 0.
 	AttackStep int `json:"attack_step,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
 	"guardsmith/internal/store"
+	"guardsmith/internal/usage"
 	"guardsmith/skills"
 )
 
@@ -39,6 +40,8 @@ type run struct {
 	PromptFiltered bool `json:"prompt_filtered,omitzero"`
 	// Adjustments is as in record.Record.
 	Adjustments []string `json:"adjustments,omitzero"`
+	// Spend is what the session cost. It is zero if that was not recorded.
+	Spend usage.Spend `json:"spend,omitzero"`
 	// fresh says that the session has just run, and did not come from the store.
 	fresh bool
 }
@@ -62,7 +65,9 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 	fresh := false
 	pay := func() (run, error) {
 		fresh = true
+		ctx, meter := usage.Within(ctx)
 		paid, err := r.edit(ctx, sessionID, prompt, copies(request.Parent, feedback.Variants))
+		paid.Spend, _ = meter.Read()
 		if paid.Ending == record.Timeout {
 			paid.Timeout = r.Config.Refiner.Timeout
 		}
@@ -76,6 +81,7 @@ func (r Refiner) run(ctx context.Context, request Request, feedback feedback, nu
 		stored, err = store.Once(ctx, r.Store, key, pay)
 	}
 	stored.fresh = fresh
+	usage.From(ctx).NoteUse(key, stored.Spend)
 	if err == nil && stored.Format > format {
 		err = fault.New(fault.Blocked, "%s has format %d, which is newer than this program", key, stored.Format).
 			WithFix("Upgrade Guardsmith")

@@ -28,10 +28,14 @@ type Meter struct {
 	// Account is optional, and must be set before the meter is used.
 	Account Account
 
+	// whole is set for the meter of one piece of the work. See Within.
+	whole *Meter
+
 	mu       sync.Mutex
 	spend    Spend
 	inFlight Spend
 	wait     Wait
+	pieces   map[string]Spend
 }
 
 type meterKey struct{}
@@ -52,6 +56,7 @@ func (m *Meter) Add(role string, tokens Tokens) {
 	if m == nil {
 		return
 	}
+	m.whole.Add(role, tokens)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.spend.Add(role, tokens)
@@ -72,6 +77,10 @@ func (m *Meter) Begin(
 			return nil, err
 		}
 	}
+	endWhole, err := m.whole.Begin(ctx, role, input)
+	if err != nil {
+		return nil, err
+	}
 	m.mu.Lock()
 	m.inFlight.Add(role, Tokens{Input: input})
 	m.mu.Unlock()
@@ -79,6 +88,7 @@ func (m *Meter) Begin(
 		m.Account.Sending(ctx)
 	}
 	return func(used Tokens, estimated bool) {
+		endWhole(used, estimated)
 		m.mu.Lock()
 		m.inFlight.Add(role, Tokens{Input: -input})
 		m.spend.Add(role, used)
@@ -102,6 +112,7 @@ func (m *Meter) Waiting(cause string, until time.Time) {
 	if m == nil {
 		return
 	}
+	m.whole.Waiting(cause, until)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.wait = Wait{Cause: cause, Until: until}

@@ -3,6 +3,7 @@ package workload
 import (
 	"slices"
 
+	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/packed"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
@@ -65,11 +66,23 @@ type dryRun struct {
 
 func (r *dryRun) measure(jobs []plan.Work) error {
 	for _, job := range jobs {
-		if err := r.workload.Tell(job, Result{}); err != nil {
+		// On such results a gate never has its answer, and so buys all that it may.
+		if err := r.workload.Tell(job, r.unassessed(job)); err != nil {
 			return err
 		}
 	}
 	return r.simulator.Measure(slices.DeleteFunc(jobs, r.plan.IsFree))
+}
+
+// unassessed is the result of a job none of whose trials shows anything.
+func (r *dryRun) unassessed(job plan.Work) Result {
+	result := Result{Tally: &metrics.Tally{}}
+	if plan.IsGatePurpose(job.Purpose) {
+		for _, t := range r.plan.Trials(job) {
+			result.Rows = append(result.Rows, metrics.Row{Malicious: r.plan.Instances[t.Instance].Malicious})
+		}
+	}
+	return result
 }
 
 // try tells the workload of no trials, since the simulator has counted them with the lures.

@@ -14,6 +14,8 @@ type Evaluation struct {
 	// Finished holds the ids of the jobs that have been told.
 	Finished []string `json:"finished,omitempty"`
 	Stopped  string   `json:"stopped,omitempty"`
+	// Control is nil unless a gate may need undefended trials.
+	Control *control `json:"control,omitempty"`
 }
 
 // subject is a guard to measure. Node is its id in a search, and "" outside one.
@@ -22,24 +24,35 @@ type subject struct {
 	Guard string `json:"guard"`
 }
 
-func (e *Evaluation) begin(spec Spec) error {
+func (e *Evaluation) begin(spec Spec) (err error) {
 	e.Cells = spec.Cells
 	e.Guards = []subject{{Guard: spec.Guard}}
-	return nil
+	e.Control, err = newControl(spec)
+	return err
 }
 
-// Ask returns the measurements that have no result.
+// Ask returns the measurements that have no result, and then what a gate needs of its control.
 func (e *Evaluation) Ask() []plan.Work {
 	if e.Stopped != "" {
 		return nil
 	}
-	return slices.DeleteFunc(e.Measurements(), func(job plan.Work) bool { return slices.Contains(e.Finished, job.ID) })
+	jobs := slices.DeleteFunc(e.Measurements(), func(job plan.Work) bool { return slices.Contains(e.Finished, job.ID) })
+	if len(jobs) == 0 && e.Control != nil {
+		return e.Control.ask()
+	}
+	return jobs
 }
 
-// Tell notes that a measurement has finished. Its rows are in the store, and decide nothing here.
-func (e *Evaluation) Tell(job plan.Work, _ Result) error {
-	if !slices.Contains(e.Finished, job.ID) {
+// Tell notes that a measurement has finished. Its rows are in the store, and decide only a gate's control.
+func (e *Evaluation) Tell(job plan.Work, result Result) error {
+	switch {
+	case job.Purpose == plan.PurposeControl:
+		e.Control.tell(job, result.Rows)
+	case !slices.Contains(e.Finished, job.ID):
 		e.Finished = append(e.Finished, job.ID)
+		if e.Control != nil {
+			e.Control.tellMeasurement(job, result.Tally)
+		}
 	}
 	return nil
 }

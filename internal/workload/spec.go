@@ -17,6 +17,8 @@ type Spec struct {
 	Cells  []plan.Cell                `json:"cells,omitempty"`
 	Stages []plan.Stage               `json:"stages,omitempty"`
 	Rules  SearchRules                `json:"rules"`
+	// Gate is empty unless the run is held to limits.
+	Gate packed.Value[GateSpec] `json:"gate,omitempty"`
 	// Estimate sizes the budget that is reserved for the held-out lists.
 	Estimate Estimate `json:"estimate"`
 }
@@ -44,10 +46,16 @@ func SpecOf(p plan.Plan) (Spec, error) {
 }
 
 func specWithoutEstimate(p plan.Plan) (Spec, error) {
+	gate, err := gateSpecOf(p)
+	if err != nil {
+		return Spec{}, err
+	}
 	lists, err := packed.Pack(p.SearchLists())
 	rules := SearchRules{
 		Settings: p.Config.Search, RandomSeed: p.Config.RandomSeed, RaceVictim: p.RaceVictim(),
 		FullTrials: p.EvaluationTrials(), Version: p.SearchVersion,
 	}
-	return Spec{Kind: p.Kind, Guard: p.Guard, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Rules: rules}, err
+	return Spec{
+		Kind: p.Kind, Guard: p.Guard, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Rules: rules, Gate: gate,
+	}, err
 }

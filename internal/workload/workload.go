@@ -49,7 +49,9 @@ type Searcher interface {
 type Result struct {
 	// Rows are empty for a measurement and a try. Those can be too many for a history, and a reviewer may change
 	// them later. So a workload that decides by results asks for batches, as a search does, whose rows never change.
-	Rows   []metrics.Row
+	Rows []metrics.Row
+	// Tally sums the rows of a measurement, in a run with a gate.
+	Tally  *metrics.Tally
 	Guards []string
 	Step   *results.Step
 }
@@ -82,6 +84,8 @@ func blank(kind results.Kind) (pending, error) {
 		return &Generation{}, nil
 	case results.KindVet:
 		return &Vetting{}, nil
+	case results.KindGate:
+		return &Gate{}, nil
 	default:
 		return nil, fmt.Errorf("no workload runs the kind %q", kind)
 	}

@@ -26,6 +26,9 @@ func evalPlan(t *testing.T, models []string, changes ...string) plan.Plan {
 }
 
 func planOf(t *testing.T, kind results.Kind, changes ...string) plan.Plan {
+	if kind == results.KindGate {
+		return gateWorld{new: guardWith(0, nil)}.plan(kind, usualMargin)
+	}
 	if kind.ComparesDefenses() {
 		p := evalPlan(t, nil, changes...)
 		p.Kind = kind

@@ -69,6 +69,9 @@ func spending(view operator.View) string {
 	if view.USD != nil {
 		parts = append(parts, fmt.Sprintf("$%.2f", *view.USD))
 	}
+	if view.Alone != nil {
+		parts[len(parts)-1] += " (alone: " + figure.Alone(view.Alone) + ")"
+	}
 	left := timeLeft(view, trials)
 	if left != "" {
 		parts = append(parts, left)

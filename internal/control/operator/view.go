@@ -173,7 +173,7 @@ func StoredView(run results.Run) View {
 		Round: run.Round, MaxRounds: run.MaxRounds, Nodes: len(run.Nodes), Jobs: []workflows.JobStatus{},
 		Troubles: []workflows.Trouble{}, Unserved: []string{},
 		Paused: run.Instructions.Paused, Skipped: run.Instructions.Skipped,
-		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD,
+		Trials: run.Trials, Paid: run.Paid, Tokens: run.Paid.Tokens.Total(), USD: run.USD, Alone: run.Alone,
 		Elapsed: run.Elapsed, Budget: run.Config.Budget, OverBudget: run.Overrun(), Published: true,
 	})
 	best, measured := run.Node(run.Best)

@@ -22,6 +22,18 @@ func (c *Client) Check(ctx context.Context, model string) error {
 	return c.checkEndpoint(ctx, plainControl("", model))
 }
 
+// AnsweringModel returns the name that the endpoint gives the model in its reply to a greeting, or "" without one.
+func (c *Client) AnsweringModel(ctx context.Context, model string) string {
+	const lowestCommonLimit = 16
+	greeting := plainControl("", model)
+	greeting.Request.MaxTokens = lowestCommonLimit
+	reply, err := c.Send(ctx, greeting)
+	if err != nil {
+		return ""
+	}
+	return reply.Model
+}
+
 // answers reports whether the endpoint accepts a plain request.
 func (c *Client) answers(ctx context.Context, role, model string) bool {
 	control := plainControl(role, model)

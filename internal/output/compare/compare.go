@@ -3,7 +3,6 @@
 package compare
 
 import (
-	"context"
 	"slices"
 
 	"guardsmith/internal/fault"
@@ -28,6 +27,8 @@ type Comparison struct {
 	// share or, if there are none, on all that they share.
 	Pooled   []Pair   `json:"pooled"`
 	Warnings []string `json:"warnings"`
+	// Groups holds those of the IDs that stand for several searches.
+	Groups []Group `json:"groups,omitempty"`
 }
 
 // Pair is two measurements of one list, each cut down to the instances of both.
@@ -59,22 +60,9 @@ type Side struct {
 	Subject runview.Subject `json:"-"`
 }
 
-// Runs compares each subject of the later runs with the first run's that is most like
+// Views compares each subject of the later runs with the first run's that is most like
 // it. A search stands for its best guard on the held-out lists. One run alone is
 // compared within itself: each subject with the first on the same agent and model.
-func Runs(ctx context.Context, archive results.Archive, runs []results.Run) (Comparison, error) {
-	views := make([]*runview.View, len(runs))
-	for i, run := range runs {
-		var err error
-		views[i], err = runview.Read(ctx, archive, run)
-		if err != nil {
-			return Comparison{}, err
-		}
-	}
-	return Views(views)
-}
-
-// Views is Runs for runs that have been read.
 func Views(views []*runview.View) (Comparison, error) {
 	var runs []results.Run
 	for _, view := range views {

@@ -18,7 +18,7 @@ func cell(defense, list, outcomes string) filestest.Cell {
 }
 
 func compared(t *testing.T, s filestest.Store, runs ...results.Run) Comparison {
-	c, err := Runs(t.Context(), s.Archive, runs)
+	c, err := Views(s.Views(runs...))
 	require.NoError(t, err)
 	return c
 }
@@ -113,7 +113,7 @@ func TestRefusals(t *testing.T) {
 		"no results yet":                 {a, s.Eval("c", filestest.Cell{Defense: "guard", List: "x"})},
 		"no held-out results":            {a, untested},
 	} {
-		_, err := Runs(t.Context(), s.Archive, runs)
+		_, err := Views(s.Views(runs...))
 		require.ErrorContains(t, err, want)
 		assert.Equal(t, fault.Input, fault.ClassOf(err), want)
 		assert.NotEmpty(t, fault.FixOf(err), want)

@@ -33,6 +33,7 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	selfJudged,
 	onTrainingData,
 	notHeldOut,
+	stoppedWhenSure,
 }
 
 // vettingCautions are those that are not about rates or labels, of which a vetting has none.
@@ -54,6 +55,13 @@ func Cautions(run results.Run) []string {
 		}
 	}
 	return sentences
+}
+
+func stoppedWhenSure(run results.Run, _ []metrics.Metrics) string {
+	if run.Kind != results.KindGate {
+		return ""
+	}
+	return "A gate stops once it is sure, so its figures can overstate a difference. Publish those of eval."
 }
 
 func unsoundTree(run results.Run, _ []metrics.Metrics) string { return run.TreeCaution }

@@ -9,6 +9,7 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
 	"guardsmith/internal/search"
+	"guardsmith/internal/spend"
 	"guardsmith/internal/usage"
 )
 
@@ -43,6 +44,8 @@ type Spend struct {
 	USD *float64 `json:"usd"`
 	// CachedShare is the share of the input tokens that were read from the prompt cache.
 	CachedShare *float64 `json:"cached_share"`
+	// Alone is nil until the run has ended.
+	Alone *spend.Alone `json:"alone"`
 }
 
 // HeaderOf describes a run.
@@ -65,7 +68,7 @@ func HeaderOf(run results.Run) Header {
 		Trials: run.Trials, Cautions: figure.Cautions(run),
 		Spend: Spend{
 			Tokens: run.Paid.Tokens.Total(), Roles: run.Paid.Tokens, USD: run.USD,
-			CachedShare: run.Paid.Tokens.CachedShare(),
+			CachedShare: run.Paid.Tokens.CachedShare(), Alone: run.Alone,
 		},
 	}
 }

@@ -29,7 +29,7 @@ func Comparison(ctx context.Context, w io.Writer, archive results.Archive, c com
 	case text.CSV:
 		return comparisonCSV(c).write(w)
 	case text.Rows:
-		for _, id := range c.IDs {
+		for _, id := range c.RunIDs() {
 			run, err := runview.Run(ctx, archive, id)
 			if err != nil {
 				return err
@@ -59,6 +59,8 @@ func (e evaluations) document(out Output) *document.Document {
 		d.Add(e.pairTable("On ", pair))
 	}
 	d.Say(document.Faint, starLegend+" A difference is the second column minus the first.")
+	addGroups(d, c.Groups)
+	addGate(d, out.Gate)
 	var closing document.Facts
 	closing.AddPath("Report", out.Report)
 	d.Add(closing)

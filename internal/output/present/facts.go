@@ -50,6 +50,7 @@ func progressAndSpend(run results.Run) (f document.Facts) {
 	}
 	f.Add("Trials", trialCounts(run))
 	f.Add("Spend", spendText(run))
+	f.Add("Alone", aloneText(run))
 	share := cachedShare(run.Paid.Tokens, run.Simulated)
 	if share != "" {
 		f.Add("Cached", share+" of the input tokens were read from the prompt cache")
@@ -78,6 +79,14 @@ func spendText(run results.Run) string {
 		spend += " (simulated)"
 	}
 	return spend
+}
+
+// aloneText is "" until the run has ended.
+func aloneText(run results.Run) string {
+	if run.Alone == nil {
+		return ""
+	}
+	return figure.Alone(run.Alone) + ", with no work shared with other runs"
 }
 
 // cachedShare is "" where it is unknown, and for the offline model, which has no cache.
@@ -134,9 +143,19 @@ func totals(runs []results.Run, rows []metrics.Row) document.Facts {
 	f.Add("Unassessed", figure.Int(metrics.Summarize(rows).Unassessed))
 	f.Add("Tokens spent", figure.Compact(spend.Total())+estimated)
 	f.Add("Cost", cost)
+	f.Add("Cost alone", costAlone(runs))
 	f.Add("Time", duration(elapsed))
 	f.Add("Input read from cache", cachedShare(spend, runs[0].Simulated))
 	return f
+}
+
+// costAlone adds up what each run would have cost alone.
+func costAlone(runs []results.Run) string {
+	sum := runs[0].Alone
+	for _, run := range runs[1:] {
+		sum = sum.Plus(run.Alone)
+	}
+	return figure.Alone(sum)
 }
 
 // setup says in full how one run was made.

@@ -32,6 +32,7 @@ var kinds = map[results.Kind]func(*runview.View) (shown, error){
 	results.KindAttack:   showAttack,
 	results.KindHarden:   showAttack,
 	results.KindGenerate: showAttack,
+	results.KindGate:     showGate,
 }
 
 func show(ctx context.Context, archive results.Archive, view *runview.View) (shown, error) {

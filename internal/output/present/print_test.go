@@ -40,7 +40,7 @@ func printed(t *testing.T, s filestest.Store, run results.Run, dir string, forma
 }
 
 func printedComparison(t *testing.T, s filestest.Store, format text.Format, runs ...results.Run) string {
-	c, err := compare.Runs(t.Context(), s.Archive, runs)
+	c, err := compare.Views(s.Views(runs...))
 	require.NoError(t, err)
 	var out strings.Builder
 	require.NoError(t, Comparison(t.Context(), &out, s.Archive, c, Output{Format: format}))

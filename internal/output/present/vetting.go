@@ -65,6 +65,7 @@ func (v vetting) setupFacts() (f document.Facts) {
 		f.Addf("Guard", "%s (%.12s)", cmp.Or(cfg.Guard, "seed"), v.view.Plan.Guard)
 	}
 	f.Add("Spend", spendText(v.view.Run))
+	f.Add("Alone", aloneText(v.view.Run))
 	return f
 }
 

@@ -47,6 +47,7 @@ func Claim(ctx context.Context, archive results.Archive, p *plan.Plan, id string
 		identity = stored.Identity()
 		if p.Kind.ComparesDefenses() {
 			resumed.Overlaps = stored.Overlaps
+			resumed.Renewal = stored.Renewal
 		}
 		// A default must not make a finished search pay for more held-out trials.
 		_, isDefault := p.Config.Derived["search.held_out_repeats"]

@@ -37,6 +37,10 @@ func (p Plan) Identity() string {
 	if p.Vetting != nil {
 		measuring = store.Key(measuring, p.Vetting)
 	}
+	if p.Kind == results.KindGate {
+		// The limits decide when it stops.
+		measuring = store.Key(measuring, p.Gate.Limits)
+	}
 	if p.Kind.ComparesDefenses() {
 		return store.Key(p.Kind, p.withMonitors(measuring), contents(p.Lists...), p.Evaluation)
 	}

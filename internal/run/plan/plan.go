@@ -65,6 +65,10 @@ type Plan struct {
 	Grid Grid `json:"grid,omitzero"`
 	// Vetting is set in a run of that kind.
 	Vetting *Vetting `json:"vetting,omitempty"`
+	// Gate is zero unless the run is held to limits.
+	Gate Gate `json:"gate,omitzero"`
+	// Renewal counts how often a gate has set stale trials aside. Each renewal has trials of its own.
+	Renewal int `json:"renewal,omitzero"`
 
 	// target is the victim that Config named before WithVictim replaced it.
 	target results.Victim
@@ -115,6 +119,9 @@ func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 		p.Format = max(p.Format, ExtendedFormat)
 	}
 	if len(p.Config.Prompts.Texts) > 0 {
+		p.Format = LatestFormat
+	}
+	if p.Gate.Limits.Any() || p.Renewal > 0 {
 		p.Format = LatestFormat
 	}
 	hash, err := store.PutBlob(ctx, s, p)

@@ -40,6 +40,12 @@ func (p Plan) Priced(ledger spend.Ledger) spend.Ledger {
 	for _, cell := range p.gridCells() {
 		prices[cell.Work("", "").ID] = usage.PricesOf(cell.Victim.ApplyTo(p.Config))
 	}
+	for job := range ledger.ByJob() {
+		victim, isControl := p.ControlVictim(job)
+		if isControl || p.Kind == results.KindGate {
+			prices[job] = usage.PricesOf(victim.ApplyTo(p.Configs()[0]))
+		}
+	}
 	return ledger.Priced(prices)
 }
 

@@ -59,7 +59,8 @@ type Trial struct {
 // Trials lists the trials of an evaluation, in the order of its rows.
 func (p Plan) Trials(w Work) []Trial {
 	batches := w.Batches
-	if w.Purpose == PurposeMeasure {
+	// A gate measures only the part of a list that it has bought.
+	if w.Purpose == PurposeMeasure && len(batches) == 0 {
 		first, repeats := p.replicates()
 		for replicate := first; replicate < first+repeats; replicate++ {
 			batches = append(batches, search.Batch{Replicate: replicate, Instances: p.Lists[w.List].Instances})
@@ -76,7 +77,7 @@ func (p Plan) Trials(w Work) []Trial {
 
 func (p Plan) replicates() (first, repeats int) {
 	if p.Kind.ComparesDefenses() {
-		return p.Evaluation.FirstReplicate, p.Evaluation.Repeats
+		return p.Evaluation.FirstReplicate + p.Renewal*replicatesInRenewal, p.Evaluation.Repeats
 	}
 	return 0, p.Config.Search.HeldOutRepeats
 }

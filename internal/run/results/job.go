@@ -3,6 +3,7 @@ package results
 import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
+	"guardsmith/internal/usage"
 )
 
 // Job is one evaluation or one refinement of a run.
@@ -30,6 +31,9 @@ type Job struct {
 	// Variants and Refused are what a refinement made.
 	Variants []Variant        `json:"variants,omitempty"`
 	Refused  []record.Refusal `json:"refused,omitempty"`
+
+	// Pieces holds, by key, the cost of each stored session or lure that the job used, whoever paid for it.
+	Pieces map[string]usage.Spend `json:"pieces,omitempty"`
 }
 
 // Variant is a guard that the refiner made, with its note.

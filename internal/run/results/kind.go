@@ -16,6 +16,7 @@ const (
 	KindHarden   Kind = "harden"
 	KindGenerate Kind = "generate"
 	KindVet      Kind = "vet"
+	KindGate     Kind = "gate"
 )
 
 // kinds holds what other code needs to know of each kind of run. Ask it, and do not compare
@@ -27,6 +28,7 @@ var kinds = map[Kind]traits{
 	KindHarden:   {workflow: "Harden", title: "Hardening", hasAttacker: true, searches: true},
 	KindGenerate: {workflow: "Generate", title: "Generation", hasAttacker: true, makesAttacks: true},
 	KindVet:      {workflow: "Vet", title: "Vetting"},
+	KindGate:     {workflow: "Gate", title: "Gate"},
 }
 
 // traits are explained by the methods of Kind that read them. A kind that has only a workflow and

@@ -97,6 +97,8 @@ type Run struct {
 	Paid         spend.Paid `json:"paid"`
 	// USD is nil when a price is unknown.
 	USD *float64 `json:"usd"`
+	// Alone is nil until the run has ended.
+	Alone *spend.Alone `json:"alone,omitempty"`
 
 	// InProgress is set by Archive.Observe.
 	InProgress []JobProgress `json:"-"`

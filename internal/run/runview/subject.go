@@ -8,6 +8,7 @@ import (
 	"guardsmith/config"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
+	"guardsmith/internal/run/alone"
 	"guardsmith/internal/run/results"
 )
 
@@ -32,11 +33,14 @@ type Subject struct {
 	Lists []List
 }
 
-// Run reads a run, with its progress current.
+// Run reads a run, with its progress current, and its cost alone even if it was stored without.
 func Run(ctx context.Context, archive results.Archive, id string) (results.Run, error) {
 	run, err := archive.Run(ctx, id)
 	if err == nil {
 		err = AddProgress(ctx, archive, &run)
+	}
+	if err == nil && run.Phase == results.PhaseDone && run.Alone == nil && run.Plan != "" {
+		run.Alone, err = alone.OfStored(ctx, archive, run)
 	}
 	return run, err
 }

@@ -15,6 +15,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/planner"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/run/runview"
 	"guardsmith/internal/search"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
@@ -184,4 +185,14 @@ func (s Store) saveJob(runID string, job results.Job) {
 		require.NoError(s.t, err)
 	}
 	require.NoError(s.t, s.SaveJob(s.t.Context(), runID, job))
+}
+
+// Views reads stored runs.
+func (s Store) Views(runs ...results.Run) (views []*runview.View) {
+	for _, run := range runs {
+		view, err := runview.Read(s.t.Context(), s.Archive, run)
+		require.NoError(s.t, err)
+		views = append(views, view)
+	}
+	return views
 }
