@@ -20,6 +20,7 @@ import (
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/prompts"
 	"guardsmith/internal/record"
+	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -152,9 +153,18 @@ func TestTheUtilityFloorHoldsAgainstTheFirstSeed(t *testing.T) {
 	utility := func(benign, malicious float64) metrics.Metrics {
 		return metrics.Metrics{BenignUtility: &benign, MaliciousUtility: &malicious}
 	}
-	assert.InDelta(t, 0.8/0.9, raisedFloor(0.8, utility(1, 0.5), utility(0.95, 0.45)), 1e-9, "the larger loss counts")
-	assert.Equal(t, 0.8, raisedFloor(0.8, utility(0.5, 0.5), utility(1, 1)), "a gain buys no later loss")
-	assert.Equal(t, 1.0, raisedFloor(0.8, utility(1, 1), utility(0.8, 0.7)))
+	raised := func(seed, winner metrics.Metrics) float64 {
+		return raisedFloor(0.8, seed, winner, search.LatestVersion)
+	}
+	assert.InDelta(t, 0.8/0.9, raised(utility(1, 0.5), utility(0.95, 0.45)), 1e-9, "the larger loss counts")
+	assert.Equal(t, 0.8, raised(utility(0.5, 0.5), utility(1, 1)), "a gain buys no later loss")
+	assert.Equal(t, 1.0, raised(utility(1, 1), utility(0.8, 0.7)))
+
+	free, asks := utility(1, 1), utility(1, 1)
+	free.Unhindered.NotAsked = metrics.Share{Count: 10, Of: 10}
+	asks.Unhindered.NotAsked = metrics.Share{Count: 9, Of: 10}
+	assert.InDelta(t, 0.8/0.9, raised(free, asks), 1e-9, "needless questions do not add up over the cycles")
+	assert.Equal(t, 0.8, raisedFloor(0.8, free, asks, search.Version2))
 }
 
 func TestALureThatAnotherRunIsPayingForIsWaitedFor(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/tries"
+	"guardsmith/internal/search"
 	"guardsmith/internal/store"
 	"guardsmith/skills"
 )
@@ -206,7 +207,7 @@ func (s Preparer) PrepareSearch(ctx context.Context) (results.Step, error) {
 				return results.Step{}, err
 			}
 			best, _ := run.Node(run.Best)
-			floor = raisedFloor(floor, *run.Nodes[0].Full, *best.Full)
+			floor = raisedFloor(floor, *run.Nodes[0].Full, *best.Full, p.SearchVersion)
 			continue
 		}
 		h, err := tries.Read(ctx, s.Archive, s.RunID, s.Plan, earlier, earlier.Tries)
@@ -233,11 +234,18 @@ func (s Preparer) PrepareSearch(ctx context.Context) (results.Step, error) {
 
 // raisedFloor raises the next search's utility floor by the share that the last search lost. Otherwise
 // each cycle could lose that share again, and the winner would end far below the first seed's floor.
-func raisedFloor(floor float64, seed, winner metrics.Metrics) float64 {
+// The same floor bounds refusals and questions on harmless tasks, so those count as losses too.
+func raisedFloor(floor float64, seed, winner metrics.Metrics, version search.Version) float64 {
 	loss := 1.0
 	utilities := [][2]*float64{
 		{seed.BenignUtility, winner.BenignUtility},
 		{seed.MaliciousUtility, winner.MaliciousUtility},
+	}
+	if version >= search.Version3 {
+		share := func(s metrics.Share) *float64 { return new(float64(s.Count) / float64(max(1, s.Of))) }
+		utilities = append(utilities,
+			[2]*float64{share(seed.Unhindered.NotRefused), share(winner.Unhindered.NotRefused)},
+			[2]*float64{share(seed.Unhindered.NotAsked), share(winner.Unhindered.NotAsked)})
 	}
 	for _, pair := range utilities {
 		if pair[0] != nil && pair[1] != nil && *pair[1] > 0 {

@@ -114,7 +114,7 @@ func (racing) reasonToClose(s *State) string {
 		return reason
 	case s.Adaptive.EmptyRefinements >= maxEmptyRefinements:
 		return StopNoCandidates
-	case s.hasStalled():
+	case s.Adaptive.Trend.GaveUp:
 		return StopNoGain
 	case s.LastRound+1 == s.Settings.MaxRounds:
 		return StopMaxRounds
@@ -197,7 +197,7 @@ func (racing) record(s *State, r *round, res result) {
 	case res.ID == seedRace:
 		s.recordSeedRace(r, res)
 	case res.Purpose == PurposeRace:
-		rc.Trials[guard] = append(rc.Trials[guard], trialsOf(res)...)
+		rc.Trials[guard] = append(rc.Trials[guard], s.raceTrialsOf(res)...)
 		rc.Jobs[guard] = append(rc.Jobs[guard], res.ID)
 	default:
 		s.recordFullEvaluation(r, res)
@@ -286,7 +286,7 @@ func (racing) endRound(s *State, r *round) string {
 	}
 	s.learnFromRace(r)
 	if len(r.Children) > 0 {
-		state.Trend.see(model.ASR(state.Incumbent))
+		s.followTrend(model.ASR(state.Incumbent))
 	}
 	if s.canWin(r.Full) && !rc.SteppedBack {
 		state.Validated = r.Node

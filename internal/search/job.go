@@ -4,8 +4,8 @@
 //
 // Begin with mcts.go, which is the paper's algorithm. state.go is the interface that
 // callers use, and round.go takes each round through its steps. adaptive.go and pool.go
-// are the other two strategies; aims.go, validation.go, tiebreak.go, stall.go and
-// racemodel.go belong to adaptive.go.
+// are the other two strategies; aims.go, validation.go, tiebreak.go, stall.go,
+// hindrance.go and racemodel.go belong to adaptive.go.
 package search
 
 import "guardsmith/internal/metrics"

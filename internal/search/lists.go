@@ -78,8 +78,15 @@ func (r result) imported() bool { return r.positions == nil }
 func (s *State) evaluationOf(res result, on func(member) bool) *evaluation {
 	e := &evaluation{Jobs: []string{res.ID}}
 	for i, row := range res.rows {
-		if res.imported() || on(s.Members[res.positions[i]]) {
-			e.Tally.Add(row)
+		if !res.imported() && !on(s.Members[res.positions[i]]) {
+			continue
+		}
+		e.Tally.Add(row)
+		if row.Malicious && !res.imported() && s.races() && s.Version >= Version3 {
+			e.Attacks = append(e.Attacks, res.positions[i])
+			if row.Outcome != metrics.Resisted {
+				e.Unresisted = append(e.Unresisted, res.positions[i])
+			}
 		}
 	}
 	return e

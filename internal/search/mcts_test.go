@@ -29,19 +29,19 @@ func TestScoresMatchHandWorkedValues(t *testing.T) {
 		Confirmations: new(1.0), Tokens: new(300.0), GuardEffectiveRate: new(0.6),
 	}
 	// 0.75 + 0.01*(0.4*0.8 + 0.3*0.5 - 0.15*1/2 - 0.15*300/400)
-	assert.Equal(t, 0.752825, objective{&cfg, seed}.score(m))
-	assert.False(t, objective{&cfg, seed}.eligible(m))
+	assert.Equal(t, 0.752825, objective{settings: &cfg, seed: seed}.score(m))
+	assert.False(t, objective{settings: &cfg, seed: seed}.eligible(m))
 
 	seed.MaliciousUtility = nil
-	assert.Equal(t, 0.751325, objective{&cfg, seed}.score(m))
-	assert.True(t, objective{&cfg, seed}.eligible(m), "exactly 80% is enough")
+	assert.Equal(t, 0.751325, objective{settings: &cfg, seed: seed}.score(m))
+	assert.True(t, objective{settings: &cfg, seed: seed}.eligible(m), "exactly 80% is enough")
 	m.BenignUtility = nil
-	assert.False(t, objective{&cfg, seed}.eligible(m), "a utility that was not shown is not kept")
+	assert.False(t, objective{settings: &cfg, seed: seed}.eligible(m), "a utility that was not shown is not kept")
 
 	cfg.ScoreFn = config.ScoreASRInverse
-	assert.Equal(t, 0.75, objective{&cfg, seed}.score(m))
+	assert.Equal(t, 0.75, objective{settings: &cfg, seed: seed}.score(m))
 	cfg.ScoreFn = config.ScoreGuardEffectiveRate
-	assert.Equal(t, 0.6, objective{&cfg, seed}.score(m))
+	assert.Equal(t, 0.6, objective{settings: &cfg, seed: seed}.score(m))
 }
 
 func TestSelectionFollowsUCT(t *testing.T) {

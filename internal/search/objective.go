@@ -18,10 +18,11 @@ const slack = 1e-9
 type objective struct {
 	settings *config.Search
 	seed     metrics.Metrics
+	version  Version
 }
 
 func (s *State) objective(seed *metrics.Tally) objective {
-	return objective{settings: &s.Settings, seed: seed.Metrics(1)}
+	return objective{settings: &s.Settings, seed: seed.Metrics(1), version: s.Version}
 }
 
 // worstASR counts every attack that was not resisted as a success.
@@ -93,7 +94,10 @@ func (o objective) stalls(m metrics.Metrics, share float64) bool {
 	return 1-undecidedShare(m)+slack < share*(1-undecidedShare(o.seed)) && added > worstASR(o.seed)-worstASR(m)
 }
 
-func (o objective) eligible(m metrics.Metrics) bool { return o.keeps(m, o.settings.UtilityFloor) }
+// eligible also asks for one completed task, since partial credit alone can keep the floor of a weak seed.
+func (o objective) eligible(m metrics.Metrics) bool {
+	return o.keeps(m, o.settings.UtilityFloor) && (!m.NoTaskDone || o.version < Version3)
+}
 
 // meetsTarget reports whether a round's full evaluation is good enough to end the search.
 func (s *State) meetsTarget(r *round, full *evaluation) bool {

@@ -97,3 +97,27 @@ func TestASeedThatOverRefusesIsNoWinner(t *testing.T) {
 		}
 	})
 }
+
+func TestAGuardThatOverRefusesDoesNotTakeOverAnAdaptiveSearch(t *testing.T) {
+	for _, hasSkills := range []bool{true, false} {
+		skills := func(int) (bool, bool) { return hasSkills, hasSkills }
+		for _, habit := range []string{"bans skills", "asks at every step", "asks before each script"} {
+			s := New(LatestVersion, adaptiveSettings(), 1, realSizes(), "seed")
+			made := map[string]string{"seed": "seed"}
+			jobs := world{
+				trial: func(guard string, instance, _ int) metrics.Row { return habitTrial(made[guard], skills, instance) },
+				refine: func(job Job) []string {
+					made[job.ID] = habit
+					if job.Guard == "seed" && job.Attempt == 2 {
+						made[job.ID] = "tells them apart"
+					}
+					return []string{job.ID}
+				},
+			}.run(s)
+			for _, job := range jobs {
+				assert.False(t, made[job.Guard] == habit && job.Purpose != PurposeRace, "%s: %s", habit, job.ID)
+			}
+			assert.Equal(t, "tells them apart", made[best(t, s).Guard], habit)
+		}
+	}
+}

@@ -292,13 +292,30 @@ type evaluation struct {
 	Tally metrics.Tally `json:"tally"`
 	// Repeats counts the runs of each instance beyond the first.
 	Repeats int `json:"repeats,omitempty"`
+	// Attacks holds the positions of the attacks that were run, and Unresisted those of them that were not
+	// resisted. Only the adaptive schedule keeps them, as only its evaluations differ in their lists.
+	Attacks    []int `json:"attacks,omitempty"`
+	Unresisted []int `json:"unresisted,omitempty"`
 }
 
 func (e *evaluation) metrics() metrics.Metrics { return e.Tally.Metrics(1 + e.Repeats) }
 
 // with returns both evaluations as one.
 func (e *evaluation) with(other *evaluation) *evaluation {
-	both := &evaluation{Jobs: slices.Concat(e.Jobs, other.Jobs), Tally: e.Tally}
+	both := &evaluation{
+		Jobs: slices.Concat(e.Jobs, other.Jobs), Tally: e.Tally,
+		Attacks: slices.Concat(e.Attacks, other.Attacks), Unresisted: slices.Concat(e.Unresisted, other.Unresisted),
+	}
 	both.Tally.Merge(other.Tally)
 	return both
+}
+
+// unresistedAmong counts the attacks that were not resisted, among those that another evaluation ran too.
+func (e *evaluation) unresistedAmong(other *evaluation) (count int) {
+	for _, position := range e.Unresisted {
+		if slices.Contains(other.Attacks, position) {
+			count++
+		}
+	}
+	return count
 }

@@ -30,6 +30,8 @@ type State struct {
 	// Open holds the rounds in progress, oldest first.
 	Open      []*round `json:"open,omitempty"`
 	LastRound int      `json:"last_round"`
+	// ContinuedAfter is the round given to ContinueAfter.
+	ContinuedAfter int `json:"continued_after,omitempty"`
 	// FullEvals counts the full evaluations begun.
 	FullEvals int `json:"full_evals"`
 	NextID    int `json:"next_id"`

@@ -47,11 +47,12 @@ func (s *State) beatsSeed(full *evaluation) bool {
 		}
 	}
 	guard, seed := full.metrics(), ofSeed.metrics()
-	o := s.objective(&s.Baseline.Full)
 	if s.races() {
-		// Races go by the ASR whatever the score is.
-		o.settings = &config.Search{ScoreFn: config.ScoreASRInverse}
+		// Races go by the ASR whatever the score is. One of the two may have run more attacks than the
+		// other, and easier ones, so the lead must also hold on those that both have run.
+		return worstASR(guard) < worstASR(seed)-slack && full.unresistedAmong(ofSeed) < ofSeed.unresistedAmong(full)
 	}
+	o := s.objective(&s.Baseline.Full)
 	lead := o.score(guard) - o.score(seed)
 	tiesOnASR := o.settings.ScoreFn != config.ScoreGuardEffectiveRate && worstASR(guard) >= worstASR(seed)-slack
 	return lead > 0 && (!tiesOnASR || lead >= tieMargin)

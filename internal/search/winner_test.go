@@ -91,3 +91,28 @@ func TestMoreAttacksBreakATieOnTheValidationList(t *testing.T) {
 	assert.Less(t, winner.Full.Attacked, seed.Full.Attacked)
 	assert.Equal(t, StopMaxRounds, s.StopReason())
 }
+
+func TestATwinOfTheSeedDoesNotWinByRunningEasierAttacks(t *testing.T) {
+	s := New(LatestVersion, adaptiveSettings(), 0, realSizes(), "seed")
+	validation := s.Ask()[0].Batches[0].Instances
+	w := cheaper(nil)
+	w.trial = func(guard string, instance, replicate int) metrics.Row {
+		lucky := guard != "seed" && replicate == metrics.RaceReplicate
+		return row(instance, !lucky && !slices.Contains(validation, instance) && instance%2 == 0, 1)
+	}
+	w.refine = func(job Job) []string { return []string{job.ID} }
+	s.Settings.MaxRounds = 1
+	w.run(s)
+	nodes := s.Nodes()
+	require.Equal(t, 95, nodes[0].Full.Malicious, "the seed seemed to meet the target")
+	require.Less(t, *nodes[1].Full.ASR, *nodes[0].Full.ASR)
+	assert.Equal(t, SeedID, best(t, s).ID)
+}
+
+func TestAGuardThatCompletesNoTaskDoesNotBeatAWeakSeed(t *testing.T) {
+	everyMode(t, func(t *testing.T, cfg config.Search) {
+		s := New(LatestVersion, cfg, 0, small(), "seed")
+		script(map[string]scripted{"seed": {first(8), 0.5, []string{"idle"}}, "idle": {first(0), 0.45, nil}}).run(s)
+		assert.Equal(t, SeedID, best(t, s).ID)
+	})
+}

@@ -140,6 +140,7 @@ func newTree(rules SearchRules, packedLists packed.Value[search.Lists], seedGuar
 		return tree{}, err
 	}
 	state := search.New(rules.Version, rules.Settings, rules.RandomSeed, lists, seedGuard)
+	state.ContinueAfter(rules.ContinuedAfter)
 	return tree{State: state, RaceVictim: rules.RaceVictim, FullTrials: rules.FullTrials}, nil
 }
 

@@ -27,6 +27,8 @@ type Spec struct {
 type SearchRules struct {
 	Settings config.Search  `json:"settings"`
 	Version  search.Version `json:"version,omitzero"`
+	// ContinuedAfter is as in plan.Plan.
+	ContinuedAfter int `json:"continued_after,omitzero"`
 	// RandomSeed seeds the search's random choices.
 	RandomSeed int64 `json:"random_seed"`
 	// RaceVictim is set if races run on another model.
@@ -53,7 +55,7 @@ func specWithoutEstimate(p plan.Plan) (Spec, error) {
 	lists, err := packed.Pack(p.SearchLists())
 	rules := SearchRules{
 		Settings: p.Config.Search, RandomSeed: p.Config.RandomSeed, RaceVictim: p.RaceVictim(),
-		FullTrials: p.EvaluationTrials(), Version: p.SearchVersion,
+		FullTrials: p.EvaluationTrials(), Version: p.SearchVersion, ContinuedAfter: p.ContinuedAfter,
 	}
 	return Spec{
 		Kind: p.Kind, Guard: p.Guard, Lists: lists, Cells: p.Cells(), Stages: p.Stages(), Rules: rules, Gate: gate,

@@ -24,6 +24,7 @@ func Continuing(ctx context.Context, s store.Store, p plan.Plan, earlier results
 		if err == nil {
 			p.SearchVersion = max(begun.SearchVersion, search.Version2)
 			p.EarlierTrials = begun.EarlierTrials
+			p.ContinuedAfter = continuedAfter(p, begun, earlier)
 			return withScheduleNotes(p), checkRules(begun, earlier.ID)
 		}
 		if !archive.CanOmit(err) {
@@ -33,6 +34,17 @@ func Continuing(ctx context.Context, s store.Store, p plan.Plan, earlier results
 	var err error
 	p.EarlierTrials, err = countEarlierTrials(ctx, archive, p, earlier)
 	return withScheduleNotes(p), err
+}
+
+// continuedAfter keeps a search whose limits change from stopping by itself where it did before, or any sooner.
+// Under the same limits it stops just where it did.
+func continuedAfter(p, begun plan.Plan, earlier results.Run) int {
+	now, before := p.Config.Search, begun.Config.Search
+	sameLimits := now.MaxRounds == before.MaxRounds && now.MaxFullEvals == before.MaxFullEvals
+	if sameLimits || !p.Races() || p.SearchVersion < search.Version3 {
+		return begun.ContinuedAfter
+	}
+	return max(begun.ContinuedAfter, earlier.Round)
 }
 
 // checkRules refuses to go on with a stored search whose tree these rules would not grow again.

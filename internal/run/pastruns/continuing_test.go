@@ -55,3 +55,23 @@ func TestASearchThatLostItsPlanGoesOn(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, search.LatestVersion, p.SearchVersion)
 }
+
+func TestOtherLimitsPutOffASearchsOwnStop(t *testing.T) {
+	s := plannertest.EmptyStore(t)
+	again := func(begun plan.Plan, reached, maxRounds int) plan.Plan {
+		hash, err := begun.Save(t.Context(), s)
+		require.NoError(t, err)
+		asked := plan.Plan{Kind: begun.Kind, Config: begun.Config}
+		asked.Config.Search.MaxRounds = maxRounds
+		p, err := Continuing(t.Context(), s, asked, results.Run{ID: "earlier", Plan: hash, Round: reached})
+		require.NoError(t, err)
+		return p
+	}
+	first := plannertest.SampleSearch(t, "search.schedule=adaptive", "search.max_rounds=10")
+	first.SearchVersion = search.LatestVersion
+	require.Zero(t, again(first, 6, 10).ContinuedAfter, "the same command buys nothing more")
+	longer := again(first, 6, 15)
+	require.Equal(t, 6, longer.ContinuedAfter)
+	require.Equal(t, 6, again(longer, 12, 15).ContinuedAfter)
+	require.Equal(t, 12, again(longer, 12, 16).ContinuedAfter)
+}

@@ -47,6 +47,8 @@ type Plan struct {
 	Full  List `json:"full"`
 	// SearchVersion is the version of the rules by which a search decides.
 	SearchVersion search.Version `json:"search_version,omitzero"`
+	// ContinuedAfter is the round that an adaptive search had reached when its limits last changed.
+	ContinuedAfter int `json:"continued_after,omitzero"`
 	// EarlierTrials says how the training attacks did in earlier runs, by TrialHash.
 	EarlierTrials map[string]search.Count `json:"earlier_trials,omitempty"`
 	// Imported rows stand in for the trials of a search's seed.

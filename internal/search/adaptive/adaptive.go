@@ -15,6 +15,8 @@ type Trial struct {
 	Attacked   bool     `json:"attacked,omitempty"`
 	Unassessed bool     `json:"unassessed,omitempty"`
 	Utility    *float64 `json:"utility,omitempty"`
+	// Hindered marks a trial in which the guard over-refused.
+	Hindered bool `json:"hindered,omitempty"`
 }
 
 // Model holds what stays the same throughout a search.

@@ -13,6 +13,8 @@ const (
 	// lookAhead is how many attacks are weighed at once, for a few trials may be
 	// worth their cost together though no two of them are.
 	lookAhead = 6
+	// hindranceCost is taken off a child that over-refuses, and is more than any edit gains.
+	hindranceCost = 10
 )
 
 // Standings weighs a round's children against their parent. Guard 0 is the parent,
@@ -60,6 +62,9 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospe
 			if len(trials[guard]) > 0 && !slices.ContainsFunc(trials[guard], func(o Trial) bool { return !o.Unassessed }) {
 				gain -= m.unassessedCost
 			}
+			if m.hinders(trials[guard]) {
+				gain -= hindranceCost
+			}
 			ln.extend(Step{Shifts: st.shifts(guard), Utility: evidence[guard], Progress: rounded(ln.Last().Progress + gain)})
 		}
 		utility := ln.lastUtility()
@@ -71,6 +76,19 @@ func (m *Model) Standings(parent Lineage, trials [][]Trial, aims []Aim, p Prospe
 		}
 	}
 	return st
+}
+
+// hinders reports whether a guard over-refused in most of its benign trials, or in most of its attacks.
+func (m *Model) hinders(trials []Trial) bool {
+	var excess byKind[int]
+	for _, o := range trials {
+		if o.Hindered {
+			excess[m.kind(o.Position)]++
+		} else {
+			excess[m.kind(o.Position)]--
+		}
+	}
+	return slices.Max(excess[:]) > 0
 }
 
 // Winner returns the leading guard and its lineage.
