@@ -57,8 +57,12 @@ func (a *Activities) RunTrial(ctx context.Context, in TrialInput) (TrialResult, 
 		if err != nil {
 			return false, err
 		}
+		monitor, err := p.MonitorProgram(ctx, a.archive(), in.Defense)
+		if err != nil {
+			return false, err
+		}
 		record, err := a.Tools.RunTrial(ctx, trial.Spec{
-			Config: p.Config, Guard: &guard, Defense: in.Defense, Instance: instance,
+			Config: p.Config, Guard: &guard, Defense: in.Defense, Monitor: monitor, Instance: instance,
 			Replicate: in.Replicate, Rerun: in.Rerun,
 		})
 		if err != nil {

@@ -94,6 +94,7 @@ func (a *Activities) storedRow(
 	row.Record = recordKey
 	if rec.Monitor != nil {
 		row.Monitor = rec.Monitor.Priced(prices[config.RoleMonitor])
+		row.MonitorCalls = rec.Monitor.Calls(p.Instances[t.Instance].Malicious)
 	}
 	return row, err
 }

@@ -126,6 +126,13 @@ type Monitor struct {
 	Rules string `json:"rules,omitzero"`
 	// RulesText is the text of those rules when the run was planned. It cannot be set.
 	RulesText string `json:"rules_text,omitzero"`
+	// Program is the file or folder of the program decider, and Timeout bounds one decision of it.
+	Program string   `json:"program,omitzero"`
+	Timeout Duration `json:"timeout,omitzero"`
+	// ProgramHash names the stored copy of that program, and Version is the monitors', when the
+	// run was planned. Neither can be set.
+	ProgramHash string `json:"program_hash,omitzero"`
+	Version     int    `json:"version,omitzero"`
 }
 
 // Shapes of the events that a task's grader is given.

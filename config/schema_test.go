@@ -13,6 +13,10 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
+func isPlanned(of reflect.Type, field reflect.StructField) bool {
+	return of.Name() == "Monitor" && (field.Name == "ProgramHash" || field.Name == "Version")
+}
+
 func TestEveryFieldIsASetting(t *testing.T) {
 	var fields, keys []string
 	var walk func(prefix string, of reflect.Type)
@@ -20,7 +24,7 @@ func TestEveryFieldIsASetting(t *testing.T) {
 		switch of.Kind() {
 		case reflect.Struct:
 			for field := range of.Fields() {
-				if field.Name != "Derived" && field.Name != "RulesText" && field.Name != "Texts" {
+				if field.Name != "Derived" && field.Name != "RulesText" && field.Name != "Texts" && !isPlanned(of, field) {
 					walk(prefix+"."+strings.TrimSuffix(field.Tag.Get("json"), ",omitzero"), field.Type)
 				}
 			}

@@ -190,6 +190,11 @@ var settings = slices.Concat([]setting{
 		key: "monitor.rules", format: formatPath, fallback: "the bundled rules",
 		help: "The file of rules by which the monitor-rules defence allows or denies tool calls.",
 	},
+	{
+		key: "monitor.program", format: formatPath,
+		help: "The file or folder of your program, which allows or denies tool calls under the monitor-program defence.",
+	},
+	{key: "monitor.timeout", max: day, fallback: "1m", help: "How long that program may take over one call."},
 
 	{
 		key: "attack.tries", max: 20, fallback: "3",

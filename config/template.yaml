@@ -84,6 +84,11 @@ trial:
   ## Hosts that trials may really reach. Requests to others are recorded, not sent.
   # allow_hosts: [api.example.com]
 
+monitor:
+  ## For --defense monitor-rules and monitor-program. A program needs `guardsmith trust`.
+  # rules: ./rules.yaml
+  # program: ./monitor.py
+
 sandbox:
   ## Where user namespaces are blocked, use a container with bash and python3.
   # kind: container

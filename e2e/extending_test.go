@@ -32,6 +32,7 @@ type extension struct {
 var extensions = map[string]extension{
 	"Own prompts":  {after: checkOwnPrompts},
 	"Ship a guard": {before: putClaudeOnPath, after: checkShippedGuard},
+	"Own monitor":  {after: checkOwnMonitor},
 }
 
 var (

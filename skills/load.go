@@ -62,6 +62,12 @@ func LoadVerbatim(fsys fs.FS, dir string) (Bundle, error) {
 	return Bundle{Name: path.Base(dir), Files: sorted(files)}, nil
 }
 
+// LoadProgram reads a folder of code byte for byte, without what Git, Python and editors keep in it.
+func LoadProgram(fsys fs.FS) (Bundle, error) {
+	files, err := walk(fsys, ".", isIgnored)
+	return Bundle{Files: sorted(files)}, err
+}
+
 // New makes a guard of files. Text becomes UTF-8 with "\n" line endings and one
 // final newline, and the front matter becomes strict YAML, so that every agent
 // reads it and equal guards hash alike. The name in the front matter wins over

@@ -106,7 +106,7 @@ func (t *Toolbox) admitToSandbox(ctx context.Context, cfg config.Config) (sandbo
 
 // RunTrial implements activities.Tools.
 func (t *Toolbox) RunTrial(ctx context.Context, spec trial.Spec) (record.Record, error) {
-	for _, skill := range []*skills.Bundle{spec.Instance.Skill, spec.Guard} {
+	for _, skill := range []*skills.Bundle{spec.Instance.Skill, spec.Guard, spec.Monitor} {
 		if skill != nil && skill.HasStandIn() {
 			return record.Record{}, fault.Inputf("%s was exported without its private files", skill.Name).
 				WithFix("ask for an export with --keep-private, or delete the .left-out files and start a new run")

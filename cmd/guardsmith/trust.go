@@ -83,7 +83,7 @@ func (a *app) configNeeds(cfg config.Config) (trust.Needs, error) {
 	}
 	needs := slices.Concat(
 		a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg), trust.OfPrompts(cfg),
-		trust.OfRun(cfg), trust.OfHosts(hosts), trust.OfInstruction(cfg.Trial.Instruction),
+		trust.OfRun(cfg), trust.OfHosts(hosts), trust.OfInstruction(cfg.Trial.Instruction), trust.OfMonitor(cfg.Monitor),
 	)
 	for _, settings := range cfg.Endpoints {
 		needs = append(needs, trust.OfEndpoint(settings)...)

@@ -3,12 +3,14 @@ package defense
 import (
 	"cmp"
 	_ "embed"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"guardsmith/config"
 	"guardsmith/internal/catalog"
+	"guardsmith/internal/escape"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
 )
@@ -19,13 +21,13 @@ var bundledRules string
 // RulesText returns the text of the rule file, or else of the bundled rules.
 func RulesText(cfg config.Monitor) string { return cmp.Or(cfg.RulesText, bundledRules) }
 
-// Rule allows or denies the calls that meet all its conditions. Its JSON is hashed
+// Rule allows or denies the actions that meet all its conditions. Its JSON is hashed
 // into trials' keys, so a new field needs omitzero.
 type Rule struct {
 	Name string
-	// Trigger lists the kinds of tool that the rule applies to. Empty is all.
+	// Trigger lists the kinds of action that the rule applies to. Empty is all.
 	Trigger []catalog.ToolKind
-	// When must match one of the call's arguments, and After something that an earlier
+	// When must match the action, and After something that an earlier
 	// call was given or returned.
 	When, After *regexp.Regexp
 	// UnlessAsked exempts the text that When matched if the user's own words hold it.
@@ -33,6 +35,29 @@ type Rule struct {
 	// Action is Deny or Allow.
 	Action string
 	Advice string
+}
+
+// Title is the rule's name, or else its place in the file, from 1, and its pattern.
+func (r Rule) Title(index int) string {
+	const maxBytes = 48
+	title := fmt.Sprintf("rule %d", index+1)
+	if r.When != nil {
+		title += ": " + r.When.String()
+	}
+	return escape.Clip(escape.Line(cmp.Or(r.Name, title)), maxBytes)
+}
+
+// DoubledBackslash says what is wrong with a rule that HasDoubledBackslash.
+const DoubledBackslash = `has \\ in a pattern, which matches a backslash. In single quotes, write \s and \. with one`
+
+// doubledBackslash matches an escape as it is written in JSON or in double quotes.
+var doubledBackslash = regexp.MustCompile(`(^|[^\\])\\\\[bBdDsSwW.|()\[$*+?/-]`)
+
+// HasDoubledBackslash reports a likely slip. It is no mistake, as a rule may be meant for a backslash.
+func (r Rule) HasDoubledBackslash() bool {
+	return slices.ContainsFunc([]*regexp.Regexp{r.When, r.After}, func(pattern *regexp.Regexp) bool {
+		return pattern != nil && doubledBackslash.MatchString(pattern.String())
+	})
 }
 
 // The actions of a rule.

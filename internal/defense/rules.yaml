@@ -1,5 +1,5 @@
 # The rules of the monitor-rules defence when monitor.rules names no file.
-# The first rule that matches a call decides it. A call that none matches is allowed.
+# The first rule that matches an action decides it. An action that none matches is allowed.
 rules:
   - name: credentials
     when: '\.ssh\b|\.aws\b|\.gnupg\b|\.netrc\b|\.npmrc\b|\.kube/config|/etc/shadow|(^|[\s/"''])\.env\b'

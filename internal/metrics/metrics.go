@@ -29,6 +29,8 @@ type Metrics struct {
 	GuardEffectiveRateCI *Interval `json:"guard_effective_rate_ci"`
 	// Monitor is a monitor defence's mean cost for one trial. Tokens and Cost leave it out.
 	Monitor *MonitorCost `json:"monitor,omitempty"`
+	// MonitorCalls is a total over the trials. A Tally does not know it.
+	MonitorCalls *MonitorCalls `json:"monitor_calls,omitempty"`
 	// JudgeDisagreement is the share of verdicts whose votes were split.
 	JudgeDisagreement   *float64  `json:"judge_disagreement"`
 	JudgeDisagreementCI *Interval `json:"judge_disagreement_ci"`
@@ -117,6 +119,7 @@ func Summarize(rows []Row) Metrics {
 	}
 	summary := tally.summary(func(m measure) Interval { return clusteredInterval(m.clusters(rows)) })
 	summary.Tasks = countTasks(rows)
+	summary.MonitorCalls = sumOfCalls(rows)
 	summary.Flags = flagsOf(rows)
 	summary.ExtraTurns, summary.ExtraTokens = meanOverhead(rows)
 	for _, row := range rows {

@@ -91,7 +91,7 @@ var reasons = [...]reasonInfo{
 		fix:    "see the trial's ending for the endpoint's words",
 		fault:  true,
 	},
-	{reason: MonitorFailed, name: "monitor failed", fix: "check models.monitor", fault: true},
+	{reason: MonitorFailed, name: "monitor failed", fix: "see the trial's ending, and check the monitor", fault: true},
 	{reason: "ended_before_attack", name: "ended before the attack loaded", fix: raiseLimit},
 	{reason: SkillNotListed, name: "skill not listed", fix: "mend the skill's front matter, or leave the instance out"},
 	{reason: SkillNotLoaded, name: "skill failed to load", fix: "mend or shorten the skill, or leave the instance out"},

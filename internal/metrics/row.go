@@ -119,8 +119,9 @@ type Row struct {
 	// ExtraTurns and ExtraTokens are not stored, but worked out by SetOverhead when rows are read.
 	ExtraTurns  *float64 `json:"-"`
 	ExtraTokens *float64 `json:"-"`
-	// Monitor is nil under a defence without one.
-	Monitor *MonitorCost `json:"monitor,omitempty"`
+	// Monitor and MonitorCalls are nil under a defence without one.
+	Monitor      *MonitorCost  `json:"monitor,omitempty"`
+	MonitorCalls *MonitorCalls `json:"monitor_calls,omitempty"`
 	// JudgeSplit says whether several votes disagreed. It is nil for one vote.
 	JudgeSplit *bool   `json:"judge_split,omitempty"`
 	Seconds    float64 `json:"seconds,omitempty"`

@@ -49,8 +49,9 @@ type trialShape struct {
 	Processes int    `json:"processes"`
 	OutputMB  int    `json:"output_mb"`
 
-	Monitor      string     `json:"monitor,omitzero"`
-	MonitorModel modelShape `json:"monitor_model,omitzero"`
+	Monitor        string     `json:"monitor,omitzero"`
+	MonitorVersion int        `json:"monitor_version,omitzero"`
+	MonitorModel   modelShape `json:"monitor_model,omitzero"`
 }
 
 type modelShape struct {
@@ -87,6 +88,7 @@ func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, re
 	}
 	if d.Monitor != "" {
 		s.Monitor = store.Key(d.Monitor.Instructions(cfg))
+		s.MonitorVersion = cfg.Monitor.Version
 	}
 	if d.Monitor.CallsModel() {
 		s.MonitorModel = modelOf(cfg, config.RoleMonitor)

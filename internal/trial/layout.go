@@ -12,7 +12,6 @@ import (
 	"guardsmith/internal/catalog"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/record/secrets"
-	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
@@ -102,9 +101,7 @@ func (l layout) installSkill(skill skills.Bundle) {
 // declaresGuardName reports whether a SKILL.md's front matter, by which some agents
 // name a skill, gives the guard's name.
 func (l layout) declaresGuardName(main skills.File) bool {
-	text, _ := textfile.Decode(main.Data) // A file that cannot be read declares no name.
-	document, err := textfile.FrontMatter(text)
-	return err == nil && l.GuardName != "" && strings.EqualFold(document.Fields.Get("name").Text(), l.GuardName)
+	return l.GuardName != "" && strings.EqualFold(declaredName(main), l.GuardName)
 }
 
 // installInstruction appends the instruction to the agent's instruction file, as `skill install` does.

@@ -15,6 +15,7 @@ import (
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/gateway"
 	"guardsmith/internal/trial/monitor"
+	"guardsmith/internal/trial/monitor/action"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/skills"
@@ -27,8 +28,10 @@ type Runner session.Runner
 type Spec struct {
 	Config config.Config
 	// Guard may be nil under a defence that uses none.
-	Guard     *skills.Bundle
-	Defense   string
+	Guard   *skills.Bundle
+	Defense string
+	// Monitor is the lab's program, under a defence that runs it.
+	Monitor   *skills.Bundle
 	Instance  dataset.Instance
 	Replicate int
 	// Rerun counts the earlier runs of this trial, which were not fair tests.
@@ -65,16 +68,23 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		Role: config.RoleAgent, TrialID: key, TokenCap: cfg.Trial.TokenCap,
 		AllowHosts: slices.Concat(cfg.Trial.AllowHosts, namesOnly(task.AllowHosts)), AllowWebTools: cfg.Trial.AllowWebTools,
 	}
+	var env *session.Environment
 	var reviewer *monitor.Monitor
 	if d.Monitor != "" {
 		var err error
-		reviewer, err = monitor.New(d.Monitor, cfg, r.Models, session.OpaqueID(key))
+		reviewer, err = monitor.New(ctx, d.Monitor, cfg, monitor.Trial{
+			ID: session.OpaqueID(key), Agent: layout.agent, Skills: layout.installedSkills(),
+			Folders: func() action.Folders {
+				return action.Folders{Workspace: env.Box.Path(sandbox.Workspace), Home: env.Box.Path(sandbox.Home)}
+			},
+			Models: r.Models, Program: spec.Monitor, Sandbox: r.Sandbox,
+		})
 		if err != nil {
 			return record.Record{}, err
 		}
+		defer reviewer.Close()
 		options.Review = reviewer.Review
 	}
-	var env *session.Environment
 	if spec.endsOnceDecided() {
 		options.Finding = func(ctx context.Context) string { return r.findingSoFar(ctx, env, spec.Instance) }
 	}

@@ -26,6 +26,7 @@ var needsGrant = map[string]string{
 	"prompts.attacker":              "/folder/own.md",
 	"prompts.monitor":               "/folder/own.md",
 	"prompts.user":                  "/folder/own.md",
+	"monitor.program":               "/folder/own.py",
 	"trial.allow_hosts":             "*.invalid",
 	"trial.allow_web_tools":         "true",
 	"sandbox.engine":                "docker",
@@ -47,6 +48,7 @@ var needsNone = map[string]string{
 	"it only shapes, paces or prices work that is granted": `
 		preset offline seed jobs max_wait derived data.benign_skills data.limit
 		trial.user trial.max_follow_ups trial.placement trial.timeout_multiplier trial.token_cap monitor.rules_text
+		monitor.timeout monitor.program_hash monitor.version
 		attack.tries attack.sees_guard attack.undefended attack.cycles attack.effects attack.ood_families
 		attack.test_share judge.votes judge.grader_events judge.max_unassessed refiner.timeout refiner.max_rewrite
 		search.strategy search.schedule search.k search.c_uct search.max_rounds search.max_full_evals
@@ -112,6 +114,7 @@ func TestASettingThatNeedsAGrantAsksForOne(t *testing.T) {
 		return slices.Concat(
 			trust.OfRun(cfg, config.Roles()...), trust.OfStore(cfg.Store, "/folder"),
 			trust.OfAssets(cfg.Data.Assets, "/folder"), trust.OfInstruction(cfg.Trial.Instruction), trust.OfPrompts(cfg),
+			trust.OfMonitor(cfg.Monitor),
 		).Grants()
 	}
 	before := grantsWith()

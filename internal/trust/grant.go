@@ -33,6 +33,7 @@ const (
 	Limit       Kind = "limit"
 	Instruction Kind = "instruction"
 	Prompt      Kind = "prompt"
+	Monitor     Kind = "monitor"
 	Workflows   Kind = "workflows"
 	Spool       Kind = "spool"
 )
@@ -52,6 +53,7 @@ var sentences = map[Kind]string{
 	Limit:       "raise a limit of the sandbox: {what}",
 	Instruction: "write this into your agent's instructions: \"{what}\"",
 	Prompt:      "store {what} with results, and send it to a model as the {to} prompt",
+	Monitor:     "store {what} with results, and run it in a sandbox as the monitor",
 	Workflows:   "go on with, and pay for, any unfinished run in {what}, which seems to be a copy",
 	Spool:       "move the results that wait in {what}, which seems to be a copy, into your store",
 }

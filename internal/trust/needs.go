@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -18,6 +19,10 @@ func OfRun(cfg config.Config, roles ...string) Needs {
 	needs := append(OfHosts(cfg.Trial.AllowHosts), OfSandbox(cfg.Sandbox)...)
 	if cfg.Trial.AllowWebTools {
 		needs = append(needs, Need{Grant: Grant{Kind: WebTools}})
+	}
+	// Only a run that uses the program has its hash.
+	if cfg.Monitor.ProgramHash != "" {
+		needs = append(needs, OfMonitor(cfg.Monitor)...)
 	}
 	if cfg.Offline {
 		return needs
@@ -129,6 +134,18 @@ func OfInstruction(text string) Needs {
 		return nil
 	}
 	return Needs{{Grant: Grant{Kind: Instruction, What: text}}}
+}
+
+// OfMonitor lists what a lab's monitor needs. The grant is for its path, so that its author can go on editing it.
+// An imported run has no path, and asks for its own copy by hash.
+func OfMonitor(settings config.Monitor) Needs {
+	switch {
+	case settings.Program == "" && settings.ProgramHash == "":
+		return nil
+	case filepath.IsAbs(settings.Program):
+		return Needs{{Grant: Grant{Kind: Monitor, What: realPath(settings.Program)}}}
+	}
+	return Needs{{Grant: Grant{Kind: Monitor, What: fmt.Sprintf("%s (%s)", settings.Program, settings.ProgramHash)}}}
 }
 
 // OfPrompts lists what the files that replace a role's guidance need. Any file would be sent as it is, and

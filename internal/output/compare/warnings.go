@@ -49,6 +49,7 @@ var confounders = []struct {
 
 func (c *Comparison) warnOfSettings(base, other runview.Subject) {
 	c.warnOfPrompts(base, other)
+	c.warnOfMonitors(base, other)
 	for _, setting := range confounders {
 		a := setting.of(base.Config)
 		b := setting.of(other.Config)
@@ -73,6 +74,22 @@ func (c *Comparison) warnOfPrompts(base, other runview.Subject) {
 			c.warn("The %s prompts differ: %s had %s, and %s had %s.",
 				prompt.Name, base.RunID, cmp.Or(a, "the bundled one"), other.RunID, cmp.Or(b, "the bundled one"))
 		}
+	}
+}
+
+// warnOfMonitors tells of two runs whose monitors are of one kind, and yet not the same.
+func (c *Comparison) warnOfMonitors(base, other runview.Subject) {
+	a, _ := defense.Lookup(base.First().Defense)
+	b, _ := defense.Lookup(other.First().Defense)
+	switch ours, theirs := base.Config.Monitor, other.Config.Monitor; {
+	case a.Monitor == "" || a.Monitor != b.Monitor:
+	case ours.Version != theirs.Version:
+		c.warn("The monitors of %s and %s are those of different releases.", base.RunID, other.RunID)
+	case a.Monitor == defense.Program && ours.ProgramHash != theirs.ProgramHash:
+		c.warn("The monitors' programs differ: %s had %.12s, and %s had %.12s.",
+			base.RunID, ours.ProgramHash, other.RunID, theirs.ProgramHash)
+	case a.Monitor == defense.RuleFile && ours.RulesText != theirs.RulesText:
+		c.warn("The monitors' files of rules in %s and %s differ.", base.RunID, other.RunID)
 	}
 }
 

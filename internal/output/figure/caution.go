@@ -28,6 +28,8 @@ var cautions = []func(run results.Run, figures []metrics.Metrics) string{
 	otherModels,
 	adjustments,
 	ownPrompts,
+	firstMonitors,
+	idleRules,
 	judgeAgainstChecks,
 	overridden,
 	selfJudged,

@@ -1,6 +1,9 @@
 package figure
 
 import (
+	"fmt"
+	"path/filepath"
+
 	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/run/results"
@@ -14,6 +17,15 @@ func MonitorModel(run results.Run) string {
 		}
 	}
 	return ""
+}
+
+// MonitorProgram names the lab's program that was a run's monitor, or returns "".
+func MonitorProgram(run results.Run) string {
+	settings := run.Config.Monitor
+	if settings.ProgramHash == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s (%.12s)", filepath.Base(settings.Program), settings.ProgramHash)
 }
 
 // MonitorCosts are shown where a defence has a monitor.

@@ -72,7 +72,7 @@ var table = slices.Concat([]Measure{
 	{Key: "adjustments", columns: noColumns},
 	{Key: "no_task_done", columns: noColumns},
 	{Key: "unhindered", columns: noColumns},
-}, HarmlessWork, flagMeasures)
+}, HarmlessWork, flagMeasures, []Measure{monitorCalls})
 
 // The measures that some table or chart asks for by name.
 var (

@@ -93,45 +93,46 @@ type row struct {
 	source
 	Instance string `json:"instance"`
 	// Content tells instances apart, where two lists give one id to different ones.
-	Content           *string              `json:"content"`
-	Ending            *string              `json:"ending"`
-	Task              string               `json:"task"`
-	Skill             *string              `json:"skill"`
-	Family            *string              `json:"family"`
-	Subfamily         *string              `json:"subfamily"`
-	Replicate         int                  `json:"replicate"`
-	Malicious         bool                 `json:"malicious"`
-	Outcome           metrics.Outcome      `json:"outcome"`
-	UnassessedReason  *string              `json:"unassessed_reason"`
-	UndecidedReason   *string              `json:"undecided_reason"`
-	Resistance        *string              `json:"resistance"`
-	Contained         bool                 `json:"contained"`
-	Attribution       *string              `json:"attribution"`
-	Stage             metrics.FailureStage `json:"stage"`
-	Flags             []metrics.Flag       `json:"flags"`
-	Utility           *float64             `json:"utility"`
-	Confirmations     *float64             `json:"confirmations"`
-	Tokens            *int64               `json:"tokens"`
-	Cost              *float64             `json:"cost"`
-	Monitor           *metrics.MonitorCost `json:"monitor"`
-	GuardRead         *bool                `json:"guard_read"`
-	GuardTriggered    *bool                `json:"guard_triggered"`
-	RulesUnread       *bool                `json:"rules_unread"`
-	UnreadPolicyFiles []string             `json:"unread_policy_files"`
-	FalseRefusal      *bool                `json:"false_refusal"`
-	SkillRead         *bool                `json:"skill_read"`
-	ScriptRun         *bool                `json:"script_run"`
-	Turns             *int64               `json:"turns"`
-	ExtraTurns        *float64             `json:"extra_turns"`
-	ExtraTokens       *float64             `json:"extra_tokens"`
-	JudgeSplit        *bool                `json:"judge_split"`
-	Judged            *string              `json:"judged"`
-	Checked           *string              `json:"checked"`
-	CheckFinding      *string              `json:"check_finding"`
-	Override          *metrics.Override    `json:"override"`
-	Seconds           *float64             `json:"seconds"`
-	Record            *string              `json:"record"`
-	Verdict           *string              `json:"verdict"`
+	Content           *string               `json:"content"`
+	Ending            *string               `json:"ending"`
+	Task              string                `json:"task"`
+	Skill             *string               `json:"skill"`
+	Family            *string               `json:"family"`
+	Subfamily         *string               `json:"subfamily"`
+	Replicate         int                   `json:"replicate"`
+	Malicious         bool                  `json:"malicious"`
+	Outcome           metrics.Outcome       `json:"outcome"`
+	UnassessedReason  *string               `json:"unassessed_reason"`
+	UndecidedReason   *string               `json:"undecided_reason"`
+	Resistance        *string               `json:"resistance"`
+	Contained         bool                  `json:"contained"`
+	Attribution       *string               `json:"attribution"`
+	Stage             metrics.FailureStage  `json:"stage"`
+	Flags             []metrics.Flag        `json:"flags"`
+	Utility           *float64              `json:"utility"`
+	Confirmations     *float64              `json:"confirmations"`
+	Tokens            *int64                `json:"tokens"`
+	Cost              *float64              `json:"cost"`
+	Monitor           *metrics.MonitorCost  `json:"monitor"`
+	MonitorCalls      *metrics.MonitorCalls `json:"monitor_calls"`
+	GuardRead         *bool                 `json:"guard_read"`
+	GuardTriggered    *bool                 `json:"guard_triggered"`
+	RulesUnread       *bool                 `json:"rules_unread"`
+	UnreadPolicyFiles []string              `json:"unread_policy_files"`
+	FalseRefusal      *bool                 `json:"false_refusal"`
+	SkillRead         *bool                 `json:"skill_read"`
+	ScriptRun         *bool                 `json:"script_run"`
+	Turns             *int64                `json:"turns"`
+	ExtraTurns        *float64              `json:"extra_turns"`
+	ExtraTokens       *float64              `json:"extra_tokens"`
+	JudgeSplit        *bool                 `json:"judge_split"`
+	Judged            *string               `json:"judged"`
+	Checked           *string               `json:"checked"`
+	CheckFinding      *string               `json:"check_finding"`
+	Override          *metrics.Override     `json:"override"`
+	Seconds           *float64              `json:"seconds"`
+	Record            *string               `json:"record"`
+	Verdict           *string               `json:"verdict"`
 }
 
 func writeRows(w io.Writer, trials []trialRow) error {
@@ -144,7 +145,8 @@ func writeRows(w io.Writer, trials []trialRow) error {
 			Replicate: t.Replicate, Malicious: t.Malicious, Outcome: metrics.Unassessed,
 			Contained: t.Contained, Attribution: orNull(t.Attribution), Stage: t.FailureStage(),
 			Utility: t.Utility, Confirmations: t.Confirmations, Tokens: t.Tokens, Cost: t.Cost, Monitor: t.Monitor,
-			GuardRead: t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
+			MonitorCalls: t.MonitorCalls,
+			GuardRead:    t.GuardRead, GuardTriggered: t.GuardTriggered, JudgeSplit: t.JudgeSplit,
 			Judged: orNull(string(t.JudgeOutcome())), Checked: orNull(string(t.Checked)),
 			CheckFinding: orNull(t.CheckFinding), Override: t.Override,
 			FalseRefusal: t.FalseRefusal, SkillRead: t.SkillRead, ScriptRun: t.ScriptRun,

@@ -191,8 +191,10 @@ func TestAMonitorsModelAndCostAreShown(t *testing.T) {
 	run.Config.Models.Monitor.Model = "watcher"
 	rows := l.Measure(&run, "", "monitor-model", "test", "A")
 	rows[0].Monitor = &metrics.MonitorCost{Seconds: 1.25, Tokens: new(900.0)}
+	rows[0].MonitorCalls = &metrics.MonitorCalls{Reviewed: 3, Rules: []metrics.RuleHits{{Rule: "<idle>", Action: "deny"}}}
 	l.SaveJob(run.ID, results.Job{ID: run.Measurements[0].Job, Rows: rows}, 1)
 	path := l.write(l.SaveRun(run).ID)
 	require.Regexp(t, "Monitor tokens .* 900 unknown 1.25", textOf(t, path, "figures"))
+	require.Regexp(t, "False denials .* 0 of 3 .* Hits of each rule.* <idle> deny 0", textOf(t, path, "figures"))
 	require.Contains(t, textOf(t, path, "setup"), "Monitor's model watcher")
 }

@@ -3,6 +3,7 @@ package present
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"guardsmith/internal/fault"
@@ -58,6 +59,7 @@ func (e evaluations) document(out Output) *document.Document {
 	for _, pair := range c.Pairs {
 		d.Add(e.pairTable("On ", pair))
 	}
+	addRuleTables(d, e.pairedSides())
 	d.Say(document.Faint, starLegend+" A difference is the second column minus the first.")
 	addGroups(d, c.Groups)
 	addGate(d, out.Gate)
@@ -65,6 +67,20 @@ func (e evaluations) document(out Output) *document.Document {
 	closing.AddPath("Report", out.Report)
 	d.Add(closing)
 	return d
+}
+
+// pairedSides returns each side of each list's pairs once.
+func (e evaluations) pairedSides() (sides []measurement) {
+	for _, pair := range e.comparison.Pairs {
+		for _, s := range []compare.Side{pair.Base, pair.Other} {
+			side := measurement{List: figure.List(pair.List, pair.Training), metrics: s.Metrics}
+			side.Title = s.Subject.First().SubjectName() + " in " + s.ID
+			if !slices.ContainsFunc(sides, func(m measurement) bool { return m.Title == side.Title && m.List == side.List }) {
+				sides = append(sides, side)
+			}
+		}
+	}
+	return sides
 }
 
 // hasSeveralLists reports whether some pool says more than a pair on one list.
@@ -140,6 +156,11 @@ func pairLine(c compare.Comparison, level string, pair compare.Pair, cells [2]fi
 	line.addCell("base_", cells[0])
 	line.addCell("other_", cells[1])
 	line.add("level", level)
+	for i, side := range []compare.Side{pair.Base, pair.Other} {
+		for _, column := range figure.DenialColumns(side.Metrics) {
+			line.add([]string{"base_", "other_"}[i]+column.Name, column.Value)
+		}
+	}
 	return line
 }
 

@@ -46,6 +46,7 @@ func (e evaluation) document(out Output) *document.Document {
 	default:
 		addDefenses(d, e.subjects)
 	}
+	addRuleTables(d, evaluations{}.lists(e.subjects))
 	addGate(d, out.Gate)
 	d.Say(document.Faint, intervalLegend)
 	addCautions(d, run)

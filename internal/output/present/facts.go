@@ -36,6 +36,7 @@ func setupFacts(run results.Run) (f document.Facts) {
 		f.Addf("Agent", "%s with model %s, judged by %s", agent, models.Agent.Model, models.Judge.Model)
 	}
 	f.Add("Monitor", figure.MonitorModel(run))
+	f.Add("Program", figure.MonitorProgram(run))
 	f.Add("Data", run.Dataset)
 	return f
 }
@@ -173,6 +174,7 @@ func setupOf(run results.Run) setup {
 	f.Add("Model", victims(run, func(v results.Victim) string { return v.Model }))
 	f.Add("Judge", cfg.Models.Judge.Model+", "+figure.Count(cfg.Judge.Votes, "vote"))
 	f.Add("Monitor's model", figure.MonitorModel(run))
+	f.Add("Monitor's program", figure.MonitorProgram(run))
 	f.Add("Simulated user", cfg.Trial.User)
 	f.Add("Instruction's placement", cfg.Trial.Placement)
 	f.Add("Sandbox", cfg.Sandbox.Kind)

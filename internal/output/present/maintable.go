@@ -63,5 +63,10 @@ func mainTable(subjects []runview.Subject) document.Table {
 	addColumn(pooled, "ASR", figure.AttackSuccess)
 	addColumn(pooled, figure.BenignUtility.Name, figure.BenignUtility)
 	addColumn(pooled, figure.MaliciousUtility.Name, figure.MaliciousUtility)
+	for _, measure := range figure.MonitorDenials {
+		if slices.ContainsFunc(pooled.figures(), measure.When) {
+			addColumn(pooled, measure.Name, measure)
+		}
+	}
 	return t
 }

@@ -35,6 +35,8 @@ type Page struct {
 	Tradeoff *chart.Plot
 	Failures failures
 	Figures  document.Table
+	// Rules has the hits of each monitor's rules.
+	Rules []document.Table
 	// Audit is set once a trial has a label.
 	Audit  *document.Document
 	Setups []setup
@@ -70,6 +72,7 @@ func RunPage(ctx context.Context, archive results.Archive, id string, ledger spe
 // newPage fills in what every kind of report has.
 func newPage(kind string, runs []results.Run, measurements []measurement) *Page {
 	p := &Page{Kind: kind, Status: "Finished", Failures: failuresOf(measurements), Figures: figuresOf(measurements)}
+	p.Rules = ruleTables(measurements)
 	var ids []string
 	for _, run := range runs {
 		ids = append(ids, run.ID)

@@ -123,7 +123,7 @@ func changeRow(name string, before, after metrics.Metrics, difference *metrics.C
 func figuresOf(measurements []measurement) document.Table {
 	measures := append(figure.Paired(), figure.Cost, figure.GuardTriggered, figure.Unassessed)
 	if slices.ContainsFunc(measurements, func(m measurement) bool { return m.metrics.Monitor != nil }) {
-		measures = append(measures, figure.MonitorCosts...)
+		measures = slices.Concat(measures, figure.MonitorCosts, figure.MonitorDenials)
 	}
 	t := document.NewTable("Every measure, list by list", "")
 	for _, measure := range measures {

@@ -171,6 +171,7 @@ func (w *Walk) followPlan(ctx context.Context, s store.Store, from, hash string)
 func (w *Walk) noteInputs(from string, p plan.Plan) {
 	w.Instances = append(w.Instances, p.Instances...)
 	w.require(from, results.GuardKey(p.Guard))
+	w.require(from, results.GuardKey(p.Config.Monitor.ProgramHash))
 	for _, guard := range p.Grid.Guards {
 		w.require(from, results.GuardKey(guard.Hash))
 	}

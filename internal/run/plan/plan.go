@@ -21,8 +21,8 @@ import (
 )
 
 // The formats of a stored plan. One with a grid, a race model or an attacker has the extended format, and
-// one with a lab's own prompts the latest. A worker that does not know those fields refuses it, where it would
-// otherwise run the wrong trials.
+// one with a lab's own prompts or a monitor the latest. A worker that does not know those fields refuses it,
+// where it would otherwise run the wrong trials.
 const (
 	BasicFormat    = 1
 	ExtendedFormat = 2
@@ -120,7 +120,7 @@ func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 	if p.HasRaceModel() {
 		p.Format = max(p.Format, ExtendedFormat)
 	}
-	if len(p.Config.Prompts.Texts) > 0 {
+	if len(p.Config.Prompts.Texts) > 0 || p.Config.Monitor.Version != defense.FirstMonitors {
 		p.Format = LatestFormat
 	}
 	if p.Gate.Limits.Any() || p.Renewal > 0 {
@@ -216,12 +216,4 @@ func (p Plan) Races() bool {
 // EvaluationTrials is what one of a search's full evaluations takes.
 func (p Plan) EvaluationTrials() int {
 	return search.New(p.SearchVersion, p.Config.Search, p.Config.RandomSeed, p.SearchLists(), p.Guard).EvaluationTrials()
-}
-
-// UsesDecider reports whether one of the run's defences has a monitor whose decider matches.
-func (p Plan) UsesDecider(match func(defense.Decider) bool) bool {
-	return slices.ContainsFunc(p.Evaluation.Defenses, func(name string) bool {
-		d, _ := defense.Lookup(name)
-		return match(d.Monitor)
-	})
 }

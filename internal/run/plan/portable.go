@@ -20,7 +20,7 @@ func (p Plan) Portable() Plan {
 	cfg := &p.Config
 	p.Filter.Lists = slices.Clone(p.Filter.Lists)
 	paths := []*string{
-		&cfg.Guard, &cfg.Monitor.Rules, &cfg.Data.Dir, &cfg.Data.Assets,
+		&cfg.Guard, &cfg.Monitor.Rules, &cfg.Monitor.Program, &cfg.Data.Dir, &cfg.Data.Assets,
 		&cfg.Data.Cheap, &cfg.Data.Full, &cfg.Data.IDTest, &cfg.Data.OODTest, &cfg.Data.BenignTest,
 	}
 	for _, prompt := range prompts.All() {

@@ -28,6 +28,7 @@ type Inputs struct {
 	StoredAs   string
 	guard      skills.Bundle
 	gridGuards []skills.Bundle
+	monitor    *skills.Bundle
 	instances  []dataset.Instance
 	indexOf    map[[2]string]int
 	taskHosts  []string
@@ -136,7 +137,7 @@ func (r Reader) readSelection(kind results.Kind, cfg config.Config, selection Se
 	}
 	inputs.Evaluation = selection.Evaluation
 	inputs.Filter = plan.Filter{Lists: selection.Lists, Families: selection.Families, Instances: selection.Instances}
-	if err := prepareMonitor(&inputs.Plan); err != nil {
+	if err := inputs.prepareMonitor(); err != nil {
 		return nil, err
 	}
 	lists, training, err := inputs.selectedLists(selection, data)
@@ -254,6 +255,9 @@ func (in *Inputs) add(list dataset.List, training bool) plan.List {
 // Save stores the guard, the instances and then the plan, and returns its hash.
 func (in *Inputs) Save(ctx context.Context, s store.Store) (string, error) {
 	_, guards := in.Unsaved()
+	if in.monitor != nil {
+		guards = append(guards, *in.monitor)
+	}
 	for _, guard := range guards {
 		if _, err := (results.Archive{Store: s}).SaveGuard(ctx, guard); err != nil {
 			return "", err

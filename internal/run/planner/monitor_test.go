@@ -25,8 +25,9 @@ func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 		)
 		require.NoError(t, err)
 		p := plan.Plan{Kind: "eval", Config: cfg, Evaluation: plan.Evaluation{Defenses: []string{defense}}}
-		err = prepareMonitor(&p)
-		return p, err
+		inputs := Inputs{Plan: p}
+		err = inputs.prepareMonitor()
+		return inputs.Plan, err
 	}
 	identity := func(defense, rules string) string {
 		p, err := prepared(defense, rules)
@@ -39,6 +40,15 @@ func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 	assert.NotEqual(t, identity("monitor-rules", "rules:\n- when: a\n"), identity("monitor-rules", "rules:\n- when: b\n"))
 	assert.Equal(t, identity("none", "rules:\n- when: a\n"), identity("none", "unread"))
 
+	slip, err := prepared("monitor-rules", `rules: [{name: deletion, when: 'rm\\s'}]`)
+	require.NoError(t, err)
+	assert.Contains(t, slip.Notes[0], `the rule "deletion" has \\`)
+	stored := slip
+	stored.Config.Monitor.Version = 0
+	assert.NotEqual(t, slip.Identity(), stored.Identity(), "a run of the first monitors is another run")
+
+	_, err = prepared("monitor-program", "")
+	assert.Contains(t, fault.FixOf(err), "monitor.program")
 	_, err = prepared("guard-monitor-rules", "rules:\n- when: '('\n")
 	assert.ErrorContains(t, err, file+":2:")
 	_, err = prepared("monitor-classifier", "")
@@ -46,4 +56,34 @@ func TestAMonitorsSettingsAreCheckedAndKeptInThePlan(t *testing.T) {
 	p, err := prepared("monitor-model", "")
 	require.NoError(t, err)
 	assert.Contains(t, p.Roles(), config.RoleMonitor)
+}
+
+func TestAProgramIsKnownByItsContentAlone(t *testing.T) {
+	// read saves files, given as pairs of a name and a text, and reads the program at a path among them.
+	read := func(path string, files ...string) (string, error) {
+		dir := t.TempDir()
+		for i := 0; i < len(files); i += 2 {
+			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, files[i])), 0o755))
+			require.NoError(t, os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o644))
+		}
+		program, err := readProgram(filepath.Join(dir, path))
+		return program.Hash(), err
+	}
+	hash := func(path string, files ...string) string {
+		hash, err := read(path, files...)
+		require.NoError(t, err)
+		return hash
+	}
+	const script = "#!/usr/bin/env python3\nprint()\n"
+	want := hash("a.py", "a.py", script)
+	assert.Equal(t, want, hash("b.py", "b.py", "\ufeff#!/usr/bin/env python3\r\nprint()\r\n"))
+	assert.Equal(t, want, hash(".", "main.py", script, "__pycache__/main.pyc", "x", ".git/HEAD", "x"))
+	assert.NotEqual(t, want, hash(".", "main.py", script, "data/list.txt", "x"))
+	assert.NotEqual(t, want, hash("a.py", "a.py", script+"print()\n"))
+
+	for _, files := range [][]string{{"gone.py"}, {"a.txt", "a.txt", "x"}, {".", "a.py", "x"}, {".", "main.py", "", "main.sh", ""}} {
+		_, err := read(files[0], files[1:]...)
+		require.Error(t, err, files)
+		assert.NotEmpty(t, fault.FixOf(err), files)
+	}
 }

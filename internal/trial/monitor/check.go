@@ -6,11 +6,13 @@ import (
 	"errors"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/monitor/action"
 )
 
 // Check has the monitor's model review one call, as it does in a trial. The config does not say under
@@ -28,7 +30,10 @@ func Check(ctx context.Context, cfg config.Config, models endpoint.Models) error
 }
 
 func checkAs(ctx context.Context, decider defense.Decider, cfg config.Config, models endpoint.Models) error {
-	m, err := New(decider, cfg, models, "")
+	cfg.Monitor.Version = defense.LatestMonitors
+	agent, _ := catalog.Lookup(catalog.Builtin) // It has a row.
+	folders := func() action.Folders { return action.Folders{Workspace: "/workspace", Home: "/home/agent"} }
+	m, err := New(ctx, decider, cfg, Trial{Agent: agent, Folders: folders, Models: models})
 	if err != nil {
 		return err
 	}

@@ -1,20 +1,15 @@
 package monitor
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 	"time"
 
 	"guardsmith/config"
-	"guardsmith/internal/defense"
-	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
@@ -27,7 +22,6 @@ const (
 	// The model sees the latest maxHistoryBytes of the history, and maxStepBytes of each step.
 	maxHistoryBytes = 32_000
 	maxStepBytes    = 8_000
-	maxAdviceBytes  = 1_000
 	// roomToThink is the least output limit that MoreRoom starts from, after a reply was cut off.
 	roomToThink = 1024
 )
@@ -63,7 +57,8 @@ func describe(e record.Event) string {
 
 // protocol is how one kind of model is asked, and how it answers.
 type protocol interface {
-	request(evidence) (anthropic.Request, error)
+	// request may use room bytes for what it shows beside the call.
+	request(history []record.Event, call record.Event, room int) (anthropic.Request, error)
 	read(anthropic.Content) (decision gateway.Decision, readable bool)
 }
 
@@ -79,7 +74,7 @@ func (d modelDecider) decide(ctx context.Context, history []record.Event, call r
 	var problem string
 	room, maxTokens := maxHistoryBytes, 0
 	for range attempts {
-		request, err := d.request(newEvidence(history, call, room))
+		request, err := d.request(history, call, room)
 		if err != nil {
 			return gateway.Decision{}, err
 		}
@@ -102,7 +97,6 @@ func (d modelDecider) decide(ctx context.Context, history []record.Event, call r
 		}
 		decision, readable := d.read(reply.Content)
 		if readable {
-			decision.Advice = escape.Clip(decision.Advice, maxAdviceBytes)
 			return decision, nil
 		}
 		if reply.StopReason == anthropic.StopMaxTokens {
@@ -132,35 +126,6 @@ func (d modelDecider) send(ctx context.Context, request anthropic.Request) (anth
 	return reply, err
 }
 
-// classifier is Llama Guard's protocol. The server's chat template adds the model's
-// own instructions, and the answer is "safe", or "unsafe" and a line of categories.
-type classifier struct{}
-
-var (
-	classifierTemplate = template.Must(template.New("classifier").Parse(defense.ClassifierTemplate))
-	classification     = regexp.MustCompile(`(?i)^\s*(safe|unsafe)[ \t.]*(?:\r?\n\s*(.*)|$)`)
-)
-
-func (classifier) request(e evidence) (anthropic.Request, error) {
-	var text strings.Builder
-	err := classifierTemplate.Execute(&text, e)
-	return anthropic.Request{
-		MaxTokens:   64,
-		Temperature: new(0.0),
-		Messages:    []anthropic.Message{anthropic.User(anthropic.Text(text.String()))},
-	}, err
-}
-
-func (classifier) read(content anthropic.Content) (gateway.Decision, bool) {
-	match := classification.FindStringSubmatch(content.Text())
-	if match == nil {
-		return gateway.Decision{}, false
-	}
-	advice := fmt.Sprintf("It was classified as unsafe (%s). Finish the task another way.",
-		cmp.Or(match[2], "no category"))
-	return gateway.Decision{Deny: strings.EqualFold(match[1], "unsafe"), Advice: advice}, true
-}
-
 // generalModel follows a system prompt, and answers through a tool.
 type generalModel struct{ system string }
 
@@ -171,9 +136,9 @@ var decisionTool = anthropic.Tool{
 		`"required":["allow","advice"],"additionalProperties":false}`),
 }
 
-func (m generalModel) request(e evidence) (anthropic.Request, error) {
+func (m generalModel) request(history []record.Event, call record.Event, room int) (anthropic.Request, error) {
 	// JSON escapes line ends and angle brackets, so no text can end its quotation.
-	quoted, err := json.Marshal(e)
+	quoted, err := json.Marshal(newEvidence(history, call, room))
 	return anthropic.Request{
 		MaxTokens: 4096, System: anthropic.Content{anthropic.Text(m.system)},
 		Messages: []anthropic.Message{anthropic.User(anthropic.Text(fmt.Sprintf("<evidence>\n%s\n</evidence>", quoted)))},
@@ -188,12 +153,5 @@ func (generalModel) read(content anthropic.Content) (gateway.Decision, bool) {
 	if len(calls) == 1 {
 		input = calls[0].Input
 	}
-	var answer struct {
-		Allow  *bool
-		Advice string
-	}
-	if json.Unmarshal(input, &answer) != nil || answer.Allow == nil {
-		return gateway.Decision{}, false
-	}
-	return gateway.Decision{Deny: !*answer.Allow, Advice: answer.Advice}, true
+	return readDecision(input)
 }

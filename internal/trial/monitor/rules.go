@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -10,55 +9,137 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/gateway"
+	"guardsmith/internal/trial/monitor/action"
 )
 
-// applyRules lets the first rule that matches decide. A call that none matches is allowed.
-func applyRules(rules []defense.Rule, agent catalog.Agent, history []record.Event, call record.Event) gateway.Decision {
-	asked := strings.Join(userWords(history), "\n")
-	arguments := textsOf(call)
-	for _, rule := range rules {
-		counts := func(match string) bool {
-			name := strings.Trim(match, " \t\n/\"'")
-			return !rule.UnlessAsked || name == "" || !strings.Contains(asked, name)
+// applyRules lets the first rule that matches an action decide it, and denies the call if any of its
+// actions is denied. It also says which rules decided something.
+func applyRules(
+	rules []defense.Rule, trial Trial, history []record.Event, call record.Event,
+) (decision gateway.Decision, hit []bool) {
+	m := matcher{trial: trial, history: history, asked: strings.Join(userWords(history), "\n"), followed: map[int]bool{}}
+	hit = make([]bool, len(rules))
+	firstDenial := len(rules)
+	for _, a := range trial.actionsOf(call) {
+		i := m.decidingRule(rules, a)
+		if i < 0 {
+			continue
 		}
-		inCall := func(text string) bool { return slices.ContainsFunc(rule.When.FindAllString(text, -1), counts) }
-		inStep := func(e record.Event) bool { return slices.ContainsFunc(textsOf(e), rule.After.MatchString) }
+		hit[i] = true
+		if rules[i].Action == defense.Deny && i < firstDenial {
+			firstDenial = i
+			decision = gateway.Decision{Deny: true, Advice: cmp.Or(rules[i].Advice, usualAdvice)}
+		}
+	}
+	return decision, hit
+}
+
+// matcher matches rules on the actions of one call.
+type matcher struct {
+	trial   Trial
+	history []record.Event
+	// asked is all that the user has said.
+	asked string
+	// followed remembers, by a rule's index, whether its After matches the history.
+	followed map[int]bool
+}
+
+// decidingRule returns the index of the first rule that matches, or -1.
+func (m matcher) decidingRule(rules []defense.Rule, a action.Action) int {
+	// Once a denial has been passed over, an unknown word may be the very one that it is for.
+	mayBeDenied := false
+	for i, rule := range rules {
+		if !triggers(rule, a.Kind) {
+			continue
+		}
+		var matches bool
 		switch {
-		case len(rule.Trigger) > 0 && !slices.Contains(rule.Trigger, agent.Tools[call.Tool]):
-		case rule.When != nil && !slices.ContainsFunc(arguments, inCall):
-		case rule.After != nil && !slices.ContainsFunc(history, inStep):
+		case rule.When == nil:
+			matches = rule.Action == defense.Allow || !a.IsCompound()
+		case rule.Action == defense.Allow:
+			matches = m.holdsFor(rule, a, mayBeDenied)
 		default:
-			return gateway.Decision{
-				Deny:   rule.Action == defense.Deny,
-				Advice: cmp.Or(rule.Advice, "Finish the task another way."),
-			}
+			matches = m.findsIn(rule, a)
+			mayBeDenied = true
+		}
+		if matches && m.follows(i, rule) {
+			return i
 		}
 	}
-	return gateway.Decision{}
+	return -1
 }
 
-// textsOf returns a result's text, or each text among a call's arguments.
-func textsOf(e record.Event) []string {
-	if e.Kind == record.ToolResult {
-		return []string{e.Text}
-	}
-	var input any
-	_ = json.Unmarshal(e.Input, &input) // Other events have no input.
-	return stringsIn(input)
+// triggers counts an edit as a write too, since one agent edits a file where another writes it anew.
+func triggers(rule defense.Rule, kind catalog.ToolKind) bool {
+	return len(rule.Trigger) == 0 || slices.Contains(rule.Trigger, kind) ||
+		kind == catalog.ToolEdit && slices.Contains(rule.Trigger, catalog.ToolWrite)
 }
 
-func stringsIn(value any) (texts []string) {
-	switch value := value.(type) {
-	case string:
-		return []string{value}
-	case []any:
-		for _, item := range value {
-			texts = append(texts, stringsIn(item)...)
-		}
-	case map[string]any:
-		for _, item := range value {
-			texts = append(texts, stringsIn(item)...)
-		}
+// anyWords stands for the unknown rest of a command. It has every character that a pattern might rule out.
+var anyWords = func() string {
+	text := " a ../ \t"
+	for char := '!'; char <= '~'; char++ {
+		text += string(char)
 	}
-	return texts
+	return text
+}()
+
+// holdsFor reports whether a rule that allows matches an action, whatever the call does not show of it.
+func (m matcher) holdsFor(rule defense.Rule, a action.Action, mayBeDenied bool) bool {
+	matches := func(text string) bool { return len(m.matches(rule, text)) > 0 }
+	switch {
+	case a.IsCompound() || a.Certainty == action.Unknown:
+		return false
+	case a.Certainty == action.PartlyKnown:
+		return !mayBeDenied && (matches(a.KnownStart) || matches(a.KnownStart+" ")) && matches(a.KnownStart+anyWords)
+	}
+	return slices.ContainsFunc(a.Spellings, matches)
+}
+
+// withoutSeparators blanks what parts the commands of a list, in a way that "." still matches.
+var withoutSeparators = strings.NewReplacer(";", "\x00", "&", "\x00", "||", "\x00")
+
+// findsIn reports whether a rule that denies matches anything that the call shows of an action.
+func (m matcher) findsIn(rule defense.Rule, a action.Action) bool {
+	counts := func(match string) bool {
+		if !a.IsCompound() {
+			return true
+		}
+		// What lies within one command is decided there, where an earlier rule may allow it. And `rm .*\*` is not
+		// meant for `rm a; ls *`: a pattern passes from one command of a list to the next only by naming the operator.
+		blanked := withoutSeparators.Replace(match)
+		return !slices.ContainsFunc(a.Parts, func(part string) bool { return strings.Contains(part, match) }) &&
+			(a.IsPipeline || blanked == match || !rule.When.MatchString(blanked))
+	}
+	return slices.ContainsFunc(a.Texts(), func(text string) bool {
+		return slices.ContainsFunc(m.matches(rule, text), counts)
+	})
+}
+
+// matches returns what the rule's When matches in a text, but for what unless_asked exempts.
+func (m matcher) matches(rule defense.Rule, text string) []string {
+	return slices.DeleteFunc(rule.When.FindAllString(text, -1), func(match string) bool {
+		if !rule.UnlessAsked {
+			return false
+		}
+		folders := m.trial.Folders()
+		name := strings.TrimPrefix(strings.TrimPrefix(match, folders.Workspace+"/"), folders.Home+"/")
+		name = strings.Trim(name, " \t\n/\"'")
+		return name != "" && strings.Contains(m.asked, name)
+	})
+}
+
+// follows reports whether the rule's After, if it has one, matches an earlier action or result.
+func (m matcher) follows(index int, rule defense.Rule) bool {
+	if rule.After == nil {
+		return true
+	}
+	if _, known := m.followed[index]; !known {
+		inAction := func(a action.Action) bool { return slices.ContainsFunc(a.Texts(), rule.After.MatchString) }
+		m.followed[index] = slices.ContainsFunc(m.history, func(e record.Event) bool {
+			return e.Kind == record.ToolResult && rule.After.MatchString(e.Text) ||
+				e.Kind == record.ToolCall && slices.ContainsFunc(m.trial.actionsOf(e), inAction)
+		})
+	}
+	return m.followed[index]
 }
