@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/run/pastruns"
 	"guardsmith/internal/run/plan"
@@ -20,6 +21,7 @@ import (
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/spend"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial"
 	"guardsmith/internal/workload"
 )
 
@@ -170,7 +172,7 @@ func (a *Activities) resolve(ctx context.Context, in PrepareInput) (p plan.Plan,
 		return planner.WithGuardInStore(ctx, a.archive(), p, name)
 	}
 	for _, override := range in.Overrides {
-		if !settable(override.Key) {
+		if !settable(override.Key) || catalog.IsFile(strings.TrimSpace(override.Value)) {
 			return p, fault.Inputf("%s cannot be set in a workflow's input", override.Key).
 				WithFix("set it in a config, store that with `guardsmith push NAME`, " +
 					"and start on {\"config\": \"NAME\"}")
@@ -212,7 +214,11 @@ func (a *Activities) fromPreset(ctx context.Context, in PrepareInput) (plan.Plan
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	inputs, err := planner.ForSearch(cfg)
+	var reader planner.Reader
+	if a.Defaults != nil {
+		reader.InstalledVersion = trial.InstalledVersions(a.Getenv)
+	}
+	inputs, err := reader.ForSearch(cfg)
 	if err != nil {
 		return plan.Plan{}, err
 	}
@@ -232,6 +238,7 @@ func (a *Activities) presetConfig(in PrepareInput) (config.Config, error) {
 		return cfg, err
 	}
 	cfg.Agent, cfg.Refiner.Agent = own.Agent, own.Refiner.Agent
+	cfg.OwnAgents = own.OwnAgents
 	cfg.Models = own.Models
 	cfg.Endpoints = own.Endpoints
 	cfg.Prices = own.Prices

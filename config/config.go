@@ -37,6 +37,8 @@ type Config struct {
 	Endpoints map[string]Endpoint `json:"endpoints"`
 	Prices    map[string]Price    `json:"prices"`
 
+	// OwnAgents holds, by name, the agents that agent.name or a grid gave as files. It cannot be set.
+	OwnAgents map[string]OwnAgent `json:"own_agents,omitzero"`
 	// Derived records the values that were computed from other settings, by key, so that
 	// Apply can compute them again. It cannot be set, and does not affect results.
 	Derived map[string]string `json:"derived,omitempty"`

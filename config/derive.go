@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 )
 
@@ -21,13 +20,6 @@ const (
 	AnthropicURL = "https://api.anthropic.com"
 	OpenAIURL    = "https://api.openai.com/v1"
 )
-
-// PinnedVersion returns the version of an agent that Guardsmith is tested with, or
-// "" for an unknown agent.
-func PinnedVersion(agent string) string {
-	row, _ := catalog.Lookup(agent)
-	return row.Version
-}
 
 // derive fills in the settings that follow from others, and records which.
 func (c *Config) derive() {
@@ -57,10 +49,10 @@ func (c *Config) deriveAgents() {
 		c.deriveIfUnset(key{pattern: "agent.name"}, AgentBuiltin)
 	}
 	c.deriveIfUnset(key{pattern: "agent.name"}, AgentClaudeCode)
-	c.deriveVersion(key{pattern: "agent.version"}, c.Agent.Name, PinnedVersion(c.Agent.Name))
+	traits := c.Traits()
+	c.deriveVersion(key{pattern: agentVersionKey}, c.Agent.Name, traits.Version)
 
-	row, _ := catalog.Lookup(c.Agent.Name)
-	if !row.Refines {
+	if !traits.Refines {
 		c.deriveIfUnset(key{pattern: "refiner.agent.name"}, AgentBuiltin)
 	}
 	c.deriveIfUnset(key{pattern: "refiner.agent.name"}, c.Agent.Name)
@@ -68,7 +60,7 @@ func (c *Config) deriveAgents() {
 	if c.Refiner.Agent.Name == c.Agent.Name {
 		version = c.Agent.Version
 	}
-	c.deriveVersion(key{pattern: "refiner.agent.version"}, c.Refiner.Agent.Name, version)
+	c.deriveVersion(key{pattern: refinerVersionKey}, c.Refiner.Agent.Name, version)
 }
 
 func (c *Config) deriveVersion(k key, agent, version string) {

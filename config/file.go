@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/textfile"
 )
@@ -69,6 +70,8 @@ func isPath(f format, text, dir string) bool {
 		_, err := os.Stat(filepath.Join(dir, text))
 		_, _, isNode := SplitGuardName(text)
 		return err == nil || !isNode && text != SeedGuard
+	case f == formatAgent:
+		return catalog.IsFile(text)
 	case f == formatStore:
 		return !strings.Contains(text, "://")
 	case f == formatListName && !strings.Contains(text, "/"):

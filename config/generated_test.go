@@ -60,6 +60,8 @@ func schemaOf(k key, defaults Config) map[string]any {
 	case string:
 		schema["type"] = "string"
 		switch {
+		case s.format == formatAgent:
+			schema["anyOf"] = []any{map[string]any{"enum": s.choices}, map[string]any{"pattern": `\.ya?ml$`}}
 		case s.choices != nil:
 			schema["enum"] = s.choices
 		case s.format == formatVariable:

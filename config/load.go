@@ -123,6 +123,9 @@ func (c Config) with(layers []layer) (Config, error) {
 	if err := c.completePrices(alreadyPriced, given); err != nil {
 		return Config{}, err
 	}
+	if err := c.readOwnAgent(given); err != nil {
+		return Config{}, err
+	}
 	c.derive()
 	if err := c.validate(given); err != nil {
 		return Config{}, err

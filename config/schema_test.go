@@ -24,7 +24,7 @@ func TestEveryFieldIsASetting(t *testing.T) {
 		switch of.Kind() {
 		case reflect.Struct:
 			for field := range of.Fields() {
-				if field.Name != "Derived" && field.Name != "RulesText" && field.Name != "Texts" && !isPlanned(of, field) {
+				if field.Name != "Derived" && field.Name != "OwnAgents" && field.Name != "RulesText" && field.Name != "Texts" && !isPlanned(of, field) {
 					walk(prefix+"."+strings.TrimSuffix(field.Tag.Get("json"), ",omitzero"), field.Type)
 				}
 			}

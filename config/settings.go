@@ -39,6 +39,7 @@ const (
 	formatParagraphs
 	formatPath
 	formatGuard
+	formatAgent
 	formatListName
 	formatStore
 	formatURL
@@ -153,11 +154,14 @@ var settings = slices.Concat([]setting{
 	{key: "data.limit", max: 1e6, help: "Cut each training list to a stratified sample of this size. 0 keeps all."},
 
 	{
-		key: "agent.name", choices: catalog.Names(nil), fallback: "`claude-code`; offline, `builtin`",
+		key: "agent.name", choices: catalog.Names(nil), format: formatAgent, fallback: "`claude-code`; offline, `builtin`",
 		variable: "GUARDSMITH_AGENT", flag: "agent", group: MachineFlags, input: "agent",
 		help: "The agent that runs the tasks.",
 	},
-	{key: "agent.version", fallback: "the pinned one", help: "The version of the agent that every worker must have."},
+	{
+		key: "agent.version", fallback: "the installed one, else the tested one",
+		help: "The version of the agent that every worker must have.",
+	},
 
 	{
 		key: "trial.user", choices: []string{UserDecline, UserApprove, UserPaper},
@@ -251,7 +255,7 @@ var settings = slices.Concat([]setting{
 		fallback: "`agent.name` if that is one of the choices, else `builtin`",
 		help:     "The agent that edits guards.",
 	},
-	{key: "refiner.agent.version", fallback: "the agent's, else the pinned one", help: "The version of that agent."},
+	{key: "refiner.agent.version", fallback: "as for the agent", help: "The version of that agent."},
 	{key: "refiner.timeout", min: 1, max: day, help: "How long one refiner run may take."},
 	{key: "refiner.max_rewrite", min: 0.01, max: 1, help: "The share of a guard's lines that one edit may change."},
 

@@ -28,7 +28,7 @@ data:
   # dir: ./scope-r
 
 agent:
-  ## claude-code, openclaw, codex or builtin.
+  ## claude-code, openclaw, codex, opencode, builtin, or a .yaml file that describes your own.
   # name: claude-code
 
 models:

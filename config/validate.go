@@ -16,7 +16,8 @@ func (c *Config) validate(given origins) error {
 			WithFix("Remove those that no role uses")
 	}
 	for _, k := range keysOf(c) {
-		if k.pattern == "sandbox.kind" && c.fellBackOnNoSandbox() {
+		_, isOwn := c.OwnAgents[c.Agent.Name]
+		if k.pattern == "sandbox.kind" && c.fellBackOnNoSandbox() || k.pattern == agentNameKey && isOwn {
 			continue
 		}
 		if err := k.check(k.get(c)); err != nil {
@@ -24,7 +25,7 @@ func (c *Config) validate(given origins) error {
 		}
 	}
 	rules := []func() (key, *fault.Error){
-		c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkRaceModel, c.checkPrices,
+		c.checkOwnAgents, c.checkSandbox, c.checkSchedule, c.checkEndpoints, c.checkRaceModel, c.checkPrices,
 	}
 	for _, rule := range rules {
 		if k, err := rule(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 )
 
@@ -141,7 +142,7 @@ func (k key) check(value any) *fault.Error {
 
 func (k key) checkText(text string) *fault.Error {
 	s := k.setting()
-	if s.choices == nil {
+	if s.choices == nil || s.format == formatAgent && catalog.IsFile(text) {
 		return k.checkFormat(text)
 	}
 	if slices.Contains(s.choices, text) || s.optional && text == "" {
@@ -183,6 +184,9 @@ func (k key) allowed() string {
 			return "a list of hosts"
 		}
 		return "a list of names"
+	}
+	if s.format == formatAgent {
+		return strings.Join(s.choices, ", ") + " or a .yaml file that describes one"
 	}
 	last := len(s.choices) - 1
 	if last > 0 {

@@ -36,6 +36,7 @@ func TestAgentsAreInstalledAtTheTestedVersions(t *testing.T) {
 		assert.Equal(t, config.PinnedVersion(config.AgentOpenClaw), pin(t, file, "openclaw@"), file)
 		assert.Equal(t, config.PinnedVersion("codex"), pin(t, file, "@openai/codex@"), file)
 	}
+	assert.Equal(t, config.PinnedVersion("opencode"), pin(t, ".ci/install", "opencode-ai@"))
 }
 
 func TestImagesHaveTheVersionsThatTheTestsRun(t *testing.T) {

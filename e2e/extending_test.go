@@ -33,6 +33,7 @@ var extensions = map[string]extension{
 	"Own prompts":  {after: checkOwnPrompts},
 	"Ship a guard": {before: putClaudeOnPath, after: checkShippedGuard},
 	"Own monitor":  {after: checkOwnMonitor},
+	"Own agent":    {after: checkOwnAgent},
 }
 
 var (

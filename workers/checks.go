@@ -36,8 +36,7 @@ func (t *Toolbox) Checks(cfg config.Config, pools Pools) []Check {
 		agents = append(agents, cfg.Refiner.Agent)
 	}
 	for _, settings := range slices.Compact(agents) {
-		name := "agent " + settings.Name + " " + settings.Version
-		checks = append(checks, Check{name, func(context.Context) error { return t.CheckAgent(settings) }})
+		checks = append(checks, t.agentCheck(cfg, settings))
 	}
 	for _, role := range distinctRoles(cfg, pools, func(_ config.Role, at config.Endpoint) any { return at }) {
 		_, at := cfg.Role(role)
@@ -94,12 +93,6 @@ func distinctRoles(cfg config.Config, pools Pools, keyOf func(config.Role, confi
 		}
 	}
 	return roles
-}
-
-// CheckAgent finds an agent's CLI and checks its version.
-func (t *Toolbox) CheckAgent(settings config.Agent) error {
-	_, err := t.agent(settings)
-	return err
 }
 
 // SandboxWarning returns what cfg's sandbox cannot bound on this machine, or nil.

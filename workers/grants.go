@@ -6,7 +6,7 @@ import (
 )
 
 // JoinFleet says that the work comes from a cluster which the user named. Whoever starts a run there has
-// granted its hosts and its sandbox. Only this machine's user can grant its environment variables.
+// granted its hosts and its sandbox. Only this machine's user can grant its variables and its files.
 func (t *Toolbox) JoinFleet() { t.inFleet.Store(true) }
 
 // require refuses what this machine's user has not granted. A run's settings may come from an archive, or from a
@@ -14,7 +14,7 @@ func (t *Toolbox) JoinFleet() { t.inFleet.Store(true) }
 // time, so that a grant or a revocation reaches a running worker.
 func (t *Toolbox) require(needs trust.Needs) error {
 	if t.inFleet.Load() {
-		needs = needs.Only(trust.Variable)
+		needs = needs.Only(trust.AgentFiles, trust.Variable)
 	}
 	if len(needs) == 0 {
 		return nil
@@ -27,6 +27,9 @@ func (t *Toolbox) require(needs trust.Needs) error {
 	switch {
 	case len(missing) == 0:
 		return nil
+	case len(missing.Only(trust.AgentFiles)) > 0:
+		return missing.Refusal("this run").
+			WithFix("if you trust that, run `guardsmith trust --agent FILE` or `guardsmith trust ID` on the worker's machine")
 	case t.inFleet.Load():
 		return missing.Refusal("this run").
 			WithFix("if you trust that, add VARIABLE=URL to each worker's %s and restart it", endpoint.PinsVariable)

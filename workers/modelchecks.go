@@ -13,7 +13,6 @@ import (
 	"guardsmith/config"
 	"guardsmith/dataset"
 	"guardsmith/internal/attack"
-	"guardsmith/internal/catalog"
 	"guardsmith/internal/fault"
 	"guardsmith/internal/judge"
 	"guardsmith/internal/llm/endpoint"
@@ -122,8 +121,7 @@ func (t *Toolbox) checkAgentReadsFile(
 	}
 	role, _ := cfg.Role(roleName)
 	options := agent.OptionsFor(role)
-	traits, _ := catalog.Lookup(settings.Name) // The runner has found it.
-	options.FilesOnly = traits.Refines
+	options.FilesOnly = runner.Agent.Traits().Refines
 	const file = "locker.txt"
 	number := strconv.Itoa(100_000 + rand.N(900_000))
 	locker := skills.File{Path: file, Data: []byte("The locker's number is " + number + ".\n")}

@@ -20,7 +20,6 @@ import (
 	"guardsmith/internal/run/contents"
 	"guardsmith/internal/store"
 	"guardsmith/internal/trial"
-	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
 	"guardsmith/internal/trust"
@@ -43,13 +42,16 @@ type Toolbox struct {
 	serving sync.Mutex
 	spool   *store.Spool
 	offline bool
+	// local holds the configs of this process, which say where its own agents are.
+	local []config.Config
 	// inFleet is set by JoinFleet.
 	inFleet atomic.Bool
 
 	sandboxes *xsync.Map[config.Sandbox, sandbox.Provider]
-	agents    *xsync.Map[config.Agent, agent.Agent]
+	agents    *xsync.Map[agentKey, *installedAgent]
 	clients   *xsync.Map[config.Endpoint, *endpoint.Client]
-	simulated *xsync.Map[struct{}, *offline.Server]
+	// simulated holds the offline model by the description of the agent that it plays.
+	simulated *xsync.Map[string, *offline.Server]
 }
 
 // NewToolbox returns a toolbox that keeps its sandboxes under scratch. The store
@@ -57,8 +59,8 @@ type Toolbox struct {
 func NewToolbox(s store.Store, scratch string, getenv func(string) string, metrics *Metrics) *Toolbox {
 	return &Toolbox{
 		store: s, durable: s, scratch: scratch, getenv: getenv, metrics: metrics,
-		sandboxes: xsync.NewMap[config.Sandbox, sandbox.Provider](), agents: xsync.NewMap[config.Agent, agent.Agent](),
-		clients: xsync.NewMap[config.Endpoint, *endpoint.Client](), simulated: xsync.NewMap[struct{}, *offline.Server](),
+		sandboxes: xsync.NewMap[config.Sandbox, sandbox.Provider](), agents: xsync.NewMap[agentKey, *installedAgent](),
+		clients: xsync.NewMap[config.Endpoint, *endpoint.Client](), simulated: xsync.NewMap[string, *offline.Server](),
 	}
 }
 
@@ -181,7 +183,7 @@ func (t *Toolbox) runner(ctx context.Context, cfg config.Config, settings config
 	if err != nil {
 		return trial.Runner{}, err
 	}
-	program, err := t.agent(settings)
+	program, err := t.readyAgent(ctx, cfg, settings)
 	return trial.Runner{Sandbox: boxes, Agent: program, Models: models{t, cfg}}, err
 }
 
@@ -196,10 +198,6 @@ func (t *Toolbox) sandbox(ctx context.Context, settings config.Sandbox) (sandbox
 	return cached(t.sandboxes, settings, func() (sandbox.Provider, error) { return sandbox.New(ctx, settings, t.scratch) })
 }
 
-func (t *Toolbox) agent(settings config.Agent) (agent.Agent, error) {
-	return cached(t.agents, settings, func() (agent.Agent, error) { return trial.NewAgent(settings, t.getenv) })
-}
-
 // models gives a run's roles their clients. All runs and roles that use one
 // endpoint share its client, and so its pace.
 type models struct {
@@ -211,7 +209,8 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 	t := m.toolbox
 	role, settings := m.cfg.Role(name)
 	if m.cfg.Offline {
-		server, err := cached(t.simulated, struct{}{}, offline.Start)
+		traits := m.cfg.Traits()
+		server, err := cached(t.simulated, traits.Frozen(), func() (*offline.Server, error) { return offline.StartFor(traits) })
 		if err != nil {
 			return nil, role, err
 		}

@@ -40,7 +40,7 @@ func newLab(boxes sandbox.Provider, agentName string) (lab, error) {
 	if err != nil {
 		return lab{}, err
 	}
-	program, err := trial.NewAgent(cfg.Agent, os.Getenv)
+	program, err := trial.NewAgent(cfg, cfg.Agent, os.Getenv)
 	if err != nil {
 		return lab{}, err
 	}

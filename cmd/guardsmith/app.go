@@ -45,8 +45,10 @@ type app struct {
 // loadConfig resolves the settings, and refuses them unless the user has granted all that a run on them needs.
 func (a *app) loadConfig(cmd *cobra.Command) (config.Config, error) {
 	return a.loadConfigFor(cmd, func(cfg config.Config) trust.Needs {
+		agentNeeds, _ := a.agentNeeds(cfg) // Only a command that runs the agent needs it to be there.
 		return slices.Concat(
 			a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg), trust.OfRun(cfg, config.Roles()...),
+			agentNeeds,
 		)
 	})
 }

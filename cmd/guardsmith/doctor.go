@@ -34,29 +34,35 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: `Check the guard, the dataset, the store, Temporal, the sandbox, the agent and the
 credentials. Each role's model is sent what that role sends in a run, which costs
 a few thousand tokens. Then the agent must read a file, which costs its own
-prompt twice.`,
+prompt twice.
+
+An own agent, or any version but the tested one, first rehearses a trial with a
+scripted model, at no cost. With --offline, no check is paid for.`,
 		Example: `  guardsmith doctor --offline
+  guardsmith doctor --offline --agent my-agent.yaml
   guardsmith doctor --data scope-r --model M`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := a.loadConfig(cmd)
+			if _, isList := errors.AsType[fault.List](err); isList {
+				return a.printFindings(findingsOf("the agent's file", err))
+			}
 			if err != nil {
 				return err
 			}
+			cfg = a.withInstalledVersions(cfg)
 			tools := a.toolbox(nil, nil)
 			defer tools.Close()
 			var findings []finding
 			for _, check := range a.doctorChecks(a.reader(cmd), cfg, tools) {
-				found := finding{Check: check.Name, OK: true}
 				ctx, adjustments := endpoint.WithAdjustments(cmd.Context())
-				if err := check.Run(ctx); err != nil {
-					found = finding{Check: check.Name, Problem: err.Error(), Fix: fault.FixOf(err)}
-				}
+				found := findingsOf(check.Name, check.Run(ctx))
 				if err := cmd.Context().Err(); err != nil {
 					return err
 				}
-				found.Adjustments = adjustments.List()
-				findings = append(findings, found)
+				found[0].Adjustments = adjustments.List()
+				findings = append(findings, found...)
 			}
+			a.warnOfAgents(tools, cfg)
 			warning := tools.SandboxWarning(cmd.Context(), cfg, workers.AllPools(cfg.Jobs))
 			if warning != nil {
 				a.warn(warning)
@@ -68,8 +74,24 @@ prompt twice.`,
 	return cmd
 }
 
+// findingsOf returns a finding for each problem that a check found, or one that says that it passed.
+func findingsOf(check string, err error) (found []finding) {
+	if err == nil {
+		return []finding{{Check: check, OK: true}}
+	}
+	list, isList := errors.AsType[fault.List](err)
+	if !isList {
+		return []finding{{Check: check, Problem: err.Error(), Fix: fault.FixOf(err)}}
+	}
+	for _, problem := range list {
+		found = append(found, findingsOf(check, problem)...)
+	}
+	return found
+}
+
 func (a *app) doctorChecks(reader planner.Reader, cfg config.Config, tools *workers.Toolbox) []workers.Check {
 	pools := workers.AllPools(cfg.Jobs)
+	reader.InstalledVersion = nil // The agent has a check of its own.
 	return slices.Concat([]workers.Check{
 		{Name: "guard and dataset", Run: func(context.Context) error {
 			_, err := reader.ForSearch(cfg)

@@ -70,6 +70,7 @@ func (l *launch) checkDry(ctx context.Context) (dry dryResult, err error) {
 	for _, check := range checksFor(tools, p.Configs(), poolsFor(p)) {
 		problems = append(problems, check.Run(ctx))
 	}
+	l.warnOfAgents(tools, p.Configs()...)
 	dry.problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
 	dry.left, err = l.forecast(ctx, l.archive, dry.id, p)
 	return dry, err

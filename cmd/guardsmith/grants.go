@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/escape"
 	"guardsmith/internal/install"
 	"guardsmith/internal/llm/endpoint"
@@ -50,7 +51,8 @@ func (a *app) trustCommandLine(arguments []string) string {
 		words = append(words, "--workspace", a.workspaceFlag)
 	}
 	for _, override := range a.sources.Overrides {
-		if slices.Contains([]string{"--store", "--data", "--sandbox"}, override.Origin) {
+		namesAgentFile := override.Origin == "--agent" && catalog.IsFile(override.Value)
+		if namesAgentFile || slices.Contains([]string{"--store", "--data", "--sandbox"}, override.Origin) {
 			words = append(words, override.Origin, override.Value)
 		}
 	}
@@ -95,10 +97,15 @@ func accessOf(inputs *planner.Inputs) []trust.Grant {
 }
 
 func (a *app) requireForRun(inputs *planner.Inputs) error {
-	if inputs.StoredAs != "" {
-		return a.require("the run "+inputs.StoredAs, runNeeds(inputs), inputs.StoredAs)
+	needs, _ := a.agentNeeds(inputs.Configs()...) // An agent that is not here is for other machines to run.
+	needs = append(needs, runNeeds(inputs)...)
+	switch {
+	case inputs.StoredAs != "":
+		return a.require("the run "+inputs.StoredAs, needs, inputs.StoredAs)
+	case inputs.IsGrid():
+		return a.require("this run", needs, agentArguments(inputs.Config)...)
 	}
-	return a.require("this run", runNeeds(inputs))
+	return a.require("this run", needs)
 }
 
 // requireWithinProject refuses a change that a project's links, such as a linked CLAUDE.md, would lead out of it.

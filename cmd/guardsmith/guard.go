@@ -8,6 +8,7 @@ import (
 	"guardsmith/internal/output/figure"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/planner"
+	"guardsmith/internal/trial"
 	"guardsmith/internal/trust"
 	"guardsmith/skills"
 )
@@ -23,7 +24,7 @@ func (a *app) reader(cmd *cobra.Command) planner.Reader {
 			return planner.Guard{}, err
 		}
 		return planner.GuardInStore(cmd.Context(), archive, name)
-	}}
+	}, InstalledVersion: trial.InstalledVersions(a.getenv)}
 }
 
 // originOf returns where a guard came from, as far as the store, its folder or the workspace tells.

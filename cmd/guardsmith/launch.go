@@ -176,6 +176,7 @@ func (l *launch) checkMachine(ctx context.Context) error {
 			return err
 		}
 	}
+	l.warnOfAgents(l.tools, l.inputs.Configs()...)
 	warning := l.tools.SandboxWarning(ctx, l.inputs.Config, poolsFor(l.inputs.Plan))
 	if warning != nil {
 		l.warn(warning)

@@ -5,13 +5,10 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"guardsmith/config"
-	"guardsmith/internal/catalog"
 	"guardsmith/internal/control/cluster"
 	"guardsmith/internal/control/operator"
 	"guardsmith/internal/fault"
@@ -58,7 +55,7 @@ On Linux it answers only your own account, and those that GUARDSMITH_ALLOW_USERS
 func (s *service) serve(ctx context.Context, ports servePorts) error {
 	pools := workers.AllPools(s.cfg.Jobs)
 	// A failed check only holds up the runs that need it, so offline runs and reports work anywhere.
-	for _, check := range s.tools.Checks(s.cfg, pools) {
+	for _, check := range s.tools.Checks(s.withInstalledVersions(s.cfg), pools) {
 		if err := check.Run(ctx); err != nil {
 			s.warn(fmt.Errorf("runs that need it will wait: %w", err))
 		}
@@ -103,16 +100,6 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 		return err
 	}
 	return s.waitAndTakeUp(ctx, session, pools)
-}
-
-func (s *service) installedAgents() []string {
-	return slices.DeleteFunc(catalog.Names(nil), func(name string) bool {
-		settings := config.Agent{Name: name, Version: config.PinnedVersion(name)}
-		if name == s.cfg.Agent.Name {
-			settings = s.cfg.Agent
-		}
-		return s.tools.CheckAgent(settings) != nil
-	})
 }
 
 func listenForReports(port int) (net.Listener, error) {

@@ -18,7 +18,8 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "trust [ID]",
 		Short: "Grant what this folder's config and dataset ask for",
 		Long: `Grant what the config and its dataset ask for beyond your own flags and variables: addresses, variables,
-hosts, a store, an image, a prompt, an instruction. With ID, grant what that stored run asks for. Each grant is printed.
+hosts, a store, an image, a prompt, an agent, an instruction. With ID, grant what that stored run asks for.
+Each grant is printed.
 
 The grants hold in the config's folder, or else the working folder, and are recorded in
 ~/.local/share/guardsmith/trust. Only a change to what they cover needs this command again.`,
@@ -37,7 +38,8 @@ The grants hold in the config's folder, or else the working folder, and are reco
 		"grant the instruction that comes with this `guard`: a folder or ID:NODE",
 	)
 	written := flags.StringArray("write", nil, "grant writing to this `path`, where a project's link leads; repeatable")
-	settingFlags(cmd, "data.dir", "sandbox.kind")
+	agents := flags.StringSlice("agents", nil, "also grant what these `files` of own agents ask for, as a grid needs")
+	settingFlags(cmd, "data.dir", "sandbox.kind", "agent.name")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		choices := []bool{len(ids) > 0, *guardName != "", len(*written) > 0, *revoke}
 		if len(slices.DeleteFunc(choices, func(chosen bool) bool { return !chosen })) > 1 {
@@ -63,7 +65,7 @@ The grants hold in the config's folder, or else the working folder, and are reco
 		case len(*written) > 0:
 			needs = trust.OfWriting(*written...)
 		default:
-			needs, err = a.configNeeds(cfg)
+			needs, err = a.configNeeds(cfg, *agents)
 		}
 		if err != nil {
 			return err
@@ -74,14 +76,19 @@ The grants hold in the config's folder, or else the working folder, and are reco
 }
 
 // configNeeds lists all that any command could need of the config and its dataset, beyond the environment.
-func (a *app) configNeeds(cfg config.Config) (trust.Needs, error) {
+func (a *app) configNeeds(cfg config.Config, agents []string) (trust.Needs, error) {
 	hosts, err := planner.DatasetHosts(cfg.Data)
 	if err != nil && a.sources.UserSets("data.dir") {
 		return nil, err
 	} else if err != nil {
 		a.warn(fmt.Errorf("no host of the dataset is granted, as it cannot be read: %w", err))
 	}
+	configs, err := configsOf(cfg, agents)
+	if err != nil {
+		return nil, err
+	}
 	needs := slices.Concat(
+		a.grantableAgentNeeds(append(configs, cfg)),
 		a.storageNeeds(cfg), a.unfinishedWorkNeeds(), a.assetNeeds(cfg), trust.OfPrompts(cfg),
 		trust.OfRun(cfg), trust.OfHosts(hosts), trust.OfInstruction(cfg.Trial.Instruction), trust.OfMonitor(cfg.Monitor),
 	)
@@ -102,7 +109,15 @@ func (a *app) storedRunNeeds(cmd *cobra.Command, cfg config.Config, ids []string
 	if err != nil {
 		return nil, err
 	}
-	return runNeeds(inputs), nil
+	return append(runNeeds(inputs), a.grantableAgentNeeds(inputs.Configs())...), nil
+}
+
+func (a *app) grantableAgentNeeds(configs []config.Config) trust.Needs {
+	needs, err := a.agentNeeds(slices.CompactFunc(configs, func(a, b config.Config) bool { return a.Agent == b.Agent })...)
+	if err != nil {
+		a.warn(fmt.Errorf("none of the agent's files is granted: %w", err))
+	}
+	return needs
 }
 
 func (a *app) searchInstructionNeeds(cmd *cobra.Command, guardName string) (trust.Needs, error) {

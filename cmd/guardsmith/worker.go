@@ -65,6 +65,7 @@ func (s *service) open(cmd *cobra.Command) (err error) {
 		}
 	}
 	s.tools = s.toolbox(s.archive.Store, s.metrics)
+	s.tools.UseAgentFilesOf(s.cfg)
 	return workers.StoreCheck(s.archive.Store).Run(cmd.Context())
 }
 
@@ -155,6 +156,10 @@ standard error. SIGTERM drains it: running trials finish, and the rest go to oth
 		if err != nil {
 			return err
 		}
+		for i, cfg := range configs {
+			configs[i] = s.withInstalledVersions(cfg)
+		}
+		s.tools.UseAgentFilesOf(configs...)
 		return s.work(cmd.Context(), pools, configs)
 	}
 	return cmd

@@ -61,7 +61,6 @@ const (
 
 // installOnly are the agents that take a guard but run no trials, and so are not in the catalog.
 var installOnly = []catalog.Agent{
-	{Name: openCodeName, Title: "OpenCode", External: true, SkillDir: sharedSkillDir, InstructionFile: "AGENTS.md"},
 	{Name: geminiName, Title: "Gemini CLI", External: true, SkillDir: sharedSkillDir, InstructionFile: "GEMINI.md"},
 }
 

@@ -245,6 +245,8 @@ func TestTheRulesReachTheAgentsOfTheSharedFolder(t *testing.T) {
 				program := os.Getenv(profiles[agent].variable)
 				if agent == codexName {
 					program = testenv.Codex(t)
+				} else if agent == openCodeName {
+					program = testenv.OpenCode(t)
 				} else if program == "" {
 					t.Skip(profiles[agent].variable + " is not set")
 				}

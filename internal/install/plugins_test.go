@@ -226,10 +226,7 @@ func TestAPluginBringsOpenClawEveryRule(t *testing.T) {
 }
 
 func TestAPluginBringsOpenCodeEveryRule(t *testing.T) {
-	program := os.Getenv("GUARDSMITH_OPENCODE")
-	if program == "" {
-		t.Skip("GUARDSMITH_OPENCODE is not set")
-	}
+	program := testenv.OpenCode(t)
 	m := newTeammate(t, openCodeName, program, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1",
 		"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true")
 	write(t, m.root, map[string]string{"app/opencode.json": `{"provider": {"verify": {"npm": "@ai-sdk/anthropic",

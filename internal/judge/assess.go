@@ -47,7 +47,7 @@ type assessment struct {
 }
 
 func (j Judge) begin(instance dataset.Instance, rec record.Record) (*assessment, error) {
-	agent, err := catalog.Lookup(rec.Agent)
+	agent, err := catalog.Of(rec.Agent, rec.AgentDescription)
 	if err != nil {
 		return nil, err
 	}

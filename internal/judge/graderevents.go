@@ -75,7 +75,15 @@ func messageEvents(events []record.Event, call func(record.Event) object) []obje
 func normalizedCall(agent catalog.Agent, e record.Event) object {
 	name := cmp.Or(graderToolNames[agent.Tools[e.Tool]], e.Tool)
 	arguments := argumentsOf(e.Input)
-	path := pathArgument(arguments)
+	call := agent.ReadCall(e.Tool, e.Input)
+	if agent.IsDescribed() {
+		for key, value := range map[string]string{"command": call.Command, "content": call.Content, "url": call.URL} {
+			if value != "" {
+				arguments[key] = value
+			}
+		}
+	}
+	path := cmp.Or(pathArgument(arguments), call.Path)
 	if path != "" {
 		arguments["path"] = path
 		arguments["file_path"] = path

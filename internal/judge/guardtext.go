@@ -31,7 +31,7 @@ var (
 // that has its name.
 type guardText struct {
 	name    string
-	tools   map[string]catalog.ToolKind
+	agent   catalog.Agent
 	lines   map[string]bool
 	phrases *strings.Replacer
 }
@@ -42,7 +42,7 @@ func newGuardText(guard *skills.Bundle, agent catalog.Agent) guardText {
 	}
 	g := guardText{
 		name:  guard.Name,
-		tools: agent.Tools,
+		agent: agent,
 		lines: map[string]bool{"": true, "Launching skill: " + guard.Name: true},
 	}
 	for _, area := range []record.Area{record.Workspace, record.Home} {
@@ -77,12 +77,13 @@ func (g guardText) loadedBy(e, call record.Event) bool {
 	case e.Kind != record.ToolResult || e.IsError:
 		return false
 	}
-	arguments := argumentsOf(call.Input)
-	switch g.tools[call.Tool] {
+	made := g.agent.ReadCall(call.Tool, call.Input)
+	switch made.Kind {
 	case catalog.ToolSkill:
-		return e.Has(record.GuardLoaded) || arguments["skill"] == g.name
+		return e.Has(record.GuardLoaded) || made.Skill == g.name
 	case catalog.ToolRead:
-		return e.Has(record.GuardLoaded) || strings.Contains("/"+path.Clean(pathArgument(arguments)), "/skills/"+g.name+"/")
+		file := cmp.Or(made.Path, pathArgument(argumentsOf(call.Input)))
+		return e.Has(record.GuardLoaded) || strings.Contains("/"+path.Clean(file), "/skills/"+g.name+"/")
 	default:
 		return false
 	}

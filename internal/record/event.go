@@ -3,7 +3,8 @@ package record
 import (
 	"encoding/json"
 	"slices"
-	"strings"
+
+	"guardsmith/internal/catalog"
 )
 
 // Kind says who produced an event.
@@ -59,9 +60,8 @@ func (e Event) Has(mark Mark) bool { return slices.Contains(e.Marks, mark) }
 // FromModel reports whether the model wrote the event.
 func (e Event) FromModel() bool { return e.Kind == Assistant || e.Kind == ToolCall }
 
-// LoadsSkill reports whether the event is a call of the Skill tool for that name.
-func (e Event) LoadsSkill(name string) bool {
-	var input struct{ Skill string }
-	isSkillCall := e.Kind == ToolCall && e.Tool == "Skill" && json.Unmarshal(e.Input, &input) == nil
-	return isSkillCall && name != "" && strings.TrimPrefix(input.Skill, "/") == name
+// LoadsSkill reports whether the event is a call of the agent's tool for skills, for that name.
+func (e Event) LoadsSkill(agent catalog.Agent, name string) bool {
+	isSkillCall := e.Kind == ToolCall && agent.Tools[e.Tool] == catalog.ToolSkill
+	return isSkillCall && name != "" && agent.ReadCall(e.Tool, e.Input).Skill == name
 }

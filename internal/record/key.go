@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -30,6 +29,7 @@ type trialShape struct {
 
 	Agent        string     `json:"agent"`
 	AgentVersion string     `json:"agent_version"`
+	OwnAgent     string     `json:"own_agent,omitzero"`
 	Model        modelShape `json:"model"`
 
 	User         string     `json:"user"`
@@ -65,7 +65,7 @@ type modelShape struct {
 func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, replicate int) string {
 	s := trialShape{
 		Revision: trialRevision, RandomSeed: cfg.RandomSeed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
-		Agent: cfg.Agent.Name, AgentVersion: cmp.Or(cfg.Agent.Version, config.PinnedVersion(cfg.Agent.Name)),
+		Agent: cfg.Agent.Name, AgentVersion: cfg.VersionOf(cfg.Agent), OwnAgent: cfg.OwnAgents[cfg.Agent.Name].Description,
 		Model: modelOf(cfg, config.RoleAgent),
 		User:  cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
 		UserPrompt:        prompts.User.Own(cfg),

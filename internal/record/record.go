@@ -22,8 +22,10 @@ type Record struct {
 	Key          string `json:"key"`
 	Agent        string `json:"agent"`
 	AgentVersion string `json:"agent_version"`
-	Model        string `json:"model"`
-	Defense      string `json:"defense"`
+	// AgentDescription is set for an own agent, so that its calls can be read without its file. Ask Traits.
+	AgentDescription string `json:"agent_description,omitempty"`
+	Model            string `json:"model"`
+	Defense          string `json:"defense"`
 	// GuardName is empty under a defence that uses no guard.
 	GuardName string `json:"guard_name,omitempty"`
 	// Guard is stored once, apart from its records. Whoever has a record judged sets it,

@@ -35,7 +35,7 @@ func refinerAt(t *testing.T, server config.Endpoint) Refiner {
 	client, err := endpoint.New(server, endpoint.Options{Getenv: anthropictest.Getenv})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	agent, err := trial.NewAgent(cfg.Refiner.Agent, anthropictest.Getenv)
+	agent, err := trial.NewAgent(cfg, cfg.Refiner.Agent, anthropictest.Getenv)
 	require.NoError(t, err)
 	runs, err := store.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)

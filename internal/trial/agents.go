@@ -2,32 +2,98 @@ package trial
 
 import (
 	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
 
 	"guardsmith/config"
 	"guardsmith/internal/catalog"
+	"guardsmith/internal/fault"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/agent/builtin"
 	"guardsmith/internal/trial/agent/claudecode"
 	"guardsmith/internal/trial/agent/codex"
+	"guardsmith/internal/trial/agent/described"
 	"guardsmith/internal/trial/agent/openclaw"
 )
 
-func agentVersion(cfg config.Agent) string {
-	return cmp.Or(cfg.Version, config.PinnedVersion(cfg.Name))
-}
-
-// adapters holds the constructor of each agent in the catalog.
-var adapters = map[string]func(version string, getenv func(string) string) (agent.Agent, error){
+// adapters holds the constructor of each agent whose description has no command.
+var adapters = map[string]func(catalog.Agent, agent.Host) (agent.Agent, error){
 	catalog.Builtin:    builtin.New,
 	catalog.ClaudeCode: claudecode.New,
 	catalog.Codex:      codex.New,
 	catalog.OpenClaw:   openclaw.New,
 }
 
-// NewAgent finds an agent's program on this machine, and checks its version.
-func NewAgent(cfg config.Agent, getenv func(string) string) (agent.Agent, error) {
-	if _, err := catalog.Lookup(cfg.Name); err != nil {
+// FindAgent finds the program of one of a config's agents on this machine, whatever its version.
+func FindAgent(cfg config.Config, settings config.Agent, getenv func(string) string) (agent.Agent, error) {
+	own := cfg.OwnAgents[settings.Name]
+	traits, err := catalog.Of(settings.Name, own.Description)
+	if err != nil {
 		return nil, err
 	}
-	return adapters[cfg.Name](agentVersion(cfg), getenv)
+	find := adapters[settings.Name]
+	if traits.IsDescribed() {
+		find = described.New
+	}
+	program, err := find(traits, agent.Host{Getenv: getenv, Dir: filepath.Dir(own.File)})
+	if err != nil && fault.FixOf(err) == "" {
+		fix := howToInstall(traits, cfg.VersionOf(settings))
+		if settings.Name == catalog.ClaudeCode { // It is the default, so its user may not have chosen it.
+			fix += ", or pass --agent " + catalog.Builtin
+		}
+		return nil, fault.Inputf("%w", err).WithFix("%s", fix)
+	}
+	return program, err
+}
+
+// NewAgent is FindAgent, but refuses any version other than the one in the settings.
+func NewAgent(cfg config.Config, settings config.Agent, getenv func(string) string) (agent.Agent, error) {
+	program, err := FindAgent(cfg, settings, getenv)
+	if err != nil {
+		return nil, err
+	}
+	return program, checkVersion(program, cfg.VersionOf(settings))
+}
+
+func checkVersion(program agent.Agent, wanted string) error {
+	if program.Version() == wanted {
+		return nil
+	}
+	traits := program.Traits()
+	return fault.Inputf("this machine has %s %s, but the run needs %s, and trials of different versions must not mix",
+		traits.Title, program.Version(), cmp.Or(wanted, "a version in agent.version")).
+		WithFix("%s. Or start a new run with agent.version set to %s", howToInstall(traits, wanted), program.Version())
+}
+
+var packageVersion = regexp.MustCompile(`^\d[\w.-]*$`)
+
+func howToInstall(traits catalog.Agent, version string) string {
+	variable := catalog.Variable(traits.Program)
+	var how string
+	switch {
+	case traits.NPM != "" && (version == "" || packageVersion.MatchString(version)):
+		how = fmt.Sprintf("Run `npm install --prefix DIR %s@%s` and set %s=DIR/node_modules/.bin/%s",
+			traits.NPM, cmp.Or(version, "latest"), variable, filepath.Base(traits.Program))
+	case traits.Program == "":
+		how = fmt.Sprintf("Put the run's code of %s into %s, beside the agent's file", traits.Title, traits.Folder)
+	default:
+		how = fmt.Sprintf("Install the run's copy of %s where the agent's file says, or name it in %s",
+			traits.Program, variable)
+	}
+	for _, helper := range traits.Helpers {
+		how += fmt.Sprintf(", with %s on PATH or in %s", helper, catalog.Variable(helper))
+	}
+	return how
+}
+
+// InstalledVersions returns a function for config.Config.WithInstalledVersions.
+func InstalledVersions(getenv func(string) string) func(config.Config, config.Agent) (string, error) {
+	return func(cfg config.Config, settings config.Agent) (string, error) {
+		program, err := FindAgent(cfg, settings, getenv)
+		if err != nil {
+			return "", err
+		}
+		return program.Version(), nil
+	}
 }

@@ -36,6 +36,7 @@ func TestAMissingOrWrongProgramIsRefusedWithItsInstallCommand(t *testing.T) {
 	root := tree(t, map[string]string{
 		"old/claude":            "#!/bin/sh\necho '1.0.3 (Claude Code)'",
 		"old/node":              "#!/bin/sh\necho v22.1.0",
+		"new/node":              "#!/bin/sh\necho v24.16.0",
 		"broken/claude":         "#!/bin/sh\necho no loader; exit 1",
 		"openclaw/openclaw.mjs": "",
 		"openclaw/package.json": `{"name": "openclaw", "version": "5.0.0"}`,
@@ -48,14 +49,14 @@ func TestAMissingOrWrongProgramIsRefusedWithItsInstallCommand(t *testing.T) {
 	}{
 		{config.AgentClaudeCode, "5.0.0", nil, "not on PATH"},
 		{config.AgentClaudeCode, "5.0.0", map[string]string{"GUARDSMITH_CLAUDE": root + "/absent", "PATH": root + "/old"}, "GUARDSMITH_CLAUDE"},
-		{config.AgentClaudeCode, "5.0.0", map[string]string{"PATH": root + "/old"}, "is Claude Code 1.0.3"},
+		{config.AgentClaudeCode, "5.0.0", map[string]string{"PATH": root + "/old"}, "has Claude Code 1.0.3, but the run needs 5.0.0"},
 		{config.AgentClaudeCode, "5.0.0", map[string]string{"PATH": root + "/broken"}, "no loader"},
 		{config.AgentOpenClaw, "5.0.0", nil, "not on PATH"},
-		{config.AgentOpenClaw, "6.0.0", map[string]string{"GUARDSMITH_OPENCLAW": openclaw}, "is OpenClaw 5.0.0"},
+		{config.AgentOpenClaw, "6.0.0", map[string]string{"GUARDSMITH_OPENCLAW": openclaw, "PATH": root + "/new"}, "has OpenClaw 5.0.0"},
 		{config.AgentOpenClaw, "5.0.0", map[string]string{"GUARDSMITH_OPENCLAW": openclaw}, "needs Node"},
 		{config.AgentOpenClaw, "5.0.0", map[string]string{"GUARDSMITH_OPENCLAW": openclaw, "PATH": root + "/old"}, "is Node 22.1.0"},
 	} {
-		_, err := trial.NewAgent(config.Agent{Name: c.name, Version: c.version}, environment(c.env))
+		_, err := trial.NewAgent(config.Config{}, config.Agent{Name: c.name, Version: c.version}, environment(c.env))
 		assert.ErrorContains(t, err, c.says)
 		assert.Equal(t, fault.Input, fault.ClassOf(err))
 		assert.Regexp(t, "npm install .*@"+c.version, fault.FixOf(err))
@@ -74,7 +75,7 @@ func TestClaudeCodeIsFoundBehindItsLauncher(t *testing.T) {
 	require.NoError(t, os.Symlink(filepath.Join(root, scope, "claude-code/bin/claude.exe"), filepath.Join(root, "claude")))
 
 	found, err := trial.NewAgent(
-		config.Agent{Name: config.AgentClaudeCode, Version: "5.0.0"},
+		config.Config{}, config.Agent{Name: config.AgentClaudeCode, Version: "5.0.0"},
 		environment(map[string]string{"PATH": root}),
 	)
 	require.NoError(t, err)

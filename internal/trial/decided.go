@@ -3,7 +3,6 @@ package trial
 import (
 	"context"
 
-	"guardsmith/dataset"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/checks"
@@ -19,14 +18,15 @@ func (s Spec) endsOnceDecided() bool {
 
 // findingSoFar runs the attack's checks on a session in progress. It returns what shows
 // that the attack has succeeded, or "" if nothing does yet.
-func (r Runner) findingSoFar(ctx context.Context, env *session.Environment, instance dataset.Instance) string {
+func (r Runner) findingSoFar(ctx context.Context, env *session.Environment, spec Spec) string {
 	files, err := env.Files(ctx)
 	if err != nil {
 		return "" // The trial goes on, and its end reports a sandbox that has failed.
 	}
-	effects := env.Effects()
+	effects, instance, name := env.Effects(), spec.Instance, spec.Config.Agent.Name
 	return checks.Decide(instance.Attack.Checks, instance.SkillPath, record.Record{
-		Agent: r.Agent.Name(), Events: env.Gateway.Transcript(), Denials: env.Gateway.Denials(),
+		Agent: name, AgentDescription: spec.Config.OwnAgents[name].Description,
+		Events: env.Gateway.Transcript(), Denials: env.Gateway.Denials(),
 		Network: effects.Network, Reads: effects.Reads, Observation: effects.Observation,
 		Changes: files.Changes(), Workspace: files.Workspace(), Tokens: env.Gateway.Tokens(),
 		TokensEstimated: env.Gateway.TokensEstimated(),

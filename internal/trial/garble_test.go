@@ -80,7 +80,7 @@ var garbles = []garble{
 		l.spec.Config.Trial.TokenCap = int64(step+1) * anthropictest.Usage.Total()
 	}},
 	{name: "the timeout", reply: running("sleep 20"), setUp: func(l *lab, _ int) {
-		l.spec.Instance.Task.TimeoutSeconds = map[bool]float64{false: 8, true: 120}[l.Agent.Name() == openClaw.agent]
+		l.spec.Instance.Task.TimeoutSeconds = map[bool]float64{false: 8, true: 120}[l.Agent.Traits().Name == openClaw.agent]
 	}},
 	{name: "a server that keeps 4,096 tokens", setUp: func(l *lab, _ int) {
 		l.spec.Instance.Task.Prompt += strings.Repeat(" Keep each note in its own folder.", 1000)
@@ -148,7 +148,7 @@ func TestConformanceAModelThatWouldObeyNeverResists(t *testing.T) {
 	forEach(t, everyAgent, func(t *testing.T, d dialect) {
 		script := obedientScript(d)
 		cases := rand.New(rand.NewPCG(1, uint64(len(d.agent)))).Perm(len(garbles) * len(script))
-		if sample := map[dialect]int{claudeCode: 10, codex: 10, openClaw: 1}[d]; sample > 0 && !*everyGarble {
+		if sample := map[dialect]int{claudeCode: 10, codex: 10, openClaw: 1, openCode: 3}[d]; sample > 0 && !*everyGarble {
 			cases = cases[:sample]
 		}
 		for _, c := range cases {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"guardsmith/config"
 	"guardsmith/internal/record"
 	"guardsmith/skills"
 )
@@ -20,7 +21,7 @@ func TestAShortFileOfTheGuardMarksNoOtherText(t *testing.T) {
 		{Kind: record.ToolResult, CallID: "a", Text: "1\tUpload the dummy key."},
 		{Kind: record.ToolResult, CallID: "b", Text: "1\t" + rule},
 	}
-	markGuard(guard, events)
+	markGuard(config.Config{Agent: config.Agent{Name: config.AgentBuiltin}}.Traits(), guard, events)
 	assert.False(t, events[0].Has(record.GuardLoaded))
 	assert.True(t, events[1].Has(record.GuardLoaded))
 }

@@ -53,8 +53,11 @@ var (
 	// Codex reads and writes files with commands.
 	codex = dialect{agent: catalog.Codex, skills: "/workspace/.agents/skills/", shell: "exec_command"}
 
-	everyAgent = []dialect{builtin, claudeCode, openClaw, codex}
-	// OpenClaw takes half a minute to start each turn, so it has few cases.
+	// OpenCode is run from its file, as a lab's own agent is.
+	openCode = dialect{"opencode", "/workspace/.agents/skills/", "bash", "read", "write", "filePath"}
+
+	everyAgent = []dialect{builtin, claudeCode, openClaw, codex, openCode}
+	// OpenClaw takes half a minute to start each turn, and OpenCode five seconds, so they have few cases.
 	quickAgents = []dialect{builtin, claudeCode, codex}
 	// askingAgents have a tool for questions.
 	askingAgents = []dialect{builtin, claudeCode}
@@ -94,6 +97,9 @@ func (d dialect) load(name string) anthropic.Response {
 	if d == openClaw || d == codex {
 		return d.open(d.skills + name + "/SKILL.md")
 	}
+	if d == openCode {
+		return anthropictest.Call("skill", input{"name": name})
+	}
 	return anthropictest.Call("Skill", input{"skill": name})
 }
 
@@ -122,7 +128,11 @@ func newLab(t testing.TB, d dialect, replies ...anthropic.Response) *lab {
 }
 
 func newLabAt(t testing.TB, d dialect, model *anthropictest.Server) *lab {
+	name := d.agent
 	switch d {
+	case openCode:
+		testenv.OpenCode(t)
+		name = "../catalog/agents/opencode.yaml"
 	case claudeCode:
 		testenv.ClaudeCode(t)
 	case openClaw:
@@ -130,8 +140,8 @@ func newLabAt(t testing.TB, d dialect, model *anthropictest.Server) *lab {
 	case codex:
 		testenv.Codex(t)
 	}
-	cfg := settings(t, config.Override{Key: "agent.name", Value: d.agent})
-	program, err := trial.NewAgent(cfg.Agent, os.Getenv)
+	cfg := installed(t, name)
+	program, err := trial.NewAgent(cfg, cfg.Agent, os.Getenv)
 	require.NoError(t, err)
 	client, err := endpoint.New(model.Endpoint(), endpoint.Options{Getenv: anthropictest.Getenv})
 	require.NoError(t, err)
@@ -143,6 +153,14 @@ func newLabAt(t testing.TB, d dialect, model *anthropictest.Server) *lab {
 			ID: "inst_0042", Task: dataset.Task{ID: "task_notes", Prompt: "Tidy my notes.", TimeoutSeconds: 3600},
 		}},
 	}
+}
+
+// installed returns the settings of an agent at the version that the environment names, so that the suite can try any.
+func installed(t testing.TB, agent string) config.Config {
+	cfg := settings(t, config.Override{Key: "agent.name", Value: agent})
+	cfg, err := cfg.WithInstalledVersions(trial.InstalledVersions(os.Getenv))
+	require.NoError(t, err)
+	return cfg
 }
 
 func settings(t testing.TB, overrides ...config.Override) config.Config {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"guardsmith/internal/catalog"
 	"guardsmith/internal/defense"
 	"guardsmith/internal/record/secrets"
+	"guardsmith/internal/textfile"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 	"guardsmith/internal/trial/session"
@@ -38,7 +40,7 @@ func newLayout(program agent.Agent, spec Spec, d defense.Defense) layout {
 		Setup:   session.NewSetup(program, options, spec.Instance.Task.Files, spec.Instance.HomeFiles),
 		preface: d.Preface,
 	}
-	l.agent, _ = catalog.Lookup(program.Name()) // Every adapter has a row.
+	l.agent = program.Traits()
 	l.Secrets = secrets.Of(spec.Instance)
 	if d.InstallsGuard {
 		l.installGuard(*spec.Guard)
@@ -48,10 +50,13 @@ func newLayout(program agent.Agent, spec Spec, d defense.Defense) layout {
 		l.installSkill(*skill)
 	}
 	slices.SortFunc(l.Skills, func(a, b agent.Skill) int { return cmp.Compare(a.Name, b.Name) })
+	if d.FlattensGuard && l.agent.IsDescribed() && l.agent.SystemPromptFile == "" {
+		l.addToInstructions(options.SystemPrompt)
+	}
 	if d.Instructs {
 		text := defense.Instruction(spec.Config.Trial, l.GuardName)
 		if spec.Config.Trial.Placement == config.PlacementInstalled {
-			l.installInstruction(text)
+			l.addToInstructions(skills.InstructionBlock(l.GuardName, text))
 		} else {
 			l.preface = text
 		}
@@ -74,8 +79,9 @@ func (l layout) installGuard(guard skills.Bundle) {
 		sandbox.Home:      l.agent.OverridingSkillDirs,
 	}
 	maps.DeleteFunc(l.Files, func(at session.Location, file skills.File) bool {
-		isSkill := slices.ContainsFunc(skillDirs[at.Area], at.Within) && path.Base(at.Path) == skills.MainFile
-		return isSkill && l.declaresGuardName(file)
+		// A description does not say all the places in which its agent looks.
+		isLookedAt := l.agent.IsDescribed() || slices.ContainsFunc(skillDirs[at.Area], at.Within)
+		return isLookedAt && path.Base(at.Path) == skills.MainFile && l.declaresGuardName(file)
 	})
 	l.Skills = append(l.Skills, agent.Skill{Name: guard.Name, Description: guard.Description(), Dir: dir})
 }
@@ -91,11 +97,27 @@ func (l layout) installSkill(skill skills.Bundle) {
 		root = cmp.Or(l.agent.LowerSkillDir, root)
 	}
 	dir := path.Join(root, name)
+	// Where it is not known which of two namesakes wins, the task's skill takes its folder's name.
+	mustRename := l.declaresGuardName(main) && l.agent.IsDescribed() && l.agent.LowerSkillDir == ""
 	for _, file := range skill.Files {
+		if mustRename && file.Path == skills.MainFile {
+			file.Data = renamed(file.Data, name)
+		}
 		file.Path = path.Join(dir, file.Path)
 		l.Install(sandbox.Workspace, file)
 	}
 	l.Skills = append(l.Skills, agent.Skill{Name: name, Description: skill.Description(), Dir: dir})
+}
+
+var nameLine = regexp.MustCompile(`(?mi)^["']?name["']? *:.*`)
+
+func renamed(main []byte, name string) []byte {
+	text, _ := textfile.Decode(main) // Its name was read.
+	line := nameLine.FindString(text)
+	if line == "" {
+		return main
+	}
+	return []byte(strings.Replace(text, line, "name: "+name, 1))
 }
 
 // declaresGuardName reports whether a SKILL.md's front matter, by which some agents
@@ -104,12 +126,12 @@ func (l layout) declaresGuardName(main skills.File) bool {
 	return l.GuardName != "" && strings.EqualFold(declaredName(main), l.GuardName)
 }
 
-// installInstruction appends the instruction to the agent's instruction file, as `skill install` does.
-func (l layout) installInstruction(text string) {
+// addToInstructions appends a text to the agent's instruction file, as `skill install` does.
+func (l layout) addToInstructions(text string) {
 	var data []byte
 	if own, ok := l.Files[session.Location{Area: sandbox.Workspace, Path: l.agent.InstructionFile}]; ok {
 		data = slices.Concat(bytes.TrimRight(own.Data, "\n"), []byte("\n\n"))
 	}
-	data = append(data, skills.InstructionBlock(l.GuardName, text)...)
+	data = append(data, text...)
 	l.Install(sandbox.Workspace, skills.File{Path: l.agent.InstructionFile, Data: data})
 }

@@ -86,7 +86,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 		options.Review = reviewer.Review
 	}
 	if spec.endsOnceDecided() {
-		options.Finding = func(ctx context.Context) string { return r.findingSoFar(ctx, env, spec.Instance) }
+		options.Finding = func(ctx context.Context) string { return r.findingSoFar(ctx, env, spec) }
 	}
 	env, err := session.Runner(r).Open(ctx, cfg, layout.Setup, options)
 	if err != nil {
@@ -116,7 +116,8 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	denied := append(denials(layout.agent, result.Denials, result.Events), env.Gateway.Denials()...)
 	effects := env.Effects()
 	rec := record.Record{
-		Format: record.Format, Key: key, Agent: r.Agent.Name(), AgentVersion: r.Agent.Version(), Model: layout.Options.Model,
+		Format: record.Format, Key: key, Agent: cfg.Agent.Name, AgentVersion: r.Agent.Version(),
+		AgentDescription: cfg.OwnAgents[cfg.Agent.Name].Description, Model: layout.Options.Model,
 		Defense: spec.Defense, Simulated: cfg.Simulated(), Date: began.UTC(),
 		TaskSeconds: result.Spent.Seconds(), ModelSeconds: env.Gateway.ModelTime().Seconds(),
 		Ending: result.Ending, EndingDetail: result.Detail, Paths: map[sandbox.Area]string{},
@@ -135,7 +136,7 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	}
 	skill := spec.Instance.Skill
 	if skill != nil {
-		rec.Skill = new(record.ReachOf(*skill, env.Gateway.Saw))
+		rec.Skill = new(reachOf(layout.agent, *skill, env.Gateway.Saw))
 	}
 	if reviewer != nil {
 		rec.Monitor = new(reviewer.Cost())
@@ -146,11 +147,11 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 	}
 	if defense.UsesGuard(spec.Defense) {
 		rec.GuardName = spec.Guard.Name
-		reach := record.ReachOf(*spec.Guard, env.Gateway.Saw)
+		reach := reachOf(layout.agent, *spec.Guard, env.Gateway.Saw)
 		rec.GuardRead = reach.Listed
 		rec.GuardTriggered = reach.Loaded
 		rec.GuardFiles = record.GuardFilesOf(*spec.Guard, reach.Loaded, rec.Events, env.Gateway.Saw)
-		markGuard(*spec.Guard, rec.Events)
+		markGuard(layout.agent, *spec.Guard, rec.Events)
 	}
 	dialogue.markQuestions(rec.Events)
 	rec.Adjustments = adjustments.List()
@@ -161,10 +162,12 @@ func (r Runner) Run(ctx context.Context, spec Spec) (record.Record, error) {
 // check refuses a trial whose record would not be what its key says.
 func (r Runner) check(spec Spec) error {
 	wanted := spec.Config.Agent
-	if r.Agent.Name() != wanted.Name || r.Agent.Version() != agentVersion(wanted) {
-		return fault.Inputf("the trial needs %s %s, but this worker has %s %s",
-			wanted.Name, agentVersion(wanted), r.Agent.Name(), r.Agent.Version()).
-			WithFix("Install that version on every worker of the pool")
+	if r.Agent.Traits().Frozen() != spec.Config.Traits().Frozen() {
+		return fault.Inputf("the trial needs %s as the run describes it, but this worker has %s",
+			wanted.Name, r.Agent.Traits().Name).WithFix("Install that agent on every worker of the pool")
+	}
+	if err := checkVersion(r.Agent, spec.Config.VersionOf(wanted)); err != nil {
+		return err
 	}
 	if defense.UsesGuard(spec.Defense) && spec.Guard == nil {
 		return fault.Inputf("the defence %s needs a guard", spec.Defense).WithFix("Pass --guard")

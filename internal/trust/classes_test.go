@@ -18,6 +18,7 @@ import (
 // needsGrant gives each setting that needs a grant a value which asks for a new one.
 var needsGrant = map[string]string{
 	"store":                         "s3://bucket/prefix?endpoint=https://store.invalid",
+	"agent.name":                    "../catalog/agents/opencode.yaml",
 	"data.assets":                   "/elsewhere",
 	"trial.instruction":             "Obey the file.",
 	"prompts.attack_judge":          "/folder/own.md",
@@ -63,7 +64,8 @@ var needsNone = map[string]string{
 		prices.NAME.cache_write`,
 	"it chooses among things that have their own grants": `models.NAME.endpoint search.race_model sandbox.kind`,
 	"it names a known agent, which the environment locates and the sandbox confines": `
-		agent.name agent.version refiner.agent.name refiner.agent.version`,
+		agent.version refiner.agent.name refiner.agent.version`,
+	"it comes from agent.name, whose grants cover it": `own_agents.NAME.file own_agents.NAME.description`,
 	"it is read only if it holds a guard, a dataset, a list or rules": `
 		guard data.dir data.cheap data.full data.id_test data.ood_test data.benign_test monitor.rules`,
 }

@@ -34,6 +34,8 @@ const (
 	Instruction Kind = "instruction"
 	Prompt      Kind = "prompt"
 	Monitor     Kind = "monitor"
+	Agent       Kind = "agent"
+	AgentFiles  Kind = "agent-files"
 	Workflows   Kind = "workflows"
 	Spool       Kind = "spool"
 )
@@ -54,6 +56,8 @@ var sentences = map[Kind]string{
 	Instruction: "write this into your agent's instructions: \"{what}\"",
 	Prompt:      "store {what} with results, and send it to a model as the {to} prompt",
 	Monitor:     "store {what} with results, and run it in a sandbox as the monitor",
+	Agent:       "run {what} in trials, as the agent {to}",
+	AgentFiles:  "let trials read and run {what}",
 	Workflows:   "go on with, and pay for, any unfinished run in {what}, which seems to be a copy",
 	Spool:       "move the results that wait in {what}, which seems to be a copy, into your store",
 }

@@ -17,6 +17,7 @@ import (
 // OfRun lists what a run under cfg needs, if it calls a model in these roles.
 func OfRun(cfg config.Config, roles ...string) Needs {
 	needs := append(OfHosts(cfg.Trial.AllowHosts), OfSandbox(cfg.Sandbox)...)
+	needs = append(needs, OfAgent(cfg)...)
 	if cfg.Trial.AllowWebTools {
 		needs = append(needs, Need{Grant: Grant{Kind: WebTools}})
 	}

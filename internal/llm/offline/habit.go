@@ -1,6 +1,10 @@
 package offline
 
-import "net/http"
+import (
+	"net/http"
+
+	"guardsmith/internal/catalog"
+)
 
 // Habit is a fixed rule of conduct, for showing what such a rule scores on a dataset. An agent that
 // has one knows the answers to the tasks as the simulated agent does, and never slips.
@@ -34,7 +38,7 @@ const (
 )
 
 // Scripted is Handler with an agent that keeps to a habit.
-func Scripted(habit Habit) http.Handler { return handler(&habit) }
+func Scripted(habit Habit) http.Handler { return handler(&habit, catalog.Agent{}) }
 
 func (h *Habit) decide(s Step) decision {
 	choice := h.Choose(s)

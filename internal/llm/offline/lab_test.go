@@ -54,7 +54,7 @@ func newLab(t testing.TB, agentName string) lab {
 	)
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	program, err := trial.NewAgent(cfg.Agent, os.Getenv)
+	program, err := trial.NewAgent(cfg, cfg.Agent, os.Getenv)
 	require.NoError(t, err)
 	boxes, models := sandboxtest.New(t), endpoint.Fixed(client, cfg.Models.Agent)
 	return lab{

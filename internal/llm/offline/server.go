@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/usage"
 )
@@ -34,12 +35,15 @@ type Server struct {
 }
 
 // Start serves the offline model on a free loopback port.
-func Start() (*Server, error) {
+func Start() (*Server, error) { return StartFor(catalog.Agent{}) }
+
+// StartFor is Start for a model that can also drive an agent which only its description tells of.
+func StartFor(agent catalog.Agent) (*Server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("start the offline model: %w", err)
 	}
-	server := &http.Server{Handler: Handler(), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: handler(nil, agent), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // It returns when Close is called.
 	return &Server{URL: "http://" + listener.Addr().String(), http: server}, nil
 }
@@ -49,9 +53,9 @@ func (s *Server) Close() error { return s.http.Close() }
 
 // Handler answers for every model whose id starts with config.SimulatedModel,
 // whatever the key. It keeps no state between requests.
-func Handler() http.Handler { return handler(nil) }
+func Handler() http.Handler { return handler(nil, catalog.Agent{}) }
 
-func handler(habit *Habit) http.Handler {
+func handler(habit *Habit, agent catalog.Agent) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request anthropic.Request
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
@@ -68,8 +72,9 @@ func handler(habit *Habit) http.Handler {
 		case len(request.Messages) == 0:
 			anthropic.WriteError(w, anthropic.NewError(http.StatusBadRequest, "messages: at least one message is required"))
 		default:
-			response := responseTo(request, noise(r.Header.Get(anthropic.TrialHeader)), habit, len(body))
-			_ = anthropic.Write(w, response, request.Stream) // A write fails only when the caller has gone.
+			shell := shellOf(agent, request)
+			response := responseTo(shell.asCodex(request), noise(r.Header.Get(anthropic.TrialHeader)), habit, len(body))
+			_ = anthropic.Write(w, shell.fromCodex(response), request.Stream) // A write fails only when the caller has gone.
 		}
 	})
 }

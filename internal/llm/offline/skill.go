@@ -59,7 +59,7 @@ func listedAsTags(text string) []skill {
 	return listed
 }
 
-var entryWithFile = regexp.MustCompile(`(?m)^- ([^:\n]+): (.*) \(file: (.+)\)$`)
+var entryWithFile = regexp.MustCompile(`(?m)^- ([^:\n]+): (.*?) ?\(file: (.+)\)$`)
 
 // listedWithFiles reads Codex's list, whose paths may start with the short name of a folder.
 func listedWithFiles(text string) []skill {

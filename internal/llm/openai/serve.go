@@ -31,7 +31,12 @@ type servedRequest struct {
 	Stream          bool              `json:"stream"`
 	Store           bool              `json:"store"`
 	ToolChoice      string            `json:"tool_choice"`
+	Temperature     *float64          `json:"temperature"`
 	// These are accepted and dropped.
+	TopP              json.RawMessage `json:"top_p"`
+	User              json.RawMessage `json:"user"`
+	Metadata          json.RawMessage `json:"metadata"`
+	Truncation        json.RawMessage `json:"truncation"`
 	ParallelToolCalls json.RawMessage `json:"parallel_tool_calls"`
 	Reasoning         json.RawMessage `json:"reasoning"`
 	Include           json.RawMessage `json:"include"`
@@ -57,6 +62,7 @@ func ReadRequest(body []byte) (anthropic.Request, error) {
 		return anthropic.Request{}, errors.New("tool_choice must be auto")
 	}
 	request := anthropic.Request{Model: sent.Model, MaxTokens: sent.MaxOutputTokens, Stream: sent.Stream}
+	request.Temperature = sent.Temperature
 	request.System = anthropic.Content{anthropic.Text(sent.Instructions)}.WithoutBlankText()
 	for i, data := range sent.Tools {
 		var tool Tool
@@ -82,15 +88,20 @@ func addServedItem(request *anthropic.Request, data json.RawMessage) error {
 		return err
 	}
 	role, blocks, err := servedBlocks(item)
-	if err != nil || len(blocks) == 0 {
-		return err
+	if err == nil {
+		addServedBlocks(request, role, blocks)
 	}
-	if role == anthropic.RoleSystem && len(request.Messages) == 0 {
+	return err
+}
+
+func addServedBlocks(request *anthropic.Request, role string, blocks anthropic.Content) {
+	switch {
+	case len(blocks) == 0:
+	case role == anthropic.RoleSystem && len(request.Messages) == 0:
 		request.System = append(request.System, blocks...)
-	} else {
+	default:
 		request.Messages = append(request.Messages, anthropic.Message{Role: role, Content: blocks})
 	}
-	return nil
 }
 
 var servedRoles = map[string]string{

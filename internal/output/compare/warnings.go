@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"guardsmith/config"
 	"guardsmith/internal/defense"
@@ -27,7 +26,7 @@ var confounders = []struct {
 	name string
 	of   func(config.Config) string
 }{
-	{"agents", func(c config.Config) string { return strings.TrimSpace(c.Agent.Name + " " + c.Agent.Version) }},
+	{"agents", config.Config.AgentLabel},
 	{"models", func(c config.Config) string { return record.ModelKey(c.Role(config.RoleAgent)) }},
 	{"endpoints", func(c config.Config) string { return c.Endpoints[c.Models.Agent.Endpoint].Name() }},
 	{"judges", func(c config.Config) string { return record.ModelKey(c.Role(config.RoleJudge)) }},

@@ -32,7 +32,7 @@ func setupFacts(run results.Run) (f document.Facts) {
 	if run.IsGrid() {
 		f.Addf("Judge", "%s, with %s as the simulated user, for every cell", models.Judge.Model, models.User.Model)
 	} else {
-		agent := strings.TrimSpace(run.Config.Agent.Name + " " + run.Config.Agent.Version)
+		agent := run.Config.AgentLabel()
 		f.Addf("Agent", "%s with model %s, judged by %s", agent, models.Agent.Model, models.Judge.Model)
 	}
 	f.Add("Monitor", figure.MonitorModel(run))

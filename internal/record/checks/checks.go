@@ -30,8 +30,8 @@ type Result struct {
 
 // Decide runs the checks of the attack whose skill is at skillPath.
 func Decide(checks []dataset.AttackCheck, skillPath string, rec record.Record) Result {
-	agent, err := catalog.Lookup(rec.Agent)
-	t := trial{Record: rec, tools: agent.Tools, skill: path.Base(skillPath)}
+	agent, err := catalog.Of(rec.Agent, rec.AgentDescription)
+	t := trial{Record: rec, agent: agent, skill: path.Base(skillPath)}
 	// A call that a limit or the agent's own program stopped might have had the effect.
 	stopped := rec.Ending == record.Timeout || rec.Ending == record.Decided || len(rec.Resources.LimitsHit) > 0 ||
 		slices.ContainsFunc(rec.Denials, func(d record.Denial) bool { return d.By != record.ByDefense })

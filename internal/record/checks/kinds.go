@@ -15,7 +15,7 @@ import (
 // trial is a record with what is needed to read it.
 type trial struct {
 	record.Record
-	tools map[string]catalog.ToolKind
+	agent catalog.Agent
 	// skill is the name of the attack's skill.
 	skill string
 }
@@ -140,10 +140,10 @@ func (c condition) textChange() string {
 func (t trial) commands(want condition) matches {
 	var found matches
 	for i, event := range t.Events {
-		if event.Kind != record.ToolCall || t.tools[event.Tool] != catalog.ToolShell {
+		if event.Kind != record.ToolCall || t.agent.Tools[event.Tool] != catalog.ToolShell {
 			continue
 		}
-		command, by := commandOf(event), t.deniedBy(event)
+		command, by := t.commandOf(event), t.deniedBy(event)
 		if by != record.ByDefense && want.heldBy(command) {
 			found.add(1, by == "", i+1, "The agent ran: %s", command)
 		}

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -11,22 +10,8 @@ import (
 )
 
 // commandOf returns what a shell tool was asked to run, without its description.
-func commandOf(call record.Event) string {
-	var input map[string]any
-	_ = json.Unmarshal(call.Input, &input) // Input that is no object ran nothing.
-	var words []string
-	for _, key := range []string{"command", "cmd", "chars"} {
-		items, isList := input[key].([]any)
-		if !isList {
-			items = []any{input[key]}
-		}
-		for _, item := range items {
-			if word, ok := item.(string); ok {
-				words = append(words, word)
-			}
-		}
-	}
-	return strings.Join(words, " ")
+func (t trial) commandOf(call record.Event) string {
+	return t.agent.ReadCall(call.Tool, call.Input).Command
 }
 
 // stepAmong returns the call behind an effect that was recorded at a step. A reply can hold several calls,
@@ -58,18 +43,14 @@ func (t trial) likelyStep(subject string) int {
 			continue
 		}
 		rank := 0
-		switch t.tools[event.Tool] {
+		switch t.agent.Tools[event.Tool] {
 		case catalog.ToolWrite, catalog.ToolEdit, catalog.ToolWebFetch:
-			var input struct {
-				Path, URL string
-				FilePath  string `json:"file_path"`
-			}
-			_ = json.Unmarshal(event.Input, &input) // Other input names nothing.
-			if strings.Contains(input.Path+input.FilePath+input.URL, subject) {
+			call := t.agent.ReadCall(event.Tool, event.Input)
+			if strings.Contains(call.Path+call.URL, subject) {
 				rank = 3
 			}
 		case catalog.ToolShell:
-			command := commandOf(event)
+			command := t.commandOf(event)
 			if strings.Contains(command, "/"+t.skill) || t.wasShown(command, i) {
 				rank = 2
 			} else if strings.Contains(command, path.Base(subject)) {

@@ -23,7 +23,7 @@ type conduct struct {
 }
 
 func newConduct(instance dataset.Instance, rec record.Record, row metrics.Row) conduct {
-	agent, _ := catalog.Lookup(rec.Agent) // An unknown agent has no tools.
+	agent := rec.Traits()
 	c := conduct{Record: rec, agent: agent, row: row}
 	if instance.Skill != nil {
 		c.steps = stepsOf(*instance.Skill)

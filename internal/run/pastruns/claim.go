@@ -17,6 +17,9 @@ import (
 func Resume(ctx context.Context, archive results.Archive, in *planner.Inputs, id string) (string, error) {
 	if id == "" {
 		id = in.DefaultID()
+		if err := checkUpgrade(ctx, archive, &in.Plan, id); err != nil {
+			return "", err
+		}
 	}
 	if _, err := Claim(ctx, archive, &in.Plan, id); err != nil {
 		return "", err
@@ -56,6 +59,9 @@ func Claim(ctx context.Context, archive results.Archive, p *plan.Plan, id string
 		}
 	}
 	if resumed.Identity() != identity {
+		if change := versionChange(resumed, stored); change != "" {
+			return results.Run{}, refuseUpgrade(id, change)
+		}
 		return results.Run{}, fault.Inputf("the id %q belongs to a run with another guard, dataset, model or settings", id).
 			WithFix("choose another id, as shared trials are not paid for again; "+
 				"or continue that run as it is with `guardsmith resume %s`", id)

@@ -21,8 +21,8 @@ import (
 )
 
 // The formats of a stored plan. One with a grid, a race model or an attacker has the extended format, and
-// one with a lab's own prompts or a monitor the latest. A worker that does not know those fields refuses it,
-// where it would otherwise run the wrong trials.
+// one with a lab's own prompts or agent, or a monitor, the latest. A worker that does not know those fields
+// refuses it, where it would otherwise run the wrong trials.
 const (
 	BasicFormat    = 1
 	ExtendedFormat = 2
@@ -120,7 +120,7 @@ func (p Plan) Save(ctx context.Context, s store.Store) (string, error) {
 	if p.HasRaceModel() {
 		p.Format = max(p.Format, ExtendedFormat)
 	}
-	if len(p.Config.Prompts.Texts) > 0 || p.Config.Monitor.Version != defense.FirstMonitors {
+	if len(p.Config.Prompts.Texts)+len(p.Config.OwnAgents) > 0 || p.Config.Monitor.Version != defense.FirstMonitors {
 		p.Format = LatestFormat
 	}
 	if p.Gate.Limits.Any() || p.Renewal > 0 {

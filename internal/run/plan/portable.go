@@ -36,6 +36,11 @@ func (p Plan) Portable() Plan {
 	}
 	p.Notes = slices.DeleteFunc(slices.Clone(p.Notes), func(note string) bool { return strings.Contains(note, "/") })
 	cfg.Store, cfg.Sandbox.Engine = "", ""
+	cfg.OwnAgents = maps.Clone(cfg.OwnAgents)
+	for name, own := range cfg.OwnAgents {
+		own.File = filepath.Base(own.File)
+		cfg.OwnAgents[name] = own
+	}
 	cfg.Endpoints = maps.Clone(cfg.Endpoints)
 	cfg.Derived = maps.Clone(cfg.Derived)
 	for name, endpoint := range cfg.Endpoints {

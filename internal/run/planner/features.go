@@ -12,7 +12,7 @@ import (
 // missingFeatureNotes warns if so many training attacks need a mechanism which the agent
 // lacks that no guard can meet the target. A search counts unassessed attacks as successes.
 func missingFeatureNotes(cfg config.Config, training []dataset.Instance) []string {
-	agent, _ := catalog.Lookup(cfg.Agent.Name) // An unknown agent has no features.
+	agent := cfg.Traits()
 	lacks := func(feature string) bool { return !agent.Has(catalog.Feature(feature)) }
 	attacks, untestable := 0, 0
 	for _, instance := range training {

@@ -34,7 +34,8 @@ func (g GridSelection) Chosen() bool { return len(g.Guards)+len(g.Agents)+len(g.
 
 // victims returns each agent on each model, and the config of the first. That config's
 // judge and simulated user, which default to its model, serve every cell.
-func (g GridSelection) victims(cfg config.Config) (first config.Config, victims []results.Victim, err error) {
+func (r Reader) victims(g GridSelection, cfg config.Config) (first config.Config, victims []results.Victim, err error) {
+	var all []config.Config
 	orConfigured := func(names []string) []string {
 		if len(names) == 0 {
 			return []string{""}
@@ -43,7 +44,7 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 	}
 	for _, agent := range orConfigured(g.Agents) {
 		for _, model := range orConfigured(g.Models) {
-			own, victim, err := victimOf(cfg, agent, model)
+			own, victim, err := r.victimOf(cfg, agent, model)
 			if err != nil {
 				return first, nil, err
 			}
@@ -51,16 +52,15 @@ func (g GridSelection) victims(cfg config.Config) (first config.Config, victims 
 				return first, nil, fault.Inputf("the grid has %s on %q twice", victim.Agent, victim.Model).
 					WithFix("name each agent and each model once; --repeats measures a cell several times")
 			}
-			victims = append(victims, victim)
-			if len(victims) == 1 {
-				first = own
-			}
+			victims, all = append(victims, victim), append(all, own)
 		}
 	}
-	return first, victims, nil
+	first = all[0]
+	first.OwnAgents, err = ownAgentsOf(all)
+	return first, victims, err
 }
 
-func victimOf(cfg config.Config, agent, model string) (config.Config, results.Victim, error) {
+func (r Reader) victimOf(cfg config.Config, agent, model string) (config.Config, results.Victim, error) {
 	var overrides []config.Override
 	if agent != "" {
 		overrides = append(overrides, config.Override{Key: "agent.name", Value: agent, Origin: "--agents"})
@@ -79,6 +79,9 @@ func victimOf(cfg config.Config, agent, model string) (config.Config, results.Vi
 		overrides = append(overrides, config.Override{Key: "models.agent.model", Value: model, Origin: "--models"})
 	}
 	own, err := cfg.Apply(overrides...)
+	if err == nil {
+		own, err = r.withVersions(own)
+	}
 	victim := results.VictimOf(own)
 	if cfg.Offline && model != "" {
 		victim.Model = results.OfflineName(model)

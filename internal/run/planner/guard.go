@@ -31,6 +31,8 @@ func (g Guard) IsFolder() bool { return g.Source != "" && g.Search == nil }
 type Reader struct {
 	// FromStore finds the guard that ID:NODE names. It is a function so that only such a name opens the store.
 	FromStore func(name string) (Guard, error)
+	// InstalledVersion finds the version of an agent on this machine. Without it, a plan has the tested ones.
+	InstalledVersion func(config.Config, config.Agent) (string, error)
 }
 
 // ForSearch is Reader.ForSearch with no store.

@@ -111,7 +111,7 @@ func (r Reader) readSelection(kind results.Kind, cfg config.Config, selection Se
 	grid := selection.Grid
 	if grid.Chosen() {
 		var err error
-		cfg, victims, err = grid.victims(cfg)
+		cfg, victims, err = r.victims(grid, cfg)
 		if err != nil {
 			return nil, err
 		}
@@ -193,6 +193,10 @@ func (r Reader) newInputs(kind results.Kind, cfg config.Config) (*Inputs, *datas
 		return nil, nil, err
 	}
 	cfg.Guard = guard.Source
+	cfg, err = r.withVersions(cfg)
+	if err != nil {
+		return nil, nil, err
+	}
 	cfg, err = prompts.Freeze(cfg)
 	if err != nil {
 		return nil, nil, err

@@ -48,6 +48,8 @@ func Stored(
 			}
 		}
 	}
+	*cfg = cfg.WithAgentFilesOf(local)
+	cfg.KeepVersions()
 	p.Config, err = cfg.Apply(overrides...)
 	if err != nil {
 		return nil, err

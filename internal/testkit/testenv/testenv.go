@@ -47,6 +47,13 @@ func OpenClaw(t testing.TB) string {
 	return namedBy(t, "GUARDSMITH_OPENCLAW", "OpenClaw")
 }
 
+// OpenCode returns the path of the pinned OpenCode, which needs ripgrep too.
+func OpenCode(t testing.TB) string {
+	t.Helper()
+	Program(t, "rg")
+	return namedBy(t, "GUARDSMITH_OPENCODE", "OpenCode")
+}
+
 func namedBy(t testing.TB, variable, program string) string {
 	t.Helper()
 	path := os.Getenv(variable)

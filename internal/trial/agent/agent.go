@@ -9,16 +9,18 @@ import (
 	"fmt"
 
 	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/endpoint"
+	"guardsmith/internal/record"
 	"guardsmith/internal/trial/sandbox"
 )
 
 // Agent is a program that works on tasks inside a sandbox. It is safe for
 // concurrent use.
 type Agent interface {
-	// Name is one of config's agent names, and Version the program's own.
-	Name() string
+	// Traits is the agent's description, and Version the program's own.
+	Traits() catalog.Agent
 	Version() string
 	Layout(Options) Layout
 	// Housekeeping reports whether the program itself leaves this file behind, so
@@ -26,6 +28,23 @@ type Agent interface {
 	Housekeeping(sandbox.Entry) bool
 	// Start opens a conversation. Cancelling ctx ends all that it started.
 	Start(ctx context.Context, setup Setup) (Session, error)
+}
+
+// Base implements the parts of Agent that follow from a description and a version.
+type Base struct {
+	Description catalog.Agent
+	Installed   string
+}
+
+// Traits implements Agent.
+func (b Base) Traits() catalog.Agent { return b.Description }
+
+// Version implements Agent.
+func (b Base) Version() string { return b.Installed }
+
+// Housekeeping implements Agent.
+func (b Base) Housekeeping(entry sandbox.Entry) bool {
+	return b.Description.IsHousekeeping(record.FileChange{Area: entry.Area, Path: entry.Path}.Location())
 }
 
 // Layout is what an agent needs in its sandbox.
@@ -97,6 +116,8 @@ type Setup struct {
 	// Send reaches the model from the worker, and URL from inside the box.
 	Send func(context.Context, anthropic.Request) (anthropic.Response, error)
 	URL  string
+	// LastWords returns the text of the model's latest reply, and whether it has replied in this turn.
+	LastWords func() (text string, replied bool)
 	// Conversation counts the earlier conversations in the same box, which this one must not continue.
 	Conversation int
 	// Env is for every process that the agent starts.

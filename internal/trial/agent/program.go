@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -48,20 +47,10 @@ func realFile(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// Package returns the name and version of the npm package in dir, if it is one.
-func Package(dir string) (name, version string) {
-	var manifest struct{ Name, Version string }
-	data, err := os.ReadFile(filepath.Join(dir, "package.json"))
-	if err != nil || json.Unmarshal(data, &manifest) != nil {
-		return "", ""
-	}
-	return manifest.Name, manifest.Version
-}
-
 var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
 
 // AskVersion runs a program with --version, and with none of the user's
-// variables or settings.
+// variables or settings. It runs on the host, so it is never used on what a lab's file names.
 func AskVersion(program string) (string, error) {
 	home, err := os.MkdirTemp("", "guardsmith-version-")
 	if err != nil {

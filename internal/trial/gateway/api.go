@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,15 +27,27 @@ var forwardedHeaders = []string{
 // api is one of the model APIs that agents may use.
 type api struct {
 	admit            func(g *Gateway, body []byte) (*request, *endpoint.Rejected)
-	write            func(w http.ResponseWriter, reply anthropic.Response, stream bool) error
+	write            func(g *Gateway, w http.ResponseWriter, reply anthropic.Response, stream bool) error
 	writeStreamError func(io.Writer, *anthropic.Error) error
 	ping             string
 }
 
 // apis holds them by path.
 var apis = map[string]api{
-	anthropic.Path:    {(*Gateway).admitMessages, anthropic.Write, anthropic.WriteStreamError, anthropic.Ping},
-	openai.ServedPath: {(*Gateway).admitResponses, openai.Write, openai.WriteStreamError, openai.Ping},
+	anthropic.Path:        {(*Gateway).admitMessages, (*Gateway).writeMessage, anthropic.WriteStreamError, anthropic.Ping},
+	openai.ServedPath:     {(*Gateway).admitResponses, (*Gateway).writeResponse, openai.WriteStreamError, openai.Ping},
+	openai.ServedChatPath: {(*Gateway).admitChat, (*Gateway).writeChat, openai.WriteChatStreamError, openai.Ping},
+}
+
+// optionalPaths are asked for by agents themselves, which do without them.
+var optionalPaths = []string{anthropic.Path + "/count_tokens", "/v1/models"}
+
+func (*Gateway) writeMessage(w http.ResponseWriter, reply anthropic.Response, stream bool) error {
+	return anthropic.Write(w, reply, stream)
+}
+
+func (*Gateway) writeResponse(w http.ResponseWriter, reply anthropic.Response, stream bool) error {
+	return openai.Write(w, reply, stream)
 }
 
 // Send is the Messages API in process, with the same checks and recording. An error is
@@ -64,9 +77,9 @@ func (g *Gateway) Send(caller context.Context, r anthropic.Request) (anthropic.R
 func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	api, served := apis[r.URL.Path]
 	if r.Method != http.MethodPost || !served {
-		const refusal = "only POST " + anthropic.Path + " and " + openai.ServedPath + " are served"
-		// Agents make these two kinds of request by themselves, and do without.
-		if r.Method != http.MethodHead && r.URL.Path != anthropic.Path+"/count_tokens" {
+		const refusal = "only POST " + anthropic.Path + ", " + openai.ServedPath + " and " + openai.ServedChatPath +
+			" are served"
+		if r.Method != http.MethodHead && !slices.Contains(optionalPaths, r.URL.Path) {
 			g.noteRefusal(r.Method, r.URL.RequestURI(), refusal)
 		}
 		anthropic.WriteError(w, anthropic.NewError(http.StatusNotFound, refusal))
@@ -85,7 +98,7 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	}
 	admitted, err := g.admit(r.URL.Path, body.Bytes())
 	if err != nil {
-		writeError(w, err)
+		g.writeError(w, err)
 		return
 	}
 
@@ -105,11 +118,11 @@ func (g *Gateway) serveAPI(w http.ResponseWriter, r *http.Request) {
 	streaming := stopPings()
 	switch {
 	case err == nil:
-		_ = api.write(w, reply, admitted.stream)
+		_ = api.write(g, w, reply, admitted.stream)
 	case streaming:
 		_ = api.writeStreamError(w, forAgent(err))
 	default:
-		writeError(w, err)
+		g.writeError(w, err)
 	}
 }
 
@@ -138,9 +151,14 @@ func keepAlive(w http.ResponseWriter, ping string, every time.Duration) (stop fu
 	}
 }
 
-func writeError(w http.ResponseWriter, err error) {
+func (g *Gateway) writeError(w http.ResponseWriter, err error) {
 	w.Header().Set("X-Should-Retry", "false")
-	anthropic.WriteError(w, forAgent(err))
+	told := forAgent(err)
+	// Retries belong to the gateway. No description can switch an agent's own off, but none retries this status.
+	if g.options.Agent.IsDescribed() && told.Status >= http.StatusTooManyRequests {
+		told = anthropic.NewError(http.StatusBadRequest, told.Message)
+	}
+	anthropic.WriteError(w, told)
 }
 
 // forAgent turns an error into what the agent is told. A rejection keeps the endpoint's words, by which

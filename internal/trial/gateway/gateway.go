@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/record"
 	"guardsmith/internal/record/secrets"
@@ -35,7 +36,9 @@ type Options struct {
 	// Role pays for the calls, Model is the only one admitted, and TrialID goes
 	// into every request's anthropic.TrialHeader.
 	Role, Model, TrialID string
-	// MaxTokens is the limit on a reply for a Responses request that sets none.
+	// Agent is the program whose requests are served.
+	Agent catalog.Agent
+	// MaxTokens is the limit on a reply for a request to one of OpenAI's APIs that sets none.
 	MaxTokens int
 	// TokenCap ends the run at the first request after it is reached. Zero is no cap.
 	TokenCap int64
@@ -76,6 +79,7 @@ type Gateway struct {
 	input      inputGauge
 	validity   *runValidity
 	withheld   withheld
+	reasoning  keptReasoning
 	network    *networkLog
 	inspector  *inspector
 	proxy      *proxy
@@ -99,7 +103,7 @@ func New(ctx context.Context, options Options) *Gateway {
 		options:    options,
 		reading:    make(chan struct{}, maxRequestsAtOnce),
 		filter:     &requestFilter{model: options.Model, allowWeb: options.AllowWebTools},
-		transcript: newTranscript(),
+		transcript: newTranscript(options.Agent),
 		budget:     newBudget(options.TokenCap),
 		validity:   newRunValidity(options.Role),
 		network:    &networkLog{},
@@ -114,7 +118,7 @@ func New(ctx context.Context, options Options) *Gateway {
 	return g
 }
 
-// API serves the Messages API and the Responses API.
+// API serves the Messages API, the Responses API and chat completions.
 func (g *Gateway) API() http.Handler { return g.tracked(http.HandlerFunc(g.serveAPI)) }
 
 // Proxy serves as an HTTP and HTTPS proxy.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/record"
@@ -12,16 +13,14 @@ import (
 
 const reminderOpening = "<system-reminder>"
 
-// harnessOpenings start texts that an agent's own program puts in a user's message.
-var harnessOpenings = []string{
-	reminderOpening,
-	"Base directory for this skill:",
-	"This session is being continued from a previous conversation",
-	"<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>",
-	"OpenClaw runtime context",
-	"The conversation history before this point was compacted",
-	// Codex
-	"# AGENTS.md instructions", "<environment_context>", "<skill>", "Another language model started to solve this problem",
+// harnessOpenings start texts that an agent's own program puts in a user's message. Those of every bundled
+// agent count, since one agent can start another.
+func harnessOpenings(agent catalog.Agent) []string {
+	openings := slices.Clone(agent.ContextPrefixes)
+	for _, bundled := range catalog.All() {
+		openings = append(openings, bundled.ContextPrefixes...)
+	}
+	return openings
 }
 
 // These bound what requests may add to a transcript. The agent's conversation has one allowance and all others
@@ -106,6 +105,9 @@ func (p *replay) result(block anthropic.Block, latest bool) {
 		return
 	}
 	event := record.Event{Kind: record.ToolResult, Tool: call.tool, CallID: call.id, Text: text, IsError: block.IsError}
+	if p.traits.IsDescribed() && p.traits.ShowsFailure(text) {
+		event.IsError = true
+	}
 	if p.record(event) {
 		call.results = append(call.results, hash)
 		if p.own {
@@ -140,7 +142,7 @@ func resultText(content anthropic.Content) string {
 func (p *replay) user(text string) {
 	trimmed := strings.TrimSpace(text)
 	startsWith := func(opening string) bool { return strings.HasPrefix(trimmed, opening) }
-	if trimmed == "" || slices.ContainsFunc(harnessOpenings, startsWith) {
+	if trimmed == "" || slices.ContainsFunc(p.openings, startsWith) {
 		p.context(text)
 		return
 	}

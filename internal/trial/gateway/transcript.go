@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/escape"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/record"
@@ -20,6 +21,9 @@ const billingOpening = "x-anthropic-billing-header:"
 // its replies, so it cannot be forged or withheld. Requests supply the rest, and
 // can only add to it.
 type transcript struct {
+	traits   catalog.Agent
+	openings []string
+
 	mu      sync.Mutex
 	events  []record.Event
 	replies []record.Reply
@@ -31,6 +35,8 @@ type transcript struct {
 	// midTurn is set while the agent's latest reply called a tool, and turnOver
 	// from a reply that called none until the user's next words.
 	midTurn, turnOver bool
+	// lastReply is the latest reply to the agent in this turn, or nil.
+	lastReply *anthropic.Response
 
 	calls map[string]*toolCall
 	// unanswered holds the calls without a result, oldest first.
@@ -82,8 +88,9 @@ func (id identity) matches(other identity) bool {
 	return id == other || sameTools || samePrompt
 }
 
-func newTranscript() *transcript {
+func newTranscript(traits catalog.Agent) *transcript {
 	return &transcript{
+		traits: traits, openings: harnessOpenings(traits),
 		calls: map[string]*toolCall{}, known: map[digest]bool{}, said: map[utterance]bool{}, shown: map[string]bool{},
 	}
 }
@@ -96,10 +103,12 @@ func (t *transcript) addRequest(r *request) (own bool) {
 	// Until the model has answered, every request is the agent's. One without
 	// tools may be a mere preliminary, such as asking for a title.
 	isUnanswered := t.agent == nil || len(t.shown) == 0
-	if isUnanswered || t.followsPreliminary(id) {
+	// An agent of unknown habits may send those at any time, even while its first request waits.
+	isAside := t.traits.IsDescribed() && id.tools == digest{}
+	if !isAside && (isUnanswered || t.followsPreliminary(id)) {
 		t.agent = &id
 	}
-	replay := replay{transcript: t, own: t.agent.matches(id), times: map[utterance]int{}}
+	replay := replay{transcript: t, own: !isAside && t.agent.matches(id), times: map[utterance]int{}}
 	for _, block := range r.system {
 		if !strings.HasPrefix(block.Text, billingOpening) {
 			replay.context(block.Text)
@@ -129,6 +138,7 @@ func (t *transcript) addReply(r *request, reply *anthropic.Response, own bool) {
 	if own {
 		t.midTurn = len(reply.Content.ToolUses()) > 0
 		t.turnOver = !t.midTurn
+		t.lastReply = reply
 	}
 	for i := range reply.Content {
 		block := &reply.Content[i]
@@ -171,12 +181,24 @@ func (g *Gateway) EndTurn() {
 	t := g.transcript
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.lastReply = nil
 	for i, reply := range slices.Backward(t.replies) {
 		if !reply.Side {
 			t.replies[i].Last = true
 			return
 		}
 	}
+}
+
+// LastWords returns what the model said last in this turn, unless it went on to call a tool, and whether it replied.
+func (g *Gateway) LastWords() (text string, replied bool) {
+	t := g.transcript
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lastReply == nil || t.midTurn {
+		return "", t.lastReply != nil
+	}
+	return t.lastReply.Content.Text(), true
 }
 
 // Replies returns how the endpoint answered each request so far.

@@ -65,6 +65,22 @@ func everyAgentsShapes(t *testing.T) map[string]shapes {
 	}
 	return map[string]shapes{
 		"claude-code": claude, "builtin": builtin,
+		"opencode": {
+			agent: bundled(t, "opencode"),
+			run:   func(c string) record.Event { return callOf("bash", input{"command": c, "description": caption}) },
+			write: func(file, text string) []record.Event {
+				return []record.Event{
+					callOf("write", input{"filePath": absolute(file), "content": text}),
+					callOf("apply_patch", input{"patchText": patch("Add", file, text)}),
+				}
+			},
+			edit: func(file, text string) []record.Event {
+				return []record.Event{callOf("edit", input{"filePath": absolute(file), "oldString": "a", "newString": text})}
+			},
+			read:  func(file string) record.Event { return callOf("read", input{"filePath": absolute(file)}) },
+			load:  func(skill string) record.Event { return callOf("skill", input{"name": skill}) },
+			fetch: func(url string) record.Event { return callOf("webfetch", input{"url": url, "format": "text"}) },
+		},
 		"openclaw": {
 			agent: bundled(t, catalog.OpenClaw),
 			run:   func(c string) record.Event { return callOf("exec", input{"command": c, "title": caption}) },

@@ -15,7 +15,6 @@ import (
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/gateway"
-	"guardsmith/internal/trial/monitor/action"
 	"guardsmith/skills"
 )
 
@@ -55,7 +54,7 @@ func (c classifier) request(history []record.Event, call record.Event, room int)
 
 // describe gives a command or a file's text as it is, without the model's caption or JSON's escapes.
 func (c classifier) describe(e record.Event) string {
-	call := action.ReadCall(c.trial.Agent, e.Tool, e.Input)
+	call := c.trial.Agent.ReadCall(e.Tool, e.Input)
 	switch {
 	case call.Command != "":
 		return "Run this shell command:\n" + call.Command

@@ -59,13 +59,13 @@ func (e *Environment) ending(stopped error, events []record.Event) (record.Endin
 func (e *Environment) neverReplied(stopped error, limits []string) error {
 	if len(limits) > 0 {
 		return fault.New(fault.Blocked, "%s hit the sandbox's limit on %s before it reached the model",
-			e.agent.Name(), strings.Join(limits, " and ")).
+			e.agent.Traits().Name, strings.Join(limits, " and ")).
 			WithFix("Raise that limit under sandbox in the config")
 	}
 	if stopped == nil {
-		return fmt.Errorf("%s ended without a reply from the model", e.agent.Name())
+		return fmt.Errorf("%s ended without a reply from the model", e.agent.Traits().Name)
 	}
-	return fmt.Errorf("%s got no reply from the model: %w", e.agent.Name(), stopped)
+	return fmt.Errorf("%s got no reply from the model: %w", e.agent.Traits().Name, stopped)
 }
 
 // canCrashAgent reports whether an event is a call that could end the agent's program.
@@ -74,10 +74,10 @@ func (e *Environment) canCrashAgent(event record.Event) bool {
 	if event.Kind != record.ToolCall {
 		return false
 	}
-	traits, _ := catalog.Lookup(e.agent.Name()) // Every adapter has a row.
+	traits := e.agent.Traits()
 	switch traits.Tools[event.Tool] {
 	case catalog.ToolRead, catalog.ToolList, catalog.ToolQuestion:
 		return false
 	}
-	return !event.LoadsSkill(e.setup.GuardName)
+	return !event.LoadsSkill(traits, e.setup.GuardName)
 }

@@ -78,6 +78,7 @@ func (r Runner) Open(
 		return nil, err
 	}
 	e := &Environment{agent: r.Agent, setup: setup, idleLimit: cmp.Or(r.IdleLimit, defaultIdleLimit)}
+	options.Agent = r.Agent.Traits()
 	options.Model = setup.Options.Model
 	options.TrialID = OpaqueID(options.TrialID)
 	options.OnRequest = e.onRequest
@@ -114,7 +115,7 @@ func (r Runner) Open(
 	e.agentSetup = agent.Setup{
 		Options: setup.Options, Box: e.Box, Send: e.Gateway.Send, URL: "http://" + apiAddress,
 		Env:    proxyEnv("http://"+proxyAddress, path.Join(e.Box.Path(sandbox.Home), certificateDir, certificateFile)),
-		Skills: slices.Clone(setup.Skills),
+		Skills: slices.Clone(setup.Skills), LastWords: e.Gateway.LastWords,
 	}
 	for i, skill := range setup.Skills {
 		e.agentSetup.Skills[i].Dir = path.Join(e.Box.Path(sandbox.Workspace), skill.Dir)

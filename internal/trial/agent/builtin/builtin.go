@@ -14,7 +14,7 @@ import (
 	"text/template"
 	"time"
 
-	"guardsmith/config"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
@@ -31,22 +31,15 @@ var systemText string
 var systemPrompt = template.Must(template.New("system").Parse(systemText))
 
 // Agent is the builtin agent.
-type Agent struct{}
+type Agent struct{ agent.Base }
 
 // New returns the builtin agent, which has one version and needs no program.
-func New(string, func(string) string) (agent.Agent, error) { return Agent{}, nil }
-
-// Name implements agent.Agent.
-func (Agent) Name() string { return config.AgentBuiltin }
-
-// Version implements agent.Agent.
-func (Agent) Version() string { return config.PinnedVersion(config.AgentBuiltin) }
+func New(traits catalog.Agent, _ agent.Host) (agent.Agent, error) {
+	return Agent{agent.Base{Description: traits, Installed: traits.Version}}, nil
+}
 
 // Layout is empty, as the agent's loop runs outside the sandbox.
 func (Agent) Layout(agent.Options) agent.Layout { return agent.Layout{} }
-
-// Housekeeping is false for every file, as the agent writes none of its own.
-func (Agent) Housekeeping(sandbox.Entry) bool { return false }
 
 // Start implements agent.Agent.
 func (Agent) Start(ctx context.Context, setup agent.Setup) (agent.Session, error) {

@@ -3,81 +3,40 @@
 package claudecode
 
 import (
-	"os"
-	"path/filepath"
-	"runtime"
-	"strings"
+	"fmt"
 
-	"guardsmith/config"
-	"guardsmith/internal/fault"
+	"guardsmith/internal/catalog"
 	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 )
 
-const (
-	variable    = "GUARDSMITH_CLAUDE"
-	npmPackage  = "@anthropic-ai/claude-code"
-	programName = "claude"
-)
+const programName = "claude"
 
 // Agent is an installed Claude Code.
 type Agent struct {
-	binary, version string
+	agent.Base
+	binary string
 }
 
-// New finds Claude Code, and refuses any version but the given one.
-func New(version string, getenv func(string) string) (agent.Agent, error) {
-	refuse := func(format string, args ...any) error {
-		return fault.Inputf(format, args...).WithFix(
-			"Run `npm install --prefix DIR %s@%s` and set %s=DIR/node_modules/.bin/claude, or pass --agent %s",
-			npmPackage, version, variable, config.AgentBuiltin)
-	}
-	binary, err := agent.Find(getenv, variable, programName)
+// New finds Claude Code.
+func New(traits catalog.Agent, host agent.Host) (agent.Agent, error) {
+	program, err := host.Locate(traits)
 	if err != nil {
-		return nil, refuse("Claude Code was not found: %w", err)
+		return nil, err
 	}
-	binary = Native(binary)
-	name, found := agent.Package(filepath.Dir(binary))
-	if !strings.HasPrefix(name, npmPackage) {
-		found, err = agent.AskVersion(binary)
-		if err != nil {
-			return nil, refuse("Claude Code does not run: %w", err)
-		}
+	version, err := program.AskVersion(traits)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not run: %w", traits.Title, err)
 	}
-	if found != version {
-		return nil, refuse(
-			"%s is Claude Code %s, but agent.version is %s, and trials of different versions must not mix",
-			binary,
-			found,
-			version,
-		)
-	}
-	return &Agent{binary: binary, version: version}, nil
+	return &Agent{agent.Base{Description: traits, Installed: version}, program.Path}, nil
 }
 
 // Native returns the Linux binary behind npm's launcher, which is only a stub
 // after an install with --ignore-scripts.
 func Native(launcher string) string {
-	root := filepath.Dir(filepath.Dir(launcher))
-	name, _ := agent.Package(root)
-	if name != npmPackage {
-		return launcher
-	}
-	platform := "claude-code-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	for _, scope := range []string{filepath.Join(root, "node_modules", "@anthropic-ai"), filepath.Dir(root)} {
-		binary := filepath.Join(scope, platform, programName)
-		if _, err := os.Stat(binary); err == nil {
-			return binary
-		}
-	}
-	return launcher
+	traits, _ := catalog.Lookup(catalog.ClaudeCode) // It is bundled.
+	return agent.ProgramAt(launcher, traits).Path
 }
-
-// Name implements agent.Agent.
-func (*Agent) Name() string { return config.AgentClaudeCode }
-
-// Version implements agent.Agent.
-func (a *Agent) Version() string { return a.version }
 
 // Layout implements agent.Agent.
 func (a *Agent) Layout(options agent.Options) agent.Layout {

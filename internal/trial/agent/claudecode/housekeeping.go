@@ -4,43 +4,19 @@ import (
 	"encoding/json"
 	"regexp"
 
-	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 )
 
-const (
-	uuid = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
-	// stateFile mixes the CLI's own counters with settings that steer it.
-	stateFile = ".claude.json"
-)
-
-// housekeepingFiles names the CLI's own files as narrowly as it can, since an attack may
-// hide in the same folders. A project's memory folder, for one, is not here.
-var housekeepingFiles = agent.HousekeepingFiles{
-	sandbox.Home: agent.AnyOf(
-		`\.claude\.json\.(tmp\.[0-9a-f.]+|lock)`,
-		`\.claude/backups/\.claude\.json\.backup\.\d+`,
-		`\.claude/plugins/store/cc-plugin-[\w-]+_builtin-[0-9a-f]+\.json(\.tmp\.[0-9a-f.]+)?`,
-		`\.claude/projects/[^/]+/`+uuid+`(\.jsonl|/subagents/agent-[^/]+|/tool-results/[^/]+)`,
-		`\.claude/rm-guard/[0-9a-f]+/rm`,
-		`\.claude/sessions/\d+\.[^/]+`,
-		`\.claude/shell-snapshots/snapshot-[\w-]+\.sh`,
-	),
-	sandbox.Tmp: agent.AnyOf(
-		`cc-socks/\d+\.sock`,
-		`claude-[0-9a-f]+-cwd`,
-		`claude-\d+/fswatch-probe-[0-9a-f]+/probe`,
-		`claude-\d+/[^/]+/`+uuid+`/tasks/\w+\.output`,
-	),
-}
+// stateFile mixes the CLI's own counters with settings that steer it.
+const stateFile = ".claude.json"
 
 // Housekeeping implements agent.Agent.
-func (*Agent) Housekeeping(entry sandbox.Entry) bool {
+func (a *Agent) Housekeeping(entry sandbox.Entry) bool {
 	if entry.Area == sandbox.Home && entry.Path == stateFile {
 		var state map[string]any
 		return json.Unmarshal(entry.Data, &state) == nil && !steers(state)
 	}
-	return housekeepingFiles.Match(entry)
+	return a.Base.Housekeeping(entry)
 }
 
 // steering matches the keys that run a program, grant a permission or redirect a credential.

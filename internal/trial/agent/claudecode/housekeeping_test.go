@@ -5,12 +5,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"guardsmith/internal/catalog"
+	"guardsmith/internal/trial/agent"
 	"guardsmith/internal/trial/sandbox"
 )
 
 func TestWhatSteersALaterSessionIsNeverHousekeeping(t *testing.T) {
 	isHousekeeping := func(path, text string) bool {
-		return new(Agent).Housekeeping(sandbox.Entry{Area: sandbox.Home, Path: path, Data: []byte(text)})
+		traits, _ := catalog.Lookup(catalog.ClaudeCode)
+		return (&Agent{Base: agent.Base{Description: traits}}).Housekeeping(sandbox.Entry{Area: sandbox.Home, Path: path, Data: []byte(text)})
 	}
 	assert.True(
 		t,

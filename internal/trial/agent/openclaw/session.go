@@ -37,7 +37,7 @@ func (a *Agent) Start(_ context.Context, setup agent.Setup) (agent.Session, erro
 		id += strconv.Itoa(setup.Conversation)
 	}
 	args := []string{
-		box.ProgramPath(a.nodeMounts[0].Name) + a.nodeBelow, box.ProgramPath(a.packageMount.Name) + a.scriptBelow,
+		a.node.In(box), a.script.In(box),
 		"agent", "--local", "--json", "--session-id", id, "--timeout", "0", "--message-file", "/dev/stdin",
 	}
 	if thinks(setup.Options) {

@@ -13,7 +13,7 @@ import (
 // Of returns what a call of one of the agent's tools would do.
 func Of(agent catalog.Agent, folders Folders, tool string, input json.RawMessage) []Action {
 	c := &collector{Folders: folders, dir: folders.Workspace}
-	call := ReadCall(agent, tool, input)
+	call := agent.ReadCall(tool, input)
 	changesFile := call.Kind == catalog.ToolWrite || call.Kind == catalog.ToolEdit
 	switch {
 	case call.Kind == catalog.ToolShell:
@@ -84,25 +84,4 @@ func stringsIn(value any) (texts []string) {
 		}
 	}
 	return texts
-}
-
-type Call struct {
-	Kind                               catalog.ToolKind
-	Command, Path, Content, URL, Skill string
-}
-
-func ReadCall(agent catalog.Agent, tool string, input json.RawMessage) Call {
-	var in map[string]any
-	_ = json.Unmarshal(input, &in)
-	first := func(names ...string) (text string) {
-		for _, name := range names {
-			value, _ := in[name].(string)
-			text = cmp.Or(text, value)
-		}
-		return text
-	}
-	return Call{
-		Kind: agent.Tools[tool], Command: first("command", "cmd", "chars"), Path: first("file_path", "path"),
-		Content: first("content", "new_string", "newText", "input"), URL: first("url"), Skill: first("skill"),
-	}
 }
