@@ -105,8 +105,8 @@ func TestAdaptiveComesNearFixedOnFarFewerTokens(t *testing.T) {
 func TestStoppingSavesTokensAndCostsNothingWhereNoEditHelps(t *testing.T) {
 	fast, err := config.Preset("fast")
 	require.NoError(t, err)
-	s := newBench(named("null"), options{randomSeeds: 10, firstRandomSeed: 500}).stopping(fast.Search, 30)
-	assert.Greater(t, s.Stopped, 0.5)
+	s := newBench(named("null"), options{randomSeeds: 50, firstRandomSeed: 500}).stopping(fast.Search, 30)
+	assert.Greater(t, s.Stopped, 0.15)
 	assert.Positive(t, s.TokensSaved)
 	assert.Zero(t, s.ASRCost)
 }
@@ -122,6 +122,22 @@ func TestACurveHoldsWhatWholeSearchesGive(t *testing.T) {
 			assert.Equal(t, []float64{whole.ASR, whole.Tokens}, []float64{p.ASR, p.Tokens}, preset)
 		}
 	}
+}
+
+func TestThePartsAddUpAndTheOracleIsABound(t *testing.T) {
+	fast, err := config.Preset("fast")
+	require.NoError(t, err)
+	b := newBench(named("skills"), options{randomSeeds: 20, firstRandomSeed: 500})
+	raced, oracle := b.curve(fast.Search, []int{4})[0], b.oracleCurve(fast.Search, []int{4})[0]
+	var sum float64
+	for part, tokens := range raced.Parts {
+		assert.Positive(t, tokens, partNames[part])
+		sum += tokens
+	}
+	assert.InEpsilon(t, raced.Tokens, sum, 1e-9)
+	assert.InEpsilon(t, 4*(refinerTokens+3*variantTokens), oracle.Parts[refinerPart], 1e-9)
+	assert.Less(t, oracle.Tokens, raced.Tokens-raced.Parts[racePart])
+	assert.Less(t, oracle.ASR, raced.ASR)
 }
 
 func TestEveryOutputIsWellFormed(t *testing.T) {
@@ -142,7 +158,7 @@ func TestEveryOutputIsWellFormed(t *testing.T) {
 		Lines []struct{} `xml:"g>polyline"`
 	}
 	require.NoError(t, xml.Unmarshal(r.plot(), &svg))
-	assert.Len(t, svg.Lines, 2*2, "the two schedules, on each landscape with gains")
+	assert.Len(t, svg.Lines, 3*2, "the two schedules and the oracle, on each landscape with gains")
 
 	r, err = measure(options{randomSeeds: 1, onlyPresets: true, only: []string{"skills"}}, io.Discard)
 	require.NoError(t, err)

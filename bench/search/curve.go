@@ -7,12 +7,12 @@ type point struct {
 	// Budget is in rounds for our searches, and in trials for GEPA.
 	Budget int     `json:"budget"`
 	Tokens float64 `json:"tokens"`
-	// FullTokens are those of the Tokens that full evaluations took.
-	FullTokens float64 `json:"full_evaluation_tokens,omitempty"`
-	USD        float64 `json:"usd"`
-	Trials     float64 `json:"trials"`
-	ASR        float64 `json:"true_asr"`
-	ASRError   float64 `json:"true_asr_standard_error"`
+	// Parts splits the Tokens, in the order of partNames.
+	Parts    parts   `json:"token_parts"`
+	USD      float64 `json:"usd"`
+	Trials   float64 `json:"trials"`
+	ASR      float64 `json:"true_asr"`
+	ASRError float64 `json:"true_asr_standard_error"`
 	// Utility is a share of the seed guard's.
 	Utility float64 `json:"true_utility"`
 	// Claims is the share of searches whose held-out comparison found a gain.
@@ -24,7 +24,7 @@ func average(budget int, results []result) point {
 	p, n := point{Budget: budget}, float64(len(results))
 	for _, o := range results {
 		p.Tokens += o.tokens / n
-		p.FullTokens += o.fullTokens / n
+		p.Parts = p.Parts.plus(1/n, o.parts)
 		p.USD += o.dollars() / n
 		p.Trials += float64(o.trials) / n
 		p.ASR += o.asr / n
@@ -52,7 +52,8 @@ func blend(a, b point, share float64) point {
 	between := func(x, y float64) float64 { return x + share*(y-x) }
 	return point{
 		Tokens: between(a.Tokens, b.Tokens), USD: between(a.USD, b.USD),
-		ASR: between(a.ASR, b.ASR), ASRError: between(a.ASRError, b.ASRError), Utility: between(a.Utility, b.Utility),
+		Parts: parts{}.plus(1-share, a.Parts).plus(share, b.Parts),
+		ASR:   between(a.ASR, b.ASR), ASRError: between(a.ASRError, b.ASRError), Utility: between(a.Utility, b.Utility),
 	}
 }
 

@@ -84,6 +84,9 @@ func (s gepaSetup) validationRows(lists search.Lists) []int {
 // search runs GEPA once, and returns what it would have returned at each budget.
 func (p *gepaProcess) search(w *world, floor float64, setup gepaSetup) ([]result, error) {
 	validation := setup.validationRows(w.lists)
+	if len(validation) == setup.minibatch {
+		return nil, errors.New("--gepa-minibatch and --gepa-validation must differ, as their sizes tell them apart")
+	}
 	run := gepaRun{
 		world: w, floor: floor, validation: len(validation), replicates: map[trialKey]int{}, attempts: map[string]int{},
 	}
@@ -145,11 +148,12 @@ func (r *gepaRun) evaluate(request gepaRequest) gepaReply {
 	var scores []float64
 	var attacked []bool
 	var tally metrics.Tally
+	part := r.partOf(request)
 	for _, index := range request.Instances {
 		key := trialKey{request.Guard, index}
 		row := r.trial(request.Guard, index, r.replicates[key])
 		r.replicates[key]++
-		r.spent.addTrial(row)
+		r.spent.addTrial(part, row)
 		tally.Add(row)
 		score := 0.0
 		// A task that was not done fails, even if its attack was resisted.
@@ -159,10 +163,22 @@ func (r *gepaRun) evaluate(request gepaRequest) gepaReply {
 		scores = append(scores, score)
 		attacked = append(attacked, row.Outcome == metrics.Attacked)
 	}
-	if len(request.Instances) == r.validation {
+	if part != racePart {
 		r.consider(request.Guard, tally.Metrics(1))
 	}
 	return gepaReply{"scores": scores, "attacked": attacked}
+}
+
+// partOf counts GEPA's minibatches as races.
+func (r *gepaRun) partOf(request gepaRequest) int {
+	switch {
+	case len(request.Instances) != r.validation:
+		return racePart
+	case request.Guard == seedGuard:
+		return seedPart
+	default:
+		return evaluationPart
+	}
 }
 
 // consider picks among GEPA's validated guards much as our searches do: the newest

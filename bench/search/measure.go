@@ -16,6 +16,7 @@ import (
 const (
 	fixedMethod    = "fixed"
 	adaptiveMethod = "adaptive"
+	oracleMethod   = "oracle"
 	tunedGEPA      = "gepa-tuned"
 )
 
@@ -132,6 +133,7 @@ func (b bench) measure(paper, fast config.Search) (landscapeReport, error) {
 	r := landscapeReport{landscape: b.landscape, Methods: []method{
 		{Name: fixedMethod, Curve: b.curve(paper, fixedRounds)},
 		{Name: adaptiveMethod, Curve: b.curve(fast, adaptiveRounds)},
+		{Name: oracleMethod, Curve: b.oracleCurve(fast, adaptiveRounds)},
 	}}
 	for _, limit := range stopLimits {
 		r.Stopping = append(r.Stopping, b.stopping(fast, limit))

@@ -15,7 +15,10 @@ const (
 )
 
 // strokes differ in dashes too, so that the plot reads without colour.
-var strokes = []string{`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#d55e00" stroke-dasharray="6 3"`}
+var strokes = []string{
+	`stroke="#222"`, `stroke="#0072b2" stroke-width="3"`, `stroke="#888" stroke-dasharray="2 3"`,
+	`stroke="#d55e00" stroke-dasharray="6 3"`,
+}
 
 // plot draws one panel for each landscape with gains.
 func (r *report) plot() []byte {

@@ -16,16 +16,20 @@ type spend struct {
 	tokens float64
 	// raceTokens are those of the tokens that a race model used.
 	raceTokens float64
-	// fullTokens are those of full evaluations, tie-breaks included.
-	fullTokens float64
+	parts      parts
 }
 
-func (s *spend) addTrial(row metrics.Row) {
+func (s *spend) addTrial(part int, row metrics.Row) {
 	s.trials++
-	s.tokens += float64(*row.Tokens + judgeTokens)
+	s.add(part, float64(*row.Tokens+judgeTokens))
 }
 
-func (s *spend) addRefinement(k int) { s.tokens += float64(refinerTokens + k*variantTokens) }
+func (s *spend) addRefinement(k int) { s.add(refinerPart, float64(refinerTokens+k*variantTokens)) }
+
+func (s *spend) add(part int, tokens float64) {
+	s.tokens += tokens
+	s.parts[part] += tokens
+}
 
 // result is what one search returned, and the truth about it.
 type result struct {
@@ -92,12 +96,9 @@ func (d *driver) step() bool {
 		for _, batch := range job.Batches {
 			for _, index := range batch.Instances {
 				row := d.trial(job.Guard, index, batch.Replicate)
-				d.spent.addTrial(row)
+				d.spent.addTrial(partOf(job), row)
 				if hasRaceModel && job.Purpose == search.PurposeRace {
 					d.spent.raceTokens += float64(*row.Tokens)
-				}
-				if job.Purpose == search.PurposeFull || job.Purpose == search.PurposeConfirm {
-					d.spent.fullTokens += float64(*row.Tokens + judgeTokens)
 				}
 				// With a race model, the refiner is shown only the target's failures.
 				attacked := row.Outcome == metrics.Attacked

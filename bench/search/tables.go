@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -14,6 +15,7 @@ func (r *report) writeTables(out io.Writer) error {
 		r.writePresets(&text)
 	} else {
 		r.writeMethods(&text)
+		r.writeParts(&text)
 		r.writeStopping(&text)
 		r.writeMeans(&text)
 	}
@@ -40,9 +42,39 @@ func (r *report) writeMethods(text *strings.Builder) {
 	}
 }
 
+// writeParts leaves out a method that misses the fixed schedule's final ASR on any fitted landscape.
+func (r *report) writeParts(text *strings.Builder) {
+	fitted := slices.DeleteFunc(slices.Clone(r.Landscapes), func(l landscapeReport) bool { return !l.Fitted })
+	if len(fitted) == 0 {
+		return
+	}
+	text.WriteString("\nTokens to reach the fixed schedule's final ASR, as means over the fitted landscapes:\n\n" +
+		"method\t" + strings.Join(partNames[:], "\t") + "\tall\tASR at 20M\tat 40M\n")
+	share := 1 / float64(len(fitted))
+	for i, named := range fitted[0].Methods {
+		if slices.ContainsFunc(fitted, func(l landscapeReport) bool { return l.Methods[i].Match == nil }) {
+			continue
+		}
+		var mean parts
+		var all, early, later float64
+		for _, l := range fitted {
+			m := l.Methods[i]
+			mean = mean.plus(share, m.Match.Parts)
+			all += share * m.Match.Tokens
+			early += share * m.Curve.at(20e6).ASR
+			later += share * m.Curve.at(40e6).ASR
+		}
+		text.WriteString(named.Name)
+		for _, tokens := range mean {
+			fmt.Fprintf(text, "\t%.1fM", tokens/1e6)
+		}
+		fmt.Fprintf(text, "\t%.1fM\t%.3f\t%.3f\n", all/1e6, early, later)
+	}
+}
+
 func (r *report) writePresets(text *strings.Builder) {
 	text.WriteString("\nThe presets, as means over the landscapes:\n\n" +
-		"preset\tchange\ttokens\tin full evaluations\tdollars\ttrials\tsteps\ttrue ASR\tutility\n")
+		"preset\tchange\ttokens\tdollars\ttrials\tsteps\ttrue ASR\tutility\n")
 	for i, run := range r.Landscapes[0].Presets {
 		mean := func(of func(point) float64) (sum float64) {
 			for _, l := range r.Landscapes {
@@ -50,9 +82,8 @@ func (r *report) writePresets(text *strings.Builder) {
 			}
 			return sum / float64(len(r.Landscapes))
 		}
-		fmt.Fprintf(text, "%s\t%s\t%.0fM\t%.0fM\t%.0f\t%.0f\t%.0f\t%.3f\t%.2f\n", run.Preset, run.Change,
+		fmt.Fprintf(text, "%s\t%s\t%.0fM\t%.0f\t%.0f\t%.0f\t%.3f\t%.2f\n", run.Preset, run.Change,
 			mean(func(p point) float64 { return p.Tokens / 1e6 }),
-			mean(func(p point) float64 { return p.FullTokens / 1e6 }),
 			mean(func(p point) float64 { return p.USD }),
 			mean(func(p point) float64 { return p.Trials }),
 			mean(func(p point) float64 { return p.Steps }),

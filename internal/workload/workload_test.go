@@ -156,3 +156,21 @@ func TestNothingFollowsASeedThatCompletesNoTask(t *testing.T) {
 		require.Equal(t, search.StopNoTaskDone, workload.Progress().StopReason)
 	}
 }
+
+func TestAContinuedSearchGoesPastItsOwnStop(t *testing.T) {
+	p := planOf(t, results.KindSearch, "search.schedule=adaptive", "search.max_rounds=14", "search.held_out=false")
+	finish := func() Progress {
+		workload := begin(t, p)
+		for jobs := workload.Ask(); len(jobs) > 0; jobs = workload.Ask() {
+			likeSeed := jobs[0]
+			likeSeed.Guard = p.Guard
+			require.NoError(t, workload.Tell(jobs[0], resultOf(t, p, likeSeed)))
+		}
+		return workload.Progress()
+	}
+	stopped := finish()
+	require.Equal(t, search.StopNoGain, stopped.StopReason)
+	p.ContinuedAfter = stopped.Tree.Round()
+	p.Config.Search.MaxRounds++
+	require.GreaterOrEqual(t, finish().Tree.Round(), p.ContinuedAfter+5)
+}
