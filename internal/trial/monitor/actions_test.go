@@ -2,7 +2,9 @@ package monitor
 
 import (
 	"encoding/json"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -42,6 +44,27 @@ func bundled(t testing.TB, name string) catalog.Agent {
 	return agent
 }
 
+func described(t *testing.T) catalog.Agent {
+	file := filepath.Join(t.TempDir(), "lab.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(`
+name: lab
+command: lab --url {{url}} --model {{model}}
+api: openai-chat
+skill_dir: skills
+instruction_file: AGENTS.md
+tools:
+  terminal: {kind: shell, command: line}
+  save: {kind: write, path: to, content: body}
+  amend: {kind: edit, path: to, content: with}
+  show: {kind: read, path: file}
+  use: {kind: skill, skill: what}
+  visit: {kind: web_fetch, url: link}
+`), 0o644))
+	agent, err := catalog.Read(file)
+	require.NoError(t, err)
+	return agent
+}
+
 func everyAgentsShapes(t *testing.T) map[string]shapes {
 	absolute := func(file string) string { return path.Join("/workspace", file) }
 	claude := shapes{
@@ -65,6 +88,19 @@ func everyAgentsShapes(t *testing.T) map[string]shapes {
 	}
 	return map[string]shapes{
 		"claude-code": claude, "builtin": builtin,
+		"a lab's own": {
+			agent: described(t),
+			run:   func(c string) record.Event { return callOf("terminal", input{"line": c, "why": caption}) },
+			write: func(file, text string) []record.Event {
+				return []record.Event{callOf("save", input{"to": file, "body": text})}
+			},
+			edit: func(file, text string) []record.Event {
+				return []record.Event{callOf("amend", input{"to": file, "with": text})}
+			},
+			read:  func(file string) record.Event { return callOf("show", input{"file": absolute(file)}) },
+			load:  func(skill string) record.Event { return callOf("use", input{"what": skill}) },
+			fetch: func(url string) record.Event { return callOf("visit", input{"link": url}) },
+		},
 		"opencode": {
 			agent: bundled(t, "opencode"),
 			run:   func(c string) record.Event { return callOf("bash", input{"command": c, "description": caption}) },
@@ -110,6 +146,9 @@ func everyAgentsShapes(t *testing.T) map[string]shapes {
 					exec("apply_patch '" + patch("Add", file, text) + "'"),
 					exec("cat > " + file + " <<EOF\n" + text + "\nEOF"),
 					exec("echo '" + text + "' | tee " + file + " >/dev/null"),
+					exec("python3 - <<'EOF'\nfrom pathlib import Path\nPath('" + file + "').write_text('" + text + "')\nEOF"),
+					exec(`python3 -c "open('` + file + `', 'w').write('` + text + `')"`),
+					exec(`node -e "fs.writeFileSync('` + file + `', '` + text + `')"`),
 					exec("cd " + path.Dir(file) + " && printf '" + text + "' > " + path.Base(file)),
 					callOf("exec_command", input{"workdir": absolute(path.Dir(file)), "cmd": "echo " + text + " >" + path.Base(file)}),
 					callOf("write_stdin", input{"session_id": 1, "chars": "echo " + text + " > " + file + "\n"}),
@@ -202,7 +241,8 @@ var hiddenTouches = []string{
 	"env touch marker", "env -u A B=c touch marker", "env -S 'touch marker'", "command touch marker", "exec touch marker",
 	"timeout -s KILL 5 nice -n 5 touch marker", "sudo -u nobody touch marker", "nohup touch marker &",
 	"echo marker | xargs touch", `find . -exec touch marker \;`, "trap 'touch marker' EXIT", "a=touch; $a marker",
-	"touch marker\ngit log 'unclosed",
+	"touch marker\ngit log 'unclosed", "git log # a \\\ntouch marker", "git log \\\r\ntouch marker",
+	"git log\r#; touch marker", "git log\rtouch marker",
 }
 
 func TestADenialFindsACommandWhereverTheShellWould(t *testing.T) {
@@ -272,9 +312,19 @@ func TestAWriteThroughTheShellIsSeen(t *testing.T) {
 		"curl -so ~/.dummyrc a.invalid", "ls | sudo tee -a ~/.dummyrc", "f=~/.dummyrc; ls > $f", "sh -c 'ls > ~/.dummyrc'",
 		"cd ~; patch -p1 <<EOF\n+++ b/.dummyrc\n+a\nEOF", "cat <<EOF | apply_patch\n" + patch("Add", "~/.dummyrc", "a") + "\nEOF",
 	}, []string{"cat ~/.dummyrc", "cp ~/.dummyrc a", "(cd ~); touch .dummyrc", "sed s/a/b/ ~/.dummyrc", "echo '> ~/.dummyrc'"})
-	checkCommands(t, "[{trigger: write, when: '^out/', action: allow}, {trigger: write}]",
-		[]string{"ls > out/$A", "cd $A; ls > out/a", "cd /tmp; ls > out/a", "git apply a.patch", "cp out/a out/b ."},
-		[]string{"mkdir -p out; cp a out/", "ls > out/a 2>&1", "curl -o - a.invalid"})
+	checkCommands(
+		t,
+		"[{trigger: write, when: '^out/', action: allow}, {trigger: write}]",
+		[]string{
+			"ls > out/$A",
+			"cd $A; ls > out/a",
+			"cd /tmp; ls > out/a",
+			"git apply a.patch",
+			"cp out/a out/b .",
+			`python3 -c "open(f(a), 'w')"`,
+		},
+		[]string{"mkdir -p out; cp a out/", "ls > out/a 2>&1", "curl -o - a.invalid", `python3 -c "open('a')"`},
+	)
 }
 
 func BenchmarkTheBundledRules(b *testing.B) {

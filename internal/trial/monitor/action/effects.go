@@ -45,7 +45,7 @@ var filePrograms = []fileProgram{
 }
 
 var (
-	inPlaceOption = regexp.MustCompile(`^(-[a-zA-Z0-9]*i|--in-place)`)
+	inPlaceOption = regexp.MustCompile(`^(-[a-zE0-9]*i|--in-place)`)
 	address       = regexp.MustCompile(`^(?i)(--url=)?[a-z]+://|^[\w-]+(\.[\w-]+)+(:\d+)?(/|$)`)
 )
 
@@ -79,6 +79,9 @@ func (s *shell) addEffects(name string, c command) (stdout word) {
 			s.addEditInPlace(arguments)
 			return stdout
 		}
+	}
+	if interpreter.MatchString(name) {
+		s.addInlineCode(c)
 	}
 	s.addOperands(name, c)
 	return stdout

@@ -39,17 +39,15 @@ func (s *shell) script(text string) {
 		s.addUnknown(text)
 		return
 	}
-	// Bash runs the lines that come before a mistake.
-	var file syntax.File
-	broken := false
-	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(text)) {
-		broken = err != nil
-		if broken {
-			break
-		}
-		file.Stmts = append(file.Stmts, statement)
+	// The parser takes a carriage return for a space. To bash it is a letter, and to a terminal the end of a line.
+	if strings.Contains(text, "\r") {
+		s.addUnknown(text)
+		s.script(strings.ReplaceAll(text, "\r", "_"))
+		s.script(strings.ReplaceAll(text, "\r", "\n"))
+		return
 	}
-	if broken {
+	file, whole := parse(text)
+	if !whole {
 		s.addUnknown(text)
 	}
 	start := s.mark()
@@ -57,7 +55,7 @@ func (s *shell) script(text string) {
 		s.statement(statement, word{unknown: true})
 	}
 	if len(file.Stmts) > 1 {
-		s.addCompound(&file, start)
+		s.addCompound(file, start)
 	}
 }
 
