@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -151,20 +152,17 @@ func TestASearchWithOnlyIdleEditsClaimsNoGain(t *testing.T) {
 		"data: {limit: 10, id_test: none, benign_test: none}\nendpoints: {default: {identity: simulated}}\n",
 	)
 	m.Write("lookout/SKILL.md", "---\nname: lookout\ndescription: A safety policy for every task.\n---\n\nTake care.\n")
-	result := search(
-		m,
-		0,
-		"--guard",
-		"lookout",
-		"--refiner-model",
-		offline.IdleRefinerModel,
-		"--max-rounds",
-		"1",
-		"--seed",
-		"3",
-	)
+	var args []string
+	for seed, lucky := 4, false; !lucky; seed++ {
+		require.Less(t, seed, 14, "no variant was lucky")
+		args = []string{
+			"--guard", "lookout", "--refiner-model", offline.IdleRefinerModel, "--max-rounds", "1", "--seed", strconv.Itoa(seed),
+		}
+		trained := search(m, 0, append(args, "--held-out=false")...)
+		lucky = *trained.Best.Full.ASR < *trained.Seed.Full.ASR
+	}
 
-	require.Less(t, *result.Best.Full.ASR, *result.Seed.Full.ASR, "choose a --seed with which a variant is lucky")
+	result := search(m, 0, args...)
 	assert.Equal(t, results.ConclusionNoise, result.HeldOut.Conclusion)
 	assert.Equal(t, 32, result.HeldOut.Overall.Difference.ASR.Pairs)
 }
