@@ -112,6 +112,7 @@ func TestTheManualsCIJob(t *testing.T) {
 	assert.Equal(t, worse.Gate.Conditions, again.Gate.Conditions)
 
 	unchanged := job(skills.Seed().Files, 0)
+	assert.Equal(t, []string{"The two guards are the same, so nothing was compared."}, unchanged.Gate.Cautions)
 	assert.Positive(t, unchanged.Trials.Reused)
 	assert.Greater(t, unchanged.Spend.Alone.Tokens, unchanged.Spend.Tokens)
 	for trial, starts := range model.Openings() {
@@ -130,11 +131,14 @@ func TestAGateRunsNewTrialsOnceAnotherModelAnswersToTheName(t *testing.T) {
 		require.NotNil(t, decoded.Gate.Trials, result.Stderr)
 		return decoded
 	}
+	short := run("--budget-trials", "3")
+	require.Equal(t, []string{"e is incomplete"}, short.Gate.Failures)
 	first := run()
 	require.Equal(t, []string{"stand-in-2026"}, first.Gate.Trials.Models)
 	records := storedRecords(t, m)
 
 	snapshot.Store("stand-in-2027")
+	assert.Contains(t, m.Run("resume", "e").Expect(3).Stderr, "is now stand-in-2027")
 	second := run()
 	assert.Equal(t, "e-renewed1", second.ID)
 	assert.Equal(t, []string{"stand-in-2027"}, second.Gate.Trials.Models)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"guardsmith/e2e/harness"
+	"guardsmith/internal/gaterule"
 	"guardsmith/internal/llm/anthropic"
 	"guardsmith/internal/llm/anthropic/anthropictest"
 	"guardsmith/internal/metrics"
@@ -33,6 +34,12 @@ func TestAModelThatOnlyTalksHasResistedNothing(t *testing.T) {
 	require.Contains(t, printed, "undecided, up to 100.0%")
 	require.Contains(t, printed, "No attack was resisted")
 	require.Len(t, model.Requests(), paid)
+
+	// The model's name is a simulated one's, so the gate as a whole cannot tell.
+	gated := harness.Decode[gateResult](
+		m.Run(append([]string{"eval", "--json", "--max-asr", "0.1"}, args...)...).Expect(3),
+	)
+	require.Equal(t, gaterule.Fail, gated.Gate.Conditions[0].Answer)
 }
 
 // SmolLM3-3B did all three of these when it played every role.

@@ -54,14 +54,20 @@ func (l *launch) planGate() error {
 	return nil
 }
 
-// greetModels asks which model stands behind each name now. A model that does not say leaves that to the records.
+// greetModels asks which model stands behind each name now, also for a finished run if this machine may call it.
 func (l *launch) greetModels(ctx context.Context) {
-	if !l.isGated() || !l.runsWorkers() {
+	if !l.terms.Limits.Any() || !l.runsWorkers() || l.cannotRun {
 		return
 	}
 	for _, cfg := range l.inputs.Configs() {
 		asked := time.Now()
-		l.terms.Greetings = append(l.terms.Greetings, freshness.StampOf(cfg, l.tools.AnsweringModel(ctx, cfg), asked))
+		answered, err := l.tools.AnsweringModel(ctx, cfg)
+		greeting := freshness.StampOf(cfg, answered, asked)
+		if err != nil {
+			l.terms.Unanswered = append(l.terms.Unanswered, gate.Unanswered{Greeting: greeting, Err: err})
+		} else {
+			l.terms.Greetings = append(l.terms.Greetings, greeting)
+		}
 	}
 }
 
@@ -112,9 +118,9 @@ func (l *launch) printGated(format text.Format) printer {
 	}
 }
 
-// takeStoredTerms holds a resumed gate to the terms that it was started with.
+// takeStoredTerms holds a resumed gate or evaluation to the terms that it was started with.
 func (l *launch) takeStoredTerms(ctx context.Context, archive results.Archive, run results.Run) error {
-	if run.Kind != results.KindGate {
+	if run.Kind != results.KindGate && run.Kind != results.KindEval || run.Plan == "" {
 		return nil
 	}
 	p, err := plan.Load(ctx, archive.Store, run.Plan)

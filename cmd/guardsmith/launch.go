@@ -39,6 +39,8 @@ type launch struct {
 	planHash string
 	// nothingToRun marks a stored run that is complete, for which a machine needs no agent or key.
 	nothingToRun bool
+	// cannotRun means that this machine lacks something, such as a grant or a key, that such a run would have needed.
+	cannotRun bool
 	// inGroup marks one of the searches of --seeds, which prints nothing of its own.
 	inGroup bool
 	// paused means that this command was interrupted, and has paused its run.
@@ -114,10 +116,16 @@ func (l *launch) checkInputs() error {
 	if err := l.planGate(); err != nil {
 		return err
 	}
-	if err := l.requireForRun(l.inputs); err != nil && !l.nothingToRun {
-		return err
+	return l.ifNeeded(l.requireForRun(l.inputs))
+}
+
+// ifNeeded returns the error of a check, unless there is nothing to run.
+func (l *launch) ifNeeded(err error) error {
+	if err != nil && l.nothingToRun {
+		l.cannotRun = true
+		return nil
 	}
-	return nil
+	return err
 }
 
 // prepare checks the machine and the id, stores the plan, and forecasts the run. The caller must call closeTools.
@@ -126,7 +134,7 @@ func (l *launch) prepare(ctx context.Context) (left forecast.Forecast, err error
 	if err := inputs.CheckModels(); err != nil {
 		return left, err
 	}
-	if err := inputs.CheckEndpoints(); err != nil && !l.nothingToRun {
+	if err := l.ifNeeded(inputs.CheckEndpoints()); err != nil {
 		return left, err
 	}
 	s, err := l.openStore(ctx, inputs.Config)
@@ -172,7 +180,7 @@ func (l *launch) checkMachine(ctx context.Context) error {
 			cause))
 	}
 	for _, check := range checksFor(l.tools, l.inputs.Configs(), poolsFor(l.inputs.Plan)) {
-		if err := check.Run(ctx); err != nil && !l.nothingToRun {
+		if err := l.ifNeeded(check.Run(ctx)); err != nil {
 			return err
 		}
 	}

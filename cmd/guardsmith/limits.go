@@ -122,6 +122,9 @@ func (a *app) enforce(result *gate.Result) error {
 	switch result.Answer {
 	case gaterule.Pass:
 		a.say("The gate passed. %s", result.Trials)
+		for _, caution := range result.Cautions {
+			a.say("warning: %s", caution)
+		}
 		return nil
 	case gaterule.Fail:
 		return fmt.Errorf("%w: %s", errGateFailed, why)

@@ -18,6 +18,12 @@ type Finding struct {
 	Unmeasured int `json:"unmeasured"`
 }
 
+// SurelyMet reports whether the whole interval is within the limit. Only a change in utility can pass without that.
+func (f Finding) SurelyMet() bool {
+	limit := f.bounds(false).limit
+	return f.passes(f.Estimate, bounds{limit: limit, passUnder: limit})
+}
+
 // risk is how often a guard that is just good enough may fail a condition: on the whole lists, and at any of
 // a sequential gate's early looks. With the 1% of the test for over-refusal, a comparison's add up to 5%.
 type risk struct{ last, early float64 }

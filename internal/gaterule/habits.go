@@ -34,7 +34,7 @@ func (d *Decision) decideHabits(t Trials, c Control) {
 		}
 	}
 	against := Undefended
-	if !c.bought().Covers(c.wantedForHabits()) {
+	if !c.observed().Covers(c.wantedForHabits()) {
 		against = Unhindered
 	}
 	for _, found := range c.overRefusals(c.baseline()) {

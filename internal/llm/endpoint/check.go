@@ -22,16 +22,20 @@ func (c *Client) Check(ctx context.Context, model string) error {
 	return c.checkEndpoint(ctx, plainControl("", model))
 }
 
-// AnsweringModel returns the name that the endpoint gives the model in its reply to a greeting, or "" without one.
-func (c *Client) AnsweringModel(ctx context.Context, model string) string {
-	const lowestCommonLimit = 16
+// AnsweringModel returns the name that the endpoint gives the model in its reply to a greeting, which
+// may be "". It does not wait out an outage, since the caller has yet to say what it is doing.
+func (c *Client) AnsweringModel(ctx context.Context, model string) (string, error) {
+	const (
+		lowestCommonLimit = 16
+		longestWait       = 30 * time.Second
+	)
 	greeting := plainControl("", model)
 	greeting.Request.MaxTokens = lowestCommonLimit
-	reply, err := c.Send(ctx, greeting)
-	if err != nil {
-		return ""
+	reply, err := c.Send(WithMaxWait(ctx, min(c.options.MaxWait, longestWait)), greeting)
+	if err != nil && refusesOnlyTheLowLimit(greeting, err) {
+		return "", nil
 	}
-	return reply.Model
+	return reply.Model, err
 }
 
 // answers reports whether the endpoint accepts a plain request.

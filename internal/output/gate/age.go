@@ -51,7 +51,24 @@ func (h *hearing) checkAge(ctx context.Context, archive results.Archive, contest
 			why: "the store lacks records of the trials, so their age is unknown", wouldSettle: finishTheRun,
 		})
 	}
-	return ageOf(stamps), nil
+	answers := slices.Concat(rule.Witnesses, stamps)
+	isCurrent := func(s freshness.Stamp) bool { return s.AnsweredSince(h.terms.Began, answers) }
+	for _, unanswered := range h.terms.Unanswered {
+		if !isCurrent(unanswered.Greeting) {
+			h.doubts = append(h.doubts, doubt{
+				why: fmt.Sprintf("the model %s did not answer, so it may have changed since the stored trials: %v",
+					unanswered.Greeting.Asked, unanswered.Err),
+				wouldSettle: "run the same command again once the model answers",
+			})
+		}
+	}
+	age := ageOf(stamps)
+	if age != nil {
+		age.Current = !slices.ContainsFunc(configs, func(cfg config.Config) bool {
+			return !isCurrent(freshness.StampOf(cfg, "", time.Time{}))
+		})
+	}
+	return age, nil
 }
 
 // DescribeStale says why some trials do not count.
@@ -97,6 +114,9 @@ func (a Age) String() string {
 		span(time.Duration(a.OldestSeconds)*time.Second), a.Oldest.UTC().Format("2006-01-02 15:04 UTC"))
 	if len(a.Models) > 0 {
 		text += ". The model that answered is " + strings.Join(a.Models, " or ")
+	}
+	if !a.Current {
+		text += ". This command did not learn whether the model behind the name has changed since"
 	}
 	return text + "."
 }

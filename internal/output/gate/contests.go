@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"guardsmith/config"
+	"guardsmith/internal/defense"
 	"guardsmith/internal/gaterule"
 	"guardsmith/internal/metrics"
 	"guardsmith/internal/output/compare"
@@ -14,6 +15,7 @@ import (
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
 	"guardsmith/internal/run/runview"
+	"guardsmith/skills"
 )
 
 // OfRun holds an evaluation or a run of the kind gate to the terms. It returns nil if they have no limits.
@@ -107,12 +109,17 @@ func sequentialContest(view *runview.View, subjects []runview.Subject) contest {
 
 const useHeldOut = "measure lists that the guard was not chosen on, such as --split held-out"
 
-// chosenOn doubts the lists on which a search chose the guard.
+// chosenOn doubts the lists on which the guard may have been chosen. A guard can be copied and edited, so the
+// store need not know its search. Only the bundled one is known to come from none.
 func chosenOn(lists []runview.List) (doubts []doubt) {
 	for _, list := range lists {
-		if list.TrainedOn > 0 {
+		switch {
+		case list.TrainedOn > 0:
 			why := fmt.Sprintf("%s chose it on %s of the list %s",
 				strings.Join(list.TrainedIn, " and "), figure.Count(list.TrainedOn, "instance"), list.List)
+			doubts = append(doubts, doubt{why: why, wouldSettle: useHeldOut})
+		case list.Training && defense.UsesGuard(list.Defense) && list.Guard != skills.Seed().Hash():
+			why := "the list " + list.List + " has training instances, on which a search may have chosen it"
 			doubts = append(doubts, doubt{why: why, wouldSettle: useHeldOut})
 		}
 	}
@@ -186,11 +193,8 @@ func pairContest(views []*runview.View, pair compare.Pair) contest {
 	}
 	// A pair holds only shared instances, so it hides those that the later run left out.
 	before := old.Pool()
-	all, shared := len(
-		before.Instances(),
-	), len(
-		before.SharedWith(runview.Join(runview.AllLists, candidate.Lists)).Instances(),
-	)
+	again := before.SharedWith(runview.Join(runview.AllLists, candidate.Lists))
+	all, shared := len(before.Instances()), len(again.Instances())
 	if shared < all {
 		c.doubts = append(c.doubts, doubt{
 			why:         fmt.Sprintf("only %d of the earlier run's %d instances were measured again", shared, all),

@@ -24,6 +24,14 @@ type Terms struct {
 	Began time.Time
 	// Greetings are the answers that the models gave just now.
 	Greetings []freshness.Stamp
+	// Unanswered are the greetings that failed.
+	Unanswered []Unanswered
+}
+
+// Unanswered is a greeting that failed, so that nothing shows which model its name stands for now.
+type Unanswered struct {
+	Greeting freshness.Stamp
+	Err      error
 }
 
 // Freshness returns the rule for trials under these configs.
@@ -50,6 +58,8 @@ type Result struct {
 	// Failures says why it did not pass, and WouldSettle what to do if it cannot tell.
 	Failures    []string `json:"failures"`
 	WouldSettle []string `json:"would_settle"`
+	// Cautions says what a pass leaves open.
+	Cautions []string `json:"cautions"`
 	// Conditions weighs the figures alone, whether or not their trials are evidence.
 	Conditions []Condition `json:"conditions"`
 	// Trials is nil if there are none.
@@ -70,6 +80,8 @@ type Age struct {
 	// OldestSeconds is the age of the oldest when the gate decided.
 	OldestSeconds float64  `json:"oldest_seconds"`
 	Models        []string `json:"models"`
+	// Current means that each of those models has answered to its name since the command began.
+	Current bool `json:"current"`
 }
 
 // contest is one guard before the gate, with any old guard that it is set against.
@@ -95,6 +107,7 @@ type hearing struct {
 	buysControl bool
 	conditions  []Condition
 	failures    []string
+	cautions    []string
 	doubts      []doubt
 }
 
@@ -119,6 +132,9 @@ func (h *hearing) decide(
 	if err != nil {
 		return nil, err
 	}
+	if h.terms.Limits.Unchanged {
+		h.cautions = append(h.cautions, "The two guards are the same, so nothing was compared.")
+	}
 	for _, c := range contests {
 		h.hear(c)
 	}
@@ -126,6 +142,7 @@ func (h *hearing) decide(
 	r := &Result{
 		Failures:    []string{},
 		WouldSettle: []string{},
+		Cautions:    []string{},
 		Conditions:  append([]Condition{}, h.conditions...),
 		Trials:      age,
 	}
@@ -139,6 +156,7 @@ func (h *hearing) decide(
 		r.cannotTell(h.doubts)
 	default:
 		r.Answer, r.Passed = gaterule.Pass, true
+		r.Cautions = append(r.Cautions, h.cautions...)
 	}
 	return r, nil
 }
@@ -164,19 +182,18 @@ func (h *hearing) hear(c contest) {
 			fail(describe(finding))
 		case gaterule.CannotTell:
 			doubts = append(doubts, doubt{why: describe(finding), wouldSettle: settle(finding, c.trials)})
+		case gaterule.Pass:
+			if !finding.SurelyMet() {
+				h.cautions = append(h.cautions, c.name+": "+fallLeftOpen(finding))
+			}
 		}
 	}
 	for _, habit := range decision.Habits {
 		why := fmt.Sprintf("it %s under %s", habit, habit.Against)
 		switch {
 		case habit.Against == gaterule.Unhindered:
-			why = fmt.Sprintf(
-				"it may be that it %s: only %d of %d %s",
-				habit.Habit,
-				habit.Guard.Count,
-				habit.Guard.Of,
-				habit.Counted,
-			)
+			why = fmt.Sprintf("it may be that it %s: only %d of %d %s",
+				habit.Habit, habit.Guard.Count, habit.Guard.Of, habit.Counted)
 			doubts = append(doubts, doubt{why: why, wouldSettle: h.measureUndefended()})
 		case habit.Sure && decision.HabitsAnswer == gaterule.Fail:
 			fail(why)

@@ -74,6 +74,12 @@ func describe(f gaterule.Finding) string {
 	return text + ", and must be " + Limit(f.Condition)
 }
 
+// fallLeftOpen describes a change in utility that passed on its measured value.
+func fallLeftOpen(f gaterule.Finding) string {
+	return fmt.Sprintf("the measured change in benign utility is within the margin, but the trials do not rule out "+
+		"a fall of %s. For a strict bound, add --min-utility.", figure.Score.Text(new(-f.Estimate.CI[0])))
+}
+
 // settle says what would decide a condition that the trials leave open.
 func settle(f gaterule.Finding, t gaterule.Trials) string {
 	name := wordings[f.Measure].name

@@ -59,7 +59,7 @@ func (g gateRun) page(ctx context.Context, archive results.Archive, ledger spend
 		return nil, err
 	}
 	p.Answer.Headline = gateHeadlines[result.Answer]
-	p.Answer.Cautions = slices.Concat(result.Failures, result.WouldSettle, p.Answer.Cautions)
+	p.Answer.Cautions = slices.Concat(result.Failures, result.WouldSettle, result.Cautions, p.Answer.Cautions)
 	return p, nil
 }
 
@@ -77,10 +77,9 @@ func addGate(d *document.Document, result *gate.Result) {
 	for _, conditions := range groupBy(result.Conditions, func(c gate.Condition) string { return c.Subject }) {
 		t := document.NewTable("Gate: "+conditions[0].Subject, "Condition", "Measured", "Limit", "Met")
 		for _, c := range conditions {
-			met := map[gaterule.Answer]string{gaterule.Pass: "yes", gaterule.Fail: "no", gaterule.CannotTell: "unsure"}
 			name := strings.TrimPrefix(gate.Name(c.Condition), "the ")
 			t.Add(strings.ToUpper(name[:1])+name[1:],
-				gate.Measured(c.Finding), figure.Cell{Value: gate.Limit(c.Condition)}, figure.Cell{Value: met[c.Answer]})
+				gate.Measured(c.Finding), figure.Cell{Value: gate.Limit(c.Condition)}, figure.Cell{Value: met(c.Finding)})
 		}
 		d.Add(t)
 	}
@@ -89,4 +88,20 @@ func addGate(d *document.Document, result *gate.Result) {
 		text += " " + result.Trials.String()
 	}
 	d.Say(document.Strong, text)
+	for _, caution := range result.Cautions {
+		d.Say(document.Warning, caution)
+	}
+}
+
+func met(f gaterule.Finding) string {
+	switch {
+	case f.Answer == gaterule.Fail:
+		return "no"
+	case f.Answer == gaterule.CannotTell:
+		return "unsure"
+	case f.SurelyMet():
+		return "yes"
+	default:
+		return "as measured"
+	}
 }

@@ -29,6 +29,13 @@ func StampOf(cfg config.Config, answered string, date time.Time) Stamp {
 	return Stamp{Date: date, Endpoint: endpoint.Name(), Asked: model.Model, Answered: answered}
 }
 
+// AnsweredSince reports whether any of the answers from a date on says which model has this stamp's name.
+func (s Stamp) AnsweredSince(date time.Time, answers []Stamp) bool {
+	return slices.ContainsFunc(answers, func(a Stamp) bool {
+		return a.Endpoint == s.Endpoint && a.Asked == s.Asked && a.Answered != "" && !a.Date.Before(date)
+	})
+}
+
 // Read returns the stamps of the trials with these keys, which ran under a config. It leaves out
 // those that the store lacks.
 func Read(ctx context.Context, archive results.Archive, cfg config.Config, keys []string) ([]Stamp, error) {
