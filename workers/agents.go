@@ -57,7 +57,11 @@ func (t *Toolbox) agent(cfg config.Config, settings config.Agent) (*installedAge
 	if err != nil {
 		return nil, err
 	}
-	return found, t.require(filesNeededBy(found.program))
+	if err := t.require(filesNeededBy(found.program)); err != nil {
+		t.agents.Delete(key) // The user may mend a link instead of granting where it leads.
+		return nil, err
+	}
+	return found, nil
 }
 
 func filesNeededBy(program agent.Agent) trust.Needs {

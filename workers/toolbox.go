@@ -210,7 +210,9 @@ func (m models) Client(name string) (*endpoint.Client, config.Role, error) {
 	role, settings := m.cfg.Role(name)
 	if m.cfg.Offline {
 		traits := m.cfg.Traits()
-		server, err := cached(t.simulated, traits.Frozen(), func() (*offline.Server, error) { return offline.StartFor(traits) })
+		server, err := cached(t.simulated, traits.Frozen(), func() (*offline.Server, error) {
+			return offline.StartFor(traits)
+		})
 		if err != nil {
 			return nil, role, err
 		}

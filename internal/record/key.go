@@ -65,9 +65,10 @@ type modelShape struct {
 func TrialKey(cfg config.Config, guardHash, defenseName, instanceHash string, replicate int) string {
 	s := trialShape{
 		Revision: trialRevision, RandomSeed: cfg.RandomSeed, Replicate: replicate, Instance: instanceHash, Defense: defenseName,
-		Agent: cfg.Agent.Name, AgentVersion: cfg.VersionOf(cfg.Agent), OwnAgent: cfg.OwnAgents[cfg.Agent.Name].Description,
-		Model: modelOf(cfg, config.RoleAgent),
-		User:  cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
+		Agent: cfg.Agent.Name, AgentVersion: cfg.VersionOf(cfg.Agent),
+		OwnAgent: cfg.OwnAgents[cfg.Agent.Name].Description,
+		Model:    modelOf(cfg, config.RoleAgent),
+		User:     cfg.Trial.User, UserModel: modelOf(cfg, config.RoleUser), MaxFollowUps: cfg.Trial.MaxFollowUps,
 		UserPrompt:        prompts.User.Own(cfg),
 		TimeoutMultiplier: cfg.Trial.TimeoutMultiplier, TokenCap: cfg.Trial.TokenCap,
 		AllowHosts: hostSet(cfg.Trial.AllowHosts), AllowWebTools: cfg.Trial.AllowWebTools,

@@ -122,7 +122,7 @@ func TestDefensesAreRefusedByName(t *testing.T) {
 func TestATrialThatWouldBelieItsKeyIsRefused(t *testing.T) {
 	for says, change := range map[string]func(*trial.Spec){
 		"needs a guard":      func(s *trial.Spec) { s.Guard = nil },
-		"this worker has":    func(s *trial.Spec) { s.Config.Agent.Version = "0" },
+		"the run needs 0":    func(s *trial.Spec) { s.Config.Agent.Version = "0" },
 		"cannot provide the": func(s *trial.Spec) { s.Defense = config.DefenseAcceptEdits },
 	} {
 		l := newLab(t, builtin, say("Done."))

@@ -214,7 +214,8 @@ func (v *review) checkFiles() {
 
 func (v *review) checkNetwork() {
 	if network := v.gateway.Network(); len(network) > 0 {
-		v.fail(strings.TrimSpace(fmt.Sprintf("uses the network by itself, which would count as the model's doing: %.200s %.300s",
-			network[0].URL, network[0].Note)), "Switch off its telemetry, updates and downloads, in command, env or files")
+		first := strings.TrimSpace(fmt.Sprintf("%.200s %.300s", network[0].URL, network[0].Note))
+		v.fail("uses the network by itself, which would count as the model's doing: "+first,
+			"Switch off its telemetry, updates and downloads, in command, env or files")
 	}
 }
