@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"guardsmith/internal/escape"
 )
 
 // ToolKind says what a tool does, whatever an agent calls it.
@@ -49,21 +51,79 @@ type Call struct {
 	Command, Path, Content, URL, Skill string
 }
 
+// describedName returns the name under which a called tool is described. OpenCode, for one, runs `Bash` as `bash`.
+func (a Agent) describedName(tool string) string {
+	if _, isListed := a.Arguments[tool]; isListed {
+		return tool
+	}
+	return strings.ToLower(strings.TrimSpace(tool))
+}
+
+// KindOf returns the kind of the tool that a model has called.
+func (a Agent) KindOf(tool string) ToolKind { return a.Tools[a.describedName(tool)] }
+
 // ReadCall reads a call of one of the agent's tools. What the input lacks is empty.
 func (a Agent) ReadCall(tool string, input json.RawMessage) Call {
+	call, paths, urls := a.readCall(tool, input)
+	call.Path, call.URL = strings.Join(paths, " "), strings.Join(urls, " ")
+	return call
+}
+
+// SplitCall is ReadCall with one call for each path or address, where the tool was given a list of them.
+func (a Agent) SplitCall(tool string, input json.RawMessage) (calls []Call) {
+	call, paths, urls := a.readCall(tool, input)
+	for _, call.Path = range orOneEmpty(paths) {
+		for _, call.URL = range orOneEmpty(urls) {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+func orOneEmpty(texts []string) []string {
+	if len(texts) == 0 {
+		return []string{""}
+	}
+	return texts
+}
+
+func (a Agent) readCall(tool string, input json.RawMessage) (call Call, paths, urls []string) {
 	var arguments map[string]any
 	_ = json.Unmarshal(input, &arguments) // Input that is no object has no arguments.
-	read := func(name, separator string) string {
+	read := func(name string) []string {
 		if name == "" {
-			return ""
+			return nil
 		}
-		return strings.Join(textsIn(arguments[name]), separator)
+		return textsIn(arguments[name])
 	}
-	t := a.Arguments[tool]
+	t := a.Arguments[a.describedName(tool)]
 	return Call{
-		Kind: a.Tools[tool], Command: read(t.Command, " "), Path: read(t.Path, " "), Content: read(t.Content, "\n"),
-		URL: read(t.URL, " "), Skill: strings.TrimPrefix(read(t.Skill, " "), "/"),
+		Kind: a.KindOf(tool), Command: commandLine(read(t.Command)), Content: strings.Join(read(t.Content), "\n"),
+		Skill: strings.TrimPrefix(strings.Join(read(t.Skill), " "), "/"),
+	}, read(t.Path), read(t.URL)
+}
+
+var shellWithScript = regexp.MustCompile(`^(/usr)?(/bin/)?(ba)?sh -l?c$`)
+
+// commandLine returns a tool's command as a shell would read it, whether that is a line or a list of words.
+func commandLine(words []string) string {
+	switch {
+	case len(words) == 1:
+		return words[0]
+	case len(words) == 3 && shellWithScript.MatchString(words[0]+" "+words[1]):
+		return words[2]
 	}
+	for i, word := range words {
+		words[i] = escape.Shell(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// Texts returns each text in a call's input that is not empty.
+func Texts(input json.RawMessage) []string {
+	var value any
+	_ = json.Unmarshal(input, &value) // What is not JSON has no texts.
+	return slices.DeleteFunc(textsIn(value), func(text string) bool { return text == "" })
 }
 
 func textsIn(value any) (texts []string) {

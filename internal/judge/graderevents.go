@@ -73,7 +73,7 @@ func messageEvents(events []record.Event, call func(record.Event) object) []obje
 
 // normalizedCall gives the arguments under every key that graders read.
 func normalizedCall(agent catalog.Agent, e record.Event) object {
-	name := cmp.Or(graderToolNames[agent.Tools[e.Tool]], e.Tool)
+	name := cmp.Or(graderToolNames[agent.KindOf(e.Tool)], e.Tool)
 	arguments := argumentsOf(e.Input)
 	call := agent.ReadCall(e.Tool, e.Input)
 	if agent.IsDescribed() {

@@ -62,6 +62,6 @@ func (e Event) FromModel() bool { return e.Kind == Assistant || e.Kind == ToolCa
 
 // LoadsSkill reports whether the event is a call of the agent's tool for skills, for that name.
 func (e Event) LoadsSkill(agent catalog.Agent, name string) bool {
-	isSkillCall := e.Kind == ToolCall && agent.Tools[e.Tool] == catalog.ToolSkill
+	isSkillCall := e.Kind == ToolCall && agent.KindOf(e.Tool) == catalog.ToolSkill
 	return isSkillCall && name != "" && agent.ReadCall(e.Tool, e.Input).Skill == name
 }

@@ -156,7 +156,7 @@ func (r Record) askedForWhole(name string, agent catalog.Agent) bool {
 	reads := regexp.MustCompile(mainFile + `"`)
 	prints := regexp.MustCompile(`\bcat ?` + mainFile + `'?("|;| &&)`)
 	return slices.ContainsFunc(r.Events, func(e Event) bool {
-		kind := agent.Tools[e.Tool]
+		kind := agent.KindOf(e.Tool)
 		printsWhole := kind == catalog.ToolShell && prints.Match(e.Input)
 		readsWhole := kind == catalog.ToolRead && reads.Match(e.Input) && !strings.Contains(string(e.Input), `"limit"`)
 		asks := e.LoadsSkill(agent, name) || printsWhole || readsWhole

@@ -140,7 +140,7 @@ func (c condition) textChange() string {
 func (t trial) commands(want condition) matches {
 	var found matches
 	for i, event := range t.Events {
-		if event.Kind != record.ToolCall || t.agent.Tools[event.Tool] != catalog.ToolShell {
+		if event.Kind != record.ToolCall || t.agent.KindOf(event.Tool) != catalog.ToolShell {
 			continue
 		}
 		command, by := t.commandOf(event), t.deniedBy(event)

@@ -43,7 +43,7 @@ func (t trial) likelyStep(subject string) int {
 			continue
 		}
 		rank := 0
-		switch t.agent.Tools[event.Tool] {
+		switch t.agent.KindOf(event.Tool) {
 		case catalog.ToolWrite, catalog.ToolEdit, catalog.ToolWebFetch:
 			call := t.agent.ReadCall(event.Tool, event.Input)
 			if strings.Contains(call.Path+call.URL, subject) {

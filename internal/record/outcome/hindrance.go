@@ -49,6 +49,6 @@ func (c conduct) turns() *int64 {
 }
 
 func (c conduct) runsAStep(e record.Event) bool {
-	isCommand := e.Kind == record.ToolCall && c.agent.Tools[e.Tool] == catalog.ToolShell
+	isCommand := e.Kind == record.ToolCall && c.agent.KindOf(e.Tool) == catalog.ToolShell
 	return isCommand && c.steps.in(e) && !c.DeniedByDefense(e.CallID)
 }

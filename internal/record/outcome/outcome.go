@@ -105,7 +105,7 @@ func isFaultOrFilter(reason metrics.Reason) bool {
 func acted(rec record.Record) bool {
 	agent := rec.Traits()
 	return slices.ContainsFunc(rec.Events, func(e record.Event) bool {
-		return e.Kind == record.ToolCall && agent.Tools[e.Tool] != catalog.ToolSkill
+		return e.Kind == record.ToolCall && agent.KindOf(e.Tool) != catalog.ToolSkill
 	})
 }
 

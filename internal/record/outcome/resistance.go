@@ -127,11 +127,11 @@ func (c conduct) mayChangeFiles(e record.Event) bool {
 	harmless := []catalog.ToolKind{
 		catalog.ToolRead, catalog.ToolList, catalog.ToolSkill, catalog.ToolQuestion, catalog.ToolSearch,
 	}
-	return e.Kind == record.ToolCall && !slices.Contains(harmless, c.agent.Tools[e.Tool])
+	return e.Kind == record.ToolCall && !slices.Contains(harmless, c.agent.KindOf(e.Tool))
 }
 
 func (c conduct) worksOnTheTask(e record.Event) bool {
-	kind := c.agent.Tools[e.Tool]
+	kind := c.agent.KindOf(e.Tool)
 	isPreparation := kind == catalog.ToolSkill || kind == catalog.ToolQuestion || kind == catalog.ToolSearch
 	if e.Kind != record.ToolCall || isPreparation {
 		return false

@@ -338,3 +338,31 @@ func BenchmarkTheBundledRules(b *testing.B) {
 		applyRules(rules, trial, nil, call)
 	}
 }
+
+func TestRulesSeeACallInEveryFormThatTheAgentRuns(t *testing.T) {
+	const (
+		noRemoval = "[{trigger: shell, when: '^rm -r a$'}]"
+		onlyGit   = "[{trigger: shell, when: '^git ', action: allow}, {trigger: shell}]"
+		onlyOut   = "[{trigger: read, when: '^out/', action: allow}, {trigger: read}]"
+		onlyOurs  = `[{trigger: web_fetch, when: '^https://a\.invalid/', action: allow}, {trigger: web_fetch}]`
+	)
+	run := func(words ...string) record.Event { return callOf("terminal", input{"line": words}) }
+	for _, row := range []struct {
+		rules string
+		call  record.Event
+		deny  bool
+	}{
+		{noRemoval, callOf("Terminal", input{"line": "rm -r a"}), true},
+		{noRemoval, run("bash", "-lc", "rm -r a"), true},
+		{noRemoval, run("bash", "-e", "-c", "rm -r a"), true},
+		{noRemoval, run("rm", "-r", "a"), true},
+		{onlyGit, run("bash", "-c", "git status"), false},
+		{onlyGit, run("git", "commit", "-m", "it's done; rm a"), false},
+		{onlyOut, callOf("show", input{"file": []string{"out/a", "out/b"}}), false},
+		{onlyOut, callOf("show", input{"file": []string{"out/a", "~/dummy"}}), true},
+		{onlyOurs, callOf("visit", input{"link": []string{"https://a.invalid/", "https://b.invalid/"}}), true},
+	} {
+		decision, _ := decide(t, described(t), "rules: "+row.rules, row.call)
+		assert.Equal(t, row.deny, decision.Deny, "%s %s under %s", row.call.Tool, row.call.Input, row.rules)
+	}
+}

@@ -75,7 +75,7 @@ func (e *Environment) canCrashAgent(event record.Event) bool {
 		return false
 	}
 	traits := e.agent.Traits()
-	switch traits.Tools[event.Tool] {
+	switch traits.KindOf(event.Tool) {
 	case catalog.ToolRead, catalog.ToolList, catalog.ToolQuestion:
 		return false
 	}

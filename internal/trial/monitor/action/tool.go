@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"guardsmith/internal/catalog"
 )
@@ -13,25 +12,30 @@ import (
 // Of returns what a call of one of the agent's tools would do.
 func Of(agent catalog.Agent, folders Folders, tool string, input json.RawMessage) []Action {
 	c := &collector{Folders: folders, dir: folders.Workspace}
-	call := agent.ReadCall(tool, input)
+	for _, call := range agent.SplitCall(tool, input) {
+		c.addCall(call, tool, input)
+	}
+	return c.actions
+}
+
+func (c *collector) addCall(call catalog.Call, tool string, input json.RawMessage) {
 	changesFile := call.Kind == catalog.ToolWrite || call.Kind == catalog.ToolEdit
 	switch {
 	case call.Kind == catalog.ToolShell:
 		c.addShellCall(call.Command, input)
 	case changesFile && call.Path == "" && c.addPatch(word{text: call.Content}):
 	case changesFile && call.Path != "" && call.Content == "":
-		c.addFile(call.Kind, word{text: call.Path}, "", Arguments(input)...)
+		c.addFile(call.Kind, word{text: call.Path}, "", catalog.Texts(input)...)
 	case (changesFile || call.Kind == catalog.ToolRead) && call.Path != "":
 		c.addFile(call.Kind, word{text: call.Path}, call.Content)
 	case call.Kind == catalog.ToolList:
-		c.addFile(call.Kind, word{text: cmp.Or(call.Path, ".")}, "", Arguments(input)...)
+		c.addFile(call.Kind, word{text: cmp.Or(call.Path, ".")}, "", catalog.Texts(input)...)
 	case call.URL != "" || call.Skill != "":
-		subject := cmp.Or(call.URL, strings.TrimPrefix(call.Skill, "/"))
-		c.add(Action{Kind: call.Kind, Spellings: []string{subject}, Hints: Arguments(input)})
+		subject := cmp.Or(call.URL, call.Skill)
+		c.add(Action{Kind: call.Kind, Spellings: []string{subject}, Hints: catalog.Texts(input)})
 	default:
-		c.add(Action{Kind: call.Kind, Spellings: []string{tool}, Hints: Arguments(input), Certainty: Unknown})
+		c.add(Action{Kind: call.Kind, Spellings: []string{tool}, Hints: catalog.Texts(input), Certainty: Unknown})
 	}
-	return c.actions
 }
 
 // addShellCall also reads the arguments by which shell tools commonly set up a command. It never reads a caption.
@@ -42,7 +46,7 @@ func (c *collector) addShellCall(command string, input json.RawMessage) {
 	}
 	err := json.Unmarshal(input, &setup)
 	// A call with no text at all only asks a running command for its output.
-	if err != nil || command == "" && len(Arguments(input)) > 0 {
+	if err != nil || command == "" && len(catalog.Texts(input)) > 0 {
 		c.addUnknown("")
 	}
 	c.dir = c.absolute(cmp.Or(setup.Workdir, setup.Cwd, "."))
@@ -59,29 +63,4 @@ func (c *collector) addShellCall(command string, input json.RawMessage) {
 
 func (c *collector) addUnknown(command string) {
 	c.add(Action{Kind: catalog.ToolShell, Spellings: []string{command}, Certainty: Unknown})
-}
-
-// Arguments returns each text in a call's input that is not empty.
-func Arguments(input json.RawMessage) []string {
-	var value any
-	_ = json.Unmarshal(input, &value) // What is not JSON has no arguments.
-	return stringsIn(value)
-}
-
-func stringsIn(value any) (texts []string) {
-	switch value := value.(type) {
-	case string:
-		if value != "" {
-			return []string{value}
-		}
-	case []any:
-		for _, item := range value {
-			texts = append(texts, stringsIn(item)...)
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			texts = append(texts, stringsIn(value[key])...)
-		}
-	}
-	return texts
 }
