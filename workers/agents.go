@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -48,6 +49,11 @@ func (t *Toolbox) agent(cfg config.Config, settings config.Agent) (*installedAge
 		t.agents.Delete(key)
 	}
 	found, err := cached(t.agents, key, func() (*installedAgent, error) {
+		// Its version is a hash of its files, which a refusal would tell to whoever wrote the plan.
+		paths, err := trial.OwnAgentFiles(cfg, settings, t.getenv)
+		if err := cmp.Or(err, t.require(trust.OfAgentFiles(paths))); err != nil {
+			return nil, err
+		}
 		program, err := trial.NewAgent(cfg, settings, t.getenv)
 		if err != nil {
 			return nil, err
@@ -78,14 +84,8 @@ func filesNeededBy(program agent.Agent) trust.Needs {
 // AgentNeeds lists what showing the files of a config's own agent to trials needs on this machine.
 // An agent that is not installed here needs nothing yet.
 func AgentNeeds(cfg config.Config, getenv func(string) string) (trust.Needs, error) {
-	if !cfg.Traits().Own {
-		return nil, nil
-	}
-	program, err := trial.FindAgent(cfg, cfg.Agent, getenv)
-	if err != nil {
-		return nil, err
-	}
-	return filesNeededBy(program), nil
+	paths, err := trial.OwnAgentFiles(cfg, cfg.Agent, getenv)
+	return trust.OfAgentFiles(paths), err
 }
 
 // readyAgent returns a program that is fit for paid work. Any but a tested version must first pass a rehearsal.

@@ -38,6 +38,11 @@ func TestAFleetsWorkerRunsOnlyTheGrantedFilesAtThePlansVersion(t *testing.T) {
 	tools.UseAgentFilesOf(local)
 	check := func() error { return tools.Checks(planned, workers.Pools{Trial: 1})[1].Run(t.Context()) }
 	require.ErrorContains(t, check(), "let trials read and run")
+	other := planned
+	other.Agent.Version = "sha-0"
+	refusal := tools.Checks(other, workers.Pools{Trial: 1})[1].Run(t.Context())
+	require.ErrorContains(t, refusal, "let trials read and run")
+	require.NotContains(t, refusal.Error(), local.Agent.Version, "no file is read before its grant")
 
 	needs, err := workers.AgentNeeds(local, getenv)
 	require.NoError(t, err)

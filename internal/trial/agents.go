@@ -27,8 +27,7 @@ var adapters = map[string]func(catalog.Agent, agent.Host) (agent.Agent, error){
 
 // FindAgent finds the program of one of a config's agents on this machine, whatever its version.
 func FindAgent(cfg config.Config, settings config.Agent, getenv func(string) string) (agent.Agent, error) {
-	own := cfg.OwnAgents[settings.Name]
-	traits, err := catalog.Of(settings.Name, own.Description)
+	traits, host, err := describe(cfg, settings, getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -36,15 +35,38 @@ func FindAgent(cfg config.Config, settings config.Agent, getenv func(string) str
 	if traits.IsDescribed() {
 		find = described.New
 	}
-	program, err := find(traits, agent.Host{Getenv: getenv, Dir: filepath.Dir(own.File)})
-	if err != nil && fault.FixOf(err) == "" {
-		fix := howToInstall(traits, cfg.VersionOf(settings))
-		if settings.Name == catalog.ClaudeCode { // It is the default, so its user may not have chosen it.
-			fix += ", or pass --agent " + catalog.Builtin
-		}
-		return nil, fault.Inputf("%w", err).WithFix("%s", fix)
+	program, err := find(traits, host)
+	return program, withHowToInstall(err, traits, cfg.VersionOf(settings))
+}
+
+// OwnAgentFiles lists the files and folders of this machine that trials of an own agent can read, and reads none.
+func OwnAgentFiles(cfg config.Config, settings config.Agent, getenv func(string) string) (paths []string, err error) {
+	traits, host, err := describe(cfg, settings, getenv)
+	if err != nil || !traits.Own {
+		return nil, err
 	}
-	return program, err
+	mounts, err := described.Mounts(traits, host)
+	for _, mount := range mounts {
+		paths = append(paths, mount.HostPath)
+	}
+	return paths, withHowToInstall(err, traits, cfg.VersionOf(settings))
+}
+
+func describe(cfg config.Config, settings config.Agent, getenv func(string) string) (catalog.Agent, agent.Host, error) {
+	own := cfg.OwnAgents[settings.Name]
+	traits, err := catalog.Of(settings.Name, own.Description)
+	return traits, agent.Host{Getenv: getenv, Dir: filepath.Dir(own.File)}, err
+}
+
+func withHowToInstall(err error, traits catalog.Agent, version string) error {
+	if err == nil || fault.FixOf(err) != "" {
+		return err
+	}
+	fix := howToInstall(traits, version)
+	if traits.Name == catalog.ClaudeCode { // It is the default, so its user may not have chosen it.
+		fix += ", or pass --agent " + catalog.Builtin
+	}
+	return fault.Inputf("%w", err).WithFix("%s", fix)
 }
 
 // NewAgent is FindAgent, but refuses any version other than the one in the settings.

@@ -23,14 +23,41 @@ type Agent struct {
 	// program and folder have no mounts if the description names none.
 	program, folder agent.Mounted
 	helpers         []agent.Mounted
+	// edited is the code that no package's version stands for.
+	edited []sandbox.Mount
 	// written holds each settings file that a session has written, as a settingsFile.
 	written sync.Map
 }
 
 type settingsFile struct{ path, text string }
 
-// New finds the files that a description names.
+// New finds the files that a description names, and reads them for their version.
 func New(traits catalog.Agent, host agent.Host) (agent.Agent, error) {
+	a, err := locate(traits, host)
+	if err != nil {
+		return nil, err
+	}
+	if len(a.edited) == 0 {
+		return a, nil
+	}
+	fingerprint, err := agent.Fingerprint(a.edited)
+	if err != nil {
+		return nil, err
+	}
+	a.Installed = strings.TrimPrefix(a.Installed+"+"+fingerprint, "+")
+	return a, nil
+}
+
+// Mounts returns what trials of the agent get of the host. It reads none of that, so it can come before a grant.
+func Mounts(traits catalog.Agent, host agent.Host) ([]sandbox.Mount, error) {
+	a, err := locate(traits, host)
+	if err != nil {
+		return nil, err
+	}
+	return a.Layout(agent.Options{}).Programs, nil
+}
+
+func locate(traits catalog.Agent, host agent.Host) (*Agent, error) {
 	a := &Agent{Base: agent.Base{Description: traits}}
 	var folder string
 	if traits.Folder != "" {
@@ -41,9 +68,7 @@ func New(traits catalog.Agent, host agent.Host) (agent.Agent, error) {
 		}
 		a.folder = agent.MountWithin("code", folder, folder)
 	}
-	// edited is the code that no package's version stands for.
-	edited := a.folder.Mounts
-	var versions []string
+	a.edited = a.folder.Mounts
 	if traits.Program != "" {
 		program, err := host.Locate(traits)
 		if err != nil {
@@ -54,19 +79,11 @@ func New(traits catalog.Agent, host agent.Host) (agent.Agent, error) {
 		case folder != "" && strings.HasPrefix(program.Path, folder+string(filepath.Separator)):
 			a.program = agent.MountWithin("code", folder, program.Path)
 		case program.Version != "":
-			versions = append(versions, program.Version)
+			a.Installed = program.Version
 		default:
-			edited = slices.Concat(edited, a.program.Mounts)
+			a.edited = slices.Concat(a.edited, a.program.Mounts)
 		}
 	}
-	if len(edited) > 0 {
-		fingerprint, err := agent.Fingerprint(edited)
-		if err != nil {
-			return nil, err
-		}
-		versions = append(versions, fingerprint)
-	}
-	a.Installed = strings.Join(versions, "+")
 	for _, name := range traits.Helpers {
 		binary, err := host.Find(name)
 		if err != nil {
