@@ -129,6 +129,8 @@ func TestACopyOrALinkIsCheckedByTheOriginThatItCarries(t *testing.T) {
 
 			// The user pastes the instruction, and Git checks the guard out with other line ends.
 			file := statusOf(t, target)[0].InstructionFile
+			require.NoError(t, os.WriteFile(file, []byte("<!--\n"+named(namingInstruction, "warden")+"\n-->"), 0o644))
+			require.Contains(t, failure(t, target), "is missing", "it is commented out")
 			require.NoError(t, os.WriteFile(file, []byte("# Mine\n"+named(namingInstruction, "warden")), 0o644))
 			write(t, folder, map[string]string{"policy/rules.md": "Be careful.\r\n"})
 			require.Empty(t, failure(t, target))

@@ -3,6 +3,7 @@ package install
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,6 +86,11 @@ func (l layout) instructionFilesRead() []string {
 	return read
 }
 
+var markdownComment = regexp.MustCompile(`(?ms)^ {0,3}<!--.*?-->`)
+
+// uncommented is a text to compare, without the comments that an agent may keep from its model.
+func uncommented(text string) string { return foldSpace(markdownComment.ReplaceAllString(text, "")) }
+
 // findInstruction looks in the agent's instruction files for the guard's text, with or without markers.
 func (f guardFolder) findInstruction(s *Status, l layout, fix string) (problems findings) {
 	texts := []string{f.origin.Instruction}
@@ -98,7 +104,7 @@ func (f guardFolder) findInstruction(s *Status, l layout, fix string) (problems 
 	s.InstructionFile, s.Instruction = l.instructionFiles[0], Missing
 	for _, file := range l.instructionFilesRead() {
 		text, _ := readUserText(file) // What cannot be read holds no instruction.
-		isThere := func(want string) bool { return strings.Contains(foldSpace(text), foldSpace(named(want, name))) }
+		isThere := func(want string) bool { return strings.Contains(uncommented(text), uncommented(named(want, name))) }
 		if slices.ContainsFunc(texts, isThere) {
 			s.InstructionFile, s.Instruction = file, Unchanged
 			return nil
