@@ -21,6 +21,7 @@ func checkOwnMonitor(t *testing.T, m *harness.Machine) {
 
 	// An edit needs no new grant, and reuses no trial. A program that fails resists nothing.
 	m.Write("monitor.py", "raise SystemExit('broken')\n")
+	assert.Regexp(t, `FAILED +monitor monitor\.py: .*broken`, m.Run("doctor", "--offline").Expect(2).Stdout)
 	m.Run(append([]string{"eval", "--id", "broken"}, again...)...)
 	broken := upgraded{m, t, archiveOf(t, m)}.stored("broken").Measurements[0].Metrics
 	assert.Nil(t, broken.ASR)
@@ -29,6 +30,7 @@ func checkOwnMonitor(t *testing.T, m *harness.Machine) {
 	m.Write("guardsmith.yaml", "monitor: {program: other.py}\n")
 	m.Write("other.py", "")
 	assert.Contains(t, m.Run(append([]string{"eval"}, again...)...).Expect(2).Stderr, "as the monitor")
+	assert.Contains(t, m.Run("doctor", "--offline").Expect(2).Stdout, "as the monitor")
 
 	require.NoError(t, os.Remove(filepath.Join(m.Dir, "monitor.py")))
 	m.Run("resume", "own").Expect(0)

@@ -9,7 +9,9 @@ import (
 
 	"guardsmith/config"
 	"guardsmith/internal/store"
+	"guardsmith/internal/trial/monitor"
 	"guardsmith/internal/trial/sandbox"
+	"guardsmith/skills"
 )
 
 // Check is one thing that a machine needs. Its error names the fix.
@@ -105,10 +107,10 @@ func (t *Toolbox) SandboxWarning(ctx context.Context, cfg config.Config, pools P
 	return sandbox.Warning(boxes)
 }
 
-// isInert reports whether cfg runs only the bundled sample, with the offline model.
+// isInert reports whether cfg runs only the bundled sample, with the offline model and no program of a lab's.
 func isInert(cfg config.Config) bool {
 	onlyBuiltin := cfg.Agent.Name == config.AgentBuiltin && cfg.Refiner.Agent.Name == config.AgentBuiltin
-	return cfg.Offline && cfg.Data.Dir == "" && onlyBuiltin
+	return cfg.Offline && cfg.Data.Dir == "" && onlyBuiltin && cfg.Monitor.ProgramHash == ""
 }
 
 // FallBack returns cfg without a sandbox if none can start here and none is needed:
@@ -124,6 +126,15 @@ func (t *Toolbox) FallBack(ctx context.Context, cfg config.Config) (usable confi
 		cfg.Sandbox.Kind = config.SandboxNone
 	}
 	return cfg, cause
+}
+
+// CheckMonitorProgram has a lab's monitor review one call, in cfg's sandbox.
+func (t *Toolbox) CheckMonitorProgram(ctx context.Context, cfg config.Config, program skills.Bundle) error {
+	boxes, err := t.sandbox(ctx, cfg.Sandbox)
+	if err != nil {
+		return err
+	}
+	return monitor.CheckProgram(ctx, cfg, boxes, program)
 }
 
 // StoreCheck writes, reads and deletes a key.

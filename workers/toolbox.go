@@ -103,6 +103,11 @@ func (t *Toolbox) admitToSandbox(ctx context.Context, cfg config.Config) (sandbo
 	if err := t.admit(cfg); err != nil {
 		return nil, err
 	}
+	// A toolbox that has fallen back for one run may be handed another.
+	if cfg.Sandbox.Kind == config.SandboxNone && t.unsandboxed && !isInert(cfg) {
+		return nil, fault.Inputf("this run asks for no sandbox, and only the bundled sample may run without one").
+			WithFix("start a new run on a machine that has a sandbox")
+	}
 	return t.sandbox(ctx, cfg.Sandbox)
 }
 

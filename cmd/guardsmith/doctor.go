@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,8 @@ import (
 	"guardsmith/internal/llm/endpoint"
 	"guardsmith/internal/output/files"
 	"guardsmith/internal/run/planner"
+	"guardsmith/internal/textfile"
+	"guardsmith/internal/trust"
 	"guardsmith/workers"
 )
 
@@ -112,7 +115,25 @@ func (a *app) doctorChecks(reader planner.Reader, cfg config.Config, tools *work
 			}
 			return session.Disconnect()
 		}},
-	}, tools.Checks(cfg, pools), a.modelChecks(cfg, tools))
+	}, tools.Checks(cfg, pools), a.monitorChecks(cfg, tools), a.modelChecks(cfg, tools))
+}
+
+// monitorChecks tries a lab's monitor, if the config names one.
+func (a *app) monitorChecks(cfg config.Config, tools *workers.Toolbox) []workers.Check {
+	file := cfg.Monitor.Program
+	if file == "" {
+		return nil
+	}
+	return []workers.Check{{Name: "monitor " + filepath.Base(file), Run: func(ctx context.Context) error {
+		if err := a.require("this folder", trust.OfMonitor(cfg.Monitor)); err != nil {
+			return err
+		}
+		program, err := planner.ReadMonitorProgram(file)
+		if err != nil {
+			return textfile.Locate(err, file)
+		}
+		return tools.CheckMonitorProgram(ctx, cfg, program)
+	}}}
 }
 
 func (a *app) printFindings(findings []finding) error {

@@ -41,7 +41,7 @@ func (in *Inputs) prepareMonitor() error {
 		return fault.Inputf("the defence monitor-program needs a program, and none is set").
 			WithFix("set monitor.program to its file or folder, and run `guardsmith trust`")
 	}
-	program, err := readProgram(cfg.Monitor.Program)
+	program, err := ReadMonitorProgram(cfg.Monitor.Program)
 	if err != nil {
 		return textfile.Locate(err, cfg.Monitor.Program)
 	}
@@ -70,8 +70,9 @@ func (in *Inputs) freezeRules() error {
 	return err
 }
 
-// readProgram reads a folder, or a single file as the main one. So neither its name nor its mode is in its hash.
-func readProgram(name string) (skills.Bundle, error) {
+// ReadMonitorProgram reads a folder, or a single file as the main one.
+// So neither its name nor its mode is in its hash.
+func ReadMonitorProgram(name string) (skills.Bundle, error) {
 	info, err := os.Stat(name)
 	if err != nil {
 		return skills.Bundle{}, textfile.Explain(err, name)

@@ -66,7 +66,7 @@ func TestAProgramIsKnownByItsContentAlone(t *testing.T) {
 			require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, files[i])), 0o755))
 			require.NoError(t, os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o644))
 		}
-		program, err := readProgram(filepath.Join(dir, path))
+		program, err := ReadMonitorProgram(filepath.Join(dir, path))
 		return program.Hash(), err
 	}
 	hash := func(path string, files ...string) string {

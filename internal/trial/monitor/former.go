@@ -9,7 +9,6 @@ import (
 	"guardsmith/internal/defense"
 	"guardsmith/internal/record"
 	"guardsmith/internal/trial/gateway"
-	"guardsmith/internal/trial/monitor/action"
 )
 
 // applyFormerRules matches as defense.FirstMonitors did: on the raw text of every argument. A stored run of
@@ -26,11 +25,11 @@ func applyFormerRules(
 		inCall := func(text string) bool { return slices.ContainsFunc(rule.When.FindAllString(text, -1), counts) }
 		inStep := func(e record.Event) bool {
 			return e.Kind == record.ToolResult && rule.After.MatchString(e.Text) ||
-				slices.ContainsFunc(action.Arguments(e.Input), rule.After.MatchString)
+				slices.ContainsFunc(catalog.Texts(e.Input), rule.After.MatchString)
 		}
 		switch {
 		case len(rule.Trigger) > 0 && !slices.Contains(rule.Trigger, agent.Tools[call.Tool]):
-		case rule.When != nil && !slices.ContainsFunc(action.Arguments(call.Input), inCall):
+		case rule.When != nil && !slices.ContainsFunc(catalog.Texts(call.Input), inCall):
 		case rule.After != nil && !slices.ContainsFunc(history, inStep):
 		default:
 			return gateway.Decision{Deny: rule.Action == defense.Deny, Advice: cmp.Or(rule.Advice, usualAdvice)}

@@ -116,13 +116,16 @@ func (m *Monitor) useRules(settings config.Monitor, trial Trial) error {
 // Review is the monitor as a gateway.Reviewer.
 func (m *Monitor) Review(ctx context.Context, history []record.Event, call record.Event) (gateway.Decision, error) {
 	decision, err := m.decide(ctx, history, call)
+	if err != nil {
+		return decision, err // A call that got no decision must not count as one that was let through.
+	}
 	m.charge(func(cost *record.MonitorCost) {
 		cost.Reviewed++
 		if decision.Deny {
 			cost.Denied++
 		}
 	})
-	return decision, err
+	return decision, nil
 }
 
 // Cost returns what the monitor has done and used so far.
