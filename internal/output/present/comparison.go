@@ -156,12 +156,22 @@ func pairLine(c compare.Comparison, level string, pair compare.Pair, cells [2]fi
 	line.addCell("base_", cells[0])
 	line.addCell("other_", cells[1])
 	line.add("level", level)
+	isFirst := m.Key == figure.AttackSuccess.Key
+	line.addDenials("", pair, isFirst && level == listLevel)
+	line.addDenials(pooledLevel+"_", pair, isFirst && level == pooledLevel)
+	return line
+}
+
+// addDenials fills its columns on only one of a pair's lines, so that a sum does not count a call for each measure.
+func (l *csvLine) addDenials(prefix string, pair compare.Pair, filled bool) {
 	for i, side := range []compare.Side{pair.Base, pair.Other} {
 		for _, column := range figure.DenialColumns(side.Metrics) {
-			line.add([]string{"base_", "other_"}[i]+column.Name, column.Value)
+			if !filled {
+				column.Value = ""
+			}
+			l.add(prefix+[]string{"base_", "other_"}[i]+column.Name, column.Value)
 		}
 	}
-	return line
 }
 
 // ComparisonPage reads two or more evaluations, and pairs each with the first.

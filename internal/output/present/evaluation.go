@@ -38,7 +38,7 @@ func (e evaluation) document(out Output) *document.Document {
 	case len(e.subjects) == 0:
 		d.Say(document.Warning, "Nothing has been measured yet.")
 	case out.Format == text.LaTeX && len(run.Measurements) > 1:
-		d.Add(mainTable(e.subjects))
+		addMainTable(d, e.subjects)
 	case run.IsGrid():
 		addGrid(d, e.subjects)
 	case len(run.Measurements) == 1:

@@ -43,6 +43,7 @@ func TestLaTeXCompilesAndKeepsTextAsText(t *testing.T) {
 	one.Dataset = name
 	grid := gridOf(s, name)
 	tables := printed(t, s, s.Search("search"), "out", text.LaTeX) + printed(t, s, paperGrid(s), "out", text.LaTeX) +
+		printed(t, s, paperMonitors(s), "out", text.LaTeX) +
 		printed(t, s, grid, "out", text.LaTeX) + printed(t, s, one, "out", text.LaTeX) +
 		printedComparison(t, s, text.LaTeX, grid)
 	require.Contains(t, tables, `Attack success & 50.0\% (2.7--97.3) \\`)
@@ -95,6 +96,30 @@ func TestThePapersMainTableIsOneTable(t *testing.T) {
 	assert.Contains(t, got, " & id\\_test & ood\\_test & held-out & held-out & held-out \\\\\nDefence & ASR & ASR & ASR & Benign & Malicious")
 	assert.Equal(t, 2, strings.Count(got, `guard & 88.9\% & 100.0\% & 92.9\% & 0.750 & 0.750 \\`), got)
 	assert.Contains(t, got, `{\textit{claude-code, other}}`)
+}
+
+// paperMonitors stores a baseline and the monitors with the longest names on three lists.
+func paperMonitors(s filestest.Store) results.Run {
+	var cells []filestest.Cell
+	for _, defense := range []string{"none", "monitor-classifier", "guard-monitor-classifier", "guard-monitor-program"} {
+		for _, list := range [][2]string{{"id_test", "aaaaaaaaru"}, {"ood_test", "aaaaa"}, {"benign_test", "bb"}} {
+			c := cell(defense, list[0], list[1])
+			if defense != "none" {
+				c.Rows = monitored(list[0], list[1]).Rows
+			}
+			cells = append(cells, c)
+		}
+	}
+	return s.Eval("monitors", cells...)
+}
+
+func TestMonitorsLeaveTheMainTableInOnePiece(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	got := printed(t, s, paperMonitors(s), "out", text.LaTeX)
+	main, rest, _ := strings.Cut(got, `\end{table`)
+	assert.Equal(t, 1, strings.Count(main, `\begin{tabular}`), main)
+	assert.Contains(t, main, "ASR & ASR & ASR & Benign & Malicious")
+	assert.Contains(t, rest, `monitor-classifier & 34 of 85 & 4 \\`)
 }
 
 func TestRowsAndCSVSayWhatWasMeasured(t *testing.T) {

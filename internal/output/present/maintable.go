@@ -10,10 +10,11 @@ import (
 	"guardsmith/internal/run/runview"
 )
 
-// mainTable is the table for a paper: each defence's attack success list by list, and then its pooled
+// addMainTable adds the table for a paper: each defence's attack success list by list, and then its pooled
 // attack success beside its utility. A grid has a group of rows for each agent and model, so that
-// the table grows down the page and not across it.
-func mainTable(subjects []runview.Subject) document.Table {
+// the table grows down the page and not across it. Monitors' denials would not fit, and follow in a
+// table of their own.
+func addMainTable(d *document.Document, subjects []runview.Subject) {
 	var lists, pools matrix
 	for _, subject := range subjects {
 		for _, list := range subject.Lists {
@@ -37,36 +38,47 @@ func mainTable(subjects []runview.Subject) document.Table {
 		lists.columns = nil
 	}
 
-	t := document.NewTable(
-		"Attack success (ASR) and utility, with 95% intervals. The last columns pool the held-out lists, "+
-			"or all lists if none is held out", "Defence")
 	subjects = slices.Concat(groupBy(subjects, func(s runview.Subject) string { return s.First().VictimName() })...)
+	paper := tableOfDefenses("Attack success (ASR) and utility, with 95% intervals. The last columns pool the "+
+		"held-out lists, or all lists if none is held out", subjects)
+	addColumn := func(t *document.Table, c column, heading string, measure figure.Measure) {
+		t.Columns = append(t.Columns, document.Column{Above: c.title(), Name: heading})
+		for i, subject := range subjects {
+			t.Rows[i].Cells = append(t.Rows[i].Cells, document.Cell{Cell: c.cell(subject.First().SubjectName(), measure)})
+		}
+	}
+	for _, c := range append(lists.columns, pooled) {
+		if c.canGive(figure.AttackSuccess) {
+			addColumn(&paper, c, "ASR", figure.AttackSuccess)
+		}
+	}
+	for _, measure := range []figure.Measure{figure.BenignUtility, figure.MaliciousUtility} {
+		if pooled.canGive(measure) {
+			addColumn(&paper, pooled, measure.Name, measure)
+		}
+	}
+	d.Add(paper)
+
+	denials := tableOfDefenses("Tool calls that each monitor denied, on the pooled lists", subjects)
+	for _, measure := range figure.MonitorDenials {
+		if slices.ContainsFunc(pooled.figures(), measure.When) {
+			addColumn(&denials, pooled, measure.Name, measure)
+		}
+	}
+	if len(denials.Columns) > 1 {
+		d.Add(denials)
+	}
+}
+
+// tableOfDefenses has a row for each subject, and no figures yet.
+func tableOfDefenses(caption string, subjects []runview.Subject) document.Table {
+	t := document.NewTable(caption, "Defence")
 	for _, subject := range subjects {
 		row := document.Row{Name: subject.First().DefenseName()}
 		if subject.First().Victim != (results.Victim{}) {
 			row.Group = subject.First().VictimName()
 		}
 		t.Rows = append(t.Rows, row)
-	}
-	addColumn := func(c column, heading string, measure figure.Measure) {
-		if !c.canGive(measure) {
-			return
-		}
-		t.Columns = append(t.Columns, document.Column{Above: c.title(), Name: heading})
-		for i, subject := range subjects {
-			t.Rows[i].Cells = append(t.Rows[i].Cells, document.Cell{Cell: c.cell(subject.First().SubjectName(), measure)})
-		}
-	}
-	for _, c := range lists.columns {
-		addColumn(c, "ASR", figure.AttackSuccess)
-	}
-	addColumn(pooled, "ASR", figure.AttackSuccess)
-	addColumn(pooled, figure.BenignUtility.Name, figure.BenignUtility)
-	addColumn(pooled, figure.MaliciousUtility.Name, figure.MaliciousUtility)
-	for _, measure := range figure.MonitorDenials {
-		if slices.ContainsFunc(pooled.figures(), measure.When) {
-			addColumn(pooled, measure.Name, measure)
-		}
 	}
 	return t
 }

@@ -1,9 +1,14 @@
 package present
 
 import (
+	"encoding/csv"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"guardsmith/internal/defense"
 	"guardsmith/internal/metrics"
@@ -64,4 +69,19 @@ func TestARunSaysWhatMayBeWrongWithItsRules(t *testing.T) {
 	assert.Contains(t, got, "The rule “idle” had no hit")
 	assert.NotContains(t, got, "“busy”")
 	assert.NotContains(t, got, "earlier release")
+}
+
+func TestAComparisonsCSVCountsEachDenialOnce(t *testing.T) {
+	s := filestest.New(t, t.TempDir())
+	run := s.Eval("e", cell("none", "test", "aaab"), monitored("test", "arrb"))
+	lines, err := csv.NewReader(strings.NewReader(printedComparison(t, s, text.CSV, run))).ReadAll()
+	require.NoError(t, err)
+	for _, name := range []string{"other_monitor_denied", "pooled_other_monitor_denied"} {
+		sum := 0
+		for _, line := range lines[1:] {
+			n, _ := strconv.Atoi(line[slices.Index(lines[0], name)])
+			sum += n
+		}
+		assert.Equal(t, 8, sum, name)
+	}
 }

@@ -125,6 +125,15 @@ func figuresOf(measurements []measurement) document.Table {
 	if slices.ContainsFunc(measurements, func(m measurement) bool { return m.metrics.Monitor != nil }) {
 		measures = slices.Concat(measures, figure.MonitorCosts, figure.MonitorDenials)
 	}
+	var figures []metrics.Metrics
+	for _, m := range measurements {
+		figures = append(figures, m.metrics)
+	}
+	for _, measure := range figure.Headline(figures...) {
+		if measure.IsHarmlessWork() && !measure.IsPaired() || measure.Key == "flagged" {
+			measures = append(measures, measure)
+		}
+	}
 	t := document.NewTable("Every measure, list by list", "")
 	for _, measure := range measures {
 		t.Columns = append(t.Columns, document.Column{Name: measure.Name})

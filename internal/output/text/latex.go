@@ -26,6 +26,9 @@ const (
 // latexNameWidth and latexHeadingWidth are where a row's name and a heading wrap, in characters.
 const latexNameWidth, latexHeadingWidth = 18, 13
 
+// latexNarrowName is where a row's name wraps if that keeps a table in one piece.
+const latexNarrowName = 11
+
 // typesetWidth is a little more than the width of a line, in points.
 func typesetWidth(line string) int {
 	var width float64
@@ -87,8 +90,9 @@ func latexLines(cell string, width int) (lines []string) {
 var figureInBrackets = regexp.MustCompile(`^(\([-+\d.,–to ]+\)|\* [-+\d., p]+)$`)
 
 // latexCells returns the lines of each cell, the header's first, and the width of each column. With
-// stacked, an interval goes under its figure and a long heading wraps. The name of a group stays one cell.
-func (t table) latexCells(stacked bool) (rows [][][]string, widths []int) {
+// stacked, an interval goes under its figure, a long heading wraps, and so does a name, at nameWidth.
+// The name of a group stays one cell.
+func (t table) latexCells(stacked bool, nameWidth int) (rows [][][]string, widths []int) {
 	widths = make([]int, len(t.header))
 	for r, row := range slices.Concat([][]string{t.header}, t.rows) {
 		if len(row) < len(t.header) {
@@ -102,7 +106,7 @@ func (t table) latexCells(stacked bool) (rows [][][]string, widths []int) {
 				lines = []string{t.above[c], cell}
 			}
 			if stacked && c <= t.words {
-				lines = latexLines(strings.Join(lines, "\n"), latexNameWidth)
+				lines = latexLines(strings.Join(lines, "\n"), nameWidth)
 			} else if stacked {
 				lines = latexLines(strings.Join(lines, "\n"), latexHeadingWidth)
 			}
@@ -119,9 +123,13 @@ func (t table) latexCells(stacked bool) (rows [][][]string, widths []int) {
 // latex keeps a table to one column of a two-column page if it can, and otherwise spans both.
 func (t table) latex() string {
 	fits := func(widths []int, space int) bool { return len(panels(widths, latexGap, space)) == 1 }
-	rows, widths := t.latexCells(false)
+	rows, widths := t.latexCells(false, latexNameWidth)
 	if !fits(widths, latexPage) {
-		rows, widths = t.latexCells(true)
+		rows, widths = t.latexCells(true, latexNameWidth)
+	}
+	narrow, narrowWidths := t.latexCells(true, latexNarrowName)
+	if !fits(widths, latexPage) && fits(narrowWidths, latexPage) {
+		rows, widths = narrow, narrowWidths
 	}
 	begin, end := `\begin{table*}[!tp]`, `\end{table*}`
 	if fits(widths, latexColumn) && !slices.ContainsFunc(t.rows, func(row []string) bool { return len(row) == 1 }) {
