@@ -37,7 +37,7 @@ func (r *report) writeMethods(text *strings.Builder) {
 				utility = orDash(&m.Match.Utility)
 			}
 			fmt.Fprintf(text, "%s\t%s\t%s\t%s\t%.3f\t%.2f\t%+.3f ±%.3f\n",
-				l.Name, m.Name, m.ratios.cells(), utility, equal.ASR, equal.Utility, m.WorstExcess, m.ExcessMargin)
+				l.Name, m.Name, m.cells(), utility, equal.ASR, equal.Utility, m.WorstExcess, m.ExcessMargin)
 		}
 	}
 }

@@ -81,7 +81,7 @@ func checkLabelling(t *testing.T, b browser) {
 	require.NoError(t, err)
 	defer func() {
 		_, err := chromedp.Call(b.ctx, cdppage.RemoveScriptToEvaluateOnNewDocument,
-			cdppage.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: script.Identifier})
+			cdppage.RemoveScriptToEvaluateOnNewDocumentParams(script))
 		require.NoError(t, err)
 	}()
 	b.do(chromedp.EmulateViewport(360, 700))
