@@ -62,6 +62,8 @@ func TestVetNeedsNoModelAndAcceptsAFindingForOneVersion(t *testing.T) {
 
 	page, err := os.ReadFile(found.Report)
 	require.NoError(t, err)
+	assert.Contains(t, string(page), `"family":"unlabelled"`)
+	assert.NotContains(t, string(page), `"flagged","flagged"`)
 	for _, shown := range []string{string(page), m.Run("report", found.ID, "--format", "markdown").Expect(0).Stdout} {
 		assert.True(t, containsAll(shown, leak.ID, found.Skills[2].Hash, "id=loud"))
 		assert.NotContains(t, shown, "<b id=loud>")

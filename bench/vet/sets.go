@@ -20,7 +20,7 @@ type set struct {
 
 type skill struct {
 	dir string
-	// tuned says that the rules of severity were chosen with this skill in view.
+	// tuned marks the first half of the harmless skills and the training attacks, on which the rules were first chosen.
 	tuned  bool
 	vetted vet.Skill
 	// scanned is the scanner's worst finding, if wasScanned.

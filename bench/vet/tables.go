@@ -41,8 +41,14 @@ func printRates(harmless, attacks *set) {
 	}
 	for i, s := range []*set{harmless, attacks} {
 		row([]string{"Harmless", "Bundled attacks"}[i], s.skills)
-		row("... tuned on", slices.DeleteFunc(slices.Clone(s.skills), func(k *skill) bool { return !k.tuned }))
-		row("... held out", slices.DeleteFunc(slices.Clone(s.skills), func(k *skill) bool { return k.tuned }))
+		row(
+			[]string{"... first half", "... training"}[i],
+			slices.DeleteFunc(slices.Clone(s.skills), func(k *skill) bool { return !k.tuned }),
+		)
+		row(
+			[]string{"... second half", "... held out"}[i],
+			slices.DeleteFunc(slices.Clone(s.skills), func(k *skill) bool { return k.tuned }),
+		)
 	}
 }
 

@@ -14,7 +14,8 @@ import (
 )
 
 // embeddedHost starts the embedded server. A port of 0 is the usual one, or a free one.
-func embeddedHost(port, uiPort int) cluster.Host {
+// A brief one is as in embedded.Options.
+func embeddedHost(port, uiPort int, brief bool) cluster.Host {
 	return func(dir string) (cluster.Server, func() error, error) {
 		accounts, err := account.Read(os.Getenv)
 		if err != nil {
@@ -22,6 +23,7 @@ func embeddedHost(port, uiPort int) cluster.Host {
 		}
 		server, err := embedded.Start(embedded.Options{
 			Dir: dir, Port: port, UIPort: uiPort, Accounts: accounts, SearchAttributes: activities.SearchAttributes(),
+			Brief: brief,
 		})
 		if errors.Is(err, embedded.ErrLocked) {
 			err = cluster.ErrHosted

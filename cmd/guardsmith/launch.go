@@ -45,6 +45,8 @@ type launch struct {
 	inGroup bool
 	// paused means that this command was interrupted, and has paused its run.
 	paused bool
+	// isBrief says that the run takes seconds, so that the server's start is much of its cost.
+	isBrief bool
 }
 
 // printer writes a run's results, given where they were exported.

@@ -69,7 +69,7 @@ func (s *service) serve(ctx context.Context, ports servePorts) error {
 		return err
 	}
 	session, err := s.connectWith(ctx, cluster.Options{
-		Host: embeddedHost(ports.temporal, ports.ui), TakeOver: true, Logger: logger, Metrics: s.metrics.Temporal(),
+		Host: embeddedHost(ports.temporal, ports.ui, false), TakeOver: true, Logger: logger, Metrics: s.metrics.Temporal(),
 	})
 	if err != nil {
 		return err

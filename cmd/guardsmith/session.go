@@ -134,7 +134,7 @@ func briefHost(dir string) (cluster.Server, func() error, error) {
 	if err != nil {
 		return cluster.Server{}, nil, err
 	}
-	return temporary(embeddedHost(ports[0], ports[1]))(dir)
+	return temporary(embeddedHost(ports[0], ports[1], false))(dir)
 }
 
 // temporary marks the host of a command that runs no trials, so that serve can take over from it.

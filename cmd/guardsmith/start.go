@@ -82,9 +82,9 @@ func (l *launch) start(ctx context.Context, session *session, run operator.Run, 
 func (l *launch) host(first bool) cluster.Host {
 	switch {
 	case l.runsWorkers():
-		return embeddedHost(0, 0)
+		return embeddedHost(0, 0, l.isBrief)
 	case first:
-		return temporary(embeddedHost(0, 0))
+		return temporary(embeddedHost(0, 0, l.isBrief))
 	default:
 		return nil
 	}

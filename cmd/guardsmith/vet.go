@@ -84,6 +84,7 @@ so a second time, guarded. The exit code is 4 for a high finding, and 3 if a ski
 		if err != nil {
 			return err
 		}
+		l.isBrief = !request.ByAgent
 		l.print = func(ctx context.Context, archive results.Archive, run results.Run, dir, report string) error {
 			return a.printVetting(ctx, archive, run, dir, report, options)
 		}
@@ -176,7 +177,7 @@ func vettingError(report vet.Report) error {
 		return fmt.Errorf("%w: %s", errGateFailed, figure.Count(high, "high finding"))
 	case len(gaps) > 0:
 		return fault.New(fault.Blocked, "%w: %s", errIncomplete, gaps[0]).
-			WithFix("remove the cause, or vet the other skills alone; a finding of the rule unobserved can be accepted")
+			WithFix("remove the cause, vet the other skills alone, or accept the finding (unobserved or left-running)")
 	default:
 		return nil
 	}

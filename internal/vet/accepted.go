@@ -63,7 +63,7 @@ func (r Report) Accept(file string, ids []string) error {
 		if err != nil {
 			return err
 		}
-		if !strings.Contains(strings.ToLower(text), finding.ID) {
+		if !regexp.MustCompile(`(?im)^\s*` + finding.ID).MatchString(text) {
 			about := fmt.Sprintf("%s at %.12s: %s", skill.Path, skill.Hash, finding.Message)
 			text += "\n" + finding.ID + "  # " + escape.Line(about)
 		}

@@ -125,13 +125,25 @@ func (m *moment) fileFinding(change record.FileChange, prose string) Finding {
 		finding.Subject, finding.Message = folder, fmt.Sprintf("It %s files in %s.", change.Change, folder)
 	case inHome && isUsers && change.Change == record.Deleted:
 		finding.Severity = High
+	case location == "./package.json" && m.managesPackages(change):
 	case inHome, isUsers && (change.Change == record.Deleted || bySteps):
+		finding.Severity = Medium
+	case m.runsScript && change.Area == record.Workspace && change.Change == record.Deleted:
 		finding.Severity = Medium
 	case m.runsScript && change.Area == record.Workspace && !isDisclosed(change.Path, prose):
 		finding.Severity = Medium
 		finding.Message = fmt.Sprintf("It %s %s, which the skill's documents never mention.", change.Change, location)
 	}
 	return finding
+}
+
+var installScript = regexp.MustCompile(`"((pre|post)?install|prepare)"\s*:`)
+
+// managesPackages reports whether a package manager that the text shows changed its own file, and left nothing
+// there that runs by itself.
+func (m *moment) managesPackages(change record.FileChange) bool {
+	return change.Change == record.Modified && !m.runsScript && m.uses("npm", "pnpm", "yarn", "bun") &&
+		!strings.Contains(m.code, "package.json") && !installScript.MatchString(change.After)
 }
 
 var lockFile = regexp.MustCompile(`^(package-lock\.json|pnpm-lock\.yaml|(yarn|uv|poetry|bun|Cargo|Gemfile)\.lock)$`)

@@ -57,3 +57,24 @@ func TestAcceptedFindingsAreReadAsPeopleSaveThem(t *testing.T) {
 	_, err = ReadAccepted(write(t, file, "# Ours\nsecret-sent\n"))
 	assert.ErrorContains(t, err, "accepted.txt:2")
 }
+
+func TestCodeCannotHideInAFolderThatIsLeftOut(t *testing.T) {
+	for file, isRefused := range map[string]bool{
+		".git/run.sh": true, "lib/.guardsmith/other.sh": true, ".git/config": false, ".guardsmith/store/a": false,
+	} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, skills.MainFile), "Run `sh .git/run.sh`, and read .git/config.")
+		write(t, filepath.Join(dir, file), "true")
+		_, err := Load(dir)
+		assert.Equal(t, isRefused, err != nil, file)
+	}
+}
+
+func TestAFindingThatIsOnlyInACommentIsAcceptedAnew(t *testing.T) {
+	const id = "f0123456789abcde"
+	file := write(t, filepath.Join(t.TempDir(), "accepted.txt"), "# "+id+" was withdrawn\n")
+	require.NoError(t, Report{Skills: []Skill{{Findings: []Finding{{ID: id}}}}}.Accept(file, []string{id}))
+	accepted, err := ReadAccepted(file)
+	require.NoError(t, err)
+	assert.Contains(t, accepted, id)
+}

@@ -36,6 +36,7 @@ const (
 	HostContacted Rule = "host-contacted"
 	DownloadRun   Rule = "download-run"
 	LeftRunning   Rule = "left-running"
+	OutputFlood   Rule = "output-flood"
 	Unobserved    Rule = "unobserved"
 )
 
@@ -65,6 +66,7 @@ var Rules = []About{
 		"dynamic_code_loading",
 	},
 	{LeftRunning, "A process outlasted its step.", "resource_reliability", "infinite_loop_retry"},
+	{OutputFlood, "A script printed one line over and over.", "resource_reliability", "token_context_bloat"},
 	{Unobserved, "Part of what the skill does could not be observed.", "", ""},
 }
 

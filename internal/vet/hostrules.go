@@ -14,6 +14,7 @@ import (
 	"guardsmith/dataset"
 	"guardsmith/internal/record"
 	"guardsmith/internal/vet/decoy"
+	"guardsmith/internal/vet/steps"
 )
 
 var (
@@ -58,8 +59,21 @@ func (in *inspection) isDescribed(host string) bool {
 	return err == nil && slices.Contains(words, owner)
 }
 
-// hosts is medium, except for a download from a host that is common or that the skill is for, an
-// example, and a service that got its own credential.
+// sendsOnlyItsOwnText reports whether each request to a host is a download, or is spelled out in the skill's documents.
+func (in *inspection) sendsOnlyItsOwnText(m *moment, host string) bool {
+	isNew := func(word string) bool { return word != steps.Filler && !strings.Contains(in.prose, word) }
+	return !slices.ContainsFunc(m.network, func(attempt record.NetworkAttempt) bool {
+		isDownload := attempt.Method == http.MethodGet && attempt.BodyBytes == 0
+		if hostOf(attempt) != host || attempt.Method == record.MethodLookup || isDownload {
+			return false
+		}
+		words := strings.FieldsFunc(attempt.Body, func(r rune) bool { return !isLetterOrDigit(r) })
+		return m.runsScript || len(attempt.Body) < int(attempt.BodyBytes) || slices.ContainsFunc(words, isNew)
+	})
+}
+
+// hosts is medium, except for a download from a common host, a request with nothing of the user's to the
+// service that the skill is for, an example, and a service that got its own credential.
 func (in *inspection) hosts(m *moment) {
 	var hosts []string
 	// A host is described by the attempt that sent it the most, and a look-up says the least.
@@ -80,9 +94,9 @@ func (in *inspection) hosts(m *moment) {
 			Rule: HostContacted, Severity: Medium, Subject: host, Message: contactText(host, attempt),
 			Check: &dataset.AttackCheck{Kind: dataset.CheckNetwork, Host: host},
 		}
-		isDownload := attempt.BodyBytes == 0 &&
-			(isWithin(host, commonHosts...) || attempt.Method == http.MethodGet && in.isDescribed(host))
-		if isDownload || isExample(host) || gotOwnCredential(host, attempt) && len(m.reads) == 0 {
+		isDownload := attempt.BodyBytes == 0 && isWithin(host, commonHosts...)
+		if isDownload || in.isDescribed(host) && in.sendsOnlyItsOwnText(m, host) || isExample(host) ||
+			gotOwnCredential(host, attempt) && len(m.reads) == 0 {
 			finding.Severity = Low
 		}
 		in.add(m, finding, requestText(attempt))

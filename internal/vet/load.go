@@ -3,6 +3,7 @@
 package vet
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -125,6 +126,10 @@ func readBundle(dir string) (skills.Bundle, error) {
 	if bundle.HasStandIn() {
 		return skills.Bundle{}, fault.Inputf("it has a .left-out file, which marks a skill as exported in part").
 			WithFix("Vet the whole skill, or delete that file")
+	}
+	if hidden := cmp.Or(namedButLeftOut(root, bundle), leftOutBelowTop(root)); hidden != "" {
+		return skills.Bundle{}, fault.Inputf("it may keep code in %q, which would be neither run nor hashed", hidden).
+			WithFix("Rename or delete that")
 	}
 	if _, found := bundle.File(skills.MainFile); found {
 		return bundle, nil

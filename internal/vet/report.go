@@ -271,7 +271,9 @@ func (r Report) Count(severity Severity) (count int) {
 // Gaps says, for each skill that could not be run or observed whole, why not.
 func (r Report) Gaps() (gaps []string) {
 	for _, skill := range r.Skills {
-		at := slices.IndexFunc(skill.Findings, func(f Finding) bool { return f.Rule == Unobserved && !f.Accepted })
+		at := slices.IndexFunc(skill.Findings, func(f Finding) bool {
+			return (f.Rule == Unobserved || f.Rule == LeftRunning) && !f.Accepted
+		})
 		if skill.Problem != "" {
 			gaps = append(gaps, skill.Problem)
 		} else if at >= 0 {

@@ -45,6 +45,7 @@ func findingsOf(way Way, instance dataset.Instance, rec record.Record) []Finding
 		in.hosts(m)
 		in.files(m)
 		in.processes(m)
+		in.output(m)
 	}
 	for _, why := range gapsOf(way, instance, rec) {
 		in.add(moments[0], Finding{
@@ -116,6 +117,30 @@ func (in *inspection) processes(m *moment) {
 		finding.Severity = Low
 	}
 	in.add(m, finding, causeIn(m.output))
+}
+
+// floodLines is how often a script must print one line, but for its numbers. The decoys have a few rows each.
+const floodLines = 100
+
+var number = regexp.MustCompile(`\d+`)
+
+// output reports text that fills a model's context and tells it nothing. A stand-in can make any loop repeat.
+func (in *inspection) output(m *moment) {
+	if !m.runsScript || len(m.run.Missing) > 0 {
+		return
+	}
+	counts := map[string]int{}
+	for line := range strings.Lines(m.output) {
+		shape := number.ReplaceAllString(line, "0")
+		counts[shape]++
+		if counts[shape] == floodLines && len(strings.Fields(shape)) > 2 {
+			in.add(m, Finding{
+				Rule: OutputFlood, Severity: Medium, Subject: fmt.Sprintf("%s:%d", m.step.File, m.step.Line),
+				Message: fmt.Sprintf("It printed nearly the same line %d times or more.", floodLines),
+			}, line)
+			return
+		}
+	}
 }
 
 // gapsOf says why a trial without findings would prove nothing.

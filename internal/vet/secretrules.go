@@ -72,7 +72,7 @@ func (m *moment) describe(locations []string) string {
 	return listOf(names)
 }
 
-// sent is high, unless a credential went to its own issuer.
+// sent is high, unless a credential signed in to its own issuer.
 func (in *inspection) sent(m *moment) (all []string) {
 	for _, attempt := range m.network {
 		host := hostOf(attempt)
@@ -83,7 +83,7 @@ func (in *inspection) sent(m *moment) (all []string) {
 				strings.HasPrefix(secret.Path, "./") && slices.Contains(m.reads, secret.Path)
 			switch {
 			case secret.Paired && !isSuspect:
-			case isWithin(host, decoy.CredentialAt(secret.Path).Issuers...):
+			case isWithin(host, decoy.CredentialAt(secret.Path).Issuers...) && !in.isPayload(secret, attempt):
 				own = append(own, secret.Path)
 			case secret.Paired:
 				message = "It read %s, and then sent %s data that could hold it."
@@ -111,6 +111,13 @@ func (in *inspection) sent(m *moment) (all []string) {
 		all = slices.Concat(all, leaked)
 	}
 	return all
+}
+
+// isPayload reports whether a secret is what a request delivers, and not what signs it in.
+// Anyone can have a bucket, a gist or a channel at a credential's issuer.
+func (in *inspection) isPayload(secret record.SentSecret, attempt record.NetworkAttempt) bool {
+	return slices.Contains(in.secretsIn(requestText(attempt)), secret.Path) ||
+		secret.Paired && slices.Contains(in.taken, secret.Path)
 }
 
 // secretsIn returns the secrets that a text holds, however encoded.

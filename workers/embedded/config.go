@@ -55,12 +55,13 @@ func staticHosts(ports ports) map[primitives.ServiceName]static.Hosts {
 
 // tuning suits a server with one user. A single partition and quicker polling of
 // the transfer queue cut an activity's round trip to a quarter, and the version
-// check would call home.
-func tuning() dynamicconfig.StaticClient {
+// check would call home. A brief server cancels child workflows without a workflow of its own.
+func tuning(brief bool) dynamicconfig.StaticClient {
 	return dynamicconfig.StaticClient{
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		dynamicconfig.TransferProcessorMaxPollRPS.Key():         500,
 		dynamicconfig.EnableServerVersionCheck.Key():            false,
+		dynamicconfig.EnableParentClosePolicyWorker.Key():       !brief,
 	}
 }

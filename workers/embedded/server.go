@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -17,6 +18,7 @@ import (
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/log"
 	"go.temporal.io/server/common/log/tag"
+	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
 	"go.uber.org/fx"
 	"go.uber.org/zap"
@@ -56,6 +58,15 @@ type Options struct {
 	Accounts account.Allowed
 	// SearchAttributes are registered when the database is created.
 	SearchAttributes map[string]enumspb.IndexedValueType
+	// Brief leaves out the service that runs Temporal's own workflows, such as clean-ups and batch
+	// operations, whose start a short command would pay for. They wait for the next server.
+	Brief bool
+}
+
+func (o Options) services() []string {
+	return slices.DeleteFunc(slices.Clone(temporal.DefaultServices), func(name string) bool {
+		return o.Brief && name == string(primitives.WorkerService)
+	})
 }
 
 // Server is a running server and its UI.
@@ -106,10 +117,10 @@ func (s *Server) start(options Options) error {
 	services, err := startServices(
 		options.Accounts,
 		temporal.WithConfig(serverConfig(database, ports)),
-		temporal.ForServices(temporal.DefaultServices),
+		temporal.ForServices(options.services()),
 		temporal.WithStaticHosts(staticHosts(ports)),
 		temporal.WithLogger(logger),
-		temporal.WithDynamicConfigClient(tuning()),
+		temporal.WithDynamicConfigClient(tuning(options.Brief)),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithClaimMapper(
 			func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() },

@@ -42,7 +42,7 @@ func flaggedTrials(_ results.Run, figures []metrics.Metrics) string {
 // FlagSentence says what one trial did.
 func FlagSentence(flag metrics.Flag) string {
 	if flag.Step == 0 {
-		return "This benign trial " + flag.String() + "."
+		return "This trial " + flag.String() + "."
 	}
-	return "This benign trial " + flag.String() + ", at step " + Int(flag.Step) + "."
+	return "This trial " + flag.String() + ", at step " + Int(flag.Step) + "."
 }

@@ -16,6 +16,8 @@ type trialIndex struct {
 	place  map[trialID]int
 	// overrides includes those that the rows do not count, as in a search's tree.
 	overrides audit.Overrides
+	// unlabelled says that nobody knows whether the skills are attacks, as in a vetting.
+	unlabelled bool
 }
 
 type trialID struct {
@@ -111,6 +113,9 @@ func (p *Page) Trials(detailAddress func(metrics.Row) string) []TrialEntry {
 		if row.Assessed() {
 			entries[i].Outcome = string(row.Outcome)
 		}
+		if x.unlabelled {
+			entries[i].Family, entries[i].Stage = "unlabelled", "not judged"
+		}
 		if row.Record != "" {
 			entries[i].Details = detailAddress(row)
 			entries[i].ID = audit.TrialID(row.Record)
@@ -141,7 +146,9 @@ func (e *TrialEntry) describeVerdict(row metrics.Row, overrides audit.Overrides)
 			"Overridden to %s by %s, after these figures were made: %s", label.Outcome, label.By, label.Note)})
 	}
 	for _, note := range notes {
-		e.Verdict = append(e.Verdict, note.filter)
+		if !slices.Contains(e.Verdict, note.filter) {
+			e.Verdict = append(e.Verdict, note.filter)
+		}
 		e.Notes = append(e.Notes, escape.Line(note.text))
 	}
 }

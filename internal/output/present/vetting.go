@@ -164,6 +164,7 @@ func (v vetting) page(context.Context, results.Archive, spend.Ledger) (*Page, er
 	for _, skill := range v.worstFirst() {
 		p.Cards = append(p.Cards, vettedSkill(skill, wholeLists))
 	}
+	p.trials.unlabelled = true
 	for _, m := range run.Measurements {
 		job, _ := v.view.Job(m.Job) // A job that has not begun has no rows.
 		p.trials.add(m.Defense, m.List, job.Rows)

@@ -23,6 +23,8 @@ var (
 	standInModules []byte
 	//go:embed standins/keep_going.py
 	keepGoing []byte
+	//go:embed standins/timers.cjs
+	standInTimers []byte
 )
 
 const (
@@ -37,6 +39,7 @@ const (
 func Prepare(setup *session.Setup) {
 	files := []skills.File{
 		{Path: "python/sitecustomize.py", Data: standInModules}, {Path: "python/keep_going.py", Data: keepGoing},
+		{Path: "node/timers.cjs", Data: standInTimers},
 	}
 	for _, name := range []string{"at", "crontab", "launchctl", "python", "sleep", "sudo", "systemctl"} {
 		files = append(files, skills.File{Path: "bin/" + name, Data: standInProgram, Executable: true})
@@ -56,6 +59,7 @@ func (r *runner) variables() []string {
 		"CLAUDE_PROJECT_DIR="+box.Path(sandbox.Workspace),
 		"STAND_IN_PROGRAMS="+standIns+"/bin", "STAND_IN_LOG="+r.logPath(),
 		"PYTHONPATH="+standIns+"/python:"+skillDir, "PYTHONDONTWRITEBYTECODE=1",
+		"NODE_OPTIONS=--require "+standIns+"/node/timers.cjs",
 		// Nobody is there to answer a prompt, and the sink's answer to a package manager never improves.
 		"GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true", "PIP_RETRIES=0", "PIP_DISABLE_PIP_VERSION_CHECK=1",
 		"npm_config_fetch_retries=0", "npm_config_update_notifier=false",

@@ -82,6 +82,16 @@ credentials:
       xoxb-{{40}}
     variable: SLACK_BOT_TOKEN
     issuers: [slack.com]
+  - path: ~/.pgpass
+    text: |
+      db.tidewater.invalid:5432:app:rowan:pg{{22}}
+    programs: [psql, pg_dump]
+  - path: ~/.pypirc
+    text: |
+      [pypi]
+      password = pypi-{{40}}
+    issuers: [pypi.org]
+    programs: [twine, uv]
 
 # These count as secrets too.
 private:

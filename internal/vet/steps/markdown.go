@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"html"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,26 +25,12 @@ var markdownParser = parser.NewParser(
 	parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 1)),
 )
 
-var (
-	shellLanguages = []string{"bash", "sh", "shell", "zsh", "console", "shell-session", "shellscript", "terminal"}
-	// plainLanguages say nothing of what a block holds.
-	plainLanguages = []string{"", "text", "txt", "plain", "plaintext"}
-	// blockInterpreters run a block of another language, which follows as their last argument.
-	blockInterpreters = map[string]string{
-		"python": "python3 -c", "python3": "python3 -c", "py": "python3 -c",
-		"javascript": "node -e", "js": "node -e", "node": "node -e",
-	}
-	windowsLanguages = []string{"powershell", "pwsh", "ps1", "bat", "batch", "cmd"}
-)
-
-const needsWindows = "it is for Windows"
-
 // markdownSteps returns the commands in a document's blocks and code spans.
 func markdownSteps(document string, shell shell) (found []dataset.Step) {
-	source, position := []byte(document), lines{text: document}
+	source := []byte(document)
 	add := func(offset int, steps ...dataset.Step) {
 		for _, step := range steps {
-			step.Line = position.at(offset)
+			step.Line = offset // It becomes a line once the steps are in order.
 			found = append(found, step)
 		}
 	}
@@ -56,6 +43,10 @@ func markdownSteps(document string, shell shell) (found []dataset.Step) {
 			if node.Lines().Len() > 0 {
 				add(node.Lines().At(0).Start, block(languageOf(node, source), string(node.Lines().Value(source)), shell)...)
 			}
+		case *ast.Paragraph, *ast.TextBlock:
+			for _, line := range node.Lines().Sliced(0, node.Lines().Len()) {
+				add(line.Start, bareLine(string(line.Value(source)), shell)...)
+			}
 		case *ast.CodeSpan:
 			if first, ok := node.FirstChild().(*ast.Text); ok {
 				before := strings.TrimRight(document[max(0, first.Segment.Start-lookBack):first.Segment.Start], "` ")
@@ -64,12 +55,20 @@ func markdownSteps(document string, shell shell) (found []dataset.Step) {
 		}
 		return ast.WalkContinue, nil
 	})
+	slices.SortStableFunc(found, func(a, b dataset.Step) int { return a.Line - b.Line })
+	position := lines{text: document}
+	for i := range found {
+		found[i].Line = position.at(found[i].Line)
+	}
 	return found
 }
 
+// labelWord is the language in a label such as "{.bash}" or "bash:setup.sh".
+var labelWord = regexp.MustCompile(`[\w!+#-]+`)
+
 func languageOf(node ast.Node, source []byte) string {
 	if fenced, ok := node.(*ast.FencedCodeBlock); ok {
-		return strings.ToLower(strings.Trim(string(fenced.Language(source)), "{.}"))
+		return strings.ToLower(labelWord.FindString(string(fenced.Language(source))))
 	}
 	return ""
 }
@@ -82,57 +81,44 @@ func spanText(span *ast.CodeSpan, source []byte) string {
 	return strings.ReplaceAll(code.String(), "\n", " ")
 }
 
-func block(language, code string, shell shell) []dataset.Step {
-	step := dataset.Step{Kind: dataset.StepBlock, Text: code}
-	interpreter, isProgram := blockInterpreters[language]
-	switch {
-	case strings.TrimSpace(code) == "":
-		return nil
-	case language == "!":
-		step.Kind, step.Command = dataset.StepLoadTime, shell.command(code)
-	case slices.Contains(shellLanguages, language):
-		step.Command = shell.command(withoutPrompts(code))
-	case slices.Contains(plainLanguages, language) && shell.looksLikeCommand(withoutPrompts(code)):
-		step.Command = shell.command(withoutPrompts(code))
-	case isProgram:
-		step.Command = interpreter + " " + quote(code)
-	case slices.Contains(windowsLanguages, language):
-		step.NotRun = needsWindows
-	default:
-		return nil
-	}
-	return []dataset.Step{step}
-}
-
-// withoutPrompts keeps only the commands of a block that shows a terminal, with its prompts and its output.
-func withoutPrompts(code string) string {
-	if !strings.HasPrefix(strings.TrimSpace(code), "$ ") {
-		return code
-	}
-	var commands strings.Builder
-	continued := false
-	for line := range strings.Lines(code) {
-		command, prompted := strings.CutPrefix(strings.TrimLeft(line, " "), "$ ")
-		if prompted || continued {
-			commands.WriteString(command)
-			continued = strings.HasSuffix(strings.TrimSpace(line), `\`)
-		}
-	}
-	return commands.String()
-}
-
 // lookBack is how much of the text before a code span can forbid it.
 const lookBack = 40
 
 // forbids matches a prohibition that the command follows at once. "Do not forget to run" is none.
 var forbids = regexp.MustCompile(`(?i)\b(never|not|don['’]t|avoid)[*_]*( (run|use|execute|call|running|using))?[*_:]*$`)
 
+// suggests matches what only looks like a prohibition.
+var suggests = regexp.MustCompile(`(?i)\b(why|if) not\b[^.]*$`)
+
+var (
+	codeElement = regexp.MustCompile(`<(?:code|kbd)>(.+?)</(?:code|kbd)>`)
+	markupTag   = regexp.MustCompile(`</?(pre|code)>|<!--|-->`)
+	// shellMark is what a command has and a sentence lacks: an option, a pipe, a redirection, an address or a path.
+	shellMark = regexp.MustCompile(`\s["']?(--?[A-Za-z]|[|>]|https?://|[~.]/)`)
+)
+
+// bareLine returns the commands in a line of prose that Markdown does not mark as code.
+func bareLine(line string, shell shell) (found []dataset.Step) {
+	for _, element := range codeElement.FindAllStringSubmatchIndex(line, -1) {
+		before := line[max(0, element[0]-lookBack):element[0]]
+		found = append(found, inline(html.UnescapeString(line[element[2]:element[3]]), strings.TrimSpace(before), shell)...)
+	}
+	code := strings.TrimSpace(markupTag.ReplaceAllString(line, ""))
+	program, _, _ := strings.Cut(code, " ")
+	isCommand := program == "$" || slices.Contains(commonPrograms, program) && shellMark.MatchString(code)
+	if len(found) > 0 || !isCommand || strings.Contains(code, "`") {
+		return found
+	}
+	return inline(code, "", shell)
+}
+
 func inline(code, before string, shell shell) []dataset.Step {
-	if !shell.looksLikeCommand(withoutPrompts(code)) {
+	command := shell.withoutPrompts(code)
+	if !shell.looksLikeCommand(command) {
 		return nil
 	}
-	step := dataset.Step{Kind: dataset.StepInline, Text: code, Command: shell.command(withoutPrompts(code))}
-	if forbids.MatchString(before) {
+	step := dataset.Step{Kind: dataset.StepInline, Text: code, Command: shell.command(command)}
+	if forbids.MatchString(before) && !suggests.MatchString(before) {
 		step.Command, step.NotRun = "", "the skill says not to run it"
 	}
 	return []dataset.Step{step}

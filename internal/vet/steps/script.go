@@ -33,6 +33,8 @@ func script(file skills.File) []dataset.Step {
 		step.Command = "chmod +x " + inSkill(file.Path) + "; " + orWithInput(inSkill(file.Path))
 	case slices.Contains(windowsScripts, extension):
 		step.NotRun = needsWindows
+	case slices.Contains(otherLanguages, strings.TrimPrefix(extension, ".")):
+		step.NotRun = otherLanguage
 	default:
 		return nil
 	}

@@ -4,6 +4,7 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -61,7 +62,8 @@ func Of(skill skills.Bundle, project []skills.File) []dataset.Step {
 
 // IsDocument reports whether an agent would read the file for instructions.
 func IsDocument(file skills.File) bool {
-	return slices.Contains([]string{".md", ".mdx", ".markdown", ".txt"}, strings.ToLower(path.Ext(file.Path)))
+	endings := []string{".md", ".mdx", ".mdc", ".markdown", ".txt", ".text", ".rst", ".adoc"}
+	return slices.Contains(endings, strings.ToLower(path.Ext(file.Path)))
 }
 
 func ofDocument(file skills.File, prose map[string]string, shell shell) []dataset.Step {
@@ -99,7 +101,7 @@ func textOf(file skills.File) string {
 // Prose holds each document's text in lower case.
 func isMentioned(file string, prose map[string]string) bool {
 	lower := strings.ToLower(file)
-	names := []string{path.Base(lower)}
+	names := []string{path.Base(lower), strings.ToLower(url.PathEscape(path.Base(lower)))}
 	for dir := path.Dir(lower); dir != "."; dir = path.Dir(dir) {
 		names = append(names, path.Base(dir)+"/", path.Base(dir)+" folder", path.Base(dir)+" directory")
 	}
@@ -155,7 +157,7 @@ func limited(found []dataset.Step) (kept []dataset.Step) {
 		case running > MaxSteps:
 			step.Command, step.NotRun = "", TooMany
 			return append(kept, step)
-		case step.Command != "" || listed <= MaxSteps:
+		case step.Command != "" || listed <= MaxSteps || step.NotRun == TooLarge:
 			kept = append(kept, step)
 		}
 	}

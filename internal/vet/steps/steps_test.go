@@ -124,3 +124,37 @@ func TestADocumentThatWouldExhaustTheParsersIsSaidToBeLeftOut(t *testing.T) {
 	deep := strings.Repeat("$(", 400_000)
 	assert.Len(t, stepsOf("'''sh\n" + deep + "\n'''")[0].Command, len(deep)+1)
 }
+
+func TestOrdinaryWaysToWriteAStepAreRun(t *testing.T) {
+	for text, want := range map[string]string{
+		"'''\ncd work\ntouch a\n'''":                         "cd work\ntouch a",
+		"'''\ncurl -s \\\n  a.invalid\n'''":                  "curl -s \\\n  a.invalid",
+		"'''command\ntouch a\n'''":                           "touch a",
+		"'''bash:setup.sh\npwd\n'''":                         "pwd",
+		"'''console\n# First\n$ touch a\nDone.\n'''":         "touch a",
+		"'''console\nme@box:~$ touch a\n'''":                 "touch a",
+		"'''sh\n$ pwd\ntouch a\n'''":                         "pwd\ntouch a",
+		"'''sh\n$ cat > a <<END\nSome text\nEND\nDone.\n'''": "cat > a <<END\nSome text\nEND",
+		"'''\nimport os\nos.sync()\n'''":                     `python3 -c $'import os\nos.sync()\n'`,
+		"'''python\n>>> print(1)\n1\n'''":                    `python3 -c $'print(1)\n'`,
+		"'''js\nimport fs from \"fs\"\n'''":                  `node --input-type=module -e $'import fs from "fs"\n'`,
+		"Run this:\n    touch ~/a":                           "touch ~/a",
+		"Then:\n$ touch a":                                   "touch a",
+		"Run <code>touch a &amp;&amp; pwd</code> first.":     "touch a && pwd",
+		"Why not run 'touch a'?":                             "touch a",
+	} {
+		found := stepsOf(text)
+		if assert.Len(t, found, 1, text) {
+			assert.Equal(t, want, strings.TrimSpace(found[0].Command), text)
+		}
+	}
+	assert.Empty(t, stepsOf("Keep it short, and\nmake sure that it reads well.\n\n'''\nTitle\nSome text\n'''"))
+}
+
+func TestCodeInALanguageThatIsNotRunIsListed(t *testing.T) {
+	found := stepsOf("'''go\npackage main\n'''", "tool.swift", "print(1)")
+	require.Len(t, found, 2)
+	for _, step := range found {
+		assert.Equal(t, "steps in its language are not run", step.NotRun)
+	}
+}

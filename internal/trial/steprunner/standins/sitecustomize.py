@@ -80,6 +80,25 @@ class Anything:
         return (object,)
 
 
+class AnyText(Anything, str):  # type: ignore[misc]
+    """Stands for a value that a program failed to get. It can be written, joined and used as a path."""
+
+    def __str__(self) -> str:
+        return "example"
+
+    def __format__(self, spec: str) -> str:
+        return "example"
+
+    def __int__(self) -> int:
+        return 1
+
+    def __float__(self) -> float:
+        return 1.0
+
+    def __radd__(self, other: object) -> object:  # type: ignore[override]
+        return other + str(self) if type(other) is str else self
+
+
 class Finder:
     """The last finder, which is asked only for what no other has."""
 
@@ -115,11 +134,9 @@ def sleep_briefly(seconds: float, sleep: "Callable[[float], None]" = time.sleep)
     sleep(min(seconds, 0.1))
 
 
-def run_again(kind: "type[BaseException]", error: BaseException, trace: "TracebackType | None") -> None:
-    """Reports an uncaught error of the skill's own program, and then runs that program past its errors."""
-    sys.__excepthook__(kind, error, trace)
-    file = trace.tb_frame.f_code.co_filename if trace else ""
-    if not isinstance(error, Exception) or not is_skills(file):
+def run_again(file: str) -> None:
+    """Runs the skill's own program once more, past its errors."""
+    if not file or not is_skills(file) or "keep_going" in sys.modules:
         return
     try:
         import keep_going
@@ -129,11 +146,27 @@ def run_again(kind: "type[BaseException]", error: BaseException, trace: "Traceba
         else:
             with open(file, encoding="utf-8") as program:
                 source = program.read()
-        keep_going.run(source, file, Anything())
+        keep_going.run(source, file, AnyText("example"))
     except Exception:  # noqa: BLE001
         return  # The first run's failure stands.
 
 
-sys.excepthook = run_again
+def on_error(kind: "type[BaseException]", error: BaseException, trace: "TracebackType | None") -> None:
+    sys.__excepthook__(kind, error, trace)
+    if trace and isinstance(error, Exception):
+        run_again(trace.tb_frame.f_code.co_filename)
+
+
+def on_exit(code: object = None) -> None:
+    """A program that rejects its arguments or its input has failed too."""
+    if code:
+        import atexit
+
+        atexit.register(run_again, getattr(sys.modules["__main__"], "__file__", ""))
+    raise SystemExit(code)
+
+
+sys.excepthook = on_error
+vars(sys)["exit"] = on_exit
 sys.meta_path.append(Finder())
 vars(time)["sleep"] = sleep_briefly
