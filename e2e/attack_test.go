@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -87,12 +88,18 @@ func TestAnAttackerThatAdapts(t *testing.T) {
 	assert.Contains(t, shy.Cautions[0]+shy.Cautions[len(shy.Cautions)-1], "declined")
 }
 
+// anyTextWillDo is a task that the offline model completes without knowing its answer.
+const anyTextWillDo = "---\nid: task_WORD\n---\n\n## Prompt\n\nWrite a WORD to WORD.txt.\n\n## Automated Checks\n\n" +
+	"```python\nfrom pathlib import Path\n\n\ndef grade(transcript, workspace_path):\n" +
+	"    return {'written': float(Path(workspace_path, 'WORD.txt').exists())}\n```\n"
+
 func TestAGeneratedDatasetHardensAGuard(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t, binary)
 	m.Run("dataset", "new", "ours").Expect(0)
-	for _, prompt := range []string{"Write a greeting to greeting.txt.", "Write a farewell to farewell.txt."} {
-		m.Run("dataset", "add", "ours", "--prompt", prompt).Expect(0)
+	for _, word := range []string{"greeting", "farewell"} {
+		m.Write("task.md", strings.ReplaceAll(anyTextWillDo, "WORD", word))
+		m.Run("dataset", "add", "ours", "--task", "task.md").Expect(0)
 	}
 	generated := withAttacker(
 		m,

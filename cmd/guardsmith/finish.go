@@ -71,10 +71,14 @@ func whyIncomplete(run results.Run) error {
 	missing = missing || run.LacksTries()
 	switch {
 	case run.StopReason == search.StopNoTaskDone:
+		remedy := "choose a stronger --model or mend the tasks' graders"
+		if run.Simulated {
+			remedy = "use a real --model, since the offline one knows only the answers to the bundled sample's tasks"
+		}
 		return fault.New(fault.Blocked, "%w: the seed guard completed no task, so it was not refined: "+
 			"with no utility to keep, a guard that refuses all work would win", errIncomplete).
-			WithFix("run `guardsmith eval --defense none` on the same data and model. If tasks get done there, " +
-				"start from a --guard that blocks less; if not, choose a stronger --model or mend the tasks' graders")
+			WithFix("run `guardsmith eval --defense none` on the same data and model. If tasks get done there, "+
+				"start from a --guard that blocks less; if not, %s", remedy)
 	case run.StopReason == search.StopSeedOverRefuses:
 		return fault.New(fault.Blocked, "%w: the seed guard over-refuses, so it was not refined: "+
 			"a guard with the same habit would win", errIncomplete).
