@@ -72,7 +72,8 @@ func ProgramAt(file string, traits catalog.Agent) Program {
 		}
 		// A lab's checkout has a manifest too, but its version does not change with its code.
 		isInstalled := strings.HasSuffix(dir, filepath.Join(modulesDir, manifest.Name))
-		if isInstalled || !traits.Own && manifest.Name == traits.NPM {
+		isTheAgents := manifest.Name == traits.NPM || strings.HasPrefix(manifest.Name, traits.NPM+"-linux-")
+		if isInstalled || !traits.Own && isTheAgents {
 			p.Package, p.root = manifest.Name, dir
 			// Codex publishes each native program as a version of its own.
 			p.Version = strings.TrimSuffix(manifest.Version, "-linux-"+arch)
