@@ -18,5 +18,6 @@ decls:
   # These read the fixed table of settings by reflection, and parse only numbers and durations.
   (guardsmith/workflows.Raise).settings: false
   (guardsmith/workflows.Raise).checkBounds: false
-  # It formats a number in a fixed language.
+  # These format a number in a fixed language.
   guardsmith/internal/output/figure.Int: false
+  (guardsmith/internal/output/figure.Unit).Digits: false
