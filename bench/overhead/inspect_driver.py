@@ -20,7 +20,7 @@ from inspect_ai.solver import TaskState, generate, use_tools
 from inspect_ai.tool import ToolDef
 from inspect_ai.util import sandbox
 
-RUN_GRADER = "\nprint(min(grade([], '.').values()))"
+RUN_GRADER = "\nprint(float(min(grade([], '.').values())))"
 
 
 async def load_skill(skill: str) -> str:
