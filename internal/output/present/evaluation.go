@@ -47,6 +47,13 @@ func (e evaluation) document(out Output) *document.Document {
 		addDefenses(d, e.subjects)
 	}
 	addRuleTables(d, evaluations{}.lists(e.subjects))
+	e.addEnding(d, out)
+	return d
+}
+
+// addEnding adds what follows the figures: the gate's answer, the cautions, the spend and the files.
+func (e evaluation) addEnding(d *document.Document, out Output) {
+	run := e.view.Run
 	addGate(d, out.Gate)
 	d.Say(document.Faint, intervalLegend)
 	addCautions(d, run)
@@ -54,7 +61,6 @@ func (e evaluation) document(out Output) *document.Document {
 	closing.AddPath("Rows", out.Dir)
 	closing.AddPath("Report", out.Report)
 	d.Add(closing)
-	return d
 }
 
 func (e evaluation) setupFacts() document.Facts {

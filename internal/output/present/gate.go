@@ -38,13 +38,7 @@ func (g gateRun) document(out Output) *document.Document {
 		whole := all.Attacks + all.Harmless
 		d.Add(scorecard("On "+figure.Int(bought)+" of the lists' "+figure.Count(whole, "trial"), sides, nil))
 	}
-	addGate(d, out.Gate)
-	d.Say(document.Faint, intervalLegend)
-	addCautions(d, run)
-	closing := progressAndSpend(run)
-	closing.AddPath("Rows", out.Dir)
-	closing.AddPath("Report", out.Report)
-	d.Add(closing)
+	g.addEnding(d, out)
 	return d
 }
 
