@@ -8,7 +8,6 @@ package migrate
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ func (take step) on(ctx context.Context, s store.Store, id string) error {
 // Store migrates all that a store holds, unless that has been done.
 func Store(ctx context.Context, s store.Store) error {
 	last, err := store.GetJSON[done](ctx, s, doneKey)
-	if isLost(err) {
+	if store.IsLost(err) {
 		return migrateAll(ctx, s)
 	}
 	if err != nil {
@@ -57,7 +56,7 @@ func Store(ctx context.Context, s store.Store) error {
 	steps := stepsFor(ctx, s)
 	for id, failed := range last.Damaged {
 		// Other runs may depend on one that has been repaired, as an evaluation does on the search that made its guard.
-		if failed < 0 || failed >= len(steps) || !isLost(steps[failed].on(ctx, s, id)) {
+		if failed < 0 || failed >= len(steps) || !store.IsLost(steps[failed].on(ctx, s, id)) {
 			return migrateAll(ctx, s)
 		}
 	}
@@ -69,7 +68,7 @@ func Store(ctx context.Context, s store.Store) error {
 func Import(ctx context.Context, s store.Store, add func() (string, error)) error {
 	last, err := store.GetJSON[done](ctx, s, doneKey)
 	othersAreDone := err == nil && len(last.Damaged) == 0
-	if err != nil && !isLost(err) {
+	if err != nil && !store.IsLost(err) {
 		return err
 	}
 	if err := s.Delete(ctx, doneKey); err != nil {
@@ -112,7 +111,7 @@ func migrateRuns(ctx context.Context, s store.Store, ids []string) error {
 			_, failedBefore := damaged[id]
 			// A damaged run must not keep the store from opening, or from being repaired.
 			switch {
-			case err != nil && !isLost(err):
+			case err != nil && !store.IsLost(err):
 				return fmt.Errorf("bring run %s up to date: %w", id, err)
 			case err != nil && !failedBefore:
 				damaged[id] = number
@@ -123,14 +122,10 @@ func migrateRuns(ctx context.Context, s store.Store, ids []string) error {
 	return nil
 }
 
-func isLost(err error) bool {
-	return errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNotFound)
-}
-
 // forEach works on several items at once. An item that is damaged or gone is for a repair to see to.
 func forEach[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
 	return store.ForEach(ctx, len(items), func(ctx context.Context, i int) error {
-		if err := work(ctx, items[i]); !isLost(err) {
+		if err := work(ctx, items[i]); !store.IsLost(err) {
 			return err
 		}
 		return nil

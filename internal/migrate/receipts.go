@@ -45,7 +45,7 @@ func sumReceipts(ctx context.Context, s store.Store, keys []string) (spend.Line,
 	line := spend.Line{Format: results.Format, Revision: len(keys)}
 	for _, key := range keys {
 		receipt, err := store.GetJSON[spend.Line](ctx, s, key)
-		if err != nil && !isLost(err) {
+		if err != nil && !store.IsLost(err) {
 			return line, err
 		}
 		line.Job, line.Paid = cmp.Or(line.Job, receipt.Job), line.Paid.Plus(receipt.Paid)

@@ -8,6 +8,7 @@ import (
 	"guardsmith/internal/record/outcome"
 	"guardsmith/internal/run/plan"
 	"guardsmith/internal/run/results"
+	"guardsmith/internal/store"
 )
 
 // cautionOnTree says so if a search counted trials as resisted that are undecided today.
@@ -27,7 +28,7 @@ func cautionOnTree(ctx context.Context, archive results.Archive, run results.Run
 	reasons := metrics.ReasonCounts{}
 	for _, row := range rows {
 		reason, err := whyUndecided(ctx, archive, p, row)
-		if err != nil && !isLost(err) {
+		if err != nil && !store.IsLost(err) {
 			return err
 		}
 		if reason != "" {
@@ -57,7 +58,7 @@ func whyUndecided(ctx context.Context, archive results.Archive, p plan.Plan, row
 		return "", err
 	}
 	verdict, err := archive.Verdict(ctx, row.Verdict)
-	if isLost(err) {
+	if store.IsLost(err) {
 		return rec.Obstacle(instance), nil
 	}
 	return outcome.Decide(instance, rec, verdict).Reason, err

@@ -162,7 +162,7 @@ func (c *Claims) watch(ctx context.Context, key string, other claim, waiting fun
 		}
 		sign, err := GetJSON[signOfLife](ctx, c.store, signOfLifeKey(other.Holder))
 		switch {
-		case err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrDamaged):
+		case err != nil && !IsLost(err):
 			return false, err
 		case slices.Contains(sign.Tokens, other.Token) && !sign.Renewed.Equal(lastSign):
 			lastSign, lapse = sign.Renewed, lapseAfter(sign.Renewed)

@@ -20,6 +20,9 @@ const (
 // ErrDamaged is in the chain of the error for a key whose bytes are not what was written.
 var ErrDamaged = errors.New("damaged")
 
+// IsLost reports whether a read failed because the object is missing or damaged.
+func IsLost(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrDamaged) }
+
 // PutBlob stores v as JSON under the hash of that JSON, and returns the hash. It
 // replaces a stored copy that is damaged.
 func PutBlob(ctx context.Context, s Store, v any) (string, error) {

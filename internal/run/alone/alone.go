@@ -4,7 +4,6 @@ package alone
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -32,7 +31,7 @@ func OfStored(ctx context.Context, archive results.Archive, run results.Run) (al
 	if err == nil {
 		alone, err = Of(ctx, archive, p, run)
 	}
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
+	if store.IsLost(err) {
 		return nil, nil
 	}
 	return alone, err
@@ -128,7 +127,7 @@ func addTrials(
 	trials, verdicts := make([]piece, len(rows)), make([]piece, len(rows))
 	err := store.ForEach(ctx, len(rows), func(ctx context.Context, i int) (err error) {
 		trials[i].tokens, verdicts[i].tokens, trials[i].unrecorded, err = costOf(ctx, archive, rows[i])
-		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
+		if store.IsLost(err) {
 			trials[i].unrecorded, err = true, nil
 		}
 		return err

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"guardsmith/config"
@@ -32,7 +31,7 @@ func readTaskHosts(ctx context.Context, s store.Store, p plan.Plan) ([]string, e
 		instance, err := store.GetBlob[dataset.Instance](ctx, s, p.Instances[i].Blob)
 		hosts[i] = instance.Task.AllowHosts
 		// No trial can run on such an instance, and the run reports it when it needs one.
-		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
+		if store.IsLost(err) {
 			return nil
 		}
 		return err

@@ -2,7 +2,6 @@ package remeasure
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"guardsmith/internal/metrics"
@@ -59,7 +58,7 @@ func trainingRows(
 	var rows []metrics.Row
 	for _, id := range jobs {
 		job, err := archive.Job(ctx, runID, id)
-		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) {
+		if store.IsLost(err) {
 			return nil, nil
 		}
 		if err != nil {
